@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(conform-diff VERSION 0.1.0 LANGUAGES CXX)
+
+option(CONFORM_TESTS "Build the tests and benchmarks" OFF)
+option(CONFORM_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Threads REQUIRED)
+
+# Records are written with designated initializers that leave most fields at their defaults.
+# Contracted multiply-adds would make the reference's values depend on the host.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${CONFORM_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+
+add_subdirectory(engine)
+foreach(folder oracle reports fuzz cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(CONFORM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

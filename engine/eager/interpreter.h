@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "engine/eager/observation.h"
+#include "engine/eager/trace.h"
+#include "engine/ops/effects.h"
+#include "engine/tensor/storage.h"
+
+namespace conform {
+
+// The eager machine, one statement at a time. Names refer to objects, as in Python; an object is a
+// layout in a block of memory, and several may lie in one block.
+class Interpreter final : private Operands {
+ public:
+  using Scope = std::vector<int>;  // The object of each NameId, or -1.
+
+  explicit Interpreter(Dialect dialect, Rounding rounding = {});
+
+  // Forgets every tensor, keeping the allocations.
+  void reset();
+
+  void bind_input(NameId name, const Array& value);
+
+  // What the statement would do. Throws an EngineError, and changes nothing.
+  const Outcome& prepare(const Statement& statement);
+
+  // Does what `prepare` just said, and describes it in `step` if given.
+  void commit(const Statement& statement, Step* step = nullptr);
+
+  // Binds `parameters` to the objects of `arguments` in a new scope, and gives the caller's scope.
+  Scope enter(const std::vector<NameId>& parameters, const std::vector<NameId>& arguments);
+  void leave(Scope caller);
+
+  const Scope& scope() const { return scope_; }
+  const TensorInfo& object(int number) const { return objects_[number]; }
+  const TensorInfo& tensor(NameId name) const { return objects_[scope_[name]]; }
+
+  // The memory under a tensor. Once a block is spoiled (see Effect), using it throws Undefined.
+  Storage& storage(int memory) { return blocks_[memory].storage; }
+  bool is_spoiled(int memory) const { return blocks_[memory].spoiled; }
+  Array load(const TensorInfo& tensor) const;
+
+  // What a caller sees of these objects. Throws Undefined if that has no single meaning.
+  Observation observe(const std::vector<int>& inputs, const std::vector<int>& outputs) const;
+
+ private:
+  struct Block {
+    Storage storage;
+    bool spoiled = false;
+    std::vector<double> wide;  // Under Rounding::Mode::Wide, the unrounded floats, by byte offset.
+  };
+  struct Loaded {
+    NameId name;
+    Array value;
+  };
+
+  const TensorInfo& info(NameId name) override;
+  bool has_data() const override { return true; }
+  const Array& read(NameId name) override;
+  Rounding rounding() const override { return rounding_; }
+
+  void bind(NameId name, int object);
+  int add_object(TensorInfo info);
+  TensorInfo allocate(const Layout& layout, const Array& value, bool order_known, bool given);
+  void store(int memory, const Layout& layout, const Array& value, const std::vector<std::uint8_t>& only,
+             bool given);
+  int perform(const Effect& effect);
+
+  Dialect dialect_;
+  Rounding rounding_;
+  bool in_function_ = false;
+  Scope scope_;
+  std::vector<TensorInfo> objects_;
+  std::vector<Block> blocks_;
+  std::deque<Loaded> loaded_;  // The operands that the prepared statement has read.
+  Outcome outcome_;
+};
+
+}  // namespace conform

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/ops/effects.h"
+#include "engine/program/program.h"
+
+namespace conform {
+
+// A named tensor at one moment.
+struct Access {
+  NameId name = kNoName;
+  TensorInfo info;                    // For a write, the layout is the region written.
+  std::vector<std::uint8_t> touched;  // For a write: if not empty, the elements of the region that changed.
+};
+
+// A tensor that a statement made or changed, as it stands afterwards.
+struct Product {
+  Effect::Kind kind = Effect::Kind::Fresh;
+  NameId name = kNoName;  // The result's name, or else the changed operand's; kNoName if it was dropped.
+  TensorInfo info;
+  Array value;
+};
+
+struct Step {
+  enum class Phase : std::uint8_t { Setup, Warmup, Call };
+  Phase phase = Phase::Call;
+  int statement = 0;           // Index into Case::setup or Case::body.
+  std::vector<Access> reads;   // Operands whose elements were needed. Taking a view reads nothing.
+  std::vector<Access> writes;  // Existing memory that was written.
+  std::vector<Product> products;
+  std::vector<Access> scope;  // Every name in scope afterwards.
+};
+
+// Which statement read and wrote which memory. A statement that raises leaves no step.
+struct Trace {
+  std::vector<Step> steps;
+  std::vector<Access> observed;  // If the call returned: the inputs, then the outputs.
+};
+
+// The earlier steps, in order, whose results or writes are the last word on some byte that `access`
+// covers, just before step `before` (steps.size() for what is observed). Input data have no step.
+std::vector<int> writers(const Trace& trace, const Access& access, int before);
+
+}  // namespace conform

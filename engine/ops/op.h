@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/program/program.h"
+
+namespace conform {
+
+class Call;
+class Draw;
+struct Formula;
+
+enum class Role : std::uint8_t {
+  Pure,       // Gives new memory.
+  View,       // Gives its operand's memory.
+  MaybeView,  // Gives its operand's memory where the layout allows, and a copy otherwise.
+  Write,      // Changes an operand's elements.
+  Metadata,   // Changes an operand's shape, strides or memory.
+  Retype,     // Changes an operand's elements and dtype.
+};
+std::string_view to_string(Role role);
+
+// The ways to call an op, as bits. The in-place ones add an underscore to its name.
+using Calls = unsigned;
+inline constexpr Calls kMethod = 1U << 0;
+inline constexpr Calls kFunction = 1U << 1;
+inline constexpr Calls kInPlace = 1U << 2;          // x.neg_()
+inline constexpr Calls kInPlaceFunction = 1U << 3;  // neg_(x)
+inline constexpr Calls kOut = 1U << 4;              // neg(x, out=y)
+inline constexpr Calls kAttribute = 1U << 5;
+inline constexpr Calls kSubscript = 1U << 6;
+inline constexpr Calls kOperator = 1U << 7;         // Written with Op::symbol.
+inline constexpr Calls kInPlaceOperator = 1U << 8;  // x += y
+inline constexpr Calls kCalled = kMethod | kFunction;
+inline constexpr Calls kEveryForm = kCalled | kInPlace | kOut;
+
+// What code outside a record may ask about an op, as bits.
+using Traits = unsigned;
+inline constexpr Traits kPointwise = 1U << 0;  // Each result element needs only the operands' elements at
+                                               // the same broadcast index, and no other argument is a shape.
+inline constexpr Traits kTuple = 1U << 1;      // Gives a tuple, even of one: `a, = x.split(9)`.
+inline constexpr Traits kDataDependent = 1U << 2;  // A result's shape may depend on data.
+inline constexpr Traits kSteps = 1U << 3;          // Jumps as a float operand changes a little.
+inline constexpr Traits kKeepsOrder = 1U << 4;     // In torch, the result has its operands' memory order.
+inline constexpr Traits kSeesLayout = 1U << 5;     // Its legality or aliasing depends on strides.
+inline constexpr Traits kOverwrites = 1U << 6;     // As a write, it reads nothing of its destination.
+inline constexpr Traits kFills = 1U << 7;          // torch lets it write to an expanded tensor.
+
+// Differences of one dialect's op from the common rules, as bits.
+using Quirks = unsigned;
+inline constexpr Quirks kCopies = 1U << 0;          // A view elsewhere; a copy here.
+inline constexpr Quirks kRetypes = 1U << 1;         // In place, it gives its destination the result's dtype.
+inline constexpr Quirks kNeedsRank = 1U << 2;       // Not modelled on 0-d tensors.
+inline constexpr Quirks kNeedsElements = 1U << 3;   // Not modelled on empty tensors.
+inline constexpr Quirks kDenseWrites = 1U << 4;     // Eager ignores the strides of its destination.
+inline constexpr Quirks kWritesInStatic = 1U << 5;  // Paddle's to_static keeps it in place.
+inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static has no such method.
+inline constexpr Quirks kCheckedView = 1U << 7;     // Paddle's to_static knows that it is a view.
+
+// An op in one framework.
+struct Variant {
+  Calls calls = 0;              // None: the framework has no such op.
+  DTypeSet dtypes = kAnyDType;  // The first tensor operand's dtypes that are known to work,
+  DTypeSet rejects;             // and those known to raise. Any other is unsupported.
+  Quirks quirks = 0;
+  std::string_view spelling;  // See spelling.h. Empty: as in a case file.
+};
+
+struct Parameter {
+  enum class Type : std::uint8_t {
+    Tensor,     // A name.
+    Tensors,    // A list of names.
+    Operand,    // A name or a Scalar.
+    Scalar,     // Bool, Int or Float.
+    Int,        //
+    Dim,        // An Int that names a dimension.
+    Ints,       // An Int or a list of them; bare too, if it is the last positional parameter.
+    Dims,       // Ints that name dimensions.
+    Bool,       //
+    DType,      //
+    Subscript,  // A bare list of Int, Slice, None, Ellipsis, Name, or a square list of Int.
+    Data,       // A Scalar, or lists of them nested to any depth.
+  };
+  Type type = Type::Tensor;
+  std::string_view name;  // PyTorch's keyword.
+  Arg fallback;           // The default; Absent if the argument is required. None is allowed if it is None.
+  bool keyword_only = false;
+};
+
+// Everything about one op. Records that share a name are overloads, tried in table order.
+struct Op {
+  std::string_view name;
+  std::string_view signature;  // "Tensor input, Dim dim=0, *, Scalar alpha=1"
+  Role role = Role::Pure;      // Of the plain form; see role_of.
+  Traits traits = 0;
+  std::string_view symbol;  // "+"
+  int destination = 0;      // The parameter that a write changes.
+
+  // Gives layouts of the first operand's memory, or none, and then `kernel` makes a copy. For a write
+  // it narrows the destination.
+  void (*view)(Call&) = nullptr;
+  void (*kernel)(Call&) = nullptr;
+  const Formula* formula = nullptr;  // For the kernel that the pointwise ops share.
+  void (*draw)(Draw&) = nullptr;     // Arguments that the parameters' types don't say how to draw.
+
+  Variant torch;
+  Variant paddle;
+
+  // Filled in by the table.
+  std::string_view family;
+  std::vector<Parameter> parameters;
+
+  bool has(Traits trait) const { return (traits & trait) != 0; }
+  const Variant& in(Dialect dialect) const { return dialect == Dialect::Torch ? torch : paddle; }
+  Calls calls() const { return torch.calls | paddle.calls; }  // What parses.
+};
+
+// Every record. Addresses are stable.
+std::span<const Op> op_table();
+
+// The records of that name, in table order. `name` is a record's own: "add", "fill_", "getitem".
+std::vector<const Op*> find_ops(std::string_view name);
+
+// Whether an argument is of the parameter's type.
+bool accepts(const Parameter& parameter, const Arg& arg);
+
+// The one bit of Calls that stands for a form and spelling, or none if they don't go together.
+Calls call_of(Form form, Spelling spelling);
+
+// "add", "add_", "fill_": the name that the statement calls.
+std::string called_name(const Statement& statement);
+
+// The role of the statement's form in a dialect: `x.eq_(y)` is a Write in torch and a Retype in paddle.
+Role role_of(const Statement& statement, Dialect dialect);
+
+// The argument if it was given, and otherwise the parameter's default.
+inline const Arg& argument(const Statement& statement, int parameter) {
+  const Arg& given = statement.args[parameter];
+  return given.is(Arg::Kind::Absent) ? statement.op->parameters[parameter].fallback : given;
+}
+
+}  // namespace conform

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/program/program.h"
+
+namespace conform {
+
+// The text of a case file's lines. Parsing it gives the same program back.
+std::string print_arg(const Arg& arg, std::span<const std::string> names);
+std::string print_statement(const Statement& statement, std::span<const std::string> names);
+
+// The body's lines, with the `return` line if there is one.
+std::vector<std::string> print_body(const Case& program);
+
+}  // namespace conform

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/tensor/array.h"
+
+namespace conform {
+
+struct Op;
+
+// An index into Case::names. A name may be assigned more than once, as in Python.
+using NameId = int;
+inline constexpr NameId kNoName = -1;
+
+// An argument as it is written.
+struct Arg {
+  enum class Kind : std::uint8_t { Absent, None, Bool, Int, Float, DType, Name, List, Slice, Ellipsis };
+  // Bare: `x.view(2, 3)`, and the items of a subscript.
+  enum class Brackets : std::uint8_t { Square, Round, Bare };
+
+  Kind kind = Kind::Absent;
+  Brackets brackets = Brackets::Square;
+  bool by_keyword = false;
+  std::int64_t integer = 0;  // Bool, Int, DType and Name.
+  double real = 0;           // Float.
+  std::vector<Arg> items;    // List; for a Slice, start, stop and step, each Int or Absent.
+
+  static Arg none() { return {.kind = Kind::None}; }
+  static Arg of_bool(bool value) { return {.kind = Kind::Bool, .integer = value ? 1 : 0}; }
+  static Arg of_int(std::int64_t value) { return {.kind = Kind::Int, .integer = value}; }
+  static Arg of_float(double value) { return {.kind = Kind::Float, .real = value}; }
+  static Arg of_dtype(DType dtype) { return {.kind = Kind::DType, .integer = static_cast<int>(dtype)}; }
+  static Arg of_name(NameId name) { return {.kind = Kind::Name, .integer = name}; }
+  static Arg of_list(std::vector<Arg> items, Brackets brackets = Brackets::Square) {
+    return {.kind = Kind::List, .brackets = brackets, .items = std::move(items)};
+  }
+  static Arg of_ints(const Dims& values) {
+    Arg list = of_list({});
+    list.items.reserve(values.size());
+    for (std::int64_t value : values) list.items.push_back(of_int(value));
+    return list;
+  }
+
+  bool is(Kind other) const { return kind == other; }
+  bool is_scalar() const { return is(Kind::Bool) || is(Kind::Int) || is(Kind::Float); }
+  NameId name() const { return static_cast<NameId>(integer); }
+  DType dtype() const { return static_cast<DType>(integer); }
+};
+
+// Where a statement's result goes.
+enum class Form : std::uint8_t {
+  Plain,    // As the op's record says: `y = x.add(1)`, and `x.fill_(1)`, which has no other form.
+  InPlace,  // Into the first argument: `x.add_(1)`, `x += 1`, `x.t_()`.
+  Out,      // Into `out`: `add(x, 1, out=y)`.
+};
+
+// Frameworks implement each spelling separately, so a program keeps the one that was written.
+enum class Spelling : std::uint8_t {
+  Method,     // x.add(y)
+  Function,   // add(x, y); with args[0].by_keyword, add(input=x, other=y)
+  Operator,   // x + y, -x, x += y
+  Attribute,  // x.T
+  Subscript,  // x[i], x[i] = y
+};
+
+struct Statement {
+  const Op* op = nullptr;
+  Form form = Form::Plain;
+  Spelling spelling = Spelling::Method;
+  std::vector<Arg> args;  // One for each of the op's parameters; Absent where the default applies.
+  NameId out = kNoName;
+  std::vector<NameId> results;  // May be empty: the result is dropped.
+  int line = 0;                 // From 1, in the file's list of lines; 0 if not read from a file.
+};
+
+// Calls visit(Arg&) on every argument that is a name, those inside lists too. `out` is not among them.
+template <class Args, class Visit>
+void for_each_name(Args& args, Visit&& visit) {
+  for (auto& arg : args) {
+    if (arg.is(Arg::Kind::Name)) visit(arg);
+    if (arg.is(Arg::Kind::List)) for_each_name(arg.items, visit);
+  }
+}
+
+struct Input {
+  NameId name = kNoName;
+  Array value;
+};
+
+// What a corpus knows about a case on one target.
+struct Known {
+  enum class Status : std::uint8_t { Open, WontFix, Fixed };
+  Status status = Status::Open;
+  std::vector<std::string> kinds;
+  std::string issue;
+};
+
+// A case file as plain data. Inputs and setup share one scope; the body sees only `args`.
+struct Case {
+  std::vector<std::string> names;
+  std::vector<Input> inputs;  // Sorted by name.
+  std::vector<Statement> setup;
+  std::vector<NameId> args;  // Always filled in, whether or not the file lists them.
+  std::vector<std::vector<NameId>> warmup;
+  bool dynamic = false;
+  std::vector<Statement> body;
+  std::vector<NameId> returns;
+
+  std::string target;
+  std::vector<std::string> faults;
+  std::optional<Dialect> dialect;
+  std::map<std::string, Known> known;
+  std::string notes;  // JSON text, or empty.
+};
+
+}  // namespace conform

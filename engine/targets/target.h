@@ -1,0 +1,82 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "engine/eager/reference.h"
+#include "engine/program/program.h"
+
+namespace conform {
+
+// A case run twice on one target. At most one of the three reasons is set.
+struct Execution {
+  Observation eager;
+  Observation compiled;
+
+  std::string refusal;      // Static raised one of the target's deliberate errors: the rule's name.
+  std::string unsupported;  // The target has no such op, form or dtype; nothing was run.
+  std::string failure;      // The harness could not run it, or static fell back to eager.
+
+  // The case is outside what the target promises: the rule's name. A divergence is then `refused`.
+  std::string unpromised;
+};
+
+struct RunOptions {
+  bool fresh = false;  // In a worker that has run nothing else, with the compiler's graph caches off.
+  int patience = 1;    // The time limit is multiplied by this.
+};
+
+struct TargetInfo {
+  std::string name;
+  Dialect dialect = Dialect::Torch;
+  std::string version;      // "paddle 3.3.1"
+  std::string environment;  // What the framework's bug template asks for; several lines.
+  std::string device = "cpu";
+  std::vector<std::string> faults;  // The planted faults that are on.
+};
+
+// A compiler under test. One thread at a time may use it.
+class Target {
+ public:
+  virtual ~Target() = default;
+  virtual const TargetInfo& info() const = 0;
+
+  // `reference` is the engine's result for the case in the target's dialect: Defined or Illegal.
+  // A crash or a hang is an observation. Throws TargetError only if no worker can be started.
+  virtual Execution run(const Case& program, const Reference& reference, const RunOptions& options) = 0;
+};
+
+struct TargetOptions {
+  std::string name = "builtin";
+  std::string python = "python3";
+  std::string device = "cpu";
+  std::chrono::duration<double> timeout{60};  // For each side of one case.
+  std::vector<std::string> rule_files;        // More refusal rules, beside the target's own.
+
+  // For builtin.
+  Dialect dialect = Dialect::Torch;
+  std::vector<std::string> faults;
+  std::vector<std::string> disabled_passes;
+};
+
+// The target doesn't start. The message ends with the command that mends it.
+struct TargetError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct TargetEntry {
+  std::string name;
+  std::string description;
+  Dialect dialect;  // For builtin, the default.
+  std::unique_ptr<Target> (*start)(const TargetOptions&);
+};
+const std::vector<TargetEntry>& target_table();
+
+// Starts a target, which proves that it really compiles. Throws TargetError, or std::invalid_argument
+// for an unknown target, fault or pass, or a malformed rule file.
+std::unique_ptr<Target> start_target(const TargetOptions& options);
+
+}  // namespace conform

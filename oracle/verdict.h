@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/eager/reference.h"
+#include "engine/targets/target.h"
+
+namespace conform {
+
+enum class Verdict : std::uint8_t { Agree, Diverge, Refused, Undefined, Unsupported, Error };
+std::string_view to_string(Verdict verdict);
+
+// In order of weight: a divergence's first kind is its symptom.
+enum class Kind : std::uint8_t { Crash, Timeout, Legality, Shape, DType, Value, Mutation, Alias, Stride };
+std::string_view to_string(Kind kind);
+
+enum class Side : std::uint8_t { Neither, Eager, Static };
+std::string_view to_string(Side side);
+
+// One way in which two observations that both returned differ.
+struct Difference {
+  Kind kind = Kind::Value;
+  int tensor = 0;  // Inputs are numbered first, then outputs.
+  int other = -1;  // Alias: the tensor that it shares memory with on one side only.
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::Agree;
+  std::vector<Kind> kinds;  // Sorted.
+  std::vector<Difference> differences;
+  Side side = Side::Neither;  // Which one raised, crashed or hung.
+  std::string rule;           // Why it is undefined, refused, unsupported or an error.
+  std::string reference_gap;  // How the engine and the target's eager run disagree, if they do.
+  Reference reference;
+  Execution execution;
+};
+
+struct JudgeOptions {
+  RunOptions run;
+  bool strides = false;  // Compare the outputs' strides too.
+};
+
+// Evaluates a verified case on the engine, runs it on the target unless it is undefined or
+// unsupported, and compares the target's two runs.
+Judgement judge(const Case& program, Target& target, const JudgeOptions& options = {});
+
+// The same, for a caller that has the engine's result already.
+Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
+
+}  // namespace conform

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+# One test program for each folder of tests: tests/FOLDER/*_test.cpp becomes FOLDER_test.
+function(conform_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  string(REPLACE "/" "_" name ${folder}_test)
+  if(sources)
+    add_executable(${name} ${sources})
+    target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+    target_compile_definitions(${name} PRIVATE CONFORM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_compile_options(${name} PRIVATE -O0)  # Test bodies take longer to optimize than to run.
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endfunction()
+
+conform_test(engine/tensor conform_engine)
+conform_test(engine/program conform_engine)
+conform_test(engine/ops conform_generator)
+conform_test(engine/eager conform_engine)
+conform_test(engine/compiler conform_targets conform_oracle conform_generator)
+conform_test(engine/targets conform_targets)
+conform_test(oracle conform_oracle conform_generator)
+conform_test(reports conform_reports)
+conform_test(fuzz conform_fuzz)
