@@ -25,8 +25,10 @@ struct Execution {
 };
 
 struct RunOptions {
-  bool fresh = false;  // In a worker that has run nothing else, with the compiler's graph caches off.
-  int patience = 1;    // The time limit is multiplied by this.
+  bool fresh = false;       // In a worker that has run nothing else, with the compiler's graph caches off.
+  int patience = 1;         // The time limit is multiplied by this.
+  bool eager_only = false;  // Nothing is compiled, and Execution::compiled is NotRun.
+  std::string stage;        // One of TargetInfo::stages, to compile with in place of the target's own.
 };
 
 struct TargetInfo {
@@ -36,6 +38,7 @@ struct TargetInfo {
   std::string environment;  // What the framework's bug template asks for; several lines.
   std::string device = "cpu";
   std::vector<std::string> faults;  // The planted faults that are on.
+  std::vector<std::string> stages;  // Ever longer parts of the framework's compiler: "eager", "aot_eager"...
 };
 
 // A compiler under test. One thread at a time may use it.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "engine/program/program.h"
+#include "engine/targets/target.h"
+#include "oracle/verdict.h"
+
+namespace conform {
+
+// Whether the target is a framework, for which a Python script can be written. `builtin` is not.
+bool has_repro(const TargetInfo& target);
+
+// A standalone script that runs the case eagerly and compiled and prints both results. It exits 1 if they
+// differ, 0 if not, and 125 if it could not tell. It makes only the comparisons that the judgement's kinds
+// need, and all of them for a judgement that is no divergence, such as `Judgement{}`.
+//
+// Of `target`, only the name and the device are needed, so the target need not have been started. Throws
+// Unsupported if the framework lacks one of the ops, and std::invalid_argument unless has_repro(target).
+std::string repro_script(const Case& program, const TargetInfo& target, const Judgement& judgement);
+
+}  // namespace conform
