@@ -50,4 +50,11 @@ Judgement judge(const Case& program, Target& target, const JudgeOptions& options
 // The same, for a caller that has the engine's result already.
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
 
+// Judges a case that diverged once more, in a fresh worker with the compiler's graph caches off, and a
+// timeout at ten times the limit. Only a case that diverges again is a finding.
+Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options = {});
+
+// The kinds as a case file and the reports spell them.
+std::vector<std::string> kind_names(const Judgement& judgement);
+
 }  // namespace conform

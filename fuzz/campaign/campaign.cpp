@@ -1,0 +1,1 @@
+#include "fuzz/campaign/campaign.h"

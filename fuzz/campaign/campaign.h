@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "engine/targets/target.h"
+#include "fuzz/generator/generator.h"
+#include "oracle/status.h"
+#include "oracle/verdict.h"
+
+namespace conform {
+
+struct CampaignOptions {
+  TargetOptions target;
+  GeneratorOptions generator;  // Its dialect is replaced by the target's.
+  std::filesystem::path out;
+
+  // The campaign ends at whichever comes first; with neither, when it is stopped.
+  std::optional<std::chrono::duration<double>> time;  // Start-up and reduction included.
+  std::optional<std::int64_t> programs;               // Generated ones; the corpus comes on top.
+
+  std::uint64_t seed = 0;
+  int jobs = 1;                               // A thread and a target each.
+  std::vector<std::filesystem::path> corpus;  // Case files, or folders of them, to replay first.
+  bool ignore_known = false;
+  bool reduce = true;
+  bool eager_only = false;  // Judge only the engine against the target's eager mode.
+  bool strides = false;
+};
+
+struct CampaignProgress {
+  double seconds = 0;
+  std::int64_t programs = 0;               // Judged by the target.
+  std::array<std::int64_t, 6> verdicts{};  // By Verdict.
+  std::int64_t reference_gaps = 0;
+  int findings = 0;  // Of this run, known ones included.
+  int new_findings = 0;
+  int unreadable_cases = 0;  // Of the corpus; each gave a warning.
+};
+
+// A finding whose folder has just been written. The references last for the call.
+struct FindingEvent {
+  const std::string& id;
+  const std::filesystem::path& folder;
+  Status status;
+  const Case& program;
+  const Judgement& judgement;
+};
+
+// Any may be empty. Calls come from several threads, but never two at once.
+struct CampaignHooks {
+  std::function<void(const TargetInfo&)> started;
+  std::function<void(const CampaignProgress&)> progress;  // About five times a second.
+  std::function<void(const FindingEvent&)> finding;       // Once for each finding.
+  std::function<void(const std::string&)> warning;
+
+  // Set it, from a signal handler if need be, and the campaign writes its reports and returns as soon
+  // as the programs under way are done.
+  const std::atomic<bool>* stop = nullptr;
+
+  // In place of start_target, for a target that is not in the table.
+  std::function<std::unique_ptr<Target>(const TargetOptions&)> start;
+};
+
+// The folder or the corpus can't be used. The message is complete.
+struct CampaignError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Generates programs, judges them, and keeps a reduced case for each kind of finding in `out`. Gives
+// the final counts. Throws CampaignError, and what start_target and Generator throw.
+CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks = {});
+
+}  // namespace conform
