@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace conform {
+
+struct FindingSummary {
+  std::string id;  // Its folder under findings/.
+  std::vector<std::string> kinds;
+  std::int64_t hits = 0;
+  double first_seen_seconds = 0;
+  bool known = false;       // The corpus has it, so it doesn't fail the campaign.
+  bool has_repro = true;    // Its folder holds a repro.py.
+  std::string description;  // The program and both results, as `describe` in terminal.h gives them.
+};
+
+// What a campaign did, as plain data.
+struct CampaignSummary {
+  std::string target;
+  std::string version;              // "paddle 3.3.1"
+  std::vector<std::string> faults;  // The planted faults that were on.
+  std::uint64_t seed = 0;
+  std::int64_t programs = 0;  // That the target judged.
+  double seconds = 0;
+  std::map<std::string, std::int64_t> verdicts;  // By the verdict's name. One that is missing counts 0.
+  std::int64_t reference_gaps = 0;               // Programs on which the engine and eager mode disagree.
+  std::int64_t unconfirmed = 0;                  // Divergences that a fresh worker didn't repeat.
+  std::vector<FindingSummary> findings;
+};
+
+// The whole text of summary.json, junit.xml and index.html.
+std::string summary_json(const CampaignSummary& summary);
+std::string junit_xml(const CampaignSummary& summary);
+std::string index_html(const CampaignSummary& summary);
+
+}  // namespace conform

@@ -1,0 +1,90 @@
+"""Fixtures for the tests that drive the binary.
+
+CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON override the paths in a checkout.
+"""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def program_at(variable, default, remedy):
+    # Not resolved: a venv's interpreter is a link, and finds its packages by the link's own path.
+    path = Path(os.environ.get(variable, ROOT / default)).absolute()
+    if not path.exists():
+        pytest.fail(f"{path} is missing: run {remedy}, or set {variable}", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The checkout."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return program_at("CONFORM_BINARY", "build/conform-diff", "scripts/test.sh")
+
+
+@pytest.fixture(scope="session")
+def paddle_python():
+    return program_at("CONFORM_PADDLE_PYTHON", ".envs/paddle/bin/python", "scripts/setup.sh paddle")
+
+
+@pytest.fixture(scope="session")
+def torch_python():
+    return program_at("CONFORM_TORCH_PYTHON", ".envs/torch/bin/python", "scripts/setup.sh torch")
+
+
+@pytest.fixture(scope="session")
+def conform(binary):
+    """conform("run", path, status=1) runs the binary, checks its exit status if one is given, and
+    returns the finished process. `env` adds to the environment."""
+
+    def run(*args, status=None, env=None, cwd=None, timeout=600):
+        inherited = {name: value for name, value in os.environ.items() if name != "CONFORM_PYTHON"}
+        done = subprocess.run(
+            [binary, *map(str, args)],
+            capture_output=True,
+            text=True,
+            env=inherited | (env or {}),
+            cwd=cwd,
+            timeout=timeout,
+            check=False,
+        )
+        if status is not None:
+            assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def conform_json(conform):
+    """Like `conform`, with --json added; returns the parsed lines."""
+
+    def run(*args, **options):
+        return [json.loads(line) for line in conform(*args, "--json", **options).stdout.splitlines()]
+
+    return run
+
+
+@pytest.fixture
+def write_case(tmp_path):
+    """write_case(["y = x * 2", "return y"], name="case.json", **keys) writes a case file and returns
+    its path. Without `inputs` it has one, x = [[1, 2], [3, 4]] in float32."""
+
+    def write(program, name="case.json", **keys):
+        inputs = {"x": {"dtype": "float32", "shape": [2, 2], "data": [1, 2, 3, 4]}}
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"format": 1, "inputs": inputs, "program": program} | keys))
+        return path
+
+    return write
