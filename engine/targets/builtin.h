@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/targets/target.h"
+
+namespace conform {
+
+// The built-in static compiler as a target; its eager side is the reference engine. Throws
+// std::invalid_argument for an unknown fault or pass.
+std::unique_ptr<Target> start_builtin(const TargetOptions& options);
+
+}  // namespace conform
