@@ -27,13 +27,18 @@ struct Difference {
   int other = -1;  // Alias: the tensor that it shares memory with on one side only.
 };
 
+// How the engine and the target's eager run disagree.
+enum class Gap : std::uint8_t { None, EagerRaises, EagerAccepts, EagerDies, Shape, DType, Value, Alias };
+std::string_view to_string(Gap gap);
+
 struct Judgement {
   Verdict verdict = Verdict::Agree;
   std::vector<Kind> kinds;  // Sorted.
   std::vector<Difference> differences;
   Side side = Side::Neither;  // Which one raised, crashed or hung.
   std::string rule;           // Why it is undefined, refused, unsupported or an error.
-  std::string reference_gap;  // How the engine and the target's eager run disagree, if they do.
+  Gap gap = Gap::None;
+  std::string reference_gap;  // The gap in one line, or empty.
   Reference reference;
   Execution execution;
 };
@@ -44,7 +49,8 @@ struct JudgeOptions {
 };
 
 // Evaluates a verified case on the engine, runs it on the target unless it is undefined or
-// unsupported, and compares the target's two runs.
+// unsupported, and compares the target's two runs. With run.eager_only there is nothing to diverge
+// from: a case that ran agrees, and only its reference gap says more.
 Judgement judge(const Case& program, Target& target, const JudgeOptions& options = {});
 
 // The same, for a caller that has the engine's result already.

@@ -1,0 +1,163 @@
+#include "oracle/verdict.h"
+
+#include <algorithm>
+#include <array>
+
+#include "oracle/comparison.h"
+
+namespace conform {
+namespace {
+
+using End = Observation::End;
+
+// A timeout counts only if it lasts this many times the limit.
+constexpr int kConfirmingPatience = 10;
+
+void settle(Judgement& judgement, Verdict verdict, std::string_view rule) {
+  judgement.verdict = verdict;
+  judgement.rule = rule;
+}
+
+void diverge(Judgement& judgement, Kind kind, Side side) {
+  judgement.verdict = Verdict::Diverge;
+  judgement.kinds = {kind};
+  judgement.side = side;
+}
+
+bool died(const Observation& run) { return run.end == End::Crashed || run.end == End::TimedOut; }
+
+void judge_results(Judgement& judgement, Dialect dialect, Noise& noise, bool strides) {
+  const Execution& execution = judgement.execution;
+  if (tensor_count(execution.eager) != tensor_count(execution.compiled)) {
+    return diverge(judgement, Kind::Shape, Side::Neither);
+  }
+  Comparison comparison = compare_runs(execution, judgement.reference, dialect, noise, strides);
+  if (comparison.differences.empty()) {
+    if (comparison.excused != Doubt::Exact)
+      settle(judgement, Verdict::Undefined, to_string(comparison.excused));
+    return;
+  }
+  judgement.verdict = Verdict::Diverge;
+  judgement.differences = std::move(comparison.differences);
+  std::vector<Kind>& kinds = judgement.kinds;
+  for (const Difference& difference : judgement.differences) kinds.push_back(difference.kind);
+  std::sort(kinds.begin(), kinds.end());
+  kinds.erase(std::unique(kinds.begin(), kinds.end()), kinds.end());
+}
+
+void judge_runs(Judgement& judgement, Dialect dialect, Noise& noise, bool strides) {
+  const Execution& execution = judgement.execution;
+  const Observation& eager = execution.eager;
+  const Observation& compiled = execution.compiled;
+
+  if (died(eager) || died(compiled)) {
+    const End end = died(eager) ? eager.end : compiled.end;
+    diverge(judgement, end == End::Crashed ? Kind::Crash : Kind::Timeout,
+            died(eager) ? Side::Eager : Side::Static);
+  } else if (eager.end == End::NotRun || compiled.end == End::NotRun) {
+    if (execution.refusal.empty()) return settle(judgement, Verdict::Error, "the target ran only one side");
+    settle(judgement, Verdict::Refused, execution.refusal);
+  } else if (!eager.returned() && !compiled.returned()) {
+    if (judgement.reference.status == Reference::Status::Defined) {
+      settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
+    }
+  } else if (!execution.refusal.empty()) {
+    settle(judgement, Verdict::Refused, execution.refusal);
+  } else if (!eager.returned() || !compiled.returned()) {
+    diverge(judgement, Kind::Legality, eager.returned() ? Side::Static : Side::Eager);
+  } else {
+    judge_results(judgement, dialect, noise, strides);
+  }
+
+  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty()) {
+    settle(judgement, Verdict::Refused, execution.unpromised);
+    judgement.kinds.clear();
+    judgement.differences.clear();
+    judgement.side = Side::Neither;
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  constexpr std::array<std::string_view, 6> kNames = {"agree",     "diverge",     "refused",
+                                                      "undefined", "unsupported", "error"};
+  return kNames[static_cast<std::size_t>(verdict)];
+}
+
+std::string_view to_string(Kind kind) {
+  constexpr std::array<std::string_view, 9> kNames = {"crash", "timeout",  "legality", "shape", "dtype",
+                                                      "value", "mutation", "alias",    "stride"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string_view to_string(Side side) {
+  constexpr std::array<std::string_view, 3> kNames = {"neither", "eager", "static"};
+  return kNames[static_cast<std::size_t>(side)];
+}
+
+std::string_view to_string(Gap gap) {
+  constexpr std::array<std::string_view, 8> kNames = {"none",  "eager-raises", "eager-accepts", "eager-dies",
+                                                      "shape", "dtype",        "value",         "alias"};
+  return kNames[static_cast<std::size_t>(gap)];
+}
+
+Judgement judge(const Case& program, Target& target, const JudgeOptions& options) {
+  return judge(program, evaluate(program, target.info().dialect), target, options);
+}
+
+Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options) {
+  Judgement judgement{.reference = std::move(reference)};
+  switch (judgement.reference.status) {
+    case Reference::Status::Undefined:
+      settle(judgement, Verdict::Undefined, judgement.reference.rule);
+      return judgement;
+    case Reference::Status::Unsupported:
+      settle(judgement, Verdict::Unsupported, judgement.reference.rule);
+      return judgement;
+    case Reference::Status::TooLarge:
+      settle(judgement, Verdict::Error, judgement.reference.rule);
+      return judgement;
+    case Reference::Status::Defined:
+    case Reference::Status::Illegal:
+      break;
+  }
+
+  judgement.execution = target.run(program, judgement.reference, options.run);
+  const Execution& execution = judgement.execution;
+  if (!execution.unsupported.empty()) {
+    settle(judgement, Verdict::Unsupported, execution.unsupported);
+  } else if (!execution.failure.empty()) {
+    settle(judgement, Verdict::Error, execution.failure);
+  } else {
+    const Dialect dialect = target.info().dialect;
+    Noise noise(program, dialect);
+    FoundGap gap = find_gap(program, judgement.reference, execution.eager, noise);
+    judgement.gap = gap.kind;
+    judgement.reference_gap = std::move(gap.description);
+    if (!options.run.eager_only) judge_runs(judgement, dialect, noise, options.strides);
+  }
+  return judgement;
+}
+
+Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options) {
+  const auto timed_out = [](const Judgement& judgement) {
+    return !judgement.kinds.empty() && judgement.kinds.front() == Kind::Timeout;
+  };
+  options.run.fresh = true;
+  if (!timed_out(first)) {
+    Judgement second = judge(program, first.reference, target, options);
+    if (!timed_out(second)) return second;
+  }
+  options.run.patience = kConfirmingPatience;
+  return judge(program, first.reference, target, options);
+}
+
+std::vector<std::string> kind_names(const Judgement& judgement) {
+  std::vector<std::string> names;
+  names.reserve(judgement.kinds.size());
+  for (const Kind kind : judgement.kinds) names.emplace_back(to_string(kind));
+  return names;
+}
+
+}  // namespace conform
