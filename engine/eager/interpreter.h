@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "engine/eager/observation.h"
@@ -63,9 +64,8 @@ class Interpreter final : private Operands {
 
   void bind(NameId name, int object);
   int add_object(TensorInfo info);
-  TensorInfo allocate(const Layout& layout, const Array& value, bool order_known, bool given);
-  void store(int memory, const Layout& layout, const Array& value, const std::vector<std::uint8_t>& only,
-             bool given);
+  TensorInfo allocate(const Layout& layout, const Array& value, bool order_known);
+  void store(int memory, const Layout& layout, const Array& value, std::span<const std::uint8_t> only);
   int perform(const Effect& effect);
 
   Dialect dialect_;
@@ -74,7 +74,8 @@ class Interpreter final : private Operands {
   Scope scope_;
   std::vector<TensorInfo> objects_;
   std::vector<Block> blocks_;
-  std::deque<Loaded> loaded_;  // The operands that the prepared statement has read.
+  std::deque<Loaded> loaded_;  // The first `reads_` are the operands that the prepared statement has read.
+  std::size_t reads_ = 0;
   Outcome outcome_;
 };
 

@@ -80,8 +80,8 @@ struct Outcome {
   bool guesses_layout = false;  // It relied on a layout whose order is not known.
 };
 
-// Checks a statement and says what it does, changing nothing. Throws an EngineError whose message
-// starts with the op's name. Errors that depend on data wait until there are data.
+// Checks a statement and says what it does, changing nothing. Throws an EngineError with the cause alone;
+// the caller adds the place and the op's name. Errors that depend on data wait until there are data.
 void apply(const Statement& statement, Dialect dialect, Operands& operands, Outcome& outcome);
 
 // The arithmetic alone, for a compiler that has called `apply` without data: the `value` of each Fresh,

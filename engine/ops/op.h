@@ -48,7 +48,9 @@ inline constexpr Traits kSteps = 1U << 3;          // Jumps as a float operand c
 inline constexpr Traits kKeepsOrder = 1U << 4;     // In torch, the result has its operands' memory order.
 inline constexpr Traits kSeesLayout = 1U << 5;     // Its legality or aliasing depends on strides.
 inline constexpr Traits kOverwrites = 1U << 6;     // As a write, it reads nothing of its destination.
-inline constexpr Traits kFills = 1U << 7;          // torch lets it write to an expanded tensor.
+inline constexpr Traits kFills = 1U << 7;  // Pointwise, yet torch doesn't check its destination for overlap.
+inline constexpr Traits kNoOverlap = 1U
+                                     << 8;  // Not pointwise, and torch rejects overlap with its destination.
 
 // Differences of one dialect's op from the common rules, as bits.
 using Quirks = unsigned;
@@ -60,6 +62,7 @@ inline constexpr Quirks kDenseWrites = 1U << 4;     // Eager ignores the strides
 inline constexpr Quirks kWritesInStatic = 1U << 5;  // Paddle's to_static keeps it in place.
 inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static has no such method.
 inline constexpr Quirks kCheckedView = 1U << 7;     // Paddle's to_static knows that it is a view.
+inline constexpr Quirks kTensorsOnly = 1U << 8;     // Called by name, it takes a scalar only as a 0-d tensor.
 
 // An op in one framework.
 struct Variant {

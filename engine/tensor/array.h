@@ -30,6 +30,7 @@ struct Array {
   Dims shape;
   std::vector<Number> data;
   Doubt doubt = Doubt::Exact;
+  bool signless = false;  // Arithmetic made a zero or a NaN in it, whose sign and bits are open.
 
   int rank() const { return shape.size(); }
   std::int64_t numel() const { return conform::numel(shape); }

@@ -16,23 +16,17 @@ class Storage {
   Storage() = default;
   explicit Storage(std::int64_t bytes);  // Uninitialized, and known to be.
 
-  std::int64_t bytes() const { return static_cast<std::int64_t>(cells_.size()); }
+  std::int64_t bytes() const { return static_cast<std::int64_t>(cells_.size() / 2); }
   void grow(std::int64_t bytes);
 
   // Throws Undefined for a bool whose byte is neither 0 nor 1.
   Array load(const Layout& layout) const;
 
   // `value` has the layout's dtype and element count. A non-empty `only` says which elements to write.
-  // `given` values come from the case file, so even their zeros and NaNs have known bits.
-  void store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only = {},
-             bool given = false);
+  void store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only = {});
 
  private:
-  struct Cell {
-    std::uint8_t byte;
-    std::uint8_t note;  // See storage.cpp.
-  };
-  std::vector<Cell> cells_;
+  std::vector<std::uint8_t> cells_;  // The bytes, then a note on each; see storage.cpp.
 };
 
 }  // namespace conform

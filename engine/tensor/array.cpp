@@ -1,0 +1,54 @@
+#include "engine/tensor/array.h"
+
+#include <cmath>
+
+#include "engine/tensor/layout.h"
+
+namespace conform {
+
+std::string_view to_string(Doubt doubt) {
+  constexpr std::array<std::string_view, 5> kRules = {"exact", "rounded",
+                                                      "a result that rounding or the sign of a zero decides",
+                                                      "the indices of ties", "uninitialized memory"};
+  return kRules[static_cast<std::size_t>(doubt)];
+}
+
+Array cast(Array array, DType dtype) {
+  const DType from = array.dtype;
+  if (from == dtype) return array;
+  array.dtype = dtype;
+  Doubt doubt = Doubt::Exact;
+  for (Number& number : array.data) {
+    const Number before = number;
+    number = convert(before, from, dtype);
+    if (is_integral(dtype)) continue;
+    const double was = as_real(before, from);
+    const double is = as_real(number, dtype);
+    if (is != was && !std::isnan(was))
+      doubt = std::max(doubt, std::isinf(is) ? Doubt::Unstable : Doubt::Rounded);
+    if (is_integral(from) && std::abs(was) >= 0x1p53) doubt = std::max(doubt, Doubt::Rounded);
+  }
+  // Widened, the rounding of the narrow dtype would be judged by the wide one's tolerance; the oracle's
+  // jittered runs allow for that. An integer has no tolerance at all.
+  if (is_integral(dtype) && array.doubt == Doubt::Rounded) doubt = Doubt::Unstable;
+  array.doubt = std::max(array.doubt, doubt);
+  array.signless = array.signless && !is_integral(dtype);
+  return array;
+}
+
+Array broadcast_to(Array array, const Dims& shape) {
+  if (array.shape == shape) return array;
+  return gather(array, shape, broadcast_to(contiguous_layout(array.dtype, array.shape), shape).strides);
+}
+
+Array gather(const Array& array, const Dims& shape, const Dims& strides, std::int64_t offset) {
+  check_shape(shape);
+  Array result{array.dtype, shape, {}, array.doubt, array.signless};
+  if (array.data.empty()) return result;
+  result.data.resize(numel(shape));
+  Number* next = result.data.data();
+  for_each_offset(shape, strides, offset, [&](std::int64_t at) { *next++ = array.data[at]; });
+  return result;
+}
+
+}  // namespace conform

@@ -1,0 +1,28 @@
+#include "engine/tensor/dtype.h"
+
+namespace conform {
+
+std::string_view to_string(Dialect dialect) { return dialect == Dialect::Torch ? "torch" : "paddle"; }
+
+std::optional<Dialect> parse_dialect(std::string_view name) {
+  for (Dialect dialect : {Dialect::Torch, Dialect::Paddle}) {
+    if (to_string(dialect) == name) return dialect;
+  }
+  return std::nullopt;
+}
+
+std::string_view to_string(DType dtype) {
+  constexpr std::array<std::string_view, kDTypes.size()> kNames = {
+      "bool",    "uint8",    "int8",    "int16",   "int32",    "int64",
+      "float16", "bfloat16", "float32", "float64", "complex64"};
+  return kNames[static_cast<std::size_t>(dtype)];
+}
+
+std::optional<DType> parse_dtype(std::string_view name) {
+  for (DType dtype : kDTypes) {
+    if (to_string(dtype) == name) return dtype;
+  }
+  return std::nullopt;
+}
+
+}  // namespace conform

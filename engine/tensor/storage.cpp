@@ -1,0 +1,156 @@
+#include "engine/tensor/storage.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+// A byte's note: its Doubt, whether it is part of a signless zero or NaN, and the dtype that wrote it.
+constexpr std::uint8_t kDoubtBits = 0x07;
+constexpr std::uint8_t kSignless = 0x08;
+constexpr std::uint8_t kDTypeBits = 0xf0;
+
+// The halves of a complex64 are float32s, and reading them so reinterprets nothing.
+constexpr std::uint8_t dtype_note(DType dtype) {
+  return static_cast<std::uint8_t>(static_cast<unsigned>(is_complex(dtype) ? DType::Float32 : dtype) << 4U);
+}
+
+// How an element of one dtype lies in memory: as the bits of a `Raw`.
+template <DType Type, class Raw>
+struct Codec {
+  using Bits = Raw;
+  static Number decode(Raw raw) {
+    if constexpr (kHalves.has(Type)) {
+      return Number::of_real(from_half_bits(Type, raw));
+    } else if constexpr (is_float(Type)) {
+      return Number::of_real(raw);
+    } else {
+      return Number::of_integer(raw);
+    }
+  }
+  static Raw encode(Number number) {
+    if constexpr (kHalves.has(Type)) {
+      return to_half_bits(Type, number.real());
+    } else if constexpr (is_float(Type)) {
+      return static_cast<Raw>(number.real());
+    } else {
+      return static_cast<Raw>(number.integer());
+    }
+  }
+};
+
+template <class Visit>
+void with_codec(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::Bool:
+    case DType::UInt8:
+      return visit(Codec<DType::UInt8, std::uint8_t>());
+    case DType::Int8:
+      return visit(Codec<DType::Int8, std::int8_t>());
+    case DType::Int16:
+      return visit(Codec<DType::Int16, std::int16_t>());
+    case DType::Int32:
+      return visit(Codec<DType::Int32, std::int32_t>());
+    case DType::Int64:
+    case DType::Complex64:
+      return visit(Codec<DType::Int64, std::int64_t>());
+    case DType::Float16:
+      return visit(Codec<DType::Float16, std::uint16_t>());
+    case DType::BFloat16:
+      return visit(Codec<DType::BFloat16, std::uint16_t>());
+    case DType::Float32:
+      return visit(Codec<DType::Float32, float>());
+    case DType::Float64:
+      return visit(Codec<DType::Float64, double>());
+  }
+}
+
+// Adds to `array` the doubt of the element just read, whose notes are not simply "exact, of this dtype".
+void weigh(Array& array, std::span<const std::uint8_t> notes, Number element) {
+  for (std::uint8_t note : notes) {
+    auto doubt = static_cast<Doubt>(note & kDoubtBits);
+    const bool signless = (note & kSignless) != 0;
+    if ((note & kDTypeBits) != dtype_note(array.dtype)) {
+      // Hardware may quieten a NaN that other bits spell, and flush a subnormal.
+      const Complex value = is_integral(array.dtype) ? Complex() : as_complex(element, array.dtype);
+      const double least = array.dtype == DType::Float64   ? 0x1p-1022
+                           : array.dtype == DType::Float16 ? 0x1p-14
+                                                           : 0x1p-126;
+      const auto odd = [&](double part) { return part != 0 && !(std::abs(part) >= least); };
+      if (signless || doubt == Doubt::Rounded || odd(value.real()) || odd(value.imag())) {
+        doubt = std::max(doubt, Doubt::Unstable);
+      }
+    }
+    array.doubt = std::max(array.doubt, doubt);
+    array.signless |= signless;
+  }
+}
+
+bool is_zero_or_nan(Number number, DType dtype) {
+  const Complex value = as_complex(number, dtype);
+  return !(std::abs(value.real()) > 0) || (is_complex(dtype) && !(std::abs(value.imag()) > 0));
+}
+
+}  // namespace
+
+Storage::Storage(std::int64_t bytes) : cells_(2 * bytes) {
+  std::fill(cells_.begin() + bytes, cells_.end(), static_cast<std::uint8_t>(Doubt::Uninitialized));
+}
+
+void Storage::grow(std::int64_t bytes) {
+  const std::int64_t old = this->bytes();
+  if (bytes <= old) return;
+  Storage grown(bytes);
+  std::copy_n(cells_.begin(), old, grown.cells_.begin());
+  std::copy_n(cells_.begin() + old, old, grown.cells_.begin() + bytes);
+  *this = std::move(grown);
+}
+
+Array Storage::load(const Layout& layout) const {
+  Array array{layout.dtype, layout.shape, std::vector<Number>(layout.numel())};
+  const std::uint8_t* data = cells_.data();
+  const std::uint8_t* notes = data + bytes();
+  const std::uint64_t plain = dtype_note(layout.dtype) * 0x0101010101010101ULL;
+  Number* next = array.data.data();
+  with_codec(layout.dtype, [&]<class C>(C) {
+    constexpr std::int64_t kSize = sizeof(typename C::Bits);
+    for_each_offset(layout.shape, layout.strides, layout.offset, [&](std::int64_t at) {
+      typename C::Bits raw;
+      std::memcpy(&raw, data + at * kSize, kSize);
+      *next = C::decode(raw);
+      if (std::memcmp(notes + at * kSize, &plain, kSize) != 0)
+        weigh(array, {notes + at * kSize, kSize}, *next);
+      ++next;
+    });
+  });
+  if (layout.dtype == DType::Bool) {
+    for (Number number : array.data) {
+      if (number.integer() > 1) throw Undefined("a bool byte other than 0 and 1");
+    }
+  }
+  return array;
+}
+
+void Storage::store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only) {
+  std::uint8_t* data = cells_.data();
+  std::uint8_t* notes = data + bytes();
+  const int note = dtype_note(layout.dtype) | static_cast<int>(value.doubt);
+  const bool signless = value.signless && !is_integral(layout.dtype);
+  std::size_t next = 0;
+  with_codec(layout.dtype, [&]<class C>(C) {
+    constexpr std::int64_t kSize = sizeof(typename C::Bits);
+    for_each_offset(layout.shape, layout.strides, layout.offset, [&](std::int64_t at) {
+      const std::size_t i = next++;
+      if (!only.empty() && only[i] == 0) return;
+      const typename C::Bits raw = C::encode(value.data[i]);
+      std::memcpy(data + at * kSize, &raw, kSize);
+      const bool open = signless && is_zero_or_nan(value.data[i], layout.dtype);
+      std::memset(notes + at * kSize, open ? note | kSignless : note, kSize);
+    });
+  });
+}
+
+}  // namespace conform
