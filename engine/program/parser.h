@@ -5,20 +5,19 @@
 #include <vector>
 
 #include "engine/program/case_file.h"
+#include "engine/program/names.h"
 #include "engine/program/program.h"
 
 namespace conform {
-
-// The number of a name, which is added if it is new. Throws CaseError if no tensor may be called so.
-NameId intern(std::string_view name, std::vector<std::string>& names);
 
 // One statement, bound to its op's record. New names are added to `names`. Throws CaseError with the
 // cause alone; the caller adds the place.
 Statement parse_statement(std::string_view line, std::vector<std::string>& names);
 
 // Fill in `setup`, or `body` and `returns`. They throw CaseError with the place, and don't verify.
+// The second gives the number of the `return` line, or 0.
 void parse_setup(const std::vector<std::string>& lines, Case& program);
-void parse_body(const std::vector<std::string>& lines, Case& program);
+int parse_body(const std::vector<std::string>& lines, Case& program);
 
 struct CaseParts {
   std::vector<std::string> setup;

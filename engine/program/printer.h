@@ -12,6 +12,9 @@ namespace conform {
 std::string print_arg(const Arg& arg, std::span<const std::string> names);
 std::string print_statement(const Statement& statement, std::span<const std::string> names);
 
+// One element, in few digits that give it back in its dtype: "True", "3", "0.1", "-0.0", "nan", "1-2j".
+std::string print_element(Number number, DType dtype);
+
 // The body's lines, with the `return` line if there is one.
 std::vector<std::string> print_body(const Case& program);
 

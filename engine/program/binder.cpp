@@ -1,0 +1,171 @@
+#include "engine/program/binder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/ops/op.h"
+#include "engine/program/case_file.h"
+#include "engine/program/messages.h"
+#include "engine/program/verifier.h"
+
+namespace conform {
+namespace {
+
+struct Candidate {
+  const Op* op;
+  Form form;
+};
+
+const Arg* out_argument(const Line& line) {
+  const Arg* out = nullptr;
+  for (const auto& [keyword, arg] : line.keywords) {
+    if (keyword != "out") continue;
+    if (out != nullptr) throw CaseError("argument 'out' is given twice");
+    if (!arg.is(Arg::Kind::Name)) throw CaseError("argument 'out' must be the name of one tensor");
+    out = &arg;
+  }
+  return out;
+}
+
+std::vector<Candidate> operators_for(const Line& line) {
+  const Form form = line.augmented ? Form::InPlace : Form::Plain;
+  std::vector<Candidate> found;
+  for (const Op& op : op_table()) {
+    if (op.symbol != line.callee || (op.calls() & call_of(form, Spelling::Operator)) == 0) continue;
+    const auto required = std::count_if(op.parameters.begin(), op.parameters.end(),
+                                        [](const Parameter& p) { return p.fallback.is(Arg::Kind::Absent); });
+    if (required == std::ssize(line.positional)) found.push_back({&op, form});
+  }
+  if (found.empty()) {
+    throw CaseError(fmt::format("no op is written with {}'{}{}'",
+                                line.positional.size() == 1 ? "a unary " : "", line.callee,
+                                line.augmented ? "=" : ""));
+  }
+  return found;
+}
+
+[[noreturn]] void refuse_unknown_op(std::string_view name) {
+  std::vector<std::string> known;
+  for (const Op& op : op_table()) {
+    if ((op.calls() & (kInPlace | kInPlaceFunction)) != 0) known.push_back(fmt::format("{}_", op.name));
+    if ((op.calls() & (kCalled | kAttribute)) != 0) known.emplace_back(op.name);
+  }
+  std::stable_partition(known.begin(), known.end(), [name](const std::string& other) {
+    return other.ends_with('_') == name.ends_with('_');
+  });
+  throw CaseError(fmt::format("unknown op {}{}", quote(name), did_you_mean(name, known)));
+}
+
+std::string example(std::string_view name, Form form, Spelling spelling) {
+  const std::string called = fmt::format("{}{}", name, form == Form::InPlace ? "_" : "");
+  if (spelling == Spelling::Attribute) return "x." + called;
+  return fmt::format("{}{}(...{})", spelling == Spelling::Method ? "x." : "", called,
+                     form == Form::Out ? ", out=y" : "");
+}
+
+[[noreturn]] void refuse_form(const std::vector<Candidate>& named, Spelling written) {
+  Calls calls = 0;
+  for (const Candidate& candidate : named) calls |= candidate.op->calls();
+  const Op& op = *named[0].op;
+  std::vector<std::string> ways;
+  for (const Form form : {Form::Plain, Form::InPlace, Form::Out}) {
+    for (const Spelling spelling : {Spelling::Method, Spelling::Function, Spelling::Attribute}) {
+      if ((calls & call_of(form, spelling)) != 0) ways.push_back(example(op.name, form, spelling));
+    }
+  }
+  if ((calls & kSubscript) != 0) ways.emplace_back("a subscript");
+  if ((calls & kOperator) != 0) ways.push_back(quote(op.symbol));
+  throw CaseError(fmt::format("there is no {}; the op is written as {}",
+                              example(op.name, named[0].form, written), join(ways, " or ")));
+}
+
+std::vector<Candidate> ops_for(const Line& line, bool has_out) {
+  std::vector<Candidate> named;
+  for (const Op* op : find_ops(line.callee)) named.push_back({op, has_out ? Form::Out : Form::Plain});
+  if (line.callee.ends_with('_')) {
+    if (has_out) throw CaseError(fmt::format("{} works in place, so it takes no 'out'", quote(line.callee)));
+    for (const Op* op : find_ops(line.callee.substr(0, line.callee.size() - 1))) {
+      named.push_back({op, Form::InPlace});
+    }
+  }
+  if (named.empty()) refuse_unknown_op(line.callee);
+  std::vector<Candidate> found;
+  for (const Candidate& candidate : named) {
+    if ((candidate.op->calls() & call_of(candidate.form, line.spelling)) != 0) found.push_back(candidate);
+  }
+  if (found.empty()) refuse_form(named, line.spelling);
+  return found;
+}
+
+// Each of these fills in arguments, or says why it can't.
+std::optional<std::string> place_positional(const Line& line, Statement& statement) {
+  const std::vector<Parameter>& parameters = statement.op->parameters;
+  const auto room =
+      std::count_if(parameters.begin(), parameters.end(), [](const Parameter& p) { return !p.keyword_only; });
+  const auto given = line.positional.begin();
+  const auto count = std::ssize(line.positional);
+  std::copy_n(given, std::min(count, room), statement.args.begin());
+  if (count <= room) return std::nullopt;
+  if (room > 0 && (parameters[room - 1].type == Parameter::Type::Ints ||
+                   parameters[room - 1].type == Parameter::Type::Dims)) {
+    statement.args[room - 1] = Arg::of_list({given + room - 1, given + count}, Arg::Brackets::Bare);
+    return std::nullopt;
+  }
+  const int receiver = line.spelling == Spelling::Method && room > 0 ? 1 : 0;
+  return fmt::format("takes at most {}, found {}", counted(room - receiver, "positional argument"),
+                     count - receiver);
+}
+
+std::optional<std::string> place_keywords(const Line& line, Statement& statement) {
+  if (line.keywords.empty()) return std::nullopt;
+  std::vector<std::string> keywords;
+  for (const Parameter& parameter : statement.op->parameters) keywords.emplace_back(parameter.name);
+  for (const auto& [keyword, arg] : line.keywords) {
+    if (keyword == "out") continue;
+    const auto found = std::find(keywords.begin(), keywords.end(), keyword);
+    if (found == keywords.end()) return fmt::format("has no parameter {}", quote(keyword));
+    Arg& slot = statement.args[found - keywords.begin()];
+    if (!slot.is(Arg::Kind::Absent)) return fmt::format("argument {} is given twice", quote(keyword));
+    slot = arg;
+    slot.by_keyword = true;
+  }
+  return std::nullopt;
+}
+
+// A name never stands for a tuple, and unpacking a tensor would be an op of its own.
+void check_unpacking(const Line& line, const Op& op) {
+  if (line.names.size() != 1 || line.unpacks == op.has(kTuple)) return;
+  throw CaseError(fmt::format(
+      "{}: {}", line.callee,
+      line.unpacks ? "gives no tuple here, so no comma follows its result"
+                   : "gives a tuple here; name each tensor, as in 'a, b = ...', or 'a, = ...' for one"));
+}
+
+}  // namespace
+
+Statement bind_line(const Line& line, std::span<const std::string> names) {
+  const Arg* out = out_argument(line);
+  const bool is_operator = line.spelling == Spelling::Operator;
+  std::vector<std::string> faults;
+  for (const Candidate& candidate : is_operator ? operators_for(line) : ops_for(line, out != nullptr)) {
+    Statement statement{.op = candidate.op,
+                        .form = candidate.form,
+                        .spelling = line.spelling,
+                        .args = std::vector<Arg>(candidate.op->parameters.size()),
+                        .out = out == nullptr ? kNoName : out->name(),
+                        .results = line.names};
+    std::optional<std::string> fault = place_positional(line, statement);
+    if (!fault) fault = place_keywords(line, statement);
+    if (!fault) fault = signature_fault(statement, names);
+    if (!fault) {
+      check_unpacking(line, *candidate.op);
+      return statement;
+    }
+    faults.push_back(fmt::format("{}, for {}({})", *fault, candidate.op->name, candidate.op->signature));
+  }
+  throw CaseError(fmt::format("{}: {}", is_operator ? quote(line.callee) : std::string(line.callee),
+                              join(faults, "; and ")));
+}
+
+}  // namespace conform

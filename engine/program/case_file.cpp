@@ -1,0 +1,222 @@
+#include "engine/program/case_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "engine/program/json_reading.h"
+#include "engine/program/limits.h"
+#include "engine/program/messages.h"
+#include "engine/program/parser.h"
+#include "engine/program/printer.h"
+#include "engine/program/verifier.h"
+
+namespace conform {
+namespace {
+
+constexpr std::array<std::string_view, 3> kStatuses = {"open", "wontfix", "fixed"};  // As in Known::Status.
+
+// Calls read(value) if the key is there and not null.
+template <class Read>
+void read_key(const Json& object, const char* key, const Read& read) {
+  const auto found = object.find(key);
+  if (found != object.end() && !found->is_null()) at_place(key, [&] { read(*found); });
+}
+
+void check_format(const Json& format) {
+  if (format.is_number() && format.get<double>() > kCaseFormat) {
+    throw CaseError(
+        fmt::format("the file has format {} and this version reads format {}; upgrade conform-diff",
+                    dump(format), kCaseFormat));
+  }
+  if (format != kCaseFormat) refuse_value(fmt::format("the number {}", kCaseFormat), format);
+}
+
+void read_inputs(const Json& inputs, Case& program) {
+  if (!inputs.is_object()) at_place("inputs", [&] { refuse_value("an object of named tensors", inputs); });
+  std::vector<std::string> names;
+  for (const auto& item : inputs.items()) names.push_back(item.key());
+  std::sort(names.begin(), names.end());
+  for (const std::string& name : names) {
+    program.args.push_back(at_place("inputs", [&] { return intern(name, program.names); }));
+    program.inputs.push_back({program.args.back(), at_place("input " + quote(name),
+                                                            [&] { return array_from_json(inputs[name]); })});
+  }
+}
+
+std::vector<NameId> read_names(const Json& json, Case& program) {
+  std::vector<NameId> ids;
+  for (const std::string& name : read_strings(json)) ids.push_back(intern(name, program.names));
+  return ids;
+}
+
+void read_calls(const Json& file, Case& program) {
+  read_key(file, "args", [&](const Json& args) { program.args = read_names(args, program); });
+  read_key(file, "warmup", [&](const Json& calls) {
+    if (!calls.is_array()) refuse_value("a list of calls, each a list of names", calls);
+    if (calls.size() > kMaxWarmups)
+      throw CaseError(fmt::format("more calls than the limit of {}", kMaxWarmups));
+    if (!calls.empty() && !(file.contains("args") && file["args"].is_array())) {
+      throw CaseError("needs 'args', to say which parameter each tensor goes to");
+    }
+    for (const Json& call : calls) program.warmup.push_back(read_names(call, program));
+  });
+  read_key(file, "dynamic", [&](const Json& dynamic) {
+    if (!dynamic.is_boolean()) refuse_value("true or false", dynamic);
+    program.dynamic = dynamic.get<bool>();
+  });
+}
+
+Known read_known(const Json& json) {
+  check_keys(json, {"status", "kinds", "issue"}, 1);
+  const std::string status = at_place("status", [&] { return read_string(json["status"]); });
+  const auto* found = std::find(kStatuses.begin(), kStatuses.end(), status);
+  if (found == kStatuses.end())
+    throw CaseError(unknown("status", status, {kStatuses.begin(), kStatuses.end()}));
+  Known known{.status = static_cast<Known::Status>(found - kStatuses.begin())};
+  read_key(json, "kinds", [&](const Json& kinds) { known.kinds = read_strings(kinds); });
+  read_key(json, "issue", [&](const Json& issue) { known.issue = read_string(issue); });
+  return known;
+}
+
+void read_records(const Json& file, Case& program) {
+  read_key(file, "target", [&](const Json& target) { program.target = read_string(target); });
+  read_key(file, "faults", [&](const Json& faults) { program.faults = read_strings(faults); });
+  read_key(file, "dialect", [&](const Json& dialect) {
+    program.dialect = parse_dialect(read_string(dialect));
+    if (!program.dialect) refuse_value(R"("torch" or "paddle")", dialect);
+  });
+  read_key(file, "known", [&](const Json& records) {
+    if (!records.is_object()) refuse_value("an object with a record for each target", records);
+    for (const auto& item : records.items()) {
+      program.known[item.key()] = at_place(excerpt(item.key()), [&] { return read_known(item.value()); });
+    }
+  });
+  if (file.contains("notes")) program.notes = dump(file["notes"]);
+}
+
+Case case_from_json(const Json& file) {
+  // First, since a later format may have keys that this one doesn't.
+  if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
+  check_keys(file,
+             {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "target", "faults",
+              "dialect", "known", "notes"},
+             3);
+  Case program;
+  read_inputs(file["inputs"], program);
+  std::vector<std::string> setup;
+  read_key(file, "setup", [&](const Json& lines) { setup = read_strings(lines); });
+  parse_setup(setup, program);
+  read_calls(file, program);
+  const int return_line =
+      parse_body(at_place("program", [&] { return read_strings(file["program"]); }), program);
+  read_records(file, program);
+  if (const std::optional<std::string> fault = verify(program, return_line)) throw CaseError(*fault);
+  return program;
+}
+
+std::vector<std::string> literals(std::vector<std::string> strings) {
+  for (std::string& text : strings) text = dump(text);
+  return strings;
+}
+
+std::string one_line(const std::vector<std::string>& items) { return fmt::format("[{}]", join(items)); }
+
+std::string block(char open, const std::vector<std::string>& items, char close) {
+  if (items.empty()) return {open, close};
+  return fmt::format("{}\n    {}\n  {}", open, join(items, ",\n    "), close);
+}
+
+std::string member(std::string_view key, std::string_view value) {
+  return fmt::format("{}: {}", dump(key), value);
+}
+
+std::string print_names(const std::vector<NameId>& ids, const Case& program) {
+  std::vector<std::string> names;
+  names.reserve(ids.size());
+  for (const NameId id : ids) names.push_back(dump(program.names[id]));
+  return one_line(names);
+}
+
+void print_program(const Case& program, std::vector<std::string>& members) {
+  std::vector<std::string> inputs;
+  std::vector<NameId> default_args;
+  for (const Input& input : program.inputs) {
+    inputs.push_back(member(program.names[input.name], print_array(input.value)));
+    default_args.push_back(input.name);
+  }
+  members.push_back(member("inputs", block('{', inputs, '}')));
+
+  std::vector<std::string> setup;
+  for (const Statement& statement : program.setup) setup.push_back(print_statement(statement, program.names));
+  if (!setup.empty()) members.push_back(member("setup", block('[', literals(setup), ']')));
+
+  std::vector<std::string> calls;
+  for (const std::vector<NameId>& call : program.warmup) calls.push_back(print_names(call, program));
+  if (program.args != default_args || !calls.empty()) {
+    members.push_back(member("args", print_names(program.args, program)));
+  }
+  if (!calls.empty()) members.push_back(member("warmup", one_line(calls)));
+  if (program.dynamic) members.push_back(member("dynamic", "true"));
+  members.push_back(member("program", block('[', literals(print_body(program)), ']')));
+}
+
+std::string print_known(const Known& known) {
+  std::vector<std::string> members = {member("status", dump(kStatuses[static_cast<int>(known.status)])),
+                                      member("kinds", one_line(literals(known.kinds)))};
+  if (!known.issue.empty()) members.push_back(member("issue", dump(known.issue)));
+  return fmt::format("{{{}}}", join(members));
+}
+
+std::string print_notes(const std::string& text) {
+  const Json notes = Json::parse(text);
+  if (!notes.is_object()) return text;
+  std::vector<std::string> members;
+  for (const auto& item : notes.items()) members.push_back(member(item.key(), dump(item.value())));
+  return block('{', members, '}');
+}
+
+void print_records(const Case& program, std::vector<std::string>& members) {
+  if (!program.target.empty()) members.push_back(member("target", dump(program.target)));
+  if (!program.faults.empty()) members.push_back(member("faults", one_line(literals(program.faults))));
+  if (program.dialect) members.push_back(member("dialect", dump(to_string(*program.dialect))));
+  std::vector<std::string> records;
+  for (const auto& [target, known] : program.known) records.push_back(member(target, print_known(known)));
+  if (!records.empty()) members.push_back(member("known", block('{', records, '}')));
+  if (!program.notes.empty()) members.push_back(member("notes", print_notes(program.notes)));
+}
+
+}  // namespace
+
+Case parse_case(std::string_view text, std::string_view origin) {
+  return at_place(origin, [&] { return case_from_json(parse_json(text)); });
+}
+
+Case read_case(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 14> chunk;  // In pieces, since a pipe has no size to check.
+  while (file && text.size() <= kMaxFileBytes) {
+    file.read(chunk.data(), chunk.size());
+    text.append(chunk.data(), file.gcount());
+  }
+  if (!file.is_open() || file.bad()) {
+    throw CaseError(
+        fmt::format("{}: cannot read it: {}", path.string(), std::generic_category().message(errno)));
+  }
+  return parse_case(text, path.string());
+}
+
+std::string print_case(const Case& program) {
+  std::vector<std::string> members = {member("format", std::to_string(kCaseFormat))};
+  print_program(program, members);
+  print_records(program, members);
+  return fmt::format("{{\n  {}\n}}\n", join(members, ",\n  "));
+}
+
+}  // namespace conform

@@ -1,0 +1,125 @@
+#include "engine/program/json_reading.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "engine/program/limits.h"
+#include "engine/program/messages.h"
+
+namespace conform {
+namespace {
+
+// A pass of its own, because the library keeps the last of two equal keys in silence, and its objects
+// take quadratic time and its copies unbounded stack.
+class Checker final : public nlohmann::json_sax<Json> {
+ public:
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return enter(); }
+  bool start_array(std::size_t /*size*/) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool key(string_t& key) override {
+    Level& level = levels_.back();
+    level.key.clear();
+    if (!level.keys.insert(key).second) fail(fmt::format("key {} appears twice", quote(key)));
+    if (level.keys.size() > kMaxKeys) fail(fmt::format("more keys than the limit of {}", kMaxKeys));
+    level.key = key;
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& token,
+                   const Json::exception& error) override {
+    std::string_view message = error.what();
+    message.remove_prefix(message.find("] ") + 2);  // The library's number for the error.
+    const bool bare_constant = token.ends_with('N') || token.ends_with('I');
+    throw CaseError(
+        fmt::format("not valid JSON: {}{}", excerpt(message, 240),
+                    bare_constant ? R"(; in data, write "nan", "inf" or "-inf", with quotes)" : ""));
+  }
+
+ private:
+  struct Level {
+    std::set<std::string> keys;
+    std::string key;
+  };
+
+  bool enter() {
+    if (levels_.size() == kMaxNesting) {
+      levels_.resize(1);
+      fail(fmt::format("nested deeper than the limit of {}", kMaxNesting));
+    }
+    levels_.emplace_back();
+    return true;
+  }
+  bool leave() {
+    levels_.pop_back();
+    return true;
+  }
+  [[noreturn]] void fail(const std::string& cause) const {
+    std::string place;
+    for (const Level& level : levels_) {
+      if (!level.key.empty()) place += excerpt(level.key) + ": ";
+    }
+    throw CaseError(place + cause);
+  }
+
+  std::vector<Level> levels_;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  if (text.size() > kMaxFileBytes) {
+    throw CaseError(fmt::format("larger than the limit of {} MiB", kMaxFileBytes >> 20));
+  }
+  // The library would take it for the end of the text.
+  if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
+    throw CaseError(fmt::format("byte {} is zero; expected JSON text in UTF-8", at + 1));
+  }
+  Checker checker;
+  Json::sax_parse(text, &checker);
+  return Json::parse(text);
+}
+
+void refuse_value(std::string_view expected, const Json& found) {
+  throw CaseError(fmt::format("expected {}, found {}", expected, excerpt(dump(found))));
+}
+
+void check_keys(const Json& object, const std::vector<std::string>& keys, std::size_t required) {
+  if (!object.is_object()) refuse_value("an object with the keys " + join(keys), object);
+  for (const auto& item : object.items()) {
+    if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
+      throw CaseError(unknown("key", item.key(), keys));
+    }
+  }
+  for (std::size_t i = 0; i < required; ++i) {
+    if (!object.contains(keys[i])) throw CaseError(fmt::format("key '{}' is missing", keys[i]));
+  }
+}
+
+std::string read_string(const Json& json) {
+  if (!json.is_string()) refuse_value("a string", json);
+  return json.get<std::string>();
+}
+
+std::vector<std::string> read_strings(const Json& json) {
+  if (!json.is_array()) refuse_value("a list of strings", json);
+  std::vector<std::string> strings;
+  for (const Json& item : json) {
+    if (!item.is_string()) refuse_value(fmt::format("a string as item {}", strings.size() + 1), item);
+    strings.push_back(item.get<std::string>());
+  }
+  return strings;
+}
+
+}  // namespace conform

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/program/case_file.h"
+#include "engine/program/json.h"
+
+// Helpers for reading JSON that people wrote. All throw CaseError.
+namespace conform {
+
+// Also refuses a key that is repeated, and whatever passes the limits.
+Json parse_json(std::string_view text);
+
+// "expected a list of lines, found 3"
+[[noreturn]] void refuse_value(std::string_view expected, const Json& found);
+
+// Requires an object that has the first `required` of `keys`, and no key beside `keys`.
+void check_keys(const Json& object, const std::vector<std::string>& keys, std::size_t required);
+
+std::string read_string(const Json& json);
+std::vector<std::string> read_strings(const Json& json);
+
+// Gives read(), with the place put before the message of any error.
+template <class Read>
+auto at_place(std::string_view place, const Read& read) {
+  try {
+    return read();
+  } catch (const CaseError& error) {
+    throw CaseError(std::string(place) + ": " + error.what());
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace conform {
+
+struct Token {
+  enum class Kind : std::uint8_t { Word, Number, Symbol, End };
+  Kind kind = Kind::End;
+  std::string_view text;  // Part of the line. A number has no sign.
+};
+
+// The tokens of one line, without its comment; the last is End. Throws CaseError.
+std::vector<Token> tokenize(std::string_view line);
+
+bool is_identifier(std::string_view text);
+
+}  // namespace conform

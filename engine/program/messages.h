@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace conform {
+
+// Users' text made fit for one line of a message: control characters become '?', and it is cut short.
+std::string excerpt(std::string_view text, std::size_t limit = 60);
+
+// The excerpt between single quotes.
+std::string quote(std::string_view text);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+// "1 element", "2 elements"
+std::string counted(std::size_t count, std::string_view noun);
+
+// "; did you mean 'add_'?", or nothing if no choice is a likely typo away.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices);
+
+// "unknown dtype 'flot32'; did you mean 'float32'?", or else with "; expected one of ...".
+std::string unknown(std::string_view what, std::string_view word, const std::vector<std::string>& choices);
+
+}  // namespace conform

@@ -1,0 +1,170 @@
+#include "engine/program/printer.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "engine/ops/op.h"
+#include "engine/program/messages.h"
+
+namespace conform {
+namespace {
+
+using Names = std::span<const std::string>;
+
+std::string print_real(double value) {
+  if (std::isnan(value)) return "nan";
+  if (value == 0) return std::signbit(value) ? "-0.0" : "0";
+  return fmt::format("{}", value);
+}
+
+// Every narrower float is a float32, whose shortest digits are easier to read than a double's.
+std::string print_narrow_real(double value) {
+  std::string exact = print_real(value);
+  if (exact.size() <= 10) return exact;
+  std::string shorter = fmt::format("{}", static_cast<float>(value));
+  double read = 0;
+  std::from_chars(shorter.data(), shorter.data() + shorter.size(), read);
+  return round_to(DType::Float32, read) == value ? shorter : exact;
+}
+
+std::string print_float_literal(double value) {
+  const std::string text = print_real(value);
+  return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
+}
+
+std::string print_items(const Arg& list, Names names) {
+  std::vector<std::string> items;
+  items.reserve(list.items.size());
+  for (const Arg& item : list.items) items.push_back(print_arg(item, names));
+  return join(items);
+}
+
+std::string print_list(const Arg& list, Names names) {
+  const std::string items = print_items(list, names);
+  if (list.brackets == Arg::Brackets::Square) return fmt::format("[{}]", items);
+  if (list.brackets == Arg::Brackets::Bare && !list.items.empty()) return items;
+  return fmt::format("({}{})", items, list.items.size() == 1 ? "," : "");
+}
+
+std::string print_slice(const Arg& slice, Names names) {
+  const std::string step = print_arg(slice.items[2], names);
+  return fmt::format("{}:{}{}{}", print_arg(slice.items[0], names), print_arg(slice.items[1], names),
+                     step.empty() ? "" : ":", step);
+}
+
+std::string print_names(const std::vector<NameId>& ids, Names names) {
+  std::vector<std::string> words;
+  words.reserve(ids.size());
+  for (const NameId id : ids) words.push_back(names[id]);
+  return join(words);
+}
+
+std::string print_call(const Statement& statement, Names names) {
+  const std::vector<Parameter>& parameters = statement.op->parameters;
+  const bool method = statement.spelling == Spelling::Method;
+  std::vector<std::string> parts;
+  bool keywords = false;  // Once an argument is left out or named, all later ones must be named.
+  for (std::size_t i = method ? 1 : 0; i < parameters.size(); ++i) {
+    const Arg& arg = statement.args[i];
+    keywords = keywords || arg.is(Arg::Kind::Absent) || arg.by_keyword || parameters[i].keyword_only;
+    if (arg.is(Arg::Kind::Absent)) continue;
+    const bool last_positional = !keywords && (i + 1 == parameters.size() || parameters[i + 1].keyword_only);
+    const bool needs_brackets =
+        arg.is(Arg::Kind::List) && arg.brackets == Arg::Brackets::Bare && !last_positional;
+    const std::string text =
+        needs_brackets ? fmt::format("[{}]", print_items(arg, names)) : print_arg(arg, names);
+    parts.push_back(keywords ? fmt::format("{}={}", parameters[i].name, text) : text);
+  }
+  if (statement.form == Form::Out) parts.push_back("out=" + names[statement.out]);
+  return fmt::format("{}{}({})", method ? print_arg(statement.args[0], names) + "." : "",
+                     called_name(statement), join(parts));
+}
+
+std::string print_operator(const Statement& statement, Names names) {
+  const std::string_view symbol = statement.op->symbol;
+  std::string left = print_arg(statement.args[0], names);
+  if (statement.args.size() < 2 || statement.args[1].is(Arg::Kind::Absent)) {
+    return fmt::format("{}{}", symbol, left);
+  }
+  if (symbol == "**" && left.starts_with('-')) left = fmt::format("({})", left);
+  return fmt::format("{} {}{} {}", left, symbol, statement.form == Form::InPlace ? "=" : "",
+                     print_arg(statement.args[1], names));
+}
+
+std::string print_subscript(const Statement& statement, Names names) {
+  const std::vector<Arg>& args = statement.args;
+  const std::string place = fmt::format("{}[{}]", print_arg(args[0], names), print_arg(args[1], names));
+  return args.size() < 3 ? place : fmt::format("{} = {}", place, print_arg(args[2], names));
+}
+
+std::string print_expression(const Statement& statement, Names names) {
+  switch (statement.spelling) {
+    case Spelling::Operator:
+      return print_operator(statement, names);
+    case Spelling::Attribute:
+      return fmt::format("{}.{}", print_arg(statement.args[0], names), statement.op->name);
+    case Spelling::Subscript:
+      return print_subscript(statement, names);
+    case Spelling::Method:
+    case Spelling::Function:
+      break;
+  }
+  return print_call(statement, names);
+}
+
+}  // namespace
+
+std::string print_arg(const Arg& arg, std::span<const std::string> names) {
+  switch (arg.kind) {
+    case Arg::Kind::None:
+      return "None";
+    case Arg::Kind::Bool:
+      return arg.integer != 0 ? "True" : "False";
+    case Arg::Kind::Int:
+      return std::to_string(arg.integer);
+    case Arg::Kind::Float:
+      return print_float_literal(arg.real);
+    case Arg::Kind::DType:
+      return std::string(to_string(arg.dtype()));
+    case Arg::Kind::Name:
+      return names[arg.name()];
+    case Arg::Kind::List:
+      return print_list(arg, names);
+    case Arg::Kind::Slice:
+      return print_slice(arg, names);
+    case Arg::Kind::Ellipsis:
+      return "...";
+    case Arg::Kind::Absent:
+      break;
+  }
+  return "";
+}
+
+std::string print_statement(const Statement& statement, std::span<const std::string> names) {
+  std::string expression = print_expression(statement, names);
+  if (statement.results.empty()) return expression;
+  const bool lone = statement.results.size() == 1 && statement.op->has(kTuple);
+  return fmt::format("{}{} = {}", print_names(statement.results, names), lone ? "," : "", expression);
+}
+
+std::string print_element(Number number, DType dtype) {
+  if (dtype == DType::Bool) return number.integer() != 0 ? "True" : "False";
+  if (is_integral(dtype)) return std::to_string(number.integer());
+  if (dtype == DType::Float64) return print_real(number.real());
+  if (is_float(dtype)) return print_narrow_real(number.real());
+  const std::string imaginary = print_narrow_real(number.complex().imag());
+  return fmt::format("{}{}{}j", print_narrow_real(number.complex().real()),
+                     imaginary.starts_with('-') ? "" : "+", imaginary);
+}
+
+std::vector<std::string> print_body(const Case& program) {
+  std::vector<std::string> lines;
+  lines.reserve(program.body.size() + 1);
+  for (const Statement& statement : program.body) lines.push_back(print_statement(statement, program.names));
+  if (!program.returns.empty()) lines.push_back("return " + print_names(program.returns, program.names));
+  return lines;
+}
+
+}  // namespace conform

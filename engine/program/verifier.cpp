@@ -1,0 +1,221 @@
+#include "engine/program/verifier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/ops/op.h"
+#include "engine/program/messages.h"
+#include "engine/program/names.h"
+#include "engine/program/printer.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+using Fault = std::optional<std::string>;
+
+std::string_view expectation(Parameter::Type type) {
+  using Type = Parameter::Type;
+  switch (type) {
+    case Type::Tensor:
+      return "a tensor";
+    case Type::Tensors:
+      return "a list of tensors";
+    case Type::Operand:
+      return "a tensor or a number";
+    case Type::Scalar:
+      return "a number";
+    case Type::Int:
+    case Type::Dim:
+      return "an integer";
+    case Type::Ints:
+    case Type::Dims:
+      return "an integer or a list of integers";
+    case Type::Bool:
+      return "True or False";
+    case Type::DType:
+      return "a dtype";
+    case Type::Subscript:
+      return "integers, slices, None, '...', tensors or lists of integers";
+    case Type::Data:
+      break;
+  }
+  return "a number or nested lists of numbers";
+}
+
+bool is_given(const Arg& arg) { return !arg.is(Arg::Kind::Absent); }
+bool is_name(const Arg& arg) { return arg.is(Arg::Kind::Name); }
+
+// Whether the spelling can say everything that the statement holds.
+Fault spelling_fault(const Statement& statement) {
+  const std::vector<Arg>& args = statement.args;
+  if (statement.spelling == Spelling::Function) return std::nullopt;
+  const bool is_operator = statement.spelling == Spelling::Operator;
+  if (is_operator && statement.form == Form::Plain) {
+    if (std::none_of(args.begin(), args.end(), is_name)) return "one operand must be a tensor";
+  } else if (args.empty() || !is_name(args[0])) {
+    return "the first operand must be a tensor";
+  }
+  if (statement.spelling == Spelling::Method) return std::nullopt;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    const Parameter& parameter = statement.op->parameters[i];
+    if (is_given(args[i]) && is_given(parameter.fallback)) {
+      return fmt::format("this spelling has no place for argument '{}'", parameter.name);
+    }
+  }
+  const bool assigns = is_operator ? statement.form == Form::InPlace : statement.op->role == Role::Write;
+  if (assigns && !statement.results.empty()) return "an assignment has no result";
+  return std::nullopt;
+}
+
+// The names that a line may use.
+class Scope {
+ public:
+  explicit Scope(const Case& program, const Scope* outer = nullptr)
+      : names_(program.names), defined_(names_.size()), outer_(outer) {}
+
+  bool has(NameId name) const { return exists(name) && defined_[name]; }
+
+  Fault define(NameId name) {
+    if (!exists(name)) return use(name);
+    defined_[name] = true;
+    return name_fault(names_[name]);
+  }
+
+  Fault use(NameId name) const {
+    if (has(name)) return std::nullopt;
+    if (!exists(name)) return fmt::format("there is no name number {}", name);
+    const bool outside = outer_ != nullptr && outer_->has(name);
+    return fmt::format("{} is not defined{}", quote(names_[name]),
+                       outside ? " in the function: list it in 'args'" : "");
+  }
+
+  Fault use(const std::vector<NameId>& names) const {
+    for (const NameId name : names) {
+      if (Fault fault = use(name)) return fault;
+    }
+    return std::nullopt;
+  }
+
+  Fault step(const Statement& statement) {
+    Fault fault;
+    for_each_name(statement.args, [&](const Arg& arg) {
+      if (!fault) fault = use(arg.name());
+    });
+    if (!fault && statement.out != kNoName) fault = use(statement.out);
+    if (!fault) fault = signature_fault(statement, names_);
+    for (const NameId result : statement.results) {
+      if (!fault) fault = define(result);
+    }
+    return fault;
+  }
+
+ private:
+  bool exists(NameId name) const { return name >= 0 && name < std::ssize(names_); }
+
+  const std::vector<std::string>& names_;
+  std::vector<bool> defined_;
+  const Scope* outer_;
+};
+
+Fault array_fault(const Array& array) {
+  try {
+    check_shape(array.shape);
+  } catch (const EngineError& error) {
+    return error.what();
+  }
+  if (std::ssize(array.data) == array.numel()) return std::nullopt;
+  return fmt::format("shape {} needs {}, found {}", to_string(array.shape), counted(array.numel(), "element"),
+                     array.data.size());
+}
+
+Fault check_inputs(const Case& program, Scope& scope) {
+  const std::string* previous = nullptr;
+  for (const Input& input : program.inputs) {
+    if (Fault fault = scope.define(input.name)) return "inputs: " + *fault;
+    const std::string& name = program.names[input.name];
+    if (previous != nullptr && *previous >= name) return "inputs: they are not sorted by name, each once";
+    if (Fault fault = array_fault(input.value)) return fmt::format("input {}: {}", quote(name), *fault);
+    previous = &name;
+  }
+  return std::nullopt;
+}
+
+int line_of(const std::vector<Statement>& statements, std::size_t index) {
+  return statements[index].line != 0 ? statements[index].line : static_cast<int>(index) + 1;
+}
+
+Fault check_lines(std::string_view section, const std::vector<Statement>& statements, Scope& scope) {
+  for (std::size_t i = 0; i < statements.size(); ++i) {
+    if (Fault fault = scope.step(statements[i])) {
+      return fmt::format("{} line {}: {}", section, line_of(statements, i), *fault);
+    }
+  }
+  return std::nullopt;
+}
+
+Fault check_calls(const Case& program, const Scope& caller, Scope& function) {
+  for (const NameId name : program.args) {
+    if (Fault fault = caller.use(name)) return "args: " + *fault;
+    if (function.has(name)) {
+      return fmt::format("args: {} is listed twice; to pass its memory twice, make a view of it in 'setup'",
+                         quote(program.names[name]));
+    }
+    function.define(name);
+  }
+  for (std::size_t i = 0; i < program.warmup.size(); ++i) {
+    const std::vector<NameId>& call = program.warmup[i];
+    Fault fault = caller.use(call);
+    if (!fault && call.size() != program.args.size()) {
+      fault =
+          fmt::format("passes {}, but 'args' has {}", counted(call.size(), "tensor"), program.args.size());
+    }
+    if (fault) return fmt::format("warmup call {}: {}", i + 1, *fault);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> signature_fault(const Statement& statement, std::span<const std::string> names) {
+  if (statement.op == nullptr) return "the statement has no op";
+  const Op& op = *statement.op;
+  if ((op.calls() & call_of(statement.form, statement.spelling)) == 0) {
+    return fmt::format("'{}' has no such form or spelling", op.name);
+  }
+  if ((statement.form == Form::Out) != (statement.out != kNoName))
+    return "'out' goes with the out form alone";
+  if (statement.args.size() != op.parameters.size()) {
+    return fmt::format("'{}' has {}, found {}", op.name, counted(op.parameters.size(), "parameter"),
+                       counted(statement.args.size(), "argument"));
+  }
+  for (std::size_t i = 0; i < statement.args.size(); ++i) {
+    const Parameter& parameter = op.parameters[i];
+    const Arg& arg = statement.args[i];
+    if (!is_given(arg)) {
+      if (!is_given(parameter.fallback)) return fmt::format("argument '{}' is missing", parameter.name);
+    } else if (!accepts(parameter, arg)) {
+      return fmt::format("argument '{}' must be {}, found {}", parameter.name, expectation(parameter.type),
+                         quote(print_arg(arg, names)));
+    }
+  }
+  return spelling_fault(statement);
+}
+
+std::optional<std::string> verify(const Case& program, int return_line) {
+  Scope caller(program);
+  Scope function(program, &caller);
+  if (Fault fault = check_inputs(program, caller)) return fault;
+  if (Fault fault = check_lines("setup", program.setup, caller)) return fault;
+  if (Fault fault = check_calls(program, caller, function)) return fault;
+  if (Fault fault = check_lines("program", program.body, function)) return fault;
+  if (Fault fault = function.use(program.returns)) {
+    if (return_line == 0)
+      return_line = program.body.empty() ? 1 : line_of(program.body, program.body.size() - 1) + 1;
+    return fmt::format("program line {}: {}", return_line, *fault);
+  }
+  return std::nullopt;
+}
+
+}  // namespace conform
