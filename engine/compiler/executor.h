@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/compiler/graph.h"
+#include "engine/tensor/storage.h"
+
+namespace conform {
+
+// Runs a graph on the contents of its input blocks, and gives every buffer, those blocks first. Throws an
+// EngineError if the data are illegal, or if a planted fault has led it outside a buffer.
+std::vector<Storage> execute(const Graph& graph, std::vector<Storage> inputs);
+
+// Runs an unfinished graph, and gives the size that data decide for `node`, which would come next.
+std::int64_t measure_count(const Graph& graph, const Node& node, std::vector<Storage> inputs);
+
+}  // namespace conform

@@ -1,0 +1,104 @@
+#include "engine/compiler/graph_verifier.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace conform {
+namespace {
+
+struct Breach : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Plays the graph through, tracking only which value each buffer holds.
+class GraphVerifier {
+ public:
+  explicit GraphVerifier(const Graph& graph)
+      : graph_(graph), defined_(graph.values.size()), held_(graph.values.size(), kNoValue) {
+    for (ValueId input = 0; input < graph.inputs; ++input) define(input);
+  }
+
+  void check(const Node& node) {
+    if (node.results.empty()) throw Breach("has no result");
+    if (writing_back_ && node.kind != Node::Kind::WriteBack) throw Breach("comes after a write-back");
+    writing_back_ = node.kind == Node::Kind::WriteBack;
+    if (node.stages.size() > 1 && !node.is_loop()) throw Breach("is fused, but is no loop");
+    for (const Operand& operand : node.operands) {
+      if (operand.from >= operand.stage) throw Breach("a stage needs a later one");
+      if (!operand.reads()) continue;
+      need(operand.ref);
+      const Ref& result = node.results[0].ref;
+      if (node.is_loop() && buffer_of(operand.ref.value) == buffer_of(result.value) &&
+          races(operand.ref.layout, result.layout)) {
+        throw Breach(fmt::format("overwrites elements of %{} that it has yet to read", operand.ref.value));
+      }
+    }
+    for (const auto& [ref, base] : node.results) {
+      if (base != kNoValue) {
+        need(base);
+      } else if (node.kind != Node::Kind::Grow && !fills(ref.layout, graph_.values.at(ref.value).bytes)) {
+        throw Breach(fmt::format("leaves part of %{} undefined", ref.value));
+      }
+      define(ref.value);
+      need(ref);
+    }
+  }
+
+  void need(const Ref& ref) const {
+    need(ref.value);
+    if (!fits(ref.layout, graph_.values[ref.value].bytes))
+      throw Breach(fmt::format("reaches outside %{}", ref.value));
+  }
+
+  // The caller's buffers must end with nothing but their own old or written-back contents.
+  void check_inputs() const {
+    std::vector<ValueId> expected(graph_.inputs);
+    for (ValueId input = 0; input < graph_.inputs; ++input) expected[input] = input;
+    for (const Node& node : graph_.nodes) {
+      const ValueId value = node.results[0].ref.value;
+      if (node.kind == Node::Kind::WriteBack) expected.at(buffer_of(value)) = value;
+    }
+    for (const ValueId value : expected) need(value);
+  }
+
+ private:
+  int buffer_of(ValueId value) const { return graph_.values.at(value).buffer; }
+
+  void define(ValueId value) {
+    if (defined_.at(value)) throw Breach(fmt::format("defines %{} again", value));
+    defined_[value] = true;
+    held_.at(buffer_of(value)) = value;
+  }
+
+  void need(ValueId value) const {
+    if (!defined_.at(value)) throw Breach(fmt::format("needs %{}, which is not defined", value));
+    const int buffer = buffer_of(value);
+    if (held_[buffer] != value) {
+      throw Breach(fmt::format("needs %{}, but buffer {} holds %{}", value, buffer, held_[buffer]));
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<bool> defined_;
+  std::vector<ValueId> held_;
+  bool writing_back_ = false;
+};
+
+}  // namespace
+
+std::optional<std::string> verify_graph(const Graph& graph) {
+  GraphVerifier verifier(graph);
+  std::size_t position = 0;
+  try {
+    for (; position < graph.nodes.size(); ++position) verifier.check(graph.nodes[position]);
+    for (const Ref& output : graph.outputs) verifier.need(output);
+    verifier.check_inputs();
+  } catch (const Breach& breach) {
+    if (position == graph.nodes.size()) return fmt::format("the caller: {}", breach.what());
+    return fmt::format("node {}: {}", position, breach.what());
+  }
+  return std::nullopt;
+}
+
+}  // namespace conform

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/compiler/graph.h"
+
+namespace conform {
+
+// Checks what every pass must keep true: values are defined once and before use, layouts lie inside
+// them, no byte is left undefined, and no buffer is overwritten while its value is needed. Gives the
+// first breach: "node 2: needs %1, but buffer 0 holds %3". A planted fault may well cause one.
+std::optional<std::string> verify_graph(const Graph& graph);
+
+}  // namespace conform

@@ -1,0 +1,47 @@
+#include <algorithm>
+
+#include "engine/compiler/graph.h"
+#include "engine/compiler/passes.h"
+
+namespace conform {
+
+void reuse_buffers(Graph& graph, const Faults& faults) {
+  const std::vector<int> last = last_uses(graph, [&](const Ref& read, bool /*moved*/) {
+    return !(faults.has(Fault::EarlyReuse) && read.through != Ref::Through::Itself);
+  });
+  struct Buffer {
+    int busy_until = -1;     // The position of the last node that needs any value in it.
+    std::int64_t bytes = 0;  // Of the largest of them.
+    int renamed = -1;        // Set when its first value is defined.
+  };
+  std::vector<Buffer> buffers(graph.values.size());
+  for (std::size_t value = 0; value < graph.values.size(); ++value) {
+    Buffer& buffer = buffers[graph.values[value].buffer];
+    buffer.busy_until = std::max(buffer.busy_until, last[value]);
+    buffer.bytes = std::max(buffer.bytes, graph.values[value].bytes);
+  }
+
+  // A buffer's size shows through resize_ and as_strided, so only one of the very same size will do.
+  const auto find_free = [&](int own, std::int64_t bytes, int position) {
+    for (int other = graph.inputs; other < static_cast<int>(buffers.size()); ++other) {
+      Buffer& candidate = buffers[other];
+      if (candidate.renamed != other || candidate.busy_until >= position || candidate.bytes != bytes)
+        continue;
+      candidate.busy_until = buffers[own].busy_until;
+      candidate.bytes = buffers[own].bytes;
+      return other;
+    }
+    return own;
+  };
+  for (int position = 0; position < static_cast<int>(graph.nodes.size()); ++position) {
+    for (const Result& result : graph.nodes[position].results) {
+      Value& value = graph.values[result.ref.value];
+      if (value.buffer < graph.inputs) continue;
+      int& renamed = buffers[value.buffer].renamed;
+      if (renamed < 0) renamed = find_free(value.buffer, value.bytes, position);
+      value.buffer = renamed;
+    }
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,184 @@
+#include "engine/compiler/runtime.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/compiler/executor.h"
+#include "engine/eager/interpreter.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+struct Tensor {
+  Layout layout;
+  int memory = 0;
+};
+
+// A call's signature, and the caller's block behind each of its roots.
+struct Binding {
+  Signature signature;
+  std::vector<int> memories;
+};
+
+bool same_types(const Signature& a, const Signature& b) {
+  return std::ranges::equal(a.arguments, b.arguments, [](const auto& x, const auto& y) {
+    return x.layout.dtype == y.layout.dtype && x.layout.shape == y.layout.shape;
+  });
+}
+
+// The caller of the compiled function: its tensors, their memory, and the graphs compiled so far.
+class Caller {
+ public:
+  Caller(const Case& program, const Compiler& compiler) : program_(program), compiler_(compiler) {
+    Interpreter eager(compiler.dialect());
+    for (const Input& input : program.inputs) {
+      eager.bind_input(input.name, input.value);
+      inputs_.push_back(eager.scope()[input.name]);
+    }
+    for (const Statement& statement : program.setup) {
+      eager.prepare(statement);
+      eager.commit(statement);
+    }
+    scope_ = eager.scope();
+    const int last_input = inputs_.empty() ? -1 : inputs_.back();
+    const int last = scope_.empty() ? last_input : std::max(last_input, *std::ranges::max_element(scope_));
+    tensors_.reserve(last + 1);
+    for (int object = 0; object <= last; ++object) {
+      const TensorInfo& info = eager.object(object);
+      tensors_.push_back({info.layout, info.memory});
+      if (info.memory >= static_cast<int>(memory_.size())) memory_.resize(info.memory + 1);
+      if (memory_[info.memory].bytes() == 0) memory_[info.memory] = std::move(eager.storage(info.memory));
+    }
+  }
+
+  // Gives the returned tensors.
+  std::vector<Tensor> call(const std::vector<NameId>& arguments) {
+    Binding binding = bind(arguments, true);
+    if (compiler_.faults().has(Fault::ReusedGraph)) {
+      // The guards miss aliasing, so whatever was compiled for separate tensors is taken to serve.
+      const auto serves = [&](const Cached& cached) {
+        return cached.signature.root_bytes.size() == arguments.size() &&
+               same_types(cached.signature, binding.signature);
+      };
+      if (std::ranges::any_of(cache_, serves)) binding = bind(arguments, false);
+    }
+    const Graph& graph = graph_for(binding);
+    std::vector<Storage> buffers = execute(graph, contents(binding));
+
+    std::vector<int>& memory_of = binding.memories;  // By buffer.
+    memory_of.resize(buffers.size(), -1);
+    for (const Node& node : graph.nodes) {
+      const int buffer = graph.values[node.results[0].ref.value].buffer;
+      if (node.kind == Node::Kind::WriteBack) memory_[memory_of[buffer]] = std::move(buffers[buffer]);
+    }
+    std::vector<Tensor> returned;
+    returned.reserve(program_.returns.size());
+    for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+      const int buffer = graph.values[graph.outputs[i].value].buffer;
+      if (memory_of[buffer] < 0) {
+        memory_of[buffer] = static_cast<int>(memory_.size());
+        memory_.push_back(std::move(buffers[buffer]));
+      }
+      Tensor& tensor = i < arguments.size() ? tensors_[scope_[arguments[i]]] : returned.emplace_back();
+      tensor = {graph.outputs[i].layout, memory_of[buffer]};
+    }
+    return returned;
+  }
+
+  Observation observe(const std::vector<Tensor>& returned) const {
+    Observation seen{.end = Observation::End::Returned};
+    std::vector<const Tensor*> all;
+    all.reserve(inputs_.size() + returned.size());
+    seen.inputs.reserve(inputs_.size());
+    seen.outputs.reserve(returned.size());
+    seen.output_strides.reserve(returned.size());
+    for (const int input : inputs_) seen.inputs.push_back(load(*all.emplace_back(&tensors_[input])));
+    for (const Tensor& output : returned) {
+      seen.outputs.push_back(load(*all.emplace_back(&output)));
+      seen.output_strides.push_back(output.layout.strides);
+    }
+    for (int i = 0; i < static_cast<int>(all.size()); ++i) {
+      for (int j = i + 1; j < static_cast<int>(all.size()); ++j) {
+        if (all[i]->memory == all[j]->memory && overlaps(all[i]->layout, all[j]->layout))
+          seen.aliases.emplace_back(i, j);
+      }
+    }
+    return seen;
+  }
+
+ private:
+  struct Cached {
+    Signature signature;
+    Graph graph;
+    std::vector<std::int64_t> counts;  // The sizes that data decided, on which it is specialized.
+  };
+
+  Binding bind(const std::vector<NameId>& arguments, bool sees_aliasing) const {
+    Binding binding;
+    auto& [signature, memories] = binding;
+    signature.arguments.reserve(arguments.size());
+    for (int i = 0; i < static_cast<int>(arguments.size()); ++i) {
+      const Tensor& tensor = tensors_[scope_[arguments[i]]];
+      int object = sees_aliasing ? 0 : i;
+      while (scope_[arguments[object]] != scope_[arguments[i]]) ++object;
+      const auto shared = sees_aliasing ? std::ranges::find(memories, tensor.memory) : memories.end();
+      signature.arguments.push_back({tensor.layout, static_cast<int>(shared - memories.begin()), object});
+      if (shared != memories.end()) continue;
+      memories.push_back(tensor.memory);
+      signature.root_bytes.push_back(memory_[tensor.memory].bytes());
+    }
+    return binding;
+  }
+
+  // Copies, so that a call that raises changes nothing.
+  std::vector<Storage> contents(const Binding& binding) const {
+    std::vector<Storage> blocks;
+    blocks.reserve(binding.memories.size());
+    for (const int memory : binding.memories) blocks.push_back(memory_[memory]);
+    return blocks;
+  }
+
+  // Checking a count costs as much as learning it, so a graph that is specialized on one serves one call.
+  const Graph& graph_for(const Binding& binding) {
+    for (const Cached& cached : cache_) {
+      if (cached.signature == binding.signature && cached.counts.empty()) return cached.graph;
+    }
+    std::vector<std::int64_t> counts;
+    Graph graph = compiler_.compile(program_, binding.signature, [&](const Graph& prefix, const Node& node) {
+      return counts.emplace_back(measure_count(prefix, node, contents(binding)));
+    });
+    return cache_.emplace_back(Cached{binding.signature, std::move(graph), std::move(counts)}).graph;
+  }
+
+  Array load(const Tensor& tensor) const {
+    const Storage& block = memory_[tensor.memory];
+    if (!fits(tensor.layout, block.bytes()))
+      throw Undefined("compiled code left a tensor outside its memory");
+    Array array = block.load(tensor.layout);
+    array.doubt = Doubt::Exact;
+    return array;
+  }
+
+  const Case& program_;
+  const Compiler& compiler_;
+  std::vector<int> inputs_;  // The object of each of the case's inputs,
+  std::vector<int> scope_;   // and of each name.
+  std::vector<Tensor> tensors_;
+  std::vector<Storage> memory_;
+  std::vector<Cached> cache_;
+};
+
+}  // namespace
+
+Observation run_compiled(const Case& program, const Compiler& compiler) {
+  try {
+    Caller caller(program, compiler);
+    for (const std::vector<NameId>& arguments : program.warmup) caller.call(arguments);
+    return caller.observe(caller.call(program.args));
+  } catch (const EngineError& error) {
+    return {.end = Observation::End::Raised, .error = error.what()};
+  }
+}
+
+}  // namespace conform
