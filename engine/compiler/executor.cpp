@@ -22,9 +22,7 @@ struct Tile {
 
   Layout cut(const Layout& whole) const {
     if (shape == nullptr || whole.rank() == 0) return whole;
-    // An `out` that is about to be resized has some other shape, and lends only its dtype.
-    Layout part = broadcasts_to(whole.shape, *shape) ? broadcast_to(whole, *shape)
-                                                     : contiguous_layout(whole.dtype, *shape);
+    Layout part = broadcast_to(whole, *shape);
     part.shape[dim] = end - begin;
     part.offset += begin * part.strides[dim];
     return part;
@@ -105,6 +103,14 @@ class Executor final : private Operands {
     if (buffer.bytes() < bytes) buffer.grow(bytes);
   }
 
+  std::vector<Array> compute_stage(const Statement& statement, std::int64_t* count) {
+    try {
+      return compute(statement, graph_.dialect, *this, count);
+    } catch (const EngineError& error) {
+      throw EngineError(fmt::format("running {}: {}", called_name(statement), error.what()));
+    }
+  }
+
   std::vector<Array> evaluate(const Node& node, const Tile& tile, std::int64_t* count = nullptr) {
     staged_.clear();
     for (int stage = 0;; ++stage) {
@@ -112,7 +118,7 @@ class Executor final : private Operands {
       for (const Operand& operand : node.operands) {
         if (operand.stage == stage) slots_.push_back({&operand, {tile.cut(operand.ref.layout)}});
       }
-      std::vector<Array> arrays = compute(*node.stages[stage], graph_.dialect, *this, count);
+      std::vector<Array> arrays = compute_stage(*node.stages[stage], count);
       if (stage + 1 == static_cast<int>(node.stages.size())) return arrays;
       staged_.push_back(std::move(arrays[0]));
       staged_.back().doubt = Doubt::Exact;

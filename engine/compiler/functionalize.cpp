@@ -1,5 +1,7 @@
 #include "engine/compiler/functionalize.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 #include <optional>
@@ -36,7 +38,13 @@ class Functionalizer final : private Operands {
       add_object(argument.layout, argument.root, Through::Itself);
       scope_[program_.args[i]] = argument.object;
     }
-    for (const Statement& statement : program_.body) lower(statement);
+    for (const Statement& statement : program_.body) {
+      try {
+        lower(statement);
+      } catch (const EngineError& error) {
+        throw EngineError(fmt::format("compiling {}: {}", called_name(statement), error.what()));
+      }
+    }
     write_back();
     collect_outputs();
     return std::move(graph_);

@@ -32,17 +32,13 @@ class Caller {
  public:
   Caller(const Case& program, const Compiler& compiler) : program_(program), compiler_(compiler) {
     Interpreter eager(compiler.dialect());
-    for (const Input& input : program.inputs) {
-      eager.bind_input(input.name, input.value);
-      inputs_.push_back(eager.scope()[input.name]);
-    }
+    for (const Input& input : program.inputs) eager.bind_input(input.name, input.value);
     for (const Statement& statement : program.setup) {
       eager.prepare(statement);
       eager.commit(statement);
     }
     scope_ = eager.scope();
-    const int last_input = inputs_.empty() ? -1 : inputs_.back();
-    const int last = scope_.empty() ? last_input : std::max(last_input, *std::ranges::max_element(scope_));
+    const int last = scope_.empty() ? -1 : *std::ranges::max_element(scope_);
     tensors_.reserve(last + 1);
     for (int object = 0; object <= last; ++object) {
       const TensorInfo& info = eager.object(object);
@@ -89,11 +85,13 @@ class Caller {
   Observation observe(const std::vector<Tensor>& returned) const {
     Observation seen{.end = Observation::End::Returned};
     std::vector<const Tensor*> all;
-    all.reserve(inputs_.size() + returned.size());
-    seen.inputs.reserve(inputs_.size());
+    all.reserve(program_.inputs.size() + returned.size());
+    seen.inputs.reserve(program_.inputs.size());
     seen.outputs.reserve(returned.size());
     seen.output_strides.reserve(returned.size());
-    for (const int input : inputs_) seen.inputs.push_back(load(*all.emplace_back(&tensors_[input])));
+    for (const Input& input : program_.inputs) {
+      seen.inputs.push_back(load(*all.emplace_back(&tensors_[scope_[input.name]])));
+    }
     for (const Tensor& output : returned) {
       seen.outputs.push_back(load(*all.emplace_back(&output)));
       seen.output_strides.push_back(output.layout.strides);
@@ -111,7 +109,7 @@ class Caller {
   struct Cached {
     Signature signature;
     Graph graph;
-    std::vector<std::int64_t> counts;  // The sizes that data decided, on which it is specialized.
+    bool counted;  // It is specialized on a size that data decided.
   };
 
   Binding bind(const std::vector<NameId>& arguments, bool sees_aliasing) const {
@@ -142,13 +140,14 @@ class Caller {
   // Checking a count costs as much as learning it, so a graph that is specialized on one serves one call.
   const Graph& graph_for(const Binding& binding) {
     for (const Cached& cached : cache_) {
-      if (cached.signature == binding.signature && cached.counts.empty()) return cached.graph;
+      if (cached.signature == binding.signature && !cached.counted) return cached.graph;
     }
-    std::vector<std::int64_t> counts;
+    bool counted = false;
     Graph graph = compiler_.compile(program_, binding.signature, [&](const Graph& prefix, const Node& node) {
-      return counts.emplace_back(measure_count(prefix, node, contents(binding)));
+      counted = true;
+      return measure_count(prefix, node, contents(binding));
     });
-    return cache_.emplace_back(Cached{binding.signature, std::move(graph), std::move(counts)}).graph;
+    return cache_.emplace_back(Cached{binding.signature, std::move(graph), counted}).graph;
   }
 
   Array load(const Tensor& tensor) const {
@@ -162,8 +161,7 @@ class Caller {
 
   const Case& program_;
   const Compiler& compiler_;
-  std::vector<int> inputs_;  // The object of each of the case's inputs,
-  std::vector<int> scope_;   // and of each name.
+  std::vector<int> scope_;  // The object of each name.
   std::vector<Tensor> tensors_;
   std::vector<Storage> memory_;
   std::vector<Cached> cache_;

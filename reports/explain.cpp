@@ -1,0 +1,225 @@
+#include "reports/explain.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/program/printer.h"
+#include "oracle/comparison.h"
+#include "reports/terminal.h"
+
+namespace conform {
+namespace {
+
+using Phase = Step::Phase;
+
+const Statement& statement_of(const Case& program, Phase phase, int index) {
+  return (phase == Phase::Setup ? program.setup : program.body)[index];
+}
+
+int line_of(const Case& program, Phase phase, int index) {
+  const int line = statement_of(program, phase, index).line;
+  return line > 0 ? line : index + 1;
+}
+
+std::string join_names(const Case& program, const std::vector<NameId>& names) {
+  std::vector<std::string_view> words;
+  words.reserve(names.size());
+  for (const NameId name : names) words.emplace_back(program.names[name]);
+  return fmt::format("{}", fmt::join(words, ", "));
+}
+
+// "as given", "from line 2 and setup line 1".
+std::string origin(const Case& program, const Trace& trace, const Access& access, int before) {
+  std::vector<std::string> places;
+  for (const int index : writers(trace, access, before)) {
+    const Step& step = trace.steps[index];
+    const char* phase = step.phase == Phase::Setup ? "setup " : step.phase == Phase::Warmup ? "warm-up " : "";
+    places.push_back(fmt::format("{}line {}", phase, line_of(program, step.phase, step.statement)));
+  }
+  if (places.empty()) return access.info.layout.numel() == 0 ? "which is empty" : "as given";
+  return fmt::format("as written by {}", fmt::join(places, " and "));
+}
+
+// The other names in scope that have a byte in common with the tensor.
+std::string sharers(const Case& program, const Step& step, NameId name, const TensorInfo& tensor) {
+  std::vector<NameId> names;
+  for (const Access& other : step.scope) {
+    if (other.name != name && other.info.memory == tensor.memory &&
+        overlaps(other.info.layout, tensor.layout)) {
+      names.push_back(other.name);
+    }
+  }
+  return join_names(program, names);
+}
+
+std::string explain_step(const Case& program, const Trace& trace, int index) {
+  const Step& step = trace.steps[index];
+  std::string text =
+      fmt::format("{:>3}  {}\n", line_of(program, step.phase, step.statement),
+                  print_statement(statement_of(program, step.phase, step.statement), program.names));
+  for (const Access& read : step.reads) {
+    text +=
+        fmt::format("       reads {}, {}\n", program.names[read.name], origin(program, trace, read, index));
+  }
+  for (const Access& write : step.writes) {
+    const std::int64_t count = write.touched.empty()
+                                   ? write.info.layout.numel()
+                                   : std::ssize(write.touched) - std::ranges::count(write.touched, 0);
+    text += fmt::format("       writes {} element{} of {}\n", count, count == 1 ? "" : "s",
+                        program.names[write.name]);
+  }
+  for (const Product& product : step.products) {
+    const Layout& layout = product.info.layout;
+    const std::string shared = sharers(program, step, product.name, product.info);
+    text += fmt::format("       {} = {}\n", product.name == kNoName ? "_" : program.names[product.name],
+                        show(product.value));
+    text += fmt::format("         strides {}, offset {}; shares memory with {}\n", to_string(layout.strides),
+                        layout.offset, shared.empty() ? "nothing" : shared);
+  }
+  return text;
+}
+
+std::string tensor_name(const Case& program, int tensor) {
+  const auto inputs = static_cast<int>(program.inputs.size());
+  return tensor < inputs ? "input " + program.names[program.inputs[tensor].name]
+                         : "output " + program.names[program.returns[tensor - inputs]];
+}
+
+const char* supported(bool eager, bool compiled) {
+  if (eager == compiled) return eager ? "the reference is close to both" : "the reference supports neither";
+  return eager ? "the reference supports eager" : "the reference supports static";
+}
+
+std::string explain_difference(const Case& program, const Judgement& judgement, const Difference& difference,
+                               Dialect dialect) {
+  const Observation& reference = judgement.reference.observation;
+  const Observation& eager = judgement.execution.eager;
+  const Observation& compiled = judgement.execution.compiled;
+  const int tensor = difference.tensor;
+  const auto verdict = [&](auto matches) {
+    return reference.returned() ? supported(matches(eager), matches(compiled)) : supported(false, false);
+  };
+  if (difference.kind == Kind::Alias) {
+    const std::pair<int, int> pair = std::minmax(tensor, difference.other);
+    const auto shares = [&](const Observation& run) { return std::ranges::count(run.aliases, pair) > 0; };
+    return fmt::format("  {} and {} share memory only in {}; {}\n", tensor_name(program, pair.first),
+                       tensor_name(program, pair.second), shares(eager) ? "eager" : "static",
+                       verdict([&](const Observation& run) { return shares(run) == shares(reference); }));
+  }
+  if (difference.kind == Kind::Stride) {
+    const std::size_t output = tensor - program.inputs.size();
+    return fmt::format("  {} has strides {} in eager and {} in static; {}\n", tensor_name(program, tensor),
+                       to_string(eager.output_strides[output]), to_string(compiled.output_strides[output]),
+                       verdict([&](const Observation& run) {
+                         return run.output_strides[output] == reference.output_strides[output];
+                       }));
+  }
+  const auto matches = [&](const Observation& run) {
+    const Array& expected = tensor_of(reference, tensor);
+    const Array& actual = tensor_of(run, tensor);
+    const Tolerance tolerance =
+        expected.doubt == Doubt::Exact ? Tolerance() : default_tolerance(expected.dtype, dialect);
+    return expected.dtype == actual.dtype && expected.shape == actual.shape &&
+           !first_mismatch(expected, actual, tolerance);
+  };
+  std::string text = "  " + tensor_name(program, tensor);
+  const Trace& trace = judgement.reference.trace;
+  if (tensor < std::ssize(trace.observed)) {
+    text += ", " + origin(program, trace, trace.observed[tensor], static_cast<int>(trace.steps.size()));
+  }
+  return text + fmt::format("; {}\n    eager   {}\n    static  {}\n", verdict(matches),
+                            show(tensor_of(eager, tensor)), show(tensor_of(compiled, tensor)));
+}
+
+std::string explain_divergence(const Case& program, const Judgement& judgement, Dialect dialect) {
+  std::string text;
+  for (const Difference& difference : judgement.differences)
+    text += explain_difference(program, judgement, difference, dialect);
+  if (!text.empty()) return text;
+
+  const auto ending = [](const Observation& run) {
+    return run.returned() ? "returns" : run.error.substr(0, run.error.find('\n'));
+  };
+  const Observation::End end = judgement.reference.observation.end;
+  const Execution& execution = judgement.execution;
+  return fmt::format("  {}\n    eager   {}\n    static  {}\n",
+                     supported(execution.eager.end == end, execution.compiled.end == end),
+                     ending(execution.eager), ending(execution.compiled));
+}
+
+// The first `count` statements, returning what the last of them made or changed.
+Case cut_short(Case program, const Trace& trace, int count) {
+  program.body.resize(count);
+  program.returns.clear();
+  for (const Step& step : trace.steps) {
+    if (step.phase != Phase::Call || step.statement != count - 1) continue;
+    for (const Product& product : step.products) {
+      if (product.name != kNoName) program.returns.push_back(product.name);
+    }
+  }
+  return program;
+}
+
+}  // namespace
+
+std::string explain_steps(const Case& program, const Reference& traced) {
+  std::string text;
+  for (const Input& input : program.inputs)
+    text += fmt::format("{} = {}\n", program.names[input.name], show(input.value));
+
+  const std::vector<Step>& steps = traced.trace.steps;
+  std::size_t warmups = 0;
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    const Step& step = steps[index];
+    if (step.statement == 0 && step.phase == Phase::Setup) text += "\nsetup\n";
+    if (step.statement == 0 && step.phase == Phase::Warmup) {
+      text += fmt::format("\nwarm-up call f({})\n", join_names(program, program.warmup[warmups++]));
+    }
+    if (step.statement == 0 && step.phase == Phase::Call)
+      text += fmt::format("\ncall f({})\n", join_names(program, program.args));
+    text += explain_step(program, traced.trace, index);
+  }
+  if (!traced.observation.returned()) {
+    if (traced.statement >= 0) {
+      text +=
+          fmt::format("{:>3}  {}\n", line_of(program, traced.phase, traced.statement),
+                      print_statement(statement_of(program, traced.phase, traced.statement), program.names));
+    }
+    return text + fmt::format("       the reference stops: {}\n", traced.observation.error);
+  }
+  if (!program.returns.empty()) text += fmt::format("     return {}\n", join_names(program, program.returns));
+  for (std::size_t i = 0; i < program.returns.size(); ++i) {
+    const Access& output = traced.trace.observed[program.inputs.size() + i];
+    text +=
+        fmt::format("       {} = {}, {}\n", program.names[output.name], show(traced.observation.outputs[i]),
+                    origin(program, traced.trace, output, static_cast<int>(steps.size())));
+  }
+  return text;
+}
+
+std::string explain_verdict(const Case& program, const Judgement& judgement, Dialect dialect) {
+  std::string text = headline(judgement) + "\n";
+  if (judgement.verdict == Verdict::Diverge) text += explain_divergence(program, judgement, dialect);
+  if (!judgement.reference_gap.empty()) text += fmt::format("reference gap: {}\n", judgement.reference_gap);
+  return text;
+}
+
+std::string explain_parting(const Case& program, const Judgement& judgement, Target& target) {
+  // Showing an intermediate can make it alias something, which says nothing about a wrong value.
+  const bool wrong_values = judgement.kinds.front() < Kind::Alias;
+  const Dialect dialect = target.info().dialect;
+  for (int count = 1; count <= std::ssize(program.body); ++count) {
+    const Case prefix = cut_short(program, judgement.reference.trace, count);
+    const Judgement early = judge(prefix, target);
+    if (early.verdict != Verdict::Diverge || (wrong_values && early.kinds.front() >= Kind::Alias)) continue;
+    return fmt::format("The runs first part at line {}, `{}`. With the program cut short there:\n{}",
+                       line_of(program, Phase::Call, count - 1),
+                       print_statement(program.body[count - 1], program.names),
+                       explain_divergence(prefix, early, dialect));
+  }
+  return "The runs first part at the return: no statement's result differs when it is returned alone.\n";
+}
+
+}  // namespace conform
