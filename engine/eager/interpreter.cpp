@@ -1,0 +1,233 @@
+#include "engine/eager/interpreter.h"
+
+#include <utility>
+
+#include "engine/tensor/errors.h"
+
+namespace conform {
+
+Interpreter::Interpreter(Dialect dialect, Rounding rounding) : dialect_(dialect), rounding_(rounding) {
+  objects_.reserve(32);
+  blocks_.reserve(16);
+}
+
+void Interpreter::reset() {
+  in_function_ = false;
+  scope_.clear();
+  objects_.clear();
+  blocks_.clear();
+}
+
+void Interpreter::bind_input(NameId name, const Array& value) {
+  TensorInfo info = allocate(contiguous_layout(value.dtype, value.shape), value, true);
+  info.intermediate = false;
+  bind(name, add_object(info));
+}
+
+const Outcome& Interpreter::prepare(const Statement& statement) {
+  reads_ = 0;
+  ++rounding_.seed;  // Equal statements must not be jittered alike.
+  apply(statement, dialect_, *this, outcome_);
+  return outcome_;
+}
+
+void Interpreter::commit(const Statement& statement, Step* step) {
+  if (step != nullptr) {
+    for (std::size_t i = 0; i < reads_; ++i)
+      step->reads.push_back({loaded_[i].name, tensor(loaded_[i].name)});
+  }
+  // A result may take an operand's name, so no name is bound until every effect is done.
+  const std::size_t count = outcome_.effects.size();
+  const std::size_t first = scope_.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const Effect& effect = outcome_.effects[i];
+    const int object = perform(effect);
+    scope_.push_back(object);
+    if (step == nullptr) continue;
+    if (effect.kind == Effect::Kind::Write) {
+      Access& write = step->writes.emplace_back(Access{effect.tensor, objects_[object], effect.touched});
+      write.info.layout = effect.layout;
+    }
+    const bool changes = effect.kind >= Effect::Kind::Write;
+    const NameId name = !statement.results.empty() ? statement.results[i]
+                        : changes                  ? effect.tensor
+                                                   : outcome_.rebinds;
+    Product& product = step->products.emplace_back(Product{effect.kind, name, objects_[object]});
+    try {
+      product.value = load(product.info);
+    } catch (const Undefined&) {  // A view of bytes that are no bools: undefined only once it is read.
+      product.value = {product.info.layout.dtype, product.info.layout.shape,
+                       std::vector<Number>(product.info.layout.numel()), Doubt::Uninitialized};
+    }
+  }
+  if (count == 1) {
+    const int object = scope_.back();
+    scope_.pop_back();
+    if (outcome_.rebinds != kNoName) bind(outcome_.rebinds, object);
+    if (!statement.results.empty()) bind(statement.results[0], object);
+  } else {
+    const Scope made(scope_.begin() + static_cast<std::ptrdiff_t>(first), scope_.end());
+    scope_.resize(first);
+    for (std::size_t i = 0; i < statement.results.size(); ++i) bind(statement.results[i], made[i]);
+  }
+  if (step == nullptr) return;
+  for (NameId name = 0; name < static_cast<NameId>(scope_.size()); ++name) {
+    if (scope_[name] >= 0) step->scope.push_back({name, tensor(name)});
+  }
+}
+
+int Interpreter::perform(const Effect& effect) {
+  if (effect.kind == Effect::Kind::Fresh)
+    return add_object(allocate(effect.layout, effect.value, effect.order_known));
+  const int object = scope_[effect.tensor];
+  switch (effect.kind) {
+    case Effect::Kind::View: {
+      TensorInfo view = objects_[object];
+      view.layout = effect.layout;
+      return add_object(view);
+    }
+    case Effect::Kind::Write:
+      store(objects_[object].memory, effect.layout, effect.value, effect.touched);
+      break;
+    case Effect::Kind::Relayout: {
+      TensorInfo& changed = objects_[object] = tensor(effect.source);
+      changed.object = object;
+      changed.layout = effect.layout;
+      const std::int64_t bytes = changed.layout.numel() == 0 ? 0 : byte_span(changed.layout).second;
+      if (bytes <= changed.memory_bytes) break;
+      storage(changed.memory).grow(bytes);
+      for (TensorInfo& other : objects_) {
+        if (other.memory == changed.memory) other.memory_bytes = bytes;
+      }
+      break;
+    }
+    case Effect::Kind::Rebind:
+      blocks_[objects_[object].memory].spoiled = effect.spoils;
+      objects_[object] = allocate(effect.layout, effect.value, effect.order_known);
+      objects_[object].object = object;
+      break;
+    default:
+      break;
+  }
+  return object;
+}
+
+Interpreter::Scope Interpreter::enter(const std::vector<NameId>& parameters,
+                                      const std::vector<NameId>& arguments) {
+  Scope caller = std::exchange(scope_, {});
+  scope_.reserve(48);
+  for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], caller[arguments[i]]);
+  // Whatever an earlier call made is an ordinary tensor to this one.
+  for (TensorInfo& object : objects_) object.intermediate = false;
+  in_function_ = true;
+  return caller;
+}
+
+void Interpreter::leave(Scope caller) {
+  scope_ = std::move(caller);
+  in_function_ = false;
+}
+
+namespace {
+
+[[noreturn]] void use_of_spoiled_memory() { throw Undefined("memory that a retyping write may have reused"); }
+
+}  // namespace
+
+Array Interpreter::load(const TensorInfo& tensor) const {
+  const Block& block = blocks_[tensor.memory];
+  if (block.spoiled) use_of_spoiled_memory();
+  const Layout& layout = tensor.layout;
+  Array array = block.storage.load(layout);
+  if (block.wide.empty() || !is_float(layout.dtype)) return array;
+
+  // An unrounded value stands only while the bytes are still its rounding.
+  Number* next = array.data.data();
+  for_each_offset(layout.shape, layout.strides, layout.offset, [&](std::int64_t at) {
+    const auto slot = static_cast<std::size_t>(at * byte_size(layout.dtype) / 2);
+    if (slot < block.wide.size() && next->real() != 0 &&
+        round_to(layout.dtype, block.wide[slot]) == next->real()) {
+      *next = Number::of_real(block.wide[slot]);
+    }
+    ++next;
+  });
+  return array;
+}
+
+void Interpreter::store(int memory, const Layout& layout, const Array& value,
+                        std::span<const std::uint8_t> only) {
+  Block& block = blocks_[memory];
+  block.storage.store(layout, value, only);
+  if (rounding_.mode != Rounding::Mode::Wide || !is_float(layout.dtype)) return;
+  block.wide.resize(block.storage.bytes() / 2);
+  const Number* next = value.data.data();
+  for_each_offset(layout.shape, layout.strides, layout.offset,
+                  [&](std::int64_t at) { block.wide[at * byte_size(layout.dtype) / 2] = (next++)->real(); });
+}
+
+Observation Interpreter::observe(const std::vector<int>& inputs, const std::vector<int>& outputs) const {
+  Observation seen{.end = Observation::End::Returned};
+  const auto show = [&](int object, std::vector<Array>& arrays) {
+    const Doubt doubt = arrays.emplace_back(load(objects_[object])).doubt;
+    if (doubt > Doubt::Unstable) throw Undefined(std::string(to_string(doubt)));
+  };
+  seen.inputs.reserve(inputs.size());
+  seen.outputs.reserve(outputs.size());
+  seen.output_strides.reserve(outputs.size());
+  for (int object : inputs) show(object, seen.inputs);
+  for (int object : outputs) {
+    show(object, seen.outputs);
+    seen.output_strides.push_back(objects_[object].layout.strides);
+  }
+
+  const auto count = static_cast<int>(inputs.size() + outputs.size());
+  const auto nth = [&](std::size_t i) -> const TensorInfo& {
+    return objects_[i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]];
+  };
+  for (int i = 0; i < count; ++i) {
+    for (int j = i + 1; j < count; ++j) {
+      if (nth(i).memory == nth(j).memory && overlaps(nth(i).layout, nth(j).layout))
+        seen.aliases.emplace_back(i, j);
+    }
+  }
+  return seen;
+}
+
+const TensorInfo& Interpreter::info(NameId name) {
+  const TensorInfo& info = tensor(name);
+  if (is_spoiled(info.memory)) use_of_spoiled_memory();
+  return info;
+}
+
+const Array& Interpreter::read(NameId name) {
+  for (std::size_t i = 0; i < reads_; ++i) {
+    if (loaded_[i].name == name) return loaded_[i].value;
+  }
+  if (reads_ == loaded_.size()) loaded_.emplace_back();
+  Loaded& loaded = loaded_[reads_];
+  loaded.value = load(tensor(name));
+  loaded.name = name;
+  ++reads_;
+  return loaded.value;
+}
+
+void Interpreter::bind(NameId name, int object) {
+  if (static_cast<std::size_t>(name) >= scope_.size()) scope_.resize(name + 1, -1);
+  scope_[name] = object;
+}
+
+int Interpreter::add_object(TensorInfo info) {
+  info.object = static_cast<int>(objects_.size());
+  objects_.push_back(info);
+  return info.object;
+}
+
+TensorInfo Interpreter::allocate(const Layout& layout, const Array& value, bool order_known) {
+  const auto memory = static_cast<int>(blocks_.size());
+  const std::int64_t bytes = layout.numel() * byte_size(layout.dtype);
+  blocks_.push_back({Storage(bytes)});
+  store(memory, layout, value, {});
+  return {layout, memory, bytes, 0, in_function_, order_known};
+}
+
+}  // namespace conform

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <utility>
+
+#include "engine/ops/effects.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+
+template <class... Values>
+[[noreturn]] void reject(Precondition broken, fmt::format_string<Values...> format, Values&&... values) {
+  throw Illegal(broken, fmt::format(format, std::forward<Values>(values)...));
+}
+
+// For a use of an op whose eager behaviour the engine doesn't claim to know.
+[[noreturn]] void not_modelled(std::string_view what);
+
+// One statement, as its op's `view` and `kernel` functions see it. Parameters go by position.
+//
+// A kernel validates, makes its result, and fills it. It must call `array` for every operand whose
+// elements it needs even when there are no data: that is how a compiler learns what it reads.
+class Call {
+ public:
+  Call(const Statement& statement, Dialect dialect, Operands& operands, Outcome& outcome)
+      : statement_(statement),
+        dialect_(dialect),
+        operands_(operands),
+        outcome_(outcome),
+        has_data_(operands.has_data()) {}
+
+  const Statement& statement() const { return statement_; }
+  const Op& op() const { return *statement_.op; }
+  const Variant& variant() const { return op().in(dialect_); }
+  Dialect dialect() const { return dialect_; }
+  bool paddle() const { return dialect_ == Dialect::Paddle; }
+  bool in_place() const { return statement_.form == Form::InPlace; }
+  bool has_data() const { return has_data_; }
+  Rounding rounding() const { return operands_.rounding(); }
+
+  const Arg& arg(int parameter) const { return argument(statement_, parameter); }
+  bool given(int parameter) const { return !arg(parameter).is(Arg::Kind::None); }
+  bool flag(int parameter) const { return arg(parameter).integer != 0; }
+  std::int64_t integer(int parameter) const { return bounded(arg(parameter)); }
+  Dims ints(int parameter) const;
+  int dim(int parameter, int rank) const { return wrap_dim(arg(parameter).integer, rank); }
+  int dim(int parameter) const { return dim(parameter, layout().rank()); }
+  DType dtype(int parameter, DType otherwise) const {
+    return given(parameter) ? arg(parameter).dtype() : otherwise;
+  }
+
+  // An Int that is small enough for sums and products of a few not to overflow, or throws TooLarge.
+  static std::int64_t bounded(const Arg& arg);
+
+  const TensorInfo& info(const Arg& name) const { return operands_.info(name.name()); }
+  const Layout& layout(const Arg& name) const { return info(name).layout; }
+  const Layout& layout(int parameter = 0) const {
+    return parameter == 0 && dense_ ? *dense_ : layout(arg(parameter));
+  }
+  const Array& array(const Arg& name);
+  const Array& array(int parameter = 0) { return array(arg(parameter)); }
+
+  // An operand that decides a shape or a position, and so must be exact.
+  const Array& exact_array(const Arg& name);
+
+  // A scalar as a 0-d array, converted as `fill_` would.
+  Array scalar(const Arg& scalar, DType dtype) const;
+
+  // A tensor or a scalar, cast to `dtype` and broadcast to `shape`.
+  Array operand(const Arg& operand, DType dtype, const Dims& shape);
+
+  // Throws unless the op's variant is known to work on the dtype.
+  void require_dtype(DType dtype) const;
+
+  // A result to fill: zeros, or no data while types are inferred.
+  Array make(DType dtype, const Dims& shape) const;
+
+  // The size that data decide: `count_data()` if there are data, and otherwise what the compiler knows.
+  template <class Count>
+  std::int64_t count(Count count_data) {
+    const std::optional<std::int64_t> count =
+        has_data_ ? std::optional<std::int64_t>(count_data()) : operands_.count();
+    if (!count) throw NeedsCount();
+    return outcome_.count = *count;
+  }
+
+  // Each gives the next result. A value inherits the doubt of every operand read so far.
+  Effect& give(Array value);
+  Effect& give_view(const Layout& layout);
+  void give_same();
+
+  // The result may be off by rounding errors of terms this large, however small it is itself.
+  void note_magnitude(double magnitude) { magnitude_ = std::max(magnitude_, magnitude); }
+
+  // From now on the first operand appears contiguous, as its array is.
+  void pretend_dense() { dense_ = contiguous_layout(layout().dtype, layout().shape); }
+
+ private:
+  void jitter(Array& value) const;
+
+  const Statement& statement_;
+  Dialect dialect_;
+  Operands& operands_;
+  Outcome& outcome_;
+  bool has_data_;
+  bool signless_ = false;
+  Doubt doubt_ = Doubt::Exact;
+  double magnitude_ = 0;
+  std::optional<Layout> dense_;
+};
+
+}  // namespace conform

@@ -1,0 +1,97 @@
+#include "engine/ops/exactness.h"
+
+namespace conform {
+
+bool is_tidy(const Array& array) {
+  if (is_integral(array.dtype)) return true;
+  if (is_complex(array.dtype)) {
+    // A product with an infinite or NaN part depends on the formula.
+    return std::ranges::all_of(array.data, [](Number number) {
+      const Complex value = number.complex();
+      return is_tidy(value.real()) && is_tidy(value.imag()) && std::isfinite(value.real() + value.imag());
+    });
+  }
+  return std::ranges::all_of(array.data, [](Number number) { return is_tidy(number.real()); });
+}
+
+bool is_power_of_two(double value) {
+  int exponent = 0;
+  return std::abs(std::frexp(value, &exponent)) == 0.5;
+}
+
+double epsilon(DType dtype) {
+  if (dtype == DType::Float64) return 0x1p-52;
+  if (dtype == DType::Float16) return 0x1p-10;
+  return dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-23;
+}
+
+void signed_overflow() { throw Undefined("signed overflow"); }
+
+void settle(const Call& call, Array& result, bool exact) {
+  const DType dtype = result.dtype;
+  if (is_integral(dtype)) {
+    if (dtype == DType::Int64) return;
+    for (Number& number : result.data) {
+      if (in_range(dtype, number.integer())) continue;
+      if (dtype != DType::UInt8 && dtype != DType::Bool) signed_overflow();
+      number = convert(number, DType::Int64, dtype);
+    }
+    return;
+  }
+
+  exact = exact && is_tidy(result);
+  bool huge = false;
+  if (is_complex(dtype)) {
+    result.signless = true;
+    for (Number number : result.data) huge |= !(std::norm(number.complex()) < 1e30);
+  } else {
+    // Near the end of a dtype's range, one order of evaluation overflows and another doesn't.
+    const double limit = dtype == DType::Float16 ? 3e4 : 1e18;
+    const bool rounds = dtype != DType::Float64 && call.rounding().mode != Rounding::Mode::Wide;
+    for (Number& number : result.data) {
+      const double value = number.real();
+      result.signless |= !(std::abs(value) > 0);
+      huge |= std::abs(value) > limit && (std::isfinite(value) || !exact);
+      if (!rounds || (exact && dtype == DType::Float32)) continue;
+      number = Number::of_real(round_to(dtype, value));
+      exact = exact && (number.real() == value || std::isnan(value));
+    }
+  }
+  result.doubt = std::max(result.doubt, huge ? Doubt::Unstable : exact ? Doubt::Exact : Doubt::Rounded);
+}
+
+void Sum::add(Number term) {
+  if (is_integral(dtype_)) {
+    integer_ = checked_add(integer_, term.integer());
+    return;
+  }
+  const Complex value = as_complex(term, dtype_);
+  value_ += value;
+  const double size = std::abs(value.real()) + std::abs(value.imag());
+  if (std::isfinite(size)) magnitude_ += size;
+  tidy_ = tidy_ && is_tidy(value.real()) && is_tidy(value.imag()) &&
+          (!kHalves.has(dtype_) || size == std::floor(size));
+}
+
+void Sum::restart() {
+  largest_ = std::max(largest_, magnitude_);
+  integer_ = 0;
+  value_ = 0;
+  magnitude_ = 0;
+}
+
+Number Sum::total() const {
+  if (is_integral(dtype_)) return Number::of_integer(integer_);
+  return is_complex(dtype_) ? Number::of_complex(value_) : Number::of_real(value_.real());
+}
+
+void Sum::finish(Call& call, Array& result, bool exact) {
+  restart();
+  call.note_magnitude(largest_);
+  // A kernel may keep its partial sums in a 16-bit dtype, where whole numbers up to 256 are safe.
+  settle(call, result, exact && tidy_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
+  if (largest_ > (dtype_ == DType::Float16 ? 3e4 : 1e18))
+    result.doubt = std::max(result.doubt, Doubt::Unstable);
+}
+
+}  // namespace conform
