@@ -101,4 +101,9 @@ std::optional<std::string> verify_graph(const Graph& graph) {
   return std::nullopt;
 }
 
+void require_valid(std::string_view stage, const Graph& graph) {
+  if (const auto breach = verify_graph(graph))
+    throw std::logic_error(fmt::format("after {}: {}", stage, *breach));
+}
+
 }  // namespace conform

@@ -9,8 +9,8 @@ namespace {
 
 class Builtin final : public Target {
  public:
-  explicit Builtin(const TargetOptions& options)
-      : compiler_({options.dialect, options.faults, options.disabled_passes}),
+  explicit Builtin(const CompilerOptions& options)
+      : compiler_(options),
         info_{.name = "builtin",
               .dialect = options.dialect,
               .version = fmt::format("built in, {} dialect", to_string(options.dialect)),
@@ -31,8 +31,12 @@ class Builtin final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> start_builtin(const TargetOptions& options) {
+std::unique_ptr<Target> make_builtin(const CompilerOptions& options) {
   return std::make_unique<Builtin>(options);
+}
+
+std::unique_ptr<Target> start_builtin(const TargetOptions& options) {
+  return make_builtin({options.dialect, options.faults, options.disabled_passes});
 }
 
 }  // namespace conform

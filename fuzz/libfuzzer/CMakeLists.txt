@@ -1,0 +1,16 @@
+option(CONFORM_LIBFUZZER "Build the libFuzzer targets; the preset `fuzz` sets the flags that they need" OFF)
+if(NOT CONFORM_LIBFUZZER)
+  return()
+endif()
+
+add_custom_target(fuzzers)
+function(conform_fuzzer name)
+  add_executable(fuzz-${name} ${name}.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE ${ARGN})
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz-${name})
+endfunction()
+
+conform_fuzzer(differential conform_generator conform_oracle conform_targets)
+conform_fuzzer(parser conform_engine)
+conform_fuzzer(roundtrip conform_generator conform_oracle)

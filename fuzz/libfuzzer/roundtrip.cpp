@@ -1,0 +1,52 @@
+// Any bytes become, in each dialect, a program that verifies, survives printing and parsing, and evaluates
+// to what the generator said that it would.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "engine/program/verifier.h"
+#include "fuzz/generator/generator.h"
+#include "fuzz/libfuzzer/require.h"
+#include "oracle/tolerance.h"
+
+namespace conform {
+namespace {
+
+bool same_array(const Array& a, const Array& b) {
+  return a.dtype == b.dtype && a.shape == b.shape && !first_mismatch(a, b);
+}
+
+void check(Generator& generator, Dialect dialect, std::span<const std::uint8_t> bytes) {
+  Choices choices(bytes);
+  const auto [program, promised] = generator.generate(choices);
+  const std::optional<std::string> fault = verify(program);
+  require(!fault, fault.value_or(""), program);
+
+  const std::string text = print_case(program);
+  const Case parsed = parse_case(text, "printed");
+  require(print_case(parsed) == text, "the printed case reads back differently", program);
+
+  const Reference reference = evaluate(parsed, dialect);
+  const Observation& seen = reference.observation;
+  require(reference.status == promised.status, "evaluation ends otherwise than promised: " + seen.error,
+          program);
+  require(reference.status == Reference::Status::Defined || reference.status == Reference::Status::Illegal,
+          "the program has no meaning: " + seen.error, program);
+  require(std::ranges::equal(seen.inputs, promised.observation.inputs, same_array) &&
+              std::ranges::equal(seen.outputs, promised.observation.outputs, same_array) &&
+              seen.aliases == promised.observation.aliases,
+          "evaluation gives other results than promised", program);
+}
+
+}  // namespace
+}  // namespace conform
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace conform;
+  static Generator torch({.dialect = Dialect::Torch});
+  static Generator paddle({.dialect = Dialect::Paddle});
+  check(torch, Dialect::Torch, {data, size});
+  check(paddle, Dialect::Paddle, {data, size});
+  return 0;
+}

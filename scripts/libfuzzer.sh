@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Builds the libFuzzer targets under ASan and UBSan and runs them, one after the other.
+#
+#   scripts/libfuzzer.sh SECONDS [SEED]
+#
+# The seconds are shared among four runs: the differential target in each dialect, the parser and the
+# round trip. Corpora grow, and crashes are saved, under out/libfuzzer (or $CONFORM_LIBFUZZER_OUT).
+set -euo pipefail
+
+if [[ $# -lt 1 || $# -gt 2 || ! $1 =~ ^[1-9][0-9]*$ || ! ${2:-1} =~ ^[1-9][0-9]*$ ]]; then
+  echo "usage: $0 SECONDS [SEED], both whole numbers from 1" >&2
+  exit 2
+fi
+seconds=$((($1 + 3) / 4))
+seed=${2:-1}
+cd "$(dirname "$0")/.."
+out=${CONFORM_LIBFUZZER_OUT:-out/libfuzzer}
+
+cmake --preset fuzz >/dev/null
+cmake --build --preset fuzz --target fuzzers
+
+status=0
+# run NAME TARGET [ARGUMENT...]
+run() {
+  local name=$1 target=$2
+  shift 2
+  mkdir -p "$out/$name/corpus" "$out/$name/crashes"
+  if "build-fuzz/fuzz-$target" -seed="$seed" -max_total_time="$seconds" -timeout=60 -print_final_stats=1 \
+    -artifact_prefix="$out/$name/crashes/" "$out/$name/corpus" "$@" >"$out/$name/log" 2>&1; then
+    echo "$name: $(grep '^Done ' "$out/$name/log")"
+  else
+    tail -n 80 "$out/$name/log"
+    echo "$name failed; its input is in $out/$name/crashes" >&2
+    status=1
+  fi
+}
+
+# Short inputs make short programs, so the generator's targets start at full length.
+run differential-torch differential -max_len=1024 -len_control=0 --dialect=torch
+run differential-paddle differential -max_len=1024 -len_control=0 --dialect=paddle
+run parser parser -max_len=4096 corpus
+run roundtrip roundtrip -max_len=1024 -len_control=0
+exit "$status"
