@@ -22,6 +22,10 @@ struct Execution {
 
   // The case is outside what the target promises: the rule's name. A divergence is then `refused`.
   std::string unpromised;
+
+  // The target doesn't promise which results share memory: the rule's name. A divergence in nothing else
+  // is then `refused`.
+  std::string unpromised_aliasing;
 };
 
 struct RunOptions {
@@ -39,6 +43,7 @@ struct TargetInfo {
   std::string device = "cpu";
   std::vector<std::string> faults;  // The planted faults that are on.
   std::vector<std::string> stages;  // Ever longer parts of the framework's compiler: "eager", "aot_eager"...
+  std::chrono::duration<double> timeout{60};
 };
 
 // A compiler under test. One thread at a time may use it.

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace conform {
+
+struct EmbeddedFile {
+  std::string_view path;  // From engine/targets: "rules/paddle.json".
+  std::string_view text;
+};
+
+// The files under python/ and rules/, as they were at build time.
+std::span<const EmbeddedFile> embedded_files();
+
+}  // namespace conform

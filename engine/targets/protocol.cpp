@@ -1,0 +1,124 @@
+#include "engine/targets/protocol.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/targets/python_source.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+using nlohmann::json;
+
+std::string one_line(const json& message) {
+  return message.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+json encode(const Array& array) {
+  std::vector<std::int64_t> bits;
+  bits.reserve(array.data.size());
+  for (Number number : array.data) bits.push_back(number.integer());
+  return {{"dtype", to_string(array.dtype)},
+          {"shape", std::vector<std::int64_t>(array.shape.begin(), array.shape.end())},
+          {"bits", bits}};
+}
+
+Dims decode_dims(const json& values) {
+  Dims dims;
+  for (const json& value : values) dims.push_back(value.get<std::int64_t>());
+  return dims;
+}
+
+Array decode_array(const json& tensor) {
+  const std::string name = tensor.at("dtype");
+  const std::optional<DType> dtype = parse_dtype(name);
+  if (!dtype) throw Unsupported(fmt::format("a result has dtype {}", name));
+  Array array{.dtype = *dtype, .shape = decode_dims(tensor.at("shape"))};
+  for (const json& bits : tensor.at("bits"))
+    array.data.push_back(Number::of_integer(bits.get<std::int64_t>()));
+  return array;
+}
+
+// `prepare` takes the inputs, and gives them back after the setup, with the arguments of each call.
+std::string module_text(const FrameworkTarget& target, std::string_view function, std::string_view prepare,
+                        bool dynamic, std::string_view stage) {
+  return fmt::format("import {}\n\n\n{}\n\n{}\n\n{}def make_compiled():\n    return {}\n",
+                     to_string(target.dialect), function, prepare, compile_helpers(target, dynamic),
+                     compile_expression(target, dynamic, stage));
+}
+
+std::string prepare_text(const Case& program, const PythonSource& source) {
+  std::vector<NameId> ids;
+  ids.reserve(program.inputs.size());
+  for (const Input& input : program.inputs) ids.push_back(input.name);
+  const std::string inputs = source.list(ids);
+  std::string text = fmt::format("def prepare({}):\n", inputs);
+  for (const std::string& line : source.setup) text += fmt::format("    {}\n", line);
+  text += fmt::format("    return [{}], [", inputs);
+  for (const std::vector<NameId>& call : program.warmup) text += fmt::format("[{}], ", source.list(call));
+  return text + fmt::format("[{}]]\n", source.list(program.args));
+}
+
+}  // namespace
+
+std::string encode_settings(const FrameworkTarget& target, const std::string& device) {
+  json environment = json::object();
+  for (const auto& [name, value] : target.environment) environment[std::string(name)] = value;
+  // A view, a write and arithmetic, so that the server has loaded what workers will need.
+  const std::string probe =
+      module_text(target, "def f(x):\n    y = x * 2\n    y[0] = 5\n    return y[1:] + 1\n",
+                  "def prepare(x):\n    return [x], [[x]]\n", false, {});
+  return one_line(
+      {{"adapter", target.adapter}, {"device", device}, {"environment", environment}, {"probe", probe}});
+}
+
+Greeting decode_greeting(std::string_view line) {
+  const json message = json::parse(line, nullptr, false);
+  if (!message.is_object()) return {.error = "its first answer could not be read"};
+  return {.error = message.value("error", ""),
+          .installed = message.value("installed", true),
+          .version = message.value("version", ""),
+          .environment = message.value("environment", "")};
+}
+
+std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options) {
+  const PythonSource source = python_source(program, target.dialect);
+  json inputs = json::array();
+  for (const Input& input : program.inputs) inputs.push_back(encode(input.value));
+  return one_line({{"source", module_text(target, source.function, prepare_text(program, source),
+                                          program.dynamic, options.stage)},
+                   {"inputs", inputs},
+                   {"eager_only", options.eager_only},
+                   {"has_statements", !program.body.empty()}});
+}
+
+SideResult decode_side(std::string_view line) {
+  try {
+    const json message = json::parse(line);
+    SideResult result{.full_error = message.value("full_error", ""),
+                      .failure = message.value("failure", ""),
+                      .aliased_arguments = message.value("aliased_arguments", false)};
+    Observation& observation = result.observation;
+    if (message.contains("error")) {
+      observation.end = Observation::End::Raised;
+      observation.error = message["error"];
+    } else if (message.contains("outputs")) {
+      observation.end = Observation::End::Returned;
+      for (const json& tensor : message.at("inputs")) observation.inputs.push_back(decode_array(tensor));
+      for (const json& tensor : message.at("outputs")) {
+        observation.outputs.push_back(decode_array(tensor));
+        observation.output_strides.push_back(decode_dims(tensor.at("strides")));
+      }
+      for (const json& pair : message.at("aliases")) observation.aliases.emplace_back(pair.at(0), pair.at(1));
+    }
+    return result;
+  } catch (const json::exception& error) {
+    return {.failure = fmt::format("the worker's answer could not be read: {}", error.what())};
+  } catch (const EngineError& error) {
+    return {.failure = fmt::format("the results cannot be compared: {}", error.what())};
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,86 @@
+"""What the worker needs from a target."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+
+class Placement(NamedTuple):
+    """Where a tensor's elements lie."""
+
+    address: int
+    element_size: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # In elements.
+
+
+class Adapter(ABC):
+    #: The lengths of the vectors with which the server proves, and warms up, the compiler.
+    probe_sizes: tuple[int, ...] = (3,)
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.graphs = 0
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def environment(self) -> str:
+        """What the framework's bug template asks for."""
+
+    @abstractmethod
+    def open_device(self) -> None:
+        """Called in each process that will make tensors."""
+
+    @abstractmethod
+    def tensor(self, values: NDArray[Any], dtype: str) -> Any:
+        """A new contiguous tensor. The values are int64, float64 or complex64, and fit the dtype."""
+
+    @abstractmethod
+    def values(self, tensor: Any) -> NDArray[Any]:
+        """The elements, in any NumPy dtype that holds them exactly."""
+
+    @abstractmethod
+    def placement(self, tensor: Any) -> Placement: ...
+
+    def enter_worker(self, folder: Path) -> None:
+        """Called once in each new worker, with the folder that is removed when it ends."""
+        self.open_device()
+
+    def reset(self) -> None:
+        """Makes the compiler forget earlier programs."""
+        self.graphs = 0
+
+    def compiled_a_graph(self) -> bool:
+        """Whether the compiler has been at work since `reset`."""
+        return self.graphs > 0
+
+    def prove(self) -> None:
+        """Raises if the probe, which has just run, missed a part of the compiler."""
+        if not self.compiled_a_graph():
+            raise RuntimeError("a test program ran, but eagerly: no graph was compiled")
+
+    def is_fallback(self, error: Exception) -> bool:
+        """Whether the error stands for a point at which users would silently get eager mode."""
+        return False
+
+    def summary(self, error: Exception) -> str:
+        """The part of the error's text that says what went wrong."""
+        return str(error)
+
+    def count_graphs_in(self, owner: type, method: str) -> None:
+        """Makes each call of the method count as a graph."""
+        original = getattr(owner, method)
+
+        @functools.wraps(original)
+        def counted(*args: Any, **kwargs: Any) -> Any:
+            self.graphs += 1
+            return original(*args, **kwargs)
+
+        setattr(owner, method, counted)

@@ -1,0 +1,1 @@
+"""One module for each way to compile, with a class named `Target`."""

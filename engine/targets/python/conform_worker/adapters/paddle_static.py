@@ -1,0 +1,63 @@
+"""paddle.jit.to_static with full_graph=True, and what all Paddle targets share."""
+
+from __future__ import annotations
+
+import platform
+import re
+from typing import Any
+
+import paddle
+from numpy.typing import NDArray
+from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
+
+from conform_worker.adapter import Adapter, Placement
+
+
+class Target(Adapter):
+    #: The method through which this front end runs a static program.
+    entry = "__call__"
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        paddle.disable_signal_handler()  # It allocates, so a corrupted heap would turn a crash into a hang.
+        self.count_graphs_in(PartialProgramLayer, self.entry)
+
+    def version(self) -> str:
+        return f"paddle {paddle.__version__}"
+
+    def environment(self) -> str:
+        return "\n".join(
+            [
+                f"Paddle version: {paddle.__version__} (commit {paddle.version.commit})",
+                f"Paddle With CUDA: {paddle.is_compiled_with_cuda()}",
+                f"CUDA version: {paddle.version.cuda()}",
+                f"cuDNN version: {paddle.version.cudnn()}",
+                f"OS: {platform.platform()}",
+                f"Python version: {platform.python_version()}",
+                f"Device: {self.device}",
+            ]
+        )
+
+    def open_device(self) -> None:
+        paddle.set_device(self.device.replace("cuda", "gpu"))
+
+    def tensor(self, values: NDArray[Any], dtype: str) -> Any:
+        # NumPy has no bfloat16. Paddle takes its bits as uint16, and they are the upper half of a float32's.
+        if dtype == "bfloat16":
+            upper = values.astype("float32").ravel().view("uint32") >> 16
+            return paddle.to_tensor(upper.astype("uint16").reshape(values.shape))
+        return paddle.to_tensor(values.astype(dtype))
+
+    def values(self, tensor: Any) -> NDArray[Any]:
+        values: NDArray[Any] = tensor.numpy()
+        if tensor.dtype == paddle.bfloat16:
+            return (values.ravel().astype("uint32") << 16).view("float32")
+        return values
+
+    def placement(self, tensor: Any) -> Placement:
+        return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
+
+    def summary(self, error: Exception) -> str:
+        # to_static quotes the source, and the error that it wraps comes last.
+        text = re.split(r"^\s*\w*(?:Error|Exception): ", str(error), flags=re.MULTILINE)[-1]
+        return re.sub(r"\(at [^)]*\)", "", text)

@@ -1,0 +1,74 @@
+"""Tensors as conform-diff sends and expects them: each element is the 64 bits of its widened value."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from conform_worker.adapter import Adapter, Placement
+
+MAX_ELEMENTS = 1 << 22
+
+
+class Unobservable(Exception):
+    """The results are not something that can be compared."""
+
+
+def carrier(dtype: str) -> str:
+    if dtype.startswith("complex"):
+        return "complex64"
+    return "float64" if "float" in dtype else "int64"
+
+
+def decode(adapter: Adapter, tensor: dict[str, Any]) -> Any:
+    values = np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
+    return adapter.tensor(values.reshape(tensor["shape"]), tensor["dtype"])
+
+
+def encode(adapter: Adapter, tensor: Any, placement: Placement) -> dict[str, Any]:
+    if math.prod(placement.shape) > MAX_ELEMENTS:
+        raise Unobservable(f"a result has shape {list(placement.shape)}, too large to compare")
+    dtype = str(tensor.dtype).rpartition(".")[2]
+    bits = adapter.values(tensor).astype(carrier(dtype)).ravel().view("int64").tolist()
+    if len(bits) != math.prod(placement.shape):
+        raise RuntimeError(f"a result of shape {list(placement.shape)} has {len(bits)} elements")
+    return {"dtype": dtype, "shape": placement.shape, "strides": placement.strides, "bits": bits}
+
+
+def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
+    """The pairs of tensors that have a byte in common."""
+    # These arrays are never read, so the addresses may be a device's.
+    footprints = {
+        i: np.asarray(
+            SimpleNamespace(
+                __array_interface__={
+                    "version": 3,
+                    "data": (p.address, True),
+                    "typestr": f"|V{p.element_size}",
+                    "shape": p.shape,
+                    "strides": tuple(stride * p.element_size for stride in p.strides),
+                }
+            )
+        )
+        for i, p in enumerate(placements)
+        if p.address and 0 not in p.shape
+    }
+    pairs = itertools.combinations(footprints, 2)
+    return [(i, j) for i, j in pairs if np.shares_memory(footprints[i], footprints[j])]
+
+
+def observe(adapter: Adapter, inputs: list[Any], result: Any) -> dict[str, Any]:
+    outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
+    tensors = inputs + outputs
+    placements = [adapter.placement(tensor) for tensor in tensors]
+    encoded = [encode(adapter, tensor, placements[i]) for i, tensor in enumerate(tensors)]
+    return {
+        "inputs": encoded[: len(inputs)],
+        "outputs": encoded[len(inputs) :],
+        "aliases": shared_pairs(placements),
+    }

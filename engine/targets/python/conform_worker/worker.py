@@ -1,0 +1,107 @@
+"""Runs each program twice, and reports each side as soon as it is done."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import linecache
+import os
+import socket
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from conform_worker.adapter import Adapter
+from conform_worker.observe import Unobservable, decode, observe, shared_pairs
+from conform_worker.server import send
+
+MAX_SUMMARY = 400
+
+
+@contextlib.contextmanager
+def loaded(source: str, name: str, on_disk: bool) -> Iterator[ModuleType]:
+    """The program as a module. Paddle reads a function's source, and caches by its file's name."""
+    path = Path(f"{name}.py").absolute()
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    if on_disk:
+        path.write_text(source)
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        yield module
+    finally:
+        del sys.modules[name]
+        if on_disk:
+            linecache.cache.pop(str(path), None)
+            path.unlink()
+
+
+def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
+    texts = []
+    cause: BaseException | None = error
+    while cause is not None and len(texts) < 8:
+        texts.append(f"{type(cause).__module__}.{type(cause).__name__}: {cause}")
+        cause = cause.__cause__
+    summary = " ".join(adapter.summary(error).split())[:MAX_SUMMARY]
+    answer = {"error": f"{type(error).__name__}: {summary}", "full_error": "\n".join(texts)}
+    return {key: text.encode(errors="replace").decode() for key, text in answer.items()}
+
+
+def run_side(adapter: Adapter, module: ModuleType, inputs: list[Any], compiled: bool) -> dict[str, Any]:
+    answer: dict[str, Any] = {}
+    try:
+        inputs, calls = module.prepare(*inputs)
+        if not compiled:
+            answer["aliased_arguments"] = any(shared_pairs([adapter.placement(a) for a in c]) for c in calls)
+        function = module.make_compiled() if compiled else module.f
+        results = [function(*arguments) for arguments in calls]
+        answer.update(observe(adapter, inputs, results[-1]))
+    except Unobservable as error:
+        answer["failure"] = str(error)
+    except Exception as error:
+        answer.update(describe_error(adapter, error))
+        if adapter.is_fallback(error):
+            answer["failure"] = f"static fell back to eager: {answer['error']}"
+    return answer
+
+
+def answers(adapter: Adapter, request: dict[str, Any], name: str) -> Iterator[dict[str, Any]]:
+    def inputs() -> list[Any]:
+        return [decode(adapter, tensor) for tensor in request["inputs"]]
+
+    with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
+        yield run_side(adapter, module, inputs(), compiled=False)
+        if request["eager_only"]:
+            return
+        adapter.reset()
+        answer = run_side(adapter, module, inputs(), compiled=True)
+        if "outputs" in answer and request["has_statements"] and not adapter.compiled_a_graph():
+            answer["failure"] = "static fell back to eager: no graph was compiled"
+    yield answer
+
+
+def work(connection: socket.socket, adapter: Adapter) -> None:
+    names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
+    for line in connection.makefile("rb"):
+        send(connection, {})  # From here on, a death is the program's doing.
+        try:
+            for answer in answers(adapter, json.loads(line), next(names)):
+                send(connection, answer)
+        except Exception as error:
+            send(connection, {"failure": f"the worker failed: {describe_error(adapter, error)['error']}"})
+
+
+def prove(adapter: Adapter, source: str) -> None:
+    """Raises unless the compiler takes a small program and runs it."""
+    for size in adapter.probe_sizes:
+        with loaded(source, f"probe_{size}", on_disk=True) as module:
+            adapter.reset()
+            answer = run_side(adapter, module, [adapter.tensor(np.ones(size), "float32")], compiled=True)
+        if "outputs" not in answer:
+            raise RuntimeError(f"a test program does not compile: {answer.get('error', answer)}")
+        adapter.prove()

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/program/program.h"
+#include "engine/targets/frameworks.h"
+
+namespace conform {
+
+// The pieces of a case as Python, for a worker and for repro.py. All of it is printed from the parsed case.
+struct PythonSource {
+  // Case::names, with those changed that would be a keyword or shadow a name of the surrounding script.
+  std::vector<std::string> names;
+  std::string function;            // "def f(x, y):\n    ...\n"
+  std::vector<std::string> setup;  // Lines, not indented.
+
+  std::string list(std::span<const NameId> ids) const;  // "x, y"
+};
+
+// Throws Unsupported if the framework lacks one of the ops.
+PythonSource python_source(const Case& program, Dialect dialect);
+
+// The definitions that the compile step needs, each followed by two blank lines.
+std::string compile_helpers(const FrameworkTarget& target, bool dynamic);
+
+// The expression that compiles `f`. An empty `stage` is the target's own.
+std::string compile_expression(const FrameworkTarget& target, bool dynamic, std::string_view stage = {});
+
+}  // namespace conform

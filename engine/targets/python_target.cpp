@@ -1,0 +1,161 @@
+#include "engine/targets/python_target.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "engine/targets/fork_server.h"
+#include "engine/targets/protocol.h"
+#include "engine/targets/rules.h"
+
+namespace conform {
+namespace {
+
+// Both frameworks keep something of every compile, so a worker is replaced once it has this much wear.
+constexpr int kWornOut = 4000;
+constexpr int kWearOfCompile = 20;
+constexpr int kWearOfEagerRun = 1;
+
+// Only a worker that is stuck takes this long to say that it has a program.
+constexpr std::chrono::seconds kHandOverLimit{30};
+
+class PythonTarget final : public Target {
+ public:
+  PythonTarget(const FrameworkTarget& target, const TargetOptions& options)
+      : target_(target), options_(options), rules_(target, options.rule_files) {
+    info_.name = target.name;
+    info_.dialect = target.dialect;
+    info_.device = options.device;
+    info_.stages = target.stages;
+    info_.timeout = options.timeout;
+    start_server();
+  }
+
+  const TargetInfo& info() const override { return info_; }
+
+  Execution run(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
+    std::string request;
+    try {
+      request = encode_request(program, target_, options);
+    } catch (const Unsupported& error) {
+      return {.unsupported = error.what()};
+    }
+    std::optional<Worker> single_use;
+    std::optional<Worker>& worker = options.fresh ? single_use : worker_;
+    hand_over(request, worker);
+    Execution execution = collect(worker, options);
+    if (worker) {
+      worker->wear += options.eager_only ? kWearOfEagerRun : kWearOfCompile;
+      if (options.fresh || worker->wear >= kWornOut || !execution.failure.empty()) retire(worker);
+    }
+    return execution;
+  }
+
+ private:
+  void start_server() {
+    worker_.reset();
+    server_.reset();
+    Greeting greeting{.installed = false};
+    try {
+      server_ = std::make_unique<ForkServer>(options_.python);
+      greeting = decode_greeting(server_->greet(encode_settings(target_, options_.device)));
+    } catch (const TargetError& error) {
+      greeting.error = error.what();
+    }
+    if (!greeting.error.empty()) {
+      server_.reset();
+      throw TargetError(fmt::format("target {} does not start: {}\n{}", info_.name, greeting.error,
+                                    greeting.installed ? check_advice() : install_advice()));
+    }
+    info_.version = greeting.version;
+    info_.environment = greeting.environment;
+  }
+
+  std::string install_advice() const {
+    const bool paddle = target_.dialect == Dialect::Paddle;
+    return fmt::format(
+        "Pass --python an interpreter that has the framework (python3 -m pip install {0}).\n"
+        "In a checkout, this makes .envs/{1}/bin/python: scripts/setup.sh {1}",
+        paddle ? "paddlepaddle==3.3.1 setuptools" : "torch==2.14.1 numpy", to_string(target_.dialect));
+  }
+
+  std::string check_advice() const {
+    return fmt::format(
+        "Check --device, the environment variables that switch the compiler off and, for Inductor, g++.\n"
+        "In a checkout, this makes an interpreter that works, .envs/{0}/bin/python: scripts/setup.sh {0}",
+        to_string(target_.dialect));
+  }
+
+  // Says how the worker ended, or nothing if the server is gone too.
+  std::optional<std::string> retire(std::optional<Worker>& worker) {
+    std::optional<std::string> end = server_ && worker ? server_->end_worker(*worker) : std::nullopt;
+    worker.reset();
+    if (!end) server_.reset();
+    return end;
+  }
+
+  // A worker or server that died before it had the program says nothing about the program, and is replaced.
+  void hand_over(const std::string& request, std::optional<Worker>& worker) {
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      if (!server_) start_server();
+      if (!worker) worker = server_->fork_worker();
+      const Deadline deadline = after(kHandOverLimit);
+      if (worker && worker->channel.send(request, deadline) && worker->channel.receive(deadline)) return;
+      retire(worker);
+    }
+    throw TargetError(fmt::format("target {}: three workers in a row died before they had a program\n{}",
+                                  info_.name, check_advice()));
+  }
+
+  // Retires the worker if it gives no answer.
+  SideResult await_side(std::optional<Worker>& worker, const RunOptions& options) {
+    if (!worker) return {};
+    const std::chrono::duration<double> limit = options_.timeout * options.patience;
+    if (const std::optional<std::string> line = worker->channel.receive(after(limit))) {
+      return decode_side(*line);
+    }
+    const bool died = worker->channel.hung_up();
+    const std::optional<std::string> end = retire(worker);
+    if (!end) return {.failure = "the process that forks the workers died"};
+    if (died) return {.observation = {.end = Observation::End::Crashed, .error = *end}};
+    return {.observation = {.end = Observation::End::TimedOut,
+                            .error = fmt::format("no result after {:g} s", limit.count())}};
+  }
+
+  Execution collect(std::optional<Worker>& worker, const RunOptions& options) {
+    SideResult eager = await_side(worker, options);
+    SideResult compiled;
+    if (!options.eager_only && eager.failure.empty()) compiled = await_side(worker, options);
+
+    Execution execution{.eager = std::move(eager.observation),
+                        .compiled = std::move(compiled.observation),
+                        .failure = eager.failure.empty() ? compiled.failure : eager.failure};
+    if (!execution.failure.empty()) return execution;
+    if (execution.eager.returned()) execution.refusal = rules_.refusal(compiled.full_error);
+    if (eager.aliased_arguments) execution.unpromised = rules_.unpromised(Rules::Situation::AliasedArguments);
+    execution.unpromised_aliasing = rules_.unpromised(Rules::Situation::OnlyAliasing);
+    return execution;
+  }
+
+  const FrameworkTarget& target_;
+  TargetOptions options_;
+  Rules rules_;
+  TargetInfo info_;
+  std::unique_ptr<ForkServer> server_;
+  std::optional<Worker> worker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> start_python_target(const TargetOptions& options) {
+  const FrameworkTarget* target = find_framework_target(options.name);
+  if (target == nullptr) throw std::invalid_argument(fmt::format("unknown target '{}'", options.name));
+  if (!options.faults.empty() || !options.disabled_passes.empty()) {
+    throw std::invalid_argument(
+        fmt::format("faults and passes belong to the builtin target, not to {}", options.name));
+  }
+  check_device(options.device);
+  return std::make_unique<PythonTarget>(*target, options);
+}
+
+}  // namespace conform
