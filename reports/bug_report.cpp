@@ -1,0 +1,168 @@
+#include "reports/bug_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/ops/op.h"
+#include "engine/targets/frameworks.h"
+#include "oracle/comparison.h"
+#include "reports/repro.h"
+#include "reports/terminal.h"
+
+namespace conform {
+namespace {
+
+// The fence is longer than any run of backticks in the text, which may be a framework's error.
+std::string fenced(std::string_view language, std::string_view text) {
+  std::string fence = "```";
+  while (text.find(fence) != std::string_view::npos) fence += '`';
+  return fmt::format("{0}{1}\n{2}{3}{0}\n\n", fence, language, text, text.ends_with('\n') ? "" : "\n");
+}
+
+std::string_view symptom(const Judgement& judgement) {
+  const bool eager = judgement.side == Side::Eager;
+  if (judgement.kinds.empty()) return "shows no divergence";
+  switch (judgement.kinds.front()) {
+    case Kind::Crash:
+      return "crashes";
+    case Kind::Timeout:
+      return "hangs";
+    case Kind::Legality:
+      return eager ? "accepts a program that raises in eager mode"
+                   : "raises on a program that runs in eager mode";
+    case Kind::Shape:
+      return "returns another shape than eager mode";
+    case Kind::DType:
+      return "returns another dtype than eager mode";
+    case Kind::Value:
+      return "silently returns other values than eager mode";
+    case Kind::Mutation:
+      return "leaves an input in another state than eager mode";
+    case Kind::Alias:
+      return "returns tensors that share memory differently than in eager mode";
+    case Kind::Stride:
+      return "returns other strides than eager mode";
+  }
+  return {};
+}
+
+std::string title(const Case& program, std::string_view compiler, const Judgement& judgement) {
+  constexpr std::size_t kMostOps = 4;
+  std::vector<std::string> ops;
+  for (const Statement& statement : program.body) {
+    const std::string name = called_name(statement);
+    if (std::find(ops.begin(), ops.end(), name) == ops.end()) ops.push_back(name);
+  }
+  std::string list;
+  for (std::size_t i = 0; i < std::min(ops.size(), kMostOps); ++i) {
+    list += fmt::format("{}`{}`", i == 0 ? ": " : ", ", ops[i]);
+  }
+  const bool eager_dies = judgement.side == Side::Eager && judgement.kinds.front() != Kind::Legality;
+  return fmt::format("# {} {}{}{}\n\n", eager_dies ? "Eager mode" : compiler, symptom(judgement), list,
+                     ops.size() > kMostOps ? " and more" : "");
+}
+
+std::string both_results(const Case& program, const Judgement& judgement) {
+  return "Expected, as in eager mode:\n\n" + fenced("text", describe(program, judgement.execution.eager)) +
+         "Compiled:\n\n" + fenced("text", describe(program, judgement.execution.compiled));
+}
+
+// Why the difference is no rounding noise, where it lies in floats.
+std::string precision(const Case& program, Dialect dialect, const Judgement& judgement) {
+  const Observation& native = judgement.reference.observation;
+  if (!native.returned()) return {};
+  bool floats = false;
+  bool rounded = false;
+  for (const Difference& difference : judgement.differences) {
+    if (difference.kind != Kind::Value && difference.kind != Kind::Mutation) continue;
+    if (difference.tensor >= tensor_count(native)) continue;
+    const Array& array = tensor_of(native, difference.tensor);
+    floats |= !is_integral(array.dtype);
+    rounded |= array.doubt != Doubt::Exact;
+  }
+  if (!floats) return {};
+  const Reference wide = evaluate(program, dialect, {.rounding = {.mode = Rounding::Mode::Wide}});
+  return fmt::format("{} The baseline, computed in float64:\n\n{}",
+                     rounded ? "The difference is beyond the default tolerances, and the compiled result is "
+                               "further than eager's from the baseline."
+                             : "This is no rounding error: the arithmetic is exact in any order.",
+                     fenced("text", describe(program, wide.observation)));
+}
+
+std::string stage_table(const std::vector<StageResult>& stages) {
+  if (stages.empty()) return {};
+  std::string text = "| backend | against eager mode |\n| --- | --- |\n";
+  for (const StageResult& result : stages) {
+    const Judgement& judgement = result.judgement;
+    const std::string_view outcome = judgement.verdict == Verdict::Diverge   ? symptom(judgement)
+                                     : judgement.verdict == Verdict::Agree   ? "agrees"
+                                     : judgement.verdict == Verdict::Refused ? "declines to compile it"
+                                                                             : "could not be compared";
+    text += fmt::format("| `{}` | {} |\n", result.stage, outcome);
+  }
+  return text + "\n";
+}
+
+std::string error_logs(const Judgement& judgement) {
+  const Execution& execution = judgement.execution;
+  if (judgement.side == Side::Neither) return "None: no error is raised.\n\n";
+  return fenced("text", judgement.side == Side::Eager ? "eager: " + execution.eager.error
+                                                      : "compiled: " + execution.compiled.error);
+}
+
+std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement) {
+  std::string faults;
+  for (const std::string& fault : target.faults)
+    faults += fmt::format("{}`{}`", faults.empty() ? "" : ", ", fault);
+  return title(program, "The built-in compiler", judgement) +
+         (faults.empty() ? "No planted fault is on, so this is a bug in conform-diff itself.\n\n"
+                         : fmt::format("Planted faults that are on: {}.\n\n", faults)) +
+         fenced("python", describe(program)) + both_results(program, judgement) + "To replay it:\n\n" +
+         fenced("sh", "conform-diff case.json");
+}
+
+// The headings of each report are the fields of the framework's issue form.
+std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
+                             const Judgement& judgement, const std::vector<StageResult>& stages) {
+  const std::string heading = title(program, framework.compiler, judgement);
+  const std::string description = "This script exits 1 while the bug is there.\n\n" +
+                                  fenced("python", repro_script(program, target, judgement)) +
+                                  both_results(program, judgement) +
+                                  precision(program, framework.dialect, judgement) + stage_table(stages);
+  const std::string versions =
+      fenced("text", target.environment.empty() ? target.version : target.environment);
+  const std::string_view origin = "Found and minimized by a fuzzer, conform-diff.";
+  if (framework.dialect == Dialect::Paddle) {
+    return fmt::format(
+        "{}### bug描述 Describe the Bug\n\n{}### 其他补充信息 Additional Supplementary Information\n\n"
+        "{}\n\n{}",
+        heading, description, origin, versions);
+  }
+  return fmt::format(
+      "{}### 🐛 Describe the bug\n\n{}{} The program uses no random numbers, and no index of a tie is "
+      "compared. Label: `topic: fuzzer`.\n\n### Error logs\n\n{}### Versions\n\n{}",
+      heading, description, origin, error_logs(judgement), versions);
+}
+
+}  // namespace
+
+std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options) {
+  std::vector<StageResult> results;
+  for (const std::string& stage : target.info().stages) {
+    options.run.stage = stage;
+    results.push_back({stage, judge(program, target, options)});
+  }
+  return results;
+}
+
+std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
+                       const std::vector<StageResult>& stages) {
+  const FrameworkTarget* framework = find_framework_target(target.name);
+  std::string text = framework != nullptr ? framework_report(program, target, *framework, judgement, stages)
+                                          : builtin_report(program, target, judgement);
+  text.pop_back();  // The blank line after the last block.
+  return text;
+}
+
+}  // namespace conform

@@ -1,0 +1,201 @@
+#include "reports/repro_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/targets/rules.h"
+#include "oracle/comparison.h"
+#include "reports/python_literal.h"
+
+namespace conform {
+namespace {
+
+constexpr std::string_view kWriteShows = R"(def write_shows(a, b):
+    """Whether a write to a changes b."""
+    a.fill_(0)
+    before = str(b.tolist())
+    a.fill_(1)
+    return str(b.tolist()) != before
+
+
+)";
+
+constexpr std::string_view kError = R"(def error(values, exact):
+    return np.nan_to_num(abs(np.array(values.tolist()) - exact)).max(initial=0)
+
+
+)";
+
+class CheckWriter {
+ public:
+  CheckWriter(const Case& program, const PythonSource& source, Dialect dialect, const Execution& execution)
+      : program_(program),
+        source_(source),
+        dialect_(dialect),
+        execution_(execution),
+        reference_(evaluate(program, dialect).observation) {}
+
+  void check(const std::vector<Difference>& differences) {
+    std::vector<int> tensors;
+    for (const Difference& difference : differences) {
+      if (difference.kind == Kind::Stride) add_strides(difference.tensor);
+      if (difference.kind == Kind::Alias) add_sharing(difference.other, difference.tensor);
+      if (difference.kind < Kind::Alias) tensors.push_back(difference.tensor);
+    }
+    tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
+    for (int tensor : tensors) add_values(tensor);
+  }
+
+  // Where a side raises or dies, the results are only printed.
+  void show_everything() {
+    const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
+    for (int tensor = 0; tensor < count; ++tensor) add_read(tensor);
+  }
+
+  void check_everything(bool sharing) {
+    const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
+    for (int second = 0; sharing && second < count; ++second) {
+      for (int first = 0; first < second; ++first) add_sharing(first, second);
+    }
+    for (int tensor = 0; tensor < count; ++tensor) {
+      if (doubt(tensor) < Doubt::Unstable) add_values(tensor);
+    }
+  }
+
+  ReproChecks finish() && {
+    // The writes come last, since they destroy the values.
+    std::vector<std::string> entries = std::move(reads_);
+    entries.insert(entries.end(), writes_.begin(), writes_.end());
+    std::string results;
+    for (const std::string& entry : entries) {
+      results += entries.size() == 1 ? entry : fmt::format("\n        {},", entry);
+    }
+    return {.helpers = fmt::format("{}{}", writes_.empty() ? "" : kWriteShows, has_baseline_ ? kError : ""),
+            .results = fmt::format("{{{}{}}}", results, entries.size() > 1 ? "\n    " : ""),
+            .assertions = assertions_.empty() ? "pass\n" : assertions_};
+  }
+
+ private:
+  static const Array* find(const Observation& run, int tensor) {
+    return run.returned() && tensor < tensor_count(run) ? &tensor_of(run, tensor) : nullptr;
+  }
+
+  Doubt doubt(int tensor) const {
+    const Array* native = find(reference_, tensor);
+    return native != nullptr ? native->doubt : Doubt::Exact;
+  }
+
+  DType dtype(int tensor) const {
+    const Array* array = find(execution_.eager, tensor);
+    if (array == nullptr) array = find(reference_, tensor);
+    return array != nullptr ? array->dtype : DType::Float32;
+  }
+
+  std::string name(int tensor) const {
+    const int inputs = static_cast<int>(program_.inputs.size());
+    if (tensor < inputs) return source_.names[program_.inputs[tensor].name];
+    return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor - inputs);
+  }
+
+  void add_plain(std::vector<std::string>& entries, const std::string& key, const std::string& value) {
+    entries.push_back(fmt::format("\"{}\": {}", key, value));
+    assertions_ += fmt::format("assert static[\"{0}\"] == eager[\"{0}\"], \"{0}\"\n", key);
+  }
+
+  void add_strides(int tensor) {
+    add_plain(reads_, "strides of " + name(tensor),
+              fmt::format("[step for step, size in zip({0}.{1}, {0}.shape) if size > 1]", name(tensor),
+                          dialect_ == Dialect::Torch ? "stride()" : "strides"));
+  }
+
+  void add_sharing(int first, int second) {
+    // Every byte of the narrower element lies within the wider one, so a write in that direction shows.
+    if (byte_size(dtype(first)) < byte_size(dtype(second))) std::swap(first, second);
+    add_plain(writes_, fmt::format("a write to {} changes {}", name(second), name(first)),
+              fmt::format("write_shows({}, {})", name(second), name(first)));
+  }
+
+  // Maintainers ask for the default tolerances, so an exact result gets them too if they show the bug.
+  bool needs_exact_comparison(int tensor) const {
+    if (is_integral(dtype(tensor)) || doubt(tensor) == Doubt::Rounded) return false;
+    const Array* eager = find(execution_.eager, tensor);
+    const Array* compiled = find(execution_.compiled, tensor);
+    if (eager == nullptr || compiled == nullptr) return true;
+    return eager->dtype == compiled->dtype && eager->shape == compiled->shape &&
+           !first_mismatch(*eager, *compiled, default_tolerance(eager->dtype, dialect_));
+  }
+
+  std::string copy_of(int tensor) const {
+    if (dialect_ == Dialect::Torch) return name(tensor) + (writes_.empty() ? "" : ".clone()");
+    // NumPy would show a bfloat16 as its bits.
+    const Array* compiled = find(execution_.compiled, tensor);
+    const bool widen = dtype(tensor) == DType::BFloat16 && (!compiled || compiled->dtype == DType::BFloat16);
+    return name(tensor) + (widen ? ".astype(\"float32\")" : "") + ".numpy()";
+  }
+
+  std::string assertion(int tensor) const {
+    const std::string pair = fmt::format("static[\"{0}\"], eager[\"{0}\"]", name(tensor));
+    if (dialect_ == Dialect::Torch) {
+      return fmt::format("torch.testing.assert_close({}, {}equal_nan=True)\n", pair,
+                         needs_exact_comparison(tensor) ? "rtol=0, atol=0, " : "");
+    }
+    if (doubt(tensor) != Doubt::Rounded) {
+      return fmt::format("np.testing.assert_array_equal({}, strict=True)\n", pair);
+    }
+    const Tolerance tolerance = default_tolerance(dtype(tensor), dialect_);
+    return fmt::format("np.testing.assert_allclose({}, rtol={}, atol={})\n", pair, tolerance.relative,
+                       tolerance.absolute);
+  }
+
+  void add_read(int tensor) { reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor))); }
+
+  void add_values(int tensor) {
+    add_read(tensor);
+    if (doubt(tensor) != Doubt::Rounded) {
+      assertions_ += assertion(tensor);
+      return;
+    }
+    assertions_ += fmt::format(
+        "assert static[\"{0}\"].shape == eager[\"{0}\"].shape, \"the shape of {0}\"\n"
+        "assert static[\"{0}\"].dtype == eager[\"{0}\"].dtype, \"the dtype of {0}\"\n",
+        name(tensor));
+    const Observation wide =
+        evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
+    const Array* found = find(wide, tensor);
+    Array exact = found != nullptr ? *found : tensor_of(reference_, tensor);
+    if (is_float(exact.dtype)) exact.dtype = DType::Float64;
+    has_baseline_ = true;
+    assertions_ += fmt::format(
+        "float64 = np.reshape({1}, {2})\n"
+        "if error(static[\"{0}\"], float64) > error(eager[\"{0}\"], float64):\n    {3}",
+        name(tensor), python_list(exact, 4), to_string(exact.shape), assertion(tensor));
+  }
+
+  const Case& program_;
+  const PythonSource& source_;
+  Dialect dialect_;
+  const Execution& execution_;
+  Observation reference_;
+  std::vector<std::string> reads_;
+  std::vector<std::string> writes_;
+  std::string assertions_;
+  bool has_baseline_ = false;
+};
+
+}  // namespace
+
+ReproChecks repro_checks(const Case& program, const PythonSource& source, const FrameworkTarget& target,
+                         const Judgement& judgement) {
+  CheckWriter writer(program, source, target.dialect, judgement.execution);
+  if (judgement.side != Side::Neither) {
+    writer.show_everything();
+  } else if (judgement.differences.empty()) {
+    writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::OnlyAliasing).empty());
+  } else {
+    writer.check(judgement.differences);
+  }
+  return std::move(writer).finish();
+}
+
+}  // namespace conform
