@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
 #include <nlohmann/json.hpp>
-#include <system_error>
 
+#include "engine/program/files.h"
 #include "engine/program/json_reading.h"
 #include "engine/program/limits.h"
 #include "engine/program/messages.h"
@@ -197,20 +195,7 @@ Case parse_case(std::string_view text, std::string_view origin) {
   return at_place(origin, [&] { return case_from_json(parse_json(text)); });
 }
 
-Case read_case(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 14> chunk;  // In pieces, since a pipe has no size to check.
-  while (file && text.size() <= kMaxFileBytes) {
-    file.read(chunk.data(), chunk.size());
-    text.append(chunk.data(), file.gcount());
-  }
-  if (!file.is_open() || file.bad()) {
-    throw CaseError(
-        fmt::format("{}: cannot read it: {}", path.string(), std::generic_category().message(errno)));
-  }
-  return parse_case(text, path.string());
-}
+Case read_case(const std::filesystem::path& path) { return parse_case(read_file(path), path.string()); }
 
 std::string print_case(const Case& program) {
   std::vector<std::string> members = {member("format", std::to_string(kCaseFormat))};

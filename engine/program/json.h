@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <string_view>
 
 #include "engine/tensor/array.h"
 
@@ -19,5 +20,6 @@ std::string print_array(const Array& array);
 
 // Text with invalid UTF-8 replaced, since it may hold a path or a framework's message.
 std::string dump(const Json& json, int indent = -1);
+std::string valid_utf8(std::string_view text);
 
 }  // namespace conform

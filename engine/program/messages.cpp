@@ -6,6 +6,8 @@
 #include <cctype>
 #include <numeric>
 
+#include "engine/program/json.h"
+
 namespace conform {
 namespace {
 
@@ -42,6 +44,15 @@ std::string excerpt(std::string_view text, std::size_t limit) {
   std::replace_if(
       result.begin(), result.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
   return length < text.size() ? result + "..." : result;
+}
+
+std::string printable(std::string_view text) {
+  std::string result = valid_utf8(text);
+  std::erase(result, '\r');
+  std::replace_if(
+      result.begin(), result.end(),
+      [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7F; }, '?');
+  return result;
 }
 
 std::string quote(std::string_view text) { return fmt::format("'{}'", excerpt(text)); }

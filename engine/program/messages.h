@@ -10,6 +10,10 @@ namespace conform {
 // Users' text made fit for one line of a message: control characters become '?', and it is cut short.
 std::string excerpt(std::string_view text, std::size_t limit = 60);
 
+// Text of several lines made safe for a terminal and for XML: valid UTF-8, with '?' for control characters
+// other than line ends and tabs.
+std::string printable(std::string_view text);
+
 // The excerpt between single quotes.
 std::string quote(std::string_view text);
 

@@ -1,0 +1,60 @@
+#include "reports/json_lines.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/program/json.h"
+
+namespace conform {
+namespace {
+
+// An input goes by its name and an output by its position, so the two can't be confused.
+Json tensor_key(const Case& program, int tensor) {
+  const auto inputs = static_cast<int>(program.inputs.size());
+  if (tensor < inputs) return program.names[program.inputs[tensor].name];
+  return tensor - inputs;
+}
+
+Json observation_json(const Case& program, const Observation& run) {
+  if (!run.returned()) return {{"error", run.end == Observation::End::NotRun ? "not run" : run.error}};
+  Json json = {{"outputs", Json::array()}, {"inputs", Json::object()}, {"aliases", Json::array()}};
+  for (const Array& output : run.outputs) json["outputs"].push_back(to_json(output));
+  for (std::size_t i = 0; i < run.inputs.size(); ++i) {
+    json["inputs"][program.names[program.inputs[i].name]] = to_json(run.inputs[i]);
+  }
+  for (const auto& [a, b] : run.aliases) {
+    json["aliases"].push_back(Json::array({tensor_key(program, a), tensor_key(program, b)}));
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string run_line(const std::string& path, const std::string& target, const Case& program,
+                     const Judgement& judgement, std::optional<Status> status) {
+  Json line = {{"case", path},
+               {"target", target},
+               {"verdict", to_string(judgement.verdict)},
+               {"kinds", kind_names(judgement)}};
+  if (status) line["status"] = to_string(*status);
+  if (judgement.side != Side::Neither) line["side"] = to_string(judgement.side);
+  if (!judgement.rule.empty()) line["rule"] = judgement.rule;
+  if (!judgement.reference_gap.empty()) line["reference_gap"] = judgement.reference_gap;
+  line["reference"] = observation_json(program, judgement.reference.observation);
+  line["eager"] = observation_json(program, judgement.execution.eager);
+  line["static"] = observation_json(program, judgement.execution.compiled);
+  return dump(line) + "\n";
+}
+
+std::string eval_line(const std::string& path, const Case& program, const Reference& reference) {
+  Json line = {{"case", path}};
+  if (reference.status == Reference::Status::Undefined) line["verdict"] = to_string(Verdict::Undefined);
+  line["reference"] = observation_json(program, reference.observation);
+  return dump(line) + "\n";
+}
+
+std::string eval_error_line(const std::string& path, const std::string& message) {
+  return dump({{"case", path}, {"verdict", to_string(Verdict::Error)}, {"reference", {{"error", message}}}}) +
+         "\n";
+}
+
+}  // namespace conform

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "oracle/status.h"
+#include "oracle/verdict.h"
+
+// What --json prints for one case. Each is a whole line.
+namespace conform {
+
+std::string run_line(const std::string& path, const std::string& target, const Case& program,
+                     const Judgement& judgement, std::optional<Status> status);
+
+std::string eval_line(const std::string& path, const Case& program, const Reference& reference);
+
+// For a file that `eval` could not read.
+std::string eval_error_line(const std::string& path, const std::string& message);
+
+}  // namespace conform

@@ -1,0 +1,203 @@
+#include "reports/terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/program/messages.h"
+#include "engine/program/printer.h"
+#include "oracle/comparison.h"
+#include "reports/columns.h"
+
+namespace conform {
+namespace {
+
+constexpr std::int64_t kShownElements = 48;
+constexpr std::size_t kShownErrorBytes = 600;
+
+// Stops once `next`, the flat index, has reached kShownElements.
+void append_elements(const Array& array, int dim, std::int64_t& next, std::string& text) {
+  if (dim == array.rank()) {
+    text += print_element(array.data[next++], array.dtype);
+    return;
+  }
+  text += '[';
+  for (std::int64_t i = 0; i < array.shape[dim]; ++i) {
+    if (i > 0) text += ", ";
+    if (next == kShownElements) {
+      text += "...";
+      break;
+    }
+    append_elements(array, dim + 1, next, text);
+  }
+  text += ']';
+}
+
+std::string call_text(const Case& program, const std::vector<NameId>& args) {
+  std::vector<std::string> names;
+  names.reserve(args.size());
+  for (const NameId name : args) names.push_back(program.names[name]);
+  return fmt::format("f({})", join(names));
+}
+
+// "input x", "output 0 (y)"
+std::string tensor_label(const Case& program, int tensor) {
+  const auto inputs = static_cast<int>(program.inputs.size());
+  if (tensor < inputs) return "input " + program.names[program.inputs[tensor].name];
+  const int output = tensor - inputs;
+  if (output >= std::ssize(program.returns)) return fmt::format("output {}", output);
+  return fmt::format("output {} ({})", output, program.names[program.returns[output]]);
+}
+
+std::string ending(const Observation& run) {
+  const std::string error =
+      printable(run.error.substr(0, kShownErrorBytes)) + (run.error.size() > kShownErrorBytes ? "..." : "");
+  switch (run.end) {
+    case Observation::End::Returned:
+      return "returns";
+    case Observation::End::Raised:
+      return "raises " + error;
+    case Observation::End::Crashed:
+      return "crashes: " + error;
+    case Observation::End::TimedOut:
+      return "hangs: " + error;
+    case Observation::End::NotRun:
+      break;
+  }
+  return "not run";
+}
+
+std::string sharing(const Case& program, const Observation& run) {
+  std::vector<std::string> pairs;
+  pairs.reserve(run.aliases.size());
+  for (const auto& [a, b] : run.aliases) {
+    pairs.push_back(fmt::format("{} with {}", tensor_label(program, a), tensor_label(program, b)));
+  }
+  return pairs.empty() ? "none" : join(pairs, "\n");
+}
+
+// Outputs first, since they are what a reader looks for.
+std::vector<int> reading_order(const Case& program, int tensors) {
+  std::vector<int> order;
+  order.reserve(tensors);
+  for (int i = 0; i < tensors; ++i) order.push_back((i + static_cast<int>(program.inputs.size())) % tensors);
+  return order;
+}
+
+double distance_at(const Array& a, const Array& b, std::int64_t i) {
+  if (a.data[i] == b.data[i]) return 0;
+  const Complex x = as_complex(a.data[i], a.dtype);
+  const Complex y = as_complex(b.data[i], b.dtype);
+  if (is_integral(a.dtype)) return std::max(1.0, std::abs(x - y));  // A double may not tell them apart.
+  if (x == y || (std::isnan(std::abs(x)) && std::isnan(std::abs(y)))) return 0;
+  return std::isnan(std::abs(x - y)) ? std::numeric_limits<double>::infinity() : std::abs(x - y);
+}
+
+// For arrays too long to compare by eye: the element at which they are furthest apart.
+void add_furthest(const Array& eager, const Array& compiled, std::vector<Row>& rows) {
+  if (eager.shape != compiled.shape || eager.dtype != compiled.dtype || eager.numel() <= 12) return;
+  std::int64_t worst = 0;
+  for (std::int64_t i = 1; i < eager.numel(); ++i) {
+    if (distance_at(eager, compiled, i) > distance_at(eager, compiled, worst)) worst = i;
+  }
+  if (distance_at(eager, compiled, worst) == 0) return;
+  Dims index = contiguous_strides(eager.shape);
+  for (int dim = 0; dim < index.size(); ++dim) index[dim] = worst / index[dim] % eager.shape[dim];
+  rows.push_back({"  at " + to_string(index), print_element(eager.data[worst], eager.dtype),
+                  print_element(compiled.data[worst], compiled.dtype), true});
+}
+
+void add_tensor(const Case& program, const Judgement& judgement, int tensor, std::vector<Row>& rows) {
+  const Observation& eager = judgement.execution.eager;
+  const Observation& compiled = judgement.execution.compiled;
+  const auto cell = [&](const Observation& run) {
+    return tensor < tensor_count(run) ? show(tensor_of(run, tensor)) : "";
+  };
+  bool contents = false;
+  bool strides = false;
+  for (const Difference& difference : judgement.differences) {
+    if (difference.tensor != tensor || difference.kind == Kind::Alias) continue;
+    (difference.kind == Kind::Stride ? strides : contents) = true;
+  }
+  rows.push_back({tensor_label(program, tensor), cell(eager), cell(compiled), contents});
+  if (contents) add_furthest(tensor_of(eager, tensor), tensor_of(compiled, tensor), rows);
+  if (strides) {
+    const std::size_t output = tensor - program.inputs.size();
+    rows.push_back({"  strides", to_string(eager.output_strides[output]),
+                    to_string(compiled.output_strides[output]), true});
+  }
+}
+
+std::vector<Row> result_rows(const Case& program, const Judgement& judgement) {
+  const Observation& eager = judgement.execution.eager;
+  const Observation& compiled = judgement.execution.compiled;
+  std::vector<Row> rows = {{"", "eager", "static"}};
+  if (!eager.returned() || !compiled.returned()) {
+    rows.push_back({"the call", ending(eager), ending(compiled), judgement.verdict == Verdict::Diverge});
+  }
+  for (const int tensor : reading_order(program, std::max(tensor_count(eager), tensor_count(compiled)))) {
+    add_tensor(program, judgement, tensor, rows);
+  }
+  if (std::find(judgement.kinds.begin(), judgement.kinds.end(), Kind::Alias) != judgement.kinds.end()) {
+    rows.push_back({"shared memory", sharing(program, eager), sharing(program, compiled), true});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string show(const Array& array) {
+  std::string text = fmt::format("{}{} ", to_string(array.dtype), to_string(array.shape));
+  if (array.numel() == 0) return text + "[]";
+  std::int64_t next = 0;
+  append_elements(array, 0, next, text);
+  return text;
+}
+
+std::string headline(const Judgement& judgement) {
+  const std::string detail = judgement.verdict == Verdict::Diverge
+                                 ? join(kind_names(judgement))
+                                 : printable(excerpt(judgement.rule, kShownErrorBytes));
+  return fmt::format("{}{}{}", to_string(judgement.verdict), detail.empty() ? "" : ": ", detail);
+}
+
+std::string describe(const Case& program) {
+  std::string text;
+  for (const Input& input : program.inputs) {
+    text += fmt::format("{} = {}\n", program.names[input.name], show(input.value));
+  }
+  for (const Statement& statement : program.setup) text += print_statement(statement, program.names) + "\n";
+  text += fmt::format("def {}:{}\n", call_text(program, program.args),
+                      program.dynamic ? "  # dynamic shapes" : "");
+  const std::vector<std::string> body = print_body(program);
+  text += fmt::format("    {}\n", body.empty() ? "pass" : join(body, "\n    "));
+  for (const std::vector<NameId>& call : program.warmup) text += call_text(program, call) + "  # warm-up\n";
+  return text + call_text(program, program.args) + "\n";
+}
+
+std::string describe(const Case& program, const Observation& observation) {
+  if (!observation.returned()) return ending(observation) + "\n";
+  std::string text;
+  for (const int tensor : reading_order(program, tensor_count(observation))) {
+    text += fmt::format("{} = {}\n", tensor_label(program, tensor), show(tensor_of(observation, tensor)));
+  }
+  for (const auto& [a, b] : observation.aliases) {
+    text += fmt::format("{} shares memory with {}\n", tensor_label(program, a), tensor_label(program, b));
+  }
+  return text;
+}
+
+std::string describe(const Case& program, const Judgement& judgement, const TerminalStyle& style) {
+  std::string text = describe(program);
+  if (judgement.execution.eager.end != Observation::End::NotRun) {
+    text += "\n" + side_by_side(result_rows(program, judgement), style.width, style.colour);
+  }
+  if (!judgement.reference_gap.empty()) {
+    text += fmt::format("reference gap: {}\n", printable(judgement.reference_gap));
+  }
+  return text;
+}
+
+}  // namespace conform
