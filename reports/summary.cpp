@@ -3,7 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "engine/program/json.h"
+#include "engine/program/files.h"
+#include "engine/program/json_reading.h"
 #include "oracle/verdict.h"
 
 namespace conform {
@@ -39,6 +40,19 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"unconfirmed", summary.unconfirmed},
                      {"findings", findings}};
   return dump(json, 2) + "\n";
+}
+
+std::vector<std::string> listed_kinds(const std::filesystem::path& summary, const std::string& target,
+                                      const std::string& id) {
+  const std::string text = read_file(summary);
+  return at_place(summary.string(), [&]() -> std::vector<std::string> {
+    const Json json = parse_json(text);
+    if (!json.contains("target") || json["target"] != target || !json.contains("findings")) return {};
+    for (const Json& finding : json["findings"]) {
+      if (finding.contains("id") && finding["id"] == id) return read_strings(finding.value("kinds", Json()));
+    }
+    return {};
+  });
 }
 
 }  // namespace conform

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
@@ -35,5 +36,10 @@ struct CampaignSummary {
 std::string summary_json(const CampaignSummary& summary);
 std::string junit_xml(const CampaignSummary& summary);
 std::string index_html(const CampaignSummary& summary);
+
+// The kinds that a summary.json lists for a finding: none if it has no such finding, or is of another
+// target. Throws CaseError if it can't be read.
+std::vector<std::string> listed_kinds(const std::filesystem::path& summary, const std::string& target,
+                                      const std::string& id);
 
 }  // namespace conform

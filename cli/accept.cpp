@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/target_flags.h"
+#include "cli/target_pool.h"
+#include "engine/program/case_file.h"
+#include "engine/program/files.h"
+#include "engine/program/messages.h"
+#include "reports/summary.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Equal for two cases that run the same, whatever is recorded about them.
+std::string identity(Case program) {
+  program.dialect = dialect_of(program);
+  program.target.clear();
+  program.known.clear();
+  program.notes.clear();
+  return print_case(program);
+}
+
+// The folder's cases by identity. A file that can't be read is left alone.
+std::map<std::string, fs::path> index_corpus(const fs::path& corpus) {
+  std::map<std::string, fs::path> index;
+  if (!fs::is_directory(corpus)) return index;
+  for (const fs::path& path : case_paths(corpus)) {
+    try {
+      index.emplace(identity(read_case(path)), path);
+    } catch (const CaseError& error) {
+      warn(error.what());
+    }
+  }
+  return index;
+}
+
+fs::path unused_path(const fs::path& corpus, const fs::path& finding) {
+  const std::string stem =
+      (finding.filename() == "case.json" ? finding.parent_path().filename() : finding.stem()).string();
+  fs::path path = corpus / (stem + ".json");
+  for (int copy = 2; fs::exists(path); ++copy) path = corpus / fmt::format("{}-{}.json", stem, copy);
+  return path;
+}
+
+// What the campaign around a finding saw on this target, so that accepting needs no framework.
+std::vector<std::string> campaign_kinds(const fs::path& finding, const std::string& target) {
+  const fs::path folder = finding.parent_path();
+  const fs::path summary = folder.parent_path().parent_path() / "summary.json";
+  if (finding.filename() != "case.json" || !fs::exists(summary)) return {};
+  return listed_kinds(summary, target, folder.filename().string());
+}
+
+class Acceptance {
+ public:
+  explicit Acceptance(Flags& flags) {
+    flags.text("corpus", "DIR", corpus_, "the folder of known cases", Flags::Count::Required);
+    flags.text("issue", "URL", issue_, "the upstream report");
+    flags.toggle("wontfix", wontfix_, "record them as wontfix, not as open");
+    target_.declare(flags);
+    flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
+    paths_ = flags.parse_many("FINDING");
+    target_.resolve();
+    index_ = index_corpus(corpus_);
+  }
+
+  Exit run() {
+    return for_each_case_file(paths_, [&](const std::string& path) {
+      try {
+        return accept(path);
+      } catch (const CaseError& error) {
+        warn(error.what());
+        return Exit::BadInput;
+      }
+    });
+  }
+
+ private:
+  Exit accept(const std::string& path) {
+    Case program = read_case(path);
+    const fs::path finding = fs::absolute(path).lexically_normal();
+    const TargetOptions options = target_.resolve_for(program, path);
+    std::vector<std::string> kinds = campaign_kinds(finding, options.name);
+    if (kinds.empty()) {
+      Target* target = pool_.get(options);
+      if (target == nullptr) return Exit::NoTarget;
+      const Judgement judgement = judge(program, *target, judging_);
+      kinds = kind_names(judgement);
+      if (kinds.empty()) {
+        throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
+                                    headline(judgement)));
+      }
+    }
+
+    pin_target(program, options);
+    const auto [entry, fresh] = index_.emplace(identity(program), unused_path(corpus_, finding));
+    if (!fresh) program = read_case(entry->second);
+    update(program.known[options.name], kinds);
+    write_file(entry->second, print_case(program));
+    say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
+    return Exit::Clean;
+  }
+
+  void update(Known& record, const std::vector<std::string>& kinds) const {
+    if (record.status == Known::Status::Fixed) record.status = Known::Status::Open;
+    if (wontfix_) record.status = Known::Status::WontFix;
+    if (!issue_.empty()) record.issue = issue_;
+    for (const std::string& kind : kinds) {
+      if (std::find(record.kinds.begin(), record.kinds.end(), kind) == record.kinds.end())
+        record.kinds.push_back(kind);
+    }
+  }
+
+  std::string corpus_;
+  std::string issue_;
+  bool wontfix_ = false;
+  TargetFlags target_;
+  JudgeOptions judging_;
+  std::vector<std::string> paths_;
+
+  std::map<std::string, fs::path> index_;
+  TargetPool pool_;
+};
+
+}  // namespace
+
+Exit accept_command(Flags& flags) { return Acceptance(flags).run(); }
+
+}  // namespace conform

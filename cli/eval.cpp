@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/target_flags.h"
+#include "engine/program/case_file.h"
+#include "engine/program/messages.h"
+#include "reports/columns.h"
+#include "reports/json_lines.h"
+
+namespace conform {
+namespace {
+
+std::string eval_text(const std::string& path, const Case& program, const Reference& reference) {
+  if (reference.status == Reference::Status::Defined || reference.status == Reference::Status::Illegal) {
+    return fmt::format("{}:\n{}", printable(path), indented(describe(program, reference.observation), 2));
+  }
+  const Verdict verdict = reference.status == Reference::Status::Undefined     ? Verdict::Undefined
+                          : reference.status == Reference::Status::Unsupported ? Verdict::Unsupported
+                                                                               : Verdict::Error;
+  return fmt::format("{}: {}: {}\n", printable(path), to_string(verdict), reference.observation.error);
+}
+
+}  // namespace
+
+Exit eval_command(Flags& flags) {
+  std::optional<Dialect> dialect;
+  bool json = false;
+  declare_dialect(flags, dialect,
+                  "whose eager semantics apply: torch or paddle (default: the case's, else torch)");
+  flags.toggle("json", json, "print one line of JSON for each case");
+
+  return for_each_case_file(flags.parse_many("PATH"), [&](const std::string& path) {
+    try {
+      const Case program = read_case(path);
+      const Reference reference = evaluate(program, dialect.value_or(dialect_of(program)));
+      say(json ? eval_line(path, program, reference) : eval_text(path, program, reference));
+      return reference.status == Reference::Status::TooLarge ? Exit::BadInput : Exit::Clean;
+    } catch (const CaseError& error) {
+      warn(error.what());
+      if (json) say(eval_error_line(path, error.what()));
+      return Exit::BadInput;
+    }
+  });
+}
+
+}  // namespace conform

@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <random>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/generator_flags.h"
+#include "cli/progress.h"
+#include "cli/target_flags.h"
+#include "engine/program/messages.h"
+#include "reports/columns.h"
+
+namespace conform {
+namespace {
+
+CampaignOptions parse_campaign(Flags& flags) {
+  constexpr std::uint64_t kMostJobs = 1024;
+  CampaignOptions options{.seed = std::random_device()()};
+  std::string out;
+  std::vector<std::string> corpus;
+  bool no_reduce = false;
+  TargetFlags target;
+  flags.text("out", "DIR", out, "the folder for findings and reports", Flags::Count::Required);
+  flags.duration("time", options.time, "stop after this long: 90s, 10m, 1h30m");
+  flags.integer("programs", options.programs, 1, kAnyCount, "stop after this many generated programs");
+  flags.integer("seed", options.seed, 0, kAnySeed, "the seed (default: a new one, which is printed)");
+  flags.integer("jobs,j", options.jobs, 1, kMostJobs, "programs to run at once (default: 1)");
+  flags.list("corpus", "DIR", corpus, "cases to replay first; findings that they record are not new");
+  target.declare(flags);
+  flags.toggle("ignore-known", options.ignore_known, "treat every finding as new");
+  flags.toggle("no-reduce", no_reduce, "only judge: leave findings as they were generated");
+  flags.toggle("strides", options.strides, "compare the outputs' strides too");
+  flags.toggle("eager-only", options.eager_only, "compile nothing: compare the engine with eager mode");
+  declare_generator(flags, options.generator);
+  flags.parse();
+
+  options.out = out;
+  options.corpus.assign(corpus.begin(), corpus.end());
+  options.reduce = !no_reduce;
+  options.target = target.resolve();
+  return options;
+}
+
+std::string finding_text(const FindingEvent& event) {
+  const std::string title = fmt::format("{}: {} ({})\n", printable(event.folder.string()),
+                                        headline(event.judgement), to_string(event.status));
+  if (event.status != Status::New) return title;
+  const TerminalStyle style = output_style();
+  return title + indented(describe(event.program, event.judgement, {style.colour, style.width - 2}), 2) +
+         "\n";
+}
+
+}  // namespace
+
+Exit fuzz_command(Flags& flags) {
+  const CampaignOptions options = parse_campaign(flags);
+  ProgressLine line;
+  CampaignHooks hooks{.stop = stop_on_interrupt()};
+  hooks.started = [&](const TargetInfo& info) {
+    line.clear();
+    say(fmt::format("fuzzing {} ({}){}{}, seed {}{}\n", info.name, printable(info.version),
+                    info.faults.empty() ? "" : " with the planted faults ", join(info.faults), options.seed,
+                    options.time || options.programs ? "" : ", until Ctrl-C"));
+  };
+  hooks.progress = [&](const CampaignProgress& progress) { line.update(progress); };
+  hooks.finding = [&](const FindingEvent& event) {
+    line.clear();
+    say(finding_text(event));
+  };
+  hooks.warning = [&](const std::string& message) {
+    line.clear();
+    warn(message);
+  };
+
+  const CampaignProgress result = run_campaign(options, hooks);
+  line.clear();
+  say(fmt::format("{}\nreport: {}\n", progress_text(result),
+                  printable((options.out / "index.html").string())));
+  if (result.programs == 0) warn("no program was judged");
+  if (result.programs == 0 || result.unreadable_cases > 0) return Exit::BadInput;
+  return result.new_findings > 0 ? Exit::NewDivergence : Exit::Clean;
+}
+
+}  // namespace conform

@@ -1,0 +1,37 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/generator_flags.h"
+#include "cli/target_flags.h"
+#include "engine/program/case_file.h"
+#include "engine/program/files.h"
+#include "engine/program/messages.h"
+
+namespace conform {
+
+Exit generate_command(Flags& flags) {
+  std::string out;
+  std::uint64_t count = 0;
+  std::uint64_t seed = 0;
+  std::optional<Dialect> dialect;
+  GeneratorOptions options;
+  flags.text("out", "DIR", out, "the folder to write to", Flags::Count::Required);
+  flags.integer("count", count, 1, kAnyCount, "how many programs", Flags::Count::Required);
+  flags.integer("seed", seed, 0, kAnySeed, "the seed (default: 0)");
+  declare_dialect(flags, dialect, "whose eager semantics apply: torch (default) or paddle");
+  declare_generator(flags, options);
+  flags.parse();
+
+  options.dialect = dialect.value_or(Dialect::Torch);
+  Generator generator(options);
+  for (std::uint64_t index = 0; index < count; ++index) {
+    Choices choices(seed, index);
+    write_file(std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
+               print_case(generator.generate(choices).program));
+  }
+  say(fmt::format("wrote {} to {}\n", counted(count, "case"), printable(out)));
+  return Exit::Clean;
+}
+
+}  // namespace conform

@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/target_flags.h"
+#include "engine/program/case_file.h"
+#include "engine/program/files.h"
+#include "engine/program/messages.h"
+#include "oracle/reducer.h"
+
+namespace conform {
+
+Exit reduce_command(Flags& flags) {
+  std::string output;
+  std::optional<Seconds> time;
+  TargetFlags target_flags;
+  ReduceOptions options;
+  flags.text("output,o", "FILE", output, "where to write the minimal case", Flags::Count::Required);
+  flags.duration("time", time, "stop after this long, with the smallest case so far");
+  target_flags.declare(flags);
+  flags.toggle("strides", options.judge.strides, "compare the outputs' strides too");
+  flags.toggle("eager-only", options.judge.run.eager_only, "keep a reference gap, not a divergence");
+  const std::string path = case_file_of(flags.parse_one("CASE"));
+
+  Case program = read_case(path);
+  const TargetOptions target_options = target_flags.resolve_for(program, path);
+  const std::unique_ptr<Target> target = start_target(target_options);
+  pin_target(program, target_options);
+  const Judgement judgement = judge(program, *target, options.judge);
+  const bool gap = options.judge.run.eager_only;
+  if (gap ? judgement.gap == Gap::None : judgement.verdict != Verdict::Diverge) {
+    throw CaseError(fmt::format("{}: nothing to reduce: no {} on {} ({})", path,
+                                gap ? "reference gap" : "divergence", target_options.name,
+                                headline(judgement)));
+  }
+
+  // Written before the search as well, so that a path that can't be written costs no time.
+  if (!std::filesystem::exists(output)) write_file(output, print_case(program));
+  options.stop = stop_on_interrupt();
+  if (time)
+    options.deadline = std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*time);
+  const Reduction reduction = reduce(program, judgement, *target, options);
+  write_file(output, print_case(reduction.program));
+
+  say(describe(reduction.program, reduction.judgement, output_style()));
+  say(fmt::format("\n{}: {}; from {} to {} in {}\n", printable(output), headline(reduction.judgement),
+                  counted(program.setup.size() + program.body.size(), "statement"),
+                  reduction.program.setup.size() + reduction.program.body.size(),
+                  counted(reduction.runs, "run")));
+  if (!reduction.minimal) warn("stopped early: the case may get smaller still");
+  if (!reduction.confirmed) warn("the result was not confirmed in a fresh worker");
+  return Exit::Clean;
+}
+
+}  // namespace conform

@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/target_flags.h"
+#include "cli/target_pool.h"
+#include "engine/compiler/graph_printer.h"
+#include "engine/compiler/runtime.h"
+#include "engine/program/case_file.h"
+#include "engine/program/messages.h"
+#include "reports/columns.h"
+#include "reports/json_lines.h"
+
+namespace conform {
+namespace {
+
+void dump_passes(const Case& program, const TargetOptions& options) {
+  const auto print = [&](std::string_view stage, const Graph& graph) {
+    fmt::print(stderr, "after {}:\n{}\n", stage, indented(print_graph(graph, program), 2));
+  };
+  run_compiled(program, Compiler({options.dialect, options.faults, options.disabled_passes, print}));
+}
+
+class Replay {
+ public:
+  explicit Replay(Flags& flags) {
+    target_.declare(flags);
+    flags.toggle("json", json_, "print one line of JSON for each case");
+    flags.toggle("verbose,v", verbose_, "show the program and both runs, whatever the verdict");
+    flags.toggle("ignore-known", ignore_known_, "treat every divergence as new");
+    flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
+    flags.toggle("eager-only", judging_.run.eager_only,
+                 "compile nothing: compare the engine with eager mode");
+    flags.toggle("dump-passes", dump_, "builtin: print the graph after each pass, on standard error");
+    paths_ = flags.parse_many("PATH");
+    target_.resolve();  // A wrong flag is refused once, not for each case.
+  }
+
+  Exit run() {
+    const Exit status = for_each_case_file(paths_, [&](const std::string& path) { return replay(path); });
+    if (!json_ && cases_ > 1) {
+      std::vector<std::string> parts;
+      for (const auto& [label, count] : tally_) parts.push_back(fmt::format("{} {}", count, label));
+      say(fmt::format("\n{} cases: {}\n", cases_, join(parts)));
+    }
+    return status;
+  }
+
+ private:
+  Exit replay(const std::string& path) {
+    Case program;
+    TargetOptions options = target_.resolve();
+    const auto fail = [&](Exit status, const std::string& cause) {
+      report(path, options.name, program, {.verdict = Verdict::Error, .rule = cause}, std::nullopt, false);
+      return status;
+    };
+    try {
+      program = read_case(path);
+      options = target_.resolve_for(program, path);
+    } catch (const CaseError& error) {
+      warn(error.what());
+      return fail(Exit::BadInput, error.what());
+    }
+    if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes goes with builtin");
+    Target* target = pool_.get(options);
+    if (target == nullptr) return fail(Exit::NoTarget, fmt::format("target {} does not start", options.name));
+
+    Judgement judgement = judge(program, *target, judging_);
+    if (dump_ && judgement.execution.compiled.end != Observation::End::NotRun) dump_passes(program, options);
+    std::optional<Status> status = status_of(program, judgement, options.name, ignore_known_);
+    if (status == Status::New) {
+      judgement = confirm(program, judgement, *target, judging_);
+      status = status_of(program, judgement, options.name, ignore_known_);
+      if (judgement.verdict != Verdict::Diverge) warn(path + ": it diverged once, but not in a fresh worker");
+    }
+    report(path, options.name, program, judgement, status, true);
+    if (judgement.verdict == Verdict::Error) return Exit::BadInput;
+    return status == Status::New ? Exit::NewDivergence : Exit::Clean;
+  }
+
+  void report(const std::string& path, const std::string& target, const Case& program,
+              const Judgement& judgement, std::optional<Status> status, bool judged) {
+    if (json_) return say(run_line(path, target, program, judgement, status));
+    const std::string remark = status ? fmt::format(" ({})", to_string(*status)) : "";
+    ++cases_;
+    ++tally_[std::string(to_string(judgement.verdict)) + remark];
+    if (!judged) return;
+    say(fmt::format("{}: {}{}\n", printable(path), headline(judgement), remark));
+    if (verbose_ || status == Status::New || judgement.gap != Gap::None) {
+      say(indented(describe(program, judgement, {style_.colour, style_.width - 2}), 2) + "\n");
+    }
+  }
+
+  TargetFlags target_;
+  JudgeOptions judging_;
+  bool json_ = false;
+  bool verbose_ = false;
+  bool ignore_known_ = false;
+  bool dump_ = false;
+  std::vector<std::string> paths_;
+
+  TerminalStyle style_ = output_style();
+  TargetPool pool_;
+  int cases_ = 0;
+  std::map<std::string, int> tally_;
+};
+
+}  // namespace
+
+Exit run_command(Flags& flags) { return Replay(flags).run(); }
+
+}  // namespace conform

@@ -1,0 +1,109 @@
+#include "cli/target_flags.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "engine/compiler/compiler.h"
+#include "engine/program/case_file.h"
+#include "engine/program/messages.h"
+
+namespace conform {
+namespace {
+
+std::string default_python() {
+  const char* python = std::getenv("CONFORM_PYTHON");
+  return python != nullptr && *python != '\0' ? python : "python3";
+}
+
+}  // namespace
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  for (const TargetEntry& entry : target_table()) names.push_back(entry.name);
+  return names;
+}
+
+const TargetEntry* find_target(const std::string& name) {
+  for (const TargetEntry& entry : target_table()) {
+    if (entry.name == name) return &entry;
+  }
+  return nullptr;
+}
+
+void TargetFlags::declare_interpreter(Flags& flags) {
+  flags.text("python", "EXE", python,
+             "the interpreter that has the framework (default: $CONFORM_PYTHON, else python3)");
+  flags.text("device", "NAME", device, "where the framework keeps tensors: cpu (default), cuda");
+}
+
+void TargetFlags::declare(Flags& flags) {
+  flags.text("target", "NAME", name, join(target_names()) + " (default: the case's, else builtin)");
+  declare_interpreter(flags);
+  flags.duration("timeout", timeout, "limit for each side of one case on a framework (default: 60s)");
+  flags.list("rules", "FILE", rule_files, "more of a framework's deliberate refusals");
+  flags.list("fault", "NAME", faults, "builtin: switch a planted fault on; `targets` lists them");
+  flags.toggle("no-faults", no_faults, "builtin: leave the faults that a case names off");
+  declare_dialect(flags, dialect, "builtin: whose eager semantics apply, torch (default) or paddle");
+  flags.list("disable-pass", "NAME", disabled_passes, "builtin: leave a pass out; `targets` lists them");
+}
+
+TargetOptions TargetFlags::resolve(const Case& program) const {
+  // Planting a fault asks for builtin: that is how a real finding is tried against a model.
+  const bool wants_builtin = !faults.empty() || !disabled_passes.empty();
+  TargetOptions options{.name = name,
+                        .python = python.empty() ? default_python() : python,
+                        .device = device,
+                        .rule_files = rule_files,
+                        .disabled_passes = disabled_passes};
+  if (name.empty()) options.name = wants_builtin || program.target.empty() ? kBuiltin : program.target;
+  if (timeout) options.timeout = *timeout;
+
+  const TargetEntry* entry = find_target(options.name);
+  if (entry == nullptr) throw UsageError(unknown("target", options.name, target_names()));
+  if (no_faults && !faults.empty()) throw UsageError("--fault and --no-faults exclude each other");
+  if (options.name == kBuiltin) {
+    options.dialect = dialect.value_or(dialect_of(program));
+    options.faults = faults.empty() && !no_faults ? program.faults : faults;
+    const Compiler checks_names({options.dialect, options.faults, options.disabled_passes});
+    return options;
+  }
+  if (wants_builtin) {
+    throw UsageError(fmt::format("--fault and --disable-pass go with builtin, not with {}", options.name));
+  }
+  if (dialect && *dialect != entry->dialect) {
+    throw UsageError(fmt::format("--dialect {} goes with builtin; {} brings its own, {}", to_string(*dialect),
+                                 options.name, to_string(entry->dialect)));
+  }
+  options.dialect = entry->dialect;
+  return options;
+}
+
+TargetOptions TargetFlags::resolve_for(const Case& program, const std::string& path) const {
+  resolve();
+  try {
+    return resolve(program);
+  } catch (const std::invalid_argument& error) {
+    throw CaseError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+void declare_dialect(Flags& flags, std::optional<Dialect>& dialect, std::string help) {
+  flags.option("dialect", "NAME", std::move(help), [&dialect](const std::string& word) {
+    dialect = parse_dialect(word);
+    if (!dialect) throw UsageError(unknown("dialect", word, {"torch", "paddle"}));
+  });
+}
+
+Dialect dialect_of(const Case& program) {
+  const TargetEntry* entry = find_target(program.target);
+  return program.dialect.value_or(entry == nullptr ? Dialect::Torch : entry->dialect);
+}
+
+void pin_target(Case& program, const TargetOptions& options) {
+  program.target = options.name;
+  program.faults = options.faults;
+  program.dialect = options.dialect;
+}
+
+}  // namespace conform

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "engine/targets/target.h"
+
+namespace conform {
+
+// The targets that a list of cases asks for, each started once. Only what a case file can set may differ
+// between the options that one pool is given.
+class TargetPool {
+ public:
+  // Null if the target doesn't start; the first time, a warning says why.
+  Target* get(const TargetOptions& options);
+
+ private:
+  std::map<std::tuple<std::string, Dialect, std::vector<std::string>>, std::unique_ptr<Target>> targets_;
+};
+
+}  // namespace conform

@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/target_flags.h"
+#include "engine/compiler/passes.h"
+#include "engine/program/messages.h"
+#include "reports/columns.h"
+
+namespace conform {
+namespace {
+
+std::string builtin_switches() {
+  std::string text = "\nPlanted faults of builtin (--fault NAME), each with the public bug that it models:\n";
+  for (const FaultEntry& fault : fault_table()) {
+    text += fmt::format("  {:<20}{}\n  {:<20}{}\n", fault.name, fault.description, "", fault.models);
+  }
+  text += "\nPasses of builtin, in order (--disable-pass NAME):\n";
+  for (const Pass& pass : pass_table()) text += fmt::format("  {:<20}{}\n", pass.name, pass.description);
+  return text;
+}
+
+bool try_target(const TargetOptions& options) {
+  constexpr int kNameWidth = 16;
+  say(fmt::format("{:<{}}{}\n", options.name, kNameWidth, find_target(options.name)->description));
+  try {
+    say(indented(printable("works: " + start_target(options)->info().version) + "\n", kNameWidth));
+    return true;
+  } catch (const TargetError& error) {
+    say(indented(printable(error.what()) + "\n", kNameWidth));
+    return false;
+  }
+}
+
+}  // namespace
+
+Exit targets_command(Flags& flags) {
+  TargetFlags target_flags;
+  target_flags.declare_interpreter(flags);
+  const std::vector<std::string> named = flags.parse_many("NAME", 0);
+
+  std::vector<TargetOptions> targets;
+  for (const std::string& name : named.empty() ? target_names() : named) {
+    target_flags.name = name;
+    targets.push_back(target_flags.resolve());
+  }
+  bool all_work = true;
+  bool builtin = false;
+  for (const TargetOptions& options : targets) {
+    all_work &= try_target(options);
+    builtin |= options.name == kBuiltin;
+  }
+  if (builtin) say(builtin_switches());
+  return all_work || named.empty() ? Exit::Clean : Exit::NoTarget;
+}
+
+}  // namespace conform
