@@ -69,8 +69,11 @@ void judge_runs(Judgement& judgement, Dialect dialect, Noise& noise, bool stride
     judge_results(judgement, dialect, noise, strides);
   }
 
-  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty()) {
-    settle(judgement, Verdict::Refused, execution.unpromised);
+  const bool only_aliasing = judgement.kinds == std::vector{Kind::Alias};
+  const std::string& unpromised =
+      execution.unpromised.empty() && only_aliasing ? execution.unpromised_aliasing : execution.unpromised;
+  if (judgement.verdict == Verdict::Diverge && !unpromised.empty()) {
+    settle(judgement, Verdict::Refused, unpromised);
     judgement.kinds.clear();
     judgement.differences.clear();
     judgement.side = Side::Neither;

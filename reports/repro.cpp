@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "engine/targets/python_source.h"
+#include "engine/targets/rules.h"
 #include "reports/python_literal.h"
 #include "reports/repro_checks.h"
 
@@ -21,7 +22,7 @@ constexpr std::string_view kHead =
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(125))
 {environment}
 {libraries}
-
+{watch}
 )";
 
 constexpr std::string_view kBothReturn = R"(eager = run(f)
@@ -55,13 +56,26 @@ except Exception as error:
     sys.exit(1 if type(error).__name__ == "{}" else 125)
 )";
 
-constexpr std::string_view kDies = R"(if os.fork() == 0:  # In a child, so that this process lives to tell.
-{alarm}    print("eager: ", repr({run}(f)), flush=True)
-    print("static:", repr({run}(compiled)), flush=True)
-    sys.exit(0)
-status = os.waitstatus_to_exitcode(os.wait()[1])
-print("exit status:", status)
-sys.exit(status if status in (0, 125) else 1)
+constexpr std::string_view kStaticMayRaise = R"(eager = run(f)
+print("eager: ", eager)
+try:
+    static = run(compiled)
+except Exception as error:
+    print("static:", repr(error))
+    deliberate = [{}
+    ]
+    sys.exit(not any(text in traceback.format_exc() for text in deliberate))
+print("static:", static)
+)";
+
+constexpr std::string_view kBothEnd = R"(print("eager: ", repr({0}(f)), flush=True)
+print("static:", repr({0}(compiled)))
+)";
+
+constexpr std::string_view kWatch =
+    R"(if os.fork():  # The child goes on, so that its death gives status 1 too.
+    sys.exit({0: 0, 125: 125}.get(os.waitstatus_to_exitcode(os.wait()[1]), 1))
+
 )";
 
 bool has_kind(const Judgement& judgement, Kind kind) {
@@ -108,19 +122,26 @@ std::string comparison(const ReproChecks& checks) {
       indented(checks.assertions));
 }
 
-std::string death_watch(const TargetInfo& target, const FrameworkTarget& framework,
-                        const Judgement& judgement, bool may_raise) {
+std::string deliberate_errors(const FrameworkTarget& framework) {
+  std::string lines;
+  for (const std::string& text : Rules(framework, {}).refusal_texts()) {
+    lines += fmt::format("\n        \"{}\",", text);
+  }
+  return lines;
+}
+
+std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framework) {
   const double limit = std::min(std::ceil(10 * target.timeout.count()) + framework.cold_seconds, 1e6);
-  return fmt::format(
-      kDies, fmt::arg("run", may_raise ? "outcome" : "run"),
-      fmt::arg("alarm",
-               has_kind(judgement, Kind::Timeout) ? fmt::format("    signal.alarm({})\n", limit) : ""));
+  return fmt::format("signal.alarm({})\n", limit);
 }
 
 // The runs, and the exit status that follows from them.
 std::string ending(const TargetInfo& target, const FrameworkTarget& framework, const Judgement& judgement,
                    const ReproChecks& checks, bool may_raise) {
-  if (dies(judgement)) return death_watch(target, framework, judgement, may_raise);
+  if (dies(judgement)) {
+    return (has_kind(judgement, Kind::Timeout) ? alarm_line(target, framework) : "") +
+           fmt::format(kBothEnd, may_raise ? "outcome" : "run");
+  }
   if (may_raise) return fmt::format("{}sys.exit({})\n", kEitherRaises, kOnlyOneRaised);
   if (has_kind(judgement, Kind::Legality)) {
     const std::string& error = judgement.execution.compiled.error;
@@ -128,27 +149,34 @@ std::string ending(const TargetInfo& target, const FrameworkTarget& framework, c
                                   [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
     return fmt::format(kStaticRaises, std::string(error.begin(), end));
   }
+  if (judgement.kinds.empty()) {
+    return fmt::format(kStaticMayRaise, deliberate_errors(framework)) + comparison(checks);
+  }
   return std::string(kBothReturn) + comparison(checks);
 }
 
-std::string head(const FrameworkTarget& framework, const Judgement& judgement, bool uses_numpy) {
+std::string head(const FrameworkTarget& framework, const Judgement& judgement, std::string_view body) {
   std::string environment;
   for (const auto& [name, value] : framework.environment) {
     environment += fmt::format("os.environ[\"{}\"] = \"{}\"\n", name, value);
   }
+  const auto import_if = [](bool needed, std::string_view module) {
+    return needed ? fmt::format("import {}\n", module) : "";
+  };
+  const auto uses = [&](std::string_view call) { return body.find(call) != std::string_view::npos; };
+  const bool watched = dies(judgement) || judgement.kinds.empty();
   const bool hangs = has_kind(judgement, Kind::Timeout);
-  const bool in_eager = dies(judgement) && judgement.side == Side::Eager;
   return fmt::format(
-      kHead, fmt::arg("compiler", in_eager ? "eager mode" : framework.compiler),
-      fmt::arg("symptom", hangs             ? "hangs"
-                          : dies(judgement) ? "crashes"
-                                            : "differs from eager"),
-      fmt::arg("modules",
-               fmt::format("{}{}import sys\n", dies(judgement) || !environment.empty() ? "import os\n" : "",
-                           hangs ? "import signal\n" : "")),
+      kHead,
+      fmt::arg("compiler",
+               dies(judgement) && judgement.side == Side::Eager ? "eager mode" : framework.compiler),
+      fmt::arg("symptom", dies(judgement) ? (hangs ? "hangs" : "crashes") : "differs from eager"),
+      fmt::arg("modules", import_if(watched || !environment.empty(), "os") + import_if(hangs, "signal") +
+                              "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
       fmt::arg("environment", environment),
-      fmt::arg("libraries", fmt::format("{}import {}\n", uses_numpy ? "import numpy as np\n" : "",
-                                        to_string(framework.dialect))));
+      fmt::arg("libraries",
+               import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect))),
+      fmt::arg("watch", watched ? kWatch : ""));
 }
 
 std::string device_line(Dialect dialect, std::string device) {
@@ -180,7 +208,7 @@ std::string repro_script(const Case& program, const TargetInfo& target, const Ju
       fmt::format("{}\n\n{}{}{}{}{}compiled = {}\n{}", source.function, run,
                   compile_helpers(*framework, program.dynamic), checks.helpers, may_raise ? kOutcome : "",
                   device_line(dialect, target.device), compile_expression(*framework, program.dynamic), end);
-  return head(*framework, judgement, body.find("np.") != std::string::npos) + body;
+  return head(*framework, judgement, body) + body;
 }
 
 }  // namespace conform

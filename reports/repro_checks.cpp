@@ -47,6 +47,8 @@ class CheckWriter {
     for (int tensor : tensors) add_values(tensor);
   }
 
+  bool returns() const { return execution_.eager.returned() || reference_.returned(); }
+
   // Where a side raises or dies, the results are only printed.
   void show_everything() {
     const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
@@ -188,7 +190,7 @@ class CheckWriter {
 ReproChecks repro_checks(const Case& program, const PythonSource& source, const FrameworkTarget& target,
                          const Judgement& judgement) {
   CheckWriter writer(program, source, target.dialect, judgement.execution);
-  if (judgement.side != Side::Neither) {
+  if (judgement.side != Side::Neither || !writer.returns()) {
     writer.show_everything();
   } else if (judgement.differences.empty()) {
     writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::OnlyAliasing).empty());

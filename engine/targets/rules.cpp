@@ -98,8 +98,8 @@ void Rules::add(std::string_view text, std::string_view origin, std::string_view
     check_keys(file, {"format", "refusals", "unpromised"});
     if (file.value("format", json()) != 1) throw std::invalid_argument("'format' must be 1");
     for_each_rule(file, "refusals", [&](const json& rule) {
-      check_keys(rule, {"name", "targets", "errors", "unless", "source"});
-      Refusal refusal{text_at(rule, "name"), texts_at(rule, "errors", true), texts_at(rule, "unless", false)};
+      check_keys(rule, {"name", "targets", "errors", "source"});
+      Refusal refusal{text_at(rule, "name"), texts_at(rule, "errors", true)};
       if (applies(rule, target)) refusals_.push_back(std::move(refusal));
     });
     for_each_rule(file, "unpromised", [&](const json& rule) {
@@ -115,14 +115,18 @@ void Rules::add(std::string_view text, std::string_view origin, std::string_view
 }
 
 std::string Rules::refusal(std::string_view error) const {
-  const auto has_any = [&](const std::vector<std::string>& texts) {
-    return std::any_of(texts.begin(), texts.end(),
-                       [&](const std::string& text) { return error.find(text) != std::string_view::npos; });
-  };
   for (const Refusal& rule : refusals_) {
-    if (has_any(rule.errors) && !has_any(rule.unless)) return rule.name;
+    for (const std::string& text : rule.errors) {
+      if (error.find(text) != std::string_view::npos) return rule.name;
+    }
   }
   return {};
+}
+
+std::vector<std::string> Rules::refusal_texts() const {
+  std::vector<std::string> texts;
+  for (const Refusal& rule : refusals_) texts.insert(texts.end(), rule.errors.begin(), rule.errors.end());
+  return texts;
 }
 
 std::string Rules::unpromised(Situation situation) const {

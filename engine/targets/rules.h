@@ -25,11 +25,13 @@ class Rules {
   std::string refusal(std::string_view error) const;
   std::string unpromised(Situation situation) const;
 
+  // What the refusals look for in an error.
+  std::vector<std::string> refusal_texts() const;
+
  private:
   struct Refusal {
     std::string name;
     std::vector<std::string> errors;
-    std::vector<std::string> unless;
   };
   struct Unpromised {
     std::string name;

@@ -42,7 +42,7 @@ def loaded(source: str, name: str, on_disk: bool) -> Iterator[ModuleType]:
 
 
 def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
-    texts = []
+    texts: list[str] = []
     cause: BaseException | None = error
     while cause is not None and len(texts) < 8:
         texts.append(f"{type(cause).__module__}.{type(cause).__name__}: {cause}")
