@@ -15,8 +15,10 @@ Exit run_command(Flags& flags);
 Exit fuzz_command(Flags& flags);
 Exit reduce_command(Flags& flags);
 Exit repro_command(Flags& flags);
+Exit explain_command(Flags& flags);
 Exit eval_command(Flags& flags);
 Exit generate_command(Flags& flags);
+Exit import_command(Flags& flags);
 Exit accept_command(Flags& flags);
 Exit targets_command(Flags& flags);
 

@@ -35,12 +35,21 @@ constexpr std::array kCommands = {
     Command{"repro", repro_command, "CASE", "Print a standalone Python script for a case",
             "The script exits 1 while the bug is there, 0 once it is fixed, and 125 if it could not tell.\n"
             "  conform-diff repro small.json --target paddle -o repro.py\n"},
+    Command{
+        "explain", explain_command, "CASE", "Go through a case line by line, and show where the runs part",
+        "For each statement: its value and layout, who shares its memory, and which write each read sees.\n"
+        "  conform-diff explain out/paddle/findings/ID\n"},
     Command{"eval", eval_command, "PATH...", "Run cases on the reference engine alone",
             "It needs no framework.\n"
             "  conform-diff eval case.json --dialect paddle\n"},
     Command{"generate", generate_command, "--out DIR --count N", "Write generated programs as case files",
             "The same flags give the same programs, in files named SEED-INDEX.json.\n"
             "  conform-diff generate --out out/programs --count 100 --seed 7 --op index_put\n"},
+    Command{
+        "import", import_command, "PATH... --out DIR", "Turn libFuzzer's crashes and corpora into case files",
+        "An input NAME of fuzz-differential or fuzz-roundtrip becomes DIR/NAME.json. Give the fuzzer's own\n"
+        "--dialect and --fault flags, and use a binary built from the same source.\n"
+        "  conform-diff import out/libfuzzer/differential-torch/corpus --out out/cases\n"},
     Command{
         "accept", accept_command, "FINDING... --corpus DIR", "Record findings as known",
         "A FINDING is a folder under a campaign's findings/, or a case file. One that no campaign lists is\n"

@@ -206,13 +206,14 @@ std::string explain_verdict(const Case& program, const Judgement& judgement, Dia
   return text;
 }
 
-std::string explain_parting(const Case& program, const Judgement& judgement, Target& target) {
+std::string explain_parting(const Case& program, const Judgement& judgement, Target& target,
+                            const JudgeOptions& options) {
   // Showing an intermediate can make it alias something, which says nothing about a wrong value.
   const bool wrong_values = judgement.kinds.front() < Kind::Alias;
   const Dialect dialect = target.info().dialect;
   for (int count = 1; count <= std::ssize(program.body); ++count) {
     const Case prefix = cut_short(program, judgement.reference.trace, count);
-    const Judgement early = judge(prefix, target);
+    const Judgement early = judge(prefix, target, options);
     if (early.verdict != Verdict::Diverge || (wrong_values && early.kinds.front() >= Kind::Alias)) continue;
     return fmt::format("The runs first part at line {}, `{}`. With the program cut short there:\n{}",
                        line_of(program, Phase::Call, count - 1),

@@ -19,6 +19,7 @@ std::string explain_verdict(const Case& program, const Judgement& judgement, Dia
 
 // The first statement after which a diverging case's runs have parted, found by cutting the program short.
 // Each statement tried costs a run on the target. Whole lines.
-std::string explain_parting(const Case& program, const Judgement& judgement, Target& target);
+std::string explain_parting(const Case& program, const Judgement& judgement, Target& target,
+                            const JudgeOptions& options = {});
 
 }  // namespace conform

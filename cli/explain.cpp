@@ -1,0 +1,41 @@
+#include "reports/explain.h"
+
+#include <fmt/core.h>
+
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/target_flags.h"
+#include "engine/program/case_file.h"
+#include "engine/program/messages.h"
+#include "oracle/status.h"
+
+namespace conform {
+
+Exit explain_command(Flags& flags) {
+  bool ignore_known = false;
+  TargetFlags target_flags;
+  JudgeOptions judging;
+  target_flags.declare(flags);
+  flags.toggle("ignore-known", ignore_known, "treat a divergence as new");
+  flags.toggle("strides", judging.strides, "compare the outputs' strides too");
+  const std::string path = case_file_of(flags.parse_one("CASE"));
+
+  const Case program = read_case(path);
+  const TargetOptions options = target_flags.resolve_for(program, path);
+  // The steps need no target, so they are shown even if it then fails to start.
+  Reference traced = evaluate(program, options.dialect, {.trace = true});
+  say(printable(explain_steps(program, traced)));
+
+  const std::unique_ptr<Target> target = start_target(options);
+  const Judgement judgement = judge(program, std::move(traced), *target, judging);
+  say(printable(
+      fmt::format("\non {}: {}", options.name, explain_verdict(program, judgement, options.dialect))));
+  if (judgement.verdict == Verdict::Error) return Exit::BadInput;
+  if (judgement.verdict != Verdict::Diverge) return Exit::Clean;
+
+  say(printable("\n" + explain_parting(program, judgement, *target, judging)));
+  const bool is_new = status_of(program, judgement, options.name, ignore_known) == Status::New;
+  return is_new ? Exit::NewDivergence : Exit::Clean;
+}
+
+}  // namespace conform
