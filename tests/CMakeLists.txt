@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_custom_target(tests)
 
 # One test program for each folder of tests: tests/FOLDER/*_test.cpp becomes FOLDER_test.
 function(conform_test folder)
@@ -9,6 +10,7 @@ function(conform_test folder)
     target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
     target_compile_definitions(${name} PRIVATE CONFORM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     target_compile_options(${name} PRIVATE -O0)  # Test bodies take longer to optimize than to run.
+    add_dependencies(tests ${name})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endfunction()

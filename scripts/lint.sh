@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Runs every linter over the code and the tests. Any warning fails it.
+#
+#   scripts/lint.sh            all of them
+#   scripts/lint.sh --quick    all but clang-tidy, which takes minutes
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+if [[ $* != "" && $* != --quick ]]; then
+  echo "usage: scripts/lint.sh [--quick]" >&2
+  exit 2
+fi
+install_lint_packages
+install_python_tools
+
+sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+lint_clang_format() { sources '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror; }
+lint_ruff() { .envs/tools/bin/ruff check --quiet . && .envs/tools/bin/ruff format --quiet --diff .; }
+lint_mypy() { .envs/tools/bin/mypy; }
+lint_shellcheck() { sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources; }
+
+# Most of its time goes on system headers, so it reads the batches of a unity build, which share them.
+lint_clang_tidy() {
+  cmake --preset fuzz -B build-lint --log-level=WARNING -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS= &&
+    run-clang-tidy -p build-lint -j "$(nproc)" -quiet 2>&1 |
+    sed -E '/^clang-tidy|^[0-9]+ warnings? generated/d'
+}
+
+linters=(clang_format ruff mypy shellcheck)
+[[ $* == --quick ]] || linters+=(clang_tidy)
+failed=()
+for linter in "${linters[@]}"; do
+  step "${linter/_/-}"
+  "lint_$linter" || failed+=("${linter/_/-}")
+done
+if [[ ${#failed[@]} -gt 0 ]]; then
+  step "Failed: ${failed[*]}"
+  exit 1
+fi
+step "No warnings"

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Installs what the tests need, builds, and runs them.
+#
+#   scripts/test.sh            everything, with real Paddle and PyTorch
+#   scripts/test.sh --quick    what needs no framework: under a minute, once built
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+case "$*" in
+  "") selection=() ;;
+  --quick) selection=(-m "not framework") ;;
+  *)
+    echo "usage: scripts/test.sh [--quick]" >&2
+    exit 2
+    ;;
+esac
+
+step "Installing"
+install_test_packages
+install_python_tools
+[[ $* == --quick ]] || scripts/setup.sh paddle torch
+
+step "Building"
+# A newer compiler's new warnings should fail CI, but not a user's tests.
+build -DCONFORM_TESTS=ON -DCONFORM_WERROR="${CI:-OFF}"
+
+step "C++ tests"
+ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
+
+step "End-to-end tests"
+.envs/tools/bin/python -m pytest -q --durations=5 "${selection[@]}"
