@@ -49,6 +49,11 @@ std::string excerpt(std::string_view text, std::size_t limit) {
 std::string printable(std::string_view text) {
   std::string result = valid_utf8(text);
   std::erase(result, '\r');
+  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {  // In XML.
+    for (std::size_t at = 0; (at = result.find(forbidden, at)) != std::string::npos;) {
+      result.replace(at, forbidden.size(), 1, '?');
+    }
+  }
   std::replace_if(
       result.begin(), result.end(),
       [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7F; }, '?');

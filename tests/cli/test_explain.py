@@ -38,13 +38,17 @@ def test_a_malformed_case_is_status_2(conform, write_case):
 
 
 def test_the_steps_are_shown_though_the_target_does_not_start(conform, write_case, tmp_path):
-    done = conform("explain", write_case(STALE), "--target", "paddle", "--python", tmp_path / "none", status=3)
+    done = conform(
+        "explain", write_case(STALE), "--target", "paddle", "--python", tmp_path / "none", status=3
+    )
     assert "reads v, as written by line 2" in done.stdout
 
 
 @pytest.mark.framework
 def test_on_paddle(conform, write_case, paddle_python):
-    text = conform("explain", write_case(STALE), "--target", "paddle", "--python", paddle_python, status=1).stdout
+    text = conform(
+        "explain", write_case(STALE), "--target", "paddle", "--python", paddle_python, status=1
+    ).stdout
     assert "The runs first part at line 3, `r = v.sum()`" in text
     assert "the reference supports eager" in text
 

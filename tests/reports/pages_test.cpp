@@ -1,0 +1,42 @@
+#include <gmock/gmock.h>
+
+#include "reports/summary.h"
+
+namespace conform {
+namespace {
+
+CampaignSummary summary_with(const std::string& text) {
+  return {.target = "paddle",
+          .version = text,
+          .programs = 7,
+          .findings = {{.id = "fresh", .kinds = {"value", "alias"}, .description = text},
+                       {.id = "old", .kinds = {"shape"}, .known = true, .has_repro = false}}};
+}
+
+TEST(Pages, TextStaysText) {
+  const CampaignSummary summary = summary_with("<script>\"&{{seed}}\x01\xFF\uFFFF");
+  for (const std::string& page : {junit_xml(summary), index_html(summary)}) {
+    EXPECT_THAT(page, testing::HasSubstr("&lt;script&gt;&quot;&amp;{{seed}}?\uFFFD?"));
+    EXPECT_THAT(page, testing::Not(testing::HasSubstr("<script")));
+  }
+}
+
+TEST(Pages, OnlyANewFindingIsAFailure) {
+  const std::string page = junit_xml(summary_with("text"));
+  EXPECT_THAT(page, testing::HasSubstr(R"(tests="3" failures="1" errors="0" skipped="1")"));
+  EXPECT_THAT(page, testing::HasSubstr(R"(<failure type="diverge" message="value, alias">text</failure>)"));
+}
+
+TEST(Pages, ACampaignThatJudgedNothingIsAnError) {
+  EXPECT_THAT(junit_xml({}), testing::HasSubstr("<error message="));
+  EXPECT_THAT(index_html({}), testing::HasSubstr("No program was judged"));
+}
+
+TEST(Pages, LinksOnlyToFilesThatExist) {
+  const std::string page = index_html(summary_with("text"));
+  EXPECT_THAT(page, testing::HasSubstr("findings/fresh/repro.py"));
+  EXPECT_THAT(page, testing::Not(testing::HasSubstr("findings/old/repro.py")));
+}
+
+}  // namespace
+}  // namespace conform
