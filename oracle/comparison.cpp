@@ -156,13 +156,14 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
   }
   for (int tensor = 0; tensor < tensor_count(eager); ++tensor) {
     FoundGap gap = gap_in_tensor(program, tensor, tensor_of(native, tensor), tensor_of(eager, tensor), noise);
+    gap.tensor = tensor;
     if (gap.kind != Gap::None) return gap;
   }
   if (native.aliases == eager.aliases) return {};
   const auto pair = alias_changes(native, eager).front();
   const bool ours = std::binary_search(native.aliases.begin(), native.aliases.end(), pair);
   return {Gap::Alias, fmt::format("{} and {} share memory only in {}", tensor_name(program, pair.first),
-                                  tensor_name(program, pair.second), ours ? "the engine" : "eager")};
+                                  tensor_name(program, pair.second), ours ? "the engine" : "eager"), pair.second};
 }
 
 }  // namespace conform

@@ -30,6 +30,7 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
 struct FoundGap {
   Gap kind = Gap::None;
   std::string description;
+  int tensor = -1;  // The one that differs, if both returned.
 };
 
 // The first way in which the target's eager run contradicts the engine.

@@ -137,6 +137,7 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
     Noise noise(program, dialect);
     FoundGap gap = find_gap(program, judgement.reference, execution.eager, noise);
     judgement.gap = gap.kind;
+    judgement.gap_tensor = gap.tensor;
     judgement.reference_gap = std::move(gap.description);
     if (!options.run.eager_only) judge_runs(judgement, dialect, noise, options.strides);
   }

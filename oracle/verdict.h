@@ -39,6 +39,7 @@ struct Judgement {
   std::string rule;           // Why it is undefined, refused, unsupported or an error.
   Gap gap = Gap::None;
   std::string reference_gap;  // The gap in one line, or empty.
+  int gap_tensor = -1;        // The tensor that the gap is in, if both returned.
   Reference reference;
   Execution execution;
 };

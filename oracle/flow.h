@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/ops/effects.h"
+#include "engine/program/program.h"
+
+namespace conform {
+
+// Statements are numbered through a case: its setup, then its body.
+inline int statement_count(const Case& program) {
+  return static_cast<int>(program.setup.size() + program.body.size());
+}
+template <class AnyCase>
+auto& statement_at(AnyCase& program, int index) {
+  const int setup = static_cast<int>(program.setup.size());
+  return index < setup ? program.setup[index] : program.body[index - setup];
+}
+
+// The names that a statement uses, in order, with `out` last. One used twice is listed twice.
+std::vector<NameId> operands_of(const Statement& statement);
+
+// The same case with no name assigned twice, so that a name stands for one tensor.
+Case single_assignment(Case program);
+
+// How tensors and memory flow through a case in single assignment, learned by running it on the engine
+// without its warm-up calls. Of a statement that raises, and those after it, only the text is known.
+class Flow {
+ public:
+  struct Action {
+    Role role = Role::Pure;       // What it did this time, so never MaybeView.
+    std::vector<NameId> changes;  // The tensors that it writes, reshapes or retypes.
+    bool raises = false;
+  };
+  struct Snapshot {
+    NameId name = kNoName;
+    Array value;
+  };
+
+  // Values are kept only on request.
+  Flow(const Case& program, Dialect dialect, bool keep_values = false);
+
+  Dialect dialect() const { return dialect_; }
+  const Action& action(int statement) const { return actions_[statement]; }
+  bool is_view(NameId name) const { return views_[name]; }
+
+  // The value of one of the statement's operands just before it, and of a result or a changed operand just
+  // after it. Null if there is none, or it has no single meaning.
+  const Array* before(int statement, NameId name) const { return find(before_[statement], name); }
+  const Array* after(int statement, NameId name) const { return find(after_[statement], name); }
+
+  // The statements that can bear on the final state of the roots, or on whether the case raises: those that
+  // make a tensor that is needed, and those that change its memory.
+  std::vector<bool> slice(const Case& program, const std::vector<NameId>& roots) const;
+
+ private:
+  static const Array* find(const std::vector<Snapshot>& snapshots, NameId name);
+  void run(const Case& program, bool keep_values);
+  void record(int index, const Statement& statement, const Outcome& outcome);
+  void join(NameId a, NameId b);
+
+  Dialect dialect_;
+  std::vector<Action> actions_;
+  std::vector<std::vector<Snapshot>> before_;
+  std::vector<std::vector<Snapshot>> after_;
+  std::vector<bool> views_;
+  std::vector<int> family_;  // Names of one family lie in the same memory at some time.
+};
+
+}  // namespace conform

@@ -1,0 +1,46 @@
+#include "oracle/origin.h"
+
+#include <algorithm>
+
+#include "oracle/flow.h"
+
+namespace conform {
+namespace {
+
+// The case one step earlier, returning every tensor that it has by then.
+std::optional<Case> earlier(const Case& minimal) {
+  Case cut = single_assignment(minimal);
+  if (!cut.warmup.empty()) {
+    cut.warmup.clear();
+  } else if (cut.body.size() > 1) {
+    cut.body.pop_back();
+  } else {
+    return std::nullopt;
+  }
+  cut.returns = cut.args;
+  for (const Statement& statement : cut.body) {
+    cut.returns.insert(cut.returns.end(), statement.results.begin(), statement.results.end());
+  }
+  return cut;
+}
+
+}  // namespace
+
+Reduction trace_to_origin(Reduction reduction, Target& target, ReduceOptions options) {
+  options.confirm = false;
+  while (!options.out_of_time()) {
+    const std::optional<Case> cut = earlier(reduction.program);
+    if (!cut) break;
+    const Judgement judgement = judge(*cut, target, options.judge);
+    const int runs = ++reduction.runs;
+    const std::vector<Symptom> symptoms = symptoms_of(judgement);
+    const auto wrong = std::ranges::find_if(symptoms, &Symptom::is_wrong_result);
+    if (wrong == symptoms.end() || judgement.gap != Gap::None) break;
+    options.symptom = *wrong;
+    reduction = reduce(*cut, judgement, target, options);
+    reduction.runs += runs;
+  }
+  return reduction;
+}
+
+}  // namespace conform

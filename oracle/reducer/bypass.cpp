@@ -1,0 +1,40 @@
+// Removes an op from the middle of a chain: what used its result uses one of its operands.
+
+#include <algorithm>
+
+#include "oracle/reducer/editing.h"
+
+namespace conform::reducer {
+namespace {
+
+Edit bypass_with(int index, NameId operand) {
+  return [index, operand](Draft& draft) {
+    const std::vector<NameId> results = statement_at(draft.program, index).results;
+    erase_statement(draft.program, index);
+    for (const NameId result : results) replace_uses(draft, result, operand);
+  };
+}
+
+}  // namespace
+
+Edits bypass(const Draft& draft, const Flow& flow) {
+  Edits edits;
+  for (int i = statement_count(draft.program) - 1; i >= 0; --i) {
+    const Statement& statement = statement_at(draft.program, i);
+    if (statement.results.empty()) continue;
+    for (const NameId operand : operands_of(statement)) {
+      edits.push_back(bypass_with(i, operand));
+
+      // An input can take on the result's shape and values, so that the users still fit.
+      const Array* value = flow.after(i, statement.results[0]);
+      if (value == nullptr || std::ranges::count(draft.program.inputs, operand, &Input::name) == 0) continue;
+      edits.emplace_back([i, operand, value](Draft& next) {
+        bypass_with(i, operand)(next);
+        *input_value(next.program, operand) = *value;
+      });
+    }
+  }
+  return edits;
+}
+
+}  // namespace conform::reducer

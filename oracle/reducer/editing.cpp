@@ -1,0 +1,170 @@
+#include "oracle/reducer/editing.h"
+
+#include <algorithm>
+
+namespace conform::reducer {
+namespace {
+
+bool has(const std::vector<NameId>& names, NameId name) { return std::ranges::find(names, name) != names.end(); }
+
+bool uses(const std::vector<Statement>& statements, NameId name) {
+  return std::ranges::any_of(statements, [&](const Statement& user) { return has(operands_of(user), name); });
+}
+
+bool in_callers_scope(const Case& program, NameId name) {
+  return std::ranges::find(program.inputs, name, &Input::name) != program.inputs.end() ||
+         std::ranges::any_of(program.setup, [&](const Statement& maker) { return has(maker.results, name); });
+}
+
+template <class Unwanted>
+void drop_parameters(Case& program, Unwanted unwanted) {
+  for (auto i = std::ssize(program.args) - 1; i >= 0; --i) {
+    if (!unwanted(program.args[i])) continue;
+    program.args.erase(program.args.begin() + i);
+    for (std::vector<NameId>& call : program.warmup) call.erase(call.begin() + i);
+  }
+}
+
+bool all_defined(const std::vector<NameId>& names, const std::vector<bool>& defined) {
+  return std::ranges::all_of(names, [&](NameId name) { return defined[name]; });
+}
+
+void prune(std::vector<Statement>& statements, std::vector<bool>& defined) {
+  std::vector<Statement> kept;
+  for (Statement& statement : statements) {
+    if (!all_defined(operands_of(statement), defined)) continue;
+    for (const NameId result : statement.results) defined[result] = true;
+    statement.line = 0;
+    kept.push_back(std::move(statement));
+  }
+  statements = std::move(kept);
+}
+
+void visit_literals(Arg& arg, Parameter::Type type, const std::function<void(Arg&, Parameter::Type)>& visit) {
+  if (arg.is_scalar() || arg.is(Arg::Kind::DType)) visit(arg, type);
+  for (Arg& item : arg.items) visit_literals(item, type, visit);
+}
+
+}  // namespace
+
+void replace_uses(Draft& draft, NameId from, NameId to) {
+  Case& program = draft.program;
+  for (int i = 0; i < statement_count(program); ++i) {
+    Statement& statement = statement_at(program, i);
+    for_each_name(statement.args, [&](Arg& arg) { arg.integer = arg.name() == from ? to : arg.name(); });
+    if (statement.out == from) statement.out = to;
+  }
+  std::ranges::replace(program.returns, from, to);
+  for (std::vector<NameId>& call : program.warmup) std::ranges::replace(call, from, to);
+  if (draft.witness == from) draft.witness = to;
+  if (!has(program.args, to)) std::ranges::replace(program.args, from, to);
+  drop_parameters(program, [&](NameId name) { return name == from; });
+}
+
+void keep_statements(Draft& draft, const Flow& flow, const std::vector<bool>& kept) {
+  for (int i = statement_count(draft.program) - 1; i >= 0; --i) {
+    if (kept[i]) continue;
+    const std::vector<NameId> results = statement_at(draft.program, i).results;
+    const std::vector<NameId>& changes = flow.action(i).changes;
+    erase_statement(draft.program, i);
+    for (std::size_t j = 0; j < std::min(results.size(), changes.size()); ++j) {
+      replace_uses(draft, results[j], changes[j]);
+    }
+  }
+}
+
+void erase_statement(Case& program, int index) {
+  const auto setup = std::ssize(program.setup);
+  if (index < setup) {
+    program.setup.erase(program.setup.begin() + index);
+  } else {
+    program.body.erase(program.body.begin() + (index - setup));
+  }
+}
+
+void add_input(Case& program, NameId name, Array value) {
+  program.inputs.push_back({name, std::move(value)});
+  if (uses(program.body, name) || has(program.returns, name)) pass_argument(program, name);
+}
+
+void pass_argument(Case& program, NameId name) {
+  if (has(program.args, name) || !in_callers_scope(program, name)) return;
+  program.args.push_back(name);
+  for (std::vector<NameId>& call : program.warmup) call.push_back(name);
+}
+
+void drop_unused_inputs(Draft& draft) {
+  Case& program = draft.program;
+  drop_parameters(program, [&](NameId name) { return !uses(program.body, name) && !has(program.returns, name); });
+  std::erase_if(program.inputs, [&](const Input& input) {
+    const auto passes = [&](const std::vector<NameId>& call) { return has(call, input.name); };
+    return input.name != draft.witness && !is_used(program, input.name) &&
+           std::ranges::none_of(program.warmup, passes);
+  });
+}
+
+Array* input_value(Case& program, NameId name) {
+  const auto input = std::ranges::find(program.inputs, name, &Input::name);
+  return input == program.inputs.end() ? nullptr : &input->value;
+}
+
+void prune(Case& program) {
+  std::ranges::sort(program.inputs, {}, [&](const Input& input) -> auto& { return program.names[input.name]; });
+  std::vector<bool> defined(program.names.size());
+  for (const Input& input : program.inputs) defined[input.name] = true;
+  prune(program.setup, defined);
+  drop_parameters(program, [&](NameId name) { return !defined[name]; });
+  std::erase_if(program.warmup, [&](const std::vector<NameId>& call) { return !all_defined(call, defined); });
+
+  defined.assign(defined.size(), false);
+  for (const NameId name : program.args) defined[name] = true;
+  prune(program.body, defined);
+  std::erase_if(program.returns, [&](NameId name) { return !defined[name]; });
+}
+
+bool is_used(const Case& program, NameId name) {
+  return uses(program.setup, name) || uses(program.body, name) || has(program.returns, name);
+}
+
+Array cropped(const Array& array, const Dims& shape, bool keep_last) {
+  const Dims strides = contiguous_strides(array.shape);
+  std::int64_t offset = 0;
+  for (int dim = 0; dim < shape.size(); ++dim) {
+    if (shape[dim] > array.shape[dim]) return {array.dtype, shape, std::vector<Number>(numel(shape))};
+    if (keep_last) offset += (array.shape[dim] - shape[dim]) * strides[dim];
+  }
+  return gather(array, shape, strides, offset);
+}
+
+Array counting(DType dtype, const Dims& shape, int first) {
+  constexpr std::int64_t kPeriod = 100;  // Every dtype holds these exactly.
+  Array array{dtype, shape};
+  array.data.reserve(numel(shape));
+  for (std::int64_t i = first; i < first + numel(shape); ++i) {
+    array.data.push_back(convert(Number::of_integer(i % (dtype == DType::Bool ? 2 : kPeriod)), DType::Int64, dtype));
+  }
+  return array;
+}
+
+void for_each_literal(Statement& statement, const std::function<void(Arg&, Parameter::Type)>& visit) {
+  for (std::size_t i = 0; i < statement.args.size(); ++i) {
+    visit_literals(statement.args[i], statement.op->parameters[i].type, visit);
+  }
+}
+
+std::vector<Literal> literals_of(Statement statement) {
+  std::vector<Literal> literals;
+  for_each_literal(statement, [&](const Arg& arg, Parameter::Type type) { literals.push_back({arg, type}); });
+  return literals;
+}
+
+void set_literal(Statement& statement, int index, const Arg& value) {
+  for_each_literal(statement, [&](Arg& arg, Parameter::Type /*type*/) {
+    if (index-- != 0) return;
+    const bool by_keyword = arg.by_keyword;
+    arg = value;
+    arg.by_keyword = by_keyword;
+  });
+}
+
+}  // namespace conform::reducer

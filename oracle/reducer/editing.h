@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "oracle/reducer/pass.h"
+
+// What the passes' edits are made of.
+namespace conform::reducer {
+
+// Every use of `from` becomes one of `to`, which the function is given if it lacks it.
+void replace_uses(Draft& draft, NameId from, NameId to);
+
+// Drops the statements that are not kept. The result of a dropped write is its destination from then on.
+void keep_statements(Draft& draft, const Flow& flow, const std::vector<bool>& kept);
+void erase_statement(Case& program, int index);
+
+// Makes a name an input, in place of a statement that has gone.
+void add_input(Case& program, NameId name, Array value);
+
+// Makes a name from the caller's scope a parameter, if it is not one yet.
+void pass_argument(Case& program, NameId name);
+
+// Drops the inputs and parameters that nothing uses, but for the witness.
+void drop_unused_inputs(Draft& draft);
+
+// Null if the name is not an input.
+Array* input_value(Case& program, NameId name);
+
+// Drops whatever uses a name that is no longer defined, and puts the inputs in order.
+void prune(Case& program);
+
+// Whether the case reads, writes or returns the name.
+bool is_used(const Case& program, NameId name);
+
+// An array cut down to a shape of the same rank, keeping its first or last elements. What it lacks is zero.
+Array cropped(const Array& array, const Dims& shape, bool keep_last = false);
+
+// Counts up from `first`; bools alternate.
+Array counting(DType dtype, const Dims& shape, int first);
+
+// Calls visit(arg, type) on each number and dtype among the arguments, inside lists and slices too, with the
+// type of its parameter.
+void for_each_literal(Statement& statement, const std::function<void(Arg&, Parameter::Type)>& visit);
+
+struct Literal {
+  Arg arg;
+  Parameter::Type type;
+};
+std::vector<Literal> literals_of(Statement statement);
+
+// Gives literal number `index` another value.
+void set_literal(Statement& statement, int index, const Arg& value);
+
+}  // namespace conform::reducer

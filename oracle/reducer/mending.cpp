@@ -1,0 +1,124 @@
+#include "oracle/reducer/mending.h"
+
+#include <algorithm>
+
+#include "engine/program/verifier.h"
+#include "oracle/reducer/editing.h"
+
+namespace conform::reducer {
+namespace {
+
+using Mend = std::function<void(Case&)>;
+using Type = Parameter::Type;
+
+constexpr int kMostMends = 4;
+constexpr int kMostLiterals = 16;
+
+// The number of the statement at which the engine stopped, or -1.
+int stopped_at(const Case& program, const Reference& reference) {
+  if (reference.status == Reference::Status::Defined || reference.statement < 0) return -1;
+  return reference.statement + (reference.phase == Step::Phase::Setup ? 0 : static_cast<int>(program.setup.size()));
+}
+
+// Whole lists of sizes or dimensions, made to suit an operand of this shape.
+void mend_lists(const Statement& statement, int index, const Dims& shape, std::vector<Mend>& mends) {
+  for (std::size_t at = 0; at < statement.args.size(); ++at) {
+    const Arg& arg = statement.args[at];
+    if (!arg.is(Arg::Kind::List)) continue;
+    const auto offer = [&](const std::vector<Arg>& items) {
+      mends.emplace_back([=](Case& program) { statement_at(program, index).args[at].items = items; });
+    };
+    for (int i = 0; arg.items.size() > 1 && i < std::min<int>(std::ssize(arg.items), kMostLiterals); ++i) {
+      std::vector<Arg> items = arg.items;
+      items.erase(items.begin() + i);
+      offer(items);
+    }
+    const Type type = statement.op->parameters[at].type;
+    if (type == Type::Ints) {
+      for (const Dims& sizes : {shape, Dims{numel(shape)}}) offer(Arg::of_ints(sizes).items);
+    } else if (type == Type::Dims) {
+      Dims reversed;
+      for (int dim = shape.size() - 1; dim >= 0; --dim) reversed.push_back(dim);
+      offer(Arg::of_ints(reversed).items);
+    }
+  }
+}
+
+void mend_numbers(const Statement& statement, int index, std::vector<Mend>& mends) {
+  const auto positional = [](const Arg& arg, Type type) {
+    return arg.is(Arg::Kind::Int) && type != Type::Operand && type != Type::Scalar && type != Type::Data;
+  };
+  const std::vector<Literal> literals = literals_of(statement);
+  for (int at = 0; at < std::min<int>(std::ssize(literals), kMostLiterals); ++at) {
+    if (!positional(literals[at].arg, literals[at].type)) continue;
+    for (const int number : {1, 0, 2, -1}) {
+      if (number == 0 && literals[at].type == Type::Ints) continue;  // An empty tensor shows nothing.
+      mends.emplace_back([=](Case& program) { set_literal(statement_at(program, index), at, Arg::of_int(number)); });
+    }
+  }
+  for (const int limit : {2, 1, 0}) {
+    mends.emplace_back([=](Case& program) {
+      for_each_literal(statement_at(program, index), [&](Arg& arg, Type type) {
+        if (!positional(arg, type)) return;
+        arg.integer = std::clamp<std::int64_t>(arg.integer, -1, type == Type::Dim ? std::max(limit - 1, 0) : limit);
+      });
+    });
+  }
+}
+
+// Operands only ever get smaller, or mending could undo what a pass did.
+void mend_operands(const Case& program, int index, const Dims& subject, std::vector<Mend>& mends) {
+  for (const NameId name : operands_of(statement_at(program, index))) {
+    const auto input = std::ranges::find(program.inputs, name, &Input::name);
+    if (input == program.inputs.end()) continue;
+    const Array& value = input->value;
+    const auto offer = [&](const Array& array) {
+      mends.emplace_back([=](Case& next) { *input_value(next, name) = array; });
+    };
+    std::vector<Dims> shapes = {value.shape, Dims::filled(value.rank(), 1), Dims{1}};
+    if (subject.size() <= value.rank()) shapes.insert(shapes.begin() + 1, subject);
+    for (const Dims& shape : shapes) {
+      if (numel(shape) > value.numel() || shape.size() > value.rank()) continue;
+      offer({value.dtype, shape, {value.data.begin(), value.data.begin() + numel(shape)}});
+      if (category(value.dtype) != Category::Integer) continue;
+      offer(counting(value.dtype, shape, 0));
+      offer({value.dtype, shape, std::vector<Number>(numel(shape))});
+    }
+  }
+}
+
+std::vector<Mend> mends_for(const Case& program, int index, Dialect dialect) {
+  const Statement& statement = statement_at(program, index);
+  const std::vector<NameId> operands = operands_of(statement);
+  const Flow flow(program, dialect, true);
+  const Array* subject = operands.empty() ? nullptr : flow.before(index, operands[0]);
+  const Dims shape = subject != nullptr ? subject->shape : Dims{1};
+  std::vector<Mend> mends;
+  mend_numbers(statement, index, mends);
+  mend_lists(statement, index, shape, mends);
+  mend_operands(program, index, shape, mends);
+  return mends;
+}
+
+}  // namespace
+
+void mend(Case& program, Reference& reference, Dialect dialect,
+          const std::function<bool(const Reference&)>& wanted) {
+  for (int round = 0; round < kMostMends && !wanted(reference); ++round) {
+    const int index = stopped_at(program, reference);
+    if (index < 0) return;
+    const bool helped = std::ranges::any_of(mends_for(program, index, dialect), [&](const Mend& change) {
+      Case mended = program;
+      change(mended);
+      if (signature_fault(statement_at(mended, index), mended.names)) return false;
+      Reference result = evaluate(mended, dialect);
+      if (!wanted(result) && stopped_at(mended, result) <= index) return false;
+      program = std::move(mended);
+      reference = std::move(result);
+      return true;
+    });
+    if (!helped) return;
+  }
+}
+
+}  // namespace conform::reducer

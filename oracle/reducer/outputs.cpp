@@ -1,0 +1,32 @@
+// Returns less: nothing, the witness alone, one tensor fewer, or an operand in place of its result.
+
+#include <algorithm>
+
+#include "oracle/reducer/editing.h"
+
+namespace conform::reducer {
+
+Edits outputs(const Draft& draft, const Flow& /*flow*/) {
+  const Case& program = draft.program;
+  Edits edits = {[](Draft& next) { next.program.returns.clear(); }};
+  if (std::ranges::count(program.returns, draft.witness) > 0) {
+    edits.emplace_back([](Draft& next) { next.program.returns = {next.witness}; });
+  }
+  for (auto i = std::ssize(program.returns) - 1; i >= 0; --i) {
+    edits.emplace_back([i](Draft& next) { next.program.returns.erase(next.program.returns.begin() + i); });
+  }
+  for (const Statement& statement : program.body) {
+    for (const NameId result : statement.results) {
+      if (std::ranges::count(program.returns, result) == 0) continue;
+      for (const NameId operand : operands_of(statement)) {
+        edits.emplace_back([result, operand](Draft& next) {
+          std::ranges::replace(next.program.returns, result, operand);
+          if (next.witness == result) next.witness = operand;
+        });
+      }
+    }
+  }
+  return edits;
+}
+
+}  // namespace conform::reducer

@@ -1,0 +1,26 @@
+#include "oracle/reducer/pass.h"
+
+#include <array>
+
+namespace conform::reducer {
+
+std::span<const Pass> pass_table() {
+  static constexpr auto kPasses = std::to_array<Pass>({
+      {.name = "statements", .propose = statements, .cuts = true},
+      {.name = "outputs", .propose = outputs, .cuts = true},
+      {.name = "calls", .propose = calls, .cuts = true},
+      {.name = "value_to_input", .propose = value_to_input, .cuts = true},
+      {.name = "bypass", .propose = bypass, .cuts = true, .reshapes = true},
+      {.name = "simpler_ops", .propose = simpler_ops, .cuts = true},
+      {.name = "inputs", .propose = inputs},
+      {.name = "dtypes", .propose = dtypes},
+      {.name = "values", .propose = values},
+      {.name = "ranks", .propose = ranks, .reshapes = true},
+      {.name = "sizes", .propose = sizes, .reshapes = true},
+      {.name = "arguments", .propose = arguments},
+      {.name = "names", .propose = names},
+  });
+  return kPasses;
+}
+
+}  // namespace conform::reducer

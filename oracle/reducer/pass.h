@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "oracle/flow.h"
+
+namespace conform::reducer {
+
+// A case on its way to being minimal. It is in single assignment.
+struct Draft {
+  Case program;
+  NameId witness = kNoName;  // The input or output that has to differ, if the symptom is in one.
+  int swapped = -1;          // A statement that the last edit gave another op.
+};
+
+// An edit may leave names undefined, and the driver drops whatever uses them. It need not keep the case
+// legal or the symptom either: the driver asks the engine about the first, and the target about the second.
+using Edit = std::function<void(Draft&)>;
+using Edits = std::vector<Edit>;
+
+// Lists the edits worth trying, the boldest first. Each is applied to a copy of the draft, while the draft
+// and the flow last.
+using Propose = Edits(const Draft&, const Flow&);
+
+Propose statements, outputs, calls, bypass, value_to_input, simpler_ops;
+Propose inputs, ranks, sizes, dtypes, arguments, values, names;
+
+struct Pass {
+  std::string_view name;
+  Propose* propose;
+  bool cuts = false;      // It decides which statements stay.
+  bool reshapes = false;  // Its edits leave dimensions and indices out of range, for the driver to mend.
+};
+
+// In the order in which they run.
+std::span<const Pass> pass_table();
+
+}  // namespace conform::reducer
