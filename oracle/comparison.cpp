@@ -162,8 +162,10 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
   if (native.aliases == eager.aliases) return {};
   const auto pair = alias_changes(native, eager).front();
   const bool ours = std::binary_search(native.aliases.begin(), native.aliases.end(), pair);
-  return {Gap::Alias, fmt::format("{} and {} share memory only in {}", tensor_name(program, pair.first),
-                                  tensor_name(program, pair.second), ours ? "the engine" : "eager"), pair.second};
+  return {Gap::Alias,
+          fmt::format("{} and {} share memory only in {}", tensor_name(program, pair.first),
+                      tensor_name(program, pair.second), ours ? "the engine" : "eager"),
+          pair.second};
 }
 
 }  // namespace conform

@@ -20,7 +20,8 @@ constexpr int kMostRounds = 20;
 
 // The symptoms that count: a divergence with a gap beside it may be the engine's own mistake.
 std::vector<Symptom> symptoms_to_keep(const Judgement& judgement, bool of_gap, bool despite_gap) {
-  if (of_gap) return judgement.gap == Gap::None ? std::vector<Symptom>{} : std::vector{gap_symptom(judgement)};
+  if (of_gap)
+    return judgement.gap == Gap::None ? std::vector<Symptom>{} : std::vector{gap_symptom(judgement)};
   return judgement.gap == Gap::None || despite_gap ? symptoms_of(judgement) : std::vector<Symptom>{};
 }
 
@@ -121,7 +122,8 @@ class Driver {
     if (!has_witness(draft) || verify(draft.program) || !is_new(draft)) return std::nullopt;
     Reference reference = evaluate(draft.program, dialect_);
     if (mend && !ends_alike(reference)) {
-      reducer::mend(draft.program, reference, dialect_, [&](const Reference& result) { return ends_alike(result); });
+      reducer::mend(draft.program, reference, dialect_,
+                    [&](const Reference& result) { return ends_alike(result); });
       if (!is_new(draft)) return std::nullopt;
     }
     if (!ends_alike(reference) || !could_show(draft, reference)) return std::nullopt;
@@ -140,8 +142,10 @@ class Driver {
   // Defined if the case was, and otherwise illegal for the same reason.
   bool ends_alike(const Reference& reference) const {
     const Reference& before = best_.judgement.reference;
-    if (reference.status != before.status || (reference.guesses_layout && !before.guesses_layout)) return false;
-    return reference.status == Reference::Status::Defined || gist_of_rejection(reference) == gist_of_rejection(before);
+    if (reference.status != before.status || (reference.guesses_layout && !before.guesses_layout))
+      return false;
+    return reference.status == Reference::Status::Defined ||
+           gist_of_rejection(reference) == gist_of_rejection(before);
   }
 
   bool could_show(const Draft& draft, const Reference& reference) const {
@@ -150,7 +154,8 @@ class Driver {
     if (symptom.gap != Gap::None || best_.judgement.gap != Gap::None || !result.returned()) return true;
     if (symptom.kind == Kind::Alias && symptom.side == Side::Eager) return !result.aliases.empty();
     if (symptom.kind != Kind::Value) return true;
-    const auto output = std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
+    const auto output =
+        std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
     return result.outputs[output].numel() > 0 && result.outputs[output].doubt < Doubt::Unstable;
   }
 
@@ -165,7 +170,8 @@ class Driver {
 
   std::optional<Symptom> shown_by(const Draft& draft, const Judgement& judgement) const {
     for (const Symptom& symptom : symptoms(judgement)) {
-      const bool in_witness = symptom.gap != Gap::None || name_of_tensor(draft.program, symptom.tensor) == draft.witness;
+      const bool in_witness =
+          symptom.gap != Gap::None || name_of_tensor(draft.program, symptom.tensor) == draft.witness;
       if (symptom.is_like(best_.symptom) && in_witness) return symptom;
     }
     return std::nullopt;
@@ -201,18 +207,20 @@ void confirm(Reduction& reduction, Target& target, const JudgeOptions& options) 
   Judgement fresh = confirm(reduction.program, reduction.judgement, target, options);
   ++reduction.runs;
   const std::vector<Symptom> symptoms = symptoms_to_keep(fresh, reduction.symptom.gap != Gap::None, true);
-  const auto shown =
-      std::ranges::find_if(symptoms, [&](const Symptom& symptom) { return symptom.is_like(reduction.symptom); });
+  const auto shown = std::ranges::find_if(
+      symptoms, [&](const Symptom& symptom) { return symptom.is_like(reduction.symptom); });
   reduction.confirmed = shown != symptoms.end();
   if (!reduction.confirmed) return;
   reduction.symptom = *shown;
   reduction.judgement = std::move(fresh);
 }
 
-Reduction reduce(const Case& program, const Judgement& judgement, Target& target, const ReduceOptions& options) {
+Reduction reduce(const Case& program, const Judgement& judgement, Target& target,
+                 const ReduceOptions& options) {
   const std::vector<Symptom> symptoms = symptoms_to_keep(judgement, options.judge.run.eager_only, true);
   if (symptoms.empty()) return {.program = program, .judgement = judgement};
-  Reduction start{.program = program, .judgement = judgement, .symptom = options.symptom.value_or(symptoms[0])};
+  Reduction start{
+      .program = program, .judgement = judgement, .symptom = options.symptom.value_or(symptoms[0])};
   Reduction result = Driver(start, target, options).run();
   if (!options.confirm) return result;
   confirm(result, target, options.judge);

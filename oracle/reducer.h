@@ -29,7 +29,8 @@ struct ReduceOptions {
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   const std::atomic<bool>* stop = nullptr;
 
-  // Asked once no statement can go. If it says so, the reducer stops there, with tensors as large as they were.
+  // Asked once no statement can go. If it says so, the reducer stops there, with tensors as large as they
+  // were.
   std::function<bool(const Reduction&)> enough;
 
   bool confirm = true;  // Confirm the result in a fresh worker.

@@ -94,7 +94,8 @@ bool is_static_error(const Symptom& symptom) {
 bool drops_the_update(const Case& program, const Judgement& judgement) {
   const auto untouched = [&](const Observation& run) {
     return std::ranges::equal(program.inputs, run.inputs, [](const Input& input, const Array& last) {
-      return input.value.dtype == last.dtype && input.value.shape == last.shape && input.value.data == last.data;
+      return input.value.dtype == last.dtype && input.value.shape == last.shape &&
+             input.value.data == last.data;
     });
   };
   return untouched(judgement.execution.compiled) && !untouched(judgement.execution.eager);
@@ -109,7 +110,8 @@ bool Outline::contains(const Outline& minimal) const {
 
 Outline outline_of(const Case& program, const Flow& flow, const Symptom& symptom) {
   Outline outline{.symptom = symptom_class(program, flow, symptom)};
-  const bool located = symptom.tensor >= 0 || symptom.is_illegal_accepted() || symptom.gap == Gap::EagerAccepts;
+  const bool located =
+      symptom.tensor >= 0 || symptom.is_illegal_accepted() || symptom.gap == Gap::EagerAccepts;
   std::vector<NameId> roots;
   if (symptom.tensor >= 0) roots.push_back(name_of_tensor(program, symptom.tensor));
   const std::vector<bool> slice = flow.slice(program, roots);
@@ -139,7 +141,8 @@ Outline pattern_of(const Case& minimal, const Symptom& symptom, Dialect dialect)
   return pattern;
 }
 
-std::string group_of(const Case& minimal, const Judgement& judgement, const Symptom& symptom, Dialect dialect) {
+std::string group_of(const Case& minimal, const Judgement& judgement, const Symptom& symptom,
+                     Dialect dialect) {
   const Case program = single_assignment(minimal);
   const Flow flow(program, dialect);
   std::vector<std::string> words = {symptom_class(program, flow, symptom)};

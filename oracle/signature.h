@@ -27,9 +27,10 @@ Outline outline_of(const Case& program, const Flow& flow, const Symptom& symptom
 // The same for a minimal case, with its ops only where they and not their roles are the cause.
 Outline pattern_of(const Case& minimal, const Symptom& symptom, Dialect dialect);
 
-// The name of the kind of finding or gap that a minimal case belongs to, fit for a folder: the symptom's class,
-// then the statements' roles in order, as in "wrong-view-assign".
-std::string group_of(const Case& minimal, const Judgement& judgement, const Symptom& symptom, Dialect dialect);
+// The name of the kind of finding or gap that a minimal case belongs to, fit for a folder: the symptom's
+// class, then the statements' roles in order, as in "wrong-view-assign".
+std::string group_of(const Case& minimal, const Judgement& judgement, const Symptom& symptom,
+                     Dialect dialect);
 
 // The ops that a case calls, in order and fit for a file name: "unfold-neg_".
 std::string op_names(const Case& program);

@@ -15,8 +15,9 @@ bool is_word_letter(char letter) {
 
 bool is_incidental(std::string_view word) {
   // Dtypes as C++ kernels spell them, and the endings of ordinals.
-  constexpr auto kTypes = std::to_array<std::string_view>({"bool", "byte", "char", "short", "int", "long", "half",
-                                                           "float", "double", "complex", "complexfloat", "th"});
+  constexpr auto kTypes =
+      std::to_array<std::string_view>({"bool", "byte", "char", "short", "int", "long", "half", "float",
+                                       "double", "complex", "complexfloat", "th"});
   return word.find_first_of("0123456789") != std::string_view::npos ||
          std::ranges::find(kTypes, word) != kTypes.end();
 }
@@ -58,6 +59,7 @@ std::vector<Symptom> symptoms_of(const Judgement& judgement) {
   std::vector<Symptom> symptoms;
   symptoms.reserve(judgement.differences.size());
   for (const Difference& difference : judgement.differences) {
+    if (difference.kind == Kind::Alias && !judgement.execution.unpromised_aliasing.empty()) continue;
     const Side side = difference.kind == Kind::Alias ? sharing_side(judgement, difference) : Side::Neither;
     symptoms.push_back({.kind = difference.kind, .side = side, .tensor = difference.tensor});
   }

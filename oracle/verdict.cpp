@@ -10,9 +10,6 @@ namespace {
 
 using End = Observation::End;
 
-// A timeout counts only if it lasts this many times the limit.
-constexpr int kConfirmingPatience = 10;
-
 void settle(Judgement& judgement, Verdict verdict, std::string_view rule) {
   judgement.verdict = verdict;
   judgement.rule = rule;

@@ -57,6 +57,9 @@ Judgement judge(const Case& program, Target& target, const JudgeOptions& options
 // The same, for a caller that has the engine's result already.
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
 
+// A timeout counts only if it lasts this many times the limit.
+inline constexpr int kConfirmingPatience = 10;
+
 // Judges a case that diverged once more, in a fresh worker with the compiler's graph caches off, and a
 // timeout at ten times the limit. Only a case that diverges again is a finding.
 Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options = {});

@@ -12,15 +12,18 @@ namespace {
 
 double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
 
-}  // namespace
-
-std::string summary_json(const CampaignSummary& summary) {
+Json verdicts_json(const std::map<std::string, std::int64_t>& counts) {
   Json verdicts = Json::object();
   for (int i = 0; i <= static_cast<int>(Verdict::Error); ++i) {
     verdicts[std::string(to_string(static_cast<Verdict>(i)))] = 0;
   }
-  for (const auto& [verdict, count] : summary.verdicts) verdicts[verdict] = count;
+  for (const auto& [verdict, count] : counts) verdicts[verdict] = count;
+  return verdicts;
+}
 
+}  // namespace
+
+std::string summary_json(const CampaignSummary& summary) {
   Json findings = Json::array();
   for (const FindingSummary& finding : summary.findings) {
     findings.push_back({{"id", finding.id},
@@ -29,16 +32,25 @@ std::string summary_json(const CampaignSummary& summary) {
                         {"first_seen_seconds", to_milliseconds(finding.first_seen_seconds)},
                         {"status", finding.known ? "known" : "new"}});
   }
+  Json gaps = Json::array();
+  for (const GapSummary& gap : summary.gaps) {
+    gaps.push_back({{"id", gap.id}, {"hits", gap.hits}, {"description", gap.description}});
+  }
   const Json json = {{"target", summary.target},
                      {"version", summary.version},
                      {"faults", summary.faults},
                      {"seed", summary.seed},
                      {"programs", summary.programs},
                      {"seconds", to_milliseconds(summary.seconds)},
-                     {"verdicts", verdicts},
+                     {"reduction_seconds", to_milliseconds(summary.reduction_seconds)},
+                     {"verdicts", verdicts_json(summary.verdicts)},
+                     {"illegal_verdicts", verdicts_json(summary.illegal_verdicts)},
+                     {"rules", summary.rules},
                      {"reference_gaps", summary.reference_gaps},
                      {"unconfirmed", summary.unconfirmed},
-                     {"findings", findings}};
+                     {"unreduced", summary.unreduced},
+                     {"findings", findings},
+                     {"gaps", gaps}};
   return dump(json, 2) + "\n";
 }
 

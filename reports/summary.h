@@ -18,6 +18,13 @@ struct FindingSummary {
   std::string description;  // The program and both results, as `describe` in terminal.h gives them.
 };
 
+// Programs on which the engine and eager mode disagree in one way.
+struct GapSummary {
+  std::string id;  // Its folder under gaps/.
+  std::int64_t hits = 0;
+  std::string description;  // One line.
+};
+
 // What a campaign did, as plain data.
 struct CampaignSummary {
   std::string target;
@@ -30,6 +37,13 @@ struct CampaignSummary {
   std::int64_t reference_gaps = 0;               // Programs on which the engine and eager mode disagree.
   std::int64_t unconfirmed = 0;                  // Divergences that a fresh worker didn't repeat.
   std::vector<FindingSummary> findings;
+  std::vector<GapSummary> gaps;
+  std::int64_t unreduced = 0;    // Divergences that no finding accounts for, and that time was too short for.
+  double reduction_seconds = 0;  // Of `seconds`.
+
+  std::map<std::string, std::int64_t>
+      illegal_verdicts;  // Of `verdicts`, those on deliberately illegal programs.
+  std::map<std::string, std::map<std::string, std::int64_t>> rules;  // By verdict, then by rule.
 };
 
 // The whole text of summary.json, junit.xml and index.html.

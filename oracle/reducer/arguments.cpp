@@ -19,7 +19,8 @@ std::vector<std::int64_t> plain_numbers(Type type) {
 void spell_plainly(Statement& statement, Dialect dialect) {
   bool positional = true;
   for (std::size_t i = 0; i < statement.args.size(); ++i) {
-    positional = positional && !statement.args[i].is(Arg::Kind::Absent) && !statement.op->parameters[i].keyword_only;
+    positional =
+        positional && !statement.args[i].is(Arg::Kind::Absent) && !statement.op->parameters[i].keyword_only;
     if (positional) statement.args[i].by_keyword = false;
   }
   const bool has_method = (statement.op->in(dialect).calls & call_of(statement.form, Spelling::Method)) != 0;
@@ -40,7 +41,7 @@ void shorten_lists(const Statement& statement, int index, Edits& edits) {
     const Arg& list = statement.args[at];
     if (!list.is(Arg::Kind::List)) continue;
     for (auto item = std::ssize(list.items) - 1; item >= 0; --item) {
-      const auto edit = [=](auto change) {
+      const auto edit = [&edits, index, at](auto change) {
         edits.emplace_back([=](Draft& next) { change(statement_at(next.program, index).args[at].items); });
       };
       if (list.items.size() > 1) edit([item](std::vector<Arg>& items) { items.erase(items.begin() + item); });
@@ -73,7 +74,8 @@ Edits arguments(const Draft& draft, const Flow& flow) {
   Edits edits;
   for (int i = 0; i < statement_count(draft.program); ++i) {
     const Statement& statement = statement_at(draft.program, i);
-    edits.emplace_back([&flow, i](Draft& next) { spell_plainly(statement_at(next.program, i), flow.dialect()); });
+    edits.emplace_back(
+        [&flow, i](Draft& next) { spell_plainly(statement_at(next.program, i), flow.dialect()); });
     for (std::size_t at = 0; at < statement.args.size(); ++at) {
       if (statement.args[at].is(Arg::Kind::Absent)) continue;
       if (statement.op->parameters[at].fallback.is(Arg::Kind::Absent)) continue;

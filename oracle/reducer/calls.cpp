@@ -9,7 +9,8 @@ Edits calls(const Draft& draft, const Flow& /*flow*/) {
   Edits edits = {[](Draft& next) { next.program.warmup.clear(); },
                  [](Draft& next) { next.program.dynamic = false; }};
   for (int call = 0; call < std::ssize(program.warmup); ++call) {
-    edits.emplace_back([call](Draft& next) { next.program.warmup.erase(next.program.warmup.begin() + call); });
+    edits.emplace_back(
+        [call](Draft& next) { next.program.warmup.erase(next.program.warmup.begin() + call); });
     for (int i = 0; i < std::ssize(program.args); ++i) {
       edits.emplace_back([call, i](Draft& next) { next.program.warmup[call][i] = next.program.args[i]; });
     }

@@ -5,7 +5,9 @@
 namespace conform::reducer {
 namespace {
 
-bool has(const std::vector<NameId>& names, NameId name) { return std::ranges::find(names, name) != names.end(); }
+bool has(const std::vector<NameId>& names, NameId name) {
+  return std::ranges::find(names, name) != names.end();
+}
 
 bool uses(const std::vector<Statement>& statements, NameId name) {
   return std::ranges::any_of(statements, [&](const Statement& user) { return has(operands_of(user), name); });
@@ -95,7 +97,8 @@ void pass_argument(Case& program, NameId name) {
 
 void drop_unused_inputs(Draft& draft) {
   Case& program = draft.program;
-  drop_parameters(program, [&](NameId name) { return !uses(program.body, name) && !has(program.returns, name); });
+  drop_parameters(program,
+                  [&](NameId name) { return !uses(program.body, name) && !has(program.returns, name); });
   std::erase_if(program.inputs, [&](const Input& input) {
     const auto passes = [&](const std::vector<NameId>& call) { return has(call, input.name); };
     return input.name != draft.witness && !is_used(program, input.name) &&
@@ -109,7 +112,8 @@ Array* input_value(Case& program, NameId name) {
 }
 
 void prune(Case& program) {
-  std::ranges::sort(program.inputs, {}, [&](const Input& input) -> auto& { return program.names[input.name]; });
+  std::ranges::sort(
+      program.inputs, {}, [&](const Input& input) -> auto& { return program.names[input.name]; });
   std::vector<bool> defined(program.names.size());
   for (const Input& input : program.inputs) defined[input.name] = true;
   prune(program.setup, defined);
@@ -141,7 +145,8 @@ Array counting(DType dtype, const Dims& shape, int first) {
   Array array{dtype, shape};
   array.data.reserve(numel(shape));
   for (std::int64_t i = first; i < first + numel(shape); ++i) {
-    array.data.push_back(convert(Number::of_integer(i % (dtype == DType::Bool ? 2 : kPeriod)), DType::Int64, dtype));
+    array.data.push_back(
+        convert(Number::of_integer(i % (dtype == DType::Bool ? 2 : kPeriod)), DType::Int64, dtype));
   }
   return array;
 }

@@ -17,7 +17,8 @@ constexpr int kMostLiterals = 16;
 // The number of the statement at which the engine stopped, or -1.
 int stopped_at(const Case& program, const Reference& reference) {
   if (reference.status == Reference::Status::Defined || reference.statement < 0) return -1;
-  return reference.statement + (reference.phase == Step::Phase::Setup ? 0 : static_cast<int>(program.setup.size()));
+  return reference.statement +
+         (reference.phase == Step::Phase::Setup ? 0 : static_cast<int>(program.setup.size()));
 }
 
 // Whole lists of sizes or dimensions, made to suit an operand of this shape.
@@ -53,14 +54,16 @@ void mend_numbers(const Statement& statement, int index, std::vector<Mend>& mend
     if (!positional(literals[at].arg, literals[at].type)) continue;
     for (const int number : {1, 0, 2, -1}) {
       if (number == 0 && literals[at].type == Type::Ints) continue;  // An empty tensor shows nothing.
-      mends.emplace_back([=](Case& program) { set_literal(statement_at(program, index), at, Arg::of_int(number)); });
+      mends.emplace_back(
+          [=](Case& program) { set_literal(statement_at(program, index), at, Arg::of_int(number)); });
     }
   }
   for (const int limit : {2, 1, 0}) {
     mends.emplace_back([=](Case& program) {
       for_each_literal(statement_at(program, index), [&](Arg& arg, Type type) {
         if (!positional(arg, type)) return;
-        arg.integer = std::clamp<std::int64_t>(arg.integer, -1, type == Type::Dim ? std::max(limit - 1, 0) : limit);
+        arg.integer =
+            std::clamp<std::int64_t>(arg.integer, -1, type == Type::Dim ? std::max(limit - 1, 0) : limit);
       });
     });
   }

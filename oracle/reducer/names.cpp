@@ -44,7 +44,8 @@ void rename_all(Case& program, const Flow& flow) {
 
 void sort_parameters(Case& program) {
   const std::vector<NameId> before = program.args;
-  std::ranges::sort(program.args, {}, [&](NameId name) -> auto& { return program.names[name]; });
+  std::ranges::sort(
+      program.args, {}, [&](NameId name) -> auto& { return program.names[name]; });
   for (std::vector<NameId>& call : program.warmup) {
     const std::vector<NameId> passed = call;
     for (std::size_t i = 0; i < call.size(); ++i) {

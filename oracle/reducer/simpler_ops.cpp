@@ -17,9 +17,10 @@ namespace {
 constexpr auto kWrites = std::to_array<std::string_view>(
     {"{0}.add_(1)", "{0}.logical_not_()", "{0}.copy_({1})", "{0}.add_({1})", "{0}[0] = 0", "{0}[...] = 0"});
 constexpr auto kMetadataWrites = std::to_array<std::string_view>({"{0}.unsqueeze_(0)", "{0}.t_()"});
-constexpr auto kViews =
-    std::to_array<std::string_view>({"{0}[:]", "{0}[1:]", "{0}[::2]", "{0}[0]", "{0}[None]", "{0}.transpose(0, 1)"});
-constexpr auto kPureOps = std::to_array<std::string_view>({"{0}.clone()", "{0} * 2", "{0} + {1}", "{0}.sum()"});
+constexpr auto kViews = std::to_array<std::string_view>(
+    {"{0}[:]", "{0}[1:]", "{0}[::2]", "{0}[0]", "{0}[None]", "{0}.transpose(0, 1)"});
+constexpr auto kPureOps =
+    std::to_array<std::string_view>({"{0}.clone()", "{0} * 2", "{0} + {1}", "{0}.sum()"});
 
 std::span<const std::string_view> forms_for(Role role) {
   if (role == Role::Metadata) return kMetadataWrites;
@@ -34,16 +35,16 @@ std::vector<Statement> plainer(const Statement& statement, const Flow::Action& a
   if (operands.empty()) return {};
   const NameId subject = action.changes.empty() ? operands[0] : action.changes[0];
   std::vector<Statement> found;
-  for (const std::string_view form : forms_for(action.changes.empty() || action.role == Role::Metadata
-                                                   ? action.role
-                                                   : Role::Write)) {
+  for (const std::string_view form :
+       forms_for(action.changes.empty() || action.role == Role::Metadata ? action.role : Role::Write)) {
     const bool binary = form.find("{1}") != std::string_view::npos;
     for (const NameId other : binary ? operands : std::vector{subject}) {
       if (binary && other == subject) continue;
       const std::string line = fmt::format(fmt::runtime(form), names[subject], names[other]);
       Statement swap = parse_statement(line, names);
-      if (line == print_statement({statement.op, statement.form, statement.spelling, statement.args, statement.out},
-                                  names)) {
+      if (line ==
+          print_statement({statement.op, statement.form, statement.spelling, statement.args, statement.out},
+                          names)) {
         return found;
       }
       found.push_back(std::move(swap));

@@ -1,4 +1,5 @@
-// Shortens dimensions: all of one size together, since equal sizes tend to depend on each other, then each alone.
+// Shortens dimensions: all of one size together, since equal sizes tend to depend on each other, then each
+// alone.
 
 #include <algorithm>
 #include <set>

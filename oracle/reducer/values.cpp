@@ -8,7 +8,8 @@ namespace {
 bool counts(const Array& array) {
   if (array.data.empty()) return true;
   const double first = array.real(0);
-  return first >= 0 && first < 100 && array.data == counting(array.dtype, array.shape, static_cast<int>(first)).data;
+  return first >= 0 && first < 100 &&
+         array.data == counting(array.dtype, array.shape, static_cast<int>(first)).data;
 }
 
 // Inputs that differ from each other show a wrong read best.

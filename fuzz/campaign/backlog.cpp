@@ -1,0 +1,91 @@
+#include "fuzz/campaign/backlog.h"
+
+#include <algorithm>
+
+namespace conform {
+namespace {
+
+constexpr std::size_t kCapacity = 64;
+
+// A finding's pattern can miss the clues that lead to it, as the reducer swaps ops. After this many such
+// clues in a row, their like counts as a repeat.
+constexpr int kPatience = 3;
+
+std::string family_of(const Outline& clue) { return clue.symptom.substr(0, clue.symptom.find('-')); }
+
+int count_of(const std::map<std::string, int>& counts, const std::string& key) {
+  const auto found = counts.find(key);
+  return found == counts.end() ? 0 : found->second;
+}
+
+}  // namespace
+
+std::optional<Backlog::Choice> Backlog::add(Lead lead) {
+  rank(entries_.emplace_back(Entry{{std::move(lead)}}));
+  if (entries_.size() <= kCapacity) return std::nullopt;
+  return remove(std::ranges::max_element(entries_, {}, &Entry::rank));
+}
+
+std::optional<Backlog::Choice> Backlog::take(bool repeats_too) {
+  const auto best = std::ranges::min_element(entries_, {}, &Entry::rank);
+  if (best == entries_.end() || (best->rank.repeat && !repeats_too)) return std::nullopt;
+  return remove(best);
+}
+
+void Backlog::learn_pattern(const Outline& pattern, const std::string& finding) {
+  if (patterns_.emplace(pattern, finding).second) rank_all();
+}
+
+void Backlog::learn_outcome(const Outline& clue, const std::string& finding, bool was_new) {
+  History& history = history_[{clue.symptom, clue.roles}];
+  history.fruitless = was_new ? 0 : history.fruitless + 1;
+  if (!finding.empty()) history.finding = finding;
+  if (!was_new) ++found_again_[finding];
+  ++reductions_[family_of(clue)];
+  rank_all();
+}
+
+// A pattern earns trust each time that a reduction finds it again. So a rare bug with a plain pattern, which
+// many clues contain, doesn't keep them from being reduced for long.
+Backlog::Rank Backlog::rank(const Outline& clue, std::string& repeats) const {
+  int trust = -1;
+  for (const auto& [pattern, finding] : patterns_) {
+    if (!clue.contains(pattern) || count_of(found_again_, finding) <= trust) continue;
+    trust = count_of(found_again_, finding);
+    repeats = finding;
+  }
+  const auto history = history_.find({clue.symptom, clue.roles});
+  const int fruitless = history == history_.end() ? 0 : history->second.fruitless;
+  if (trust >= 0) return {true, trust + fruitless, clue.statements};
+  if (fruitless < kPatience) {
+    // Novel clues take turns by symptom, so that a flood of one starves no other.
+    return {false, count_of(reductions_, family_of(clue)), clue.statements};
+  }
+  repeats = history->second.finding;
+  return {true, fruitless, clue.statements};
+}
+
+void Backlog::rank(Entry& entry) const {
+  const std::vector<Lead::Clue>& clues = entry.choice.lead.clues;
+  for (std::size_t i = 0; i < clues.size(); ++i) {
+    std::string repeats;
+    const Rank candidate = rank(clues[i].outline, repeats);
+    if (i > 0 && candidate >= entry.rank) continue;
+    entry.rank = candidate;
+    entry.choice.clue = i;
+    entry.choice.repeats = std::move(repeats);
+  }
+}
+
+void Backlog::rank_all() {
+  for (Entry& entry : entries_) rank(entry);
+}
+
+Backlog::Choice Backlog::remove(std::vector<Entry>::iterator entry) {
+  Choice choice = std::move(entry->choice);
+  if (entry + 1 != entries_.end()) *entry = std::move(entries_.back());
+  entries_.pop_back();
+  return choice;
+}
+
+}  // namespace conform

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/campaign/lead.h"
+
+namespace conform {
+
+// The leads that wait to be reduced, and what past reductions say about which deserve it. Most leads are
+// repeats, so the choice is by clue: one that no finding accounts for goes first, however common the other
+// bugs in the same program are.
+class Backlog {
+ public:
+  struct Choice {
+    Lead lead;
+    std::size_t clue = 0;
+    std::string repeats;  // The finding that it seems to repeat; empty if it is novel.
+  };
+
+  // Past its capacity, it gives up the least promising lead.
+  std::optional<Choice> add(Lead lead);
+
+  // The most promising lead, if there is one and it is novel or repeats are wanted too.
+  std::optional<Choice> take(bool repeats_too);
+
+  // A case with `pattern` belongs to the finding.
+  void learn_pattern(const Outline& pattern, const std::string& finding);
+
+  // A clue was reduced, and came to the finding, or with an empty name to nothing.
+  void learn_outcome(const Outline& clue, const std::string& finding, bool was_new);
+
+ private:
+  struct Rank {
+    bool repeat = false;
+    int fruitless = 0;  // Reductions of its like that gave nothing new.
+    int statements = 0;
+    auto operator<=>(const Rank&) const = default;
+  };
+  struct Entry {
+    Choice choice;
+    Rank rank;
+  };
+  struct History {
+    int fruitless = 0;  // In a row.
+    std::string finding;
+  };
+  using Likeness = std::pair<std::string, std::vector<std::string>>;  // An outline's symptom and roles.
+
+  Rank rank(const Outline& clue, std::string& repeats) const;
+  void rank(Entry& entry) const;
+  void rank_all();
+  Choice remove(std::vector<Entry>::iterator entry);
+
+  std::vector<Entry> entries_;
+  std::map<Outline, std::string> patterns_;
+  std::map<Likeness, History> history_;
+  std::map<std::string, int> found_again_;  // By finding.
+  std::map<std::string, int> reductions_;   // By the first word of the symptom's class.
+};
+
+}  // namespace conform

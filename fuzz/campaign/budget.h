@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+namespace conform {
+
+// How much of a campaign may go to reduction: a third in all, and a fifth for what seem to be repeats.
+// A campaign without a time limit counts runs in place of seconds, so that a seed replays exactly, and it
+// reduces every novel lead.
+class Budget {
+ public:
+  Budget(std::optional<std::chrono::duration<double>> time, int jobs) : time_(time), jobs_(jobs) {}
+
+  void spend(double seconds, int runs) {
+    seconds_ += seconds;
+    runs_ += runs;
+  }
+
+  // Of each job, on average.
+  double seconds() const { return seconds_ / jobs_; }
+
+  // Novel leads come early, so a third of their share is there from the start.
+  bool allows_novel(double elapsed) const { return !time_ || seconds() < (time_->count() + 2 * elapsed) / 9; }
+
+  bool allows_repeats(double elapsed, std::int64_t programs) const {
+    // A run of the reducer's costs the engine's work on several candidates too.
+    return time_ ? seconds() < elapsed / 5 : runs_ < programs / 5;
+  }
+
+ private:
+  std::optional<std::chrono::duration<double>> time_;
+  int jobs_;
+  double seconds_ = 0;
+  std::int64_t runs_ = 0;
+};
+
+}  // namespace conform
