@@ -65,6 +65,10 @@ class Call {
   // An operand that decides a shape or a position, and so must be exact.
   const Array& exact_array(const Arg& name);
 
+  static double scalar_value(const Arg& scalar) {
+    return scalar.is(Arg::Kind::Float) ? scalar.real : static_cast<double>(scalar.integer);
+  }
+
   // A scalar as a 0-d array, converted as `fill_` would.
   Array scalar(const Arg& scalar, DType dtype) const;
 

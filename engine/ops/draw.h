@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include "engine/ops/op.h"
-#include "engine/tensor/layout.h"
+#include "engine/ops/effects.h"
 
 namespace conform {
 
@@ -26,16 +25,22 @@ class Draw {
 
   virtual int below(std::int64_t bound) = 0;  // From 0; a bound under 1 gives 0.
   virtual bool percent(int chance) = 0;
-  virtual bool no_op() = 0;  // Whether to draw arguments that change nothing: `* 1`, a full slice.
+  virtual bool no_op() = 0;           // Whether to draw arguments that change nothing: `* 1`, a full slice.
+  virtual bool data_dependent() = 0;  // Whether to draw a mask, whose data decide a shape.
   virtual DType dtype() = 0;
   virtual Arg scalar(DType like) = 0;
 
   // Tensors, old or new. None of them overlaps the statement's destination in a way that is undefined.
   virtual Arg tensor(DType dtype, const Dims& shape) = 0;
   virtual Arg peer(DType dtype, const Dims& shape) = 0;     // It broadcasts to the shape, and may promote.
+  virtual Arg mask(const Dims& shape) = 0;                  // A bool tensor that broadcasts to the shape.
   virtual Arg divisor(DType dtype, const Dims& shape) = 0;  // A peer without zeros.
-  virtual Arg index(const Dims& shape, std::int64_t low, std::int64_t high,
-                    bool distinct) = 0;  // low <= i < high
+
+  // Whole numbers from `low` up to, but not including, `high`.
+  virtual Arg index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) = 0;
+  Arg index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct) {
+    return index(shape, low, high, distinct, DType::Int64);
+  }
 
   bool paddle() const { return dialect() == Dialect::Paddle; }
   const Layout& self() const { return subject().layout; }

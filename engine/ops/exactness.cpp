@@ -25,6 +25,11 @@ double epsilon(DType dtype) {
   return dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-23;
 }
 
+double largest(DType dtype) {
+  const int exponent = dtype == DType::Float64 ? 1023 : dtype == DType::Float16 ? 15 : 127;
+  return std::ldexp(2 - epsilon(dtype), exponent);
+}
+
 void signed_overflow() { throw Undefined("signed overflow"); }
 
 void settle(const Call& call, Array& result, bool exact) {

@@ -21,6 +21,9 @@ bool is_power_of_two(double value);
 // The distance from 1 to the next value of a float or complex dtype.
 double epsilon(DType dtype);
 
+// The largest finite value of a float dtype.
+double largest(DType dtype);
+
 // Finishes a result of arithmetic that was done in double or int64. A float is rounded to its dtype,
 // and stays exact only if `exact` holds and it is tidy. An integer out of range throws Undefined, but
 // for uint8, which wraps, and bool, which saturates.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,8 +50,7 @@ inline constexpr Traits kKeepsOrder = 1U << 4;     // In torch, the result has i
 inline constexpr Traits kSeesLayout = 1U << 5;     // Its legality or aliasing depends on strides.
 inline constexpr Traits kOverwrites = 1U << 6;     // As a write, it reads nothing of its destination.
 inline constexpr Traits kFills = 1U << 7;  // Pointwise, yet torch doesn't check its destination for overlap.
-inline constexpr Traits kNoOverlap = 1U
-                                     << 8;  // Not pointwise, and torch rejects overlap with its destination.
+inline constexpr Traits kNoOverlap = 1U << 8;  // Torch rejects any overlap with its destination.
 
 // Differences of one dialect's op from the common rules, as bits.
 using Quirks = unsigned;
@@ -63,6 +63,7 @@ inline constexpr Quirks kWritesInStatic = 1U << 5;  // Paddle's to_static keeps 
 inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static has no such method.
 inline constexpr Quirks kCheckedView = 1U << 7;     // Paddle's to_static knows that it is a view.
 inline constexpr Quirks kTensorsOnly = 1U << 8;     // Called by name, it takes a scalar only as a 0-d tensor.
+inline constexpr Quirks kPromotes = 1U << 9;  // Paddle promotes its float tensors, and rejects other mixes.
 
 // An op in one framework.
 struct Variant {
@@ -107,8 +108,8 @@ struct Op {
   // it narrows the destination.
   void (*view)(Call&) = nullptr;
   void (*kernel)(Call&) = nullptr;
-  const Formula* formula = nullptr;  // For the kernel that the pointwise ops share.
-  void (*draw)(Draw&) = nullptr;     // Arguments that the parameters' types don't say how to draw.
+  std::shared_ptr<const Formula> formula;  // For the kernel that the pointwise ops share.
+  void (*draw)(Draw&) = nullptr;           // Arguments that the parameters' types don't say how to draw.
 
   Variant torch;
   Variant paddle;

@@ -13,6 +13,7 @@ namespace conform {
 //
 // A Variant's spelling is one of
 //   "equal(x, y)"                      another name and other keywords for the same parameters;
+//   "(x, y)"                           the same name;
 //   "index_fill(x, index, axis=dim, value, *, flag=True)"
 //                                      keyword=parameter reorders, and keyword=anything else is a constant;
 //   "={input}.cast({dtype})"           a Python expression, whatever the statement's spelling.

@@ -39,20 +39,11 @@ std::vector<Parameter> parse_signature(std::string_view signature) {
 
 std::vector<Op> build_table() {
   const std::vector<std::pair<std::string_view, std::vector<Op>>> families = {
-      {"arithmetic", arithmetic_ops()},
-      {"functions", function_ops()},
-      {"logic", logic_ops()},
-      {"foreach", foreach_ops()},
-      {"views", view_ops()},
-      {"reshapes", reshape_ops()},
-      {"copies", copy_ops()},
-      {"subscripts", subscript_ops()},
-      {"indexing", indexing_ops()},
-      {"factories", factory_ops()},
-      {"joins", join_ops()},
-      {"reductions", reduction_ops()},
-      {"sorting", sorting_ops()},
-      {"linear algebra", linalg_ops()},
+      {"arithmetic", arithmetic_ops()}, {"functions", function_ops()},   {"logic", logic_ops()},
+      {"foreach", foreach_ops()},       {"views", view_ops()},           {"reshapes", reshape_ops()},
+      {"copies", copy_ops()},           {"subscripts", subscript_ops()}, {"indexing", indexing_ops()},
+      {"regions", region_ops()},        {"factories", factory_ops()},    {"joins", join_ops()},
+      {"reductions", reduction_ops()},  {"sorting", sorting_ops()},      {"linear algebra", linalg_ops()},
   };
   std::vector<Op> table;
   for (const auto& [family, ops] : families) {

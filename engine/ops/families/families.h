@@ -15,11 +15,25 @@ std::vector<Op> reshape_ops();
 std::vector<Op> copy_ops();
 std::vector<Op> subscript_ops();
 std::vector<Op> indexing_ops();
+std::vector<Op> region_ops();
 std::vector<Op> factory_ops();
 std::vector<Op> join_ops();
 std::vector<Op> reduction_ops();
 std::vector<Op> sorting_ops();
 std::vector<Op> linalg_ops();
+
+inline std::vector<Op> joined(std::initializer_list<std::vector<Op>> groups) {
+  std::vector<Op> ops;
+  for (const std::vector<Op>& group : groups) ops.insert(ops.end(), group.begin(), group.end());
+  return ops;
+}
+
+// A variant that works on these dtypes and raises on all others.
+constexpr Variant strictly(Calls calls, DTypeSet dtypes) { return {calls, dtypes, kAnyDType - dtypes}; }
+
+inline constexpr Calls kOperators = kOperator | kInPlaceOperator;
+inline constexpr Calls kBothInPlace = kInPlace | kInPlaceFunction;
+inline constexpr DTypeSet kNoComplex = kBool | kReals;
 
 // The dtypes that Paddle's CPU kernels move about, and those that most of them compute in.
 inline constexpr DTypeSet kPaddleMoves = kBool | kWide;

@@ -1,0 +1,182 @@
+#include "engine/ops/families/families.h"
+#include "engine/ops/pointwise.h"
+
+namespace conform {
+namespace {
+
+using enum Formula::Result;
+using enum Formula::Exactness;
+
+constexpr std::string_view kBinary = "Operand input, Operand other";
+constexpr Calls kAll = kEveryForm | kInPlaceFunction;
+constexpr Formula kTruth = {.result = Bool, .exactness = Picks};
+
+template <class T>
+bool holds(T value) {
+  return value != T();
+}
+
+Op comparison(std::string_view name, std::string_view symbol, std::string_view paddle,
+              const Formula& formula) {
+  return pointwise(
+      {.name = name,
+       .signature = kBinary,
+       .traits = kSteps,
+       .symbol = symbol,
+       .torch = strictly(kEveryForm | kOperator, formula.complex != nullptr ? kAnyDType : kNoComplex),
+       .paddle = {kAll | kOperator, kNoComplex, {}, kRetypes | kTensorsOnly | kDenseWrites, paddle}},
+      formula);
+}
+
+Op logical(std::string_view name, std::string_view signature, const Formula& formula) {
+  const std::string_view paddle = signature.find(',') == std::string_view::npos ? "(x)" : "(x, y)";
+  return pointwise({.name = name,
+                    .signature = signature,
+                    .traits = kSteps,
+                    .torch = {kEveryForm},
+                    .paddle = {kAll, kPaddleMoves, {}, kRetypes | kDenseWrites, paddle}},
+                   formula);
+}
+
+Op test(std::string_view name, Calls torch, const Formula& formula) {
+  return pointwise({.name = name,
+                    .signature = "Tensor input",
+                    .traits = kSteps,
+                    .torch = {torch, kNoComplex},
+                    .paddle = {kCalled, kWide, {}, 0, "(x)"}},
+                   formula);
+}
+
+Op bitwise(std::string_view name, std::string_view symbol, const Formula& formula) {
+  return pointwise(
+      {.name = name,
+       .signature = kBinary,
+       .symbol = symbol,
+       .torch = strictly(kEveryForm | kOperators, kBool | kInts),
+       .paddle = {kCalled | kBothInPlace | kOperators, kBool | kInts, {}, kTensorsOnly, "(x, y)"}},
+      formula);
+}
+
+// A count past 7 means different things to different dtypes, and C++ leaves some of them undefined.
+int shift_count(Whole count) {
+  if (count.value < 0 || count.value > 7) not_modelled("a shift by less than 0 or more than 7");
+  return static_cast<int>(count.value);
+}
+
+Op shift(std::string_view name, std::string_view symbol, Whole (*function)(const Whole*)) {
+  Op op = bitwise(name, symbol, {.integer = function});
+  op.torch = strictly(op.torch.calls, kInts);
+  op.paddle.dtypes = kInts;
+  op.draw = [](Draw& draw) {
+    draw.set(1, draw.percent(30) ? draw.index(draw.shape(), 0, 3, false, draw.self().dtype)
+                                 : Arg::of_int(draw.no_op() ? 0 : draw.between(1, 2)));
+  };
+  return op;
+}
+
+// The complement depends on the dtype, which a formula doesn't see.
+void complement(Call& call) {
+  Array value = call.array();
+  for (Number& number : value.data) {
+    const std::int64_t flipped = value.dtype == DType::Bool ? number.integer() ^ 1 : ~number.integer();
+    number = convert(Number::of_integer(flipped), DType::Int64, value.dtype);
+  }
+  call.give(std::move(value));
+}
+
+void draw_where(Draw& draw) {
+  const DType dtype = draw.self().dtype;
+  draw.set(0, draw.mask(draw.shape()));
+  draw.set(1, draw.subject_name());
+  const bool scalar = draw.statement().form == Form::Plain && !draw.paddle() && draw.percent(25);
+  draw.set(2, scalar          ? draw.scalar(dtype)
+              : draw.paddle() ? draw.tensor(dtype, draw.shape())
+                              : draw.peer(dtype, draw.shape()));
+  if (draw.percent(50)) std::swap(draw.statement().args[1], draw.statement().args[2]);
+}
+
+void check_where(const Call& call, DType /*dtype*/) {
+  if ((call.paddle() || call.statement().form == Form::Out) &&
+      (call.arg(1).is_scalar() || call.arg(2).is_scalar())) {
+    not_modelled("a scalar in this form");
+  }
+}
+
+void draw_masked_fill(Draw& draw) {
+  draw.set(1, draw.mask(draw.shape()));
+  draw.set(2, draw.percent(15) ? draw.tensor(draw.self().dtype, {}) : draw.scalar(draw.self().dtype));
+}
+
+void check_fill_value(const Call& call, DType /*dtype*/) {
+  if (call.arg(2).is(Arg::Kind::Name) && call.layout(2).rank() > 0) not_modelled("a value with dimensions");
+}
+
+}  // namespace
+
+std::vector<Op> logic_ops() {
+  constexpr std::string_view kTensors = "Tensor input, Tensor other";
+  const auto on_reals = [](double (*real)(const double*), Whole (*integer)(const Whole*)) {
+    return Formula{.real = real, .integer = integer, .result = Bool, .exactness = Picks};
+  };
+  const auto never = [](const Whole*) { return Whole(); };
+  return {
+      comparison("eq", "==", "equal(x, y)", over_numbers([](auto x) { return x[0] == x[1]; }, kTruth)),
+      comparison("ne", "!=", "not_equal(x, y)", over_numbers([](auto x) { return x[0] != x[1]; }, kTruth)),
+      comparison("lt", "<", "less_than(x, y)", over_reals([](auto x) { return x[0] < x[1]; }, kTruth)),
+      comparison("le", "<=", "less_equal(x, y)", over_reals([](auto x) { return x[0] <= x[1]; }, kTruth)),
+      comparison("gt", ">", "greater_than(x, y)", over_reals([](auto x) { return x[0] > x[1]; }, kTruth)),
+      comparison("ge", ">=", "greater_equal(x, y)", over_reals([](auto x) { return x[0] >= x[1]; }, kTruth)),
+
+      logical("logical_not", "Tensor input", over_numbers([](auto x) { return !holds(x[0]); }, kTruth)),
+      logical("logical_and", kTensors,
+              over_numbers([](auto x) { return holds(x[0]) && holds(x[1]); }, kTruth)),
+      logical("logical_or", kTensors,
+              over_numbers([](auto x) { return holds(x[0]) || holds(x[1]); }, kTruth)),
+      logical("logical_xor", kTensors,
+              over_numbers([](auto x) { return holds(x[0]) != holds(x[1]); }, kTruth)),
+
+      test("isnan", kCalled, on_reals([](const double* x) { return std::isnan(*x) ? 1.0 : 0.0; }, never)),
+      test("isinf", kCalled, on_reals([](const double* x) { return std::isinf(*x) ? 1.0 : 0.0; }, never)),
+      test("isfinite", kCalled,
+           on_reals([](const double* x) { return std::isfinite(*x) ? 1.0 : 0.0; },
+                    [](const Whole*) { return Whole{1}; })),
+      test("signbit", kCalled | kOut,
+           on_reals([](const double* x) { return std::signbit(*x) ? 1.0 : 0.0; },
+                    [](const Whole* x) { return Whole{x->value < 0 ? 1 : 0}; })),
+
+      bitwise("bitwise_and", "&", {.integer = [](const Whole* x) { return Whole{x[0].value & x[1].value}; }}),
+      bitwise("bitwise_or", "|",
+              {.integer = [](const Whole* x) { return Whole{x[0].value | x[1].value}; }, .identity = 0}),
+      bitwise("bitwise_xor", "^",
+              {.integer = [](const Whole* x) { return Whole{x[0].value ^ x[1].value}; }, .identity = 0}),
+      shift("bitwise_left_shift", "<<",
+            [](const Whole* x) { return x[0] * Whole{std::int64_t{1} << shift_count(x[1])}; }),
+      shift("bitwise_right_shift", ">>",
+            [](const Whole* x) { return Whole{x[0].value >> shift_count(x[1])}; }),
+      {.name = "bitwise_not",
+       .signature = "Tensor input",
+       .traits = kPointwise | kKeepsOrder,
+       .symbol = "~",
+       .kernel = complement,
+       .torch = strictly(kEveryForm | kOperator, kBool | kInts),
+       .paddle = {kCalled | kBothInPlace | kOperator, kBool | kInts, {}, 0, "(x)"}},
+
+      pointwise({.name = "where",
+                 .signature = "Tensor condition, Operand input, Operand other",
+                 .draw = draw_where,
+                 .torch = {kFunction | kOut},
+                 .paddle = {kFunction | kOut, kWide, {}, 0, "(condition, x, y)"}},
+                over_numbers([](auto x) { return holds(x[0]) ? x[1] : x[2]; },
+                             {.exactness = Picks, .mask = 0, .check = check_where})),
+      pointwise({.name = "masked_fill",
+                 .signature = "Tensor input, Tensor mask, Operand value",
+                 .traits = kFills,
+                 .draw = draw_masked_fill,
+                 .torch = {kCalled | kInPlace},
+                 .paddle = {kCalled | kBothInPlace, kNoComplex, {}, 0, "(x, mask, value)"}},
+                over_numbers([](auto x) { return holds(x[1]) ? x[2] : x[0]; },
+                             {.exactness = Picks, .promoting = 1, .mask = 1, .check = check_fill_value})),
+  };
+}
+
+}  // namespace conform

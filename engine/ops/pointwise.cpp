@@ -1,0 +1,299 @@
+#include "engine/ops/pointwise.h"
+
+#include <limits>
+
+#include "engine/tensor/promotion.h"
+
+namespace conform {
+namespace {
+
+using Args = std::span<const Arg* const>;
+using Result = Formula::Result;
+using Exactness = Formula::Exactness;
+constexpr std::size_t kMaxArgs = 4;
+
+DType scalar_dtype(const Arg& scalar) {
+  if (scalar.is(Arg::Kind::Float)) return DType::Float32;
+  return scalar.is(Arg::Kind::Bool) ? DType::Bool : DType::Int64;
+}
+
+// The uses in which Paddle's promotion is regular: operators' tensors, and scalars that fit the tensor.
+void check_paddle_promotion(const Call& call, std::span<const Promotable> operands) {
+  using enum Promotable::Strength;
+  const auto tensor =
+      std::ranges::find_if(operands, [](const Promotable& p) { return p.strength != Scalar; });
+  const bool named = call.statement().spelling != Spelling::Operator;
+  for (const Promotable& operand : operands) {
+    if (operand.strength == Scalar) {
+      const bool widens = category(operand.dtype) > category(tensor->dtype);
+      if (widens && (named || tensor->dtype == DType::Bool || call.op().has(kSteps))) {
+        not_modelled("a scalar that widens the tensor's dtype");
+      }
+    } else if (operand.dtype != tensor->dtype) {
+      const bool wide = kWide.has(operand.dtype) && kWide.has(tensor->dtype);
+      if (!wide || (call.variant().quirks & kPromotes) == 0 || operand.strength != tensor->strength ||
+          call.statement().form != Form::Plain) {
+        not_modelled("this mix of dtypes");
+      }
+    }
+  }
+}
+
+DType promoted_dtype(const Call& call, const Formula& formula, Args args) {
+  std::array<Promotable, kMaxArgs> operands;
+  std::size_t count = 0;
+  std::optional<DType> tensors;
+  for (int i = 0; i < std::ssize(args); ++i) {
+    const Arg& arg = *args[i];
+    if (arg.is_scalar() && i < formula.promoting)
+      operands[count++] = {scalar_dtype(arg), Promotable::Strength::Scalar};
+    if (!arg.is(Arg::Kind::Name)) continue;
+    const Layout& layout = call.layout(arg);
+    if (i == formula.mask) {
+      if (layout.dtype == DType::Bool) continue;
+      if (call.paddle() || layout.dtype == DType::UInt8) not_modelled("a mask that is not bool");
+      reject(Precondition::DType, "the mask is {}, not bool", to_string(layout.dtype));
+    }
+    if (tensors.value_or(layout.dtype) != layout.dtype && (formula.one_dtype || i >= formula.promoting)) {
+      not_modelled("this mix of dtypes");
+    }
+    tensors = layout.dtype;
+    operands[count++] = {layout.dtype,
+                         layout.rank() == 0 ? Promotable::Strength::ZeroDim : Promotable::Strength::Tensor};
+  }
+  if (!tensors) not_modelled("a call without a tensor operand");
+  if (call.paddle()) check_paddle_promotion(call, {operands.data(), count});
+  return common_dtype(call.dialect(), {operands.data(), count});
+}
+
+Number no_bound(DType dtype, bool lowest) {
+  if (!is_integral(dtype)) return Number::of_real(lowest ? -HUGE_VAL : HUGE_VAL);
+  using Limits = std::numeric_limits<std::int64_t>;
+  return Number::of_integer(lowest ? Limits::min() : Limits::max());
+}
+
+// An argument in the dtype of the arithmetic: one element for all positions, or one for each.
+class Column {
+ public:
+  void load(Call& call, const Arg& arg, int position, DType dtype, const Dims& shape) {
+    if (arg.is(Arg::Kind::None)) {
+      own_ = {dtype, {}, {no_bound(dtype, position % 2 == 1)}};
+    } else if (arg.is_scalar()) {
+      own_ = call.operand(arg, dtype, {});
+    } else if (const Array& given = call.array(arg); given.dtype == dtype && given.shape == shape) {
+      array_ = &given;
+    } else {
+      if (is_integral(given.dtype) && is_integral(dtype) && given.rank() == 0 && call.has_data() &&
+          !in_range(dtype, given.data[0].integer())) {
+        signed_overflow();
+      }
+      own_ = call.operand(arg, dtype, given.rank() == 0 ? Dims() : shape);
+    }
+    step_ = array_->rank() == 0 ? 0 : 1;
+  }
+  const Array& array() const { return *array_; }
+  Number operator[](std::size_t i) const { return array_->data[i * step_]; }
+
+ private:
+  Array own_;
+  const Array* array_ = &own_;
+  std::size_t step_ = 0;
+};
+using Columns = std::span<const Column>;
+
+// Whether the result jumps if a doubtful operand is a little off, or its zero has the other sign.
+bool is_unstable(const Formula& formula, Columns columns, std::array<double, kMaxArgs> x, double result) {
+  for (std::size_t k = 0; k < columns.size(); ++k) {
+    const double was = x[k];
+    if (columns[k].array().signless && !(std::abs(was) > 0)) {
+      x[k] = -was;
+      const double other = formula.real(x.data());
+      if (other != result && !(std::isnan(other) && std::isnan(result))) return true;
+    }
+    if (columns[k].array().doubt == Doubt::Rounded && formula.exactness >= Exactness::Divides) {
+      for (const double nudge : {-0x1p-6, 0x1p-6}) {
+        x[k] = was + nudge * std::max(1.0, std::abs(was));
+        const double other = formula.real(x.data());
+        if (!(std::abs(other - result) <= 0.25 * std::max(1.0, std::abs(result)))) return true;
+      }
+    }
+    x[k] = was;
+  }
+  return false;
+}
+
+void compute_reals(Call& call, const Formula& formula, Columns columns, Array& result) {
+  const bool doubtful = std::ranges::any_of(columns, [](const Column& column) {
+    return column.array().signless || column.array().doubt != Doubt::Exact;
+  });
+  std::array<double, kMaxArgs> x{};
+  double magnitude = 0;
+  for (std::size_t i = 0; i < result.data.size(); ++i) {
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      x[k] = columns[k][i].real();
+      if (std::isfinite(x[k])) magnitude = std::max(magnitude, std::abs(x[k]));
+    }
+    double value = formula.real(x.data());
+    if (doubtful && is_unstable(formula, columns, x, value)) result.doubt = Doubt::Unstable;
+    if (formula.saturates && std::isinf(value)) value = std::copysign(largest(result.dtype), value);
+    result.data[i] =
+        result.dtype == DType::Bool ? Number::of_integer(value != 0 ? 1 : 0) : Number::of_real(value);
+  }
+  if (formula.exactness != Exactness::Picks) call.note_magnitude(magnitude);
+}
+
+void compute_complex(Call& call, const Formula& formula, Columns columns, Array& result) {
+  std::array<Complex, kMaxArgs> x{};
+  for (std::size_t i = 0; i < result.data.size(); ++i) {
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      x[k] = columns[k][i].complex();
+      if (!std::isfinite(std::abs(x[k]))) result.doubt = Doubt::Unstable;
+      call.note_magnitude(std::abs(x[k]));
+    }
+    result.data[i] = convert(Number::of_complex(formula.complex(x.data())), DType::Complex64, result.dtype);
+  }
+}
+
+void compute_integers(const Formula& formula, Columns columns, Array& result) {
+  std::array<Whole, kMaxArgs> x{};
+  for (std::size_t i = 0; i < result.data.size(); ++i) {
+    for (std::size_t k = 0; k < columns.size(); ++k) x[k] = {columns[k][i].integer()};
+    if (formula.divisor >= 0 && x[formula.divisor].value == 0) throw Undefined("integer division by zero");
+    result.data[i] = Number::of_integer(formula.integer(x.data()).value);
+  }
+}
+
+bool is_exact(const Formula& formula, Columns columns, DType dtype) {
+  if (formula.exactness == Exactness::Rounds || (is_complex(dtype) && formula.result != Result::Promoted))
+    return false;
+  int factors = 0;  // A 16-bit float may round between two operations.
+  for (const Column& column : columns) {
+    const Array& array = column.array();
+    if (!is_tidy(array)) return false;
+    factors += array.rank() > 0 || array.real(0) != 1 ? 1 : 0;
+  }
+  if (kHalves.has(dtype) && factors > 2) return false;
+  return formula.exactness == Exactness::Ring ||
+         (!is_complex(dtype) && std::ranges::all_of(columns[formula.divisor].array().data, [](Number number) {
+           return is_power_of_two(number.real());
+         }));
+}
+
+bool all_finite(Columns columns) {
+  return std::ranges::all_of(columns, [](const Column& column) {
+    return std::ranges::all_of(column.array().data,
+                               [](Number number) { return std::isfinite(number.real()); });
+  });
+}
+
+void judge_floats(const Call& call, const Formula& formula, Columns columns, DType dtype, Array& result) {
+  if (formula.exactness == Exactness::Picks && !(is_complex(dtype) && formula.result == Result::Real)) {
+    result.signless = is_complex(result.dtype) || std::ranges::any_of(result.data, [](Number number) {
+                        return !(std::abs(number.real()) > 0);
+                      });
+    return;
+  }
+  settle(call, result, is_exact(formula, columns, dtype));
+  // Equal formulas differ on infinities once there are several operations, or a step follows the rounding.
+  const bool composite = call.op().has(kSteps) || (columns.size() > 2 && !formula.identity);
+  if ((call.op().has(kSteps) && result.doubt != Doubt::Exact) ||
+      (composite && is_float(dtype) && !all_finite(columns))) {
+    result.doubt = std::max(result.doubt, Doubt::Unstable);
+  }
+}
+
+void pointwise_kernel(Call& call) {
+  std::array<const Arg*, kMaxArgs> args{};
+  const std::size_t count = call.op().parameters.size();
+  for (std::size_t i = 0; i < count; ++i) args[i] = &call.arg(static_cast<int>(i));
+  if (args[0]->is_scalar() && call.statement().spelling != Spelling::Operator) {
+    not_modelled("a scalar as the first argument");
+  }
+  call.give(apply_formula(call, *call.op().formula, {args.data(), count}));
+}
+
+}  // namespace
+
+Array apply_formula(Call& call, const Formula& formula, Args args) {
+  DType dtype = promoted_dtype(call, formula, args);
+  if (formula.check != nullptr) formula.check(call, dtype);
+  call.require_dtype(dtype);
+  if (formula.result == Result::Floating && is_integral(dtype)) dtype = DType::Float32;
+
+  Dims shape;
+  for (int i = 0; i < std::ssize(args); ++i) {
+    const Arg& arg = *args[i];
+    if (arg.is(Arg::Kind::Name)) shape = broadcast_shapes(shape, call.layout(arg).shape);
+    if (i >= formula.promoting && arg.is(Arg::Kind::Float) && is_integral(dtype)) {
+      not_modelled("a float argument beside integer tensors");
+    }
+  }
+  const DType real = formula.result == Result::Real && is_complex(dtype) ? DType::Float32 : dtype;
+  Array result = call.make(formula.result == Result::Bool ? DType::Bool : real, shape);
+  std::array<Column, kMaxArgs> storage;
+  for (std::size_t k = 0; k < args.size(); ++k)
+    storage[k].load(call, *args[k], static_cast<int>(k), dtype, shape);
+  if (result.data.empty()) return result;
+
+  const Columns columns(storage.data(), args.size());
+  if (is_integral(dtype)) {
+    compute_integers(formula, columns, result);
+    settle(call, result, true);
+    return result;
+  }
+  (is_complex(dtype) ? compute_complex : compute_reals)(call, formula, columns, result);
+  if (result.dtype != DType::Bool) judge_floats(call, formula, columns, dtype, result);
+  return result;
+}
+
+void draw_operands(Draw& draw) {
+  const Statement& statement = draw.statement();
+  const Op& op = *statement.op;
+  const Formula& formula = *op.formula;
+  const DType dtype = draw.self().dtype;
+  const bool floats = formula.result == Result::Floating && is_integral(dtype);
+  if (!draw.needs(!draw.writes() || !(floats || (formula.result == Result::Real && is_complex(dtype)))))
+    return;
+
+  const bool promotes = !formula.one_dtype && (!draw.paddle() || (op.paddle.quirks & kPromotes) != 0);
+  for (int i = 1; i < std::ssize(op.parameters); ++i) {
+    const Parameter& parameter = op.parameters[i];
+    if (!statement.args[i].is(Arg::Kind::Absent)) continue;
+    if (!parameter.fallback.is(Arg::Kind::Absent)) {
+      if (parameter.type == Parameter::Type::Scalar && statement.spelling != Spelling::Operator &&
+          dtype != DType::Bool && draw.percent(25)) {
+        draw.set(i, draw.scalar(dtype));
+      }
+    } else if (i == formula.mask) {
+      draw.set(i, draw.mask(draw.shape()));
+    } else if (i == 1 && formula.identity && dtype != DType::Bool && draw.no_op()) {
+      draw.set(i, is_integral(dtype) || draw.percent(50) ? Arg::of_int(*formula.identity)
+                                                         : Arg::of_float(*formula.identity));
+    } else if (parameter.type != Parameter::Type::Tensor && dtype != DType::Bool && draw.percent(40)) {
+      const bool widens =
+          promotes && !draw.writes() && !draw.paddle() && formula.real != nullptr && draw.percent(15);
+      draw.set(i, i == formula.divisor ? Arg::of_int(std::int64_t{1} << draw.between(1, 2))
+                                       : draw.scalar(widens ? DType::Float32 : dtype));
+    } else if (i == formula.divisor) {
+      draw.set(i, draw.divisor(dtype, draw.shape()));
+    } else {
+      draw.set(i, promotes ? draw.peer(dtype, draw.shape()) : draw.tensor(dtype, draw.shape()));
+    }
+  }
+  // `2 - x` has a method of its own.
+  std::vector<Arg>& args = draw.statement().args;
+  if (statement.spelling == Spelling::Operator && !draw.writes() && args.size() > 1 && args[1].is_scalar() &&
+      op.parameters[0].type == Parameter::Type::Operand && formula.divisor < 0 && draw.percent(25)) {
+    std::swap(args[0], args[1]);
+  }
+}
+
+Op pointwise(Op op, const Formula& formula) {
+  op.traits |= kPointwise | (formula.mask == 1 ? 0 : kKeepsOrder);
+  op.formula = std::make_shared<const Formula>(formula);
+  op.kernel = pointwise_kernel;
+  if (op.draw == nullptr) op.draw = draw_operands;
+  return op;
+}
+
+}  // namespace conform

@@ -1,0 +1,175 @@
+#include "engine/ops/spelling.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "engine/ops/op.h"
+#include "engine/ops/text.h"
+#include "engine/program/printer.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+// One argument of the framework's own function.
+struct Slot {
+  std::string_view keyword;
+  int parameter = -1;
+  std::string_view constant;
+  bool keyword_only = false;
+};
+
+int find_parameter(const Op& op, std::string_view name) {
+  const auto found = std::ranges::find(op.parameters, name, &Parameter::name);
+  return found == op.parameters.end() ? -1 : static_cast<int>(found - op.parameters.begin());
+}
+
+std::vector<Slot> slots_of(const Op& op, std::string_view spelling) {
+  std::vector<Slot> slots;
+  if (spelling.empty()) {
+    for (const Parameter& parameter : op.parameters) {
+      slots.push_back({parameter.name, static_cast<int>(slots.size()), "", parameter.keyword_only});
+    }
+    return slots;
+  }
+  const std::size_t open = spelling.find('(');
+  bool keyword_only = false;
+  for (const std::string_view item : split(spelling.substr(open + 1, spelling.size() - open - 2), ", ")) {
+    if (item == "*") {
+      keyword_only = true;
+      continue;
+    }
+    const std::vector<std::string_view> sides = split(item, "=");
+    int parameter = find_parameter(op, sides.back());
+    if (parameter < 0 && sides.size() == 1) parameter = static_cast<int>(slots.size());
+    slots.push_back({sides.front(), parameter, parameter < 0 ? sides.back() : "", keyword_only});
+  }
+  return slots;
+}
+
+class Speller {
+ public:
+  Speller(const Statement& statement, std::span<const std::string> names, Dialect dialect)
+      : statement_(statement),
+        op_(*statement.op),
+        variant_(op_.in(dialect)),
+        names_(names),
+        module_(to_string(dialect)),
+        paddle_(dialect == Dialect::Paddle) {}
+
+  std::string expression() const {
+    if ((variant_.calls & call_of(statement_.form, statement_.spelling)) == 0) {
+      throw Unsupported(fmt::format("{}: {} has no such {}", called_name(statement_), module_,
+                                    variant_.calls == 0 ? "op" : "form"));
+    }
+    const std::vector<Arg>& args = statement_.args;
+    switch (statement_.spelling) {
+      case Spelling::Operator:
+        return operation();
+      case Spelling::Attribute:
+        return fmt::format("{}.{}", text(args[0]), op_.name);
+      case Spelling::Subscript:
+        return fmt::format("{}[{}]{}", text(args[0]), args[1].items.empty() ? "()" : items(args[1]),
+                           args.size() > 2 ? " = " + text(args[2]) : "");
+      default:
+        return variant_.spelling.starts_with('=') ? filled_in(variant_.spelling.substr(1)) : call();
+    }
+  }
+
+ private:
+  std::string items(const Arg& list) const {
+    std::vector<std::string> texts;
+    texts.reserve(list.items.size());
+    for (const Arg& item : list.items) texts.push_back(text(item));
+    return fmt::format("{}", fmt::join(texts, ", "));
+  }
+
+  std::string text(const Arg& arg) const {
+    if (arg.is(Arg::Kind::List)) {
+      if (arg.brackets != Arg::Brackets::Round) return fmt::format("[{}]", items(arg));
+      return fmt::format("({}{})", items(arg), arg.items.size() == 1 ? "," : "");
+    }
+    std::string plain = print_arg(arg, names_);
+    if (arg.is(Arg::Kind::DType)) return fmt::format("{}.{}", module_, plain);
+    return arg.is(Arg::Kind::Float) && !std::isfinite(arg.real) ? fmt::format("float(\"{}\")", plain) : plain;
+  }
+
+  std::string operation() const {
+    const std::vector<Arg>& args = statement_.args;
+    std::string left = text(args[0]);
+    if (args.size() < 2) return std::string(op_.symbol) + left;
+    if (left.starts_with('-')) left = fmt::format("({})", left);
+    return fmt::format("{} {}{} {}", left, op_.symbol, statement_.form == Form::InPlace ? "=" : "",
+                       text(args[1]));
+  }
+
+  std::string filled_in(std::string_view form) const {
+    std::string result;
+    for (const std::string_view piece : split(form, "}")) {
+      const std::size_t open = piece.find('{');
+      result += piece.substr(0, open);
+      if (open != std::string_view::npos)
+        result += text(argument(statement_, find_parameter(op_, piece.substr(open + 1))));
+    }
+    return result;
+  }
+
+  std::string argument_text(int index) const {
+    const Arg& arg = statement_.args[index];
+    const Parameter& parameter = op_.parameters[index];
+    if (arg.is_scalar() && parameter.type == Parameter::Type::Operand &&
+        (variant_.quirks & kTensorsOnly) != 0) {
+      return fmt::format("paddle.full([], {}, {}.dtype)", text(arg), text(statement_.args[0]));
+    }
+    if (parameter.type != Parameter::Type::Ints && parameter.type != Parameter::Type::Dims) return text(arg);
+    // Only PyTorch's methods of one list all take its items bare.
+    const bool bare =
+        !paddle_ && statement_.spelling == Spelling::Method && op_.parameters.size() == 2 && !arg.by_keyword;
+    if (arg.is(Arg::Kind::Int))
+      return bare || !parameter.fallback.is(Arg::Kind::Absent) ? text(arg) : "[" + text(arg) + "]";
+    return bare && arg.brackets == Arg::Brackets::Bare && !arg.items.empty() ? items(arg) : text(arg);
+  }
+
+  std::string call() const {
+    const bool method = statement_.spelling == Spelling::Method;
+    std::vector<std::string> parts;
+    bool keywords = false;
+    for (const Slot& slot : slots_of(op_, variant_.spelling)) {
+      if (slot.parameter < 0) {
+        parts.push_back(fmt::format("{}={}", slot.keyword, slot.constant));
+        continue;
+      }
+      if (method && slot.parameter == 0) continue;
+      const Arg& arg = statement_.args[slot.parameter];
+      keywords = keywords || slot.keyword_only || arg.by_keyword || arg.is(Arg::Kind::Absent);
+      if (arg.is(Arg::Kind::Absent)) continue;
+      parts.push_back(fmt::format("{}{}{}", keywords ? slot.keyword : "", keywords ? "=" : "",
+                                  argument_text(slot.parameter)));
+    }
+    if (statement_.form == Form::Out) parts.push_back("out=" + names_[statement_.out]);
+    const std::string_view name = variant_.spelling.substr(0, variant_.spelling.find('('));
+    return fmt::format("{}.{}{}({})", method ? text(statement_.args[0]) : std::string(module_),
+                       name.empty() ? op_.name : name, statement_.form == Form::InPlace ? "_" : "",
+                       fmt::join(parts, ", "));
+  }
+
+  const Statement& statement_;
+  const Op& op_;
+  const Variant& variant_;
+  std::span<const std::string> names_;
+  std::string_view module_;
+  bool paddle_;
+};
+
+}  // namespace
+
+std::string python_statement(const Statement& statement, std::span<const std::string> names,
+                             Dialect dialect) {
+  std::string line;
+  for (const NameId result : statement.results) line += (line.empty() ? "" : ", ") + names[result];
+  if (statement.results.size() == 1 && statement.op->has(kTuple)) line = "(" + line + ",)";
+  return (line.empty() ? "" : line + " = ") + Speller(statement, names, dialect).expression();
+}
+
+}  // namespace conform
