@@ -1,1 +1,124 @@
 #include "fuzz/generator/generator.h"
+
+#include <algorithm>
+
+#include "fuzz/generator/drafter.h"
+#include "fuzz/generator/illegal.h"
+#include "fuzz/generator/inputs.h"
+#include "fuzz/generator/values.h"
+
+namespace conform {
+namespace {
+
+// Whether every value that the call shows is worth comparing.
+bool is_stable(const Observation& seen) {
+  const auto stable = [](const Array& array) { return array.doubt < Doubt::Unstable; };
+  return std::ranges::all_of(seen.inputs, stable) && std::ranges::all_of(seen.outputs, stable);
+}
+
+}  // namespace
+
+struct Generator::State {
+  GeneratorOptions options;
+  Menu menu;
+  Workspace space;
+
+  void add_first_arguments(Choices& choices) {
+    const Policy& policy = space.policy();
+    const NameId first = add_argument(space, choices, policy.dtype, draw_shape(choices, policy));
+    for (int views = policy.aliased_inputs ? 1 + choices.below(3) : 0; views > 0; --views) {
+      Drafter drafter(space, menu, choices);
+      if (!drafter.draft(Action::View, first)) continue;
+      int operands = 0;
+      for_each_name(drafter.statement().args, [&](const Arg&) { ++operands; });
+      if (operands == 1) space.add_setup(std::move(drafter.statement()));
+    }
+  }
+
+  void add_statements(Choices& choices, int count) {
+    Drafter drafter(space, menu, choices);
+    for (int tries = 20 + 12 * count; tries > 0 && space.statements() < count && !choices.exhausted();
+         --tries) {
+      if (drafter.draft(menu.draw_action(choices, space.policy()))) drafter.append();
+    }
+  }
+
+  // What nothing has read since it was made or written, so that every statement can show.
+  std::vector<NameId> choose_returns(Choices& choices) const {
+    constexpr std::size_t kMost = 8;
+    const Policy& policy = space.policy();
+    std::vector<NameId> returns;
+    const auto was_written = [&](const Workspace::Variable& variable) {
+      return space.info(variable.name).memory == space.last_written();
+    };
+    const auto is_written_argument = [&](const Workspace::Variable& variable) {
+      return variable.argument && was_written(variable);
+    };
+    if (policy.returns_nothing && std::ranges::any_of(space.variables(), is_written_argument)) return returns;
+    returns.reserve(kMost);
+    for (auto variable = space.variables().rbegin();
+         variable != space.variables().rend() && returns.size() < kMost; ++variable) {
+      if (variable->doubtful || !space.is_usable(variable->name)) continue;
+      const bool unseen =
+          !variable->used && (!variable->argument || !space.is_argument_object(variable->name));
+      const bool spare = variable->argument && !variable->used && !was_written(*variable);
+      if (unseen || (!spare && choices.percent(was_written(*variable) ? policy.returns_more + 25
+                                                                      : policy.returns_more))) {
+        returns.push_back(variable->name);
+      }
+    }
+    std::ranges::reverse(returns);
+    return returns;
+  }
+
+  std::optional<Generated> attempt(Choices& choices) {
+    space.reset(draw_policy(choices, options.dialect, options.statements));
+    const bool illegal = choices.percent(options.illegal_percent);
+    add_first_arguments(choices);
+    add_statements(choices, space.policy().statements - (illegal ? 1 : 0));
+    std::vector<NameId> returns = choose_returns(choices);
+    if (illegal && append_illegal(space, menu, choices)) {
+      const std::vector<NameId>& results = space.program().body.back().results;
+      returns.insert(returns.end(), results.begin(), results.end());
+      Generated generated{space.finish(std::move(returns), nullptr)};
+      generated.reference = evaluate(generated.program, options.dialect);
+      return generated;
+    }
+    if (illegal) {
+      add_statements(choices, space.policy().statements);
+      returns = choose_returns(choices);
+    }
+
+    std::optional<Observation> seen;
+    Generated generated{space.finish(std::move(returns), &seen)};
+    if (!seen || !is_stable(*seen) || (generated.program.body.empty() && !choices.exhausted()))
+      return std::nullopt;
+    generated.reference.observation = std::move(*seen);
+    if (space.policy().warmup && !generated.program.args.empty()) try_warmup(choices, generated);
+    return generated;
+  }
+
+  void try_warmup(Choices& choices, Generated& generated) const {
+    Case program = generated.program;
+    add_warmup(program, choices, space);
+    Reference reference = evaluate(program, options.dialect);
+    if (reference.status == Reference::Status::Defined && !reference.guesses_layout &&
+        is_stable(reference.observation)) {
+      generated = {std::move(program), std::move(reference)};
+    }
+  }
+};
+
+Generator::Generator(const GeneratorOptions& options)
+    : state_(new State{options, Menu(options.dialect, options.ops), Workspace(options.dialect)}) {}
+
+Generator::~Generator() = default;
+
+Generated Generator::generate(Choices& choices) {
+  // A fuzzer's bytes run out, and then the program is empty, which is always defined.
+  while (true) {
+    if (std::optional<Generated> generated = state_->attempt(choices)) return std::move(*generated);
+  }
+}
+
+}  // namespace conform

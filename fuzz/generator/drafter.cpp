@@ -1,0 +1,243 @@
+#include "fuzz/generator/drafter.h"
+
+#include <algorithm>
+
+#include "engine/tensor/promotion.h"
+#include "fuzz/generator/inputs.h"
+#include "fuzz/generator/values.h"
+
+namespace conform {
+
+// One of the variables that fit, with a liking for the latest.
+template <class Fits>
+NameId Drafter::pick(Fits fits) {
+  const std::vector<Variable>& variables = space_.variables();
+  const auto count = static_cast<int>(variables.size());
+  const int first = count - 1 - below(percent(50) ? count : 2);
+  for (int i = 0; i < count; ++i) {
+    const Variable& variable = variables[(first - i + 2 * count) % count];
+    if (fits(variable) && space_.is_usable(variable.name)) return variable.name;
+  }
+  return kNoName;
+}
+
+template <class Fits>
+NameId Drafter::pick_operand(DType dtype, const Dims& shape, Fits fits) {
+  if (gave_up_ || !percent(policy_.reuse)) return kNoName;
+  const bool itself = percent(25);
+  return pick([&](const Variable& variable) {
+    const TensorInfo& info = space_.info(variable.name);
+    return info.layout.dtype == dtype && info.layout.shape == shape && !variable.doubtful &&
+           !variable.unsized && (itself || variable.name != subject_name_) && !clashes(info) &&
+           fits(variable.name);
+  });
+}
+
+bool Drafter::clashes(const TensorInfo& operand) const {
+  if (!changes_subject() || operand.memory != subject_.memory) return false;
+  if (statement_.op->has(kPointwise) && role_ == Role::Write && same_elements(operand.layout, self()))
+    return false;
+  return statement_.spelling == Spelling::Subscript ? operand.object == subject_.object
+                                                    : overlaps(operand.layout, self());
+}
+
+bool Drafter::is_declined(NameId destination) const {
+  if (policy_.daring) return false;
+  if (!paddle()) return role_ == Role::Metadata && space_.is_argument_object(destination);
+  return statement_.spelling != Spelling::Subscript && space_.has_views(destination);
+}
+
+bool Drafter::suits(const Variable& variable) const {
+  const Op& op = *statement_.op;
+  const Variant& variant = op.in(dialect());
+  const TensorInfo& info = space_.info(variable.name);
+  const Layout& layout = info.layout;
+  if (!variant.dtypes.has(layout.dtype) || (op.has(kSeesLayout) && !info.order_known)) return false;
+  if (variable.doubtful && !(op.has(kOverwrites) && op.has(kPointwise))) return false;
+  if (variable.unsized && !op.has(kPointwise) && op.parameters.size() > 1) return false;
+  if (((variant.quirks & kNeedsRank) != 0 && layout.rank() == 0) ||
+      ((variant.quirks & kNeedsElements) != 0 && layout.numel() == 0))
+    return false;
+  if (!changes_subject()) return true;
+  if ((variant.quirks & kDenseWrites) != 0 && !is_contiguous(layout)) return false;
+  return !is_declined(variable.name) && (role_ == Role::Metadata || !self_overlaps(layout));
+}
+
+NameId Drafter::choose_subject() {
+  NameId name = kNoName;
+  // Hazards need several statements on the same memory.
+  if (const int memory = space_.last_written(); memory >= 0 && percent(35)) {
+    name = pick([&](const Variable& variable) {
+      return space_.info(variable.name).memory == memory && suits(variable);
+    });
+  }
+  if (name == kNoName && !percent(4)) name = pick([&](const Variable& variable) { return suits(variable); });
+  if (name != kNoName || !percent(30)) return name;
+  const DTypeSet dtypes = statement_.op->in(dialect()).dtypes;
+  DType dtype = percent(policy_.other_dtype) ? this->dtype() : policy_.dtype;
+  while (!dtypes.has(dtype))
+    dtype = kDTypes[(static_cast<std::size_t>(dtype) + kDTypes.size() - 1) % kDTypes.size()];
+  name = add_argument(space_, choices_, dtype, draw_shape(choices_, policy_));
+  return name != kNoName && suits(space_.variables().back()) ? name : kNoName;
+}
+
+bool Drafter::draft(Action action, NameId subject) {
+  statement_ = menu_.draw(choices_, policy_, action);
+  if (statement_.op == nullptr) return false;
+  const Op& op = *statement_.op;
+  role_ = role_of(statement_, dialect());
+  gave_up_ = false;
+  if (op.has(kDataDependent) && op.role == Role::Pure && !policy_.data_dependent) return false;
+  if ((op.in(dialect()).quirks & kEagerOnly) != 0 && !policy_.daring) return false;
+
+  subject_name_ = subject != kNoName ? subject : choose_subject();
+  const auto variable = std::ranges::find(space_.variables(), subject_name_, &Variable::name);
+  if (variable == space_.variables().end() || (subject != kNoName && !suits(*variable))) return false;
+  unsized_ = variable->unsized;
+  subject_ = space_.info(subject_name_);
+  const Parameter::Type first = op.parameters[0].type;
+  if (first == Parameter::Type::Tensor || first == Parameter::Type::Operand) set(0, subject_name());
+  if (op.draw != nullptr) op.draw(*this);
+  if (gave_up_ || (statement_.form == Form::Out && !choose_out())) return false;
+  choose_keywords();
+  return true;
+}
+
+bool Drafter::choose_out() {
+  statement_.form = Form::Plain;
+  const Outcome* plain = unsized_ ? nullptr : space_.check(statement_);
+  statement_.form = Form::Out;
+  if (plain == nullptr) return false;
+  const Layout wanted = plain->effects[0].layout;
+  const auto fits = [&](const Variable& variable) {
+    const TensorInfo& out = space_.info(variable.name);
+    if (out.layout.dtype != wanted.dtype || out.layout.shape != wanted.shape || variable.unsized)
+      return false;
+    bool apart = is_contiguous(out.layout) || (policy_.daring && !paddle() && !self_overlaps(out.layout));
+    apart = apart && (out.order_known || policy_.daring);
+    for_each_name(statement_.args, [&](const Arg& arg) {
+      const TensorInfo& operand = space_.info(arg.name());
+      apart = apart && (operand.memory != out.memory ||
+                        (statement_.op->has(kPointwise) && operand.object == out.object) ||
+                        !overlaps(operand.layout, out.layout));
+    });
+    return apart && !is_declined(variable.name);
+  };
+  statement_.out = percent(policy_.reuse) ? pick(fits) : kNoName;
+  if (statement_.out == kNoName)
+    statement_.out = space_.add_input(draw_array(choices_, policy_, wanted.dtype, wanted.shape));
+  return statement_.out != kNoName;
+}
+
+void Drafter::choose_keywords() {
+  if (statement_.spelling != Spelling::Method && statement_.spelling != Spelling::Function) return;
+  const std::vector<Parameter>& parameters = statement_.op->parameters;
+  const bool wanted = percent(policy_.keywords);
+  // Paddle's Python wrappers are the ones that treat keywords apart; PyTorch's parser is the same for all.
+  bool keywords = wanted && paddle() && statement_.spelling == Spelling::Function;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    Arg& arg = statement_.args[i];
+    const bool optional = !parameters[i].fallback.is(Arg::Kind::Absent);
+    keywords = keywords || parameters[i].keyword_only || arg.is(Arg::Kind::Absent) || (wanted && optional);
+    arg.by_keyword = keywords && !arg.is(Arg::Kind::Absent);
+  }
+  Arg& last = statement_.args.back();
+  if (parameters.size() == 2 && statement_.spelling == Spelling::Method && !last.by_keyword &&
+      last.items.size() > 1 && last.items[0].is(Arg::Kind::Int) && percent(50)) {
+    last.brackets = Arg::Brackets::Bare;
+  }
+}
+
+bool Drafter::names_results() {
+  if (statement_.spelling == Spelling::Operator) return statement_.form == Form::Plain;
+  if (role_ < Role::Write) return true;
+  const bool gives_destination = statement_.spelling != Spelling::Subscript && !statement_.op->has(kTuple) &&
+                                 statement_.form != Form::Out &&
+                                 (statement_.op->in(dialect()).quirks & kEagerOnly) == 0;
+  return gives_destination && percent(12);
+}
+
+bool Drafter::append() {
+  const Outcome* outcome = space_.check(statement_);
+  if (outcome == nullptr) return false;
+  const bool with_results = names_results();
+  space_.append(std::move(statement_), *outcome, with_results);
+  return true;
+}
+
+Arg Drafter::named(NameId name) {
+  needs(name != kNoName);
+  return Arg::of_name(name == kNoName ? subject_name_ : name);
+}
+
+Arg Drafter::scalar(DType like) { return draw_scalar(choices_, policy_, like); }
+
+NameId Drafter::derive_from_subject() {
+  for (int tries = 0; tries < 4 && space_.statements() + 2 <= policy_.statements; ++tries) {
+    Drafter inner(space_, menu_, choices_);
+    if (!inner.draft(Action::Compute, subject_name_) || inner.role_ != Role::Pure || inner.writes()) continue;
+    const Outcome* outcome = space_.check(inner.statement_);
+    if (outcome == nullptr || outcome->effects.size() != 1) continue;
+    const Array& value = outcome->effects[0].value;
+    if (value.dtype != self().dtype || value.shape != shape() || value.doubt >= Doubt::Unstable) continue;
+    space_.append(std::move(inner.statement_), *outcome, true);
+    return space_.variables().back().name;
+  }
+  return kNoName;
+}
+
+Arg Drafter::tensor(DType dtype, const Dims& shape) {
+  // No other tensor is known to have the size that data gave the subject.
+  if (!needs(!gave_up_ && (!unsized_ || numel(shape) == 1))) return subject_name();
+  NameId name = kNoName;
+  if (changes_subject() && dtype == self().dtype && shape == self().shape && percent(policy_.self_reading))
+    name = derive_from_subject();
+  if (name == kNoName) name = pick_operand(dtype, shape, [](NameId) { return true; });
+  if (name == kNoName)
+    name = add_argument(space_, choices_, dtype, shape, changes_subject() ? subject_.memory : -1);
+  return named(name);
+}
+
+Arg Drafter::peer(DType dtype, const Dims& shape) {
+  if (percent(policy_.other_dtype)) {
+    const DType other = this->dtype();
+    const bool works = statement_.op->in(dialect()).dtypes.has(other) && !is_complex(other) &&
+                       !is_complex(dtype) && other != DType::Bool;
+    if (paddle() ? kWideFloats.has(other) && kWideFloats.has(dtype) && statement_.form == Form::Plain
+                 : works && (!changes_subject() || can_cast(other, dtype))) {
+      dtype = other;
+    }
+  }
+  return tensor(dtype, unsized_                     ? Dims()
+                       : percent(policy_.broadcast) ? draw_smaller_shape(choices_, shape)
+                                                    : shape);
+}
+
+Arg Drafter::mask(const Dims& shape) {
+  return tensor(DType::Bool, shape.size() > 1 && percent(policy_.broadcast) ? Dims{shape.back()} : shape);
+}
+
+Arg Drafter::divisor(DType dtype, const Dims& shape) {
+  if (!needs(!gave_up_ && !unsized_)) return subject_name();
+  const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
+    const std::optional<Array> value = space_.value(candidate);
+    return value && std::ranges::all_of(value->data, [&](Number number) { return is_true(number, dtype); });
+  });
+  return named(name != kNoName ? name : space_.add_input(draw_divisors(choices_, dtype, shape)));
+}
+
+Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) {
+  if (!needs(!gave_up_ && !unsized_)) return subject_name();
+  const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
+    const std::optional<Array> value = space_.value(candidate);
+    return is_integral(dtype) && value && (!distinct || value->numel() == 1) &&
+           std::ranges::all_of(value->data, [&](Number number) {
+             return number.integer() >= low && number.integer() < high;
+           });
+  });
+  return named(name != kNoName
+                   ? name
+                   : space_.add_input(draw_whole_numbers(choices_, dtype, shape, low, high, distinct)));
+}
+
+}  // namespace conform

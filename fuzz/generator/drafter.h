@@ -1,0 +1,74 @@
+#pragma once
+
+#include "engine/ops/draw.h"
+#include "fuzz/generator/menu.h"
+#include "fuzz/generator/workspace.h"
+
+namespace conform {
+
+// Drafts one statement: an op from the menu, a subject, and the arguments that the op's record asks for.
+// On the way it may add inputs, and a statement that computes an operand.
+class Drafter final : public Draw {
+ public:
+  Drafter(Workspace& space, const Menu& menu, Choices& choices)
+      : space_(space), menu_(menu), choices_(choices), policy_(space.policy()) {}
+
+  // Gives false if the op doesn't suit. Without a subject it chooses one.
+  bool draft(Action action, NameId subject = kNoName);
+
+  // Appends the draft to the program, if the engine accepts it.
+  bool append();
+
+  // Whether the draft is one whose results get names.
+  bool names_results();
+
+  Dialect dialect() const override { return space_.dialect(); }
+  Statement& statement() override { return statement_; }
+  const TensorInfo& subject() const override { return subject_; }
+  Arg subject_name() const override { return Arg::of_name(subject_name_); }
+  void give_up() override { gave_up_ = true; }
+  int below(std::int64_t bound) override {
+    return choices_.below(static_cast<int>(std::clamp<std::int64_t>(bound, 1, 1 << 16)));
+  }
+  bool percent(int chance) override { return choices_.percent(chance); }
+  bool no_op() override { return percent(policy_.no_op); }
+  bool data_dependent() override { return policy_.data_dependent && percent(60); }
+  DType dtype() override { return draw_dtype(choices_, dialect()); }
+  Arg scalar(DType like) override;
+  Arg tensor(DType dtype, const Dims& shape) override;
+  Arg peer(DType dtype, const Dims& shape) override;
+  Arg mask(const Dims& shape) override;
+  Arg divisor(DType dtype, const Dims& shape) override;
+  Arg index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) override;
+
+ private:
+  using Variable = Workspace::Variable;
+
+  bool changes_subject() const { return role_ >= Role::Write && statement_.form != Form::Out; }
+  bool suits(const Variable& variable) const;
+  bool is_declined(NameId destination) const;
+  bool clashes(const TensorInfo& operand) const;
+  NameId choose_subject();
+  NameId derive_from_subject();
+  bool choose_out();
+  void choose_keywords();
+  Arg named(NameId name);
+
+  template <class Fits>
+  NameId pick(Fits fits);
+  template <class Fits>
+  NameId pick_operand(DType dtype, const Dims& shape, Fits fits);
+
+  Workspace& space_;
+  const Menu& menu_;
+  Choices& choices_;
+  const Policy& policy_;
+  Statement statement_;
+  Role role_ = Role::Pure;
+  NameId subject_name_ = kNoName;
+  TensorInfo subject_;
+  bool unsized_ = false;
+  bool gave_up_ = false;
+};
+
+}  // namespace conform

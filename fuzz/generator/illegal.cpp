@@ -1,0 +1,138 @@
+#include "fuzz/generator/illegal.h"
+
+#include "engine/tensor/errors.h"
+#include "fuzz/generator/drafter.h"
+#include "fuzz/generator/inputs.h"
+#include "fuzz/generator/values.h"
+
+namespace conform {
+namespace {
+
+// Each of these changes a draft in a way that may break a precondition; the engine says whether it did.
+class Saboteur {
+ public:
+  Saboteur(Workspace& space, Choices& choices, Statement& statement)
+      : space_(space), choices_(choices), statement_(statement) {
+    for_each_name(statement.args, [&](Arg& name) { tensors_.push_back(&name); });
+  }
+
+  void change_dtype() {
+    if (tensors_.empty()) return;
+    Arg& operand = any(tensors_);
+    const Layout layout = space_.info(operand.name()).layout;
+    const DTypeSet rejected = statement_.op->in(space_.dialect()).rejects;
+    DType dtype = draw_dtype(choices_, space_.dialect());
+    for (int tries = 3; tries > 0 && !rejected.has(dtype) && category(dtype) == category(layout.dtype);
+         --tries) {
+      dtype = draw_dtype(choices_, space_.dialect());
+    }
+    replace(operand, draw_array(choices_, space_.policy(), dtype, layout.shape));
+  }
+
+  void change_shape() {
+    if (tensors_.empty()) return;
+    Arg& operand = any(tensors_);
+    Layout layout = space_.info(operand.name()).layout;
+    if (layout.rank() == 0 || choices_.percent(30)) {
+      layout.shape.insert(0, 2);
+    } else {
+      ++layout.shape[choices_.below(layout.rank())];
+    }
+    replace(operand, draw_whole_numbers(choices_, layout.dtype, layout.shape, 0, 2, false));
+  }
+
+  void change_index() {
+    std::vector<Arg*> numbers;
+    for (std::size_t i = 0; i < statement_.args.size(); ++i) {
+      Arg& arg = statement_.args[i];
+      const Parameter::Type type = statement_.op->parameters[i].type;
+      if (type == Parameter::Type::Scalar || type == Parameter::Type::Operand ||
+          type == Parameter::Type::Data)
+        continue;
+      if (arg.is(Arg::Kind::Int)) numbers.push_back(&arg);
+      for (Arg& item : arg.items) {
+        if (item.is(Arg::Kind::Int)) numbers.push_back(&item);
+      }
+    }
+    for (std::size_t i = 1; i < tensors_.size(); ++i) {
+      if (space_.info(tensors_[i]->name()).layout.dtype == DType::Int64) numbers.push_back(tensors_[i]);
+    }
+    if (numbers.empty()) return;
+    Arg& number = any(numbers);
+    const std::int64_t shift = choices_.percent(30) ? -choices_.between(5, 8) : choices_.between(1, 6);
+    if (number.is(Arg::Kind::Int)) {
+      number.integer += shift;
+    } else {
+      const Dims shape = space_.info(number.name()).layout.shape;
+      replace(number, draw_whole_numbers(choices_, DType::Int64, shape, shift, shift + 4, true));
+    }
+  }
+
+  // Makes an operand the destination itself, or both of them overlapping windows of a longer tensor, or
+  // the destination an expanded one.
+  void change_aliasing() {
+    if (tensors_.empty() || statement_.form == Form::Out) return;
+    Arg& destination = *tensors_.front();
+    const Layout layout = space_.info(destination.name()).layout;
+    const int kind = space_.dialect() == Dialect::Paddle ? 0 : choices_.below(3);
+    if (kind == 0 || layout.rank() == 0) {
+      tensors_.back()->integer = destination.name();
+      return;
+    }
+    Dims room = layout.shape;
+    room[0] = kind == 1 ? room[0] + 1 : 1;
+    const NameId base = space_.add_input(draw_array(choices_, space_.policy(), layout.dtype, room));
+    if (base == kNoName) return;
+    if (kind == 2) {
+      view_of(destination,
+              {.op = find_ops("expand").front(), .args = {Arg::of_name(base), Arg::of_ints(layout.shape)}});
+      return;
+    }
+    Dims starts = Dims::filled(layout.rank(), 0);
+    view_of(*tensors_.back(), slice_statement(base, starts, layout.shape, Dims::filled(layout.rank(), 1)));
+    starts[0] = 1;
+    view_of(destination, slice_statement(base, starts, layout.shape, Dims::filled(layout.rank(), 1)));
+  }
+
+ private:
+  Arg& any(const std::vector<Arg*>& args) { return *args[choices_.below(static_cast<int>(args.size()))]; }
+
+  void replace(Arg& operand, Array value) {
+    if (const NameId name = space_.add_input(std::move(value)); name != kNoName) operand.integer = name;
+  }
+
+  // In `setup`, so that an attempt that fails leaves nothing behind.
+  void view_of(Arg& operand, Statement view) {
+    if (const NameId name = space_.add_setup(std::move(view)); name != kNoName) operand.integer = name;
+  }
+
+  Workspace& space_;
+  Choices& choices_;
+  Statement& statement_;
+  std::vector<Arg*> tensors_;
+};
+
+}  // namespace
+
+bool append_illegal(Workspace& space, const Menu& menu, Choices& choices) {
+  constexpr std::array kWays = {&Saboteur::change_dtype, &Saboteur::change_shape, &Saboteur::change_index,
+                                &Saboteur::change_aliasing};
+  auto broken = static_cast<Precondition>(choices.below(kWays.size()));
+  for (int tries = 1; tries <= 40; ++tries) {
+    if (tries % 20 == 0) broken = Precondition::Shape;
+    Drafter drafter(space, menu, choices);
+    const bool needs_write = broken == Precondition::Aliasing && !menu.is_restricted();
+    if (!drafter.draft(needs_write ? Action::Write : menu.draw_action(choices, space.policy()))) continue;
+    Statement& statement = drafter.statement();
+    const Outcome* legal = space.check(statement);
+    if (legal == nullptr) continue;
+    const std::size_t results = drafter.names_results() ? legal->effects.size() : 0;
+    (Saboteur(space, choices, statement).*kWays[static_cast<std::size_t>(broken)])();
+    if (!space.is_illegal(statement)) continue;
+    space.append_illegal(std::move(statement), results);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace conform

@@ -1,0 +1,102 @@
+#include "fuzz/generator/menu.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "engine/ops/pointwise.h"
+
+namespace conform {
+namespace {
+
+// By how often public reports need the family.
+int family_weight(std::string_view family) {
+  const std::map<std::string_view, int> weights = {
+      {"subscripts", 7}, {"arithmetic", 7}, {"views", 7}, {"copies", 5},  {"reshapes", 4}, {"indexing", 3},
+      {"logic", 3},      {"reductions", 3}, {"joins", 3}, {"regions", 2}, {"functions", 2}};
+  const auto found = weights.find(family);
+  return found == weights.end() ? 1 : found->second;
+}
+
+Action action_of(Role role) {
+  if (role == Role::Pure) return Action::Compute;
+  if (role == Role::View || role == Role::MaybeView) return Action::View;
+  return role == Role::Metadata ? Action::Reshape : Action::Write;
+}
+
+int entry_weight(const Op& op, Form form, Spelling spelling) {
+  const bool everyday = op.formula != nullptr ? op.formula->identity.has_value() : op.has(kOverwrites);
+  const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
+  return way * (everyday ? 4 : 1);
+}
+
+}  // namespace
+
+Menu::Menu(Dialect dialect, const std::vector<std::string>& only) : restricted_(!only.empty()) {
+  for (const std::string& name : only) {
+    if (std::ranges::none_of(find_ops(name), [&](const Op* op) { return op->in(dialect).calls != 0; })) {
+      throw std::invalid_argument(fmt::format("the {} dialect has no op '{}'", to_string(dialect), name));
+    }
+  }
+  unsigned bit = 1;
+  for (std::span<const Op> rest = op_table(); !rest.empty(); bit <<= 1U) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(rest, rest.front().family, &Op::family));
+    add_family(dialect, rest.first(count), bit, only);
+    rest = rest.subspan(count);
+  }
+}
+
+void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
+                      const std::vector<std::string>& only) {
+  std::array<std::vector<std::pair<Entry, int>>, kActions> found;
+  std::array<int, kActions> totals{};
+  int total = 0;
+  for (const Op& op : family) {
+    const bool wanted = !restricted_ || std::ranges::count(only, op.name) > 0;
+    for (const Form form : {Form::Plain, Form::InPlace, Form::Out}) {
+      for (const Spelling spelling : {Spelling::Method, Spelling::Function, Spelling::Operator,
+                                      Spelling::Attribute, Spelling::Subscript}) {
+        if ((op.in(dialect).calls & call_of(form, spelling)) == 0) continue;
+        const Statement probe{&op, form, spelling, std::vector<Arg>(op.parameters.size())};
+        const Role role = role_of(probe, dialect);
+        if (!wanted && role != Role::View) continue;
+        const auto action = static_cast<int>(restricted_ && wanted ? Action::Compute : action_of(role));
+        const int weight = restricted_ ? 1 : entry_weight(op, form, spelling);
+        found[action].push_back({{&op, form, spelling, bit}, weight});
+        totals[action] += weight;
+        total += weight;
+      }
+    }
+  }
+  // An action that is a sideline of the family gets a smaller share.
+  for (int action = 0; action < kActions; ++action) {
+    const int share = 300 * family_weight(family.front().family);
+    for (const auto& [entry, weight] : found[action]) {
+      const int copies = restricted_ ? 1 : share * weight / std::max(totals[action], total / 3);
+      entries_[action].insert(entries_[action].end(), std::max(copies, 1), entry);
+    }
+  }
+}
+
+Action Menu::draw_action(Choices& choices, const Policy& policy) const {
+  if (restricted_) return choices.percent(25) ? Action::View : Action::Compute;
+  const std::array<int, kActions>& weights = policy.actions;
+  int action = 0;
+  for (int rest = choices.below(weights[0] + weights[1] + weights[2] + weights[3]); rest >= weights[action];)
+    rest -= weights[action++];
+  return static_cast<Action>(action);
+}
+
+Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
+  const std::vector<Entry>& entries = entries_[static_cast<int>(action)];
+  if (entries.empty()) return {};
+  const auto any = [&] { return &entries[choices.below(static_cast<int>(entries.size()))]; };
+  const Entry* entry = any();
+  for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)
+    entry = any();
+  return {entry->op, entry->form, entry->spelling, std::vector<Arg>(entry->op->parameters.size())};
+}
+
+}  // namespace conform

@@ -1,0 +1,48 @@
+#include "fuzz/generator/policy.h"
+
+namespace conform {
+
+DType draw_dtype(Choices& choices, Dialect dialect) {
+  using enum DType;
+  static constexpr std::array kCommon = {Float32, Int64, Float32, Int32, Float64, Float32, Bool};
+  // Paddle has few kernels for the others.
+  if (choices.percent(dialect == Dialect::Paddle ? 6 : 30)) return kDTypes[choices.below(kDTypes.size())];
+  return kCommon[choices.below(kCommon.size())];
+}
+
+Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
+  const auto feature = [&](int programs, int strength) { return choices.percent(programs) ? strength : 0; };
+  constexpr std::array kLargeSizes = {17, 19, 33, 35, 67, 131};
+  Policy policy;
+  policy.statements = statements > 0        ? statements
+                      : choices.percent(12) ? choices.between(11, 30)
+                                            : choices.between(1, 10);
+  policy.actions = {choices.between(2, 5) * 4, choices.between(1, 4) * 4, choices.between(2, 5) * 4,
+                    feature(20, 5)};
+  if (choices.percent(50)) policy.families = ~static_cast<unsigned>(choices.below(1 << 16));
+
+  policy.dtype = choices.percent(60) ? draw_dtype(choices, dialect) : DType::Float32;
+  policy.other_dtype = feature(35, 30);
+  policy.max_rank = choices.percent(10) ? 4 : 2 + choices.below(2);
+  policy.large = choices.percent(4) ? kLargeSizes[choices.below(kLargeSizes.size())] : 0;
+  policy.empty = feature(4, 25);
+  policy.special = dialect == Dialect::Torch && choices.percent(8);
+
+  policy.no_op = 4 + feature(30, 36);
+  policy.reuse = 55 + feature(50, 35);
+  policy.self_reading = feature(35, 40);
+  policy.broadcast = feature(50, 30);
+  policy.keywords = feature(25, 50);
+
+  policy.sliced_inputs = feature(15, 50);
+  policy.aliased_inputs = choices.percent(18);
+  policy.data_dependent = choices.percent(20);
+  policy.warmup = choices.percent(8);
+  policy.dynamic = choices.percent(8);
+  policy.returns_nothing = choices.percent(8);
+  policy.returns_more = feature(45, 30);
+  policy.daring = choices.percent(6);
+  return policy;
+}
+
+}  // namespace conform

@@ -1,0 +1,228 @@
+#include "fuzz/generator/workspace.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+// In order, since inputs are sorted by name. A repro calls its function f, and l and o look like digits.
+constexpr std::string_view kInputNames = "abcdeghijkmnpqruvwxy";
+
+bool is_finite(const Array& array) {
+  return is_integral(array.dtype) || std::ranges::all_of(array.data, [&](Number number) {
+           return is_complex(array.dtype) ? std::isfinite(std::norm(number.complex()))
+                                          : std::isfinite(number.real());
+         });
+}
+
+}  // namespace
+
+void Workspace::reset(const Policy& policy) {
+  policy_ = policy;
+  machine_.reset();
+  machine_.enter({}, {});
+  program_ = {.dynamic = policy.dynamic, .dialect = dialect_};
+  program_.names.reserve(2 * policy.statements + 4);
+  program_.inputs.reserve(6);
+  program_.body.reserve(policy.statements + 2);
+  variables_.clear();
+  given_.clear();
+  argument_objects_.clear();
+  last_written_ = -1;
+  temporaries_ = setups_ = 0;
+}
+
+bool Workspace::is_argument_object(NameId name) const {
+  return std::ranges::count(argument_objects_, info(name).object) > 0;
+}
+
+bool Workspace::has_views(NameId name) const {
+  return std::ranges::any_of(variables_, [&](const Variable& other) {
+    return info(other.name).memory == info(name).memory && info(other.name).object != info(name).object;
+  });
+}
+
+std::optional<Array> Workspace::value(NameId name) const {
+  try {
+    Array array = machine_.load(info(name));
+    if (array.doubt < Doubt::Unstable) return array;
+    return std::nullopt;
+  } catch (const Undefined&) {
+    return std::nullopt;
+  }
+}
+
+bool Workspace::is_pristine(std::size_t index) const {
+  const Input& input = program_.inputs[index];
+  const TensorInfo& now = info(input.name);
+  return now.object == given_[index].object && now.memory == given_[index].memory && is_usable(input.name) &&
+         now.layout == contiguous_layout(input.value.dtype, input.value.shape);
+}
+
+NameId Workspace::add_name(char letter, int& counter) {
+  program_.names.push_back(letter + std::to_string(++counter));
+  return static_cast<NameId>(program_.names.size()) - 1;
+}
+
+NameId Workspace::add_input(Array value, bool hidden) {
+  if (program_.inputs.size() == kInputNames.size()) return kNoName;
+  const auto name = static_cast<NameId>(program_.names.size());
+  program_.names.emplace_back(1, kInputNames[program_.inputs.size()]);
+  machine_.bind_input(name, value);
+  program_.inputs.push_back({name, std::move(value)});
+  given_.push_back({info(name).object, info(name).memory});
+  if (!hidden) {
+    variables_.push_back({.name = name, .argument = true});
+    argument_objects_.push_back(info(name).object);
+  }
+  return name;
+}
+
+NameId Workspace::add_setup(Statement view) {
+  const Outcome* outcome = check(view);
+  if (outcome == nullptr || outcome->effects.size() != 1 || outcome->effects[0].kind != Effect::Kind::View)
+    return kNoName;
+  const bool retyped = outcome->effects[0].layout.dtype != info(view.args[0].name()).layout.dtype;
+  const NameId name = add_name('s', setups_);
+  view.results = {name};
+  machine_.commit(view);
+  program_.setup.push_back(std::move(view));
+  variables_.push_back({.name = name, .argument = true, .doubtful = retyped && !value(name)});
+  argument_objects_.push_back(info(name).object);
+  return name;
+}
+
+bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, bool first) const {
+  if (effect.layout.numel() > (policy_.large > 0 ? 4000 : 250) || effect.layout.rank() > 5) return false;
+  if (effect.kind == Effect::Kind::Rebind) {
+    const TensorInfo& old = info(effect.tensor);
+    if (std::ranges::any_of(
+            given_, [&](Given input) { return input.memory == old.memory && input.object != old.object; }))
+      return false;
+  }
+  const Doubt doubt = effect.value.doubt;
+  if (doubt < Doubt::Unstable) return policy_.special || is_finite(effect.value);
+  // Ties may go unused beside their values, and `empty` is there to be overwritten.
+  return effect.kind == Effect::Kind::Fresh &&
+         (doubt == Doubt::TiedIndices ? !first
+                                      : doubt == Doubt::Uninitialized && statement.op->formula == nullptr);
+}
+
+const Outcome* Workspace::check(const Statement& statement) {
+  try {
+    const Outcome& outcome = machine_.prepare(statement);
+    const auto acceptable = [&](const Effect& effect) {
+      return is_acceptable(statement, effect, &effect == outcome.effects.data());
+    };
+    return !outcome.guesses_layout && std::ranges::all_of(outcome.effects, acceptable) ? &outcome : nullptr;
+  } catch (const EngineError&) {
+    return nullptr;
+  }
+}
+
+bool Workspace::is_illegal(const Statement& statement) {
+  bool known = true;  // Frameworks skip many checks on empty tensors.
+  for_each_name(statement.args, [&](const Arg& arg) {
+    const TensorInfo& operand = info(arg.name());
+    known = known && operand.layout.numel() > 0 && (operand.order_known || !statement.op->has(kSeesLayout));
+  });
+  try {
+    if (known) machine_.prepare(statement);
+    return false;
+  } catch (const Illegal&) {
+    return true;
+  } catch (const EngineError&) {
+    return false;
+  }
+}
+
+void Workspace::append(Statement statement, const Outcome& outcome, bool with_results) {
+  bool unsized =
+      outcome.count > 0 || (statement.op->has(kDataDependent) && outcome.effects[0].layout.numel() == 0);
+  for_each_name(statement.args, [&](const Arg& arg) {
+    Variable& operand = *std::ranges::find(variables_, arg.name(), &Variable::name);
+    const bool written =
+        outcome.effects[0].kind >= Effect::Kind::Write && outcome.effects[0].tensor == arg.name();
+    operand.used = !written;
+    unsized = unsized || operand.unsized;
+  });
+  const std::size_t old = variables_.size();
+  for (std::size_t i = 0; with_results && i < outcome.effects.size(); ++i) {
+    statement.results.push_back(add_name('t', temporaries_));
+    variables_.push_back({.name = statement.results.back(),
+                          .doubtful = outcome.effects[i].value.doubt >= Doubt::Unstable,
+                          .unsized = unsized && outcome.effects[i].layout.rank() > 0});
+  }
+  const Effect& effect = outcome.effects[0];
+  const bool writes = effect.kind >= Effect::Kind::Write;
+  const bool retyped =
+      effect.kind == Effect::Kind::View && effect.layout.dtype != info(effect.tensor).layout.dtype;
+  machine_.commit(statement);
+  program_.body.push_back(std::move(statement));
+
+  if (retyped && with_results) variables_[old].doubtful = !value(variables_[old].name);
+  if (!writes) return;
+  // A write may initialize a tensor, or spoil what a view of another dtype reads.
+  for (const Effect& write : outcome.effects) {
+    last_written_ = info(write.tensor).memory;
+    for (Variable& variable : variables_) {
+      const TensorInfo& other = info(variable.name);
+      if (other.memory != last_written_) continue;
+      if (variable.doubtful || other.layout.dtype != write.layout.dtype ||
+          write.kind == Effect::Kind::Relayout) {
+        variable.doubtful = !value(variable.name);
+      }
+    }
+  }
+}
+
+void Workspace::append_illegal(Statement statement, std::size_t results) {
+  for (std::size_t i = 0; i < results; ++i) statement.results.push_back(add_name('t', temporaries_));
+  program_.body.push_back(std::move(statement));
+}
+
+void Workspace::prune_inputs() {
+  std::vector<std::uint8_t> needed(program_.names.size());
+  const auto need_operands = [&](const Statement& statement) {
+    for_each_name(statement.args, [&](const Arg& arg) { needed[arg.name()] = 1; });
+    if (statement.out != kNoName) needed[statement.out] = 1;
+  };
+  std::ranges::for_each(program_.body, need_operands);
+  for (const NameId name : program_.returns) needed[name] = 1;
+  program_.args.reserve(argument_objects_.size());
+  for (const Variable& variable : variables_) {
+    if (variable.argument && needed[variable.name] != 0) program_.args.push_back(variable.name);
+  }
+  for (auto view = program_.setup.rbegin(); view != program_.setup.rend(); ++view) {
+    if (needed[view->results[0]] != 0) need_operands(*view);
+  }
+  std::erase_if(program_.setup, [&](const Statement& view) { return needed[view.results[0]] == 0; });
+  for (std::size_t i = given_.size(); i-- > 0;) {
+    if (needed[program_.inputs[i].name] != 0) continue;
+    program_.inputs.erase(program_.inputs.begin() + static_cast<std::ptrdiff_t>(i));
+    given_.erase(given_.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
+Case Workspace::finish(std::vector<NameId> returns, std::optional<Observation>* seen) {
+  program_.returns = std::move(returns);
+  prune_inputs();
+  if (seen != nullptr) {
+    std::vector<int> inputs(given_.size());
+    std::vector<int> outputs(program_.returns.size());
+    std::ranges::transform(given_, inputs.begin(), &Given::object);
+    std::ranges::transform(program_.returns, outputs.begin(),
+                           [&](NameId name) { return machine_.scope()[name]; });
+    try {
+      *seen = machine_.observe(inputs, outputs);
+    } catch (const Undefined&) {
+      seen->reset();
+    }
+  }
+  return std::move(program_);
+}
+
+}  // namespace conform

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/eager/interpreter.h"
+#include "fuzz/generator/policy.h"
+
+namespace conform {
+
+// The program so far, and the state that it leaves in the reference engine. Inputs may be added at any
+// point, since nothing can have touched one before its first use.
+class Workspace {
+ public:
+  // A tensor that the function can name.
+  struct Variable {
+    NameId name = kNoName;
+    bool argument = false;
+    bool doubtful = false;  // Its elements may not be read or shown.
+    bool unsized = false;   // Data decide its shape, so a compiler doesn't know it.
+    bool used = false;
+  };
+
+  explicit Workspace(Dialect dialect) : dialect_(dialect), machine_(dialect) {}
+
+  void reset(const Policy& policy);
+
+  Dialect dialect() const { return dialect_; }
+  const Policy& policy() const { return policy_; }
+  const Case& program() const { return program_; }
+  int statements() const { return static_cast<int>(program_.body.size()); }
+  const std::vector<Variable>& variables() const { return variables_; }
+  const TensorInfo& info(NameId name) const { return machine_.tensor(name); }
+  bool is_usable(NameId name) const { return !machine_.is_spoiled(info(name).memory); }
+  bool is_argument_object(NameId name) const;
+  bool has_views(NameId name) const;                  // Another object lies in its memory.
+  int last_written() const { return last_written_; }  // That memory, or -1.
+
+  // The tensor's elements, if they have one meaning.
+  std::optional<Array> value(NameId name) const;
+
+  // Whether input number `index` still has the object, memory and layout that the caller gave it.
+  bool is_pristine(std::size_t index) const;
+
+  // A hidden input is no argument: only views of it are. Gives kNoName when there are too many inputs.
+  NameId add_input(Array value, bool hidden = false);
+
+  // Runs a view in `setup`, and gives its result, which becomes an argument; or kNoName.
+  NameId add_setup(Statement view);
+
+  // What the statement would do, or null if it is not a good next one: rejected, too large, or doubtful.
+  const Outcome* check(const Statement& statement);
+  bool is_illegal(const Statement& statement);
+
+  // Appends the statement that `check` has just accepted.
+  void append(Statement statement, const Outcome& outcome, bool with_results);
+
+  // Appends a statement that is not run, with `results` names.
+  void append_illegal(Statement statement, std::size_t results);
+
+  // Gives the case without its unused inputs and, if it is to be had, what a call of it shows.
+  Case finish(std::vector<NameId> returns, std::optional<Observation>* seen);
+
+ private:
+  struct Given {
+    int object;
+    int memory;
+  };
+
+  NameId add_name(char letter, int& counter);
+  bool is_acceptable(const Statement& statement, const Effect& effect, bool first) const;
+  void prune_inputs();
+
+  Dialect dialect_;
+  Policy policy_;
+  Interpreter machine_;
+  Case program_;
+  std::vector<Variable> variables_;
+  std::vector<Given> given_;  // For each input.
+  std::vector<int> argument_objects_;
+  int last_written_ = -1;
+  int temporaries_ = 0;
+  int setups_ = 0;
+};
+
+}  // namespace conform
