@@ -1,0 +1,140 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+PADDLE_MODEL = ["--dialect=paddle", "--fault=drop-inplace", "--fault=stale-view", "--fault=accept-illegal"]
+DROPPED = ["--fault=drop-inplace"]
+
+
+@pytest.fixture
+def fuzz(conform, tmp_path):
+    """Runs a campaign in tmp_path/out, and returns its summary."""
+
+    def run(*args, status, out="out", seed=1):
+        conform("fuzz", "--out", tmp_path / out, "--seed", seed, *args, status=status)
+        return json.loads((tmp_path / out / "summary.json").read_text())
+
+    return run
+
+
+def hits(summary):
+    return {finding["id"]: finding["hits"] for finding in summary["findings"]}
+
+
+def statuses(summary):
+    return {finding["id"]: finding["status"] for finding in summary["findings"]}
+
+
+def statements(path):
+    case = json.loads(path.read_text())
+    return case.get("setup", []) + [line for line in case["program"] if not line.startswith("return")]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
+    summary = fuzz(*PADDLE_MODEL, "--programs=1500", status=1, seed=seed)
+    assert {"dropped-write", "wrong-view-assign", "accepted-write"} <= set(hits(summary))
+    assert len(summary["findings"]) <= 20
+    for finding in hits(summary):
+        assert len(statements(tmp_path / "out/findings" / finding / "case.json")) <= 4
+
+
+def test_every_divergence_is_accounted_for_and_every_finding_replays(fuzz, conform_json, tmp_path):
+    summary = fuzz(*PADDLE_MODEL, "--programs=500", status=1)
+    assert sum(summary["verdicts"].values()) == summary["programs"] == 500
+    assert sum(hits(summary).values()) + summary["unreduced"] == summary["verdicts"]["diverge"]
+    assert {path.name for path in (tmp_path / "out/findings").iterdir()} == set(hits(summary))
+    assert not list((tmp_path / "out").rglob(".*"))
+    for finding in summary["findings"]:
+        [replay] = conform_json(tmp_path / "out/findings" / finding["id"], status=1)
+        assert replay["kinds"] == finding["kinds"]
+
+
+def test_a_seed_and_a_count_replay_exactly(fuzz, tmp_path):
+    first, second = (fuzz(*DROPPED, "--programs=400", status=1, out=out) for out in "ab")
+    assert hits(first) == hits(second)
+    for finding in hits(first):
+        texts = {(tmp_path / out / "findings" / finding / "case.json").read_text() for out in "ab"}
+        assert len(texts) == 1
+
+
+def test_jobs_share_the_same_programs_out(fuzz):
+    one, three = (fuzz(*DROPPED, "--programs=600", "--jobs", jobs, status=1) for jobs in (1, 3))
+    assert one["verdicts"] == three["verdicts"]
+    assert sum(hits(three).values()) + three["unreduced"] == three["verdicts"]["diverge"]
+
+
+def test_time_ends_a_campaign(fuzz):
+    summary = fuzz(*DROPPED, "--time=1s", status=1)
+    assert summary["seconds"] >= 1
+    assert 0 < summary["reduction_seconds"] < summary["seconds"]
+
+
+def test_no_reduce_only_judges(fuzz):
+    summary = fuzz(*DROPPED, "--programs=300", "--no-reduce", status=1)
+    assert summary["reduction_seconds"] == 0
+    assert all(finding.startswith("unreduced-") for finding in hits(summary))
+    assert sum(hits(summary).values()) == summary["verdicts"]["diverge"]
+
+
+def test_accepted_findings_hide_no_other_fault(fuzz, conform, tmp_path):
+    fuzz("--fault=noop-alias", "--programs=1000", status=1, out="first")
+    conform("accept", *(tmp_path / "first/findings").iterdir(), "--corpus", tmp_path / "corpus", status=0)
+    again = ["--fault=noop-alias", "--programs=1000", "--corpus", tmp_path / "corpus"]
+    assert set(statuses(fuzz(*again, status=0)).values()) == {"known"}
+    assert set(statuses(fuzz(*again, "--ignore-known", status=1)).values()) == {"new"}
+    assert statuses(fuzz(*again, "--fault=accept-illegal", status=1))["accepted-write"] == "new"
+
+
+def test_a_known_case_need_not_be_minimal(fuzz, write_case, tmp_path):
+    known = {"builtin": {"status": "open", "kinds": ["value", "mutation"]}}
+    write_case(["y = x * 2", "x.add_(y)", "z = x.sum()", "return z"], "corpus/long.json", known=known)
+    summary = fuzz(*DROPPED, "--programs=300", "--corpus", tmp_path / "corpus", status=1)
+    assert statuses(summary)["dropped-write"] == "known"
+    assert statuses(summary)["dropped-metadata"] == "new"
+
+
+def test_a_fixed_case_that_diverges_again_is_new_whatever_else_is_known(fuzz, write_case, tmp_path):
+    for name, status in (("open", "open"), ("came back", "fixed")):
+        known = {"builtin": {"status": status, "kinds": ["mutation"]}}
+        write_case(["x.neg_()"], f"corpus/{name}.json", known=known)
+    summary = fuzz(*DROPPED, "--programs=1", "--corpus", tmp_path / "corpus", status=1)
+    assert statuses(summary)["corpus-came-back"] == "new"
+
+
+def test_a_malformed_case_does_not_stop_the_campaign(conform, write_case, tmp_path):
+    write_case(["y = x.ad(1)"], "corpus/bad.json")
+    write_case(["y = x.add(1)"], "corpus/good.json")
+    done = conform("fuzz", "--out", tmp_path / "out", "--programs=5", "--corpus", tmp_path / "corpus", status=2)
+    assert "bad.json: program line 1" in done.stderr
+    assert json.loads((tmp_path / "out/summary.json").read_text())["programs"] == 6
+
+
+def test_bad_paths_are_refused_before_anything_is_written(conform, tmp_path):
+    done = conform("fuzz", "--out", tmp_path / "out", "--programs=5", "--corpus", tmp_path / "typo", status=2)
+    assert "typo" in done.stderr
+    assert not (tmp_path / "out").exists()
+    (tmp_path / "file").write_text("mine")
+    assert "file" in conform("fuzz", "--out", tmp_path / "file", "--programs=5", status=2).stderr
+    assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_a_second_campaign_keeps_what_the_folder_holds(fuzz, tmp_path):
+    fuzz(*DROPPED, "--programs=100", status=1)
+    notes = tmp_path / "out/findings/dropped-write/notes.txt"
+    notes.write_text("mine")
+    fuzz(*DROPPED, "--programs=100", status=1, seed=2)
+    assert fuzz("--programs=100", status=0)["findings"] == []
+    assert notes.read_text() == "mine"
+
+
+@pytest.mark.framework
+def test_paddle_gives_the_three_reported_bugs(fuzz, root, binary, paddle_python, tmp_path):
+    # A few ops, so that a hundred programs do for what takes minutes with all of them.
+    ops = "--ops=add,setitem,getitem"
+    fuzz("--target=paddle", "--python", paddle_python, ops, "--statements=3", "--programs=120", status=1)
+    check = [sys.executable, root / "scripts/check_paddle_campaign.py", "--binary", binary]
+    done = subprocess.run([*check, "--python", paddle_python, tmp_path / "out"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,0 +1,316 @@
+#include "oracle/reducer.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "engine/compiler/faults.h"
+#include "engine/program/case_file.h"
+#include "engine/program/verifier.h"
+#include "fuzz/generator/generator.h"
+#include "oracle/origin.h"
+#include "oracle/reducer/editing.h"
+#include "oracle/signature.h"
+#include "tests/oracle/support.h"
+
+namespace conform {
+namespace {
+
+using Lines = std::vector<std::string>;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+// Every case that one pass proposes.
+std::vector<Case> candidates(std::string_view name, const Case& program, std::string_view witness = "") {
+  reducer::Draft draft{single_assignment(program)};
+  if (!witness.empty()) draft.witness = std::ranges::find(program.names, witness) - program.names.begin();
+  const Flow flow(draft.program, Dialect::Torch, true);
+  std::vector<Case> cases;
+  for (const auto& edit :
+       std::ranges::find(reducer::pass_table(), name, &reducer::Pass::name)->propose(draft, flow)) {
+    reducer::Draft next = draft;
+    edit(next);
+    reducer::prune(next.program);
+    EXPECT_EQ(verify(next.program), std::nullopt);
+    cases.push_back(std::move(next.program));
+  }
+  return cases;
+}
+
+std::vector<Lines> proposals(std::string_view name, const Case& program, std::string_view witness = "") {
+  std::vector<Lines> all;
+  for (const Case& candidate : candidates(name, program, witness)) all.push_back(lines_of(candidate));
+  return all;
+}
+
+Reduction reduced(const Case& program, Target& target, const ReduceOptions& options = {}) {
+  return reduce(program, judge(program, target, options.judge), target, options);
+}
+
+// Static raises whenever the op is called.
+Scripted::Script rejecting(std::string op) {
+  return [op](const Case& program, const RunOptions&, Execution& execution) {
+    if (calls(program, op)) execution.compiled = raised("RuntimeError: no " + op);
+  };
+}
+
+TEST(Statements, FirstKeepsOnlyWhatBearsOnTheWitness) {
+  const Case program =
+      make_case({"a: float32[2]", "b: float32[2]"},
+                {"v = a[1:]", "b.neg_()", "a.neg_()", "r = v * 2", "a.abs_()", "return r, b"});
+  EXPECT_THAT(proposals("statements", program, "r")[0],
+              ElementsAre("a: float32[2]", "v = a[1:]", "a.neg_()", "r = v * 2", "return r"));
+}
+
+TEST(Statements, ARemovedWriteLeavesItsDestinationToItsUsers) {
+  const Case program = make_case({"a: float32[2]"}, {"b = a.neg_()", "r = b * 2", "return r"});
+  EXPECT_THAT(proposals("statements", program), Contains(Lines{"a: float32[2]", "r = a * 2", "return r"}));
+}
+
+TEST(Outputs, ReturnsFewerOrEarlierTensors) {
+  const auto all =
+      proposals("outputs", make_case({"a: float32[2]"}, {"b = a * 2", "c = b * 3", "return a, c"}));
+  EXPECT_THAT(all, Contains(Contains("return c")));
+  EXPECT_THAT(all, Contains(Contains("return a, b")));
+  EXPECT_THAT(all, Contains(Not(Contains(HasSubstr("return")))));
+}
+
+TEST(Calls, DropsWarmUpsAndDynamicShapes) {
+  Case program =
+      make_case({"a: float32[2]", "b: float32[3]"}, {"a.neg_()"}, {.args = {"a"}, .warmup = {{"b"}, {"a"}}});
+  program.dynamic = true;
+  const std::vector<Case> all = candidates("calls", program);
+  EXPECT_TRUE(std::ranges::any_of(all, [](const Case& next) { return next.warmup.empty() && next.dynamic; }));
+  EXPECT_TRUE(std::ranges::any_of(all, [](const Case& next) { return next.warmup.size() == 1; }));
+  EXPECT_TRUE(std::ranges::any_of(all, [](const Case& next) { return !next.dynamic; }));
+}
+
+TEST(ValueToInput, TakesTheValueFromTheEngine) {
+  const Case program = make_case({"a: float32[2, 2]"}, {"b = a.sum(0)", "b.neg_()", "return b"});
+  const std::vector<Case> all = candidates("value_to_input", program, "b");
+  const auto folded = std::ranges::find(all, Lines{"b: float32[2]", "b.neg_()", "return b"}, lines_of);
+  ASSERT_NE(folded, all.end());
+  EXPECT_THAT(folded->inputs[0].value.data, ElementsAre(Number::of_real(4), Number::of_real(6)));
+}
+
+TEST(ValueToInput, ReplacesTheSetup) {
+  const Case program = make_case({"a: float32[3]"}, {"b.neg_()"}, {.setup = {"b = a[1:]"}, .args = {"b"}});
+  EXPECT_THAT(proposals("value_to_input", program), Contains(Lines{"b: float32[2]", "b.neg_()"}));
+}
+
+TEST(Bypass, ConnectsUsersToAnOperand) {
+  const Case program = make_case({"a: float32[2, 3]"}, {"v = a[0]", "v.neg_()"});
+  EXPECT_THAT(proposals("bypass", program),
+              ElementsAre(Lines{"a: float32[2, 3]", "a.neg_()"}, Lines{"a: float32[3]", "a.neg_()"}));
+}
+
+TEST(SimplerOps, SwapsWithinARoleAndNeverBack) {
+  const auto all =
+      proposals("simpler_ops", make_case({"a: float32[2, 2]"}, {"v = a.diagonal()", "v.add_(1)"}));
+  EXPECT_THAT(all, Contains(Contains("v = a[0]")));
+  EXPECT_THAT(all, testing::Each(Contains("v.add_(1)")));
+}
+
+TEST(Inputs, DropsUnusedOnesAndPutsNumbersForOperands) {
+  const auto all =
+      proposals("inputs", make_case({"a: float32[2]", "b: float32[2]", "c: int64[1]"}, {"a.mul_(b)"}));
+  EXPECT_THAT(all, Contains(Lines{"a: float32[2]", "b: float32[2]", "a.mul_(b)"}));
+  EXPECT_THAT(all, Contains(Lines{"a: float32[2]", "a.mul_(2)"}));
+}
+
+TEST(DTypes, ChangeInInputsAndArgumentsTogether) {
+  const Case program = make_case({"a: int8[2]"}, {"b = a.to(int8)"});
+  EXPECT_THAT(proposals("dtypes", program), Contains(Lines{"a: float32[2]", "b = a.to(float32)"}));
+  EXPECT_THAT(proposals("dtypes", program), Contains(Lines{"a: int64[2]", "b = a.to(int64)"}));
+}
+
+TEST(Data, CountUp) {
+  const Case first = candidates("values", make_case({"a: float32[2] = [-7.5, nan]"}, {"a.neg_()"}))[0];
+  EXPECT_THAT(first.inputs[0].value.data, ElementsAre(Number::of_real(1), Number::of_real(2)));
+}
+
+TEST(Ranks, DropOneDimensionFromAllThatBroadcast) {
+  const Case program = make_case({"a: float32[2, 3, 4]", "b: float32[3, 4]"}, {"a.add_(b)"});
+  EXPECT_THAT(proposals("ranks", program), Contains(Lines{"a: float32[2, 4]", "b: float32[4]", "a.add_(b)"}));
+}
+
+TEST(Sizes, ShrinkInInputsAndShapesTogether) {
+  const Case program = make_case({"a: float32[5]", "b: float32[5]"}, {"c = a.expand([3, 5])"});
+  EXPECT_THAT(proposals("sizes", program),
+              Contains(Lines{"a: float32[2]", "b: float32[2]", "c = a.expand([3, 2])"}));
+}
+
+TEST(Arguments, BecomePlainer) {
+  const auto all =
+      proposals("arguments", make_case({"a: float32[9]"}, {"b = add(a, 7, alpha=3)", "c = b[2:8:3]"}));
+  for (const char* line :
+       {"b = a.add(7, alpha=3)", "b = add(a, 7)", "b = add(a, 1, alpha=3)", "c = b[2::3]"}) {
+    EXPECT_THAT(all, Contains(Contains(line)));
+  }
+}
+
+TEST(Names, FollowFirstUse) {
+  const Case program = make_case({"p: float32[2]", "q: int64[2]"}, {"a = q[:]", "b = a + p", "return b"});
+  EXPECT_THAT(proposals("names", program)[0],
+              ElementsAre("x: int64[2]", "y: float32[2]", "v = x[:]", "t = v + y", "return t"));
+}
+
+// Output 0 is wrong by a stale view, and output 1 by a dropped update.
+Case two_bugs() {
+  return make_case({"a: float32[4, 5]", "b: float64[3, 3]", "c: float32[5]"},
+                   {"s = a * 2", "v = s.transpose(0, 1)", "b.mul_(3)", "s[1] = c", "w = v + 1", "u = b.sum()",
+                    "return w, u"});
+}
+
+TEST(Reducer, KeepsTheChosenSymptomAndDoesNotSlide) {
+  const auto target = with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle);
+  const Case program = two_bugs();
+  const Judgement judgement = judge(program, *target);
+  const auto diverges_with = [](const Case& minimal, const std::string& fault) {
+    return judge(minimal, *with_planted({fault}, Dialect::Paddle)).verdict == Verdict::Diverge;
+  };
+  const std::vector<Symptom> symptoms = symptoms_of(judgement);
+  for (const int output : {0, 1}) {
+    const Reduction result = reduce(program, judgement, *target, {.symptom = symptoms[output]});
+    SCOPED_TRACE(print_case(result.program));
+    EXPECT_TRUE(result.minimal && result.confirmed);
+    EXPECT_EQ(result.judgement.kinds[0], Kind::Value);
+    EXPECT_EQ(result.program.body.size(), output == 0 ? 2 : 1);
+    EXPECT_EQ(diverges_with(result.program, "stale-view"), output == 0);
+    EXPECT_EQ(diverges_with(result.program, "drop-inplace"), output == 1);
+  }
+}
+
+TEST(Reducer, AnAcceptedIllegalWriteDoesNotBecomeADroppedOne) {
+  const auto target = with_planted({"drop-inplace", "accept-illegal"});
+  const Reduction result = reduced(
+      make_case({"a: float32[5]", "b: float32[4, 5]"}, {"a.neg_()", "c = b * 2", "a.add_(c)"}), *target);
+  EXPECT_THAT(kind_names(result.judgement), ElementsAre("legality"));
+  EXPECT_EQ(result.program.body.size(), 1);
+}
+
+TEST(Reducer, OneErrorDoesNotBecomeAnother) {
+  Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
+    rejecting("neg")(program, options, execution);
+    rejecting("flip")(program, options, execution);
+  });
+  const Case program = make_case({"a: float32[3]"}, {"b = a.neg()", "c = b.flip(0)", "return c"});
+  EXPECT_THAT(lines_of(reduced(program, target).program), ElementsAre("x: float32[1]", "t = x.flip(0)"));
+}
+
+TEST(Reducer, MendsIndicesAndShapesAsTensorsShrink) {
+  const Case program = make_case({"a: float32[6, 7, 8]", "i: int64[3] = [7, 5, 6]"},
+                                 {"b = a.view(42, 8)", "c = b.index_select(1, i)", "return c"});
+  Scripted target([](const Case& next, const RunOptions& options, Execution& execution) {
+    if (calls(next, "view")) rejecting("index_select")(next, options, execution);
+  });
+  const Reduction result = reduced(program, target);
+  for (const Input& input : result.program.inputs)
+    EXPECT_EQ(input.value.numel(), 1) << print_case(result.program);
+}
+
+TEST(Reducer, TheTargetSeesOnlyWhatTheEngineFindsDefined) {
+  Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
+    EXPECT_EQ(evaluate(program, Dialect::Torch).status, Reference::Status::Defined) << print_case(program);
+    rejecting("sum")(program, options, execution);
+  });
+  const Reduction result = reduced(two_bugs(), target);
+  EXPECT_EQ(result.runs + 1, target.runs.size());
+  EXPECT_LT(result.runs, 30);
+}
+
+TEST(Reducer, KeepsWhatACaseRecords) {
+  Case program = make_case({"a: float32[5]"}, {"b = a * 2", "a.neg_()"});
+  program.notes = R"({"source":"a thread"})";
+  program.known["paddle"] = {.kinds = {"mutation"}};
+  const Reduction result = reduced(program, *with_planted({"drop-inplace"}));
+  EXPECT_THAT(lines_of(result.program), ElementsAre("x: float32[1]", "x.neg_()"));
+  EXPECT_EQ(result.program.notes, program.notes);
+  EXPECT_TRUE(result.program.known.contains("paddle"));
+}
+
+TEST(Reducer, FollowsANameThatIsAssignedTwice) {
+  const Case program =
+      make_case({"a: float32[3]"}, {"a = a * 2", "a = a + 1", "a.neg_()", "a = a * 3", "return a"});
+  EXPECT_THAT(lines_of(reduced(program, *with_planted({"drop-inplace"})).program),
+              ElementsAre("x: float32[1]", "x.neg_()", "return x"));
+}
+
+TEST(Reducer, StopsAtTheDeadlineWithWhatItHas) {
+  const Reduction result =
+      reduced(two_bugs(), *with_planted({"drop-inplace"}), {.deadline = std::chrono::steady_clock::now()});
+  EXPECT_FALSE(result.minimal);
+  EXPECT_EQ(print_case(result.program), print_case(two_bugs()));
+}
+
+TEST(Reducer, SearchesAgainIfTheWorkerMisledIt) {
+  Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
+    if (!options.fresh || calls(program, "sum")) execution.compiled = raised("RuntimeError: oops");
+  });
+  const Reduction result = reduced(two_bugs(), target);
+  EXPECT_TRUE(result.confirmed);
+  EXPECT_THAT(lines_of(result.program), ElementsAre("x: float32[1]", "t = x.sum()"));
+}
+
+TEST(Reducer, KeepsAReferenceGapWithoutCompiling) {
+  Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
+    EXPECT_TRUE(options.eager_only);
+    if (calls(program, "transpose")) execution.eager = raised("RuntimeError: no kernel");
+  });
+  const Reduction result = reduced(two_bugs(), target, {.judge = {.run = {.eager_only = true}}});
+  EXPECT_EQ(result.judgement.gap, Gap::EagerRaises);
+  EXPECT_EQ(op_names(result.program), "transpose");
+}
+
+TEST(Origin, ShowingsOfOneBugShareAGroup) {
+  const auto target = with_planted({"stale-view"});
+  const auto group = [&](const Lines& body) {
+    const Reduction first = reduced(make_case({"a: float32[2, 3]"}, body), *target);
+    const Reduction origin = trace_to_origin(first, *target, {});
+    return group_of(origin.program, origin.judgement, origin.symptom, Dialect::Torch);
+  };
+  EXPECT_EQ(group({"v = a.t()", "a.zero_()", "n = v.nonzero()", "return n"}), "wrong-view-write");
+  EXPECT_EQ(group({"v = a.diagonal()", "a[0] = 7", "s = v.sum()", "return s"}), "wrong-view-write");
+}
+
+TEST(ErrorGist, LeavesOutWhatShrinkingChanges) {
+  EXPECT_EQ(error_gist("ValueError: shape [2, 3] of 't7' can't hold 12 float32 values"),
+            "valueerror shape of can t hold values");
+  EXPECT_EQ(error_gist("expected Float, got [4"), error_gist("Expected Long, got [1"));
+}
+
+class EveryPlantedFault : public testing::TestWithParam<FaultEntry> {};
+
+TEST_P(EveryPlantedFault, ReducesToSixStatementsOfTheSameKind) {
+  const auto target = with_planted({std::string(GetParam().name)});
+  const auto sound = with_planted({});
+  Generator generator({});
+  int found = 0;
+  for (std::uint64_t index = 0; index < 200'000 && found < 2; ++index) {
+    Choices choices(1, index);
+    const auto [program, reference] = generator.generate(choices);
+    const Judgement judgement = judge(program, reference, *target);
+    if (judgement.verdict != Verdict::Diverge) continue;
+    ++found;
+    const Reduction result = reduce(program, judgement, *target);
+    SCOPED_TRACE(print_case(result.program));
+    EXPECT_LE(result.program.body.size(), 6);
+    EXPECT_THAT(result.judgement.kinds, Contains(judgement.kinds[0]));
+    EXPECT_EQ(judge(parse_case(print_case(result.program), "case"), *target).kinds, result.judgement.kinds);
+    EXPECT_EQ(judge(result.program, *sound).verdict, Verdict::Agree);
+  }
+  EXPECT_EQ(found, 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(Reducer, EveryPlantedFault,
+                         testing::ValuesIn(fault_table().begin(), fault_table().end()),
+                         [](const testing::TestParamInfo<FaultEntry>& entry) {
+                           std::string name(entry.param.name);
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+}  // namespace
+}  // namespace conform
