@@ -1,9 +1,10 @@
-// For each planted fault alone: how many programs and seconds the seeded generator needs to find it, and
+// For each planted fault alone: how many programs and CPU seconds the seeded generator needs to find it, and
 // how many statements the finding reduces to. Exits 1 if a search runs out of time or a finding stays large.
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <optional>
 
 #include "benchmarks/arguments.h"
@@ -18,6 +19,9 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr std::size_t kMostStatements = 6;
 
+// Unlike the wall clock, it doesn't count what else the machine is doing.
+Seconds cpu_time() { return Seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC); }
+
 struct Find {
   std::uint64_t programs;
   double seconds;
@@ -26,12 +30,12 @@ struct Find {
 
 std::optional<Find> search(Target& target, std::uint64_t seed, Seconds limit) {
   Generator generator({.dialect = target.info().dialect});
-  const auto start = std::chrono::steady_clock::now();
+  const Seconds start = cpu_time();
   for (std::uint64_t index = 0;; ++index) {
     Choices choices(seed, index);
     auto [program, reference] = generator.generate(choices);
     const Judgement judgement = judge(program, std::move(reference), target);
-    const Seconds elapsed = std::chrono::steady_clock::now() - start;
+    const Seconds elapsed = cpu_time() - start;
     if (elapsed > limit) return std::nullopt;
     if (judgement.verdict == Verdict::Diverge) {
       return Find{index + 1, elapsed.count(), reduce(program, judgement, target).program.body.size()};

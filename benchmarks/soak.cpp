@@ -43,7 +43,7 @@ int soak(Dialect dialect, std::uint64_t programs, std::uint64_t seed) {
 }
 
 int run(const Arguments& arguments) {
-  const std::uint64_t programs = whole_number(arguments[0]);
+  const std::uint64_t programs = (whole_number(arguments[0]) + 1) / 2;  // In each dialect.
   const std::uint64_t seed = arguments.size() > 1 ? whole_number(arguments[1]) : 1;
   int failures = 0;
   for (const Dialect dialect : {Dialect::Torch, Dialect::Paddle}) failures += soak(dialect, programs, seed);
@@ -54,5 +54,5 @@ int run(const Arguments& arguments) {
 }  // namespace conform
 
 int main(int argc, char** argv) {
-  return conform::benchmark_main(argc, argv, 1, "PROGRAMS_PER_DIALECT [SEED]", conform::run);
+  return conform::benchmark_main(argc, argv, 1, "PROGRAMS [SEED]", conform::run);
 }

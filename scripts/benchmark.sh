@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Builds what a measurement of the built-in compiler needs, and runs it on one core.
+#
+#   scripts/benchmark.sh speed                          programs a second, for 8 statements
+#   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
+#   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
+#   scripts/benchmark.sh faults [SEEDS [FAULT...]]      time until the generator finds each fault (10)
+#   scripts/benchmark.sh faults-libfuzzer [SEEDS [FAULT...]]    the same for libFuzzer (10)
+#   scripts/benchmark.sh paddle-model [PROGRAMS [SEED]] how often three faults predict Paddle (2000)
+#
+# The status is 1 if a program diverges with no fault planted, a fault takes over 30 s to find or stays
+# over 6 statements, or the model predicts under 95%.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+# Only the results go to standard output.
+build_targets() {
+  install_test_packages >&2
+  CMAKE_GENERATOR=Ninja CXX=${CXX:-g++} cmake -S . -B build --log-level=WARNING -DCMAKE_UNITY_BUILD=ON \
+    -DCONFORM_TESTS=ON >&2
+  cmake --build build --parallel "$(nproc)" --target "$@" >&2
+}
+
+case ${1:-} in
+  speed)
+    build_targets bench-throughput
+    build/bench-throughput --benchmark_min_time=2 "${@:2}"
+    ;;
+  soak)
+    build_targets bench-soak
+    build/bench-soak "${2:-5000000}" "${3:-1}"
+    ;;
+  sanitizers)
+    scripts/libfuzzer.sh "${2:-1200}" "${3:-1}"
+    ;;
+  faults)
+    build_targets bench-fault-search
+    build/bench-fault-search "${2:-10}" 30 torch "${@:3}"
+    ;;
+  faults-libfuzzer)
+    build_targets conform-diff
+    cmake --preset fuzz --log-level=WARNING >&2
+    cmake --build --preset fuzz --target fuzz-differential >&2
+    python3 benchmarks/libfuzzer_search.py --seeds "${2:-10}" "${@:3}"
+    ;;
+  paddle-model)
+    build_targets bench-paddle-model
+    scripts/setup.sh paddle >&2
+    build/bench-paddle-model .envs/paddle/bin/python "${2:-2000}" out/paddle-model "${3:-1}"
+    ;;
+  *)
+    sed -n 's/^#   /usage: /p' scripts/benchmark.sh >&2
+    exit 2
+    ;;
+esac
