@@ -1,63 +1,46 @@
 #include <algorithm>
-#include <array>
 
 #include "engine/compiler/passes.h"
 #include "engine/compiler/passes/replacements.h"
+#include "engine/ops/families/copies.h"
+#include "engine/ops/pointwise.h"
 
 namespace conform {
 namespace {
 
-// An op that gives the elements of one operand, if the result has that operand's dtype and shape.
-struct Identity {
-  std::string_view op;
-  int source = 0;   // The parameter whose elements it gives,
-  int scalar = -1;  // provided that this parameter, if any,
-  int neutral = 0;  // is this number.
-};
-constexpr auto kIdentities = std::to_array<Identity>({
-    {"clone"},
-    {"contiguous"},
-    {"to"},
-    {"repeat"},
-    {"copy_", 1},
-    {"setitem", 2},
-    {"add", 0, 1, 0},
-    {"sub", 0, 1, 0},
-    {"mul", 0, 1, 1},
-    {"pow", 0, 1, 1},
-});
-
-bool is_number(const Arg& arg, int number) {
-  return arg.is(Arg::Kind::Float) ? arg.real == number : arg.is_scalar() && arg.integer == number;
+// `x * 1`, `x + 0`. A further argument, such as `alpha`, might scale or break it.
+bool is_neutral(const Statement& statement, DType dtype) {
+  const Formula* formula = statement.op->formula.get();
+  // A complex infinity times one is NaN.
+  if (formula == nullptr || !formula->identity || is_complex(dtype)) return false;
+  const std::vector<Arg>& args = statement.args;
+  return args[1].is_scalar() && Call::scalar_value(args[1]) == *formula->identity &&
+         std::all_of(args.begin() + 2, args.end(), [](const Arg& arg) { return arg.is(Arg::Kind::Absent); });
 }
 
-// A list may reorder elements, as in `x[[1, 0]] = y`, and a further scalar may scale them.
-bool has_side_arguments(const Statement& statement, const Identity& identity) {
-  for (int i = 1; i < static_cast<int>(statement.args.size()); ++i) {
-    const Arg& arg = statement.args[i];
-    if (i == identity.source || i == identity.scalar) continue;
-    const auto selects = [](const Arg& item) { return item.is(Arg::Kind::List) || item.is(Arg::Kind::Name); };
-    if (arg.is_scalar() || std::any_of(arg.items.begin(), arg.items.end(), selects)) return true;
-  }
-  return false;
+// `x.copy_(y)`, `x[:] = y`. An index may reorder elements, as in `x[[1, 0]] = y`.
+bool is_assignment(const Statement& statement) {
+  const auto selects = [](const Arg& item) { return item.is(Arg::Kind::List) || item.is(Arg::Kind::Name); };
+  return statement.op->has(kOverwrites) && std::ranges::none_of(statement.args, [&](const Arg& arg) {
+           return std::ranges::any_of(arg.items, selects);
+         });
 }
 
-// The tensor whose elements the node merely copies, if there is one.
+// The tensor whose elements the node gives, if its result has that tensor's dtype and shape.
 const Ref* copied(const Node& node) {
   if (node.kind == Node::Kind::Copy) return &node.operands[0].ref;
   if (node.stages.size() != 1 || node.results.size() != 1) return nullptr;
-  const Statement& statement = *node.stages[0];
-  const auto* identity = std::ranges::find(kIdentities, statement.op->name, &Identity::op);
-  if (identity == kIdentities.end() || has_side_arguments(statement, *identity)) return nullptr;
-  const Arg& source = statement.args[identity->source];
-  if (!source.is(Arg::Kind::Name)) return nullptr;
-  const Operand& operand = *std::ranges::find(node.operands, source.name(), &Operand::name);
-  if (identity->scalar >= 0) {
-    // A complex infinity times one is NaN.
-    if (is_complex(operand.ref.layout.dtype)) return nullptr;
-    if (!is_number(statement.args[identity->scalar], identity->neutral)) return nullptr;
+  const Ref* source = nullptr;
+  for (const Operand& operand : node.operands) {
+    if (!operand.reads()) continue;
+    if (source != nullptr) return nullptr;
+    source = &operand.ref;
   }
-  return operand.reads() ? &operand.ref : nullptr;
+  if (source == nullptr) return nullptr;
+  const Statement& statement = *node.stages[0];
+  const bool copies =
+      merely_copies(*statement.op) || is_assignment(statement) || is_neutral(statement, source->layout.dtype);
+  return copies ? source : nullptr;
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "engine/ops/families/copies.h"
+
 #include "engine/ops/draw.h"
 #include "engine/ops/exactness.h"
 #include "engine/ops/families/families.h"
@@ -99,6 +101,8 @@ void increment(Call& call) {
 }
 
 }  // namespace
+
+bool merely_copies(const Op& op) { return op.kernel == copy; }
 
 std::vector<Op> copy_ops() {
   return {
