@@ -18,6 +18,8 @@ constexpr auto kSymbols = std::to_array<std::string_view>(
      "<<", ">>", "==", "!=", "<=", ">=", "+=",  "-=", "*=",  "/=",  "%=",  "&=",  "|=", "^=",
      "@=", "=",  "+",  "-",  "*",  "/",  "%",   "&",  "|",   "^",   "@",   "<",   ">",  "~"});
 
+constexpr std::string_view kNoBreakSpace = "\u00a0";  // Comes with code copied from a web page.
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word_part(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
@@ -43,6 +45,9 @@ std::size_t number_length(std::string_view text) {
   }
   if ((rest[0] & 0x80) != 0) {
     throw CaseError(fmt::format("found a character that is not ASCII at column {}: {}", column, quote(rest)));
+  }
+  if (rest[0] < ' ' || rest[0] == 0x7F) {
+    throw CaseError(fmt::format("found the control character {:#04x} at column {}", int{rest[0]}, column));
   }
   throw CaseError(fmt::format("unexpected {} at column {}{}", quote(rest.substr(0, 1)), column,
                               rest[0] == ';' ? "; a line holds one statement" : ""));
@@ -72,6 +77,8 @@ std::vector<Token> tokenize(std::string_view line) {
   while ((at = line.find_first_not_of(" \t\r\n", at)) != std::string_view::npos) {
     if (line[at] == '#') {
       at = line.find_first_of("\r\n", at);
+    } else if (line.substr(at).starts_with(kNoBreakSpace)) {
+      at += kNoBreakSpace.size();
     } else {
       tokens.push_back(first_token(line.substr(at), at + 1));
       at += tokens.back().text.size();

@@ -71,6 +71,7 @@ TEST(Line, ReadsWhatPeopleType) {
   for (const auto& [typed, clean] : LinePairs{
            {"  y=x.add( 1 , )\t# one more\r\n", "y = x.add(1)"},
            {"y = torch.add(x, +1.)", "y = add(x, 1.0)"},
+           {"y\u00a0=\u00a0-x", "y = -x"},
            {"y = x.to(torch.long)", "y = x.to(int64)"},
            {"y = torch.nn.functional.pad(x, [1, 1])", "y = pad(x, [1, 1])"},
            {"(v, i) = x.sort(0)", "v, i = x.sort(0)"},
@@ -119,6 +120,7 @@ TEST(Line, NamesTheCauseOfAnError) {
            {"y = x[a:]", "of a slice are integers"},
            {"y = x.to('cpu')", "found a string at column 10"},
            {"y = x \u2212 1", "not ASCII at column 7"},
+           {"\x1b[1my = -x", "control character 0x1b at column 1"},
            {"y = x + 0x10", "'0x10' is not a decimal number"},
            {"y = x + 9223372036854775808", "doesn't fit int64"},
            {"y = x + 1e999", "doesn't fit float64"},
