@@ -62,7 +62,7 @@ def test_a_finding_stays_new_until_it_is_accepted(conform, conform_json, tmp_pat
     links = re.findall(r'href="([^#"]+)"', (out / "index.html").read_text())
     assert len(links) == 2 * len(findings)
     assert all((out / link).is_file() for link in links)
-    assert [line["status"] for line in conform_json(out, status=1)] == ["new"] * len(findings)
+    assert [line["status"] for line in conform_json(out / "findings", status=1)] == ["new"] * len(findings)
 
     conform("accept", *findings, "--corpus", corpus, "--issue", "https://example.org/1", status=0)
     assert sorted(files_in(corpus)) == sorted(f"{finding.name}.json" for finding in findings)
