@@ -28,11 +28,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 include_directories(${PROJECT_SOURCE_DIR})
 
 add_subdirectory(engine)
-foreach(folder oracle reports fuzz cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(oracle)
+add_subdirectory(reports)
+add_subdirectory(fuzz)
+add_subdirectory(cli)
 
 if(CONFORM_TESTS)
   enable_testing()

@@ -2,8 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS tensor/*.cpp program/*.cpp ops/*.cpp ops/*/*
 add_library(conform_engine STATIC ${sources})
 target_link_libraries(conform_engine PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE Eigen3::Eigen)
 
-foreach(folder compiler targets)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+# Each family gives its own meaning to short names such as `torch` and `kAll`.
+file(GLOB families ops/families/*.cpp)
+set_source_files_properties(${families} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(compiler)
+add_subdirectory(targets)
