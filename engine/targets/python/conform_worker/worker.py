@@ -36,9 +36,8 @@ def loaded(source: str, name: str, on_disk: bool) -> Iterator[ModuleType]:
         yield module
     finally:
         del sys.modules[name]
-        if on_disk:
-            linecache.cache.pop(str(path), None)
-            path.unlink()
+        # The file stays until the worker ends: Paddle quotes it in the errors of a later, equal source.
+        linecache.cache.pop(str(path), None)
 
 
 def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
