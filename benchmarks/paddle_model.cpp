@@ -1,21 +1,27 @@
 // How often `builtin` with the three Paddle faults predicts what Paddle's to_static does. Each program that
-// it gets wrong is saved as a case: a flaw in the model, or a Paddle bug that the model doesn't know.
+// it gets wrong is reduced, shown and saved: a flaw in the model, or a Paddle bug that the model doesn't
+// know. Exits 1 under 95%.
 
+#include <cstdio>
 #include <filesystem>
-#include <fstream>
 
 #include "benchmarks/arguments.h"
 #include "engine/program/case_file.h"
+#include "engine/program/files.h"
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/comparison.h"
+#include "oracle/reducer.h"
+#include "reports/terminal.h"
 
 namespace conform {
 namespace {
 
-// Both raise, or both return and the oracle can't tell the two apart.
-bool predicts(const Observation& model, const Judgement& real) {
-  const Observation& actual = real.execution.compiled;
+constexpr double kGoalPercent = 95;
+constexpr std::uint64_t kMostReduced = 100;
+
+// Both raise, or both return and no tensor or alias tells the two apart.
+bool predicts(const Observation& model, const Observation& actual) {
   if (!model.returned() || !actual.returned()) return model.end == actual.end;
   // The reference's account of rounding is about other values, so floats get the default tolerance.
   for (int tensor = 0; tensor < tensor_count(model); ++tensor) {
@@ -29,20 +35,51 @@ bool predicts(const Observation& model, const Judgement& real) {
   return model.aliases == actual.aliases;
 }
 
+// Paddle with the model's prediction in place of its eager run, so that the reducer keeps a miss.
+class AgainstModel final : public Target {
+ public:
+  AgainstModel(Target& paddle, Target& model) : paddle_(paddle), model_(model) {}
+  const TargetInfo& info() const override { return paddle_.info(); }
+  Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
+    Execution execution = paddle_.run(program, reference, options);
+    execution.eager = model_.run(program, reference, {}).compiled;
+    return execution;
+  }
+
+ private:
+  Target& paddle_;
+  Target& model_;
+};
+
+void report_miss(Case program, AgainstModel& target, bool reduces, const std::filesystem::path& path) {
+  Judgement miss = judge(program, target);
+  if (reduces && miss.verdict == Verdict::Diverge) {
+    Reduction reduction = reduce(program, miss, target, {.confirm = false});
+    program = std::move(reduction.program);
+    miss = std::move(reduction.judgement);
+  }
+  write_file(path, print_case(program));
+  if (!reduces) return;
+  fmt::print("{}\n{}the model:\n{}to_static:\n{}\n", path.string(), describe(program),
+             describe(program, miss.execution.eager), describe(program, miss.execution.compiled));
+  std::fflush(stdout);
+}
+
 int run(const Arguments& arguments) {
   const std::uint64_t wanted = whole_number(arguments[1]);
+  if (wanted == 0) throw std::invalid_argument("it takes at least one program");
   const std::filesystem::path out = arguments[2];
   const std::uint64_t seed = arguments.size() > 3 ? whole_number(arguments[3]) : 1;
-  std::filesystem::create_directories(out);
 
   const auto paddle = start_target({.name = "paddle", .python = arguments[0]});
   const auto model =
       make_builtin({.dialect = Dialect::Paddle, .faults = {"drop-inplace", "stale-view", "accept-illegal"}});
+  AgainstModel against_model(*paddle, *model);
   Generator generator({.dialect = Dialect::Paddle});
   std::uint64_t index = 0;
   std::uint64_t compared = 0;
   std::uint64_t agreeing = 0;
-  std::uint64_t predicted = 0;
+  std::uint64_t misses = 0;
   for (; compared < wanted; ++index) {
     Choices choices(seed, index);
     const auto [program, reference] = generator.generate(choices);
@@ -52,23 +89,17 @@ int run(const Arguments& arguments) {
     if (real.verdict != Verdict::Agree && real.verdict != Verdict::Diverge) continue;
     ++compared;
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
-    if (predicts(model->run(program, reference, {}).compiled, real)) {
-      ++predicted;
-    } else {
-      std::ofstream file(out / fmt::format("miss-{}-{}.json", seed, index));
-      file.exceptions(std::ios::failbit | std::ios::badbit);
-      file << print_case(program) << std::flush;
-    }
+    if (predicts(model->run(program, reference, {}).compiled, real.execution.compiled)) continue;
+    report_miss(program, against_model, ++misses <= kMostReduced, out / fmt::format("{}-{}.json", seed, index));
   }
   const auto percent = [&](std::uint64_t count) {
     return 100.0 * static_cast<double>(count) / static_cast<double>(compared);
   };
-  fmt::print("{}: {} programs generated, {} of them refused or unsupported\n", paddle->info().version, index,
-             index - compared);
-  fmt::print("the model predicts static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n", predicted,
-             compared, percent(predicted), agreeing, percent(agreeing));
-  fmt::print("the misses are in {}\n", out.string());
-  return 0;
+  fmt::print("{}, seed {}: {} programs generated, {} of them refused or unsupported\n", paddle->info().version,
+             seed, index, index - compared);
+  fmt::print("the model predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
+             compared - misses, compared, percent(compared - misses), agreeing, percent(agreeing));
+  return percent(compared - misses) >= kGoalPercent ? 0 : 1;
 }
 
 }  // namespace
