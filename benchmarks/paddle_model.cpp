@@ -87,6 +87,7 @@ int run(const Arguments& arguments) {
     if (real.verdict == Verdict::Error)
       throw std::runtime_error(fmt::format("program {}: {}", index, real.rule));
     if (real.verdict != Verdict::Agree && real.verdict != Verdict::Diverge) continue;
+    if (real.execution.compiled.end == Observation::End::NotRun) continue;  // Eager mode died first.
     ++compared;
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
     if (predicts(model->run(program, reference, {}).compiled, real.execution.compiled)) continue;
@@ -95,7 +96,7 @@ int run(const Arguments& arguments) {
   const auto percent = [&](std::uint64_t count) {
     return 100.0 * static_cast<double>(count) / static_cast<double>(compared);
   };
-  fmt::print("{}, seed {}: {} programs generated, {} of them refused or unsupported\n", paddle->info().version,
+  fmt::print("{}, seed {}: {} programs generated, {} of them refused, unsupported or fatal to eager mode\n", paddle->info().version,
              seed, index, index - compared);
   fmt::print("the model predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
              compared - misses, compared, percent(compared - misses), agreeing, percent(agreeing));

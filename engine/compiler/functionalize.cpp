@@ -15,6 +15,12 @@ namespace {
 
 using Through = Ref::Through;
 
+// The views that Paddle's to_static doesn't copy, since it needs no op for them: `x.detach()`, `x[:]`.
+bool is_whole_view(const Statement& statement, const Layout& operand, const Layout& view, Dialect dialect) {
+  if (dialect != Dialect::Paddle || view != operand) return false;
+  return statement.spelling == Spelling::Subscript || (statement.op->paddle.quirks & kCheckedView) == 0;
+}
+
 // Follows the program's Python objects. Each is a layout in a root, and each root has a latest value.
 class Functionalizer final : private Operands {
  public:
@@ -125,13 +131,14 @@ class Functionalizer final : private Operands {
   // The statement with its result in new memory, if the op has such a form.
   const Statement* out_of_place(const Statement& statement) {
     const Calls plain = statement.op->in(graph_.dialect).calls & (kCalled | kOperator);
-    if (statement.form != Form::InPlace || plain == 0) return nullptr;
-    Statement& copy = *graph_.rewritten.emplace_back(std::make_unique<Statement>(statement));
-    copy.form = Form::Plain;
-    if ((call_of(copy.form, copy.spelling) & plain) == 0) {
-      copy.spelling = (plain & kMethod) != 0 ? Spelling::Method : Spelling::Function;
+    if (statement.form == Form::Plain || plain == 0) return nullptr;
+    Statement& twin = *graph_.rewritten.emplace_back(std::make_unique<Statement>(statement));
+    twin.form = Form::Plain;
+    twin.out = kNoName;
+    if ((call_of(twin.form, twin.spelling) & plain) == 0) {
+      twin.spelling = (plain & kMethod) != 0 ? Spelling::Method : Spelling::Function;
     }
-    return &copy;
+    return &twin;
   }
 
   // Fills in `outcome_`, and gives the statement to compile, which only a planted fault changes.
@@ -164,7 +171,7 @@ class Functionalizer final : private Operands {
       node = start_node(statement, false);
 
     made_.clear();
-    for (const Effect& effect : outcome_.effects) made_.push_back(lower(effect, node));
+    for (const Effect& effect : outcome_.effects) made_.push_back(lower(statement, effect, node));
     if (!node.results.empty()) graph_.nodes.push_back(std::move(node));
 
     if (outcome_.rebinds != kNoName) scope_[outcome_.rebinds] = made_.at(0);
@@ -172,7 +179,7 @@ class Functionalizer final : private Operands {
   }
 
   // Gives the effect's object.
-  int lower(const Effect& effect, Node& node) {
+  int lower(const Statement& statement, const Effect& effect, Node& node) {
     const int target = effect.tensor == kNoName ? -1 : scope_[effect.tensor];
     switch (effect.kind) {
       case Effect::Kind::Fresh: {
@@ -180,6 +187,10 @@ class Functionalizer final : private Operands {
         return add_object(layout, define(layout, node), Through::Itself);
       }
       case Effect::Kind::View:
+        if (faults_.has(Fault::StaleView) &&
+            !is_whole_view(statement, objects_[target].info.layout, effect.layout, graph_.dialect)) {
+          return copy(target, effect.layout);
+        }
         return view(target, effect.layout);
       case Effect::Kind::Same:
         return faults_.has(Fault::SplitIdentity) ? view(target, Layout(objects_[target].info.layout))
@@ -215,16 +226,17 @@ class Functionalizer final : private Operands {
     return root;
   }
 
+  int copy(int of, const Layout& layout) {
+    Node node{.kind = Node::Kind::Copy, .operands = {{.ref = {latest_[objects_[of].info.memory], layout}}}};
+    const Layout dense = contiguous_layout(layout.dtype, layout.shape);
+    const int object = add_object(dense, define(dense, node), Through::Itself);
+    graph_.nodes.push_back(std::move(node));
+    return object;
+  }
+
   int view(int of, const Layout& layout) {
     const Object& base = objects_[of];
     const int root = base.info.memory;
-    if (faults_.has(Fault::StaleView)) {
-      Node copy{.kind = Node::Kind::Copy, .operands = {{.ref = {latest_[root], layout}}}};
-      const Layout dense = contiguous_layout(layout.dtype, layout.shape);
-      const int object = add_object(dense, define(dense, copy), Through::Itself);
-      graph_.nodes.push_back(std::move(copy));
-      return object;
-    }
     const bool retyped = base.through == Through::DTypeView || base.info.layout.dtype != layout.dtype;
     return add_object(layout, root, retyped ? Through::DTypeView : Through::View);
   }

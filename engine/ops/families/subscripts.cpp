@@ -288,7 +288,7 @@ std::vector<Op> subscript_ops() {
        .draw = draw_index_put,
        .torch = {kCalled | kBothInPlace},
        .paddle =
-           {kCalled | kBothInPlace, kPaddleMoves, {}, kNeedsElements, "(x, indices, value, accumulate)"}},
+           {kCalled | kBothInPlace, kPaddleMoves, {}, kWritesInStatic | kNeedsElements, "(x, indices, value, accumulate)"}},
   };
 }
 
