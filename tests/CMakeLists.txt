@@ -24,3 +24,9 @@ conform_test(engine/targets conform_targets)
 conform_test(oracle conform_targets conform_oracle conform_generator)
 conform_test(reports conform_reports)
 conform_test(fuzz conform_fuzz)
+
+# This one needs the frameworks, so tests/conformance/test_eager.py runs it.
+add_executable(eager_conformance conformance/eager_conformance.cpp)
+target_link_libraries(eager_conformance PRIVATE conform_generator conform_reports GTest::gtest_main)
+target_compile_options(eager_conformance PRIVATE -O0)
+add_dependencies(tests eager_conformance)

@@ -105,6 +105,11 @@ Effect& Call::give_view(const Layout& layout) {
 
 void Call::give_same() { give_view(layout()).kind = Effect::Kind::Same; }
 
+void Call::give_part(const Layout& part) {
+  if (paddle() && !in_place() && same_elements(part, layout())) return give_same();
+  give_view(part);
+}
+
 void Call::jitter(Array& value) const {
   if (is_integral(value.dtype)) return;
   const double unit = epsilon(paddle() && value.dtype == DType::Float64 ? DType::Float32 : value.dtype);

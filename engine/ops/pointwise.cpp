@@ -218,7 +218,10 @@ Array apply_formula(Call& call, const Formula& formula, Args args) {
   DType dtype = promoted_dtype(call, formula, args);
   if (formula.check != nullptr) formula.check(call, dtype);
   call.require_dtype(dtype);
-  if (formula.result == Result::Floating && is_integral(dtype)) dtype = DType::Float32;
+  if (formula.result == Result::Floating && is_integral(dtype)) {
+    if (call.paddle() && call.statement().form == Form::Out) not_modelled("out= for integers, which Paddle leaves unwritten,");
+    dtype = DType::Float32;
+  }
 
   Dims shape;
   for (int i = 0; i < std::ssize(args); ++i) {
@@ -252,7 +255,7 @@ void draw_operands(Draw& draw) {
   const Formula& formula = *op.formula;
   const DType dtype = draw.self().dtype;
   const bool floats = formula.result == Result::Floating && is_integral(dtype);
-  if (!draw.needs(!draw.writes() || !(floats || (formula.result == Result::Real && is_complex(dtype)))))
+  if (!draw.needs(!(floats && draw.paddle() && statement.form == Form::Out)) || !draw.needs(!draw.writes() || !(floats || (formula.result == Result::Real && is_complex(dtype)))))
     return;
 
   const bool promotes = !formula.one_dtype && (!draw.paddle() || (op.paddle.quirks & kPromotes) != 0);

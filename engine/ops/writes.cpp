@@ -44,14 +44,14 @@ bool retypes(const Call& call) { return role_of(call.statement(), call.dialect()
 void make_write(const Call& call, Effect& effect, NameId destination, const Layout& region) {
   const bool out = call.statement().form == Form::Out;
   if (effect.value.shape != region.shape) {
-    if (out) not_modelled("resizing an out= tensor");
+    if (out || (call.paddle() && call.op().has(kFills))) not_modelled("a write that resizes its destination");
     reject(Precondition::Shape, "cannot write shape {} into a tensor of shape {}",
            to_string(effect.value.shape), to_string(region.shape));
   }
   effect.kind = Effect::Kind::Write;
   effect.tensor = destination;
   effect.layout = region;
-  if (call.paddle() && (out || (call.variant().quirks & kDenseWrites) != 0) && !is_contiguous(region)) {
+  if (call.paddle() && (out || (call.variant().quirks & kDenseWrites) != 0) && !has_contiguous_strides(region)) {
     not_modelled("Paddle's dense write into a strided tensor");
   }
 
@@ -123,7 +123,8 @@ void check_overlap(const Call& call, const Effect& effect, std::size_t index, Ou
         reject(Precondition::Aliasing, "an operand shares memory with the destination");
       }
     }
-    if (!(same && elementwise && aligned && effect.kind == Effect::Kind::Write)) {
+    if ((call.variant().quirks & kSeveralSteps) != 0) not_modelled("an operand that is the destination");
+if (!(same && elementwise && aligned && effect.kind == Effect::Kind::Write)) {
       throw Undefined("a source that partly overlaps the destination of the same op");
     }
     outcome.guesses_layout |=

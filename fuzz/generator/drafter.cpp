@@ -59,7 +59,7 @@ bool Drafter::suits(const Variable& variable) const {
       ((variant.quirks & kNeedsElements) != 0 && layout.numel() == 0))
     return false;
   if (!changes_subject()) return true;
-  if ((variant.quirks & kDenseWrites) != 0 && !is_contiguous(layout)) return false;
+  if ((variant.quirks & kDenseWrites) != 0 && !has_contiguous_strides(layout)) return false;
   return !is_declined(variable.name) && (role_ == Role::Metadata || !self_overlaps(layout));
 }
 

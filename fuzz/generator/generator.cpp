@@ -72,7 +72,11 @@ struct Generator::State {
   }
 
   std::optional<Generated> attempt(Choices& choices) {
-    space.reset(draw_policy(choices, options.dialect, options.statements));
+    Policy policy = draw_policy(choices, options.dialect, options.statements);
+    policy.dtype = options.dtype.value_or(policy.dtype);
+    policy.daring = policy.daring || menu.is_restricted();
+    policy.data_dependent = policy.data_dependent || menu.is_restricted();
+    space.reset(policy);
     const bool illegal = choices.percent(options.illegal_percent);
     add_first_arguments(choices);
     add_statements(choices, space.policy().statements - (illegal ? 1 : 0));

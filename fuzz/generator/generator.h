@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct GeneratorOptions {
   int statements = 0;            // Exactly this many, where it can; 0 draws from 1 to 30.
   int illegal_percent = 10;      // Programs that end in a statement that breaks a precondition.
   std::vector<std::string> ops;  // If not empty, only these ops, and views to vary their operands.
+  std::optional<DType> dtype;    // Of most tensors; otherwise each program draws its own.
 };
 
 struct Generated {

@@ -66,6 +66,10 @@ void draw_power(Draw& draw) {
                      : Arg::of_int(draw.no_op() ? 1 : draw.below(4)));
 }
 
+void check_weight(const Call& call, DType /*dtype*/) {
+  if (call.paddle() && call.arg(2).is_scalar() && !call.arg(2).is(Arg::Kind::Float)) not_modelled("a weight that is no float");
+}
+
 // NaN wins, unless `Skip`.
 template <bool Largest, bool Skip = false>
 Formula extremum() {
@@ -78,7 +82,10 @@ Formula extremum() {
       {.exactness = Picks});
 }
 
-void check_bounds(const Call& call, DType /*dtype*/) {
+void check_bounds(const Call& call, DType dtype) {
+  if (call.paddle() && call.in_place() && is_integral(dtype) && !(call.given(1) && call.given(2))) {
+    not_modelled("an open bound in place, which Paddle overflows for integers,");
+  }
   if (!call.given(1) && !call.given(2)) {
     if (call.paddle()) not_modelled("a call without bounds");
     reject(Precondition::Shape, "needs min or max");
@@ -144,8 +151,8 @@ std::vector<Op> sums_and_products() {
       pointwise({.name = "lerp",
                  .signature = "Tensor input, Tensor end, Operand weight",
                  .torch = {kEveryForm, kFloats, kBool | kInts},
-                 .paddle = {kCalled | kInPlace, kWideFloats, {}, 0, "lerp(x, y, weight)"}},
-                {.real = [](const double* x) { return x[0] + x[2] * (x[1] - x[0]); }, .one_dtype = true}),
+                 .paddle = {kCalled | kInPlace, kWideFloats, {}, kNeedsRank, "lerp(x, y, weight)"}},
+                {.real = [](const double* x) { return x[0] + x[2] * (x[1] - x[0]); }, .one_dtype = true, .check = check_weight}),
       pointwise({.name = "scale",
                  .signature = "Tensor input, Scalar scale=1, Scalar bias=0",
                  .paddle = {kCalled | kInPlace, kWide, {}, 0, "scale(x, scale, bias)"}},

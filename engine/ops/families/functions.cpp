@@ -112,8 +112,7 @@ std::vector<Op> function_ops() {
               .paddle = {kCalled, kWideFloats, {}, 0, "(x, y)"}},
              [](Reals x) { return std::atan2(x[0], x[1]); }),
       of_two({.name = "hypot",
-              .torch = strictly(kEveryForm, kFloats),
-              .paddle = {kNoOut, kWideFloats, {}, 0, "(x, y)"}},
+              .torch = strictly(kEveryForm, kFloats), .paddle = {kNoOut, kWideFloats, {}, kSeveralSteps, "(x, y)"}},
              [](Reals x) { return std::hypot(x[0], x[1]); }),
       of_two(
           {.name = "ldexp", .torch = {kAll, kWideFloats}, .paddle = {kNoOut, kWideFloats, {}, 0, "(x, y)"}},

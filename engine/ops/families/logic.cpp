@@ -47,7 +47,14 @@ Op test(std::string_view name, Calls torch, const Formula& formula) {
                    formula);
 }
 
-Op bitwise(std::string_view name, std::string_view symbol, const Formula& formula) {
+void check_bitwise(const Call& call, DType /*dtype*/) {
+  if (call.paddle() && call.statement().spelling == Spelling::Operator && (call.arg(0).is_scalar() || call.arg(1).is_scalar())) {
+    not_modelled("a scalar operand");
+  }
+}
+
+Op bitwise(std::string_view name, std::string_view symbol, Formula formula) {
+  formula.check = check_bitwise;
   return pointwise(
       {.name = name,
        .signature = kBinary,

@@ -52,8 +52,8 @@ using Reshape = Dims (*)(const Call&);
 template <Reshape Shape>
 void view_if_possible(Call& call) {
   // In place, Paddle copies whatever is not contiguous.
-  if (call.in_place() && !is_contiguous(call.layout())) return;
-  if (const std::optional<Layout> view = reshaped(call.layout(), Shape(call))) call.give_view(*view);
+  if (call.in_place() && !has_contiguous_strides(call.layout())) return;
+  if (const std::optional<Layout> view = reshaped(call.layout(), Shape(call))) call.give_part(*view);
 }
 
 template <Reshape Shape>
@@ -96,7 +96,7 @@ Dims factor(Draw& draw, std::int64_t count) {
 Dims draw_new_shape(Draw& draw) {
   const Dims shape = draw.no_op() ? draw.shape() : factor(draw, draw.self().numel());
   if (draw.statement().op->role == Role::View) draw.needs(reshaped(draw.self(), shape).has_value());
-  if (draw.writes()) draw.needs(is_contiguous(draw.self()));
+  if (draw.writes()) draw.needs(has_contiguous_strides(draw.self()));
   return shape;
 }
 
@@ -109,7 +109,7 @@ void draw_reshape(Draw& draw) {
 void draw_reshape_as(Draw& draw) { draw.set(1, draw.tensor(draw.self().dtype, draw_new_shape(draw))); }
 
 void draw_flatten(Draw& draw) {
-  if (draw.writes()) draw.needs(is_contiguous(draw.self()));
+  if (draw.writes()) draw.needs(has_contiguous_strides(draw.self()));
   if (draw.rank() == 0 || draw.percent(50)) return;
   const int first = draw.dim(1);
   draw.set(2, draw.between(first, draw.rank() - 1));
@@ -163,8 +163,7 @@ void view_dtype(Call& call) {
   if (!is_modelled_view(call.layout(), dtype, call.paddle())) not_modelled("a dtype view of this layout");
   const std::optional<Layout> view = reinterpreted(call.layout(), dtype);
   if (!view)
-    reject(Precondition::Shape, "the last dimension holds no whole, aligned {} elements", to_string(dtype));
-  call.give_view(*view);
+    reject(Precondition::Shape, "the last dimension holds no whole, aligned {} elements", to_string(dtype)); call.give_part(*view);
 }
 
 void draw_dtype_view(Draw& draw) {
@@ -188,7 +187,7 @@ void resize(Call& call) {
   check_shape(result.shape);
   result.offset = layout.offset;
   if (result.shape == layout.shape) result = layout;
-  if (result.numel() > layout.numel() && call.paddle()) not_modelled("growing a tensor");
+  if (call.paddle() && (result.numel() > layout.numel() || !has_contiguous_strides(layout))) not_modelled("growing a tensor, or resizing a strided one,");
   const TensorInfo& info = call.info(call.arg(0));
   if (!is_contiguous(layout) ||
       (result.numel() > layout.numel() && byte_span(layout).second != info.memory_bytes)) {
@@ -220,7 +219,7 @@ std::vector<Op> reshape_ops() {
        .view = view_or_reject<given_shape>,
        .draw = draw_reshape,
        .torch = {kMethod},
-       .paddle = {kCalled, kPaddleViews, {}, kNeedsElements, "(x, shape_or_dtype)"}},
+       .paddle = {kCalled, kPaddleViews, {}, kNeedsRank | kNeedsElements, "(x, shape_or_dtype)"}},
       {.name = "view",
        .signature = "Tensor input, DType dtype",
        .role = Role::View,
@@ -236,7 +235,7 @@ std::vector<Op> reshape_ops() {
        .view = view_or_reject<other_shape>,
        .draw = draw_reshape_as,
        .torch = {kMethod},
-       .paddle = {kCalled, kPaddleViews, {}, kNeedsElements, "(x, other)"}},
+       .paddle = {kCalled, kPaddleViews, {}, kNeedsRank | kNeedsElements, "(x, other)"}},
       {.name = "reshape",
        .signature = "Tensor input, Ints shape",
        .role = Role::MaybeView,
@@ -269,8 +268,7 @@ std::vector<Op> reshape_ops() {
        .traits = kSeesLayout,
        .view = ravel,
        .kernel = copy_reshaped<flat_shape>,
-       .torch = {kCalled},
-       .paddle = {kCalled, kPaddleViews, {}, kChecked}},
+       .torch = {kCalled}, .paddle = {kCalled, kPaddleViews, {}, kChecked | kNeedsRank}},
       {.name = "unflatten",
        .signature = "Tensor input, Dim dim, Ints sizes",
        .role = Role::View,

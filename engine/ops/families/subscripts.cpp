@@ -130,7 +130,7 @@ Positions advanced_positions(Call& call, Items items) {
 void basic_view(Call& call) {
   const Items items = call.arg(1).items;
   if (std::ranges::none_of(items, is_advanced))
-    call.give_view(apply_basic(call, call.layout(), items).layout);
+    call.give_part(apply_basic(call, call.layout(), items).layout);
 }
 
 // An assigned value may have spare leading dimensions of size 1.

@@ -46,7 +46,8 @@ void reverse_dims(Call& call) {
 
 void permute(Call& call) {
   const int rank = call.layout().rank();
-  if (call.ints(1).size() != rank)
+  if (call.ints(1).size() != rank && call.paddle()) not_modelled("a partial order");
+if (call.ints(1).size() != rank)
     reject(Precondition::Shape, "orders {} dimensions of {}", call.ints(1).size(), rank);
   call.give_view(permuted(call.layout(), distinct_dims(call.ints(1), rank)));
 }
@@ -70,6 +71,7 @@ void movedim(Call& call) {
 }
 
 void narrow(Call& call) {
+ if (call.paddle() && call.layout().offset != 0) not_modelled("an operand with an offset, which Paddle loses,");
   const int dim = dim_of_ranked(call, 1);
   const std::int64_t size = call.layout().shape[dim];
   const std::int64_t start = call.integer(2) < 0 ? call.integer(2) + size : call.integer(2);
@@ -81,7 +83,7 @@ void narrow(Call& call) {
 }
 
 void draw_narrow(Draw& draw) {
-  if (!draw.needs_elements(1)) return;
+  if (!draw.needs_elements(1) || !draw.needs(!draw.paddle() || draw.self().offset == 0)) return;
   const std::int64_t size = draw.shape()[draw.dim(1)];
   const bool whole = draw.no_op();
   const std::int64_t start = whole ? 0 : draw.below(size);
@@ -90,6 +92,7 @@ void draw_narrow(Draw& draw) {
 }
 
 void unfold(Call& call) {
+ if (call.paddle() && call.integer(1) < -call.layout().rank()) not_modelled("a dimension out of range");
   const int dim = call.dim(1);
   const std::int64_t size = call.integer(2);
   const std::int64_t step = call.integer(3);
@@ -118,7 +121,8 @@ void expand_to(Call& call, Dims shape) {
   for (int i = std::max(lead, 0); i < shape.size(); ++i) {
     if (shape[i] == -1) shape[i] = layout.shape[i - lead];
   }
-  check_shape(shape);
+  if (call.paddle() && std::ranges::any_of(shape, [](std::int64_t size) { return size <= 0; })) not_modelled("a size below 1");
+check_shape(shape);
   call.give_view(broadcast_to(layout, shape));
 }
 void expand(Call& call) { expand_to(call, call.ints(1)); }
@@ -336,7 +340,7 @@ std::vector<Op> reorderings() {
                 {kCalled, kPaddleViews, {}, kCheckedView | kNeedsRank, "moveaxis(x, source, destination)"}}),
       view({.name = "detach",
             .signature = "Tensor input",
-            .view = [](Call& call) { call.give_view(call.layout()); },
+            .view = [](Call& call) { call.give_part(call.layout()); },
             .torch = {kCalled},
             .paddle = {kMethod, kPaddleViews}}),
   };

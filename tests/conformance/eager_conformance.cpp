@@ -1,0 +1,84 @@
+// Every record of the op table against a real framework's eager mode: values, dtypes, aliasing and raising,
+// for each dtype, on plain and strided operands, and with one precondition broken. CONFORM_PYTHON is the
+// interpreter, and CONFORM_ROUNDS multiplies the number of programs.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "fuzz/generator/generator.h"
+#include "oracle/verdict.h"
+#include "reports/terminal.h"
+
+namespace conform {
+namespace {
+
+std::string setting(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+template <Dialect In>
+class Eager : public testing::TestWithParam<const Op*> {
+ public:
+  static void SetUpTestSuite() {
+    target = start_target({.name = In == Dialect::Torch ? "torch-aot" : "paddle", .python = setting("CONFORM_PYTHON", "python3")});
+  }
+  static void TearDownTestSuite() { target.reset(); }
+
+  static std::vector<const Op*> records() {
+    std::vector<const Op*> ops;
+    for (const Op& op : op_table()) {
+      if (op.in(In).calls != 0) ops.push_back(&op);
+    }
+    return ops;
+  }
+
+ protected:
+  void check_record() {
+    const int rounds = std::stoi(setting("CONFORM_ROUNDS", "1"));
+    for (const DType dtype : kDTypes) {
+      if (GetParam()->in(In).dtypes.has(dtype)) check_programs({.statements = 2, .illegal_percent = 0, .dtype = dtype}, 4 * rounds);
+    }
+    check_programs({.statements = 3, .illegal_percent = 0}, 12 * rounds);
+    check_programs({.statements = 1, .illegal_percent = 100}, 12 * rounds);
+    EXPECT_GT(compared_, 0) << "no generated program has this op";
+  }
+
+ private:
+  void check_programs(GeneratorOptions options, int count) {
+    options.dialect = In;
+    options.ops = {std::string(GetParam()->name)};
+    Generator generator(options);
+    for (int tries = 20 * count; tries > 0 && count > 0 && gaps_ < 3; --tries) {
+      Choices choices(GetParam()->name.size(), programs_++);
+      const auto [program, reference] = generator.generate(choices);
+      if (std::ranges::count(program.body, GetParam(), &Statement::op) == 0) continue;
+      --count;
+      ++compared_;
+      const Judgement judgement = judge(program, reference, *target, {.run = {.eager_only = true}});
+      if (judgement.gap == Gap::None && judgement.verdict == Verdict::Agree) continue;
+      ++gaps_;
+      ADD_FAILURE() << headline(judgement) << ": " << judgement.reference_gap << "\n" << describe(program);
+    }
+  }
+
+  static inline std::unique_ptr<Target> target;
+  int programs_ = 0;
+  int compared_ = 0;
+  int gaps_ = 0;
+};
+
+std::string record_name(const testing::TestParamInfo<const Op*>& info) {
+  return std::string(info.param->name) + "_" + std::to_string(info.index);
+}
+
+using Torch = Eager<Dialect::Torch>;
+using Paddle = Eager<Dialect::Paddle>;
+TEST_P(Torch, AgreesWithTheEngine) { check_record(); }
+TEST_P(Paddle, AgreesWithTheEngine) { check_record(); }
+INSTANTIATE_TEST_SUITE_P(torch, Torch, testing::ValuesIn(Torch::records()), record_name);
+INSTANTIATE_TEST_SUITE_P(paddle, Paddle, testing::ValuesIn(Paddle::records()), record_name);
+
+}  // namespace
+}  // namespace conform
