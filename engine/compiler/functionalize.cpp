@@ -44,6 +44,7 @@ class Functionalizer final : private Operands {
       add_object(argument.layout, argument.root, Through::Itself);
       scope_[program_.args[i]] = argument.object;
     }
+    if (faults_.has(Fault::StaleView)) copy_strided_arguments();
     for (const Statement& statement : program_.body) {
       try {
         lower(statement);
@@ -232,6 +233,14 @@ class Functionalizer final : private Operands {
     const int object = add_object(dense, define(dense, node), Through::Itself);
     graph_.nodes.push_back(std::move(node));
     return object;
+  }
+
+  // An argument that is a view is copied too, unless its strides are the plain ones.
+  void copy_strided_arguments() {
+    for (const NameId name : program_.args) {
+      const Layout layout = info(name).layout;
+      if (layout.strides != contiguous_strides(layout.shape)) scope_[name] = copy(scope_[name], layout);
+    }
   }
 
   int view(int of, const Layout& layout) {
