@@ -64,7 +64,7 @@ inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static has no
 inline constexpr Quirks kCheckedView = 1U << 7;     // Paddle's to_static knows that it is a view.
 inline constexpr Quirks kTensorsOnly = 1U << 8;     // Called by name, it takes a scalar only as a 0-d tensor.
 inline constexpr Quirks kPromotes = 1U << 9;  // Paddle promotes its float tensors, and rejects other mixes.
-inline constexpr Quirks kSeveralSteps = 1U << 10;  // In place, it writes before it has read its operands.
+inline constexpr Quirks kSeveralSteps = 1U << 10;  // Eager composes it of other ops, with their checks.
 
 // An op in one framework.
 struct Variant {

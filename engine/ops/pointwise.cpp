@@ -31,8 +31,9 @@ void check_paddle_promotion(const Call& call, std::span<const Promotable> operan
       }
     } else if (operand.dtype != tensor->dtype) {
       const bool wide = kWide.has(operand.dtype) && kWide.has(tensor->dtype);
-      if (!wide || (call.variant().quirks & kPromotes) == 0 || operand.strength != tensor->strength ||
-          call.statement().form != Form::Plain) {
+      const bool scaled = call.statement().args.size() > 2 && call.statement().args[2].is_scalar();
+      if (!wide || scaled || (call.variant().quirks & kPromotes) == 0 ||
+          operand.strength != tensor->strength || call.statement().form != Form::Plain) {
         not_modelled("this mix of dtypes");
       }
     }
@@ -219,7 +220,8 @@ Array apply_formula(Call& call, const Formula& formula, Args args) {
   if (formula.check != nullptr) formula.check(call, dtype);
   call.require_dtype(dtype);
   if (formula.result == Result::Floating && is_integral(dtype)) {
-    if (call.paddle() && call.statement().form == Form::Out) not_modelled("out= for integers, which Paddle leaves unwritten,");
+    if (call.paddle() && call.statement().form == Form::Out)
+      not_modelled("out= for integers, which Paddle leaves unwritten,");
     dtype = DType::Float32;
   }
 
@@ -255,7 +257,8 @@ void draw_operands(Draw& draw) {
   const Formula& formula = *op.formula;
   const DType dtype = draw.self().dtype;
   const bool floats = formula.result == Result::Floating && is_integral(dtype);
-  if (!draw.needs(!(floats && draw.paddle() && statement.form == Form::Out)) || !draw.needs(!draw.writes() || !(floats || (formula.result == Result::Real && is_complex(dtype)))))
+  if (!draw.needs(!(floats && draw.paddle() && statement.form == Form::Out)) ||
+      !draw.needs(!draw.writes() || !(floats || (formula.result == Result::Real && is_complex(dtype)))))
     return;
 
   const bool promotes = !formula.one_dtype && (!draw.paddle() || (op.paddle.quirks & kPromotes) != 0);

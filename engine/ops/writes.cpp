@@ -51,7 +51,8 @@ void make_write(const Call& call, Effect& effect, NameId destination, const Layo
   effect.kind = Effect::Kind::Write;
   effect.tensor = destination;
   effect.layout = region;
-  if (call.paddle() && (out || (call.variant().quirks & kDenseWrites) != 0) && !has_contiguous_strides(region)) {
+  if (call.paddle() && (out || (call.variant().quirks & kDenseWrites) != 0) &&
+      !has_contiguous_strides(region)) {
     not_modelled("Paddle's dense write into a strided tensor");
   }
 
@@ -107,6 +108,7 @@ void check_overlap(const Call& call, const Effect& effect, std::size_t index, Ou
     if (effect.kind == Effect::Kind::Rebind && source.object == target.object) {
       reject(Precondition::Aliasing, "the destination is retyped before it is read as an operand");
     }
+    if ((call.variant().quirks & kSeveralSteps) != 0) not_modelled("an operand in the destination's memory");
     const bool same = same_elements(source.layout, region);
     if (checked && aligned) {
       const Seen seen =
@@ -123,8 +125,8 @@ void check_overlap(const Call& call, const Effect& effect, std::size_t index, Ou
         reject(Precondition::Aliasing, "an operand shares memory with the destination");
       }
     }
-    if ((call.variant().quirks & kSeveralSteps) != 0) not_modelled("an operand that is the destination");
-if (!(same && elementwise && aligned && effect.kind == Effect::Kind::Write)) {
+
+    if (!(same && elementwise && aligned && effect.kind == Effect::Kind::Write)) {
       throw Undefined("a source that partly overlaps the destination of the same op");
     }
     outcome.guesses_layout |=

@@ -22,7 +22,8 @@ template <Dialect In>
 class Eager : public testing::TestWithParam<const Op*> {
  public:
   static void SetUpTestSuite() {
-    target = start_target({.name = In == Dialect::Torch ? "torch-aot" : "paddle", .python = setting("CONFORM_PYTHON", "python3")});
+    target = start_target({.name = In == Dialect::Torch ? "torch-aot" : "paddle",
+                           .python = setting("CONFORM_PYTHON", "python3")});
   }
   static void TearDownTestSuite() { target.reset(); }
 
@@ -38,7 +39,8 @@ class Eager : public testing::TestWithParam<const Op*> {
   void check_record() {
     const int rounds = std::stoi(setting("CONFORM_ROUNDS", "1"));
     for (const DType dtype : kDTypes) {
-      if (GetParam()->in(In).dtypes.has(dtype)) check_programs({.statements = 2, .illegal_percent = 0, .dtype = dtype}, 4 * rounds);
+      if (GetParam()->in(In).dtypes.has(dtype))
+        check_programs({.statements = 2, .illegal_percent = 0, .dtype = dtype}, 4 * rounds);
     }
     check_programs({.statements = 3, .illegal_percent = 0}, 12 * rounds);
     check_programs({.statements = 1, .illegal_percent = 100}, 12 * rounds);

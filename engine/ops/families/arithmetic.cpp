@@ -67,7 +67,8 @@ void draw_power(Draw& draw) {
 }
 
 void check_weight(const Call& call, DType /*dtype*/) {
-  if (call.paddle() && call.arg(2).is_scalar() && !call.arg(2).is(Arg::Kind::Float)) not_modelled("a weight that is no float");
+  if (call.paddle() && call.arg(2).is_scalar() && !call.arg(2).is(Arg::Kind::Float))
+    not_modelled("a weight that is no float");
 }
 
 // NaN wins, unless `Skip`.
@@ -152,7 +153,9 @@ std::vector<Op> sums_and_products() {
                  .signature = "Tensor input, Tensor end, Operand weight",
                  .torch = {kEveryForm, kFloats, kBool | kInts},
                  .paddle = {kCalled | kInPlace, kWideFloats, {}, kNeedsRank, "lerp(x, y, weight)"}},
-                {.real = [](const double* x) { return x[0] + x[2] * (x[1] - x[0]); }, .one_dtype = true, .check = check_weight}),
+                {.real = [](const double* x) { return x[0] + x[2] * (x[1] - x[0]); },
+                 .one_dtype = true,
+                 .check = check_weight}),
       pointwise({.name = "scale",
                  .signature = "Tensor input, Scalar scale=1, Scalar bias=0",
                  .paddle = {kCalled | kInPlace, kWide, {}, 0, "scale(x, scale, bias)"}},

@@ -118,8 +118,9 @@ std::vector<Op> copy_ops() {
        .traits = kSeesLayout,
        .view =
            [](Call& call) {
-             if (call.paddle() && !has_contiguous_strides(call.layout())) not_modelled("a strided operand, which Paddle changes in place,");
-if (is_contiguous(call.layout())) call.give_same();
+             if (call.paddle() && !has_contiguous_strides(call.layout()))
+               not_modelled("a strided operand, which Paddle changes in place,");
+             if (is_contiguous(call.layout())) call.give_same();
            },
        .kernel = copy,
        .torch = {kMethod},

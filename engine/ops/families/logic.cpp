@@ -48,7 +48,8 @@ Op test(std::string_view name, Calls torch, const Formula& formula) {
 }
 
 void check_bitwise(const Call& call, DType /*dtype*/) {
-  if (call.paddle() && call.statement().spelling == Spelling::Operator && (call.arg(0).is_scalar() || call.arg(1).is_scalar())) {
+  if (call.paddle() && call.statement().spelling == Spelling::Operator &&
+      (call.arg(0).is_scalar() || call.arg(1).is_scalar())) {
     not_modelled("a scalar operand");
   }
 }

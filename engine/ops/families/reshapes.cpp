@@ -47,13 +47,22 @@ Dims unflattened_shape(const Call& call) {
   return shape;
 }
 
+// Paddle's Python returns the operand itself where the sizes are written out and are the old ones.
+void give_reshaped(Call& call, const Layout& view) {
+  const Arg& sizes = call.statement().args.back();
+  const bool written_out =
+      sizes.is(Arg::Kind::List) && std::ranges::count(sizes.items, -1, &Arg::integer) == 0;
+  if (written_out) return call.give_part(view);
+  call.give_view(view);
+}
+
 using Reshape = Dims (*)(const Call&);
 
 template <Reshape Shape>
 void view_if_possible(Call& call) {
   // In place, Paddle copies whatever is not contiguous.
   if (call.in_place() && !has_contiguous_strides(call.layout())) return;
-  if (const std::optional<Layout> view = reshaped(call.layout(), Shape(call))) call.give_part(*view);
+  if (const std::optional<Layout> view = reshaped(call.layout(), Shape(call))) give_reshaped(call, *view);
 }
 
 template <Reshape Shape>
@@ -75,6 +84,8 @@ void flatten(Call& call) {
   if (!call.paddle() && flattened_shape(call) == call.layout().shape) return call.give_same();
   view_if_possible<flattened_shape>(call);
 }
+
+void unflatten(Call& call) { view_if_possible<unflattened_shape>(call); }  // Cutting one dimension always is.
 
 void ravel(Call& call) {
   if (call.paddle() || is_contiguous(call.layout())) view_if_possible<flat_shape>(call);
@@ -153,7 +164,7 @@ std::optional<Layout> reinterpreted(Layout layout, DType dtype) {
 
 // Strides of dimensions of size 1 matter to a view of another width, and the engine doesn't track those.
 bool is_modelled_view(const Layout& layout, DType dtype, bool paddle) {
-  if (paddle && (layout.rank() == 0 || !is_contiguous(layout))) return false;
+  if (paddle && (layout.rank() == 0 || layout.offset != 0 || !is_contiguous(layout))) return false;
   return byte_size(dtype) == byte_size(layout.dtype) ||
          (layout.numel() > 0 && std::ranges::count(layout.shape, 1) == 0);
 }
@@ -163,7 +174,8 @@ void view_dtype(Call& call) {
   if (!is_modelled_view(call.layout(), dtype, call.paddle())) not_modelled("a dtype view of this layout");
   const std::optional<Layout> view = reinterpreted(call.layout(), dtype);
   if (!view)
-    reject(Precondition::Shape, "the last dimension holds no whole, aligned {} elements", to_string(dtype)); call.give_part(*view);
+    reject(Precondition::Shape, "the last dimension holds no whole, aligned {} elements", to_string(dtype));
+  call.give_part(*view);
 }
 
 void draw_dtype_view(Draw& draw) {
@@ -187,7 +199,9 @@ void resize(Call& call) {
   check_shape(result.shape);
   result.offset = layout.offset;
   if (result.shape == layout.shape) result = layout;
-  if (call.paddle() && (result.numel() > layout.numel() || !has_contiguous_strides(layout))) not_modelled("growing a tensor, or resizing a strided one,");
+  if (call.paddle() &&
+      (result.numel() > layout.numel() || layout.offset != 0 || !has_contiguous_strides(layout)))
+    not_modelled("growing a tensor, or resizing a strided one,");
   const TensorInfo& info = call.info(call.arg(0));
   if (!is_contiguous(layout) ||
       (result.numel() > layout.numel() && byte_span(layout).second != info.memory_bytes)) {
@@ -244,7 +258,7 @@ std::vector<Op> reshape_ops() {
        .kernel = copy_reshaped<given_shape>,
        .draw = draw_reshape,
        .torch = {kCalled},
-       .paddle = {kCalled | kBothInPlace, kPaddleViews, {}, kChecked, "(x, shape)"}},
+       .paddle = {kCalled | kBothInPlace, kPaddleViews, {}, kChecked | kNeedsRank, "(x, shape)"}},
       {.name = "reshape_as",
        .signature = "Tensor input, Tensor other",
        .role = Role::MaybeView,
@@ -261,18 +275,20 @@ std::vector<Op> reshape_ops() {
        .kernel = copy_reshaped<flattened_shape>,
        .draw = draw_flatten,
        .torch = {kCalled},
-       .paddle = {kCalled | kBothInPlace, kPaddleViews, {}, kChecked, "(x, start_axis, stop_axis)"}},
+       .paddle =
+           {kCalled | kBothInPlace, kPaddleViews, {}, kChecked | kNeedsRank, "(x, start_axis, stop_axis)"}},
       {.name = "ravel",
        .signature = "Tensor input",
        .role = Role::MaybeView,
        .traits = kSeesLayout,
        .view = ravel,
        .kernel = copy_reshaped<flat_shape>,
-       .torch = {kCalled}, .paddle = {kCalled, kPaddleViews, {}, kChecked | kNeedsRank}},
+       .torch = {kCalled},
+       .paddle = {kCalled, kPaddleViews, {}, kChecked | kNeedsRank}},
       {.name = "unflatten",
        .signature = "Tensor input, Dim dim, Ints sizes",
        .role = Role::View,
-       .view = view_or_reject<unflattened_shape>,
+       .view = unflatten,
        .draw =
            [](Draw& draw) {
              if (draw.needs_elements(1) && draw.needs(draw.rank() < 4))

@@ -97,6 +97,10 @@ Positions advanced_positions(Call& call, Items items) {
       std::ranges::any_of(items, [](const Arg& item) { return item.is(Kind::Int) || item.is(Kind::None); })) {
     not_modelled("an integer or None beside a tensor index");
   }
+  if (call.paddle() && !has_contiguous_strides(call.layout()) &&
+      std::ranges::count(call.layout().shape, 1) > 0) {
+    not_modelled("a tensor index into a strided tensor with a size of 1, which Paddle may reorder,");
+  }
   if (basic.layout.numel() == 0) not_modelled("an empty slice beside a tensor index");
 
   std::vector<Array> picks;
@@ -287,8 +291,11 @@ std::vector<Op> subscript_ops() {
        .kernel = [](Call& call) { put_at(call, call.flag(3)); },
        .draw = draw_index_put,
        .torch = {kCalled | kBothInPlace},
-       .paddle =
-           {kCalled | kBothInPlace, kPaddleMoves, {}, kWritesInStatic | kNeedsElements, "(x, indices, value, accumulate)"}},
+       .paddle = {kCalled | kBothInPlace,
+                  kPaddleMoves,
+                  {},
+                  kWritesInStatic | kNeedsElements,
+                  "(x, indices, value, accumulate)"}},
   };
 }
 

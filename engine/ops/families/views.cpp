@@ -47,7 +47,7 @@ void reverse_dims(Call& call) {
 void permute(Call& call) {
   const int rank = call.layout().rank();
   if (call.ints(1).size() != rank && call.paddle()) not_modelled("a partial order");
-if (call.ints(1).size() != rank)
+  if (call.ints(1).size() != rank)
     reject(Precondition::Shape, "orders {} dimensions of {}", call.ints(1).size(), rank);
   call.give_view(permuted(call.layout(), distinct_dims(call.ints(1), rank)));
 }
@@ -71,7 +71,8 @@ void movedim(Call& call) {
 }
 
 void narrow(Call& call) {
- if (call.paddle() && call.layout().offset != 0) not_modelled("an operand with an offset, which Paddle loses,");
+  if (call.paddle() && call.layout().offset != 0)
+    not_modelled("an operand with an offset, which Paddle loses,");
   const int dim = dim_of_ranked(call, 1);
   const std::int64_t size = call.layout().shape[dim];
   const std::int64_t start = call.integer(2) < 0 ? call.integer(2) + size : call.integer(2);
@@ -92,7 +93,7 @@ void draw_narrow(Draw& draw) {
 }
 
 void unfold(Call& call) {
- if (call.paddle() && call.integer(1) < -call.layout().rank()) not_modelled("a dimension out of range");
+  if (call.paddle() && call.integer(1) < -call.layout().rank()) not_modelled("a dimension out of range");
   const int dim = call.dim(1);
   const std::int64_t size = call.integer(2);
   const std::int64_t step = call.integer(3);
@@ -121,8 +122,9 @@ void expand_to(Call& call, Dims shape) {
   for (int i = std::max(lead, 0); i < shape.size(); ++i) {
     if (shape[i] == -1) shape[i] = layout.shape[i - lead];
   }
-  if (call.paddle() && std::ranges::any_of(shape, [](std::int64_t size) { return size <= 0; })) not_modelled("a size below 1");
-check_shape(shape);
+  if (call.paddle() && (shape.empty() || *std::ranges::min_element(shape) <= 0))
+    not_modelled("no size, or one below 1,");
+  check_shape(shape);
   call.give_view(broadcast_to(layout, shape));
 }
 void expand(Call& call) { expand_to(call, call.ints(1)); }
@@ -462,12 +464,12 @@ std::vector<Op> complex_views() {
             .signature = "Tensor input",
             .view = complex_part<0>,
             .torch = {kFunction | kAttribute},
-            .paddle = {kCalled, kComplex, {}, kCheckedView, "(x)"}}),
+            .paddle = {kCalled, kComplex, {}, kCheckedView | kNeedsElements, "(x)"}}),
       view({.name = "imag",
             .signature = "Tensor input",
             .view = complex_part<1>,
             .torch = strictly(kFunction | kAttribute, kComplex),
-            .paddle = {kCalled, kComplex, {}, kCheckedView, "(x)"}}),
+            .paddle = {kCalled, kComplex, {}, kCheckedView | kNeedsElements, "(x)"}}),
       view({.name = "view_as_real",
             .signature = "Tensor input",
             .view = [](Call& call) { call.give_view(as_pairs(call)); },
