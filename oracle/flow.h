@@ -42,6 +42,7 @@ class Flow {
   Flow(const Case& program, Dialect dialect, bool keep_values = false);
 
   Dialect dialect() const { return dialect_; }
+  bool share_memory(NameId a, NameId b) const { return family_[a] == family_[b]; }
   const Action& action(int statement) const { return actions_[statement]; }
   bool is_view(NameId name) const { return views_[name]; }
 

@@ -28,6 +28,12 @@ std::optional<Case> earlier(const Case& minimal) {
 
 Reduction trace_to_origin(Reduction reduction, Target& target, ReduceOptions options) {
   options.confirm = false;
+  if (reduction.symptom.kind == Kind::Alias && symptoms_of(reduction.judgement)[0].is_wrong_result()) {
+    const int runs = reduction.runs;
+    options.symptom.reset();
+    reduction = reduce(reduction.program, reduction.judgement, target, options);
+    reduction.runs += runs;
+  }
   while (!options.out_of_time()) {
     const std::optional<Case> cut = earlier(reduction.program);
     if (!cut) break;

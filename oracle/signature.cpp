@@ -40,6 +40,20 @@ bool changes_a_view(const Flow& flow, int statement) {
   return std::ranges::any_of(flow.action(statement).changes, [&](NameId name) { return flow.is_view(name); });
 }
 
+// Whether a view of what the statement changes was made before it. A write through a view has a role of its
+// own.
+bool changes_a_base(const Case& program, const Flow& flow, const std::vector<bool>& slice, int statement) {
+  for (const NameId changed : flow.action(statement).changes) {
+    for (int i = 0; i < statement; ++i) {
+      const auto is_its_view = [&](NameId name) {
+        return name != changed && flow.is_view(name) && flow.share_memory(name, changed);
+      };
+      if (slice[i] && std::ranges::any_of(statement_at(program, i).results, is_its_view)) return true;
+    }
+  }
+  return false;
+}
+
 bool is_unused(const Case& program, const Statement& statement) {
   return std::ranges::none_of(statement.results, [&](NameId result) {
     return std::ranges::count(program.returns, result) > 0 ||
@@ -74,6 +88,13 @@ std::string symptom_class(const Case& program, const Flow& flow, const Symptom& 
 bool changes_anything(const Case& program, const Flow& flow) {
   for (int i = 0; i < statement_count(program); ++i) {
     if (!flow.action(i).changes.empty()) return true;
+  }
+  return false;
+}
+
+bool has_view(const Case& program, const Flow& flow) {
+  for (int i = 0; i < statement_count(program); ++i) {
+    if (flow.action(i).role == Role::View) return true;
   }
   return false;
 }
@@ -123,7 +144,11 @@ Outline outline_of(const Case& program, const Flow& flow, const Symptom& symptom
     if (i < std::ssize(program.setup)) outline.roles.emplace_back("setup");
     const std::string role = role_word(statement, flow.action(i));
     outline.roles.push_back(role);
-    if (changes_a_view(flow, i)) outline.roles.push_back(role + "_view");
+    if (changes_a_view(flow, i)) {
+      outline.roles.push_back(role + "_view");
+    } else if (changes_a_base(program, flow, slice, i)) {
+      outline.roles.push_back(role + "_base");
+    }
   }
   if (!program.warmup.empty()) outline.roles.emplace_back("warmup");
   if (program.dynamic) outline.roles.emplace_back("dynamic");
@@ -150,15 +175,22 @@ std::string group_of(const Case& minimal, const Judgement& judgement, const Symp
   if (symptom.gap != Gap::None) return joined({words[0], op_names(program)});
   if (symptom.is_wrong_result() && drops_the_update(program, judgement)) words = {"dropped"};
 
-  const bool by_op = blames_ops(program, flow, symptom);
-  for (int i = 0; i < statement_count(program); ++i) {
+  const int count = statement_count(program);
+  const bool by_op = blames_ops(program, flow, symptom) && (count == 1 || !has_view(program, flow));
+  for (int i = 0; i < count; ++i) {
     const Statement& statement = statement_at(program, i);
+    const Flow::Action& action = flow.action(i);
     if (by_op) {
       words.push_back(called_name(statement));
     } else if (i < std::ssize(program.setup)) {
       words.emplace_back("setup");
-    } else if (!flow.action(i).raises) {
-      words.push_back(role_word(statement, flow.action(i)) + (changes_a_view(flow, i) ? "_view" : ""));
+    } else if (symptom.kind == Kind::Alias && !action.changes.empty()) {
+      words.emplace_back("write");
+    } else if (!action.raises) {
+      // Where a write goes wrong only beside other statements, its spelling is seldom the cause.
+      const bool alone = count == 1 || action.changes.empty() || action.role == Role::Pure;
+      const std::string role = alone ? role_word(statement, action) : std::string(to_string(action.role));
+      words.push_back(role + (changes_a_view(flow, i) ? "_view" : ""));
     }
   }
   if (!program.warmup.empty()) words.emplace_back("warmup");

@@ -11,6 +11,10 @@ constexpr std::size_t kCapacity = 64;
 // clues in a row, their like counts as a repeat.
 constexpr int kPatience = 3;
 
+// A clue that has a finding's pattern and a further role may be another bug, until this many such clues have
+// come to that finding. Or a bug of plain assignment would swallow every stale view.
+constexpr int kToClearARole = 2;
+
 std::string family_of(const Outline& clue) { return clue.symptom.substr(0, clue.symptom.find('-')); }
 
 int count_of(const std::map<std::string, int>& counts, const std::string& key) {
@@ -33,6 +37,7 @@ std::optional<Backlog::Choice> Backlog::take(bool repeats_too) {
 }
 
 void Backlog::learn_pattern(const Outline& pattern, const std::string& finding) {
+  trust_.try_emplace(finding);
   if (patterns_.emplace(pattern, finding).second) rank_all();
 }
 
@@ -40,29 +45,36 @@ void Backlog::learn_outcome(const Outline& clue, const std::string& finding, boo
   History& history = history_[{clue.symptom, clue.roles}];
   history.fruitless = was_new ? 0 : history.fruitless + 1;
   if (!finding.empty()) history.finding = finding;
-  if (!was_new) ++found_again_[finding];
+  Trust& trust = trust_[finding];
+  trust.found_again += was_new ? 0 : 1;
+  for (const std::string& role : clue.roles) ++trust.roles[role];
   ++reductions_[family_of(clue)];
   rank_all();
 }
 
-// A pattern earns trust each time that a reduction finds it again. So a rare bug with a plain pattern, which
-// many clues contain, doesn't keep them from being reduced for long.
 Backlog::Rank Backlog::rank(const Outline& clue, std::string& repeats) const {
-  int trust = -1;
+  bool explained = false;
+  int found_again = -1;
   for (const auto& [pattern, finding] : patterns_) {
-    if (!clue.contains(pattern) || count_of(found_again_, finding) <= trust) continue;
-    trust = count_of(found_again_, finding);
+    if (!clue.contains(pattern)) continue;
+    const Trust& trust = trust_.at(finding);
+    // Roles say nothing against a pattern that rests on ops, or on the symptom alone.
+    const bool explains =
+        !pattern.ops.empty() || pattern.roles.empty() ||
+        std::ranges::all_of(clue.roles, [&, &roles = pattern.roles](const std::string& role) {
+          return std::ranges::binary_search(roles, role) || count_of(trust.roles, role) >= kToClearARole;
+        });
+    if (std::pair(explains, trust.found_again) <= std::pair(explained, found_again)) continue;
+    explained = explains;
+    found_again = trust.found_again;
     repeats = finding;
   }
   const auto history = history_.find({clue.symptom, clue.roles});
   const int fruitless = history == history_.end() ? 0 : history->second.fruitless;
-  if (trust >= 0) return {true, trust + fruitless, clue.statements};
-  if (fruitless < kPatience) {
-    // Novel clues take turns by symptom, so that a flood of one starves no other.
-    return {false, count_of(reductions_, family_of(clue)), clue.statements};
-  }
-  repeats = history->second.finding;
-  return {true, fruitless, clue.statements};
+  const bool repeat = explained || fruitless >= kPatience;
+  if (repeat && repeats.empty()) repeats = history->second.finding;
+  return {repeat, repeat ? 0 : count_of(reductions_, family_of(clue)), found_again + 1 + fruitless,
+          clue.statements};
 }
 
 void Backlog::rank(Entry& entry) const {

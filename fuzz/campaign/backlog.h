@@ -17,7 +17,7 @@ class Backlog {
   struct Choice {
     Lead lead;
     std::size_t clue = 0;
-    std::string repeats;  // The finding that it seems to repeat; empty if it is novel.
+    std::string repeats;  // The finding that it is most like, if any.
   };
 
   // Past its capacity, it gives up the least promising lead.
@@ -35,6 +35,7 @@ class Backlog {
  private:
   struct Rank {
     bool repeat = false;
+    int turn = 0;       // Novel clues take turns by symptom, so that a flood of one starves no other.
     int fruitless = 0;  // Reductions of its like that gave nothing new.
     int statements = 0;
     auto operator<=>(const Rank&) const = default;
@@ -47,6 +48,10 @@ class Backlog {
     int fruitless = 0;  // In a row.
     std::string finding;
   };
+  struct Trust {
+    int found_again = 0;
+    std::map<std::string, int> roles;  // How often each was in a clue that came to the finding.
+  };
   using Likeness = std::pair<std::string, std::vector<std::string>>;  // An outline's symptom and roles.
 
   Rank rank(const Outline& clue, std::string& repeats) const;
@@ -57,8 +62,8 @@ class Backlog {
   std::vector<Entry> entries_;
   std::map<Outline, std::string> patterns_;
   std::map<Likeness, History> history_;
-  std::map<std::string, int> found_again_;  // By finding.
-  std::map<std::string, int> reductions_;   // By the first word of the symptom's class.
+  std::map<std::string, Trust> trust_;     // By finding.
+  std::map<std::string, int> reductions_;  // By the first word of the symptom's class.
 };
 
 }  // namespace conform

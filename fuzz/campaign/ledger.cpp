@@ -16,7 +16,6 @@ namespace {
 constexpr std::size_t kMostVariants = 8;
 constexpr std::size_t kMostErrors = 20;
 
-// A finding whose tensors are this small is not worth replacing with a smaller one.
 constexpr std::int64_t kReadableElements = 8;
 
 std::string gap_report(const Case& program, const Judgement& judgement) {
@@ -93,7 +92,7 @@ bool Ledger::wants(const std::string& id, const std::string& ops) const {
   if (found == findings_.end()) return true;
   const Finding& finding = found->second;
   return finding.variants.size() <= kMostVariants &&
-         (!finding.variants.contains(ops) || finding.largest > kReadableElements);
+         (!finding.variants.contains(ops) || finding.bulk.elements > 0);
 }
 
 bool Ledger::has(const std::string& id) const {
@@ -107,10 +106,10 @@ bool Ledger::has_new_finding() const {
 }
 
 bool Ledger::prefers(const std::string& id, const Case& program) const {
-  const std::int64_t largest = largest_tensor(program);
+  const Bulk bulk = bulk_of(program);
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(id);
-  return found == findings_.end() || found->second.largest > std::max(largest, kReadableElements);
+  return found == findings_.end() || bulk < found->second.bulk;
 }
 
 void Ledger::file(const std::string& id, const Reduction& reduction, bool known, Target* target) {
@@ -130,7 +129,9 @@ void Ledger::file(const std::string& id, const Reduction& reduction, bool known,
   finding.summary.kinds = kind_names(judgement);
   finding.summary.has_repro = has_repro(target_);
   finding.summary.description = describe(program, judgement);
-  finding.largest = largest_tensor(program);
+  if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
+  finding.program = program;
+  finding.bulk = bulk_of(program);
   finding.variants.insert(op_names(program));
   if (first) {
     ++progress_.findings;
@@ -146,7 +147,11 @@ void Ledger::add_variant(const std::string& id, const Case& program) {
   const std::scoped_lock lock(mutex_);
   std::set<std::string>& variants = findings_.at(id).variants;
   if (variants.size() > kMostVariants || !variants.insert(ops).second) return;
-  folder_.write(fmt::format("variants/{}/{}.json", id, ops), case_text(program));
+  save_variant(id, program);
+}
+
+void Ledger::save_variant(const std::string& id, const Case& program) const {
+  folder_.write(fmt::format("variants/{}/{}.json", id, op_names(program)), case_text(program));
 }
 
 void Ledger::hit(const std::string& id, double seconds) {
@@ -215,13 +220,14 @@ std::string Ledger::case_text(Case program) const {
   return print_case(program);
 }
 
-std::int64_t Ledger::largest_tensor(const Case& program) const {
+Ledger::Bulk Ledger::bulk_of(const Case& program) const {
   std::int64_t largest = 0;
   for (const Input& input : program.inputs) largest = std::max(largest, input.value.numel());
-  for (const Step& step : evaluate(program, target_.dialect, {.trace = true}).trace.steps) {
+  const Reference traced = evaluate(program, target_.dialect, {.trace = true});
+  for (const Step& step : traced.trace.steps) {
     for (const Product& product : step.products) largest = std::max(largest, product.info.layout.numel());
   }
-  return largest;
+  return {largest > kReadableElements ? largest : 0, statement_count(program), program.inputs.size()};
 }
 
 }  // namespace conform

@@ -55,10 +55,18 @@ class Ledger {
   void write_summary();
 
  private:
+  // Less is easier to read.
+  struct Bulk {
+    std::int64_t elements = 0;  // Of the largest tensor, if that is too large to take in at a glance.
+    int statements = 0;
+    std::size_t inputs = 0;
+    auto operator<=>(const Bulk&) const = default;
+  };
   struct Finding {
     FindingSummary summary;
-    std::int64_t largest = 0;  // The most elements in a tensor of its case.
-    std::set<std::string> variants;
+    Case program;
+    Bulk bulk;
+    std::set<std::string> variants;  // The ops of each minimal case so far.
   };
   struct GapGroup {
     GapSummary summary;
@@ -68,7 +76,8 @@ class Ledger {
   };
 
   std::string case_text(Case program) const;
-  std::int64_t largest_tensor(const Case& program) const;
+  Bulk bulk_of(const Case& program) const;
+  void save_variant(const std::string& id, const Case& program) const;
   void save_summary();
 
   const CampaignOptions& options_;

@@ -61,7 +61,10 @@ void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, 
 void Triage::work(Target& target, std::int64_t programs) {
   while (std::optional<Backlog::Choice> choice = next_lead(programs)) {
     const double start = ledger_.seconds();
-    spend(start, investigate(std::move(*choice), target));
+    const int runs = investigate(std::move(*choice), target);
+    const std::scoped_lock lock(mutex_);
+    budget_.spend(ledger_.seconds() - start, runs);
+    ledger_.set_reduction_seconds(budget_.seconds());
   }
 }
 
@@ -84,14 +87,16 @@ void Triage::save_gap(const Case& program, const Judgement& judgement, Target& t
   bool reduces = options_.reduce;
   if (!options_.eager_only) {
     const std::scoped_lock lock(mutex_);
-    reduces = reduces && budget_.allows_novel(start);
+    reduces = reduces && budget_.allows_gaps(start);
   }
   Reduction reduction{.program = program, .judgement = judgement};
   if (reduces) {
     ReduceOptions options = limits_;
     options.judge.run.eager_only = true;
     reduction = reduce(program, judgement, target, options);
-    spend(start, 0);
+    const std::scoped_lock lock(mutex_);
+    budget_.spend_on_gap(ledger_.seconds() - start);
+    ledger_.set_reduction_seconds(budget_.seconds());
   }
   const std::string id = reduction.minimal
                              ? group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_)
@@ -225,12 +230,6 @@ ReduceOptions Triage::limits_for(const Symptom& symptom) const {
         std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmingPatience);
   }
   return options;
-}
-
-void Triage::spend(double since, int runs) {
-  const std::scoped_lock lock(mutex_);
-  budget_.spend(ledger_.seconds() - since, runs);
-  ledger_.set_reduction_seconds(budget_.seconds());
 }
 
 }  // namespace conform

@@ -43,7 +43,6 @@ class Triage {
   void only_confirm(const Lead& lead, Target& target);
   void give_up(const Backlog::Choice& choice);
   ReduceOptions limits_for(const Symptom& symptom) const;
-  void spend(double since, int runs);
 
   const CampaignOptions& options_;
   Ledger& ledger_;
