@@ -28,7 +28,7 @@ Outline outline_of(const Case& program, const Flow& flow, const Symptom& symptom
 Outline pattern_of(const Case& minimal, const Symptom& symptom, Dialect dialect);
 
 // The name of the kind of finding or gap that a minimal case belongs to, fit for a folder: the symptom's
-// class, then the statements' roles in order, as in "wrong-view-assign".
+// class, then the statements' roles in order, as in "wrong-view-write".
 std::string group_of(const Case& minimal, const Judgement& judgement, const Symptom& symptom,
                      Dialect dialect);
 

@@ -82,7 +82,10 @@ void Backlog::rank(Entry& entry) const {
   for (std::size_t i = 0; i < clues.size(); ++i) {
     std::string repeats;
     const Rank candidate = rank(clues[i].outline, repeats);
-    if (i > 0 && candidate >= entry.rank) continue;
+    // A lead is reduced once, and a novel wrong result is worth more than the aliasing that comes with it.
+    const bool outweighed = !entry.rank.repeat && clues[i].symptom.kind >= Kind::Alias &&
+                            clues[entry.choice.clue].symptom.kind < Kind::Alias;
+    if (i > 0 && (outweighed || candidate >= entry.rank)) continue;
     entry.rank = candidate;
     entry.choice.clue = i;
     entry.choice.repeats = std::move(repeats);

@@ -35,7 +35,7 @@ def statements(path):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
     summary = fuzz(*PADDLE_MODEL, "--programs=1500", status=1, seed=seed)
-    assert {"dropped-write", "wrong-view-assign", "accepted-write"} <= set(hits(summary))
+    assert {"dropped-write", "wrong-view-write", "accepted-write"} <= set(hits(summary))
     assert len(summary["findings"]) <= 20
     for finding in hits(summary):
         assert len(statements(tmp_path / "out/findings" / finding / "case.json")) <= 4
