@@ -25,6 +25,10 @@ find_package(Threads REQUIRED)
 # Contracted multiply-adds would make the reference's values depend on the host.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${CONFORM_WERROR}>:-Werror>)
+# GCC 12 sees overlapping copies in every `"text" + std::string` that it inlines.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 add_subdirectory(engine)
