@@ -60,11 +60,12 @@ inline constexpr Quirks kNeedsRank = 1U << 2;       // Not modelled on 0-d tenso
 inline constexpr Quirks kNeedsElements = 1U << 3;   // Not modelled on empty tensors.
 inline constexpr Quirks kDenseWrites = 1U << 4;     // Eager ignores the strides of its destination.
 inline constexpr Quirks kWritesInStatic = 1U << 5;  // Paddle's to_static keeps it in place.
-inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static has no such method.
+inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static declines it.
 inline constexpr Quirks kCheckedView = 1U << 7;     // Paddle's to_static knows that it is a view.
 inline constexpr Quirks kTensorsOnly = 1U << 8;     // Called by name, it takes a scalar only as a 0-d tensor.
 inline constexpr Quirks kPromotes = 1U << 9;  // Paddle promotes its float tensors, and rejects other mixes.
 inline constexpr Quirks kSeveralSteps = 1U << 10;  // Eager composes it of other ops, with their checks.
+inline constexpr Quirks kMadeOfViews = 1U << 11;   // Paddle's view check takes its tensors for viewed ones.
 
 // An op in one framework.
 struct Variant {

@@ -41,7 +41,8 @@ bool Workspace::is_argument_object(NameId name) const {
 
 bool Workspace::has_views(NameId name) const {
   return std::ranges::any_of(variables_, [&](const Variable& other) {
-    return info(other.name).memory == info(name).memory && info(other.name).object != info(name).object;
+    return info(other.name).memory == info(name).memory &&
+           (other.viewed || info(other.name).object != info(name).object);
   });
 }
 
@@ -142,8 +143,10 @@ bool Workspace::is_illegal(const Statement& statement) {
 void Workspace::append(Statement statement, const Outcome& outcome, bool with_results) {
   bool unsized =
       outcome.count > 0 || (statement.op->has(kDataDependent) && outcome.effects[0].layout.numel() == 0);
+  const bool viewed = (statement.op->in(dialect_).quirks & (kCheckedView | kMadeOfViews)) != 0;
   for_each_name(statement.args, [&](const Arg& arg) {
     Variable& operand = *std::ranges::find(variables_, arg.name(), &Variable::name);
+    operand.viewed = operand.viewed || viewed;
     const bool written =
         outcome.effects[0].kind >= Effect::Kind::Write && outcome.effects[0].tensor == arg.name();
     operand.used = !written;
@@ -154,7 +157,8 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
     statement.results.push_back(add_name('t', temporaries_));
     variables_.push_back({.name = statement.results.back(),
                           .doubtful = outcome.effects[i].value.doubt >= Doubt::Unstable,
-                          .unsized = unsized && outcome.effects[i].layout.rank() > 0});
+                          .unsized = unsized && outcome.effects[i].layout.rank() > 0,
+                          .viewed = viewed});
   }
   const Effect& effect = outcome.effects[0];
   const bool writes = effect.kind >= Effect::Kind::Write;

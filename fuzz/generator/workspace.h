@@ -18,6 +18,7 @@ class Workspace {
     bool doubtful = false;  // Its elements may not be read or shown.
     bool unsized = false;   // Data decide its shape, so a compiler doesn't know it.
     bool used = false;
+    bool viewed = false;  // Paddle's view check would take it for a view or a base, whatever its memory.
   };
 
   explicit Workspace(Dialect dialect) : dialect_(dialect), machine_(dialect) {}
@@ -32,7 +33,7 @@ class Workspace {
   const TensorInfo& info(NameId name) const { return machine_.tensor(name); }
   bool is_usable(NameId name) const { return !machine_.is_spoiled(info(name).memory); }
   bool is_argument_object(NameId name) const;
-  bool has_views(NameId name) const;                  // Another object lies in its memory.
+  bool has_views(NameId name) const;                  // Another object lies in its memory, or seems to.
   int last_written() const { return last_written_; }  // That memory, or -1.
 
   // The tensor's elements, if they have one meaning.

@@ -190,7 +190,7 @@ std::vector<Op> indexing_ops() {
        .kernel = [](Call& call) { give_taken(call, slices(call, {.int32 = true})); },
        .draw = [](Draw& draw) { draw_slices(draw, false); },
        .torch = torch(kCalled | kOut),
-       .paddle = {kCalled | kOut, kPaddleMoves, {}, kFull, "(x, index, axis=dim)"}},
+       .paddle = {kCalled | kOut, kPaddleMoves, {}, kFull | kMadeOfViews, "(x, index, axis=dim)"}},
       {.name = "gather",
        .signature = kIndexed,
        .kernel = [](Call& call) { give_taken(call, elements(call)); },
@@ -207,7 +207,7 @@ std::vector<Op> indexing_ops() {
                draw.set(1, draw.index({draw.between(1, 4)}, 0, draw.self().numel(), false));
            },
        .torch = torch(kCalled),
-       .paddle = {kCalled, kWide, {}, kFull, "(x, index)"}},
+       .paddle = {kCalled, kWide, {}, kFull | kMadeOfViews, "(x, index)"}},
       {.name = "masked_select",
        .signature = "Tensor input, Tensor mask",
        .traits = kDataDependent,
@@ -226,7 +226,8 @@ std::vector<Op> indexing_ops() {
        .kernel = index_fill,
        .draw = draw_with_source<draw_slices, true>,
        .torch = torch(kCalled | kInPlace),
-       .paddle = {kCalled | kBothInPlace, kPaddleMoves, {}, kFull, "(x, index, axis=dim, value)"}},
+       .paddle =
+           {kCalled | kBothInPlace, kPaddleMoves, {}, kFull | kMadeOfViews, "(x, index, axis=dim, value)"}},
       {.name = "index_copy",
        .signature = kSourced,
        .traits = kNoOverlap,
@@ -273,7 +274,7 @@ std::vector<Op> indexing_ops() {
              draw.set(2, draw.tensor(draw.self().dtype, draw.shape()));
            },
        .torch = torch(kCalled | kInPlace),
-       .paddle = {kCalled | kBothInPlace, kWide, {}, kFull, "(x, mask, value)"}},
+       .paddle = {kCalled | kBothInPlace, kWide, {}, kFull | kMadeOfViews, "(x, mask, value)"}},
   };
 }
 

@@ -215,7 +215,7 @@ std::vector<Op> join_ops() {
        .kernel = [](Call& call) { join(call, 0, [](const Dims& shape) { return at_least(shape, 2); }); },
        .draw = draw_equals,
        .torch = kJoin,
-       .paddle = {kFunction, kPaddleMoves, {}, kNeedsElements, "(x)"}},
+       .paddle = {kFunction, kPaddleMoves, {}, kNeedsElements | kMadeOfViews, "(x)"}},
       {.name = "pad",
        .signature = "Tensor input, Ints pad, *, Scalar value=0",
        .kernel = pad,

@@ -8,7 +8,8 @@ namespace {
 
 void replace(Call& call, const Layout& part) {
   const Layout& source = call.layout(1);
-  if (source.dtype != part.dtype) not_modelled("this mix of dtypes");
+  if (source.dtype != part.dtype && (call.paddle() || is_complex(source.dtype)))
+    not_modelled("this mix of dtypes");
   if (source.shape != part.shape) {
     if (call.paddle()) not_modelled("a source of another shape");
     reject(Precondition::Shape, "the source has shape {}, not {}", to_string(source.shape),
@@ -16,7 +17,7 @@ void replace(Call& call, const Layout& part) {
   }
   // The result is a clone that keeps the operand's strides, or not, by a check that misses some overlap.
   if (self_overlaps(call.layout())) not_modelled("an operand that overlaps itself");
-  give_replaced(call, positions_of(call, part), call.array(1));
+  give_replaced(call, positions_of(call, part), cast(call.array(1), part.dtype));
 }
 
 void slice_scatter(Call& call) {
@@ -133,7 +134,7 @@ std::vector<Op> region_ops() {
        .kernel = diagonal,
        .draw = draw_source,
        .torch = kTorch,
-       .paddle = {kCalled, kPaddleMoves, {}, kNeedsElements, "(x, y, offset, axis1, axis2)"}},
+       .paddle = {kCalled, kPaddleMoves, {}, kNeedsElements | kMadeOfViews, "(x, y, offset, axis1, axis2)"}},
       {.name = "as_strided_scatter",
        .signature = "Tensor input, Tensor src, Ints size, Ints stride, Int storage_offset=None",
        .kernel = as_strided_scatter,
@@ -143,11 +144,8 @@ std::vector<Op> region_ops() {
        .signature = kDiagonal,
        .kernel = diagonal,
        .draw = draw_source,
-       .paddle = {kMethod | kInPlace,
-                  kPaddleMoves,
-                  {},
-                  kNeedsElements | kWritesInStatic,
-                  "(x, y, offset, dim1, dim2)"}},
+       .paddle =
+           {kMethod | kInPlace, kPaddleMoves, {}, kNeedsElements | kEagerOnly, "(x, y, offset, dim1, dim2)"}},
       {.name = "fill_diagonal_",
        .signature = "Tensor input, Scalar fill_value",
        .role = Role::Write,
