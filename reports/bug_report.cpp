@@ -132,7 +132,7 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
                                   precision(program, framework.dialect, judgement) + stage_table(stages);
   const std::string versions =
       fenced("text", target.environment.empty() ? target.version : target.environment);
-  const std::string_view origin = "Found and minimized by a fuzzer, conform-diff.";
+  const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
   if (framework.dialect == Dialect::Paddle) {
     return fmt::format(
         "{}### bug描述 Describe the Bug\n\n{}### 其他补充信息 Additional Supplementary Information\n\n"
@@ -151,7 +151,11 @@ std::vector<StageResult> judge_stages(const Case& program, Target& target, Judge
   std::vector<StageResult> results;
   for (const std::string& stage : target.info().stages) {
     options.run.stage = stage;
-    results.push_back({stage, judge(program, target, options)});
+    Judgement judgement = judge(program, target, options);
+    // A stage that the target itself doesn't use starts cold, and may only be slow.
+    if (judgement.kinds == std::vector{Kind::Timeout})
+      judgement = confirm(program, judgement, target, options);
+    results.push_back({stage, std::move(judgement)});
   }
   return results;
 }

@@ -21,6 +21,12 @@ constexpr std::string_view kWriteShows = R"(def write_shows(a, b):
 
 )";
 
+constexpr std::string_view kSharing = R"(def sharing(tensors):
+    return [(a, b) for a in tensors for b in tensors if a != b and write_shows(tensors[a], tensors[b])]
+
+
+)";
+
 constexpr std::string_view kError = R"(def error(values, exact):
     return np.nan_to_num(abs(np.array(values.tolist()) - exact)).max(initial=0)
 
@@ -57,8 +63,13 @@ class CheckWriter {
 
   void check_everything(bool sharing) {
     const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
-    for (int second = 0; sharing && second < count; ++second) {
-      for (int first = 0; first < second; ++first) add_sharing(first, second);
+    if (sharing && count > 1) {
+      std::string tensors;
+      for (int tensor = 0; tensor < count; ++tensor) {
+        tensors += fmt::format("{0}\"{1}\": {1}", tensor == 0 ? "" : ", ", name(tensor));
+      }
+      add_plain(writes_, "shared", fmt::format("sharing({{{}}})", tensors), "which tensors share memory");
+      all_pairs_ = true;
     }
     for (int tensor = 0; tensor < count; ++tensor) {
       if (doubt(tensor) < Doubt::Unstable) add_values(tensor);
@@ -73,7 +84,8 @@ class CheckWriter {
     for (const std::string& entry : entries) {
       results += entries.size() == 1 ? entry : fmt::format("\n        {},", entry);
     }
-    return {.helpers = fmt::format("{}{}", writes_.empty() ? "" : kWriteShows, has_baseline_ ? kError : ""),
+    return {.helpers = fmt::format("{}{}{}", writes_.empty() ? "" : kWriteShows, all_pairs_ ? kSharing : "",
+                                   has_baseline_ ? kError : ""),
             .results = fmt::format("{{{}{}}}", results, entries.size() > 1 ? "\n    " : ""),
             .assertions = assertions_.empty() ? "pass\n" : assertions_};
   }
@@ -100,22 +112,24 @@ class CheckWriter {
     return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor - inputs);
   }
 
-  void add_plain(std::vector<std::string>& entries, const std::string& key, const std::string& value) {
+  void add_plain(std::vector<std::string>& entries, const std::string& key, const std::string& value,
+                 std::string_view subject) {
     entries.push_back(fmt::format("\"{}\": {}", key, value));
-    assertions_ += fmt::format("assert static[\"{0}\"] == eager[\"{0}\"], \"{0}\"\n", key);
+    assertions_ += fmt::format("assert static[\"{0}\"] == eager[\"{0}\"], \"{1}\"\n", key, subject);
   }
 
   void add_strides(int tensor) {
     add_plain(reads_, "strides of " + name(tensor),
               fmt::format("[step for step, size in zip({0}.{1}, {0}.shape) if size > 1]", name(tensor),
-                          dialect_ == Dialect::Torch ? "stride()" : "strides"));
+                          dialect_ == Dialect::Torch ? "stride()" : "strides"),
+              "strides");
   }
 
   void add_sharing(int first, int second) {
     // Every byte of the narrower element lies within the wider one, so a write in that direction shows.
     if (byte_size(dtype(first)) < byte_size(dtype(second))) std::swap(first, second);
-    add_plain(writes_, fmt::format("a write to {} changes {}", name(second), name(first)),
-              fmt::format("write_shows({}, {})", name(second), name(first)));
+    add_plain(writes_, fmt::format("{} writes {}", name(second), name(first)),
+              fmt::format("write_shows({}, {})", name(second), name(first)), "shared memory");
   }
 
   // Maintainers ask for the default tolerances, so an exact result gets them too if they show the bug.
@@ -182,6 +196,7 @@ class CheckWriter {
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;
+  bool all_pairs_ = false;
   bool has_baseline_ = false;
 };
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view kReserved =
     " False None True and as assert async await break class continue def del elif else except finally for"
     " from global if import in is lambda nonlocal not or pass raise return try while with yield"
-    " torch paddle np float complex self super f fn result write_shows zip ";
+    " torch paddle np float complex self super f fn result sharing write_shows zip ";
 
 // A leading underscore is left to Python and to the names that Paddle's AST transformer makes up.
 bool is_plain(std::string_view name) {

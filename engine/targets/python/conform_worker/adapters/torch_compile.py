@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement
 
@@ -15,11 +16,13 @@ from conform_worker.adapter import Adapter, Placement
 class Target(Adapter):
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        self.keep_cache_in(Path.cwd())
-
-    def keep_cache_in(self, folder: Path) -> None:
-        # Each worker has its own: one that is killed may leave half a library behind.
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
+        # Any of these targets may run Inductor, for a report's table of backends. Its precompiled headers
+        # and its probes of the CPU take many seconds, so they outlive a worker, and in a cache that the
+        # user has named they outlive the run.
+        cache = Path(os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(Path.cwd() / "inductor")))
+        codecache._HEADER_DIR = str(cache / "precompiled_headers")
+        codecache._HEADER_LOCK_DIR = str(cache / "precompiled_headers" / "locks")
+        config.fx_graph_cache = False
 
     def version(self) -> str:
         return f"torch {torch.__version__}"
@@ -33,10 +36,6 @@ class Target(Adapter):
         # Factories inside a program follow the default. Setting it installs a mode that Dynamo would trace.
         if self.device != "cpu":
             torch.set_default_device(self.device)
-
-    def enter_worker(self, folder: Path) -> None:
-        super().enter_worker(folder)
-        self.keep_cache_in(folder)
 
     def tensor(self, values: NDArray[Any], dtype: str) -> Any:
         return torch.empty(values.shape, dtype=getattr(torch, dtype)).copy_(torch.from_numpy(values))

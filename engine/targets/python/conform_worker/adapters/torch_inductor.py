@@ -12,16 +12,10 @@ class Target(torch_compile.Target):
     # Scalar and vectorized kernels each have a precompiled header, which workers inherit.
     probe_sizes = (2, 65)
 
-    def __init__(self, device: str) -> None:
-        kept = os.environ.get("TORCHINDUCTOR_CACHE_DIR")
-        super().__init__(device)
-        if kept:
-            from torch._inductor import codecache
-
-            # The user has named a cache, so the headers and the probes of the CPU stay for the next start.
-            os.environ["TORCHINDUCTOR_CACHE_DIR"] = kept
-            codecache._HEADER_DIR = str(Path(kept) / "precompiled_headers")
-            codecache._HEADER_LOCK_DIR = str(Path(codecache._HEADER_DIR) / "locks")
+    def enter_worker(self, folder: Path) -> None:
+        super().enter_worker(folder)
+        # Kernels pile up, and a worker that is killed may leave half a library behind.
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
 
     def prove(self) -> None:
         from torch._inductor import metrics
