@@ -15,11 +15,26 @@ constexpr int kPatience = 3;
 // come to that finding. Or a bug of plain assignment would swallow every stale view.
 constexpr int kToClearARole = 2;
 
+// Wrong results get this many turns for each that another symptom gets.
+constexpr int kTurnsOfOthers = 3;
+
 std::string family_of(const Outline& clue) { return clue.symptom.substr(0, clue.symptom.find('-')); }
+
+// A wrong result with no error is what harms users most.
+bool is_silent(const Outline& clue) { return clue.symptom == "wrong"; }
 
 int count_of(const std::map<std::string, int>& counts, const std::string& key) {
   const auto found = counts.find(key);
   return found == counts.end() ? 0 : found->second;
+}
+
+// Whether a clue that contains the pattern has no role that could make it another bug.
+bool accounts_for(const Outline& pattern, const std::map<std::string, int>& seen_roles, const Outline& clue) {
+  if (!is_silent(clue) || !pattern.ops.empty()) return true;
+  return std::ranges::all_of(clue.roles, [&](const std::string& role) {
+    return role == "pure" || std::ranges::binary_search(pattern.roles, role) ||
+           count_of(seen_roles, role) >= kToClearARole;
+  });
 }
 
 }  // namespace
@@ -48,7 +63,7 @@ void Backlog::learn_outcome(const Outline& clue, const std::string& finding, boo
   Trust& trust = trust_[finding];
   trust.found_again += was_new ? 0 : 1;
   for (const std::string& role : clue.roles) ++trust.roles[role];
-  ++reductions_[family_of(clue)];
+  turns_[family_of(clue)] += is_silent(clue) ? 1 : kTurnsOfOthers;
   rank_all();
 }
 
@@ -58,12 +73,7 @@ Backlog::Rank Backlog::rank(const Outline& clue, std::string& repeats) const {
   for (const auto& [pattern, finding] : patterns_) {
     if (!clue.contains(pattern)) continue;
     const Trust& trust = trust_.at(finding);
-    // Roles say nothing against a pattern that rests on ops, or on the symptom alone.
-    const bool explains =
-        !pattern.ops.empty() || pattern.roles.empty() ||
-        std::ranges::all_of(clue.roles, [&, &roles = pattern.roles](const std::string& role) {
-          return std::ranges::binary_search(roles, role) || count_of(trust.roles, role) >= kToClearARole;
-        });
+    const bool explains = accounts_for(pattern, trust.roles, clue);
     if (std::pair(explains, trust.found_again) <= std::pair(explained, found_again)) continue;
     explained = explains;
     found_again = trust.found_again;
@@ -73,7 +83,7 @@ Backlog::Rank Backlog::rank(const Outline& clue, std::string& repeats) const {
   const int fruitless = history == history_.end() ? 0 : history->second.fruitless;
   const bool repeat = explained || fruitless >= kPatience;
   if (repeat && repeats.empty()) repeats = history->second.finding;
-  return {repeat, repeat ? 0 : count_of(reductions_, family_of(clue)), found_again + 1 + fruitless,
+  return {repeat, repeat ? 0 : count_of(turns_, family_of(clue)), found_again + 1 + fruitless,
           clue.statements};
 }
 

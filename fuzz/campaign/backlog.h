@@ -62,8 +62,8 @@ class Backlog {
   std::vector<Entry> entries_;
   std::map<Outline, std::string> patterns_;
   std::map<Likeness, History> history_;
-  std::map<std::string, Trust> trust_;     // By finding.
-  std::map<std::string, int> reductions_;  // By the first word of the symptom's class.
+  std::map<std::string, Trust> trust_;  // By finding.
+  std::map<std::string, int> turns_;    // By the first word of the symptom's class.
 };
 
 }  // namespace conform

@@ -35,7 +35,8 @@ TEST(Backlog, ARareClueGoesFirstThoughItsProgramShowsACommonBugToo) {
 
   const auto choice = backlog.take(false);
   ASSERT_TRUE(choice);
-  EXPECT_THAT(choice->lead.clues[choice->clue].outline.roles, testing::ElementsAre("assign", "assign_base", "view"));
+  EXPECT_THAT(choice->lead.clues[choice->clue].outline.roles,
+              testing::ElementsAre("assign", "assign_base", "view"));
   EXPECT_FALSE(backlog.take(false));
   EXPECT_EQ(backlog.take(true)->repeats, "common");
 }
