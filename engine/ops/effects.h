@@ -20,6 +20,11 @@ struct TensorInfo {
   bool order_known = true;        // The block's order of dimensions is surely the one that eager chose.
 };
 
+// Contiguous by Paddle's stricter test, in which dimensions of size 1 count too.
+inline bool is_packed(const TensorInfo& tensor) {
+  return tensor.order_known && tensor.layout.strides == contiguous_strides(tensor.layout.shape);
+}
+
 // How floats are rounded. The last two serve the oracle, to tell rounding noise from a wrong value.
 struct Rounding {
   enum class Mode : std::uint8_t {

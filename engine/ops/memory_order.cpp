@@ -39,10 +39,8 @@ Dims strides_following(const std::vector<Layout>& operands, const Dims& shape) {
 void lay_out(const Call& call, Effect& effect) {
   const Dims& shape = effect.value.shape;
   effect.layout = contiguous_layout(effect.value.dtype, shape);
-  if (call.paddle() || numel(shape) == 0) {
-    effect.order_known = true;
-    return;
-  }
+  if (numel(shape) == 0) effect.order_known = true;
+  if (call.paddle() || numel(shape) == 0) return;
   if (std::ranges::count_if(shape, [](std::int64_t size) { return size > 1; }) < 2) return;
 
   bool contiguous = true;

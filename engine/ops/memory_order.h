@@ -5,7 +5,8 @@
 namespace conform {
 
 // Lays out a new result as eager mode would, and says in `order_known` whether that is certain. Paddle's
-// results are contiguous; PyTorch's pointwise ops and copies follow their operands' order.
+// results are contiguous, unless the op says otherwise; PyTorch's pointwise ops and copies follow their
+// operands' order.
 void lay_out(const Call& call, Effect& effect);
 
 }  // namespace conform

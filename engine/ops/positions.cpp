@@ -35,6 +35,14 @@ Positions positions_of(const Call& call, const Layout& part) {
   return positions;
 }
 
+std::int64_t checked_index(const Call& call, std::int64_t index, std::int64_t size, bool negative) {
+  // Paddle checks the bounds in some kernels, and reads or writes outside its tensor in others.
+  if (call.paddle() && (index >= size || index < (negative ? -size : 0)))
+    not_modelled("an index out of range");
+  if (index < 0 && !negative) reject(Precondition::Index, "index {} is negative", index);
+  return wrap_index(index, size);
+}
+
 std::vector<std::int64_t> read_indices(Call& call, const Arg& name, std::int64_t size, IndexRules rules) {
   const DType dtype = call.layout(name).dtype;
   if (dtype != DType::Int64 && !(dtype == DType::Int32 && rules.int32)) {
@@ -44,15 +52,8 @@ std::vector<std::int64_t> read_indices(Call& call, const Arg& name, std::int64_t
   const Array& index = call.exact_array(name);
   std::vector<std::int64_t> places;
   places.reserve(index.data.size());
-  for (const Number number : index.data) {
-    // Paddle checks the bounds in some kernels, and reads or writes outside its tensor in others.
-    if (call.paddle() && (number.integer() >= size || number.integer() < (rules.negative ? -size : 0))) {
-      not_modelled("an index out of range");
-    }
-    if (number.integer() < 0 && !rules.negative)
-      reject(Precondition::Index, "index {} is negative", number.integer());
-    places.push_back(wrap_index(number.integer(), size));
-  }
+  for (const Number number : index.data)
+    places.push_back(checked_index(call, number.integer(), size, rules.negative));
   return places;
 }
 
@@ -87,7 +88,7 @@ Effect& give_replaced(Call& call, const Positions& positions, const Array& sourc
   result.signless |= source.signless;
   Effect& effect = call.give(std::move(result));
   if (call.in_place() || call.op().role == Role::Write) effect.touched = std::move(touched);
-  effect.order_known = false;  // Some keep the operand's strides, and even its offset.
+  effect.order_known = call.paddle();  // Some keep the operand's strides, and even its offset.
   return effect;
 }
 

@@ -22,6 +22,9 @@ struct IndexRules {
   bool int32 = false;
 };
 
+// One index, counted from the front.
+std::int64_t checked_index(const Call& call, std::int64_t index, std::int64_t size, bool negative);
+
 // The positions that an index tensor names in a dimension of that size.
 std::vector<std::int64_t> read_indices(Call& call, const Arg& name, std::int64_t size, IndexRules rules);
 

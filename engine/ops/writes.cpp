@@ -23,9 +23,7 @@ Seen overlap_seen_by_torch(const Layout& a, const Layout& b) {
 
 void retype_in_paddle(const Call& call, Effect& effect, const Layout& region) {
   if (!retypes(call)) not_modelled("a write that changes its destination's dtype");
-  if (!is_contiguous(region) && effect.value.dtype != region.dtype) {
-    reject(Precondition::DType, "cannot retype a tensor that is not contiguous");
-  }
+
   effect.kind = Effect::Kind::Rebind;
   effect.layout = contiguous_layout(effect.value.dtype, region.shape);
   effect.spoils = true;
@@ -51,8 +49,10 @@ void make_write(const Call& call, Effect& effect, NameId destination, const Layo
   effect.kind = Effect::Kind::Write;
   effect.tensor = destination;
   effect.layout = region;
+  if (call.paddle() && !call.info(Arg::of_name(destination)).order_known)
+    not_modelled("a write to a tensor of unknown strides");
   if (call.paddle() && (out || (call.variant().quirks & kDenseWrites) != 0) &&
-      !has_contiguous_strides(region)) {
+      !is_packed(call.info(Arg::of_name(destination)))) {
     not_modelled("Paddle's dense write into a strided tensor");
   }
 

@@ -25,11 +25,6 @@ struct Layout {
 Layout contiguous_layout(DType dtype, const Dims& shape);
 bool is_contiguous(const Layout& layout);
 
-// Paddle's stricter test, in which dimensions of size 1 count too.
-inline bool has_contiguous_strides(const Layout& layout) {
-  return layout.strides == contiguous_strides(layout.shape);
-}
-
 // The elements fill one run of memory, each once, in some order of the dimensions.
 bool is_dense(const Layout& layout);
 

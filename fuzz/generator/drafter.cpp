@@ -59,7 +59,8 @@ bool Drafter::suits(const Variable& variable) const {
       ((variant.quirks & kNeedsElements) != 0 && layout.numel() == 0))
     return false;
   if (!changes_subject()) return true;
-  if ((variant.quirks & kDenseWrites) != 0 && !has_contiguous_strides(layout)) return false;
+  if (paddle() && !info.order_known) return false;
+  if ((variant.quirks & kDenseWrites) != 0 && !is_packed(info)) return false;
   return !is_declined(variable.name) && (role_ == Role::Metadata || !self_overlaps(layout));
 }
 

@@ -118,7 +118,7 @@ std::vector<Op> copy_ops() {
        .traits = kSeesLayout,
        .view =
            [](Call& call) {
-             if (call.paddle() && !has_contiguous_strides(call.layout()))
+             if (call.paddle() && !is_packed(call.info(call.arg(0))))
                not_modelled("a strided operand, which Paddle changes in place,");
              if (is_contiguous(call.layout())) call.give_same();
            },

@@ -60,7 +60,10 @@ const Array& source_of_shape(Call& call, int parameter, const Dims& shape) {
 
 void index_fill(Call& call) {
   const Positions positions = slices(call, {.negative = true});
-  give_replaced(call, positions, call.operand(call.arg(3), call.layout().dtype, positions.shape));
+  Effect& effect =
+      give_replaced(call, positions, call.operand(call.arg(3), call.layout().dtype, positions.shape));
+  effect.order_known =
+      effect.order_known && call.dim(1) == 0;  // Paddle transposes, fills and transposes back.
 }
 
 void index_copy(Call& call) {
@@ -133,7 +136,7 @@ void nonzero(Call& call) {
     for (int dim = 0; dim < shape.size(); ++dim)
       *next++ = Number::of_integer(place / strides[dim] % shape[dim]);
   }
-  call.give(std::move(result)).order_known = false;
+  call.give(std::move(result)).order_known = call.paddle();
 }
 
 // Draws (dim, index) for `slices`, and gives the shape of what they name.

@@ -39,7 +39,8 @@ void join(Call& call, int dim, Reshape reshape) {
           call.operand(name, dtype, call.layout(name).shape));
     start += length;
   }
-  call.give(std::move(result)).order_known = shape.size() < 4;  // From rank 4 it may be channels-last.
+  call.give(std::move(result)).order_known =
+      call.paddle() || shape.size() < 4;  // From rank 4 it may be channels-last.
 }
 
 int first_rank(const Call& call) { return call.layout(call.arg(0).items[0]).rank(); }

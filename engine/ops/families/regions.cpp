@@ -26,7 +26,11 @@ void slice_scatter(Call& call) {
     if (call.paddle()) not_modelled("a step below 1");
     reject(Precondition::Index, "a step of {}", call.integer(5));
   }
-  if (call.paddle() && (!call.given(3) || !call.given(4))) not_modelled("an open bound");
+  // Paddle writes outside the slice if the dimension is negative.
+  if (call.paddle() && (!call.given(3) || !call.given(4) || call.integer(2) < 0 ||
+                        call.integer(4) > call.layout().shape[dim])) {
+    not_modelled("an open bound or a negative dimension");
+  }
   replace(call, sliced(dense_layout(call), dim, call.arg(3), call.arg(4), call.integer(5)));
 }
 
@@ -44,6 +48,12 @@ void draw_slice_scatter(Draw& draw) {
     shape[dim] = (end - start + step - 1) / step;
   }
   draw.set(1, draw.tensor(draw.self().dtype, shape));
+}
+
+void select_scatter(Call& call) {
+  const int dim = dim_of_ranked(call, 2);
+  replace(call, selected(dense_layout(call), dim,
+                         checked_index(call, call.integer(3), call.layout().shape[dim], true)));
 }
 
 void draw_select_scatter(Draw& draw) {
@@ -122,10 +132,7 @@ std::vector<Op> region_ops() {
                   "=paddle.slice_scatter({input}, {src}, [{dim}], [{start}], [{end}], [{step}])"}},
       {.name = "select_scatter",
        .signature = "Tensor input, Tensor src, Dim dim, Int index",
-       .kernel =
-           [](Call& call) {
-             replace(call, selected(dense_layout(call), dim_of_ranked(call, 2), call.integer(3)));
-           },
+       .kernel = select_scatter,
        .draw = draw_select_scatter,
        .torch = kTorch,
        .paddle = {kCalled, kPaddleMoves, {}, kNeedsElements, "(x, values, axis, index)"}},

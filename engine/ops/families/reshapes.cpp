@@ -61,7 +61,7 @@ using Reshape = Dims (*)(const Call&);
 template <Reshape Shape>
 void view_if_possible(Call& call) {
   // In place, Paddle copies whatever is not contiguous.
-  if (call.in_place() && !has_contiguous_strides(call.layout())) return;
+  if (call.in_place() && !is_packed(call.info(call.arg(0)))) return;
   if (const std::optional<Layout> view = reshaped(call.layout(), Shape(call))) give_reshaped(call, *view);
 }
 
@@ -107,7 +107,7 @@ Dims factor(Draw& draw, std::int64_t count) {
 Dims draw_new_shape(Draw& draw) {
   const Dims shape = draw.no_op() ? draw.shape() : factor(draw, draw.self().numel());
   if (draw.statement().op->role == Role::View) draw.needs(reshaped(draw.self(), shape).has_value());
-  if (draw.writes()) draw.needs(has_contiguous_strides(draw.self()));
+  if (draw.writes()) draw.needs(is_packed(draw.subject()));
   return shape;
 }
 
@@ -120,7 +120,7 @@ void draw_reshape(Draw& draw) {
 void draw_reshape_as(Draw& draw) { draw.set(1, draw.tensor(draw.self().dtype, draw_new_shape(draw))); }
 
 void draw_flatten(Draw& draw) {
-  if (draw.writes()) draw.needs(has_contiguous_strides(draw.self()));
+  if (draw.writes()) draw.needs(is_packed(draw.subject()));
   if (draw.rank() == 0 || draw.percent(50)) return;
   const int first = draw.dim(1);
   draw.set(2, draw.between(first, draw.rank() - 1));
@@ -200,7 +200,7 @@ void resize(Call& call) {
   result.offset = layout.offset;
   if (result.shape == layout.shape) result = layout;
   if (call.paddle() &&
-      (result.numel() > layout.numel() || layout.offset != 0 || !has_contiguous_strides(layout)))
+      (result.numel() > layout.numel() || layout.offset != 0 || !is_packed(call.info(call.arg(0)))))
     not_modelled("growing a tensor, or resizing a strided one,");
   const TensorInfo& info = call.info(call.arg(0));
   if (!is_contiguous(layout) ||

@@ -78,7 +78,8 @@ Array offsets_of(Call& call, const Arg& item, const Layout& layout, int dim) {
   } else {
     if (item.is(Kind::Name))
       offsets = read_indices(call, item, layout.shape[dim], {.negative = true, .int32 = true});
-    for (const Arg& place : item.items) offsets.push_back(wrap_index(place.integer, layout.shape[dim]));
+    for (const Arg& place : item.items)
+      offsets.push_back(checked_index(call, place.integer, layout.shape[dim], true));
     for (std::int64_t& offset : offsets) offset *= layout.strides[dim];
     shape = item.is(Kind::Name) ? call.layout(item).shape : Dims{std::ssize(item.items)};
     if (numel(shape) == 0) not_modelled("an empty index");
@@ -97,9 +98,8 @@ Positions advanced_positions(Call& call, Items items) {
       std::ranges::any_of(items, [](const Arg& item) { return item.is(Kind::Int) || item.is(Kind::None); })) {
     not_modelled("an integer or None beside a tensor index");
   }
-  if (call.paddle() && !has_contiguous_strides(call.layout()) &&
-      std::ranges::count(call.layout().shape, 1) > 0) {
-    not_modelled("a tensor index into a strided tensor with a size of 1, which Paddle may reorder,");
+  if (call.paddle() && !is_packed(call.info(call.arg(0)))) {
+    not_modelled("a tensor index into a strided tensor, which Paddle often gets wrong,");
   }
   if (basic.layout.numel() == 0) not_modelled("an empty slice beside a tensor index");
 
@@ -137,6 +137,11 @@ void basic_view(Call& call) {
     call.give_part(apply_basic(call, call.layout(), items).layout);
 }
 
+void getitem(Call& call) {
+  const Items items = call.arg(1).items;
+  give_taken(call, advanced_positions(call, items)).order_known = call.paddle() && is_advanced(items[0]);
+}
+
 // An assigned value may have spare leading dimensions of size 1.
 Array assigned(Call& call, const Dims& shape) {
   const DType dtype = call.layout().dtype;
@@ -145,6 +150,7 @@ Array assigned(Call& call, const Dims& shape) {
       (call.paddle() || is_complex(call.layout(2).dtype) || call.layout(2).rank() == 0)) {
     not_modelled("a value of this dtype");
   }
+  if (call.paddle() && call.layout().rank() == 0) not_modelled("a 0-d destination");
   Array value = cast(call.array(2), dtype);
   while (value.rank() > shape.size() && value.shape[0] == 1) value.shape.erase(0);
   return broadcast_to(std::move(value), shape);
@@ -160,6 +166,15 @@ void setitem(Call& call) {
   const Items items = call.arg(1).items;
   if (std::ranges::any_of(items, is_advanced)) return put_at(call, false);
   call.give(assigned(call, apply_basic(call, dense_layout(call), items).layout.shape));
+}
+
+void index_put(Call& call) {
+  if (call.paddle() && call.in_place() && call.arg(0).by_keyword)
+    not_modelled("a call by keywords, which crashes Paddle,");
+  for (const Arg& item : call.arg(1).items) {
+    if (call.paddle() && is_mask(call, item)) not_modelled("a mask");
+  }
+  put_at(call, call.flag(3));
 }
 
 // Each of these adds an item for the next dimension, and its sizes to the shape of the part.
@@ -238,7 +253,8 @@ void draw_subscript(Draw& draw) {
   std::vector<Arg> items;
   Dims part;
   bool shaped = true;
-  if (draw.rank() > 0 && draw.self().numel() > 0 && draw.percent(assigns ? 35 : 15)) {
+  if (draw.rank() > 0 && draw.self().numel() > 0 && (!draw.paddle() || is_packed(draw.subject())) &&
+      draw.percent(assigns ? 35 : 15)) {
     shaped = draw_advanced(draw, items, part, assigns, false);
   } else {
     draw_basic(draw, items, part);
@@ -270,10 +286,7 @@ std::vector<Op> subscript_ops() {
        .role = Role::MaybeView,
        .traits = kDataDependent,
        .view = basic_view,
-       .kernel =
-           [](Call& call) {
-             give_taken(call, advanced_positions(call, call.arg(1).items)).order_known = false;
-           },
+       .kernel = getitem,
        .draw = draw_subscript,
        .torch = {kSubscript},
        .paddle = {kSubscript, kPaddleViews, {}, kCheckedView | kNeedsElements}},
@@ -288,7 +301,7 @@ std::vector<Op> subscript_ops() {
        .paddle = {kSubscript, kPaddleMoves, {}, kWritesInStatic | kNeedsElements}},
       {.name = "index_put",
        .signature = "Tensor input, Tensors indices, Tensor values, Bool accumulate=False",
-       .kernel = [](Call& call) { put_at(call, call.flag(3)); },
+       .kernel = index_put,
        .draw = draw_index_put,
        .torch = {kCalled | kBothInPlace},
        .paddle = {kCalled | kBothInPlace,
