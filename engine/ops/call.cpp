@@ -106,7 +106,7 @@ Effect& Call::give_view(const Layout& layout) {
 void Call::give_same() { give_view(layout()).kind = Effect::Kind::Same; }
 
 void Call::give_part(const Layout& part) {
-  if (paddle() && !in_place() && same_elements(part, layout())) return give_same();
+  if (paddle() && !in_place() && part == layout()) return give_same();
   give_view(part);
 }
 

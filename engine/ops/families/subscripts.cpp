@@ -150,7 +150,7 @@ Array assigned(Call& call, const Dims& shape) {
       (call.paddle() || is_complex(call.layout(2).dtype) || call.layout(2).rank() == 0)) {
     not_modelled("a value of this dtype");
   }
-  if (call.paddle() && call.layout().rank() == 0) not_modelled("a 0-d destination");
+
   Array value = cast(call.array(2), dtype);
   while (value.rank() > shape.size() && value.shape[0] == 1) value.shape.erase(0);
   return broadcast_to(std::move(value), shape);
@@ -298,7 +298,7 @@ std::vector<Op> subscript_ops() {
        .kernel = setitem,
        .draw = draw_subscript,
        .torch = {kSubscript},
-       .paddle = {kSubscript, kPaddleMoves, {}, kWritesInStatic | kNeedsElements}},
+       .paddle = {kSubscript, kPaddleMoves, {}, kWritesInStatic | kNeedsRank | kNeedsElements}},
       {.name = "index_put",
        .signature = "Tensor input, Tensors indices, Tensor values, Bool accumulate=False",
        .kernel = index_put,
