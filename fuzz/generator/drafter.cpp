@@ -72,7 +72,13 @@ NameId Drafter::choose_subject() {
       return space_.info(variable.name).memory == memory && suits(variable);
     });
   }
-  if (name == kNoName && !percent(4)) name = pick([&](const Variable& variable) { return suits(variable); });
+  // Left alone, programs drift towards single elements and index tensors, where little can go wrong.
+  const std::int64_t least = percent(25) ? 0 : 3;
+  const auto is_worthy = [&](const Variable& variable) {
+    return (least == 0 || !variable.helper) && space_.info(variable.name).layout.numel() >= least &&
+           suits(variable);
+  };
+  if (name == kNoName && !percent(3)) name = pick(is_worthy);
   if (name != kNoName || !percent(30)) return name;
   const DTypeSet dtypes = statement_.op->in(dialect()).dtypes;
   DType dtype = percent(policy_.other_dtype) ? this->dtype() : policy_.dtype;
@@ -224,7 +230,7 @@ Arg Drafter::divisor(DType dtype, const Dims& shape) {
     const std::optional<Array> value = space_.value(candidate);
     return value && std::ranges::all_of(value->data, [&](Number number) { return is_true(number, dtype); });
   });
-  return named(name != kNoName ? name : space_.add_input(draw_divisors(choices_, dtype, shape)));
+  return named(name != kNoName ? name : space_.add_helper(draw_divisors(choices_, dtype, shape)));
 }
 
 Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) {
@@ -238,7 +244,7 @@ Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool 
   });
   return named(name != kNoName
                    ? name
-                   : space_.add_input(draw_whole_numbers(choices_, dtype, shape, low, high, distinct)));
+                   : space_.add_helper(draw_whole_numbers(choices_, dtype, shape, low, high, distinct)));
 }
 
 }  // namespace conform

@@ -82,6 +82,12 @@ NameId Workspace::add_input(Array value, bool hidden) {
   return name;
 }
 
+NameId Workspace::add_helper(Array value) {
+  const NameId name = add_input(std::move(value));
+  if (name != kNoName) variables_.back().helper = true;
+  return name;
+}
+
 NameId Workspace::add_setup(Statement view) {
   const Outcome* outcome = check(view);
   if (outcome == nullptr || outcome->effects.size() != 1 || outcome->effects[0].kind != Effect::Kind::View)

@@ -18,6 +18,7 @@ class Workspace {
     bool doubtful = false;  // Its elements may not be read or shown.
     bool unsized = false;   // Data decide its shape, so a compiler doesn't know it.
     bool used = false;
+    bool helper = false;  // It was made to be an index or a divisor.
     bool viewed = false;  // Paddle's view check would take it for a view or a base, whatever its memory.
   };
 
@@ -44,6 +45,7 @@ class Workspace {
 
   // A hidden input is no argument: only views of it are. Gives kNoName when there are too many inputs.
   NameId add_input(Array value, bool hidden = false);
+  NameId add_helper(Array value);
 
   // Runs a view in `setup`, and gives its result, which becomes an argument; or kNoName.
   NameId add_setup(Statement view);

@@ -14,6 +14,7 @@ std::vector<Op> view_ops();
 std::vector<Op> reshape_ops();
 std::vector<Op> copy_ops();
 std::vector<Op> subscript_ops();
+Op index_put_op();  // An indexing op, with the rules of a subscript.
 std::vector<Op> indexing_ops();
 std::vector<Op> region_ops();
 std::vector<Op> factory_ops();

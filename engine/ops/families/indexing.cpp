@@ -224,6 +224,7 @@ std::vector<Op> indexing_ops() {
        .kernel = nonzero,
        .torch = {kCalled},
        .paddle = {kCalled, kPaddleMoves, {}, kFull, "(x)"}},
+      index_put_op(),
       {.name = "index_fill",
        .signature = "Tensor input, Dim dim, Tensor index, Scalar value",
        .kernel = index_fill,

@@ -299,17 +299,20 @@ std::vector<Op> subscript_ops() {
        .draw = draw_subscript,
        .torch = {kSubscript},
        .paddle = {kSubscript, kPaddleMoves, {}, kWritesInStatic | kNeedsRank | kNeedsElements}},
-      {.name = "index_put",
-       .signature = "Tensor input, Tensors indices, Tensor values, Bool accumulate=False",
-       .kernel = index_put,
-       .draw = draw_index_put,
-       .torch = {kCalled | kBothInPlace},
-       .paddle = {kCalled | kBothInPlace,
-                  kPaddleMoves,
-                  {},
-                  kWritesInStatic | kNeedsElements,
-                  "(x, indices, value, accumulate)"}},
   };
+}
+
+Op index_put_op() {
+  return {.name = "index_put",
+          .signature = "Tensor input, Tensors indices, Tensor values, Bool accumulate=False",
+          .kernel = index_put,
+          .draw = draw_index_put,
+          .torch = {kCalled | kBothInPlace},
+          .paddle = {kCalled | kBothInPlace,
+                     kPaddleMoves,
+                     {},
+                     kWritesInStatic | kNeedsElements,
+                     "(x, indices, value, accumulate)"}};
 }
 
 }  // namespace conform
