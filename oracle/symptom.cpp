@@ -59,7 +59,6 @@ std::vector<Symptom> symptoms_of(const Judgement& judgement) {
   std::vector<Symptom> symptoms;
   symptoms.reserve(judgement.differences.size());
   for (const Difference& difference : judgement.differences) {
-    if (difference.kind == Kind::Alias && !judgement.execution.unpromised_aliasing.empty()) continue;
     const Side side = difference.kind == Kind::Alias ? sharing_side(judgement, difference) : Side::Neither;
     symptoms.push_back({.kind = difference.kind, .side = side, .tensor = difference.tensor});
   }

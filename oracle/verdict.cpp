@@ -29,6 +29,9 @@ void judge_results(Judgement& judgement, Dialect dialect, Noise& noise, bool str
     return diverge(judgement, Kind::Shape, Side::Neither);
   }
   Comparison comparison = compare_runs(execution, judgement.reference, dialect, noise, strides);
+  if (!execution.unpromised_aliasing.empty()) {
+    std::erase_if(comparison.differences, [](const Difference& found) { return found.kind == Kind::Alias; });
+  }
   if (comparison.differences.empty()) {
     if (comparison.excused != Doubt::Exact)
       settle(judgement, Verdict::Undefined, to_string(comparison.excused));
@@ -66,11 +69,8 @@ void judge_runs(Judgement& judgement, Dialect dialect, Noise& noise, bool stride
     judge_results(judgement, dialect, noise, strides);
   }
 
-  const bool only_aliasing = judgement.kinds == std::vector{Kind::Alias};
-  const std::string& unpromised =
-      execution.unpromised.empty() && only_aliasing ? execution.unpromised_aliasing : execution.unpromised;
-  if (judgement.verdict == Verdict::Diverge && !unpromised.empty()) {
-    settle(judgement, Verdict::Refused, unpromised);
+  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty()) {
+    settle(judgement, Verdict::Refused, execution.unpromised);
     judgement.kinds.clear();
     judgement.differences.clear();
     judgement.side = Side::Neither;

@@ -208,7 +208,7 @@ ReproChecks repro_checks(const Case& program, const PythonSource& source, const 
   if (judgement.side != Side::Neither || !writer.returns()) {
     writer.show_everything();
   } else if (judgement.differences.empty()) {
-    writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::OnlyAliasing).empty());
+    writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::AliasingDiffers).empty());
   } else {
     writer.check(judgement.differences);
   }

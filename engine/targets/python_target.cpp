@@ -130,10 +130,11 @@ class PythonTarget final : public Target {
     Execution execution{.eager = std::move(eager.observation),
                         .compiled = std::move(compiled.observation),
                         .failure = eager.failure.empty() ? compiled.failure : eager.failure};
-    if (!execution.failure.empty()) return execution;
     if (execution.eager.returned()) execution.refusal = rules_.refusal(compiled.full_error);
+    if (!execution.refusal.empty()) execution.failure.clear();  // SOT reports some refusals as fallbacks.
+    if (!execution.failure.empty()) return execution;
     if (eager.aliased_arguments) execution.unpromised = rules_.unpromised(Rules::Situation::AliasedArguments);
-    execution.unpromised_aliasing = rules_.unpromised(Rules::Situation::OnlyAliasing);
+    execution.unpromised_aliasing = rules_.unpromised(Rules::Situation::AliasingDiffers);
     return execution;
   }
 

@@ -58,9 +58,9 @@ bool applies(const json& rule, std::string_view target) {
 Rules::Situation situation_of(const json& rule) {
   const std::string when = text_at(rule, "when");
   if (when == "arguments-share-memory") return Rules::Situation::AliasedArguments;
-  if (when == "only-aliasing-differs") return Rules::Situation::OnlyAliasing;
+  if (when == "aliasing-differs") return Rules::Situation::AliasingDiffers;
   throw std::invalid_argument(
-      fmt::format("'when' is '{}'; expected arguments-share-memory or only-aliasing-differs", when));
+      fmt::format("'when' is '{}'; expected arguments-share-memory or aliasing-differs", when));
 }
 
 template <class Read>

@@ -15,7 +15,7 @@ class Rules {
   // The situations that a rule may put outside the promise. A wrong value is not one of them.
   enum class Situation : std::uint8_t {
     AliasedArguments,  // Two arguments of one call share memory.
-    OnlyAliasing,      // Both runs give the same tensors, which share memory differently.
+    AliasingDiffers,   // The results share memory differently in the two runs.
   };
 
   // The target's own file, then the user's. Throws std::invalid_argument, naming the file and the rule.

@@ -23,8 +23,8 @@ struct Execution {
   // The case is outside what the target promises: the rule's name. A divergence is then `refused`.
   std::string unpromised;
 
-  // The target doesn't promise which results share memory: the rule's name. A divergence in nothing else
-  // is then `refused`.
+  // The target doesn't promise which results share memory: the rule's name. Aliasing is then not
+  // compared.
   std::string unpromised_aliasing;
 };
 

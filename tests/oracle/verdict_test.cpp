@@ -71,10 +71,14 @@ TEST(Verdict, TheTargetsReasonBecomesTheRule) {
     scale(execution.compiled.outputs[0], 2);
     execution.unpromised = "why";
   });
-  expect(Verdict::Refused, [](Execution& execution) {
+}
+
+TEST(Verdict, UnpromisedAliasingIsNotCompared) {
+  const Judgement judgement = judge_after(doubling(), [](Execution& execution) {
     execution.compiled.aliases = {{0, 1}};
     execution.unpromised_aliasing = "why";
   });
+  EXPECT_EQ(judgement.verdict, Verdict::Agree);
 }
 
 TEST(Verdict, UnpromisedAliasingExcusesNoWrongValue) {

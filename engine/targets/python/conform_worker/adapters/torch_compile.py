@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -58,4 +59,6 @@ class Target(Adapter):
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])
 
     def summary(self, error: Exception) -> str:
-        return str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
+        text = str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
+        # Dynamo lists a failed call's arguments before the cause, and would push it past the length limit.
+        return re.sub(r" at 0x[0-9a-f]+|\(\*\(.*\)(?=: got )", "", text)
