@@ -35,10 +35,14 @@ def bug_of(binary: Path, case: Path, kinds: list[str]) -> str | None:
         return "illegal write accepted" if planted("accept-illegal").get("side") == "eager" else None
     if not {"value", "shape", "mutation"} & set(kinds):
         return None
-    for fault, bug in (("drop-inplace", "dropped update"), ("stale-view", "stale view")):
-        if set(planted(fault)["kinds"]) - {"alias"} == set(kinds) - {"alias"}:
-            return bug
-    return None
+
+    def explains(fault: str) -> bool:
+        return set(planted(fault)["kinds"]) - {"alias"} == set(kinds) - {"alias"}
+
+    if explains("drop-inplace"):
+        return "dropped update"
+    # The same fault also loses a write through a view, which leaves an input wrong and not the view.
+    return "stale view" if "mutation" not in kinds and explains("stale-view") else None
 
 
 def size_of(binary: Path, path: Path, scratch: Path) -> tuple[int, int]:

@@ -63,6 +63,10 @@ void Backlog::learn_outcome(const Outline& clue, const std::string& finding, boo
   Trust& trust = trust_[finding];
   trust.found_again += was_new ? 0 : 1;
   for (const std::string& role : clue.roles) ++trust.roles[role];
+  pass_turn(clue);
+}
+
+void Backlog::pass_turn(const Outline& clue) {
   turns_[family_of(clue)] += is_silent(clue) ? 1 : kTurnsOfOthers;
   rank_all();
 }

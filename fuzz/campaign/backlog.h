@@ -32,6 +32,9 @@ class Backlog {
   // A clue was reduced, and came to the finding, or with an empty name to nothing.
   void learn_outcome(const Outline& clue, const std::string& finding, bool was_new);
 
+  // A clue had its turn, and is not done.
+  void pass_turn(const Outline& clue);
+
  private:
   struct Rank {
     bool repeat = false;

@@ -10,6 +10,8 @@
 namespace conform {
 namespace {
 
+constexpr int kTurnsInCampaign = 12;
+
 std::string id_of_file(const std::filesystem::path& path) {
   constexpr std::size_t kLongest = 80;
   const std::filesystem::path name = path.stem() == "case" ? path.parent_path().filename() : path.stem();
@@ -59,9 +61,9 @@ void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, 
 }
 
 void Triage::work(Target& target, std::int64_t programs) {
-  while (std::optional<Backlog::Choice> choice = next_lead(programs)) {
+  while (const std::optional<Backlog::Choice> choice = next_lead(programs)) {
     const double start = ledger_.seconds();
-    const int runs = investigate(std::move(*choice), target);
+    const int runs = investigate(*choice, target);
     const std::scoped_lock lock(mutex_);
     budget_.spend(ledger_.seconds() - start, runs);
     ledger_.set_reduction_seconds(budget_.seconds());
@@ -93,14 +95,14 @@ void Triage::save_gap(const Case& program, const Judgement& judgement, Target& t
   if (reduces) {
     ReduceOptions options = limits_;
     options.judge.run.eager_only = true;
+    if (!options_.eager_only) limit_to_a_turn(options);
     reduction = reduce(program, judgement, target, options);
     const std::scoped_lock lock(mutex_);
     budget_.spend_on_gap(ledger_.seconds() - start);
     ledger_.set_reduction_seconds(budget_.seconds());
   }
-  const std::string id = reduction.minimal
-                             ? group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_)
-                             : fmt::format("unreduced-{}", to_string(judgement.gap));
+  const std::string id =
+      reduction.minimal ? group_of(reduction) : fmt::format("unreduced-{}", to_string(judgement.gap));
   ledger_.file_gap(id, reduction.program, reduction.judgement);
 }
 
@@ -112,95 +114,110 @@ std::optional<Backlog::Choice> Triage::next_lead(std::int64_t programs) {
 }
 
 // Gives the runs that it cost.
-int Triage::investigate(Backlog::Choice choice, Target& target) {
+int Triage::investigate(const Backlog::Choice& choice, Target& target) {
   const Lead& lead = choice.lead;
   const Lead::Clue& clue = lead.clues[choice.clue];
+  const bool hangs = clue.symptom.kind == Kind::Timeout;
   ReduceOptions options = limits_for(clue.symptom);
-  Reduction reduction{.program = lead.program, .judgement = lead.judgement, .symptom = clue.symptom};
-  const auto conclude = [&](const std::string& id, bool was_new) {
-    if (id.empty()) {
-      ledger_.count_unconfirmed();
-    } else {
-      ledger_.hit(id, lead.seconds);
+  if (hangs && options.out_of_time()) {
+    ledger_.warn(
+        "a program timed out, and too little time is left to confirm it: see the folder 'unreduced'");
+    give_up(choice);
+    return 0;
+  }
+  if (hangs) {
+    // Most timeouts are a busy machine, and a real one makes every step of a reduction slow.
+    Reduction whole{.program = lead.program, .judgement = lead.judgement, .symptom = clue.symptom};
+    confirm(whole, target, options.judge);
+    if (!whole.confirmed) {
+      conclude(choice, "", false);
+      return whole.runs;
     }
-    const std::scoped_lock lock(mutex_);
-    backlog_.learn_outcome(clue.outline, id, was_new);
-    return reduction.runs;
-  };
-
-  if (clue.symptom.kind == Kind::Timeout) {
-    if (options.out_of_time()) {
-      ledger_.warn(
-          "a program timed out, and too little time is left to confirm it: see the folder 'unreduced'");
-      give_up(choice);
-      return 0;
-    }
-    confirm(reduction, target, options.judge);
-    if (!reduction.confirmed) return conclude("", false);
   }
 
+  if (ledger_.has_new_finding()) limit_to_a_turn(options);
   bool needless = false;
   options.enough = [&](const Reduction& cut) {
     return needless = !ledger_.wants(finding_for(cut), op_names(cut.program));
   };
-  reduction = reduce(lead.program, lead.judgement, target, options);
-  const std::string group = group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_);
-  const Outline pattern = pattern_of(reduction.program, reduction.symptom, dialect_);
-  reduction = trace_to_origin(std::move(reduction), target, options);
-  if (!reduction.minimal && limits_.out_of_time()) {
-    const std::scoped_lock lock(mutex_);
-    Lead smaller(std::move(reduction.program), std::move(reduction.judgement), dialect_, lead.seconds);
-    if (const auto dropped = backlog_.add(std::move(smaller))) give_up(*dropped);
-    return reduction.runs;
+  const Reduction shown = reduce(lead.program, lead.judgement, target, options);
+  Reduction origin = needless ? shown : trace_to_origin(shown, target, options);
+  if (!needless && !origin.minimal && (!hangs || limits_.out_of_time())) {
+    put_back(choice, origin);
+    return origin.runs;
   }
 
-  const std::string id = group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_);
+  const std::string id = needless ? finding_for(origin) : group_of(origin);
   const bool was_new = !ledger_.has(id);
-  if (was_new || (!needless && ledger_.prefers(id, reduction.program))) {
-    if (!file(id, reduction, target, options) && was_new) return conclude("", false);
+  if (!needless && ledger_.prefers(id, origin.program)) {
+    file(id, origin, target);
   } else if (!needless) {
-    ledger_.add_variant(id, reduction.program);
+    ledger_.add_variant(id, origin.program);
   }
-  {
-    const std::scoped_lock lock(mutex_);
-    origins_[group] = id;
-    backlog_.learn_pattern(pattern, id);
-    backlog_.learn_pattern(pattern_of(reduction.program, reduction.symptom, dialect_), id);
+  if (!ledger_.has(id)) {
+    conclude(choice, "", false);
+    return origin.runs;
   }
-  return conclude(id, was_new);
+  learn(shown, id);
+  learn(origin, id);
+  conclude(choice, id, was_new);
+  return origin.runs;
+}
+
+void Triage::put_back(const Backlog::Choice& choice, const Reduction& so_far) {
+  Lead smaller(so_far.program, so_far.judgement, dialect_, choice.lead.seconds);
+  const std::scoped_lock lock(mutex_);
+  backlog_.pass_turn(choice.lead.clues[choice.clue].outline);
+  if (const std::optional<Backlog::Choice> dropped = backlog_.add(std::move(smaller))) give_up(*dropped);
+}
+
+void Triage::learn(const Reduction& reduction, const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  findings_by_group_.emplace(group_of(reduction), id);
+  backlog_.learn_pattern(pattern_of(reduction.program, reduction.symptom, dialect_), id);
+}
+
+// Without an id, the lead was not confirmed.
+void Triage::conclude(const Backlog::Choice& choice, const std::string& id, bool was_new) {
+  if (id.empty()) {
+    ledger_.count_unconfirmed();
+  } else {
+    ledger_.hit(id, choice.lead.seconds);
+  }
+  const std::scoped_lock lock(mutex_);
+  backlog_.learn_outcome(choice.lead.clues[choice.clue].outline, id, was_new);
+}
+
+std::string Triage::group_of(const Reduction& reduction) const {
+  return conform::group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_);
 }
 
 std::string Triage::finding_for(const Reduction& reduction) {
-  const std::string group = group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_);
+  const std::string group = group_of(reduction);
   const std::scoped_lock lock(mutex_);
-  const auto origin = origins_.find(group);
-  return origin == origins_.end() ? group : origin->second;
+  const auto finding = findings_by_group_.find(group);
+  return finding == findings_by_group_.end() ? group : finding->second;
 }
 
-// False if a fresh worker doesn't show it.
-bool Triage::file(const std::string& id, Reduction& reduction, Target& target, const ReduceOptions& options) {
-  confirm(reduction, target, options.judge);
-  if (!reduction.confirmed) return false;
+// Files nothing that a fresh worker doesn't show.
+void Triage::file(const std::string& id, Reduction& reduction, Target& target) {
+  confirm(reduction, target, limits_.judge);
+  if (!reduction.confirmed) return;
   const bool known =
       known_.has(id, pattern_of(reduction.program, reduction.symptom, dialect_), target, limits_);
   const bool hurried = limits_.out_of_time() || reduction.symptom.kind == Kind::Timeout;
   ledger_.file(id, reduction, known, hurried ? nullptr : &target);
-  return true;
 }
 
-bool Triage::file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, bool known,
+void Triage::file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, bool known,
                             Target& target) {
   if (!ledger_.has(id)) {
     Reduction reduction{.program = lead.program, .judgement = lead.judgement, .symptom = symptom};
     confirm(reduction, target, limits_.judge);
-    if (!reduction.confirmed) {
-      ledger_.count_unconfirmed();
-      return false;
-    }
+    if (!reduction.confirmed) return ledger_.count_unconfirmed();
     ledger_.file(id, reduction, known, nullptr);
   }
   ledger_.hit(id, lead.seconds);
-  return true;
 }
 
 // Without reduction, only symptoms tell findings apart.
@@ -230,6 +247,13 @@ ReduceOptions Triage::limits_for(const Symptom& symptom) const {
         std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmingPatience);
   }
   return options;
+}
+
+// One slow reduction must not take the time of all the others.
+void Triage::limit_to_a_turn(ReduceOptions& options) const {
+  if (!options_.time) return;
+  const auto turn = std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kTurnsInCampaign);
+  options.deadline = std::min(options.deadline, Ledger::Clock::now() + turn);
 }
 
 }  // namespace conform

@@ -35,13 +35,18 @@ class Triage {
  private:
   void save_gap(const Case& program, const Judgement& judgement, Target& target);
   std::optional<Backlog::Choice> next_lead(std::int64_t programs);
-  int investigate(Backlog::Choice choice, Target& target);
+  int investigate(const Backlog::Choice& choice, Target& target);
+  void put_back(const Backlog::Choice& choice, const Reduction& so_far);
+  void learn(const Reduction& reduction, const std::string& id);
+  void conclude(const Backlog::Choice& choice, const std::string& id, bool was_new);
+  std::string group_of(const Reduction& reduction) const;
   std::string finding_for(const Reduction& reduction);
-  bool file(const std::string& id, Reduction& reduction, Target& target, const ReduceOptions& options);
-  bool file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, bool known,
+  void file(const std::string& id, Reduction& reduction, Target& target);
+  void file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, bool known,
                       Target& target);
   void only_confirm(const Lead& lead, Target& target);
   void give_up(const Backlog::Choice& choice);
+  void limit_to_a_turn(ReduceOptions& options) const;
   ReduceOptions limits_for(const Symptom& symptom) const;
 
   const CampaignOptions& options_;
@@ -53,7 +58,8 @@ class Triage {
   std::mutex mutex_;
   Backlog backlog_;
   Budget budget_;
-  std::map<std::string, std::string> origins_;  // The finding of each group that was traced to another.
+  std::map<std::string, std::string>
+      findings_by_group_;  // They differ where a case was traced to its origin.
 };
 
 }  // namespace conform
