@@ -52,7 +52,11 @@ def size_of(binary: Path, path: Path, scratch: Path) -> tuple[int, int]:
     shapes = [value["shape"] for value in case["inputs"].values()]
     for end, line in enumerate(lines, 1):
         if results := re.match(r"(\w+(?:, \w+)*),? = ", line):
-            prefix = {"format": 1, "inputs": case["inputs"], "program": [*lines[:end], f"return {results[1]}"]}
+            prefix = {
+                "format": 1,
+                "inputs": case["inputs"],
+                "program": [*lines[:end], f"return {results[1]}"],
+            }
             (scratch / "prefix.json").write_text(json.dumps(prefix))
             reference = json_line(binary, "eval", scratch / "prefix.json", "--dialect=paddle")["reference"]
             shapes += [value["shape"] for value in reference.get("outputs", [])]
@@ -63,7 +67,9 @@ def repro_statuses(python: Path, repro: Path, scratch: Path) -> tuple[int, ...]:
     uncompiled = scratch / "uncompiled.py"
     uncompiled.write_text(re.sub(r"(?m)^compiled = .*$", "compiled = f", repro.read_text()))
     scripts = (repro, uncompiled)
-    return tuple(subprocess.run([python, path], capture_output=True, check=False).returncode for path in scripts)
+    return tuple(
+        subprocess.run([python, path], capture_output=True, check=False).returncode for path in scripts
+    )
 
 
 def check(campaign: Path, binary: Path, python: Path, scratch: Path) -> bool:
@@ -100,7 +106,9 @@ def main() -> int:
         if not path.is_file():
             parser.error(f"{path} does not exist")
     with tempfile.TemporaryDirectory() as scratch:
-        passed = [check(folder, options.binary, options.python, Path(scratch)) for folder in options.campaigns]
+        passed = [
+            check(folder, options.binary, options.python, Path(scratch)) for folder in options.campaigns
+        ]
     return 0 if all(passed) else 1
 
 

@@ -12,6 +12,9 @@ namespace {
 
 constexpr int kTurnsInCampaign = 12;
 
+// A report's table of backends runs Inductor, whose first compile can't be cut short.
+constexpr std::chrono::seconds kTimeForStages{30};
+
 std::string id_of_file(const std::filesystem::path& path) {
   constexpr std::size_t kLongest = 80;
   const std::filesystem::path name = path.stem() == "case" ? path.parent_path().filename() : path.stem();
@@ -205,7 +208,8 @@ void Triage::file(const std::string& id, Reduction& reduction, Target& target) {
   if (!reduction.confirmed) return;
   const bool known =
       known_.has(id, pattern_of(reduction.program, reduction.symptom, dialect_), target, limits_);
-  const bool hurried = limits_.out_of_time() || reduction.symptom.kind == Kind::Timeout;
+  const bool hurried = limits_.out_of_time() || limits_.deadline - Ledger::Clock::now() < kTimeForStages ||
+                       reduction.symptom.kind == Kind::Timeout;
   ledger_.file(id, reduction, known, hurried ? nullptr : &target);
 }
 

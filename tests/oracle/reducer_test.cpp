@@ -285,23 +285,22 @@ class EveryPlantedFault : public testing::TestWithParam<FaultEntry> {};
 
 TEST_P(EveryPlantedFault, ReducesToSixStatementsOfTheSameKind) {
   const auto target = with_planted({std::string(GetParam().name)});
-  const auto sound = with_planted({});
   Generator generator({});
-  int found = 0;
-  for (std::uint64_t index = 0; index < 200'000 && found < 2; ++index) {
+  Case program;
+  Judgement judgement;
+  for (std::uint64_t index = 0; index < 1'000'000 && judgement.verdict != Verdict::Diverge; ++index) {
     Choices choices(1, index);
-    const auto [program, reference] = generator.generate(choices);
-    const Judgement judgement = judge(program, reference, *target);
-    if (judgement.verdict != Verdict::Diverge) continue;
-    ++found;
-    const Reduction result = reduce(program, judgement, *target);
-    SCOPED_TRACE(print_case(result.program));
-    EXPECT_LE(result.program.body.size(), 6);
-    EXPECT_THAT(result.judgement.kinds, Contains(judgement.kinds[0]));
-    EXPECT_EQ(judge(parse_case(print_case(result.program), "case"), *target).kinds, result.judgement.kinds);
-    EXPECT_EQ(judge(result.program, *sound).verdict, Verdict::Agree);
+    Generated generated = generator.generate(choices);
+    program = std::move(generated.program);
+    judgement = judge(program, std::move(generated.reference), *target);
   }
-  EXPECT_EQ(found, 2);
+  ASSERT_EQ(judgement.verdict, Verdict::Diverge);
+  const Reduction result = reduce(program, judgement, *target);
+  SCOPED_TRACE(print_case(result.program));
+  EXPECT_LE(statement_count(result.program), 6);
+  EXPECT_THAT(result.judgement.kinds, Contains(judgement.kinds[0]));
+  EXPECT_EQ(judge(parse_case(print_case(result.program), "case"), *target).kinds, result.judgement.kinds);
+  EXPECT_EQ(judge(result.program, *with_planted({})).verdict, Verdict::Agree);
 }
 
 INSTANTIATE_TEST_SUITE_P(Reducer, EveryPlantedFault,

@@ -41,6 +41,19 @@ TEST(Backlog, ARareClueGoesFirstThoughItsProgramShowsACommonBugToo) {
   EXPECT_EQ(backlog.take(true)->repeats, "common");
 }
 
+TEST(Backlog, APlainPatternSwallowsAFurtherRoleOnlyOnEvidence) {
+  Backlog backlog;
+  backlog.learn_pattern({.symptom = "wrong", .roles = {"assign"}}, "plain");
+  const Lead stale = lead_of({"v = a[0]", "a[0] = 7", "t = v * 2", "return t"});
+  for (int i = 0; i < 2; ++i) {
+    backlog.add(stale);
+    ASSERT_TRUE(backlog.take(false));
+    backlog.learn_outcome(stale.clues[0].outline, "plain", false);
+  }
+  backlog.add(stale);
+  EXPECT_FALSE(backlog.take(false));
+}
+
 TEST(Backlog, CluesThatKeepLeadingToOneFindingBecomeRepeats) {
   Backlog backlog;
   const Lead lead = lead_of({"b.add_(b)"});
