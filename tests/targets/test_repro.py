@@ -1,0 +1,103 @@
+"""A repro exits 1 on the real bug, 0 with the compile step taken out, and 125 if it cannot tell."""
+
+import re
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+def without_compiling(script):
+    plain, count = re.subn(r"^compiled = .*$", "compiled = f", script, flags=re.MULTILINE)
+    assert count == 1
+    return plain
+
+
+def script_in(report):
+    return re.search(r"```python\n(.*?)```", report, re.DOTALL)[1]
+
+
+@pytest.fixture
+def report_on(conform, python_of):
+    def run(target, case, *flags, env=None):
+        flags = ["--target", target, "--python", python_of(target), *flags]
+        return conform("repro", case, "--report", *flags, env=env, status=0).stdout
+
+    return run
+
+
+@pytest.fixture
+def check(run_script, python_of):
+    def run(target, script, env=None):
+        with_bug = run_script(python_of(target), script, env)
+        assert with_bug.returncode == 1, script + with_bug.stderr
+        assert "eager: " in with_bug.stdout
+        plain = run_script(python_of(target), without_compiling(script), env)
+        assert plain.returncode == 0, script + plain.stderr
+        return with_bug.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("target", "name"),
+    [
+        ("paddle", "paddle/in-place-calls-dropped"),
+        ("paddle", "paddle/self-comparison-in-place"),
+        ("paddle-sot", "paddle/transpose-misses-setitem"),
+        ("torch-aot", "torch/unsqueeze-in-place-after-contiguous"),
+        ("torch-export", "torch/unfold-write-zeroes-gaps"),
+    ],
+)
+def test_the_script_of_a_case_that_was_not_run(conform, check, root, target, name):
+    script = conform("repro", root / f"corpus/{name}.json", "--target", target, status=0).stdout
+    assert "static:" in check(target, script)
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        (["v = x.transpose(0, 1)", "return v"], "share memory differently"),
+        (["y = x.sin()", "y.add_(x)", "return y"], "further than eager's from the baseline"),
+        (["abs_(input=x)"], "raises on a program that runs in eager mode"),
+    ],
+)
+def test_a_paddle_report(report_on, check, write_case, program, words):
+    report = report_on("paddle", write_case(program))
+    assert words in report
+    assert "Describe the Bug" in report
+    assert "Paddle version: 3.3.1" in report
+    check("paddle", script_in(report))
+
+
+def test_a_pytorch_report_follows_the_rules_for_fuzzers(report_on, check, root, inductor_cache):
+    report = report_on(
+        "torch-aot", root / "corpus/torch/overlap-after-disjoint-call.json", env=inductor_cache
+    )
+    assert "| `eager` | agrees |" in report
+    assert "| `aot_eager` | silently returns other values" in report
+    assert "| `inductor` |" in report
+    assert "computed in float64" in report
+    assert "PyTorch version: 2.14.1" in report
+    assert "rtol" not in report
+    check("torch-aot", script_in(report))
+
+
+def test_a_planted_crash(report_on, check, write_case, planted):
+    report = report_on("paddle", write_case(["y = sin(x)", "return y"]), env=planted)
+    assert "killed by SIGSEGV" in report
+    check("paddle", script_in(report), planted)
+
+
+def test_a_refusal_is_not_the_bug(conform, run_script, paddle_python, root):
+    script = conform("repro", root / "corpus/paddle/write-through-view-refused.json", status=0).stdout
+    done = run_script(paddle_python, script)
+    assert done.returncode == 0
+    assert "viewed Tensor" in done.stdout
+
+
+def test_a_missing_framework_gives_125(conform, run_script, root, tmp_path):
+    script = conform("repro", root / "corpus/paddle/in-place-calls-dropped.json", status=0).stdout
+    (tmp_path / "paddle.py").write_text("raise ImportError('a broken build')\n")
+    assert run_script(sys.executable, script).returncode == 125

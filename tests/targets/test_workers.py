@@ -1,0 +1,84 @@
+"""What a worker guarantees, whatever the program does to it."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+@pytest.fixture
+def calling(write_case):
+    return lambda op, name=None: write_case([f"y = {op}(x)", "return y"], name=f"{name or op}.json")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def processes_with(text):
+    found = []
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if text.encode() in environ.read_bytes():
+                found.append(int(environ.parent.name))
+    return found
+
+
+def test_a_crash_costs_one_program(run_on, planted, calling):
+    cases = [calling("sin"), calling("neg"), calling("exp"), calling("neg", "last")]
+    in_static, after, in_eager, last = run_on("paddle", *cases, env=planted, status=1)
+    assert (in_static["kinds"], in_static["side"]) == (["crash"], "static")
+    assert in_static["static"] == {"error": "killed by SIGSEGV"}
+    assert "outputs" in in_static["eager"]
+    assert (in_eager["kinds"], in_eager["side"]) == (["crash"], "eager")
+    assert after["verdict"] == last["verdict"] == "agree"
+
+
+def test_a_hang_costs_one_program_and_is_confirmed_at_ten_times_the_limit(run_on, planted, calling):
+    hung, after = run_on("paddle", calling("cos"), calling("neg"), "--timeout", "0.5s", env=planted, status=1)
+    assert (hung["kinds"], hung["side"]) == (["timeout"], "static")
+    assert hung["static"] == {"error": "no result after 5 s"}
+    assert after["verdict"] == "agree"
+
+
+def test_noise_is_harmless_and_workers_are_recycled(run_on, planted, calling, tmp_path):
+    cases = [calling("abs", f"case{i}") for i in range(205)]
+    lines = run_on("paddle", *cases, env=planted | {"PLANTED_LOG": str(tmp_path / "log")}, status=0)
+    assert [line["verdict"] for line in lines] == ["agree"] * 205
+    assert len(set((tmp_path / "log").read_text().split())) == 2
+
+
+def test_a_new_divergence_is_confirmed_in_another_worker(run_on, planted, write_case, tmp_path):
+    case = write_case(["y = abs(x)", "x.add_(y)"])
+    run_on("paddle", case, env=planted | {"PLANTED_LOG": str(tmp_path / "log")}, status=1)
+    assert len(set((tmp_path / "log").read_text().split())) == 2
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_nothing_is_left_behind(binary, paddle_python, planted, calling, tmp_path, ending):
+    room, log = tmp_path / "room", tmp_path / "log"
+    room.mkdir()
+    command = [binary, calling("cos" if ending else "sin"), "--target", "paddle", "--python", paddle_python]
+    env = os.environ | planted | {"HOME": str(room), "TMPDIR": str(room), "PLANTED_LOG": str(log)}
+    with subprocess.Popen(command, env=env, cwd=room, stdout=subprocess.DEVNULL) as process:
+        if ending:
+            wait_until(log.exists)
+            assert len(processes_with(str(log))) == 5  # The tool, guard, server, worker and its child.
+            process.send_signal(ending)
+    wait_until(lambda: not processes_with(str(log)))
+    assert list(room.iterdir()) == []
+
+
+def test_eager_only_compiles_nothing(run_on, planted, calling):
+    (line,) = run_on("paddle", calling("sin"), "--eager-only", env=planted, status=0)
+    assert "outputs" in line["eager"]
+    assert line["static"] == {"error": "not run"}
