@@ -18,7 +18,7 @@ namespace conform {
 namespace {
 
 constexpr double kGoalPercent = 95;
-constexpr std::uint64_t kMostReduced = 100;
+constexpr std::uint64_t kMostReduced = 200;
 
 // Both raise, or both return and no tensor or alias tells the two apart.
 bool predicts(const Observation& model, const Observation& actual) {
@@ -91,13 +91,14 @@ int run(const Arguments& arguments) {
     ++compared;
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
     if (predicts(model->run(program, reference, {}).compiled, real.execution.compiled)) continue;
-    report_miss(program, against_model, ++misses <= kMostReduced, out / fmt::format("{}-{}.json", seed, index));
+    report_miss(program, against_model, ++misses <= kMostReduced,
+                out / fmt::format("{}-{}.json", seed, index));
   }
   const auto percent = [&](std::uint64_t count) {
     return 100.0 * static_cast<double>(count) / static_cast<double>(compared);
   };
-  fmt::print("{}, seed {}: {} programs generated, {} of them refused, unsupported or fatal to eager mode\n", paddle->info().version,
-             seed, index, index - compared);
+  fmt::print("{}, seed {}: {} programs generated, {} of them refused, unsupported or fatal to eager mode\n",
+             paddle->info().version, seed, index, index - compared);
   fmt::print("the model predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
              compared - misses, compared, percent(compared - misses), agreeing, percent(agreeing));
   return percent(compared - misses) >= kGoalPercent ? 0 : 1;

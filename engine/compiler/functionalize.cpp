@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/compiler/paddle_faults.h"
 #include "engine/ops/effects.h"
 #include "engine/tensor/errors.h"
 
@@ -15,18 +16,12 @@ namespace {
 
 using Through = Ref::Through;
 
-// The views that Paddle's to_static doesn't copy, since it needs no op for them: `x.detach()`, `x[:]`.
-bool is_whole_view(const Statement& statement, const Layout& operand, const Layout& view, Dialect dialect) {
-  if (dialect != Dialect::Paddle || view != operand) return false;
-  return statement.spelling == Spelling::Subscript || (statement.op->paddle.quirks & kCheckedView) == 0;
-}
-
 // Follows the program's Python objects. Each is a layout in a root, and each root has a latest value.
 class Functionalizer final : private Operands {
  public:
   Functionalizer(const Case& program, const Signature& signature, Dialect dialect, const Faults& faults,
                  const CountProbe& probe)
-      : program_(program), signature_(signature), faults_(faults), probe_(probe) {
+      : program_(program), signature_(signature), faults_(faults), probe_(probe), later_(program.body) {
     const std::size_t expected = program.args.size() + 2 * program.body.size();
     graph_.dialect = dialect;
     graph_.inputs = static_cast<int>(signature.root_bytes.size());
@@ -46,6 +41,7 @@ class Functionalizer final : private Operands {
     }
     if (faults_.has(Fault::StaleView)) copy_strided_arguments();
     for (const Statement& statement : program_.body) {
+      later_ = later_.subspan(1);
       try {
         lower(statement);
       } catch (const EngineError& error) {
@@ -61,6 +57,7 @@ class Functionalizer final : private Operands {
   struct Object {
     TensorInfo info;  // Its `memory` is a root.
     Through through;
+    bool mistaken = false;  // A planted fault takes it for a temporary, whatever memory it lies in.
   };
 
   const TensorInfo& info(NameId name) override {
@@ -129,36 +126,20 @@ class Functionalizer final : private Operands {
     }
   }
 
-  // The statement with its result in new memory, if the op has such a form.
-  const Statement* out_of_place(const Statement& statement) {
-    const Calls plain = statement.op->in(graph_.dialect).calls & (kCalled | kOperator);
-    if (statement.form == Form::Plain || plain == 0) return nullptr;
-    Statement& twin = *graph_.rewritten.emplace_back(std::make_unique<Statement>(statement));
-    twin.form = Form::Plain;
-    twin.out = kNoName;
-    if ((call_of(twin.form, twin.spelling) & plain) == 0) {
-      twin.spelling = (plain & kMethod) != 0 ? Spelling::Method : Spelling::Function;
-    }
-    return &twin;
-  }
-
   // Fills in `outcome_`, and gives the statement to compile, which only a planted fault changes.
   const Statement& infer(const Statement& statement) {
-    const Statement* other = nullptr;
+    std::optional<Statement> twin;
     try {
       check(statement);
-      if (faults_.has(Fault::DropInplace) && drops(statement)) other = out_of_place(statement);
+      if (faults_.has(Fault::DropInplace) && is_dropped(statement, graph_.dialect))
+        twin = out_of_place(statement, graph_.dialect);
     } catch (const Illegal&) {
-      if (faults_.has(Fault::AcceptIllegal)) other = out_of_place(statement);
-      if (other == nullptr) throw;
+      if (faults_.has(Fault::AcceptIllegal)) twin = out_of_place(statement, graph_.dialect);
+      if (!twin) throw;
     }
-    if (other == nullptr) return statement;
-    check(*other);
-    return *other;
-  }
-
-  bool drops(const Statement& statement) const {
-    return outcome_.rebinds == kNoName && (statement.op->in(graph_.dialect).quirks & kWritesInStatic) == 0;
+    if (!twin) return statement;
+    check(*twin);
+    return *graph_.rewritten.emplace_back(std::make_unique<Statement>(std::move(*twin)));
   }
 
   void lower(const Statement& written) {
@@ -184,20 +165,24 @@ class Functionalizer final : private Operands {
     const int target = effect.tensor == kNoName ? -1 : scope_[effect.tensor];
     switch (effect.kind) {
       case Effect::Kind::Fresh: {
+        if (const int victim = dead_temporary(statement, effect.layout); victim >= 0) {
+          write(objects_[victim], objects_[victim].info.layout, node);
+          return victim;
+        }
         const Layout layout = result_layout(effect.layout, node);
         return add_object(layout, define(layout, node), Through::Itself);
       }
       case Effect::Kind::View:
-        if (faults_.has(Fault::StaleView) &&
-            !is_whole_view(statement, objects_[target].info.layout, effect.layout, graph_.dialect)) {
-          return copy(target, effect.layout);
-        }
-        return view(target, effect.layout);
+        return faults_.has(Fault::StaleView) ? stale_view(statement, target, effect.layout)
+                                             : view(target, effect.layout);
       case Effect::Kind::Same:
         return faults_.has(Fault::SplitIdentity) ? view(target, Layout(objects_[target].info.layout))
                                                  : target;
       case Effect::Kind::Write:
         write(objects_[target], effect.layout, node);
+        objects_[target].mistaken |=
+            faults_.has(Fault::DropInplace) && graph_.dialect == Dialect::Paddle &&
+            (statement.form == Form::InPlace || statement.spelling == Spelling::Subscript);
         break;
       case Effect::Kind::Relayout:
         relayout(objects_[target].info, effect.layout, info(effect.source).memory);
@@ -235,11 +220,34 @@ class Functionalizer final : private Operands {
     return object;
   }
 
+  int stale_view(const Statement& statement, int of, const Layout& layout) {
+    const bool whole = is_whole_view(statement, objects_[of].info.layout, layout, graph_.dialect);
+    if (whole && statement.spelling == Spelling::Subscript) return of;
+    if (!whole && dead_temporary(statement, layout) < 0) return copy(of, layout);
+    const int object = view(of, layout);
+    objects_[object].mistaken = true;
+    return object;
+  }
+
+  // The mistaken object that the statement's result takes the place of, or -1.
+  int dead_temporary(const Statement& statement, const Layout& result) const {
+    const auto first = std::ranges::find(statement.args, Arg::Kind::Name, &Arg::kind);
+    if (first == statement.args.end()) return -1;
+    const int object = scope_[first->name()];
+    if (!objects_[object].mistaken || !reuses_temporary(statement, objects_[object].info.layout, result))
+      return -1;
+    bool used = std::ranges::any_of(program_.returns, [&](NameId name) { return scope_[name] == object; });
+    for (const Statement& later : later_) {
+      for_each_name(later.args, [&](const Arg& arg) { used |= scope_[arg.name()] == object; });
+    }
+    return used ? -1 : object;
+  }
+
   // An argument that is a view is copied too, unless its strides are the plain ones.
   void copy_strided_arguments() {
     for (const NameId name : program_.args) {
       const Layout layout = info(name).layout;
-      if (layout.strides != contiguous_strides(layout.shape)) scope_[name] = copy(scope_[name], layout);
+      if (!has_contiguous_strides(layout)) scope_[name] = copy(scope_[name], layout);
     }
   }
 
@@ -309,6 +317,7 @@ class Functionalizer final : private Operands {
   std::vector<ValueId> latest_;  // Of each root.
 
   // About the statement in hand.
+  std::span<const Statement> later_;
   std::deque<std::pair<NameId, Array>> read_;
   std::optional<std::int64_t> count_;
   Outcome outcome_;

@@ -1,0 +1,44 @@
+#include "engine/compiler/paddle_faults.h"
+
+#include "engine/ops/families/copies.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+
+std::optional<Statement> out_of_place(const Statement& statement, Dialect dialect) {
+  const Calls plain = statement.op->in(dialect).calls & (kCalled | kOperator);
+  if (statement.form == Form::Plain || plain == 0) return std::nullopt;
+  Statement twin = statement;
+  twin.form = Form::Plain;
+  twin.out = kNoName;
+  if ((call_of(twin.form, twin.spelling) & plain) == 0) {
+    twin.spelling = (plain & kMethod) != 0 ? Spelling::Method : Spelling::Function;
+  }
+  return twin;
+}
+
+bool is_dropped(const Statement& statement, Dialect dialect) {
+  if (role_of(statement, dialect) < Role::Write) return false;
+  if (dialect != Dialect::Paddle) return statement.form != Form::Plain;
+  if ((statement.op->paddle.quirks & kWritesInStatic) != 0) return false;
+  if (statement.form == Form::Plain) throw Unsupported("it has no out-of-place form");
+  if (statement.form == Form::InPlace && statement.args[0].by_keyword)
+    throw Unsupported("its destination is not passed by position");
+  return true;
+}
+
+bool is_whole_view(const Statement& statement, const Layout& operand, const Layout& view, Dialect dialect) {
+  if (dialect != Dialect::Paddle || view != operand) return false;
+  return statement.spelling == Spelling::Subscript || (statement.op->paddle.quirks & kCheckedView) == 0;
+}
+
+bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result) {
+  const Op& op = *statement.op;
+  if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
+  if (op.role == Role::View || op.role == Role::MaybeView) {
+    return (op.paddle.calls & kInPlace) != 0 && is_contiguous(result);
+  }
+  return ((op.paddle.calls & kInPlace) != 0 || merely_copies(op)) && operand.shape == result.shape;
+}
+
+}  // namespace conform
