@@ -1,24 +1,37 @@
-"""For each planted fault alone: how many programs and seconds libFuzzer needs to find it from an empty
-corpus, and how many statements the crash reduces to. Exits 1 if a search runs out of time."""
+"""For each planted fault alone: how many programs and CPU seconds libFuzzer needs to find it from an empty
+corpus, and how many statements the crash reduces to. Exits 1 if a search runs out of time or a
+finding stays large."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import re
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median_high
 from typing import NamedTuple
+
+MOST_STATEMENTS = 6
 
 
 class Find(NamedTuple):
     programs: int
     seconds: float
     statements: int
+
+
+def cpu_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def all_faults(binary: Path) -> list[str]:
+    listing = subprocess.run([binary, "targets", "builtin"], check=True, capture_output=True, text=True)
+    return re.findall(r"^  (\S+) .*\n +https://", listing.stdout, flags=re.MULTILINE)
 
 
 def reduced_size(binary: Path, crash: Path, fault: str) -> int:
@@ -42,10 +55,10 @@ def search(options: argparse.Namespace, fault: str, seed: int) -> Find | None:
             f"-exact_artifact_path={crash}",
             *("-max_len=1024", "-len_control=0", "-print_final_stats=1", "-print_funcs=0"),
         ]
-        start = time.monotonic()
+        start = cpu_time()
         # Naming the frames of the final stack trace would be timed too.
         done = subprocess.run(command, capture_output=True, text=True, env={"ASAN_OPTIONS": "symbolize=0"}, check=False)
-        seconds = time.monotonic() - start
+        seconds = cpu_time() - start
         runs = re.search(r"stat::number_of_executed_units: (\d+)", done.stderr)
         if runs is None:
             sys.exit(done.stderr)
@@ -66,7 +79,7 @@ def row(fault: str, finds: list[Find], seeds: int) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("faults", nargs="+", metavar="FAULT")
+    parser.add_argument("faults", nargs="*", metavar="FAULT", help="default: all")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--seconds", type=int, default=30, help="the limit for one search")
     parser.add_argument("--fuzzer", type=Path, default="build-fuzz/fuzz-differential")
@@ -76,10 +89,10 @@ def main() -> int:
     print("| planted fault | found | programs, median | worst | seconds, median | worst | reduced statements |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     missed = False
-    for fault in options.faults:
+    for fault in options.faults or all_faults(options.binary):
         finds = [find for seed in range(1, options.seeds + 1) if (find := search(options, fault, seed))]
         print(row(fault, finds, options.seeds), flush=True)
-        missed |= len(finds) < options.seeds
+        missed |= len(finds) < options.seeds or any(find.statements > MOST_STATEMENTS for find in finds)
     return int(missed)
 
 

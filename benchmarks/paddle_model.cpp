@@ -23,14 +23,16 @@ constexpr std::uint64_t kMostReduced = 200;
 // Both raise, or both return and no tensor or alias tells the two apart.
 bool predicts(const Observation& model, const Observation& actual) {
   if (!model.returned() || !actual.returned()) return model.end == actual.end;
-  // The reference's account of rounding is about other values, so floats get the default tolerance.
+  // The reference's account of rounding is about other values, so floats get either framework's default
+  // tolerance.
   for (int tensor = 0; tensor < tensor_count(model); ++tensor) {
     const Array& expected = tensor_of(model, tensor);
     const Array& seen = tensor_of(actual, tensor);
-    if (expected.dtype != seen.dtype || expected.shape != seen.shape ||
-        first_mismatch(expected, seen, default_tolerance(expected.dtype, Dialect::Paddle))) {
-      return false;
-    }
+    const auto differs = [&](Dialect dialect) {
+      return first_mismatch(expected, seen, default_tolerance(expected.dtype, dialect)).has_value();
+    };
+    if (expected.dtype != seen.dtype || expected.shape != seen.shape) return false;
+    if (differs(Dialect::Paddle) && differs(Dialect::Torch)) return false;
   }
   return model.aliases == actual.aliases;
 }

@@ -173,16 +173,17 @@ class Functionalizer final : private Operands {
         return add_object(layout, define(layout, node), Through::Itself);
       }
       case Effect::Kind::View:
-        return faults_.has(Fault::StaleView) ? stale_view(statement, target, effect.layout)
-                                             : view(target, effect.layout);
       case Effect::Kind::Same:
-        return faults_.has(Fault::SplitIdentity) ? view(target, Layout(objects_[target].info.layout))
-                                                 : target;
+        if (faults_.has(Fault::StaleView)) return stale_view(statement, target, effect);
+        return alias(target, effect);
       case Effect::Kind::Write:
         write(objects_[target], effect.layout, node);
-        objects_[target].mistaken |=
-            faults_.has(Fault::DropInplace) && graph_.dialect == Dialect::Paddle &&
-            (statement.form == Form::InPlace || statement.spelling == Spelling::Subscript);
+        if (faults_.has(Fault::DropInplace) && graph_.dialect == Dialect::Paddle) {
+          // The write happens, but its result is taken for a new value. Only setitem rebinds the name to it.
+          if (statement.spelling == Spelling::Subscript) return mistake(target);
+          if (statement.form == Form::InPlace)
+            return mistake(view(target, Layout(objects_[target].info.layout)));
+        }
         break;
       case Effect::Kind::Relayout:
         relayout(objects_[target].info, effect.layout, info(effect.source).memory);
@@ -220,12 +221,22 @@ class Functionalizer final : private Operands {
     return object;
   }
 
-  int stale_view(const Statement& statement, int of, const Layout& layout) {
-    const bool whole = is_whole_view(statement, objects_[of].info.layout, layout, graph_.dialect);
-    if (whole && statement.spelling == Spelling::Subscript) return of;
-    if (!whole && dead_temporary(statement, layout) < 0) return copy(of, layout);
-    const int object = view(of, layout);
-    objects_[object].mistaken = true;
+  int alias(int of, const Effect& effect) {
+    const bool same = effect.kind == Effect::Kind::Same && !faults_.has(Fault::SplitIdentity);
+    return same ? of : view(of, effect.layout);
+  }
+
+  int stale_view(const Statement& statement, int of, const Effect& effect) {
+    if (!escapes_copying(statement, objects_[of].info.layout, effect, graph_.dialect)) {
+      return dead_temporary(statement, effect.layout) < 0 ? copy(of, effect.layout)
+                                                          : mistake(view(of, effect.layout));
+    }
+    if (statement.spelling == Spelling::Subscript) return of;
+    return effect.kind == Effect::Kind::Same ? alias(of, effect) : mistake(view(of, effect.layout));
+  }
+
+  int mistake(int object) {
+    objects_[object].mistaken = !program_.dynamic;  // Paddle reuses a buffer only if it knows the size.
     return object;
   }
 

@@ -1,5 +1,7 @@
 #include "engine/compiler/paddle_faults.h"
 
+#include <algorithm>
+
 #include "engine/ops/families/copies.h"
 #include "engine/tensor/errors.h"
 
@@ -27,16 +29,27 @@ bool is_dropped(const Statement& statement, Dialect dialect) {
   return true;
 }
 
-bool is_whole_view(const Statement& statement, const Layout& operand, const Layout& view, Dialect dialect) {
-  if (dialect != Dialect::Paddle || view != operand) return false;
-  return statement.spelling == Spelling::Subscript || (statement.op->paddle.quirks & kCheckedView) == 0;
+bool escapes_copying(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect) {
+  const Op& op = *statement.op;
+  const bool same = view.kind == Effect::Kind::Same;
+  if (dialect != Dialect::Paddle) return same;
+  if (view.layout != operand) return false;
+  if (statement.spelling == Spelling::Subscript) {
+    return std::ranges::none_of(statement.args[1].items, [](const Arg& item) {
+      return item.is(Arg::Kind::Slice) && item.items[2].is(Arg::Kind::Int) && item.items[2].integer != 1;
+    });
+  }
+  // A transpose of fewer than two dimensions returns before it makes an op.
+  return (op.paddle.quirks & kCheckedView) == 0 ||
+         (same && op.role == Role::View && op.parameters.size() == 1);
 }
 
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result) {
   const Op& op = *statement.op;
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
   if (op.role == Role::View || op.role == Role::MaybeView) {
-    return (op.paddle.calls & kInPlace) != 0 && is_contiguous(result);
+    const bool reshapes = op.has(kSeesLayout) || operand.rank() != result.rank();
+    return (op.paddle.calls & kInPlace) != 0 && reshapes;
   }
   return ((op.paddle.calls & kInPlace) != 0 || merely_copies(op)) && operand.shape == result.shape;
 }

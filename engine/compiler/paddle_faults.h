@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "engine/ops/op.h"
-#include "engine/tensor/layout.h"
+#include "engine/ops/effects.h"
 
 // What the planted faults drop-inplace, stale-view and accept-illegal know of Paddle's to_static. It has
 // no notion of shared memory: it takes every result for a new value. Only those faults ask.
@@ -16,8 +15,9 @@ std::optional<Statement> out_of_place(const Statement& statement, Dialect dialec
 // wrapper fails at that: the op has no such form, or the destination is passed by keyword.
 bool is_dropped(const Statement& statement, Dialect dialect);
 
-// Whether a view escapes stale-view, since Paddle needs no copying op for it: `x.detach()`, `x[:]`.
-bool is_whole_view(const Statement& statement, const Layout& operand, const Layout& view, Dialect dialect);
+// Whether a view, or an op that returns its operand, escapes stale-view, since Paddle needs no copying op
+// for it: `x.detach()`, `x[:]`, `x.contiguous()`.
+bool escapes_copying(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect);
 
 // Whether Paddle computes the result in the op's first tensor, if it takes that for a dead temporary.
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result);

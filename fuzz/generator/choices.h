@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace conform {
 
@@ -14,7 +15,14 @@ class Choices {
 
   // One byte for each small decision, so that a small edit of the bytes is a small edit of the
   // program. Past the end every decision is 0, the plainest. The bytes must outlive this.
-  explicit Choices(std::span<const std::uint8_t> bytes) : bytes_(bytes), seeded_(false) {}
+  // `marks`, if given, gets how many bytes were left at each call of `mark`.
+  explicit Choices(std::span<const std::uint8_t> bytes, std::vector<std::size_t>* marks = nullptr)
+      : bytes_(bytes), marks_(marks), seeded_(false) {}
+
+  // Says that a statement's decisions begin or end here, which is where a mutator should cut.
+  void mark() {
+    if (marks_ != nullptr) marks_->push_back(bytes_.size());
+  }
 
   // From 0 to bound - 1; bound is from 1 to 65536.
   int below(int bound) {
@@ -45,6 +53,7 @@ class Choices {
 
   std::uint64_t state_ = 0;
   std::span<const std::uint8_t> bytes_;
+  std::vector<std::size_t>* marks_ = nullptr;
   bool seeded_ = true;
 };
 

@@ -39,8 +39,10 @@ struct Generator::State {
     Drafter drafter(space, menu, choices);
     for (int tries = 20 + 12 * count; tries > 0 && space.statements() < count && !choices.exhausted();
          --tries) {
+      choices.mark();
       if (drafter.draft(menu.draw_action(choices, space.policy()))) drafter.append();
     }
+    choices.mark();
   }
 
   // What nothing has read since it was made or written, so that every statement can show.

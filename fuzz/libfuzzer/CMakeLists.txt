@@ -12,5 +12,6 @@ function(conform_fuzzer name)
 endfunction()
 
 conform_fuzzer(differential conform_generator conform_oracle conform_targets)
+target_sources(fuzz-differential PRIVATE mutator.cpp)
 conform_fuzzer(parser conform_engine)
 conform_fuzzer(roundtrip conform_generator conform_oracle)

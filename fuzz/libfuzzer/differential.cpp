@@ -12,6 +12,7 @@
 #include "engine/compiler/graph_verifier.h"
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
+#include "fuzz/libfuzzer/mutator.h"
 #include "fuzz/libfuzzer/require.h"
 #include "oracle/verdict.h"
 
@@ -74,5 +75,27 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     require(false, fmt::format("{}: {}{}", to_string(judgement.verdict), kinds, judgement.rule), program);
   }
   return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room,
+                                               unsigned seed) {
+  using namespace conform;
+  static const int plain = atoi(getenv("PLAIN"));
+  Choices random(seed, 0);
+  if (random.percent(plain)) return LLVMFuzzerMutate(data, size, room);
+  return mutate_statements(harness().generator, random, {data, room}, size);
+}
+
+extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
+                                                 const std::uint8_t* second, std::size_t second_size,
+                                                 std::uint8_t* out, std::size_t room, unsigned seed) {
+  using namespace conform;
+  static const int cross = atoi(getenv("CROSS"));
+  if (!cross) return 0;
+  Choices random(seed, 0);
+  return cross_statements(harness().generator, random, {first, first_size}, {second, second_size},
+                          {out, room});
 }
 // NOLINTEND(readability-identifier-naming, readability-non-const-parameter)
