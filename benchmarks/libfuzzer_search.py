@@ -53,11 +53,12 @@ def search(options: argparse.Namespace, fault: str, seed: int) -> Find | None:
             f"-seed={seed}",
             f"-max_total_time={options.seconds}",
             f"-exact_artifact_path={crash}",
-            *("-max_len=1024", "-len_control=0", "-print_final_stats=1", "-print_funcs=0"),
+            "-print_final_stats=1",
+            *(["--bytewise"] if options.bytewise else []),
         ]
         start = cpu_time()
-        # Naming the frames of the final stack trace would be timed too.
-        done = subprocess.run(command, capture_output=True, text=True, env={"ASAN_OPTIONS": "symbolize=0"}, check=False)
+        # Stack traces are of no use here, and would be timed too.
+        done = subprocess.run(command, capture_output=True, text=True, env={"ASAN_OPTIONS": "symbolize=0:malloc_context_size=0"}, check=False)
         seconds = cpu_time() - start
         runs = re.search(r"stat::number_of_executed_units: (\d+)", done.stderr)
         if runs is None:
@@ -82,6 +83,7 @@ def main() -> int:
     parser.add_argument("faults", nargs="*", metavar="FAULT", help="default: all")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--seconds", type=int, default=30, help="the limit for one search")
+    parser.add_argument("--bytewise", action="store_true", help="use libFuzzer's own mutations alone")
     parser.add_argument("--fuzzer", type=Path, default="build-fuzz/fuzz-differential")
     parser.add_argument("--binary", type=Path, default="build/conform-diff")
     options = parser.parse_args()

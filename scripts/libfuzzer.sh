@@ -35,9 +35,8 @@ run() {
   fi
 }
 
-# Short inputs make short programs, so the generator's targets start at full length.
-run differential-torch differential -max_len=1024 -len_control=0 --dialect=torch
-run differential-paddle differential -max_len=1024 -len_control=0 --dialect=paddle
-run parser parser -max_len=4096 corpus
-run roundtrip roundtrip -max_len=1024 -len_control=0
+run differential-torch differential --dialect=torch
+run differential-paddle differential --dialect=paddle
+run parser parser -max_len=4096 -entropic=0 corpus
+run roundtrip roundtrip
 exit "$status"

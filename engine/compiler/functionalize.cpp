@@ -295,7 +295,7 @@ class Functionalizer final : private Operands {
   }
 
   void write_back() {
-    for (int root = 0; root < graph_.inputs; ++root) {
+    for (int root = graph_.inputs - 1; root >= 0; --root) {
       if (graph_.is_input(latest_[root])) continue;
       const Ref source{latest_[root], contiguous_layout(DType::UInt8, {bytes_of(root)})};
       const Ref stored{add_value(root, bytes_of(root)), source.layout};

@@ -110,6 +110,19 @@ bool Drafter::draft(Action action, NameId subject) {
   return true;
 }
 
+bool Drafter::draft_repeat() {
+  if (space_.statements() == 0) return false;
+  statement_ = space_.program().body[below(space_.statements())];
+  statement_.results.clear();
+  role_ = role_of(statement_, dialect());
+  bool sound = role_ == Role::Pure && statement_.form == Form::Plain;
+  for_each_name(statement_.args, [&](const Arg& arg) {
+    const Variable& operand = *std::ranges::find(space_.variables(), arg.name(), &Variable::name);
+    sound = sound && !operand.doubtful && !operand.unsized;
+  });
+  return sound;
+}
+
 bool Drafter::choose_out() {
   statement_.form = Form::Plain;
   const Outcome* plain = unsized_ ? nullptr : space_.check(statement_);

@@ -16,6 +16,9 @@ class Drafter final : public Draw {
   // Gives false if the op doesn't suit. Without a subject it chooses one.
   bool draft(Action action, NameId subject = kNoName);
 
+  // Drafts an earlier computation again, on its operands as they are now.
+  bool draft_repeat();
+
   // Appends the draft to the program, if the engine accepts it.
   bool append();
 

@@ -40,7 +40,10 @@ struct Generator::State {
     for (int tries = 20 + 12 * count; tries > 0 && space.statements() < count && !choices.exhausted();
          --tries) {
       choices.mark();
-      if (drafter.draft(menu.draw_action(choices, space.policy()))) drafter.append();
+      const bool drafted = choices.percent(space.policy().repeats)
+                               ? drafter.draft_repeat()
+                               : drafter.draft(menu.draw_action(choices, space.policy()));
+      if (drafted) drafter.append();
     }
     choices.mark();
   }

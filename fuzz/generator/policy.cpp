@@ -33,6 +33,7 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.self_reading = feature(35, 40);
   policy.broadcast = feature(50, 30);
   policy.keywords = feature(25, 50);
+  policy.repeats = feature(15, 25);
 
   policy.sliced_inputs = feature(15, 50);
   policy.aliased_inputs = choices.percent(18);

@@ -31,6 +31,7 @@ struct Policy {
   int self_reading = 0;  // or is computed from the destination,
   int broadcast = 0;     // or has fewer elements than the subject.
   int keywords = 0;
+  int repeats = 0;  // A statement computes again what an earlier one did.
 
   int sliced_inputs = 0;  // An input has an offset, odd strides, or another input's memory.
   bool aliased_inputs = false;

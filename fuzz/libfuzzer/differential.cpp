@@ -1,5 +1,6 @@
 // Bytes become a program, which must mean the same eagerly and under the built-in compiler.
-// libFuzzer passes flags with two dashes through: --dialect=paddle, and --fault=NAME, repeatable.
+// libFuzzer passes flags with two dashes through: --dialect=paddle; --fault=NAME, repeatable; and
+// --bytewise, which leaves mutation to libFuzzer alone.
 
 #include <fmt/format.h>
 
@@ -11,7 +12,7 @@
 
 #include "engine/compiler/graph_verifier.h"
 #include "engine/targets/builtin.h"
-#include "fuzz/generator/generator.h"
+#include "fuzz/libfuzzer/default_flags.h"
 #include "fuzz/libfuzzer/mutator.h"
 #include "fuzz/libfuzzer/require.h"
 #include "oracle/verdict.h"
@@ -19,34 +20,39 @@
 namespace conform {
 namespace {
 
-CompilerOptions parse_flags(std::span<char*> words) {
+constexpr int kBytewisePercent = 10;
+constexpr int kCrossOverPercent = 15;
+
+struct Harness {
+  Mutator mutator;
+  std::unique_ptr<Target> target;
+  bool bytewise;
+};
+
+Harness parse_flags(std::span<char*> words) {
   CompilerOptions options;
+  bool bytewise = false;
   for (const std::string_view word : words) {
     const std::string_view value = word.substr(word.find('=') + 1);
     if (word.starts_with("--fault=")) {
       options.faults.emplace_back(value);
     } else if (const auto dialect = parse_dialect(value); dialect && word.starts_with("--dialect=")) {
       options.dialect = *dialect;
+    } else if (word == "--bytewise") {
+      bytewise = true;
     } else if (word.starts_with("--")) {
-      throw std::invalid_argument(
-          fmt::format("unknown flag '{}'; expected --fault=NAME, --dialect=torch or --dialect=paddle", word));
+      throw std::invalid_argument(fmt::format(
+          "unknown flag '{}'; expected --fault=NAME, --dialect=torch, --dialect=paddle or --bytewise", word));
     }
   }
   // A planted fault is to be found by what it computes, not by the graph that it breaks.
   if (options.faults.empty()) options.inspect = require_valid;
-  return options;
+  return {Mutator(options.dialect), make_builtin(options), bytewise};
 }
-
-struct Harness {
-  explicit Harness(const CompilerOptions& options)
-      : generator({.dialect = options.dialect}), target(make_builtin(options)) {}
-  Generator generator;
-  std::unique_ptr<Target> target;
-};
 
 // libFuzzer's entry points take no context. The first call's flags count.
 Harness& harness(std::span<char*> words = {}) {
-  static Harness only(parse_flags(words));
+  static Harness only = parse_flags(words);
   return only;
 }
 
@@ -61,15 +67,14 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
     fmt::print(stderr, "fuzz-differential: {}\n", error.what());
     std::_Exit(2);
   }
+  conform::add_default_flags(*argc, *argv);
   return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace conform;
-  auto& [generator, target] = harness();
-  Choices choices({data, size});
-  auto [program, reference] = generator.generate(choices);
-  const Judgement judgement = judge(program, std::move(reference), *target);
+  auto [program, reference] = harness().mutator.generate({data, size});
+  const Judgement judgement = judge(program, std::move(reference), *harness().target);
   if (judgement.verdict != Verdict::Agree) {
     const std::string kinds = fmt::format("{}", fmt::join(kind_names(judgement), ", "));
     require(false, fmt::format("{}: {}{}", to_string(judgement.verdict), kinds, judgement.rule), program);
@@ -82,20 +87,20 @@ extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, st
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t room,
                                                unsigned seed) {
   using namespace conform;
-  static const int plain = atoi(getenv("PLAIN"));
   Choices random(seed, 0);
-  if (random.percent(plain)) return LLVMFuzzerMutate(data, size, room);
-  return mutate_statements(harness().generator, random, {data, room}, size);
+  if (harness().bytewise || random.percent(kBytewisePercent)) return LLVMFuzzerMutate(data, size, room);
+  harness().mutator.mutate({data, size}, random, {data, room});
+  return room;
 }
 
+// libFuzzer picks this or the mutator evenly, and picks again on 0.
 extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
                                                  const std::uint8_t* second, std::size_t second_size,
                                                  std::uint8_t* out, std::size_t room, unsigned seed) {
   using namespace conform;
-  static const int cross = atoi(getenv("CROSS"));
-  if (!cross) return 0;
   Choices random(seed, 0);
-  return cross_statements(harness().generator, random, {first, first_size}, {second, second_size},
-                          {out, room});
+  if (harness().bytewise || !random.percent(kCrossOverPercent)) return 0;
+  harness().mutator.cross({first, first_size}, {second, second_size}, random, {out, room});
+  return room;
 }
 // NOLINTEND(readability-identifier-naming, readability-non-const-parameter)

@@ -1,54 +1,46 @@
 #include "fuzz/libfuzzer/mutator.h"
 
 #include <algorithm>
-#include <vector>
+#include <cstring>
 
 namespace conform {
 namespace {
 
-using Bytes = std::span<const std::uint8_t>;
-
-// Where statements begin, in order; at least one place.
-std::vector<std::size_t> cuts_of(Generator& generator, Bytes bytes) {
-  std::vector<std::size_t> cuts;
-  Choices choices(bytes, &cuts);
-  generator.generate(choices);
-  for (std::size_t& cut : cuts) cut = bytes.size() - cut;
-  return cuts;
-}
-
-std::size_t any_of(const std::vector<std::size_t>& cuts, Choices& random) {
-  return cuts[random.below(static_cast<int>(cuts.size()))];
-}
-
-// Joins the pieces in `out`, which they may lie in, and fills the rest of it with new decisions.
-std::size_t assemble(std::initializer_list<Bytes> pieces, Choices& random, std::span<std::uint8_t> out) {
-  std::vector<std::uint8_t> joined;
-  for (const Bytes piece : pieces) joined.insert(joined.end(), piece.begin(), piece.end());
-  while (joined.size() < out.size()) joined.push_back(static_cast<std::uint8_t>(random.below(256)));
-  std::copy_n(joined.begin(), out.size(), out.begin());
-  return out.size();
+// Puts `head` and `tail`, which may both lie in `out`, at its front, and new decisions after them.
+void assemble(Mutator::Bytes head, Mutator::Bytes tail, Choices& random, std::span<std::uint8_t> out) {
+  head = head.first(std::min(head.size(), out.size()));
+  tail = tail.first(std::min(tail.size(), out.size() - head.size()));
+  if (!tail.empty()) std::memmove(&out[head.size()], tail.data(), tail.size());
+  if (!head.empty()) std::memmove(out.data(), head.data(), head.size());
+  for (std::uint8_t& byte : out.subspan(head.size() + tail.size()))
+    byte = static_cast<std::uint8_t>(random.below(256));
 }
 
 }  // namespace
 
-std::size_t mutate_statements(Generator& generator, Choices& random, std::span<std::uint8_t> buffer,
-                              std::size_t size) {
-  const Bytes bytes = buffer.first(size);
-  const int kind = random.below(4);
-  if (kind == 0) return assemble({}, random, buffer);
-  const std::vector<std::size_t> cuts = cuts_of(generator, bytes);
-  const std::size_t stop = any_of(cuts, random);
-  if (kind == 1) return assemble({bytes.first(stop)}, random, buffer);
-  // Going on from an earlier cut repeats statements, and from a later one removes some.
-  return assemble({bytes.first(stop), bytes.subspan(any_of(cuts, random))}, random, buffer);
+Generated Mutator::generate(Bytes bytes) {
+  last_.assign(bytes.begin(), bytes.end());
+  marks_.clear();
+  Choices choices(bytes, &marks_);
+  return generator_.generate(choices);
 }
 
-std::size_t cross_statements(Generator& generator, Choices& random, Bytes first, Bytes second,
-                             std::span<std::uint8_t> out) {
-  const std::size_t stop = any_of(cuts_of(generator, first), random);
-  const std::size_t resume = any_of(cuts_of(generator, second), random);
-  return assemble({first.first(stop), second.subspan(resume)}, random, out);
+std::size_t Mutator::draw_cut(Bytes bytes, Choices& random) {
+  if (marks_.empty() || !std::ranges::equal(bytes, last_)) generate(bytes);
+  return bytes.size() - marks_[random.below(static_cast<int>(marks_.size()))];
+}
+
+void Mutator::mutate(Bytes bytes, Choices& random, std::span<std::uint8_t> out) {
+  // The policy is at the front, so only a whole new program gets another mix of features.
+  if (random.percent(50)) return assemble({}, {}, random, out);
+  const Bytes head = bytes.first(draw_cut(bytes, random));
+  // Going on from an earlier cut repeats statements, and from a later one removes some.
+  assemble(head, random.percent(50) ? bytes.subspan(draw_cut(bytes, random)) : Bytes(), random, out);
+}
+
+void Mutator::cross(Bytes first, Bytes second, Choices& random, std::span<std::uint8_t> out) {
+  const Bytes head = first.first(draw_cut(first, random));
+  assemble(head, second.subspan(draw_cut(second, random)), random, out);
 }
 
 }  // namespace conform

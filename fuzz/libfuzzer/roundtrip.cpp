@@ -6,6 +6,7 @@
 
 #include "engine/program/verifier.h"
 #include "fuzz/generator/generator.h"
+#include "fuzz/libfuzzer/default_flags.h"
 #include "fuzz/libfuzzer/require.h"
 #include "oracle/tolerance.h"
 
@@ -40,6 +41,12 @@ void check(Generator& generator, Dialect dialect, std::span<const std::uint8_t> 
 
 }  // namespace
 }  // namespace conform
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  conform::add_default_flags(*argc, *argv);
+  return 0;
+}
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
