@@ -258,7 +258,7 @@ class Functionalizer final : private Operands {
   void copy_strided_arguments() {
     for (const NameId name : program_.args) {
       const Layout layout = info(name).layout;
-      if (!has_contiguous_strides(layout)) scope_[name] = copy(scope_[name], layout);
+      if (layout.strides != contiguous_strides(layout.shape)) scope_[name] = copy(scope_[name], layout);
     }
   }
 
