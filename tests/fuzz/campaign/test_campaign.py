@@ -134,10 +134,23 @@ def test_a_second_campaign_keeps_what_the_folder_holds(fuzz, tmp_path):
 
 
 @pytest.mark.framework
-def test_paddle_gives_the_three_reported_bugs(fuzz, root, binary, paddle_python, tmp_path):
-    # A few ops, so that a hundred programs do for what takes minutes with all of them.
-    ops = "--ops=add,setitem,getitem"
-    fuzz("--target=paddle", "--python", paddle_python, ops, "--statements=3", "--programs=120", status=1)
+def test_paddles_three_bugs_come_out_apart_small_and_reproducible(
+    fuzz, write_case, root, binary, paddle_python, tmp_path
+):
+    # Each program has the common bug, a dropped update, and two have a rarer one as well.
+    inputs = {name: {"dtype": "float64", "shape": [3, 4], "data": list(range(12))} for name in "ab"}
+    endings = {
+        "common": ["s = b.sum()", "return s"],
+        "stale": ["v = a.transpose(0, 1)", "a[1] = 50", "s = v.sum(0)", "return b, s"],
+        "illegal": ["c = a * 2", "row = a.sum(0)", "row.add_(c)", "return b"],
+    }
+    for name, ending in endings.items():
+        write_case(["b.mul_(a)", *ending], f"corpus/{name}.json", inputs=inputs)
+    paddle = ["--target=paddle", "--python", paddle_python]
+    one_program = ["--programs=1", "--op=neg", "--statements=1", "--illegal=0"]
+    summary = fuzz(*paddle, "--corpus", tmp_path / "corpus", *one_program, status=1)
+    assert {"dropped-write", "wrong-view-write", "accepted-write"} <= set(hits(summary))
+
     check = [sys.executable, root / "scripts/check_paddle_campaign.py", "--binary", binary]
     done = subprocess.run(
         [*check, "--python", paddle_python, tmp_path / "out"], capture_output=True, text=True
