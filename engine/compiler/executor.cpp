@@ -33,6 +33,7 @@ class Executor final : private Operands {
  public:
   Executor(const Graph& graph, std::vector<Storage> inputs) : graph_(graph), buffers_(std::move(inputs)) {
     buffers_.resize(graph.values.size());
+    slots_.reserve(4);
     for (const Node& node : graph.nodes) run(node);
   }
 
@@ -51,7 +52,8 @@ class Executor final : private Operands {
   // An operand of the stage in hand.
   struct Slot {
     const Operand* operand;
-    TensorInfo info;
+    Layout layout;    // Where this tile of it lies.
+    TensorInfo info;  // Kernels work on dense arrays, and the layout was checked at compile time.
     Array value;
     bool loaded = false;
   };
@@ -67,7 +69,7 @@ class Executor final : private Operands {
     if (slot.operand->from >= 0) return staged_[slot.operand->from];
     if (!slot.operand->reads())
       throw Unsupported("the op reads an operand that it did not read without data");
-    if (!std::exchange(slot.loaded, true)) slot.value = load(slot.operand->ref.value, slot.info.layout);
+    if (!std::exchange(slot.loaded, true)) slot.value = load(slot.operand->ref.value, slot.layout);
     return slot.value;
   }
 
@@ -116,7 +118,9 @@ class Executor final : private Operands {
     for (int stage = 0;; ++stage) {
       slots_.clear();
       for (const Operand& operand : node.operands) {
-        if (operand.stage == stage) slots_.push_back({&operand, {tile.cut(operand.ref.layout)}});
+        if (operand.stage != stage) continue;
+        const Layout layout = tile.cut(operand.ref.layout);
+        slots_.push_back({&operand, layout, {contiguous_layout(layout.dtype, layout.shape)}});
       }
       std::vector<Array> arrays = compute_stage(*node.stages[stage], count);
       if (stage + 1 == static_cast<int>(node.stages.size())) return arrays;
