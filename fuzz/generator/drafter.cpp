@@ -193,8 +193,10 @@ Arg Drafter::named(NameId name) {
 Arg Drafter::scalar(DType like) { return draw_scalar(choices_, policy_, like); }
 
 NameId Drafter::derive_from_subject() {
+  if (nested_) return kNoName;  // A menu of nothing but writes would recurse without end.
   for (int tries = 0; tries < 4 && space_.statements() + 2 <= policy_.statements; ++tries) {
     Drafter inner(space_, menu_, choices_);
+    inner.nested_ = true;
     if (!inner.draft(Action::Compute, subject_name_) || inner.role_ != Role::Pure || inner.writes()) continue;
     const Outcome* outcome = space_.check(inner.statement_);
     if (outcome == nullptr || outcome->effects.size() != 1) continue;

@@ -71,6 +71,7 @@ class Drafter final : public Draw {
   NameId subject_name_ = kNoName;
   TensorInfo subject_;
   bool unsized_ = false;
+  bool nested_ = false;  // It drafts an operand for another drafter.
   bool gave_up_ = false;
 };
 
