@@ -175,7 +175,7 @@ class Functionalizer final : private Operands {
       case Effect::Kind::View:
       case Effect::Kind::Same:
         if (faults_.has(Fault::StaleView)) return stale_view(statement, target, effect);
-        return alias(target, effect);
+        return effect.kind == Effect::Kind::Same ? same(target) : view(target, effect.layout);
       case Effect::Kind::Write:
         write(objects_[target], effect.layout, node);
         if (faults_.has(Fault::DropInplace) && graph_.dialect == Dialect::Paddle) {
@@ -221,18 +221,16 @@ class Functionalizer final : private Operands {
     return object;
   }
 
-  int alias(int of, const Effect& effect) {
-    const bool same = effect.kind == Effect::Kind::Same && !faults_.has(Fault::SplitIdentity);
-    return same ? of : view(of, effect.layout);
+  int same(int object) {
+    return faults_.has(Fault::SplitIdentity) ? view(object, Layout(objects_[object].info.layout)) : object;
   }
 
   int stale_view(const Statement& statement, int of, const Effect& effect) {
-    if (!escapes_copying(statement, objects_[of].info.layout, effect, graph_.dialect)) {
-      return dead_temporary(statement, effect.layout) < 0 ? copy(of, effect.layout)
-                                                          : mistake(view(of, effect.layout));
-    }
-    if (statement.spelling == Spelling::Subscript) return of;
-    return effect.kind == Effect::Kind::Same ? alias(of, effect) : mistake(view(of, effect.layout));
+    const ViewFate fate = fate_of(statement, objects_[of].info.layout, effect, graph_.dialect);
+    if (fate == ViewFate::Operand) return same(of);
+    if (fate == ViewFate::Copied && dead_temporary(statement, effect.layout) < 0)
+      return copy(of, effect.layout);
+    return mistake(view(of, effect.layout));
   }
 
   int mistake(int object) {

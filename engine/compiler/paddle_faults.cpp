@@ -29,27 +29,28 @@ bool is_dropped(const Statement& statement, Dialect dialect) {
   return true;
 }
 
-bool escapes_copying(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect) {
+ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect) {
+  using enum ViewFate;
   const Op& op = *statement.op;
   const bool same = view.kind == Effect::Kind::Same;
-  if (dialect != Dialect::Paddle) return same;
-  if (view.layout != operand) return false;
+  if (dialect != Dialect::Paddle) return same ? Operand : Copied;
+  if (view.layout != operand) return Copied;
   if (statement.spelling == Spelling::Subscript) {
-    return std::ranges::none_of(statement.args[1].items, [](const Arg& item) {
+    const auto steps = [](const Arg& item) {
       return item.is(Arg::Kind::Slice) && item.items[2].is(Arg::Kind::Int) && item.items[2].integer != 1;
-    });
+    };
+    return std::ranges::any_of(statement.args[1].items, steps) ? Copied : Operand;
   }
+  if ((op.paddle.quirks & kCheckedView) == 0) return op.role == Role::View ? Temporary : Operand;
   // A transpose of fewer than two dimensions returns before it makes an op.
-  return (op.paddle.quirks & kCheckedView) == 0 ||
-         (same && op.role == Role::View && op.parameters.size() == 1);
+  return same && op.role == Role::View && op.parameters.size() == 1 ? Operand : Copied;
 }
 
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result) {
   const Op& op = *statement.op;
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
   if (op.role == Role::View || op.role == Role::MaybeView) {
-    const bool reshapes = op.has(kSeesLayout) || operand.rank() != result.rank();
-    return (op.paddle.calls & kInPlace) != 0 && reshapes;
+    return op.has(kSeesLayout) || ((op.paddle.calls & kInPlace) != 0 && operand.rank() != result.rank());
   }
   return ((op.paddle.calls & kInPlace) != 0 || merely_copies(op)) && operand.shape == result.shape;
 }

@@ -15,9 +15,13 @@ std::optional<Statement> out_of_place(const Statement& statement, Dialect dialec
 // wrapper fails at that: the op has no such form, or the destination is passed by keyword.
 bool is_dropped(const Statement& statement, Dialect dialect);
 
-// Whether a view, or an op that returns its operand, escapes stale-view, since Paddle needs no copying op
-// for it: `x.detach()`, `x[:]`, `x.contiguous()`.
-bool escapes_copying(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect);
+// What stale-view makes of a view, or of an op that returns its operand.
+enum class ViewFate : std::uint8_t {
+  Copied,
+  Operand,    // Paddle makes no op at all: `x[:]`, `x.contiguous()`.
+  Temporary,  // It shares memory, and is taken for a new value: `x.detach()`.
+};
+ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect);
 
 // Whether Paddle computes the result in the op's first tensor, if it takes that for a dead temporary.
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result);

@@ -222,5 +222,36 @@ TEST(PaddleModel, PredictsTheAcceptedRetype) {
   EXPECT_EQ(compiled.outputs[1].dtype, DType::Bool);
 }
 
+// The rest was measured on Paddle 3.3.1: what to_static leaves in the input x, which starts as [1, 2].
+std::vector<double> x_after(const std::vector<std::string>& body, const CaseParts& parts = {}) {
+  const Observation compiled =
+      judge_on_paddle_model(make_case({"x: float32[2]"}, body, parts)).execution.compiled;
+  return compiled.returned() ? values_of(compiled.inputs[0]) : std::vector<double>();
+}
+
+TEST(PaddleModel, DropsOutButKeepsSubscriptAssignment) {
+  EXPECT_THAT(x_after({"div(x, 2, out=x)"}), ElementsAre(1, 2));
+  EXPECT_THAT(x_after({"x[0] = 9"}), ElementsAre(9, 2));
+}
+
+TEST(PaddleModel, CopiesViewsThatNeedAnOpAndStridedArguments) {
+  EXPECT_THAT(x_after({"v = x.reshape([2])", "v[0] = 9"}), ElementsAre(1, 2));
+  EXPECT_THAT(x_after({"v = x[:]", "v[0] = 9"}), ElementsAre(9, 2));
+  EXPECT_THAT(x_after({"v = x.detach()", "v[0] = 9"}), ElementsAre(9, 2));
+  EXPECT_THAT(x_after({"s[0] = 9"}, {.setup = {"s = x[::-1]"}, .args = {"s"}}), ElementsAre(1, 2));
+}
+
+TEST(PaddleModel, OverwritesAnInputThatItTakesForADeadTemporary) {
+  EXPECT_THAT(x_after({"x[0] = 9", "y = x * 2", "return y"}), ElementsAre(18, 4));
+  EXPECT_THAT(x_after({"x[0] = 9", "y = x * 2", "return y, x"}), ElementsAre(9, 2));
+  EXPECT_THAT(x_after({"v = x.detach()", "y = v * 2", "return y"}), ElementsAre(2, 4));
+}
+
+TEST(PaddleModel, RaisesWhereTheOutOfPlaceFormIsNotToBeHad) {
+  for (const char* line : {"x.resize_([1, 2])", "neg_(input=x)"}) {
+    EXPECT_EQ(judge_on_paddle_model(make_case({"x: float32[2]"}, {line})).side, Side::Static) << line;
+  }
+}
+
 }  // namespace
 }  // namespace conform
