@@ -37,8 +37,12 @@ def all_faults(binary: Path) -> list[str]:
 def reduced_size(binary: Path, crash: Path, fault: str) -> int:
     folder = crash.parent
     case, reduced = folder / f"{crash.name}.json", folder / "reduced.json"
-    subprocess.run([binary, "import", crash, "--fault", fault, "--out", folder], check=True, capture_output=True)
-    done = subprocess.run([binary, "reduce", case, "-o", reduced], check=False, capture_output=True, text=True)
+    subprocess.run(
+        [binary, "import", crash, "--fault", fault, "--out", folder], check=True, capture_output=True
+    )
+    done = subprocess.run(
+        [binary, "reduce", case, "-o", reduced], check=False, capture_output=True, text=True
+    )
     if not reduced.exists():
         sys.exit(f"{fault}: the crash is no divergence: {done.stderr}")
     return sum(not line.startswith("return") for line in json.loads(reduced.read_text())["program"])
@@ -58,7 +62,13 @@ def search(options: argparse.Namespace, fault: str, seed: int) -> Find | None:
         ]
         start = cpu_time()
         # Stack traces are of no use here, and would be timed too.
-        done = subprocess.run(command, capture_output=True, text=True, env={"ASAN_OPTIONS": "symbolize=0:malloc_context_size=0"}, check=False)
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            env={"ASAN_OPTIONS": "symbolize=0:malloc_context_size=0"},
+            check=False,
+        )
         seconds = cpu_time() - start
         runs = re.search(r"stat::number_of_executed_units: (\d+)", done.stderr)
         if runs is None:
@@ -88,7 +98,9 @@ def main() -> int:
     parser.add_argument("--binary", type=Path, default="build/conform-diff")
     options = parser.parse_args()
 
-    print("| planted fault | found | programs, median | worst | seconds, median | worst | reduced statements |")
+    print(
+        "| planted fault | found | programs, median | worst | seconds, median | worst | reduced statements |"
+    )
     print("| --- | --- | --- | --- | --- | --- | --- |")
     missed = False
     for fault in options.faults or all_faults(options.binary):
