@@ -15,7 +15,7 @@ void Interpreter::reset() {
   in_function_ = false;
   scope_.clear();
   objects_.clear();
-  blocks_.clear();
+  blocks_used_ = 0;
 }
 
 void Interpreter::bind_input(NameId name, const Array& value) {
@@ -135,11 +135,17 @@ namespace {
 }  // namespace
 
 Array Interpreter::load(const TensorInfo& tensor) const {
+  Array array;
+  load(tensor, array);
+  return array;
+}
+
+void Interpreter::load(const TensorInfo& tensor, Array& array) const {
   const Block& block = blocks_[tensor.memory];
   if (block.spoiled) use_of_spoiled_memory();
   const Layout& layout = tensor.layout;
-  Array array = block.storage.load(layout);
-  if (block.wide.empty() || !is_float(layout.dtype)) return array;
+  block.storage.load(layout, array);
+  if (block.wide.empty() || !is_float(layout.dtype)) return;
 
   // An unrounded value stands only while the bytes are still its rounding.
   Number* next = array.data.data();
@@ -151,7 +157,6 @@ Array Interpreter::load(const TensorInfo& tensor) const {
     }
     ++next;
   });
-  return array;
 }
 
 void Interpreter::store(int memory, const Layout& layout, const Array& value,
@@ -205,7 +210,7 @@ const Array& Interpreter::read(NameId name) {
   }
   if (reads_ == loaded_.size()) loaded_.emplace_back();
   Loaded& loaded = loaded_[reads_];
-  loaded.value = load(tensor(name));
+  load(tensor(name), loaded.value);
   loaded.name = name;
   ++reads_;
   return loaded.value;
@@ -223,9 +228,13 @@ int Interpreter::add_object(TensorInfo info) {
 }
 
 TensorInfo Interpreter::allocate(const Layout& layout, const Array& value, bool order_known) {
-  const auto memory = static_cast<int>(blocks_.size());
+  const int memory = blocks_used_++;
   const std::int64_t bytes = layout.numel() * byte_size(layout.dtype);
-  blocks_.push_back({Storage(bytes)});
+  if (memory == std::ssize(blocks_)) blocks_.emplace_back();
+  Block& block = blocks_[memory];
+  block.storage.reset(bytes);
+  block.spoiled = false;
+  block.wide.clear();
   store(memory, layout, value, {});
   return {layout, memory, bytes, 0, in_function_, order_known};
 }

@@ -62,6 +62,7 @@ class Interpreter final : private Operands {
   const Array& read(NameId name) override;
   Rounding rounding() const override { return rounding_; }
 
+  void load(const TensorInfo& tensor, Array& array) const;
   void bind(NameId name, int object);
   int add_object(TensorInfo info);
   TensorInfo allocate(const Layout& layout, const Array& value, bool order_known);
@@ -73,7 +74,8 @@ class Interpreter final : private Operands {
   bool in_function_ = false;
   Scope scope_;
   std::vector<TensorInfo> objects_;
-  std::vector<Block> blocks_;
+  std::vector<Block> blocks_;  // Those past `blocks_used_` are kept for their allocations.
+  int blocks_used_ = 0;
   std::deque<Loaded> loaded_;  // The first `reads_` are the operands that the prepared statement has read.
   std::size_t reads_ = 0;
   Outcome outcome_;

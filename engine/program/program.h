@@ -83,7 +83,11 @@ template <class Args, class Visit>
 void for_each_name(Args& args, Visit&& visit) {
   for (auto& arg : args) {
     if (arg.is(Arg::Kind::Name)) visit(arg);
-    if (arg.is(Arg::Kind::List)) for_each_name(arg.items, visit);
+    if (!arg.is(Arg::Kind::List)) continue;
+    // Only `tensor([[1], [2]])` and subscripts nest lists, and the inner ones hold no names.
+    for (auto& item : arg.items) {
+      if (item.is(Arg::Kind::Name)) visit(item);
+    }
   }
 }
 

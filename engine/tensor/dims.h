@@ -89,7 +89,16 @@ template <class Visit>
 void for_each_offset(const Dims& shape, const Dims& strides, std::int64_t offset, Visit visit) {
   const int last = shape.size() - 1;
   if (last < 0) return visit(offset);
-  if (numel(shape) == 0) return;
+  std::int64_t total = 1;
+  bool contiguous = true;
+  for (int dim = last; dim >= 0; --dim) {
+    contiguous &= strides[dim] == total;
+    total *= shape[dim];
+  }
+  if (contiguous || total == 0) {
+    for (std::int64_t i = 0; i < total; ++i) visit(offset + i);
+    return;
+  }
   std::array<std::int64_t, kMaxRank> index{};
   const std::int64_t count = shape[last];
   const std::int64_t step = strides[last];

@@ -96,8 +96,9 @@ bool is_zero_or_nan(Number number, DType dtype) {
 
 }  // namespace
 
-Storage::Storage(std::int64_t bytes) : cells_(2 * bytes) {
-  std::fill(cells_.begin() + bytes, cells_.end(), static_cast<std::uint8_t>(Doubt::Uninitialized));
+void Storage::reset(std::int64_t bytes) {
+  cells_.assign(2 * bytes, static_cast<std::uint8_t>(Doubt::Uninitialized));
+  std::fill_n(cells_.begin(), bytes, 0);
 }
 
 void Storage::grow(std::int64_t bytes) {
@@ -109,8 +110,12 @@ void Storage::grow(std::int64_t bytes) {
   *this = std::move(grown);
 }
 
-Array Storage::load(const Layout& layout) const {
-  Array array{layout.dtype, layout.shape, std::vector<Number>(layout.numel())};
+void Storage::load(const Layout& layout, Array& array) const {
+  array.dtype = layout.dtype;
+  array.shape = layout.shape;
+  array.data.resize(layout.numel());
+  array.doubt = Doubt::Exact;
+  array.signless = false;
   const std::uint8_t* data = cells_.data();
   const std::uint8_t* notes = data + bytes();
   const std::uint64_t plain = dtype_note(layout.dtype) * 0x0101010101010101ULL;
@@ -131,7 +136,6 @@ Array Storage::load(const Layout& layout) const {
       if (number.integer() > 1) throw Undefined("a bool byte other than 0 and 1");
     }
   }
-  return array;
 }
 
 void Storage::store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only) {

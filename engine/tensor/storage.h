@@ -14,13 +14,19 @@ namespace conform {
 class Storage {
  public:
   Storage() = default;
-  explicit Storage(std::int64_t bytes);  // Uninitialized, and known to be.
+  explicit Storage(std::int64_t bytes) { reset(bytes); }
+  void reset(std::int64_t bytes);  // Uninitialized, and known to be.
 
   std::int64_t bytes() const { return static_cast<std::int64_t>(cells_.size() / 2); }
   void grow(std::int64_t bytes);
 
   // Throws Undefined for a bool whose byte is neither 0 nor 1.
-  Array load(const Layout& layout) const;
+  void load(const Layout& layout, Array& array) const;
+  Array load(const Layout& layout) const {
+    Array array;
+    load(layout, array);
+    return array;
+  }
 
   // `value` has the layout's dtype and element count. A non-empty `only` says which elements to write.
   void store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only = {});

@@ -27,9 +27,7 @@ class Choices {
   // From 0 to bound - 1; bound is from 1 to 65536.
   int below(int bound) {
     if (seeded_) return static_cast<int>((mix(state_ += kGolden) >> 32) * bound >> 32);
-    if (bound == 1) return 0;
-    const int low = next_byte();
-    return (bound <= 256 ? low : low + next_byte() * 256) % bound;
+    return from_bytes(bound);
   }
   int between(int low, int high) { return low + below(high - low + 1); }
   bool percent(int chance) { return chance > 0 && below(100) >= 100 - chance; }
@@ -43,6 +41,11 @@ class Choices {
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
     x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
     return x ^ (x >> 31);
+  }
+  [[gnu::noinline]] int from_bytes(int bound) {  // Apart, so that the seeded path is inlined.
+    if (bound == 1) return 0;
+    const int low = next_byte();
+    return (bound <= 256 ? low : low + next_byte() * 256) % bound;
   }
   int next_byte() {
     if (bytes_.empty()) return 0;

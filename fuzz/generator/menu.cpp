@@ -20,14 +20,16 @@ int family_weight(std::string_view family) {
   return found == weights.end() ? 1 : found->second;
 }
 
-Action action_of(Role role) {
-  if (role == Role::Pure) return Action::Compute;
+Action action_of(const Op& op, Role role) {
+  // A cast gives its operand's memory only when it does nothing.
+  if (role == Role::Pure || (role == Role::MaybeView && op.has(kKeepsOrder))) return Action::Compute;
   if (role == Role::View || role == Role::MaybeView) return Action::View;
   return role == Role::Metadata ? Action::Reshape : Action::Write;
 }
 
 int entry_weight(const Op& op, Form form, Spelling spelling) {
-  const bool everyday = op.formula != nullptr ? op.formula->identity.has_value() : op.has(kOverwrites);
+  const bool everyday = op.formula != nullptr ? op.formula->identity.has_value()
+                                              : op.has(kOverwrites) || spelling == Spelling::Subscript;
   const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
   return way * (everyday ? 4 : 1);
 }
@@ -62,7 +64,7 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
         const Statement probe{&op, form, spelling, std::vector<Arg>(op.parameters.size())};
         const Role role = role_of(probe, dialect);
         if (!wanted && role != Role::View) continue;
-        const auto action = static_cast<int>(restricted_ && wanted ? Action::Compute : action_of(role));
+        const auto action = static_cast<int>(restricted_ && wanted ? Action::Compute : action_of(op, role));
         const int weight = restricted_ ? 1 : entry_weight(op, form, spelling);
         found[action].push_back({{&op, form, spelling, bit}, weight});
         totals[action] += weight;
@@ -72,10 +74,13 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
   }
   // An action that is a sideline of the family gets a smaller share.
   for (int action = 0; action < kActions; ++action) {
-    const int share = 300 * family_weight(family.front().family);
+    const int share = 150 * family_weight(family.front().family);
     for (const auto& [entry, weight] : found[action]) {
-      const int copies = restricted_ ? 1 : share * weight / std::max(totals[action], total / 3);
-      entries_[action].insert(entries_[action].end(), std::max(copies, 1), entry);
+      const int copies =
+          restricted_ ? 1 : (2 * share * weight / std::max(totals[action], total * 2 / 3) + 1) / 2;
+      lots_[action].insert(lots_[action].end(), std::max(copies, 1),
+                           static_cast<std::uint16_t>(entries_.size()));
+      entries_.push_back(entry);
     }
   }
 }
@@ -90,9 +95,9 @@ Action Menu::draw_action(Choices& choices, const Policy& policy) const {
 }
 
 Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
-  const std::vector<Entry>& entries = entries_[static_cast<int>(action)];
-  if (entries.empty()) return {};
-  const auto any = [&] { return &entries[choices.below(static_cast<int>(entries.size()))]; };
+  const std::vector<std::uint16_t>& lots = lots_[static_cast<int>(action)];
+  if (lots.empty()) return {};
+  const auto any = [&] { return &entries_[lots[choices.below(static_cast<int>(lots.size()))]]; };
   const Entry* entry = any();
   for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)
     entry = any();

@@ -32,7 +32,8 @@ class Menu {
   void add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
                   const std::vector<std::string>& only);
 
-  std::array<std::vector<Entry>, kActions> entries_;  // Each as many times as it weighs.
+  std::vector<Entry> entries_;
+  std::array<std::vector<std::uint16_t>, kActions> lots_;  // Each entry's index, as many times as it weighs.
   bool restricted_;
 };
 
