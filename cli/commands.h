@@ -21,5 +21,6 @@ Exit generate_command(Flags& flags);
 Exit import_command(Flags& flags);
 Exit accept_command(Flags& flags);
 Exit targets_command(Flags& flags);
+Exit ops_command(Flags& flags);
 
 }  // namespace conform

@@ -55,6 +55,8 @@ constexpr std::array kCommands = {
         "A FINDING is a folder under a campaign's findings/, or a case file. One that no campaign lists is\n"
         "replayed to learn its kinds.\n"
         "  conform-diff accept out/paddle/findings/* --corpus corpus/paddle\n"},
+    Command{"ops", ops_command, "", "List the ops that a program may use",
+            "Prints a Markdown table for each family, with the forms and dtypes of both dialects.\n"},
     Command{"targets", targets_command, "[NAME...]",
             "Show which targets work here, and how to get the others",
             "With names it tries only those, and exits 3 if one doesn't start.\n"

@@ -118,6 +118,7 @@ struct Op {
 
   // Filled in by the table.
   std::string_view family;
+  std::string_view alias_of;  // The op that this is another name for, if any.
   std::vector<Parameter> parameters;
 
   bool has(Traits trait) const { return (traits & trait) != 0; }

@@ -39,11 +39,21 @@ std::vector<Parameter> parse_signature(std::string_view signature) {
 
 std::vector<Op> build_table() {
   const std::vector<std::pair<std::string_view, std::vector<Op>>> families = {
-      {"arithmetic", arithmetic_ops()}, {"functions", function_ops()},   {"logic", logic_ops()},
-      {"foreach", foreach_ops()},       {"views", view_ops()},           {"reshapes", reshape_ops()},
-      {"copies", copy_ops()},           {"subscripts", subscript_ops()}, {"indexing", indexing_ops()},
-      {"regions", region_ops()},        {"factories", factory_ops()},    {"joins", join_ops()},
-      {"reductions", reduction_ops()},  {"sorting", sorting_ops()},      {"linear algebra", linalg_ops()},
+      {"arithmetic", arithmetic_ops()},
+      {"functions", joined({function_ops(), special_ops()})},
+      {"logic", logic_ops()},
+      {"foreach", foreach_ops()},
+      {"views", view_ops()},
+      {"reshapes", reshape_ops()},
+      {"copies", copy_ops()},
+      {"subscripts", subscript_ops()},
+      {"indexing", indexing_ops()},
+      {"regions", region_ops()},
+      {"factories", factory_ops()},
+      {"joins", join_ops()},
+      {"reductions", reduction_ops()},
+      {"sorting", sorting_ops()},
+      {"linear algebra", linalg_ops()},
   };
   std::vector<Op> table;
   for (const auto& [family, ops] : families) {
@@ -52,6 +62,10 @@ std::vector<Op> build_table() {
       op.parameters = parse_signature(op.signature);
       table.push_back(std::move(op));
     }
+  }
+  for (Op& alias : alias_ops(table)) {
+    alias.family = "aliases";
+    table.push_back(std::move(alias));
   }
   return table;
 }

@@ -8,6 +8,7 @@ namespace conform {
 
 std::vector<Op> arithmetic_ops();
 std::vector<Op> function_ops();
+std::vector<Op> special_ops();
 std::vector<Op> logic_ops();
 std::vector<Op> foreach_ops();
 std::vector<Op> view_ops();
@@ -22,6 +23,7 @@ std::vector<Op> join_ops();
 std::vector<Op> reduction_ops();
 std::vector<Op> sorting_ops();
 std::vector<Op> linalg_ops();
+std::vector<Op> alias_ops(const std::vector<Op>& ops);
 
 inline std::vector<Op> joined(std::initializer_list<std::vector<Op>> groups) {
   std::vector<Op> ops;

@@ -195,8 +195,9 @@ void draw_dtype_view(Draw& draw) {
 
 void resize(Call& call) {
   const Layout& layout = call.layout();
-  Layout result = contiguous_layout(layout.dtype, call.ints(1));
-  check_shape(result.shape);
+  const Dims shape = call.arg(1).is(Arg::Kind::Name) ? call.layout(1).shape : call.ints(1);
+  check_shape(shape);
+  Layout result = contiguous_layout(layout.dtype, shape);
   result.offset = layout.offset;
   if (result.shape == layout.shape) result = layout;
   if (call.paddle() &&
@@ -212,7 +213,10 @@ void resize(Call& call) {
 
 void draw_resize(Draw& draw) {
   if (!draw.needs_elements(0) || !draw.needs(is_contiguous(draw.self()))) return;
-  draw.set(1, factor(draw, draw.percent(60) ? draw.self().numel() : draw.between(1, draw.self().numel())));
+  const Dims shape =
+      factor(draw, draw.percent(60) ? draw.self().numel() : draw.between(1, draw.self().numel()));
+  const bool like = draw.statement().op->parameters[1].type == Parameter::Type::Tensor;
+  draw.set(1, like ? draw.tensor(draw.self().dtype, shape) : Arg::of_ints(shape));
 }
 
 void set_memory(Call& call) {
@@ -326,6 +330,13 @@ std::vector<Op> reshape_ops() {
        .draw = draw_resize,
        .torch = {kMethod},
        .paddle = {kMethod, kPaddleMoves, {}, kNeedsElements, "(x, shape)"}},
+      {.name = "resize_as_",
+       .signature = "Tensor input, Tensor the_template",
+       .role = Role::Metadata,
+       .traits = kSeesLayout,
+       .view = resize,
+       .draw = draw_resize,
+       .torch = {kMethod}},
       {.name = "set_",
        .signature = "Tensor input, Tensor source",
        .role = Role::Metadata,

@@ -195,8 +195,7 @@ void split_by_sizes(Call& call) {
   give_pieces(call, dim, {sizes.begin(), sizes.end()});
 }
 
-void tensor_split(Call& call) {
-  const int dim = dim_of_ranked(call, 2);
+void split_evenly(Call& call, int dim) {
   const std::int64_t size = call.layout().shape[dim];
   const std::int64_t count = piece_count(positive(call, 1));
   std::vector<std::int64_t> lengths(count, size / count);
@@ -204,8 +203,45 @@ void tensor_split(Call& call) {
   give_pieces(call, dim, lengths);
 }
 
+// hsplit, vsplit and dsplit, which cut a fixed dimension into equal pieces.
+template <int Dim>
+int fixed_dim(int rank) {
+  return Dim == 1 && rank == 1 ? 0 : Dim;
+}
+
+template <int Dim>
+Op fixed_split(std::string_view name) {
+  constexpr int kRank = Dim == 1 ? 1 : Dim == 0 ? 2 : 3;
+  const auto cut = [](Call& call) {
+    const Dims& shape = call.layout().shape;
+    if (shape.size() < kRank || shape[fixed_dim<Dim>(shape.size())] % positive(call, 1) != 0) {
+      reject(Precondition::Shape, "shape {} has no {} equal pieces", to_string(shape), call.integer(1));
+    }
+    split_evenly(call, fixed_dim<Dim>(shape.size()));
+  };
+  const auto draw_count = [](Draw& draw) {
+    if (!draw.needs_elements(kRank)) return;
+    std::int64_t count = draw.between(2, 3);
+    while (draw.shape()[fixed_dim<Dim>(draw.rank())] % count != 0) --count;
+    draw.set(1, count);
+  };
+  return {.name = name,
+          .signature = "Tensor input, Int sections",
+          .role = Role::View,
+          .traits = kTuple,
+          .view = cut,
+          .draw = draw_count,
+          .torch = {kCalled, kAnyDType, {}, kNeedsElements}};
+}
+
 // Draws the dimension to cut along, and gives its size.
 std::int64_t draw_cut(Draw& draw) { return draw.needs_elements(1) ? draw.shape()[draw.dim(2)] : 1; }
+
+void draw_sizes(Draw& draw) {
+  const std::int64_t size = draw_cut(draw);
+  const std::int64_t first = draw.between(1, size);
+  draw.set(1, first == size ? Dims{size} : Dims{first, size - first});
+}
 
 void draw_piece_count(Draw& draw) {
   const std::int64_t size = draw_cut(draw);
@@ -295,6 +331,8 @@ Op view(Op op) {
 
 std::vector<Op> reorderings() {
   constexpr std::string_view kTwoDims = "Tensor input, Dim dim0, Dim dim1";
+  const auto matrices = [](Draw& draw) { draw.needs(draw.rank() >= 2); };
+  const auto itself = [](Call& call) { call.give_same(); };
   const auto two_dims = [](Draw& draw) { draw.dims(1, 2); };
   return {
       view({.name = "transpose",
@@ -323,9 +361,24 @@ std::vector<Op> reorderings() {
       view({.name = "mT",
             .signature = "Tensor input",
             .view = transpose_last,
-            .draw = [](Draw& draw) { draw.needs(draw.rank() >= 2); },
+            .draw = matrices,
             .torch = {kAttribute},
             .paddle = {kAttribute, kPaddleViews, {}, kCheckedView}}),
+      view({.name = "mH",
+            .signature = "Tensor input",
+            .view = transpose_last,
+            .draw = matrices,
+            .torch = {kAttribute, kNoComplex}}),
+      view({.name = "adjoint",
+            .signature = "Tensor input",
+            .view = transpose_last,
+            .draw = matrices,
+            .torch = {kCalled, kNoComplex}}),
+      view({.name = "conj", .signature = "Tensor input", .view = itself, .torch = {kCalled, kNoComplex}}),
+      view({.name = "positive",
+            .signature = "Tensor input",
+            .view = itself,
+            .torch = strictly(kCalled, kNumbers)}),
       view({.name = "permute",
             .signature = "Tensor input, Dims dims",
             .view = permute,
@@ -427,12 +480,7 @@ std::vector<Op> pieces() {
             .signature = "Tensor tensor, Ints split_size, Dim dim=0",
             .traits = kTuple,
             .view = split_by_sizes,
-            .draw =
-                [](Draw& draw) {
-                  const std::int64_t size = draw_cut(draw);
-                  const std::int64_t first = draw.between(1, size);
-                  draw.set(1, first == size ? Dims{size} : Dims{first, size - first});
-                },
+            .draw = draw_sizes,
             .torch = kTorch,
             .paddle = {kCalled,
                        kPaddleMoves,
@@ -449,8 +497,17 @@ std::vector<Op> pieces() {
       view({.name = "tensor_split",
             .signature = "Tensor input, Int sections, Dim dim=0",
             .traits = kTuple,
-            .view = tensor_split,
+            .view = [](Call& call) { split_evenly(call, dim_of_ranked(call, 2)); },
             .draw = draw_piece_count,
+            .torch = kTorch}),
+      fixed_split<0>("vsplit"),
+      fixed_split<1>("hsplit"),
+      fixed_split<2>("dsplit"),
+      view({.name = "split_with_sizes",
+            .signature = "Tensor input, Ints split_sizes, Dim dim=0",
+            .traits = kTuple,
+            .view = split_by_sizes,
+            .draw = draw_sizes,
             .torch = kTorch}),
       view({.name = "unbind",
             .signature = "Tensor input, Dim dim=0",
