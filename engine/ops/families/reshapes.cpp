@@ -200,8 +200,8 @@ void resize(Call& call) {
   Layout result = contiguous_layout(layout.dtype, shape);
   result.offset = layout.offset;
   if (result.shape == layout.shape) result = layout;
-  if (call.paddle() &&
-      (result.numel() > layout.numel() || layout.offset != 0 || !is_packed(call.info(call.arg(0)))))
+  if (call.paddle() && (result.numel() > layout.numel() || layout.offset != 0 ||
+                        std::ranges::count(layout.shape, 1) > 0 || !is_packed(call.info(call.arg(0)))))
     not_modelled("growing a tensor, or resizing a strided one,");
   const TensorInfo& info = call.info(call.arg(0));
   if (!is_contiguous(layout) ||

@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "engine/ops/op.h"
+#include "engine/ops/spelling.h"
+#include "fuzz/generator/generator.h"
+
+namespace conform {
+namespace {
+
+TEST(OpTable, EveryRecordCanDoWhatItsRoleSays) {
+  for (const Op& op : op_table()) {
+    const bool views = op.role == Role::View || op.role == Role::MaybeView || op.role == Role::Metadata;
+    const bool computes = op.role != Role::View && op.role != Role::Metadata;
+    EXPECT_TRUE(!views || op.view != nullptr) << op.name;
+    EXPECT_TRUE(!computes || op.kernel != nullptr) << op.name;
+    EXPECT_NE(op.calls(), 0) << op.name;
+    EXPECT_EQ((op.calls() & kOperator) != 0, !op.symbol.empty()) << op.name;
+  }
+}
+
+// An overload that an earlier record hid, or arguments that no draw finds, would go untested.
+TEST(OpTable, EveryRecordIsGeneratedAndSpelledInEachOfItsDialects) {
+  for (const Dialect dialect : {Dialect::Torch, Dialect::Paddle}) {
+    Generator generator({.dialect = dialect, .statements = 12, .illegal_percent = 0});
+    std::set<const Op*> missing;
+    for (const Op& op : op_table()) {
+      if (op.in(dialect).calls != 0) missing.insert(&op);
+    }
+    for (int index = 0; index < 50000 && !missing.empty(); ++index) {
+      Choices choices(1, index);
+      const Case program = generator.generate(choices).program;
+      for (const Statement& statement : program.body) {
+        if (missing.erase(statement.op) == 0) continue;
+        EXPECT_FALSE(python_statement(statement, program.names, dialect).empty());
+      }
+    }
+    for (const Op* op : missing)
+      ADD_FAILURE() << op->name << " is never generated for " << to_string(dialect);
+  }
+}
+
+}  // namespace
+}  // namespace conform

@@ -1,0 +1,116 @@
+#include "fuzz/generator/generator.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <set>
+
+#include "engine/ops/op.h"
+#include "engine/program/case_file.h"
+#include "engine/program/verifier.h"
+
+namespace conform {
+namespace {
+
+Generated nth_program(Generator& generator, int index) {
+  Choices choices(7, index);
+  return generator.generate(choices);
+}
+
+void expect_sound(const Generated& generated, Dialect dialect) {
+  const std::string text = print_case(generated.program);
+  ASSERT_EQ(verify(generated.program), std::nullopt) << text;
+  const Case read = parse_case(text, "generated");
+  ASSERT_EQ(print_case(read), text);
+  const Reference again = evaluate(read, dialect);
+  ASSERT_LE(again.status, Reference::Status::Illegal) << again.observation.error << text;
+  ASSERT_EQ(again.status, generated.reference.status) << text;
+  ASSERT_EQ(again.observation.aliases, generated.reference.observation.aliases) << text;
+  for (const auto part : {&Observation::inputs, &Observation::outputs}) {
+    ASSERT_TRUE(std::ranges::equal(again.observation.*part, generated.reference.observation.*part, {},
+                                   &Array::data, &Array::data))
+        << text;
+  }
+}
+
+class InDialect : public testing::TestWithParam<Dialect> {};
+INSTANTIATE_TEST_SUITE_P(Generator, InDialect, testing::Values(Dialect::Torch, Dialect::Paddle));
+
+TEST_P(InDialect, ASavedProgramEvaluatesAsTheGeneratorSaid) {
+  Generator generator({.dialect = GetParam()});
+  for (int index = 0; index < 1500 && !HasFailure(); ++index)
+    expect_sound(nth_program(generator, index), GetParam());
+}
+
+TEST_P(InDialect, AnyBytesMakeAProgram) {
+  Generator generator({.dialect = GetParam()});
+  std::mt19937 random(3);
+  for (std::size_t length = 0; length < 400 && !HasFailure(); ++length) {
+    std::vector<std::uint8_t> bytes(length);
+    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(length % 10 == 0 ? 255 : random());
+    Choices choices(bytes);
+    expect_sound(generator.generate(choices), GetParam());
+  }
+}
+
+TEST_P(InDialect, AProgramDoesNotDependOnEarlierOnes) {
+  Generator forwards({.dialect = GetParam()});
+  Generator backwards({.dialect = GetParam()});
+  std::vector<std::string> texts(200);
+  for (int index = 0; index < 200; ++index) texts[index] = print_case(nth_program(forwards, index).program);
+  for (int index = 199; index >= 0; --index)
+    ASSERT_EQ(print_case(nth_program(backwards, index).program), texts[index]);
+  EXPECT_EQ(std::set(texts.begin(), texts.end()).size(), texts.size());
+}
+
+TEST_P(InDialect, OneProgramInTenEndsByBreakingAPrecondition) {
+  Generator generator({.dialect = GetParam()});
+  std::map<Precondition, int> broken;
+  int illegal = 0;
+  for (int index = 0; index < 2000; ++index) {
+    const auto [program, reference] = nth_program(generator, index);
+    if (reference.status != Reference::Status::Illegal) continue;
+    ASSERT_EQ(reference.statement + 1, std::ssize(program.body));
+    ++broken[reference.broken];
+    ++illegal;
+  }
+  EXPECT_NEAR(illegal, 200, 50);
+  EXPECT_EQ(broken.size(), 4);
+}
+
+TEST_P(InDialect, ReachesTheWaysOfCallingThatCompilersGetWrong) {
+  Generator generator({.dialect = GetParam(), .illegal_percent = 0});
+  std::map<std::string, int> counts;
+  for (int index = 0; index < 2000; ++index) {
+    const auto [program, reference] = nth_program(generator, index);
+    const auto count = [&](const char* feature, bool found) { counts[feature] += found ? 1 : 0; };
+    count("setup", !program.setup.empty());
+    count("warmup", !program.warmup.empty());
+    count("dynamic", program.dynamic);
+    count("no result", program.returns.empty());
+    count("aliased result", !reference.observation.aliases.empty());
+    count("one statement", program.body.size() == 1);
+    count("25 statements", program.body.size() >= 25);
+    count("large",
+          std::ranges::any_of(program.inputs, [](const Input& input) { return input.value.numel() > 128; }));
+    count("keywords", std::ranges::any_of(program.body,
+                                          [](const Statement& line) { return line.args.back().by_keyword; }));
+  }
+  for (const auto& [feature, count] : counts) EXPECT_GE(count, 10) << feature;
+}
+
+TEST(Generator, KeepsToTheLengthAndTheOpsThatItIsGiven) {
+  Generator generator({.statements = 5, .illegal_percent = 0, .ops = {"add"}});
+  for (int index = 0; index < 100; ++index) {
+    const Case program = nth_program(generator, index).program;
+    EXPECT_EQ(program.body.size(), 5);
+    for (const Statement& line : program.body)
+      EXPECT_TRUE(line.op->name == "add" || line.op->role == Role::View ||
+                  line.spelling == Spelling::Subscript);
+  }
+  EXPECT_THROW(Generator({.dialect = Dialect::Torch, .ops = {"increment"}}), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace conform
