@@ -42,8 +42,8 @@ CampaignOptions parse_campaign(Flags& flags) {
 }
 
 std::string finding_text(const FindingEvent& event) {
-  const std::string title = fmt::format("{}: {} ({})\n", printable(event.folder.string()),
-                                        headline(event.judgement), to_string(event.status));
+  std::string title = fmt::format("{}: {} ({})\n", printable(event.folder.string()),
+                                  headline(event.judgement), to_string(event.status));
   if (event.status != Status::New) return title;
   const TerminalStyle style = output_style();
   return title + indented(describe(event.program, event.judgement, {style.colour, style.width - 2}), 2) +

@@ -23,9 +23,9 @@ lint_shellcheck() { sources '*.sh' .ci/run | xargs -0 shellcheck --external-sour
 
 # Most of its time goes on system headers, so it reads the batches of a unity build, which share them.
 lint_clang_tidy() {
-  cmake --preset fuzz -B build-lint --log-level=WARNING -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS= &&
+  cmake --preset fuzz -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS= >/dev/null &&
     run-clang-tidy -p build-lint -j "$(nproc)" -quiet 2>&1 |
-    sed -E '/^clang-tidy|^[0-9]+ warnings? generated/d'
+    sed -E '/clang-tidy[-0-9]* .*-p=|[0-9]+ warnings? generated/d'
 }
 
 linters=(clang_format ruff mypy shellcheck)

@@ -96,7 +96,7 @@ class Call {
   void give_same();
 
   // A view; but in Paddle, one that changes nothing shares its operand's shape too, like the same object.
-  void give_part(const Layout& layout);
+  void give_part(const Layout& part);
 
   // The result may be off by rounding errors of terms this large, however small it is itself.
   void note_magnitude(double magnitude) { magnitude_ = std::max(magnitude_, magnitude); }

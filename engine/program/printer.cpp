@@ -42,7 +42,7 @@ std::string print_items(const Arg& list, Names names) {
 }
 
 std::string print_list(const Arg& list, Names names) {
-  const std::string items = print_items(list, names);
+  std::string items = print_items(list, names);
   if (list.brackets == Arg::Brackets::Square) return fmt::format("[{}]", items);
   if (list.brackets == Arg::Brackets::Bare && !list.items.empty()) return items;
   return fmt::format("({}{})", items, list.items.size() == 1 ? "," : "");

@@ -6,6 +6,9 @@
 namespace conform {
 namespace {
 
+bool holds_nan(double x) { return std::isnan(x); }
+bool holds_nan(Whole /*x*/) { return false; }
+
 using enum Formula::Result;
 using enum Formula::Exactness;
 
@@ -76,8 +79,8 @@ template <bool Largest, bool Skip = false>
 Formula extremum() {
   return over_reals(
       [](auto x) {
-        const bool first_is_nan = !(x[0] <= x[0]);
-        if (first_is_nan || !(x[1] <= x[1])) return first_is_nan != Skip ? x[0] : x[1];
+        const bool first_is_nan = holds_nan(x[0]);
+        if (first_is_nan || holds_nan(x[1])) return first_is_nan != Skip ? x[0] : x[1];
         return (x[0] < x[1]) == Largest ? x[1] : x[0];
       },
       {.exactness = Picks});
@@ -294,7 +297,7 @@ std::vector<Op> choices() {
                  .paddle = {kEveryForm, kWide, {}, 0, "clip(x, min, max)"}},
                 over_reals(
                     [](auto x) {
-                      if (!(x[1] <= x[1]) || !(x[2] <= x[2])) return x[1] + x[2];
+                      if (holds_nan(x[1]) || holds_nan(x[2])) return x[1] + x[2];
                       return std::min(std::max(x[0], x[1]), x[2]);
                     },
                     {.exactness = Picks, .check = check_bounds})),

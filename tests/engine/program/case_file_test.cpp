@@ -120,8 +120,7 @@ TEST(CaseFile, NamesThePlaceOfAWrongKey) {
            {R"("program": [], "args": ["x"], "warmup": [[]])", "warmup call 1: passes 0 tensors"},
            {R"("program": [], "dynamic": 1)", "dynamic: expected true or false, found 1"},
            {R"("program": [], "dialect": "jax")", R"(dialect: expected "torch" or "paddle")"},
-           {R"("program": [], "known": {"paddle": {"status": "closed"}})",
-            "known: paddle: unknown status"},
+           {R"("program": [], "known": {"paddle": {"status": "closed"}})", "known: paddle: unknown status"},
        }) {
     EXPECT_THAT(file_error(file_text(keys)), StartsWith(std::string("case.json: ") + message));
   }
