@@ -31,7 +31,7 @@ bool all_defined(const std::vector<NameId>& names, const std::vector<bool>& defi
   return std::ranges::all_of(names, [&](NameId name) { return defined[name]; });
 }
 
-void prune(std::vector<Statement>& statements, std::vector<bool>& defined) {
+void keep_defined(std::vector<Statement>& statements, std::vector<bool>& defined) {
   std::vector<Statement> kept;
   for (Statement& statement : statements) {
     if (!all_defined(operands_of(statement), defined)) continue;
@@ -116,13 +116,13 @@ void prune(Case& program) {
       program.inputs, {}, [&](const Input& input) -> auto& { return program.names[input.name]; });
   std::vector<bool> defined(program.names.size());
   for (const Input& input : program.inputs) defined[input.name] = true;
-  prune(program.setup, defined);
+  keep_defined(program.setup, defined);
   drop_parameters(program, [&](NameId name) { return !defined[name]; });
   std::erase_if(program.warmup, [&](const std::vector<NameId>& call) { return !all_defined(call, defined); });
 
   defined.assign(defined.size(), false);
   for (const NameId name : program.args) defined[name] = true;
-  prune(program.body, defined);
+  keep_defined(program.body, defined);
   std::erase_if(program.returns, [&](NameId name) { return !defined[name]; });
 }
 
