@@ -32,7 +32,7 @@ std::size_t Mutator::draw_cut(Bytes bytes, Choices& random) {
 
 void Mutator::mutate(Bytes bytes, Choices& random, std::span<std::uint8_t> out) {
   // The policy is at the front, so only a whole new program gets another mix of features.
-  if (random.percent(50)) return assemble({}, {}, random, out);
+  if (random.percent(70)) return assemble({}, {}, random, out);
   const Bytes head = bytes.first(draw_cut(bytes, random));
   // Going on from an earlier cut repeats statements, and from a later one removes some.
   assemble(head, random.percent(50) ? bytes.subspan(draw_cut(bytes, random)) : Bytes(), random, out);

@@ -7,6 +7,7 @@ namespace conform {
 
 void reuse_buffers(Graph& graph, const Faults& faults) {
   const std::vector<int> last = last_uses(graph, [&](const Ref& read, bool /*moved*/) {
+    if (faults.has(Fault::DTypeViewRead) && read.through == Ref::Through::DTypeView) return false;
     return !(faults.has(Fault::EarlyReuse) && read.through != Ref::Through::Itself);
   });
   struct Buffer {
