@@ -213,7 +213,7 @@ std::string explain_parting(const Case& program, const Judgement& judgement, Tar
   const Dialect dialect = target.info().dialect;
   for (int count = 1; count <= std::ssize(program.body); ++count) {
     const Case prefix = cut_short(program, judgement.reference.trace, count);
-    const Judgement early = judge(prefix, target, options);
+    const Judgement early = judge(prefix, evaluate(prefix, dialect, {.trace = true}), target, options);
     if (early.verdict != Verdict::Diverge || (wrong_values && early.kinds.front() >= Kind::Alias)) continue;
     return fmt::format("The runs first part at line {}, `{}`. With the program cut short there:\n{}",
                        line_of(program, Phase::Call, count - 1),

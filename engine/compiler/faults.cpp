@@ -34,8 +34,6 @@ constexpr auto kFaults = std::to_array<FaultEntry>({
      "https://github.com/pytorch/pytorch/issues/198131"},
     {Fault::CseAcrossWrite, "cse-across-write", "equal expressions are merged across a write to an operand",
      "https://github.com/pytorch/torchdynamo/issues/1235"},
-    {Fault::DeadCheck, "dead-check", "dead code is removed with the index check that it would fail",
-     "https://github.com/pytorch/pytorch/issues/197554"},
     {Fault::DeadViewWrite, "dead-view-write", "a write through a view of an intermediate is removed as dead",
      "https://github.com/pytorch/pytorch/issues/104463"},
     {Fault::ClobberedResult, "clobbered-result", "an output is computed in an input that is then overwritten",

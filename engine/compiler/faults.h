@@ -21,7 +21,6 @@ enum class Fault : std::uint8_t {
   NoopAlias,
   LateCopy,
   CseAcrossWrite,
-  DeadCheck,
   DeadViewWrite,
   ClobberedResult,
   CopyBackAlias,

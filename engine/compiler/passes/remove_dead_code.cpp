@@ -26,7 +26,7 @@ void remove_dead_code(Graph& graph, const Faults& faults) {
   std::vector<bool> needed(graph.values.size());
   for (const Ref& output : graph.outputs) needed[output.value] = true;
   const auto is_live = [&](const Node& node) {
-    return node.kind == Node::Kind::WriteBack || (node.checks && !faults.has(Fault::DeadCheck)) ||
+    return node.kind == Node::Kind::WriteBack || node.checks ||
            std::ranges::any_of(node.results, [&](const Result& result) { return needed[result.ref.value]; });
   };
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
