@@ -18,7 +18,8 @@ bool is_incidental(std::string_view word) {
   constexpr auto kTypes =
       std::to_array<std::string_view>({"bool", "byte", "char", "short", "int", "long", "half", "float",
                                        "double", "complex", "complexfloat", "th"});
-  return word.find_first_of("0123456789") != std::string_view::npos ||
+  // In-place ops share their machinery, so an error that differs only in naming another is the same error.
+  return word.ends_with('_') || word.find_first_of("0123456789") != std::string_view::npos ||
          std::ranges::find(kTypes, word) != kTypes.end();
 }
 

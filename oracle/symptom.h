@@ -39,7 +39,8 @@ Symptom gap_symptom(const Judgement& judgement);
 // The name of the input or output that has that number, or kNoName for -1.
 NameId name_of_tensor(const Case& program, int tensor);
 
-// An error's first words, without what changes as a case shrinks: numbers, shapes, dtypes, quoted names.
+// An error's first words, without what changes as a case shrinks: numbers, shapes, dtypes, quoted names and
+// the names of in-place ops.
 std::string error_gist(std::string_view error);
 
 // The gist of why the engine finds a case illegal.

@@ -278,6 +278,7 @@ TEST(Origin, ShowingsOfOneBugShareAGroup) {
 TEST(ErrorGist, LeavesOutWhatShrinkingChanges) {
   EXPECT_EQ(error_gist("ValueError: shape [2, 3] of 't7' can't hold 12 float32 values"),
             "valueerror shape of can t hold values");
+  EXPECT_EQ(error_gist("compiling abs_: no destination"), error_gist("compiling neg_: no destination"));
   EXPECT_EQ(error_gist("expected Float, got [4"), error_gist("Expected Long, got [1"));
 }
 
