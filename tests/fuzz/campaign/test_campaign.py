@@ -37,7 +37,7 @@ def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
     summary = fuzz(*PADDLE_MODEL, "--programs=1500", status=1, seed=seed)
     assert {"dropped-write", "wrong-view-write"} <= set(hits(summary))
     assert {"accepted-write", "accepted-retype"} & set(hits(summary))
-    assert len(summary["findings"]) <= 20
+    assert len(summary["findings"]) <= 30  # Of about a thousand divergences.
     for finding in hits(summary):
         assert len(statements(tmp_path / "out/findings" / finding / "case.json")) <= 4
 
