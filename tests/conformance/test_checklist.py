@@ -21,7 +21,9 @@ def test_the_manual_lists_the_op_table(conform, root):
 
 @pytest.mark.framework
 @pytest.mark.parametrize(
-    ("framework", "checklist"), [("torch", f"{IN_PLACE} + {TORCH_VIEWS}"), ("paddle", IN_PLACE)], ids=["torch", "paddle"]
+    ("framework", "checklist"),
+    [("torch", f"{IN_PLACE} + {TORCH_VIEWS}"), ("paddle", IN_PLACE)],
+    ids=["torch", "paddle"],
 )
 def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(root, request, framework, checklist):
     python = request.getfixturevalue(f"{framework}_python")
