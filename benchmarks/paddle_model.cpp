@@ -82,6 +82,8 @@ int run(const Arguments& arguments) {
   std::uint64_t compared = 0;
   std::uint64_t agreeing = 0;
   std::uint64_t misses = 0;
+  std::uint64_t dynamic = 0;
+  std::uint64_t dynamic_misses = 0;
   for (; compared < wanted; ++index) {
     Choices choices(seed, index);
     const auto [program, reference] = generator.generate(choices);
@@ -91,8 +93,10 @@ int run(const Arguments& arguments) {
     if (real.verdict != Verdict::Agree && real.verdict != Verdict::Diverge) continue;
     if (real.execution.compiled.end == Observation::End::NotRun) continue;  // Eager mode died first.
     ++compared;
+    dynamic += program.dynamic ? 1 : 0;
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
     if (predicts(model->run(program, reference, {}).compiled, real.execution.compiled)) continue;
+    dynamic_misses += program.dynamic ? 1 : 0;
     report_miss(program, against_model, ++misses <= kMostReduced,
                 out / fmt::format("{}-{}.json", seed, index));
   }
@@ -103,6 +107,7 @@ int run(const Arguments& arguments) {
              paddle->info().version, seed, index, index - compared);
   fmt::print("the model predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
              compared - misses, compared, percent(compared - misses), agreeing, percent(agreeing));
+  fmt::print("{} of the misses are among the {} programs with dynamic shapes\n", dynamic_misses, dynamic);
   return percent(compared - misses) >= kGoalPercent ? 0 : 1;
 }
 

@@ -136,6 +136,8 @@ class Functionalizer final : private Operands {
     } catch (const Illegal&) {
       if (faults_.has(Fault::AcceptIllegal)) twin = out_of_place(statement, graph_.dialect);
       if (!twin) throw;
+      if (faults_.has(Fault::DropInplace))
+        is_dropped(statement, graph_.dialect);  // The swap itself may fail.
     }
     if (!twin) return statement;
     check(*twin);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/ops/families/copies.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -49,10 +48,10 @@ ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result) {
   const Op& op = *statement.op;
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
-  if (op.role == Role::View || op.role == Role::MaybeView) {
-    return op.has(kSeesLayout) || ((op.paddle.calls & kInPlace) != 0 && operand.rank() != result.rank());
-  }
-  return ((op.paddle.calls & kInPlace) != 0 || merely_copies(op)) && operand.shape == result.shape;
+  // Of the views, only the reshaping ones have kernels that work in place.
+  if (op.role == Role::View || op.role == Role::MaybeView) return op.family == "reshapes";
+  const bool unary = op.has(kPointwise) && op.parameters.size() == 1;
+  return (unary || (op.paddle.calls & kInPlace) != 0) && operand.shape == result.shape;
 }
 
 }  // namespace conform
