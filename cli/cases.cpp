@@ -4,8 +4,11 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "cli/target_flags.h"
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
+#include "engine/program/messages.h"
+#include "oracle/verdict.h"
 
 namespace conform {
 
@@ -13,6 +16,18 @@ std::string case_file_of(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored) ? (std::filesystem::path(path) / "case.json").string()
                                                       : path;
+}
+
+void warn_of_typos(const std::string& path, const Case& program) {
+  std::vector<std::string> kinds;
+  for (int kind = 0; kind <= static_cast<int>(Kind::Stride); ++kind)
+    kinds.emplace_back(to_string(static_cast<Kind>(kind)));
+  for (const auto& [target, record] : program.known) {
+    if (find_target(target) == nullptr) warn(path + ": known: " + unknown("target", target, target_names()));
+    for (const std::string& kind : record.kinds) {
+      if (std::ranges::count(kinds, kind) == 0) warn(path + ": known: " + unknown("kind", kind, kinds));
+    }
+  }
 }
 
 Exit for_each_case_file(const std::vector<std::string>& paths,

@@ -17,4 +17,7 @@ std::string case_file_of(const std::string& path);
 Exit for_each_case_file(const std::vector<std::string>& paths,
                         const std::function<Exit(const std::string&)>& visit);
 
+// A mistyped target or kind in a `known` record would make the case new, with no word why.
+void warn_of_typos(const std::string& path, const Case& program);
+
 }  // namespace conform

@@ -26,6 +26,10 @@ std::string script_for(const std::string& path, const Case& program, const Targe
     throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
                                 unjudged.reference.observation.error));
   }
+  if (unjudged.reference.status > Reference::Status::Undefined) {
+    throw CaseError(fmt::format("{}: the engine cannot say what to check: {}", path,
+                                unjudged.reference.observation.error));
+  }
   try {
     return repro_script(program, info, unjudged);
   } catch (const Unsupported& error) {

@@ -65,13 +65,15 @@ class Replay {
       warn(error.what());
       return fail(Exit::BadInput, error.what());
     }
+    warn_of_typos(path, program);
     if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes goes with builtin");
     Target* target = pool_.get(options);
     if (target == nullptr) return fail(Exit::NoTarget, fmt::format("target {} does not start", options.name));
 
     Judgement judgement = judge(program, *target, judging_);
     if (dump_ && judgement.execution.compiled.end != Observation::End::NotRun) dump_passes(program, options);
-    std::optional<Status> status = status_of(program, judgement, options.name, ignore_known_);
+    std::optional<Status> status =
+        status_of(program, judgement, options.name, ignore_known_ || judging_.run.eager_only);
     if (status == Status::New) {
       judgement = confirm(program, judgement, *target, judging_);
       status = status_of(program, judgement, options.name, ignore_known_);

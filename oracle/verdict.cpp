@@ -123,6 +123,13 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
       break;
   }
 
+  if (judgement.reference.status == Reference::Status::Illegal &&
+      judgement.reference.phase == Step::Phase::Setup) {
+    settle(judgement, Verdict::Error,
+           judgement.reference.observation.error);  // The function is never called.
+    return judgement;
+  }
+
   judgement.execution = target.run(program, judgement.reference, options.run);
   const Execution& execution = judgement.execution;
   if (!execution.unsupported.empty()) {

@@ -48,6 +48,8 @@ std::string run_line(const std::string& path, const std::string& target, const C
 std::string eval_line(const std::string& path, const Case& program, const Reference& reference) {
   Json line = {{"case", path}};
   if (reference.status == Reference::Status::Undefined) line["verdict"] = to_string(Verdict::Undefined);
+  if (reference.status == Reference::Status::Unsupported) line["verdict"] = to_string(Verdict::Unsupported);
+  if (reference.status == Reference::Status::TooLarge) line["verdict"] = to_string(Verdict::Error);
   line["reference"] = observation_json(program, reference.observation);
   return dump(line) + "\n";
 }

@@ -9,6 +9,7 @@
 
 #include "engine/targets/python_source.h"
 #include "engine/targets/rules.h"
+#include "reports/columns.h"
 #include "reports/python_literal.h"
 #include "reports/repro_checks.h"
 
@@ -93,16 +94,6 @@ bool eager_may_raise(const Case& program, Dialect dialect, const Judgement& judg
   return evaluate(program, dialect).status == Reference::Status::Illegal;
 }
 
-std::string indented(std::string_view lines) {
-  std::string text;
-  for (std::size_t start = 0; start < lines.size();) {
-    const std::size_t end = lines.find('\n', start) + 1;
-    text += fmt::format("    {}", lines.substr(start, end - start));
-    start = end;
-  }
-  return text;
-}
-
 std::string run_function(const Case& program, const PythonSource& source, Dialect dialect,
                          std::string_view results) {
   std::string text = "def run(fn):\n";
@@ -119,7 +110,7 @@ std::string run_function(const Case& program, const PythonSource& source, Dialec
 std::string comparison(const ReproChecks& checks) {
   return fmt::format(
       "try:\n{}except AssertionError as difference:\n    sys.exit(f\"They differ: {{difference}}\")\n",
-      indented(checks.assertions));
+      indented(checks.assertions, 4));
 }
 
 std::string deliberate_errors(const FrameworkTarget& framework) {

@@ -40,8 +40,10 @@ class Evaluation {
       const Outcome& outcome = machine_.prepare(statement);
       result_.guesses_layout |= outcome.guesses_layout;
       for (const Effect& effect : outcome.effects) {
-        if (effect.kind == Effect::Kind::Fresh || effect.kind == Effect::Kind::Rebind)
-          charge(effect.layout.numel());
+        // A trace keeps a copy of what each step gives, and a new layout may grow its memory.
+        const bool in_place = effect.kind == Effect::Kind::View || effect.kind == Effect::Kind::Same ||
+                              effect.kind == Effect::Kind::Write;
+        if (tracing_ || !in_place) charge(effect.layout.numel());
       }
       machine_.commit(statement,
                       tracing_ ? &result_.trace.steps.emplace_back(Step{phase, result_.statement}) : nullptr);

@@ -62,7 +62,7 @@ DType promoted_dtype(const Call& call, const Formula& formula, Args args) {
     operands[count++] = {layout.dtype,
                          layout.rank() == 0 ? Promotable::Strength::ZeroDim : Promotable::Strength::Tensor};
   }
-  if (!tensors) not_modelled("a call without a tensor operand");
+  if (!tensors && formula.mask < 0) not_modelled("a call without a tensor operand");
   if (call.paddle()) check_paddle_promotion(call, {operands.data(), count});
   return common_dtype(call.dialect(), {operands.data(), count});
 }

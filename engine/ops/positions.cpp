@@ -87,7 +87,10 @@ Effect& give_replaced(Call& call, const Positions& positions, const Array& sourc
   result.doubt = std::max(result.doubt, source.doubt);
   result.signless |= source.signless;
   Effect& effect = call.give(std::move(result));
-  if (call.in_place() || call.op().role == Role::Write) effect.touched = std::move(touched);
+  if (call.in_place() || call.op().role == Role::Write) {
+    effect.touched = std::move(touched);
+    if (!accumulate && effect.value.doubt == Doubt::Uninitialized) effect.value.doubt = source.doubt;
+  }
   effect.order_known = call.paddle();  // Some keep the operand's strides, and even its offset.
   return effect;
 }

@@ -135,6 +135,10 @@ std::optional<std::string> place_keywords(const Line& line, Statement& statement
 
 // A name never stands for a tuple, and unpacking a tensor would be an op of its own.
 void check_unpacking(const Line& line, const Op& op) {
+  if (line.names.size() > 1 && !op.has(kTuple)) {
+    throw CaseError(
+        fmt::format("{}: gives one tensor, and {} names take it", line.callee, line.names.size()));
+  }
   if (line.names.size() != 1 || line.unpacks == op.has(kTuple)) return;
   throw CaseError(fmt::format(
       "{}: {}", line.callee,

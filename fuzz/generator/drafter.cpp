@@ -72,6 +72,9 @@ NameId Drafter::choose_subject() {
       return space_.info(variable.name).memory == memory && suits(variable);
     });
   }
+  if (name == kNoName && changes_subject() && percent(40)) {
+    name = pick([&](const Variable& variable) { return suits(variable) && space_.has_views(variable.name); });
+  }
   // Left alone, programs drift towards single elements and index tensors, where little can go wrong.
   const std::int64_t least = percent(25) ? 0 : 3;
   const auto is_worthy = [&](const Variable& variable) {

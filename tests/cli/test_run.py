@@ -129,3 +129,30 @@ def test_output_that_cannot_be_written_is_an_error(binary, write_case):
         done = subprocess.run([binary, write_case(["return x"])], stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 2
     assert b"cannot write to standard output" in done.stderr
+
+
+def test_a_case_that_was_not_compiled_is_not_fixed(conform_json, write_case):
+    known = {"builtin": {"status": "open", "kinds": ["mutation"]}}
+    (line,) = conform_json(write_case(["x.add_(1)"], known=known), "--eager-only", status=0)
+    assert "status" not in line
+    (line,) = conform_json(write_case(["x.add_(1)"], known=known, setup=["y = x[5]"]), status=2)
+    assert line["verdict"] == "error"
+    assert "setup line 1" in line["rule"]
+
+
+def test_a_typo_in_a_known_record_is_pointed_out(conform, write_case):
+    known = {"torch_aot": {"status": "open", "kinds": ["mutaton"]}}
+    errors = conform(write_case(["x.add_(1)"], known=known), status=0).stderr
+    assert "'torch-aot'" in errors
+    assert "'mutation'" in errors
+
+
+def test_what_the_engine_does_not_model_is_told_from_an_illegal_program(conform, conform_json, write_case):
+    path = write_case(["y = pad(x, [-1, 0])", "return y"])
+    (line,) = conform_json("eval", path, status=0)
+    assert line["verdict"] == "unsupported"
+    assert "not modelled" in conform("repro", path, "--target", "torch-aot", status=2).stderr
+
+
+def test_two_names_for_one_tensor_are_a_malformed_line(conform, write_case):
+    assert "line 1: add: gives one tensor" in conform(write_case(["a, b = x.add(1)"]), status=2).stderr

@@ -12,7 +12,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
     bool in_torch = true;
     std::string_view paddle;  // Its keywords there, if Paddle has it.
   };
-  static constexpr std::array<Alias, 29> kAliases = {{
+  static constexpr std::array<Alias, 32> kAliases = {{
       {"absolute", "abs"},
       {"arccos", "acos"},
       {"arccosh", "acosh"},
@@ -25,6 +25,8 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
       {"negative", "neg"},
       {"true_divide", "div"},
       {"swapdims", "transpose"},
+      {"max", "maximum"},
+      {"min", "minimum"},
       {"greater", "gt"},
       {"less", "lt", true, "(x, y)"},
       {"greater_equal", "ge", true, "(x, y)"},
@@ -36,6 +38,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
       {"clip", "clamp", true, "(x, min, max)"},
       {"moveaxis", "movedim", true, "(x, source, destination)"},
       {"concat", "cat", true, "(x, axis)"},
+      {"equal", "eq", false, "(x, y)"},
       {"greater_than", "gt", false, "(x, y)"},
       {"less_than", "lt", false, "(x, y)"},
       {"mod", "remainder", false, "(x, y)"},

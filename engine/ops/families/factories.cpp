@@ -183,6 +183,7 @@ std::vector<Op> factory_ops() {
       derived<Fill::Zeros>("new_zeros"),
       derived<Fill::Ones>("new_ones"),
       derived<Fill::Given>("new_full"),
+      derived<Fill::Nothing>("new_empty"),
       {.name = "arange",
        .signature = "Int start, Int end=None, Int step=1, *, DType dtype=None",
        .kernel = arange,

@@ -36,6 +36,7 @@ constexpr Variant strictly(Calls calls, DTypeSet dtypes) { return {calls, dtypes
 
 inline constexpr Calls kOperators = kOperator | kInPlaceOperator;
 inline constexpr Calls kBothInPlace = kInPlace | kInPlaceFunction;
+inline constexpr Quirks kFull = kNeedsRank | kNeedsElements;
 inline constexpr DTypeSet kNoComplex = kBool | kReals;
 
 // The dtypes that Paddle's CPU kernels move about, and those that most of them compute in.

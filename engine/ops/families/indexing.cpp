@@ -178,7 +178,6 @@ void draw_put(Draw& draw) {
   if (accumulate) draw.set(3, Arg::of_bool(true));
 }
 
-constexpr Quirks kFull = kNeedsRank | kNeedsElements;
 constexpr Variant torch(Calls calls, DTypeSet dtypes = kAnyDType) { return {calls, dtypes, {}, kFull}; }
 
 }  // namespace

@@ -178,7 +178,6 @@ void roll(Call& call) {
 }  // namespace
 
 std::vector<Op> join_ops() {
-  constexpr Quirks kFull = kNeedsRank | kNeedsElements;
   constexpr Variant kJoin = {kFunction | kOut, kAnyDType, {}, kNeedsElements};
   const auto draw_equals = [](Draw& draw) { draw_list(draw, std::nullopt); };
   return {

@@ -8,7 +8,15 @@ namespace {
 
 // The records have (input), (input, dim) or (input, dim, keepdim).
 Dims reduced_dims(const Call& call) {
-  if (call.op().parameters.size() < 2 || !call.given(1)) return {};
+  if (call.op().parameters.size() < 2) return {};
+  if (!call.given(1)) {
+    // Which of PyTorch's overloads takes these varies from op to op.
+    const bool bare = std::ranges::count(call.statement().args, Arg::Kind::Absent, &Arg::kind) + 1 ==
+                      std::ssize(call.statement().args);
+    if (!call.paddle() && (!bare || call.statement().form == Form::Out))
+      not_modelled("a further argument without dim");
+    return {};
+  }
   if (call.ints(1).empty()) not_modelled("an empty list of dimensions");
   return distinct_dims(call.ints(1), call.layout().rank());
 }
@@ -28,6 +36,7 @@ void draw_reduction(Draw& draw) {
 // Integers add up in int64, but in place, and in Paddle's products.
 Array widened(Call& call, bool product) {
   const DType dtype = call.layout().dtype;
+  if (dtype == DType::Bool && call.in_place()) not_modelled("a scan of bools in place");
   const bool widens = is_integral(dtype) && !call.in_place() && !(product && call.paddle());
   return cast(call.array(), widens ? DType::Int64 : dtype);
 }
@@ -209,7 +218,6 @@ constexpr std::string_view kOverDims = "Tensor input, Dims dim=None, Bool keepdi
 constexpr std::string_view kOverDim = "Tensor input, Dim dim=None, Bool keepdim=False";
 constexpr std::string_view kAlongDim = "Tensor input, Dim dim";
 constexpr std::string_view kAxis = "(x, axis, *, keepdim)";
-constexpr Quirks kFull = kNeedsRank | kNeedsElements;
 
 template <bool Largest>
 std::vector<Op> extremes(const std::array<std::string_view, 4>& names, std::string_view paddle_pair) {
@@ -264,7 +272,7 @@ std::vector<Op> sums() {
       reduction({.name = "cumsum",
                  .signature = kAlongDim,
                  .kernel = scan<Sum>,
-                 .torch = {kEveryForm, kNumbers},
+                 .torch = {kEveryForm},
                  .paddle = {kEveryForm | kInPlaceFunction, kWide, {}, kFull, "(x, axis)"}}),
       reduction({.name = "cumprod",
                  .signature = kAlongDim,

@@ -72,7 +72,6 @@ void unique(Call& call) {
 
 std::vector<Op> sorting_ops() {
   constexpr std::string_view kSort = "Tensor input, Dim dim=-1, Bool descending=False";
-  constexpr Quirks kFull = kNeedsRank | kNeedsElements;
   return {
       {.name = "sort",
        .signature = kSort,

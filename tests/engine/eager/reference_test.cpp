@@ -109,6 +109,17 @@ TEST(Reference, KnowsWhichResultsAreExact) {
   }
 }
 
+TEST(Reference, AnIndexedWriteInitializesWhatItTouches) {
+  EXPECT_THAT(values(run({"y = empty(2)", "y[[1, 0]] = 5", "return y"}).observation.outputs.at(0)),
+              ElementsAre(5, 5));
+  EXPECT_EQ(run({"y = empty(2)", "y[[1]] = 5", "return y"}).status, Status::Undefined);
+}
+
+TEST(Reference, WhereTakesTwoScalars) {
+  EXPECT_THAT(values(run({"m = x > 2", "y = where(m, 1.5, 0)", "return y"}).observation.outputs.at(0)),
+              ElementsAre(0, 0, 1.5, 1.5));
+}
+
 TEST(Reference, RefusesWhatWouldExhaustMemory) {
   for (const std::string line :
        {"y = zeros(100000, 100000)", "y = x.expand(1000000000000, 2, 2)", "y = x.repeat(5000, 5000)",

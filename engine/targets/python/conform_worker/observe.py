@@ -64,6 +64,8 @@ def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
 
 def observe(adapter: Adapter, inputs: list[Any], result: Any) -> dict[str, Any]:
     outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
+    if any(output is None for output in outputs):
+        raise TypeError("the function returned None in place of a tensor")
     tensors = inputs + outputs
     placements = [adapter.placement(tensor) for tensor in tensors]
     encoded = [encode(adapter, tensor, placements[i]) for i, tensor in enumerate(tensors)]
