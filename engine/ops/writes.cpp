@@ -42,7 +42,8 @@ bool retypes(const Call& call) { return role_of(call.statement(), call.dialect()
 void make_write(const Call& call, Effect& effect, NameId destination, const Layout& region) {
   const bool out = call.statement().form == Form::Out;
   if (effect.value.shape != region.shape) {
-    if (out || (call.paddle() && call.op().has(kFills))) not_modelled("a write that resizes its destination");
+    if (out || (call.paddle() && (call.op().has(kFills) || !call.op().has(kPointwise))))
+      not_modelled("a write that resizes its destination");
     reject(Precondition::Shape, "cannot write shape {} into a tensor of shape {}",
            to_string(effect.value.shape), to_string(region.shape));
   }

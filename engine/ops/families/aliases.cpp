@@ -12,7 +12,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
     bool in_torch = true;
     std::string_view paddle;  // Its keywords there, if Paddle has it.
   };
-  static constexpr std::array<Alias, 32> kAliases = {{
+  static constexpr std::array<Alias, 31> kAliases = {{
       {"absolute", "abs"},
       {"arccos", "acos"},
       {"arccosh", "acosh"},
@@ -44,7 +44,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
       {"mod", "remainder", false, "(x, y)"},
       {"floor_mod", "remainder", false, "(x, y)"},
       {"bitwise_invert", "bitwise_not", false, "(x)"},
-      {"gammaln", "lgamma", false, "(x)"},
+
   }};
   std::vector<Op> aliases;
   for (const Alias& alias : kAliases) {

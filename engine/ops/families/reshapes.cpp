@@ -52,7 +52,7 @@ void give_reshaped(Call& call, const Layout& view) {
   const Arg& sizes = call.statement().args.back();
   const bool written_out =
       sizes.is(Arg::Kind::List) && std::ranges::count(sizes.items, -1, &Arg::integer) == 0;
-  if (written_out) return call.give_part(view);
+  if (written_out && call.paddle() && view.shape == call.layout().shape) return call.give_part(call.layout());
   call.give_view(view);
 }
 
