@@ -138,6 +138,12 @@ class Functionalizer final : private Operands {
       if (!twin) throw;
       if (faults_.has(Fault::DropInplace))
         is_dropped(statement, graph_.dialect);  // The swap itself may fail.
+    } catch (const Unsupported&) {
+      // An earlier dropped write has left the destination with another shape or dtype, which the twin
+      // ignores.
+      if (faults_.has(Fault::DropInplace) && is_dropped(statement, graph_.dialect))
+        twin = out_of_place(statement, graph_.dialect);
+      if (!twin) throw;
     }
     if (!twin) return statement;
     check(*twin);

@@ -22,7 +22,9 @@ bool is_dropped(const Statement& statement, Dialect dialect) {
   if (role_of(statement, dialect) < Role::Write) return false;
   if (dialect != Dialect::Paddle) return statement.form != Form::Plain;
   if ((statement.op->paddle.quirks & kWritesInStatic) != 0) return false;
-  if (statement.form == Form::Plain) throw Unsupported("it has no out-of-place form");
+  if (statement.form == Form::Plain ||
+      (statement.form == Form::InPlace && (statement.op->paddle.quirks & kSwapFails) != 0))
+    throw Unsupported("it has no out-of-place form");
   if (statement.form == Form::InPlace && statement.args[0].by_keyword)
     throw Unsupported("its destination is not passed by position");
   return true;
@@ -47,6 +49,7 @@ ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect
 
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result) {
   const Op& op = *statement.op;
+  if (statement.form == Form::InPlace) return false;  // `x += 1`
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
   // Of the views, only the reshaping ones have kernels that work in place.
   if (op.role == Role::View || op.role == Role::MaybeView) return op.family == "reshapes";

@@ -66,6 +66,7 @@ inline constexpr Quirks kTensorsOnly = 1U << 8;     // Called by name, it takes 
 inline constexpr Quirks kPromotes = 1U << 9;  // Paddle promotes its float tensors, and rejects other mixes.
 inline constexpr Quirks kSeveralSteps = 1U << 10;  // Eager composes it of other ops, with their checks.
 inline constexpr Quirks kMadeOfViews = 1U << 11;   // Paddle's view check takes its tensors for viewed ones.
+inline constexpr Quirks kSwapFails = 1U << 12;     // Paddle's to_static fails to swap it for its plain form.
 
 // An op in one framework.
 struct Variant {

@@ -11,6 +11,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
     std::string_view of;
     bool in_torch = true;
     std::string_view paddle;  // Its keywords there, if Paddle has it.
+    Quirks paddle_quirks = 0;
   };
   static constexpr std::array<Alias, 31> kAliases = {{
       {"absolute", "abs"},
@@ -28,7 +29,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
       {"max", "maximum"},
       {"min", "minimum"},
       {"greater", "gt"},
-      {"less", "lt", true, "(x, y)"},
+      {"less", "lt", true, "(x, y)", kSwapFails},
       {"greater_equal", "ge", true, "(x, y)"},
       {"less_equal", "le", true, "(x, y)"},
       {"not_equal", "ne", true, "(x, y)"},
@@ -55,6 +56,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
     op.torch.calls &= alias.in_torch ? kEveryForm : 0;
     op.paddle.calls &= alias.paddle.empty() ? 0 : alias.in_torch ? kEveryForm : kCalled | kInPlace;
     op.paddle.spelling = alias.paddle;
+    op.paddle.quirks |= alias.paddle_quirks;
   }
   return aliases;
 }

@@ -117,7 +117,7 @@ std::vector<Op> function_ops() {
              [](Reals x) { return std::hypot(x[0], x[1]); }),
       of_two({.name = "ldexp",
               .torch = {kAll, kWideFloats, {}, kSeveralSteps},
-              .paddle = {kNoOut, kWideFloats, {}, 0, "(x, y)"}},
+              .paddle = {kNoOut, kWideFloats, {}, kSwapFails, "(x, y)"}},
              [](Reals x) { return x[0] * std::exp2(x[1]); }),
       of_two({.name = "xlogy", .torch = strictly(kAll, kNoComplex)},
              [](Reals x) { return x[0] == 0 && !std::isnan(x[1]) ? 0 : x[0] * std::log(x[1]); }),

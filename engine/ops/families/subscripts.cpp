@@ -147,7 +147,7 @@ Array assigned(Call& call, const Dims& shape) {
   const DType dtype = call.layout().dtype;
   if (call.arg(2).is_scalar()) return call.operand(call.arg(2), dtype, shape);
   if (call.layout(2).dtype != dtype &&
-      (call.paddle() || is_complex(call.layout(2).dtype) || call.layout(2).rank() == 0)) {
+      (is_complex(call.layout(2).dtype) || (!call.paddle() && call.layout(2).rank() == 0))) {
     not_modelled("a value of this dtype");
   }
 
