@@ -29,12 +29,13 @@ def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(root, request
     python = request.getfixturevalue(f"{framework}_python")
     script = f"import {framework} as framework; print(*{checklist})"
     names = subprocess.run([python, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    manual, table = (root / "docs/ops.md").read_text().split("## The table")
+    manual, table = (root / "docs/ops.md").read_text().split("\n## The table\n")
     known = set(re.findall(r"`(\w+)`", manual.split("## Left out")[1]))
     for row in re.findall(r"^\| `(\w+)\(.*?\| .*? \| (.*?) \| (.*?) \|$", table, re.MULTILINE):
         cell = row[1 if framework == "torch" else 2]
         spelled = re.match(r"as `(\w+)`", cell)
-        name = spelled[1] if spelled else row[0]
-        known |= {name, name + "_"} if "in place" in cell else {name} if cell else set()
+        # Paddle has PyTorch's names too, as other names for its own functions.
+        for name in {row[0], spelled[1] if spelled else row[0]} if cell else ():
+            known |= {name, name + "_"} if "in place" in cell else {name}
     assert len(names) > 100
     assert set(names) - known == set()

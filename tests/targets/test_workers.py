@@ -69,6 +69,8 @@ def test_nothing_is_left_behind(binary, paddle_python, planted, calling, tmp_pat
     room.mkdir()
     command = [binary, calling("cos" if ending else "sin"), "--target", "paddle", "--python", paddle_python]
     env = os.environ | planted | {"HOME": str(room), "TMPDIR": str(room), "PLANTED_LOG": str(log)}
+    # A shell that runs the tests in the background has them ignore SIGINT, which children inherit.
+    command = ["env", "--default-signal=INT", *command]
     with subprocess.Popen(command, env=env, cwd=room, stdout=subprocess.DEVNULL) as process:
         if ending:
             wait_until(log.exists)
