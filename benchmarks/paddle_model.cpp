@@ -18,7 +18,6 @@ namespace conform {
 namespace {
 
 constexpr double kGoalPercent = 95;
-constexpr std::uint64_t kMostReduced = 200;
 
 // Both raise, or both return and no tensor or alias tells the two apart.
 bool predicts(const Observation& model, const Observation& actual) {
@@ -73,6 +72,8 @@ int run(const Arguments& arguments) {
   const std::filesystem::path out = arguments[2];
   const std::uint64_t seed = arguments.size() > 3 ? whole_number(arguments[3]) : 1;
 
+  const std::uint64_t most_reduced = arguments.size() > 4 ? whole_number(arguments[4]) : 200;
+
   const auto paddle = start_target({.name = "paddle", .python = arguments[0]});
   const auto model =
       make_builtin({.dialect = Dialect::Paddle, .faults = {"drop-inplace", "stale-view", "accept-illegal"}});
@@ -97,7 +98,7 @@ int run(const Arguments& arguments) {
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
     if (predicts(model->run(program, reference, {}).compiled, real.execution.compiled)) continue;
     dynamic_misses += program.dynamic ? 1 : 0;
-    report_miss(program, against_model, ++misses <= kMostReduced,
+    report_miss(program, against_model, ++misses <= most_reduced,
                 out / fmt::format("{}-{}.json", seed, index));
   }
   const auto percent = [&](std::uint64_t count) {
@@ -115,5 +116,6 @@ int run(const Arguments& arguments) {
 }  // namespace conform
 
 int main(int argc, char** argv) {
-  return conform::benchmark_main(argc, argv, 3, "PYTHON PROGRAMS FOLDER_FOR_MISSES [SEED]", conform::run);
+  return conform::benchmark_main(argc, argv, 3, "PYTHON PROGRAMS FOLDER_FOR_MISSES [SEED [MISSES_TO_REDUCE]]",
+                                 conform::run);
 }

@@ -253,7 +253,10 @@ class Functionalizer final : private Operands {
     const int object = scope_[first->name()];
     if (!objects_[object].mistaken || !reuses_temporary(statement, objects_[object].info.layout, result))
       return -1;
-    bool used = std::ranges::any_of(program_.returns, [&](NameId name) { return scope_[name] == object; });
+    bool used = std::ranges::any_of(program_.returns, [&](NameId name) {
+      return scope_[name] == object || (scope_[name] >= 0 && scope_[name] < std::ssize(program_.args) &&
+                                        objects_[scope_[name]].info.memory == objects_[object].info.memory);
+    });
     for (const Statement& later : later_) {
       for_each_name(later.args, [&](const Arg& arg) { used |= scope_[arg.name()] == object; });
     }

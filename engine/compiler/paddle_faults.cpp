@@ -53,6 +53,7 @@ bool reuses_temporary(const Statement& statement, const Layout& operand, const L
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
   // Of the views, only the reshaping ones have kernels that work in place.
   if (op.role == Role::View || op.role == Role::MaybeView) return op.family == "reshapes";
+  if ((op.paddle.quirks & kMadeOfViews) != 0) return false;
   const bool unary = op.has(kPointwise) && op.parameters.size() == 1;
   return (unary || (op.paddle.calls & kInPlace) != 0) && operand.shape == result.shape;
 }

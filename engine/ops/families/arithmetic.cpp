@@ -242,7 +242,7 @@ std::vector<Op> quotients() {
       pointwise({.name = "lcm",
                  .signature = kTensors,
                  .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
-                 .paddle = {kCalled | kBothInPlace, kWideInts, {}, kSwapFails, "lcm(x, y)"}},
+                 .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "lcm(x, y)"}},
                 {.integer =
                      [](const Whole* x) {
                        const std::int64_t divisor = std::gcd(magnitude(x[0]).value, magnitude(x[1]).value);

@@ -40,6 +40,7 @@ Basic apply_basic(const Call& call, const Layout& whole, Items items) {
   if (std::ranges::count(items, Kind::Ellipsis, &Arg::kind) > 1) not_modelled("a second '...'");
   Basic basic{whole};
   Layout& layout = basic.layout;
+  Dims added;
   int dim = 0;
   for (const Arg& item : items) {
     if (item.is(Kind::Int)) {
@@ -48,6 +49,7 @@ Basic apply_basic(const Call& call, const Layout& whole, Items items) {
       layout = apply_slice(call, layout, dim++, item);
     } else if (item.is(Kind::None)) {
       layout.strides.insert(dim, dim < layout.rank() ? layout.strides[dim] * layout.shape[dim] : 1);
+      added.push_back(dim);
       layout.shape.insert(dim++, 1);
     } else if (item.is(Kind::Ellipsis)) {
       dim += spare;
@@ -55,6 +57,11 @@ Basic apply_basic(const Call& call, const Layout& whole, Items items) {
       basic.advanced.emplace_back(&item, dim);
       dim += dims_taken(call, item);
     }
+  }
+  // Paddle adds the new dimensions last, so their strides follow the sliced sizes.
+  for (int i = added.size() - 1; i >= 0 && call.paddle(); --i) {
+    const auto next = static_cast<int>(added[i]) + 1;
+    layout.strides[next - 1] = next < layout.rank() ? layout.strides[next] * layout.shape[next] : 1;
   }
   return basic;
 }
