@@ -83,6 +83,7 @@ int run(const Arguments& arguments) {
   std::uint64_t compared = 0;
   std::uint64_t agreeing = 0;
   std::uint64_t misses = 0;
+  std::uint64_t unconfirmed = 0;
   std::uint64_t dynamic = 0;
   std::uint64_t dynamic_misses = 0;
   for (; compared < wanted; ++index) {
@@ -96,7 +97,13 @@ int run(const Arguments& arguments) {
     ++compared;
     dynamic += program.dynamic ? 1 : 0;
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
-    if (predicts(model->run(program, reference, {}).compiled, real.execution.compiled)) continue;
+    const Observation predicted = model->run(program, reference, {}).compiled;
+    if (predicts(predicted, real.execution.compiled)) continue;
+    // Paddle's result can depend on earlier programs, so a miss is confirmed as a finding is.
+    if (predicts(predicted, paddle->run(program, reference, {.fresh = true}).compiled)) {
+      ++unconfirmed;
+      continue;
+    }
     dynamic_misses += program.dynamic ? 1 : 0;
     report_miss(program, against_model, ++misses <= most_reduced,
                 out / fmt::format("{}-{}.json", seed, index));
@@ -109,6 +116,7 @@ int run(const Arguments& arguments) {
   fmt::print("the model predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
              compared - misses, compared, percent(compared - misses), agreeing, percent(agreeing));
   fmt::print("{} of the misses are among the {} programs with dynamic shapes\n", dynamic_misses, dynamic);
+  fmt::print("{} more were misses only until they ran in a fresh worker\n", unconfirmed);
   return percent(compared - misses) >= kGoalPercent ? 0 : 1;
 }
 

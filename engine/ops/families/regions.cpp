@@ -8,8 +8,7 @@ namespace {
 
 void replace(Call& call, const Layout& part) {
   const Layout& source = call.layout(1);
-  if (source.dtype != part.dtype && (call.paddle() || is_complex(source.dtype)))
-    not_modelled("this mix of dtypes");
+  if (source.dtype != part.dtype && is_complex(source.dtype)) not_modelled("this mix of dtypes");
   if (source.shape != part.shape) {
     if (call.paddle()) not_modelled("a source of another shape");
     reject(Precondition::Shape, "the source has shape {}, not {}", to_string(source.shape),
@@ -115,7 +114,11 @@ std::vector<Op> region_ops() {
   constexpr std::string_view kDiagonal = "Tensor input, Tensor src, Int offset=0, Dim dim1=0, Dim dim2=1";
   constexpr Variant kPaddleTriangle = {
       kEveryForm | kInPlaceFunction, kPaddleMoves, {}, kNeedsElements, "(x, diagonal)"};
-  const auto diagonal = [](Call& call) { replace(call, diagonal_of(call, dense_layout(call), 2)); };
+  const auto diagonal = [](Call& call) {
+    if (call.paddle() && call.layout(1).dtype != call.layout().dtype)
+      not_modelled("a source of another dtype, whose bits Paddle copies,");
+    replace(call, diagonal_of(call, dense_layout(call), 2));
+  };
   const auto draw_source = [](Draw& draw) {
     draw.set(1, draw.tensor(draw.self().dtype, draw_diagonal(draw, 2)));
   };

@@ -165,7 +165,8 @@ Array assigned(Call& call, const Dims& shape) {
 
 void put_at(Call& call, bool accumulate) {
   const Positions positions = advanced_positions(call, call.arg(1).items);
-  if (call.arg(2).is(Kind::Name)) same_dtype_array(call, 2);
+  const bool casts = call.paddle() && call.op().role == Role::Write;
+  if (call.arg(2).is(Kind::Name) && !casts) same_dtype_array(call, 2);
   give_replaced(call, positions, assigned(call, positions.shape), accumulate);
 }
 
