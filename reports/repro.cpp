@@ -32,6 +32,13 @@ static = run(compiled)
 print("static:", static)
 )";
 
+constexpr std::string_view kBothReturnRacing = R"(eager = run(f)
+print("eager: ", eager)
+for attempt in range(20):  # Ops on arguments that share memory may race, on the executor's threads.
+    static = run(compiled)
+    print("static:", static)
+)";
+
 constexpr std::string_view kOutcome = R"(def outcome(fn):
     try:
         return run(fn)
@@ -128,7 +135,7 @@ std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framewor
 
 // The runs, and the exit status that follows from them.
 std::string ending(const TargetInfo& target, const FrameworkTarget& framework, const Judgement& judgement,
-                   const ReproChecks& checks, bool may_raise) {
+                   const ReproChecks& checks, bool may_raise, bool may_race) {
   if (dies(judgement)) {
     return (has_kind(judgement, Kind::Timeout) ? alarm_line(target, framework) : "") +
            fmt::format(kBothEnd, may_raise ? "outcome" : "run");
@@ -143,6 +150,7 @@ std::string ending(const TargetInfo& target, const FrameworkTarget& framework, c
   if (judgement.kinds.empty()) {
     return fmt::format(kStaticMayRaise, deliberate_errors(framework)) + comparison(checks);
   }
+  if (may_race) return std::string(kBothReturnRacing) + indented(comparison(checks), 4);
   return std::string(kBothReturn) + comparison(checks);
 }
 
@@ -193,7 +201,8 @@ std::string repro_script(const Case& program, const TargetInfo& target, const Ju
   const PythonSource source = python_source(program, dialect);
   const ReproChecks checks = repro_checks(program, source, *framework, judgement);
   const bool may_raise = eager_may_raise(program, dialect, judgement);
-  const std::string end = ending(target, *framework, judgement, checks, may_raise);
+  const bool may_race = dialect == Dialect::Paddle && !program.setup.empty();
+  const std::string end = ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
   const std::string body =
       fmt::format("{}\n\n{}{}{}{}{}compiled = {}\n{}", source.function, run,

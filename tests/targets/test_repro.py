@@ -101,3 +101,17 @@ def test_a_missing_framework_gives_125(conform, run_script, root, tmp_path):
     script = conform("repro", root / "corpus/paddle/in-place-calls-dropped.json", status=0).stdout
     (tmp_path / "paddle.py").write_text("raise ImportError('a broken build')\n")
     assert run_script(sys.executable, script).returncode == 125
+
+
+@pytest.mark.parametrize("returned", ["t", "t, x"])
+def test_none_in_place_of_a_tensor(report_on, check, write_case, returned):
+    inputs = {"x": {"dtype": "int64", "shape": [1], "data": [4]}}
+    case = write_case(["t = x.gcd_(x)", f"return {returned}"], inputs=inputs)
+    check("paddle", script_in(report_on("paddle", case)))
+
+
+def test_a_script_with_aliased_arguments_tries_again(report_on, check, write_case):
+    case = write_case(["v[0] = 0"], setup=["v = x[:, 1:]"], args=["v"])
+    script = script_in(report_on("paddle", case))
+    assert "for attempt in range(20)" in script
+    check("paddle", script)

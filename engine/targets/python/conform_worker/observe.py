@@ -62,10 +62,12 @@ def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
     return [(i, j) for i, j in pairs if np.shares_memory(footprints[i], footprints[j])]
 
 
-def observe(adapter: Adapter, inputs: list[Any], result: Any) -> dict[str, Any]:
+def observe(adapter: Adapter, inputs: list[Any], result: Any, expected: bool) -> dict[str, Any]:
+    """`expected` says that the function should return something."""
     outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
-    if any(output is None for output in outputs):
-        raise TypeError("the function returned None in place of a tensor")
+    if (expected and result is None) or any(output is None for output in outputs):
+        # The error that any use of it gives, as in a repro.
+        raise AttributeError("the function returned None in place of a tensor")
     tensors = inputs + outputs
     placements = [adapter.placement(tensor) for tensor in tensors]
     encoded = [encode(adapter, tensor, placements[i]) for i, tensor in enumerate(tensors)]

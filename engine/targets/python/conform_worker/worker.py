@@ -51,7 +51,9 @@ def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
     return {key: text.encode(errors="replace").decode() for key, text in answer.items()}
 
 
-def run_side(adapter: Adapter, module: ModuleType, inputs: list[Any], compiled: bool) -> dict[str, Any]:
+def run_side(
+    adapter: Adapter, module: ModuleType, inputs: list[Any], compiled: bool, has_outputs: bool = False
+) -> dict[str, Any]:
     answer: dict[str, Any] = {}
     try:
         inputs, calls = module.prepare(*inputs)
@@ -59,7 +61,7 @@ def run_side(adapter: Adapter, module: ModuleType, inputs: list[Any], compiled: 
             answer["aliased_arguments"] = any(shared_pairs([adapter.placement(a) for a in c]) for c in calls)
         function = module.make_compiled() if compiled else module.f
         results = [function(*arguments) for arguments in calls]
-        answer.update(observe(adapter, inputs, results[-1]))
+        answer.update(observe(adapter, inputs, results[-1], has_outputs))
     except Unobservable as error:
         answer["failure"] = str(error)
     except Exception as error:
@@ -74,11 +76,12 @@ def answers(adapter: Adapter, request: dict[str, Any], name: str) -> Iterator[di
         return [decode(adapter, tensor) for tensor in request["inputs"]]
 
     with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
-        yield run_side(adapter, module, inputs(), compiled=False)
+        eager = run_side(adapter, module, inputs(), compiled=False)
+        yield eager
         if request["eager_only"]:
             return
         adapter.reset()
-        answer = run_side(adapter, module, inputs(), compiled=True)
+        answer = run_side(adapter, module, inputs(), compiled=True, has_outputs=bool(eager.get("outputs")))
         if "outputs" in answer and request["has_statements"] and not adapter.compiled_a_graph():
             answer["failure"] = "static fell back to eager: no graph was compiled"
     yield answer
