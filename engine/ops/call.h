@@ -65,6 +65,10 @@ class Call {
   // An operand that decides a shape or a position, and so must be exact.
   const Array& exact_array(const Arg& name);
 
+  static DType scalar_dtype(const Arg& scalar) {
+    if (scalar.is(Arg::Kind::Float)) return DType::Float32;
+    return scalar.is(Arg::Kind::Bool) ? DType::Bool : DType::Int64;
+  }
   static double scalar_value(const Arg& scalar) {
     return scalar.is(Arg::Kind::Float) ? scalar.real : static_cast<double>(scalar.integer);
   }

@@ -12,11 +12,6 @@ using Result = Formula::Result;
 using Exactness = Formula::Exactness;
 constexpr std::size_t kMaxArgs = 4;
 
-DType scalar_dtype(const Arg& scalar) {
-  if (scalar.is(Arg::Kind::Float)) return DType::Float32;
-  return scalar.is(Arg::Kind::Bool) ? DType::Bool : DType::Int64;
-}
-
 // The uses in which Paddle's promotion is regular: operators' tensors, and scalars that fit the tensor.
 void check_paddle_promotion(const Call& call, std::span<const Promotable> operands) {
   using enum Promotable::Strength;
@@ -47,7 +42,7 @@ DType promoted_dtype(const Call& call, const Formula& formula, Args args) {
   for (int i = 0; i < std::ssize(args); ++i) {
     const Arg& arg = *args[i];
     if (arg.is_scalar() && i < formula.promoting)
-      operands[count++] = {scalar_dtype(arg), Promotable::Strength::Scalar};
+      operands[count++] = {Call::scalar_dtype(arg), Promotable::Strength::Scalar};
     if (!arg.is(Arg::Kind::Name)) continue;
     const Layout& layout = call.layout(arg);
     if (i == formula.mask) {

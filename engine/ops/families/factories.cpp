@@ -24,12 +24,6 @@ void flatten(const Arg& data, const Dims& shape, int dim, std::vector<const Arg*
   for (const Arg& item : data.items) flatten(item, shape, dim + 1, scalars);
 }
 
-DType natural_dtype(const Arg& scalar) {
-  return scalar.is(Arg::Kind::Float) ? DType::Float32
-         : scalar.is(Arg::Kind::Int) ? DType::Int64
-                                     : DType::Bool;
-}
-
 void tensor(Call& call) {
   Dims shape;
   for (const Arg* level = &call.arg(0); level->is(Arg::Kind::List); level = level->items.data()) {
@@ -39,7 +33,7 @@ void tensor(Call& call) {
   std::vector<const Arg*> scalars;
   flatten(call.arg(0), shape, 0, scalars);
   DType dtype = scalars.empty() ? DType::Float32 : DType::Bool;
-  for (const Arg* scalar : scalars) dtype = std::max(dtype, natural_dtype(*scalar));
+  for (const Arg* scalar : scalars) dtype = std::max(dtype, Call::scalar_dtype(*scalar));
   Array result = call.make(chosen_dtype(call, dtype), shape);
   for (std::size_t i = 0; i < scalars.size(); ++i) {
     const Array element = call.operand(*scalars[i], result.dtype, {});
@@ -68,7 +62,7 @@ void constant(Call& call) {
   if (With == Fill::Given && !modelled && call.paddle() && !call.given(2))
     not_modelled("a fill value without a dtype");
   const DType dtype = chosen_dtype(call, modelled              ? call.layout().dtype
-                                         : With == Fill::Given ? natural_dtype(value)
+                                         : With == Fill::Given ? Call::scalar_dtype(value)
                                                                : DType::Float32);
   const Dims shape = sized ? call.ints(size) : call.layout().shape;
   check_shape(shape);
