@@ -71,7 +71,7 @@ void read_calls(const Json& file, Case& program) {
 }
 
 Known read_known(const Json& json) {
-  check_keys(json, {"status", "kinds", "issue"}, 1);
+  check_keys(json, {"status", "kinds", "issue", "cause"}, 1);
   const std::string status = at_place("status", [&] { return read_string(json["status"]); });
   const auto* found = std::find(kStatuses.begin(), kStatuses.end(), status);
   if (found == kStatuses.end())
@@ -79,6 +79,7 @@ Known read_known(const Json& json) {
   Known known{.status = static_cast<Known::Status>(found - kStatuses.begin())};
   read_key(json, "kinds", [&](const Json& kinds) { known.kinds = read_strings(kinds); });
   read_key(json, "issue", [&](const Json& issue) { known.issue = read_string(issue); });
+  read_key(json, "cause", [&](const Json& cause) { known.cause = dump(cause); });
   return known;
 }
 
@@ -168,6 +169,7 @@ std::string print_known(const Known& known) {
   std::vector<std::string> members = {member("status", dump(kStatuses[static_cast<int>(known.status)])),
                                       member("kinds", one_line(literals(known.kinds)))};
   if (!known.issue.empty()) members.push_back(member("issue", dump(known.issue)));
+  if (!known.cause.empty()) members.push_back(member("cause", known.cause));
   return fmt::format("{{{}}}", join(members));
 }
 

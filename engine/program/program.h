@@ -102,6 +102,7 @@ struct Known {
   Status status = Status::Open;
   std::vector<std::string> kinds;
   std::string issue;
+  std::string cause;  // JSON text that oracle/causes reads, or empty.
 };
 
 // A case file as plain data. Inputs and setup share one scope; the body sees only `args`.

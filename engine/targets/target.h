@@ -26,6 +26,9 @@ struct Execution {
   // The target doesn't promise which results share memory: the rule's name. Aliasing is then not
   // compared.
   std::string unpromised_aliasing;
+
+  // If static raised, and the error says where: the index into Case::body. Otherwise -1.
+  int failed_statement = -1;
 };
 
 struct RunOptions {
@@ -33,6 +36,16 @@ struct RunOptions {
   int patience = 1;         // The time limit is multiplied by this.
   bool eager_only = false;  // Nothing is compiled, and Execution::compiled is NotRun.
   std::string stage;        // One of TargetInfo::stages, to compile with in place of the target's own.
+  std::vector<std::string> disabled;  // Of TargetInfo::passes, those to switch off.
+
+  // The target may take shortcuts that change how it compiles. What it then shows needs confirming.
+  bool shortcuts = false;
+};
+
+// A part of a compiler that can be switched off, to see whether a bug goes with it.
+struct TargetPass {
+  std::string name;
+  std::string stage;  // The one of TargetInfo::stages that runs it; empty if the target has no stages.
 };
 
 struct TargetInfo {
@@ -44,6 +57,9 @@ struct TargetInfo {
   std::vector<std::string> faults;  // The planted faults that are on.
   std::vector<std::string> stages;  // Ever longer parts of the framework's compiler: "eager", "aot_eager"...
   std::chrono::duration<double> timeout{60};
+  std::string stage;  // The target's own, among `stages`.
+  std::vector<TargetPass> passes;
+  int pack = 1;  // How many programs are best compiled as one.
 };
 
 // A compiler under test. One thread at a time may use it.
