@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "oracle/pack/forecast.h"
 #include "oracle/verdict.h"
 
 namespace conform {
@@ -18,6 +19,7 @@ struct PackOptions {
   JudgeOptions judge;
   int size = 1;                // The most programs in one compile.
   std::function<bool()> stop;  // Asked before each compile.
+  bool predict = true;         // Programs that are like those that have failed get a compile of their own.
 };
 
 struct PackResult {
@@ -33,5 +35,16 @@ struct PackResult {
 // Judges the trials with few compiles, by joining them into one function. Packing can hide or make a bug, so
 // a divergence needs confirming alone.
 PackResult judge_packed(const std::vector<Trial>& trials, Target& target, const PackOptions& options);
+
+// The same for a caller with many batches: it remembers which programs have spoiled a pack.
+class Packer {
+ public:
+  explicit Packer(Target& target) : target_(&target) {}
+  PackResult judge(const std::vector<Trial>& trials, const PackOptions& options);
+
+ private:
+  Target* target_;
+  FailureForecast forecast_;
+};
 
 }  // namespace conform

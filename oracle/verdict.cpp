@@ -130,16 +130,21 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
     return judgement;
   }
 
-  judgement.execution = target.run(program, judgement.reference, options.run);
-  const Execution& execution = judgement.execution;
-  if (!execution.unsupported.empty()) {
-    settle(judgement, Verdict::Unsupported, execution.unsupported);
-  } else if (!execution.failure.empty()) {
-    settle(judgement, Verdict::Error, execution.failure);
+  Execution execution = target.run(program, judgement.reference, options.run);
+  return judge_execution(program, std::move(judgement.reference), std::move(execution), target.info().dialect,
+                         options);
+}
+
+Judgement judge_execution(const Case& program, Reference reference, Execution execution, Dialect dialect,
+                          const JudgeOptions& options) {
+  Judgement judgement{.reference = std::move(reference), .execution = std::move(execution)};
+  if (!judgement.execution.unsupported.empty()) {
+    settle(judgement, Verdict::Unsupported, judgement.execution.unsupported);
+  } else if (!judgement.execution.failure.empty()) {
+    settle(judgement, Verdict::Error, judgement.execution.failure);
   } else {
-    const Dialect dialect = target.info().dialect;
     Noise noise(program, dialect);
-    FoundGap gap = find_gap(program, judgement.reference, execution.eager, noise);
+    FoundGap gap = find_gap(program, judgement.reference, judgement.execution.eager, noise);
     judgement.gap = gap.kind;
     judgement.gap_tensor = gap.tensor;
     judgement.reference_gap = std::move(gap.description);

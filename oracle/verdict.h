@@ -57,6 +57,10 @@ Judgement judge(const Case& program, Target& target, const JudgeOptions& options
 // The same, for a caller that has the engine's result already.
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
 
+// The same, for a caller that has run the case already.
+Judgement judge_execution(const Case& program, Reference reference, Execution execution, Dialect dialect,
+                          const JudgeOptions& options = {});
+
 // A timeout counts only if it lasts this many times the limit.
 inline constexpr int kConfirmingPatience = 10;
 

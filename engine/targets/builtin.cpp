@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/compiler/runtime.h"
 
 namespace conform {
@@ -10,21 +12,36 @@ namespace {
 class Builtin final : public Target {
  public:
   explicit Builtin(const CompilerOptions& options)
-      : compiler_(options),
+      : options_(options),
+        compiler_(options),
         info_{.name = "builtin",
               .dialect = options.dialect,
               .version = fmt::format("built in, {} dialect", to_string(options.dialect)),
-              .faults = options.faults} {}
+              .faults = options.faults} {
+    for (const Pass& pass : pass_table()) {
+      if (std::ranges::count(options.disabled_passes, pass.name) > 0) continue;
+      info_.passes.push_back({.name = std::string(pass.name)});
+    }
+  }
 
   const TargetInfo& info() const override { return info_; }
 
   Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
     Execution execution{.eager = reference.observation};
-    if (!options.eager_only) execution.compiled = run_compiled(program, compiler_);
+    if (options.eager_only) return execution;
+    execution.compiled = options.disabled.empty() ? run_compiled(program, compiler_)
+                                                  : run_compiled(program, without(options.disabled));
     return execution;
   }
 
  private:
+  Compiler without(const std::vector<std::string>& passes) const {
+    CompilerOptions fewer = options_;
+    fewer.disabled_passes.insert(fewer.disabled_passes.end(), passes.begin(), passes.end());
+    return Compiler(std::move(fewer));
+  }
+
+  CompilerOptions options_;
   Compiler compiler_;
   TargetInfo info_;
 };

@@ -77,10 +77,14 @@ std::string encode_settings(const FrameworkTarget& target, const std::string& de
 Greeting decode_greeting(std::string_view line) {
   const json message = json::parse(line, nullptr, false);
   if (!message.is_object()) return {.error = "its first answer could not be read"};
-  return {.error = message.value("error", ""),
-          .installed = message.value("installed", true),
-          .version = message.value("version", ""),
-          .environment = message.value("environment", "")};
+  Greeting greeting{.error = message.value("error", ""),
+                    .installed = message.value("installed", true),
+                    .version = message.value("version", ""),
+                    .environment = message.value("environment", "")};
+  for (const json& pass : message.value("passes", json::array())) {
+    greeting.passes.push_back({pass.value("name", ""), pass.value("stage", "")});
+  }
+  return greeting;
 }
 
 std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options) {
@@ -91,6 +95,8 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
                                           program.dynamic, options.stage)},
                    {"inputs", inputs},
                    {"eager_only", options.eager_only},
+                   {"disabled", options.disabled},
+                   {"shortcuts", options.shortcuts && !options.fresh},
                    {"has_statements", !program.body.empty()}});
 }
 
@@ -99,7 +105,8 @@ SideResult decode_side(std::string_view line) {
     const json message = json::parse(line);
     SideResult result{.full_error = message.value("full_error", ""),
                       .failure = message.value("failure", ""),
-                      .aliased_arguments = message.value("aliased_arguments", false)};
+                      .aliased_arguments = message.value("aliased_arguments", false),
+                      .failed_statement = message.value("statement", -1)};
     Observation& observation = result.observation;
     if (message.contains("error")) {
       observation.end = Observation::End::Raised;

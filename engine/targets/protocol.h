@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/targets/frameworks.h"
 #include "engine/targets/target.h"
@@ -18,6 +19,7 @@ struct Greeting {
   bool installed = true;
   std::string version;
   std::string environment;
+  std::vector<TargetPass> passes;
 };
 Greeting decode_greeting(std::string_view line);
 
@@ -30,6 +32,7 @@ struct SideResult {
   std::string full_error;  // With the exception's causes, for the rules to match.
   std::string failure;
   bool aliased_arguments = false;
+  int failed_statement = -1;
 };
 SideResult decode_side(std::string_view line);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "engine/targets/fork_server.h"
@@ -15,6 +16,12 @@ namespace {
 constexpr int kWornOut = 4000;
 constexpr int kWearOfCompile = 20;
 constexpr int kWearOfEagerRun = 1;
+constexpr int kStatementsPerWear = 4;
+
+int wear_of(const Case& program, const RunOptions& options) {
+  if (options.eager_only) return kWearOfEagerRun;
+  return std::max(kWearOfCompile, static_cast<int>(program.body.size()) / kStatementsPerWear);
+}
 
 // Only a worker that is stuck takes this long to say that it has a program.
 constexpr std::chrono::seconds kHandOverLimit{30};
@@ -27,6 +34,8 @@ class PythonTarget final : public Target {
     info_.dialect = target.dialect;
     info_.device = options.device;
     info_.stages = target.stages;
+    info_.stage = target.stage;
+    info_.pack = target.pack;
     info_.timeout = options.timeout;
     start_server();
   }
@@ -34,6 +43,7 @@ class PythonTarget final : public Target {
   const TargetInfo& info() const override { return info_; }
 
   Execution run(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
+    check_passes(options.disabled);
     std::string request;
     try {
       request = encode_request(program, target_, options);
@@ -44,8 +54,9 @@ class PythonTarget final : public Target {
     std::optional<Worker>& worker = options.fresh ? single_use : worker_;
     hand_over(request, worker);
     Execution execution = collect(worker, options);
+    if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
     if (worker) {
-      worker->wear += options.eager_only ? kWearOfEagerRun : kWearOfCompile;
+      worker->wear += wear_of(program, options);
       if (options.fresh || worker->wear >= kWornOut || !execution.failure.empty()) retire(worker);
     }
     return execution;
@@ -69,6 +80,18 @@ class PythonTarget final : public Target {
     }
     info_.version = greeting.version;
     info_.environment = greeting.environment;
+    info_.passes = std::move(greeting.passes);
+    // Those of a later stage don't bear on this target.
+    const auto own = std::ranges::find(info_.stages, info_.stage);
+    std::erase_if(info_.passes,
+                  [&](const TargetPass& pass) { return std::ranges::find(info_.stages, pass.stage) > own; });
+  }
+
+  void check_passes(const std::vector<std::string>& names) const {
+    for (const std::string& name : names) {
+      if (std::ranges::count(info_.passes, name, &TargetPass::name) > 0) continue;
+      throw std::invalid_argument(fmt::format("target {} has no pass '{}' to switch off", info_.name, name));
+    }
   }
 
   std::string install_advice() const {
@@ -129,7 +152,8 @@ class PythonTarget final : public Target {
 
     Execution execution{.eager = std::move(eager.observation),
                         .compiled = std::move(compiled.observation),
-                        .failure = eager.failure.empty() ? compiled.failure : eager.failure};
+                        .failure = eager.failure.empty() ? compiled.failure : eager.failure,
+                        .failed_statement = compiled.failed_statement};
     if (execution.eager.returned()) execution.refusal = rules_.refusal(compiled.full_error);
     if (!execution.refusal.empty()) execution.failure.clear();  // SOT reports some refusals as fallbacks.
     if (!execution.failure.empty()) return execution;

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from conform_worker.settings import Setting, Switch
+
 
 class Placement(NamedTuple):
     """Where a tensor's elements lie."""
@@ -56,6 +58,14 @@ class Adapter(ABC):
     def reset(self) -> None:
         """Makes the compiler forget earlier programs."""
         self.graphs = 0
+
+    def switches(self) -> list[Switch]:
+        """The parts of the compiler that can be switched off."""
+        return []
+
+    def shortcuts(self, inputs: list[Any]) -> list[Setting]:
+        """Settings under which a program with these inputs compiles sooner."""
+        return []
 
     def compiled_a_graph(self) -> bool:
         """Whether the compiler has been at work since `reset`."""

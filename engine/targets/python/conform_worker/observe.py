@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -40,6 +39,15 @@ def encode(adapter: Adapter, tensor: Any, placement: Placement) -> dict[str, Any
     return {"dtype": dtype, "shape": placement.shape, "strides": placement.strides, "bits": bits}
 
 
+def byte_span(placement: Placement) -> tuple[int, int]:
+    """The first byte of a tensor that has elements, and one past its last."""
+    address, element_size, shape, strides = placement
+    reaches = [(size - 1) * strides[dim] * element_size for dim, size in enumerate(shape)]
+    return address + sum(r for r in reaches if r < 0), address + sum(
+        r for r in reaches if r > 0
+    ) + element_size
+
+
 def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
     """The pairs of tensors that have a byte in common."""
     # These arrays are never read, so the addresses may be a device's.
@@ -58,8 +66,16 @@ def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
         for i, p in enumerate(placements)
         if p.address and 0 not in p.shape
     }
-    pairs = itertools.combinations(footprints, 2)
-    return [(i, j) for i, j in pairs if np.shares_memory(footprints[i], footprints[j])]
+    # A pack has hundreds of tensors, so only those whose spans meet get the exact test.
+    spans = sorted((*byte_span(placements[i]), i) for i in footprints)
+    pairs = []
+    for position, (_, end, i) in enumerate(spans):
+        for start, _, j in spans[position + 1 :]:
+            if start >= end:
+                break
+            if np.shares_memory(footprints[i], footprints[j]):
+                pairs.append((min(i, j), max(i, j)))
+    return sorted(pairs)
 
 
 def observe(adapter: Adapter, inputs: list[Any], result: Any, expected: bool) -> dict[str, Any]:

@@ -114,7 +114,8 @@ def greet(control: socket.socket, adapter: Adapter, probe: str) -> None:
     try:
         adapter.open_device()
         prove(adapter, probe)
-        send(control, {"version": adapter.version(), "environment": adapter.environment()})
+        passes = [{"name": s.name, "stage": s.stage} for s in adapter.switches() if s.exists()]
+        send(control, {"version": adapter.version(), "environment": adapter.environment(), "passes": passes})
     except Exception as error:
         send(control, {"error": f"with {sys.executable} on device {adapter.device}: {error}"})
 

@@ -17,8 +17,10 @@ from typing import Any
 import numpy as np
 
 from conform_worker.adapter import Adapter
+from conform_worker.locate import failed_statement
 from conform_worker.observe import Unobservable, decode, observe, shared_pairs
 from conform_worker.server import send
+from conform_worker.settings import applied
 
 MAX_SUMMARY = 400
 
@@ -66,6 +68,7 @@ def run_side(
         answer["failure"] = str(error)
     except Exception as error:
         answer.update(describe_error(adapter, error))
+        answer["statement"] = failed_statement(error, module)
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
     return answer
@@ -80,8 +83,14 @@ def answers(adapter: Adapter, request: dict[str, Any], name: str) -> Iterator[di
         yield eager
         if request["eager_only"]:
             return
-        adapter.reset()
-        answer = run_side(adapter, module, inputs(), compiled=True, has_outputs=bool(eager.get("outputs")))
+        tensors = inputs()
+        settings = adapter.shortcuts(tensors) if request["shortcuts"] else []
+        for switch in adapter.switches():
+            if switch.name in request["disabled"]:
+                settings += switch.settings
+        with applied(settings):
+            adapter.reset()
+            answer = run_side(adapter, module, tensors, compiled=True, has_outputs=bool(eager.get("outputs")))
         if "outputs" in answer and request["has_statements"] and not adapter.compiled_a_graph():
             answer["failure"] = "static fell back to eager: no graph was compiled"
     yield answer

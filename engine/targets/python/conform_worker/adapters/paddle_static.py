@@ -11,6 +11,21 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from conform_worker.adapter import Adapter, Placement
+from conform_worker.settings import Setting, Switch
+
+
+class Flag(Setting):
+    """One of Paddle's global flags."""
+
+    def __init__(self, name: str, value: object) -> None:
+        self.name = name
+        self.value = value
+
+    def get(self) -> Any:
+        return paddle.get_flags(self.name)[self.name]
+
+    def put(self, value: Any) -> None:
+        paddle.set_flags({self.name: value})
 
 
 class Target(Adapter):
@@ -56,6 +71,12 @@ class Target(Adapter):
 
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
+
+    def switches(self) -> list[Switch]:
+        return [
+            Switch("cse", "", [Flag("FLAGS_enable_cse_in_dy2st", False)]),
+            Switch("inplace", "", [Flag("FLAGS_pir_apply_inplace_pass", False)]),
+        ]
 
     def summary(self, error: Exception) -> str:
         # to_static quotes the source, and the error that it wraps comes last.

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement
+from conform_worker.adapters import torch_switches
+from conform_worker.settings import Switch
 
 
 class Target(Adapter):
@@ -54,6 +56,9 @@ class Target(Adapter):
         super().reset()
         torch.compiler.reset()
         torch._dynamo.utils.counters.clear()
+
+    def switches(self) -> list[Switch]:
+        return torch_switches.switches()
 
     def compiled_a_graph(self) -> bool:
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])

@@ -1,0 +1,89 @@
+"""Changes to a framework that last for one compile."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+
+class Setting(ABC):
+    value: Any
+
+    @abstractmethod
+    def get(self) -> Any:
+        """Raises if this version of the framework has no such thing."""
+
+    @abstractmethod
+    def put(self, value: Any) -> None: ...
+
+    def wanted(self, before: Any) -> Any:
+        return self.value
+
+    def exists(self) -> bool:
+        try:
+            self.get()
+        except (ImportError, AttributeError, KeyError, ValueError):
+            return False
+        return True
+
+
+class Attribute(Setting):
+    """`path` is "package.module:name", or "package.module:owner.name"."""
+
+    def __init__(self, path: str, value: Any) -> None:
+        self.module, _, names = path.partition(":")
+        *self.owners, self.name = names.split(".")
+        self.value = value
+
+    def owner(self) -> Any:
+        owner = importlib.import_module(self.module)
+        for name in self.owners:
+            owner = getattr(owner, name)
+        return owner
+
+    def get(self) -> Any:
+        owner = self.owner()
+        # Asking a class would unwrap a static method, which then could not be put back.
+        return vars(owner)[self.name] if isinstance(owner, type) else getattr(owner, self.name)
+
+    def put(self, value: Any) -> None:
+        setattr(self.owner(), self.name, value)
+
+
+class Derived(Attribute):
+    """An attribute whose new value is a function of its old one."""
+
+    value: Callable[[Any], Any]
+
+    def wanted(self, before: Any) -> Any:
+        return self.value(before)
+
+
+class Switch(NamedTuple):
+    """A part of a compiler, and the settings that switch it off."""
+
+    name: str
+    stage: str
+    settings: list[Setting]
+
+    def exists(self) -> bool:
+        return all(setting.exists() for setting in self.settings)
+
+
+def nothing(*_args: Any, **_kwargs: Any) -> None:
+    """Stands in for a function that is switched off."""
+
+
+@contextlib.contextmanager
+def applied(settings: Iterable[Setting]) -> Iterator[None]:
+    """Those that the framework lacks are passed over."""
+    with contextlib.ExitStack() as undo:
+        for setting in settings:
+            if setting.exists():
+                before = setting.get()
+                setting.put(setting.wanted(before))
+                undo.callback(setting.put, before)
+        yield

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "engine/targets/target.h"
+
+namespace conform {
+
+// Several cases as one, whose function does the work of each in turn on tensors of its own.
+class JoinedCase {
+ public:
+  // Whether the whole would still be within the limits of a case file.
+  bool has_room_for(const Case& part) const;
+
+  // All parts must have the same `packing_class`.
+  void add(const Case& part);
+
+  const Case& whole() const { return whole_; }
+
+  // The part that an index into the whole's body lies in.
+  std::size_t part_at(int statement) const;
+
+  // Whether both sides returned the tensors of every part, so that `share_of` may be asked.
+  bool splits(const Execution& execution) const;
+  Execution share_of(std::size_t part, const Execution& execution) const;
+
+ private:
+  struct Range {
+    int begin = 0;
+    int end = 0;
+  };
+  struct Part {
+    Range inputs;
+    Range outputs;
+    Range body;
+  };
+
+  Observation share_of(const Part& part, const Observation& run) const;
+
+  Case whole_;
+  std::vector<Part> parts_;
+};
+
+// Defined cases with the same text here can share a function. A compiler decides some things for a whole
+// function: whether its sizes are dynamic, whether its arguments share memory, and whether a second call gets
+// a new graph. One case must not decide them for another.
+std::string packing_class(const Case& program, Dialect dialect);
+
+}  // namespace conform
