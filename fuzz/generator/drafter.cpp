@@ -7,6 +7,17 @@
 #include "fuzz/generator/values.h"
 
 namespace conform {
+namespace {
+
+// Whether indexing and slicing the variable can give a readable tensor of that dtype and shape.
+bool has_window(const Workspace::Variable& variable, const TensorInfo& info, DType dtype, const Dims& shape) {
+  const Dims& room = info.layout.shape;
+  return info.layout.dtype == dtype && !variable.doubtful && !variable.unsized && numel(shape) > 0 &&
+         info.layout.numel() > 0 && room.size() >= shape.size() &&
+         std::equal(shape.begin(), shape.end(), room.end() - shape.size(), std::less_equal<>());
+}
+
+}  // namespace
 
 // One of the variables that fit, with a liking for the latest.
 template <class Fits>
@@ -42,9 +53,7 @@ bool Drafter::clashes(const TensorInfo& operand) const {
 }
 
 bool Drafter::is_declined(NameId destination) const {
-  if (policy_.daring) return false;
-  if (!paddle()) return role_ == Role::Metadata && space_.is_argument_object(destination);
-  return statement_.spelling != Spelling::Subscript && space_.has_views(destination);
+  return !policy_.daring && space_.is_daring(statement_, role_, destination);
 }
 
 bool Drafter::suits(const Variable& variable) const {
@@ -67,11 +76,15 @@ bool Drafter::suits(const Variable& variable) const {
 NameId Drafter::choose_subject() {
   NameId name = kNoName;
   // Hazards need several statements on the same memory.
-  if (const int memory = space_.last_written(); memory >= 0 && percent(35)) {
-    name = pick([&](const Variable& variable) {
+  const auto pick_in = [&](int memory) {
+    return pick([&](const Variable& variable) {
       return space_.info(variable.name).memory == memory && suits(variable);
     });
-  }
+  };
+  const std::vector<int>& read = space_.read_memories();
+  if (changes_subject() && !read.empty() && percent(policy_.revisits))
+    name = pick_in(read[read.size() - 1 - below(std::min<std::int64_t>(std::ssize(read), 3))]);
+  if (name == kNoName && space_.last_written() >= 0 && percent(35)) name = pick_in(space_.last_written());
   if (name == kNoName && changes_subject() && percent(40)) {
     name = pick([&](const Variable& variable) { return suits(variable) && space_.has_views(variable.name); });
   }
@@ -93,7 +106,10 @@ NameId Drafter::choose_subject() {
 
 bool Drafter::draft(Action action, NameId subject) {
   statement_ = menu_.draw(choices_, policy_, action);
-  if (statement_.op == nullptr) return false;
+  return statement_.op != nullptr && fill_in(subject);
+}
+
+bool Drafter::fill_in(NameId subject) {
   const Op& op = *statement_.op;
   role_ = role_of(statement_, dialect());
   gave_up_ = false;
@@ -120,10 +136,46 @@ bool Drafter::draft_repeat() {
   role_ = role_of(statement_, dialect());
   bool sound = role_ == Role::Pure && statement_.form == Form::Plain;
   for_each_name(statement_.args, [&](const Arg& arg) {
-    const Variable& operand = *std::ranges::find(space_.variables(), arg.name(), &Variable::name);
+    const Variable& operand = space_.variable(arg.name());
     sound = sound && !operand.doubtful && !operand.unsized;
   });
   return sound;
+}
+
+bool Drafter::adopt(Statement statement) {
+  statement_ = std::move(statement);
+  statement_.results.clear();
+  statement_.line = 0;
+  role_ = role_of(statement_, dialect());
+  if (!menu_.offers(statement_)) return false;
+  // The subject is the destination, or else the first tensor.
+  const std::span<const Arg> first(&statement_.args[statement_.op->destination], 1);
+  std::vector<const Arg*> subjects;
+  for_each_name(first, [&](const Arg& arg) { subjects.push_back(&arg); });
+  bool sound = true;
+  for_each_name(statement_.args, [&](const Arg& arg) {
+    const Variable& operand = space_.variable(arg.name());
+    const bool is_subject = std::ranges::count(subjects, &arg) > 0;
+    sound = sound && !operand.unsized && (is_subject ? suits(operand) : !operand.doubtful);
+    for (const Arg* subject : subjects) {
+      subject_ = space_.info(subject->name());
+      sound = sound && (subject == &arg || !clashes(space_.info(arg.name())));
+    }
+  });
+  return sound && (statement_.form != Form::Out || may_be_out(space_.variable(statement_.out)));
+}
+
+bool Drafter::may_be_out(const Variable& variable) const {
+  const TensorInfo& out = space_.info(variable.name);
+  bool apart = is_contiguous(out.layout) || (policy_.daring && !paddle() && !self_overlaps(out.layout));
+  apart = apart && (out.order_known || policy_.daring);
+  for_each_name(statement_.args, [&](const Arg& arg) {
+    const TensorInfo& operand = space_.info(arg.name());
+    apart = apart && (operand.memory != out.memory ||
+                      (statement_.op->has(kPointwise) && operand.object == out.object) ||
+                      !overlaps(operand.layout, out.layout));
+  });
+  return apart && !variable.unsized && !is_declined(variable.name);
 }
 
 bool Drafter::choose_out() {
@@ -133,18 +185,8 @@ bool Drafter::choose_out() {
   if (plain == nullptr) return false;
   const Layout wanted = plain->effects[0].layout;
   const auto fits = [&](const Variable& variable) {
-    const TensorInfo& out = space_.info(variable.name);
-    if (out.layout.dtype != wanted.dtype || out.layout.shape != wanted.shape || variable.unsized)
-      return false;
-    bool apart = is_contiguous(out.layout) || (policy_.daring && !paddle() && !self_overlaps(out.layout));
-    apart = apart && (out.order_known || policy_.daring);
-    for_each_name(statement_.args, [&](const Arg& arg) {
-      const TensorInfo& operand = space_.info(arg.name());
-      apart = apart && (operand.memory != out.memory ||
-                        (statement_.op->has(kPointwise) && operand.object == out.object) ||
-                        !overlaps(operand.layout, out.layout));
-    });
-    return apart && !is_declined(variable.name);
+    const Layout& out = space_.info(variable.name).layout;
+    return out.dtype == wanted.dtype && out.shape == wanted.shape && may_be_out(variable);
   };
   statement_.out = percent(policy_.reuse) ? pick(fits) : kNoName;
   if (statement_.out == kNoName)
@@ -195,28 +237,115 @@ Arg Drafter::named(NameId name) {
 
 Arg Drafter::scalar(DType like) { return draw_scalar(choices_, policy_, like); }
 
-NameId Drafter::derive_from_subject() {
-  if (nested_) return kNoName;  // A menu of nothing but writes would recurse without end.
-  for (int tries = 0; tries < 4 && space_.statements() + 2 <= policy_.statements; ++tries) {
+// A menu of nothing but writes would recurse without end, so a nested drafter adds no statements.
+bool Drafter::has_room(int statements) const {
+  return !nested_ && space_.statements() + statements < policy_.statements;
+}
+
+NameId Drafter::append_no_op(NameId source) {
+  const Layout layout = space_.info(source).layout;
+  const Action action = percent(65) ? Action::View : Action::Compute;
+  for (int tries = 0; tries < 6; ++tries) {
     Drafter inner(space_, menu_, choices_);
-    inner.nested_ = true;
-    if (!inner.draft(Action::Compute, subject_name_) || inner.role_ != Role::Pure || inner.writes()) continue;
+    inner.nested_ = inner.wants_no_op_ = true;
+    if (!inner.draft(action, source) || inner.role_ >= Role::Write || inner.writes()) continue;
     const Outcome* outcome = space_.check(inner.statement_);
     if (outcome == nullptr || outcome->effects.size() != 1) continue;
-    const Array& value = outcome->effects[0].value;
-    if (value.dtype != self().dtype || value.shape != shape() || value.doubt >= Doubt::Unstable) continue;
+    const Effect& effect = outcome->effects[0];
+    if (effect.kind == Effect::Kind::View && effect.layout != layout) continue;
+    if (effect.kind == Effect::Kind::Fresh) {
+      const std::optional<Array> value = space_.value(source);
+      if (!value || effect.value.dtype != layout.dtype || effect.value.shape != layout.shape ||
+          effect.value.data != value->data || effect.value.doubt >= Doubt::Unstable || outcome->count > 0)
+        continue;
+    }
     space_.append(std::move(inner.statement_), *outcome, true);
     return space_.variables().back().name;
   }
   return kNoName;
 }
 
+// Of the source's dtype and shape.
+NameId Drafter::append_computation(NameId source) {
+  const Layout layout = space_.info(source).layout;
+  // Most ops that keep a shape are pointwise, but it is the others that read an element after its turn.
+  const bool moves = percent(50);
+  for (int tries = moves ? 16 : 4; tries > 0; --tries) {
+    Drafter inner(space_, menu_, choices_);
+    inner.nested_ = true;
+    inner.statement_ = menu_.draw(choices_, policy_, Action::Compute);
+    if (inner.statement_.op == nullptr || inner.statement_.form != Form::Plain ||
+        (moves && tries > 2 && inner.statement_.op->has(kPointwise)) || !inner.fill_in(source) ||
+        inner.role_ != Role::Pure)
+      continue;
+    const Outcome* outcome = space_.check(inner.statement_);
+    if (outcome == nullptr || outcome->effects.size() != 1 || outcome->count > 0) continue;
+    const Array& value = outcome->effects[0].value;
+    if (value.dtype != layout.dtype || value.shape != layout.shape || value.doubt >= Doubt::Unstable)
+      continue;
+    space_.append(std::move(inner.statement_), *outcome, true);
+    return space_.variables().back().name;
+  }
+  return kNoName;
+}
+
+// A slice of that shape, which must fit in the source's.
+NameId Drafter::append_window(NameId source, const Dims& shape) {
+  const Dims room = space_.info(source).layout.shape;
+  if (room == shape) return source;
+  const int spare = room.size() - shape.size();
+  Dims starts;
+  for (int dim = 0; dim < shape.size(); ++dim) starts.push_back(below(room[dim + spare] - shape[dim] + 1));
+  Statement slice = slice_statement(source, starts, shape, Dims::filled(shape.size(), 1));
+  std::vector<Arg>& items = slice.args[1].items;
+  for (int dim = spare - 1; dim >= 0; --dim) items.insert(items.begin(), Arg::of_int(below(room[dim])));
+  const Outcome* outcome = menu_.offers(slice) ? space_.check(slice) : nullptr;
+  if (outcome == nullptr) return kNoName;
+  space_.append(std::move(slice), *outcome, true);
+  return space_.variables().back().name;
+}
+
+// A tensor of that shape, computed from some part of the subject's memory.
+NameId Drafter::derive_from_subject(const Dims& shape) {
+  if (!has_room(1)) return kNoName;
+  NameId source = shape == self().shape ? subject_name_ : kNoName;
+  if (source == kNoName || percent(30)) {
+    source = pick([&](const Variable& variable) {
+      const TensorInfo& info = space_.info(variable.name);
+      return info.memory == subject_.memory && has_window(variable, info, self().dtype, shape) &&
+             (info.layout.shape == shape || has_room(2));
+    });
+  }
+  if (source != kNoName) source = append_window(source, shape);
+  if (source == kNoName) return kNoName;
+  const NameId copy = percent(15) ? append_no_op(source) : kNoName;
+  if (copy != kNoName && !clashes(space_.info(copy))) return copy;
+  return has_room(1) ? append_computation(copy != kNoName ? copy : source) : kNoName;
+}
+
+// A new view or copy of a tensor that is there already, or of a new argument.
+NameId Drafter::detour(DType dtype, const Dims& shape) {
+  if (!has_room(1)) return kNoName;
+  const int apart = changes_subject() ? subject_.memory : -1;
+  NameId source = pick([&](const Variable& variable) {
+    const TensorInfo& info = space_.info(variable.name);
+    return info.memory != apart && !variable.helper && has_window(variable, info, dtype, shape);
+  });
+  if (source == kNoName || !percent(policy_.reuse))
+    source = add_argument(space_, choices_, dtype, shape, apart);
+  if (source == kNoName) return kNoName;
+  if (space_.info(source).layout.shape != shape) return append_window(source, shape);
+  const NameId same = append_no_op(source);
+  return same != kNoName ? same : source;
+}
+
 Arg Drafter::tensor(DType dtype, const Dims& shape) {
   // No other tensor is known to have the size that data gave the subject.
   if (!needs(!gave_up_ && (!unsized_ || numel(shape) == 1))) return subject_name();
   NameId name = kNoName;
-  if (changes_subject() && dtype == self().dtype && shape == self().shape && percent(policy_.self_reading))
-    name = derive_from_subject();
+  if (changes_subject() && dtype == self().dtype && percent(policy_.self_reading))
+    name = derive_from_subject(shape);
+  if (name == kNoName && percent(policy_.detours)) name = detour(dtype, shape);
   if (name == kNoName) name = pick_operand(dtype, shape, [](NameId) { return true; });
   if (name == kNoName)
     name = add_argument(space_, choices_, dtype, shape, changes_subject() ? subject_.memory : -1);

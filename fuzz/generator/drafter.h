@@ -19,6 +19,12 @@ class Drafter final : public Draw {
   // Drafts an earlier computation again, on its operands as they are now.
   bool draft_repeat();
 
+  // Takes a statement from elsewhere as the draft, if the generator might have used its operands so.
+  bool adopt(Statement statement);
+
+  // Appends a view or a copy that has the tensor's dtype, shape and values, and gives its name; or kNoName.
+  NameId append_no_op(NameId source);
+
   // Appends the draft to the program, if the engine accepts it.
   bool append();
 
@@ -34,7 +40,7 @@ class Drafter final : public Draw {
     return choices_.below(static_cast<int>(std::clamp<std::int64_t>(bound, 1, 1 << 16)));
   }
   bool percent(int chance) override { return choices_.percent(chance); }
-  bool no_op() override { return percent(policy_.no_op); }
+  bool no_op() override { return wants_no_op_ || percent(policy_.no_op); }
   bool data_dependent() override { return policy_.data_dependent && percent(60); }
   DType dtype() override { return draw_dtype(choices_, dialect()); }
   Arg scalar(DType like) override;
@@ -52,7 +58,13 @@ class Drafter final : public Draw {
   bool is_declined(NameId destination) const;
   bool clashes(const TensorInfo& operand) const;
   NameId choose_subject();
-  NameId derive_from_subject();
+  bool fill_in(NameId subject);
+  bool has_room(int statements) const;
+  NameId append_computation(NameId source);
+  NameId append_window(NameId source, const Dims& shape);
+  NameId derive_from_subject(const Dims& shape);
+  NameId detour(DType dtype, const Dims& shape);
+  bool may_be_out(const Variable& variable) const;
   bool choose_out();
   void choose_keywords();
   Arg named(NameId name);
@@ -72,6 +84,7 @@ class Drafter final : public Draw {
   TensorInfo subject_;
   bool unsized_ = false;
   bool nested_ = false;  // It drafts an operand for another drafter.
+  bool wants_no_op_ = false;
   bool gave_up_ = false;
 };
 

@@ -22,6 +22,7 @@ struct Generator::State {
   GeneratorOptions options;
   Menu menu;
   Workspace space;
+  Profile last;
 
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
@@ -76,14 +77,30 @@ struct Generator::State {
     return returns;
   }
 
-  std::optional<Generated> attempt(Choices& choices) {
+  Policy choose_policy(Choices& choices) const {
     Policy policy = draw_policy(choices, options.dialect, options.statements);
     policy.dtype = options.dtype.value_or(policy.dtype);
     policy.daring = policy.daring || menu.is_restricted();
     policy.data_dependent = policy.data_dependent || menu.is_restricted();
+    return policy;
+  }
+
+  std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal,
+                                   const Opening& opening) {
     space.reset(policy);
-    const bool illegal = choices.percent(options.illegal_percent);
-    add_first_arguments(choices);
+    if (opening) opening(space, menu);
+    if (space.variables().empty()) add_first_arguments(choices);
+    std::optional<Generated> generated = complete(choices, illegal);
+    if (!generated) return generated;
+    last = {.statements = static_cast<int>(generated->program.body.size()),
+            .illegal = generated->reference.status == Reference::Status::Illegal,
+            .warmup = !generated->program.warmup.empty(),
+            .dynamic = generated->program.dynamic,
+            .risks = space.risks()};
+    return generated;
+  }
+
+  std::optional<Generated> complete(Choices& choices, bool illegal) {
     add_statements(choices, space.policy().statements - (illegal ? 1 : 0));
     std::vector<NameId> returns = choose_returns(choices);
     if (illegal && append_illegal(space, menu, choices)) {
@@ -126,8 +143,33 @@ Generator::~Generator() = default;
 Generated Generator::generate(Choices& choices) {
   // A fuzzer's bytes run out, and then the program is empty, which is always defined.
   while (true) {
-    if (std::optional<Generated> generated = state_->attempt(choices)) return std::move(*generated);
+    const Policy policy = state_->choose_policy(choices);
+    const bool illegal = choices.percent(state_->options.illegal_percent);
+    if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal, {}))
+      return std::move(*generated);
   }
+}
+
+const Profile& Generator::profile() const { return state_->last; }
+
+std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices,
+                                                  const Opening& opening) {
+  const Profile wanted = profile;  // It may be the one that `attempt` overwrites.
+  Policy policy = state_->choose_policy(choices);
+  policy.statements = wanted.statements;
+  policy.warmup = wanted.warmup;
+  policy.dynamic = wanted.dynamic;
+  policy.daring = (wanted.risks & kDaring) != 0;
+  policy.data_dependent = (wanted.risks & kUnsized) != 0;
+  policy.dtype = state_->options.dtype.value_or(wanted.dtype.value_or(policy.dtype));
+  // A warm-up matters most where the calls differ in how their arguments share memory.
+  policy.aliased_inputs = policy.aliased_inputs || (wanted.warmup && choices.percent(50));
+  std::optional<Generated> generated = state_->attempt(choices, policy, wanted.illegal, opening);
+  const Profile& made = state_->last;
+  if (made.statements != wanted.statements || made.illegal != wanted.illegal ||
+      (made.risks & ~wanted.risks) != 0)
+    return std::nullopt;
+  return generated;
 }
 
 }  // namespace conform

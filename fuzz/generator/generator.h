@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,25 @@ struct Generated {
   Reference reference;  // As `evaluate` gives it without a trace: Defined or Illegal.
 };
 
+// What a compiler may well decline, as bits.
+using Risks = unsigned;
+inline constexpr Risks kDaring = 1U << 0;   // See Policy::daring.
+inline constexpr Risks kUnsized = 1U << 1;  // Data decide a shape.
+inline constexpr Risks kTangled = 1U << 2;  // A write that is hard to replay on the base of its views.
+
+// What decides how much a program costs to compile, and whether it can share a compile with others.
+struct Profile {
+  int statements = 1;
+  bool illegal = false;
+  bool warmup = false;
+  bool dynamic = false;
+  Risks risks = 0;
+  std::optional<DType> dtype;  // Of most tensors, unless the options say.
+};
+
+class Menu;
+class Workspace;
+
 // Writes programs that are valid and defined by construction, by stepping the reference engine as it
 // goes. A program depends on the options and the choices alone. One thread at a time may use it.
 class Generator {
@@ -33,6 +53,15 @@ class Generator {
   ~Generator();
 
   Generated generate(Choices& choices);
+
+  // Of the program that was last given, without a dtype.
+  const Profile& profile() const;
+
+  // One attempt at a program that costs no more than the profile says. `opening`, if given, writes the first
+  // arguments and statements, and the generator adds the rest.
+  using Opening = std::function<void(Workspace&, const Menu&)>;
+  std::optional<Generated> generate_like(const Profile& profile, Choices& choices,
+                                         const Opening& opening = {});
 
  private:
   struct State;

@@ -26,6 +26,10 @@ class Saboteur {
          --tries) {
       dtype = draw_dtype(choices_, space_.dialect());
     }
+    if (!rejected.empty() && choices_.percent(50)) {
+      for (int tries = 12; tries > 0 && !rejected.has(dtype); --tries)
+        dtype = kDTypes[choices_.below(kDTypes.size())];
+    }
     replace(operand, draw_array(choices_, space_.policy(), dtype, layout.shape));
   }
 

@@ -1,6 +1,7 @@
 #include "fuzz/generator/inputs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "fuzz/generator/values.h"
 
@@ -74,14 +75,15 @@ void add_warmup(Case& program, Choices& choices, const Workspace& space) {
   std::vector<NameId> call = program.args;
   const int kind = choices.below(4);
   if (kind == 1 && call.size() > 1) {
-    const NameId twice = call[choices.below(static_cast<int>(call.size()))];
-    const Layout& like = space.info(twice).layout;
-    std::ranges::replace_if(
-        call,
-        [&](NameId name) {
-          return space.info(name).layout.shape == like.shape && space.info(name).layout.dtype == like.dtype;
-        },
-        twice);
+    NameId& chosen = call[choices.below(static_cast<int>(call.size()))];
+    const Layout& like = space.info(chosen).layout;
+    const bool swaps = choices.percent(40);
+    for (NameId& name : call) {
+      if (space.info(name).layout.shape != like.shape || space.info(name).layout.dtype != like.dtype)
+        continue;
+      const NameId old = std::exchange(name, chosen);
+      if (swaps) chosen = old;
+    }
   }
   const std::int64_t grown = kind == 3 ? choices.between(2, 4) : -1;
   for (std::size_t i = 0; kind >= 2 && i < std::min<std::size_t>(call.size(), 26); ++i) {

@@ -20,13 +20,6 @@ int family_weight(std::string_view family) {
   return found == weights.end() ? 1 : found->second;
 }
 
-Action action_of(const Op& op, Role role) {
-  // A cast gives its operand's memory only when it does nothing.
-  if (role == Role::Pure || (role == Role::MaybeView && op.has(kKeepsOrder))) return Action::Compute;
-  if (role == Role::View || role == Role::MaybeView) return Action::View;
-  return role == Role::Metadata ? Action::Reshape : Action::Write;
-}
-
 int entry_weight(const Op& op, Form form, Spelling spelling) {
   const bool everyday = op.formula != nullptr ? op.formula->identity.has_value()
                                               : op.has(kOverwrites) || spelling == Spelling::Subscript;
@@ -35,6 +28,13 @@ int entry_weight(const Op& op, Form form, Spelling spelling) {
 }
 
 }  // namespace
+
+Action action_of(const Op& op, Role role) {
+  // A cast gives its operand's memory only when it does nothing.
+  if (role == Role::Pure || (role == Role::MaybeView && op.has(kKeepsOrder))) return Action::Compute;
+  if (role == Role::View || role == Role::MaybeView) return Action::View;
+  return role == Role::Metadata ? Action::Reshape : Action::Write;
+}
 
 Menu::Menu(Dialect dialect, const std::vector<std::string>& only) : restricted_(!only.empty()) {
   for (const std::string& name : only) {
@@ -83,6 +83,12 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
       entries_.push_back(entry);
     }
   }
+}
+
+bool Menu::offers(const Statement& statement) const {
+  return !restricted_ || std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.op == statement.op && entry.form == statement.form && entry.spelling == statement.spelling;
+  });
 }
 
 Action Menu::draw_action(Choices& choices, const Policy& policy) const {

@@ -8,6 +8,8 @@
 
 namespace conform {
 
+Action action_of(const Op& op, Role role);
+
 // The ops and forms of one dialect, sorted by what they do and weighted by family, so that thirty
 // functions like `sin` don't crowd out the two subscripts.
 class Menu {
@@ -20,6 +22,7 @@ class Menu {
   Statement draw(Choices& choices, const Policy& policy, Action action) const;
 
   Action draw_action(Choices& choices, const Policy& policy) const;
+  bool offers(const Statement& statement) const;
   bool is_restricted() const { return restricted_; }
 
  private:

@@ -32,6 +32,8 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.reuse = 55 + feature(50, 35);
   policy.self_reading = feature(35, 40);
   policy.broadcast = feature(50, 30);
+  policy.detours = feature(30, 45);
+  policy.revisits = feature(50, 55);
   policy.keywords = feature(25, 50);
   policy.repeats = feature(15, 25);
 

@@ -30,6 +30,8 @@ struct Policy {
   int reuse = 0;         // An operand is a tensor that is there already,
   int self_reading = 0;  // or is computed from the destination,
   int broadcast = 0;     // or has fewer elements than the subject.
+  int detours = 0;       // An operand comes through a view or a copy that is made for it.
+  int revisits = 0;      // A write goes to memory that has been read.
   int keywords = 0;
   int repeats = 0;  // A statement computes again what an earlier one did.
 

@@ -31,12 +31,24 @@ void Workspace::reset(const Policy& policy) {
   variables_.clear();
   given_.clear();
   argument_objects_.clear();
+  read_memories_.clear();
+  risks_ = 0;
   last_written_ = -1;
   temporaries_ = setups_ = 0;
 }
 
 bool Workspace::is_argument_object(NameId name) const {
   return std::ranges::count(argument_objects_, info(name).object) > 0;
+}
+
+const Workspace::Variable& Workspace::variable(NameId name) const {
+  return *std::ranges::find(variables_, name, &Variable::name);
+}
+
+bool Workspace::is_daring(const Statement& statement, Role role, NameId destination) const {
+  if (dialect_ == Dialect::Paddle) return statement.spelling != Spelling::Subscript && has_views(destination);
+  // A tracer knows an argument by its name, and not always in what an op gave back unchanged.
+  return role == Role::Metadata && variable(destination).argument;
 }
 
 bool Workspace::has_views(NameId name) const {
@@ -146,9 +158,41 @@ bool Workspace::is_illegal(const Statement& statement) {
   }
 }
 
+bool Workspace::tangles(const Statement& statement, const Effect& effect) const {
+  if (effect.kind != Effect::Kind::View && effect.kind != Effect::Kind::Same) return false;
+  const Variable& source = variable(effect.tensor);
+  const bool restrides = std::ranges::count(statement.op->parameters, "stride", &Parameter::name) > 0;
+  const Layout& layout = info(effect.tensor).layout;
+  return source.tangled || (restrides && has_views(source.name)) ||
+         (std::ranges::count(layout.strides, 0) == 0 && self_overlaps(layout));
+}
+
+void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
+  if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kDaring;
+  for (const Effect& effect : outcome.effects) {
+    if (effect.kind < Effect::Kind::Write) continue;
+    const TensorInfo& changed = info(effect.tensor);
+    const bool strided_out =
+        statement.form == Form::Out && !(is_contiguous(changed.layout) && changed.order_known);
+    if (strided_out || is_daring(statement, role_of(statement, dialect_), effect.tensor)) risks_ |= kDaring;
+    const auto is_retyped_argument = [&](const Variable& other) {
+      return other.argument && info(other.name).memory == changed.memory &&
+             info(other.name).layout.dtype != changed.layout.dtype && other.used;
+    };
+    const bool moves = effect.kind == Effect::Kind::Relayout && info(effect.source).memory != changed.memory;
+    if (moves || variable(effect.tensor).tangled || std::ranges::any_of(variables_, is_retyped_argument))
+      risks_ |= kTangled;
+  }
+}
+
 void Workspace::append(Statement statement, const Outcome& outcome, bool with_results) {
+  note_risks(statement, outcome);
   bool unsized =
       outcome.count > 0 || (statement.op->has(kDataDependent) && outcome.effects[0].layout.numel() == 0);
+  if (unsized) risks_ |= kUnsized;
+  const bool tangled = tangles(statement, outcome.effects[0]);
+  const bool computes =
+      outcome.effects[0].kind == Effect::Kind::Fresh || outcome.effects[0].kind == Effect::Kind::Write;
   const bool viewed = (statement.op->in(dialect_).quirks & (kCheckedView | kMadeOfViews)) != 0;
   for_each_name(statement.args, [&](const Arg& arg) {
     Variable& operand = *std::ranges::find(variables_, arg.name(), &Variable::name);
@@ -156,6 +200,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
     const bool written =
         outcome.effects[0].kind >= Effect::Kind::Write && outcome.effects[0].tensor == arg.name();
     operand.used = !written;
+    if (computes && !written && !operand.helper) read_memories_.push_back(info(operand.name).memory);
     unsized = unsized || operand.unsized;
   });
   const std::size_t old = variables_.size();
@@ -164,7 +209,8 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
     variables_.push_back({.name = statement.results.back(),
                           .doubtful = outcome.effects[i].value.doubt >= Doubt::Unstable,
                           .unsized = unsized && outcome.effects[i].layout.rank() > 0,
-                          .viewed = viewed});
+                          .viewed = viewed,
+                          .tangled = tangled});
   }
   const Effect& effect = outcome.effects[0];
   const bool writes = effect.kind >= Effect::Kind::Write;
@@ -190,6 +236,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
 }
 
 void Workspace::append_illegal(Statement statement, std::size_t results) {
+  if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kDaring;
   for (std::size_t i = 0; i < results; ++i) statement.results.push_back(add_name('t', temporaries_));
   program_.body.push_back(std::move(statement));
 }

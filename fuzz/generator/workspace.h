@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "engine/eager/interpreter.h"
+#include "fuzz/generator/generator.h"
 #include "fuzz/generator/policy.h"
 
 namespace conform {
@@ -18,8 +19,9 @@ class Workspace {
     bool doubtful = false;  // Its elements may not be read or shown.
     bool unsized = false;   // Data decide its shape, so a compiler doesn't know it.
     bool used = false;
-    bool helper = false;  // It was made to be an index or a divisor.
-    bool viewed = false;  // Paddle's view check would take it for a view or a base, whatever its memory.
+    bool helper = false;   // It was made to be an index or a divisor.
+    bool viewed = false;   // Paddle's view check would take it for a view or a base, whatever its memory.
+    bool tangled = false;  // It is a view of a view whose elements overlap, or that has strides of its own.
   };
 
   explicit Workspace(Dialect dialect) : dialect_(dialect), machine_(dialect) {}
@@ -36,6 +38,12 @@ class Workspace {
   bool is_argument_object(NameId name) const;
   bool has_views(NameId name) const;                  // Another object lies in its memory, or seems to.
   int last_written() const { return last_written_; }  // That memory, or -1.
+  const std::vector<int>& read_memories() const { return read_memories_; }  // In order, with repeats.
+  Risks risks() const { return risks_; }
+  const Variable& variable(NameId name) const;
+
+  // Whether only a daring program would let the statement, of that role, change the tensor.
+  bool is_daring(const Statement& statement, Role role, NameId destination) const;
 
   // The tensor's elements, if they have one meaning.
   std::optional<Array> value(NameId name) const;
@@ -71,6 +79,8 @@ class Workspace {
 
   NameId add_name(char letter, int& counter);
   bool is_acceptable(const Statement& statement, const Effect& effect, bool first) const;
+  void note_risks(const Statement& statement, const Outcome& outcome);
+  bool tangles(const Statement& statement, const Effect& effect) const;
   void prune_inputs();
 
   Dialect dialect_;
@@ -80,6 +90,8 @@ class Workspace {
   std::vector<Variable> variables_;
   std::vector<Given> given_;  // For each input.
   std::vector<int> argument_objects_;
+  std::vector<int> read_memories_;
+  Risks risks_ = 0;
   int last_written_ = -1;
   int temporaries_ = 0;
   int setups_ = 0;
