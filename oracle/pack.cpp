@@ -9,7 +9,7 @@ namespace conform {
 namespace {
 
 // Above this risk, a program is expected to cost its pack more than a compile of its own does.
-constexpr double kRiskToGoAlone = 0.25;
+constexpr double kRiskToGoAlone = 0.4;
 
 // A pack gets the time limit once more for each so many programs.
 constexpr int kProgramsPerLimit = 16;
@@ -27,7 +27,12 @@ class Batch {
  public:
   Batch(const std::vector<Trial>& trials, Target& target, const PackOptions& options,
         FailureForecast& forecast)
-      : trials_(trials), target_(target), options_(options), forecast_(forecast), features_(trials.size()) {
+      : trials_(trials),
+        target_(target),
+        options_(options),
+        forecast_(forecast),
+        features_(trials.size()),
+        plain_(trials.size()) {
     result_.judgements.resize(trials.size());
   }
 
@@ -36,12 +41,18 @@ class Batch {
     std::map<std::string, Group> classes;
     Group loners;
     for (std::size_t i = 0; i < trials_.size(); ++i) {
-      if (options_.size <= 1 || trials_[i].reference.status != Reference::Status::Defined) {
+      const auto& [program, reference] = trials_[i];
+      const bool defined = reference.status == Reference::Status::Defined;
+      const bool illegal =
+          reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
+      plain_[i] = options_.size > 1 && options_.judge.run.shortcuts && target_.info().skips_front_end &&
+                  (defined || illegal) && is_plain(program, dialect);
+      if (options_.size <= 1 || !defined) {
         loners.push_back(i);
         continue;
       }
-      if (options_.predict) features_[i] = FailureForecast::features_of(trials_[i].program, dialect);
-      classes[packing_class(trials_[i].program, dialect)].push_back(i);
+      if (options_.predict) features_[i] = FailureForecast::features_of(program, dialect);
+      classes[packing_class(program, dialect) + (plain_[i] ? ", plain" : "")].push_back(i);
     }
     for (const auto& entry : classes) {
       const Group& members = entry.second;
@@ -62,7 +73,7 @@ class Batch {
   bool stopped() { return stopped_ = stopped_ || (options_.stop && options_.stop()); }
   double risk(std::size_t trial) const { return forecast_.risk(features_[trial]); }
 
-  // This and the next three say whether they met anything that explains why a pack of these trials fails.
+  // This and those that call it say whether they met anything that explains why a pack of these trials fails.
   bool judge_alone(std::size_t trial) {
     if (stopped()) return true;
     const Judgement& judgement = result_.judgements[trial].emplace(
@@ -78,8 +89,21 @@ class Batch {
 
   bool judge_each(const Group& group) {
     bool failed = false;
-    for (const std::size_t trial : group) failed |= judge_alone(trial);
+    for (const std::size_t trial : group) failed |= !agrees_plainly(trial) && judge_alone(trial);
     return failed;
+  }
+
+  // Any other verdict may rest on the text of an error, which has to be the compiler's own.
+  bool agrees_plainly(std::size_t trial) {
+    if (!plain_[trial] || stopped()) return false;
+    JudgeOptions options = options_.judge;
+    options.run.plain = true;
+    Judgement judgement = judge(trials_[trial].program, trials_[trial].reference, target_, options);
+    ++result_.compiles;
+    if (judgement.verdict != Verdict::Agree) return false;
+    forecast_.passed(features_[trial]);
+    result_.judgements[trial] = std::move(judgement);
+    return true;
   }
 
   bool judge_halves(const Group& group) {
@@ -111,6 +135,7 @@ class Batch {
 
     RunOptions run = options_.judge.run;
     run.patience *= 1 + static_cast<int>(group.size()) / kProgramsPerLimit;
+    run.plain = plain_[group.front()];
     Execution execution = target_.run(joined.whole(), reference, run);
     if (execution.unsupported.empty()) ++result_.compiles;
     if (joined.splits(execution)) {
@@ -120,10 +145,15 @@ class Batch {
       return false;
     }
     if (find_culprits(group, joined, execution)) return true;
+    if (run.plain) {  // The shortcut itself may be what failed.
+      if (stopped()) return true;
+      run.plain = false;
+      execution = target_.run(joined.whole(), reference, run);
+      ++result_.compiles;
+    }
 
     Judgement judgement = judge_execution(joined.whole(), std::move(reference), std::move(execution),
                                           target_.info().dialect, options_.judge);
-    // A pack's time says little: it is long by design.
     if (judgement.verdict == Verdict::Diverge && judgement.side == Side::Static &&
         judgement.kinds.front() != Kind::Timeout) {
       result_.failed_packs.emplace_back(joined.whole(), std::move(judgement));
@@ -148,16 +178,17 @@ class Batch {
     // Halving would wait out the limit again and again.
     if (execution.compiled.end == Observation::End::TimedOut ||
         execution.eager.end == Observation::End::TimedOut) {
-      return judge_each(group);
+      for (const std::size_t trial : group) judge_alone(trial);
+      return true;  // If none hangs alone, the pack was only long.
     }
-    if (execution.failed_statement < 0) return judge_halves(group);
+    const std::optional<std::size_t> suspect = joined.suspect(execution);
+    if (!suspect) return judge_halves(group);
 
-    // Those before the culprit got further than it did, so they go last.
-    const auto culprit =
-        group.begin() + static_cast<std::ptrdiff_t>(joined.part_at(execution.failed_statement));
-    std::rotate(group.begin(), culprit, group.end());
+    // Those before the suspect got further than it did, so they go last.
+    std::rotate(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(*suspect), group.end());
     const bool guilty = judge_alone(group.front());
     group.erase(group.begin());
+    if (!guilty && execution.failed_statement < 0) return judge_halves(group);  // The guess was wrong.
     return judge_group(std::move(group)) || guilty;
   }
 
@@ -166,6 +197,7 @@ class Batch {
   const PackOptions& options_;
   FailureForecast& forecast_;
   std::vector<FailureForecast::Features> features_;  // Empty for a trial that nothing is learned from.
+  std::vector<bool> plain_;
   PackResult result_;
   bool stopped_ = false;
 };

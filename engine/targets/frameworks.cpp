@@ -50,6 +50,7 @@ const std::vector<FrameworkTarget>& framework_targets() {
               "def any_size(args):\n"
               "    return [paddle.static.InputSpec([None] * a.ndim, a.dtype, stop_gradient=True)"
               " for a in args]\n",
+          .pack = 4,
       },
       {
           .name = "paddle-sot",
@@ -67,6 +68,7 @@ const std::vector<FrameworkTarget>& framework_targets() {
                             "    return args\n",
           // By default SOT leaves graphs of under ten ops to eager mode.
           .environment = {{"MIN_GRAPH_SIZE", "0"}},
+          .pack = 1,  // One break of the graph would change how the whole pack is compiled.
       },
       torch_compile("torch-aot", "torch.compile with the aot_eager backend", "aot_eager"),
       torch_inductor(),

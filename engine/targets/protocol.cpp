@@ -97,6 +97,8 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
                    {"eager_only", options.eager_only},
                    {"disabled", options.disabled},
                    {"shortcuts", options.shortcuts && !options.fresh},
+                   {"plain", options.plain},
+                   {"outputs", program.returns.size()},
                    {"has_statements", !program.body.empty()}});
 }
 
@@ -106,7 +108,8 @@ SideResult decode_side(std::string_view line) {
     SideResult result{.full_error = message.value("full_error", ""),
                       .failure = message.value("failure", ""),
                       .aliased_arguments = message.value("aliased_arguments", false),
-                      .failed_statement = message.value("statement", -1)};
+                      .failed_statement = message.value("statement", -1),
+                      .failed_input = message.value("input", -1)};
     Observation& observation = result.observation;
     if (message.contains("error")) {
       observation.end = Observation::End::Raised;

@@ -33,6 +33,7 @@ struct SideResult {
   std::string failure;
   bool aliased_arguments = false;
   int failed_statement = -1;
+  int failed_input = -1;
 };
 SideResult decode_side(std::string_view line);
 

@@ -35,6 +35,7 @@ class PythonTarget final : public Target {
     info_.device = options.device;
     info_.stages = target.stages;
     info_.stage = target.stage;
+    info_.skips_front_end = !target.stages.empty();
     info_.pack = target.pack;
     info_.timeout = options.timeout;
     start_server();
@@ -153,7 +154,8 @@ class PythonTarget final : public Target {
     Execution execution{.eager = std::move(eager.observation),
                         .compiled = std::move(compiled.observation),
                         .failure = eager.failure.empty() ? compiled.failure : eager.failure,
-                        .failed_statement = compiled.failed_statement};
+                        .failed_statement = compiled.failed_statement,
+                        .failed_input = compiled.failed_input};
     if (execution.eager.returned()) execution.refusal = rules_.refusal(compiled.full_error);
     if (!execution.refusal.empty()) execution.failure.clear();  // SOT reports some refusals as fallbacks.
     if (!execution.failure.empty()) return execution;

@@ -29,6 +29,8 @@ struct Execution {
 
   // If static raised, and the error says where: the index into Case::body. Otherwise -1.
   int failed_statement = -1;
+  int failed_input =
+      -1;  // Likewise a guess at the input that the error is about: an index into Case::inputs.
 };
 
 struct RunOptions {
@@ -40,6 +42,10 @@ struct RunOptions {
 
   // The target may take shortcuts that change how it compiles. What it then shows needs confirming.
   bool shortcuts = false;
+
+  // With `shortcuts`: the case asks nothing of the compiler's front end (see is_plain), so the target may go
+  // round it. The text of an error is then not the compiler's own.
+  bool plain = false;
 };
 
 // A part of a compiler that can be switched off, to see whether a bug goes with it.
@@ -59,7 +65,8 @@ struct TargetInfo {
   std::chrono::duration<double> timeout{60};
   std::string stage;  // The target's own, among `stages`.
   std::vector<TargetPass> passes;
-  int pack = 1;  // How many programs are best compiled as one.
+  int pack = 1;                  // How many programs are best compiled as one.
+  bool skips_front_end = false;  // It makes use of RunOptions::plain.
 };
 
 // A compiler under test. One thread at a time may use it.

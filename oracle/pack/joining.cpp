@@ -6,6 +6,7 @@
 
 #include "engine/eager/interpreter.h"
 #include "engine/program/limits.h"
+#include "engine/tensor/errors.h"
 
 namespace conform {
 namespace {
@@ -24,6 +25,16 @@ void append_shifted(const std::vector<Statement>& statements, int shift, std::ve
     statement.line = 0;
     to.push_back(std::move(statement));
   }
+}
+
+Interpreter after_setup(const Case& program, Dialect dialect) {
+  Interpreter machine(dialect);
+  for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
+  for (const Statement& statement : program.setup) {
+    machine.prepare(statement);
+    machine.commit(statement);
+  }
+  return machine;
 }
 
 bool any_in_one_block(const Interpreter& machine, const std::vector<NameId>& call) {
@@ -89,10 +100,14 @@ void JoinedCase::add(const Case& part) {
   append_shifted(part.returns, shift, whole_.returns);
 }
 
-std::size_t JoinedCase::part_at(int statement) const {
-  const auto found =
-      std::ranges::find_if(parts_, [&](const Part& part) { return statement < part.body.end; });
-  return std::min(static_cast<std::size_t>(found - parts_.begin()), parts_.size() - 1);
+std::optional<std::size_t> JoinedCase::suspect(const Execution& execution) const {
+  const bool by_statement = execution.failed_statement >= 0;
+  const int index = by_statement ? execution.failed_statement : execution.failed_input;
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const Range range = by_statement ? parts_[i].body : parts_[i].inputs;
+    if (range.begin <= index && index < range.end) return i;
+  }
+  return std::nullopt;
 }
 
 bool JoinedCase::splits(const Execution& execution) const {
@@ -134,13 +149,30 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
   return share;
 }
 
-std::string packing_class(const Case& program, Dialect dialect) {
-  Interpreter machine(dialect);
-  for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
-  for (const Statement& statement : program.setup) {
-    machine.prepare(statement);
-    machine.commit(statement);
+bool is_plain(const Case& program, Dialect dialect) {
+  if (program.dynamic || !program.warmup.empty()) return false;
+  Interpreter machine = after_setup(program, dialect);
+  machine.enter(program.args, program.args);
+  try {
+    for (const Statement& statement : program.body) {
+      if (role_of(statement, dialect) == Role::Metadata) return false;
+      const Outcome& outcome = machine.prepare(statement);
+      if (outcome.count) return false;
+      if (statement.out != kNoName) {
+        const Layout& out = machine.tensor(statement.out).layout;
+        const auto fits = [&](const Effect& effect) { return effect.layout == out; };
+        if (!is_contiguous(out) || !std::ranges::all_of(outcome.effects, fits)) return false;
+      }
+      machine.commit(statement);
+    }
+  } catch (const Illegal&) {
+    return true;
   }
+  return true;
+}
+
+std::string packing_class(const Case& program, Dialect dialect) {
+  const Interpreter machine = after_setup(program, dialect);
   std::string text = program.dynamic ? "dynamic" : "fixed";
   for (const std::vector<NameId>& call : program.warmup) {
     text += same_signature(machine, call, program.args) ? ", same signature" : ", other signature";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,8 @@ class JoinedCase {
 
   const Case& whole() const { return whole_; }
 
-  // The part that an index into the whole's body lies in.
-  std::size_t part_at(int statement) const;
+  // The part that the target's error points to, if any.
+  std::optional<std::size_t> suspect(const Execution& execution) const;
 
   // Whether both sides returned the tensors of every part, so that `share_of` may be asked.
   bool splits(const Execution& execution) const;
@@ -42,6 +43,11 @@ class JoinedCase {
   Case whole_;
   std::vector<Part> parts_;
 };
+
+// Whether a front end has only to write the case's calls down: it has one call, fixed sizes, and nothing that
+// changes a tensor's layout, depends on data for a shape, or writes through `out=` to a strided or resized
+// tensor.
+bool is_plain(const Case& program, Dialect dialect);
 
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole
 // function: whether its sizes are dynamic, whether its arguments share memory, and whether a second call gets

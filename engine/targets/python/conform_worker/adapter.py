@@ -21,6 +21,14 @@ class Placement(NamedTuple):
     strides: tuple[int, ...]  # In elements.
 
 
+class Hints(NamedTuple):
+    """What is known of a program before it is compiled."""
+
+    plain: bool  # RunOptions::plain.
+    legal: bool  # It returns in eager mode.
+    outputs: int
+
+
 class Adapter(ABC):
     #: The lengths of the vectors with which the server proves, and warms up, the compiler.
     probe_sizes: tuple[int, ...] = (3,)
@@ -51,6 +59,10 @@ class Adapter(ABC):
     @abstractmethod
     def placement(self, tensor: Any) -> Placement: ...
 
+    def memory_of(self, value: object) -> int | None:
+        """A number for the block of memory under the value, if it is a tensor that has one."""
+        return None
+
     def enter_worker(self, folder: Path) -> None:
         """Called once in each new worker, with the folder that is removed when it ends."""
         self.open_device()
@@ -63,8 +75,8 @@ class Adapter(ABC):
         """The parts of the compiler that can be switched off."""
         return []
 
-    def shortcuts(self, inputs: list[Any]) -> list[Setting]:
-        """Settings under which a program with these inputs compiles sooner."""
+    def shortcuts(self, hints: Hints) -> list[Setting]:
+        """Settings under which a program compiles sooner."""
         return []
 
     def compiled_a_graph(self) -> bool:

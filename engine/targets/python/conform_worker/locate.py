@@ -1,11 +1,15 @@
-"""Finds the statement of a program that an error is about."""
+"""Finds the statement or the input of a program that an error is about."""
 
 from __future__ import annotations
 
 import re
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
+
+from conform_worker.adapter import Adapter
 
 MAX_CAUSES = 8
 
@@ -30,4 +34,18 @@ def failed_statement(error: BaseException, module: ModuleType) -> int:
             if line >= first:
                 return int(line - first)
         cause = cause.__cause__ or cause.__context__
+    return -1
+
+
+def failed_input(error: BaseException, adapter: Adapter, inputs: list[Any]) -> int:
+    """A guess: the input whose memory the innermost frame that holds any holds most often. Or -1."""
+    owners = {adapter.memory_of(tensor): i for i, tensor in enumerate(inputs)}
+    owners.pop(None, None)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    for frame in reversed(frames):
+        if frame.f_globals.get("__package__") == __package__:
+            break  # The worker's own frames hold every input.
+        blocks = map(adapter.memory_of, frame.f_locals.values())
+        if held := Counter(owners[block] for block in blocks if block in owners):
+            return held.most_common(1)[0][0]
     return -1

@@ -64,11 +64,14 @@ def send(connection: socket.socket, message: dict[str, Any]) -> None:
 
 
 class Server:
-    def __init__(self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter) -> None:
+    def __init__(
+        self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter, probe: str
+    ) -> None:
         self.control = control
         self.scratch = scratch
         self.alive = alive
         self.adapter = adapter
+        self.probe = probe
 
     def fork_worker(self, descriptor: int) -> int:
         from conform_worker.worker import work
@@ -82,7 +85,7 @@ class Server:
                 os.dup2(nowhere.fileno(), 2)
             move_into(self.scratch / f"worker-{os.getpid()}")
             self.adapter.enter_worker(Path.cwd())
-            work(socket.socket(fileno=descriptor), self.adapter)
+            work(socket.socket(fileno=descriptor), self.adapter, self.probe)
 
         pid = in_child(run)
         os.close(descriptor)
@@ -144,4 +147,4 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         return  # An accelerator's context doesn't survive a fork, so the server itself never opens one.
     gc.freeze()  # Both frameworks collect garbage while they compile; this spares them their own objects.
     gc.enable()
-    Server(control, scratch, alive, adapter).answer_requests()
+    Server(control, scratch, alive, adapter, settings["probe"]).answer_requests()

@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from conform_worker.adapter import Adapter
-from conform_worker.locate import failed_statement
+from conform_worker.adapter import Adapter, Hints
+from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, observe, shared_pairs
 from conform_worker.server import send
-from conform_worker.settings import applied
+from conform_worker.settings import Setting, applied
 
 MAX_SUMMARY = 400
 
@@ -69,12 +69,46 @@ def run_side(
     except Exception as error:
         answer.update(describe_error(adapter, error))
         answer["statement"] = failed_statement(error, module)
+        answer["input"] = failed_input(error, adapter, inputs)
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
     return answer
 
 
-def answers(adapter: Adapter, request: dict[str, Any], name: str) -> Iterator[dict[str, Any]]:
+class Shortcuts:
+    """They reach into the framework, so each kind has to get a test program right before it is used."""
+
+    def __init__(self, adapter: Adapter, probe: str) -> None:
+        self.adapter = adapter
+        self.probe = probe
+        self.sound: dict[Hints, bool] = {}
+
+    def passes_test(self, kind: Hints) -> bool:
+        def run(module: ModuleType, compiled: bool) -> Any:
+            tensor = self.adapter.tensor(np.arange(3.0), "float32")
+            return run_side(self.adapter, module, [tensor], compiled).get("outputs")
+
+        name = f"shortcuts_{os.getpid()}_{len(self.sound)}"
+        try:
+            with loaded(self.probe, name, on_disk=True) as module, applied(self.adapter.shortcuts(kind)):
+                self.adapter.reset()
+                return bool(run(module, compiled=False) == run(module, compiled=True))
+        except Exception:
+            return False
+
+    def settings(self, hints: Hints) -> list[Setting]:
+        for plain in (hints.plain, False):
+            kind = Hints(plain, legal=hints.legal or not plain, outputs=1)
+            if kind not in self.sound:
+                self.sound[kind] = self.passes_test(kind)
+            if self.sound[kind]:
+                return self.adapter.shortcuts(hints._replace(plain=plain))
+        return []
+
+
+def answers(
+    adapter: Adapter, shortcuts: Shortcuts, request: dict[str, Any], name: str
+) -> Iterator[dict[str, Any]]:
     def inputs() -> list[Any]:
         return [decode(adapter, tensor) for tensor in request["inputs"]]
 
@@ -83,25 +117,28 @@ def answers(adapter: Adapter, request: dict[str, Any], name: str) -> Iterator[di
         yield eager
         if request["eager_only"]:
             return
-        tensors = inputs()
-        settings = adapter.shortcuts(tensors) if request["shortcuts"] else []
+        hints = Hints(request["plain"], "outputs" in eager, request["outputs"])
+        settings = shortcuts.settings(hints) if request["shortcuts"] else []
         for switch in adapter.switches():
             if switch.name in request["disabled"]:
                 settings += switch.settings
         with applied(settings):
             adapter.reset()
-            answer = run_side(adapter, module, tensors, compiled=True, has_outputs=bool(eager.get("outputs")))
+            answer = run_side(
+                adapter, module, inputs(), compiled=True, has_outputs=bool(eager.get("outputs"))
+            )
         if "outputs" in answer and request["has_statements"] and not adapter.compiled_a_graph():
             answer["failure"] = "static fell back to eager: no graph was compiled"
     yield answer
 
 
-def work(connection: socket.socket, adapter: Adapter) -> None:
+def work(connection: socket.socket, adapter: Adapter, probe: str) -> None:
+    shortcuts = Shortcuts(adapter, probe)
     names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
     for line in connection.makefile("rb"):
         send(connection, {})  # From here on, a death is the program's doing.
         try:
-            for answer in answers(adapter, json.loads(line), next(names)):
+            for answer in answers(adapter, shortcuts, json.loads(line), next(names)):
                 send(connection, answer)
         except Exception as error:
             send(connection, {"failure": f"the worker failed: {describe_error(adapter, error)['error']}"})

@@ -10,7 +10,8 @@ import paddle
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
-from conform_worker.adapter import Adapter, Placement
+from conform_worker.adapter import Adapter, Hints, Placement
+from conform_worker.adapters import paddle_shortcuts
 from conform_worker.settings import Setting, Switch
 
 
@@ -77,6 +78,9 @@ class Target(Adapter):
             Switch("cse", "", [Flag("FLAGS_enable_cse_in_dy2st", False)]),
             Switch("inplace", "", [Flag("FLAGS_pir_apply_inplace_pass", False)]),
         ]
+
+    def shortcuts(self, hints: Hints) -> list[Setting]:
+        return paddle_shortcuts.settings()
 
     def summary(self, error: Exception) -> str:
         # to_static quotes the source, and the error that it wraps comes last.

@@ -11,9 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
-from conform_worker.adapter import Adapter, Placement
-from conform_worker.adapters import torch_switches
-from conform_worker.settings import Switch
+from conform_worker.adapter import Adapter, Hints, Placement
+from conform_worker.adapters import torch_shortcuts, torch_switches
+from conform_worker.settings import Setting, Switch
 
 
 class Target(Adapter):
@@ -52,6 +52,11 @@ class Target(Adapter):
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tensor.stride())
 
+    def memory_of(self, value: Any) -> int | None:
+        if type(value) is not torch.Tensor or not torch._C._has_storage(value):
+            return None
+        return int(value.untyped_storage()._cdata)
+
     def reset(self) -> None:
         super().reset()
         torch.compiler.reset()
@@ -59,6 +64,9 @@ class Target(Adapter):
 
     def switches(self) -> list[Switch]:
         return torch_switches.switches()
+
+    def shortcuts(self, hints: Hints) -> list[Setting]:
+        return torch_shortcuts.settings(hints)
 
     def compiled_a_graph(self) -> bool:
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])

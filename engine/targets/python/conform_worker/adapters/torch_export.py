@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import torch.export
 
+from conform_worker.adapter import Hints
 from conform_worker.adapters import torch_compile
-from conform_worker.settings import Switch
+from conform_worker.settings import Setting, Switch
 
 
 class Target(torch_compile.Target):
@@ -14,6 +15,9 @@ class Target(torch_compile.Target):
         self.count_graphs_in(torch.export.ExportedProgram, "run_decompositions")
 
     def switches(self) -> list[Switch]:
+        return []
+
+    def shortcuts(self, hints: Hints) -> list[Setting]:
         return []
 
     def compiled_a_graph(self) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from conform_worker.adapters import torch_compile
+from conform_worker.adapter import Hints
+from conform_worker.adapters import inductor_kernels, torch_compile
+from conform_worker.settings import Setting
 
 
 class Target(torch_compile.Target):
@@ -16,6 +18,9 @@ class Target(torch_compile.Target):
         super().enter_worker(folder)
         # Kernels pile up, and a worker that is killed may leave half a library behind.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
+
+    def shortcuts(self, hints: Hints) -> list[Setting]:
+        return super().shortcuts(hints) + inductor_kernels.settings()
 
     def prove(self) -> None:
         from torch._inductor import metrics

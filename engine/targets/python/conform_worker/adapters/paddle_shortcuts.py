@@ -1,0 +1,41 @@
+"""Shortcuts for to_static, which spends most of its time on the function's source."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+from collections.abc import Callable
+from typing import Any
+
+from conform_worker.settings import Attribute, Setting
+
+TRANSLATOR = "paddle.jit.dy2static.program_translator"
+
+
+class WrapLoads(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if not isinstance(node.ctx, ast.Load):
+            return node
+        load = ast.copy_location(ast.Name("_load", ast.Load()), node)
+        return ast.copy_location(ast.Call(load, [node], []), node)
+
+
+def convert_straight_line(function: Callable[..., Any]) -> Any:
+    """Code without control flow needs one of Paddle's transformers: a name must give the latest value."""
+    from paddle.jit.dy2static.convert_operators import convert_load
+
+    path = function.__code__.co_filename
+    module = ast.parse("".join(linecache.getlines(path)))
+    module.body = [WrapLoads().visit(n) for n in module.body if getattr(n, "name", None) == function.__name__]
+    scope = {**function.__globals__, "_load": convert_load}
+    exec(compile(module, path, "exec", dont_inherit=True), scope)
+    return scope[function.__name__]
+
+
+def settings() -> list[Setting]:
+    return [
+        Attribute(f"{TRANSLATOR}:convert_to_static", convert_straight_line),
+        Attribute(f"{TRANSLATOR}:func_to_source_code", lambda *_: ""),
+        Attribute(f"{TRANSLATOR}:update_op_callstack_with_origin_info", lambda program: program),
+        Attribute("traceback:extract_stack", lambda *_, **__: []),  # Each op would keep one.
+    ]

@@ -1,0 +1,103 @@
+"""A shortcut: hands a function to a backend of torch.compile without Dynamo.
+
+For straight-line code Dynamo only writes the calls down, and that costs as much as AOTAutograd.
+Here the graph has one node, the function.
+"""
+
+from __future__ import annotations
+
+import dis
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._dynamo.utils import counters
+from torch._guards import TracingContext, tracing
+from torch._subclasses import FakeTensorMode
+from torch.fx._lazy_graph_module import _use_lazy_graph_module
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+from conform_worker.adapter import Hints
+from conform_worker.settings import Attribute, applied
+
+Function = Callable[..., Any]
+
+
+def names_read(function: Function) -> set[str]:
+    names: set[str] = set()
+    for instruction in dis.get_instructions(function):
+        if "LOAD_FAST" in instruction.opname:
+            operand = instruction.argval
+            names.update(operand if isinstance(operand, tuple) else [operand])
+    return names
+
+
+def one_node_graph(function: Function, inputs: int, outputs: int) -> Any:
+    graph = torch.fx.Graph()
+    call = graph.call_function(function, tuple(graph.placeholder(f"input_{i}") for i in range(inputs)))
+    graph.output(tuple(graph.call_function(operator.getitem, (call, i)) for i in range(outputs)))
+    return torch.fx.GraphModule(torch.nn.Module(), graph)
+
+
+def trace_on_fakes(backend: Function, graph: Any, tensors: list[Any]) -> Any:
+    mode = FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True)
+    with tracing(TracingContext(mode)):
+        return backend(graph, [mode.from_tensor(tensor, static_shapes=True) for tensor in tensors])
+
+
+class NoFakes(FakeTensorMode):  # type: ignore[misc]
+    def __enter__(self) -> NoFakes:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        pass
+
+    def from_tensor(self, tensor: Any, **_options: Any) -> Any:
+        return tensor
+
+
+def trace_on_data(backend: Function, graph: Any, tensors: list[Any]) -> Any:
+    """On tensors this small a real kernel costs far less than a fake one, which is written in Python."""
+    saved = [(tensor.untyped_storage(), tensor.untyped_storage().clone()) for tensor in tensors]
+    settings = [
+        Attribute("torch.fx.experimental.proxy_tensor:set_meta", lambda proxy, _value: proxy),
+        Attribute("torch._functorch._aot_autograd.functional_utils:is_fake_tensor", lambda _tensor: True),
+    ]
+    with applied(settings), tracing(TracingContext(NoFakes(shape_env=ShapeEnv()))):
+        compiled = backend(graph, tensors)
+    for storage, contents in saved:
+        storage.copy_(contents)
+    return compiled
+
+
+def run_directly(function: Function, backend: str, hints: Hints, arguments: tuple[Any, ...]) -> Any:
+    # As with Dynamo, the backend gets each object once, and none that is unused.
+    read = names_read(function)
+    parameters = function.__code__.co_varnames
+    inputs = {id(tensor): tensor for i, tensor in enumerate(arguments) if parameters[i] in read}
+
+    def program(*traced: Any) -> Any:
+        stand_ins = {key: traced[i] for i, key in enumerate(inputs)}
+        result = function(*(stand_ins.get(id(tensor)) for tensor in arguments))
+        return (result,) if hints.outputs == 1 else result
+
+    tensors = list(inputs.values())
+    graph = one_node_graph(program, len(tensors), hints.outputs)
+    # Inductor reads the fake tensors that tracing leaves, and only a fake can let an illegal op pass.
+    trace = trace_on_data if backend == "aot_eager" and hints.legal else trace_on_fakes
+    with _use_lazy_graph_module(True):
+        compiled = trace(torch._dynamo.lookup_backend(backend), graph, tensors)
+    counters["stats"]["unique_graphs"] += 1
+    return compiled(*tensors)
+
+
+def without_dynamo(compile_fully: Function, hints: Hints) -> Function:
+    """A stand-in for torch.compile, for a function that is called once."""
+
+    def compile_directly(function: Function, backend: str, **options: Any) -> Any:
+        if backend == "eager":
+            return compile_fully(function, backend=backend, **options)
+        return lambda *arguments: run_directly(function, backend, hints, arguments)
+
+    return compile_directly
