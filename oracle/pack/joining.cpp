@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/eager/interpreter.h"
 #include "engine/program/limits.h"
@@ -35,6 +36,23 @@ Interpreter after_setup(const Case& program, Dialect dialect) {
     machine.commit(statement);
   }
   return machine;
+}
+
+// The size and stride of each dimension that is stepped along, in no particular order.
+std::multiset<std::pair<std::int64_t, std::int64_t>> axes_of(const Layout& layout) {
+  std::multiset<std::pair<std::int64_t, std::int64_t>> axes;
+  for (int dim = 0; dim < layout.rank(); ++dim) {
+    if (layout.shape[dim] != 1) axes.emplace(layout.shape[dim], layout.strides[dim]);
+  }
+  return axes;
+}
+
+bool only_reorders_a_temporary(const Interpreter& machine, const Effect& effect) {
+  if (effect.kind != Effect::Kind::Relayout) return false;
+  const TensorInfo& before = machine.tensor(effect.tensor);
+  return before.intermediate && (effect.source == kNoName || effect.source == effect.tensor) &&
+         before.layout.offset == effect.layout.offset && before.layout.shape != effect.layout.shape &&
+         axes_of(before.layout) == axes_of(effect.layout);
 }
 
 bool any_in_one_block(const Interpreter& machine, const std::vector<NameId>& call) {
@@ -155,9 +173,12 @@ bool is_plain(const Case& program, Dialect dialect) {
   machine.enter(program.args, program.args);
   try {
     for (const Statement& statement : program.body) {
-      if (role_of(statement, dialect) == Role::Metadata) return false;
       const Outcome& outcome = machine.prepare(statement);
-      if (outcome.count) return false;
+      if (outcome.count != 0) return false;
+      const auto routine = [&](const Effect& effect) { return only_reorders_a_temporary(machine, effect); };
+      if (role_of(statement, dialect) == Role::Metadata && !std::ranges::all_of(outcome.effects, routine)) {
+        return false;
+      }
       if (statement.out != kNoName) {
         const Layout& out = machine.tensor(statement.out).layout;
         const auto fits = [&](const Effect& effect) { return effect.layout == out; };
@@ -166,7 +187,7 @@ bool is_plain(const Case& program, Dialect dialect) {
       machine.commit(statement);
     }
   } catch (const Illegal&) {
-    return true;
+    return true;  // Nothing comes after it.
   }
   return true;
 }

@@ -44,9 +44,9 @@ class JoinedCase {
   std::vector<Part> parts_;
 };
 
-// Whether a front end has only to write the case's calls down: it has one call, fixed sizes, and nothing that
-// changes a tensor's layout, depends on data for a shape, or writes through `out=` to a strided or resized
-// tensor.
+// Whether a front end has only to write the case's calls down. That takes one call and fixed sizes, no shape
+// that depends on data, no `out=` that is strided or resized, and no change of a layout in place but to
+// reorder the dimensions of a temporary. The case must be defined, or illegal in its body.
 bool is_plain(const Case& program, Dialect dialect);
 
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole
