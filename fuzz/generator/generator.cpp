@@ -96,6 +96,7 @@ struct Generator::State {
             .illegal = generated->reference.status == Reference::Status::Illegal,
             .warmup = !generated->program.warmup.empty(),
             .dynamic = generated->program.dynamic,
+            .views_inputs = !generated->program.setup.empty(),
             .risks = space.risks()};
     return generated;
   }
@@ -163,7 +164,10 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   policy.data_dependent = (wanted.risks & kUnsized) != 0;
   policy.dtype = state_->options.dtype.value_or(wanted.dtype.value_or(policy.dtype));
   // A warm-up matters most where the calls differ in how their arguments share memory.
-  policy.aliased_inputs = policy.aliased_inputs || (wanted.warmup && choices.percent(50));
+  const bool views_inputs = wanted.views_inputs || wanted.warmup;
+  policy.aliased_inputs = views_inputs && choices.percent(55);
+  policy.sliced_inputs = views_inputs && choices.percent(45) ? 50 : 0;
+  if (wanted.concentrated) concentrate(policy, choices);
   std::optional<Generated> generated = state_->attempt(choices, policy, wanted.illegal, opening);
   const Profile& made = state_->last;
   if (made.statements != wanted.statements || made.illegal != wanted.illegal ||

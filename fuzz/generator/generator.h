@@ -37,8 +37,12 @@ struct Profile {
   bool illegal = false;
   bool warmup = false;
   bool dynamic = false;
+  bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
+
+  // Wishes, which cost nothing.
   std::optional<DType> dtype;  // Of most tensors, unless the options say.
+  bool concentrated = false;   // See `concentrate` in policy.h.
 };
 
 class Menu;
@@ -54,7 +58,7 @@ class Generator {
 
   Generated generate(Choices& choices);
 
-  // Of the program that was last given, without a dtype.
+  // Of the program that was last given.
   const Profile& profile() const;
 
   // One attempt at a program that costs no more than the profile says. `opening`, if given, writes the first

@@ -48,4 +48,12 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   return policy;
 }
 
+void concentrate(Policy& policy, Choices& choices) {
+  policy.actions[static_cast<int>(Action::Write)] += 8;
+  policy.revisits = 60;
+  if (choices.percent(25)) policy.no_op = 40;
+  policy.self_reading = choices.percent(60) ? 65 : 15;
+  policy.detours = choices.percent(40) ? 45 : 10;
+}
+
 }  // namespace conform

@@ -51,6 +51,9 @@ struct Policy {
 // `statements` of 0 draws the length too.
 Policy draw_policy(Choices& choices, Dialect dialect, int statements);
 
+// Makes the statements crowd on the same memory, reading what is written and writing what is read.
+void concentrate(Policy& policy, Choices& choices);
+
 DType draw_dtype(Choices& choices, Dialect dialect);
 
 }  // namespace conform

@@ -47,8 +47,10 @@ const Workspace::Variable& Workspace::variable(NameId name) const {
 
 bool Workspace::is_daring(const Statement& statement, Role role, NameId destination) const {
   if (dialect_ == Dialect::Paddle) return statement.spelling != Spelling::Subscript && has_views(destination);
-  // A tracer knows an argument by its name, and not always in what an op gave back unchanged.
-  return role == Role::Metadata && variable(destination).argument;
+  // A tracer knows an argument by its name, and not in what an op gave back unchanged. But it never lets an
+  // op choose new strides for one.
+  return role == Role::Metadata &&
+         (statement.op->has(kSeesLayout) ? is_argument_object(destination) : variable(destination).argument);
 }
 
 bool Workspace::has_views(NameId name) const {

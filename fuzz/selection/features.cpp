@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "engine/ops/pointwise.h"
+
 namespace conform::selection {
 namespace {
 
@@ -19,10 +21,14 @@ constexpr std::uint64_t hash_of(std::string_view text) {
 
 std::uint64_t number_of(const Op* op) { return op == nullptr ? 0 : op - op_table().data() + 1; }
 
+std::uint64_t name_of(const Op* op) { return hash_of(op->alias_of.empty() ? op->name : op->alias_of); }
+
+constexpr std::uint64_t kFormula = 1;
+
 // Compilers treat the many formulas alike, and an alias as the op that it stands for.
 std::uint64_t kind_of(const Op* op) {
   if (op == nullptr) return 0;
-  return op->formula != nullptr ? 1 : hash_of(op->alias_of.empty() ? op->name : op->alias_of);
+  return op->formula != nullptr ? kFormula : name_of(op);
 }
 
 // Which arguments are given, of what kinds and signs.
@@ -55,8 +61,10 @@ class FeatureFinder {
     // Each op checks its dtypes for itself, while shapes and indices go through shared code.
     const bool mixed = act.dtype != act.other_dtype;
     add(Topic::Illegal, "dtype", kind_of(op), category(act.dtype), mixed);
-    add(Topic::Illegal, "op and dtype", op->alias_of.empty() ? hash_of(op->name) : hash_of(op->alias_of),
-        !mixed && form == Form::Plain ? 1 + static_cast<int>(category(act.dtype)) : 0);
+    if (op->formula != nullptr)
+      add(Topic::Illegal, "promotion", op->formula->result, op->formula->exactness, form, category(act.dtype),
+          mixed);
+    if (!mixed && form == Form::Plain) add(Topic::Illegal, "op and dtype", name_of(op), category(act.dtype));
   }
 
   void of_ops(bool dynamic) {
@@ -91,6 +99,7 @@ class FeatureFinder {
       // A result that a compiler takes for its operand spoils that operand when it is written.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
         const Act& made = usage_.acts[maker];
+        add(Topic::Write, "made", made.deed, made.lie, reads_input(maker));
         add(Topic::WriteDetail, "maker", kind_of(made.statement->op), made.deed, made.lie,
             reads_input(maker));
       }
@@ -102,6 +111,7 @@ class FeatureFinder {
       if (!counts(read.shows)) continue;
       const Act& act = usage_.acts[read.step];
       const std::uint64_t kind = kind_of(act.statement->op);
+      add(Topic::Operand, "lie", act.deed, read.path.lie, read.path.relaid, read.path.unawares);
       if (read.path.view != nullptr)
         add(Topic::Chain, "viewed", kind_of(read.path.view), read.path.lie, act.deed);
       if (const int maker = usage_.blocks[read.memory].maker; maker >= 0)
@@ -130,14 +140,17 @@ class FeatureFinder {
           usage_.writes, [&](const Touch& write) { return write.memory == output.memory; });
       const bool twice = std::ranges::count(usage_.returns, output.memory, &Touch::memory) > 1;
       if (path.view != nullptr) {
-        add(Topic::Escape, "lie", path.lie, path.root_lie, place, written, path.relaid);
-        add(Topic::Escape, "view", kind_of(path.view), place, written,
-            path.relaid ? 1 + static_cast<int>(path.outer != nullptr) : 0);
+        add(Topic::Escape, "lie", path.lie, path.root_lie, place, written, path.relaid, path.unawares);
+        add(Topic::Escape, "view", kind_of(path.view), place, written, path.relaid,
+            path.relaid && path.outer != nullptr);
       }
       if (const Touch* write = write_before(output)) of_paths(*write, output);
       const int maker = usage_.blocks[output.memory].maker;
-      if (maker >= 0 && usage_.acts[maker].deed == Deed::Copies)
+      if (maker >= 0 && usage_.acts[maker].deed == Deed::Copies) {
+        add(Topic::Operand, "copy", kind_of(usage_.acts[maker].statement->op) == kFormula, reads_input(maker),
+            written);
         add(Topic::Escape, "copy", number_of(usage_.acts[maker].statement->op), reads_input(maker), written);
+      }
       if (twice) add(Topic::Escape, "twice", path.lie, place, written);
     }
   }

@@ -9,21 +9,22 @@
 
 namespace conform::selection {
 
-// What features are about, and how finely they tell ops apart: by deed or family, or by name.
+// What features are about. The few coarse ones go by deeds and lies; the many details name ops.
 enum class Topic : std::uint8_t {
-  Op,        // One op,
-  OpDetail,  // and its dtypes, layouts and arguments.
-  Chain,     // An op and the one that gave its operand.
-  Write,     // A write and the way to it.
-  WriteDetail,
-  Order,  // A read and the writes on either side of it.
-  OrderDetail,
-  Escape,   // What is returned.
-  Calls,    // How arguments share memory, in the warm-up and in the call.
-  Illegal,  // A broken precondition.
-  IllegalDetail,
+  Op,             // One op in one form.
+  OpDetail,       // With its dtypes, layouts and arguments.
+  Operand,        // How what is read lies in memory.
+  Chain,          // An op and the one that gave its operand.
+  Write,          // A write and the way to it.
+  WriteDetail,    //
+  Order,          // A read and the writes on either side of it.
+  OrderDetail,    //
+  Escape,         // What is returned.
+  Calls,          // How arguments share memory, in the warm-up and in the call.
+  Illegal,        // A broken precondition.
+  IllegalDetail,  //
 };
-inline constexpr int kTopics = 11;
+inline constexpr int kTopics = 12;
 
 // One thing that a program puts to the test.
 struct Feature {

@@ -8,27 +8,26 @@
 namespace conform {
 namespace {
 
-using namespace selection;
-
-const int kMutantPercent = 25;  // Of the programs sent, those for which mutants compete.
-const int kClimb = 0;
-constexpr std::size_t kMostParents = 256;  // Given ones, and as many winners.
-constexpr std::size_t kFinalists = 8;
+constexpr int kMutantPercent = 30;  // Of the programs sent, those for which mutants compete.
+constexpr int kConcentratedPercent =
+    70;  // Of the candidates. The rest keep long chains of pure ops in reach.
+constexpr std::size_t kMostParents = 1024;
 constexpr int kSpareDraws = 64;
+constexpr int kSpareBatch = 8;
 constexpr int kIllegalStatements = 2;
-
-struct Candidate {
-  Generated generated;
-  std::vector<Feature> features;
-  double score = 0;
-};
 
 }  // namespace
 
 struct Selector::State {
-  State(const GeneratorOptions& generator_options, const SelectionOptions& selection, std::uint64_t seed)
+  struct Candidate {
+    Generated generated;
+    std::vector<selection::Feature> features;
+  };
+
+  State(const GeneratorOptions& generator_options, const SelectionOptions& selection_options,
+        std::uint64_t seed)
       : options(generator_options),
-        ideas(selection),
+        ideas(selection_options),
         seed(seed),
         generator(options),
         tracer(options.dialect) {}
@@ -37,63 +36,59 @@ struct Selector::State {
   SelectionOptions ideas;
   std::uint64_t seed;
   Generator generator;
-  UsageTracer tracer;
-  Tally tally;
+  selection::UsageTracer tracer;
+  selection::Tally tally;  // Without novelty it stays empty, and every feature counts as new.
   std::vector<Case> parents;
-  std::vector<Case> winners;
   std::size_t parents_added = 0;
-  std::vector<Feature> features;
-  std::vector<Candidate> finalists;  // Best first.
+  std::vector<selection::Feature> features;
 
   bool scores() const { return ideas.candidates > 1 && (ideas.observable || ideas.novelty); }
 
-  void consider(std::optional<Generated> generated) {
-    if (!generated) return;
-    features.clear();
+  Candidate candidate_of(Generated generated) {
     if (scores()) {
-      const bool illegal = generated->reference.status == Reference::Status::Illegal;
-      find_features(generated->program, generated->reference, tracer.trace(generated->program, illegal),
+      const bool illegal = generated.reference.status == Reference::Status::Illegal;
+      find_features(generated.program, generated.reference, tracer.trace(generated.program, illegal),
                     ideas.observable, features);
     }
-    const double score = tally.worth(features);
-    const auto place =
-        std::ranges::find_if(finalists, [&](const Candidate& other) { return other.score < score; });
-    if (place == finalists.end() && finalists.size() == kFinalists) return;
-    finalists.insert(place, {std::move(*generated), features, score});
-    if (finalists.size() > kFinalists) finalists.pop_back();
+    return {std::move(generated), features};
   }
 
-  const Case& any_parent(Choices& choices) const {
-    const std::vector<Case>& pool =
-        winners.empty() || (!parents.empty() && choices.percent(50)) ? parents : winners;
-    return pool[choices.below(static_cast<int>(pool.size()))];
-  }
-
-  void draw(const Profile& profile, bool mutants, int count, Choices& choices) {
+  // With `mutants`, every other one is a mutant. They have to win as the others do, so a parent whose
+  // neighbours have all been sent stops taking compiles.
+  std::vector<Candidate> draw(Profile profile, int count, bool mutants, Choices& choices) {
+    const auto any_parent = [&]() -> const Case& {
+      return parents[choices.below(static_cast<int>(parents.size()))];
+    };
+    std::vector<Candidate> candidates;
+    candidates.reserve(count);
     for (int i = 0; i < count; ++i) {
-      if (mutants) {
-        const Case& parent = any_parent(choices);
-        consider(mutate(generator, profile, parent, any_parent(choices), choices));
-      } else if (kClimb && i >= count * (100 - kClimb) / 100 && !finalists.empty() && !profile.illegal &&
-                 profile.statements > 2) {
-        const Case& parent = finalists[0].generated.program;
-        consider(mutate(generator, profile, parent,
-                        finalists[choices.below(finalists.size())].generated.program, choices));
+      profile.concentrated = ideas.observable && choices.percent(kConcentratedPercent);
+      std::optional<Generated> generated;
+      if (mutants && i % 2 == 0) {
+        const Case& parent = any_parent();
+        const Case& mate = any_parent();
+        generated = selection::mutate(generator, profile, parent, mate, choices);
       } else {
-        consider(generator.generate_like(profile, choices));
+        generated = generator.generate_like(profile, choices);
       }
+      if (generated) candidates.push_back(candidate_of(std::move(*generated)));
     }
+    return candidates;
   }
 
-  Generated send(Candidate winner, Choices& choices) {
+  // Best first.
+  std::vector<Candidate*> ranked(std::vector<Candidate>& candidates) const {
+    std::vector<std::pair<double, Candidate*>> scored;
+    scored.reserve(candidates.size());
+    for (Candidate& candidate : candidates) scored.emplace_back(-tally.worth(candidate.features), &candidate);
+    std::ranges::sort(scored);
+    std::vector<Candidate*> order(scored.size());
+    std::ranges::transform(scored, order.begin(), &std::pair<double, Candidate*>::second);
+    return order;
+  }
+
+  Generated send(Candidate& winner) {
     if (ideas.novelty) tally.add(winner.features);
-    if (ideas.mutation && winner.generated.reference.status == Reference::Status::Defined) {
-      if (winners.size() < kMostParents) {
-        winners.push_back(winner.generated.program);
-      } else {
-        winners[choices.below(kMostParents)] = winner.generated.program;
-      }
-    }
     return std::move(winner.generated);
   }
 };
@@ -103,6 +98,8 @@ Selector::Selector(const GeneratorOptions& generator, const SelectionOptions& se
 
 Selector::~Selector() = default;
 
+// The generator's own program sets the length and the other costly traits of all the candidates. So they cost
+// the same, and selection can't drift towards long programs, warm-ups or refusals, however novel those are.
 Generated Selector::next(std::int64_t index, const std::function<bool(const Generated&)>& avoid) {
   State& state = *state_;
   Choices choices(state.seed, static_cast<std::uint64_t>(index));
@@ -111,26 +108,30 @@ Generated Selector::next(std::int64_t index, const std::function<bool(const Gene
   // What comes before an illegal statement is compiled for nothing.
   if (profile.illegal && state.scores() && state.options.statements == 0)
     profile.statements = std::min(profile.statements, kIllegalStatements);
-  const bool mutants = state.ideas.mutation && !profile.illegal &&
-                       !(state.parents.empty() && state.winners.empty()) && choices.percent(kMutantPercent);
-  const int count = state.scores() ? state.ideas.candidates : 1;
 
-  state.finalists.clear();
-  if (mutants || state.scores()) state.draw(profile, mutants, count, choices);
-  if (state.finalists.empty()) state.consider(std::move(uniform));
+  const bool mutants = !state.parents.empty() && !profile.illegal && choices.percent(kMutantPercent);
+  std::vector<State::Candidate> first = state.draw(profile,
+                                                   state.scores() ? state.ideas.candidates
+                                                   : mutants      ? 1
+                                                                  : 0,
+                                                   mutants, choices);
+  if (first.empty()) first.push_back(state.candidate_of(std::move(uniform)));
 
-  std::optional<Candidate> best;
-  for (int spare = kSpareDraws;;) {
-    for (Candidate& candidate : state.finalists) {
-      if (!avoid || !avoid(candidate.generated)) return state.send(std::move(candidate), choices);
+  const std::vector<State::Candidate*> order = state.ranked(first);
+  const auto is_welcome = [&](const State::Candidate* candidate) {
+    return !avoid || !avoid(candidate->generated);
+  };
+  if (const auto best = std::ranges::find_if(order, is_welcome); best != order.end())
+    return state.send(**best);
+
+  const int batch = state.scores() ? kSpareBatch : 1;
+  for (int drawn = 0; drawn < kSpareDraws; drawn += batch) {
+    std::vector<State::Candidate> spare = state.draw(profile, batch, false, choices);
+    for (State::Candidate* candidate : state.ranked(spare)) {
+      if (is_welcome(candidate)) return state.send(*candidate);
     }
-    if (!best) best = std::move(state.finalists.front());
-    if (spare <= 0) return state.send(std::move(*best), choices);
-    state.finalists.clear();
-    const int more = state.scores() ? kFinalists : 1;
-    state.draw(profile, false, more, choices);
-    spare -= more;
   }
+  return state.send(*order.front());
 }
 
 void Selector::add_parent(const Case& parent) {

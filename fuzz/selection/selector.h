@@ -13,7 +13,7 @@ struct SelectionOptions {
   int candidates = 1;      // Programs generated for each one sent.
   bool observable = true;  // Prefer programs in which a misplaced write or a mistaken alias would show.
   bool novelty = true;     // Prefer the hazards and the uses of ops that have been sent least.
-  bool mutation = true;    // Make some programs out of parents and earlier winners.
+  bool mutation = true;    // Make some programs out of parents.
 };
 
 // Chooses which programs are worth a compile. What it gives depends on the seed and the sequence of calls

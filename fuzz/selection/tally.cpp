@@ -3,8 +3,33 @@
 namespace conform::selection {
 namespace {
 
-const double kK = 3, kP = 1;
-const std::array<double, kTopics> kWeights = {1, 0.5, 0.3, 1.5, 0.5, 1.5, 1, 1, 12, 1, 0.3};
+// What a feature that was never sent is worth. A program has many of some topics, and at most one of Calls.
+constexpr double weight_of(Topic topic) {
+  switch (topic) {
+    case Topic::Chain:
+      return 0.1;
+    case Topic::OpDetail:
+    case Topic::WriteDetail:
+    case Topic::IllegalDetail:
+      return 0.3;
+    case Topic::Op:
+      return 0.5;
+    case Topic::Escape:
+    case Topic::OrderDetail:
+    case Topic::Illegal:
+      return 1.25;
+    case Topic::Operand:
+    case Topic::Write:
+    case Topic::Order:
+      return 3;
+    case Topic::Calls:
+      break;
+  }
+  return 15;
+}
+
+// A feature that has been sent as often as the mean of its topic is worth 1 / (1 + kWear) of a new one.
+constexpr double kWear = 3;
 
 }  // namespace
 
@@ -12,17 +37,16 @@ void Tally::add(std::span<const Feature> features) {
   for (const Feature& feature : features) {
     Totals& totals = totals_[static_cast<std::size_t>(feature.topic)];
     ++totals.sent;
-    if (counts_[feature.hash & (counts_.size() - 1)]++ == 0) ++totals.distinct;
+    if (counts_[feature.hash % kSlots]++ == 0) ++totals.distinct;
   }
 }
 
 double Tally::worth(std::span<const Feature> features) const {
   double sum = 0;
   for (const Feature& feature : features) {
-    const auto topic = static_cast<std::size_t>(feature.topic);
-    const double count = counts_[feature.hash & (counts_.size() - 1)];
-    const double d = 1 + kK * count * totals_[topic].distinct / totals_[topic].sent;
-    sum += kWeights[topic] / (kP == 2 ? d * d : d);
+    const Totals& totals = totals_[static_cast<std::size_t>(feature.topic)];
+    sum += weight_of(feature.topic) * totals.sent /
+           (totals.sent + kWear * totals.distinct * counts_[feature.hash % kSlots]);
   }
   return sum;
 }

@@ -24,7 +24,9 @@ class Tally {
     double distinct = 1;
   };
 
-  std::vector<std::uint32_t> counts_ = std::vector<std::uint32_t>(std::size_t{1} << 19);
+  static constexpr std::size_t kSlots = std::size_t{1} << 19;
+
+  std::vector<std::uint32_t> counts_ = std::vector<std::uint32_t>(kSlots);
   std::array<Totals, kTopics> totals_{};
 };
 

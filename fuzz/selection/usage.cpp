@@ -28,6 +28,16 @@ Cells cells_of(const Layout& layout, DType grain, Wanted wanted) {
   return cells;
 }
 
+// The same for any order of the same elements.
+std::uint64_t unordered_digest(const Array& array) {
+  std::uint64_t sum = 0;
+  for (const Number number : array.data) {
+    const std::uint64_t bits = static_cast<std::uint64_t>(number.integer()) * 0x9e3779b97f4a7c15;
+    sum += (bits ^ (bits >> 32)) * 0xbf58476d1ce4e5b9;
+  }
+  return sum;
+}
+
 Deed deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
                    bool reads_others) {
   const Op& op = *statement.op;
@@ -144,14 +154,19 @@ void UsageTracer::run(const Statement& statement) {
   step_.scope.clear();
   machine_.commit(statement, &step_);
   bool reads_others = false;
+  bool shuffles = false;
   for (const Access& read : step_.reads) {
     // A partial write loads its destination only to keep the rest of it.
     if (!fresh && read.name == effect.tensor && statement.op->has(kOverwrites)) continue;
     reads_others = true;
     usage_.reads.push_back(touch(read.name, read.info));
     act.sources |= usage_.blocks[read.info.memory].sources;
-    if (fresh && read.info.layout.shape == effect.value.shape && read.info.layout.dtype == effect.value.dtype)
-      act.idle = act.idle || machine_.load(read.info).data == effect.value.data;
+    if (!fresh || read.info.layout.shape != effect.value.shape ||
+        read.info.layout.dtype != effect.value.dtype)
+      continue;
+    const Array operand = machine_.load(read.info);
+    act.idle = act.idle || operand.data == effect.value.data;
+    shuffles = shuffles || unordered_digest(operand) == unordered_digest(effect.value);
   }
 
   if (fresh) {
@@ -161,7 +176,8 @@ void UsageTracer::run(const Statement& statement) {
     act.deed = !reads_others                                             ? Deed::Makes
                : act.idle                                                ? Deed::Copies
                : statement.op->has(kPointwise)                           ? Deed::Maps
-               : step_.reads[0].info.layout.shape == effect.layout.shape ? Deed::Moves
+               : shuffles                                                ? Deed::Shuffles
+               : step_.reads[0].info.layout.shape == effect.layout.shape ? Deed::Mixes
                                                                          : Deed::Computes;
   } else if (usage_.writes.size() > old_writes) {
     act.deed = deed_of_write(statement, effect, before, reads_others);
@@ -206,13 +222,16 @@ void UsageTracer::note_product(const Act& act, const Product& product, const Pat
     path.outer = std::exchange(path.view, act.statement->op);
     path.step = step;
     path.relaid = product.kind == Effect::Kind::Relayout;
+    path.unawares = false;
   }
   if (act.deed != Deed::Views) usage_.blocks[info.memory].sources |= act.sources | bit(step);
   if (product.name != kNoName) paths_[product.name] = path;
   if (act.deed != Deed::Relayouts) return;
   usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !act.idle});
   for (const Access& other : step_.scope) {
-    if (other.info.object == info.object) paths_[other.name] = path;
+    if (other.info.object != info.object) continue;
+    paths_[other.name] = path;
+    paths_[other.name].unawares = other.name != product.name && other.name != act.statement->args[0].name();
   }
 }
 

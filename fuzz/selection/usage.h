@@ -20,7 +20,8 @@ enum class Deed : std::uint8_t {
   Makes,      // Reads nothing.
   Copies,     // Gives an operand's values unchanged: `clone`, `* 1`.
   Maps,       // Pointwise.
-  Moves,      // Keeps the shape, but is not pointwise.
+  Shuffles,   // Gives an operand's values in other places.
+  Mixes,      // Keeps the shape, but is not pointwise.
   Computes,   //
   Updates,    // From here on it changes a tensor. Pointwise, and reads its destination.
   Fills,      //
@@ -41,7 +42,8 @@ struct Path {
   const Op* view = nullptr;   // The last op on the way,
   const Op* outer = nullptr;  // and the one before it.
   int step = -1;              // When it was taken.
-  bool relaid = false;        // The last op changed it in place.
+  bool relaid = false;        // The last op changed it in place,
+  bool unawares = false;      // under another name.
 };
 
 struct Touch {
