@@ -32,6 +32,7 @@ void Workspace::reset(const Policy& policy) {
   given_.clear();
   argument_objects_.clear();
   read_memories_.clear();
+  written_memories_.clear();
   risks_ = 0;
   last_written_ = -1;
   temporaries_ = setups_ = 0;
@@ -177,13 +178,9 @@ void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
     const bool strided_out =
         statement.form == Form::Out && !(is_contiguous(changed.layout) && changed.order_known);
     if (strided_out || is_daring(statement, role_of(statement, dialect_), effect.tensor)) risks_ |= kDaring;
-    const auto is_retyped_argument = [&](const Variable& other) {
-      return other.argument && info(other.name).memory == changed.memory &&
-             info(other.name).layout.dtype != changed.layout.dtype && other.used;
-    };
+    written_memories_.push_back(changed.memory);
     const bool moves = effect.kind == Effect::Kind::Relayout && info(effect.source).memory != changed.memory;
-    if (moves || variable(effect.tensor).tangled || std::ranges::any_of(variables_, is_retyped_argument))
-      risks_ |= kTangled;
+    if (moves || variable(effect.tensor).tangled) risks_ |= kTangled;
   }
 }
 
@@ -266,9 +263,21 @@ void Workspace::prune_inputs() {
   }
 }
 
+bool Workspace::writes_retyped_arguments() const {
+  return std::ranges::any_of(program_.args, [&](NameId name) {
+    const TensorInfo& one = info(name);
+    const auto differs = [&](NameId other) {
+      return info(other).memory == one.memory && info(other).layout.dtype != one.layout.dtype;
+    };
+    return std::ranges::count(written_memories_, one.memory) > 0 &&
+           std::ranges::any_of(program_.args, differs);
+  });
+}
+
 Case Workspace::finish(std::vector<NameId> returns, std::optional<Observation>* seen) {
   program_.returns = std::move(returns);
   prune_inputs();
+  if (writes_retyped_arguments()) risks_ |= kTangled;
   if (seen != nullptr) {
     std::vector<int> inputs(given_.size());
     std::vector<int> outputs(program_.returns.size());

@@ -81,6 +81,7 @@ class Workspace {
   bool is_acceptable(const Statement& statement, const Effect& effect, bool first) const;
   void note_risks(const Statement& statement, const Outcome& outcome);
   bool tangles(const Statement& statement, const Effect& effect) const;
+  bool writes_retyped_arguments() const;
   void prune_inputs();
 
   Dialect dialect_;
@@ -91,6 +92,7 @@ class Workspace {
   std::vector<Given> given_;  // For each input.
   std::vector<int> argument_objects_;
   std::vector<int> read_memories_;
+  std::vector<int> written_memories_;
   Risks risks_ = 0;
   int last_written_ = -1;
   int temporaries_ = 0;
