@@ -8,8 +8,9 @@
 namespace conform {
 namespace {
 
-// Above this risk, a program is expected to cost its pack more than a compile of its own does.
-constexpr double kRiskToGoAlone = 0.4;
+// Above this risk, a program is expected to cost its pack more than a compile of its own does. One failure
+// alone never reaches it, since some of what describes a statement describes most others too.
+constexpr double kRiskToGoAlone = 0.5;
 
 // A pack gets the time limit once more for each so many programs.
 constexpr int kProgramsPerLimit = 16;

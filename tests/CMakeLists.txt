@@ -30,3 +30,11 @@ add_executable(eager_conformance conformance/eager_conformance.cpp)
 target_link_libraries(eager_conformance PRIVATE conform_generator conform_reports GTest::gtest_main)
 target_compile_options(eager_conformance PRIVATE -O0)
 add_dependencies(tests eager_conformance)
+
+# So does this one, which tests/targets/test_packs.py runs.
+add_executable(framework_packs targets/framework_packs.cpp)
+target_link_libraries(framework_packs PRIVATE conform_targets conform_oracle conform_generator GTest::gmock
+                                              GTest::gtest_main)
+target_compile_definitions(framework_packs PRIVATE CONFORM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(framework_packs PRIVATE -O0)
+add_dependencies(tests framework_packs)

@@ -99,7 +99,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
                    {"shortcuts", options.shortcuts && !options.fresh},
                    {"plain", options.plain},
                    {"outputs", program.returns.size()},
-                   {"calls", program.warmup.size() + 1},
+                   {"dynamic", program.dynamic},
                    {"has_statements", !program.body.empty()}});
 }
 

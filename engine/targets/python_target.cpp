@@ -15,12 +15,14 @@ namespace {
 // Both frameworks keep something of every compile, so a worker is replaced once it has this much wear.
 constexpr int kWornOut = 4000;
 constexpr int kWearOfCompile = 20;
+constexpr int kWearOfPlainCompile = 5;
 constexpr int kWearOfEagerRun = 1;
 constexpr int kStatementsPerWear = 4;
 
 int wear_of(const Case& program, const RunOptions& options) {
   if (options.eager_only) return kWearOfEagerRun;
-  return std::max(kWearOfCompile, static_cast<int>(program.body.size()) / kStatementsPerWear);
+  return std::max(options.plain ? kWearOfPlainCompile : kWearOfCompile,
+                  static_cast<int>(program.body.size()) / kStatementsPerWear);
 }
 
 // Only a worker that is stuck takes this long to say that it has a program.

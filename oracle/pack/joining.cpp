@@ -174,7 +174,11 @@ bool is_plain(const Case& program, Dialect dialect) {
   try {
     for (const Statement& statement : program.body) {
       const Outcome& outcome = machine.prepare(statement);
-      if (outcome.count != 0) return false;
+      // A count of 0 reads like none, but then a result is empty.
+      const auto empty = [](const Effect& effect) { return effect.layout.numel() == 0; };
+      if (outcome.count != 0 ||
+          (statement.op->has(kDataDependent) && std::ranges::any_of(outcome.effects, empty)))
+        return false;
       const auto routine = [&](const Effect& effect) { return only_reorders_a_temporary(machine, effect); };
       if (role_of(statement, dialect) == Role::Metadata && !std::ranges::all_of(outcome.effects, routine)) {
         return false;

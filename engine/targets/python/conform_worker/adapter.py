@@ -27,7 +27,7 @@ class Hints(NamedTuple):
     plain: bool  # RunOptions::plain.
     legal: bool  # It returns in eager mode.
     outputs: int
-    calls: int = 1
+    dynamic: bool = False
 
 
 class Adapter(ABC):

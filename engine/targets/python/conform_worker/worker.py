@@ -117,7 +117,7 @@ def answers(
         yield eager
         if request["eager_only"]:
             return
-        hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["calls"])
+        hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["dynamic"])
         settings = shortcuts.settings(hints) if request["shortcuts"] else []
         for switch in adapter.switches():
             if switch.name in request["disabled"]:

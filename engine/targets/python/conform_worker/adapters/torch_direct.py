@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dis
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -24,13 +24,11 @@ from conform_worker.settings import Attribute, applied
 Function = Callable[..., Any]
 
 
-def names_read(function: Function) -> set[str]:
-    names: set[str] = set()
+def names_read(function: Function) -> Iterator[str]:
     for instruction in dis.get_instructions(function):
         if "LOAD_FAST" in instruction.opname:
             operand = instruction.argval
-            names.update(operand if isinstance(operand, tuple) else [operand])
-    return names
+            yield from operand if isinstance(operand, tuple) else [operand]
 
 
 def one_node_graph(function: Function, inputs: int, outputs: int) -> Any:
@@ -72,10 +70,10 @@ def trace_on_data(backend: Function, graph: Any, tensors: list[Any]) -> Any:
 
 
 def run_directly(function: Function, backend: str, hints: Hints, arguments: tuple[Any, ...]) -> Any:
-    # As with Dynamo, the backend gets each object once, and none that is unused.
-    read = names_read(function)
-    parameters = function.__code__.co_varnames
-    inputs = {id(tensor): tensor for i, tensor in enumerate(arguments) if parameters[i] in read}
+    # As with Dynamo, the backend gets each object that is used, once, in order of first use. That is also the
+    # order in which writes are copied back.
+    passed = {function.__code__.co_varnames[i]: tensor for i, tensor in enumerate(arguments)}
+    inputs = {id(passed[name]): passed[name] for name in names_read(function) if name in passed}
 
     def program(*traced: Any) -> Any:
         stand_ins = {key: traced[i] for i, key in enumerate(inputs)}

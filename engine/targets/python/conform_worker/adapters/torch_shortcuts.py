@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
 from traceback import FrameSummary
-from typing import Any
 
 from conform_worker.adapter import Hints
 from conform_worker.settings import Attribute, Derived, Setting, nothing
@@ -16,10 +14,6 @@ def place_only(_stack: object, frame: FrameSummary, **_options: object) -> str:
     return f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}\n    ...\n'
 
 
-def without_guards(build: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda manager, _guards, *args, **kwargs: build(manager, [], *args, **kwargs)
-
-
 def settings(hints: Hints) -> list[Setting]:
     found: list[Setting] = [
         # It makes fake tensors for the state of random ops, of which programs have none.
@@ -27,8 +21,9 @@ def settings(hints: Hints) -> list[Setting]:
         Attribute("torch._dynamo.utils:record_compilation_metrics", nothing),
         Attribute("traceback:StackSummary.format_frame_summary", place_only),
     ]
-    if hints.calls == 1:
-        found.append(Derived("torch._dynamo.guards:CheckFunctionManager.build_guards", without_guards))
+    if hints.dynamic:
+        # With symbolic sizes an entry costs more to make than it saves.
+        found.append(Attribute("torch._dynamo.config:fake_tensor_cache_enabled", False))
     if hints.plain:
         # Another version may lack what it imports.
         from conform_worker.adapters.torch_direct import without_dynamo

@@ -1,0 +1,144 @@
+// Packs, shortcuts and switches on one real target, which CONFORM_TARGET and CONFORM_PYTHON name.
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "engine/program/case_file.h"
+#include "engine/program/files.h"
+#include "engine/program/parser.h"
+#include "fuzz/generator/generator.h"
+#include "oracle/pack.h"
+
+namespace conform {
+namespace {
+
+class Framework : public testing::Test {
+ public:
+  static void SetUpTestSuite() {
+    const char* name = std::getenv("CONFORM_TARGET");
+    const char* python = std::getenv("CONFORM_PYTHON");
+    ASSERT_TRUE(name != nullptr && python != nullptr);
+    target = start_target({.name = name, .python = python});
+  }
+  static void TearDownTestSuite() { target.reset(); }
+
+ protected:
+  static const TargetInfo& info() { return target->info(); }
+  static std::filesystem::path corpus() {
+    return std::filesystem::path(CONFORM_SOURCE_DIR) / "corpus" / to_string(info().dialect);
+  }
+  static Trial trial_of(Case program) {
+    Reference reference = evaluate(program, info().dialect);
+    return {std::move(program), std::move(reference)};
+  }
+  static Trial load(const std::filesystem::path& path) {
+    return trial_of(parse_case(read_file(path), path.string()));
+  }
+  static PackResult packed(const std::vector<Trial>& trials, std::vector<std::string> disabled = {}) {
+    return judge_packed(
+        trials, *target,
+        {.judge = {.run = {.disabled = std::move(disabled), .shortcuts = true}}, .size = info().pack});
+  }
+
+  static inline std::unique_ptr<Target> target;
+};
+
+TEST_F(Framework, OpenCasesDivergeInPacks) {
+  std::vector<Trial> trials;
+  std::vector<std::filesystem::path> paths;
+  for (const std::filesystem::path& path : case_paths(corpus())) {
+    Trial trial = load(path);
+    const auto record = trial.program.known.find(info().name);
+    if (record == trial.program.known.end() || record->second.status != Known::Status::Open) continue;
+    trials.push_back(std::move(trial));
+    paths.push_back(path);
+  }
+  ASSERT_GE(trials.size(), 4U);
+  const PackResult result = packed(trials);
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    EXPECT_EQ(result.judgements[i].value().verdict, Verdict::Diverge) << paths[i];
+  }
+}
+
+TEST_F(Framework, GeneratedProgramsGetTheVerdictsOfDefaultCompiles) {
+  const int count = info().name == "torch-inductor" ? 6 : 24;
+  Generator generator({.dialect = info().dialect, .statements = 4});
+  std::vector<Trial> trials;
+  for (int index = 0; index < count; ++index) {
+    Choices choices(3, static_cast<std::uint64_t>(index));
+    trials.push_back(trial_of(generator.generate(choices).program));
+  }
+  const PackResult result = packed(trials);
+  EXPECT_LT(result.compiles, count);
+  for (int i = 0; i < count; ++i) {
+    EXPECT_EQ(result.judgements[i].value().verdict, judge(trials[i].program, *target).verdict) << i;
+  }
+}
+
+TEST_F(Framework, AnErrorNamesItsStatement) {
+  const bool paddle = info().dialect == Dialect::Paddle;
+  const Case program =
+      make_case({"x: float32[2, 3]"},
+                {"y = x + 1", "z = y * 2", paddle ? "z.zero_()" : "z.resize_(2)", "w = z + 3", "return w"});
+  for (const bool shortcuts : {false, true}) {
+    const Judgement judgement = judge(program, *target, {.run = {.shortcuts = shortcuts}});
+    EXPECT_EQ(judgement.verdict, Verdict::Refused);
+    EXPECT_EQ(judgement.execution.failed_statement, 2);
+  }
+}
+
+TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
+  const std::map<std::string, std::map<std::string, std::string>> cures = {
+      {"paddle", {{"inplace", "result-overwrites-input-after-setitem"}, {"cse", ""}}},
+      {"torch-aot", {{"view-replay", "view-of-aliased-input-loses-offset"}, {"keep-input-mutations", ""}}},
+      {"torch-inductor",
+       {{"view-replay", "view-of-aliased-input-loses-offset"},
+        {"keep-input-mutations", "dtype-view-read-after-write"},
+        {"remove-noops", "shift-rows-through-clone"},
+        {"constant-folding", "multiply-by-one-returns-input"},
+        {"pattern-matcher", ""},
+        {"reinplace", "foreach-add-of-own-flip"},
+        {"fusion", "flip-after-indexed-write"},
+        {"buffer-reuse", ""},
+        {"vectorize", ""}}}};
+  const Trial sound =
+      trial_of(make_case({"x: float32[2, 3]"}, {"y = x * 2", "y[0] = 5", "z = y + x", "return z"}));
+  const JudgeOptions quick{.run = {.shortcuts = true}};
+  ASSERT_EQ(info().passes.size(), cures.at(info().name).size());
+  for (const TargetPass& pass : info().passes) {
+    SCOPED_TRACE(pass.name);
+    JudgeOptions without = quick;
+    without.run.disabled = {pass.name};
+    EXPECT_EQ(judge(sound.program, *target, without).verdict, Verdict::Agree);
+    const std::string& name = cures.at(info().name).at(pass.name);
+    if (name.empty()) continue;
+    const Case bug = load(corpus() / (name + ".json")).program;
+    EXPECT_EQ(judge(bug, *target, without).verdict, Verdict::Agree);
+    EXPECT_EQ(judge(bug, *target, quick).verdict, Verdict::Diverge);  // The switch was put back.
+  }
+  EXPECT_THROW(judge(sound.program, *target, {.run = {.disabled = {"inlining"}}}), std::invalid_argument);
+}
+
+// A shortcut that fails is dropped in silence, so this looks for its mark: Dynamo wraps a backend's error.
+TEST_F(Framework, PlainProgramsGoRoundTheFrontEndUnlessFresh) {
+  EXPECT_EQ(info().skips_front_end, info().dialect == Dialect::Torch);
+  if (!info().skips_front_end) return;
+  const Case program = load(corpus() / "aliased-inputs-of-two-dtypes.json").program;
+  for (const bool fresh : {false, true}) {
+    const Judgement judgement =
+        judge(program, *target, {.run = {.fresh = fresh, .shortcuts = true, .plain = true}});
+    EXPECT_EQ(judgement.verdict, Verdict::Refused);
+    EXPECT_EQ(judgement.execution.compiled.error.starts_with("BackendCompilerFailed"), fresh);
+  }
+}
+
+TEST_F(Framework, LongLoopsAgreeUnderShortcuts) {
+  const Case program =
+      make_case({"x: float32[67]", "y: float32[2]"}, {"a = x * 3", "b = y + 1", "return a, b"});
+  EXPECT_EQ(judge(program, *target, {.run = {.shortcuts = true}}).verdict, Verdict::Agree);
+}
+
+}  // namespace
+}  // namespace conform
