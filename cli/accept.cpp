@@ -10,6 +10,7 @@
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
 #include "engine/program/messages.h"
+#include "fuzz/campaign/known_causes.h"
 #include "reports/summary.h"
 
 namespace conform {
@@ -49,11 +50,11 @@ fs::path unused_path(const fs::path& corpus, const fs::path& finding) {
 }
 
 // What the campaign around a finding saw on this target, so that accepting needs no framework.
-std::vector<std::string> campaign_kinds(const fs::path& finding, const std::string& target) {
+Known campaign_record(const fs::path& finding, const std::string& target) {
   const fs::path folder = finding.parent_path();
   const fs::path summary = folder.parent_path().parent_path() / "summary.json";
   if (finding.filename() != "case.json" || !fs::exists(summary)) return {};
-  return listed_kinds(summary, target, folder.filename().string());
+  return listed_record(summary, target, folder.filename().string());
 }
 
 class Acceptance {
@@ -62,6 +63,8 @@ class Acceptance {
     flags.text("corpus", "DIR", corpus_, "the folder of known cases", Flags::Count::Required);
     flags.text("issue", "URL", issue_, "the upstream report");
     flags.toggle("wontfix", wontfix_, "record them as wontfix, not as open");
+    flags.toggle("diagnose", diagnose_,
+                 "run the case, and record its cause, so that campaigns need not work it out");
     target_.declare(flags);
     flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
     paths_ = flags.parse_many("FINDING");
@@ -85,8 +88,9 @@ class Acceptance {
     Case program = read_case(path);
     const fs::path finding = fs::absolute(path).lexically_normal();
     const TargetOptions options = target_.resolve_for(program, path);
-    std::vector<std::string> kinds = campaign_kinds(finding, options.name);
-    if (kinds.empty()) {
+    Known seen = campaign_record(finding, options.name);
+    std::vector<std::string>& kinds = seen.kinds;
+    if (kinds.empty() || diagnose_) {
       Target* target = pool_.get(options);
       if (target == nullptr) return Exit::NoTarget;
       const Judgement judgement = judge(program, *target, judging_);
@@ -95,22 +99,35 @@ class Acceptance {
         throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
                                     headline(judgement)));
       }
+      if (diagnose_) seen.cause = print_cause(diagnosed(finding, program, judgement, *target));
     }
 
     pin_target(program, options);
     const auto [entry, fresh] = index_.emplace(identity(program), unused_path(corpus_, finding));
     if (!fresh) program = read_case(entry->second);
-    update(program.known[options.name], kinds);
+    update(program.known[options.name], seen);
     write_file(entry->second, print_case(program));
     say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
     return Exit::Clean;
   }
 
-  void update(Known& record, const std::vector<std::string>& kinds) const {
+  // A cause keeps the id that it has.
+  Cause diagnosed(const fs::path& path, const Case& program, const Judgement& judgement,
+                  Target& target) const {
+    const std::string& name = target.info().name;
+    const std::optional<Cause> old =
+        program.known.contains(name) ? recorded_cause(path, program, name) : std::nullopt;
+    Cause cause = work_out_cause(path, program, judgement, target, {.limits = {.judge = judging_}});
+    if (old) cause.id = old->id;
+    return cause;
+  }
+
+  void update(Known& record, const Known& seen) const {
+    if (!seen.cause.empty()) record.cause = seen.cause;
     if (record.status == Known::Status::Fixed) record.status = Known::Status::Open;
     if (wontfix_) record.status = Known::Status::WontFix;
     if (!issue_.empty()) record.issue = issue_;
-    for (const std::string& kind : kinds) {
+    for (const std::string& kind : seen.kinds) {
       if (std::find(record.kinds.begin(), record.kinds.end(), kind) == record.kinds.end())
         record.kinds.push_back(kind);
     }
@@ -119,6 +136,7 @@ class Acceptance {
   std::string corpus_;
   std::string issue_;
   bool wontfix_ = false;
+  bool diagnose_ = false;
   TargetFlags target_;
   JudgeOptions judging_;
   std::vector<std::string> paths_;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include "cli/commands.h"
@@ -13,6 +14,19 @@
 namespace conform {
 namespace {
 
+void declare_ideas(Flags& flags, Ideas& ideas) {
+  std::vector<std::string> names;
+  names.reserve(kIdeas.size());
+  for (const IdeaEntry& idea : kIdeas) names.emplace_back(idea.name);
+  const auto switch_off = [&ideas, names](const std::string& name) {
+    const auto* idea = std::ranges::find(kIdeas, name, &IdeaEntry::name);
+    if (idea == kIdeas.end()) throw UsageError(unknown("idea", name, names));
+    ideas.*idea->is_on = false;
+  };
+  flags.option("without", "IDEA", "for benchmarks, switch off one of: " + join(names), switch_off,
+               Flags::Count::Repeatable);
+}
+
 CampaignOptions parse_campaign(Flags& flags) {
   constexpr std::uint64_t kMostJobs = 1024;
   CampaignOptions options{.seed = std::random_device()()};
@@ -25,13 +39,15 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.integer("programs", options.programs, 1, kAnyCount, "stop after this many generated programs");
   flags.integer("seed", options.seed, 0, kAnySeed, "the seed (default: a new one, which is printed)");
   flags.integer("jobs,j", options.jobs, 1, kMostJobs, "programs to run at once (default: 1)");
-  flags.list("corpus", "DIR", corpus, "cases to replay first; findings that they record are not new");
+  flags.list("corpus", "DIR", corpus,
+             "cases to replay first and to mutate; causes that they record are not new");
   target.declare(flags);
   flags.toggle("ignore-known", options.ignore_known, "treat every finding as new");
   flags.toggle("no-reduce", no_reduce, "only judge: leave findings as they were generated");
   flags.toggle("strides", options.strides, "compare the outputs' strides too");
   flags.toggle("eager-only", options.eager_only, "compile nothing: compare the engine with eager mode");
   declare_generator(flags, options.generator);
+  declare_ideas(flags, options.ideas);
   flags.parse();
 
   options.out = out;

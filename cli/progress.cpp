@@ -20,8 +20,9 @@ std::string progress_text(const CampaignProgress& progress) {
   if (progress.reference_gaps > 0) counts.push_back(counted(progress.reference_gaps, "reference gap"));
   const auto seconds = static_cast<std::int64_t>(progress.seconds);
   const double rate = progress.seconds > 0 ? static_cast<double>(progress.programs) / progress.seconds : 0;
-  return fmt::format("{}:{:02}  {} ({} new), {} ({:.{}f}/s){}{}", seconds / 60, seconds % 60,
+  return fmt::format("{}:{:02}  {} ({} new){}, {} ({:.{}f}/s){}{}", seconds / 60, seconds % 60,
                      counted(progress.findings, "finding"), progress.new_findings,
+                     progress.fixed > 0 ? fmt::format(", {} fixed", progress.fixed) : "",
                      counted(progress.programs, "program"), rate, rate < 100 ? 1 : 0,
                      counts.empty() ? "" : ": ", join(counts));
 }

@@ -89,6 +89,15 @@ std::vector<NameId> operands_of(const Statement& statement) {
   return names;
 }
 
+bool uses_results(const Case& program, const Statement& statement) {
+  return std::ranges::any_of(statement.results, [&](NameId result) {
+    return std::ranges::count(program.returns, result) > 0 ||
+           std::ranges::any_of(program.body, [&](const Statement& user) {
+             return std::ranges::count(operands_of(user), result) > 0;
+           });
+  });
+}
+
 Case single_assignment(Case program) {
   Renamer renamer(program);
   for (Statement& statement : program.setup) renamer.step(statement);

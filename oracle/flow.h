@@ -21,6 +21,9 @@ auto& statement_at(AnyCase& program, int index) {
 // The names that a statement uses, in order, with `out` last. One used twice is listed twice.
 std::vector<NameId> operands_of(const Statement& statement);
 
+// Whether the case returns or reads any of the statement's results.
+bool uses_results(const Case& program, const Statement& statement);
+
 // The same case with no name assigned twice, so that a name stands for one tensor.
 Case single_assignment(Case program);
 
@@ -43,6 +46,7 @@ class Flow {
 
   Dialect dialect() const { return dialect_; }
   bool share_memory(NameId a, NameId b) const { return family_[a] == family_[b]; }
+  int memory(NameId name) const { return family_[name]; }  // Equal for those that share it.
   const Action& action(int statement) const { return actions_[statement]; }
   bool is_view(NameId name) const { return views_[name]; }
 

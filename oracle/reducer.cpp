@@ -7,16 +7,22 @@
 #include "engine/program/case_file.h"
 #include "engine/program/verifier.h"
 #include "oracle/comparison.h"
+#include "oracle/pack.h"
+#include "oracle/reducer/agenda.h"
 #include "oracle/reducer/editing.h"
 #include "oracle/reducer/mending.h"
 
 namespace conform {
 namespace {
 
+using reducer::Agenda;
 using reducer::Draft;
 
 // Passes can undo each other's work in ever new ways, though none is known to.
-constexpr int kMostRounds = 20;
+constexpr int kMostSteps = 20'000;
+
+constexpr int kFirstWidth = 3;
+constexpr int kDeepest = 6;
 
 // The symptoms that count: a divergence with a gap beside it may be the engine's own mistake.
 std::vector<Symptom> symptoms_to_keep(const Judgement& judgement, bool of_gap, bool despite_gap) {
@@ -39,6 +45,22 @@ std::optional<Case> isolated(const Case& program, int index, Dialect dialect) {
   return alone;
 }
 
+// A compiler may drop an unused statement with its checks. That is a bug of its own, into which every missing
+// check would slide.
+bool uses_illegal_result(const Case& program, const Reference& reference) {
+  if (reference.status != Reference::Status::Illegal || reference.phase == Step::Phase::Setup) return false;
+  return reference.statement >= 0 && uses_results(program, program.body[reference.statement]);
+}
+
+// Empty tensors follow rules of their own, and are harder to think about than small ones.
+bool makes_empty_tensor(const Case& program, Dialect dialect) {
+  const Reference traced = evaluate(program, dialect, {.trace = true});
+  return std::ranges::any_of(traced.trace.steps, [](const Step& step) {
+    return std::ranges::any_of(step.products,
+                               [](const Product& made) { return made.info.layout.numel() == 0; });
+  });
+}
+
 // The search. It holds the smallest case yet that shows the symptom, and tries each pass's edits on it.
 class Driver {
  public:
@@ -47,87 +69,131 @@ class Driver {
     draft_.program = single_assignment(best_.program);
     draft_.witness = name_of_tensor(draft_.program, best_.symptom.tensor);
     draft_.program.notes.clear();  // They may be long, and every candidate is a copy.
-    is_new(draft_);
+    tried_.insert(key_of(draft_));
+    // One candidate that raises would spoil the pack for the others.
+    if (options.pack && !best_.judgement.differences.empty()) widest_ = target.info().pack;
+    illegal_is_used_ = uses_illegal_result(draft_.program, best_.judgement.reference);
+    has_empty_ = makes_empty_tensor(draft_.program, dialect_);
   }
 
   Reduction run() && {
-    settle([](const reducer::Pass& pass) { return pass.cuts; });
+    settle(true);
     if (!options_.enough || !options_.enough(best_)) {
-      settle([](const reducer::Pass& /*pass*/) { return true; });
+      settle(false);
       best_.minimal = !interrupted_;
     }
     return std::move(best_);
   }
 
  private:
-  // Runs the chosen passes in turn until none gets anywhere.
-  template <class Chosen>
-  void settle(Chosen chosen) {
-    bool progress = true;
-    for (int round = 0; progress && round < kMostRounds; ++round) {
-      progress = false;
-      for (const reducer::Pass& pass : reducer::pass_table()) {
-        if (chosen(pass) && run_pass(pass)) progress = true;
+  struct Candidate {
+    Draft draft;
+    Reference reference;
+    Agenda::Place place;
+    std::vector<std::size_t> keys;  // What it added to `tried_`.
+  };
+
+  // Takes edits until a whole round of the passes gets nowhere. After each, the search goes on from the same
+  // place: the edits before it have just failed, and get their next chance when the round comes to them.
+  void settle(bool only_cuts) {
+    Agenda::Place place{.pass = only_cuts ? 0 : reducer::first_polishing_pass()};
+    for (int step = 0; step < kMostSteps; ++step) {
+      Agenda agenda(draft_, dialect_, only_cuts, place);
+      std::optional<Agenda::Place> taken;
+      // A success wastes the rest of its pack, so packs start small and grow while candidates fail.
+      for (int width = std::min(kFirstWidth, widest_); !taken; width = std::min(2 * width, widest_)) {
+        std::vector<Candidate> candidates = gather(agenda, width);
+        if (candidates.empty() || (interrupted_ = options_.out_of_time())) return;
+        taken = take_one(std::move(candidates));
       }
+      place = *taken;
     }
   }
 
-  // After an edit is taken, the search goes on from the same place in the new list: the edits before it have
-  // just failed, and get their next chance in the next round.
-  bool run_pass(const reducer::Pass& pass) {
-    bool progress = false;
-    for (std::size_t next = 0; !interrupted_;) {
-      const Draft current = draft_;
-      const Flow flow(current.program, dialect_, true);
-      const reducer::Edits edits = pass.propose(current, flow);
-      while (next < edits.size() && !attempt(pass, edits[next])) ++next;
-      if (next >= edits.size()) break;
-      progress = true;
+  // The boldest first. Most polishing edits succeed, so the first of them is followed up as if it had.
+  std::vector<Candidate> gather(Agenda& agenda, int width) {
+    std::vector<Candidate> candidates;
+    while (std::ssize(candidates) < width) {
+      std::optional<Candidate> next = next_candidate(agenda);
+      if (!next) break;
+      candidates.push_back(std::move(*next));
     }
-    return progress;
+    const auto polishes = [](const Candidate& candidate) {
+      return candidate.place.pass >= reducer::first_polishing_pass();
+    };
+    for (int depth = 1; depth < std::min(kDeepest, widest_ - width) && !candidates.empty(); ++depth) {
+      if (!polishes(candidates.front())) break;
+      Agenda onward(candidates.front().draft, dialect_, false, candidates.front().place);
+      std::optional<Candidate> next = next_candidate(onward);
+      if (next && !polishes(*next)) forget(*next);
+      if (!next || !polishes(*next)) break;
+      candidates.insert(candidates.begin(), std::move(*next));
+    }
+    return candidates;
   }
 
-  bool attempt(const reducer::Pass& pass, const reducer::Edit& edit) {
-    interrupted_ = interrupted_ || options_.out_of_time();
-    if (interrupted_) return false;
-    Draft draft = draft_;
-    edit(draft);
-    const int statements = statement_count(draft.program);
-    reducer::prune(draft.program);
-    if (draft.swapped >= 0 && statement_count(draft.program) != statements) return false;
-
-    std::optional<Reference> reference = screen(draft, pass.reshapes);
-    if (!reference || (draft.swapped >= 0 && fails_alone(draft))) return false;
-    Judgement judgement = run_on_target(draft.program, std::move(*reference));
-    const std::optional<Symptom> shown = shown_by(draft, judgement);
-    if (!shown) return false;
-
-    draft.swapped = -1;
-    draft_ = std::move(draft);
-    std::string notes = std::move(best_.program.notes);
-    best_.program = draft_.program;
-    best_.program.notes = std::move(notes);
-    best_.judgement = std::move(judgement);
-    best_.symptom = *shown;
-    return true;
+  std::optional<Candidate> next_candidate(Agenda& agenda) {
+    while (std::optional<Draft> draft = agenda.next()) {
+      Candidate candidate{.draft = std::move(*draft), .place = agenda.place()};
+      if (screen(candidate)) return candidate;
+    }
+    return std::nullopt;
   }
 
-  bool is_new(const Draft& draft) {
+  // Judges the candidates, and moves on to the first that shows the symptom.
+  std::optional<Agenda::Place> take_one(std::vector<Candidate> candidates) {
+    std::vector<Trial> trials;
+    trials.reserve(candidates.size());
+    for (Candidate& next : candidates) trials.push_back({next.draft.program, std::move(next.reference)});
+    PackResult result = judge_packed(trials, target_, {.judge = options_.judge, .size = widest_});
+    best_.runs += result.compiles;
+
+    std::optional<Agenda::Place> taken;
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      Candidate& candidate = candidates[i];
+      std::optional<Judgement>& judgement = result.judgements[i];
+      const std::optional<Symptom> shown = judgement ? shown_by(candidate.draft, *judgement) : std::nullopt;
+      if (shown && taken) forget(candidate);  // Another way may lead to it again.
+      if (!shown || taken || (candidate.draft.swapped >= 0 && fails_alone(candidate.draft))) continue;
+      taken = candidate.place;
+      draft_ = std::move(candidate.draft);
+      draft_.swapped = -1;
+      has_empty_ = has_empty_ && makes_empty_tensor(draft_.program, dialect_);
+      std::string notes = std::move(best_.program.notes);
+      best_.program = draft_.program;
+      best_.program.notes = std::move(notes);
+      best_.judgement = std::move(*judgement);
+      best_.symptom = *shown;
+    }
+    return taken;
+  }
+
+  static std::size_t key_of(const Draft& draft) {
     const std::string witness = draft.witness == kNoName ? "" : draft.program.names[draft.witness];
-    return tried_.insert(std::hash<std::string>{}(print_case(draft.program) + witness)).second;
+    return std::hash<std::string>{}(print_case(draft.program) + witness);
   }
 
-  // Gives the engine's result for a draft that is worth a run on the target.
-  std::optional<Reference> screen(Draft& draft, bool mend) {
-    if (!has_witness(draft) || verify(draft.program) || !is_new(draft)) return std::nullopt;
-    Reference reference = evaluate(draft.program, dialect_);
-    if (mend && !ends_alike(reference)) {
+  bool is_new(Candidate& candidate) {
+    return tried_.insert(candidate.keys.emplace_back(key_of(candidate.draft))).second;
+  }
+
+  void forget(const Candidate& candidate) {
+    for (const std::size_t key : candidate.keys) tried_.erase(key);
+  }
+
+  // Whether the candidate is worth a run on the target. If so, it has the engine's result.
+  bool screen(Candidate& candidate) {
+    Draft& draft = candidate.draft;
+    if (!has_witness(draft) || verify(draft.program) || !is_new(candidate)) return false;
+    Reference& reference = candidate.reference = evaluate(draft.program, dialect_);
+    if (reducer::pass_table()[candidate.place.pass].reshapes && !ends_alike(reference)) {
       reducer::mend(draft.program, reference, dialect_,
                     [&](const Reference& result) { return ends_alike(result); });
-      if (!is_new(draft)) return std::nullopt;
+      if (!is_new(candidate)) return false;
     }
-    if (!ends_alike(reference) || !could_show(draft, reference)) return std::nullopt;
-    return reference;
+    return ends_alike(reference) && could_show(draft, reference) &&
+           (!illegal_is_used_ || uses_illegal_result(draft.program, reference)) &&
+           (has_empty_ || !makes_empty_tensor(draft.program, dialect_));
   }
 
   bool has_witness(const Draft& draft) const {
@@ -172,7 +238,8 @@ class Driver {
     for (const Symptom& symptom : symptoms(judgement)) {
       const bool in_witness =
           symptom.gap != Gap::None || name_of_tensor(draft.program, symptom.tensor) == draft.witness;
-      if (symptom.is_like(best_.symptom) && in_witness) return symptom;
+      if (!symptom.is_like(best_.symptom) || !in_witness) continue;
+      if (!options_.keeps || options_.keeps(draft.program, judgement, symptom)) return symptom;
     }
     return std::nullopt;
   }
@@ -198,6 +265,9 @@ class Driver {
   Draft draft_;  // The same case as best_.program.
   std::unordered_set<std::size_t> tried_;
   std::unordered_map<std::string, bool> fails_alone_;
+  int widest_ = 1;
+  bool illegal_is_used_ = false;
+  bool has_empty_ = false;
   bool interrupted_ = false;
 };
 
@@ -233,6 +303,8 @@ Reduction reduce(const Case& program, const Judgement& judgement, Target& target
   if (!start.confirmed) return start;
   ReduceOptions careful = options;
   careful.judge.run.fresh = true;
+  careful.judge.run.shortcuts = false;
+  careful.pack = false;
   return Driver(std::move(start), target, careful).run();
 }
 

@@ -12,9 +12,9 @@ namespace conform {
 
 struct Reduction {
   Case program;
-  Judgement judgement;     // Of `program`.
-  Symptom symptom;         // As `program` shows it.
-  int runs = 0;            // On the target; candidates that the engine ruled out cost none.
+  Judgement judgement;  // Of `program`.
+  Symptom symptom;      // As `program` shows it.
+  int runs = 0;         // Compiles. Candidates that the engine ruled out cost none, and others may share one.
   bool minimal = false;    // Every pass ran out of candidates before the deadline.
   bool confirmed = false;  // `program` showed the symptom in a fresh worker.
 };
@@ -32,6 +32,11 @@ struct ReduceOptions {
   // Asked once no statement can go. If it says so, the reducer stops there, with tensors as large as they
   // were.
   std::function<bool(const Reduction&)> enough;
+
+  // If given, a candidate counts only if this holds of it too.
+  std::function<bool(const Case&, const Judgement&, const Symptom&)> keeps;
+
+  bool pack = true;  // Judge several candidates in one compile, where the target gains by it.
 
   bool confirm = true;  // Confirm the result in a fresh worker.
 

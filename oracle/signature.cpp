@@ -54,22 +54,13 @@ bool changes_a_base(const Case& program, const Flow& flow, const std::vector<boo
   return false;
 }
 
-bool is_unused(const Case& program, const Statement& statement) {
-  return std::ranges::none_of(statement.results, [&](NameId result) {
-    return std::ranges::count(program.returns, result) > 0 ||
-           std::ranges::any_of(program.body, [&](const Statement& user) {
-             return std::ranges::count(operands_of(user), result) > 0;
-           });
-  });
-}
-
 // The role of the statement that breaks a precondition.
 std::string illegal_role(const Case& program, const Flow& flow) {
   for (int i = 0; i < statement_count(program); ++i) {
     const Flow::Action& action = flow.action(i);
     if (!action.raises) continue;
     const Statement& statement = statement_at(program, i);
-    const bool unused = action.changes.empty() && is_unused(program, statement);
+    const bool unused = action.changes.empty() && !uses_results(program, statement);
     return unused ? "unused" : role_word(statement, action);
   }
   return "call";

@@ -38,6 +38,17 @@ std::string why_illegal(const Judgement& judgement) {
   return foreseen ? gist_of_rejection(judgement.reference) : error_gist(judgement.execution.eager.error);
 }
 
+// Compilers wrap an error in others, whose words are the same for every bug: "... got ValueError('cause')".
+std::string gist_of_innermost(std::string_view error) {
+  for (std::size_t at = error.rfind("Error"); at != std::string_view::npos && at > 0;
+       at = error.rfind("Error", at - 1)) {
+    std::string_view rest = error.substr(at + std::string_view("Error").size());
+    if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) continue;
+    if (std::string gist = error_gist(rest.substr(2)); !gist.empty()) return gist;
+  }
+  return error_gist(error);
+}
+
 Side sharing_side(const Judgement& judgement, const Difference& difference) {
   const std::pair pair(difference.other, difference.tensor);
   return std::ranges::binary_search(judgement.execution.eager.aliases, pair) ? Side::Eager : Side::Static;
@@ -49,11 +60,10 @@ std::vector<Symptom> symptoms_of(const Judgement& judgement) {
   if (judgement.verdict != Verdict::Diverge) return {};
   if (judgement.differences.empty()) {
     Symptom symptom{.kind = judgement.kinds.front(), .side = judgement.side};
-    const Execution& execution = judgement.execution;
     if (symptom.is_illegal_accepted()) {
       symptom.error = why_illegal(judgement);
     } else if (symptom.kind != Kind::Timeout) {
-      symptom.error = error_gist((symptom.side == Side::Eager ? execution.eager : execution.compiled).error);
+      symptom.error = framework_error(judgement);
     }
     return {symptom};
   }
@@ -65,6 +75,11 @@ std::vector<Symptom> symptoms_of(const Judgement& judgement) {
   }
   std::ranges::stable_sort(symptoms, {}, &Symptom::kind);
   return symptoms;
+}
+
+std::string framework_error(const Judgement& judgement) {
+  const Execution& execution = judgement.execution;
+  return gist_of_innermost((judgement.side == Side::Eager ? execution.eager : execution.compiled).error);
 }
 
 Symptom gap_symptom(const Judgement& judgement) {

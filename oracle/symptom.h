@@ -33,6 +33,9 @@ struct Symptom {
 // Those of a divergence, the weightiest first. Empty for any other verdict.
 std::vector<Symptom> symptoms_of(const Judgement& judgement);
 
+// The gist of the error of the side that raised or crashed, in the framework's own words.
+std::string framework_error(const Judgement& judgement);
+
 // That of a judgement's reference gap.
 Symptom gap_symptom(const Judgement& judgement);
 

@@ -111,25 +111,26 @@ std::string error_logs(const Judgement& judgement) {
                                                       : "compiled: " + execution.compiled.error);
 }
 
-std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement) {
+std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
+                           const std::string& analysis) {
   std::string faults;
   for (const std::string& fault : target.faults)
     faults += fmt::format("{}`{}`", faults.empty() ? "" : ", ", fault);
   return title(program, "The built-in compiler", judgement) +
          (faults.empty() ? "No planted fault is on, so this is a bug in conform-diff itself.\n\n"
                          : fmt::format("Planted faults that are on: {}.\n\n", faults)) +
-         fenced("python", describe(program)) + both_results(program, judgement) + "To replay it:\n\n" +
-         fenced("sh", "conform-diff case.json");
+         fenced("python", describe(program)) + both_results(program, judgement) + analysis +
+         "To replay it:\n\n" + fenced("sh", "conform-diff case.json");
 }
 
 // The headings of each report are the fields of the framework's issue form.
 std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
-                             const Judgement& judgement, const std::vector<StageResult>& stages) {
+                             const Judgement& judgement, const std::string& analysis) {
   const std::string heading = title(program, framework.compiler, judgement);
   const std::string description = "This script exits 1 while the bug is there.\n\n" +
                                   fenced("python", repro_script(program, target, judgement)) +
                                   both_results(program, judgement) +
-                                  precision(program, framework.dialect, judgement) + stage_table(stages);
+                                  precision(program, framework.dialect, judgement) + analysis;
   const std::string versions =
       fenced("text", target.environment.empty() ? target.version : target.environment);
   const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
@@ -161,10 +162,11 @@ std::vector<StageResult> judge_stages(const Case& program, Target& target, Judge
 }
 
 std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
-                       const std::vector<StageResult>& stages) {
+                       const std::vector<StageResult>& stages, const std::string& analysis) {
   const FrameworkTarget* framework = find_framework_target(target.name);
-  std::string text = framework != nullptr ? framework_report(program, target, *framework, judgement, stages)
-                                          : builtin_report(program, target, judgement);
+  std::string text = framework != nullptr ? framework_report(program, target, *framework, judgement,
+                                                             stage_table(stages) + analysis)
+                                          : builtin_report(program, target, judgement, analysis);
   text.pop_back();  // The blank line after the last block.
   return text;
 }

@@ -20,8 +20,8 @@ struct StageResult {
 std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options = {});
 
 // A divergence as Markdown, ready to paste into the framework's bug template. For `builtin` it gives the
-// command that replays `case.json`.
+// command that replays `case.json`. `analysis` is more Markdown for the description.
 std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
-                       const std::vector<StageResult>& stages = {});
+                       const std::vector<StageResult>& stages = {}, const std::string& analysis = {});
 
 }  // namespace conform

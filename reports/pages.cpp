@@ -4,6 +4,7 @@
 #include <kainjow/mustache.hpp>
 
 #include "engine/program/messages.h"
+#include "reports/cause_report.h"
 #include "reports/summary.h"
 
 namespace conform {
@@ -58,7 +59,7 @@ h3 { margin: 2rem 0 0; overflow-wrap: anywhere; }
 </style>
 </head>
 <body>
-<h1>{{target}}: {{new}} new, {{known}} known</h1>
+<h1>{{target}}: {{new}} new, {{known}} known{{#has_fixed}}, {{fixed_count}} fixed{{/has_fixed}}</h1>
 <p>{{version}}. {{programs}} programs in {{seconds}} s, from seed {{seed}}.
 {{#faults}}Planted faults: {{faults}}.{{/faults}}
 {{^judged}}<span class="new">No program was judged.</span>{{/judged}}</p>
@@ -69,16 +70,26 @@ h3 { margin: 2rem 0 0; overflow-wrap: anywhere; }
 {{#has_findings}}
 <h2>Findings</h2>
 <table>
-<tr><th>finding</th><th>status</th><th>kinds</th><th>hits</th><th>first seen</th></tr>
+<tr><th>finding</th><th>status</th><th>kinds</th><th>to blame</th><th>hits</th><th>first seen</th></tr>
 {{#findings}}
 <tr><td><a href="#{{id}}">{{id}}</a></td><td class="{{status}}">{{status}}</td><td>{{kinds}}</td>
-<td>{{hits}}</td><td>{{first_seen}} s</td></tr>
+<td>{{blame}}</td><td>{{hits}}</td><td>{{first_seen}} s</td></tr>
 {{/findings}}
 </table>
 {{/has_findings}}
+{{#has_fixed}}
+<h2>Fixed</h2>
+<table>
+<tr><th>cause</th><th>case</th><th>upstream report</th></tr>
+{{#fixed}}
+<tr><td>{{id}}</td><td>{{path}}</td><td>{{issue}}</td></tr>
+{{/fixed}}
+</table>
+{{/has_fixed}}
 {{#findings}}
 <h3 id="{{id}}">{{id}}</h3>
 <p><span class="{{status}}">{{status}}</span>: {{kinds}} &middot;
+{{#issue}}{{issue}} &middot;{{/issue}}
 <a href="findings/{{id}}/report.md">report.md</a> &middot;
 {{#has_repro}}<a href="findings/{{id}}/repro.py">repro.py</a> &middot;{{/has_repro}}
 <a href="findings/{{id}}/case.json">case.json</a></p>
@@ -92,6 +103,8 @@ mustache::data finding_data(const FindingSummary& finding) {
   mustache::data data;
   data.set("id", finding.id);
   data.set("kinds", join(finding.kinds));
+  data.set("blame", blame_text(finding.cause));
+  if (!finding.issue.empty()) data.set("issue", finding.issue);
   data.set("hits", std::to_string(finding.hits));
   data.set("first_seen", fmt::format("{:.1f}", finding.first_seen_seconds));
   data.set("status", finding.known ? "known" : "new");
@@ -119,7 +132,14 @@ std::string render_page(const char* page, const CampaignSummary& summary) {
     findings.push_back(finding_data(finding));
     known += finding.known ? 1 : 0;
   }
+  mustache::list fixed;
+  for (const FixedSummary& entry : summary.fixed) {
+    fixed.emplace_back(mustache::object{{"id", entry.id}, {"path", entry.path}, {"issue", entry.issue}});
+  }
   mustache::data data;
+  data.set("has_fixed", !fixed.empty());
+  data.set("fixed_count", std::to_string(fixed.size()));
+  data.set("fixed", fixed);
   data.set("target", summary.target);
   data.set("version", summary.version);
   if (!summary.faults.empty()) data.set("faults", join(summary.faults));

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "oracle/causes/cause.h"
+
 namespace conform {
 
 struct FindingSummary {
@@ -13,9 +15,25 @@ struct FindingSummary {
   std::vector<std::string> kinds;
   std::int64_t hits = 0;
   double first_seen_seconds = 0;
-  bool known = false;       // The corpus has it, so it doesn't fail the campaign.
-  bool has_repro = true;    // Its folder holds a repro.py.
-  std::string description;  // The program and both results, as `describe` in terminal.h gives them.
+  bool known = false;        // The corpus has it, so it doesn't fail the campaign.
+  bool has_repro = true;     // Its folder holds a repro.py.
+  std::string description;   // The program and both results, as `describe` in terminal.h gives them.
+  double found_seconds = 0;  // When it had been reduced and attributed.
+  std::string issue;         // The upstream report of a known one.
+  Cause cause;
+};
+
+// A case of the corpus that is recorded as diverging, and agrees.
+struct FixedSummary {
+  std::string id;  // Of its cause.
+  std::string path;
+  std::string issue;
+};
+
+// A divergence that was taken all the way to its cause.
+struct ReductionSummary {
+  int statements = 0;  // At the start.
+  int compiles = 0;    // Blame, generalizing and confirming included.
 };
 
 // Programs on which the engine and eager mode disagree in one way.
@@ -44,6 +62,10 @@ struct CampaignSummary {
   std::map<std::string, std::int64_t>
       illegal_verdicts;  // Of `verdicts`, those on deliberately illegal programs.
   std::map<std::string, std::map<std::string, std::int64_t>> rules;  // By verdict, then by rule.
+
+  std::vector<FixedSummary> fixed;
+  std::int64_t compiles = 0;  // That judging the generated programs took.
+  std::vector<ReductionSummary> reductions;
 };
 
 // The whole text of summary.json, junit.xml and index.html.
@@ -55,5 +77,8 @@ std::string index_html(const CampaignSummary& summary);
 // target. Throws CaseError if it can't be read.
 std::vector<std::string> listed_kinds(const std::filesystem::path& summary, const std::string& target,
                                       const std::string& id);
+
+// The same, with the finding's cause if it has one.
+Known listed_record(const std::filesystem::path& summary, const std::string& target, const std::string& id);
 
 }  // namespace conform

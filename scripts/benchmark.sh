@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Builds what a measurement of the built-in compiler needs, and runs it on one core.
+# Builds what a measurement needs, and runs it on one core.
 #
+#   scripts/benchmark.sh causes TARGET --out DIR [...]  causes against CPU time, beside a baseline (--help)
 #   scripts/benchmark.sh speed                          programs a second, for 8 statements
 #   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
 #   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
@@ -23,6 +24,11 @@ build_targets() {
 }
 
 case ${1:-} in
+  causes)
+    build_targets conform-diff
+    case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
+    python3 benchmarks/causes.py "${@:2}"
+    ;;
   speed)
     build_targets bench-throughput
     build/bench-throughput --benchmark_min_time=2 "${@:2}"

@@ -19,6 +19,7 @@ Compiler::Compiler(CompilerOptions options) : options_(std::move(options)), faul
     }
     std::erase_if(passes_, [&](const Pass& pass) { return pass.name == name; });
   }
+  faults_.reuses_temporaries = std::ranges::count(passes_, &reinplace, &Pass::run) > 0;
 }
 
 Graph Compiler::compile(const Case& program, const Signature& signature, const CountProbe& probe) const {

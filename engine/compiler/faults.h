@@ -35,6 +35,8 @@ struct FaultEntry {
   std::string_view name;         // For --fault.
   std::string_view description;  // One line.
   std::string_view models;       // The address of the public report.
+  std::string_view targets;      // The real ones that are known to have the bug, between spaces.
+  std::string_view finding;      // What a campaign calls a cause that it explains, if not by its name.
 };
 
 // In the order of the enum.
@@ -48,6 +50,10 @@ class Faults {
   explicit Faults(std::span<const std::string> names);
 
   bool has(Fault fault) const { return (bits_ >> static_cast<unsigned>(fault) & 1U) != 0; }
+
+  // Whether a tensor that the faults of Paddle's to_static mistake for a temporary has its buffer reused.
+  // That is the work of a pass in Paddle, so it goes with the reinplace pass here.
+  bool reuses_temporaries = true;
 
  private:
   std::uint32_t bits_ = 0;

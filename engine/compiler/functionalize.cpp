@@ -242,7 +242,8 @@ class Functionalizer final : private Operands {
   }
 
   int mistake(int object) {
-    objects_[object].mistaken = !program_.dynamic;  // Paddle reuses a buffer only if it knows the size.
+    // Paddle reuses a buffer only if it knows the size.
+    objects_[object].mistaken = faults_.reuses_temporaries && !program_.dynamic;
     return object;
   }
 

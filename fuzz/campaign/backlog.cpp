@@ -95,7 +95,8 @@ void Backlog::rank(Entry& entry) const {
   const std::vector<Lead::Clue>& clues = entry.choice.lead.clues;
   for (std::size_t i = 0; i < clues.size(); ++i) {
     std::string repeats;
-    const Rank candidate = rank(clues[i].outline, repeats);
+    Rank candidate = rank(clues[i].outline, repeats);
+    candidate.repeat = candidate.repeat || entry.choice.lead.purpose == Lead::Purpose::Audit;
     // A lead is reduced once, and a novel wrong result is worth more than the aliasing that comes with it.
     const bool outweighed = !entry.rank.repeat && clues[i].symptom.kind >= Kind::Alias &&
                             clues[entry.choice.clue].symptom.kind < Kind::Alias;

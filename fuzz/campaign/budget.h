@@ -26,8 +26,16 @@ class Budget {
   // Of each job, on average.
   double seconds() const { return seconds_ / jobs_; }
 
+  // Of the third, for a campaign with a time limit. A little is kept for the run that is under way at the
+  // end.
+  std::chrono::duration<double> left() const {
+    return time_.value_or(std::chrono::seconds(0)) * 0.33 - std::chrono::duration<double>(seconds());
+  }
+
   // Novel leads come early, so a third of their share is there from the start.
-  bool allows_novel(double elapsed) const { return !time_ || seconds() < (time_->count() + 2 * elapsed) / 9; }
+  bool allows_novel(double elapsed) const {
+    return !time_ || (seconds() < (time_->count() + 2 * elapsed) / 9 && left().count() > 0);
+  }
 
   bool allows_gaps(double elapsed) const { return !time_ || gap_seconds_ / jobs_ < elapsed / 20; }
 

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <future>
+#include <limits>
 #include <thread>
 
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
-#include "fuzz/campaign/triage.h"
+#include "fuzz/campaign/job.h"
 
 namespace conform {
 namespace {
@@ -47,7 +48,8 @@ class Campaign {
         generating_(generator_options()),
         limits_(limits()),
         ledger_(options, hooks, target_->info(), start_),
-        triage_(options, ledger_, target_->info().dialect, limits_) {}
+        catalog_(target_->info()),
+        triage_(options, ledger_, catalog_, target_->info().dialect, limits_) {}
 
   CampaignProgress run() {
     if (hooks_.started) hooks_.started(target_->info());
@@ -115,16 +117,13 @@ class Campaign {
     Target& target = job == 0 ? *target_ : *own;
     replay_corpus(target);
 
-    Generator generator(generating_);
-    while (!is_over()) {
-      const std::int64_t index = next_program_++;
-      if (options_.programs && index >= *options_.programs) break;
-      Choices choices(options_.seed, index);
-      auto [program, reference] = generator.generate(choices);
-      Judgement judgement = judge(program, std::move(reference), target, limits_.judge);
-      ledger_.count(program, judgement);
-      triage_.admit(std::move(program), std::move(judgement), target);
-      triage_.work(target, index + 1);
+    Job work({options_, generating_, limits_, ledger_, catalog_, triage_}, target);
+    const std::int64_t last = options_.programs.value_or(std::numeric_limits<std::int64_t>::max());
+    for (bool busy = true; busy && !is_over();) {
+      const std::int64_t first = std::min(next_program_.fetch_add(work.batch_size()), last);
+      const std::int64_t end = std::min(first + work.batch_size(), last);
+      busy = work.judge_batch(first, end);
+      triage_.work(target, end);
     }
   }
 
@@ -134,6 +133,7 @@ class Campaign {
         Case program = read_case(corpus_[index]);
         Judgement judgement = judge(program, target, limits_.judge);
         ledger_.count(program, judgement);
+        ledger_.add_parent(program);
         triage_.admit_from_corpus(corpus_[index], std::move(program), std::move(judgement), target);
       } catch (const CaseError& error) {
         ledger_.count_unreadable(error.what());
@@ -155,6 +155,7 @@ class Campaign {
   const GeneratorOptions generating_;
   const ReduceOptions limits_;
   Ledger ledger_;
+  Catalog catalog_;
   Triage triage_;
   std::atomic<std::size_t> next_case_ = 0;
   std::atomic<std::size_t> replayed_ = 0;

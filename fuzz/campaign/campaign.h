@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "engine/targets/target.h"
+#include "fuzz/campaign/ideas.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/status.h"
 #include "oracle/verdict.h"
@@ -34,6 +35,7 @@ struct CampaignOptions {
   bool reduce = true;
   bool eager_only = false;  // Judge only the engine against the target's eager mode.
   bool strides = false;
+  Ideas ideas;
 };
 
 struct CampaignProgress {
@@ -43,6 +45,7 @@ struct CampaignProgress {
   std::int64_t reference_gaps = 0;
   int findings = 0;  // Of this run, known ones included.
   int new_findings = 0;
+  int fixed = 0;             // Cases of the corpus that are recorded as diverging, and agree.
   int unreadable_cases = 0;  // Of the corpus; each gave a warning.
 };
 
@@ -75,7 +78,7 @@ struct CampaignError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Generates programs, judges them, and keeps a reduced case for each kind of finding in `out`. Gives
+// Generates programs, judges them, and keeps a reduced case for each cause in `out`. Gives
 // the final counts. Throws CampaignError, and what start_target and Generator throw.
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks = {});
 

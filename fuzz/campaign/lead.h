@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <vector>
 
 #include "oracle/signature.h"
@@ -14,12 +16,27 @@ struct Lead {
     Outline outline;
   };
 
+  // What a program keeps as causes are peeled off it.
+  struct History {
+    std::vector<std::string> credited;  // The causes that have it among their hits.
+    int peelings = 0;
+  };
+
   Lead(Case program, Judgement judgement, Dialect dialect, double seconds);
 
   Case program;
   Judgement judgement;
   std::vector<Clue> clues;  // One for each symptom: a long program often shows several bugs.
   double seconds;           // When it was seen.
+  History history;
+
+  enum class Purpose : std::uint8_t {
+    Discovery,
+    Example,  // A cause accounts for it, and lacks a case with such a symptom.
+    Audit,    // A cause accounts for it, and that is to be checked.
+  };
+  Purpose purpose = Purpose::Discovery;
+  bool is_accounted_for() const { return purpose != Purpose::Discovery; }
 };
 
 }  // namespace conform

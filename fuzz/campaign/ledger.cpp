@@ -6,7 +6,7 @@
 
 #include "engine/program/case_file.h"
 #include "oracle/signature.h"
-#include "reports/bug_report.h"
+#include "reports/cause_report.h"
 #include "reports/repro.h"
 #include "reports/terminal.h"
 
@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kMostVariants = 8;
 constexpr std::size_t kMostErrors = 20;
+constexpr std::size_t kMostReductions = 1000;
 
 constexpr std::int64_t kReadableElements = 8;
 
@@ -70,6 +71,16 @@ void Ledger::count(const Case& program, const Judgement& judgement) {
   if (hooks_.warning) hooks_.warning(fmt::format("{}: {}", (options_.out / file).string(), judgement.rule));
 }
 
+void Ledger::count_compiles(int compiles) {
+  const std::scoped_lock lock(mutex_);
+  summary_.compiles += compiles;
+}
+
+void Ledger::count_reduction(int statements, int compiles) {
+  const std::scoped_lock lock(mutex_);
+  if (summary_.reductions.size() < kMostReductions) summary_.reductions.push_back({statements, compiles});
+}
+
 void Ledger::count_unconfirmed() {
   const std::scoped_lock lock(mutex_);
   ++summary_.unconfirmed;
@@ -86,13 +97,23 @@ void Ledger::warn(const std::string& message) {
   if (hooks_.warning) hooks_.warning(message);
 }
 
-bool Ledger::wants(const std::string& id, const std::string& ops) const {
+bool Ledger::wants(const std::string& id, const Reduction& cut) const {
+  Bulk hope = bulk_of(cut);
+  hope.elements = 0;
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(id);
-  if (found == findings_.end()) return true;
-  const Finding& finding = found->second;
-  return finding.variants.size() <= kMostVariants &&
-         (!finding.variants.contains(ops) || finding.bulk.elements > 0);
+  return found != findings_.end() && !found->second.summary.known && hope < found->second.bulk;
+}
+
+bool Ledger::asks_for(const std::string& id, const Symptom& symptom) {
+  constexpr int kMostRequests = 4;
+  const std::scoped_lock lock(mutex_);
+  const auto found = findings_.find(id);
+  if (found == findings_.end() || found->second.summary.known || !symptom.is_wrong_result()) return false;
+  Finding& finding = found->second;
+  const bool plainer = finding.bulk.only_aliasing || (finding.bulk.in_input && finding.bulk.statements > 1 &&
+                                                      symptom.kind != Kind::Mutation);
+  return plainer && finding.requests++ < kMostRequests;
 }
 
 bool Ledger::has(const std::string& id) const {
@@ -105,49 +126,92 @@ bool Ledger::has_new_finding() const {
   return progress_.new_findings > 0;
 }
 
-bool Ledger::prefers(const std::string& id, const Case& program) const {
-  const Bulk bulk = bulk_of(program);
+int Ledger::finding_count() const {
   const std::scoped_lock lock(mutex_);
-  const auto found = findings_.find(id);
-  return found == findings_.end() || bulk < found->second.bulk;
+  return progress_.findings;
 }
 
-void Ledger::file(const std::string& id, const Reduction& reduction, bool known, Target* target) {
+std::int64_t Ledger::hits(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = hits_.find(id);
+  return found == hits_.end() ? 0 : found->second.count;
+}
+
+bool Ledger::prefers(const std::string& id, const Reduction& minimal) const {
+  const Bulk bulk = bulk_of(minimal);
+  const std::scoped_lock lock(mutex_);
+  const auto found = findings_.find(id);
+  return found == findings_.end() || (!found->second.summary.known && bulk < found->second.bulk);
+}
+
+void Ledger::file(const Cause& cause, const Reduction& reduction, bool known, Target* target) {
   const Case& program = reduction.program;
   const Judgement& judgement = reduction.judgement;
+  const std::string& id = cause.id;
   std::vector<StageResult> stages;
   if (target != nullptr) stages = judge_stages(program, *target, {.strides = options_.strides});
-  Folder::Files files = {{"case.json", case_text(program)},
-                         {"report.md", bug_report(program, target_, judgement, stages)}};
-  if (has_repro(target_)) files["repro.py"] = repro_script(program, target_, judgement);
 
   const std::scoped_lock lock(mutex_);
-  const std::filesystem::path path = folder_.write("findings/" + id, files);
   const auto [entry, first] = findings_.try_emplace(id);
   Finding& finding = entry->second;
-  if (first) finding.summary = {.id = id, .first_seen_seconds = seconds(), .known = known};
+  if (first) finding.summary = {.id = id, .known = known, .found_seconds = seconds()};
+  if (first && known) finding.summary.issue = program.known.at(target_.name).issue;
   finding.summary.kinds = kind_names(judgement);
   finding.summary.has_repro = has_repro(target_);
   finding.summary.description = describe(program, judgement);
   if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
+  finding.cause = cause;
   finding.program = program;
-  finding.bulk = bulk_of(program);
+  finding.judgement = judgement;
+  finding.stages = std::move(stages);
+  finding.bulk = bulk_of(reduction);
   finding.variants.insert(op_names(program));
+
+  Folder::Files files = {{"case.json", case_text(program)}, {"report.md", report_of(finding)}};
+  if (has_repro(target_)) files["repro.py"] = repro_script(program, target_, judgement);
+  const std::filesystem::path path = folder_.write("findings/" + id, files);
   if (first) {
     ++progress_.findings;
     progress_.new_findings += known ? 0 : 1;
+    if (!known) parents_.push_back(program);
   }
   save_summary();
   if (first && hooks_.finding)
     hooks_.finding({id, path, known ? Status::Known : Status::New, program, judgement});
 }
 
+void Ledger::update(const Cause& cause) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = findings_.find(cause.id);
+  if (found == findings_.end()) return;
+  found->second.cause = cause;
+  found->second.changed = true;
+}
+
+void Ledger::file_fixed(FixedSummary fixed) {
+  warn(fmt::format("{}: fixed: it is recorded as diverging on {}, and now agrees", fixed.path, target_.name));
+  const std::scoped_lock lock(mutex_);
+  ++progress_.fixed;
+  summary_.fixed.push_back(std::move(fixed));
+}
+
+void Ledger::add_parent(const Case& program) {
+  const std::scoped_lock lock(mutex_);
+  parents_.push_back(program);
+}
+
+std::vector<Case> Ledger::parents(std::size_t from) const {
+  const std::scoped_lock lock(mutex_);
+  return {parents_.begin() + static_cast<std::ptrdiff_t>(from), parents_.end()};
+}
+
 void Ledger::add_variant(const std::string& id, const Case& program) {
   const std::string ops = op_names(program);
   const std::scoped_lock lock(mutex_);
-  std::set<std::string>& variants = findings_.at(id).variants;
-  if (variants.size() > kMostVariants || !variants.insert(ops).second) return;
-  save_variant(id, program);
+  const auto found = findings_.find(id);
+  if (found == findings_.end()) return;
+  std::set<std::string>& variants = found->second.variants;
+  if (variants.size() <= kMostVariants && variants.insert(ops).second) save_variant(id, program);
 }
 
 void Ledger::save_variant(const std::string& id, const Case& program) const {
@@ -156,9 +220,9 @@ void Ledger::save_variant(const std::string& id, const Case& program) const {
 
 void Ledger::hit(const std::string& id, double seconds) {
   const std::scoped_lock lock(mutex_);
-  FindingSummary& summary = findings_.at(id).summary;
-  ++summary.hits;
-  summary.first_seen_seconds = std::min(summary.first_seen_seconds, seconds);
+  Hits& hits = hits_[id];
+  hits.first_seconds = hits.count++ == 0 ? seconds : std::min(hits.first_seconds, seconds);
+  if (const auto found = findings_.find(id); found != findings_.end()) found->second.changed = true;
 }
 
 void Ledger::leave_unreduced(const std::string& symptom_class, const Case& program) {
@@ -202,10 +266,26 @@ void Ledger::write_summary() {
   save_summary();
 }
 
+std::string Ledger::report_of(const Finding& finding) const {
+  const Cause& cause = finding.cause;
+  const auto hits = hits_.find(cause.id);
+  const std::string analysis =
+      cause.showings.empty() ? "" : cause_report(cause, hits == hits_.end() ? 1 : hits->second.count);
+  return bug_report(finding.program, target_, finding.judgement, finding.stages, analysis);
+}
+
 void Ledger::save_summary() {
   CampaignSummary summary = summary_;
   summary.seconds = seconds();
-  for (const auto& [id, finding] : findings_) summary.findings.push_back(finding.summary);
+  for (auto& [id, finding] : findings_) {
+    if (std::exchange(finding.changed, false))
+      folder_.write("findings/" + id + "/report.md", report_of(finding));
+    FindingSummary& listed = summary.findings.emplace_back(finding.summary);
+    const auto hits = hits_.find(id);
+    listed.hits = hits == hits_.end() ? 0 : hits->second.count;
+    listed.first_seen_seconds = hits == hits_.end() ? listed.found_seconds : hits->second.first_seconds;
+    listed.cause = finding.cause;
+  }
   std::ranges::stable_sort(summary.findings, {}, &FindingSummary::first_seen_seconds);
   for (const auto& [id, group] : gaps_) summary.gaps.push_back(group.summary);
   std::ranges::stable_sort(summary.gaps, std::greater<>(), &GapSummary::hits);
@@ -220,14 +300,20 @@ std::string Ledger::case_text(Case program) const {
   return print_case(program);
 }
 
-Ledger::Bulk Ledger::bulk_of(const Case& program) const {
+Ledger::Bulk Ledger::bulk_of(const Reduction& reduction) const {
+  const Case& program = reduction.program;
+  const std::vector<Kind>& kinds = reduction.judgement.kinds;
   std::int64_t largest = 0;
   for (const Input& input : program.inputs) largest = std::max(largest, input.value.numel());
   const Reference traced = evaluate(program, target_.dialect, {.trace = true});
   for (const Step& step : traced.trace.steps) {
     for (const Product& product : step.products) largest = std::max(largest, product.info.layout.numel());
   }
-  return {largest > kReadableElements ? largest : 0, statement_count(program), program.inputs.size()};
+  return {.only_aliasing = kinds[0] >= Kind::Alias,
+          .elements = largest > kReadableElements ? largest : 0,
+          .statements = statement_count(program),
+          .in_input = std::ranges::count(kinds, Kind::Mutation) > 0,
+          .inputs = program.inputs.size()};
 }
 
 }  // namespace conform

@@ -3,44 +3,65 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <bit>
 
-#include "oracle/origin.h"
+#include "fuzz/campaign/known_causes.h"
 
 namespace conform {
 namespace {
 
 constexpr int kTurnsInCampaign = 12;
+constexpr int kMostPeelings = 4;
+
+// Of a cause's hits, this one and each at twice the count is reduced all the same, in case it only looks
+// alike.
+constexpr std::uint64_t kFirstAudit = 16;
 
 // A report's table of backends runs Inductor, whose first compile can't be cut short.
 constexpr std::chrono::seconds kTimeForStages{30};
 
-std::string id_of_file(const std::filesystem::path& path) {
-  constexpr std::size_t kLongest = 80;
-  const std::filesystem::path name = path.stem() == "case" ? path.parent_path().filename() : path.stem();
-  std::string id = "corpus-" + name.string().substr(0, kLongest);
-  std::ranges::replace_if(
-      id, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-  return id;
+Reduction unreduced(const Lead& lead, const Symptom& symptom) {
+  return {.program = lead.program, .judgement = lead.judgement, .symptom = symptom};
+}
+
+Words called_ops(const Case& program) {
+  Words ops;
+  for (const Statement& statement : program.body) add_word(ops, called_name(statement));
+  return ops;
 }
 
 }  // namespace
 
-Triage::Triage(const CampaignOptions& options, Ledger& ledger, Dialect dialect, ReduceOptions limits)
+Triage::Triage(const CampaignOptions& options, Ledger& ledger, Catalog& catalog, Dialect dialect,
+               ReduceOptions limits)
     : options_(options),
       ledger_(ledger),
+      catalog_(catalog),
       dialect_(dialect),
       limits_(std::move(limits)),
-      known_(dialect),
       budget_(options.time, options.jobs) {}
 
-void Triage::admit(Case program, Judgement judgement, Target& target) {
+void Triage::admit(Case program, Judgement judgement, Target& target, Lead::History history) {
   if (judgement.gap != Gap::None) return save_gap(program, judgement, target);
   if (judgement.verdict != Verdict::Diverge) return;
   Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
-  if (!options_.reduce) return only_confirm(lead, target);
-  const std::scoped_lock lock(mutex_);
-  if (const std::optional<Backlog::Choice> dropped = backlog_.add(std::move(lead))) give_up(*dropped);
+  lead.history = std::move(history);
+  const std::vector<Lead::Clue> clues = lead.clues;
+  sift(lead);
+  if (!lead.clues.empty()) return options_.reduce ? enqueue(std::move(lead)) : only_confirm(lead, target);
+
+  if (!options_.reduce || lead.history.peelings > 0) return;
+  const std::string& id = lead.history.credited[0];  // That of the first clue.
+  const auto hits = static_cast<std::uint64_t>(ledger_.hits(id));
+  if (ledger_.asks_for(id, clues[0].symptom)) {
+    lead.purpose = Lead::Purpose::Example;
+  } else if (hits >= kFirstAudit && std::has_single_bit(hits)) {
+    lead.purpose = Lead::Purpose::Audit;
+  } else {
+    return;
+  }
+  lead.clues = {clues[0]};
+  enqueue(std::move(lead));
 }
 
 void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, Judgement judgement,
@@ -48,25 +69,40 @@ void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, 
   const std::string& name = target.info().name;
   const bool recorded = !options_.ignore_known && !options_.eager_only && program.known.contains(name);
   const std::optional<Status> status = recorded ? status_of(program, judgement, name) : std::nullopt;
+  std::optional<Cause> cause = recorded ? recorded_cause(path, program, name) : std::nullopt;
   if (status == Status::Fixed && program.faults == target.info().faults) {
-    ledger_.warn(
-        fmt::format("{}: fixed: it is recorded as diverging on {}, and now agrees", path.string(), name));
+    ledger_.file_fixed({cause ? cause->id : id_of_file(path), path.string(), program.known[name].issue});
   }
   if (!status || status == Status::Fixed) {
     program.known.clear();
     return admit(std::move(program), std::move(judgement), target);
   }
-  Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
-  if (status == Status::Known) return known_.add(std::move(lead));
-
+  const Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
+  const Symptom& symptom = lead.clues[0].symptom;
   // It came back, or got worse. Grouping it could only hide that.
-  file_unreduced(id_of_file(path), lead, lead.clues[0].symptom, false, target);
+  if (status == Status::New) return file_unreduced("corpus-" + id_of_file(path), lead, symptom, target);
+
+  if (!cause) cause = work_out_cause(path, lead.program, lead.judgement, target, options_for(symptom));
+  const Cause entry = catalog_.add(std::move(*cause));
+  if (!ledger_.has(entry.id)) ledger_.file(entry, unreduced(lead, symptom), true, nullptr);
+  ledger_.update(entry);
+  ledger_.hit(entry.id, lead.seconds);
+}
+
+std::vector<Recheck> Triage::take_rechecks() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(rechecks_, {});
 }
 
 void Triage::work(Target& target, std::int64_t programs) {
-  while (const std::optional<Backlog::Choice> choice = next_lead(programs)) {
+  while (std::optional<Backlog::Choice> choice = next_lead(programs)) {
+    // Causes have been found since it came.
+    if (sift(choice->lead)) {
+      enqueue(std::move(choice->lead));
+      continue;
+    }
     const double start = ledger_.seconds();
-    const int runs = investigate(*choice, target);
+    const int runs = investigate(std::move(*choice), target);
     const std::scoped_lock lock(mutex_);
     budget_.spend(ledger_.seconds() - start, runs);
     ledger_.set_reduction_seconds(budget_.seconds());
@@ -74,17 +110,61 @@ void Triage::work(Target& target, std::int64_t programs) {
 }
 
 void Triage::finish(Target& target) {
-  while (const std::optional<Backlog::Choice> choice = backlog_.take(true)) {
+  while (std::optional<Backlog::Choice> choice = backlog_.take(true)) {
+    if (sift(choice->lead)) {
+      enqueue(std::move(choice->lead));
+      continue;
+    }
     // A campaign that saw a divergence and had no time for it must not pass for a clean one.
     const Lead::Clue& clue = choice->lead.clues[choice->clue];
     const bool telling =
-        choice->repeats.empty() && !ledger_.has_new_finding() && !known_.resembling(clue.outline);
+        choice->repeats.empty() && !choice->lead.is_accounted_for() && !ledger_.has_new_finding();
     if (telling && clue.symptom.kind != Kind::Timeout) {
-      file_unreduced("unreduced-" + clue.outline.symptom, choice->lead, clue.symptom, false, target);
+      file_unreduced("unreduced-" + clue.outline.symptom, choice->lead, clue.symptom, target);
     } else {
-      give_up(*choice);
+      give_up(std::move(*choice));
     }
   }
+}
+
+// Drops the clues that causes account for, and says whether there were any.
+bool Triage::sift(Lead& lead) {
+  if (lead.is_accounted_for()) return false;
+  const Study study(lead.program, dialect_);
+  std::vector<int> suspects;
+  const std::size_t dropped = std::erase_if(lead.clues, [&](const Lead::Clue& clue) {
+    std::optional<Catalog::Attribution> found = catalog_.attribute(study, lead.judgement, clue.symptom);
+    if (!found) return false;
+    credit(lead, found->id);
+    if (suspects.empty()) suspects = std::move(found->suspects);
+    return true;
+  });
+  if (suspects.empty() || lead.history.peelings >= kMostPeelings) return dropped > 0;
+
+  if (lead.judgement.side == Side::Eager) {
+    const Statement& illegal = study.program.body[suspects.back()];
+    ledger_.update(catalog_.note_ops(lead.history.credited.back(), {called_name(illegal)}));
+  } else if (std::optional<Trial> rest = peeled(study, suspects)) {
+    const std::scoped_lock lock(mutex_);
+    rechecks_.push_back({std::move(*rest), {lead.history.credited, lead.history.peelings + 1}});
+  }
+  return true;
+}
+
+void Triage::credit(Lead& lead, const std::string& id) {
+  if (std::ranges::count(lead.history.credited, id) > 0) return;
+  lead.history.credited.push_back(id);
+  ledger_.hit(id, lead.seconds);
+}
+
+void Triage::enqueue(Lead lead) {
+  if (lead.clues.empty()) return;
+  std::optional<Backlog::Choice> dropped;
+  {
+    const std::scoped_lock lock(mutex_);
+    dropped = backlog_.add(std::move(lead));
+  }
+  if (dropped) give_up(std::move(*dropped));
 }
 
 void Triage::save_gap(const Case& program, const Judgement& judgement, Target& target) {
@@ -104,8 +184,9 @@ void Triage::save_gap(const Case& program, const Judgement& judgement, Target& t
     budget_.spend_on_gap(ledger_.seconds() - start);
     ledger_.set_reduction_seconds(budget_.seconds());
   }
-  const std::string id =
-      reduction.minimal ? group_of(reduction) : fmt::format("unreduced-{}", to_string(judgement.gap));
+  const std::string id = reduction.minimal
+                             ? group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_)
+                             : fmt::format("unreduced-{}", to_string(judgement.gap));
   ledger_.file_gap(id, reduction.program, reduction.judgement);
 }
 
@@ -116,148 +197,161 @@ std::optional<Backlog::Choice> Triage::next_lead(std::int64_t programs) {
   return backlog_.take(budget_.allows_repeats(now, programs));
 }
 
-// Gives the runs that it cost.
-int Triage::investigate(const Backlog::Choice& choice, Target& target) {
-  const Lead& lead = choice.lead;
-  const Lead::Clue& clue = lead.clues[choice.clue];
-  const bool hangs = clue.symptom.kind == Kind::Timeout;
-  ReduceOptions options = limits_for(clue.symptom);
-  if (hangs && options.out_of_time()) {
-    ledger_.warn(
-        "a program timed out, and too little time is left to confirm it: see the folder 'unreduced'");
-    give_up(choice);
-    return 0;
-  }
-  if (hangs) {
+// Gives the compiles that it cost.
+int Triage::investigate(Backlog::Choice choice, Target& target) {
+  using End = Inquiry::End;
+  Reduction whole = unreduced(choice.lead, choice.lead.clues[choice.clue].symptom);
+  InquiryOptions options = options_for(whole.symptom);
+  if (whole.symptom.kind == Kind::Timeout) {
+    if (options.limits.out_of_time()) {
+      ledger_.warn(
+          "a program timed out, and too little time is left to confirm it: see the folder 'unreduced'");
+      give_up(std::move(choice));
+      return 0;
+    }
     // Most timeouts are a busy machine, and a real one makes every step of a reduction slow.
-    Reduction whole{.program = lead.program, .judgement = lead.judgement, .symptom = clue.symptom};
-    confirm(whole, target, options.judge);
+    confirm(whole, target, limits_.judge);
     if (!whole.confirmed) {
-      conclude(choice, "", false);
+      conclude(std::move(choice), "", false);
       return whole.runs;
     }
   }
+  if (ledger_.has_new_finding()) limit_to_a_turn(options.limits);
 
-  if (ledger_.has_new_finding()) limit_to_a_turn(options);
-  bool needless = false;
-  options.enough = [&](const Reduction& cut) {
-    return needless = !ledger_.wants(finding_for(cut), op_names(cut.program));
-  };
-  const Reduction shown = reduce(lead.program, lead.judgement, target, options);
-  Reduction origin = needless ? shown : trace_to_origin(shown, target, options);
-  if (!needless && !origin.minimal && (!hangs || limits_.out_of_time())) {
-    put_back(choice, origin);
-    return origin.runs;
+  const int findings = ledger_.finding_count();
+  Inquiry inquiry = inquire(whole, target, catalog_, options);
+  std::string id = file(inquiry, target);
+  // The search leaned on a pack, a shortcut or an earlier stage. If the case itself doesn't, search again.
+  if (id.empty() && inquiry.end != End::Interrupted && inquiry.reduction.minimal && options.cheap) {
+    options.cheap = false;
+    whole.runs = inquiry.reduction.runs;
+    inquiry = inquire(whole, target, catalog_, options);
+    id = file(inquiry, target);
   }
 
-  const std::string id = needless ? finding_for(origin) : group_of(origin);
-  const bool was_new = !ledger_.has(id);
-  if (!needless && ledger_.prefers(id, origin.program)) {
-    file(id, origin, target);
-  } else if (!needless) {
-    ledger_.add_variant(id, origin.program);
+  const Reduction& reduction = inquiry.reduction;
+  if (inquiry.end == End::Interrupted) {
+    Lead smaller(reduction.program, reduction.judgement, dialect_, choice.lead.seconds);
+    smaller.history = choice.lead.history;
+    {
+      const std::scoped_lock lock(mutex_);
+      backlog_.pass_turn(choice.lead.clues[choice.clue].outline);
+    }
+    enqueue(std::move(smaller));
+    return reduction.runs;
   }
-  if (!ledger_.has(id)) {
-    conclude(choice, "", false);
-    return origin.runs;
+  if (inquiry.end == End::Diagnosed) ledger_.count_reduction(statement_count(whole.program), reduction.runs);
+  conclude(std::move(choice), id, ledger_.finding_count() > findings);
+  return reduction.runs;
+}
+
+// Gives the cause's id. It files nothing that a fresh worker doesn't show under the target's own settings.
+std::string Triage::file(Inquiry& inquiry, Target& target) {
+  Reduction& reduction = inquiry.reduction;
+  if (inquiry.end == Inquiry::End::Repeat) {
+    ledger_.update(catalog_.note_ops(inquiry.cause.id, called_ops(reduction.program)));
+    ledger_.add_variant(inquiry.cause.id, reduction.program);
+    return inquiry.cause.id;
   }
-  learn(shown, id);
-  learn(origin, id);
-  conclude(choice, id, was_new);
-  return origin.runs;
-}
+  if (inquiry.end != Inquiry::End::Diagnosed) return {};
 
-void Triage::put_back(const Backlog::Choice& choice, const Reduction& so_far) {
-  Lead smaller(so_far.program, so_far.judgement, dialect_, choice.lead.seconds);
-  const std::scoped_lock lock(mutex_);
-  backlog_.pass_turn(choice.lead.clues[choice.clue].outline);
-  if (const std::optional<Backlog::Choice> dropped = backlog_.add(std::move(smaller))) give_up(*dropped);
-}
-
-void Triage::learn(const Reduction& reduction, const std::string& id) {
-  const std::scoped_lock lock(mutex_);
-  findings_by_group_.emplace(group_of(reduction), id);
-  backlog_.learn_pattern(pattern_of(reduction.program, reduction.symptom, dialect_), id);
-}
-
-// Without an id, the lead was not confirmed.
-void Triage::conclude(const Backlog::Choice& choice, const std::string& id, bool was_new) {
-  if (id.empty()) {
-    ledger_.count_unconfirmed();
+  const std::optional<std::string> found = catalog_.find(inquiry.cause);
+  if (!found || ledger_.prefers(*found, reduction)) confirm(reduction, target, limits_.judge);
+  if (!found && !reduction.confirmed) return {};
+  const Cause entry = catalog_.add(std::move(inquiry.cause));
+  if (reduction.confirmed) {
+    const bool hurried = limits_.out_of_time() || limits_.deadline - Ledger::Clock::now() < kTimeForStages ||
+                         reduction.symptom.kind == Kind::Timeout;
+    ledger_.file(entry, reduction, false, hurried ? nullptr : &target);
   } else {
-    ledger_.hit(id, choice.lead.seconds);
+    ledger_.update(entry);
+    ledger_.add_variant(entry.id, reduction.program);
   }
+  // Roles alone would make too many other bugs seem repeats.
+  const Outline pattern = pattern_of(reduction.program, reduction.symptom, dialect_);
   const std::scoped_lock lock(mutex_);
-  backlog_.learn_outcome(choice.lead.clues[choice.clue].outline, id, was_new);
+  if (!pattern.ops.empty()) backlog_.learn_pattern(pattern, entry.id);
+  return entry.id;
 }
 
-std::string Triage::group_of(const Reduction& reduction) const {
-  return conform::group_of(reduction.program, reduction.judgement, reduction.symptom, dialect_);
+// Without an id, the lead was not confirmed. Otherwise its other clues may be of other bugs.
+void Triage::conclude(Backlog::Choice choice, const std::string& id, bool was_new) {
+  Lead& lead = choice.lead;
+  const Lead::Clue clue = lead.clues[choice.clue];
+  {
+    const std::scoped_lock lock(mutex_);
+    backlog_.learn_outcome(clue.outline, id, was_new);
+  }
+  if (id.empty()) return ledger_.count_unconfirmed();
+  credit(lead, id);
+  if (lead.is_accounted_for()) return;
+  sift(lead);
+  const Study study(lead.program, dialect_);
+  const std::vector<bool> bearing = study.bearing_on(clue.symptom.tensor);
+  // Clues that the same statements lead to would come to the same case.
+  std::erase_if(lead.clues, [&](const Lead::Clue& other) {
+    const std::vector<bool> others = study.bearing_on(other.symptom.tensor);
+    std::size_t own = 0;
+    for (std::size_t i = 0; i < others.size(); ++i) {
+      if (others[i] && !bearing.empty() && bearing[i]) return true;
+      own += others[i] ? 1 : 0;
+    }
+    return own == 0;
+  });
+  enqueue(std::move(lead));
 }
 
-std::string Triage::finding_for(const Reduction& reduction) {
-  const std::string group = group_of(reduction);
-  const std::scoped_lock lock(mutex_);
-  const auto finding = findings_by_group_.find(group);
-  return finding == findings_by_group_.end() ? group : finding->second;
-}
-
-// Files nothing that a fresh worker doesn't show.
-void Triage::file(const std::string& id, Reduction& reduction, Target& target) {
-  confirm(reduction, target, limits_.judge);
-  if (!reduction.confirmed) return;
-  const bool known =
-      known_.has(id, pattern_of(reduction.program, reduction.symptom, dialect_), target, limits_);
-  const bool hurried = limits_.out_of_time() || limits_.deadline - Ledger::Clock::now() < kTimeForStages ||
-                       reduction.symptom.kind == Kind::Timeout;
-  ledger_.file(id, reduction, known, hurried ? nullptr : &target);
-}
-
-void Triage::file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, bool known,
-                            Target& target) {
+void Triage::file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, Target& target) {
   if (!ledger_.has(id)) {
-    Reduction reduction{.program = lead.program, .judgement = lead.judgement, .symptom = symptom};
+    Reduction reduction = unreduced(lead, symptom);
     confirm(reduction, target, limits_.judge);
     if (!reduction.confirmed) return ledger_.count_unconfirmed();
-    ledger_.file(id, reduction, known, nullptr);
+    ledger_.file({.id = id}, reduction, false, nullptr);
   }
   ledger_.hit(id, lead.seconds);
 }
 
 // Without reduction, only symptoms tell findings apart.
 void Triage::only_confirm(const Lead& lead, Target& target) {
-  const auto unknown = std::ranges::find_if(
-      lead.clues, [&](const Lead::Clue& clue) { return !known_.resembling(clue.outline); });
-  const bool known = unknown == lead.clues.end();
-  const Lead::Clue& clue = known ? lead.clues[0] : *unknown;
-  if (clue.symptom.kind == Kind::Timeout && limits_for(clue.symptom).out_of_time()) {
+  const Lead::Clue& clue = lead.clues[0];
+  if (clue.symptom.kind == Kind::Timeout && options_for(clue.symptom).limits.out_of_time()) {
     return ledger_.leave_unreduced(clue.outline.symptom, lead.program);
   }
-  const std::string id = fmt::format("unreduced-{}{}", known ? "known-" : "", clue.outline.symptom);
-  file_unreduced(id, lead, clue.symptom, known, target);
+  file_unreduced("unreduced-" + clue.outline.symptom, lead, clue.symptom, target);
 }
 
-void Triage::give_up(const Backlog::Choice& choice) {
-  if (!choice.repeats.empty()) return ledger_.hit(choice.repeats, choice.lead.seconds);
-  ledger_.leave_unreduced(choice.lead.clues[choice.clue].outline.symptom, choice.lead.program);
+void Triage::give_up(Backlog::Choice choice) {
+  Lead& lead = choice.lead;
+  sift(lead);
+  if (lead.is_accounted_for() || lead.clues.empty()) return;
+  if (!choice.repeats.empty()) return credit(lead, choice.repeats);
+  ledger_.leave_unreduced(lead.clues[0].outline.symptom, lead.program);
 }
 
-ReduceOptions Triage::limits_for(const Symptom& symptom) const {
-  ReduceOptions options = limits_;
-  options.symptom = symptom;
+InquiryOptions Triage::options_for(const Symptom& symptom) const {
+  const Ideas& ideas = options_.ideas;
+  InquiryOptions options{
+      .limits = limits_,
+      .cheap = ideas.cheap_reduction,
+      .models = ideas.models,
+      .blame = ideas.blame,
+      .generalize = ideas.generalizing,
+      .wants = [this](const std::string& id, const Reduction& cut) { return ledger_.wants(id, cut); }};
   if (symptom.kind == Kind::Timeout && options_.time) {
     // Confirming a hang takes this long, and can't be cut short.
-    options.deadline -=
+    options.limits.deadline -=
         std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmingPatience);
   }
   return options;
 }
 
-// One slow reduction must not take the time of all the others.
-void Triage::limit_to_a_turn(ReduceOptions& options) const {
+// One slow reduction must not take the time of all the others, nor more than is left for reducing.
+void Triage::limit_to_a_turn(ReduceOptions& options) {
   if (!options_.time) return;
-  const auto turn = std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kTurnsInCampaign);
-  options.deadline = std::min(options.deadline, Ledger::Clock::now() + turn);
+  const std::scoped_lock lock(mutex_);
+  const auto turn = std::min(*options_.time / kTurnsInCampaign, budget_.left());
+  options.deadline =
+      std::min(options.deadline, Ledger::Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(turn));
 }
 
 }  // namespace conform

@@ -84,6 +84,27 @@ void erase_statement(Case& program, int index) {
   }
 }
 
+bool can_fold(const Case& program, const Flow& flow, int index) {
+  const std::vector<NameId>& changes = flow.action(index).changes;
+  const std::vector<NameId>& made = changes.empty() ? statement_at(program, index).results : changes;
+  return !made.empty() &&
+         std::ranges::all_of(made, [&](NameId name) { return flow.after(index, name) != nullptr; });
+}
+
+void fold(Draft& draft, const Flow& flow, int index) {
+  Case& program = draft.program;
+  const std::vector<NameId> results = statement_at(program, index).results;
+  const std::vector<NameId>& changes = flow.action(index).changes;
+  std::vector<bool> kept(statement_count(program), true);
+  kept[index] = false;
+  keep_statements(draft, flow, kept);
+  for (const NameId name : changes) {
+    if (Array* value = input_value(program, name)) *value = *flow.after(index, name);
+  }
+  if (!changes.empty()) return;
+  for (const NameId name : results) add_input(program, name, *flow.after(index, name));
+}
+
 void add_input(Case& program, NameId name, Array value) {
   program.inputs.push_back({name, std::move(value)});
   if (uses(program.body, name) || has(program.returns, name)) pass_argument(program, name);

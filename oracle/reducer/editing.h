@@ -15,6 +15,11 @@ void replace_uses(Draft& draft, NameId from, NameId to);
 void keep_statements(Draft& draft, const Flow& flow, const std::vector<bool>& kept);
 void erase_statement(Case& program, int index);
 
+// Replaces a statement by what it computed: its results become inputs, and its write to an input becomes that
+// input's data. The flow must have the values.
+bool can_fold(const Case& program, const Flow& flow, int index);
+void fold(Draft& draft, const Flow& flow, int index);
+
 // Makes a name an input, in place of a statement that has gone.
 void add_input(Case& program, NameId name, Array value);
 

@@ -1,5 +1,6 @@
 #include "oracle/reducer/pass.h"
 
+#include <algorithm>
 #include <array>
 
 namespace conform::reducer {
@@ -11,6 +12,7 @@ std::span<const Pass> pass_table() {
       {.name = "calls", .propose = calls, .cuts = true},
       {.name = "value_to_input", .propose = value_to_input, .cuts = true},
       {.name = "bypass", .propose = bypass, .cuts = true, .reshapes = true},
+      {.name = "pure_forms", .propose = pure_forms, .cuts = true},
       {.name = "simpler_ops", .propose = simpler_ops, .cuts = true},
       {.name = "inputs", .propose = inputs},
       {.name = "dtypes", .propose = dtypes},
@@ -22,5 +24,7 @@ std::span<const Pass> pass_table() {
   });
   return kPasses;
 }
+
+std::size_t first_polishing_pass() { return std::ranges::count_if(pass_table(), &Pass::cuts); }
 
 }  // namespace conform::reducer

@@ -25,7 +25,7 @@ using Edits = std::vector<Edit>;
 // and the flow last.
 using Propose = Edits(const Draft&, const Flow&);
 
-Propose statements, outputs, calls, bypass, value_to_input, simpler_ops;
+Propose statements, outputs, calls, bypass, value_to_input, pure_forms, simpler_ops;
 Propose inputs, ranks, sizes, dtypes, arguments, values, names;
 
 struct Pass {
@@ -37,5 +37,8 @@ struct Pass {
 
 // In the order in which they run.
 std::span<const Pass> pass_table();
+
+// The passes that cut come before it.
+std::size_t first_polishing_pass();
 
 }  // namespace conform::reducer

@@ -6,6 +6,10 @@ import pytest
 
 PADDLE_MODEL = ["--dialect=paddle", "--fault=drop-inplace", "--fault=stale-view", "--fault=accept-illegal"]
 DROPPED = ["--fault=drop-inplace"]
+UNIFORM = [f"--without={idea}" for idea in ("observable", "novelty", "mutation", "steering")]
+EIGHT = (
+    "gapped-write lost-offset noop-alias late-copy cse-across-write clobbered-result sunk-read early-reuse"
+)
 
 
 @pytest.fixture
@@ -34,18 +38,79 @@ def statements(path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
-    summary = fuzz(*PADDLE_MODEL, "--programs=1500", status=1, seed=seed)
-    assert {"dropped-write", "wrong-view-write"} <= set(hits(summary))
-    assert {"accepted-write", "accepted-retype"} & set(hits(summary))
-    assert len(summary["findings"]) <= 30  # Of about a thousand divergences.
+    summary = fuzz(*PADDLE_MODEL, "--programs=400", status=1, seed=seed)
+    models = sorted(finding["cause"]["model"] for finding in summary["findings"] if finding["cause"]["model"])
+    assert models == ["accept-illegal", "drop-inplace", "stale-view"]
+    assert {"dropped-write", "wrong-view-write", "accepted-write"} <= set(hits(summary))
+    assert len(summary["findings"]) <= 6  # The others are the reuse of buffers that comes with these faults.
     for finding in hits(summary):
         assert len(statements(tmp_path / "out/findings" / finding / "case.json")) <= 4
+
+
+def test_eight_faults_at_once_are_eight_findings_or_little_more(fuzz):
+    summary = fuzz(*(f"--fault={fault}" for fault in EIGHT.split()), "--programs=1500", status=1)
+    assert set(EIGHT.split()) <= set(hits(summary))
+    assert len(summary["findings"]) <= 10
+
+
+def test_a_report_gives_the_essentials_the_ops_the_blame_and_the_hits(fuzz, tmp_path):
+    summary = fuzz("--fault=cse-across-write", "--programs=600", status=1)
+    [finding] = summary["findings"]
+    report = (tmp_path / "out/findings/cse-across-write/report.md").read_text()
+    assert "  - any pure op makes m2 from m1: unused\n  - any write op on m1\n" in report
+    assert "`add_`" in report.split("Seen with: ")[1].splitlines()[0]
+    assert "when `merge-common` is switched off" in report
+    assert f"Hits: {finding['hits']}." in report
+
+
+def test_a_known_cause_is_steered_away_from_but_still_tested(fuzz):
+    steered, free = (
+        hits(fuzz(*DROPPED, "--programs=400", *flags, status=1))["dropped-write"]
+        for flags in ([], ["--without=steering"])
+    )
+    assert 5 < steered < free / 2
+
+
+def test_an_accepted_cause_keeps_its_id_and_is_told_fixed(fuzz, conform, tmp_path):
+    # Without models, an id comes from whichever minimal case a seed finds first.
+    flags = ["--fault=late-copy", "--without=models", "--programs=500"]
+    first = fuzz(*flags, status=1, out="first")["findings"][0]["id"]
+    conform("accept", tmp_path / "first/findings", "--corpus", tmp_path / "corpus", "--issue=u", status=0)
+    (tmp_path / f"corpus/{first}.json").rename(tmp_path / "corpus/0 renamed.json")
+    conform("fuzz", "--out", tmp_path / "out", "--seed=2", *flags, "--corpus", tmp_path / "corpus")
+    again = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (statuses(again)[first], again["findings"][0]["issue"]) == ("known", "u")
+    assert hits(again)[first] > 1
+
+    mended = fuzz(*flags, "--disable-pass=remove-noops", "--corpus", tmp_path / "corpus", status=0)
+    assert mended["findings"] == []
+    assert {"id": first, "case": str(tmp_path / "corpus/0 renamed.json"), "issue": "u"} in mended["fixed"]
+
+
+def test_accept_can_record_a_cause_and_a_damaged_one_is_named(conform, write_case, tmp_path):
+    path = write_case(["y = x.abs()", "z = y * 1", "return z, y"], "twins.json", faults=["noop-alias"])
+    conform("accept", path, "--corpus", tmp_path / "corpus", "--diagnose", status=0)
+    case = json.loads((tmp_path / "corpus/twins.json").read_text())
+    cause = case["known"]["builtin"]["cause"]
+    assert (cause["id"], cause["passes"]) == ("noop-alias", ["remove-noops"])
+
+    cause["showings"][0]["steps"][0]["memory"] = 99
+    (tmp_path / "corpus/twins.json").write_text(json.dumps(case))
+    done = conform(
+        "fuzz", "--out", tmp_path / "out", "--programs=5", "--corpus", tmp_path / "corpus", status=2
+    )
+    assert "twins.json: known: builtin: cause: showings: steps: memory: expected an integer" in done.stderr
+
+
+def test_an_unknown_idea_is_refused(conform, tmp_path):
+    assert "did you mean 'packing'" in conform("fuzz", "--out", tmp_path, "--without=packng", status=2).stderr
 
 
 def test_every_divergence_is_accounted_for_and_every_finding_replays(fuzz, conform_json, tmp_path):
     summary = fuzz(*PADDLE_MODEL, "--programs=500", status=1)
     assert sum(summary["verdicts"].values()) == summary["programs"] == 500
-    assert sum(hits(summary).values()) + summary["unreduced"] == summary["verdicts"]["diverge"]
+    assert sum(hits(summary).values()) + summary["unreduced"] >= summary["verdicts"]["diverge"]
+    assert max(hits(summary).values()) <= summary["verdicts"]["diverge"]
     assert {path.name for path in (tmp_path / "out/findings").iterdir()} == set(hits(summary))
     assert not list((tmp_path / "out").rglob(".*"))
     for finding in summary["findings"]:
@@ -62,7 +127,7 @@ def test_a_seed_and_a_count_replay_exactly(fuzz, tmp_path):
 
 
 def test_jobs_share_the_same_programs_out(fuzz):
-    one, three = (fuzz(*DROPPED, "--programs=600", "--jobs", jobs, status=1) for jobs in (1, 3))
+    one, three = (fuzz(*DROPPED, *UNIFORM, "--programs=600", "--jobs", jobs, status=1) for jobs in (1, 3))
     assert one["verdicts"] == three["verdicts"]
     assert sum(hits(three).values()) + three["unreduced"] == three["verdicts"]["diverge"]
 
@@ -92,9 +157,10 @@ def test_accepted_findings_hide_no_other_fault(fuzz, conform, tmp_path):
 def test_a_known_case_need_not_be_minimal(fuzz, write_case, tmp_path):
     known = {"builtin": {"status": "open", "kinds": ["value", "mutation"]}}
     write_case(["y = x * 2", "x.add_(y)", "z = x.sum()", "return z"], "corpus/long.json", known=known)
-    summary = fuzz(*DROPPED, "--programs=300", "--corpus", tmp_path / "corpus", status=1)
-    assert statuses(summary)["dropped-write"] == "known"
-    assert statuses(summary)["dropped-metadata"] == "new"
+    summary = fuzz(
+        *DROPPED, "--fault=noop-alias", "--programs=300", "--corpus", tmp_path / "corpus", status=1
+    )
+    assert statuses(summary) == {"dropped-write": "known", "noop-alias": "new"}
 
 
 def test_a_fixed_case_that_diverges_again_is_new_whatever_else_is_known(fuzz, write_case, tmp_path):

@@ -1,0 +1,162 @@
+#!/usr/bin/env python3
+"""Measures distinct causes against CPU time, from an empty corpus with nothing known.
+
+Each campaign has one core to itself, workers and C++ compilers included, so its seconds are CPU seconds. The
+baseline sends the generator's programs as they come, one to a compile, and has the same attribution.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import queue
+import statistics
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+SEARCH = ("packing", "prediction", "shortcuts", "observable", "novelty", "mutation", "steering")
+ATTRIBUTION = ("cheap-reduction", "models", "blame", "generalizing")
+# These only make compiles cheaper, and builtin is measured in programs.
+THROUGHPUT = ("packing", "prediction", "shortcuts", "cheap-reduction")
+# Paddle's three faults are left out: they would mask the others.
+PLANTED = (
+    "strided-write gapped-write lost-offset split-identity expanded-result reused-graph noop-alias late-copy "
+    "cse-across-write dead-view-write clobbered-result copy-back-alias overlapping-read sunk-read "
+    "dtype-view-read early-reuse"
+)
+
+
+@dataclass
+class Run:
+    label: str
+    without: tuple[str, ...]
+    seed: int
+    folder: Path
+
+    def summary(self) -> Any:
+        return json.loads((self.folder / "summary.json").read_text())
+
+
+def run_all(runs: list[Run], options: argparse.Namespace) -> None:
+    cores: queue.Queue[int] = queue.Queue()
+    for core in sorted(os.sched_getaffinity(0)):
+        cores.put(core)
+    if options.target == "builtin":
+        budget = [f"--programs={options.programs}", *(f"--fault={fault}" for fault in PLANTED.split())]
+    else:
+        python = ROOT / ".envs" / options.target.split("-")[0] / "bin/python"
+        budget = [f"--time={options.time}", f"--python={python}"]
+
+    def campaign(run: Run) -> None:
+        run.folder.mkdir(parents=True)
+        command = [options.binary, "fuzz", f"--target={options.target}", f"--seed={run.seed}", *budget]
+        command += ["--out", run.folder, *(f"--without={idea}" for idea in run.without), *options.flags]
+        core = cores.get()
+        try:
+            with (run.folder / "log.txt").open("w") as log:
+                done = subprocess.run(
+                    ["taskset", "-c", str(core), *command], stdout=log, stderr=log, check=False
+                )
+        finally:
+            cores.put(core)
+        if done.returncode > 1:
+            raise RuntimeError(f"a campaign failed: see {run.folder / 'log.txt'}")
+
+    with ThreadPoolExecutor(cores.qsize()) as pool:
+        list(pool.map(campaign, runs))
+
+
+def planted_faults_shown(run: Run, binary: Path) -> int:
+    """The ground truth: a fault counts if it alone makes one of the findings diverge."""
+    replay: list[str | Path] = [binary, "run", run.folder / "findings"]
+    return sum(
+        subprocess.run([*replay, f"--fault={fault}"], capture_output=True, check=False).returncode == 1
+        for fault in PLANTED.split()
+    )
+
+
+def median_compiles(summaries: list[Any]) -> str:
+    compiles = [reduction["compiles"] for summary in summaries for reduction in summary["reductions"]]
+    return f"{statistics.median(compiles):g}" if compiles else "-"
+
+
+def figures(runs: list[Run], options: argparse.Namespace) -> dict[str, str]:
+    summaries = [run.summary() for run in runs]
+    programs, seconds, reducing = (
+        sum(summary[key] for summary in summaries) for key in ("programs", "seconds", "reduction_seconds")
+    )
+    row = {"findings": ", ".join(str(len(summary["findings"])) for summary in summaries)}
+    if options.target == "builtin":
+        row["planted faults found"] = ", ".join(
+            str(planted_faults_shown(run, options.binary)) for run in runs
+        )
+    else:
+        row["programs a second"] = f"{programs / seconds:.2f}"
+        row["the same, reduction aside"] = f"{programs / (seconds - reducing):.2f}"
+        row["time spent reducing"] = f"{reducing / seconds:.1%}"
+    row["median compiles a reduction"] = median_compiles(summaries)
+    return row
+
+
+def curve(runs: list[Run]) -> dict[str, str]:
+    summaries = [run.summary() for run in runs]
+    length = round(summaries[0]["seconds"] / 60)
+
+    def found(summary: Any, minutes: int) -> int:
+        return sum(finding["found_seconds"] <= 60 * minutes for finding in summary["findings"])
+
+    return {
+        f"findings by {minutes} min": ", ".join(str(found(summary, minutes)) for summary in summaries)
+        for minutes in (1, 2, 5, 10, 20, 30, 60, 120, 240)
+        if minutes <= length
+    }
+
+
+def print_table(rows: dict[str, dict[str, str]]) -> None:
+    columns = list(next(iter(rows.values())))
+    print("|", " | ".join(["campaign", *columns]), "|")
+    print("|", " | ".join(["---"] * (len(columns) + 1)), "|")
+    for label, row in rows.items():
+        print("|", " | ".join([label, *(row.get(column, "-") for column in columns)]), "|")
+    print()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target")
+    parser.add_argument("--ablate", action="store_true", help="also switch each idea off in turn")
+    parser.add_argument("--time", default="30m", help="of each campaign on a framework (default: 30m)")
+    parser.add_argument("--programs", type=int, default=200, help="of each on builtin (default: 200)")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1], metavar="SEED")
+    parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
+    parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
+    parser.add_argument("--flag", dest="flags", action="append", default=[], help="one more flag of fuzz")
+    options = parser.parse_args()
+    if options.out.exists():
+        parser.error(f"{options.out} exists: name a new folder")
+
+    settings: dict[str, tuple[str, ...]] = {"all ideas": (), "baseline": SEARCH}
+    for idea in SEARCH + ATTRIBUTION if options.ablate else ():
+        if options.target != "builtin" or idea not in THROUGHPUT:
+            settings[f"without {idea}"] = (idea,)
+    runs = [
+        Run(label, without, seed, options.out / f"{label.replace(' ', '-')}-{seed}")
+        for seed in options.seeds
+        for label, without in settings.items()
+    ]
+    run_all(runs, options)
+    groups = {label: [run for run in runs if run.label == label] for label in settings}
+    print_table({label: figures(group, options) for label, group in groups.items()})
+    if options.target != "builtin" and not options.ablate:
+        print_table({label: curve(group) for label, group in groups.items()})
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,90 @@
+#include "fuzz/campaign/job.h"
+
+#include <algorithm>
+
+namespace conform {
+namespace {
+
+constexpr int kPacksInBatch = 4;
+
+// A compiler that gains by packs takes as long for a program as the generator for hundreds.
+constexpr int kCandidatesIfSlow = 48;
+constexpr int kCandidatesIfFast = 8;
+
+// Even the surest of a known cause's programs are sent now and then, to see what lies behind them.
+constexpr int kMostPercentAvoided = 95;
+constexpr std::uint64_t kSteeringSeed = 0x73746565;
+
+SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo& target) {
+  // A comparison of the engine with eager mode is of the generator's own programs.
+  if (options.eager_only) return {.observable = false, .novelty = false, .mutation = false};
+  const Ideas& ideas = options.ideas;
+  return {.candidates = target.pack > 1 ? kCandidatesIfSlow : kCandidatesIfFast,
+          .observable = ideas.observable,
+          .novelty = ideas.novelty,
+          .mutation = ideas.mutation};
+}
+
+}  // namespace
+
+Job::Job(const Shared& shared, Target& target)
+    : shared_(shared),
+      target_(target),
+      packing_{.judge = shared.limits.judge,
+               .size = shared.options.ideas.packing && !shared.options.eager_only ? target.info().pack : 1,
+               .stop = [&limits = shared.limits] { return limits.out_of_time(); },
+               .predict = shared.options.ideas.prediction},
+      packer_(target),
+      selector_(shared.generating, selection_for(shared.options, target.info()), shared.options.seed) {
+  packing_.judge.run.shortcuts = shared.options.ideas.shortcuts;
+}
+
+std::int64_t Job::batch_size() const { return packing_.size == 1 ? 1 : kPacksInBatch * packing_.size; }
+
+bool Job::judge_batch(std::int64_t first, std::int64_t end) {
+  for (const Case& parent : shared_.ledger.parents(parents_)) {
+    selector_.add_parent(parent);
+    ++parents_;
+  }
+  std::vector<Trial> trials;
+  std::vector<Catalog::Forecast> forecasts;
+  for (std::int64_t index = first; index < end; ++index) {
+    auto [program, reference] = choose(index);
+    forecasts.push_back(shared_.catalog.forecast(program, reference));
+    trials.push_back({std::move(program), std::move(reference)});
+  }
+  std::vector<Recheck> rechecks = shared_.triage.take_rechecks();
+  for (Recheck& recheck : rechecks) trials.push_back(std::move(recheck.trial));
+
+  PackResult result = packer_.judge(trials, packing_);
+  shared_.ledger.count_compiles(result.compiles);
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    std::optional<Judgement>& judgement = result.judgements[i];
+    if (!judgement) continue;
+    Lead::History history;
+    if (i < forecasts.size()) {
+      shared_.ledger.count(trials[i].program, *judgement);
+      if (judgement->verdict <= Verdict::Diverge)
+        shared_.catalog.record(forecasts[i], judgement->verdict == Verdict::Diverge);
+    } else {
+      history = std::move(rechecks[i - forecasts.size()].history);
+    }
+    shared_.triage.admit(std::move(trials[i].program), std::move(*judgement), target_, std::move(history));
+  }
+  for (auto& [pack, judgement] : result.failed_packs) {
+    shared_.triage.admit(std::move(pack), std::move(judgement), target_);
+  }
+  return !trials.empty();
+}
+
+// A theory that is seldom borne out says little about a program, and would only fence off other bugs.
+Generated Job::choose(std::int64_t index) {
+  if (!shared_.options.ideas.steering || shared_.options.eager_only) return selector_.next(index, {});
+  Choices dice(shared_.options.seed ^ kSteeringSeed, index);
+  return selector_.next(index, [&](const Generated& candidate) {
+    const double chance = shared_.catalog.forecast(candidate.program, candidate.reference).chance;
+    return dice.percent(std::min(static_cast<int>(200 * chance), kMostPercentAvoided));
+  });
+}
+
+}  // namespace conform

@@ -1,0 +1,45 @@
+#include "fuzz/campaign/known_causes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "engine/program/json_reading.h"
+#include "oracle/causes/diagnosis.h"
+#include "oracle/causes/models.h"
+
+namespace conform {
+
+std::string id_of_file(const std::filesystem::path& path) {
+  constexpr std::size_t kLongest = 80;
+  const std::filesystem::path name = path.stem() == "case" ? path.parent_path().filename() : path.stem();
+  std::string id = name.string().substr(0, kLongest);
+  std::ranges::replace_if(
+      id, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  return id.empty() ? "case" : id;
+}
+
+std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
+                                    const std::string& target) {
+  const std::string& text = program.known.at(target).cause;
+  if (text.empty()) return std::nullopt;
+  return at_place(fmt::format("{}: known: {}: cause", path.string(), target),
+                  [&] { return parse_cause(text); });
+}
+
+Cause work_out_cause(const std::filesystem::path& path, const Case& program, const Judgement& judgement,
+                     Target& target, InquiryOptions options) {
+  Reduction whole{.program = program, .judgement = judgement, .symptom = symptoms_of(judgement)[0]};
+  const Catalog none(target.info());
+  Inquiry inquiry = inquire(whole, target, none, options);
+  if (inquiry.end != Inquiry::End::Diagnosed) {
+    options.limits.deadline = {};
+    inquiry.cause = diagnose(whole, target,
+                             {.limits = options.limits, .models = models_for(target.info()), .blame = false});
+  }
+  if (inquiry.cause.model.empty()) inquiry.cause.id = id_of_file(path);
+  return std::move(inquiry.cause);
+}
+
+}  // namespace conform

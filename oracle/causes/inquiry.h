@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "oracle/causes/catalog.h"
+#include "oracle/reducer.h"
+
+namespace conform {
+
+struct InquiryOptions {
+  ReduceOptions limits;  // The deadline, and how to judge.
+
+  // Reduce on the earliest stage that has the bug, in packs and with the target's shortcuts.
+  bool cheap = true;
+
+  // The three tools of attribution.
+  bool models = true;
+  bool blame = true;
+  bool generalize = true;
+
+  // Asked when a case that can lose no statement has a cause of the catalog. Unless it says so, or if it is
+  // empty, the inquiry ends there.
+  std::function<bool(const std::string& id, const Reduction&)> wants;
+};
+
+struct Inquiry {
+  enum class End : std::uint8_t {
+    Vanished,     // The case did not diverge alone.
+    Interrupted,  // Time ran out; the reduction is the smallest case so far.
+    Repeat,       // Of the catalog's cause whose id `cause` has.
+    Diagnosed,    // The reduction is minimal. It is not confirmed, and the catalog may have its cause.
+  };
+  End end = End::Vanished;
+  Reduction reduction;
+  Cause cause;
+};
+
+// Takes one symptom of a divergence to its cause.
+Inquiry inquire(const Reduction& start, Target& target, const Catalog& catalog,
+                const InquiryOptions& options);
+
+}  // namespace conform

@@ -1,0 +1,133 @@
+#include "oracle/causes/variations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/program/parser.h"
+#include "engine/program/verifier.h"
+#include "oracle/reducer/editing.h"
+#include "oracle/reducer/swaps.h"
+#include "oracle/symptom.h"
+
+namespace conform {
+namespace {
+
+constexpr int kOfEachSort = 3;
+
+// The statement with each other op that takes the same arguments. Neighbours in the table are often one op by
+// two names, so the list strides through it.
+std::vector<Statement> with_other_ops(const Statement& statement, const Case& program, Dialect dialect) {
+  const std::span<const Op> table = op_table();
+  std::size_t stride = table.size() / 3;
+  while (std::gcd(stride, table.size()) != 1) ++stride;
+  std::vector<Statement> found;
+  for (std::size_t i = 1; i < table.size(); ++i) {
+    const Op& op = table[(static_cast<std::size_t>(statement.op - table.data()) + i * stride) % table.size()];
+    const auto given = [](const Arg& arg) { return !arg.is(Arg::Kind::Absent); };
+    if (op.name == statement.op->name || !op.alias_of.empty() || op.name == statement.op->alias_of) continue;
+    if ((op.in(dialect).calls & call_of(statement.form, statement.spelling)) == 0) continue;
+    Statement swap = statement;
+    swap.op = &op;
+    swap.args.resize(op.parameters.size());
+    if (std::ranges::count_if(swap.args, given) != std::ranges::count_if(statement.args, given)) continue;
+    if (!signature_fault(swap, program.names)) found.push_back(std::move(swap));
+  }
+  return found;
+}
+
+class Variations {
+ public:
+  Variations(const Case& minimal, const Reference& reference, Dialect dialect)
+      : minimal_(minimal), reference_(reference), dialect_(dialect), flow_(minimal, dialect) {}
+
+  std::vector<Variation> run() && {
+    add_other_data();
+    add_further_use();
+    for (auto i = static_cast<int>(minimal_.setup.size()); i < statement_count(minimal_); ++i) {
+      const Statement& statement = statement_at(minimal_, i);
+      add_some(i, with_other_ops(statement, minimal_, dialect_),
+               [&](reducer::Draft& draft, const Statement& swap) {
+                 std::vector<int> places = reducer::twins_of(minimal_, flow_, i);
+                 places.push_back(i);
+                 for (const int place : places) {
+                   statement_at(draft.program, place).op = swap.op;
+                   statement_at(draft.program, place).args = swap.args;
+                 }
+               });
+      // A plain statement would lose the form as well as the op.
+      if (statement.form == Form::Out || (!statement.args.empty() && statement.args[0].by_keyword)) continue;
+      add_some(
+          i, reducer::plain_swaps(statement, flow_.action(i), minimal_.names, false),
+          [&](reducer::Draft& draft, const Statement& swap) { reducer::swap_in(draft, flow_, i, swap); });
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void add_other_data() {
+    constexpr int kFirst = 23;
+    constexpr int kApart = 17;
+    Case program = minimal_;
+    int first = kFirst;
+    for (Input& input : program.inputs) {
+      Case changed = program;
+      Array& value = *reducer::input_value(changed, input.name);
+      value = reducer::counting(value.dtype, value.shape, first += kApart);
+      if (ends_alike(evaluate(changed, dialect_))) input.value = value;  // Not so for an index.
+    }
+    add(std::move(program), Variation::kOtherData);
+  }
+
+  void add_further_use() {
+    Case program = minimal_;
+    for (NameId& name : program.returns) {
+      const std::string line = fmt::format("{0}_twice = {0} + {0}", program.names[name]);
+      name = program.body.emplace_back(parse_statement(line, program.names)).results[0];
+    }
+    if (!program.returns.empty()) add(single_assignment(std::move(program)), Variation::kUsedFurther);
+  }
+
+  template <class Put>
+  void add_some(int index, const std::vector<Statement>& swaps, Put put) {
+    int added = 0;
+    for (auto swap = swaps.begin(); swap != swaps.end() && added < kOfEachSort; ++swap) {
+      const Op& op = *swap->op;
+      if ((op.in(dialect_).calls & call_of(swap->form, swap->spelling)) == 0) continue;
+      reducer::Draft draft{minimal_};
+      put(draft, *swap);
+      if (verify(draft.program) ||
+          Flow(draft.program, dialect_).action(index).role != flow_.action(index).role)
+        continue;
+      added += add(std::move(draft.program), index - static_cast<int>(minimal_.setup.size())) ? 1 : 0;
+    }
+  }
+
+  bool add(Case program, int step) {
+    Reference reference = evaluate(program, dialect_);
+    if (!ends_alike(reference)) return false;
+    found_.push_back({{std::move(program), std::move(reference)}, step});
+    return true;
+  }
+
+  bool ends_alike(const Reference& reference) const {
+    return reference.status == reference_.status && !reference.guesses_layout &&
+           (reference.status == Reference::Status::Defined ||
+            gist_of_rejection(reference) == gist_of_rejection(reference_));
+  }
+
+  const Case& minimal_;
+  const Reference& reference_;
+  Dialect dialect_;
+  Flow flow_;
+  std::vector<Variation> found_;
+};
+
+}  // namespace
+
+std::vector<Variation> variations_of(const Case& minimal, const Reference& reference, Dialect dialect) {
+  return Variations(minimal, reference, dialect).run();
+}
+
+}  // namespace conform

@@ -1,0 +1,48 @@
+// Turns an in-place call or an `out=` into the plain call, whose result takes the destination's place.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/compiler/paddle_faults.h"
+#include "oracle/reducer/editing.h"
+
+namespace conform::reducer {
+namespace {
+
+void unwrite(Draft& draft, int index, Statement plain, NameId destination) {
+  Case& program = draft.program;
+  if (plain.results.empty()) {
+    plain.results = {static_cast<NameId>(program.names.size())};
+    std::size_t number = program.names.size();
+    while (std::ranges::count(program.names, fmt::format("t{}", number)) > 0) ++number;
+    program.names.push_back(fmt::format("t{}", number));
+  }
+  const NameId result = plain.results[0];
+  statement_at(program, index) = std::move(plain);
+  for (int i = index + 1; i < statement_count(program); ++i) {
+    Statement& later = statement_at(program, i);
+    for_each_name(later.args,
+                  [&](Arg& arg) { arg.integer = arg.name() == destination ? result : arg.name(); });
+    if (later.out == destination) later.out = result;
+  }
+  const bool was_output = std::ranges::count(program.returns, destination) > 0;
+  std::ranges::replace(program.returns, destination, result);
+  if (draft.witness == destination && was_output) draft.witness = result;
+}
+
+}  // namespace
+
+Edits pure_forms(const Draft& draft, const Flow& flow) {
+  Edits edits;
+  for (auto i = static_cast<int>(draft.program.setup.size()); i < statement_count(draft.program); ++i) {
+    const Flow::Action& action = flow.action(i);
+    const std::optional<Statement> plain = out_of_place(statement_at(draft.program, i), flow.dialect());
+    if (!plain || action.changes.size() != 1 || action.raises) continue;
+    edits.emplace_back(
+        [i, plain, destination = action.changes[0]](Draft& next) { unwrite(next, i, *plain, destination); });
+  }
+  return edits;
+}
+
+}  // namespace conform::reducer

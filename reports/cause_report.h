@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "oracle/causes/cause.h"
+
+namespace conform {
+
+// "the pass reinplace of inductor", "aot_eager"; empty if neither a stage nor a pass is to blame.
+std::string blame_text(const Cause& cause);
+
+// Markdown for a bug report: what is essential, the ops that it was seen with, the blame and the hits.
+std::string cause_report(const Cause& cause, std::int64_t hits);
+
+}  // namespace conform
