@@ -20,15 +20,15 @@ void replace(Call& call, const Layout& part) {
 }
 
 void slice_scatter(Call& call) {
+  // Paddle doesn't check a negative dimension: it writes outside the slice, or crashes.
+  if (call.paddle() && call.integer(2) < 0) not_modelled("a negative dimension");
   const int dim = dim_of_ranked(call, 2);
   if (call.integer(5) <= 0) {
     if (call.paddle()) not_modelled("a step below 1");
     reject(Precondition::Index, "a step of {}", call.integer(5));
   }
-  // Paddle writes outside the slice if the dimension is negative.
-  if (call.paddle() && (!call.given(3) || !call.given(4) || call.integer(2) < 0 ||
-                        call.integer(4) > call.layout().shape[dim])) {
-    not_modelled("an open bound or a negative dimension");
+  if (call.paddle() && (!call.given(3) || !call.given(4) || call.integer(4) > call.layout().shape[dim])) {
+    not_modelled("an open bound");
   }
   replace(call, sliced(dense_layout(call), dim, call.arg(3), call.arg(4), call.integer(5)));
 }
