@@ -6,6 +6,7 @@ import contextlib
 from traceback import FrameSummary
 
 from conform_worker.adapter import Hints
+from conform_worker.adapters import torch_trees
 from conform_worker.settings import Attribute, Derived, Setting, nothing
 
 
@@ -20,6 +21,8 @@ def settings(hints: Hints) -> list[Setting]:
         Attribute("torch._functorch.aot_autograd:PhiloxStateTracker", contextlib.nullcontext),
         Attribute("torch._dynamo.utils:record_compilation_metrics", nothing),
         Attribute("traceback:StackSummary.format_frame_summary", place_only),
+        Attribute("torch._subclasses.functional_tensor:is_sparse_any", lambda _tensor: False),
+        *torch_trees.settings(),
     ]
     if hints.dynamic:
         # With symbolic sizes an entry costs more to make than it saves.
