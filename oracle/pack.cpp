@@ -48,7 +48,7 @@ class Batch {
           reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
       plain_[i] = options_.size > 1 && options_.judge.run.shortcuts && target_.info().skips_front_end &&
                   (defined || illegal) && is_plain(program, dialect);
-      if (options_.size <= 1 || !defined) {
+      if (options_.size <= 1 || !defined || changes_layout_of_argument(program, dialect)) {
         loners.push_back(i);
         continue;
       }

@@ -196,6 +196,23 @@ bool is_plain(const Case& program, Dialect dialect) {
   return true;
 }
 
+bool changes_layout_of_argument(const Case& program, Dialect dialect) {
+  Interpreter machine = after_setup(program, dialect);
+  for (std::size_t call = 0; call <= program.warmup.size(); ++call) {
+    Interpreter::Scope caller =
+        machine.enter(program.args, call < program.warmup.size() ? program.warmup[call] : program.args);
+    for (const Statement& statement : program.body) {
+      for (const Effect& effect : machine.prepare(statement).effects) {
+        if (effect.kind != Effect::Kind::Relayout) continue;
+        if (std::ranges::count(caller, machine.tensor(effect.tensor).object) > 0) return true;
+      }
+      machine.commit(statement);
+    }
+    machine.leave(std::move(caller));
+  }
+  return false;
+}
+
 std::string packing_class(const Case& program, Dialect dialect) {
   const Interpreter machine = after_setup(program, dialect);
   std::string text = program.dynamic ? "dynamic" : "fixed";

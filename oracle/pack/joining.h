@@ -49,6 +49,10 @@ class JoinedCase {
 // reorder the dimensions of a temporary. The case must be defined, or illegal in its body.
 bool is_plain(const Case& program, Dialect dialect);
 
+// Such a case gets a compile of its own: it changes how a compiler numbers the results of the whole function,
+// and a mistake there shows in other cases' results. The case must be defined.
+bool changes_layout_of_argument(const Case& program, Dialect dialect);
+
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole
 // function: whether its sizes are dynamic, whether its arguments share memory, and whether a second call gets
 // a new graph. One case must not decide them for another.

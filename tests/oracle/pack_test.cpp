@@ -147,6 +147,18 @@ TEST(Pack, KeepsApartWhatACompilerDecidesForAWholeFunction) {
   EXPECT_EQ(class_of({.args = {"x", "y"}}), class_of({.setup = {"v = z[1:]"}, .args = {"x", "v"}}));
 }
 
+TEST(Pack, AProgramThatChangesAnArgumentsLayoutGoesAlone) {
+  Scripted target([](const Case&, const RunOptions&, Execution&) {});
+  const auto compiles_beside = [&](const std::vector<std::string>& body) {
+    std::vector<Trial> trials = trials_calling({"sin", "cos"});
+    trials.push_back(trial_of(make_case({"x: float32[2, 3]"}, body)));
+    return judge_packed(trials, target, {.size = 3}).compiles;
+  };
+  EXPECT_EQ(compiles_beside({"x.t_()"}), 2);
+  EXPECT_EQ(compiles_beside({"same = x.contiguous()", "same.t_()"}), 2);
+  EXPECT_EQ(compiles_beside({"v = x[:1]", "v.t_()"}), 1);
+}
+
 TEST(Pack, LeavesToTheFrontEndWhatItTreatsSpecially) {
   const auto plain = [](const std::vector<std::string>& body) {
     return is_plain(make_case({"x: float32[2, 3]", "y: float32[3, 2]"}, body), Dialect::Torch);
