@@ -70,8 +70,10 @@ class Driver {
     draft_.witness = name_of_tensor(draft_.program, best_.symptom.tensor);
     draft_.program.notes.clear();  // They may be long, and every candidate is a copy.
     tried_.insert(key_of(draft_));
-    // One candidate that raises would spoil the pack for the others.
-    if (options.pack && !best_.judgement.differences.empty()) widest_ = target.info().pack;
+    const bool raises = best_.symptom.kind == Kind::Legality && best_.symptom.side == Side::Static;
+    if (options.pack && (raises || !best_.judgement.differences.empty())) widest_ = target.info().pack;
+    // A candidate that raises spoils its pack, so those are packed only while they fail to.
+    first_width_ = raises ? 1 : std::min(kFirstWidth, widest_);
     illegal_is_used_ = uses_illegal_result(draft_.program, best_.judgement.reference);
     has_empty_ = makes_empty_tensor(draft_.program, dialect_);
   }
@@ -101,7 +103,7 @@ class Driver {
       Agenda agenda(draft_, dialect_, only_cuts, place);
       std::optional<Agenda::Place> taken;
       // A success wastes the rest of its pack, so packs start small and grow while candidates fail.
-      for (int width = std::min(kFirstWidth, widest_); !taken; width = std::min(2 * width, widest_)) {
+      for (int width = first_width_; !taken; width = std::min(2 * width, widest_)) {
         std::vector<Candidate> candidates = gather(agenda, width);
         if (candidates.empty() || (interrupted_ = options_.out_of_time())) return;
         taken = take_one(std::move(candidates));
@@ -122,7 +124,7 @@ class Driver {
       return candidate.place.pass >= reducer::first_polishing_pass();
     };
     for (int depth = 1; depth < std::min(kDeepest, widest_ - width) && !candidates.empty(); ++depth) {
-      if (!polishes(candidates.front())) break;
+      if (first_width_ == 1 || !polishes(candidates.front())) break;
       Agenda onward(candidates.front().draft, dialect_, false, candidates.front().place);
       std::optional<Candidate> next = next_candidate(onward);
       if (next && !polishes(*next)) forget(*next);
@@ -145,7 +147,8 @@ class Driver {
     std::vector<Trial> trials;
     trials.reserve(candidates.size());
     for (Candidate& next : candidates) trials.push_back({next.draft.program, std::move(next.reference)});
-    PackResult result = judge_packed(trials, target_, {.judge = options_.judge, .size = widest_});
+    PackResult result =
+        judge_packed(trials, target_, {.judge = options_.judge, .size = widest_, .predict = false});
     best_.runs += result.compiles;
 
     std::optional<Agenda::Place> taken;
@@ -265,6 +268,7 @@ class Driver {
   Draft draft_;  // The same case as best_.program.
   std::unordered_set<std::size_t> tried_;
   std::unordered_map<std::string, bool> fails_alone_;
+  int first_width_ = 1;
   int widest_ = 1;
   bool illegal_is_used_ = false;
   bool has_empty_ = false;

@@ -222,7 +222,7 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
   Inquiry inquiry = inquire(whole, target, catalog_, options);
   std::string id = file(inquiry, target);
   // The search leaned on a pack, a shortcut or an earlier stage. If the case itself doesn't, search again.
-  if (id.empty() && inquiry.end != End::Interrupted && inquiry.reduction.minimal && options.cheap) {
+  if (id.empty() && (inquiry.end == End::Misled || inquiry.end == End::Diagnosed) && options.cheap) {
     options.cheap = false;
     whole.runs = inquiry.reduction.runs;
     inquiry = inquire(whole, target, catalog_, options);
@@ -256,7 +256,8 @@ std::string Triage::file(Inquiry& inquiry, Target& target) {
   if (inquiry.end != Inquiry::End::Diagnosed) return {};
 
   const std::optional<std::string> found = catalog_.find(inquiry.cause);
-  if (!found || ledger_.prefers(*found, reduction)) confirm(reduction, target, limits_.judge);
+  if (!found || (reduction.minimal && ledger_.prefers(*found, reduction)))
+    confirm(reduction, target, limits_.judge);
   if (!found && !reduction.confirmed) return {};
   const Cause entry = catalog_.add(std::move(inquiry.cause));
   if (reduction.confirmed) {

@@ -18,6 +18,12 @@ bool may_show_as(const Showing& showing, const std::string& symptom) {
   return showing.symptom == symptom || (is_silent(showing.symptom) && is_silent(symptom));
 }
 
+// Such a cause may well fail in yet another way.
+bool has_many_faces(const Cause& cause) {
+  return std::ranges::any_of(
+      cause.showings, [&](const Showing& showing) { return showing.error != cause.showings[0].error; });
+}
+
 // A new theory starts with a little credit.
 double chance_of(const TrackRecord& record) {
   return static_cast<double>(record.borne_out + 1) / static_cast<double>(record.forecasts + 4);
@@ -54,10 +60,13 @@ std::optional<Catalog::Attribution> Catalog::attribute(const Study& study, const
   for (const Entry& entry : entries_) {
     if (entry.cause.is_its_model()) continue;
     for (const Showing& showing : entry.cause.showings) {
-      if (!may_show_as(showing, word) || showing.error != error) continue;
+      const bool looks_alike = may_show_as(showing, word) && showing.error == error;
+      if (!looks_alike &&
+          (symptom.is_illegal_accepted() || showing.pattern.steps.size() < 2 || !has_many_faces(entry.cause)))
+        continue;
       if (const auto matched = find_pattern(showing.pattern, study.sketch, bearing))
         return Attribution{entry.cause.id, suspects_among(*matched, showing.pattern)};
-      if (!error.empty() && !by_error) by_error = Attribution{entry.cause.id};
+      if (looks_alike && !error.empty() && !by_error) by_error = Attribution{entry.cause.id};
     }
   }
   if (by_error && judgement.execution.failed_statement >= 0)

@@ -157,7 +157,10 @@ Cause diagnose(Reduction& minimal, Target& target, DiagnosisOptions options) {
                             .pattern = sketch_of(program, flow)}}};
   for (const Statement& statement : program.body) add_word(cause.seen_with, called_name(statement));
 
-  if (options.blame && minimal.symptom.kind != Kind::Timeout) {
+  if (options.blamed != nullptr) {
+    cause.stage = options.blamed->stage;
+    cause.passes = options.blamed->passes;
+  } else if (options.blame && minimal.symptom.kind != Kind::Timeout) {
     options.limits.judge.run.stage = cause.stage = earliest_stage(minimal, target, options.limits.judge);
     if (!minimal.symptom.is_illegal_accepted()) cause.passes = blamed_passes(minimal, target, options.limits);
   }

@@ -14,6 +14,7 @@ struct DiagnosisOptions {
   std::vector<std::string> found;   // Those of them that the target has already shown.
   bool blame = true;                // Switch stages and passes off.
   bool generalize = true;           // Swap ops.
+  const Cause* blamed = nullptr;    // Of a larger form of the case: its stage and passes are taken over.
 };
 
 // Experiments on a minimal case, and adds their compiles to its runs. The cause has one showing, and the id

@@ -9,82 +9,131 @@
 namespace conform {
 namespace {
 
-// Gives false if the case doesn't show its symptom in a compile of its own.
-bool choose_stage(Reduction& reduction, Target& target, ReduceOptions& limits, bool cheap) {
-  if (reduction.symptom.kind == Kind::Timeout) return true;
-  if (cheap) limits.judge.run.stage = earliest_stage(reduction, target, limits.judge);
-  const bool has_run = cheap && limits.judge.run.stage != target.info().stage;
-  return has_run || target.info().pack == 1 || shows_again(reduction, target, limits.judge);
-}
+using End = Inquiry::End;
 
-// The reducer leaves a lone statement its op, as another might have another bug. A model tells if it has.
-void choose_plainest_op(Reduction& minimal, const Cause& cause, Target& target, ReduceOptions limits) {
-  if (statement_count(minimal.program) != 1 || !cause.is_its_model() || !minimal.symptom.is_wrong_result())
-    return;
-  const Dialect dialect = target.info().dialect;
-  reducer::Draft draft{minimal.program};
-  const Flow flow(minimal.program, dialect);
-  const std::vector<Statement> swaps =
-      reducer::plain_swaps(draft.program.body[0], flow.action(0), draft.program.names, true);
-  if (swaps.empty()) return;
-  reducer::swap_in(draft, flow, 0, swaps[0]);
-  const Judgement judgement = judge(draft.program, target, limits.judge);
-  const int runs = ++minimal.runs;
-  if (judgement.verdict != Verdict::Diverge ||
-      !Prediction(draft.program, dialect, {cause.model}).explains_all(judgement))
-    return;
-  limits.symptom.reset();
-  limits.enough = nullptr;
-  Reduction plainest = reduce(draft.program, judgement, target, limits);
-  plainest.runs += runs;
-  if (plainest.minimal) minimal = std::move(plainest);
-}
+// Polishing takes most of a reduction's compiles, so it waits until the case is known to be worth them.
+class Inquirer {
+ public:
+  Inquirer(Reduction start, Target& target, const Catalog& catalog, const InquiryOptions& options)
+      : case_(std::move(start)),
+        target_(target),
+        catalog_(catalog),
+        options_(options),
+        dialect_(target.info().dialect),
+        limits_(options.limits) {
+    limits_.confirm = false;
+    limits_.pack = limits_.judge.run.shortcuts = options.cheap;
+    limits_.enough = [](const Reduction& /*cut*/) { return true; };
+  }
+
+  Inquiry run() && {
+    const End end = inquire();
+    // Half a reduction or half a diagnosis would pass for another cause.
+    const bool cut_short = end != End::Vanished && limits_.out_of_time() && !hangs();
+    return {cut_short ? End::Interrupted : end, std::move(case_), std::move(cause_)};
+  }
+
+ private:
+  End inquire() {
+    if (!choose_stage()) return End::Vanished;
+    shrink();
+    if (is_repeat()) return End::Repeat;
+    case_ = trace_to_origin(std::move(case_), target_, limits_);
+    if (is_repeat()) return End::Repeat;
+    if (!shows_alone()) return End::Misled;
+
+    cause_ = diagnose(case_, target_, diagnosis_options());
+    if (const std::optional<std::string> id = catalog_.find(cause_); id && !is_wanted(*id))
+      return End::Diagnosed;
+    limits_.enough = nullptr;
+    if (!cause_.stage.empty() && options_.cheap) limits_.judge.run.stage = cause_.stage;
+    choose_plainest_op();
+    shrink();
+    if (!shows_alone()) return End::Misled;
+
+    DiagnosisOptions again = diagnosis_options();
+    again.blamed = &cause_;
+    cause_ = diagnose(case_, target_, again);
+    return End::Diagnosed;
+  }
+
+  bool hangs() const { return case_.symptom.kind == Kind::Timeout; }
+  bool is_wanted(const std::string& id) const { return options_.wants && options_.wants(id, case_); }
+
+  bool shows_alone() {
+    return target_.info().pack == 1 || hangs() || shows_again(case_, target_, limits_.judge);
+  }
+
+  bool choose_stage() {
+    if (!options_.cheap || hangs()) return shows_alone();
+    limits_.judge.run.stage = earliest_stage(case_, target_, limits_.judge);
+    return limits_.judge.run.stage != target_.info().stage || shows_alone();
+  }
+
+  void shrink() {
+    ReduceOptions limits = limits_;
+    limits.symptom = case_.symptom;
+    // A bug behind a common one would otherwise be reduced to that.
+    if (!catalog_.is_modelled(case_.program, case_.judgement, case_.symptom)) {
+      limits.keeps = [&](const Case& program, const Judgement& judgement, const Symptom& symptom) {
+        return !catalog_.is_modelled(program, judgement, symptom);
+      };
+    }
+    const int runs = case_.runs;
+    case_ = reduce(case_.program, case_.judgement, target_, limits);
+    case_.runs += runs;
+  }
+
+  bool is_repeat() {
+    const auto found = catalog_.attribute(Study(case_.program, dialect_), case_.judgement, case_.symptom);
+    if (!found || is_wanted(found->id)) return false;
+    cause_.id = found->id;
+    return true;
+  }
+
+  DiagnosisOptions diagnosis_options() const {
+    DiagnosisOptions diagnosis{.limits = limits_, .blame = options_.blame, .generalize = options_.generalize};
+    if (options_.models) {
+      diagnosis.models = models_for(target_.info());
+      diagnosis.found = catalog_.models();
+    }
+    return diagnosis;
+  }
+
+  // The reducer leaves a lone statement its op, as another might have another bug. A model tells if it has.
+  void choose_plainest_op() {
+    if (statement_count(case_.program) != 1 || !cause_.is_its_model() || !case_.symptom.is_wrong_result())
+      return;
+    reducer::Draft draft{case_.program};
+    const Flow flow(case_.program, dialect_);
+    const std::vector<Statement> swaps =
+        reducer::plain_swaps(statement_at(draft.program, 0), flow.action(0), draft.program.names, true);
+    if (swaps.empty()) return;
+    reducer::swap_in(draft, flow, 0, swaps[0]);
+    Judgement judgement = judge(draft.program, target_, limits_.judge);
+    ++case_.runs;
+    if (judgement.verdict != Verdict::Diverge ||
+        !Prediction(draft.program, dialect_, {cause_.model}).explains_all(judgement))
+      return;
+    case_.symptom = symptoms_of(judgement)[0];
+    case_.program = std::move(draft.program);
+    case_.judgement = std::move(judgement);
+  }
+
+  Reduction case_;
+  Cause cause_;
+  Target& target_;
+  const Catalog& catalog_;
+  const InquiryOptions& options_;
+  const Dialect dialect_;
+  ReduceOptions limits_;
+};
 
 }  // namespace
 
 Inquiry inquire(const Reduction& start, Target& target, const Catalog& catalog,
                 const InquiryOptions& options) {
-  using End = Inquiry::End;
-  ReduceOptions limits = options.limits;
-  limits.symptom = start.symptom;
-  limits.confirm = false;
-  limits.pack = limits.judge.run.shortcuts = options.cheap;
-  Reduction whole = start;
-  if (!choose_stage(whole, target, limits, options.cheap)) return {End::Vanished, std::move(whole)};
-
-  std::string repeats;
-  limits.enough = [&](const Reduction& cut) {
-    const auto found =
-        catalog.attribute(Study(cut.program, target.info().dialect), cut.judgement, cut.symptom);
-    if (found && !(options.wants && options.wants(found->id, cut))) repeats = found->id;
-    return !repeats.empty();
-  };
-  // A bug behind a common one would otherwise be reduced to that.
-  if (!catalog.is_modelled(whole.program, whole.judgement, whole.symptom)) {
-    limits.keeps = [&](const Case& program, const Judgement& judgement, const Symptom& symptom) {
-      return !catalog.is_modelled(program, judgement, symptom);
-    };
-  }
-  Reduction minimal = reduce(whole.program, whole.judgement, target, limits);
-  minimal.runs += whole.runs;
-  limits.keeps = nullptr;
-  if (repeats.empty()) minimal = trace_to_origin(std::move(minimal), target, limits);
-  if (!repeats.empty()) return {End::Repeat, std::move(minimal), {.id = repeats}};
-  if (!minimal.minimal && minimal.symptom.kind != Kind::Timeout)
-    return {End::Interrupted, std::move(minimal)};
-  if (limits.pack && target.info().pack > 1 && !shows_again(minimal, target, limits.judge))
-    return {End::Vanished, std::move(minimal)};
-
-  DiagnosisOptions diagnosis{.limits = limits, .blame = options.blame, .generalize = options.generalize};
-  if (options.models) {
-    diagnosis.models = models_for(target.info());
-    diagnosis.found = catalog.models();
-  }
-  Cause cause = diagnose(minimal, target, diagnosis);
-  // Half a diagnosis would pass for another cause.
-  const bool cut_short = limits.out_of_time() && minimal.symptom.kind != Kind::Timeout;
-  if (!catalog.find(cause)) choose_plainest_op(minimal, cause, target, limits);
-  return {cut_short ? End::Interrupted : End::Diagnosed, std::move(minimal), std::move(cause)};
+  return Inquirer(start, target, catalog, options).run();
 }
 
 }  // namespace conform

@@ -26,9 +26,10 @@ struct InquiryOptions {
 struct Inquiry {
   enum class End : std::uint8_t {
     Vanished,     // The case did not diverge alone.
+    Misled,       // It did, but what it was reduced to does not.
     Interrupted,  // Time ran out; the reduction is the smallest case so far.
     Repeat,       // Of the catalog's cause whose id `cause` has.
-    Diagnosed,    // The reduction is minimal. It is not confirmed, and the catalog may have its cause.
+    Diagnosed,    // It is not confirmed. Unless the catalog has the cause, the reduction is minimal.
   };
   End end = End::Vanished;
   Reduction reduction;

@@ -31,7 +31,7 @@ Propose inputs, ranks, sizes, dtypes, arguments, values, names;
 struct Pass {
   std::string_view name;
   Propose* propose;
-  bool cuts = false;      // It decides which statements stay.
+  bool cuts = false;      // It decides which statements stay, and what they work on.
   bool reshapes = false;  // Its edits leave dimensions and indices out of range, for the driver to mend.
 };
 
