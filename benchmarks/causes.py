@@ -81,8 +81,10 @@ def planted_faults_shown(run: Run, binary: Path) -> int:
     )
 
 
-def median_compiles(summaries: list[Any]) -> str:
-    compiles = [reduction["compiles"] for summary in summaries for reduction in summary["reductions"]]
+def median_compiles(summaries: list[Any], *keys: str) -> str:
+    compiles = [
+        sum(reduction[key] for key in keys) for summary in summaries for reduction in summary["reductions"]
+    ]
     return f"{statistics.median(compiles):g}" if compiles else "-"
 
 
@@ -100,7 +102,8 @@ def figures(runs: list[Run], options: argparse.Namespace) -> dict[str, str]:
         row["programs a second"] = f"{programs / seconds:.2f}"
         row["the same, reduction aside"] = f"{programs / (seconds - reducing):.2f}"
         row["time spent reducing"] = f"{reducing / seconds:.1%}"
-    row["median compiles a reduction"] = median_compiles(summaries)
+    row["median compiles a reduction"] = median_compiles(summaries, "compiles")
+    row["with blame and swaps"] = median_compiles(summaries, "compiles", "diagnosis")
     return row
 
 

@@ -19,10 +19,12 @@ using reducer::Agenda;
 using reducer::Draft;
 
 // Passes can undo each other's work in ever new ways, though none is known to.
+constexpr int kMostRounds = 20;
 constexpr int kMostSteps = 20'000;
 
-constexpr int kFirstWidth = 3;
-constexpr int kDeepest = 6;
+constexpr int kFirstWidth = 4;
+constexpr int kDeepest = 8;
+constexpr int kMostSpoiledPacks = 2;
 
 // The symptoms that count: a divergence with a gap beside it may be the engine's own mistake.
 std::vector<Symptom> symptoms_to_keep(const Judgement& judgement, bool of_gap, bool despite_gap) {
@@ -79,9 +81,15 @@ class Driver {
   }
 
   Reduction run() && {
-    settle(true);
+    const std::size_t polishing = reducer::first_polishing_pass();
+    std::fill_n(chosen_.begin(), polishing, true);
+    if (!options_.is_cut) settle({});
     if (!options_.enough || !options_.enough(best_)) {
-      settle(false);
+      // Plainer operands may make a statement needless, and the reverse.
+      for (int round = 0; round < kMostRounds; ++round) {
+        chosen_.flip();
+        if (!settle({.pass = chosen_.front() ? 0 : polishing})) break;
+      }
       best_.minimal = !interrupted_;
     }
     return std::move(best_);
@@ -97,19 +105,21 @@ class Driver {
 
   // Takes edits until a whole round of the passes gets nowhere. After each, the search goes on from the same
   // place: the edits before it have just failed, and get their next chance when the round comes to them.
-  void settle(bool only_cuts) {
-    Agenda::Place place{.pass = only_cuts ? 0 : reducer::first_polishing_pass()};
+  // Says whether it took any.
+  bool settle(Agenda::Place place) {
     for (int step = 0; step < kMostSteps; ++step) {
-      Agenda agenda(draft_, dialect_, only_cuts, place);
+      Agenda agenda(draft_, dialect_, chosen_, place);
       std::optional<Agenda::Place> taken;
       // A success wastes the rest of its pack, so packs start small and grow while candidates fail.
       for (int width = first_width_; !taken; width = std::min(2 * width, widest_)) {
         std::vector<Candidate> candidates = gather(agenda, width);
-        if (candidates.empty() || (interrupted_ = options_.out_of_time())) return;
+        interrupted_ = interrupted_ || (!candidates.empty() && options_.out_of_time());
+        if (candidates.empty() || interrupted_) return step > 0;
         taken = take_one(std::move(candidates));
       }
       place = *taken;
     }
+    return true;
   }
 
   // The boldest first. Most polishing edits succeed, so the first of them is followed up as if it had.
@@ -120,15 +130,12 @@ class Driver {
       if (!next) break;
       candidates.push_back(std::move(*next));
     }
-    const auto polishes = [](const Candidate& candidate) {
-      return candidate.place.pass >= reducer::first_polishing_pass();
-    };
-    for (int depth = 1; depth < std::min(kDeepest, widest_ - width) && !candidates.empty(); ++depth) {
-      if (first_width_ == 1 || !polishes(candidates.front())) break;
-      Agenda onward(candidates.front().draft, dialect_, false, candidates.front().place);
+    const bool polishes = first_width_ > 1 && chosen_.back();
+    for (int depth = 1; polishes && depth < std::min(kDeepest, widest_ - width) && !candidates.empty();
+         ++depth) {
+      Agenda onward(candidates.front().draft, dialect_, chosen_, candidates.front().place);
       std::optional<Candidate> next = next_candidate(onward);
-      if (next && !polishes(*next)) forget(*next);
-      if (!next || !polishes(*next)) break;
+      if (!next) break;
       candidates.insert(candidates.begin(), std::move(*next));
     }
     return candidates;
@@ -150,6 +157,9 @@ class Driver {
     PackResult result =
         judge_packed(trials, target_, {.judge = options_.judge, .size = widest_, .predict = false});
     best_.runs += result.compiles;
+    // Where many candidates raise, a pack only adds its own compile to theirs.
+    if (trials.size() > 1 && result.compiles >= std::ssize(trials) && ++spoiled_packs_ == kMostSpoiledPacks)
+      first_width_ = widest_ = 1;
 
     std::optional<Agenda::Place> taken;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
@@ -268,6 +278,8 @@ class Driver {
   Draft draft_;  // The same case as best_.program.
   std::unordered_set<std::size_t> tried_;
   std::unordered_map<std::string, bool> fails_alone_;
+  std::vector<bool> chosen_ = std::vector<bool>(reducer::pass_table().size());
+  int spoiled_packs_ = 0;
   int first_width_ = 1;
   int widest_ = 1;
   bool illegal_is_used_ = false;

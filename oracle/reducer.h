@@ -33,6 +33,8 @@ struct ReduceOptions {
   // were.
   std::function<bool(const Reduction&)> enough;
 
+  bool is_cut = false;  // The case comes from a reduction that stopped there.
+
   // If given, a candidate counts only if this holds of it too.
   std::function<bool(const Case&, const Judgement&, const Symptom&)> keeps;
 

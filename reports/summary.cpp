@@ -42,7 +42,9 @@ std::string summary_json(const CampaignSummary& summary) {
   }
   Json reductions = Json::array();
   for (const ReductionSummary& reduction : summary.reductions) {
-    reductions.push_back({{"statements", reduction.statements}, {"compiles", reduction.compiles}});
+    reductions.push_back({{"statements", reduction.statements},
+                          {"compiles", reduction.compiles},
+                          {"diagnosis", reduction.diagnosis}});
   }
   Json gaps = Json::array();
   for (const GapSummary& gap : summary.gaps) {

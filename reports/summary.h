@@ -30,10 +30,11 @@ struct FixedSummary {
   std::string issue;
 };
 
-// A divergence that was taken all the way to its cause.
+// A divergence that was reduced all the way.
 struct ReductionSummary {
   int statements = 0;  // At the start.
-  int compiles = 0;    // Blame, generalizing and confirming included.
+  int compiles = 0;    // To reduce it and confirm the result.
+  int diagnosis = 0;   // Further compiles, for blame and swaps.
 };
 
 // Programs on which the engine and eager mode disagree in one way.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "engine/targets/frameworks.h"
+
 namespace conform {
 namespace {
 
 constexpr int kPacksInBatch = 4;
 
-// A compiler that gains by packs takes as long for a program as the generator for hundreds.
-constexpr int kCandidatesIfSlow = 48;
+// A framework takes as long for a program as the generator for hundreds.
+constexpr int kCandidatesIfSlow = 30;
 constexpr int kCandidatesIfFast = 8;
 
 // Even the surest of a known cause's programs are sent now and then, to see what lies behind them.
@@ -19,7 +21,7 @@ SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo&
   // A comparison of the engine with eager mode is of the generator's own programs.
   if (options.eager_only) return {.observable = false, .novelty = false, .mutation = false};
   const Ideas& ideas = options.ideas;
-  return {.candidates = target.pack > 1 ? kCandidatesIfSlow : kCandidatesIfFast,
+  return {.candidates = find_framework_target(target.name) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
           .observable = ideas.observable,
           .novelty = ideas.novelty,
           .mutation = ideas.mutation};

@@ -35,8 +35,9 @@ Cause work_out_cause(const std::filesystem::path& path, const Case& program, con
   Inquiry inquiry = inquire(whole, target, none, options);
   if (inquiry.end != Inquiry::End::Diagnosed) {
     options.limits.deadline = {};
-    inquiry.cause = diagnose(whole, target,
-                             {.limits = options.limits, .models = models_for(target.info()), .blame = false});
+    inquiry.cause = Diagnosis(whole, target,
+                              {.limits = options.limits, .models = models_for(target.info()), .blame = false})
+                        .cause(whole);
   }
   if (inquiry.cause.model.empty()) inquiry.cause.id = id_of_file(path);
   return std::move(inquiry.cause);

@@ -76,9 +76,9 @@ void Ledger::count_compiles(int compiles) {
   summary_.compiles += compiles;
 }
 
-void Ledger::count_reduction(int statements, int compiles) {
+void Ledger::count_reduction(const ReductionSummary& reduction) {
   const std::scoped_lock lock(mutex_);
-  if (summary_.reductions.size() < kMostReductions) summary_.reductions.push_back({statements, compiles});
+  if (summary_.reductions.size() < kMostReductions) summary_.reductions.push_back(reduction);
 }
 
 void Ledger::count_unconfirmed() {

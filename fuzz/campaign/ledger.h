@@ -27,7 +27,7 @@ class Ledger {
 
   void count(const Case& program, const Judgement& judgement);
   void count_compiles(int compiles);
-  void count_reduction(int statements, int compiles);
+  void count_reduction(const ReductionSummary& reduction);
   void count_unconfirmed();
   void count_unreadable(const std::string& message);
   void warn(const std::string& message);

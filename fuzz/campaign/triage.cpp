@@ -240,7 +240,9 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
     enqueue(std::move(smaller));
     return reduction.runs;
   }
-  if (inquiry.end == End::Diagnosed) ledger_.count_reduction(statement_count(whole.program), reduction.runs);
+  if (reduction.minimal)
+    ledger_.count_reduction(
+        {statement_count(whole.program), reduction.runs - inquiry.diagnosing_runs, inquiry.diagnosing_runs});
   conclude(std::move(choice), id, ledger_.finding_count() > findings);
   return reduction.runs;
 }

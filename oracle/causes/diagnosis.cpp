@@ -5,6 +5,7 @@
 #include "engine/compiler/passes.h"
 #include "oracle/causes/blame.h"
 #include "oracle/causes/models.h"
+#include "oracle/causes/study.h"
 #include "oracle/causes/variations.h"
 #include "oracle/signature.h"
 
@@ -13,13 +14,6 @@ namespace {
 
 // A longer case is not minimal, and its variations would be many.
 constexpr std::size_t kLongestVaried = 8;
-
-struct Experiment {
-  Case program;
-  int step = -1;
-  Judgement judgement;
-  bool diverges() const { return judgement.verdict == Verdict::Diverge; }
-};
 
 std::vector<Experiment> experiment_on(const Case& program, Reduction& minimal, Target& target,
                                       const DiagnosisOptions& options) {
@@ -85,7 +79,11 @@ void choose_model(Cause& cause, const Case& program, const Reduction& minimal, D
       if (varied.diverges_from(experiment.judgement.reference)) record.add(experiment.diverges());
       if (experiment.diverges() && !is_explained(experiment, dialect, options.models)) ++misses;
       if (experiment.step == Variation::kOtherData && experiment.diverges())
-        holds_for_other_data = varied.explains(experiment.judgement, minimal.symptom);
+        holds_for_other_data =
+            std::ranges::any_of(symptoms_of(experiment.judgement), [&](const Symptom& symptom) {
+              return symptom.is_wrong_result() == minimal.symptom.is_wrong_result() &&
+                     varied.explains(experiment.judgement, symptom);
+            });
     }
     coincidence = coincidence || !holds_for_other_data;
     if (!holds_for_other_data || score <= best) continue;
@@ -135,7 +133,7 @@ void generalize(Cause& cause, Dialect dialect, const std::vector<Experiment>& ex
       if ((experiment.step != at && experiment.step >= 0) || !survives(cause, experiment, dialect, options))
         continue;
       survived += experiment.step == at ? 1 : 0;
-      const Pattern varied = sketch_of(experiment.program, Flow(experiment.program, dialect, true));
+      const Pattern varied = Study(experiment.program, dialect).sketch;
       add_word(steps[at].ops, varied.steps[at].ops[0]);
       traits = common_words(traits, varied.steps[at].traits);
       add_word(cause.seen_with, called_name(experiment.program.body[at]));
@@ -147,28 +145,37 @@ void generalize(Cause& cause, Dialect dialect, const std::vector<Experiment>& ex
 
 }  // namespace
 
-Cause diagnose(Reduction& minimal, Target& target, DiagnosisOptions options) {
-  const Dialect dialect = target.info().dialect;
-  const Case program = single_assignment(minimal.program);
-  const Flow flow(program, dialect, true);
-  Cause cause{.stage = target.info().stage,
-              .showings = {{.symptom = symptom_word(minimal.symptom),
-                            .error = error_of(program, flow, minimal.judgement, minimal.symptom),
-                            .pattern = sketch_of(program, flow)}}};
-  for (const Statement& statement : program.body) add_word(cause.seen_with, called_name(statement));
-
-  if (options.blamed != nullptr) {
-    cause.stage = options.blamed->stage;
-    cause.passes = options.blamed->passes;
-  } else if (options.blame && minimal.symptom.kind != Kind::Timeout) {
-    options.limits.judge.run.stage = cause.stage = earliest_stage(minimal, target, options.limits.judge);
-    if (!minimal.symptom.is_illegal_accepted()) cause.passes = blamed_passes(minimal, target, options.limits);
+Diagnosis::Diagnosis(Reduction& cut, Target& target, DiagnosisOptions options)
+    : options_(std::move(options)), dialect_(target.info().dialect), stage_(target.info().stage) {
+  if (options_.blame && cut.symptom.kind != Kind::Timeout) {
+    options_.limits.judge.run.stage = stage_ = earliest_stage(cut, target, options_.limits.judge);
+    if (!cut.symptom.is_illegal_accepted()) passes_ = blamed_passes(cut, target, options_.limits);
   }
-  const std::vector<Experiment> experiments = experiment_on(program, minimal, target, options);
-  choose_model(cause, program, minimal, dialect, experiments, options);
-  generalize(cause, dialect, experiments, options);
+  update(cut, target);
+}
+
+void Diagnosis::update(Reduction& polished, Target& target) {
+  std::vector<const Op*> ops;
+  ops.reserve(polished.program.body.size());
+  for (const Statement& statement : polished.program.body) ops.push_back(statement.op);
+  if (ops == ops_) return;
+  ops_ = std::move(ops);
+  experiments_ = experiment_on(single_assignment(polished.program), polished, target, options_);
+}
+
+Cause Diagnosis::cause(const Reduction& reduction) const {
+  const Study study(reduction.program, dialect_);
+  const Case& program = study.program;
+  Cause cause{.stage = stage_,
+              .passes = passes_,
+              .showings = {{.symptom = symptom_word(reduction.symptom),
+                            .error = error_of(program, study.flow, reduction.judgement, reduction.symptom),
+                            .pattern = study.sketch}}};
+  for (const Statement& statement : program.body) add_word(cause.seen_with, called_name(statement));
+  choose_model(cause, program, reduction, dialect_, experiments_, options_);
+  generalize(cause, dialect_, experiments_, options_);
   cause.showings[0].pattern = tightened(std::move(cause.showings[0].pattern));
-  cause.id = cause.model.empty() ? group_of(program, minimal.judgement, minimal.symptom, dialect)
+  cause.id = cause.model.empty() ? group_of(program, reduction.judgement, reduction.symptom, dialect_)
                                  : finding_of_model(cause.model);
   return cause;
 }

@@ -14,11 +14,35 @@ struct DiagnosisOptions {
   std::vector<std::string> found;   // Those of them that the target has already shown.
   bool blame = true;                // Switch stages and passes off.
   bool generalize = true;           // Swap ops.
-  const Cause* blamed = nullptr;    // Of a larger form of the case: its stage and passes are taken over.
 };
 
-// Experiments on a minimal case, and adds their compiles to its runs. The cause has one showing, and the id
-// that it would get if no other had that.
-Cause diagnose(Reduction& minimal, Target& target, DiagnosisOptions options);
+// A variation of a case, and what became of it.
+struct Experiment {
+  Case program;
+  int step = 0;  // As in Variation.
+  Judgement judgement;
+  bool diverges() const { return judgement.verdict == Verdict::Diverge; }
+};
+
+// The experiments on a case that can lose no statement.
+class Diagnosis {
+ public:
+  // Makes them, and adds their compiles to the reduction's runs.
+  Diagnosis(Reduction& cut, Target& target, DiagnosisOptions options);
+
+  // For the same case after polishing. If that changed its ops, the swaps are tried again.
+  void update(Reduction& polished, Target& target);
+
+  // The cause has one showing, and the id that it would get if no other had that.
+  Cause cause(const Reduction& reduction) const;
+
+ private:
+  DiagnosisOptions options_;
+  Dialect dialect_;
+  std::string stage_;
+  Words passes_;
+  std::vector<const Op*> ops_;  // Of the case that was varied.
+  std::vector<Experiment> experiments_;
+};
 
 }  // namespace conform

@@ -30,7 +30,7 @@ class Inquirer {
     const End end = inquire();
     // Half a reduction or half a diagnosis would pass for another cause.
     const bool cut_short = end != End::Vanished && limits_.out_of_time() && !hangs();
-    return {cut_short ? End::Interrupted : end, std::move(case_), std::move(cause_)};
+    return {cut_short ? End::Interrupted : end, std::move(case_), std::move(cause_), diagnosing_runs_};
   }
 
  private:
@@ -42,18 +42,21 @@ class Inquirer {
     if (is_repeat()) return End::Repeat;
     if (!shows_alone()) return End::Misled;
 
-    cause_ = diagnose(case_, target_, diagnosis_options());
+    const int runs = case_.runs;
+    Diagnosis diagnosis(case_, target_, diagnosis_options());
+    diagnosing_runs_ = case_.runs - runs;
+    cause_ = diagnosis.cause(case_);
     if (const std::optional<std::string> id = catalog_.find(cause_); id && !is_wanted(*id))
       return End::Diagnosed;
     limits_.enough = nullptr;
+    limits_.is_cut = true;
     if (!cause_.stage.empty() && options_.cheap) limits_.judge.run.stage = cause_.stage;
     choose_plainest_op();
     shrink();
     if (!shows_alone()) return End::Misled;
 
-    DiagnosisOptions again = diagnosis_options();
-    again.blamed = &cause_;
-    cause_ = diagnose(case_, target_, again);
+    diagnosis.update(case_, target_);
+    cause_ = diagnosis.cause(case_);
     return End::Diagnosed;
   }
 
@@ -122,6 +125,7 @@ class Inquirer {
 
   Reduction case_;
   Cause cause_;
+  int diagnosing_runs_ = 0;
   Target& target_;
   const Catalog& catalog_;
   const InquiryOptions& options_;

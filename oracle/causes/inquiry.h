@@ -34,6 +34,7 @@ struct Inquiry {
   End end = End::Vanished;
   Reduction reduction;
   Cause cause;
+  int diagnosing_runs = 0;  // Of the reduction's runs, those for blame and swaps.
 };
 
 // Takes one symptom of a divergence to its cause.

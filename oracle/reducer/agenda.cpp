@@ -5,11 +5,11 @@
 namespace conform::reducer {
 
 // The first pass comes up again at the end, for its edits before the start.
-Agenda::Agenda(Draft draft, Dialect dialect, bool only_cuts, Place start)
+Agenda::Agenda(Draft draft, Dialect dialect, std::vector<bool> chosen, Place start)
     : draft_(std::move(draft)),
       flow_(draft_.program, dialect, true),
-      passes_(only_cuts ? first_polishing_pass() : pass_table().size()),
-      passes_left_(passes_),
+      chosen_(std::move(chosen)),
+      passes_left_(chosen_.size()),
       pass_(start.pass),
       next_edit_(start.edit),
       edits_(pass_table()[pass_].propose(draft_, flow_)) {}
@@ -25,9 +25,9 @@ std::optional<Draft> Agenda::next() {
     }
     if (passes_left_ == 0) return std::nullopt;
     --passes_left_;
-    pass_ = (pass_ + 1) % passes_;
+    pass_ = (pass_ + 1) % chosen_.size();
     next_edit_ = 0;
-    edits_ = pass_table()[pass_].propose(draft_, flow_);
+    edits_ = chosen_[pass_] ? pass_table()[pass_].propose(draft_, flow_) : Edits{};
   }
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "oracle/reducer/pass.h"
 
 namespace conform::reducer {
 
-// One round of every pass's edits to one draft, starting anywhere in the round.
+// One round of the chosen passes' edits to one draft, starting anywhere in the round.
 class Agenda {
  public:
   struct Place {
@@ -14,7 +15,8 @@ class Agenda {
     std::size_t edit = 0;
   };
 
-  Agenda(Draft draft, Dialect dialect, bool only_cuts, Place start);
+  // `chosen` has a flag for each pass.
+  Agenda(Draft draft, Dialect dialect, std::vector<bool> chosen, Place start);
   Agenda(const Agenda&) = delete;  // The edits refer to the draft and the flow.
   Agenda& operator=(const Agenda&) = delete;
 
@@ -27,7 +29,7 @@ class Agenda {
  private:
   const Draft draft_;
   const Flow flow_;
-  const std::size_t passes_;
+  const std::vector<bool> chosen_;
   std::size_t passes_left_;
   std::size_t pass_;
   std::size_t next_edit_;
