@@ -20,10 +20,10 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SEARCH = ("packing", "prediction", "shortcuts", "observable", "novelty", "mutation", "steering")
+SEARCH = ("packing", "prediction", "shortcuts", "observable", "novelty", "mutation", "thrift", "steering")
 ATTRIBUTION = ("cheap-reduction", "models", "blame", "generalizing")
 # These only make compiles cheaper, and builtin is measured in programs.
-THROUGHPUT = ("packing", "prediction", "shortcuts", "cheap-reduction")
+THROUGHPUT = ("packing", "prediction", "shortcuts", "thrift", "cheap-reduction")
 # Paddle's three faults are left out: they would mask the others.
 PLANTED = (
     "strided-write gapped-write lost-offset split-identity expanded-result reused-graph noop-alias late-copy "

@@ -13,6 +13,7 @@ struct Ideas {
   bool observable = true;
   bool novelty = true;
   bool mutation = true;
+  bool thrift = true;
   bool steering = true;
   bool cheap_reduction = true;
   bool models = true;
@@ -32,6 +33,7 @@ inline constexpr auto kIdeas = std::to_array<IdeaEntry>({
     {"observable", &Ideas::observable},
     {"novelty", &Ideas::novelty},
     {"mutation", &Ideas::mutation},
+    {"thrift", &Ideas::thrift},
     {"steering", &Ideas::steering},
     {"cheap-reduction", &Ideas::cheap_reduction},
     {"models", &Ideas::models},

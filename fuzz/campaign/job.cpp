@@ -24,7 +24,8 @@ SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo&
   return {.candidates = find_framework_target(target.name) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
           .observable = ideas.observable,
           .novelty = ideas.novelty,
-          .mutation = ideas.mutation};
+          .mutation = ideas.mutation,
+          .thrift = ideas.thrift};
 }
 
 }  // namespace

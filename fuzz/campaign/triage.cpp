@@ -222,8 +222,9 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
   Inquiry inquiry = inquire(whole, target, catalog_, options);
   std::string id = file(inquiry, target);
   // The search leaned on a pack, a shortcut or an earlier stage. If the case itself doesn't, search again.
-  if (id.empty() && (inquiry.end == End::Misled || inquiry.end == End::Diagnosed) && options.cheap) {
-    options.cheap = false;
+  while (id.empty() && (inquiry.end == End::Misled || inquiry.end == End::Diagnosed) && options.cheap) {
+    options.cheap = options.limits.pack && inquiry.end == End::Misled;
+    options.limits.pack = false;
     whole.runs = inquiry.reduction.runs;
     inquiry = inquire(whole, target, catalog_, options);
     id = file(inquiry, target);
@@ -340,6 +341,7 @@ InquiryOptions Triage::options_for(const Symptom& symptom) const {
       .blame = ideas.blame,
       .generalize = ideas.generalizing,
       .wants = [this](const std::string& id, const Reduction& cut) { return ledger_.wants(id, cut); }};
+  options.limits.pack = ideas.cheap_reduction;
   if (symptom.kind == Kind::Timeout && options_.time) {
     // Confirming a hang takes this long, and can't be cut short.
     options.limits.deadline -=

@@ -109,6 +109,12 @@ Generated Selector::next(std::int64_t index, const std::function<bool(const Gene
   if (profile.illegal && state.scores() && state.options.statements == 0)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
+  // On PyTorch such a program costs as much as ten others.
+  if (state.ideas.thrift && state.scores() && choices.percent(50)) {
+    profile.dynamic = false;
+    profile.risks &= ~kDaring;
+  }
+
   const bool mutants = !state.parents.empty() && !profile.illegal && choices.percent(kMutantPercent);
   std::vector<State::Candidate> first = state.draw(profile,
                                                    state.scores() ? state.ideas.candidates

@@ -8,12 +8,13 @@
 
 namespace conform {
 
-// With the three ideas off and nothing avoided, program i is the generator's own for Choices(seed, i).
+// With the ideas off and nothing avoided, program i is the generator's own for Choices(seed, i).
 struct SelectionOptions {
   int candidates = 1;      // Programs generated for each one sent.
   bool observable = true;  // Prefer programs in which a misplaced write or a mistaken alias would show.
   bool novelty = true;     // Prefer the hazards and the uses of ops that have been sent least.
   bool mutation = true;    // Make some programs out of parents.
+  bool thrift = false;     // Send half as many programs with dynamic shapes, or that risk a refusal.
 };
 
 // Chooses which programs are worth a compile. What it gives depends on the seed and the sequence of calls

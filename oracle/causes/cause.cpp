@@ -48,6 +48,13 @@ bool is_failure(const Showing& showing) {
   return showing.symptom == "raises" || showing.symptom == "crash" || showing.symptom == "timeout";
 }
 
+// The same roles in the same order, on memory that is shared in the same way.
+bool have_one_build(const Pattern& a, const Pattern& b) {
+  return a.memories == b.memories && std::ranges::equal(a.steps, b.steps, [](const auto& x, const auto& y) {
+           return x.role == y.role && x.memory == y.memory && x.reads == y.reads;
+         });
+}
+
 // For showings in one stage that go with the same passes.
 bool are_alike(const Showing& x, const Showing& y, bool pass_blamed) {
   const Gist a(x.pattern);
@@ -64,7 +71,9 @@ bool are_alike(const Showing& x, const Showing& y, bool pass_blamed) {
   if (pass_blamed) {
     const bool symptoms_fit =
         x.symptom == y.symptom || (!a.conditions.empty() && is_failure(x) != is_failure(y));
-    return symptoms_fit && a.roles == b.roles && (needs_ops_of(a, b, true) || needs_ops_of(b, a, true));
+    const bool ops_fit = needs_ops_of(a, b, true) || needs_ops_of(b, a, true);
+    const bool built_alike = x.pattern.steps.size() > 1 && have_one_build(x.pattern, y.pattern);
+    return (symptoms_fit && ops_fit && a.roles == b.roles) || (built_alike && (symptoms_fit || ops_fit));
   }
   if (a.essential.empty() != b.essential.empty()) return false;
   if (a.essential.empty()) return a.roles == b.roles;

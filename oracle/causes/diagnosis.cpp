@@ -158,7 +158,8 @@ void Diagnosis::update(Reduction& polished, Target& target) {
   std::vector<const Op*> ops;
   ops.reserve(polished.program.body.size());
   for (const Statement& statement : polished.program.body) ops.push_back(statement.op);
-  if (ops == ops_) return;
+  // Few swaps fit odd shapes, so they are tried again wherever they can share a compile.
+  if (ops == ops_ && polished.judgement.differences.empty()) return;
   ops_ = std::move(ops);
   experiments_ = experiment_on(single_assignment(polished.program), polished, target, options_);
 }

@@ -30,7 +30,7 @@ class Diagnosis {
   // Makes them, and adds their compiles to the reduction's runs.
   Diagnosis(Reduction& cut, Target& target, DiagnosisOptions options);
 
-  // For the same case after polishing. If that changed its ops, the swaps are tried again.
+  // For the same case after polishing. It may try the swaps again.
   void update(Reduction& polished, Target& target);
 
   // The cause has one showing, and the id that it would get if no other had that.

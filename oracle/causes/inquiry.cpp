@@ -22,7 +22,7 @@ class Inquirer {
         dialect_(target.info().dialect),
         limits_(options.limits) {
     limits_.confirm = false;
-    limits_.pack = limits_.judge.run.shortcuts = options.cheap;
+    limits_.judge.run.shortcuts = options.cheap;
     limits_.enough = [](const Reduction& /*cut*/) { return true; };
   }
 

@@ -10,7 +10,8 @@ namespace conform {
 struct InquiryOptions {
   ReduceOptions limits;  // The deadline, and how to judge.
 
-  // Reduce on the earliest stage that has the bug, in packs and with the target's shortcuts.
+  // Reduce on the earliest stage that has the bug, with the target's shortcuts. `limits` says whether in
+  // packs.
   bool cheap = true;
 
   // The three tools of attribution.
