@@ -54,7 +54,9 @@ class PythonTarget final : public Target {
       return {.unsupported = error.what()};
     }
     std::optional<Worker> single_use;
-    std::optional<Worker>& worker = options.fresh ? single_use : worker_;
+    std::optional<Worker>& worker = options.fresh                  ? single_use
+                                    : is_beyond_own_stage(options) ? later_stage_worker_
+                                                                   : worker_;
     hand_over(request, worker);
     Execution execution = collect(worker, options);
     if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
@@ -66,8 +68,15 @@ class PythonTarget final : public Target {
   }
 
  private:
+  bool is_beyond_own_stage(const RunOptions& options) const {
+    const std::vector<std::string>& stages = info_.stages;
+    return !options.stage.empty() &&
+           std::ranges::find(stages, options.stage) > std::ranges::find(stages, info_.stage);
+  }
+
   void start_server() {
     worker_.reset();
+    later_stage_worker_.reset();
     server_.reset();
     Greeting greeting{.installed = false};
     try {
@@ -172,6 +181,8 @@ class PythonTarget final : public Target {
   TargetInfo info_;
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;
+  std::optional<Worker> later_stage_worker_;  // The server has not warmed that stage up, so it is kept apart
+                                              // from the wear of the rest.
 };
 
 }  // namespace

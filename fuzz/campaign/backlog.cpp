@@ -5,7 +5,7 @@
 namespace conform {
 namespace {
 
-constexpr std::size_t kCapacity = 64;
+constexpr std::size_t kCapacity = 96;
 
 // A finding's pattern can miss the clues that lead to it, as the reducer swaps ops. After this many such
 // clues in a row, their like counts as a repeat.
@@ -15,8 +15,8 @@ constexpr int kPatience = 3;
 // come to that finding. Or a bug of plain assignment would swallow every stale view.
 constexpr int kToClearARole = 2;
 
-// Wrong results get this many turns for each that another symptom gets.
-constexpr int kTurnsOfOthers = 3;
+// Wrong results get this many compiles for each that another symptom gets.
+constexpr int kTurnsOfOthers = 2;
 
 std::string family_of(const Outline& clue) { return clue.symptom.substr(0, clue.symptom.find('-')); }
 
@@ -42,7 +42,14 @@ bool accounts_for(const Outline& pattern, const std::map<std::string, int>& seen
 std::optional<Backlog::Choice> Backlog::add(Lead lead) {
   rank(entries_.emplace_back(Entry{{std::move(lead)}}));
   if (entries_.size() <= kCapacity) return std::nullopt;
-  return remove(std::ranges::max_element(entries_, {}, &Entry::rank));
+  const auto family = [](const Entry& entry) {
+    return family_of(entry.choice.lead.clues[entry.choice.clue].outline);
+  };
+  std::map<std::string, int> crowds;
+  for (const Entry& entry : entries_) ++crowds[family(entry)];
+  return remove(std::ranges::max_element(entries_, {}, [&](const Entry& entry) {
+    return std::tuple(entry.rank.repeat, crowds[family(entry)], entry.rank);
+  }));
 }
 
 std::optional<Backlog::Choice> Backlog::take(bool repeats_too) {
@@ -56,18 +63,18 @@ void Backlog::learn_pattern(const Outline& pattern, const std::string& finding) 
   if (patterns_.emplace(pattern, finding).second) rank_all();
 }
 
-void Backlog::learn_outcome(const Outline& clue, const std::string& finding, bool was_new) {
+void Backlog::learn_outcome(const Outline& clue, const std::string& finding, bool was_new, int compiles) {
   History& history = history_[{clue.symptom, clue.roles}];
   history.fruitless = was_new ? 0 : history.fruitless + 1;
   if (!finding.empty()) history.finding = finding;
   Trust& trust = trust_[finding];
   trust.found_again += was_new ? 0 : 1;
   for (const std::string& role : clue.roles) ++trust.roles[role];
-  pass_turn(clue);
+  pass_turn(clue, was_new ? (compiles + 1) / 2 : compiles);  // A symptom that bears fruit gets more.
 }
 
-void Backlog::pass_turn(const Outline& clue) {
-  turns_[family_of(clue)] += is_silent(clue) ? 1 : kTurnsOfOthers;
+void Backlog::pass_turn(const Outline& clue, int compiles) {
+  turns_[family_of(clue)] += compiles * (is_silent(clue) ? 1 : kTurnsOfOthers);
   rank_all();
 }
 

@@ -20,7 +20,7 @@ class Backlog {
     std::string repeats;  // The finding that it is most like, if any.
   };
 
-  // Past its capacity, it gives up the least promising lead.
+  // Past its capacity, it gives up a repeat, or else the least promising lead of the commonest symptom.
   std::optional<Choice> add(Lead lead);
 
   // The most promising lead, if there is one and it is novel or repeats are wanted too.
@@ -30,15 +30,15 @@ class Backlog {
   void learn_pattern(const Outline& pattern, const std::string& finding);
 
   // A clue was reduced, and came to the finding, or with an empty name to nothing.
-  void learn_outcome(const Outline& clue, const std::string& finding, bool was_new);
+  void learn_outcome(const Outline& clue, const std::string& finding, bool was_new, int compiles = 1);
 
   // A clue had its turn, and is not done.
-  void pass_turn(const Outline& clue);
+  void pass_turn(const Outline& clue, int compiles = 1);
 
  private:
   struct Rank {
     bool repeat = false;
-    int turn = 0;       // Novel clues take turns by symptom, so that a flood of one starves no other.
+    int turn = 0;  // Novel clues share the compiles out by symptom, so that a flood of one starves no other.
     int fruitless = 0;  // Reductions of its like that gave nothing new.
     int statements = 0;
     auto operator<=>(const Rank&) const = default;

@@ -212,7 +212,7 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
     // Most timeouts are a busy machine, and a real one makes every step of a reduction slow.
     confirm(whole, target, limits_.judge);
     if (!whole.confirmed) {
-      conclude(std::move(choice), "", false);
+      conclude(std::move(choice), "", false, whole.runs);
       return whole.runs;
     }
   }
@@ -236,7 +236,7 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
     smaller.history = choice.lead.history;
     {
       const std::scoped_lock lock(mutex_);
-      backlog_.pass_turn(choice.lead.clues[choice.clue].outline);
+      backlog_.pass_turn(choice.lead.clues[choice.clue].outline, reduction.runs);
     }
     enqueue(std::move(smaller));
     return reduction.runs;
@@ -244,7 +244,7 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
   if (reduction.minimal)
     ledger_.count_reduction(
         {statement_count(whole.program), reduction.runs - inquiry.diagnosing_runs, inquiry.diagnosing_runs});
-  conclude(std::move(choice), id, ledger_.finding_count() > findings);
+  conclude(std::move(choice), id, ledger_.finding_count() > findings, reduction.runs);
   return reduction.runs;
 }
 
@@ -279,12 +279,12 @@ std::string Triage::file(Inquiry& inquiry, Target& target) {
 }
 
 // Without an id, the lead was not confirmed. Otherwise its other clues may be of other bugs.
-void Triage::conclude(Backlog::Choice choice, const std::string& id, bool was_new) {
+void Triage::conclude(Backlog::Choice choice, const std::string& id, bool was_new, int compiles) {
   Lead& lead = choice.lead;
   const Lead::Clue clue = lead.clues[choice.clue];
   {
     const std::scoped_lock lock(mutex_);
-    backlog_.learn_outcome(clue.outline, id, was_new);
+    backlog_.learn_outcome(clue.outline, id, was_new, compiles);
   }
   if (id.empty()) return ledger_.count_unconfirmed();
   credit(lead, id);

@@ -49,7 +49,7 @@ class Triage {
   std::optional<Backlog::Choice> next_lead(std::int64_t programs);
   int investigate(Backlog::Choice choice, Target& target);
   std::string file(Inquiry& inquiry, Target& target);
-  void conclude(Backlog::Choice choice, const std::string& id, bool was_new);
+  void conclude(Backlog::Choice choice, const std::string& id, bool was_new, int compiles);
   void file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, Target& target);
   void only_confirm(const Lead& lead, Target& target);
   void give_up(Backlog::Choice choice);

@@ -6,7 +6,8 @@ Here the graph has one node, the function.
 
 from __future__ import annotations
 
-import dis
+import ast
+import inspect
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -25,10 +26,15 @@ Function = Callable[..., Any]
 
 
 def names_read(function: Function) -> Iterator[str]:
-    for instruction in dis.get_instructions(function):
-        if "LOAD_FAST" in instruction.opname:
-            operand = instruction.argval
-            yield from operand if isinstance(operand, tuple) else [operand]
+    """In the order in which Dynamo looks at them: what is assigned to first, and the items of lists last."""
+    for statement in ast.parse(inspect.getsource(function)).body[0].body:  # type: ignore[attr-defined]
+        nodes = list(ast.walk(statement))
+        listed = [item for node in nodes if isinstance(node, ast.List) for item in node.elts]
+        names = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+        if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
+            yield statement.target.id
+        for name in sorted(names, key=lambda name: (name in listed, name.col_offset)):
+            yield name.id
 
 
 def one_node_graph(function: Function, inputs: int, outputs: int) -> Any:
