@@ -10,7 +10,7 @@ namespace {
 
 // Above this risk, a program is expected to cost its pack more than a compile of its own does. One failure
 // alone never reaches it, since some of what describes a statement describes most others too.
-constexpr double kRiskToGoAlone = 0.5;
+constexpr double kRiskToGoAlone = 0.2;
 
 // A pack gets the time limit once more for each so many programs.
 constexpr int kProgramsPerLimit = 16;
@@ -42,7 +42,8 @@ class Batch {
     std::map<std::string, Group> classes;
     Group loners;
     for (std::size_t i = 0; i < trials_.size(); ++i) {
-      const auto& [program, reference] = trials_[i];
+      const Case& program = trials_[i].program;
+      const Reference& reference = trials_[i].reference;
       const bool defined = reference.status == Reference::Status::Defined;
       const bool illegal =
           reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
@@ -72,7 +73,9 @@ class Batch {
   using Group = std::vector<std::size_t>;
 
   bool stopped() { return stopped_ = stopped_ || (options_.stop && options_.stop()); }
-  double risk(std::size_t trial) const { return forecast_.risk(features_[trial]); }
+  double risk(std::size_t trial) const {
+    return std::max(forecast_.risk(features_[trial]), options_.predict ? trials_[trial].risk : 0);
+  }
 
   // This and those that call it say whether they met anything that explains why a pack of these trials fails.
   bool judge_alone(std::size_t trial) {

@@ -13,6 +13,7 @@ namespace conform {
 struct Trial {
   Case program;
   Reference reference;
+  double risk = 0;  // The chance that static fails on it, as far as the caller knows.
 };
 
 struct PackOptions {

@@ -29,7 +29,7 @@ struct FrameworkTarget {
 
   std::vector<std::pair<std::string_view, std::string_view>> environment;  // Set before the import.
   int cold_seconds = 30;  // More than the first compile in a new process takes.
-  int pack = 32;          // TargetInfo::pack.
+  int pack = 10;          // TargetInfo::pack.
 };
 
 const std::vector<FrameworkTarget>& framework_targets();

@@ -7,7 +7,7 @@
 namespace conform {
 namespace {
 
-constexpr int kPacksInBatch = 4;
+constexpr int kPacksInBatch = 12;
 
 // A framework takes as long for a program as the generator for hundreds.
 constexpr int kCandidatesIfSlow = 30;
@@ -54,7 +54,7 @@ bool Job::judge_batch(std::int64_t first, std::int64_t end) {
   for (std::int64_t index = first; index < end; ++index) {
     auto [program, reference] = choose(index);
     forecasts.push_back(shared_.catalog.forecast(program, reference));
-    trials.push_back({std::move(program), std::move(reference)});
+    trials.push_back({std::move(program), std::move(reference), forecasts.back().chance_of_failure});
   }
   std::vector<Recheck> rechecks = shared_.triage.take_rechecks();
   for (Recheck& recheck : rechecks) trials.push_back(std::move(recheck.trial));

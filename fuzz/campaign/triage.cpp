@@ -145,6 +145,7 @@ bool Triage::sift(Lead& lead) {
     const Statement& illegal = study.program.body[suspects.back()];
     ledger_.update(catalog_.note_ops(lead.history.credited.back(), {called_name(illegal)}));
   } else if (std::optional<Trial> rest = peeled(study, suspects)) {
+    rest->risk = lead.judgement.side == Side::Static ? 0.5 : 0;  // The same bug is often there twice.
     const std::scoped_lock lock(mutex_);
     rechecks_.push_back({std::move(*rest), {lead.history.credited, lead.history.peelings + 1}});
   }

@@ -86,6 +86,8 @@ Catalog::Forecast Catalog::forecast(const Case& program, const Reference& refere
   const auto add = [&](Forecast::Theory theory, const TrackRecord& record) {
     forecast.theories.push_back(theory);
     forecast.chance = std::max(forecast.chance, chance_of(record));
+    if (std::ranges::any_of(entries_[theory.cause].cause.showings, &Showing::is_failure))
+      forecast.chance_of_failure = std::max(forecast.chance_of_failure, chance_of(record));
   };
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const Cause& cause = entries_[i].cause;

@@ -37,7 +37,8 @@ class Catalog {
       int showing = -1;  // Or the model.
     };
     std::vector<Theory> theories;
-    double chance = 0;  // By the track record of the best.
+    double chance = 0;             // By the track record of the best.
+    double chance_of_failure = 0;  // The same for the causes that can make static raise or crash.
   };
   Forecast forecast(const Case& program, const Reference& reference) const;
   void record(const Forecast& forecast, bool diverged);

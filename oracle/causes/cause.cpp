@@ -44,10 +44,6 @@ bool needs_ops_of(const Gist& part, const Gist& whole, bool by_family) {
   });
 }
 
-bool is_failure(const Showing& showing) {
-  return showing.symptom == "raises" || showing.symptom == "crash" || showing.symptom == "timeout";
-}
-
 // The same roles in the same order, on memory that is shared in the same way.
 bool have_one_build(const Pattern& a, const Pattern& b) {
   return a.memories == b.memories && std::ranges::equal(a.steps, b.steps, [](const auto& x, const auto& y) {
@@ -57,26 +53,34 @@ bool have_one_build(const Pattern& a, const Pattern& b) {
 
 // For showings in one stage that go with the same passes.
 bool are_alike(const Showing& x, const Showing& y, bool pass_blamed) {
-  const Gist a(x.pattern);
-  const Gist b(y.pattern);
+  Gist a(x.pattern);
+  Gist b(y.pattern);
   // Aliased arguments turn writes into other ops, which may then meet a pass's bug.
   const bool may_alias = pass_blamed && x.symptom == y.symptom;
   if (may_alias ? x.pattern.conditions != y.pattern.conditions : a.conditions != b.conditions) return false;
   // A single op can fail in many ways. Under special conditions, or in a chain, an error and a wrong result
   // are often one mistake.
   const bool plain = a.conditions.empty() && std::min(x.pattern.steps.size(), y.pattern.steps.size()) < 2;
-  if (plain && (is_failure(x) || is_failure(y)) && (x.symptom != y.symptom || x.error != y.error))
+  if (plain && (x.is_failure() || y.is_failure()) && (x.symptom != y.symptom || x.error != y.error))
     return false;
 
   if (pass_blamed) {
     const bool symptoms_fit =
-        x.symptom == y.symptom || (!a.conditions.empty() && is_failure(x) != is_failure(y));
+        x.symptom == y.symptom || (!a.conditions.empty() && x.is_failure() != y.is_failure());
     const bool ops_fit = needs_ops_of(a, b, true) || needs_ops_of(b, a, true);
     const bool built_alike = x.pattern.steps.size() > 1 && have_one_build(x.pattern, y.pattern);
     return (symptoms_fit && ops_fit && a.roles == b.roles) || (built_alike && (symptoms_fit || ops_fit));
   }
   if (a.essential.empty() != b.essential.empty()) return false;
-  if (a.essential.empty()) return a.roles == b.roles;
+  if (a.essential.empty()) {
+    // What goes wrong with the arguments shows in whatever reads them.
+    for (Gist* gist : {&a, &b}) {
+      if (!gist->conditions.empty()) std::erase(gist->roles, "pure");
+    }
+    return a.roles == b.roles;
+  }
+  if (x.symptom == y.symptom && x.pattern.steps.size() > 2 && have_one_build(x.pattern, y.pattern))
+    return true;
   return needs_ops_of(a, b, false) || needs_ops_of(b, a, false);
 }
 

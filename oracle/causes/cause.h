@@ -14,6 +14,7 @@ struct Showing {
   std::string symptom;  // As `symptom_word` gives it.
   std::string error;    // As `error_of` gives it.
   Pattern pattern;
+  bool is_failure() const { return symptom == "raises" || symptom == "crash" || symptom == "timeout"; }
   bool operator==(const Showing&) const = default;
 };
 
