@@ -10,7 +10,7 @@ namespace {
 
 // Above this risk, a program is expected to cost its pack more than a compile of its own does. One failure
 // alone never reaches it, since some of what describes a statement describes most others too.
-constexpr double kRiskToGoAlone = 0.2;
+constexpr double kRiskToGoAlone = 0.5;
 
 // A pack gets the time limit once more for each so many programs.
 constexpr int kProgramsPerLimit = 16;
@@ -73,8 +73,9 @@ class Batch {
   using Group = std::vector<std::size_t>;
 
   bool stopped() { return stopped_ = stopped_ || (options_.stop && options_.stop()); }
+  // The caller's chance is measured, not guessed from one failure, so it counts double.
   double risk(std::size_t trial) const {
-    return std::max(forecast_.risk(features_[trial]), options_.predict ? trials_[trial].risk : 0);
+    return std::max(forecast_.risk(features_[trial]), options_.predict ? 2 * trials_[trial].risk : 0);
   }
 
   // This and those that call it say whether they met anything that explains why a pack of these trials fails.
@@ -121,7 +122,7 @@ class Batch {
     std::ranges::stable_sort(group, std::greater{}, [&](std::size_t trial) { return risk(trial); });
     bool failed = false;
     while (!group.empty() && risk(group.front()) > kRiskToGoAlone) {
-      failed |= judge_alone(group.front());
+      failed |= judge_each({group.front()});
       group.erase(group.begin());
     }
     return (group.size() <= 1 ? judge_each(group) : judge_pack(group)) || failed;

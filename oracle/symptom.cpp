@@ -44,7 +44,7 @@ std::string gist_of_innermost(std::string_view error) {
        at = error.rfind("Error", at - 1)) {
     std::string_view rest = error.substr(at + std::string_view("Error").size());
     if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) continue;
-    if (std::string gist = error_gist(rest.substr(2)); !gist.empty()) return gist;
+    if (std::string gist = error_gist(rest.substr(2, rest.find("\\n") - 2)); !gist.empty()) return gist;
   }
   return error_gist(error);
 }

@@ -9,10 +9,10 @@
 namespace conform {
 namespace {
 
-using End = Inquiry::End;
-
 // Polishing takes most of a reduction's compiles, so it waits until the case is known to be worth them.
 class Inquirer {
+  using End = Inquiry::End;
+
  public:
   Inquirer(Reduction start, Target& target, const Catalog& catalog, const InquiryOptions& options)
       : case_(std::move(start)),
