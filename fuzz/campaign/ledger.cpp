@@ -111,8 +111,9 @@ bool Ledger::asks_for(const std::string& id, const Symptom& symptom) {
   const auto found = findings_.find(id);
   if (found == findings_.end() || found->second.summary.known || !symptom.is_wrong_result()) return false;
   Finding& finding = found->second;
-  const bool plainer = finding.bulk.only_aliasing || (finding.bulk.in_input && finding.bulk.statements > 1 &&
-                                                      symptom.kind != Kind::Mutation);
+  const bool plainer =
+      finding.bulk.only_aliasing || (finding.bulk.has_setup && finding.cause.is_its_model()) ||
+      (finding.bulk.in_input && finding.bulk.statements > 1 && symptom.kind != Kind::Mutation);
   return plainer && finding.requests++ < kMostRequests;
 }
 
@@ -312,6 +313,7 @@ Ledger::Bulk Ledger::bulk_of(const Reduction& reduction) const {
   return {.only_aliasing = kinds[0] >= Kind::Alias,
           .elements = largest > kReadableElements ? largest : 0,
           .statements = statement_count(program),
+          .has_setup = !program.setup.empty(),
           .in_input = std::ranges::count(kinds, Kind::Mutation) > 0,
           .inputs = program.inputs.size()};
 }

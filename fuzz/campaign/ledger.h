@@ -79,6 +79,7 @@ class Ledger {
     bool only_aliasing = false;  // It takes a further write to see the harm.
     std::int64_t elements = 0;   // Of the largest tensor, if that is too large to take in at a glance.
     int statements = 0;
+    bool has_setup = false;
     bool in_input = false;  // A wrong output is quicker to see.
     std::size_t inputs = 0;
     auto operator<=>(const Bulk&) const = default;

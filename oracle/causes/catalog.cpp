@@ -143,12 +143,15 @@ std::vector<std::string> Catalog::models(bool trusted_only) const {
 }
 
 std::size_t Catalog::index_of(const Cause& cause) const {
-  const auto same = [&](const Entry& entry) { return same_cause(entry.cause, cause); };
-  // A shared model is the strongest evidence.
-  const auto modelled = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return !cause.model.empty() && entry.cause.model == cause.model && same(entry);
-  });
-  return (modelled != entries_.end() ? modelled : std::ranges::find_if(entries_, same)) - entries_.begin();
+  // Several may be alike. A shared model is the strongest evidence, and then a shared showing.
+  const auto likeness = [&](const Entry& entry) {
+    if (!same_cause(entry.cause, cause)) return 0;
+    if (!cause.model.empty() && entry.cause.model == cause.model) return 3;
+    const std::vector<Showing>& showings = entry.cause.showings;
+    return std::ranges::find_first_of(showings, cause.showings) != showings.end() ? 2 : 1;
+  };
+  const auto best = std::ranges::max_element(entries_, {}, likeness);
+  return best == entries_.end() || likeness(*best) == 0 ? entries_.size() : best - entries_.begin();
 }
 
 std::vector<std::string> Catalog::models_locked(bool trusted_only) const {

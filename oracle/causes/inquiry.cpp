@@ -76,8 +76,9 @@ class Inquirer {
   void shrink() {
     ReduceOptions limits = limits_;
     limits.symptom = case_.symptom;
-    // A bug behind a common one would otherwise be reduced to that.
-    if (!catalog_.is_modelled(case_.program, case_.judgement, case_.symptom)) {
+    // A bug behind a common one would otherwise be cut down to that. If polishing alone gets there, it was a
+    // form that the model doesn't know.
+    if (!limits.is_cut && !catalog_.is_modelled(case_.program, case_.judgement, case_.symptom)) {
       limits.keeps = [&](const Case& program, const Judgement& judgement, const Symptom& symptom) {
         return !catalog_.is_modelled(program, judgement, symptom);
       };

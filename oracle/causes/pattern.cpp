@@ -13,6 +13,9 @@ namespace {
 void add_spelling_traits(const Statement& statement, const Flow::Action& action, Words& traits) {
   if (statement.form == Form::Out) add_word(traits, "out");
   if (!statement.args.empty() && statement.args[0].by_keyword) add_word(traits, "keywords");
+  const auto is_name = [](const Arg& item) { return item.is(Arg::Kind::Name); };
+  if (statement.spelling == Spelling::Subscript && std::ranges::any_of(statement.args[1].items, is_name))
+    add_word(traits, "by-tensor");
   if (action.raises) add_word(traits, "illegal");
 }
 

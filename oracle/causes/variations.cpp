@@ -97,11 +97,20 @@ class Variations {
       if ((op.in(dialect_).calls & call_of(swap->form, swap->spelling)) == 0) continue;
       reducer::Draft draft{minimal_};
       put(draft, *swap);
-      if (verify(draft.program) ||
-          Flow(draft.program, dialect_).action(index).role != flow_.action(index).role)
-        continue;
+      if (verify(draft.program) || !acts_alike(draft.program, index)) continue;
       added += add(std::move(draft.program), index - static_cast<int>(minimal_.setup.size())) ? 1 : 0;
     }
+  }
+
+  // A write that changes nothing, as `mul_(1)` in place of `add_(1)`, can't show whether the op matters.
+  bool acts_alike(const Case& program, int index) const {
+    const Flow flow(program, dialect_, true);
+    const Flow::Action& action = flow.action(index);
+    if (action.role != flow_.action(index).role) return false;
+    if (action.role != Role::Write || action.raises || action.changes.empty()) return true;
+    const Array* before = flow.before(index, action.changes[0]);
+    const Array* after = flow.after(index, action.changes[0]);
+    return before == nullptr || after == nullptr || before->data.empty() || before->data != after->data;
   }
 
   bool add(Case program, int step) {
