@@ -99,27 +99,27 @@ class Acceptance {
         throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
                                     headline(judgement)));
       }
-      if (diagnose_) seen.cause = print_cause(diagnosed(finding, program, judgement, *target));
+      if (diagnose_) {
+        const Reduction whole{
+            .program = program, .judgement = judgement, .symptom = symptoms_of(judgement)[0]};
+        seen.cause = print_cause(work_out_cause(finding, whole, *target, {.limits = {.judge = judging_}}));
+      }
     }
 
     pin_target(program, options);
     const auto [entry, fresh] = index_.emplace(identity(program), unused_path(corpus_, finding));
     if (!fresh) program = read_case(entry->second);
+    // A cause keeps the id that it has.
+    if (const std::optional<Cause> old = recorded_cause(entry->second, program, options.name);
+        old && !seen.cause.empty()) {
+      Cause cause = parse_cause(seen.cause);
+      cause.id = old->id;
+      seen.cause = print_cause(cause);
+    }
     update(program.known[options.name], seen);
     write_file(entry->second, print_case(program));
     say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
     return Exit::Clean;
-  }
-
-  // A cause keeps the id that it has.
-  Cause diagnosed(const fs::path& path, const Case& program, const Judgement& judgement,
-                  Target& target) const {
-    const std::string& name = target.info().name;
-    const std::optional<Cause> old =
-        program.known.contains(name) ? recorded_cause(path, program, name) : std::nullopt;
-    Cause cause = work_out_cause(path, program, judgement, target, {.limits = {.judge = judging_}});
-    if (old) cause.id = old->id;
-    return cause;
   }
 
   void update(Known& record, const Known& seen) const {

@@ -154,8 +154,11 @@ class Driver {
     std::vector<Trial> trials;
     trials.reserve(candidates.size());
     for (Candidate& next : candidates) trials.push_back({next.draft.program, std::move(next.reference)});
-    PackResult result =
-        judge_packed(trials, target_, {.judge = options_.judge, .size = widest_, .predict = false});
+    PackResult result = judge_packed(trials, target_,
+                                     {.judge = options_.judge,
+                                      .size = widest_,
+                                      .stop = [&] { return interrupted_ = options_.out_of_time(); },
+                                      .predict = false});
     best_.runs += result.compiles;
     // Where many candidates raise, a pack only adds its own compile to theirs.
     if (trials.size() > 1 && result.compiles >= std::ssize(trials) && ++spoiled_packs_ == kMostSpoiledPacks)

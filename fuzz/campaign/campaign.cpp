@@ -124,6 +124,7 @@ class Campaign {
       const std::int64_t end = std::min(first + work.batch_size(), last);
       busy = work.judge_batch(first, end);
       triage_.work(target, end);
+      busy = busy || triage_.has_rechecks();
     }
   }
 
@@ -140,8 +141,9 @@ class Campaign {
       }
       ++replayed_;
     }
+    triage_.diagnose_known(target);
     // No finding can be called new until every job has had its say on what is known.
-    while (replayed_ < corpus_.size() && !is_over())
+    while ((replayed_ < corpus_.size() || triage_.is_diagnosing_known()) && !is_over())
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 

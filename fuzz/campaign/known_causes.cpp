@@ -22,24 +22,33 @@ std::string id_of_file(const std::filesystem::path& path) {
 
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
                                     const std::string& target) {
+  if (!program.known.contains(target)) return std::nullopt;
   const std::string& text = program.known.at(target).cause;
   if (text.empty()) return std::nullopt;
   return at_place(fmt::format("{}: known: {}: cause", path.string(), target),
                   [&] { return parse_cause(text); });
 }
 
-Cause work_out_cause(const std::filesystem::path& path, const Case& program, const Judgement& judgement,
-                     Target& target, InquiryOptions options) {
-  Reduction whole{.program = program, .judgement = judgement, .symptom = symptoms_of(judgement)[0]};
+Cause work_out_cause(const std::filesystem::path& path, Reduction whole, Target& target,
+                     InquiryOptions options) {
   const Catalog none(target.info());
-  Inquiry inquiry = inquire(whole, target, none, options);
+  Inquiry inquiry{.end = Inquiry::End::Interrupted};
+  if (!options.limits.out_of_time()) inquiry = inquire(whole, target, none, options);
+  if (inquiry.end < Inquiry::End::Interrupted) {
+    options.cheap = options.limits.pack = false;
+    inquiry = inquire(whole, target, none, options);
+  }
   if (inquiry.end != Inquiry::End::Diagnosed) {
+    if (!inquiry.reduction.program.body.empty()) whole = std::move(inquiry.reduction);
     options.limits.deadline = {};
     inquiry.cause = Diagnosis(whole, target,
                               {.limits = options.limits, .models = models_for(target.info()), .blame = false})
                         .cause(whole);
   }
-  if (inquiry.cause.model.empty()) inquiry.cause.id = id_of_file(path);
+  if (!inquiry.cause.model.empty()) return std::move(inquiry.cause);
+  // Findings with such names are of no one cause, and must not be taken for this.
+  const std::string id = id_of_file(path);
+  inquiry.cause.id = id.starts_with("unreduced-") || id.starts_with("corpus-") ? "known-" + id : id;
   return std::move(inquiry.cause);
 }
 

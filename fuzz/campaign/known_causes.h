@@ -16,7 +16,7 @@ std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Cas
 
 // The cause of a case that diverges, by experiment, with the id that it has in a corpus. If time runs out,
 // the case as it stands is the pattern.
-Cause work_out_cause(const std::filesystem::path& path, const Case& program, const Judgement& judgement,
-                     Target& target, InquiryOptions options);
+Cause work_out_cause(const std::filesystem::path& path, Reduction whole, Target& target,
+                     InquiryOptions options);
 
 }  // namespace conform

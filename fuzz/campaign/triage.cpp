@@ -24,6 +24,10 @@ Reduction unreduced(const Lead& lead, const Symptom& symptom) {
   return {.program = lead.program, .judgement = lead.judgement, .symptom = symptom};
 }
 
+Ledger::Clock::time_point from_now(std::chrono::duration<double> time) {
+  return Ledger::Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(time);
+}
+
 Words called_ops(const Case& program) {
   Words ops;
   for (const Statement& statement : program.body) add_word(ops, called_name(statement));
@@ -77,16 +81,56 @@ void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, 
     program.known.clear();
     return admit(std::move(program), std::move(judgement), target);
   }
-  const Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
+  Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
   const Symptom& symptom = lead.clues[0].symptom;
   // It came back, or got worse. Grouping it could only hide that.
   if (status == Status::New) return file_unreduced("corpus-" + id_of_file(path), lead, symptom, target);
 
-  if (!cause) cause = work_out_cause(path, lead.program, lead.judgement, target, options_for(symptom));
-  const Cause entry = catalog_.add(std::move(*cause));
+  if (cause) return file_known(std::move(*cause), lead, symptom);
+  const std::scoped_lock lock(mutex_);
+  undiagnosed_.emplace_back(path, std::move(lead));
+  ++undiagnosed_count_;
+}
+
+void Triage::diagnose_known(Target& target) {
+  std::unique_lock lock(mutex_);
+  auto cases = std::exchange(undiagnosed_, {});
+  lock.unlock();
+  for (auto& [path, lead] : cases) {
+    const Study study(lead.program, dialect_);
+    for (const Lead::Clue& clue : lead.clues) {
+      if (&clue != lead.clues.data() && catalog_.attribute(study, lead.judgement, clue.symptom)) continue;
+      InquiryOptions options = options_for(clue.symptom);
+      options.turn_ends = end_of_turn();
+      if (!options_.reduce) options.limits.deadline = {};
+      file_known(work_out_cause(path, unreduced(lead, clue.symptom), target, options), lead, clue.symptom);
+    }
+    --undiagnosed_count_;
+  }
+}
+
+void Triage::file_known(Cause cause, Lead& lead, const Symptom& symptom) {
+  const Cause entry = catalog_.add(std::move(cause));
   if (!ledger_.has(entry.id)) ledger_.file(entry, unreduced(lead, symptom), true, nullptr);
   ledger_.update(entry);
-  ledger_.hit(entry.id, lead.seconds);
+  credit(lead, entry.id);
+  const std::scoped_lock lock(mutex_);
+  for (const Lead::Clue& clue : lead.clues)
+    known_outlines_.emplace(pattern_of(lead.program, clue.symptom, dialect_), entry.id);
+}
+
+// A clue that will not be reduced is no ground for an alarm if it has the roles of a known case.
+bool Triage::credit_to_known(Lead& lead, const Outline& clue) {
+  const std::scoped_lock lock(mutex_);
+  const auto known =
+      std::ranges::find_if(known_outlines_, [&](const auto& entry) { return clue.contains(entry.first); });
+  if (known != known_outlines_.end()) credit(lead, known->second);
+  return known != known_outlines_.end();
+}
+
+bool Triage::has_rechecks() {
+  const std::scoped_lock lock(mutex_);
+  return !rechecks_.empty();
 }
 
 std::vector<Recheck> Triage::take_rechecks() {
@@ -119,6 +163,7 @@ void Triage::finish(Target& target) {
     const Lead::Clue& clue = choice->lead.clues[choice->clue];
     const bool telling =
         choice->repeats.empty() && !choice->lead.is_accounted_for() && !ledger_.has_new_finding();
+    if (telling && credit_to_known(choice->lead, clue.outline)) continue;
     if (telling && clue.symptom.kind != Kind::Timeout) {
       file_unreduced("unreduced-" + clue.outline.symptom, choice->lead, clue.symptom, target);
     } else {
@@ -179,7 +224,7 @@ void Triage::save_gap(const Case& program, const Judgement& judgement, Target& t
   if (reduces) {
     ReduceOptions options = limits_;
     options.judge.run.eager_only = true;
-    if (!options_.eager_only) limit_to_a_turn(options);
+    if (!options_.eager_only) options.deadline = std::min(options.deadline, end_of_turn());
     reduction = reduce(program, judgement, target, options);
     const std::scoped_lock lock(mutex_);
     budget_.spend_on_gap(ledger_.seconds() - start);
@@ -217,15 +262,22 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
       return whole.runs;
     }
   }
-  if (ledger_.has_new_finding()) limit_to_a_turn(options.limits);
+  options.audit = choice.lead.purpose == Lead::Purpose::Audit;
+  if (ledger_.has_new_finding() && options_.time) {
+    options.turn_ends = end_of_turn();
+    const std::scoped_lock lock(mutex_);
+    options.limits.deadline = std::min(options.limits.deadline, from_now(budget_.left()));
+  }
 
   const int findings = ledger_.finding_count();
   Inquiry inquiry = inquire(whole, target, catalog_, options);
+  const bool hangs = whole.symptom.kind == Kind::Timeout;
+  if (hangs && limits_.out_of_time()) inquiry.end = End::Interrupted;
   std::string id = file(inquiry, target);
-  // The search leaned on a pack, a shortcut or an earlier stage. If the case itself doesn't, search again.
-  while (id.empty() && (inquiry.end == End::Misled || inquiry.end == End::Diagnosed) && options.cheap) {
-    options.cheap = options.limits.pack && inquiry.end == End::Misled;
-    options.limits.pack = false;
+  // The search leaned on a shortcut or an earlier stage. If the case itself doesn't, search again.
+  if (id.empty() && (inquiry.end == End::Misled || inquiry.end == End::Diagnosed) && options.cheap &&
+      !hangs) {
+    options.cheap = options.limits.pack = false;
     whole.runs = inquiry.reduction.runs;
     inquiry = inquire(whole, target, catalog_, options);
     id = file(inquiry, target);
@@ -235,6 +287,7 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
   if (inquiry.end == End::Interrupted) {
     Lead smaller(reduction.program, reduction.judgement, dialect_, choice.lead.seconds);
     smaller.history = choice.lead.history;
+    smaller.purpose = choice.lead.purpose;
     {
       const std::scoped_lock lock(mutex_);
       backlog_.pass_turn(choice.lead.clues[choice.clue].outline, reduction.runs);
@@ -264,6 +317,7 @@ std::string Triage::file(Inquiry& inquiry, Target& target) {
     confirm(reduction, target, limits_.judge);
   if (!found && !reduction.confirmed) return {};
   const Cause entry = catalog_.add(std::move(inquiry.cause));
+  if (found && entry.id != *found) confirm(reduction, target, limits_.judge);  // Another job came between.
   if (reduction.confirmed) {
     const bool hurried = limits_.out_of_time() || limits_.deadline - Ledger::Clock::now() < kTimeForStages ||
                          reduction.symptom.kind == Kind::Timeout;
@@ -293,16 +347,21 @@ void Triage::conclude(Backlog::Choice choice, const std::string& id, bool was_ne
   sift(lead);
   const Study study(lead.program, dialect_);
   const std::vector<bool> bearing = study.bearing_on(clue.symptom.tensor);
-  // Clues that the same statements lead to would come to the same case.
+  // A clue with no statement of its own would come to the same case. One that shares some most likely would.
+  Lead doubtful = lead;
+  doubtful.purpose = Lead::Purpose::Audit;
+  doubtful.clues.clear();
   std::erase_if(lead.clues, [&](const Lead::Clue& other) {
     const std::vector<bool> others = study.bearing_on(other.symptom.tensor);
-    std::size_t own = 0;
+    int own = 0;
+    int shared = 0;
     for (std::size_t i = 0; i < others.size(); ++i) {
-      if (others[i] && !bearing.empty() && bearing[i]) return true;
-      own += others[i] ? 1 : 0;
+      if (others[i]) ++(!bearing.empty() && bearing[i] ? shared : own);
     }
-    return own == 0;
+    if (own > 0 && shared > 0) doubtful.clues = {other};
+    return own == 0 || shared > 0;
   });
+  enqueue(std::move(doubtful));
   enqueue(std::move(lead));
 }
 
@@ -317,7 +376,12 @@ void Triage::file_unreduced(const std::string& id, const Lead& lead, const Sympt
 }
 
 // Without reduction, only symptoms tell findings apart.
-void Triage::only_confirm(const Lead& lead, Target& target) {
+void Triage::only_confirm(Lead& lead, Target& target) {
+  for (std::size_t i = lead.clues.size(); i-- > 0;) {
+    if (credit_to_known(lead, lead.clues[i].outline))
+      lead.clues.erase(lead.clues.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+  if (lead.clues.empty()) return;
   const Lead::Clue& clue = lead.clues[0];
   if (clue.symptom.kind == Kind::Timeout && options_for(clue.symptom).limits.out_of_time()) {
     return ledger_.leave_unreduced(clue.outline.symptom, lead.program);
@@ -351,13 +415,9 @@ InquiryOptions Triage::options_for(const Symptom& symptom) const {
   return options;
 }
 
-// One slow reduction must not take the time of all the others, nor more than is left for reducing.
-void Triage::limit_to_a_turn(ReduceOptions& options) {
-  if (!options_.time) return;
-  const std::scoped_lock lock(mutex_);
-  const auto turn = std::min(*options_.time / kTurnsInCampaign, budget_.left());
-  options.deadline =
-      std::min(options.deadline, Ledger::Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(turn));
+// One slow reduction must not take the time of all the others.
+Ledger::Clock::time_point Triage::end_of_turn() const {
+  return options_.time ? from_now(*options_.time / kTurnsInCampaign) : Ledger::Clock::time_point::max();
 }
 
 }  // namespace conform

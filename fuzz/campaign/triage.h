@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <string>
@@ -32,8 +33,13 @@ class Triage {
   void admit_from_corpus(const std::filesystem::path& path, Case program, Judgement judgement,
                          Target& target);
 
+  // Works out the causes of the known cases that came without one, once the corpus has been replayed.
+  void diagnose_known(Target& target);
+  bool is_diagnosing_known() const { return undiagnosed_count_ > 0; }
+
   // The programs that wait to be judged again and admitted.
   std::vector<Recheck> take_rechecks();
+  bool has_rechecks();
 
   // Reduces waiting leads for as long as the budget allows, after that many generated programs.
   void work(Target& target, std::int64_t programs);
@@ -42,6 +48,8 @@ class Triage {
   void finish(Target& target);
 
  private:
+  void file_known(Cause cause, Lead& lead, const Symptom& symptom);
+  bool credit_to_known(Lead& lead, const Outline& clue);
   bool sift(Lead& lead);
   void credit(Lead& lead, const std::string& id);
   void enqueue(Lead lead);
@@ -51,9 +59,9 @@ class Triage {
   std::string file(Inquiry& inquiry, Target& target);
   void conclude(Backlog::Choice choice, const std::string& id, bool was_new, int compiles);
   void file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, Target& target);
-  void only_confirm(const Lead& lead, Target& target);
+  void only_confirm(Lead& lead, Target& target);
   void give_up(Backlog::Choice choice);
-  void limit_to_a_turn(ReduceOptions& options);
+  Ledger::Clock::time_point end_of_turn() const;
   InquiryOptions options_for(const Symptom& symptom) const;
 
   const CampaignOptions& options_;
@@ -66,6 +74,9 @@ class Triage {
   Backlog backlog_;
   Budget budget_;
   std::vector<Recheck> rechecks_;
+  std::vector<std::pair<std::filesystem::path, Lead>> undiagnosed_;
+  std::atomic<int> undiagnosed_count_ = 0;  // Those that a job has in hand too.
+  std::map<Outline, std::string> known_outlines_;
 };
 
 }  // namespace conform

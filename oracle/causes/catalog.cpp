@@ -50,7 +50,8 @@ std::optional<Catalog::Attribution> Catalog::attribute(const Study& study, const
   const std::string fault =
       explaining_fault(study.program, dialect_, judgement, symptom, models_locked(true));
   for (const Entry& entry : entries_) {
-    if (!fault.empty() && entry.cause.model == fault) return Attribution{entry.cause.id};
+    if (!fault.empty() && entry.cause.model == fault)
+      return Attribution{.id = entry.cause.id, .stage = entry.cause.stage};
   }
 
   const std::string word = symptom_word(symptom);
@@ -65,8 +66,10 @@ std::optional<Catalog::Attribution> Catalog::attribute(const Study& study, const
           (symptom.is_illegal_accepted() || showing.pattern.steps.size() < 2 || !has_many_faces(entry.cause)))
         continue;
       if (const auto matched = find_pattern(showing.pattern, study.sketch, bearing))
-        return Attribution{entry.cause.id, suspects_among(*matched, showing.pattern)};
-      if (looks_alike && !error.empty() && !by_error) by_error = Attribution{entry.cause.id};
+        return Attribution{entry.cause.id, suspects_among(*matched, showing.pattern), true,
+                           entry.cause.stage};
+      if (looks_alike && !error.empty() && !by_error)
+        by_error = Attribution{.id = entry.cause.id, .stage = entry.cause.stage};
     }
   }
   if (by_error && judgement.execution.failed_statement >= 0)

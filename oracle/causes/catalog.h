@@ -21,6 +21,8 @@ class Catalog {
 
     // If it rests on a pattern or an error alone, another bug may lie behind these statements of the body.
     std::vector<int> suspects;
+    bool by_pattern = false;
+    std::string stage;  // The cause's.
   };
 
   // The cause that accounts for the symptom, by its model, its error or one of its patterns.

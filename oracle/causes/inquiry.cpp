@@ -1,5 +1,7 @@
 #include "oracle/causes/inquiry.h"
 
+#include <algorithm>
+
 #include "oracle/causes/blame.h"
 #include "oracle/causes/diagnosis.h"
 #include "oracle/causes/models.h"
@@ -28,37 +30,42 @@ class Inquirer {
 
   Inquiry run() && {
     const End end = inquire();
-    // Half a reduction or half a diagnosis would pass for another cause.
-    const bool cut_short = end != End::Vanished && limits_.out_of_time() && !hangs();
-    return {cut_short ? End::Interrupted : end, std::move(case_), std::move(cause_), diagnosing_runs_};
+    return {end, std::move(case_), std::move(cause_), diagnosing_runs_};
   }
 
  private:
   End inquire() {
     if (!choose_stage()) return End::Vanished;
-    shrink();
+    const bool is_cut = shrink();
     if (is_repeat()) return End::Repeat;
+    if (!is_cut) return End::Interrupted;
     case_ = trace_to_origin(std::move(case_), target_, limits_);
     if (is_repeat()) return End::Repeat;
+    if (is_late()) return End::Interrupted;
     if (!shows_alone()) return End::Misled;
 
     const int runs = case_.runs;
     Diagnosis diagnosis(case_, target_, diagnosis_options());
     diagnosing_runs_ = case_.runs - runs;
+    if (is_late()) return End::Interrupted;  // Half a diagnosis would pass for another cause.
     cause_ = diagnosis.cause(case_);
     if (const std::optional<std::string> id = catalog_.find(cause_); id && !is_wanted(*id))
       return End::Diagnosed;
+
     limits_.enough = nullptr;
     limits_.is_cut = true;
     if (!cause_.stage.empty() && options_.cheap) limits_.judge.run.stage = cause_.stage;
     choose_plainest_op();
-    shrink();
+    shrink();  // A case that is not quite polished is better than none.
     if (!shows_alone()) return End::Misled;
-
     diagnosis.update(case_, target_);
+    if (is_late()) return End::Interrupted;
     cause_ = diagnosis.cause(case_);
     return End::Diagnosed;
   }
+
+  // Every step on a hang is slow, so it is reported as far as it has got.
+  bool is_late() const { return limits_.out_of_time() && !hangs(); }
 
   bool hangs() const { return case_.symptom.kind == Kind::Timeout; }
   bool is_wanted(const std::string& id) const { return options_.wants && options_.wants(id, case_); }
@@ -73,8 +80,10 @@ class Inquirer {
     return limits_.judge.run.stage != target_.info().stage || shows_alone();
   }
 
-  void shrink() {
+  // Says whether it had the time.
+  bool shrink() {
     ReduceOptions limits = limits_;
+    if (!limits.is_cut || hangs()) limits.deadline = std::min(limits.deadline, options_.turn_ends);
     limits.symptom = case_.symptom;
     // A bug behind a common one would otherwise be cut down to that. If polishing alone gets there, it was a
     // form that the model doesn't know.
@@ -86,11 +95,19 @@ class Inquirer {
     const int runs = case_.runs;
     case_ = reduce(case_.program, case_.judgement, target_, limits);
     case_.runs += runs;
+    return !limits.out_of_time() || hangs();
   }
 
+  // A case that needs another stage, or a statement more than the pattern has, may be another bug.
   bool is_repeat() {
-    const auto found = catalog_.attribute(Study(case_.program, dialect_), case_.judgement, case_.symptom);
+    if (options_.audit) return false;
+    const Study study(case_.program, dialect_);
+    const auto found = catalog_.attribute(study, case_.judgement, case_.symptom);
     if (!found || is_wanted(found->id)) return false;
+    if (options_.cheap && options_.blame && found->stage != limits_.judge.run.stage) return false;
+    const auto matters = [](const Pattern::Step& step) { return !has_word(step.traits, "unused"); };
+    if (found->by_pattern && std::ssize(found->suspects) < std::ranges::count_if(study.sketch.steps, matters))
+      return false;
     cause_.id = found->id;
     return true;
   }
@@ -138,7 +155,13 @@ class Inquirer {
 
 Inquiry inquire(const Reduction& start, Target& target, const Catalog& catalog,
                 const InquiryOptions& options) {
-  return Inquirer(start, target, catalog, options).run();
+  Inquiry inquiry = Inquirer(start, target, catalog, options).run();
+  if (inquiry.end != Inquiry::End::Misled || !options.limits.pack) return inquiry;
+  Reduction again = start;
+  again.runs = inquiry.reduction.runs;
+  InquiryOptions unpacked = options;
+  unpacked.limits.pack = false;
+  return Inquirer(std::move(again), target, catalog, unpacked).run();
 }
 
 }  // namespace conform

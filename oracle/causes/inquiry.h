@@ -14,6 +14,11 @@ struct InquiryOptions {
   // packs.
   bool cheap = true;
 
+  // Shrinking stops here at the latest. It can go on from there another time, which a diagnosis can't.
+  std::chrono::steady_clock::time_point turn_ends = std::chrono::steady_clock::time_point::max();
+
+  bool audit = false;  // Diagnose the case even if it looks like a repeat.
+
   // The three tools of attribution.
   bool models = true;
   bool blame = true;
@@ -27,7 +32,7 @@ struct InquiryOptions {
 struct Inquiry {
   enum class End : std::uint8_t {
     Vanished,     // The case did not diverge alone.
-    Misled,       // It did, but what it was reduced to does not.
+    Misled,       // It did, but what it was reduced to does not, even without packs.
     Interrupted,  // Time ran out; the reduction is the smallest case so far.
     Repeat,       // Of the catalog's cause whose id `cause` has.
     Diagnosed,    // It is not confirmed. Unless the catalog has the cause, the reduction is minimal.
@@ -38,7 +43,7 @@ struct Inquiry {
   int diagnosing_runs = 0;  // Of the reduction's runs, those for blame and swaps.
 };
 
-// Takes one symptom of a divergence to its cause.
+// Takes one symptom of a divergence to its cause. If a pack misleads it, it starts again without.
 Inquiry inquire(const Reduction& start, Target& target, const Catalog& catalog,
                 const InquiryOptions& options);
 

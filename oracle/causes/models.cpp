@@ -27,11 +27,12 @@ CompilerOptions model_options(Dialect dialect, std::vector<std::string> faults,
   return options;
 }
 
-bool same_tensor(const Observation& a, const Observation& b, int tensor, Dialect dialect) {
+// Within the dialect's tolerance, or without one exactly.
+bool same_tensor(const Observation& a, const Observation& b, int tensor, std::optional<Dialect> dialect) {
   const Array& ours = tensor_of(a, tensor);
   const Array& theirs = tensor_of(b, tensor);
   if (ours.dtype != theirs.dtype || ours.shape != theirs.shape) return false;
-  return !first_mismatch(ours, theirs, default_tolerance(ours.dtype, dialect));
+  return !first_mismatch(ours, theirs, dialect ? default_tolerance(ours.dtype, *dialect) : Tolerance{});
 }
 
 bool are_comparable(const Observation& a, const Observation& b) {
@@ -77,7 +78,11 @@ bool Prediction::explains(const Judgement& judgement, const Symptom& symptom) co
   // That both raise says nothing of why.
   if (symptom.kind == Kind::Legality) return result_.end == seen.end && result_.error == seen.error;
   if (symptom.tensor < 0 || symptom.kind == Kind::Stride || !are_comparable(result_, seen)) return false;
-  if (symptom.kind != Kind::Alias) return same_tensor(result_, seen, symptom.tensor, dialect_);
+  if (symptom.kind != Kind::Alias) {
+    // A fault with no effect would pass for any difference within the tolerance.
+    return !same_tensor(result_, judgement.execution.eager, symptom.tensor, std::nullopt) &&
+           same_tensor(result_, seen, symptom.tensor, dialect_);
+  }
   return std::ranges::all_of(judgement.differences, [&](const Difference& found) {
     if (found.kind != Kind::Alias || found.tensor != symptom.tensor) return true;
     const std::pair pair(found.other, found.tensor);

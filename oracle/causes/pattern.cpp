@@ -78,6 +78,7 @@ class Matcher {
   using Binding = std::vector<int>;  // The sketch's memory for each of the pattern's.
 
   bool extend(int from, const Binding& binding) {
+    if (--fuel_ < 0) return false;
     if (found_.size() == pattern_.steps.size()) {
       return bearing_.empty() || std::ranges::any_of(found_, [&](int step) { return bearing_[step]; });
     }
@@ -119,6 +120,7 @@ class Matcher {
   const Pattern& sketch_;
   const std::vector<bool>& bearing_;
   std::vector<int> found_;
+  int fuel_ = 10'000;  // A long pattern of wildcards could take factorial time.
 };
 
 std::string memory_name(int memory) { return fmt::format("m{}", memory + 1); }

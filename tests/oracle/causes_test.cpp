@@ -112,6 +112,16 @@ TEST(Models, MustHoldForOtherDataToo) {
   EXPECT_EQ(cause.model, "");
 }
 
+TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
+  Scripted target([](const Case& /*program*/, const RunOptions& /*options*/, Execution& execution) {
+    execution.compiled.outputs[0].data[0] = Number::of_real(2 + 0x1p-22);
+  });
+  const Case program = make_case({"a: float32[1]"}, {"r = a * 2", "return r"});
+  const Judgement judgement = judge(program, target);
+  EXPECT_FALSE(Prediction(program, Dialect::Torch, {"drop-inplace"})
+                   .explains(judgement, symptoms_of(judgement).at(0)));
+}
+
 TEST(Catalog, ACommonBugDoesNotHideAnotherInTheSameTensor) {
   const auto target = with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle);
   Catalog catalog(target->info());

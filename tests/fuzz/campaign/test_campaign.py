@@ -102,6 +102,24 @@ def test_accept_can_record_a_cause_and_a_damaged_one_is_named(conform, write_cas
     assert "twins.json: known: builtin: cause: showings: steps: memory: expected an integer" in done.stderr
 
 
+def test_an_accepted_unreduced_finding_hides_no_other_bug(fuzz, conform, tmp_path):
+    flags = ["--programs=300", "--no-reduce", "--without=models"]
+    fuzz("--fault=gapped-write", *flags, status=1, out="first")
+    conform("accept", tmp_path / "first/findings", "--corpus", tmp_path / "corpus", status=0)
+    both = ["--fault=gapped-write", "--fault=clobbered-result", "--corpus", tmp_path / "corpus"]
+    assert statuses(fuzz(*both, *flags, status=1))["unreduced-wrong"] == "new"
+
+
+def test_both_bugs_of_a_known_case_are_known(fuzz, write_case, tmp_path):
+    known = {"builtin": {"status": "open", "kinds": ["value", "mutation", "alias"]}}
+    lines = ["y = x.abs()", "z = y * 1", "w = x * 2", "w.neg_()", "return y, z, w"]
+    write_case(lines, "corpus/two.json", known=known)
+    summary = fuzz(
+        *DROPPED, "--fault=noop-alias", "--programs=200", "--corpus", tmp_path / "corpus", status=0
+    )
+    assert statuses(summary) == {"dropped-write": "known", "noop-alias": "known"}
+
+
 def test_an_unknown_idea_is_refused(conform, tmp_path):
     assert "did you mean 'packing'" in conform("fuzz", "--out", tmp_path, "--without=packng", status=2).stderr
 
