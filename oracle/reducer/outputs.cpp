@@ -1,4 +1,4 @@
-// Returns less: nothing, the witness alone, one tensor fewer, or an operand in place of its result.
+// Returns less: nothing, the witness alone, one tensor fewer, or an operand in place of what it made or was written to.
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace conform::reducer {
 
-Edits outputs(const Draft& draft, const Flow& /*flow*/) {
+Edits outputs(const Draft& draft, const Flow& flow) {
   const Case& program = draft.program;
   Edits edits = {[](Draft& next) { next.program.returns.clear(); }};
   if (std::ranges::count(program.returns, draft.witness) > 0) {
@@ -24,6 +24,15 @@ Edits outputs(const Draft& draft, const Flow& /*flow*/) {
           if (next.witness == result) next.witness = operand;
         });
       }
+    }
+  }
+  for (int i = 0; i < statement_count(program); ++i) {
+    if (std::ranges::count(flow.action(i).changes, draft.witness) == 0) continue;
+    for (const NameId source : operands_of(statement_at(program, i))) {
+      edits.emplace_back([source](Draft& next) {
+        std::ranges::replace(next.program.returns, next.witness, source);
+        next.witness = source;
+      });
     }
   }
   return edits;

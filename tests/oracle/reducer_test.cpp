@@ -77,6 +77,16 @@ TEST(Outputs, ReturnsFewerOrEarlierTensors) {
   EXPECT_THAT(all, Contains(Not(Contains(HasSubstr("return")))));
 }
 
+TEST(Outputs, ReturnsWhatWasWrittenInPlaceOfItsDestination) {
+  const Case program = make_case({"a: float32[2]"}, {"b = a * 2", "a.copy_(b)", "return a"});
+  EXPECT_THAT(proposals("outputs", program, "a"), Contains(Contains("return b")));
+}
+
+TEST(PureForms, GiveLaterUsersTheResult) {
+  const Case program = make_case({"a: float32[2]", "b: float32[2]"}, {"neg(a, out=b)", "c = b * 2", "return c"});
+  EXPECT_THAT(print_body(candidates("pure_forms", program).at(0)), ElementsAre("t3 = neg(a)", "c = t3 * 2", "return c"));
+}
+
 TEST(Calls, DropsWarmUpsAndDynamicShapes) {
   Case program =
       make_case({"a: float32[2]", "b: float32[3]"}, {"a.neg_()"}, {.args = {"a"}, .warmup = {{"b"}, {"a"}}});

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -57,7 +58,7 @@ def test_a_report_gives_the_essentials_the_ops_the_blame_and_the_hits(fuzz, tmp_
     summary = fuzz("--fault=cse-across-write", "--programs=600", status=1)
     [finding] = summary["findings"]
     report = (tmp_path / "out/findings/cse-across-write/report.md").read_text()
-    assert "  - any pure op makes m2 from m1: unused\n  - any write op on m1\n" in report
+    assert re.search(r"makes m\d from .*: unused\n  - any write op on m\d\n", report)
     assert "`add_`" in report.split("Seen with: ")[1].splitlines()[0]
     assert "when `merge-common` is switched off" in report
     assert f"Hits: {finding['hits']}." in report
@@ -240,3 +241,35 @@ def test_paddles_three_bugs_come_out_apart_small_and_reproducible(
         [*check, "--python", paddle_python, tmp_path / "out"], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize(
+    ("target", "blamed"),
+    [
+        ("paddle", {"result-overwrites-input-after-setitem": ("", ["inplace"])}),
+        (
+            "torch-aot",
+            {
+                "view-of-aliased-input-loses-offset": ("aot_eager", ["view-replay"]),
+                "unsqueeze-in-place-after-contiguous": ("eager", []),
+            },
+        ),
+    ],
+)
+def test_real_bugs_are_blamed_and_the_corpus_knows_them(fuzz, conform, request, root, tmp_path, target, blamed):
+    framework = target.split("-")[0]
+    flags = ["--target", target, "--python", request.getfixturevalue(f"{framework}_python")]
+    cases = [root / "corpus" / framework / f"{name}.json" for name in blamed]
+    conform("accept", *cases, "--diagnose", "--corpus", tmp_path / "corpus", *flags, status=0)
+    for name, blame in blamed.items():
+        case = json.loads((tmp_path / f"corpus/{name}.json").read_text())
+        cause = case.pop("known")[target]["cause"]
+        assert (cause["stage"], cause["passes"]) == blame
+        (tmp_path / f"corpus/{name}.json").write_text(json.dumps(case))
+
+    # Without their records they are like generated programs, and the shipped corpus has to recognize them.
+    corpora = ["--corpus", root / "corpus" / framework, "--corpus", tmp_path / "corpus"]
+    summary = fuzz(*flags, *corpora, "--programs=1", "--op=neg", "--statements=1", "--illegal=0", "--without=mutation", status=0)
+    for path in cases:
+        assert hits(summary)[json.loads(path.read_text())["known"][target]["cause"]["id"]] >= 2
