@@ -7,18 +7,12 @@
 #include "engine/ops/op.h"
 #include "engine/targets/frameworks.h"
 #include "oracle/comparison.h"
+#include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/terminal.h"
 
 namespace conform {
 namespace {
-
-// The fence is longer than any run of backticks in the text, which may be a framework's error.
-std::string fenced(std::string_view language, std::string_view text) {
-  std::string fence = "```";
-  while (text.find(fence) != std::string_view::npos) fence += '`';
-  return fmt::format("{0}{1}\n{2}{3}{0}\n\n", fence, language, text, text.ends_with('\n') ? "" : "\n");
-}
 
 std::string_view symptom(const Judgement& judgement) {
   const bool eager = judgement.side == Side::Eager;

@@ -6,6 +6,7 @@
 
 #include "engine/compiler/faults.h"
 #include "engine/program/messages.h"
+#include "reports/markdown.h"
 
 namespace conform {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 std::string code_list(const Words& words, std::string_view separator) {
   std::vector<std::string> parts;
   parts.reserve(words.size());
-  for (const std::string& word : words) parts.push_back(fmt::format("`{}`", excerpt(word)));
+  for (const std::string& word : words) parts.push_back(code_span(excerpt(word)));
   return join(parts, separator);
 }
 

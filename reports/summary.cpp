@@ -3,8 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "engine/program/files.h"
-#include "engine/program/json_reading.h"
+#include "engine/program/json.h"
+#include "engine/program/messages.h"
 #include "oracle/verdict.h"
 
 namespace conform {
@@ -21,6 +21,31 @@ Json verdicts_json(const std::map<std::string, std::int64_t>& counts) {
   return verdicts;
 }
 
+Json sources_json(const std::vector<SourceSummary>& sources) {
+  Json list = Json::array();
+  for (const SourceSummary& source : sources) {
+    list.push_back({{"id", source.id},
+                    {"target", source.target},
+                    {"version", source.version},
+                    {"commit", source.commit},
+                    {"command", source.command},
+                    {"seed", source.seed},
+                    {"programs", source.programs},
+                    {"seconds", to_milliseconds(source.seconds)}});
+  }
+  return list;
+}
+
+Json checkpoint_json(const Checkpoint& checkpoint) {
+  return {{"setup", checkpoint.setup},
+          {"budget", checkpoint.budget},
+          {"end_seconds", checkpoint.end_seconds},
+          {"end_programs", checkpoint.end_programs},
+          {"generated", checkpoint.generated},
+          {"next_program", checkpoint.next_program},
+          {"waiting", checkpoint.waiting}};
+}
+
 }  // namespace
 
 std::string summary_json(const CampaignSummary& summary) {
@@ -34,11 +59,13 @@ std::string summary_json(const CampaignSummary& summary) {
          {"status", finding.known ? "known" : "new"},
          {"found_seconds", to_milliseconds(finding.found_seconds)},
          {"issue", finding.issue},
+         {"target", summary.target_of(finding.target)},
          {"cause", finding.cause.showings.empty() ? Json() : Json::parse(print_cause(finding.cause))}});
   }
   Json fixed = Json::array();
   for (const FixedSummary& entry : summary.fixed) {
-    fixed.push_back({{"id", entry.id}, {"case", entry.path}, {"issue", entry.issue}});
+    fixed.push_back({{"id", entry.id}, {"case", entry.path}, {"issue", entry.issue},
+ {"target", summary.target_of(entry.target)}});
   }
   Json reductions = Json::array();
   for (const ReductionSummary& reduction : summary.reductions) {
@@ -67,29 +94,45 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"fixed", fixed},
                      {"gaps", gaps},
                      {"compiles", summary.compiles},
-                     {"reductions", reductions}};
+                     {"reductions", reductions},
+  {"commit", summary.commit}, {"command", summary.command}, {"campaigns", sources_json(summary.sources)},
+  {"exercised", {{"ops", summary.exercised.ops}, {"writes", summary.exercised.writes}, {"hazards", summary.exercised.hazards}}},
+  {"finished", summary.checkpoint.finished}, {"checkpoint", checkpoint_json(summary.checkpoint)}};
   return dump(json, 2) + "\n";
 }
 
-std::vector<std::string> listed_kinds(const std::filesystem::path& summary, const std::string& target,
-                                      const std::string& id) {
-  return listed_record(summary, target, id).kinds;
+bool add_exercise(Exercise& total, const Exercise& part) {
+  bool rose = false;
+  const auto add = [&rose](Counts& sums, const Counts& counts) {
+    for (const auto& [name, count] : counts) {
+      std::int64_t& sum = sums[name];
+      rose = rose || (sum == 0 && count > 0);
+      sum += count;
+    }
+  };
+  add(total.ops, part.ops);
+  add(total.hazards, part.hazards);
+  for (const auto& [write, counts] : part.writes) add(total.writes[write], counts);
+  return rose;
 }
 
-Known listed_record(const std::filesystem::path& summary, const std::string& target, const std::string& id) {
-  const std::string text = read_file(summary);
-  return at_place(summary.string(), [&]() -> Known {
-    const Json json = parse_json(text);
-    if (!json.contains("target") || json["target"] != target || !json.contains("findings")) return {};
-    for (const Json& finding : json["findings"]) {
-      if (!finding.contains("id") || finding["id"] != id) continue;
-      Known record{.kinds = read_strings(finding.value("kinds", Json()))};
-      if (const Json cause = finding.value("cause", Json()); !cause.is_null())
-        record.cause = print_cause(at_place(id + ": cause", [&] { return parse_cause(dump(cause)); }));
-      return record;
+void name_sources(CampaignSummary& summary) {
+  const auto listed = [&](std::string SourceSummary::*field) {
+    Words words;
+    for (const SourceSummary& source : summary.sources) {
+      if (!(source.*field).empty()) add_word(words, source.*field);
     }
-    return {};
-  });
+    return join(words);
+  };
+  summary.target = listed(&SourceSummary::target);
+  summary.version = listed(&SourceSummary::version);
+  summary.commit = listed(&SourceSummary::commit);
+}
+
+std::map<std::string, std::string> report_files(const CampaignSummary& summary) {
+  return {{"junit.xml", junit_xml(summary)},
+          {"index.html", index_html(summary)},
+          {"summary.md", job_summary(summary)}};
 }
 
 }  // namespace conform

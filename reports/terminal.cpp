@@ -3,19 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "engine/program/messages.h"
 #include "engine/program/printer.h"
 #include "oracle/comparison.h"
 #include "reports/columns.h"
+#include "reports/results.h"
 
 namespace conform {
 namespace {
 
 constexpr std::int64_t kShownElements = 48;
-constexpr std::size_t kShownErrorBytes = 600;
 
 // Stops once `next`, the flat index, has reached kShownElements.
 void append_elements(const Array& array, int dim, std::int64_t& next, std::string& text) {
@@ -40,59 +38,6 @@ std::string call_text(const Case& program, const std::vector<NameId>& args) {
   names.reserve(args.size());
   for (const NameId name : args) names.push_back(program.names[name]);
   return fmt::format("f({})", join(names));
-}
-
-// "input x", "output 0 (y)"
-std::string tensor_label(const Case& program, int tensor) {
-  const auto inputs = static_cast<int>(program.inputs.size());
-  if (tensor < inputs) return "input " + program.names[program.inputs[tensor].name];
-  const int output = tensor - inputs;
-  if (output >= std::ssize(program.returns)) return fmt::format("output {}", output);
-  return fmt::format("output {} ({})", output, program.names[program.returns[output]]);
-}
-
-std::string ending(const Observation& run) {
-  const std::string error =
-      printable(run.error.substr(0, kShownErrorBytes)) + (run.error.size() > kShownErrorBytes ? "..." : "");
-  switch (run.end) {
-    case Observation::End::Returned:
-      return "returns";
-    case Observation::End::Raised:
-      return "raises " + error;
-    case Observation::End::Crashed:
-      return "crashes: " + error;
-    case Observation::End::TimedOut:
-      return "hangs: " + error;
-    case Observation::End::NotRun:
-      break;
-  }
-  return "not run";
-}
-
-std::string sharing(const Case& program, const Observation& run) {
-  std::vector<std::string> pairs;
-  pairs.reserve(run.aliases.size());
-  for (const auto& [a, b] : run.aliases) {
-    pairs.push_back(fmt::format("{} with {}", tensor_label(program, a), tensor_label(program, b)));
-  }
-  return pairs.empty() ? "none" : join(pairs, "\n");
-}
-
-// Outputs first, since they are what a reader looks for.
-std::vector<int> reading_order(const Case& program, int tensors) {
-  std::vector<int> order;
-  order.reserve(tensors);
-  for (int i = 0; i < tensors; ++i) order.push_back((i + static_cast<int>(program.inputs.size())) % tensors);
-  return order;
-}
-
-double distance_at(const Array& a, const Array& b, std::int64_t i) {
-  if (a.data[i] == b.data[i]) return 0;
-  const Complex x = as_complex(a.data[i], a.dtype);
-  const Complex y = as_complex(b.data[i], b.dtype);
-  if (is_integral(a.dtype)) return std::max(1.0, std::abs(x - y));  // A double may not tell them apart.
-  if (x == y || (std::isnan(std::abs(x)) && std::isnan(std::abs(y)))) return 0;
-  return std::isnan(std::abs(x - y)) ? std::numeric_limits<double>::infinity() : std::abs(x - y);
 }
 
 // For arrays too long to compare by eye: the element at which they are furthest apart.

@@ -18,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kDraftPrefix = ".conform-diff-";
+
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
 [[noreturn]] void refuse_path(const fs::path& path, std::string_view verb, std::error_code error) {
@@ -75,7 +77,7 @@ void write_file(const fs::path& path, std::string_view text) {
     // Renaming would replace the link or the device itself, /dev/stdout for one.
     error = write_bytes(path, text);
   } else {
-    const fs::path draft = path.parent_path() / fmt::format(".conform-diff-{}", gettid());
+    const fs::path draft = path.parent_path() / fmt::format("{}{}", kDraftPrefix, gettid());
     error.clear();
     if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
     if (!error) error = write_bytes(draft, text);
@@ -84,5 +86,7 @@ void write_file(const fs::path& path, std::string_view text) {
   }
   if (error) refuse_path(path, "write", error);
 }
+
+bool is_draft(const fs::path& path) { return path.filename().string().starts_with(kDraftPrefix); }
 
 }  // namespace conform

@@ -18,4 +18,7 @@ std::string read_file(const std::filesystem::path& path);
 // Makes the folders above the file. A regular file is replaced whole or not at all.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
+// Whether the file is one that `write_file` had not finished.
+bool is_draft(const std::filesystem::path& path);
+
 }  // namespace conform

@@ -12,7 +12,8 @@
 namespace conform {
 
 // The first message: what to import, and a program with which to prove that the target compiles.
-std::string encode_settings(const FrameworkTarget& target, const std::string& device);
+std::string encode_settings(const FrameworkTarget& target, const std::string& device,
+ std::int64_t memory_mib = TargetOptions().memory_mib);
 
 struct Greeting {
   std::string error;  // Why the target doesn't start, or empty.
@@ -20,6 +21,7 @@ struct Greeting {
   std::string version;
   std::string environment;
   std::vector<TargetPass> passes;
+  std::string commit;
 };
 Greeting decode_greeting(std::string_view line);
 

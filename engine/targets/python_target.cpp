@@ -28,6 +28,8 @@ int wear_of(const Case& program, const RunOptions& options) {
 // Only a worker that is stuck takes this long to say that it has a program.
 constexpr std::chrono::seconds kHandOverLimit{30};
 
+constexpr std::chrono::milliseconds kAbandonInterval{200};
+
 class PythonTarget final : public Target {
  public:
   PythonTarget(const FrameworkTarget& target, const TargetOptions& options)
@@ -47,6 +49,7 @@ class PythonTarget final : public Target {
 
   Execution run(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
     check_passes(options.disabled);
+    if (options_.abandon && options_.abandon()) return {.failure = kAbandoned};
     std::string request;
     try {
       request = encode_request(program, target_, options);
@@ -81,7 +84,7 @@ class PythonTarget final : public Target {
     Greeting greeting{.installed = false};
     try {
       server_ = std::make_unique<ForkServer>(options_.python);
-      greeting = decode_greeting(server_->greet(encode_settings(target_, options_.device)));
+      greeting = decode_greeting(server_->greet(encode_settings(target_, options_.device, options_.memory_mib)));
     } catch (const TargetError& error) {
       greeting.error = error.what();
     }
@@ -91,6 +94,7 @@ class PythonTarget final : public Target {
                                     greeting.installed ? check_advice() : install_advice()));
     }
     info_.version = greeting.version;
+    info_.commit = greeting.commit;
     info_.environment = greeting.environment;
     info_.passes = std::move(greeting.passes);
     // Those of a later stage don't bear on this target.
@@ -146,9 +150,15 @@ class PythonTarget final : public Target {
   SideResult await_side(std::optional<Worker>& worker, const RunOptions& options) {
     if (!worker) return {};
     const std::chrono::duration<double> limit = options_.timeout * options.patience;
-    if (const std::optional<std::string> line = worker->channel.receive(after(limit))) {
-      return decode_side(*line);
-    }
+    const Deadline deadline = after(limit);
+    do {
+      if (const auto line = worker->channel.receive(std::min(deadline, after(kAbandonInterval))))
+        return decode_side(*line);
+      if (options_.abandon && options_.abandon()) {
+        retire(worker);
+        return {.failure = kAbandoned};
+      }
+    } while (!worker->channel.hung_up() && std::chrono::steady_clock::now() < deadline);
     const bool died = worker->channel.hung_up();
     const std::optional<std::string> end = retire(worker);
     if (!end) return {.failure = "the process that forks the workers died"};

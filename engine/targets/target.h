@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -67,6 +69,7 @@ struct TargetInfo {
   std::vector<TargetPass> passes;
   int pack = 1;                  // How many programs are best compiled as one.
   bool skips_front_end = false;  // It makes use of RunOptions::plain.
+  std::string commit;            // Of the framework's build.
 };
 
 // A compiler under test. One thread at a time may use it.
@@ -91,7 +94,14 @@ struct TargetOptions {
   Dialect dialect = Dialect::Torch;
   std::vector<std::string> faults;
   std::vector<std::string> disabled_passes;
+
+  std::int64_t memory_mib = 4096;  // What a worker may allocate, beyond the loaded framework.
+
+  // Asked while a worker is at a run. If it says so, the worker is killed, and the run's failure is kAbandoned.
+  std::function<bool()> abandon;
 };
+
+inline constexpr const char* kAbandoned = "the run was abandoned";
 
 // The target doesn't start. The message ends with the command that mends it.
 struct TargetError : std::runtime_error {

@@ -16,6 +16,7 @@
 #include "fuzz/generator/generator.h"
 #include "oracle/status.h"
 #include "oracle/verdict.h"
+#include "reports/summary.h"
 
 namespace conform {
 
@@ -36,6 +37,10 @@ struct CampaignOptions {
   bool eager_only = false;  // Judge only the engine against the target's eager mode.
   bool strides = false;
   Ideas ideas;
+
+  std::vector<std::filesystem::path> carry;  // Other campaigns' folders, whose new findings it starts with.
+  bool any_seed = false;                     // A campaign that is resumed keeps its own.
+  std::string command;                       // For the reports.
 };
 
 struct CampaignProgress {
@@ -43,7 +48,7 @@ struct CampaignProgress {
   std::int64_t programs = 0;               // Judged by the target.
   std::array<std::int64_t, 6> verdicts{};  // By Verdict.
   std::int64_t reference_gaps = 0;
-  int findings = 0;  // Of this run, known ones included.
+  int findings = 0;  // Known ones included.
   int new_findings = 0;
   int fixed = 0;             // Cases of the corpus that are recorded as diverging, and agree.
   int unreadable_cases = 0;  // Of the corpus; each gave a warning.
@@ -71,6 +76,9 @@ struct CampaignHooks {
 
   // In place of start_target, for a target that is not in the table.
   std::function<std::unique_ptr<Target>(const TargetOptions&)> start;
+
+  // After `started`, with the seed that holds and, if the campaign is resumed, what it has done so far.
+  std::function<void(const CampaignSummary&, bool resumed)> opened;
 };
 
 // The folder or the corpus can't be used. The message is complete.
@@ -78,8 +86,8 @@ struct CampaignError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Generates programs, judges them, and keeps a reduced case for each cause in `out`. Gives
-// the final counts. Throws CampaignError, and what start_target and Generator throw.
+// Generates programs, judges them, and keeps a reduced case for each cause in `out`. If that holds an unfinished
+// campaign with the same settings, it goes on with it. Gives the final counts. Throws CampaignError, and what start_target and Generator throw.
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks = {});
 
 }  // namespace conform

@@ -1,6 +1,9 @@
 #include "fuzz/campaign/folder.h"
 
 #include <fmt/core.h>
+#include <sys/file.h>
+
+#include <cerrno>
 
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
@@ -11,8 +14,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kDraftFolder = ".draft";
+constexpr const char* kReserveFile = ".reserve";
+constexpr std::size_t kReserveBytes = std::size_t{1} << 20;
+
 void check(const std::error_code& error, const fs::path& path) {
   if (error) throw CampaignError(fmt::format("{}: cannot write: {}", path.string(), error.message()));
+}
+
+// What a process that was killed in the middle of a write has left.
+void remove_drafts(const fs::path& root) {
+  std::error_code ignored;
+  std::vector<fs::path> drafts = {root / kDraftFolder};
+  for (const char* part : {"findings", "variants", "gaps", "unreduced", "errors", "pending", "corpus"}) {
+    for (fs::recursive_directory_iterator entry(root / part, ignored), end; entry != end; entry.increment(ignored)) {
+      if (is_draft(entry->path())) drafts.push_back(entry->path());
+    }
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(root, ignored)) {
+    if (is_draft(entry.path())) drafts.push_back(entry.path());
+  }
+  for (const fs::path& draft : drafts) fs::remove_all(draft, ignored);
 }
 
 }  // namespace
@@ -21,37 +43,79 @@ Folder::Folder(fs::path root) : root_(std::move(root)) {
   std::error_code error;
   fs::create_directories(root_ / "findings", error);
   check(error, root_);
+  lock_.reset(std::fopen((root_ / "lock").c_str(), "ae"));
+  if (!lock_ || flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) check({errno, std::generic_category()}, root_ / "lock");
+    throw CampaignError(fmt::format(
+        "{}: in use by another campaign or merge; give each its own --out, and join them with `conform-diff merge`",
+        root_.string()));
+  }
+  remove_drafts(root_);
+  try {
+    write_file(root_ / kReserveFile, std::string(kReserveBytes, '\n'));
+  } catch (const CaseError&) {
+    return;  // A nearly full disk may still have room for a short campaign.
+  }
+}
+
+Folder::~Folder() {
+  std::error_code ignored;
+  fs::remove(root_ / kReserveFile, ignored);
+  fs::remove_all(root_ / kDraftFolder, ignored);
+}
+
+void Folder::with_reserve(const std::function<void()>& writing) const {
+  const std::scoped_lock lock(mutex_);
+  std::string failure;
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      writing();
+      break;
+    } catch (const std::runtime_error& error) {
+      failure = error.what();
+    }
+    if (std::error_code ignored; !fs::remove(root_ / kReserveFile, ignored)) break;
+  }
+  if (!failure.empty()) throw CampaignError(failure);
 }
 
 void Folder::write(const fs::path& file, const std::string& text) const {
-  try {
-    write_file(root_ / file, text);
-  } catch (const CaseError& error) {
-    throw CampaignError(error.what());
-  }
+  with_reserve([&] { write_file(root_ / file, text); });
 }
 
 fs::path Folder::write(const fs::path& folder, const Files& files) const {
   fs::path path = root_ / folder;
-  if (std::error_code unknown; fs::exists(path, unknown)) {
-    // What else it holds, a user's notes perhaps, stays.
-    for (const auto& [name, text] : files) write(folder / name, text);
-    return path;
-  }
-  const fs::path draft = ".draft";
-  std::error_code error;
-  fs::remove_all(root_ / draft, error);
-  for (const auto& [name, text] : files) write(draft / name, text);
-  if (!error) fs::create_directories(path.parent_path(), error);
-  if (!error) fs::rename(root_ / draft, path, error);
-  check(error, path);
+  with_reserve([&] {
+    if (std::error_code unknown; fs::exists(path, unknown)) {
+      // What else it holds, a user's notes perhaps, stays.
+      for (const auto& [name, text] : files) write_file(path / name, text);
+      return;
+    }
+    const fs::path draft = root_ / kDraftFolder;
+    std::error_code error;
+    fs::remove_all(draft, error);
+    for (const auto& [name, text] : files) write_file(draft / name, text);
+    if (!error) fs::create_directories(path.parent_path(), error);
+    if (!error) fs::rename(draft, path, error);
+    check(error, path);
+  });
   return path;
 }
 
 void Folder::write(const CampaignSummary& summary) const {
   write("summary.json", summary_json(summary));
-  write("junit.xml", junit_xml(summary));
-  write("index.html", index_html(summary));
+  for (const auto& [name, text] : report_files(summary)) write(name, text);
+}
+
+void Folder::retire(const std::string& id) const {
+  const fs::path from = root_ / "findings" / id;
+  std::error_code error;
+  if (!fs::exists(from, error)) return;
+  fs::path to = root_ / "retired" / id;
+  for (int copy = 2; fs::exists(to, error); ++copy) to.replace_filename(fmt::format("{}-{}", id, copy));
+  fs::create_directories(to.parent_path(), error);
+  if (!error) fs::rename(from, to, error);
+  check(error, to);
 }
 
 }  // namespace conform

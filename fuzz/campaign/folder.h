@@ -1,31 +1,50 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 
 #include "reports/summary.h"
 
 namespace conform {
 
-// A campaign's folder. Each file, and each finding's folder, appears whole or not at all. Everything throws
-// CampaignError.
+// A campaign's folder, which one process at a time can hold. Each file, and each finding's folder, appears
+// whole or not at all. Everything throws CampaignError. Any thread may use it.
+//
+// A little of the disk is held in reserve. A write that fails is made again with that, and throws all the same:
+// so a campaign on a full disk stops, and has room to save what it has.
 class Folder {
  public:
   using Files = std::map<std::string, std::string>;  // Text by file name.
 
   explicit Folder(std::filesystem::path root);
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder();
+
+  const std::filesystem::path& root() const { return root_; }
 
   void write(const std::filesystem::path& file, const std::string& text) const;
 
   // Replaces a folder within, and gives its path.
   std::filesystem::path write(const std::filesystem::path& folder, const Files& files) const;
 
-  // summary.json, junit.xml and index.html.
+  // summary.json, and the reports for people and CI.
   void write(const CampaignSummary& summary) const;
 
+  // Moves findings/ID to retired/.
+  void retire(const std::string& id) const;
+
  private:
+  void with_reserve(const std::function<void()>& writing) const;
+
   std::filesystem::path root_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};
+  mutable std::mutex mutex_;
 };
 
 }  // namespace conform

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/targets/frameworks.h"
+#include "fuzz/campaign/exercise.h"
 
 namespace conform {
 namespace {
@@ -38,7 +39,8 @@ Job::Job(const Shared& shared, Target& target)
                .stop = [&limits = shared.limits] { return limits.out_of_time(); },
                .predict = shared.options.ideas.prediction},
       packer_(target),
-      selector_(shared.generating, selection_for(shared.options, target.info()), shared.options.seed) {
+      selector_(shared.generating, selection_for(shared.options, target.info()), shared.options.seed),
+      tracer_(target.info().dialect) {
   packing_.judge.run.shortcuts = shared.options.ideas.shortcuts;
 }
 
@@ -62,22 +64,36 @@ bool Job::judge_batch(std::int64_t first, std::int64_t end) {
   PackResult result = packer_.judge(trials, packing_);
   shared_.ledger.count_compiles(result.compiles);
   for (std::size_t i = 0; i < trials.size(); ++i) {
-    std::optional<Judgement>& judgement = result.judgements[i];
-    if (!judgement) continue;
-    Lead::History history;
-    if (i < forecasts.size()) {
-      shared_.ledger.count(trials[i].program, *judgement);
-      if (judgement->verdict <= Verdict::Diverge)
-        shared_.catalog.record(forecasts[i], judgement->verdict == Verdict::Diverge);
-    } else {
-      history = std::move(rechecks[i - forecasts.size()].history);
+    const Case& program = trials[i].program;
+    const std::optional<Judgement>& judgement = result.judgements[i];
+    const bool generated = i < forecasts.size();
+    Lead::History history = generated ? Lead::History() : std::move(rechecks[i - forecasts.size()].history);
+    if (!judgement || judgement->execution.failure == kAbandoned) {
+      history.keep();
+      continue;
     }
-    shared_.triage.admit(std::move(trials[i].program), std::move(*judgement), target_, std::move(history));
+    const Exercise exercise = generated || history.peelings == 0 ? sample(program, *judgement) : Exercise();
+    if (generated && judgement->verdict <= Verdict::Diverge)
+      shared_.catalog.record(forecasts[i], judgement->verdict == Verdict::Diverge);
+    // A divergence is saved before it is counted.
+    if (judgement->verdict == Verdict::Diverge || judgement->gap != Gap::None)
+      shared_.triage.admit(program, *judgement, target_, std::move(history));
+    if (generated)
+      shared_.ledger.count_generated(first + static_cast<std::int64_t>(i), program, *judgement, exercise);
   }
   for (auto& [pack, judgement] : result.failed_packs) {
     shared_.triage.admit(std::move(pack), std::move(judgement), target_);
   }
   return !trials.empty();
+}
+
+// Gives what the program exercised on the target, and keeps it if it is a good sample.
+Exercise Job::sample(const Case& program, const Judgement& judgement) {
+  if (judgement.verdict > Verdict::Diverge) return {};
+  Exercise exercise = exercise_of(program, judgement.reference, tracer_);
+  if (judgement.verdict == Verdict::Agree && judgement.gap == Gap::None && !shared_.options.eager_only)
+    shared_.samples.offer(program, exercise, target_.info());
+  return exercise;
 }
 
 // A theory that is seldom borne out says little about a program, and would only fence off other bugs.

@@ -4,6 +4,7 @@
 
 #include "fuzz/campaign/triage.h"
 #include "fuzz/selection/selector.h"
+#include "fuzz/selection/usage.h"
 
 namespace conform {
 
@@ -17,6 +18,7 @@ class Job {
     Ledger& ledger;
     Catalog& catalog;
     Triage& triage;
+    Samples& samples;
   };
 
   Job(const Shared& shared, Target& target);
@@ -28,6 +30,7 @@ class Job {
   bool judge_batch(std::int64_t first, std::int64_t end);
 
  private:
+  Exercise sample(const Case& program, const Judgement& judgement);
   Generated choose(std::int64_t index);
 
   const Shared shared_;
@@ -35,6 +38,7 @@ class Job {
   PackOptions packing_;
   Packer packer_;
   Selector selector_;
+  selection::UsageTracer tracer_;
   std::size_t parents_ = 0;  // Of the ledger's, those that the selector has.
 };
 

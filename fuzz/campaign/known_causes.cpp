@@ -5,11 +5,28 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/program/files.h"
 #include "engine/program/json_reading.h"
+#include "fuzz/campaign/campaign.h"
 #include "oracle/causes/diagnosis.h"
 #include "oracle/causes/models.h"
 
 namespace conform {
+
+std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem::path>& places) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::filesystem::path& place : places) {
+    if (std::error_code error; !std::filesystem::exists(place, error)) {
+      throw CampaignError(fmt::format("{}: the corpus does not exist", place.string()));
+    }
+    try {
+      for (std::filesystem::path& path : case_paths(place)) paths.push_back(std::move(path));
+    } catch (const CaseError& error) {
+      throw CampaignError(error.what());
+    }
+  }
+  return paths;
+}
 
 std::string id_of_file(const std::filesystem::path& path) {
   constexpr std::size_t kLongest = 80;

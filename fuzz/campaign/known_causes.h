@@ -7,6 +7,9 @@
 
 namespace conform {
 
+// The case files of those folders and files. Throws CampaignError if one is missing.
+std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem::path>& places);
+
 // The id of a corpus case's cause, if nothing else gives it one: the file's name, made fit for a folder.
 std::string id_of_file(const std::filesystem::path& path);
 

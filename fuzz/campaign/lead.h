@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "fuzz/campaign/saved_lead.h"
 #include "oracle/signature.h"
 #include "oracle/verdict.h"
 
@@ -20,6 +22,14 @@ struct Lead {
   struct History {
     std::vector<std::string> credited;  // The causes that have it among their hits.
     int peelings = 0;
+    std::shared_ptr<SavedLead> saved;
+    std::string stands_for;  // The finding without a cause that it is the case of, if any.
+
+    // Says whether it has a file for the next campaign to take up.
+    bool keep() const {
+      if (saved) saved->keep();
+      return saved != nullptr;
+    }
   };
 
   Lead(Case program, Judgement judgement, Dialect dialect, double seconds);

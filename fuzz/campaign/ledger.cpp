@@ -3,21 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <random>
 
 #include "engine/program/case_file.h"
 #include "oracle/signature.h"
-#include "reports/cause_report.h"
-#include "reports/repro.h"
+#include "reports/exhibit.h"
 #include "reports/terminal.h"
 
 namespace conform {
 namespace {
 
-constexpr std::size_t kMostVariants = 8;
 constexpr std::size_t kMostErrors = 20;
-constexpr std::size_t kMostReductions = 1000;
-
-constexpr std::int64_t kReadableElements = 8;
+constexpr std::size_t kMostRules = 500;
 
 std::string gap_report(const Case& program, const Judgement& judgement) {
   return fmt::format("## {}\n\n```\n{}\nengine:\n{}\neager:\n{}```\n\n", judgement.reference_gap,
@@ -37,37 +34,56 @@ std::string input_types(const Case& program) {
 
 }  // namespace
 
-Ledger::Ledger(const CampaignOptions& options, const CampaignHooks& hooks, TargetInfo target,
+Ledger::Ledger(const Opening& opening, const CampaignHooks& hooks, TargetInfo target, const Folder& folder,
                Clock::time_point start)
-    : options_(options),
+    : options_(opening.options),
       hooks_(hooks),
       target_(std::move(target)),
       start_(start),
-      folder_(options.out),
-      summary_{.target = target_.name,
-               .version = target_.version,
-               .faults = target_.faults,
-               .seed = options.seed} {
+      folder_(folder),
+      summary_(opening.summary),
+      next_lead_(std::uint64_t{std::random_device()()} << 32) {
+  for (const GapSummary& gap : std::exchange(summary_.gaps, {})) gaps_[gap.id] = {.summary = gap, .closed = true};
+  for (const Finding& finding : opening.findings) {
+    const FindingSummary& listed = finding.summary;
+    folder_.write("findings/" + listed.id, files_of(finding));
+    hits_[listed.id] = {listed.hits, listed.first_seen_seconds};
+    inherited_[listed.id] = finding;
+  }
   save_summary();
 }
 
 void Ledger::count(const Case& program, const Judgement& judgement) {
+  const std::scoped_lock lock(mutex_);
+  count_locked(program, judgement);
+}
+
+void Ledger::count_generated(std::int64_t number, const Case& program, const Judgement& judgement,
+                             const Exercise& exercise) {
+  const std::scoped_lock lock(mutex_);
+  Checkpoint& checkpoint = summary_.checkpoint;
+  ++checkpoint.generated;
+  checkpoint.next_program = std::max(checkpoint.next_program, number + 1);
+  add_exercise(summary_.exercised, exercise);
+  count_locked(program, judgement);
+}
+
+void Ledger::count_locked(const Case& program, const Judgement& judgement) {
   const std::string verdict(to_string(judgement.verdict));
   const bool failed = judgement.verdict == Verdict::Error;
-  const bool judged = !failed && judgement.execution.eager.end != Observation::End::NotRun;
-  const std::scoped_lock lock(mutex_);
-  ++progress_.verdicts[static_cast<std::size_t>(judgement.verdict)];
   ++summary_.verdicts[verdict];
-  if (judged) summary_.programs = ++progress_.programs;
-  if (judgement.gap != Gap::None) summary_.reference_gaps = ++progress_.reference_gaps;
+  if (!failed && judgement.execution.eager.end != Observation::End::NotRun) ++summary_.programs;
+  if (judgement.gap != Gap::None) ++summary_.reference_gaps;
   if (judgement.reference.status == Reference::Status::Illegal) ++summary_.illegal_verdicts[verdict];
   if (judgement.rule.empty()) return;
 
-  std::map<std::string, std::int64_t>& rules = summary_.rules[verdict];
-  const bool first = ++rules[failed ? error_gist(judgement.rule) : judgement.rule] == 1;
+  Counts& rules = summary_.rules[verdict];
+  std::string rule = failed ? error_gist(judgement.rule) : judgement.rule;
+  if (rules.size() >= kMostRules && !rules.contains(rule)) rule = "others";
+  const bool first = ++rules[rule] == 1;
   if (!failed || !first || rules.size() > kMostErrors) return;
   const std::string file = fmt::format("errors/{}.json", rules.size());
-  folder_.write(file, case_text(program));
+  folder_.write(file, pinned_text(program, target_));
   if (hooks_.warning) hooks_.warning(fmt::format("{}: {}", (options_.out / file).string(), judgement.rule));
 }
 
@@ -89,7 +105,7 @@ void Ledger::count_unconfirmed() {
 void Ledger::count_unreadable(const std::string& message) {
   warn(message);
   const std::scoped_lock lock(mutex_);
-  ++progress_.unreadable_cases;
+  ++unreadable_cases_;
 }
 
 void Ledger::warn(const std::string& message) {
@@ -102,19 +118,25 @@ bool Ledger::wants(const std::string& id, const Reduction& cut) const {
   hope.elements = 0;
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(id);
-  return found != findings_.end() && !found->second.summary.known && hope < found->second.bulk;
+  return found != findings_.end() && !found->second.finding.summary.known && hope < found->second.bulk;
 }
 
 bool Ledger::asks_for(const std::string& id, const Symptom& symptom) {
   constexpr int kMostRequests = 4;
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(id);
-  if (found == findings_.end() || found->second.summary.known || !symptom.is_wrong_result()) return false;
-  Finding& finding = found->second;
-  const bool plainer =
-      finding.bulk.only_aliasing || (finding.bulk.has_setup && finding.cause.is_its_model()) ||
-      (finding.bulk.in_input && finding.bulk.statements > 1 && symptom.kind != Kind::Mutation);
-  return plainer && finding.requests++ < kMostRequests;
+  if (found == findings_.end() || found->second.finding.summary.known || !symptom.is_wrong_result()) return false;
+  Entry& entry = found->second;
+  const bool plainer = entry.bulk.only_aliasing ||
+                       (entry.bulk.has_setup && entry.finding.summary.cause.is_its_model()) ||
+                       (entry.bulk.in_input && entry.bulk.statements > 1 && symptom.kind != Kind::Mutation);
+  return plainer && entry.requests++ < kMostRequests;
+}
+
+bool Ledger::is_known(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = findings_.find(id);
+  return found != findings_.end() && found->second.finding.summary.known;
 }
 
 bool Ledger::has(const std::string& id) const {
@@ -124,12 +146,12 @@ bool Ledger::has(const std::string& id) const {
 
 bool Ledger::has_new_finding() const {
   const std::scoped_lock lock(mutex_);
-  return progress_.new_findings > 0;
+  return progress().new_findings > 0;
 }
 
 int Ledger::finding_count() const {
   const std::scoped_lock lock(mutex_);
-  return progress_.findings;
+  return static_cast<int>(findings_.size());
 }
 
 std::int64_t Ledger::hits(const std::string& id) const {
@@ -142,58 +164,128 @@ bool Ledger::prefers(const std::string& id, const Reduction& minimal) const {
   const Bulk bulk = bulk_of(minimal);
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(id);
-  return found == findings_.end() || (!found->second.summary.known && bulk < found->second.bulk);
+  return found == findings_.end() || (!found->second.finding.summary.known && bulk < found->second.bulk);
 }
 
 void Ledger::file(const Cause& cause, const Reduction& reduction, bool known, Target* target) {
   const Case& program = reduction.program;
-  const Judgement& judgement = reduction.judgement;
   const std::string& id = cause.id;
   std::vector<StageResult> stages;
   if (target != nullptr) stages = judge_stages(program, *target, {.strides = options_.strides});
 
   const std::scoped_lock lock(mutex_);
-  const auto [entry, first] = findings_.try_emplace(id);
-  Finding& finding = entry->second;
-  if (first) finding.summary = {.id = id, .known = known, .found_seconds = seconds()};
-  if (first && known) finding.summary.issue = program.known.at(target_.name).issue;
-  finding.summary.kinds = kind_names(judgement);
-  finding.summary.has_repro = has_repro(target_);
-  finding.summary.description = describe(program, judgement);
-  if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
-  finding.cause = cause;
-  finding.program = program;
-  finding.judgement = judgement;
-  finding.stages = std::move(stages);
-  finding.bulk = bulk_of(reduction);
-  finding.variants.insert(op_names(program));
+  if (const auto old = inherited_.find(id); old != inherited_.end() && !old->second.summary.known &&
+                                            old->second.has_cause() && !same_cause(old->second.summary.cause, cause))
+    save_lead_locked(old->second.program)->keep();  // Its folder is about to be another cause's.
 
-  Folder::Files files = {{"case.json", case_text(program)}, {"report.md", report_of(finding)}};
-  if (has_repro(target_)) files["repro.py"] = repro_script(program, target_, judgement);
-  const std::filesystem::path path = folder_.write("findings/" + id, files);
-  if (first) {
-    ++progress_.findings;
-    progress_.new_findings += known ? 0 : 1;
-    if (!known) parents_.push_back(program);
-  }
+  const auto earlier = findings_.find(id);
+  const bool first = earlier == findings_.end();
+  Entry entry = first ? Entry{{.summary = {.id = id, .known = known, .found_seconds = seconds()}}} : earlier->second;
+  Finding& finding = entry.finding;
+  if (first && known) finding.summary.issue = program.known.at(target_.name).issue;
+  if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
+  finding = {finding.summary, program, reduction.judgement, std::move(stages), target_, summary_.sources[0]};
+  finding.summary.cause = cause;
+  present(finding.summary, program, finding.judgement, target_);
+  update_hits(finding.summary);
+  entry.bulk = bulk_of(reduction);
+  entry.variants.insert(op_names(program));
+
+  // Only what is on disk is listed.
+  folder_.write("findings/" + id, files_of(finding));
+  const Finding& filed = (findings_[id] = std::move(entry)).finding;
   save_summary();
-  if (first && hooks_.finding)
-    hooks_.finding({id, path, known ? Status::Known : Status::New, program, judgement});
+  if (first) announce(filed);
+}
+
+void Ledger::announce(const Finding& finding) {
+  const FindingSummary& summary = finding.summary;
+  if (!summary.known) parents_.push_back(finding.program);
+  if (!hooks_.finding) return;
+  hooks_.finding({summary.id, folder_.root() / "findings" / summary.id, summary.known ? Status::Known : Status::New,
+                  finding.program, finding.judgement});
 }
 
 void Ledger::update(const Cause& cause) {
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(cause.id);
   if (found == findings_.end()) return;
-  found->second.cause = cause;
+  found->second.finding.summary.cause = cause;
   found->second.changed = true;
 }
 
 void Ledger::file_fixed(FixedSummary fixed) {
   warn(fmt::format("{}: fixed: it is recorded as diverging on {}, and now agrees", fixed.path, target_.name));
   const std::scoped_lock lock(mutex_);
-  ++progress_.fixed;
+  std::erase_if(summary_.fixed, [&](const FixedSummary& listed) { return listed.path == fixed.path; });
   summary_.fixed.push_back(std::move(fixed));
+}
+
+std::vector<Finding> Ledger::inherited() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Finding> findings;
+  for (const auto& entry : inherited_) findings.push_back(entry.second);
+  return findings;
+}
+
+void Ledger::adopt(const std::string& id, const Cause& cause) {
+  const std::scoped_lock lock(mutex_);
+  Finding finding = inherited_.at(id);
+  finding.summary.id = cause.id;
+  finding.summary.cause = cause;
+  if (cause.id != id) {
+    hits_[cause.id] = {finding.summary.hits, finding.summary.first_seen_seconds};
+    folder_.write("findings/" + cause.id, files_of(finding));
+  }
+  inherited_.erase(id);
+  const Bulk bulk = conform::bulk_of(finding.program, finding.judgement, target_.dialect);
+  std::set<std::string> variants = {op_names(finding.program)};
+  std::error_code none;
+  for (const auto& file : std::filesystem::directory_iterator(folder_.root() / "variants" / cause.id, none))
+    variants.insert(file.path().stem().string());
+  announce((findings_[cause.id] = {.finding = std::move(finding), .bulk = bulk, .variants = std::move(variants)}).finding);
+}
+
+void Ledger::forget(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  inherited_.erase(id);
+}
+
+void Ledger::retire_as_fixed(const std::string& id) {
+  forget(id);
+  const std::scoped_lock lock(mutex_);
+  if (findings_.contains(id)) return;
+  hits_.erase(id);
+  if (std::ranges::count(summary_.fixed, id, &FixedSummary::id) == 0) {
+    summary_.fixed.push_back({.id = id, .path = (folder_.root() / "retired" / id / "case.json").string()});
+    if (hooks_.warning) hooks_.warning(fmt::format("{}: fixed: its case no longer diverges on {}", id, target_.name));
+  }
+  save_summary();
+  folder_.retire(id);
+}
+
+void Ledger::supersede(const std::string& id, const std::string& heir) {
+  const std::scoped_lock lock(mutex_);
+  const bool was_inherited = inherited_.erase(id) > 0;
+  const auto found = findings_.find(id);
+  const bool is_filed = found != findings_.end();
+  if (id == heir || (is_filed ? was_inherited || found->second.finding.has_cause() : !was_inherited)) return;
+  if (is_filed) findings_.erase(found);
+  hits_[heir].count += hits_[id].count;
+  hits_.erase(id);
+  save_summary();
+  folder_.retire(id);
+}
+
+std::shared_ptr<SavedLead> Ledger::save_lead(const Case& program) {
+  const std::scoped_lock lock(mutex_);
+  return save_lead_locked(program);
+}
+
+std::shared_ptr<SavedLead> Ledger::save_lead_locked(const Case& program) {
+  const std::string file = fmt::format("pending/{:016x}.json", next_lead_++);
+  folder_.write(file, pinned_text(program, target_));
+  return std::make_shared<SavedLead>(folder_.root() / file);
 }
 
 void Ledger::add_parent(const Case& program) {
@@ -216,7 +308,7 @@ void Ledger::add_variant(const std::string& id, const Case& program) {
 }
 
 void Ledger::save_variant(const std::string& id, const Case& program) const {
-  folder_.write(fmt::format("variants/{}/{}.json", id, op_names(program)), case_text(program));
+  folder_.write(fmt::format("variants/{}/{}.json", id, op_names(program)), pinned_text(program, target_));
 }
 
 void Ledger::hit(const std::string& id, double seconds) {
@@ -226,13 +318,14 @@ void Ledger::hit(const std::string& id, double seconds) {
   if (const auto found = findings_.find(id); found != findings_.end()) found->second.changed = true;
 }
 
-void Ledger::leave_unreduced(const std::string& symptom_class, const Case& program) {
+void Ledger::leave_unreduced(const std::string& symptom_class, const Case& program, bool waits) {
   const std::scoped_lock lock(mutex_);
   ++summary_.unreduced;
+  if (waits) ++summary_.checkpoint.waiting;
   const auto [kept, first] = unreduced_.try_emplace(symptom_class);
   if (!first && kept->second <= statement_count(program)) return;
   kept->second = statement_count(program);
-  folder_.write(fmt::format("unreduced/{}.json", symptom_class), case_text(program));
+  folder_.write(fmt::format("unreduced/{}.json", symptom_class), pinned_text(program, target_));
 }
 
 void Ledger::file_gap(const std::string& id, const Case& program, const Judgement& judgement) {
@@ -241,10 +334,10 @@ void Ledger::file_gap(const std::string& id, const Case& program, const Judgemen
   if (group.summary.hits++ == 0) {
     group.summary.id = id;
     group.summary.description = judgement.reference_gap;
-    group.first_case = case_text(program);
+    group.first_case = pinned_text(program, target_);
     group.report = fmt::format("# The engine and the eager mode of {} disagree\n\n", target_.version);
   }
-  if (group.shown.size() >= kMostVariants) return;
+  if (group.closed || group.shown.size() >= kMostVariants) return;
   if (!group.shown.insert(error_gist(judgement.reference_gap) + input_types(program)).second) return;
   group.report += gap_report(program, judgement);
   folder_.write("gaps/" + id, Folder::Files{{"case.json", group.first_case}, {"report.md", group.report}});
@@ -257,65 +350,74 @@ void Ledger::set_reduction_seconds(double seconds) {
 
 CampaignProgress Ledger::report_progress() {
   const std::scoped_lock lock(mutex_);
-  progress_.seconds = seconds();
-  if (hooks_.progress) hooks_.progress(progress_);
-  return progress_;
+  const CampaignProgress now = progress();
+  if (hooks_.progress) hooks_.progress(now);
+  return now;
 }
 
-void Ledger::write_summary() {
+CampaignProgress Ledger::progress() const {
+  CampaignProgress progress{.seconds = seconds(),
+                            .programs = summary_.programs,
+                            .reference_gaps = summary_.reference_gaps,
+                            .fixed = static_cast<int>(summary_.fixed.size()),
+                            .unreadable_cases = unreadable_cases_};
+  for (std::size_t i = 0; i < progress.verdicts.size(); ++i) {
+    const auto count = summary_.verdicts.find(std::string(to_string(static_cast<Verdict>(i))));
+    if (count != summary_.verdicts.end()) progress.verdicts[i] = count->second;
+  }
+  const auto count = [&](const Finding& finding) {
+    ++progress.findings;
+    progress.new_findings += finding.summary.known ? 0 : 1;
+  };
+  for (const auto& entry : findings_) count(entry.second.finding);
+  for (const auto& [id, finding] : inherited_) {
+    if (!findings_.contains(id)) count(finding);
+  }
+  return progress;
+}
+
+void Ledger::write_summary(bool with_reports) {
   const std::scoped_lock lock(mutex_);
+  save_summary(with_reports);
+}
+
+void Ledger::close(bool finished) {
+  const std::scoped_lock lock(mutex_);
+  summary_.checkpoint.finished = finished;
   save_summary();
 }
 
-std::string Ledger::report_of(const Finding& finding) const {
-  const Cause& cause = finding.cause;
-  const auto hits = hits_.find(cause.id);
-  const std::string analysis =
-      cause.showings.empty() ? "" : cause_report(cause, hits == hits_.end() ? 1 : hits->second.count);
-  return bug_report(finding.program, target_, finding.judgement, finding.stages, analysis);
+void Ledger::update_hits(FindingSummary& finding) const {
+  const auto hits = hits_.find(finding.id);
+  finding.hits = hits == hits_.end() ? 0 : hits->second.count;
+  finding.first_seen_seconds = hits == hits_.end() ? finding.found_seconds : hits->second.first_seconds;
 }
 
-void Ledger::save_summary() {
+void Ledger::save_summary(bool with_reports) {
   CampaignSummary summary = summary_;
-  summary.seconds = seconds();
-  for (auto& [id, finding] : findings_) {
-    if (std::exchange(finding.changed, false))
-      folder_.write("findings/" + id + "/report.md", report_of(finding));
-    FindingSummary& listed = summary.findings.emplace_back(finding.summary);
-    const auto hits = hits_.find(id);
-    listed.hits = hits == hits_.end() ? 0 : hits->second.count;
-    listed.first_seen_seconds = hits == hits_.end() ? listed.found_seconds : hits->second.first_seconds;
-    listed.cause = finding.cause;
+  summary.seconds = summary.sources[0].seconds = seconds();
+  summary.sources[0].programs = summary.programs;
+  for (auto& entry : findings_) {
+    update_hits(entry.second.finding.summary);
+    summary.findings.push_back(entry.second.finding.summary);
+  }
+  for (const auto& [id, finding] : inherited_) {
+    if (!findings_.contains(id)) summary.findings.push_back(finding.summary);
   }
   std::ranges::stable_sort(summary.findings, {}, &FindingSummary::first_seen_seconds);
   for (const auto& [id, group] : gaps_) summary.gaps.push_back(group.summary);
   std::ranges::stable_sort(summary.gaps, std::greater<>(), &GapSummary::hits);
+  if (!with_reports) return folder_.write("summary.json", summary_json(summary));
+
   folder_.write(summary);
-}
-
-// With what `conform-diff case.json` needs to replay it.
-std::string Ledger::case_text(Case program) const {
-  program.target = target_.name;
-  program.faults = target_.faults;
-  program.dialect = target_.dialect;
-  return print_case(program);
-}
-
-Ledger::Bulk Ledger::bulk_of(const Reduction& reduction) const {
-  const Case& program = reduction.program;
-  const std::vector<Kind>& kinds = reduction.judgement.kinds;
-  std::int64_t largest = 0;
-  for (const Input& input : program.inputs) largest = std::max(largest, input.value.numel());
-  const Reference traced = evaluate(program, target_.dialect, {.trace = true});
-  for (const Step& step : traced.trace.steps) {
-    for (const Product& product : step.products) largest = std::max(largest, product.info.layout.numel());
+  for (auto& [id, entry] : findings_) {
+    if (std::exchange(entry.changed, false) && entry.finding.verbatim.empty())
+      folder_.write("findings/" + id + "/report.md", report_of(entry.finding));
   }
-  return {.only_aliasing = kinds[0] >= Kind::Alias,
-          .elements = largest > kReadableElements ? largest : 0,
-          .statements = statement_count(program),
-          .has_setup = !program.setup.empty(),
-          .in_input = std::ranges::count(kinds, Kind::Mutation) > 0,
-          .inputs = program.inputs.size()};
+}
+
+Bulk Ledger::bulk_of(const Reduction& reduction) const {
+  return conform::bulk_of(reduction.program, reduction.judgement, target_.dialect);
 }
 
 }  // namespace conform

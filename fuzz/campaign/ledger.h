@@ -6,11 +6,9 @@
 #include <string>
 
 #include "fuzz/campaign/campaign.h"
-#include "fuzz/campaign/folder.h"
-#include "oracle/causes/cause.h"
+#include "fuzz/campaign/opening.h"
+#include "fuzz/campaign/saved_lead.h"
 #include "oracle/reducer.h"
-#include "reports/bug_report.h"
-#include "reports/summary.h"
 
 namespace conform {
 
@@ -20,12 +18,16 @@ class Ledger {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Ledger(const CampaignOptions& options, const CampaignHooks& hooks, TargetInfo target,
+  // `start` is as long before this process's as the campaign had already run.
+  Ledger(const Opening& opening, const CampaignHooks& hooks, TargetInfo target, const Folder& folder,
          Clock::time_point start);
 
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
   void count(const Case& program, const Judgement& judgement);
+
+  // The same for the generated program with that number.
+  void count_generated(std::int64_t number, const Case& program, const Judgement& judgement, const Exercise& exercise);
   void count_compiles(int compiles);
   void count_reduction(const ReductionSummary& reduction);
   void count_unconfirmed();
@@ -54,6 +56,20 @@ class Ledger {
 
   void file_fixed(FixedSummary fixed);
 
+  // Findings from before this process are listed as they were, until each is adopted or let go.
+  std::vector<Finding> inherited() const;
+  void adopt(const std::string& id, const Cause& cause);
+  void forget(const std::string& id);
+  void retire_as_fixed(const std::string& id);
+
+  // Passes the hits of an inherited finding, or of one without a cause, on to another, and retires it.
+  void supersede(const std::string& id, const std::string& heir);
+
+  bool is_known(const std::string& id) const;
+
+  // Puts a divergence in pending/.
+  std::shared_ptr<SavedLead> save_lead(const Case& program);
+
   // Cases to mutate: those of the corpus, and the new findings. They are numbered as they come.
   void add_parent(const Case& program);
   std::vector<Case> parents(std::size_t from) const;
@@ -64,35 +80,23 @@ class Ledger {
   // Counts a program, seen at that time, for a finding. Another job may still be filing that.
   void hit(const std::string& id, double seconds);
 
-  // Counts a divergence that no finding accounts for, and keeps the shortest of each class.
-  void leave_unreduced(const std::string& symptom_class, const Case& program);
+  // Counts a divergence that no finding accounts for, and keeps the shortest of each class. One that `waits` is
+  // still in pending/.
+  void leave_unreduced(const std::string& symptom_class, const Case& program, bool waits = false);
 
   void file_gap(const std::string& id, const Case& program, const Judgement& judgement);
 
   void set_reduction_seconds(double seconds);
   CampaignProgress report_progress();
-  void write_summary();
+  void write_summary(bool with_reports);
+  void close(bool finished);
 
  private:
-  // Less is easier to read.
-  struct Bulk {
-    bool only_aliasing = false;  // It takes a further write to see the harm.
-    std::int64_t elements = 0;   // Of the largest tensor, if that is too large to take in at a glance.
-    int statements = 0;
-    bool has_setup = false;
-    bool in_input = false;  // A wrong output is quicker to see.
-    std::size_t inputs = 0;
-    auto operator<=>(const Bulk&) const = default;
-  };
-  struct Finding {
-    FindingSummary summary;
-    Cause cause;
-    Case program;
-    Judgement judgement;
-    std::vector<StageResult> stages;
-    int requests = 0;      // For a plainer case.
-    bool changed = false;  // Since its files were written.
+  struct Entry {
+    Finding finding;
     Bulk bulk;
+    int requests = 0;                // For a plainer case.
+    bool changed = false;            // Since its files were written.
     std::set<std::string> variants;  // The ops of each minimal case so far.
   };
   struct Hits {
@@ -104,27 +108,33 @@ class Ledger {
     std::string first_case;
     std::string report;
     std::set<std::string> shown;
+    bool closed = false;  // Its files are from before the campaign was resumed.
   };
 
-  std::string case_text(Case program) const;
+  void count_locked(const Case& program, const Judgement& judgement);
+  std::shared_ptr<SavedLead> save_lead_locked(const Case& program);
   Bulk bulk_of(const Reduction& reduction) const;
   void save_variant(const std::string& id, const Case& program) const;
-  std::string report_of(const Finding& finding) const;
-  void save_summary();
+  void announce(const Finding& finding);
+  void update_hits(FindingSummary& finding) const;
+  CampaignProgress progress() const;
+  void save_summary(bool with_reports = true);
 
   const CampaignOptions& options_;
   const CampaignHooks& hooks_;
   const TargetInfo target_;
   const Clock::time_point start_;
-  const Folder folder_;
+  const Folder& folder_;
 
   mutable std::mutex mutex_;
   CampaignSummary summary_;  // Without its findings and gaps.
-  CampaignProgress progress_;
-  std::map<std::string, Finding> findings_;
+  int unreadable_cases_ = 0;
+  std::map<std::string, Entry> findings_;
+  std::map<std::string, Finding> inherited_;  // Not listed while findings_ has the same id.
   std::map<std::string, Hits> hits_;
   std::vector<Case> parents_;
   std::map<std::string, GapGroup> gaps_;
+  std::uint64_t next_lead_;  // It starts at random, so that no earlier file has the name.
   std::map<std::string, int> unreduced_;  // The statements of the case that is kept.
 };
 

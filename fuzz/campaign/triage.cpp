@@ -36,14 +36,15 @@ Words called_ops(const Case& program) {
 
 }  // namespace
 
-Triage::Triage(const CampaignOptions& options, Ledger& ledger, Catalog& catalog, Dialect dialect,
-               ReduceOptions limits)
-    : options_(options),
+Triage::Triage(const Opening& opening, Ledger& ledger, Catalog& catalog, Dialect dialect, ReduceOptions limits)
+    : options_(opening.options),
       ledger_(ledger),
       catalog_(catalog),
       dialect_(dialect),
       limits_(std::move(limits)),
-      budget_(options.time, options.jobs) {}
+      budget_(options_.time, options_.jobs) {
+  budget_.spend(opening.summary.reduction_seconds * options_.jobs, 0);
+}
 
 void Triage::admit(Case program, Judgement judgement, Target& target, Lead::History history) {
   if (judgement.gap != Gap::None) return save_gap(program, judgement, target);
@@ -128,6 +129,13 @@ bool Triage::credit_to_known(Lead& lead, const Outline& clue) {
   return known != known_outlines_.end();
 }
 
+void Triage::recheck(const Case& program, Lead::History history) {
+  const double risk = history.saved || !history.stands_for.empty() ? 1 : 0;
+  Trial trial{program, evaluate(program, dialect_), risk};
+  const std::scoped_lock lock(mutex_);
+  rechecks_.push_back({std::move(trial), std::move(history)});
+}
+
 bool Triage::has_rechecks() {
   const std::scoped_lock lock(mutex_);
   return !rechecks_.empty();
@@ -154,6 +162,7 @@ void Triage::work(Target& target, std::int64_t programs) {
 }
 
 void Triage::finish(Target& target) {
+  for (const Recheck& recheck : take_rechecks()) recheck.history.keep();
   while (std::optional<Backlog::Choice> choice = backlog_.take(true)) {
     if (sift(choice->lead)) {
       enqueue(std::move(choice->lead));
@@ -167,7 +176,7 @@ void Triage::finish(Target& target) {
     if (telling && clue.symptom.kind != Kind::Timeout) {
       file_unreduced("unreduced-" + clue.outline.symptom, choice->lead, clue.symptom, target);
     } else {
-      give_up(std::move(*choice));
+      give_up(std::move(*choice), false);
     }
   }
 }
@@ -200,17 +209,23 @@ bool Triage::sift(Lead& lead) {
 void Triage::credit(Lead& lead, const std::string& id) {
   if (std::ranges::count(lead.history.credited, id) > 0) return;
   lead.history.credited.push_back(id);
+  if (!lead.history.stands_for.empty() && ledger_.has(id)) ledger_.supersede(lead.history.stands_for, id);
   ledger_.hit(id, lead.seconds);
 }
 
 void Triage::enqueue(Lead lead) {
   if (lead.clues.empty()) return;
+  if (lead.is_accounted_for()) {
+    lead.history.saved.reset();
+  } else if (!lead.history.saved) {
+    lead.history.saved = ledger_.save_lead(lead.program);
+  }
   std::optional<Backlog::Choice> dropped;
   {
     const std::scoped_lock lock(mutex_);
     dropped = backlog_.add(std::move(lead));
   }
-  if (dropped) give_up(std::move(*dropped));
+  if (dropped) give_up(std::move(*dropped), true);
 }
 
 void Triage::save_gap(const Case& program, const Judgement& judgement, Target& target) {
@@ -252,7 +267,7 @@ int Triage::investigate(Backlog::Choice choice, Target& target) {
     if (options.limits.out_of_time()) {
       ledger_.warn(
           "a program timed out, and too little time is left to confirm it: see the folder 'unreduced'");
-      give_up(std::move(choice));
+      give_up(std::move(choice), false);
       return 0;
     }
     // Most timeouts are a busy machine, and a real one makes every step of a reduction slow.
@@ -336,6 +351,8 @@ std::string Triage::file(Inquiry& inquiry, Target& target) {
 // Without an id, the lead was not confirmed. Otherwise its other clues may be of other bugs.
 void Triage::conclude(Backlog::Choice choice, const std::string& id, bool was_new, int compiles) {
   Lead& lead = choice.lead;
+  // The run that should have confirmed it may have been abandoned.
+  if (id.empty() && limits_.out_of_time()) return give_up(std::move(choice), false);
   const Lead::Clue clue = lead.clues[choice.clue];
   {
     const std::scoped_lock lock(mutex_);
@@ -369,6 +386,7 @@ void Triage::file_unreduced(const std::string& id, const Lead& lead, const Sympt
   if (!ledger_.has(id)) {
     Reduction reduction = unreduced(lead, symptom);
     confirm(reduction, target, limits_.judge);
+    if (!reduction.confirmed && limits_.out_of_time()) lead.history.keep();
     if (!reduction.confirmed) return ledger_.count_unconfirmed();
     ledger_.file({.id = id}, reduction, false, nullptr);
   }
@@ -383,18 +401,21 @@ void Triage::only_confirm(Lead& lead, Target& target) {
   }
   if (lead.clues.empty()) return;
   const Lead::Clue& clue = lead.clues[0];
+  const std::string id = "unreduced-" + clue.outline.symptom;
+  if (!lead.history.saved && !ledger_.has(id)) lead.history.saved = ledger_.save_lead(lead.program);
   if (clue.symptom.kind == Kind::Timeout && options_for(clue.symptom).limits.out_of_time()) {
-    return ledger_.leave_unreduced(clue.outline.symptom, lead.program);
+    return ledger_.leave_unreduced(clue.outline.symptom, lead.program, lead.history.keep());
   }
-  file_unreduced("unreduced-" + clue.outline.symptom, lead, clue.symptom, target);
+  file_unreduced(id, lead, clue.symptom, target);
 }
 
-void Triage::give_up(Backlog::Choice choice) {
+// Unless it is for good, the next campaign in the folder takes the lead up again.
+void Triage::give_up(Backlog::Choice choice, bool for_good) {
   Lead& lead = choice.lead;
   sift(lead);
   if (lead.is_accounted_for() || lead.clues.empty()) return;
   if (!choice.repeats.empty()) return credit(lead, choice.repeats);
-  ledger_.leave_unreduced(lead.clues[0].outline.symptom, lead.program);
+  ledger_.leave_unreduced(lead.clues[0].outline.symptom, lead.program, !for_good && lead.history.keep());
 }
 
 InquiryOptions Triage::options_for(const Symptom& symptom) const {

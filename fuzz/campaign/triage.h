@@ -23,8 +23,7 @@ struct Recheck {
 class Triage {
  public:
   // `limits` has the campaign's deadline, stop flag and way of judging.
-  Triage(const CampaignOptions& options, Ledger& ledger, Catalog& catalog, Dialect dialect,
-         ReduceOptions limits);
+  Triage(const Opening& opening, Ledger& ledger, Catalog& catalog, Dialect dialect, ReduceOptions limits);
 
   // Takes note of a judged program. A divergence that no cause accounts for waits for `work`.
   void admit(Case program, Judgement judgement, Target& target, Lead::History history = {});
@@ -36,6 +35,9 @@ class Triage {
   // Works out the causes of the known cases that came without one, once the corpus has been replayed.
   void diagnose_known(Target& target);
   bool is_diagnosing_known() const { return undiagnosed_count_ > 0; }
+
+  // Has a stored case judged again, and admitted. One that has diverged before is compiled alone.
+  void recheck(const Case& program, Lead::History history);
 
   // The programs that wait to be judged again and admitted.
   std::vector<Recheck> take_rechecks();
@@ -60,7 +62,7 @@ class Triage {
   void conclude(Backlog::Choice choice, const std::string& id, bool was_new, int compiles);
   void file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, Target& target);
   void only_confirm(Lead& lead, Target& target);
-  void give_up(Backlog::Choice choice);
+  void give_up(Backlog::Choice choice, bool for_good);
   Ledger::Clock::time_point end_of_turn() const;
   InquiryOptions options_for(const Symptom& symptom) const;
 

@@ -139,6 +139,7 @@ Act& UsageTracer::begin_act(const Statement& statement) {
 void UsageTracer::run(const Statement& statement) {
   Act& act = begin_act(statement);
   const Outcome& outcome = machine_.prepare(statement);
+  if (outcome.effects.empty()) return machine_.commit(statement);
   const Effect& effect = outcome.effects.front();
   const bool fresh = effect.kind == Effect::Kind::Fresh;
   const Path source = fresh ? Path() : paths_[effect.tensor];

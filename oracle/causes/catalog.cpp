@@ -117,11 +117,15 @@ std::optional<std::string> Catalog::find(const Cause& cause) const {
   return index < entries_.size() ? std::optional(entries_[index].cause.id) : std::nullopt;
 }
 
-Cause Catalog::add(Cause cause) {
+Cause Catalog::add(Cause cause) { return enter(std::move(cause), true); }
+
+Cause Catalog::restore(Cause cause) { return enter(std::move(cause), false); }
+
+Cause Catalog::enter(Cause cause, bool joins) {
   // A record may come from a release that had other faults.
   if (std::ranges::count(allowed_models_, cause.model) == 0) cause.model.clear();
   const std::scoped_lock lock(mutex_);
-  const std::size_t index = index_of(cause);
+  const std::size_t index = joins ? index_of(cause) : entries_.size();
   if (index < entries_.size()) {
     absorb(entries_[index].cause, cause);
   } else {

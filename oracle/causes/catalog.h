@@ -52,6 +52,9 @@ class Catalog {
   // the entry.
   Cause add(Cause cause);
 
+  // The same without joining, for a cause that an earlier campaign told apart from the others.
+  Cause restore(Cause cause);
+
   // Notes ops with which a cause was hit, and gives the entry.
   Cause note_ops(const std::string& id, const Words& ops);
 
@@ -63,6 +66,7 @@ class Catalog {
     std::vector<TrackRecord> records;  // For each showing.
   };
 
+  Cause enter(Cause cause, bool joins);
   std::size_t index_of(const Cause& cause) const;
   std::vector<std::string> models_locked(bool trusted_only) const;
   std::string unused_id(const Cause& cause) const;

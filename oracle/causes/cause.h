@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/program/json.h"
 #include "oracle/causes/pattern.h"
 #include "oracle/symptom.h"
 
@@ -62,6 +63,9 @@ bool same_cause(const Cause& a, const Cause& b);
 
 // Adds what `other` has shown of the same bug.
 void absorb(Cause& cause, const Cause& other);
+
+// An id names a folder, so it is of few letters. Throws CaseError.
+std::string read_id(const Json& json);
 
 // JSON on one line. Parsing throws CaseError with the place within the text.
 std::string print_cause(const Cause& cause);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "engine/program/json_reading.h"
+#include "engine/program/json_members.h"
 #include "oracle/causes/cause.h"
 
 namespace conform {
@@ -23,36 +23,6 @@ Json showing_json(const Showing& showing) {
           {"conditions", showing.pattern.conditions}};
 }
 
-const Json& member_of(const Json& object, const char* key) {
-  if (!object.is_object() || !object.contains(key))
-    refuse_value(std::string("an object with \"") + key + "\"", object);
-  return object[key];
-}
-
-template <class Read>
-auto read_member(const Json& object, const char* key, const Read& read) {
-  const Json& value = member_of(object, key);
-  return at_place(key, [&] { return read(value); });
-}
-
-template <class Read>
-auto list_of(Read read) {
-  return [read](const Json& list) {
-    if (!list.is_array()) refuse_value("a list", list);
-    std::vector<decltype(read(list))> items;
-    for (const Json& item : list) items.push_back(read(item));
-    return items;
-  };
-}
-
-auto integer_in(std::int64_t least, std::int64_t most) {
-  return [least, most](const Json& json) {
-    if (!json.is_number_integer() || json.get<std::int64_t>() < least || json.get<std::int64_t>() > most)
-      refuse_value("an integer from " + std::to_string(least) + " to " + std::to_string(most), json);
-    return json.get<int>();
-  };
-}
-
 Words read_words(const Json& json) {
   Words words;
   for (const std::string& word : read_strings(json)) add_word(words, word);
@@ -64,7 +34,7 @@ Showing read_showing(const Json& json) {
                   .error = read_member(json, "error", read_string),
                   .pattern = {.memories = read_member(json, "memories", list_of(read_words)),
                               .conditions = read_member(json, "conditions", read_words)}};
-  const std::int64_t last = std::ssize(showing.pattern.memories) - 1;
+  const int last = static_cast<int>(showing.pattern.memories.size()) - 1;
   const auto read_step = [last](const Json& step) {
     return Pattern::Step{.role = read_member(step, "role", read_string),
                          .ops = read_member(step, "ops", read_words),
@@ -76,7 +46,8 @@ Showing read_showing(const Json& json) {
   return showing;
 }
 
-// An id names a folder.
+}  // namespace
+
 std::string read_id(const Json& json) {
   constexpr std::size_t kLongest = 120;
   std::string id = read_string(json);
@@ -87,8 +58,6 @@ std::string read_id(const Json& json) {
     refuse_value("a name of up to 120 letters, digits, '-' and '_'", json);
   return id;
 }
-
-}  // namespace
 
 std::string print_cause(const Cause& cause) {
   Json showings = Json::array();

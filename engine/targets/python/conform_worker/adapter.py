@@ -42,6 +42,10 @@ class Adapter(ABC):
     def version(self) -> str: ...
 
     @abstractmethod
+    def commit(self) -> str:
+        """The one that the framework was built from."""
+
+    @abstractmethod
     def environment(self) -> str:
         """What the framework's bug template asks for."""
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import gc
 import importlib
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 # Thread pools don't survive a fork, and campaigns use cores by running more workers.
 ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS")
+
+PR_SET_PDEATHSIG = 1
 
 
 def move_into(folder: Path) -> None:
@@ -52,6 +56,16 @@ def in_child(work: Callable[[], object]) -> int:
     return pid
 
 
+def confine(memory: int) -> None:
+    """Makes this process die with its parent, and lets it allocate only so many more bytes."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    [kibibytes] = re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())
+    limit = int(kibibytes) * 1024 + memory
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY or limit < soft:
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+
+
 def describe_end(status: int) -> str:
     if os.WIFSIGNALED(status):
         number = os.WTERMSIG(status)
@@ -65,13 +79,14 @@ def send(connection: socket.socket, message: dict[str, Any]) -> None:
 
 class Server:
     def __init__(
-        self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter, probe: str
+        self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter, probe: str, memory: int
     ) -> None:
         self.control = control
         self.scratch = scratch
         self.alive = alive
         self.adapter = adapter
         self.probe = probe
+        self.memory = memory
 
     def fork_worker(self, descriptor: int) -> int:
         from conform_worker.worker import work
@@ -85,6 +100,7 @@ class Server:
                 os.dup2(nowhere.fileno(), 2)
             move_into(self.scratch / f"worker-{os.getpid()}")
             self.adapter.enter_worker(Path.cwd())
+            confine(self.memory)
             work(socket.socket(fileno=descriptor), self.adapter, self.probe)
 
         pid = in_child(run)
@@ -118,7 +134,8 @@ def greet(control: socket.socket, adapter: Adapter, probe: str) -> None:
         adapter.open_device()
         prove(adapter, probe)
         passes = [{"name": s.name, "stage": s.stage} for s in adapter.switches() if s.exists()]
-        send(control, {"version": adapter.version(), "environment": adapter.environment(), "passes": passes})
+        build = {"version": adapter.version(), "commit": adapter.commit(), "environment": adapter.environment()}
+        send(control, {**build, "passes": passes})
     except Exception as error:
         send(control, {"error": f"with {sys.executable} on device {adapter.device}: {error}"})
 
@@ -147,4 +164,4 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         return  # An accelerator's context doesn't survive a fork, so the server itself never opens one.
     gc.freeze()  # Both frameworks collect garbage while they compile; this spares them their own objects.
     gc.enable()
-    Server(control, scratch, alive, adapter, settings["probe"]).answer_requests()
+    Server(control, scratch, alive, adapter, settings["probe"], settings["memory"]).answer_requests()

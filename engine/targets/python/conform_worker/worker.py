@@ -7,6 +7,7 @@ import itertools
 import json
 import linecache
 import os
+import re
 import socket
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from conform_worker.server import send
 from conform_worker.settings import Setting, applied
 
 MAX_SUMMARY = 400
+OUT_OF_MEMORY = re.compile(r"MemoryError|bad_alloc|can('|no)t allocate memory|fail to alloc memory", re.IGNORECASE)
 
 
 @contextlib.contextmanager
@@ -72,6 +74,8 @@ def run_side(
         answer["input"] = failed_input(error, adapter, inputs)
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
+        if OUT_OF_MEMORY.search(answer["full_error"]):
+            answer["failure"] = f"the worker passed its limit of memory (--memory): {answer['error']}"
     return answer
 
 

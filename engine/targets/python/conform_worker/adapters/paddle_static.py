@@ -41,6 +41,9 @@ class Target(Adapter):
     def version(self) -> str:
         return f"paddle {paddle.__version__}"
 
+    def commit(self) -> str:
+        return str(paddle.version.commit)
+
     def environment(self) -> str:
         return "\n".join(
             [

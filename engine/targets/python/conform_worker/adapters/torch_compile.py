@@ -30,6 +30,9 @@ class Target(Adapter):
     def version(self) -> str:
         return f"torch {torch.__version__}"
 
+    def commit(self) -> str:
+        return str(torch.version.git_version)
+
     def environment(self) -> str:
         from torch.utils import collect_env
 

@@ -1,0 +1,114 @@
+#include "fuzz/campaign/exercise.h"
+
+#include <algorithm>
+#include <array>
+
+namespace conform {
+namespace {
+
+using selection::Deed;
+using selection::Touch;
+using selection::Usage;
+
+// By Deed, from Updates on.
+constexpr std::array kWriteNames = {"pointwise update", "fill",  "copy",    "part of a tensor", "scatter",
+                                    "other in-place op", "out=", "foreach", "shape or strides"};
+
+// By Lie. A twin is a view that changes nothing.
+constexpr std::array kLieNames = {"base",   "alias",  "reshaped",  "permuted", "prefix",
+                                  "offset", "gapped", "repeating", "retyped"};
+
+bool any_conflict(const Usage& usage, const std::vector<Touch>& reads, bool (*is_so)(const Touch&, const Touch&)) {
+  return std::ranges::any_of(usage.writes, [&](const Touch& write) {
+    return write.shows && std::ranges::any_of(reads, [&](const Touch& read) {
+             return read.memory == write.memory && (read.cells & write.changed) != 0 && is_so(write, read);
+           });
+  });
+}
+
+bool writes_to(const Usage& usage, int arguments) {
+  return std::ranges::any_of(usage.writes, [&](const Touch& write) {
+    return write.shows && usage.blocks[write.memory].arguments >= arguments;
+  });
+}
+
+bool is_through_older_view(const Touch& write, const Touch& read) {
+  return write.step < read.step && read.path.step < write.step &&
+         (read.path.step != write.path.step || read.path.root != write.path.root);
+}
+
+struct Hazard {
+  const char* name;
+  bool (*is_in)(const Case&, const Usage&);
+};
+
+constexpr const char* kIllegalHazard = "a statement that eager mode rejects";
+constexpr auto kHazards = std::to_array<Hazard>({
+    {"a write to an argument", [](const Case&, const Usage& usage) { return writes_to(usage, 1); }},
+    {"a write to arguments that share memory", [](const Case&, const Usage& usage) { return writes_to(usage, 2); }},
+    {"a read that must see a write through another name",
+     [](const Case&, const Usage& usage) { return any_conflict(usage, usage.reads, is_through_older_view); }},
+    {"a read that must not see a later write",
+     [](const Case&, const Usage& usage) {
+       return any_conflict(usage, usage.reads, [](const Touch& write, const Touch& read) {
+         return read.shows && read.step < write.step;
+       });
+     }},
+    {"a result that must see a write through another name",
+     [](const Case&, const Usage& usage) { return any_conflict(usage, usage.returns, is_through_older_view); }},
+    {"a result that is a view of an argument",
+     [](const Case&, const Usage& usage) {
+       return std::ranges::any_of(usage.returns, [&](const Touch& output) {
+         return output.path.view != nullptr && usage.blocks[output.memory].arguments > 0;
+       });
+     }},
+    {"a result that is an unchanged copy",
+     [](const Case&, const Usage& usage) {
+       return std::ranges::any_of(usage.returns, [&](const Touch& output) {
+         const int maker = usage.blocks[output.memory].maker;
+         return maker >= 0 && usage.acts[maker].deed == Deed::Copies;
+       });
+     }},
+    {"a write after a warm-up call",
+     [](const Case& program, const Usage& usage) { return !program.warmup.empty() && writes_to(usage, 0); }},
+    {"a write under dynamic shapes",
+     [](const Case& program, const Usage& usage) { return program.dynamic && writes_to(usage, 0); }},
+});
+
+std::string name_of_op(const Op& op) { return std::string(op.alias_of.empty() ? op.name : op.alias_of); }
+
+}  // namespace
+
+Exercise blank_exercise(Dialect dialect) {
+  Exercise blank{.hazards = {{kIllegalHazard, 0}}};
+  for (const Op& op : op_table()) {
+    if (op.in(dialect).calls != 0) blank.ops[name_of_op(op)] = 0;
+  }
+  for (const char* write : kWriteNames) {
+    for (const char* lie : kLieNames) blank.writes[write][lie] = 0;
+  }
+  for (const Hazard& hazard : kHazards) blank.hazards[hazard.name] = 0;
+  return blank;
+}
+
+Exercise exercise_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer) {
+  Exercise exercise;
+  if (reference.status > Reference::Status::Illegal) return exercise;
+  for (const Statement& statement : program.body) exercise.ops[name_of_op(*statement.op)] = 1;
+  if (reference.status == Reference::Status::Illegal) {
+    exercise.hazards[kIllegalHazard] = 1;
+    return exercise;
+  }
+  const Usage& usage = tracer.trace(program, false);
+  for (const Touch& write : usage.writes) {
+    const auto deed = static_cast<std::size_t>(usage.acts[write.step].deed) - static_cast<std::size_t>(Deed::Updates);
+    if (write.shows && deed < kWriteNames.size())
+      exercise.writes[kWriteNames[deed]][kLieNames[static_cast<std::size_t>(write.path.lie)]] = 1;
+  }
+  for (const Hazard& hazard : kHazards) {
+    if (hazard.is_in(program, usage)) exercise.hazards[hazard.name] = 1;
+  }
+  return exercise;
+}
+
+}  // namespace conform

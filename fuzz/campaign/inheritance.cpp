@@ -1,0 +1,41 @@
+#include "fuzz/campaign/inheritance.h"
+
+namespace conform {
+namespace {
+
+// A race need not show every time.
+constexpr int kTriesOfOldFinding = 5;
+
+bool is_fixed(const Case& program, Target& target, const ReduceOptions& limits) {
+  for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
+    if (limits.out_of_time()) return false;
+    const Verdict verdict = judge(program, target, limits.judge).verdict;
+    if (verdict == Verdict::Diverge || verdict == Verdict::Error) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void settle_inheritance(const Heirs& heirs, Target& target, bool recheck) {
+  const auto& [ledger, catalog, triage, limits] = heirs;
+  for (const Finding& finding : ledger.inherited()) {
+    const std::string& id = finding.summary.id;
+    const std::optional<std::string> found = finding.has_cause() ? catalog.find(finding.summary.cause) : std::nullopt;
+    if (finding.summary.known) {
+      ledger.forget(id);
+    } else if (found && ledger.is_known(*found)) {
+      ledger.supersede(id, *found);
+    } else if (recheck && is_fixed(finding.program, target, limits)) {
+      ledger.retire_as_fixed(id);
+    } else if (finding.has_cause()) {
+      ledger.adopt(id, catalog.restore(finding.summary.cause));
+    } else {
+      // It stays until its case has been given a cause.
+      ledger.has(id) ? ledger.forget(id) : ledger.adopt(id, {.id = id});
+      triage.recheck(finding.program, {.stands_for = id});
+    }
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,216 @@
+#include "fuzz/campaign/merge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/program/case_file.h"
+#include "engine/program/files.h"
+#include "fuzz/campaign/campaign.h"
+#include "fuzz/campaign/joined_findings.h"
+#include "fuzz/campaign/known_causes.h"
+#include "fuzz/campaign/samples.h"
+#include "oracle/signature.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+void add_counts(Counts& total, const Counts& part) {
+  for (const auto& [name, count] : part) total[name] += count;
+}
+
+void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
+  if (total.sources.empty()) total.seed = part.seed;
+  total.sources.insert(total.sources.end(), part.sources.begin(), part.sources.end());
+  for (const std::string& fault : part.faults) add_word(total.faults, fault);
+  total.programs += part.programs;
+  total.seconds += part.seconds;
+  total.reduction_seconds += part.reduction_seconds;
+  total.reference_gaps += part.reference_gaps;
+  total.unconfirmed += part.unconfirmed;
+  total.unreduced += part.unreduced;
+  total.compiles += part.compiles;
+  add_counts(total.verdicts, part.verdicts);
+  add_counts(total.illegal_verdicts, part.illegal_verdicts);
+  for (const auto& [verdict, counts] : part.rules) add_counts(total.rules[verdict], counts);
+  add_exercise(total.exercised, part.exercised);
+  for (const ReductionSummary& reduction : part.reductions) {
+    if (total.reductions.size() < kMostReductions) total.reductions.push_back(reduction);
+  }
+  for (const GapSummary& gap : part.gaps) {
+    const auto same = std::ranges::find(total.gaps, gap.id, &GapSummary::id);
+    same == total.gaps.end() ? total.gaps.push_back(gap) : void(same->hits += gap.hits);
+  }
+  for (const FixedSummary& fixed : part.fixed) {
+    const auto is_same = [&](const FixedSummary& listed) {
+      return listed.id == fixed.id && listed.target == fixed.target &&
+             fs::path(listed.path).filename() == fs::path(fixed.path).filename();
+    };
+    if (std::ranges::none_of(total.fixed, is_same)) total.fixed.push_back(fixed);
+  }
+}
+
+class Merge {
+ public:
+  explicit Merge(const MergeOptions& options) : options_(options) {}
+
+  MergeResult run() && {
+    for (const fs::path& root : options_.campaigns) read(root, false);
+    for (const fs::path& root : options_.carry) read(root, true);
+    const std::vector<fs::path> corpus = list_corpus(options_.corpus);
+    const Folder folder(options_.out);
+    std::erase_if(parts_, [&](const Part& part) { return fs::equivalent(part.root, options_.out); });
+    if (fs::exists(options_.out / "summary.json")) read(options_.out, false).is_out = true;
+
+    JoinedFindings findings = join_parts();
+    for (const fs::path& path : corpus) {
+      try {
+        findings.recognize(path, read_case(path));
+      } catch (const CaseError& error) {
+        result_.damage.emplace_back(error.what());
+      }
+    }
+    std::vector<JoinedFindings::Group> groups = std::move(findings).take();
+    write_findings(groups, folder);
+    copy_leftovers(folder);
+    prune_samples(folder);
+    return std::move(result_);
+  }
+
+ private:
+  struct Part {
+    fs::path root;
+    StoredCampaign stored;
+    bool carried = false;
+    bool is_out = false;
+  };
+
+  Part& read(const fs::path& root, bool carried) {
+    Part& part = parts_.emplace_back(Part{root, read_campaign(root), carried});
+    result_.damage.insert(result_.damage.end(), part.stored.damage.begin(), part.stored.damage.end());
+    return part;
+  }
+
+  // An earlier merge comes before its own campaigns, unless all of those are here in their latest state.
+  void order_parts() {
+    std::set<std::string> plain;
+    for (const Part& part : parts_) {
+      const std::vector<SourceSummary>& sources = part.stored.summary.sources;
+      if (!part.carried && !part.is_out && sources.size() == 1) plain.insert(sources[0].id);
+    }
+    std::ranges::stable_sort(parts_, {}, [&](const Part& part) {
+      const std::vector<SourceSummary>& sources = part.stored.summary.sources;
+      const bool outdated = (part.is_out || sources.size() > 1) &&
+                            std::ranges::all_of(sources, [&](const auto& source) { return plain.contains(source.id); });
+      return std::tuple(part.carried, outdated, !part.is_out, -std::ssize(sources));
+    });
+  }
+
+  JoinedFindings join_parts() {
+    order_parts();
+    CampaignSummary& total = result_.summary;
+    JoinedFindings findings;
+    for (Part& part : parts_) {
+      const CampaignSummary& summary = part.stored.summary;
+      const bool counts = !part.carried && std::ranges::none_of(summary.sources, [&](const SourceSummary& source) {
+        return std::ranges::count(total.sources, source.id, &SourceSummary::id) > 0;
+      });
+      if (counts) add_campaign(total, summary);
+      std::erase_if(part.stored.findings, [&](const Finding& finding) {
+        return part.carried && (finding.summary.known ||
+                                std::ranges::count(total.sources, finding.target.name, &SourceSummary::target) > 0);
+      });
+      findings.add(part.root, std::move(part.stored.findings), counts);
+    }
+    name_sources(total);
+    total.command = options_.command;
+    std::ranges::stable_sort(total.gaps, std::greater<>(), &GapSummary::hits);
+    return findings;
+  }
+
+  // Everything is read before anything is written, since `out` may be among the sources.
+  void write_findings(std::vector<JoinedFindings::Group>& groups, const Folder& folder) {
+    std::map<fs::path, Folder::Files> folders;
+    CampaignSummary& total = result_.summary;
+    for (JoinedFindings::Group& group : groups) {
+      const std::string& id = group.finding.summary.id;
+      folders["findings/" + id] = files_of(group.finding);
+      total.findings.push_back(group.finding.summary);
+      for (const fs::path& member : group.folders) {
+        const fs::path variants = member.parent_path().parent_path() / "variants" / member.filename();
+        for (StoredCase& stored : read_stored_cases(variants, result_.damage))
+          group.variants.push_back(std::move(stored.program));
+      }
+      std::error_code none;
+      auto room = static_cast<std::ptrdiff_t>(kMostVariants) -
+                  std::distance(fs::directory_iterator(options_.out / "variants" / id, none), {});
+      for (const Case& variant : group.variants) {
+        const std::string ops = op_names(variant);
+        if (room <= 0 || ops == op_names(group.finding.program)) continue;
+        room -= folders["variants/" + id].emplace(ops + ".json", print_case(variant)).second ? 1 : 0;
+      }
+    }
+    std::ranges::stable_sort(total.findings, {}, &FindingSummary::first_seen_seconds);
+    for (const auto& [path, files] : folders) folder.write(path, files);
+    folder.write(total);
+    for (const Part& part : parts_) {
+      if (!part.is_out) continue;
+      for (const FindingSummary& listed : part.stored.summary.findings) {
+        if (!folders.contains("findings/" + listed.id)) folder.retire(listed.id);
+      }
+    }
+  }
+
+  // Gaps, errors and divergences that were not reduced. Of two files with one name, the first stays.
+  void copy_leftovers(const Folder& folder) {
+    for (const Part& part : parts_) {
+      for (const char* name : {"gaps", "errors", "unreduced", "pending"}) {
+        if (part.carried || part.is_out) continue;
+        for (const StoredCase& stored : read_stored_cases(part.root / name, result_.damage)) {
+          const fs::path file = stored.path.lexically_relative(part.root);
+          const fs::path report = fs::path(file).replace_filename("report.md");
+          if (fs::exists(options_.out / file)) continue;
+          if (fs::exists(part.root / report)) folder.write(report, read_file(part.root / report));
+          folder.write(file, print_case(stored.program));
+        }
+      }
+    }
+  }
+
+  // The shortest programs that between them exercise all that any of the corpora does.
+  void prune_samples(const Folder& folder) {
+    std::vector<StoredCase> cases;
+    for (const Part& part : parts_) {
+      if (part.carried) continue;
+      for (StoredCase& stored : read_stored_cases(part.root / "corpus", result_.damage)) {
+        if (is_sample(stored.path)) cases.push_back(std::move(stored));
+      }
+    }
+    std::ranges::sort(cases, {}, [](const StoredCase& stored) {
+      return std::pair(statement_count(stored.program), stored.path.filename());
+    });
+    Samples samples(folder);
+    std::set<fs::path> kept;
+    for (const StoredCase& stored : cases) {
+      if (!samples.admit(stored.program)) continue;
+      kept.insert(stored.path.filename());
+      folder.write("corpus" / stored.path.filename(), print_case(stored.program));
+    }
+    for (const StoredCase& stored : cases) {
+      if (!kept.contains(stored.path.filename())) fs::remove(options_.out / "corpus" / stored.path.filename());
+    }
+  }
+
+  const MergeOptions& options_;
+  std::vector<Part> parts_;
+  MergeResult result_;
+};
+
+}  // namespace
+
+MergeResult merge_campaigns(const MergeOptions& options) { return Merge(options).run(); }
+
+}  // namespace conform

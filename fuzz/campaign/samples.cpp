@@ -1,0 +1,45 @@
+#include "fuzz/campaign/samples.h"
+
+#include <fmt/core.h>
+
+#include "engine/program/case_file.h"
+#include "engine/program/files.h"
+#include "fuzz/campaign/exercise.h"
+#include "fuzz/campaign/finding.h"
+
+namespace conform {
+
+std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder, std::vector<std::string>& damage) {
+  std::vector<StoredCase> cases;
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return cases;
+  for (const std::filesystem::path& path : case_paths(folder)) {
+    try {
+      cases.push_back({path, read_case(path)});
+    } catch (const CaseError& error) {
+      // A campaign that is running removes the files that it is done with.
+      if (std::error_code ignored; std::filesystem::exists(path, ignored)) damage.emplace_back(error.what());
+    }
+  }
+  return cases;
+}
+
+bool is_sample(const std::filesystem::path& path) { return path.filename().string().starts_with("sample-"); }
+
+void Samples::offer(const Case& program, const Exercise& exercise, const TargetInfo& target) {
+  if (!adds(exercise, target.name, target.dialect)) return;
+  const std::string text = pinned_text(program, target);
+  folder_.write(fmt::format("corpus/sample-{:016x}.json", std::hash<std::string>()(text)), text);
+}
+
+bool Samples::admit(const Case& program) {
+  const Dialect dialect = program.dialect.value_or(Dialect::Torch);
+  selection::UsageTracer tracer(dialect);
+  return adds(exercise_of(program, evaluate(program, dialect), tracer), program.target, dialect);
+}
+
+bool Samples::adds(const Exercise& exercise, const std::string& target, Dialect dialect) {
+  const std::scoped_lock lock(mutex_);
+  return add_exercise(covered_[{target, dialect}], exercise);
+}
+
+}  // namespace conform

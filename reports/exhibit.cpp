@@ -1,0 +1,136 @@
+#include "reports/exhibit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/program/case_file.h"
+#include "engine/program/printer.h"
+#include "oracle/comparison.h"
+#include "reports/repro.h"
+#include "reports/results.h"
+#include "reports/templates.h"
+#include "reports/terminal.h"
+
+namespace conform {
+namespace {
+
+constexpr std::int64_t kGridRows = 12;
+constexpr std::int64_t kGridColumns = 12;
+constexpr std::size_t kLongestRepro = 100'000;
+
+constexpr const char* kResultsTemplate = R"(<table class="results">
+<tr><th></th><th>eager</th><th>static</th></tr>
+{{#rows}}<tr><th{{#differs}} class="differs"{{/differs}}>{{label}}</th>
+{{#sides}}<td><div class="text">{{#marked}}<mark>{{text}}</mark>{{/marked}}{{^marked}}{{text}}{{/marked}}</div>
+<table class="cells">{{#lines}}<tr>{{#cells}}<td>{{#wrong}}<mark>{{value}}</mark>{{/wrong}}{{^wrong}}{{value}}{{/wrong}}</td>{{/cells}}</tr>{{/lines}}</table>
+{{#part}}<div class="note">{{part}}</div>{{/part}}</td>{{/sides}}</tr>
+{{/rows}}</table>)";
+
+mustache::object text_side(const std::string& text, bool marked) {
+  return {{"text", text}, {"marked", marked}};
+}
+
+// With no `other`, no cell is marked. Of a large array it shows the part around the first cell that differs.
+mustache::object array_side(const Array& array, const Array* other) {
+  const bool alike = other != nullptr && other->shape == array.shape && other->dtype == array.dtype;
+  mustache::object side =
+      text_side(fmt::format("{}{}", to_string(array.dtype), to_string(array.shape)), other != nullptr && !alike);
+  if (array.numel() == 0) return side;
+  const auto is_wrong = [&](std::int64_t i) { return alike && distance_at(array, *other, i) > 0; };
+  std::int64_t first = 0;
+  while (first < array.numel() && !is_wrong(first)) ++first;
+  first %= array.numel();
+
+  // A long vector is wrapped.
+  const std::int64_t width = array.rank() > 1 ? array.shape.back() : std::min(array.numel(), kGridColumns);
+  const std::int64_t height = (array.numel() + width - 1) / width;
+  const std::int64_t top = first / width / kGridRows * kGridRows;
+  const std::int64_t left = first % width / kGridColumns * kGridColumns;
+  const std::int64_t bottom = std::min(height, top + kGridRows);
+  const std::int64_t right = std::min(width, left + kGridColumns);
+  mustache::list lines;
+  for (std::int64_t row = top; row < bottom; ++row) {
+    mustache::list cells;
+    for (std::int64_t i = row * width + left; i < std::min(row * width + right, array.numel()); ++i) {
+      cells.emplace_back(
+          mustache::object{{"value", print_element(array.data[i], array.dtype)}, {"wrong", is_wrong(i)}});
+    }
+    lines.emplace_back(mustache::object{{"cells", cells}});
+  }
+  side.emplace("lines", lines);
+  if (height > kGridRows || width > kGridColumns) {
+    side.emplace("part", fmt::format("rows {}:{} and columns {}:{} of {} by {}", top, bottom, left, right, height, width));
+  }
+  return side;
+}
+
+std::string results_html(const Case& program, const Judgement& judgement) {
+  const Observation& eager = judgement.execution.eager;
+  const Observation& compiled = judgement.execution.compiled;
+  if (eager.end == Observation::End::NotRun) return {};
+  mustache::list rows;
+  const auto add = [&](const std::string& label, bool differs, const auto& side_of) {
+    const mustache::list sides = {side_of(eager, compiled), side_of(compiled, eager)};
+    rows.emplace_back(mustache::object{{"label", label}, {"differs", differs}, {"sides", sides}});
+  };
+  const auto has = [&](int tensor, auto is_wanted) {
+    return std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
+      return difference.tensor == tensor && is_wanted(difference.kind);
+    });
+  };
+
+  if (!eager.returned() || !compiled.returned()) {
+    add("the call", true,
+        [](const Observation& run, const Observation&) { return text_side(ending(run), !run.returned()); });
+  }
+  for (const int tensor : reading_order(program, std::max(tensor_count(eager), tensor_count(compiled)))) {
+    const bool differs = has(tensor, [](Kind kind) { return kind < Kind::Alias; });
+    add(tensor_label(program, tensor), differs, [&](const Observation& run, const Observation& other) {
+      if (tensor >= tensor_count(run)) return text_side("", false);
+      return array_side(tensor_of(run, tensor),
+                        differs && tensor < tensor_count(other) ? &tensor_of(other, tensor) : nullptr);
+    });
+    if (!has(tensor, [](Kind kind) { return kind == Kind::Stride; })) continue;
+    add("its strides", true, [&](const Observation& run, const Observation&) {
+      return text_side(to_string(run.output_strides.at(tensor - program.inputs.size())), true);
+    });
+  }
+  if (std::ranges::count(judgement.kinds, Kind::Alias) > 0) {
+    add("shared memory", true,
+        [&](const Observation& run, const Observation&) { return text_side(sharing(program, run), true); });
+  }
+  return render_template(kResultsTemplate, mustache::object{{"rows", rows}});
+}
+
+Exhibit make_exhibit(const Case& program, const Judgement& judgement, const TargetInfo& target) {
+  Case pinned = program;
+  pinned.target = target.name;
+  pinned.faults = target.faults;
+  pinned.dialect = target.dialect;
+  const bool has_runs = judgement.execution.eager.end != Observation::End::NotRun;
+  std::string repro = !has_repro(target) ? print_case(pinned)
+                      : has_runs         ? repro_script(program, target, judgement)
+                                         : "";
+  return {.program = describe(program),
+          .results_html = results_html(program, judgement),
+          .memory_html = memory_picture(program, target.dialect),
+          .repro = repro.size() <= kLongestRepro ? std::move(repro) : ""};
+}
+
+}  // namespace
+
+void present(FindingSummary& finding, const Case& program, const Judgement& judgement, const TargetInfo& target) {
+  finding.kinds = kind_names(judgement);
+  finding.has_repro = has_repro(target);
+  finding.description = describe(program, judgement);
+  finding.target = target.name;
+  finding.ops.clear();
+  for (const Statement& statement : program.body) {
+    const std::string op = called_name(statement);
+    if (std::ranges::count(finding.ops, op) == 0) finding.ops.push_back(op);
+  }
+  finding.exhibit = make_exhibit(program, judgement, target);
+}
+
+}  // namespace conform

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include "engine/program/messages.h"
+#include "reports/cause_report.h"
+#include "reports/markdown.h"
+#include "reports/overview.h"
+
+namespace conform {
+namespace {
+
+// GitHub takes a mebibyte for a step's summary.
+constexpr std::size_t kMostRows = 200;
+constexpr std::size_t kMostDetailed = 20;
+constexpr std::size_t kMostDetailBytes = 8000;
+
+std::string markdown_table(const std::vector<std::string>& heads, std::vector<std::vector<std::string>> rows) {
+  if (rows.empty()) return {};
+  const std::size_t left_out = rows.size() - std::min(rows.size(), kMostRows);
+  rows.resize(rows.size() - left_out);
+  rows.insert(rows.begin(), {heads, std::vector<std::string>(heads.size(), "---")});
+  std::string text;
+  for (const std::vector<std::string>& row : rows) text += fmt::format("| {} |\n", join(row, " | "));
+  return text + (left_out > 0 ? fmt::format("\nAnd {} more: see `index.html`.\n\n", left_out) : "\n");
+}
+
+std::string causes_table(const CampaignSummary& summary) {
+  std::vector<std::vector<std::string>> rows;
+  for (const FindingSummary* finding : in_order_of_concern(summary)) {
+    rows.push_back({finding->known ? "known" : "**new**", code_span(finding->id),
+                    code_span(summary.target_of(finding->target)), code_span(join(finding->kinds)),
+                    code_span(blame_text(finding->cause)), std::to_string(finding->hits),
+                    code_span(finding->issue)});
+  }
+  for (const FixedSummary& fixed : summary.fixed) {
+    rows.push_back({"fixed", code_span(fixed.id), code_span(summary.target_of(fixed.target)), "", "", "",
+                    code_span(fixed.issue)});
+  }
+  return markdown_table(
+      {"status", summary.is_replay ? "case" : "cause", "target", "kinds", "to blame", "hits", "upstream report"},
+      std::move(rows));
+}
+
+std::string errors_table(const CampaignSummary& summary) {
+  std::vector<std::vector<std::string>> rows;
+  for (const CaseSummary& other : summary.cases) {
+    if (other.verdict == "error") rows.push_back({code_span(other.path), code_span(excerpt(other.rule, 400))});
+  }
+  return markdown_table({"case", "error"}, std::move(rows));
+}
+
+std::string sources_table(const CampaignSummary& summary) {
+  std::vector<std::vector<std::string>> rows;
+  for (const SourceSummary& source : summary.sources) {
+    rows.push_back({code_span(source.target), code_span(source.version), code_span(source.commit),
+                    summary.is_replay ? "" : std::to_string(source.seed), code_span(source.command)});
+  }
+  return markdown_table({"target", "version", "commit", "seed", "command"}, std::move(rows));
+}
+
+}  // namespace
+
+std::string job_summary(const CampaignSummary& summary) {
+  std::vector<std::string> counts;
+  for (const auto& [name, count] : nonzero_counts(summary))
+    counts.push_back(fmt::format("{} {}", count, code_span(name)));
+  std::string text = fmt::format("## conform-diff on {}: {}\n\n{}{}{}.\n\n", code_span(summary.target),
+                                 tally_text(summary), effort_text(summary), counts.empty() ? "" : ": ", join(counts));
+  if (summary.programs == 0) text += "**No program was judged.**\n\n";
+  if (!summary.faults.empty()) text += fmt::format("Planted faults: {}.\n\n", code_span(join(summary.faults)));
+  text += causes_table(summary) + errors_table(summary);
+  std::size_t detailed = 0;
+  for (const FindingSummary* finding : in_order_of_concern(summary)) {
+    if (finding->known || detailed++ == kMostDetailed) break;
+    text += fmt::format("### {}\n\n{}", code_span(finding->id),
+                        fenced("text", printable(finding->description.substr(0, kMostDetailBytes))));
+  }
+  return text + sources_table(summary);
+}
+
+}  // namespace conform

@@ -1,0 +1,33 @@
+#include "reports/markdown.h"
+
+#include <fmt/core.h>
+
+#include "engine/program/messages.h"
+
+namespace conform {
+namespace {
+
+std::string backticks_beyond(std::string_view text, std::string fence) {
+  while (text.find(fence) != std::string_view::npos) fence += '`';
+  return fence;
+}
+
+}  // namespace
+
+std::string fenced(std::string_view language, std::string_view text) {
+  return fmt::format("{0}{1}\n{2}{3}{0}\n\n", backticks_beyond(text, "```"), language, text,
+                     text.ends_with('\n') ? "" : "\n");
+}
+
+std::string code_span(std::string_view text) {
+  if (text.empty()) return {};
+  std::string line;
+  for (const char letter : printable(text)) {
+    // A table is cut into cells before its code is seen, and an escape for that can itself be escaped.
+    line += letter == '|' ? "¦" : letter == '\n' || letter == '\r' ? " " : std::string(1, letter);
+  }
+  const std::string fence = backticks_beyond(line, "`");
+  return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", line);
+}
+
+}  // namespace conform

@@ -1,0 +1,193 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "reports/cause_report.h"
+#include "reports/overview.h"
+#include "reports/page_template.h"
+#include "reports/templates.h"
+
+namespace conform {
+namespace {
+
+constexpr std::size_t kOpsInRow = 4;
+constexpr std::size_t kOpsInText = 30;
+constexpr std::size_t kMostOtherCases = 1000;
+
+std::string first_few(std::vector<std::string> words, std::size_t most) {
+  if (words.size() <= most) return join(words);
+  const std::size_t more = words.size() - most;
+  words.resize(most);
+  return fmt::format("{} and {} more", join(words), more);
+}
+
+// Other schemes can run code.
+mustache::data link_to(const std::string& issue) {
+  return if_any(issue.starts_with("https://") || issue.starts_with("http://") ? issue : "");
+}
+
+mustache::object finding_row(const CampaignSummary& summary, const FindingSummary& finding, std::size_t number) {
+  const Exhibit& exhibit = finding.exhibit;
+  const Cause& cause = finding.cause;
+  const std::string& program = exhibit.program.empty() ? finding.description : exhibit.program;
+  mustache::list essentials;
+  if (!cause.showings.empty()) {
+    for (const std::string& line : describe(cause.showings[0].pattern)) essentials.emplace_back(line);
+  }
+  const std::string anchor = !summary.is_replay ? finding.id
+                             : program.empty()  ? ""
+                                                : fmt::format("case-{}", number);
+  return {{"id", finding.id},
+          {"anchor", if_any(anchor)},
+          {"status", finding.known ? "known" : "new"},
+          {"own_target", summary.target_of(finding.target)},
+          {"kinds", join(finding.kinds)},
+          {"few_ops", first_few(finding.ops, kOpsInRow)},
+          {"blame", if_any(blame_text(cause))},
+          {"hits", std::to_string(finding.hits)},
+          {"issue", if_any(finding.issue)},
+          {"link", link_to(finding.issue)},
+          {"has_repro", finding.has_repro},
+          {"program", program},
+          {"results", if_any(exhibit.results_html)},
+          {"memory", if_any(exhibit.memory_html)},
+          {"repro", if_any(exhibit.repro)},
+          {"has_essentials", !essentials.empty()},
+          {"essentials", essentials},
+          {"seen_with", first_few(cause.seen_with, kOpsInText)}};
+}
+
+mustache::list cause_rows(const CampaignSummary& summary) {
+  mustache::list rows;
+  for (const FindingSummary* finding : in_order_of_concern(summary))
+    rows.emplace_back(finding_row(summary, *finding, rows.size() + 1));
+  for (const FixedSummary& fixed : summary.fixed) {
+    rows.emplace_back(mustache::object{{"id", fixed.id},
+                                       {"path", fixed.path},
+                                       {"status", "fixed"},
+                                       {"own_target", summary.target_of(fixed.target)},
+                                       {"issue", if_any(fixed.issue)},
+                                       {"link", link_to(fixed.issue)}});
+  }
+  return rows;
+}
+
+// Merged campaigns are drawn as if they had started together.
+mustache::data chart_data(const CampaignSummary& summary) {
+  if (summary.is_replay || summary.findings.empty()) return false;
+  std::vector<const FindingSummary*> findings = in_order_of_concern(summary);
+  std::ranges::stable_sort(findings, {}, &FindingSummary::found_seconds);
+  double length = std::max(findings.back()->found_seconds, 0.01);
+  for (const SourceSummary& source : summary.sources) length = std::max(length, source.seconds);
+  const auto x_of = [&](double seconds) { return fmt::format("{:.1f}", 40 + 620 * seconds / length); };
+
+  std::string steps = "M40 190";
+  mustache::list points;
+  for (const FindingSummary* finding : findings) {
+    const double share = static_cast<double>(points.size() + 1) / static_cast<double>(findings.size());
+    const std::string y = fmt::format("{:.1f}", 190 - 180 * share);
+    steps += fmt::format("H{}V{}", x_of(finding->found_seconds), y);
+    points.emplace_back(mustache::object{{"x", x_of(finding->found_seconds)},
+                                         {"y", y},
+                                         {"id", finding->id},
+                                         {"status", finding->known ? "known" : "new"},
+                                         {"time", duration_text(finding->found_seconds)}});
+  }
+  mustache::list ticks;
+  for (const double share : {0.25, 0.5, 0.75, 1.0})
+    ticks.emplace_back(mustache::object{{"x", x_of(share * length)}, {"time", duration_text(share * length)}});
+  return mustache::object{
+      {"steps", steps + "H660"}, {"points", points}, {"ticks", ticks}, {"most", std::to_string(findings.size())}};
+}
+
+template <class Pairs>
+mustache::list count_list(const Pairs& counts) {
+  mustache::list list;
+  for (const auto& [name, count] : counts)
+    list.emplace_back(mustache::object{{"name", name}, {"count", std::to_string(count)}, {"zero", count == 0}});
+  return list;
+}
+
+mustache::data exercise_data(const Exercise& exercise) {
+  if (exercise.writes.empty()) return false;
+  mustache::list columns;
+  for (const auto& entry : exercise.writes.begin()->second) columns.emplace_back(entry.first);
+  mustache::list writes;
+  for (const auto& [write, counts] : exercise.writes)
+    writes.emplace_back(mustache::object{{"write", write}, {"cells", count_list(counts)}});
+  std::vector<std::string> unused;
+  for (const auto& [op, count] : exercise.ops) {
+    if (count == 0) unused.push_back(op);
+  }
+  return mustache::object{{"columns", columns},
+                          {"writes", writes},
+                          {"hazards", count_list(exercise.hazards)},
+                          {"ops", count_list(exercise.ops)},
+                          {"used", std::to_string(exercise.ops.size() - unused.size())},
+                          {"all", std::to_string(exercise.ops.size())},
+                          {"unused", if_any(first_few(unused, kOpsInText))}};
+}
+
+mustache::list rule_rows(const CampaignSummary& summary) {
+  mustache::list rows;
+  for (const auto& [verdict, counts] : summary.rules) {
+    for (const auto& [rule, count] : counts)
+      rows.emplace_back(mustache::object{{"verdict", verdict}, {"rule", rule}, {"count", std::to_string(count)}});
+  }
+  return rows;
+}
+
+mustache::list other_case_rows(const CampaignSummary& summary) {
+  mustache::list rows;
+  for (const bool errors : {true, false}) {
+    for (const CaseSummary& other : summary.cases) {
+      if (other.verdict == "agree" || (other.verdict == "error") != errors || rows.size() == kMostOtherCases)
+        continue;
+      rows.emplace_back(mustache::object{{"verdict", other.verdict}, {"path", other.path}, {"rule", other.rule}});
+    }
+  }
+  return rows;
+}
+
+mustache::list source_rows(const CampaignSummary& summary) {
+  mustache::list rows;
+  for (const SourceSummary& source : summary.sources) {
+    rows.emplace_back(mustache::object{{"target", source.target},
+                                       {"version", source.version},
+                                       {"commit", source.commit},
+                                       {"seed", std::to_string(source.seed)},
+                                       {"programs", std::to_string(source.programs)},
+                                       {"command", source.command}});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string index_html(const CampaignSummary& summary) {
+  const auto errors = std::ranges::count(summary.cases, "error", &CaseSummary::verdict);
+  mustache::object data = {{"target", summary.target},
+                           {"many_targets", summary.target.find(',') != std::string::npos},
+                           {"tally", tally_text(summary)},
+                           {"version", if_any(summary.version)},
+                           {"effort", effort_text(summary)},
+                           {"faults", if_any(join(summary.faults))},
+                           {"judged", summary.programs > 0},
+                           {"errors", if_any(errors > 0 ? counted(errors, "case") : "")},
+                           {"replay", summary.is_replay},
+                           {"noun", summary.is_replay ? "case" : "cause"},
+                           {"chart", chart_data(summary)},
+                           {"counts", count_list(nonzero_counts(summary))},
+                           {"exercised", exercise_data(summary.exercised)},
+                           {"sources", source_rows(summary)}};
+  const auto add_list = [&](const std::string& name, const mustache::list& list) {
+    data.emplace("has_" + name, !list.empty());
+    data.emplace(name, list);
+  };
+  add_list("rows", cause_rows(summary));
+  add_list("rules", rule_rows(summary));
+  add_list("cases", other_case_rows(summary));
+  return render_template(kPageTemplate, data);
+}
+
+}  // namespace conform

@@ -1,0 +1,146 @@
+#pragma once
+
+namespace conform {
+
+// index.html. It loads nothing, and its policy forbids that too.
+inline constexpr const char* kPageTemplate = R"page(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>{{tally}}: conform-diff on {{target}}</title>
+<style>
+:root { color-scheme: light dark; --red: #c62828; --blue: #1565c0; --green: #2e7d32; --dim: #666; --line: #8884; --fill: #8881; }
+@media (prefers-color-scheme: dark) { :root { --red: #ff8a80; --blue: #82b1ff; --green: #81c784; --dim: #aaa; } }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 1.5rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.6rem; margin-bottom: 0; }
+h2 { font-size: 1.25rem; margin: 2.5rem 0 .5rem; }
+h3 { font-size: 1.05rem; margin: 0; }
+h4 { color: var(--dim); font-size: .8rem; letter-spacing: .04em; margin: 1rem 0 .25rem; text-transform: uppercase; }
+a { color: var(--blue); }
+pre, code, .cells, .text, .memory svg { font: 13px/1.45 ui-monospace, monospace; }
+pre { background: var(--fill); border-radius: 6px; margin: 0; overflow: auto; padding: .6rem .8rem; }
+table { border-collapse: collapse; overflow-wrap: normal; }
+th, td { border-bottom: 1px solid var(--line); padding: .25rem 1rem .25rem 0; text-align: left; vertical-align: top; }
+.wide, figure { margin: 0; overflow-x: auto; }
+.number { font-variant-numeric: tabular-nums; text-align: right; white-space: nowrap; }
+.note, figcaption { color: var(--dim); font-size: .85rem; }
+.new, .differs { color: var(--red); font-weight: 600; }
+.known { color: var(--dim); }
+.fixed { color: var(--green); font-weight: 600; }
+article { border: 1px solid var(--line); border-radius: 8px; margin: 1rem 0; padding: 1rem; }
+article p, article ul { margin: .25rem 0; }
+.halves { display: grid; gap: 0 2rem; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); }
+.halves > div { min-width: 0; }
+.results th { white-space: nowrap; }
+.text { overflow-wrap: break-word; white-space: pre-wrap; }
+.cells td { border: 1px solid var(--line); padding: 0 .35rem; text-align: right; }
+mark { background: #e5393533; color: var(--red); font-weight: 600; }
+.memory { margin-bottom: .5rem; }
+svg text { fill: currentColor; }
+.memory rect { fill: var(--fill); }
+.memory text { font-size: 11px; text-anchor: middle; }
+.memory .label { font-size: 13px; text-anchor: end; }
+.tensor .on { fill: #1e88e555; }
+.write .on, .write .label { fill: var(--red); }
+summary { cursor: pointer; }
+details pre { max-height: 28rem; }
+.repro { margin-top: .75rem; }
+.repro button { margin: .25rem 0; }
+.chart { font-size: 12px; max-width: 100%; }
+.chart path { fill: none; stroke: var(--line); }
+.chart .steps { stroke: var(--blue); stroke-width: 2; }
+.chart circle { fill: currentColor; }
+.zero { color: var(--line); }
+.chips span { background: var(--fill); border-radius: 4px; display: inline-block; margin: 2px 0; padding: 0 .4rem; }
+</style>
+</head>
+<body>
+<h1>{{target}}: {{tally}}</h1>
+<p>{{#version}}{{version}}. {{/version}}{{effort}}.
+{{#faults}}Planted faults: {{faults}}.{{/faults}}
+{{^judged}}<span class="new">No program was judged.</span>{{/judged}}
+{{#errors}}<a href="#cases">{{errors}} could not be run.</a>{{/errors}}</p>
+
+{{#has_rows}}
+<div class="wide"><table id="causes">
+<tr><th>status</th><th>{{noun}}</th>{{#many_targets}}<th>target</th>{{/many_targets}}<th>kinds</th><th>ops</th>{{^replay}}<th>to blame</th><th class="number">hits</th>{{/replay}}<th>upstream</th></tr>
+{{#rows}}
+<tr><td class="{{status}}">{{status}}</td><td>{{#anchor}}<a href="#{{anchor}}">{{id}}</a>{{/anchor}}{{^anchor}}<span title="{{path}}">{{id}}</span>{{/anchor}}</td>
+{{#many_targets}}<td>{{own_target}}</td>{{/many_targets}}<td>{{kinds}}</td><td><code>{{few_ops}}</code></td>
+{{^replay}}<td>{{blame}}</td><td class="number">{{hits}}</td>{{/replay}}
+<td>{{#link}}<a href="{{link}}">report</a>{{/link}}{{^link}}{{#issue}}{{issue}}{{/issue}}{{/link}}</td></tr>
+{{/rows}}
+</table></div>
+{{/has_rows}}
+
+{{#rows}}{{#anchor}}
+<article id="{{anchor}}">
+<h3>{{id}}</h3>
+<p><span class="{{status}}">{{status}}</span> on {{own_target}}: {{kinds}}{{#blame}}; to blame: {{blame}}{{/blame}}.
+{{#link}}<a href="{{link}}">{{link}}</a>{{/link}}
+{{^replay}}<a href="findings/{{id}}/report.md">report.md</a> &middot;
+{{#has_repro}}<a href="findings/{{id}}/repro.py">repro.py</a> &middot;{{/has_repro}}
+<a href="findings/{{id}}/case.json">case.json</a>{{/replay}}</p>
+<div class="halves">
+<div><h4>Program</h4><pre>{{program}}</pre>
+{{#memory}}<h4>Memory in eager mode</h4>{{{memory}}}
+<p class="note">Blue: where a tensor's elements lie, by their numbers. Red: where a write lands.</p>{{/memory}}</div>
+<div>{{#results}}<h4>Results</h4><div class="wide">{{{results}}}</div>{{/results}}
+{{#has_essentials}}<h4>What is essential</h4><ul>{{#essentials}}<li>{{.}}</li>{{/essentials}}</ul>
+<p class="note">m1, m2 and so on are blocks of memory. Seen with {{seen_with}}.</p>{{/has_essentials}}</div>
+</div>
+{{#repro}}<details class="repro"><summary>{{#has_repro}}Repro: a script that exits 1 while the bug is there{{/has_repro}}{{^has_repro}}Repro: save it as case.json, and run <code>conform-diff case.json</code>{{/has_repro}}</summary>
+<button type="button" onclick="getSelection().selectAllChildren(this.nextElementSibling); if (document.execCommand('copy')) this.textContent = 'Copied'">Copy</button>
+<pre>{{repro}}</pre></details>{{/repro}}
+</article>
+{{/anchor}}{{/rows}}
+
+{{#chart}}
+<h2>Causes over time</h2>
+<svg class="chart" role="img" aria-label="Causes found against time" width="700" viewBox="0 0 700 220">
+<path d="M40 10V190H660"/><path class="steps" d="{{steps}}"/>
+{{#points}}<circle class="{{status}}" cx="{{x}}" cy="{{y}}" r="3.5"><title>{{id}}, at {{time}}</title></circle>{{/points}}
+{{#ticks}}<text x="{{x}}" y="210" text-anchor="middle">{{time}}</text>{{/ticks}}
+<text x="32" y="194" text-anchor="end">0</text><text x="32" y="14" text-anchor="end">{{most}}</text>
+</svg>
+{{/chart}}
+
+<h2>Verdicts</h2>
+<div class="wide"><table id="verdicts">
+<tr>{{#counts}}<th class="number">{{name}}</th>{{/counts}}</tr>
+<tr>{{#counts}}<td class="number">{{count}}</td>{{/counts}}</tr>
+</table></div>
+{{#has_rules}}<details><summary>Why programs were not compared</summary><div class="wide"><table>
+{{#rules}}<tr><td class="number">{{count}}</td><td>{{verdict}}</td><td>{{rule}}</td></tr>{{/rules}}
+</table></div></details>{{/has_rules}}
+{{#has_cases}}<div class="wide"><table id="cases">
+{{#cases}}<tr><td>{{verdict}}</td><td>{{path}}</td><td>{{rule}}</td></tr>{{/cases}}
+</table></div>{{/has_cases}}
+
+{{#exercised}}
+<h2>What was exercised</h2>
+<p class="note">Each number counts programs. A write or a hazard counts only where getting it wrong would show.</p>
+<div class="wide"><table id="writes">
+<tr><th>write \ destination</th>{{#columns}}<th class="number">{{.}}</th>{{/columns}}</tr>
+{{#writes}}<tr><th>{{write}}</th>{{#cells}}<td class="number{{#zero}} zero{{/zero}}">{{count}}</td>{{/cells}}</tr>{{/writes}}
+</table></div>
+<h4>Hazards</h4>
+<table id="hazards">{{#hazards}}<tr><td>{{name}}</td><td class="number">{{count}}</td></tr>{{/hazards}}</table>
+<h4>Ops</h4>
+<details id="ops"><summary>{{used}} of {{all}} ops{{#unused}}; never: {{unused}}{{/unused}}</summary>
+<p class="chips">{{#ops}}<span><code>{{name}}</code> {{count}}</span> {{/ops}}</p></details>
+{{/exercised}}
+
+<h2>What ran</h2>
+<div class="wide"><table id="sources">
+<tr><th>target</th><th>version</th><th>commit</th>{{^replay}}<th>seed</th>{{/replay}}<th class="number">programs</th><th>command</th></tr>
+{{#sources}}<tr><td>{{target}}</td><td>{{version}}</td><td><code>{{commit}}</code></td>{{^replay}}<td>{{seed}}</td>{{/replay}}
+<td class="number">{{programs}}</td><td><code>{{command}}</code></td></tr>{{/sources}}
+</table></div>
+</body>
+</html>
+)page";
+
+}  // namespace conform
