@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(conform-diff VERSION 0.1.0 LANGUAGES CXX)
+project(conform-diff VERSION 0.2.0 LANGUAGES CXX)
 
 option(CONFORM_TESTS "Build the tests and benchmarks" OFF)
 option(CONFORM_WERROR "Treat warnings as errors" OFF)
@@ -15,6 +15,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# A wheel's binary needs nothing on the machine but the C library.
+if(SKBUILD)
+  set(Boost_USE_STATIC_LIBS ON)
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
@@ -36,6 +41,18 @@ add_subdirectory(oracle)
 add_subdirectory(reports)
 add_subdirectory(fuzz)
 add_subdirectory(cli)
+
+# The binary looks for the corpus at this place from its own.
+set(prefix ".")
+if(SKBUILD)
+  set(prefix "${SKBUILD_DATA_DIR}")
+  install(TARGETS conform-diff DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+else()
+  install(TARGETS conform-diff DESTINATION bin)
+  install(FILES LICENSE NOTICE DESTINATION share/doc/conform-diff)
+endif()
+install(DIRECTORY corpus DESTINATION "${prefix}/share/conform-diff")
+install(PROGRAMS scripts/cluster.py DESTINATION "${prefix}/share/conform-diff")
 
 if(CONFORM_TESTS)
   enable_testing()

@@ -19,6 +19,8 @@ Exit explain_command(Flags& flags);
 Exit eval_command(Flags& flags);
 Exit generate_command(Flags& flags);
 Exit import_command(Flags& flags);
+Exit merge_command(Flags& flags);
+Exit compare_command(Flags& flags);
 Exit accept_command(Flags& flags);
 Exit targets_command(Flags& flags);
 Exit ops_command(Flags& flags);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <charconv>
@@ -65,8 +66,22 @@ std::vector<po::option> split_arguments(const std::vector<std::string>& argument
 
 }  // namespace
 
-Flags::Flags(std::vector<std::string> arguments, std::string preamble)
-    : arguments_(std::move(arguments)), preamble_(std::move(preamble)) {}
+Flags::Flags(std::vector<std::string> arguments, std::string preamble, std::string command)
+    : arguments_(std::move(arguments)), preamble_(std::move(preamble)), command_(std::move(command)) {}
+
+std::string Flags::command_line() const {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./=:,+@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  std::string line = "conform-diff " + command_;
+  for (const std::string& word : arguments_) {
+    line += !word.empty() && std::ranges::all_of(word, is_plain)
+                ? " " + word
+                : " '" + boost::replace_all_copy(word, "'", "'\\''") + "'";
+  }
+  return line;
+}
 
 void Flags::option(std::string name, std::string placeholder, std::string help, Reader read, Count count) {
   options_.push_back({std::move(name), std::move(placeholder), std::move(help), std::move(read), count});

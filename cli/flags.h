@@ -29,7 +29,10 @@ using Seconds = std::chrono::duration<double>;
 class Flags {
  public:
   // `preamble` is what --help prints above the flags.
-  Flags(std::vector<std::string> arguments, std::string preamble);
+  Flags(std::vector<std::string> arguments, std::string preamble, std::string command = {});
+
+  // The whole call, quoted for a shell.
+  std::string command_line() const;
 
   enum class Count : std::uint8_t { Optional, Required, Repeatable };
   using Reader = std::function<void(const std::string&)>;  // Throws UsageError with the cause alone.
@@ -70,6 +73,7 @@ class Flags {
 
   std::vector<std::string> arguments_;
   std::string preamble_;
+  std::string command_;
   std::vector<Option> options_;
 };
 

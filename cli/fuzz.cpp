@@ -6,10 +6,12 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/generator_flags.h"
+#include "cli/installation.h"
 #include "cli/progress.h"
 #include "cli/target_flags.h"
 #include "engine/program/messages.h"
 #include "reports/columns.h"
+#include "reports/overview.h"
 
 namespace conform {
 namespace {
@@ -29,7 +31,9 @@ void declare_ideas(Flags& flags, Ideas& ideas) {
 
 CampaignOptions parse_campaign(Flags& flags) {
   constexpr std::uint64_t kMostJobs = 1024;
-  CampaignOptions options{.seed = std::random_device()()};
+  CampaignOptions options{.command = flags.command_line()};
+  std::optional<std::uint64_t> seed;
+  std::vector<std::string> carry;
   std::string out;
   std::vector<std::string> corpus;
   bool no_reduce = false;
@@ -37,10 +41,13 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.text("out", "DIR", out, "the folder for findings and reports", Flags::Count::Required);
   flags.duration("time", options.time, "stop after this long: 90s, 10m, 1h30m");
   flags.integer("programs", options.programs, 1, kAnyCount, "stop after this many generated programs");
-  flags.integer("seed", options.seed, 0, kAnySeed, "the seed (default: a new one, which is printed)");
+  flags.integer("seed", seed, 0, kAnySeed, "the seed (default: a new one, which is printed)");
   flags.integer("jobs,j", options.jobs, 1, kMostJobs, "programs to run at once (default: 1)");
-  flags.list("corpus", "DIR", corpus,
-             "cases to replay first and to mutate; causes that they record are not new");
+  flags.list(
+      "corpus", "DIR", corpus,
+      "cases to replay first and to mutate; causes that they record are not new (default: those installed)");
+  flags.list("carry", "DIR", carry,
+             "an earlier campaign or merge, whose new findings stay new and keep their ids");
   target.declare(flags);
   flags.toggle("ignore-known", options.ignore_known, "treat every finding as new");
   flags.toggle("no-reduce", no_reduce, "only judge: leave findings as they were generated");
@@ -53,7 +60,13 @@ CampaignOptions parse_campaign(Flags& flags) {
   options.out = out;
   options.corpus.assign(corpus.begin(), corpus.end());
   options.reduce = !no_reduce;
+  options.carry.assign(carry.begin(), carry.end());
+  options.seed = seed.value_or(std::random_device()());
+  options.any_seed = !seed;
   options.target = target.resolve();
+  const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only;
+  if (const auto installed = installed_corpus(); installed && needs_known && options.target.name != kBuiltin)
+    options.corpus = {*installed / to_string(options.target.dialect)};
   return options;
 }
 
@@ -72,11 +85,14 @@ Exit fuzz_command(Flags& flags) {
   const CampaignOptions options = parse_campaign(flags);
   ProgressLine line;
   CampaignHooks hooks{.stop = stop_on_interrupt()};
-  hooks.started = [&](const TargetInfo& info) {
+  hooks.opened = [&](const CampaignSummary& summary, bool resumed) {
     line.clear();
-    say(fmt::format("fuzzing {} ({}){}{}, seed {}{}\n", info.name, printable(info.version),
-                    info.faults.empty() ? "" : " with the planted faults ", join(info.faults), options.seed,
-                    options.time || options.programs ? "" : ", until Ctrl-C"));
+    say(fmt::format("fuzzing {} ({}){}{}, seed {}{}\n", summary.target, printable(summary.version),
+                    summary.faults.empty() ? "" : " with the planted faults ", join(summary.faults),
+                    summary.seed, options.time || options.programs ? "" : ", until Ctrl-C"));
+    if (resumed)
+      say(fmt::format("resuming after {} in {}\n", counted(summary.programs, "program"),
+                      duration_text(summary.seconds)));
   };
   hooks.progress = [&](const CampaignProgress& progress) { line.update(progress); };
   hooks.finding = [&](const FindingEvent& event) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <filesystem>
 
 #include "cli/commands.h"
@@ -26,9 +27,17 @@ constexpr std::array kCommands = {
             "A new divergence is confirmed in a fresh worker, then shown with both runs side by side.\n"
             "  conform-diff corpus/paddle --target paddle --python .envs/paddle/bin/python\n"},
     Command{"fuzz", fuzz_command, "--out DIR", "Generate programs and keep a minimal report of each finding",
-            "Without --time or --programs it runs until Ctrl-C, and then writes its reports.\n"
+            "Without --time or --programs it runs until Ctrl-C. If it is stopped early, the same command "
+            "resumes.\n"
             "  conform-diff fuzz --fault stale-view --time 10s --out out/first\n"
             "  conform-diff fuzz --target paddle --time 10m --jobs 4 --corpus corpus --out out/paddle\n"},
+    Command{"merge", merge_command, "DIR... --out DIR", "Join campaigns by cause, into one report",
+            "It keeps the smallest case of each cause, and needs no framework.\n"
+            "  conform-diff merge out/shards/* --out out/night\n"},
+    Command{"compare", compare_command, "PATH... --old EXE --new EXE",
+            "Replay cases on two builds of a framework, and show what was fixed and what broke",
+            "The exit status is 1 if a case broke.\n"
+            "  conform-diff compare corpus/paddle --old release/bin/python --new nightly/bin/python\n"},
     Command{"reduce", reduce_command, "CASE -o FILE", "Minimize a diverging case, keeping the same symptom",
             "Ctrl-C writes the smallest case so far.\n"
             "  conform-diff reduce big.json --target torch-inductor -o small.json\n"},
@@ -107,8 +116,10 @@ Exit dispatch(std::vector<std::string> arguments) {
     refuse_mistyped_command(arguments[0]);
     command = kCommands.data();
   }
-  Flags flags(std::move(arguments), fmt::format("Usage: conform-diff {} {} [FLAGS]\n\n{}.\n{}", command->name,
-                                                command->operands, command->summary, command->details));
+  Flags flags(std::move(arguments),
+              fmt::format("Usage: conform-diff {} {} [FLAGS]\n\n{}.\n{}", command->name, command->operands,
+                          command->summary, command->details),
+              std::string(command->name));
   try {
     return command->run(flags);
   } catch (const UsageError& error) {
@@ -136,4 +147,7 @@ Exit exit_status(std::vector<std::string> arguments) {
 }  // namespace
 }  // namespace conform
 
-int main(int argc, char** argv) { return static_cast<int>(conform::exit_status({argv + 1, argv + argc})); }
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
+  return static_cast<int>(conform::exit_status({argv + 1, argv + argc}));
+}

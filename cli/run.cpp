@@ -11,9 +11,11 @@
 #include "engine/compiler/graph_printer.h"
 #include "engine/compiler/runtime.h"
 #include "engine/program/case_file.h"
+#include "engine/program/files.h"
 #include "engine/program/messages.h"
 #include "reports/columns.h"
 #include "reports/json_lines.h"
+#include "reports/replay_report.h"
 
 namespace conform {
 namespace {
@@ -36,8 +38,15 @@ class Replay {
     flags.toggle("eager-only", judging_.run.eager_only,
                  "compile nothing: compare the engine with eager mode");
     flags.toggle("dump-passes", dump_, "builtin: print the graph after each pass, on standard error");
+    flags.text("out", "DIR", out_, "write index.html, junit.xml and summary.md there");
     paths_ = flags.parse_many("PATH");
     target_.resolve();  // A wrong flag is refused once, not for each case.
+    if (out_.empty()) return;
+    if (std::error_code ignored;
+        std::filesystem::exists(std::filesystem::path(out_) / "summary.json", ignored))
+      throw UsageError(fmt::format("--out: {} holds a campaign, whose reports these would replace", out_));
+    std::filesystem::create_directories(out_);
+    pages_.emplace(flags.command_line());
   }
 
   Exit run() {
@@ -47,6 +56,12 @@ class Replay {
       for (const auto& [label, count] : tally_) parts.push_back(fmt::format("{} {}", count, label));
       say(fmt::format("\n{} cases: {}\n", cases_, join(parts)));
     }
+    if (pages_) {
+      for (const auto& [name, text] : report_files(pages_->finish()))
+        write_file(std::filesystem::path(out_) / name, text);
+      if (!json_)
+        say(fmt::format("report: {}\n", printable((std::filesystem::path(out_) / "index.html").string())));
+    }
     return status;
   }
 
@@ -55,7 +70,8 @@ class Replay {
     Case program;
     TargetOptions options = target_.resolve();
     const auto fail = [&](Exit status, const std::string& cause) {
-      report(path, options.name, program, {.verdict = Verdict::Error, .rule = cause}, std::nullopt, false);
+      report(path, {.name = options.name}, program, {.verdict = Verdict::Error, .rule = cause}, std::nullopt,
+             false);
       return status;
     };
     try {
@@ -79,14 +95,15 @@ class Replay {
       status = status_of(program, judgement, options.name, ignore_known_);
       if (judgement.verdict != Verdict::Diverge) warn(path + ": it diverged once, but not in a fresh worker");
     }
-    report(path, options.name, program, judgement, status, true);
+    report(path, target->info(), program, judgement, status, true);
     if (judgement.verdict == Verdict::Error) return Exit::BadInput;
     return status == Status::New ? Exit::NewDivergence : Exit::Clean;
   }
 
-  void report(const std::string& path, const std::string& target, const Case& program,
+  void report(const std::string& path, const TargetInfo& target, const Case& program,
               const Judgement& judgement, std::optional<Status> status, bool judged) {
-    if (json_) return say(run_line(path, target, program, judgement, status));
+    if (pages_) pages_->add(path, target, program, judgement, status);
+    if (json_) return say(run_line(path, target.name, program, judgement, status));
     const std::string remark = status ? fmt::format(" ({})", to_string(*status)) : "";
     ++cases_;
     ++tally_[std::string(to_string(judgement.verdict)) + remark];
@@ -103,10 +120,12 @@ class Replay {
   bool verbose_ = false;
   bool ignore_known_ = false;
   bool dump_ = false;
+  std::string out_;
   std::vector<std::string> paths_;
 
   TerminalStyle style_ = output_style();
   TargetPool pool_;
+  std::optional<ReplayReport> pages_;
   int cases_ = 0;
   std::map<std::string, int> tally_;
 };

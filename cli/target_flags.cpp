@@ -2,21 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
+#include "cli/installation.h"
 #include "engine/compiler/compiler.h"
 #include "engine/program/case_file.h"
 #include "engine/program/messages.h"
 
 namespace conform {
-namespace {
-
-std::string default_python() {
-  const char* python = std::getenv("CONFORM_PYTHON");
-  return python != nullptr && *python != '\0' ? python : "python3";
-}
-
-}  // namespace
 
 std::vector<std::string> target_names() {
   std::vector<std::string> names;
@@ -31,17 +22,30 @@ const TargetEntry* find_target(const std::string& name) {
   return nullptr;
 }
 
-void TargetFlags::declare_interpreter(Flags& flags) {
+void TargetFlags::declare_python(Flags& flags) {
   flags.text("python", "EXE", python,
-             "the interpreter that has the framework (default: $CONFORM_PYTHON, else python3)");
+             "the interpreter that has the framework (default: $CONFORM_PYTHON, else that of the venv that "
+             "conform-diff is in, else python3)");
+}
+
+void TargetFlags::declare_device(Flags& flags) {
   flags.text("device", "NAME", device, "where the framework keeps tensors: cpu (default), cuda");
 }
 
-void TargetFlags::declare(Flags& flags) {
+void TargetFlags::declare_framework(Flags& flags) {
+  constexpr std::uint64_t kLeastMemory = 256;
+  constexpr std::uint64_t kMostMemory = 1 << 24;
   flags.text("target", "NAME", name, join(target_names()) + " (default: the case's, else builtin)");
-  declare_interpreter(flags);
+  declare_device(flags);
   flags.duration("timeout", timeout, "limit for each side of one case on a framework (default: 60s)");
+  flags.integer("memory", memory_mib, kLeastMemory, kMostMemory,
+                "MiB that a worker may allocate (default: 4096)");
   flags.list("rules", "FILE", rule_files, "more of a framework's deliberate refusals");
+}
+
+void TargetFlags::declare(Flags& flags) {
+  declare_framework(flags);
+  declare_python(flags);
   flags.list("fault", "NAME", faults, "builtin: switch a planted fault on; `targets` lists them");
   flags.toggle("no-faults", no_faults, "builtin: leave the faults that a case names off");
   declare_dialect(flags, dialect, "builtin: whose eager semantics apply, torch (default) or paddle");
@@ -55,7 +59,8 @@ TargetOptions TargetFlags::resolve(const Case& program) const {
                         .python = python.empty() ? default_python() : python,
                         .device = device,
                         .rule_files = rule_files,
-                        .disabled_passes = disabled_passes};
+                        .disabled_passes = disabled_passes,
+                        .memory_mib = memory_mib};
   if (name.empty()) options.name = wants_builtin || program.target.empty() ? kBuiltin : program.target;
   if (timeout) options.timeout = *timeout;
 

@@ -25,9 +25,12 @@ struct TargetFlags {
   std::vector<std::string> faults;
   bool no_faults = false;
   std::vector<std::string> disabled_passes;
+  std::int64_t memory_mib = TargetOptions().memory_mib;
 
   void declare(Flags& flags);
-  void declare_interpreter(Flags& flags);  // --python and --device.
+  void declare_framework(Flags& flags);  // All but --python and those of builtin.
+  void declare_python(Flags& flags);
+  void declare_device(Flags& flags);
 
   // The flags, with the case's keys as their defaults. Throws std::invalid_argument for an unknown target,
   // and for flags that the target doesn't take.

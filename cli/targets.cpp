@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/installation.h"
 #include "cli/target_flags.h"
 #include "engine/compiler/passes.h"
 #include "engine/program/messages.h"
@@ -36,7 +37,8 @@ bool try_target(const TargetOptions& options) {
 
 Exit targets_command(Flags& flags) {
   TargetFlags target_flags;
-  target_flags.declare_interpreter(flags);
+  target_flags.declare_python(flags);
+  target_flags.declare_device(flags);
   const std::vector<std::string> named = flags.parse_many("NAME", 0);
 
   std::vector<TargetOptions> targets;
@@ -51,6 +53,8 @@ Exit targets_command(Flags& flags) {
     builtin |= options.name == kBuiltin;
   }
   if (builtin) say(builtin_switches());
+  if (const auto corpus = installed_corpus())
+    say(fmt::format("\nKnown causes: {}\n", printable(corpus->string())));
   return all_work || named.empty() ? Exit::Clean : Exit::NoTarget;
 }
 

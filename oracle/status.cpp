@@ -27,4 +27,16 @@ std::optional<Status> status_of(const Case& program, const Judgement& judgement,
   return std::nullopt;
 }
 
+std::string_view to_string(Change change) {
+  constexpr std::array<std::string_view, 4> kNames = {"broke", "fixed", "changed", "same"};
+  return kNames[static_cast<std::size_t>(change)];
+}
+
+Change change_between(const Judgement& before, const Judgement& after) {
+  if (before.verdict == after.verdict && before.kinds == after.kinds) return Change::Same;
+  if (before.verdict == Verdict::Diverge && after.verdict == Verdict::Agree) return Change::Fixed;
+  const bool worse = before.verdict != Verdict::Error && !std::ranges::includes(before.kinds, after.kinds);
+  return worse ? Change::Broke : Change::Changed;
+}
+
 }  // namespace conform

@@ -20,4 +20,11 @@ bool covers(const Known& record, const Judgement& judgement);
 std::optional<Status> status_of(const Case& program, const Judgement& judgement, const std::string& target,
                                 bool ignore_known = false);
 
+// What became of a case from one build of a framework to another.
+enum class Change : std::uint8_t { Broke, Fixed, Changed, Same };
+std::string_view to_string(Change change);
+
+// It broke if it diverges in a kind in which it didn't, and is fixed if it diverged and now agrees.
+Change change_between(const Judgement& before, const Judgement& after);
+
 }  // namespace conform

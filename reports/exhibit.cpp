@@ -34,8 +34,8 @@ mustache::object text_side(const std::string& text, bool marked) {
 // With no `other`, no cell is marked. Of a large array it shows the part around the first cell that differs.
 mustache::object array_side(const Array& array, const Array* other) {
   const bool alike = other != nullptr && other->shape == array.shape && other->dtype == array.dtype;
-  mustache::object side =
-      text_side(fmt::format("{}{}", to_string(array.dtype), to_string(array.shape)), other != nullptr && !alike);
+  mustache::object side = text_side(fmt::format("{}{}", to_string(array.dtype), to_string(array.shape)),
+                                    other != nullptr && !alike);
   if (array.numel() == 0) return side;
   const auto is_wrong = [&](std::int64_t i) { return alike && distance_at(array, *other, i) > 0; };
   std::int64_t first = 0;
@@ -60,7 +60,8 @@ mustache::object array_side(const Array& array, const Array* other) {
   }
   side.emplace("lines", lines);
   if (height > kGridRows || width > kGridColumns) {
-    side.emplace("part", fmt::format("rows {}:{} and columns {}:{} of {} by {}", top, bottom, left, right, height, width));
+    side.emplace("part", fmt::format("rows {}:{} and columns {}:{} of {} by {}", top, bottom, left, right,
+                                     height, width));
   }
   return side;
 }
@@ -120,7 +121,8 @@ Exhibit make_exhibit(const Case& program, const Judgement& judgement, const Targ
 
 }  // namespace
 
-void present(FindingSummary& finding, const Case& program, const Judgement& judgement, const TargetInfo& target) {
+void present(FindingSummary& finding, const Case& program, const Judgement& judgement,
+             const TargetInfo& target) {
   finding.kinds = kind_names(judgement);
   finding.has_repro = has_repro(target);
   finding.description = describe(program, judgement);

@@ -13,7 +13,8 @@ constexpr std::size_t kMostRows = 200;
 constexpr std::size_t kMostDetailed = 20;
 constexpr std::size_t kMostDetailBytes = 8000;
 
-std::string markdown_table(const std::vector<std::string>& heads, std::vector<std::vector<std::string>> rows) {
+std::string markdown_table(const std::vector<std::string>& heads,
+                           std::vector<std::vector<std::string>> rows) {
   if (rows.empty()) return {};
   const std::size_t left_out = rows.size() - std::min(rows.size(), kMostRows);
   rows.resize(rows.size() - left_out);
@@ -35,15 +36,16 @@ std::string causes_table(const CampaignSummary& summary) {
     rows.push_back({"fixed", code_span(fixed.id), code_span(summary.target_of(fixed.target)), "", "", "",
                     code_span(fixed.issue)});
   }
-  return markdown_table(
-      {"status", summary.is_replay ? "case" : "cause", "target", "kinds", "to blame", "hits", "upstream report"},
-      std::move(rows));
+  return markdown_table({"status", summary.is_replay ? "case" : "cause", "target", "kinds", "to blame",
+                         "hits", "upstream report"},
+                        std::move(rows));
 }
 
 std::string errors_table(const CampaignSummary& summary) {
   std::vector<std::vector<std::string>> rows;
   for (const CaseSummary& other : summary.cases) {
-    if (other.verdict == "error") rows.push_back({code_span(other.path), code_span(excerpt(other.rule, 400))});
+    if (other.verdict == "error")
+      rows.push_back({code_span(other.path), code_span(excerpt(other.rule, 400))});
   }
   return markdown_table({"case", "error"}, std::move(rows));
 }
@@ -63,10 +65,12 @@ std::string job_summary(const CampaignSummary& summary) {
   std::vector<std::string> counts;
   for (const auto& [name, count] : nonzero_counts(summary))
     counts.push_back(fmt::format("{} {}", count, code_span(name)));
-  std::string text = fmt::format("## conform-diff on {}: {}\n\n{}{}{}.\n\n", code_span(summary.target),
-                                 tally_text(summary), effort_text(summary), counts.empty() ? "" : ": ", join(counts));
+  std::string text =
+      fmt::format("## conform-diff on {}: {}\n\n{}{}{}.\n\n", code_span(summary.target), tally_text(summary),
+                  effort_text(summary), counts.empty() ? "" : ": ", join(counts));
   if (summary.programs == 0) text += "**No program was judged.**\n\n";
-  if (!summary.faults.empty()) text += fmt::format("Planted faults: {}.\n\n", code_span(join(summary.faults)));
+  if (!summary.faults.empty())
+    text += fmt::format("Planted faults: {}.\n\n", code_span(join(summary.faults)));
   text += causes_table(summary) + errors_table(summary);
   std::size_t detailed = 0;
   for (const FindingSummary* finding : in_order_of_concern(summary)) {

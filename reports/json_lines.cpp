@@ -45,6 +45,24 @@ std::string run_line(const std::string& path, const std::string& target, const C
   return dump(line) + "\n";
 }
 
+std::string compare_line(const std::string& path, const TargetInfo& old_build, const Judgement& before,
+                         const TargetInfo& new_build, const Judgement& after) {
+  const auto side = [](const TargetInfo& build, const Judgement& judgement) {
+    Json json = {{"version", build.version},
+                 {"commit", build.commit},
+                 {"verdict", to_string(judgement.verdict)},
+                 {"kinds", kind_names(judgement)}};
+    if (!judgement.rule.empty()) json["rule"] = judgement.rule;
+    return json;
+  };
+  return dump({{"case", path},
+               {"target", new_build.name},
+               {"change", to_string(change_between(before, after))},
+               {"old", side(old_build, before)},
+               {"new", side(new_build, after)}}) +
+         "\n";
+}
+
 std::string eval_line(const std::string& path, const Case& program, const Reference& reference) {
   Json line = {{"case", path}};
   if (reference.status == Reference::Status::Undefined) line["verdict"] = to_string(Verdict::Undefined);

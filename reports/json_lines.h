@@ -12,6 +12,9 @@ namespace conform {
 std::string run_line(const std::string& path, const std::string& target, const Case& program,
                      const Judgement& judgement, std::optional<Status> status);
 
+std::string compare_line(const std::string& path, const TargetInfo& old_build, const Judgement& before,
+                         const TargetInfo& new_build, const Judgement& after);
+
 std::string eval_line(const std::string& path, const Case& program, const Reference& reference);
 
 // For a file that `eval` could not read.

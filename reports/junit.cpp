@@ -61,7 +61,8 @@ std::vector<TestCase> test_cases(const CampaignSummary& summary, const std::stri
                      summary.is_replay ? finding.id : "findings/" + finding.id + "/case.json"});
   }
   for (const FixedSummary& fixed : summary.fixed) {
-    cases.push_back({summary.target_of(fixed.target), fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
+    cases.push_back(
+        {summary.target_of(fixed.target), fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
   }
   for (const CaseSummary& other : summary.cases) {
     const char* outcome = other.verdict == "agree" ? "" : other.verdict == "error" ? "error" : "skipped";

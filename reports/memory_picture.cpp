@@ -39,10 +39,13 @@ std::map<int, std::vector<Band>> bands_of(const Case& program, const Trace& trac
   const auto add_tensor = [&](const Access& access) {
     std::vector<Band>& bands = blocks[access.info.memory];
     const auto is_same = [&](const Band& band) {
-      return !band.is_write && band.access.name == access.name && band.access.info.layout == access.info.layout;
+      return !band.is_write && band.access.name == access.name &&
+             band.access.info.layout == access.info.layout;
     };
-    if (access.name == kNoName || access.info.layout.numel() == 0 || std::ranges::any_of(bands, is_same)) return;
-    bands.push_back({excerpt(program.names[access.name], 16) + " " + to_string(access.info.layout.shape), access});
+    if (access.name == kNoName || access.info.layout.numel() == 0 || std::ranges::any_of(bands, is_same))
+      return;
+    bands.push_back(
+        {excerpt(program.names[access.name], 16) + " " + to_string(access.info.layout.shape), access});
   };
   for (const Step& step : trace.steps) {
     if (step.phase == Step::Phase::Warmup) continue;

@@ -26,7 +26,8 @@ mustache::data link_to(const std::string& issue) {
   return if_any(issue.starts_with("https://") || issue.starts_with("http://") ? issue : "");
 }
 
-mustache::object finding_row(const CampaignSummary& summary, const FindingSummary& finding, std::size_t number) {
+mustache::object finding_row(const CampaignSummary& summary, const FindingSummary& finding,
+                             std::size_t number) {
   const Exhibit& exhibit = finding.exhibit;
   const Cause& cause = finding.cause;
   const std::string& program = exhibit.program.empty() ? finding.description : exhibit.program;
@@ -95,16 +96,20 @@ mustache::data chart_data(const CampaignSummary& summary) {
   }
   mustache::list ticks;
   for (const double share : {0.25, 0.5, 0.75, 1.0})
-    ticks.emplace_back(mustache::object{{"x", x_of(share * length)}, {"time", duration_text(share * length)}});
-  return mustache::object{
-      {"steps", steps + "H660"}, {"points", points}, {"ticks", ticks}, {"most", std::to_string(findings.size())}};
+    ticks.emplace_back(
+        mustache::object{{"x", x_of(share * length)}, {"time", duration_text(share * length)}});
+  return mustache::object{{"steps", steps + "H660"},
+                          {"points", points},
+                          {"ticks", ticks},
+                          {"most", std::to_string(findings.size())}};
 }
 
 template <class Pairs>
 mustache::list count_list(const Pairs& counts) {
   mustache::list list;
   for (const auto& [name, count] : counts)
-    list.emplace_back(mustache::object{{"name", name}, {"count", std::to_string(count)}, {"zero", count == 0}});
+    list.emplace_back(
+        mustache::object{{"name", name}, {"count", std::to_string(count)}, {"zero", count == 0}});
   return list;
 }
 
@@ -132,7 +137,8 @@ mustache::list rule_rows(const CampaignSummary& summary) {
   mustache::list rows;
   for (const auto& [verdict, counts] : summary.rules) {
     for (const auto& [rule, count] : counts)
-      rows.emplace_back(mustache::object{{"verdict", verdict}, {"rule", rule}, {"count", std::to_string(count)}});
+      rows.emplace_back(
+          mustache::object{{"verdict", verdict}, {"rule", rule}, {"count", std::to_string(count)}});
   }
   return rows;
 }
@@ -143,7 +149,8 @@ mustache::list other_case_rows(const CampaignSummary& summary) {
     for (const CaseSummary& other : summary.cases) {
       if (other.verdict == "agree" || (other.verdict == "error") != errors || rows.size() == kMostOtherCases)
         continue;
-      rows.emplace_back(mustache::object{{"verdict", other.verdict}, {"path", other.path}, {"rule", other.rule}});
+      rows.emplace_back(
+          mustache::object{{"verdict", other.verdict}, {"path", other.path}, {"rule", other.rule}});
     }
   }
   return rows;

@@ -64,8 +64,10 @@ std::string summary_json(const CampaignSummary& summary) {
   }
   Json fixed = Json::array();
   for (const FixedSummary& entry : summary.fixed) {
-    fixed.push_back({{"id", entry.id}, {"case", entry.path}, {"issue", entry.issue},
- {"target", summary.target_of(entry.target)}});
+    fixed.push_back({{"id", entry.id},
+                     {"case", entry.path},
+                     {"issue", entry.issue},
+                     {"target", summary.target_of(entry.target)}});
   }
   Json reductions = Json::array();
   for (const ReductionSummary& reduction : summary.reductions) {
@@ -95,9 +97,15 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"gaps", gaps},
                      {"compiles", summary.compiles},
                      {"reductions", reductions},
-  {"commit", summary.commit}, {"command", summary.command}, {"campaigns", sources_json(summary.sources)},
-  {"exercised", {{"ops", summary.exercised.ops}, {"writes", summary.exercised.writes}, {"hazards", summary.exercised.hazards}}},
-  {"finished", summary.checkpoint.finished}, {"checkpoint", checkpoint_json(summary.checkpoint)}};
+                     {"commit", summary.commit},
+                     {"command", summary.command},
+                     {"campaigns", sources_json(summary.sources)},
+                     {"exercised",
+                      {{"ops", summary.exercised.ops},
+                       {"writes", summary.exercised.writes},
+                       {"hazards", summary.exercised.hazards}}},
+                     {"finished", summary.checkpoint.finished},
+                     {"checkpoint", checkpoint_json(summary.checkpoint)}};
   return dump(json, 2) + "\n";
 }
 

@@ -29,7 +29,7 @@ struct FindingSummary {
   double found_seconds = 0;  // When it had been reduced and attributed.
   std::string issue;         // The upstream report of a known one.
   Cause cause;
-  std::string target;  // If empty, the summary's. A merge can have several.
+  std::string target;            // If empty, the summary's. A merge can have several.
   std::vector<std::string> ops;  // Those that its case calls.
   Exhibit exhibit;
 };

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Builds what a measurement needs, and runs it on one core.
+# Builds what a measurement needs, and runs it.
 #
 #   scripts/benchmark.sh causes TARGET --out DIR [...]  causes against CPU time, beside a baseline (--help)
+#   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
+#   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh speed                          programs a second, for 8 statements
 #   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
 #   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
@@ -24,10 +26,10 @@ build_targets() {
 }
 
 case ${1:-} in
-  causes)
+  causes | durability | scaling)
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
-    python3 benchmarks/causes.py "${@:2}"
+    python3 "benchmarks/$1.py" "${@:2}"
     ;;
   speed)
     build_targets bench-throughput

@@ -4,6 +4,7 @@
 build_packages=(g++ cmake ninja-build python3 python3-venv libgomp1 libboost-program-options-dev libeigen3-dev
   libfmt-dev libkainjow-mustache-dev nlohmann-json3-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev python3-dev)
+slow_test_packages=(chromium clang git)
 lint_packages=(clang clang-format clang-tidy git shellcheck)
 
 # install_packages PACKAGE...: those of Debian's or Ubuntu's packages that are missing.
@@ -31,10 +32,10 @@ install_lint_packages() {
   install_packages "${build_packages[@]}" "${test_packages[@]}" "${lint_packages[@]}"
 }
 
-# pytest, ruff and mypy, in .envs/tools.
+# What the tests and linters need from PyPI, in .envs/tools.
 install_python_tools() {
   cmp -s scripts/requirements.txt .envs/tools/requirements.txt && return
-  echo "Installing pytest, ruff and mypy in .envs/tools"
+  echo "Installing the tools for tests and linters in .envs/tools"
   python3 -m venv --clear .envs/tools
   .envs/tools/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
   cp scripts/requirements.txt .envs/tools/

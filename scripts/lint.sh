@@ -20,6 +20,14 @@ lint_clang_format() { sources '*.cpp' '*.h' | xargs -0 clang-format --dry-run --
 lint_ruff() { .envs/tools/bin/ruff check --quiet . && .envs/tools/bin/ruff format --quiet --diff .; }
 lint_mypy() { .envs/tools/bin/mypy; }
 lint_shellcheck() { sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources; }
+lint_actionlint() {
+  local PATH=$PWD/.envs/actionlint/bin:$PATH
+  if ! command -v actionlint >/dev/null; then
+    command -v micromamba >/dev/null || { echo "install actionlint, or micromamba to fetch it" >&2 && return 1; }
+    micromamba create --yes --quiet --prefix "$PWD/.envs/actionlint" --override-channels --channel conda-forge actionlint
+  fi
+  actionlint .github/workflows/*.yml
+}
 
 # Most of its time goes on system headers, so it reads the batches of a unity build, which share them.
 lint_clang_tidy() {
@@ -28,7 +36,7 @@ lint_clang_tidy() {
     sed -E '/clang-tidy[-0-9]* .*-p=|[0-9]+ warnings? generated/d'
 }
 
-linters=(clang_format ruff mypy shellcheck)
+linters=(clang_format ruff mypy shellcheck actionlint)
 [[ $* == --quick ]] || linters+=(clang_tidy)
 failed=()
 for linter in "${linters[@]}"; do

@@ -9,7 +9,7 @@ source scripts/common.sh
 
 case "$*" in
   "") selection=() ;;
-  --quick) selection=(-m "not framework") ;;
+  --quick) selection=(-m "not framework and not slow") ;;
   *)
     echo "usage: scripts/test.sh [--quick]" >&2
     exit 2
@@ -19,7 +19,10 @@ esac
 step "Installing"
 install_test_packages
 install_python_tools
-[[ $* == --quick ]] || scripts/setup.sh paddle torch
+if [[ $* != --quick ]]; then
+  install_packages "${slow_test_packages[@]}"
+  scripts/setup.sh paddle torch
+fi
 
 step "Building"
 # A newer compiler's new warnings should fail CI, but not a user's tests.

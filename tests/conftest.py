@@ -3,9 +3,11 @@
 CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON override the paths in a checkout.
 """
 
+import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -88,3 +90,46 @@ def write_case(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """The environment in which Paddle has the faults of targets/planted/sitecustomize.py."""
+    return {"PYTHONPATH": str(ROOT / "tests/targets/planted"), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    def wait(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def processes_with():
+    """processes_with(text) gives the ids of those whose environment has the text."""
+
+    def find(text):
+        found = []
+        for environ in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                if text.encode() in environ.read_bytes():
+                    found.append(int(environ.parent.name))
+        return found
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def summary_in():
+    return lambda folder: json.loads((folder / "summary.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def statuses_in(summary_in):
+    """The status of each finding of a campaign's folder, by its id."""
+    return lambda folder: {finding["id"]: finding["status"] for finding in summary_in(folder)["findings"]}

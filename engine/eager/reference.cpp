@@ -7,9 +7,6 @@
 namespace conform {
 namespace {
 
-// All the tensors of a case together may hold this many elements, so that no case exhausts memory.
-constexpr std::int64_t kMaxTotalElements = 4 * kMaxElements;
-
 class Evaluation {
  public:
   Evaluation(const Case& program, Dialect dialect, const EvalOptions& options)

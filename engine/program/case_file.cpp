@@ -194,7 +194,11 @@ void print_records(const Case& program, std::vector<std::string>& members) {
 }  // namespace
 
 Case parse_case(std::string_view text, std::string_view origin) {
-  return at_place(origin, [&] { return case_from_json(parse_json(text)); });
+  const ItemLimit limit = [](std::string_view top, std::string_view key) -> std::size_t {
+    if (top == "inputs" && key == "data") return kMaxElements;
+    return (top == "program" || top == "setup") && key == top ? kMaxLines : kAnyItems;
+  };
+  return at_place(origin, [&] { return case_from_json(parse_json(text, limit)); });
 }
 
 Case read_case(const std::filesystem::path& path) { return parse_case(read_file(path), path.string()); }

@@ -16,15 +16,17 @@ namespace {
 // take quadratic time and its copies unbounded stack.
 class Checker final : public nlohmann::json_sax<Json> {
  public:
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(std::size_t /*size*/) override { return enter(); }
-  bool start_array(std::size_t /*size*/) override { return enter(); }
+  explicit Checker(ItemLimit limit) : limit_(limit) {}
+
+  bool null() override { return count_item(); }
+  bool boolean(bool /*value*/) override { return count_item(); }
+  bool number_integer(number_integer_t /*value*/) override { return count_item(); }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return count_item(); }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count_item(); }
+  bool string(string_t& /*value*/) override { return count_item(); }
+  bool binary(binary_t& /*value*/) override { return count_item(); }
+  bool start_object(std::size_t /*size*/) override { return count_item() && enter(true); }
+  bool start_array(std::size_t /*size*/) override { return enter(false); }
   bool end_object() override { return leave(); }
   bool end_array() override { return leave(); }
 
@@ -34,6 +36,8 @@ class Checker final : public nlohmann::json_sax<Json> {
     if (!level.keys.insert(key).second) fail(fmt::format("key {} appears twice", quote(key)));
     if (level.keys.size() > kMaxKeys) fail(fmt::format("more keys than the limit of {}", kMaxKeys));
     level.key = key;
+    level.items = 0;
+    if (limit_ != nullptr) level.most = limit_(levels_[0].key, key);
     return true;
   }
 
@@ -51,14 +55,27 @@ class Checker final : public nlohmann::json_sax<Json> {
   struct Level {
     std::set<std::string> keys;
     std::string key;
+    std::size_t object = 0;  // The level of the nearest object.
+    std::size_t items = 0;   // In the lists under an object's key.
+    std::size_t most = kAnyItems;
   };
 
-  bool enter() {
+  bool count_item() {
+    if (levels_.empty()) return true;
+    Level& level = levels_[levels_.back().object];
+    if (level.most == kAnyItems) return true;
+    if (++level.items > level.most) fail(fmt::format("more items than the limit of {}", level.most));
+    if (++items_ > kMaxTotalItems)
+      fail(fmt::format("more items in all than the limit of {}", kMaxTotalElements));
+    return true;
+  }
+
+  bool enter(bool is_object) {
     if (levels_.size() == kMaxNesting) {
       levels_.resize(1);
       fail(fmt::format("nested deeper than the limit of {}", kMaxNesting));
     }
-    levels_.emplace_back();
+    levels_.push_back({.object = is_object || levels_.empty() ? levels_.size() : levels_.back().object});
     return true;
   }
   bool leave() {
@@ -73,12 +90,16 @@ class Checker final : public nlohmann::json_sax<Json> {
     throw CaseError(place + cause);
   }
 
+  static constexpr std::size_t kMaxTotalItems = kMaxTotalElements + 2 * kMaxLines + kMaxKeys * kMaxRank;
+
+  ItemLimit limit_;
   std::vector<Level> levels_;
+  std::size_t items_ = 0;
 };
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
+Json parse_json(std::string_view text, ItemLimit limit) {
   if (text.size() > kMaxFileBytes) {
     throw CaseError(fmt::format("larger than the limit of {} MiB", kMaxFileBytes >> 20));
   }
@@ -86,7 +107,7 @@ Json parse_json(std::string_view text) {
   if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
     throw CaseError(fmt::format("byte {} is zero; expected JSON text in UTF-8", at + 1));
   }
-  Checker checker;
+  Checker checker(limit);
   Json::sax_parse(text, &checker);
   return Json::parse(text);
 }

@@ -10,8 +10,12 @@
 // Helpers for reading JSON that people wrote. All throw CaseError.
 namespace conform {
 
-// Also refuses a key that is repeated, and whatever passes the limits.
-Json parse_json(std::string_view text);
+// The most items for the lists under a key, which lies within the document's member `top`.
+using ItemLimit = std::size_t (*)(std::string_view top, std::string_view key);
+inline constexpr std::size_t kAnyItems = -1;
+
+// Also refuses a key that is repeated, and whatever passes the limits, before it takes memory for any value.
+Json parse_json(std::string_view text, ItemLimit limit = nullptr);
 
 // "expected a list of lines, found 3"
 [[noreturn]] void refuse_value(std::string_view expected, const Json& found);

@@ -84,7 +84,8 @@ class PythonTarget final : public Target {
     Greeting greeting{.installed = false};
     try {
       server_ = std::make_unique<ForkServer>(options_.python);
-      greeting = decode_greeting(server_->greet(encode_settings(target_, options_.device, options_.memory_mib)));
+      greeting =
+          decode_greeting(server_->greet(encode_settings(target_, options_.device, options_.memory_mib)));
     } catch (const TargetError& error) {
       greeting.error = error.what();
     }

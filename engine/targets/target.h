@@ -97,7 +97,8 @@ struct TargetOptions {
 
   std::int64_t memory_mib = 4096;  // What a worker may allocate, beyond the loaded framework.
 
-  // Asked while a worker is at a run. If it says so, the worker is killed, and the run's failure is kAbandoned.
+  // Asked while a worker is at a run. If it says so, the worker is killed, and the run's failure is
+  // kAbandoned.
   std::function<bool()> abandon;
 };
 

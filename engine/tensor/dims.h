@@ -10,6 +10,8 @@ namespace conform {
 
 inline constexpr int kMaxRank = 12;
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 21;
+inline constexpr std::int64_t kMaxTotalElements =
+    4 * kMaxElements;  // Of a case, so that none exhausts memory.
 
 // Sizes, strides or an index. Held inline, because the generator makes millions of them a second.
 // Growing past kMaxRank throws TooLarge.

@@ -86,8 +86,9 @@ struct CampaignError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Generates programs, judges them, and keeps a reduced case for each cause in `out`. If that holds an unfinished
-// campaign with the same settings, it goes on with it. Gives the final counts. Throws CampaignError, and what start_target and Generator throw.
+// Generates programs, judges them, and keeps a reduced case for each cause in `out`. If that holds an
+// unfinished campaign with the same settings, it goes on with it. Gives the final counts. Throws
+// CampaignError, and what start_target and Generator throw.
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks = {});
 
 }  // namespace conform

@@ -11,14 +11,15 @@ using selection::Touch;
 using selection::Usage;
 
 // By Deed, from Updates on.
-constexpr std::array kWriteNames = {"pointwise update", "fill",  "copy",    "part of a tensor", "scatter",
+constexpr std::array kWriteNames = {"pointwise update",  "fill", "copy",    "part of a tensor", "scatter",
                                     "other in-place op", "out=", "foreach", "shape or strides"};
 
 // By Lie. A twin is a view that changes nothing.
 constexpr std::array kLieNames = {"base",   "alias",  "reshaped",  "permuted", "prefix",
                                   "offset", "gapped", "repeating", "retyped"};
 
-bool any_conflict(const Usage& usage, const std::vector<Touch>& reads, bool (*is_so)(const Touch&, const Touch&)) {
+bool any_conflict(const Usage& usage, const std::vector<Touch>& reads,
+                  bool (*is_so)(const Touch&, const Touch&)) {
   return std::ranges::any_of(usage.writes, [&](const Touch& write) {
     return write.shows && std::ranges::any_of(reads, [&](const Touch& read) {
              return read.memory == write.memory && (read.cells & write.changed) != 0 && is_so(write, read);
@@ -45,7 +46,8 @@ struct Hazard {
 constexpr const char* kIllegalHazard = "a statement that eager mode rejects";
 constexpr auto kHazards = std::to_array<Hazard>({
     {"a write to an argument", [](const Case&, const Usage& usage) { return writes_to(usage, 1); }},
-    {"a write to arguments that share memory", [](const Case&, const Usage& usage) { return writes_to(usage, 2); }},
+    {"a write to arguments that share memory",
+     [](const Case&, const Usage& usage) { return writes_to(usage, 2); }},
     {"a read that must see a write through another name",
      [](const Case&, const Usage& usage) { return any_conflict(usage, usage.reads, is_through_older_view); }},
     {"a read that must not see a later write",
@@ -55,7 +57,9 @@ constexpr auto kHazards = std::to_array<Hazard>({
        });
      }},
     {"a result that must see a write through another name",
-     [](const Case&, const Usage& usage) { return any_conflict(usage, usage.returns, is_through_older_view); }},
+     [](const Case&, const Usage& usage) {
+       return any_conflict(usage, usage.returns, is_through_older_view);
+     }},
     {"a result that is a view of an argument",
      [](const Case&, const Usage& usage) {
        return std::ranges::any_of(usage.returns, [&](const Touch& output) {
@@ -101,7 +105,8 @@ Exercise exercise_of(const Case& program, const Reference& reference, selection:
   }
   const Usage& usage = tracer.trace(program, false);
   for (const Touch& write : usage.writes) {
-    const auto deed = static_cast<std::size_t>(usage.acts[write.step].deed) - static_cast<std::size_t>(Deed::Updates);
+    const auto deed =
+        static_cast<std::size_t>(usage.acts[write.step].deed) - static_cast<std::size_t>(Deed::Updates);
     if (write.shows && deed < kWriteNames.size())
       exercise.writes[kWriteNames[deed]][kLieNames[static_cast<std::size_t>(write.path.lie)]] = 1;
   }

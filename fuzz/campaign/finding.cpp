@@ -29,7 +29,8 @@ Finding read_record(const fs::path& folder) {
   return finding;
 }
 
-Finding read_without_record(const fs::path& folder, const FindingSummary& listed, const CampaignSummary& summary) {
+Finding read_without_record(const fs::path& folder, const FindingSummary& listed,
+                            const CampaignSummary& summary) {
   Finding finding{.summary = listed, .program = read_case(folder / "case.json")};
   finding.target = {.name = listed.target,
                     .dialect = finding.program.dialect.value_or(Dialect::Torch),
@@ -102,7 +103,8 @@ std::string report_of(const Finding& finding) {
   std::string analysis =
       finding.has_cause() ? cause_report(summary.cause, std::max<std::int64_t>(summary.hits, 1)) : "";
   if (!finding.origin.command.empty()) {
-    analysis += fmt::format("Found with seed {} by:\n\n{}", finding.origin.seed, fenced("sh", finding.origin.command));
+    analysis += fmt::format("Found with seed {} by:\n\n{}", finding.origin.seed,
+                            fenced("sh", finding.origin.command));
   }
   return bug_report(finding.program, finding.target, finding.judgement, finding.stages, analysis);
 }

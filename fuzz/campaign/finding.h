@@ -51,7 +51,7 @@ std::string report_of(const Finding& finding);
 // A campaign's folder as it was left, by any release.
 struct StoredCampaign {
   CampaignSummary summary;
-  std::vector<Finding> findings;     // With those that it was killed before listing.
+  std::vector<Finding> findings;    // With those that it was killed before listing.
   std::vector<std::string> damage;  // A message for each finding that can't be read.
 };
 

@@ -27,7 +27,8 @@ void remove_drafts(const fs::path& root) {
   std::error_code ignored;
   std::vector<fs::path> drafts = {root / kDraftFolder};
   for (const char* part : {"findings", "variants", "gaps", "unreduced", "errors", "pending", "corpus"}) {
-    for (fs::recursive_directory_iterator entry(root / part, ignored), end; entry != end; entry.increment(ignored)) {
+    for (fs::recursive_directory_iterator entry(root / part, ignored), end; entry != end;
+         entry.increment(ignored)) {
       if (is_draft(entry->path())) drafts.push_back(entry->path());
     }
   }
@@ -46,9 +47,10 @@ Folder::Folder(fs::path root) : root_(std::move(root)) {
   lock_.reset(std::fopen((root_ / "lock").c_str(), "ae"));
   if (!lock_ || flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) check({errno, std::generic_category()}, root_ / "lock");
-    throw CampaignError(fmt::format(
-        "{}: in use by another campaign or merge; give each its own --out, and join them with `conform-diff merge`",
-        root_.string()));
+    throw CampaignError(
+        fmt::format("{}: in use by another campaign or merge; give each its own --out, and join them with "
+                    "`conform-diff merge`",
+                    root_.string()));
   }
   remove_drafts(root_);
   try {

@@ -15,8 +15,8 @@ namespace conform {
 // A campaign's folder, which one process at a time can hold. Each file, and each finding's folder, appears
 // whole or not at all. Everything throws CampaignError. Any thread may use it.
 //
-// A little of the disk is held in reserve. A write that fails is made again with that, and throws all the same:
-// so a campaign on a full disk stops, and has room to save what it has.
+// A little of the disk is held in reserve. A write that fails is made again with that, and throws all the
+// same: so a campaign on a full disk stops, and has room to save what it has.
 class Folder {
  public:
   using Files = std::map<std::string, std::string>;  // Text by file name.

@@ -21,7 +21,8 @@ void settle_inheritance(const Heirs& heirs, Target& target, bool recheck) {
   const auto& [ledger, catalog, triage, limits] = heirs;
   for (const Finding& finding : ledger.inherited()) {
     const std::string& id = finding.summary.id;
-    const std::optional<std::string> found = finding.has_cause() ? catalog.find(finding.summary.cause) : std::nullopt;
+    const std::optional<std::string> found =
+        finding.has_cause() ? catalog.find(finding.summary.cause) : std::nullopt;
     if (finding.summary.known) {
       ledger.forget(id);
     } else if (found && ledger.is_known(*found)) {

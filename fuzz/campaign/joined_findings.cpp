@@ -17,7 +17,10 @@ using Group = JoinedFindings::Group;
 int likeness(const Finding& a, const Finding& b) {
   if (a.target.name != b.target.name || a.target.dialect != b.target.dialect) return 0;
   if (!a.has_cause() || !b.has_cause())
-    return a.summary.id == b.summary.id && a.target.faults == b.target.faults && a.summary.known == b.summary.known ? 1 : 0;
+    return a.summary.id == b.summary.id && a.target.faults == b.target.faults &&
+                   a.summary.known == b.summary.known
+               ? 1
+               : 0;
   if (!same_cause(a.summary.cause, b.summary.cause)) return 0;
   return a.summary.cause.id == b.summary.cause.id ? 2 : 1;
 }
@@ -31,7 +34,8 @@ void join_into(Group& group, Finding other) {
     const TrackRecord record = joined.cause.model_record;
     absorb(joined.cause, theirs.cause);
     // Shards start from one record, so adding theirs up would multiply it with each round.
-    joined.cause.model_record = std::ranges::max(record, theirs.cause.model_record, {}, &TrackRecord::forecasts);
+    joined.cause.model_record =
+        std::ranges::max(record, theirs.cause.model_record, {}, &TrackRecord::forecasts);
   }
   if (theirs.known && !joined.known) joined.id = joined.cause.id = theirs.id;
 
@@ -82,15 +86,18 @@ void JoinedFindings::recognize(const std::filesystem::path& path, const Case& pr
   for (Group& group : groups_) {
     Finding& finding = group.finding;
     const auto record = program.known.find(finding.target.name);
-    if (finding.summary.known || record == program.known.end() || record->second.status == Known::Status::Fixed)
+    if (finding.summary.known || record == program.known.end() ||
+        record->second.status == Known::Status::Fixed)
       continue;
     const std::optional<Cause> cause = recorded_cause(path, program, finding.target.name);
     Case bare = program;
     bare.known = finding.program.known;
     bare.notes = finding.program.notes;
-    const bool is_its_case = pinned_text(bare, finding.target) == pinned_text(finding.program, finding.target) &&
-                             covers(record->second, finding.judgement);
-    if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.summary.cause))) continue;
+    const bool is_its_case =
+        pinned_text(bare, finding.target) == pinned_text(finding.program, finding.target) &&
+        covers(record->second, finding.judgement);
+    if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.summary.cause)))
+      continue;
     finding.summary.known = true;
     finding.summary.issue = record->second.issue;
     if (cause) finding.summary.id = finding.summary.cause.id = cause->id;

@@ -43,7 +43,8 @@ Ledger::Ledger(const Opening& opening, const CampaignHooks& hooks, TargetInfo ta
       folder_(folder),
       summary_(opening.summary),
       next_lead_(std::uint64_t{std::random_device()()} << 32) {
-  for (const GapSummary& gap : std::exchange(summary_.gaps, {})) gaps_[gap.id] = {.summary = gap, .closed = true};
+  for (const GapSummary& gap : std::exchange(summary_.gaps, {}))
+    gaps_[gap.id] = {.summary = gap, .closed = true};
   for (const Finding& finding : opening.findings) {
     const FindingSummary& listed = finding.summary;
     folder_.write("findings/" + listed.id, files_of(finding));
@@ -125,7 +126,8 @@ bool Ledger::asks_for(const std::string& id, const Symptom& symptom) {
   constexpr int kMostRequests = 4;
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(id);
-  if (found == findings_.end() || found->second.finding.summary.known || !symptom.is_wrong_result()) return false;
+  if (found == findings_.end() || found->second.finding.summary.known || !symptom.is_wrong_result())
+    return false;
   Entry& entry = found->second;
   const bool plainer = entry.bulk.only_aliasing ||
                        (entry.bulk.has_setup && entry.finding.summary.cause.is_its_model()) ||
@@ -175,12 +177,14 @@ void Ledger::file(const Cause& cause, const Reduction& reduction, bool known, Ta
 
   const std::scoped_lock lock(mutex_);
   if (const auto old = inherited_.find(id); old != inherited_.end() && !old->second.summary.known &&
-                                            old->second.has_cause() && !same_cause(old->second.summary.cause, cause))
+                                            old->second.has_cause() &&
+                                            !same_cause(old->second.summary.cause, cause))
     save_lead_locked(old->second.program)->keep();  // Its folder is about to be another cause's.
 
   const auto earlier = findings_.find(id);
   const bool first = earlier == findings_.end();
-  Entry entry = first ? Entry{{.summary = {.id = id, .known = known, .found_seconds = seconds()}}} : earlier->second;
+  Entry entry =
+      first ? Entry{{.summary = {.id = id, .known = known, .found_seconds = seconds()}}} : earlier->second;
   Finding& finding = entry.finding;
   if (first && known) finding.summary.issue = program.known.at(target_.name).issue;
   if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
@@ -202,8 +206,8 @@ void Ledger::announce(const Finding& finding) {
   const FindingSummary& summary = finding.summary;
   if (!summary.known) parents_.push_back(finding.program);
   if (!hooks_.finding) return;
-  hooks_.finding({summary.id, folder_.root() / "findings" / summary.id, summary.known ? Status::Known : Status::New,
-                  finding.program, finding.judgement});
+  hooks_.finding({summary.id, folder_.root() / "findings" / summary.id,
+                  summary.known ? Status::Known : Status::New, finding.program, finding.judgement});
 }
 
 void Ledger::update(const Cause& cause) {
@@ -243,7 +247,9 @@ void Ledger::adopt(const std::string& id, const Cause& cause) {
   std::error_code none;
   for (const auto& file : std::filesystem::directory_iterator(folder_.root() / "variants" / cause.id, none))
     variants.insert(file.path().stem().string());
-  announce((findings_[cause.id] = {.finding = std::move(finding), .bulk = bulk, .variants = std::move(variants)}).finding);
+  announce(
+      (findings_[cause.id] = {.finding = std::move(finding), .bulk = bulk, .variants = std::move(variants)})
+          .finding);
 }
 
 void Ledger::forget(const std::string& id) {
@@ -258,7 +264,8 @@ void Ledger::retire_as_fixed(const std::string& id) {
   hits_.erase(id);
   if (std::ranges::count(summary_.fixed, id, &FixedSummary::id) == 0) {
     summary_.fixed.push_back({.id = id, .path = (folder_.root() / "retired" / id / "case.json").string()});
-    if (hooks_.warning) hooks_.warning(fmt::format("{}: fixed: its case no longer diverges on {}", id, target_.name));
+    if (hooks_.warning)
+      hooks_.warning(fmt::format("{}: fixed: its case no longer diverges on {}", id, target_.name));
   }
   save_summary();
   folder_.retire(id);

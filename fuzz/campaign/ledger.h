@@ -27,7 +27,8 @@ class Ledger {
   void count(const Case& program, const Judgement& judgement);
 
   // The same for the generated program with that number.
-  void count_generated(std::int64_t number, const Case& program, const Judgement& judgement, const Exercise& exercise);
+  void count_generated(std::int64_t number, const Case& program, const Judgement& judgement,
+                       const Exercise& exercise);
   void count_compiles(int compiles);
   void count_reduction(const ReductionSummary& reduction);
   void count_unconfirmed();
@@ -80,8 +81,8 @@ class Ledger {
   // Counts a program, seen at that time, for a finding. Another job may still be filing that.
   void hit(const std::string& id, double seconds);
 
-  // Counts a divergence that no finding accounts for, and keeps the shortest of each class. One that `waits` is
-  // still in pending/.
+  // Counts a divergence that no finding accounts for, and keeps the shortest of each class. One that `waits`
+  // is still in pending/.
   void leave_unreduced(const std::string& symptom_class, const Case& program, bool waits = false);
 
   void file_gap(const std::string& id, const Case& program, const Judgement& judgement);
@@ -134,7 +135,7 @@ class Ledger {
   std::map<std::string, Hits> hits_;
   std::vector<Case> parents_;
   std::map<std::string, GapGroup> gaps_;
-  std::uint64_t next_lead_;  // It starts at random, so that no earlier file has the name.
+  std::uint64_t next_lead_;               // It starts at random, so that no earlier file has the name.
   std::map<std::string, int> unreduced_;  // The statements of the case that is kept.
 };
 

@@ -103,8 +103,9 @@ class Merge {
     }
     std::ranges::stable_sort(parts_, {}, [&](const Part& part) {
       const std::vector<SourceSummary>& sources = part.stored.summary.sources;
-      const bool outdated = (part.is_out || sources.size() > 1) &&
-                            std::ranges::all_of(sources, [&](const auto& source) { return plain.contains(source.id); });
+      const bool outdated =
+          (part.is_out || sources.size() > 1) &&
+          std::ranges::all_of(sources, [&](const auto& source) { return plain.contains(source.id); });
       return std::tuple(part.carried, outdated, !part.is_out, -std::ssize(sources));
     });
   }
@@ -115,13 +116,15 @@ class Merge {
     JoinedFindings findings;
     for (Part& part : parts_) {
       const CampaignSummary& summary = part.stored.summary;
-      const bool counts = !part.carried && std::ranges::none_of(summary.sources, [&](const SourceSummary& source) {
-        return std::ranges::count(total.sources, source.id, &SourceSummary::id) > 0;
-      });
+      const bool counts =
+          !part.carried && std::ranges::none_of(summary.sources, [&](const SourceSummary& source) {
+            return std::ranges::count(total.sources, source.id, &SourceSummary::id) > 0;
+          });
       if (counts) add_campaign(total, summary);
       std::erase_if(part.stored.findings, [&](const Finding& finding) {
-        return part.carried && (finding.summary.known ||
-                                std::ranges::count(total.sources, finding.target.name, &SourceSummary::target) > 0);
+        return part.carried &&
+               (finding.summary.known ||
+                std::ranges::count(total.sources, finding.target.name, &SourceSummary::target) > 0);
       });
       findings.add(part.root, std::move(part.stored.findings), counts);
     }
@@ -200,7 +203,8 @@ class Merge {
       folder.write("corpus" / stored.path.filename(), print_case(stored.program));
     }
     for (const StoredCase& stored : cases) {
-      if (!kept.contains(stored.path.filename())) fs::remove(options_.out / "corpus" / stored.path.filename());
+      if (!kept.contains(stored.path.filename()))
+        fs::remove(options_.out / "corpus" / stored.path.filename());
     }
   }
 

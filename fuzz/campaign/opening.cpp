@@ -11,18 +11,20 @@
 namespace conform {
 namespace {
 
-// Campaigns that differ in none of this look for the same things. Defaults are left out, so that a setting that
-// a later release adds keeps no folder from resuming.
+// Campaigns that differ in none of this look for the same things. Defaults are left out, so that a setting
+// that a later release adds keeps no folder from resuming.
 std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   Words words;
   const auto add = [&](bool applies, const std::string& word) {
     if (applies) add_word(words, word);
   };
-  add(true, fmt::format("target={} dialect={} device={}", target.name, to_string(target.dialect), target.device));
+  add(true,
+      fmt::format("target={} dialect={} device={}", target.name, to_string(target.dialect), target.device));
   for (const std::string& fault : target.faults) add(true, "fault=" + fault);
   for (const std::string& pass : options.target.disabled_passes) add(true, "disable-pass=" + pass);
   for (const std::string& op : options.generator.ops) add(true, "op=" + op);
-  for (const IdeaEntry& idea : kIdeas) add(!(options.ideas.*idea.is_on), fmt::format("without={}", idea.name));
+  for (const IdeaEntry& idea : kIdeas)
+    add(!(options.ideas.*idea.is_on), fmt::format("without={}", idea.name));
   add(options.generator.statements != 0, fmt::format("statements={}", options.generator.statements));
   add(options.generator.illegal_percent != GeneratorOptions().illegal_percent,
       fmt::format("illegal={}", options.generator.illegal_percent));
@@ -46,7 +48,8 @@ void take_own_folder(Opening& opening, const TargetInfo& target) {
   try {
     stored = read_campaign(options.out);
   } catch (const CampaignError& error) {
-    throw CampaignError(fmt::format("{}\nMove that file away to start afresh, or name another --out.", error.what()));
+    throw CampaignError(
+        fmt::format("{}\nMove that file away to start afresh, or name another --out.", error.what()));
   }
   CampaignSummary& earlier = stored.summary;
   const bool alike = earlier.checkpoint.setup == opening.summary.checkpoint.setup;
@@ -62,8 +65,9 @@ void take_own_folder(Opening& opening, const TargetInfo& target) {
     strangers += fits ? 0 : 1;
   }
   if (strangers > 0) {
-    opening.warnings.push_back(fmt::format("{}: a campaign with other settings left {} here, which the reports will not list",
-                                           options.out.string(), counted(strangers, "finding")));
+    opening.warnings.push_back(
+        fmt::format("{}: a campaign with other settings left {} here, which the reports will not list",
+                    options.out.string(), counted(strangers, "finding")));
   }
   if (!opening.resumed) return;
   opening.rechecks_findings = earlier.version != target.version || earlier.commit != target.commit;
@@ -81,10 +85,12 @@ void carry_over(Opening& opening, const std::filesystem::path& folder, const Tar
     if (finding.has_cause()) summary.id = summary.cause.id;  // A merge may have added the target's name.
     const auto is_same = [&](const Finding& held) {
       const bool from_elsewhere = &held < opening.findings.data() + earlier;
-      return held.summary.id == summary.id || (from_elsewhere && same_cause(held.summary.cause, summary.cause));
+      return held.summary.id == summary.id ||
+             (from_elsewhere && same_cause(held.summary.cause, summary.cause));
     };
     const auto is_retired = [&](const FixedSummary& fixed) { return fixed.id == summary.id; };
-    if (summary.known || !is_pinned_to(finding.program, target) || std::ranges::any_of(opening.findings, is_same) ||
+    if (summary.known || !is_pinned_to(finding.program, target) ||
+        std::ranges::any_of(opening.findings, is_same) ||
         std::ranges::any_of(opening.summary.fixed, is_retired))
       continue;
     summary.hits = 0;
@@ -99,12 +105,13 @@ void carry_over(Opening& opening, const std::filesystem::path& folder, const Tar
 void set_budget(Opening& opening) {
   CampaignOptions& options = opening.options;
   Checkpoint& checkpoint = opening.summary.checkpoint;
-  const std::string budget =
-      fmt::format("{} s, {} programs", options.time ? options.time->count() : 0, options.programs.value_or(0));
+  const std::string budget = fmt::format("{} s, {} programs", options.time ? options.time->count() : 0,
+                                         options.programs.value_or(0));
   if (std::exchange(checkpoint.budget, budget) != budget) {
     constexpr std::int64_t kEndless = std::int64_t{1} << 47;
     checkpoint.end_seconds = options.time ? opening.summary.seconds + options.time->count() : 0;
-    checkpoint.end_programs = options.programs ? checkpoint.generated + std::min(*options.programs, kEndless) : 0;
+    checkpoint.end_programs =
+        options.programs ? checkpoint.generated + std::min(*options.programs, kEndless) : 0;
   }
   if (options.time) options.time = std::chrono::duration<double>(checkpoint.end_seconds);
   if (options.programs) options.programs = checkpoint.end_programs;
@@ -131,7 +138,8 @@ Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) 
   opening.options.seed = summary.seed;
   summary.faults = target.faults;
   summary.command = options.command;
-  summary.sources = {{summary.sources[0].id, target.name, target.version, target.commit, options.command, summary.seed}};
+  summary.sources = {
+      {summary.sources[0].id, target.name, target.version, target.commit, options.command, summary.seed}};
   name_sources(summary);
   set_budget(opening);
   return opening;

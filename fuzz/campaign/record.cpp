@@ -90,12 +90,13 @@ Judgement read_judgement(const Json& json, const Case& program) {
                                                       .compiled = read_member(json, "static", run)};
   const int last = std::min(tensor_count(execution.eager), tensor_count(execution.compiled)) - 1;
   const int inputs = static_cast<int>(program.inputs.size());
-  const int strided =
-      static_cast<int>(std::min(execution.eager.output_strides.size(), execution.compiled.output_strides.size()));
+  const int strided = static_cast<int>(
+      std::min(execution.eager.output_strides.size(), execution.compiled.output_strides.size()));
   const auto difference = [&](const Json& item) {
     const Kind kind = read_member(item, "kind", name_up_to(Kind::Stride));
     const auto tensor = kind == Kind::Stride ? integer_in(inputs, inputs + strided - 1) : integer_in(0, last);
-    return Difference{kind, read_member(item, "tensor", tensor), read_member(item, "other", integer_in(-1, last))};
+    return Difference{kind, read_member(item, "tensor", tensor),
+                      read_member(item, "other", integer_in(-1, last))};
   };
   judgement.differences = read_member(json, "differences", list_of(difference));
   judgement.reference = evaluate(program, program.dialect.value_or(Dialect::Torch));
@@ -109,11 +110,13 @@ Finding finding_from(const Json& json) {
   const Case& program = finding.program;
   finding.summary.known = member_of(json, "known") == true;
   finding.summary.issue = read_member(json, "issue", read_string);
-  finding.summary.cause = read_optional(json, "cause", [](const Json& cause) { return parse_cause(dump(cause)); });
+  finding.summary.cause =
+      read_optional(json, "cause", [](const Json& cause) { return parse_cause(dump(cause)); });
   finding.judgement = read_judgement(json, program);
-  finding.stages = read_member(json, "stages", list_of([](const Json& stage) {
-                                 return StageResult{read_member(stage, "stage", read_string), read_verdict(stage)};
-                               }));
+  finding.stages =
+      read_member(json, "stages", list_of([](const Json& stage) {
+                    return StageResult{read_member(stage, "stage", read_string), read_verdict(stage)};
+                  }));
   finding.target = {.name = program.target,
                     .dialect = program.dialect.value_or(Dialect::Torch),
                     .version = read_member(json, "version", read_string),

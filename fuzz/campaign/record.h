@@ -6,8 +6,8 @@
 
 #include "fuzz/campaign/finding.h"
 
-// A finding's record.jsonl. The name keeps it from being taken for a case file. Reading throws CaseError, with
-// `origin` first.
+// A finding's record.jsonl. The name keeps it from being taken for a case file. Reading throws CaseError,
+// with `origin` first.
 namespace conform {
 
 std::string print_record(const Finding& finding);

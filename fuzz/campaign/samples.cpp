@@ -9,7 +9,8 @@
 
 namespace conform {
 
-std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder, std::vector<std::string>& damage) {
+std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder,
+                                          std::vector<std::string>& damage) {
   std::vector<StoredCase> cases;
   if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return cases;
   for (const std::filesystem::path& path : case_paths(folder)) {

@@ -14,13 +14,14 @@ struct StoredCase {
   std::filesystem::path path;
   Case program;
 };
-std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder, std::vector<std::string>& damage);
+std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder,
+                                          std::vector<std::string>& damage);
 
 // Whether the file has the name of a sample. Someone may keep cases of their own beside those.
 bool is_sample(const std::filesystem::path& path);
 
-// A campaign's corpus/: programs that agreed, each of which exercises something on its target that none before
-// it does. Any thread may use it.
+// A campaign's corpus/: programs that agreed, each of which exercises something on its target that none
+// before it does. Any thread may use it.
 class Samples {
  public:
   explicit Samples(const Folder& folder) : folder_(folder) {}

@@ -14,7 +14,8 @@ class SavedLead {
   SavedLead(const SavedLead&) = delete;
   SavedLead& operator=(const SavedLead&) = delete;
   ~SavedLead() {
-    if (std::error_code ignored; !kept_ && std::uncaught_exceptions() == 0) std::filesystem::remove(path_, ignored);
+    if (std::error_code ignored; !kept_ && std::uncaught_exceptions() == 0)
+      std::filesystem::remove(path_, ignored);
   }
 
   // Leaves the file for the next campaign in the folder.

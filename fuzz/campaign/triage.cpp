@@ -36,7 +36,8 @@ Words called_ops(const Case& program) {
 
 }  // namespace
 
-Triage::Triage(const Opening& opening, Ledger& ledger, Catalog& catalog, Dialect dialect, ReduceOptions limits)
+Triage::Triage(const Opening& opening, Ledger& ledger, Catalog& catalog, Dialect dialect,
+               ReduceOptions limits)
     : options_(opening.options),
       ledger_(ledger),
       catalog_(catalog),

@@ -98,7 +98,8 @@ class UsageTracer {
  public:
   explicit UsageTracer(Dialect dialect) : machine_(dialect) {}
 
-  // The program is defined, or `illegal` in its last statement. The result lasts until the next call, and points into it.
+  // The program is defined, or `illegal` in its last statement. The result lasts until the next call, and
+  // points into it.
   const Usage& trace(const Case& program, bool illegal);
 
  private:

@@ -60,6 +60,10 @@ def test_version(conform):
         ("fuzz --out d --programs 1 --seed 1 --seed 2", "given more than once"),
         ("fuzz --out d --programs 1 corpus", "unexpected argument 'corpus'"),
         ("generate --out d --count 1 --op no_such", "no_such"),
+        ("fuzz --out d --programs 1 --carry nowhere", "nowhere: not a campaign's folder"),
+        ("fuzz --out d --programs 1 --memory 4G", "--memory: expected a whole number"),
+        ("merge nowhere --out d", "nowhere: not a campaign's folder"),
+        ("compare a.json --old python3", "--new: this flag is required"),
         ("reduce a.json b.json -o c.json", "expected one CASE"),
     ],
 )

@@ -21,6 +21,21 @@ TEST(Pages, TextStaysText) {
   }
 }
 
+TEST(Pages, MarkdownKeepsTextInCode) {
+  CampaignSummary summary = summary_with("```\n# heading");
+  summary.findings[1].issue = "a|b `c`\n[x](y)";
+  EXPECT_THAT(job_summary(summary), testing::HasSubstr("````text\n```\n# heading\n````"));
+  EXPECT_THAT(job_summary(summary), testing::HasSubstr("| `` a¦b `c` [x](y) `` |"));
+}
+
+TEST(Pages, OnlyAWebAddressIsALink) {
+  CampaignSummary summary = summary_with("text");
+  summary.findings[0].issue = "javascript:alert(1)";
+  summary.findings[1].issue = "https://example.org/1";
+  EXPECT_THAT(index_html(summary), testing::Not(testing::HasSubstr("href=\"javascript")));
+  EXPECT_THAT(index_html(summary), testing::HasSubstr("href=\"https://example.org/1"));
+}
+
 TEST(Pages, OnlyANewFindingIsAFailure) {
   const std::string page = junit_xml(summary_with("text"));
   EXPECT_THAT(page, testing::HasSubstr(R"(tests="3" failures="1" errors="0" skipped="1")"));

@@ -1,6 +1,5 @@
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -26,12 +25,6 @@ def run_on(conform_json, python_of, inductor_cache):
         return conform_json("run", *args, *flags, env=inductor_cache | (env or {}), **options)
 
     return run
-
-
-@pytest.fixture(scope="session")
-def planted():
-    """The environment in which Paddle has the faults of planted/sitecustomize.py."""
-    return {"PYTHONPATH": str(Path(__file__).parent / "planted"), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 @pytest.fixture

@@ -1,11 +1,8 @@
 """What a worker guarantees, whatever the program does to it."""
 
-import contextlib
 import os
 import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 
@@ -15,22 +12,6 @@ pytestmark = pytest.mark.framework
 @pytest.fixture
 def calling(write_case):
     return lambda op, name=None: write_case([f"y = {op}(x)", "return y"], name=f"{name or op}.json")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def processes_with(text):
-    found = []
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if text.encode() in environ.read_bytes():
-                found.append(int(environ.parent.name))
-    return found
 
 
 def test_a_crash_costs_one_program(run_on, planted, calling):
@@ -64,7 +45,9 @@ def test_a_new_divergence_is_confirmed_in_another_worker(run_on, planted, write_
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_nothing_is_left_behind(binary, paddle_python, planted, calling, tmp_path, ending):
+def test_nothing_is_left_behind(
+    binary, paddle_python, planted, calling, tmp_path, ending, wait_until, processes_with
+):
     room, log = tmp_path / "room", tmp_path / "log"
     room.mkdir()
     command = [binary, calling("cos" if ending else "sin"), "--target", "paddle", "--python", paddle_python]
@@ -84,3 +67,33 @@ def test_eager_only_compiles_nothing(run_on, planted, calling):
     (line,) = run_on("paddle", calling("sin"), "--eager-only", env=planted, status=0)
     assert "outputs" in line["eager"]
     assert line["static"] == {"error": "not run"}
+
+
+def test_a_worker_that_passes_its_memory_is_an_error_and_no_finding(run_on, planted, calling):
+    cases = [calling("tanh"), calling("neg")]
+    greedy, after = run_on("paddle", *cases, "--memory", 256, env=planted, status=2)
+    assert (greedy["verdict"], after["verdict"]) == ("error", "agree")
+    assert "--memory" in greedy["rule"]
+    assert run_on("paddle", cases[0], env=planted, status=0)[0]["verdict"] == "agree"
+
+
+def test_a_hang_does_not_keep_a_campaign_past_its_time(conform, paddle_python, planted, tmp_path, summary_in):
+    flags = ["--target=paddle", "--python", paddle_python, "--op=cos", "--time=10s", "--timeout=1h"]
+    conform("fuzz", "--out", tmp_path, *flags, env=planted, timeout=300)
+    assert not any("timeout" in finding["kinds"] for finding in summary_in(tmp_path)["findings"])
+    assert summary_in(tmp_path)["verdicts"]["error"] == 0
+
+
+def test_compare_tells_what_broke_from_what_was_fixed(
+    conform, conform_json, paddle_python, planted, calling, tmp_path
+):
+    faulty = tmp_path / "faulty-python"
+    faulty.write_text(f'#!/bin/sh\nPYTHONPATH="{planted["PYTHONPATH"]}" exec "{paddle_python}" -B "$@"\n')
+    faulty.chmod(0o755)
+    cases = [calling("sin"), calling("neg"), "--target=paddle"]
+    broke, same = conform_json("compare", *cases, "--old", paddle_python, "--new", faulty, status=1)
+    assert (broke["change"], broke["old"]["verdict"], broke["new"]["kinds"]) == ("broke", "agree", ["crash"])
+    assert (same["change"], len(same["new"]["commit"])) == ("same", 40)
+    done = conform("compare", *cases, "--old", faulty, "--new", paddle_python, status=0)
+    assert "sin.json: fixed" in done.stdout
+    assert "1 fixed, 1 same" in done.stdout

@@ -257,7 +257,9 @@ def test_paddles_three_bugs_come_out_apart_small_and_reproducible(
         ),
     ],
 )
-def test_real_bugs_are_blamed_and_the_corpus_knows_them(fuzz, conform, request, root, tmp_path, target, blamed):
+def test_real_bugs_are_blamed_and_the_corpus_knows_them(
+    fuzz, conform, request, root, tmp_path, target, blamed
+):
     framework = target.split("-")[0]
     flags = ["--target", target, "--python", request.getfixturevalue(f"{framework}_python")]
     cases = [root / "corpus" / framework / f"{name}.json" for name in blamed]
@@ -270,6 +272,15 @@ def test_real_bugs_are_blamed_and_the_corpus_knows_them(fuzz, conform, request, 
 
     # Without their records they are like generated programs, and the shipped corpus has to recognize them.
     corpora = ["--corpus", root / "corpus" / framework, "--corpus", tmp_path / "corpus"]
-    summary = fuzz(*flags, *corpora, "--programs=1", "--op=neg", "--statements=1", "--illegal=0", "--without=mutation", status=0)
+    summary = fuzz(
+        *flags,
+        *corpora,
+        "--programs=1",
+        "--op=neg",
+        "--statements=1",
+        "--illegal=0",
+        "--without=mutation",
+        status=0,
+    )
     for path in cases:
         assert hits(summary)[json.loads(path.read_text())["known"][target]["cause"]["id"]] >= 2

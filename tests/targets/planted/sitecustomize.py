@@ -22,6 +22,10 @@ def make_noise():
     note(os.getpid())
 
 
+def take_memory():
+    bytes(1 << 30)
+
+
 def note(text):
     with open(os.environ.get("PLANTED_LOG", os.devnull), "a") as log:
         print(text, file=log)
@@ -42,6 +46,7 @@ def plant_all():
     if paddle := sys.modules.get("paddle"):
         plant(paddle, "sin", crash)
         plant(paddle, "cos", hang)
+        plant(paddle, "tanh", take_memory)
         plant(paddle, "abs", make_noise)
         plant(paddle, "exp", crash, in_eager=True)
 

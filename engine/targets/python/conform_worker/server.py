@@ -134,7 +134,11 @@ def greet(control: socket.socket, adapter: Adapter, probe: str) -> None:
         adapter.open_device()
         prove(adapter, probe)
         passes = [{"name": s.name, "stage": s.stage} for s in adapter.switches() if s.exists()]
-        build = {"version": adapter.version(), "commit": adapter.commit(), "environment": adapter.environment()}
+        build = {
+            "version": adapter.version(),
+            "commit": adapter.commit(),
+            "environment": adapter.environment(),
+        }
         send(control, {**build, "passes": passes})
     except Exception as error:
         send(control, {"error": f"with {sys.executable} on device {adapter.device}: {error}"})

@@ -24,7 +24,9 @@ from conform_worker.server import send
 from conform_worker.settings import Setting, applied
 
 MAX_SUMMARY = 400
-OUT_OF_MEMORY = re.compile(r"MemoryError|bad_alloc|can('|no)t allocate memory|fail to alloc memory", re.IGNORECASE)
+OUT_OF_MEMORY = re.compile(
+    r"MemoryError|bad_alloc|can('|no)t allocate memory|fail to alloc memory", re.IGNORECASE
+)
 
 
 @contextlib.contextmanager

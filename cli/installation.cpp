@@ -1,0 +1,33 @@
+#include "cli/installation.h"
+
+#include <cstdlib>
+
+namespace conform {
+namespace {
+
+// The folder above bin/.
+std::filesystem::path installation_prefix() {
+  std::error_code unknown;
+  return std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path().parent_path();
+}
+
+bool is_there(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return path.is_absolute() && std::filesystem::exists(path, unknown);
+}
+
+}  // namespace
+
+std::string default_python() {
+  if (const char* python = std::getenv("CONFORM_PYTHON"); python != nullptr && *python != '\0') return python;
+  const std::filesystem::path prefix = installation_prefix();
+  const bool is_environment = is_there(prefix / "pyvenv.cfg") || is_there(prefix / "conda-meta");
+  return is_environment && is_there(prefix / "bin/python") ? (prefix / "bin/python").string() : "python3";
+}
+
+std::optional<std::filesystem::path> installed_corpus() {
+  const std::filesystem::path corpus = installation_prefix() / "share/conform-diff/corpus";
+  return is_there(corpus) ? std::optional(corpus) : std::nullopt;
+}
+
+}  // namespace conform

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+// What an installed binary finds beside itself.
+namespace conform {
+
+// $CONFORM_PYTHON; else the interpreter of the venv or conda environment that the binary is in; else python3.
+std::string default_python();
+
+// The corpus that was installed with the binary, with a folder for each dialect.
+std::optional<std::filesystem::path> installed_corpus();
+
+}  // namespace conform

@@ -1,0 +1,42 @@
+#include "fuzz/campaign/merge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "engine/program/messages.h"
+#include "reports/overview.h"
+
+namespace conform {
+
+Exit merge_command(Flags& flags) {
+  std::string out;
+  std::vector<std::string> corpus;
+  std::vector<std::string> carry;
+  flags.text("out", "DIR", out, "the folder for the result; a campaign in it is joined too",
+             Flags::Count::Required);
+  flags.list("corpus", "DIR", corpus, "causes that these cases record are not new");
+  flags.list("carry", "DIR", carry, "an earlier merge, whose new findings stay if their target did not run");
+  const std::vector<std::string> campaigns = flags.parse_many("DIR");
+
+  const auto [summary, damage] = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},
+                                                  .out = out,
+                                                  .corpus = {corpus.begin(), corpus.end()},
+                                                  .carry = {carry.begin(), carry.end()},
+                                                  .command = flags.command_line()});
+  for (const std::string& message : damage) warn(message);
+  const std::filesystem::path root = out;
+  for (const FindingSummary* finding : in_order_of_concern(summary)) {
+    say(printable(fmt::format("{}: {} ({})\n", (root / "findings" / finding->id).string(),
+                              join(finding->kinds), finding->known ? "known" : "new")));
+  }
+  say(fmt::format("{}; {}\nreport: {}\n", tally_text(summary), effort_text(summary),
+                  printable((root / "index.html").string())));
+  if (summary.programs == 0) warn("no program was judged");
+  if (summary.programs == 0 || !damage.empty()) return Exit::BadInput;
+  return std::ranges::all_of(summary.findings, &FindingSummary::known) ? Exit::Clean : Exit::NewDivergence;
+}
+
+}  // namespace conform

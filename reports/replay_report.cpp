@@ -1,0 +1,52 @@
+#include "reports/replay_report.h"
+
+#include <algorithm>
+
+#include "reports/exhibit.h"
+
+namespace conform {
+namespace {
+
+// Of the new divergences, and of the known ones. The rest are only listed.
+constexpr int kMostShown = 100;
+
+}  // namespace
+
+ReplayReport::ReplayReport(std::string command)
+    : summary_{.command = std::move(command), .is_replay = true} {}
+
+void ReplayReport::add(const std::string& path, const TargetInfo& target, const Case& program,
+                       const Judgement& judgement, std::optional<Status> status) {
+  const std::string verdict(to_string(judgement.verdict));
+  ++summary_.verdicts[verdict];
+  if (judgement.gap != Gap::None) ++summary_.reference_gaps;
+  for (const std::string& fault : target.faults) add_word(summary_.faults, fault);
+  if (judgement.verdict != Verdict::Error) {
+    std::vector<SourceSummary>& sources = summary_.sources;
+    if (std::ranges::count(sources, target.name, &SourceSummary::target) == 0)
+      sources.push_back({"", target.name, target.version, target.commit, summary_.command});
+    ++std::ranges::find(sources, target.name, &SourceSummary::target)->programs;
+    ++summary_.programs;
+  }
+  if (!status) return summary_.cases.push_back({path, target.name, verdict, judgement.rule});
+
+  const auto record = program.known.find(target.name);
+  const std::string issue = record == program.known.end() ? "" : record->second.issue;
+  if (status == Status::Fixed) return summary_.fixed.push_back({path, path, issue, target.name});
+  FindingSummary finding{.id = path,
+                         .kinds = kind_names(judgement),
+                         .hits = 1,
+                         .known = status == Status::Known,
+                         .issue = issue,
+                         .target = target.name};
+  if (++shown_[*status] <= kMostShown) present(finding, program, judgement, target);
+  summary_.findings.push_back(std::move(finding));
+}
+
+const CampaignSummary& ReplayReport::finish() {
+  summary_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  name_sources(summary_);
+  return summary_;
+}
+
+}  // namespace conform

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "oracle/status.h"
+#include "reports/summary.h"
+
+namespace conform {
+
+// Gathers the cases of a replay for the reports that a campaign has too. It keeps little of each.
+class ReplayReport {
+ public:
+  explicit ReplayReport(std::string command);
+
+  // `target` has only a name if the case could not be run.
+  void add(const std::string& path, const TargetInfo& target, const Case& program, const Judgement& judgement,
+           std::optional<Status> status);
+
+  const CampaignSummary& finish();
+
+ private:
+  CampaignSummary summary_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::map<Status, int> shown_;
+};
+
+}  // namespace conform

@@ -1,0 +1,69 @@
+"""Case files as people save and type them, and files past the limits."""
+
+import json
+import resource
+import subprocess
+
+import pytest
+
+CLEAN = {
+    "format": 1,
+    "inputs": {"x": {"dtype": "float32", "shape": [2, 2], "data": [1, 2, 3, 4]}},
+    "program": ["y = x.to(int32)", "z = cat([y, y], 0)", "return z"],
+}
+NESTED = {"x": {"data": [[1, 2], [3, 4]], "shape": [2, 2], "dtype": "torch.float32"}}
+TYPED = ["# cast", "  y=x.to( torch.int32 )  # why not", "", "z = torch.cat([y , y], 0)\r", "return z ", ""]
+VARIANTS = {
+    "byte-order mark": "\ufeff" + json.dumps(CLEAN),
+    "CRLF and blank lines": "\r\n" + json.dumps(CLEAN, indent=2).replace("\n", " \r\n\r\n"),
+    "reordered keys": json.dumps(dict(reversed(CLEAN.items()))),
+    "nested data": json.dumps(CLEAN | {"inputs": NESTED}),
+    "typed lines": json.dumps(CLEAN | {"program": TYPED}),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_variant_reads_as_the_clean_file(conform_json, tmp_path, name):
+    path = tmp_path / "mes résultats" / "l'été 1.json"
+    path.parent.mkdir()
+    lines = []
+    for text in (json.dumps(CLEAN), VARIANTS[name]):
+        path.write_bytes(text.encode())
+        lines += conform_json(path.parent, status=0)
+    assert lines[0] == lines[1]
+    assert lines[0]["eager"]["outputs"][0]["data"] == [1, 2, 3, 4, 1, 2, 3, 4]
+
+
+def with_lines(*lines):
+    return json.dumps(CLEAN | {"program": lines})
+
+
+def with_input(shape, data):
+    return json.dumps(CLEAN | {"inputs": {"x": {"dtype": "int8", "shape": shape, "data": "@"}}}).replace(
+        '"@"', data
+    )
+
+
+TOO_LARGE = {
+    "file": lambda: " " * (40 << 20),
+    "nesting": lambda: "[" * 1_000_000,
+    "brackets": lambda: with_lines("y = tensor(" + "[" * 40_000 + ")"),
+    "statements": lambda: with_lines("@").replace('"@"', '"x",' * 7_000_000 + '"x"'),
+    "rank": lambda: with_input([1] * 1000, "[1]"),
+    "elements": lambda: with_input([15_000_000], "[" + "1," * 14_999_999 + "1]"),
+    "zeros": lambda: with_lines("y = zeros([100000, 100000])", "return y"),
+    "expand": lambda: with_lines("y = x.expand(200000, 200000, 2, 2)", "z = y + 1", "return z"),
+    "many tensors": lambda: with_lines(*(f"y{i} = zeros([2000000])" for i in range(1000))),
+}
+
+
+@pytest.mark.parametrize("name", TOO_LARGE)
+def test_what_passes_a_limit_is_refused_in_little_memory(binary, tmp_path, name):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (200_000_000, 200_000_000))
+
+    (tmp_path / "big.json").write_text(TOO_LARGE[name]())
+    done = subprocess.run([binary, tmp_path / "big.json"], preexec_fn=limit, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "big.json" in done.stdout + done.stderr
+    assert "limit" in done.stdout + done.stderr

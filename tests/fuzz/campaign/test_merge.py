@@ -1,0 +1,115 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+RELEASED = Path(__file__).parent / "release-0.1"
+
+
+@pytest.fixture(scope="module")
+def shards(conform, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shards")
+    for seed, other in ((1, "noop-alias"), (2, "late-copy")):
+        flags = ["--fault=cse-across-write", f"--fault={other}", "--programs=500", f"--seed={seed}"]
+        conform("fuzz", "--out", folder / str(seed), *flags, status=1)
+    return folder / "1", folder / "2"
+
+
+def hits(summary):
+    return {finding["id"]: finding["hits"] for finding in summary["findings"]}
+
+
+def length(path):
+    case = json.loads(path.read_text())
+    return len(case.get("setup", [])) + sum(not line.startswith("return") for line in case["program"])
+
+
+def test_causes_are_joined_and_counts_add_up(conform, conform_json, shards, tmp_path, summary_in):
+    conform("merge", *shards, "--out", tmp_path, status=1)
+    one, two, merged = map(summary_in, [*shards, tmp_path])
+    assert hits(merged) == {
+        name: hits(one).get(name, 0) + hits(two).get(name, 0) for name in hits(one) | hits(two)
+    }
+    assert (merged["programs"], sum(merged["verdicts"].values())) == (1000, 1000)
+    assert [campaign["seed"] for campaign in merged["campaigns"]] == [1, 2]
+    assert (
+        f"Hits: {hits(merged)['cse-across-write']}."
+        in (tmp_path / "findings/cse-across-write/report.md").read_text()
+    )
+    assert {line["status"] for line in conform_json(tmp_path / "findings", status=1)} == {"new"}
+
+
+def test_one_cause_under_two_names_keeps_its_smallest_case(conform, write_case, tmp_path, summary_in):
+    conform("fuzz", "--out", tmp_path / "small", "--fault=noop-alias", "--programs=300", "--seed=1", status=1)
+    large = tmp_path / "large"
+    shutil.copytree(tmp_path / "small", large)
+    shutil.rmtree(large / "findings")
+    summary = summary_in(large)
+    summary["findings"][0]["id"] = summary["findings"][0]["cause"]["id"] = "other-name"
+    summary["campaigns"][0]["id"] = "another"
+    (large / "summary.json").write_text(json.dumps(summary))
+    lines = ["a = x.abs()", "b = a.neg()", "c = b * 1", "return b, c"]
+    write_case(lines, "large/findings/other-name/case.json", target="builtin", faults=["noop-alias"])
+
+    conform("merge", large, tmp_path / "small", "--out", tmp_path / "merged", status=1)
+    [finding] = (tmp_path / "merged/findings").iterdir()
+    assert length(finding / "case.json") == length(tmp_path / "small/findings/noop-alias/case.json") < 3
+
+
+def test_a_campaign_counts_once_however_it_is_met(conform, shards, tmp_path, summary_in):
+    whole, steps = tmp_path / "whole", tmp_path / "steps"
+    conform("merge", *shards, "--out", whole, status=1)
+    for inputs in ([shards[0]], [shards[1]], [shards[1], shards[1]], [*shards, steps], [whole, shards[0]]):
+        conform("merge", *inputs, "--out", steps, status=1)
+        if inputs != [shards[0]]:
+            assert (summary_in(steps)["programs"], hits(summary_in(steps))) == (1000, hits(summary_in(whole)))
+
+
+def test_the_corpus_is_pruned_and_still_agrees(conform, shards, tmp_path, write_case):
+    mine = write_case(["return x"], "corpus/mine.json")
+    conform("merge", *shards, "--out", tmp_path, status=1)
+    sizes = [len(list((folder / "corpus").iterdir())) for folder in (*shards, tmp_path)]
+    assert min(sizes[:2]) / 2 < sizes[2] < sum(sizes[:2]) * 0.9
+    assert mine.exists()
+    conform(tmp_path / "corpus", status=0)
+
+
+def test_what_has_been_accepted_since_is_known(conform, shards, tmp_path, statuses_in):
+    conform("merge", *shards, "--out", tmp_path / "before", status=1)
+    conform("accept", tmp_path / "before/findings", "--corpus", tmp_path / "corpus", status=0)
+    conform("merge", *shards, "--out", tmp_path / "after", "--corpus", tmp_path / "corpus", status=0)
+    assert statuses_in(tmp_path / "after") == dict.fromkeys(statuses_in(tmp_path / "before"), "known")
+
+
+def test_a_damaged_finding_is_named_and_the_rest_is_merged(conform, shards, tmp_path, statuses_in):
+    shutil.copytree(shards[0], tmp_path / "shard")
+    (tmp_path / "shard/findings/noop-alias/record.jsonl").write_text("{")
+    done = conform("merge", tmp_path / "shard", "--out", tmp_path / "out", status=2)
+    assert "noop-alias/record.jsonl: not valid JSON" in done.stderr
+    assert set(statuses_in(tmp_path / "out")) == set(statuses_in(shards[0])) - {"noop-alias"}
+
+
+def test_a_folder_of_release_0_1_merges_whole(conform, shards, tmp_path, summary_in):
+    conform("merge", RELEASED / "paddle", shards[0], "--out", tmp_path, status=1)
+    merged, old = summary_in(tmp_path), summary_in(RELEASED / "paddle")
+    assert (merged["target"], merged["programs"]) == ("builtin, paddle", old["programs"] + 500)
+    assert hits(old).items() <= hits(merged).items()
+    for path in (RELEASED / "paddle/findings").glob("*/*"):
+        assert (tmp_path / path.relative_to(RELEASED / "paddle")).read_text() == path.read_text()
+    conform("accept", tmp_path / "findings", "--corpus", tmp_path / "known", "--python=missing", status=0)
+
+
+def test_findings_of_a_target_that_did_not_run_are_carried(conform, shards, tmp_path, summary_in):
+    carry = ["--carry", RELEASED / "paddle", "--carry", shards[1]]
+    conform("merge", shards[0], *carry, "--out", tmp_path, status=1)
+    assert hits(summary_in(tmp_path)) == hits(summary_in(shards[0])) | hits(summary_in(RELEASED / "paddle"))
+    assert summary_in(tmp_path)["programs"] == 500
+
+
+def test_a_campaign_gives_the_findings_of_release_0_1_their_causes(conform, tmp_path, statuses_in):
+    shutil.copytree(RELEASED / "builtin", tmp_path / "out")
+    old = statuses_in(tmp_path / "out")
+    conform("fuzz", "--out", tmp_path / "out", "--fault=gapped-write", "--programs=1", "--seed=1", status=1)
+    assert statuses_in(tmp_path / "out") == {"gapped-write": "new"}
+    assert {path.name for path in (tmp_path / "out/retired").iterdir()} == set(old)
