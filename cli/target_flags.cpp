@@ -33,13 +33,13 @@ void TargetFlags::declare_device(Flags& flags) {
 }
 
 void TargetFlags::declare_framework(Flags& flags) {
-  constexpr std::uint64_t kLeastMemory = 256;
+  constexpr std::uint64_t kLeastMemory = 512;
   constexpr std::uint64_t kMostMemory = 1 << 24;
   flags.text("target", "NAME", name, join(target_names()) + " (default: the case's, else builtin)");
   declare_device(flags);
   flags.duration("timeout", timeout, "limit for each side of one case on a framework (default: 60s)");
   flags.integer("memory", memory_mib, kLeastMemory, kMostMemory,
-                "MiB that a worker may allocate (default: 4096)");
+                "MiB that a worker may have resident (default: 4096)");
   flags.list("rules", "FILE", rule_files, "more of a framework's deliberate refusals");
 }
 

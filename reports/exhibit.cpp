@@ -19,7 +19,9 @@ constexpr std::int64_t kGridRows = 12;
 constexpr std::int64_t kGridColumns = 12;
 constexpr std::size_t kLongestRepro = 100'000;
 
-constexpr const char* kResultsTemplate = R"(<table class="results">
+constexpr const char* kResultsTemplate =
+    R"({{#endings}}<p class="text"><b>{{side}}</b> {{#marked}}<mark>{{text}}</mark>{{/marked}}{{^marked}}{{text}}{{/marked}}</p>
+{{/endings}}<table class="results">
 <tr><th></th><th>eager</th><th>static</th></tr>
 {{#rows}}<tr><th{{#differs}} class="differs"{{/differs}}>{{label}}</th>
 {{#sides}}<td><div class="text">{{#marked}}<mark>{{text}}</mark>{{/marked}}{{^marked}}{{text}}{{/marked}}</div>
@@ -81,9 +83,10 @@ std::string results_html(const Case& program, const Judgement& judgement) {
     });
   };
 
-  if (!eager.returned() || !compiled.returned()) {
-    add("the call", true,
-        [](const Observation& run, const Observation&) { return text_side(ending(run), !run.returned()); });
+  mustache::list endings;
+  for (const auto& [side, run] : {std::pair{"eager", &eager}, {"static", &compiled}}) {
+    if (eager.returned() && compiled.returned()) break;
+    endings.emplace_back(text_side(ending(*run), !run->returned())).set("side", side);
   }
   for (const int tensor : reading_order(program, std::max(tensor_count(eager), tensor_count(compiled)))) {
     const bool differs = has(tensor, [](Kind kind) { return kind < Kind::Alias; });
@@ -101,7 +104,7 @@ std::string results_html(const Case& program, const Judgement& judgement) {
     add("shared memory", true,
         [&](const Observation& run, const Observation&) { return text_side(sharing(program, run), true); });
   }
-  return render_template(kResultsTemplate, mustache::object{{"rows", rows}});
+  return render_template(kResultsTemplate, mustache::object{{"endings", endings}, {"rows", rows}});
 }
 
 Exhibit make_exhibit(const Case& program, const Judgement& judgement, const TargetInfo& target) {

@@ -110,7 +110,7 @@ mustache::object block_data(const std::vector<Band>& bands) {
                                        {"cells", marks}});
   }
   const std::string caption = fmt::format(
-      "{} block of {}, {} a cell{}", bands[0].access.info.intermediate ? "A temporary" : "The caller's",
+      "{} block of {}, in cells of {}{}", bands[0].access.info.intermediate ? "A temporary" : "The caller's",
       counted(bytes, "byte"), cell_bytes, bands.size() > kMostBands ? "; the first rows" : "");
   return {{"caption", caption},
           {"left", std::to_string(left)},
@@ -123,8 +123,13 @@ mustache::object block_data(const std::vector<Band>& bands) {
 
 std::string memory_picture(const Case& program, Dialect dialect) {
   mustache::list blocks;
-  for (const auto& entry : bands_of(program, evaluate(program, dialect, {.trace = true}).trace)) {
-    if (entry.second.size() > 1 && blocks.size() < kMostBlocks) blocks.emplace_back(block_data(entry.second));
+  const auto all = bands_of(program, evaluate(program, dialect, {.trace = true}).trace);
+  for (const bool written : {true, false}) {
+    for (const auto& [memory, bands] : all) {
+      if (bands.size() > 1 && std::ranges::any_of(bands, &Band::is_write) == written &&
+          blocks.size() < kMostBlocks)
+        blocks.emplace_back(block_data(bands));
+    }
   }
   return render_template(kMemoryTemplate, mustache::object{{"blocks", blocks}});
 }

@@ -33,9 +33,10 @@ article { border: 1px solid var(--line); border-radius: 8px; margin: 1rem 0; pad
 article p, article ul { margin: .25rem 0; }
 .halves { display: grid; gap: 0 2rem; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); }
 .halves > div { min-width: 0; }
+#causes a { white-space: nowrap; }
 .results th { white-space: nowrap; }
 .text { overflow-wrap: break-word; white-space: pre-wrap; }
-.cells td { border: 1px solid var(--line); padding: 0 .35rem; text-align: right; }
+.cells td { border: 1px solid var(--line); padding: 0 .35rem; text-align: right; white-space: nowrap; }
 mark { background: #e5393533; color: var(--red); font-weight: 600; }
 .memory { margin-bottom: .5rem; }
 svg text { fill: currentColor; }
@@ -52,7 +53,7 @@ details pre { max-height: 28rem; }
 .chart path { fill: none; stroke: var(--line); }
 .chart .steps { stroke: var(--blue); stroke-width: 2; }
 .chart circle { fill: currentColor; }
-.zero { color: var(--line); }
+.zero { color: var(--dim); opacity: .5; }
 .chips span { background: var(--fill); border-radius: 4px; display: inline-block; margin: 2px 0; padding: 0 .4rem; }
 </style>
 </head>

@@ -63,19 +63,15 @@ std::string prepare_text(const Case& program, const PythonSource& source) {
 
 }  // namespace
 
-std::string encode_settings(const FrameworkTarget& target, const std::string& device,
-                            std::int64_t memory_mib) {
+std::string encode_settings(const FrameworkTarget& target, const std::string& device) {
   json environment = json::object();
   for (const auto& [name, value] : target.environment) environment[std::string(name)] = value;
   // A view, a write and arithmetic, so that the server has loaded what workers will need.
   const std::string probe =
       module_text(target, "def f(x):\n    y = x * 2\n    y[0] = 5\n    return y[1:] + 1\n",
                   "def prepare(x):\n    return [x], [[x]]\n", false, {});
-  return one_line({{"adapter", target.adapter},
-                   {"device", device},
-                   {"environment", environment},
-                   {"probe", probe},
-                   {"memory", memory_mib << 20}});
+  return one_line(
+      {{"adapter", target.adapter}, {"device", device}, {"environment", environment}, {"probe", probe}});
 }
 
 Greeting decode_greeting(std::string_view line) {

@@ -12,8 +12,7 @@
 namespace conform {
 
 // The first message: what to import, and a program with which to prove that the target compiles.
-std::string encode_settings(const FrameworkTarget& target, const std::string& device,
-                            std::int64_t memory_mib = TargetOptions().memory_mib);
+std::string encode_settings(const FrameworkTarget& target, const std::string& device);
 
 struct Greeting {
   std::string error;  // Why the target doesn't start, or empty.

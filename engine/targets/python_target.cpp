@@ -1,8 +1,10 @@
 #include "engine/targets/python_target.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <optional>
 
 #include "engine/targets/fork_server.h"
@@ -28,7 +30,7 @@ int wear_of(const Case& program, const RunOptions& options) {
 // Only a worker that is stuck takes this long to say that it has a program.
 constexpr std::chrono::seconds kHandOverLimit{30};
 
-constexpr std::chrono::milliseconds kAbandonInterval{200};
+constexpr std::chrono::milliseconds kWatchInterval{200};
 
 class PythonTarget final : public Target {
  public:
@@ -65,7 +67,8 @@ class PythonTarget final : public Target {
     if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
     if (worker) {
       worker->wear += wear_of(program, options);
-      if (options.fresh || worker->wear >= kWornOut || !execution.failure.empty()) retire(worker);
+      if (options.fresh || worker->wear >= kWornOut || !execution.failure.empty() || is_too_large(*worker))
+        retire(worker);
     }
     return execution;
   }
@@ -77,6 +80,14 @@ class PythonTarget final : public Target {
            std::ranges::find(stages, options.stage) > std::ranges::find(stages, info_.stage);
   }
 
+  // Resident memory is what counts. An rlimit would also count the stacks of the threads that Paddle leaks.
+  bool is_too_large(const Worker& worker) const {
+    std::int64_t mapped = 0;
+    std::int64_t resident = 0;
+    std::ifstream("/proc/" + worker.id + "/statm") >> mapped >> resident;
+    return resident * sysconf(_SC_PAGESIZE) > options_.memory_mib << 20;
+  }
+
   void start_server() {
     worker_.reset();
     later_stage_worker_.reset();
@@ -84,8 +95,7 @@ class PythonTarget final : public Target {
     Greeting greeting{.installed = false};
     try {
       server_ = std::make_unique<ForkServer>(options_.python);
-      greeting =
-          decode_greeting(server_->greet(encode_settings(target_, options_.device, options_.memory_mib)));
+      greeting = decode_greeting(server_->greet(encode_settings(target_, options_.device)));
     } catch (const TargetError& error) {
       greeting.error = error.what();
     }
@@ -153,11 +163,15 @@ class PythonTarget final : public Target {
     const std::chrono::duration<double> limit = options_.timeout * options.patience;
     const Deadline deadline = after(limit);
     do {
-      if (const auto line = worker->channel.receive(std::min(deadline, after(kAbandonInterval))))
+      if (const auto line = worker->channel.receive(std::min(deadline, after(kWatchInterval))))
         return decode_side(*line);
       if (options_.abandon && options_.abandon()) {
         retire(worker);
         return {.failure = kAbandoned};
+      }
+      if (is_too_large(*worker)) {
+        retire(worker);
+        return {.failure = fmt::format("the worker passed its --memory of {} MiB", options_.memory_mib)};
       }
     } while (!worker->channel.hung_up() && std::chrono::steady_clock::now() < deadline);
     const bool died = worker->channel.hung_up();

@@ -95,7 +95,7 @@ struct TargetOptions {
   std::vector<std::string> faults;
   std::vector<std::string> disabled_passes;
 
-  std::int64_t memory_mib = 4096;  // What a worker may allocate, beyond the loaded framework.
+  std::int64_t memory_mib = 4096;  // The most that a worker may have resident.
 
   // Asked while a worker is at a run. If it says so, the worker is killed, and the run's failure is
   // kAbandoned.

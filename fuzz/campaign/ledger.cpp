@@ -321,7 +321,8 @@ void Ledger::save_variant(const std::string& id, const Case& program) const {
 void Ledger::hit(const std::string& id, double seconds) {
   const std::scoped_lock lock(mutex_);
   Hits& hits = hits_[id];
-  hits.first_seconds = hits.count++ == 0 ? seconds : std::min(hits.first_seconds, seconds);
+  ++hits.count;
+  hits.first_seconds = std::min(hits.first_seconds, seconds);
   if (const auto found = findings_.find(id); found != findings_.end()) found->second.changed = true;
 }
 
@@ -396,8 +397,9 @@ void Ledger::close(bool finished) {
 
 void Ledger::update_hits(FindingSummary& finding) const {
   const auto hits = hits_.find(finding.id);
-  finding.hits = hits == hits_.end() ? 0 : hits->second.count;
-  finding.first_seen_seconds = hits == hits_.end() ? finding.found_seconds : hits->second.first_seconds;
+  const Hits counted = hits == hits_.end() ? Hits() : hits->second;
+  finding.hits = std::max<std::int64_t>(counted.count, 1);  // Its own case, if nothing else.
+  finding.first_seen_seconds = std::min(finding.found_seconds, counted.first_seconds);
 }
 
 void Ledger::save_summary(bool with_reports) {
@@ -409,7 +411,7 @@ void Ledger::save_summary(bool with_reports) {
     summary.findings.push_back(entry.second.finding.summary);
   }
   for (const auto& [id, finding] : inherited_) {
-    if (!findings_.contains(id)) summary.findings.push_back(finding.summary);
+    if (!findings_.contains(id)) update_hits(summary.findings.emplace_back(finding.summary));
   }
   std::ranges::stable_sort(summary.findings, {}, &FindingSummary::first_seen_seconds);
   for (const auto& [id, group] : gaps_) summary.gaps.push_back(group.summary);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <mutex>
 #include <set>
@@ -102,7 +103,7 @@ class Ledger {
   };
   struct Hits {
     std::int64_t count = 0;
-    double first_seconds = 0;
+    double first_seconds = std::numeric_limits<double>::max();
   };
   struct GapGroup {
     GapSummary summary;

@@ -126,7 +126,7 @@ Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) 
   for (Finding& finding : opening.findings) {
     FindingSummary& summary = finding.summary;
     if (opening.resumed && summary.hits > 0) continue;
-    summary.hits = 1;
+    summary.hits = 0;
     summary.first_seen_seconds = summary.found_seconds = 0;
   }
   if (!options.eager_only) opening.pending = read_stored_cases(options.out / "pending", opening.warnings);

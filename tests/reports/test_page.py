@@ -40,10 +40,10 @@ def test_cells_that_differ_are_marked_and_the_write_is_drawn(conform, write_case
     page = show(tmp_path)
     assert page.locator("h3").inner_text().endswith(name)
     eager, static = page.locator(".results > tbody > tr").nth(1).locator(".cells").all()
-    assert eager.locator("td").all_inner_texts() == ["9.0", "3.0", "9.0", "4.0"]
+    assert eager.locator("td").all_inner_texts() == ["9", "3", "9", "4"]
     assert (eager.locator("mark").all_inner_texts(), static.locator("mark").all_inner_texts()) == (
-        ["9.0", "9.0"],
-        ["1.0", "2.0"],
+        ["9", "9"],
+        ["1", "2"],
     )
     rows = [row.locator("text").all_text_contents() for row in page.locator(".memory g").all()]
     assert rows == [["x [2, 2]", "0", "1", "2", "3"], ["t [2, 2]", "0", "2", "1", "3"], ["x[0] = 9"]]

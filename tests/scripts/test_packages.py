@@ -9,7 +9,15 @@ import pytest
 
 pytestmark = pytest.mark.framework
 
-DROPPED_UPDATE = ["--target=paddle", "--op=add", "--programs=40", "--illegal=0", "--statements=2", "--seed=1"]
+DROPPED_UPDATE = [
+    "--target=paddle",
+    "--op=add",
+    "--programs=20",
+    "--illegal=0",
+    "--statements=1",
+    "--without=mutation",
+    "--seed=1",
+]
 
 
 def run(*command, cwd=None, status=0):

@@ -71,7 +71,7 @@ def test_eager_only_compiles_nothing(run_on, planted, calling):
 
 def test_a_worker_that_passes_its_memory_is_an_error_and_no_finding(run_on, planted, calling):
     cases = [calling("tanh"), calling("neg")]
-    greedy, after = run_on("paddle", *cases, "--memory", 256, env=planted, status=2)
+    greedy, after = run_on("paddle", *cases, "--memory", 800, env=planted, status=2)
     assert (greedy["verdict"], after["verdict"]) == ("error", "agree")
     assert "--memory" in greedy["rule"]
     assert run_on("paddle", cases[0], env=planted, status=0)[0]["verdict"] == "agree"

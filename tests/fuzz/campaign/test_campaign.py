@@ -85,7 +85,8 @@ def test_an_accepted_cause_keeps_its_id_and_is_told_fixed(fuzz, conform, tmp_pat
 
     mended = fuzz(*flags, "--disable-pass=remove-noops", "--corpus", tmp_path / "corpus", status=0)
     assert mended["findings"] == []
-    assert {"id": first, "case": str(tmp_path / "corpus/0 renamed.json"), "issue": "u"} in mended["fixed"]
+    path = str(tmp_path / "corpus/0 renamed.json")
+    assert {"id": first, "case": path, "issue": "u", "target": "builtin"} in mended["fixed"]
 
 
 def test_accept_can_record_a_cause_and_a_damaged_one_is_named(conform, write_case, tmp_path):

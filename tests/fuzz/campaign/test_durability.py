@@ -101,9 +101,9 @@ def test_two_campaigns_cannot_share_a_folder(start, conform, tmp_path):
 
 
 def test_a_write_that_fails_stops_the_campaign_and_loses_nothing(binary, conform, tmp_path, statuses_in):
-    # The page outgrows this limit with the first few findings.
+    # The page outgrows this limit with the first findings.
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     command = ["fuzz", "--out", tmp_path, *FAULTS, "--programs=2000", "--seed=1"]
     done = subprocess.run([binary, *command], preexec_fn=limit, capture_output=True, text=True)

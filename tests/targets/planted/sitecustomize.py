@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 
 def crash():
@@ -23,7 +24,9 @@ def make_noise():
 
 
 def take_memory():
-    bytes(1 << 30)
+    ballast = b"x" * (1 << 30)
+    time.sleep(1)
+    del ballast
 
 
 def note(text):

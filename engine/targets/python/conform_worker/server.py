@@ -8,7 +8,6 @@ import gc
 import importlib
 import json
 import os
-import re
 import resource
 import shutil
 import signal
@@ -56,16 +55,6 @@ def in_child(work: Callable[[], object]) -> int:
     return pid
 
 
-def confine(memory: int) -> None:
-    """Makes this process die with its parent, and lets it allocate only so many more bytes."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
-    [kibibytes] = re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())
-    limit = int(kibibytes) * 1024 + memory
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if soft == resource.RLIM_INFINITY or limit < soft:
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
-
-
 def describe_end(status: int) -> str:
     if os.WIFSIGNALED(status):
         number = os.WTERMSIG(status)
@@ -79,19 +68,19 @@ def send(connection: socket.socket, message: dict[str, Any]) -> None:
 
 class Server:
     def __init__(
-        self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter, probe: str, memory: int
+        self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter, probe: str
     ) -> None:
         self.control = control
         self.scratch = scratch
         self.alive = alive
         self.adapter = adapter
         self.probe = probe
-        self.memory = memory
 
     def fork_worker(self, descriptor: int) -> int:
         from conform_worker.worker import work
 
         def run() -> None:
+            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))  # The guard can be killed too.
             self.control.close()
             os.close(self.alive)
             os.set_inheritable(descriptor, False)
@@ -100,7 +89,6 @@ class Server:
                 os.dup2(nowhere.fileno(), 2)
             move_into(self.scratch / f"worker-{os.getpid()}")
             self.adapter.enter_worker(Path.cwd())
-            confine(self.memory)
             work(socket.socket(fileno=descriptor), self.adapter, self.probe)
 
         pid = in_child(run)
@@ -168,4 +156,4 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         return  # An accelerator's context doesn't survive a fork, so the server itself never opens one.
     gc.freeze()  # Both frameworks collect garbage while they compile; this spares them their own objects.
     gc.enable()
-    Server(control, scratch, alive, adapter, settings["probe"], settings["memory"]).answer_requests()
+    Server(control, scratch, alive, adapter, settings["probe"]).answer_requests()

@@ -77,7 +77,7 @@ def run_side(
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
         if OUT_OF_MEMORY.search(answer["full_error"]):
-            answer["failure"] = f"the worker passed its limit of memory (--memory): {answer['error']}"
+            answer["failure"] = f"the worker ran out of memory: {answer['error']}"
     return answer
 
 
