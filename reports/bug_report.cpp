@@ -142,9 +142,13 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
 
 }  // namespace
 
-std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options) {
+std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options, const Judgement* on_own_stage) {
   std::vector<StageResult> results;
   for (const std::string& stage : target.info().stages) {
+    if (on_own_stage != nullptr && stage == target.info().stage) {
+      results.push_back({stage, *on_own_stage});
+      continue;
+    }
     options.run.stage = stage;
     Judgement judgement = judge(program, target, options);
     // A stage that the target itself doesn't use starts cold, and may only be slow.
