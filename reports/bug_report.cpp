@@ -142,7 +142,8 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
 
 }  // namespace
 
-std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options, const Judgement* on_own_stage) {
+std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options,
+                                      const Judgement* on_own_stage) {
   std::vector<StageResult> results;
   for (const std::string& stage : target.info().stages) {
     if (on_own_stage != nullptr && stage == target.info().stage) {

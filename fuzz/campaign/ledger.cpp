@@ -173,7 +173,8 @@ void Ledger::file(const Cause& cause, const Reduction& reduction, bool known, Ta
   const Case& program = reduction.program;
   const std::string& id = cause.id;
   std::vector<StageResult> stages;
-  if (target != nullptr) stages = judge_stages(program, *target, {.strides = options_.strides}, &reduction.judgement);
+  if (target != nullptr)
+    stages = judge_stages(program, *target, {.strides = options_.strides}, &reduction.judgement);
 
   const std::scoped_lock lock(mutex_);
   if (const auto old = inherited_.find(id); old != inherited_.end() && !old->second.summary.known &&
