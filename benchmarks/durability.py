@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -25,7 +26,7 @@ class Trial:
         self.scratch: Path = options.out.absolute() / "scratch"
         self.scratch.mkdir(parents=True)
         self.seen: set[str] = set()
-        self.waited: set[str] = set()
+        self.waited: dict[str, str] = {}
         self.faults: list[str] = []
 
     def start(self) -> subprocess.Popen[bytes]:
@@ -51,7 +52,7 @@ class Trial:
         retired = {path.name for path in self.out.glob("retired/unreduced-*")}
         self.faults += [f"lost {name}" for name in (self.seen | self.listed()) - folders - retired]
         self.seen |= folders
-        self.waited |= {path.name for path in self.out.glob("pending/*.json")}
+        self.waited |= {path.name: path.read_text() for path in self.out.glob("pending/*.json")}
         for path in self.out.rglob("*"):
             try:
                 if path.suffix in (".json", ".jsonl"):
@@ -64,6 +65,26 @@ class Trial:
                     raise ValueError("cut short")
             except (ValueError, SyntaxError) as error:
                 self.faults.append(f"unreadable {path}: {error}")
+
+    def check_waited(self) -> None:
+        """Each divergence that has left pending/ has to be of a cause that the campaign lists."""
+        taken, again = self.options.out / "taken", self.options.out / "again"
+        taken.mkdir()
+        for name, text in self.waited.items():
+            if not (self.out / "pending" / name).exists():
+                (taken / name).write_text(text)
+        command = [
+            self.options.binary,
+            "fuzz",
+            *target_flags(self.options.target),
+            "--programs=1",
+            "--seed=1",
+        ]
+        command += ["--statements=1", "--op=abs", f"--corpus={taken}", f"--carry={again}-0", f"--out={again}"]
+        shutil.copytree(self.out, f"{again}-0", ignore=shutil.ignore_patterns("pending", "corpus"))
+        subprocess.run(command, capture_output=True, check=False)
+        found = {finding["id"] for finding in json.loads((again / "summary.json").read_text())["findings"]}
+        self.faults += [f"a divergence of {name} waited, and was lost" for name in found - self.listed()]
 
 
 def main() -> int:
@@ -97,6 +118,7 @@ def main() -> int:
             trial.faults.append(f"the campaign ended with status {campaign.returncode}")
         campaign.terminate()
     trial.check()
+    trial.check_waited()
     trial.faults += [f"not listed: {name}" for name in trial.seen - trial.listed() if "unreduced" not in name]
     for case in trial.out.glob("findings/*/report.md"):
         if "SIGKILL" in case.read_text():

@@ -32,7 +32,7 @@ def watch(
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(interval)
         samples.append((time.monotonic() - start, *sample))
-    if process.returncode > 2:
+    if process.returncode not in (0, 1):
         raise RuntimeError(f"conform-diff failed: see {options.out / 'log.txt'}")
     return samples
 

@@ -18,7 +18,8 @@ Exit merge_command(Flags& flags) {
   flags.text("out", "DIR", out, "the folder for the result; a campaign in it is joined too",
              Flags::Count::Required);
   flags.list("corpus", "DIR", corpus, "causes that these cases record are not new");
-  flags.list("carry", "DIR", carry, "an earlier merge, whose new findings stay if their target did not run");
+  flags.list("carry", "DIR", carry,
+             "an earlier merge, whose new findings stay unless a campaign has retired them");
   const std::vector<std::string> campaigns = flags.parse_many("DIR");
 
   const auto [summary, damage] = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},

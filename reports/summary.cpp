@@ -43,7 +43,8 @@ Json checkpoint_json(const Checkpoint& checkpoint) {
           {"end_programs", checkpoint.end_programs},
           {"generated", checkpoint.generated},
           {"next_program", checkpoint.next_program},
-          {"waiting", checkpoint.waiting}};
+          {"waiting", checkpoint.waiting},
+          {"took_over", checkpoint.took_over}};
 }
 
 }  // namespace
@@ -94,6 +95,7 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"unreduced", summary.unreduced},
                      {"findings", findings},
                      {"fixed", fixed},
+                     {"retired", summary.retired},
                      {"gaps", gaps},
                      {"compiles", summary.compiles},
                      {"reductions", reductions},
@@ -107,6 +109,11 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"finished", summary.checkpoint.finished},
                      {"checkpoint", checkpoint_json(summary.checkpoint)}};
   return dump(json, 2) + "\n";
+}
+
+void count_rule(Counts& rules, const std::string& rule, std::int64_t count) {
+  constexpr std::size_t kMostRules = 500;
+  rules[rules.size() < kMostRules || rules.contains(rule) ? rule : "others"] += count;
 }
 
 bool add_exercise(Exercise& total, const Exercise& part) {

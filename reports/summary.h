@@ -60,6 +60,9 @@ struct GapSummary {
 
 using Counts = std::map<std::string, std::int64_t>;
 
+// Adds to the count of a rule. Past 500 different ones, the rest are counted as "others".
+void count_rule(Counts& rules, const std::string& rule, std::int64_t count);
+
 // How many programs put each thing to the test.
 struct Exercise {
   Counts ops;
@@ -92,6 +95,7 @@ struct Checkpoint {
   std::int64_t generated = 0;
   std::int64_t next_program = 0;
   std::int64_t waiting = 0;  // Of the unreduced divergences, those that it will take up again.
+  bool took_over = false;    // What it inherited has been checked on this version of the framework.
 };
 
 // A replayed case that is no finding and not fixed.
@@ -123,7 +127,8 @@ struct CampaignSummary {
   std::map<std::string, std::map<std::string, std::int64_t>> rules;  // By verdict, then by rule.
 
   std::vector<FixedSummary> fixed;
-  std::int64_t compiles = 0;  // That judging the generated programs took.
+  std::map<std::string, Words> retired;  // By target: earlier findings that are fixed or have another id.
+  std::int64_t compiles = 0;             // That judging the generated programs took.
   std::vector<ReductionSummary> reductions;
 
   std::string commit;  // The framework's.

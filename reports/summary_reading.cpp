@@ -62,7 +62,8 @@ Checkpoint read_checkpoint(const Json& json) {
           .end_programs = read_member(json, "end_programs", read_count),
           .generated = read_member(json, "generated", read_count),
           .next_program = read_member(json, "next_program", read_count),
-          .waiting = read_member(json, "waiting", read_count)};
+          .waiting = read_member(json, "waiting", read_count),
+          .took_over = json.value("took_over", Json()) == true};
 }
 
 CampaignSummary summary_from(const Json& json) {
@@ -82,6 +83,7 @@ CampaignSummary summary_from(const Json& json) {
                           .illegal_verdicts = read_optional(json, "illegal_verdicts", read_counts),
                           .rules = read_optional(json, "rules", map_of(read_counts)),
                           .fixed = read_optional(json, "fixed", list_of(read_fixed)),
+                          .retired = read_optional(json, "retired", map_of(read_strings)),
                           .compiles = read_optional(json, "compiles", read_count),
                           .reductions = read_optional(json, "reductions", list_of(read_reduction)),
                           .commit = read_optional(json, "commit", read_string),

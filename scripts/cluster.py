@@ -17,7 +17,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from distributed import Client, as_completed, get_worker
+try:
+    from distributed import Client, as_completed, get_worker
+except ImportError as missing:
+    print(f"cluster.py: {missing}: run `pip install distributed`", file=sys.stderr)
+    sys.exit(2)
 
 
 class Result(NamedTuple):
@@ -62,6 +66,8 @@ def pack_luggage(corpus: Path | None, out: Path) -> bytes:
         if (out / "summary.json").exists():
             shutil.copytree(out / "findings", Path(scratch, "carry/findings"))
             shutil.copy(out / "summary.json", Path(scratch, "carry"))
+        if (out / "pending").exists():
+            shutil.copytree(out / "pending", Path(scratch, "carry/pending"))
         return pack(Path(scratch))
 
 
@@ -71,7 +77,7 @@ def merge(folder: bytes, options: argparse.Namespace) -> int:
         command = [options.binary, "merge", scratch, f"--out={options.out}"]
         done = subprocess.run(command, stdout=subprocess.PIPE, errors="replace", check=False)
     print("".join(done.stdout.splitlines(keepends=True)[-2:-1]), end="", flush=True)
-    return done.returncode
+    return done.returncode if 0 <= done.returncode <= 3 else 2
 
 
 def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str]) -> int:
@@ -82,6 +88,7 @@ def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str
         print(f"round {number} of {options.rounds}: {shards} shards", flush=True)
         command = [options.worker_binary or options.binary, "fuzz", f"--time={options.time}", *fuzz_flags]
         luggage = pack_luggage(options.corpus, options.out)
+        handed_out = list(options.out.glob("pending/*.json"))
         seeds = [options.seed + (number << 16) + shard for shard in range(shards)]
         tasks = [
             client.submit(run_shard, [*command, f"--seed={seed}"], luggage, pure=False) for seed in seeds
@@ -101,6 +108,9 @@ def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str
                 merged += 1
         if merged == 0:
             return max(failure, 2)
+        # Those that the shards had no time for have come back under other names.
+        for path in handed_out:
+            path.unlink()
     print(f"report: {options.out / 'index.html'}")
     return max(failure, verdict)
 

@@ -16,8 +16,8 @@ seed=${2:-1}
 cd "$(dirname "$0")/.."
 out=${CONFORM_LIBFUZZER_OUT:-out/libfuzzer}
 
-cmake --preset fuzz >/dev/null
-cmake --build --preset fuzz --target fuzzers
+cmake --preset fuzz >/dev/null || exit 2
+cmake --build --preset fuzz --target fuzzers || exit 2
 
 status=0
 # run NAME TARGET [ARGUMENT...]

@@ -69,14 +69,16 @@ carry=()
 [[ ! -d $state/report ]] || carry=(--carry "$state/report")
 
 status=0
-# Keeps the highest status.
-note() { status=$(($1 > status ? $1 : status)); }
+# Keeps the highest status. A step that was killed could not do its work.
+note() {
+  local step=$(($1 > 3 ? 2 : $1))
+  status=$((step > status ? step : status))
+}
 
 binary=${CONFORM_BINARY:-$checkout/build/conform-diff}
 if [[ -z ${CONFORM_BINARY:-} && $only != libfuzzer ]]; then
   step "Building"
-  install_build_packages
-  build
+  { install_build_packages && build; } || exit 2
 fi
 
 # Sets $python for a target.
@@ -100,8 +102,10 @@ replay() {
 run_libfuzzer() {
   [[ $libfuzzer -gt 0 ]] || return 0
   step "libFuzzer"
-  install_test_packages
-  install_packages clang libclang-rt-dev llvm
+  install_packages "${build_packages[@]}" "${test_packages[@]}" clang libclang-rt-dev llvm || {
+    note 2
+    return
+  }
   CONFORM_LIBFUZZER_OUT=$state/libfuzzer scripts/libfuzzer.sh "$libfuzzer" "$((RANDOM + 1))" || note $?
 }
 
@@ -119,7 +123,9 @@ fuzz() {
         --out "$state/shards/$target-$shard" "${fuzz_flags[@]}" &
       jobs+=($!)
     done
-    trap 'kill "${jobs[@]}" 2>/dev/null; wait; exit 130' INT TERM
+    # The shards may have had the same signal, and its second coming would cut their reports short.
+    trap 'kill -TERM "${jobs[@]}" 2>/dev/null || true; wait; exit 130' INT
+    trap 'kill -INT "${jobs[@]}" 2>/dev/null || true; wait; exit 143' TERM
     for job in "${jobs[@]}"; do
       wait "$job" || note $(($? == 1 ? 0 : $?))
     done
@@ -136,14 +142,16 @@ merge() {
     return
   fi
   rm -rf "$state/draft"
-  "$binary" merge "${summaries[@]%/summary.json}" --corpus "$corpus" "${carry[@]}" --out "$state/draft" || note $?
+  local merged=0
+  "$binary" merge "${summaries[@]%/summary.json}" --corpus "$corpus" "${carry[@]}" --out "$state/draft" || merged=$?
+  note "$merged"
   [[ -e $state/draft/summary.md ]] || return 0
   if [[ -d $state/report ]]; then
     rm -rf "$state/previous"
     mv "$state/report" "$state/previous"
   fi
   mv "$state/draft" "$state/report"
-  rm -rf "$state/shards"
+  [[ $merged -gt 1 ]] || rm -rf "$state/shards"
   echo "The report is $state/report/index.html"
 }
 

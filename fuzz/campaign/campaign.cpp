@@ -92,6 +92,7 @@ class Campaign {
     } catch (...) {
       failed_ = true;
       stop_ = true;
+      abandon_at_ = Clock::now() + kGraceOfRuns;
       throw;
     }
   }
@@ -139,7 +140,10 @@ class Campaign {
     settle_inheritance({ledger_, catalog_, triage_, limits_}, target, opening_.rechecks_findings);
     for (const StoredCase& lead : opening_.pending)
       triage_.recheck(lead.program, {.saved = std::make_shared<SavedLead>(lead.path)});
+    for (const StoredCase& lead : opening_.carried_pending)
+      triage_.recheck(lead.program, {.saved = ledger_.save_lead(lead.program)});
     for (const StoredCase& sample : opening_.carried_samples) triage_.recheck(sample.program, {});
+    if (!is_over()) ledger_.note_takeover();
   }
 
   void replay_corpus(Target& target) {

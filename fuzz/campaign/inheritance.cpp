@@ -1,15 +1,21 @@
 #include "fuzz/campaign/inheritance.h"
 
+#include <algorithm>
+
 namespace conform {
 namespace {
 
 // A race need not show every time.
 constexpr int kTriesOfOldFinding = 5;
 
-bool is_fixed(const Case& program, Target& target, const ReduceOptions& limits) {
+// Only the device that showed a finding can clear it.
+bool is_fixed(const Finding& finding, Target& target, const ReduceOptions& limits) {
+  if (!finding.target.device.empty() && finding.target.device != target.info().device) return false;
+  JudgeOptions judging = limits.judge;
+  judging.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0;
   for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
     if (limits.out_of_time()) return false;
-    const Verdict verdict = judge(program, target, limits.judge).verdict;
+    const Verdict verdict = judge(finding.program, target, judging).verdict;
     if (verdict == Verdict::Diverge || verdict == Verdict::Error) return false;
   }
   return true;
@@ -23,11 +29,12 @@ void settle_inheritance(const Heirs& heirs, Target& target, bool recheck) {
     const std::string& id = finding.summary.id;
     const std::optional<std::string> found =
         finding.has_cause() ? catalog.find(finding.summary.cause) : std::nullopt;
-    if (finding.summary.known) {
+    // A case of the corpus that is still worse than its record has just been filed again.
+    if (finding.summary.known || (id.starts_with(kWorsenedPrefix) && ledger.has(id))) {
       ledger.forget(id);
     } else if (found && ledger.is_known(*found)) {
       ledger.supersede(id, *found);
-    } else if (recheck && is_fixed(finding.program, target, limits)) {
+    } else if (recheck && is_fixed(finding, target, limits)) {
       ledger.retire_as_fixed(id);
     } else if (finding.has_cause()) {
       ledger.adopt(id, catalog.restore(finding.summary.cause));

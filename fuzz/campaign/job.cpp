@@ -72,6 +72,7 @@ bool Job::judge_batch(std::int64_t first, std::int64_t end) {
       history.keep();
       continue;
     }
+    if (judgement->verdict == Verdict::Error) history.keep();
     const Exercise exercise = generated || history.peelings == 0 ? sample(program, *judgement) : Exercise();
     if (generated && judgement->verdict <= Verdict::Diverge)
       shared_.catalog.record(forecasts[i], judgement->verdict == Verdict::Diverge);

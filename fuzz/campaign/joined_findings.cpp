@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "fuzz/campaign/known_causes.h"
@@ -63,22 +64,31 @@ void join_into(Group& group, Finding other) {
 }  // namespace
 
 void JoinedFindings::add(const std::filesystem::path& root, std::vector<Finding> findings, bool counted) {
-  // What one campaign has told apart stays apart.
-  const auto earlier = static_cast<std::ptrdiff_t>(groups_.size());
-  for (Finding& finding : findings) {
-    const std::filesystem::path folder = root / "findings" / finding.summary.id;
-    if (finding.has_cause()) finding.summary.id = finding.summary.cause.id;
-    const auto end = groups_.begin() + earlier;
-    const auto like = [&](const Group& group) { return likeness(group.finding, finding); };
-    const auto best = std::ranges::max_element(groups_.begin(), end, {}, like);
-    if (best == end || like(*best) == 0) {
-      const Bulk bulk = bulk_of(finding.program, finding.judgement, finding.target.dialect);
-      groups_.push_back({std::move(finding), bulk, {folder}});
-      continue;
+  // What one campaign has told apart stays apart: a group takes one of its findings, the likest first.
+  std::vector<std::size_t> vacant(groups_.size());
+  std::iota(vacant.begin(), vacant.end(), 0);
+  std::vector<bool> placed(findings.size());
+  for (const int least : {2, 1, 0}) {
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      if (placed[i]) continue;
+      Finding& finding = findings[i];
+      const auto like = std::ranges::find_if(vacant, [&](std::size_t group) {
+        return least > 0 && likeness(groups_[group].finding, finding) >= least;
+      });
+      if (like == vacant.end() && least > 0) continue;
+      placed[i] = true;
+      const std::filesystem::path folder = root / "findings" / finding.summary.id;
+      if (finding.has_cause()) finding.summary.id = finding.summary.cause.id;
+      if (like == vacant.end()) {
+        const Bulk bulk = bulk_of(finding.program, finding.judgement, finding.target.dialect);
+        groups_.push_back({std::move(finding), bulk, {folder}});
+        continue;
+      }
+      if (!counted) finding.summary.hits = 0;
+      groups_[*like].folders.push_back(folder);
+      join_into(groups_[*like], std::move(finding));
+      vacant.erase(like);
     }
-    if (!counted) finding.summary.hits = 0;
-    best->folders.push_back(folder);
-    join_into(*best, std::move(finding));
   }
 }
 

@@ -14,7 +14,6 @@ namespace conform {
 namespace {
 
 constexpr std::size_t kMostErrors = 20;
-constexpr std::size_t kMostRules = 500;
 
 std::string gap_report(const Case& program, const Judgement& judgement) {
   return fmt::format("## {}\n\n```\n{}\nengine:\n{}\neager:\n{}```\n\n", judgement.reference_gap,
@@ -79,10 +78,9 @@ void Ledger::count_locked(const Case& program, const Judgement& judgement) {
   if (judgement.rule.empty()) return;
 
   Counts& rules = summary_.rules[verdict];
-  std::string rule = failed ? error_gist(judgement.rule) : judgement.rule;
-  if (rules.size() >= kMostRules && !rules.contains(rule)) rule = "others";
-  const bool first = ++rules[rule] == 1;
-  if (!failed || !first || rules.size() > kMostErrors) return;
+  const std::size_t before = rules.size();
+  count_rule(rules, failed ? error_gist(judgement.rule) : judgement.rule, 1);
+  if (!failed || rules.size() == before || rules.size() > kMostErrors) return;
   const std::string file = fmt::format("errors/{}.json", rules.size());
   folder_.write(file, pinned_text(program, target_));
   if (hooks_.warning) hooks_.warning(fmt::format("{}: {}", (options_.out / file).string(), judgement.rule));
@@ -268,8 +266,18 @@ void Ledger::retire_as_fixed(const std::string& id) {
     if (hooks_.warning)
       hooks_.warning(fmt::format("{}: fixed: its case no longer diverges on {}", id, target_.name));
   }
+  retire(id);
+}
+
+void Ledger::retire(const std::string& id) {
+  add_word(summary_.retired[target_.name], id);
   save_summary();
   folder_.retire(id);
+}
+
+void Ledger::note_takeover() {
+  const std::scoped_lock lock(mutex_);
+  summary_.checkpoint.took_over = true;
 }
 
 void Ledger::supersede(const std::string& id, const std::string& heir) {
@@ -281,8 +289,7 @@ void Ledger::supersede(const std::string& id, const std::string& heir) {
   if (is_filed) findings_.erase(found);
   hits_[heir].count += hits_[id].count;
   hits_.erase(id);
-  save_summary();
-  folder_.retire(id);
+  retire(id);
 }
 
 std::shared_ptr<SavedLead> Ledger::save_lead(const Case& program) {

@@ -63,6 +63,7 @@ class Ledger {
   void adopt(const std::string& id, const Cause& cause);
   void forget(const std::string& id);
   void retire_as_fixed(const std::string& id);
+  void note_takeover();
 
   // Passes the hits of an inherited finding, or of one without a cause, on to another, and retires it.
   void supersede(const std::string& id, const std::string& heir);
@@ -117,6 +118,7 @@ class Ledger {
   std::shared_ptr<SavedLead> save_lead_locked(const Case& program);
   Bulk bulk_of(const Reduction& reduction) const;
   void save_variant(const std::string& id, const Case& program) const;
+  void retire(const std::string& id);
   void announce(const Finding& finding);
   void update_hits(FindingSummary& finding) const;
   CampaignProgress progress() const;

@@ -35,7 +35,12 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   total.compiles += part.compiles;
   add_counts(total.verdicts, part.verdicts);
   add_counts(total.illegal_verdicts, part.illegal_verdicts);
-  for (const auto& [verdict, counts] : part.rules) add_counts(total.rules[verdict], counts);
+  for (const auto& [verdict, rules] : part.rules) {
+    for (const auto& [rule, count] : rules) count_rule(total.rules[verdict], rule, count);
+  }
+  for (const auto& [target, ids] : part.retired) {
+    for (const std::string& id : ids) add_word(total.retired[target], id);
+  }
   add_exercise(total.exercised, part.exercised);
   for (const ReductionSummary& reduction : part.reductions) {
     if (total.reductions.size() < kMostReductions) total.reductions.push_back(reduction);
@@ -53,6 +58,23 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   }
 }
 
+bool share_a_source(const CampaignSummary& a, const CampaignSummary& b) {
+  return std::ranges::any_of(a.sources, [&](const SourceSummary& source) {
+    return std::ranges::count(b.sources, source.id, &SourceSummary::id) > 0;
+  });
+}
+
+// As opposed to a case of the corpus.
+bool is_retired(const FixedSummary& fixed) {
+  return fixed.path.ends_with("retired/" + fixed.id + "/case.json");
+}
+
+bool retires(const CampaignSummary& summary, const Finding& finding) {
+  const auto ids = summary.retired.find(finding.target.name);
+  const std::string& id = finding.has_cause() ? finding.summary.cause.id : finding.summary.id;
+  return ids != summary.retired.end() && std::ranges::count(ids->second, id) > 0;
+}
+
 class Merge {
  public:
   explicit Merge(const MergeOptions& options) : options_(options) {}
@@ -68,7 +90,11 @@ class Merge {
     JoinedFindings findings = join_parts();
     for (const fs::path& path : corpus) {
       try {
-        findings.recognize(path, read_case(path));
+        Case program = read_case(path);
+        for (const FixedSummary& fixed : result_.summary.fixed) {
+          if (fs::path(fixed.path).filename() == path.filename()) program.known.erase(fixed.target);
+        }
+        findings.recognize(path, program);
       } catch (const CaseError& error) {
         result_.damage.emplace_back(error.what());
       }
@@ -77,6 +103,7 @@ class Merge {
     write_findings(groups, folder);
     copy_leftovers(folder);
     prune_samples(folder);
+    write_summary(folder);
     return std::move(result_);
   }
 
@@ -110,21 +137,24 @@ class Merge {
     });
   }
 
+  // Whether a campaign that came after an earlier merge has retired that one's finding.
+  bool is_outdated(const Part& earlier, const Finding& finding) const {
+    return (earlier.carried || earlier.is_out) && std::ranges::any_of(parts_, [&](const Part& later) {
+             return !later.carried && !later.is_out && retires(later.stored.summary, finding) &&
+                    !share_a_source(later.stored.summary, earlier.stored.summary);
+           });
+  }
+
   JoinedFindings join_parts() {
     order_parts();
     CampaignSummary& total = result_.summary;
     JoinedFindings findings;
     for (Part& part : parts_) {
       const CampaignSummary& summary = part.stored.summary;
-      const bool counts =
-          !part.carried && std::ranges::none_of(summary.sources, [&](const SourceSummary& source) {
-            return std::ranges::count(total.sources, source.id, &SourceSummary::id) > 0;
-          });
+      const bool counts = !part.carried && !share_a_source(summary, total);
       if (counts) add_campaign(total, summary);
       std::erase_if(part.stored.findings, [&](const Finding& finding) {
-        return part.carried &&
-               (finding.summary.known ||
-                std::ranges::count(total.sources, finding.target.name, &SourceSummary::target) > 0);
+        return (part.carried && finding.summary.known) || is_outdated(part, finding);
       });
       findings.add(part.root, std::move(part.stored.findings), counts);
     }
@@ -157,20 +187,40 @@ class Merge {
       }
     }
     std::ranges::stable_sort(total.findings, {}, &FindingSummary::first_seen_seconds);
-    for (const auto& [path, files] : folders) folder.write(path, files);
-    folder.write(total);
-    for (const Part& part : parts_) {
-      if (!part.is_out) continue;
-      for (const FindingSummary& listed : part.stored.summary.findings) {
-        if (!folders.contains("findings/" + listed.id)) folder.retire(listed.id);
+    // A finding that moves to another id is there before its old folder is given away.
+    for (const bool exists : {false, true}) {
+      for (const auto& [path, files] : folders) {
+        if (fs::exists(options_.out / path) == exists) folder.write(path, files);
       }
     }
   }
 
-  // Gaps, errors and divergences that were not reduced. Of two files with one name, the first stays.
+  // It comes last, so a folder that has its reports is whole.
+  void write_summary(const Folder& folder) {
+    CampaignSummary& total = result_.summary;
+    std::erase_if(total.fixed, [&](const FixedSummary& fixed) {
+      return std::ranges::any_of(total.findings, [&](const FindingSummary& finding) {
+        return !finding.known && finding.target == fixed.target && finding.id == fixed.id &&
+               is_retired(fixed);
+      });
+    });
+    for (FixedSummary& fixed : total.fixed) {
+      if (is_retired(fixed)) fixed.path = (options_.out / "retired" / fixed.id / "case.json").string();
+    }
+    folder.write(total);
+    for (const Part& part : parts_) {
+      if (!part.is_out) continue;
+      for (const FindingSummary& listed : part.stored.summary.findings) {
+        if (std::ranges::count(total.findings, listed.id, &FindingSummary::id) == 0) folder.retire(listed.id);
+      }
+    }
+  }
+
+  // Gaps, errors, retired findings and divergences that were not reduced. Of two files with one name, the
+  // first stays.
   void copy_leftovers(const Folder& folder) {
     for (const Part& part : parts_) {
-      for (const char* name : {"gaps", "errors", "unreduced", "pending"}) {
+      for (const char* name : {"gaps", "errors", "retired", "unreduced", "pending"}) {
         if (part.carried || part.is_out) continue;
         for (const StoredCase& stored : read_stored_cases(part.root / name, result_.damage)) {
           const fs::path file = stored.path.lexically_relative(part.root);

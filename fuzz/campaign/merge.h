@@ -12,9 +12,8 @@ struct MergeOptions {
   std::vector<std::filesystem::path> campaigns;
   std::filesystem::path out;                  // If it holds a campaign, that is joined too.
   std::vector<std::filesystem::path> corpus;  // The causes that these cases record are known.
-  std::vector<std::filesystem::path>
-      carry;            // Of these, only the new findings of targets that no campaign ran.
-  std::string command;  // For the reports.
+  std::vector<std::filesystem::path> carry;   // Of these, only the new findings.
+  std::string command;                        // For the reports.
 };
 
 struct MergeResult {

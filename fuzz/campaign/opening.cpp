@@ -11,6 +11,9 @@
 namespace conform {
 namespace {
 
+// Each shard takes its own draw of what all the shards before it have left.
+constexpr std::size_t kMostCarriedLeads = 96;
+
 // Campaigns that differ in none of this look for the same things. Defaults are left out, so that a setting
 // that a later release adds keeps no folder from resuming.
 std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
@@ -41,9 +44,10 @@ CampaignSummary first_summary(const CampaignOptions& options, const TargetInfo& 
           .checkpoint = {.setup = setup_of(options, target), .finished = false}};
 }
 
-void take_own_folder(Opening& opening, const TargetInfo& target) {
+// Says whether what the folder holds is this campaign's to take up.
+bool take_own_folder(Opening& opening, const TargetInfo& target) {
   const CampaignOptions& options = opening.options;
-  if (std::error_code ignored; !std::filesystem::exists(options.out / "summary.json", ignored)) return;
+  if (std::error_code ignored; !std::filesystem::exists(options.out / "summary.json", ignored)) return true;
   StoredCampaign stored;
   try {
     stored = read_campaign(options.out);
@@ -57,9 +61,10 @@ void take_own_folder(Opening& opening, const TargetInfo& target) {
                     (options.any_seed || options.seed == earlier.seed);
   opening.warnings = std::move(stored.damage);
 
+  const bool inherits = alike || earlier.checkpoint.setup.empty();
   int strangers = 0;
   for (Finding& finding : stored.findings) {
-    const bool fits = is_pinned_to(finding.program, target) && (alike || earlier.checkpoint.setup.empty());
+    const bool fits = is_pinned_to(finding.program, target) && inherits;
     // A known one comes from the corpus again. Until then, only a resumed campaign lists it.
     if (fits && (opening.resumed || !finding.summary.known)) opening.findings.push_back(std::move(finding));
     strangers += fits ? 0 : 1;
@@ -69,17 +74,19 @@ void take_own_folder(Opening& opening, const TargetInfo& target) {
         fmt::format("{}: a campaign with other settings left {} here, which the reports will not list",
                     options.out.string(), counted(strangers, "finding")));
   }
-  if (!opening.resumed) return;
-  opening.rechecks_findings = earlier.version != target.version || earlier.commit != target.commit;
+  if (!opening.resumed) return inherits;
+  earlier.checkpoint.took_over &= earlier.version == target.version && earlier.commit == target.commit;
   earlier.findings.clear();
   earlier.unreduced -= std::min(earlier.unreduced, std::exchange(earlier.checkpoint.waiting, 0));
   opening.summary = std::move(earlier);
+  return true;
 }
 
 void carry_over(Opening& opening, const std::filesystem::path& folder, const TargetInfo& target) {
   StoredCampaign stored = read_campaign(folder);
   opening.warnings.insert(opening.warnings.end(), stored.damage.begin(), stored.damage.end());
   const std::size_t earlier = opening.findings.size();
+  const Words& retired = opening.summary.retired[target.name];
   for (Finding& finding : stored.findings) {
     FindingSummary& summary = finding.summary;
     if (finding.has_cause()) summary.id = summary.cause.id;  // A merge may have added the target's name.
@@ -88,17 +95,18 @@ void carry_over(Opening& opening, const std::filesystem::path& folder, const Tar
       return held.summary.id == summary.id ||
              (from_elsewhere && same_cause(held.summary.cause, summary.cause));
     };
-    const auto is_retired = [&](const FixedSummary& fixed) { return fixed.id == summary.id; };
     if (summary.known || !is_pinned_to(finding.program, target) ||
-        std::ranges::any_of(opening.findings, is_same) ||
-        std::ranges::any_of(opening.summary.fixed, is_retired))
+        std::ranges::any_of(opening.findings, is_same) || std::ranges::count(retired, summary.id) > 0)
       continue;
     summary.hits = 0;
     opening.findings.push_back(std::move(finding));
   }
-  if (opening.resumed) return;
-  for (StoredCase& sample : read_stored_cases(folder / "corpus", opening.warnings))
-    opening.carried_samples.push_back(std::move(sample));
+  if (opening.summary.checkpoint.took_over) return;
+  std::ranges::move(read_stored_cases(folder / "corpus", opening.warnings),
+                    std::back_inserter(opening.carried_samples));
+  if (!opening.options.reduce || opening.options.eager_only) return;
+  std::ranges::move(read_stored_cases(folder / "pending", opening.warnings),
+                    std::back_inserter(opening.carried_pending));
 }
 
 // A budget that was cut short goes on. Any other starts now.
@@ -121,7 +129,8 @@ void set_budget(Opening& opening) {
 
 Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) {
   Opening opening{.options = options, .summary = first_summary(options, target)};
-  take_own_folder(opening, target);
+  const bool inherits = take_own_folder(opening, target);
+  opening.rechecks_findings = !opening.summary.checkpoint.took_over && !options.eager_only;
   for (const std::filesystem::path& folder : options.carry) carry_over(opening, folder, target);
   for (Finding& finding : opening.findings) {
     FindingSummary& summary = finding.summary;
@@ -129,13 +138,17 @@ Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) 
     summary.hits = 0;
     summary.first_seen_seconds = summary.found_seconds = 0;
   }
-  if (!options.eager_only) opening.pending = read_stored_cases(options.out / "pending", opening.warnings);
+  if (inherits && !options.eager_only && (options.reduce || opening.resumed))
+    opening.pending = read_stored_cases(options.out / "pending", opening.warnings);
   opening.samples = read_stored_cases(options.out / "corpus", opening.warnings);
-  for (std::vector<StoredCase>* cases : {&opening.pending, &opening.carried_samples})
+  for (std::vector<StoredCase>* cases :
+       {&opening.pending, &opening.carried_pending, &opening.carried_samples})
     std::erase_if(*cases, [&](const StoredCase& stored) { return !is_pinned_to(stored.program, target); });
 
   CampaignSummary& summary = opening.summary;
   opening.options.seed = summary.seed;
+  std::ranges::shuffle(opening.carried_pending, std::mt19937_64(summary.seed));
+  opening.carried_pending.resize(std::min(opening.carried_pending.size(), kMostCarriedLeads));
   summary.faults = target.faults;
   summary.command = options.command;
   summary.sources = {

@@ -16,7 +16,8 @@ struct Opening {
   bool rechecks_findings = true;  // The framework may have changed since they were found.
   std::vector<Finding> findings;
   std::vector<StoredCase> pending;
-  std::vector<StoredCase> samples;          // The folder's own corpus/.
+  std::vector<StoredCase> samples;  // The folder's own corpus/.
+  std::vector<StoredCase> carried_pending;
   std::vector<StoredCase> carried_samples;  // To be judged again.
   std::vector<std::string> warnings;
 };

@@ -86,7 +86,7 @@ void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, 
   Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
   const Symptom& symptom = lead.clues[0].symptom;
   // It came back, or got worse. Grouping it could only hide that.
-  if (status == Status::New) return file_unreduced("corpus-" + id_of_file(path), lead, symptom, target);
+  if (status == Status::New) return file_unreduced(kWorsenedPrefix + id_of_file(path), lead, symptom, target);
 
   if (cause) return file_known(std::move(*cause), lead, symptom);
   const std::scoped_lock lock(mutex_);
@@ -173,8 +173,9 @@ void Triage::finish(Target& target) {
     const Lead::Clue& clue = choice->lead.clues[choice->clue];
     const bool telling =
         choice->repeats.empty() && !choice->lead.is_accounted_for() && !ledger_.has_new_finding();
-    if (telling && credit_to_known(choice->lead, clue.outline)) continue;
-    if (telling && clue.symptom.kind != Kind::Timeout) {
+    if (telling && credit_to_known(choice->lead, clue.outline)) {
+      choice->lead.history.keep();  // That was a guess, which the next campaign has time to check.
+    } else if (telling && clue.symptom.kind != Kind::Timeout) {
       file_unreduced("unreduced-" + clue.outline.symptom, choice->lead, clue.symptom, target);
     } else {
       give_up(std::move(*choice), false);

@@ -12,6 +12,9 @@
 
 namespace conform {
 
+// Starts the id of a case of the corpus that has come back, or got worse.
+inline constexpr const char* kWorsenedPrefix = "corpus-";
+
 // A divergence with a cause that is accounted for taken out. If it still diverges, there is a second one.
 struct Recheck {
   Trial trial;

@@ -44,7 +44,9 @@ def test_a_cause_is_new_every_night_until_it_is_accepted(night, conform, tmp_pat
     assert "0 new, 1 known" in (tmp_path / "state é/replay/builtin/summary.md").read_text()
 
     # A target that doesn't start fails the night, and costs no finding.
-    night("--targets=paddle", status=3)
+    other = ["--targets=paddle builtin", "--shards=1", "--", "--programs=1", "--seed=1"]
+    night(*other, status=3)
+    assert summary_in(report)["faults"] == []
     assert statuses_in(report)["gapped-write"] == "new"
 
     conform("accept", report / "findings/gapped-write", "--corpus", corpus, status=0)

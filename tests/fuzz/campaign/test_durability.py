@@ -70,16 +70,54 @@ def test_the_same_command_resumes_and_time_counts_on(start, tmp_path, summary_in
     assert second["campaigns"][0]["id"] == first["campaigns"][0]["id"]
 
 
-def test_a_divergence_that_waited_is_reduced_next_time(conform, write_case, tmp_path, statuses_in):
+@pytest.fixture
+def waiting(conform, write_case, tmp_path):
+    """A divergence that waits in tmp_path/out, where a campaign found nothing, and that campaign's flags."""
+    flags = ["--fault=gapped-write", "--programs=1", "--op=abs", "--statements=1", "--seed=1"]
+    conform("fuzz", "--out", tmp_path / "out", *flags, status=0)
     pinned = {"target": "builtin", "faults": ["gapped-write"], "dialect": "torch"}
     inputs = {"x": {"dtype": "float32", "shape": [7], "data": [1, 2, 3, 4, 5, 6, 7]}}
     lines = ["y = x * 2", "w = x.unfold(0, 2, 4)", "w.neg_()", "return y"]
-    pending = write_case(lines, "out/pending/1.json", inputs=inputs, **pinned)
-    foreign = write_case(lines, "out/pending/2.json", inputs=inputs, target="paddle")
-    flags = ["--fault=gapped-write", "--programs=1", "--op=abs", "--statements=1", "--seed=1"]
+    return write_case(lines, "out/pending/1.json", inputs=inputs, **pinned), flags
+
+
+def test_a_divergence_that_waited_is_reduced_next_time(conform, write_case, waiting, tmp_path, statuses_in):
+    pending, flags = waiting
+    foreign = write_case(["return x"], "out/pending/2.json", target="paddle")
     conform("fuzz", "--out", tmp_path / "out", *flags, status=1)
     assert statuses_in(tmp_path / "out") == {"gapped-write": "new"}
     assert (pending.exists(), foreign.exists()) == (False, True)
+
+
+@pytest.mark.parametrize("flag", ["--no-reduce", "--strides", "--eager-only"])
+def test_a_campaign_with_other_settings_leaves_it_waiting(conform, waiting, tmp_path, flag):
+    pending, flags = waiting
+    conform("fuzz", "--out", tmp_path / "out", *flags, flag, status=0)
+    assert pending.exists()
+
+
+def test_it_is_carried_through_a_merge(conform, waiting, tmp_path, statuses_in):
+    conform("merge", tmp_path / "out", "--out", tmp_path / "merged", status=0)
+    conform("fuzz", "--out", tmp_path / "next", "--carry", tmp_path / "merged", *waiting[1], status=1)
+    assert statuses_in(tmp_path / "next") == {"gapped-write": "new"}
+
+
+def test_a_bug_that_came_back_is_new_every_night(conform, waiting, tmp_path, statuses_in):
+    case = json.loads(waiting[0].read_text())
+    waiting[0].unlink()
+    (tmp_path / "corpus").mkdir()
+    for status in ("open", "fixed"):
+        known = {"builtin": {"status": status, "kinds": ["mutation"]}}
+        (tmp_path / f"corpus/{status}.json").write_text(json.dumps(case | {"known": known}))
+    for _ in range(2):
+        conform("fuzz", "--out", tmp_path / "out", "--corpus", tmp_path / "corpus", *waiting[1], status=1)
+        assert statuses_in(tmp_path / "out") == {"gapped-write": "known", "corpus-fixed": "new"}
+
+
+def test_a_campaign_that_compiles_nothing_calls_nothing_fixed(conform, waiting, tmp_path, summary_in):
+    conform("fuzz", "--out", tmp_path / "out", *waiting[1], status=1)
+    conform("fuzz", "--out", tmp_path / "next", "--carry", tmp_path / "out", *waiting[1], "--eager-only")
+    assert summary_in(tmp_path / "next")["fixed"] == []
 
 
 def test_a_finding_that_was_not_yet_listed_is_kept(conform, tmp_path, summary_in, statuses_in):

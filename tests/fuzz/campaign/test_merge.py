@@ -100,11 +100,40 @@ def test_a_folder_of_release_0_1_merges_whole(conform, shards, tmp_path, summary
     conform("accept", tmp_path / "findings", "--corpus", tmp_path / "known", "--python=missing", status=0)
 
 
-def test_findings_of_a_target_that_did_not_run_are_carried(conform, shards, tmp_path, summary_in):
+def test_carried_findings_that_nobody_retired_stay(conform, shards, tmp_path, summary_in):
     carry = ["--carry", RELEASED / "paddle", "--carry", shards[1]]
     conform("merge", shards[0], *carry, "--out", tmp_path, status=1)
-    assert hits(summary_in(tmp_path)) == hits(summary_in(shards[0])) | hits(summary_in(RELEASED / "paddle"))
+    assert hits(summary_in(tmp_path)) == (
+        hits(summary_in(shards[1])) | hits(summary_in(shards[0])) | hits(summary_in(RELEASED / "paddle"))
+    )
     assert summary_in(tmp_path)["programs"] == 500
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_what_a_later_campaign_has_retired_goes(conform, shards, tmp_path, summary_in, statuses_in, in_place):
+    earlier, shard = tmp_path / "earlier", tmp_path / "shard"
+    conform("merge", shards[0], "--out", earlier, status=1)
+    flags = ["--fault=cse-across-write", "--fault=noop-alias", "--disable-pass=remove-noops", "--programs=1"]
+    conform("fuzz", "--out", shard, "--carry", earlier, *flags, "--seed=3", status=1)
+    out = earlier if in_place else tmp_path / "out"
+    conform("merge", shard, "--out", out, *([] if in_place else ["--carry", earlier]), status=1)
+    shutil.rmtree(shard)
+    assert set(statuses_in(out)) == set(statuses_in(shards[0])) - {"noop-alias"}
+    [fixed] = summary_in(out)["fixed"]
+    assert (fixed["id"], Path(fixed["case"]).exists()) == ("noop-alias", True)
+
+
+def test_two_findings_of_one_campaign_stay_two(conform, shards, tmp_path, summary_in, statuses_in):
+    twins = tmp_path / "twins"
+    shutil.copytree(shards[0], twins)
+    shutil.copytree(twins / "findings/noop-alias", twins / "findings/twin")
+    summary = summary_in(twins)
+    [finding] = [finding for finding in summary["findings"] if finding["id"] == "noop-alias"]
+    summary["findings"].insert(0, finding | {"id": "twin", "cause": finding["cause"] | {"id": "twin"}})
+    summary["campaigns"][0]["id"] = "another"
+    (twins / "summary.json").write_text(json.dumps(summary))
+    conform("merge", shards[0], twins, "--out", tmp_path / "out", status=1)
+    assert set(statuses_in(tmp_path / "out")) == {"twin", *statuses_in(shards[0])}
 
 
 def test_a_campaign_gives_the_findings_of_release_0_1_their_causes(conform, tmp_path, statuses_in):
