@@ -7,6 +7,10 @@
 namespace conform {
 namespace {
 
+bool static_raises(const Symptom& symptom) {
+  return symptom.kind == Kind::Legality && symptom.side == Side::Static;
+}
+
 // The case one step earlier, returning every tensor that it has by then.
 std::optional<Case> earlier(const Case& minimal) {
   Case cut = single_assignment(minimal);
@@ -40,7 +44,9 @@ Reduction trace_to_origin(Reduction reduction, Target& target, ReduceOptions opt
     const Judgement judgement = judge(*cut, target, options.judge);
     const int runs = ++reduction.runs;
     const std::vector<Symptom> symptoms = symptoms_of(judgement);
-    const auto wrong = std::ranges::find_if(symptoms, &Symptom::is_wrong_result);
+    const auto wrong = std::ranges::find_if(symptoms, [&](const Symptom& symptom) {
+      return symptom.is_wrong_result() || (static_raises(symptom) && static_raises(reduction.symptom));
+    });
     if (wrong == symptoms.end() || judgement.gap != Gap::None) break;
     options.symptom = *wrong;
     reduction = reduce(*cut, judgement, target, options);

@@ -19,7 +19,9 @@ bool is_incidental(std::string_view word) {
       std::to_array<std::string_view>({"bool", "byte", "char", "short", "int", "long", "half", "float",
                                        "double", "complex", "complexfloat", "th"});
   // In-place ops share their machinery, so an error that differs only in naming another is the same error.
-  return word.ends_with('_') || word.find_first_of("0123456789") != std::string_view::npos ||
+  // A single letter is often the program's own name for a tensor.
+  return word.size() == 1 || word.ends_with('_') || word.starts_with('_') ||
+         word.find_first_of("0123456789") != std::string_view::npos ||
          std::ranges::find(kTypes, word) != kTypes.end();
 }
 

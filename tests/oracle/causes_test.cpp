@@ -98,6 +98,20 @@ TEST(Diagnosis, BugsOfDifferentOpsStayApart) {
       same_cause(flip, cause_of(on_two_inputs({"t = b + 1", "r = flip(t, [1])", "return r"}), target)));
 }
 
+TEST(Cause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
+  const auto cause = [](const std::string& symptom, const Body& body) {
+    Pattern pattern = tightened(sketch(body));
+    for (Pattern::Step& step : pattern.steps) {
+      if (step.role == "pure") step.ops.clear();
+    }
+    return Cause{.passes = {"inplace"}, .showings = {{.symptom = symptom, .pattern = pattern}}};
+  };
+  const Cause in_input = cause("mutated", {"v = a.detach()", "r = v * 2"});
+  EXPECT_TRUE(
+      same_cause(in_input, cause("wrong", {"t = a.clone()", "v = t.detach()", "r = t * 2", "return v"})));
+  EXPECT_FALSE(same_cause(in_input, cause("wrong", {"t = a.clone()", "v = t.t()", "r = t * 2", "return v"})));
+}
+
 TEST(Models, AreScopedToTheTargetsThatHaveTheirBugs) {
   EXPECT_THAT(models_for({.name = "paddle"}), ElementsAre("drop-inplace", "stale-view", "accept-illegal"));
   EXPECT_THAT(models_for({.name = "torch-aot"}), testing::Not(testing::Contains("drop-inplace")));

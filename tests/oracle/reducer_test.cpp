@@ -83,8 +83,10 @@ TEST(Outputs, ReturnsWhatWasWrittenInPlaceOfItsDestination) {
 }
 
 TEST(PureForms, GiveLaterUsersTheResult) {
-  const Case program = make_case({"a: float32[2]", "b: float32[2]"}, {"neg(a, out=b)", "c = b * 2", "return c"});
-  EXPECT_THAT(print_body(candidates("pure_forms", program).at(0)), ElementsAre("t3 = neg(a)", "c = t3 * 2", "return c"));
+  const Case program =
+      make_case({"a: float32[2]", "b: float32[2]"}, {"neg(a, out=b)", "c = b * 2", "return c"});
+  EXPECT_THAT(print_body(candidates("pure_forms", program).at(0)),
+              ElementsAre("t3 = neg(a)", "c = t3 * 2", "return c"));
 }
 
 TEST(Calls, DropsWarmUpsAndDynamicShapes) {
@@ -285,9 +287,21 @@ TEST(Origin, ShowingsOfOneBugShareAGroup) {
   EXPECT_EQ(group({"v = a.diagonal()", "a[0] = 7", "s = v.sum()", "return s"}), "wrong-view-write");
 }
 
+TEST(Origin, AnErrorIsFollowedBackToTheStatementWhoseResultIsBroken) {
+  Scripted target([](const Case& program, const RunOptions& /*options*/, Execution& execution) {
+    if (calls(program, "flip"))
+      execution.compiled = raised(calls(program, "cumsum") ? "bad argument" : "no result");
+  });
+  const Reduction first =
+      reduced(make_case({"a: float32[2, 3]"}, {"t = a.flip(0)", "r = t.cumsum(0)"}), target);
+  ASSERT_TRUE(calls(first.program, "cumsum"));
+  EXPECT_EQ(trace_to_origin(first, target, {}).symptom.error, "no result");
+}
+
 TEST(ErrorGist, LeavesOutWhatShrinkingChanges) {
   EXPECT_EQ(error_gist("ValueError: shape [2, 3] of 't7' can't hold 12 float32 values"),
-            "valueerror shape of can t hold values");
+            "valueerror shape of can hold values");
+  EXPECT_EQ(error_gist("tensor _jst.1.c.0 is not in scope"), error_gist("tensor output_0 is not in scope"));
   EXPECT_EQ(error_gist("compiling abs_: no destination"), error_gist("compiling neg_: no destination"));
   EXPECT_EQ(error_gist("expected Float, got [4"), error_gist("Expected Long, got [1"));
 }
