@@ -21,12 +21,14 @@ FRAMEWORKS = {"paddle": "Paddle", "torch": "PyTorch"}
 CLASSES = ("wrong result", "wrong sharing", "crash", "illegal program accepted", "valid program rejected")
 INTRODUCTION = """# Bugs
 
-These {total} causes reproduce on the versions named below. For {unreported} of them, {on_paddle} on Paddle, no \
-upstream report was found.
+These {total} causes reproduce on the versions named below. No upstream report was found for {unreported} of
+them, {on_paddle} of those on Paddle.
 
-The triage is model-labelled: which findings are bugs, which are one bug, and which report is theirs. "No report
-found" means none in a search of a stored copy of the framework's tracker, which may lag behind it. None has
-been filed from here. `conform-diff repro CASE` prints a case's script, and `scripts/bug_page.py` this page.
+The triage is model-labelled: which findings are bugs, which are one bug, and which report is theirs. "No
+report found" means none in a search of a stored copy of the framework's tracker, which may lag behind it.
+None has been filed from here.
+
+`conform-diff repro CASE` prints a case's script, and `scripts/bug_page.py` this page.
 """
 
 

@@ -48,6 +48,8 @@ constexpr auto kFaults = std::to_array<FaultEntry>({
      "https://github.com/pytorch/pytorch/issues/198101", " torch-inductor "},
     {Fault::EarlyReuse, "early-reuse", "a buffer is reused while a view of it is still to be read",
      "https://github.com/pytorch/pytorch/pull/100332"},
+    {Fault::MergedResults, "merged-results", "equal expressions are merged though both are returned",
+     "https://github.com/pytorch/pytorch/pull/134726"},
 });
 
 }  // namespace

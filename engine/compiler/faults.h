@@ -28,6 +28,7 @@ enum class Fault : std::uint8_t {
   SunkRead,
   DTypeViewRead,
   EarlyReuse,
+  MergedResults,
 };
 
 struct FaultEntry {

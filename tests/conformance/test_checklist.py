@@ -39,3 +39,13 @@ def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(root, request
             known |= {name, name + "_"} if "in place" in cell else {name}
     assert len(names) > 100
     assert set(names) - known == set()
+
+
+def test_the_manual_lists_the_planted_faults(conform, root):
+    listed = re.findall(
+        r"(?m)^  (\S+) +(.*)\n +(https://\S+)$", conform("targets", "builtin", status=0).stdout
+    )
+    rows = re.findall(
+        r"(?m)^\| `(\S+)` \| (.*?) \| .*\((https://\S+)\) \|$", (root / "docs/builtin.md").read_text()
+    )
+    assert rows == listed != []

@@ -44,7 +44,7 @@ bool same_node(const Graph& graph, const Node& a, const Node& b, const Faults& f
 void merge_common(Graph& graph, const Faults& faults) {
   Replacements replacements(graph);
   const auto separate = [&](const Result& later, const Result& earlier) {
-    return !replacements.would_alias(later.ref.value, earlier.ref.value);
+    return !replacements.would_alias(later.ref.value, earlier.ref.value) || faults.has(Fault::MergedResults);
   };
   replacements.rewrite(graph, [&](const Node& node) {
     for (const Node* earlier = graph.nodes.data(); earlier != &node; ++earlier) {

@@ -132,6 +132,13 @@ void draw_addend(Draw& draw) {
   draw.set(2, draw.tensor(draw.self().dtype, right));
 }
 
+void draw_addmv(Draw& draw) {
+  if (!draw.needs(draw.rank() == 1)) return;
+  const std::int64_t inner = draw.percent(50) ? draw.shape()[0] : draw.between(1, 3);
+  draw.set(1, draw.tensor(draw.self().dtype, {draw.shape()[0], inner}));
+  draw.set(2, draw.tensor(draw.self().dtype, {inner}));
+}
+
 void outer(Call& call) {
   Array a = call.array();
   Array b = call.array(1);
@@ -217,6 +224,11 @@ std::vector<Op> linalg_ops() {
        .draw = draw_addend<2>,
        .torch = torch(kEveryForm),
        .paddle = paddle(kCalled | kBothInPlace, "(input, x, y)")},
+      {.name = "addmv",
+       .signature = "Tensor input, Tensor mat, Tensor vec",
+       .kernel = multiply<2, 1>,
+       .draw = draw_addmv,
+       .torch = torch(kEveryForm)},
       {.name = "baddbmm",
        .signature = "Tensor input, Tensor batch1, Tensor batch2",
        .kernel = multiply<3, 3>,

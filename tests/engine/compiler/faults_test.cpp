@@ -114,6 +114,12 @@ const std::vector<Witness>& witnesses() {
        Kind::Value,
        {6},
        "reuse-buffers"},
+      {"merged-results",
+       {"x: float32[2]"},
+       {"a = x * 2", "b = x * 2", "return a, b"},
+       Kind::Alias,
+       {},
+       "merge-common"},
   };
   return all;
 }
