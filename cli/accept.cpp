@@ -65,6 +65,7 @@ class Acceptance {
     flags.toggle("wontfix", wontfix_, "record them as wontfix, not as open");
     flags.toggle("diagnose", diagnose_,
                  "run the case, and record its cause, so that campaigns need not work it out");
+    flags.text("same-as", "CASE", same_as_, "add them to the cause of this known case, as other forms of it");
     target_.declare(flags);
     flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
     paths_ = flags.parse_many("FINDING");
@@ -106,6 +107,7 @@ class Acceptance {
       }
     }
 
+    if (!same_as_.empty()) return add_form(path, seen.cause, options.name);
     pin_target(program, options);
     const auto [entry, fresh] = index_.emplace(identity(program), unused_path(corpus_, finding));
     if (!fresh) program = read_case(entry->second);
@@ -122,6 +124,24 @@ class Acceptance {
     return Exit::Clean;
   }
 
+  Exit add_form(const std::string& path, const std::string& text, const std::string& target) const {
+    if (text.empty()) throw CaseError(fmt::format("{}: no cause is recorded for it: add --diagnose", path));
+    Case known = read_case(same_as_);
+    std::optional<Cause> cause = recorded_cause(same_as_, known, target);
+    if (!cause)
+      throw CaseError(
+          fmt::format("{}: it records no cause on {}: accept it with --diagnose", same_as_, target));
+    const Cause form = parse_cause(text);
+    if (form.stage != cause->stage || form.passes != cause->passes)
+      throw CaseError(fmt::format("{}: another stage or pass is to blame than for {}: accept it on its own",
+                                  path, same_as_));
+    absorb(*cause, form);
+    known.known[target].cause = print_cause(*cause);
+    write_file(same_as_, print_case(known));
+    say(fmt::format("{}: a form of {} on {}\n", printable(path), cause->id, target));
+    return Exit::Clean;
+  }
+
   void update(Known& record, const Known& seen) const {
     if (!seen.cause.empty()) record.cause = seen.cause;
     if (record.status == Known::Status::Fixed) record.status = Known::Status::Open;
@@ -135,6 +155,7 @@ class Acceptance {
 
   std::string corpus_;
   std::string issue_;
+  std::string same_as_;
   bool wontfix_ = false;
   bool diagnose_ = false;
   TargetFlags target_;

@@ -8,6 +8,7 @@
 #include "engine/program/files.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/record.h"
+#include "oracle/causes/study.h"
 #include "reports/cause_report.h"
 #include "reports/exhibit.h"
 #include "reports/markdown.h"
@@ -60,6 +61,16 @@ Finding read_listed(const fs::path& folder, const FindingSummary& listed, const 
 }
 
 }  // namespace
+
+void Finding::set_cause(Cause cause) {
+  if (cause.showings.size() > 1) {
+    const Study study(program, target.dialect);
+    std::ranges::stable_partition(cause.showings, [&](const Showing& showing) {
+      return find_pattern(showing.pattern, study.sketch).has_value();
+    });
+  }
+  summary.cause = std::move(cause);
+}
 
 Bulk bulk_of(const Case& program, const Judgement& judgement, Dialect dialect) {
   std::int64_t largest = 0;

@@ -24,6 +24,9 @@ struct Finding {
   Folder::Files verbatim;
 
   bool has_cause() const { return !summary.cause.showings.empty(); }
+
+  // Reports describe a cause's first showing, so the one that this case has is put first.
+  void set_cause(Cause cause);
 };
 
 // Less is easier to read.

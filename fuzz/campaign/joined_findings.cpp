@@ -53,7 +53,7 @@ void join_into(Group& group, Finding other) {
   group.variants.push_back(std::move(other.program));
   FindingSummary& summary = group.finding.summary;
   summary.id = joined.id;
-  summary.cause = std::move(joined.cause);
+  group.finding.set_cause(std::move(joined.cause));
   summary.known = known;
   summary.hits = hits;
   summary.first_seen_seconds = first_seen;

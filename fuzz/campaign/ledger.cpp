@@ -188,7 +188,7 @@ void Ledger::file(const Cause& cause, const Reduction& reduction, bool known, Ta
   if (first && known) finding.summary.issue = program.known.at(target_.name).issue;
   if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
   finding = {finding.summary, program, reduction.judgement, std::move(stages), target_, summary_.sources[0]};
-  finding.summary.cause = cause;
+  finding.set_cause(cause);
   present(finding.summary, program, finding.judgement, target_);
   update_hits(finding.summary);
   entry.bulk = bulk_of(reduction);
@@ -213,7 +213,7 @@ void Ledger::update(const Cause& cause) {
   const std::scoped_lock lock(mutex_);
   const auto found = findings_.find(cause.id);
   if (found == findings_.end()) return;
-  found->second.finding.summary.cause = cause;
+  found->second.finding.set_cause(cause);
   found->second.changed = true;
 }
 

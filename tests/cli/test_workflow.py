@@ -82,6 +82,28 @@ def test_accepting_a_campaigns_finding_needs_no_framework(conform, write_case, t
     conform("accept", finding, *flags, "--target", "paddle-sot", status=3)
 
 
+def test_a_finding_can_be_accepted_as_a_form_of_another(conform, tmp_path):
+    fuzz = ["fuzz", "--fault=gapped-write", "--without=models", "--seed=1"]
+    conform(*fuzz, "--programs=300", "--op=neg", "--out", tmp_path / "out", status=1)
+    first = min((tmp_path / "out/findings").iterdir())
+    conform("accept", first, "--corpus", tmp_path / "corpus", status=0)
+    known = tmp_path / "corpus" / f"{first.name}.json"
+    before = json.loads(known.read_text())["known"]["builtin"]["cause"]
+
+    def accept_found(fault, status):
+        out = tmp_path / fault
+        conform("fuzz", f"--fault={fault}", "--without=models", "--seed=1", "--programs=300", "--out", out)
+        finding = min((out / "findings").iterdir())
+        return conform("accept", finding, "--corpus", known.parent, "--same-as", known, status=status)
+
+    assert "another stage or pass" in accept_found("noop-alias", 2).stderr
+    accept_found("lost-offset", 0)
+    after = json.loads(known.read_text())["known"]["builtin"]["cause"]
+    assert after["id"] == before["id"]
+    assert len(after["showings"]) > len(before["showings"])
+    assert list(known.parent.iterdir()) == [known]
+
+
 def test_accept_loses_nothing(conform, write_case, dropped_write, tmp_path):
     corpus = tmp_path / "corpus"
     other = write_case(["return x"], "corpus/bug.json").read_text()
