@@ -78,6 +78,7 @@ class FeatureFinder {
       add(Topic::OpDetail, "arguments", op, statement.spelling, pattern_of(statement.args),
           category(act.dtype));
       add(Topic::OpDetail, "layout", kind, act.lie, act.size);
+      if (dynamic) add(Topic::Op, "dynamic arguments", kind, pattern_of(statement.args));
       if (act.dtype != act.other_dtype) add(Topic::OpDetail, "mix", kind, act.dtype, act.other_dtype);
     }
   }

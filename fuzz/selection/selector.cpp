@@ -109,9 +109,9 @@ Generated Selector::next(std::int64_t index, const std::function<bool(const Gene
   if (profile.illegal && state.scores() && state.options.statements == 0)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
-  // On PyTorch such a program costs as much as ten others.
+  // On PyTorch such a program costs as much as ten others. On Paddle dynamic shapes cost nothing more.
   if (state.ideas.thrift && state.scores() && choices.percent(50)) {
-    profile.dynamic = false;
+    profile.dynamic = profile.dynamic && state.options.dialect == Dialect::Paddle;
     profile.risks &= ~kDaring;
   }
 

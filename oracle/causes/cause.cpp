@@ -85,6 +85,9 @@ bool are_alike(const Showing& x, const Showing& y, bool pass_blamed) {
   }
   if (x.symptom == y.symptom && x.pattern.steps.size() > 2 && have_one_build(x.pattern, y.pattern))
     return true;
+  // An op that merely meets an earlier one's error is no link to that op's own wrong results.
+  if (x.is_failure() != y.is_failure() && a.conditions.empty())
+    return needs_ops_of(a, b, false) && needs_ops_of(b, a, false);
   return needs_ops_of(a, b, false) || needs_ops_of(b, a, false);
 }
 

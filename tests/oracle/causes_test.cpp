@@ -112,6 +112,14 @@ TEST(Cause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
   EXPECT_FALSE(same_cause(in_input, cause("wrong", {"t = a.clone()", "v = t.t()", "r = t * 2", "return v"})));
 }
 
+TEST(Cause, AnErrorThatAnOpMeetsIsNotThatOpsWrongResult) {
+  Pattern wrong = tightened(sketch({"t = a.neg()", "t[0] = 1"}));
+  wrong.steps[0].ops.clear();
+  const Pattern raising = tightened(sketch({"t = a.flip(0)", "t[0] = 1"}));
+  EXPECT_FALSE(same_cause({.showings = {{.symptom = "wrong", .pattern = wrong}}},
+                          {.showings = {{.symptom = "raises", .error = "bad dtype", .pattern = raising}}}));
+}
+
 TEST(Models, AreScopedToTheTargetsThatHaveTheirBugs) {
   EXPECT_THAT(models_for({.name = "paddle"}), ElementsAre("drop-inplace", "stale-view", "accept-illegal"));
   EXPECT_THAT(models_for({.name = "torch-aot"}), testing::Not(testing::Contains("drop-inplace")));
