@@ -68,7 +68,7 @@ bool are_alike(const Showing& x, const Showing& y, bool pass_blamed) {
     // What a pass gets wrong about one op shows in an input, in an output or as shared memory.
     const bool need_the_same = !a.essential.empty() && !b.essential.empty() && needs_ops_of(a, b, false) &&
                                needs_ops_of(b, a, false);
-    if (need_the_same && !x.is_failure() && !y.is_failure()) return true;
+    if (need_the_same && a.roles == b.roles && !x.is_failure() && !y.is_failure()) return true;
     const bool symptoms_fit =
         x.symptom == y.symptom || (!a.conditions.empty() && x.is_failure() != y.is_failure());
     const bool ops_fit = needs_ops_of(a, b, true) || needs_ops_of(b, a, true);

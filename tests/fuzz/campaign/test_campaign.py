@@ -50,7 +50,7 @@ def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
 
 def test_eight_faults_at_once_are_eight_findings_or_little_more(fuzz):
     summary = fuzz(*(f"--fault={fault}" for fault in EIGHT.split()), "--programs=1500", status=1)
-    assert set(EIGHT.split()) <= set(hits(summary))
+    assert set(EIGHT.split()) <= {finding["cause"]["model"] for finding in summary["findings"]}
     assert len(summary["findings"]) <= 10
 
 
