@@ -4,7 +4,6 @@
 build_packages=(g++ cmake ninja-build python3 python3-venv libgomp1 libboost-program-options-dev libeigen3-dev
   libfmt-dev libkainjow-mustache-dev nlohmann-json3-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev python3-dev)
-slow_test_packages=(chromium clang git)
 lint_packages=(clang clang-format clang-tidy git shellcheck)
 
 # install_packages PACKAGE...: those of Debian's or Ubuntu's packages that are missing.

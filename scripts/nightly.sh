@@ -78,7 +78,7 @@ note() {
 binary=${CONFORM_BINARY:-$checkout/build/conform-diff}
 if [[ -z ${CONFORM_BINARY:-} && $only != libfuzzer ]]; then
   step "Building"
-  { install_build_packages && build; } || exit 2
+  { install_build_packages && build -DCONFORM_WERROR=OFF; } || exit 2
 fi
 
 # Sets $python for a target.

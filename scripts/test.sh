@@ -20,7 +20,7 @@ step "Installing"
 install_test_packages
 install_python_tools
 if [[ $* != --quick ]]; then
-  install_packages "${slow_test_packages[@]}"
+  install_packages chromium clang git
   scripts/setup.sh paddle torch
 fi
 

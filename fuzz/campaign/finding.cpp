@@ -65,7 +65,7 @@ Finding read_listed(const fs::path& folder, const FindingSummary& listed, const 
 void Finding::set_cause(Cause cause) {
   if (cause.showings.size() > 1) {
     const Study study(program, target.dialect);
-    std::ranges::stable_partition(cause.showings, [&](const Showing& showing) {
+    std::stable_partition(cause.showings.begin(), cause.showings.end(), [&](const Showing& showing) {
       return find_pattern(showing.pattern, study.sketch).has_value();
     });
   }

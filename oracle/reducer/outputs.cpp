@@ -1,4 +1,5 @@
-// Returns less: nothing, the witness alone, one tensor fewer, or an operand in place of what it made or was written to.
+// Returns less: nothing, the witness alone, one tensor fewer, or an operand in place of what it made or was
+// written to.
 
 #include <algorithm>
 
