@@ -1,5 +1,7 @@
 #include "fuzz/campaign/campaign.h"
 
+#include <malloc.h>
+
 #include <future>
 #include <limits>
 #include <thread>
@@ -108,8 +110,10 @@ class Campaign {
       while (job.wait_for(kProgressInterval) == std::future_status::timeout) {
         if (is_over()) abandon_at_ = std::min(abandon_at_.load(), Clock::now() + kGraceOfRuns);
         ledger_.report_progress();
-        if (++reports % kProgressReportsPerCheckpoint == 0)
-          ledger_.write_summary(reports % kProgressReportsPerPage == 0);
+        if (++reports % kProgressReportsPerCheckpoint != 0) continue;
+        ledger_.write_summary(reports % kProgressReportsPerPage == 0);
+        malloc_trim(
+            0);  // Or one candidate with huge tensors would keep its memory for the rest of the night.
       }
     }
   }
