@@ -27,6 +27,9 @@ struct Generator::State {
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
     const NameId first = add_argument(space, choices, policy.dtype, draw_shape(choices, policy));
+    // Unlike a view, this alias has no base, so a compiler has to make one for the two.
+    if (policy.aliased_inputs && options.dialect == Dialect::Torch && choices.percent(12))
+      space.add_setup({.op = find_ops("detach").front(), .args = {Arg::of_name(first)}});
     for (int views = policy.aliased_inputs ? 1 + choices.below(3) : 0; views > 0; --views) {
       Drafter drafter(space, menu, choices);
       if (!drafter.draft(Action::View, first)) continue;
@@ -160,7 +163,7 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   policy.statements = wanted.statements;
   policy.warmup = wanted.warmup;
   policy.dynamic = wanted.dynamic;
-  policy.daring = (wanted.risks & kDaring) != 0;
+  set_daring(policy, state_->options.dialect, (wanted.risks & kDaring) != 0);
   policy.data_dependent = (wanted.risks & kUnsized) != 0;
   policy.dtype = state_->options.dtype.value_or(wanted.dtype.value_or(policy.dtype));
   // A warm-up matters most where the calls differ in how their arguments share memory.

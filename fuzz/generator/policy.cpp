@@ -44,8 +44,14 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.dynamic = choices.percent(8);
   policy.returns_nothing = choices.percent(8);
   policy.returns_more = feature(45, 30);
-  policy.daring = choices.percent(6);
+  set_daring(policy, dialect, choices.percent(6));
   return policy;
+}
+
+void set_daring(Policy& policy, Dialect dialect, bool daring) {
+  policy.daring = daring;
+  // No other program may change an argument's layout or memory, so two rare features must not have to meet.
+  if (daring && dialect == Dialect::Torch) policy.actions[static_cast<int>(Action::Reshape)] = 8;
 }
 
 void concentrate(Policy& policy, Choices& choices) {

@@ -51,6 +51,8 @@ struct Policy {
 // `statements` of 0 draws the length too.
 Policy draw_policy(Choices& choices, Dialect dialect, int statements);
 
+void set_daring(Policy& policy, Dialect dialect, bool daring);
+
 // Makes the statements crowd on the same memory, reading what is written and writing what is read.
 void concentrate(Policy& policy, Choices& choices);
 

@@ -133,7 +133,7 @@ class FeatureFinder {
     }
   }
 
-  void of_returns() {
+  void of_returns(bool dynamic) {
     for (const Touch& output : usage_.returns) {
       const Place place = place_of(output.memory);
       const Path& path = output.path;
@@ -144,6 +144,9 @@ class FeatureFinder {
         add(Topic::Escape, "lie", path.lie, path.root_lie, place, written, path.relaid, path.unawares);
         add(Topic::Escape, "view", kind_of(path.view), place, written, path.relaid,
             path.relaid && path.outer != nullptr);
+        // With sizes unknown, a view of an argument is rebuilt in another way.
+        if (dynamic && place >= Place::Input)
+          add(Topic::Escape, "dynamic view", kind_of(path.view), path.lie);
       }
       if (const Touch* write = write_before(output)) of_paths(*write, output);
       const int maker = usage_.blocks[output.memory].maker;
@@ -258,7 +261,7 @@ void find_features(const Case& program, const Reference& reference, const Usage&
   finder.of_ops(program.dynamic);
   finder.of_writes();
   finder.of_reads();
-  finder.of_returns();
+  finder.of_returns(program.dynamic);
   finder.of_calls(program);
   std::ranges::sort(features, {}, &Feature::hash);
   features.erase(std::unique(features.begin(), features.end()), features.end());

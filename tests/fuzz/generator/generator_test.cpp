@@ -100,6 +100,21 @@ TEST_P(InDialect, ReachesTheWaysOfCallingThatCompilersGetWrong) {
   for (const auto& [feature, count] : counts) EXPECT_GE(count, 10) << feature;
 }
 
+TEST(Generator, PassesDetachedAliasesAndGivesArgumentsOtherMemory) {
+  Generator generator({.illegal_percent = 0});
+  int detached = 0;
+  int moved = 0;
+  for (int index = 0; index < 3000; ++index) {
+    const Case program = nth_program(generator, index).program;
+    for (const Statement& line : program.setup) detached += line.op->name == "detach" ? 1 : 0;
+    for (const Statement& line : program.body) {
+      if (line.op->name == "set_" && std::ranges::count(program.args, line.args[0].name()) > 0) ++moved;
+    }
+  }
+  EXPECT_GE(detached, 20);
+  EXPECT_GE(moved, 8);
+}
+
 TEST(Generator, KeepsToTheLengthAndTheOpsThatItIsGiven) {
   Generator generator({.statements = 5, .illegal_percent = 0, .ops = {"add"}});
   for (int index = 0; index < 100; ++index) {
