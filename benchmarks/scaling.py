@@ -39,7 +39,7 @@ def watch(
 
 def length(options: argparse.Namespace) -> None:
     words = ["fuzz", *target_flags(options.target), "--seed=1", f"--time={options.time or '1h'}"]
-    samples = watch(options, [*words, f"--out={options.out / 'campaign'}"], 5)
+    samples = watch(options, [*words, *options.flags, f"--out={options.out / 'campaign'}"], 5)
     print("| until | conform-diff, MB | with workers, median | most | scratch, median | most |")
     print("| --- | --- | --- | --- | --- | --- |")
     for part in range(6):
@@ -66,7 +66,7 @@ def jobs(options: argparse.Namespace) -> None:
     for count in (1, 2):
         out = options.out / f"jobs-{count}"
         words = ["fuzz", *target_flags(options.target), "--seed=1", f"--time={options.time or '2m'}"]
-        watch(options, [*words, f"--jobs={count}", f"--out={out}"], 60)
+        watch(options, [*words, *options.flags, f"--jobs={count}", f"--out={out}"], 60)
         programs.append(json.loads((out / "summary.json").read_text())["programs"])
     one, two = programs
     print(f"{one} programs with one job and {two} with two: {two / one:.2f} times")
@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=200, help="of the smaller replay (default: 200)")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
+    parser.add_argument("--flag", dest="flags", action="append", default=[], help="one more flag of fuzz")
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists: name a new folder")
