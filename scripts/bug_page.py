@@ -60,7 +60,8 @@ class Bug:
     @property
     def blame(self) -> str:
         stage, passes = self.cause["stage"], " or ".join(f"`{name}`" for name in self.cause["passes"])
-        return ", pass ".join(filter(None, [f"`{stage or 'to_static'}`", passes]))
+        whole = "to_static" if self.framework == "paddle" else self.target
+        return ", pass ".join(filter(None, [f"`{stage or whole}`", passes]))
 
     @property
     def reports(self) -> str:
