@@ -100,10 +100,11 @@ Exercise Job::sample(const Case& program, const Judgement& judgement) {
 // A theory that is seldom borne out says little about a program, and would only fence off other bugs.
 Generated Job::choose(std::int64_t index) {
   if (!shared_.options.ideas.steering || shared_.options.eager_only) return selector_.next(index, {});
-  Choices dice(shared_.options.seed ^ kSteeringSeed, index);
+  // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
+  const int roll = Choices(shared_.options.seed ^ kSteeringSeed, index).below(100);
   return selector_.next(index, [&](const Generated& candidate) {
     const double chance = shared_.catalog.forecast(candidate.program, candidate.reference).chance;
-    return dice.percent(std::min(static_cast<int>(200 * chance), kMostPercentAvoided));
+    return roll < std::min(static_cast<int>(200 * chance), kMostPercentAvoided);
   });
 }
 

@@ -298,6 +298,40 @@ TEST(Origin, AnErrorIsFollowedBackToTheStatementWhoseResultIsBroken) {
   EXPECT_EQ(trace_to_origin(first, target, {}).symptom.error, "no result");
 }
 
+// Static spoils every input, unless the product is returned.
+Scripted spoiling_inputs() {
+  return Scripted([](const Case& program, const RunOptions& /*options*/, Execution& execution) {
+    const auto is_dead_product = [&](const Statement& statement) {
+      return statement.op->name == "mul" && !uses_results(program, statement);
+    };
+    if (std::ranges::none_of(program.body, is_dead_product)) return;
+    for (std::vector<Array>* tensors : {&execution.compiled.inputs, &execution.compiled.outputs}) {
+      for (Array& tensor : *tensors) std::ranges::fill(tensor.data, Number::of_real(-77));
+    }
+  });
+}
+
+TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
+  Scripted target = spoiling_inputs();
+  const Case program =
+      make_case({"a: float32[2]", "b: float32[2]"}, {"t = a * 2"}, {.args = {"a"}, .warmup = {{"b"}}});
+  const Reduction first{.program = program,
+                        .judgement = judge(program, target),
+                        .symptom = {.kind = Kind::Mutation, .tensor = 1}};
+  const Reduction origin = trace_to_origin(first, target, {});
+  EXPECT_TRUE(origin.program.warmup.empty());
+  EXPECT_EQ(origin.program.inputs.size(), 1U);
+}
+
+TEST(Origin, AReturnedInputOnlyReportsItsMutation) {
+  Scripted target = spoiling_inputs();
+  const Reduction first = reduced(make_case({"a: float32[2]"}, {"t = a * 2", "return a"}), target);
+  ASSERT_EQ(first.symptom.kind, Kind::Value);
+  const Reduction origin = trace_to_origin(first, target, {});
+  EXPECT_EQ(origin.symptom.kind, Kind::Mutation);
+  EXPECT_TRUE(origin.program.returns.empty());
+}
+
 TEST(ErrorGist, LeavesOutWhatShrinkingChanges) {
   EXPECT_EQ(error_gist("ValueError: shape [2, 3] of 't7' can't hold 12 float32 values"),
             "valueerror shape of can hold values");

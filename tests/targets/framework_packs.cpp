@@ -58,7 +58,9 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   ASSERT_GE(trials.size(), 4U);
   const PackResult result = packed(trials);
   for (std::size_t i = 0; i < trials.size(); ++i) {
-    EXPECT_EQ(result.judgements[i].value().verdict, Verdict::Diverge) << paths[i];
+    // Tracing on real tensors hides the bugs of fake kernels. Inductor's shortcuts leave those in.
+    const bool hidden = info().name == "torch-aot" && paths[i].stem() == "fill-diagonal-of-slice";
+    EXPECT_EQ(result.judgements[i].value().verdict, hidden ? Verdict::Agree : Verdict::Diverge) << paths[i];
   }
 }
 

@@ -69,7 +69,7 @@ def test_a_known_cause_is_steered_away_from_but_still_tested(fuzz):
         hits(fuzz(*DROPPED, "--programs=400", *flags, status=1))["dropped-write"]
         for flags in ([], ["--without=steering"])
     )
-    assert 5 < steered < free / 2
+    assert 5 < steered < free / 5
 
 
 def test_an_accepted_cause_keeps_its_id_and_is_told_fixed(fuzz, conform, tmp_path):
