@@ -112,8 +112,8 @@ class Campaign {
         ledger_.report_progress();
         if (++reports % kProgressReportsPerCheckpoint != 0) continue;
         ledger_.write_summary(reports % kProgressReportsPerPage == 0);
-        malloc_trim(
-            0);  // Or one candidate with huge tensors would keep its memory for the rest of the night.
+        // Or one case with huge tensors would keep its memory for the rest of the night.
+        malloc_trim(0);
       }
     }
   }

@@ -339,9 +339,11 @@ NameId Drafter::detour(DType dtype, const Dims& shape) {
   return same != kNoName ? same : source;
 }
 
+bool Drafter::needs_operand(const Dims& shape) { return needs(!gave_up_ && numel(shape) <= kMostElements); }
+
 Arg Drafter::tensor(DType dtype, const Dims& shape) {
   // No other tensor is known to have the size that data gave the subject.
-  if (!needs(!gave_up_ && (!unsized_ || numel(shape) == 1))) return subject_name();
+  if (!needs_operand(shape) || !needs(!unsized_ || numel(shape) == 1)) return subject_name();
   NameId name = kNoName;
   if (changes_subject() && dtype == self().dtype && percent(policy_.self_reading))
     name = derive_from_subject(shape);
@@ -372,7 +374,7 @@ Arg Drafter::mask(const Dims& shape) {
 }
 
 Arg Drafter::divisor(DType dtype, const Dims& shape) {
-  if (!needs(!gave_up_ && !unsized_)) return subject_name();
+  if (!needs_operand(shape) || !needs(!unsized_)) return subject_name();
   const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
     const std::optional<Array> value = space_.value(candidate);
     return value && std::ranges::all_of(value->data, [&](Number number) { return is_true(number, dtype); });
@@ -381,7 +383,7 @@ Arg Drafter::divisor(DType dtype, const Dims& shape) {
 }
 
 Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) {
-  if (!needs(!gave_up_ && !unsized_)) return subject_name();
+  if (!needs_operand(shape) || !needs(!unsized_)) return subject_name();
   const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
     const std::optional<Array> value = space_.value(candidate);
     return is_integral(dtype) && value && (!distinct || value->numel() == 1) &&

@@ -60,6 +60,7 @@ class Drafter final : public Draw {
   NameId choose_subject();
   bool fill_in(NameId subject);
   bool has_room(int statements) const;
+  bool needs_operand(const Dims& shape);
   NameId append_computation(NameId source);
   NameId append_window(NameId source, const Dims& shape);
   NameId derive_from_subject(const Dims& shape);

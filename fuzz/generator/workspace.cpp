@@ -118,7 +118,9 @@ NameId Workspace::add_setup(Statement view) {
 }
 
 bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, bool first) const {
-  if (effect.layout.numel() > (policy_.large > 0 ? 4000 : 250) || effect.layout.rank() > 5) return false;
+  if (effect.layout.numel() > (policy_.large > 0 ? kMostElements : kUsualElements) ||
+      effect.layout.rank() > 5)
+    return false;
   if (effect.kind == Effect::Kind::Rebind) {
     const TensorInfo& old = info(effect.tensor);
     if (std::ranges::any_of(

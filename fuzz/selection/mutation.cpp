@@ -42,7 +42,7 @@ class Transplant {
         joins = names_[input.name] == kNoName;
         if (!joins) continue;
       }
-      if (value.numel() > kMostElements || (!is_argument && donor_.setup.empty())) continue;
+      if (value.numel() > kUsualElements || (!is_argument && donor_.setup.empty())) continue;
       names_[input.name] = space_.add_input(
           dtype == value.dtype ? value : draw_array(choices_, space_.policy(), dtype, value.shape),
           !is_argument);
@@ -95,8 +95,6 @@ class Transplant {
   }
 
  private:
-  static constexpr std::int64_t kMostElements = 250;
-
   static std::vector<NameId> names_in(const Statement& statement) {
     std::vector<NameId> names;
     for_each_name(statement.args, [&](const Arg& arg) { names.push_back(arg.name()); });

@@ -115,6 +115,18 @@ TEST(Generator, PassesDetachedAliasesAndGivesArgumentsOtherMemory) {
   EXPECT_GE(moved, 8);
 }
 
+// A long vector's partner in a product can be square, and a campaign holds many copies of an input.
+TEST(Generator, NoInputIsHuge) {
+  Generator generator({.illegal_percent = 0, .ops = {"matmul", "addmv", "flatten"}});
+  std::int64_t most = 0;
+  for (int index = 0; index < 1500; ++index) {
+    const Case program = nth_program(generator, index).program;
+    for (const Input& input : program.inputs) most = std::max(most, input.value.numel());
+  }
+  EXPECT_GT(most, 1000);
+  EXPECT_LT(most, 16'000);
+}
+
 TEST(Generator, KeepsToTheLengthAndTheOpsThatItIsGiven) {
   Generator generator({.statements = 5, .illegal_percent = 0, .ops = {"add"}});
   for (int index = 0; index < 100; ++index) {
