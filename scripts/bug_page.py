@@ -28,6 +28,9 @@ The triage is model-labelled: which findings are bugs, which are one bug, and wh
 report found" means none in a search of a stored copy of the framework's tracker, which may lag behind it.
 None has been filed from here.
 
+Paddle's `dynamic-` causes share a habit: the mark of an unknown size, -1, is used as a size. They are counted
+apart because each is in another op's code, and needs its own fix.
+
 `conform-diff repro CASE` prints a case's script, and `scripts/bug_page.py` this page.
 """
 
