@@ -58,7 +58,10 @@ class Eager : public testing::TestWithParam<const Op*> {
       if (std::ranges::count(program.body, GetParam(), &Statement::op) == 0) continue;
       --count;
       ++compared_;
-      const Judgement judgement = judge(program, reference, *target, {.run = {.eager_only = true}});
+      Judgement judgement = judge(program, reference, *target, {.run = {.eager_only = true}});
+      // As in a campaign, a hang counts only if a fresh worker repeats it.
+      if (judgement.execution.eager.end == Observation::End::TimedOut)
+        judgement = judge(program, reference, *target, {.run = {.eager_only = true}});
       if (judgement.gap == Gap::None && judgement.verdict == Verdict::Agree) continue;
       ++gaps_;
       ADD_FAILURE() << headline(judgement) << ": " << judgement.reference_gap << "\n" << describe(program);

@@ -14,6 +14,7 @@ import signal
 import socket
 import sys
 import tempfile
+import time
 import traceback
 import warnings
 from collections.abc import Callable
@@ -53,6 +54,17 @@ def in_child(work: Callable[[], object]) -> int:
             traceback.print_exc()
             os._exit(1)
     return pid
+
+
+def await_idle_threads() -> None:
+    """Paddle's threads go on freeing memory after a call. A lock that one has at a fork is never released."""
+    deadline = time.monotonic() + 5
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):  # A thread has just ended.
+            states = [path.read_text().rpartition(") ")[2] for path in Path("/proc/self/task").glob("*/stat")]
+            if sum(not state.startswith("S") for state in states) <= 1:
+                return
+        time.sleep(0.01)
 
 
 def describe_end(status: int) -> str:
@@ -156,4 +168,5 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         return  # An accelerator's context doesn't survive a fork, so the server itself never opens one.
     gc.freeze()  # Both frameworks collect garbage while they compile; this spares them their own objects.
     gc.enable()
+    await_idle_threads()
     Server(control, scratch, alive, adapter, settings["probe"]).answer_requests()
