@@ -38,6 +38,7 @@ def statements(path):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
     summary = fuzz(*PADDLE_MODEL, "--programs=400", status=1, seed=seed)
     models = sorted(finding["cause"]["model"] for finding in summary["findings"] if finding["cause"]["model"])
@@ -126,6 +127,7 @@ def test_an_unknown_idea_is_refused(conform, tmp_path):
     assert "did you mean 'packing'" in conform("fuzz", "--out", tmp_path, "--without=packng", status=2).stderr
 
 
+@pytest.mark.slow
 def test_every_divergence_is_accounted_for_and_every_finding_replays(fuzz, conform_json, tmp_path):
     summary = fuzz(*PADDLE_MODEL, "--programs=500", status=1)
     assert sum(summary["verdicts"].values()) == summary["programs"] == 500
@@ -165,6 +167,7 @@ def test_no_reduce_only_judges(fuzz):
     assert sum(hits(summary).values()) == summary["verdicts"]["diverge"]
 
 
+@pytest.mark.slow
 def test_accepted_findings_hide_no_other_fault(fuzz, conform, tmp_path):
     fuzz("--fault=noop-alias", "--programs=1000", status=1, out="first")
     conform("accept", *(tmp_path / "first/findings").iterdir(), "--corpus", tmp_path / "corpus", status=0)

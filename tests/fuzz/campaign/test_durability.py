@@ -31,6 +31,7 @@ def start(binary, tmp_path, wait_until):
         process.wait()
 
 
+@pytest.mark.slow
 def test_kills_lose_no_finding_and_the_budget_is_met_exactly(
     start, conform, tmp_path, summary_in, statuses_in
 ):
