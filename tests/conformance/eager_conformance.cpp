@@ -61,7 +61,7 @@ class Eager : public testing::TestWithParam<const Op*> {
       Judgement judgement = judge(program, reference, *target, {.run = {.eager_only = true}});
       // As in a campaign, a hang counts only if a fresh worker repeats it.
       if (judgement.execution.eager.end == Observation::End::TimedOut)
-        judgement = judge(program, reference, *target, {.run = {.eager_only = true}});
+        judgement = confirm(program, judgement, *target, {.run = {.eager_only = true}});
       if (judgement.gap == Gap::None && judgement.verdict == Verdict::Agree) continue;
       ++gaps_;
       ADD_FAILURE() << headline(judgement) << ": " << judgement.reference_gap << "\n" << describe(program);
