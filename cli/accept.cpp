@@ -10,8 +10,9 @@
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
 #include "engine/program/messages.h"
+#include "fuzz/campaign/finding.h"
 #include "fuzz/campaign/known_causes.h"
-#include "reports/summary.h"
+#include "oracle/status.h"
 
 namespace conform {
 namespace {
@@ -49,12 +50,11 @@ fs::path unused_path(const fs::path& corpus, const fs::path& finding) {
   return path;
 }
 
-// What the campaign around a finding saw on this target, so that accepting needs no framework.
-Known campaign_record(const fs::path& finding, const std::string& target) {
-  const fs::path folder = finding.parent_path();
-  const fs::path summary = folder.parent_path().parent_path() / "summary.json";
-  if (finding.filename() != "case.json" || !fs::exists(summary)) return {};
-  return listed_record(summary, target, folder.filename().string());
+std::vector<std::string> united(std::vector<std::string> names, const std::vector<std::string>& more) {
+  for (const std::string& name : more) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
 }
 
 class Acceptance {
@@ -69,7 +69,7 @@ class Acceptance {
     target_.declare(flags);
     flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
     paths_ = flags.parse_many("FINDING");
-    target_.resolve();
+    target_.check();
     index_ = index_corpus(corpus_);
   }
 
@@ -85,17 +85,39 @@ class Acceptance {
   }
 
  private:
+  // What the campaign around a finding saw on this target, so that accepting needs no framework.
+  const Finding* listed_finding(const fs::path& file, const std::string& target) {
+    const fs::path root = file.parent_path().parent_path().parent_path();
+    if (file.filename() != "case.json" || !fs::exists(root / "summary.json")) return nullptr;
+    const auto [campaign, first] = campaigns_.try_emplace(root);
+    if (first) {
+      for (Finding& finding : read_campaign(root).findings)
+        campaign->second[finding.summary.id] = std::move(finding);
+    }
+    const auto found = campaign->second.find(file.parent_path().filename());
+    return found != campaign->second.end() && found->second.target.name == target ? &found->second : nullptr;
+  }
+
   Exit accept(const std::string& path) {
     Case program = read_case(path);
     const fs::path finding = fs::absolute(path).lexically_normal();
     const TargetOptions options = target_.resolve_for(program, path);
-    Known seen = campaign_record(finding, options.name);
+    Known seen;
+    TargetInfo info;
+    if (const Finding* listed = listed_finding(finding, options.name)) {
+      seen = {.kinds = kind_names(listed->judgement),
+              .differences = difference_names(listed->program, listed->judgement),
+              .cause = listed->has_cause() ? print_cause(listed->summary.cause) : ""};
+      info = listed->target;
+    }
     std::vector<std::string>& kinds = seen.kinds;
     if (kinds.empty() || diagnose_) {
       Target* target = pool_.get(options);
       if (target == nullptr) return Exit::NoTarget;
       const Judgement judgement = judge(program, *target, judging_);
+      info = target->info();
       kinds = kind_names(judgement);
+      seen.differences = difference_names(program, judgement);
       if (kinds.empty()) {
         throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
                                     headline(judgement)));
@@ -107,50 +129,49 @@ class Acceptance {
       }
     }
 
-    if (!same_as_.empty()) return add_form(path, seen.cause, options.name);
+    if (!same_as_.empty()) return add_form(path, seen.cause, info);
     pin_target(program, options);
     const auto [entry, fresh] = index_.emplace(identity(program), unused_path(corpus_, finding));
     if (!fresh) program = read_case(entry->second);
     // A cause keeps the id that it has.
-    if (const std::optional<Cause> old = recorded_cause(entry->second, program, options.name);
+    if (const std::optional<Cause> old = recorded_cause(entry->second, program, info);
         old && !seen.cause.empty()) {
       Cause cause = parse_cause(seen.cause);
       cause.id = old->id;
       seen.cause = print_cause(cause);
     }
-    update(program.known[options.name], seen);
+    const std::optional<Known> before = record_for(program, info);
+    update(in_force(program.known[options.name], info.version), before.value_or(Known()), seen);
     write_file(entry->second, print_case(program));
     say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
     return Exit::Clean;
   }
 
-  Exit add_form(const std::string& path, const std::string& text, const std::string& target) const {
+  Exit add_form(const std::string& path, const std::string& text, const TargetInfo& target) const {
     if (text.empty()) throw CaseError(fmt::format("{}: no cause is recorded for it: add --diagnose", path));
     Case known = read_case(same_as_);
     std::optional<Cause> cause = recorded_cause(same_as_, known, target);
     if (!cause)
       throw CaseError(
-          fmt::format("{}: it records no cause on {}: accept it with --diagnose", same_as_, target));
+          fmt::format("{}: it records no cause on {}: accept it with --diagnose", same_as_, target.name));
     const Cause form = parse_cause(text);
     if (form.stage != cause->stage || form.passes != cause->passes)
       throw CaseError(fmt::format("{}: another stage or pass is to blame than for {}: accept it on its own",
                                   path, same_as_));
     absorb(*cause, form);
-    known.known[target].cause = print_cause(*cause);
+    in_force(known.known[target.name], target.version).cause = print_cause(*cause);
     write_file(same_as_, print_case(known));
-    say(fmt::format("{}: a form of {} on {}\n", printable(path), cause->id, target));
+    say(fmt::format("{}: a form of {} on {}\n", printable(path), cause->id, target.name));
     return Exit::Clean;
   }
 
-  void update(Known& record, const Known& seen) const {
+  void update(Known& record, const Known& before, const Known& seen) const {
     if (!seen.cause.empty()) record.cause = seen.cause;
-    if (record.status == Known::Status::Fixed) record.status = Known::Status::Open;
+    if (!record.diverges()) record.status = Known::Status::Open;
     if (wontfix_) record.status = Known::Status::WontFix;
     if (!issue_.empty()) record.issue = issue_;
-    for (const std::string& kind : seen.kinds) {
-      if (std::find(record.kinds.begin(), record.kinds.end(), kind) == record.kinds.end())
-        record.kinds.push_back(kind);
-    }
+    record.kinds = united(before.kinds, seen.kinds);
+    record.differences = united(before.differences, seen.differences);
   }
 
   std::string corpus_;
@@ -163,6 +184,7 @@ class Acceptance {
   std::vector<std::string> paths_;
 
   std::map<std::string, fs::path> index_;
+  std::map<fs::path, std::map<std::string, Finding>> campaigns_;
   TargetPool pool_;
 };
 

@@ -8,7 +8,7 @@
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
 #include "engine/program/messages.h"
-#include "oracle/verdict.h"
+#include "oracle/shortfalls.h"
 
 namespace conform {
 
@@ -16,6 +16,23 @@ std::string case_file_of(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored) ? (std::filesystem::path(path) / "case.json").string()
                                                       : path;
+}
+
+void ComparedCases::add(Verdict verdict, bool as_recorded) {
+  if (as_recorded) {
+    ++refused_as_recorded_;
+    return;
+  }
+  ++cases_;
+  if (verdict == Verdict::Agree || verdict == Verdict::Diverge) ++compared_;
+  if (verdict == Verdict::Refused || verdict == Verdict::Undefined) ++answered_;
+}
+
+std::optional<std::string> ComparedCases::shortfall(const std::vector<std::string>& paths) const {
+  const bool folders =
+      std::ranges::any_of(paths, [](const std::string& path) { return case_file_of(path) != path; });
+  if (!folders) return compared_too_few(compared_ + answered_, cases_, "case");
+  return compared_too_few(compared_, cases_ > 0 ? cases_ : refused_as_recorded_, "case");
 }
 
 void warn_of_typos(const std::string& path, const Case& program) {

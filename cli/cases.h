@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "engine/program/program.h"
+#include "oracle/verdict.h"
 
 namespace conform {
 
@@ -16,6 +16,22 @@ std::string case_file_of(const std::string& path);
 // that can't be listed or has no case gives a warning and BadInput.
 Exit for_each_case_file(const std::vector<std::string>& paths,
                         const std::function<Exit(const std::string&)>& visit);
+
+// Counts what became of the cases of one command, to tell whether it compared too little.
+class ComparedCases {
+ public:
+  // `as_recorded`: the case is refused, and its record says so.
+  void add(Verdict verdict, bool as_recorded = false);
+
+  // A refusal, or that a case is undefined, answers one who named the file. A folder has to be compared.
+  std::optional<std::string> shortfall(const std::vector<std::string>& paths) const;
+
+ private:
+  int cases_ = 0;
+  int compared_ = 0;
+  int answered_ = 0;
+  int refused_as_recorded_ = 0;
+};
 
 // A mistyped target or kind in a `known` record would make the case new, with no word why.
 void warn_of_typos(const std::string& path, const Case& program);

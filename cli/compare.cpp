@@ -25,7 +25,7 @@ class VersionComparison {
     flags.toggle("json", json_, "print one line of JSON for each case");
     flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
     paths_ = flags.parse_many("PATH");
-    target_.resolve();
+    target_.check();
   }
 
   Exit run() {
@@ -41,7 +41,9 @@ class VersionComparison {
     for (const auto& [change, count] : tally_)
       parts.push_back(fmt::format("{} {}", count, to_string(change)));
     if (!json_ && !parts.empty()) say(fmt::format("\n{}\n", join(parts)));
-    return status;
+    const std::optional<std::string> shortfall = compared_.shortfall(paths_);
+    if (shortfall) warn(*shortfall);
+    return shortfall ? std::max(status, Exit::BadInput) : status;
   }
 
  private:
@@ -80,6 +82,12 @@ class VersionComparison {
       warn(fmt::format("{}: {}", path, (after.verdict == Verdict::Error ? after : before).rule));
       return Exit::BadInput;
     }
+    compared_.add(after.verdict);
+    if (const auto lost = no_longer_compared(program, after, targets[1]->info());
+        before.compared() && !after.compared() && (lost || !program.known.contains(options.name))) {
+      warn(fmt::format("{}: the new build can no longer be compared on it: {}", path, headline(after)));
+      return Exit::BadInput;
+    }
     return change == Change::Broke ? Exit::NewDivergence : Exit::Clean;
   }
 
@@ -94,6 +102,7 @@ class VersionComparison {
   std::vector<std::string> paths_;
 
   std::array<TargetPool, 2> pools_;
+  ComparedCases compared_;
   std::string announced_;
   std::map<Change, int> tally_;
 };

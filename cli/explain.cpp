@@ -5,6 +5,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/target_flags.h"
+#include "cli/target_pool.h"
 #include "engine/program/case_file.h"
 #include "engine/program/messages.h"
 #include "oracle/status.h"
@@ -26,15 +27,19 @@ Exit explain_command(Flags& flags) {
   Reference traced = evaluate(program, options.dialect, {.trace = true});
   say(printable(explain_steps(program, traced)));
 
-  const std::unique_ptr<Target> target = start_target(options);
+  const std::unique_ptr<Target> target = start_with_warnings(options);
   const Judgement judgement = judge(program, std::move(traced), *target, judging);
   say(printable(
       fmt::format("\non {}: {}", options.name, explain_verdict(program, judgement, options.dialect))));
-  if (judgement.verdict == Verdict::Error) return Exit::BadInput;
+  const std::optional<std::string> lost =
+      ignore_known ? std::nullopt : no_longer_compared(program, judgement, target->info());
+  if (lost) warn(path + ": " + *lost);
+  if (lost || judgement.verdict == Verdict::Error || judgement.verdict == Verdict::Unsupported)
+    return Exit::BadInput;
   if (judgement.verdict != Verdict::Diverge) return Exit::Clean;
 
   say(printable("\n" + explain_parting(program, judgement, *target, judging)));
-  const bool is_new = status_of(program, judgement, options.name, ignore_known) == Status::New;
+  const bool is_new = status_of(program, judgement, target->info(), ignore_known) == Status::New;
   return is_new ? Exit::NewDivergence : Exit::Clean;
 }
 

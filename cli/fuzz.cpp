@@ -9,7 +9,9 @@
 #include "cli/installation.h"
 #include "cli/progress.h"
 #include "cli/target_flags.h"
+#include "engine/program/case_file.h"
 #include "engine/program/messages.h"
+#include "fuzz/campaign/known_causes.h"
 #include "reports/columns.h"
 #include "reports/overview.h"
 
@@ -27,6 +29,22 @@ void declare_ideas(Flags& flags, Ideas& ideas) {
   };
   flags.option("without", "IDEA", "for benchmarks, switch off one of: " + join(names), switch_off,
                Flags::Count::Repeatable);
+}
+
+// With no target named the campaign would be on builtin, where such a corpus says nothing.
+void refuse_corpus_of_framework(const std::vector<std::filesystem::path>& corpus) {
+  std::string meant;
+  for (const std::filesystem::path& path : list_corpus(corpus)) {
+    try {
+      meant = TargetFlags().resolve_for(read_case(path), path).name;
+    } catch (const CaseError&) {
+      continue;  // The campaign reports it.
+    }
+    if (meant == kBuiltin) return;
+  }
+  if (!meant.empty())
+    throw UsageError(
+        fmt::format("the corpus is of a framework, and no target is named: add --target {}", meant));
 }
 
 CampaignOptions parse_campaign(Flags& flags) {
@@ -64,6 +82,7 @@ CampaignOptions parse_campaign(Flags& flags) {
   options.seed = seed.value_or(std::random_device()());
   options.any_seed = !seed;
   options.target = target.resolve();
+  if (target.name.empty() && options.target.faults.empty()) refuse_corpus_of_framework(options.corpus);
   const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only;
   if (const auto installed = installed_corpus(); installed && needs_known && options.target.name != kBuiltin)
     options.corpus = {*installed / to_string(options.target.dialect)};
@@ -87,7 +106,9 @@ Exit fuzz_command(Flags& flags) {
   CampaignHooks hooks{.stop = stop_on_interrupt()};
   hooks.opened = [&](const CampaignSummary& summary, bool resumed) {
     line.clear();
-    say(fmt::format("fuzzing {} ({}){}{}, seed {}{}\n", summary.target, printable(summary.version),
+    const std::string& isa = summary.sources[0].vector_isa;
+    say(fmt::format("fuzzing {} ({}{}){}{}, seed {}{}\n", summary.target, printable(summary.version),
+                    isa.empty() ? "" : ", vector instructions: " + printable(isa),
                     summary.faults.empty() ? "" : " with the planted faults ", join(summary.faults),
                     summary.seed, options.time || options.programs ? "" : ", until Ctrl-C"));
     if (resumed)
@@ -108,8 +129,8 @@ Exit fuzz_command(Flags& flags) {
   line.clear();
   say(fmt::format("{}\nreport: {}\n", progress_text(result),
                   printable((options.out / "index.html").string())));
-  if (result.programs == 0) warn("no program was judged");
-  if (result.programs == 0 || result.unreadable_cases > 0) return Exit::BadInput;
+  for (const std::string& why : result.shortfalls) warn(why);
+  if (!result.shortfalls.empty()) return Exit::BadInput;
   return result.new_findings > 0 ? Exit::NewDivergence : Exit::Clean;
 }
 

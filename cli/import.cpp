@@ -18,29 +18,31 @@ namespace {
 
 using Path = std::filesystem::path;
 
-// Any bytes spell some program, so a case file would quietly become an unrelated one.
-bool is_fuzzer_input(const Path& path) { return path.extension() != ".json"; }
-
-// The file itself, or the inputs of a corpus folder at any depth, in order.
-std::vector<Path> fuzzer_inputs(const Path& path) {
-  if (std::error_code ignored; !is_directory(path, ignored)) {
-    if (is_fuzzer_input(path)) return {path};
+// Any bytes spell some program, so a file that a person wrote would quietly become an unrelated one.
+void check_is_fuzzer_input(const Path& path, const std::string& bytes) {
+  if (path.extension() == ".json")
     throw CaseError(path.string() + ": this is a case file already; `conform-diff run` replays it");
+  const std::string name = path.filename().string();
+  constexpr std::size_t kDigest = 40;
+  const bool named_by_fuzzer = name.size() - (name.find_last_not_of("0123456789abcdef") + 1) == kDigest;
+  std::string text = bytes;
+  std::erase(text, '\r');
+  if (path.extension() == ".py" ||
+      (!named_by_fuzzer && text.find('\n') != std::string::npos && printable(text) == text)) {
+    throw CaseError(path.string() +
+                    ": this is source code or text, and `import` takes libFuzzer's inputs; write the program "
+                    "as a case file, and `conform-diff run` replays it");
   }
-  std::vector<Path> files;
-  try {
-    for (std::filesystem::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_regular_file() && is_fuzzer_input(entry->path())) {
-        files.push_back(entry->path());
-      }
-    }
-  } catch (const std::filesystem::filesystem_error& error) {
-    throw CaseError(fmt::format("{}: cannot list it: {}", path.string(), error.code().message()));
-  }
+}
+
+// The file itself, or the inputs of a corpus folder.
+std::vector<Path> fuzzer_inputs(const Path& path) {
+  if (std::error_code ignored; !is_directory(path, ignored)) return {path};
+  std::vector<Path> files = files_under(path);
+  const std::size_t cases =
+      std::erase_if(files, [](const Path& file) { return file.extension() == ".json"; });
   if (files.empty()) throw CaseError(path.string() + ": the folder has no libFuzzer inputs");
-  std::ranges::sort(files);
+  if (cases > 0) warn(fmt::format("{}: left out {}", path.string(), counted(cases, "case file")));
   return files;
 }
 
@@ -54,6 +56,7 @@ class Importer {
     if (bytes.size() > kMaxFileBytes) {
       throw CaseError(fmt::format("{}: past the limit of {} bytes", file.string(), kMaxFileBytes));
     }
+    check_is_fuzzer_input(file, bytes);
     // libFuzzer names an input by its contents, so two corpora may well hold the same one.
     const Path name = file.filename().string() + ".json";
     if (const auto earlier = sources_.find(name); earlier != sources_.end()) {

@@ -35,8 +35,8 @@ Exit merge_command(Flags& flags) {
   }
   say(fmt::format("{}; {}\nreport: {}\n", tally_text(summary), effort_text(summary),
                   printable((root / "index.html").string())));
-  if (summary.programs == 0) warn("no program was judged");
-  if (summary.programs == 0 || !damage.empty()) return Exit::BadInput;
+  for (const std::string& why : summary.shortfalls) warn(why);
+  if (!summary.shortfalls.empty() || !damage.empty()) return Exit::BadInput;
   return std::ranges::all_of(summary.findings, &FindingSummary::known) ? Exit::Clean : Exit::NewDivergence;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/target_flags.h"
+#include "cli/target_pool.h"
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
 #include "engine/program/messages.h"
@@ -24,8 +25,9 @@ Exit reduce_command(Flags& flags) {
 
   Case program = read_case(path);
   const TargetOptions target_options = target_flags.resolve_for(program, path);
-  const std::unique_ptr<Target> target = start_target(target_options);
+  const std::unique_ptr<Target> target = start_with_warnings(target_options);
   pin_target(program, target_options);
+  program.strides |= options.judge.strides;
   const Judgement judgement = judge(program, *target, options.judge);
   const bool gap = options.judge.run.eager_only;
   if (gap ? judgement.gap == Gap::None : judgement.verdict != Verdict::Diverge) {

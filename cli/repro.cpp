@@ -5,6 +5,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/target_flags.h"
+#include "cli/target_pool.h"
 #include "engine/program/case_file.h"
 #include "engine/program/files.h"
 #include "reports/bug_report.h"
@@ -26,7 +27,7 @@ std::string script_for(const std::string& path, const Case& program, const Targe
     throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
                                 unjudged.reference.observation.error));
   }
-  if (unjudged.reference.status > Reference::Status::Undefined) {
+  if (unjudged.reference.status == Reference::Status::TooLarge) {
     throw CaseError(fmt::format("{}: the engine cannot say what to check: {}", path,
                                 unjudged.reference.observation.error));
   }
@@ -38,7 +39,7 @@ std::string script_for(const std::string& path, const Case& program, const Targe
 }
 
 std::string report_for(const std::string& path, const Case& program, const TargetOptions& options) {
-  const std::unique_ptr<Target> target = start_target(options);
+  const std::unique_ptr<Target> target = start_with_warnings(options);
   const Judgement judgement = judge(program, *target, {.run = {.fresh = true}});
   if (judgement.verdict != Verdict::Diverge) {
     throw CaseError(fmt::format("{}: nothing to report: no divergence on {} ({})", path, options.name,

@@ -40,7 +40,7 @@ class Replay {
     flags.toggle("dump-passes", dump_, "builtin: print the graph after each pass, on standard error");
     flags.text("out", "DIR", out_, "write index.html, junit.xml and summary.md there");
     paths_ = flags.parse_many("PATH");
-    target_.resolve();  // A wrong flag is refused once, not for each case.
+    target_.check();  // A wrong flag is refused once, not for each case.
     if (out_.empty()) return;
     if (std::error_code ignored;
         std::filesystem::exists(std::filesystem::path(out_) / "summary.json", ignored))
@@ -50,7 +50,10 @@ class Replay {
   }
 
   Exit run() {
-    const Exit status = for_each_case_file(paths_, [&](const std::string& path) { return replay(path); });
+    Exit status = for_each_case_file(paths_, [&](const std::string& path) { return replay(path); });
+    if (const std::optional<std::string> shortfall = compared_.shortfall(paths_);
+        shortfall && status < Exit::BadInput)
+      status = fall_short(*shortfall);
     if (!json_ && cases_ > 1) {
       std::vector<std::string> parts;
       for (const auto& [label, count] : tally_) parts.push_back(fmt::format("{} {}", count, label));
@@ -66,9 +69,15 @@ class Replay {
   }
 
  private:
+  Exit fall_short(const std::string& why) {
+    warn(why);
+    if (pages_) pages_->add_shortfall(why);
+    return Exit::BadInput;
+  }
+
   Exit replay(const std::string& path) {
     Case program;
-    TargetOptions options = target_.resolve();
+    TargetOptions options{.name = target_.name.empty() ? kBuiltin : target_.name};
     const auto fail = [&](Exit status, const std::string& cause) {
       report(path, {.name = options.name}, program, {.verdict = Verdict::Error, .rule = cause}, std::nullopt,
              false);
@@ -89,14 +98,17 @@ class Replay {
     Judgement judgement = judge(program, *target, judging_);
     if (dump_ && judgement.execution.compiled.end != Observation::End::NotRun) dump_passes(program, options);
     std::optional<Status> status =
-        status_of(program, judgement, options.name, ignore_known_ || judging_.run.eager_only);
+        status_of(program, judgement, target->info(), ignore_known_ || judging_.run.eager_only);
     if (status == Status::New) {
       judgement = confirm(program, judgement, *target, judging_);
-      status = status_of(program, judgement, options.name, ignore_known_);
+      status = status_of(program, judgement, target->info(), ignore_known_);
       if (judgement.verdict != Verdict::Diverge) warn(path + ": it diverged once, but not in a fresh worker");
     }
     report(path, target->info(), program, judgement, status, true);
     if (judgement.verdict == Verdict::Error) return Exit::BadInput;
+    const std::optional<std::string> lost = no_longer_compared(program, judgement, target->info());
+    compared_.add(judgement.verdict, !lost && !judgement.compared() && program.known.contains(options.name));
+    if (lost && !ignore_known_) return fall_short(path + ": " + *lost);
     return status == Status::New ? Exit::NewDivergence : Exit::Clean;
   }
 
@@ -125,6 +137,7 @@ class Replay {
 
   TerminalStyle style_ = output_style();
   TargetPool pool_;
+  ComparedCases compared_;
   std::optional<ReplayReport> pages_;
   int cases_ = 0;
   std::map<std::string, int> tally_;

@@ -52,22 +52,47 @@ void TargetFlags::declare(Flags& flags) {
   flags.list("disable-pass", "NAME", disabled_passes, "builtin: leave a pass out; `targets` lists them");
 }
 
-TargetOptions TargetFlags::resolve(const Case& program) const {
+std::string TargetFlags::choose_name(const Case& program) const {
+  if (!name.empty()) return name;
   // Planting a fault asks for builtin: that is how a real finding is tried against a model.
+  if (!faults.empty() || !disabled_passes.empty()) return kBuiltin;
+  if (!program.target.empty()) return program.target;
+  if (!program.faults.empty()) return kBuiltin;
+  std::vector<std::string> recorded;
+  recorded.reserve(program.known.size());
+  for (const auto& entry : program.known) recorded.push_back(entry.first);
+  if (recorded.size() == 1) return recorded[0];
+  if (!recorded.empty())
+    throw UsageError(fmt::format("it has records for {}: choose one with --target", join(recorded)));
+  if (!python.empty() || device != "cpu" || !rule_files.empty()) {
+    throw UsageError(fmt::format("{} is for a framework, and no target is named: add --target, one of {}",
+                                 !python.empty()   ? "--python"
+                                 : device != "cpu" ? "--device"
+                                                   : "--rules",
+                                 join(target_names())));
+  }
+  return kBuiltin;
+}
+
+void TargetFlags::check() const {
+  if (!name.empty() || !faults.empty() || !disabled_passes.empty()) resolve();
+}
+
+TargetOptions TargetFlags::resolve(const Case& program) const {
   const bool wants_builtin = !faults.empty() || !disabled_passes.empty();
-  TargetOptions options{.name = name,
+  TargetOptions options{.name = choose_name(program),
                         .python = python.empty() ? default_python() : python,
                         .device = device,
                         .rule_files = rule_files,
                         .disabled_passes = disabled_passes,
                         .memory_mib = memory_mib};
-  if (name.empty()) options.name = wants_builtin || program.target.empty() ? kBuiltin : program.target;
   if (timeout) options.timeout = *timeout;
 
   const TargetEntry* entry = find_target(options.name);
   if (entry == nullptr) throw UsageError(unknown("target", options.name, target_names()));
   if (no_faults && !faults.empty()) throw UsageError("--fault and --no-faults exclude each other");
   if (options.name == kBuiltin) {
+    if (device != "cpu") throw UsageError(fmt::format("builtin has no device {}", quote(device)));
     options.dialect = dialect.value_or(dialect_of(program));
     options.faults = faults.empty() && !no_faults ? program.faults : faults;
     const Compiler checks_names({options.dialect, options.faults, options.disabled_passes});
@@ -85,7 +110,7 @@ TargetOptions TargetFlags::resolve(const Case& program) const {
 }
 
 TargetOptions TargetFlags::resolve_for(const Case& program, const std::string& path) const {
-  resolve();
+  check();
   try {
     return resolve(program);
   } catch (const std::invalid_argument& error) {
@@ -101,7 +126,8 @@ void declare_dialect(Flags& flags, std::optional<Dialect>& dialect, std::string 
 }
 
 Dialect dialect_of(const Case& program) {
-  const TargetEntry* entry = find_target(program.target);
+  const TargetEntry* entry = find_target(
+      program.target.empty() && program.known.size() == 1 ? program.known.begin()->first : program.target);
   return program.dialect.value_or(entry == nullptr ? Dialect::Torch : entry->dialect);
 }
 

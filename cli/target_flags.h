@@ -32,12 +32,18 @@ struct TargetFlags {
   void declare_python(Flags& flags);
   void declare_device(Flags& flags);
 
+  // Throws what `resolve` would throw whatever the case.
+  void check() const;
+
   // The flags, with the case's keys as their defaults. Throws std::invalid_argument for an unknown target,
   // and for flags that the target doesn't take.
   TargetOptions resolve(const Case& program = {}) const;
 
   // The same for the case at `path`. What only the case's keys make wrong is a CaseError.
   TargetOptions resolve_for(const Case& program, const std::string& path) const;
+
+ private:
+  std::string choose_name(const Case& program) const;
 };
 
 void declare_dialect(Flags& flags, std::optional<Dialect>& dialect, std::string help);

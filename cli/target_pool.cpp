@@ -4,10 +4,16 @@
 
 namespace conform {
 
+std::unique_ptr<Target> start_with_warnings(const TargetOptions& options) {
+  std::unique_ptr<Target> target = start_target(options);
+  for (const std::string& warning : target->info().warnings) warn(options.name + ": " + warning);
+  return target;
+}
+
 Target* TargetPool::get(const TargetOptions& options) {
   const auto [entry, first] = targets_.try_emplace({options.name, options.dialect, options.faults});
   try {
-    if (first) entry->second = start_target(options);
+    if (first) entry->second = start_with_warnings(options);
   } catch (const TargetError& error) {
     warn(error.what());
   }

@@ -10,6 +10,9 @@
 
 namespace conform {
 
+// start_target, with the target's warnings on standard error.
+std::unique_ptr<Target> start_with_warnings(const TargetOptions& options);
+
 // The targets that a list of cases asks for, each started once. Only what a case file can set may differ
 // between the options that one pool is given.
 class TargetPool {

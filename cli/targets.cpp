@@ -25,7 +25,11 @@ bool try_target(const TargetOptions& options) {
   constexpr int kNameWidth = 16;
   say(fmt::format("{:<{}}{}\n", options.name, kNameWidth, find_target(options.name)->description));
   try {
-    say(indented(printable("works: " + start_target(options)->info().version) + "\n", kNameWidth));
+    const TargetInfo info = start_target(options)->info();
+    std::string text = fmt::format("works: {}\n", info.version);
+    if (!info.vector_isa.empty()) text += fmt::format("vector instructions: {}\n", info.vector_isa);
+    for (const std::string& warning : info.warnings) text += fmt::format("warning: {}\n", warning);
+    say(indented(printable(text), kNameWidth));
     return true;
   } catch (const TargetError& error) {
     say(indented(printable(error.what()) + "\n", kNameWidth));
@@ -43,8 +47,10 @@ Exit targets_command(Flags& flags) {
 
   std::vector<TargetOptions> targets;
   for (const std::string& name : named.empty() ? target_names() : named) {
-    target_flags.name = name;
-    targets.push_back(target_flags.resolve());
+    TargetFlags own = target_flags;
+    own.name = name;
+    if (name == kBuiltin && named.empty()) own.device = "cpu";
+    targets.push_back(own.resolve());
   }
   bool all_work = true;
   bool builtin = false;

@@ -29,17 +29,19 @@ bool strides_differ(const Dims& shape, const Dims& a, const Dims& b) {
   return false;
 }
 
-bool values_differ(int tensor, const Array* native, const Array& eager, const Array& compiled,
-                   Dialect dialect, Noise& noise) {
+bool values_differ(int tensor, const Array* native, const Array& eager, const Array& compiled, Noise& noise) {
   if (native != nullptr && same_type(*native, eager)) {
     if (native->doubt == Doubt::Rounded)
-      return noise.first_wrong(tensor, *native, eager, compiled).has_value();
+      return noise
+          .first_wrong(tensor, *native, eager, compiled, strict_tolerance(eager.dtype, noise.dialect()))
+          .has_value();
     if (native->doubt != Doubt::Exact || !first_mismatch(*native, eager)) {
       return first_mismatch(eager, compiled).has_value();
     }
   }
-  // The engine is wrong about this tensor, so its word that the tensor is exact counts for nothing.
-  return first_mismatch(eager, compiled, default_tolerance(eager.dtype, dialect)).has_value();
+  // The engine has no model of this tensor, or is wrong about it.
+  return first_mismatch(eager, compiled, unguided_tolerance(noise.program(), eager.dtype, noise.dialect()))
+      .has_value();
 }
 
 std::string tensor_name(const Case& program, int tensor) {
@@ -81,16 +83,17 @@ FoundGap gap_in_tensor(const Case& program, int tensor, const Array& native, con
     return gap(Gap::Shape, "the shape", to_string(native.shape), to_string(eager.shape));
   }
   if (native.data == eager.data) return {};
-  const auto at = native.doubt == Doubt::Exact ? first_mismatch(native, eager)
-                                               : noise.first_wrong(tensor, native, native, eager);
+  const auto at = native.doubt == Doubt::Exact
+                      ? first_mismatch(native, eager)
+                      : noise.first_wrong(tensor, native, native, eager,
+                                          default_tolerance(native.dtype, noise.dialect()));
   if (!at) return {};
   return gap(Gap::Value, fmt::format("element {}", *at), element_text(native, *at), element_text(eager, *at));
 }
 
 }  // namespace
 
-Comparison compare_runs(const Execution& execution, const Reference& reference, Dialect dialect, Noise& noise,
-                        bool strides) {
+Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides) {
   const Observation& eager = execution.eager;
   const Observation& compiled = execution.compiled;
   const bool guided =
@@ -115,7 +118,7 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
     };
     if (expected.shape != actual.shape) add(Kind::Shape);
     if (expected.dtype != actual.dtype) add(Kind::DType);
-    if (same_type(expected, actual) && values_differ(tensor, native, expected, actual, dialect, noise)) {
+    if (same_type(expected, actual) && values_differ(tensor, native, expected, actual, noise)) {
       add(Kind::Value);
     }
   }
@@ -137,7 +140,7 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
 
 FoundGap find_gap(const Case& program, const Reference& reference, const Observation& eager, Noise& noise) {
   const Observation& native = reference.observation;
-  if (eager.end == End::NotRun) return {};
+  if (eager.end == End::NotRun || reference.status == Reference::Status::Unsupported) return {};
   if (eager.end == End::Crashed || eager.end == End::TimedOut) {
     return {Gap::EagerDies,
             fmt::format("eager {} where the engine {}: {}", eager.end == End::Crashed ? "crashes" : "hangs",

@@ -24,8 +24,7 @@ struct Comparison {
 
 // Compares a target's two runs, which returned as many tensors each. The reference says how exact each
 // tensor is.
-Comparison compare_runs(const Execution& execution, const Reference& reference, Dialect dialect, Noise& noise,
-                        bool strides);
+Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides);
 
 struct FoundGap {
   Gap kind = Gap::None;

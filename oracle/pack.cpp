@@ -158,7 +158,7 @@ class Batch {
     }
 
     Judgement judgement = judge_execution(joined.whole(), std::move(reference), std::move(execution),
-                                          target_.info().dialect, options_.judge);
+                                          target_.info(), options_.judge);
     if (judgement.verdict == Verdict::Diverge && judgement.side == Side::Static &&
         judgement.kinds.front() != Kind::Timeout) {
       result_.failed_packs.emplace_back(joined.whole(), std::move(judgement));
@@ -167,9 +167,8 @@ class Batch {
   }
 
   void judge_share(std::size_t trial, Execution share) {
-    const Judgement& judgement = result_.judgements[trial].emplace(
-        judge_execution(trials_[trial].program, trials_[trial].reference, std::move(share),
-                        target_.info().dialect, options_.judge));
+    const Judgement& judgement = result_.judgements[trial].emplace(judge_execution(
+        trials_[trial].program, trials_[trial].reference, std::move(share), target_.info(), options_.judge));
     forecast_.passed(features_[trial]);
     // The excuse may be another program's.
     if (judgement.verdict == Verdict::Refused) {

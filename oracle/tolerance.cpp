@@ -63,6 +63,27 @@ Tolerance default_tolerance(DType dtype, Dialect dialect) {
   return dtype == DType::Float64 ? Tolerance{1e-7, 1e-7} : Tolerance{1.3e-6, 1e-5};
 }
 
+Tolerance strict_tolerance(DType dtype, Dialect dialect) {
+  return dtype == DType::Float64 ? Tolerance{1e-11, 1e-13} : default_tolerance(dtype, dialect);
+}
+
+Tolerance unguided_tolerance(const Case& program, DType dtype, Dialect dialect) {
+  if (is_integral(dtype)) return {};
+  // Arithmetic on integers gives float32.
+  const auto meet = [&](DType other) {
+    dtype = std::ranges::max(dtype, is_integral(other) ? DType::Float32 : other, {}, epsilon);
+  };
+  for (const Input& input : program.inputs) meet(input.value.dtype);
+  for (const std::vector<Statement>* lines : {&program.setup, &program.body}) {
+    for (const Statement& statement : *lines) {
+      for (const Arg& arg : statement.args) {
+        if (arg.is(Arg::Kind::DType)) meet(arg.dtype());
+      }
+    }
+  }
+  return strict_tolerance(dtype, dialect);
+}
+
 std::optional<std::int64_t> first_mismatch(const Array& expected, const Array& actual, Tolerance tolerance) {
   for (std::int64_t i = 0; i < std::ssize(expected.data); ++i) {
     if (!is_close(expected, actual, i, tolerance)) return i;
@@ -80,8 +101,7 @@ void Noise::evaluate_once() {
 }
 
 std::optional<std::int64_t> Noise::first_wrong(int tensor, const Array& native, const Array& trusted,
-                                               const Array& suspect) {
-  const Tolerance tolerance = default_tolerance(native.dtype, dialect_);
+                                               const Array& suspect, Tolerance tolerance) {
   const auto first = first_mismatch(trusted, suspect, tolerance);
   if (!first) return std::nullopt;
 

@@ -17,6 +17,12 @@ struct Tolerance {
 // The framework's defaults; zero for bool and the integers.
 Tolerance default_tolerance(DType dtype, Dialect dialect);
 
+// The same, but for float64, whose defaults would pass a result that went through float32.
+Tolerance strict_tolerance(DType dtype, Dialect dialect);
+
+// For a result of which the engine can't say how it was rounded: that of the narrowest float in the case.
+Tolerance unguided_tolerance(const Case& program, DType dtype, Dialect dialect);
+
 // The first element at which two arrays of one dtype and shape are not close. NaN equals NaN, and -0
 // equals 0.
 std::optional<std::int64_t> first_mismatch(const Array& expected, const Array& actual,
@@ -32,7 +38,10 @@ class Noise {
   // result, and is far beyond what rounding could do. `native` is the engine's own value for tensor
   // number `tensor`. All three have one dtype and shape.
   std::optional<std::int64_t> first_wrong(int tensor, const Array& native, const Array& trusted,
-                                          const Array& suspect);
+                                          const Array& suspect, Tolerance tolerance);
+
+  const Case& program() const { return program_; }
+  Dialect dialect() const { return dialect_; }
 
  private:
   void evaluate_once();

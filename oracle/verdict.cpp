@@ -4,6 +4,7 @@
 #include <array>
 
 #include "oracle/comparison.h"
+#include "oracle/status.h"
 
 namespace conform {
 namespace {
@@ -23,12 +24,17 @@ void diverge(Judgement& judgement, Kind kind, Side side) {
 
 bool died(const Observation& run) { return run.end == End::Crashed || run.end == End::TimedOut; }
 
-void judge_results(Judgement& judgement, Dialect dialect, Noise& noise, bool strides) {
+bool asks_for_strides(const Case& program, const TargetInfo& target) {
+  const std::optional<Known> record = record_for(program, target);
+  return program.strides || (record && std::ranges::count(record->kinds, to_string(Kind::Stride)) > 0);
+}
+
+void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   const Execution& execution = judgement.execution;
   if (tensor_count(execution.eager) != tensor_count(execution.compiled)) {
     return diverge(judgement, Kind::Shape, Side::Neither);
   }
-  Comparison comparison = compare_runs(execution, judgement.reference, dialect, noise, strides);
+  Comparison comparison = compare_runs(execution, judgement.reference, noise, strides);
   if (!execution.unpromised_aliasing.empty()) {
     std::erase_if(comparison.differences, [](const Difference& found) { return found.kind == Kind::Alias; });
   }
@@ -45,7 +51,7 @@ void judge_results(Judgement& judgement, Dialect dialect, Noise& noise, bool str
   kinds.erase(std::unique(kinds.begin(), kinds.end()), kinds.end());
 }
 
-void judge_runs(Judgement& judgement, Dialect dialect, Noise& noise, bool strides) {
+void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
   const Execution& execution = judgement.execution;
   const Observation& eager = execution.eager;
   const Observation& compiled = execution.compiled;
@@ -60,13 +66,15 @@ void judge_runs(Judgement& judgement, Dialect dialect, Noise& noise, bool stride
   } else if (!eager.returned() && !compiled.returned()) {
     if (judgement.reference.status == Reference::Status::Defined) {
       settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
+    } else if (judgement.reference.status == Reference::Status::Unsupported) {
+      settle(judgement, Verdict::Unsupported, "both sides raise on what the reference doesn't model");
     }
   } else if (!execution.refusal.empty()) {
     settle(judgement, Verdict::Refused, execution.refusal);
   } else if (!eager.returned() || !compiled.returned()) {
     diverge(judgement, Kind::Legality, eager.returned() ? Side::Static : Side::Eager);
   } else {
-    judge_results(judgement, dialect, noise, strides);
+    judge_results(judgement, noise, strides);
   }
 
   if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty()) {
@@ -112,14 +120,12 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
     case Reference::Status::Undefined:
       settle(judgement, Verdict::Undefined, judgement.reference.rule);
       return judgement;
-    case Reference::Status::Unsupported:
-      settle(judgement, Verdict::Unsupported, judgement.reference.rule);
-      return judgement;
     case Reference::Status::TooLarge:
       settle(judgement, Verdict::Error, judgement.reference.rule);
       return judgement;
     case Reference::Status::Defined:
     case Reference::Status::Illegal:
+    case Reference::Status::Unsupported:
       break;
   }
 
@@ -131,24 +137,25 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
   }
 
   Execution execution = target.run(program, judgement.reference, options.run);
-  return judge_execution(program, std::move(judgement.reference), std::move(execution), target.info().dialect,
+  return judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(),
                          options);
 }
 
-Judgement judge_execution(const Case& program, Reference reference, Execution execution, Dialect dialect,
-                          const JudgeOptions& options) {
+Judgement judge_execution(const Case& program, Reference reference, Execution execution,
+                          const TargetInfo& target, const JudgeOptions& options) {
   Judgement judgement{.reference = std::move(reference), .execution = std::move(execution)};
   if (!judgement.execution.unsupported.empty()) {
     settle(judgement, Verdict::Unsupported, judgement.execution.unsupported);
   } else if (!judgement.execution.failure.empty()) {
     settle(judgement, Verdict::Error, judgement.execution.failure);
   } else {
-    Noise noise(program, dialect);
+    Noise noise(program, target.dialect);
     FoundGap gap = find_gap(program, judgement.reference, judgement.execution.eager, noise);
     judgement.gap = gap.kind;
     judgement.gap_tensor = gap.tensor;
     judgement.reference_gap = std::move(gap.description);
-    if (!options.run.eager_only) judge_runs(judgement, dialect, noise, options.strides);
+    if (!options.run.eager_only)
+      judge_runs(judgement, noise, options.strides || asks_for_strides(program, target));
   }
   return judgement;
 }

@@ -42,24 +42,26 @@ struct Judgement {
   int gap_tensor = -1;        // The tensor that the gap is in, if both returned.
   Reference reference;
   Execution execution;
+
+  bool compared() const { return verdict == Verdict::Agree || verdict == Verdict::Diverge; }
 };
 
 struct JudgeOptions {
   RunOptions run;
-  bool strides = false;  // Compare the outputs' strides too.
+  bool strides = false;  // Compare the outputs' strides, even if the case and its record don't ask for that.
 };
 
-// Evaluates a verified case on the engine, runs it on the target unless it is undefined or
-// unsupported, and compares the target's two runs. With run.eager_only there is nothing to diverge
-// from: a case that ran agrees, and only its reference gap says more.
+// Evaluates a verified case on the engine, runs it on the target unless it is undefined, and compares the
+// target's two runs. With run.eager_only there is nothing to diverge from: a case that ran agrees, and only
+// its reference gap says more.
 Judgement judge(const Case& program, Target& target, const JudgeOptions& options = {});
 
 // The same, for a caller that has the engine's result already.
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
 
 // The same, for a caller that has run the case already.
-Judgement judge_execution(const Case& program, Reference reference, Execution execution, Dialect dialect,
-                          const JudgeOptions& options = {});
+Judgement judge_execution(const Case& program, Reference reference, Execution execution,
+                          const TargetInfo& target, const JudgeOptions& options = {});
 
 // A timeout counts only if it lasts this many times the limit.
 inline constexpr int kConfirmingPatience = 10;

@@ -87,6 +87,8 @@ std::string tensor_name(const Case& program, int tensor) {
                          : "output " + program.names[program.returns[tensor - inputs]];
 }
 
+constexpr const char* kNoModel = "the reference doesn't model this case";
+
 const char* supported(bool eager, bool compiled) {
   if (eager == compiled) return eager ? "the reference is close to both" : "the reference supports neither";
   return eager ? "the reference supports eager" : "the reference supports static";
@@ -99,6 +101,7 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
   const Observation& compiled = judgement.execution.compiled;
   const int tensor = difference.tensor;
   const auto verdict = [&](auto matches) {
+    if (judgement.reference.status == Reference::Status::Unsupported) return kNoModel;
     return reference.returned() ? supported(matches(eager), matches(compiled)) : supported(false, false);
   };
   if (difference.kind == Kind::Alias) {
@@ -120,7 +123,7 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
     const Array& expected = tensor_of(reference, tensor);
     const Array& actual = tensor_of(run, tensor);
     const Tolerance tolerance =
-        expected.doubt == Doubt::Exact ? Tolerance() : default_tolerance(expected.dtype, dialect);
+        expected.doubt == Doubt::Exact ? Tolerance() : strict_tolerance(expected.dtype, dialect);
     return expected.dtype == actual.dtype && expected.shape == actual.shape &&
            !first_mismatch(expected, actual, tolerance);
   };
@@ -145,18 +148,22 @@ std::string explain_divergence(const Case& program, const Judgement& judgement, 
   const Observation::End end = judgement.reference.observation.end;
   const Execution& execution = judgement.execution;
   return fmt::format("  {}\n    eager   {}\n    static  {}\n",
-                     supported(execution.eager.end == end, execution.compiled.end == end),
+                     judgement.reference.status == Reference::Status::Unsupported
+                         ? kNoModel
+                         : supported(execution.eager.end == end, execution.compiled.end == end),
                      ending(execution.eager), ending(execution.compiled));
 }
 
 // The first `count` statements, returning what the last of them made or changed.
 Case cut_short(Case program, const Trace& trace, int count) {
   program.body.resize(count);
-  program.returns.clear();
+  program.returns = program.body.back().results;
+  std::erase(program.returns, kNoName);
   for (const Step& step : trace.steps) {
     if (step.phase != Phase::Call || step.statement != count - 1) continue;
     for (const Product& product : step.products) {
-      if (product.name != kNoName) program.returns.push_back(product.name);
+      if (product.name != kNoName && std::ranges::count(program.returns, product.name) == 0)
+        program.returns.push_back(product.name);
     }
   }
   return program;

@@ -54,9 +54,11 @@ std::string sources_table(const CampaignSummary& summary) {
   std::vector<std::vector<std::string>> rows;
   for (const SourceSummary& source : summary.sources) {
     rows.push_back({code_span(source.target), code_span(source.version), code_span(source.commit),
-                    summary.is_replay ? "" : std::to_string(source.seed), code_span(source.command)});
+                    code_span(source.vector_isa), summary.is_replay ? "" : std::to_string(source.seed),
+                    code_span(source.command)});
   }
-  return markdown_table({"target", "version", "commit", "seed", "command"}, std::move(rows));
+  return markdown_table({"target", "version", "commit", "vector instructions", "seed", "command"},
+                        std::move(rows));
 }
 
 }  // namespace
@@ -69,6 +71,8 @@ std::string job_summary(const CampaignSummary& summary) {
       fmt::format("## conform-diff on {}: {}\n\n{}{}{}.\n\n", code_span(summary.target), tally_text(summary),
                   effort_text(summary), counts.empty() ? "" : ": ", join(counts));
   if (summary.programs == 0) text += "**No program was judged.**\n\n";
+  for (const std::string& alert : alerts_of(summary))
+    text += fmt::format("**Warning:** {}\n\n", code_span(excerpt(alert, 400)));
   if (!summary.faults.empty())
     text += fmt::format("Planted faults: {}.\n\n", code_span(join(summary.faults)));
   text += causes_table(summary) + errors_table(summary);

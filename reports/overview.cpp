@@ -38,6 +38,17 @@ std::vector<const FindingSummary*> in_order_of_concern(const CampaignSummary& su
   return findings;
 }
 
+std::vector<std::string> alerts_of(const CampaignSummary& summary) {
+  std::vector<std::string> alerts = summary.shortfalls;
+  for (const SourceSummary& source : summary.sources) {
+    for (const std::string& warning : source.warnings) {
+      const std::string alert = source.target + ": " + warning;
+      if (std::ranges::count(alerts, alert) == 0) alerts.push_back(alert);
+    }
+  }
+  return alerts;
+}
+
 std::vector<std::pair<std::string, std::int64_t>> nonzero_counts(const CampaignSummary& summary) {
   std::vector<std::pair<std::string, std::int64_t>> counts(summary.verdicts.begin(), summary.verdicts.end());
   counts.emplace_back("reference gaps", summary.reference_gaps);

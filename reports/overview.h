@@ -21,6 +21,9 @@ std::string duration_text(double seconds);
 // The new before the known, and wrong results before errors.
 std::vector<const FindingSummary*> in_order_of_concern(const CampaignSummary& summary);
 
+// The shortfalls, then the targets' warnings.
+std::vector<std::string> alerts_of(const CampaignSummary& summary);
+
 // The verdicts that occurred, and the programs that were set aside.
 std::vector<std::pair<std::string, std::int64_t>> nonzero_counts(const CampaignSummary& summary);
 

@@ -162,6 +162,7 @@ mustache::list source_rows(const CampaignSummary& summary) {
     rows.emplace_back(mustache::object{{"target", source.target},
                                        {"version", source.version},
                                        {"commit", source.commit},
+                                       {"vector_isa", source.vector_isa},
                                        {"seed", std::to_string(source.seed)},
                                        {"programs", std::to_string(source.programs)},
                                        {"command", source.command}});
@@ -191,6 +192,8 @@ std::string index_html(const CampaignSummary& summary) {
     data.emplace("has_" + name, !list.empty());
     data.emplace(name, list);
   };
+  const std::vector<std::string> alerts = alerts_of(summary);
+  add_list("alerts", {alerts.begin(), alerts.end()});
   add_list("rows", cause_rows(summary));
   add_list("rules", rule_rows(summary));
   add_list("cases", other_case_rows(summary));

@@ -63,6 +63,7 @@ details pre { max-height: 28rem; }
 {{#faults}}Planted faults: {{faults}}.{{/faults}}
 {{^judged}}<span class="new">No program was judged.</span>{{/judged}}
 {{#errors}}<a href="#cases">{{errors}} could not be run.</a>{{/errors}}</p>
+{{#alerts}}<p class="new" role="alert">{{.}}</p>{{/alerts}}
 
 {{#has_rows}}
 <div class="wide"><table id="causes">
@@ -136,8 +137,8 @@ details pre { max-height: 28rem; }
 
 <h2>What ran</h2>
 <div class="wide"><table id="sources">
-<tr><th>target</th><th>version</th><th>commit</th>{{^replay}}<th>seed</th>{{/replay}}<th class="number">programs</th><th>command</th></tr>
-{{#sources}}<tr><td>{{target}}</td><td>{{version}}</td><td><code>{{commit}}</code></td>{{^replay}}<td>{{seed}}</td>{{/replay}}
+<tr><th>target</th><th>version</th><th>commit</th><th>vector instructions</th>{{^replay}}<th>seed</th>{{/replay}}<th class="number">programs</th><th>command</th></tr>
+{{#sources}}<tr><td>{{target}}</td><td>{{version}}</td><td><code>{{commit}}</code></td><td>{{vector_isa}}</td>{{^replay}}<td>{{seed}}</td>{{/replay}}
 <td class="number">{{programs}}</td><td><code>{{command}}</code></td></tr>{{/sources}}
 </table></div>
 </body>

@@ -24,14 +24,13 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
   if (judgement.verdict != Verdict::Error) {
     std::vector<SourceSummary>& sources = summary_.sources;
     if (std::ranges::count(sources, target.name, &SourceSummary::target) == 0)
-      sources.push_back({"", target.name, target.version, target.commit, summary_.command});
+      sources.push_back(source_of(target, summary_.command));
     ++std::ranges::find(sources, target.name, &SourceSummary::target)->programs;
     ++summary_.programs;
   }
   if (!status) return summary_.cases.push_back({path, target.name, verdict, judgement.rule});
 
-  const auto record = program.known.find(target.name);
-  const std::string issue = record == program.known.end() ? "" : record->second.issue;
+  const std::string issue = record_for(program, target).value_or(Known()).issue;
   if (status == Status::Fixed) return summary_.fixed.push_back({path, path, issue, target.name});
   FindingSummary finding{.id = path,
                          .kinds = kind_names(judgement),

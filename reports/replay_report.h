@@ -17,6 +17,8 @@ class ReplayReport {
   void add(const std::string& path, const TargetInfo& target, const Case& program, const Judgement& judgement,
            std::optional<Status> status);
 
+  void add_shortfall(const std::string& why) { summary_.shortfalls.push_back(why); }
+
   const CampaignSummary& finish();
 
  private:

@@ -40,7 +40,7 @@ class CheckWriter {
         source_(source),
         dialect_(dialect),
         execution_(execution),
-        reference_(evaluate(program, dialect).observation) {}
+        reference_(evaluate(program, dialect)) {}
 
   void check(const std::vector<Difference>& differences) {
     std::vector<int> tensors;
@@ -53,7 +53,9 @@ class CheckWriter {
     for (int tensor : tensors) add_values(tensor);
   }
 
-  bool returns() const { return execution_.eager.returned() || reference_.returned(); }
+  bool returns() const {
+    return execution_.eager.returned() || reference_.status != Reference::Status::Illegal;
+  }
 
   // Where a side raises or dies, the results are only printed.
   void show_everything() {
@@ -96,13 +98,13 @@ class CheckWriter {
   }
 
   Doubt doubt(int tensor) const {
-    const Array* native = find(reference_, tensor);
+    const Array* native = find(reference_.observation, tensor);
     return native != nullptr ? native->doubt : Doubt::Exact;
   }
 
   DType dtype(int tensor) const {
     const Array* array = find(execution_.eager, tensor);
-    if (array == nullptr) array = find(reference_, tensor);
+    if (array == nullptr) array = find(reference_.observation, tensor);
     return array != nullptr ? array->dtype : DType::Float32;
   }
 
@@ -132,14 +134,22 @@ class CheckWriter {
               fmt::format("write_shows({}, {})", name(second), name(first)), "shared memory");
   }
 
-  // Maintainers ask for the default tolerances, so an exact result gets them too if they show the bug.
-  bool needs_exact_comparison(int tensor) const {
-    if (is_integral(dtype(tensor)) || doubt(tensor) == Doubt::Rounded) return false;
+  // The one that the verdict goes by.
+  Tolerance tolerance(int tensor) const {
+    if (find(reference_.observation, tensor) == nullptr)
+      return unguided_tolerance(program_, dtype(tensor), dialect_);
+    return doubt(tensor) == Doubt::Rounded ? strict_tolerance(dtype(tensor), dialect_) : Tolerance();
+  }
+
+  // Maintainers ask for the default tolerances, so a result gets them if they show the bug.
+  bool has_default_tolerance(int tensor) const {
+    const Tolerance usual = default_tolerance(dtype(tensor), dialect_);
+    if (tolerance(tensor).relative == usual.relative) return true;
     const Array* eager = find(execution_.eager, tensor);
     const Array* compiled = find(execution_.compiled, tensor);
-    if (eager == nullptr || compiled == nullptr) return true;
-    return eager->dtype == compiled->dtype && eager->shape == compiled->shape &&
-           !first_mismatch(*eager, *compiled, default_tolerance(eager->dtype, dialect_));
+    if (eager == nullptr || compiled == nullptr || tolerance(tensor).relative > usual.relative) return false;
+    return eager->dtype != compiled->dtype || eager->shape != compiled->shape ||
+           first_mismatch(*eager, *compiled, usual);
   }
 
   std::string copy_of(int tensor) const {
@@ -152,34 +162,35 @@ class CheckWriter {
 
   std::string assertion(int tensor) const {
     const std::string pair = fmt::format("static[\"{0}\"], eager[\"{0}\"]", name(tensor));
+    const auto [relative, absolute] = tolerance(tensor);
+    const std::string bounds = fmt::format("rtol={}, atol={}", relative, absolute);
     if (dialect_ == Dialect::Torch) {
       return fmt::format("torch.testing.assert_close({}, {}equal_nan=True)\n", pair,
-                         needs_exact_comparison(tensor) ? "rtol=0, atol=0, " : "");
+                         has_default_tolerance(tensor) ? "" : bounds + ", ");
     }
-    if (doubt(tensor) != Doubt::Rounded) {
-      return fmt::format("np.testing.assert_array_equal({}, strict=True)\n", pair);
-    }
-    const Tolerance tolerance = default_tolerance(dtype(tensor), dialect_);
-    return fmt::format("np.testing.assert_allclose({}, rtol={}, atol={})\n", pair, tolerance.relative,
-                       tolerance.absolute);
+    if (relative == 0) return fmt::format("np.testing.assert_array_equal({}, strict=True)\n", pair);
+    return fmt::format("np.testing.assert_allclose({}, {})\n", pair, bounds);
   }
 
   void add_read(int tensor) { reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor))); }
 
   void add_values(int tensor) {
     add_read(tensor);
-    if (doubt(tensor) != Doubt::Rounded) {
+    const bool rounded = doubt(tensor) == Doubt::Rounded;
+    if (rounded || (dialect_ == Dialect::Paddle && tolerance(tensor).relative > 0)) {
+      assertions_ += fmt::format(
+          "assert static[\"{0}\"].shape == eager[\"{0}\"].shape, \"the shape of {0}\"\n"
+          "assert static[\"{0}\"].dtype == eager[\"{0}\"].dtype, \"the dtype of {0}\"\n",
+          name(tensor));
+    }
+    if (!rounded) {
       assertions_ += assertion(tensor);
       return;
     }
-    assertions_ += fmt::format(
-        "assert static[\"{0}\"].shape == eager[\"{0}\"].shape, \"the shape of {0}\"\n"
-        "assert static[\"{0}\"].dtype == eager[\"{0}\"].dtype, \"the dtype of {0}\"\n",
-        name(tensor));
     const Observation wide =
         evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
     const Array* found = find(wide, tensor);
-    Array exact = found != nullptr ? *found : tensor_of(reference_, tensor);
+    Array exact = found != nullptr ? *found : tensor_of(reference_.observation, tensor);
     if (is_float(exact.dtype)) exact.dtype = DType::Float64;
     has_baseline_ = true;
     assertions_ += fmt::format(
@@ -192,7 +203,7 @@ class CheckWriter {
   const PythonSource& source_;
   Dialect dialect_;
   const Execution& execution_;
-  Observation reference_;
+  Reference reference_;
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;

@@ -31,7 +31,9 @@ Json sources_json(const std::vector<SourceSummary>& sources) {
                     {"command", source.command},
                     {"seed", source.seed},
                     {"programs", source.programs},
-                    {"seconds", to_milliseconds(source.seconds)}});
+                    {"seconds", to_milliseconds(source.seconds)},
+                    {"vector_isa", source.vector_isa},
+                    {"warnings", source.warnings}});
   }
   return list;
 }
@@ -106,9 +108,19 @@ std::string summary_json(const CampaignSummary& summary) {
                       {{"ops", summary.exercised.ops},
                        {"writes", summary.exercised.writes},
                        {"hazards", summary.exercised.hazards}}},
+                     {"shortfalls", summary.shortfalls},
                      {"finished", summary.checkpoint.finished},
                      {"checkpoint", checkpoint_json(summary.checkpoint)}};
   return dump(json, 2) + "\n";
+}
+
+SourceSummary source_of(const TargetInfo& target, const std::string& command) {
+  return {.target = target.name,
+          .version = target.version,
+          .commit = target.commit,
+          .command = command,
+          .vector_isa = target.vector_isa,
+          .warnings = target.warnings};
 }
 
 void count_rule(Counts& rules, const std::string& rule, std::int64_t count) {

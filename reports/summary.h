@@ -83,7 +83,10 @@ struct SourceSummary {
   std::uint64_t seed = 0;
   std::int64_t programs = 0;
   double seconds = 0;
+  std::string vector_isa;  // These two are as in TargetInfo.
+  std::vector<std::string> warnings;
 };
+SourceSummary source_of(const TargetInfo& target, const std::string& command);
 
 // What a campaign needs to go on from where it was stopped.
 struct Checkpoint {
@@ -137,6 +140,8 @@ struct CampaignSummary {
   Exercise exercised;
   Checkpoint checkpoint;
 
+  std::vector<std::string> shortfalls;  // Why too little was compared for the run to pass.
+
   bool is_replay = false;  // Then a finding's id is the path of its case, and it has no folder.
   std::vector<CaseSummary> cases;
 
@@ -157,13 +162,5 @@ std::map<std::string, std::string> report_files(const CampaignSummary& summary);
 
 // Reads a summary.json of any release, without descriptions and exhibits. Throws CaseError.
 CampaignSummary read_summary(const std::filesystem::path& path);
-
-// The kinds that a summary.json lists for a finding: none if it has no such finding, or is of another
-// target. Throws CaseError if it can't be read.
-std::vector<std::string> listed_kinds(const std::filesystem::path& summary, const std::string& target,
-                                      const std::string& id);
-
-// The same, with the finding's cause if it has one.
-Known listed_record(const std::filesystem::path& summary, const std::string& target, const std::string& id);
 
 }  // namespace conform

@@ -44,10 +44,11 @@ ReductionSummary read_reduction(const Json& json) {
 }
 
 SourceSummary read_source(const Json& json) {
-  return {read_member(json, "id", read_string),      read_member(json, "target", read_string),
-          read_member(json, "version", read_string), read_member(json, "commit", read_string),
-          read_member(json, "command", read_string), read_member(json, "seed", read_unsigned),
-          read_member(json, "programs", read_count), read_member(json, "seconds", read_seconds)};
+  return {read_member(json, "id", read_string),           read_member(json, "target", read_string),
+          read_member(json, "version", read_string),      read_member(json, "commit", read_string),
+          read_member(json, "command", read_string),      read_member(json, "seed", read_unsigned),
+          read_member(json, "programs", read_count),      read_member(json, "seconds", read_seconds),
+          read_optional(json, "vector_isa", read_string), read_optional(json, "warnings", read_strings)};
 }
 
 Exercise read_exercise(const Json& json) {
@@ -90,7 +91,8 @@ CampaignSummary summary_from(const Json& json) {
                           .command = read_optional(json, "command", read_string),
                           .sources = read_optional(json, "campaigns", list_of(read_source)),
                           .exercised = read_optional(json, "exercised", read_exercise),
-                          .checkpoint = read_optional(json, "checkpoint", read_checkpoint)};
+                          .checkpoint = read_optional(json, "checkpoint", read_checkpoint),
+                          .shortfalls = read_optional(json, "shortfalls", read_strings)};
   summary.checkpoint.finished = json.value("finished", Json()) != false;
   for (FindingSummary& finding : summary.findings) finding.target = summary.target_of(finding.target);
   for (FixedSummary& fixed : summary.fixed) fixed.target = summary.target_of(fixed.target);
@@ -110,20 +112,6 @@ CampaignSummary summary_from(const Json& json) {
 CampaignSummary read_summary(const std::filesystem::path& path) {
   const std::string text = read_file(path);
   return at_place(path.string(), [&] { return summary_from(parse_json(text)); });
-}
-
-std::vector<std::string> listed_kinds(const std::filesystem::path& summary, const std::string& target,
-                                      const std::string& id) {
-  return listed_record(summary, target, id).kinds;
-}
-
-Known listed_record(const std::filesystem::path& summary, const std::string& target, const std::string& id) {
-  for (FindingSummary& finding : read_summary(summary).findings) {
-    if (finding.id != id || finding.target != target) continue;
-    return {.kinds = std::move(finding.kinds),
-            .cause = finding.cause.showings.empty() ? "" : print_cause(finding.cause)};
-  }
-  return {};
 }
 
 }  // namespace conform

@@ -17,7 +17,8 @@
 namespace conform {
 namespace {
 
-constexpr std::array<std::string_view, 3> kStatuses = {"open", "wontfix", "fixed"};  // As in Known::Status.
+// As in Known::Status.
+constexpr std::array<std::string_view, 4> kStatuses = {"open", "wontfix", "fixed", "refused"};
 
 // Calls read(value) if the key is there and not null.
 template <class Read>
@@ -64,22 +65,35 @@ void read_calls(const Json& file, Case& program) {
     }
     for (const Json& call : calls) program.warmup.push_back(read_names(call, program));
   });
-  read_key(file, "dynamic", [&](const Json& dynamic) {
-    if (!dynamic.is_boolean()) refuse_value("true or false", dynamic);
-    program.dynamic = dynamic.get<bool>();
-  });
+  read_key(file, "dynamic", [&](const Json& dynamic) { program.dynamic = read_bool(dynamic); });
 }
 
-Known read_known(const Json& json) {
-  check_keys(json, {"status", "kinds", "issue", "cause"}, 1);
+bool is_version(std::string_view text) {
+  return !text.empty() && text.size() < 20 &&
+         text.find_first_not_of("0123456789.") == std::string_view::npos && !text.starts_with('.') &&
+         !text.ends_with('.') && text.find("..") == std::string_view::npos;
+}
+
+Known read_known(const Json& json, const std::string& version = {}) {
+  std::vector<std::string> keys = {"status", "kinds", "differences", "issue", "cause"};
+  if (version.empty()) keys.emplace_back("since");
+  check_keys(json, keys, 1);
   const std::string status = at_place("status", [&] { return read_string(json["status"]); });
   const auto* found = std::find(kStatuses.begin(), kStatuses.end(), status);
   if (found == kStatuses.end())
     throw CaseError(unknown("status", status, {kStatuses.begin(), kStatuses.end()}));
-  Known known{.status = static_cast<Known::Status>(found - kStatuses.begin())};
+  Known known{.status = static_cast<Known::Status>(found - kStatuses.begin()), .version = version};
+  read_key(json, "differences", [&](const Json& names) { known.differences = read_strings(names); });
   read_key(json, "kinds", [&](const Json& kinds) { known.kinds = read_strings(kinds); });
   read_key(json, "issue", [&](const Json& issue) { known.issue = read_string(issue); });
   read_key(json, "cause", [&](const Json& cause) { known.cause = dump(cause); });
+  read_key(json, "since", [&](const Json& later) {
+    if (!later.is_object()) refuse_value("an object with a record for each version", later);
+    for (const auto& item : later.items()) {
+      if (!is_version(item.key())) refuse_value(R"(a version such as "2.16.0")", item.key());
+      known.since.push_back(at_place(item.key(), [&] { return read_known(item.value(), item.key()); }));
+    }
+  });
   return known;
 }
 
@@ -90,6 +104,7 @@ void read_records(const Json& file, Case& program) {
     program.dialect = parse_dialect(read_string(dialect));
     if (!program.dialect) refuse_value(R"("torch" or "paddle")", dialect);
   });
+  read_key(file, "strides", [&](const Json& strides) { program.strides = read_bool(strides); });
   read_key(file, "known", [&](const Json& records) {
     if (!records.is_object()) refuse_value("an object with a record for each target", records);
     for (const auto& item : records.items()) {
@@ -104,7 +119,7 @@ Case case_from_json(const Json& file) {
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
   check_keys(file,
              {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "target", "faults",
-              "dialect", "known", "notes"},
+              "dialect", "strides", "known", "notes"},
              3);
   Case program;
   read_inputs(file["inputs"], program);
@@ -166,9 +181,16 @@ void print_program(const Case& program, std::vector<std::string>& members) {
 }
 
 std::string print_known(const Known& known) {
-  std::vector<std::string> members = {member("status", dump(kStatuses[static_cast<int>(known.status)])),
-                                      member("kinds", one_line(literals(known.kinds)))};
+  std::vector<std::string> members = {member("status", dump(kStatuses[static_cast<int>(known.status)]))};
+  if (known.version.empty() || !known.kinds.empty())
+    members.push_back(member("kinds", one_line(literals(known.kinds))));
+  if (!known.differences.empty())
+    members.push_back(member("differences", one_line(literals(known.differences))));
   if (!known.issue.empty()) members.push_back(member("issue", dump(known.issue)));
+  std::vector<std::string> later;
+  later.reserve(known.since.size());
+  for (const Known& record : known.since) later.push_back(member(record.version, print_known(record)));
+  if (!later.empty()) members.push_back(member("since", fmt::format("{{{}}}", join(later))));
   if (!known.cause.empty()) members.push_back(member("cause", known.cause));
   return fmt::format("{{{}}}", join(members));
 }
@@ -185,6 +207,7 @@ void print_records(const Case& program, std::vector<std::string>& members) {
   if (!program.target.empty()) members.push_back(member("target", dump(program.target)));
   if (!program.faults.empty()) members.push_back(member("faults", one_line(literals(program.faults))));
   if (program.dialect) members.push_back(member("dialect", dump(to_string(*program.dialect))));
+  if (program.strides) members.push_back(member("strides", "true"));
   std::vector<std::string> records;
   for (const auto& [target, known] : program.known) records.push_back(member(target, print_known(known)));
   if (!records.empty()) members.push_back(member("known", block('{', records, '}')));

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <set>
 #include <system_error>
 
 #include "engine/program/case_file.h"
@@ -40,21 +41,35 @@ std::error_code write_bytes(const fs::path& path, std::string_view text) {
 
 }  // namespace
 
-std::vector<fs::path> case_paths(const fs::path& path) {
-  if (std::error_code ignored; !fs::is_directory(path, ignored)) return {path};
+std::vector<fs::path> files_under(const fs::path& folder) {
   std::vector<fs::path> paths;
   try {
-    for (fs::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (is_case_name(entry->path()) && !entry->is_directory()) {
+    std::set<fs::path> entered = {fs::canonical(folder)};  // Links may form a loop.
+    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink), end;
+         entry != end; ++entry) {
+      const bool hidden = entry->path().filename().string().starts_with('.');
+      std::error_code dangling;
+      if (!hidden && !entry->is_directory(dangling)) {
         paths.push_back(entry->path());
+      } else if (hidden || !entered.insert(fs::canonical(entry->path())).second) {
+        entry.disable_recursion_pending();
       }
     }
   } catch (const fs::filesystem_error& error) {
-    refuse_path(path, "list", error.code());
+    refuse_path(folder, "list", error.code());
   }
   std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+std::vector<fs::path> case_paths(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return {path};
+  std::vector<fs::path> paths = files_under(path);
+  // A link that leads nowhere may have led to cases. It stays, so that reading it fails.
+  std::erase_if(paths, [&](const fs::path& file) {
+    return !is_case_name(file) && (!fs::is_symlink(file, ignored) || fs::exists(file, ignored));
+  });
   return paths;
 }
 

@@ -8,6 +8,9 @@
 // Finding, reading and writing files. All throw CaseError, with the path and the cause.
 namespace conform {
 
+// All that is not a folder or hidden, at any depth and through links, in order. Throws CaseError.
+std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder);
+
 // A folder's *.json files at any depth, sorted, without hidden ones and a campaign's summary.json.
 // Anything else is taken for a case file, and reading it will tell.
 std::vector<std::filesystem::path> case_paths(const std::filesystem::path& path);

@@ -128,6 +128,11 @@ void check_keys(const Json& object, const std::vector<std::string>& keys, std::s
   }
 }
 
+bool read_bool(const Json& json) {
+  if (!json.is_boolean()) refuse_value("true or false", json);
+  return json.get<bool>();
+}
+
 std::string read_string(const Json& json) {
   if (!json.is_string()) refuse_value("a string", json);
   return json.get<std::string>();

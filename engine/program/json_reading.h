@@ -23,6 +23,7 @@ Json parse_json(std::string_view text, ItemLimit limit = nullptr);
 // Requires an object that has the first `required` of `keys`, and no key beside `keys`.
 void check_keys(const Json& object, const std::vector<std::string>& keys, std::size_t required);
 
+bool read_bool(const Json& json);
 std::string read_string(const Json& json);
 std::vector<std::string> read_strings(const Json& json);
 

@@ -98,11 +98,18 @@ struct Input {
 
 // What a corpus knows about a case on one target.
 struct Known {
-  enum class Status : std::uint8_t { Open, WontFix, Fixed };
+  enum class Status : std::uint8_t { Open, WontFix, Fixed, Refused };
   Status status = Status::Open;
   std::vector<std::string> kinds;
+  std::vector<std::string> differences;  // As `difference_names` gives them. If empty, any of those kinds.
   std::string issue;
   std::string cause;  // JSON text that oracle/causes reads, or empty.
+
+  // What holds in its place from a version of the framework on. Their empty members are this record's.
+  std::vector<Known> since;
+  std::string version;  // Of one of those: "2.16.0".
+
+  bool diverges() const { return status == Status::Open || status == Status::WontFix; }
 };
 
 // A case file as plain data. Inputs and setup share one scope; the body sees only `args`.
@@ -119,6 +126,7 @@ struct Case {
   std::string target;
   std::vector<std::string> faults;
   std::optional<Dialect> dialect;
+  bool strides = false;  // The outputs' strides are compared too.
   std::map<std::string, Known> known;
   std::string notes;  // JSON text, or empty.
 };

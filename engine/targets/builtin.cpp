@@ -27,6 +27,8 @@ class Builtin final : public Target {
   const TargetInfo& info() const override { return info_; }
 
   Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
+    // The engine is its eager mode.
+    if (reference.status == Reference::Status::Unsupported) return {.unsupported = reference.rule};
     Execution execution{.eager = reference.observation};
     if (options.eager_only) return execution;
     execution.compiled = options.disabled.empty() ? run_compiled(program, compiler_)

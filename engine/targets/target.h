@@ -29,6 +29,8 @@ struct Execution {
   // compared.
   std::string unpromised_aliasing;
 
+  std::string traceback;  // Python's, if static raised.
+
   // If static raised, and the error says where: the index into Case::body. Otherwise -1.
   int failed_statement = -1;
   int failed_input =
@@ -70,6 +72,8 @@ struct TargetInfo {
   int pack = 1;                  // How many programs are best compiled as one.
   bool skips_front_end = false;  // It makes use of RunOptions::plain.
   std::string commit;            // Of the framework's build.
+  std::string vector_isa;        // "avx512" or "none"; empty if the target generates no code for the CPU.
+  std::vector<std::string> warnings;  // What the target can't test, or can't do quickly, as it is installed.
 };
 
 // A compiler under test. One thread at a time may use it.
@@ -78,7 +82,7 @@ class Target {
   virtual ~Target() = default;
   virtual const TargetInfo& info() const = 0;
 
-  // `reference` is the engine's result for the case in the target's dialect: Defined or Illegal.
+  // `reference` is the engine's result for the case in the target's dialect: Defined, Illegal or Unsupported.
   // A crash or a hang is an observation. Throws TargetError only if no worker can be started.
   virtual Execution run(const Case& program, const Reference& reference, const RunOptions& options) = 0;
 };

@@ -46,6 +46,8 @@ class Campaign {
     if (hooks_.started) hooks_.started(target_->info());
     if (hooks_.opened) hooks_.opened(opening_.summary, opening_.resumed);
     for (const std::string& warning : opening_.warnings) ledger_.warn(warning);
+    for (const std::string& warning : target_->info().warnings) ledger_.warn(warning);
+    if (corpus_.empty() && !options_.corpus.empty()) ledger_.warn("the corpus has no case files (*.json)");
     for (const StoredCase& sample : opening_.samples) samples_.admit(sample.program);
 
     std::vector<std::future<void>> jobs;
@@ -59,6 +61,8 @@ class Campaign {
     // What was found is written down even if a job failed.
     abandon_at_ = Clock::now() + kGraceOfLastConfirming;
     if (!failed_) triage_.finish(*target_);
+    if (!corpus_.empty() && !compared_corpus_)
+      ledger_.add_shortfall("no case of the corpus could be compared");
     ledger_.close(!stop_);
     for (std::future<void>& job : jobs) job.get();
     return ledger_.report_progress();
@@ -157,10 +161,14 @@ class Campaign {
         Judgement judgement = judge(program, target, limits_.judge);
         if (judgement.execution.failure == kAbandoned) break;
         if (!opening_.resumed) ledger_.count(program, judgement);
+        if (const auto lost = no_longer_compared(program, judgement, target.info());
+            lost && !options_.ignore_known)
+          ledger_.add_shortfall(corpus_[index].string() + ": " + *lost);
+        if (judgement.compared()) compared_corpus_ = true;
         ledger_.add_parent(program);
         triage_.admit_from_corpus(corpus_[index], std::move(program), std::move(judgement), target);
       } catch (const CaseError& error) {
-        ledger_.count_unreadable(error.what());
+        ledger_.add_shortfall(error.what());
       }
       ++replayed_;
     }
@@ -188,6 +196,7 @@ class Campaign {
   Triage triage_;
   Samples samples_;
   std::once_flag inherited_;
+  std::atomic<bool> compared_corpus_ = false;
   std::atomic<std::size_t> next_case_ = 0;
   std::atomic<std::size_t> replayed_ = 0;
   std::atomic<std::int64_t> next_program_ = opening_.summary.checkpoint.next_program;

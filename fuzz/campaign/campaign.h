@@ -50,8 +50,8 @@ struct CampaignProgress {
   std::int64_t reference_gaps = 0;
   int findings = 0;  // Known ones included.
   int new_findings = 0;
-  int fixed = 0;             // Cases of the corpus that are recorded as diverging, and agree.
-  int unreadable_cases = 0;  // Of the corpus; each gave a warning.
+  int fixed = 0;  // Cases of the corpus that are recorded as diverging, and agree.
+  std::vector<std::string> shortfalls;
 };
 
 // A finding whose folder has just been written. The references last for the call.

@@ -15,8 +15,7 @@ bool is_fixed(const Finding& finding, Target& target, const ReduceOptions& limit
   judging.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0;
   for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
     if (limits.out_of_time()) return false;
-    const Verdict verdict = judge(finding.program, target, judging).verdict;
-    if (verdict == Verdict::Diverge || verdict == Verdict::Error) return false;
+    if (judge(finding.program, target, judging).verdict != Verdict::Agree) return false;
   }
   return true;
 }

@@ -95,21 +95,19 @@ void JoinedFindings::add(const std::filesystem::path& root, std::vector<Finding>
 void JoinedFindings::recognize(const std::filesystem::path& path, const Case& program) {
   for (Group& group : groups_) {
     Finding& finding = group.finding;
-    const auto record = program.known.find(finding.target.name);
-    if (finding.summary.known || record == program.known.end() ||
-        record->second.status == Known::Status::Fixed)
-      continue;
-    const std::optional<Cause> cause = recorded_cause(path, program, finding.target.name);
+    const std::optional<Known> record = record_for(program, finding.target);
+    if (finding.summary.known || !record || !record->diverges()) continue;
+    const std::optional<Cause> cause = recorded_cause(path, program, finding.target);
     Case bare = program;
     bare.known = finding.program.known;
     bare.notes = finding.program.notes;
     const bool is_its_case =
         pinned_text(bare, finding.target) == pinned_text(finding.program, finding.target) &&
-        covers(record->second, finding.judgement);
+        covers(*record, program, finding.judgement);
     if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.summary.cause)))
       continue;
     finding.summary.known = true;
-    finding.summary.issue = record->second.issue;
+    finding.summary.issue = record->issue;
     if (cause) finding.summary.id = finding.summary.cause.id = cause->id;
   }
 }

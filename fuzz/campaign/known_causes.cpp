@@ -38,11 +38,10 @@ std::string id_of_file(const std::filesystem::path& path) {
 }
 
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
-                                    const std::string& target) {
-  if (!program.known.contains(target)) return std::nullopt;
-  const std::string& text = program.known.at(target).cause;
+                                    const TargetInfo& target) {
+  const std::string text = record_for(program, target).value_or(Known()).cause;
   if (text.empty()) return std::nullopt;
-  return at_place(fmt::format("{}: known: {}: cause", path.string(), target),
+  return at_place(fmt::format("{}: known: {}: cause", path.string(), target.name),
                   [&] { return parse_cause(text); });
 }
 

@@ -15,7 +15,7 @@ std::string id_of_file(const std::filesystem::path& path);
 
 // The cause that a case's record for the target holds, if any. Throws CaseError, with the file's name.
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
-                                    const std::string& target);
+                                    const TargetInfo& target);
 
 // The cause of a case that diverges, by experiment, with the id that it has in a corpus. If time runs out,
 // the case as it stands is the pattern.

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "engine/program/case_file.h"
+#include "fuzz/campaign/shortfalls.h"
 #include "oracle/signature.h"
 #include "reports/exhibit.h"
 #include "reports/terminal.h"
@@ -101,10 +102,9 @@ void Ledger::count_unconfirmed() {
   ++summary_.unconfirmed;
 }
 
-void Ledger::count_unreadable(const std::string& message) {
-  warn(message);
+void Ledger::add_shortfall(const std::string& why) {
   const std::scoped_lock lock(mutex_);
-  ++unreadable_cases_;
+  summary_.shortfalls.push_back(why);
 }
 
 void Ledger::warn(const std::string& message) {
@@ -185,7 +185,7 @@ void Ledger::file(const Cause& cause, const Reduction& reduction, bool known, Ta
   Entry entry =
       first ? Entry{{.summary = {.id = id, .known = known, .found_seconds = seconds()}}} : earlier->second;
   Finding& finding = entry.finding;
-  if (first && known) finding.summary.issue = program.known.at(target_.name).issue;
+  if (first && known) finding.summary.issue = record_for(program, target_).value_or(Known()).issue;
   if (!first && op_names(finding.program) != op_names(program)) save_variant(id, finding.program);
   finding = {finding.summary, program, reduction.judgement, std::move(stages), target_, summary_.sources[0]};
   finding.set_cause(cause);
@@ -376,7 +376,7 @@ CampaignProgress Ledger::progress() const {
                             .programs = summary_.programs,
                             .reference_gaps = summary_.reference_gaps,
                             .fixed = static_cast<int>(summary_.fixed.size()),
-                            .unreadable_cases = unreadable_cases_};
+                            .shortfalls = summary_.shortfalls};
   for (std::size_t i = 0; i < progress.verdicts.size(); ++i) {
     const auto count = summary_.verdicts.find(std::string(to_string(static_cast<Verdict>(i))));
     if (count != summary_.verdicts.end()) progress.verdicts[i] = count->second;
@@ -400,6 +400,7 @@ void Ledger::write_summary(bool with_reports) {
 void Ledger::close(bool finished) {
   const std::scoped_lock lock(mutex_);
   summary_.checkpoint.finished = finished;
+  summary_.shortfalls = shortfalls_of(summary_, progress().new_findings > 0);
   save_summary();
 }
 

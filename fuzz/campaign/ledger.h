@@ -33,7 +33,7 @@ class Ledger {
   void count_compiles(int compiles);
   void count_reduction(const ReductionSummary& reduction);
   void count_unconfirmed();
-  void count_unreadable(const std::string& message);
+  void add_shortfall(const std::string& why);
   void warn(const std::string& message);
 
   // Whether a case that can lose no statement might, once polished, stand for the finding better.
@@ -132,7 +132,6 @@ class Ledger {
 
   mutable std::mutex mutex_;
   CampaignSummary summary_;  // Without its findings and gaps.
-  int unreadable_cases_ = 0;
   std::map<std::string, Entry> findings_;
   std::map<std::string, Finding> inherited_;  // Not listed while findings_ has the same id.
   std::map<std::string, Hits> hits_;

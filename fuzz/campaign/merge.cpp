@@ -11,6 +11,7 @@
 #include "fuzz/campaign/joined_findings.h"
 #include "fuzz/campaign/known_causes.h"
 #include "fuzz/campaign/samples.h"
+#include "fuzz/campaign/shortfalls.h"
 #include "oracle/signature.h"
 
 namespace conform {
@@ -84,6 +85,8 @@ class Merge {
     for (const fs::path& root : options_.carry) read(root, true);
     const std::vector<fs::path> corpus = list_corpus(options_.corpus);
     const Folder folder(options_.out);
+    names_out_ = std::ranges::any_of(
+        parts_, [&](const Part& part) { return !part.carried && fs::equivalent(part.root, options_.out); });
     std::erase_if(parts_, [&](const Part& part) { return fs::equivalent(part.root, options_.out); });
     if (fs::exists(options_.out / "summary.json")) read(options_.out, false).is_out = true;
 
@@ -101,6 +104,7 @@ class Merge {
     }
     std::vector<JoinedFindings::Group> groups = std::move(findings).take();
     write_findings(groups, folder);
+    note_shortfalls();
     copy_leftovers(folder);
     prune_samples(folder);
     write_summary(folder);
@@ -113,6 +117,7 @@ class Merge {
     StoredCampaign stored;
     bool carried = false;
     bool is_out = false;
+    bool counts = false;
   };
 
   Part& read(const fs::path& root, bool carried) {
@@ -151,7 +156,7 @@ class Merge {
     JoinedFindings findings;
     for (Part& part : parts_) {
       const CampaignSummary& summary = part.stored.summary;
-      const bool counts = !part.carried && !share_a_source(summary, total);
+      const bool counts = part.counts = !part.carried && !share_a_source(summary, total);
       if (counts) add_campaign(total, summary);
       std::erase_if(part.stored.findings, [&](const Finding& finding) {
         return (part.carried && finding.summary.known) || is_outdated(part, finding);
@@ -192,6 +197,17 @@ class Merge {
       for (const auto& [path, files] : folders) {
         if (fs::exists(options_.out / path) == exists) folder.write(path, files);
       }
+    }
+  }
+
+  // What `out` fell short of was reported when it was written.
+  void note_shortfalls() {
+    CampaignSummary& total = result_.summary;
+    const bool fails_anyway = !std::ranges::all_of(total.findings, &FindingSummary::known);
+    for (const Part& part : parts_) {
+      if (!part.counts || (part.is_out && !names_out_)) continue;
+      for (const std::string& why : shortfalls_of(part.stored.summary, fails_anyway))
+        total.shortfalls.push_back(part.root.string() + ": " + why);
     }
   }
 
@@ -260,6 +276,7 @@ class Merge {
 
   const MergeOptions& options_;
   std::vector<Part> parts_;
+  bool names_out_ = false;  // As one of the campaigns.
   MergeResult result_;
 };
 

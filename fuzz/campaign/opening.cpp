@@ -59,7 +59,7 @@ bool take_own_folder(Opening& opening, const TargetInfo& target) {
   const bool alike = earlier.checkpoint.setup == opening.summary.checkpoint.setup;
   opening.resumed = alike && !earlier.checkpoint.finished && earlier.sources.size() == 1 &&
                     (options.any_seed || options.seed == earlier.seed);
-  opening.warnings = std::move(stored.damage);
+  opening.damage = std::move(stored.damage);
 
   const bool inherits = alike || earlier.checkpoint.setup.empty();
   int strangers = 0;
@@ -84,7 +84,7 @@ bool take_own_folder(Opening& opening, const TargetInfo& target) {
 
 void carry_over(Opening& opening, const std::filesystem::path& folder, const TargetInfo& target) {
   StoredCampaign stored = read_campaign(folder);
-  opening.warnings.insert(opening.warnings.end(), stored.damage.begin(), stored.damage.end());
+  opening.damage.insert(opening.damage.end(), stored.damage.begin(), stored.damage.end());
   const std::size_t earlier = opening.findings.size();
   const Words& retired = opening.summary.retired[target.name];
   for (Finding& finding : stored.findings) {
@@ -151,8 +151,11 @@ Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) 
   opening.carried_pending.resize(std::min(opening.carried_pending.size(), kMostCarriedLeads));
   summary.faults = target.faults;
   summary.command = options.command;
-  summary.sources = {
-      {summary.sources[0].id, target.name, target.version, target.commit, options.command, summary.seed}};
+  SourceSummary source = source_of(target, options.command);
+  source.id = summary.sources[0].id;
+  source.seed = summary.seed;
+  summary.sources = {source};
+  summary.shortfalls = std::move(opening.damage);
   name_sources(summary);
   set_budget(opening);
   return opening;

@@ -20,6 +20,7 @@ struct Opening {
   std::vector<StoredCase> carried_pending;
   std::vector<StoredCase> carried_samples;  // To be judged again.
   std::vector<std::string> warnings;
+  std::vector<std::string> damage;  // Findings that can't be read. They become the summary's shortfalls.
 };
 
 // Throws CampaignError if a summary.json can't be read. It writes nothing.

@@ -50,6 +50,7 @@ Triage::Triage(const Opening& opening, Ledger& ledger, Catalog& catalog, Dialect
 void Triage::admit(Case program, Judgement judgement, Target& target, Lead::History history) {
   if (judgement.gap != Gap::None) return save_gap(program, judgement, target);
   if (judgement.verdict != Verdict::Diverge) return;
+  program.strides |= options_.strides;
   Lead lead(std::move(program), std::move(judgement), dialect_, ledger_.seconds());
   lead.history = std::move(history);
   const std::vector<Lead::Clue> clues = lead.clues;
@@ -74,8 +75,8 @@ void Triage::admit_from_corpus(const std::filesystem::path& path, Case program, 
                                Target& target) {
   const std::string& name = target.info().name;
   const bool recorded = !options_.ignore_known && !options_.eager_only && program.known.contains(name);
-  const std::optional<Status> status = recorded ? status_of(program, judgement, name) : std::nullopt;
-  std::optional<Cause> cause = recorded ? recorded_cause(path, program, name) : std::nullopt;
+  const std::optional<Status> status = recorded ? status_of(program, judgement, target.info()) : std::nullopt;
+  std::optional<Cause> cause = recorded ? recorded_cause(path, program, target.info()) : std::nullopt;
   if (status == Status::Fixed && program.faults == target.info().faults) {
     ledger_.file_fixed({cause ? cause->id : id_of_file(path), path.string(), program.known[name].issue});
   }

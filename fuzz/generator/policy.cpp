@@ -12,7 +12,9 @@ DType draw_dtype(Choices& choices, Dialect dialect) {
 
 Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   const auto feature = [&](int programs, int strength) { return choices.percent(programs) ? strength : 0; };
-  constexpr std::array kLargeSizes = {17, 19, 33, 35, 67, 131};
+  // Just under, at and past whole vector registers and tiles.
+  constexpr std::array kLargeSizes = {17, 16, 15, 21, 33, 32, 31, 37, 65, 64, 63};
+  const auto large_size = [&] { return kLargeSizes[choices.below(kLargeSizes.size())]; };
   Policy policy;
   policy.statements = statements > 0        ? statements
                       : choices.percent(12) ? choices.between(11, 30)
@@ -24,7 +26,14 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.dtype = choices.percent(60) ? draw_dtype(choices, dialect) : DType::Float32;
   policy.other_dtype = feature(35, 30);
   policy.max_rank = choices.percent(10) ? 4 : 2 + choices.below(2);
-  policy.large = choices.percent(4) ? kLargeSizes[choices.below(kLargeSizes.size())] : 0;
+  if (choices.percent(8)) {
+    policy.large = large_size();
+    if (choices.percent(35)) {
+      policy.second_large = large_size();
+    } else if (choices.percent(10)) {
+      policy.large += 66;  // Several registers of bytes, and a tail.
+    }
+  }
   policy.empty = feature(4, 25);
   policy.special = dialect == Dialect::Torch && choices.percent(8);
 

@@ -22,7 +22,8 @@ struct Policy {
   DType dtype = DType::Float32;  // Of most tensors.
   int other_dtype = 0;           // For an input, or an operand that promotes.
   int max_rank = 3;
-  int large = 0;  // The size of one dimension, past a vector register or a loop tile; or 0.
+  int large = 0;         // The size of one dimension, past a vector register or a loop tile; or 0.
+  int second_large = 0;  // That of another, for loops that are tiled in two; or 0.
   int empty = 0;
   bool special = false;  // NaN and infinities.
 

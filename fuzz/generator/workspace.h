@@ -10,7 +10,7 @@ namespace conform {
 
 inline constexpr std::int64_t kUsualElements =
     250;  // The most in a result, unless the policy has a large size.
-inline constexpr std::int64_t kMostElements = 4000;  // In any result or operand.
+inline constexpr std::int64_t kMostElements = 4500;  // In any result or operand.
 
 // The program so far, and the state that it leaves in the reference engine. Inputs may be added at any
 // point, since nothing can have touched one before its first use.

@@ -13,6 +13,8 @@ namespace {
 std::set<std::int64_t> plainer(std::int64_t size) {
   if (size == 0) return {1};
   std::set<std::int64_t> sizes = {1, 2, 3, 4, size / 2, size - size / 4, size - 1};
+  // A bug of vector code needs a whole register, or one element more.
+  sizes.insert({8, 9, 16, 17, 32, 33});
   std::erase_if(sizes, [&](std::int64_t other) { return other < 1 || other >= size; });
   return sizes;
 }

@@ -370,5 +370,16 @@ INSTANTIATE_TEST_SUITE_P(Reducer, EveryPlantedFault,
                            return name;
                          });
 
+TEST(Reducer, ShrinksALargeTensorAsFarAsAVectorsTailAllows) {
+  Scripted target([](const Case&, const RunOptions&, Execution& runs) {
+    for (Array& output : runs.compiled.outputs) {
+      if (output.rank() > 0 && output.shape.back() > 16 && output.shape.back() % 16 != 0)
+        output.data.back() = Number::of_real(-77);
+    }
+  });
+  const Case program = make_case({"x: float32[33, 65]"}, {"y = x * 2", "return y"});
+  EXPECT_EQ(reduce(program, judge(program, target), target).program.inputs.at(0).value.numel(), 17);
+}
+
 }  // namespace
 }  // namespace conform

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "engine/program/case_file.h"
 #include "oracle/status.h"
 #include "tests/oracle/support.h"
 
@@ -205,22 +206,64 @@ TEST(Confirmation, GivesATimeoutTenTimesTheLimit) {
   }
 }
 
+TEST(Verdict, AFloat64ResultThatWentThroughFloat32Diverges) {
+  const Case program = make_case({"x: float64[2]"}, {"y = x / 3", "return y"});
+  const auto off_by = [&](double factor) {
+    return judge_after(program, [&](Execution& runs) { scale(runs.compiled.outputs[0], factor); }).verdict;
+  };
+  EXPECT_EQ(off_by(1 + 3e-8), Verdict::Diverge);
+  EXPECT_EQ(off_by(1 + 1e-15), Verdict::Agree);
+}
+
+TEST(Verdict, ACaseThatTheEngineDoesNotModelIsComparedAllTheSame) {
+  const Case program = make_case({"x: float32[2]"}, {"n = x.to(int8)", "y = n.clamp(max=300)", "return y"});
+  ASSERT_EQ(evaluate(program, Dialect::Torch).status, Reference::Status::Unsupported);
+  const auto with_result = [&](double factor) {
+    return judge_after(program, [&](Execution& runs) {
+      runs.eager = runs.compiled =
+          evaluate(make_case({"x: float32[2]"}, {"y = x * 2", "return y"}), Dialect::Torch).observation;
+      scale(runs.compiled.outputs[0], factor);
+    });
+  };
+  EXPECT_EQ(with_result(1 + 1e-7).verdict, Verdict::Agree);
+  EXPECT_EQ(with_result(2).verdict, Verdict::Diverge);
+  EXPECT_EQ(with_result(2).gap, Gap::None);
+  EXPECT_EQ(judge(program, *with_planted({})).verdict, Verdict::Unsupported);
+}
+
+TEST(Statuses, ARecordHoldsFromItsVersionOn) {
+  Case program = make_case({"x: float32[2]"}, {"x.neg_()"});
+  program.known["t"] = {.kinds = {"mutation"},
+                        .since = {{.status = Known::Status::Open, .version = "2.20"},
+                                  {.status = Known::Status::Fixed, .version = "2.16.0"}}};
+  program = parse_case(print_case(program), "case");
+  const Judgement diverges = judge(program, *with_planted({"drop-inplace"}));
+  const auto on = [&](const char* version) {
+    return status_of(program, diverges, {.name = "t", .version = version});
+  };
+  EXPECT_EQ(on("torch 2.9.1"), Status::Known);
+  EXPECT_EQ(on("torch 2.16.0a0+git1234"), Status::Known);
+  EXPECT_EQ(on("torch 2.16.0+cu130"), Status::New);
+  EXPECT_EQ(on("torch 2.17.0.dev20270101"), Status::New);
+  EXPECT_EQ(on("torch 2.20.0"), Status::Known);
+}
+
 TEST(Statuses, KnownNeedsAStandingRecordOfEveryKind) {
   Case program = make_case({"x: float32[2]"}, {"x.neg_()", "return x"});
   const Judgement diverges = judge(program, *with_planted({"drop-inplace"}));
   const Judgement agrees = judge(program, *with_planted({}));
-  EXPECT_EQ(status_of(program, diverges, "builtin"), Status::New);
-  EXPECT_EQ(status_of(program, agrees, "builtin"), std::nullopt);
+  EXPECT_EQ(status_of(program, diverges, {.name = "builtin"}), Status::New);
+  EXPECT_EQ(status_of(program, agrees, {.name = "builtin"}), std::nullopt);
 
   program.known["builtin"] = {.kinds = {"value"}};
-  EXPECT_EQ(status_of(program, diverges, "builtin"), Status::New);
+  EXPECT_EQ(status_of(program, diverges, {.name = "builtin"}), Status::New);
   program.known["builtin"] = {.kinds = {"value", "mutation"}};
-  EXPECT_EQ(status_of(program, diverges, "builtin"), Status::Known);
-  EXPECT_EQ(status_of(program, diverges, "builtin", true), Status::New);
-  EXPECT_EQ(status_of(program, diverges, "paddle"), Status::New);
-  EXPECT_EQ(status_of(program, agrees, "builtin"), Status::Fixed);
+  EXPECT_EQ(status_of(program, diverges, {.name = "builtin"}), Status::Known);
+  EXPECT_EQ(status_of(program, diverges, {.name = "builtin"}, true), Status::New);
+  EXPECT_EQ(status_of(program, diverges, {.name = "paddle"}), Status::New);
+  EXPECT_EQ(status_of(program, agrees, {.name = "builtin"}), Status::Fixed);
   program.known["builtin"].status = Known::Status::Fixed;
-  EXPECT_EQ(status_of(program, diverges, "builtin"), Status::New);
+  EXPECT_EQ(status_of(program, diverges, {.name = "builtin"}), Status::New);
 }
 
 }  // namespace

@@ -43,6 +43,21 @@ TEST_P(InDialect, ASavedProgramEvaluatesAsTheGeneratorSaid) {
     expect_sound(nth_program(generator, index), GetParam());
 }
 
+TEST_P(InDialect, SomeTensorsFillVectorsAndTiles) {
+  Generator generator({.dialect = GetParam()});
+  std::set<std::int64_t> sizes;
+  int tiled = 0;
+  for (int index = 0; index < 1500; ++index) {
+    for (const Input& input : nth_program(generator, index).program.inputs) {
+      sizes.insert(input.value.shape.begin(), input.value.shape.end());
+      tiled +=
+          std::ranges::count_if(input.value.shape, [](std::int64_t size) { return size >= 16; }) > 1 ? 1 : 0;
+    }
+  }
+  for (const int size : {15, 16, 17, 31, 32, 33, 63, 64, 65}) EXPECT_TRUE(sizes.contains(size)) << size;
+  EXPECT_GT(tiled, 10);
+}
+
 TEST_P(InDialect, AnyBytesMakeAProgram) {
   Generator generator({.dialect = GetParam()});
   std::mt19937 random(3);
