@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "engine/targets/python_source.h"
@@ -70,9 +71,8 @@ try:
     static = run(compiled)
 except Exception as error:
     print("static:", repr(error))
-    deliberate = [{}
-    ]
-    sys.exit(not any(text in traceback.format_exc() for text in deliberate))
+    text = traceback.format_exc()
+{}    sys.exit(1)
 print("static:", static)
 )";
 
@@ -120,12 +120,24 @@ std::string comparison(const ReproChecks& checks) {
       indented(checks.assertions, 4));
 }
 
+std::string exit_on(const std::set<std::string>& texts, int status, std::string_view comment) {
+  if (texts.empty()) return "";
+  std::string lines = fmt::format("    if any(part in text for part in [  # {}\n", comment);
+  for (const std::string& text : texts) lines += fmt::format("        \"{}\",\n", text);
+  return lines + fmt::format("    ]):\n        sys.exit({})\n", status);
+}
+
 std::string deliberate_errors(const FrameworkTarget& framework) {
-  std::string lines;
-  for (const std::string& text : Rules(framework, {}).refusal_texts()) {
-    lines += fmt::format("\n        \"{}\",", text);
+  std::set<std::string> bugs;
+  std::set<std::string> deliberate;
+  std::set<std::string> doubtful;
+  const Rules rules(framework, {});
+  for (const Rules::Refusal& rule : rules.refusals()) {
+    bugs.insert(rule.unless.begin(), rule.unless.end());
+    (rule.needs_eager_dtype ? doubtful : deliberate).insert(rule.errors.begin(), rule.errors.end());
   }
-  return lines;
+  return exit_on(bugs, 1, "Never deliberate.") + exit_on(deliberate, 0, "Deliberate.") +
+         exit_on(doubtful, 125, "A bug only if the tensor has another dtype in eager mode.");
 }
 
 std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framework) {

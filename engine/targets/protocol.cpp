@@ -108,6 +108,8 @@ SideResult decode_side(std::string_view line) {
   try {
     const json message = json::parse(line);
     SideResult result{.full_error = message.value("full_error", ""),
+                      .traceback = message.value("traceback", ""),
+                      .mistraced = message.value("mistraced", ""),
                       .failure = message.value("failure", ""),
                       .aliased_arguments = message.value("aliased_arguments", false),
                       .failed_statement = message.value("statement", -1),

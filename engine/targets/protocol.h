@@ -31,6 +31,9 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
 struct SideResult {
   Observation observation;
   std::string full_error;  // With the exception's causes, for the rules to match.
+  std::string traceback;
+  std::string
+      mistraced;  // Says so, if the error is about a dtype that the tensor doesn't have in eager mode.
   std::string failure;
   bool aliased_arguments = false;
   int failed_statement = -1;

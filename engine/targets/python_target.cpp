@@ -192,7 +192,11 @@ class PythonTarget final : public Target {
                         .failure = eager.failure.empty() ? compiled.failure : eager.failure,
                         .failed_statement = compiled.failed_statement,
                         .failed_input = compiled.failed_input};
-    if (execution.eager.returned()) execution.refusal = rules_.refusal(compiled.full_error);
+    if (execution.eager.returned()) {
+      execution.refusal = rules_.refusal({.text = compiled.full_error,
+                                          .traceback = compiled.traceback,
+                                          .mistraced = !compiled.mistraced.empty()});
+    }
     if (!execution.refusal.empty()) execution.failure.clear();  // SOT reports some refusals as fallbacks.
     if (!execution.failure.empty()) return execution;
     if (eager.aliased_arguments) execution.unpromised = rules_.unpromised(Rules::Situation::AliasedArguments);

@@ -1,132 +1,116 @@
 #include "engine/targets/rules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
-#include <nlohmann/json.hpp>
-#include <sstream>
 #include <stdexcept>
 
+#include "engine/program/files.h"
+#include "engine/program/json_members.h"
 #include "engine/targets/embedded.h"
 
 namespace conform {
 namespace {
 
-using nlohmann::json;
-
-void check_keys(const json& object, std::initializer_list<std::string_view> keys) {
-  if (!object.is_object()) {
-    throw std::invalid_argument(fmt::format("found {}, expected an object", object.type_name()));
-  }
-  for (const auto& item : object.items()) {
-    if (std::find(keys.begin(), keys.end(), item.key()) != keys.end()) continue;
-    std::string expected;
-    for (std::string_view key : keys) expected += fmt::format("{}{}", expected.empty() ? "" : ", ", key);
-    throw std::invalid_argument(fmt::format("unknown key '{}'; expected {}", item.key(), expected));
-  }
+std::string read_text(const Json& json) {
+  std::string text = read_string(json);
+  if (text.empty()) refuse_value("a string that is not empty", json);
+  return text;
 }
 
-bool is_text(const json& value) { return value.is_string() && !value.get_ref<const std::string&>().empty(); }
-
-std::string text_at(const json& rule, const char* key) {
-  if (!rule.contains(key) || !is_text(rule[key])) {
-    throw std::invalid_argument(fmt::format("'{}' must be a text that is not empty", key));
-  }
-  return rule[key];
+std::vector<std::string> read_texts(const Json& json) {
+  std::vector<std::string> texts = list_of(read_text)(json);
+  if (texts.empty()) refuse_value("a list that is not empty", json);
+  return texts;
 }
 
-std::vector<std::string> texts_at(const json& rule, const char* key, bool required) {
-  if (!required && !rule.contains(key)) return {};
-  const json list = rule.value(key, json());
-  if (!list.is_array() || list.empty() || !std::all_of(list.begin(), list.end(), is_text)) {
-    throw std::invalid_argument(fmt::format("'{}' must be a list of texts that are not empty", key));
-  }
-  return list;
-}
-
-bool applies(const json& rule, std::string_view target) {
-  const std::vector<std::string> targets = texts_at(rule, "targets", false);
-  for (const std::string& name : targets) {
+std::vector<std::string> read_targets(const Json& json) {
+  std::vector<std::string> names = read_texts(json);
+  for (const std::string& name : names) {
     if (find_framework_target(name) == nullptr) {
-      throw std::invalid_argument(fmt::format("'{}' is not the target of a framework", name));
+      throw CaseError(fmt::format("'{}' is not the target of a framework", name));
     }
   }
-  return targets.empty() || std::find(targets.begin(), targets.end(), target) != targets.end();
+  return names;
 }
 
-Rules::Situation situation_of(const json& rule) {
-  const std::string when = text_at(rule, "when");
-  if (when == "arguments-share-memory") return Rules::Situation::AliasedArguments;
-  if (when == "aliasing-differs") return Rules::Situation::AliasingDiffers;
-  throw std::invalid_argument(
-      fmt::format("'when' is '{}'; expected arguments-share-memory or aliasing-differs", when));
+bool applies(const Json& rule, std::string_view target) {
+  const std::vector<std::string> targets = read_optional(rule, "targets", read_targets);
+  return targets.empty() || std::ranges::find(targets, target) != targets.end();
+}
+
+Rules::Situation read_situation(const Json& json) {
+  if (json == "arguments-share-memory") return Rules::Situation::AliasedArguments;
+  if (json == "aliasing-differs") return Rules::Situation::AliasingDiffers;
+  refuse_value("arguments-share-memory or aliasing-differs", json);
+}
+
+bool read_dtype_condition(const Json& json) {
+  if (json != "dtype-as-in-eager") refuse_value("dtype-as-in-eager", json);
+  return true;
 }
 
 template <class Read>
-void for_each_rule(const json& file, const char* key, Read read) {
-  const json rules = file.value(key, json::array());
-  if (!rules.is_array()) throw std::invalid_argument(fmt::format("'{}' must be a list of rules", key));
+void for_each_rule(const Json& file, const char* key, const Read& read) {
+  const Json rules = file.value(key, Json::array());
+  if (!rules.is_array()) at_place(key, [&] { refuse_value("a list of rules", rules); });
   for (std::size_t i = 0; i < rules.size(); ++i) {
-    try {
+    at_place(fmt::format("{}, rule {}", key, i + 1), [&] {
       read(rules[i]);
-      text_at(rules[i], "source");
-    } catch (const std::invalid_argument& error) {
-      throw std::invalid_argument(fmt::format("{}, rule {}: {}", key, i + 1, error.what()));
-    }
+      read_member(rules[i], "source", read_text);
+    });
   }
+}
+
+bool has_any(std::string_view text, const std::vector<std::string>& parts) {
+  return std::ranges::any_of(
+      parts, [&](const std::string& part) { return text.find(part) != std::string_view::npos; });
 }
 
 }  // namespace
 
 Rules::Rules(const FrameworkTarget& target, const std::vector<std::string>& files) {
-  for (const EmbeddedFile& file : embedded_files()) {
-    if (file.path == fmt::format("rules/{}", target.rules)) add(file.text, file.path, target.name);
-  }
-  for (const std::string& path : files) {
-    std::ifstream file(path);
-    if (!file) throw std::invalid_argument(fmt::format("{}: cannot open the rule file", path));
-    std::ostringstream text;
-    text << file.rdbuf();
-    add(text.str(), path, target.name);
-  }
-}
-
-void Rules::add(std::string_view text, std::string_view origin, std::string_view target) {
   try {
-    const json file = json::parse(text);
-    check_keys(file, {"format", "refusals", "unpromised"});
-    if (file.value("format", json()) != 1) throw std::invalid_argument("'format' must be 1");
-    for_each_rule(file, "refusals", [&](const json& rule) {
-      check_keys(rule, {"name", "targets", "errors", "source"});
-      Refusal refusal{text_at(rule, "name"), texts_at(rule, "errors", true)};
-      if (applies(rule, target)) refusals_.push_back(std::move(refusal));
-    });
-    for_each_rule(file, "unpromised", [&](const json& rule) {
-      check_keys(rule, {"name", "targets", "when", "source"});
-      Unpromised unpromised{text_at(rule, "name"), situation_of(rule)};
-      if (applies(rule, target)) unpromised_.push_back(std::move(unpromised));
-    });
-  } catch (const json::exception& error) {
-    throw std::invalid_argument(fmt::format("{}: not valid JSON: {}", origin, error.what()));
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", origin, error.what()));
+    for (const EmbeddedFile& file : embedded_files()) {
+      if (file.path != fmt::format("rules/{}", target.rules)) continue;
+      at_place(file.path, [&] { add(file.text, target.name); });
+    }
+    for (const std::string& path : files) {
+      const std::string text = read_file(path);
+      at_place(path, [&] { add(text, target.name); });
+    }
+  } catch (const CaseError& error) {
+    throw std::invalid_argument(error.what());
   }
 }
 
-std::string Rules::refusal(std::string_view error) const {
+void Rules::add(std::string_view text, std::string_view target) {
+  const Json file = parse_json(text);
+  check_keys(file, {"format", "unless", "refusals", "unpromised"}, 1);
+  if (file["format"] != 1) at_place("format", [&] { refuse_value("1", file["format"]); });
+  const std::vector<std::string> never = read_optional(file, "unless", read_texts);
+  for_each_rule(file, "refusals", [&](const Json& rule) {
+    check_keys(rule, {"name", "errors", "source", "targets", "unless", "when"}, 3);
+    Refusal refusal{.name = read_member(rule, "name", read_text),
+                    .errors = read_member(rule, "errors", read_texts),
+                    .unless = read_optional(rule, "unless", read_texts),
+                    .needs_eager_dtype = read_optional(rule, "when", read_dtype_condition)};
+    refusal.unless.insert(refusal.unless.end(), never.begin(), never.end());
+    if (applies(rule, target)) refusals_.push_back(std::move(refusal));
+  });
+  for_each_rule(file, "unpromised", [&](const Json& rule) {
+    check_keys(rule, {"name", "when", "source", "targets"}, 3);
+    Unpromised unpromised{read_member(rule, "name", read_text), read_member(rule, "when", read_situation)};
+    if (applies(rule, target)) unpromised_.push_back(std::move(unpromised));
+  });
+}
+
+std::string Rules::refusal(const Error& error) const {
   for (const Refusal& rule : refusals_) {
-    for (const std::string& text : rule.errors) {
-      if (error.find(text) != std::string_view::npos) return rule.name;
-    }
+    if (!has_any(error.text, rule.errors) || (rule.needs_eager_dtype && error.mistraced)) continue;
+    if (!has_any(error.text, rule.unless) && !has_any(error.traceback, rule.unless)) return rule.name;
   }
   return {};
-}
-
-std::vector<std::string> Rules::refusal_texts() const {
-  std::vector<std::string> texts;
-  for (const Refusal& rule : refusals_) texts.insert(texts.end(), rule.errors.begin(), rule.errors.end());
-  return texts;
 }
 
 std::string Rules::unpromised(Situation situation) const {

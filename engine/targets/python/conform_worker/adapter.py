@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -96,6 +98,10 @@ class Adapter(ABC):
     def is_fallback(self, error: Exception) -> bool:
         """Whether the error stands for a point at which users would silently get eager mode."""
         return False
+
+    def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
+        """If the error is about a dtype that the tensor doesn't have in eager mode, a sentence that says so."""
+        return ""
 
     def summary(self, error: Exception) -> str:
         """The part of the error's text that says what went wrong."""

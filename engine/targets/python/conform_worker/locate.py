@@ -14,6 +14,16 @@ from conform_worker.adapter import Adapter
 MAX_CAUSES = 8
 
 
+def chain(error: BaseException) -> Iterator[BaseException]:
+    """The error and those that led to it, even if it was raised `from None`."""
+    cause: BaseException | None = error
+    for _ in range(MAX_CAUSES):
+        if cause is None:
+            return
+        yield cause
+        cause = cause.__cause__ or cause.__context__
+
+
 def lines_named(error: BaseException, path: str) -> Iterator[int]:
     # Both frameworks quote the user's stack in their messages. So does FX, for the node that it was running.
     quoted = re.findall(rf'{re.escape(path)}", line (\d+), in f\b', str(error))
@@ -26,14 +36,10 @@ def lines_named(error: BaseException, path: str) -> Iterator[int]:
 def failed_statement(error: BaseException, module: ModuleType) -> int:
     """How many lines into the body of `f` the error is, or -1. Each statement is one line."""
     first = module.f.__code__.co_firstlineno + 1
-    cause: BaseException | None = error
-    for _ in range(MAX_CAUSES):
-        if cause is None:
-            break
+    for cause in chain(error):
         for line in lines_named(cause, str(module.__file__)):
             if line >= first:
                 return int(line - first)
-        cause = cause.__cause__ or cause.__context__
     return -1
 
 

@@ -10,7 +10,8 @@ import os
 import re
 import socket
 import sys
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,7 @@ from conform_worker.server import send
 from conform_worker.settings import Setting, applied
 
 MAX_SUMMARY = 400
+MAX_TRACEBACK = 8000
 OUT_OF_MEMORY = re.compile(
     r"MemoryError|bad_alloc|can('|no)t allocate memory|fail to alloc memory", re.IGNORECASE
 )
@@ -57,28 +59,60 @@ def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
     return {key: text.encode(errors="replace").decode() for key, text in answer.items()}
 
 
+def describe_traceback(error: Exception, module: ModuleType) -> str:
+    """It names no folder of this run or this installation. Of a long one, the two ends are kept."""
+    text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    text = re.sub(r'  File "[^"]*/conform_worker/worker\.py".*\n(    .*\n)*', "", text)
+    text = text.replace(str(module.__file__), "program.py").replace(f"{Path.cwd()}/", "")
+    for folder in sorted({*sys.path, str(Path.cwd().parent)}, key=len, reverse=True):
+        if len(folder) > 1 and os.path.isabs(folder):
+            text = re.sub(rf"(?<![\w./-]){re.escape(folder)}/", "", text)
+    if len(text) > MAX_TRACEBACK:
+        head, tail = text[: MAX_TRACEBACK // 4], text[-MAX_TRACEBACK * 3 // 4 :]
+        text = "\n".join([head.rpartition("\n")[0], "  ...", tail.partition("\n")[2] or tail])
+    return text.rstrip().encode(errors="replace").decode()
+
+
 def run_side(
-    adapter: Adapter, module: ModuleType, inputs: list[Any], compiled: bool, has_outputs: bool = False
+    adapter: Adapter,
+    module: ModuleType,
+    make_inputs: Callable[[], list[Any]],
+    compiled: bool,
+    eager: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
+    """`eager` is the other side's answer."""
+    eager_outputs = (eager or {}).get("outputs")
     answer: dict[str, Any] = {}
+    inputs = make_inputs()
     try:
         inputs, calls = module.prepare(*inputs)
         if not compiled:
             answer["aliased_arguments"] = any(shared_pairs([adapter.placement(a) for a in c]) for c in calls)
         function = module.make_compiled() if compiled else module.f
         results = [function(*arguments) for arguments in calls]
-        answer.update(observe(adapter, inputs, results[-1], has_outputs))
+        answer.update(observe(adapter, inputs, results[-1], bool(eager_outputs)))
     except Unobservable as error:
         answer["failure"] = str(error)
     except Exception as error:
         answer.update(describe_error(adapter, error))
         answer["statement"] = failed_statement(error, module)
         answer["input"] = failed_input(error, adapter, inputs)
+        if compiled:
+            answer["traceback"] = describe_traceback(error, module)
+        if eager_outputs is not None:
+            answer["mistraced"] = adapter.mistraced(
+                error, module, lambda: [module.f(*call) for call in module.prepare(*make_inputs())[1]]
+            )
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
         if OUT_OF_MEMORY.search(answer["full_error"]):
             answer["failure"] = f"the worker ran out of memory: {answer['error']}"
     return answer
+
+
+def ramp(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
+    """Makes the argument of a test program."""
+    return lambda: [adapter.tensor(np.arange(float(size)), "float32")]
 
 
 class Shortcuts:
@@ -91,8 +125,7 @@ class Shortcuts:
 
     def passes_test(self, kind: Hints) -> bool:
         def run(module: ModuleType, compiled: bool) -> Any:
-            tensor = self.adapter.tensor(np.arange(3.0), "float32")
-            return run_side(self.adapter, module, [tensor], compiled).get("outputs")
+            return run_side(self.adapter, module, ramp(self.adapter, 3), compiled).get("outputs")
 
         name = f"shortcuts_{os.getpid()}_{len(self.sound)}"
         try:
@@ -119,7 +152,7 @@ def answers(
         return [decode(adapter, tensor) for tensor in request["inputs"]]
 
     with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
-        eager = run_side(adapter, module, inputs(), compiled=False)
+        eager = run_side(adapter, module, inputs, compiled=False)
         yield eager
         if request["eager_only"]:
             return
@@ -130,9 +163,7 @@ def answers(
                 settings += switch.settings
         with applied(settings):
             adapter.reset()
-            answer = run_side(
-                adapter, module, inputs(), compiled=True, has_outputs=bool(eager.get("outputs"))
-            )
+            answer = run_side(adapter, module, inputs, compiled=True, eager=eager)
         if "outputs" in answer and request["has_statements"] and not adapter.compiled_a_graph():
             answer["failure"] = "static fell back to eager: no graph was compiled"
     yield answer
@@ -155,7 +186,7 @@ def prove(adapter: Adapter, source: str) -> None:
     for size in adapter.probe_sizes:
         with loaded(source, f"probe_{size}", on_disk=True) as module:
             adapter.reset()
-            answer = run_side(adapter, module, [adapter.tensor(np.ones(size), "float32")], compiled=True)
+            answer = run_side(adapter, module, ramp(adapter, size), compiled=True)
         if "outputs" not in answer:
             raise RuntimeError(f"a test program does not compile: {answer.get('error', answer)}")
         adapter.prove()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import platform
 import re
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import paddle
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from conform_worker.adapter import Adapter, Hints, Placement
-from conform_worker.adapters import paddle_shortcuts
+from conform_worker.adapters import paddle_dtypes, paddle_shortcuts
 from conform_worker.settings import Setting, Switch
 
 
@@ -84,6 +86,9 @@ class Target(Adapter):
 
     def shortcuts(self, hints: Hints) -> list[Setting]:
         return paddle_shortcuts.settings()
+
+    def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
+        return paddle_dtypes.mistraced(error, module, run_eagerly)
 
     def summary(self, error: Exception) -> str:
         # to_static quotes the source, and the error that it wraps comes last.

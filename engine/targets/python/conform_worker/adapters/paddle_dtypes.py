@@ -1,0 +1,88 @@
+"""Tells a dtype that an op doesn't take from one that to_static has inferred wrongly."""
+
+from __future__ import annotations
+
+import linecache
+import re
+import sys
+import traceback
+from collections import defaultdict
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any
+
+import paddle
+from paddle.base.data_feeder import convert_dtype
+
+from conform_worker.locate import chain, failed_statement
+
+# The texts of DoValueCheck and of check_dtype.
+REJECTED = re.compile(r"\.dtype: (\w+), and expected_dtype|The data type of '.*, but received (\w+)")
+
+
+def spelled(dtype: Any) -> str:
+    name = dtype if isinstance(dtype, str) else str(convert_dtype(dtype))
+    return "bfloat16" if name == "uint16" else name
+
+
+def traced_dtypes(error: BaseException) -> dict[str, str]:
+    """Of the function's variables, at the point where tracing stopped."""
+    for cause in chain(error):
+        for frame, _ in traceback.walk_tb(cause.__traceback__):
+            if frame.f_code.co_name == "f":
+                values = frame.f_locals.items()
+                return {name: spelled(v.dtype) for name, v in values if isinstance(v, paddle.pir.Value)}
+            if simulated := getattr(frame.f_locals.get("self"), "vframe", None):  # SOT interprets `f`.
+                variables = simulated.locals.items()
+                metas = {name: v.meta for name, v in variables if type(v).__name__ == "TensorVariable"}
+                return {name: spelled(meta.unwrap_unsafe().dtype) for name, meta in metas.items()}
+    return {}
+
+
+class EagerDtypes:
+    """Watches one line of `f` in eager mode, or all of them if `line` is None."""
+
+    def __init__(self, module: ModuleType, line: int | None) -> None:
+        self.code = module.f.__code__
+        self.line = line
+        self.inside = False
+        self.of_variable: dict[str, set[str]] = defaultdict(set)
+        self.in_calls: set[str] = set()
+
+    def watch(self, frame: FrameType, event: str, result: Any) -> Any:
+        if frame.f_code is self.code:
+            self.inside = event == "line" and self.line in (None, frame.f_lineno)
+            for name, value in frame.f_locals.items():
+                if self.inside and isinstance(value, paddle.Tensor):
+                    self.of_variable[name].add(spelled(value.dtype))
+        elif self.inside:
+            for value in (*frame.f_locals.values(), result):
+                items = value if isinstance(value, (list, tuple)) else [value]
+                self.in_calls.update(spelled(v.dtype) for v in items if isinstance(v, paddle.Tensor))
+        return self.watch
+
+
+def mistraced(error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
+    rejected = next(filter(None, (REJECTED.search(str(cause)) for cause in chain(error))), None)
+    if rejected is None:
+        return ""
+    dtype = spelled(rejected[1] or rejected[2])
+    statement = failed_statement(error, module)
+    line = None if statement < 0 else module.f.__code__.co_firstlineno + 1 + statement
+
+    eager = EagerDtypes(module, line)
+    sys.settrace(eager.watch)
+    try:
+        run_eagerly()
+    finally:
+        sys.settrace(None)
+
+    read = set(eager.of_variable)
+    if line is not None:
+        read &= set(re.findall(r"\w+", linecache.getline(str(module.__file__), line)))
+    for name, traced in traced_dtypes(error).items():
+        if name in read and traced == dtype and dtype not in eager.of_variable[name]:
+            return f"{name} was traced as {dtype}, and is {min(eager.of_variable[name])} in eager mode"
+    if dtype not in eager.in_calls.union(*(eager.of_variable[name] for name in read)):
+        return f"a value was traced as {dtype}, which no tensor of the statement has in eager mode"
+    return ""
