@@ -1,71 +1,113 @@
 #!/usr/bin/env bash
-# Makes .envs/paddle/bin/python or .envs/torch/bin/python. An environment that already works is left alone.
+# Makes .envs/NAME/bin/python for each NAME. An environment that works, at the right version, is left alone.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 paddle_version=3.3.1
-torch_version=2.14.1
+least_torch=2.16.0 # `torch` is the newest release, and never one before this.
+
+# Nothing is byte-compiled at installation, which would take minutes. The checks below compile what they import.
+unset PYTHONDONTWRITEBYTECODE
 
 usage() {
-  echo "usage: scripts/setup.sh paddle|torch..."
-  echo "PYTHON names the interpreter from which a venv is made (default: python3)."
+  cat <<END
+usage: scripts/setup.sh NAME...
+  paddle         Paddle $paddle_version
+  torch          the newest PyTorch release, $least_torch or later
+  torch-2.14.1   the oldest PyTorch that is supported
+PYTHON names the interpreter from which a venv is made (default: python3).
+END
 }
 
-# Whether .envs/FRAMEWORK imports the framework, at VERSION.
-works() {
-  ".envs/$1/bin/python" -W ignore -c "
-import sys, numpy, $1
-sys.exit($1.__version__.split('+')[0] != '$2')"
+pip_in() { ".envs/$1/bin/python" -m pip --disable-pip-version-check "${@:2}"; }
+
+# version_in NAME PACKAGE reads the package's metadata, and doesn't import it.
+version_in() {
+  ".envs/$1/bin/python" -c "from importlib.metadata import version; print(version('$2').split('+')[0])"
 }
 
-from_pypi() {
-  local folder=$1
-  shift
-  if ! "${PYTHON:-python3}" -m venv "$folder"; then
+latest_of() { printf '%s\n' "$@" | sort --version-sort | tail -n 1; }
+
+# Prints nothing if the index cannot be reached.
+newest_torch() {
+  { pip_in torch index versions --retries 0 --timeout 10 torch 2>/dev/null || true; } |
+    sed -n '1s/^torch (\([0-9.]*\).*/\1/p'
+}
+
+# is_current NAME PACKAGE VERSION
+is_current() {
+  local installed newest
+  installed=$(version_in "$1" "$2" 2>/dev/null) || return 1
+  if [ "$1" != torch ]; then
+    [ "$installed" = "$3" ]
+    return
+  fi
+  newest=$(newest_torch)
+  [ -n "$newest" ] || echo "setup.sh: warning: pip cannot tell which release of torch is the newest" >&2
+  [ "$(latest_of "$installed" "$3" "$newest")" = "$installed" ]
+}
+
+imports() { ".envs/$1/bin/python" -W ignore -c "import numpy, $2"; }
+
+install() {
+  echo "Installing ${*:2} in .envs/$1"
+  rm -rf ".envs/$1"
+  if ! "${PYTHON:-python3}" -m venv ".envs/$1"; then
     echo "setup.sh: cannot make a venv; on Debian and Ubuntu: sudo apt-get install python3-venv" >&2
     exit 1
   fi
-  "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+  pip_in "$1" install --quiet --no-compile "${@:2}"
 }
 
-# Paddle imports setuptools and doesn't declare it.
-install_paddle() { from_pypi .envs/paddle "paddlepaddle==$paddle_version" setuptools; }
-
-# PyPI's Linux wheel is a CUDA build of several GB, so conda-forge's CPU build comes first.
-install_torch() {
-  if command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$PWD/.envs/torch" --override-channels --channel conda-forge \
-      "pytorch-cpu=$torch_version" numpy
-  else
-    from_pypi .envs/torch "torch==$torch_version" numpy
+# Inductor falls back to scalar code in silence. Installing again would not mend that, so it is a warning.
+# The test takes several C++ builds, so it is repeated only after a failure.
+check_vector_code() {
+  local proof=.envs/$1/vector-isa isa
+  if [ ! -s "$proof" ]; then
+    isa=$(".envs/$1/bin/python" -W ignore -c "
+import torch
+from torch._inductor import cpu_vec_isa, metrics
+options = {'cpp_cache_precompile_headers': False, 'fx_graph_cache': False}
+torch.compile(lambda x: x + 1, fullgraph=True, options=options)(torch.ones(64))
+print(cpu_vec_isa.pick_vec_isa() if metrics.generated_cpp_vec_kernel_count else '')") || isa=
+    if [ -z "$isa" ]; then
+      echo "setup.sh: warning: Inductor generates no vector code in .envs/$1, so bugs of vector code" \
+        "cannot be found. It needs g++, a CPU with AVX2 or NEON, and no ATEN_CPU_CAPABILITY=default." >&2
+      return
+    fi
+    echo "$isa" >"$proof"
   fi
+  echo "Inductor generates vector code: $(cat "$proof")"
 }
 
+# set_up NAME MODULE PACKAGE VERSION REQUIREMENT...
 set_up() {
-  local framework=$1 version=$2
-  if ! works "$framework" "$version" 2>/dev/null; then
-    echo "Installing $framework $version in .envs/$framework"
-    rm -rf ".envs/$framework"
-    "install_$framework"
-    if ! works "$framework" "$version"; then
-      echo "setup.sh: $framework $version was installed, but cannot be imported: see the error above" >&2
+  local name=$1 module=$2 package=$3 version=$4
+  if ! is_current "$name" "$package" "$version" || ! imports "$name" "$module" 2>/dev/null; then
+    install "$name" "${@:5}"
+    if ! imports "$name" "$module"; then
+      echo "setup.sh: $module was installed in .envs/$name, but cannot be imported: see the error above" >&2
       exit 1
     fi
   fi
-  echo "$framework $version is ready: --python .envs/$framework/bin/python"
+  [ "$module" != torch ] || check_vector_code "$name"
+  echo "$module $(version_in "$name" "$package") is ready: --python .envs/$name/bin/python"
 }
 
 [ $# -gt 0 ] || { usage >&2; exit 2; }
 for word in "$@"; do
   case $word in
-    paddle | torch) ;;
+    paddle | torch | torch-2.14.1) ;;
     -h | --help) usage; exit 0 ;;
     *) echo "setup.sh: unknown framework '$word'" >&2; usage >&2; exit 2 ;;
   esac
 done
+# Paddle imports setuptools and doesn't declare it. PyTorch comes from PyPI, though that is a CUDA build of
+# several GB: conda-forge's lags behind, and its Inductor generates no vector code.
 for word in "$@"; do
   case $word in
-    paddle) set_up paddle "$paddle_version" ;;
-    torch) set_up torch "$torch_version" ;;
+    paddle) set_up paddle paddle paddlepaddle "$paddle_version" "paddlepaddle==$paddle_version" setuptools ;;
+    torch) set_up torch torch torch "$least_torch" "torch>=$least_torch" numpy ;;
+    torch-*) set_up "$word" torch torch "${word#torch-}" "torch==${word#torch-}" numpy ;;
   esac
 done
