@@ -3,25 +3,47 @@
 
 Each shard gets the corpus and the findings so far, and sends its folder back to be merged into --out. Every
 worker needs conform-diff and the framework. Flags after `--` go to `conform-diff fuzz`. The exit status is
-that of the last merge, or 2 or 3 if a shard failed.
+that of the last merge, or 2 or 3 if a shard failed or the cluster has no worker.
 """
 
 from __future__ import annotations
 
 import argparse
+import io
+import os
 import secrets
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
+import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 try:
-    from distributed import Client, as_completed, get_worker
+    from distributed import Client, get_worker
 except ImportError as missing:
     print(f"cluster.py: {missing}: run `pip install distributed`", file=sys.stderr)
     sys.exit(2)
+
+POLL_SECONDS = 0.2
+
+# Becomes the command, which is killed when the process that started it dies. `setpriv --pdeathsig` does that
+# too, but RHEL 8's is too old; and a preexec_fn is not safe among a worker's threads.
+DIE_WITH_PARENT = """
+import ctypes, os, signal, sys
+PR_SET_PDEATHSIG = 1
+failed = ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+if failed or os.getppid() != int(sys.argv[1]):
+    sys.exit("cannot tie the campaign to its worker")
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+try:
+    os.execvp(sys.argv[2], sys.argv[2:])
+except OSError as error:
+    sys.exit(f"cannot run {sys.argv[2]}: {error.strerror}")
+"""
 
 
 class Result(NamedTuple):
@@ -31,15 +53,18 @@ class Result(NamedTuple):
 
 
 def pack(folder: Path) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        return Path(shutil.make_archive(f"{scratch}/folder", "zip", folder)).read_bytes()
+    """Not shutil.make_archive: before Python 3.10.6 that changes the directory of all a worker's threads."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as files:
+        for path in sorted(folder.rglob("*")):
+            files.write(path, path.relative_to(folder))
+    return archive.getvalue()
 
 
 def unpack(archive: bytes, folder: Path) -> None:
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(archive)
-        file.flush()
-        shutil.unpack_archive(file.name, folder, "zip")
+    """Not shutil.unpack_archive, which passes over a name with two dots in a row."""
+    with zipfile.ZipFile(io.BytesIO(archive)) as files:
+        files.extractall(folder)
 
 
 def run_shard(command: list[str], luggage: bytes) -> Result:
@@ -49,14 +74,19 @@ def run_shard(command: list[str], luggage: bytes) -> Result:
         flags = [f"--{name}={scratch}/{name}" for name in ("corpus", "carry") if Path(scratch, name).exists()]
         out = Path(scratch, "out")
         done = subprocess.run(
-            ["setpriv", "--pdeathsig", "KILL", "--", *command, *flags, f"--out={out}"],
+            [sys.executable, "-Ic", DIE_WITH_PARENT, str(os.getpid()), *command, *flags, f"--out={out}"],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             errors="replace",
             check=False,
         )
         status = done.returncode if 0 <= done.returncode <= 3 else 3
-        return Result(status, done.stderr[-2000:], pack(out) if (out / "summary.json").exists() else b"")
+        errors = done.stderr[-2000:]
+        if done.returncode < 0:
+            errors += f"it was killed by signal {-done.returncode}\n"
+        if not (out / "summary.json").exists():
+            return Result(max(status, 2), errors + "it wrote no summary", b"")
+        return Result(status, errors, pack(out))
 
 
 def pack_luggage(corpus: Path | None, out: Path) -> bytes:
@@ -64,10 +94,11 @@ def pack_luggage(corpus: Path | None, out: Path) -> bytes:
         if corpus:
             shutil.copytree(corpus, Path(scratch, "corpus"))
         if (out / "summary.json").exists():
-            shutil.copytree(out / "findings", Path(scratch, "carry/findings"))
+            Path(scratch, "carry").mkdir()
             shutil.copy(out / "summary.json", Path(scratch, "carry"))
-        if (out / "pending").exists():
-            shutil.copytree(out / "pending", Path(scratch, "carry/pending"))
+            for name in ("findings", "pending"):
+                if (out / name).exists():
+                    shutil.copytree(out / name, Path(scratch, "carry", name))
         return pack(Path(scratch))
 
 
@@ -80,25 +111,49 @@ def merge(folder: bytes, options: argparse.Namespace) -> int:
     return done.returncode if 0 <= done.returncode <= 3 else 2
 
 
-def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str]) -> int:
-    failure = verdict = 0
-    for number in range(1, options.rounds + 1):
-        client.wait_for_workers(1)
-        shards = options.shards or sum(client.nthreads().values())
-        print(f"round {number} of {options.rounds}: {shards} shards", flush=True)
-        command = [options.worker_binary or options.binary, "fuzz", f"--time={options.time}", *fuzz_flags]
-        luggage = pack_luggage(options.corpus, options.out)
-        handed_out = list(options.out.glob("pending/*.json"))
-        seeds = [options.seed + (number << 16) + shard for shard in range(shards)]
-        tasks = [
-            client.submit(run_shard, [*command, f"--seed={seed}"], luggage, pure=False) for seed in seeds
-        ]
-        merged = 0
-        for task in as_completed(tasks):
+def wait_for(look: Callable[[], int], seconds: int, otherwise: str) -> int:
+    """Returns the first answer that is not 0."""
+    deadline = time.monotonic() + seconds
+    while not (answer := look()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{otherwise} after {seconds} s; --wait sets that time")
+        time.sleep(POLL_SECONDS)
+    return answer
+
+
+def run_round(
+    client: Client, options: argparse.Namespace, number: int, command: list[str]
+) -> Iterator[Result]:
+    """Workers that a batch system starts come up one by one, so a round grows until its first result."""
+    luggage = pack_luggage(options.corpus, options.out)
+    running: list[Any] = []
+    started = 0
+    while running or not started:
+        threads = wait_for(lambda: sum(client.nthreads().values()), options.wait, "the cluster has no worker")
+        shards = options.shards or threads
+        if len(running) == started < shards:
+            print(f"round {number} of {options.rounds}: {shards} shards", flush=True)
+            for shard in range(started, shards):
+                seed = options.seed + (number << 16) + shard
+                running.append(client.submit(run_shard, [*command, f"--seed={seed}"], luggage, pure=False))
+            started = shards
+        time.sleep(POLL_SECONDS)
+        for task in [task for task in running if task.done()]:
+            running.remove(task)
             try:
                 result = task.result()
             except Exception as error:
                 result = Result(3, f"{type(error).__name__}: {error}", b"")
+            yield result
+
+
+def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str]) -> int:
+    command = [options.worker_binary or options.binary, "fuzz", f"--time={options.time}", *fuzz_flags]
+    failure = verdict = 0
+    for number in range(1, options.rounds + 1):
+        handed_out = list(options.out.glob("pending/*.json"))
+        merged = 0
+        for result in run_round(client, options, number, command):
             if result.status > 1:
                 print(f"cluster.py: a shard failed: {result.errors.strip()}", file=sys.stderr)
                 failure = max(failure, result.status)
@@ -130,6 +185,9 @@ def main() -> int:
     parser.add_argument("--rounds", type=count, default=6, help="default: 6")
     parser.add_argument("--time", default="10m", help="of each shard (default: 10m)")
     parser.add_argument("--shards", type=count, help="in each round (default: the cluster's threads)")
+    parser.add_argument(
+        "--wait", type=count, default=1800, metavar="SECONDS", help="for a worker (default: 1800)"
+    )
     parser.add_argument("--seed", type=int, default=secrets.randbits(32) << 20, help="default: a new one")
     parser.add_argument("--corpus", type=Path, help="the known causes (default: those installed on a worker)")
     parser.add_argument("--binary", default="conform-diff", help="on this machine (default: conform-diff)")
@@ -144,10 +202,14 @@ def main() -> int:
     if options.corpus and not options.corpus.is_dir():
         parser.error(f"--corpus: {options.corpus} is no folder")
     try:
+        if options.scheduler_file:
+            wait_for(
+                Path(options.scheduler_file).exists, options.wait, f"there is no {options.scheduler_file}"
+            )
         with Client(options.scheduler, scheduler_file=options.scheduler_file) as client:
             return run_rounds(client, options, words[split + 1 :])
-    except (OSError, ValueError) as error:
-        print(f"cluster.py: {error}", file=sys.stderr)
+    except Exception as error:  # Python's own status for it is 1, which is that of a new cause.
+        print(f"cluster.py: {str(error) or type(error).__name__}", file=sys.stderr)
         return 2
 
 

@@ -11,19 +11,22 @@
 #   --state DIR           what is carried from night to night, and the report; default: out/nightly
 #   --only STEP           replay, libfuzzer, merge, or shard-N: for CI that gives each a machine
 #
+# `--only merge` expects the shards that --targets and --shards name, if they are given.
 # CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON name builds of your own. What they don't
 # name is built or installed. The status is 1 for a new cause, and 2 or 3 if a step could not do its work.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 
 usage() { sed -n '2,/^set /s/^# \{0,1\}//p' "$0"; }
+complain() { echo "nightly.sh: $1" >&2; }
 refuse() {
-  echo "nightly.sh: $1; see --help" >&2
+  complain "$1; see --help"
   exit 2
 }
 
 targets=(paddle torch-aot torch-inductor)
 time=1h shards=$(nproc) libfuzzer=600 corpus=$checkout/corpus state=$checkout/out/nightly only=
+declare -A given=()
 while [[ $# -gt 0 ]]; do
   case $1 in
     -h | --help) usage && exit 0 ;;
@@ -41,12 +44,15 @@ while [[ $# -gt 0 ]]; do
     --only) only=$2 ;;
     *) refuse "unknown flag $1" ;;
   esac
+  given[$1]=yes
   shift 2
 done
 fuzz_flags=("$@")
 [[ $shards =~ ^[1-9][0-9]*$ ]] || refuse "--shards: expected a number from 1, found '$shards'"
 [[ $libfuzzer =~ ^(0|[1-9][0-9]*)$ ]] || refuse "--libfuzzer: expected seconds, found '$libfuzzer'"
 [[ $only =~ ^(|replay|libfuzzer|merge|shard-[0-9]+)$ ]] || refuse "--only: unknown step '$only'"
+[[ $only != libfuzzer || $libfuzzer -gt 0 ]] || refuse "--libfuzzer 0 leaves --only libfuzzer nothing to do"
+[[ ${#targets[@]} -gt 0 ]] || refuse "--targets: expected a name"
 [[ -d $corpus ]] || refuse "--corpus: $corpus is no folder"
 for target in "${targets[@]}"; do
   [[ $target =~ ^(builtin|paddle|torch)(-[a-z]+)*$ ]] || refuse "--targets: unknown target '$target'"
@@ -57,6 +63,9 @@ corpus=$(realpath -s -- "$corpus") state=$(realpath -sm -- "$state")
 for name in CONFORM_BINARY CONFORM_PADDLE_PYTHON CONFORM_TORCH_PYTHON; do
   [[ ${!name:-} != */* ]] || declare "$name=$(realpath -sm -- "${!name}")"
 done
+# What fails outside a step must not look like a new cause.
+set -E
+trap 'exit 2' ERR
 cd "$checkout"
 source scripts/common.sh
 mkdir -p "$state"
@@ -74,6 +83,10 @@ note() {
   local step=$(($1 > 3 ? 2 : $1))
   status=$((step > status ? step : status))
 }
+fail() {
+  complain "$1"
+  note 2
+}
 
 binary=${CONFORM_BINARY:-$checkout/build/conform-diff}
 if [[ -z ${CONFORM_BINARY:-} && $only != libfuzzer ]]; then
@@ -81,22 +94,89 @@ if [[ -z ${CONFORM_BINARY:-} && $only != libfuzzer ]]; then
   { install_build_packages && build -DCONFORM_WERROR=OFF; } || exit 2
 fi
 
-# Sets $python for a target.
+# Sets $python to the flags that name the interpreter of a target.
 find_python() {
   local framework=${1%%-*}
   local variable=CONFORM_${framework^^}_PYTHON
-  python=${!variable:-$checkout/.envs/$framework/bin/python}
-  [[ -n ${!variable:-} || $framework == builtin ]] || scripts/setup.sh "$framework" || note 3
+  python=()
+  [[ $framework != builtin ]] || return 0
+  python=(--python "${!variable:-$checkout/.envs/$framework/bin/python}")
+  [[ -n ${!variable:-} ]] || scripts/setup.sh "$framework" || note 3
+}
+
+# plan_replay FOLDER: sorts the corpus's cases into lists there, of paths that each end in a NUL. The list FRAMEWORK
+# has those that run on their own target, on-TARGET those that run on another, and left-out the rest.
+plan_replay() {
+  find -L "$corpus" -mindepth 1 -name '.*' -prune -o -type l -print0 -o \
+    -type f -name '*.json' ! -name summary.json -print0 | sort -z >"$1/all" || return
+  python3 - "$1" "$corpus" "${targets[@]}" <<'PYTHON'
+import json, os, pathlib, sys
+
+lists, corpus, *targets = sys.argv[1:]
+FRAMEWORKS = {"builtin", "paddle", "torch"}
+
+def framework(name):
+    return name.split("-")[0]
+
+def lists_of(path):
+    case = json.loads(path.read_bytes())
+    own, recorded = case.get("target"), list(case.get("known", {}))
+    if own and framework(own) not in FRAMEWORKS:
+        raise ValueError(f"unknown target '{own}'")
+    if not own and not recorded:
+        folder = {framework(name) for name in path.relative_to(corpus).parts[:-1]} & FRAMEWORKS
+        meant = {"builtin"} if case.get("faults") else folder or {"builtin", case.get("dialect")}
+        return {f"on-{name}" for name in targets if None in meant or framework(name) in meant}
+    frameworks = set(map(framework, targets))
+    asked = [name for name in recorded if name in targets]
+    if own:
+        return {framework(own)} & frameworks | {f"on-{name}" for name in asked if name != own}
+    return {f"on-{name}" for name in asked or recorded if framework(name) in frameworks}
+
+for name in pathlib.Path(lists, "all").read_bytes().split(b"\0")[:-1]:
+    try:
+        chosen = lists_of(pathlib.Path(os.fsdecode(name))) or {"left-out"}
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        print(f"nightly.sh: {os.fsdecode(name)}: cannot tell what to replay it on: {error}", file=sys.stderr)
+        chosen = {"unreadable"}
+    for each in chosen:
+        with open(os.path.join(lists, each.replace("/", "_")), "ab") as file:
+            file.write(name + b"\0")
+PYTHON
 }
 
 replay() {
-  local framework
+  step "Replaying $corpus"
+  local lists=$state/replay-lists framework list name cases flags replayed=
+  rm -rf "$lists" && mkdir "$lists"
+  plan_replay "$lists" || fail "$corpus could not be listed"
+  [[ ! -e $lists/unreadable ]] || note 2
+  [[ ${#fuzz_flags[@]} -eq 0 ]] || echo "The flags after -- are for the shards, and not for the replay."
   for framework in $(printf '%s\n' "${targets[@]%%-*}" | sort -u); do
-    [[ -n $(find "$corpus/$framework" -name '*.json' -print -quit 2>/dev/null) ]] || continue
-    step "Replaying $corpus/$framework"
-    find_python "$framework"
-    "$binary" run "$corpus/$framework" --python "$python" --out "$state/replay/$framework" || note $?
+    rm -rf "$state/replay/$framework" "$state/replay/on-$framework"*
+    cases=()
+    for list in "$lists/$framework" "$lists/on-$framework"*; do
+      [[ -e $list ]] || continue
+      [[ ${#cases[@]} -gt 0 ]] || find_python "$framework"
+      mapfile -d '' cases <"$list"
+      name=${list##*/} flags=() replayed=yes
+      [[ $name != on-* ]] || flags=(--target "${name#on-}")
+      step "Replaying ${#cases[@]} of its cases: $name"
+      "$binary" run "${cases[@]}" "${flags[@]}" "${python[@]}" --out "$state/replay/$name" || note $?
+    done
+    [[ ${#cases[@]} -gt 0 ]] || echo "The corpus has no case for $framework."
   done
+  if [[ -e $lists/left-out ]]; then
+    mapfile -d '' cases <"$lists/left-out"
+    echo "Left out, since they are for other frameworks: ${#cases[@]}"
+    printf '  %s\n' "${cases[@]:0:10}"
+    [[ ${#cases[@]} -le 10 ]] || echo "  and $((${#cases[@]} - 10)) more"
+  fi
+  # A first night has no corpus yet, and ours has nothing for builtin. Their shards still compare.
+  if [[ -z $replayed && ($only == replay || (-s $lists/all && -n ${given[--corpus]:-})) ]]; then
+    fail "nothing was replayed: $corpus has no case for ${targets[*]}"
+  fi
+  rm -rf "$lists"
 }
 
 run_libfuzzer() {
@@ -109,49 +189,130 @@ run_libfuzzer() {
   CONFORM_LIBFUZZER_OUT=$state/libfuzzer scripts/libfuzzer.sh "$libfuzzer" "$((RANDOM + 1))" || note $?
 }
 
+# Sets $known to the flags that give a target its corpus: all but the folders of other frameworks.
+find_known() {
+  local framework=${1%%-*} path name
+  known=(--corpus "$corpus")
+  [[ -d $corpus/$framework ]] || return 0
+  known=()
+  for path in "$corpus"/*; do
+    name=${path##*/}
+    if [[ -d $path ]]; then
+      [[ ${name%%-*} == "$framework" || ! ${name%%-*} =~ ^(builtin|paddle|torch)$ ]] || continue
+    else
+      [[ $name == *.json && $name != summary.json ]] || continue
+    fi
+    known+=(--corpus "$path")
+  done
+}
+
 # fuzz SHARD...: a shard that was cut short resumes. Whether its findings are new is for the merge to say.
 fuzz() {
   local target shard job jobs known
   for target in "${targets[@]}"; do
     step "Fuzzing $target for $time"
     find_python "$target"
-    known=$corpus/${target%%-*}
-    [[ -d $known ]] || known=$corpus
+    find_known "$target"
     jobs=()
     for shard in "$@"; do
-      "$binary" fuzz --target "$target" --python "$python" --time "$time" --corpus "$known" "${carry[@]}" \
+      # The folder tells the merge of a shard that never gets as far as a summary.
+      mkdir -p "$state/shards/$target-$shard"
+      "$binary" fuzz --target "$target" "${python[@]}" --time "$time" "${known[@]}" "${carry[@]}" \
         --out "$state/shards/$target-$shard" "${fuzz_flags[@]}" &
       jobs+=($!)
     done
     # The shards may have had the same signal, and its second coming would cut their reports short.
-    trap 'kill -TERM "${jobs[@]}" 2>/dev/null || true; wait; exit 130' INT
-    trap 'kill -INT "${jobs[@]}" 2>/dev/null || true; wait; exit 143' TERM
+    trap 'kill -TERM "${jobs[@]}" 2>/dev/null || true; wait || true; exit 130' INT
+    trap 'kill -INT "${jobs[@]}" 2>/dev/null || true; wait || true; exit 143' TERM
     for job in "${jobs[@]}"; do
       wait "$job" || note $(($? == 1 ? 0 : $?))
     done
     trap - INT TERM
+    for shard in "$@"; do
+      [[ -e $state/shards/$target-$shard/summary.json ]] || fail "shard $target-$shard wrote no summary"
+    done
   done
+}
+
+# Prints a sentence for each shard that should have results, and has none.
+missing_shards() {
+  local expected=("${targets[@]}") folder found target first number
+  for folder in "$state"/shards/*/; do
+    [[ ! -d $folder || -e $folder/summary.json ]] || echo "shard $(basename "$folder") wrote no summary"
+  done
+  if [[ $only == merge && -z ${given[--targets]:-} ]]; then
+    expected=()
+    for folder in "$state"/shards/*-[0-9]*/; do
+      [[ ! -d $folder ]] || { folder=$(basename "$folder") && expected+=("${folder%-*}"); }
+    done
+  fi
+  for target in "${expected[@]}"; do
+    # The default of --shards is this machine's, and says nothing of the machines that fuzzed.
+    if [[ $only == merge && -z ${given[--shards]:-} ]]; then
+      found=("$state/shards/$target"-[0-9]*)
+      [[ -d ${found[0]} ]] || echo "every shard of $target is missing"
+      continue
+    fi
+    first=1
+    [[ $only != merge || ! -d $state/shards/$target-0 ]] || first=0
+    for ((number = first; number < first + shards; number++)); do
+      [[ -d $state/shards/$target-$number ]] || echo "shard $target-$number is missing"
+    done
+  done
+}
+
+# add_shortfalls REPORT SENTENCE...: the merge cannot know of a shard that it wasn't given.
+add_shortfalls() {
+  python3 - "$@" <<'PYTHON'
+import pathlib, sys
+from xml.etree import ElementTree
+
+report, sentences = pathlib.Path(sys.argv[1]), sys.argv[2:]
+junit = ElementTree.parse(report / "junit.xml")
+suite = junit.find("testsuite")
+for sentence in sentences:
+    case = ElementTree.SubElement(suite, "testcase", classname="nightly", name=sentence)
+    ElementTree.SubElement(case, "error", message=sentence).text = sentence
+for element in junit.getroot(), suite:
+    for count in "tests", "errors":
+        element.set(count, str(int(element.get(count)) + len(sentences)))
+junit.write(report / "junit.xml", "UTF-8", xml_declaration=True)
+
+warnings = "".join(f"**This night is incomplete:** {sentence}.\n\n" for sentence in sentences)
+(report / "summary.md").write_bytes(warnings.encode() + (report / "summary.md").read_bytes())
+PYTHON
 }
 
 merge() {
   step "Merging"
-  local summaries=("$state"/shards/*/summary.json)
+  local summaries=("$state"/shards/*/summary.json) missing sentence merged=0
+  mapfile -t missing < <(missing_shards | sort -uV)
+  for sentence in "${missing[@]}"; do fail "$sentence"; done
   if [[ ! -e ${summaries[0]} ]]; then
-    echo "nightly.sh: no shard has results, so the last report stays" >&2
-    note 2
+    fail "no shard has results, so the last report stays"
     return
   fi
   rm -rf "$state/draft"
-  local merged=0
   "$binary" merge "${summaries[@]%/summary.json}" --corpus "$corpus" "${carry[@]}" --out "$state/draft" || merged=$?
   note "$merged"
-  [[ -e $state/draft/summary.md ]] || return 0
+  if [[ ! -e $state/draft/summary.md ]]; then
+    fail "the merge wrote no report, so the last one stays"
+    return
+  fi
+  [[ ${#missing[@]} -eq 0 ]] || add_shortfalls "$state/draft" "${missing[@]}" || note 2
   if [[ -d $state/report ]]; then
     rm -rf "$state/previous"
     mv "$state/report" "$state/previous"
   fi
   mv "$state/draft" "$state/report"
-  [[ $merged -gt 1 ]] || rm -rf "$state/shards"
+  # A shard that stayed could stand in for one that is missing on the next night.
+  if [[ $merged -gt 1 || ${#missing[@]} -gt 0 ]]; then
+    rm -rf "$state/failed"
+    mv "$state/shards" "$state/failed"
+    echo "The shards of this night are kept in $state/failed"
+  else
+    rm -rf "$state/shards"
+  fi
   echo "The report is $state/report/index.html"
 }
 

@@ -19,22 +19,40 @@ concurrency:
 env:
   CONFORM_BINARY: bin/conform-diff
   TIME: ${{ inputs.time || '2h' }}
+  # The matrices are made from these, and the merge expects a result of each shard.
+  TARGETS: paddle paddle-sot torch-aot torch-inductor torch-export
+  SHARDS: 2
+  PIP_NO_CACHE_DIR: 1
 
 jobs:
   build:
     runs-on: ubuntu-24.04
+    outputs:
+      targets: ${{ steps.matrices.outputs.targets }}
+      frameworks: ${{ steps.matrices.outputs.frameworks }}
+      shards: ${{ steps.matrices.outputs.shards }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Build a binary that needs no library
         run: |
           source scripts/common.sh
           install_build_packages
           python3 -m venv .envs/wheel
-          .envs/wheel/bin/pip install .
-      - uses: actions/upload-artifact@v4
+          .envs/wheel/bin/pip install --no-deps .
+          install -D .envs/wheel/bin/conform-diff "$CONFORM_BINARY"
+      - id: matrices
+        run: |
+          {
+            jq -nr '"targets=\(env.TARGETS | split(" "))"'
+            jq -nr '"frameworks=\(env.TARGETS | split(" ") | map(split("-")[0]) | unique)"'
+            jq -nr '"shards=\([range(env.SHARDS | tonumber) + 1])"'
+          } >>"$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v6
         with:
           name: binary
-          path: .envs/wheel/bin/conform-diff
+          path: bin/conform-diff
+          if-no-files-found: error
+          overwrite: true
 
   replay:
     needs: build
@@ -42,42 +60,48 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        framework: [paddle, torch]
+        framework: ${{ fromJSON(needs.build.outputs.frameworks) }}
     env:
       FRAMEWORK: ${{ matrix.framework }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           name: binary
           path: bin
       - run: chmod +x "$CONFORM_BINARY"
-      - run: scripts/nightly.sh --only replay --targets "$FRAMEWORK"
+      - name: Make room for PyTorch and its CUDA libraries
+        if: ${{ matrix.framework == 'torch' && runner.environment == 'github-hosted' }}
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - run: scripts/nightly.sh --only replay --targets "$(grep -o "${FRAMEWORK}[a-z-]*" <<<"$TARGETS" | xargs)"
       - if: ${{ !cancelled() }}
         run: cat out/nightly/replay/*/summary.md >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: replay-${{ matrix.framework }}
           path: out/nightly/replay
+          if-no-files-found: error
+          overwrite: true
 
   libfuzzer:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v5
+      - uses: actions/cache@v5
         with:
           path: out/nightly/libfuzzer
           key: libfuzzer-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: libfuzzer-
       - run: scripts/nightly.sh --only libfuzzer --libfuzzer 3600
       - if: ${{ failure() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: libfuzzer-crashes
           path: |
             out/nightly/libfuzzer/*/crashes
             out/nightly/libfuzzer/*/log
+          overwrite: true
 
   fuzz:
     needs: build
@@ -85,62 +109,72 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [paddle, paddle-sot, torch-aot, torch-inductor, torch-export]
-        shard: [1, 2]
+        target: ${{ fromJSON(needs.build.outputs.targets) }}
+        shard: ${{ fromJSON(needs.build.outputs.shards) }}
     env:
       TARGET: ${{ matrix.target }}
       SHARD: ${{ matrix.shard }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           name: binary
           path: bin
       - run: chmod +x "$CONFORM_BINARY"
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: out/nightly/report
           key: report-${{ github.run_id }}
           restore-keys: report-
+      - name: Make room for PyTorch and its CUDA libraries
+        if: ${{ startsWith(matrix.target, 'torch') && runner.environment == 'github-hosted' }}
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
       - run: scripts/nightly.sh --only "shard-$SHARD" --targets "$TARGET" --time "$TIME" -- --jobs "$(nproc)"
       - if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: shard-${{ matrix.target }}-${{ matrix.shard }}
           path: out/nightly/shards
+          if-no-files-found: error
+          overwrite: true
 
   merge:
     needs: fuzz
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v7
         with:
           name: binary
           path: bin
       - run: chmod +x "$CONFORM_BINARY"
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: out/nightly/report
           key: report-${{ github.run_id }}
           restore-keys: report-
-      - uses: actions/download-artifact@v4
+      - name: Keep last night's findings, but not its pages
+        run: rm -f out/nightly/report/{index.html,junit.xml,summary.md}
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           merge-multiple: true
           path: out/nightly/shards
-      - run: scripts/nightly.sh --only merge
+      - run: scripts/nightly.sh --only merge --targets "$TARGETS" --shards "$SHARDS"
       # A new cause fails the step above, and that is when the report matters most.
       - if: ${{ !cancelled() }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: out/nightly/report
           key: report-${{ github.run_id }}-${{ github.run_attempt }}
-      - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+      - if: ${{ !cancelled() && hashFiles('out/nightly/report/summary.md') != '' }}
+        uses: actions/upload-artifact@v6
         with:
           name: report
           path: out/nightly/report
+          overwrite: true
       - if: ${{ !cancelled() }}
-        run: cat out/nightly/report/summary.md >>"$GITHUB_STEP_SUMMARY"
+        run: |
+          cat out/nightly/report/summary.md >>"$GITHUB_STEP_SUMMARY" ||
+            echo "**This night has no report:** no shard could be merged." >>"$GITHUB_STEP_SUMMARY"

@@ -45,7 +45,16 @@ def wheel(root, tmp_path_factory):
         run("git", *words, cwd=folder / "source")
     # Packaging is what is tested, and it takes half the time unoptimized.
     quick = ["-C", "cmake.build-type=None"]
-    run(sys.executable, "-m", "pip", "wheel", *quick, f"git+{(folder / 'source').as_uri()}", cwd=folder)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--no-deps",
+        *quick,
+        f"git+{(folder / 'source').as_uri()}",
+        cwd=folder,
+    )
     shutil.rmtree(folder / "source")
     [path] = folder.glob("*.whl")
     return path
@@ -56,16 +65,19 @@ def test_the_wheel_finds_its_venvs_framework_and_knows_the_causes(
 ):
     venv = tmp_path / "my venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-index", wheel)
     [packages] = venv.glob("lib/*/site-packages")
     (packages / "paddle.pth").write_text(
         run(paddle_python, "-c", "import site; print(site.getsitepackages()[0])")
     )
+    # The NumPy that the wheel requires is Paddle's.
+    run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-index", wheel)
     installed = venv / "bin/conform-diff"
 
     assert run(installed, "--version") == f"conform-diff {wheel.name.split('-')[1]}\n"
     assert not any(name in run("ldd", installed) for name in ("boost", "fmt", "stdc++"))
     assert list(packages.glob("conform_diff*/licenses/LICENSE"))
+    [metadata] = packages.glob("conform_diff*/METADATA")
+    assert "Requires-Dist: numpy" in metadata.read_text().splitlines()
     run(installed, "fuzz", *DROPPED_UPDATE, "--out=fresh", "--ignore-known", cwd=tmp_path, status=1)
     assert statuses_in(tmp_path / "fresh")["dropped-write"] == "new"
     assert run(venv / "bin/python", "fresh/findings/dropped-write/repro.py", cwd=tmp_path, status=1)
