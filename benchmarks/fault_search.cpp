@@ -10,7 +10,7 @@
 #include "benchmarks/arguments.h"
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 namespace conform {
 namespace {

@@ -7,11 +7,11 @@
 
 #include "benchmarks/arguments.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/comparison.h"
-#include "oracle/reducer.h"
+#include "oracle/verdict/comparison.h"
+#include "oracle/reducer/reducer.h"
 #include "reports/terminal.h"
 
 namespace conform {

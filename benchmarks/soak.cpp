@@ -7,7 +7,7 @@
 #include "engine/program/case_file.h"
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 namespace conform {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 namespace {

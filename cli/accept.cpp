@@ -8,11 +8,11 @@
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
-#include "engine/program/messages.h"
+#include "engine/support/files.h"
+#include "engine/support/messages.h"
 #include "fuzz/campaign/finding.h"
 #include "fuzz/campaign/known_causes.h"
-#include "oracle/status.h"
+#include "oracle/verdict/status.h"
 
 namespace conform {
 namespace {

@@ -6,9 +6,9 @@
 #include "cli/console.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
-#include "engine/program/messages.h"
-#include "oracle/shortfalls.h"
+#include "engine/support/files.h"
+#include "engine/support/messages.h"
+#include "oracle/verdict/shortfalls.h"
 
 namespace conform {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 

@@ -9,7 +9,7 @@
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "reports/columns.h"
 #include "reports/json_lines.h"
 

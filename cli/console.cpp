@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "reports/columns.h"
 #include "reports/json_lines.h"
 

@@ -7,8 +7,8 @@
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
-#include "engine/program/messages.h"
-#include "oracle/status.h"
+#include "engine/support/messages.h"
+#include "oracle/verdict/status.h"
 
 namespace conform {
 

@@ -10,7 +10,7 @@
 #include <map>
 #include <sstream>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {

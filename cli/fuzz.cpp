@@ -10,7 +10,7 @@
 #include "cli/progress.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "fuzz/campaign/known_causes.h"
 #include "reports/columns.h"
 #include "reports/overview.h"

@@ -5,8 +5,8 @@
 #include "cli/generator_flags.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
-#include "engine/program/messages.h"
+#include "engine/support/files.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 

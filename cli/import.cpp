@@ -8,9 +8,9 @@
 #include "cli/console.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "engine/program/limits.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "fuzz/generator/generator.h"
 
 namespace conform {

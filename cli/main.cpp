@@ -7,7 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "engine/targets/target.h"
 
 namespace conform {

@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "reports/overview.h"
 
 namespace conform {

@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "cli/console.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 

@@ -5,9 +5,9 @@
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
-#include "engine/program/messages.h"
-#include "oracle/reducer.h"
+#include "engine/support/files.h"
+#include "engine/support/messages.h"
+#include "oracle/reducer/reducer.h"
 
 namespace conform {
 

@@ -7,7 +7,7 @@
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "reports/bug_report.h"
 
 namespace conform {

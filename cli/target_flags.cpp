@@ -5,7 +5,7 @@
 #include "cli/installation.h"
 #include "engine/compiler/compiler.h"
 #include "engine/program/case_file.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 

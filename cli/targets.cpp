@@ -5,7 +5,7 @@
 #include "cli/installation.h"
 #include "cli/target_flags.h"
 #include "engine/compiler/passes.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "reports/columns.h"
 
 namespace conform {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "oracle/flow.h"
-#include "oracle/symptom.h"
+#include "engine/eager/analysis.h"
+#include "oracle/verdict/symptom.h"
 
 namespace conform {
 

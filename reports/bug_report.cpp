@@ -6,7 +6,7 @@
 
 #include "engine/ops/op.h"
 #include "engine/targets/frameworks.h"
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/terminal.h"

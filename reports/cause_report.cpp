@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/compiler/faults.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "reports/markdown.h"
 
 namespace conform {

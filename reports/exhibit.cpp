@@ -6,7 +6,7 @@
 
 #include "engine/program/case_file.h"
 #include "engine/program/printer.h"
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/repro.h"
 #include "reports/results.h"
 #include "reports/templates.h"

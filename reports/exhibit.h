@@ -1,7 +1,7 @@
 #pragma once
 
-#include "oracle/verdict.h"
-#include "reports/summary.h"
+#include "oracle/verdict/verdict.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 

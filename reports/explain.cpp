@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/program/printer.h"
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/terminal.h"
 
 namespace conform {

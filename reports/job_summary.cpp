@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "reports/cause_report.h"
 #include "reports/markdown.h"
 #include "reports/overview.h"

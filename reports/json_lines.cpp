@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/program/json.h"
+#include "engine/support/json.h"
 
 namespace conform {
 namespace {

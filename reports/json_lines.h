@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "oracle/status.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/status.h"
+#include "oracle/verdict/verdict.h"
 
 // What --json prints for one case. Each is a whole line.
 namespace conform {

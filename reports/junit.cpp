@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/summary.h"
+#include "oracle/findings/summary.h"
 #include "reports/templates.h"
 
 namespace conform {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 

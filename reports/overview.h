@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "reports/summary.h"
+#include "oracle/findings/summary.h"
 
 // What the page and the job summary both say first.
 namespace conform {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <optional>
 
-#include "oracle/status.h"
-#include "reports/summary.h"
+#include "oracle/verdict/status.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 

@@ -4,7 +4,7 @@
 
 #include "engine/program/program.h"
 #include "engine/targets/target.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/targets/rules.h"
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/python_literal.h"
 
 namespace conform {

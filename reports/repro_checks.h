@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/targets/python_source.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 

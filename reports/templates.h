@@ -3,7 +3,7 @@
 #include <kainjow/mustache.hpp>
 #include <string>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 // HTML and XML come from templates, whose engine escapes every value. A name that an item of a list lacks is
 // looked up in the data around it, so items set all of theirs.

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "engine/program/printer.h"
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/columns.h"
 #include "reports/results.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "engine/program/program.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 

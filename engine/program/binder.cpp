@@ -6,7 +6,7 @@
 
 #include "engine/ops/op.h"
 #include "engine/program/case_file.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "engine/program/verifier.h"
 
 namespace conform {

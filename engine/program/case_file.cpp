@@ -6,10 +6,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "engine/program/files.h"
-#include "engine/program/json_reading.h"
+#include "engine/support/files.h"
+#include "engine/support/json_reading.h"
 #include "engine/program/limits.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
 #include "engine/program/verifier.h"

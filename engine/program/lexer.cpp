@@ -7,7 +7,7 @@
 
 #include "engine/program/case_file.h"
 #include "engine/program/limits.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {

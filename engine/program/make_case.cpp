@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/program/json_reading.h"
-#include "engine/program/messages.h"
+#include "engine/support/json_reading.h"
+#include "engine/support/messages.h"
 #include "engine/program/parser.h"
 #include "engine/program/syntax.h"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "engine/ops/op.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/ops/op.h"
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "engine/program/names.h"
 #include "engine/program/printer.h"
 #include "engine/tensor/errors.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "engine/program/files.h"
-#include "engine/program/json_members.h"
+#include "engine/support/files.h"
+#include "engine/support/json_members.h"
 #include "engine/targets/embedded.h"
 
 namespace conform {

@@ -14,9 +14,9 @@
 #include "engine/targets/target.h"
 #include "fuzz/campaign/ideas.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/status.h"
-#include "oracle/verdict.h"
-#include "reports/summary.h"
+#include "oracle/verdict/status.h"
+#include "oracle/verdict/verdict.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/eager/reference.h"
-#include "fuzz/selection/usage.h"
-#include "reports/summary.h"
+#include "fuzz/generator/usage.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 

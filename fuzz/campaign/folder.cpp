@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "fuzz/campaign/campaign.h"
 
 namespace conform {

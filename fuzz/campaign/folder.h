@@ -8,7 +8,7 @@
 #include <mutex>
 #include <string>
 
-#include "reports/summary.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "fuzz/campaign/triage.h"
-#include "fuzz/selection/selector.h"
-#include "fuzz/selection/usage.h"
+#include "fuzz/generator/selector.h"
+#include "fuzz/generator/usage.h"
 
 namespace conform {
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "fuzz/campaign/known_causes.h"
-#include "oracle/status.h"
+#include "oracle/verdict/status.h"
 
 namespace conform {
 namespace {

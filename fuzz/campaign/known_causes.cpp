@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "engine/program/files.h"
-#include "engine/program/json_reading.h"
+#include "engine/support/files.h"
+#include "engine/support/json_reading.h"
 #include "fuzz/campaign/campaign.h"
 #include "oracle/causes/diagnosis.h"
 #include "oracle/causes/models.h"

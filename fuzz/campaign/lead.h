@@ -7,7 +7,7 @@
 
 #include "fuzz/campaign/saved_lead.h"
 #include "oracle/signature.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 

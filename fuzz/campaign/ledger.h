@@ -9,7 +9,7 @@
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/opening.h"
 #include "fuzz/campaign/saved_lead.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 namespace conform {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "fuzz/campaign/campaign.h"
 #include "fuzz/campaign/joined_findings.h"
 #include "fuzz/campaign/known_causes.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-#include "engine/program/messages.h"
+#include "engine/support/messages.h"
 #include "fuzz/campaign/exercise.h"
 
 namespace conform {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "fuzz/campaign/exercise.h"
 #include "fuzz/campaign/finding.h"
 

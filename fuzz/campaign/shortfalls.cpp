@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "oracle/shortfalls.h"
+#include "oracle/verdict/shortfalls.h"
 
 namespace conform {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/summary.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 

@@ -15,7 +15,7 @@
 #include "fuzz/libfuzzer/default_flags.h"
 #include "fuzz/libfuzzer/mutator.h"
 #include "fuzz/libfuzzer/require.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 namespace {

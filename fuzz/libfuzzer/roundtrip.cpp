@@ -8,7 +8,7 @@
 #include "fuzz/generator/generator.h"
 #include "fuzz/libfuzzer/default_flags.h"
 #include "fuzz/libfuzzer/require.h"
-#include "oracle/tolerance.h"
+#include "oracle/verdict/tolerance.h"
 
 namespace conform {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "oracle/causes/pattern.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 // Finds the part of a compiler that has a bug, by leaving parts out. Each experiment is added to the
 // reduction's runs.

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/program/json.h"
+#include "engine/support/json.h"
 #include "oracle/causes/pattern.h"
-#include "oracle/symptom.h"
+#include "oracle/verdict/symptom.h"
 
 namespace conform {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "engine/program/json_members.h"
+#include "engine/support/json_members.h"
 #include "oracle/causes/cause.h"
 
 namespace conform {

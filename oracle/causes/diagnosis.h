@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "oracle/causes/cause.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 namespace conform {
 

@@ -5,7 +5,7 @@
 #include "oracle/causes/blame.h"
 #include "oracle/causes/diagnosis.h"
 #include "oracle/causes/models.h"
-#include "oracle/origin.h"
+#include "oracle/reducer/origin.h"
 #include "oracle/reducer/swaps.h"
 
 namespace conform {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "oracle/causes/catalog.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 namespace conform {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/compiler/runtime.h"
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 
 namespace conform {
 namespace {

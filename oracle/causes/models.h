@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "oracle/symptom.h"
+#include "oracle/verdict/symptom.h"
 
 // The built-in compiler with planted faults on, as a theory of what a target does.
 namespace conform {

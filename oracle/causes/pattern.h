@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "oracle/flow.h"
+#include "engine/eager/analysis.h"
 
 namespace conform {
 

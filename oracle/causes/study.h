@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "oracle/causes/pattern.h"
-#include "oracle/pack.h"
+#include "oracle/verdict/pack.h"
 
 namespace conform {
 

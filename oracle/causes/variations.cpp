@@ -9,7 +9,7 @@
 #include "engine/program/verifier.h"
 #include "oracle/reducer/editing.h"
 #include "oracle/reducer/swaps.h"
-#include "oracle/symptom.h"
+#include "oracle/verdict/symptom.h"
 
 namespace conform {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "oracle/pack.h"
+#include "oracle/verdict/pack.h"
 
 namespace conform {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "oracle/flow.h"
+#include "engine/eager/analysis.h"
 
 namespace conform::reducer {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "fuzz/generator/generator.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 #include "reports/terminal.h"
 
 namespace conform {

@@ -1,11 +1,11 @@
-#include "oracle/pack.h"
+#include "oracle/verdict/pack.h"
 
 #include <gmock/gmock.h>
 
 #include <set>
 
 #include "fuzz/generator/generator.h"
-#include "oracle/pack/joining.h"
+#include "oracle/verdict/joining.h"
 #include "tests/oracle/support.h"
 
 namespace conform {

@@ -1,4 +1,4 @@
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 
 #include <gmock/gmock.h>
 
@@ -8,7 +8,7 @@
 #include "engine/program/case_file.h"
 #include "engine/program/verifier.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/origin.h"
+#include "oracle/reducer/origin.h"
 #include "oracle/reducer/editing.h"
 #include "oracle/signature.h"
 #include "tests/oracle/support.h"

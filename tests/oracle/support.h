@@ -8,7 +8,7 @@
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
 #include "engine/targets/builtin.h"
-#include "oracle/flow.h"
+#include "engine/eager/analysis.h"
 
 namespace conform {
 

@@ -1,11 +1,11 @@
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
 #include "engine/program/case_file.h"
-#include "oracle/status.h"
+#include "oracle/verdict/status.h"
 #include "tests/oracle/support.h"
 
 namespace conform {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "reports/summary.h"
+#include "oracle/findings/summary.h"
 
 namespace conform {
 namespace {

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "engine/program/parser.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/pack.h"
+#include "oracle/verdict/pack.h"
 
 namespace conform {
 namespace {

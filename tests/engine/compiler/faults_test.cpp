@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "oracle/comparison.h"
+#include "oracle/verdict/comparison.h"
 #include "tests/engine/compiler/support.h"
 
 namespace conform {

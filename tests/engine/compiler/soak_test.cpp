@@ -2,7 +2,7 @@
 
 #include "engine/program/case_file.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/reducer.h"
+#include "oracle/reducer/reducer.h"
 #include "tests/engine/compiler/support.h"
 
 namespace conform {

@@ -6,7 +6,7 @@
 #include "engine/compiler/graph_verifier.h"
 #include "engine/program/parser.h"
 #include "engine/targets/builtin.h"
-#include "oracle/verdict.h"
+#include "oracle/verdict/verdict.h"
 
 namespace conform {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/program/case_file.h"
-#include "engine/program/files.h"
+#include "engine/support/files.h"
 #include "fuzz/campaign/backlog.h"
 #include "fuzz/campaign/budget.h"
 #include "tests/oracle/support.h"

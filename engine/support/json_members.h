@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "engine/support/json_reading.h"
+
+// Readers for the records that conform-diff itself stores. All throw CaseError, with the way to the value.
+namespace conform {
+
+inline const Json& member_of(const Json& object, const char* key) {
+  if (!object.is_object() || !object.contains(key))
+    refuse_value(std::string("an object with \"") + key + "\"", object);
+  return object[key];
+}
+
+template <class Read>
+auto read_member(const Json& object, const char* key, const Read& read) {
+  const Json& value = member_of(object, key);
+  return at_place(key, [&] { return read(value); });
+}
+
+// A member that is missing or null gives an empty value.
+template <class Read>
+auto read_optional(const Json& object, const char* key, const Read& read) -> decltype(read(object)) {
+  if (object.is_object() && (!object.contains(key) || object[key].is_null())) return {};
+  return read_member(object, key, read);
+}
+
+template <class Read>
+auto list_of(Read read) {
+  return [read](const Json& list) {
+    if (!list.is_array()) refuse_value("a list", list);
+    std::vector<decltype(read(list))> items;
+    for (const Json& item : list) items.push_back(read(item));
+    return items;
+  };
+}
+
+template <class Read>
+auto map_of(Read read) {
+  return [read](const Json& object) {
+    if (!object.is_object()) refuse_value("an object", object);
+    std::map<std::string, decltype(read(object))> items;
+    for (const auto& item : object.items()) items[item.key()] = read(item.value());
+    return items;
+  };
+}
+
+inline auto integer_in(int least, int most) {
+  return [least, most](const Json& json) {
+    if (!json.is_number_integer() || json.get<std::int64_t>() < least || json.get<std::int64_t>() > most)
+      refuse_value("an integer from " + std::to_string(least) + " to " + std::to_string(most), json);
+    return json.get<int>();
+  };
+}
+
+inline std::uint64_t read_unsigned(const Json& json) {
+  if (!json.is_number_unsigned()) refuse_value("a whole number", json);
+  return json.get<std::uint64_t>();
+}
+
+// Small enough to be added up.
+inline std::int64_t read_count(const Json& json) {
+  if (read_unsigned(json) >> 48 != 0) refuse_value("a count", json);
+  return json.get<std::int64_t>();
+}
+
+inline double read_seconds(const Json& json) {
+  if (!json.is_number() || json.get<double>() < 0 || json.get<double>() > 4e9) refuse_value("seconds", json);
+  return json.get<double>();
+}
+
+}  // namespace conform

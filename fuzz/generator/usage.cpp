@@ -1,0 +1,291 @@
+#include "fuzz/generator/usage.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/tensor/errors.h"
+
+namespace conform::selection {
+namespace {
+
+constexpr std::uint64_t bit(std::int64_t number) { return std::uint64_t{1} << (number & 63); }
+
+// `grain` is the dtype that the block's cells are counted in.
+template <class Wanted>
+Cells cells_of(const Layout& layout, DType grain, Wanted wanted) {
+  const std::int64_t size = byte_size(layout.dtype);
+  const std::int64_t cell = byte_size(grain);
+  Cells cells = 0;
+  std::size_t element = 0;
+  for_each_offset(layout.shape, layout.strides, layout.offset, [&](std::int64_t at) {
+    if (!wanted(element++)) return;
+    if (size == cell) {
+      cells |= bit(at);
+    } else {
+      for (std::int64_t byte = 0; byte < size; byte += cell) cells |= bit((at * size + byte) / cell);
+    }
+  });
+  return cells;
+}
+
+// The same for any order of the same elements.
+std::uint64_t unordered_digest(const Array& array) {
+  std::uint64_t sum = 0;
+  for (const Number number : array.data) {
+    const std::uint64_t bits = static_cast<std::uint64_t>(number.integer()) * 0x9e3779b97f4a7c15;
+    sum += (bits ^ (bits >> 32)) * 0xbf58476d1ce4e5b9;
+  }
+  return sum;
+}
+
+Deed deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
+                   bool reads_others) {
+  const Op& op = *statement.op;
+  if (statement.form == Form::Out) return Deed::Outputs;
+  if (statement.args[op.destination].is(Arg::Kind::List)) return Deed::Batches;
+  if (!effect.touched.empty()) return Deed::Scatters;
+  if (effect.layout.numel() < destination.numel()) return Deed::Patches;
+  if (op.has(kOverwrites)) return reads_others ? Deed::Assigns : Deed::Fills;
+  return op.has(kPointwise) ? Deed::Updates : Deed::Rewrites;
+}
+
+}  // namespace
+
+const Usage& UsageTracer::trace(const Case& program, bool illegal) {
+  enter(program);
+  for (const Statement& statement : program.body) {
+    if (illegal && &statement == &program.body.back()) {
+      begin_act(statement);
+      return usage_;
+    }
+    run(statement);
+  }
+  for (const NameId name : program.returns) {
+    usage_.returns.push_back(touch(name, machine_.tensor(name)));
+    usage_.returns.back().step = static_cast<int>(usage_.acts.size());
+  }
+  find_what_shows();
+  return usage_;
+}
+
+void UsageTracer::enter(const Case& program) {
+  usage_.acts.clear();
+  usage_.reads.clear();
+  usage_.writes.clear();
+  usage_.returns.clear();
+  usage_.blocks.clear();
+  paths_.assign(program.names.size(), {});
+  machine_.reset();
+  for (const Input& input : program.inputs) {
+    machine_.bind_input(input.name, input.value);
+    usage_.blocks.push_back({.dtype = input.value.dtype, .needed = ~Cells{0}});
+  }
+  for (const Statement& view : program.setup) {
+    machine_.prepare(view);
+    machine_.commit(view);
+  }
+  compare_warmup(program);
+  // The warm-up's writes decide whether the call is defined, so they can't be left out.
+  for (const std::vector<NameId>& call : program.warmup) {
+    Interpreter::Scope caller = machine_.enter(program.args, call);
+    for (const Statement& statement : program.body) {
+      machine_.prepare(statement);
+      machine_.commit(statement);
+    }
+    machine_.leave(std::move(caller));
+  }
+  machine_.enter(program.args, program.args);
+  for (const NameId name : program.args) {
+    const TensorInfo& info = machine_.tensor(name);
+    if (info.memory >= std::ssize(usage_.blocks)) usage_.blocks.resize(info.memory + 1);
+    ++usage_.blocks[info.memory].arguments;
+    const Lie lie = lie_of(info);
+    const Lie root = lie == Lie::Reshaped ? Lie::Base : lie;
+    paths_[name] = {.lie = root, .root_lie = root, .root = name};
+  }
+}
+
+void UsageTracer::compare_warmup(const Case& program) {
+  usage_.warmup_shares = false;
+  usage_.warmup_alike = usage_.warmup_same = true;
+  for (const std::vector<NameId>& call : program.warmup) {
+    usage_.warmup_same = usage_.warmup_same && call == program.args;
+    for (std::size_t i = 0; i < call.size(); ++i) {
+      const TensorInfo& early = machine_.tensor(call[i]);
+      const Layout& late = machine_.tensor(program.args[i]).layout;
+      usage_.warmup_alike =
+          usage_.warmup_alike && early.layout.shape == late.shape && early.layout.strides == late.strides;
+      for (std::size_t k = 0; k < i; ++k)
+        usage_.warmup_shares = usage_.warmup_shares || machine_.tensor(call[k]).memory == early.memory;
+    }
+  }
+}
+
+Act& UsageTracer::begin_act(const Statement& statement) {
+  Act& act = usage_.acts.emplace_back(Act{&statement});
+  bool first = true;
+  for_each_name(statement.args, [&](const Arg& arg) {
+    const Layout& layout = machine_.tensor(arg.name()).layout;
+    act.other_dtype = layout.dtype;
+    if (!std::exchange(first, false)) return;
+    act.dtype = layout.dtype;
+    act.lie = paths_[arg.name()].lie;
+    const bool is_long = std::ranges::any_of(layout.shape, [](std::int64_t size) { return size > 16; });
+    act.size = layout.numel() == 0 ? -1 : is_long ? -2 : layout.rank();
+  });
+  return act;
+}
+
+void UsageTracer::run(const Statement& statement) {
+  Act& act = begin_act(statement);
+  const Outcome& outcome = machine_.prepare(statement);
+  if (outcome.effects.empty()) return machine_.commit(statement);
+  const Effect& effect = outcome.effects.front();
+  const bool fresh = effect.kind == Effect::Kind::Fresh;
+  const Path source = fresh ? Path() : paths_[effect.tensor];
+  const Layout before = fresh ? Layout() : machine_.tensor(effect.tensor).layout;
+  const std::size_t old_writes = usage_.writes.size();
+  for (const Effect& write : outcome.effects) {
+    if (write.kind == Effect::Kind::Write || write.kind == Effect::Kind::Rebind) note_write(write);
+  }
+
+  step_.reads.clear();
+  step_.writes.clear();
+  step_.products.clear();
+  step_.scope.clear();
+  machine_.commit(statement, &step_);
+  bool reads_others = false;
+  bool shuffles = false;
+  for (const Access& read : step_.reads) {
+    // A partial write loads its destination only to keep the rest of it.
+    if (!fresh && read.name == effect.tensor && statement.op->has(kOverwrites)) continue;
+    reads_others = true;
+    usage_.reads.push_back(touch(read.name, read.info));
+    act.sources |= usage_.blocks[read.info.memory].sources;
+    if (!fresh || read.info.layout.shape != effect.value.shape ||
+        read.info.layout.dtype != effect.value.dtype)
+      continue;
+    const Array operand = machine_.load(read.info);
+    act.idle = act.idle || operand.data == effect.value.data;
+    shuffles = shuffles || unordered_digest(operand) == unordered_digest(effect.value);
+  }
+
+  if (fresh) {
+    const std::vector<Number>& data = effect.value.data;
+    act.flat = data.size() > 1 && std::ranges::count(data, data.front()) == std::ssize(data);
+    act.idle = act.idle && !act.flat;
+    act.deed = !reads_others                                             ? Deed::Makes
+               : act.idle                                                ? Deed::Copies
+               : statement.op->has(kPointwise)                           ? Deed::Maps
+               : shuffles                                                ? Deed::Shuffles
+               : step_.reads[0].info.layout.shape == effect.layout.shape ? Deed::Mixes
+                                                                         : Deed::Computes;
+  } else if (usage_.writes.size() > old_writes) {
+    act.deed = deed_of_write(statement, effect, before, reads_others);
+    act.idle = usage_.writes[old_writes].changed == 0;
+  } else {
+    act.deed = effect.kind == Effect::Kind::Relayout ? Deed::Relayouts : Deed::Views;
+    act.idle = step_.products.front().info.layout == before;
+  }
+  act.memory = step_.products.front().info.memory;
+  act.results = static_cast<int>(step_.products.size());
+  for (const Product& product : step_.products) note_product(act, product, source, before);
+}
+
+void UsageTracer::note_write(const Effect& effect) {
+  TensorInfo region = machine_.tensor(effect.tensor);
+  if (effect.kind == Effect::Kind::Write) region.layout = effect.layout;
+  Touch& write = usage_.writes.emplace_back(touch(effect.tensor, region, effect.touched));
+  write.changed = write.cells;
+  if (effect.kind != Effect::Kind::Write) return;
+  try {
+    const Array old = machine_.load(region);
+    write.changed &= cells_of(region.layout, usage_.blocks[region.memory].dtype,
+                              [&](std::size_t i) { return old.data[i] != effect.value.data[i]; });
+  } catch (const Undefined&) {
+    return;  // It overwrites bytes that were no bools.
+  }
+}
+
+void UsageTracer::note_product(const Act& act, const Product& product, const Path& source,
+                               const Layout& before) {
+  const int step = static_cast<int>(usage_.acts.size()) - 1;
+  const TensorInfo& info = product.info;
+  Path path = source;
+  if (product.kind == Effect::Kind::Fresh || product.kind == Effect::Kind::Rebind) {
+    usage_.blocks.resize(info.memory + 1);
+    usage_.blocks.back() = {.maker = step, .dtype = info.layout.dtype};
+    path = {.root = product.name};
+  } else if (product.kind == Effect::Kind::Write) {
+    if (act.deed == Deed::Batches) path = paths_[product.name];
+  } else {
+    path.lie = info.layout != before ? lie_of(info) : source.lie == Lie::Base ? Lie::Twin : source.lie;
+    path.outer = std::exchange(path.view, act.statement->op);
+    path.step = step;
+    path.relaid = product.kind == Effect::Kind::Relayout;
+    path.unawares = false;
+  }
+  if (act.deed != Deed::Views) usage_.blocks[info.memory].sources |= act.sources | bit(step);
+  if (product.name != kNoName) paths_[product.name] = path;
+  if (act.deed != Deed::Relayouts) return;
+  usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !act.idle});
+  for (const Access& other : step_.scope) {
+    if (other.info.object != info.object) continue;
+    paths_[other.name] = path;
+    paths_[other.name].unawares = other.name != product.name && other.name != act.statement->args[0].name();
+  }
+}
+
+Touch UsageTracer::touch(NameId name, const TensorInfo& info, const std::vector<std::uint8_t>& only) const {
+  return {.step = static_cast<int>(usage_.acts.size()) - 1,
+          .memory = info.memory,
+          .path = paths_[name],
+          .cells = cells_of(info.layout, usage_.blocks[info.memory].dtype,
+                            [&](std::size_t i) { return only.empty() || only[i] != 0; })};
+}
+
+Lie UsageTracer::lie_of(const TensorInfo& info) const {
+  const Layout& layout = info.layout;
+  if (layout.dtype != usage_.blocks[info.memory].dtype) return Lie::Retyped;
+  if (!is_dense(layout)) return self_overlaps(layout) ? Lie::Repeating : Lie::Gapped;
+  if (layout.offset > 0) return Lie::Offset;
+  if (layout.numel() * byte_size(layout.dtype) < info.memory_bytes) return Lie::Front;
+  return is_contiguous(layout) ? Lie::Reshaped : Lie::Permuted;
+}
+
+// Backwards from what the caller sees: all of each input, and the returned tensors.
+void UsageTracer::find_what_shows() {
+  const auto need = [&](const Touch& read) {
+    usage_.blocks[read.memory].needed |= read.cells;
+    if (read.path.step >= 0) usage_.acts[read.path.step].shows = true;
+  };
+  for (const Touch& output : usage_.returns) {
+    usage_.blocks[output.memory].returned = true;
+    need(output);
+  }
+  auto read = usage_.reads.rbegin();
+  auto write = usage_.writes.rbegin();
+  for (int step = static_cast<int>(usage_.acts.size()) - 1; step >= 0; --step) {
+    Act& act = usage_.acts[step];
+    for (int memory = act.memory; memory < act.memory + act.results && memory < std::ssize(usage_.blocks);
+         ++memory) {
+      const Block& block = usage_.blocks[memory];
+      act.shows = act.shows || (block.maker == step && (block.needed != 0 || block.returned));
+    }
+    for (; write != usage_.writes.rend() && write->step == step; ++write) {
+      Block& block = usage_.blocks[write->memory];
+      const bool seen = act.deed == Deed::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
+      act.shows = act.shows || seen;
+      write->shows =
+          act.deed == Deed::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;
+      if (seen && write->path.step >= 0) usage_.acts[write->path.step].shows = true;
+      block.needed &= ~write->cells;
+    }
+    for (; read != usage_.reads.rend() && read->step == step; ++read) {
+      read->shows = act.shows && !act.flat;
+      if (read->shows) need(*read);
+    }
+  }
+}
+
+}  // namespace conform::selection

@@ -1,0 +1,175 @@
+#include "fuzz/campaign/record.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/support/json_members.h"
+#include "engine/support/messages.h"
+#include "oracle/verdict/comparison.h"
+
+namespace conform {
+namespace {
+
+constexpr int kRecordFormat = 1;
+constexpr std::array kEndNames = {"not run", "returned", "raised", "crashed", "timed out"};
+
+// Reads one of the values up to `last` by its name.
+template <class Enum>
+auto name_up_to(Enum last) {
+  return [last](const Json& json) {
+    std::vector<std::string> names;
+    for (int i = 0; i <= static_cast<int>(last); ++i) {
+      if constexpr (std::is_same_v<Enum, Observation::End>) {
+        names.emplace_back(kEndNames[i]);
+      } else {
+        names.emplace_back(to_string(static_cast<Enum>(i)));
+      }
+      if (json == names.back()) return static_cast<Enum>(i);
+    }
+    refuse_value("one of " + join(names), json);
+  };
+}
+
+Json run_json(const Observation& run) {
+  Json json = {{"end", kEndNames[static_cast<std::size_t>(run.end)]},
+               {"error", run.error},
+               {"outputs", Json::array()},
+               {"inputs", Json::array()},
+               {"aliases", run.aliases},
+               {"strides", Json::array()}};
+  for (const Array& output : run.outputs) json["outputs"].push_back(to_json(output));
+  for (const Array& input : run.inputs) json["inputs"].push_back(to_json(input));
+  for (const Dims& strides : run.output_strides)
+    json["strides"].push_back(std::vector<std::int64_t>(strides.begin(), strides.end()));
+  return json;
+}
+
+Dims read_strides(const Json& json) {
+  constexpr int kMost = std::numeric_limits<int>::max();
+  if (json.size() > kMaxRank) refuse_value("strides", json);
+  Dims strides;
+  for (const int stride : list_of(integer_in(-kMost, kMost))(json)) strides.push_back(stride);
+  return strides;
+}
+
+Observation read_run(const Json& json, const Case& program) {
+  Observation run{.end = read_member(json, "end", name_up_to(Observation::End::TimedOut)),
+                  .error = read_member(json, "error", read_string),
+                  .outputs = read_member(json, "outputs", list_of(array_from_json)),
+                  .inputs = read_member(json, "inputs", list_of(array_from_json)),
+                  .output_strides = read_member(json, "strides", list_of(read_strides))};
+  if (run.returned() && run.inputs.size() != program.inputs.size())
+    refuse_value("an array for each input", json["inputs"]);
+  for (const std::vector<int>& pair :
+       read_member(json, "aliases", list_of(list_of(integer_in(0, tensor_count(run) - 1))))) {
+    if (pair.size() != 2) refuse_value("pairs", json["aliases"]);
+    run.aliases.emplace_back(pair[0], pair[1]);
+  }
+  return run;
+}
+
+Json verdict_json(const Judgement& judgement) {
+  return {{"verdict", to_string(judgement.verdict)},
+          {"kinds", kind_names(judgement)},
+          {"side", to_string(judgement.side)}};
+}
+
+Judgement read_verdict(const Json& json) {
+  Judgement judgement{.verdict = read_member(json, "verdict", name_up_to(Verdict::Error)),
+                      .kinds = read_member(json, "kinds", list_of(name_up_to(Kind::Stride))),
+                      .side = read_member(json, "side", name_up_to(Side::Static))};
+  if (judgement.verdict == Verdict::Diverge && judgement.kinds.empty()) refuse_value("a kind", json["kinds"]);
+  return judgement;
+}
+
+Judgement read_judgement(const Json& json, const Case& program) {
+  Judgement judgement = read_verdict(json);
+  if (judgement.verdict != Verdict::Diverge) refuse_value("a divergence", json["verdict"]);
+  const auto run = [&](const Json& side) { return read_run(side, program); };
+  const Execution& execution = judgement.execution = {.eager = read_member(json, "eager", run),
+                                                      .compiled = read_member(json, "static", run)};
+  const int last = std::min(tensor_count(execution.eager), tensor_count(execution.compiled)) - 1;
+  const int inputs = static_cast<int>(program.inputs.size());
+  const int strided = static_cast<int>(
+      std::min(execution.eager.output_strides.size(), execution.compiled.output_strides.size()));
+  const auto difference = [&](const Json& item) {
+    const Kind kind = read_member(item, "kind", name_up_to(Kind::Stride));
+    const auto tensor = kind == Kind::Stride ? integer_in(inputs, inputs + strided - 1) : integer_in(0, last);
+    return Difference{kind, read_member(item, "tensor", tensor),
+                      read_member(item, "other", integer_in(-1, last))};
+  };
+  judgement.differences = read_member(json, "differences", list_of(difference));
+  judgement.reference = evaluate(program, program.dialect.value_or(Dialect::Torch));
+  return judgement;
+}
+
+Finding finding_from(const Json& json) {
+  if (read_member(json, "format", read_count) > kRecordFormat)
+    throw CaseError("it is from a later release: upgrade conform-diff");
+  Finding finding{.program = parse_case(read_member(json, "case", read_string), "case")};
+  const Case& program = finding.program;
+  finding.summary.known = member_of(json, "known") == true;
+  finding.summary.issue = read_member(json, "issue", read_string);
+  finding.summary.cause =
+      read_optional(json, "cause", [](const Json& cause) { return parse_cause(dump(cause)); });
+  finding.judgement = read_judgement(json, program);
+  finding.stages =
+      read_member(json, "stages", list_of([](const Json& stage) {
+                    return StageResult{read_member(stage, "stage", read_string), read_verdict(stage)};
+                  }));
+  finding.target = {.name = program.target,
+                    .dialect = program.dialect.value_or(Dialect::Torch),
+                    .version = read_member(json, "version", read_string),
+                    .environment = read_member(json, "environment", read_string),
+                    .device = read_member(json, "device", read_string),
+                    .faults = program.faults,
+                    .timeout = std::chrono::duration<double>(read_member(json, "timeout", read_seconds)),
+                    .commit = read_member(json, "commit", read_string)};
+  finding.origin = {.id = read_member(json, "campaign", read_string),
+                    .command = read_member(json, "command", read_string),
+                    .seed = read_member(json, "seed", read_unsigned)};
+  return finding;
+}
+
+}  // namespace
+
+std::string print_record(const Finding& finding) {
+  const Judgement& judgement = finding.judgement;
+  const TargetInfo& target = finding.target;
+  Json json = {{"format", kRecordFormat},
+               {"case", pinned_text(finding.program, target)},
+               {"known", finding.summary.known},
+               {"issue", finding.summary.issue},
+               {"cause", finding.has_cause() ? Json::parse(print_cause(finding.summary.cause)) : Json()},
+               {"eager", run_json(judgement.execution.eager)},
+               {"static", run_json(judgement.execution.compiled)},
+               {"differences", Json::array()},
+               {"stages", Json::array()},
+               {"version", target.version},
+               {"commit", target.commit},
+               {"environment", target.environment},
+               {"device", target.device},
+               {"timeout", target.timeout.count()},
+               {"campaign", finding.origin.id},
+               {"command", finding.origin.command},
+               {"seed", finding.origin.seed}};
+  json.update(verdict_json(judgement));
+  for (const auto& [kind, tensor, other] : judgement.differences)
+    json["differences"].push_back({{"kind", to_string(kind)}, {"tensor", tensor}, {"other", other}});
+  for (const StageResult& result : finding.stages) {
+    json["stages"].push_back(verdict_json(result.judgement));
+    json["stages"].back()["stage"] = result.stage;
+  }
+  return dump(json) + "\n";
+}
+
+Finding parse_record(std::string_view text, const std::string& origin) {
+  return at_place(origin, [&] { return finding_from(parse_json(text)); });
+}
+
+std::vector<Kind> kinds_named(const std::vector<std::string>& names, const std::string& origin) {
+  const Json json = {{"verdict", "diverge"}, {"kinds", names}, {"side", to_string(Side::Neither)}};
+  return at_place(origin, [&] { return read_verdict(json).kinds; });
+}
+
+}  // namespace conform

@@ -1,0 +1,174 @@
+#include "oracle/verdict/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace conform {
+namespace {
+
+using End = Observation::End;
+
+bool same_type(const Array& a, const Array& b) { return a.dtype == b.dtype && a.shape == b.shape; }
+
+// The pairs that share memory in one run only.
+std::vector<std::pair<int, int>> alias_changes(const Observation& a, const Observation& b) {
+  std::vector<std::pair<int, int>> changes;
+  std::set_symmetric_difference(a.aliases.begin(), a.aliases.end(), b.aliases.begin(), b.aliases.end(),
+                                std::back_inserter(changes));
+  return changes;
+}
+
+// A stride that is never stepped along is arbitrary.
+bool strides_differ(const Dims& shape, const Dims& a, const Dims& b) {
+  if (numel(shape) == 0 || a.size() != shape.size() || b.size() != shape.size()) return false;
+  for (int dim = 0; dim < shape.size(); ++dim) {
+    if (shape[dim] > 1 && a[dim] != b[dim]) return true;
+  }
+  return false;
+}
+
+bool values_differ(int tensor, const Array* native, const Array& eager, const Array& compiled, Noise& noise) {
+  if (native != nullptr && same_type(*native, eager)) {
+    if (native->doubt == Doubt::Rounded)
+      return noise
+          .first_wrong(tensor, *native, eager, compiled, strict_tolerance(eager.dtype, noise.dialect()))
+          .has_value();
+    if (native->doubt != Doubt::Exact || !first_mismatch(*native, eager)) {
+      return first_mismatch(eager, compiled).has_value();
+    }
+  }
+  // The engine has no model of this tensor, or is wrong about it.
+  return first_mismatch(eager, compiled, unguided_tolerance(noise.program(), eager.dtype, noise.dialect()))
+      .has_value();
+}
+
+std::string tensor_name(const Case& program, int tensor) {
+  const int inputs = static_cast<int>(program.inputs.size());
+  if (tensor < inputs) return fmt::format("input '{}'", program.names[program.inputs[tensor].name]);
+  return fmt::format("output '{}'", program.names[program.returns[tensor - inputs]]);
+}
+
+std::string element_text(const Array& array, std::int64_t i) {
+  if (is_integral(array.dtype)) return fmt::format("{}", array.data[i].integer());
+  if (!is_complex(array.dtype)) return fmt::format("{}", array.data[i].real());
+  return fmt::format("({}{:+}j)", array.data[i].complex().real(), array.data[i].complex().imag());
+}
+
+// Frameworks spread an error over many lines, with the cause anywhere among them.
+std::string one_line(const std::string& text) {
+  constexpr std::size_t kLongest = 300;
+  std::string line;
+  for (const char letter : text) {
+    const bool blank = letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t';
+    const bool continues_letter = (static_cast<unsigned char>(letter) & 0xC0U) == 0x80U;
+    if (line.size() >= kLongest && !continues_letter) return line + "...";
+    if (!blank || (!line.empty() && line.back() != ' ')) line += blank ? ' ' : letter;
+  }
+  return line;
+}
+
+FoundGap gap_in_tensor(const Case& program, int tensor, const Array& native, const Array& eager,
+                       Noise& noise) {
+  const auto gap = [&](Gap kind, std::string_view what, std::string_view ours, std::string_view theirs) {
+    return FoundGap{kind, fmt::format("{} of {} is {} in the engine and {} in eager", what,
+                                      tensor_name(program, tensor), ours, theirs)};
+  };
+  if (native.dtype != eager.dtype) {
+    return gap(Gap::DType, "the dtype", to_string(native.dtype), to_string(eager.dtype));
+  }
+  if (native.doubt >= Doubt::Unstable) return {};
+  if (native.shape != eager.shape) {
+    return gap(Gap::Shape, "the shape", to_string(native.shape), to_string(eager.shape));
+  }
+  if (native.data == eager.data) return {};
+  const auto at = native.doubt == Doubt::Exact
+                      ? first_mismatch(native, eager)
+                      : noise.first_wrong(tensor, native, native, eager,
+                                          default_tolerance(native.dtype, noise.dialect()));
+  if (!at) return {};
+  return gap(Gap::Value, fmt::format("element {}", *at), element_text(native, *at), element_text(eager, *at));
+}
+
+}  // namespace
+
+Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides) {
+  const Observation& eager = execution.eager;
+  const Observation& compiled = execution.compiled;
+  const bool guided =
+      reference.observation.returned() && tensor_count(reference.observation) == tensor_count(eager);
+  const int inputs = static_cast<int>(eager.inputs.size());
+
+  Comparison result;
+  for (int tensor = 0; tensor < tensor_count(eager); ++tensor) {
+    const Array& expected = tensor_of(eager, tensor);
+    const Array& actual = tensor_of(compiled, tensor);
+    if (same_type(expected, actual) && expected.data == actual.data) continue;
+
+    const Array* native = guided ? &tensor_of(reference.observation, tensor) : nullptr;
+    const auto add = [&](Kind kind) {
+      if (native != nullptr && native->doubt >= Doubt::Unstable && kind != Kind::DType) {
+        result.excused = std::max(result.excused, native->doubt);
+      } else if (tensor >= inputs) {
+        result.differences.push_back({.kind = kind, .tensor = tensor});
+      } else if (result.differences.empty() || result.differences.back().tensor != tensor) {
+        result.differences.push_back({.kind = Kind::Mutation, .tensor = tensor});
+      }
+    };
+    if (expected.shape != actual.shape) add(Kind::Shape);
+    if (expected.dtype != actual.dtype) add(Kind::DType);
+    if (same_type(expected, actual) && values_differ(tensor, native, expected, actual, noise)) {
+      add(Kind::Value);
+    }
+  }
+
+  for (const auto& [first, second] : alias_changes(eager, compiled)) {
+    result.differences.push_back({.kind = Kind::Alias, .tensor = second, .other = first});
+  }
+
+  const int strided =
+      strides ? static_cast<int>(std::min(eager.output_strides.size(), compiled.output_strides.size())) : 0;
+  for (int i = 0; i < strided; ++i) {
+    if (same_type(eager.outputs[i], compiled.outputs[i]) &&
+        strides_differ(eager.outputs[i].shape, eager.output_strides[i], compiled.output_strides[i])) {
+      result.differences.push_back({.kind = Kind::Stride, .tensor = inputs + i});
+    }
+  }
+  return result;
+}
+
+FoundGap find_gap(const Case& program, const Reference& reference, const Observation& eager, Noise& noise) {
+  const Observation& native = reference.observation;
+  if (eager.end == End::NotRun || reference.status == Reference::Status::Unsupported) return {};
+  if (eager.end == End::Crashed || eager.end == End::TimedOut) {
+    return {Gap::EagerDies,
+            fmt::format("eager {} where the engine {}: {}", eager.end == End::Crashed ? "crashes" : "hangs",
+                        native.returned() ? "returns" : "raises", one_line(eager.error))};
+  }
+  if (!eager.returned()) {
+    if (!native.returned()) return {};
+    return {Gap::EagerRaises, "eager raises where the engine returns: " + one_line(eager.error)};
+  }
+  if (!native.returned()) {
+    return {Gap::EagerAccepts, "eager returns where the engine raises: " + one_line(native.error)};
+  }
+  if (tensor_count(native) != tensor_count(eager)) {
+    return {Gap::Shape, fmt::format("the engine gives {} outputs and eager {}", native.outputs.size(),
+                                    eager.outputs.size())};
+  }
+  for (int tensor = 0; tensor < tensor_count(eager); ++tensor) {
+    FoundGap gap = gap_in_tensor(program, tensor, tensor_of(native, tensor), tensor_of(eager, tensor), noise);
+    gap.tensor = tensor;
+    if (gap.kind != Gap::None) return gap;
+  }
+  if (native.aliases == eager.aliases) return {};
+  const auto pair = alias_changes(native, eager).front();
+  const bool ours = std::binary_search(native.aliases.begin(), native.aliases.end(), pair);
+  return {Gap::Alias,
+          fmt::format("{} and {} share memory only in {}", tensor_name(program, pair.first),
+                      tensor_name(program, pair.second), ours ? "the engine" : "eager"),
+          pair.second};
+}
+
+}  // namespace conform

@@ -1,0 +1,126 @@
+#include "oracle/verdict/symptom.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace conform {
+namespace {
+
+constexpr int kGistWords = 14;
+
+bool is_word_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+bool is_incidental(std::string_view word) {
+  // Dtypes as C++ kernels spell them, and the endings of ordinals.
+  constexpr auto kTypes =
+      std::to_array<std::string_view>({"bool", "byte", "char", "short", "int", "long", "half", "float",
+                                       "double", "complex", "complexfloat", "th"});
+  // In-place ops share their machinery, so an error that differs only in naming another is the same error.
+  // A single letter is often the program's own name for a tensor.
+  return word.size() == 1 || word.ends_with('_') || word.starts_with('_') ||
+         word.find_first_of("0123456789") != std::string_view::npos ||
+         std::ranges::find(kTypes, word) != kTypes.end();
+}
+
+// The place after the bracket or quotation that opens at `at`, or else after that one letter.
+std::size_t skip_detail(std::string_view text, std::size_t at) {
+  const bool apostrophe = at > 0 && is_word_letter(text[at - 1]);
+  const bool quotes = (text[at] == '\'' || text[at] == '"') && !apostrophe;
+  if (!quotes && text[at] != '[') return at + 1;
+  const std::size_t end = text.find(quotes ? text[at] : ']', at + 1);
+  return end == std::string_view::npos ? at + 1 : end + 1;
+}
+
+// The engine words one precondition alike for every op, which the frameworks don't.
+std::string why_illegal(const Judgement& judgement) {
+  const bool foreseen = judgement.reference.status == Reference::Status::Illegal;
+  return foreseen ? gist_of_rejection(judgement.reference) : error_gist(judgement.execution.eager.error);
+}
+
+// Compilers wrap an error in others, whose words are the same for every bug: "... got ValueError('cause')".
+std::string gist_of_innermost(std::string_view error) {
+  for (std::size_t at = error.rfind("Error"); at != std::string_view::npos && at > 0;
+       at = error.rfind("Error", at - 1)) {
+    std::string_view rest = error.substr(at + std::string_view("Error").size());
+    if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) continue;
+    if (std::string gist = error_gist(rest.substr(2, rest.find("\\n") - 2)); !gist.empty()) return gist;
+  }
+  return error_gist(error);
+}
+
+Side sharing_side(const Judgement& judgement, const Difference& difference) {
+  const std::pair pair(difference.other, difference.tensor);
+  return std::ranges::binary_search(judgement.execution.eager.aliases, pair) ? Side::Eager : Side::Static;
+}
+
+}  // namespace
+
+std::vector<Symptom> symptoms_of(const Judgement& judgement) {
+  if (judgement.verdict != Verdict::Diverge) return {};
+  if (judgement.differences.empty()) {
+    Symptom symptom{.kind = judgement.kinds.front(), .side = judgement.side};
+    if (symptom.is_illegal_accepted()) {
+      symptom.error = why_illegal(judgement);
+    } else if (symptom.kind != Kind::Timeout) {
+      symptom.error = framework_error(judgement);
+    }
+    return {symptom};
+  }
+  std::vector<Symptom> symptoms;
+  symptoms.reserve(judgement.differences.size());
+  for (const Difference& difference : judgement.differences) {
+    const Side side = difference.kind == Kind::Alias ? sharing_side(judgement, difference) : Side::Neither;
+    symptoms.push_back({.kind = difference.kind, .side = side, .tensor = difference.tensor});
+  }
+  std::ranges::stable_sort(symptoms, {}, &Symptom::kind);
+  return symptoms;
+}
+
+std::string framework_error(const Judgement& judgement) {
+  const Execution& execution = judgement.execution;
+  return gist_of_innermost((judgement.side == Side::Eager ? execution.eager : execution.compiled).error);
+}
+
+Symptom gap_symptom(const Judgement& judgement) {
+  Symptom symptom{.gap = judgement.gap, .tensor = judgement.gap_tensor};
+  if (judgement.gap == Gap::EagerAccepts) symptom.error = why_illegal(judgement);
+  if (judgement.gap == Gap::EagerRaises) symptom.error = error_gist(judgement.execution.eager.error);
+  return symptom;
+}
+
+NameId name_of_tensor(const Case& program, int tensor) {
+  if (tensor < 0) return kNoName;
+  const int inputs = static_cast<int>(program.inputs.size());
+  return tensor < inputs ? program.inputs[tensor].name : program.returns[tensor - inputs];
+}
+
+std::string gist_of_rejection(const Reference& reference) {
+  std::string_view error = reference.observation.error;
+  for (int field = 0; field < 2; ++field) {  // The place, then the op's name.
+    if (const std::size_t end = error.find(": "); end != std::string_view::npos) error.remove_prefix(end + 2);
+  }
+  return error_gist(error);
+}
+
+std::string error_gist(std::string_view error) {
+  std::string gist;
+  int words = 0;
+  for (std::size_t at = 0; at < error.size() && words < kGistWords;) {
+    if (!is_word_letter(error[at])) {
+      at = skip_detail(error, at);
+      continue;
+    }
+    std::string word;
+    for (; at < error.size() && is_word_letter(error[at]); ++at) {
+      word += static_cast<char>(std::tolower(static_cast<unsigned char>(error[at])));
+    }
+    if (is_incidental(word)) continue;
+    gist += words++ == 0 ? word : " " + word;
+  }
+  return gist;
+}
+
+}  // namespace conform

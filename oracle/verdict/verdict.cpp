@@ -1,0 +1,183 @@
+#include "oracle/verdict/verdict.h"
+
+#include <algorithm>
+#include <array>
+
+#include "oracle/verdict/comparison.h"
+#include "oracle/verdict/status.h"
+
+namespace conform {
+namespace {
+
+using End = Observation::End;
+
+void settle(Judgement& judgement, Verdict verdict, std::string_view rule) {
+  judgement.verdict = verdict;
+  judgement.rule = rule;
+}
+
+void diverge(Judgement& judgement, Kind kind, Side side) {
+  judgement.verdict = Verdict::Diverge;
+  judgement.kinds = {kind};
+  judgement.side = side;
+}
+
+bool died(const Observation& run) { return run.end == End::Crashed || run.end == End::TimedOut; }
+
+bool asks_for_strides(const Case& program, const TargetInfo& target) {
+  const std::optional<Known> record = record_for(program, target);
+  return program.strides || (record && std::ranges::count(record->kinds, to_string(Kind::Stride)) > 0);
+}
+
+void judge_results(Judgement& judgement, Noise& noise, bool strides) {
+  const Execution& execution = judgement.execution;
+  if (tensor_count(execution.eager) != tensor_count(execution.compiled)) {
+    return diverge(judgement, Kind::Shape, Side::Neither);
+  }
+  Comparison comparison = compare_runs(execution, judgement.reference, noise, strides);
+  if (!execution.unpromised_aliasing.empty()) {
+    std::erase_if(comparison.differences, [](const Difference& found) { return found.kind == Kind::Alias; });
+  }
+  if (comparison.differences.empty()) {
+    if (comparison.excused != Doubt::Exact)
+      settle(judgement, Verdict::Undefined, to_string(comparison.excused));
+    return;
+  }
+  judgement.verdict = Verdict::Diverge;
+  judgement.differences = std::move(comparison.differences);
+  std::vector<Kind>& kinds = judgement.kinds;
+  for (const Difference& difference : judgement.differences) kinds.push_back(difference.kind);
+  std::sort(kinds.begin(), kinds.end());
+  kinds.erase(std::unique(kinds.begin(), kinds.end()), kinds.end());
+}
+
+void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
+  const Execution& execution = judgement.execution;
+  const Observation& eager = execution.eager;
+  const Observation& compiled = execution.compiled;
+
+  if (died(eager) || died(compiled)) {
+    const End end = died(eager) ? eager.end : compiled.end;
+    diverge(judgement, end == End::Crashed ? Kind::Crash : Kind::Timeout,
+            died(eager) ? Side::Eager : Side::Static);
+  } else if (eager.end == End::NotRun || compiled.end == End::NotRun) {
+    if (execution.refusal.empty()) return settle(judgement, Verdict::Error, "the target ran only one side");
+    settle(judgement, Verdict::Refused, execution.refusal);
+  } else if (!eager.returned() && !compiled.returned()) {
+    if (judgement.reference.status == Reference::Status::Defined) {
+      settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
+    } else if (judgement.reference.status == Reference::Status::Unsupported) {
+      settle(judgement, Verdict::Unsupported, "both sides raise on what the reference doesn't model");
+    }
+  } else if (!execution.refusal.empty()) {
+    settle(judgement, Verdict::Refused, execution.refusal);
+  } else if (!eager.returned() || !compiled.returned()) {
+    diverge(judgement, Kind::Legality, eager.returned() ? Side::Static : Side::Eager);
+  } else {
+    judge_results(judgement, noise, strides);
+  }
+
+  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty()) {
+    settle(judgement, Verdict::Refused, execution.unpromised);
+    judgement.kinds.clear();
+    judgement.differences.clear();
+    judgement.side = Side::Neither;
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  constexpr std::array<std::string_view, 6> kNames = {"agree",     "diverge",     "refused",
+                                                      "undefined", "unsupported", "error"};
+  return kNames[static_cast<std::size_t>(verdict)];
+}
+
+std::string_view to_string(Kind kind) {
+  constexpr std::array<std::string_view, 9> kNames = {"crash", "timeout",  "legality", "shape", "dtype",
+                                                      "value", "mutation", "alias",    "stride"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+std::string_view to_string(Side side) {
+  constexpr std::array<std::string_view, 3> kNames = {"neither", "eager", "static"};
+  return kNames[static_cast<std::size_t>(side)];
+}
+
+std::string_view to_string(Gap gap) {
+  constexpr std::array<std::string_view, 8> kNames = {"none",  "eager-raises", "eager-accepts", "eager-dies",
+                                                      "shape", "dtype",        "value",         "alias"};
+  return kNames[static_cast<std::size_t>(gap)];
+}
+
+Judgement judge(const Case& program, Target& target, const JudgeOptions& options) {
+  return judge(program, evaluate(program, target.info().dialect), target, options);
+}
+
+Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options) {
+  Judgement judgement{.reference = std::move(reference)};
+  switch (judgement.reference.status) {
+    case Reference::Status::Undefined:
+      settle(judgement, Verdict::Undefined, judgement.reference.rule);
+      return judgement;
+    case Reference::Status::TooLarge:
+      settle(judgement, Verdict::Error, judgement.reference.rule);
+      return judgement;
+    case Reference::Status::Defined:
+    case Reference::Status::Illegal:
+    case Reference::Status::Unsupported:
+      break;
+  }
+
+  if (judgement.reference.status == Reference::Status::Illegal &&
+      judgement.reference.phase == Step::Phase::Setup) {
+    settle(judgement, Verdict::Error,
+           judgement.reference.observation.error);  // The function is never called.
+    return judgement;
+  }
+
+  Execution execution = target.run(program, judgement.reference, options.run);
+  return judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(),
+                         options);
+}
+
+Judgement judge_execution(const Case& program, Reference reference, Execution execution,
+                          const TargetInfo& target, const JudgeOptions& options) {
+  Judgement judgement{.reference = std::move(reference), .execution = std::move(execution)};
+  if (!judgement.execution.unsupported.empty()) {
+    settle(judgement, Verdict::Unsupported, judgement.execution.unsupported);
+  } else if (!judgement.execution.failure.empty()) {
+    settle(judgement, Verdict::Error, judgement.execution.failure);
+  } else {
+    Noise noise(program, target.dialect);
+    FoundGap gap = find_gap(program, judgement.reference, judgement.execution.eager, noise);
+    judgement.gap = gap.kind;
+    judgement.gap_tensor = gap.tensor;
+    judgement.reference_gap = std::move(gap.description);
+    if (!options.run.eager_only)
+      judge_runs(judgement, noise, options.strides || asks_for_strides(program, target));
+  }
+  return judgement;
+}
+
+Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options) {
+  const auto timed_out = [](const Judgement& judgement) {
+    return !judgement.kinds.empty() && judgement.kinds.front() == Kind::Timeout;
+  };
+  options.run.fresh = true;
+  if (!timed_out(first)) {
+    Judgement second = judge(program, first.reference, target, options);
+    if (!timed_out(second)) return second;
+  }
+  options.run.patience = kConfirmingPatience;
+  return judge(program, first.reference, target, options);
+}
+
+std::vector<std::string> kind_names(const Judgement& judgement) {
+  std::vector<std::string> names;
+  names.reserve(judgement.kinds.size());
+  for (const Kind kind : judgement.kinds) names.emplace_back(to_string(kind));
+  return names;
+}
+
+}  // namespace conform

@@ -1,0 +1,87 @@
+#include "fuzz/generator/usage.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "engine/program/case_file.h"
+#include "fuzz/generator/tally.h"
+
+namespace conform::selection {
+namespace {
+
+Case case_of(const std::vector<std::string>& lines) {
+  return parse_case(fmt::format(R"({{"format": 1, "program": ["{}"], "inputs": {{
+      "a": {{"dtype": "float32", "shape": [4], "data": [1, 2, 3, 4]}},
+      "b": {{"dtype": "float32", "shape": [4], "data": [5, 7, 6, 8]}}}}}})",
+                                fmt::join(lines, R"(", ")")),
+                    "test");
+}
+
+bool first_write_shows(const std::vector<std::string>& lines) {
+  const Case program = case_of(lines);
+  UsageTracer tracer(Dialect::Torch);
+  return tracer.trace(program, false).writes.at(0).shows;
+}
+
+std::vector<Feature> features_of(const std::vector<std::string>& lines, bool observable = true) {
+  const Case program = case_of(lines);
+  UsageTracer tracer(Dialect::Torch);
+  std::vector<Feature> features;
+  find_features(program, evaluate(program, Dialect::Torch), tracer.trace(program, false), observable,
+                features);
+  return features;
+}
+
+bool has_order_hazard(const std::vector<std::string>& lines, bool observable = true) {
+  return std::ranges::count(features_of(lines, observable), Topic::Order, &Feature::topic) > 0;
+}
+
+TEST(Usage, AWriteShowsOnlyIfAChangedElementReachesTheCaller) {
+  EXPECT_TRUE(first_write_shows({"a.add_(1)"}));
+  EXPECT_FALSE(first_write_shows({"a.mul_(1)"}));
+  EXPECT_FALSE(first_write_shows({"a.add_(1)", "a.copy_(b)"}));
+  EXPECT_TRUE(first_write_shows({"a.add_(1)", "a[1:] = 0"}));
+  EXPECT_FALSE(first_write_shows({"t = a + b", "t.neg_()", "return a"}));
+  EXPECT_TRUE(first_write_shows({"t = a + b", "t[0] = 0", "v = t[:2]", "r = v * 2", "return r"}));
+  EXPECT_FALSE(first_write_shows({"t = a + b", "t[0] = 0", "v = t[2:]", "r = v * 2", "return r"}));
+  EXPECT_FALSE(first_write_shows({"t = a + b", "t[0] = 0", "r = t * 0", "return r"}));
+}
+
+TEST(Usage, DeedsAndLiesGoByWhatHappened) {
+  const Case program = case_of({"c = a * 1", "d = a * 2", "e = a.roll(1)", "v = a[::2]", "v.zero_()",
+                                "w = b[1:]", "w[[0, 2]] = 0", "b.copy_(c)"});
+  UsageTracer tracer(Dialect::Torch);
+  const Usage& usage = tracer.trace(program, false);
+  std::vector<Deed> deeds(usage.acts.size());
+  std::ranges::transform(usage.acts, deeds.begin(), &Act::deed);
+  using enum Deed;
+  EXPECT_EQ(deeds, std::vector({Copies, Maps, Shuffles, Views, Fills, Views, Scatters, Assigns}));
+  ASSERT_EQ(usage.writes.size(), 3);
+  EXPECT_EQ(usage.writes[0].path.lie, Lie::Gapped);
+  EXPECT_EQ(usage.writes[0].cells, 0b0101);
+  EXPECT_EQ(usage.writes[1].path.lie, Lie::Offset);
+  EXPECT_EQ(usage.writes[1].cells, 0b1010);
+}
+
+TEST(Features, AReadAndAWriteAreAHazardOnlyIfTheirOrderShows) {
+  EXPECT_TRUE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 9", "return r"}));
+  EXPECT_FALSE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[3] = 9", "return r"}));
+  EXPECT_FALSE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 2", "return r"}));
+  EXPECT_FALSE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 9"}));
+  EXPECT_TRUE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 9"}, false));
+}
+
+TEST(Tally, WhatWasSentIsWorthLessUnderAnyNamesAndNumbers) {
+  const auto sent = features_of({"r = a.flip(0)", "a.add_(r)"});
+  const auto alike = features_of({"s = b.flip(0)", "b.add_(s)"});
+  const auto other = features_of({"v = a[::2]", "v.fill_(9)"});
+  Tally tally;
+  const double alike_before = tally.worth(alike);
+  const double other_before = tally.worth(other);
+  tally.add(sent);
+  EXPECT_LT(tally.worth(alike), alike_before / 2);
+  EXPECT_DOUBLE_EQ(tally.worth(other), other_before);
+}
+
+}  // namespace
+}  // namespace conform::selection
