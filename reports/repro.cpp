@@ -23,8 +23,7 @@ constexpr std::string_view kHead =
 {modules}
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(125))
 {environment}
-{libraries}
-{watch}
+{start}
 )";
 
 constexpr std::string_view kBothReturn = R"(eager = run(f)
@@ -166,8 +165,14 @@ std::string ending(const TargetInfo& target, const FrameworkTarget& framework, c
   return std::string(kBothReturn) + comparison(checks);
 }
 
-std::string head(const FrameworkTarget& framework, const Judgement& judgement, std::string_view body) {
+std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement& judgement,
+                 std::string_view body) {
+  const bool watched = dies(judgement) || judgement.kinds.empty();
   std::string environment;
+  // CUDA doesn't survive the watch's fork, and importing Paddle starts it wherever a GPU is visible.
+  if (watched && on_cpu && framework.dialect == Dialect::Paddle) {
+    environment = "os.environ[\"CUDA_VISIBLE_DEVICES\"] = \"\"\n";
+  }
   for (const auto& [name, value] : framework.environment) {
     environment += fmt::format("os.environ[\"{}\"] = \"{}\"\n", name, value);
   }
@@ -175,8 +180,10 @@ std::string head(const FrameworkTarget& framework, const Judgement& judgement, s
     return needed ? fmt::format("import {}\n", module) : "";
   };
   const auto uses = [&](std::string_view call) { return body.find(call) != std::string_view::npos; };
-  const bool watched = dies(judgement) || judgement.kinds.empty();
   const bool hangs = has_kind(judgement, Kind::Timeout);
+  const std::string libraries =
+      import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect)) + "\n";
+  const std::string watch(watched ? kWatch : "");
   return fmt::format(
       kHead,
       fmt::arg("compiler",
@@ -185,9 +192,8 @@ std::string head(const FrameworkTarget& framework, const Judgement& judgement, s
       fmt::arg("modules", import_if(watched || !environment.empty(), "os") + import_if(hangs, "signal") +
                               "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
       fmt::arg("environment", environment),
-      fmt::arg("libraries",
-               import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect))),
-      fmt::arg("watch", watched ? kWatch : ""));
+      // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.
+      fmt::arg("start", on_cpu ? libraries + watch : watch + libraries));
 }
 
 std::string device_line(Dialect dialect, std::string device) {
@@ -220,7 +226,7 @@ std::string repro_script(const Case& program, const TargetInfo& target, const Ju
       fmt::format("{}\n\n{}{}{}{}{}compiled = {}\n{}", source.function, run,
                   compile_helpers(*framework, program.dynamic), checks.helpers, may_raise ? kOutcome : "",
                   device_line(dialect, target.device), compile_expression(*framework, program.dynamic), end);
-  return head(*framework, judgement, body) + body;
+  return head(*framework, target.device == "cpu", judgement, body) + body;
 }
 
 }  // namespace conform

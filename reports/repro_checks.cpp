@@ -33,6 +33,16 @@ constexpr std::string_view kError = R"(def error(values, exact):
 
 )";
 
+// For any version, since the script may be run on any.
+bool records_strides(const Case& program, const FrameworkTarget& target) {
+  const auto found = program.known.find(std::string(target.name));
+  const auto lists = [](const Known& record) {
+    return std::ranges::count(record.kinds, to_string(Kind::Stride)) > 0;
+  };
+  return found != program.known.end() &&
+         (lists(found->second) || std::ranges::any_of(found->second.since, lists));
+}
+
 class CheckWriter {
  public:
   CheckWriter(const Case& program, const PythonSource& source, Dialect dialect, const Execution& execution)
@@ -63,7 +73,7 @@ class CheckWriter {
     for (int tensor = 0; tensor < count; ++tensor) add_read(tensor);
   }
 
-  void check_everything(bool sharing) {
+  void check_everything(bool sharing, bool strides) {
     const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
     if (sharing && count > 1) {
       std::string tensors;
@@ -74,7 +84,9 @@ class CheckWriter {
       all_pairs_ = true;
     }
     for (int tensor = 0; tensor < count; ++tensor) {
-      if (doubt(tensor) < Doubt::Unstable) add_values(tensor);
+      if (doubt(tensor) >= Doubt::Unstable) continue;
+      add_values(tensor);
+      if (strides && tensor >= std::ssize(program_.inputs)) add_strides(tensor);
     }
   }
 
@@ -89,7 +101,9 @@ class CheckWriter {
     return {.helpers = fmt::format("{}{}{}", writes_.empty() ? "" : kWriteShows, all_pairs_ ? kSharing : "",
                                    has_baseline_ ? kError : ""),
             .results = fmt::format("{{{}{}}}", results, entries.size() > 1 ? "\n    " : ""),
-            .assertions = assertions_.empty() ? "pass\n" : assertions_};
+            .assertions = assertions_.empty() ? "pass\n" : assertions_,
+            .compares_values = compares_values_,
+            .default_tolerances = default_tolerances_};
   }
 
  private:
@@ -176,6 +190,8 @@ class CheckWriter {
 
   void add_values(int tensor) {
     add_read(tensor);
+    compares_values_ = true;
+    default_tolerances_ &= has_default_tolerance(tensor);
     const bool rounded = doubt(tensor) == Doubt::Rounded;
     if (rounded || (dialect_ == Dialect::Paddle && tolerance(tensor).relative > 0)) {
       assertions_ += fmt::format(
@@ -209,6 +225,8 @@ class CheckWriter {
   std::string assertions_;
   bool all_pairs_ = false;
   bool has_baseline_ = false;
+  bool compares_values_ = false;
+  bool default_tolerances_ = true;
 };
 
 }  // namespace
@@ -219,7 +237,8 @@ ReproChecks repro_checks(const Case& program, const PythonSource& source, const 
   if (judgement.side != Side::Neither || !writer.returns()) {
     writer.show_everything();
   } else if (judgement.differences.empty()) {
-    writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::AliasingDiffers).empty());
+    writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::AliasingDiffers).empty(),
+                            program.strides || records_strides(program, target));
   } else {
     writer.check(judgement.differences);
   }

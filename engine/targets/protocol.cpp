@@ -66,12 +66,16 @@ std::string prepare_text(const Case& program, const PythonSource& source) {
 std::string encode_settings(const FrameworkTarget& target, const std::string& device) {
   json environment = json::object();
   for (const auto& [name, value] : target.environment) environment[std::string(name)] = value;
-  // A view, a write and arithmetic, so that the server has loaded what workers will need.
-  const std::string probe =
-      module_text(target, "def f(x):\n    y = x * 2\n    y[0] = 5\n    return y[1:] + 1\n",
-                  "def prepare(x):\n    return [x], [[x]]\n", false, {});
-  return one_line(
-      {{"adapter", target.adapter}, {"device", device}, {"environment", environment}, {"probe", probe}});
+  const auto test_program = [&](std::string_view result) {
+    // A view, a write and arithmetic, so that the server has loaded what workers will need.
+    return module_text(target, fmt::format("def f(x):\n    y = x * 2\n    y[0] = 5\n    return {}\n", result),
+                       "def prepare(x):\n    return [x], [[x]]\n", false, {});
+  };
+  return one_line({{"adapter", target.adapter},
+                   {"device", device},
+                   {"environment", environment},
+                   {"probe", test_program("y[1:] + 1")},
+                   {"fitting", test_program("y[1:] + y.sum()")}});  // Two loops, so that fusion is tried.
 }
 
 Greeting decode_greeting(std::string_view line) {
@@ -81,14 +85,17 @@ Greeting decode_greeting(std::string_view line) {
                     .installed = message.value("installed", true),
                     .version = message.value("version", ""),
                     .environment = message.value("environment", ""),
-                    .commit = message.value("commit", "")};
+                    .commit = message.value("commit", ""),
+                    .vector_isa = message.value("vector_isa", ""),
+                    .warnings = message.value("warnings", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back({pass.value("name", ""), pass.value("stage", "")});
   }
   return greeting;
 }
 
-std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options) {
+std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
+                           bool compiled_only) {
   const PythonSource source = python_source(program, target.dialect);
   json inputs = json::array();
   for (const Input& input : program.inputs) inputs.push_back(encode(input.value));
@@ -96,6 +103,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
                                           program.dynamic, options.stage)},
                    {"inputs", inputs},
                    {"eager_only", options.eager_only},
+                   {"compiled_only", compiled_only},
                    {"disabled", options.disabled},
                    {"shortcuts", options.shortcuts && !options.fresh},
                    {"plain", options.plain},
@@ -112,6 +120,7 @@ SideResult decode_side(std::string_view line) {
                       .mistraced = message.value("mistraced", ""),
                       .failure = message.value("failure", ""),
                       .aliased_arguments = message.value("aliased_arguments", false),
+                      .device_lost = message.value("device_lost", false),
                       .failed_statement = message.value("statement", -1),
                       .failed_input = message.value("input", -1)};
     Observation& observation = result.observation;

@@ -11,7 +11,8 @@
 // their Number, so nothing is rounded on the way.
 namespace conform {
 
-// The first message: what to import, and a program with which to prove that the target compiles.
+// The first message: what to import, and programs with which to prove that the target compiles and that
+// the shortcuts and switches fit it.
 std::string encode_settings(const FrameworkTarget& target, const std::string& device);
 
 struct Greeting {
@@ -21,21 +22,25 @@ struct Greeting {
   std::string environment;
   std::vector<TargetPass> passes;
   std::string commit;
+  std::string vector_isa;
+  std::vector<std::string> warnings;
 };
 Greeting decode_greeting(std::string_view line);
 
-// Throws Unsupported if the framework lacks one of the ops.
-std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options);
+// Throws Unsupported if the framework lacks one of the ops. With `compiled_only` the worker gives one answer.
+std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
+                           bool compiled_only = false);
 
 // A worker's answer for one side.
 struct SideResult {
   Observation observation;
   std::string full_error;  // With the exception's causes, for the rules to match.
   std::string traceback;
-  std::string
-      mistraced;  // Says so, if the error is about a dtype that the tensor doesn't have in eager mode.
+  // Says so, if the error is about a dtype that the tensor doesn't have in eager mode.
+  std::string mistraced;
   std::string failure;
   bool aliased_arguments = false;
+  bool device_lost = false;  // The error has left the worker's accelerator unusable.
   int failed_statement = -1;
   int failed_input = -1;
 };

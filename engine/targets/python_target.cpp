@@ -29,6 +29,8 @@ int wear_of(const Case& program, const RunOptions& options) {
 
 // Only a worker that is stuck takes this long to say that it has a program.
 constexpr std::chrono::seconds kHandOverLimit{30};
+// For an accelerator, a new worker first loads the framework and opens the device.
+constexpr std::chrono::seconds kLoadingLimit{600};
 
 constexpr std::chrono::milliseconds kWatchInterval{200};
 
@@ -63,7 +65,7 @@ class PythonTarget final : public Target {
                                     : is_beyond_own_stage(options) ? later_stage_worker_
                                                                    : worker_;
     hand_over(request, worker);
-    Execution execution = collect(worker, options);
+    Execution execution = collect(program, worker, options);
     if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
     if (worker) {
       worker->wear += wear_of(program, options);
@@ -108,10 +110,8 @@ class PythonTarget final : public Target {
     info_.commit = greeting.commit;
     info_.environment = greeting.environment;
     info_.passes = std::move(greeting.passes);
-    // Those of a later stage don't bear on this target.
-    const auto own = std::ranges::find(info_.stages, info_.stage);
-    std::erase_if(info_.passes,
-                  [&](const TargetPass& pass) { return std::ranges::find(info_.stages, pass.stage) > own; });
+    info_.vector_isa = greeting.vector_isa;
+    info_.warnings = std::move(greeting.warnings);
   }
 
   void check_passes(const std::vector<std::string>& names) const {
@@ -126,7 +126,7 @@ class PythonTarget final : public Target {
     return fmt::format(
         "Pass --python an interpreter that has the framework (python3 -m pip install {0}).\n"
         "In a checkout, this makes .envs/{1}/bin/python: scripts/setup.sh {1}",
-        paddle ? "paddlepaddle==3.3.1 setuptools" : "torch==2.14.1 numpy", to_string(target_.dialect));
+        paddle ? "paddlepaddle==3.3.1 setuptools" : "torch numpy", to_string(target_.dialect));
   }
 
   std::string check_advice() const {
@@ -149,7 +149,7 @@ class PythonTarget final : public Target {
     for (int attempt = 0; attempt < 3; ++attempt) {
       if (!server_) start_server();
       if (!worker) worker = server_->fork_worker();
-      const Deadline deadline = after(kHandOverLimit);
+      const Deadline deadline = after(options_.device == "cpu" ? kHandOverLimit : kLoadingLimit);
       if (worker && worker->channel.send(request, deadline) && worker->channel.receive(deadline)) return;
       retire(worker);
     }
@@ -182,16 +182,24 @@ class PythonTarget final : public Target {
                             .error = fmt::format("no result after {:g} s", limit.count())}};
   }
 
-  Execution collect(std::optional<Worker>& worker, const RunOptions& options) {
+  Execution collect(const Case& program, std::optional<Worker>& worker, const RunOptions& options) {
     SideResult eager = await_side(worker, options);
     SideResult compiled;
-    if (!options.eager_only && eager.failure.empty()) compiled = await_side(worker, options);
+    if (eager.device_lost) retire(worker);
+    if (!options.eager_only && eager.failure.empty()) {
+      if (eager.device_lost)
+        hand_over(encode_request(program, target_, options, /*compiled_only=*/true), worker);
+      compiled = await_side(worker, options);
+      if (compiled.device_lost) retire(worker);
+    }
 
     Execution execution{.eager = std::move(eager.observation),
                         .compiled = std::move(compiled.observation),
                         .failure = eager.failure.empty() ? compiled.failure : eager.failure,
+                        .traceback = compiled.traceback,
                         .failed_statement = compiled.failed_statement,
                         .failed_input = compiled.failed_input};
+    if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
     if (execution.eager.returned()) {
       execution.refusal = rules_.refusal({.text = compiled.full_error,
                                           .traceback = compiled.traceback,

@@ -33,8 +33,8 @@ struct Execution {
 
   // If static raised, and the error says where: the index into Case::body. Otherwise -1.
   int failed_statement = -1;
-  int failed_input =
-      -1;  // Likewise a guess at the input that the error is about: an index into Case::inputs.
+  // Likewise a guess at the input that the error is about: an index into Case::inputs.
+  int failed_input = -1;
 };
 
 struct RunOptions {

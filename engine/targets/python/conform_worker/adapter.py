@@ -30,6 +30,14 @@ class Hints(NamedTuple):
     legal: bool  # It returns in eager mode.
     outputs: int
     dynamic: bool = False
+    strict: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
+
+
+class Shortcut(NamedTuple):
+    """Settings under which a program compiles sooner."""
+
+    name: str
+    settings: Callable[[Hints], list[Setting]]
 
 
 class Adapter(ABC):
@@ -82,8 +90,15 @@ class Adapter(ABC):
         """The parts of the compiler that can be switched off."""
         return []
 
-    def shortcuts(self, hints: Hints) -> list[Setting]:
-        """Settings under which a program compiles sooner."""
+    def shortcuts(self) -> list[Shortcut]:
+        return []
+
+    def vector_isa(self) -> str:
+        """TargetInfo::vector_isa. It is asked after the probe."""
+        return ""
+
+    def warnings(self) -> list[str]:
+        """What the target can't test as it is installed. It is asked after the probe."""
         return []
 
     def compiled_a_graph(self) -> bool:
@@ -100,7 +115,7 @@ class Adapter(ABC):
         return False
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
-        """If the error is about a dtype that the tensor doesn't have in eager mode, a sentence that says so."""
+        """Says so, if the error is about a dtype that the tensor does not have in eager mode."""
         return ""
 
     def summary(self, error: Exception) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import gc
 import importlib
 import json
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 # Thread pools don't survive a fork, and campaigns use cores by running more workers.
 ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS")
 
+# Where they see a GPU, both frameworks start CUDA even for work on the CPU, and the server could not fork.
+VISIBLE_GPUS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
+
+FITTING_SECONDS = 300
 PR_SET_PDEATHSIG = 1
 
 
@@ -78,30 +83,51 @@ def send(connection: socket.socket, message: dict[str, Any]) -> None:
     connection.sendall(json.dumps(message).encode() + b"\n")
 
 
+def answer_of_child(ask: Callable[[], dict[str, Any]], scratch: Path) -> dict[str, Any]:
+    """Raises ChildProcessError if the child dies."""
+    path = scratch / "answer.json"
+    status = os.waitpid(in_child(lambda: path.write_text(json.dumps(ask()))), 0)[1]
+    if status != 0:
+        raise ChildProcessError(describe_end(status))
+    answer: dict[str, Any] = json.loads(path.read_text())
+    return answer
+
+
+def become_worker(load: Callable[[], Adapter], folder: Path) -> Adapter:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))  # The guard can be killed too.
+    adapter = load()
+    move_into(folder)
+    adapter.enter_worker(folder)
+    return adapter
+
+
 class Server:
     def __init__(
-        self, control: socket.socket, scratch: Path, alive: int, adapter: Adapter, probe: str
+        self,
+        control: socket.socket,
+        scratch: Path,
+        alive: int,
+        load: Callable[[], Adapter],
+        shortcuts: list[str],
     ) -> None:
         self.control = control
         self.scratch = scratch
         self.alive = alive
-        self.adapter = adapter
-        self.probe = probe
+        self.load = load
+        self.shortcuts = shortcuts
 
     def fork_worker(self, descriptor: int) -> int:
         from conform_worker.worker import work
 
         def run() -> None:
-            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))  # The guard can be killed too.
             self.control.close()
             os.close(self.alive)
             os.set_inheritable(descriptor, False)
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), 1)
                 os.dup2(nowhere.fileno(), 2)
-            move_into(self.scratch / f"worker-{os.getpid()}")
-            self.adapter.enter_worker(Path.cwd())
-            work(socket.socket(fileno=descriptor), self.adapter, self.probe)
+            adapter = become_worker(self.load, self.scratch / f"worker-{os.getpid()}")
+            work(socket.socket(fileno=descriptor), adapter, self.shortcuts)
 
         pid = in_child(run)
         os.close(descriptor)
@@ -127,46 +153,76 @@ class Server:
             self.control.sendall(f"{answer}\n".encode())
 
 
-def greet(control: socket.socket, adapter: Adapter, probe: str) -> None:
-    from conform_worker.worker import prove
+def load_adapter(settings: dict[str, Any]) -> Adapter:
+    module = importlib.import_module(f"conform_worker.adapters.{settings['adapter']}")
+    adapter: Adapter = module.Target(settings["device"])
+    return adapter
 
+
+def describe_target(load: Callable[[], Adapter], probe: str) -> dict[str, Any]:
+    try:
+        adapter = load()
+        from conform_worker.worker import prove
+    except Exception as error:
+        reason = f"{sys.executable} cannot load the framework: {type(error).__name__}: {error}"
+        return {"error": reason, "installed": False}
     try:
         adapter.open_device()
         prove(adapter, probe)
-        passes = [{"name": s.name, "stage": s.stage} for s in adapter.switches() if s.exists()]
-        build = {
+        return {
             "version": adapter.version(),
             "commit": adapter.commit(),
             "environment": adapter.environment(),
+            "vector_isa": adapter.vector_isa(),
+            "warnings": adapter.warnings(),
         }
-        send(control, {**build, "passes": passes})
     except Exception as error:
-        send(control, {"error": f"with {sys.executable} on device {adapter.device}: {error}"})
+        return {"error": f"with {sys.executable} on device {adapter.device}: {error}"}
+
+
+def fit_target(load: Callable[[], Adapter], source: str, scratch: Path) -> dict[str, Any]:
+    """In a process of its own, so that no worker inherits what a shortcut leaves behind."""
+
+    def test() -> dict[str, Any]:
+        from conform_worker.fitting import fit
+
+        signal.alarm(FITTING_SECONDS)
+        return fit(become_worker(load, scratch / "fitting"), source)
+
+    try:
+        return answer_of_child(test, scratch)
+    except ChildProcessError as end:
+        warning = f"every shortcut and switch is off: the process that tested them ended ({end})"
+        return {"shortcuts": [], "passes": [], "warnings": [warning]}
 
 
 def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     with control.makefile("rb") as lines:
         settings = json.loads(lines.readline())
+    on_cpu = settings["device"] == "cpu"
     os.environ.update(settings["environment"])
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
+    if on_cpu:
+        os.environ.update(dict.fromkeys(VISIBLE_GPUS, ""))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
     move_into(scratch / "server")
-
     gc.disable()  # Importing makes millions of objects, and hardly any garbage.
-    try:
-        module = importlib.import_module(f"conform_worker.adapters.{settings['adapter']}")
-        adapter: Adapter = module.Target(settings["device"])
-    except Exception as error:
-        reason = f"{sys.executable} cannot load the framework: {type(error).__name__}: {error}"
-        send(control, {"error": reason, "installed": False})
-        return
 
-    if adapter.device == "cpu":
-        greet(control, adapter, settings["probe"])
-    elif os.waitpid(in_child(lambda: greet(control, adapter, settings["probe"])), 0)[1] != 0:
-        return  # An accelerator's context doesn't survive a fork, so the server itself never opens one.
+    # An accelerator's context doesn't survive a fork, and merely importing Paddle opens one. So only for the
+    # CPU does the server load the framework; otherwise each of its children does.
+    load = functools.cache(lambda: load_adapter(settings))
+    describe = functools.partial(describe_target, load, settings["probe"])
+    greeting = describe() if on_cpu else answer_of_child(describe, scratch)
+    if "error" in greeting:
+        send(control, greeting)
+        return
     gc.freeze()  # Both frameworks collect garbage while they compile; this spares them their own objects.
     gc.enable()
     await_idle_threads()
-    Server(control, scratch, alive, adapter, settings["probe"]).answer_requests()
+    fitted = fit_target(load, settings["fitting"], scratch)
+    send(
+        control,
+        greeting | {"passes": fitted["passes"], "warnings": greeting["warnings"] + fitted["warnings"]},
+    )
+    Server(control, scratch, alive, load, fitted["shortcuts"]).answer_requests()

@@ -22,13 +22,6 @@ class Setting(ABC):
     def wanted(self, before: Any) -> Any:
         return self.value
 
-    def exists(self) -> bool:
-        try:
-            self.get()
-        except (ImportError, AttributeError, KeyError, ValueError):
-            return False
-        return True
-
 
 class Attribute(Setting):
     """`path` is "package.module:name", or "package.module:owner.name"."""
@@ -69,9 +62,6 @@ class Switch(NamedTuple):
     stage: str
     settings: list[Setting]
 
-    def exists(self) -> bool:
-        return all(setting.exists() for setting in self.settings)
-
 
 def nothing(*_args: Any, **_kwargs: Any) -> None:
     """Stands in for a function that is switched off."""
@@ -79,11 +69,10 @@ def nothing(*_args: Any, **_kwargs: Any) -> None:
 
 @contextlib.contextmanager
 def applied(settings: Iterable[Setting]) -> Iterator[None]:
-    """Those that the framework lacks are passed over."""
+    """Raises if the framework lacks one."""
     with contextlib.ExitStack() as undo:
         for setting in settings:
-            if setting.exists():
-                before = setting.get()
-                setting.put(setting.wanted(before))
-                undo.callback(setting.put, before)
+            before = setting.get()
+            setting.put(setting.wanted(before))
+            undo.callback(setting.put, before)
         yield

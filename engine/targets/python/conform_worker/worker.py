@@ -18,11 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from conform_worker.adapter import Adapter, Hints
+from conform_worker.adapter import Adapter, Hints, Shortcut
 from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, observe, shared_pairs
 from conform_worker.server import send
-from conform_worker.settings import Setting, applied
+from conform_worker.settings import applied
 
 MAX_SUMMARY = 400
 MAX_TRACEBACK = 8000
@@ -73,6 +73,17 @@ def describe_traceback(error: Exception, module: ModuleType) -> str:
     return text.rstrip().encode(errors="replace").decode()
 
 
+def is_device_lost(adapter: Adapter) -> bool:
+    """After a failed assertion in a kernel, as for an index out of range, CUDA refuses every call."""
+    if adapter.device == "cpu":
+        return False
+    try:
+        adapter.values(adapter.tensor(np.zeros(1), "float32"))
+    except Exception:
+        return True
+    return False
+
+
 def run_side(
     adapter: Adapter,
     module: ModuleType,
@@ -97,6 +108,7 @@ def run_side(
         answer.update(describe_error(adapter, error))
         answer["statement"] = failed_statement(error, module)
         answer["input"] = failed_input(error, adapter, inputs)
+        answer["device_lost"] = is_device_lost(adapter)
         if compiled:
             answer["traceback"] = describe_traceback(error, module)
         if eager_outputs is not None:
@@ -115,49 +127,21 @@ def ramp(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
     return lambda: [adapter.tensor(np.arange(float(size)), "float32")]
 
 
-class Shortcuts:
-    """They reach into the framework, so each kind has to get a test program right before it is used."""
-
-    def __init__(self, adapter: Adapter, probe: str) -> None:
-        self.adapter = adapter
-        self.probe = probe
-        self.sound: dict[Hints, bool] = {}
-
-    def passes_test(self, kind: Hints) -> bool:
-        def run(module: ModuleType, compiled: bool) -> Any:
-            return run_side(self.adapter, module, ramp(self.adapter, 3), compiled).get("outputs")
-
-        name = f"shortcuts_{os.getpid()}_{len(self.sound)}"
-        try:
-            with loaded(self.probe, name, on_disk=True) as module, applied(self.adapter.shortcuts(kind)):
-                self.adapter.reset()
-                return bool(run(module, compiled=False) == run(module, compiled=True))
-        except Exception:
-            return False
-
-    def settings(self, hints: Hints) -> list[Setting]:
-        for plain in (hints.plain, False):
-            kind = Hints(plain, legal=hints.legal or not plain, outputs=1)
-            if kind not in self.sound:
-                self.sound[kind] = self.passes_test(kind)
-            if self.sound[kind]:
-                return self.adapter.shortcuts(hints._replace(plain=plain))
-        return []
-
-
 def answers(
-    adapter: Adapter, shortcuts: Shortcuts, request: dict[str, Any], name: str
+    adapter: Adapter, shortcuts: list[Shortcut], request: dict[str, Any], name: str
 ) -> Iterator[dict[str, Any]]:
     def inputs() -> list[Any]:
         return [decode(adapter, tensor) for tensor in request["inputs"]]
 
     with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
-        eager = run_side(adapter, module, inputs, compiled=False)
-        yield eager
-        if request["eager_only"]:
+        eager: dict[str, Any] = {}
+        if not request["compiled_only"]:
+            eager = run_side(adapter, module, inputs, compiled=False)
+            yield eager
+        if request["eager_only"] or eager.get("device_lost"):
             return
         hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["dynamic"])
-        settings = shortcuts.settings(hints) if request["shortcuts"] else []
+        settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
         for switch in adapter.switches():
             if switch.name in request["disabled"]:
                 settings += switch.settings
@@ -169,8 +153,8 @@ def answers(
     yield answer
 
 
-def work(connection: socket.socket, adapter: Adapter, probe: str) -> None:
-    shortcuts = Shortcuts(adapter, probe)
+def work(connection: socket.socket, adapter: Adapter, fitting_shortcuts: list[str]) -> None:
+    shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in fitting_shortcuts]
     names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
     for line in connection.makefile("rb"):
         send(connection, {})  # From here on, a death is the program's doing.

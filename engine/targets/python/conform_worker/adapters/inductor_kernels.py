@@ -1,4 +1,4 @@
-"""A shortcut: builds all C++ kernels of a graph at once, unoptimized and without bindings."""
+"""Shortcuts for C++ kernels: those of a graph are built at once, unoptimized and without bindings."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 
+from conform_worker.adapter import Hints
 from conform_worker.settings import Derived, Setting
 
 Function = Callable[..., Any]
@@ -152,7 +153,11 @@ def only_long_loops(select_tiling: Function) -> Function:
     return select
 
 
-def settings() -> list[Setting]:
+def scalar_short_loops(_hints: Hints) -> list[Setting]:
+    return [Derived("torch._inductor.codegen.cpp:TilingSelect.select_tiling", only_long_loops)]
+
+
+def one_build(hints: Hints) -> list[Setting]:
     pending: list[Kernel] = []
 
     def deferring(build: Function) -> Function:
@@ -171,7 +176,11 @@ def settings() -> list[Setting]:
             try:
                 rejected = build_together(kernels) if kernels else []
             except Exception:
-                rejected = []  # Another version or toolchain: no shortcut.
+                if hints.strict:
+                    raise
+                rejected = []
+            if hints.strict and not (kernels and all(kernel.run for kernel in kernels)):
+                raise RuntimeError("the kernels of a test program could not be built together")
             # What is left is built in Inductor's way, so that an error is Inductor's own.
             for kernel in rejected + kernels:
                 kernel.run = kernel.run or kernel.build_alone()
@@ -182,5 +191,4 @@ def settings() -> list[Setting]:
     return [
         Derived("torch._inductor.async_compile:AsyncCompile.cpp_pybinding", deferring),
         Derived("torch._inductor.async_compile:AsyncCompile.wait", building),
-        Derived("torch._inductor.codegen.cpp:TilingSelect.select_tiling", only_long_loops),
     ]

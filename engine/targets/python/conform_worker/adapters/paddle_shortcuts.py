@@ -7,6 +7,7 @@ import linecache
 from collections.abc import Callable
 from typing import Any
 
+from conform_worker.adapter import Hints, Shortcut
 from conform_worker.settings import Attribute, Setting
 
 TRANSLATOR = "paddle.jit.dy2static.program_translator"
@@ -32,10 +33,18 @@ def convert_straight_line(function: Callable[..., Any]) -> Any:
     return scope[function.__name__]
 
 
-def settings() -> list[Setting]:
+def one_transformer(_hints: Hints) -> list[Setting]:
     return [
         Attribute(f"{TRANSLATOR}:convert_to_static", convert_straight_line),
         Attribute(f"{TRANSLATOR}:func_to_source_code", lambda *_: ""),
         Attribute(f"{TRANSLATOR}:update_op_callstack_with_origin_info", lambda program: program),
-        Attribute("traceback:extract_stack", lambda *_, **__: []),  # Each op would keep one.
     ]
+
+
+def no_stacks(_hints: Hints) -> list[Setting]:
+    """Each op would keep one."""
+    return [Attribute("traceback:extract_stack", lambda *_, **__: [])]
+
+
+def shortcuts() -> list[Shortcut]:
+    return [Shortcut("one-transformer", one_transformer), Shortcut("no-stacks", no_stacks)]

@@ -5,9 +5,8 @@ from __future__ import annotations
 from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
 from paddle.jit.sot.utils import ENV_STRICT_MODE, FallbackError
 
-from conform_worker.adapter import Hints
+from conform_worker.adapter import Shortcut
 from conform_worker.adapters import paddle_static
-from conform_worker.settings import Setting
 
 
 class Target(paddle_static.Target):
@@ -21,7 +20,7 @@ class Target(paddle_static.Target):
         super().reset()
         OpcodeExecutorCache().clear()
 
-    def shortcuts(self, hints: Hints) -> list[Setting]:
+    def shortcuts(self) -> list[Shortcut]:
         return []
 
     def is_fallback(self, error: Exception) -> bool:

@@ -12,7 +12,7 @@ import paddle
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
-from conform_worker.adapter import Adapter, Hints, Placement
+from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import paddle_dtypes, paddle_shortcuts
 from conform_worker.settings import Setting, Switch
 
@@ -84,8 +84,8 @@ class Target(Adapter):
             Switch("inplace", "", [Flag("FLAGS_pir_apply_inplace_pass", False)]),
         ]
 
-    def shortcuts(self, hints: Hints) -> list[Setting]:
-        return paddle_shortcuts.settings()
+    def shortcuts(self) -> list[Shortcut]:
+        return paddle_shortcuts.shortcuts()
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
         return paddle_dtypes.mistraced(error, module, run_eagerly)

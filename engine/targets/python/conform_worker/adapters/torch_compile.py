@@ -11,9 +11,9 @@ import torch
 from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
-from conform_worker.adapter import Adapter, Hints, Placement
+from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import torch_shortcuts, torch_switches
-from conform_worker.settings import Setting, Switch
+from conform_worker.settings import Switch
 
 
 class Target(Adapter):
@@ -66,10 +66,10 @@ class Target(Adapter):
         torch._dynamo.utils.counters.clear()
 
     def switches(self) -> list[Switch]:
-        return torch_switches.switches()
+        return torch_switches.of_aot_autograd()
 
-    def shortcuts(self, hints: Hints) -> list[Setting]:
-        return torch_shortcuts.settings(hints)
+    def shortcuts(self) -> list[Shortcut]:
+        return torch_shortcuts.shortcuts()
 
     def compiled_a_graph(self) -> bool:
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import torch.export
 
-from conform_worker.adapter import Hints
+from conform_worker.adapter import Shortcut
 from conform_worker.adapters import torch_compile
-from conform_worker.settings import Setting, Switch
+from conform_worker.settings import Switch
 
 
 class Target(torch_compile.Target):
@@ -17,7 +17,7 @@ class Target(torch_compile.Target):
     def switches(self) -> list[Switch]:
         return []
 
-    def shortcuts(self, hints: Hints) -> list[Setting]:
+    def shortcuts(self) -> list[Shortcut]:
         return []
 
     def compiled_a_graph(self) -> bool:

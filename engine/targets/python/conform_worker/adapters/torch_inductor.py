@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from conform_worker.adapter import Hints
-from conform_worker.adapters import inductor_kernels, torch_compile
-from conform_worker.settings import Setting
+from torch._inductor import cpu_vec_isa, metrics
+
+from conform_worker.adapter import Shortcut
+from conform_worker.adapters import inductor_kernels, torch_compile, torch_switches
+from conform_worker.settings import Switch
 
 
 class Target(torch_compile.Target):
@@ -19,12 +21,37 @@ class Target(torch_compile.Target):
         # Kernels pile up, and a worker that is killed may leave half a library behind.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
 
-    def shortcuts(self, hints: Hints) -> list[Setting]:
-        return super().shortcuts(hints) + inductor_kernels.settings()
+    def switches(self) -> list[Switch]:
+        return super().switches() + torch_switches.of_inductor()
+
+    def shortcuts(self) -> list[Shortcut]:
+        found = super().shortcuts()
+        if self.generates_cpp():
+            found.append(Shortcut("one-build", inductor_kernels.one_build))
+            if cpu_vec_isa.pick_vec_isa():
+                found.append(Shortcut("scalar-short-loops", inductor_kernels.scalar_short_loops))
+        return found
+
+    def generates_cpp(self) -> bool:
+        return self.device.partition(":")[0] == "cpu"
+
+    def vector_isa(self) -> str:
+        if not self.generates_cpp():
+            return ""
+        # The name goes on with extensions: "avx512 avx512_vnni".
+        return (
+            str(cpu_vec_isa.pick_vec_isa()).split()[0] if metrics.generated_cpp_vec_kernel_count else "none"
+        )
+
+    def warnings(self) -> list[str]:
+        if self.vector_isa() != "none":
+            return []
+        return [
+            "Inductor generates no vector code here, so its bugs cannot be found; it needs AVX2 or "
+            "NEON, no ATEN_CPU_CAPABILITY=default, and a PyTorch whose headers g++ can build, such as PyPI's"
+        ]
 
     def prove(self) -> None:
-        from torch._inductor import metrics
-
         super().prove()
         if metrics.generated_kernel_count == 0:
             raise RuntimeError("a test program ran, but Inductor generated no kernel")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from traceback import FrameSummary
+from typing import Any
 
-from conform_worker.adapter import Hints
+from conform_worker.adapter import Hints, Shortcut
 from conform_worker.adapters import torch_trees
 from conform_worker.settings import Attribute, Derived, Setting, nothing
 
@@ -15,21 +17,51 @@ def place_only(_stack: object, frame: FrameSummary, **_options: object) -> str:
     return f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}\n    ...\n'
 
 
-def settings(hints: Hints) -> list[Setting]:
-    found: list[Setting] = [
-        # It makes fake tensors for the state of random ops, of which programs have none.
-        Attribute("torch._functorch.aot_autograd:PhiloxStateTracker", contextlib.nullcontext),
-        Attribute("torch._dynamo.utils:record_compilation_metrics", nothing),
-        Attribute("traceback:StackSummary.format_frame_summary", place_only),
-        Attribute("torch._subclasses.functional_tensor:is_sparse_any", lambda _tensor: False),
-        *torch_trees.settings(),
-    ]
-    if hints.dynamic:
-        # With symbolic sizes an entry costs more to make than it saves.
-        found.append(Attribute("torch._dynamo.config:fake_tensor_cache_enabled", False))
-    if hints.plain:
-        # Another version may lack what it imports.
-        from conform_worker.adapters.torch_direct import without_dynamo
+class MetricsRecorder(Attribute):
+    """Dynamo binds its recorder at the first compile, so replacing the module's function would do nothing."""
 
-        found.append(Derived("torch:compile", lambda fully: without_dynamo(fully, hints)))
+    def __init__(self, value: Any) -> None:
+        super().__init__("torch._dynamo.utils:_on_exit", value)
+
+    def owner(self) -> Any:
+        return super().owner().get_metrics_context()
+
+
+def always(name: str, *settings: Setting) -> Shortcut:
+    return Shortcut(name, lambda _hints: list(settings))
+
+
+def no_fake_cache(hints: Hints) -> list[Setting]:
+    """With symbolic sizes an entry costs more to make than it saves."""
+    return [Attribute("torch._dynamo.config:fake_tensor_cache_enabled", False)] if hints.dynamic else []
+
+
+def no_dynamo(hints: Hints) -> list[Setting]:
+    if not hints.plain:
+        return []
+    # Another version may lack what it imports.
+    from conform_worker.adapters.torch_direct import without_dynamo
+
+    return [Derived("torch:compile", lambda fully: without_dynamo(fully, hints))]
+
+
+def shortcuts() -> list[Shortcut]:
+    found = [
+        # It makes fake tensors for the state of random ops, of which programs have none.
+        always(
+            "no-random-state",
+            Attribute("torch._functorch.aot_autograd:PhiloxStateTracker", contextlib.nullcontext),
+        ),
+        always("no-metrics", MetricsRecorder(nothing)),
+        always(
+            "no-sparse-check",
+            Attribute("torch._subclasses.functional_tensor:is_sparse_any", lambda _tensor: False),
+        ),
+        always("direct-pytrees", *torch_trees.settings()),
+        Shortcut("no-fake-cache", no_fake_cache),
+        Shortcut("no-dynamo", no_dynamo),
+    ]
+    if sys.version_info >= (3, 11):
+        quoting = Attribute("traceback:StackSummary.format_frame_summary", place_only)
+        found.append(always("no-quoted-source", quoting))
     return found

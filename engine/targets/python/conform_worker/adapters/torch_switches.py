@@ -15,7 +15,7 @@ def mutations_outside(make_backend: Callable[..., Any]) -> Callable[..., Any]:
     return lambda **options: make_backend(**{**options, "keep_inference_input_mutations": False})
 
 
-def switches() -> list[Switch]:
+def of_aot_autograd() -> list[Switch]:
     return [
         Switch(
             "view-replay",
@@ -30,6 +30,11 @@ def switches() -> list[Switch]:
                 Derived("torch._inductor.compile_fx:dynamo_common.aot_autograd", mutations_outside),
             ],
         ),
+    ]
+
+
+def of_inductor() -> list[Switch]:
+    return [
         Switch("remove-noops", "inductor", [Attribute(f"{POST_GRAD}:remove_noop_ops", nothing)]),
         Switch("constant-folding", "inductor", [Attribute(f"{CONFIG}:joint_graph_constant_folding", False)]),
         Switch(

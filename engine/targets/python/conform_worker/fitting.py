@@ -1,0 +1,120 @@
+"""Shortcuts and switches reach into a framework, so each has to pass a test before it is used."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from conform_worker.adapter import Adapter, Hints, Shortcut
+from conform_worker.settings import Setting, Switch, applied
+from conform_worker.worker import describe_error, loaded, ramp, run_side
+
+# Long enough for a vector loop and its tail.
+SIZE = 65
+
+# Between them, these take every path of every shortcut.
+KINDS_OF_PROGRAM = (
+    Hints(plain=False, legal=True, outputs=1, dynamic=True, strict=True),
+    Hints(plain=True, legal=True, outputs=1, strict=True),
+    Hints(plain=True, legal=False, outputs=1, strict=True),
+)
+
+
+class Watched(Setting):
+    """Reports when the setting takes effect: a function does so when it is called."""
+
+    def __init__(self, setting: Setting, report: Callable[[], None]) -> None:
+        self.setting = setting
+        self.report = report
+
+    def get(self) -> Any:
+        return self.setting.get()
+
+    def put(self, value: Any) -> None:
+        self.setting.put(value)
+
+    def wanted(self, before: Any) -> Any:
+        value = self.setting.wanted(before)
+        if not callable(value):
+            self.report()
+            return value
+
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            self.report()
+            return value(*args, **kwargs)
+
+        return watched
+
+
+class Fitting:
+    def __init__(self, adapter: Adapter, source: str, purpose: str) -> None:
+        self.adapter = adapter
+        self.source = source
+        self.names = (f"probe_{purpose}_{number}" for number in itertools.count())
+        self.effective: set[str] = set()
+
+    def watched(self, change: Shortcut, hints: Hints) -> list[Setting]:
+        return [Watched(s, lambda: self.effective.add(change.name)) for s in change.settings(hints)]
+
+    def failure_on(self, changes: list[Shortcut], hints: Hints) -> str:
+        inputs = ramp(self.adapter, SIZE)
+        with loaded(self.source, next(self.names), on_disk=True) as module:
+            eager = run_side(self.adapter, module, inputs, compiled=False)
+            try:
+                with applied(setting for change in changes for setting in self.watched(change, hints)):
+                    self.adapter.reset()
+                    compiled = run_side(self.adapter, module, inputs, compiled=True)
+            except Exception as error:
+                compiled = describe_error(self.adapter, error)
+        if "outputs" not in compiled:
+            return str(compiled.get("error") or compiled["failure"])
+        if not self.adapter.compiled_a_graph():
+            return "a test program is not compiled"
+        if any(compiled[key] != eager[key] for key in ("inputs", "outputs")):
+            return "a test program gives a wrong result"
+        return ""
+
+    def failure(self, changes: list[Shortcut], kinds: tuple[Hints, ...]) -> str:
+        return next(filter(None, (self.failure_on(changes, hints) for hints in kinds)), "")
+
+    def misfits(self, changes: list[Shortcut], kinds: tuple[Hints, ...]) -> dict[str, str]:
+        """The reason for each one that doesn't fit. The others work together."""
+        reasons = {}
+        if changes and self.failure(changes, kinds):
+            kept: list[Shortcut] = []
+            for change in changes:
+                if reason := self.failure([*kept, change], kinds):
+                    reasons[change.name] = reason
+                else:
+                    kept.append(change)
+        for change in changes:
+            if change.name not in self.effective:
+                reasons.setdefault(change.name, "what it replaces is never called")
+        return reasons
+
+
+def as_change(switch: Switch) -> Shortcut:
+    return Shortcut(switch.name, lambda _hints: switch.settings)
+
+
+def fit(adapter: Adapter, source: str) -> dict[str, Any]:
+    """The shortcuts and switches that work on this build of the framework, and a warning for each other."""
+    shortcuts, switches = adapter.shortcuts(), adapter.switches()
+    bad_shortcuts = Fitting(adapter, source, "shortcuts").misfits(shortcuts, KINDS_OF_PROGRAM)
+    bad_switches = Fitting(adapter, source, "switches").misfits(
+        [as_change(s) for s in switches], KINDS_OF_PROGRAM[:1]
+    )
+    version = adapter.version()
+    return {
+        "shortcuts": [s.name for s in shortcuts if s.name not in bad_shortcuts],
+        "passes": [{"name": s.name, "stage": s.stage} for s in switches if s.name not in bad_switches],
+        "warnings": [
+            f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"
+            for name, reason in bad_shortcuts.items()
+        ]
+        + [
+            f"the switch for the pass '{name}' doesn't fit {version}, so no bug is blamed on it: {reason}"
+            for name, reason in bad_switches.items()
+        ],
+    }
