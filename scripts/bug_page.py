@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Prints docs/bugs.md: each open cause of the corpus, with what its shortest case gives today.
+"""Prints docs/bugs.md: the causes of the corpus, and what each gives on the newest release.
 
-It fails if such a case no longer diverges as recorded.
+Harm, versions and links come from the cases' records, and the judgements from their notes. It fails if a
+case that it shows no longer diverges as recorded.
 """
 
 from __future__ import annotations
@@ -12,108 +13,289 @@ import re
 import subprocess
 import sys
 import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-FRAMEWORKS = {"paddle": "Paddle", "torch": "PyTorch"}
-CLASSES = ("wrong result", "wrong sharing", "crash", "illegal program accepted", "valid program rejected")
-INTRODUCTION = """# Bugs
+FRAMEWORKS = {"torch": "PyTorch", "paddle": "Paddle"}
+# The releases on which the records were measured, oldest first.
+VERSIONS = {"torch": ("2.14.1", "2.16.0"), "paddle": ("3.3.1",)}
+ORIGINS = {"fuzzer": "fuzzer", "report": "public report"}
+WRONG_RESULT = "wrong result"
+HARMS = {
+    WRONG_RESULT: "A value, shape or dtype is wrong, in a result or an argument, and nothing raises.",
+    "wrong sharing": "The values are right, but other tensors share memory than in eager mode.",
+    "crash": "The process dies or hangs.",
+    "illegal accepted": "Eager mode raises, and the compiled function returns.",
+    "loud rejection": "Eager mode returns, and the compiler raises an error that is no deliberate refusal.",
+}
+READING = """\
+A cause is debatable if a maintainer could fairly answer that it works as intended; its entry says why. Its
+origin is the fuzzer if a campaign found it, whether or not someone had reported it, and a public report if
+its case was written from one. Cases of one cause count once, with their worst harm.
 
-These {total} causes reproduce on the versions named below. No upstream report was found for {unreported} of
-them, {on_paddle} of those on Paddle.
+The triage is model-labelled: which findings are bugs, which are one bug, and which report is theirs. "None
+found" means none in a search of a stored copy of the framework's tracker, which may lag behind it. Paddle's
+loud rejections and accepted programs were not searched one by one. Nothing has been filed from here.
 
-The triage is model-labelled: which findings are bugs, which are one bug, and which report is theirs. "No
-report found" means none in a search of a stored copy of the framework's tracker, which may lag behind it.
-None has been filed from here.
-
-Paddle's `dynamic-` causes share a habit: the mark of an unknown size, -1, is used as a size. They are counted
-apart because each is in another op's code, and needs its own fix.
+Most of Paddle's `dynamic-` causes share a habit: the mark of an unknown size, -1, is used as a size. They are
+counted apart because each is in another op's code, and needs its own fix.
 
 `conform-diff repro CASE` prints a case's script, and `scripts/bug_page.py` this page.
 """
+NOTES = """\
+A case's [records](case-files.md#records) give its harm, versions and link. Its `notes` give the rest:
+
+| note | meaning |
+| --- | --- |
+| `about` | what goes wrong |
+| `origin` | `fuzzer` or `report` |
+| `same_as` | the name of the case under whose cause this one is listed |
+| `debatable` | why it may be no bug |
+| `not_a_bug` | why it is none; its records are `wontfix`, so that campaigns still know it |
+| `verdict`, `source` | for a case with no record: that it is undefined, and the report that it is from |
+
+A case that a release has fixed stays in the corpus, and is new if it diverges again.
+"""
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
+
+
+def in_force(record: dict[str, Any], version: str) -> dict[str, Any]:
+    """What a record says of one release."""
+    starts = [start for start in record.get("since", {}) if release(start) <= release(version)]
+    return {**record, **record["since"][max(starts, key=release)]} if starts else record
+
+
+def harm_of(record: dict[str, Any]) -> str:
+    kinds = set(record["kinds"])
+    if kinds == {"legality"}:
+        return "illegal accepted" if record["differences"] == ["legality: eager"] else "loud rejection"
+    if kinds & {"crash", "timeout"}:
+        return "crash"
+    return "wrong sharing" if kinds == {"alias"} else WRONG_RESULT
 
 
 @dataclass
-class Bug:
+class Case:
     path: Path
-    case: Any
-    issues: list[str]
+    target: str
+    known: dict[str, Any]
+    notes: dict[str, str]
 
     @property
-    def target(self) -> str:
-        return str(self.case["target"])
+    def name(self) -> str:
+        return self.path.stem
 
     @property
     def framework(self) -> str:
         return self.target.split("-")[0]
 
     @property
-    def cause(self) -> Any:
-        return self.case["known"][self.target]["cause"]
+    def link(self) -> str:
+        return f"[{self.name}](../corpus/{self.framework}/{self.path.name})"
+
+    def record(self, version: str) -> dict[str, Any]:
+        return in_force(self.known.get(self.target, {}), version)
+
+    def is_open(self, version: str) -> bool:
+        return self.record(version).get("status") == "open"
+
+
+@dataclass
+class Cause:
+    cases: list[Case]  # The first gives its name, and the others are `same_as` that one.
+
+    @property
+    def head(self) -> Case:
+        return self.cases[0]
+
+    @property
+    def versions(self) -> list[str]:
+        return [v for v in VERSIONS[self.head.framework] if any(case.is_open(v) for case in self.cases)]
+
+    @property
+    def is_live(self) -> bool:
+        return VERSIONS[self.head.framework][-1] in self.versions
+
+    @property
+    def worst(self) -> Case:
+        """The case that does most harm on the last release that has the bug."""
+        version = self.versions[-1]
+        cases = [case for case in self.cases if case.is_open(version)]
+        return min(cases, key=lambda case: list(HARMS).index(harm_of(case.record(version))))
 
     @property
     def harm(self) -> str:
-        kinds = self.case["known"][self.target]["kinds"]
-        if kinds == ["legality"]:
-            return CLASSES[3 if self.cause["showings"][0]["symptom"] == "accepted" else 4]
-        return CLASSES[2 if "crash" in kinds else 1 if kinds == ["alias"] else 0]
+        return harm_of(self.worst.record(self.versions[-1]))
 
     @property
-    def blame(self) -> str:
-        stage, passes = self.cause["stage"], " or ".join(f"`{name}`" for name in self.cause["passes"])
-        whole = "to_static" if self.framework == "paddle" else self.target
-        return ", pass ".join(filter(None, [f"`{stage or whole}`", passes]))
+    def origin(self) -> str:
+        return ORIGINS[self.head.notes["origin"]]
+
+    @property
+    def doubt(self) -> str:
+        return self.head.notes.get("debatable", "")
+
+    @property
+    def issues(self) -> list[str]:
+        return sorted({case.record(self.versions[-1]).get("issue", "") for case in self.cases} - {""})
 
     @property
     def reports(self) -> str:
-        return ", ".join(f"[#{url.rsplit('/', 1)[1]}]({url})" for url in self.issues) or "no report found"
+        return ", ".join(f"[#{url.rsplit('/', 1)[1]}]({url})" for url in self.issues) or "none found"
+
+    @property
+    def blame(self) -> str:
+        case = self.worst
+        cause = case.record(self.versions[-1])["cause"]
+        stage = cause["stage"] or ("to_static" if case.framework == "paddle" else case.target)
+        passes = " or ".join(f"`{name}`" for name in cause["passes"])
+        return f"`{stage}`, pass {passes}" if passes else f"`{stage}`"
 
 
-def open_bugs(corpus: Path) -> list[Bug]:
-    cases = {path: json.loads(path.read_text()) for path in sorted(corpus.rglob("*.json"))}
-    bugs: dict[tuple[str, str], Bug] = {}
-    for path, case in sorted(cases.items(), key=lambda entry: len(entry[1]["program"])):
-        record = case.get("known", {}).get(case["target"], {})
-        if record.get("status") != "open":
-            continue
-        bug = Bug(path, case, [])
-        bug = bugs.setdefault((bug.framework, bug.cause["id"]), bug)
-        bug.issues = sorted({*bug.issues, record.get("issue", "")} - {""})
-    return sorted(bugs.values(), key=lambda bug: (bug.framework, CLASSES.index(bug.harm), bug.path.name))
+def read_cases(corpus: Path) -> list[Case]:
+    files = {path: json.loads(path.read_text()) for path in sorted(corpus.rglob("*.json"))}
+    return [Case(p, file["target"], file.get("known", {}), file.get("notes", {})) for p, file in files.items()]
 
 
-def replay(bugs: list[Bug], framework: str, options: argparse.Namespace) -> tuple[str, dict[Path, str]]:
-    """The framework's version, and each case's program and results as `run` shows them."""
+def causes_of(cases: list[Case]) -> list[Cause]:
+    """Those that are open on a measured release, the most harmful first."""
+    heads = {(case.framework, case.name): Cause([case]) for case in cases if "same_as" not in case.notes}
+    for case in cases:
+        if name := case.notes.get("same_as"):
+            if (case.framework, name) not in heads:
+                sys.exit(f"{case.path}: notes: same_as: '{name}' is no case, or has a same_as itself")
+            heads[case.framework, name].cases.append(case)
+    causes = [cause for cause in heads.values() if cause.versions]
+    for cause in causes:
+        if cause.head.notes.get("origin") not in ORIGINS:
+            sys.exit(f"{cause.head.path}: notes: origin: expected one of {', '.join(ORIGINS)}")
+    return sorted(
+        causes,
+        key=lambda c: (list(HARMS).index(c.harm), list(FRAMEWORKS).index(c.head.framework), c.head.name),
+    )
+
+
+def newest(framework: str) -> str:
+    return f"{FRAMEWORKS[framework]} {VERSIONS[framework][-1]}"
+
+
+def headline(causes: list[Cause]) -> str:
+    """The README says this too."""
+    live = [cause for cause in causes if cause.is_live]
+    wrong = [cause for cause in live if cause.harm == WRONG_RESULT]
+    found = [cause for cause in wrong if cause.origin == "fuzzer"]
+    return (
+        f"{len(wrong)} causes of wrong results are live on {' or '.join(map(newest, FRAMEWORKS))}. "
+        f"The fuzzer found {len(found)} of them, and no upstream report was found for "
+        f"{sum(not cause.issues for cause in found)} of those. Another {len(live) - len(wrong)} causes do "
+        f"less harm. Of all {len(live)}, {sum(bool(cause.doubt) for cause in live)} are debatable."
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def counts(live: list[Cause]) -> str:
+    def row(label: str, causes: list[Cause]) -> list[object]:
+        return [
+            label,
+            len(causes),
+            *(sum(cause.head.framework == framework for cause in causes) for framework in FRAMEWORKS),
+            sum(cause.origin == "fuzzer" for cause in causes),
+            sum(not cause.issues for cause in causes),
+            sum(bool(cause.doubt) for cause in causes),
+        ]
+
+    header = ["harm", "causes", *map(newest, FRAMEWORKS), "from the fuzzer", "no report found", "debatable"]
+    rows = [row(harm, [cause for cause in live if cause.harm == harm]) for harm in HARMS]
+    return table(header, [*rows, row("all", live)])
+
+
+def listing(causes: list[Cause]) -> str:
+    def row(cause: Cause) -> list[str]:
+        head = cause.head
+        return [
+            f"[{head.name}](#{head.name})" if cause.is_live else ", ".join(c.link for c in cause.cases),
+            cause.harm,
+            f"{FRAMEWORKS[head.framework]} {', '.join(cause.versions)}",
+            cause.origin,
+            cause.reports,
+            "yes" if cause.doubt else "no",
+        ]
+
+    return table(["cause", "harm", "live on", "origin", "upstream", "debatable"], map(row, causes))
+
+
+def overview(cases: list[Case]) -> str:
+    """The part of the page that needs no framework."""
+    causes = causes_of(cases)
+    live = [cause for cause in causes if cause.is_live]
+    gone = [cause for cause in causes if not cause.is_live]
+    excused = [(case.link, case.notes["not_a_bug"]) for case in cases if "not_a_bug" in case.notes]
+    parts = [
+        "# Bugs",
+        textwrap.fill(headline(causes), 110),
+        counts(live),
+        table(["harm", "meaning"], HARMS.items()),
+        READING,
+        "## Live causes",
+        listing(live),
+        "## Gone from the newest release",
+        f"These {len(gone)} are fixed, or now refused on purpose. They are not counted above.",
+        listing(gone),
+        "## Not bugs",
+        "These diverge, and are not counted.",
+        table(["case", "why it is no bug"], excused),
+        "## Adding a case",
+        NOTES,
+        "## What each live cause gives",
+    ]
+    return "\n".join(part.rstrip("\n") + "\n" for part in parts)
+
+
+def replay(cases: list[Case], framework: str, options: argparse.Namespace) -> dict[Path, str]:
+    """Each case's program and results, as `run` shows them."""
 
     def output(*words: str | Path) -> str:
         python = f"--python={getattr(options, framework + '_python')}"
         return subprocess.run([options.binary, *words, python], stdout=subprocess.PIPE, text=True).stdout
 
-    text = output("run", "--verbose", *(bug.path for bug in bugs))
+    installed = re.search(r"works: \S+ ([^\s+]+)", output("targets", cases[0].target))
+    if not installed or installed[1] != VERSIONS[framework][-1]:
+        found = installed[1] if installed else "none"
+        sys.exit(f"bug_page.py: the page is about {newest(framework)}, and --{framework}-python has {found}")
+    text = output("run", "--verbose", *(case.path for case in cases))
     shown = dict(re.findall(r"(?m)^(\S.*): diverge: .* \(known\)\n((?:  .*\n|\n)*)", text))
-    if stale := [str(bug.path) for bug in bugs if str(bug.path) not in shown]:
+    if stale := [str(case.path) for case in cases if str(case.path) not in shown]:
         sys.exit(f"bug_page.py: not diverging as recorded: {', '.join(stale)}")
-    version = output("targets", bugs[0].target).partition("works: ")[2].splitlines()[0]
-    return version, {Path(path): textwrap.dedent(block).rstrip() for path, block in shown.items()}
+    return {Path(path): textwrap.dedent(block).rstrip() for path, block in shown.items()}
 
 
-def section(bugs: list[Bug], version: str, shown: dict[Path, str]) -> str:
-    framework = bugs[0].framework
-    text = (
-        f"\n## {FRAMEWORKS[framework]}\n\n| cause | harm | to blame | upstream |\n| --- | --- | --- | --- |\n"
-    )
-    for bug in bugs:
-        text += f"| [{bug.path.stem}](#{bug.path.stem}) | {bug.harm} | {bug.blame} | {bug.reports} |\n"
-    for bug in bugs:
-        text += (
-            f"\n### {bug.path.stem}\n\n{textwrap.fill(bug.case.get('notes', {}).get('about', ''), 120)}\n\n"
-        )
-        text += f"```\n{shown[bug.path]}\n```\n\n"
-        text += f"[Case](../corpus/{framework}/{bug.path.name}) for `{bug.target}`, on {version}. "
-        text += f"To blame: {bug.blame}. Upstream: {bug.reports}.\n"
-    return text
+def entry(cause: Cause, shown: str) -> str:
+    def paragraph(text: str) -> str:
+        return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False)
+
+    case, version = cause.worst, cause.versions[-1]
+    parts = [f"### {cause.head.name}", paragraph(case.notes["about"])]
+    if cause.doubt:
+        parts.append(paragraph(f"Debatable: {cause.doubt}"))
+    parts.append(f"```\n{shown}\n```")
+    parts.append(f"Case: {case.link}, on `{case.target}`. To blame: {cause.blame}.")
+    others = [
+        f"- {other.link}{'' if other.is_open(version) else f' (not on {version})'}: {other.notes['about']}"
+        for other in cause.cases
+        if other is not case
+    ]
+    if others:
+        parts += ["The same cause:", "\n".join(others)]
+    return "".join(f"\n{part}\n" for part in parts)
 
 
 def main() -> None:
@@ -123,15 +305,13 @@ def main() -> None:
     for framework in FRAMEWORKS:
         parser.add_argument(f"--{framework}-python", default=ROOT / ".envs" / framework / "bin/python")
     options = parser.parse_args()
-    bugs = open_bugs(options.corpus)
-    unreported = [bug.framework for bug in bugs if not bug.issues]
-    page = INTRODUCTION.format(
-        total=len(bugs), unreported=len(unreported), on_paddle=unreported.count("paddle")
-    )
+    cases = read_cases(options.corpus)
+    live = [cause for cause in causes_of(cases) if cause.is_live]
+    shown: dict[Path, str] = {}
     for framework in FRAMEWORKS:
-        if own := [bug for bug in bugs if bug.framework == framework]:
-            page += section(own, *replay(own, framework, options))
-    print(page, end="")
+        if own := [cause.worst for cause in live if cause.head.framework == framework]:
+            shown |= replay(own, framework, options)
+    print(overview(cases) + "".join(entry(cause, shown[cause.worst.path]) for cause in live), end="")
 
 
 if __name__ == "__main__":
