@@ -28,10 +28,11 @@ void ComparedCases::add(Verdict verdict, bool as_recorded) {
   if (verdict == Verdict::Refused || verdict == Verdict::Undefined) ++answered_;
 }
 
-std::optional<std::string> ComparedCases::shortfall(const std::vector<std::string>& paths) const {
+std::optional<std::string> ComparedCases::shortfall(const std::vector<std::string>& paths,
+                                                    bool reported) const {
   const bool folders =
       std::ranges::any_of(paths, [](const std::string& path) { return case_file_of(path) != path; });
-  if (!folders) return compared_too_few(compared_ + answered_, cases_, "case");
+  if (!folders && !reported) return compared_too_few(compared_ + answered_, cases_, "case");
   return compared_too_few(compared_, cases_ > 0 ? cases_ : refused_as_recorded_, "case");
 }
 
@@ -48,7 +49,8 @@ void warn_of_typos(const std::string& path, const Case& program) {
 }
 
 Exit for_each_case_file(const std::vector<std::string>& paths,
-                        const std::function<Exit(const std::string&)>& visit) {
+                        const std::function<Exit(const std::string&)>& visit,
+                        const std::function<void(const std::string&)>& complain) {
   Exit status = Exit::Clean;
   for (const std::string& path : paths) {
     std::vector<std::filesystem::path> files;
@@ -56,7 +58,7 @@ Exit for_each_case_file(const std::vector<std::string>& paths,
       files = case_paths(path);
       if (files.empty()) throw CaseError(path + ": the folder has no case files (*.json)");
     } catch (const CaseError& error) {
-      warn(error.what());
+      complain(error.what());
       status = std::max(status, Exit::BadInput);
     }
     for (const std::filesystem::path& file : files) status = std::max(status, visit(file.string()));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "oracle/verdict.h"
 
 namespace conform {
@@ -13,9 +14,10 @@ namespace conform {
 std::string case_file_of(const std::string& path);
 
 // Calls `visit` with each case file that the paths name or hold, and gives the highest status. A folder
-// that can't be listed or has no case gives a warning and BadInput.
+// that can't be listed or has no case gives BadInput, and `complain` is told why.
 Exit for_each_case_file(const std::vector<std::string>& paths,
-                        const std::function<Exit(const std::string&)>& visit);
+                        const std::function<Exit(const std::string&)>& visit,
+                        const std::function<void(const std::string&)>& complain = warn);
 
 // Counts what became of the cases of one command, to tell whether it compared too little.
 class ComparedCases {
@@ -23,8 +25,9 @@ class ComparedCases {
   // `as_recorded`: the case is refused, and its record says so.
   void add(Verdict verdict, bool as_recorded = false);
 
-  // A refusal, or that a case is undefined, answers one who named the file. A folder has to be compared.
-  std::optional<std::string> shortfall(const std::vector<std::string>& paths) const;
+  // A refusal, or that a case is undefined, answers one who named the file. A folder has to be compared, and
+  // so have cases of which a report is written.
+  std::optional<std::string> shortfall(const std::vector<std::string>& paths, bool reported = false) const;
 
  private:
   int cases_ = 0;

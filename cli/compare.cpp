@@ -26,6 +26,7 @@ class VersionComparison {
     flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
     paths_ = flags.parse_many("PATH");
     target_.check();
+    if (pythons_[0] == pythons_[1]) throw UsageError("--old and --new are the same interpreter");
   }
 
   Exit run() {

@@ -35,12 +35,15 @@ void declare_ideas(Flags& flags, Ideas& ideas) {
 void refuse_corpus_of_framework(const std::vector<std::filesystem::path>& corpus) {
   std::string meant;
   for (const std::filesystem::path& path : list_corpus(corpus)) {
+    Case program;
     try {
-      meant = TargetFlags().resolve_for(read_case(path), path).name;
+      program = read_case(path);
     } catch (const CaseError&) {
       continue;  // The campaign reports it.
     }
-    if (meant == kBuiltin) return;
+    if (program.target == kBuiltin || !program.faults.empty() || program.known.contains(kBuiltin)) return;
+    if (!program.known.empty()) meant = program.known.begin()->first;
+    if (!program.target.empty()) meant = program.target;
   }
   if (!meant.empty())
     throw UsageError(
@@ -82,7 +85,8 @@ CampaignOptions parse_campaign(Flags& flags) {
   options.seed = seed.value_or(std::random_device()());
   options.any_seed = !seed;
   options.target = target.resolve();
-  if (target.name.empty() && options.target.faults.empty()) refuse_corpus_of_framework(options.corpus);
+  if (target.name.empty() && target.faults.empty() && target.disabled_passes.empty())
+    refuse_corpus_of_framework(options.corpus);
   const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only;
   if (const auto installed = installed_corpus(); installed && needs_known && options.target.name != kBuiltin)
     options.corpus = {*installed / to_string(options.target.dialect)};

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "engine/program/messages.h"
+#include "fuzz/campaign/folder.h"
 #include "reports/overview.h"
 
 namespace conform {
@@ -15,20 +16,25 @@ Exit merge_command(Flags& flags) {
   std::string out;
   std::vector<std::string> corpus;
   std::vector<std::string> carry;
+  std::vector<std::string> shortfalls;
   flags.text("out", "DIR", out, "the folder for the result; a campaign in it is joined too",
              Flags::Count::Required);
   flags.list("corpus", "DIR", corpus, "causes that these cases record are not new");
   flags.list("carry", "DIR", carry,
              "an earlier merge, whose new findings stay unless a campaign has retired them");
+  flags.list("shortfall", "TEXT", shortfalls,
+             "what these campaigns lack, such as a shard: an error in the reports");
   const std::vector<std::string> campaigns = flags.parse_many("DIR");
 
-  const auto [summary, damage] = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},
-                                                  .out = out,
-                                                  .corpus = {corpus.begin(), corpus.end()},
-                                                  .carry = {carry.begin(), carry.end()},
-                                                  .command = flags.command_line()});
-  for (const std::string& message : damage) warn(message);
+  auto [summary, damage] = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},
+                                            .out = out,
+                                            .corpus = {corpus.begin(), corpus.end()},
+                                            .carry = {carry.begin(), carry.end()},
+                                            .command = flags.command_line()});
   const std::filesystem::path root = out;
+  shortfalls.insert(shortfalls.end(), damage.begin(), damage.end());
+  summary.shortfalls.insert(summary.shortfalls.begin(), shortfalls.begin(), shortfalls.end());
+  if (!shortfalls.empty()) Folder(root).write(summary);
   for (const FindingSummary* finding : in_order_of_concern(summary)) {
     say(printable(fmt::format("{}: {} ({})\n", (root / "findings" / finding->id).string(),
                               join(finding->kinds), finding->known ? "known" : "new")));
@@ -36,7 +42,7 @@ Exit merge_command(Flags& flags) {
   say(fmt::format("{}; {}\nreport: {}\n", tally_text(summary), effort_text(summary),
                   printable((root / "index.html").string())));
   for (const std::string& why : summary.shortfalls) warn(why);
-  if (!summary.shortfalls.empty() || !damage.empty()) return Exit::BadInput;
+  if (!summary.shortfalls.empty()) return Exit::BadInput;
   return std::ranges::all_of(summary.findings, &FindingSummary::known) ? Exit::Clean : Exit::NewDivergence;
 }
 

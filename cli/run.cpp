@@ -50,8 +50,10 @@ class Replay {
   }
 
   Exit run() {
-    Exit status = for_each_case_file(paths_, [&](const std::string& path) { return replay(path); });
-    if (const std::optional<std::string> shortfall = compared_.shortfall(paths_);
+    Exit status = for_each_case_file(
+        paths_, [&](const std::string& path) { return replay(path); },
+        [&](const std::string& why) { fall_short(why); });
+    if (const std::optional<std::string> shortfall = compared_.shortfall(paths_, pages_.has_value());
         shortfall && status < Exit::BadInput)
       status = fall_short(*shortfall);
     if (!json_ && cases_ > 1) {

@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "engine/ops/op.h"
+#include "engine/program/messages.h"
 #include "engine/targets/frameworks.h"
 #include "oracle/comparison.h"
+#include "oracle/flow.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
+#include "reports/repro_checks.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -63,7 +67,8 @@ std::string both_results(const Case& program, const Judgement& judgement) {
 }
 
 // Why the difference is no rounding noise, where it lies in floats.
-std::string precision(const Case& program, Dialect dialect, const Judgement& judgement) {
+std::string precision(const Case& program, Dialect dialect, const Judgement& judgement,
+                      const ReproChecks& checks) {
   const Observation& native = judgement.reference.observation;
   if (!native.returned()) return {};
   bool floats = false;
@@ -77,11 +82,48 @@ std::string precision(const Case& program, Dialect dialect, const Judgement& jud
   }
   if (!floats) return {};
   const Reference wide = evaluate(program, dialect, {.rounding = {.mode = Rounding::Mode::Wide}});
-  return fmt::format("{} The baseline, computed in float64:\n\n{}",
-                     rounded ? "The difference is beyond the default tolerances, and the compiled result is "
-                               "further than eager's from the baseline."
-                             : "This is no rounding error: the arithmetic is exact in any order.",
+  const std::string reason =
+      rounded ? fmt::format(
+                    "The difference is beyond {}, and the compiled result is further than eager's from the "
+                    "baseline.",
+                    checks.default_tolerances ? "the default tolerances" : "the script's tolerances")
+              : "This is no rounding error: the arithmetic is exact in any order.";
+  return fmt::format("{} The baseline, computed in float64:\n\n{}", reason,
                      fenced("text", describe(program, wide.observation)));
+}
+
+// As `argmax` and `sort` give them: the least rounding error can change one, so no tolerance applies.
+bool uses_indices_of_floats(const Case& original) {
+  const Case program = single_assignment(original);
+  std::vector<NameId> used = program.returns;
+  for (const Statement& statement : program.body)
+    std::ranges::copy(operands_of(statement), std::back_inserter(used));
+  const Reference traced = evaluate(program, Dialect::Torch, {.trace = true});
+  return std::ranges::any_of(traced.trace.steps, [&](const Step& step) {
+    if (step.phase != Step::Phase::Call) return false;
+    const Statement& statement = program.body[step.statement];
+    const auto is_floats = [](const Access& read) { return !is_integral(read.info.layout.dtype); };
+    const auto is_used_index = [&](const Product& product) {
+      return product.value.dtype == DType::Int64 &&
+             (product.kind != Effect::Kind::Fresh || std::ranges::count(used, product.name) > 0);
+    };
+    return (statement.op->family == "reductions" || statement.op->family == "sorting") &&
+           std::ranges::any_of(step.reads, is_floats) && std::ranges::any_of(step.products, is_used_index);
+  });
+}
+
+// PyTorch's issue form gives the label only to a report that keeps its four rules for fuzzers. No program
+// breaks the fourth, which is about random numbers.
+std::string fuzzer_label(const Case& program, const Judgement& judgement, const ReproChecks& checks) {
+  std::vector<std::string> broken;
+  if (!checks.default_tolerances) broken.emplace_back("its tolerances are not the defaults");
+  if (checks.compares_values && uses_indices_of_floats(program))
+    broken.emplace_back("it compares indices of a maximum, a minimum or a sort");
+  if (checks.compares_values && !judgement.reference.observation.returned())
+    broken.emplace_back("it has no float64 baseline");
+  if (broken.empty()) return "It keeps the form's rules for fuzzers. Label: `topic: fuzzer`.";
+  return fmt::format("It is outside the form's rules for fuzzers, so it asks for no label: {}.",
+                     join(broken, "; "));
 }
 
 std::string stage_table(const std::vector<StageResult>& stages) {
@@ -101,8 +143,9 @@ std::string stage_table(const std::vector<StageResult>& stages) {
 std::string error_logs(const Judgement& judgement) {
   const Execution& execution = judgement.execution;
   if (judgement.side == Side::Neither) return "None: no error is raised.\n\n";
-  return fenced("text", judgement.side == Side::Eager ? "eager: " + execution.eager.error
-                                                      : "compiled: " + execution.compiled.error);
+  if (judgement.side == Side::Eager) return fenced("text", "eager: " + execution.eager.error);
+  return fenced("text", execution.traceback.empty() ? "compiled: " + execution.compiled.error
+                                                    : printable(execution.traceback));
 }
 
 std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
@@ -121,23 +164,27 @@ std::string builtin_report(const Case& program, const TargetInfo& target, const 
 std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
                              const Judgement& judgement, const std::string& analysis) {
   const std::string heading = title(program, framework.compiler, judgement);
+  const ReproChecks checks =
+      repro_checks(program, python_source(program, framework.dialect), framework, judgement);
   const std::string description = "This script exits 1 while the bug is there.\n\n" +
                                   fenced("python", repro_script(program, target, judgement)) +
                                   both_results(program, judgement) +
-                                  precision(program, framework.dialect, judgement) + analysis;
+                                  precision(program, framework.dialect, judgement, checks) + analysis;
   const std::string versions =
       fenced("text", target.environment.empty() ? target.version : target.environment);
   const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
   if (framework.dialect == Dialect::Paddle) {
     return fmt::format(
-        "{}### bug描述 Describe the Bug\n\n{}### 其他补充信息 Additional Supplementary Information\n\n"
+        "{}### bug描述 Describe the Bug\n\n{}{}### 其他补充信息 Additional Supplementary Information\n\n"
         "{}\n\n{}",
-        heading, description, origin, versions);
+        heading, description, judgement.side == Side::Neither ? "" : "The error:\n\n" + error_logs(judgement),
+        origin, versions);
   }
   return fmt::format(
-      "{}### 🐛 Describe the bug\n\n{}{} The program uses no random numbers, and no index of a tie is "
-      "compared. Label: `topic: fuzzer`.\n\n### Error logs\n\n{}### Versions\n\n{}",
-      heading, description, origin, error_logs(judgement), versions);
+      "{}### 🐛 Describe the bug\n\n{}{} The program uses no random numbers. {}\n\n### Error logs\n\n{}### "
+      "Versions\n\n{}",
+      heading, description, origin, fuzzer_label(program, judgement, checks), error_logs(judgement),
+      versions);
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ constexpr const char* kJunitTemplate = R"(<?xml version="1.0" encoding="UTF-8"?>
       <failure type="diverge" message="{{message}}">{{details}}</failure>
       {{/failure}}
       {{#error}}
-      <error message="{{message}}"/>
+      <error message="{{message}}">{{message}}</error>
       {{/error}}
       {{#skipped}}
       <skipped message="{{message}}"/>
@@ -48,12 +48,18 @@ struct TestCase {
 
 std::vector<TestCase> test_cases(const CampaignSummary& summary, const std::string& seconds) {
   std::vector<TestCase> cases;
-  if (!summary.is_replay || summary.programs == 0) {
+  const std::string run = summary.is_replay ? "replay" : "campaign";
+  std::vector<std::string> shortfalls = summary.shortfalls;
+  if (shortfalls.empty() && summary.programs == 0) shortfalls.emplace_back("no program was judged");
+  if (shortfalls.empty() && !summary.is_replay)
+    cases.push_back({.target = summary.target, .name = run, .time = seconds});
+  // CI servers keep one test of a name. The first has the run's own, so that its history shows the failure.
+  for (const std::string& why : shortfalls) {
     cases.push_back({.target = summary.target,
-                     .name = summary.is_replay ? "replay" : "campaign",
-                     .outcome = summary.programs > 0 ? "" : "error",
-                     .message = "no program was judged",
-                     .time = seconds});
+                     .name = cases.empty() ? run : fmt::format("{} ({})", run, cases.size() + 1),
+                     .outcome = "error",
+                     .message = why,
+                     .time = cases.empty() ? seconds : ""});
   }
   for (const FindingSummary& finding : summary.findings) {
     cases.push_back({summary.target_of(finding.target), finding.id, finding.known ? "skipped" : "failure",

@@ -29,6 +29,7 @@ except ImportError as missing:
     sys.exit(2)
 
 POLL_SECONDS = 0.2
+MOST_FAILURES_LISTED = 20
 
 # Becomes the command, which is killed when the process that started it dies. `setpriv --pdeathsig` does that
 # too, but RHEL 8's is too old; and a preexec_fn is not safe among a worker's threads.
@@ -102,13 +103,24 @@ def pack_luggage(corpus: Path | None, out: Path) -> bytes:
         return pack(Path(scratch))
 
 
+def run_merge(options: argparse.Namespace, *words: str) -> int:
+    command = [options.binary, "merge", *words, f"--out={options.out}"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, errors="replace", check=False)
+    print("".join(done.stdout.splitlines(keepends=True)[-2:-1]), end="", flush=True)
+    return done.returncode if 0 <= done.returncode <= 3 else 2
+
+
 def merge(folder: bytes, options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         unpack(folder, Path(scratch))
-        command = [options.binary, "merge", scratch, f"--out={options.out}"]
-        done = subprocess.run(command, stdout=subprocess.PIPE, errors="replace", check=False)
-    print("".join(done.stdout.splitlines(keepends=True)[-2:-1]), end="", flush=True)
-    return done.returncode if 0 <= done.returncode <= 3 else 2
+        return run_merge(options, scratch)
+
+
+def note_failures(failures: list[str], options: argparse.Namespace) -> None:
+    """A merge reports only what its own shard lacks, so the last one's reports may look clean."""
+    if failures and (options.out / "summary.json").exists():
+        flags = ["--shortfall=" + failure.replace("\0", "?") for failure in failures[:MOST_FAILURES_LISTED]]
+        run_merge(options, str(options.out.absolute()), *flags)
 
 
 def wait_for(look: Callable[[], int], seconds: int, otherwise: str) -> int:
@@ -147,7 +159,10 @@ def run_round(
             yield result
 
 
-def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str]) -> int:
+def run_rounds(
+    client: Client, options: argparse.Namespace, fuzz_flags: list[str], failures: list[str]
+) -> int:
+    """Adds a sentence to `failures` for each shard that fails."""
     command = [options.worker_binary or options.binary, "fuzz", f"--time={options.time}", *fuzz_flags]
     failure = verdict = 0
     for number in range(1, options.rounds + 1):
@@ -155,7 +170,8 @@ def run_rounds(client: Client, options: argparse.Namespace, fuzz_flags: list[str
         merged = 0
         for result in run_round(client, options, number, command):
             if result.status > 1:
-                print(f"cluster.py: a shard failed: {result.errors.strip()}", file=sys.stderr)
+                failures.append(f"a shard failed: {result.errors.strip()}")
+                print(f"cluster.py: {failures[-1]}", file=sys.stderr)
                 failure = max(failure, result.status)
             if result.folder:
                 verdict = merge(result.folder, options)
@@ -201,16 +217,20 @@ def main() -> int:
         options.binary = str(Path(options.binary).absolute())
     if options.corpus and not options.corpus.is_dir():
         parser.error(f"--corpus: {options.corpus} is no folder")
+    failures: list[str] = []
     try:
         if options.scheduler_file:
             wait_for(
                 Path(options.scheduler_file).exists, options.wait, f"there is no {options.scheduler_file}"
             )
         with Client(options.scheduler, scheduler_file=options.scheduler_file) as client:
-            return run_rounds(client, options, words[split + 1 :])
+            status = run_rounds(client, options, words[split + 1 :], failures)
     except Exception as error:  # Python's own status for it is 1, which is that of a new cause.
-        print(f"cluster.py: {str(error) or type(error).__name__}", file=sys.stderr)
-        return 2
+        failures.append(str(error) or type(error).__name__)
+        print(f"cluster.py: {failures[-1]}", file=sys.stderr)
+        status = 2
+    note_failures(failures, options)
+    return status
 
 
 if __name__ == "__main__":

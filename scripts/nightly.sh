@@ -94,6 +94,14 @@ if [[ -z ${CONFORM_BINARY:-} && $only != libfuzzer ]]; then
   { install_build_packages && build -DCONFORM_WERROR=OFF; } || exit 2
 fi
 
+# A mistyped target would go unnoticed in a replay whose cases all name their own.
+if [[ $only != libfuzzer ]]; then
+  for target in "${targets[@]}"; do
+    # With no interpreter nothing starts, and only an unknown name gives status 2.
+    "$binary" targets "$target" --python /dev/null >/dev/null || [[ $? -eq 3 ]] || exit 2
+  done
+fi
+
 # Sets $python to the flags that name the interpreter of a target.
 find_python() {
   local framework=${1%%-*}
@@ -104,53 +112,18 @@ find_python() {
   [[ -n ${!variable:-} ]] || scripts/setup.sh "$framework" || note 3
 }
 
-# plan_replay FOLDER: sorts the corpus's cases into lists there, of paths that each end in a NUL. The list FRAMEWORK
-# has those that run on their own target, on-TARGET those that run on another, and left-out the rest.
-plan_replay() {
+# Prints what `conform-diff run` would read in the corpus, links that lead nowhere included.
+list_cases() {
   find -L "$corpus" -mindepth 1 -name '.*' -prune -o -type l -print0 -o \
-    -type f -name '*.json' ! -name summary.json -print0 | sort -z >"$1/all" || return
-  python3 - "$1" "$corpus" "${targets[@]}" <<'PYTHON'
-import json, os, pathlib, sys
-
-lists, corpus, *targets = sys.argv[1:]
-FRAMEWORKS = {"builtin", "paddle", "torch"}
-
-def framework(name):
-    return name.split("-")[0]
-
-def lists_of(path):
-    case = json.loads(path.read_bytes())
-    own, recorded = case.get("target"), list(case.get("known", {}))
-    if own and framework(own) not in FRAMEWORKS:
-        raise ValueError(f"unknown target '{own}'")
-    if not own and not recorded:
-        folder = {framework(name) for name in path.relative_to(corpus).parts[:-1]} & FRAMEWORKS
-        meant = {"builtin"} if case.get("faults") else folder or {"builtin", case.get("dialect")}
-        return {f"on-{name}" for name in targets if None in meant or framework(name) in meant}
-    frameworks = set(map(framework, targets))
-    asked = [name for name in recorded if name in targets]
-    if own:
-        return {framework(own)} & frameworks | {f"on-{name}" for name in asked if name != own}
-    return {f"on-{name}" for name in asked or recorded if framework(name) in frameworks}
-
-for name in pathlib.Path(lists, "all").read_bytes().split(b"\0")[:-1]:
-    try:
-        chosen = lists_of(pathlib.Path(os.fsdecode(name))) or {"left-out"}
-    except (OSError, ValueError, TypeError, AttributeError) as error:
-        print(f"nightly.sh: {os.fsdecode(name)}: cannot tell what to replay it on: {error}", file=sys.stderr)
-        chosen = {"unreadable"}
-    for each in chosen:
-        with open(os.path.join(lists, each.replace("/", "_")), "ab") as file:
-            file.write(name + b"\0")
-PYTHON
+    -type f -name '*.json' ! -name summary.json -print0 | sort -z
 }
 
 replay() {
   step "Replaying $corpus"
   local lists=$state/replay-lists framework list name cases flags replayed=
   rm -rf "$lists" && mkdir "$lists"
-  plan_replay "$lists" || fail "$corpus could not be listed"
-  [[ ! -e $lists/unreadable ]] || note 2
+  list_cases >"$lists/all" || fail "$corpus could not be listed"
+  python3 scripts/plan_replay.py "$lists" "$corpus" "${targets[@]}" <"$lists/all" || note 2
   [[ ${#fuzz_flags[@]} -eq 0 ]] || echo "The flags after -- are for the shards, and not for the replay."
   for framework in $(printf '%s\n' "${targets[@]%%-*}" | sort -u); do
     rm -rf "$state/replay/$framework" "$state/replay/on-$framework"*
@@ -163,6 +136,7 @@ replay() {
       [[ $name != on-* ]] || flags=(--target "${name#on-}")
       step "Replaying ${#cases[@]} of its cases: $name"
       "$binary" run "${cases[@]}" "${flags[@]}" "${python[@]}" --out "$state/replay/$name" || note $?
+      [[ -e $state/replay/$name/junit.xml ]] || fail "the replay $name wrote no report"
     done
     [[ ${#cases[@]} -gt 0 ]] || echo "The corpus has no case for $framework."
   done
@@ -261,52 +235,30 @@ missing_shards() {
   done
 }
 
-# add_shortfalls REPORT SENTENCE...: the merge cannot know of a shard that it wasn't given.
-add_shortfalls() {
-  python3 - "$@" <<'PYTHON'
-import pathlib, sys
-from xml.etree import ElementTree
-
-report, sentences = pathlib.Path(sys.argv[1]), sys.argv[2:]
-junit = ElementTree.parse(report / "junit.xml")
-suite = junit.find("testsuite")
-for sentence in sentences:
-    case = ElementTree.SubElement(suite, "testcase", classname="nightly", name=sentence)
-    ElementTree.SubElement(case, "error", message=sentence).text = sentence
-for element in junit.getroot(), suite:
-    for count in "tests", "errors":
-        element.set(count, str(int(element.get(count)) + len(sentences)))
-junit.write(report / "junit.xml", "UTF-8", xml_declaration=True)
-
-warnings = "".join(f"**This night is incomplete:** {sentence}.\n\n" for sentence in sentences)
-(report / "summary.md").write_bytes(warnings.encode() + (report / "summary.md").read_bytes())
-PYTHON
-}
-
 merge() {
   step "Merging"
   local summaries=("$state"/shards/*/summary.json) missing sentence merged=0
   mapfile -t missing < <(missing_shards | sort -uV)
-  for sentence in "${missing[@]}"; do fail "$sentence"; done
   if [[ ! -e ${summaries[0]} ]]; then
+    for sentence in "${missing[@]}"; do complain "$sentence"; done
     fail "no shard has results, so the last report stays"
     return
   fi
   rm -rf "$state/draft"
-  "$binary" merge "${summaries[@]%/summary.json}" --corpus "$corpus" "${carry[@]}" --out "$state/draft" || merged=$?
+  "$binary" merge "${summaries[@]%/summary.json}" --corpus "$corpus" "${carry[@]}" "${missing[@]/#/--shortfall=}" \
+    --out "$state/draft" || merged=$?
   note "$merged"
   if [[ ! -e $state/draft/summary.md ]]; then
     fail "the merge wrote no report, so the last one stays"
     return
   fi
-  [[ ${#missing[@]} -eq 0 ]] || add_shortfalls "$state/draft" "${missing[@]}" || note 2
   if [[ -d $state/report ]]; then
     rm -rf "$state/previous"
     mv "$state/report" "$state/previous"
   fi
   mv "$state/draft" "$state/report"
   # A shard that stayed could stand in for one that is missing on the next night.
-  if [[ $merged -gt 1 || ${#missing[@]} -gt 0 ]]; then
+  if [[ $merged -gt 1 ]]; then
     rm -rf "$state/failed"
     mv "$state/shards" "$state/failed"
     echo "The shards of this night are kept in $state/failed"

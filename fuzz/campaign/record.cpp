@@ -86,8 +86,10 @@ Judgement read_judgement(const Json& json, const Case& program) {
   Judgement judgement = read_verdict(json);
   if (judgement.verdict != Verdict::Diverge) refuse_value("a divergence", json["verdict"]);
   const auto run = [&](const Json& side) { return read_run(side, program); };
-  const Execution& execution = judgement.execution = {.eager = read_member(json, "eager", run),
-                                                      .compiled = read_member(json, "static", run)};
+  const Execution& execution =
+      judgement.execution = {.eager = read_member(json, "eager", run),
+                             .compiled = read_member(json, "static", run),
+                             .traceback = read_optional(json, "traceback", read_string)};
   const int last = std::min(tensor_count(execution.eager), tensor_count(execution.compiled)) - 1;
   const int inputs = static_cast<int>(program.inputs.size());
   const int strided = static_cast<int>(
@@ -143,6 +145,7 @@ std::string print_record(const Finding& finding) {
                {"cause", finding.has_cause() ? Json::parse(print_cause(finding.summary.cause)) : Json()},
                {"eager", run_json(judgement.execution.eager)},
                {"static", run_json(judgement.execution.compiled)},
+               {"traceback", judgement.execution.traceback},
                {"differences", Json::array()},
                {"stages", Json::array()},
                {"version", target.version},

@@ -3,12 +3,18 @@
 import json
 import signal
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
 PLAIN = ["y = x + 1", "return y"]
-UNDEFINED = ["row = x[0]", "wide = row.expand(2, 2)", "wide.add_(x)"]
+UNDEFINED = ["y = x * 1e30", "z = y.to(int32)", "return z"]
 UNMODELLED = ["n = x.to(int8)", "y = n.clamp(max=300)", "return y"]
+FIXED = {"status": "fixed", "kinds": ["value"]}
+
+
+def errors_in(folder):
+    return [error.text for error in ElementTree.parse(folder / "junit.xml").iter("error")]
 
 
 @pytest.mark.parametrize("flags", [["--python", "python3"], ["--device", "cuda"], ["--rules", "r.json"]])
@@ -17,17 +23,24 @@ def test_builtin_does_not_stand_in_for_a_framework(conform, write_case, tmp_path
         assert "add --target" in conform(*command, *flags, status=2).stderr
 
 
-def test_a_corpus_of_a_framework_needs_its_target(conform, write_case, tmp_path):
-    corpus = write_case(PLAIN, "corpus/a.json", target="paddle").parent
-    done = conform("fuzz", "--programs", 5, "--corpus", corpus, "--out", tmp_path / "o", status=2)
-    assert "--target paddle" in done.stderr
+@pytest.mark.parametrize("keys", [{"target": "paddle"}, {"known": {"paddle": FIXED, "paddle-sot": FIXED}}])
+def test_a_corpus_of_a_framework_needs_its_target(conform, write_case, tmp_path, keys):
+    write_case(PLAIN, "corpus/anywhere.json")
+    corpus = write_case(PLAIN, "corpus/a.json", **keys).parent
+    command = ["fuzz", "--programs", 5, "--corpus", corpus, "--out", tmp_path / "o"]
+    assert "--target paddle" in conform(*command, status=2).stderr
+    conform(*command, "--target", "builtin", status=0)
+
+
+def test_compare_needs_two_interpreters(conform, write_case):
+    done = conform("compare", write_case(PLAIN, target="paddle"), "--old=python3", "--new=python3", status=2)
+    assert "the same interpreter" in done.stderr
 
 
 def test_a_case_runs_on_the_target_of_its_record(conform, conform_json, write_case):
-    record = {"status": "fixed", "kinds": ["value"]}
-    one = write_case(PLAIN, known={"torch-aot": record})
+    one = write_case(PLAIN, known={"torch-aot": FIXED})
     assert conform_json("run", one, "--python", "no-such-python", status=3)[0]["target"] == "torch-aot"
-    two = write_case(PLAIN, known={"torch-aot": record, "paddle": record})
+    two = write_case(PLAIN, known={"torch-aot": FIXED, "paddle": FIXED})
     assert "paddle, torch-aot" in conform("run", two, status=2).stderr
 
 
@@ -38,11 +51,13 @@ def test_a_recorded_case_that_is_no_longer_compared_fails(conform, write_case, t
     conform("fuzz", "--programs", 20, "--corpus", case, "--out", tmp_path / "o", status=2)
     assert "no longer be compared" in summary_in(tmp_path / "o")["shortfalls"][0]
     conform("merge", tmp_path / "o", "--out", tmp_path / "m", status=2)
+    assert all("no longer be compared" in errors_in(tmp_path / name)[0] for name in "om")
 
 
 def test_a_folder_of_which_little_is_compared_fails(conform, write_case, tmp_path):
     named = write_case(UNDEFINED, "cases/a.json")
     conform("run", named, status=0)
+    conform("run", named, "--out", tmp_path / "named", status=2)
     conform("run", write_case(UNMODELLED), status=2)
     assert "only 0 of 1 case" in conform("run", named.parent, "--out", tmp_path / "o", status=2).stderr
     assert "only 0 of 1 case" in (tmp_path / "o/summary.md").read_text()
@@ -50,6 +65,20 @@ def test_a_folder_of_which_little_is_compared_fails(conform, write_case, tmp_pat
     assert "no case of the corpus" in done.stderr
     write_case(PLAIN, "cases/b.json")
     conform("run", named.parent, status=0)
+
+
+def test_what_could_not_be_read_is_an_error_in_the_reports(conform, write_case, tmp_path):
+    (tmp_path / "empty").mkdir()
+    conform("run", write_case(PLAIN), tmp_path / "empty", "--out", tmp_path / "replay", status=2)
+    assert "has no case files" in errors_in(tmp_path / "replay")[0]
+
+    conform("fuzz", "--programs", 5, "--out", tmp_path / "shard", status=0)
+    (tmp_path / "empty/bad.json").write_text("{")
+    flags = ["--corpus", tmp_path / "empty", "--shortfall", "one is missing", "--out", tmp_path / "night"]
+    conform("merge", tmp_path / "shard", *flags, status=2)
+    missing, unreadable = errors_in(tmp_path / "night")
+    assert missing == "one is missing"
+    assert "bad.json" in unreadable
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM])
@@ -66,7 +95,9 @@ def test_a_shard_that_was_cut_short_is_no_clean_night(conform, binary, tmp_path,
 
 
 def test_a_carried_finding_that_cannot_be_read_fails(conform, tmp_path):
-    conform("fuzz", "--fault", "drop-inplace", "--programs", 30, "--seed", 1, "--out", tmp_path / "a", status=1)
+    conform(
+        "fuzz", "--fault", "drop-inplace", "--programs", 30, "--seed", 1, "--out", tmp_path / "a", status=1
+    )
     next(tmp_path.glob("a/findings/*/record.jsonl")).write_text("{")
     done = conform("fuzz", "--programs", 5, "--carry", tmp_path / "a", "--out", tmp_path / "b", status=2)
     assert "record.jsonl" in done.stderr
@@ -75,16 +106,22 @@ def test_a_carried_finding_that_cannot_be_read_fails(conform, tmp_path):
 def test_a_known_case_is_new_when_another_tensor_is_wrong(conform, write_case, tmp_path):
     tensor = {"dtype": "float32", "shape": [2], "data": [3, 4]}
     inputs = {"p": tensor, "q": tensor | {"data": [7, 9]}}
-    case = write_case(["p.copy_(q)", "q.mul_(2)"], inputs=inputs, faults=["late-copy"])
+    case = write_case(["p.copy_(q)", "q.mul_(2)"], name="late.json", inputs=inputs, faults=["late-copy"])
     conform("accept", case, "--corpus", tmp_path / "known", status=0)
-    record = json.loads((tmp_path / "known/case.json").read_text())["known"]["builtin"]
+    record = json.loads((tmp_path / "known/late.json").read_text())["known"]["builtin"]
     assert record["differences"] == ["mutation: p"]
     conform("run", tmp_path / "known", status=0)
     conform("run", tmp_path / "known", "--fault", "drop-inplace", status=1)
 
 
 def test_strides_are_compared_where_they_were(conform, conform_json, write_case, tmp_path):
-    lines = ["row = x[0]", "v = row.expand(1, 2)", "w = v.as_strided([2, 1], [0, 1])", "t = w.tril()", "return t"]
+    lines = [
+        "row = x[0]",
+        "v = row.expand(1, 2)",
+        "w = v.as_strided([2, 1], [0, 1])",
+        "t = w.tril()",
+        "return t",
+    ]
     case = write_case(lines, faults=["expanded-result"])
     conform("run", case, status=0)
     conform("reduce", case, "--strides", "-o", tmp_path / "small.json", status=0)
@@ -113,7 +150,18 @@ def test_import_refuses_source_code(conform, tmp_path, name):
 @pytest.mark.framework
 def test_a_campaign_that_compiles_almost_nothing_fails(conform, paddle_python, tmp_path):
     """Paddle refuses `view` on purpose."""
-    flags = ["--target", "paddle", "--python", paddle_python, "--op", "view", "--illegal", 0, "--statements", 6]
+    flags = [
+        "--target",
+        "paddle",
+        "--python",
+        paddle_python,
+        "--op",
+        "view",
+        "--illegal",
+        0,
+        "--statements",
+        6,
+    ]
     done = conform("fuzz", *flags, "--no-reduce", "--programs", 20, "--seed", 1, "--out", tmp_path, status=2)
     assert "could be compared, and half must be" in done.stderr
 

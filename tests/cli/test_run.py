@@ -142,16 +142,17 @@ def test_a_case_that_was_not_compiled_is_not_fixed(conform_json, write_case):
 
 def test_a_typo_in_a_known_record_is_pointed_out(conform, write_case):
     known = {"torch_aot": {"status": "open", "kinds": ["mutaton"]}}
-    errors = conform(write_case(["x.add_(1)"], known=known), status=0).stderr
+    errors = conform(write_case(["x.add_(1)"], known=known, target="builtin"), status=0).stderr
     assert "'torch-aot'" in errors
     assert "'mutation'" in errors
+    assert "'torch-aot'" in conform(write_case(["x.add_(1)"], known=known), status=2).stderr
 
 
 def test_what_the_engine_does_not_model_is_told_from_an_illegal_program(conform, conform_json, write_case):
     path = write_case(["y = pad(x, [-1, 0])", "return y"])
     (line,) = conform_json("eval", path, status=0)
     assert line["verdict"] == "unsupported"
-    assert "not modelled" in conform("repro", path, "--target", "torch-aot", status=2).stderr
+    assert "assert_close" in conform("repro", path, "--target", "torch-aot", status=0).stdout
 
 
 def test_two_names_for_one_tensor_are_a_malformed_line(conform, write_case):

@@ -116,6 +116,7 @@ def test_accept_loses_nothing(conform, write_case, dropped_write, tmp_path):
     assert sorted(files) == ["bug-2.json", "bug.json"]
     assert files["bug.json"] == other
     record = {"status": "wontfix", "kinds": ["value", "mutation"], "issue": 'https://example.org/?q="1"'}
+    record["differences"] = ["mutation: x", "value: output 0"]
     assert json.loads(files["bug-2.json"])["known"] == elsewhere | {"builtin": record}
     assert json.loads(files["bug-2.json"])["notes"] == {"by": "me"}
 
@@ -151,10 +152,13 @@ def test_builtin_has_a_report_but_no_script(conform, dropped_write):
     assert "conform-diff" in conform("repro", dropped_write(), "--report", status=0).stdout
 
 
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_campaign_writes_its_reports(binary, tmp_path, interrupt):
+@pytest.mark.parametrize(
+    ("interrupt", "budget", "status"),
+    [(signal.SIGINT, [], 0), (signal.SIGTERM, [], 0), (signal.SIGINT, ["--time", "10m"], 2)],
+)
+def test_an_interrupted_campaign_writes_its_reports(binary, tmp_path, interrupt, budget, status):
     screen, terminal = pty.openpty()
-    command = [binary, "fuzz", "--out", tmp_path, "--seed", "1", "--time", "10m"]
+    command = [binary, "fuzz", "--out", tmp_path, "--seed", "1", *budget]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env={"TERM": "xterm"}) as run:
         os.close(terminal)
         shown = b""
@@ -162,7 +166,7 @@ def test_an_interrupted_campaign_writes_its_reports(binary, tmp_path, interrupt)
             while not re.search(rb"\r0:\d\d  0 findings.*agree", shown):
                 shown += os.read(screen, 4096)
         run.send_signal(interrupt)
-        assert run.wait(60) == 0
+        assert run.wait(60) == status
     os.close(screen)
     assert b"\n" not in shown
     assert 0 < json.loads((tmp_path / "summary.json").read_text())["seconds"] < 600

@@ -47,6 +47,18 @@ TEST(Pages, ACampaignThatJudgedNothingIsAnError) {
   EXPECT_THAT(index_html({}), testing::HasSubstr("No program was judged"));
 }
 
+TEST(Pages, EachShortfallIsAnErrorWithABody) {
+  CampaignSummary summary = summary_with("text");
+  summary.shortfalls = {"too <few>", "a shard is missing"};
+  for (const bool is_replay : {false, true}) {
+    summary.is_replay = is_replay;
+    const std::string page = junit_xml(summary);
+    EXPECT_THAT(page, testing::HasSubstr(R"(tests="4" failures="1" errors="2")"));
+    EXPECT_THAT(page, testing::HasSubstr(R"(<error message="too &lt;few&gt;">too &lt;few&gt;</error>)"));
+    EXPECT_THAT(page, testing::HasSubstr(is_replay ? "name=\"replay (2)\"" : "name=\"campaign (2)\""));
+  }
+}
+
 TEST(Pages, LinksOnlyToFilesThatExist) {
   const std::string page = index_html(summary_with("text"));
   EXPECT_THAT(page, testing::HasSubstr("findings/fresh/repro.py"));

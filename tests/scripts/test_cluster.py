@@ -111,7 +111,8 @@ def test_a_shard_that_wrote_no_summary_fails_the_run(command, binary, tmp_path):
     )
     assert done.returncode == 2
     assert "it wrote no summary" in done.stderr
-    assert (tmp_path / "out/index.html").exists()
+    for report in ("index.html", "junit.xml", "summary.md"):
+        assert "it wrote no summary" in (tmp_path / "out" / report).read_text()
 
 
 def test_a_worker_that_comes_late_gets_a_shard(script, binary, tmp_path, wait_until, summary_in):

@@ -135,7 +135,9 @@ def test_a_corpus_of_which_nothing_is_replayed_fails(night, write_case):
     assert "nothing was replayed" in night("--targets=builtin", "--shards=1", *SHORT, status=2).stderr
 
 
-@pytest.mark.parametrize("text", ["{", "[]", json.dumps({"target": "troch-aot"}), None])
+@pytest.mark.parametrize(
+    "text", ["{", "[]", json.dumps({"target": "troch-aot"}), json.dumps({"known": {"troch": FIXED}}), None]
+)
 def test_a_file_that_is_no_case_fails_the_replay(night, write_case, tmp_path, text):
     write_case(["return x"], "known causes/good.json", target="builtin")
     bad = tmp_path / "known causes/bad.json"
@@ -143,6 +145,18 @@ def test_a_file_that_is_no_case_fails_the_replay(night, write_case, tmp_path, te
     done = night("--only=replay", "--targets=builtin", status=2)
     assert "bad.json" in done.stderr
     assert "good.json: agree" in done.stdout
+
+
+def test_a_replay_that_compares_too_little_fails(night, write_case, tmp_path):
+    write_case(["y = x * 1e30", "z = y.to(int32)", "return z"], "known causes/undefined.json")
+    assert "only 0 of 1 case" in night("--only=replay", "--targets=builtin", status=2).stderr
+    idle = write_program(tmp_path / "idle", "true")
+    assert "wrote no report" in night("--only=replay", "--targets=builtin", status=2, binary=idle).stderr
+
+
+def test_a_mistyped_target_fails_the_replay(night, write_case):
+    write_case(["return x"], "known causes/a.json", target="builtin")
+    assert "torch-inductor" in night("--only=replay", "--targets=builtin torch-inducter", status=2).stderr
 
 
 def test_a_shard_gets_the_cases_beside_its_frameworks_folder(night, write_case, tmp_path, summary_in):
@@ -165,7 +179,8 @@ def test_a_missing_shard_fails_the_merge_and_shows_in_its_reports(night, tmp_pat
     assert sentence in night("--only=merge", *flags, status=2).stderr
     suite = ElementTree.parse(tmp_path / "state é/report/junit.xml").find("testsuite")
     assert ([error.text for error in suite.iter("error")], suite.get("errors")) == ([sentence], "1")
-    assert sentence in (tmp_path / "state é/report/summary.md").read_text()
+    for report in ("index.html", "summary.md", "summary.json"):
+        assert sentence in (tmp_path / "state é/report" / report).read_text()
 
 
 def test_last_nights_shard_does_not_stand_in_for_a_missing_one(night):

@@ -142,3 +142,11 @@ def test_a_campaign_gives_the_findings_of_release_0_1_their_causes(conform, tmp_
     conform("fuzz", "--out", tmp_path / "out", "--fault=gapped-write", "--programs=1", "--seed=1", status=1)
     assert statuses_in(tmp_path / "out") == {"gapped-write": "new"}
     assert {path.name for path in (tmp_path / "out/retired").iterdir()} == set(old)
+
+
+def test_a_merged_finding_keeps_the_traceback(conform, shards, tmp_path):
+    shard = shutil.copytree(shards[0], tmp_path / "shard")
+    record = Path("findings/noop-alias/record.jsonl")
+    (shard / record).write_text(json.dumps(json.loads((shard / record).read_text()) | {"traceback": "in f"}))
+    conform("merge", shard, "--out", tmp_path / "night", status=1)
+    assert json.loads((tmp_path / "night" / record).read_text())["traceback"] == "in f"
