@@ -10,7 +10,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
-#include "fuzz/campaign/finding.h"
+#include "oracle/findings/finding.h"
 #include "fuzz/campaign/known_causes.h"
 #include "oracle/verdict/status.h"
 

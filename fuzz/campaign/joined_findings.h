@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "fuzz/campaign/finding.h"
+#include "oracle/findings/finding.h"
 
 namespace conform {
 

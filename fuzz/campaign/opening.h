@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fuzz/campaign/campaign.h"
-#include "fuzz/campaign/finding.h"
+#include "oracle/findings/finding.h"
 #include "fuzz/campaign/samples.h"
 
 namespace conform {

@@ -5,7 +5,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "fuzz/campaign/exercise.h"
-#include "fuzz/campaign/finding.h"
+#include "oracle/findings/finding.h"
 
 namespace conform {
 

@@ -1,4 +1,4 @@
-#include "fuzz/campaign/finding.h"
+#include "oracle/findings/finding.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "fuzz/campaign/campaign.h"
-#include "fuzz/campaign/record.h"
+#include "oracle/findings/record.h"
 #include "oracle/causes/study.h"
 #include "reports/cause_report.h"
 #include "reports/exhibit.h"

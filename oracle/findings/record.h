@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fuzz/campaign/finding.h"
+#include "oracle/findings/finding.h"
 
 // A finding's record.jsonl. The name keeps it from being taken for a case file. Reading throws CaseError,
 // with `origin` first.
