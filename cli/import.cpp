@@ -9,7 +9,7 @@
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/support/messages.h"
 #include "fuzz/generator/generator.h"
 

@@ -1,7 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS tensor/*.cpp program/*.cpp ops/*.cpp ops/*/*.cpp eager/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp tensor/*.cpp program/*.cpp ops/*.cpp ops/*/*.cpp eager/*.cpp)
 add_library(conform_engine STATIC ${sources})
 target_link_libraries(conform_engine PUBLIC $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>
-                                            nlohmann_json::nlohmann_json PRIVATE Eigen3::Eigen)
+                                            Boost::headers nlohmann_json::nlohmann_json PRIVATE Eigen3::Eigen)
 
 # Each family gives its own meaning to short names such as `torch` and `kAll`.
 file(GLOB families ops/families/*.cpp)

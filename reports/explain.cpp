@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "engine/program/printer.h"
@@ -42,20 +43,21 @@ std::string origin(const Case& program, const Trace& trace, const Access& access
   return fmt::format("as written by {}", fmt::join(places, " and "));
 }
 
+using Scope = std::map<NameId, TensorInfo>;
+
 // The other names in scope that have a byte in common with the tensor.
-std::string sharers(const Case& program, const Step& step, NameId name, const TensorInfo& tensor) {
+std::string sharers(const Case& program, const Scope& scope, NameId name, const TensorInfo& tensor) {
   std::vector<NameId> names;
-  for (const Access& other : step.scope) {
-    if (other.name != name && other.info.memory == tensor.memory &&
-        overlaps(other.info.layout, tensor.layout)) {
-      names.push_back(other.name);
-    }
+  for (const auto& [other, info] : scope) {
+    if (other != name && info.memory == tensor.memory && overlaps(info.layout, tensor.layout)) names.push_back(other);
   }
   return join_names(program, names);
 }
 
-std::string explain_step(const Case& program, const Trace& trace, int index) {
+std::string explain_step(const Case& program, const Trace& trace, int index, Scope& scope) {
   const Step& step = trace.steps[index];
+  if (step.statement == 0) scope.clear();
+  for (const Access& access : step.rebound) scope[access.name] = access.info;
   std::string text =
       fmt::format("{:>3}  {}\n", line_of(program, step.phase, step.statement),
                   print_statement(statement_of(program, step.phase, step.statement), program.names));
@@ -72,7 +74,7 @@ std::string explain_step(const Case& program, const Trace& trace, int index) {
   }
   for (const Product& product : step.products) {
     const Layout& layout = product.info.layout;
-    const std::string shared = sharers(program, step, product.name, product.info);
+    const std::string shared = sharers(program, scope, product.name, product.info);
     text += fmt::format("       {} = {}\n", product.name == kNoName ? "_" : program.names[product.name],
                         show(product.value));
     text += fmt::format("         strides {}, offset {}; shares memory with {}\n", to_string(layout.strides),
@@ -186,7 +188,7 @@ std::string explain_steps(const Case& program, const Reference& traced) {
     }
     if (step.statement == 0 && step.phase == Phase::Call)
       text += fmt::format("\ncall f({})\n", join_names(program, program.args));
-    text += explain_step(program, traced.trace, index);
+    text += explain_step(program, traced.trace, index, scope);
   }
   if (!traced.observation.returned()) {
     if (traced.statement >= 0) {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/support/json.h"
+#include "engine/program/array_json.h"
 
 namespace conform {
 namespace {

@@ -50,7 +50,7 @@ std::map<int, std::vector<Band>> bands_of(const Case& program, const Trace& trac
   for (const Step& step : trace.steps) {
     if (step.phase == Step::Phase::Warmup) continue;
     std::ranges::for_each(step.reads, add_tensor);
-    std::ranges::for_each(step.scope, add_tensor);
+    std::ranges::for_each(step.rebound, add_tensor);
     if (step.phase != Step::Phase::Call) continue;
     for (const Access& write : step.writes) {
       const std::string line = print_statement(program.body[step.statement], program.names);

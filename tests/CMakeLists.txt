@@ -15,6 +15,7 @@ function(conform_test folder)
   endif()
 endfunction()
 
+conform_test(engine/support conform_engine)
 conform_test(engine/tensor conform_engine)
 conform_test(engine/program conform_engine)
 conform_test(engine/ops conform_generator)

@@ -13,9 +13,9 @@ namespace conform {
 namespace {
 
 // What the text alone says of a statement.
-Flow::Action action_of(const Statement& statement, Dialect dialect) {
+Analysis::Action action_of(const Statement& statement, Dialect dialect) {
   const Role role = role_of(statement, dialect);
-  Flow::Action action{.role = role == Role::MaybeView ? Role::Pure : role};
+  Analysis::Action action{.role = role == Role::MaybeView ? Role::Pure : role};
   if (statement.form == Form::Out) {
     action.changes = {statement.out};
   } else if (statement.form == Form::InPlace || role >= Role::Write) {
@@ -27,7 +27,7 @@ Flow::Action action_of(const Statement& statement, Dialect dialect) {
 }
 
 void take_snapshots(const Interpreter& machine, const std::vector<NameId>& names,
-                    std::vector<Flow::Snapshot>& snapshots) {
+                    std::vector<Analysis::Snapshot>& snapshots) {
   for (const NameId name : names) {
     try {
       Array value = machine.load(machine.tensor(name));
@@ -37,6 +37,38 @@ void take_snapshots(const Interpreter& machine, const std::vector<NameId>& names
     } catch (const Undefined&) {
       continue;  // Its memory is spoiled.
     }
+  }
+}
+
+// The size and stride of each dimension that is stepped along, in no particular order.
+std::multiset<std::pair<std::int64_t, std::int64_t>> axes_of(const Layout& layout) {
+  std::multiset<std::pair<std::int64_t, std::int64_t>> axes;
+  for (int dim = 0; dim < layout.rank(); ++dim) {
+    if (layout.shape[dim] != 1) axes.emplace(layout.shape[dim], layout.strides[dim]);
+  }
+  return axes;
+}
+
+bool only_reorders_a_temporary(const Interpreter& machine, const Effect& effect) {
+  if (effect.kind != Effect::Kind::Relayout) return false;
+  const TensorInfo& before = machine.tensor(effect.tensor);
+  return before.intermediate && (effect.source == kNoName || effect.source == effect.tensor) &&
+         before.layout.offset == effect.layout.offset && before.layout.shape != effect.layout.shape &&
+         axes_of(before.layout) == axes_of(effect.layout);
+}
+
+void note_layouts(const Interpreter& machine, const Statement& statement, const Outcome& outcome,
+                  const Interpreter::Scope& caller, Analysis::Action& action) {
+  action.sized_by_data = outcome.count != 0;
+  for (const Effect& effect : outcome.effects) {
+    // A count of 0 reads like none, but then a result is empty.
+    action.sized_by_data |= statement.op->has(kDataDependent) && effect.layout.numel() == 0;
+    action.relayouts |= action.role == Role::Metadata && !only_reorders_a_temporary(machine, effect);
+    action.relayouts_argument |= effect.kind == Effect::Kind::Relayout &&
+                                 std::ranges::count(caller, machine.tensor(effect.tensor).object) > 0;
+    if (statement.out == kNoName) continue;
+    const Layout& out = machine.tensor(statement.out).layout;
+    action.awkward_out |= !is_contiguous(out) || effect.layout != out;
   }
 }
 
@@ -108,31 +140,41 @@ Case single_assignment(Case program) {
   return program;
 }
 
-Flow::Flow(const Case& program, Dialect dialect, bool keep_values)
-    : dialect_(dialect),
+Analysis::Analysis(const Case& program, Dialect dialect, bool keep_values)
+    : program_(single_assignment(program)),
+      dialect_(dialect),
+      before_call_(program_.names.size()),
       before_(statement_count(program)),
       after_(statement_count(program)),
-      views_(program.names.size()),
-      family_(program.names.size()) {
+      views_(program_.names.size()),
+      family_(program_.names.size()) {
   std::iota(family_.begin(), family_.end(), 0);
-  for (int i = 0; i < statement_count(program); ++i) {
-    actions_.push_back(action_of(statement_at(program, i), dialect));
+  for (int i = 0; i < statement_count(program_); ++i) {
+    actions_.push_back(action_of(statement_at(program_, i), dialect));
   }
-  run(program, keep_values);
-  for (const std::vector<NameId>& call : program.warmup) {
-    for (std::size_t i = 0; i < call.size(); ++i) join(call[i], program.args[i]);
+  run(keep_values);
+  for (const std::vector<NameId>& call : program_.warmup) {
+    for (std::size_t i = 0; i < call.size(); ++i) join(call[i], program_.args[i]);
   }
 }
 
-void Flow::run(const Case& program, bool keep_values) {
+void Analysis::run(bool keep_values) {
   Interpreter machine(dialect_);
-  for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
-  for (int i = 0; i < statement_count(program); ++i) {
-    if (i == std::ssize(program.setup)) machine.enter(program.args, program.args);
-    const Statement& statement = statement_at(program, i);
+  Interpreter::Scope caller;
+  for (const Input& input : program_.inputs) machine.bind_input(input.name, input.value);
+  for (int i = 0; i < statement_count(program_); ++i) {
+    if (i == std::ssize(program_.setup)) {
+      caller = machine.enter(program_.args, program_.args);
+      for (std::size_t name = 0; name < caller.size(); ++name) {
+        if (caller[name] >= 0) before_call_[name] = machine.object(caller[name]);
+      }
+    }
+    const Statement& statement = statement_at(program_, i);
     if (keep_values) take_snapshots(machine, operands_of(statement), before_[i]);
     try {
-      record(i, statement, machine.prepare(statement));
+      const Outcome& outcome = machine.prepare(statement);
+      record(i, statement, outcome);
+      if (i >= std::ssize(program_.setup)) note_layouts(machine, statement, outcome, caller, actions_[i]);
       machine.commit(statement);
     } catch (const EngineError&) {
       actions_[i].raises = true;
@@ -144,7 +186,7 @@ void Flow::run(const Case& program, bool keep_values) {
   }
 }
 
-void Flow::record(int index, const Statement& statement, const Outcome& outcome) {
+void Analysis::record(int index, const Statement& statement, const Outcome& outcome) {
   for (std::size_t i = 0; i < outcome.effects.size(); ++i) {
     const Effect& effect = outcome.effects[i];
     if (effect.kind == Effect::Kind::Fresh) continue;
@@ -157,14 +199,15 @@ void Flow::record(int index, const Statement& statement, const Outcome& outcome)
   }
 }
 
-void Flow::join(NameId a, NameId b) { std::ranges::replace(family_, int{family_[a]}, int{family_[b]}); }
+void Analysis::join(NameId a, NameId b) { std::ranges::replace(family_, int{family_[a]}, int{family_[b]}); }
 
-const Array* Flow::find(const std::vector<Snapshot>& snapshots, NameId name) {
+const Array* Analysis::find(const std::vector<Snapshot>& snapshots, NameId name) {
   const auto found = std::ranges::find(snapshots, name, &Snapshot::name);
   return found == snapshots.end() ? nullptr : &found->value;
 }
 
-std::vector<bool> Flow::slice(const Case& program, const std::vector<NameId>& roots) const {
+std::vector<bool> Analysis::slice(const std::vector<NameId>& roots) const {
+  const Case& program = program_;
   std::vector<bool> names(family_.size());
   std::vector<bool> families(family_.size());
   const auto need = [&](NameId name) { names[name] = families[family_[name]] = true; };

@@ -27,14 +27,18 @@ bool uses_results(const Case& program, const Statement& statement);
 // The same case with no name assigned twice, so that a name stands for one tensor.
 Case single_assignment(Case program);
 
-// How tensors and memory flow through a case in single assignment, learned by running it on the engine
-// without its warm-up calls. Of a statement that raises, and those after it, only the text is known.
-class Flow {
+// How tensors and memory flow through a case, learned by running it on the engine without its warm-up calls.
+// Of a statement that raises, and those after it, only the text is known.
+class Analysis {
  public:
   struct Action {
     Role role = Role::Pure;       // What it did this time, so never MaybeView.
     std::vector<NameId> changes;  // The tensors that it writes, reshapes or retypes.
     bool raises = false;
+    bool sized_by_data = false;       // Data decided a result's shape.
+    bool awkward_out = false;         // Its `out=` is strided, or had to be resized.
+    bool relayouts = false;           // In place, and more than to reorder the dimensions of a temporary.
+    bool relayouts_argument = false;  // In place, in any way.
   };
   struct Snapshot {
     NameId name = kNoName;
@@ -42,13 +46,18 @@ class Flow {
   };
 
   // Values are kept only on request.
-  Flow(const Case& program, Dialect dialect, bool keep_values = false);
+  Analysis(const Case& program, Dialect dialect, bool keep_values = false);
 
+  // The case in single assignment, which all names here are of.
+  const Case& program() const { return program_; }
   Dialect dialect() const { return dialect_; }
   bool share_memory(NameId a, NameId b) const { return family_[a] == family_[b]; }
   int memory(NameId name) const { return family_[name]; }  // Equal for those that share it.
   const Action& action(int statement) const { return actions_[statement]; }
   bool is_view(NameId name) const { return views_[name]; }
+
+  // An input, or a result of the setup, as the function finds it.
+  const TensorInfo& before_call(NameId name) const { return before_call_[name]; }
 
   // The value of one of the statement's operands just before it, and of a result or a changed operand just
   // after it. Null if there is none, or it has no single meaning.
@@ -57,15 +66,17 @@ class Flow {
 
   // The statements that can bear on the final state of the roots, or on whether the case raises: those that
   // make a tensor that is needed, and those that change its memory.
-  std::vector<bool> slice(const Case& program, const std::vector<NameId>& roots) const;
+  std::vector<bool> slice(const std::vector<NameId>& roots) const;
 
  private:
   static const Array* find(const std::vector<Snapshot>& snapshots, NameId name);
-  void run(const Case& program, bool keep_values);
+  void run(bool keep_values);
   void record(int index, const Statement& statement, const Outcome& outcome);
   void join(NameId a, NameId b);
 
+  Case program_;
   Dialect dialect_;
+  std::vector<TensorInfo> before_call_;
   std::vector<Action> actions_;
   std::vector<std::vector<Snapshot>> before_;
   std::vector<std::vector<Snapshot>> after_;

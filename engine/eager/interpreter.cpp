@@ -14,6 +14,7 @@ Interpreter::Interpreter(Dialect dialect, Rounding rounding) : dialect_(dialect)
 void Interpreter::reset() {
   in_function_ = false;
   scope_.clear();
+  scope_is_new_ = true;
   objects_.clear();
   blocks_used_ = 0;
 }
@@ -70,10 +71,19 @@ void Interpreter::commit(const Statement& statement, Step* step) {
     scope_.resize(first);
     for (std::size_t i = 0; i < statement.results.size(); ++i) bind(statement.results[i], made[i]);
   }
-  if (step == nullptr) return;
-  for (NameId name = 0; name < static_cast<NameId>(scope_.size()); ++name) {
-    if (scope_[name] >= 0) step->scope.push_back({name, tensor(name)});
+  if (step != nullptr) note_rebound(statement, *step);
+}
+
+void Interpreter::note_rebound(const Statement& statement, Step& step) {
+  for (NameId name = 0; name < std::ssize(scope_); ++name) {
+    const auto relays = [&](const Product& product) {
+      return product.kind > Effect::Kind::Write && product.info.object == scope_[name];
+    };
+    const bool assigned = name == outcome_.rebinds || std::ranges::count(statement.results, name) > 0;
+    if (scope_[name] >= 0 && (scope_is_new_ || assigned || std::ranges::any_of(step.products, relays)))
+      step.rebound.push_back({name, tensor(name)});
   }
+  scope_is_new_ = false;
 }
 
 int Interpreter::perform(const Effect& effect) {
@@ -116,6 +126,7 @@ Interpreter::Scope Interpreter::enter(const std::vector<NameId>& parameters,
                                       const std::vector<NameId>& arguments) {
   Scope caller = std::exchange(scope_, {});
   scope_.reserve(48);
+  scope_is_new_ = true;
   for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], caller[arguments[i]]);
   // Whatever an earlier call made is an ordinary tensor to this one.
   for (TensorInfo& object : objects_) object.intermediate = false;

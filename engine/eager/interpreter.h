@@ -68,11 +68,13 @@ class Interpreter final : private Operands {
   TensorInfo allocate(const Layout& layout, const Array& value, bool order_known);
   void store(int memory, const Layout& layout, const Array& value, std::span<const std::uint8_t> only);
   int perform(const Effect& effect);
+  void note_rebound(const Statement& statement, Step& step);
 
   Dialect dialect_;
   Rounding rounding_;
   bool in_function_ = false;
   Scope scope_;
+  bool scope_is_new_ = true;  // No step has described it yet.
   std::vector<TensorInfo> objects_;
   std::vector<Block> blocks_;  // Those past `blocks_used_` are kept for their allocations.
   int blocks_used_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -26,5 +27,10 @@ struct Observation {
 
   bool returned() const { return end == End::Returned; }
 };
+
+inline std::string_view to_string(Observation::End end) {
+  constexpr std::array kNames = {"not run", "returned", "raised", "crashed", "timed out"};
+  return kNames[static_cast<std::size_t>(end)];
+}
 
 }  // namespace conform

@@ -30,7 +30,9 @@ struct Step {
   std::vector<Access> reads;   // Operands whose elements were needed. Taking a view reads nothing.
   std::vector<Access> writes;  // Existing memory that was written.
   std::vector<Product> products;
-  std::vector<Access> scope;  // Every name in scope afterwards.
+
+  // The names that stand for another tensor or layout afterwards. At a scope's first step, all of its names.
+  std::vector<Access> rebound;
 };
 
 // Which statement read and wrote which memory. A statement that raises leaves no step.

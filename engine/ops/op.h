@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/program/program.h"
+#include "engine/program/signature.h"
 
 namespace conform {
 
@@ -24,20 +24,6 @@ enum class Role : std::uint8_t {
   Retype,     // Changes an operand's elements and dtype.
 };
 std::string_view to_string(Role role);
-
-// The ways to call an op, as bits. The in-place ones add an underscore to its name.
-using Calls = unsigned;
-inline constexpr Calls kMethod = 1U << 0;
-inline constexpr Calls kFunction = 1U << 1;
-inline constexpr Calls kInPlace = 1U << 2;          // x.neg_()
-inline constexpr Calls kInPlaceFunction = 1U << 3;  // neg_(x)
-inline constexpr Calls kOut = 1U << 4;              // neg(x, out=y)
-inline constexpr Calls kAttribute = 1U << 5;
-inline constexpr Calls kSubscript = 1U << 6;
-inline constexpr Calls kOperator = 1U << 7;         // Written with Op::symbol.
-inline constexpr Calls kInPlaceOperator = 1U << 8;  // x += y
-inline constexpr Calls kCalled = kMethod | kFunction;
-inline constexpr Calls kEveryForm = kCalled | kInPlace | kOut;
 
 // What code outside a record may ask about an op, as bits.
 using Traits = unsigned;
@@ -77,27 +63,6 @@ struct Variant {
   std::string_view spelling;  // See spelling.h. Empty: as in a case file.
 };
 
-struct Parameter {
-  enum class Type : std::uint8_t {
-    Tensor,     // A name.
-    Tensors,    // A list of names.
-    Operand,    // A name or a Scalar.
-    Scalar,     // Bool, Int or Float.
-    Int,        //
-    Dim,        // An Int that names a dimension.
-    Ints,       // An Int or a list of them; bare too, if it is the last positional parameter.
-    Dims,       // Ints that name dimensions.
-    Bool,       //
-    DType,      //
-    Subscript,  // A bare list of Int, Slice, None, Ellipsis, Name, or a square list of Int.
-    Data,       // A Scalar, or lists of them nested to any depth.
-  };
-  Type type = Type::Tensor;
-  std::string_view name;  // PyTorch's keyword.
-  Arg fallback;           // The default; Absent if the argument is required. None is allowed if it is None.
-  bool keyword_only = false;
-};
-
 // Everything about one op. Records that share a name are overloads, tried in table order.
 struct Op {
   std::string_view name;
@@ -129,18 +94,6 @@ struct Op {
 
 // Every record. Addresses are stable.
 std::span<const Op> op_table();
-
-// The records of that name, in table order. `name` is a record's own: "add", "fill_", "getitem".
-std::vector<const Op*> find_ops(std::string_view name);
-
-// Whether an argument is of the parameter's type.
-bool accepts(const Parameter& parameter, const Arg& arg);
-
-// The one bit of Calls that stands for a form and spelling, or none if they don't go together.
-Calls call_of(Form form, Spelling spelling);
-
-// "add", "add_", "fill_": the name that the statement calls.
-std::string called_name(const Statement& statement);
 
 // The role of the statement's form in a dialect: `x.eq_(y)` is a Write in torch and a Retype in paddle.
 Role role_of(const Statement& statement, Dialect dialect);

@@ -77,6 +77,12 @@ std::span<const Op> op_table() {
   return table;
 }
 
+std::vector<const Op*> all_ops() {
+  std::vector<const Op*> ops;
+  for (const Op& op : op_table()) ops.push_back(&op);
+  return ops;
+}
+
 std::vector<const Op*> find_ops(std::string_view name) {
   std::vector<const Op*> found;
   for (const Op& op : op_table()) {

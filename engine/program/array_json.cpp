@@ -1,4 +1,4 @@
-#include "engine/support/json.h"
+#include "engine/program/array_json.h"
 
 #include <fmt/core.h>
 
@@ -161,11 +161,5 @@ std::string print_array(const Array& array) {
   return fmt::format(R"({{"dtype": "{}", "shape": {}, "data": [{}]}})", to_string(array.dtype),
                      to_string(array.shape), join(data));
 }
-
-std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-std::string valid_utf8(std::string_view text) { return Json::parse(dump(text)).get<std::string>(); }
 
 }  // namespace conform

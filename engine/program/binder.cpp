@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/ops/op.h"
+#include "engine/program/signature.h"
 #include "engine/program/case_file.h"
 #include "engine/support/messages.h"
 #include "engine/program/verifier.h"
@@ -31,11 +31,12 @@ const Arg* out_argument(const Line& line) {
 std::vector<Candidate> operators_for(const Line& line) {
   const Form form = line.augmented ? Form::InPlace : Form::Plain;
   std::vector<Candidate> found;
-  for (const Op& op : op_table()) {
-    if (op.symbol != line.callee || (op.calls() & call_of(form, Spelling::Operator)) == 0) continue;
+  for (const Op* record : all_ops()) {
+    const Signature op = signature_of(*record);
+    if (op.symbol != line.callee || (op.calls & call_of(form, Spelling::Operator)) == 0) continue;
     const auto required = std::count_if(op.parameters.begin(), op.parameters.end(),
                                         [](const Parameter& p) { return p.fallback.is(Arg::Kind::Absent); });
-    if (required == std::ssize(line.positional)) found.push_back({&op, form});
+    if (required == std::ssize(line.positional)) found.push_back({record, form});
   }
   if (found.empty()) {
     throw CaseError(fmt::format("no op is written with {}'{}{}'",
@@ -47,9 +48,10 @@ std::vector<Candidate> operators_for(const Line& line) {
 
 [[noreturn]] void refuse_unknown_op(std::string_view name) {
   std::vector<std::string> known;
-  for (const Op& op : op_table()) {
-    if ((op.calls() & (kInPlace | kInPlaceFunction)) != 0) known.push_back(fmt::format("{}_", op.name));
-    if ((op.calls() & (kCalled | kAttribute)) != 0) known.emplace_back(op.name);
+  for (const Op* record : all_ops()) {
+    const Signature op = signature_of(*record);
+    if ((op.calls & (kInPlace | kInPlaceFunction)) != 0) known.push_back(fmt::format("{}_", op.name));
+    if ((op.calls & (kCalled | kAttribute)) != 0) known.emplace_back(op.name);
   }
   std::stable_partition(known.begin(), known.end(), [name](const std::string& other) {
     return other.ends_with('_') == name.ends_with('_');
@@ -66,8 +68,8 @@ std::string example(std::string_view name, Form form, Spelling spelling) {
 
 [[noreturn]] void refuse_form(const std::vector<Candidate>& named, Spelling written) {
   Calls calls = 0;
-  for (const Candidate& candidate : named) calls |= candidate.op->calls();
-  const Op& op = *named[0].op;
+  for (const Candidate& candidate : named) calls |= signature_of(*candidate.op).calls;
+  const Signature op = signature_of(*named[0].op);
   std::vector<std::string> ways;
   for (const Form form : {Form::Plain, Form::InPlace, Form::Out}) {
     for (const Spelling spelling : {Spelling::Method, Spelling::Function, Spelling::Attribute}) {
@@ -92,7 +94,7 @@ std::vector<Candidate> ops_for(const Line& line, bool has_out) {
   if (named.empty()) refuse_unknown_op(line.callee);
   std::vector<Candidate> found;
   for (const Candidate& candidate : named) {
-    if ((candidate.op->calls() & call_of(candidate.form, line.spelling)) != 0) found.push_back(candidate);
+    if ((signature_of(*candidate.op).calls & call_of(candidate.form, line.spelling)) != 0) found.push_back(candidate);
   }
   if (found.empty()) refuse_form(named, line.spelling);
   return found;
@@ -100,7 +102,7 @@ std::vector<Candidate> ops_for(const Line& line, bool has_out) {
 
 // Each of these fills in arguments, or says why it can't.
 std::optional<std::string> place_positional(const Line& line, Statement& statement) {
-  const std::vector<Parameter>& parameters = statement.op->parameters;
+  const std::span<const Parameter> parameters = signature_of(*statement.op).parameters;
   const auto room =
       std::count_if(parameters.begin(), parameters.end(), [](const Parameter& p) { return !p.keyword_only; });
   const auto given = line.positional.begin();
@@ -120,7 +122,7 @@ std::optional<std::string> place_positional(const Line& line, Statement& stateme
 std::optional<std::string> place_keywords(const Line& line, Statement& statement) {
   if (line.keywords.empty()) return std::nullopt;
   std::vector<std::string> keywords;
-  for (const Parameter& parameter : statement.op->parameters) keywords.emplace_back(parameter.name);
+  for (const Parameter& parameter : signature_of(*statement.op).parameters) keywords.emplace_back(parameter.name);
   for (const auto& [keyword, arg] : line.keywords) {
     if (keyword == "out") continue;
     const auto found = std::find(keywords.begin(), keywords.end(), keyword);
@@ -134,12 +136,12 @@ std::optional<std::string> place_keywords(const Line& line, Statement& statement
 }
 
 // A name never stands for a tuple, and unpacking a tensor would be an op of its own.
-void check_unpacking(const Line& line, const Op& op) {
-  if (line.names.size() > 1 && !op.has(kTuple)) {
+void check_unpacking(const Line& line, const Signature& op) {
+  if (line.names.size() > 1 && !op.gives_tuple) {
     throw CaseError(
         fmt::format("{}: gives one tensor, and {} names take it", line.callee, line.names.size()));
   }
-  if (line.names.size() != 1 || line.unpacks == op.has(kTuple)) return;
+  if (line.names.size() != 1 || line.unpacks == op.gives_tuple) return;
   throw CaseError(fmt::format(
       "{}: {}", line.callee,
       line.unpacks ? "gives no tuple here, so no comma follows its result"
@@ -156,17 +158,17 @@ Statement bind_line(const Line& line, std::span<const std::string> names) {
     Statement statement{.op = candidate.op,
                         .form = candidate.form,
                         .spelling = line.spelling,
-                        .args = std::vector<Arg>(candidate.op->parameters.size()),
+                        .args = std::vector<Arg>(signature_of(*candidate.op).parameters.size()),
                         .out = out == nullptr ? kNoName : out->name(),
                         .results = line.names};
     std::optional<std::string> fault = place_positional(line, statement);
     if (!fault) fault = place_keywords(line, statement);
     if (!fault) fault = signature_fault(statement, names);
     if (!fault) {
-      check_unpacking(line, *candidate.op);
+      check_unpacking(line, signature_of(*candidate.op));
       return statement;
     }
-    faults.push_back(fmt::format("{}, for {}({})", *fault, candidate.op->name, candidate.op->signature));
+    faults.push_back(fmt::format("{}, for {}({})", *fault, signature_of(*candidate.op).name, signature_of(*candidate.op).text));
   }
   throw CaseError(fmt::format("{}: {}", is_operator ? quote(line.callee) : std::string(line.callee),
                               join(faults, "; and ")));

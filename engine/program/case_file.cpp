@@ -8,7 +8,7 @@
 
 #include "engine/support/files.h"
 #include "engine/support/json_reading.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/support/messages.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"

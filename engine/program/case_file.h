@@ -1,20 +1,15 @@
 #pragma once
 
 #include <filesystem>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "engine/program/program.h"
+#include "engine/support/error.h"
 
 namespace conform {
 
 inline constexpr int kCaseFormat = 1;
-
-// The message is complete: "case.json: program line 3: unknown op 'ad_'".
-struct CaseError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // Both give a verified case or throw CaseError. `origin` names the text in messages.
 Case parse_case(std::string_view text, std::string_view origin);

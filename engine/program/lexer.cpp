@@ -6,7 +6,7 @@
 #include <array>
 
 #include "engine/program/case_file.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/support/messages.h"
 
 namespace conform {

@@ -8,7 +8,7 @@
 
 #include "engine/program/case_file.h"
 #include "engine/program/lexer.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/support/messages.h"
 
 namespace conform {

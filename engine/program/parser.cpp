@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/program/binder.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/program/syntax.h"
 
 namespace conform {

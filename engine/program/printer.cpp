@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "engine/ops/op.h"
+#include "engine/program/signature.h"
 #include "engine/support/messages.h"
 
 namespace conform {
@@ -62,7 +62,7 @@ std::string print_names(const std::vector<NameId>& ids, Names names) {
 }
 
 std::string print_call(const Statement& statement, Names names) {
-  const std::vector<Parameter>& parameters = statement.op->parameters;
+  const std::span<const Parameter> parameters = signature_of(*statement.op).parameters;
   const bool method = statement.spelling == Spelling::Method;
   std::vector<std::string> parts;
   bool keywords = false;  // Once an argument is left out or named, all later ones must be named.
@@ -83,7 +83,7 @@ std::string print_call(const Statement& statement, Names names) {
 }
 
 std::string print_operator(const Statement& statement, Names names) {
-  const std::string_view symbol = statement.op->symbol;
+  const std::string_view symbol = signature_of(*statement.op).symbol;
   std::string left = print_arg(statement.args[0], names);
   if (statement.args.size() < 2 || statement.args[1].is(Arg::Kind::Absent)) {
     return fmt::format("{}{}", symbol, left);
@@ -104,7 +104,7 @@ std::string print_expression(const Statement& statement, Names names) {
     case Spelling::Operator:
       return print_operator(statement, names);
     case Spelling::Attribute:
-      return fmt::format("{}.{}", print_arg(statement.args[0], names), statement.op->name);
+      return fmt::format("{}.{}", print_arg(statement.args[0], names), signature_of(*statement.op).name);
     case Spelling::Subscript:
       return print_subscript(statement, names);
     case Spelling::Method:
@@ -145,7 +145,7 @@ std::string print_arg(const Arg& arg, std::span<const std::string> names) {
 std::string print_statement(const Statement& statement, std::span<const std::string> names) {
   std::string expression = print_expression(statement, names);
   if (statement.results.empty()) return expression;
-  const bool lone = statement.results.size() == 1 && statement.op->has(kTuple);
+  const bool lone = statement.results.size() == 1 && signature_of(*statement.op).gives_tuple;
   return fmt::format("{}{} = {}", print_names(statement.results, names), lone ? "," : "", expression);
 }
 

@@ -9,7 +9,7 @@
 
 #include "engine/program/case_file.h"
 #include "engine/program/lexer.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/support/messages.h"
 #include "engine/program/names.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/ops/op.h"
+#include "engine/program/signature.h"
 #include "engine/support/messages.h"
 #include "engine/program/names.h"
 #include "engine/program/printer.h"
@@ -59,12 +59,12 @@ Fault spelling_fault(const Statement& statement) {
   }
   if (statement.spelling == Spelling::Method) return std::nullopt;
   for (std::size_t i = 0; i < args.size(); ++i) {
-    const Parameter& parameter = statement.op->parameters[i];
+    const Parameter& parameter = signature_of(*statement.op).parameters[i];
     if (is_given(args[i]) && is_given(parameter.fallback)) {
       return fmt::format("this spelling has no place for argument '{}'", parameter.name);
     }
   }
-  const bool assigns = is_operator ? statement.form == Form::InPlace : statement.op->role == Role::Write;
+  const bool assigns = is_operator ? statement.form == Form::InPlace : signature_of(*statement.op).assigns;
   if (assigns && !statement.results.empty()) return "an assignment has no result";
   return std::nullopt;
 }
@@ -180,8 +180,8 @@ Fault check_calls(const Case& program, const Scope& caller, Scope& function) {
 
 std::optional<std::string> signature_fault(const Statement& statement, std::span<const std::string> names) {
   if (statement.op == nullptr) return "the statement has no op";
-  const Op& op = *statement.op;
-  if ((op.calls() & call_of(statement.form, statement.spelling)) == 0) {
+  const Signature op = signature_of(*statement.op);
+  if ((op.calls & call_of(statement.form, statement.spelling)) == 0) {
     return fmt::format("'{}' has no such form or spelling", op.name);
   }
   if ((statement.form == Form::Out) != (statement.out != kNoName))

@@ -11,8 +11,8 @@
 #include <set>
 #include <system_error>
 
-#include "engine/program/case_file.h"
-#include "engine/program/limits.h"
+#include "engine/support/error.h"
+#include "engine/support/limits.h"
 
 namespace conform {
 namespace {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/support/json_reading.h"
+#include "engine/support/messages.h"
 
 // Readers for the records that conform-diff itself stores. All throw CaseError, with the way to the value.
 namespace conform {
@@ -46,6 +47,23 @@ auto map_of(Read read) {
     for (const auto& item : object.items()) items[item.key()] = read(item.value());
     return items;
   };
+}
+
+// Reads one of an enum's values up to `last` by its name.
+template <class Enum>
+auto name_up_to(Enum last) {
+  return [last](const Json& json) {
+    std::vector<std::string> names;
+    for (int i = 0; i <= static_cast<int>(last); ++i) {
+      if (json == names.emplace_back(to_string(static_cast<Enum>(i)))) return static_cast<Enum>(i);
+    }
+    refuse_value("one of " + join(names), json);
+  };
+}
+
+inline Words read_words(const Json& json) {
+  const std::vector<std::string> words = read_strings(json);
+  return {words.begin(), words.end()};
 }
 
 inline auto integer_in(int least, int most) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/program/case_file.h"
+#include "engine/support/error.h"
 #include "engine/support/json.h"
 
 // Helpers for reading JSON that people wrote. All throw CaseError.

@@ -1,8 +1,10 @@
 #include "engine/support/messages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/crc.hpp>
 #include <cctype>
 #include <numeric>
 
@@ -63,12 +65,17 @@ std::string printable(std::string_view text) {
 std::string quote(std::string_view text) { return fmt::format("'{}'", excerpt(text)); }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) text += separator;
-    text += part;
-  }
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string join(const Words& words, std::string_view separator) {
+  return fmt::to_string(fmt::join(words, separator));
+}
+
+std::string digest(std::string_view text) {
+  boost::crc_32_type crc;
+  crc.process_bytes(text.data(), text.size());
+  return fmt::format("{:08x}", crc.checksum());
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace conform {
+
+using Words = std::set<std::string>;
 
 // Users' text made fit for one line of a message: control characters become '?', and it is cut short.
 std::string excerpt(std::string_view text, std::size_t limit = 60);
@@ -18,6 +21,10 @@ std::string printable(std::string_view text);
 std::string quote(std::string_view text);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::string join(const Words& words, std::string_view separator = ", ");
+
+// Eight hexadecimal digits for a file's name, which are the same on every machine.
+std::string digest(std::string_view text);
 
 // "1 element", "2 elements"
 std::string counted(std::size_t count, std::string_view noun);

@@ -2,20 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 
-namespace conform {
+#include "engine/support/limits.h"
 
-inline constexpr int kMaxRank = 12;
-inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 21;
-inline constexpr std::int64_t kMaxTotalElements =
-    4 * kMaxElements;  // Of a case, so that none exhausts memory.
+namespace conform {
 
 // Sizes, strides or an index. Held inline, because the generator makes millions of them a second.
 // Growing past kMaxRank throws TooLarge.
-class Dims {
+class Dims : boost::container::static_vector<std::int64_t, kMaxRank> {
  public:
   Dims() = default;
   Dims(std::initializer_list<std::int64_t> values) {
@@ -27,41 +25,26 @@ class Dims {
     return dims;
   }
 
-  int size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  std::int64_t& operator[](int i) { return values_[i]; }
-  std::int64_t operator[](int i) const { return values_[i]; }
-  std::int64_t& back() { return values_[size_ - 1]; }
-  std::int64_t back() const { return values_[size_ - 1]; }
-  std::int64_t* begin() { return values_.data(); }
-  std::int64_t* end() { return begin() + size_; }
-  const std::int64_t* begin() const { return values_.data(); }
-  const std::int64_t* end() const { return begin() + size_; }
+  using static_vector::back;
+  using static_vector::begin;
+  using static_vector::empty;
+  using static_vector::end;
+  using static_vector::operator[];
+  int size() const { return static_cast<int>(static_vector::size()); }
 
   void push_back(std::int64_t value) {
-    if (size_ == kMaxRank) refuse_rank();
-    values_[size_++] = value;
+    if (size() == kMaxRank) refuse_rank();
+    static_vector::push_back(value);
   }
   void insert(int position, std::int64_t value) {
     push_back(value);
-    for (int i = size_ - 1; i > position; --i) std::swap(values_[i], values_[i - 1]);
+    std::rotate(begin() + position, end() - 1, end());
   }
-  void erase(int position) {
-    for (int i = position + 1; i < size_; ++i) values_[i - 1] = values_[i];
-    --size_;
-  }
-  bool operator==(const Dims& other) const {
-    if (size_ != other.size_) return false;
-    for (int i = 0; i < size_; ++i) {
-      if (values_[i] != other.values_[i]) return false;
-    }
-    return true;
-  }
+  void erase(int position) { static_vector::erase(begin() + position); }
+  bool operator==(const Dims& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
 
  private:
   [[noreturn]] static void refuse_rank();
-  std::array<std::int64_t, kMaxRank> values_;
-  int size_ = 0;
 };
 
 // For a shape that has passed check_shape.

@@ -152,7 +152,7 @@ void UsageTracer::run(const Statement& statement) {
   step_.reads.clear();
   step_.writes.clear();
   step_.products.clear();
-  step_.scope.clear();
+  step_.rebound.clear();
   machine_.commit(statement, &step_);
   bool reads_others = false;
   bool shuffles = false;
@@ -229,7 +229,7 @@ void UsageTracer::note_product(const Act& act, const Product& product, const Pat
   if (product.name != kNoName) paths_[product.name] = path;
   if (act.deed != Deed::Relayouts) return;
   usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !act.idle});
-  for (const Access& other : step_.scope) {
+  for (const Access& other : step_.rebound) {
     if (other.info.object != info.object) continue;
     paths_[other.name] = path;
     paths_[other.name].unawares = other.name != product.name && other.name != act.statement->args[0].name();

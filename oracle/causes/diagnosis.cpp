@@ -1,13 +1,13 @@
 #include "oracle/causes/diagnosis.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "engine/compiler/passes.h"
+#include "oracle/causes/attribution.h"
 #include "oracle/causes/blame.h"
 #include "oracle/causes/models.h"
-#include "oracle/causes/study.h"
 #include "oracle/causes/variations.h"
-#include "oracle/signature.h"
 
 namespace conform {
 namespace {
@@ -15,170 +15,134 @@ namespace {
 // A longer case is not minimal, and its variations would be many.
 constexpr std::size_t kLongestVaried = 8;
 
-std::vector<Experiment> experiment_on(const Case& program, Reduction& minimal, Target& target,
-                                      const DiagnosisOptions& options) {
-  if (program.body.size() > kLongestVaried || minimal.symptom.kind == Kind::Timeout) return {};
-  std::vector<Variation> variations =
-      variations_of(program, minimal.judgement.reference, target.info().dialect);
-  // The check that is missing identifies the bug, and each illegal program takes a compile of its own.
-  if (!options.generalize || minimal.symptom.is_illegal_accepted())
-    std::erase_if(variations,
-                  [](const Variation& variation) { return variation.step != Variation::kOtherData; });
-  std::vector<Trial> trials;
-  trials.reserve(variations.size());
-  for (Variation& variation : variations) trials.push_back(std::move(variation.trial));
-
-  const bool packs = options.limits.pack && !minimal.judgement.differences.empty();
-  PackResult result = judge_packed(
-      trials, target, {.judge = options.limits.judge, .size = packs ? target.info().pack : 1, .stop = [&] {
-                         return options.limits.out_of_time();
-                       }});
-  minimal.runs += result.compiles;
-  std::vector<Experiment> experiments;
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    std::optional<Judgement>& judgement = result.judgements[i];
-    if (!judgement || judgement->gap != Gap::None || judgement->verdict > Verdict::Diverge) continue;
-    experiments.push_back({std::move(trials[i].program), variations[i].step, std::move(*judgement)});
-  }
-  return experiments;
+PackOptions packing(const TargetInfo& target, const DiagnosisOptions& options) {
+  PackOptions packing{.judge = options.judge, .size = options.cheap ? target.pack : 1, .stop = [&] { return options.limit.is_up(); }};
+  packing.judge.run.shortcuts = options.cheap;
+  return packing;
 }
 
-bool is_explained(const Experiment& experiment, Dialect dialect, const std::vector<std::string>& faults) {
-  const Symptom symptom = symptoms_of(experiment.judgement)[0];
-  return !explaining_fault(experiment.program, dialect, experiment.judgement, symptom, faults).empty();
-}
-
-// Where the blamed pass is one that the model has too, the model has to need it as well.
-bool fits_the_blame(const Cause& cause, const Reduction& minimal, Dialect dialect,
-                    const std::vector<std::string>& faults) {
-  return std::ranges::none_of(pass_table(), [&](const Pass& pass) {
-    return cause.stage.empty() && has_word(cause.passes, pass.name) &&
-           Prediction(minimal.program, dialect, faults, {std::string(pass.name)})
-               .explains(minimal.judgement, minimal.symptom);
-  });
-}
-
-// Several faults may predict so small a case. The best one also predicts what became of its variations.
-void choose_model(Cause& cause, const Case& program, const Reduction& minimal, Dialect dialect,
-                  const std::vector<Experiment>& experiments, const DiagnosisOptions& options) {
-  int best = -1;
-  bool coincidence = false;
-  for (const std::string& fault : options.models) {
-    const Prediction prediction(program, dialect, {fault});
-    if (!prediction.explains(minimal.judgement, minimal.symptom) ||
-        !fits_the_blame(cause, minimal, dialect, {fault}))
-      continue;
-    int score = prediction.explains_all(minimal.judgement) ? 3 : 0;
-    score += std::ranges::count(options.found, fault) > 0 ? 1 : 0;
-    TrackRecord record;
-    int misses = 0;
-    bool holds_for_other_data = true;
-    for (const Experiment& experiment : experiments) {
-      const Prediction varied(experiment.program, dialect, {fault});
-      score += varied.explains_all(experiment.judgement) ? 2 : 0;
-      if (varied.diverges_from(experiment.judgement.reference)) record.add(experiment.diverges());
-      if (experiment.diverges() && !is_explained(experiment, dialect, options.models)) ++misses;
-      if (experiment.step == Variation::kOtherData && experiment.diverges())
-        holds_for_other_data =
-            std::ranges::any_of(symptoms_of(experiment.judgement), [&](const Symptom& symptom) {
-              return symptom.is_wrong_result() == minimal.symptom.is_wrong_result() &&
-                     varied.explains(experiment.judgement, symptom);
-            });
-    }
-    coincidence = coincidence || !holds_for_other_data;
-    if (!holds_for_other_data || score <= best) continue;
-    best = score;
-    cause.model = fault;
-    cause.model_record = record;
-    cause.model_is_complete = 5 * misses <= record.forecasts;
-  }
-  if (!cause.model.empty() || coincidence) return;
-
-  // It may take two bugs together, one of which has not been seen alone yet.
-  cause.model = explaining_fault(program, dialect, minimal.judgement, minimal.symptom, options.found);
-  for (auto fault = options.models.begin(); fault != options.models.end() && cause.model.empty(); ++fault) {
-    std::vector<std::string> faults = options.found;
-    faults.push_back(*fault);
-    if (Prediction(program, dialect, faults).explains_all(minimal.judgement) &&
-        fits_the_blame(cause, minimal, dialect, faults))
-      cause.model = explaining_fault(program, dialect, minimal.judgement, minimal.symptom, faults);
-  }
+// The known cause that accounts for all of a cut case, if any.
+const Cause* repeated_cause(const Reduction& cut, Target& target, const DiagnosisOptions& options, int& compiles) {
+  Divergence divergence{cut.program, cut.judgement, {cut.difference}};
+  compiles += attribute(std::array{&divergence}, options.known, target, packing(target.info(), options));
+  if (!divergence.open.empty()) return nullptr;
+  return &*std::ranges::find(options.known, *divergence.credited.begin(), &Cause::id);
 }
 
 // A swapped-in op may bring a bug of its own, which says nothing of this one.
-bool survives(const Cause& cause, const Experiment& experiment, Dialect dialect,
-              const DiagnosisOptions& options) {
-  const std::vector<Symptom> symptoms = symptoms_of(experiment.judgement);
-  if (!cause.model.empty() && !symptoms.empty() &&
-      Prediction(experiment.program, dialect, {cause.model}).explains(experiment.judgement, symptoms[0])) {
-    return true;
-  }
-  return std::ranges::any_of(symptoms, [&](const Symptom& symptom) {
-    if ((symptom.kind == Kind::Crash) != (cause.showings[0].symptom == "crash")) return false;
-    return explaining_fault(experiment.program, dialect, experiment.judgement, symptom, options.found)
-        .empty();
+bool survives(const Cause& cause, const Variation& variation, Dialect dialect, const std::vector<std::string>& found) {
+  return std::ranges::any_of(differences_of(variation.judgement), [&](const Difference& difference) {
+    const auto is_of = [&](const std::vector<std::string>& faults) {
+      return !explaining_fault(variation.program, dialect, variation.judgement, difference, faults).empty();
+    };
+    if (!cause.model.fault.empty() && is_of({cause.model.fault})) return true;
+    const Symptom ours = cause.patterns[0].symptom;
+    const Symptom theirs = symptom_of(difference);
+    return (ours == theirs || (is_silent(ours) && is_silent(theirs))) && !is_of(found);
   });
 }
 
 // An op becomes a wildcard if the bug survives at least two of its swaps, and half of them.
-void generalize(Cause& cause, Dialect dialect, const std::vector<Experiment>& experiments,
-                const DiagnosisOptions& options) {
-  std::vector<Pattern::Step>& steps = cause.showings[0].pattern.steps;
-  for (int at = 0; at < std::ssize(steps); ++at) {
-    int swaps = 0;
-    int survived = 0;
-    Words traits = steps[at].traits;
-    for (const Experiment& experiment : experiments) {
-      swaps += experiment.step == at ? 1 : 0;
-      if ((experiment.step != at && experiment.step >= 0) || !survives(cause, experiment, dialect, options))
-        continue;
-      survived += experiment.step == at ? 1 : 0;
-      const Pattern varied = Study(experiment.program, dialect).sketch;
-      add_word(steps[at].ops, varied.steps[at].ops[0]);
-      traits = common_words(traits, varied.steps[at].traits);
-      add_word(cause.seen_with, called_name(experiment.program.body[at]));
+void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect dialect, const std::vector<std::string>& found) {
+  std::vector<Pattern::Step>& steps = cause.patterns[0].steps;
+  std::vector<int> survived(steps.size());
+  for (const Variation& variation : variations) {
+    if (!survives(cause, variation, dialect, found)) continue;
+    const Pattern varied = pattern_of(Analysis(variation.program, dialect, true), variation.judgement, {});
+    for (int at = 0; at < std::ssize(steps); ++at) {
+      if (variation.step >= 0 && variation.step != at) continue;
+      survived[at] += variation.step == at ? 1 : 0;
+      steps[at].ops.insert(*varied.steps[at].ops.begin());
+      std::erase_if(steps[at].traits, [&](const std::string& trait) { return !varied.steps[at].traits.contains(trait); });
+      cause.seen_with.insert(called_name(variation.program.body[at]));
     }
-    steps[at].traits = std::move(traits);
-    if (survived >= 2 && 2 * survived >= swaps) steps[at].ops.clear();
   }
+  for (int at = 0; at < std::ssize(steps); ++at) {
+    if (survived[at] >= 2 && 2 * survived[at] >= std::ranges::count(variations, at, &Variation::step)) steps[at].ops.clear();
+  }
+}
+
+// Gives the compiles that it took.
+int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisOptions& options) {
+  const Symptom symptom = symptom_of(minimal.difference);
+  minimal.runs = 0;
+  PackOptions judging = packing(target.info(), options);
+  // A bug that the shortcuts hide would seem cured by anything.
+  if (options.cheap && !shows_again(minimal, target, judging.judge)) judging = {.judge = options.judge, .stop = judging.stop};
+  if (options.blame) {
+    judging.judge.run.stage = cause.stage = earliest_stage(minimal, target, judging.judge);
+    if (symptom != Symptom::Accepted) cause.passes = blamed_passes(minimal, target, judging.judge, options.limit);
+  }
+  if (minimal.program.body.size() > kLongestVaried) return minimal.runs;
+
+  // Each that raises would spoil a pack. Of an illegal program, the check that is missing is what matters.
+  judging.size = is_silent(symptom) && judging.size > 1 ? 3 * judging.size : 1;
+  const std::vector<Variation> variations =
+      judge_variations(minimal, target, judging, options.generalize && symptom != Symptom::Accepted);
+  const std::vector<std::string> found = faults_of(options.known, false);
+  if (options.models) cause.model = choose_model(minimal, variations, target.info(), found, cause.passes);
+  generalize(cause, variations, target.info().dialect, found);
+  return minimal.runs;
+}
+
+Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& options,
+                   std::function<bool(const Reduction&)> enough) {
+  ReduceOptions reducing{.judge = options.judge,
+                         .limit = {std::min(options.limit.deadline, options.reduction_ends), options.limit.stop},
+                         .cheap = options.cheap,
+                         .to_origin = true,
+                         .enough = std::move(enough)};
+  // A bug behind a common one would otherwise be cut down to that.
+  const auto is_unpredicted = [faults = faults_of(options.known, true), dialect = target.info().dialect](const Reduction& next) {
+    return explaining_fault(next.program, dialect, next.judgement, next.difference, faults).empty();
+  };
+  if (is_unpredicted(start)) reducing.keeps = is_unpredicted;
+  return reduce(start, target, reducing);
 }
 
 }  // namespace
 
-Diagnosis::Diagnosis(Reduction& cut, Target& target, DiagnosisOptions options)
-    : options_(std::move(options)), dialect_(target.info().dialect), stage_(target.info().stage) {
-  if (options_.blame && cut.symptom.kind != Kind::Timeout) {
-    options_.limits.judge.run.stage = stage_ = earliest_stage(cut, target, options_.limits.judge);
-    if (!cut.symptom.is_illegal_accepted()) passes_ = blamed_passes(cut, target, options_.limits);
-  }
-  update(cut, target);
+Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
+  using End = Diagnosis::End;
+  Diagnosis diagnosis;
+  const Cause* repeated = nullptr;
+  const auto is_repeat = [&](const Reduction& cut) {
+    repeated = repeated_cause(cut, target, options, diagnosis.experiments);
+    if (repeated != nullptr && options.wants_case && options.wants_case(repeated->id, cut)) repeated = nullptr;
+    return repeated != nullptr;
+  };
+  // Most timeouts are a busy machine, and a real one makes every step slow.
+  const bool hangs = start.difference.kind == Kind::Timeout;
+  const bool was_slow = hangs && !confirm(start, target, options.judge);
+  const Reduction& reduction = diagnosis.reduction = was_slow ? start : minimize(start, target, options, is_repeat);
+  if (repeated != nullptr) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
+
+  Cause& cause = diagnosis.cause = {
+      .stage = target.info().stage,
+      .patterns = {pattern_of(Analysis(reduction.program, target.info().dialect, true), reduction.judgement, reduction.difference)}};
+  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(called_name(statement));
+  const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
+  if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
+  cause.patterns[0] = tightened(std::move(cause.patterns[0]));
+
+  cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));
+  for (const std::string& condition : cause.patterns[0].conditions) cause.id += "-" + condition;
+  if (!cause.model.fault.empty()) cause.id = finding_of_model(cause.model.fault);
+
+  // Half of the experiments would pass for another cause.
+  if (is_ready && (hangs || !options.limit.is_up())) diagnosis.end = End::Diagnosed;
+  if (!reduction.confirmed && !options.limit.is_up() && Clock::now() < options.reduction_ends) diagnosis.end = End::Unconfirmed;
+  return diagnosis;
 }
 
-void Diagnosis::update(Reduction& polished, Target& target) {
-  std::vector<const Op*> ops;
-  ops.reserve(polished.program.body.size());
-  for (const Statement& statement : polished.program.body) ops.push_back(statement.op);
-  // Few swaps fit odd shapes, so they are tried again wherever they can share a compile.
-  if (ops == ops_ && polished.judgement.differences.empty()) return;
-  ops_ = std::move(ops);
-  experiments_ = experiment_on(single_assignment(polished.program), polished, target, options_);
-}
-
-Cause Diagnosis::cause(const Reduction& reduction) const {
-  const Study study(reduction.program, dialect_);
-  const Case& program = study.program;
-  Cause cause{.stage = stage_,
-              .passes = passes_,
-              .showings = {{.symptom = symptom_word(reduction.symptom),
-                            .error = error_of(program, study.flow, reduction.judgement, reduction.symptom),
-                            .pattern = study.sketch}}};
-  for (const Statement& statement : program.body) add_word(cause.seen_with, called_name(statement));
-  choose_model(cause, program, reduction, dialect_, experiments_, options_);
-  generalize(cause, dialect_, experiments_, options_);
-  cause.showings[0].pattern = tightened(std::move(cause.showings[0].pattern));
-  cause.id = cause.model.empty() ? group_of(program, reduction.judgement, reduction.symptom, dialect_)
-                                 : finding_of_model(cause.model);
-  return cause;
+std::string op_names(const Case& program) {
+  constexpr std::size_t kLongest = 70;
+  std::vector<std::string> names;
+  names.reserve(statement_count(program));
+  for (int i = 0; i < statement_count(program); ++i) names.push_back(called_name(statement_at(program, i)));
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  const std::string all = names.empty() ? "nothing" : join(names, "-");
+  return all.size() <= kLongest ? all : all.substr(0, kLongest - 9) + "-" + digest(all);
 }
 
 }  // namespace conform

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,40 +10,39 @@
 namespace conform {
 
 struct DiagnosisOptions {
-  ReduceOptions limits;             // With the stage that the reduction's judgement is of.
-  std::vector<std::string> models;  // The faults that may explain it.
-  std::vector<std::string> found;   // Those of them that the target has already shown.
-  bool blame = true;                // Switch stages and passes off.
-  bool generalize = true;           // Swap ops.
+  JudgeOptions judge;
+  TimeLimit limit;
+  Clock::time_point reduction_ends = Clock::time_point::max();  // A case that is cut by then is still diagnosed.
+
+  std::vector<Cause> known;  // The causes that the target has shown before.
+
+  // Asked when the cut case repeats a known cause. Unless it says so, the diagnosis ends there.
+  std::function<bool(const std::string& id, const Reduction& cut)> wants_case;
+
+  bool cheap = true;       // As in ReduceOptions.
+  bool models = true;      // Look for a planted fault that predicts it.
+  bool blame = true;       // Switch stages and passes off.
+  bool generalize = true;  // Swap ops.
 };
 
-// A variation of a case, and what became of it.
-struct Experiment {
-  Case program;
-  int step = 0;  // As in Variation.
-  Judgement judgement;
-  bool diverges() const { return judgement.verdict == Verdict::Diverge; }
+struct Diagnosis {
+  enum class End : std::uint8_t {
+    Interrupted,  // Time ran out.
+    Unconfirmed,  // A fresh worker didn't repeat it.
+    Repeat,       // The cut case is a known cause's, which is given.
+    Diagnosed,    // The cause has the id that it would get if no other had that.
+  };
+  End end = End::Interrupted;
+  Reduction reduction;
+  Cause cause;          // Whatever the end, it has a pattern: at worst, all that the case has.
+  int experiments = 0;  // The compiles for blame and variations, beside the reduction's runs.
 };
 
-// The experiments on a case that can lose no statement.
-class Diagnosis {
- public:
-  // Makes them, and adds their compiles to the reduction's runs.
-  Diagnosis(Reduction& cut, Target& target, DiagnosisOptions options);
+// Takes one difference of a case to its cause: it reduces the case, confirms it, blames a stage and passes,
+// and varies it to learn what is essential.
+Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options = {});
 
-  // For the same case after polishing. It may try the swaps again.
-  void update(Reduction& polished, Target& target);
-
-  // The cause has one showing, and the id that it would get if no other had that.
-  Cause cause(const Reduction& reduction) const;
-
- private:
-  DiagnosisOptions options_;
-  Dialect dialect_;
-  std::string stage_;
-  Words passes_;
-  std::vector<const Op*> ops_;  // Of the case that was varied.
-  std::vector<Experiment> experiments_;
-};
+// The ops that a case calls, in order and fit for a file name: "unfold-neg_".
+std::string op_names(const Case& program);
 
 }  // namespace conform

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/compiler/passes.h"
 #include "engine/compiler/runtime.h"
 #include "oracle/verdict/comparison.h"
 
@@ -47,6 +48,64 @@ bool same_results(const Observation& a, const Observation& b, Dialect dialect) {
   return a.aliases == b.aliases;
 }
 
+// What the compiled function would do if those faults were the target's only bugs.
+Observation predict(const Case& program, Dialect dialect, std::vector<std::string> faults,
+                    std::vector<std::string> disabled = {}) {
+  return run_compiled(program, Compiler(model_options(dialect, std::move(faults), std::move(disabled))));
+}
+
+// Whether the compiled function did as predicted, in what the difference concerns.
+bool explains(const Observation& predicted, const Judgement& judgement, const Difference& difference, Dialect dialect) {
+  const Observation& seen = judgement.execution.compiled;
+  if (symptom_of(difference) == Symptom::Accepted) return predicted.returned();
+  // That both raise says nothing of why.
+  if (difference.kind == Kind::Legality) return predicted.end == seen.end && predicted.error == seen.error;
+  if (difference.tensor < 0 || difference.kind == Kind::Stride || !are_comparable(predicted, seen)) return false;
+  if (difference.kind == Kind::Alias) {
+    const std::pair pair(difference.other, difference.tensor);
+    return std::ranges::binary_search(predicted.aliases, pair) == std::ranges::binary_search(seen.aliases, pair);
+  }
+  // A fault with no effect would pass for any difference within the tolerance.
+  return !same_tensor(predicted, judgement.execution.eager, difference.tensor, std::nullopt) &&
+         same_tensor(predicted, seen, difference.tensor, dialect);
+}
+
+// Where the blamed pass is one that the built-in compiler has too, the faults have to need it as well.
+bool explain_with_blame(const std::vector<std::string>& faults, const Reduction& minimal, const TargetInfo& target,
+                        const Words& passes) {
+  const auto explain_without = [&](std::vector<std::string> disabled) {
+    return explains(predict(minimal.program, target.dialect, faults, std::move(disabled)), minimal.judgement,
+                    minimal.difference, target.dialect);
+  };
+  return explain_without({}) && std::ranges::none_of(pass_table(), [&](const Pass& pass) {
+           const std::string name(pass.name);
+           return target.stages.empty() && passes.contains(name) && explain_without({name});
+         });
+}
+
+// Fills in the model's record, and gives the number of variations that `faults` predict in full; or -1 if they
+// fail on other data, and so fitted by coincidence.
+int score(Model& model, const std::vector<std::string>& faults, const std::vector<Variation>& variations,
+          const TargetInfo& target) {
+  const Dialect dialect = target.dialect;
+  int predicted = 0;
+  int misses = 0;
+  for (const auto& [program, step, judgement] : variations) {
+    const Observation result = predict(program, dialect, faults);
+    const std::vector<Difference> differences = differences_of(judgement);
+    predicted += same_results(result, judgement.execution.compiled, dialect) ? 1 : 0;
+    if (!same_results(result, judgement.reference.observation, dialect)) {
+      ++model.forecasts;
+      model.borne_out += differences.empty() ? 0 : 1;
+    }
+    if (differences.empty()) continue;
+    if (step == Variation::kOtherData && !explains(result, judgement, differences[0], dialect)) return -1;
+    misses += explaining_fault(program, dialect, judgement, differences[0], models_for(target)).empty() ? 1 : 0;
+  }
+  model.complete = 5 * misses <= model.forecasts;
+  return predicted;
+}
+
 }  // namespace
 
 std::vector<std::string> models_for(const TargetInfo& target) {
@@ -62,43 +121,22 @@ std::string finding_of_model(const std::string& fault) {
   return std::string(entry.finding.empty() ? entry.name : entry.finding);
 }
 
-Prediction::Prediction(const Case& program, Dialect dialect, std::vector<std::string> faults,
-                       std::vector<std::string> disabled_passes)
-    : dialect_(dialect),
-      result_(run_compiled(
-          program, Compiler(model_options(dialect, std::move(faults), std::move(disabled_passes))))) {}
-
-bool Prediction::diverges_from(const Reference& reference) const {
-  return !same_results(result_, reference.observation, dialect_);
-}
-
-bool Prediction::explains(const Judgement& judgement, const Symptom& symptom) const {
-  const Observation& seen = judgement.execution.compiled;
-  if (symptom.is_illegal_accepted()) return result_.returned();
-  // That both raise says nothing of why.
-  if (symptom.kind == Kind::Legality) return result_.end == seen.end && result_.error == seen.error;
-  if (symptom.tensor < 0 || symptom.kind == Kind::Stride || !are_comparable(result_, seen)) return false;
-  if (symptom.kind != Kind::Alias) {
-    // A fault with no effect would pass for any difference within the tolerance.
-    return !same_tensor(result_, judgement.execution.eager, symptom.tensor, std::nullopt) &&
-           same_tensor(result_, seen, symptom.tensor, dialect_);
+std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_only) {
+  Words faults;
+  for (const Cause& cause : causes) {
+    if (trusted_only ? cause.model.is_trusted() : !cause.model.fault.empty()) faults.insert(cause.model.fault);
   }
-  return std::ranges::all_of(judgement.differences, [&](const Difference& found) {
-    if (found.kind != Kind::Alias || found.tensor != symptom.tensor) return true;
-    const std::pair pair(found.other, found.tensor);
-    return std::ranges::binary_search(result_.aliases, pair) ==
-           std::ranges::binary_search(seen.aliases, pair);
-  });
+  return {faults.begin(), faults.end()};
 }
 
-bool Prediction::explains_all(const Judgement& judgement) const {
-  return same_results(result_, judgement.execution.compiled, dialect_);
+bool predicts_divergence(const std::string& fault, const Trial& trial, Dialect dialect) {
+  return !same_results(predict(trial.program, dialect, {fault}), trial.reference.observation, dialect);
 }
 
 std::string explaining_fault(const Case& program, Dialect dialect, const Judgement& judgement,
-                             const Symptom& symptom, std::span<const std::string> faults) {
+                             const Difference& difference, std::span<const std::string> faults) {
   const auto explain = [&](std::vector<std::string> some) {
-    return Prediction(program, dialect, std::move(some)).explains(judgement, symptom);
+    return explains(predict(program, dialect, std::move(some)), judgement, difference, dialect);
   };
   for (const std::string& fault : faults) {
     if (explain({fault})) return fault;
@@ -110,6 +148,30 @@ std::string explaining_fault(const Case& program, Dialect dialect, const Judgeme
     if (!explain(needed)) return fault;
   }
   return {};
+}
+
+// Several faults may predict so small a case, and it may take one together with those found before.
+Model choose_model(const Reduction& minimal, const std::vector<Variation>& variations, const TargetInfo& target,
+                   const std::vector<std::string>& found, const Words& passes) {
+  Model best;
+  std::tuple<int, bool, bool> best_rank = {0, false, false};
+  for (const std::string& fault : models_for(target)) {
+    std::vector<std::string> others = found;
+    const bool is_found = std::erase(others, fault) > 0;
+    std::vector<std::string> together = others;
+    together.push_back(fault);
+    const bool alone = explain_with_blame({fault}, minimal, target, passes);
+    if (!alone && (!explain_with_blame(together, minimal, target, passes) || explain_with_blame(others, minimal, target, {})))
+      continue;
+    Model model{fault};
+    const int predicted = score(model, alone ? std::vector{fault} : together, variations, target);
+    const bool in_full = same_results(predict(minimal.program, target.dialect, together), minimal.judgement.execution.compiled, target.dialect);
+    const std::tuple rank(predicted + (in_full ? 2 : 1), is_found, alone);
+    if (predicted < 0 || rank <= best_rank) continue;
+    best = std::move(model);
+    best_rank = rank;
+  }
+  return best;
 }
 
 }  // namespace conform

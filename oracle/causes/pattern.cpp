@@ -1,33 +1,32 @@
 #include "oracle/causes/pattern.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <iterator>
-
-#include "engine/support/messages.h"
 
 namespace conform {
 namespace {
 
-void add_spelling_traits(const Statement& statement, const Flow::Action& action, Words& traits) {
-  if (statement.form == Form::Out) add_word(traits, "out");
-  if (!statement.args.empty() && statement.args[0].by_keyword) add_word(traits, "keywords");
+// Stands for the error of an illegal statement with no effect. A compiler drops it, whatever the check.
+constexpr const char* kUnused = "unused";
+
+void add_spelling_traits(const Statement& statement, const Analysis::Action& action, Words& traits) {
+  if (statement.form == Form::Out) traits.insert("out");
+  if (!statement.args.empty() && statement.args[0].by_keyword) traits.insert("keywords");
   const auto is_name = [](const Arg& item) { return item.is(Arg::Kind::Name); };
   if (statement.spelling == Spelling::Subscript && std::ranges::any_of(statement.args[1].items, is_name))
-    add_word(traits, "by-tensor");
-  if (action.raises) add_word(traits, "illegal");
+    traits.insert("by-tensor");
+  if (action.raises) traits.insert("illegal");
 }
 
 void add_value_traits(const Array& subject, Words& traits) {
-  if (subject.dtype != DType::Float32) add_word(traits, std::string(to_string(subject.dtype)));
-  if (subject.numel() == 0) add_word(traits, "empty");
-  if (subject.rank() == 0) add_word(traits, "0-d");
+  if (subject.dtype != DType::Float32) traits.insert(std::string(to_string(subject.dtype)));
+  if (subject.numel() == 0) traits.insert("empty");
+  if (subject.rank() == 0) traits.insert("0-d");
 }
 
-Pattern::Step step_of(const Case& program, const Flow& flow, int index) {
+Pattern::Step step_of(const Analysis& analysis, int index) {
+  const Case& program = analysis.program();
   const Statement& statement = statement_at(program, index);
-  const Flow::Action& action = flow.action(index);
+  const Analysis::Action& action = analysis.action(index);
   const std::vector<NameId> operands = operands_of(statement);
   const NameId first = operands.empty() ? kNoName : operands[0];
   const NameId subject = action.changes.empty() ? first : action.changes[0];
@@ -36,38 +35,38 @@ Pattern::Step step_of(const Case& program, const Flow& flow, int index) {
 
   Pattern::Step step{.role = std::string(to_string(action.role)),
                      .ops = {std::string(statement.op->name)},
-                     .memory = product == kNoName ? -1 : flow.memory(product)};
+                     .memory = product == kNoName ? -1 : analysis.memory(product)};
   for (const NameId operand : operands) {
-    if (operand != subject || action.role == Role::Pure) step.reads.push_back(flow.memory(operand));
+    if (operand != subject || action.role == Role::Pure) step.reads.push_back(analysis.memory(operand));
   }
   add_spelling_traits(statement, action, step.traits);
-  const Array* before = subject == kNoName ? nullptr : flow.before(index, subject);
+  const Array* before = subject == kNoName ? nullptr : analysis.before(index, subject);
   if (before != nullptr) add_value_traits(*before, step.traits);
   if (!action.changes.empty()) {
-    if (flow.is_view(subject) && std::ranges::count(program.args, subject) == 0)
-      add_word(step.traits, "through-view");
+    if (analysis.is_view(subject) && std::ranges::count(program.args, subject) == 0)
+      step.traits.insert("through-view");
     return step;
   }
-  const Array* after = result == kNoName ? nullptr : flow.after(index, result);
+  const Array* after = result == kNoName ? nullptr : analysis.after(index, result);
   if (before != nullptr && after != nullptr) {
-    if (before->dtype != after->dtype && action.role == Role::View) add_word(step.traits, "retypes");
+    if (before->dtype != after->dtype && action.role == Role::View) step.traits.insert("retypes");
     // Of one element, most ops give it back.
     const bool telling = before->numel() > 1 || statement.op->has(kPointwise);
     if (telling && before->dtype == after->dtype && before->shape == after->shape &&
         before->data == after->data)
-      add_word(step.traits, "no-op");
+      step.traits.insert("no-op");
   }
   const auto is_returned = [&](NameId name) { return std::ranges::count(program.returns, name) > 0; };
-  if (std::ranges::any_of(statement.results, is_returned)) add_word(step.traits, "returned");
-  if (!uses_results(program, statement)) add_word(step.traits, "unused");
+  if (std::ranges::any_of(statement.results, is_returned)) step.traits.insert("returned");
+  if (!uses_results(program, statement)) step.traits.insert("unused");
   return step;
 }
 
-// Backtracks over the sketch's steps. Patterns have a handful, so this is quick.
+// Backtracks over the whole's steps. Patterns have a handful, so this is quick.
 class Matcher {
  public:
-  Matcher(const Pattern& pattern, const Pattern& sketch, const std::vector<bool>& bearing)
-      : pattern_(pattern), sketch_(sketch), bearing_(bearing) {}
+  Matcher(const Pattern& pattern, const Pattern& whole, const std::vector<bool>& bearing)
+      : pattern_(pattern), whole_(whole), bearing_(bearing) {}
 
   std::optional<std::vector<int>> run() && {
     if (!extend(0, Binding(pattern_.memories.size(), -1))) return std::nullopt;
@@ -75,7 +74,7 @@ class Matcher {
   }
 
  private:
-  using Binding = std::vector<int>;  // The sketch's memory for each of the pattern's.
+  using Binding = std::vector<int>;  // The whole's memory for each of the pattern's.
 
   bool extend(int from, const Binding& binding) {
     if (--fuel_ < 0) return false;
@@ -84,8 +83,8 @@ class Matcher {
     }
     const Pattern::Step& wanted = pattern_.steps[found_.size()];
     const bool anywhere = wanted.role == "view";  // It sees the same memory whenever it is taken.
-    for (int at = anywhere ? 0 : from; at < std::ssize(sketch_.steps); ++at) {
-      const Pattern::Step& step = sketch_.steps[at];
+    for (int at = anywhere ? 0 : from; at < std::ssize(whole_.steps); ++at) {
+      const Pattern::Step& step = whole_.steps[at];
       if (!fits(wanted, step) || std::ranges::count(found_, at) > 0) continue;
       Binding next = binding;
       if (wanted.memory >= 0 && !bind(wanted.memory, step.memory, next)) continue;
@@ -108,73 +107,73 @@ class Matcher {
     if (theirs < 0 || binding[ours] >= 0) return theirs >= 0 && binding[ours] == theirs;
     if (std::ranges::count(binding, theirs) > 0) return false;
     binding[ours] = theirs;
-    return std::ranges::includes(sketch_.memories[theirs], pattern_.memories[ours]);
+    return std::ranges::includes(whole_.memories[theirs], pattern_.memories[ours]);
   }
 
   static bool fits(const Pattern::Step& wanted, const Pattern::Step& step) {
-    return wanted.role == step.role && (wanted.ops.empty() || has_word(wanted.ops, step.ops[0])) &&
+    return wanted.role == step.role && (wanted.ops.empty() || wanted.ops.contains(*step.ops.begin())) &&
            std::ranges::includes(step.traits, wanted.traits);
   }
 
   const Pattern& pattern_;
-  const Pattern& sketch_;
+  const Pattern& whole_;
   const std::vector<bool>& bearing_;
   std::vector<int> found_;
   int fuel_ = 10'000;  // A long pattern of wildcards could take factorial time.
 };
 
-std::string memory_name(int memory) { return fmt::format("m{}", memory + 1); }
+bool has_no_effect(const Analysis& analysis, int index) {
+  const Case& program = analysis.program();
+  const auto is_shown = [&](NameId changed) {
+    const auto shares = [&](NameId name) { return analysis.share_memory(name, changed); };
+    return std::ranges::any_of(program.args, shares) || std::ranges::any_of(program.returns, shares);
+  };
+  return !uses_results(program, statement_at(program, index)) &&
+         std::ranges::none_of(analysis.action(index).changes, is_shown);
+}
 
-std::string describe_step(const Pattern::Step& step) {
-  std::string text = step.ops.empty() ? fmt::format("any {} op", step.role)
-                                      : fmt::format("{} ({})", join(step.ops, " or "), step.role);
-  if (step.memory >= 0) text += (step.role == "pure" ? " makes " : " on ") + memory_name(step.memory);
-  std::vector<std::string> reads;
-  std::ranges::transform(step.reads, std::back_inserter(reads), memory_name);
-  if (!reads.empty()) text += (step.role == "pure" ? " from " : " reads ") + join(reads);
-  return step.traits.empty() ? text : fmt::format("{}: {}", text, join(step.traits));
+// The gist of the error that the compiled function raises, or of the one that it fails to raise.
+std::string error_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
+  if (difference.kind != Kind::Legality) return {};
+  if (symptom_of(difference) == Symptom::Raises) return difference.error;
+  for (int i = 0; i < statement_count(analysis.program()); ++i) {
+    if (analysis.action(i).raises && has_no_effect(analysis, i)) return kUnused;
+  }
+  // On builtin, eager mode is the engine, whose errors start with the place and the op.
+  const bool engines = judgement.execution.eager.error == judgement.reference.observation.error;
+  return engines ? difference.error : framework_error(judgement);
 }
 
 }  // namespace
 
-void add_word(Words& words, const std::string& word) {
-  const auto place = std::ranges::lower_bound(words, word);
-  if (place == words.end() || *place != word) words.insert(place, word);
-}
-
-bool has_word(const Words& words, std::string_view word) { return std::ranges::binary_search(words, word); }
-
-Words common_words(const Words& a, const Words& b) {
-  Words common;
-  std::ranges::set_intersection(a, b, std::back_inserter(common));
-  return common;
-}
-
-Pattern sketch_of(const Case& program, const Flow& flow) {
-  Pattern sketch{.memories = std::vector<Words>(program.names.size())};
+Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
+  const Case& program = analysis.program();
+  Pattern pattern{.symptom = symptom_of(difference),
+                  .error = error_of(analysis, judgement, difference),
+                  .memories = std::vector<Words>(program.names.size())};
   for (const NameId name : program.args) {
-    Words& traits = sketch.memories[flow.memory(name)];
-    add_word(traits, has_word(traits, "input") ? "aliased" : "input");
-    if (flow.is_view(name)) add_word(traits, "sliced");
+    Words& traits = pattern.memories[analysis.memory(name)];
+    traits.insert(traits.contains("input") ? "aliased" : "input");
+    if (analysis.is_view(name)) traits.insert("sliced");
   }
   for (auto i = static_cast<int>(program.setup.size()); i < statement_count(program); ++i) {
-    sketch.steps.push_back(step_of(program, flow, i));
+    pattern.steps.push_back(step_of(analysis, i));
   }
-  if (program.dynamic) add_word(sketch.conditions, "dynamic");
-  if (!program.warmup.empty()) add_word(sketch.conditions, "warmup");
-  return sketch;
+  if (program.dynamic) pattern.conditions.insert("dynamic");
+  if (!program.warmup.empty()) pattern.conditions.insert("warmup");
+  return pattern;
 }
 
-Pattern tightened(Pattern sketch) {
-  std::erase_if(sketch.steps, [&](const Pattern::Step& step) {
+Pattern tightened(Pattern pattern) {
+  std::erase_if(pattern.steps, [&](const Pattern::Step& step) {
     const auto is_aliased = [&](int memory) {
-      return memory >= 0 && has_word(sketch.memories[memory], "aliased");
+      return memory >= 0 && pattern.memories[memory].contains("aliased");
     };
-    return has_word(step.traits, "unused") && step.ops.empty() &&
+    return step.traits.contains("unused") && step.ops.empty() &&
            (is_aliased(step.memory) || std::ranges::any_of(step.reads, is_aliased));
   });
-  std::vector<int> steps_on(sketch.memories.size());
-  for (Pattern::Step& step : sketch.steps) {
+  std::vector<int> steps_on(pattern.memories.size());
+  for (Pattern::Step& step : pattern.steps) {
     std::vector<int> touched = step.reads;
     if (step.memory >= 0) touched.push_back(step.memory);
     for (int memory = 0; memory < std::ssize(steps_on); ++memory) {
@@ -186,7 +185,7 @@ Pattern tightened(Pattern sketch) {
     if (std::ranges::count(used, memory) == 0) used.push_back(memory);
     memory = static_cast<int>(std::ranges::find(used, memory) - used.begin());
   };
-  for (Pattern::Step& step : sketch.steps) {
+  for (Pattern::Step& step : pattern.steps) {
     std::vector<int> reads;
     for (const int read : step.reads) {
       const bool matters =
@@ -199,32 +198,20 @@ Pattern tightened(Pattern sketch) {
   }
   std::vector<Words> memories;
   memories.reserve(used.size());
-  for (const int memory : used) memories.push_back(std::move(sketch.memories[memory]));
-  sketch.memories = std::move(memories);
-  return sketch;
+  for (const int memory : used) memories.push_back(std::move(pattern.memories[memory]));
+  pattern.memories = std::move(memories);
+  return pattern;
 }
 
-std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& sketch,
+std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
                                              const std::vector<bool>& bearing) {
-  if (pattern.steps.empty() || !std::ranges::includes(sketch.conditions, pattern.conditions))
+  if (pattern.steps.empty() || !std::ranges::includes(whole.conditions, pattern.conditions))
     return std::nullopt;
-  return Matcher(pattern, sketch, bearing).run();
+  return Matcher(pattern, whole, bearing).run();
 }
 
-std::vector<std::string> describe(const Pattern& pattern) {
-  std::vector<std::string> lines;
-  for (int memory = 0; memory < std::ssize(pattern.memories); ++memory) {
-    const Words& traits = pattern.memories[memory];
-    if (traits.empty()) continue;
-    lines.push_back(fmt::format("{} is the memory of {}", memory_name(memory),
-                                has_word(traits, "aliased")  ? "several arguments"
-                                : has_word(traits, "sliced") ? "an argument that is a view"
-                                                             : "an argument"));
-  }
-  std::ranges::transform(pattern.steps, std::back_inserter(lines), describe_step);
-  if (has_word(pattern.conditions, "dynamic")) lines.emplace_back("shapes are dynamic");
-  if (has_word(pattern.conditions, "warmup")) lines.emplace_back("the function has been called before");
-  return lines;
+bool have_one_error(const Pattern& a, const Pattern& b) {
+  return a.symptom == b.symptom && a.error == b.error && (a.error == kUnused || std::ranges::count(a.error, ' ') >= 2);
 }
 
 }  // namespace conform

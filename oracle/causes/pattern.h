@@ -5,17 +5,13 @@
 #include <vector>
 
 #include "engine/eager/analysis.h"
+#include "engine/support/messages.h"
+#include "oracle/verdict/symptom.h"
 
 namespace conform {
 
-// Sorted, and each once.
-using Words = std::vector<std::string>;
-void add_word(Words& words, const std::string& word);
-bool has_word(const Words& words, std::string_view word);
-Words common_words(const Words& a, const Words& b);
-
-// What a function does to which memory, without names, shapes or numbers. A reduced case has no trait that
-// its bug can do without, so its pattern says what to look for in other programs.
+// What a minimal case can't do without: what its function does to which memory, without names, shapes or
+// numbers, and what comes of that.
 struct Pattern {
   struct Step {
     std::string role;        // "pure", "view", "write", "metadata" or "retype"
@@ -25,6 +21,8 @@ struct Pattern {
     std::vector<int> reads;  // That of its other operands.
     bool operator==(const Step&) const = default;
   };
+  Symptom symptom = Symptom::Wrong;
+  std::string error;            // As `error_of` gives it.
   std::vector<Step> steps;      // One for each statement of the body.
   std::vector<Words> memories;  // "input", "aliased" (between arguments), "sliced" (an argument is a view)
   Words conditions;             // "dynamic", "warmup"
@@ -32,19 +30,19 @@ struct Pattern {
   bool operator==(const Pattern&) const = default;
 };
 
-// Of a case in single assignment, whose flow has the values. Every step names its op.
-Pattern sketch_of(const Case& program, const Flow& flow);
+// All that a case has, for one of its differences. Every step names its op. The analysis must have the values.
+Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference);
 
-// The sketch without the operands that link no steps, or the steps that only keep an aliased argument in the
+// The pattern without the operands that link no steps, or the steps that only keep an aliased argument in the
 // graph, and with its memory numbered in order of use.
-Pattern tightened(Pattern sketch);
+Pattern tightened(Pattern pattern);
 
-// The steps of the sketch, in order but for views, that do what the pattern's steps do, to memory that is
-// shared in the same way. If `bearing` marks some steps, one of those has to be among them.
-std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& sketch,
+// The steps of `whole`, in order but for views, that do what the pattern's steps do, to memory that is shared
+// in the same way. If `bearing` marks some steps, one of those has to be among them.
+std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
                                              const std::vector<bool>& bearing = {});
 
-// A line for each step and each condition, for people.
-std::vector<std::string> describe(const Pattern& pattern);
+// Whether both have one symptom and one error, of enough words to tell one check of a compiler from another.
+bool have_one_error(const Pattern& a, const Pattern& b);
 
 }  // namespace conform

@@ -40,16 +40,17 @@ std::vector<Statement> with_other_ops(const Statement& statement, const Case& pr
 class Variations {
  public:
   Variations(const Case& minimal, const Reference& reference, Dialect dialect)
-      : minimal_(minimal), reference_(reference), dialect_(dialect), flow_(minimal, dialect) {}
+      : reference_(reference), dialect_(dialect), analysis_(minimal, dialect) {}
 
-  std::vector<Variation> run() && {
+  std::vector<Variation> run(bool swaps) && {
     add_other_data();
+    if (!swaps) return std::move(found_);
     add_further_use();
     for (auto i = static_cast<int>(minimal_.setup.size()); i < statement_count(minimal_); ++i) {
       const Statement& statement = statement_at(minimal_, i);
       add_some(i, with_other_ops(statement, minimal_, dialect_),
                [&](reducer::Draft& draft, const Statement& swap) {
-                 std::vector<int> places = reducer::twins_of(minimal_, flow_, i);
+                 std::vector<int> places = reducer::twins_of(minimal_, analysis_, i);
                  places.push_back(i);
                  for (const int place : places) {
                    statement_at(draft.program, place).op = swap.op;
@@ -59,8 +60,8 @@ class Variations {
       // A plain statement would lose the form as well as the op.
       if (statement.form == Form::Out || (!statement.args.empty() && statement.args[0].by_keyword)) continue;
       add_some(
-          i, reducer::plain_swaps(statement, flow_.action(i), minimal_.names, false),
-          [&](reducer::Draft& draft, const Statement& swap) { reducer::swap_in(draft, flow_, i, swap); });
+          i, reducer::plain_swaps(statement, analysis_.action(i), minimal_.names, false),
+          [&](reducer::Draft& draft, const Statement& swap) { reducer::swap_in(draft, analysis_, i, swap); });
     }
     return std::move(found_);
   }
@@ -104,19 +105,19 @@ class Variations {
 
   // A write that changes nothing, as `mul_(1)` in place of `add_(1)`, can't show whether the op matters.
   bool acts_alike(const Case& program, int index) const {
-    const Flow flow(program, dialect_, true);
-    const Flow::Action& action = flow.action(index);
-    if (action.role != flow_.action(index).role) return false;
+    const Analysis analysis(program, dialect_, true);
+    const Analysis::Action& action = analysis.action(index);
+    if (action.role != analysis_.action(index).role) return false;
     if (action.role != Role::Write || action.raises || action.changes.empty()) return true;
-    const Array* before = flow.before(index, action.changes[0]);
-    const Array* after = flow.after(index, action.changes[0]);
+    const Array* before = analysis.before(index, action.changes[0]);
+    const Array* after = analysis.after(index, action.changes[0]);
     return before == nullptr || after == nullptr || before->data.empty() || before->data != after->data;
   }
 
   bool add(Case program, int step) {
     Reference reference = evaluate(program, dialect_);
     if (!ends_alike(reference)) return false;
-    found_.push_back({{std::move(program), std::move(reference)}, step});
+    found_.push_back({std::move(program), step, {.reference = std::move(reference)}});
     return true;
   }
 
@@ -126,17 +127,29 @@ class Variations {
             gist_of_rejection(reference) == gist_of_rejection(reference_));
   }
 
-  const Case& minimal_;
   const Reference& reference_;
   Dialect dialect_;
-  Flow flow_;
+  Analysis analysis_;
+  const Case& minimal_ = analysis_.program();
   std::vector<Variation> found_;
 };
 
 }  // namespace
 
-std::vector<Variation> variations_of(const Case& minimal, const Reference& reference, Dialect dialect) {
-  return Variations(minimal, reference, dialect).run();
+std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options, bool swaps) {
+  std::vector<Variation> variations =
+      Variations(minimal.program, minimal.judgement.reference, target.info().dialect).run(swaps);
+  std::vector<Trial> trials;
+  trials.reserve(variations.size());
+  for (const Variation& variation : variations) trials.push_back({variation.program, variation.judgement.reference});
+  PackResult result = judge_packed(trials, target, options);
+  minimal.runs += result.compiles;
+  for (std::size_t i = 0; i < trials.size(); ++i)
+    variations[i].judgement = std::move(result.judgements[i]).value_or(Judgement{.verdict = Verdict::Error});
+  std::erase_if(variations, [](const Variation& variation) {
+    return !variation.judgement.compared() || variation.judgement.gap != Gap::None;
+  });
+  return variations;
 }
 
 }  // namespace conform

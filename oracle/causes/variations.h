@@ -2,19 +2,23 @@
 
 #include <vector>
 
+#include "oracle/reducer/reducer.h"
 #include "oracle/verdict/pack.h"
 
 namespace conform {
 
 // A minimal case with one thing changed, to learn whether the bug depends on it.
 struct Variation {
-  Trial trial;
   static constexpr int kOtherData = -1;
   static constexpr int kUsedFurther = -2;  // What was returned goes through one more op.
-  int step = kOtherData;                   // Or the statement of the body that has another op of its role.
+
+  Case program;
+  int step = kOtherData;  // Or the statement of the body that has another op of its role.
+  Judgement judgement;
 };
 
-// Those that the engine finds as defined or as illegal as the case, which is in single assignment.
-std::vector<Variation> variations_of(const Case& minimal, const Reference& reference, Dialect dialect);
+// Judges those that the engine finds as defined or as illegal as the case, and adds the compiles to its runs.
+// Without `swaps` only the data vary. It gives those that could be compared.
+std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options, bool swaps);
 
 }  // namespace conform

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/program/array_json.h"
+#include "engine/program/case_file.h"
 #include "engine/support/json_members.h"
 #include "engine/support/messages.h"
 #include "oracle/verdict/comparison.h"

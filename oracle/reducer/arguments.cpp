@@ -70,12 +70,12 @@ void lower_numbers(const Statement& statement, int index, Edits& edits) {
 
 }  // namespace
 
-Edits arguments(const Draft& draft, const Flow& flow) {
+Edits arguments(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (int i = 0; i < statement_count(draft.program); ++i) {
     const Statement& statement = statement_at(draft.program, i);
     edits.emplace_back(
-        [&flow, i](Draft& next) { spell_plainly(statement_at(next.program, i), flow.dialect()); });
+        [&analysis, i](Draft& next) { spell_plainly(statement_at(next.program, i), analysis.dialect()); });
     for (std::size_t at = 0; at < statement.args.size(); ++at) {
       if (statement.args[at].is(Arg::Kind::Absent)) continue;
       if (statement.op->parameters[at].fallback.is(Arg::Kind::Absent)) continue;
@@ -83,10 +83,10 @@ Edits arguments(const Draft& draft, const Flow& flow) {
     }
     shorten_lists(statement, i, edits);
     lower_numbers(statement, i, edits);
-    if (!flow.action(i).changes.empty() && !statement.results.empty()) {
-      edits.emplace_back([&flow, i](Draft& next) {
+    if (!analysis.action(i).changes.empty() && !statement.results.empty()) {
+      edits.emplace_back([&analysis, i](Draft& next) {
         const std::vector<NameId> results = std::exchange(statement_at(next.program, i).results, {});
-        replace_uses(next, results[0], flow.action(i).changes[0]);
+        replace_uses(next, results[0], analysis.action(i).changes[0]);
       });
     }
   }

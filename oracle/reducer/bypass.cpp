@@ -17,7 +17,7 @@ Edit bypass_with(int index, NameId operand) {
 
 }  // namespace
 
-Edits bypass(const Draft& draft, const Flow& flow) {
+Edits bypass(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (int i = statement_count(draft.program) - 1; i >= 0; --i) {
     const Statement& statement = statement_at(draft.program, i);
@@ -26,7 +26,7 @@ Edits bypass(const Draft& draft, const Flow& flow) {
       edits.push_back(bypass_with(i, operand));
 
       // An input can take on the result's shape and values, so that the users still fit.
-      const Array* value = flow.after(i, statement.results[0]);
+      const Array* value = analysis.after(i, statement.results[0]);
       if (value == nullptr || std::ranges::count(draft.program.inputs, operand, &Input::name) == 0) continue;
       edits.emplace_back([i, operand, value](Draft& next) {
         bypass_with(i, operand)(next);

@@ -4,7 +4,7 @@
 
 namespace conform::reducer {
 
-Edits calls(const Draft& draft, const Flow& /*flow*/) {
+Edits calls(const Draft& draft, const Analysis& /*analysis*/) {
   const Case& program = draft.program;
   Edits edits = {[](Draft& next) { next.program.warmup.clear(); },
                  [](Draft& next) { next.program.dynamic = false; }};

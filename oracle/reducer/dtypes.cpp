@@ -30,7 +30,7 @@ void retype_everywhere(Case& program, DType from, DType to) {
 
 }  // namespace
 
-Edits dtypes(const Draft& draft, const Flow& /*flow*/) {
+Edits dtypes(const Draft& draft, const Analysis& /*analysis*/) {
   Edits edits;
   for (const DType from : kDTypes) {
     for (const DType to : plainer(from)) {

@@ -63,11 +63,11 @@ void replace_uses(Draft& draft, NameId from, NameId to) {
   drop_parameters(program, [&](NameId name) { return name == from; });
 }
 
-void keep_statements(Draft& draft, const Flow& flow, const std::vector<bool>& kept) {
+void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<bool>& kept) {
   for (int i = statement_count(draft.program) - 1; i >= 0; --i) {
     if (kept[i]) continue;
     const std::vector<NameId> results = statement_at(draft.program, i).results;
-    const std::vector<NameId>& changes = flow.action(i).changes;
+    const std::vector<NameId>& changes = analysis.action(i).changes;
     erase_statement(draft.program, i);
     for (std::size_t j = 0; j < std::min(results.size(), changes.size()); ++j) {
       replace_uses(draft, results[j], changes[j]);
@@ -84,25 +84,41 @@ void erase_statement(Case& program, int index) {
   }
 }
 
-bool can_fold(const Case& program, const Flow& flow, int index) {
-  const std::vector<NameId>& changes = flow.action(index).changes;
+bool can_fold(const Case& program, const Analysis& analysis, int index) {
+  const std::vector<NameId>& changes = analysis.action(index).changes;
   const std::vector<NameId>& made = changes.empty() ? statement_at(program, index).results : changes;
   return !made.empty() &&
-         std::ranges::all_of(made, [&](NameId name) { return flow.after(index, name) != nullptr; });
+         std::ranges::all_of(made, [&](NameId name) { return analysis.after(index, name) != nullptr; });
 }
 
-void fold(Draft& draft, const Flow& flow, int index) {
+void fold(Draft& draft, const Analysis& analysis, int index) {
   Case& program = draft.program;
   const std::vector<NameId> results = statement_at(program, index).results;
-  const std::vector<NameId>& changes = flow.action(index).changes;
+  const std::vector<NameId>& changes = analysis.action(index).changes;
   std::vector<bool> kept(statement_count(program), true);
   kept[index] = false;
-  keep_statements(draft, flow, kept);
+  keep_statements(draft, analysis, kept);
   for (const NameId name : changes) {
-    if (Array* value = input_value(program, name)) *value = *flow.after(index, name);
+    if (Array* value = input_value(program, name)) *value = *analysis.after(index, name);
   }
   if (!changes.empty()) return;
-  for (const NameId name : results) add_input(program, name, *flow.after(index, name));
+  for (const NameId name : results) add_input(program, name, *analysis.after(index, name));
+}
+
+std::optional<Case> isolated(const Analysis& analysis, const std::vector<int>& statements) {
+  Case alone{.names = analysis.program().names};
+  for (const int index : statements) {
+    const Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
+    for (const NameId name : operands_of(statement)) {
+      if (has(alone.returns, name) || input_value(alone, name) != nullptr) continue;
+      const Array* value = analysis.before(index, name);
+      if (value == nullptr) return std::nullopt;
+      add_input(alone, name, *value);
+    }
+    alone.returns.insert(alone.returns.end(), statement.results.begin(), statement.results.end());
+  }
+  prune(alone);
+  return alone;
 }
 
 void add_input(Case& program, NameId name, Array value) {

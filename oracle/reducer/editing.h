@@ -12,13 +12,17 @@ namespace conform::reducer {
 void replace_uses(Draft& draft, NameId from, NameId to);
 
 // Drops the statements that are not kept. The result of a dropped write is its destination from then on.
-void keep_statements(Draft& draft, const Flow& flow, const std::vector<bool>& kept);
+void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<bool>& kept);
 void erase_statement(Case& program, int index);
 
 // Replaces a statement by what it computed: its results become inputs, and its write to an input becomes that
-// input's data. The flow must have the values.
-bool can_fold(const Case& program, const Flow& flow, int index);
-void fold(Draft& draft, const Flow& flow, int index);
+// input's data. The analysis must have the values.
+bool can_fold(const Case& program, const Analysis& analysis, int index);
+void fold(Draft& draft, const Analysis& analysis, int index);
+
+// Some statements as a case of their own, which returns all that they make. Their other operands become
+// inputs, with the values that they had. Nothing if one has no value.
+std::optional<Case> isolated(const Analysis& analysis, const std::vector<int>& statements);
 
 // Makes a name an input, in place of a statement that has gone.
 void add_input(Case& program, NameId name, Array value);

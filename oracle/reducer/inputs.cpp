@@ -4,7 +4,7 @@
 
 namespace conform::reducer {
 
-Edits inputs(const Draft& draft, const Flow& /*flow*/) {
+Edits inputs(const Draft& draft, const Analysis& /*analysis*/) {
   const Case& program = draft.program;
   Edits edits = {drop_unused_inputs};
   for (const Input& input : program.inputs) {

@@ -93,8 +93,8 @@ void mend_operands(const Case& program, int index, const Dims& subject, std::vec
 std::vector<Mend> mends_for(const Case& program, int index, Dialect dialect) {
   const Statement& statement = statement_at(program, index);
   const std::vector<NameId> operands = operands_of(statement);
-  const Flow flow(program, dialect, true);
-  const Array* subject = operands.empty() ? nullptr : flow.before(index, operands[0]);
+  const Analysis analysis(program, dialect, true);
+  const Array* subject = operands.empty() ? nullptr : analysis.before(index, operands[0]);
   const Dims shape = subject != nullptr ? subject->shape : Dims{1};
   std::vector<Mend> mends;
   mend_numbers(statement, index, mends);

@@ -27,7 +27,7 @@ std::vector<NameId> inputs_by_first_use(const Case& program) {
   return order;
 }
 
-void rename_all(Case& program, const Flow& flow) {
+void rename_all(Case& program, const Analysis& analysis) {
   const std::vector<NameId> inputs = inputs_by_first_use(program);
   for (std::size_t i = 0; i < program.names.size(); ++i) program.names[i] = fmt::format("unused{}", i);
   for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -37,7 +37,7 @@ void rename_all(Case& program, const Flow& flow) {
   int others = 0;
   for (int i = 0; i < statement_count(program); ++i) {
     for (const NameId result : statement_at(program, i).results) {
-      program.names[result] = flow.is_view(result) ? numbered('v', ++views) : numbered('t', ++others);
+      program.names[result] = analysis.is_view(result) ? numbered('v', ++views) : numbered('t', ++others);
     }
   }
 }
@@ -56,12 +56,12 @@ void sort_parameters(Case& program) {
 
 }  // namespace
 
-Edits names(const Draft& /*draft*/, const Flow& flow) {
-  return {[&flow](Draft& next) {
-            rename_all(next.program, flow);
+Edits names(const Draft& /*draft*/, const Analysis& analysis) {
+  return {[&analysis](Draft& next) {
+            rename_all(next.program, analysis);
             sort_parameters(next.program);
           },
-          [&flow](Draft& next) { rename_all(next.program, flow); }};
+          [&analysis](Draft& next) { rename_all(next.program, analysis); }};
 }
 
 }  // namespace conform::reducer

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "engine/eager/analysis.h"
+#include "oracle/reducer/search.h"
+#include "oracle/verdict/pack.h"
 
 namespace conform {
 namespace {
-
-bool static_raises(const Symptom& symptom) {
-  return symptom.kind == Kind::Legality && symptom.side == Side::Static;
-}
 
 // The case without what may only report or repeat the damage, the least change first.
 std::vector<Case> earlier(const Case& minimal) {
@@ -33,35 +31,39 @@ std::vector<Case> earlier(const Case& minimal) {
   return cuts;
 }
 
-// Says whether there was damage in an earlier case, whose reduction then takes this one's place.
-bool step_back(Reduction& reduction, Target& target, ReduceOptions options) {
-  for (const Case& cut : earlier(reduction.program)) {
-    const Judgement judgement = judge(cut, target, options.judge);
-    const int runs = ++reduction.runs;
-    const std::vector<Symptom> symptoms = symptoms_of(judgement);
-    const auto wrong = std::ranges::find_if(symptoms, [&](const Symptom& symptom) {
-      return symptom.is_wrong_result() || (static_raises(symptom) && static_raises(reduction.symptom));
-    });
-    if (wrong == symptoms.end() || judgement.gap != Gap::None) continue;
-    options.symptom = *wrong;
-    reduction = reduce(cut, judgement, target, options);
-    reduction.runs += runs;
-    return true;
+// Says whether there was damage in an earlier case, which is then cut, and takes this one's place.
+bool step_back(Reduction& reduction, Target& target, const ReduceOptions& options) {
+  std::vector<Trial> trials;
+  for (const Case& program : earlier(reduction.program))
+    trials.push_back({program, evaluate(program, target.info().dialect)});
+  const bool raises = symptom_of(reduction.difference) == Symptom::Raises;
+  const PackResult result =
+      judge_packed(trials, target, {.judge = options.judge, .size = options.cheap && !raises ? target.info().pack : 1});
+  reduction.runs += result.compiles;
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const std::optional<Judgement>& judgement = result.judgements[i];
+    if (!judgement || judgement->gap != Gap::None) continue;
+    for (const Difference& found : differences_of(*judgement)) {
+      if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises)) continue;
+      Reduction next{trials[i].program, *judgement, found, reduction.runs};
+      if (options.keeps && !options.keeps(next)) continue;
+      reduction = reducer::cut(std::move(next), target, options);
+      return true;
+    }
   }
   return false;
 }
 
 }  // namespace
 
-Reduction trace_to_origin(Reduction reduction, Target& target, ReduceOptions options) {
-  options.confirm = false;
-  if (reduction.symptom.kind == Kind::Alias && symptoms_of(reduction.judgement)[0].is_wrong_result()) {
-    const int runs = reduction.runs;
-    options.symptom.reset();
-    reduction = reduce(reduction.program, reduction.judgement, target, options);
-    reduction.runs += runs;
-  }
-  while (!options.out_of_time() && step_back(reduction, target, options)) {
+Reduction trace_to_origin(Reduction reduction, Target& target, const ReduceOptions& options) {
+  Reduction weightiest = reduction;
+  weightiest.difference = differences_of(reduction.judgement)[0];
+  if (reduction.difference.kind == Kind::Alias && is_wrong_result(symptom_of(weightiest.difference)) &&
+      (!options.keeps || options.keeps(weightiest)))
+    reduction = reducer::cut(std::move(weightiest), target, options);
+  while (is_silent(symptom_of(reduction.difference)) || symptom_of(reduction.difference) == Symptom::Raises) {
+    if (options.limit.is_up() || !step_back(reduction, target, options)) break;
   }
   return reduction;
 }

@@ -7,7 +7,7 @@
 
 namespace conform::reducer {
 
-Edits outputs(const Draft& draft, const Flow& flow) {
+Edits outputs(const Draft& draft, const Analysis& analysis) {
   const Case& program = draft.program;
   Edits edits = {[](Draft& next) { next.program.returns.clear(); }};
   if (std::ranges::count(program.returns, draft.witness) > 0) {
@@ -28,7 +28,7 @@ Edits outputs(const Draft& draft, const Flow& flow) {
     }
   }
   for (int i = 0; i < statement_count(program); ++i) {
-    if (std::ranges::count(flow.action(i).changes, draft.witness) == 0) continue;
+    if (std::ranges::count(analysis.action(i).changes, draft.witness) == 0) continue;
     for (const NameId source : operands_of(statement_at(program, i))) {
       edits.emplace_back([source](Draft& next) {
         std::ranges::replace(next.program.returns, next.witness, source);

@@ -7,20 +7,20 @@ namespace conform::reducer {
 
 std::span<const Pass> pass_table() {
   static constexpr auto kPasses = std::to_array<Pass>({
-      {.name = "statements", .propose = statements, .cuts = true},
-      {.name = "outputs", .propose = outputs, .cuts = true},
-      {.name = "calls", .propose = calls, .cuts = true},
-      {.name = "value_to_input", .propose = value_to_input, .cuts = true},
-      {.name = "bypass", .propose = bypass, .cuts = true, .reshapes = true},
-      {.name = "pure_forms", .propose = pure_forms, .cuts = true},
-      {.name = "simpler_ops", .propose = simpler_ops, .cuts = true},
-      {.name = "dtypes", .propose = dtypes, .cuts = true},
-      {.name = "inputs", .propose = inputs},
-      {.name = "values", .propose = values},
-      {.name = "ranks", .propose = ranks, .reshapes = true},
-      {.name = "sizes", .propose = sizes, .reshapes = true},
-      {.name = "arguments", .propose = arguments},
-      {.name = "names", .propose = names},
+      {.name = "statements", .propose = statements, .chance = 0.4, .cuts = true},
+      {.name = "outputs", .propose = outputs, .chance = 0.4, .cuts = true},
+      {.name = "calls", .propose = calls, .chance = 0.5, .cuts = true},
+      {.name = "value_to_input", .propose = value_to_input, .chance = 0.3, .cuts = true},
+      {.name = "bypass", .propose = bypass, .chance = 0.2, .cuts = true, .reshapes = true},
+      {.name = "pure_forms", .propose = pure_forms, .chance = 0.2, .cuts = true},
+      {.name = "simpler_ops", .propose = simpler_ops, .chance = 0.4, .cuts = true},
+      {.name = "dtypes", .propose = dtypes, .chance = 0.6, .cuts = true},
+      {.name = "inputs", .propose = inputs, .chance = 0.6},
+      {.name = "values", .propose = values, .chance = 0.85},
+      {.name = "ranks", .propose = ranks, .chance = 0.5, .reshapes = true},
+      {.name = "sizes", .propose = sizes, .chance = 0.5, .reshapes = true},
+      {.name = "arguments", .propose = arguments, .chance = 0.6},
+      {.name = "names", .propose = names, .chance = 0.99},
   });
   return kPasses;
 }

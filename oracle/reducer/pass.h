@@ -22,8 +22,8 @@ using Edit = std::function<void(Draft&)>;
 using Edits = std::vector<Edit>;
 
 // Lists the edits worth trying, the boldest first. Each is applied to a copy of the draft, while the draft
-// and the flow last.
-using Propose = Edits(const Draft&, const Flow&);
+// and the analysis last.
+using Propose = Edits(const Draft&, const Analysis&);
 
 Propose statements, outputs, calls, bypass, value_to_input, pure_forms, simpler_ops;
 Propose inputs, ranks, sizes, dtypes, arguments, values, names;
@@ -31,6 +31,7 @@ Propose inputs, ranks, sizes, dtypes, arguments, values, names;
 struct Pass {
   std::string_view name;
   Propose* propose;
+  double chance = 0;      // That an edit keeps the difference, roughly. It decides what is tried on spec.
   bool cuts = false;      // It decides which statements stay, and what they work on.
   bool reshapes = false;  // Its edits leave dimensions and indices out of range, for the driver to mend.
 };

@@ -33,11 +33,11 @@ void unwrite(Draft& draft, int index, Statement plain, NameId destination) {
 
 }  // namespace
 
-Edits pure_forms(const Draft& draft, const Flow& flow) {
+Edits pure_forms(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (auto i = static_cast<int>(draft.program.setup.size()); i < statement_count(draft.program); ++i) {
-    const Flow::Action& action = flow.action(i);
-    const std::optional<Statement> plain = out_of_place(statement_at(draft.program, i), flow.dialect());
+    const Analysis::Action& action = analysis.action(i);
+    const std::optional<Statement> plain = out_of_place(statement_at(draft.program, i), analysis.dialect());
     if (!plain || action.changes.size() != 1 || action.raises) continue;
     edits.emplace_back(
         [i, plain, destination = action.changes[0]](Draft& next) { unwrite(next, i, *plain, destination); });

@@ -23,7 +23,7 @@ void flatten(Array& array) {
 
 }  // namespace
 
-Edits ranks(const Draft& draft, const Flow& /*flow*/) {
+Edits ranks(const Draft& draft, const Analysis& /*analysis*/) {
   const std::vector<Input>& inputs = draft.program.inputs;
   int highest = 0;
   for (const Input& input : inputs) highest = std::max(highest, input.value.rank());

@@ -3,56 +3,59 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
-#include <optional>
+#include <string>
 
 #include "oracle/verdict/symptom.h"
 #include "oracle/verdict/verdict.h"
 
 namespace conform {
 
+using Clock = std::chrono::steady_clock;
+
+// When work has to end.
+struct TimeLimit {
+  Clock::time_point deadline = Clock::time_point::max();
+  const std::atomic<bool>* stop = nullptr;
+  bool is_up() const { return (stop != nullptr && *stop) || Clock::now() >= deadline; }
+};
+
+// A case with the one difference that is to be kept, at any point of its reduction.
 struct Reduction {
   Case program;
-  Judgement judgement;  // Of `program`.
-  Symptom symptom;      // As `program` shows it.
-  int runs = 0;         // Compiles. Candidates that the engine ruled out cost none, and others may share one.
-  bool minimal = false;    // Every pass ran out of candidates before the deadline.
-  bool confirmed = false;  // `program` showed the symptom in a fresh worker.
+  Judgement judgement;     // Of `program`.
+  Difference difference;   // As `program` shows it.
+  int runs = 0;            // Compiles. Candidates that the engine ruled out cost none, and others may share one.
+  bool cut = false;        // The passes that remove statements have had their turn.
+  bool minimal = false;    // Every pass ran out of candidates in time.
+  bool confirmed = false;  // `program` showed the difference in a fresh worker.
 };
 
 struct ReduceOptions {
-  JudgeOptions judge;  // With run.eager_only, what is kept is the reference gap.
+  JudgeOptions judge;  // With run.eager_only, what is kept is a reference gap.
+  TimeLimit limit;     // When it is up, the reducer gives its best so far.
 
-  // The one to keep, of the judgement's symptoms. By default the weightiest.
-  std::optional<Symptom> symptom;
+  // Judge several candidates in one compile, with the target's shortcuts, and on the stage before the
+  // target's own if that shows the difference.
+  bool cheap = true;
 
-  // At the deadline, or once `*stop` is true, the reducer gives its best so far.
-  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
-  const std::atomic<bool>* stop = nullptr;
-
-  // Asked once no statement can go. If it says so, the reducer stops there, with tensors as large as they
-  // were.
-  std::function<bool(const Reduction&)> enough;
-
-  bool is_cut = false;  // The case comes from a reduction that stopped there.
+  // Follow the difference back to an earlier one that it only reports. See origin.h.
+  bool to_origin = false;
 
   // If given, a candidate counts only if this holds of it too.
-  std::function<bool(const Case&, const Judgement&, const Symptom&)> keeps;
+  std::function<bool(const Reduction&)> keeps;
 
-  bool pack = true;  // Judge several candidates in one compile, where the target gains by it.
-
-  bool confirm = true;  // Confirm the result in a fresh worker.
-
-  bool out_of_time() const {
-    return (stop != nullptr && *stop) || std::chrono::steady_clock::now() >= deadline;
-  }
+  // Asked once the case is cut. If it says so, the reducer stops there, and confirms nothing.
+  std::function<bool(const Reduction&)> enough;
 };
 
-// Minimizes a case whose `judgement` on this target is a divergence, keeping its symptom. The case's
-// target, faults, dialect, known records and notes are kept.
-Reduction reduce(const Case& program, const Judgement& judgement, Target& target,
-                 const ReduceOptions& options = {});
+// Minimizes a case, and confirms the result in a fresh worker. The case's target, faults, dialect, known
+// records and notes are kept.
+Reduction reduce(const Reduction& start, Target& target, const ReduceOptions& options = {});
 
-// Judges a reduction's case in a fresh worker, and sets `confirmed` if it shows the symptom there.
-void confirm(Reduction& reduction, Target& target, const JudgeOptions& options);
+// Judges a reduction's case alone, and says whether it shows the difference. If so it takes that judgement.
+bool shows_again(Reduction& reduction, Target& target, const JudgeOptions& options);
+
+// The same in a fresh worker. It sets `confirmed`.
+bool confirm(Reduction& reduction, Target& target, const JudgeOptions& options);
 
 }  // namespace conform

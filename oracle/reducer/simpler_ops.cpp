@@ -5,14 +5,14 @@
 
 namespace conform::reducer {
 
-Edits simpler_ops(const Draft& draft, const Flow& flow) {
+Edits simpler_ops(const Draft& draft, const Analysis& analysis) {
   const Case& program = draft.program;
   Edits edits;
   if (statement_count(program) == 1 && program.warmup.empty()) return edits;
   for (int i = 0; i < statement_count(program); ++i) {
-    if (flow.action(i).raises) continue;
-    for (Statement& swap : plain_swaps(statement_at(program, i), flow.action(i), program.names, true)) {
-      edits.emplace_back([&flow, i, swap = std::move(swap)](Draft& next) { swap_in(next, flow, i, swap); });
+    if (analysis.action(i).raises) continue;
+    for (Statement& swap : plain_swaps(statement_at(program, i), analysis.action(i), program.names, true)) {
+      edits.emplace_back([&analysis, i, swap = std::move(swap)](Draft& next) { swap_in(next, analysis, i, swap); });
     }
   }
   return edits;

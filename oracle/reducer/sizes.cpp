@@ -37,7 +37,7 @@ void resize_shape_arguments(Case& program, std::int64_t from, std::int64_t to) {
 
 }  // namespace
 
-Edits sizes(const Draft& draft, const Flow& /*flow*/) {
+Edits sizes(const Draft& draft, const Analysis& /*analysis*/) {
   const std::vector<Input>& inputs = draft.program.inputs;
   std::set<std::int64_t, std::greater<>> present;
   for (const Input& input : inputs) present.insert(input.value.shape.begin(), input.value.shape.end());

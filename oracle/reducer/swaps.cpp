@@ -32,9 +32,9 @@ std::string call_text(Statement statement, std::span<const std::string> names) {
   return print_statement(statement, names);
 }
 
-void swap_one(Draft& draft, const Flow& flow, int index, Statement swap) {
+void swap_one(Draft& draft, const Analysis& analysis, int index, Statement swap) {
   const std::vector<NameId> results = statement_at(draft.program, index).results;
-  const std::vector<NameId>& changes = flow.action(index).changes;
+  const std::vector<NameId>& changes = analysis.action(index).changes;
   const auto used = std::ranges::find_if(results, [&](NameId name) { return is_used(draft.program, name); });
   if (changes.empty() && !results.empty()) swap.results = {used == results.end() ? results[0] : *used};
   statement_at(draft.program, index) = std::move(swap);
@@ -43,7 +43,7 @@ void swap_one(Draft& draft, const Flow& flow, int index, Statement swap) {
 
 }  // namespace
 
-std::vector<Statement> plain_swaps(const Statement& statement, const Flow::Action& action,
+std::vector<Statement> plain_swaps(const Statement& statement, const Analysis::Action& action,
                                    std::vector<std::string> names, bool only_plainer) {
   const std::vector<NameId> operands = operands_of(statement);
   if (operands.empty()) return {};
@@ -66,18 +66,18 @@ std::vector<Statement> plain_swaps(const Statement& statement, const Flow::Actio
   return found;
 }
 
-std::vector<int> twins_of(const Case& program, const Flow& flow, int index) {
+std::vector<int> twins_of(const Case& program, const Analysis& analysis, int index) {
   const std::string call = call_text(statement_at(program, index), program.names);
   std::vector<int> twins;
-  for (int i = 0; i < statement_count(program) && flow.action(index).role == Role::Pure; ++i) {
+  for (int i = 0; i < statement_count(program) && analysis.action(index).role == Role::Pure; ++i) {
     if (i != index && call_text(statement_at(program, i), program.names) == call) twins.push_back(i);
   }
   return twins;
 }
 
-void swap_in(Draft& draft, const Flow& flow, int index, const Statement& swap) {
-  for (const int twin : twins_of(draft.program, flow, index)) swap_one(draft, flow, twin, swap);
-  swap_one(draft, flow, index, swap);
+void swap_in(Draft& draft, const Analysis& analysis, int index, const Statement& swap) {
+  for (const int twin : twins_of(draft.program, analysis, index)) swap_one(draft, analysis, twin, swap);
+  swap_one(draft, analysis, index, swap);
   draft.swapped = index;
 }
 

@@ -6,27 +6,27 @@ namespace conform::reducer {
 namespace {
 
 // What only fed the statement goes with it.
-void fold_and_sweep(Draft& draft, const Flow& flow, int index) {
-  fold(draft, flow, index);
+void fold_and_sweep(Draft& draft, const Analysis& analysis, int index) {
+  fold(draft, analysis, index);
   prune(draft.program);
   std::vector<NameId> roots = draft.program.returns;
   if (draft.witness != kNoName) roots.push_back(draft.witness);
   for (const NameId name : draft.program.args) {
     if (is_used(draft.program, name)) roots.push_back(name);
   }
-  const Flow rest(draft.program, flow.dialect());
-  keep_statements(draft, rest, rest.slice(draft.program, roots));
+  const Analysis rest(draft.program, analysis.dialect());
+  keep_statements(draft, rest, rest.slice(roots));
   drop_unused_inputs(draft);
 }
 
 }  // namespace
 
-Edits value_to_input(const Draft& draft, const Flow& flow) {
+Edits value_to_input(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (int i = statement_count(draft.program) - 1; i >= 0; --i) {
-    if (!can_fold(draft.program, flow, i)) continue;
-    edits.emplace_back([&flow, i](Draft& next) { fold_and_sweep(next, flow, i); });
-    edits.emplace_back([&flow, i](Draft& next) { fold(next, flow, i); });
+    if (!can_fold(draft.program, analysis, i)) continue;
+    edits.emplace_back([&analysis, i](Draft& next) { fold_and_sweep(next, analysis, i); });
+    edits.emplace_back([&analysis, i](Draft& next) { fold(next, analysis, i); });
   }
   return edits;
 }

@@ -24,7 +24,7 @@ void count_all(Draft& draft) {
 
 }  // namespace
 
-Edits values(const Draft& draft, const Flow& /*flow*/) {
+Edits values(const Draft& draft, const Analysis& /*analysis*/) {
   Edits edits = {count_all};
   for (std::size_t i = 0; i < draft.program.inputs.size(); ++i) {
     if (counts(draft.program.inputs[i].value)) continue;

@@ -3,11 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
-#include "engine/eager/interpreter.h"
-#include "engine/program/limits.h"
-#include "engine/tensor/errors.h"
+#include "engine/support/limits.h"
 
 namespace conform {
 namespace {
@@ -28,37 +25,10 @@ void append_shifted(const std::vector<Statement>& statements, int shift, std::ve
   }
 }
 
-Interpreter after_setup(const Case& program, Dialect dialect) {
-  Interpreter machine(dialect);
-  for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
-  for (const Statement& statement : program.setup) {
-    machine.prepare(statement);
-    machine.commit(statement);
-  }
-  return machine;
-}
-
-// The size and stride of each dimension that is stepped along, in no particular order.
-std::multiset<std::pair<std::int64_t, std::int64_t>> axes_of(const Layout& layout) {
-  std::multiset<std::pair<std::int64_t, std::int64_t>> axes;
-  for (int dim = 0; dim < layout.rank(); ++dim) {
-    if (layout.shape[dim] != 1) axes.emplace(layout.shape[dim], layout.strides[dim]);
-  }
-  return axes;
-}
-
-bool only_reorders_a_temporary(const Interpreter& machine, const Effect& effect) {
-  if (effect.kind != Effect::Kind::Relayout) return false;
-  const TensorInfo& before = machine.tensor(effect.tensor);
-  return before.intermediate && (effect.source == kNoName || effect.source == effect.tensor) &&
-         before.layout.offset == effect.layout.offset && before.layout.shape != effect.layout.shape &&
-         axes_of(before.layout) == axes_of(effect.layout);
-}
-
-bool any_in_one_block(const Interpreter& machine, const std::vector<NameId>& call) {
+bool any_in_one_block(const Analysis& analysis, const std::vector<NameId>& call) {
   for (std::size_t i = 0; i < call.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
-      if (machine.tensor(call[i]).memory == machine.tensor(call[j]).memory) return true;
+      if (analysis.before_call(call[i]).memory == analysis.before_call(call[j]).memory) return true;
     }
   }
   return false;
@@ -66,16 +36,16 @@ bool any_in_one_block(const Interpreter& machine, const std::vector<NameId>& cal
 
 // What compilers are known to guard on. Offsets and shared memory are left out: whether they are guarded is
 // what a warm-up call tests.
-bool same_signature(const Interpreter& machine, const std::vector<NameId>& a, const std::vector<NameId>& b) {
+bool same_signature(const Analysis& analysis, const std::vector<NameId>& a, const std::vector<NameId>& b) {
   for (std::size_t i = 0; i < a.size(); ++i) {
-    const Layout& first = machine.tensor(a[i]).layout;
-    const Layout& second = machine.tensor(b[i]).layout;
+    const Layout& first = analysis.before_call(a[i]).layout;
+    const Layout& second = analysis.before_call(b[i]).layout;
     if (first.dtype != second.dtype || first.shape != second.shape || first.strides != second.strides) {
       return false;
     }
     for (std::size_t j = 0; j < i; ++j) {
       const auto same_object = [&](const std::vector<NameId>& call) {
-        return machine.tensor(call[i]).object == machine.tensor(call[j]).object;
+        return analysis.before_call(call[i]).object == analysis.before_call(call[j]).object;
       };
       if (same_object(a) != same_object(b)) return false;
     }
@@ -167,60 +137,29 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
   return share;
 }
 
-bool is_plain(const Case& program, Dialect dialect) {
-  if (program.dynamic || !program.warmup.empty()) return false;
-  Interpreter machine = after_setup(program, dialect);
-  machine.enter(program.args, program.args);
-  try {
-    for (const Statement& statement : program.body) {
-      const Outcome& outcome = machine.prepare(statement);
-      // A count of 0 reads like none, but then a result is empty.
-      const auto empty = [](const Effect& effect) { return effect.layout.numel() == 0; };
-      if (outcome.count != 0 ||
-          (statement.op->has(kDataDependent) && std::ranges::any_of(outcome.effects, empty)))
-        return false;
-      const auto routine = [&](const Effect& effect) { return only_reorders_a_temporary(machine, effect); };
-      if (role_of(statement, dialect) == Role::Metadata && !std::ranges::all_of(outcome.effects, routine)) {
-        return false;
-      }
-      if (statement.out != kNoName) {
-        const Layout& out = machine.tensor(statement.out).layout;
-        const auto fits = [&](const Effect& effect) { return effect.layout == out; };
-        if (!is_contiguous(out) || !std::ranges::all_of(outcome.effects, fits)) return false;
-      }
-      machine.commit(statement);
-    }
-  } catch (const Illegal&) {
-    return true;  // Nothing comes after it.
+bool is_plain(const Analysis& analysis) {
+  for (int i = 0; i < statement_count(analysis.program()); ++i) {
+    const Analysis::Action& action = analysis.action(i);
+    if (action.sized_by_data || action.awkward_out || action.relayouts) return false;
+  }
+  return !analysis.program().dynamic && analysis.program().warmup.empty();
+}
+
+bool shares_a_compile(const Analysis& analysis) {
+  for (int i = 0; i < statement_count(analysis.program()); ++i) {
+    if (analysis.action(i).raises || analysis.action(i).relayouts_argument) return false;
   }
   return true;
 }
 
-bool changes_layout_of_argument(const Case& program, Dialect dialect) {
-  Interpreter machine = after_setup(program, dialect);
-  for (std::size_t call = 0; call <= program.warmup.size(); ++call) {
-    Interpreter::Scope caller =
-        machine.enter(program.args, call < program.warmup.size() ? program.warmup[call] : program.args);
-    for (const Statement& statement : program.body) {
-      for (const Effect& effect : machine.prepare(statement).effects) {
-        if (effect.kind != Effect::Kind::Relayout) continue;
-        if (std::ranges::count(caller, machine.tensor(effect.tensor).object) > 0) return true;
-      }
-      machine.commit(statement);
-    }
-    machine.leave(std::move(caller));
-  }
-  return false;
-}
-
-std::string packing_class(const Case& program, Dialect dialect) {
-  const Interpreter machine = after_setup(program, dialect);
+std::string packing_class(const Analysis& analysis) {
+  const Case& program = analysis.program();
   std::string text = program.dynamic ? "dynamic" : "fixed";
   for (const std::vector<NameId>& call : program.warmup) {
-    text += same_signature(machine, call, program.args) ? ", same signature" : ", other signature";
+    text += same_signature(analysis, call, program.args) ? ", same signature" : ", other signature";
   }
   // The first call is the one that is compiled.
-  if (any_in_one_block(machine, program.warmup.empty() ? program.args : program.warmup[0]))
+  if (any_in_one_block(analysis, program.warmup.empty() ? program.args : program.warmup[0]))
     text += ", aliased";
   return text;
 }

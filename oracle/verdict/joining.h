@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/eager/analysis.h"
 #include "engine/targets/target.h"
 
 namespace conform {
@@ -47,15 +48,15 @@ class JoinedCase {
 // Whether a front end has only to write the case's calls down. That takes one call and fixed sizes, no shape
 // that depends on data, no `out=` that is strided or resized, and no change of a layout in place but to
 // reorder the dimensions of a temporary. The case must be defined, or illegal in its body.
-bool is_plain(const Case& program, Dialect dialect);
+bool is_plain(const Analysis& analysis);
 
-// Such a case gets a compile of its own: it changes how a compiler numbers the results of the whole function,
-// and a mistake there shows in other cases' results. The case must be defined.
-bool changes_layout_of_argument(const Case& program, Dialect dialect);
+// Not so if the case raises, or changes an argument's layout. That changes how a compiler numbers the results
+// of the whole function, and a mistake there shows in other cases' results.
+bool shares_a_compile(const Analysis& analysis);
 
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole
 // function: whether its sizes are dynamic, whether its arguments share memory, and whether a second call gets
 // a new graph. One case must not decide them for another.
-std::string packing_class(const Case& program, Dialect dialect);
+std::string packing_class(const Analysis& analysis);
 
 }  // namespace conform

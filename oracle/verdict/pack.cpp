@@ -8,10 +8,6 @@
 namespace conform {
 namespace {
 
-// Above this risk, a program is expected to cost its pack more than a compile of its own does. One failure
-// alone never reaches it, since some of what describes a statement describes most others too.
-constexpr double kRiskToGoAlone = 0.5;
-
 // A pack gets the time limit once more for each so many programs.
 constexpr int kProgramsPerLimit = 16;
 
@@ -23,41 +19,16 @@ bool spoils_a_pack(const Judgement& judgement) {
          (end != Observation::End::Returned && end != Observation::End::NotRun);
 }
 
-// One call of Packer::judge.
+// One call of judge_packed.
 class Batch {
  public:
-  Batch(const std::vector<Trial>& trials, Target& target, const PackOptions& options,
-        FailureForecast& forecast)
-      : trials_(trials),
-        target_(target),
-        options_(options),
-        forecast_(forecast),
-        features_(trials.size()),
-        plain_(trials.size()) {
+  Batch(const std::vector<Trial>& trials, Target& target, const PackOptions& options)
+      : trials_(trials), target_(target), options_(options), plain_(trials.size()) {
     result_.judgements.resize(trials.size());
   }
 
   PackResult run() && {
-    const Dialect dialect = target_.info().dialect;
-    std::map<std::string, Group> classes;
-    Group loners;
-    for (std::size_t i = 0; i < trials_.size(); ++i) {
-      const Case& program = trials_[i].program;
-      const Reference& reference = trials_[i].reference;
-      const bool defined = reference.status == Reference::Status::Defined;
-      const bool illegal =
-          reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
-      plain_[i] = options_.size > 1 && options_.judge.run.shortcuts && target_.info().skips_front_end &&
-                  (defined || illegal) && is_plain(program, dialect);
-      if (options_.size <= 1 || !defined || changes_layout_of_argument(program, dialect)) {
-        loners.push_back(i);
-        continue;
-      }
-      if (options_.predict) features_[i] = FailureForecast::features_of(program, dialect);
-      classes[packing_class(program, dialect) + (plain_[i] ? ", plain" : "")].push_back(i);
-    }
-    for (const auto& entry : classes) {
-      const Group& members = entry.second;
+    for (const Group& members : classes()) {
       const auto size = static_cast<std::size_t>(options_.size);
       const std::size_t packs = (members.size() + size - 1) / size;
       const auto bound = [&](std::size_t pack) {
@@ -65,31 +36,45 @@ class Batch {
       };
       for (std::size_t pack = 0; pack < packs; ++pack) judge_group({bound(pack), bound(pack + 1)});
     }
-    judge_each(loners);
     return std::move(result_);
   }
 
  private:
   using Group = std::vector<std::size_t>;
 
+  // The trials that can share a compile, in the order of their first members.
+  std::vector<Group> classes() {
+    std::vector<Group> groups;
+    std::map<std::string, std::size_t> places;
+    for (std::size_t i = 0; i < trials_.size(); ++i) {
+      const Reference& reference = trials_[i].reference;
+      const bool defined = reference.status == Reference::Status::Defined;
+      const bool illegal = reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
+      std::string name = std::to_string(i);
+      if (options_.size > 1 && (defined || illegal)) {
+        const Analysis analysis(trials_[i].program, target_.info().dialect);
+        plain_[i] = options_.judge.run.shortcuts && target_.info().skips_front_end && is_plain(analysis);
+        if (defined && shares_a_compile(analysis)) name = packing_class(analysis) + (plain_[i] ? ", plain" : "");
+      }
+      const auto [place, added] = places.try_emplace(name, groups.size());
+      if (added) groups.emplace_back();
+      groups[place->second].push_back(i);
+    }
+    return groups;
+  }
+
   bool stopped() { return stopped_ = stopped_ || (options_.stop && options_.stop()); }
-  // The caller's chance is measured, not guessed from one failure, so it counts double.
-  double risk(std::size_t trial) const {
-    return std::max(forecast_.risk(features_[trial]), options_.predict ? 2 * trials_[trial].risk : 0);
+
+  const Judgement& keep(std::size_t trial, Judgement judgement) {
+    stopped_ = stopped_ || (options_.is_wanted && options_.is_wanted(trial, judgement));
+    return result_.judgements[trial].emplace(std::move(judgement));
   }
 
   // This and those that call it say whether they met anything that explains why a pack of these trials fails.
   bool judge_alone(std::size_t trial) {
     if (stopped()) return true;
-    const Judgement& judgement = result_.judgements[trial].emplace(
-        judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge));
     ++result_.compiles;
-    if (!spoils_a_pack(judgement)) {
-      forecast_.passed(features_[trial]);
-      return false;
-    }
-    forecast_.failed(features_[trial], judgement.execution.failed_statement);
-    return true;
+    return spoils_a_pack(keep(trial, judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge)));
   }
 
   bool judge_each(const Group& group) {
@@ -100,13 +85,12 @@ class Batch {
 
   // Any other verdict may rest on the text of an error, which has to be the compiler's own.
   bool agrees_plainly(std::size_t trial) {
-    if (!plain_[trial] || stopped()) return false;
+    if (!plain_[trial] || options_.is_wanted || stopped()) return false;
     JudgeOptions options = options_.judge;
     options.run.plain = true;
     Judgement judgement = judge(trials_[trial].program, trials_[trial].reference, target_, options);
     ++result_.compiles;
     if (judgement.verdict != Verdict::Agree) return false;
-    forecast_.passed(features_[trial]);
     result_.judgements[trial] = std::move(judgement);
     return true;
   }
@@ -117,16 +101,7 @@ class Batch {
     return judge_group({middle, group.end()}) || first;
   }
 
-  bool judge_group(Group group) {
-    // A compiler stops at the first statement that it cannot take, so the likeliest ones come first.
-    std::ranges::stable_sort(group, std::greater{}, [&](std::size_t trial) { return risk(trial); });
-    bool failed = false;
-    while (!group.empty() && risk(group.front()) > kRiskToGoAlone) {
-      failed |= judge_each({group.front()});
-      group.erase(group.begin());
-    }
-    return (group.size() <= 1 ? judge_each(group) : judge_pack(group)) || failed;
-  }
+  bool judge_group(const Group& group) { return group.size() <= 1 ? judge_each(group) : judge_pack(group); }
 
   bool judge_pack(const Group& group) {
     JoinedCase joined;
@@ -167,13 +142,12 @@ class Batch {
   }
 
   void judge_share(std::size_t trial, Execution share) {
-    const Judgement& judgement = result_.judgements[trial].emplace(judge_execution(
-        trials_[trial].program, trials_[trial].reference, std::move(share), target_.info(), options_.judge));
-    forecast_.passed(features_[trial]);
-    // The excuse may be another program's.
+    Judgement judgement = judge_execution(trials_[trial].program, trials_[trial].reference, std::move(share),
+                                          target_.info(), options_.judge);
     if (judgement.verdict == Verdict::Refused) {
-      result_.judgements[trial].reset();
-      judge_alone(trial);
+      judge_alone(trial);  // The excuse may be another program's.
+    } else {
+      keep(trial, std::move(judgement));
     }
   }
 
@@ -193,14 +167,12 @@ class Batch {
     const bool guilty = judge_alone(group.front());
     group.erase(group.begin());
     if (!guilty && execution.failed_statement < 0) return judge_halves(group);  // The guess was wrong.
-    return judge_group(std::move(group)) || guilty;
+    return judge_group(group) || guilty;
   }
 
   const std::vector<Trial>& trials_;
   Target& target_;
   const PackOptions& options_;
-  FailureForecast& forecast_;
-  std::vector<FailureForecast::Features> features_;  // Empty for a trial that nothing is learned from.
   std::vector<bool> plain_;
   PackResult result_;
   bool stopped_ = false;
@@ -208,12 +180,8 @@ class Batch {
 
 }  // namespace
 
-PackResult Packer::judge(const std::vector<Trial>& trials, const PackOptions& options) {
-  return Batch(trials, *target_, options, forecast_).run();
-}
-
 PackResult judge_packed(const std::vector<Trial>& trials, Target& target, const PackOptions& options) {
-  return Packer(target).judge(trials, options);
+  return Batch(trials, target, options).run();
 }
 
 }  // namespace conform

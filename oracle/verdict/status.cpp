@@ -33,8 +33,8 @@ bool lists_all(const std::vector<std::string>& list, const std::vector<std::stri
 std::set<std::tuple<Kind, Side, int, int>> places_of(const Judgement& judgement) {
   std::set<std::tuple<Kind, Side, int, int>> places;
   for (const Kind kind : judgement.kinds) places.emplace(kind, judgement.side, -1, -1);
-  for (const auto& [kind, tensor, other] : judgement.differences)
-    places.emplace(kind, Side::Neither, tensor, other);
+  for (const Difference& found : judgement.differences)
+    places.emplace(found.kind, Side::Neither, found.tensor, found.other);
   return places;
 }
 
@@ -57,9 +57,10 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
   };
   std::vector<std::string> names;
   names.reserve(judgement.differences.size());
-  for (const auto& [kind, tensor, other] : judgement.differences)
-    names.push_back(
-        fmt::format("{}: {}{}", to_string(kind), other < 0 ? "" : name(other) + " and ", name(tensor)));
+  for (const Difference& found : judgement.differences) {
+    names.push_back(fmt::format("{}: {}{}", to_string(found.kind),
+                                found.other < 0 ? "" : name(found.other) + " and ", name(found.tensor)));
+  }
   return names;
 }
 

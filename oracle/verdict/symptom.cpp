@@ -40,17 +40,6 @@ std::string why_illegal(const Judgement& judgement) {
   return foreseen ? gist_of_rejection(judgement.reference) : error_gist(judgement.execution.eager.error);
 }
 
-// Compilers wrap an error in others, whose words are the same for every bug: "... got ValueError('cause')".
-std::string gist_of_innermost(std::string_view error) {
-  for (std::size_t at = error.rfind("Error"); at != std::string_view::npos && at > 0;
-       at = error.rfind("Error", at - 1)) {
-    std::string_view rest = error.substr(at + std::string_view("Error").size());
-    if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) continue;
-    if (std::string gist = error_gist(rest.substr(2, rest.find("\\n") - 2)); !gist.empty()) return gist;
-  }
-  return error_gist(error);
-}
-
 Side sharing_side(const Judgement& judgement, const Difference& difference) {
   const std::pair pair(difference.other, difference.tensor);
   return std::ranges::binary_search(judgement.execution.eager.aliases, pair) ? Side::Eager : Side::Static;
@@ -58,38 +47,79 @@ Side sharing_side(const Judgement& judgement, const Difference& difference) {
 
 }  // namespace
 
-std::vector<Symptom> symptoms_of(const Judgement& judgement) {
+std::string_view to_string(Symptom symptom) {
+  constexpr std::array kNames = {"wrong", "mutated", "shared",   "unshared", "stride",
+                                 "crash", "timeout", "accepted", "raises"};
+  return kNames[static_cast<std::size_t>(symptom)];
+}
+
+std::string_view harm_of(Symptom symptom) {
+  constexpr std::array kHarms = {"wrong result", "wrong result", "wrong sharing",    "wrong sharing", "wrong strides",
+                                 "crash",        "hang",         "illegal accepted", "loud rejection"};
+  return kHarms[static_cast<std::size_t>(symptom)];
+}
+
+Symptom symptom_of(const Difference& difference) {
+  const bool in_eager = difference.side == Side::Eager;
+  switch (difference.kind) {
+    case Kind::Crash:
+      return Symptom::Crash;
+    case Kind::Timeout:
+      return Symptom::Timeout;
+    case Kind::Legality:
+      return in_eager ? Symptom::Accepted : Symptom::Raises;
+    case Kind::Mutation:
+      return Symptom::Mutated;
+    case Kind::Alias:
+      return in_eager ? Symptom::Unshared : Symptom::Shared;
+    case Kind::Stride:
+      return Symptom::Stride;
+    default:
+      return Symptom::Wrong;
+  }
+}
+
+std::vector<Difference> differences_of(const Judgement& judgement) {
   if (judgement.verdict != Verdict::Diverge) return {};
   if (judgement.differences.empty()) {
-    Symptom symptom{.kind = judgement.kinds.front(), .side = judgement.side};
-    if (symptom.is_illegal_accepted()) {
-      symptom.error = why_illegal(judgement);
-    } else if (symptom.kind != Kind::Timeout) {
-      symptom.error = framework_error(judgement);
+    Difference whole{.kind = judgement.kinds.front(), .side = judgement.side};
+    if (symptom_of(whole) == Symptom::Accepted) {
+      whole.error = why_illegal(judgement);
+    } else if (whole.kind != Kind::Timeout) {
+      whole.error = framework_error(judgement);
     }
-    return {symptom};
+    return {whole};
   }
-  std::vector<Symptom> symptoms;
-  symptoms.reserve(judgement.differences.size());
-  for (const Difference& difference : judgement.differences) {
-    const Side side = difference.kind == Kind::Alias ? sharing_side(judgement, difference) : Side::Neither;
-    symptoms.push_back({.kind = difference.kind, .side = side, .tensor = difference.tensor});
+  std::vector<Difference> differences = judgement.differences;
+  for (Difference& difference : differences) {
+    if (difference.kind == Kind::Alias) difference.side = sharing_side(judgement, difference);
   }
-  std::ranges::stable_sort(symptoms, {}, &Symptom::kind);
-  return symptoms;
+  std::ranges::stable_sort(differences, {}, &Difference::kind);
+  return differences;
 }
 
-std::string framework_error(const Judgement& judgement) {
+Difference gap_of(const Judgement& judgement) {
+  Difference gap{.tensor = judgement.gap_tensor, .gap = judgement.gap};
+  if (judgement.gap == Gap::EagerAccepts) gap.error = why_illegal(judgement);
+  if (judgement.gap == Gap::EagerRaises) gap.error = error_gist(judgement.execution.eager.error);
+  return gap;
+}
+
+// Compilers wrap an error in others, whose words are the same for every bug: "... got ValueError('cause')".
+std::string_view innermost_error(const Judgement& judgement) {
   const Execution& execution = judgement.execution;
-  return gist_of_innermost((judgement.side == Side::Eager ? execution.eager : execution.compiled).error);
+  const std::string_view error = (judgement.side == Side::Eager ? execution.eager : execution.compiled).error;
+  for (std::size_t at = error.rfind("Error"); at != std::string_view::npos && at > 0;
+       at = error.rfind("Error", at - 1)) {
+    const std::string_view rest = error.substr(at + std::string_view("Error").size());
+    if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) continue;
+    const std::string_view inner = rest.substr(2, rest.find("\\n") - 2);
+    if (!error_gist(inner).empty()) return inner;
+  }
+  return error;
 }
 
-Symptom gap_symptom(const Judgement& judgement) {
-  Symptom symptom{.gap = judgement.gap, .tensor = judgement.gap_tensor};
-  if (judgement.gap == Gap::EagerAccepts) symptom.error = why_illegal(judgement);
-  if (judgement.gap == Gap::EagerRaises) symptom.error = error_gist(judgement.execution.eager.error);
-  return symptom;
-}
+std::string framework_error(const Judgement& judgement) { return error_gist(innermost_error(judgement)); }
 
 NameId name_of_tensor(const Case& program, int tensor) {
   if (tensor < 0) return kNoName;

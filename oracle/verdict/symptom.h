@@ -8,36 +8,38 @@
 
 namespace conform {
 
-// One thing that is wrong with a case: what the reducer keeps. A divergence has one for each difference.
-struct Symptom {
-  Gap gap = Gap::None;  // If set, the symptom is that reference gap, and `kind` and `side` mean nothing.
-  Kind kind = Kind::Value;
-  Side side = Side::Neither;  // The one that raised, crashed or hung, or in which tensors share memory.
-  std::string error;          // The gist of the error, if there is one.
-  int tensor = -1;            // The one that differs, numbered as in Difference, if there is one.
-
-  // Both sides returned, and a tensor's shape, dtype or contents differ.
-  bool is_wrong_result() const { return gap == Gap::None && kind >= Kind::Shape && kind <= Kind::Mutation; }
-
-  // Eager raises and static returns.
-  bool is_illegal_accepted() const {
-    return gap == Gap::None && kind == Kind::Legality && side == Side::Eager;
-  }
-
-  // Equal but for the tensor.
-  bool is_like(const Symptom& other) const {
-    return gap == other.gap && kind == other.kind && side == other.side && error == other.error;
-  }
+// How the two runs differ, the most harmful first.
+enum class Symptom : std::uint8_t {
+  Wrong,     // An output has other values, another shape or another dtype.
+  Mutated,   // An input is left in another state.
+  Shared,    // Tensors share memory only when compiled,
+  Unshared,  // or only in eager mode.
+  Stride,
+  Crash,
+  Timeout,
+  Accepted,  // Eager mode raises, and the compiled function returns.
+  Raises,    // The reverse.
 };
+std::string_view to_string(Symptom symptom);
+Symptom symptom_of(const Difference& difference);
 
-// Those of a divergence, the weightiest first. Empty for any other verdict.
-std::vector<Symptom> symptoms_of(const Judgement& judgement);
+// "wrong result", "wrong sharing", "wrong strides", "crash", "hang", "illegal accepted" or "loud rejection"
+std::string_view harm_of(Symptom symptom);
 
-// The gist of the error of the side that raised or crashed, in the framework's own words.
+inline bool is_wrong_result(Symptom symptom) { return symptom == Symptom::Wrong || symptom == Symptom::Mutated; }
+
+// Both runs returned.
+inline bool is_silent(Symptom symptom) { return symptom < Symptom::Crash; }
+
+// All those of a divergence, the weightiest first. Empty for any other verdict.
+std::vector<Difference> differences_of(const Judgement& judgement);
+
+// A judgement's reference gap.
+Difference gap_of(const Judgement& judgement);
+
+// The error of the side that raised or crashed, without the errors that wrap it; and the gist of that.
+std::string_view innermost_error(const Judgement& judgement);
 std::string framework_error(const Judgement& judgement);
-
-// That of a judgement's reference gap.
-Symptom gap_symptom(const Judgement& judgement);
 
 // The name of the input or output that has that number, or kNoName for -1.
 NameId name_of_tensor(const Case& program, int tensor);

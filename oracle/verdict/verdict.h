@@ -13,28 +13,36 @@ namespace conform {
 enum class Verdict : std::uint8_t { Agree, Diverge, Refused, Undefined, Unsupported, Error };
 std::string_view to_string(Verdict verdict);
 
-// In order of weight: a divergence's first kind is its symptom.
+// In order of weight.
 enum class Kind : std::uint8_t { Crash, Timeout, Legality, Shape, DType, Value, Mutation, Alias, Stride };
 std::string_view to_string(Kind kind);
 
 enum class Side : std::uint8_t { Neither, Eager, Static };
 std::string_view to_string(Side side);
 
-// One way in which two observations that both returned differ.
-struct Difference {
-  Kind kind = Kind::Value;
-  int tensor = 0;  // Inputs are numbered first, then outputs.
-  int other = -1;  // Alias: the tensor that it shares memory with on one side only.
-};
-
 // How the engine and the target's eager run disagree.
 enum class Gap : std::uint8_t { None, EagerRaises, EagerAccepts, EagerDies, Shape, DType, Value, Alias };
 std::string_view to_string(Gap gap);
 
+// One thing that is wrong with a case, and so what the reducer keeps.
+struct Difference {
+  Kind kind = Kind::Value;
+  int tensor = -1;            // The one that differs, if any. Inputs are numbered first, then outputs.
+  int other = -1;             // Alias: the tensor that it shares memory with on one side only.
+  Side side = Side::Neither;  // The one that raised, crashed or hung, or in which those share memory.
+  std::string error;          // The gist of the error, if there is one.
+  Gap gap = Gap::None;        // If set, it is that reference gap, and `kind` and `side` mean nothing.
+
+  // Equal but for the tensors.
+  bool is_like(const Difference& that) const {
+    return gap == that.gap && kind == that.kind && side == that.side && error == that.error;
+  }
+};
+
 struct Judgement {
   Verdict verdict = Verdict::Agree;
   std::vector<Kind> kinds;  // Sorted.
-  std::vector<Difference> differences;
+  std::vector<Difference> differences;  // Those in tensors, if both sides returned. See `differences_of`.
   Side side = Side::Neither;  // Which one raised, crashed or hung.
   std::string rule;           // Why it is undefined, refused, unsupported or an error.
   Gap gap = Gap::None;

@@ -36,7 +36,7 @@ Cause cause_of(const Case& program, Target& target, const InquiryOptions& option
 Scripted::Script miscompiling(const std::string& op) {
   return [op](const Case& program, const RunOptions& /*options*/, Execution& execution) {
     if (execution.compiled.outputs.empty()) return;
-    const std::vector<bool> slice = Flow(program, Dialect::Torch).slice(program, {program.returns[0]});
+    const std::vector<bool> slice = Analysis(program, Dialect::Torch).slice(program, {program.returns[0]});
     for (int i = 0; i < statement_count(program); ++i) {
       if (slice[i] && statement_at(program, i).op->name == op)
         std::ranges::fill(execution.compiled.outputs[0].data, Number::of_integer(0));

@@ -26,10 +26,10 @@ using testing::Not;
 std::vector<Case> candidates(std::string_view name, const Case& program, std::string_view witness = "") {
   reducer::Draft draft{single_assignment(program)};
   if (!witness.empty()) draft.witness = std::ranges::find(program.names, witness) - program.names.begin();
-  const Flow flow(draft.program, Dialect::Torch, true);
+  const Analysis analysis(draft.program, Dialect::Torch, true);
   std::vector<Case> cases;
   for (const auto& edit :
-       std::ranges::find(reducer::pass_table(), name, &reducer::Pass::name)->propose(draft, flow)) {
+       std::ranges::find(reducer::pass_table(), name, &reducer::Pass::name)->propose(draft, analysis)) {
     reducer::Draft next = draft;
     edit(next);
     reducer::prune(next.program);

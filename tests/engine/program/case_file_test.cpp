@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/program/parser.h"
 #include "engine/program/verifier.h"
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/ops/op.h"
-#include "engine/program/limits.h"
+#include "engine/support/limits.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
 

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace conform {
 
-// What a case file may hold, beside kMaxRank and kMaxElements. docs/case-files.md lists them.
+// What a case may hold. docs/case-files.md lists them.
+inline constexpr int kMaxRank = 12;
+inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 21;
+inline constexpr std::int64_t kMaxTotalElements = 4 * kMaxElements;  // So that no case exhausts memory.
 inline constexpr std::size_t kMaxFileBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxNesting = 64;  // Of JSON, and of brackets in a line.
 inline constexpr std::size_t kMaxKeys = 1000;   // In one JSON object, so also the inputs.

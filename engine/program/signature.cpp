@@ -1,0 +1,77 @@
+#include "engine/program/signature.h"
+
+#include <algorithm>
+#include <array>
+
+namespace conform {
+namespace {
+
+bool all_items(const Arg& list, Arg::Kind kind) {
+  return list.is(Arg::Kind::List) &&
+         std::ranges::all_of(list.items, [&](const Arg& item) { return item.is(kind); });
+}
+
+bool is_data(const Arg& arg) {
+  return arg.is_scalar() || (arg.is(Arg::Kind::List) && std::ranges::all_of(arg.items, is_data));
+}
+
+bool is_subscript_item(const Arg& item) {
+  using Kind = Arg::Kind;
+  if (item.is(Kind::Slice)) {
+    return item.items.size() == 3 && std::ranges::all_of(item.items, [](const Arg& bound) {
+             return bound.is(Kind::Int) || bound.is(Kind::Absent);
+           });
+  }
+  return item.is(Kind::Int) || item.is(Kind::None) || item.is(Kind::Ellipsis) || item.is(Kind::Name) ||
+         (all_items(item, Kind::Int) && item.brackets == Arg::Brackets::Square);
+}
+
+}  // namespace
+
+bool accepts(const Parameter& parameter, const Arg& arg) {
+  using Kind = Arg::Kind;
+  using Type = Parameter::Type;
+  if (arg.is(Kind::Absent)) return !parameter.fallback.is(Kind::Absent);
+  if (arg.is(Kind::None)) return parameter.fallback.is(Kind::None);
+  switch (parameter.type) {
+    case Type::Tensor:
+      return arg.is(Kind::Name);
+    case Type::Tensors:
+      return all_items(arg, Kind::Name) && !arg.items.empty();
+    case Type::Operand:
+      return arg.is(Kind::Name) || arg.is_scalar();
+    case Type::Scalar:
+      return arg.is_scalar();
+    case Type::Int:
+    case Type::Dim:
+      return arg.is(Kind::Int);
+    case Type::Ints:
+    case Type::Dims:
+      return arg.is(Kind::Int) || all_items(arg, Kind::Int);
+    case Type::Bool:
+      return arg.is(Kind::Bool);
+    case Type::DType:
+      return arg.is(Kind::DType);
+    case Type::Subscript:
+      return arg.is(Kind::List) && std::ranges::all_of(arg.items, is_subscript_item);
+    case Type::Data:
+      return is_data(arg);
+  }
+  return false;
+}
+
+Calls call_of(Form form, Spelling spelling) {
+  // Rows: Plain, InPlace, Out. Columns: the spellings.
+  constexpr std::array<std::array<Calls, 5>, 3> kCalls = {{
+      {kMethod, kFunction, kOperator, kAttribute, kSubscript},
+      {kInPlace, kInPlaceFunction, kInPlaceOperator, 0, 0},
+      {0, kOut, 0, 0, 0},
+  }};
+  return kCalls[static_cast<std::size_t>(form)][static_cast<std::size_t>(spelling)];
+}
+
+std::string called_name(const Statement& statement) {
+  return std::string(signature_of(*statement.op).name) + (statement.form == Form::InPlace ? "_" : "");
+}
+
+}  // namespace conform

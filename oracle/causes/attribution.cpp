@@ -1,0 +1,244 @@
+#include "oracle/causes/attribution.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/program/verifier.h"
+#include "oracle/causes/models.h"
+#include "oracle/reducer/editing.h"
+
+namespace conform {
+namespace {
+
+// That a cause accounts for a divergence's first open difference, by some statements of the body.
+struct Claim {
+  Divergence* divergence;
+  const Cause* cause;
+  std::vector<int> statements;  // Those that the cause needs most come last.
+  std::optional<Trial> alone;   // They by themselves, if it takes that experiment.
+  std::optional<Trial> rest;    // The case without them.
+  std::string name;             // For Divergence::refuted.
+};
+
+// The statements of the body that can bear on an input or output; for -1, none.
+std::vector<bool> bearing_on(const Analysis& analysis, int tensor) {
+  if (tensor < 0) return {};
+  std::vector<bool> bearing = analysis.slice({name_of_tensor(analysis.program(), tensor)});
+  bearing.erase(bearing.begin(), bearing.begin() + std::ssize(analysis.program().setup));
+  return bearing;
+}
+
+// Shared memory shows as wrong contents once it is written. But a cause that has only ever shared memory must
+// get the case that shows the greater harm.
+bool may_show_as(const Cause& cause, Symptom symptom) {
+  return std::ranges::any_of(cause.patterns, [&](const Pattern& pattern) {
+    return pattern.symptom == symptom || (is_wrong_result(pattern.symptom) && symptom < Symptom::Stride);
+  });
+}
+
+std::optional<Trial> trial_of(Case program, Dialect dialect) {
+  reducer::prune(program);
+  if (program.body.empty() || verify(program)) return std::nullopt;
+  Reference reference = evaluate(program, dialect);
+  if (reference.status != Reference::Status::Defined || reference.guesses_layout) return std::nullopt;
+  return Trial{std::move(program), std::move(reference)};
+}
+
+// Each other statement gives way to its value, but for the views through which these reach their memory. What
+// the case returned of the rest stays returned, and so does what the other statements used.
+std::optional<Trial> only(const Analysis& analysis, const std::vector<int>& statements) {
+  reducer::Draft draft{analysis.program()};
+  Case& program = draft.program;
+  const int setup = static_cast<int>(program.setup.size());
+  std::vector<NameId> needed;
+  for (int i = statement_count(program) - 1; i >= setup; --i) {
+    const Statement statement = statement_at(program, i);
+    const auto is_needed = [&](NameId name) { return std::ranges::count(needed, name) > 0; };
+    const bool feeds = std::ranges::any_of(statement.results, is_needed);
+    const bool matched = std::ranges::count(statements, i - setup) > 0;
+    if (matched || (feeds && analysis.action(i).role == Role::View)) {
+      std::ranges::copy(operands_of(statement), std::back_inserter(needed));
+      if (matched && !feeds && uses_results(analysis.program(), statement) &&
+          std::ranges::find_first_of(program.returns, statement.results) == program.returns.end())
+        std::ranges::copy(statement.results, std::back_inserter(program.returns));
+    } else if (feeds && analysis.action(i).changes.empty() && reducer::can_fold(program, analysis, i)) {
+      reducer::fold(draft, analysis, i);
+    } else {
+      std::vector<bool> kept(statement_count(program), true);
+      kept[i] = false;
+      if (feeds) std::ranges::copy(analysis.action(i).changes, std::back_inserter(needed));
+      reducer::keep_statements(draft, analysis, kept);
+    }
+  }
+  return trial_of(std::move(program), analysis.dialect());
+}
+
+// The case without the last of the statements that it can do without.
+std::optional<Trial> without(const Analysis& analysis, const std::vector<int>& statements) {
+  for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
+    const int index = *statement + static_cast<int>(analysis.program().setup.size());
+    if (!reducer::can_fold(analysis.program(), analysis, index)) continue;
+    reducer::Draft draft{analysis.program()};
+    reducer::fold(draft, analysis, index);
+    if (std::optional<Trial> rest = trial_of(std::move(draft.program), analysis.dialect())) return rest;
+  }
+  return std::nullopt;
+}
+
+std::vector<int> essential_last(const std::vector<int>& matched, const Pattern& pattern) {
+  std::vector<int> statements;
+  for (const bool essential : {false, true}) {
+    for (std::size_t i = 0; i < matched.size(); ++i) {
+      if (pattern.steps[i].ops.empty() != essential) statements.push_back(matched[i]);
+    }
+  }
+  return statements;
+}
+
+void credit_predicted(Divergence& divergence, std::span<const Cause> causes, Dialect dialect) {
+  const std::vector<std::string> faults = faults_of(causes, true);
+  std::erase_if(divergence.open, [&](const Difference& difference) {
+    const std::string fault = explaining_fault(divergence.program, dialect, divergence.judgement, difference, faults);
+    const auto cause = std::ranges::find(causes, fault, [](const Cause& known) { return known.model.fault; });
+    if (fault.empty() || (is_wrong_result(symptom_of(difference)) && !may_show_as(*cause, Symptom::Wrong))) return false;
+    divergence.credited.insert(cause->id);
+    return true;
+  });
+}
+
+std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> causes, Dialect dialect) {
+  const Analysis analysis(divergence.program, dialect, true);
+  const Pattern whole = pattern_of(analysis, divergence.judgement, divergence.open[0]);
+  const std::vector<bool> bearing = bearing_on(analysis, divergence.open[0].tensor);
+  for (const Cause& cause : causes) {
+    if (cause.model.is_the_bug() || !may_show_as(cause, whole.symptom)) continue;
+    for (const Pattern& pattern : cause.patterns) {
+      const bool by_error = have_one_error(pattern, whole);
+      if (!by_error && pattern.error != whole.error) continue;
+      Claim claim{&divergence, &cause};
+      if (const auto matched = find_pattern(pattern, whole, bearing)) claim.statements = essential_last(*matched, pattern);
+      if (const int failed = divergence.judgement.execution.failed_statement; by_error && failed >= 0)
+        claim.statements.push_back(failed);
+      claim.name = cause.id;
+      for (const int statement : claim.statements) claim.name += fmt::format(" {}", statement);
+      if (!by_error && !claim.statements.empty() && !divergence.refuted.contains(claim.name))
+        claim.alone = only(analysis, claim.statements);
+      if (!by_error && !claim.alone) continue;
+      claim.rest = without(analysis, claim.statements);
+      return claim;
+    }
+  }
+  return std::nullopt;
+}
+
+class Attribution {
+ public:
+  Attribution(Target& target, const PackOptions& options) : target_(target), options_(options) {}
+  int compiles() const { return compiles_; }
+
+  // Drops the claims that their experiments refute.
+  void test(std::vector<Claim>& claims) {
+    for (const bool pass_off : {false, true}) {
+      std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Claim*>> by_settings;
+      for (Claim& claim : claims) {
+        const std::vector<std::string> pass = pass_off ? switch_for(*claim.cause) : std::vector<std::string>();
+        if (claim.alone && (!pass_off || !pass.empty())) by_settings[{stage_for(*claim.cause), pass}].push_back(&claim);
+      }
+      for (const auto& [settings, group] : by_settings) {
+        PackOptions options = options_;
+        std::tie(options.judge.run.stage, options.judge.run.disabled) = settings;
+        judge_each(group, &Claim::alone, options, [&](Claim& claim, const std::optional<Judgement>& judgement) {
+          if (judgement && (pass_off ? judgement->verdict == Verdict::Agree : goes_wrong(claim, *judgement))) return;
+          claim.divergence->refuted.insert(claim.name);
+          claim.divergence = nullptr;
+        });
+      }
+      std::erase_if(claims, [](const Claim& claim) { return claim.divergence == nullptr; });
+    }
+  }
+
+  // Credits the claims, and goes on with what is left of each program.
+  void settle(std::vector<Claim>& claims) {
+    std::vector<Claim*> with_rest;
+    for (Claim& claim : claims) {
+      Divergence& divergence = *claim.divergence;
+      divergence.credited.insert(claim.cause->id);
+      if (claim.rest) with_rest.push_back(&claim);
+      if (!claim.rest) close_difference(divergence, divergence.open[0], target_.info().dialect);
+    }
+    judge_each(with_rest, &Claim::rest, options_, [](Claim& claim, std::optional<Judgement>& judgement) {
+      Divergence& divergence = *claim.divergence;
+      if (!judgement || !claim.rest || judgement->execution.failure == kAbandoned) return;  // It stays open.
+      if (judgement->gap != Gap::None) judgement->verdict = Verdict::Unsupported;
+      divergence = {.program = std::move(claim.rest->program),
+                    .judgement = std::move(*judgement),
+                    .credited = std::move(divergence.credited)};
+    });
+  }
+
+ private:
+  // A record may be of a build that had other stages or switches.
+  std::string stage_for(const Cause& cause) const {
+    return std::ranges::count(target_.info().stages, cause.stage) > 0 ? cause.stage : "";
+  }
+  std::vector<std::string> switch_for(const Cause& cause) const {
+    for (const TargetPass& pass : target_.info().passes) {
+      if (cause.passes.contains(pass.name)) return {pass.name};
+    }
+    return {};
+  }
+
+  static bool goes_wrong(const Claim& claim, const Judgement& judgement) {
+    const Difference& wanted = claim.divergence->open[0];
+    return std::ranges::any_of(differences_of(judgement), [&](const Difference& found) {
+      return found.is_like(wanted) || (is_silent(symptom_of(found)) && is_silent(symptom_of(wanted)));
+    });
+  }
+
+  template <class Take>
+  void judge_each(const std::vector<Claim*>& claims, std::optional<Trial> Claim::*which, const PackOptions& options, Take take) {
+    std::vector<Trial> trials;
+    trials.reserve(claims.size());
+    for (const Claim* claim : claims) trials.push_back((claim->*which).value_or(Trial()));
+    PackResult result = judge_packed(trials, target_, options);
+    compiles_ += result.compiles;
+    for (std::size_t i = 0; i < claims.size(); ++i) take(*claims[i], result.judgements[i]);
+  }
+
+  Target& target_;
+  const PackOptions& options_;
+  int compiles_ = 0;
+};
+
+}  // namespace
+
+int attribute(std::span<Divergence* const> divergences, std::span<const Cause> causes, Target& target,
+              const PackOptions& options) {
+  const Dialect dialect = target.info().dialect;
+  Attribution attribution(target, options);
+  std::vector<Divergence*> changing(divergences.begin(), divergences.end());
+  do {
+    std::vector<Claim> claims;
+    std::erase_if(changing, [&](Divergence* divergence) {
+      credit_predicted(*divergence, causes, dialect);
+      std::optional<Claim> claim = divergence->open.empty() ? std::nullopt : claim_on(*divergence, causes, dialect);
+      if (claim) claims.push_back(std::move(*claim));
+      return !claim;
+    });
+    attribution.test(claims);
+    attribution.settle(claims);
+  } while (!changing.empty() && !(options.stop && options.stop()));
+  return attribution.compiles();
+}
+
+void close_difference(Divergence& divergence, const Difference& diagnosed, Dialect dialect) {
+  const Analysis analysis(divergence.program, dialect);
+  const std::vector<bool> explained = bearing_on(analysis, diagnosed.tensor);
+  std::erase_if(divergence.open, [&](const Difference& other) {
+    return std::ranges::equal(bearing_on(analysis, other.tensor), explained, std::less_equal<>());
+  });
+}
+
+}  // namespace conform
