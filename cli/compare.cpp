@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 
 #include "cli/cases.h"
@@ -16,6 +17,13 @@
 namespace conform {
 namespace {
 
+// The last link is not followed: a venv's interpreter is one, and finds its packages by its own folder.
+std::filesystem::path interpreter_of(const std::filesystem::path& python) {
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::canonical(python.parent_path(), error);
+  return error ? python : folder / python.filename();
+}
+
 class VersionComparison {
  public:
   explicit VersionComparison(Flags& flags) {
@@ -26,7 +34,8 @@ class VersionComparison {
     flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
     paths_ = flags.parse_many("PATH");
     target_.check();
-    if (pythons_[0] == pythons_[1]) throw UsageError("--old and --new are the same interpreter");
+    if (interpreter_of(pythons_[0]) == interpreter_of(pythons_[1]))
+      throw UsageError("--old and --new are the same interpreter");
   }
 
   Exit run() {

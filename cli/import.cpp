@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 
@@ -22,6 +23,10 @@ using Path = std::filesystem::path;
 void check_is_fuzzer_input(const Path& path, const std::string& bytes) {
   if (path.extension() == ".json")
     throw CaseError(path.string() + ": this is a case file already; `conform-diff run` replays it");
+  constexpr std::array<std::string_view, 12> kModelsAndArchives = {
+      ".pyc", ".pt", ".pt2", ".pth", ".onnx", ".pdmodel", ".pkl", ".zip", ".tar", ".gz", ".tgz", ".xz"};
+  if (std::ranges::count(kModelsAndArchives, path.extension().string()) > 0)
+    throw CaseError(path.string() + ": this is a model or an archive, and `import` takes libFuzzer's inputs");
   const std::string name = path.filename().string();
   constexpr std::size_t kDigest = 40;
   const bool named_by_fuzzer = name.size() - (name.find_last_not_of("0123456789abcdef") + 1) == kDigest;

@@ -86,8 +86,8 @@ std::string overview() {
   for (const Command& command : kCommands) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
   return text +
          "\n`conform-diff COMMAND --help` lists a command's flags; --version prints the version.\n"
-         "Exit status: 0 nothing new, 1 a new divergence, 2 bad usage or input, 3 the target doesn't "
-         "start.\n";
+         "Exit status: 0 nothing new, 1 a new divergence, 2 bad usage or input, or too little compared,\n"
+         "3 the target doesn't start.\n";
 }
 
 // A first word that is no command is a path for `run`, unless it is more likely a typo.
