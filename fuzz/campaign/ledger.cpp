@@ -7,6 +7,7 @@
 
 #include "engine/program/case_file.h"
 #include "fuzz/campaign/shortfalls.h"
+#include "oracle/shortfalls.h"
 #include "oracle/signature.h"
 #include "reports/exhibit.h"
 #include "reports/terminal.h"
@@ -64,6 +65,8 @@ void Ledger::count_generated(std::int64_t number, const Case& program, const Jud
   const std::scoped_lock lock(mutex_);
   Checkpoint& checkpoint = summary_.checkpoint;
   ++checkpoint.generated;
+  ++generated_;
+  if (judgement.compared() && (options_.eager_only || judgement.gap == Gap::None)) ++generated_compared_;
   checkpoint.next_program = std::max(checkpoint.next_program, number + 1);
   add_exercise(summary_.exercised, exercise);
   count_locked(program, judgement);
@@ -401,6 +404,11 @@ void Ledger::close(bool finished) {
   const std::scoped_lock lock(mutex_);
   summary_.checkpoint.finished = finished;
   summary_.shortfalls = shortfalls_of(summary_, progress().new_findings > 0);
+  // A large corpus must not make up for the generated programs. A few say nothing.
+  constexpr int kFewestGenerated = 20;
+  if (const auto why = compared_too_few(generated_compared_, generated_, "generated program");
+      why && summary_.shortfalls.empty() && generated_ >= kFewestGenerated)
+    summary_.shortfalls.push_back(*why);
   save_summary();
 }
 

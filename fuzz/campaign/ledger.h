@@ -131,7 +131,9 @@ class Ledger {
   const Folder& folder_;
 
   mutable std::mutex mutex_;
-  CampaignSummary summary_;  // Without its findings and gaps.
+  CampaignSummary summary_;     // Without its findings and gaps.
+  std::int64_t generated_ = 0;  // Since the start or the resumption, as is the next.
+  std::int64_t generated_compared_ = 0;
   std::map<std::string, Entry> findings_;
   std::map<std::string, Finding> inherited_;  // Not listed while findings_ has the same id.
   std::map<std::string, Hits> hits_;

@@ -200,12 +200,12 @@ class Merge {
     }
   }
 
-  // What `out` fell short of was reported when it was written.
+  // What `out` fell short of was reported when it was finished.
   void note_shortfalls() {
     CampaignSummary& total = result_.summary;
     const bool fails_anyway = !std::ranges::all_of(total.findings, &FindingSummary::known);
     for (const Part& part : parts_) {
-      if (!part.counts || (part.is_out && !names_out_)) continue;
+      if (!part.counts || (part.is_out && !names_out_ && part.stored.summary.checkpoint.finished)) continue;
       for (const std::string& why : shortfalls_of(part.stored.summary, fails_anyway))
         total.shortfalls.push_back(part.root.string() + ": " + why);
     }

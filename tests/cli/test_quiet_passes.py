@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import zipfile
 from xml.etree import ElementTree
 
 import pytest
@@ -32,8 +33,12 @@ def test_a_corpus_of_a_framework_needs_its_target(conform, write_case, tmp_path,
     conform(*command, "--target", "builtin", status=0)
 
 
-def test_compare_needs_two_interpreters(conform, write_case):
-    done = conform("compare", write_case(PLAIN, target="paddle"), "--old=python3", "--new=python3", status=2)
+@pytest.mark.parametrize(("old", "new"), [("python3", "python3"), ("bin/python", "./link/python")])
+def test_compare_needs_two_interpreters(conform, write_case, tmp_path, old, new):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "link").symlink_to("bin")
+    case = write_case(PLAIN, target="paddle")
+    done = conform("compare", case, "--old", old, "--new", new, cwd=tmp_path, status=2)
     assert "the same interpreter" in done.stderr
 
 
@@ -92,6 +97,7 @@ def test_a_shard_that_was_cut_short_is_no_clean_night(conform, binary, tmp_path,
     done = conform("merge", tmp_path / "whole", out, "--out", tmp_path / "night", status=2)
     assert f"{out}: it was stopped" in done.stderr
     conform("merge", tmp_path / "night", "--out", tmp_path / "week", status=2)
+    assert "it was stopped" in conform("merge", tmp_path / "whole", "--out", out, status=2).stderr
 
 
 def test_a_carried_finding_that_cannot_be_read_fails(conform, tmp_path):
@@ -147,6 +153,24 @@ def test_import_refuses_source_code(conform, tmp_path, name):
     assert not list(tmp_path.glob("o/*"))
 
 
+def test_import_refuses_a_saved_model(conform, tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.pt", "w") as archive:
+        archive.writestr("model/data.pkl", b"\x80\x02}.")
+    assert "a model" in conform("import", tmp_path / "model.pt", "--out", tmp_path / "o", status=2).stderr
+
+
+@pytest.mark.framework
+def test_a_recorded_case_that_is_now_refused_fails(conform, conform_json, write_case, paddle_python):
+    """Paddle's static mode has no `fill_`."""
+    healthy = write_case(PLAIN, "cases/healthy.json", target="paddle")
+    write_case(["x.fill_(2)"], "cases/a.json", known={"paddle": {"status": "open", "kinds": ["mutation"]}})
+    done = conform("run", healthy.parent, "--python", paddle_python, status=2)
+    assert "can no longer be compared: refused" in done.stderr
+    write_case(["x.fill_(2)"], "cases/a.json", known={"paddle": {"status": "refused"}})
+    lines = conform_json("run", healthy.parent, "--python", paddle_python, status=0)
+    assert [line["verdict"] for line in lines] == ["refused", "agree"]
+
+
 @pytest.mark.framework
 def test_a_campaign_that_compiles_almost_nothing_fails(conform, paddle_python, tmp_path):
     """Paddle refuses `view` on purpose."""
@@ -173,7 +197,8 @@ def test_blind_spots_of_the_comparison(conform, conform_json, write_case, paddle
     healthy = write_case(["y = x.sqrt()", "return y"], "healthy.json", inputs=wide, target="paddle")
     unmodelled = write_case(["e = x[0:0]", "y = cat([e, x], 0)", "return y"], target="paddle")
     assert conform_json("eval", unmodelled)[0]["verdict"] == "unsupported"
-    lines = conform_json("run", narrowed, healthy, unmodelled, "--python", paddle_python, status=1)
-    assert [line["verdict"] for line in lines] == ["diverge", "agree", "agree"]
+    mistraced = write_case(["t = x.all(dim=1)", "u = t.bitwise_not()", "return u"], "t.json", target="paddle")
+    lines = conform_json("run", narrowed, healthy, unmodelled, mistraced, "--python", paddle_python, status=1)
+    assert [line["verdict"] for line in lines] == ["diverge", "agree", "agree", "diverge"]
     conform("repro", narrowed, "-o", tmp_path / "repro.py", status=0)
     assert subprocess.run([paddle_python, tmp_path / "repro.py"], check=False).returncode == 1

@@ -155,6 +155,22 @@ TEST_F(ScriptedCampaign, AnErrorIsNotJudgedAndIsShownOnce) {
   EXPECT_NO_THROW(read_case(options_.out / "errors/1.json"));
 }
 
+TEST_F(ScriptedCampaign, MostlyErrorsAreTooLittleHoweverLargeTheCorpus) {
+  const auto falls_back = [](const Case& program, const RunOptions&, Execution& runs) {
+    if (program.notes.empty()) runs.failure = "static fell back to eager";
+  };
+  Case compiles = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
+  compiles.notes = "true";
+  options_.programs = 30;
+  options_.ideas.mutation = false;
+  options_.corpus = {options_.out / "given"};
+  write_file(options_.corpus[0] / "0.json", print_case(compiles));
+  EXPECT_THAT(run(falls_back).shortfalls, testing::ElementsAre(HasSubstr("only 1 of 31 programs")));
+  for (int copy = 1; copy < 40; ++copy)
+    write_file(options_.corpus[0] / (std::to_string(copy) + ".json"), print_case(compiles));
+  EXPECT_THAT(run(falls_back).shortfalls, testing::ElementsAre(HasSubstr("only 0 of 30 generated programs")));
+}
+
 TEST_F(ScriptedCampaign, StoppedAtItsFirstDivergenceItStillReportsIt) {
   std::atomic<bool> stop = false;
   hooks_.stop = &stop;
