@@ -175,6 +175,8 @@ def run_rounds(
                 failure = max(failure, result.status)
             if result.folder:
                 verdict = merge(result.folder, options)
+                if verdict > 1 and result.status <= 1:
+                    failures.append("a shard could not be merged whole")
                 failure = max(failure, verdict if verdict > 1 else 0)
                 merged += 1
         if merged == 0:

@@ -115,6 +115,17 @@ def test_a_shard_that_wrote_no_summary_fails_the_run(command, binary, tmp_path):
         assert "it wrote no summary" in (tmp_path / "out" / report).read_text()
 
 
+def test_a_damaged_shard_shows_in_the_last_reports(command, binary, tmp_path):
+    damage = f"""if mkdir "{tmp_path}/taken"; then
+        "{binary}" "$@"; out=${{@: -1}}
+        echo "{{" >"${{out#--out=}}/findings/drop-inplace/record.jsonl"; exit 1
+    fi"""
+    flags = [wrapper(tmp_path / "damages", binary, damage), "--rounds=2", "--", "--programs=100"]
+    done = subprocess.run([*command, *flags, "--fault=drop-inplace"], capture_output=True, text=True)
+    assert done.returncode == 2, done.stderr
+    assert "could not be merged whole" in (tmp_path / "out/junit.xml").read_text()
+
+
 def test_a_worker_that_comes_late_gets_a_shard(script, binary, tmp_path, wait_until, summary_in):
     # Each shard waits until there are two, for a minute at most.
     meet = f"""cd "{tmp_path}"; touch began-$$
