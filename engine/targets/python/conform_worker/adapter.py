@@ -41,9 +41,6 @@ class Shortcut(NamedTuple):
 
 
 class Adapter(ABC):
-    #: The lengths of the vectors with which the server proves, and warms up, the compiler.
-    probe_sizes: tuple[int, ...] = (3,)
-
     def __init__(self, device: str) -> None:
         self.device = device
         self.graphs = 0

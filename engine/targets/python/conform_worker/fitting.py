@@ -10,8 +10,8 @@ from conform_worker.adapter import Adapter, Hints, Shortcut
 from conform_worker.settings import Setting, Switch, applied
 from conform_worker.worker import describe_error, loaded, ramp, run_side
 
-# Long enough for a vector loop and its tail.
-SIZE = 65
+# Every start pays for these tests, and a longer vector would cost a precompiled header of its own.
+SIZE = 5
 
 # Between them, these take every path of every shortcut.
 KINDS_OF_PROGRAM = (
@@ -48,8 +48,11 @@ class Watched(Setting):
 
 
 class Fitting:
-    def __init__(self, adapter: Adapter, source: str, purpose: str) -> None:
+    """`trusted` are the shortcuts under which the tests run."""
+
+    def __init__(self, adapter: Adapter, source: str, purpose: str, trusted: list[Shortcut]) -> None:
         self.adapter = adapter
+        self.trusted = trusted
         self.source = source
         self.names = (f"probe_{purpose}_{number}" for number in itertools.count())
         self.effective: set[str] = set()
@@ -62,7 +65,9 @@ class Fitting:
         with loaded(self.source, next(self.names), on_disk=True) as module:
             eager = run_side(self.adapter, module, inputs, compiled=False)
             try:
-                with applied(setting for change in changes for setting in self.watched(change, hints)):
+                settings = [setting for shortcut in self.trusted for setting in shortcut.settings(hints)]
+                settings += [setting for change in changes for setting in self.watched(change, hints)]
+                with applied(settings):
                     self.adapter.reset()
                     compiled = run_side(self.adapter, module, inputs, compiled=True)
             except Exception as error:
@@ -101,13 +106,14 @@ def as_change(switch: Switch) -> Shortcut:
 def fit(adapter: Adapter, source: str) -> dict[str, Any]:
     """The shortcuts and switches that work on this build of the framework, and a warning for each other."""
     shortcuts, switches = adapter.shortcuts(), adapter.switches()
-    bad_shortcuts = Fitting(adapter, source, "shortcuts").misfits(shortcuts, KINDS_OF_PROGRAM)
-    bad_switches = Fitting(adapter, source, "switches").misfits(
+    bad_shortcuts = Fitting(adapter, source, "shortcuts", []).misfits(shortcuts, KINDS_OF_PROGRAM)
+    good_shortcuts = [s for s in shortcuts if s.name not in bad_shortcuts]
+    bad_switches = Fitting(adapter, source, "switches", good_shortcuts).misfits(
         [as_change(s) for s in switches], KINDS_OF_PROGRAM[:1]
     )
     version = adapter.version()
     return {
-        "shortcuts": [s.name for s in shortcuts if s.name not in bad_shortcuts],
+        "shortcuts": [s.name for s in good_shortcuts],
         "passes": [{"name": s.name, "stage": s.stage} for s in switches if s.name not in bad_switches],
         "warnings": [
             f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"

@@ -24,6 +24,7 @@ from conform_worker.observe import Unobservable, decode, observe, shared_pairs
 from conform_worker.server import send
 from conform_worker.settings import applied
 
+PROBE_SIZE = 65  # Long enough for a vector loop and its tail.
 MAX_SUMMARY = 400
 MAX_TRACEBACK = 8000
 OUT_OF_MEMORY = re.compile(
@@ -167,10 +168,9 @@ def work(connection: socket.socket, adapter: Adapter, fitting_shortcuts: list[st
 
 def prove(adapter: Adapter, source: str) -> None:
     """Raises unless the compiler takes a small program and runs it."""
-    for size in adapter.probe_sizes:
-        with loaded(source, f"probe_{size}", on_disk=True) as module:
-            adapter.reset()
-            answer = run_side(adapter, module, ramp(adapter, size), compiled=True)
-        if "outputs" not in answer:
-            raise RuntimeError(f"a test program does not compile: {answer.get('error', answer)}")
-        adapter.prove()
+    with loaded(source, "probe", on_disk=True) as module:
+        adapter.reset()
+        answer = run_side(adapter, module, ramp(adapter, PROBE_SIZE), compiled=True)
+    if "outputs" not in answer:
+        raise RuntimeError(f"a test program does not compile: {answer.get('error', answer)}")
+    adapter.prove()

@@ -13,9 +13,6 @@ from conform_worker.settings import Switch
 
 
 class Target(torch_compile.Target):
-    # Scalar and vectorized kernels each have a precompiled header, which workers inherit.
-    probe_sizes = (2, 65)
-
     def enter_worker(self, folder: Path) -> None:
         super().enter_worker(folder)
         # Kernels pile up, and a worker that is killed may leave half a library behind.

@@ -27,7 +27,7 @@ def of_aot_autograd() -> list[Switch]:
             "aot_eager",
             [
                 Derived("torch._dynamo.backends.debugging:aot_autograd", mutations_outside),
-                Derived("torch._inductor.compile_fx:dynamo_common.aot_autograd", mutations_outside),
+                Derived("torch._dynamo.backends.common:aot_autograd", mutations_outside),
             ],
         ),
     ]
