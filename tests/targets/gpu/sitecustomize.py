@@ -1,0 +1,76 @@
+"""A GPU for the real frameworks, reduced to CUDA's rules. The arithmetic stays on the CPU.
+
+CUDA starts where the frameworks start it. A process that forks after that loses it in the child, and so
+does one in which a kernel has failed, as `paddle.sin` does here. GPU_LOG gets a line for each event.
+"""
+
+import builtins
+import os
+import sys
+
+cuda = {"owner": None, "failed": False}
+real_import = builtins.__import__
+
+
+def note(event):
+    with open(os.environ["GPU_LOG"], "a") as log:
+        print(event, file=log)
+
+
+def is_visible():
+    return os.environ.get("CUDA_VISIBLE_DEVICES") != ""
+
+
+def use_cuda(*_args):
+    if not is_visible():
+        raise RuntimeError("No CUDA GPUs are available")
+    if cuda["owner"] is None:
+        cuda["owner"] = os.getpid()
+        note("started")
+    if cuda["owner"] != os.getpid():
+        raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
+    if cuda["failed"]:
+        raise RuntimeError("CUDA error: device-side assert triggered")
+
+
+def plug_into_torch(torch):
+    # Dynamo saves CUDA's random state around each compile, whatever the device.
+    torch.cuda.is_available = lambda: is_visible() and sys._getframe(1).f_code.co_name == "_fn"
+    torch.cuda.get_rng_state = torch.cuda.set_rng_state = torch.set_default_device = use_cuda
+
+
+def plug_into_paddle(paddle):
+    set_device, to_tensor = paddle.set_device, paddle.to_tensor
+
+    def tensor_on_gpu(*args, **kwargs):
+        use_cuda()
+        return to_tensor(*args, **kwargs)
+
+    def failing_kernel(_tensor):
+        cuda["failed"] = True
+        use_cuda()
+
+    def choose(device):
+        if device.startswith("gpu"):
+            use_cuda()
+            paddle.to_tensor, paddle.sin = tensor_on_gpu, paddle.jit.not_to_static(failing_kernel)
+        set_device("cpu")
+
+    paddle.set_device = choose
+    if is_visible():
+        use_cuda()
+
+
+def importing(name, *args, **kwargs):
+    framework = name.partition(".")[0]
+    plug = {"torch": plug_into_torch, "paddle": plug_into_paddle}.get(framework)
+    if plug is None:
+        return real_import(name, *args, **kwargs)
+    builtins.__import__ = real_import
+    module = real_import(name, *args, **kwargs)
+    plug(sys.modules[framework])
+    return module
+
+
+builtins.__import__ = importing
+os.register_at_fork(before=lambda: cuda["owner"] and note("forked"))

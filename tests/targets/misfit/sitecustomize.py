@@ -1,0 +1,44 @@
+"""Changes the real Paddle's internals as a later release might, in the way that MISFIT names.
+
+Paddle itself goes on working. The change starts at the next fork.
+"""
+
+import builtins
+import os
+import signal
+import sys
+
+
+def renamed(paddle):
+    """Paddle's own code still finds the function, among the builtins."""
+    builtins.func_to_source_code = vars(paddle.jit.dy2static.program_translator).pop("func_to_source_code")
+
+
+def moved(paddle):
+    """The module's names are still there, but the code that runs has its own."""
+    module = paddle.jit.dy2static.program_translator
+    copy = sys.modules[module.__name__] = type(module)(module.__name__)
+    vars(copy).update(vars(module))
+
+
+def redefined(paddle):
+    paddle.jit.dy2static.convert_operators.convert_load = lambda value: value * 2
+
+
+def fatal(paddle):
+    paddle.jit.dy2static.convert_operators.convert_load = lambda _: os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def flag_removed(paddle):
+    get_flags = paddle.get_flags
+    paddle.get_flags = lambda name: get_flags(
+        name + "_gone" if name == "FLAGS_pir_apply_inplace_pass" else name
+    )
+
+
+def change():
+    if paddle := sys.modules.get("paddle"):
+        globals()[os.environ["MISFIT"]](paddle)
+
+
+os.register_at_fork(after_in_child=change)

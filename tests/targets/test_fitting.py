@@ -1,0 +1,47 @@
+"""Shortcuts and switches fit the supported frameworks. One that doesn't fit is off, with a message."""
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+@pytest.fixture
+def misfit(root):
+    folder = str(root / "tests/targets/misfit")
+    return lambda change: {"PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1", "MISFIT": change}
+
+
+@pytest.mark.parametrize("target", ["paddle", "paddle-sot", "torch-aot", "torch-inductor", "torch-export"])
+def test_everything_fits(conform, python_of, inductor_cache, target):
+    text = conform("targets", target, "--python", python_of(target), env=inductor_cache, status=0).stdout
+    assert "works: " in text
+    assert "warning" not in text
+
+
+@pytest.mark.parametrize(
+    ("change", "subject", "reason"),
+    [
+        ("renamed", "the shortcut 'one-transformer' doesn't fit", "no attribute 'func_to_source_code'"),
+        ("moved", "the shortcut 'one-transformer' doesn't fit", "never called"),
+        ("fatal", "every shortcut and switch is off", "SIGSEGV"),
+        ("flag_removed", "the switch for the pass 'inplace' doesn't fit", "FLAGS_pir_apply_inplace_pass"),
+    ],
+)
+def test_only_the_misfit_is_named(conform, paddle_python, misfit, change, subject, reason):
+    text = conform("targets", "paddle", "--python", paddle_python, env=misfit(change), status=0).stdout
+    (warning,) = [line for line in text.splitlines() if "warning: " in line]
+    assert subject in warning
+    assert reason in warning
+
+
+def test_a_campaign_goes_on_without_a_shortcut_that_is_wrong(
+    conform, paddle_python, misfit, tmp_path, summary_in
+):
+    flags = ["--target=paddle", "--python", paddle_python, "--programs=8", "--seed=1", "--out", tmp_path]
+    conform("fuzz", *flags, "--op=neg", "--statements=2", env=misfit("redefined"))
+    summary = summary_in(tmp_path)
+    (warning,) = summary["campaigns"][0]["warnings"]
+    assert "'one-transformer'" in warning
+    assert "wrong result" in warning
+    assert summary["verdicts"]["agree"] > 0
+    assert summary["unconfirmed"] == 0

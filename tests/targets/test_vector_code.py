@@ -1,0 +1,33 @@
+"""Inductor's vector code is tested, or the user is told that it isn't."""
+
+import re
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+@pytest.fixture
+def campaign(conform, torch_python, inductor_cache, tmp_path, summary_in):
+    def run(env):
+        flags = ["--target=torch-inductor", "--python", torch_python, "--out", tmp_path]
+        done = conform("fuzz", *flags, "--programs=2", "--seed=1", "--op=neg", env=inductor_cache | env)
+        return done.stdout + done.stderr, summary_in(tmp_path)["campaigns"][0]
+
+    return run
+
+
+def test_the_vector_instructions_are_named(conform, campaign, torch_python, inductor_cache):
+    text = conform("targets", "torch-inductor", "--python", torch_python, env=inductor_cache, status=0).stdout
+    isa = re.search(r"vector instructions: (avx2|avx512|asimd|neon|sve\d*)\n", text)[1]
+    printed, recorded = campaign({})
+    assert isa in printed
+    assert (recorded["vector_isa"], recorded["warnings"]) == (isa, [])
+
+
+def test_scalar_code_alone_gets_a_warning(campaign):
+    printed, recorded = campaign({"ATEN_CPU_CAPABILITY": "default"})
+    (warning,) = recorded["warnings"]
+    assert recorded["vector_isa"] == "none"
+    assert "generates no vector code" in warning
+    assert warning in printed
