@@ -12,7 +12,7 @@ def python_of(paddle_python, torch_python):
 @pytest.fixture(scope="session")
 def inductor_cache(tmp_path_factory):
     """Spares every Inductor process after the first its precompiled headers."""
-    folder = tmp_path_factory.mktemp("inductor")
+    folder = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or tmp_path_factory.mktemp("inductor")
     return {"TORCHINDUCTOR_CACHE_DIR": str(folder)}
 
 

@@ -10,6 +10,7 @@
 #include "engine/program/parser.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/pack.h"
+#include "oracle/status.h"
 
 namespace conform {
 namespace {
@@ -36,6 +37,10 @@ class Framework : public testing::Test {
   static Trial load(const std::filesystem::path& path) {
     return trial_of(parse_case(read_file(path), path.string()));
   }
+  static bool is_open(const Case& program) {
+    const std::optional<Known> record = record_for(program, info());
+    return record && record->diverges();
+  }
   static PackResult packed(const std::vector<Trial>& trials, std::vector<std::string> disabled = {}) {
     return judge_packed(
         trials, *target,
@@ -45,13 +50,14 @@ class Framework : public testing::Test {
   static inline std::unique_ptr<Target> target;
 };
 
+TEST_F(Framework, EveryShortcutAndSwitchFits) { EXPECT_THAT(info().warnings, testing::IsEmpty()); }
+
 TEST_F(Framework, OpenCasesDivergeInPacks) {
   std::vector<Trial> trials;
   std::vector<std::filesystem::path> paths;
   for (const std::filesystem::path& path : case_paths(corpus())) {
     Trial trial = load(path);
-    const auto record = trial.program.known.find(info().name);
-    if (record == trial.program.known.end() || record->second.status != Known::Status::Open) continue;
+    if (!is_open(trial.program)) continue;
     trials.push_back(std::move(trial));
     paths.push_back(path);
   }
@@ -104,11 +110,12 @@ TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
         {"reinplace", "foreach-add-of-own-flip"},
         {"fusion", "flip-after-indexed-write"},
         {"buffer-reuse", ""},
-        {"vectorize", ""}}}};
+        {"vectorize", "minimum-of-bytes-in-vector-code"}}}};
   const Trial sound =
       trial_of(make_case({"x: float32[2, 3]"}, {"y = x * 2", "y[0] = 5", "z = y + x", "return z"}));
   const JudgeOptions quick{.run = {.shortcuts = true}};
   ASSERT_EQ(info().passes.size(), cures.at(info().name).size());
+  int cured = 0;
   for (const TargetPass& pass : info().passes) {
     SCOPED_TRACE(pass.name);
     JudgeOptions without = quick;
@@ -117,13 +124,16 @@ TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
     const std::string& name = cures.at(info().name).at(pass.name);
     if (name.empty()) continue;
     const Case bug = load(corpus() / (name + ".json")).program;
+    if (!is_open(bug)) continue;  // This version has fixed it.
     EXPECT_EQ(judge(bug, *target, without).verdict, Verdict::Agree);
     EXPECT_EQ(judge(bug, *target, quick).verdict, Verdict::Diverge);  // The switch was put back.
+    ++cured;
   }
+  EXPECT_GT(cured, 0);
   EXPECT_THROW(judge(sound.program, *target, {.run = {.disabled = {"inlining"}}}), std::invalid_argument);
 }
 
-// A shortcut that fails is dropped in silence, so this looks for its mark: Dynamo wraps a backend's error.
+// The mark of the front end is that Dynamo wraps a backend's error.
 TEST_F(Framework, PlainProgramsGoRoundTheFrontEndUnlessFresh) {
   EXPECT_EQ(info().skips_front_end, info().dialect == Dialect::Torch);
   if (!info().skips_front_end) return;

@@ -11,9 +11,9 @@ def misfit(root):
     return lambda change: {"PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1", "MISFIT": change}
 
 
-@pytest.mark.parametrize("target", ["paddle", "paddle-sot", "torch-aot", "torch-inductor", "torch-export"])
-def test_everything_fits(conform, python_of, inductor_cache, target):
-    text = conform("targets", target, "--python", python_of(target), env=inductor_cache, status=0).stdout
+def test_the_switches_fit_sot(conform, paddle_python):
+    """framework_packs.cpp asks the same of the targets that have shortcuts."""
+    text = conform("targets", "paddle-sot", "--python", paddle_python, status=0).stdout
     assert "works: " in text
     assert "warning" not in text
 

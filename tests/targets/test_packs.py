@@ -19,4 +19,4 @@ def test_packs_shortcuts_and_switches(binary, python_of, inductor_cache, target)
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "PASSED  ] 6 tests" in done.stdout
+    assert "PASSED  ] 7 tests" in done.stdout

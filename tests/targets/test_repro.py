@@ -79,7 +79,7 @@ def test_a_pytorch_report_follows_the_rules_for_fuzzers(report_on, check, root, 
     assert "| `aot_eager` | silently returns other values" in report
     assert "| `inductor` |" in report
     assert "computed in float64" in report
-    assert "PyTorch version: 2.14.1" in report
+    assert re.search(r"PyTorch version: \d+\.\d+", report)
     assert "rtol" not in report
     check("torch-aot", script_in(report))
 

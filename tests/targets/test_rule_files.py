@@ -9,13 +9,19 @@ RULE = {"name": "ours", "errors": ["Nope"], "source": "our tracker"}
     ("content", "cause"),
     [
         ("{", "not valid JSON"),
-        ([], "found array, expected an object"),
-        ({"format": 2}, "'format' must be 1"),
+        ([], "expected an object"),
+        ({"format": 2}, "format: expected 1, found 2"),
         ({"format": 1, "refusal": []}, "unknown key 'refusal'"),
-        ({"format": 1, "refusals": [RULE, RULE | {"errors": [""]}]}, "refusals, rule 2: 'errors' must be"),
-        ({"format": 1, "refusals": [RULE | {"source": None}]}, "refusals, rule 1: 'source' must be"),
+        (
+            {"format": 1, "refusals": [RULE, RULE | {"errors": [""]}]},
+            "refusals, rule 2: errors: expected a string that is not empty",
+        ),
+        ({"format": 1, "refusals": [RULE | {"source": None}]}, "refusals, rule 1: source: expected a string"),
         ({"format": 1, "refusals": [RULE | {"targets": ["tf"]}]}, "'tf' is not the target"),
-        ({"format": 1, "unpromised": [{"name": "a", "when": "always", "source": "b"}]}, "'when' is 'always'"),
+        ({"format": 1, "unpromised": [{"name": "a", "when": "always", "source": "b"}]}, 'found "always"'),
+        ({"format": 1, "refusals": [RULE | {"when": "always"}]}, "when: expected dtype-as-in-eager"),
+        ({"format": 1, "refusals": [RULE | {"unless": "Bug"}]}, "rule 1: unless: expected"),
+        ({"format": 1, "unless": []}, "unless: expected a list that is not empty"),
     ],
 )
 def test_a_malformed_rule_file_is_refused_with_its_place(conform, write_case, tmp_path, content, cause):
