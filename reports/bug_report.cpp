@@ -11,6 +11,7 @@
 #include "oracle/verdict/comparison.h"
 #include "oracle/verdict/comparison.h"
 #include "engine/eager/analysis.h"
+#include "oracle/findings/title.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/repro_checks.h"
@@ -46,20 +47,8 @@ std::string_view symptom(const Judgement& judgement) {
   return {};
 }
 
-std::string title(const Case& program, std::string_view compiler, const Judgement& judgement) {
-  constexpr std::size_t kMostOps = 4;
-  std::vector<std::string> ops;
-  for (const Statement& statement : program.body) {
-    const std::string name = called_name(statement);
-    if (std::find(ops.begin(), ops.end(), name) == ops.end()) ops.push_back(name);
-  }
-  std::string list;
-  for (std::size_t i = 0; i < std::min(ops.size(), kMostOps); ++i) {
-    list += fmt::format("{}`{}`", i == 0 ? ": " : ", ", ops[i]);
-  }
-  const bool eager_dies = judgement.side == Side::Eager && judgement.kinds.front() != Kind::Legality;
-  return fmt::format("# {} {}{}{}\n\n", eager_dies ? "Eager mode" : compiler, symptom(judgement), list,
-                     ops.size() > kMostOps ? " and more" : "");
+std::string title(const Case& program, std::string_view compiler, const Judgement& judgement, Dialect dialect) {
+  return fmt::format("# {}: {}\n\n", compiler, markdown_text(title_of(program, judgement, dialect)));
 }
 
 std::string both_results(const Case& program, const Judgement& judgement) {
@@ -151,10 +140,8 @@ std::string error_logs(const Judgement& judgement) {
 
 std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
                            const std::string& analysis) {
-  std::string faults;
-  for (const std::string& fault : target.faults)
-    faults += fmt::format("{}`{}`", faults.empty() ? "" : ", ", fault);
-  return title(program, "The built-in compiler", judgement) +
+  const std::string faults = target.faults.empty() ? "" : "`" + join(target.faults, "`, `") + "`";
+  return title(program, "The built-in compiler", judgement, target.dialect) +
          (faults.empty() ? "No planted fault is on, so this is a bug in conform-diff itself.\n\n"
                          : fmt::format("Planted faults that are on: {}.\n\n", faults)) +
          fenced("python", describe(program)) + both_results(program, judgement) + analysis +
@@ -164,7 +151,7 @@ std::string builtin_report(const Case& program, const TargetInfo& target, const 
 // The headings of each report are the fields of the framework's issue form.
 std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
                              const Judgement& judgement, const std::string& analysis) {
-  const std::string heading = title(program, framework.compiler, judgement);
+  const std::string heading = title(program, framework.compiler, judgement, target.dialect);
   const ReproChecks checks =
       repro_checks(program, python_source(program, framework.dialect), framework, judgement);
   const std::string description = "This script exits 1 while the bug is there.\n\n" +
@@ -189,24 +176,6 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
 }
 
 }  // namespace
-
-std::vector<StageResult> judge_stages(const Case& program, Target& target, JudgeOptions options,
-                                      const Judgement* on_own_stage) {
-  std::vector<StageResult> results;
-  for (const std::string& stage : target.info().stages) {
-    if (on_own_stage != nullptr && stage == target.info().stage) {
-      results.push_back({stage, *on_own_stage});
-      continue;
-    }
-    options.run.stage = stage;
-    Judgement judgement = judge(program, target, options);
-    // A stage that the target itself doesn't use starts cold, and may only be slow.
-    if (judgement.kinds == std::vector{Kind::Timeout})
-      judgement = confirm(program, judgement, target, options);
-    results.push_back({stage, std::move(judgement)});
-  }
-  return results;
-}
 
 std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
                        const std::vector<StageResult>& stages, const std::string& analysis) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "engine/compiler/faults.h"
 #include "engine/support/messages.h"
@@ -18,10 +19,39 @@ std::string code_list(const Words& words, std::string_view separator) {
   return join(parts, separator);
 }
 
-std::string essentials(const Showing& showing) {
-  std::string text = "- Essential, where m1, m2 and so on are blocks of memory:\n";
-  for (const std::string& line : describe(showing.pattern)) text += fmt::format("  - {}\n", line);
-  return text;
+bool comes_from_outside(const Pattern& pattern, int memory) {
+  return std::ranges::none_of(pattern.steps, [&](const Pattern::Step& step) { return step.memory == memory && step.role == "pure"; });
+}
+
+// Each block of memory goes by what it is: "the argument", "the result of step 1".
+std::string memory_name(const Pattern& pattern, int memory) {
+  for (std::size_t i = 0; i < pattern.steps.size(); ++i) {
+    if (pattern.steps[i].role == "pure" && pattern.steps[i].memory == memory) return fmt::format("the result of step {}", i + 1);
+  }
+  const Words& traits = pattern.memories[memory];
+  int others = 0;
+  for (int other = 0; other < memory; ++other) others += comes_from_outside(pattern, other) ? 1 : 0;
+  const char letter = static_cast<char>('A' + others % 26);
+  if (traits.contains("aliased")) return fmt::format("the memory {} that several arguments share", letter);
+  return fmt::format("{} {}{}", traits.contains("input") ? "argument" : "tensor", letter, traits.contains("sliced") ? " (a view)" : "");
+}
+
+std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
+  const std::map<std::string, std::string> any_op = {{"pure", "any computation"},
+                                                     {"view", "any view"},
+                                                     {"write", "any write"},
+                                                     {"metadata", "any change of layout in place"},
+                                                     {"retype", "any change of dtype in place"}};
+  std::string text = step.ops.empty() && any_op.contains(step.role) ? any_op.at(step.role) : join(step.ops, " or ");
+  if (step.memory >= 0 && step.role != "pure") {
+    const char* link = step.role == "view" ? " of " : step.ops.empty() ? " to " : ", in place, on ";
+    text += link + memory_name(pattern, step.memory);
+  }
+  std::vector<std::string> reads;
+  reads.reserve(step.reads.size());
+  for (const int read : step.reads) reads.push_back(memory_name(pattern, read));
+  if (!reads.empty()) text += (step.role == "pure" ? " of " : ", from ") + join(reads, " and ");
+  return step.traits.empty() ? text : fmt::format("{} ({})", text, join(step.traits));
 }
 
 }  // namespace
@@ -32,16 +62,26 @@ std::string blame_text(const Cause& cause) {
                      cause.stage);
 }
 
+std::vector<std::string> essentials_of(const Pattern& pattern) {
+  std::vector<std::string> lines;
+  lines.reserve(pattern.steps.size() + pattern.conditions.size());
+  for (const Pattern::Step& step : pattern.steps) lines.push_back(step_text(pattern, step));
+  if (pattern.conditions.contains("dynamic")) lines.emplace_back("dynamic shapes");
+  if (pattern.conditions.contains("warmup")) lines.emplace_back("an earlier call of the function");
+  return lines;
+}
+
 std::string cause_report(const Cause& cause, std::int64_t hits) {
-  std::string text = "What experiments on it show:\n\n";
-  if (!cause.showings.empty()) text += essentials(cause.showings[0]);
-  if (cause.showings.size() > 1)
-    text += fmt::format("- It has {} too.\n", counted(cause.showings.size() - 1, "other minimal form"));
+  std::string text = "What experiments on it show:\n\n- It needs:\n";
+  int number = 0;
+  for (const std::string& line : essentials_of(cause.patterns.at(0))) text += fmt::format("  {}. {}\n", ++number, markdown_text(line));
+  if (cause.patterns.size() > 1)
+    text += fmt::format("- It has {} too.\n", counted(cause.patterns.size() - 1, "other minimal form"));
   if (!cause.seen_with.empty()) text += fmt::format("- Seen with: {}.\n", code_list(cause.seen_with, ", "));
   if (!cause.stage.empty()) text += fmt::format("- Stage to blame: {}.\n", code_list({cause.stage}, ""));
   if (!cause.passes.empty())
     text += fmt::format("- It goes when {} is switched off.\n", code_list(cause.passes, " or "));
-  const auto model = std::ranges::find(fault_table(), cause.model, &FaultEntry::name);
+  const auto model = std::ranges::find(fault_table(), cause.model.fault, &FaultEntry::name);
   if (model != fault_table().end()) {
     text += fmt::format("- A model of a reported bug predicts the wrong result exactly: {} ({}).\n",
                         model->description, model->models);

@@ -4,25 +4,21 @@
 
 #include <algorithm>
 
-#include "engine/program/case_file.h"
 #include "engine/program/printer.h"
 #include "oracle/verdict/comparison.h"
-#include "reports/repro.h"
 #include "reports/results.h"
 #include "reports/templates.h"
-#include "reports/terminal.h"
 
 namespace conform {
 namespace {
 
 constexpr std::int64_t kGridRows = 12;
 constexpr std::int64_t kGridColumns = 12;
-constexpr std::size_t kLongestRepro = 100'000;
 
 constexpr const char* kResultsTemplate =
     R"({{#endings}}<p class="text"><b>{{side}}</b> {{#marked}}<mark>{{text}}</mark>{{/marked}}{{^marked}}{{text}}{{/marked}}</p>
 {{/endings}}<table class="results">
-<tr><th></th><th>eager</th><th>static</th></tr>
+<tr><th></th><th>eager</th><th>compiled</th></tr>
 {{#rows}}<tr><th{{#differs}} class="differs"{{/differs}}>{{label}}</th>
 {{#sides}}<td><div class="text">{{#marked}}<mark>{{text}}</mark>{{/marked}}{{^marked}}{{text}}{{/marked}}</div>
 <table class="cells">{{#lines}}<tr>{{#cells}}<td>{{#wrong}}<mark>{{value}}</mark>{{/wrong}}{{^wrong}}{{value}}{{/wrong}}</td>{{/cells}}</tr>{{/lines}}</table>
@@ -68,6 +64,8 @@ mustache::object array_side(const Array& array, const Array* other) {
   return side;
 }
 
+}  // namespace
+
 std::string results_html(const Case& program, const Judgement& judgement) {
   const Observation& eager = judgement.execution.eager;
   const Observation& compiled = judgement.execution.compiled;
@@ -84,7 +82,7 @@ std::string results_html(const Case& program, const Judgement& judgement) {
   };
 
   mustache::list endings;
-  for (const auto& [side, run] : {std::pair{"eager", &eager}, {"static", &compiled}}) {
+  for (const auto& [side, run] : {std::pair{"eager", &eager}, {"compiled", &compiled}}) {
     if (eager.returned() && compiled.returned()) break;
     endings.emplace_back(text_side(ending(*run), !run->returned())).set("side", side);
   }
@@ -105,37 +103,6 @@ std::string results_html(const Case& program, const Judgement& judgement) {
         [&](const Observation& run, const Observation&) { return text_side(sharing(program, run), true); });
   }
   return render_template(kResultsTemplate, mustache::object{{"endings", endings}, {"rows", rows}});
-}
-
-Exhibit make_exhibit(const Case& program, const Judgement& judgement, const TargetInfo& target) {
-  Case pinned = program;
-  pinned.target = target.name;
-  pinned.faults = target.faults;
-  pinned.dialect = target.dialect;
-  const bool has_runs = judgement.execution.eager.end != Observation::End::NotRun;
-  std::string repro = !has_repro(target) ? print_case(pinned)
-                      : has_runs         ? repro_script(program, target, judgement)
-                                         : "";
-  return {.program = describe(program),
-          .results_html = results_html(program, judgement),
-          .memory_html = memory_picture(program, target.dialect),
-          .repro = repro.size() <= kLongestRepro ? std::move(repro) : ""};
-}
-
-}  // namespace
-
-void present(FindingSummary& finding, const Case& program, const Judgement& judgement,
-             const TargetInfo& target) {
-  finding.kinds = kind_names(judgement);
-  finding.has_repro = has_repro(target);
-  finding.description = describe(program, judgement);
-  finding.target = target.name;
-  finding.ops.clear();
-  for (const Statement& statement : program.body) {
-    const std::string op = called_name(statement);
-    if (std::ranges::count(finding.ops, op) == 0) finding.ops.push_back(op);
-  }
-  finding.exhibit = make_exhibit(program, judgement, target);
 }
 
 }  // namespace conform

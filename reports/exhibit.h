@@ -1,13 +1,14 @@
 #pragma once
 
-#include "oracle/verdict/verdict.h"
-#include "oracle/findings/summary.h"
+#include <string>
 
+#include "oracle/verdict/verdict.h"
+
+// The parts of the page that show one case, as HTML.
 namespace conform {
 
-// Fills in what a summary says of the case and its runs. If the judgement has no runs, there are no results.
-void present(FindingSummary& finding, const Case& program, const Judgement& judgement,
-             const TargetInfo& target);
+// Both runs side by side, with what differs marked. Empty if the judgement has no runs.
+std::string results_html(const Case& program, const Judgement& judgement);
 
 // An SVG for each block of memory that the call writes, or that several tensors share: the cells that each
 // tensor covers, and those on which each write lands. Empty if there is no such block.

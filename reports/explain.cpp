@@ -180,6 +180,7 @@ std::string explain_steps(const Case& program, const Reference& traced) {
 
   const std::vector<Step>& steps = traced.trace.steps;
   std::size_t warmups = 0;
+  Scope scope;
   for (int index = 0; index < std::ssize(steps); ++index) {
     const Step& step = steps[index];
     if (step.statement == 0 && step.phase == Phase::Setup) text += "\nsetup\n";

@@ -2,6 +2,7 @@
 
 #include "engine/support/messages.h"
 #include "reports/cause_report.h"
+#include "reports/files.h"
 #include "reports/markdown.h"
 #include "reports/overview.h"
 
@@ -26,17 +27,14 @@ std::string markdown_table(const std::vector<std::string>& heads,
 
 std::string causes_table(const CampaignSummary& summary) {
   std::vector<std::vector<std::string>> rows;
-  for (const FindingSummary* finding : in_order_of_concern(summary)) {
-    rows.push_back({finding->known ? "known" : "**new**", code_span(finding->id),
-                    code_span(summary.target_of(finding->target)), code_span(join(finding->kinds)),
-                    code_span(blame_text(finding->cause)), std::to_string(finding->hits),
-                    code_span(finding->issue)});
+  for (const Finding* finding : in_order_of_concern(summary)) {
+    rows.push_back({finding->known ? "known" : "**new**", markdown_text(finding->title),
+                    std::string(harm_of(finding->symptom())), code_span(finding->id), code_span(finding->target.name),
+                    code_span(blame_text(finding->cause)), std::to_string(finding->hits), code_span(finding->issue)});
   }
-  for (const FixedSummary& fixed : summary.fixed) {
-    rows.push_back({"fixed", code_span(fixed.id), code_span(summary.target_of(fixed.target)), "", "", "",
-                    code_span(fixed.issue)});
-  }
-  return markdown_table({"status", summary.is_replay ? "case" : "cause", "target", "kinds", "to blame",
+  for (const FixedSummary& fixed : summary.fixed)
+    rows.push_back({"fixed", "", "", code_span(fixed.id), code_span(fixed.target), "", "", code_span(fixed.issue)});
+  return markdown_table({"status", "what goes wrong", "harm", summary.is_replay ? "case" : "id", "target", "to blame",
                          "hits", "upstream report"},
                         std::move(rows));
 }
@@ -77,10 +75,10 @@ std::string job_summary(const CampaignSummary& summary) {
     text += fmt::format("Planted faults: {}.\n\n", code_span(join(summary.faults)));
   text += causes_table(summary) + errors_table(summary);
   std::size_t detailed = 0;
-  for (const FindingSummary* finding : in_order_of_concern(summary)) {
+  for (const Finding* finding : in_order_of_concern(summary)) {
     if (finding->known || detailed++ == kMostDetailed) break;
-    text += fmt::format("### {}\n\n{}", code_span(finding->id),
-                        fenced("text", printable(finding->description.substr(0, kMostDetailBytes))));
+    text += fmt::format("### {}\n\n{}", markdown_text(finding->title),
+                        fenced("text", printable(description_of(*finding).substr(0, kMostDetailBytes))));
   }
   return text + sources_table(summary);
 }

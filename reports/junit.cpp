@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "oracle/findings/summary.h"
+#include "reports/files.h"
+#include "reports/overview.h"
 #include "reports/templates.h"
 
 namespace conform {
@@ -61,14 +62,16 @@ std::vector<TestCase> test_cases(const CampaignSummary& summary, const std::stri
                      .message = why,
                      .time = cases.empty() ? seconds : ""});
   }
-  for (const FindingSummary& finding : summary.findings) {
-    cases.push_back({summary.target_of(finding.target), finding.id, finding.known ? "skipped" : "failure",
-                     (finding.known ? "known divergence: " : "") + join(finding.kinds), finding.description,
-                     summary.is_replay ? finding.id : "findings/" + finding.id + "/case.json"});
+  // The name is the id, which stays when a plainer case gives the finding another title.
+  for (const Finding* finding : in_order_of_concern(summary)) {
+    cases.push_back({finding->target.name, finding->id, finding->known ? "skipped" : "failure",
+                     fmt::format("{}{} ({})", finding->known ? "known divergence: " : "", finding->title,
+                                 join(kind_names(finding->judgement))),
+                     description_of(*finding), summary.is_replay ? finding->id : "findings/" + finding->id + "/case.json"});
   }
   for (const FixedSummary& fixed : summary.fixed) {
     cases.push_back(
-        {summary.target_of(fixed.target), fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
+        {fixed.target, fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
   }
   for (const CaseSummary& other : summary.cases) {
     const char* outcome = other.verdict == "agree" ? "" : other.verdict == "error" ? "error" : "skipped";

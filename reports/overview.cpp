@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "engine/support/messages.h"
+#include "reports/terminal.h"
 
 namespace conform {
 
 std::string tally_text(const CampaignSummary& summary) {
-  const auto known = std::ranges::count(summary.findings, true, &FindingSummary::known);
+  const auto known = std::ranges::count(summary.findings, true, &Finding::known);
   return fmt::format("{} new, {} known, {} fixed", std::ssize(summary.findings) - known, known,
                      summary.fixed.size());
 }
@@ -29,13 +30,18 @@ std::string duration_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-std::vector<const FindingSummary*> in_order_of_concern(const CampaignSummary& summary) {
-  std::vector<const FindingSummary*> findings;
-  for (const FindingSummary& finding : summary.findings) findings.push_back(&finding);
-  std::ranges::stable_sort(findings, {}, [](const FindingSummary* finding) {
-    return std::pair(finding->known, std::ranges::count(finding->kinds, "legality"));
+std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary) {
+  std::vector<const Finding*> findings;
+  for (const Finding& finding : summary.findings) findings.push_back(&finding);
+  std::ranges::stable_sort(findings, {}, [](const Finding* finding) {
+    return std::pair(finding->known, finding->symptom());
   });
   return findings;
+}
+
+std::string description_of(const Finding& finding) {
+  if (finding.has_runs()) return describe(finding.program, finding.judgement);
+  return finding.verbatim.empty() ? "" : describe(finding.program);
 }
 
 std::vector<std::string> alerts_of(const CampaignSummary& summary) {
@@ -45,6 +51,10 @@ std::vector<std::string> alerts_of(const CampaignSummary& summary) {
       const std::string alert = source.target + ": " + warning;
       if (std::ranges::count(alerts, alert) == 0) alerts.push_back(alert);
     }
+  }
+  if (summary.unreduced > 0) {
+    alerts.push_back(fmt::format("time ran out before {} had been examined: see the folder 'unreduced'",
+                                 counted(summary.unreduced, "divergence")));
   }
   return alerts;
 }

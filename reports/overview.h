@@ -18,10 +18,13 @@ std::string effort_text(const CampaignSummary& summary);
 // "4.2 s", "3 min 20 s", "1 h 05 min"
 std::string duration_text(double seconds);
 
-// The new before the known, and wrong results before errors.
-std::vector<const FindingSummary*> in_order_of_concern(const CampaignSummary& summary);
+// The new before the known, and then by harm: wrong results first.
+std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary);
 
-// The shortfalls, then the targets' warnings.
+// The case and both runs for a terminal; empty if a replay has not kept them.
+std::string description_of(const Finding& finding);
+
+// The shortfalls, the targets' warnings, and what was left unexamined.
 std::vector<std::string> alerts_of(const CampaignSummary& summary);
 
 // The verdicts that occurred, and the programs that were set aside.

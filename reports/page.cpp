@@ -3,14 +3,18 @@
 #include <algorithm>
 
 #include "reports/cause_report.h"
+#include "reports/exhibit.h"
+#include "reports/files.h"
 #include "reports/overview.h"
 #include "reports/page_template.h"
+#include "reports/repro.h"
 #include "reports/templates.h"
+#include "reports/terminal.h"
 
 namespace conform {
 namespace {
 
-constexpr std::size_t kOpsInRow = 4;
+constexpr std::size_t kLongestRepro = 100'000;
 constexpr std::size_t kOpsInText = 30;
 constexpr std::size_t kMostOtherCases = 1000;
 
@@ -26,47 +30,63 @@ mustache::data link_to(const std::string& issue) {
   return if_any(issue.starts_with("https://") || issue.starts_with("http://") ? issue : "");
 }
 
-mustache::object finding_row(const CampaignSummary& summary, const FindingSummary& finding,
-                             std::size_t number) {
-  const Exhibit& exhibit = finding.exhibit;
+// A script, or for `builtin` the case file.
+std::string repro_of(const Finding& finding) {
+  if (finding.verbatim.contains("repro.py")) return finding.verbatim.at("repro.py");
+  if (!has_repro(finding.target)) return pinned_text(finding.program, finding.target);
+  return finding.has_runs() ? repro_script(finding.program, finding.target, finding.judgement) : "";
+}
+
+mustache::object finding_row(const CampaignSummary& summary, const Finding& finding, std::size_t number) {
   const Cause& cause = finding.cause;
-  const std::string& program = exhibit.program.empty() ? finding.description : exhibit.program;
-  mustache::list essentials;
-  if (!cause.showings.empty()) {
-    for (const std::string& line : describe(cause.showings[0].pattern)) essentials.emplace_back(line);
+  const bool has_case = finding.has_runs() || !summary.is_replay;
+  mustache::object row = {
+      {"id", finding.id},
+      {"title", finding.title},
+      {"anchor", if_any(!summary.is_replay ? finding.id : has_case ? fmt::format("case-{}", number) : "")},
+      {"status", finding.known ? "known" : "new"},
+      {"harm", std::string(harm_of(finding.symptom()))},
+      {"own_target", finding.target.name},
+      {"kinds", join(kind_names(finding.judgement))},
+      {"blame", if_any(blame_text(cause))},
+      {"hits", std::to_string(finding.hits)},
+      {"issue", if_any(finding.issue)},
+      {"link", link_to(finding.issue)}};
+  if (!has_case) return row;
+  const std::vector<std::string> essentials = finding.has_cause() ? essentials_of(cause.patterns[0]) : std::vector<std::string>();
+  const std::string repro = repro_of(finding);
+  row.insert({{"has_repro", finding.verbatim.empty() ? has_repro(finding.target) : finding.verbatim.contains("repro.py")},
+              {"program", describe(finding.program)},
+              {"results", if_any(results_html(finding.program, finding.judgement))},
+              {"memory", if_any(memory_picture(finding.program, finding.target.dialect))},
+              {"repro", if_any(repro.size() <= kLongestRepro ? repro : "")},
+              {"has_essentials", !essentials.empty()},
+              {"essentials", mustache::list(essentials.begin(), essentials.end())},
+              {"seen_with", first_few({cause.seen_with.begin(), cause.seen_with.end()}, kOpsInText)}});
+  return row;
+}
+
+// Those that the page has, the worst first.
+mustache::list harms_of(const CampaignSummary& summary) {
+  std::set<Symptom> symptoms;
+  for (const Finding& finding : summary.findings) symptoms.insert(finding.symptom());
+  mustache::list harms;
+  Words listed;
+  for (const Symptom symptom : symptoms) {
+    if (const auto [harm, added] = listed.emplace(harm_of(symptom)); added) harms.emplace_back(*harm);
   }
-  const std::string anchor = !summary.is_replay ? finding.id
-                             : program.empty()  ? ""
-                                                : fmt::format("case-{}", number);
-  return {{"id", finding.id},
-          {"anchor", if_any(anchor)},
-          {"status", finding.known ? "known" : "new"},
-          {"own_target", summary.target_of(finding.target)},
-          {"kinds", join(finding.kinds)},
-          {"few_ops", first_few(finding.ops, kOpsInRow)},
-          {"blame", if_any(blame_text(cause))},
-          {"hits", std::to_string(finding.hits)},
-          {"issue", if_any(finding.issue)},
-          {"link", link_to(finding.issue)},
-          {"has_repro", finding.has_repro},
-          {"program", program},
-          {"results", if_any(exhibit.results_html)},
-          {"memory", if_any(exhibit.memory_html)},
-          {"repro", if_any(exhibit.repro)},
-          {"has_essentials", !essentials.empty()},
-          {"essentials", essentials},
-          {"seen_with", first_few(cause.seen_with, kOpsInText)}};
+  return harms;
 }
 
 mustache::list cause_rows(const CampaignSummary& summary) {
   mustache::list rows;
-  for (const FindingSummary* finding : in_order_of_concern(summary))
+  for (const Finding* finding : in_order_of_concern(summary))
     rows.emplace_back(finding_row(summary, *finding, rows.size() + 1));
   for (const FixedSummary& fixed : summary.fixed) {
     rows.emplace_back(mustache::object{{"id", fixed.id},
-                                       {"path", fixed.path},
+                                       {"title", "agrees now: " + fixed.path},
                                        {"status", "fixed"},
-                                       {"own_target", summary.target_of(fixed.target)},
+                                       {"own_target", fixed.target},
                                        {"issue", if_any(fixed.issue)},
                                        {"link", link_to(fixed.issue)}});
   }
@@ -76,21 +96,21 @@ mustache::list cause_rows(const CampaignSummary& summary) {
 // Merged campaigns are drawn as if they had started together.
 mustache::data chart_data(const CampaignSummary& summary) {
   if (summary.is_replay || summary.findings.empty()) return false;
-  std::vector<const FindingSummary*> findings = in_order_of_concern(summary);
-  std::ranges::stable_sort(findings, {}, &FindingSummary::found_seconds);
+  std::vector<const Finding*> findings = in_order_of_concern(summary);
+  std::ranges::stable_sort(findings, {}, &Finding::found_seconds);
   double length = std::max(findings.back()->found_seconds, 0.01);
   for (const SourceSummary& source : summary.sources) length = std::max(length, source.seconds);
   const auto x_of = [&](double seconds) { return fmt::format("{:.1f}", 40 + 620 * seconds / length); };
 
   std::string steps = "M40 190";
   mustache::list points;
-  for (const FindingSummary* finding : findings) {
+  for (const Finding* finding : findings) {
     const double share = static_cast<double>(points.size() + 1) / static_cast<double>(findings.size());
     const std::string y = fmt::format("{:.1f}", 190 - 180 * share);
     steps += fmt::format("H{}V{}", x_of(finding->found_seconds), y);
     points.emplace_back(mustache::object{{"x", x_of(finding->found_seconds)},
                                          {"y", y},
-                                         {"id", finding->id},
+                                         {"title", finding->title},
                                          {"status", finding->known ? "known" : "new"},
                                          {"time", duration_text(finding->found_seconds)}});
   }
@@ -178,7 +198,9 @@ std::string index_html(const CampaignSummary& summary) {
                            {"many_targets", summary.target.find(',') != std::string::npos},
                            {"tally", tally_text(summary)},
                            {"version", if_any(summary.version)},
-                           {"effort", effort_text(summary)},
+                           {"date", if_any(summary.date)},
+{"harms", harms_of(summary)},
+{"effort", effort_text(summary)},
                            {"faults", if_any(join(summary.faults))},
                            {"judged", summary.programs > 0},
                            {"errors", if_any(errors > 0 ? counted(errors, "case") : "")},

@@ -30,10 +30,12 @@ th, td { border-bottom: 1px solid var(--line); padding: .25rem 1rem .25rem 0; te
 .known { color: var(--dim); }
 .fixed { color: var(--green); font-weight: 600; }
 article { border: 1px solid var(--line); border-radius: 8px; margin: 1rem 0; padding: 1rem; }
-article p, article ul { margin: .25rem 0; }
+article p, article ol { margin: .25rem 0; }
 .halves { display: grid; gap: 0 2rem; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); }
 .halves > div { min-width: 0; }
-#causes a { white-space: nowrap; }
+#causes td { white-space: nowrap; }
+#causes .title { min-width: 18rem; overflow-wrap: anywhere; white-space: normal; }
+#filters label { margin-right: 1rem; }
 .results th { white-space: nowrap; }
 .text { overflow-wrap: break-word; white-space: pre-wrap; }
 .cells td { border: 1px solid var(--line); padding: 0 .35rem; text-align: right; white-space: nowrap; }
@@ -59,18 +61,23 @@ details pre { max-height: 28rem; }
 </head>
 <body>
 <h1>{{target}}: {{tally}}</h1>
-<p>{{#version}}{{version}}. {{/version}}{{effort}}.
+<p>{{#date}}<time>{{date}}</time>. {{/date}}{{#version}}{{version}}. {{/version}}{{effort}}.
 {{#faults}}Planted faults: {{faults}}.{{/faults}}
 {{^judged}}<span class="new">No program was judged.</span>{{/judged}}
 {{#errors}}<a href="#cases">{{errors}} could not be run.</a>{{/errors}}</p>
 {{#alerts}}<p class="new" role="alert">{{.}}</p>{{/alerts}}
 
 {{#has_rows}}
+<form id="filters" autocomplete="off" onchange="for (const item of document.querySelectorAll('[data-status]')) item.hidden = [...this.elements].some(filter => filter.value && filter.value !== item.dataset[filter.name])">
+<label>Status <select name="status"><option value="">any</option><option>new</option><option>known</option><option>fixed</option></select></label>
+<label>Harm <select name="harm"><option value="">any</option>{{#harms}}<option>{{.}}</option>{{/harms}}</select></label>
+</form>
 <div class="wide"><table id="causes">
-<tr><th>status</th><th>{{noun}}</th>{{#many_targets}}<th>target</th>{{/many_targets}}<th>kinds</th><th>ops</th>{{^replay}}<th>to blame</th><th class="number">hits</th>{{/replay}}<th>upstream</th></tr>
+<tr><th>status</th><th>{{noun}}</th><th>harm</th>{{#many_targets}}<th>target</th>{{/many_targets}}{{^replay}}<th>to blame</th><th class="number">hits</th>{{/replay}}<th>upstream</th></tr>
 {{#rows}}
-<tr><td class="{{status}}">{{status}}</td><td>{{#anchor}}<a href="#{{anchor}}">{{id}}</a>{{/anchor}}{{^anchor}}<span title="{{path}}">{{id}}</span>{{/anchor}}</td>
-{{#many_targets}}<td>{{own_target}}</td>{{/many_targets}}<td>{{kinds}}</td><td><code>{{few_ops}}</code></td>
+<tr data-status="{{status}}" data-harm="{{harm}}"><td class="{{status}}">{{status}}</td>
+<td class="title">{{#anchor}}<a href="#{{anchor}}">{{title}}</a>{{/anchor}}{{^anchor}}{{title}}{{/anchor}}<div class="note">{{id}}</div></td>
+<td>{{harm}}</td>{{#many_targets}}<td>{{own_target}}</td>{{/many_targets}}
 {{^replay}}<td>{{blame}}</td><td class="number">{{hits}}</td>{{/replay}}
 <td>{{#link}}<a href="{{link}}">report</a>{{/link}}{{^link}}{{#issue}}{{issue}}{{/issue}}{{/link}}</td></tr>
 {{/rows}}
@@ -78,9 +85,9 @@ details pre { max-height: 28rem; }
 {{/has_rows}}
 
 {{#rows}}{{#anchor}}
-<article id="{{anchor}}">
-<h3>{{id}}</h3>
-<p><span class="{{status}}">{{status}}</span> on {{own_target}}: {{kinds}}{{#blame}}; to blame: {{blame}}{{/blame}}.
+<article id="{{anchor}}" data-status="{{status}}" data-harm="{{harm}}">
+<h3>{{title}}</h3>
+<p><code>{{id}}</code>, <span class="{{status}}">{{status}}</span> on {{own_target}}: {{kinds}}{{#blame}}; to blame: {{blame}}{{/blame}}.
 {{#link}}<a href="{{link}}">{{link}}</a>{{/link}}
 {{^replay}}<a href="findings/{{id}}/report.md">report.md</a> &middot;
 {{#has_repro}}<a href="findings/{{id}}/repro.py">repro.py</a> &middot;{{/has_repro}}
@@ -90,8 +97,8 @@ details pre { max-height: 28rem; }
 {{#memory}}<h4>Memory in eager mode</h4>{{{memory}}}
 <p class="note">Blue: where a tensor's elements lie, by their numbers. Red: where a write lands.</p>{{/memory}}</div>
 <div>{{#results}}<h4>Results</h4><div class="wide">{{{results}}}</div>{{/results}}
-{{#has_essentials}}<h4>What is essential</h4><ul>{{#essentials}}<li>{{.}}</li>{{/essentials}}</ul>
-<p class="note">m1, m2 and so on are blocks of memory. Seen with {{seen_with}}.</p>{{/has_essentials}}</div>
+{{#has_essentials}}<h4>What it needs</h4><ol>{{#essentials}}<li>{{.}}</li>{{/essentials}}</ol>
+<p class="note">Seen with {{seen_with}}.</p>{{/has_essentials}}</div>
 </div>
 {{#repro}}<details class="repro"><summary>{{#has_repro}}Repro: a script that exits 1 while the bug is there{{/has_repro}}{{^has_repro}}Repro: save it as case.json, and run <code>conform-diff case.json</code>{{/has_repro}}</summary>
 <button type="button" onclick="getSelection().selectAllChildren(this.nextElementSibling); if (document.execCommand('copy')) this.textContent = 'Copied'">Copy</button>
@@ -103,7 +110,7 @@ details pre { max-height: 28rem; }
 <h2>Causes over time</h2>
 <svg class="chart" role="img" aria-label="Causes found against time" width="700" viewBox="0 0 700 220">
 <path d="M40 10V190H660"/><path class="steps" d="{{steps}}"/>
-{{#points}}<circle class="{{status}}" cx="{{x}}" cy="{{y}}" r="3.5"><title>{{id}}, at {{time}}</title></circle>{{/points}}
+{{#points}}<circle class="{{status}}" cx="{{x}}" cy="{{y}}" r="3.5"><title>{{title}}, at {{time}}</title></circle>{{/points}}
 {{#ticks}}<text x="{{x}}" y="210" text-anchor="middle">{{time}}</text>{{/ticks}}
 <text x="32" y="194" text-anchor="end">0</text><text x="32" y="14" text-anchor="end">{{most}}</text>
 </svg>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reports/exhibit.h"
+#include "oracle/findings/title.h"
 
 namespace conform {
 namespace {
@@ -13,14 +13,14 @@ constexpr int kMostShown = 100;
 }  // namespace
 
 ReplayReport::ReplayReport(std::string command)
-    : summary_{.command = std::move(command), .is_replay = true} {}
+    : summary_{.command = std::move(command), .date = date_of_now(), .is_replay = true} {}
 
 void ReplayReport::add(const std::string& path, const TargetInfo& target, const Case& program,
                        const Judgement& judgement, std::optional<Status> status) {
   const std::string verdict(to_string(judgement.verdict));
   ++summary_.verdicts[verdict];
   if (judgement.gap != Gap::None) ++summary_.reference_gaps;
-  for (const std::string& fault : target.faults) add_word(summary_.faults, fault);
+  summary_.faults.insert(target.faults.begin(), target.faults.end());
   if (judgement.verdict != Verdict::Error) {
     std::vector<SourceSummary>& sources = summary_.sources;
     if (std::ranges::count(sources, target.name, &SourceSummary::target) == 0)
@@ -32,13 +32,18 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
 
   const std::string issue = record_for(program, target).value_or(Known()).issue;
   if (status == Status::Fixed) return summary_.fixed.push_back({path, path, issue, target.name});
-  FindingSummary finding{.id = path,
-                         .kinds = kind_names(judgement),
-                         .hits = 1,
-                         .known = status == Status::Known,
-                         .issue = issue,
-                         .target = target.name};
-  if (++shown_[*status] <= kMostShown) present(finding, program, judgement, target);
+  Finding finding{.id = path,
+                  .known = status == Status::Known,
+                  .title = title_of(program, judgement, target.dialect),
+                  .issue = issue,
+                  .hits = 1,
+                  .program = program,
+                  .judgement = judgement,
+                  .target = target};
+  if (++shown_[*status] > kMostShown) {
+    finding.program = {};
+    finding.judgement = {.verdict = Verdict::Diverge, .kinds = judgement.kinds, .differences = judgement.differences, .side = judgement.side};
+  }
   summary_.findings.push_back(std::move(finding));
 }
 

@@ -19,46 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void add_counts(Counts& total, const Counts& part) {
-  for (const auto& [name, count] : part) total[name] += count;
-}
-
-void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
-  if (total.sources.empty()) total.seed = part.seed;
-  total.sources.insert(total.sources.end(), part.sources.begin(), part.sources.end());
-  for (const std::string& fault : part.faults) add_word(total.faults, fault);
-  total.programs += part.programs;
-  total.seconds += part.seconds;
-  total.reduction_seconds += part.reduction_seconds;
-  total.reference_gaps += part.reference_gaps;
-  total.unconfirmed += part.unconfirmed;
-  total.unreduced += part.unreduced;
-  total.compiles += part.compiles;
-  add_counts(total.verdicts, part.verdicts);
-  add_counts(total.illegal_verdicts, part.illegal_verdicts);
-  for (const auto& [verdict, rules] : part.rules) {
-    for (const auto& [rule, count] : rules) count_rule(total.rules[verdict], rule, count);
-  }
-  for (const auto& [target, ids] : part.retired) {
-    for (const std::string& id : ids) add_word(total.retired[target], id);
-  }
-  add_exercise(total.exercised, part.exercised);
-  for (const ReductionSummary& reduction : part.reductions) {
-    if (total.reductions.size() < kMostReductions) total.reductions.push_back(reduction);
-  }
-  for (const GapSummary& gap : part.gaps) {
-    const auto same = std::ranges::find(total.gaps, gap.id, &GapSummary::id);
-    same == total.gaps.end() ? total.gaps.push_back(gap) : void(same->hits += gap.hits);
-  }
-  for (const FixedSummary& fixed : part.fixed) {
-    const auto is_same = [&](const FixedSummary& listed) {
-      return listed.id == fixed.id && listed.target == fixed.target &&
-             fs::path(listed.path).filename() == fs::path(fixed.path).filename();
-    };
-    if (std::ranges::none_of(total.fixed, is_same)) total.fixed.push_back(fixed);
-  }
-}
-
 bool share_a_source(const CampaignSummary& a, const CampaignSummary& b) {
   return std::ranges::any_of(a.sources, [&](const SourceSummary& source) {
     return std::ranges::count(b.sources, source.id, &SourceSummary::id) > 0;

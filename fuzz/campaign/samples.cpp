@@ -9,21 +9,6 @@
 
 namespace conform {
 
-std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder,
-                                          std::vector<std::string>& damage) {
-  std::vector<StoredCase> cases;
-  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return cases;
-  for (const std::filesystem::path& path : case_paths(folder)) {
-    try {
-      cases.push_back({path, read_case(path)});
-    } catch (const CaseError& error) {
-      // A campaign that is running removes the files that it is done with.
-      if (std::error_code ignored; std::filesystem::exists(path, ignored)) damage.emplace_back(error.what());
-    }
-  }
-  return cases;
-}
-
 bool is_sample(const std::filesystem::path& path) { return path.filename().string().starts_with("sample-"); }
 
 void Samples::offer(const Case& program, const Exercise& exercise, const TargetInfo& target) {

@@ -9,14 +9,6 @@
 
 namespace conform {
 
-// The cases in a folder that conform-diff wrote, if it is there. Those that can't be read add to `damage`.
-struct StoredCase {
-  std::filesystem::path path;
-  Case program;
-};
-std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder,
-                                          std::vector<std::string>& damage);
-
 // Whether the file has the name of a sample. Someone may keep cases of their own beside those.
 bool is_sample(const std::filesystem::path& path);
 

@@ -168,9 +168,12 @@ class Attribution {
       if (claim.rest) with_rest.push_back(&claim);
       if (!claim.rest) close_difference(divergence, divergence.open[0], target_.info().dialect);
     }
-    judge_each(with_rest, &Claim::rest, options_, [](Claim& claim, std::optional<Judgement>& judgement) {
+    judge_each(with_rest, &Claim::rest, options_, [&](Claim& claim, std::optional<Judgement>& judgement) {
       Divergence& divergence = *claim.divergence;
-      if (!judgement || !claim.rest || judgement->execution.failure == kAbandoned) return;  // It stays open.
+      if (!judgement || !claim.rest || judgement->execution.failure == kAbandoned) {
+        divergence.has_unjudged_rest = true;
+        return close_difference(divergence, divergence.open[0], target_.info().dialect);
+      }
       if (judgement->gap != Gap::None) judgement->verdict = Verdict::Unsupported;
       divergence = {.program = std::move(claim.rest->program),
                     .judgement = std::move(*judgement),

@@ -14,6 +14,7 @@ struct Divergence {
   Judgement judgement;
   std::vector<Difference> open = differences_of(judgement);  // Those that no cause accounts for yet.
   Words credited;                                            // The ids of the causes that it has shown.
+  bool has_unjudged_rest = false;  // Time ran out before what a cause leaves of it was run.
   Words refuted;  // The experiments that failed on this program, so that none is made twice.
 };
 

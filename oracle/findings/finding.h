@@ -1,64 +1,67 @@
 #pragma once
 
-#include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
-#include "fuzz/campaign/folder.h"
-#include "reports/bug_report.h"
+#include "oracle/causes/blame.h"
+#include "oracle/causes/cause.h"
 
 namespace conform {
 
-inline constexpr std::size_t kMostVariants = 8;  // Of one finding.
+using Files = std::map<std::string, std::string>;  // Text by file name.
 
-// A finding with all that its files are written from, so that they can be written again with no framework.
+// A campaign or a replay whose results a summary holds.
+struct SourceSummary {
+  std::string id;  // A campaign keeps it when it is resumed.
+  std::string target;
+  std::string version;
+  std::string commit;  // The framework's.
+  std::string command;
+  std::uint64_t seed = 0;
+  std::int64_t programs = 0;
+  double seconds = 0;
+  std::string vector_isa;  // These two are as in TargetInfo.
+  std::vector<std::string> warnings;
+};
+
+// A cause, its best case and its hits. It has all that its files are written from, so that they can be written
+// again with no framework.
 struct Finding {
-  FindingSummary summary;  // Its cause has no showings if the case was not reduced.
+  std::string id;      // Its folder under findings/. Where several targets meet, it may be longer than the cause's.
+  Cause cause;         // Only an id, if the case was not reduced.
+  bool known = false;  // The corpus has it, so it doesn't fail the campaign.
+  std::string title;   // As `title_of` gives it.
+  std::string issue;   // The upstream report of a known one.
+  std::int64_t hits = 0;
+  double first_seen_seconds = 0;
+  double found_seconds = 0;  // When it had been diagnosed.
+
   Case program;
   Judgement judgement;
   std::vector<StageResult> stages;
   TargetInfo target;
-  SourceSummary origin;  // The campaign that found the case. Only its id, command and seed count.
+  SourceSummary origin;                  // The campaign that found the case. Only its id, command and seed count.
+  std::map<std::string, Case> variants;  // Other minimal cases, by their ops.
 
   // A folder without record.jsonl has no runs to write from, so its files are kept as they are.
-  Folder::Files verbatim;
+  Files verbatim;
 
-  bool has_cause() const { return !summary.cause.showings.empty(); }
-
-  // Reports describe a cause's first showing, so the one that this case has is put first.
-  void set_cause(Cause cause);
+  bool has_cause() const { return !cause.patterns.empty(); }
+  bool has_runs() const { return judgement.execution.eager.end != Observation::End::NotRun; }
+  Symptom symptom() const { return symptom_of(differences_of(judgement).at(0)); }
 };
 
-// Less is easier to read.
-struct Bulk {
-  bool only_aliasing = false;  // It takes a further write to see the harm.
-  std::int64_t elements = 0;   // Of the largest tensor, if that is too large to take in at a glance.
-  int statements = 0;
-  bool has_setup = false;
-  bool in_input = false;  // A wrong output is quicker to see.
-  std::size_t inputs = 0;
-  auto operator<=>(const Bulk&) const = default;
-};
-Bulk bulk_of(const Case& program, const Judgement& judgement, Dialect dialect);
+// Whether the first diverging case is the easier to read, and shows its harm no less plainly.
+bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other);
+
+// Keeps another minimal case, if it calls other ops and there is room.
+void add_variant(Finding& finding, const Case& program);
 
 // The case file, with what `conform-diff case.json` needs to replay it.
 std::string pinned_text(Case program, const TargetInfo& target);
 
 // Whether the case's keys name that target, with those planted faults.
 bool is_pinned_to(const Case& program, const TargetInfo& target);
-
-// case.json, report.md, repro.py and record.jsonl.
-Folder::Files files_of(const Finding& finding);
-std::string report_of(const Finding& finding);
-
-// A campaign's folder as it was left, by any release.
-struct StoredCampaign {
-  CampaignSummary summary;
-  std::vector<Finding> findings;    // With those that it was killed before listing.
-  std::vector<std::string> damage;  // A message for each finding that can't be read.
-};
-
-// Throws CampaignError if there is no summary.json, or it can't be read.
-StoredCampaign read_campaign(const std::filesystem::path& root);
 
 }  // namespace conform

@@ -1,7 +1,6 @@
 #include "oracle/findings/record.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/program/array_json.h"
 #include "engine/program/case_file.h"
@@ -13,27 +12,9 @@ namespace conform {
 namespace {
 
 constexpr int kRecordFormat = 1;
-constexpr std::array kEndNames = {"not run", "returned", "raised", "crashed", "timed out"};
-
-// Reads one of the values up to `last` by its name.
-template <class Enum>
-auto name_up_to(Enum last) {
-  return [last](const Json& json) {
-    std::vector<std::string> names;
-    for (int i = 0; i <= static_cast<int>(last); ++i) {
-      if constexpr (std::is_same_v<Enum, Observation::End>) {
-        names.emplace_back(kEndNames[i]);
-      } else {
-        names.emplace_back(to_string(static_cast<Enum>(i)));
-      }
-      if (json == names.back()) return static_cast<Enum>(i);
-    }
-    refuse_value("one of " + join(names), json);
-  };
-}
 
 Json run_json(const Observation& run) {
-  Json json = {{"end", kEndNames[static_cast<std::size_t>(run.end)]},
+  Json json = {{"end", to_string(run.end)},
                {"error", run.error},
                {"outputs", Json::array()},
                {"inputs", Json::array()},
@@ -98,7 +79,7 @@ Judgement read_judgement(const Json& json, const Case& program) {
       std::min(execution.eager.output_strides.size(), execution.compiled.output_strides.size()));
   const auto difference = [&](const Json& item) {
     const Kind kind = read_member(item, "kind", name_up_to(Kind::Stride));
-    const auto tensor = kind == Kind::Stride ? integer_in(inputs, inputs + strided - 1) : integer_in(0, last);
+    const auto tensor = kind == Kind::Stride ? integer_in(inputs, inputs + strided - 1) : integer_in(0, kind == Kind::Mutation ? std::min(last, inputs - 1) : last);
     return Difference{kind, read_member(item, "tensor", tensor),
                       read_member(item, "other", integer_in(-1, last))};
   };
@@ -112,10 +93,10 @@ Finding finding_from(const Json& json) {
     throw CaseError("it is from a later release: upgrade conform-diff");
   Finding finding{.program = parse_case(read_member(json, "case", read_string), "case")};
   const Case& program = finding.program;
-  finding.summary.known = member_of(json, "known") == true;
-  finding.summary.issue = read_member(json, "issue", read_string);
-  finding.summary.cause =
-      read_optional(json, "cause", [](const Json& cause) { return parse_cause(dump(cause)); });
+  finding.known = member_of(json, "known") == true;
+  finding.issue = read_member(json, "issue", read_string);
+  finding.cause =
+      read_optional(json, "cause", read_cause);
   finding.judgement = read_judgement(json, program);
   finding.stages =
       read_member(json, "stages", list_of([](const Json& stage) {
@@ -142,9 +123,9 @@ std::string print_record(const Finding& finding) {
   const TargetInfo& target = finding.target;
   Json json = {{"format", kRecordFormat},
                {"case", pinned_text(finding.program, target)},
-               {"known", finding.summary.known},
-               {"issue", finding.summary.issue},
-               {"cause", finding.has_cause() ? Json::parse(print_cause(finding.summary.cause)) : Json()},
+               {"known", finding.known},
+               {"issue", finding.issue},
+               {"cause", finding.has_cause() ? cause_json(finding.cause) : Json()},
                {"eager", run_json(judgement.execution.eager)},
                {"static", run_json(judgement.execution.compiled)},
                {"traceback", judgement.execution.traceback},
@@ -159,8 +140,8 @@ std::string print_record(const Finding& finding) {
                {"command", finding.origin.command},
                {"seed", finding.origin.seed}};
   json.update(verdict_json(judgement));
-  for (const auto& [kind, tensor, other] : judgement.differences)
-    json["differences"].push_back({{"kind", to_string(kind)}, {"tensor", tensor}, {"other", other}});
+  for (const Difference& found : judgement.differences)
+    json["differences"].push_back({{"kind", to_string(found.kind)}, {"tensor", found.tensor}, {"other", found.other}});
   for (const StageResult& result : finding.stages) {
     json["stages"].push_back(verdict_json(result.judgement));
     json["stages"].back()["stage"] = result.stage;
@@ -170,11 +151,6 @@ std::string print_record(const Finding& finding) {
 
 Finding parse_record(std::string_view text, const std::string& origin) {
   return at_place(origin, [&] { return finding_from(parse_json(text)); });
-}
-
-std::vector<Kind> kinds_named(const std::vector<std::string>& names, const std::string& origin) {
-  const Json json = {{"verdict", "diverge"}, {"kinds", names}, {"side", to_string(Side::Neither)}};
-  return at_place(origin, [&] { return read_verdict(json).kinds; });
 }
 
 }  // namespace conform

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "oracle/findings/finding.h"
 
@@ -10,12 +9,11 @@
 // with `origin` first.
 namespace conform {
 
+inline constexpr const char* kRecordFile = "record.jsonl";
+
 std::string print_record(const Finding& finding);
 
-// Of the finding's summary, it gives the cause, `known` and `issue`.
+// It has no id, hits, times or variants.
 Finding parse_record(std::string_view text, const std::string& origin);
-
-// The kinds of a divergence, so at least one.
-std::vector<Kind> kinds_named(const std::vector<std::string>& names, const std::string& origin);
 
 }  // namespace conform

@@ -1,118 +1,24 @@
 #include "oracle/findings/summary.h"
 
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include <fmt/chrono.h>
 
-#include "engine/support/json.h"
-#include "engine/support/messages.h"
-#include "oracle/verdict/verdict.h"
+#include <algorithm>
+#include <ctime>
 
 namespace conform {
 namespace {
 
-double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
-
-Json verdicts_json(const std::map<std::string, std::int64_t>& counts) {
-  Json verdicts = Json::object();
-  for (int i = 0; i <= static_cast<int>(Verdict::Error); ++i) {
-    verdicts[std::string(to_string(static_cast<Verdict>(i)))] = 0;
-  }
-  for (const auto& [verdict, count] : counts) verdicts[verdict] = count;
-  return verdicts;
+// Past 500 different rules, the rest are counted as "others".
+void count_rule(Counts& rules, const std::string& rule, std::int64_t count) {
+  constexpr std::size_t kMostRules = 500;
+  rules[rules.size() < kMostRules || rules.contains(rule) ? rule : "others"] += count;
 }
 
-Json sources_json(const std::vector<SourceSummary>& sources) {
-  Json list = Json::array();
-  for (const SourceSummary& source : sources) {
-    list.push_back({{"id", source.id},
-                    {"target", source.target},
-                    {"version", source.version},
-                    {"commit", source.commit},
-                    {"command", source.command},
-                    {"seed", source.seed},
-                    {"programs", source.programs},
-                    {"seconds", to_milliseconds(source.seconds)},
-                    {"vector_isa", source.vector_isa},
-                    {"warnings", source.warnings}});
-  }
-  return list;
-}
-
-Json checkpoint_json(const Checkpoint& checkpoint) {
-  return {{"setup", checkpoint.setup},
-          {"budget", checkpoint.budget},
-          {"end_seconds", checkpoint.end_seconds},
-          {"end_programs", checkpoint.end_programs},
-          {"generated", checkpoint.generated},
-          {"next_program", checkpoint.next_program},
-          {"waiting", checkpoint.waiting},
-          {"took_over", checkpoint.took_over}};
+void add_counts(Counts& total, const Counts& part) {
+  for (const auto& [name, count] : part) total[name] += count;
 }
 
 }  // namespace
-
-std::string summary_json(const CampaignSummary& summary) {
-  Json findings = Json::array();
-  for (const FindingSummary& finding : summary.findings) {
-    findings.push_back(
-        {{"id", finding.id},
-         {"kinds", finding.kinds},
-         {"hits", finding.hits},
-         {"first_seen_seconds", to_milliseconds(finding.first_seen_seconds)},
-         {"status", finding.known ? "known" : "new"},
-         {"found_seconds", to_milliseconds(finding.found_seconds)},
-         {"issue", finding.issue},
-         {"target", summary.target_of(finding.target)},
-         {"cause", finding.cause.showings.empty() ? Json() : Json::parse(print_cause(finding.cause))}});
-  }
-  Json fixed = Json::array();
-  for (const FixedSummary& entry : summary.fixed) {
-    fixed.push_back({{"id", entry.id},
-                     {"case", entry.path},
-                     {"issue", entry.issue},
-                     {"target", summary.target_of(entry.target)}});
-  }
-  Json reductions = Json::array();
-  for (const ReductionSummary& reduction : summary.reductions) {
-    reductions.push_back({{"statements", reduction.statements},
-                          {"compiles", reduction.compiles},
-                          {"diagnosis", reduction.diagnosis}});
-  }
-  Json gaps = Json::array();
-  for (const GapSummary& gap : summary.gaps) {
-    gaps.push_back({{"id", gap.id}, {"hits", gap.hits}, {"description", gap.description}});
-  }
-  const Json json = {{"target", summary.target},
-                     {"version", summary.version},
-                     {"faults", summary.faults},
-                     {"seed", summary.seed},
-                     {"programs", summary.programs},
-                     {"seconds", to_milliseconds(summary.seconds)},
-                     {"reduction_seconds", to_milliseconds(summary.reduction_seconds)},
-                     {"verdicts", verdicts_json(summary.verdicts)},
-                     {"illegal_verdicts", verdicts_json(summary.illegal_verdicts)},
-                     {"rules", summary.rules},
-                     {"reference_gaps", summary.reference_gaps},
-                     {"unconfirmed", summary.unconfirmed},
-                     {"unreduced", summary.unreduced},
-                     {"findings", findings},
-                     {"fixed", fixed},
-                     {"retired", summary.retired},
-                     {"gaps", gaps},
-                     {"compiles", summary.compiles},
-                     {"reductions", reductions},
-                     {"commit", summary.commit},
-                     {"command", summary.command},
-                     {"campaigns", sources_json(summary.sources)},
-                     {"exercised",
-                      {{"ops", summary.exercised.ops},
-                       {"writes", summary.exercised.writes},
-                       {"hazards", summary.exercised.hazards}}},
-                     {"shortfalls", summary.shortfalls},
-                     {"finished", summary.checkpoint.finished},
-                     {"checkpoint", checkpoint_json(summary.checkpoint)}};
-  return dump(json, 2) + "\n";
-}
 
 SourceSummary source_of(const TargetInfo& target, const std::string& command) {
   return {.target = target.name,
@@ -121,11 +27,6 @@ SourceSummary source_of(const TargetInfo& target, const std::string& command) {
           .command = command,
           .vector_isa = target.vector_isa,
           .warnings = target.warnings};
-}
-
-void count_rule(Counts& rules, const std::string& rule, std::int64_t count) {
-  constexpr std::size_t kMostRules = 500;
-  rules[rules.size() < kMostRules || rules.contains(rule) ? rule : "others"] += count;
 }
 
 bool add_exercise(Exercise& total, const Exercise& part) {
@@ -147,7 +48,7 @@ void name_sources(CampaignSummary& summary) {
   const auto listed = [&](std::string SourceSummary::*field) {
     Words words;
     for (const SourceSummary& source : summary.sources) {
-      if (!(source.*field).empty()) add_word(words, source.*field);
+      if (!(source.*field).empty()) words.insert(source.*field);
     }
     return join(words);
   };
@@ -156,10 +57,57 @@ void name_sources(CampaignSummary& summary) {
   summary.commit = listed(&SourceSummary::commit);
 }
 
-std::map<std::string, std::string> report_files(const CampaignSummary& summary) {
-  return {{"junit.xml", junit_xml(summary)},
-          {"index.html", index_html(summary)},
-          {"summary.md", job_summary(summary)}};
+std::string date_of_now() { return fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(std::time(nullptr))); }
+
+bool count_program(CampaignSummary& summary, const Judgement& judgement) {
+  const std::string verdict(to_string(judgement.verdict));
+  const bool failed = judgement.verdict == Verdict::Error;
+  ++summary.verdicts[verdict];
+  if (!failed && judgement.execution.eager.end != Observation::End::NotRun) ++summary.programs;
+  if (judgement.gap != Gap::None) ++summary.reference_gaps;
+  if (judgement.reference.status == Reference::Status::Illegal) ++summary.illegal_verdicts[verdict];
+  if (judgement.rule.empty()) return false;
+  Counts& rules = summary.rules[verdict];
+  const std::size_t before = rules.size();
+  count_rule(rules, failed ? error_gist(judgement.rule) : judgement.rule, 1);
+  return rules.size() > before;
+}
+
+void count_reduction(CampaignSummary& summary, const ReductionSummary& reduction) {
+  constexpr std::size_t kMostReductions = 1000;
+  if (summary.reductions.size() < kMostReductions) summary.reductions.push_back(reduction);
+}
+
+void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
+  if (total.sources.empty()) total.seed = part.seed;
+  total.sources.insert(total.sources.end(), part.sources.begin(), part.sources.end());
+  total.faults.insert(part.faults.begin(), part.faults.end());
+  total.programs += part.programs;
+  total.seconds += part.seconds;
+  total.reduction_seconds += part.reduction_seconds;
+  total.reference_gaps += part.reference_gaps;
+  total.unconfirmed += part.unconfirmed;
+  total.unreduced += part.unreduced;
+  total.compiles += part.compiles;
+  add_counts(total.verdicts, part.verdicts);
+  add_counts(total.illegal_verdicts, part.illegal_verdicts);
+  for (const auto& [verdict, rules] : part.rules) {
+    for (const auto& [rule, count] : rules) count_rule(total.rules[verdict], rule, count);
+  }
+  for (const auto& [target, ids] : part.retired) total.retired[target].insert(ids.begin(), ids.end());
+  add_exercise(total.exercised, part.exercised);
+  for (const ReductionSummary& reduction : part.reductions) count_reduction(total, reduction);
+  for (const GapSummary& gap : part.gaps) {
+    const auto same = std::ranges::find(total.gaps, gap.id, &GapSummary::id);
+    same == total.gaps.end() ? total.gaps.push_back(gap) : void(same->hits += gap.hits);
+  }
+  for (const FixedSummary& fixed : part.fixed) {
+    const auto is_same = [&](const FixedSummary& listed) {
+      return listed.id == fixed.id && listed.target == fixed.target &&
+             std::filesystem::path(listed.path).filename() == std::filesystem::path(fixed.path).filename();
+    };
+    if (std::ranges::none_of(total.fixed, is_same)) total.fixed.push_back(fixed);
+  }
 }
 
 }  // namespace conform

@@ -38,7 +38,7 @@ bool attempt(Reduction& reduction, Target& target, ReduceOptions options) {
   if (options.to_origin && reduction.cut) reduction = trace_to_origin(std::move(reduction), target, options);
   if (reduction.cut && options.enough && options.enough(reduction)) return true;
   if (reduction.cut) reduction = reducer::polish(std::move(reduction), target, options);
-  return as_asked.run.eager_only || confirm(reduction, target, as_asked);
+  return confirm(reduction, target, as_asked);
 }
 
 }  // namespace

@@ -3,11 +3,16 @@
 #include <filesystem>
 #include <string>
 
-#include "oracle/causes/inquiry.h"
+#include "oracle/causes/diagnosis.h"
 
 namespace conform {
 
-// The case files of those folders and files. Throws CampaignError if one is missing.
+// These start the ids of findings without a cause: a divergence that was not reduced, and a case of the corpus
+// that has come back or got worse.
+inline constexpr const char* kUnreducedPrefix = "unreduced-";
+inline constexpr const char* kWorsenedPrefix = "corpus-";
+
+// The case files of those folders and files. Throws CaseError if one is missing.
 std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem::path>& places);
 
 // The id of a corpus case's cause, if nothing else gives it one: the file's name, made fit for a folder.
@@ -17,9 +22,7 @@ std::string id_of_file(const std::filesystem::path& path);
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
                                     const TargetInfo& target);
 
-// The cause of a case that diverges, by experiment, with the id that it has in a corpus. If time runs out,
-// the case as it stands is the pattern.
-Cause work_out_cause(const std::filesystem::path& path, Reduction whole, Target& target,
-                     InquiryOptions options);
+// The cause that a diagnosis of the case came to, with the id that it has in a corpus.
+Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis);
 
 }  // namespace conform

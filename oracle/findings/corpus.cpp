@@ -1,0 +1,49 @@
+#include "oracle/findings/corpus.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "engine/support/files.h"
+#include "engine/support/json_reading.h"
+#include "oracle/verdict/status.h"
+
+namespace conform {
+
+std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem::path>& places) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::filesystem::path& place : places) {
+    if (std::error_code error; !std::filesystem::exists(place, error))
+      throw CaseError(fmt::format("{}: the corpus does not exist", place.string()));
+    for (std::filesystem::path& path : case_paths(place)) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+std::string id_of_file(const std::filesystem::path& path) {
+  constexpr std::size_t kLongest = 80;
+  const std::filesystem::path name = path.stem() == "case" ? path.parent_path().filename() : path.stem();
+  std::string id = name.string().substr(0, kLongest);
+  std::ranges::replace_if(
+      id, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  return id.empty() ? "case" : id;
+}
+
+std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
+                                    const TargetInfo& target) {
+  const std::string text = record_for(program, target).value_or(Known()).cause;
+  if (text.empty()) return std::nullopt;
+  return at_place(fmt::format("{}: known: {}: cause", path.string(), target.name),
+                  [&] { return parse_cause(text); });
+}
+
+Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis) {
+  if (diagnosis.end == Diagnosis::End::Repeat || !diagnosis.cause.model.fault.empty()) return std::move(diagnosis.cause);
+  // Findings with such names are of no one cause, and must not be taken for this.
+  const std::string id = id_of_file(path);
+  diagnosis.cause.id = id.starts_with(kUnreducedPrefix) || id.starts_with(kWorsenedPrefix) ? "known-" + id : id;
+  return std::move(diagnosis.cause);
+}
+
+}  // namespace conform

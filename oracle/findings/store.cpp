@@ -1,0 +1,122 @@
+#include "oracle/findings/store.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "oracle/findings/corpus.h"
+#include "oracle/findings/title.h"
+#include "oracle/verdict/status.h"
+
+namespace conform {
+namespace {
+
+// A name is all that there is to go by for one without a cause.
+bool is_same(const Finding& a, const Finding& b) {
+  if (a.target.name != b.target.name || a.target.dialect != b.target.dialect) return false;
+  if (a.has_cause() && b.has_cause()) return same_cause(a.cause, b.cause);
+  return a.cause.id == b.cause.id && a.target.faults == b.target.faults && a.known == b.known;
+}
+
+void join_into(Finding& held, Finding other) {
+  const bool renames = other.known && !held.known;
+  const std::string id = renames ? "" : held.id;
+  const std::string cause_id = renames ? other.cause.id : held.cause.id;
+  const bool plainer = is_plainer(other.program, other.judgement, held) ||
+                       (!held.has_runs() && other.has_runs() && !is_plainer(held.program, held.judgement, other));
+  if (held.known == other.known ? plainer : other.known) std::swap(held, other);
+
+  if (held.has_cause()) absorb(held.cause, other.cause);
+  if (!held.has_cause()) held.cause = other.cause;
+  held.id = id;
+  held.cause.id = cause_id;
+  held.hits += other.hits;
+  held.first_seen_seconds = std::min(held.first_seen_seconds, other.first_seen_seconds);
+  held.found_seconds = std::min(held.found_seconds, other.found_seconds);
+  if (held.issue.empty()) held.issue = other.issue;
+  add_variant(held, other.program);
+  for (const auto& entry : other.variants) add_variant(held, entry.second);
+}
+
+}  // namespace
+
+std::vector<std::string> FindingStore::add(std::vector<Finding> findings) {
+  const std::size_t earlier = findings_.size();
+  std::vector<std::size_t> places(findings.size(), earlier);
+  for (const bool by_id : {true, false}) {
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      for (std::size_t held = 0; held < earlier && places[i] == earlier; ++held) {
+        if ((!by_id || findings_[held].cause.id == findings[i].cause.id) && is_same(findings_[held], findings[i]) &&
+            std::ranges::count(places, held) == 0)
+          places[i] = held;
+      }
+    }
+  }
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    Finding& finding = findings[i];
+    finding.id.clear();
+    finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
+    if (places[i] < earlier) {
+      join_into(findings_[places[i]], std::move(finding));
+    } else {
+      places[i] = findings_.size();
+      findings_.push_back(std::move(finding));
+    }
+    if (findings_[places[i]].id.empty()) give_id(findings_[places[i]]);
+  }
+  std::vector<std::string> ids;
+  ids.reserve(places.size());
+  for (const std::size_t place : places) changed_.insert(ids.emplace_back(findings_[place].id));
+  return ids;
+}
+
+// A cause's id need only be unique on its target. A known finding takes its id from a new one.
+void FindingStore::give_id(Finding& finding) {
+  const std::string stem = finding.cause.id;
+  const auto has_its_id = [&](const Finding& other) {
+    return !other.id.empty() && other.cause.id == finding.cause.id && other.target.name == finding.target.name;
+  };
+  const auto holder = std::ranges::find_if(findings_, has_its_id);
+  const bool displaces = holder != findings_.end() && finding.known && !holder->known;
+  if (displaces) holder->id.clear();
+  for (int copy = 2; std::ranges::any_of(findings_, has_its_id); ++copy) finding.cause.id = fmt::format("{}-{}", stem, copy);
+  std::string id = finding.cause.id;
+  while (find(id) != nullptr) id += "-on-" + id_of_file(finding.target.name);
+  changed_.insert(finding.id = id);
+  if (displaces) give_id(*holder);
+}
+
+void FindingStore::recognize(const std::filesystem::path& path, const Case& program) {
+  for (Finding& finding : findings_) {
+    const std::optional<Known> record = finding.known ? std::nullopt : record_for(program, finding.target);
+    if (!record || !record->diverges()) continue;
+    const std::optional<Cause> cause = recorded_cause(path, program, finding.target);
+    Case bare = program;
+    bare.known = finding.program.known;
+    bare.notes = finding.program.notes;
+    const bool is_its_case = pinned_text(bare, finding.target) == pinned_text(finding.program, finding.target) &&
+                             covers(*record, program, finding.judgement);
+    if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.cause))) continue;
+    finding.known = true;
+    finding.issue = record->issue;
+    if (cause) finding.cause.id = cause->id;
+    finding.id.clear();
+    give_id(finding);
+  }
+}
+
+const Finding* FindingStore::find(const std::string& id) const {
+  const auto found = std::ranges::find(findings_, id, &Finding::id);
+  return found == findings_.end() ? nullptr : &*found;
+}
+
+void FindingStore::erase(const std::string& id) {
+  std::erase_if(findings_, [&](const Finding& finding) { return finding.id == id; });
+}
+
+Finding& FindingStore::change(const std::string& id) {
+  changed_.insert(id);
+  return *std::ranges::find(findings_, id, &Finding::id);
+}
+
+}  // namespace conform

@@ -1,0 +1,98 @@
+#include "oracle/findings/stored_campaign.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/program/case_file.h"
+#include "engine/support/files.h"
+#include "oracle/findings/record.h"
+
+namespace conform {
+namespace {
+
+namespace fs = std::filesystem;
+
+Finding read_record(const fs::path& folder) {
+  const fs::path path = folder / kRecordFile;
+  Finding finding = parse_record(read_file(path), path.string());
+  finding.id = folder.filename().string();
+  return finding;
+}
+
+Finding read_without_record(const fs::path& folder, Finding listed, const CampaignSummary& summary) {
+  listed.program = read_case(folder / "case.json");
+  listed.target.dialect = listed.program.dialect.value_or(Dialect::Torch);
+  listed.target.version = summary.version;
+  listed.target.faults = listed.program.faults;
+  for (const char* name : {"case.json", "report.md", "repro.py"}) {
+    if (fs::exists(folder / name)) listed.verbatim[name] = read_file(folder / name);
+  }
+  return listed;
+}
+
+Finding read_listed(const fs::path& folder, const Finding& listed, const CampaignSummary& summary) {
+  if (!fs::exists(folder / kRecordFile)) return read_without_record(folder, listed, summary);
+  Finding finding = read_record(folder);
+  finding.hits = listed.hits;
+  finding.first_seen_seconds = listed.first_seen_seconds;
+  finding.found_seconds = listed.found_seconds;
+  finding.known = listed.known;
+  finding.issue = listed.issue;
+  if (listed.has_cause()) finding.cause = listed.cause;  // It may have learned more since.
+  return finding;
+}
+
+}  // namespace
+
+CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& damage) {
+  std::error_code ignored;
+  if (!fs::exists(root / "summary.json", ignored))
+    throw CaseError(fmt::format("{}: not a campaign's folder: it has no summary.json", root.string()));
+  CampaignSummary summary = read_summary(root / "summary.json");
+  Words met;
+  for (const Finding& listed : std::exchange(summary.findings, {})) {
+    met.insert(listed.id);
+    try {
+      summary.findings.push_back(read_listed(root / "findings" / listed.id, listed, summary));
+    } catch (const CaseError& error) {
+      damage.emplace_back(error.what());
+    }
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(root / "findings", ignored)) {
+    if (summary.checkpoint.finished || met.contains(entry.path().filename()) || !fs::exists(entry.path() / kRecordFile, ignored))
+      continue;
+    try {
+      Finding finding = read_record(entry.path());
+      finding.hits = 1;
+      finding.first_seen_seconds = finding.found_seconds = summary.seconds;
+      if (std::ranges::count(summary.sources, finding.origin.id, &SourceSummary::id) > 0)
+        summary.findings.push_back(std::move(finding));
+    } catch (const CaseError& error) {
+      damage.emplace_back(error.what());
+    }
+  }
+  for (Finding& finding : summary.findings) {
+    if (!finding.has_cause()) finding.cause.id = finding.id;
+    std::vector<std::string> unreadable;  // A variant is only a further example.
+    for (const StoredCase& stored : read_stored_cases(root / "variants" / finding.id, unreadable)) add_variant(finding, stored.program);
+  }
+  return summary;
+}
+
+std::vector<StoredCase> read_stored_cases(const std::filesystem::path& folder,
+                                          std::vector<std::string>& damage) {
+  std::vector<StoredCase> cases;
+  if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) return cases;
+  for (const std::filesystem::path& path : case_paths(folder)) {
+    try {
+      cases.push_back({path, read_case(path)});
+    } catch (const CaseError& error) {
+      // A campaign that is running removes the files that it is done with.
+      if (std::error_code ignored; std::filesystem::exists(path, ignored)) damage.emplace_back(error.what());
+    }
+  }
+  return cases;
+}
+
+}  // namespace conform

@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/support/files.h"
+#include "engine/support/json_members.h"
+#include "oracle/findings/summary.h"
+
+namespace conform {
+namespace {
+
+double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+Json verdicts_json(const std::map<std::string, std::int64_t>& counts) {
+  Json verdicts = Json::object();
+  for (int i = 0; i <= static_cast<int>(Verdict::Error); ++i) {
+    verdicts[std::string(to_string(static_cast<Verdict>(i)))] = 0;
+  }
+  for (const auto& [verdict, count] : counts) verdicts[verdict] = count;
+  return verdicts;
+}
+
+Json sources_json(const std::vector<SourceSummary>& sources) {
+  Json list = Json::array();
+  for (const SourceSummary& source : sources) {
+    list.push_back({{"id", source.id},
+                    {"target", source.target},
+                    {"version", source.version},
+                    {"commit", source.commit},
+                    {"command", source.command},
+                    {"seed", source.seed},
+                    {"programs", source.programs},
+                    {"seconds", to_milliseconds(source.seconds)},
+                    {"vector_isa", source.vector_isa},
+                    {"warnings", source.warnings}});
+  }
+  return list;
+}
+
+Json checkpoint_json(const Checkpoint& checkpoint) {
+  return {{"setup", checkpoint.setup},
+          {"budget", checkpoint.budget},
+          {"end_seconds", checkpoint.end_seconds},
+          {"end_programs", checkpoint.end_programs},
+          {"generated", checkpoint.generated},
+          {"next_program", checkpoint.next_program},
+          {"waiting", checkpoint.waiting},
+          {"took_over", checkpoint.took_over}};
+}
+
+Counts read_counts(const Json& json) { return map_of(read_count)(json); }
+
+Finding read_listed_finding(const Json& json) {
+  Finding finding{.id = read_member(json, "id", read_id)};
+  at_place(finding.id, [&] {
+    finding.judgement = {.verdict = Verdict::Diverge, .kinds = read_member(json, "kinds", list_of(name_up_to(Kind::Stride)))};
+    if (finding.judgement.kinds.empty()) refuse_value("a kind", json["kinds"]);
+    finding.hits = read_optional(json, "hits", read_count);
+    finding.first_seen_seconds = read_optional(json, "first_seen_seconds", read_seconds);
+    finding.known = read_optional(json, "status", read_string) == "known";
+    finding.found_seconds = json.contains("found_seconds") ? read_member(json, "found_seconds", read_seconds)
+                                                           : finding.first_seen_seconds;
+    finding.issue = read_optional(json, "issue", read_string);
+    finding.cause = read_optional(json, "cause", read_cause);
+    finding.target.name = read_optional(json, "target", read_string);
+  });
+  return finding;
+}
+
+FixedSummary read_fixed(const Json& json) {
+  return {read_member(json, "id", read_string), read_member(json, "case", read_string),
+          read_optional(json, "issue", read_string), read_optional(json, "target", read_string)};
+}
+
+GapSummary read_gap(const Json& json) {
+  return {read_member(json, "id", read_string), read_member(json, "hits", read_count),
+          read_member(json, "description", read_string)};
+}
+
+ReductionSummary read_reduction(const Json& json) {
+  const auto count = integer_in(0, std::numeric_limits<int>::max());
+  return {read_member(json, "statements", count), read_member(json, "compiles", count),
+          read_member(json, "diagnosis", count)};
+}
+
+SourceSummary read_source(const Json& json) {
+  return {read_member(json, "id", read_string),           read_member(json, "target", read_string),
+          read_member(json, "version", read_string),      read_member(json, "commit", read_string),
+          read_member(json, "command", read_string),      read_member(json, "seed", read_unsigned),
+          read_member(json, "programs", read_count),      read_member(json, "seconds", read_seconds),
+          read_optional(json, "vector_isa", read_string), read_optional(json, "warnings", read_strings)};
+}
+
+Exercise read_exercise(const Json& json) {
+  return {read_member(json, "ops", read_counts), read_member(json, "writes", map_of(read_counts)),
+          read_member(json, "hazards", read_counts)};
+}
+
+Checkpoint read_checkpoint(const Json& json) {
+  return {.setup = read_member(json, "setup", read_string),
+          .budget = read_member(json, "budget", read_string),
+          .end_seconds = read_member(json, "end_seconds", read_seconds),
+          .end_programs = read_member(json, "end_programs", read_count),
+          .generated = read_member(json, "generated", read_count),
+          .next_program = read_member(json, "next_program", read_count),
+          .waiting = read_member(json, "waiting", read_count),
+          .took_over = json.value("took_over", Json()) == true};
+}
+
+CampaignSummary summary_from(const Json& json) {
+  CampaignSummary summary{.target = read_member(json, "target", read_string),
+                          .version = read_optional(json, "version", read_string),
+                          .commit = read_optional(json, "commit", read_string),
+                          .faults = read_optional(json, "faults", read_words),
+                          .command = read_optional(json, "command", read_string),
+                          .date = read_optional(json, "date", read_string),
+                          .seed = read_optional(json, "seed", read_unsigned),
+                          .sources = read_optional(json, "campaigns", list_of(read_source)),
+                          .programs = read_optional(json, "programs", read_count),
+                          .compiles = read_optional(json, "compiles", read_count),
+                          .seconds = read_optional(json, "seconds", read_seconds),
+                          .reduction_seconds = read_optional(json, "reduction_seconds", read_seconds),
+                          .verdicts = read_optional(json, "verdicts", read_counts),
+                          .illegal_verdicts = read_optional(json, "illegal_verdicts", read_counts),
+                          .rules = read_optional(json, "rules", map_of(read_counts)),
+                          .reference_gaps = read_optional(json, "reference_gaps", read_count),
+                          .unconfirmed = read_optional(json, "unconfirmed", read_count),
+                          .unreduced = read_optional(json, "unreduced", read_count),
+                          .exercised = read_optional(json, "exercised", read_exercise),
+                          .findings = read_member(json, "findings", list_of(read_listed_finding)),
+                          .fixed = read_optional(json, "fixed", list_of(read_fixed)),
+                          .retired = read_optional(json, "retired", map_of(read_words)),
+                          .gaps = read_optional(json, "gaps", list_of(read_gap)),
+                          .reductions = read_optional(json, "reductions", list_of(read_reduction)),
+                          .shortfalls = read_optional(json, "shortfalls", read_strings),
+                          .checkpoint = read_optional(json, "checkpoint", read_checkpoint)};
+  summary.checkpoint.finished = json.value("finished", Json()) != false;
+  for (Finding& finding : summary.findings) {
+    if (finding.target.name.empty()) finding.target.name = summary.target;
+  }
+  for (FixedSummary& fixed : summary.fixed) {
+    if (fixed.target.empty()) fixed.target = summary.target;
+  }
+  if (!json.contains("campaigns")) {
+    summary.sources = {{.id = fmt::format("{}-{}-{}", summary.seed, summary.programs, summary.seconds),
+                        .target = summary.target,
+                        .version = summary.version,
+                        .seed = summary.seed,
+                        .programs = summary.programs,
+                        .seconds = summary.seconds}};
+  }
+  return summary;
+}
+
+}  // namespace
+
+std::string summary_json(const CampaignSummary& summary) {
+  Json findings = Json::array();
+  for (const Finding& finding : summary.findings) {
+    findings.push_back(
+        {{"id", finding.id},
+         {"title", finding.title},
+{"harm", harm_of(finding.symptom())},
+{"kinds", kind_names(finding.judgement)},
+         {"hits", finding.hits},
+         {"first_seen_seconds", to_milliseconds(finding.first_seen_seconds)},
+         {"status", finding.known ? "known" : "new"},
+         {"found_seconds", to_milliseconds(finding.found_seconds)},
+         {"issue", finding.issue},
+         {"target", finding.target.name},
+         {"cause", finding.has_cause() ? cause_json(finding.cause) : Json()}});
+  }
+  Json fixed = Json::array();
+  for (const FixedSummary& entry : summary.fixed) {
+    fixed.push_back({{"id", entry.id},
+                     {"case", entry.path},
+                     {"issue", entry.issue},
+                     {"target", entry.target}});
+  }
+  Json reductions = Json::array();
+  for (const ReductionSummary& reduction : summary.reductions) {
+    reductions.push_back({{"statements", reduction.statements},
+                          {"compiles", reduction.compiles},
+                          {"diagnosis", reduction.diagnosis}});
+  }
+  Json gaps = Json::array();
+  for (const GapSummary& gap : summary.gaps) {
+    gaps.push_back({{"id", gap.id}, {"hits", gap.hits}, {"description", gap.description}});
+  }
+  const Json json = {{"target", summary.target},
+                     {"version", summary.version},
+                     {"faults", summary.faults},
+                     {"seed", summary.seed},
+                     {"programs", summary.programs},
+                     {"seconds", to_milliseconds(summary.seconds)},
+                     {"reduction_seconds", to_milliseconds(summary.reduction_seconds)},
+                     {"verdicts", verdicts_json(summary.verdicts)},
+                     {"illegal_verdicts", verdicts_json(summary.illegal_verdicts)},
+                     {"rules", summary.rules},
+                     {"reference_gaps", summary.reference_gaps},
+                     {"unconfirmed", summary.unconfirmed},
+                     {"unreduced", summary.unreduced},
+                     {"findings", findings},
+                     {"fixed", fixed},
+                     {"retired", summary.retired},
+                     {"gaps", gaps},
+                     {"compiles", summary.compiles},
+                     {"reductions", reductions},
+                     {"commit", summary.commit},
+                     {"command", summary.command},
+{"date", summary.date},
+                     {"campaigns", sources_json(summary.sources)},
+                     {"exercised",
+                      {{"ops", summary.exercised.ops},
+                       {"writes", summary.exercised.writes},
+                       {"hazards", summary.exercised.hazards}}},
+                     {"shortfalls", summary.shortfalls},
+                     {"finished", summary.checkpoint.finished},
+                     {"checkpoint", checkpoint_json(summary.checkpoint)}};
+  return dump(json, 2) + "\n";
+}
+
+CampaignSummary read_summary(const std::filesystem::path& path) {
+  const std::string text = read_file(path);
+  return at_place(path.string(), [&] { return summary_from(parse_json(text)); });
+}
+
+}  // namespace conform

@@ -1,0 +1,150 @@
+#include "oracle/findings/title.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/eager/analysis.h"
+#include "engine/support/messages.h"
+#include "oracle/verdict/symptom.h"
+
+namespace conform {
+namespace {
+
+constexpr std::size_t kMostSteps = 4;
+constexpr std::size_t kLongestError = 100;
+
+class Title {
+ public:
+  Title(const Case& program, const Judgement& judgement, Dialect dialect)
+      : judgement_(judgement), analysis_(program, dialect), difference_(differences_of(judgement).at(0)) {}
+
+  std::string text() {
+    const std::vector<std::string> steps = this->steps();
+    std::string subject = steps.empty() ? "a function that only returns" : join(steps, ", then ");
+    if (steps.size() > kMostSteps) subject = fmt::format("a program of {} statements", steps.size());
+    const bool several = steps.size() > 1 && steps.size() <= kMostSteps;
+    return fmt::format("{}{}{} {}", conditions(), subject, several ? "," : "", outcome());
+  }
+
+ private:
+  std::string conditions() const {
+    std::vector<std::string> found;
+    if (program_.dynamic) found.emplace_back("with dynamic shapes");
+    if (!program_.warmup.empty()) found.emplace_back("on a later call");
+    Words memories;
+    for (const NameId name : program_.args) memories.insert(std::to_string(analysis_.memory(name)));
+    if (memories.size() < program_.args.size()) found.emplace_back("with arguments that share memory");
+    return found.empty() ? "" : join(found, " and ") + ", ";
+  }
+
+  std::vector<std::string> steps() {
+    std::vector<std::string> steps;
+    for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) steps.push_back(step(i));
+    return steps;
+  }
+
+  std::string step(int index) {
+    const Statement& statement = statement_at(program_, index);
+    const Analysis::Action& action = analysis_.action(index);
+    const std::vector<NameId> operands = operands_of(statement);
+    const bool subscript = statement.spelling == Spelling::Subscript;
+    std::string op = called_name(statement);
+    if (!action.changes.empty()) {
+      const std::string changed = name(action.changes[0], index);
+      if (subscript) return "an indexed write to " + changed;
+      return fmt::format(fmt::runtime(statement.form == Form::Out ? "{} into {} as out=" : "{} on {}"), op, changed);
+    }
+    if (!uses_results(program_, statement)) op = "an unused " + op;
+    if (operands.empty()) return op;
+    if (subscript) return (action.role == Role::View ? "a slice of " : "indexing ") + name(operands[0], index);
+    return fmt::format("{} of {}", op, name(operands[0], index));
+  }
+
+  // An argument goes by its name, at first with an unusual dtype; anything else by what made it.
+  std::string name(NameId tensor, int at) {
+    for (int i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) {
+      const Statement& maker = statement_at(program_, i);
+      if (std::ranges::count(maker.results, tensor) == 0) continue;
+      if (analysis_.is_view(tensor)) return "the view";
+      return i == at - 1 ? "the result" : "the result of " + called_name(maker);
+    }
+    std::string text = excerpt(program_.names[tensor], 20);
+    const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);
+    if (!named_.insert(text).second) return text;
+    if (input == program_.inputs.end()) return "a view " + text;
+    const Array& value = input->value;
+    if (value.dtype != DType::Float32) text = fmt::format("{} {}", to_string(value.dtype), text);
+    return (value.numel() == 0 ? "empty " : value.rank() == 0 ? "0-d " : "") + text;
+  }
+
+  std::string observed(int tensor) const {
+    if (tensor < 0 || tensor >= std::ssize(program_.inputs)) return "a result";
+    return excerpt(program_.names[program_.inputs[tensor].name], 20);
+  }
+
+  std::string error() const {
+    std::string_view text = innermost_error(judgement_);
+    text = text.substr(0, text.find('\n'));
+    text = text.substr(0, text.find(". "));
+    while (!text.empty() && std::string_view(" .')").find(text.back()) != std::string_view::npos && text.find('(') == std::string_view::npos)
+      text.remove_suffix(1);
+    return text.empty() ? "" : ": " + excerpt(text, kLongestError);
+  }
+
+  std::string mutation() const {
+    if (difference_.tensor < 0) return "leaves an argument in another state";
+    const std::string input = observed(difference_.tensor);
+    const Array& given = program_.inputs[difference_.tensor].value;
+    const Array& eager = judgement_.execution.eager.inputs[difference_.tensor];
+    const Array& compiled = judgement_.execution.compiled.inputs[difference_.tensor];
+    const auto is_as_given = [&](const Array& last) {
+      return last.dtype == given.dtype && last.shape == given.shape && last.data == given.data;
+    };
+    if (is_as_given(compiled)) return fmt::format("leaves {} unchanged", input);
+    if (is_as_given(eager)) return fmt::format("changes {}, which eager mode leaves alone", input);
+    return fmt::format("leaves {} in {}", eager.shape == compiled.shape ? "wrong values" : "the wrong shape", input);
+  }
+
+  std::string outcome() const {
+    const std::string_view side = difference_.side == Side::Eager ? "in eager mode" : "when compiled";
+    const std::string pair = difference_.other >= std::ssize(program_.inputs)
+                                 ? "two results"
+                                 : observed(difference_.tensor) + " and " + observed(difference_.other);
+    switch (symptom_of(difference_)) {
+      case Symptom::Wrong:
+        return difference_.kind == Kind::Value ? "gives wrong values" : fmt::format("gives the wrong {}", to_string(difference_.kind));
+      case Symptom::Mutated:
+        return mutation();
+      case Symptom::Shared:
+        return fmt::format("makes {} share memory", pair);
+      case Symptom::Unshared:
+        return fmt::format("loses the memory that {} share", pair);
+      case Symptom::Stride:
+        return "gives other strides than eager mode";
+      case Symptom::Crash:
+        return fmt::format("crashes {}{}", side, error());
+      case Symptom::Timeout:
+        return fmt::format("hangs {}", side);
+      case Symptom::Accepted:
+        return "is accepted, though eager mode raises" + error();
+      case Symptom::Raises:
+        break;
+    }
+    return "raises only when compiled" + error();
+  }
+
+  const Judgement& judgement_;
+  const Analysis analysis_;
+  const Case& program_ = analysis_.program();
+  const Difference difference_;
+  Words named_;
+};
+
+}  // namespace
+
+std::string title_of(const Case& program, const Judgement& judgement, Dialect dialect) {
+  return Title(program, judgement, dialect).text();
+}
+
+}  // namespace conform

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "oracle/findings/summary.h"
+
+// The whole text of what a campaign, a merge or a replay leaves for people and CI.
+namespace conform {
+
+std::string junit_xml(const CampaignSummary& summary);
+std::string index_html(const CampaignSummary& summary);
+std::string job_summary(const CampaignSummary& summary);
+
+// Those three, as junit.xml, index.html and summary.md.
+Files report_files(const CampaignSummary& summary);
+
+// case.json, report.md, repro.py and record.jsonl.
+Files files_of(const Finding& finding);
+
+}  // namespace conform
