@@ -10,8 +10,8 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
-#include "oracle/findings/finding.h"
-#include "fuzz/campaign/known_causes.h"
+#include "oracle/findings/corpus.h"
+#include "oracle/findings/stored_campaign.h"
 #include "oracle/verdict/status.h"
 
 namespace conform {
@@ -42,11 +42,13 @@ std::map<std::string, fs::path> index_corpus(const fs::path& corpus) {
   return index;
 }
 
-fs::path unused_path(const fs::path& corpus, const fs::path& finding) {
+// `copies` remembers the last number of each name, so that many findings of one name cost no more each.
+fs::path unused_path(const fs::path& corpus, const fs::path& finding, std::map<std::string, int>& copies) {
   const std::string stem =
       (finding.filename() == "case.json" ? finding.parent_path().filename() : finding.stem()).string();
   fs::path path = corpus / (stem + ".json");
-  for (int copy = 2; fs::exists(path); ++copy) path = corpus / fmt::format("{}-{}.json", stem, copy);
+  int& copy = copies.try_emplace(stem, 1).first->second;
+  while (fs::exists(path)) path = corpus / fmt::format("{}-{}.json", stem, ++copy);
   return path;
 }
 
@@ -91,8 +93,8 @@ class Acceptance {
     if (file.filename() != "case.json" || !fs::exists(root / "summary.json")) return nullptr;
     const auto [campaign, first] = campaigns_.try_emplace(root);
     if (first) {
-      for (Finding& finding : read_campaign(root).findings)
-        campaign->second[finding.summary.id] = std::move(finding);
+      std::vector<std::string> damage;  // Such a finding is run.
+      for (Finding& finding : read_campaign(root, damage).findings) campaign->second[finding.id] = std::move(finding);
     }
     const auto found = campaign->second.find(file.parent_path().filename());
     return found != campaign->second.end() && found->second.target.name == target ? &found->second : nullptr;
@@ -107,7 +109,7 @@ class Acceptance {
     if (const Finding* listed = listed_finding(finding, options.name)) {
       seen = {.kinds = kind_names(listed->judgement),
               .differences = difference_names(listed->program, listed->judgement),
-              .cause = listed->has_cause() ? print_cause(listed->summary.cause) : ""};
+              .cause = listed->has_cause() ? print_cause(listed->cause) : ""};
       info = listed->target;
     }
     std::vector<std::string>& kinds = seen.kinds;
@@ -123,15 +125,15 @@ class Acceptance {
                                     headline(judgement)));
       }
       if (diagnose_) {
-        const Reduction whole{
-            .program = program, .judgement = judgement, .symptom = symptoms_of(judgement)[0]};
-        seen.cause = print_cause(work_out_cause(finding, whole, *target, {.limits = {.judge = judging_}}));
+        const Reduction whole{program, judgement, differences_of(judgement)[0]};
+        seen.cause = print_cause(cause_in_corpus(finding, diagnose(whole, *target, {.judge = judging_})));
       }
     }
 
     if (!same_as_.empty()) return add_form(path, seen.cause, info);
     pin_target(program, options);
-    const auto [entry, fresh] = index_.emplace(identity(program), unused_path(corpus_, finding));
+    const auto [entry, fresh] = index_.try_emplace(identity(program));
+    if (fresh) entry->second = unused_path(corpus_, finding, copies_);
     if (!fresh) program = read_case(entry->second);
     // A cause keeps the id that it has.
     if (const std::optional<Cause> old = recorded_cause(entry->second, program, info);
@@ -184,6 +186,7 @@ class Acceptance {
   std::vector<std::string> paths_;
 
   std::map<std::string, fs::path> index_;
+  std::map<std::string, int> copies_;
   std::map<fs::path, std::map<std::string, Finding>> campaigns_;
   TargetPool pool_;
 };

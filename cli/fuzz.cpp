@@ -11,21 +11,18 @@
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
 #include "engine/support/messages.h"
-#include "fuzz/campaign/known_causes.h"
+#include "oracle/findings/corpus.h"
 #include "reports/columns.h"
 #include "reports/overview.h"
 
 namespace conform {
 namespace {
 
-void declare_ideas(Flags& flags, Ideas& ideas) {
-  std::vector<std::string> names;
-  names.reserve(kIdeas.size());
-  for (const IdeaEntry& idea : kIdeas) names.emplace_back(idea.name);
-  const auto switch_off = [&ideas, names](const std::string& name) {
-    const auto* idea = std::ranges::find(kIdeas, name, &IdeaEntry::name);
-    if (idea == kIdeas.end()) throw UsageError(unknown("idea", name, names));
-    ideas.*idea->is_on = false;
+void declare_ideas(Flags& flags, Words& without) {
+  const std::vector<std::string> names(kIdeaNames.begin(), kIdeaNames.end());
+  const auto switch_off = [&without, names](const std::string& name) {
+    if (std::ranges::count(names, name) == 0) throw UsageError(unknown("idea", name, names));
+    without.insert(name);
   };
   flags.option("without", "IDEA", "for benchmarks, switch off one of: " + join(names), switch_off,
                Flags::Count::Repeatable);
@@ -66,7 +63,7 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.integer("jobs,j", options.jobs, 1, kMostJobs, "programs to run at once (default: 1)");
   flags.list(
       "corpus", "DIR", corpus,
-      "cases to replay first and to mutate; causes that they record are not new (default: those installed)");
+      "cases to replay first; causes that they record are not new (default: those installed)");
   flags.list("carry", "DIR", carry,
              "an earlier campaign or merge, whose new findings stay new and keep their ids");
   target.declare(flags);
@@ -75,7 +72,7 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.toggle("strides", options.strides, "compare the outputs' strides too");
   flags.toggle("eager-only", options.eager_only, "compile nothing: compare the engine with eager mode");
   declare_generator(flags, options.generator);
-  declare_ideas(flags, options.ideas);
+  declare_ideas(flags, options.without);
   flags.parse();
 
   options.out = out;
@@ -93,13 +90,11 @@ CampaignOptions parse_campaign(Flags& flags) {
   return options;
 }
 
-std::string finding_text(const FindingEvent& event) {
-  std::string title = fmt::format("{}: {} ({})\n", printable(event.folder.string()),
-                                  headline(event.judgement), to_string(event.status));
-  if (event.status != Status::New) return title;
+std::string finding_text(const Finding& finding, const std::filesystem::path& out) {
+  std::string heading = finding_heading(finding, out);
+  if (finding.known) return heading;
   const TerminalStyle style = output_style();
-  return title + indented(describe(event.program, event.judgement, {style.colour, style.width - 2}), 2) +
-         "\n";
+  return heading + indented(describe(finding.program, finding.judgement, {style.colour, style.width - 2}), 2) + "\n";
 }
 
 }  // namespace
@@ -120,9 +115,9 @@ Exit fuzz_command(Flags& flags) {
                       duration_text(summary.seconds)));
   };
   hooks.progress = [&](const CampaignProgress& progress) { line.update(progress); };
-  hooks.finding = [&](const FindingEvent& event) {
+  hooks.finding = [&](const Finding& finding) {
     line.clear();
-    say(finding_text(event));
+    say(finding_text(finding, options.out));
   };
   hooks.warning = [&](const std::string& message) {
     line.clear();

@@ -36,15 +36,12 @@ Exit merge_command(Flags& flags) {
   shortfalls.insert(shortfalls.end(), damage.begin(), damage.end());
   summary.shortfalls.insert(summary.shortfalls.begin(), shortfalls.begin(), shortfalls.end());
   if (!shortfalls.empty()) Folder(root).write(summary);
-  for (const FindingSummary* finding : in_order_of_concern(summary)) {
-    say(printable(fmt::format("{}: {} ({})\n", (root / "findings" / finding->id).string(),
-                              join(finding->kinds), finding->known ? "known" : "new")));
-  }
+  for (const Finding* finding : in_order_of_concern(summary)) say(finding_heading(*finding, root));
   say(fmt::format("{}; {}\nreport: {}\n", tally_text(summary), effort_text(summary),
                   printable((root / "index.html").string())));
   for (const std::string& why : summary.shortfalls) warn(why);
   if (!summary.shortfalls.empty()) return Exit::BadInput;
-  return std::ranges::all_of(summary.findings, &FindingSummary::known) ? Exit::Clean : Exit::NewDivergence;
+  return std::ranges::all_of(summary.findings, &Finding::known) ? Exit::Clean : Exit::NewDivergence;
 }
 
 }  // namespace conform

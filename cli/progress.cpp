@@ -18,6 +18,7 @@ std::string progress_text(const CampaignProgress& progress) {
     counts.push_back(fmt::format("{} {}", progress.verdicts[i], to_string(static_cast<Verdict>(i))));
   }
   if (progress.reference_gaps > 0) counts.push_back(counted(progress.reference_gaps, "reference gap"));
+  if (progress.unreduced > 0) counts.push_back(fmt::format("{} not examined", progress.unreduced));
   const auto seconds = static_cast<std::int64_t>(progress.seconds);
   const double rate = progress.seconds > 0 ? static_cast<double>(progress.programs) / progress.seconds : 0;
   return fmt::format("{}:{:02}  {} ({} new){}, {} ({:.{}f}/s){}{}", seconds / 60, seconds % 60,

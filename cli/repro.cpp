@@ -45,7 +45,7 @@ std::string report_for(const std::string& path, const Case& program, const Targe
     throw CaseError(fmt::format("{}: nothing to report: no divergence on {} ({})", path, options.name,
                                 headline(judgement)));
   }
-  return bug_report(program, target->info(), judgement, judge_stages(program, *target, {}, &judgement));
+  return bug_report(program, target->info(), judgement, judge_stages(program, judgement, *target));
 }
 
 }  // namespace

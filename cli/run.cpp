@@ -14,6 +14,7 @@
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
 #include "reports/columns.h"
+#include "reports/files.h"
 #include "reports/json_lines.h"
 #include "reports/replay_report.h"
 

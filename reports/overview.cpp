@@ -39,6 +39,12 @@ std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary) 
   return findings;
 }
 
+std::string finding_heading(const Finding& finding, const std::filesystem::path& campaign) {
+  const std::string_view status = finding.known ? "known" : "new";
+  return printable(fmt::format("{}\n  {}: diverge: {} ({})\n", finding.title, (campaign / "findings" / finding.id).string(),
+                               join(kind_names(finding.judgement)), status));
+}
+
 std::string description_of(const Finding& finding) {
   if (finding.has_runs()) return describe(finding.program, finding.judgement);
   return finding.verbatim.empty() ? "" : describe(finding.program);

@@ -21,6 +21,9 @@ std::string duration_text(double seconds);
 // The new before the known, and then by harm: wrong results first.
 std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary);
 
+// For a terminal, two lines: its status and title, and then its folder in the campaign's.
+std::string finding_heading(const Finding& finding, const std::filesystem::path& campaign);
+
 // The case and both runs for a terminal; empty if a replay has not kept them.
 std::string description_of(const Finding& finding);
 

@@ -7,15 +7,12 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "engine/targets/target.h"
 #include "fuzz/campaign/ideas.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/verdict/status.h"
-#include "oracle/verdict/verdict.h"
 #include "oracle/findings/summary.h"
 
 namespace conform {
@@ -36,11 +33,13 @@ struct CampaignOptions {
   bool reduce = true;
   bool eager_only = false;  // Judge only the engine against the target's eager mode.
   bool strides = false;
-  Ideas ideas;
+  Words without;  // Of kIdeaNames.
 
   std::vector<std::filesystem::path> carry;  // Other campaigns' folders, whose new findings it starts with.
   bool any_seed = false;                     // A campaign that is resumed keeps its own.
   std::string command;                       // For the reports.
+
+  bool uses(Idea idea) const { return !without.contains(kIdeaNames[static_cast<std::size_t>(idea)]); }
 };
 
 struct CampaignProgress {
@@ -50,24 +49,15 @@ struct CampaignProgress {
   std::int64_t reference_gaps = 0;
   int findings = 0;  // Known ones included.
   int new_findings = 0;
+  std::int64_t unreduced = 0;
   int fixed = 0;  // Cases of the corpus that are recorded as diverging, and agree.
   std::vector<std::string> shortfalls;
 };
 
-// A finding whose folder has just been written. The references last for the call.
-struct FindingEvent {
-  const std::string& id;
-  const std::filesystem::path& folder;
-  Status status;
-  const Case& program;
-  const Judgement& judgement;
-};
-
 // Any may be empty. Calls come from several threads, but never two at once.
 struct CampaignHooks {
-  std::function<void(const TargetInfo&)> started;
   std::function<void(const CampaignProgress&)> progress;  // About five times a second.
-  std::function<void(const FindingEvent&)> finding;       // Once for each finding.
+  std::function<void(const Finding&)> finding;  // Once for each, when its folder is written.
   std::function<void(const std::string&)> warning;
 
   // Set it, from a signal handler if need be, and the campaign writes its reports and returns as soon
@@ -77,18 +67,13 @@ struct CampaignHooks {
   // In place of start_target, for a target that is not in the table.
   std::function<std::unique_ptr<Target>(const TargetOptions&)> start;
 
-  // After `started`, with the seed that holds and, if the campaign is resumed, what it has done so far.
+  // First of all, with the seed that holds and, if the campaign is resumed, what it has done so far.
   std::function<void(const CampaignSummary&, bool resumed)> opened;
-};
-
-// The folder or the corpus can't be used. The message is complete.
-struct CampaignError : std::runtime_error {
-  using std::runtime_error::runtime_error;
 };
 
 // Generates programs, judges them, and keeps a reduced case for each cause in `out`. If that holds an
 // unfinished campaign with the same settings, it goes on with it. Gives the final counts. Throws
-// CampaignError, and what start_target and Generator throw.
+// CaseError, and what start_target and Generator throw.
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks = {});
 
 }  // namespace conform

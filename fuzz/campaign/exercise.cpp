@@ -6,16 +6,16 @@
 namespace conform {
 namespace {
 
-using selection::Deed;
+using selection::EffectKind;
 using selection::Touch;
 using selection::Usage;
 
-// By Deed, from Updates on.
+// By EffectKind, from Updates on.
 constexpr std::array kWriteNames = {"pointwise update",  "fill", "copy",    "part of a tensor", "scatter",
                                     "other in-place op", "out=", "foreach", "shape or strides"};
 
-// By Lie. A twin is a view that changes nothing.
-constexpr std::array kLieNames = {"base",   "alias",  "reshaped",  "permuted", "prefix",
+// By LayoutKind. An alias is a view that changes nothing.
+constexpr std::array kLayoutNames = {"base",   "alias",  "reshaped",  "permuted", "prefix",
                                   "offset", "gapped", "repeating", "retyped"};
 
 bool any_conflict(const Usage& usage, const std::vector<Touch>& reads,
@@ -70,7 +70,7 @@ constexpr auto kHazards = std::to_array<Hazard>({
      [](const Case&, const Usage& usage) {
        return std::ranges::any_of(usage.returns, [&](const Touch& output) {
          const int maker = usage.blocks[output.memory].maker;
-         return maker >= 0 && usage.acts[maker].deed == Deed::Copies;
+         return maker >= 0 && usage.acts[maker].effect == EffectKind::Copies;
        });
      }},
     {"a write after a warm-up call",
@@ -89,7 +89,7 @@ Exercise blank_exercise(Dialect dialect) {
     if (op.in(dialect).calls != 0) blank.ops[name_of_op(op)] = 0;
   }
   for (const char* write : kWriteNames) {
-    for (const char* lie : kLieNames) blank.writes[write][lie] = 0;
+    for (const char* layout : kLayoutNames) blank.writes[write][layout] = 0;
   }
   for (const Hazard& hazard : kHazards) blank.hazards[hazard.name] = 0;
   return blank;
@@ -105,10 +105,10 @@ Exercise exercise_of(const Case& program, const Reference& reference, selection:
   }
   const Usage& usage = tracer.trace(program, false);
   for (const Touch& write : usage.writes) {
-    const auto deed =
-        static_cast<std::size_t>(usage.acts[write.step].deed) - static_cast<std::size_t>(Deed::Updates);
-    if (write.shows && deed < kWriteNames.size())
-      exercise.writes[kWriteNames[deed]][kLieNames[static_cast<std::size_t>(write.path.lie)]] = 1;
+    const auto effect =
+        static_cast<std::size_t>(usage.acts[write.step].effect) - static_cast<std::size_t>(EffectKind::Updates);
+    if (write.shows && effect < kWriteNames.size())
+      exercise.writes[kWriteNames[effect]][kLayoutNames[static_cast<std::size_t>(write.path.layout)]] = 1;
   }
   for (const Hazard& hazard : kHazards) {
     if (hazard.is_in(program, usage)) exercise.hazards[hazard.name] = 1;

@@ -7,7 +7,7 @@
 
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
-#include "fuzz/campaign/campaign.h"
+#include "reports/files.h"
 
 namespace conform {
 namespace {
@@ -19,7 +19,7 @@ constexpr const char* kReserveFile = ".reserve";
 constexpr std::size_t kReserveBytes = std::size_t{1} << 20;
 
 void check(const std::error_code& error, const fs::path& path) {
-  if (error) throw CampaignError(fmt::format("{}: cannot write: {}", path.string(), error.message()));
+  if (error) throw CaseError(fmt::format("{}: cannot write: {}", path.string(), error.message()));
 }
 
 // What a process that was killed in the middle of a write has left.
@@ -47,7 +47,7 @@ Folder::Folder(fs::path root) : root_(std::move(root)) {
   lock_.reset(std::fopen((root_ / "lock").c_str(), "ae"));
   if (!lock_ || flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) check({errno, std::generic_category()}, root_ / "lock");
-    throw CampaignError(
+    throw CaseError(
         fmt::format("{}: in use by another campaign or merge; give each its own --out, and join them with "
                     "`conform-diff merge`",
                     root_.string()));
@@ -78,15 +78,15 @@ void Folder::with_reserve(const std::function<void()>& writing) const {
     }
     if (std::error_code ignored; !fs::remove(root_ / kReserveFile, ignored)) break;
   }
-  if (!failure.empty()) throw CampaignError(failure);
+  if (!failure.empty()) throw CaseError(failure);
 }
 
 void Folder::write(const fs::path& file, const std::string& text) const {
   with_reserve([&] { write_file(root_ / file, text); });
 }
 
-fs::path Folder::write(const fs::path& folder, const Files& files) const {
-  fs::path path = root_ / folder;
+void Folder::write(const fs::path& folder, const Files& files) const {
+  const fs::path path = root_ / folder;
   with_reserve([&] {
     if (std::error_code unknown; fs::exists(path, unknown)) {
       // What else it holds, a user's notes perhaps, stays.
@@ -101,7 +101,21 @@ fs::path Folder::write(const fs::path& folder, const Files& files) const {
     if (!error) fs::rename(draft, path, error);
     check(error, path);
   });
-  return path;
+}
+
+void Folder::write(const std::vector<Finding>& findings, const Words& ids) const {
+  // A finding that moves to another id is there before its old folder is given away.
+  Words left = ids;
+  for (const bool replaces : {false, true}) {
+    for (const Finding& finding : findings) {
+      const fs::path folder = fs::path("findings") / finding.id;
+      if (std::error_code unknown; !left.contains(finding.id) || fs::exists(root_ / folder, unknown) != replaces) continue;
+      left.erase(finding.id);
+      write(folder, files_of(finding));
+      for (const auto& [ops, program] : finding.variants)
+        write(fmt::format("variants/{}/{}.json", finding.id, ops), print_case(program));
+    }
+  }
 }
 
 void Folder::write(const CampaignSummary& summary) const {

@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -13,14 +12,12 @@
 namespace conform {
 
 // A campaign's folder, which one process at a time can hold. Each file, and each finding's folder, appears
-// whole or not at all. Everything throws CampaignError. Any thread may use it.
+// whole or not at all. Everything throws CaseError. Any thread may use it.
 //
 // A little of the disk is held in reserve. A write that fails is made again with that, and throws all the
 // same: so a campaign on a full disk stops, and has room to save what it has.
 class Folder {
  public:
-  using Files = std::map<std::string, std::string>;  // Text by file name.
-
   explicit Folder(std::filesystem::path root);
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
@@ -30,8 +27,10 @@ class Folder {
 
   void write(const std::filesystem::path& file, const std::string& text) const;
 
-  // Replaces a folder within, and gives its path.
-  std::filesystem::path write(const std::filesystem::path& folder, const Files& files) const;
+  void write(const std::filesystem::path& folder, const Files& files) const;
+
+  // The folders and variants of the findings with those ids.
+  void write(const std::vector<Finding>& findings, const Words& ids) const;
 
   // summary.json, and the reports for people and CI.
   void write(const CampaignSummary& summary) const;

@@ -1,111 +1,140 @@
 #include "fuzz/campaign/job.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/targets/frameworks.h"
 #include "fuzz/campaign/exercise.h"
+#include "oracle/causes/models.h"
 
 namespace conform {
 namespace {
 
+// Enough that the programs which can't share a pack with the rest fill packs of their own.
 constexpr int kPacksInBatch = 12;
+
+// What it may take to tell that a divergence is of a known cause.
+constexpr int kCompilesInReserve = 20;
 
 // A framework takes as long for a program as the generator for hundreds.
 constexpr int kCandidatesIfSlow = 30;
 constexpr int kCandidatesIfFast = 8;
 
-// Even the surest of a known cause's programs are sent now and then, to see what lies behind them.
-constexpr int kMostPercentAvoided = 95;
+// The others of the programs that a model says will diverge are sent, to see what lies behind its bug.
+constexpr int kPercentAvoided = 95;
 constexpr std::uint64_t kSteeringSeed = 0x73746565;
+
+constexpr std::size_t kMostErrors = 20;
 
 SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo& target) {
   // A comparison of the engine with eager mode is of the generator's own programs.
-  if (options.eager_only) return {.observable = false, .novelty = false, .mutation = false};
-  const Ideas& ideas = options.ideas;
+  if (options.eager_only) return {.observable = false, .novelty = false};
   return {.candidates = find_framework_target(target.name) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
-          .observable = ideas.observable,
-          .novelty = ideas.novelty,
-          .mutation = ideas.mutation,
-          .thrift = ideas.thrift};
+          .observable = options.uses(Idea::Observable),
+          .novelty = options.uses(Idea::Novelty)};
 }
 
 }  // namespace
 
-Job::Job(const Shared& shared, Target& target)
+Job::Job(const Shared& shared, std::unique_ptr<Target> target)
     : shared_(shared),
-      target_(target),
-      packing_{.judge = shared.limits.judge,
-               .size = shared.options.ideas.packing && !shared.options.eager_only ? target.info().pack : 1,
-               .stop = [&limits = shared.limits] { return limits.out_of_time(); },
-               .predict = shared.options.ideas.prediction},
-      packer_(target),
-      selector_(shared.generating, selection_for(shared.options, target.info()), shared.options.seed),
-      tracer_(target.info().dialect) {
-  packing_.judge.run.shortcuts = shared.options.ideas.shortcuts;
-}
+      target_(std::move(target)),
+      judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
+      pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
+      triage_(options_, shared.state, shared.folder, *target_, shared.limit),
+      selector_(options_.generator, selection_for(options_, target_->info()), options_.seed),
+      tracer_(target_->info().dialect) {}
 
-std::int64_t Job::batch_size() const { return packing_.size == 1 ? 1 : kPacksInBatch * packing_.size; }
-
-bool Job::judge_batch(std::int64_t first, std::int64_t end) {
-  for (const Case& parent : shared_.ledger.parents(parents_)) {
-    selector_.add_parent(parent);
-    ++parents_;
-  }
-  std::vector<Trial> trials;
-  std::vector<Catalog::Forecast> forecasts;
-  for (std::int64_t index = first; index < end; ++index) {
-    auto [program, reference] = choose(index);
-    forecasts.push_back(shared_.catalog.forecast(program, reference));
-    trials.push_back({std::move(program), std::move(reference), forecasts.back().chance_of_failure});
-  }
-  std::vector<Recheck> rechecks = shared_.triage.take_rechecks();
-  for (Recheck& recheck : rechecks) trials.push_back(std::move(recheck.trial));
-
-  PackResult result = packer_.judge(trials, packing_);
-  shared_.ledger.count_compiles(result.compiles);
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    const Case& program = trials[i].program;
-    const std::optional<Judgement>& judgement = result.judgements[i];
-    const bool generated = i < forecasts.size();
-    Lead::History history = generated ? Lead::History() : std::move(rechecks[i - forecasts.size()].history);
-    if (!judgement || judgement->execution.failure == kAbandoned) {
-      history.keep();
-      continue;
-    }
-    if (judgement->verdict == Verdict::Error) history.keep();
-    const Exercise exercise = generated || history.peelings == 0 ? sample(program, *judgement) : Exercise();
-    if (generated && judgement->verdict <= Verdict::Diverge)
-      shared_.catalog.record(forecasts[i], judgement->verdict == Verdict::Diverge);
-    // A divergence is saved before it is counted.
-    if (judgement->verdict == Verdict::Diverge || judgement->gap != Gap::None)
-      shared_.triage.admit(program, *judgement, target_, std::move(history));
-    if (generated)
-      shared_.ledger.count_generated(first + static_cast<std::int64_t>(i), program, *judgement, exercise);
-  }
-  for (auto& [pack, judgement] : result.failed_packs) {
-    shared_.triage.admit(std::move(pack), std::move(judgement), target_);
-  }
-  return !trials.empty();
-}
-
-// Gives what the program exercised on the target, and keeps it if it is a good sample.
-Exercise Job::sample(const Case& program, const Judgement& judgement) {
-  if (judgement.verdict > Verdict::Diverge) return {};
-  Exercise exercise = exercise_of(program, judgement.reference, tracer_);
-  if (judgement.verdict == Verdict::Agree && judgement.gap == Gap::None && !shared_.options.eager_only)
-    shared_.samples.offer(program, exercise, target_.info());
-  return exercise;
-}
-
-// A theory that is seldom borne out says little about a program, and would only fence off other bugs.
-Generated Job::choose(std::int64_t index) {
-  if (!shared_.options.ideas.steering || shared_.options.eager_only) return selector_.next(index, {});
-  // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
-  const int roll = Choices(shared_.options.seed ^ kSteeringSeed, index).below(100);
-  return selector_.next(index, [&](const Generated& candidate) {
-    const double chance = shared_.catalog.forecast(candidate.program, candidate.reference).chance;
-    return roll < std::min(static_cast<int>(200 * chance), kMostPercentAvoided);
+void Job::count(const Case& program, const Judgement& judgement, const std::function<void(CampaignSummary&)>& also) {
+  const std::size_t errors = shared_.state.with([&](CampaignSummary& summary, FindingStore&) {
+    if (also) also(summary);
+    return count_program(summary, judgement) && judgement.verdict == Verdict::Error ? summary.rules["error"].size() : 0;
   });
+  if (errors == 0 || errors > kMostErrors) return;
+  const std::string file = fmt::format("errors/{}.json", errors);
+  shared_.folder.write(file, pinned_text(program, target_->info()));
+  shared_.state.warn(fmt::format("{}: {}", (options_.out / file).string(), judgement.rule));
+}
+
+void Job::admit(const Case& program, const Judgement& judgement, Provenance provenance) {
+  if (judgement.gap == Gap::None && judgement.verdict == Verdict::Diverge)
+    return triage_.admit(program, judgement, std::move(provenance));
+  if (judgement.gap != Gap::None) shared_.gaps.add(program, judgement, *target_);
+  if (std::error_code ignored; !provenance.pending.empty() && judgement.verdict != Verdict::Error)
+    std::filesystem::remove(provenance.pending, ignored);
+}
+
+std::int64_t Job::batch_size() {
+  const std::int64_t most = pack_ == 1 ? 1 : kPacksInBatch * pack_;
+  if (!options_.time) return most;
+  const double left = std::chrono::duration<double>(shared_.limit.deadline - Clock::now()).count();
+  // What is left unexamined fails a night that has found nothing, so such a night stops a little early.
+  const double reserve = std::min(kCompilesInReserve * seconds_per_compile_, options_.time->count() / 10);
+  if (left < reserve && !shared_.state.has_new_finding()) return 0;
+  const double programs_left = generated == 0 ? 8 * pack_ : left * static_cast<double>(generated) / seconds_;
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::min(programs_left / 4, 1e6)), pack_, most);
+}
+
+template <class Take>
+void Job::judge_all(const std::vector<Trial>& trials, Take take) {
+  PackOptions packing{.judge = judging_, .size = pack_, .stop = [&] { return shared_.limit.is_up(); }};
+  packing.judge.run.shortcuts = options_.uses(Idea::Shortcuts);
+  const double start = shared_.state.seconds();
+  const PackResult result = judge_packed(trials, *target_, packing);
+  seconds_per_compile_ = (shared_.state.seconds() - start) / std::max(result.compiles, 1);
+  shared_.state.with([&](CampaignSummary& summary, FindingStore&) { summary.compiles += result.compiles; });
+
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const std::optional<Judgement>& judgement = result.judgements[i];
+    if (!judgement || judgement->execution.failure == kAbandoned) continue;
+    const Exercise exercise = judgement->compared() ? exercise_of(trials[i].program, judgement->reference, tracer_) : Exercise();
+    if (judgement->verdict == Verdict::Agree && judgement->gap == Gap::None && !options_.eager_only)
+      shared_.samples.offer(trials[i].program, exercise, target_->info());
+    take(i, *judgement, exercise);
+  }
+  for (const auto& [pack, judgement] : result.failed_packs) admit(pack, judgement);
+}
+
+void Job::judge_again(std::span<const Recheck> rechecks) {
+  std::vector<Trial> trials;
+  for (const Recheck& recheck : rechecks) trials.push_back({recheck.program, evaluate(recheck.program, target_->info().dialect)});
+  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise&) {
+    admit(trials[i].program, judgement, rechecks[i].provenance);
+  });
+  triage_.work();
+}
+
+void Job::fuzz(std::int64_t first, std::int64_t end) {
+  const double start = shared_.state.seconds();
+  const bool steers = options_.uses(Idea::Steering) && !options_.eager_only;
+  const std::vector<std::string> faults = steers ? faults_of(shared_.state.causes(), true) : std::vector<std::string>();
+  std::vector<Trial> trials;
+  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults));
+
+  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& exercise) {
+    admit(trials[i].program, judgement);  // A divergence is saved before it is counted.
+    ++generated;
+    compared += judgement.compared() && (options_.eager_only || judgement.gap == Gap::None) ? 1 : 0;
+    count(trials[i].program, judgement, [&](CampaignSummary& summary) {
+      ++summary.checkpoint.generated;
+      summary.checkpoint.next_program = std::max(summary.checkpoint.next_program, first + static_cast<std::int64_t>(i) + 1);
+      add_exercise(summary.exercised, exercise);
+    });
+  });
+  triage_.work();
+  seconds_ += shared_.state.seconds() - start;
+}
+
+Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
+  // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
+  const bool avoids = Choices(options_.seed ^ kSteeringSeed, index).percent(kPercentAvoided);
+  auto [program, reference] = selector_.next(index, [&](const Generated& candidate) {
+    return avoids && std::ranges::any_of(faults, [&](const std::string& fault) {
+             return predicts_divergence(fault, candidate.program, candidate.reference, target_->info().dialect);
+           });
+  });
+  return {std::move(program), std::move(reference)};
 }
 
 }  // namespace conform

@@ -1,45 +1,74 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 
+#include "fuzz/campaign/gaps.h"
+#include "fuzz/campaign/samples.h"
 #include "fuzz/campaign/triage.h"
 #include "fuzz/generator/selector.h"
 #include "fuzz/generator/usage.h"
 
 namespace conform {
 
-// One thread's work on one target: it chooses programs, has them judged in packs, and hands them to triage.
+// A stored case to judge again.
+struct Recheck {
+  Case program;
+  Provenance provenance;
+};
+
+// One thread's work on one target: it has programs judged, counts them, and hands what diverges to triage.
 class Job {
  public:
   struct Shared {
     const CampaignOptions& options;
-    const GeneratorOptions& generating;
-    const ReduceOptions& limits;
-    Ledger& ledger;
-    Catalog& catalog;
-    Triage& triage;
+    TimeLimit limit;
+    CampaignState& state;
+    const Folder& folder;
     Samples& samples;
+    Gaps& gaps;
   };
 
-  Job(const Shared& shared, Target& target);
+  Job(const Shared& shared, std::unique_ptr<Target> target);
 
-  // Enough programs that those which can't share a pack with the rest fill packs of their own.
-  std::int64_t batch_size() const;
+  Target& target() { return *target_; }
+  Triage& triage() { return triage_; }
+  const JudgeOptions& judging() const { return judging_; }
 
-  // Judges the programs with those numbers, and any that wait for a recheck. Says whether there were any.
-  bool judge_batch(std::int64_t first, std::int64_t end);
+  // Counts a judged program. No saved summary has that without what `also` does.
+  void count(const Case& program, const Judgement& judgement, const std::function<void(CampaignSummary&)>& also = {});
+
+  // Hands a divergence to triage, and a gap to the gaps.
+  void admit(const Case& program, const Judgement& judgement, Provenance provenance = {});
+
+  // How many programs to take next: none if there would be no time to examine what they show.
+  std::int64_t batch_size();
+
+  void judge_again(std::span<const Recheck> rechecks);
+
+  // Chooses and judges the programs with those numbers, and then triages.
+  void fuzz(std::int64_t first, std::int64_t end);
+
+  std::int64_t generated = 0;  // By this job,
+  std::int64_t compared = 0;   // and of those, with a verdict that could have been a finding.
 
  private:
-  Exercise sample(const Case& program, const Judgement& judgement);
-  Generated choose(std::int64_t index);
+  // Calls take(i, judgement, exercise) for each trial that was judged.
+  template <class Take>
+  void judge_all(const std::vector<Trial>& trials, Take take);
+  Trial choose(std::int64_t index, const std::vector<std::string>& faults);
 
   const Shared shared_;
-  Target& target_;
-  PackOptions packing_;
-  Packer packer_;
+  const CampaignOptions& options_ = shared_.options;
+  const std::unique_ptr<Target> target_;
+  const JudgeOptions judging_;
+  const int pack_;
+  Triage triage_;
   Selector selector_;
   selection::UsageTracer tracer_;
-  std::size_t parents_ = 0;  // Of the ledger's, those that the selector has.
+  double seconds_ = 0;  // In `fuzz`.
+  double seconds_per_compile_ = 0;
 };
 
 }  // namespace conform

@@ -7,12 +7,11 @@
 
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
-#include "fuzz/campaign/campaign.h"
-#include "fuzz/campaign/joined_findings.h"
-#include "fuzz/campaign/known_causes.h"
 #include "fuzz/campaign/samples.h"
 #include "fuzz/campaign/shortfalls.h"
-#include "oracle/signature.h"
+#include "oracle/findings/corpus.h"
+#include "oracle/findings/store.h"
+#include "oracle/findings/stored_campaign.h"
 
 namespace conform {
 namespace {
@@ -32,8 +31,7 @@ bool is_retired(const FixedSummary& fixed) {
 
 bool retires(const CampaignSummary& summary, const Finding& finding) {
   const auto ids = summary.retired.find(finding.target.name);
-  const std::string& id = finding.has_cause() ? finding.summary.cause.id : finding.summary.id;
-  return ids != summary.retired.end() && std::ranges::count(ids->second, id) > 0;
+  return ids != summary.retired.end() && ids->second.contains(finding.cause.id);
 }
 
 class Merge {
@@ -50,7 +48,7 @@ class Merge {
     std::erase_if(parts_, [&](const Part& part) { return fs::equivalent(part.root, options_.out); });
     if (fs::exists(options_.out / "summary.json")) read(options_.out, false).is_out = true;
 
-    JoinedFindings findings = join_parts();
+    FindingStore findings = join_parts();
     for (const fs::path& path : corpus) {
       try {
         Case program = read_case(path);
@@ -62,8 +60,9 @@ class Merge {
         result_.damage.emplace_back(error.what());
       }
     }
-    std::vector<JoinedFindings::Group> groups = std::move(findings).take();
-    write_findings(groups, folder);
+    std::vector<Finding>& joined = result_.summary.findings = findings.all();
+    std::ranges::stable_sort(joined, {}, &Finding::first_seen_seconds);
+    folder.write(joined, findings.take_changed());
     note_shortfalls();
     copy_leftovers(folder);
     prune_samples(folder);
@@ -74,27 +73,25 @@ class Merge {
  private:
   struct Part {
     fs::path root;
-    StoredCampaign stored;
+    CampaignSummary summary;
     bool carried = false;
     bool is_out = false;
     bool counts = false;
   };
 
   Part& read(const fs::path& root, bool carried) {
-    Part& part = parts_.emplace_back(Part{root, read_campaign(root), carried});
-    result_.damage.insert(result_.damage.end(), part.stored.damage.begin(), part.stored.damage.end());
-    return part;
+    return parts_.emplace_back(Part{root, read_campaign(root, result_.damage), carried});
   }
 
   // An earlier merge comes before its own campaigns, unless all of those are here in their latest state.
   void order_parts() {
     std::set<std::string> plain;
     for (const Part& part : parts_) {
-      const std::vector<SourceSummary>& sources = part.stored.summary.sources;
+      const std::vector<SourceSummary>& sources = part.summary.sources;
       if (!part.carried && !part.is_out && sources.size() == 1) plain.insert(sources[0].id);
     }
     std::ranges::stable_sort(parts_, {}, [&](const Part& part) {
-      const std::vector<SourceSummary>& sources = part.stored.summary.sources;
+      const std::vector<SourceSummary>& sources = part.summary.sources;
       const bool outdated =
           (part.is_out || sources.size() > 1) &&
           std::ranges::all_of(sources, [&](const auto& source) { return plain.contains(source.id); });
@@ -105,68 +102,37 @@ class Merge {
   // Whether a campaign that came after an earlier merge has retired that one's finding.
   bool is_outdated(const Part& earlier, const Finding& finding) const {
     return (earlier.carried || earlier.is_out) && std::ranges::any_of(parts_, [&](const Part& later) {
-             return !later.carried && !later.is_out && retires(later.stored.summary, finding) &&
-                    !share_a_source(later.stored.summary, earlier.stored.summary);
+             return !later.carried && !later.is_out && retires(later.summary, finding) &&
+                    !share_a_source(later.summary, earlier.summary);
            });
   }
 
-  JoinedFindings join_parts() {
+  FindingStore join_parts() {
     order_parts();
     CampaignSummary& total = result_.summary;
-    JoinedFindings findings;
+    FindingStore findings;
     for (Part& part : parts_) {
-      const CampaignSummary& summary = part.stored.summary;
+      const CampaignSummary& summary = part.summary;
       const bool counts = part.counts = !part.carried && !share_a_source(summary, total);
       if (counts) add_campaign(total, summary);
-      std::erase_if(part.stored.findings, [&](const Finding& finding) {
-        return (part.carried && finding.summary.known) || is_outdated(part, finding);
-      });
-      findings.add(part.root, std::move(part.stored.findings), counts);
+      std::vector<Finding> own = summary.findings;
+      std::erase_if(own, [&](const Finding& finding) { return (part.carried && finding.known) || is_outdated(part, finding); });
+      findings.add(std::move(own), counts);
     }
+    total.date = date_of_now();
     name_sources(total);
     total.command = options_.command;
     std::ranges::stable_sort(total.gaps, std::greater<>(), &GapSummary::hits);
     return findings;
   }
 
-  // Everything is read before anything is written, since `out` may be among the sources.
-  void write_findings(std::vector<JoinedFindings::Group>& groups, const Folder& folder) {
-    std::map<fs::path, Folder::Files> folders;
-    CampaignSummary& total = result_.summary;
-    for (JoinedFindings::Group& group : groups) {
-      const std::string& id = group.finding.summary.id;
-      folders["findings/" + id] = files_of(group.finding);
-      total.findings.push_back(group.finding.summary);
-      for (const fs::path& member : group.folders) {
-        const fs::path variants = member.parent_path().parent_path() / "variants" / member.filename();
-        for (StoredCase& stored : read_stored_cases(variants, result_.damage))
-          group.variants.push_back(std::move(stored.program));
-      }
-      std::error_code none;
-      auto room = static_cast<std::ptrdiff_t>(kMostVariants) -
-                  std::distance(fs::directory_iterator(options_.out / "variants" / id, none), {});
-      for (const Case& variant : group.variants) {
-        const std::string ops = op_names(variant);
-        if (room <= 0 || ops == op_names(group.finding.program)) continue;
-        room -= folders["variants/" + id].emplace(ops + ".json", print_case(variant)).second ? 1 : 0;
-      }
-    }
-    std::ranges::stable_sort(total.findings, {}, &FindingSummary::first_seen_seconds);
-    // A finding that moves to another id is there before its old folder is given away.
-    for (const bool exists : {false, true}) {
-      for (const auto& [path, files] : folders) {
-        if (fs::exists(options_.out / path) == exists) folder.write(path, files);
-      }
-    }
-  }
-
   // What `out` fell short of was reported when it was finished.
   void note_shortfalls() {
     CampaignSummary& total = result_.summary;
-    const bool fails_anyway = !std::ranges::all_of(total.findings, &FindingSummary::known);
+    const bool fails_anyway = !std::ranges::all_of(total.findings, &Finding::known);
     for (const Part& part : parts_) {
-      if (!part.counts || (part.is_out && !names_out_ && part.stored.summary.checkpoint.finished)) continue;
-      for (const std::string& why : shortfalls_of(part.stored.summary, fails_anyway))
+      if (!part.counts || (part.is_out && !names_out_ && part.summary.checkpoint.finished)) continue;
+      for (const std::string& why : shortfalls_of(part.summary, fails_anyway))
         total.shortfalls.push_back(part.root.string() + ": " + why);
     }
   }
@@ -175,8 +141,8 @@ class Merge {
   void write_summary(const Folder& folder) {
     CampaignSummary& total = result_.summary;
     std::erase_if(total.fixed, [&](const FixedSummary& fixed) {
-      return std::ranges::any_of(total.findings, [&](const FindingSummary& finding) {
-        return !finding.known && finding.target == fixed.target && finding.id == fixed.id &&
+      return std::ranges::any_of(total.findings, [&](const Finding& finding) {
+        return !finding.known && finding.target.name == fixed.target && finding.id == fixed.id &&
                is_retired(fixed);
       });
     });
@@ -186,8 +152,8 @@ class Merge {
     folder.write(total);
     for (const Part& part : parts_) {
       if (!part.is_out) continue;
-      for (const FindingSummary& listed : part.stored.summary.findings) {
-        if (std::ranges::count(total.findings, listed.id, &FindingSummary::id) == 0) folder.retire(listed.id);
+      for (const Finding& listed : part.summary.findings) {
+        if (std::ranges::count(total.findings, listed.id, &Finding::id) == 0) folder.retire(listed.id);
       }
     }
   }

@@ -21,7 +21,7 @@ struct MergeResult {
   std::vector<std::string> damage;  // A message for each file that could not be read.
 };
 
-// Joins campaigns by cause, with no framework. One that is met twice counts once. Throws CampaignError, and
+// Joins campaigns by cause, with no framework. One that is met twice counts once. Throws CaseError, and
 // then has written nothing unless it is writing that failed.
 MergeResult merge_campaigns(const MergeOptions& options);
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "fuzz/campaign/campaign.h"
-#include "oracle/findings/finding.h"
-#include "fuzz/campaign/samples.h"
+#include "oracle/findings/store.h"
+#include "oracle/findings/stored_campaign.h"
 
 namespace conform {
 
@@ -14,7 +14,7 @@ struct Opening {
   CampaignSummary summary;  // The counts so far, without findings.
   bool resumed = false;
   bool rechecks_findings = true;  // The framework may have changed since they were found.
-  std::vector<Finding> findings;
+  FindingStore findings;
   std::vector<StoredCase> pending;
   std::vector<StoredCase> samples;  // The folder's own corpus/.
   std::vector<StoredCase> carried_pending;
@@ -23,7 +23,7 @@ struct Opening {
   std::vector<std::string> damage;  // Findings that can't be read. They become the summary's shortfalls.
 };
 
-// Throws CampaignError if a summary.json can't be read. It writes nothing.
+// Throws CaseError if a summary.json can't be read. It writes nothing.
 Opening open_campaign(const CampaignOptions& options, const TargetInfo& target);
 
 }  // namespace conform

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/program/case_file.h"
-#include "engine/support/files.h"
 #include "fuzz/campaign/exercise.h"
 #include "oracle/findings/finding.h"
 
@@ -14,7 +12,7 @@ bool is_sample(const std::filesystem::path& path) { return path.filename().strin
 void Samples::offer(const Case& program, const Exercise& exercise, const TargetInfo& target) {
   if (!adds(exercise, target.name, target.dialect)) return;
   const std::string text = pinned_text(program, target);
-  folder_.write(fmt::format("corpus/sample-{:016x}.json", std::hash<std::string>()(text)), text);
+  folder_.write(fmt::format("corpus/sample-{}.json", digest(text)), text);
 }
 
 bool Samples::admit(const Case& program) {

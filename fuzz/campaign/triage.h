@@ -1,87 +1,66 @@
 #pragma once
 
-#include <atomic>
+#include <filesystem>
+#include <list>
 #include <map>
-#include <mutex>
 #include <string>
 
-#include "fuzz/campaign/backlog.h"
-#include "fuzz/campaign/budget.h"
-#include "fuzz/campaign/ledger.h"
-#include "oracle/causes/inquiry.h"
+#include "fuzz/campaign/state.h"
+#include "oracle/causes/attribution.h"
+#include "oracle/causes/diagnosis.h"
 
 namespace conform {
 
-// Starts the id of a case of the corpus that has come back, or got worse.
-inline constexpr const char* kWorsenedPrefix = "corpus-";
-
-// A divergence with a cause that is accounted for taken out. If it still diverges, there is a second one.
-struct Recheck {
-  Trial trial;
-  Lead::History history;
+// Where a program that is judged again comes from.
+struct Provenance {
+  std::filesystem::path pending;  // Its file in the campaign's pending/.
+  std::string finding;            // The finding without a cause that it is the case of.
 };
 
-// Turns divergences into causes and gaps into saved cases, within the budget. Any thread may use it, each
-// with a target of its own.
+// One job's queue of divergences. Each is credited to causes on evidence, or else diagnosed and filed.
 class Triage {
  public:
-  // `limits` has the campaign's deadline, stop flag and way of judging.
-  Triage(const Opening& opening, Ledger& ledger, Catalog& catalog, Dialect dialect, ReduceOptions limits);
+  Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target, TimeLimit limit);
 
-  // Takes note of a judged program. A divergence that no cause accounts for waits for `work`.
-  void admit(Case program, Judgement judgement, Target& target, Lead::History history = {});
+  // Puts a divergence in the queue, and in pending/ until it is done with.
+  void admit(Case program, Judgement judgement, Provenance provenance = {});
 
-  // The same for a case of the corpus, whose record may say that it is known, or no longer fits.
-  void admit_from_corpus(const std::filesystem::path& path, Case program, Judgement judgement,
-                         Target& target);
+  // Empties the queue, if time allows.
+  void work();
 
-  // Works out the causes of the known cases that came without one, once the corpus has been replayed.
-  void diagnose_known(Target& target);
-  bool is_diagnosing_known() const { return undiagnosed_count_ > 0; }
+  // Accounts for what is left, with experiments only until `limit`.
+  void finish(TimeLimit limit);
 
-  // Has a stored case judged again, and admitted. One that has diverged before is compiled alone.
-  void recheck(const Case& program, Lead::History history);
+  // Files a case under a name that says nothing of its cause, if a fresh worker repeats it. Says whether it did.
+  bool file_without_cause(const std::string& id, Reduction whole, double seconds);
 
-  // The programs that wait to be judged again and admitted.
-  std::vector<Recheck> take_rechecks();
-  bool has_rechecks();
-
-  // Reduces waiting leads for as long as the budget allows, after that many generated programs.
-  void work(Target& target, std::int64_t programs);
-
-  // Accounts for the leads that are still waiting.
-  void finish(Target& target);
+  // For a diagnosis that starts now.
+  DiagnosisOptions diagnosis_options() const;
 
  private:
-  void file_known(Cause cause, Lead& lead, const Symptom& symptom);
-  bool credit_to_known(Lead& lead, const Outline& clue);
-  bool sift(Lead& lead);
-  void credit(Lead& lead, const std::string& id);
-  void enqueue(Lead lead);
-  void save_gap(const Case& program, const Judgement& judgement, Target& target);
-  std::optional<Backlog::Choice> next_lead(std::int64_t programs);
-  int investigate(Backlog::Choice choice, Target& target);
-  std::string file(Inquiry& inquiry, Target& target);
-  void conclude(Backlog::Choice choice, const std::string& id, bool was_new, int compiles);
-  void file_unreduced(const std::string& id, const Lead& lead, const Symptom& symptom, Target& target);
-  void only_confirm(Lead& lead, Target& target);
-  void give_up(Backlog::Choice choice, bool for_good);
-  Ledger::Clock::time_point end_of_turn() const;
-  InquiryOptions options_for(const Symptom& symptom) const;
+  struct Entry {
+    Divergence divergence;
+    Provenance provenance;
+    double seconds = 0;  // When it was seen.
+  };
+  using Queue = std::list<Entry>;
+
+  void attribute_all(TimeLimit limit);
+  bool examine(Entry& entry);
+  std::string file(Diagnosis diagnosis, int statements, double seconds);
+  bool file_unreduced(Entry& entry);
+  void leave(Queue::iterator entry, bool is_done);
 
   const CampaignOptions& options_;
-  Ledger& ledger_;
-  Catalog& catalog_;
-  const Dialect dialect_;
-  const ReduceOptions limits_;
+  CampaignState& state_;
+  const Folder& folder_;
+  Target& target_;
+  const TimeLimit limit_;
+  const JudgeOptions judging_{.strides = options_.strides};
 
-  std::mutex mutex_;
-  Backlog backlog_;
-  Budget budget_;
-  std::vector<Recheck> rechecks_;
-  std::vector<std::pair<std::filesystem::path, Lead>> undiagnosed_;
-  std::atomic<int> undiagnosed_count_ = 0;  // Those that a job has in hand too.
-  std::map<Outline, std::string> known_outlines_;
+  Queue queue_;
+  std::map<Symptom, int> turns_;     // The diagnoses that each has had, so that a flood of one starves no other.
+  std::map<Symptom, int> shortest_;  // The statements of the case in unreduced/.
 };
 
 }  // namespace conform

@@ -142,29 +142,6 @@ bool Drafter::draft_repeat() {
   return sound;
 }
 
-bool Drafter::adopt(Statement statement) {
-  statement_ = std::move(statement);
-  statement_.results.clear();
-  statement_.line = 0;
-  role_ = role_of(statement_, dialect());
-  if (!menu_.offers(statement_)) return false;
-  // The subject is the destination, or else the first tensor.
-  const std::span<const Arg> first(&statement_.args[statement_.op->destination], 1);
-  std::vector<const Arg*> subjects;
-  for_each_name(first, [&](const Arg& arg) { subjects.push_back(&arg); });
-  bool sound = true;
-  for_each_name(statement_.args, [&](const Arg& arg) {
-    const Variable& operand = space_.variable(arg.name());
-    const bool is_subject = std::ranges::count(subjects, &arg) > 0;
-    sound = sound && !operand.unsized && (is_subject ? suits(operand) : !operand.doubtful);
-    for (const Arg* subject : subjects) {
-      subject_ = space_.info(subject->name());
-      sound = sound && (subject == &arg || !clashes(space_.info(arg.name())));
-    }
-  });
-  return sound && (statement_.form != Form::Out || may_be_out(space_.variable(statement_.out)));
-}
-
 bool Drafter::may_be_out(const Variable& variable) const {
   const TensorInfo& out = space_.info(variable.name);
   bool apart = is_contiguous(out.layout) || (policy_.daring && !paddle() && !self_overlaps(out.layout));

@@ -19,9 +19,6 @@ class Drafter final : public Draw {
   // Drafts an earlier computation again, on its operands as they are now.
   bool draft_repeat();
 
-  // Takes a statement from elsewhere as the draft, if the generator might have used its operands so.
-  bool adopt(Statement statement);
-
   // Appends a view or a copy that has the tensor's dtype, shape and values, and gives its name; or kNoName.
   NameId append_no_op(NameId source);
 

@@ -31,17 +31,6 @@ std::uint64_t kind_of(const Op* op) {
   return op->formula != nullptr ? kFormula : name_of(op);
 }
 
-// Which arguments are given, of what kinds and signs.
-std::uint64_t pattern_of(const std::vector<Arg>& args) {
-  std::uint64_t hash = 0;
-  for (const Arg& arg : args) {
-    const bool marked =
-        arg.is(Arg::Kind::Bool) ? arg.integer != 0 : arg.is(Arg::Kind::Int) && arg.integer < 0;
-    hash = combine(hash, 2 * static_cast<int>(arg.kind) + (marked ? 1 : 0) + 1);
-  }
-  return hash;
-}
-
 // Whose memory it is.
 enum class Place : std::uint8_t { Temporary, Returned, Input, SharedInput };
 
@@ -54,17 +43,15 @@ class FeatureFinder {
     const Act& act = usage_.acts.back();
     const Op* op = act.statement->op;
     const Form form = act.statement->form;
-    add(Topic::Illegal, "kind", kind_of(op), broken);
-    add(Topic::IllegalDetail, "op", number_of(op), form, broken);
-    if (broken != Precondition::DType)
-      return add(Topic::IllegalDetail, "arguments", kind_of(op), broken, pattern_of(act.statement->args));
+    add("kind", kind_of(op), broken);
+    if (broken != Precondition::DType) return;
     // Each op checks its dtypes for itself, while shapes and indices go through shared code.
     const bool mixed = act.dtype != act.other_dtype;
-    add(Topic::Illegal, "dtype", kind_of(op), category(act.dtype), mixed);
+    add("dtype", kind_of(op), category(act.dtype), mixed);
     if (op->formula != nullptr)
-      add(Topic::Illegal, "promotion", op->formula->result, op->formula->exactness, form, category(act.dtype),
+      add("promotion", op->formula->result, op->formula->exactness, form, category(act.dtype),
           mixed);
-    if (!mixed && form == Form::Plain) add(Topic::Illegal, "op and dtype", name_of(op), category(act.dtype));
+    if (!mixed && form == Form::Plain) add("op and dtype", name_of(op), category(act.dtype));
   }
 
   void of_ops(bool dynamic) {
@@ -72,14 +59,7 @@ class FeatureFinder {
       if (!counts(act.shows)) continue;
       const Statement& statement = *act.statement;
       const std::uint64_t op = combine(number_of(statement.op), static_cast<int>(statement.form));
-      const std::uint64_t kind = combine(kind_of(statement.op), static_cast<int>(statement.form));
-      add(Topic::Op, "op", op, act.idle, dynamic);
-      add(Topic::OpDetail, "dtype", op, act.dtype);
-      add(Topic::OpDetail, "arguments", op, statement.spelling, pattern_of(statement.args),
-          category(act.dtype));
-      add(Topic::OpDetail, "layout", kind, act.lie, act.size);
-      if (dynamic) add(Topic::Op, "dynamic arguments", kind, pattern_of(statement.args));
-      if (act.dtype != act.other_dtype) add(Topic::OpDetail, "mix", kind, act.dtype, act.other_dtype);
+      add("op", op, act.idle, dynamic);
     }
   }
 
@@ -89,21 +69,16 @@ class FeatureFinder {
       const Act& act = usage_.acts[write.step];
       const Path& path = write.path;
       const Place place = place_of(write.memory);
-      add(Topic::Write, "deed", act.deed, path.lie, place);
-      add(Topic::WriteDetail, "writer", kind_of(act.statement->op), act.deed, path.lie,
-          place >= Place::Input);
-      if (path.view != nullptr) {
-        add(Topic::Write, "view", kind_of(path.view), path.lie, place >= Place::Input,
-            act.deed == Deed::Relayouts);
-        add(Topic::WriteDetail, "views", kind_of(path.view), kind_of(path.outer));
-      }
+      add("effect", act.effect, path.layout, place);
+            if (path.view != nullptr) {
+        add("view", kind_of(path.view), path.layout, place >= Place::Input,
+            act.effect == EffectKind::Relayouts);
+              }
       // A result that a compiler takes for its operand spoils that operand when it is written.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
         const Act& made = usage_.acts[maker];
-        add(Topic::Write, "made", made.deed, made.lie, reads_input(maker));
-        add(Topic::WriteDetail, "maker", kind_of(made.statement->op), made.deed, made.lie,
-            reads_input(maker));
-      }
+        add("made", made.effect, made.layout, reads_input(maker));
+              }
     }
   }
 
@@ -111,24 +86,17 @@ class FeatureFinder {
     for (const Touch& read : usage_.reads) {
       if (!counts(read.shows)) continue;
       const Act& act = usage_.acts[read.step];
-      const std::uint64_t kind = kind_of(act.statement->op);
-      add(Topic::Operand, "lie", act.deed, read.path.lie, read.path.relaid, read.path.unawares);
-      if (read.path.view != nullptr)
-        add(Topic::Chain, "viewed", kind_of(read.path.view), read.path.lie, act.deed);
-      if (const int maker = usage_.blocks[read.memory].maker; maker >= 0)
-        add(Topic::Chain, "made", kind_of(usage_.acts[maker].statement->op),
-            hash_of(act.statement->op->family));
+      add("layout", act.effect, read.path.layout, read.path.relaid, read.path.unawares);
       const Touch* before = write_before(read);
       const Touch* after = write_after(read);
       const Place place = place_of(read.memory);
       if (before != nullptr) {
-        const Deed earlier = usage_.acts[before->step].deed;
-        add(Topic::Order, "read after", earlier, act.deed, place);
-        add(Topic::OrderDetail, "reader after", earlier, kind);
-        of_paths(*before, read);
+        const EffectKind earlier = usage_.acts[before->step].effect;
+        add("read after", earlier, act.effect, place);
+                of_paths(*before, read);
       }
       // An op in place reads its destination, which is no hazard with the next write.
-      if (after != nullptr && !(act.deed >= Deed::Updates && act.memory == read.memory))
+      if (after != nullptr && !(act.effect >= EffectKind::Updates && act.memory == read.memory))
         of_overwritten(read, before, *after);
     }
   }
@@ -141,21 +109,21 @@ class FeatureFinder {
           usage_.writes, [&](const Touch& write) { return write.memory == output.memory; });
       const bool twice = std::ranges::count(usage_.returns, output.memory, &Touch::memory) > 1;
       if (path.view != nullptr) {
-        add(Topic::Escape, "lie", path.lie, path.root_lie, place, written, path.relaid, path.unawares);
-        add(Topic::Escape, "view", kind_of(path.view), place, written, path.relaid,
+        add("layout", path.layout, path.root_layout, place, written, path.relaid, path.unawares);
+        add("view", kind_of(path.view), place, written, path.relaid,
             path.relaid && path.outer != nullptr);
         // With sizes unknown, a view of an argument is rebuilt in another way.
         if (dynamic && place >= Place::Input)
-          add(Topic::Escape, "dynamic view", kind_of(path.view), path.lie);
+          add("dynamic view", kind_of(path.view), path.layout);
       }
       if (const Touch* write = write_before(output)) of_paths(*write, output);
       const int maker = usage_.blocks[output.memory].maker;
-      if (maker >= 0 && usage_.acts[maker].deed == Deed::Copies) {
-        add(Topic::Operand, "copy", kind_of(usage_.acts[maker].statement->op) == kFormula, reads_input(maker),
+      if (maker >= 0 && usage_.acts[maker].effect == EffectKind::Copies) {
+        add("copy", kind_of(usage_.acts[maker].statement->op) == kFormula, reads_input(maker),
             written);
-        add(Topic::Escape, "copy", number_of(usage_.acts[maker].statement->op), reads_input(maker), written);
+        add("copy", number_of(usage_.acts[maker].statement->op), reads_input(maker), written);
       }
-      if (twice) add(Topic::Escape, "twice", path.lie, place, written);
+      if (twice) add("twice", path.layout, place, written);
     }
   }
 
@@ -166,16 +134,16 @@ class FeatureFinder {
       return counts(write.shows) && place_of(write.memory) >= Place::Input;
     });
     if (program.warmup.empty() || !writes) return;
-    add(Topic::Calls, "warm-up", usage_.warmup_shares, usage_.warmup_alike, usage_.warmup_same, shared,
+    add("warm-up", usage_.warmup_shares, usage_.warmup_alike, usage_.warmup_same, shared,
         crosses_, program.dynamic);
   }
 
  private:
   template <class... Parts>
-  void add(Topic topic, std::string_view label, Parts... parts) {
-    std::uint64_t hash = combine(hash_of(label), static_cast<std::uint64_t>(topic));
+  void add(std::string_view label, Parts... parts) {
+    std::uint64_t hash = hash_of(label);
     ((hash = combine(hash, static_cast<std::uint64_t>(parts))), ...);
-    features_.push_back({hash, topic});
+    features_.push_back(hash);
   }
 
   bool counts(bool shows) const { return shows || !observable_; }
@@ -217,10 +185,9 @@ class FeatureFinder {
     if (!crosses && write.path.step == read.path.step) return;
     const bool stale = read.path.step < write.step;
     const bool returned = read.step == std::ssize(usage_.acts);
-    add(Topic::Order, "paths", write.path.lie, read.path.lie, place_of(read.memory) >= Place::Input, stale);
-    if (stale) add(Topic::OrderDetail, "stale view", kind_of(read.path.view), usage_.acts[write.step].deed);
+    add("paths", write.path.layout, read.path.layout, place_of(read.memory) >= Place::Input, stale);
     if (crosses)
-      add(Topic::Order, "arguments", write.path.root_lie, read.path.root_lie, read.path.view != nullptr,
+      add("arguments", write.path.root_layout, read.path.root_layout, read.path.view != nullptr,
           returned);
   }
 
@@ -228,22 +195,16 @@ class FeatureFinder {
   void of_overwritten(const Touch& read, const Touch* before, const Touch& after) {
     const Act& reader = usage_.acts[read.step];
     const Act& writer = usage_.acts[after.step];
-    const std::uint64_t kind = kind_of(reader.statement->op);
     const bool input = place_of(read.memory) >= Place::Input;
     const bool feeds = (writer.sources >> (read.step & 63) & 1U) != 0;
     const bool escapes = place_of(reader.memory) != Place::Temporary;
     crosses_ = crosses_ || after.path.root != read.path.root;
-    add(Topic::Order, "read before", reader.deed, writer.deed, feeds, escapes, input);
-    add(Topic::Order, "paths before", reader.deed, read.path.lie, feeds, escapes, input);
-    add(Topic::OrderDetail, "both paths", read.path.lie, after.path.lie, writer.deed, feeds, input);
-    add(Topic::OrderDetail, "reader before", kind, writer.deed, feeds, escapes, input);
-    if (read.path.view != nullptr)
-      add(Topic::OrderDetail, "view before", kind_of(read.path.view), read.path.lie, reader.deed, input);
-    if (before == nullptr) return;
-    const Deed earlier = usage_.acts[before->step].deed;
-    add(Topic::Order, "between", earlier, reader.deed, feeds, input);
-    add(Topic::OrderDetail, "reader between", earlier, kind, feeds, input);
-  }
+    add("read before", reader.effect, writer.effect, feeds, escapes, input);
+    add("paths before", reader.effect, read.path.layout, feeds, escapes, input);
+            if (before == nullptr) return;
+    const EffectKind earlier = usage_.acts[before->step].effect;
+    add("between", earlier, reader.effect, feeds, input);
+      }
 
   const Usage& usage_;
   bool observable_;
@@ -263,7 +224,7 @@ void find_features(const Case& program, const Reference& reference, const Usage&
   finder.of_reads();
   finder.of_returns(program.dynamic);
   finder.of_calls(program);
-  std::ranges::sort(features, {}, &Feature::hash);
+  std::ranges::sort(features);
   features.erase(std::unique(features.begin(), features.end()), features.end());
 }
 

@@ -88,11 +88,9 @@ struct Generator::State {
     return policy;
   }
 
-  std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal,
-                                   const Opening& opening) {
+  std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal) {
     space.reset(policy);
-    if (opening) opening(space, menu);
-    if (space.variables().empty()) add_first_arguments(choices);
+    add_first_arguments(choices);
     std::optional<Generated> generated = complete(choices, illegal);
     if (!generated) return generated;
     last = {.statements = static_cast<int>(generated->program.body.size()),
@@ -149,15 +147,14 @@ Generated Generator::generate(Choices& choices) {
   while (true) {
     const Policy policy = state_->choose_policy(choices);
     const bool illegal = choices.percent(state_->options.illegal_percent);
-    if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal, {}))
+    if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal))
       return std::move(*generated);
   }
 }
 
 const Profile& Generator::profile() const { return state_->last; }
 
-std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices,
-                                                  const Opening& opening) {
+std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices) {
   const Profile wanted = profile;  // It may be the one that `attempt` overwrites.
   Policy policy = state_->choose_policy(choices);
   policy.statements = wanted.statements;
@@ -165,13 +162,12 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   policy.dynamic = wanted.dynamic;
   set_daring(policy, state_->options.dialect, (wanted.risks & kDaring) != 0);
   policy.data_dependent = (wanted.risks & kUnsized) != 0;
-  policy.dtype = state_->options.dtype.value_or(wanted.dtype.value_or(policy.dtype));
   // A warm-up matters most where the calls differ in how their arguments share memory.
   const bool views_inputs = wanted.views_inputs || wanted.warmup;
   policy.aliased_inputs = views_inputs && choices.percent(55);
   policy.sliced_inputs = views_inputs && choices.percent(45) ? 50 : 0;
   if (wanted.concentrated) concentrate(policy, choices);
-  std::optional<Generated> generated = state_->attempt(choices, policy, wanted.illegal, opening);
+  std::optional<Generated> generated = state_->attempt(choices, policy, wanted.illegal);
   const Profile& made = state_->last;
   if (made.statements != wanted.statements || made.illegal != wanted.illegal ||
       (made.risks & ~wanted.risks) != 0)

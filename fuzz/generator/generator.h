@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,13 +39,8 @@ struct Profile {
   bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
 
-  // Wishes, which cost nothing.
-  std::optional<DType> dtype;  // Of most tensors, unless the options say.
-  bool concentrated = false;   // See `concentrate` in policy.h.
+  bool concentrated = false;  // A wish, which costs nothing. See `concentrate` in policy.h.
 };
-
-class Menu;
-class Workspace;
 
 // Writes programs that are valid and defined by construction, by stepping the reference engine as it
 // goes. A program depends on the options and the choices alone. One thread at a time may use it.
@@ -61,11 +55,8 @@ class Generator {
   // Of the program that was last given.
   const Profile& profile() const;
 
-  // One attempt at a program that costs no more than the profile says. `opening`, if given, writes the first
-  // arguments and statements, and the generator adds the rest.
-  using Opening = std::function<void(Workspace&, const Menu&)>;
-  std::optional<Generated> generate_like(const Profile& profile, Choices& choices,
-                                         const Opening& opening = {});
+  // One attempt at a program that costs no more than the profile says.
+  std::optional<Generated> generate_like(const Profile& profile, Choices& choices);
 
  private:
   struct State;

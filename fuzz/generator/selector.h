@@ -2,19 +2,18 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <vector>
 
+#include "fuzz/generator/features.h"
 #include "fuzz/generator/generator.h"
 
 namespace conform {
 
-// With the ideas off and nothing avoided, program i is the generator's own for Choices(seed, i).
+// With both preferences off and nothing avoided, program i is the generator's own for Choices(seed, i).
 struct SelectionOptions {
   int candidates = 1;      // Programs generated for each one sent.
   bool observable = true;  // Prefer programs in which a misplaced write or a mistaken alias would show.
-  bool novelty = true;     // Prefer the hazards and the uses of ops that have been sent least.
-  bool mutation = true;    // Make some programs out of parents.
-  bool thrift = false;     // Send half as many programs with dynamic shapes, or that risk a refusal.
+  bool novelty = true;     // Prefer the features that have been sent least.
 };
 
 // Chooses which programs are worth a compile. What it gives depends on the seed and the sequence of calls
@@ -23,18 +22,29 @@ class Selector {
  public:
   // Throws std::invalid_argument as Generator does.
   Selector(const GeneratorOptions& generator, const SelectionOptions& selection, std::uint64_t seed);
-  ~Selector();
 
   // `avoid`, which may be empty, is asked only about would-be winners, best first. If it rejects them all,
   // and a bounded number of further ones, a rejected one is given.
   Generated next(std::int64_t index, const std::function<bool(const Generated&)>& avoid);
 
-  // A verified case to mutate and splice. It is ignored if it is undefined or of another dialect.
-  void add_parent(const Case& parent);
-
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Candidate {
+    Generated generated;
+    std::vector<selection::Feature> features;
+    double worth = 0;
+  };
+
+  bool scores() const { return options_.candidates > 1 && (options_.observable || options_.novelty); }
+  Candidate candidate_of(Generated generated);
+  std::vector<Candidate> draw(Profile profile, int count, Choices& choices);
+  Generated send(Candidate& winner);
+
+  const SelectionOptions options_;
+  const bool has_fixed_length_;
+  const std::uint64_t seed_;
+  Generator generator_;
+  selection::UsageTracer tracer_;
+  std::vector<std::uint32_t> sent_;  // How often each feature was. Those whose hashes collide share a count.
 };
 
 }  // namespace conform

@@ -38,15 +38,15 @@ std::uint64_t unordered_digest(const Array& array) {
   return sum;
 }
 
-Deed deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
+EffectKind deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
                    bool reads_others) {
   const Op& op = *statement.op;
-  if (statement.form == Form::Out) return Deed::Outputs;
-  if (statement.args[op.destination].is(Arg::Kind::List)) return Deed::Batches;
-  if (!effect.touched.empty()) return Deed::Scatters;
-  if (effect.layout.numel() < destination.numel()) return Deed::Patches;
-  if (op.has(kOverwrites)) return reads_others ? Deed::Assigns : Deed::Fills;
-  return op.has(kPointwise) ? Deed::Updates : Deed::Rewrites;
+  if (statement.form == Form::Out) return EffectKind::Outputs;
+  if (statement.args[op.destination].is(Arg::Kind::List)) return EffectKind::Batches;
+  if (!effect.touched.empty()) return EffectKind::Scatters;
+  if (effect.layout.numel() < destination.numel()) return EffectKind::Patches;
+  if (op.has(kOverwrites)) return reads_others ? EffectKind::Assigns : EffectKind::Fills;
+  return op.has(kPointwise) ? EffectKind::Updates : EffectKind::Rewrites;
 }
 
 }  // namespace
@@ -99,9 +99,9 @@ void UsageTracer::enter(const Case& program) {
     const TensorInfo& info = machine_.tensor(name);
     if (info.memory >= std::ssize(usage_.blocks)) usage_.blocks.resize(info.memory + 1);
     ++usage_.blocks[info.memory].arguments;
-    const Lie lie = lie_of(info);
-    const Lie root = lie == Lie::Reshaped ? Lie::Base : lie;
-    paths_[name] = {.lie = root, .root_lie = root, .root = name};
+    const LayoutKind layout = layout_kind_of(info);
+    const LayoutKind root = layout == LayoutKind::Reshaped ? LayoutKind::Base : layout;
+    paths_[name] = {.layout = root, .root_layout = root, .root = name};
   }
 }
 
@@ -129,9 +129,7 @@ Act& UsageTracer::begin_act(const Statement& statement) {
     act.other_dtype = layout.dtype;
     if (!std::exchange(first, false)) return;
     act.dtype = layout.dtype;
-    act.lie = paths_[arg.name()].lie;
-    const bool is_long = std::ranges::any_of(layout.shape, [](std::int64_t size) { return size > 16; });
-    act.size = layout.numel() == 0 ? -1 : is_long ? -2 : layout.rank();
+    act.layout = paths_[arg.name()].layout;
   });
   return act;
 }
@@ -174,17 +172,17 @@ void UsageTracer::run(const Statement& statement) {
     const std::vector<Number>& data = effect.value.data;
     act.flat = data.size() > 1 && std::ranges::count(data, data.front()) == std::ssize(data);
     act.idle = act.idle && !act.flat;
-    act.deed = !reads_others                                             ? Deed::Makes
-               : act.idle                                                ? Deed::Copies
-               : statement.op->has(kPointwise)                           ? Deed::Maps
-               : shuffles                                                ? Deed::Shuffles
-               : step_.reads[0].info.layout.shape == effect.layout.shape ? Deed::Mixes
-                                                                         : Deed::Computes;
+    act.effect = !reads_others                                             ? EffectKind::Makes
+               : act.idle                                                ? EffectKind::Copies
+               : statement.op->has(kPointwise)                           ? EffectKind::Maps
+               : shuffles                                                ? EffectKind::Shuffles
+               : step_.reads[0].info.layout.shape == effect.layout.shape ? EffectKind::Mixes
+                                                                         : EffectKind::Computes;
   } else if (usage_.writes.size() > old_writes) {
-    act.deed = deed_of_write(statement, effect, before, reads_others);
+    act.effect = deed_of_write(statement, effect, before, reads_others);
     act.idle = usage_.writes[old_writes].changed == 0;
   } else {
-    act.deed = effect.kind == Effect::Kind::Relayout ? Deed::Relayouts : Deed::Views;
+    act.effect = effect.kind == Effect::Kind::Relayout ? EffectKind::Relayouts : EffectKind::Views;
     act.idle = step_.products.front().info.layout == before;
   }
   act.memory = step_.products.front().info.memory;
@@ -217,17 +215,17 @@ void UsageTracer::note_product(const Act& act, const Product& product, const Pat
     usage_.blocks.back() = {.maker = step, .dtype = info.layout.dtype};
     path = {.root = product.name};
   } else if (product.kind == Effect::Kind::Write) {
-    if (act.deed == Deed::Batches) path = paths_[product.name];
+    if (act.effect == EffectKind::Batches) path = paths_[product.name];
   } else {
-    path.lie = info.layout != before ? lie_of(info) : source.lie == Lie::Base ? Lie::Twin : source.lie;
+    path.layout = info.layout != before ? layout_kind_of(info) : source.layout == LayoutKind::Base ? LayoutKind::Alias : source.layout;
     path.outer = std::exchange(path.view, act.statement->op);
     path.step = step;
     path.relaid = product.kind == Effect::Kind::Relayout;
     path.unawares = false;
   }
-  if (act.deed != Deed::Views) usage_.blocks[info.memory].sources |= act.sources | bit(step);
+  if (act.effect != EffectKind::Views) usage_.blocks[info.memory].sources |= act.sources | bit(step);
   if (product.name != kNoName) paths_[product.name] = path;
-  if (act.deed != Deed::Relayouts) return;
+  if (act.effect != EffectKind::Relayouts) return;
   usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !act.idle});
   for (const Access& other : step_.rebound) {
     if (other.info.object != info.object) continue;
@@ -244,13 +242,13 @@ Touch UsageTracer::touch(NameId name, const TensorInfo& info, const std::vector<
                             [&](std::size_t i) { return only.empty() || only[i] != 0; })};
 }
 
-Lie UsageTracer::lie_of(const TensorInfo& info) const {
+LayoutKind UsageTracer::layout_kind_of(const TensorInfo& info) const {
   const Layout& layout = info.layout;
-  if (layout.dtype != usage_.blocks[info.memory].dtype) return Lie::Retyped;
-  if (!is_dense(layout)) return self_overlaps(layout) ? Lie::Repeating : Lie::Gapped;
-  if (layout.offset > 0) return Lie::Offset;
-  if (layout.numel() * byte_size(layout.dtype) < info.memory_bytes) return Lie::Front;
-  return is_contiguous(layout) ? Lie::Reshaped : Lie::Permuted;
+  if (layout.dtype != usage_.blocks[info.memory].dtype) return LayoutKind::Retyped;
+  if (!is_dense(layout)) return self_overlaps(layout) ? LayoutKind::Repeating : LayoutKind::Gapped;
+  if (layout.offset > 0) return LayoutKind::Offset;
+  if (layout.numel() * byte_size(layout.dtype) < info.memory_bytes) return LayoutKind::Prefix;
+  return is_contiguous(layout) ? LayoutKind::Reshaped : LayoutKind::Permuted;
 }
 
 // Backwards from what the caller sees: all of each input, and the returned tensors.
@@ -274,10 +272,10 @@ void UsageTracer::find_what_shows() {
     }
     for (; write != usage_.writes.rend() && write->step == step; ++write) {
       Block& block = usage_.blocks[write->memory];
-      const bool seen = act.deed == Deed::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
+      const bool seen = act.effect == EffectKind::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
       act.shows = act.shows || seen;
       write->shows =
-          act.deed == Deed::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;
+          act.effect == EffectKind::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;
       if (seen && write->path.step >= 0) usage_.acts[write->path.step].shows = true;
       block.needed &= ~write->cells;
     }

@@ -12,10 +12,10 @@ namespace conform::selection {
 using Cells = std::uint64_t;
 
 // How a tensor lies in its memory.
-enum class Lie : std::uint8_t { Base, Twin, Reshaped, Permuted, Front, Offset, Gapped, Repeating, Retyped };
+enum class LayoutKind : std::uint8_t { Base, Alias, Reshaped, Permuted, Prefix, Offset, Gapped, Repeating, Retyped };
 
 // What a statement did, in the terms that a compiler's handling of memory goes by.
-enum class Deed : std::uint8_t {
+enum class EffectKind : std::uint8_t {
   Views,
   Makes,      // Reads nothing.
   Copies,     // Gives an operand's values unchanged: `clone`, `* 1`.
@@ -36,8 +36,8 @@ enum class Deed : std::uint8_t {
 
 // The way from a block of memory to a name.
 struct Path {
-  Lie lie = Lie::Base;
-  Lie root_lie = Lie::Base;   // Of the argument or the result that it starts from,
+  LayoutKind layout = LayoutKind::Base;
+  LayoutKind root_layout = LayoutKind::Base;   // Of the argument or the result that it starts from,
   NameId root = kNoName;      // which is this.
   const Op* view = nullptr;   // The last op on the way,
   const Op* outer = nullptr;  // and the one before it.
@@ -57,16 +57,15 @@ struct Touch {
 
 struct Act {
   const Statement* statement = nullptr;
-  Deed deed = Deed::Views;
+  EffectKind effect = EffectKind::Views;
   DType dtype = DType::Float32;        // Of the first tensor operand,
   DType other_dtype = DType::Float32;  // and of the last.
-  Lie lie = Lie::Base;                 // Of the first.
-  int size = 0;                        // Of the first: its rank, or -1 if it is empty, or -2 if it is long.
+  LayoutKind layout = LayoutKind::Base;                 // Of the first.
   bool idle = false;                   // It changes no value and no layout.
   bool flat = false;                   // Its result's elements are all equal, so they say little.
   bool shows = false;                  // Its result bears on what the call shows.
   int memory = -1;                     // Of its first result.
-  int results = 0;                     // Fresh ones lie in that block and the next ones.
+  int results = 0;                     // Fresh ones layout in that block and the next ones.
   std::uint64_t sources = 0;           // The steps that it depends on, a bit each.
 };
 
@@ -110,7 +109,7 @@ class UsageTracer {
   void note_write(const Effect& effect);
   void note_product(const Act& act, const Product& product, const Path& source, const Layout& before);
   Touch touch(NameId name, const TensorInfo& info, const std::vector<std::uint8_t>& only = {}) const;
-  Lie lie_of(const TensorInfo& info) const;
+  LayoutKind layout_kind_of(const TensorInfo& info) const;
   void find_what_shows();
 
   Interpreter machine_;

@@ -129,8 +129,8 @@ std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_o
   return {faults.begin(), faults.end()};
 }
 
-bool predicts_divergence(const std::string& fault, const Trial& trial, Dialect dialect) {
-  return !same_results(predict(trial.program, dialect, {fault}), trial.reference.observation, dialect);
+bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference, Dialect dialect) {
+  return !same_results(predict(program, dialect, {fault}), reference.observation, dialect);
 }
 
 std::string explaining_fault(const Case& program, Dialect dialect, const Judgement& judgement,

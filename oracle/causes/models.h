@@ -20,7 +20,7 @@ std::string finding_of_model(const std::string& fault);
 std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_only);
 
 // Whether the compiled result would be other than eager's if that fault were the target's only bug.
-bool predicts_divergence(const std::string& fault, const Trial& trial, Dialect dialect);
+bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference, Dialect dialect);
 
 // One of `faults` that predicts the difference exactly, alone, or else one that they can't predict it together
 // without. Empty if there is none.

@@ -19,6 +19,13 @@ auto difficulty_of(const Case& program, const Judgement& judgement) {
                     program.inputs.size());
 }
 
+Case pinned(Case program, const TargetInfo& target) {
+  program.target = target.name;
+  program.faults = target.faults;
+  program.dialect = target.dialect;
+  return program;
+}
+
 }  // namespace
 
 bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other) {
@@ -27,15 +34,11 @@ bool is_plainer(const Case& program, const Judgement& judgement, const Finding& 
 
 void add_variant(Finding& finding, const Case& program) {
   const std::string ops = op_names(program);
-  if (finding.variants.size() < kMostVariants && ops != op_names(finding.program)) finding.variants.emplace(ops, program);
+  if (finding.variants.size() < kMostVariants && ops != op_names(finding.program))
+    finding.variants.emplace(ops, pinned(program, finding.target));
 }
 
-std::string pinned_text(Case program, const TargetInfo& target) {
-  program.target = target.name;
-  program.faults = target.faults;
-  program.dialect = target.dialect;
-  return print_case(program);
-}
+std::string pinned_text(Case program, const TargetInfo& target) { return print_case(pinned(std::move(program), target)); }
 
 bool is_pinned_to(const Case& program, const TargetInfo& target) {
   return program.target == target.name && std::ranges::is_permutation(program.faults, target.faults) &&

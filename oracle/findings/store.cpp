@@ -40,7 +40,7 @@ void join_into(Finding& held, Finding other) {
 
 }  // namespace
 
-std::vector<std::string> FindingStore::add(std::vector<Finding> findings) {
+std::vector<std::string> FindingStore::add(std::vector<Finding> findings, bool hits_are_new) {
   const std::size_t earlier = findings_.size();
   std::vector<std::size_t> places(findings.size(), earlier);
   for (const bool by_id : {true, false}) {
@@ -57,6 +57,7 @@ std::vector<std::string> FindingStore::add(std::vector<Finding> findings) {
     finding.id.clear();
     finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
     if (places[i] < earlier) {
+      if (!hits_are_new) finding.hits = 0;
       join_into(findings_[places[i]], std::move(finding));
     } else {
       places[i] = findings_.size();

@@ -13,8 +13,8 @@ class FindingStore {
  public:
   // Joins each to the finding of its cause, if there is one, and gives the ids that they end up under. Hits add
   // up, and the plainer case stays; but a known finding keeps its id and its case. Those of one call have been
-  // told apart, so they stay apart.
-  std::vector<std::string> add(std::vector<Finding> findings);
+  // told apart, so they stay apart. Hits that may have been counted before are not added.
+  std::vector<std::string> add(std::vector<Finding> findings, bool hits_are_new = true);
 
   // Makes the findings known that a case of the corpus is, or records the cause of. Throws CaseError.
   void recognize(const std::filesystem::path& path, const Case& program);

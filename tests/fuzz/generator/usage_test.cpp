@@ -52,14 +52,14 @@ TEST(Usage, DeedsAndLiesGoByWhatHappened) {
                                 "w = b[1:]", "w[[0, 2]] = 0", "b.copy_(c)"});
   UsageTracer tracer(Dialect::Torch);
   const Usage& usage = tracer.trace(program, false);
-  std::vector<Deed> deeds(usage.acts.size());
-  std::ranges::transform(usage.acts, deeds.begin(), &Act::deed);
-  using enum Deed;
+  std::vector<EffectKind> deeds(usage.acts.size());
+  std::ranges::transform(usage.acts, deeds.begin(), &Act::effect);
+  using enum EffectKind;
   EXPECT_EQ(deeds, std::vector({Copies, Maps, Shuffles, Views, Fills, Views, Scatters, Assigns}));
   ASSERT_EQ(usage.writes.size(), 3);
-  EXPECT_EQ(usage.writes[0].path.lie, Lie::Gapped);
+  EXPECT_EQ(usage.writes[0].path.layout, LayoutKind::Gapped);
   EXPECT_EQ(usage.writes[0].cells, 0b0101);
-  EXPECT_EQ(usage.writes[1].path.lie, Lie::Offset);
+  EXPECT_EQ(usage.writes[1].path.layout, LayoutKind::Offset);
   EXPECT_EQ(usage.writes[1].cells, 0b1010);
 }
 

@@ -1,0 +1,102 @@
+#include "fuzz/campaign/state.h"
+
+#include <algorithm>
+
+namespace conform {
+
+CampaignState::CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder, Clock::time_point start)
+    : hooks_(hooks), folder_(folder), start_(start), summary_(opening.summary), findings_(opening.findings) {
+  save();
+}
+
+std::vector<Cause> CampaignState::causes(bool known_only) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Cause> causes;
+  for (const Finding& finding : findings_.all()) {
+    if (finding.has_cause() && (finding.known || !known_only)) causes.push_back(finding.cause);
+  }
+  return causes;
+}
+
+std::string CampaignState::file(Finding finding) {
+  const bool known = finding.known;
+  finding.found_seconds = seconds();
+  std::string id = with([&](const CampaignSummary& summary, FindingStore& findings) {
+    finding.origin = summary.sources[0];
+    return findings.add({std::move(finding)})[0];
+  });
+  // The corpus has a known one, so that can wait for the next round of saving.
+  if (!known) save();
+  announce(id);
+  return id;
+}
+
+void CampaignState::hit(const std::string& id, double seconds, std::int64_t hits) {
+  const std::scoped_lock lock(mutex_);
+  if (findings_.find(id) == nullptr) return;
+  Finding& finding = findings_.change(id);
+  finding.hits += hits;
+  finding.first_seen_seconds = std::min(finding.first_seen_seconds, seconds);
+}
+
+void CampaignState::announce(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  const Finding* finding = findings_.find(id);
+  if (finding != nullptr && announced_.insert(id).second && hooks_.finding) hooks_.finding(*finding);
+}
+
+void CampaignState::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  if (hooks_.warning) hooks_.warning(message);
+}
+
+CampaignProgress CampaignState::progress() {
+  const std::scoped_lock lock(mutex_);
+  CampaignProgress progress{.seconds = seconds(),
+                            .programs = summary_.programs,
+                            .reference_gaps = summary_.reference_gaps,
+                            .findings = static_cast<int>(findings_.all().size()),
+                            .new_findings = static_cast<int>(std::ranges::count(findings_.all(), false, &Finding::known)),
+                            .unreduced = summary_.unreduced,
+                            .fixed = static_cast<int>(summary_.fixed.size()),
+                            .shortfalls = summary_.shortfalls};
+  for (std::size_t i = 0; i < progress.verdicts.size(); ++i) {
+    const auto count = summary_.verdicts.find(std::string(to_string(static_cast<Verdict>(i))));
+    if (count != summary_.verdicts.end()) progress.verdicts[i] = count->second;
+  }
+  return progress;
+}
+
+void CampaignState::save(bool reports) {
+  const std::scoped_lock saving(saving_);
+  Words changed;
+  Words gone = saved_;
+  CampaignSummary summary = with([&](CampaignSummary& current, FindingStore& findings) {
+    for (const Finding& finding : findings.all()) {
+      if (gone.erase(finding.id) == 0) reports = true;  // Only what is on disk is listed.
+    }
+    current.retired[current.target].insert(gone.begin(), gone.end());
+    if (reports) changed = findings.take_changed();
+    CampaignSummary copy = current;
+    copy.findings = findings.all();
+    return copy;
+  });
+  summary.seconds = summary.sources[0].seconds = seconds();
+  summary.sources[0].programs = summary.programs;
+  for (Finding& finding : summary.findings) {
+    finding.hits = std::max<std::int64_t>(finding.hits, 1);  // Its own case, if nothing else.
+    if (!saved_.contains(finding.id)) changed.insert(finding.id);
+  }
+  std::ranges::stable_sort(summary.findings, {}, &Finding::first_seen_seconds);
+  std::ranges::stable_sort(summary.gaps, std::greater<>(), &GapSummary::hits);
+
+  folder_.write(summary.findings, changed);
+  saved_.insert(changed.begin(), changed.end());
+  reports ? folder_.write(summary) : folder_.write("summary.json", summary_json(summary));
+  for (const std::string& id : gone) {
+    folder_.retire(id);
+    saved_.erase(id);
+  }
+}
+
+}  // namespace conform

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "fuzz/campaign/job.h"
+
+namespace conform {
+
+// What a campaign does before its first generated program: it learns from the corpus what is known, and then
+// decides on each finding from before this process.
+class Takeover {
+ public:
+  Takeover(const Opening& opening, const Job::Shared& shared) : opening_(opening), shared_(shared) {}
+
+  // Judges a case of the corpus, whose record may say that it is known, or no longer fits. Any thread may.
+  void replay(const std::filesystem::path& path, Job& job);
+
+  // Once the whole corpus is replayed, each earlier finding is known, or fixed, or still new. Gives the stored
+  // cases that are to be judged again.
+  std::vector<Recheck> settle(Job& job);
+
+  bool has_compared_a_case() const { return compared_; }
+
+ private:
+  void admit(const std::filesystem::path& path, Case program, const Judgement& judgement, Job& job);
+  void file_known(Cause cause, const Case& program, const Judgement& judgement, const TargetInfo& target);
+  void note_fixed(FixedSummary fixed, const std::string& why);
+  bool is_fixed(const Finding& finding, Job& job) const;
+
+  const Opening& opening_;
+  const Job::Shared& shared_;
+  CampaignState& state_ = shared_.state;
+  std::atomic<bool> compared_ = false;
+  Words from_corpus_;  // The findings that it has given. The state's lock guards them.
+};
+
+}  // namespace conform
