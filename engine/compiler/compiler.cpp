@@ -22,7 +22,7 @@ Compiler::Compiler(CompilerOptions options) : options_(std::move(options)), faul
   faults_.reuses_temporaries = std::ranges::count(passes_, &reinplace, &Pass::run) > 0;
 }
 
-Graph Compiler::compile(const Case& program, const Signature& signature, const CountProbe& probe) const {
+Graph Compiler::compile(const Case& program, const CallSignature& signature, const CountProbe& probe) const {
   Graph graph = functionalize(program, signature, options_.dialect, faults_, probe);
   if (options_.inspect) options_.inspect("functionalize", graph);
   for (const Pass& pass : passes_) {

@@ -30,7 +30,7 @@ class Compiler {
   const Faults& faults() const { return faults_; }
 
   // Throws what `functionalize` throws.
-  Graph compile(const Case& program, const Signature& signature, const CountProbe& probe) const;
+  Graph compile(const Case& program, const CallSignature& signature, const CountProbe& probe) const;
 
  private:
   CompilerOptions options_;

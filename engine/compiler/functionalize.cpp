@@ -19,7 +19,7 @@ using Through = Ref::Through;
 // Follows the program's Python objects. Each is a layout in a root, and each root has a latest value.
 class Functionalizer final : private Operands {
  public:
-  Functionalizer(const Case& program, const Signature& signature, Dialect dialect, const Faults& faults,
+  Functionalizer(const Case& program, const CallSignature& signature, Dialect dialect, const Faults& faults,
                  const CountProbe& probe)
       : program_(program), signature_(signature), faults_(faults), probe_(probe), later_(program.body) {
     const std::size_t expected = program.args.size() + 2 * program.body.size();
@@ -35,7 +35,7 @@ class Functionalizer final : private Operands {
   Graph run() && {
     for (const std::int64_t bytes : signature_.root_bytes) add_root(bytes);
     for (std::size_t i = 0; i < program_.args.size(); ++i) {
-      const Signature::Argument& argument = signature_.arguments[i];
+      const CallSignature::Argument& argument = signature_.arguments[i];
       add_object(argument.layout, argument.root, Through::Itself);
       scope_[program_.args[i]] = argument.object;
     }
@@ -318,18 +318,18 @@ class Functionalizer final : private Operands {
   void collect_outputs() {
     const auto& arguments = signature_.arguments;
     graph_.outputs.reserve(arguments.size() + program_.returns.size());
-    for (const Signature::Argument& argument : arguments) graph_.outputs.push_back(ref_of(argument.object));
+    for (const CallSignature::Argument& argument : arguments) graph_.outputs.push_back(ref_of(argument.object));
     for (const NameId name : program_.returns) {
       Ref& output = graph_.outputs.emplace_back(ref_of(scope_[name]));
       if (faults_.has(Fault::LostOffset) && !graph_.is_input(output.value)) {
         const int root = graph_.values[output.value].root;
-        if (std::ranges::count(arguments, root, &Signature::Argument::root) > 1) output.layout.offset = 0;
+        if (std::ranges::count(arguments, root, &CallSignature::Argument::root) > 1) output.layout.offset = 0;
       }
     }
   }
 
   const Case& program_;
-  const Signature& signature_;
+  const CallSignature& signature_;
   const Faults& faults_;
   const CountProbe& probe_;
   Graph graph_;
@@ -347,7 +347,7 @@ class Functionalizer final : private Operands {
 
 }  // namespace
 
-Graph functionalize(const Case& program, const Signature& signature, Dialect dialect, const Faults& faults,
+Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect, const Faults& faults,
                     const CountProbe& probe) {
   return Functionalizer(program, signature, dialect, faults, probe).run();
 }

@@ -10,7 +10,7 @@
 namespace conform {
 
 // All that a graph assumes of its arguments. It is valid for any call with an equal signature.
-struct Signature {
+struct CallSignature {
   struct Argument {
     Layout layout;
     int root = 0;    // Arguments in one block of memory share a root,
@@ -20,7 +20,7 @@ struct Signature {
   std::vector<Argument> arguments;
   std::vector<std::int64_t> root_bytes;
 
-  bool operator==(const Signature&) const = default;
+  bool operator==(const CallSignature&) const = default;
 };
 
 // Gives the size that data decide for `node`, which would come next in the unfinished graph.
@@ -28,7 +28,7 @@ using CountProbe = std::function<std::int64_t(const Graph&, const Node&)>;
 
 // Checks the case's body without data and turns its views and writes into a graph of values. Throws an
 // EngineError for a statement that is illegal whatever the data.
-Graph functionalize(const Case& program, const Signature& signature, Dialect dialect, const Faults& faults,
+Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect, const Faults& faults,
                     const CountProbe& probe);
 
 }  // namespace conform

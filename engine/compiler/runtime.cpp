@@ -17,11 +17,11 @@ struct Tensor {
 
 // A call's signature, and the caller's block behind each of its roots.
 struct Binding {
-  Signature signature;
+  CallSignature signature;
   std::vector<int> memories;
 };
 
-bool same_types(const Signature& a, const Signature& b) {
+bool same_types(const CallSignature& a, const CallSignature& b) {
   return std::ranges::equal(a.arguments, b.arguments, [](const auto& x, const auto& y) {
     return x.layout.dtype == y.layout.dtype && x.layout.shape == y.layout.shape;
   });
@@ -107,7 +107,7 @@ class Caller {
 
  private:
   struct Cached {
-    Signature signature;
+    CallSignature signature;
     Graph graph;
     bool counted;  // It is specialized on a size that data decided.
   };

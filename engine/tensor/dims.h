@@ -26,11 +26,13 @@ class Dims : boost::container::static_vector<std::int64_t, kMaxRank> {
   }
 
   using static_vector::back;
-  using static_vector::begin;
   using static_vector::empty;
-  using static_vector::end;
   using static_vector::operator[];
   int size() const { return static_cast<int>(static_vector::size()); }
+  std::int64_t* begin() { return data(); }
+  std::int64_t* end() { return data() + size(); }
+  const std::int64_t* begin() const { return data(); }
+  const std::int64_t* end() const { return data() + size(); }
 
   void push_back(std::int64_t value) {
     if (size() == kMaxRank) refuse_rank();
@@ -40,7 +42,7 @@ class Dims : boost::container::static_vector<std::int64_t, kMaxRank> {
     push_back(value);
     std::rotate(begin() + position, end() - 1, end());
   }
-  void erase(int position) { static_vector::erase(begin() + position); }
+  void erase(int position) { static_vector::erase(nth(position)); }
   bool operator==(const Dims& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
 
  private:
