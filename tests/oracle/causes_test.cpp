@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "engine/program/case_file.h"
-#include "oracle/causes/blame.h"
-#include "oracle/causes/inquiry.h"
+#include "engine/support/files.h"
+#include "oracle/causes/attribution.h"
+#include "oracle/causes/diagnosis.h"
 #include "oracle/causes/models.h"
 #include "tests/oracle/support.h"
 
@@ -17,56 +18,74 @@ Case on_two_inputs(const Body& body, const CaseParts& parts = {}) {
   return make_case({"a: float32[2, 3]", "b: float32[2, 3]"}, body, parts);
 }
 
-Pattern sketch(const Body& body, const CaseParts& parts = {}) {
-  return Study(on_two_inputs(body, parts), Dialect::Torch).sketch;
+Pattern whole_pattern(const Body& body, const CaseParts& parts = {}) {
+  return pattern_of(Analysis(on_two_inputs(body, parts), Dialect::Torch, true), {}, {});
 }
 
-Inquiry inquiry_into(const Case& program, Target& target, const Catalog& catalog, std::size_t symptom = 0,
-                     const InquiryOptions& options = {}) {
+Diagnosis diagnosis_of(const Case& program, Target& target, const DiagnosisOptions& options = {}) {
   const Judgement judgement = judge(program, target);
-  return inquire({.program = program, .judgement = judgement, .symptom = symptoms_of(judgement).at(symptom)},
-                 target, catalog, options);
+  return diagnose({program, judgement, differences_of(judgement).at(0)}, target, options);
 }
 
-Cause cause_of(const Case& program, Target& target, const InquiryOptions& options = {}) {
-  return inquiry_into(program, target, Catalog(target.info()), 0, options).cause;
+Cause cause_of(const Case& program, Target& target, const DiagnosisOptions& options = {}) {
+  const Diagnosis diagnosis = diagnosis_of(program, target, options);
+  EXPECT_EQ(diagnosis.end, Diagnosis::End::Diagnosed);
+  return diagnosis.cause;
 }
 
-// Every element of the first output is zero in static, if the op bears on it.
-Scripted::Script miscompiling(const std::string& op) {
-  return [op](const Case& program, const RunOptions& /*options*/, Execution& execution) {
-    if (execution.compiled.outputs.empty()) return;
-    const std::vector<bool> slice = Analysis(program, Dialect::Torch).slice(program, {program.returns[0]});
+Divergence attributed(const Case& program, Target& target, const std::vector<Cause>& causes) {
+  Divergence divergence{program, judge(program, target)};
+  attribute(std::array{&divergence}, causes, target, {});
+  return divergence;
+}
+
+// Each output on which all the ops bear is zero when compiled.
+void miscompile(const Words& ops, const Case& program, Execution& execution) {
+  const Analysis analysis(program, Dialect::Torch);
+  for (std::size_t output = 0; output < execution.compiled.outputs.size(); ++output) {
+    const std::vector<bool> slice = analysis.slice({analysis.program().returns[output]});
+    Words missing = ops;
     for (int i = 0; i < statement_count(program); ++i) {
-      if (slice[i] && statement_at(program, i).op->name == op)
-        std::ranges::fill(execution.compiled.outputs[0].data, Number::of_integer(0));
+      if (slice[i]) missing.erase(std::string(statement_at(program, i).op->name));
     }
-  };
+    if (missing.empty()) std::ranges::fill(execution.compiled.outputs[output].data, Number::of_integer(0));
+  }
 }
+
+Scripted miscompiling(const std::vector<Words>& bugs) {
+  return Scripted([bugs](const Case& program, const RunOptions&, Execution& execution) {
+    for (const Words& ops : bugs) miscompile(ops, program, execution);
+  });
+}
+
+const TargetInfo kStaged{.name = "staged",
+                         .stages = {"front", "middle", "back"},
+                         .stage = "back",
+                         .passes = {{"fold", "middle"}, {"inline", "middle"}, {"fuse", "back"}}};
 
 TEST(Pattern, MatchesStepsInOrderOnMemoryThatIsSharedAlike) {
-  const Pattern pattern = tightened(sketch({"t = a.flip(0)", "a.add_(t)"}));
-  EXPECT_THAT(find_pattern(pattern, sketch({"u = b * 2", "t = b.flip(1)", "v = b[:]", "v.add_(t)"})),
+  const Pattern pattern = tightened(whole_pattern({"t = a.flip(0)", "a.add_(t)"}));
+  EXPECT_THAT(find_pattern(pattern, whole_pattern({"u = b * 2", "t = b.flip(1)", "v = b[:]", "v.add_(t)"})),
               testing::Optional(ElementsAre(1, 3)));
-  EXPECT_FALSE(find_pattern(pattern, sketch({"t = a.flip(0)", "b.add_(t)"})));
-  EXPECT_FALSE(find_pattern(pattern, sketch({"a.add_(b)", "t = a.flip(0)"})));
-  EXPECT_FALSE(find_pattern(pattern, sketch({"c = a * 2", "t = c.flip(0)", "c.add_(t)"})));
-  EXPECT_FALSE(find_pattern(pattern, sketch({"t = a.flip(0)", "a.mul_(t)"})));
+  EXPECT_FALSE(find_pattern(pattern, whole_pattern({"t = a.flip(0)", "b.add_(t)"})));
+  EXPECT_FALSE(find_pattern(pattern, whole_pattern({"a.add_(b)", "t = a.flip(0)"})));
+  EXPECT_FALSE(find_pattern(pattern, whole_pattern({"c = a * 2", "t = c.flip(0)", "c.add_(t)"})));
+  EXPECT_FALSE(find_pattern(pattern, whole_pattern({"t = a.flip(0)", "a.mul_(t)"})));
 }
 
 TEST(Pattern, NeedsItsAliasedArgumentsAndAStepThatBearsOnTheSymptom) {
   const CaseParts aliased{.setup = {"c = a[1:]"}, .args = {"a", "c"}};
-  const Pattern pattern = tightened(sketch({"a.neg_()"}, aliased));
-  EXPECT_FALSE(find_pattern(pattern, sketch({"a.neg_()"})));
-  EXPECT_TRUE(find_pattern(pattern, sketch({"a.neg_()", "r = c * 2"}, aliased), {true, true}));
-  EXPECT_FALSE(find_pattern(pattern, sketch({"a.neg_()", "r = c * 2"}, aliased), {false, true}));
+  const Pattern pattern = tightened(whole_pattern({"a.neg_()"}, aliased));
+  EXPECT_FALSE(find_pattern(pattern, whole_pattern({"a.neg_()"})));
+  EXPECT_TRUE(find_pattern(pattern, whole_pattern({"a.neg_()", "r = c * 2"}, aliased), {true, true}));
+  EXPECT_FALSE(find_pattern(pattern, whole_pattern({"a.neg_()", "r = c * 2"}, aliased), {false, true}));
 }
 
 TEST(Diagnosis, MakesWildcardsOfTheOpsThatTheBugDoesWithout) {
   const Cause cause =
       cause_of(on_two_inputs({"w = a.unfold(1, 1, 2)", "w.sin_()"}), *with_planted({"gapped-write"}));
-  EXPECT_EQ(cause.model, "gapped-write");
-  const std::vector<Pattern::Step>& steps = cause.showings.at(0).pattern.steps;
+  EXPECT_EQ(cause.model.fault, "gapped-write");
+  const std::vector<Pattern::Step>& steps = cause.patterns.at(0).steps;
   EXPECT_THAT(steps.at(0).ops, ElementsAre("getitem"));  // Few views have gaps.
   EXPECT_THAT(steps.at(1).ops, IsEmpty());
   EXPECT_GT(cause.seen_with.size(), 3);
@@ -78,46 +97,96 @@ TEST(Diagnosis, BlamesThePassesWithoutWhichTheBugIsGone) {
               ElementsAre("fuse-pointwise", "reinplace"));
 }
 
-TEST(Diagnosis, TwoShowingsOfOneBugAreOneCauseEvenWithoutAModel) {
+TEST(Diagnosis, BlamesTheEarliestStageAndItsPass) {
+  Scripted target(
+      [](const Case& program, const RunOptions& options, Execution& execution) {
+        if (options.stage != "front" && options.disabled != Body{"inline"}) miscompile({"flip"}, program, execution);
+      },
+      kStaged);
+  const Cause cause = cause_of(on_two_inputs({"t = a + b", "r = t.flip(0)", "return r"}), target);
+  EXPECT_EQ(cause.stage, "middle");
+  EXPECT_THAT(cause.passes, ElementsAre("inline"));
+  EXPECT_EQ(cause.id, "wrong-flip");
+}
+
+TEST(Diagnosis, TwoFormsOfOneBugAreOneCauseEvenWithoutAModel) {
   const auto target = with_planted({"noop-alias", "clobbered-result"});
-  const auto cause = [&](const Body& body) {
-    return cause_of(on_two_inputs(body), *target, {.models = false});
-  };
+  const auto cause = [&](const Body& body) { return cause_of(on_two_inputs(body), *target, {.models = false}); };
   const Cause times_one = cause({"r = a * 1", "return r"});
   EXPECT_TRUE(same_cause(times_one, cause({"r = b / 1", "return r"})));
   EXPECT_FALSE(same_cause(times_one, cause({"r = a.sin()", "a.fill_(7)", "return r"})));
 }
 
 TEST(Diagnosis, BugsOfDifferentOpsStayApart) {
-  Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
-    for (const char* op : {"flip", "cumsum"}) miscompiling(op)(program, options, execution);
-  });
+  Scripted target = miscompiling({{"flip"}, {"cumsum"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
   EXPECT_FALSE(same_cause(flip, cause_of(on_two_inputs({"r = a.cumsum(0)", "return r"}), target)));
-  EXPECT_TRUE(
-      same_cause(flip, cause_of(on_two_inputs({"t = b + 1", "r = flip(t, [1])", "return r"}), target)));
+  EXPECT_TRUE(same_cause(flip, cause_of(on_two_inputs({"t = b + 1", "r = flip(t, [1])", "return r"}), target)));
 }
 
-TEST(Cause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
-  const auto cause = [](const std::string& symptom, const Body& body) {
-    Pattern pattern = tightened(sketch(body));
+TEST(Diagnosis, ARepeatIsNotPolished) {
+  Scripted target = miscompiling({{"flip"}});
+  const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
+  const Diagnosis again = diagnosis_of(on_two_inputs({"t = b + 1", "r = t.flip(1)", "return r"}), target, {.known = {flip}});
+  EXPECT_EQ(again.end, Diagnosis::End::Repeat);
+  EXPECT_EQ(again.cause.id, flip.id);
+  EXPECT_FALSE(again.reduction.minimal);
+}
+
+TEST(Diagnosis, AMissingCheckDoesNotSlideIntoDeadCode) {
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = ended(Observation::End::Returned, "");
+  });
+  const Diagnosis diagnosis = diagnosis_of(make_case({"a: bool[3]"}, {"r = a.argmax()", "return r"}), target);
+  EXPECT_THAT(print_body(diagnosis.reduction.program), ElementsAre("t = x.argmax()", "return t"));
+  EXPECT_NE(diagnosis.cause.patterns.at(0).error, "unused");
+}
+
+TEST(SameCause, TellsAllTheCausesOfTheCorpusApart) {
+  std::map<std::string, std::map<std::string, Cause>> by_target;
+  for (const std::filesystem::path& path : case_paths(CONFORM_SOURCE_DIR "/corpus")) {
+    for (const auto& [target, record] : read_case(path).known) {
+      if (record.cause.empty()) continue;
+      const Cause cause = parse_cause(record.cause);
+      by_target[target].emplace(cause.id, cause);
+    }
+  }
+  int pairs = 0;
+  for (const auto& [target, causes] : by_target) {
+    for (const auto& [id, cause] : causes) {
+      for (const auto& [other_id, other] : causes) {
+        ++pairs;
+        EXPECT_EQ(same_cause(cause, other), id == other_id) << target << ": " << id << " and " << other_id;
+      }
+    }
+  }
+  EXPECT_GT(pairs, 2000);
+}
+
+TEST(SameCause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
+  const auto cause = [](Symptom symptom, const Body& body) {
+    Pattern pattern = tightened(whole_pattern(body));
+    pattern.symptom = symptom;
     for (Pattern::Step& step : pattern.steps) {
       if (step.role == "pure") step.ops.clear();
     }
-    return Cause{.passes = {"inplace"}, .showings = {{.symptom = symptom, .pattern = pattern}}};
+    return Cause{.passes = {"inplace"}, .patterns = {pattern}};
   };
-  const Cause in_input = cause("mutated", {"v = a.detach()", "r = v * 2"});
-  EXPECT_TRUE(
-      same_cause(in_input, cause("wrong", {"t = a.clone()", "v = t.detach()", "r = t * 2", "return v"})));
-  EXPECT_FALSE(same_cause(in_input, cause("wrong", {"t = a.clone()", "v = t.t()", "r = t * 2", "return v"})));
+  const Cause in_input = cause(Symptom::Mutated, {"v = a.detach()", "r = v * 2"});
+  EXPECT_TRUE(same_cause(in_input, cause(Symptom::Wrong, {"t = a.clone()", "v = t.detach()", "r = t * 2", "return v"})));
+  EXPECT_FALSE(same_cause(in_input, cause(Symptom::Wrong, {"t = a.clone()", "v = t.t()", "r = t * 2", "return v"})));
+  EXPECT_FALSE(same_cause(in_input, cause(Symptom::Raises, {"v = a.detach()", "r = v * 2"})));
 }
 
-TEST(Cause, AnErrorThatAnOpMeetsIsNotThatOpsWrongResult) {
-  Pattern wrong = tightened(sketch({"t = a.neg()", "t[0] = 1"}));
-  wrong.steps[0].ops.clear();
-  const Pattern raising = tightened(sketch({"t = a.flip(0)", "t[0] = 1"}));
-  EXPECT_FALSE(same_cause({.showings = {{.symptom = "wrong", .pattern = wrong}}},
-                          {.showings = {{.symptom = "raises", .error = "bad dtype", .pattern = raising}}}));
+TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
+  const auto raising = [](const std::string& line, const std::string& error) {
+    Pattern pattern = tightened(whole_pattern({line}));
+    pattern.symptom = Symptom::Raises;
+    pattern.error = error;
+    return Cause{.patterns = {pattern}};
+  };
+  EXPECT_FALSE(same_cause(raising("t = a.flip(0)", "assertionerror"), raising("t = a.sum()", "assertionerror")));
+  EXPECT_TRUE(same_cause(raising("t = a.flip(0)", "no layout for it"), raising("t = a.sum()", "no layout for it")));
 }
 
 TEST(Models, AreScopedToTheTargetsThatHaveTheirBugs) {
@@ -126,70 +195,92 @@ TEST(Models, AreScopedToTheTargetsThatHaveTheirBugs) {
 }
 
 TEST(Models, MustHoldForOtherDataToo) {
-  // Its result is that of a dropped write only while the first element is 1.
-  Scripted target([](const Case& program, const RunOptions& /*options*/, Execution& execution) {
-    if (calls(program, "neg")) execution.compiled.inputs[0].data[0] = Number::of_real(1);
-  });
-  const Cause cause = cause_of(make_case({"a: float32[1]"}, {"a.neg_()"}), target);
-  EXPECT_EQ(cause.model, "");
+  const auto model_if = [](bool always) {
+    // Otherwise its result is that of a dropped write only while the first element is 1.
+    Scripted target([always](const Case& program, const RunOptions&, Execution& execution) {
+      if (calls(program, "neg")) execution.compiled.inputs[0].data[0] = always ? program.inputs[0].value.data[0] : Number::of_real(1);
+    });
+    return cause_of(make_case({"a: float32[1]"}, {"a.neg_()"}), target).model.fault;
+  };
+  EXPECT_EQ(model_if(true), "drop-inplace");
+  EXPECT_EQ(model_if(false), "");
 }
 
 TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
-  Scripted target([](const Case& /*program*/, const RunOptions& /*options*/, Execution& execution) {
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
     execution.compiled.outputs[0].data[0] = Number::of_real(2 + 0x1p-22);
   });
   const Case program = make_case({"a: float32[1]"}, {"r = a * 2", "return r"});
   const Judgement judgement = judge(program, target);
-  EXPECT_FALSE(Prediction(program, Dialect::Torch, {"drop-inplace"})
-                   .explains(judgement, symptoms_of(judgement).at(0)));
+  EXPECT_EQ(explaining_fault(program, Dialect::Torch, judgement, differences_of(judgement).at(0), Body{"drop-inplace"}), "");
 }
 
-TEST(Catalog, ACommonBugDoesNotHideAnotherInTheSameTensor) {
+TEST(Models, OneThatForecastNothingIsNotTrusted) { EXPECT_FALSE(Model{"drop-inplace"}.is_trusted()); }
+
+TEST(Attribution, ACommonBugDoesNotHideAnotherInTheSameTensor) {
   const auto target = with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle);
-  Catalog catalog(target->info());
-  catalog.add(cause_of(on_two_inputs({"a.add_(b)"}), *target));
-
+  const Cause common = cause_of(on_two_inputs({"a.add_(b)"}), *target);
   const Case both = on_two_inputs({"b.add_(b)", "v = a[1]", "a[1] = 9", "r = v + b", "return r"});
-  const Judgement judgement = judge(both, *target);
-  const std::vector<Symptom> symptoms = symptoms_of(judgement);
-  const Study study(both, Dialect::Paddle);
-  EXPECT_FALSE(catalog.attribute(study, judgement, symptoms.at(0)));
-  EXPECT_EQ(catalog.attribute(study, judgement, symptoms.at(1)).value_or(Catalog::Attribution{}).id,
-            "dropped-write");
-  EXPECT_EQ(inquiry_into(both, *target, catalog).cause.model, "stale-view");
+  const Divergence divergence = attributed(both, *target, {common});
+  EXPECT_THAT(divergence.credited, ElementsAre("dropped-write"));
+  EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
+  EXPECT_EQ(cause_of(both, *target, {.known = {common}}).model.fault, "stale-view");
 }
 
-TEST(Catalog, WhatAPatternAccountsForIsPeeledOffToShowTheRest) {
-  Scripted target(miscompiling("flip"));
-  Catalog catalog(target.info());
-  const std::string id = catalog.add(cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target)).id;
-
+TEST(Attribution, WhatAPatternAccountsForIsTakenAwayToShowTheRest) {
+  Scripted one = miscompiling({{"flip"}});
+  const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), one);
   const Case program = on_two_inputs({"t = a.flip(0)", "r = t.cumsum(0)", "return r"});
-  const Judgement judgement = judge(program, target);
-  const Study study(program, Dialect::Torch);
-  const auto found =
-      catalog.attribute(study, judgement, symptoms_of(judgement)[0]).value_or(Catalog::Attribution{});
-  EXPECT_EQ(found.id, id);
-  EXPECT_THAT(print_body(peeled(study, found.suspects).value_or(Trial{}).program),
-              ElementsAre("r = t.cumsum(0)", "return r"));
+  EXPECT_THAT(attributed(program, one, {flip}).open, IsEmpty());
+
+  Scripted two = miscompiling({{"flip"}, {"cumsum"}});
+  const Divergence divergence = attributed(program, two, {flip});
+  EXPECT_THAT(divergence.credited, ElementsAre(flip.id));
+  EXPECT_EQ(divergence.open.size(), 1);
+  EXPECT_THAT(print_body(divergence.program), ElementsAre("r = t.cumsum(0)", "return r"));
 }
 
-TEST(Catalog, ATheoryThatIsNotBorneOutLosesItsWeight) {
-  Scripted target(miscompiling("flip"));
-  Catalog catalog(target.info());
+TEST(Attribution, AResemblanceIsNoEvidence) {
+  Scripted before = miscompiling({{"flip"}});
+  const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), before);
+  Scripted after = miscompiling({{"flip", "cumsum"}});
+  const Divergence divergence = attributed(on_two_inputs({"t = a.flip(0)", "r = t.cumsum(0)", "return r"}), after, {flip});
+  EXPECT_THAT(divergence.credited, IsEmpty());
+  EXPECT_EQ(divergence.open.size(), 1);
+}
+
+TEST(Attribution, TheSamePatternInAnotherStageOrPassIsAnotherBug) {
+  const auto flipping_in = [](const std::string& stage, const std::string& pass) {
+    return Scripted(
+        [=](const Case& program, const RunOptions& options, Execution& execution) {
+          const bool reaches = options.stage.empty() || options.stage == "back" || options.stage == stage;
+          if (reaches && options.disabled != Body{pass}) miscompile({"flip"}, program, execution);
+        },
+        kStaged);
+  };
   const Case program = on_two_inputs({"r = a.flip(0)", "return r"});
-  catalog.add(cause_of(program, target));
-  const auto forecast = [&] { return catalog.forecast(program, evaluate(program, Dialect::Torch)); };
-  for (int i = 0; i < 10; ++i) catalog.record(forecast(), true);
-  EXPECT_GT(forecast().chance, 0.7);
-  for (int i = 0; i < 200; ++i) catalog.record(forecast(), false);
-  EXPECT_LT(forecast().chance, 0.1);
+  Scripted known = flipping_in("middle", "fold");
+  const Cause cause = cause_of(program, known);
+  EXPECT_THAT(attributed(program, known, {cause}).credited, ElementsAre(cause.id));
+  for (Scripted other : {flipping_in("middle", "inline"), flipping_in("back", "fold")})
+    EXPECT_THAT(attributed(program, other, {cause}).credited, IsEmpty());
+}
+
+TEST(Attribution, AKnownErrorHidesNoWrongResult) {
+  Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
+    miscompile({"cumsum"}, program, execution);
+    if (calls(program, "flip")) execution.compiled = raised("RuntimeError: no kernel for this op");
+  });
+  const Cause error = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
+  const Divergence divergence = attributed(on_two_inputs({"t = a.flip(0)", "r = b.cumsum(0)", "return t, r"}), target, {error});
+  EXPECT_THAT(divergence.credited, ElementsAre(error.id));
+  EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
 }
 
 TEST(Cause, ComesBackFromItsText) {
   const Cause cause = cause_of(on_two_inputs({"a.copy_(b)", "b.neg_()"}), *with_planted({"late-copy"}));
   const Cause back = parse_cause(print_cause(cause));
-  EXPECT_EQ(back.showings, cause.showings);
+  EXPECT_EQ(back.patterns, cause.patterns);
   EXPECT_EQ(print_cause(back), print_cause(cause));
   EXPECT_THROW(parse_cause(print_cause({.id = "../elsewhere"})), CaseError);
 }
@@ -201,16 +292,6 @@ TEST(Cause, AWrappedErrorIsToldByItsInnermostWords) {
   EXPECT_EQ(gist("TorchRuntimeError: failed to run FX node: got RuntimeError('no kernel for it')"),
             "no kernel for it");
   EXPECT_EQ(gist("BackendCompilerFailed: backend='inductor' raised: ValueError: bad view"), "bad view");
-}
-
-TEST(Inquiry, AMissingCheckDoesNotSlideIntoDeadCode) {
-  Scripted target([](const Case& /*program*/, const RunOptions& /*options*/, Execution& execution) {
-    execution.compiled = ended(Observation::End::Returned, "");
-  });
-  const Case program = make_case({"a: bool[3]"}, {"r = a.argmax()", "return r"});
-  const Inquiry inquiry = inquiry_into(program, target, Catalog(target.info()));
-  EXPECT_THAT(print_body(inquiry.reduction.program), ElementsAre("t = x.argmax()", "return t"));
-  EXPECT_NE(inquiry.cause.showings.at(0).error, "unused");
 }
 
 }  // namespace

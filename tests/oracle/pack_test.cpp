@@ -91,15 +91,13 @@ TEST(Pack, FindsTheCulpritWithOrWithoutItsLine) {
   }
 }
 
-TEST(Pack, LearnsWhichProgramsSpoilAPack) {
-  const auto trials = trials_calling({"neg", "abs", "sin", "cos"});
-  for (const bool predict : {true, false}) {
-    Scripted target(refusing_sin(true));
-    Packer packer(target);
-    EXPECT_EQ(packer.judge(trials, {.size = 4, .predict = predict}).compiles, 3);
-    packer.judge(trials, {.size = 4, .predict = predict});
-    EXPECT_EQ(packer.judge(trials, {.size = 4, .predict = predict}).compiles, predict ? 2 : 3);
-  }
+TEST(Pack, StopsAtTheTrialThatIsWanted) {
+  Scripted target(refusing_sin(true));
+  const auto is_refused = [](std::size_t, const Judgement& judgement) { return judgement.verdict == Verdict::Refused; };
+  const PackResult result = judge_packed(trials_calling({"neg", "sin", "abs", "sin"}), target, {.size = 4, .is_wanted = is_refused});
+  EXPECT_EQ(result.compiles, 2);
+  EXPECT_TRUE(result.judgements[1].has_value());
+  EXPECT_FALSE(result.judgements[3].has_value());
 }
 
 TEST(Pack, GivesAPackThatOnlyFailsWhole) {
@@ -137,8 +135,8 @@ TEST(Pack, StopsBeforeACompile) {
 
 TEST(Pack, KeepsApartWhatACompilerDecidesForAWholeFunction) {
   const auto class_of = [](const CaseParts& parts) {
-    return packing_class(make_case({"x: float32[2]", "y: float32[2]", "z: float32[3]"}, {"return x"}, parts),
-                         Dialect::Torch);
+    return packing_class(Analysis(make_case({"x: float32[2]", "y: float32[2]", "z: float32[3]"}, {"return x"}, parts),
+                         Dialect::Torch));
   };
   const std::set<std::string> classes = {
       class_of({.args = {"x", "y"}}), class_of({.setup = {"v = x[1:]"}, .args = {"x", "v"}}),
@@ -161,7 +159,7 @@ TEST(Pack, AProgramThatChangesAnArgumentsLayoutGoesAlone) {
 
 TEST(Pack, LeavesToTheFrontEndWhatItTreatsSpecially) {
   const auto plain = [](const std::vector<std::string>& body) {
-    return is_plain(make_case({"x: float32[2, 3]", "y: float32[3, 2]"}, body), Dialect::Torch);
+    return is_plain(Analysis(make_case({"x: float32[2, 3]", "y: float32[3, 2]"}, body), Dialect::Torch));
   };
   EXPECT_TRUE(plain({"v = x[0]", "v.add_(1)"}));
   EXPECT_TRUE(plain({"t = x + 1", "t.t_()", "neg(t, out=y)"}));

@@ -10,7 +10,7 @@
 #include "fuzz/generator/generator.h"
 #include "oracle/reducer/origin.h"
 #include "oracle/reducer/editing.h"
-#include "oracle/signature.h"
+#include "oracle/causes/diagnosis.h"
 #include "tests/oracle/support.h"
 
 namespace conform {
@@ -46,7 +46,9 @@ std::vector<Lines> proposals(std::string_view name, const Case& program, std::st
 }
 
 Reduction reduced(const Case& program, Target& target, const ReduceOptions& options = {}) {
-  return reduce(program, judge(program, target, options.judge), target, options);
+  const Judgement judgement = judge(program, target, options.judge);
+  const Difference kept = options.judge.run.eager_only ? gap_of(judgement) : differences_of(judgement).at(0);
+  return reduce({program, judgement, kept}, target, options);
 }
 
 // Static raises whenever the op is called.
@@ -176,16 +178,16 @@ Case two_bugs() {
                     "return w, u"});
 }
 
-TEST(Reducer, KeepsTheChosenSymptomAndDoesNotSlide) {
+TEST(Reducer, KeepsTheChosenDifferenceAndDoesNotSlide) {
   const auto target = with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle);
   const Case program = two_bugs();
   const Judgement judgement = judge(program, *target);
   const auto diverges_with = [](const Case& minimal, const std::string& fault) {
     return judge(minimal, *with_planted({fault}, Dialect::Paddle)).verdict == Verdict::Diverge;
   };
-  const std::vector<Symptom> symptoms = symptoms_of(judgement);
+  const std::vector<Difference> differences = differences_of(judgement);
   for (const int output : {0, 1}) {
-    const Reduction result = reduce(program, judgement, *target, {.symptom = symptoms[output]});
+    const Reduction result = reduce({program, judgement, differences[output]}, *target);
     SCOPED_TRACE(print_case(result.program));
     EXPECT_TRUE(result.minimal && result.confirmed);
     EXPECT_EQ(result.judgement.kinds[0], Kind::Value);
@@ -233,6 +235,41 @@ TEST(Reducer, TheTargetSeesOnlyWhatTheEngineFindsDefined) {
   EXPECT_LT(result.runs, 30);
 }
 
+TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
+  const auto wrong_flip = [](const Case& program, const RunOptions&, Execution& execution) {
+    const Analysis analysis(program, Dialect::Torch);
+    for (std::size_t i = 0; i < program.returns.size(); ++i) {
+      const std::vector<bool> slice = analysis.slice({analysis.program().returns[i]});
+      for (int at = 0; at < statement_count(program); ++at) {
+        if (slice[at] && statement_at(program, at).op->name == "flip")
+          std::ranges::fill(execution.compiled.outputs[i].data, Number::of_real(-77));
+      }
+    }
+  };
+  const Case program = make_case({"a: float64[4, 5]", "b: float64[4, 5]"},
+                                 {"c = a + b", "d = c.t()", "e = d.flip(0)", "b.neg_()", "g = e * 3", "h = g.sum(0)", "return h, b"});
+  const TargetInfo info{.stages = {"front", "middle", "back"}, .stage = "back", .pack = 10};
+  Scripted packing(wrong_flip, info);
+  Scripted plain(wrong_flip, info);
+  const Reduction cheap = reduced(program, packing);
+  const Reduction dear = reduced(program, plain, {.cheap = false});
+  EXPECT_THAT(lines_of(cheap.program), ElementsAre("x: float32[1]", "t = x.flip(0)", "return t"));
+  EXPECT_EQ(lines_of(cheap.program), lines_of(dear.program));
+  EXPECT_LT(2 * cheap.runs, dear.runs);
+  EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), cheap.runs - 1);
+  EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts && packing.runs.back().stage.empty());
+}
+
+TEST(Reducer, SearchesAgainIfAShortcutMisledIt) {
+  Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
+    if (options.shortcuts || calls(program, "sum")) execution.compiled = raised("RuntimeError: oops");
+  });
+  const Reduction result = reduced(two_bugs(), target);
+  EXPECT_TRUE(result.confirmed);
+  EXPECT_THAT(lines_of(result.program), ElementsAre("x: float32[1]", "t = x.sum()"));
+  EXPECT_EQ(std::ranges::count(target.runs, true, &RunOptions::fresh), 3);
+}
+
 TEST(Reducer, KeepsWhatACaseRecords) {
   Case program = make_case({"a: float32[5]"}, {"b = a * 2", "a.neg_()"});
   program.notes = R"({"source":"a thread"})";
@@ -252,7 +289,7 @@ TEST(Reducer, FollowsANameThatIsAssignedTwice) {
 
 TEST(Reducer, StopsAtTheDeadlineWithWhatItHas) {
   const Reduction result =
-      reduced(two_bugs(), *with_planted({"drop-inplace"}), {.deadline = std::chrono::steady_clock::now()});
+      reduced(two_bugs(), *with_planted({"drop-inplace"}), {.limit = {Clock::now()}});
   EXPECT_FALSE(result.minimal);
   EXPECT_EQ(print_case(result.program), print_case(two_bugs()));
 }
@@ -276,15 +313,16 @@ TEST(Reducer, KeepsAReferenceGapWithoutCompiling) {
   EXPECT_EQ(op_names(result.program), "transpose");
 }
 
-TEST(Origin, ShowingsOfOneBugShareAGroup) {
+TEST(Origin, FormsOfOneBugComeToAViewAndAWrite) {
   const auto target = with_planted({"stale-view"});
-  const auto group = [&](const Lines& body) {
-    const Reduction first = reduced(make_case({"a: float32[2, 3]"}, body), *target);
-    const Reduction origin = trace_to_origin(first, *target, {});
-    return group_of(origin.program, origin.judgement, origin.symptom, Dialect::Torch);
-  };
-  EXPECT_EQ(group({"v = a.t()", "a.zero_()", "n = v.nonzero()", "return n"}), "wrong-view-write");
-  EXPECT_EQ(group({"v = a.diagonal()", "a[0] = 7", "s = v.sum()", "return s"}), "wrong-view-write");
+  for (const Lines& body : {Lines{"v = a.t()", "a.zero_()", "n = v.nonzero()", "return n"},
+                            Lines{"v = a.diagonal()", "a[0] = 7", "s = v.sum()", "return s"}}) {
+    const Reduction origin = reduced(make_case({"a: float32[2, 3]"}, body), *target, {.to_origin = true});
+    const Analysis analysis(origin.program, Dialect::Torch);
+    ASSERT_EQ(statement_count(origin.program), 2) << print_case(origin.program);
+    EXPECT_EQ(analysis.action(0).role, Role::View);
+    EXPECT_EQ(analysis.action(1).role, Role::Write);
+  }
 }
 
 TEST(Origin, AnErrorIsFollowedBackToTheStatementWhoseResultIsBroken) {
@@ -295,7 +333,7 @@ TEST(Origin, AnErrorIsFollowedBackToTheStatementWhoseResultIsBroken) {
   const Reduction first =
       reduced(make_case({"a: float32[2, 3]"}, {"t = a.flip(0)", "r = t.cumsum(0)"}), target);
   ASSERT_TRUE(calls(first.program, "cumsum"));
-  EXPECT_EQ(trace_to_origin(first, target, {}).symptom.error, "no result");
+  EXPECT_EQ(trace_to_origin(first, target, {}).difference.error, "no result");
 }
 
 // Static spoils every input, unless the product is returned.
@@ -317,7 +355,7 @@ TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
       make_case({"a: float32[2]", "b: float32[2]"}, {"t = a * 2"}, {.args = {"a"}, .warmup = {{"b"}}});
   const Reduction first{.program = program,
                         .judgement = judge(program, target),
-                        .symptom = {.kind = Kind::Mutation, .tensor = 1}};
+                        .difference = {.kind = Kind::Mutation, .tensor = 1}};
   const Reduction origin = trace_to_origin(first, target, {});
   EXPECT_TRUE(origin.program.warmup.empty());
   EXPECT_EQ(origin.program.inputs.size(), 1U);
@@ -326,9 +364,9 @@ TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
 TEST(Origin, AReturnedInputOnlyReportsItsMutation) {
   Scripted target = spoiling_inputs();
   const Reduction first = reduced(make_case({"a: float32[2]"}, {"t = a * 2", "return a"}), target);
-  ASSERT_EQ(first.symptom.kind, Kind::Value);
+  ASSERT_EQ(first.difference.kind, Kind::Value);
   const Reduction origin = trace_to_origin(first, target, {});
-  EXPECT_EQ(origin.symptom.kind, Kind::Mutation);
+  EXPECT_EQ(origin.difference.kind, Kind::Mutation);
   EXPECT_TRUE(origin.program.returns.empty());
 }
 
@@ -354,7 +392,7 @@ TEST_P(EveryPlantedFault, ReducesToSixStatementsOfTheSameKind) {
     judgement = judge(program, std::move(generated.reference), *target);
   }
   ASSERT_EQ(judgement.verdict, Verdict::Diverge);
-  const Reduction result = reduce(program, judgement, *target);
+  const Reduction result = reduced(program, *target);
   SCOPED_TRACE(print_case(result.program));
   EXPECT_LE(statement_count(result.program), 6);
   EXPECT_THAT(result.judgement.kinds, Contains(judgement.kinds[0]));
@@ -378,7 +416,7 @@ TEST(Reducer, ShrinksALargeTensorAsFarAsAVectorsTailAllows) {
     }
   });
   const Case program = make_case({"x: float32[33, 65]"}, {"y = x * 2", "return y"});
-  EXPECT_EQ(reduce(program, judge(program, target), target).program.inputs.at(0).value.numel(), 17);
+  EXPECT_EQ(reduced(program, target).program.inputs.at(0).value.numel(), 17);
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ inline std::unique_ptr<Target> with_planted(std::vector<std::string> faults,
 class Scripted final : public Target {
  public:
   using Script = std::function<void(const Case&, const RunOptions&, Execution&)>;
-  explicit Scripted(Script script) : script_(std::move(script)) {}
+  explicit Scripted(Script script, TargetInfo info = {.name = "builtin", .version = "scripted"})
+      : script_(std::move(script)), info_(std::move(info)) {}
 
   const TargetInfo& info() const override { return info_; }
   Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
@@ -37,7 +38,7 @@ class Scripted final : public Target {
 
  private:
   Script script_;
-  TargetInfo info_{.name = "builtin", .version = "scripted"};
+  TargetInfo info_;
 };
 
 inline Observation ended(Observation::End end, std::string error) {

@@ -1,16 +1,27 @@
 #include <gmock/gmock.h>
 
-#include "oracle/findings/summary.h"
+#include "engine/program/parser.h"
+#include "reports/files.h"
 
 namespace conform {
 namespace {
 
 CampaignSummary summary_with(const std::string& text) {
+  const Case program = make_case({"x: float32[2]"}, {"return x"});
+  const Observation run{.end = Observation::End::Raised, .error = "an error"};
   return {.target = "paddle",
           .version = text,
           .programs = 7,
-          .findings = {{.id = "fresh", .kinds = {"value", "alias"}, .description = text},
-                       {.id = "old", .kinds = {"shape"}, .known = true, .has_repro = false}}};
+          .findings = {{.id = "fresh",
+                        .title = text,
+                        .program = program,
+                        .judgement = {.verdict = Verdict::Diverge, .kinds = {Kind::Legality}, .side = Side::Static, .execution = {run, run}},
+                        .target = {.name = "paddle", .dialect = Dialect::Paddle}},
+                       {.id = "old",
+                        .known = true,
+                        .program = program,
+                        .judgement = {.verdict = Verdict::Diverge, .kinds = {Kind::Shape}},
+                        .target = {.name = "builtin"}}}};
 }
 
 TEST(Pages, TextStaysText) {
@@ -24,7 +35,7 @@ TEST(Pages, TextStaysText) {
 TEST(Pages, MarkdownKeepsTextInCode) {
   CampaignSummary summary = summary_with("```\n# heading");
   summary.findings[1].issue = "a|b `c`\n[x](y)";
-  EXPECT_THAT(job_summary(summary), testing::HasSubstr("````text\n```\n# heading\n````"));
+  EXPECT_THAT(job_summary(summary), testing::HasSubstr("\n### \\`\\`\\`?\\# heading\n"));
   EXPECT_THAT(job_summary(summary), testing::HasSubstr("| `` a¦b `c` [x](y) `` |"));
 }
 
@@ -39,7 +50,7 @@ TEST(Pages, OnlyAWebAddressIsALink) {
 TEST(Pages, OnlyANewFindingIsAFailure) {
   const std::string page = junit_xml(summary_with("text"));
   EXPECT_THAT(page, testing::HasSubstr(R"(tests="3" failures="1" errors="0" skipped="1")"));
-  EXPECT_THAT(page, testing::HasSubstr(R"(<failure type="diverge" message="value, alias">text</failure>)"));
+  EXPECT_THAT(page, testing::HasSubstr("<failure type=\"diverge\" message=\"text (legality)\">x = "));
 }
 
 TEST(Pages, ACampaignThatJudgedNothingIsAnError) {

@@ -1,5 +1,6 @@
 """index.html in headless Chromium, with no network."""
 
+import re
 import shutil
 
 import pytest
@@ -38,7 +39,8 @@ def test_cells_that_differ_are_marked_and_the_write_is_drawn(conform, write_case
     lines = ["t = x.t()", "x[0] = 9", "y = t + 0", "return y"]
     conform(write_case(lines, name), "--fault=stale-view", "--dialect=paddle", "--out", tmp_path, status=1)
     page = show(tmp_path)
-    assert page.locator("h3").inner_text().endswith(name)
+    assert page.locator("h3").inner_text().startswith("t of x, then an indexed write to x")
+    assert page.locator("#causes .note").inner_text().endswith(name)
     eager, static = page.locator(".results > tbody > tr").nth(1).locator(".cells").all()
     assert eager.locator("td").all_inner_texts() == ["9", "3", "9", "4"]
     assert (eager.locator("mark").all_inner_texts(), static.locator("mark").all_inner_texts()) == (
@@ -77,3 +79,27 @@ def test_a_campaign_puts_causes_first_and_its_repro_can_be_copied(conform, show,
     page.locator("textarea").press("Control+V")
     (tmp_path / "pasted.json").write_text(page.locator("textarea").input_value())
     conform(tmp_path / "pasted.json", status=1)
+
+
+def test_wrong_results_come_first_and_the_filters_hide_the_rest(conform, show, tmp_path, summary_in):
+    faults = [f"--fault={fault}" for fault in ("accept-illegal", "merged-results", "gapped-write")]
+    flags = [*faults, "--programs=800", "--seed=1"]
+    conform("fuzz", "--out", tmp_path / "first", *flags, status=1)
+    conform("accept", tmp_path / "first/findings/merged-results", "--corpus", tmp_path / "corpus", status=0)
+    conform("fuzz", "--out", tmp_path / "out", *flags, "--corpus", tmp_path / "corpus", status=1)
+    summary, page = summary_in(tmp_path / "out"), show(tmp_path / "out")
+    titles = {finding["id"]: finding["title"] for finding in summary["findings"]}
+
+    def shown(**filters):
+        for name, value in filters.items():
+            page.select_option(f"#filters [name={name}]", label=value)
+        rows = page.locator("#causes .title a:visible").all_inner_texts()
+        assert page.locator("article h3:visible").all_inner_texts() == rows
+        return rows
+
+    assert shown() == [titles["gapped-write"], titles["accepted-write"], titles["merged-results"]]
+    assert shown(harm="illegal accepted") == [titles["accepted-write"]]
+    assert shown(status="known") == []
+    assert shown(harm="any") == [titles["merged-results"]]
+    assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", page.locator("time").inner_text())
+    assert summary["version"] in page.locator("p").first.inner_text()

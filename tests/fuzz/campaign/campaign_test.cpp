@@ -3,11 +3,10 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
-#include "fuzz/campaign/backlog.h"
-#include "fuzz/campaign/budget.h"
 #include "tests/oracle/support.h"
 
 namespace conform {
@@ -15,67 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using testing::HasSubstr;
-
-Lead lead_of(const std::vector<std::string>& body) {
-  const Case program = make_case({"a: float32[2, 2]", "b: float32[2]"}, body);
-  return {program, judge(program, *with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle)),
-          Dialect::Paddle, 0};
-}
-
-TEST(Backlog, ARareClueGoesFirstThoughItsProgramShowsACommonBugToo) {
-  Backlog backlog;
-  backlog.learn_pattern({.symptom = "wrong", .roles = {"write"}}, "common");
-  backlog.add(lead_of({"v = a[0]", "a[0] = 7", "b.add_(b)", "return b, v"}));
-  int dropped = 0;
-  for (int i = 0; i < 500; ++i) {
-    if (const auto choice = backlog.add(lead_of({"b.add_(b)"})))
-      dropped += choice->repeats == "common" ? 1 : 0;
-  }
-  EXPECT_GT(dropped, 400);
-
-  const auto choice = backlog.take(false);
-  ASSERT_TRUE(choice);
-  EXPECT_THAT(choice->lead.clues[choice->clue].outline.roles,
-              testing::ElementsAre("assign", "assign_base", "view"));
-  EXPECT_FALSE(backlog.take(false));
-  EXPECT_EQ(backlog.take(true)->repeats, "common");
-}
-
-TEST(Backlog, APlainPatternSwallowsAFurtherRoleOnlyOnEvidence) {
-  Backlog backlog;
-  backlog.learn_pattern({.symptom = "wrong", .roles = {"assign"}}, "plain");
-  const Lead stale = lead_of({"v = a[0]", "a[0] = 7", "t = v * 2", "return t"});
-  for (int i = 0; i < 2; ++i) {
-    backlog.add(stale);
-    ASSERT_TRUE(backlog.take(false));
-    backlog.learn_outcome(stale.clues[0].outline, "plain", false);
-  }
-  backlog.add(stale);
-  EXPECT_FALSE(backlog.take(false));
-}
-
-TEST(Backlog, CluesThatKeepLeadingToOneFindingBecomeRepeats) {
-  Backlog backlog;
-  const Lead lead = lead_of({"b.add_(b)"});
-  for (int i = 0; i < 3; ++i) {
-    backlog.add(lead);
-    ASSERT_TRUE(backlog.take(false));
-    backlog.learn_outcome(lead.clues[0].outline, "other", false);
-  }
-  backlog.add(lead);
-  EXPECT_FALSE(backlog.take(false));
-  EXPECT_EQ(backlog.take(true)->repeats, "other");
-}
-
-TEST(Budget, GivesReductionAThirdAndRepeatsAFifth) {
-  Budget budget(std::chrono::seconds(90), 2);
-  EXPECT_TRUE(budget.allows_novel(0));
-  budget.spend(40, 0);
-  EXPECT_FALSE(budget.allows_repeats(90, 1'000'000));
-  EXPECT_TRUE(budget.allows_novel(90));
-  budget.spend(20, 0);
-  EXPECT_FALSE(budget.allows_novel(90));
-}
 
 class ScriptedCampaign : public testing::Test {
  protected:
@@ -181,6 +119,29 @@ TEST_F(ScriptedCampaign, StoppedAtItsFirstDivergenceItStillReportsIt) {
   });
   EXPECT_EQ(result.new_findings, 1);
   EXPECT_LT(result.programs, 300);
+}
+
+TEST_F(ScriptedCampaign, WhatThereIsNoTimeToExamineIsCountedShownAndKept) {
+  // The second error first comes when the first has its finding, and the campaign is stopped there and then.
+  std::atomic<bool> stop = false;
+  std::atomic<bool> has_finding = false;
+  std::atomic<bool> has_seen_stop = false;
+  hooks_.stop = &stop;
+  hooks_.finding = [&](const Finding&) { has_finding = true; };
+  hooks_.progress = [&, reports = 0](const CampaignProgress&) mutable { has_seen_stop = stop && ++reports > 1; };
+  const CampaignProgress result = run([&](const Case& program, const RunOptions&, Execution& runs) {
+    if (!calls(program, "add") || !runs.eager.returned()) return;
+    runs.compiled = raised(has_finding ? "RuntimeError: quite another error here" : "RuntimeError: the first error here");
+    if (has_finding && !stop.exchange(true)) {
+      while (!has_seen_stop) std::this_thread::yield();
+    }
+  });
+  EXPECT_EQ(result.findings, 1);
+  EXPECT_EQ(summary()["findings"][0]["hits"], 1);
+  EXPECT_EQ(summary()["unreduced"], 1);
+  EXPECT_THAT(read_file(options_.out / "index.html"), HasSubstr("time ran out before 1 divergence had been examined"));
+  EXPECT_EQ(case_paths(options_.out / "pending").size(), 1);
+  EXPECT_TRUE(calls(read_case(options_.out / "unreduced/raises.json"), "add"));
 }
 
 TEST_F(ScriptedCampaign, ATargetThatIsLostLeavesWhatWasCounted) {

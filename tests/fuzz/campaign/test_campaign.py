@@ -7,7 +7,7 @@ import pytest
 
 PADDLE_MODEL = ["--dialect=paddle", "--fault=drop-inplace", "--fault=stale-view", "--fault=accept-illegal"]
 DROPPED = ["--fault=drop-inplace"]
-UNIFORM = [f"--without={idea}" for idea in ("observable", "novelty", "mutation", "steering")]
+UNIFORM = [f"--without={idea}" for idea in ("observable", "novelty", "steering")]
 EIGHT = (
     "gapped-write lost-offset noop-alias late-copy cse-across-write clobbered-result sunk-read early-reuse"
 )
@@ -59,7 +59,7 @@ def test_a_report_gives_the_essentials_the_ops_the_blame_and_the_hits(fuzz, tmp_
     summary = fuzz("--fault=cse-across-write", "--programs=600", status=1)
     [finding] = summary["findings"]
     report = (tmp_path / "out/findings/cse-across-write/report.md").read_text()
-    assert re.search(r"makes m\d from .*: unused\n  - any write op on m\d\n", report)
+    assert re.search(r"1\. any computation of (.*) \(unused\)\n  2\. any write to \1\n", report)
     assert "`add_`" in report.split("Seen with: ")[1].splitlines()[0]
     assert "when `merge-common` is switched off" in report
     assert f"Hits: {finding['hits']}." in report
@@ -121,6 +121,34 @@ def test_both_bugs_of_a_known_case_are_known(fuzz, write_case, tmp_path):
         *DROPPED, "--fault=noop-alias", "--programs=200", "--corpus", tmp_path / "corpus", status=0
     )
     assert statuses(summary) == {"dropped-write": "known", "noop-alias": "known"}
+
+
+def test_every_idea_of_release_0_2_can_still_be_named(fuzz):
+    ideas = "packing prediction shortcuts observable novelty mutation thrift steering cheap-reduction models"
+    flags = [f"--without={idea}" for idea in [*ideas.split(), "blame", "generalizing"]]
+    assert "without=thrift" in fuzz(*DROPPED, *flags, "--programs=30", status=1)["checkpoint"]["setup"]
+
+
+@pytest.mark.slow
+def test_no_fault_hides_behind_eight_known_ones(fuzz, conform, tmp_path):
+    known = "strided-write lost-offset expanded-result noop-alias cse-across-write clobbered-result sunk-read"
+    faults = [f"--fault={fault}" for fault in [*known.split(), "early-reuse"]]
+    night = [*faults, "--programs=1500", "--corpus", tmp_path / "corpus"]
+    fuzz(*faults, "--programs=4000", status=1, out="first")
+    conform("accept", tmp_path / "first/findings", "--corpus", tmp_path / "corpus", status=0)
+    fuzz(*night, status=0, seed=2)
+    for fault in ("gapped-write", "late-copy", "copy-back-alias", "overlapping-read", "dtype-view-read"):
+        fuzz(*night, f"--fault={fault}", status=1, seed=2, out=fault)
+
+
+def test_a_finding_leads_with_its_title(conform, tmp_path, summary_in):
+    done = conform("fuzz", "--out", tmp_path, "--fault=late-copy", "--programs=500", "--seed=1", status=1)
+    [finding] = summary_in(tmp_path)["findings"]
+    title = finding["title"]
+    assert title in done.stdout.splitlines()
+    assert f'message="{title} (' in (tmp_path / "junit.xml").read_text()
+    assert f"### {title}" in (tmp_path / "summary.md").read_text()
+    assert (tmp_path / "findings/late-copy/report.md").read_text().splitlines()[0].endswith(f": {title}")
 
 
 def test_an_unknown_idea_is_refused(conform, tmp_path):
@@ -283,7 +311,6 @@ def test_real_bugs_are_blamed_and_the_corpus_knows_them(
         "--op=neg",
         "--statements=1",
         "--illegal=0",
-        "--without=mutation",
         status=0,
     )
     for path in cases:

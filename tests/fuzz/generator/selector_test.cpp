@@ -1,10 +1,7 @@
 #include "fuzz/generator/selector.h"
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <filesystem>
-#include <fstream>
 #include <set>
 
 #include "engine/program/case_file.h"
@@ -15,27 +12,7 @@ namespace conform {
 namespace {
 
 constexpr SelectionOptions kNoIdeas = {
-    .candidates = 8, .observable = false, .novelty = false, .mutation = false};
-
-void add_corpus(Selector& selector) {
-  std::set<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(CONFORM_SOURCE_DIR "/corpus")) {
-    if (entry.path().extension() == ".json") paths.insert(entry.path());
-  }
-  for (const std::filesystem::path& path : paths) {
-    std::ifstream file(path);
-    selector.add_parent(parse_case(std::string(std::istreambuf_iterator<char>(file), {}), path.string()));
-  }
-}
-
-// Its constant is one that the generator never draws.
-Case marked_parent(const std::string& more_keys = "", const std::string& last_op = "clone") {
-  return parse_case(fmt::format(R"json({{"format": 1, {}
-      "inputs": {{"x": {{"dtype": "float32", "shape": [3], "data": [1, 2, 3]}}}},
-      "program": ["r = x + 4321", "x.neg_()", "u = {}(x)", "return r, u"]}})json",
-                                more_keys, last_op),
-                    "parent");
-}
+    .candidates = 8, .observable = false, .novelty = false};
 
 std::vector<std::string> texts_of(Selector& selector, int count) {
   std::vector<std::string> texts(count);
@@ -43,14 +20,8 @@ std::vector<std::string> texts_of(Selector& selector, int count) {
   return texts;
 }
 
-std::int64_t count_marked(Selector& selector, int count) {
-  return std::ranges::count_if(texts_of(selector, count), [](const std::string& text) {
-    return text.find("4321") != std::string::npos;
-  });
-}
-
-// How many observable hazards of order the first 300 programs have, and how many different ones.
-std::pair<std::size_t, std::size_t> count_hazards(const SelectionOptions& options) {
+// How many observable features the first 300 programs have, and how many different ones.
+std::pair<std::size_t, std::size_t> count_features(const SelectionOptions& options) {
   Selector selector({.statements = 5, .illegal_percent = 0}, options, 3);
   selection::UsageTracer tracer(Dialect::Torch);
   std::vector<selection::Feature> features;
@@ -58,9 +29,7 @@ std::pair<std::size_t, std::size_t> count_hazards(const SelectionOptions& option
   for (int index = 0; index < 300; ++index) {
     const auto [program, reference] = selector.next(index, {});
     find_features(program, reference, tracer.trace(program, false), true, features);
-    for (const selection::Feature& feature : features) {
-      if (feature.topic == selection::Topic::Order) all.insert(feature.hash);
-    }
+    all.insert(features.begin(), features.end());
   }
   return {all.size(), std::set(all.begin(), all.end()).size()};
 }
@@ -71,7 +40,6 @@ INSTANTIATE_TEST_SUITE_P(Selector, SelectorInDialect, testing::Values(Dialect::T
 TEST_P(SelectorInDialect, WithoutIdeasGivesTheGeneratorsOwnPrograms) {
   Generator generator({.dialect = GetParam()});
   Selector selector({.dialect = GetParam()}, kNoIdeas, 5);
-  add_corpus(selector);
   for (int index = 0; index < 100; ++index) {
     Choices choices(5, index);
     ASSERT_EQ(print_case(selector.next(index, {}).program), print_case(generator.generate(choices).program));
@@ -81,7 +49,6 @@ TEST_P(SelectorInDialect, WithoutIdeasGivesTheGeneratorsOwnPrograms) {
 TEST_P(SelectorInDialect, GivesSoundProgramsThatCostNoMoreThanTheGeneratorsOwn) {
   Generator generator({.dialect = GetParam()});
   Selector selector({.dialect = GetParam()}, {.candidates = 2}, 5);
-  add_corpus(selector);
   for (int index = 0; index < 800; ++index) {
     const auto [program, reference] = selector.next(index, {});
     const std::string text = print_case(program);
@@ -105,24 +72,22 @@ TEST_P(SelectorInDialect, GivesSoundProgramsThatCostNoMoreThanTheGeneratorsOwn) 
 TEST(Selector, ASeedReplays) {
   const auto run = [](std::uint64_t seed) {
     Selector selector({}, {.candidates = 4}, seed);
-    selector.add_parent(marked_parent());
     return texts_of(selector, 60);
   };
   EXPECT_EQ(run(1), run(1));
   EXPECT_NE(run(1), run(2));
 }
 
-TEST(Selector, SendsMoreHazardsThatShowAndMoreDifferentOnes) {
-  const auto uniform = count_hazards(kNoIdeas);
-  const auto observable = count_hazards({.candidates = 8, .novelty = false});
-  const auto both = count_hazards({.candidates = 8});
-  EXPECT_GT(observable.first, 2 * uniform.first);
+TEST(Selector, SendsMoreFeaturesThatShowAndMoreDifferentOnes) {
+  const auto uniform = count_features(kNoIdeas);
+  const auto observable = count_features({.candidates = 8, .novelty = false});
+  const auto both = count_features({.candidates = 8});
+  EXPECT_GT(observable.first, uniform.first * 3 / 2);
   EXPECT_GT(both.second, observable.second);
 }
 
-TEST(Selector, MutantsKeepToTheGeneratorsOptions) {
+TEST(Selector, KeepsToTheGeneratorsOptions) {
   Selector selector({.statements = 4, .illegal_percent = 0, .ops = {"add"}}, {.candidates = 2}, 1);
-  add_corpus(selector);
   for (int index = 0; index < 200; ++index) {
     const Case program = selector.next(index, {}).program;
     ASSERT_EQ(program.body.size(), 4);
@@ -131,19 +96,6 @@ TEST(Selector, MutantsKeepToTheGeneratorsOptions) {
                   line.op->name == "getitem")
           << print_case(program);
   }
-}
-
-TEST(Selector, AMinorityOfProgramsDescendFromAParentThatItCanUse) {
-  const auto descendants = [](const Case& parent) {
-    Selector selector({}, {.candidates = 2}, 1);
-    selector.add_parent(parent);
-    return count_marked(selector, 200);
-  };
-  const std::int64_t count = descendants(marked_parent());
-  EXPECT_GT(count, 8);
-  EXPECT_LT(count, 70);
-  EXPECT_EQ(descendants(marked_parent(R"("dialect": "paddle",)")), 0);
-  EXPECT_EQ(descendants(marked_parent("", "empty_like")), 0);
 }
 
 TEST(Selector, SteersAwayWhileItCanAndGivesUpInBoundedTime) {

@@ -1,0 +1,73 @@
+#include <gmock/gmock.h>
+
+#include "oracle/findings/store.h"
+#include "oracle/findings/title.h"
+#include "tests/oracle/support.h"
+
+namespace conform {
+namespace {
+
+std::string title_with(const std::string& fault, const Case& program) {
+  return title_of(program, judge(program, *with_planted({fault})), Dialect::Torch);
+}
+
+TEST(Title, SaysWhatTheProgramDoesAndWhatComesOfIt) {
+  EXPECT_EQ(title_with("drop-inplace", make_case({"x: int8[2]"}, {"x.neg_()"})), "neg_ on int8 x leaves x unchanged");
+  EXPECT_EQ(title_with("noop-alias", make_case({"x: float32[2]"}, {"t = x * 1", "return t"})),
+            "mul of x makes a result and x share memory");
+  Case stale = make_case({"x: float32[2, 2]"}, {"v = x.t()", "x[0] = 9", "t = v * 2", "return t"});
+  stale.dynamic = true;
+  EXPECT_EQ(title_with("stale-view", stale),
+            "with dynamic shapes, t of x, then an indexed write to x, then mul of the view, gives wrong values");
+}
+
+TEST(Title, QuotesTheFirstSentenceOfTheInnermostError) {
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("BackendCompilerFailed: raised: ValueError: bad view. Set a flag.\nMore");
+  });
+  const Case program = make_case({"x: float32[2]"}, {"t = x.flip(0)", "return t"});
+  EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch), "flip of x raises only when compiled: bad view");
+}
+
+// A finding of the cause that needs `op`, in a case of that many statements.
+Finding finding_of(const std::string& id, const std::string& op, int statements = 1, bool known = false) {
+  return {.cause = {.id = id, .patterns = {{.steps = {{.role = "write", .ops = {op}}}}}},
+          .known = known,
+          .hits = 1,
+          .program = make_case({"x: float32[2]"}, std::vector<std::string>(statements, "x." + op + "_()")),
+          .judgement = {.verdict = Verdict::Diverge, .kinds = {Kind::Mutation}},
+          .target = {.name = "builtin"}};
+}
+
+TEST(FindingStore, OneCauseKeepsItsFirstIdAndItsPlainestCase) {
+  FindingStore store;
+  store.add({finding_of("first", "neg", 3)});
+  EXPECT_THAT(store.add({finding_of("second", "neg", 2)}), testing::ElementsAre("first"));
+  store.add({finding_of("third", "neg", 4)});
+  ASSERT_EQ(store.all().size(), 1);
+  EXPECT_EQ(store.all()[0].hits, 3);
+  EXPECT_EQ(store.all()[0].program.body.size(), 2);
+}
+
+TEST(FindingStore, AKnownFindingTakesItsCauseAndItsId) {
+  FindingStore store;
+  store.add({finding_of("found", "neg"), finding_of("taken", "abs")});
+  EXPECT_THAT(store.add({finding_of("taken", "neg", 2, true)}), testing::ElementsAre("taken"));
+  ASSERT_EQ(store.all().size(), 2);
+  EXPECT_TRUE(store.all()[0].known);
+  EXPECT_EQ(store.all()[0].program.body.size(), 2);
+  EXPECT_EQ(store.all()[1].id, "taken-2");
+  EXPECT_FALSE(store.all()[1].known);
+}
+
+TEST(FindingStore, TargetsAndFindingsThatWereToldApartStayApart) {
+  FindingStore store;
+  Finding elsewhere = finding_of("a", "neg");
+  elsewhere.target.name = "paddle";
+  store.add({finding_of("a", "neg"), finding_of("b", "neg")});
+  EXPECT_THAT(store.add({finding_of("b", "neg"), elsewhere}), testing::ElementsAre("b", "a-on-paddle"));
+  EXPECT_EQ(store.all().size(), 3);
+}
+
+}  // namespace
+}  // namespace conform
