@@ -112,7 +112,7 @@ void Call::give_part(const Layout& part) {
 
 void Call::jitter(Array& value) const {
   if (is_integral(value.dtype)) return;
-  const double unit = epsilon(paddle() && value.dtype == DType::Float64 ? DType::Float32 : value.dtype);
+  const double unit = epsilon(value.dtype);
   std::mt19937_64 random(rounding().seed);
   const auto shake = [&](double exact) {
     if (!std::isfinite(exact)) return exact;
