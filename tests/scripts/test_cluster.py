@@ -118,7 +118,7 @@ def test_a_shard_that_wrote_no_summary_fails_the_run(command, binary, tmp_path):
 def test_a_damaged_shard_shows_in_the_last_reports(command, binary, tmp_path):
     damage = f"""if mkdir "{tmp_path}/taken"; then
         "{binary}" "$@"; out=${{@: -1}}
-        echo "{{" >"${{out#--out=}}/findings/drop-inplace/record.jsonl"; exit 1
+        echo "{{" >"${{out#--out=}}/findings/dropped-write/record.jsonl"; exit 1
     fi"""
     flags = [wrapper(tmp_path / "damages", binary, damage), "--rounds=2", "--", "--programs=100"]
     done = subprocess.run([*command, *flags, "--fault=drop-inplace"], capture_output=True, text=True)
