@@ -119,6 +119,8 @@ class Acceptance {
       kinds = kind_names(judgement);
       seen.differences = difference_names(program, judgement);
       if (kinds.empty()) {
+        pin_target(program, options);
+        if (same_as_.empty() && record_end(program, judgement, info)) return Exit::Clean;
         throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
                                     headline(judgement)));
       }
@@ -141,10 +143,31 @@ class Acceptance {
       seen.cause = print_cause(cause);
     }
     const std::optional<Known> before = record_for(program, info);
-    update(in_force(program.known[options.name], info.version), before.value_or(Known()), seen);
+    Known& record = program.known[options.name];
+    // What holds for earlier releases stays, if the case has broken again.
+    Known* relapse = before && !before->diverges() ? starting_at(record, info.version) : nullptr;
+    update(relapse != nullptr ? *relapse : in_force(record, info.version), before.value_or(Known()), seen);
     write_file(entry->second, print_case(program));
     say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
     return Exit::Clean;
+  }
+
+  // Notes that a case of the corpus agrees, or is refused, from this release on. False if that is no news.
+  bool record_end(const Case& program, const Judgement& judgement, const TargetInfo& target) const {
+    const auto entry = index_.find(identity(program));
+    const bool agrees = judgement.verdict == Verdict::Agree;
+    if (entry == index_.end() || (!agrees && judgement.verdict != Verdict::Refused)) return false;
+    Case known = read_case(entry->second);
+    const Known::Status status = agrees ? Known::Status::Fixed : Known::Status::Refused;
+    const std::optional<Known> before = record_for(known, target);
+    if (!before || before->status == status) return false;
+    Known* record = starting_at(known.known[target.name], target.version);
+    if (record == nullptr) return false;
+    record->status = status;
+    write_file(entry->second, print_case(known));
+    say(fmt::format("{}: {} on {} since {}\n", printable(entry->second.string()),
+                    agrees ? "fixed" : "refused", target.name, record->version));
+    return true;
   }
 
   Exit add_form(const std::string& path, const std::string& text, const TargetInfo& target) const {

@@ -73,6 +73,16 @@ Known& in_force(Known& record, std::string_view version) {
   return *latest;
 }
 
+Known* starting_at(Known& record, std::string_view version) {
+  const auto order = order_of(version);
+  if (order[3] != 0 || order == std::array<int, 4>{}) return nullptr;
+  for (Known& later : record.since) {
+    if (order_of(later.version) == order) return &later;
+  }
+  record.since.push_back({.version = fmt::format("{}.{}.{}", order[0], order[1], order[2])});
+  return &record.since.back();
+}
+
 std::optional<Known> record_for(const Case& program, const TargetInfo& target) {
   if (!program.known.contains(target.name)) return std::nullopt;
   Known first = program.known.at(target.name);

@@ -19,6 +19,9 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
 // The record itself, or the one of its `since` that holds for a version such as "torch 2.16.0+cu130".
 Known& in_force(Known& record, std::string_view version);
 
+// The one of its `since` that starts at this version, added if need be. Null if the version is no release.
+Known* starting_at(Known& record, std::string_view version);
+
 // What the case's record says of this version of the target, if it has one.
 std::optional<Known> record_for(const Case& program, const TargetInfo& target);
 
