@@ -58,14 +58,21 @@ REFUSALS = {
         ("is, or has, a view", ["v = x.transpose(0, 1)", "x.add_(x)", "return v"], {}),
         ("method exists only", ["x.fill_(2)"], {}),
         ("function exists only", ["v = x.unfold(0, 1, 1)", "return v"], {}),
+        ("checks the dtype", ["y = x.gcd(x)", "return y"], {}),
     ],
     "torch-aot": [
+        (
+            "differ in dtype",
+            ["x.add_(1)", "y = v + 1", "return y"],
+            {"setup": ["v = x.view(int32)"], "args": ["x", "v"]},
+        ),
         ("fullgraph", ["x.unsqueeze_(0)"], {}),
         ("windows that overlap", ["f = x.view(4)", "w = f.unfold(0, 2, 1)", "w[0, 0] = 9"], {}),
         ("as_strided of another view", ["f = x.view(4)", "s = f.as_strided([2], [2])", "s.add_(1)"], {}),
         ("depends on data", ["i = x.nonzero()", "s = i.squeeze()", "a, b = s.chunk(2)", "return a"], {}),
     ],
     "torch-export": [
+        ("set_ or resize_", ["y = x * 2", "x.set_(y)"], {}),
         ("share", ["x.add_(1)", "y = v * 2", "return y"], {"setup": ["v = x[0]"], "args": ["x", "v"]}),
     ],
 }
@@ -81,21 +88,59 @@ def test_deliberate_refusals_are_no_findings(run_on, write_case, target):
         assert rule in line["rule"]
 
 
+@pytest.mark.parametrize("target", ["paddle", "paddle-sot"])
+def test_a_dtype_that_was_traced_wrongly_is_a_finding(run_on, write_case, target):
+    (line,) = run_on(target, write_case(["t = x.all(dim=1)", "u = t.bitwise_not()", "return u"]), status=1)
+    assert (line["verdict"], line["kinds"]) == ("diverge", ["legality"])
+
+
+def test_a_misspelled_dtype_is_a_finding(run_on, write_case):
+    inputs = {"x": {"dtype": "uint8", "shape": [2], "data": [1, 2]}}
+    (line,) = run_on("paddle", write_case(["y = cat([x, x])", "return y"], inputs=inputs), status=1)
+    assert "'unit8'" in line["static"]["error"]
+
+
+def test_an_internal_assertion_is_a_finding(run_on, write_case):
+    (line,) = run_on("torch-export", write_case(["x.transpose_(0, 1)"]), status=1)
+    assert (line["verdict"], line["kinds"]) == ("diverge", ["legality"])
+    assert "num_mutated_inp_runtime_indices" in line["static"]["error"]
+
+
 def test_export_is_not_asked_which_results_share_memory(run_on, write_case):
     (line,) = run_on("torch-export", write_case(["x.add_(1)", "v = x[0]", "return v"]), status=0)
     assert line["eager"]["aliases"] != line["static"]["aliases"]
     assert line["verdict"] == "agree"
 
 
-def test_a_users_rule_excuses_an_error_but_no_wrong_value(run_on, root, tmp_path):
-    rules = tmp_path / "rules.json"
-    rule = {"name": "ours", "errors": ["IndexError"], "source": "our tracker"}
+@pytest.fixture
+def with_rules(run_on, tmp_path):
+    def run(rules, *cases):
+        path = tmp_path / "rules.json"
+        path.write_text("\ufeff" + json.dumps({"format": 1} | rules))
+        return run_on("paddle", *cases, "--rules", path, status=1)
+
+    return run
+
+
+OURS = {"name": "ours", "errors": ["IndexError"], "source": "our tracker"}
+
+
+def test_a_users_rule_excuses_an_error_but_no_wrong_value(with_rules, write_case):
     loose = {"name": "loose", "when": "aliasing-differs", "source": "our tracker"}
-    rules.write_text("\ufeff" + json.dumps({"format": 1, "refusals": [rule], "unpromised": [loose]}))
-    cases = [
-        root / f"corpus/torch/{n}.json"
-        for n in ("unsqueeze-in-place-after-contiguous", "unfold-write-zeroes-gaps")
-    ]
-    raised, wrong = run_on("torch-aot", *cases, "--rules", rules, status=0)
+    cases = [write_case(["abs_(input=x)"], name="raises.json"), write_case(["x.add_(x)"], name="wrong.json")]
+    raised, wrong = with_rules({"refusals": [OURS], "unpromised": [loose]}, *cases)
     assert (raised["verdict"], raised["rule"]) == ("refused", "ours")
     assert wrong["verdict"] == "diverge"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"refusals": [OURS | {"unless": ["out of range"]}]},
+        {"refusals": [OURS], "unless": ["Traceback (most"]},
+    ],
+    ids=["of a rule, in the error", "of a file, in the traceback"],
+)
+def test_unless_keeps_an_error_a_finding(with_rules, write_case, rules):
+    (line,) = with_rules(rules, write_case(["abs_(input=x)"]))
+    assert line["verdict"] == "diverge"

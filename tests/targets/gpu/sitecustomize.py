@@ -21,7 +21,7 @@ def is_visible():
     return os.environ.get("CUDA_VISIBLE_DEVICES") != ""
 
 
-def use_cuda(*_args):
+def use_cuda():
     if not is_visible():
         raise RuntimeError("No CUDA GPUs are available")
     if cuda["owner"] is None:
@@ -36,7 +36,9 @@ def use_cuda(*_args):
 def plug_into_torch(torch):
     # Dynamo saves CUDA's random state around each compile, whatever the device.
     torch.cuda.is_available = lambda: is_visible() and sys._getframe(1).f_code.co_name == "_fn"
-    torch.cuda.get_rng_state = torch.cuda.set_rng_state = torch.set_default_device = use_cuda
+    torch.cuda.get_rng_state = lambda: use_cuda()
+    torch.cuda.set_rng_state = lambda _state: use_cuda()
+    torch.set_default_device = lambda _device: use_cuda()
 
 
 def plug_into_paddle(paddle):
