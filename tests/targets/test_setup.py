@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -12,9 +14,10 @@ def checkout(root, tmp_path):
 
 
 def set_up(checkout, *words):
-    return subprocess.run(
-        [checkout / "scripts/setup.sh", *words], capture_output=True, text=True, check=False
-    )
+    """With an interpreter that cannot make a venv, so that nothing is downloaded."""
+    command = [checkout / "scripts/setup.sh", *words]
+    env = os.environ | {"PYTHON": "false", "PIP_NO_INDEX": "1"}
+    return subprocess.run(command, capture_output=True, text=True, env=env, check=False)
 
 
 def test_an_unknown_framework_is_refused_before_anything_is_installed(checkout):
@@ -22,6 +25,20 @@ def test_an_unknown_framework_is_refused_before_anything_is_installed(checkout):
     assert done.returncode == 2
     assert "unknown framework 'jax'" in done.stderr
     assert not (checkout / ".envs").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "installed", "wanted"),
+    [("torch", "2.14.1+cpu", "torch>=2.16.0"), ("torch-2.14.1", "2.16.0", "torch==2.14.1")],
+)
+def test_an_environment_of_another_version_is_replaced(checkout, name, installed, wanted):
+    folder = checkout / ".envs" / name
+    for part in ("bin", "torch", "numpy", "torch-0.dist-info"):
+        (folder / part).mkdir(parents=True)
+    (folder / "torch-0.dist-info/METADATA").write_text(f"Name: torch\nVersion: {installed}\n")
+    (folder / "bin/python").write_text(f'#!/bin/sh\nPYTHONPATH="{folder}" exec "{sys.executable}" "$@"\n')
+    (folder / "bin/python").chmod(0o755)
+    assert f"Installing {wanted} numpy in .envs/{name}" in set_up(checkout, name).stdout
 
 
 @pytest.mark.framework
