@@ -104,10 +104,10 @@ TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
       {"torch-inductor",
        {{"view-replay", "view-of-aliased-input-loses-offset"},
         {"keep-input-mutations", "dtype-view-read-after-write"},
-        {"remove-noops", "shift-rows-through-clone"},
+        {"remove-noops", "roll-copied-into-source"},
         {"constant-folding", "multiply-by-one-returns-input"},
         {"pattern-matcher", ""},
-        {"reinplace", "foreach-add-of-own-flip"},
+        {"reinplace", "index-fill-changes-input"},
         {"fusion", "flip-after-indexed-write"},
         {"buffer-reuse", ""},
         {"vectorize", "minimum-of-bytes-in-vector-code"}}}};

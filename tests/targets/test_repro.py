@@ -46,7 +46,7 @@ def check(run_script, python_of):
         ("paddle", "paddle/in-place-calls-dropped"),
         ("paddle", "paddle/self-comparison-in-place"),
         ("paddle-sot", "paddle/transpose-misses-setitem"),
-        ("torch-aot", "torch/unsqueeze-in-place-after-contiguous"),
+        ("torch-aot", "torch/write-through-expand-of-bool"),
         ("torch-export", "torch/unfold-write-zeroes-gaps"),
     ],
 )
