@@ -256,7 +256,7 @@ def test_paddles_three_bugs_come_out_apart_small_and_reproducible(
             "torch-aot",
             {
                 "view-of-aliased-input-loses-offset": ("aot_eager", ["view-replay"]),
-                "unsqueeze-in-place-after-contiguous": ("eager", []),
+                "polygamma-in-place": ("aot_eager", []),
             },
         ),
     ],
