@@ -32,6 +32,8 @@ HARMS = {
     "loud rejection": "Eager mode returns, and the compiler raises an error that is no deliberate refusal.",
 }
 READING = """\
+A cause is live on a release if one of its cases diverges there, on any target.
+
 A cause is debatable if a maintainer could fairly answer that it works as intended; its entry says why. Its
 origin is the fuzzer if a campaign found it, whether or not someone had reported it, and a public report if
 its case was written from one. Cases of one cause count once, with their worst harm.
@@ -46,7 +48,13 @@ counted apart because each is in another op's code, and needs its own fix.
 `conform-diff repro CASE` prints a case's script, and `scripts/bug_page.py` this page.
 """
 NOTES = """\
-A case's [records](case-files.md#records) give its harm, versions and link. Its `notes` give the rest:
+```sh
+conform-diff accept out/findings/ID --corpus corpus/torch --issue URL   # then write the file's notes
+scripts/bug_page.py >docs/bugs.md                                       # then copy the headline to README.md
+```
+
+A case's [records](case-files.md#records) give its harm, versions and link. A new record holds for every
+release, so [check it on the others](versions.md#records-by-release). The `notes` give the rest:
 
 | note | meaning |
 | --- | --- |
@@ -99,11 +107,17 @@ class Case:
     def link(self) -> str:
         return f"[{self.name}](../corpus/{self.framework}/{self.path.name})"
 
+    def open_on(self, version: str) -> list[str]:
+        """The targets that have the bug in this release, the case's own first."""
+        targets = sorted(self.known, key=lambda target: target != self.target)
+        return [target for target in targets if in_force(self.known[target], version)["status"] == "open"]
+
     def record(self, version: str) -> dict[str, Any]:
-        return in_force(self.known.get(self.target, {}), version)
+        target = next(iter(self.open_on(version)), self.target)
+        return in_force(self.known.get(target, {}), version)
 
     def is_open(self, version: str) -> bool:
-        return self.record(version).get("status") == "open"
+        return bool(self.open_on(version))
 
 
 @dataclass
@@ -152,21 +166,39 @@ class Cause:
     @property
     def blame(self) -> str:
         case = self.worst
-        cause = case.record(self.versions[-1])["cause"]
-        stage = cause["stage"] or ("to_static" if case.framework == "paddle" else case.target)
+        cause = case.record(self.versions[-1]).get("cause")
+        if not cause:
+            return "not diagnosed"
+        stage = cause["stage"] or (
+            "to_static" if case.framework == "paddle" else case.open_on(self.versions[-1])[0]
+        )
         passes = " or ".join(f"`{name}`" for name in cause["passes"])
         return f"`{stage}`, pass {passes}" if passes else f"`{stage}`"
 
 
 def read_cases(corpus: Path) -> list[Case]:
     files = {path: json.loads(path.read_text()) for path in sorted(corpus.rglob("*.json"))}
-    return [Case(p, file["target"], file.get("known", {}), file.get("notes", {})) for p, file in files.items()]
+    return [
+        Case(p, file["target"], file.get("known", {}), file.get("notes", {})) for p, file in files.items()
+    ]
+
+
+def check(case: Case) -> None:
+    """Exits if the case is open and the page could not say what it should of it."""
+    for version in filter(case.is_open, VERSIONS[case.framework]):
+        if not case.record(version).get("differences"):
+            sys.exit(f"{case.path}: its record has no differences: run conform-diff accept on it")
+        if not case.notes.get("about"):
+            sys.exit(f"{case.path}: notes: about: expected a sentence on what goes wrong")
+        if "not_a_bug" in case.notes:
+            sys.exit(f"{case.path}: notes: not_a_bug: expected a record that is wontfix, found an open one")
 
 
 def causes_of(cases: list[Case]) -> list[Cause]:
     """Those that are open on a measured release, the most harmful first."""
     heads = {(case.framework, case.name): Cause([case]) for case in cases if "same_as" not in case.notes}
     for case in cases:
+        check(case)
         if name := case.notes.get("same_as"):
             if (case.framework, name) not in heads:
                 sys.exit(f"{case.path}: notes: same_as: '{name}' is no case, or has a same_as itself")
@@ -248,7 +280,7 @@ def overview(cases: list[Case]) -> str:
         "## Live causes",
         listing(live),
         "## Gone from the newest release",
-        f"These {len(gone)} are fixed, or now refused on purpose. They are not counted above.",
+        f"The cases of these {len(gone)} now agree, or are refused on purpose. They are not counted above.",
         listing(gone),
         "## Not bugs",
         "These diverge, and are not counted.",
@@ -271,7 +303,10 @@ def replay(cases: list[Case], framework: str, options: argparse.Namespace) -> di
     if not installed or installed[1] != VERSIONS[framework][-1]:
         found = installed[1] if installed else "none"
         sys.exit(f"bug_page.py: the page is about {newest(framework)}, and --{framework}-python has {found}")
-    text = output("run", "--verbose", *(case.path for case in cases))
+    paths: dict[str, list[Path]] = {}
+    for case in cases:
+        paths.setdefault(case.open_on(VERSIONS[framework][-1])[0], []).append(case.path)
+    text = "".join(output("run", "--verbose", f"--target={target}", *own) for target, own in paths.items())
     shown = dict(re.findall(r"(?m)^(\S.*): diverge: .* \(known\)\n((?:  .*\n|\n)*)", text))
     if stale := [str(case.path) for case in cases if str(case.path) not in shown]:
         sys.exit(f"bug_page.py: not diverging as recorded: {', '.join(stale)}")
@@ -287,7 +322,8 @@ def entry(cause: Cause, shown: str) -> str:
     if cause.doubt:
         parts.append(paragraph(f"Debatable: {cause.doubt}"))
     parts.append(f"```\n{shown}\n```")
-    parts.append(f"Case: {case.link}, on `{case.target}`. To blame: {cause.blame}.")
+    targets = ", ".join(f"`{target}`" for target in case.open_on(version))
+    parts.append(f"Case: {case.link}, on {targets}. To blame: {cause.blame}.")
     others = [
         f"- {other.link}{'' if other.is_open(version) else f' (not on {version})'}: {other.notes['about']}"
         for other in cause.cases

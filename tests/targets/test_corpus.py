@@ -60,7 +60,9 @@ def test_each_divergence_is_recorded_with_what_differs():
 
 
 @pytest.mark.framework
-def test_accept_records_the_release_in_which_a_case_changed(conform, version_of, python_of, write_case, root, tmp_path):
+def test_accept_records_the_release_in_which_a_case_changed(
+    conform, version_of, python_of, write_case, root, tmp_path
+):
     version = version_of("paddle")
     statuses = {
         "agrees": ("open", "fixed"),
