@@ -2,7 +2,7 @@
 """Measures distinct causes against CPU time, from an empty corpus with nothing known.
 
 Each campaign has one core to itself, workers and C++ compilers included, so its seconds are CPU seconds. The
-baseline sends the generator's programs as they come, one to a compile, and has the same attribution.
+baseline has packing and shortcuts only: it sends the generator's programs as they come.
 """
 
 from __future__ import annotations
@@ -20,10 +20,11 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SEARCH = ("packing", "prediction", "shortcuts", "observable", "novelty", "mutation", "thrift", "steering")
+SELECTION = ("observable", "novelty", "steering")
+SEARCH = ("packing", "shortcuts", *SELECTION)
 ATTRIBUTION = ("cheap-reduction", "models", "blame", "generalizing")
 # These only make compiles cheaper, and builtin is measured in programs.
-THROUGHPUT = ("packing", "prediction", "shortcuts", "thrift", "cheap-reduction")
+THROUGHPUT = ("packing", "shortcuts", "cheap-reduction")
 # Paddle's three faults are left out: they would mask the others.
 PLANTED = (
     "strided-write gapped-write lost-offset split-identity expanded-result reused-graph noop-alias late-copy "
@@ -102,6 +103,7 @@ def figures(runs: list[Run], options: argparse.Namespace) -> dict[str, str]:
         row["programs a second"] = f"{programs / seconds:.2f}"
         row["the same, reduction aside"] = f"{programs / (seconds - reducing):.2f}"
         row["time spent reducing"] = f"{reducing / seconds:.1%}"
+    row["unreduced"] = ", ".join(str(summary["unreduced"]) for summary in summaries)
     row["median compiles a reduction"] = median_compiles(summaries, "compiles")
     row["with blame and swaps"] = median_compiles(summaries, "compiles", "diagnosis")
     return row
@@ -144,7 +146,7 @@ def main() -> int:
     if options.out.exists():
         parser.error(f"{options.out} exists: name a new folder")
 
-    settings: dict[str, tuple[str, ...]] = {"all ideas": (), "baseline": SEARCH}
+    settings: dict[str, tuple[str, ...]] = {"all ideas": (), "baseline": SELECTION}
     for idea in SEARCH + ATTRIBUTION if options.ablate else ():
         if options.target != "builtin" or idea not in THROUGHPUT:
             settings[f"without {idea}"] = (idea,)

@@ -38,7 +38,8 @@ std::optional<Find> search(Target& target, std::uint64_t seed, Seconds limit) {
     const Seconds elapsed = cpu_time() - start;
     if (elapsed > limit) return std::nullopt;
     if (judgement.verdict == Verdict::Diverge) {
-      return Find{index + 1, elapsed.count(), reduce(program, judgement, target).program.body.size()};
+      return Find{index + 1, elapsed.count(),
+                  reduce({program, judgement, differences_of(judgement)[0]}, target).program.body.size()};
     }
   }
 }

@@ -10,8 +10,8 @@
 #include "engine/support/files.h"
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/verdict/comparison.h"
 #include "oracle/reducer/reducer.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -55,7 +55,7 @@ class AgainstModel final : public Target {
 void report_miss(Case program, AgainstModel& target, bool reduces, const std::filesystem::path& path) {
   Judgement miss = judge(program, target);
   if (reduces && miss.verdict == Verdict::Diverge) {
-    Reduction reduction = reduce(program, miss, target, {.confirm = false});
+    Reduction reduction = reduce({program, miss, differences_of(miss)[0]}, target);
     program = std::move(reduction.program);
     miss = std::move(reduction.judgement);
   }

@@ -30,7 +30,7 @@ int soak(Dialect dialect, std::uint64_t programs, std::uint64_t seed) {
       problem = fmt::format("{} {}{}", to_string(judgement.verdict), judgement.rule,
                             judgement.execution.compiled.error);
       if (judgement.verdict == Verdict::Diverge && failures < kMostShown)
-        program = reduce(program, judgement, *target).program;
+        program = reduce({program, judgement, differences_of(judgement)[0]}, *target).program;
     } catch (const std::logic_error& breach) {
       problem = breach.what();
     }

@@ -94,7 +94,8 @@ class Acceptance {
     const auto [campaign, first] = campaigns_.try_emplace(root);
     if (first) {
       std::vector<std::string> damage;  // Such a finding is run.
-      for (Finding& finding : read_campaign(root, damage).findings) campaign->second[finding.id] = std::move(finding);
+      for (Finding& finding : read_campaign(root, damage).findings)
+        campaign->second[finding.id] = std::move(finding);
     }
     const auto found = campaign->second.find(file.parent_path().filename());
     return found != campaign->second.end() && found->second.target.name == target ? &found->second : nullptr;

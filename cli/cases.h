@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "oracle/verdict/verdict.h"
 #include "cli/console.h"
 #include "oracle/verdict/verdict.h"
 

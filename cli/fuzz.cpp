@@ -61,9 +61,8 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.integer("programs", options.programs, 1, kAnyCount, "stop after this many generated programs");
   flags.integer("seed", seed, 0, kAnySeed, "the seed (default: a new one, which is printed)");
   flags.integer("jobs,j", options.jobs, 1, kMostJobs, "programs to run at once (default: 1)");
-  flags.list(
-      "corpus", "DIR", corpus,
-      "cases to replay first; causes that they record are not new (default: those installed)");
+  flags.list("corpus", "DIR", corpus,
+             "cases to replay first; causes that they record are not new (default: those installed)");
   flags.list("carry", "DIR", carry,
              "an earlier campaign or merge, whose new findings stay new and keep their ids");
   target.declare(flags);
@@ -94,7 +93,8 @@ std::string finding_text(const Finding& finding, const std::filesystem::path& ou
   std::string heading = finding_heading(finding, out);
   if (finding.known) return heading;
   const TerminalStyle style = output_style();
-  return heading + indented(describe(finding.program, finding.judgement, {style.colour, style.width - 2}), 2) + "\n";
+  return heading +
+         indented(describe(finding.program, finding.judgement, {style.colour, style.width - 2}), 2) + "\n";
 }
 
 }  // namespace

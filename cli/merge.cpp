@@ -7,7 +7,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "engine/support/messages.h"
-#include "engine/support/messages.h"
 #include "fuzz/campaign/folder.h"
 #include "reports/overview.h"
 

@@ -25,13 +25,16 @@ Exit reduce_command(Flags& flags) {
 
   Case program = read_case(path);
   TargetOptions target_options = target_flags.resolve_for(program, path);
-  // The search leaves a fifth of the time for confirming its result, and a run that would overstay is abandoned.
+  // The search leaves a fifth of the time for confirming its result, and a run that would overstay is
+  // abandoned.
   bool is_searching = false;
   if (time) {
     const auto start = Clock::now();
     const auto whole = std::chrono::ceil<std::chrono::milliseconds>(*time);
     options.limit.deadline = start + whole - whole / 5;
-    target_options.abandon = [&is_searching, end = start + whole] { return is_searching && Clock::now() > end; };
+    target_options.abandon = [&is_searching, end = start + whole] {
+      return is_searching && Clock::now() > end;
+    };
   }
   const std::unique_ptr<Target> target = start_with_warnings(target_options);
   pin_target(program, target_options);
@@ -48,7 +51,8 @@ Exit reduce_command(Flags& flags) {
   if (!std::filesystem::exists(output)) write_file(output, print_case(program));
   options.limit.stop = stop_on_interrupt();
   is_searching = true;
-  const Reduction reduction = reduce({program, judgement, gap ? gap_of(judgement) : differences_of(judgement)[0]}, *target, options);
+  const Reduction reduction =
+      reduce({program, judgement, gap ? gap_of(judgement) : differences_of(judgement)[0]}, *target, options);
   write_file(output, print_case(reduction.program));
 
   say(describe(reduction.program, reduction.judgement, output_style()));

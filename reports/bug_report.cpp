@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/eager/analysis.h"
 #include "engine/ops/op.h"
 #include "engine/support/messages.h"
 #include "engine/targets/frameworks.h"
-#include "oracle/verdict/comparison.h"
-#include "oracle/verdict/comparison.h"
-#include "engine/eager/analysis.h"
 #include "oracle/findings/title.h"
+#include "oracle/verdict/comparison.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/repro_checks.h"
@@ -47,7 +46,8 @@ std::string_view symptom(const Judgement& judgement) {
   return {};
 }
 
-std::string title(const Case& program, std::string_view compiler, const Judgement& judgement, Dialect dialect) {
+std::string title(const Case& program, std::string_view compiler, const Judgement& judgement,
+                  Dialect dialect) {
   return fmt::format("# {}: {}\n\n", compiler, markdown_text(title_of(program, judgement, dialect)));
 }
 

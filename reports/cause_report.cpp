@@ -20,20 +20,23 @@ std::string code_list(const Words& words, std::string_view separator) {
 }
 
 bool comes_from_outside(const Pattern& pattern, int memory) {
-  return std::ranges::none_of(pattern.steps, [&](const Pattern::Step& step) { return step.memory == memory && step.role == "pure"; });
+  return std::ranges::none_of(
+      pattern.steps, [&](const Pattern::Step& step) { return step.memory == memory && step.role == "pure"; });
 }
 
 // Each block of memory goes by what it is: "the argument", "the result of step 1".
 std::string memory_name(const Pattern& pattern, int memory) {
   for (std::size_t i = 0; i < pattern.steps.size(); ++i) {
-    if (pattern.steps[i].role == "pure" && pattern.steps[i].memory == memory) return fmt::format("the result of step {}", i + 1);
+    if (pattern.steps[i].role == "pure" && pattern.steps[i].memory == memory)
+      return fmt::format("the result of step {}", i + 1);
   }
   const Words& traits = pattern.memories[memory];
   int others = 0;
   for (int other = 0; other < memory; ++other) others += comes_from_outside(pattern, other) ? 1 : 0;
   const char letter = static_cast<char>('A' + others % 26);
   if (traits.contains("aliased")) return fmt::format("the memory {} that several arguments share", letter);
-  return fmt::format("{} {}{}", traits.contains("input") ? "argument" : "tensor", letter, traits.contains("sliced") ? " (a view)" : "");
+  return fmt::format("{} {}{}", traits.contains("input") ? "argument" : "tensor", letter,
+                     traits.contains("sliced") ? " (a view)" : "");
 }
 
 std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
@@ -42,7 +45,8 @@ std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
                                                      {"write", "any write"},
                                                      {"metadata", "any change of layout in place"},
                                                      {"retype", "any change of dtype in place"}};
-  std::string text = step.ops.empty() && any_op.contains(step.role) ? any_op.at(step.role) : join(step.ops, " or ");
+  std::string text =
+      step.ops.empty() && any_op.contains(step.role) ? any_op.at(step.role) : join(step.ops, " or ");
   if (step.memory >= 0 && step.role != "pure") {
     const char* link = step.role == "view" ? " of " : step.ops.empty() ? " to " : ", in place, on ";
     text += link + memory_name(pattern, step.memory);
@@ -74,7 +78,8 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
 std::string cause_report(const Cause& cause, std::int64_t hits) {
   std::string text = "What experiments on it show:\n\n- It needs:\n";
   int number = 0;
-  for (const std::string& line : essentials_of(cause.patterns.at(0))) text += fmt::format("  {}. {}\n", ++number, markdown_text(line));
+  for (const std::string& line : essentials_of(cause.patterns.at(0)))
+    text += fmt::format("  {}. {}\n", ++number, markdown_text(line));
   if (cause.patterns.size() > 1)
     text += fmt::format("- It has {} too.\n", counted(cause.patterns.size() - 1, "other minimal form"));
   if (!cause.seen_with.empty()) text += fmt::format("- Seen with: {}.\n", code_list(cause.seen_with, ", "));

@@ -49,7 +49,8 @@ using Scope = std::map<NameId, TensorInfo>;
 std::string sharers(const Case& program, const Scope& scope, NameId name, const TensorInfo& tensor) {
   std::vector<NameId> names;
   for (const auto& [other, info] : scope) {
-    if (other != name && info.memory == tensor.memory && overlaps(info.layout, tensor.layout)) names.push_back(other);
+    if (other != name && info.memory == tensor.memory && overlaps(info.layout, tensor.layout))
+      names.push_back(other);
   }
   return join_names(program, names);
 }

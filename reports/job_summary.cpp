@@ -29,13 +29,15 @@ std::string causes_table(const CampaignSummary& summary) {
   std::vector<std::vector<std::string>> rows;
   for (const Finding* finding : in_order_of_concern(summary)) {
     rows.push_back({finding->known ? "known" : "**new**", markdown_text(finding->title),
-                    std::string(harm_of(finding->symptom())), code_span(finding->id), code_span(finding->target.name),
-                    code_span(blame_text(finding->cause)), std::to_string(finding->hits), code_span(finding->issue)});
+                    std::string(harm_of(finding->symptom())), code_span(finding->id),
+                    code_span(finding->target.name), code_span(blame_text(finding->cause)),
+                    std::to_string(finding->hits), code_span(finding->issue)});
   }
   for (const FixedSummary& fixed : summary.fixed)
-    rows.push_back({"fixed", "", "", code_span(fixed.id), code_span(fixed.target), "", "", code_span(fixed.issue)});
-  return markdown_table({"status", "what goes wrong", "harm", summary.is_replay ? "case" : "id", "target", "to blame",
-                         "hits", "upstream report"},
+    rows.push_back(
+        {"fixed", "", "", code_span(fixed.id), code_span(fixed.target), "", "", code_span(fixed.issue)});
+  return markdown_table({"status", "what goes wrong", "harm", summary.is_replay ? "case" : "id", "target",
+                         "to blame", "hits", "upstream report"},
                         std::move(rows));
 }
 

@@ -67,11 +67,11 @@ std::vector<TestCase> test_cases(const CampaignSummary& summary, const std::stri
     cases.push_back({finding->target.name, finding->id, finding->known ? "skipped" : "failure",
                      fmt::format("{}{} ({})", finding->known ? "known divergence: " : "", finding->title,
                                  join(kind_names(finding->judgement))),
-                     description_of(*finding), summary.is_replay ? finding->id : "findings/" + finding->id + "/case.json"});
+                     description_of(*finding),
+                     summary.is_replay ? finding->id : "findings/" + finding->id + "/case.json"});
   }
   for (const FixedSummary& fixed : summary.fixed) {
-    cases.push_back(
-        {fixed.target, fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
+    cases.push_back({fixed.target, fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
   }
   for (const CaseSummary& other : summary.cases) {
     const char* outcome = other.verdict == "agree" ? "" : other.verdict == "error" ? "error" : "skipped";

@@ -35,7 +35,8 @@ std::string markdown_text(std::string_view text) {
   const std::string line = excerpt(printable(text), std::string_view::npos);
   for (std::size_t at = 0; at < line.size(); ++at) {
     // Only an underscore that starts a word can open emphasis, so `add_` stays as it is written.
-    const bool opens = line[at] == '_' && (at == 0 || std::isalnum(static_cast<unsigned char>(line[at - 1])) == 0);
+    const bool opens =
+        line[at] == '_' && (at == 0 || std::isalnum(static_cast<unsigned char>(line[at - 1])) == 0);
     if (opens || std::string_view("\\`*[]<>|~&#$").find(line[at]) != std::string_view::npos) escaped += '\\';
     escaped += line[at];
   }

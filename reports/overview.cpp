@@ -33,15 +33,15 @@ std::string duration_text(double seconds) {
 std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary) {
   std::vector<const Finding*> findings;
   for (const Finding& finding : summary.findings) findings.push_back(&finding);
-  std::ranges::stable_sort(findings, {}, [](const Finding* finding) {
-    return std::pair(finding->known, finding->symptom());
-  });
+  std::ranges::stable_sort(
+      findings, {}, [](const Finding* finding) { return std::pair(finding->known, finding->symptom()); });
   return findings;
 }
 
 std::string finding_heading(const Finding& finding, const std::filesystem::path& campaign) {
   const std::string_view status = finding.known ? "known" : "new";
-  return printable(fmt::format("{}\n  {}: diverge: {} ({})\n", finding.title, (campaign / "findings" / finding.id).string(),
+  return printable(fmt::format("{}\n  {}: diverge: {} ({})\n", finding.title,
+                               (campaign / "findings" / finding.id).string(),
                                join(kind_names(finding.judgement)), status));
 }
 

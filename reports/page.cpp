@@ -40,22 +40,25 @@ std::string repro_of(const Finding& finding) {
 mustache::object finding_row(const CampaignSummary& summary, const Finding& finding, std::size_t number) {
   const Cause& cause = finding.cause;
   const bool has_case = finding.has_runs() || !summary.is_replay;
-  mustache::object row = {
-      {"id", finding.id},
-      {"title", finding.title},
-      {"anchor", if_any(!summary.is_replay ? finding.id : has_case ? fmt::format("case-{}", number) : "")},
-      {"status", finding.known ? "known" : "new"},
-      {"harm", std::string(harm_of(finding.symptom()))},
-      {"own_target", finding.target.name},
-      {"kinds", join(kind_names(finding.judgement))},
-      {"blame", if_any(blame_text(cause))},
-      {"hits", std::to_string(finding.hits)},
-      {"issue", if_any(finding.issue)},
-      {"link", link_to(finding.issue)}};
+  mustache::object row = {{"id", finding.id},
+                          {"title", finding.title},
+                          {"anchor", if_any(!summary.is_replay ? finding.id
+                                            : has_case         ? fmt::format("case-{}", number)
+                                                               : "")},
+                          {"status", finding.known ? "known" : "new"},
+                          {"harm", std::string(harm_of(finding.symptom()))},
+                          {"own_target", finding.target.name},
+                          {"kinds", join(kind_names(finding.judgement))},
+                          {"blame", if_any(blame_text(cause))},
+                          {"hits", std::to_string(finding.hits)},
+                          {"issue", if_any(finding.issue)},
+                          {"link", link_to(finding.issue)}};
   if (!has_case) return row;
-  const std::vector<std::string> essentials = finding.has_cause() ? essentials_of(cause.patterns[0]) : std::vector<std::string>();
+  const std::vector<std::string> essentials =
+      finding.has_cause() ? essentials_of(cause.patterns[0]) : std::vector<std::string>();
   const std::string repro = repro_of(finding);
-  row.insert({{"has_repro", finding.verbatim.empty() ? has_repro(finding.target) : finding.verbatim.contains("repro.py")},
+  row.insert({{"has_repro",
+               finding.verbatim.empty() ? has_repro(finding.target) : finding.verbatim.contains("repro.py")},
               {"program", describe(finding.program)},
               {"results", if_any(results_html(finding.program, finding.judgement))},
               {"memory", if_any(memory_picture(finding.program, finding.target.dialect))},
@@ -199,8 +202,8 @@ std::string index_html(const CampaignSummary& summary) {
                            {"tally", tally_text(summary)},
                            {"version", if_any(summary.version)},
                            {"date", if_any(summary.date)},
-{"harms", harms_of(summary)},
-{"effort", effort_text(summary)},
+                           {"harms", harms_of(summary)},
+                           {"effort", effort_text(summary)},
                            {"faults", if_any(join(summary.faults))},
                            {"judged", summary.programs > 0},
                            {"errors", if_any(errors > 0 ? counted(errors, "case") : "")},

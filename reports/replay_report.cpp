@@ -42,7 +42,10 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
                   .target = target};
   if (++shown_[*status] > kMostShown) {
     finding.program = {};
-    finding.judgement = {.verdict = Verdict::Diverge, .kinds = judgement.kinds, .differences = judgement.differences, .side = judgement.side};
+    finding.judgement = {.verdict = Verdict::Diverge,
+                         .kinds = judgement.kinds,
+                         .differences = judgement.differences,
+                         .side = judgement.side};
   }
   summary_.findings.push_back(std::move(finding));
 }

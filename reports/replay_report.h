@@ -3,8 +3,8 @@
 #include <chrono>
 #include <optional>
 
-#include "oracle/verdict/status.h"
 #include "oracle/findings/summary.h"
+#include "oracle/verdict/status.h"
 
 namespace conform {
 

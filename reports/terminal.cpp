@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "engine/support/messages.h"
 #include "engine/program/printer.h"
+#include "engine/support/messages.h"
 #include "oracle/verdict/comparison.h"
 #include "reports/columns.h"
 #include "reports/results.h"

@@ -318,7 +318,8 @@ class Functionalizer final : private Operands {
   void collect_outputs() {
     const auto& arguments = signature_.arguments;
     graph_.outputs.reserve(arguments.size() + program_.returns.size());
-    for (const CallSignature::Argument& argument : arguments) graph_.outputs.push_back(ref_of(argument.object));
+    for (const CallSignature::Argument& argument : arguments)
+      graph_.outputs.push_back(ref_of(argument.object));
     for (const NameId name : program_.returns) {
       Ref& output = graph_.outputs.emplace_back(ref_of(scope_[name]));
       if (faults_.has(Fault::LostOffset) && !graph_.is_input(output.value)) {
@@ -347,8 +348,8 @@ class Functionalizer final : private Operands {
 
 }  // namespace
 
-Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect, const Faults& faults,
-                    const CountProbe& probe) {
+Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect,
+                    const Faults& faults, const CountProbe& probe) {
   return Functionalizer(program, signature, dialect, faults, probe).run();
 }
 

@@ -28,7 +28,7 @@ using CountProbe = std::function<std::int64_t(const Graph&, const Node&)>;
 
 // Checks the case's body without data and turns its views and writes into a graph of values. Throws an
 // EngineError for a statement that is illegal whatever the data.
-Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect, const Faults& faults,
-                    const CountProbe& probe);
+Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect,
+                    const Faults& faults, const CountProbe& probe);
 
 }  // namespace conform

@@ -11,7 +11,8 @@ std::string_view to_string(Role role) {
 }
 
 Signature signature_of(const Op& op) {
-  return {op.name, op.signature, op.symbol, op.parameters, op.calls(), op.has(kTuple), op.role == Role::Write};
+  return {op.name,        op.signature,          op.symbol, op.parameters, op.calls(),
+          op.has(kTuple), op.role == Role::Write};
 }
 
 Role role_of(const Statement& statement, Dialect dialect) {

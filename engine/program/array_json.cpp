@@ -7,9 +7,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "engine/program/printer.h"
 #include "engine/support/json_reading.h"
 #include "engine/support/messages.h"
-#include "engine/program/printer.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {

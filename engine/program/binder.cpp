@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "engine/program/signature.h"
 #include "engine/program/case_file.h"
-#include "engine/support/messages.h"
+#include "engine/program/signature.h"
 #include "engine/program/verifier.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {
@@ -94,7 +94,8 @@ std::vector<Candidate> ops_for(const Line& line, bool has_out) {
   if (named.empty()) refuse_unknown_op(line.callee);
   std::vector<Candidate> found;
   for (const Candidate& candidate : named) {
-    if ((signature_of(*candidate.op).calls & call_of(candidate.form, line.spelling)) != 0) found.push_back(candidate);
+    if ((signature_of(*candidate.op).calls & call_of(candidate.form, line.spelling)) != 0)
+      found.push_back(candidate);
   }
   if (found.empty()) refuse_form(named, line.spelling);
   return found;
@@ -122,7 +123,8 @@ std::optional<std::string> place_positional(const Line& line, Statement& stateme
 std::optional<std::string> place_keywords(const Line& line, Statement& statement) {
   if (line.keywords.empty()) return std::nullopt;
   std::vector<std::string> keywords;
-  for (const Parameter& parameter : signature_of(*statement.op).parameters) keywords.emplace_back(parameter.name);
+  for (const Parameter& parameter : signature_of(*statement.op).parameters)
+    keywords.emplace_back(parameter.name);
   for (const auto& [keyword, arg] : line.keywords) {
     if (keyword == "out") continue;
     const auto found = std::find(keywords.begin(), keywords.end(), keyword);
@@ -168,7 +170,8 @@ Statement bind_line(const Line& line, std::span<const std::string> names) {
       check_unpacking(line, signature_of(*candidate.op));
       return statement;
     }
-    faults.push_back(fmt::format("{}, for {}({})", *fault, signature_of(*candidate.op).name, signature_of(*candidate.op).text));
+    faults.push_back(fmt::format("{}, for {}({})", *fault, signature_of(*candidate.op).name,
+                                 signature_of(*candidate.op).text));
   }
   throw CaseError(fmt::format("{}: {}", is_operator ? quote(line.callee) : std::string(line.callee),
                               join(faults, "; and ")));

@@ -6,13 +6,13 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/program/parser.h"
+#include "engine/program/printer.h"
+#include "engine/program/verifier.h"
 #include "engine/support/files.h"
 #include "engine/support/json_reading.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
-#include "engine/program/parser.h"
-#include "engine/program/printer.h"
-#include "engine/program/verifier.h"
 
 namespace conform {
 namespace {

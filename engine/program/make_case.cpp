@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/support/json_reading.h"
-#include "engine/support/messages.h"
 #include "engine/program/parser.h"
 #include "engine/program/syntax.h"
+#include "engine/support/json_reading.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "engine/program/binder.h"
-#include "engine/support/limits.h"
 #include "engine/program/syntax.h"
+#include "engine/support/limits.h"
 
 namespace conform {
 namespace {

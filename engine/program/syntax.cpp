@@ -9,9 +9,9 @@
 
 #include "engine/program/case_file.h"
 #include "engine/program/lexer.h"
+#include "engine/program/names.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
-#include "engine/program/names.h"
 
 namespace conform {
 namespace {

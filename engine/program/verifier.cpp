@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "engine/program/signature.h"
-#include "engine/support/messages.h"
 #include "engine/program/names.h"
 #include "engine/program/printer.h"
+#include "engine/program/signature.h"
+#include "engine/support/messages.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {

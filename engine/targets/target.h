@@ -47,8 +47,8 @@ struct RunOptions {
   // The target may take shortcuts that change how it compiles. What it then shows needs confirming.
   bool shortcuts = false;
 
-  // With `shortcuts`: the case asks nothing of the compiler's front end (see oracle/verdict/joining.h), so the
-  // target may go round it. The text of an error is then not the compiler's own.
+  // With `shortcuts`: the case asks nothing of the compiler's front end (see oracle/verdict/joining.h), so
+  // the target may go round it. The text of an error is then not the compiler's own.
   bool plain = false;
 };
 

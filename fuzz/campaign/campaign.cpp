@@ -63,7 +63,9 @@ class Campaign {
   }
 
  private:
-  static Clock::duration in_ticks(std::chrono::duration<double> time) { return std::chrono::ceil<std::chrono::milliseconds>(time); }
+  static Clock::duration in_ticks(std::chrono::duration<double> time) {
+    return std::chrono::ceil<std::chrono::milliseconds>(time);
+  }
 
   std::unique_ptr<Target> start(const CampaignOptions& options) const {
     TargetOptions target = options.target;
@@ -145,13 +147,19 @@ class Campaign {
   void close() {
     std::int64_t generated = 0;
     std::int64_t compared = 0;
+    bool is_in_doubt = false;
     for (const std::unique_ptr<Job>& job : jobs_) {
       generated += job ? job->generated : 0;
       compared += job ? job->compared : 0;
+      is_in_doubt |= job && job->triage().has_left_a_difference();
     }
     const bool fails_anyway = state_.has_new_finding();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
-      if (!corpus_.empty() && !takeover_.has_compared_a_case()) summary.shortfalls.emplace_back("no case of the corpus could be compared");
+      if (!corpus_.empty() && !takeover_.has_compared_a_case())
+        summary.shortfalls.emplace_back("no case of the corpus could be compared");
+      if (is_in_doubt && !fails_anyway)
+        summary.shortfalls.emplace_back(
+            "a divergence could be neither confirmed nor ruled out: see the folder 'unreduced'");
       summary.checkpoint.finished = !stop_;
       summary.shortfalls = shortfalls_of(summary, fails_anyway);
       // A large corpus must not make up for the generated programs.
@@ -191,7 +199,8 @@ class Campaign {
 
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks) {
   std::vector<std::string> damage;
-  for (const std::filesystem::path& folder : options.carry) read_campaign(folder, damage);  // Refused before the target starts.
+  for (const std::filesystem::path& folder : options.carry)
+    read_campaign(folder, damage);  // Refused before the target starts.
   return Campaign(options, hooks).run();
 }
 

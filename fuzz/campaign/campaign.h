@@ -57,7 +57,7 @@ struct CampaignProgress {
 // Any may be empty. Calls come from several threads, but never two at once.
 struct CampaignHooks {
   std::function<void(const CampaignProgress&)> progress;  // About five times a second.
-  std::function<void(const Finding&)> finding;  // Once for each, when its folder is written.
+  std::function<void(const Finding&)> finding;            // Once for each, when its folder is written.
   std::function<void(const std::string&)> warning;
 
   // Set it, from a signal handler if need be, and the campaign writes its reports and returns as soon

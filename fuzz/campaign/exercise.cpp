@@ -16,7 +16,7 @@ constexpr std::array kWriteNames = {"pointwise update",  "fill", "copy",    "par
 
 // By LayoutKind. An alias is a view that changes nothing.
 constexpr std::array kLayoutNames = {"base",   "alias",  "reshaped",  "permuted", "prefix",
-                                  "offset", "gapped", "repeating", "retyped"};
+                                     "offset", "gapped", "repeating", "retyped"};
 
 bool any_conflict(const Usage& usage, const std::vector<Touch>& reads,
                   bool (*is_so)(const Touch&, const Touch&)) {
@@ -105,8 +105,8 @@ Exercise exercise_of(const Case& program, const Reference& reference, selection:
   }
   const Usage& usage = tracer.trace(program, false);
   for (const Touch& write : usage.writes) {
-    const auto effect =
-        static_cast<std::size_t>(usage.acts[write.step].effect) - static_cast<std::size_t>(EffectKind::Updates);
+    const auto effect = static_cast<std::size_t>(usage.acts[write.step].effect) -
+                        static_cast<std::size_t>(EffectKind::Updates);
     if (write.shows && effect < kWriteNames.size())
       exercise.writes[kWriteNames[effect]][kLayoutNames[static_cast<std::size_t>(write.path.layout)]] = 1;
   }

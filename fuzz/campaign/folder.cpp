@@ -109,7 +109,9 @@ void Folder::write(const std::vector<Finding>& findings, const Words& ids) const
   for (const bool replaces : {false, true}) {
     for (const Finding& finding : findings) {
       const fs::path folder = fs::path("findings") / finding.id;
-      if (std::error_code unknown; !left.contains(finding.id) || fs::exists(root_ / folder, unknown) != replaces) continue;
+      if (std::error_code unknown;
+          !left.contains(finding.id) || fs::exists(root_ / folder, unknown) != replaces)
+        continue;
       left.erase(finding.id);
       write(folder, files_of(finding));
       for (const auto& [ops, program] : finding.variants)

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::size_t kMostExamples = 8;
 
-// A gap is our mistake and no bug of the target, so a campaign that compiles gives them only this part of its time.
+// A gap is our mistake and no bug of the target, so a campaign that compiles gives them only this part of its
+// time.
 constexpr int kShareOfTime = 20;
 
 std::string gap_report(const Case& program, const Judgement& judgement) {
@@ -56,16 +57,20 @@ void Gaps::add(const Case& program, const Judgement& judgement, Target& target) 
 
   const std::scoped_lock lock(mutex_);
   const bool is_first = state_.with([&](CampaignSummary& summary, FindingStore&) {
-    if (std::ranges::count(summary.gaps, id, &GapSummary::id) == 0) summary.gaps.push_back({id, 0, gap.judgement.reference_gap});
+    if (std::ranges::count(summary.gaps, id, &GapSummary::id) == 0)
+      summary.gaps.push_back({id, 0, gap.judgement.reference_gap});
     return std::ranges::find(summary.gaps, id, &GapSummary::id)->hits++ == 0;
   });
   if (is_first) {
     groups_[id].files = {{"case.json", pinned_text(gap.program, target.info())},
-                         {"report.md", fmt::format("# The engine and the eager mode of {} disagree\n\n", target.info().version)}};
+                         {"report.md", fmt::format("# The engine and the eager mode of {} disagree\n\n",
+                                                   target.info().version)}};
   }
   if (!groups_.contains(id)) return;
   auto& [files, shown] = groups_[id];
-  if (shown.size() >= kMostExamples || !shown.insert(error_gist(gap.judgement.reference_gap) + input_types(gap.program)).second) return;
+  if (shown.size() >= kMostExamples ||
+      !shown.insert(error_gist(gap.judgement.reference_gap) + input_types(gap.program)).second)
+    return;
   files["report.md"] += gap_report(gap.program, gap.judgement);
   folder_.write("gaps/" + id, files);
 }

@@ -7,10 +7,21 @@
 namespace conform {
 
 // What makes a campaign find more for its time. Each can be switched off, to measure what it is worth.
-enum class Idea : std::uint8_t { Packing, Shortcuts, Observable, Novelty, Steering, CheapReduction, Models, Blame, Generalizing };
+enum class Idea : std::uint8_t {
+  Packing,
+  Shortcuts,
+  Observable,
+  Novelty,
+  Steering,
+  CheapReduction,
+  Models,
+  Blame,
+  Generalizing
+};
 
 // For --without, by Idea. The last three name nothing in a campaign, and stay for the scripts that give them.
-inline constexpr std::array kIdeaNames = {"packing", "shortcuts", "observable",   "novelty",    "steering", "cheap-reduction",
-                                          "models",  "blame",     "generalizing", "prediction", "mutation", "thrift"};
+inline constexpr std::array kIdeaNames = {"packing",      "shortcuts",       "observable", "novelty",
+                                          "steering",     "cheap-reduction", "models",     "blame",
+                                          "generalizing", "prediction",      "mutation",   "thrift"};
 
 }  // namespace conform

@@ -46,10 +46,13 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       selector_(options_.generator, selection_for(options_, target_->info()), options_.seed),
       tracer_(target_->info().dialect) {}
 
-void Job::count(const Case& program, const Judgement& judgement, const std::function<void(CampaignSummary&)>& also) {
+void Job::count(const Case& program, const Judgement& judgement,
+                const std::function<void(CampaignSummary&)>& also) {
   const std::size_t errors = shared_.state.with([&](CampaignSummary& summary, FindingStore&) {
     if (also) also(summary);
-    return count_program(summary, judgement) && judgement.verdict == Verdict::Error ? summary.rules["error"].size() : 0;
+    return count_program(summary, judgement) && judgement.verdict == Verdict::Error
+               ? summary.rules["error"].size()
+               : 0;
   });
   if (errors == 0 || errors > kMostErrors) return;
   const std::string file = fmt::format("errors/{}.json", errors);
@@ -88,7 +91,8 @@ void Job::judge_all(const std::vector<Trial>& trials, Take take) {
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];
     if (!judgement || judgement->execution.failure == kAbandoned) continue;
-    const Exercise exercise = judgement->compared() ? exercise_of(trials[i].program, judgement->reference, tracer_) : Exercise();
+    const Exercise exercise =
+        judgement->compared() ? exercise_of(trials[i].program, judgement->reference, tracer_) : Exercise();
     if (judgement->verdict == Verdict::Agree && judgement->gap == Gap::None && !options_.eager_only)
       shared_.samples.offer(trials[i].program, exercise, target_->info());
     take(i, *judgement, exercise);
@@ -98,7 +102,8 @@ void Job::judge_all(const std::vector<Trial>& trials, Take take) {
 
 void Job::judge_again(std::span<const Recheck> rechecks) {
   std::vector<Trial> trials;
-  for (const Recheck& recheck : rechecks) trials.push_back({recheck.program, evaluate(recheck.program, target_->info().dialect)});
+  for (const Recheck& recheck : rechecks)
+    trials.push_back({recheck.program, evaluate(recheck.program, target_->info().dialect)});
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise&) {
     admit(trials[i].program, judgement, rechecks[i].provenance);
   });
@@ -108,7 +113,8 @@ void Job::judge_again(std::span<const Recheck> rechecks) {
 void Job::fuzz(std::int64_t first, std::int64_t end) {
   const double start = shared_.state.seconds();
   const bool steers = options_.uses(Idea::Steering) && !options_.eager_only;
-  const std::vector<std::string> faults = steers ? faults_of(shared_.state.causes(), true) : std::vector<std::string>();
+  const std::vector<std::string> faults =
+      steers ? faults_of(shared_.state.causes(), true) : std::vector<std::string>();
   std::vector<Trial> trials;
   for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults));
 
@@ -118,7 +124,8 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
     compared += judgement.compared() && (options_.eager_only || judgement.gap == Gap::None) ? 1 : 0;
     count(trials[i].program, judgement, [&](CampaignSummary& summary) {
       ++summary.checkpoint.generated;
-      summary.checkpoint.next_program = std::max(summary.checkpoint.next_program, first + static_cast<std::int64_t>(i) + 1);
+      summary.checkpoint.next_program =
+          std::max(summary.checkpoint.next_program, first + static_cast<std::int64_t>(i) + 1);
       add_exercise(summary.exercised, exercise);
     });
   });
@@ -131,7 +138,8 @@ Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
   const bool avoids = Choices(options_.seed ^ kSteeringSeed, index).percent(kPercentAvoided);
   auto [program, reference] = selector_.next(index, [&](const Generated& candidate) {
     return avoids && std::ranges::any_of(faults, [&](const std::string& fault) {
-             return predicts_divergence(fault, candidate.program, candidate.reference, target_->info().dialect);
+             return predicts_divergence(fault, candidate.program, candidate.reference,
+                                        target_->info().dialect);
            });
   });
   return {std::move(program), std::move(reference)};

@@ -37,7 +37,8 @@ class Job {
   const JudgeOptions& judging() const { return judging_; }
 
   // Counts a judged program. No saved summary has that without what `also` does.
-  void count(const Case& program, const Judgement& judgement, const std::function<void(CampaignSummary&)>& also = {});
+  void count(const Case& program, const Judgement& judgement,
+             const std::function<void(CampaignSummary&)>& also = {});
 
   // Hands a divergence to triage, and a gap to the gaps.
   void admit(const Case& program, const Judgement& judgement, Provenance provenance = {});

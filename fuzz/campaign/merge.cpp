@@ -116,7 +116,9 @@ class Merge {
       const bool counts = part.counts = !part.carried && !share_a_source(summary, total);
       if (counts) add_campaign(total, summary);
       std::vector<Finding> own = summary.findings;
-      std::erase_if(own, [&](const Finding& finding) { return (part.carried && finding.known) || is_outdated(part, finding); });
+      std::erase_if(own, [&](const Finding& finding) {
+        return (part.carried && finding.known) || is_outdated(part, finding);
+      });
       findings.add(std::move(own), counts);
     }
     total.date = date_of_now();

@@ -38,7 +38,7 @@ std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
 CampaignSummary first_summary(const CampaignOptions& options, const TargetInfo& target) {
   std::random_device random;
   return {.date = date_of_now(),
-.seed = options.seed,
+          .seed = options.seed,
           .sources = {{.id = fmt::format("{:08x}{:08x}", random(), random())}},
           .exercised = blank_exercise(target.dialect),
           .checkpoint = {.setup = setup_of(options, target), .finished = false}};
@@ -71,8 +71,8 @@ bool take_own_folder(Opening& opening, const TargetInfo& target) {
 
   const bool inherits = alike || earlier.checkpoint.setup.empty();
   std::vector<Finding> findings = std::exchange(earlier.findings, {});
-  const std::size_t strangers =
-      std::erase_if(findings, [&](const Finding& finding) { return !inherits || !is_pinned_to(finding.program, target); });
+  const std::size_t strangers = std::erase_if(
+      findings, [&](const Finding& finding) { return !inherits || !is_pinned_to(finding.program, target); });
   // A known one comes from the corpus again. Until then, only a resumed campaign lists it.
   opening.findings.add(opening.resumed ? std::move(findings) : from_an_earlier_night(std::move(findings)));
   if (strangers > 0) {
@@ -90,7 +90,8 @@ bool take_own_folder(Opening& opening, const TargetInfo& target) {
 void carry_over(Opening& opening, const std::filesystem::path& folder, const TargetInfo& target) {
   std::vector<Finding> findings = from_an_earlier_night(read_campaign(folder, opening.damage).findings);
   std::erase_if(findings, [&](const Finding& finding) {
-    return !is_pinned_to(finding.program, target) || opening.summary.retired[target.name].contains(finding.cause.id);
+    return !is_pinned_to(finding.program, target) ||
+           opening.summary.retired[target.name].contains(finding.cause.id);
   });
   opening.findings.add(std::move(findings));
   if (opening.summary.checkpoint.took_over) return;

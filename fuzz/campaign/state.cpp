@@ -4,7 +4,8 @@
 
 namespace conform {
 
-CampaignState::CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder, Clock::time_point start)
+CampaignState::CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder,
+                             Clock::time_point start)
     : hooks_(hooks), folder_(folder), start_(start), summary_(opening.summary), findings_(opening.findings) {
   save();
 }
@@ -52,14 +53,15 @@ void CampaignState::warn(const std::string& message) {
 
 CampaignProgress CampaignState::progress() {
   const std::scoped_lock lock(mutex_);
-  CampaignProgress progress{.seconds = seconds(),
-                            .programs = summary_.programs,
-                            .reference_gaps = summary_.reference_gaps,
-                            .findings = static_cast<int>(findings_.all().size()),
-                            .new_findings = static_cast<int>(std::ranges::count(findings_.all(), false, &Finding::known)),
-                            .unreduced = summary_.unreduced,
-                            .fixed = static_cast<int>(summary_.fixed.size()),
-                            .shortfalls = summary_.shortfalls};
+  CampaignProgress progress{
+      .seconds = seconds(),
+      .programs = summary_.programs,
+      .reference_gaps = summary_.reference_gaps,
+      .findings = static_cast<int>(findings_.all().size()),
+      .new_findings = static_cast<int>(std::ranges::count(findings_.all(), false, &Finding::known)),
+      .unreduced = summary_.unreduced,
+      .fixed = static_cast<int>(summary_.fixed.size()),
+      .shortfalls = summary_.shortfalls};
   for (std::size_t i = 0; i < progress.verdicts.size(); ++i) {
     const auto count = summary_.verdicts.find(std::string(to_string(static_cast<Verdict>(i))));
     if (count != summary_.verdicts.end()) progress.verdicts[i] = count->second;

@@ -14,7 +14,8 @@ namespace conform {
 class CampaignState {
  public:
   // `start` is as long before this process's as the campaign had already run.
-  CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder, Clock::time_point start);
+  CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder,
+                Clock::time_point start);
 
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 

@@ -24,23 +24,28 @@ void Takeover::replay(const std::filesystem::path& path, Job& job) {
     if (judgement.execution.failure == kAbandoned) return;
     if (judgement.compared()) compared_ = true;
     if (!opening_.resumed) job.count(program, judgement);
-    if (const auto lost = no_longer_compared(program, judgement, job.target().info()); lost && !shared_.options.ignore_known)
+    if (const auto lost = no_longer_compared(program, judgement, job.target().info());
+        lost && !shared_.options.ignore_known)
       shortfall = path.string() + ": " + *lost;
     admit(path, std::move(program), judgement, job);
   } catch (const CaseError& error) {
     shortfall = error.what();
   }
-  if (shortfall) state_.with([&](CampaignSummary& summary, FindingStore&) { summary.shortfalls.push_back(*shortfall); });
+  if (shortfall)
+    state_.with([&](CampaignSummary& summary, FindingStore&) { summary.shortfalls.push_back(*shortfall); });
 }
 
 void Takeover::admit(const std::filesystem::path& path, Case program, const Judgement& judgement, Job& job) {
   const TargetInfo& target = job.target().info();
-  const bool recorded = !shared_.options.ignore_known && !shared_.options.eager_only && program.known.contains(target.name);
+  const bool recorded =
+      !shared_.options.ignore_known && !shared_.options.eager_only && program.known.contains(target.name);
   const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
   const std::optional<Cause> cause = recorded ? recorded_cause(path, program, target) : std::nullopt;
   if (status == Status::Fixed && program.faults == target.faults) {
-    note_fixed({cause ? cause->id : id_of_file(path), path.string(), program.known[target.name].issue, target.name},
-               fmt::format("{}: fixed: it is recorded as diverging on {}, and now agrees", path.string(), target.name));
+    note_fixed(
+        {cause ? cause->id : id_of_file(path), path.string(), program.known[target.name].issue, target.name},
+        fmt::format("{}: fixed: it is recorded as diverging on {}, and now agrees", path.string(),
+                    target.name));
   }
   if (!status || status == Status::Fixed) {
     program.known.clear();
@@ -50,10 +55,10 @@ void Takeover::admit(const std::filesystem::path& path, Case program, const Judg
   if (status == Status::New) {
     // It came back, or got worse. Grouping it could only hide that.
     const std::string id = kWorsenedPrefix + id_of_file(path);
-    const bool filed = job.triage().file_without_cause(id, {program, judgement, divergence.open[0]}, state_.seconds());
-    return state_.with([&](CampaignSummary& summary, FindingStore&) {
-      filed ? void(from_corpus_.insert(id)) : void(++summary.unconfirmed);
-    });
+    if (!job.triage().file_without_cause(id, {program, judgement, divergence.open[0]}, state_.seconds()))
+      throw CaseError(path.string() +
+                      ": it diverges otherwise than its record says, and the run to confirm that failed");
+    return state_.with([&](CampaignSummary&, FindingStore&) { from_corpus_.insert(id); });
   }
   if (cause) return file_known(*cause, program, judgement, target);
 
@@ -61,12 +66,15 @@ void Takeover::admit(const std::filesystem::path& path, Case program, const Judg
   while (!divergence.open.empty()) {
     DiagnosisOptions options = job.triage().diagnosis_options();
     options.known = state_.causes(true);
-    file_known(cause_in_corpus(path, diagnose({program, judgement, divergence.open[0]}, job.target(), options)), program, judgement, target);
+    file_known(
+        cause_in_corpus(path, diagnose({program, judgement, divergence.open[0]}, job.target(), options)),
+        program, judgement, target);
     close_difference(divergence, divergence.open[0], target.dialect);
   }
 }
 
-void Takeover::file_known(Cause cause, const Case& program, const Judgement& judgement, const TargetInfo& target) {
+void Takeover::file_known(Cause cause, const Case& program, const Judgement& judgement,
+                          const TargetInfo& target) {
   const std::string id = state_.file({.cause = std::move(cause),
                                       .known = true,
                                       .issue = record_for(program, target).value_or(Known()).issue,
@@ -88,11 +96,13 @@ void Takeover::note_fixed(FixedSummary fixed, const std::string& why) {
 
 // Only the device that showed a finding can clear it.
 bool Takeover::is_fixed(const Finding& finding, Job& job) const {
-  if (!opening_.rechecks_findings || (!finding.target.device.empty() && finding.target.device != job.target().info().device))
+  if (!opening_.rechecks_findings ||
+      (!finding.target.device.empty() && finding.target.device != job.target().info().device))
     return false;
   const JudgeOptions judging{.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0};
   for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
-    if (shared_.limit.is_up() || judge(finding.program, job.target(), judging).verdict != Verdict::Agree) return false;
+    if (shared_.limit.is_up() || judge(finding.program, job.target(), judging).verdict != Verdict::Agree)
+      return false;
   }
   return true;
 }
@@ -100,7 +110,8 @@ bool Takeover::is_fixed(const Finding& finding, Job& job) const {
 std::vector<Recheck> Takeover::settle(Job& job) {
   const std::string& target = job.target().info().name;
   std::vector<Recheck> rechecks;
-  for (const Finding& finding : state_.with([](CampaignSummary&, const FindingStore& findings) { return findings.all(); })) {
+  for (const Finding& finding :
+       state_.with([](CampaignSummary&, const FindingStore& findings) { return findings.all(); })) {
     const std::string& id = finding.id;
     if (from_corpus_.contains(id)) continue;
     const bool fixed = !finding.known && is_fixed(finding, job);
@@ -109,11 +120,14 @@ std::vector<Recheck> Takeover::settle(Job& job) {
                  fmt::format("{}: fixed: its case no longer diverges on {}", id, target));
     }
     // A known one is no longer in the corpus.
-    if (fixed || finding.known) state_.with([&](CampaignSummary&, FindingStore& findings) { findings.erase(id); });
-    if (!fixed && !finding.known && !finding.has_cause()) rechecks.push_back({finding.program, {.finding = id}});
+    if (fixed || finding.known)
+      state_.with([&](CampaignSummary&, FindingStore& findings) { findings.erase(id); });
+    if (!fixed && !finding.known && !finding.has_cause())
+      rechecks.push_back({finding.program, {.finding = id}});
     state_.announce(id);
   }
-  for (const StoredCase& stored : opening_.pending) rechecks.push_back({stored.program, {.pending = stored.path}});
+  for (const StoredCase& stored : opening_.pending)
+    rechecks.push_back({stored.program, {.pending = stored.path}});
   for (const StoredCase& stored : opening_.carried_pending) {
     const std::filesystem::path file = "pending" / stored.path.filename();
     shared_.folder.write(file, print_case(stored.program));

@@ -16,8 +16,8 @@ class Takeover {
   // Judges a case of the corpus, whose record may say that it is known, or no longer fits. Any thread may.
   void replay(const std::filesystem::path& path, Job& job);
 
-  // Once the whole corpus is replayed, each earlier finding is known, or fixed, or still new. Gives the stored
-  // cases that are to be judged again.
+  // Once the whole corpus is replayed, each earlier finding is known, or fixed, or still new. Gives the
+  // stored cases that are to be judged again.
   std::vector<Recheck> settle(Job& job);
 
   bool has_compared_a_case() const { return compared_; }

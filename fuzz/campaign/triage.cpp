@@ -17,13 +17,15 @@ constexpr int kTurnsInCampaign = 12;
 constexpr std::chrono::seconds kTimeForStages{30};
 
 Symptom first_symptom(const Divergence& divergence) {
-  const std::vector<Difference> all = divergence.open.empty() ? differences_of(divergence.judgement) : divergence.open;
+  const std::vector<Difference> all =
+      divergence.open.empty() ? differences_of(divergence.judgement) : divergence.open;
   return all.empty() ? Symptom::Wrong : symptom_of(all[0]);
 }
 
 }  // namespace
 
-Triage::Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target, TimeLimit limit)
+Triage::Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target,
+               TimeLimit limit)
     : options_(options), state_(state), folder_(folder), target_(target), limit_(limit) {}
 
 void Triage::admit(Case program, Judgement judgement, Provenance provenance) {
@@ -47,7 +49,8 @@ void Triage::work() {
     });
     if (next != queue_.end() && !limit_.is_up()) {
       if (!options_.reduce) leave(next, file_unreduced(*next));
-      if (options_.reduce && !examine(*next) && !limit_.is_up()) leave(next, !state_.has_new_finding() && file_unreduced(*next));
+      if (options_.reduce && !examine(*next) && !limit_.is_up())
+        leave(next, !state_.has_new_finding() && file_unreduced(*next));
     }
     const double spent = options_.reduce ? (state_.seconds() - start) / options_.jobs : 0;
     state_.with([&](CampaignSummary& summary, FindingStore&) { summary.reduction_seconds += spent; });
@@ -69,7 +72,8 @@ DiagnosisOptions Triage::diagnosis_options() const {
                            .blame = options_.uses(Idea::Blame),
                            .generalize = options_.uses(Idea::Generalizing)};
   if (options_.time && state_.has_new_finding())
-    options.reduction_ends = Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kTurnsInCampaign);
+    options.reduction_ends =
+        Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kTurnsInCampaign);
   return options;
 }
 
@@ -100,11 +104,9 @@ bool Triage::examine(Entry& entry) {
   };
   if (difference.kind == Kind::Timeout && options_.time) {
     // Confirming a hang takes this long, and can't be cut short.
-    options.limit.deadline -= std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmingPatience);
-    if (options.limit.is_up()) {
-      state_.warn("a program timed out, and too little time is left to confirm it: see the folder 'unreduced'");
-      return false;
-    }
+    options.limit.deadline -=
+        std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmingPatience);
+    if (options.limit.is_up()) return false;
   }
 
   Diagnosis diagnosis = diagnose({divergence.program, divergence.judgement, difference}, target_, options);
@@ -112,7 +114,8 @@ bool Triage::examine(Entry& entry) {
   if (diagnosis.end == Diagnosis::End::Unconfirmed) {
     state_.with([](CampaignSummary& summary, FindingStore&) { ++summary.unconfirmed; });
   } else {
-    divergence.credited.insert(file(std::move(diagnosis), statement_count(divergence.program), entry.seconds));
+    divergence.credited.insert(
+        file(std::move(diagnosis), statement_count(divergence.program), entry.seconds));
   }
   close_difference(divergence, difference, target_.info().dialect);
   return true;
@@ -123,7 +126,8 @@ std::string Triage::file(Diagnosis diagnosis, int statements, double seconds) {
   const bool is_best = state_.with([&](CampaignSummary& summary, FindingStore& findings) {
     if (reduction.minimal) count_reduction(summary, {statements, reduction.runs, diagnosis.experiments});
     return std::ranges::none_of(findings.all(), [&](const Finding& held) {
-      return same_cause(held.cause, diagnosis.cause) && (held.known || !is_plainer(reduction.program, reduction.judgement, held));
+      return same_cause(held.cause, diagnosis.cause) &&
+             (held.known || !is_plainer(reduction.program, reduction.judgement, held));
     });
   });
   if (diagnosis.end == Diagnosis::End::Repeat) return diagnosis.cause.id;
@@ -141,7 +145,11 @@ std::string Triage::file(Diagnosis diagnosis, int statements, double seconds) {
 }
 
 bool Triage::file_without_cause(const std::string& id, Reduction whole, double seconds) {
-  if (!confirm(whole, target_, judging_)) return false;
+  if (!confirm(whole, target_, judging_)) {
+    state_.with(
+        [&](CampaignSummary& summary, FindingStore&) { summary.unconfirmed += whole.unjudged ? 0 : 1; });
+    return !whole.unjudged;
+  }
   state_.file({.cause = {.id = id},
                .first_seen_seconds = seconds,
                .program = std::move(whole.program),
@@ -155,38 +163,43 @@ bool Triage::file_unreduced(Entry& entry) {
   Divergence& divergence = entry.divergence;
   const Difference& difference = divergence.open[0];
   std::string id = kUnreducedPrefix + std::string(to_string(symptom_of(difference)));
-  if (symptom_of(difference) == Symptom::Raises) id += "-" + id_of_file(difference.error.substr(0, 40) + ".json");
-  const bool is_filed = state_.with([&](CampaignSummary&, const FindingStore& findings) { return findings.find(id) != nullptr; });
+  if (symptom_of(difference) == Symptom::Raises)
+    id += "-" + id_of_file(difference.error.substr(0, 40) + ".json");
+  const bool is_filed = state_.with(
+      [&](CampaignSummary&, const FindingStore& findings) { return findings.find(id) != nullptr; });
   if (!is_filed && difference.kind == Kind::Timeout && (options_.time || limit_.is_up())) return false;
-  if (is_filed || file_without_cause(id, {divergence.program, divergence.judgement, difference}, entry.seconds)) {
-    divergence.credited.insert(id);
-    return true;
-  }
-  if (limit_.is_up()) return false;  // The run that should have confirmed it may have been abandoned.
-  state_.with([](CampaignSummary& summary, FindingStore&) { ++summary.unconfirmed; });
-  return true;
+  divergence.credited.insert(id);
+  return is_filed ||
+         file_without_cause(id, {divergence.program, divergence.judgement, difference}, entry.seconds);
 }
 
 // Unless it is done, it stays in pending/ for the next campaign in the folder.
 void Triage::leave(Queue::iterator entry, bool is_done) {
   const Divergence& divergence = entry->divergence;
+  has_left_a_difference_ |= !is_done && !divergence.open.empty();
   const std::string& stood_for = entry->provenance.finding;
-  const std::int64_t hits = state_.with([&](CampaignSummary& summary, FindingStore& findings) -> std::int64_t {
-    summary.unreduced += is_done ? 0 : 1;
-    summary.checkpoint.waiting += is_done ? 0 : 1;
-    const Finding* old = findings.find(stood_for);
-    if (old == nullptr || !is_done || divergence.credited.empty() || divergence.credited.contains(stood_for)) return 1;
-    const std::int64_t inherited = old->hits;
-    findings.erase(stood_for);
-    return inherited + 1;
-  });
+  const std::int64_t hits =
+      state_.with([&](CampaignSummary& summary, FindingStore& findings) -> std::int64_t {
+        summary.unreduced += is_done ? 0 : 1;
+        summary.checkpoint.waiting += is_done ? 0 : 1;
+        const Finding* old = findings.find(stood_for);
+        if (old == nullptr || !is_done || divergence.credited.contains(stood_for) ||
+            std::ranges::none_of(divergence.credited,
+                                 [&](const std::string& id) { return findings.find(id) != nullptr; }))
+          return 1;
+        const std::int64_t inherited = old->hits;
+        findings.erase(stood_for);
+        return inherited + 1;
+      });
   for (const std::string& id : divergence.credited) state_.hit(id, entry->seconds, hits);
 
   if (std::error_code ignored; is_done) {
     std::filesystem::remove(entry->provenance.pending, ignored);
-  } else if (int& shortest = shortest_[first_symptom(divergence)]; shortest == 0 || statement_count(divergence.program) < shortest) {
+  } else if (int& shortest = shortest_[first_symptom(divergence)];
+             shortest == 0 || statement_count(divergence.program) < shortest) {
     shortest = statement_count(divergence.program);
-    folder_.write(fmt::format("unreduced/{}.json", to_string(first_symptom(divergence))), pinned_text(divergence.program, target_.info()));
+    folder_.write(fmt::format("unreduced/{}.json", to_string(first_symptom(divergence))),
+                  pinned_text(divergence.program, target_.info()));
   }
   queue_.erase(entry);
 }

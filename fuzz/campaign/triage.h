@@ -20,7 +20,8 @@ struct Provenance {
 // One job's queue of divergences. Each is credited to causes on evidence, or else diagnosed and filed.
 class Triage {
  public:
-  Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target, TimeLimit limit);
+  Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target,
+         TimeLimit limit);
 
   // Puts a divergence in the queue, and in pending/ until it is done with.
   void admit(Case program, Judgement judgement, Provenance provenance = {});
@@ -31,8 +32,12 @@ class Triage {
   // Accounts for what is left, with experiments only until `limit`.
   void finish(TimeLimit limit);
 
-  // Files a case under a name that says nothing of its cause, if a fresh worker repeats it. Says whether it did.
+  // Files a case under a name that says nothing of its cause, if a fresh worker repeats it. Says whether that
+  // could be told.
   bool file_without_cause(const std::string& id, Reduction whole, double seconds);
+
+  // Whether a difference has been left that no cause accounts for and no finding shows.
+  bool has_left_a_difference() const { return has_left_a_difference_; }
 
   // For a diagnosis that starts now.
   DiagnosisOptions diagnosis_options() const;
@@ -59,7 +64,8 @@ class Triage {
   const JudgeOptions judging_{.strides = options_.strides};
 
   Queue queue_;
-  std::map<Symptom, int> turns_;     // The diagnoses that each has had, so that a flood of one starves no other.
+  bool has_left_a_difference_ = false;
+  std::map<Symptom, int> turns_;  // The diagnoses that each has had, so that a flood of one starves no other.
   std::map<Symptom, int> shortest_;  // The statements of the case in unreduced/.
 };
 

@@ -49,8 +49,7 @@ class FeatureFinder {
     const bool mixed = act.dtype != act.other_dtype;
     add("dtype", kind_of(op), category(act.dtype), mixed);
     if (op->formula != nullptr)
-      add("promotion", op->formula->result, op->formula->exactness, form, category(act.dtype),
-          mixed);
+      add("promotion", op->formula->result, op->formula->exactness, form, category(act.dtype), mixed);
     if (!mixed && form == Form::Plain) add("op and dtype", name_of(op), category(act.dtype));
   }
 
@@ -70,15 +69,15 @@ class FeatureFinder {
       const Path& path = write.path;
       const Place place = place_of(write.memory);
       add("effect", act.effect, path.layout, place);
-            if (path.view != nullptr) {
+      if (path.view != nullptr) {
         add("view", kind_of(path.view), path.layout, place >= Place::Input,
             act.effect == EffectKind::Relayouts);
-              }
+      }
       // A result that a compiler takes for its operand spoils that operand when it is written.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
         const Act& made = usage_.acts[maker];
         add("made", made.effect, made.layout, reads_input(maker));
-              }
+      }
     }
   }
 
@@ -93,7 +92,7 @@ class FeatureFinder {
       if (before != nullptr) {
         const EffectKind earlier = usage_.acts[before->step].effect;
         add("read after", earlier, act.effect, place);
-                of_paths(*before, read);
+        of_paths(*before, read);
       }
       // An op in place reads its destination, which is no hazard with the next write.
       if (after != nullptr && !(act.effect >= EffectKind::Updates && act.memory == read.memory))
@@ -110,17 +109,14 @@ class FeatureFinder {
       const bool twice = std::ranges::count(usage_.returns, output.memory, &Touch::memory) > 1;
       if (path.view != nullptr) {
         add("layout", path.layout, path.root_layout, place, written, path.relaid, path.unawares);
-        add("view", kind_of(path.view), place, written, path.relaid,
-            path.relaid && path.outer != nullptr);
+        add("view", kind_of(path.view), place, written, path.relaid, path.relaid && path.outer != nullptr);
         // With sizes unknown, a view of an argument is rebuilt in another way.
-        if (dynamic && place >= Place::Input)
-          add("dynamic view", kind_of(path.view), path.layout);
+        if (dynamic && place >= Place::Input) add("dynamic view", kind_of(path.view), path.layout);
       }
       if (const Touch* write = write_before(output)) of_paths(*write, output);
       const int maker = usage_.blocks[output.memory].maker;
       if (maker >= 0 && usage_.acts[maker].effect == EffectKind::Copies) {
-        add("copy", kind_of(usage_.acts[maker].statement->op) == kFormula, reads_input(maker),
-            written);
+        add("copy", kind_of(usage_.acts[maker].statement->op) == kFormula, reads_input(maker), written);
         add("copy", number_of(usage_.acts[maker].statement->op), reads_input(maker), written);
       }
       if (twice) add("twice", path.layout, place, written);
@@ -134,8 +130,8 @@ class FeatureFinder {
       return counts(write.shows) && place_of(write.memory) >= Place::Input;
     });
     if (program.warmup.empty() || !writes) return;
-    add("warm-up", usage_.warmup_shares, usage_.warmup_alike, usage_.warmup_same, shared,
-        crosses_, program.dynamic);
+    add("warm-up", usage_.warmup_shares, usage_.warmup_alike, usage_.warmup_same, shared, crosses_,
+        program.dynamic);
   }
 
  private:
@@ -187,8 +183,7 @@ class FeatureFinder {
     const bool returned = read.step == std::ssize(usage_.acts);
     add("paths", write.path.layout, read.path.layout, place_of(read.memory) >= Place::Input, stale);
     if (crosses)
-      add("arguments", write.path.root_layout, read.path.root_layout, read.path.view != nullptr,
-          returned);
+      add("arguments", write.path.root_layout, read.path.root_layout, read.path.view != nullptr, returned);
   }
 
   // A read that must not see a later write.
@@ -201,10 +196,10 @@ class FeatureFinder {
     crosses_ = crosses_ || after.path.root != read.path.root;
     add("read before", reader.effect, writer.effect, feeds, escapes, input);
     add("paths before", reader.effect, read.path.layout, feeds, escapes, input);
-            if (before == nullptr) return;
+    if (before == nullptr) return;
     const EffectKind earlier = usage_.acts[before->step].effect;
     add("between", earlier, reader.effect, feeds, input);
-      }
+  }
 
   const Usage& usage_;
   bool observable_;

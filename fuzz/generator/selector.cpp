@@ -29,7 +29,8 @@ Selector::Candidate Selector::candidate_of(Generated generated) {
   const auto& [program, reference] = candidate.generated;
   const bool illegal = reference.status == Reference::Status::Illegal;
   find_features(program, reference, tracer_.trace(program, illegal), options_.observable, candidate.features);
-  for (const selection::Feature feature : candidate.features) candidate.worth += 1 / std::sqrt(1.0 + sent_[feature % kCounts]);
+  for (const selection::Feature feature : candidate.features)
+    candidate.worth += 1 / std::sqrt(1.0 + sent_[feature % kCounts]);
   return candidate;
 }
 
@@ -47,7 +48,8 @@ std::vector<Selector::Candidate> Selector::draw(Profile profile, int count, Choi
 }
 
 Generated Selector::send(Candidate& winner) {
-  for (const selection::Feature feature : winner.features) sent_[feature % kCounts] += options_.novelty ? 1 : 0;
+  for (const selection::Feature feature : winner.features)
+    sent_[feature % kCounts] += options_.novelty ? 1 : 0;
   return std::move(winner.generated);
 }
 
@@ -58,7 +60,8 @@ Generated Selector::next(std::int64_t index, const std::function<bool(const Gene
   Generated uniform = generator_.generate(choices);
   Profile profile = generator_.profile();
   // What comes before an illegal statement is compiled for nothing.
-  if (profile.illegal && scores() && !has_fixed_length_) profile.statements = std::min(profile.statements, kIllegalStatements);
+  if (profile.illegal && scores() && !has_fixed_length_)
+    profile.statements = std::min(profile.statements, kIllegalStatements);
 
   std::vector<Candidate> first = draw(profile, scores() ? options_.candidates : 0, choices);
   if (first.empty()) first.push_back(candidate_of(std::move(uniform)));

@@ -39,7 +39,7 @@ std::uint64_t unordered_digest(const Array& array) {
 }
 
 EffectKind deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
-                   bool reads_others) {
+                         bool reads_others) {
   const Op& op = *statement.op;
   if (statement.form == Form::Out) return EffectKind::Outputs;
   if (statement.args[op.destination].is(Arg::Kind::List)) return EffectKind::Batches;
@@ -173,11 +173,11 @@ void UsageTracer::run(const Statement& statement) {
     act.flat = data.size() > 1 && std::ranges::count(data, data.front()) == std::ssize(data);
     act.idle = act.idle && !act.flat;
     act.effect = !reads_others                                             ? EffectKind::Makes
-               : act.idle                                                ? EffectKind::Copies
-               : statement.op->has(kPointwise)                           ? EffectKind::Maps
-               : shuffles                                                ? EffectKind::Shuffles
-               : step_.reads[0].info.layout.shape == effect.layout.shape ? EffectKind::Mixes
-                                                                         : EffectKind::Computes;
+                 : act.idle                                                ? EffectKind::Copies
+                 : statement.op->has(kPointwise)                           ? EffectKind::Maps
+                 : shuffles                                                ? EffectKind::Shuffles
+                 : step_.reads[0].info.layout.shape == effect.layout.shape ? EffectKind::Mixes
+                                                                           : EffectKind::Computes;
   } else if (usage_.writes.size() > old_writes) {
     act.effect = deed_of_write(statement, effect, before, reads_others);
     act.idle = usage_.writes[old_writes].changed == 0;
@@ -217,7 +217,9 @@ void UsageTracer::note_product(const Act& act, const Product& product, const Pat
   } else if (product.kind == Effect::Kind::Write) {
     if (act.effect == EffectKind::Batches) path = paths_[product.name];
   } else {
-    path.layout = info.layout != before ? layout_kind_of(info) : source.layout == LayoutKind::Base ? LayoutKind::Alias : source.layout;
+    path.layout = info.layout != before               ? layout_kind_of(info)
+                  : source.layout == LayoutKind::Base ? LayoutKind::Alias
+                                                      : source.layout;
     path.outer = std::exchange(path.view, act.statement->op);
     path.step = step;
     path.relaid = product.kind == Effect::Kind::Relayout;
@@ -272,7 +274,8 @@ void UsageTracer::find_what_shows() {
     }
     for (; write != usage_.writes.rend() && write->step == step; ++write) {
       Block& block = usage_.blocks[write->memory];
-      const bool seen = act.effect == EffectKind::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
+      const bool seen =
+          act.effect == EffectKind::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
       act.shows = act.shows || seen;
       write->shows =
           act.effect == EffectKind::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;

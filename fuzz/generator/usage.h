@@ -12,7 +12,17 @@ namespace conform::selection {
 using Cells = std::uint64_t;
 
 // How a tensor lies in its memory.
-enum class LayoutKind : std::uint8_t { Base, Alias, Reshaped, Permuted, Prefix, Offset, Gapped, Repeating, Retyped };
+enum class LayoutKind : std::uint8_t {
+  Base,
+  Alias,
+  Reshaped,
+  Permuted,
+  Prefix,
+  Offset,
+  Gapped,
+  Repeating,
+  Retyped
+};
 
 // What a statement did, in the terms that a compiler's handling of memory goes by.
 enum class EffectKind : std::uint8_t {
@@ -37,13 +47,13 @@ enum class EffectKind : std::uint8_t {
 // The way from a block of memory to a name.
 struct Path {
   LayoutKind layout = LayoutKind::Base;
-  LayoutKind root_layout = LayoutKind::Base;   // Of the argument or the result that it starts from,
-  NameId root = kNoName;      // which is this.
-  const Op* view = nullptr;   // The last op on the way,
-  const Op* outer = nullptr;  // and the one before it.
-  int step = -1;              // When it was taken.
-  bool relaid = false;        // The last op changed it in place,
-  bool unawares = false;      // under another name.
+  LayoutKind root_layout = LayoutKind::Base;  // Of the argument or the result that it starts from,
+  NameId root = kNoName;                      // which is this.
+  const Op* view = nullptr;                   // The last op on the way,
+  const Op* outer = nullptr;                  // and the one before it.
+  int step = -1;                              // When it was taken.
+  bool relaid = false;                        // The last op changed it in place,
+  bool unawares = false;                      // under another name.
 };
 
 struct Touch {
@@ -58,15 +68,15 @@ struct Touch {
 struct Act {
   const Statement* statement = nullptr;
   EffectKind effect = EffectKind::Views;
-  DType dtype = DType::Float32;        // Of the first tensor operand,
-  DType other_dtype = DType::Float32;  // and of the last.
-  LayoutKind layout = LayoutKind::Base;                 // Of the first.
-  bool idle = false;                   // It changes no value and no layout.
-  bool flat = false;                   // Its result's elements are all equal, so they say little.
-  bool shows = false;                  // Its result bears on what the call shows.
-  int memory = -1;                     // Of its first result.
-  int results = 0;                     // Fresh ones layout in that block and the next ones.
-  std::uint64_t sources = 0;           // The steps that it depends on, a bit each.
+  DType dtype = DType::Float32;          // Of the first tensor operand,
+  DType other_dtype = DType::Float32;    // and of the last.
+  LayoutKind layout = LayoutKind::Base;  // Of the first.
+  bool idle = false;                     // It changes no value and no layout.
+  bool flat = false;                     // Its result's elements are all equal, so they say little.
+  bool shows = false;                    // Its result bears on what the call shows.
+  int memory = -1;                       // Of its first result.
+  int results = 0;                       // Fresh ones layout in that block and the next ones.
+  std::uint64_t sources = 0;             // The steps that it depends on, a bit each.
 };
 
 struct Block {

@@ -100,9 +100,11 @@ std::vector<int> essential_last(const std::vector<int>& matched, const Pattern& 
 void credit_predicted(Divergence& divergence, std::span<const Cause> causes, Dialect dialect) {
   const std::vector<std::string> faults = faults_of(causes, true);
   std::erase_if(divergence.open, [&](const Difference& difference) {
-    const std::string fault = explaining_fault(divergence.program, dialect, divergence.judgement, difference, faults);
+    const std::string fault =
+        explaining_fault(divergence.program, dialect, divergence.judgement, difference, faults);
     const auto cause = std::ranges::find(causes, fault, [](const Cause& known) { return known.model.fault; });
-    if (fault.empty() || (is_wrong_result(symptom_of(difference)) && !may_show_as(*cause, Symptom::Wrong))) return false;
+    if (fault.empty() || (is_wrong_result(symptom_of(difference)) && !may_show_as(*cause, Symptom::Wrong)))
+      return false;
     divergence.credited.insert(cause->id);
     return true;
   });
@@ -118,7 +120,8 @@ std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> cau
       const bool by_error = have_one_error(pattern, whole);
       if (!by_error && pattern.error != whole.error) continue;
       Claim claim{&divergence, &cause};
-      if (const auto matched = find_pattern(pattern, whole, bearing)) claim.statements = essential_last(*matched, pattern);
+      if (const auto matched = find_pattern(pattern, whole, bearing))
+        claim.statements = essential_last(*matched, pattern);
       if (const int failed = divergence.judgement.execution.failed_statement; by_error && failed >= 0)
         claim.statements.push_back(failed);
       claim.name = cause.id;
@@ -143,17 +146,22 @@ class Attribution {
     for (const bool pass_off : {false, true}) {
       std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Claim*>> by_settings;
       for (Claim& claim : claims) {
-        const std::vector<std::string> pass = pass_off ? switch_for(*claim.cause) : std::vector<std::string>();
-        if (claim.alone && (!pass_off || !pass.empty())) by_settings[{stage_for(*claim.cause), pass}].push_back(&claim);
+        const std::vector<std::string> pass =
+            pass_off ? switch_for(*claim.cause) : std::vector<std::string>();
+        if (claim.alone && (!pass_off || !pass.empty()))
+          by_settings[{stage_for(*claim.cause), pass}].push_back(&claim);
       }
       for (const auto& [settings, group] : by_settings) {
         PackOptions options = options_;
         std::tie(options.judge.run.stage, options.judge.run.disabled) = settings;
-        judge_each(group, &Claim::alone, options, [&](Claim& claim, const std::optional<Judgement>& judgement) {
-          if (judgement && (pass_off ? judgement->verdict == Verdict::Agree : goes_wrong(claim, *judgement))) return;
-          claim.divergence->refuted.insert(claim.name);
-          claim.divergence = nullptr;
-        });
+        judge_each(group, &Claim::alone, options,
+                   [&](Claim& claim, const std::optional<Judgement>& judgement) {
+                     if (judgement &&
+                         (pass_off ? judgement->verdict == Verdict::Agree : goes_wrong(claim, *judgement)))
+                       return;
+                     claim.divergence->refuted.insert(claim.name);
+                     claim.divergence = nullptr;
+                   });
       }
       std::erase_if(claims, [](const Claim& claim) { return claim.divergence == nullptr; });
     }
@@ -201,7 +209,8 @@ class Attribution {
   }
 
   template <class Take>
-  void judge_each(const std::vector<Claim*>& claims, std::optional<Trial> Claim::*which, const PackOptions& options, Take take) {
+  void judge_each(const std::vector<Claim*>& claims, std::optional<Trial> Claim::*which,
+                  const PackOptions& options, Take take) {
     std::vector<Trial> trials;
     trials.reserve(claims.size());
     for (const Claim* claim : claims) trials.push_back((claim->*which).value_or(Trial()));
@@ -226,7 +235,8 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
     std::vector<Claim> claims;
     std::erase_if(changing, [&](Divergence* divergence) {
       credit_predicted(*divergence, causes, dialect);
-      std::optional<Claim> claim = divergence->open.empty() ? std::nullopt : claim_on(*divergence, causes, dialect);
+      std::optional<Claim> claim =
+          divergence->open.empty() ? std::nullopt : claim_on(*divergence, causes, dialect);
       if (claim) claims.push_back(std::move(*claim));
       return !claim;
     });

@@ -15,13 +15,14 @@ struct Divergence {
   std::vector<Difference> open = differences_of(judgement);  // Those that no cause accounts for yet.
   Words credited;                                            // The ids of the causes that it has shown.
   bool has_unjudged_rest = false;  // Time ran out before what a cause leaves of it was run.
-  Words refuted;  // The experiments that failed on this program, so that none is made twice.
+  Words refuted;                   // The experiments that failed on this program, so that none is made twice.
 };
 
 // Credits to the causes what they account for, on evidence alone:
 // - a trusted model predicts the compiled result exactly; or
 // - the error is a cause's own; or
-// - some statements have a cause's pattern and, by themselves, go wrong in its way on its stage, and not without
+// - some statements have a cause's pattern and, by themselves, go wrong in its way on its stage, and not
+// without
 //   its pass.
 // Another bug may lie behind the last two, so the divergence becomes what is left without those statements.
 // The experiments on all the divergences share their compiles, whose number it gives.

@@ -29,7 +29,8 @@ std::string earliest_stage(Reduction& reduction, Target& target, JudgeOptions op
   return *stage;
 }
 
-Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& options, const TimeLimit& limit) {
+Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& options,
+                    const TimeLimit& limit) {
   Words passes;
   for (const TargetPass& pass : target.info().passes) {
     if (pass.stage != options.run.stage || limit.is_up()) continue;

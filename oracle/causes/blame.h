@@ -11,7 +11,8 @@ namespace conform {
 std::string earliest_stage(Reduction& reduction, Target& target, JudgeOptions options);
 
 // The passes of `options.run.stage` without any one of which the difference is gone.
-Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& options, const TimeLimit& limit);
+Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& options,
+                    const TimeLimit& limit);
 
 // The verdict on a case with only the first stages of the compiler.
 struct StageResult {
@@ -19,8 +20,8 @@ struct StageResult {
   Judgement judgement;
 };
 
-// Judges the case on each stage but the target's own, whose judgement is given: for PyTorch, the backends that
-// its bug template asks about.
+// Judges the case on each stage but the target's own, whose judgement is given: for PyTorch, the backends
+// that its bug template asks about.
 std::vector<StageResult> judge_stages(const Case& program, const Judgement& on_own_stage, Target& target,
                                       JudgeOptions options = {});
 

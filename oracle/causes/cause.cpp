@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t kMostPatterns = 32;
 
 bool is_aliased(const Pattern& pattern) {
-  return std::ranges::any_of(pattern.memories, [](const Words& traits) { return traits.contains("aliased"); });
+  return std::ranges::any_of(pattern.memories,
+                             [](const Words& traits) { return traits.contains("aliased"); });
 }
 
 // The ops of each step that not any op of its role could take.
@@ -28,7 +29,8 @@ Words roles_of(const Pattern& pattern) {
 
 bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
   return std::ranges::all_of(part, [&](const Words& ours) {
-    return std::ranges::any_of(whole, [&](const Words& theirs) { return std::ranges::find_first_of(ours, theirs) != ours.end(); });
+    return std::ranges::any_of(
+        whole, [&](const Words& theirs) { return std::ranges::find_first_of(ours, theirs) != ours.end(); });
   });
 }
 
@@ -47,8 +49,10 @@ bool are_alike(const Pattern& a, const Pattern& b) {
 bool same_cause(const Cause& a, const Cause& b) {
   if (a.stage != b.stage) return false;
   if (!a.model.fault.empty() && !b.model.fault.empty())
-    return a.model.fault == b.model.fault && (a.passes == b.passes || a.model.is_trusted() || b.model.is_trusted());
-  if (a.passes != b.passes || (a.passes.empty() && (a.model.is_the_bug() || b.model.is_the_bug()))) return false;
+    return a.model.fault == b.model.fault &&
+           (a.passes == b.passes || a.model.is_trusted() || b.model.is_trusted());
+  if (a.passes != b.passes || (a.passes.empty() && (a.model.is_the_bug() || b.model.is_the_bug())))
+    return false;
   return std::ranges::find_first_of(a.patterns, b.patterns, are_alike) != a.patterns.end();
 }
 

@@ -16,13 +16,16 @@ namespace {
 constexpr std::size_t kLongestVaried = 8;
 
 PackOptions packing(const TargetInfo& target, const DiagnosisOptions& options) {
-  PackOptions packing{.judge = options.judge, .size = options.cheap ? target.pack : 1, .stop = [&] { return options.limit.is_up(); }};
+  PackOptions packing{.judge = options.judge, .size = options.cheap ? target.pack : 1, .stop = [&] {
+                        return options.limit.is_up();
+                      }};
   packing.judge.run.shortcuts = options.cheap;
   return packing;
 }
 
 // The known cause that accounts for all of a cut case, if any.
-const Cause* repeated_cause(const Reduction& cut, Target& target, const DiagnosisOptions& options, int& compiles) {
+const Cause* repeated_cause(const Reduction& cut, Target& target, const DiagnosisOptions& options,
+                            int& compiles) {
   Divergence divergence{cut.program, cut.judgement, {cut.difference}};
   compiles += attribute(std::array{&divergence}, options.known, target, packing(target.info(), options));
   if (!divergence.open.empty()) return nullptr;
@@ -30,7 +33,8 @@ const Cause* repeated_cause(const Reduction& cut, Target& target, const Diagnosi
 }
 
 // A swapped-in op may bring a bug of its own, which says nothing of this one.
-bool survives(const Cause& cause, const Variation& variation, Dialect dialect, const std::vector<std::string>& found) {
+bool survives(const Cause& cause, const Variation& variation, Dialect dialect,
+              const std::vector<std::string>& found) {
   return std::ranges::any_of(differences_of(variation.judgement), [&](const Difference& difference) {
     const auto is_of = [&](const std::vector<std::string>& faults) {
       return !explaining_fault(variation.program, dialect, variation.judgement, difference, faults).empty();
@@ -43,7 +47,8 @@ bool survives(const Cause& cause, const Variation& variation, Dialect dialect, c
 }
 
 // An op becomes a wildcard if the bug survives at least two of its swaps, and half of them.
-void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect dialect, const std::vector<std::string>& found) {
+void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect dialect,
+                const std::vector<std::string>& found) {
   std::vector<Pattern::Step>& steps = cause.patterns[0].steps;
   std::vector<int> survived(steps.size());
   for (const Variation& variation : variations) {
@@ -53,12 +58,14 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
       if (variation.step >= 0 && variation.step != at) continue;
       survived[at] += variation.step == at ? 1 : 0;
       steps[at].ops.insert(*varied.steps[at].ops.begin());
-      std::erase_if(steps[at].traits, [&](const std::string& trait) { return !varied.steps[at].traits.contains(trait); });
+      std::erase_if(steps[at].traits,
+                    [&](const std::string& trait) { return !varied.steps[at].traits.contains(trait); });
       cause.seen_with.insert(called_name(variation.program.body[at]));
     }
   }
   for (int at = 0; at < std::ssize(steps); ++at) {
-    if (survived[at] >= 2 && 2 * survived[at] >= std::ranges::count(variations, at, &Variation::step)) steps[at].ops.clear();
+    if (survived[at] >= 2 && 2 * survived[at] >= std::ranges::count(variations, at, &Variation::step))
+      steps[at].ops.clear();
   }
 }
 
@@ -68,10 +75,12 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
   minimal.runs = 0;
   PackOptions judging = packing(target.info(), options);
   // A bug that the shortcuts hide would seem cured by anything.
-  if (options.cheap && !shows_again(minimal, target, judging.judge)) judging = {.judge = options.judge, .stop = judging.stop};
+  if (options.cheap && !shows_again(minimal, target, judging.judge))
+    judging = {.judge = options.judge, .stop = judging.stop};
   if (options.blame) {
     judging.judge.run.stage = cause.stage = earliest_stage(minimal, target, judging.judge);
-    if (symptom != Symptom::Accepted) cause.passes = blamed_passes(minimal, target, judging.judge, options.limit);
+    if (symptom != Symptom::Accepted)
+      cause.passes = blamed_passes(minimal, target, judging.judge, options.limit);
   }
   if (minimal.program.body.size() > kLongestVaried) return minimal.runs;
 
@@ -87,13 +96,15 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
 
 Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& options,
                    std::function<bool(const Reduction&)> enough) {
-  ReduceOptions reducing{.judge = options.judge,
-                         .limit = {std::min(options.limit.deadline, options.reduction_ends), options.limit.stop},
-                         .cheap = options.cheap,
-                         .to_origin = true,
-                         .enough = std::move(enough)};
+  ReduceOptions reducing{
+      .judge = options.judge,
+      .limit = {std::min(options.limit.deadline, options.reduction_ends), options.limit.stop},
+      .cheap = options.cheap,
+      .to_origin = true,
+      .enough = std::move(enough)};
   // A bug behind a common one would otherwise be cut down to that.
-  const auto is_unpredicted = [faults = faults_of(options.known, true), dialect = target.info().dialect](const Reduction& next) {
+  const auto is_unpredicted = [faults = faults_of(options.known, true),
+                               dialect = target.info().dialect](const Reduction& next) {
     return explaining_fault(next.program, dialect, next.judgement, next.difference, faults).empty();
   };
   if (is_unpredicted(start)) reducing.keeps = is_unpredicted;
@@ -108,18 +119,21 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   const Cause* repeated = nullptr;
   const auto is_repeat = [&](const Reduction& cut) {
     repeated = repeated_cause(cut, target, options, diagnosis.experiments);
-    if (repeated != nullptr && options.wants_case && options.wants_case(repeated->id, cut)) repeated = nullptr;
+    if (repeated != nullptr && options.wants_case && options.wants_case(repeated->id, cut))
+      repeated = nullptr;
     return repeated != nullptr;
   };
   // Most timeouts are a busy machine, and a real one makes every step slow.
   const bool hangs = start.difference.kind == Kind::Timeout;
   const bool was_slow = hangs && !confirm(start, target, options.judge);
-  const Reduction& reduction = diagnosis.reduction = was_slow ? start : minimize(start, target, options, is_repeat);
+  const Reduction& reduction = diagnosis.reduction =
+      was_slow ? start : minimize(start, target, options, is_repeat);
   if (repeated != nullptr) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
 
-  Cause& cause = diagnosis.cause = {
-      .stage = target.info().stage,
-      .patterns = {pattern_of(Analysis(reduction.program, target.info().dialect, true), reduction.judgement, reduction.difference)}};
+  Cause& cause =
+      diagnosis.cause = {.stage = target.info().stage,
+                         .patterns = {pattern_of(Analysis(reduction.program, target.info().dialect, true),
+                                                 reduction.judgement, reduction.difference)}};
   for (const Statement& statement : reduction.program.body) cause.seen_with.insert(called_name(statement));
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
@@ -131,7 +145,9 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
 
   // Half of the experiments would pass for another cause.
   if (is_ready && (hangs || !options.limit.is_up())) diagnosis.end = End::Diagnosed;
-  if (!reduction.confirmed && !options.limit.is_up() && Clock::now() < options.reduction_ends) diagnosis.end = End::Unconfirmed;
+  if (!reduction.confirmed && !reduction.unjudged && !options.limit.is_up() &&
+      Clock::now() < options.reduction_ends)
+    diagnosis.end = End::Unconfirmed;
   return diagnosis;
 }
 

@@ -12,7 +12,8 @@ namespace conform {
 struct DiagnosisOptions {
   JudgeOptions judge;
   TimeLimit limit;
-  Clock::time_point reduction_ends = Clock::time_point::max();  // A case that is cut by then is still diagnosed.
+  Clock::time_point reduction_ends =
+      Clock::time_point::max();  // A case that is cut by then is still diagnosed.
 
   std::vector<Cause> known;  // The causes that the target has shown before.
 
@@ -27,7 +28,7 @@ struct DiagnosisOptions {
 
 struct Diagnosis {
   enum class End : std::uint8_t {
-    Interrupted,  // Time ran out.
+    Interrupted,  // Time ran out, or the target failed to run the case.
     Unconfirmed,  // A fresh worker didn't repeat it.
     Repeat,       // The cut case is a known cause's, which is given.
     Diagnosed,    // The cause has the id that it would get if no other had that.

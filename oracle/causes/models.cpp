@@ -55,15 +55,18 @@ Observation predict(const Case& program, Dialect dialect, std::vector<std::strin
 }
 
 // Whether the compiled function did as predicted, in what the difference concerns.
-bool explains(const Observation& predicted, const Judgement& judgement, const Difference& difference, Dialect dialect) {
+bool explains(const Observation& predicted, const Judgement& judgement, const Difference& difference,
+              Dialect dialect) {
   const Observation& seen = judgement.execution.compiled;
   if (symptom_of(difference) == Symptom::Accepted) return predicted.returned();
   // That both raise says nothing of why.
   if (difference.kind == Kind::Legality) return predicted.end == seen.end && predicted.error == seen.error;
-  if (difference.tensor < 0 || difference.kind == Kind::Stride || !are_comparable(predicted, seen)) return false;
+  if (difference.tensor < 0 || difference.kind == Kind::Stride || !are_comparable(predicted, seen))
+    return false;
   if (difference.kind == Kind::Alias) {
     const std::pair pair(difference.other, difference.tensor);
-    return std::ranges::binary_search(predicted.aliases, pair) == std::ranges::binary_search(seen.aliases, pair);
+    return std::ranges::binary_search(predicted.aliases, pair) ==
+           std::ranges::binary_search(seen.aliases, pair);
   }
   // A fault with no effect would pass for any difference within the tolerance.
   return !same_tensor(predicted, judgement.execution.eager, difference.tensor, std::nullopt) &&
@@ -71,8 +74,8 @@ bool explains(const Observation& predicted, const Judgement& judgement, const Di
 }
 
 // Where the blamed pass is one that the built-in compiler has too, the faults have to need it as well.
-bool explain_with_blame(const std::vector<std::string>& faults, const Reduction& minimal, const TargetInfo& target,
-                        const Words& passes) {
+bool explain_with_blame(const std::vector<std::string>& faults, const Reduction& minimal,
+                        const TargetInfo& target, const Words& passes) {
   const auto explain_without = [&](std::vector<std::string> disabled) {
     return explains(predict(minimal.program, target.dialect, faults, std::move(disabled)), minimal.judgement,
                     minimal.difference, target.dialect);
@@ -83,8 +86,8 @@ bool explain_with_blame(const std::vector<std::string>& faults, const Reduction&
          });
 }
 
-// Fills in the model's record, and gives the number of variations that `faults` predict in full; or -1 if they
-// fail on other data, and so fitted by coincidence.
+// Fills in the model's record, and gives the number of variations that `faults` predict in full; or -1 if
+// they fail on other data, and so fitted by coincidence.
 int score(Model& model, const std::vector<std::string>& faults, const std::vector<Variation>& variations,
           const TargetInfo& target) {
   const Dialect dialect = target.dialect;
@@ -100,7 +103,8 @@ int score(Model& model, const std::vector<std::string>& faults, const std::vecto
     }
     if (differences.empty()) continue;
     if (step == Variation::kOtherData && !explains(result, judgement, differences[0], dialect)) return -1;
-    misses += explaining_fault(program, dialect, judgement, differences[0], models_for(target)).empty() ? 1 : 0;
+    misses +=
+        explaining_fault(program, dialect, judgement, differences[0], models_for(target)).empty() ? 1 : 0;
   }
   model.complete = 5 * misses <= model.forecasts;
   return predicted;
@@ -124,12 +128,14 @@ std::string finding_of_model(const std::string& fault) {
 std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_only) {
   Words faults;
   for (const Cause& cause : causes) {
-    if (trusted_only ? cause.model.is_trusted() : !cause.model.fault.empty()) faults.insert(cause.model.fault);
+    if (trusted_only ? cause.model.is_trusted() : !cause.model.fault.empty())
+      faults.insert(cause.model.fault);
   }
   return {faults.begin(), faults.end()};
 }
 
-bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference, Dialect dialect) {
+bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference,
+                         Dialect dialect) {
   return !same_results(predict(program, dialect, {fault}), reference.observation, dialect);
 }
 
@@ -151,8 +157,8 @@ std::string explaining_fault(const Case& program, Dialect dialect, const Judgeme
 }
 
 // Several faults may predict so small a case, and it may take one together with those found before.
-Model choose_model(const Reduction& minimal, const std::vector<Variation>& variations, const TargetInfo& target,
-                   const std::vector<std::string>& found, const Words& passes) {
+Model choose_model(const Reduction& minimal, const std::vector<Variation>& variations,
+                   const TargetInfo& target, const std::vector<std::string>& found, const Words& passes) {
   Model best;
   std::tuple<int, bool, bool> best_rank = {0, false, false};
   for (const std::string& fault : models_for(target)) {
@@ -161,11 +167,13 @@ Model choose_model(const Reduction& minimal, const std::vector<Variation>& varia
     std::vector<std::string> together = others;
     together.push_back(fault);
     const bool alone = explain_with_blame({fault}, minimal, target, passes);
-    if (!alone && (!explain_with_blame(together, minimal, target, passes) || explain_with_blame(others, minimal, target, {})))
+    if (!alone && (!explain_with_blame(together, minimal, target, passes) ||
+                   explain_with_blame(others, minimal, target, {})))
       continue;
     Model model{fault};
     const int predicted = score(model, alone ? std::vector{fault} : together, variations, target);
-    const bool in_full = same_results(predict(minimal.program, target.dialect, together), minimal.judgement.execution.compiled, target.dialect);
+    const bool in_full = same_results(predict(minimal.program, target.dialect, together),
+                                      minimal.judgement.execution.compiled, target.dialect);
     const std::tuple rank(predicted + (in_full ? 2 : 1), is_found, alone);
     if (predicted < 0 || rank <= best_rank) continue;
     best = std::move(model);

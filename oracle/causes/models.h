@@ -20,16 +20,17 @@ std::string finding_of_model(const std::string& fault);
 std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_only);
 
 // Whether the compiled result would be other than eager's if that fault were the target's only bug.
-bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference, Dialect dialect);
+bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference,
+                         Dialect dialect);
 
-// One of `faults` that predicts the difference exactly, alone, or else one that they can't predict it together
-// without. Empty if there is none.
+// One of `faults` that predicts the difference exactly, alone, or else one that they can't predict it
+// together without. Empty if there is none.
 std::string explaining_fault(const Case& program, Dialect dialect, const Judgement& judgement,
                              const Difference& difference, std::span<const std::string> faults);
 
 // The best model of a minimal case, if any, by what became of its variations. `found` are the faults that the
 // target has shown before, and `passes` those to blame.
-Model choose_model(const Reduction& minimal, const std::vector<Variation>& variations, const TargetInfo& target,
-                   const std::vector<std::string>& found, const Words& passes);
+Model choose_model(const Reduction& minimal, const std::vector<Variation>& variations,
+                   const TargetInfo& target, const std::vector<std::string>& found, const Words& passes);
 
 }  // namespace conform

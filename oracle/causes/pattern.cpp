@@ -211,7 +211,8 @@ std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Patte
 }
 
 bool have_one_error(const Pattern& a, const Pattern& b) {
-  return a.symptom == b.symptom && a.error == b.error && (a.error == kUnused || std::ranges::count(a.error, ' ') >= 2);
+  return a.symptom == b.symptom && a.error == b.error &&
+         (a.error == kUnused || std::ranges::count(a.error, ' ') >= 2);
 }
 
 }  // namespace conform

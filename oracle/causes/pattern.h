@@ -30,7 +30,8 @@ struct Pattern {
   bool operator==(const Pattern&) const = default;
 };
 
-// All that a case has, for one of its differences. Every step names its op. The analysis must have the values.
+// All that a case has, for one of its differences. Every step names its op. The analysis must have the
+// values.
 Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference);
 
 // The pattern without the operands that link no steps, or the steps that only keep an aliased argument in the

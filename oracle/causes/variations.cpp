@@ -136,12 +136,14 @@ class Variations {
 
 }  // namespace
 
-std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options, bool swaps) {
+std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options,
+                                        bool swaps) {
   std::vector<Variation> variations =
       Variations(minimal.program, minimal.judgement.reference, target.info().dialect).run(swaps);
   std::vector<Trial> trials;
   trials.reserve(variations.size());
-  for (const Variation& variation : variations) trials.push_back({variation.program, variation.judgement.reference});
+  for (const Variation& variation : variations)
+    trials.push_back({variation.program, variation.judgement.reference});
   PackResult result = judge_packed(trials, target, options);
   minimal.runs += result.compiles;
   for (std::size_t i = 0; i < trials.size(); ++i)

@@ -19,6 +19,7 @@ struct Variation {
 
 // Judges those that the engine finds as defined or as illegal as the case, and adds the compiles to its runs.
 // Without `swaps` only the data vary. It gives those that could be compared.
-std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options, bool swaps);
+std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options,
+                                        bool swaps);
 
 }  // namespace conform

@@ -7,8 +7,8 @@
 
 namespace conform {
 
-// These start the ids of findings without a cause: a divergence that was not reduced, and a case of the corpus
-// that has come back or got worse.
+// These start the ids of findings without a cause: a divergence that was not reduced, and a case of the
+// corpus that has come back or got worse.
 inline constexpr const char* kUnreducedPrefix = "unreduced-";
 inline constexpr const char* kWorsenedPrefix = "corpus-";
 

@@ -15,8 +15,8 @@ auto difficulty_of(const Case& program, const Judgement& judgement) {
   std::int64_t largest = kReadableElements;
   for (const Input& input : program.inputs) largest = std::max(largest, input.value.numel());
   const Symptom symptom = symptom_of(differences_of(judgement).at(0));
-  return std::tuple(!is_wrong_result(symptom), statement_count(program), largest, program.setup.size(), symptom,
-                    program.inputs.size());
+  return std::tuple(!is_wrong_result(symptom), statement_count(program), largest, program.setup.size(),
+                    symptom, program.inputs.size());
 }
 
 Case pinned(Case program, const TargetInfo& target) {
@@ -38,7 +38,9 @@ void add_variant(Finding& finding, const Case& program) {
     finding.variants.emplace(ops, pinned(program, finding.target));
 }
 
-std::string pinned_text(Case program, const TargetInfo& target) { return print_case(pinned(std::move(program), target)); }
+std::string pinned_text(Case program, const TargetInfo& target) {
+  return print_case(pinned(std::move(program), target));
+}
 
 bool is_pinned_to(const Case& program, const TargetInfo& target) {
   return program.target == target.name && std::ranges::is_permutation(program.faults, target.faults) &&

@@ -25,11 +25,12 @@ struct SourceSummary {
   std::vector<std::string> warnings;
 };
 
-// A cause, its best case and its hits. It has all that its files are written from, so that they can be written
-// again with no framework.
+// A cause, its best case and its hits. It has all that its files are written from, so that they can be
+// written again with no framework.
 struct Finding {
-  std::string id;      // Its folder under findings/. Where several targets meet, it may be longer than the cause's.
-  Cause cause;         // Only an id, if the case was not reduced.
+  std::string
+      id;       // Its folder under findings/. Where several targets meet, it may be longer than the cause's.
+  Cause cause;  // Only an id, if the case was not reduced.
   bool known = false;  // The corpus has it, so it doesn't fail the campaign.
   std::string title;   // As `title_of` gives it.
   std::string issue;   // The upstream report of a known one.
@@ -41,7 +42,7 @@ struct Finding {
   Judgement judgement;
   std::vector<StageResult> stages;
   TargetInfo target;
-  SourceSummary origin;                  // The campaign that found the case. Only its id, command and seed count.
+  SourceSummary origin;  // The campaign that found the case. Only its id, command and seed count.
   std::map<std::string, Case> variants;  // Other minimal cases, by their ops.
 
   // A folder without record.jsonl has no runs to write from, so its files are kept as they are.

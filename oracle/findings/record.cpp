@@ -14,12 +14,8 @@ namespace {
 constexpr int kRecordFormat = 1;
 
 Json run_json(const Observation& run) {
-  Json json = {{"end", to_string(run.end)},
-               {"error", run.error},
-               {"outputs", Json::array()},
-               {"inputs", Json::array()},
-               {"aliases", run.aliases},
-               {"strides", Json::array()}};
+  Json json = {{"end", to_string(run.end)}, {"error", run.error},     {"outputs", Json::array()},
+               {"inputs", Json::array()},   {"aliases", run.aliases}, {"strides", Json::array()}};
   for (const Array& output : run.outputs) json["outputs"].push_back(to_json(output));
   for (const Array& input : run.inputs) json["inputs"].push_back(to_json(input));
   for (const Dims& strides : run.output_strides)
@@ -79,7 +75,9 @@ Judgement read_judgement(const Json& json, const Case& program) {
       std::min(execution.eager.output_strides.size(), execution.compiled.output_strides.size()));
   const auto difference = [&](const Json& item) {
     const Kind kind = read_member(item, "kind", name_up_to(Kind::Stride));
-    const auto tensor = kind == Kind::Stride ? integer_in(inputs, inputs + strided - 1) : integer_in(0, kind == Kind::Mutation ? std::min(last, inputs - 1) : last);
+    const auto tensor = kind == Kind::Stride
+                            ? integer_in(inputs, inputs + strided - 1)
+                            : integer_in(0, kind == Kind::Mutation ? std::min(last, inputs - 1) : last);
     return Difference{kind, read_member(item, "tensor", tensor),
                       read_member(item, "other", integer_in(-1, last))};
   };
@@ -95,8 +93,7 @@ Finding finding_from(const Json& json) {
   const Case& program = finding.program;
   finding.known = member_of(json, "known") == true;
   finding.issue = read_member(json, "issue", read_string);
-  finding.cause =
-      read_optional(json, "cause", read_cause);
+  finding.cause = read_optional(json, "cause", read_cause);
   finding.judgement = read_judgement(json, program);
   finding.stages =
       read_member(json, "stages", list_of([](const Json& stage) {
@@ -141,7 +138,8 @@ std::string print_record(const Finding& finding) {
                {"seed", finding.origin.seed}};
   json.update(verdict_json(judgement));
   for (const Difference& found : judgement.differences)
-    json["differences"].push_back({{"kind", to_string(found.kind)}, {"tensor", found.tensor}, {"other", found.other}});
+    json["differences"].push_back(
+        {{"kind", to_string(found.kind)}, {"tensor", found.tensor}, {"other", found.other}});
   for (const StageResult& result : finding.stages) {
     json["stages"].push_back(verdict_json(result.judgement));
     json["stages"].back()["stage"] = result.stage;

@@ -22,8 +22,9 @@ void join_into(Finding& held, Finding other) {
   const bool renames = other.known && !held.known;
   const std::string id = renames ? "" : held.id;
   const std::string cause_id = renames ? other.cause.id : held.cause.id;
-  const bool plainer = is_plainer(other.program, other.judgement, held) ||
-                       (!held.has_runs() && other.has_runs() && !is_plainer(held.program, held.judgement, other));
+  const bool plainer =
+      is_plainer(other.program, other.judgement, held) ||
+      (!held.has_runs() && other.has_runs() && !is_plainer(held.program, held.judgement, other));
   if (held.known == other.known ? plainer : other.known) std::swap(held, other);
 
   if (held.has_cause()) absorb(held.cause, other.cause);
@@ -46,8 +47,8 @@ std::vector<std::string> FindingStore::add(std::vector<Finding> findings, bool h
   for (const bool by_id : {true, false}) {
     for (std::size_t i = 0; i < findings.size(); ++i) {
       for (std::size_t held = 0; held < earlier && places[i] == earlier; ++held) {
-        if ((!by_id || findings_[held].cause.id == findings[i].cause.id) && is_same(findings_[held], findings[i]) &&
-            std::ranges::count(places, held) == 0)
+        if ((!by_id || findings_[held].cause.id == findings[i].cause.id) &&
+            is_same(findings_[held], findings[i]) && std::ranges::count(places, held) == 0)
           places[i] = held;
       }
     }
@@ -75,12 +76,14 @@ std::vector<std::string> FindingStore::add(std::vector<Finding> findings, bool h
 void FindingStore::give_id(Finding& finding) {
   const std::string stem = finding.cause.id;
   const auto has_its_id = [&](const Finding& other) {
-    return !other.id.empty() && other.cause.id == finding.cause.id && other.target.name == finding.target.name;
+    return !other.id.empty() && other.cause.id == finding.cause.id &&
+           other.target.name == finding.target.name;
   };
   const auto holder = std::ranges::find_if(findings_, has_its_id);
   const bool displaces = holder != findings_.end() && finding.known && !holder->known;
   if (displaces) holder->id.clear();
-  for (int copy = 2; std::ranges::any_of(findings_, has_its_id); ++copy) finding.cause.id = fmt::format("{}-{}", stem, copy);
+  for (int copy = 2; std::ranges::any_of(findings_, has_its_id); ++copy)
+    finding.cause.id = fmt::format("{}-{}", stem, copy);
   std::string id = finding.cause.id;
   while (find(id) != nullptr) id += "-on-" + id_of_file(finding.target.name);
   changed_.insert(finding.id = id);
@@ -95,8 +98,9 @@ void FindingStore::recognize(const std::filesystem::path& path, const Case& prog
     Case bare = program;
     bare.known = finding.program.known;
     bare.notes = finding.program.notes;
-    const bool is_its_case = pinned_text(bare, finding.target) == pinned_text(finding.program, finding.target) &&
-                             covers(*record, program, finding.judgement);
+    const bool is_its_case =
+        pinned_text(bare, finding.target) == pinned_text(finding.program, finding.target) &&
+        covers(*record, program, finding.judgement);
     if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.cause))) continue;
     finding.known = true;
     finding.issue = record->issue;

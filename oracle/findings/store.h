@@ -11,9 +11,9 @@ namespace conform {
 // One finding for each cause on each target, whether it comes from a diagnosis, a corpus or a folder.
 class FindingStore {
  public:
-  // Joins each to the finding of its cause, if there is one, and gives the ids that they end up under. Hits add
-  // up, and the plainer case stays; but a known finding keeps its id and its case. Those of one call have been
-  // told apart, so they stay apart. Hits that may have been counted before are not added.
+  // Joins each to the finding of its cause, if there is one, and gives the ids that they end up under. Hits
+  // add up, and the plainer case stays; but a known finding keeps its id and its case. Those of one call have
+  // been told apart, so they stay apart. Hits that may have been counted before are not added.
   std::vector<std::string> add(std::vector<Finding> findings, bool hits_are_new = true);
 
   // Makes the findings known that a case of the corpus is, or records the cause of. Throws CaseError.

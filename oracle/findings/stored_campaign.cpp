@@ -60,7 +60,8 @@ CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& da
     }
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(root / "findings", ignored)) {
-    if (summary.checkpoint.finished || met.contains(entry.path().filename()) || !fs::exists(entry.path() / kRecordFile, ignored))
+    if (summary.checkpoint.finished || met.contains(entry.path().filename()) ||
+        !fs::exists(entry.path() / kRecordFile, ignored))
       continue;
     try {
       Finding finding = read_record(entry.path());
@@ -75,7 +76,8 @@ CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& da
   for (Finding& finding : summary.findings) {
     if (!finding.has_cause()) finding.cause.id = finding.id;
     std::vector<std::string> unreadable;  // A variant is only a further example.
-    for (const StoredCase& stored : read_stored_cases(root / "variants" / finding.id, unreadable)) add_variant(finding, stored.program);
+    for (const StoredCase& stored : read_stored_cases(root / "variants" / finding.id, unreadable))
+      add_variant(finding, stored.program);
   }
   return summary;
 }

@@ -54,7 +54,8 @@ Counts read_counts(const Json& json) { return map_of(read_count)(json); }
 Finding read_listed_finding(const Json& json) {
   Finding finding{.id = read_member(json, "id", read_id)};
   at_place(finding.id, [&] {
-    finding.judgement = {.verdict = Verdict::Diverge, .kinds = read_member(json, "kinds", list_of(name_up_to(Kind::Stride)))};
+    finding.judgement = {.verdict = Verdict::Diverge,
+                         .kinds = read_member(json, "kinds", list_of(name_up_to(Kind::Stride)))};
     if (finding.judgement.kinds.empty()) refuse_value("a kind", json["kinds"]);
     finding.hits = read_optional(json, "hits", read_count);
     finding.first_seen_seconds = read_optional(json, "first_seen_seconds", read_seconds);
@@ -158,25 +159,22 @@ CampaignSummary summary_from(const Json& json) {
 std::string summary_json(const CampaignSummary& summary) {
   Json findings = Json::array();
   for (const Finding& finding : summary.findings) {
-    findings.push_back(
-        {{"id", finding.id},
-         {"title", finding.title},
-{"harm", harm_of(finding.symptom())},
-{"kinds", kind_names(finding.judgement)},
-         {"hits", finding.hits},
-         {"first_seen_seconds", to_milliseconds(finding.first_seen_seconds)},
-         {"status", finding.known ? "known" : "new"},
-         {"found_seconds", to_milliseconds(finding.found_seconds)},
-         {"issue", finding.issue},
-         {"target", finding.target.name},
-         {"cause", finding.has_cause() ? cause_json(finding.cause) : Json()}});
+    findings.push_back({{"id", finding.id},
+                        {"title", finding.title},
+                        {"harm", harm_of(finding.symptom())},
+                        {"kinds", kind_names(finding.judgement)},
+                        {"hits", finding.hits},
+                        {"first_seen_seconds", to_milliseconds(finding.first_seen_seconds)},
+                        {"status", finding.known ? "known" : "new"},
+                        {"found_seconds", to_milliseconds(finding.found_seconds)},
+                        {"issue", finding.issue},
+                        {"target", finding.target.name},
+                        {"cause", finding.has_cause() ? cause_json(finding.cause) : Json()}});
   }
   Json fixed = Json::array();
   for (const FixedSummary& entry : summary.fixed) {
-    fixed.push_back({{"id", entry.id},
-                     {"case", entry.path},
-                     {"issue", entry.issue},
-                     {"target", entry.target}});
+    fixed.push_back(
+        {{"id", entry.id}, {"case", entry.path}, {"issue", entry.issue}, {"target", entry.target}});
   }
   Json reductions = Json::array();
   for (const ReductionSummary& reduction : summary.reductions) {
@@ -209,7 +207,7 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"reductions", reductions},
                      {"commit", summary.commit},
                      {"command", summary.command},
-{"date", summary.date},
+                     {"date", summary.date},
                      {"campaigns", sources_json(summary.sources)},
                      {"exercised",
                       {{"ops", summary.exercised.ops},

@@ -40,7 +40,8 @@ class Title {
 
   std::vector<std::string> steps() {
     std::vector<std::string> steps;
-    for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) steps.push_back(step(i));
+    for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i)
+      steps.push_back(step(i));
     return steps;
   }
 
@@ -53,11 +54,13 @@ class Title {
     if (!action.changes.empty()) {
       const std::string changed = name(action.changes[0], index);
       if (subscript) return "an indexed write to " + changed;
-      return fmt::format(fmt::runtime(statement.form == Form::Out ? "{} into {} as out=" : "{} on {}"), op, changed);
+      return fmt::format(fmt::runtime(statement.form == Form::Out ? "{} into {} as out=" : "{} on {}"), op,
+                         changed);
     }
     if (!uses_results(program_, statement)) op = "an unused " + op;
     if (operands.empty()) return op;
-    if (subscript) return (action.role == Role::View ? "a slice of " : "indexing ") + name(operands[0], index);
+    if (subscript)
+      return (action.role == Role::View ? "a slice of " : "indexing ") + name(operands[0], index);
     return fmt::format("{} of {}", op, name(operands[0], index));
   }
 
@@ -87,7 +90,8 @@ class Title {
     std::string_view text = innermost_error(judgement_);
     text = text.substr(0, text.find('\n'));
     text = text.substr(0, text.find(". "));
-    while (!text.empty() && std::string_view(" .')").find(text.back()) != std::string_view::npos && text.find('(') == std::string_view::npos)
+    while (!text.empty() && std::string_view(" .')").find(text.back()) != std::string_view::npos &&
+           text.find('(') == std::string_view::npos)
       text.remove_suffix(1);
     return text.empty() ? "" : ": " + excerpt(text, kLongestError);
   }
@@ -103,7 +107,8 @@ class Title {
     };
     if (is_as_given(compiled)) return fmt::format("leaves {} unchanged", input);
     if (is_as_given(eager)) return fmt::format("changes {}, which eager mode leaves alone", input);
-    return fmt::format("leaves {} in {}", eager.shape == compiled.shape ? "wrong values" : "the wrong shape", input);
+    return fmt::format("leaves {} in {}", eager.shape == compiled.shape ? "wrong values" : "the wrong shape",
+                       input);
   }
 
   std::string outcome() const {
@@ -113,7 +118,9 @@ class Title {
                                  : observed(difference_.tensor) + " and " + observed(difference_.other);
     switch (symptom_of(difference_)) {
       case Symptom::Wrong:
-        return difference_.kind == Kind::Value ? "gives wrong values" : fmt::format("gives the wrong {}", to_string(difference_.kind));
+        return difference_.kind == Kind::Value
+                   ? "gives wrong values"
+                   : fmt::format("gives the wrong {}", to_string(difference_.kind));
       case Symptom::Mutated:
         return mutation();
       case Symptom::Shared:

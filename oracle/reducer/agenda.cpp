@@ -5,7 +5,10 @@
 namespace conform::reducer {
 
 Agenda::Agenda(Draft draft, Dialect dialect, Place start, std::size_t last_pass)
-    : draft_(std::move(draft)), analysis_(draft_.program, dialect, true), last_pass_(last_pass), next_(start) {}
+    : draft_(std::move(draft)),
+      analysis_(draft_.program, dialect, true),
+      last_pass_(last_pass),
+      next_(start) {}
 
 std::optional<Draft> Agenda::next() {
   while (true) {

@@ -37,8 +37,8 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
   for (const Case& program : earlier(reduction.program))
     trials.push_back({program, evaluate(program, target.info().dialect)});
   const bool raises = symptom_of(reduction.difference) == Symptom::Raises;
-  const PackResult result =
-      judge_packed(trials, target, {.judge = options.judge, .size = options.cheap && !raises ? target.info().pack : 1});
+  const PackResult result = judge_packed(
+      trials, target, {.judge = options.judge, .size = options.cheap && !raises ? target.info().pack : 1});
   reduction.runs += result.compiles;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];

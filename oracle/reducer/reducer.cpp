@@ -10,8 +10,9 @@ namespace {
 
 bool take_if_shown(Reduction& reduction, Judgement judgement) {
   ++reduction.runs;
-  std::vector<Difference> shown = reduction.difference.gap == Gap::None ? differences_of(judgement)
-                                                                        : std::vector{gap_of(judgement)};
+  reduction.unjudged = judgement.verdict == Verdict::Error;
+  std::vector<Difference> shown =
+      reduction.difference.gap == Gap::None ? differences_of(judgement) : std::vector{gap_of(judgement)};
   std::erase_if(shown, [&](const Difference& found) { return !found.is_like(reduction.difference); });
   if (shown.empty()) return false;
   const auto same = std::ranges::find(shown, reduction.difference.tensor, &Difference::tensor);

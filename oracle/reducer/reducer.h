@@ -22,12 +22,13 @@ struct TimeLimit {
 // A case with the one difference that is to be kept, at any point of its reduction.
 struct Reduction {
   Case program;
-  Judgement judgement;     // Of `program`.
-  Difference difference;   // As `program` shows it.
-  int runs = 0;            // Compiles. Candidates that the engine ruled out cost none, and others may share one.
-  bool cut = false;        // The passes that remove statements have had their turn.
+  Judgement judgement;    // Of `program`.
+  Difference difference;  // As `program` shows it.
+  int runs = 0;      // Compiles. Candidates that the engine ruled out cost none, and others may share one.
+  bool cut = false;  // The passes that remove statements have had their turn.
   bool minimal = false;    // Every pass ran out of candidates in time.
   bool confirmed = false;  // `program` showed the difference in a fresh worker.
+  bool unjudged = false;   // The run that should have told so came to an error.
 };
 
 struct ReduceOptions {

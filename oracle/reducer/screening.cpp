@@ -46,32 +46,30 @@ std::optional<Reference> Screen::pass(Draft& draft, bool reshapes) const {
 }
 
 bool Screen::has_witness(const Draft& draft) const {
-    if (draft.witness == kNoName || best_.difference.gap != Gap::None) return true;
-    const Kind kind = best_.difference.kind;
-    const bool input = std::ranges::count(draft.program.inputs, draft.witness, &Input::name) > 0;
-    const bool output = std::ranges::count(draft.program.returns, draft.witness) > 0;
-    if (kind == Kind::Alias) return input || output;
-    return kind == Kind::Mutation ? input : output;
-  }
+  if (draft.witness == kNoName || best_.difference.gap != Gap::None) return true;
+  const Kind kind = best_.difference.kind;
+  const bool input = std::ranges::count(draft.program.inputs, draft.witness, &Input::name) > 0;
+  const bool output = std::ranges::count(draft.program.returns, draft.witness) > 0;
+  if (kind == Kind::Alias) return input || output;
+  return kind == Kind::Mutation ? input : output;
+}
 
-  // Defined if the case was, and otherwise illegal for the same reason.
+// Defined if the case was, and otherwise illegal for the same reason.
 bool Screen::ends_alike(const Reference& reference) const {
-    const Reference& before = best_.judgement.reference;
-    if (reference.status != before.status || (reference.guesses_layout && !before.guesses_layout))
-      return false;
-    return reference.status == Reference::Status::Defined ||
-           gist_of_rejection(reference) == gist_of_rejection(before);
-  }
+  const Reference& before = best_.judgement.reference;
+  if (reference.status != before.status || (reference.guesses_layout && !before.guesses_layout)) return false;
+  return reference.status == Reference::Status::Defined ||
+         gist_of_rejection(reference) == gist_of_rejection(before);
+}
 
 bool Screen::could_show(const Draft& draft, const Reference& reference) const {
-    const Difference& difference = best_.difference;
-    const Observation& result = reference.observation;
-    if (difference.gap != Gap::None || best_.judgement.gap != Gap::None || !result.returned()) return true;
-    if (difference.kind == Kind::Alias && difference.side == Side::Eager) return !result.aliases.empty();
-    if (difference.kind != Kind::Value) return true;
-    const auto output =
-        std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
-    return result.outputs[output].numel() > 0 && result.outputs[output].doubt < Doubt::Unstable;
-  }
+  const Difference& difference = best_.difference;
+  const Observation& result = reference.observation;
+  if (difference.gap != Gap::None || best_.judgement.gap != Gap::None || !result.returned()) return true;
+  if (difference.kind == Kind::Alias && difference.side == Side::Eager) return !result.aliases.empty();
+  if (difference.kind != Kind::Value) return true;
+  const auto output = std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
+  return result.outputs[output].numel() > 0 && result.outputs[output].doubt < Doubt::Unstable;
+}
 
 }  // namespace conform::reducer

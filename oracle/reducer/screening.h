@@ -12,7 +12,8 @@ class Screen {
   // It refers to the reduction, and follows it as that changes.
   Screen(const Reduction& best, Dialect dialect);
 
-  // The engine's result, if the candidate is worth a compile. If the edit `reshapes`, it mends the draft first.
+  // The engine's result, if the candidate is worth a compile. If the edit `reshapes`, it mends the draft
+  // first.
   std::optional<Reference> pass(Draft& draft, bool reshapes) const;
 
   // To be called when the reduction has moved on.

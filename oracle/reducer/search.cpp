@@ -67,8 +67,8 @@ class Search {
     Reference reference;
     Agenda::Place place;
     std::vector<std::size_t> keys;  // What it added to `tried_`.
-    std::vector<int> path;          // The candidates that it builds on, then itself, by their order of making.
-    std::vector<Case> swaps;        // The statements that those have given other ops, each as a case.
+    std::vector<int> path;    // The candidates that it builds on, then itself, by their order of making.
+    std::vector<Case> swaps;  // The statements that those have given other ops, each as a case.
   };
 
   // The edits that are left for a draft, which is the best one or else the candidate `parent`.
@@ -83,7 +83,8 @@ class Search {
   }
 
   int width() const {
-    const bool packs = options_.cheap && target_.info().pack > 1 && shares_a_compile(Analysis(draft_.program, dialect_));
+    const bool packs =
+        options_.cheap && target_.info().pack > 1 && shares_a_compile(Analysis(draft_.program, dialect_));
     return packs ? kPacksOfCandidates * target_.info().pack : 1;
   }
 
@@ -145,11 +146,13 @@ class Search {
     bool taken = false;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       Candidate& candidate = candidates[i];
-      std::optional<Reduction> shown = judgements[i] ? shown_by(candidate.draft, *judgements[i]) : std::nullopt;
+      std::optional<Reduction> shown =
+          judgements[i] ? shown_by(candidate.draft, *judgements[i]) : std::nullopt;
       if (!judgements[i] || (shown && taken)) {
         for (const std::size_t key : candidate.keys) tried_.erase(key);  // Another way may lead to it again.
       }
-      if (!shown || taken || std::ranges::any_of(candidate.swaps, [&](const Case& swap) { return fails(swap); }))
+      if (!shown || taken ||
+          std::ranges::any_of(candidate.swaps, [&](const Case& swap) { return fails(swap); }))
         continue;
       taken = true;
       place_ = candidate.place;
@@ -168,7 +171,8 @@ class Search {
     std::vector<Trial> trials;
     std::map<std::string, std::size_t> swaps;
     trials.reserve(candidates.size());
-    for (const Candidate& candidate : candidates) trials.push_back({candidate.draft.program, candidate.reference});
+    for (const Candidate& candidate : candidates)
+      trials.push_back({candidate.draft.program, candidate.reference});
     for (const Candidate& candidate : candidates) {
       for (const Case& swap : candidate.swaps) {
         const std::string text = print_case(swap);
@@ -186,7 +190,8 @@ class Search {
                                       .is_wanted = is_wanted});
     best_.runs += result.compiles;
     for (const auto& [text, trial] : swaps) {
-      if (const std::optional<Judgement>& judgement = result.judgements[trial]) swap_fails_[text] = goes_wrong(*judgement);
+      if (const std::optional<Judgement>& judgement = result.judgements[trial])
+        swap_fails_[text] = goes_wrong(*judgement);
     }
     result.judgements.resize(candidates.size());
     return std::move(result.judgements);
@@ -201,7 +206,8 @@ class Search {
 
   std::optional<Reduction> shown_by(const Draft& draft, const Judgement& judgement) const {
     for (const Difference& found : differences(judgement)) {
-      const bool in_witness = found.gap != Gap::None || name_of_tensor(draft.program, found.tensor) == draft.witness;
+      const bool in_witness =
+          found.gap != Gap::None || name_of_tensor(draft.program, found.tensor) == draft.witness;
       if (!found.is_like(best_.difference) || !in_witness) continue;
       Reduction next{draft.program, judgement, found, best_.runs, best_.cut};
       if (!options_.keeps || options_.keeps(next)) return next;
@@ -211,7 +217,8 @@ class Search {
 
   bool goes_wrong(const Judgement& judgement) const {
     return std::ranges::any_of(differences(judgement), [&](const Difference& found) {
-      return found.is_like(best_.difference) || (best_.difference.gap == Gap::None && is_wrong_result(symptom_of(found)));
+      return found.is_like(best_.difference) ||
+             (best_.difference.gap == Gap::None && is_wrong_result(symptom_of(found)));
     });
   }
 

@@ -2,8 +2,8 @@
 
 #include "oracle/reducer/reducer.h"
 
-// The driver of the passes. It holds the smallest case yet that shows the difference, and tries their edits on
-// it. It judges as `options.judge` says, and confirms nothing.
+// The driver of the passes. It holds the smallest case yet that shows the difference, and tries their edits
+// on it. It judges as `options.judge` says, and confirms nothing.
 namespace conform::reducer {
 
 // One sweep of the passes that decide which statements stay.

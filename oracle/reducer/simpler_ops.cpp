@@ -12,7 +12,8 @@ Edits simpler_ops(const Draft& draft, const Analysis& analysis) {
   for (int i = 0; i < statement_count(program); ++i) {
     if (analysis.action(i).raises) continue;
     for (Statement& swap : plain_swaps(statement_at(program, i), analysis.action(i), program.names, true)) {
-      edits.emplace_back([&analysis, i, swap = std::move(swap)](Draft& next) { swap_in(next, analysis, i, swap); });
+      edits.emplace_back(
+          [&analysis, i, swap = std::move(swap)](Draft& next) { swap_in(next, analysis, i, swap); });
     }
   }
   return edits;

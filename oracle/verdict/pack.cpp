@@ -49,12 +49,14 @@ class Batch {
     for (std::size_t i = 0; i < trials_.size(); ++i) {
       const Reference& reference = trials_[i].reference;
       const bool defined = reference.status == Reference::Status::Defined;
-      const bool illegal = reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
+      const bool illegal =
+          reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
       std::string name = std::to_string(i);
       if (options_.size > 1 && (defined || illegal)) {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
         plain_[i] = options_.judge.run.shortcuts && target_.info().skips_front_end && is_plain(analysis);
-        if (defined && shares_a_compile(analysis)) name = packing_class(analysis) + (plain_[i] ? ", plain" : "");
+        if (defined && shares_a_compile(analysis))
+          name = packing_class(analysis) + (plain_[i] ? ", plain" : "");
       }
       const auto [place, added] = places.try_emplace(name, groups.size());
       if (added) groups.emplace_back();
@@ -74,7 +76,8 @@ class Batch {
   bool judge_alone(std::size_t trial) {
     if (stopped()) return true;
     ++result_.compiles;
-    return spoils_a_pack(keep(trial, judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge)));
+    return spoils_a_pack(
+        keep(trial, judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge)));
   }
 
   bool judge_each(const Group& group) {

@@ -54,8 +54,9 @@ std::string_view to_string(Symptom symptom) {
 }
 
 std::string_view harm_of(Symptom symptom) {
-  constexpr std::array kHarms = {"wrong result", "wrong result", "wrong sharing",    "wrong sharing", "wrong strides",
-                                 "crash",        "hang",         "illegal accepted", "loud rejection"};
+  constexpr std::array kHarms = {"wrong result",  "wrong result",     "wrong sharing",
+                                 "wrong sharing", "wrong strides",    "crash",
+                                 "hang",          "illegal accepted", "loud rejection"};
   return kHarms[static_cast<std::size_t>(symptom)];
 }
 

@@ -26,7 +26,9 @@ Symptom symptom_of(const Difference& difference);
 // "wrong result", "wrong sharing", "wrong strides", "crash", "hang", "illegal accepted" or "loud rejection"
 std::string_view harm_of(Symptom symptom);
 
-inline bool is_wrong_result(Symptom symptom) { return symptom == Symptom::Wrong || symptom == Symptom::Mutated; }
+inline bool is_wrong_result(Symptom symptom) {
+  return symptom == Symptom::Wrong || symptom == Symptom::Mutated;
+}
 
 // Both runs returned.
 inline bool is_silent(Symptom symptom) { return symptom < Symptom::Crash; }

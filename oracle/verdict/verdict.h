@@ -41,10 +41,10 @@ struct Difference {
 
 struct Judgement {
   Verdict verdict = Verdict::Agree;
-  std::vector<Kind> kinds;  // Sorted.
+  std::vector<Kind> kinds;              // Sorted.
   std::vector<Difference> differences;  // Those in tensors, if both sides returned. See `differences_of`.
-  Side side = Side::Neither;  // Which one raised, crashed or hung.
-  std::string rule;           // Why it is undefined, refused, unsupported or an error.
+  Side side = Side::Neither;            // Which one raised, crashed or hung.
+  std::string rule;                     // Why it is undefined, refused, unsupported or an error.
   Gap gap = Gap::None;
   std::string reference_gap;  // The gap in one line, or empty.
   int gap_tensor = -1;        // The tensor that the gap is in, if both returned.

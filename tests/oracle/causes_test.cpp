@@ -100,7 +100,8 @@ TEST(Diagnosis, BlamesThePassesWithoutWhichTheBugIsGone) {
 TEST(Diagnosis, BlamesTheEarliestStageAndItsPass) {
   Scripted target(
       [](const Case& program, const RunOptions& options, Execution& execution) {
-        if (options.stage != "front" && options.disabled != Body{"inline"}) miscompile({"flip"}, program, execution);
+        if (options.stage != "front" && options.disabled != Body{"inline"})
+          miscompile({"flip"}, program, execution);
       },
       kStaged);
   const Cause cause = cause_of(on_two_inputs({"t = a + b", "r = t.flip(0)", "return r"}), target);
@@ -111,7 +112,9 @@ TEST(Diagnosis, BlamesTheEarliestStageAndItsPass) {
 
 TEST(Diagnosis, TwoFormsOfOneBugAreOneCauseEvenWithoutAModel) {
   const auto target = with_planted({"noop-alias", "clobbered-result"});
-  const auto cause = [&](const Body& body) { return cause_of(on_two_inputs(body), *target, {.models = false}); };
+  const auto cause = [&](const Body& body) {
+    return cause_of(on_two_inputs(body), *target, {.models = false});
+  };
   const Cause times_one = cause({"r = a * 1", "return r"});
   EXPECT_TRUE(same_cause(times_one, cause({"r = b / 1", "return r"})));
   EXPECT_FALSE(same_cause(times_one, cause({"r = a.sin()", "a.fill_(7)", "return r"})));
@@ -121,13 +124,15 @@ TEST(Diagnosis, BugsOfDifferentOpsStayApart) {
   Scripted target = miscompiling({{"flip"}, {"cumsum"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
   EXPECT_FALSE(same_cause(flip, cause_of(on_two_inputs({"r = a.cumsum(0)", "return r"}), target)));
-  EXPECT_TRUE(same_cause(flip, cause_of(on_two_inputs({"t = b + 1", "r = flip(t, [1])", "return r"}), target)));
+  EXPECT_TRUE(
+      same_cause(flip, cause_of(on_two_inputs({"t = b + 1", "r = flip(t, [1])", "return r"}), target)));
 }
 
 TEST(Diagnosis, ARepeatIsNotPolished) {
   Scripted target = miscompiling({{"flip"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
-  const Diagnosis again = diagnosis_of(on_two_inputs({"t = b + 1", "r = t.flip(1)", "return r"}), target, {.known = {flip}});
+  const Diagnosis again =
+      diagnosis_of(on_two_inputs({"t = b + 1", "r = t.flip(1)", "return r"}), target, {.known = {flip}});
   EXPECT_EQ(again.end, Diagnosis::End::Repeat);
   EXPECT_EQ(again.cause.id, flip.id);
   EXPECT_FALSE(again.reduction.minimal);
@@ -173,8 +178,10 @@ TEST(SameCause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
     return Cause{.passes = {"inplace"}, .patterns = {pattern}};
   };
   const Cause in_input = cause(Symptom::Mutated, {"v = a.detach()", "r = v * 2"});
-  EXPECT_TRUE(same_cause(in_input, cause(Symptom::Wrong, {"t = a.clone()", "v = t.detach()", "r = t * 2", "return v"})));
-  EXPECT_FALSE(same_cause(in_input, cause(Symptom::Wrong, {"t = a.clone()", "v = t.t()", "r = t * 2", "return v"})));
+  EXPECT_TRUE(same_cause(
+      in_input, cause(Symptom::Wrong, {"t = a.clone()", "v = t.detach()", "r = t * 2", "return v"})));
+  EXPECT_FALSE(
+      same_cause(in_input, cause(Symptom::Wrong, {"t = a.clone()", "v = t.t()", "r = t * 2", "return v"})));
   EXPECT_FALSE(same_cause(in_input, cause(Symptom::Raises, {"v = a.detach()", "r = v * 2"})));
 }
 
@@ -185,8 +192,10 @@ TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
     pattern.error = error;
     return Cause{.patterns = {pattern}};
   };
-  EXPECT_FALSE(same_cause(raising("t = a.flip(0)", "assertionerror"), raising("t = a.sum()", "assertionerror")));
-  EXPECT_TRUE(same_cause(raising("t = a.flip(0)", "no layout for it"), raising("t = a.sum()", "no layout for it")));
+  EXPECT_FALSE(
+      same_cause(raising("t = a.flip(0)", "assertionerror"), raising("t = a.sum()", "assertionerror")));
+  EXPECT_TRUE(
+      same_cause(raising("t = a.flip(0)", "no layout for it"), raising("t = a.sum()", "no layout for it")));
 }
 
 TEST(Models, AreScopedToTheTargetsThatHaveTheirBugs) {
@@ -198,7 +207,8 @@ TEST(Models, MustHoldForOtherDataToo) {
   const auto model_if = [](bool always) {
     // Otherwise its result is that of a dropped write only while the first element is 1.
     Scripted target([always](const Case& program, const RunOptions&, Execution& execution) {
-      if (calls(program, "neg")) execution.compiled.inputs[0].data[0] = always ? program.inputs[0].value.data[0] : Number::of_real(1);
+      if (calls(program, "neg"))
+        execution.compiled.inputs[0].data[0] = always ? program.inputs[0].value.data[0] : Number::of_real(1);
     });
     return cause_of(make_case({"a: float32[1]"}, {"a.neg_()"}), target).model.fault;
   };
@@ -212,7 +222,9 @@ TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
   });
   const Case program = make_case({"a: float32[1]"}, {"r = a * 2", "return r"});
   const Judgement judgement = judge(program, target);
-  EXPECT_EQ(explaining_fault(program, Dialect::Torch, judgement, differences_of(judgement).at(0), Body{"drop-inplace"}), "");
+  EXPECT_EQ(explaining_fault(program, Dialect::Torch, judgement, differences_of(judgement).at(0),
+                             Body{"drop-inplace"}),
+            "");
 }
 
 TEST(Models, OneThatForecastNothingIsNotTrusted) { EXPECT_FALSE(Model{"drop-inplace"}.is_trusted()); }
@@ -244,7 +256,8 @@ TEST(Attribution, AResemblanceIsNoEvidence) {
   Scripted before = miscompiling({{"flip"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), before);
   Scripted after = miscompiling({{"flip", "cumsum"}});
-  const Divergence divergence = attributed(on_two_inputs({"t = a.flip(0)", "r = t.cumsum(0)", "return r"}), after, {flip});
+  const Divergence divergence =
+      attributed(on_two_inputs({"t = a.flip(0)", "r = t.cumsum(0)", "return r"}), after, {flip});
   EXPECT_THAT(divergence.credited, IsEmpty());
   EXPECT_EQ(divergence.open.size(), 1);
 }
@@ -272,7 +285,8 @@ TEST(Attribution, AKnownErrorHidesNoWrongResult) {
     if (calls(program, "flip")) execution.compiled = raised("RuntimeError: no kernel for this op");
   });
   const Cause error = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
-  const Divergence divergence = attributed(on_two_inputs({"t = a.flip(0)", "r = b.cumsum(0)", "return t, r"}), target, {error});
+  const Divergence divergence =
+      attributed(on_two_inputs({"t = a.flip(0)", "r = b.cumsum(0)", "return t, r"}), target, {error});
   EXPECT_THAT(divergence.credited, ElementsAre(error.id));
   EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
 }

@@ -12,13 +12,15 @@ std::string title_with(const std::string& fault, const Case& program) {
 }
 
 TEST(Title, SaysWhatTheProgramDoesAndWhatComesOfIt) {
-  EXPECT_EQ(title_with("drop-inplace", make_case({"x: int8[2]"}, {"x.neg_()"})), "neg_ on int8 x leaves x unchanged");
+  EXPECT_EQ(title_with("drop-inplace", make_case({"x: int8[2]"}, {"x.neg_()"})),
+            "neg_ on int8 x leaves x unchanged");
   EXPECT_EQ(title_with("noop-alias", make_case({"x: float32[2]"}, {"t = x * 1", "return t"})),
             "mul of x makes a result and x share memory");
   Case stale = make_case({"x: float32[2, 2]"}, {"v = x.t()", "x[0] = 9", "t = v * 2", "return t"});
   stale.dynamic = true;
-  EXPECT_EQ(title_with("stale-view", stale),
-            "with dynamic shapes, t of x, then an indexed write to x, then mul of the view, gives wrong values");
+  EXPECT_EQ(
+      title_with("stale-view", stale),
+      "with dynamic shapes, t of x, then an indexed write to x, then mul of the view, gives wrong values");
 }
 
 TEST(Title, QuotesTheFirstSentenceOfTheInnermostError) {
@@ -26,7 +28,8 @@ TEST(Title, QuotesTheFirstSentenceOfTheInnermostError) {
     execution.compiled = raised("BackendCompilerFailed: raised: ValueError: bad view. Set a flag.\nMore");
   });
   const Case program = make_case({"x: float32[2]"}, {"t = x.flip(0)", "return t"});
-  EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch), "flip of x raises only when compiled: bad view");
+  EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch),
+            "flip of x raises only when compiled: bad view");
 }
 
 // A finding of the cause that needs `op`, in a case of that many statements.

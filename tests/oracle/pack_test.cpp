@@ -93,8 +93,11 @@ TEST(Pack, FindsTheCulpritWithOrWithoutItsLine) {
 
 TEST(Pack, StopsAtTheTrialThatIsWanted) {
   Scripted target(refusing_sin(true));
-  const auto is_refused = [](std::size_t, const Judgement& judgement) { return judgement.verdict == Verdict::Refused; };
-  const PackResult result = judge_packed(trials_calling({"neg", "sin", "abs", "sin"}), target, {.size = 4, .is_wanted = is_refused});
+  const auto is_refused = [](std::size_t, const Judgement& judgement) {
+    return judgement.verdict == Verdict::Refused;
+  };
+  const PackResult result = judge_packed(trials_calling({"neg", "sin", "abs", "sin"}), target,
+                                         {.size = 4, .is_wanted = is_refused});
   EXPECT_EQ(result.compiles, 2);
   EXPECT_TRUE(result.judgements[1].has_value());
   EXPECT_FALSE(result.judgements[3].has_value());
@@ -135,8 +138,8 @@ TEST(Pack, StopsBeforeACompile) {
 
 TEST(Pack, KeepsApartWhatACompilerDecidesForAWholeFunction) {
   const auto class_of = [](const CaseParts& parts) {
-    return packing_class(Analysis(make_case({"x: float32[2]", "y: float32[2]", "z: float32[3]"}, {"return x"}, parts),
-                         Dialect::Torch));
+    return packing_class(Analysis(
+        make_case({"x: float32[2]", "y: float32[2]", "z: float32[3]"}, {"return x"}, parts), Dialect::Torch));
   };
   const std::set<std::string> classes = {
       class_of({.args = {"x", "y"}}), class_of({.setup = {"v = x[1:]"}, .args = {"x", "v"}}),

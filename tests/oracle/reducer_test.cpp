@@ -8,9 +8,9 @@
 #include "engine/program/case_file.h"
 #include "engine/program/verifier.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/reducer/origin.h"
-#include "oracle/reducer/editing.h"
 #include "oracle/causes/diagnosis.h"
+#include "oracle/reducer/editing.h"
+#include "oracle/reducer/origin.h"
 #include "tests/oracle/support.h"
 
 namespace conform {
@@ -246,8 +246,9 @@ TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
       }
     }
   };
-  const Case program = make_case({"a: float64[4, 5]", "b: float64[4, 5]"},
-                                 {"c = a + b", "d = c.t()", "e = d.flip(0)", "b.neg_()", "g = e * 3", "h = g.sum(0)", "return h, b"});
+  const Case program = make_case(
+      {"a: float64[4, 5]", "b: float64[4, 5]"},
+      {"c = a + b", "d = c.t()", "e = d.flip(0)", "b.neg_()", "g = e * 3", "h = g.sum(0)", "return h, b"});
   const TargetInfo info{.stages = {"front", "middle", "back"}, .stage = "back", .pack = 10};
   Scripted packing(wrong_flip, info);
   Scripted plain(wrong_flip, info);
@@ -257,7 +258,8 @@ TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
   EXPECT_EQ(lines_of(cheap.program), lines_of(dear.program));
   EXPECT_LT(2 * cheap.runs, dear.runs);
   EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), cheap.runs - 1);
-  EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts && packing.runs.back().stage.empty());
+  EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts &&
+              packing.runs.back().stage.empty());
 }
 
 TEST(Reducer, SearchesAgainIfAShortcutMisledIt) {
@@ -288,8 +290,7 @@ TEST(Reducer, FollowsANameThatIsAssignedTwice) {
 }
 
 TEST(Reducer, StopsAtTheDeadlineWithWhatItHas) {
-  const Reduction result =
-      reduced(two_bugs(), *with_planted({"drop-inplace"}), {.limit = {Clock::now()}});
+  const Reduction result = reduced(two_bugs(), *with_planted({"drop-inplace"}), {.limit = {Clock::now()}});
   EXPECT_FALSE(result.minimal);
   EXPECT_EQ(print_case(result.program), print_case(two_bugs()));
 }

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/eager/analysis.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
 #include "engine/targets/builtin.h"
-#include "engine/eager/analysis.h"
 
 namespace conform {
 

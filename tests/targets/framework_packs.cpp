@@ -6,10 +6,9 @@
 #include <map>
 
 #include "engine/program/case_file.h"
-#include "engine/support/files.h"
 #include "engine/program/parser.h"
+#include "engine/support/files.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/verdict/pack.h"
 #include "oracle/verdict/pack.h"
 #include "oracle/verdict/status.h"
 
@@ -136,8 +135,7 @@ TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
 
 // The mark of the front end is that Dynamo wraps a backend's error.
 TEST_F(Framework, PlainProgramsGoRoundTheFrontEndUnlessFresh) {
-  EXPECT_EQ(info().skips_front_end, info().dialect == Dialect::Torch);
-  if (!info().skips_front_end) return;
+  ASSERT_TRUE(info().skips_front_end);
   const Case program = load(corpus() / "aliased-inputs-of-two-dtypes.json").program;
   for (const bool fresh : {false, true}) {
     const Judgement judgement =

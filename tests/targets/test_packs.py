@@ -9,8 +9,10 @@ import pytest
 @pytest.mark.framework
 @pytest.mark.parametrize("target", ["paddle", "torch-aot", "torch-inductor"])
 def test_packs_shortcuts_and_switches(binary, python_of, inductor_cache, target):
+    # Paddle has no front end to go round.
+    chosen, count = ("-*FrontEnd*", 6) if target == "paddle" else ("*", 7)
     done = subprocess.run(
-        [binary.parent / "framework_packs", "--gtest_brief=1"],
+        [binary.parent / "framework_packs", "--gtest_brief=1", f"--gtest_filter={chosen}"],
         env=os.environ
         | inductor_cache
         | {"CONFORM_TARGET": target, "CONFORM_PYTHON": str(python_of(target))},
@@ -19,4 +21,4 @@ def test_packs_shortcuts_and_switches(binary, python_of, inductor_cache, target)
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "PASSED  ] 7 tests" in done.stdout
+    assert f"PASSED  ] {count} tests" in done.stdout

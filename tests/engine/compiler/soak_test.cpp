@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "engine/program/case_file.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/reducer/reducer.h"
@@ -8,18 +10,23 @@
 namespace conform {
 namespace {
 
-void expect_agreement(const GeneratorOptions& generating, const std::vector<std::string>& disabled_passes,
-                      std::uint64_t seed, std::uint64_t programs) {
+// Gives the ops that the programs called.
+std::set<std::string_view> expect_agreement(const GeneratorOptions& generating,
+                                            const std::vector<std::string>& disabled_passes,
+                                            std::uint64_t seed, std::uint64_t programs) {
   Generator generator(generating);
   const auto target = make_builtin(
       {.dialect = generating.dialect, .disabled_passes = disabled_passes, .inspect = require_valid});
-  for (std::uint64_t index = 0; index < programs; ++index) {
+  std::set<std::string_view> ops;
+  for (std::uint64_t index = 0; index < programs && !testing::Test::HasFailure(); ++index) {
     Choices choices(seed, index);
     auto [program, reference] = generator.generate(choices);
     const Judgement judgement = judge(program, std::move(reference), *target);
-    ASSERT_EQ(to_string(judgement.verdict), "agree")
+    EXPECT_EQ(to_string(judgement.verdict), "agree")
         << judgement.execution.compiled.error << print_case(program);
+    for (const Statement& statement : program.body) ops.insert(statement.op->name);
   }
+  return ops;
 }
 
 class Soak : public testing::TestWithParam<Dialect> {};
@@ -42,7 +49,9 @@ TEST_P(Soak, EveryOpCompiles) {
   for (const Op& op : op_table()) {
     if (op.in(GetParam()).calls == 0) continue;
     SCOPED_TRACE(op.name);
-    expect_agreement({.dialect = GetParam(), .statements = 4, .ops = {std::string(op.name)}}, {}, 2, 15);
+    EXPECT_TRUE(
+        expect_agreement({.dialect = GetParam(), .statements = 4, .ops = {std::string(op.name)}}, {}, 2, 15)
+            .contains(op.name));
   }
 }
 
@@ -60,7 +69,7 @@ TEST(FaultSearch, TheGeneratorFindsEveryPlantedFaultAndTheReducerShrinksIt) {
       auto [program, reference] = generator.generate(choices);
       const Judgement judgement = judge(program, std::move(reference), *target);
       if (judgement.verdict != Verdict::Diverge) continue;
-      const Case reduced = reduce(program, judgement, *target).program;
+      const Case reduced = reduce({program, judgement, differences_of(judgement)[0]}, *target).program;
       EXPECT_LE(reduced.body.size(), 6U) << entry.name << print_case(reduced);
       EXPECT_EQ(judge_verified(reduced).verdict, Verdict::Agree) << entry.name << print_case(reduced);
       break;

@@ -5,9 +5,9 @@
 
 #include <cmath>
 
-#include "engine/support/limits.h"
 #include "engine/program/parser.h"
 #include "engine/program/verifier.h"
+#include "engine/support/limits.h"
 
 namespace conform {
 namespace {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "engine/ops/op.h"
-#include "engine/support/limits.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
+#include "engine/support/limits.h"
 
 namespace conform {
 namespace {

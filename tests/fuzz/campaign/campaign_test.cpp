@@ -44,6 +44,15 @@ TEST_F(ScriptedCampaign, WhatAFreshWorkerDoesNotRepeatIsNoFinding) {
   EXPECT_GT(summary()["unconfirmed"], 0);
 }
 
+TEST_F(ScriptedCampaign, WhatCannotBeConfirmedForAnErrorIsNoPass) {
+  const CampaignProgress result = run([](const Case& program, const RunOptions& options, Execution& runs) {
+    if (calls(program, "add") && runs.eager.returned()) runs.compiled = raised("RuntimeError: oops");
+    if (options.fresh) runs.failure = "no worker";
+  });
+  EXPECT_EQ(result.findings, 0);
+  EXPECT_THAT(result.shortfalls, testing::ElementsAre(HasSubstr("neither confirmed nor ruled out")));
+}
+
 TEST_F(ScriptedCampaign, ASlowProgramIsNoFindingButAHangIs) {
   const auto needing = [](int patience) {
     return [patience](const Case& program, const RunOptions& options, Execution& runs) {
@@ -128,10 +137,13 @@ TEST_F(ScriptedCampaign, WhatThereIsNoTimeToExamineIsCountedShownAndKept) {
   std::atomic<bool> has_seen_stop = false;
   hooks_.stop = &stop;
   hooks_.finding = [&](const Finding&) { has_finding = true; };
-  hooks_.progress = [&, reports = 0](const CampaignProgress&) mutable { has_seen_stop = stop && ++reports > 1; };
+  hooks_.progress = [&, reports = 0](const CampaignProgress&) mutable {
+    has_seen_stop = stop && ++reports > 1;
+  };
   const CampaignProgress result = run([&](const Case& program, const RunOptions&, Execution& runs) {
     if (!calls(program, "add") || !runs.eager.returned()) return;
-    runs.compiled = raised(has_finding ? "RuntimeError: quite another error here" : "RuntimeError: the first error here");
+    runs.compiled =
+        raised(has_finding ? "RuntimeError: quite another error here" : "RuntimeError: the first error here");
     if (has_finding && !stop.exchange(true)) {
       while (!has_seen_stop) std::this_thread::yield();
     }
@@ -139,7 +151,8 @@ TEST_F(ScriptedCampaign, WhatThereIsNoTimeToExamineIsCountedShownAndKept) {
   EXPECT_EQ(result.findings, 1);
   EXPECT_EQ(summary()["findings"][0]["hits"], 1);
   EXPECT_EQ(summary()["unreduced"], 1);
-  EXPECT_THAT(read_file(options_.out / "index.html"), HasSubstr("time ran out before 1 divergence had been examined"));
+  EXPECT_THAT(read_file(options_.out / "index.html"),
+              HasSubstr("time ran out before 1 divergence had been examined"));
   EXPECT_EQ(case_paths(options_.out / "pending").size(), 1);
   EXPECT_TRUE(calls(read_case(options_.out / "unreduced/raises.json"), "add"));
 }

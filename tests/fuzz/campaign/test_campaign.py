@@ -55,6 +55,16 @@ def test_eight_faults_at_once_are_eight_findings_or_little_more(fuzz):
     assert len(summary["findings"]) <= 10
 
 
+@pytest.mark.slow
+def test_without_models_each_fault_still_has_a_finding_and_few_repeat(fuzz, conform, tmp_path):
+    faults = ["gapped-write", "noop-alias", "cse-across-write", "clobbered-result"]
+    summary = fuzz(*(f"--fault={fault}" for fault in faults), "--programs=800", "--without=models", status=1)
+    assert {finding["cause"]["model"] for finding in summary["findings"]} == {""}
+    for fault in faults:
+        conform(tmp_path / "out/findings", f"--fault={fault}", status=1)
+    assert len(summary["findings"]) <= 3 * len(faults)
+
+
 def test_a_report_gives_the_essentials_the_ops_the_blame_and_the_hits(fuzz, tmp_path):
     summary = fuzz("--fault=cse-across-write", "--programs=600", status=1)
     [finding] = summary["findings"]

@@ -11,8 +11,7 @@
 namespace conform {
 namespace {
 
-constexpr SelectionOptions kNoIdeas = {
-    .candidates = 8, .observable = false, .novelty = false};
+constexpr SelectionOptions kNoIdeas = {.candidates = 8, .observable = false, .novelty = false};
 
 std::vector<std::string> texts_of(Selector& selector, int count) {
   std::vector<std::string> texts(count);
