@@ -11,7 +11,8 @@
 #include "engine/targets/builtin.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/reducer/reducer.h"
-#include "oracle/verdict/comparison.h"
+#include "oracle/verdict/tolerance.h"
+#include "oracle/verdict/verdict.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -24,9 +25,9 @@ bool predicts(const Observation& model, const Observation& actual) {
   if (!model.returned() || !actual.returned()) return model.end == actual.end;
   // The reference's account of rounding is about other values, so floats get either framework's default
   // tolerance.
-  for (int tensor = 0; tensor < tensor_count(model); ++tensor) {
-    const Array& expected = tensor_of(model, tensor);
-    const Array& seen = tensor_of(actual, tensor);
+  for (const Observed tensor : model.tensors()) {
+    const Array& expected = model.at(tensor);
+    const Array& seen = actual.at(tensor);
     const auto differs = [&](Dialect dialect) {
       return first_mismatch(expected, seen, default_tolerance(expected.dtype, dialect)).has_value();
     };

@@ -10,7 +10,6 @@
 #include "engine/support/messages.h"
 #include "engine/targets/frameworks.h"
 #include "oracle/findings/title.h"
-#include "oracle/verdict/comparison.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/repro_checks.h"
@@ -65,8 +64,8 @@ std::string precision(const Case& program, Dialect dialect, const Judgement& jud
   bool rounded = false;
   for (const Difference& difference : judgement.differences) {
     if (difference.kind != Kind::Value && difference.kind != Kind::Mutation) continue;
-    if (difference.tensor >= tensor_count(native)) continue;
-    const Array& array = tensor_of(native, difference.tensor);
+    if (!difference.tensor || !native.has(*difference.tensor)) continue;
+    const Array& array = native.at(*difference.tensor);
     floats |= !is_integral(array.dtype);
     rounded |= array.doubt != Doubt::Exact;
   }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "engine/program/printer.h"
-#include "oracle/verdict/comparison.h"
 #include "reports/results.h"
 #include "reports/templates.h"
 
@@ -75,7 +74,7 @@ std::string results_html(const Case& program, const Judgement& judgement) {
     const mustache::list sides = {side_of(eager, compiled), side_of(compiled, eager)};
     rows.emplace_back(mustache::object{{"label", label}, {"differs", differs}, {"sides", sides}});
   };
-  const auto has = [&](int tensor, auto is_wanted) {
+  const auto has = [&](Observed tensor, auto is_wanted) {
     return std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
       return difference.tensor == tensor && is_wanted(difference.kind);
     });
@@ -86,16 +85,15 @@ std::string results_html(const Case& program, const Judgement& judgement) {
     if (eager.returned() && compiled.returned()) break;
     endings.emplace_back(text_side(ending(*run), !run->returned())).set("side", side);
   }
-  for (const int tensor : reading_order(program, std::max(tensor_count(eager), tensor_count(compiled)))) {
+  for (const Observed tensor : reading_order(eager, compiled)) {
     const bool differs = has(tensor, [](Kind kind) { return kind < Kind::Alias; });
     add(tensor_label(program, tensor), differs, [&](const Observation& run, const Observation& other) {
-      if (tensor >= tensor_count(run)) return text_side("", false);
-      return array_side(tensor_of(run, tensor),
-                        differs && tensor < tensor_count(other) ? &tensor_of(other, tensor) : nullptr);
+      if (!run.has(tensor)) return text_side("", false);
+      return array_side(run.at(tensor), differs && other.has(tensor) ? &other.at(tensor) : nullptr);
     });
     if (!has(tensor, [](Kind kind) { return kind == Kind::Stride; })) continue;
     add("its strides", true, [&](const Observation& run, const Observation&) {
-      return text_side(to_string(run.output_strides.at(tensor - program.inputs.size())), true);
+      return text_side(to_string(run.output_strides.at(tensor.index)), true);
     });
   }
   if (std::ranges::count(judgement.kinds, Kind::Alias) > 0) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/program/printer.h"
-#include "oracle/verdict/comparison.h"
+#include "oracle/verdict/tolerance.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -84,10 +84,8 @@ std::string explain_step(const Case& program, const Trace& trace, int index, Sco
   return text;
 }
 
-std::string tensor_name(const Case& program, int tensor) {
-  const auto inputs = static_cast<int>(program.inputs.size());
-  return tensor < inputs ? "input " + program.names[program.inputs[tensor].name]
-                         : "output " + program.names[program.returns[tensor - inputs]];
+std::string tensor_name(const Case& program, Observed tensor) {
+  return (tensor.is_input() ? "input " : "output ") + program.names[variable_of(program, tensor)];
 }
 
 constexpr const char* kNoModel = "the reference doesn't model this case";
@@ -102,20 +100,20 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
   const Observation& reference = judgement.reference.observation;
   const Observation& eager = judgement.execution.eager;
   const Observation& compiled = judgement.execution.compiled;
-  const int tensor = difference.tensor;
+  const Observed tensor = difference.tensor.value();
   const auto verdict = [&](auto matches) {
     if (judgement.reference.status == Reference::Status::Unsupported) return kNoModel;
     return reference.returned() ? supported(matches(eager), matches(compiled)) : supported(false, false);
   };
   if (difference.kind == Kind::Alias) {
-    const std::pair<int, int> pair = std::minmax(tensor, difference.other);
+    const ObservedPair pair = difference.alias();
     const auto shares = [&](const Observation& run) { return std::ranges::count(run.aliases, pair) > 0; };
     return fmt::format("  {} and {} share memory only in {}; {}\n", tensor_name(program, pair.first),
                        tensor_name(program, pair.second), shares(eager) ? "eager" : "static",
                        verdict([&](const Observation& run) { return shares(run) == shares(reference); }));
   }
   if (difference.kind == Kind::Stride) {
-    const std::size_t output = tensor - program.inputs.size();
+    const int output = tensor.index;
     return fmt::format("  {} has strides {} in eager and {} in static; {}\n", tensor_name(program, tensor),
                        to_string(eager.output_strides[output]), to_string(compiled.output_strides[output]),
                        verdict([&](const Observation& run) {
@@ -123,8 +121,8 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
                        }));
   }
   const auto matches = [&](const Observation& run) {
-    const Array& expected = tensor_of(reference, tensor);
-    const Array& actual = tensor_of(run, tensor);
+    const Array& expected = reference.at(tensor);
+    const Array& actual = run.at(tensor);
     const Tolerance tolerance =
         expected.doubt == Doubt::Exact ? Tolerance() : strict_tolerance(expected.dtype, dialect);
     return expected.dtype == actual.dtype && expected.shape == actual.shape &&
@@ -132,11 +130,11 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
   };
   std::string text = "  " + tensor_name(program, tensor);
   const Trace& trace = judgement.reference.trace;
-  if (tensor < std::ssize(trace.observed)) {
-    text += ", " + origin(program, trace, trace.observed[tensor], static_cast<int>(trace.steps.size()));
+  if (trace.observed.contains(tensor)) {
+    text += ", " + origin(program, trace, trace.observed.at(tensor), static_cast<int>(trace.steps.size()));
   }
   return text + fmt::format("; {}\n    eager   {}\n    static  {}\n", verdict(matches),
-                            show(tensor_of(eager, tensor)), show(tensor_of(compiled, tensor)));
+                            show(eager.at(tensor)), show(compiled.at(tensor)));
 }
 
 std::string explain_divergence(const Case& program, const Judgement& judgement, Dialect dialect) {
@@ -201,8 +199,8 @@ std::string explain_steps(const Case& program, const Reference& traced) {
     return text + fmt::format("       the reference stops: {}\n", traced.observation.error);
   }
   if (!program.returns.empty()) text += fmt::format("     return {}\n", join_names(program, program.returns));
-  for (std::size_t i = 0; i < program.returns.size(); ++i) {
-    const Access& output = traced.trace.observed[program.inputs.size() + i];
+  for (int i = 0; i < std::ssize(program.returns); ++i) {
+    const Access& output = traced.trace.observed.at(Observed::output(i));
     text +=
         fmt::format("       {} = {}, {}\n", program.names[output.name], show(traced.observation.outputs[i]),
                     origin(program, traced.trace, output, static_cast<int>(steps.size())));

@@ -8,10 +8,8 @@ namespace conform {
 namespace {
 
 // An input goes by its name and an output by its position, so the two can't be confused.
-Json tensor_key(const Case& program, int tensor) {
-  const auto inputs = static_cast<int>(program.inputs.size());
-  if (tensor < inputs) return program.names[program.inputs[tensor].name];
-  return tensor - inputs;
+Json tensor_key(const Case& program, Observed tensor) {
+  return tensor.is_input() ? Json(name_of(program, tensor)) : Json(tensor.index);
 }
 
 Json observation_json(const Case& program, const Observation& run) {

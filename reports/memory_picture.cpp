@@ -57,7 +57,7 @@ std::map<int, std::vector<Band>> bands_of(const Case& program, const Trace& trac
       blocks[write.info.memory].push_back({excerpt(line, kLongestLabel), write, true});
     }
   }
-  std::ranges::for_each(trace.observed, add_tensor);
+  for (const auto& [tensor, access] : trace.observed) add_tensor(access);
   return blocks;
 }
 

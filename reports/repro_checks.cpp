@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/targets/rules.h"
-#include "oracle/verdict/comparison.h"
+#include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
 
 namespace conform {
@@ -53,14 +53,14 @@ class CheckWriter {
         reference_(evaluate(program, dialect)) {}
 
   void check(const std::vector<Difference>& differences) {
-    std::vector<int> tensors;
+    std::vector<Observed> tensors;
     for (const Difference& difference : differences) {
-      if (difference.kind == Kind::Stride) add_strides(difference.tensor);
-      if (difference.kind == Kind::Alias) add_sharing(difference.other, difference.tensor);
-      if (difference.kind < Kind::Alias) tensors.push_back(difference.tensor);
+      if (difference.kind == Kind::Stride) add_strides(difference.tensor.value());
+      if (difference.kind == Kind::Alias) add_sharing(difference.other.value(), difference.tensor.value());
+      if (difference.kind < Kind::Alias) tensors.push_back(difference.tensor.value());
     }
     tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
-    for (int tensor : tensors) add_values(tensor);
+    for (const Observed tensor : tensors) add_values(tensor);
   }
 
   bool returns() const {
@@ -69,24 +69,22 @@ class CheckWriter {
 
   // Where a side raises or dies, the results are only printed.
   void show_everything() {
-    const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
-    for (int tensor = 0; tensor < count; ++tensor) add_read(tensor);
+    for (const Observed tensor : all_) add_read(tensor);
   }
 
   void check_everything(bool sharing, bool strides) {
-    const int count = static_cast<int>(program_.inputs.size() + program_.returns.size());
-    if (sharing && count > 1) {
+    if (sharing && all_.size() > 1) {
       std::string tensors;
-      for (int tensor = 0; tensor < count; ++tensor) {
-        tensors += fmt::format("{0}\"{1}\": {1}", tensor == 0 ? "" : ", ", name(tensor));
+      for (const Observed tensor : all_) {
+        tensors += fmt::format("{0}\"{1}\": {1}", tensors.empty() ? "" : ", ", name(tensor));
       }
       add_plain(writes_, "shared", fmt::format("sharing({{{}}})", tensors), "which tensors share memory");
       all_pairs_ = true;
     }
-    for (int tensor = 0; tensor < count; ++tensor) {
+    for (const Observed tensor : all_) {
       if (doubt(tensor) >= Doubt::Unstable) continue;
       add_values(tensor);
-      if (strides && tensor >= std::ssize(program_.inputs)) add_strides(tensor);
+      if (strides && !tensor.is_input()) add_strides(tensor);
     }
   }
 
@@ -107,25 +105,24 @@ class CheckWriter {
   }
 
  private:
-  static const Array* find(const Observation& run, int tensor) {
-    return run.returned() && tensor < tensor_count(run) ? &tensor_of(run, tensor) : nullptr;
+  static const Array* find(const Observation& run, Observed tensor) {
+    return run.returned() && run.has(tensor) ? &run.at(tensor) : nullptr;
   }
 
-  Doubt doubt(int tensor) const {
+  Doubt doubt(Observed tensor) const {
     const Array* native = find(reference_.observation, tensor);
     return native != nullptr ? native->doubt : Doubt::Exact;
   }
 
-  DType dtype(int tensor) const {
+  DType dtype(Observed tensor) const {
     const Array* array = find(execution_.eager, tensor);
     if (array == nullptr) array = find(reference_.observation, tensor);
     return array != nullptr ? array->dtype : DType::Float32;
   }
 
-  std::string name(int tensor) const {
-    const int inputs = static_cast<int>(program_.inputs.size());
-    if (tensor < inputs) return source_.names[program_.inputs[tensor].name];
-    return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor - inputs);
+  std::string name(Observed tensor) const {
+    if (tensor.is_input()) return source_.names[variable_of(program_, tensor)];
+    return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor.index);
   }
 
   void add_plain(std::vector<std::string>& entries, const std::string& key, const std::string& value,
@@ -134,14 +131,14 @@ class CheckWriter {
     assertions_ += fmt::format("assert static[\"{0}\"] == eager[\"{0}\"], \"{1}\"\n", key, subject);
   }
 
-  void add_strides(int tensor) {
+  void add_strides(Observed tensor) {
     add_plain(reads_, "strides of " + name(tensor),
               fmt::format("[step for step, size in zip({0}.{1}, {0}.shape) if size > 1]", name(tensor),
                           dialect_ == Dialect::Torch ? "stride()" : "strides"),
               "strides");
   }
 
-  void add_sharing(int first, int second) {
+  void add_sharing(Observed first, Observed second) {
     // Every byte of the narrower element lies within the wider one, so a write in that direction shows.
     if (byte_size(dtype(first)) < byte_size(dtype(second))) std::swap(first, second);
     add_plain(writes_, fmt::format("{} writes {}", name(second), name(first)),
@@ -149,14 +146,14 @@ class CheckWriter {
   }
 
   // The one that the verdict goes by.
-  Tolerance tolerance(int tensor) const {
+  Tolerance tolerance(Observed tensor) const {
     if (find(reference_.observation, tensor) == nullptr)
       return unguided_tolerance(program_, dtype(tensor), dialect_);
     return doubt(tensor) == Doubt::Rounded ? strict_tolerance(dtype(tensor), dialect_) : Tolerance();
   }
 
   // Maintainers ask for the default tolerances, so a result gets them if they show the bug.
-  bool has_default_tolerance(int tensor) const {
+  bool has_default_tolerance(Observed tensor) const {
     const Tolerance usual = default_tolerance(dtype(tensor), dialect_);
     if (tolerance(tensor).relative == usual.relative) return true;
     const Array* eager = find(execution_.eager, tensor);
@@ -166,7 +163,7 @@ class CheckWriter {
            first_mismatch(*eager, *compiled, usual);
   }
 
-  std::string copy_of(int tensor) const {
+  std::string copy_of(Observed tensor) const {
     if (dialect_ == Dialect::Torch) return name(tensor) + (writes_.empty() ? "" : ".clone()");
     // NumPy would show a bfloat16 as its bits.
     const Array* compiled = find(execution_.compiled, tensor);
@@ -174,7 +171,7 @@ class CheckWriter {
     return name(tensor) + (widen ? ".astype(\"float32\")" : "") + ".numpy()";
   }
 
-  std::string assertion(int tensor) const {
+  std::string assertion(Observed tensor) const {
     const std::string pair = fmt::format("static[\"{0}\"], eager[\"{0}\"]", name(tensor));
     const auto [relative, absolute] = tolerance(tensor);
     const std::string bounds = fmt::format("rtol={}, atol={}", relative, absolute);
@@ -186,9 +183,11 @@ class CheckWriter {
     return fmt::format("np.testing.assert_allclose({}, {})\n", pair, bounds);
   }
 
-  void add_read(int tensor) { reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor))); }
+  void add_read(Observed tensor) {
+    reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor)));
+  }
 
-  void add_values(int tensor) {
+  void add_values(Observed tensor) {
     add_read(tensor);
     compares_values_ = true;
     default_tolerances_ &= has_default_tolerance(tensor);
@@ -206,7 +205,7 @@ class CheckWriter {
     const Observation wide =
         evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
     const Array* found = find(wide, tensor);
-    Array exact = found != nullptr ? *found : tensor_of(reference_.observation, tensor);
+    Array exact = found != nullptr ? *found : reference_.observation.at(tensor);
     if (is_float(exact.dtype)) exact.dtype = DType::Float64;
     has_baseline_ = true;
     assertions_ += fmt::format(
@@ -220,6 +219,7 @@ class CheckWriter {
   Dialect dialect_;
   const Execution& execution_;
   Reference reference_;
+  std::vector<Observed> all_ = list_observed(program_.inputs.size(), program_.returns.size());
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;

@@ -10,12 +10,11 @@
 
 namespace conform {
 
-std::string tensor_label(const Case& program, int tensor) {
-  const auto inputs = static_cast<int>(program.inputs.size());
-  if (tensor < inputs) return "input " + program.names[program.inputs[tensor].name];
-  const int output = tensor - inputs;
-  if (output >= std::ssize(program.returns)) return fmt::format("output {}", output);
-  return fmt::format("output {} ({})", output, program.names[program.returns[output]]);
+std::string tensor_label(const Case& program, Observed tensor) {
+  std::string name = name_of(program, tensor);
+  if (tensor.is_input()) return "input " + name;
+  if (tensor.index >= std::ssize(program.returns)) return name;
+  return fmt::format("{} ({})", name, program.names[variable_of(program, tensor)]);
 }
 
 std::string ending(const Observation& run) {
@@ -45,10 +44,10 @@ std::string sharing(const Case& program, const Observation& run) {
   return pairs.empty() ? "none" : join(pairs, "\n");
 }
 
-std::vector<int> reading_order(const Case& program, int tensors) {
-  std::vector<int> order;
-  order.reserve(tensors);
-  for (int i = 0; i < tensors; ++i) order.push_back((i + static_cast<int>(program.inputs.size())) % tensors);
+std::vector<Observed> reading_order(const Observation& run, const Observation& other) {
+  std::vector<Observed> order = list_observed(std::max(run.inputs.size(), other.inputs.size()),
+                                              std::max(run.outputs.size(), other.outputs.size()));
+  std::ranges::stable_sort(order, {}, &Observed::is_input);
   return order;
 }
 

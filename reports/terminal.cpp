@@ -6,7 +6,6 @@
 
 #include "engine/program/printer.h"
 #include "engine/support/messages.h"
-#include "oracle/verdict/comparison.h"
 #include "reports/columns.h"
 #include "reports/results.h"
 
@@ -54,12 +53,10 @@ void add_furthest(const Array& eager, const Array& compiled, std::vector<Row>& r
                   print_element(compiled.data[worst], compiled.dtype), true});
 }
 
-void add_tensor(const Case& program, const Judgement& judgement, int tensor, std::vector<Row>& rows) {
+void add_tensor(const Case& program, const Judgement& judgement, Observed tensor, std::vector<Row>& rows) {
   const Observation& eager = judgement.execution.eager;
   const Observation& compiled = judgement.execution.compiled;
-  const auto cell = [&](const Observation& run) {
-    return tensor < tensor_count(run) ? show(tensor_of(run, tensor)) : "";
-  };
+  const auto cell = [&](const Observation& run) { return run.has(tensor) ? show(run.at(tensor)) : ""; };
   bool contents = false;
   bool strides = false;
   for (const Difference& difference : judgement.differences) {
@@ -67,11 +64,10 @@ void add_tensor(const Case& program, const Judgement& judgement, int tensor, std
     (difference.kind == Kind::Stride ? strides : contents) = true;
   }
   rows.push_back({tensor_label(program, tensor), cell(eager), cell(compiled), contents});
-  if (contents) add_furthest(tensor_of(eager, tensor), tensor_of(compiled, tensor), rows);
+  if (contents) add_furthest(eager.at(tensor), compiled.at(tensor), rows);
   if (strides) {
-    const std::size_t output = tensor - program.inputs.size();
-    rows.push_back({"  strides", to_string(eager.output_strides[output]),
-                    to_string(compiled.output_strides[output]), true});
+    rows.push_back({"  strides", to_string(eager.output_strides[tensor.index]),
+                    to_string(compiled.output_strides[tensor.index]), true});
   }
 }
 
@@ -82,7 +78,7 @@ std::vector<Row> result_rows(const Case& program, const Judgement& judgement) {
   if (!eager.returned() || !compiled.returned()) {
     rows.push_back({"the call", ending(eager), ending(compiled), judgement.verdict == Verdict::Diverge});
   }
-  for (const int tensor : reading_order(program, std::max(tensor_count(eager), tensor_count(compiled)))) {
+  for (const Observed tensor : reading_order(eager, compiled)) {
     add_tensor(program, judgement, tensor, rows);
   }
   if (std::find(judgement.kinds.begin(), judgement.kinds.end(), Kind::Alias) != judgement.kinds.end()) {
@@ -125,8 +121,8 @@ std::string describe(const Case& program) {
 std::string describe(const Case& program, const Observation& observation) {
   if (!observation.returned()) return ending(observation) + "\n";
   std::string text;
-  for (const int tensor : reading_order(program, tensor_count(observation))) {
-    text += fmt::format("{} = {}\n", tensor_label(program, tensor), show(tensor_of(observation, tensor)));
+  for (const Observed tensor : reading_order(observation)) {
+    text += fmt::format("{} = {}\n", tensor_label(program, tensor), show(observation.at(tensor)));
   }
   for (const auto& [a, b] : observation.aliases) {
     text += fmt::format("{} shares memory with {}\n", tensor_label(program, a), tensor_label(program, b));

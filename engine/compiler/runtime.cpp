@@ -84,24 +84,17 @@ class Caller {
 
   Observation observe(const std::vector<Tensor>& returned) const {
     Observation seen{.end = Observation::End::Returned};
-    std::vector<const Tensor*> all;
-    all.reserve(program_.inputs.size() + returned.size());
     seen.inputs.reserve(program_.inputs.size());
     seen.outputs.reserve(returned.size());
     seen.output_strides.reserve(returned.size());
-    for (const Input& input : program_.inputs) {
-      seen.inputs.push_back(load(*all.emplace_back(&tensors_[scope_[input.name]])));
-    }
+    for (const Input& input : program_.inputs) seen.inputs.push_back(load(tensors_[scope_[input.name]]));
     for (const Tensor& output : returned) {
-      seen.outputs.push_back(load(*all.emplace_back(&output)));
+      seen.outputs.push_back(load(output));
       seen.output_strides.push_back(output.layout.strides);
     }
-    for (int i = 0; i < static_cast<int>(all.size()); ++i) {
-      for (int j = i + 1; j < static_cast<int>(all.size()); ++j) {
-        if (all[i]->memory == all[j]->memory && overlaps(all[i]->layout, all[j]->layout))
-          seen.aliases.emplace_back(i, j);
-      }
-    }
+    seen.find_aliases([&](Observed tensor) -> const Tensor& {
+      return tensor.is_input() ? tensors_[scope_[variable_of(program_, tensor)]] : returned[tensor.index];
+    });
     return seen;
   }
 

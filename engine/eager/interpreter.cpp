@@ -195,17 +195,9 @@ Observation Interpreter::observe(const std::vector<int>& inputs, const std::vect
     show(object, seen.outputs);
     seen.output_strides.push_back(objects_[object].layout.strides);
   }
-
-  const auto count = static_cast<int>(inputs.size() + outputs.size());
-  const auto nth = [&](std::size_t i) -> const TensorInfo& {
-    return objects_[i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]];
-  };
-  for (int i = 0; i < count; ++i) {
-    for (int j = i + 1; j < count; ++j) {
-      if (nth(i).memory == nth(j).memory && overlaps(nth(i).layout, nth(j).layout))
-        seen.aliases.emplace_back(i, j);
-    }
-  }
+  seen.find_aliases([&](Observed tensor) -> const TensorInfo& {
+    return objects_[(tensor.is_input() ? inputs : outputs)[tensor.index]];
+  });
   return seen;
 }
 

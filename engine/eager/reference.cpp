@@ -78,11 +78,9 @@ class Evaluation {
     for (int object : outputs) charge(machine_.object(object).layout.numel());
     result_.observation = machine_.observe(inputs, outputs);
     if (!tracing_) return;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      result_.trace.observed.push_back({program_.inputs[i].name, machine_.object(inputs[i])});
-    }
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      result_.trace.observed.push_back({program_.returns[i], machine_.object(outputs[i])});
+    for (const Observed tensor : result_.observation.tensors()) {
+      const int object = (tensor.is_input() ? inputs : outputs)[tensor.index];
+      result_.trace.observed[tensor] = {variable_of(program_, tensor), machine_.object(object)};
     }
   }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
+#include "engine/eager/observation.h"
 #include "engine/ops/effects.h"
 #include "engine/program/program.h"
 
@@ -38,7 +40,7 @@ struct Step {
 // Which statement read and wrote which memory. A statement that raises leaves no step.
 struct Trace {
   std::vector<Step> steps;
-  std::vector<Access> observed;  // If the call returned: the inputs, then the outputs.
+  std::map<Observed, Access> observed;  // If the call returned.
 };
 
 // The earlier steps, in order, whose results or writes are the last word on some byte that `access`

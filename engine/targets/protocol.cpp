@@ -134,7 +134,10 @@ SideResult decode_side(std::string_view line) {
         observation.outputs.push_back(decode_array(tensor));
         observation.output_strides.push_back(decode_dims(tensor.at("strides")));
       }
-      for (const json& pair : message.at("aliases")) observation.aliases.emplace_back(pair.at(0), pair.at(1));
+      const int inputs = static_cast<int>(observation.inputs.size());
+      for (const json& pair : message.at("aliases"))
+        observation.aliases.emplace_back(from_position(pair.at(0), inputs),
+                                         from_position(pair.at(1), inputs));
     }
     return result;
   } catch (const json::exception& error) {

@@ -22,10 +22,10 @@ struct Claim {
   std::string name;             // For Divergence::refuted.
 };
 
-// The statements of the body that can bear on an input or output; for -1, none.
-std::vector<bool> bearing_on(const Analysis& analysis, int tensor) {
-  if (tensor < 0) return {};
-  std::vector<bool> bearing = analysis.slice({name_of_tensor(analysis.program(), tensor)});
+// The statements of the body that can bear on an input or output; none without one.
+std::vector<bool> bearing_on(const Analysis& analysis, std::optional<Observed> tensor) {
+  if (!tensor) return {};
+  std::vector<bool> bearing = analysis.slice({variable_of(analysis.program(), tensor)});
   bearing.erase(bearing.begin(), bearing.begin() + std::ssize(analysis.program().setup));
   return bearing;
 }

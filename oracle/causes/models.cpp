@@ -4,7 +4,7 @@
 
 #include "engine/compiler/passes.h"
 #include "engine/compiler/runtime.h"
-#include "oracle/verdict/comparison.h"
+#include "oracle/verdict/tolerance.h"
 
 namespace conform {
 namespace {
@@ -29,20 +29,21 @@ CompilerOptions model_options(Dialect dialect, std::vector<std::string> faults,
 }
 
 // Within the dialect's tolerance, or without one exactly.
-bool same_tensor(const Observation& a, const Observation& b, int tensor, std::optional<Dialect> dialect) {
-  const Array& ours = tensor_of(a, tensor);
-  const Array& theirs = tensor_of(b, tensor);
+bool same_tensor(const Observation& a, const Observation& b, Observed tensor,
+                 std::optional<Dialect> dialect) {
+  const Array& ours = a.at(tensor);
+  const Array& theirs = b.at(tensor);
   if (ours.dtype != theirs.dtype || ours.shape != theirs.shape) return false;
   return !first_mismatch(ours, theirs, dialect ? default_tolerance(ours.dtype, *dialect) : Tolerance{});
 }
 
 bool are_comparable(const Observation& a, const Observation& b) {
-  return a.returned() && b.returned() && tensor_count(a) == tensor_count(b);
+  return a.returned() && b.returned() && a.tensors() == b.tensors();
 }
 
 bool same_results(const Observation& a, const Observation& b, Dialect dialect) {
   if (!are_comparable(a, b)) return !a.returned() && !b.returned();
-  for (int tensor = 0; tensor < tensor_count(a); ++tensor) {
+  for (const Observed tensor : a.tensors()) {
     if (!same_tensor(a, b, tensor, dialect)) return false;
   }
   return a.aliases == b.aliases;
@@ -61,16 +62,15 @@ bool explains(const Observation& predicted, const Judgement& judgement, const Di
   if (symptom_of(difference) == Symptom::Accepted) return predicted.returned();
   // That both raise says nothing of why.
   if (difference.kind == Kind::Legality) return predicted.end == seen.end && predicted.error == seen.error;
-  if (difference.tensor < 0 || difference.kind == Kind::Stride || !are_comparable(predicted, seen))
-    return false;
+  if (!difference.tensor || difference.kind == Kind::Stride || !are_comparable(predicted, seen)) return false;
   if (difference.kind == Kind::Alias) {
-    const std::pair pair(difference.other, difference.tensor);
+    const ObservedPair pair = difference.alias();
     return std::ranges::binary_search(predicted.aliases, pair) ==
            std::ranges::binary_search(seen.aliases, pair);
   }
   // A fault with no effect would pass for any difference within the tolerance.
-  return !same_tensor(predicted, judgement.execution.eager, difference.tensor, std::nullopt) &&
-         same_tensor(predicted, seen, difference.tensor, dialect);
+  return !same_tensor(predicted, judgement.execution.eager, *difference.tensor, std::nullopt) &&
+         same_tensor(predicted, seen, *difference.tensor, dialect);
 }
 
 // Where the blamed pass is one that the built-in compiler has too, the faults have to need it as well.

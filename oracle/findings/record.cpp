@@ -6,7 +6,6 @@
 #include "engine/program/case_file.h"
 #include "engine/support/json_members.h"
 #include "engine/support/messages.h"
-#include "oracle/verdict/comparison.h"
 
 namespace conform {
 namespace {
@@ -14,10 +13,12 @@ namespace {
 constexpr int kRecordFormat = 1;
 
 Json run_json(const Observation& run) {
-  Json json = {{"end", to_string(run.end)}, {"error", run.error},     {"outputs", Json::array()},
-               {"inputs", Json::array()},   {"aliases", run.aliases}, {"strides", Json::array()}};
+  Json json = {{"end", to_string(run.end)}, {"error", run.error},       {"outputs", Json::array()},
+               {"inputs", Json::array()},   {"aliases", Json::array()}, {"strides", Json::array()}};
   for (const Array& output : run.outputs) json["outputs"].push_back(to_json(output));
   for (const Array& input : run.inputs) json["inputs"].push_back(to_json(input));
+  const int inputs = static_cast<int>(run.inputs.size());
+  for (auto [a, b] : run.aliases) json["aliases"].push_back({to_position(a, inputs), to_position(b, inputs)});
   for (const Dims& strides : run.output_strides)
     json["strides"].push_back(std::vector<std::int64_t>(strides.begin(), strides.end()));
   return json;
@@ -31,18 +32,21 @@ Dims read_strides(const Json& json) {
   return strides;
 }
 
+int tensor_count(const Observation& run) { return static_cast<int>(run.tensors().size()); }
+
 Observation read_run(const Json& json, const Case& program) {
   Observation run{.end = read_member(json, "end", name_up_to(Observation::End::TimedOut)),
                   .error = read_member(json, "error", read_string),
                   .outputs = read_member(json, "outputs", list_of(array_from_json)),
                   .inputs = read_member(json, "inputs", list_of(array_from_json)),
                   .output_strides = read_member(json, "strides", list_of(read_strides))};
-  if (run.returned() && run.inputs.size() != program.inputs.size())
+  if ((run.returned() || tensor_count(run) > 0) && run.inputs.size() != program.inputs.size())
     refuse_value("an array for each input", json["inputs"]);
+  const int inputs = static_cast<int>(run.inputs.size());
   for (const std::vector<int>& pair :
        read_member(json, "aliases", list_of(list_of(integer_in(0, tensor_count(run) - 1))))) {
     if (pair.size() != 2) refuse_value("pairs", json["aliases"]);
-    run.aliases.emplace_back(pair[0], pair[1]);
+    run.aliases.emplace_back(from_position(pair[0], inputs), from_position(pair[1], inputs));
   }
   return run;
 }
@@ -78,8 +82,10 @@ Judgement read_judgement(const Json& json, const Case& program) {
     const auto tensor = kind == Kind::Stride
                             ? integer_in(inputs, inputs + strided - 1)
                             : integer_in(0, kind == Kind::Mutation ? std::min(last, inputs - 1) : last);
-    return Difference{kind, read_member(item, "tensor", tensor),
-                      read_member(item, "other", integer_in(-1, last))};
+    Difference found{kind, from_position(read_member(item, "tensor", tensor), inputs)};
+    const int other = read_member(item, "other", integer_in(kind == Kind::Alias ? 0 : -1, last));
+    if (other >= 0) found.other = from_position(other, inputs);
+    return found;
   };
   judgement.differences = read_member(json, "differences", list_of(difference));
   judgement.reference = evaluate(program, program.dialect.value_or(Dialect::Torch));
@@ -137,9 +143,13 @@ std::string print_record(const Finding& finding) {
                {"command", finding.origin.command},
                {"seed", finding.origin.seed}};
   json.update(verdict_json(judgement));
+  const auto position = [&](std::optional<Observed> tensor) {
+    return tensor ? to_position(*tensor, static_cast<int>(finding.program.inputs.size())) : -1;
+  };
   for (const Difference& found : judgement.differences)
-    json["differences"].push_back(
-        {{"kind", to_string(found.kind)}, {"tensor", found.tensor}, {"other", found.other}});
+    json["differences"].push_back({{"kind", to_string(found.kind)},
+                                   {"tensor", position(found.tensor)},
+                                   {"other", position(found.other)}});
   for (const StageResult& result : finding.stages) {
     json["stages"].push_back(verdict_json(result.judgement));
     json["stages"].back()["stage"] = result.stage;

@@ -81,9 +81,9 @@ class Title {
     return (value.numel() == 0 ? "empty " : value.rank() == 0 ? "0-d " : "") + text;
   }
 
-  std::string observed(int tensor) const {
-    if (tensor < 0 || tensor >= std::ssize(program_.inputs)) return "a result";
-    return excerpt(program_.names[program_.inputs[tensor].name], 20);
+  std::string observed(std::optional<Observed> tensor) const {
+    if (!tensor || !tensor->is_input()) return "a result";
+    return excerpt(name_of(program_, *tensor), 20);
   }
 
   std::string error() const {
@@ -97,11 +97,11 @@ class Title {
   }
 
   std::string mutation() const {
-    if (difference_.tensor < 0) return "leaves an argument in another state";
+    if (!difference_.tensor) return "leaves an argument in another state";
     const std::string input = observed(difference_.tensor);
-    const Array& given = program_.inputs[difference_.tensor].value;
-    const Array& eager = judgement_.execution.eager.inputs[difference_.tensor];
-    const Array& compiled = judgement_.execution.compiled.inputs[difference_.tensor];
+    const Array& given = program_.inputs[difference_.tensor->index].value;
+    const Array& eager = judgement_.execution.eager.at(*difference_.tensor);
+    const Array& compiled = judgement_.execution.compiled.at(*difference_.tensor);
     const auto is_as_given = [&](const Array& last) {
       return last.dtype == given.dtype && last.shape == given.shape && last.data == given.data;
     };
@@ -113,7 +113,7 @@ class Title {
 
   std::string outcome() const {
     const std::string_view side = difference_.side == Side::Eager ? "in eager mode" : "when compiled";
-    const std::string pair = difference_.other >= std::ssize(program_.inputs)
+    const std::string pair = difference_.other && !difference_.other->is_input()
                                  ? "two results"
                                  : observed(difference_.tensor) + " and " + observed(difference_.other);
     switch (symptom_of(difference_)) {

@@ -41,7 +41,7 @@ class Search {
         screen_(best_, dialect_),
         draft_{single_assignment(best_.program)},
         place_{.pass = rounds ? first_polishing_pass() : 0} {
-    draft_.witness = name_of_tensor(draft_.program, best_.difference.tensor);
+    draft_.witness = variable_of(draft_.program, best_.difference.tensor);
     draft_.program.notes.clear();  // They may be long, and every candidate is a copy.
     tried_.insert(key_of(draft_));
   }
@@ -207,7 +207,7 @@ class Search {
   std::optional<Reduction> shown_by(const Draft& draft, const Judgement& judgement) const {
     for (const Difference& found : differences(judgement)) {
       const bool in_witness =
-          found.gap != Gap::None || name_of_tensor(draft.program, found.tensor) == draft.witness;
+          found.gap != Gap::None || variable_of(draft.program, found.tensor) == draft.witness;
       if (!found.is_like(best_.difference) || !in_witness) continue;
       Reduction next{draft.program, judgement, found, best_.runs, best_.cut};
       if (!options_.keeps || options_.keeps(next)) return next;

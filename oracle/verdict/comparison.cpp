@@ -13,8 +13,8 @@ using End = Observation::End;
 bool same_type(const Array& a, const Array& b) { return a.dtype == b.dtype && a.shape == b.shape; }
 
 // The pairs that share memory in one run only.
-std::vector<std::pair<int, int>> alias_changes(const Observation& a, const Observation& b) {
-  std::vector<std::pair<int, int>> changes;
+std::vector<ObservedPair> alias_changes(const Observation& a, const Observation& b) {
+  std::vector<ObservedPair> changes;
   std::set_symmetric_difference(a.aliases.begin(), a.aliases.end(), b.aliases.begin(), b.aliases.end(),
                                 std::back_inserter(changes));
   return changes;
@@ -29,7 +29,8 @@ bool strides_differ(const Dims& shape, const Dims& a, const Dims& b) {
   return false;
 }
 
-bool values_differ(int tensor, const Array* native, const Array& eager, const Array& compiled, Noise& noise) {
+bool values_differ(Observed tensor, const Array* native, const Array& eager, const Array& compiled,
+                   Noise& noise) {
   if (native != nullptr && same_type(*native, eager)) {
     if (native->doubt == Doubt::Rounded)
       return noise
@@ -44,10 +45,9 @@ bool values_differ(int tensor, const Array* native, const Array& eager, const Ar
       .has_value();
 }
 
-std::string tensor_name(const Case& program, int tensor) {
-  const int inputs = static_cast<int>(program.inputs.size());
-  if (tensor < inputs) return fmt::format("input '{}'", program.names[program.inputs[tensor].name]);
-  return fmt::format("output '{}'", program.names[program.returns[tensor - inputs]]);
+std::string tensor_name(const Case& program, Observed tensor) {
+  return fmt::format("{} '{}'", tensor.is_input() ? "input" : "output",
+                     program.names[variable_of(program, tensor)]);
 }
 
 std::string element_text(const Array& array, std::int64_t i) {
@@ -69,7 +69,7 @@ std::string one_line(const std::string& text) {
   return line;
 }
 
-FoundGap gap_in_tensor(const Case& program, int tensor, const Array& native, const Array& eager,
+FoundGap gap_in_tensor(const Case& program, Observed tensor, const Array& native, const Array& eager,
                        Noise& noise) {
   const auto gap = [&](Gap kind, std::string_view what, std::string_view ours, std::string_view theirs) {
     return FoundGap{kind, fmt::format("{} of {} is {} in the engine and {} in eager", what,
@@ -96,21 +96,19 @@ FoundGap gap_in_tensor(const Case& program, int tensor, const Array& native, con
 Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides) {
   const Observation& eager = execution.eager;
   const Observation& compiled = execution.compiled;
-  const bool guided =
-      reference.observation.returned() && tensor_count(reference.observation) == tensor_count(eager);
-  const int inputs = static_cast<int>(eager.inputs.size());
+  const bool guided = reference.observation.returned() && reference.observation.tensors() == eager.tensors();
 
   Comparison result;
-  for (int tensor = 0; tensor < tensor_count(eager); ++tensor) {
-    const Array& expected = tensor_of(eager, tensor);
-    const Array& actual = tensor_of(compiled, tensor);
+  for (const Observed tensor : eager.tensors()) {
+    const Array& expected = eager.at(tensor);
+    const Array& actual = compiled.at(tensor);
     if (same_type(expected, actual) && expected.data == actual.data) continue;
 
-    const Array* native = guided ? &tensor_of(reference.observation, tensor) : nullptr;
+    const Array* native = guided ? &reference.observation.at(tensor) : nullptr;
     const auto add = [&](Kind kind) {
       if (native != nullptr && native->doubt >= Doubt::Unstable && kind != Kind::DType) {
         result.excused = std::max(result.excused, native->doubt);
-      } else if (tensor >= inputs) {
+      } else if (!tensor.is_input()) {
         result.differences.push_back({.kind = kind, .tensor = tensor});
       } else if (result.differences.empty() || result.differences.back().tensor != tensor) {
         result.differences.push_back({.kind = Kind::Mutation, .tensor = tensor});
@@ -132,7 +130,7 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
   for (int i = 0; i < strided; ++i) {
     if (same_type(eager.outputs[i], compiled.outputs[i]) &&
         strides_differ(eager.outputs[i].shape, eager.output_strides[i], compiled.output_strides[i])) {
-      result.differences.push_back({.kind = Kind::Stride, .tensor = inputs + i});
+      result.differences.push_back({.kind = Kind::Stride, .tensor = Observed::output(i)});
     }
   }
   return result;
@@ -153,12 +151,12 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
   if (!native.returned()) {
     return {Gap::EagerAccepts, "eager returns where the engine raises: " + one_line(native.error)};
   }
-  if (tensor_count(native) != tensor_count(eager)) {
+  if (native.tensors() != eager.tensors()) {
     return {Gap::Shape, fmt::format("the engine gives {} outputs and eager {}", native.outputs.size(),
                                     eager.outputs.size())};
   }
-  for (int tensor = 0; tensor < tensor_count(eager); ++tensor) {
-    FoundGap gap = gap_in_tensor(program, tensor, tensor_of(native, tensor), tensor_of(eager, tensor), noise);
+  for (const Observed tensor : eager.tensors()) {
+    FoundGap gap = gap_in_tensor(program, tensor, native.at(tensor), eager.at(tensor), noise);
     gap.tensor = tensor;
     if (gap.kind != Gap::None) return gap;
   }

@@ -124,15 +124,13 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
     share.output_strides.assign(run.output_strides.begin() + part.outputs.begin,
                                 run.output_strides.begin() + part.outputs.end);
   }
-  const auto own_number = [&](int tensor) {
-    if (part.inputs.begin <= tensor && tensor < part.inputs.end) return tensor - part.inputs.begin;
-    const int output = tensor - static_cast<int>(run.inputs.size());
-    if (output < part.outputs.begin || output >= part.outputs.end) return -1;
-    return static_cast<int>(share.inputs.size()) + output - part.outputs.begin;
+  const auto own = [&](Observed tensor) -> std::optional<Observed> {
+    const Range range = tensor.is_input() ? part.inputs : part.outputs;
+    if (tensor.index < range.begin || tensor.index >= range.end) return std::nullopt;
+    return Observed{tensor.place, tensor.index - range.begin};
   };
   for (const auto& [first, second] : run.aliases) {
-    const std::pair pair{own_number(first), own_number(second)};
-    if (pair.first >= 0 && pair.second >= 0) share.aliases.push_back(pair);
+    if (const auto a = own(first), b = own(second); a && b) share.aliases.emplace_back(*a, *b);
   }
   return share;
 }

@@ -30,9 +30,9 @@ bool lists_all(const std::vector<std::string>& list, const std::vector<std::stri
                              [&](const std::string& name) { return std::ranges::count(list, name) > 0; });
 }
 
-std::set<std::tuple<Kind, Side, int, int>> places_of(const Judgement& judgement) {
-  std::set<std::tuple<Kind, Side, int, int>> places;
-  for (const Kind kind : judgement.kinds) places.emplace(kind, judgement.side, -1, -1);
+auto places_of(const Judgement& judgement) {
+  std::set<std::tuple<Kind, Side, std::optional<Observed>, std::optional<Observed>>> places;
+  for (const Kind kind : judgement.kinds) places.emplace(kind, judgement.side, std::nullopt, std::nullopt);
   for (const Difference& found : judgement.differences)
     places.emplace(found.kind, Side::Neither, found.tensor, found.other);
   return places;
@@ -51,15 +51,12 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
     return {fmt::format("{}: {}{}", to_string(judgement.kinds.front()), to_string(judgement.side),
                         rejects ? ": " + framework_error(judgement) : "")};
   }
-  const auto name = [&](int tensor) {
-    const int output = tensor - static_cast<int>(program.inputs.size());
-    return output < 0 ? program.names[program.inputs[tensor].name] : fmt::format("output {}", output);
-  };
   std::vector<std::string> names;
   names.reserve(judgement.differences.size());
   for (const Difference& found : judgement.differences) {
     names.push_back(fmt::format("{}: {}{}", to_string(found.kind),
-                                found.other < 0 ? "" : name(found.other) + " and ", name(found.tensor)));
+                                found.other ? name_of(program, *found.other) + " and " : "",
+                                name_of(program, found.tensor.value())));
   }
   return names;
 }

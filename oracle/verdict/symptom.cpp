@@ -41,8 +41,8 @@ std::string why_illegal(const Judgement& judgement) {
 }
 
 Side sharing_side(const Judgement& judgement, const Difference& difference) {
-  const std::pair pair(difference.other, difference.tensor);
-  return std::ranges::binary_search(judgement.execution.eager.aliases, pair) ? Side::Eager : Side::Static;
+  return std::ranges::binary_search(judgement.execution.eager.aliases, difference.alias()) ? Side::Eager
+                                                                                           : Side::Static;
 }
 
 }  // namespace
@@ -121,12 +121,6 @@ std::string_view innermost_error(const Judgement& judgement) {
 }
 
 std::string framework_error(const Judgement& judgement) { return error_gist(innermost_error(judgement)); }
-
-NameId name_of_tensor(const Case& program, int tensor) {
-  if (tensor < 0) return kNoName;
-  const int inputs = static_cast<int>(program.inputs.size());
-  return tensor < inputs ? program.inputs[tensor].name : program.returns[tensor - inputs];
-}
 
 std::string gist_of_rejection(const Reference& reference) {
   std::string_view error = reference.observation.error;

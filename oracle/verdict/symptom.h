@@ -43,9 +43,6 @@ Difference gap_of(const Judgement& judgement);
 std::string_view innermost_error(const Judgement& judgement);
 std::string framework_error(const Judgement& judgement);
 
-// The name of the input or output that has that number, or kNoName for -1.
-NameId name_of_tensor(const Case& program, int tensor);
-
 // An error's first words, without what changes as a case shrinks: numbers, shapes, dtypes, names that are
 // quoted, private or of one letter, and those of in-place ops.
 std::string error_gist(std::string_view error);

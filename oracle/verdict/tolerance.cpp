@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "oracle/verdict/comparison.h"
-
 namespace conform {
 namespace {
 
@@ -46,9 +44,9 @@ double epsilon(DType dtype) {
 }
 
 // Other roundings may send a program another way, and then say nothing about this tensor.
-const Array* counterpart(const Observation& run, int tensor, const Array& native) {
+const Array* counterpart(const Observation& run, Observed tensor, const Array& native) {
   if (!run.returned()) return nullptr;
-  const Array& array = tensor_of(run, tensor);
+  const Array& array = run.at(tensor);
   return array.shape == native.shape ? &array : nullptr;
 }
 
@@ -100,7 +98,7 @@ void Noise::evaluate_once() {
   }
 }
 
-std::optional<std::int64_t> Noise::first_wrong(int tensor, const Array& native, const Array& trusted,
+std::optional<std::int64_t> Noise::first_wrong(Observed tensor, const Array& native, const Array& trusted,
                                                const Array& suspect, Tolerance tolerance) {
   const auto first = first_mismatch(trusted, suspect, tolerance);
   if (!first) return std::nullopt;

@@ -35,9 +35,9 @@ class Noise {
   Noise(const Case& program, Dialect dialect) : program_(program), dialect_(dialect) {}
 
   // The first element of `suspect` that is not close to `trusted`, is further than it from the float64
-  // result, and is far beyond what rounding could do. `native` is the engine's own value for tensor
-  // number `tensor`. All three have one dtype and shape.
-  std::optional<std::int64_t> first_wrong(int tensor, const Array& native, const Array& trusted,
+  // result, and is far beyond what rounding could do. `native` is the engine's own value for `tensor`.
+  // All three have one dtype and shape.
+  std::optional<std::int64_t> first_wrong(Observed tensor, const Array& native, const Array& trusted,
                                           const Array& suspect, Tolerance tolerance);
 
   const Case& program() const { return program_; }

@@ -31,7 +31,7 @@ bool asks_for_strides(const Case& program, const TargetInfo& target) {
 
 void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   const Execution& execution = judgement.execution;
-  if (tensor_count(execution.eager) != tensor_count(execution.compiled)) {
+  if (execution.eager.tensors() != execution.compiled.tensors()) {
     return diverge(judgement, Kind::Shape, Side::Neither);
   }
   Comparison comparison = compare_runs(execution, judgement.reference, noise, strides);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,11 +28,13 @@ std::string_view to_string(Gap gap);
 // One thing that is wrong with a case, and so what the reducer keeps.
 struct Difference {
   Kind kind = Kind::Value;
-  int tensor = -1;            // The one that differs, if any. Inputs are numbered first, then outputs.
-  int other = -1;             // Alias: the tensor that it shares memory with on one side only.
-  Side side = Side::Neither;  // The one that raised, crashed or hung, or in which those share memory.
-  std::string error;          // The gist of the error, if there is one.
-  Gap gap = Gap::None;        // If set, it is that reference gap, and `kind` and `side` mean nothing.
+  std::optional<Observed> tensor;  // The one that differs, if any.
+  std::optional<Observed> other;   // Alias: the one that it shares memory with on one side only.
+  Side side = Side::Neither;       // The one that raised, crashed or hung, or in which those share memory.
+  std::string error;               // The gist of the error, if there is one.
+  Gap gap = Gap::None;             // If set, it is that reference gap, and `kind` and `side` mean nothing.
+
+  ObservedPair alias() const { return {other.value(), tensor.value()}; }
 
   // Equal but for the tensors.
   bool is_like(const Difference& that) const {
@@ -46,8 +49,8 @@ struct Judgement {
   Side side = Side::Neither;            // Which one raised, crashed or hung.
   std::string rule;                     // Why it is undefined, refused, unsupported or an error.
   Gap gap = Gap::None;
-  std::string reference_gap;  // The gap in one line, or empty.
-  int gap_tensor = -1;        // The tensor that the gap is in, if both returned.
+  std::string reference_gap;           // The gap in one line, or empty.
+  std::optional<Observed> gap_tensor;  // The tensor that the gap is in, if both returned.
   Reference reference;
   Execution execution;
 

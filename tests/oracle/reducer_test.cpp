@@ -356,7 +356,7 @@ TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
       make_case({"a: float32[2]", "b: float32[2]"}, {"t = a * 2"}, {.args = {"a"}, .warmup = {{"b"}}});
   const Reduction first{.program = program,
                         .judgement = judge(program, target),
-                        .difference = {.kind = Kind::Mutation, .tensor = 1}};
+                        .difference = {.kind = Kind::Mutation, .tensor = Observed::input(1)}};
   const Reduction origin = trace_to_origin(first, target, {});
   EXPECT_TRUE(origin.program.warmup.empty());
   EXPECT_EQ(origin.program.inputs.size(), 1U);

@@ -76,7 +76,7 @@ TEST(Verdict, TheTargetsReasonBecomesTheRule) {
 
 TEST(Verdict, UnpromisedAliasingIsNotCompared) {
   const Judgement judgement = judge_after(doubling(), [](Execution& execution) {
-    execution.compiled.aliases = {{0, 1}};
+    execution.compiled.aliases = {{Observed::input(0), Observed::output(0)}};
     execution.unpromised_aliasing = "why";
   });
   EXPECT_EQ(judgement.verdict, Verdict::Agree);
@@ -84,7 +84,7 @@ TEST(Verdict, UnpromisedAliasingIsNotCompared) {
 
 TEST(Verdict, UnpromisedAliasingExcusesNoWrongValue) {
   const Judgement judgement = judge_after(doubling(), [](Execution& execution) {
-    execution.compiled.aliases = {{0, 1}};
+    execution.compiled.aliases = {{Observed::input(0), Observed::output(0)}};
     scale(execution.compiled.outputs[0], 2);
     execution.unpromised_aliasing = "why";
   });
@@ -102,7 +102,10 @@ TEST(Kinds, EachDifferenceHasItsOwn) {
   EXPECT_THAT(kinds([](Observation& run) { scale(run.inputs[0], 2); }), ElementsAre("mutation"));
   EXPECT_THAT(kinds([](Observation& run) { run.inputs[0].shape = {4}; }), ElementsAre("mutation"));
   EXPECT_THAT(kinds([](Observation& run) { run.inputs[0].dtype = DType::Float64; }), ElementsAre("mutation"));
-  EXPECT_THAT(kinds([](Observation& run) { run.aliases = {{0, 1}}; }), ElementsAre("alias"));
+  EXPECT_THAT(kinds([](Observation& run) {
+                run.aliases = {{Observed::input(0), Observed::output(0)}};
+              }),
+              ElementsAre("alias"));
   EXPECT_THAT(kinds([](Observation& run) { run = raised("oops"); }), ElementsAre("legality"));
   EXPECT_THAT(kinds([](Observation& run) { run = ended(End::Crashed, "SIGSEGV"); }), ElementsAre("crash"));
   EXPECT_THAT(kinds([](Observation& run) { run = ended(End::TimedOut, "late"); }), ElementsAre("timeout"));
@@ -179,7 +182,11 @@ TEST(Gaps, EachWayToContradictTheEngineIsNamed) {
   EXPECT_EQ(gap(doubling(), [](Observation& run) { scale(run.outputs[0], 2); }), Gap::Value);
   EXPECT_EQ(gap(doubling(), [](Observation& run) { run.outputs[0].shape = {4}; }), Gap::Shape);
   EXPECT_EQ(gap(doubling(), [](Observation& run) { run.inputs[0].dtype = DType::Float64; }), Gap::DType);
-  EXPECT_EQ(gap(doubling(), [](Observation& run) { run.aliases = {{0, 1}}; }), Gap::Alias);
+  EXPECT_EQ(gap(doubling(),
+                [](Observation& run) {
+                  run.aliases = {{Observed::input(0), Observed::output(0)}};
+                }),
+            Gap::Alias);
   EXPECT_EQ(gap(doubling(), [](Observation& run) { run = raised("oops"); }), Gap::EagerRaises);
   EXPECT_EQ(gap(doubling(), [](Observation& run) { run = ended(End::Crashed, ""); }), Gap::EagerDies);
   EXPECT_EQ(gap(illegal(), [](Observation& run) { run = ended(End::Returned, ""); }), Gap::EagerAccepts);

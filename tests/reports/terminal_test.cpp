@@ -39,7 +39,7 @@ TEST(Terminal, MarksOnlyWhatDiffers) {
   const Case program = make_case({"x: int32[2]"}, {"y = x * 2", "return y"});
   Judgement judgement = twin_runs(program, Kind::Value);
   judgement.execution.compiled.outputs[0] = array_written("int32[2] = [2, 5]");
-  judgement.differences = {{Kind::Value, 1}};
+  judgement.differences = {{Kind::Value, Observed::output(0)}};
   EXPECT_EQ(headline(judgement), "diverge: value");
   EXPECT_EQ(describe(program, judgement), describe(program) +
                                               "\n"
@@ -53,7 +53,7 @@ TEST(Terminal, WrapsLongArraysAndFindsADifferenceThatIsCutOff) {
   const Case program = make_case({"x: float32[10, 10]"}, {});
   Judgement judgement = twin_runs(program, Kind::Mutation);
   judgement.execution.compiled.inputs[0].data[73] = Number::of_real(-1);
-  judgement.differences = {{Kind::Mutation, 0}};
+  judgement.differences = {{Kind::Mutation, Observed::input(0)}};
   const std::string table = describe(program, judgement, {.width = 70}).substr(describe(program).size());
   EXPECT_THAT(table, testing::ContainsRegex("! +at \\[7, 3\\] +74 +-1\n"));
   std::istringstream lines(table);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "oracle/verdict/comparison.h"
+#include "oracle/verdict/verdict.h"
 #include "tests/engine/compiler/support.h"
 
 namespace conform {
@@ -145,7 +145,7 @@ TEST_P(PlantedFault, GivesItsWrongResult) {
   ASSERT_EQ(to_string(judgement.kinds.front()), to_string(witness_.kind));
   if (witness_.wrong.empty()) return;
   const auto difference = std::ranges::find(judgement.differences, witness_.kind, &Difference::kind);
-  EXPECT_EQ(values_of(tensor_of(judgement.execution.compiled, difference->tensor)), witness_.wrong);
+  EXPECT_EQ(values_of(judgement.execution.compiled.at(difference->tensor.value())), witness_.wrong);
 }
 
 TEST_P(PlantedFault, GoesAwayWithItsPassAndOnlyIfItHasOne) {

@@ -29,7 +29,7 @@ TEST(Reference, AWriteShowsThroughEveryView) {
   EXPECT_THAT(values(seen.inputs[2]), ElementsAre(1, 20, 3, 40));
   EXPECT_THAT(values(seen.outputs[0]), ElementsAre(1, 3, 20, 40));
   EXPECT_THAT(values(seen.outputs[1]), ElementsAre(1, 2, 3, 4));
-  EXPECT_THAT(seen.aliases, ElementsAre(std::pair(2, 3)));
+  EXPECT_THAT(seen.aliases, ElementsAre(std::pair(Observed::input(2), Observed::output(0))));
 }
 
 TEST(Reference, AMetadataWriteChangesTheObjectButNotItsViews) {
@@ -135,7 +135,7 @@ TEST(Trace, FindsTheWritesThatAReadSees) {
   ASSERT_EQ(trace.steps.size(), 4);
   EXPECT_TRUE(trace.steps[0].reads.empty());
   EXPECT_THAT(writers(trace, trace.steps[3].reads.at(0), 3), ElementsAre(1));
-  EXPECT_THAT(writers(trace, trace.observed[2], 4), ElementsAre(1, 2));
+  EXPECT_THAT(writers(trace, trace.observed.at(Observed::input(2)), 4), ElementsAre(1, 2));
 }
 
 }  // namespace
