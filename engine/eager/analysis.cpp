@@ -162,13 +162,14 @@ void Analysis::run(bool keep_values) {
   Interpreter machine(dialect_);
   Interpreter::Scope caller;
   for (const Input& input : program_.inputs) machine.bind_input(input.name, input.value);
-  for (int i = 0; i < statement_count(program_); ++i) {
+  for (int i = 0;; ++i) {
     if (i == std::ssize(program_.setup)) {
       caller = machine.enter(program_.args, program_.args);
       for (std::size_t name = 0; name < caller.size(); ++name) {
         if (caller[name] >= 0) before_call_[name] = machine.object(caller[name]);
       }
     }
+    if (i == statement_count(program_)) return;
     const Statement& statement = statement_at(program_, i);
     if (keep_values) take_snapshots(machine, operands_of(statement), before_[i]);
     try {

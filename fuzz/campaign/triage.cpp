@@ -11,7 +11,7 @@ namespace conform {
 namespace {
 
 // Once a night has failed anyway, one slow reduction gets no more than this part of its time.
-constexpr int kTurnsInCampaign = 12;
+constexpr int kTurnsInCampaign = 6;
 
 // A report's table of backends runs Inductor, whose first compile can't be cut short.
 constexpr std::chrono::seconds kTimeForStages{30};

@@ -46,33 +46,10 @@ std::optional<Trial> trial_of(Case program, Dialect dialect) {
   return Trial{std::move(program), std::move(reference)};
 }
 
-// Each other statement gives way to its value, but for the views through which these reach their memory. What
-// the case returned of the rest stays returned, and so does what the other statements used.
 std::optional<Trial> only(const Analysis& analysis, const std::vector<int>& statements) {
   reducer::Draft draft{analysis.program()};
-  Case& program = draft.program;
-  const int setup = static_cast<int>(program.setup.size());
-  std::vector<NameId> needed;
-  for (int i = statement_count(program) - 1; i >= setup; --i) {
-    const Statement statement = statement_at(program, i);
-    const auto is_needed = [&](NameId name) { return std::ranges::count(needed, name) > 0; };
-    const bool feeds = std::ranges::any_of(statement.results, is_needed);
-    const bool matched = std::ranges::count(statements, i - setup) > 0;
-    if (matched || (feeds && analysis.action(i).role == Role::View)) {
-      std::ranges::copy(operands_of(statement), std::back_inserter(needed));
-      if (matched && !feeds && uses_results(analysis.program(), statement) &&
-          std::ranges::find_first_of(program.returns, statement.results) == program.returns.end())
-        std::ranges::copy(statement.results, std::back_inserter(program.returns));
-    } else if (feeds && analysis.action(i).changes.empty() && reducer::can_fold(program, analysis, i)) {
-      reducer::fold(draft, analysis, i);
-    } else {
-      std::vector<bool> kept(statement_count(program), true);
-      kept[i] = false;
-      if (feeds) std::ranges::copy(analysis.action(i).changes, std::back_inserter(needed));
-      reducer::keep_statements(draft, analysis, kept);
-    }
-  }
-  return trial_of(std::move(program), analysis.dialect());
+  reducer::keep_only(draft, analysis, statements);
+  return trial_of(std::move(draft.program), analysis.dialect());
 }
 
 // The case without the last of the statements that it can do without.
@@ -118,7 +95,7 @@ std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> cau
     if (cause.model.is_the_bug() || !may_show_as(cause, whole.symptom)) continue;
     for (const Pattern& pattern : cause.patterns) {
       const bool by_error = have_one_error(pattern, whole);
-      if (!by_error && pattern.error != whole.error) continue;
+      if (pattern.error != whole.error && cause.passes.empty()) continue;
       Claim claim{&divergence, &cause};
       if (const auto matched = find_pattern(pattern, whole, bearing))
         claim.statements = essential_last(*matched, pattern);
@@ -147,7 +124,7 @@ class Attribution {
       std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Claim*>> by_settings;
       for (Claim& claim : claims) {
         const std::vector<std::string> pass =
-            pass_off ? switch_for(*claim.cause) : std::vector<std::string>();
+            pass_off ? switch_for(*claim.cause, target_.info()) : std::vector<std::string>();
         if (claim.alone && (!pass_off || !pass.empty()))
           by_settings[{stage_for(*claim.cause), pass}].push_back(&claim);
       }
@@ -190,15 +167,9 @@ class Attribution {
   }
 
  private:
-  // A record may be of a build that had other stages or switches.
+  // A record may be of a build that had other stages.
   std::string stage_for(const Cause& cause) const {
     return std::ranges::count(target_.info().stages, cause.stage) > 0 ? cause.stage : "";
-  }
-  std::vector<std::string> switch_for(const Cause& cause) const {
-    for (const TargetPass& pass : target_.info().passes) {
-      if (cause.passes.contains(pass.name)) return {pass.name};
-    }
-    return {};
   }
 
   static bool goes_wrong(const Claim& claim, const Judgement& judgement) {

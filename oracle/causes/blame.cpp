@@ -47,9 +47,15 @@ Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& op
 std::vector<StageResult> judge_stages(const Case& program, const Judgement& on_own_stage, Target& target,
                                       JudgeOptions options) {
   std::vector<StageResult> results;
+  bool is_later = false;
   for (const std::string& stage : target.info().stages) {
     options.run.stage = stage;
+    // A later stage is slow without shortcuts, and is expected to go wrong in the same way.
+    options.run.shortcuts = is_later;
     Judgement judgement = stage == target.info().stage ? on_own_stage : judge(program, target, options);
+    options.run.shortcuts = false;
+    if (is_later && judgement.kinds != on_own_stage.kinds) judgement = judge(program, target, options);
+    is_later = is_later || stage == target.info().stage;
     // A stage that the target itself doesn't use starts cold, and may only be slow.
     if (stage != target.info().stage && judgement.kinds == std::vector{Kind::Timeout})
       judgement = confirm(program, judgement, target, options);

@@ -34,12 +34,17 @@ bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
   });
 }
 
-bool are_alike(const Pattern& a, const Pattern& b) {
+bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   if (have_one_error(a, b)) return true;
-  if (a.symptom != b.symptom && !(is_silent(a.symptom) && is_silent(b.symptom))) return false;
-  if (a.error != b.error || a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
+  if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
+  // A pass that has lost track of a layout stumbles in whatever op comes next.
+  const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
+  if (pass_is_blamed && (both_raise || is_aliased(a))) return true;
+
   const std::vector<Words> ours = essential_ops(a);
   const std::vector<Words> theirs = essential_ops(b);
+  if (a.error != b.error) return both_raise && !a.conditions.empty() && !ours.empty() && ours == theirs;
+  if (a.symptom != b.symptom && !(is_silent(a.symptom) && is_silent(b.symptom))) return false;
   if (ours.empty() || theirs.empty()) return ours == theirs && roles_of(a) == roles_of(b);
   return is_among(ours, theirs) || is_among(theirs, ours);
 }
@@ -53,7 +58,15 @@ bool same_cause(const Cause& a, const Cause& b) {
            (a.passes == b.passes || a.model.is_trusted() || b.model.is_trusted());
   if (a.passes != b.passes || (a.passes.empty() && (a.model.is_the_bug() || b.model.is_the_bug())))
     return false;
-  return std::ranges::find_first_of(a.patterns, b.patterns, are_alike) != a.patterns.end();
+  const auto alike = [&](const Pattern& x, const Pattern& y) { return are_alike(x, y, !a.passes.empty()); };
+  return std::ranges::find_first_of(a.patterns, b.patterns, alike) != a.patterns.end();
+}
+
+std::vector<std::string> switch_for(const Cause& cause, const TargetInfo& target) {
+  for (const TargetPass& pass : target.passes) {
+    if (cause.passes.contains(pass.name)) return {pass.name};
+  }
+  return {};
 }
 
 void absorb(Cause& cause, const Cause& other) {

@@ -36,6 +36,9 @@ struct Cause {
 // Whether the experiments on two causes point to one bug.
 bool same_cause(const Cause& a, const Cause& b);
 
+// One of the cause's passes that this build of the target can switch off, for RunOptions::disabled; or none.
+std::vector<std::string> switch_for(const Cause& cause, const TargetInfo& target);
+
 // Adds what `other` has shown of the same bug.
 void absorb(Cause& cause, const Cause& other);
 

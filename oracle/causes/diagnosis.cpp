@@ -103,21 +103,28 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
       .to_origin = true,
       .enough = std::move(enough)};
   // A bug behind a common one would otherwise be cut down to that.
-  const auto is_unpredicted = [faults = faults_of(options.known, true),
-                               dialect = target.info().dialect](const Reduction& next) {
-    return explaining_fault(next.program, dialect, next.judgement, next.difference, faults).empty();
+  const auto is_unknown = [&, faults = faults_of(options.known, true)](const Reduction& next) {
+    const Pattern error{.symptom = symptom_of(next.difference), .error = next.difference.error};
+    const auto has_error = [&](const Cause& cause) {
+      return std::ranges::any_of(cause.patterns,
+                                 [&](const Pattern& pattern) { return have_one_error(pattern, error); });
+    };
+    if (error.symptom == Symptom::Raises && std::ranges::any_of(options.known, has_error)) return false;
+    return explaining_fault(next.program, target.info().dialect, next.judgement, next.difference, faults)
+        .empty();
   };
-  if (is_unpredicted(start)) reducing.keeps = is_unpredicted;
+  if (is_unknown(start)) reducing.keeps = is_unknown;
   return reduce(start, target, reducing);
 }
 
-}  // namespace
-
-Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
+// With `disabled`, it reduces the case without that pass.
+Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction start, Target& target,
+                           const DiagnosisOptions& options) {
   using End = Diagnosis::End;
   Diagnosis diagnosis;
   const Cause* repeated = nullptr;
   const auto is_repeat = [&](const Reduction& cut) {
+    if (!disabled.empty()) return false;
     repeated = repeated_cause(cut, target, options, diagnosis.experiments);
     if (repeated != nullptr && options.wants_case && options.wants_case(repeated->id, cut))
       repeated = nullptr;
@@ -126,8 +133,11 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   // Most timeouts are a busy machine, and a real one makes every step slow.
   const bool hangs = start.difference.kind == Kind::Timeout;
   const bool was_slow = hangs && !confirm(start, target, options.judge);
-  const Reduction& reduction = diagnosis.reduction =
-      was_slow ? start : minimize(start, target, options, is_repeat);
+  DiagnosisOptions reducing = options;
+  reducing.judge.run.disabled = disabled;
+  Reduction& reduction = diagnosis.reduction =
+      was_slow ? start : minimize(start, target, reducing, is_repeat);
+  if (!disabled.empty()) confirm(reduction, target, options.judge);
   if (repeated != nullptr) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
 
   Cause& cause =
@@ -149,6 +159,25 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
       Clock::now() < options.reduction_ends)
     diagnosis.end = End::Unconfirmed;
   return diagnosis;
+}
+
+}  // namespace
+
+Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
+  Diagnosis first = diagnose_without({}, start, target, options);
+  const auto known =
+      std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, first.cause); });
+  if (first.end < Diagnosis::End::Repeat || known == options.known.end()) return first;
+
+  // The reduction may have slid from a new bug to this one. If so, the case goes wrong without this one's
+  // pass.
+  JudgeOptions without = packing(target.info(), options).judge;
+  without.run.disabled = switch_for(*known, target.info());
+  if (without.run.disabled.empty()) return first;
+  ++first.experiments;
+  if (!shows_again(start, target, without)) return first;
+  Diagnosis second = diagnose_without(without.run.disabled, std::move(start), target, options);
+  return second.end == Diagnosis::End::Unconfirmed ? first : second;
 }
 
 std::string op_names(const Case& program) {

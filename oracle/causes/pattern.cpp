@@ -110,9 +110,13 @@ class Matcher {
     return std::ranges::includes(whole_.memories[theirs], pattern_.memories[ours]);
   }
 
-  static bool fits(const Pattern::Step& wanted, const Pattern::Step& step) {
+  bool fits(const Pattern::Step& wanted, const Pattern::Step& step) const {
+    // The reducer drops the results of a case that raises, which needs none.
+    const auto has = [&](const std::string& trait) {
+      return step.traits.contains(trait) || (trait == "unused" && pattern_.symptom == Symptom::Raises);
+    };
     return wanted.role == step.role && (wanted.ops.empty() || wanted.ops.contains(*step.ops.begin())) &&
-           std::ranges::includes(step.traits, wanted.traits);
+           std::ranges::all_of(wanted.traits, has);
   }
 
   const Pattern& pattern_;

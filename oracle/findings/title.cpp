@@ -70,7 +70,7 @@ class Title {
       const Statement& maker = statement_at(program_, i);
       if (std::ranges::count(maker.results, tensor) == 0) continue;
       if (analysis_.is_view(tensor)) return "the view";
-      return i == at - 1 ? "the result" : "the result of " + called_name(maker);
+      return i == at - 1 ? "the result" : "the " + called_name(maker) + "'s result";
     }
     std::string text = excerpt(program_.names[tensor], 20);
     const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);

@@ -121,6 +121,34 @@ std::optional<Case> isolated(const Analysis& analysis, const std::vector<int>& s
   return alone;
 }
 
+void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& statements) {
+  Case& program = draft.program;
+  const int setup = static_cast<int>(program.setup.size());
+  std::vector<NameId> needed;
+  for (int i = statement_count(program) - 1; i >= setup; --i) {
+    const Statement statement = statement_at(program, i);
+    const auto is_needed = [&](NameId name) { return std::ranges::count(needed, name) > 0; };
+    const bool feeds = std::ranges::any_of(statement.results, is_needed);
+    const bool matched = std::ranges::count(statements, i - setup) > 0;
+    if (matched || (feeds && analysis.action(i).role == Role::View)) {
+      std::ranges::copy(operands_of(statement), std::back_inserter(needed));
+      if (matched && !feeds && uses_results(analysis.program(), statement) &&
+          std::ranges::find_first_of(program.returns, statement.results) == program.returns.end())
+        std::ranges::copy(statement.results, std::back_inserter(program.returns));
+    } else if (feeds && analysis.action(i).changes.empty() && can_fold(program, analysis, i)) {
+      fold(draft, analysis, i);
+    } else {
+      std::vector<bool> kept(statement_count(program), true);
+      kept[i] = false;
+      if (feeds) std::ranges::copy(analysis.action(i).changes, std::back_inserter(needed));
+      keep_statements(draft, analysis, kept);
+    }
+  }
+  prune(program);
+  draft.witness = kNoName;
+  drop_unused_inputs(draft);
+}
+
 void add_input(Case& program, NameId name, Array value) {
   program.inputs.push_back({name, std::move(value)});
   if (uses(program.body, name) || has(program.returns, name)) pass_argument(program, name);

@@ -20,6 +20,10 @@ void erase_statement(Case& program, int index);
 bool can_fold(const Case& program, const Analysis& analysis, int index);
 void fold(Draft& draft, const Analysis& analysis, int index);
 
+// Keeps these statements of the body, and the views through which they reach their memory. Any other gives
+// way to its value. What the others used is returned, and the draft has no witness.
+void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& statements);
+
 // Some statements as a case of their own, which returns all that they make. Their other operands become
 // inputs, with the values that they had. Nothing if one has no value.
 std::optional<Case> isolated(const Analysis& analysis, const std::vector<int>& statements);

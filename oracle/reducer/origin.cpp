@@ -46,7 +46,8 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
     for (const Difference& found : differences_of(*judgement)) {
       if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises)) continue;
       Reduction next{trials[i].program, *judgement, found, reduction.runs};
-      if (options.keeps && !options.keeps(next)) continue;
+      // An error after any wrong result is taken for its consequence.
+      if (!raises && options.keeps && !options.keeps(next)) continue;
       reduction = reducer::cut(std::move(next), target, options);
       return true;
     }

@@ -7,6 +7,7 @@ namespace conform::reducer {
 
 std::span<const Pass> pass_table() {
   static constexpr auto kPasses = std::to_array<Pass>({
+      {.name = "pairs", .propose = pairs, .cuts = true},
       {.name = "statements", .propose = statements, .chance = 0.4, .cuts = true},
       {.name = "outputs", .propose = outputs, .chance = 0.4, .cuts = true},
       {.name = "calls", .propose = calls, .chance = 0.5, .cuts = true},

@@ -12,7 +12,7 @@ namespace conform::reducer {
 // A case on its way to being minimal. It is in single assignment.
 struct Draft {
   Case program;
-  NameId witness = kNoName;  // The input or output that has to differ, if the symptom is in one.
+  NameId witness = kNoName;  // The input or output that has to differ; without one, any may.
   int swapped = -1;          // A statement that the last edit gave another op.
 };
 
@@ -25,7 +25,7 @@ using Edits = std::vector<Edit>;
 // and the analysis last.
 using Propose = Edits(const Draft&, const Analysis&);
 
-Propose statements, outputs, calls, bypass, value_to_input, pure_forms, simpler_ops;
+Propose pairs, statements, outputs, calls, bypass, value_to_input, pure_forms, simpler_ops;
 Propose inputs, ranks, sizes, dtypes, arguments, values, names;
 
 struct Pass {

@@ -39,7 +39,8 @@ struct ReduceOptions {
   // target's own if that shows the difference.
   bool cheap = true;
 
-  // Follow the difference back to an earlier one that it only reports. See origin.h.
+  // Follow the difference back to an earlier one that it only reports (see origin.h), and let one error
+  // become another.
   bool to_origin = false;
 
   // If given, a candidate counts only if this holds of it too.

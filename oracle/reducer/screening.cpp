@@ -67,7 +67,7 @@ bool Screen::could_show(const Draft& draft, const Reference& reference) const {
   const Observation& result = reference.observation;
   if (difference.gap != Gap::None || best_.judgement.gap != Gap::None || !result.returned()) return true;
   if (difference.kind == Kind::Alias && difference.side == Side::Eager) return !result.aliases.empty();
-  if (difference.kind != Kind::Value) return true;
+  if (difference.kind != Kind::Value || draft.witness == kNoName) return true;
   const auto output = std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
   return result.outputs[output].numel() > 0 && result.outputs[output].doubt < Doubt::Unstable;
 }

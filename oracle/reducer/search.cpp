@@ -18,8 +18,11 @@ namespace {
 // Passes can undo each other's work in ever new ways, though none is known to.
 constexpr int kMostSteps = 20'000;
 
-// Candidates are far shorter than the generated programs that a target's pack size is for.
-constexpr int kPacksOfCandidates = 3;
+// A compile takes longer with each statement, so a pack of candidates stops growing at this many.
+constexpr int kStatementsInPack = 48;
+
+// Where candidates keep raising for other reasons, a pack only adds its own compile to theirs.
+constexpr int kMostSpoiledPacks = 3;
 
 // The chance that an edit succeeds once its pass has had a whole turn.
 constexpr double kSecondChance = 0.03;
@@ -40,7 +43,9 @@ class Search {
         best_(std::move(start)),
         screen_(best_, dialect_),
         draft_{single_assignment(best_.program)},
-        place_{.pass = rounds ? first_polishing_pass() : 0} {
+        place_{.pass = rounds    ? first_polishing_pass()
+                       : packs() ? 0
+                                 : 1} {
     draft_.witness = variable_of(draft_.program, best_.difference.tensor);
     draft_.program.notes.clear();  // They may be long, and every candidate is a copy.
     tried_.insert(key_of(draft_));
@@ -82,10 +87,9 @@ class Search {
                                     rounds_ ? place.pass + pass_table().size() : first_polishing_pass() - 1);
   }
 
-  int width() const {
-    const bool packs =
-        options_.cheap && target_.info().pack > 1 && shares_a_compile(Analysis(draft_.program, dialect_));
-    return packs ? kPacksOfCandidates * target_.info().pack : 1;
+  bool packs() const {
+    return options_.cheap && target_.info().pack > 1 && spoiled_packs_ < kMostSpoiledPacks &&
+           shares_a_compile(Analysis(draft_.program, dialect_));
   }
 
   // A search that judged one candidate at a time would take one way through a tree of successes and failures.
@@ -93,8 +97,8 @@ class Search {
   std::vector<Candidate> gather(const std::shared_ptr<Agenda>& agenda) {
     std::vector<Candidate> candidates;
     std::multimap<double, Branch, std::greater<>> branches = {{1.0, {agenda}}};
-    const int most = width();
-    while (std::ssize(candidates) < most && !branches.empty()) {
+    const int most = packs() ? kStatementsInPack : 1;
+    for (int statements = 0; statements < most && !branches.empty();) {
       const auto [chance, branch] = *branches.begin();
       branches.erase(branches.begin());
       std::optional<Candidate> next = next_candidate(*branch.agenda);
@@ -109,7 +113,9 @@ class Search {
       const std::size_t pass = next->place.pass;
       const double success = pass < pass_table().size() ? pass_table()[pass].chance : kSecondChance;
       branches.emplace(chance * (1 - success), branch);
-      if (most > 1) branches.emplace(chance * success, Branch{agenda_of(next->draft, next->place), number});
+      statements += static_cast<int>(next->draft.program.body.size());
+      if (most > 1 && success > 0)
+        branches.emplace(chance * success, Branch{agenda_of(next->draft, next->place), number});
       candidates.push_back(std::move(*next));
     }
     std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
@@ -122,6 +128,11 @@ class Search {
   std::optional<Candidate> next_candidate(Agenda& agenda) {
     while (std::optional<Draft> draft = agenda.next()) {
       Candidate candidate{.draft = std::move(*draft), .place = agenda.place()};
+      // The first pass may move the difference to another tensor, so it has only a first turn, and only in
+      // packs.
+      if (candidate.draft.program.body.empty() ||
+          (candidate.place.pass > 0 && candidate.place.pass % pass_table().size() == 0))
+        continue;
       if (!tried_.insert(candidate.keys.emplace_back(key_of(candidate.draft))).second) continue;
       const bool reshapes = pass_table()[candidate.place.pass % pass_table().size()].reshapes;
       std::optional<Reference> reference = screen_.pass(candidate.draft, reshapes);
@@ -157,12 +168,14 @@ class Search {
       taken = true;
       place_ = candidate.place;
       draft_ = std::move(candidate.draft);
+      if (shown->difference.gap == Gap::None)
+        draft_.witness = variable_of(draft_.program, shown->difference.tensor);
       shown->runs = best_.runs;
       shown->program.notes = std::move(best_.program.notes);
       best_ = std::move(*shown);
       screen_.update();
     }
-    // Judging stops at the first success, which a swap may then have spoiled.
+    // Judging stops at the first success, which a swap may then have spoiled, or when packs stop paying.
     return taken || std::ranges::count(judgements, false, &std::optional<Judgement>::has_value) > 0;
   }
 
@@ -181,7 +194,8 @@ class Search {
       }
     }
     const auto is_wanted = [&](std::size_t trial, const Judgement& judgement) {
-      return trial < candidates.size() && shown_by(candidates[trial].draft, judgement).has_value();
+      if (trial < candidates.size() && shown_by(candidates[trial].draft, judgement)) return true;
+      return !judgement.execution.compiled.returned() && ++spoiled_packs_ >= kMostSpoiledPacks;
     };
     PackResult result = judge_packed(trials, target_,
                                      {.judge = options_.judge,
@@ -204,11 +218,20 @@ class Search {
     return differences_of(judgement);
   }
 
+  bool will_do(const Draft& draft, const Difference& found) const {
+    const Difference& kept = best_.difference;
+    if (kept.gap != Gap::None) return found.is_like(kept);
+    const Symptom symptom = symptom_of(found);
+    // One bug raises in many words as its case shrinks.
+    if (symptom == Symptom::Raises && options_.to_origin) return symptom_of(kept) == Symptom::Raises;
+    if (draft.witness != kNoName)
+      return found.is_like(kept) && variable_of(draft.program, found.tensor) == draft.witness;
+    return found.is_like(kept) || (is_wrong_result(symptom) && is_wrong_result(symptom_of(kept)));
+  }
+
   std::optional<Reduction> shown_by(const Draft& draft, const Judgement& judgement) const {
     for (const Difference& found : differences(judgement)) {
-      const bool in_witness =
-          found.gap != Gap::None || variable_of(draft.program, found.tensor) == draft.witness;
-      if (!found.is_like(best_.difference) || !in_witness) continue;
+      if (!will_do(draft, found)) continue;
       Reduction next{draft.program, judgement, found, best_.runs, best_.cut};
       if (!options_.keeps || options_.keeps(next)) return next;
     }
@@ -218,7 +241,7 @@ class Search {
   bool goes_wrong(const Judgement& judgement) const {
     return std::ranges::any_of(differences(judgement), [&](const Difference& found) {
       return found.is_like(best_.difference) ||
-             (best_.difference.gap == Gap::None && is_wrong_result(symptom_of(found)));
+             (best_.difference.gap == Gap::None && is_silent(symptom_of(found)));
     });
   }
 
@@ -234,6 +257,7 @@ class Search {
   const ReduceOptions& options_;
   const Dialect dialect_;
   const bool rounds_;
+  int spoiled_packs_ = 0;
   Reduction best_;
   Screen screen_;
   Draft draft_;  // The same case as best_.program.

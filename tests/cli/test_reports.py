@@ -25,7 +25,7 @@ def test_a_replay_has_a_test_for_each_case(conform, write_case, dropped_write, t
     assert [suite.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["5", "1", "1", "1"]
     markdown = (tmp_path / "report/summary.md").read_text()
     assert "1 new, 1 known, 1 fixed" in markdown
-    assert "| **new** | `cases/new <b>&é.json` |" in markdown
+    assert re.search(r"\| \*\*new\*\* \| [^|]+ \| wrong result \| `cases/new <b>&é.json` \|", markdown)
     assert "unknown op 'ad'" in markdown
     assert "new &lt;b&gt;&amp;é.json" in (tmp_path / "report/index.html").read_text()
 

@@ -117,7 +117,17 @@ TEST(Diagnosis, TwoFormsOfOneBugAreOneCauseEvenWithoutAModel) {
   };
   const Cause times_one = cause({"r = a * 1", "return r"});
   EXPECT_TRUE(same_cause(times_one, cause({"r = b / 1", "return r"})));
-  EXPECT_FALSE(same_cause(times_one, cause({"r = a.sin()", "a.fill_(7)", "return r"})));
+}
+
+TEST(Diagnosis, ABugWhosePlainestFormIsAKnownOneIsFoundAllTheSame) {
+  const auto target = with_planted({"noop-alias", "clobbered-result"});
+  const Case program = on_two_inputs({"r = a.sin()", "a.fill_(7)", "return r"});
+  const Cause slid = cause_of(program, *target, {.models = false});
+  ASSERT_THAT(slid.passes, ElementsAre("remove-noops"));  // With `clone` for `sin`.
+  const Diagnosis diagnosis = diagnosis_of(program, *target, {.known = {slid}, .models = false});
+  EXPECT_FALSE(same_cause(slid, diagnosis.cause));
+  EXPECT_EQ(judge(diagnosis.reduction.program, *with_planted({"clobbered-result"})).verdict,
+            Verdict::Diverge);
 }
 
 TEST(Diagnosis, BugsOfDifferentOpsStayApart) {

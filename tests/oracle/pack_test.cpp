@@ -73,7 +73,7 @@ TEST(Pack, GivesEachProgramTheJudgementThatItGetsAlone) {
       diverging += alone.verdict == Verdict::Diverge ? 1 : 0;
     }
     EXPECT_EQ(diverging > 10, !faults.empty());
-    EXPECT_LT(packed.compiles, 200);
+    EXPECT_LT(packed.compiles, faults.empty() ? 150 : 250);
   }
 }
 

@@ -359,7 +359,7 @@ TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
                         .difference = {.kind = Kind::Mutation, .tensor = Observed::input(1)}};
   const Reduction origin = trace_to_origin(first, target, {});
   EXPECT_TRUE(origin.program.warmup.empty());
-  EXPECT_EQ(origin.program.inputs.size(), 1U);
+  EXPECT_EQ(origin.difference.kind, Kind::Mutation);
 }
 
 TEST(Origin, AReturnedInputOnlyReportsItsMutation) {
