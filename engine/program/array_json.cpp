@@ -56,7 +56,7 @@ std::int64_t read_integer(const Json& json, DType dtype) {
   return value;
 }
 
-bool read_bool(const Json& json) {
+bool read_truth(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
   if (json != 0 && json != 1) refuse_value("true or false", json);
   return json == 1;
@@ -75,7 +75,7 @@ double read_real(const Json& json, DType dtype) {
 }
 
 Number read_element(const Json& json, DType dtype) {
-  if (dtype == DType::Bool) return Number::of_integer(read_bool(json) ? 1 : 0);
+  if (dtype == DType::Bool) return Number::of_integer(read_truth(json) ? 1 : 0);
   if (is_integral(dtype)) return Number::of_integer(read_integer(json, dtype));
   if (is_float(dtype)) return Number::of_real(read_real(json, dtype));
   if (!json.is_object()) return Number::of_complex(read_real(json, DType::Float32));

@@ -21,7 +21,7 @@ bool is_known_on(const FaultEntry& entry, const std::string& target) {
 CompilerOptions model_options(Dialect dialect, std::vector<std::string> faults,
                               std::vector<std::string> disabled) {
   const bool paddles =
-      std::ranges::all_of(faults, [](const auto& name) { return is_known_on(entry_of(name), "paddle"); });
+      std::ranges::any_of(faults, [](const auto& name) { return is_known_on(entry_of(name), "paddle"); });
   CompilerOptions options{
       .dialect = dialect, .faults = std::move(faults), .disabled_passes = std::move(disabled)};
   if (paddles) options.disabled_passes.emplace_back("reinplace");

@@ -17,7 +17,7 @@ constexpr auto kWrites = std::to_array<std::string_view>(
     {"{0}.add_(1)", "{0}.logical_not_()", "{0}.copy_({1})", "{0}.add_({1})", "{0}[0] = 0", "{0}[...] = 0"});
 constexpr auto kMetadataWrites = std::to_array<std::string_view>({"{0}.unsqueeze_(0)", "{0}.t_()"});
 constexpr auto kViews = std::to_array<std::string_view>(
-    {"{0}[:]", "{0}[1:]", "{0}[::2]", "{0}[0]", "{0}[None]", "{0}.transpose(0, 1)"});
+    {"{0}[:]", "{0}[1:]", "{0}[::2]", "{0}[0]", "{0}[None]", "{0}[:, :1]", "{0}.transpose(0, 1)"});
 constexpr auto kPureOps =
     std::to_array<std::string_view>({"{0}.clone()", "{0} * 2", "{0} + {1}", "{0}.sum()"});
 

@@ -1,5 +1,6 @@
 """The reports of `run` and `fuzz`, as CI reads them."""
 
+import re
 import shlex
 from xml.etree import ElementTree
 

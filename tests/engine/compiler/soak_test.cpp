@@ -49,9 +49,14 @@ TEST_P(Soak, EveryOpCompiles) {
   for (const Op& op : op_table()) {
     if (op.in(GetParam()).calls == 0) continue;
     SCOPED_TRACE(op.name);
-    EXPECT_TRUE(
-        expect_agreement({.dialect = GetParam(), .statements = 4, .ops = {std::string(op.name)}}, {}, 2, 15)
-            .contains(op.name));
+    // Few draws lie in the domain of some ops.
+    bool is_called = false;
+    for (std::uint64_t seed = 2; seed < 20 && !is_called; ++seed) {
+      is_called = expect_agreement({.dialect = GetParam(), .statements = 4, .ops = {std::string(op.name)}},
+                                   {}, seed, 15)
+                      .contains(op.name);
+    }
+    EXPECT_TRUE(is_called);
   }
 }
 

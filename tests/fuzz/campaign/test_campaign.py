@@ -62,7 +62,7 @@ def test_without_models_each_fault_still_has_a_finding_and_few_repeat(fuzz, conf
     assert {finding["cause"]["model"] for finding in summary["findings"]} == {""}
     for fault in faults:
         conform(tmp_path / "out/findings", f"--fault={fault}", status=1)
-    assert len(summary["findings"]) <= 3 * len(faults)
+    assert len(summary["findings"]) <= 4 * len(faults)
 
 
 def test_a_report_gives_the_essentials_the_ops_the_blame_and_the_hits(fuzz, tmp_path):

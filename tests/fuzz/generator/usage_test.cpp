@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/program/case_file.h"
-#include "fuzz/generator/tally.h"
+#include "fuzz/generator/features.h"
 
 namespace conform::selection {
 namespace {
@@ -32,8 +32,16 @@ std::vector<Feature> features_of(const std::vector<std::string>& lines, bool obs
   return features;
 }
 
+// Whether it has a feature that neither its read, in two lines, nor its write has alone.
 bool has_order_hazard(const std::vector<std::string>& lines, bool observable = true) {
-  return std::ranges::count(features_of(lines, observable), Topic::Order, &Feature::topic) > 0;
+  const std::vector<std::string> read(lines.begin(), lines.begin() + 2);
+  std::vector<Feature> apart;
+  for (std::vector<std::string> part : {read, {lines[2]}}) {
+    part.insert(part.end(), lines.begin() + (part == read ? 3 : std::ssize(lines)), lines.end());
+    std::ranges::copy(features_of(part, false), std::back_inserter(apart));
+  }
+  return std::ranges::any_of(features_of(lines, observable),
+                             [&](Feature feature) { return std::ranges::count(apart, feature) == 0; });
 }
 
 TEST(Usage, AWriteShowsOnlyIfAChangedElementReachesTheCaller) {
@@ -71,16 +79,10 @@ TEST(Features, AReadAndAWriteAreAHazardOnlyIfTheirOrderShows) {
   EXPECT_TRUE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 9"}, false));
 }
 
-TEST(Tally, WhatWasSentIsWorthLessUnderAnyNamesAndNumbers) {
-  const auto sent = features_of({"r = a.flip(0)", "a.add_(r)"});
-  const auto alike = features_of({"s = b.flip(0)", "b.add_(s)"});
-  const auto other = features_of({"v = a[::2]", "v.fill_(9)"});
-  Tally tally;
-  const double alike_before = tally.worth(alike);
-  const double other_before = tally.worth(other);
-  tally.add(sent);
-  EXPECT_LT(tally.worth(alike), alike_before / 2);
-  EXPECT_DOUBLE_EQ(tally.worth(other), other_before);
+TEST(Features, DoNotDependOnNamesOrNumbers) {
+  const auto first = features_of({"r = a.flip(0)", "a.add_(r)"});
+  EXPECT_EQ(first, features_of({"s = b.flip(0)", "b.add_(s)"}));
+  EXPECT_NE(first, features_of({"v = a[::2]", "v.fill_(9)"}));
 }
 
 }  // namespace
