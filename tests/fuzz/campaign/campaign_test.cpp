@@ -109,7 +109,6 @@ TEST_F(ScriptedCampaign, MostlyErrorsAreTooLittleHoweverLargeTheCorpus) {
   Case compiles = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
   compiles.notes = "true";
   options_.programs = 30;
-  options_.ideas.mutation = false;
   options_.corpus = {options_.out / "given"};
   write_file(options_.corpus[0] / "0.json", print_case(compiles));
   EXPECT_THAT(run(falls_back).shortfalls, testing::ElementsAre(HasSubstr("only 1 of 31 programs")));
