@@ -16,11 +16,24 @@ constexpr int kTriesOfOldFinding = 5;
 
 }  // namespace
 
+// With shortcuts, a case costs a tenth on Inductor. They are believed only where they bear its record out.
+Judgement Takeover::judge_recorded(const Case& program, Job& job) const {
+  const TargetInfo& target = job.target().info();
+  const std::optional<Known> record = record_for(program, target);
+  JudgeOptions quick = job.judging();
+  quick.run.shortcuts = true;
+  if (record && record->diverges() && shared_.options.uses(Idea::Shortcuts) && !quick.run.eager_only) {
+    Judgement judgement = judge(program, job.target(), quick);
+    if (status_of(program, judgement, target) == Status::Known) return judgement;
+  }
+  return judge(program, job.target(), job.judging());
+}
+
 void Takeover::replay(const std::filesystem::path& path, Job& job) {
   std::optional<std::string> shortfall;
   try {
     Case program = read_case(path);
-    const Judgement judgement = judge(program, job.target(), job.judging());
+    const Judgement judgement = judge_recorded(program, job);
     if (judgement.execution.failure == kAbandoned) return;
     if (judgement.compared()) compared_ = true;
     if (!opening_.resumed) job.count(program, judgement);

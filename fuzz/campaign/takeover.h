@@ -23,6 +23,7 @@ class Takeover {
   bool has_compared_a_case() const { return compared_; }
 
  private:
+  Judgement judge_recorded(const Case& program, Job& job) const;
   void admit(const std::filesystem::path& path, Case program, const Judgement& judgement, Job& job);
   void file_known(Cause cause, const Case& program, const Judgement& judgement, const TargetInfo& target);
   void note_fixed(FixedSummary fixed, const std::string& why);

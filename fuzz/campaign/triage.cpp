@@ -111,6 +111,11 @@ bool Triage::examine(Entry& entry) {
 
   Diagnosis diagnosis = diagnose({divergence.program, divergence.judgement, difference}, target_, options);
   if (diagnosis.end == Diagnosis::End::Interrupted) return false;
+  if (const auto& left = diagnosis.not_of_its_pass) {
+    std::erase_if(divergence.open, [&](const Difference& open) {
+      return std::ranges::count(*left, open.tensor, &Difference::tensor) == 0;
+    });
+  }
   if (diagnosis.end == Diagnosis::End::Unconfirmed) {
     state_.with([](CampaignSummary& summary, FindingStore&) { ++summary.unconfirmed; });
   } else {

@@ -94,6 +94,18 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
   return minimal.runs;
 }
 
+// Whether no cause accounts for the difference by its model or its error.
+bool is_unknown(const Reduction& next, Dialect dialect, const std::vector<Cause>& known) {
+  const Pattern error{.symptom = symptom_of(next.difference), .error = next.difference.error};
+  const auto has_error = [&](const Cause& cause) {
+    return std::ranges::any_of(cause.patterns,
+                               [&](const Pattern& pattern) { return have_one_error(pattern, error); });
+  };
+  if (error.symptom == Symptom::Raises && std::ranges::any_of(known, has_error)) return false;
+  return explaining_fault(next.program, dialect, next.judgement, next.difference, faults_of(known, true))
+      .empty();
+}
+
 Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& options,
                    std::function<bool(const Reduction&)> enough) {
   ReduceOptions reducing{
@@ -103,17 +115,10 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
       .to_origin = true,
       .enough = std::move(enough)};
   // A bug behind a common one would otherwise be cut down to that.
-  const auto is_unknown = [&, faults = faults_of(options.known, true)](const Reduction& next) {
-    const Pattern error{.symptom = symptom_of(next.difference), .error = next.difference.error};
-    const auto has_error = [&](const Cause& cause) {
-      return std::ranges::any_of(cause.patterns,
-                                 [&](const Pattern& pattern) { return have_one_error(pattern, error); });
-    };
-    if (error.symptom == Symptom::Raises && std::ranges::any_of(options.known, has_error)) return false;
-    return explaining_fault(next.program, target.info().dialect, next.judgement, next.difference, faults)
-        .empty();
+  const auto keeps = [&](const Reduction& next) {
+    return is_unknown(next, target.info().dialect, options.known);
   };
-  if (is_unknown(start)) reducing.keeps = is_unknown;
+  if (keeps(start)) reducing.keeps = keeps;
   return reduce(start, target, reducing);
 }
 
@@ -175,7 +180,17 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   without.run.disabled = switch_for(*known, target.info());
   if (without.run.disabled.empty()) return first;
   ++first.experiments;
-  if (!shows_again(start, target, without)) return first;
+  const Judgement cured = judge(start.program, start.judgement.reference, target, without);
+  if (!cured.compared()) return first;
+  std::vector<Difference>& left = first.not_of_its_pass.emplace(differences_of(cured));
+  std::erase_if(left, [&](const Difference& found) {
+    return !is_unknown({start.program, cured, found}, target.info().dialect, options.known);
+  });
+  const auto is_ours = [&](const Difference& found) {
+    return found.is_like(start.difference) && found.tensor == start.difference.tensor;
+  };
+  if (std::ranges::none_of(left, is_ours)) return first;
+  start.judgement = cured;
   Diagnosis second = diagnose_without(without.run.disabled, std::move(start), target, options);
   return second.end == Diagnosis::End::Unconfirmed ? first : second;
 }

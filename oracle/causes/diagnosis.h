@@ -37,6 +37,10 @@ struct Diagnosis {
   Reduction reduction;
   Cause cause;          // Whatever the end, it has a pattern: at worst, all that the case has.
   int experiments = 0;  // The compiles for blame and variations, beside the reduction's runs.
+
+  // Of a known cause with a pass to blame: what still differs in the whole case without that pass, and no
+  // model or error accounts for.
+  std::optional<std::vector<Difference>> not_of_its_pass;
 };
 
 // Takes one difference of a case to its cause: it reduces the case, confirms it, blames a stage and passes,

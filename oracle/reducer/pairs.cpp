@@ -9,7 +9,7 @@ namespace conform::reducer {
 namespace {
 
 // Of more statements, the pairs would cost more than halving does.
-constexpr std::size_t kMostStatements = 16;
+constexpr std::size_t kMostStatements = 32;
 
 bool touch_one_memory(const Analysis& analysis, const Statement& first, const Statement& second) {
   std::vector<NameId> touched = operands_of(first);

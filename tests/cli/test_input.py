@@ -1,6 +1,7 @@
 """Case files as people save and type them, and files past the limits."""
 
 import json
+import os
 import resource
 import subprocess
 
@@ -67,3 +68,12 @@ def test_what_passes_a_limit_is_refused_in_little_memory(binary, tmp_path, name)
     assert done.returncode == 2
     assert "big.json" in done.stdout + done.stderr
     assert "limit" in done.stdout + done.stderr
+
+
+def test_the_longest_case_takes_little_memory(binary, write_case):
+    lines = ["t0 = x + 1", *(f"t{i} = t{i - 1} + 1" for i in range(1, 1999)), "return t1998"]
+    process = subprocess.Popen([binary, write_case(lines)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0
+    assert usage.ru_maxrss < 200_000  # In KiB. A copy of the chain for each line takes 500 MB.

@@ -30,7 +30,7 @@ void absorb(Node& consumer, Node& producer) {
   }
   consumer.stages.insert(consumer.stages.begin(), producer.stages.begin(), producer.stages.end());
   consumer.operands.insert(consumer.operands.begin(), producer.operands.begin(), producer.operands.end());
-  producer.results.clear();
+  producer = Node();  // Or a long chain would keep every prefix of itself.
 }
 
 }  // namespace
