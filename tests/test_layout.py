@@ -2,9 +2,24 @@
 
 import re
 
-FOLDERS = """engine/support engine/tensor engine/program engine/ops engine/eager engine/compiler engine/targets
-oracle/verdict oracle/reducer oracle/causes oracle/findings reports
-fuzz/generator fuzz/campaign fuzz/libfuzzer cli""".split()
+FOLDERS = [
+    "engine/support",
+    "engine/tensor",
+    "engine/program",
+    "engine/ops",
+    "engine/eager",
+    "engine/compiler",
+    "engine/targets",
+    "oracle/verdict",
+    "oracle/reducer",
+    "oracle/causes",
+    "oracle/findings",
+    "reports",
+    "fuzz/generator",
+    "fuzz/campaign",
+    "fuzz/libfuzzer",
+    "cli",
+]
 
 
 def rank(path):
