@@ -153,13 +153,17 @@ class Campaign {
       compared += job ? job->compared : 0;
       is_in_doubt |= job && job->triage().has_left_a_difference();
     }
+    const std::int64_t still_waiting = std::ranges::count_if(opening_.pending, [](const StoredCase& stored) {
+      std::error_code gone;
+      return std::filesystem::exists(stored.path, gone);
+    });
     const bool fails_anyway = state_.has_new_finding();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
       if (!corpus_.empty() && !takeover_.has_compared_a_case())
         summary.shortfalls.emplace_back("no case of the corpus could be compared");
-      if (is_in_doubt && !fails_anyway)
-        summary.shortfalls.emplace_back(
-            "a divergence could be neither confirmed nor ruled out: see the folder 'unreduced'");
+      summary.checkpoint.in_doubt = is_in_doubt || still_waiting > 0;
+      summary.unreduced = std::max(summary.unreduced, still_waiting);
+      summary.checkpoint.waiting = std::max(summary.checkpoint.waiting, still_waiting);
       summary.checkpoint.finished = !stop_;
       summary.shortfalls = shortfalls_of(summary, fails_anyway);
       // A large corpus must not make up for the generated programs.

@@ -53,7 +53,8 @@ class Merge {
       try {
         Case program = read_case(path);
         for (const FixedSummary& fixed : result_.summary.fixed) {
-          if (fs::path(fixed.path).filename() == path.filename()) program.known.erase(fixed.target);
+          if (!is_retired(fixed) && id_of_file(fixed.path) == id_of_file(path))
+            program.known.erase(fixed.target);
         }
         findings.recognize(path, program);
       } catch (const CaseError& error) {

@@ -29,6 +29,8 @@ std::vector<std::string> shortfalls_of(const CampaignSummary& summary, bool fail
   } else if (checkpoint.generated == 0 && !checkpoint.setup.empty() && !fails_anyway) {
     add("it ended before its first generated program");
   }
+  if (checkpoint.in_doubt && !fails_anyway)
+    add("a divergence could be neither confirmed nor ruled out: see the folder 'pending'");
   const bool has_budget = checkpoint.end_seconds > 0 || checkpoint.end_programs > 0;
   if (!checkpoint.finished && has_budget && !fails_anyway)
     add("it was stopped before the end of its budget; the same command resumes it");

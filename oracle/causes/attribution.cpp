@@ -117,6 +117,7 @@ class Attribution {
  public:
   Attribution(Target& target, const PackOptions& options) : target_(target), options_(options) {}
   int compiles() const { return compiles_; }
+  bool is_cut_off() const { return is_cut_off_; }
 
   // Drops the claims that their experiments refute.
   void test(std::vector<Claim>& claims) {
@@ -136,7 +137,11 @@ class Attribution {
                      if (judgement &&
                          (pass_off ? judgement->verdict == Verdict::Agree : goes_wrong(claim, *judgement)))
                        return;
-                     claim.divergence->refuted.insert(claim.name);
+                     // One that time cut off refutes nothing.
+                     if (judgement && judgement->execution.failure != kAbandoned)
+                       claim.divergence->refuted.insert(claim.name);
+                     else
+                       is_cut_off_ = true;
                      claim.divergence = nullptr;
                    });
       }
@@ -155,11 +160,10 @@ class Attribution {
     }
     judge_each(with_rest, &Claim::rest, options_, [&](Claim& claim, std::optional<Judgement>& judgement) {
       Divergence& divergence = *claim.divergence;
-      if (!judgement || !claim.rest || judgement->execution.failure == kAbandoned) {
-        divergence.has_unjudged_rest = true;
+      if (!judgement || !claim.rest || !judgement->compared() || judgement->gap != Gap::None) {
+        divergence.has_unjudged_rest |= !judgement || judgement->verdict == Verdict::Error;
         return close_difference(divergence, divergence.open[0], target_.info().dialect);
       }
-      if (judgement->gap != Gap::None) judgement->verdict = Verdict::Unsupported;
       divergence = {.program = std::move(claim.rest->program),
                     .judgement = std::move(*judgement),
                     .credited = std::move(divergence.credited)};
@@ -193,6 +197,7 @@ class Attribution {
   Target& target_;
   const PackOptions& options_;
   int compiles_ = 0;
+  bool is_cut_off_ = false;
 };
 
 }  // namespace
@@ -213,7 +218,7 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
     });
     attribution.test(claims);
     attribution.settle(claims);
-  } while (!changing.empty() && !(options.stop && options.stop()));
+  } while (!changing.empty() && !attribution.is_cut_off() && !(options.stop && options.stop()));
   return attribution.compiles();
 }
 

@@ -181,7 +181,7 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   if (without.run.disabled.empty()) return first;
   ++first.experiments;
   const Judgement cured = judge(start.program, start.judgement.reference, target, without);
-  if (!cured.compared()) return first;
+  if (!cured.compared() || (start.difference.tensor && cured.side != Side::Neither)) return first;
   std::vector<Difference>& left = first.not_of_its_pass.emplace(differences_of(cured));
   std::erase_if(left, [&](const Difference& found) {
     return !is_unknown({start.program, cured, found}, target.info().dialect, options.known);

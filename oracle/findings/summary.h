@@ -56,6 +56,7 @@ struct Checkpoint {
   std::int64_t generated = 0;
   std::int64_t next_program = 0;
   std::int64_t waiting = 0;  // Of the unreduced divergences, those that it will take up again.
+  bool in_doubt = false;     // One of those has a difference that no cause accounts for.
   bool took_over = false;    // What it inherited has been checked on this version of the framework.
 };
 

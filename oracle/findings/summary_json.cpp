@@ -46,6 +46,7 @@ Json checkpoint_json(const Checkpoint& checkpoint) {
           {"generated", checkpoint.generated},
           {"next_program", checkpoint.next_program},
           {"waiting", checkpoint.waiting},
+          {"in_doubt", checkpoint.in_doubt},
           {"took_over", checkpoint.took_over}};
 }
 
@@ -106,6 +107,7 @@ Checkpoint read_checkpoint(const Json& json) {
           .generated = read_member(json, "generated", read_count),
           .next_program = read_member(json, "next_program", read_count),
           .waiting = read_member(json, "waiting", read_count),
+          .in_doubt = json.value("in_doubt", Json()) == true,
           .took_over = json.value("took_over", Json()) == true};
 }
 

@@ -14,7 +14,12 @@ bool take_if_shown(Reduction& reduction, Judgement judgement) {
   std::vector<Difference> shown =
       reduction.difference.gap == Gap::None ? differences_of(judgement) : std::vector{gap_of(judgement)};
   std::erase_if(shown, [&](const Difference& found) { return !found.is_like(reduction.difference); });
-  if (shown.empty()) return false;
+  if (shown.empty()) {
+    // A slow run has come to a wrong result, or a wrong one to a crash: that is no all-clear.
+    reduction.unjudged |= judgement.verdict == Verdict::Diverge &&
+                          (reduction.difference.kind == Kind::Timeout || judgement.kinds[0] == Kind::Crash);
+    return false;
+  }
   const auto same = std::ranges::find(shown, reduction.difference.tensor, &Difference::tensor);
   reduction.difference = same == shown.end() ? shown.front() : *same;
   reduction.judgement = std::move(judgement);

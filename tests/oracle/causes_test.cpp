@@ -301,6 +301,27 @@ TEST(Attribution, AKnownErrorHidesNoWrongResult) {
   EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
 }
 
+TEST(Attribution, AnExperimentThatTimeCutOffIsMadeLater) {
+  Scripted target = miscompiling({{"flip"}});
+  const Case program = on_two_inputs({"r = a.flip(0)", "return r"});
+  const std::vector<Cause> causes = {cause_of(program, target)};
+  Divergence divergence{program, judge(program, target)};
+  attribute(std::array{&divergence}, causes, target, {.stop = [] { return true; }});
+  EXPECT_THAT(divergence.credited, IsEmpty());
+  attribute(std::array{&divergence}, causes, target, {});
+  EXPECT_THAT(divergence.open, IsEmpty());
+}
+
+TEST(Attribution, ARestThatIsRefusedClearsNoOtherTensor) {
+  Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
+    for (const char* op : {"flip", "cumsum"}) miscompile({op}, program, execution);
+    if (calls(program, "cumsum") && !calls(program, "flip")) execution.unpromised = "a rule";
+  });
+  const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
+  const Case program = on_two_inputs({"t = a.flip(0)", "r = b.cumsum(0)", "return t, r"});
+  EXPECT_EQ(attributed(program, target, {flip}).open.size(), 1);
+}
+
 TEST(Cause, ComesBackFromItsText) {
   const Cause cause = cause_of(on_two_inputs({"a.copy_(b)", "b.neg_()"}), *with_planted({"late-copy"}));
   const Cause back = parse_cause(print_cause(cause));
