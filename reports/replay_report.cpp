@@ -32,22 +32,20 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
 
   const std::string issue = record_for(program, target).value_or(Known()).issue;
   if (status == Status::Fixed) return summary_.fixed.push_back({path, path, issue, target.name});
-  Finding finding{.id = path,
-                  .known = status == Status::Known,
-                  .title = title_of(program, judgement, target.dialect),
-                  .issue = issue,
-                  .hits = 1,
-                  .program = program,
-                  .judgement = judgement,
-                  .target = target};
-  if (++shown_[*status] > kMostShown) {
-    finding.program = {};
-    finding.judgement = {.verdict = Verdict::Diverge,
-                         .kinds = judgement.kinds,
-                         .differences = judgement.differences,
-                         .side = judgement.side};
+  Finding& finding = summary_.findings.emplace_back();
+  finding.id = path;
+  finding.known = status == Status::Known;
+  finding.title = title_of(program, judgement, target.dialect);
+  finding.issue = issue;
+  finding.hits = 1;
+  finding.target = target;
+  finding.judgement = judgement;
+  if (++shown_[*status] <= kMostShown) {
+    finding.program = program;
+  } else {
+    finding.judgement.reference = {};
+    finding.judgement.execution = {};
   }
-  summary_.findings.push_back(std::move(finding));
 }
 
 const CampaignSummary& ReplayReport::finish() {

@@ -155,11 +155,13 @@ bool Triage::file_without_cause(const std::string& id, Reduction whole, double s
         [&](CampaignSummary& summary, FindingStore&) { summary.unconfirmed += whole.unjudged ? 0 : 1; });
     return !whole.unjudged;
   }
-  state_.file({.cause = {.id = id},
-               .first_seen_seconds = seconds,
-               .program = std::move(whole.program),
-               .judgement = std::move(whole.judgement),
-               .target = target_.info()});
+  Finding finding;
+  finding.cause.id = id;
+  finding.first_seen_seconds = seconds;
+  finding.program = std::move(whole.program);
+  finding.judgement = std::move(whole.judgement);
+  finding.target = target_.info();
+  state_.file(std::move(finding));
   return true;
 }
 
