@@ -145,10 +145,10 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   if (!disabled.empty()) confirm(reduction, target, options.judge);
   if (repeated != nullptr) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
 
-  Cause& cause =
-      diagnosis.cause = {.stage = target.info().stage,
-                         .patterns = {pattern_of(Analysis(reduction.program, target.info().dialect, true),
-                                                 reduction.judgement, reduction.difference)}};
+  Cause& cause = diagnosis.cause;
+  cause.stage = target.info().stage;
+  const Analysis analysis(reduction.program, target.info().dialect, true);
+  cause.patterns.push_back(pattern_of(analysis, reduction.judgement, reduction.difference));
   for (const Statement& statement : reduction.program.body) cause.seen_with.insert(called_name(statement));
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
