@@ -38,7 +38,7 @@ def test_a_campaign_goes_on_without_a_shortcut_that_is_wrong(
     conform, paddle_python, misfit, tmp_path, summary_in
 ):
     flags = ["--target=paddle", "--python", paddle_python, "--programs=8", "--seed=1", "--out", tmp_path]
-    conform("fuzz", *flags, "--op=neg", "--statements=2", env=misfit("redefined"))
+    conform("fuzz", *flags, "--op=sum", "--statements=1", "--illegal=0", env=misfit("redefined"))
     summary = summary_in(tmp_path)
     (warning,) = summary["campaigns"][0]["warnings"]
     assert "'one-transformer'" in warning
