@@ -92,8 +92,8 @@ Dims draw_diagonal(Draw& draw, int parameter) {
 }
 
 Layout strided(const Call& call, int parameter, std::int64_t default_offset) {
-  const Layout view{call.layout().dtype, call.ints(parameter), call.ints(parameter + 1),
-                    call.given(parameter + 2) ? call.integer(parameter + 2) : default_offset};
+  Layout view{call.layout().dtype, call.ints(parameter), call.ints(parameter + 1),
+              call.given(parameter + 2) ? call.integer(parameter + 2) : default_offset};
   const auto negative = [](std::int64_t value) { return value < 0; };
   if (view.shape.size() != view.strides.size() || view.offset < 0 ||
       std::ranges::any_of(view.strides, negative)) {

@@ -58,9 +58,9 @@ def test_the_script_of_a_case_that_was_not_run(conform, check, root, target, nam
 @pytest.mark.parametrize(
     ("program", "words"),
     [
-        (["v = x.transpose(0, 1)", "return v"], "share memory differently"),
+        (["v = x.transpose(0, 1)", "return v"], "transpose of x loses the memory that a result and x share"),
         (["y = x.sin()", "y.add_(x)", "return y"], "further than eager's from the baseline"),
-        (["abs_(input=x)"], "raises on a program that runs in eager mode"),
+        (["abs_(input=x)"], "abs_ on x raises only when compiled"),
     ],
 )
 def test_a_paddle_report(report_on, check, write_case, program, words):
