@@ -25,10 +25,12 @@ class Dims : boost::container::static_vector<std::int64_t, kMaxRank> {
     return dims;
   }
 
-  using static_vector::back;
   using static_vector::empty;
-  using static_vector::operator[];
   int size() const { return static_cast<int>(static_vector::size()); }
+  std::int64_t& operator[](int i) { return data()[i]; }
+  std::int64_t operator[](int i) const { return data()[i]; }
+  std::int64_t& back() { return data()[size() - 1]; }
+  std::int64_t back() const { return data()[size() - 1]; }
   std::int64_t* begin() { return data(); }
   std::int64_t* end() { return data() + size(); }
   const std::int64_t* begin() const { return data(); }

@@ -28,7 +28,7 @@ struct Basic {
 Layout apply_slice(const Call& call, const Layout& layout, int dim, const Arg& slice) {
   const std::int64_t step = slice.items[2].is(Kind::Int) ? Call::bounded(slice.items[2]) : 1;
   if (step == 0 || (step < 0 && !call.paddle())) reject(Precondition::Index, "a step of {}", step);
-  const Layout result = sliced(layout, dim, slice.items[0], slice.items[1], step);
+  Layout result = sliced(layout, dim, slice.items[0], slice.items[1], step);
   if (call.paddle() && result.shape[dim] == 0) not_modelled("an empty slice");
   return result;
 }
