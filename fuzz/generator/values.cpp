@@ -35,7 +35,8 @@ Dims draw_shape(Choices& choices, const Policy& policy) {
   if (rank == 2 && choices.percent(25)) shape[1] = shape[0];
   if (rank > 0 && policy.large > 0) shape[choices.below(rank)] = policy.large;
   if (rank > 1 && policy.second_large > 0) shape = {policy.large, policy.second_large};
-  if (rank > 0 && choices.percent(policy.empty)) shape[choices.below(rank)] = 0;
+  const int emptied = rank > 0 && choices.percent(policy.empty) ? choices.below(rank) : kMaxRank;
+  if (emptied < shape.size()) shape[emptied] = 0;
   return shape;
 }
 

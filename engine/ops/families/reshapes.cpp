@@ -105,7 +105,7 @@ Dims factor(Draw& draw, std::int64_t count) {
 }
 
 Dims draw_new_shape(Draw& draw) {
-  const Dims shape = draw.no_op() ? draw.shape() : factor(draw, draw.self().numel());
+  Dims shape = draw.no_op() ? draw.shape() : factor(draw, draw.self().numel());
   if (draw.statement().op->role == Role::View) draw.needs(reshaped(draw.self(), shape).has_value());
   if (draw.writes()) draw.needs(is_packed(draw.subject()));
   return shape;
