@@ -7,7 +7,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "engine/support/messages.h"
-#include "fuzz/campaign/folder.h"
 #include "reports/overview.h"
 
 namespace conform {
@@ -26,15 +25,13 @@ Exit merge_command(Flags& flags) {
              "what these campaigns lack, such as a shard: an error in the reports");
   const std::vector<std::string> campaigns = flags.parse_many("DIR");
 
-  auto [summary, damage] = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},
-                                            .out = out,
-                                            .corpus = {corpus.begin(), corpus.end()},
-                                            .carry = {carry.begin(), carry.end()},
-                                            .command = flags.command_line()});
+  const CampaignSummary summary = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},
+                                                   .out = out,
+                                                   .corpus = {corpus.begin(), corpus.end()},
+                                                   .carry = {carry.begin(), carry.end()},
+                                                   .shortfalls = shortfalls,
+                                                   .command = flags.command_line()});
   const std::filesystem::path root = out;
-  shortfalls.insert(shortfalls.end(), damage.begin(), damage.end());
-  summary.shortfalls.insert(summary.shortfalls.begin(), shortfalls.begin(), shortfalls.end());
-  if (!shortfalls.empty()) Folder(root).write(summary);
   for (const Finding* finding : in_order_of_concern(summary)) say(finding_heading(*finding, root));
   say(fmt::format("{}; {}\nreport: {}\n", tally_text(summary), effort_text(summary),
                   printable((root / "index.html").string())));

@@ -153,10 +153,7 @@ class Campaign {
       compared += job ? job->compared : 0;
       is_in_doubt |= job && job->triage().has_left_a_difference();
     }
-    const std::int64_t still_waiting = std::ranges::count_if(opening_.pending, [](const StoredCase& stored) {
-      std::error_code gone;
-      return std::filesystem::exists(stored.path, gone);
-    });
+    const std::int64_t still_waiting = takeover_.still_waiting();
     const bool fails_anyway = state_.has_new_finding();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
       if (!corpus_.empty() && !takeover_.has_compared_a_case())

@@ -38,7 +38,7 @@ class Merge {
  public:
   explicit Merge(const MergeOptions& options) : options_(options) {}
 
-  MergeResult run() && {
+  CampaignSummary run() && {
     for (const fs::path& root : options_.campaigns) read(root, false);
     for (const fs::path& root : options_.carry) read(root, true);
     const std::vector<fs::path> corpus = list_corpus(options_.corpus);
@@ -52,23 +52,23 @@ class Merge {
     for (const fs::path& path : corpus) {
       try {
         Case program = read_case(path);
-        for (const FixedSummary& fixed : result_.summary.fixed) {
+        for (const FixedSummary& fixed : total_.fixed) {
           if (!is_retired(fixed) && id_of_file(fixed.path) == id_of_file(path))
             program.known.erase(fixed.target);
         }
         findings.recognize(path, program);
       } catch (const CaseError& error) {
-        result_.damage.emplace_back(error.what());
+        shortfalls_.emplace_back(error.what());
       }
     }
-    std::vector<Finding>& joined = result_.summary.findings = findings.all();
+    std::vector<Finding>& joined = total_.findings = findings.all();
     std::ranges::stable_sort(joined, {}, &Finding::first_seen_seconds);
     folder.write(joined, findings.take_changed());
-    note_shortfalls();
     copy_leftovers(folder);
     prune_samples(folder);
+    note_shortfalls();
     write_summary(folder);
-    return std::move(result_);
+    return std::move(total_);
   }
 
  private:
@@ -81,7 +81,7 @@ class Merge {
   };
 
   Part& read(const fs::path& root, bool carried) {
-    return parts_.emplace_back(Part{root, read_campaign(root, result_.damage), carried});
+    return parts_.emplace_back(Part{root, read_campaign(root, shortfalls_), carried});
   }
 
   // An earlier merge comes before its own campaigns, unless all of those are here in their latest state.
@@ -110,53 +110,51 @@ class Merge {
 
   FindingStore join_parts() {
     order_parts();
-    CampaignSummary& total = result_.summary;
     FindingStore findings;
     for (Part& part : parts_) {
       const CampaignSummary& summary = part.summary;
-      const bool counts = part.counts = !part.carried && !share_a_source(summary, total);
-      if (counts) add_campaign(total, summary);
+      const bool counts = part.counts = !part.carried && !share_a_source(summary, total_);
+      if (counts) add_campaign(total_, summary);
       std::vector<Finding> own = summary.findings;
       std::erase_if(own, [&](const Finding& finding) {
         return (part.carried && finding.known) || is_outdated(part, finding);
       });
       findings.add(std::move(own), counts);
     }
-    total.date = date_of_now();
-    name_sources(total);
-    total.command = options_.command;
-    std::ranges::stable_sort(total.gaps, std::greater<>(), &GapSummary::hits);
+    total_.date = date_of_now();
+    name_sources(total_);
+    total_.command = options_.command;
+    std::ranges::stable_sort(total_.gaps, std::greater<>(), &GapSummary::hits);
     return findings;
   }
 
   // What `out` fell short of was reported when it was finished.
   void note_shortfalls() {
-    CampaignSummary& total = result_.summary;
-    const bool fails_anyway = !std::ranges::all_of(total.findings, &Finding::known);
+    total_.shortfalls.insert(total_.shortfalls.begin(), shortfalls_.begin(), shortfalls_.end());
+    const bool fails_anyway = !std::ranges::all_of(total_.findings, &Finding::known);
     for (const Part& part : parts_) {
       if (!part.counts || (part.is_out && !names_out_ && part.summary.checkpoint.finished)) continue;
       for (const std::string& why : shortfalls_of(part.summary, fails_anyway))
-        total.shortfalls.push_back(part.root.string() + ": " + why);
+        total_.shortfalls.push_back(part.root.string() + ": " + why);
     }
   }
 
   // It comes last, so a folder that has its reports is whole.
   void write_summary(const Folder& folder) {
-    CampaignSummary& total = result_.summary;
-    std::erase_if(total.fixed, [&](const FixedSummary& fixed) {
-      return std::ranges::any_of(total.findings, [&](const Finding& finding) {
+    std::erase_if(total_.fixed, [&](const FixedSummary& fixed) {
+      return std::ranges::any_of(total_.findings, [&](const Finding& finding) {
         return !finding.known && finding.target.name == fixed.target && finding.id == fixed.id &&
                is_retired(fixed);
       });
     });
-    for (FixedSummary& fixed : total.fixed) {
+    for (FixedSummary& fixed : total_.fixed) {
       if (is_retired(fixed)) fixed.path = (options_.out / "retired" / fixed.id / "case.json").string();
     }
-    folder.write(total);
+    folder.write(total_);
     for (const Part& part : parts_) {
       if (!part.is_out) continue;
       for (const Finding& listed : part.summary.findings) {
-        if (std::ranges::count(total.findings, listed.id, &Finding::id) == 0) folder.retire(listed.id);
+        if (std::ranges::count(total_.findings, listed.id, &Finding::id) == 0) folder.retire(listed.id);
       }
     }
   }
@@ -167,7 +165,7 @@ class Merge {
     for (const Part& part : parts_) {
       for (const char* name : {"gaps", "errors", "retired", "unreduced", "pending"}) {
         if (part.carried || part.is_out) continue;
-        for (const StoredCase& stored : read_stored_cases(part.root / name, result_.damage)) {
+        for (const StoredCase& stored : read_stored_cases(part.root / name, shortfalls_)) {
           const fs::path file = stored.path.lexically_relative(part.root);
           const fs::path report = fs::path(file).replace_filename("report.md");
           if (fs::exists(options_.out / file)) continue;
@@ -183,7 +181,7 @@ class Merge {
     std::vector<StoredCase> cases;
     for (const Part& part : parts_) {
       if (part.carried) continue;
-      for (StoredCase& stored : read_stored_cases(part.root / "corpus", result_.damage)) {
+      for (StoredCase& stored : read_stored_cases(part.root / "corpus", shortfalls_)) {
         if (is_sample(stored.path)) cases.push_back(std::move(stored));
       }
     }
@@ -206,11 +204,12 @@ class Merge {
   const MergeOptions& options_;
   std::vector<Part> parts_;
   bool names_out_ = false;  // As one of the campaigns.
-  MergeResult result_;
+  CampaignSummary total_;
+  std::vector<std::string> shortfalls_ = options_.shortfalls;
 };
 
 }  // namespace
 
-MergeResult merge_campaigns(const MergeOptions& options) { return Merge(options).run(); }
+CampaignSummary merge_campaigns(const MergeOptions& options) { return Merge(options).run(); }
 
 }  // namespace conform

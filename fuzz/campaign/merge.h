@@ -13,16 +13,12 @@ struct MergeOptions {
   std::filesystem::path out;                  // If it holds a campaign, that is joined too.
   std::vector<std::filesystem::path> corpus;  // The causes that these cases record are known.
   std::vector<std::filesystem::path> carry;   // Of these, only the new findings.
+  std::vector<std::string> shortfalls;        // What the campaigns lack, as far as the caller knows.
   std::string command;                        // For the reports.
 };
 
-struct MergeResult {
-  CampaignSummary summary;
-  std::vector<std::string> damage;  // A message for each file that could not be read.
-};
-
-// Joins campaigns by cause, with no framework. One that is met twice counts once. Throws CaseError, and
-// then has written nothing unless it is writing that failed.
-MergeResult merge_campaigns(const MergeOptions& options);
+// Joins campaigns by cause, with no framework. One that is met twice counts once, and a file that can't be
+// read is a shortfall. Throws CaseError, and then has written nothing unless it is writing that failed.
+CampaignSummary merge_campaigns(const MergeOptions& options);
 
 }  // namespace conform

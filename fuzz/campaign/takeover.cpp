@@ -16,7 +16,7 @@ constexpr int kTriesOfOldFinding = 5;
 
 }  // namespace
 
-// With shortcuts, a case costs a tenth on Inductor. They are believed only where they bear its record out.
+// Shortcuts are believed only where they bear its record out.
 Judgement Takeover::judge_recorded(const Case& program, Job& job) const {
   const TargetInfo& target = job.target().info();
   const std::optional<Known> record = record_for(program, target);
@@ -150,6 +150,17 @@ std::vector<Recheck> Takeover::settle(Job& job) {
   if (!shared_.limit.is_up())
     state_.with([](CampaignSummary& summary, FindingStore&) { summary.checkpoint.took_over = true; });
   return rechecks;
+}
+
+std::int64_t Takeover::still_waiting() const {
+  Words files;
+  for (const auto* cases : {&opening_.pending, &opening_.carried_pending}) {
+    for (const StoredCase& stored : *cases) files.insert(stored.path.filename());
+  }
+  return std::ranges::count_if(files, [&](const std::string& file) {
+    std::error_code gone;
+    return std::filesystem::exists(shared_.folder.root() / "pending" / file, gone);
+  });
 }
 
 }  // namespace conform

@@ -20,6 +20,9 @@ class Takeover {
   // stored cases that are to be judged again.
   std::vector<Recheck> settle(Job& job);
 
+  // The divergences from before this process that are still in pending/.
+  std::int64_t still_waiting() const;
+
   bool has_compared_a_case() const { return compared_; }
 
  private:
