@@ -234,7 +234,8 @@ class Functionalizer final : private Operands {
   }
 
   int stale_view(const Statement& statement, int of, const Effect& effect) {
-    const ViewFate fate = fate_of(statement, objects_[of].info.layout, effect, graph_.dialect);
+    const ViewFate fate =
+        fate_of(statement, objects_[of].info.layout, effect, graph_.dialect, program_.dynamic);
     if (fate == ViewFate::Operand) return same(of);
     if (fate == ViewFate::Copied && dead_temporary(statement, effect.layout) < 0)
       return copy(of, effect.layout);

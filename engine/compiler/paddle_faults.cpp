@@ -30,17 +30,23 @@ bool is_dropped(const Statement& statement, Dialect dialect) {
   return true;
 }
 
-ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect) {
+ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect,
+                 bool dynamic) {
   using enum ViewFate;
   const Op& op = *statement.op;
   const bool same = view.kind == Effect::Kind::Same;
   if (dialect != Dialect::Paddle) return same ? Operand : Copied;
   if (view.layout != operand) return Copied;
   if (statement.spelling == Spelling::Subscript) {
-    const auto steps = [](const Arg& item) {
-      return item.is(Arg::Kind::Slice) && item.items[2].is(Arg::Kind::Int) && item.items[2].integer != 1;
+    // Without the size, it can't tell that a slice with bounds takes everything.
+    const auto makes_an_op = [&](const Arg& item) {
+      if (!item.is(Arg::Kind::Slice)) return false;
+      const auto gives = [&](int part, int usual) {
+        return item.items[part].is(Arg::Kind::Int) && item.items[part].integer != usual;
+      };
+      return gives(2, 1) || (dynamic && (gives(0, 0) || item.items[1].is(Arg::Kind::Int)));
     };
-    return std::ranges::any_of(statement.args[1].items, steps) ? Copied : Operand;
+    return std::ranges::any_of(statement.args[1].items, makes_an_op) ? Copied : Operand;
   }
   if ((op.paddle.quirks & kCheckedView) == 0) return op.role == Role::View ? Temporary : Operand;
   // A transpose of fewer than two dimensions returns before it makes an op.

@@ -21,7 +21,8 @@ enum class ViewFate : std::uint8_t {
   Operand,    // Paddle makes no op at all: `x[:]`, `x.contiguous()`.
   Temporary,  // It shares memory, and is taken for a new value: `x.detach()`.
 };
-ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect);
+ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect,
+                 bool dynamic);
 
 // Whether Paddle computes the result in the op's first tensor, if it takes that for a dead temporary.
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result);

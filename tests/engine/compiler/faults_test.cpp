@@ -223,9 +223,11 @@ TEST(PaddleModel, PredictsTheAcceptedRetype) {
 }
 
 // The rest was measured on Paddle 3.3.1: what to_static leaves in the input x, which starts as [1, 2].
-std::vector<double> x_after(const std::vector<std::string>& body, const CaseParts& parts = {}) {
-  const Observation compiled =
-      judge_on_paddle_model(make_case({"x: float32[2]"}, body, parts)).execution.compiled;
+std::vector<double> x_after(const std::vector<std::string>& body, const CaseParts& parts = {},
+                            bool dynamic = false) {
+  Case program = make_case({"x: float32[2]"}, body, parts);
+  program.dynamic = dynamic;
+  const Observation compiled = judge_on_paddle_model(program).execution.compiled;
   return compiled.returned() ? values_of(compiled.inputs[0]) : std::vector<double>();
 }
 
@@ -239,6 +241,12 @@ TEST(PaddleModel, CopiesViewsThatNeedAnOpAndStridedArguments) {
   EXPECT_THAT(x_after({"v = x[:]", "v[0] = 9"}), ElementsAre(9, 2));
   EXPECT_THAT(x_after({"v = x.detach()", "v[0] = 9"}), ElementsAre(9, 2));
   EXPECT_THAT(x_after({"s[0] = 9"}, {.setup = {"s = x[::-1]"}, .args = {"s"}}), ElementsAre(1, 2));
+}
+
+TEST(PaddleModel, CopiesASliceWithBoundsIfSizesAreUnknown) {
+  EXPECT_THAT(x_after({"v = x[:2]", "v[0] = 9"}), ElementsAre(9, 2));
+  EXPECT_THAT(x_after({"v = x[:2]", "v[0] = 9"}, {}, true), ElementsAre(1, 2));
+  EXPECT_THAT(x_after({"v = x[:]", "v[0] = 9"}, {}, true), ElementsAre(9, 2));
 }
 
 TEST(PaddleModel, OverwritesAnInputThatItTakesForADeadTemporary) {
