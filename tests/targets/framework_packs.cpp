@@ -99,7 +99,7 @@ TEST_F(Framework, AnErrorNamesItsStatement) {
 
 TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
   const std::map<std::string, std::map<std::string, std::string>> cures = {
-      {"paddle", {{"inplace", "result-overwrites-input-after-setitem"}, {"cse", ""}}},
+      {"paddle", {{"inplace", "result-overwrites-input-after-setitem"}, {"cse", ""}, {"reordering", ""}}},
       {"torch-aot", {{"view-replay", "view-of-aliased-input-loses-offset"}, {"keep-input-mutations", ""}}},
       {"torch-inductor",
        {{"view-replay", "view-of-aliased-input-loses-offset"},

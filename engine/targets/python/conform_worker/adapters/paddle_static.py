@@ -82,6 +82,7 @@ class Target(Adapter):
         return [
             Switch("cse", "", [Flag("FLAGS_enable_cse_in_dy2st", False)]),
             Switch("inplace", "", [Flag("FLAGS_pir_apply_inplace_pass", False)]),
+            Switch("reordering", "", [Flag("FLAGS_new_executor_sequential_run", True)]),
         ]
 
     def shortcuts(self) -> list[Shortcut]:
