@@ -22,8 +22,7 @@ struct Divergence {
 // - a trusted model predicts the compiled result exactly; or
 // - the error is a cause's own; or
 // - some statements have a cause's pattern and, by themselves, go wrong in its way on its stage, and not
-// without
-//   its pass.
+//   without its pass.
 // Another bug may lie behind the last two, so the divergence becomes what is left without those statements.
 // The experiments on all the divergences share their compiles, whose number it gives.
 int attribute(std::span<Divergence* const> divergences, std::span<const Cause> causes, Target& target,

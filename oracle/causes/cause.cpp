@@ -27,6 +27,12 @@ Words roles_of(const Pattern& pattern) {
   return roles;
 }
 
+// Whether the bug lies in what is done to memory, and not in what one op computes.
+bool is_about_memory(const Pattern& pattern) {
+  if (pattern.symptom == Symptom::Shared || pattern.symptom == Symptom::Unshared) return true;
+  return is_wrong_result(pattern.symptom) && pattern.steps.size() > 1 && roles_of(pattern) != Words{"pure"};
+}
+
 bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
   return std::ranges::all_of(part, [&](const Words& ours) {
     return std::ranges::any_of(
@@ -40,6 +46,9 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   // A pass that has lost track of a layout stumbles in whatever op comes next.
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (pass_is_blamed && (both_raise || is_aliased(a))) return true;
+  if (pass_is_blamed && a.symptom == b.symptom && is_about_memory(a) &&
+      std::ranges::equal(a.steps, b.steps, {}, &Pattern::Step::role, &Pattern::Step::role))
+    return true;
 
   const std::vector<Words> ours = essential_ops(a);
   const std::vector<Words> theirs = essential_ops(b);

@@ -52,7 +52,7 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
   std::vector<Pattern::Step>& steps = cause.patterns[0].steps;
   std::vector<int> survived(steps.size());
   for (const Variation& variation : variations) {
-    if (!survives(cause, variation, dialect, found)) continue;
+    if (variation.step == Variation::kAlone || !survives(cause, variation, dialect, found)) continue;
     const Pattern varied = pattern_of(Analysis(variation.program, dialect, true), variation.judgement, {});
     for (int at = 0; at < std::ssize(steps); ++at) {
       if (variation.step >= 0 && variation.step != at) continue;

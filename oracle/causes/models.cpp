@@ -87,7 +87,7 @@ bool explain_with_blame(const std::vector<std::string>& faults, const Reduction&
 }
 
 // Fills in the model's record, and gives the number of variations that `faults` predict in full; or -1 if
-// they fail on other data, and so fitted by coincidence.
+// they fitted by coincidence: they fail on other data, or spoil a statement that the target gets right alone.
 int score(Model& model, const std::vector<std::string>& faults, const std::vector<Variation>& variations,
           const TargetInfo& target) {
   const Dialect dialect = target.dialect;
@@ -96,6 +96,11 @@ int score(Model& model, const std::vector<std::string>& faults, const std::vecto
   for (const auto& [program, step, judgement] : variations) {
     const Observation result = predict(program, dialect, faults);
     const std::vector<Difference> differences = differences_of(judgement);
+    if (step == Variation::kAlone) {
+      if (differences.empty() && predicts_divergence(model.fault, program, judgement.reference, dialect))
+        return -1;
+      continue;
+    }
     predicted += same_results(result, judgement.execution.compiled, dialect) ? 1 : 0;
     if (!same_results(result, judgement.reference.observation, dialect)) {
       ++model.forecasts;

@@ -39,14 +39,18 @@ std::vector<Statement> with_other_ops(const Statement& statement, const Case& pr
 
 class Variations {
  public:
-  Variations(const Case& minimal, const Reference& reference, Dialect dialect)
-      : reference_(reference), dialect_(dialect), analysis_(minimal, dialect) {}
+  Variations(const Reduction& minimal, Dialect dialect)
+      : reference_(minimal.judgement.reference),
+        is_silent_(is_silent(symptom_of(minimal.difference))),
+        dialect_(dialect),
+        analysis_(minimal.program, dialect, true) {}
 
   std::vector<Variation> run(bool swaps) && {
     add_other_data();
     if (!swaps) return std::move(found_);
     add_further_use();
     for (auto i = static_cast<int>(minimal_.setup.size()); i < statement_count(minimal_); ++i) {
+      if (is_silent_ && minimal_.body.size() > 1) add_alone(i);
       const Statement& statement = statement_at(minimal_, i);
       add_some(i, with_other_ops(statement, minimal_, dialect_),
                [&](reducer::Draft& draft, const Statement& swap) {
@@ -90,6 +94,11 @@ class Variations {
     if (!program.returns.empty()) add(single_assignment(std::move(program)), Variation::kUsedFurther);
   }
 
+  void add_alone(int index) {
+    if (std::optional<Case> alone = reducer::isolated(analysis_, index))
+      add(std::move(*alone), Variation::kAlone);
+  }
+
   template <class Put>
   void add_some(int index, const std::vector<Statement>& swaps, Put put) {
     int added = 0;
@@ -128,6 +137,7 @@ class Variations {
   }
 
   const Reference& reference_;
+  bool is_silent_;
   Dialect dialect_;
   Analysis analysis_;
   const Case& minimal_ = analysis_.program();
@@ -138,8 +148,7 @@ class Variations {
 
 std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options,
                                         bool swaps) {
-  std::vector<Variation> variations =
-      Variations(minimal.program, minimal.judgement.reference, target.info().dialect).run(swaps);
+  std::vector<Variation> variations = Variations(minimal, target.info().dialect).run(swaps);
   std::vector<Trial> trials;
   trials.reserve(variations.size());
   for (const Variation& variation : variations)

@@ -105,18 +105,16 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
   for (const NameId name : results) add_input(program, name, *analysis.after(index, name));
 }
 
-std::optional<Case> isolated(const Analysis& analysis, const std::vector<int>& statements) {
+std::optional<Case> isolated(const Analysis& analysis, int index) {
   Case alone{.names = analysis.program().names};
-  for (const int index : statements) {
-    const Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
-    for (const NameId name : operands_of(statement)) {
-      if (has(alone.returns, name) || input_value(alone, name) != nullptr) continue;
-      const Array* value = analysis.before(index, name);
-      if (value == nullptr) return std::nullopt;
-      add_input(alone, name, *value);
-    }
-    alone.returns.insert(alone.returns.end(), statement.results.begin(), statement.results.end());
+  const Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
+  for (const NameId name : operands_of(statement)) {
+    if (input_value(alone, name) != nullptr) continue;
+    const Array* value = analysis.before(index, name);
+    if (value == nullptr) return std::nullopt;
+    add_input(alone, name, *value);
   }
+  alone.returns = statement.results;
   prune(alone);
   return alone;
 }

@@ -24,9 +24,9 @@ void fold(Draft& draft, const Analysis& analysis, int index);
 // way to its value. What the others used is returned, and the draft has no witness.
 void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& statements);
 
-// Some statements as a case of their own, which returns all that they make. Their other operands become
-// inputs, with the values that they had. Nothing if one has no value.
-std::optional<Case> isolated(const Analysis& analysis, const std::vector<int>& statements);
+// A statement as a case of its own, which returns what it makes. Its operands become inputs, with the values
+// that they had. Nothing if one has no value.
+std::optional<Case> isolated(const Analysis& analysis, int index);
 
 // Makes a name an input, in place of a statement that has gone.
 void add_input(Case& program, NameId name, Array value);

@@ -31,14 +31,22 @@ std::vector<Case> earlier(const Case& minimal) {
   return cuts;
 }
 
+bool may_be_a_consequence(const Difference& difference) {
+  const Symptom symptom = symptom_of(difference);
+  return is_silent(symptom) || symptom == Symptom::Raises ||
+         (symptom == Symptom::Crash && difference.side == Side::Static);
+}
+
 // Says whether there was damage in an earlier case, which is then cut, and takes this one's place.
 bool step_back(Reduction& reduction, Target& target, const ReduceOptions& options) {
   std::vector<Trial> trials;
   for (const Case& program : earlier(reduction.program))
     trials.push_back({program, evaluate(program, target.info().dialect)});
-  const bool raises = symptom_of(reduction.difference) == Symptom::Raises;
+  const Symptom symptom = symptom_of(reduction.difference);
+  const bool raises = symptom == Symptom::Raises;
+  const bool returns = is_silent(symptom);
   const PackResult result = judge_packed(
-      trials, target, {.judge = options.judge, .size = options.cheap && !raises ? target.info().pack : 1});
+      trials, target, {.judge = options.judge, .size = options.cheap && returns ? target.info().pack : 1});
   reduction.runs += result.compiles;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];
@@ -46,8 +54,9 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
     for (const Difference& found : differences_of(*judgement)) {
       if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises)) continue;
       Reduction next{trials[i].program, *judgement, found, reduction.runs};
-      // An error after any wrong result is taken for its consequence.
-      if (!raises && options.keeps && !options.keeps(next)) continue;
+      // An error after any wrong result is taken for its consequence, and so is anything after a wrong shape.
+      const bool misleads = found.kind == Kind::Shape || found.kind == Kind::DType;
+      if (returns && !misleads && options.keeps && !options.keeps(next)) continue;
       reduction = reducer::cut(std::move(next), target, options);
       return true;
     }
@@ -63,7 +72,7 @@ Reduction trace_to_origin(Reduction reduction, Target& target, const ReduceOptio
   if (reduction.difference.kind == Kind::Alias && is_wrong_result(symptom_of(weightiest.difference)) &&
       (!options.keeps || options.keeps(weightiest)))
     reduction = reducer::cut(std::move(weightiest), target, options);
-  while (is_silent(symptom_of(reduction.difference)) || symptom_of(reduction.difference) == Symptom::Raises) {
+  while (may_be_a_consequence(reduction.difference)) {
     if (options.limit.is_up() || !step_back(reduction, target, options)) break;
   }
   return reduction;

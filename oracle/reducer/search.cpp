@@ -142,7 +142,7 @@ class Search {
         continue;
       candidate.reference = std::move(*reference);
       if (const int swapped = std::exchange(candidate.draft.swapped, -1); swapped >= 0) {
-        std::optional<Case> alone = isolated(Analysis(candidate.draft.program, dialect_, true), {swapped});
+        std::optional<Case> alone = isolated(Analysis(candidate.draft.program, dialect_, true), swapped);
         if (!alone) continue;
         candidate.swaps.push_back(std::move(*alone));
       }

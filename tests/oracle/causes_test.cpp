@@ -195,6 +195,19 @@ TEST(SameCause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
   EXPECT_FALSE(same_cause(in_input, cause(Symptom::Raises, {"v = a.detach()", "r = v * 2"})));
 }
 
+TEST(SameCause, OnePassSpoilingMemoryInOneWayIsOneBugWhateverTheOps) {
+  const auto cause = [](const Words& passes, const Body& body) {
+    Pattern pattern = tightened(whole_pattern(body));
+    pattern.symptom = Symptom::Mutated;
+    return Cause{.passes = passes, .patterns = {pattern}};
+  };
+  const Body negates = {"a[0] = 1", "r = a.neg()"};
+  const Body fills = {"a.fill_(1)", "r = a + 1"};
+  EXPECT_TRUE(same_cause(cause({"inplace"}, negates), cause({"inplace"}, fills)));
+  EXPECT_FALSE(same_cause(cause({}, negates), cause({}, fills)));
+  EXPECT_FALSE(same_cause(cause({"vectorize"}, {"r = a.neg()"}), cause({"vectorize"}, {"r = a + 1"})));
+}
+
 TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
   const auto raising = [](const std::string& line, const std::string& error) {
     Pattern pattern = tightened(whole_pattern({line}));
@@ -224,6 +237,12 @@ TEST(Models, MustHoldForOtherDataToo) {
   };
   EXPECT_EQ(model_if(true), "drop-inplace");
   EXPECT_EQ(model_if(false), "");
+}
+
+TEST(Models, MustSpareAStatementThatTheTargetGetsRightAlone) {
+  // A dropped write leaves the same shape, but would need no `contiguous`.
+  const Case program = on_two_inputs({"t = a.contiguous()", "t.unsqueeze_(0)"});
+  EXPECT_EQ(cause_of(program, *with_planted({"split-identity"})).model.fault, "split-identity");
 }
 
 TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
