@@ -37,6 +37,7 @@ inline constexpr Traits kSeesLayout = 1U << 5;     // Its legality or aliasing d
 inline constexpr Traits kOverwrites = 1U << 6;     // As a write, it reads nothing of its destination.
 inline constexpr Traits kFills = 1U << 7;  // Pointwise, yet torch doesn't check its destination for overlap.
 inline constexpr Traits kNoOverlap = 1U << 8;  // Torch rejects any overlap with its destination.
+inline constexpr Traits kRereads = 1U << 9;    // Its view repeats elements, or reads bytes as another dtype.
 
 // Differences of one dialect's op from the common rules, as bits.
 using Quirks = unsigned;

@@ -19,7 +19,7 @@ constexpr int kCompilesInReserve = 20;
 
 // A framework takes as long for a program as the generator for hundreds.
 constexpr int kCandidatesIfSlow = 30;
-constexpr int kCandidatesIfFast = 8;
+constexpr int kCandidatesIfFast = 16;
 
 // The others of the programs that a model says will diverge are sent, to see what lies behind its bug.
 constexpr int kPercentAvoided = 95;

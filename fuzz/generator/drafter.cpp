@@ -282,6 +282,24 @@ NameId Drafter::append_window(NameId source, const Dims& shape) {
   return space_.variables().back().name;
 }
 
+// A view of the source's dtype and shape that has other elements in their places; or the source.
+NameId Drafter::append_rearranged(NameId source) {
+  const Layout layout = space_.info(source).layout;
+  for (int tries = 30; tries > 0; --tries) {
+    Drafter inner(space_, menu_, choices_);
+    inner.nested_ = true;
+    const Outcome* outcome = inner.draft(Action::View, source) ? space_.check(inner.statement_) : nullptr;
+    if (outcome == nullptr || outcome->effects.size() != 1) continue;
+    const Effect& effect = outcome->effects[0];
+    if (effect.kind != Effect::Kind::View || effect.layout.shape != layout.shape ||
+        effect.layout.dtype != layout.dtype || same_elements(effect.layout, layout))
+      continue;
+    space_.append(std::move(inner.statement_), *outcome, true);
+    return space_.variables().back().name;
+  }
+  return source;
+}
+
 // A tensor of that shape, computed from some part of the subject's memory.
 NameId Drafter::derive_from_subject(const Dims& shape) {
   if (!has_room(1)) return kNoName;
@@ -295,6 +313,7 @@ NameId Drafter::derive_from_subject(const Dims& shape) {
   }
   if (source != kNoName) source = append_window(source, shape);
   if (source == kNoName) return kNoName;
+  if (has_room(2) && percent(70)) source = append_rearranged(source);
   const NameId copy = percent(15) ? append_no_op(source) : kNoName;
   if (copy != kNoName && !clashes(space_.info(copy))) return copy;
   return has_room(1) ? append_computation(copy != kNoName ? copy : source) : kNoName;

@@ -60,6 +60,7 @@ class Drafter final : public Draw {
   bool needs_operand(const Dims& shape);
   NameId append_computation(NameId source);
   NameId append_window(NameId source, const Dims& shape);
+  NameId append_rearranged(NameId source);
   NameId derive_from_subject(const Dims& shape);
   NameId detour(DType dtype, const Dims& shape);
   bool may_be_out(const Variable& variable) const;

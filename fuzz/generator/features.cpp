@@ -31,6 +31,18 @@ std::uint64_t kind_of(const Op* op) {
   return op->formula != nullptr ? kFormula : name_of(op);
 }
 
+bool same_value(const Arg& a, const Arg& b) {
+  return a.kind == b.kind && a.integer == b.integer && a.real == b.real &&
+         std::ranges::equal(a.items, b.items, same_value);
+}
+
+bool computes(const Act& act) { return act.effect != EffectKind::Views && act.effect < EffectKind::Updates; }
+
+bool is_repeat(const Act& earlier, const Act& later) {
+  return computes(earlier) && earlier.statement->op == later.statement->op &&
+         std::ranges::equal(earlier.statement->args, later.statement->args, same_value);
+}
+
 // Whose memory it is.
 enum class Place : std::uint8_t { Temporary, Returned, Input, SharedInput };
 
@@ -86,6 +98,8 @@ class FeatureFinder {
       if (!counts(read.shows)) continue;
       const Act& act = usage_.acts[read.step];
       add("layout", act.effect, read.path.layout, read.path.relaid, read.path.unawares);
+      if (read.path.layout >= LayoutKind::Repeating && act.effect != EffectKind::Views)
+        add("op and layout", kind_of(act.statement->op), read.path.layout);
       const Touch* before = write_before(read);
       const Touch* after = write_after(read);
       const Place place = place_of(read.memory);
@@ -120,6 +134,24 @@ class FeatureFinder {
         add("copy", number_of(usage_.acts[maker].statement->op), reads_input(maker), written);
       }
       if (twice) add("twice", path.layout, place, written);
+    }
+  }
+
+  // A compiler computes equal expressions once, which is wrong if a write comes between or follows.
+  void of_repeats() {
+    for (int step = 0; step < std::ssize(usage_.acts); ++step) {
+      const Act& later = usage_.acts[step];
+      if (!computes(later) || !counts(later.shows)) continue;
+      int first = 0;
+      while (first < step && !is_repeat(usage_.acts[first], later)) ++first;
+      const Act& earlier = usage_.acts[first];
+      if (first == step || !counts(earlier.shows)) continue;
+      EffectKind between = EffectKind::Views;
+      for (const Touch& read : usage_.reads) {
+        const Touch* write = read.step == step ? write_before(read) : nullptr;
+        if (write != nullptr && write->step > first) between = usage_.acts[write->step].effect;
+      }
+      add("repeat", later.effect, between, place_of(earlier.memory), place_of(later.memory));
     }
   }
 
@@ -218,6 +250,7 @@ void find_features(const Case& program, const Reference& reference, const Usage&
   finder.of_writes();
   finder.of_reads();
   finder.of_returns(program.dynamic);
+  finder.of_repeats();
   finder.of_calls(program);
   std::ranges::sort(features);
   features.erase(std::unique(features.begin(), features.end()), features.end());

@@ -24,6 +24,8 @@ int entry_weight(const Op& op, Form form, Spelling spelling) {
   const bool everyday = op.formula != nullptr ? op.formula->identity.has_value()
                                               : op.has(kOverwrites) || spelling == Spelling::Subscript;
   const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
+  // Dozens of ops permute or slice, while each of these layouts has one or two ops.
+  if (op.has(kRereads)) return way * 8;
   return way * (everyday ? 4 : 1);
 }
 

@@ -66,6 +66,8 @@ void set_daring(Policy& policy, Dialect dialect, bool daring) {
 void concentrate(Policy& policy, Choices& choices) {
   policy.actions[static_cast<int>(Action::Write)] += 8;
   policy.revisits = 60;
+  if (choices.percent(10)) policy.repeats = 25;
+  if (choices.percent(25)) policy.actions[static_cast<int>(Action::Reshape)] = 8;
   if (choices.percent(25)) policy.no_op = 40;
   policy.self_reading = choices.percent(60) ? 65 : 15;
   policy.detours = choices.percent(40) ? 45 : 10;

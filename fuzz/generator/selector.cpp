@@ -1,7 +1,6 @@
 #include "fuzz/generator/selector.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace conform {
 namespace {
@@ -30,7 +29,7 @@ Selector::Candidate Selector::candidate_of(Generated generated) {
   const bool illegal = reference.status == Reference::Status::Illegal;
   find_features(program, reference, tracer_.trace(program, illegal), options_.observable, candidate.features);
   for (const selection::Feature feature : candidate.features)
-    candidate.worth += 1 / std::sqrt(1.0 + sent_[feature % kCounts]);
+    candidate.worth += 1 / (1.0 + sent_[feature % kCounts]);
   return candidate;
 }
 

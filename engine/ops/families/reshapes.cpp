@@ -242,7 +242,7 @@ std::vector<Op> reshape_ops() {
       {.name = "view",
        .signature = "Tensor input, DType dtype",
        .role = Role::View,
-       .traits = kSeesLayout,
+       .traits = kSeesLayout | kRereads,
        .view = view_dtype,
        .draw = draw_dtype_view,
        .torch = {kMethod},

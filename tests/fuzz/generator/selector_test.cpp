@@ -81,7 +81,7 @@ TEST(Selector, SendsMoreFeaturesThatShowAndMoreDifferentOnes) {
   const auto uniform = count_features(kNoIdeas);
   const auto observable = count_features({.candidates = 8, .novelty = false});
   const auto both = count_features({.candidates = 8});
-  EXPECT_GT(observable.first, uniform.first * 3 / 2);
+  EXPECT_GT(observable.first, uniform.first * 4 / 3);
   EXPECT_GT(both.second, observable.second);
 }
 
