@@ -86,8 +86,20 @@ bool explain_with_blame(const std::vector<std::string>& faults, const Reduction&
          });
 }
 
+// Whether the prediction is wrong where the target is right. Another bug may spoil the rest of the case.
+bool spoils_too_much(const Observation& predicted, const Judgement& judgement, Dialect dialect) {
+  const Observation& right = judgement.reference.observation;
+  const Observation& seen = judgement.execution.compiled;
+  if (differences_of(judgement).empty()) return !same_results(predicted, right, dialect);
+  return are_comparable(predicted, right) && are_comparable(seen, right) &&
+         std::ranges::any_of(right.tensors(), [&](Observed tensor) {
+           return same_tensor(seen, right, tensor, dialect) &&
+                  !same_tensor(predicted, right, tensor, dialect);
+         });
+}
+
 // Fills in the model's record, and gives the number of variations that `faults` predict in full; or -1 if
-// they fitted by coincidence: they fail on other data, or spoil a statement that the target gets right alone.
+// they fitted by coincidence: they fail on other data, or spoil a part that the target gets right alone.
 int score(Model& model, const std::vector<std::string>& faults, const std::vector<Variation>& variations,
           const TargetInfo& target) {
   const Dialect dialect = target.dialect;
@@ -97,8 +109,7 @@ int score(Model& model, const std::vector<std::string>& faults, const std::vecto
     const Observation result = predict(program, dialect, faults);
     const std::vector<Difference> differences = differences_of(judgement);
     if (step == Variation::kAlone) {
-      if (differences.empty() && predicts_divergence(model.fault, program, judgement.reference, dialect))
-        return -1;
+      if (spoils_too_much(predict(program, dialect, {model.fault}), judgement, dialect)) return -1;
       continue;
     }
     predicted += same_results(result, judgement.execution.compiled, dialect) ? 1 : 0;

@@ -49,6 +49,7 @@ class Variations {
     add_other_data();
     if (!swaps) return std::move(found_);
     add_further_use();
+    if (is_silent_ && !minimal_.warmup.empty()) add_first_call();
     for (auto i = static_cast<int>(minimal_.setup.size()); i < statement_count(minimal_); ++i) {
       if (is_silent_ && minimal_.body.size() > 1) add_alone(i);
       const Statement& statement = statement_at(minimal_, i);
@@ -92,6 +93,12 @@ class Variations {
       name = program.body.emplace_back(parse_statement(line, program.names)).results[0];
     }
     if (!program.returns.empty()) add(single_assignment(std::move(program)), Variation::kUsedFurther);
+  }
+
+  void add_first_call() {
+    Case program = minimal_;
+    program.warmup.clear();
+    add(std::move(program), Variation::kAlone);
   }
 
   void add_alone(int index) {

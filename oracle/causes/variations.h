@@ -11,7 +11,7 @@ namespace conform {
 struct Variation {
   static constexpr int kOtherData = -1;
   static constexpr int kUsedFurther = -2;  // What was returned goes through one more op.
-  static constexpr int kAlone = -3;        // It is one of the case's statements, by itself.
+  static constexpr int kAlone = -3;        // It is a part of the case: one statement, or no warm-up call.
 
   Case program;
   int step = kOtherData;  // Or the statement of the body that has another op of its role.

@@ -245,6 +245,17 @@ TEST(Models, MustSpareAStatementThatTheTargetGetsRightAlone) {
   EXPECT_EQ(cause_of(program, *with_planted({"split-identity"})).model.fault, "split-identity");
 }
 
+TEST(Models, MustNeedTheWarmUpCallThatTheTargetNeeds) {
+  // A stale view gives the same wrong values, but on the first call too.
+  const Case program =
+      make_case({"x: float32[1]", "y: float32[1, 1, 1]"}, {"x.add_(1)", "t = v.clone()", "return t"},
+                {.setup = {"v = x.broadcast_to([1, 1, 1])"}, .args = {"v", "x"}, .warmup = {{"y", "x"}}});
+  EXPECT_EQ(cause_of(program, *with_planted({"reused-graph"})).model.fault, "reused-graph");
+  // That call goes wrong here too, but only in what it shares.
+  EXPECT_EQ(cause_of(program, *with_planted({"reused-graph", "copy-back-alias"})).model.fault,
+            "reused-graph");
+}
+
 TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
   Scripted target([](const Case&, const RunOptions&, Execution& execution) {
     execution.compiled.outputs[0].data[0] = Number::of_real(2 + 0x1p-22);
