@@ -40,12 +40,22 @@ bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
   });
 }
 
+// Whether the bug is in how an op's result is traced, since any op that uses it raises, and `other` uses it
+// too.
+bool uses_mistraced_result(const Pattern& mistraced, const Pattern& other) {
+  if (mistraced.steps.size() != 2 || other.steps.size() != 2) return false;
+  const Pattern::Step& first = mistraced.steps[0];
+  return first.role != "write" && mistraced.steps[1].ops.empty() &&
+         is_among({first.ops}, {other.steps[0].ops});
+}
+
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   if (have_one_error(a, b)) return true;
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
   // A pass that has lost track of a layout stumbles in whatever op comes next.
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (pass_is_blamed && (both_raise || is_aliased(a))) return true;
+  if (both_raise && (uses_mistraced_result(a, b) || uses_mistraced_result(b, a))) return true;
   if (pass_is_blamed && a.symptom == b.symptom && is_about_memory(a) &&
       std::ranges::equal(a.steps, b.steps, {}, &Pattern::Step::role, &Pattern::Step::role))
     return true;

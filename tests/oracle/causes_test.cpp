@@ -208,6 +208,22 @@ TEST(SameCause, OnePassSpoilingMemoryInOneWayIsOneBugWhateverTheOps) {
   EXPECT_FALSE(same_cause(cause({"vectorize"}, {"r = a.neg()"}), cause({"vectorize"}, {"r = a + 1"})));
 }
 
+TEST(SameCause, AResultThatNoOpCanUseIsOneBugWhateverTheError) {
+  const auto raising = [](const Body& body, bool any_use) {
+    Pattern pattern = tightened(whole_pattern(body));
+    pattern.symptom = Symptom::Raises;
+    pattern.error = body[1];
+    if (any_use) pattern.steps[1].ops.clear();
+    return Cause{.patterns = {pattern}};
+  };
+  const Body adds = {"t = a.expm1()", "r = t + b"};
+  const Cause writes = raising({"t = a.expm1()", "t[0] = 1"}, false);
+  EXPECT_TRUE(same_cause(raising(adds, true), writes));
+  EXPECT_TRUE(same_cause(writes, raising(adds, true)));
+  EXPECT_FALSE(same_cause(raising(adds, false), writes));
+  EXPECT_FALSE(same_cause(raising({"t = a.neg()", "r = t + b"}, true), writes));
+}
+
 TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
   const auto raising = [](const std::string& line, const std::string& error) {
     Pattern pattern = tightened(whole_pattern({line}));
