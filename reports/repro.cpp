@@ -34,7 +34,7 @@ print("static:", static)
 
 constexpr std::string_view kBothReturnRacing = R"(eager = run(f)
 print("eager: ", eager)
-for attempt in range(20):  # Ops on arguments that share memory may race, on the executor's threads.
+for attempt in range(50):  # Ops on tensors that share memory may race, on the executor's threads.
     static = run(compiled)
     print("static:", static)
 )";
@@ -219,7 +219,7 @@ std::string repro_script(const Case& program, const TargetInfo& target, const Ju
   const PythonSource source = python_source(program, dialect);
   const ReproChecks checks = repro_checks(program, source, *framework, judgement);
   const bool may_raise = eager_may_raise(program, dialect, judgement);
-  const bool may_race = dialect == Dialect::Paddle && !program.setup.empty();
+  const bool may_race = dialect == Dialect::Paddle && (!program.setup.empty() || program.body.size() > 1);
   const std::string end = ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
   const std::string body =

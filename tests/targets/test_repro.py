@@ -110,8 +110,11 @@ def test_none_in_place_of_a_tensor(report_on, check, write_case, returned):
     check("paddle", script_in(report_on("paddle", case)))
 
 
-def test_a_script_with_aliased_arguments_tries_again(report_on, check, write_case):
-    case = write_case(["v[0] = 0"], setup=["v = x[:, 1:]"], args=["v"])
-    script = script_in(report_on("paddle", case))
-    assert "for attempt in range(20)" in script
+@pytest.mark.parametrize(
+    ("program", "keys"),
+    [(["v[0] = 0"], {"setup": ["v = x[:, 1:]"], "args": ["v"]}), (["t = x.detach()", "t.add_(1)"], {})],
+)
+def test_a_script_whose_ops_may_race_tries_again(report_on, check, write_case, program, keys):
+    script = script_in(report_on("paddle", write_case(program, **keys)))
+    assert "for attempt in range(50)" in script
     check("paddle", script)
