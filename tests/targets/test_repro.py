@@ -112,7 +112,7 @@ def test_none_in_place_of_a_tensor(report_on, check, write_case, returned):
 
 @pytest.mark.parametrize(
     ("program", "keys"),
-    [(["v[0] = 0"], {"setup": ["v = x[:, 1:]"], "args": ["v"]}), (["t = x.detach()", "t.add_(1)"], {})],
+    [(["v[0] = 0"], {"setup": ["v = x[:, 1:]"], "args": ["v"]}), (["t = x.detach()", "x.add_(1)"], {})],
 )
 def test_a_script_whose_ops_may_race_tries_again(report_on, check, write_case, program, keys):
     script = script_in(report_on("paddle", write_case(program, **keys)))
