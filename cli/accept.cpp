@@ -122,7 +122,7 @@ class Acceptance {
       kinds = kind_names(judgement);
       seen.differences = difference_names(program, judgement);
       if (kinds.empty()) {
-        pin_target(program, options);
+        program = pinned(std::move(program), info_before_start(options));
         if (same_as_.empty() && record_end(program, judgement, info)) return Exit::Clean;
         throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
                                     headline(judgement)));
@@ -134,7 +134,7 @@ class Acceptance {
     }
 
     if (!same_as_.empty()) return add_form(path, seen.cause, info);
-    pin_target(program, options);
+    program = pinned(std::move(program), info_before_start(options));
     const auto [entry, fresh] = index_.try_emplace(identity(program));
     if (fresh) entry->second = unused_path(corpus_, finding, copies_);
     if (!fresh) program = read_case(entry->second);

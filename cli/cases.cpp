@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "cli/console.h"
-#include "cli/target_flags.h"
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
@@ -18,30 +17,33 @@ std::string case_file_of(const std::string& path) {
                                                       : path;
 }
 
-void ComparedCases::add(Verdict verdict, bool as_recorded) {
+void ComparedCases::add(const Judgement& judgement, bool as_recorded) {
   if (as_recorded) {
     ++refused_as_recorded_;
     return;
   }
   ++cases_;
-  if (verdict == Verdict::Agree || verdict == Verdict::Diverge) ++compared_;
-  if (verdict == Verdict::Refused || verdict == Verdict::Undefined) ++answered_;
+  if (judgement.compared()) ++compared_;
+  if (judgement.compared() && !(judgement.is_clean() && judgement.execution.ran_unchanged)) ++changed_;
+  if (judgement.verdict == Verdict::Refused || judgement.verdict == Verdict::Undefined) ++answered_;
 }
 
 std::optional<std::string> ComparedCases::shortfall(const std::vector<std::string>& paths,
                                                     bool reported) const {
+  if (compared_ > 0 && changed_ == 0) return kRanUnchanged;
   const bool folders =
       std::ranges::any_of(paths, [](const std::string& path) { return case_file_of(path) != path; });
   if (!folders && !reported) return compared_too_few(compared_ + answered_, cases_, "case");
   return compared_too_few(compared_, cases_ > 0 ? cases_ : refused_as_recorded_, "case");
 }
 
-void warn_of_typos(const std::string& path, const Case& program) {
+void warn_of_typos(const std::string& path, const Case& program, const std::string& in_use) {
   std::vector<std::string> kinds;
   for (int kind = 0; kind <= static_cast<int>(Kind::Stride); ++kind)
     kinds.emplace_back(to_string(static_cast<Kind>(kind)));
   for (const auto& [target, record] : program.known) {
-    if (find_target(target) == nullptr) warn(path + ": known: " + unknown("target", target, target_names()));
+    if (target != in_use && target != program.target && std::ranges::count(target_names(), target) == 0)
+      warn(path + ": known: " + unknown("target", target, target_names()));
     for (const std::string& kind : record.kinds) {
       if (std::ranges::count(kinds, kind) == 0) warn(path + ": known: " + unknown("kind", kind, kinds));
     }

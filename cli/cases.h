@@ -23,7 +23,7 @@ Exit for_each_case_file(const std::vector<std::string>& paths,
 class ComparedCases {
  public:
   // `as_recorded`: the case is refused, and its record says so.
-  void add(Verdict verdict, bool as_recorded = false);
+  void add(const Judgement& judgement, bool as_recorded = false);
 
   // A refusal, or that a case is undefined, answers one who named the file. A folder has to be compared, and
   // so have cases of which a report is written.
@@ -32,11 +32,12 @@ class ComparedCases {
  private:
   int cases_ = 0;
   int compared_ = 0;
+  int changed_ = 0;  // Of those, where the compiler did more than run the program as it was.
   int answered_ = 0;
   int refused_as_recorded_ = 0;
 };
 
 // A mistyped target or kind in a `known` record would make the case new, with no word why.
-void warn_of_typos(const std::string& path, const Case& program);
+void warn_of_typos(const std::string& path, const Case& program, const std::string& in_use);
 
 }  // namespace conform

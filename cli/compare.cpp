@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <map>
 
 #include "cli/cases.h"
 #include "cli/console.h"
+#include "cli/installation.h"
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
@@ -16,13 +16,6 @@
 
 namespace conform {
 namespace {
-
-// The last link is not followed: a venv's interpreter is one, and finds its packages by its own folder.
-std::filesystem::path interpreter_of(const std::filesystem::path& python) {
-  std::error_code error;
-  const std::filesystem::path folder = std::filesystem::canonical(python.parent_path(), error);
-  return error ? python : folder / python.filename();
-}
 
 class VersionComparison {
  public:
@@ -92,7 +85,7 @@ class VersionComparison {
       warn(fmt::format("{}: {}", path, (after.verdict == Verdict::Error ? after : before).rule));
       return Exit::BadInput;
     }
-    compared_.add(after.verdict);
+    compared_.add(after);
     if (const auto lost = no_longer_compared(program, after, targets[1]->info());
         before.compared() && !after.compared() && (lost || !program.known.contains(options.name))) {
       warn(fmt::format("{}: the new build can no longer be compared on it: {}", path, headline(after)));

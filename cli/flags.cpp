@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <charconv>
 #include <map>
 #include <sstream>
 
+#include "engine/support/error.h"
 #include "engine/support/messages.h"
 
 namespace conform {
@@ -70,16 +70,8 @@ Flags::Flags(std::vector<std::string> arguments, std::string preamble, std::stri
     : arguments_(std::move(arguments)), preamble_(std::move(preamble)), command_(std::move(command)) {}
 
 std::string Flags::command_line() const {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("-_./=:,+@").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
   std::string line = "conform-diff " + command_;
-  for (const std::string& word : arguments_) {
-    line += !word.empty() && std::ranges::all_of(word, is_plain)
-                ? " " + word
-                : " '" + boost::replace_all_copy(word, "'", "'\\''") + "'";
-  }
+  for (const std::string& word : arguments_) line += " " + shell_word(word);
   return line;
 }
 
@@ -166,6 +158,8 @@ std::vector<std::string> Flags::parse_many(std::string_view placeholder, std::si
         option.read(word);
       }
     } catch (const UsageError& error) {
+      throw UsageError(fmt::format("--{}: {}", name, error.what()));
+    } catch (const CaseError& error) {
       throw UsageError(fmt::format("--{}: {}", name, error.what()));
     }
   }

@@ -35,7 +35,8 @@ class Flags {
   std::string command_line() const;
 
   enum class Count : std::uint8_t { Optional, Required, Repeatable };
-  using Reader = std::function<void(const std::string&)>;  // Throws UsageError with the cause alone.
+  using Reader =
+      std::function<void(const std::string&)>;  // Throws UsageError or CaseError with the cause alone.
 
   void option(std::string name, std::string placeholder, std::string help, Reader read,
               Count count = Count::Optional);

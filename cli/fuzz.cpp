@@ -70,6 +70,7 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.toggle("no-reduce", no_reduce, "only judge: leave findings as they were generated");
   flags.toggle("strides", options.strides, "compare the outputs' strides too");
   flags.toggle("eager-only", options.eager_only, "compile nothing: compare the engine with eager mode");
+  flags.toggle("vary-options", options.vary_options, "compile with random settings of the target's options");
   declare_generator(flags, options.generator);
   declare_ideas(flags, options.without);
   flags.parse();
@@ -80,9 +81,9 @@ CampaignOptions parse_campaign(Flags& flags) {
   options.carry.assign(carry.begin(), carry.end());
   options.seed = seed.value_or(std::random_device()());
   options.any_seed = !seed;
+  target.scope = options.generator.scope;
   options.target = target.resolve();
-  if (target.name.empty() && target.faults.empty() && target.disabled_passes.empty())
-    refuse_corpus_of_framework(options.corpus);
+  if (!target.name_a_target()) refuse_corpus_of_framework(options.corpus);
   const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only;
   if (const auto installed = installed_corpus(); installed && needs_known && options.target.name != kBuiltin)
     options.corpus = {*installed / to_string(options.target.dialect)};

@@ -13,6 +13,7 @@
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
 #include "fuzz/generator/generator.h"
+#include "oracle/findings/finding.h"
 
 namespace conform {
 namespace {
@@ -71,7 +72,7 @@ class Importer {
     }
     Choices choices({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
     Case program = generator_.generate(choices).program;
-    if (!options_.faults.empty()) pin_target(program, options_);
+    if (!options_.faults.empty()) program = pinned(std::move(program), info_before_start(options_));
     write_file(out_ / name, print_case(program));
     sources_.emplace(name, file);
   }

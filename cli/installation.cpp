@@ -25,6 +25,13 @@ std::string default_python() {
   return is_environment && is_there(prefix / "bin/python") ? (prefix / "bin/python").string() : "python3";
 }
 
+// The last link is not followed: a venv's interpreter is one, and finds its packages by its own folder.
+std::filesystem::path interpreter_of(const std::filesystem::path& python) {
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::canonical(python.parent_path(), error);
+  return error ? python : folder / python.filename();
+}
+
 std::optional<std::filesystem::path> installed_corpus() {
   const std::filesystem::path corpus = installation_prefix() / "share/conform-diff/corpus";
   return is_there(corpus) ? std::optional(corpus) : std::nullopt;

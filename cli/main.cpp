@@ -30,7 +30,8 @@ constexpr std::array kCommands = {
             "Without --time or --programs it runs until Ctrl-C. If it is stopped early, the same command "
             "resumes.\n"
             "  conform-diff fuzz --fault stale-view --time 10s --out out/first\n"
-            "  conform-diff fuzz --target paddle --time 10m --jobs 4 --corpus corpus --out out/paddle\n"},
+            "  conform-diff fuzz --target paddle --time 10m --jobs 4 --corpus corpus --out out/paddle\n"
+            "  conform-diff fuzz --backend mychip:backend --baseline torch-aot --time 5m --out out/mychip\n"},
     Command{"merge", merge_command, "DIR... --out DIR", "Join campaigns by cause, into one report",
             "It keeps the smallest case of each cause, and needs no framework.\n"
             "  conform-diff merge out/shards/* --out out/night\n"},
@@ -68,7 +69,7 @@ constexpr std::array kCommands = {
             "Prints a Markdown table for each family, with the forms and dtypes of both dialects.\n"},
     Command{"targets", targets_command, "[NAME...]",
             "Show which targets work here, and how to get the others",
-            "With names it tries only those, and exits 3 if one doesn't start.\n"
+            "With names, target files or --backend it tries only those, and exits 3 if one doesn't start.\n"
             "  conform-diff targets paddle --python .envs/paddle/bin/python\n"},
 };
 

@@ -7,6 +7,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
+#include "oracle/findings/finding.h"
 #include "oracle/reducer/reducer.h"
 
 namespace conform {
@@ -37,7 +38,6 @@ Exit reduce_command(Flags& flags) {
     };
   }
   const std::unique_ptr<Target> target = start_with_warnings(target_options);
-  pin_target(program, target_options);
   program.strides |= options.judge.strides;
   const Judgement judgement = judge(program, *target, options.judge);
   const bool gap = options.judge.run.eager_only;
@@ -48,12 +48,12 @@ Exit reduce_command(Flags& flags) {
   }
 
   // Written before the search as well, so that a path that can't be written costs no time.
-  if (!std::filesystem::exists(output)) write_file(output, print_case(program));
+  if (!std::filesystem::exists(output)) write_file(output, pinned_text(program, target->info()));
   options.limit.stop = stop_on_interrupt();
   is_searching = true;
   const Reduction reduction =
       reduce({program, judgement, gap ? gap_of(judgement) : differences_of(judgement)[0]}, *target, options);
-  write_file(output, print_case(reduction.program));
+  write_file(output, pinned_text(reduction.program, target->info()));
 
   say(describe(reduction.program, reduction.judgement, output_style()));
   say(fmt::format("\n{}: {}; from {} to {} in {}\n", printable(output), headline(reduction.judgement),

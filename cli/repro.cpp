@@ -15,8 +15,7 @@ namespace {
 
 // The target is not started, so a script can be written for a framework that only another machine has.
 std::string script_for(const std::string& path, const Case& program, const TargetOptions& options) {
-  const TargetInfo info{
-      .name = options.name, .dialect = options.dialect, .device = options.device, .timeout = options.timeout};
+  const TargetInfo info = info_before_start(options);
   if (!has_repro(info)) {
     throw UsageError(fmt::format(
         "{} has no Python script: name a framework with --target, or replay the case with `conform-diff run`",

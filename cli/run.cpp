@@ -80,7 +80,7 @@ class Replay {
 
   Exit replay(const std::string& path) {
     Case program;
-    TargetOptions options{.name = target_.name.empty() ? kBuiltin : target_.name};
+    TargetOptions options = target_.name_a_target() ? target_.resolve() : TargetOptions();
     const auto fail = [&](Exit status, const std::string& cause) {
       report(path, {.name = options.name}, program, {.verdict = Verdict::Error, .rule = cause}, std::nullopt,
              false);
@@ -93,7 +93,7 @@ class Replay {
       warn(error.what());
       return fail(Exit::BadInput, error.what());
     }
-    warn_of_typos(path, program);
+    warn_of_typos(path, program, options.name);
     if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes goes with builtin");
     Target* target = pool_.get(options);
     if (target == nullptr) return fail(Exit::NoTarget, fmt::format("target {} does not start", options.name));
@@ -110,7 +110,7 @@ class Replay {
     report(path, target->info(), program, judgement, status, true);
     if (judgement.verdict == Verdict::Error) return Exit::BadInput;
     const std::optional<std::string> lost = no_longer_compared(program, judgement, target->info());
-    compared_.add(judgement.verdict, !lost && !judgement.compared() && program.known.contains(options.name));
+    compared_.add(judgement, !lost && !judgement.compared() && program.known.contains(options.name));
     if (lost && !ignore_known_) return fall_short(path + ": " + *lost);
     return status == Status::New ? Exit::NewDivergence : Exit::Clean;
   }

@@ -9,14 +9,12 @@
 
 namespace conform {
 
-inline constexpr const char* kBuiltin = "builtin";
-
-std::vector<std::string> target_names();
-const TargetEntry* find_target(const std::string& name);  // Null if there is none.
-
 // The flags that choose a target and set it up.
 struct TargetFlags {
-  std::string name;
+  std::string name;  // Or a file.
+  std::string backend;
+  Options compiler_options;
+  std::string baseline;
   std::string python;
   std::string device = "cpu";
   std::optional<Seconds> timeout;
@@ -25,12 +23,17 @@ struct TargetFlags {
   std::vector<std::string> faults;
   bool no_faults = false;
   std::vector<std::string> disabled_passes;
+  Scope scope;
   std::int64_t memory_mib = TargetOptions().memory_mib;
 
   void declare(Flags& flags);
-  void declare_framework(Flags& flags);  // All but --python and those of builtin.
+  void declare_framework(Flags& flags);  // All but --python, --baseline and those of builtin.
+  void declare_compiler(Flags& flags);   // --backend and --option.
   void declare_python(Flags& flags);
   void declare_device(Flags& flags);
+
+  // Whether the flags choose the target, whatever the case.
+  bool name_a_target() const;
 
   // Throws what `resolve` would throw whatever the case.
   void check() const;
@@ -44,6 +47,10 @@ struct TargetFlags {
 
  private:
   std::string choose_name(const Case& program) const;
+  std::optional<FrameworkTarget> choose_framework(const Case& program) const;
+  TargetOptions options_for(FrameworkTarget target, const std::string& interpreter) const;
+  TargetOptions resolve_builtin(const Case& program) const;
+  TargetOptions resolve_baseline(const TargetOptions& target) const;
 };
 
 void declare_dialect(Flags& flags, std::optional<Dialect>& dialect, std::string help);
@@ -51,7 +58,7 @@ void declare_dialect(Flags& flags, std::optional<Dialect>& dialect, std::string 
 // The case's own dialect, or else its target's, or else torch.
 Dialect dialect_of(const Case& program);
 
-// Sets the case's keys so that it replays on this target without flags.
-void pin_target(Case& program, const TargetOptions& options);
+// What is known of a target that has not been started.
+TargetInfo info_before_start(const TargetOptions& options);
 
 }  // namespace conform

@@ -23,7 +23,11 @@ std::string builtin_switches() {
 
 bool try_target(const TargetOptions& options) {
   constexpr int kNameWidth = 16;
-  say(fmt::format("{:<{}}{}\n", options.name, kNameWidth, find_target(options.name)->description));
+  const FrameworkTarget* framework = framework_of(options);
+  say(printable(fmt::format("{:<{}}  {}\n", options.name, kNameWidth - 2,
+                            framework != nullptr
+                                ? framework->description
+                                : "the built-in static compiler, which needs no framework")));
   try {
     const TargetInfo info = start_target(options)->info();
     std::string text = fmt::format("works: {}\n", info.version);
@@ -43,7 +47,9 @@ Exit targets_command(Flags& flags) {
   TargetFlags target_flags;
   target_flags.declare_python(flags);
   target_flags.declare_device(flags);
-  const std::vector<std::string> named = flags.parse_many("NAME", 0);
+  target_flags.declare_compiler(flags);
+  std::vector<std::string> named = flags.parse_many("NAME", 0);
+  if (named.empty() && !target_flags.backend.empty()) named = {""};
 
   std::vector<TargetOptions> targets;
   for (const std::string& name : named.empty() ? target_names() : named) {

@@ -8,7 +8,6 @@
 #include "engine/eager/analysis.h"
 #include "engine/ops/op.h"
 #include "engine/support/messages.h"
-#include "engine/targets/frameworks.h"
 #include "oracle/findings/title.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
@@ -47,7 +46,8 @@ std::string_view symptom(const Judgement& judgement) {
 
 std::string title(const Case& program, std::string_view compiler, const Judgement& judgement,
                   Dialect dialect) {
-  return fmt::format("# {}: {}\n\n", compiler, markdown_text(title_of(program, judgement, dialect)));
+  return fmt::format("# {}: {}\n\n", markdown_text(compiler),
+                     markdown_text(title_of(program, judgement, dialect)));
 }
 
 std::string both_results(const Case& program, const Judgement& judgement) {
@@ -120,8 +120,10 @@ std::string stage_table(const std::vector<StageResult>& stages) {
   std::string text = "| backend | against eager mode |\n| --- | --- |\n";
   for (const StageResult& result : stages) {
     const Judgement& judgement = result.judgement;
-    const std::string_view outcome = judgement.verdict == Verdict::Diverge   ? symptom(judgement)
-                                     : judgement.verdict == Verdict::Agree   ? "agrees"
+    const std::string_view outcome = judgement.verdict == Verdict::Diverge ? symptom(judgement)
+                                     : judgement.verdict == Verdict::Agree ? "agrees"
+                                     : judgement.verdict == Verdict::Inherited
+                                         ? "goes wrong only as the baseline does"
                                      : judgement.verdict == Verdict::Refused ? "declines to compile it"
                                                                              : "could not be compared";
     text += fmt::format("| `{}` | {} |\n", result.stage, outcome);
@@ -147,16 +149,25 @@ std::string builtin_report(const Case& program, const TargetInfo& target, const 
          "To replay it:\n\n" + fenced("sh", "conform-diff case.json");
 }
 
+std::string setting(const TargetInfo& target) {
+  std::string text;
+  if (target.custom)
+    text += "To replay it:\n\n" + fenced("sh", "conform-diff case.json " + printable(target.custom->flags));
+  if (!target.baseline.empty())
+    text += fmt::format("The baseline, {}, gets it right.\n\n", markdown_text(target.baseline));
+  return text;
+}
+
 // The headings of each report are the fields of the framework's issue form.
 std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
                              const Judgement& judgement, const std::string& analysis) {
   const std::string heading = title(program, framework.compiler, judgement, target.dialect);
   const ReproChecks checks =
       repro_checks(program, python_source(program, framework.dialect), framework, judgement);
-  const std::string description = "This script exits 1 while the bug is there.\n\n" +
-                                  fenced("python", repro_script(program, target, judgement)) +
-                                  both_results(program, judgement) +
-                                  precision(program, framework.dialect, judgement, checks) + analysis;
+  const std::string description =
+      "This script exits 1 while the bug is there.\n\n" +
+      fenced("python", repro_script(program, target, judgement)) + both_results(program, judgement) +
+      precision(program, framework.dialect, judgement, checks) + setting(target) + analysis;
   const std::string versions =
       fenced("text", target.environment.empty() ? target.version : target.environment);
   const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
@@ -178,7 +189,7 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
 
 std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
                        const std::vector<StageResult>& stages, const std::string& analysis) {
-  const FrameworkTarget* framework = find_framework_target(target.name);
+  const FrameworkTarget* framework = framework_of(target);
   std::string text = framework != nullptr ? framework_report(program, target, *framework, judgement,
                                                              stage_table(stages) + analysis)
                                           : builtin_report(program, target, judgement, analysis);

@@ -70,8 +70,11 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
   std::vector<std::string> lines;
   lines.reserve(pattern.steps.size() + pattern.conditions.size());
   for (const Pattern::Step& step : pattern.steps) lines.push_back(step_text(pattern, step));
-  if (pattern.conditions.contains("dynamic")) lines.emplace_back("dynamic shapes");
-  if (pattern.conditions.contains("warmup")) lines.emplace_back("an earlier call of the function");
+  for (const std::string& condition : pattern.conditions) {
+    lines.push_back(condition == "dynamic"  ? "dynamic shapes"
+                    : condition == "warmup" ? "an earlier call of the function"
+                                            : "the option " + condition);
+  }
   return lines;
 }
 

@@ -43,10 +43,10 @@ std::string origin(const Case& program, const Trace& trace, const Access& access
   return fmt::format("as written by {}", fmt::join(places, " and "));
 }
 
-using Scope = std::map<NameId, TensorInfo>;
+using Bindings = std::map<NameId, TensorInfo>;
 
 // The other names in scope that have a byte in common with the tensor.
-std::string sharers(const Case& program, const Scope& scope, NameId name, const TensorInfo& tensor) {
+std::string sharers(const Case& program, const Bindings& scope, NameId name, const TensorInfo& tensor) {
   std::vector<NameId> names;
   for (const auto& [other, info] : scope) {
     if (other != name && info.memory == tensor.memory && overlaps(info.layout, tensor.layout))
@@ -55,7 +55,7 @@ std::string sharers(const Case& program, const Scope& scope, NameId name, const 
   return join_names(program, names);
 }
 
-std::string explain_step(const Case& program, const Trace& trace, int index, Scope& scope) {
+std::string explain_step(const Case& program, const Trace& trace, int index, Bindings& scope) {
   const Step& step = trace.steps[index];
   if (step.statement == 0) scope.clear();
   for (const Access& access : step.rebound) scope[access.name] = access.info;
@@ -179,7 +179,7 @@ std::string explain_steps(const Case& program, const Reference& traced) {
 
   const std::vector<Step>& steps = traced.trace.steps;
   std::size_t warmups = 0;
-  Scope scope;
+  Bindings scope;
   for (int index = 0; index < std::ssize(steps); ++index) {
     const Step& step = steps[index];
     if (step.statement == 0 && step.phase == Phase::Setup) text += "\nsetup\n";

@@ -8,8 +8,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
-#include "engine/targets/rules.h"
 #include "reports/columns.h"
 #include "reports/python_literal.h"
 #include "reports/repro_checks.h"
@@ -122,7 +122,7 @@ std::string comparison(const ReproChecks& checks) {
 std::string exit_on(const std::set<std::string>& texts, int status, std::string_view comment) {
   if (texts.empty()) return "";
   std::string lines = fmt::format("    if any(part in text for part in [  # {}\n", comment);
-  for (const std::string& text : texts) lines += fmt::format("        \"{}\",\n", text);
+  for (const std::string& text : texts) lines += fmt::format("        {},\n", python_string(text));
   return lines + fmt::format("    ]):\n        sys.exit({})\n", status);
 }
 
@@ -130,8 +130,7 @@ std::string deliberate_errors(const FrameworkTarget& framework) {
   std::set<std::string> bugs;
   std::set<std::string> deliberate;
   std::set<std::string> doubtful;
-  const Rules rules(framework, {});
-  for (const Rules::Refusal& rule : rules.refusals()) {
+  for (const Rules::Refusal& rule : framework.rules.refusals()) {
     bugs.insert(rule.unless.begin(), rule.unless.end());
     (rule.needs_eager_dtype ? doubtful : deliberate).insert(rule.errors.begin(), rule.errors.end());
   }
@@ -166,7 +165,7 @@ std::string ending(const TargetInfo& target, const FrameworkTarget& framework, c
 }
 
 std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement& judgement,
-                 std::string_view body) {
+                 const std::string& imports, std::string_view body) {
   const bool watched = dies(judgement) || judgement.kinds.empty();
   std::string environment;
   // CUDA doesn't survive the watch's fork, and importing Paddle starts it wherever a GPU is visible.
@@ -174,7 +173,7 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
     environment = "os.environ[\"CUDA_VISIBLE_DEVICES\"] = \"\"\n";
   }
   for (const auto& [name, value] : framework.environment) {
-    environment += fmt::format("os.environ[\"{}\"] = \"{}\"\n", name, value);
+    environment += fmt::format("os.environ[\"{}\"] = {}\n", name, python_string(value));
   }
   const auto import_if = [](bool needed, std::string_view module) {
     return needed ? fmt::format("import {}\n", module) : "";
@@ -184,6 +183,10 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
   const std::string libraries =
       import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect)) + "\n";
   const std::string watch(watched ? kWatch : "");
+  std::string users;  // After the fork, which what they start might not survive.
+  for (auto folder = framework.path.rbegin(); folder != framework.path.rend(); ++folder)
+    users += fmt::format("sys.path.insert(0, {})\n", python_string(*folder));
+  users += imports + (imports.empty() ? "" : "\n");
   return fmt::format(
       kHead,
       fmt::arg("compiler",
@@ -193,7 +196,7 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
                               "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
       fmt::arg("environment", environment),
       // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.
-      fmt::arg("start", on_cpu ? libraries + watch : watch + libraries));
+      fmt::arg("start", (on_cpu ? libraries + watch : watch + libraries) + users));
 }
 
 std::string device_line(Dialect dialect, std::string device) {
@@ -207,10 +210,10 @@ std::string device_line(Dialect dialect, std::string device) {
 
 }  // namespace
 
-bool has_repro(const TargetInfo& target) { return find_framework_target(target.name) != nullptr; }
+bool has_repro(const TargetInfo& target) { return framework_of(target) != nullptr; }
 
 std::string repro_script(const Case& program, const TargetInfo& target, const Judgement& judgement) {
-  const FrameworkTarget* framework = find_framework_target(target.name);
+  const FrameworkTarget* framework = framework_of(target);
   if (framework == nullptr) {
     throw std::invalid_argument(fmt::format("target '{}' is no framework, so it has no script", target.name));
   }
@@ -222,11 +225,12 @@ std::string repro_script(const Case& program, const TargetInfo& target, const Ju
   const bool may_race = dialect == Dialect::Paddle && (!program.setup.empty() || program.body.size() > 1);
   const std::string end = ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
+  const CompileStep step = compile_step(*framework, program);
   const std::string body =
-      fmt::format("{}\n\n{}{}{}{}{}compiled = {}\n{}", source.function, run,
-                  compile_helpers(*framework, program.dynamic), checks.helpers, may_raise ? kOutcome : "",
-                  device_line(dialect, target.device), compile_expression(*framework, program.dynamic), end);
-  return head(*framework, target.device == "cpu", judgement, body) + body;
+      fmt::format("{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, run, step.helpers, checks.helpers,
+                  may_raise ? kOutcome : "", device_line(dialect, target.device), step.set_options,
+                  step.set_options.empty() ? "" : "\n", step.expression, end);
+  return head(*framework, target.device == "cpu", judgement, step.imports, body) + body;
 }
 
 }  // namespace conform

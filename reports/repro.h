@@ -15,8 +15,9 @@ bool has_repro(const TargetInfo& target);
 // differ, 0 if not, and 125 if it could not tell. It makes only the comparisons that the judgement's kinds
 // need, and all of them for a judgement that is no divergence, such as `Judgement{}`.
 //
-// Of `target`, only the name and the device are needed, so the target need not have been started. Throws
-// Unsupported if the framework lacks one of the ops, and std::invalid_argument unless has_repro(target).
+// Of `target`, only the name, the device and `custom` are needed, so the target need not have been started.
+// Throws Unsupported if the framework lacks one of the ops, and std::invalid_argument unless
+// has_repro(target).
 std::string repro_script(const Case& program, const TargetInfo& target, const Judgement& judgement);
 
 }  // namespace conform

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/targets/rules.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
 
@@ -35,7 +34,7 @@ constexpr std::string_view kError = R"(def error(values, exact):
 
 // For any version, since the script may be run on any.
 bool records_strides(const Case& program, const FrameworkTarget& target) {
-  const auto found = program.known.find(std::string(target.name));
+  const auto found = program.known.find(target.name);
   const auto lists = [](const Known& record) {
     return std::ranges::count(record.kinds, to_string(Kind::Stride)) > 0;
   };
@@ -237,7 +236,7 @@ ReproChecks repro_checks(const Case& program, const PythonSource& source, const 
   if (judgement.side != Side::Neither || !writer.returns()) {
     writer.show_everything();
   } else if (judgement.differences.empty()) {
-    writer.check_everything(Rules(target, {}).unpromised(Rules::Situation::AliasingDiffers).empty(),
+    writer.check_everything(target.rules.unpromised(Rules::Situation::AliasingDiffers).empty(),
                             program.strides || records_strides(program, target));
   } else {
     writer.check(judgement.differences);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/program/options.h"
 #include "engine/program/printer.h"
 #include "engine/support/messages.h"
 #include "reports/columns.h"
@@ -110,6 +111,8 @@ std::string describe(const Case& program) {
     text += fmt::format("{} = {}\n", program.names[input.name], show(input.value));
   }
   for (const Statement& statement : program.setup) text += print_statement(statement, program.names) + "\n";
+  for (const auto& [key, value] : program.options)
+    text += fmt::format("# compiled with {}\n", printable(excerpt(option_text(key, value))));
   text += fmt::format("def {}:{}\n", call_text(program, program.args),
                       program.dynamic ? "  # dynamic shapes" : "");
   const std::vector<std::string> body = print_body(program);

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "engine/tensor/dtype.h"
+
 namespace conform {
 
 // The faults planted in the built-in compiler. Each is an executable theory of a public bug.
@@ -33,11 +35,11 @@ enum class Fault : std::uint8_t {
 
 struct FaultEntry {
   Fault fault;
-  std::string_view name;         // For --fault.
-  std::string_view description;  // One line.
-  std::string_view models;       // The address of the public report.
-  std::string_view targets;      // The real ones that are known to have the bug, between spaces.
-  std::string_view finding;      // What a campaign calls a cause that it explains, if not by its name.
+  std::string_view name;               // For --fault.
+  std::string_view description;        // One line.
+  std::string_view models;             // The address of the public report.
+  Dialect framework = Dialect::Torch;  // The one that had the bug.
+  std::string_view finding;            // What a campaign calls a cause that it explains, if not by its name.
 };
 
 // In the order of the enum.

@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/program/options.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
 #include "engine/program/verifier.h"
@@ -33,7 +34,7 @@ void check_format(const Json& format) {
         fmt::format("the file has format {} and this version reads format {}; upgrade conform-diff",
                     dump(format), kCaseFormat));
   }
-  if (format != kCaseFormat) refuse_value(fmt::format("the number {}", kCaseFormat), format);
+  if (format != 1 && format != 2) refuse_value("the number 1 or 2", format);
 }
 
 void read_inputs(const Json& inputs, Case& program) {
@@ -66,6 +67,7 @@ void read_calls(const Json& file, Case& program) {
     for (const Json& call : calls) program.warmup.push_back(read_names(call, program));
   });
   read_key(file, "dynamic", [&](const Json& dynamic) { program.dynamic = read_bool(dynamic); });
+  read_key(file, "options", [&](const Json& options) { program.options = read_options(options); });
 }
 
 bool is_version(std::string_view text) {
@@ -118,8 +120,8 @@ Case case_from_json(const Json& file) {
   // First, since a later format may have keys that this one doesn't.
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
   check_keys(file,
-             {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "target", "faults",
-              "dialect", "strides", "known", "notes"},
+             {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "options", "target",
+              "faults", "dialect", "strides", "known", "notes"},
              3);
   Case program;
   read_inputs(file["inputs"], program);
@@ -177,6 +179,7 @@ void print_program(const Case& program, std::vector<std::string>& members) {
   }
   if (!calls.empty()) members.push_back(member("warmup", one_line(calls)));
   if (program.dynamic) members.push_back(member("dynamic", "true"));
+  if (!program.options.empty()) members.push_back(member("options", dump(options_json(program.options))));
   members.push_back(member("program", block('[', literals(print_body(program)), ']')));
 }
 
@@ -227,7 +230,7 @@ Case parse_case(std::string_view text, std::string_view origin) {
 Case read_case(const std::filesystem::path& path) { return parse_case(read_file(path), path.string()); }
 
 std::string print_case(const Case& program) {
-  std::vector<std::string> members = {member("format", std::to_string(kCaseFormat))};
+  std::vector<std::string> members = {member("format", program.options.empty() ? "1" : "2")};
   print_program(program, members);
   print_records(program, members);
   return fmt::format("{{\n  {}\n}}\n", join(members, ",\n  "));

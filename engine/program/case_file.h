@@ -9,7 +9,8 @@
 
 namespace conform {
 
-inline constexpr int kCaseFormat = 1;
+// The latest. A case is written in the earliest that can state it.
+inline constexpr int kCaseFormat = 2;
 
 // Both give a verified case or throw CaseError. `origin` names the text in messages.
 Case parse_case(std::string_view text, std::string_view origin);

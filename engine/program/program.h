@@ -112,6 +112,9 @@ struct Known {
   bool diverges() const { return status == Status::Open || status == Status::WontFix; }
 };
 
+// A compiler's options by name. Each value is JSON text.
+using Options = std::map<std::string, std::string>;
+
 // A case file as plain data. Inputs and setup share one scope; the body sees only `args`.
 struct Case {
   std::vector<std::string> names;
@@ -120,6 +123,7 @@ struct Case {
   std::vector<NameId> args;  // Always filled in, whether or not the file lists them.
   std::vector<std::vector<NameId>> warmup;
   bool dynamic = false;
+  Options options;
   std::vector<Statement> body;
   std::vector<NameId> returns;
 

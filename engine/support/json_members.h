@@ -22,10 +22,14 @@ auto read_member(const Json& object, const char* key, const Read& read) {
   return at_place(key, [&] { return read(value); });
 }
 
+inline bool has_member(const Json& object, const char* key) {
+  return object.contains(key) && !object[key].is_null();
+}
+
 // A member that is missing or null gives an empty value.
 template <class Read>
 auto read_optional(const Json& object, const char* key, const Read& read) -> decltype(read(object)) {
-  if (object.is_object() && (!object.contains(key) || object[key].is_null())) return {};
+  if (object.is_object() && !has_member(object, key)) return {};
   return read_member(object, key, read);
 }
 

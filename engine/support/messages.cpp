@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/crc.hpp>
 #include <cctype>
 #include <numeric>
@@ -63,6 +64,15 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text) { return fmt::format("'{}'", excerpt(text)); }
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./=:,+@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  return "'" + boost::replace_all_copy(text, "'", "'\\''") + "'";
+}
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   return fmt::to_string(fmt::join(parts, separator));

@@ -20,6 +20,9 @@ std::string printable(std::string_view text);
 // The excerpt between single quotes.
 std::string quote(std::string_view text);
 
+// The text as one word of a shell's command.
+std::string shell_word(const std::string& text);
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::string join(const Words& words, std::string_view separator = ", ");
 

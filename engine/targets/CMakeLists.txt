@@ -1,6 +1,6 @@
-# The workers' Python package and the rule files are compiled into the library, so that the binary needs
+# The workers' Python package and the target files are compiled into the library, so that the binary needs
 # nothing beside it and the interpreter needs nothing of ours.
-file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/*.py rules/*.json)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/*.py files/*.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 set(EMBEDDED_FILES "")
 foreach(path IN LISTS files)

@@ -11,13 +11,14 @@ namespace {
 
 class Builtin final : public Target {
  public:
-  explicit Builtin(const CompilerOptions& options)
+  Builtin(const CompilerOptions& options, Scope scope)
       : options_(options),
         compiler_(options),
-        info_{.name = "builtin",
+        info_{.name = kBuiltin,
               .dialect = options.dialect,
               .version = fmt::format("built in, {} dialect", to_string(options.dialect)),
-              .faults = options.faults} {
+              .faults = options.faults,
+              .scope = std::move(scope)} {
     for (const Pass& pass : pass_table()) {
       if (std::ranges::count(options.disabled_passes, pass.name) > 0) continue;
       info_.passes.push_back({.name = std::string(pass.name)});
@@ -51,11 +52,12 @@ class Builtin final : public Target {
 }  // namespace
 
 std::unique_ptr<Target> make_builtin(const CompilerOptions& options) {
-  return std::make_unique<Builtin>(options);
+  return std::make_unique<Builtin>(options, Scope());
 }
 
 std::unique_ptr<Target> start_builtin(const TargetOptions& options) {
-  return make_builtin({options.dialect, options.faults, options.disabled_passes});
+  return std::make_unique<Builtin>(CompilerOptions{options.dialect, options.faults, options.disabled_passes},
+                                   options.scope);
 }
 
 }  // namespace conform

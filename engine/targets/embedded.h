@@ -6,11 +6,11 @@
 namespace conform {
 
 struct EmbeddedFile {
-  std::string_view path;  // From engine/targets: "rules/paddle.json".
+  std::string_view path;  // From engine/targets: "files/paddle.json".
   std::string_view text;
 };
 
-// The files under python/ and rules/, as they were at build time.
+// The files under python/ and files/, as they were at build time.
 std::span<const EmbeddedFile> embedded_files();
 
 }  // namespace conform

@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
+#include "engine/targets/target_file.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -42,11 +46,38 @@ Array decode_array(const json& tensor) {
 }
 
 // `prepare` takes the inputs, and gives them back after the setup, with the arguments of each call.
-std::string module_text(const FrameworkTarget& target, std::string_view function, std::string_view prepare,
-                        bool dynamic, std::string_view stage) {
-  return fmt::format("import {}\n\n\n{}\n\n{}\n\n{}def make_compiled():\n    return {}\n",
-                     to_string(target.dialect), function, prepare, compile_helpers(target, dynamic),
-                     compile_expression(target, dynamic, stage));
+std::string module_text(Dialect dialect, std::string_view function, std::string_view prepare,
+                        const CompileStep& step) {
+  return fmt::format("import {}\n{}\n\n{}\n\n{}\n\n{}def make_compiled():\n    {}\n    return {}\n",
+                     to_string(dialect), step.imports, function, prepare, step.helpers, step.set_options,
+                     step.expression);
+}
+
+// A view, a write and arithmetic, so that the server has loaded what workers will need.
+constexpr const char* kProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + 1";
+// Two loops, so that fusion is tried.
+constexpr const char* kFittingProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + y.sum()";
+// A compiler that is not finished has to take one of these, if not the first.
+constexpr std::array kSimpleProbes = {"return x + x", "return x * x", "return x.clone()"};
+
+std::string probe_text(const FrameworkTarget& target, std::string_view body, std::string_view stage = {},
+                       const Options& options = {}) {
+  return module_text(target.dialect, fmt::format("def f(x):\n    {}\n", body),
+                     "def prepare(x):\n    return [x], [[x]]\n", compile_step(target, {}, stage, options));
+}
+
+// The server never runs the user's code: what that starts or opens might not survive a fork.
+json users_code(const FrameworkTarget& target, const TargetOptions& options) {
+  json probes = {probe_text(target, kProbe)};
+  for (const char* body : kSimpleProbes) probes.push_back(probe_text(target, body));
+  const FrameworkTarget* base = find_framework_target(target.base);
+  return {{"modules", target.modules},
+          {"path", target.path},
+          {"probes", probes},
+          {"warm_up", base == nullptr ? "" : probe_text(*base, kProbe)},
+          {"seconds", options.timeout.count() + target.cold_seconds},
+          {"own_stage", target.own.is_users},
+          {"has_backend", !target.own.backend.empty()}};
 }
 
 std::string prepare_text(const Case& program, const PythonSource& source) {
@@ -63,19 +94,28 @@ std::string prepare_text(const Case& program, const PythonSource& source) {
 
 }  // namespace
 
-std::string encode_settings(const FrameworkTarget& target, const std::string& device) {
-  json environment = json::object();
-  for (const auto& [name, value] : target.environment) environment[std::string(name)] = value;
-  const auto test_program = [&](std::string_view result) {
-    // A view, a write and arithmetic, so that the server has loaded what workers will need.
-    return module_text(target, fmt::format("def f(x):\n    y = x * 2\n    y[0] = 5\n    return {}\n", result),
-                       "def prepare(x):\n    return [x], [[x]]\n", false, {});
-  };
+std::string encode_settings(const FrameworkTarget& target, const TargetOptions& options) {
+  json switches = json::array();
+  for (const PassSwitch& pass : target.switches) {
+    switches.push_back(json::parse(pass.settings));
+    switches.back().update({{"name", pass.name},
+                            {"stage", pass.stage},
+                            {"probe", probe_text(target, kFittingProbe, pass.stage)}});
+  }
+  json varied = json::array();
+  for (const auto& [key, values] : target.vary) {
+    for (const std::string& value : values)
+      varied.push_back({key, probe_text(target, kProbe, {}, {{key, value}})});
+  }
   return one_line({{"adapter", target.adapter},
-                   {"device", device},
-                   {"environment", environment},
-                   {"probe", test_program("y[1:] + 1")},
-                   {"fitting", test_program("y[1:] + y.sum()")}});  // Two loops, so that fusion is tried.
+                   {"device", options.device},
+                   {"environment", target.environment},
+                   {"probe", probe_text(target, kProbe)},
+                   {"fitting", probe_text(target, kFittingProbe)},
+                   {"shortcuts", target.shortcuts},
+                   {"switches", switches},
+                   {"varied", varied},
+                   {"users_code", target.runs_users_code() ? users_code(target, options) : json()}});
 }
 
 Greeting decode_greeting(std::string_view line) {
@@ -87,7 +127,8 @@ Greeting decode_greeting(std::string_view line) {
                     .environment = message.value("environment", ""),
                     .commit = message.value("commit", ""),
                     .vector_isa = message.value("vector_isa", ""),
-                    .warnings = message.value("warnings", std::vector<std::string>())};
+                    .warnings = message.value("warnings", std::vector<std::string>()),
+                    .unfit_options = message.value("unfit_options", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back({pass.value("name", ""), pass.value("stage", "")});
   }
@@ -99,17 +140,23 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
   const PythonSource source = python_source(program, target.dialect);
   json inputs = json::array();
   for (const Input& input : program.inputs) inputs.push_back(encode(input.value));
-  return one_line({{"source", module_text(target, source.function, prepare_text(program, source),
-                                          program.dynamic, options.stage)},
-                   {"inputs", inputs},
-                   {"eager_only", options.eager_only},
-                   {"compiled_only", compiled_only},
-                   {"disabled", options.disabled},
-                   {"shortcuts", options.shortcuts && !options.fresh},
-                   {"plain", options.plain},
-                   {"outputs", program.returns.size()},
-                   {"dynamic", program.dynamic},
-                   {"has_statements", !program.body.empty()}});
+  Options switched_off;
+  for (const PassSwitch& pass : target.switches) {
+    if (std::ranges::count(options.disabled, pass.name) > 0)
+      switched_off.insert(pass.options.begin(), pass.options.end());
+  }
+  const CompileStep step = compile_step(target, program, options.stage, switched_off);
+  return one_line(
+      {{"source", module_text(target.dialect, source.function, prepare_text(program, source), step)},
+       {"inputs", inputs},
+       {"eager_only", options.eager_only},
+       {"compiled_only", compiled_only},
+       {"disabled", options.disabled},
+       {"shortcuts", options.shortcuts && !options.fresh},
+       {"plain", options.plain},
+       {"outputs", program.returns.size()},
+       {"dynamic", program.dynamic},
+       {"has_statements", !program.body.empty()}});
 }
 
 SideResult decode_side(std::string_view line) {
@@ -122,7 +169,8 @@ SideResult decode_side(std::string_view line) {
                       .aliased_arguments = message.value("aliased_arguments", false),
                       .device_lost = message.value("device_lost", false),
                       .failed_statement = message.value("statement", -1),
-                      .failed_input = message.value("input", -1)};
+                      .failed_input = message.value("input", -1),
+                      .ran_unchanged = message.value("ran_unchanged", false)};
     Observation& observation = result.observation;
     if (message.contains("error")) {
       observation.end = Observation::End::Raised;

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/targets/frameworks.h"
 #include "engine/targets/target.h"
 
 // The messages to and from python/conform_worker, each one line of JSON. Elements travel as the 64 bits of
@@ -13,7 +12,7 @@ namespace conform {
 
 // The first message: what to import, and programs with which to prove that the target compiles and that
 // the shortcuts and switches fit it.
-std::string encode_settings(const FrameworkTarget& target, const std::string& device);
+std::string encode_settings(const FrameworkTarget& target, const TargetOptions& options);
 
 struct Greeting {
   std::string error;  // Why the target doesn't start, or empty.
@@ -24,6 +23,7 @@ struct Greeting {
   std::string commit;
   std::string vector_isa;
   std::vector<std::string> warnings;
+  std::vector<std::string> unfit_options;  // Of those that it may vary.
 };
 Greeting decode_greeting(std::string_view line);
 
@@ -43,6 +43,7 @@ struct SideResult {
   bool device_lost = false;  // The error has left the worker's accelerator unusable.
   int failed_statement = -1;
   int failed_input = -1;
+  bool ran_unchanged = false;
 };
 SideResult decode_side(std::string_view line);
 

@@ -63,16 +63,4 @@ PythonSource python_source(const Case& program, Dialect dialect) {
   return source;
 }
 
-std::string compile_helpers(const FrameworkTarget& target, bool dynamic) {
-  std::string text;
-  if (!target.helper.empty()) text += fmt::format("{}\n\n", target.helper);
-  if (dynamic && !target.dynamic_helper.empty()) text += fmt::format("{}\n\n", target.dynamic_helper);
-  return text;
-}
-
-std::string compile_expression(const FrameworkTarget& target, bool dynamic, std::string_view stage) {
-  return fmt::format(fmt::runtime(dynamic ? target.compile_dynamic : target.compile),
-                     fmt::arg("stage", stage.empty() ? target.stage : stage));
-}
-
 }  // namespace conform

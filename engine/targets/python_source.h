@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/program/program.h"
-#include "engine/targets/frameworks.h"
+#include "engine/targets/framework_target.h"
 
 namespace conform {
 
@@ -22,11 +22,5 @@ struct PythonSource {
 
 // Throws Unsupported if the framework lacks one of the ops.
 PythonSource python_source(const Case& program, Dialect dialect);
-
-// The definitions that the compile step needs, each followed by two blank lines.
-std::string compile_helpers(const FrameworkTarget& target, bool dynamic);
-
-// The expression that compiles `f`. An empty `stage` is the target's own.
-std::string compile_expression(const FrameworkTarget& target, bool dynamic, std::string_view stage = {});
 
 }  // namespace conform

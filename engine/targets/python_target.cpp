@@ -7,9 +7,11 @@
 #include <fstream>
 #include <optional>
 
+#include "engine/support/error.h"
 #include "engine/targets/fork_server.h"
 #include "engine/targets/protocol.h"
-#include "engine/targets/rules.h"
+#include "engine/targets/target_file.h"
+#include "engine/tensor/errors.h"
 
 namespace conform {
 namespace {
@@ -34,29 +36,46 @@ constexpr std::chrono::seconds kLoadingLimit{600};
 
 constexpr std::chrono::milliseconds kWatchInterval{200};
 
+Rules rules_of(const FrameworkTarget& target, const std::vector<std::string>& files) {
+  Rules rules = target.rules;
+  Words others;
+  for (const FrameworkTarget& other : framework_targets()) others.insert(other.name);
+  for (const std::string& path : files) rules.add_file(path, target.lineage, others);
+  return rules;
+}
+
 class PythonTarget final : public Target {
  public:
   PythonTarget(const FrameworkTarget& target, const TargetOptions& options)
-      : target_(target), options_(options), rules_(target, options.rule_files) {
+      : target_(target), options_(options), rules_(rules_of(target, options.rule_files)) {
     info_.name = target.name;
     info_.dialect = target.dialect;
     info_.device = options.device;
-    info_.stages = target.stages;
-    info_.stage = target.stage;
-    info_.skips_front_end = !target.stages.empty();
+    for (const Stage& stage : target.stages) info_.stages.push_back(stage.name);
+    info_.stage = target.own.name;
+    info_.skips_front_end = std::ranges::count(target.shortcuts, "no-dynamo") > 0;
+    info_.custom = options.custom;
+    info_.scope = target.scope;
+    info_.scope.narrow_to(options.scope);
     info_.pack = target.pack;
     info_.timeout = options.timeout;
     start_server();
+    if (options.baseline) start_baseline(*options.baseline);
   }
 
   const TargetInfo& info() const override { return info_; }
+  Target* baseline() override { return baseline_.get(); }
 
   Execution run(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
     check_passes(options.disabled);
     if (options_.abandon && options_.abandon()) return {.failure = kAbandoned};
     std::string request;
     try {
+      check_options(program, target_);
+      check_options_fit(program);
       request = encode_request(program, target_, options);
+    } catch (const CaseError& error) {
+      return {.failure = error.what()};
     } catch (const Unsupported& error) {
       return {.unsupported = error.what()};
     }
@@ -69,13 +88,37 @@ class PythonTarget final : public Target {
     if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
     if (worker) {
       worker->wear += wear_of(program, options);
-      if (options.fresh || worker->wear >= kWornOut || !execution.failure.empty() || is_too_large(*worker))
+      if (options.fresh || leaves_options_set(program, options) || worker->wear >= kWornOut ||
+          !execution.failure.empty() || is_too_large(*worker))
         retire(worker);
     }
     return execution;
   }
 
  private:
+  void start_baseline(TargetOptions options) {
+    options.abandon = options_.abandon;
+    try {
+      baseline_ = start_target(options);
+    } catch (const TargetError& error) {
+      throw TargetError(fmt::format("--baseline: {}", error.what()));
+    }
+    info_.baseline = fmt::format("{} ({})", options.name, baseline_->info().version);
+  }
+
+  bool leaves_options_set(const Case& program, const RunOptions& options) const {
+    return !target_.set_options.empty() &&
+           (!program.options.empty() ||
+            (target_.runs_users_code() && !(options.disabled.empty() && options.stage.empty())));
+  }
+
+  void check_options_fit(const Case& program) const {
+    for (const auto& [key, value] : program.options) {
+      if (!target_.options.contains(key) && !info_.vary.contains(key))
+        throw Unsupported(fmt::format("{} doesn't take the option {}", info_.version, key));
+    }
+  }
+
   bool is_beyond_own_stage(const RunOptions& options) const {
     const std::vector<std::string>& stages = info_.stages;
     return !options.stage.empty() &&
@@ -97,7 +140,7 @@ class PythonTarget final : public Target {
     Greeting greeting{.installed = false};
     try {
       server_ = std::make_unique<ForkServer>(options_.python);
-      greeting = decode_greeting(server_->greet(encode_settings(target_, options_.device)));
+      greeting = decode_greeting(server_->greet(encode_settings(target_, options_)));
     } catch (const TargetError& error) {
       greeting.error = error.what();
     }
@@ -112,6 +155,8 @@ class PythonTarget final : public Target {
     info_.passes = std::move(greeting.passes);
     info_.vector_isa = greeting.vector_isa;
     info_.warnings = std::move(greeting.warnings);
+    info_.vary = target_.vary;
+    for (const std::string& key : greeting.unfit_options) info_.vary.erase(key);
   }
 
   void check_passes(const std::vector<std::string>& names) const {
@@ -130,6 +175,12 @@ class PythonTarget final : public Target {
   }
 
   std::string check_advice() const {
+    if (!target_.flags.empty()) {
+      return fmt::format(
+          "Check {}. Modules are looked for beside a target file, in the working folder for --backend, and "
+          "on PYTHONPATH.",
+          printable(target_.flags));
+    }
     return fmt::format(
         "Check --device, the environment variables that switch the compiler off and, for Inductor, g++.\n"
         "In a checkout, this makes an interpreter that works, .envs/{0}/bin/python: scripts/setup.sh {0}",
@@ -198,7 +249,8 @@ class PythonTarget final : public Target {
                         .failure = eager.failure.empty() ? compiled.failure : eager.failure,
                         .traceback = compiled.traceback,
                         .failed_statement = compiled.failed_statement,
-                        .failed_input = compiled.failed_input};
+                        .failed_input = compiled.failed_input,
+                        .ran_unchanged = compiled.ran_unchanged};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
     if (execution.eager.returned()) {
       execution.refusal = rules_.refusal({.text = compiled.full_error,
@@ -216,6 +268,7 @@ class PythonTarget final : public Target {
   TargetOptions options_;
   Rules rules_;
   TargetInfo info_;
+  std::unique_ptr<Target> baseline_;
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;
   std::optional<Worker> later_stage_worker_;  // The server has not warmed that stage up, so it is kept apart
@@ -224,15 +277,13 @@ class PythonTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> start_python_target(const TargetOptions& options) {
-  const FrameworkTarget* target = find_framework_target(options.name);
-  if (target == nullptr) throw std::invalid_argument(fmt::format("unknown target '{}'", options.name));
+std::unique_ptr<Target> start_python_target(const FrameworkTarget& target, const TargetOptions& options) {
   if (!options.faults.empty() || !options.disabled_passes.empty()) {
     throw std::invalid_argument(
         fmt::format("faults and passes belong to the builtin target, not to {}", options.name));
   }
   check_device(options.device);
-  return std::make_unique<PythonTarget>(*target, options);
+  return std::make_unique<PythonTarget>(target, options);
 }
 
 }  // namespace conform

@@ -6,7 +6,7 @@
 
 namespace conform {
 
-// Starts one of framework_targets(). See start_target.
-std::unique_ptr<Target> start_python_target(const TargetOptions& options);
+// See start_target. `target` must outlast the result, as `options.custom` does.
+std::unique_ptr<Target> start_python_target(const FrameworkTarget& target, const TargetOptions& options);
 
 }  // namespace conform

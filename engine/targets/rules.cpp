@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "engine/support/files.h"
 #include "engine/support/json_members.h"
-#include "engine/targets/embedded.h"
 
 namespace conform {
 namespace {
@@ -22,21 +20,6 @@ std::vector<std::string> read_texts(const Json& json) {
   std::vector<std::string> texts = list_of(read_text)(json);
   if (texts.empty()) refuse_value("a list that is not empty", json);
   return texts;
-}
-
-std::vector<std::string> read_targets(const Json& json) {
-  std::vector<std::string> names = read_texts(json);
-  for (const std::string& name : names) {
-    if (find_framework_target(name) == nullptr) {
-      throw CaseError(fmt::format("'{}' is not the target of a framework", name));
-    }
-  }
-  return names;
-}
-
-bool applies(const Json& rule, std::string_view target) {
-  const std::vector<std::string> targets = read_optional(rule, "targets", read_targets);
-  return targets.empty() || std::ranges::find(targets, target) != targets.end();
 }
 
 Rules::Situation read_situation(const Json& json) {
@@ -69,39 +52,48 @@ bool has_any(std::string_view text, const std::vector<std::string>& parts) {
 
 }  // namespace
 
-Rules::Rules(const FrameworkTarget& target, const std::vector<std::string>& files) {
-  try {
-    for (const EmbeddedFile& file : embedded_files()) {
-      if (file.path != fmt::format("rules/{}", target.rules)) continue;
-      at_place(file.path, [&] { add(file.text, target.name); });
+void Rules::add(const Json& file) { add(file, {}); }
+
+void Rules::add_file(const std::string& path, const Words& lineage, const Words& other_targets) {
+  const auto is_ours = [&](const Json& json) {
+    bool found = false;
+    for (const std::string& name : read_texts(json)) {
+      if (!lineage.contains(name) && !other_targets.contains(name))
+        throw CaseError(fmt::format("'{}' is not the target of a framework", name));
+      found |= lineage.contains(name);
     }
-    for (const std::string& path : files) {
-      const std::string text = read_file(path);
-      at_place(path, [&] { add(text, target.name); });
-    }
-  } catch (const CaseError& error) {
-    throw std::invalid_argument(error.what());
-  }
+    return found;
+  };
+  const std::string text = read_file(path);
+  at_place(path, [&] {
+    const Json file = parse_json(text);
+    check_keys(file, {"format", "unless", "refusals", "unpromised"}, 1);
+    if (file["format"] != 1) at_place("format", [&] { refuse_value("1", file["format"]); });
+    add(file, [&](const Json& rule) {
+      return !has_member(rule, "targets") || read_member(rule, "targets", is_ours);
+    });
+  });
 }
 
-void Rules::add(std::string_view text, std::string_view target) {
-  const Json file = parse_json(text);
-  check_keys(file, {"format", "unless", "refusals", "unpromised"}, 1);
-  if (file["format"] != 1) at_place("format", [&] { refuse_value("1", file["format"]); });
+void Rules::add(const Json& file, const std::function<bool(const Json& rule)>& applies) {
+  const auto check_rule = [&](const Json& rule, std::vector<std::string> keys) {
+    if (applies) keys.emplace_back("targets");
+    check_keys(rule, keys, 3);
+  };
   const std::vector<std::string> never = read_optional(file, "unless", read_texts);
   for_each_rule(file, "refusals", [&](const Json& rule) {
-    check_keys(rule, {"name", "errors", "source", "targets", "unless", "when"}, 3);
+    check_rule(rule, {"name", "errors", "source", "unless", "when"});
     Refusal refusal{.name = read_member(rule, "name", read_text),
                     .errors = read_member(rule, "errors", read_texts),
                     .unless = read_optional(rule, "unless", read_texts),
                     .needs_eager_dtype = read_optional(rule, "when", read_dtype_condition)};
     refusal.unless.insert(refusal.unless.end(), never.begin(), never.end());
-    if (applies(rule, target)) refusals_.push_back(std::move(refusal));
+    if (!applies || applies(rule)) refusals_.push_back(std::move(refusal));
   });
   for_each_rule(file, "unpromised", [&](const Json& rule) {
-    check_keys(rule, {"name", "when", "source", "targets"}, 3);
+    check_rule(rule, {"name", "when", "source"});
     Unpromised unpromised{read_member(rule, "name", read_text), read_member(rule, "when", read_situation)};
-    if (applies(rule, target)) unpromised_.push_back(std::move(unpromised));
+    if (!applies || applies(rule)) unpromised_.push_back(std::move(unpromised));
   });
 }
 

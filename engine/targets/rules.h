@@ -1,15 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "engine/targets/frameworks.h"
+#include "engine/support/json.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 
-// What a target's rule files say: its deliberate errors, and what it doesn't promise.
+// What a target's files say: its deliberate errors, and what it doesn't promise.
 class Rules {
  public:
   // The situations that a rule may put outside the promise. A wrong value is not one of them.
@@ -32,8 +34,12 @@ class Rules {
     bool mistraced = false;  // It is about a dtype that the tensor doesn't have in eager mode.
   };
 
-  // The target's own file, then the user's. Throws std::invalid_argument, naming the file and the rule.
-  Rules(const FrameworkTarget& target, const std::vector<std::string>& files);
+  // Adds the rules of a target file. This and the next throw CaseError, naming the rule.
+  void add(const Json& file);
+
+  // Adds those rules of a rule file that are for every target, or for one of `lineage`. A rule may also name
+  // `other_targets`.
+  void add_file(const std::string& path, const Words& lineage, const Words& other_targets);
 
   // The name of the first rule that applies, or nothing.
   std::string refusal(const Error& error) const;
@@ -47,7 +53,8 @@ class Rules {
     Situation situation;
   };
 
-  void add(std::string_view text, std::string_view target);
+  // `applies` is empty for a file whose rules name no targets.
+  void add(const Json& file, const std::function<bool(const Json& rule)>& applies);
 
   std::vector<Refusal> refusals_;
   std::vector<Unpromised> unpromised_;

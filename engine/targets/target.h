@@ -10,6 +10,7 @@
 
 #include "engine/eager/reference.h"
 #include "engine/program/program.h"
+#include "engine/targets/framework_target.h"
 
 namespace conform {
 
@@ -35,6 +36,9 @@ struct Execution {
   int failed_statement = -1;
   // Likewise a guess at the input that the error is about: an index into Case::inputs.
   int failed_input = -1;
+
+  // The user's compiler ran the function, or its graph, as it was given.
+  bool ran_unchanged = false;
 };
 
 struct RunOptions {
@@ -74,13 +78,24 @@ struct TargetInfo {
   std::string commit;            // Of the framework's build.
   std::string vector_isa;        // "avx512" or "none"; empty if the target generates no code for the CPU.
   std::vector<std::string> warnings;  // What the target can't test, or can't do quickly, as it is installed.
+
+  Scope scope;                                           // A case outside it is `unsupported`.
+  std::map<std::string, std::vector<std::string>> vary;  // Of FrameworkTarget::vary, what this build takes.
+  std::string baseline;                                  // Its name and version, if there is one.
+  std::shared_ptr<const FrameworkTarget> custom;         // Null for a built-in target as it is.
 };
+
+// Null for `builtin`.
+const FrameworkTarget* framework_of(const TargetInfo& target);
 
 // A compiler under test. One thread at a time may use it.
 class Target {
  public:
   virtual ~Target() = default;
   virtual const TargetInfo& info() const = 0;
+
+  // If there is one, only what it gets right is a divergence.
+  virtual Target* baseline() { return nullptr; }
 
   // `reference` is the engine's result for the case in the target's dialect: Defined, Illegal or Unsupported.
   // A crash or a hang is an observation. Throws TargetError only if no worker can be started.
@@ -104,6 +119,10 @@ struct TargetOptions {
   // Asked while a worker is at a run. If it says so, the worker is killed, and the run's failure is
   // kAbandoned.
   std::function<bool()> abandon;
+
+  std::shared_ptr<const FrameworkTarget> custom;  // In place of the built-in target `name`.
+  std::shared_ptr<const TargetOptions> baseline;
+  Scope scope;  // It narrows the target's own.
 };
 
 inline constexpr const char* kAbandoned = "the run was abandoned";
@@ -113,13 +132,13 @@ struct TargetError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct TargetEntry {
-  std::string name;
-  std::string description;
-  Dialect dialect;  // For builtin, the default.
-  std::unique_ptr<Target> (*start)(const TargetOptions&);
-};
-const std::vector<TargetEntry>& target_table();
+inline constexpr const char* kBuiltin = "builtin";
+
+// The built-in ones, `builtin` first.
+std::vector<std::string> target_names();
+
+// Null for `builtin`, and for a name that no target has.
+const FrameworkTarget* framework_of(const TargetOptions& options);
 
 // Starts a target, which proves that it really compiles. Throws TargetError, or std::invalid_argument
 // for an unknown target, fault or pass, or a malformed rule file.

@@ -75,7 +75,12 @@ class Campaign {
 
   CampaignOptions for_target(CampaignOptions options) const {
     options.generator.dialect = first_target_->info().dialect;
-    const Generator check(options.generator);  // Bad options are refused before the folder is touched.
+    options.generator.scope = first_target_->info().scope;
+    Choices choices(0, 0);
+    Generator(options.generator).generate(choices);  // Bad options are refused before the folder is touched.
+    if (options.vary_options && first_target_->info().vary.empty())
+      throw std::invalid_argument("--vary-options: " + first_target_->info().name +
+                                  " has no options to vary");
     return options;
   }
 
@@ -147,16 +152,18 @@ class Campaign {
   void close() {
     std::int64_t generated = 0;
     std::int64_t compared = 0;
+    std::int64_t changed = 0;
     bool is_in_doubt = false;
     for (const std::unique_ptr<Job>& job : jobs_) {
       generated += job ? job->generated : 0;
       compared += job ? job->compared : 0;
+      changed += job ? job->changed : 0;
       is_in_doubt |= job && job->triage().has_left_a_difference();
     }
     const std::int64_t still_waiting = takeover_.still_waiting();
     const bool fails_anyway = state_.has_new_finding();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
-      if (!corpus_.empty() && !takeover_.has_compared_a_case())
+      if (takeover_.has_compared_none_of(corpus_.size()))
         summary.shortfalls.emplace_back("no case of the corpus could be compared");
       summary.checkpoint.in_doubt = is_in_doubt || still_waiting > 0;
       summary.unreduced = std::max(summary.unreduced, still_waiting);
@@ -167,6 +174,9 @@ class Campaign {
       if (const auto why = compared_too_few(compared, generated, "generated program");
           why && summary.shortfalls.empty() && generated >= kFewestGenerated)
         summary.shortfalls.push_back(*why);
+      if (compared > 0 && changed == 0 && summary.shortfalls.empty() && !fails_anyway &&
+          !options_.eager_only && options_.target.custom)
+        summary.shortfalls.emplace_back(kRanUnchanged);
     });
     state_.save();
   }

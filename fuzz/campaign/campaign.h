@@ -19,7 +19,7 @@ namespace conform {
 
 struct CampaignOptions {
   TargetOptions target;
-  GeneratorOptions generator;  // Its dialect is replaced by the target's.
+  GeneratorOptions generator;  // Its dialect and scope are replaced by the target's.
   std::filesystem::path out;
 
   // The campaign ends at whichever comes first; with neither, when it is stopped.
@@ -36,8 +36,9 @@ struct CampaignOptions {
   Words without;  // Of kIdeaNames.
 
   std::vector<std::filesystem::path> carry;  // Other campaigns' folders, whose new findings it starts with.
-  bool any_seed = false;                     // A campaign that is resumed keeps its own.
-  std::string command;                       // For the reports.
+  bool vary_options = false;
+  bool any_seed = false;  // A campaign that is resumed keeps its own.
+  std::string command;    // For the reports.
 
   bool uses(Idea idea) const { return !without.contains(kIdeaNames[static_cast<std::size_t>(idea)]); }
 };
@@ -45,7 +46,7 @@ struct CampaignOptions {
 struct CampaignProgress {
   double seconds = 0;
   std::int64_t programs = 0;               // Judged by the target.
-  std::array<std::int64_t, 6> verdicts{};  // By Verdict.
+  std::array<std::int64_t, 7> verdicts{};  // By Verdict.
   std::int64_t reference_gaps = 0;
   int findings = 0;  // Known ones included.
   int new_findings = 0;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/targets/frameworks.h"
 #include "fuzz/campaign/exercise.h"
 #include "oracle/causes/models.h"
 
@@ -21,16 +20,21 @@ constexpr int kCompilesInReserve = 20;
 constexpr int kCandidatesIfSlow = 30;
 constexpr int kCandidatesIfFast = 16;
 
-// The others of the programs that a model says will diverge are sent, to see what lies behind its bug.
+// Of the programs that a model says will diverge, or that the compiler doesn't seem to support. The others
+// are sent, to see what lies behind a bug.
 constexpr int kPercentAvoided = 95;
 constexpr std::uint64_t kSteeringSeed = 0x73746565;
+
+constexpr std::uint64_t kOptionsSeed = 0x6f707473;
+constexpr std::int64_t kPacksWithOneSetting = 4;
+constexpr int kPercentOfOptions = 35;
 
 constexpr std::size_t kMostErrors = 20;
 
 SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo& target) {
   // A comparison of the engine with eager mode is of the generator's own programs.
   if (options.eager_only) return {.observable = false, .novelty = false};
-  return {.candidates = find_framework_target(target.name) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
+  return {.candidates = framework_of(target) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
           .observable = options.uses(Idea::Observable),
           .novelty = options.uses(Idea::Novelty)};
 }
@@ -44,7 +48,8 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
       triage_(options_, shared.state, shared.folder, *target_, shared.limit),
       selector_(options_.generator, selection_for(options_, target_->info()), options_.seed),
-      tracer_(target_->info().dialect) {}
+      tracer_(target_->info().dialect),
+      support_(target_->info()) {}
 
 void Job::count(const Case& program, const Judgement& judgement,
                 const std::function<void(CampaignSummary&)>& also) {
@@ -115,12 +120,15 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
   const bool steers = options_.uses(Idea::Steering) && !options_.eager_only;
   const std::vector<std::string> faults =
       steers ? faults_of(shared_.state.causes(), true) : std::vector<std::string>();
+  const std::optional<Scope> supported = support_.supported();
   std::vector<Trial> trials;
-  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults));
+  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults, supported));
 
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& exercise) {
     admit(trials[i].program, judgement);  // A divergence is saved before it is counted.
+    if (steers && framework_of(target_->info()) != nullptr) support_.learn(trials[i].program, judgement);
     ++generated;
+    changed += judgement.execution.compiled.returned() && !judgement.execution.ran_unchanged ? 1 : 0;
     compared += judgement.compared() && (options_.eager_only || judgement.gap == Gap::None) ? 1 : 0;
     count(trials[i].program, judgement, [&](CampaignSummary& summary) {
       ++summary.checkpoint.generated;
@@ -133,16 +141,32 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
   seconds_ += shared_.state.seconds() - start;
 }
 
-Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
+Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults,
+                  const std::optional<Scope>& supported) {
   // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
   const bool avoids = Choices(options_.seed ^ kSteeringSeed, index).percent(kPercentAvoided);
-  auto [program, reference] = selector_.next(index, [&](const Generated& candidate) {
-    return avoids && std::ranges::any_of(faults, [&](const std::string& fault) {
-             return predicts_divergence(fault, candidate.program, candidate.reference,
-                                        target_->info().dialect);
-           });
-  });
+  auto [program, reference] = selector_.next(
+      index,
+      [&](const Generated& candidate) {
+        return avoids && std::ranges::any_of(faults, [&](const std::string& fault) {
+                 return predicts_divergence(fault, candidate.program, candidate.reference,
+                                            target_->info().dialect);
+               });
+      },
+      avoids && supported ? &*supported : nullptr);
+  if (options_.vary_options) program.options = options_for(index);
   return {std::move(program), std::move(reference)};
+}
+
+// Only programs with the same options can share a compile, so a run of them does.
+Options Job::options_for(std::int64_t index) const {
+  Choices choices(options_.seed ^ kOptionsSeed, index / (kPacksWithOneSetting * target_->info().pack));
+  Options options;
+  for (const auto& [key, values] : target_->info().vary) {
+    if (choices.percent(kPercentOfOptions))
+      options[key] = values[choices.below(static_cast<int>(values.size()))];
+  }
+  return options;
 }
 
 }  // namespace conform

@@ -6,6 +6,7 @@
 
 #include "fuzz/campaign/gaps.h"
 #include "fuzz/campaign/samples.h"
+#include "fuzz/campaign/support.h"
 #include "fuzz/campaign/triage.h"
 #include "fuzz/generator/selector.h"
 #include "fuzz/generator/usage.h"
@@ -52,13 +53,16 @@ class Job {
   void fuzz(std::int64_t first, std::int64_t end);
 
   std::int64_t generated = 0;  // By this job,
-  std::int64_t compared = 0;   // and of those, with a verdict that could have been a finding.
+  std::int64_t compared = 0;   // and of those, with a verdict that could have been a finding,
+  std::int64_t changed = 0;    // and of those, that the compiler did more with than run them as they were.
 
  private:
   // Calls take(i, judgement, exercise) for each trial that was judged.
   template <class Take>
   void judge_all(const std::vector<Trial>& trials, Take take);
-  Trial choose(std::int64_t index, const std::vector<std::string>& faults);
+  Trial choose(std::int64_t index, const std::vector<std::string>& faults,
+               const std::optional<Scope>& supported);
+  Options options_for(std::int64_t index) const;
 
   const Shared shared_;
   const CampaignOptions& options_ = shared_.options;
@@ -68,6 +72,7 @@ class Job {
   Triage triage_;
   Selector selector_;
   selection::UsageTracer tracer_;
+  Support support_;
   double seconds_ = 0;  // In `fuzz`.
   double seconds_per_compile_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "engine/program/options.h"
 #include "engine/support/error.h"
 #include "fuzz/campaign/exercise.h"
 
@@ -30,6 +31,12 @@ std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   add(options.generator.statements != 0, fmt::format("statements={}", options.generator.statements));
   add(options.generator.illegal_percent != GeneratorOptions().illegal_percent,
       fmt::format("illegal={}", options.generator.illegal_percent));
+  if (target.custom) {
+    for (const auto& [key, value] : target.custom->flag_options)
+      add(true, "option=" + option_text(key, value));
+  }
+  if (options.target.baseline) add(true, "baseline=" + options.target.baseline->name);
+  add(options.vary_options, "vary-options");
   add(options.strides, "strides");
   add(options.eager_only, "eager-only");
   return join(words, " ");
@@ -81,7 +88,8 @@ bool take_own_folder(Opening& opening, const TargetInfo& target) {
                     options.out.string(), counted(strangers, "finding")));
   }
   if (!opening.resumed) return inherits;
-  earlier.checkpoint.took_over &= earlier.version == target.version && earlier.commit == target.commit;
+  earlier.checkpoint.took_over &= earlier.version == target.version && earlier.commit == target.commit &&
+                                  !target.custom;  // Nothing tells whether the user's files have changed.
   earlier.unreduced -= std::min(earlier.unreduced, std::exchange(earlier.checkpoint.waiting, 0));
   opening.summary = std::move(earlier);
   return true;

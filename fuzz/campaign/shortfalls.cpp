@@ -19,7 +19,7 @@ std::vector<std::string> shortfalls_of(const CampaignSummary& summary, bool fail
   std::int64_t compared = 0;
   for (const auto& [verdict, count] : summary.verdicts) {
     all += count;
-    if (verdict == "agree" || verdict == "diverge") compared += count;
+    if (verdict == "agree" || verdict == "diverge" || verdict == "inherited") compared += count;
   }
   // A program with a gap is never a finding.
   if (checkpoint.setup.find("eager-only") == std::string::npos) compared -= summary.reference_gaps;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/eager/uses.h"
 #include "engine/program/case_file.h"
 #include "oracle/findings/corpus.h"
 #include "oracle/verdict/status.h"
@@ -33,6 +34,10 @@ void Takeover::replay(const std::filesystem::path& path, Job& job) {
   std::optional<std::string> shortfall;
   try {
     Case program = read_case(path);
+    if (outside_scope(program, job.target().info().dialect, job.target().info().scope)) {
+      ++outside_scope_;
+      return;
+    }
     const Judgement judgement = judge_recorded(program, job);
     if (judgement.execution.failure == kAbandoned) return;
     if (judgement.compared()) compared_ = true;
@@ -114,8 +119,7 @@ bool Takeover::is_fixed(const Finding& finding, Job& job) const {
     return false;
   const JudgeOptions judging{.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0};
   for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
-    if (shared_.limit.is_up() || judge(finding.program, job.target(), judging).verdict != Verdict::Agree)
-      return false;
+    if (shared_.limit.is_up() || !judge(finding.program, job.target(), judging).is_clean()) return false;
   }
   return true;
 }

@@ -23,7 +23,8 @@ class Takeover {
   // The divergences from before this process that are still in pending/.
   std::int64_t still_waiting() const;
 
-  bool has_compared_a_case() const { return compared_; }
+  // Whether none of so many cases was compared, though some are within the target's scope.
+  bool has_compared_none_of(std::size_t cases) const { return !compared_ && cases > outside_scope_; }
 
  private:
   Judgement judge_recorded(const Case& program, Job& job) const;
@@ -36,6 +37,7 @@ class Takeover {
   const Job::Shared& shared_;
   CampaignState& state_ = shared_.state;
   std::atomic<bool> compared_ = false;
+  std::atomic<std::size_t> outside_scope_ = 0;
   Words from_corpus_;  // The findings that it has given. The state's lock guards them.
 };
 

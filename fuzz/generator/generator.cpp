@@ -1,6 +1,7 @@
 #include "fuzz/generator/generator.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "fuzz/generator/drafter.h"
 #include "fuzz/generator/illegal.h"
@@ -9,6 +10,8 @@
 
 namespace conform {
 namespace {
+
+constexpr int kMostAttempts = 10'000;
 
 // Whether every value that the call shows is worth comparing.
 bool is_stable(const Observation& seen) {
@@ -80,9 +83,13 @@ struct Generator::State {
     return returns;
   }
 
-  Policy choose_policy(Choices& choices) const {
+  Policy choose_policy(Choices& choices, const Scope& scope) const {
     Policy policy = draw_policy(choices, options.dialect, options.statements);
     policy.dtype = options.dtype.value_or(policy.dtype);
+    if (!scope.is_whole()) policy.scope = &scope;
+    while (!policy.allows(policy.dtype))
+      policy.dtype =
+          kDTypes[(static_cast<std::size_t>(policy.dtype) + 1 + choices.below(3)) % kDTypes.size()];
     policy.daring = policy.daring || menu.is_restricted();
     policy.data_dependent = policy.data_dependent || menu.is_restricted();
     return policy;
@@ -144,19 +151,21 @@ Generator::~Generator() = default;
 
 Generated Generator::generate(Choices& choices) {
   // A fuzzer's bytes run out, and then the program is empty, which is always defined.
-  while (true) {
-    const Policy policy = state_->choose_policy(choices);
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const Policy policy = state_->choose_policy(choices, state_->options.scope);
     const bool illegal = choices.percent(state_->options.illegal_percent);
     if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal))
       return std::move(*generated);
   }
+  throw std::invalid_argument("no program can be made of the ops and dtypes that are allowed");
 }
 
 const Profile& Generator::profile() const { return state_->last; }
 
 std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices) {
   const Profile wanted = profile;  // It may be the one that `attempt` overwrites.
-  Policy policy = state_->choose_policy(choices);
+  Policy policy =
+      state_->choose_policy(choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope);
   policy.statements = wanted.statements;
   policy.warmup = wanted.warmup;
   policy.dynamic = wanted.dynamic;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/eager/reference.h"
-#include "engine/program/program.h"
+#include "engine/ops/scope.h"
 #include "fuzz/generator/choices.h"
 
 namespace conform {
@@ -17,6 +17,7 @@ struct GeneratorOptions {
   int illegal_percent = 10;      // Programs that end in a statement that breaks a precondition.
   std::vector<std::string> ops;  // If not empty, only these ops, and views to vary their operands.
   std::optional<DType> dtype;    // Of most tensors; otherwise each program draws its own.
+  Scope scope;
 };
 
 struct Generated {
@@ -39,7 +40,8 @@ struct Profile {
   bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
 
-  bool concentrated = false;  // A wish, which costs nothing. See `concentrate` in policy.h.
+  bool concentrated = false;     // A wish, which costs nothing. See `concentrate` in policy.h.
+  const Scope* scope = nullptr;  // If given, in place of the generator's own.
 };
 
 // Writes programs that are valid and defined by construction, by stepping the reference engine as it
@@ -50,6 +52,7 @@ class Generator {
   explicit Generator(const GeneratorOptions& options);
   ~Generator();
 
+  // Throws std::invalid_argument if the options leave nothing to make a program of.
   Generated generate(Choices& choices);
 
   // Of the program that was last given.

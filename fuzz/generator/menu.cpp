@@ -11,6 +11,9 @@
 namespace conform {
 namespace {
 
+// To meet an op of a narrow scope.
+constexpr int kMostDraws = 200;
+
 // By how often public reports need the family.
 int family_weight(std::string_view family) {
   const std::map<std::string_view, int> weights = {
@@ -106,10 +109,14 @@ Statement Menu::draw(Choices& choices, const Policy& policy, Action action) cons
   const std::vector<std::uint16_t>& lots = lots_[static_cast<int>(action)];
   if (lots.empty()) return {};
   const auto any = [&] { return &entries_[lots[choices.below(static_cast<int>(lots.size()))]]; };
-  const Entry* entry = any();
-  for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)
-    entry = any();
-  return {entry->op, entry->form, entry->spelling, std::vector<Arg>(entry->op->parameters.size())};
+  for (int draws = 0; draws < kMostDraws; ++draws) {
+    const Entry* entry = any();
+    for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)
+      entry = any();
+    if (policy.allows({entry->op, entry->form}))
+      return {entry->op, entry->form, entry->spelling, std::vector<Arg>(entry->op->parameters.size())};
+  }
+  return {};
 }
 
 }  // namespace conform

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "engine/tensor/dtype.h"
+#include "engine/ops/scope.h"
 #include "fuzz/generator/choices.h"
 
 namespace conform {
@@ -15,6 +15,7 @@ inline constexpr int kActions = 4;
 // Every tendency of one program. Most features are off in most programs and common in the rest, which
 // reaches more combinations than an even mix would. Numbers are percentages.
 struct Policy {
+  const Scope* scope = nullptr;  // If null, any op and dtype may be used.
   int statements = 1;
   std::array<int, kActions> actions{};  // Weights.
   unsigned families = ~0U;              // A bit for each family of ops that may be used.
@@ -47,6 +48,9 @@ struct Policy {
   // What a compiler is likely to decline: a change of an argument's shape, a strided `out=`, Paddle's
   // writes to a tensor that has views. A little of it checks that the compiler does decline.
   bool daring = false;
+
+  bool allows(DType wanted) const { return scope == nullptr || scope->dtypes.has(wanted); }
+  bool allows(const Statement& statement) const { return scope == nullptr || !scope->skips(statement); }
 };
 
 // `statements` of 0 draws the length too.

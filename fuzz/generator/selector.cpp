@@ -54,15 +54,18 @@ Generated Selector::send(Candidate& winner) {
 
 // The generator's own program sets the length and the other costly traits of all the candidates. So they cost
 // the same, and selection can't drift towards long programs, warm-ups or refusals, however novel those are.
-Generated Selector::next(std::int64_t index, const std::function<bool(const Generated&)>& avoid) {
+Generated Selector::next(std::int64_t index, const std::function<bool(const Generated&)>& avoid,
+                         const Scope* narrower) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
   Generated uniform = generator_.generate(choices);
   Profile profile = generator_.profile();
+  profile.scope = narrower;
   // What comes before an illegal statement is compiled for nothing.
   if (profile.illegal && scores() && !has_fixed_length_)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
   std::vector<Candidate> first = draw(profile, scores() ? options_.candidates : 0, choices);
+  if (first.empty() && narrower != nullptr) first = draw(profile, kSpareBatch, choices);
   if (first.empty()) first.push_back(candidate_of(std::move(uniform)));
   const auto is_welcome = [&](const Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
   if (const auto best = std::ranges::find_if(first, is_welcome); best != first.end()) return send(*best);

@@ -24,8 +24,9 @@ class Selector {
   Selector(const GeneratorOptions& generator, const SelectionOptions& selection, std::uint64_t seed);
 
   // `avoid`, which may be empty, is asked only about would-be winners, best first. If it rejects them all,
-  // and a bounded number of further ones, a rejected one is given.
-  Generated next(std::int64_t index, const std::function<bool(const Generated&)>& avoid);
+  // and a bounded number of further ones, a rejected one is given. It keeps within `narrower` if it can.
+  Generated next(std::int64_t index, const std::function<bool(const Generated&)>& avoid,
+                 const Scope* narrower = nullptr);
 
  private:
   struct Candidate {

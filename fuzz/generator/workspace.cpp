@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/eager/analysis.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -104,7 +105,7 @@ NameId Workspace::add_helper(Array value) {
 }
 
 NameId Workspace::add_setup(Statement view) {
-  const Outcome* outcome = check(view);
+  const Outcome* outcome = check_any_op(view);
   if (outcome == nullptr || outcome->effects.size() != 1 || outcome->effects[0].kind != Effect::Kind::View)
     return kNoName;
   const bool retyped = outcome->effects[0].layout.dtype != info(view.args[0].name()).layout.dtype;
@@ -119,7 +120,7 @@ NameId Workspace::add_setup(Statement view) {
 
 bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, bool first) const {
   if (effect.layout.numel() > (policy_.large > 0 ? kMostElements : kUsualElements) ||
-      effect.layout.rank() > 5)
+      effect.layout.rank() > 5 || !policy_.allows(effect.layout.dtype))
     return false;
   if (effect.kind == Effect::Kind::Rebind) {
     const TensorInfo& old = info(effect.tensor);
@@ -135,7 +136,18 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
                                       : doubt == Doubt::Uninitialized && statement.op->formula == nullptr);
 }
 
+bool Workspace::has_allowed_operands(const Statement& statement) const {
+  if (policy_.scope == nullptr) return true;
+  return std::ranges::all_of(operands_of(statement),
+                             [&](NameId name) { return policy_.allows(info(name).layout.dtype); });
+}
+
 const Outcome* Workspace::check(const Statement& statement) {
+  return policy_.allows(statement) ? check_any_op(statement) : nullptr;
+}
+
+const Outcome* Workspace::check_any_op(const Statement& statement) {
+  if (!has_allowed_operands(statement)) return nullptr;
   try {
     const Outcome& outcome = machine_.prepare(statement);
     const auto acceptable = [&](const Effect& effect) {
@@ -148,7 +160,8 @@ const Outcome* Workspace::check(const Statement& statement) {
 }
 
 bool Workspace::is_illegal(const Statement& statement) {
-  bool known = true;  // Frameworks skip many checks on empty tensors.
+  bool known = has_allowed_operands(statement);
+  // Frameworks skip many checks on empty tensors.
   for_each_name(statement.args, [&](const Arg& arg) {
     const TensorInfo& operand = info(arg.name());
     known = known && operand.layout.numel() > 0 && (operand.order_known || !statement.op->has(kSeesLayout));

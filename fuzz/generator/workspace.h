@@ -82,6 +82,8 @@ class Workspace {
   };
 
   NameId add_name(char letter, int& counter);
+  const Outcome* check_any_op(const Statement& statement);
+  bool has_allowed_operands(const Statement& statement) const;
   bool is_acceptable(const Statement& statement, const Effect& effect, bool first) const;
   void note_risks(const Statement& statement, const Outcome& outcome);
   bool tangles(const Statement& statement, const Effect& effect) const;

@@ -134,8 +134,7 @@ class Attribution {
         std::tie(options.judge.run.stage, options.judge.run.disabled) = settings;
         judge_each(group, &Claim::alone, options,
                    [&](Claim& claim, const std::optional<Judgement>& judgement) {
-                     if (judgement &&
-                         (pass_off ? judgement->verdict == Verdict::Agree : goes_wrong(claim, *judgement)))
+                     if (judgement && (pass_off ? judgement->is_clean() : goes_wrong(claim, *judgement)))
                        return;
                      // One that time cut off refutes nothing.
                      if (judgement && judgement->execution.failure != kAbandoned)

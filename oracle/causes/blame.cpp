@@ -12,7 +12,7 @@ bool is_cured(Reduction& reduction, Target& target, const JudgeOptions& options)
   const auto in_witness = [&](const Difference& found) {
     return found.tensor == reduction.difference.tensor && found.kind <= reduction.difference.kind;
   };
-  return judgement.verdict == Verdict::Agree ||
+  return judgement.is_clean() ||
          (!judgement.differences.empty() && std::ranges::none_of(judgement.differences, in_witness));
 }
 

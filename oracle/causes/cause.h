@@ -42,7 +42,8 @@ std::vector<std::string> switch_for(const Cause& cause, const TargetInfo& target
 // Adds what `other` has shown of the same bug.
 void absorb(Cause& cause, const Cause& other);
 
-// An id names a folder, so it is of few letters. Throws CaseError.
+// An id names a folder, so it is of few letters. Reading throws CaseError.
+std::string id_of(std::string_view text, std::size_t longest = 100);
 std::string read_id(const Json& json);
 
 // Reading throws CaseError with the place within the value.

@@ -43,6 +43,13 @@ Pattern read_pattern(const Json& json) {
 
 }  // namespace
 
+std::string id_of(std::string_view text, std::size_t longest) {
+  std::string id(text.substr(0, longest));
+  std::ranges::replace_if(
+      id, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  return id;
+}
+
 std::string read_id(const Json& json) {
   constexpr std::size_t kLongest = 120;
   std::string id = read_string(json);

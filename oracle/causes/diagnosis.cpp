@@ -156,6 +156,7 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
 
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));
   for (const std::string& condition : cause.patterns[0].conditions) cause.id += "-" + condition;
+  cause.id = id_of(cause.id);
   if (!cause.model.fault.empty()) cause.id = finding_of_model(cause.model.fault);
 
   // Half of the experiments would pass for another cause.

@@ -13,15 +13,11 @@ const FaultEntry& entry_of(const std::string& fault) {
   return *std::ranges::find(fault_table(), fault, &FaultEntry::name);
 }
 
-bool is_known_on(const FaultEntry& entry, const std::string& target) {
-  return entry.targets.find(" " + target + " ") != std::string_view::npos;
-}
-
 // Paddle's reuse of buffers is a bug of its own, which its other faults must not explain away.
 CompilerOptions model_options(Dialect dialect, std::vector<std::string> faults,
                               std::vector<std::string> disabled) {
-  const bool paddles =
-      std::ranges::any_of(faults, [](const auto& name) { return is_known_on(entry_of(name), "paddle"); });
+  const bool paddles = std::ranges::any_of(
+      faults, [](const auto& name) { return entry_of(name).framework == Dialect::Paddle; });
   CompilerOptions options{
       .dialect = dialect, .faults = std::move(faults), .disabled_passes = std::move(disabled)};
   if (paddles) options.disabled_passes.emplace_back("reinplace");
@@ -129,9 +125,12 @@ int score(Model& model, const std::vector<std::string>& faults, const std::vecto
 }  // namespace
 
 std::vector<std::string> models_for(const TargetInfo& target) {
+  const FrameworkTarget* framework = framework_of(target);
   std::vector<std::string> faults;
   for (const FaultEntry& entry : fault_table()) {
-    if (target.name == "builtin" || is_known_on(entry, target.name)) faults.emplace_back(entry.name);
+    if (framework == nullptr ? target.name == kBuiltin
+                             : std::ranges::count(framework->models, entry.name) > 0)
+      faults.emplace_back(entry.name);
   }
   return faults;
 }

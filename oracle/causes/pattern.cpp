@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/program/options.h"
+
 namespace conform {
 namespace {
 
@@ -165,6 +167,7 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
   }
   if (program.dynamic) pattern.conditions.insert("dynamic");
   if (!program.warmup.empty()) pattern.conditions.insert("warmup");
+  for (const auto& [key, value] : program.options) pattern.conditions.insert(option_text(key, value));
   return pattern;
 }
 

@@ -25,7 +25,7 @@ struct Pattern {
   std::string error;            // As `error_of` gives it.
   std::vector<Step> steps;      // One for each statement of the body.
   std::vector<Words> memories;  // "input", "aliased" (between arguments), "sliced" (an argument is a view)
-  Words conditions;             // "dynamic", "warmup"
+  Words conditions;             // "dynamic", "warmup", and options: "max_fusion_size=2"
 
   bool operator==(const Pattern&) const = default;
 };

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
-
 #include "engine/support/files.h"
 #include "engine/support/json_reading.h"
 #include "oracle/verdict/status.h"
@@ -24,9 +21,7 @@ std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem
 std::string id_of_file(const std::filesystem::path& path) {
   constexpr std::size_t kLongest = 80;
   const std::filesystem::path name = path.stem() == "case" ? path.parent_path().filename() : path.stem();
-  std::string id = name.string().substr(0, kLongest);
-  std::ranges::replace_if(
-      id, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  const std::string id = id_of(name.string(), kLongest);
   return id.empty() ? "case" : id;
 }
 

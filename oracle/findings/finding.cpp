@@ -19,14 +19,17 @@ auto difficulty_of(const Case& program, const Judgement& judgement) {
                     symptom, program.inputs.size());
 }
 
+}  // namespace
+
 Case pinned(Case program, const TargetInfo& target) {
   program.target = target.name;
   program.faults = target.faults;
   program.dialect = target.dialect;
+  if (target.custom) {
+    for (const auto& [key, value] : target.custom->flag_options) program.options[key] = value;
+  }
   return program;
 }
-
-}  // namespace
 
 bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other) {
   return difficulty_of(program, judgement) < difficulty_of(other.program, other.judgement);

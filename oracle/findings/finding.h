@@ -59,7 +59,8 @@ bool is_plainer(const Case& program, const Judgement& judgement, const Finding& 
 // Keeps another minimal case, if it calls other ops and there is room.
 void add_variant(Finding& finding, const Case& program);
 
-// The case file, with what `conform-diff case.json` needs to replay it.
+// The case, and its file, with the keys that name the target for a replay.
+Case pinned(Case program, const TargetInfo& target);
 std::string pinned_text(Case program, const TargetInfo& target);
 
 // Whether the case's keys name that target, with those planted faults.

@@ -6,6 +6,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/json_members.h"
 #include "engine/support/messages.h"
+#include "engine/targets/target_file.h"
 
 namespace conform {
 namespace {
@@ -58,7 +59,7 @@ Json verdict_json(const Judgement& judgement) {
 }
 
 Judgement read_verdict(const Json& json) {
-  Judgement judgement{.verdict = read_member(json, "verdict", name_up_to(Verdict::Error)),
+  Judgement judgement{.verdict = read_member(json, "verdict", name_up_to(Verdict::Inherited)),
                       .kinds = read_member(json, "kinds", list_of(name_up_to(Kind::Stride))),
                       .side = read_member(json, "side", name_up_to(Side::Static))};
   if (judgement.verdict == Verdict::Diverge && judgement.kinds.empty()) refuse_value("a kind", json["kinds"]);
@@ -92,6 +93,19 @@ Judgement read_judgement(const Json& json, const Case& program) {
   return judgement;
 }
 
+Json custom_target_json(const FrameworkTarget& target) {
+  Json additions = Json::array();
+  for (const std::string& text : target.additions) additions.push_back(Json::parse(text));
+  return {{"flags", target.flags}, {"additions", additions}};
+}
+
+std::shared_ptr<const FrameworkTarget> read_custom_target(const Json& json) {
+  FrameworkTarget target =
+      restore_target(read_member(json, "additions", list_of([](const Json& file) { return dump(file); })));
+  target.flags = read_member(json, "flags", read_string);
+  return std::make_shared<const FrameworkTarget>(std::move(target));
+}
+
 Finding finding_from(const Json& json) {
   if (read_member(json, "format", read_count) > kRecordFormat)
     throw CaseError("it is from a later release: upgrade conform-diff");
@@ -112,7 +126,9 @@ Finding finding_from(const Json& json) {
                     .device = read_member(json, "device", read_string),
                     .faults = program.faults,
                     .timeout = std::chrono::duration<double>(read_member(json, "timeout", read_seconds)),
-                    .commit = read_member(json, "commit", read_string)};
+                    .commit = read_member(json, "commit", read_string),
+                    .baseline = read_optional(json, "baseline", read_string),
+                    .custom = read_optional(json, "custom_target", read_custom_target)};
   finding.origin = {.id = read_member(json, "campaign", read_string),
                     .command = read_member(json, "command", read_string),
                     .seed = read_member(json, "seed", read_unsigned)};
@@ -143,6 +159,8 @@ std::string print_record(const Finding& finding) {
                {"command", finding.origin.command},
                {"seed", finding.origin.seed}};
   json.update(verdict_json(judgement));
+  if (!target.baseline.empty()) json["baseline"] = target.baseline;
+  if (target.custom) json["custom_target"] = custom_target_json(*target.custom);
   const auto position = [&](std::optional<Observed> tensor) {
     return tensor ? to_position(*tensor, static_cast<int>(finding.program.inputs.size())) : -1;
   };

@@ -11,6 +11,8 @@
 namespace conform {
 namespace {
 
+constexpr std::size_t kLongestTarget = 30;
+
 // A name is all that there is to go by for one without a cause.
 bool is_same(const Finding& a, const Finding& b) {
   if (a.target.name != b.target.name || a.target.dialect != b.target.dialect) return false;
@@ -85,7 +87,7 @@ void FindingStore::give_id(Finding& finding) {
   for (int copy = 2; std::ranges::any_of(findings_, has_its_id); ++copy)
     finding.cause.id = fmt::format("{}-{}", stem, copy);
   std::string id = finding.cause.id;
-  while (find(id) != nullptr) id += "-on-" + id_of_file(finding.target.name);
+  while (find(id) != nullptr) id += "-on-" + id_of(finding.target.name, kLongestTarget);
   changed_.insert(finding.id = id);
   if (displaces) give_id(*holder);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/eager/analysis.h"
+#include "engine/program/options.h"
 #include "engine/support/messages.h"
 #include "oracle/verdict/symptom.h"
 
@@ -31,6 +32,8 @@ class Title {
   std::string conditions() const {
     std::vector<std::string> found;
     if (program_.dynamic) found.emplace_back("with dynamic shapes");
+    for (const auto& [key, value] : program_.options)
+      found.push_back("with " + excerpt(option_text(key, value)));
     if (!program_.warmup.empty()) found.emplace_back("on a later call");
     Words memories;
     for (const NameId name : program_.args) memories.insert(std::to_string(analysis_.memory(name)));

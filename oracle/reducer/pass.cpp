@@ -10,6 +10,7 @@ std::span<const Pass> pass_table() {
       {.name = "pairs", .propose = pairs, .cuts = true},
       {.name = "statements", .propose = statements, .chance = 0.4, .cuts = true},
       {.name = "outputs", .propose = outputs, .chance = 0.4, .cuts = true},
+      {.name = "options", .propose = options, .chance = 0.8, .cuts = true},
       {.name = "calls", .propose = calls, .chance = 0.5, .cuts = true},
       {.name = "value_to_input", .propose = value_to_input, .chance = 0.3, .cuts = true},
       {.name = "bypass", .propose = bypass, .chance = 0.2, .cuts = true, .reshapes = true},

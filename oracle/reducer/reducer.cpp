@@ -33,7 +33,12 @@ void go_cheap(Reduction& reduction, Target& target, JudgeOptions& options) {
   // The first stage is only a front end, which costs more than the shortcuts of the second save.
   if (own - stages.begin() < 2) return;
   options.run.stage = *(own - 1);
-  if (!shows_again(reduction, target, options)) options.run.stage.clear();
+  Reduction earlier = reduction;
+  // In another tensor it may be another bug, which would then hide this one.
+  const bool shows =
+      shows_again(earlier, target, options) && earlier.difference.tensor == reduction.difference.tensor;
+  reduction.runs = earlier.runs;
+  shows ? void(reduction = std::move(earlier)) : options.run.stage.clear();
 }
 
 // Says whether the caller has what it asked for.

@@ -66,6 +66,7 @@ void JoinedCase::add(const Case& part) {
   if (parts_.empty()) {
     whole_.warmup.resize(part.warmup.size());
     whole_.dynamic = part.dynamic;
+    whole_.options = part.options;
     whole_.dialect = part.dialect;
   }
   const auto next = [](const auto& before, const auto& added) {
@@ -112,7 +113,8 @@ Execution JoinedCase::share_of(std::size_t part, const Execution& execution) con
           .compiled = share_of(parts_[part], execution.compiled),
           .refusal = execution.refusal,
           .unpromised = execution.unpromised,
-          .unpromised_aliasing = execution.unpromised_aliasing};
+          .unpromised_aliasing = execution.unpromised_aliasing,
+          .ran_unchanged = execution.ran_unchanged};
 }
 
 Observation JoinedCase::share_of(const Part& part, const Observation& run) const {
@@ -153,6 +155,7 @@ bool shares_a_compile(const Analysis& analysis) {
 std::string packing_class(const Analysis& analysis) {
   const Case& program = analysis.program();
   std::string text = program.dynamic ? "dynamic" : "fixed";
+  for (const auto& [key, value] : program.options) text += fmt::format(", {}={}", key, value);
   for (const std::vector<NameId>& call : program.warmup) {
     text += same_signature(analysis, call, program.args) ? ", same signature" : ", other signature";
   }

@@ -55,8 +55,8 @@ bool is_plain(const Analysis& analysis);
 bool shares_a_compile(const Analysis& analysis);
 
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole
-// function: whether its sizes are dynamic, whether its arguments share memory, and whether a second call gets
-// a new graph. One case must not decide them for another.
+// function: its options, whether its sizes are dynamic, whether its arguments share memory, and whether a
+// second call gets a new graph. One case must not decide them for another.
 std::string packing_class(const Analysis& analysis);
 
 }  // namespace conform

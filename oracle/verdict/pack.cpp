@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/eager/uses.h"
+#include "oracle/verdict/baseline.h"
 #include "oracle/verdict/joining.h"
 
 namespace conform {
@@ -52,7 +54,8 @@ class Batch {
       const bool illegal =
           reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
       std::string name = std::to_string(i);
-      if (options_.size > 1 && (defined || illegal)) {
+      if (options_.size > 1 && (defined || illegal) &&
+          !outside_scope(trials_[i].program, target_.info().dialect, target_.info().scope)) {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
         plain_[i] = options_.judge.run.shortcuts && target_.info().skips_front_end && is_plain(analysis);
         if (defined && shares_a_compile(analysis))
@@ -122,9 +125,7 @@ class Batch {
     Execution execution = target_.run(joined.whole(), reference, run);
     if (execution.unsupported.empty()) ++result_.compiles;
     if (joined.splits(execution)) {
-      for (std::size_t part = 0; part < group.size(); ++part) {
-        judge_share(group[part], joined.share_of(part, execution));
-      }
+      judge_shares(group, joined, execution);
       return false;
     }
     if (find_culprits(group, joined, execution)) return true;
@@ -137,6 +138,7 @@ class Batch {
 
     Judgement judgement = judge_execution(joined.whole(), std::move(reference), std::move(execution),
                                           target_.info(), options_.judge);
+    ask_baseline({{&joined.whole(), &judgement}}, target_, options_.judge);
     if (judgement.verdict == Verdict::Diverge && judgement.side == Side::Static &&
         judgement.kinds.front() != Kind::Timeout) {
       result_.failed_packs.emplace_back(joined.whole(), std::move(judgement));
@@ -144,13 +146,23 @@ class Batch {
     return true;
   }
 
-  void judge_share(std::size_t trial, Execution share) {
-    Judgement judgement = judge_execution(trials_[trial].program, trials_[trial].reference, std::move(share),
-                                          target_.info(), options_.judge);
-    if (judgement.verdict == Verdict::Refused) {
-      judge_alone(trial);  // The excuse may be another program's.
-    } else {
-      keep(trial, std::move(judgement));
+  void judge_shares(const Group& group, const JoinedCase& joined, const Execution& execution) {
+    std::vector<Judgement> judgements;
+    judgements.reserve(group.size());
+    std::vector<std::pair<const Case*, Judgement*>> judged;
+    for (std::size_t part = 0; part < group.size(); ++part) {
+      const Trial& trial = trials_[group[part]];
+      judgements.push_back(judge_execution(trial.program, trial.reference, joined.share_of(part, execution),
+                                           target_.info(), options_.judge));
+      judged.emplace_back(&trial.program, &judgements.back());
+    }
+    ask_baseline(judged, target_, options_.judge);
+    for (std::size_t part = 0; part < group.size(); ++part) {
+      if (judgements[part].verdict == Verdict::Refused) {
+        judge_alone(group[part]);  // The excuse may be another program's.
+      } else {
+        keep(group[part], std::move(judgements[part]));
+      }
     }
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/eager/uses.h"
+#include "oracle/verdict/baseline.h"
 #include "oracle/verdict/comparison.h"
 #include "oracle/verdict/status.h"
 
@@ -88,8 +90,8 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
-  constexpr std::array<std::string_view, 6> kNames = {"agree",     "diverge",     "refused",
-                                                      "undefined", "unsupported", "error"};
+  constexpr std::array<std::string_view, 7> kNames = {"agree",       "diverge", "refused",  "undefined",
+                                                      "unsupported", "error",   "inherited"};
   return kNames[static_cast<std::size_t>(verdict)];
 }
 
@@ -136,9 +138,17 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
     return judgement;
   }
 
+  if (const std::optional<std::string> why =
+          outside_scope(program, target.info().dialect, target.info().scope)) {
+    settle(judgement, Verdict::Unsupported, *why);
+    return judgement;
+  }
+
   Execution execution = target.run(program, judgement.reference, options.run);
-  return judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(),
-                         options);
+  judgement =
+      judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(), options);
+  ask_baseline({{&program, &judgement}}, target, options);
+  return judgement;
 }
 
 Judgement judge_execution(const Case& program, Reference reference, Execution execution,

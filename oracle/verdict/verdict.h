@@ -11,7 +11,7 @@
 
 namespace conform {
 
-enum class Verdict : std::uint8_t { Agree, Diverge, Refused, Undefined, Unsupported, Error };
+enum class Verdict : std::uint8_t { Agree, Diverge, Refused, Undefined, Unsupported, Error, Inherited };
 std::string_view to_string(Verdict verdict);
 
 // In order of weight.
@@ -54,7 +54,9 @@ struct Judgement {
   Reference reference;
   Execution execution;
 
-  bool compared() const { return verdict == Verdict::Agree || verdict == Verdict::Diverge; }
+  // It agrees, or differs only where the baseline goes wrong too.
+  bool is_clean() const { return verdict == Verdict::Agree || verdict == Verdict::Inherited; }
+  bool compared() const { return is_clean() || verdict == Verdict::Diverge; }
 };
 
 struct JudgeOptions {
@@ -70,7 +72,7 @@ Judgement judge(const Case& program, Target& target, const JudgeOptions& options
 // The same, for a caller that has the engine's result already.
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
 
-// The same, for a caller that has run the case already.
+// The same, for a caller that has run the case already. It asks no baseline.
 Judgement judge_execution(const Case& program, Reference reference, Execution execution,
                           const TargetInfo& target, const JudgeOptions& options = {});
 

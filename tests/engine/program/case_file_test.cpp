@@ -156,7 +156,7 @@ TEST(CaseFile, SaysWhereTheJsonBreaks) {
 }
 
 TEST(CaseFile, ALaterFormatSaysToUpgrade) {
-  EXPECT_THAT(file_error(R"({"format": 2, "gradients": true})"), HasSubstr("upgrade conform-diff"));
+  EXPECT_THAT(file_error(R"({"format": 3, "gradients": true})"), HasSubstr("upgrade conform-diff"));
 }
 
 TEST(CaseFile, RefusesWhatPassesTheLimits) {

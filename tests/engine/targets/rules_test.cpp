@@ -2,13 +2,15 @@
 
 #include <gmock/gmock.h>
 
+#include "engine/targets/target_file.h"
+
 namespace conform {
 namespace {
 
 using testing::HasSubstr;
 
 std::string refusal_on(std::string_view target, const Rules::Error& error) {
-  return Rules(*find_framework_target(target), {}).refusal(error);
+  return find_framework_target(target)->rules.refusal(error);
 }
 
 TEST(Rules, AGraphBreakIsDeliberateUnlessDynamoDoubtsIt) {

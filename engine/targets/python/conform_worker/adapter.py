@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from conform_worker.settings import Setting, Switch
+from conform_worker.settings import Attribute, Setting
 
 
 class Placement(NamedTuple):
@@ -44,6 +44,9 @@ class Adapter(ABC):
     def __init__(self, device: str) -> None:
         self.device = device
         self.graphs = 0
+        # Of a user's compiler: for each run since `reset`, whether it was of the code as it was given.
+        self.unchanged_runs: list[bool] = []
+        self.watches_function = False  # That compiler makes no graph that the adapter could count.
 
     @abstractmethod
     def version(self) -> str: ...
@@ -82,12 +85,18 @@ class Adapter(ABC):
     def reset(self) -> None:
         """Makes the compiler forget earlier programs."""
         self.graphs = 0
+        self.unchanged_runs.clear()
 
-    def switches(self) -> list[Switch]:
-        """The parts of the compiler that can be switched off."""
-        return []
+    def flag(self, name: str, value: object) -> Setting:
+        """One of the framework's global flags. Without those, a setting that doesn't fit."""
+        return Attribute(f"{__name__}:{name}", value)
+
+    def watch_backends(self) -> None:
+        """From now on, each run of a backend's graph adds to `unchanged_runs`."""
+        return
 
     def shortcuts(self) -> list[Shortcut]:
+        """All that it has. A target file says which of them to take."""
         return []
 
     def vector_isa(self) -> str:
@@ -101,6 +110,9 @@ class Adapter(ABC):
     def compiled_a_graph(self) -> bool:
         """Whether the compiler has been at work since `reset`."""
         return self.graphs > 0
+
+    def was_at_work(self) -> bool:
+        return self.watches_function or self.compiled_a_graph()
 
     def prove(self) -> None:
         """Raises if the probe, which has just run, missed a part of the compiler."""

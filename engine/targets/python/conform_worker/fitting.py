@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from conform_worker.adapter import Adapter, Hints, Shortcut
-from conform_worker.settings import Setting, Switch, applied
+from conform_worker.settings import Setting, applied
+from conform_worker.switches import Switch, read_switch
 from conform_worker.worker import describe_error, loaded, ramp, run_side
 
 # Every start pays for these tests, and a longer vector would cost a precompiled header of its own.
 SIZE = 5
+MAX_REASON = 100
 
 # Between them, these take every path of every shortcut.
 KINDS_OF_PROGRAM = (
@@ -74,7 +76,7 @@ class Fitting:
                 compiled = describe_error(self.adapter, error)
         if "outputs" not in compiled:
             return str(compiled.get("error") or compiled["failure"])
-        if not self.adapter.compiled_a_graph():
+        if not self.adapter.was_at_work():
             return "a test program is not compiled"
         if any(compiled[key] != eager[key] for key in ("inputs", "outputs")):
             return "a test program gives a wrong result"
@@ -103,18 +105,43 @@ def as_change(switch: Switch) -> Shortcut:
     return Shortcut(switch.name, lambda _hints: switch.settings)
 
 
-def fit(adapter: Adapter, source: str) -> dict[str, Any]:
-    """The shortcuts and switches that work on this build of the framework, and a warning for each other."""
-    shortcuts, switches = adapter.shortcuts(), adapter.switches()
-    bad_shortcuts = Fitting(adapter, source, "shortcuts", []).misfits(shortcuts, KINDS_OF_PROGRAM)
-    good_shortcuts = [s for s in shortcuts if s.name not in bad_shortcuts]
-    bad_switches = Fitting(adapter, source, "switches", good_shortcuts).misfits(
-        [as_change(s) for s in switches], KINDS_OF_PROGRAM[:1]
+def unfit_switches(adapter: Adapter, switches: list[Switch], trusted: list[Shortcut]) -> dict[str, str]:
+    reasons = {}
+    for number, probe in enumerate(dict.fromkeys(switch.probe for switch in switches)):
+        changes = [as_change(switch) for switch in switches if switch.probe == probe and switch.settings]
+        reasons |= Fitting(adapter, probe, f"switches_{number}", trusted).misfits(
+            changes, KINDS_OF_PROGRAM[:1]
+        )
+    return reasons
+
+
+def unfit_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict[str, str]:
+    """Both frameworks refuse an option as it is given, so nothing has to be compiled."""
+    reasons = {}
+    for number, (key, source) in enumerate(varied):
+        with loaded(source, f"probe_option_{number}", on_disk=True) as module:
+            try:
+                module.make_compiled()
+            except Exception as error:
+                reasons[key] = describe_error(adapter, error)["error"][:MAX_REASON]
+    return reasons
+
+
+def fit(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
+    """The shortcuts, switches and options that work on this build, and a warning for each other."""
+    shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in settings["shortcuts"]]
+    switches = [read_switch(adapter, entry) for entry in settings["switches"]]
+    bad_shortcuts = Fitting(adapter, settings["fitting"], "shortcuts", []).misfits(
+        shortcuts, KINDS_OF_PROGRAM
     )
+    good_shortcuts = [s for s in shortcuts if s.name not in bad_shortcuts]
+    bad_switches = unfit_switches(adapter, switches, good_shortcuts)
+    bad_options = unfit_options(adapter, settings["varied"])
     version = adapter.version()
     return {
         "shortcuts": [s.name for s in good_shortcuts],
         "passes": [{"name": s.name, "stage": s.stage} for s in switches if s.name not in bad_switches],
+        "unfit_options": list(bad_options),
         "warnings": [
             f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"
             for name, reason in bad_shortcuts.items()
@@ -122,5 +149,9 @@ def fit(adapter: Adapter, source: str) -> dict[str, Any]:
         + [
             f"the switch for the pass '{name}' doesn't fit {version}, so no bug is blamed on it: {reason}"
             for name, reason in bad_switches.items()
+        ]
+        + [
+            f"the option '{key}' doesn't fit {version}, so it is never varied: {reason}"
+            for key, reason in bad_options.items()
         ],
     }

@@ -55,14 +55,6 @@ class Derived(Attribute):
         return self.value(before)
 
 
-class Switch(NamedTuple):
-    """A part of a compiler, and the settings that switch it off."""
-
-    name: str
-    stage: str
-    settings: list[Setting]
-
-
 def nothing(*_args: Any, **_kwargs: Any) -> None:
     """Stands in for a function that is switched off."""
 

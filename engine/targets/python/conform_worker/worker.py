@@ -21,8 +21,10 @@ import numpy as np
 from conform_worker.adapter import Adapter, Hints, Shortcut
 from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, observe, shared_pairs
-from conform_worker.server import send
+from conform_worker.processes import send
 from conform_worker.settings import applied
+from conform_worker.switches import Switch, read_switch
+from conform_worker.unchanged import watching
 
 PROBE_SIZE = 65  # Long enough for a vector loop and its tail.
 MAX_SUMMARY = 400
@@ -101,6 +103,8 @@ def run_side(
         if not compiled:
             answer["aliased_arguments"] = any(shared_pairs([adapter.placement(a) for a in c]) for c in calls)
         function = module.make_compiled() if compiled else module.f
+        if compiled and adapter.watches_function:
+            function = watching(module.f, function, adapter.unchanged_runs.append)
         results = [function(*arguments) for arguments in calls]
         answer.update(observe(adapter, inputs, results[-1], bool(eager_outputs)))
     except Unobservable as error:
@@ -129,7 +133,7 @@ def ramp(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
 
 
 def answers(
-    adapter: Adapter, shortcuts: list[Shortcut], request: dict[str, Any], name: str
+    adapter: Adapter, shortcuts: list[Shortcut], switches: list[Switch], request: dict[str, Any], name: str
 ) -> Iterator[dict[str, Any]]:
     def inputs() -> list[Any]:
         return [decode(adapter, tensor) for tensor in request["inputs"]]
@@ -143,34 +147,35 @@ def answers(
             return
         hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["dynamic"])
         settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
-        for switch in adapter.switches():
+        for switch in switches:
             if switch.name in request["disabled"]:
                 settings += switch.settings
         with applied(settings):
             adapter.reset()
             answer = run_side(adapter, module, inputs, compiled=True, eager=eager)
-        if "outputs" in answer and request["has_statements"] and not adapter.compiled_a_graph():
+        if "outputs" in answer and request["has_statements"] and not adapter.was_at_work():
             answer["failure"] = "static fell back to eager: no graph was compiled"
+        answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
     yield answer
 
 
-def work(connection: socket.socket, adapter: Adapter, fitting_shortcuts: list[str]) -> None:
-    shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in fitting_shortcuts]
+def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) -> None:
+    shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in settings["shortcuts"]]
+    switches = [read_switch(adapter, entry) for entry in settings["switches"]]
     names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
     for line in connection.makefile("rb"):
         send(connection, {})  # From here on, a death is the program's doing.
         try:
-            for answer in answers(adapter, shortcuts, json.loads(line), next(names)):
+            for answer in answers(adapter, shortcuts, switches, json.loads(line), next(names)):
                 send(connection, answer)
         except Exception as error:
             send(connection, {"failure": f"the worker failed: {describe_error(adapter, error)['error']}"})
 
 
-def prove(adapter: Adapter, source: str) -> None:
+def run_probe(adapter: Adapter, source: str, name: str = "probe") -> None:
     """Raises unless the compiler takes a small program and runs it."""
-    with loaded(source, "probe", on_disk=True) as module:
+    with loaded(source, name, on_disk=True) as module:
         adapter.reset()
         answer = run_side(adapter, module, ramp(adapter, PROBE_SIZE), compiled=True)
     if "outputs" not in answer:
         raise RuntimeError(f"a test program does not compile: {answer.get('error', answer)}")
-    adapter.prove()

@@ -5,7 +5,6 @@ from __future__ import annotations
 from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
 from paddle.jit.sot.utils import ENV_STRICT_MODE, FallbackError
 
-from conform_worker.adapter import Shortcut
 from conform_worker.adapters import paddle_static
 
 
@@ -19,9 +18,6 @@ class Target(paddle_static.Target):
     def reset(self) -> None:
         super().reset()
         OpcodeExecutorCache().clear()
-
-    def shortcuts(self) -> list[Shortcut]:
-        return []
 
     def is_fallback(self, error: Exception) -> bool:
         return isinstance(error, FallbackError)

@@ -14,7 +14,7 @@ from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import paddle_dtypes, paddle_shortcuts
-from conform_worker.settings import Setting, Switch
+from conform_worker.settings import Setting
 
 
 class Flag(Setting):
@@ -78,12 +78,8 @@ class Target(Adapter):
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
 
-    def switches(self) -> list[Switch]:
-        return [
-            Switch("cse", "", [Flag("FLAGS_enable_cse_in_dy2st", False)]),
-            Switch("inplace", "", [Flag("FLAGS_pir_apply_inplace_pass", False)]),
-            Switch("reordering", "", [Flag("FLAGS_new_executor_sequential_run", True)]),
-        ]
+    def flag(self, name: str, value: object) -> Setting:
+        return Flag(name, value)
 
     def shortcuts(self) -> list[Shortcut]:
         return paddle_shortcuts.shortcuts()

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch._functorch.config
 from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.adapters import torch_shortcuts, torch_switches
-from conform_worker.settings import Switch
+from conform_worker.adapters import torch_backends, torch_shortcuts
 
 
 class Target(Adapter):
@@ -26,6 +26,8 @@ class Target(Adapter):
         codecache._HEADER_DIR = str(cache / "precompiled_headers")
         codecache._HEADER_LOCK_DIR = str(cache / "precompiled_headers" / "locks")
         config.fx_graph_cache = False
+        torch._functorch.config.enable_autograd_cache = False
+        self.complaints = torch_backends.Complaints()
 
     def version(self) -> str:
         return f"torch {torch.__version__}"
@@ -65,8 +67,11 @@ class Target(Adapter):
         torch.compiler.reset()
         torch._dynamo.utils.counters.clear()
 
-    def switches(self) -> list[Switch]:
-        return torch_switches.of_aot_autograd()
+    def watch_backends(self) -> None:
+        torch_backends.watch(self.unchanged_runs.append)
+
+    def warnings(self) -> list[str]:
+        return self.complaints.warnings()
 
     def shortcuts(self) -> list[Shortcut]:
         return torch_shortcuts.shortcuts()

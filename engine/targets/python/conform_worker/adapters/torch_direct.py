@@ -75,7 +75,9 @@ def trace_on_data(backend: Function, graph: Any, tensors: list[Any]) -> Any:
     return compiled
 
 
-def run_directly(function: Function, backend: str, hints: Hints, arguments: tuple[Any, ...]) -> Any:
+def run_directly(
+    function: Function, backend: str, options: Any, hints: Hints, arguments: tuple[Any, ...]
+) -> Any:
     # As with Dynamo, the backend gets each object that is used, once, in order of first use. That is also the
     # order in which writes are copied back.
     passed = {function.__code__.co_varnames[i]: tensor for i, tensor in enumerate(arguments)}
@@ -90,8 +92,13 @@ def run_directly(function: Function, backend: str, hints: Hints, arguments: tupl
     graph = one_node_graph(program, len(tensors), hints.outputs)
     # Inductor reads the fake tensors that tracing leaves, and only a fake can let an illegal op pass.
     trace = trace_on_data if backend == "aot_eager" and hints.legal else trace_on_fakes
+    compiler = (
+        torch._TorchCompileInductorWrapper(None, options, False)
+        if backend == "inductor"
+        else torch._dynamo.lookup_backend(backend)
+    )
     with _use_lazy_graph_module(True):
-        compiled = trace(torch._dynamo.lookup_backend(backend), graph, tensors)
+        compiled = trace(compiler, graph, tensors)
     counters["stats"]["unique_graphs"] += 1
     return compiled(*tensors)
 
@@ -99,9 +106,9 @@ def run_directly(function: Function, backend: str, hints: Hints, arguments: tupl
 def without_dynamo(compile_fully: Function, hints: Hints) -> Function:
     """A stand-in for torch.compile, for a function that is called once."""
 
-    def compile_directly(function: Function, backend: str, **options: Any) -> Any:
+    def compile_directly(function: Function, backend: str, **keywords: Any) -> Any:
         if backend == "eager":
-            return compile_fully(function, backend=backend, **options)
-        return lambda *arguments: run_directly(function, backend, hints, arguments)
+            return compile_fully(function, backend=backend, **keywords)
+        return lambda *arguments: run_directly(function, backend, keywords.get("options"), hints, arguments)
 
     return compile_directly

@@ -4,21 +4,13 @@ from __future__ import annotations
 
 import torch.export
 
-from conform_worker.adapter import Shortcut
 from conform_worker.adapters import torch_compile
-from conform_worker.settings import Switch
 
 
 class Target(torch_compile.Target):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         self.count_graphs_in(torch.export.ExportedProgram, "run_decompositions")
-
-    def switches(self) -> list[Switch]:
-        return []
-
-    def shortcuts(self) -> list[Shortcut]:
-        return []
 
     def compiled_a_graph(self) -> bool:
         return self.graphs > 0

@@ -8,8 +8,7 @@ from pathlib import Path
 from torch._inductor import cpu_vec_isa, metrics
 
 from conform_worker.adapter import Shortcut
-from conform_worker.adapters import inductor_kernels, torch_compile, torch_switches
-from conform_worker.settings import Switch
+from conform_worker.adapters import inductor_kernels, torch_compile
 
 
 class Target(torch_compile.Target):
@@ -17,9 +16,6 @@ class Target(torch_compile.Target):
         super().enter_worker(folder)
         # Kernels pile up, and a worker that is killed may leave half a library behind.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
-
-    def switches(self) -> list[Switch]:
-        return super().switches() + torch_switches.of_inductor()
 
     def shortcuts(self) -> list[Shortcut]:
         found = super().shortcuts()
@@ -42,10 +38,11 @@ class Target(torch_compile.Target):
 
     def warnings(self) -> list[str]:
         if self.vector_isa() != "none":
-            return []
+            return super().warnings()
         return [
+            *super().warnings(),
             "Inductor generates no vector code here, so its bugs cannot be found; it needs AVX2 or "
-            "NEON, no ATEN_CPU_CAPABILITY=default, and a PyTorch whose headers g++ can build, such as PyPI's"
+            "NEON, no ATEN_CPU_CAPABILITY=default, and a PyTorch whose headers g++ can build, such as PyPI's",
         ]
 
     def prove(self) -> None:

@@ -1,0 +1,35 @@
+#include "engine/eager/uses.h"
+
+#include <fmt/core.h>
+
+#include "engine/eager/analysis.h"
+#include "engine/eager/reference.h"
+#include "engine/program/signature.h"
+
+namespace conform {
+
+DTypeSet dtypes_used(const Case& program, Dialect dialect) {
+  DTypeSet used;
+  const Analysis analysis(program, dialect);
+  for (const NameId name : analysis.program().args)
+    used = used | DTypeSet{analysis.before_call(name).layout.dtype};
+  for (const Step& step : evaluate(program, dialect, {.trace = true}).trace.steps) {
+    if (step.phase == Step::Phase::Setup) continue;
+    for (const Product& product : step.products) used = used | DTypeSet{product.info.layout.dtype};
+  }
+  return used;
+}
+
+std::optional<std::string> outside_scope(const Case& program, Dialect dialect, const Scope& scope) {
+  if (scope.is_whole()) return std::nullopt;
+  for (const Statement& statement : program.body) {
+    if (scope.skips(statement)) return fmt::format("the op {} is left out", called_name(statement));
+  }
+  const DTypeSet outside = dtypes_used(program, dialect) - scope.dtypes;
+  for (const DType dtype : kDTypes) {
+    if (outside.has(dtype)) return fmt::format("the dtype {} is left out", to_string(dtype));
+  }
+  return std::nullopt;
+}
+
+}  // namespace conform

@@ -1,0 +1,70 @@
+#include "engine/ops/scope.h"
+
+#include "engine/ops/op.h"
+#include "engine/support/error.h"
+
+namespace conform {
+namespace {
+
+// Calls visit(op, name) for each name by which a statement can call an op.
+template <class Visit>
+void for_each_called_name(const Visit& visit) {
+  for (const Op& op : op_table()) {
+    visit(op, std::string(op.name));
+    if ((signature_of(op).calls & (kInPlace | kInPlaceFunction | kInPlaceOperator)) != 0)
+      visit(op, called_name({.op = &op, .form = Form::InPlace}));
+  }
+}
+
+Words called_names_of(const std::vector<std::string>& names) {
+  Words found;
+  for (const std::string& name : names) {
+    std::vector<std::string> all;
+    bool is_known = false;
+    for_each_called_name([&](const Op& op, const std::string& called) {
+      all.push_back(called);
+      if (called != name && op.name != name && op.alias_of != name) return;
+      found.insert(called);
+      is_known = true;
+    });
+    if (!is_known) throw CaseError("unknown op " + quote(name) + did_you_mean(name, all));
+  }
+  return found;
+}
+
+}  // namespace
+
+void Scope::keep_ops(const std::vector<std::string>& names) {
+  if (names.empty()) throw CaseError("expected at least one op");
+  const Words kept = called_names_of(names);
+  for_each_called_name([&](const Op&, const std::string& called) {
+    if (!kept.contains(called)) skipped.insert(called);
+  });
+}
+
+void Scope::skip_ops(const std::vector<std::string>& names) { skipped.merge(called_names_of(names)); }
+
+void Scope::keep_dtypes(const std::vector<std::string>& names) {
+  std::vector<std::string> all;
+  all.reserve(kDTypes.size());
+  for (const DType dtype : kDTypes) all.emplace_back(to_string(dtype));
+  DTypeSet kept;
+  for (const std::string& name : names) {
+    const std::optional<DType> dtype = parse_dtype(name);
+    if (!dtype) throw CaseError(unknown("dtype", name, all));
+    kept = kept | DTypeSet{*dtype};
+  }
+  narrow_to({.dtypes = kept});
+}
+
+void Scope::narrow_to(const Scope& other) {
+  skipped.insert(other.skipped.begin(), other.skipped.end());
+  dtypes = dtypes & other.dtypes;
+  if (dtypes.empty()) throw CaseError("no dtype is left to make programs of");
+}
+
+bool Scope::skips(const Statement& statement) const {
+  return !skipped.empty() && skipped.contains(called_name(statement));
+}
+
+}  // namespace conform

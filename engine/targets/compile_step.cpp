@@ -1,0 +1,72 @@
+#include "engine/targets/compile_step.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <regex>
+
+#include "engine/program/options.h"
+
+namespace conform {
+namespace {
+
+std::string python_value(const Json& value) {
+  if (value.is_null()) return "None";
+  if (value.is_boolean()) return value == true ? "True" : "False";
+  if (!value.is_structured()) return dump(value);
+  std::vector<std::string> items;
+  for (const auto& item : value.items())
+    items.push_back((value.is_object() ? dump(item.key()) + ": " : "") + python_value(item.value()));
+  return value.is_object() ? "{" + join(items) + "}" : "[" + join(items) + "]";
+}
+
+// Options come last, since their text may look like a placeholder.
+std::string filled_in(std::string text, const Stage& stage, bool dynamic, const Options& options) {
+  const auto put = [&](std::string_view placeholder, const std::string& value) {
+    for (std::size_t at = text.find(placeholder); at != std::string::npos;
+         at = text.find(placeholder, at + value.size()))
+      text.replace(at, placeholder.size(), value);
+  };
+  std::string backend = stage.backend;
+  const std::size_t colon = backend.find(':');
+  put("{backend}", colon == std::string::npos ? python_string(backend) : backend.replace(colon, 1, "."));
+  put("{dynamic}", dynamic ? "True" : "False");
+  static const std::regex kKeyword(R"(,\s*\w+\s*=\s*\{options\})");
+  if (options.empty()) text = std::regex_replace(text, kKeyword, "");
+  put("{options}", python_value(options_json(options)));
+  return text;
+}
+
+}  // namespace
+
+std::string python_string(const std::string& text) { return dump(text); }
+
+Options options_on(const Stage& stage, const FrameworkTarget& target, const Case& program) {
+  if (stage.name != target.own.name) {
+    if (stage.backend.empty() || stage.backend != target.own.backend) return {};
+    Options options = program.options;
+    std::erase_if(options, [&](const auto& option) { return target.options.contains(option.first); });
+    return options;
+  }
+  Options options = target.options;
+  options.insert(program.options.begin(), program.options.end());
+  return options;
+}
+
+CompileStep compile_step(const FrameworkTarget& target, const Case& program, std::string_view stage_name,
+                         const Options& overrides) {
+  const Stage& stage = target.stage(stage_name);
+  Options options = overrides;
+  options.merge(options_on(stage, target, program));
+  const bool dynamic = program.dynamic;
+  CompileStep step{
+      .helpers = target.helper + (dynamic ? target.dynamic_helper : ""),
+      .set_options = options.empty() ? "" : filled_in(target.set_options, stage, dynamic, options),
+      .expression =
+          filled_in(dynamic && !stage.compile_dynamic.empty() ? stage.compile_dynamic : stage.compile, stage,
+                    dynamic, options)};
+  for (const std::string& module : target.modules) step.imports += fmt::format("import {}\n", module);
+  return step;
+}
+
+}  // namespace conform

@@ -1,0 +1,73 @@
+"""Child processes, and where they write."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def move_into(folder: Path) -> None:
+    """Makes the folder the place for everything that a framework writes.
+
+    The interpreter starts with the user's own HOME, which it may need to find its packages.
+    """
+    folder.mkdir()
+    os.chdir(folder)
+    for name in ("HOME", "TMPDIR", "XDG_CACHE_HOME"):
+        os.environ[name] = str(folder)
+    tempfile.tempdir = str(folder)
+
+
+def in_child(work: Callable[[], object]) -> int:
+    """Runs `work` in a new process group, without the exit handlers of this process."""
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setpgid(0, 0)
+            work()
+            os._exit(0)
+        finally:
+            traceback.print_exc()
+            os._exit(1)
+    return pid
+
+
+def await_idle_threads() -> None:
+    """Paddle's threads go on freeing memory after a call. A lock that one has at a fork is never released."""
+    deadline = time.monotonic() + 5
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):  # A thread has just ended.
+            states = [path.read_text().rpartition(") ")[2] for path in Path("/proc/self/task").glob("*/stat")]
+            if sum(not state.startswith("S") for state in states) <= 1:
+                return
+        time.sleep(0.01)
+
+
+def describe_end(status: int) -> str:
+    if os.WIFSIGNALED(status):
+        number = os.WTERMSIG(status)
+        return f"killed by {next((s.name for s in signal.Signals if s == number), f'signal {number}')}"
+    return f"exited with status {os.WEXITSTATUS(status)}"
+
+
+def send(connection: socket.socket, message: dict[str, Any]) -> None:
+    connection.sendall(json.dumps(message).encode() + b"\n")
+
+
+def answer_of_child(ask: Callable[[], dict[str, Any]], scratch: Path) -> dict[str, Any]:
+    """Raises ChildProcessError if the child dies."""
+    path = scratch / "answer.json"
+    status = os.waitpid(in_child(lambda: path.write_text(json.dumps(ask()))), 0)[1]
+    if status != 0:
+        raise ChildProcessError(describe_end(status))
+    answer: dict[str, Any] = json.loads(path.read_text())
+    return answer

@@ -1,0 +1,136 @@
+"""Loads a target, and proves that it compiles."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from conform_worker.processes import answer_of_child, move_into
+
+if TYPE_CHECKING:
+    from conform_worker.adapter import Adapter
+
+FITTING_SECONDS = 300
+MAX_QUOTED_OUTPUT = 100
+PR_SET_PDEATHSIG = 1
+
+
+def description_of(adapter: Adapter) -> dict[str, Any]:
+    return {
+        "version": adapter.version(),
+        "commit": adapter.commit(),
+        "environment": adapter.environment(),
+        "vector_isa": adapter.vector_isa(),
+        "warnings": adapter.warnings(),
+    }
+
+
+class Startup:
+    def __init__(self, settings: dict[str, Any], scratch: Path) -> None:
+        self.settings = settings
+        self.users_code = settings["users_code"]
+        self.scratch = scratch
+        self.watches_function = False
+
+    @functools.cached_property
+    def adapter(self) -> Adapter:
+        module = importlib.import_module(f"conform_worker.adapters.{self.settings['adapter']}")
+        adapter: Adapter = module.Target(self.settings["device"])
+        return adapter
+
+    def become_worker(self, folder: Path) -> Adapter:
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))  # The guard can be killed too.
+        adapter = self.adapter
+        move_into(folder)
+        if self.users_code:
+            sys.dont_write_bytecode = True
+            sys.path[:0] = self.users_code["path"]
+            for name in self.users_code["modules"]:
+                importlib.import_module(name)
+            if self.users_code["own_stage"]:
+                adapter.watch_backends()
+            adapter.watches_function = self.watches_function
+        adapter.enter_worker(folder)
+        return adapter
+
+    def describe(self) -> dict[str, Any]:
+        """Runs none of the user's code."""
+        try:
+            adapter = self.adapter
+            from conform_worker.worker import run_probe
+        except Exception as error:
+            reason = f"{sys.executable} cannot load the framework: {type(error).__name__}: {error}"
+            return {"error": reason, "installed": False}
+        try:
+            # A device of the user's may be there only once their modules are imported.
+            if not self.users_code or (self.users_code["warm_up"] and adapter.device == "cpu"):
+                adapter.open_device()
+                run_probe(adapter, self.users_code["warm_up"] if self.users_code else self.settings["probe"])
+                adapter.prove()
+            return description_of(adapter)
+        except Exception as error:
+            return {"error": f"with {sys.executable} on device {adapter.device}: {error}"}
+
+    def try_users_code(self, number: int) -> dict[str, Any]:
+        from conform_worker.worker import run_probe
+
+        signal.alarm(int(self.users_code["seconds"]) + 1)
+        try:
+            adapter = self.become_worker(self.scratch / f"probe-{number}")
+        except Exception as error:
+            return {
+                "error": f"{sys.executable} cannot import it: {type(error).__name__}: {error}",
+                "final": True,
+            }
+        with tempfile.TemporaryFile() as output:
+            os.dup2(output.fileno(), 1)
+            try:
+                run_probe(adapter, self.users_code["probes"][number], "users_probe")
+                if self.users_code["has_backend"] and not adapter.compiled_a_graph():
+                    raise RuntimeError("a test program ran, but eagerly: no graph was compiled")
+            except Exception as error:
+                return {"error": str(error)}
+            sys.stdout.flush()
+            output.seek(0)
+            printed = output.readline(MAX_QUOTED_OUTPUT).decode(errors="replace").strip()
+        warnings = [f"it prints, and that is dropped; a repro shows it: {printed!r}"] if printed else []
+        return {"warnings": adapter.warnings() + warnings, "counts_graphs": adapter.compiled_a_graph()}
+
+    def prove_users_code(self) -> dict[str, Any]:
+        """Each test program runs in a process of its own. If none compiles, the last is the plainest."""
+        for number in range(len(self.users_code["probes"])):
+            try:
+                answer = answer_of_child(functools.partial(self.try_users_code, number), self.scratch)
+            except ChildProcessError as end:
+                if "SIGALRM" in str(end):
+                    seconds = self.users_code["seconds"]
+                    return {
+                        "error": f"it hangs on a test program: no result after {seconds:g} s (see --timeout)"
+                    }
+                answer = {"error": f"it crashes on a test program: {end}"}
+            if "error" not in answer or "final" in answer:
+                break
+        self.watches_function = not answer.get("counts_graphs")
+        return answer
+
+    def fit(self) -> dict[str, Any]:
+        """In a process of its own, so that no worker inherits what a shortcut leaves behind."""
+
+        def test() -> dict[str, Any]:
+            from conform_worker.fitting import fit
+
+            signal.alarm(FITTING_SECONDS)
+            return fit(self.become_worker(self.scratch / "fitting"), self.settings)
+
+        try:
+            return answer_of_child(test, self.scratch)
+        except ChildProcessError as end:
+            warning = f"every shortcut and switch is off: the process that tested them ended ({end})"
+            return {"shortcuts": [], "passes": [], "warnings": [warning]}

@@ -1,0 +1,36 @@
+"""The switches of a target file: parts of a compiler, and the settings that switch each off."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from conform_worker.adapter import Adapter
+from conform_worker.settings import Attribute, Derived, Setting
+
+Function = Callable[..., Any]
+
+
+class Switch(NamedTuple):
+    name: str
+    stage: str
+    settings: list[Setting]  # None, if options alone switch it off.
+    probe: str  # A test program on its stage.
+
+
+def stub(result: Any) -> Function:
+    return lambda *_args, **_kwargs: result
+
+
+def with_keywords(keywords: dict[str, Any]) -> Callable[[Function], Function]:
+    return lambda function: lambda *args, **kwargs: function(*args, **{**kwargs, **keywords})
+
+
+def read_switch(adapter: Adapter, entry: dict[str, Any]) -> Switch:
+    def pairs(key: str) -> Any:
+        return (entry[key] or {}).items()
+
+    settings = [Attribute(path, v) if ":" in path else adapter.flag(path, v) for path, v in pairs("set")]
+    settings += [Attribute(path, stub(result)) for path, result in pairs("stub")]
+    settings += [Derived(path, with_keywords(keywords)) for path, keywords in pairs("keywords")]
+    return Switch(entry["name"], entry["stage"], settings, entry["probe"])

@@ -1,0 +1,56 @@
+#include "fuzz/campaign/support.h"
+
+#include "engine/eager/uses.h"
+#include "engine/program/signature.h"
+
+namespace conform {
+namespace {
+
+constexpr double kFirstSuspicion = 0.1;
+constexpr double kLeastBlame = 1.5;
+
+// An op whose result is unused compiles, supported or not.
+constexpr double kFailuresForEachSuccess = 2;
+
+}  // namespace
+
+double Support::Tally::suspicion() const { return (failed + kFirstSuspicion) / (failed + compiled + 1); }
+
+bool Support::Tally::is_unsupported() const {
+  return failed >= kLeastBlame && failed > kFailuresForEachSuccess * compiled;
+}
+
+// The ops and dtypes of a program that fails share the blame, each by how often it has failed before.
+void Support::learn(const Case& program, const Judgement& judgement) {
+  const Execution& execution = judgement.execution;
+  if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
+  Words names;
+  for (const Statement& statement : program.body) names.insert(called_name(statement));
+  std::vector<Tally*> tallies;
+  for (const std::string& name : names) tallies.push_back(&ops_[name]);
+  const DTypeSet used = dtypes_used(program, dialect_);
+  for (const DType dtype : kDTypes) {
+    if (used.has(dtype)) tallies.push_back(&dtypes_[dtype]);
+  }
+  double total = 0;
+  for (const Tally* tally : tallies) total += tally->suspicion();
+  for (Tally* tally : tallies) {
+    execution.compiled.returned() ? void(++tally->compiled)
+                                  : void(tally->failed += tally->suspicion() / total);
+  }
+}
+
+std::optional<Scope> Support::supported() const {
+  Scope scope = scope_;
+  bool is_narrower = false;
+  for (const auto& [name, tally] : ops_)
+    is_narrower |= tally.is_unsupported() && scope.skipped.insert(name).second;
+  for (const auto& [dtype, tally] : dtypes_) {
+    if (!tally.is_unsupported() || (scope.dtypes - DTypeSet{dtype}).empty()) continue;
+    scope.dtypes = scope.dtypes - DTypeSet{dtype};
+    is_narrower = true;
+  }
+  return is_narrower ? std::optional(std::move(scope)) : std::nullopt;
+}
+
+}  // namespace conform

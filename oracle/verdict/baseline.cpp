@@ -1,0 +1,88 @@
+#include "oracle/verdict/baseline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "oracle/verdict/pack.h"
+
+namespace conform {
+namespace {
+
+bool touches(const Difference& difference, std::optional<Observed> tensor) {
+  return tensor && (difference.tensor == tensor || difference.other == tensor);
+}
+
+// A tensor that is wrong in any way on the baseline says nothing of the target. Its strides alone excuse only
+// strides.
+bool is_excused_by(const Difference& ours, const Difference& theirs) {
+  if (theirs.kind == Kind::Stride) return ours.kind == Kind::Stride && ours.tensor == theirs.tensor;
+  return touches(theirs, ours.tensor) || touches(theirs, ours.other);
+}
+
+void end_as(Verdict verdict, std::string rule, Judgement& judgement) {
+  judgement.verdict = verdict;
+  judgement.rule = std::move(rule);
+  judgement.kinds.clear();
+  judgement.differences.clear();
+  judgement.side = Side::Neither;
+}
+
+void subtract(const Judgement& theirs, const std::string& baseline, Judgement& ours) {
+  if (theirs.verdict == Verdict::Agree) return;
+  if (theirs.verdict == Verdict::Error) {
+    ours.execution.failure = theirs.execution.failure;
+    return end_as(Verdict::Error, fmt::format("on the baseline {}: {}", baseline, theirs.rule), ours);
+  }
+  std::erase_if(ours.differences, [&](const Difference& difference) {
+    return theirs.differences.empty() ||
+           std::ranges::any_of(theirs.differences,
+                               [&](const Difference& other) { return is_excused_by(difference, other); });
+  });
+  std::erase_if(ours.kinds, [&](Kind kind) {
+    return std::ranges::count(ours.differences, kind, &Difference::kind) == 0;
+  });
+  if (!ours.differences.empty()) return;
+  end_as(Verdict::Inherited,
+         theirs.verdict == Verdict::Diverge
+             ? fmt::format("it diverges on the baseline {} too", baseline)
+             : fmt::format("it is {} on the baseline {}", to_string(theirs.verdict), baseline),
+         ours);
+}
+
+// A varied option goes to the baseline too, if that takes it. One that the user has set is under test.
+Case for_baseline(Case program, const TargetInfo& target, const TargetInfo& baseline) {
+  std::erase_if(program.options, [&](const auto& option) {
+    const auto values = baseline.vary.find(option.first);
+    return values == baseline.vary.end() || std::ranges::count(values->second, option.second) == 0 ||
+           (target.custom && target.custom->options.contains(option.first));
+  });
+  return program;
+}
+
+}  // namespace
+
+void ask_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target& target,
+                  const JudgeOptions& options) {
+  Target* baseline = target.baseline();
+  if (baseline == nullptr) return;
+  const TargetInfo& info = baseline->info();
+  PackOptions packing{.size = info.pack};
+  packing.judge.run = {
+      .fresh = options.run.fresh,
+      .patience = options.run.patience,
+      // Or a bug of a part that only the baseline goes round would seem the target's own.
+      .shortcuts = options.run.shortcuts && target.info().skips_front_end == info.skips_front_end};
+
+  std::erase_if(cases, [](const auto& entry) { return entry.second->verdict != Verdict::Diverge; });
+  std::vector<Trial> trials;
+  for (const auto& [program, judgement] : cases) {
+    trials.push_back({for_baseline(*program, target.info(), info), judgement->reference});
+    trials.back().program.strides |= std::ranges::count(judgement->kinds, Kind::Stride) > 0;
+  }
+  const PackResult result = judge_packed(trials, *baseline, packing);
+  for (std::size_t i = 0; i < cases.size(); ++i)
+    subtract(result.judgements[i].value_or(Judgement()), info.name, *cases[i].second);
+}
+
+}  // namespace conform

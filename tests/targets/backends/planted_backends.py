@@ -1,0 +1,119 @@
+"""Backends of torch.compile with planted bugs, a correct one, and some that are not finished."""
+
+import os
+import signal
+import time
+
+import torch
+from functorch.compile import make_boxed_func
+from torch._dynamo.backends.common import aot_autograd
+
+aten = torch.ops.aten
+
+
+def backend_with(rewrite):
+    """`rewrite` gets each ATen call of the functional graph."""
+
+    def lower(module, _inputs):
+        for node in list(module.graph.nodes):
+            if node.op == "call_function":
+                rewrite(node)
+        module.recompile()
+        return make_boxed_func(module.forward)
+
+    return aot_autograd(fw_compiler=lower)
+
+
+def forget_alpha(node):
+    if node.target is aten.sub.Tensor:
+        node.kwargs = {}
+
+
+def flip_ignoring_strides(tensor, dims):
+    """It reads a permuted tensor in the order of its memory."""
+    order = sorted(range(tensor.ndim), key=lambda dim: -tensor.stride(dim))
+    return tensor.permute(order).reshape(tensor.shape).flip(dims)
+
+
+def ignore_strides(node):
+    if node.target is aten.flip.default:
+        node.target = flip_ignoring_strides
+
+
+def clone_if_strided(tensor, **_options):
+    return tensor.contiguous()
+
+
+def drop_clones(node):
+    if node.target is aten.clone.default and not node.kwargs:
+        node.target = clone_if_strided
+
+
+def narrow_sum(tensor, *args, **kwargs):
+    total = aten.sum(tensor, *args, **kwargs)
+    return total.to(torch.int32) if tensor.dtype == torch.int32 and "dtype" not in kwargs else total
+
+
+def keep_int32(node):
+    if getattr(node.target, "overloadpacket", None) is aten.sum:
+        node.target = narrow_sum
+
+
+def refuse_some_ops(node):
+    if getattr(node.target, "overloadpacket", None) in (aten.select_scatter, aten.mul, aten.cumsum):
+        raise NotImplementedError(f"this chip has no kernel for {node.target.overloadpacket}")
+
+
+def refuse_wide_integers(node):
+    if getattr(node.meta.get("val"), "dtype", None) == torch.int64:
+        raise NotImplementedError("this chip has no wide integers")
+
+
+def on_cumsum(act):
+    return backend_with(lambda node: act() if node.target is aten.cumsum.default else None)
+
+
+def crash():
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def hang():
+    time.sleep(3600)
+
+
+correct = backend_with(lambda _node: None)
+wrong_value = backend_with(forget_alpha)
+wrong_layout = backend_with(ignore_strides)
+wrong_aliasing = backend_with(drop_clones)
+wrong_dtype = backend_with(keep_int32)
+lacks_ops = backend_with(refuse_some_ops)
+lacks_dtype = backend_with(refuse_wide_integers)
+crashes = backend_with(lambda _node: crash())
+crashes_on_cumsum = on_cumsum(crash)
+hangs = backend_with(lambda _node: hang())
+prints = backend_with(lambda node: print("lowering", node.target))
+
+
+def falls_back(graph, _inputs):
+    def run(*arguments):
+        return graph.forward(*arguments)
+
+    return run
+
+
+def raises(_graph, _inputs):
+    raise RuntimeError("no licence")
+
+
+def with_options(graph, inputs, options=None):
+    """It has the bug of `wrong_value` with the option fast=True."""
+    return (wrong_value if (options or {}).get("fast") else correct)(graph, inputs)
+
+
+def rewrites_dynamo_graph(graph, _inputs):
+    """No AOTAutograd: its planted bug is in the calls that Dynamo wrote down."""
+    for node in graph.graph.nodes:
+        if node.op == "call_method" and node.target == "neg":
+            node.target = "abs"
+    graph.recompile()
+    return graph.forward
