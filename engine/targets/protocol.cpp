@@ -67,10 +67,9 @@ std::string probe_text(const FrameworkTarget& target, std::string_view body, std
 }
 
 // The server never runs the user's code: what that starts or opens might not survive a fork.
-json users_code(const FrameworkTarget& target, const TargetOptions& options) {
+json users_code(const FrameworkTarget& target, const FrameworkTarget* base, const TargetOptions& options) {
   json probes = {probe_text(target, kProbe)};
   for (const char* body : kSimpleProbes) probes.push_back(probe_text(target, body));
-  const FrameworkTarget* base = find_framework_target(target.base);
   return {{"modules", target.modules},
           {"path", target.path},
           {"probes", probes},
@@ -95,6 +94,7 @@ std::string prepare_text(const Case& program, const PythonSource& source) {
 }  // namespace
 
 std::string encode_settings(const FrameworkTarget& target, const TargetOptions& options) {
+  const FrameworkTarget* base = find_framework_target(target.base);
   json switches = json::array();
   for (const PassSwitch& pass : target.switches) {
     switches.push_back(json::parse(pass.settings));
@@ -107,15 +107,16 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
     for (const std::string& value : values)
       varied.push_back({key, probe_text(target, kProbe, {}, {{key, value}})});
   }
-  return one_line({{"adapter", target.adapter},
-                   {"device", options.device},
-                   {"environment", target.environment},
-                   {"probe", probe_text(target, kProbe)},
-                   {"fitting", probe_text(target, kFittingProbe)},
-                   {"shortcuts", target.shortcuts},
-                   {"switches", switches},
-                   {"varied", varied},
-                   {"users_code", target.runs_users_code() ? users_code(target, options) : json()}});
+  return one_line(
+      {{"adapter", target.adapter},
+       {"device", options.device},
+       {"environment", target.environment},
+       {"probe", probe_text(target, kProbe)},
+       {"fitting", probe_text(target.runs_users_code() && base != nullptr ? *base : target, kFittingProbe)},
+       {"shortcuts", target.shortcuts},
+       {"switches", switches},
+       {"varied", varied},
+       {"users_code", target.runs_users_code() ? users_code(target, base, options) : json()}});
 }
 
 Greeting decode_greeting(std::string_view line) {
@@ -128,6 +129,7 @@ Greeting decode_greeting(std::string_view line) {
                     .commit = message.value("commit", ""),
                     .vector_isa = message.value("vector_isa", ""),
                     .warnings = message.value("warnings", std::vector<std::string>()),
+                    .shortcuts = message.value("shortcuts", std::vector<std::string>()),
                     .unfit_options = message.value("unfit_options", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back({pass.value("name", ""), pass.value("stage", "")});

@@ -23,6 +23,7 @@ struct Greeting {
   std::string commit;
   std::string vector_isa;
   std::vector<std::string> warnings;
+  std::vector<std::string> shortcuts;      // Those that are on.
   std::vector<std::string> unfit_options;  // Of those that it may vary.
 };
 Greeting decode_greeting(std::string_view line);

@@ -53,7 +53,6 @@ class PythonTarget final : public Target {
     info_.device = options.device;
     for (const Stage& stage : target.stages) info_.stages.push_back(stage.name);
     info_.stage = target.own.name;
-    info_.skips_front_end = std::ranges::count(target.shortcuts, "no-dynamo") > 0;
     info_.custom = options.custom;
     info_.scope = target.scope;
     info_.scope.narrow_to(options.scope);
@@ -155,6 +154,7 @@ class PythonTarget final : public Target {
     info_.passes = std::move(greeting.passes);
     info_.vector_isa = greeting.vector_isa;
     info_.warnings = std::move(greeting.warnings);
+    info_.skips_front_end = std::ranges::count(greeting.shortcuts, "no-dynamo") > 0;
     info_.vary = target_.vary;
     for (const std::string& key : greeting.unfit_options) info_.vary.erase(key);
   }

@@ -285,9 +285,8 @@ void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target)
   target.rules.add(file);
   append(target.models, read_optional(file, "models", list_of(read_model)));
 
-  // A shortcut goes round parts of a compiler, and nothing tells whether the user's code is among them.
   const bool compiles_otherwise = is_users && (has_member(file, "compile") || has_member(file, "backend"));
-  if (compiles_otherwise || has_member(file, "modules")) target.shortcuts.clear();
+  if (compiles_otherwise && !target.own.is_users) target.shortcuts.clear();  // They are of another stage.
   replace_by(target.shortcuts, file, "shortcuts", read_strings);
   if (compiles_otherwise) target.compiler = target.name;
   replace_by(target.compiler, file, "compiler",

@@ -13,6 +13,9 @@ namespace {
 // Enough that the programs which can't share a pack with the rest fill packs of their own.
 constexpr int kPacksInBatch = 12;
 
+// What the compiler doesn't support is avoided only from the next batch on.
+constexpr int kPacksWhileLearning = 2;
+
 // What it may take to tell that a divergence is of a known cause.
 constexpr int kCompilesInReserve = 20;
 
@@ -20,8 +23,7 @@ constexpr int kCompilesInReserve = 20;
 constexpr int kCandidatesIfSlow = 30;
 constexpr int kCandidatesIfFast = 16;
 
-// Of the programs that a model says will diverge, or that the compiler doesn't seem to support. The others
-// are sent, to see what lies behind a bug.
+// The others of the programs that a model says will diverge are sent, to see what lies behind its bug.
 constexpr int kPercentAvoided = 95;
 constexpr std::uint64_t kSteeringSeed = 0x73746565;
 
@@ -36,7 +38,8 @@ SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo&
   if (options.eager_only) return {.observable = false, .novelty = false};
   return {.candidates = framework_of(target) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
           .observable = options.uses(Idea::Observable),
-          .novelty = options.uses(Idea::Novelty)};
+          .novelty = options.uses(Idea::Novelty),
+          .lowerings = target.custom && target.custom->runs_users_code()};
 }
 
 }  // namespace
@@ -74,7 +77,8 @@ void Job::admit(const Case& program, const Judgement& judgement, Provenance prov
 }
 
 std::int64_t Job::batch_size() {
-  const std::int64_t most = pack_ == 1 ? 1 : kPacksInBatch * pack_;
+  const std::int64_t most =
+      pack_ == 1 ? 1 : (support_.fails_often() ? kPacksWhileLearning : kPacksInBatch) * pack_;
   if (!options_.time) return most;
   const double left = std::chrono::duration<double>(shared_.limit.deadline - Clock::now()).count();
   // What is left unexamined fails a night that has found nothing, so such a night stops a little early.
@@ -120,9 +124,8 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
   const bool steers = options_.uses(Idea::Steering) && !options_.eager_only;
   const std::vector<std::string> faults =
       steers ? faults_of(shared_.state.causes(), true) : std::vector<std::string>();
-  const std::optional<Scope> supported = support_.supported();
   std::vector<Trial> trials;
-  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults, supported));
+  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults));
 
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& exercise) {
     admit(trials[i].program, judgement);  // A divergence is saved before it is counted.
@@ -141,10 +144,11 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
   seconds_ += shared_.state.seconds() - start;
 }
 
-Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults,
-                  const std::optional<Scope>& supported) {
+Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
   // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
-  const bool avoids = Choices(options_.seed ^ kSteeringSeed, index).percent(kPercentAvoided);
+  Choices choices(options_.seed ^ kSteeringSeed, index);
+  const bool avoids = choices.percent(kPercentAvoided);
+  const std::optional<Scope> supported = support_.draw_scope(choices);
   auto [program, reference] = selector_.next(
       index,
       [&](const Generated& candidate) {
@@ -153,7 +157,7 @@ Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults,
                                             target_->info().dialect);
                });
       },
-      avoids && supported ? &*supported : nullptr);
+      supported ? &*supported : nullptr);
   if (options_.vary_options) program.options = options_for(index);
   return {std::move(program), std::move(reference)};
 }

@@ -60,8 +60,7 @@ class Job {
   // Calls take(i, judgement, exercise) for each trial that was judged.
   template <class Take>
   void judge_all(const std::vector<Trial>& trials, Take take);
-  Trial choose(std::int64_t index, const std::vector<std::string>& faults,
-               const std::optional<Scope>& supported);
+  Trial choose(std::int64_t index, const std::vector<std::string>& faults);
   Options options_for(std::int64_t index) const;
 
   const Shared shared_;

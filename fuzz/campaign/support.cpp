@@ -1,5 +1,7 @@
 #include "fuzz/campaign/support.h"
 
+#include <algorithm>
+
 #include "engine/eager/uses.h"
 #include "engine/program/signature.h"
 
@@ -7,23 +9,33 @@ namespace conform {
 namespace {
 
 constexpr double kFirstSuspicion = 0.1;
-constexpr double kLeastBlame = 1.5;
+constexpr double kLeastBlame = 0.8;
 
-// An op whose result is unused compiles, supported or not.
-constexpr double kFailuresForEachSuccess = 2;
+// A failure spoils a pack, and so costs as much as many programs. Some still go, since a suspicion can be
+// wrong.
+constexpr double kLeastSuspicion = 0.15;
+constexpr double kPercentForFullSuspicion = 300;
+constexpr double kMostPercent = 98;
+
+constexpr double kRecentPrograms = 20;
+constexpr double kOften = 0.25;
 
 }  // namespace
 
 double Support::Tally::suspicion() const { return (failed + kFirstSuspicion) / (failed + compiled + 1); }
 
-bool Support::Tally::is_unsupported() const {
-  return failed >= kLeastBlame && failed > kFailuresForEachSuccess * compiled;
+bool Support::Tally::is_left_out(Choices& choices) const {
+  return failed >= kLeastBlame && suspicion() >= kLeastSuspicion &&
+         choices.percent(static_cast<int>(std::min(kMostPercent, kPercentForFullSuspicion * suspicion())));
 }
+
+bool Support::fails_often() const { return recent_failures_ > kOften; }
 
 // The ops and dtypes of a program that fails share the blame, each by how often it has failed before.
 void Support::learn(const Case& program, const Judgement& judgement) {
   const Execution& execution = judgement.execution;
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
+  recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
   Words names;
   for (const Statement& statement : program.body) names.insert(called_name(statement));
   std::vector<Tally*> tallies;
@@ -40,13 +52,13 @@ void Support::learn(const Case& program, const Judgement& judgement) {
   }
 }
 
-std::optional<Scope> Support::supported() const {
+std::optional<Scope> Support::draw_scope(Choices& choices) const {
   Scope scope = scope_;
   bool is_narrower = false;
   for (const auto& [name, tally] : ops_)
-    is_narrower |= tally.is_unsupported() && scope.skipped.insert(name).second;
+    is_narrower |= tally.is_left_out(choices) && scope.skipped.insert(name).second;
   for (const auto& [dtype, tally] : dtypes_) {
-    if (!tally.is_unsupported() || (scope.dtypes - DTypeSet{dtype}).empty()) continue;
+    if (!tally.is_left_out(choices) || (scope.dtypes - DTypeSet{dtype}).empty()) continue;
     scope.dtypes = scope.dtypes - DTypeSet{dtype};
     is_narrower = true;
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "fuzz/generator/choices.h"
 #include "oracle/verdict/verdict.h"
 
 namespace conform {
@@ -14,8 +15,11 @@ class Support {
 
   void learn(const Case& program, const Judgement& judgement);
 
-  // The target's scope without those. Nothing if there are none.
-  std::optional<Scope> supported() const;
+  // The target's scope for one program: the more often something fails, the likelier it is left out. Nothing
+  // if none is.
+  std::optional<Scope> draw_scope(Choices& choices) const;
+
+  bool fails_often() const;  // Of late.
 
  private:
   struct Tally {
@@ -23,11 +27,12 @@ class Support {
     int compiled = 0;
 
     double suspicion() const;
-    bool is_unsupported() const;
+    bool is_left_out(Choices& choices) const;
   };
 
   Dialect dialect_;
   Scope scope_;
+  double recent_failures_ = 0;  // A share of the programs.
   std::map<std::string, Tally> ops_;
   std::map<DType, Tally> dtypes_;
 };

@@ -74,6 +74,18 @@ class FeatureFinder {
     }
   }
 
+  void of_lowerings() {
+    for (const Act& act : usage_.acts) {
+      if (!counts(act.shows)) continue;
+      const auto op = number_of(act.statement->op);
+      std::uint64_t given = 0;
+      for (const Arg& arg : act.statement->args) given = combine(given, static_cast<int>(arg.kind));
+      add("dtype of op", op, act.dtype);
+      add("layout of op", op, act.layout);
+      add("arguments of op", op, given);
+    }
+  }
+
   void of_writes() {
     for (const Touch& write : usage_.writes) {
       if (!counts(write.shows)) continue;
@@ -239,6 +251,11 @@ class FeatureFinder {
   bool crosses_ = false;  // A write through one argument bears on a read through another.
 };
 
+void drop_repeats(std::vector<Feature>& features) {
+  std::ranges::sort(features);
+  features.erase(std::unique(features.begin(), features.end()), features.end());
+}
+
 }  // namespace
 
 void find_features(const Case& program, const Reference& reference, const Usage& usage, bool observable,
@@ -252,8 +269,12 @@ void find_features(const Case& program, const Reference& reference, const Usage&
   finder.of_returns(program.dynamic);
   finder.of_repeats();
   finder.of_calls(program);
-  std::ranges::sort(features);
-  features.erase(std::unique(features.begin(), features.end()), features.end());
+  drop_repeats(features);
+}
+
+void add_lowering_features(const Usage& usage, bool observable, std::vector<Feature>& features) {
+  FeatureFinder(usage, observable, features).of_lowerings();
+  drop_repeats(features);
 }
 
 }  // namespace conform::selection

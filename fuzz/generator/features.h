@@ -17,4 +17,8 @@ using Feature = std::uint64_t;
 void find_features(const Case& program, const Reference& reference, const Usage& usage, bool observable,
                    std::vector<Feature>& features);
 
+// Adds what a compiler has to get right in each op by itself: the op with its dtype, with its operand's
+// layout, and with the optional arguments that it is given.
+void add_lowering_features(const Usage& usage, bool observable, std::vector<Feature>& features);
+
 }  // namespace conform::selection

@@ -27,7 +27,9 @@ Selector::Candidate Selector::candidate_of(Generated generated) {
   if (!scores()) return candidate;
   const auto& [program, reference] = candidate.generated;
   const bool illegal = reference.status == Reference::Status::Illegal;
-  find_features(program, reference, tracer_.trace(program, illegal), options_.observable, candidate.features);
+  const selection::Usage& usage = tracer_.trace(program, illegal);
+  find_features(program, reference, usage, options_.observable, candidate.features);
+  if (options_.lowerings && !illegal) add_lowering_features(usage, options_.observable, candidate.features);
   for (const selection::Feature feature : candidate.features)
     candidate.worth += 1 / (1.0 + sent_[feature % kCounts]);
   return candidate;

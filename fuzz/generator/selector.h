@@ -14,6 +14,7 @@ struct SelectionOptions {
   int candidates = 1;      // Programs generated for each one sent.
   bool observable = true;  // Prefer programs in which a misplaced write or a mistaken alias would show.
   bool novelty = true;     // Prefer the features that have been sent least.
+  bool lowerings = false;  // Each op by itself is under test too, as in a compiler that is new.
 };
 
 // Chooses which programs are worth a compile. What it gives depends on the seed and the sequence of calls

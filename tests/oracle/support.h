@@ -26,6 +26,7 @@ class Scripted final : public Target {
       : script_(std::move(script)), info_(std::move(info)) {}
 
   const TargetInfo& info() const override { return info_; }
+  Target* baseline() override { return against; }
   Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
     runs.push_back(options);
     Execution execution{.eager = reference.observation};
@@ -35,6 +36,7 @@ class Scripted final : public Target {
   }
 
   std::vector<RunOptions> runs;
+  Target* against = nullptr;
 
  private:
   Script script_;

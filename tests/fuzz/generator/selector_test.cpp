@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "engine/eager/uses.h"
 #include "engine/program/case_file.h"
 #include "engine/program/verifier.h"
 #include "fuzz/generator/features.h"
@@ -33,6 +34,23 @@ std::pair<std::size_t, std::size_t> count_features(const SelectionOptions& optio
   return {all.size(), std::set(all.begin(), all.end()).size()};
 }
 
+TEST(Selector, ForANewCompilerTriesMoreOpsWithMoreDTypes) {
+  const auto pairs = [](bool lowerings) {
+    Selector selector({.statements = 5, .illegal_percent = 0}, {.candidates = 8, .lowerings = lowerings}, 3);
+    selection::UsageTracer tracer(Dialect::Torch);
+    std::set<std::pair<const Op*, DType>> seen;
+    for (int index = 0; index < 400; ++index) {
+      const Case program = selector.next(index, {}).program;
+      for (const selection::Act& act : tracer.trace(program, false).acts) {
+        if (act.shows) seen.emplace(act.statement->op, act.dtype);
+      }
+    }
+    return seen.size();
+  };
+  const std::size_t without = pairs(false);
+  EXPECT_GT(pairs(true), without + without / 10);
+}
+
 class SelectorInDialect : public testing::TestWithParam<Dialect> {};
 INSTANTIATE_TEST_SUITE_P(Selector, SelectorInDialect, testing::Values(Dialect::Torch, Dialect::Paddle));
 
@@ -43,6 +61,22 @@ TEST_P(SelectorInDialect, WithoutIdeasGivesTheGeneratorsOwnPrograms) {
     Choices choices(5, index);
     ASSERT_EQ(print_case(selector.next(index, {}).program), print_case(generator.generate(choices).program));
   }
+}
+
+TEST_P(SelectorInDialect, KeepsWithinItsScope) {
+  Scope scope;
+  scope.keep_ops({"add", "mul", "getitem", "setitem", "sum", "to", "transpose"});
+  scope.skip_ops({"add_"});
+  scope.keep_dtypes({"float32", "int32"});
+  Selector selector({.dialect = GetParam(), .scope = scope}, {.candidates = 4}, 5);
+  Words called;
+  for (int index = 0; index < 300; ++index) {
+    const Case program = selector.next(index, {}).program;
+    ASSERT_EQ(outside_scope(program, GetParam(), scope), std::nullopt) << print_case(program);
+    for (const Statement& statement : program.body) called.insert(called_name(statement));
+  }
+  EXPECT_TRUE(called.contains("add") && called.contains("setitem") && called.contains("sum"));
+  EXPECT_FALSE(called.contains("add_") || called.contains("sub"));
 }
 
 TEST_P(SelectorInDialect, GivesSoundProgramsThatCostNoMoreThanTheGeneratorsOwn) {

@@ -38,6 +38,7 @@ class Shortcut(NamedTuple):
 
     name: str
     settings: Callable[[Hints], list[Setting]]
+    bypasses: bool = False  # It goes round a part of the compiler, where the user's code might be.
 
 
 class Adapter(ABC):

@@ -106,7 +106,7 @@ def as_change(switch: Switch) -> Shortcut:
 
 
 def unfit_switches(adapter: Adapter, switches: list[Switch], trusted: list[Shortcut]) -> dict[str, str]:
-    reasons = {}
+    reasons: dict[str, str] = {}
     for number, probe in enumerate(dict.fromkeys(switch.probe for switch in switches)):
         changes = [as_change(switch) for switch in switches if switch.probe == probe and switch.settings]
         reasons |= Fitting(adapter, probe, f"switches_{number}", trusted).misfits(
@@ -130,6 +130,8 @@ def unfit_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict[str, 
 def fit(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
     """The shortcuts, switches and options that work on this build, and a warning for each other."""
     shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in settings["shortcuts"]]
+    if settings["users_code"]:
+        shortcuts = [shortcut for shortcut in shortcuts if not shortcut.bypasses]
     switches = [read_switch(adapter, entry) for entry in settings["switches"]]
     bad_shortcuts = Fitting(adapter, settings["fitting"], "shortcuts", []).misfits(
         shortcuts, KINDS_OF_PROGRAM

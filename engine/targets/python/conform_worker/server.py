@@ -100,6 +100,6 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         send(control, greeting)
         return
     fitted = startup.fit()
-    settings["shortcuts"] = fitted.pop("shortcuts")
+    settings["shortcuts"] = fitted["shortcuts"]
     send(control, greeting | fitted | {"warnings": greeting["warnings"] + fitted["warnings"]})
     Server(control, alive, startup).answer_requests()

@@ -47,4 +47,4 @@ def no_stacks(_hints: Hints) -> list[Setting]:
 
 
 def shortcuts() -> list[Shortcut]:
-    return [Shortcut("one-transformer", one_transformer), Shortcut("no-stacks", no_stacks)]
+    return [Shortcut("one-transformer", one_transformer, bypasses=True), Shortcut("no-stacks", no_stacks)]

@@ -59,7 +59,7 @@ def shortcuts() -> list[Shortcut]:
         ),
         always("direct-pytrees", *torch_trees.settings()),
         Shortcut("no-fake-cache", no_fake_cache),
-        Shortcut("no-dynamo", no_dynamo),
+        Shortcut("no-dynamo", no_dynamo, bypasses=True),
     ]
     if sys.version_info >= (3, 11):
         quoting = Attribute("traceback:StackSummary.format_frame_summary", place_only)
