@@ -24,6 +24,16 @@ Json pattern_json(const Pattern& pattern) {
           {"conditions", pattern.conditions}};
 }
 
+// Release 0.2 recorded synonyms as they were called.
+Words read_ops(const Json& json) {
+  Words ops;
+  for (const std::string& name : read_strings(json)) {
+    const std::vector<const Op*> found = find_ops(name);
+    ops.insert(found.empty() ? name : pattern_name(*found[0]));
+  }
+  return ops;
+}
+
 Pattern read_pattern(const Json& json) {
   Pattern pattern{.symptom = read_member(json, "symptom", name_up_to(Symptom::Raises)),
                   .error = read_member(json, "error", read_string),
@@ -32,7 +42,7 @@ Pattern read_pattern(const Json& json) {
   const int last = static_cast<int>(pattern.memories.size()) - 1;
   const auto read_step = [last](const Json& step) {
     return Pattern::Step{.role = read_member(step, "role", read_string),
-                         .ops = read_member(step, "ops", read_words),
+                         .ops = read_member(step, "ops", read_ops),
                          .traits = read_member(step, "traits", read_words),
                          .memory = read_member(step, "memory", integer_in(-1, last)),
                          .reads = read_member(step, "reads", list_of(integer_in(0, last)))};

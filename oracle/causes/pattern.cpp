@@ -36,7 +36,7 @@ Pattern::Step step_of(const Analysis& analysis, int index) {
   const NameId product = action.changes.empty() ? result : subject;
 
   Pattern::Step step{.role = std::string(to_string(action.role)),
-                     .ops = {std::string(statement.op->name)},
+                     .ops = {pattern_name(*statement.op)},
                      .memory = product == kNoName ? -1 : analysis.memory(product)};
   for (const NameId operand : operands) {
     if (operand != subject || action.role == Role::Pure) step.reads.push_back(analysis.memory(operand));
@@ -151,6 +151,8 @@ std::string error_of(const Analysis& analysis, const Judgement& judgement, const
 }
 
 }  // namespace
+
+std::string pattern_name(const Op& op) { return std::string(op.alias_of.empty() ? op.name : op.alias_of); }
 
 Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
   const Case& program = analysis.program();

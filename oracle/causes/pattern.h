@@ -30,6 +30,9 @@ struct Pattern {
   bool operator==(const Pattern&) const = default;
 };
 
+// What a step calls an op: synonyms such as `sub` and `subtract` are one.
+std::string pattern_name(const Op& op);
+
 // All that a case has, for one of its differences. Every step names its op. The analysis must have the
 // values.
 Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference);

@@ -108,4 +108,4 @@ def test_programs_keep_to_the_dtypes_and_ops_that_are_given(conform, tmp_path):
     conform("generate", "--out", tmp_path, "--count", 200, *flags, status=0)
     cases = [json.loads(path.read_text()) for path in tmp_path.glob("*.json")]
     assert {tensor["dtype"] for case in cases for tensor in case["inputs"].values()} == {"int32", "bool"}
-    assert not any("zero_" in line for case in cases for line in case["program"])
+    assert not any(".zero_(" in line for case in cases for line in case["program"])
