@@ -117,6 +117,7 @@ class Acceptance {
     if (kinds.empty() || diagnose_) {
       Target* target = pool_.get(options);
       if (target == nullptr) return Exit::NoTarget;
+      program = allowed_on(*target, std::move(program), path);
       const Judgement judgement = judge(program, *target, judging_);
       info = target->info();
       kinds = kind_names(judgement);

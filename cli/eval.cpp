@@ -35,7 +35,12 @@ Exit eval_command(Flags& flags) {
       const Case program = read_case(path);
       const Reference reference = evaluate(program, dialect.value_or(dialect_of(program)));
       say(json ? eval_line(path, program, reference) : eval_text(path, program, reference));
-      return reference.status == Reference::Status::TooLarge ? Exit::BadInput : Exit::Clean;
+      const bool needs_framework =
+          reference.status == Reference::Status::Unsupported && !keeps_to_table(program);
+      if (needs_framework)
+        warn(path + ": it calls what the engine doesn't model: use `run` or `explain` with a --target");
+      return reference.status == Reference::Status::TooLarge || needs_framework ? Exit::BadInput
+                                                                                : Exit::Clean;
     } catch (const CaseError& error) {
       warn(error.what());
       if (json) say(eval_error_line(path, error.what()));

@@ -21,13 +21,15 @@ Exit explain_command(Flags& flags) {
   flags.toggle("strides", judging.strides, "compare the outputs' strides too");
   const std::string path = case_file_of(flags.parse_one("CASE"));
 
-  const Case program = read_case(path);
+  Case program = read_case(path);
   const TargetOptions options = target_flags.resolve_for(program, path);
-  // The steps need no target, so they are shown even if it then fails to start.
+  // Steps that the engine models are shown even if the target then fails to start.
+  std::unique_ptr<Target> target = keeps_to_table(program) ? nullptr : start_with_warnings(options);
+  if (target) program = allowed_on(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
   say(printable(explain_steps(program, traced)));
 
-  const std::unique_ptr<Target> target = start_with_warnings(options);
+  if (!target) target = start_with_warnings(options);
   const Judgement judgement = judge(program, std::move(traced), *target, judging);
   say(printable(
       fmt::format("\non {}: {}", options.name, explain_verdict(program, judgement, options.dialect))));

@@ -66,7 +66,9 @@ constexpr std::array kCommands = {
         "replayed to learn its kinds.\n"
         "  conform-diff accept out/paddle/findings/* --corpus corpus/paddle\n"},
     Command{"ops", ops_command, "", "List the ops that a program may use",
-            "Prints a Markdown table for each family, with the forms and dtypes of both dialects.\n"},
+            "Prints a Markdown table for each family, with the forms and dtypes of both dialects.\n"
+            "With --target it lists the framework's own: those that are modelled, only called, or left out "
+            "and why.\n"},
     Command{"targets", targets_command, "[NAME...]",
             "Show which targets work here, and how to get the others",
             "With names, target files or --backend it tries only those, and exits 3 if one doesn't start.\n"

@@ -1,12 +1,19 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/target_flags.h"
 #include "reports/op_list.h"
 
 namespace conform {
 
 Exit ops_command(Flags& flags) {
+  TargetFlags target_flags;
+  flags.text("target", "NAME", target_flags.name, "list all the tensor ops of this target's framework");
+  target_flags.declare_python(flags);
   flags.parse();
-  say(op_list());
+  const TargetOptions options = target_flags.resolve();
+  const std::unique_ptr<Target> target = start_target(options);
+  say(target->info().framework ? framework_op_list(target->info().framework->ops(), options.dialect)
+                               : op_list());
   return Exit::Clean;
 }
 

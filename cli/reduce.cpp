@@ -38,6 +38,7 @@ Exit reduce_command(Flags& flags) {
     };
   }
   const std::unique_ptr<Target> target = start_with_warnings(target_options);
+  program = allowed_on(*target, std::move(program), path);
   program.strides |= options.judge.strides;
   const Judgement judgement = judge(program, *target, options.judge);
   const bool gap = options.judge.run.eager_only;

@@ -13,14 +13,17 @@
 namespace conform {
 namespace {
 
-// The target is not started, so a script can be written for a framework that only another machine has.
-std::string script_for(const std::string& path, const Case& program, const TargetOptions& options) {
+// For ops of the table no target is started, so a script can be written for a framework that only another
+// machine has. Of any other op, only the framework can say that it is a tensor op.
+std::string script_for(const std::string& path, Case program, const TargetOptions& options) {
   const TargetInfo info = info_before_start(options);
   if (!has_repro(info)) {
     throw UsageError(fmt::format(
         "{} has no Python script: name a framework with --target, or replay the case with `conform-diff run`",
         options.name));
   }
+  const std::unique_ptr<Target> target = keeps_to_table(program) ? nullptr : start_with_warnings(options);
+  if (target) program = allowed_on(*target, std::move(program), path);
   const Judgement unjudged{.reference = evaluate(program, options.dialect)};
   if (unjudged.reference.status == Reference::Status::Undefined) {
     throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
@@ -37,8 +40,9 @@ std::string script_for(const std::string& path, const Case& program, const Targe
   }
 }
 
-std::string report_for(const std::string& path, const Case& program, const TargetOptions& options) {
+std::string report_for(const std::string& path, Case program, const TargetOptions& options) {
   const std::unique_ptr<Target> target = start_with_warnings(options);
+  program = allowed_on(*target, std::move(program), path);
   const Judgement judgement = judge(program, *target, {.run = {.fresh = true}});
   if (judgement.verdict != Verdict::Diverge) {
     throw CaseError(fmt::format("{}: nothing to report: no divergence on {} ({})", path, options.name,

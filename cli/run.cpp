@@ -97,6 +97,12 @@ class Replay {
     if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes goes with builtin");
     Target* target = pool_.get(options);
     if (target == nullptr) return fail(Exit::NoTarget, fmt::format("target {} does not start", options.name));
+    try {
+      program = allowed_on(*target, program, path);
+    } catch (const CaseError& error) {
+      warn(error.what());
+      return fail(Exit::BadInput, error.what());
+    }
 
     Judgement judgement = judge(program, *target, judging_);
     if (dump_ && judgement.execution.compiled.end != Observation::End::NotRun) dump_passes(program, options);

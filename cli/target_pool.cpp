@@ -1,6 +1,7 @@
 #include "cli/target_pool.h"
 
 #include "cli/console.h"
+#include "engine/support/error.h"
 
 namespace conform {
 
@@ -8,6 +9,13 @@ std::unique_ptr<Target> start_with_warnings(const TargetOptions& options) {
   std::unique_ptr<Target> target = start_target(options);
   for (const std::string& warning : target->info().warnings) warn(options.name + ": " + warning);
   return target;
+}
+
+Case allowed_on(const Target& target, Case program, const std::string& path) {
+  const std::shared_ptr<Framework>& framework = target.info().framework;
+  if (const std::optional<std::string> why = framework ? framework->refusal(program) : std::nullopt)
+    throw CaseError(path + ": " + *why);
+  return for_target(std::move(program), target.info());
 }
 
 Target* TargetPool::get(const TargetOptions& options) {

@@ -110,6 +110,11 @@ std::string describe(const Case& program) {
   for (const Input& input : program.inputs) {
     text += fmt::format("{} = {}\n", program.names[input.name], show(input.value));
   }
+  for (const auto& [name, op] : custom_ops_of(program)) {
+    text += fmt::format("def ops.{}{}:  # a custom op\n    {}\n", name,
+                        call_text(op->function, op->function.args).substr(1),
+                        join(print_body(op->function), "\n    "));
+  }
   for (const Statement& statement : program.setup) text += print_statement(statement, program.names) + "\n";
   for (const auto& [key, value] : program.options)
     text += fmt::format("# compiled with {}\n", printable(excerpt(option_text(key, value))));

@@ -26,6 +26,18 @@ Analysis::Action action_of(const Statement& statement, Dialect dialect) {
   return action;
 }
 
+// Of an op that has no record, only the run tells.
+Analysis::Action action_of(const Outcome& outcome) {
+  Analysis::Action action;
+  for (const Effect& effect : outcome.effects) {
+    if (effect.kind < Effect::Kind::Write) continue;
+    action.role = std::max(action.role, effect.kind == Effect::Kind::Write ? Role::Write : Role::Metadata);
+    action.changes.push_back(effect.tensor);
+  }
+  action.gives_what_it_changes = outcome.side_effects == 0;
+  return action;
+}
+
 void take_snapshots(const Interpreter& machine, const std::vector<NameId>& names,
                     std::vector<Analysis::Snapshot>& snapshots) {
   for (const NameId name : names) {
@@ -160,6 +172,7 @@ Analysis::Analysis(const Case& program, Dialect dialect, bool keep_values)
 
 void Analysis::run(bool keep_values) {
   Interpreter machine(dialect_);
+  machine.fall_back_on(program_.framework.get());
   Interpreter::Scope caller;
   for (const Input& input : program_.inputs) machine.bind_input(input.name, input.value);
   for (int i = 0;; ++i) {
@@ -188,6 +201,7 @@ void Analysis::run(bool keep_values) {
 }
 
 void Analysis::record(int index, const Statement& statement, const Outcome& outcome) {
+  if (statement.op->called) actions_[index] = action_of(outcome);
   for (std::size_t i = 0; i < outcome.effects.size(); ++i) {
     const Effect& effect = outcome.effects[i];
     if (effect.kind == Effect::Kind::Fresh) continue;

@@ -32,8 +32,9 @@ Case single_assignment(Case program);
 class Analysis {
  public:
   struct Action {
-    Role role = Role::Pure;       // What it did this time, so never MaybeView.
-    std::vector<NameId> changes;  // The tensors that it writes, reshapes or retypes.
+    Role role = Role::Pure;             // What it did this time, so never MaybeView.
+    std::vector<NameId> changes;        // The tensors that it writes, reshapes or retypes.
+    bool gives_what_it_changes = true;  // Or else its results are others, as a custom op's.
     bool raises = false;
     bool sized_by_data = false;       // Data decided a result's shape.
     bool awkward_out = false;         // Its `out=` is strided, or had to be resized.

@@ -2,9 +2,28 @@
 
 #include <utility>
 
+#include "engine/eager/analysis.h"
+#include "engine/eager/called.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
+namespace {
+
+bool is_odd(const TensorInfo& tensor) {
+  return tensor.signs.any() || tensor.layout.dtype == DType::Complex128;
+}
+
+// Its own inverse.
+void apply_signs(LazySigns signs, Array& array) {
+  for (Number& number : array.data) {
+    if (is_float(array.dtype) && signs.negated) number = Number::of_real(-number.real());
+    if (!is_complex(array.dtype)) continue;
+    const Complex value = signs.conjugated ? std::conj(number.complex()) : number.complex();
+    number = Number::of_complex(signs.negated ? -value : value);
+  }
+}
+
+}  // namespace
 
 Interpreter::Interpreter(Dialect dialect, Rounding rounding) : dialect_(dialect), rounding_(rounding) {
   objects_.reserve(32);
@@ -12,7 +31,7 @@ Interpreter::Interpreter(Dialect dialect, Rounding rounding) : dialect_(dialect)
 }
 
 void Interpreter::reset() {
-  in_function_ = false;
+  in_function_ = has_odd_tensor_ = false;
   scope_.clear();
   scope_is_new_ = true;
   objects_.clear();
@@ -28,8 +47,46 @@ void Interpreter::bind_input(NameId name, const Array& value) {
 const Outcome& Interpreter::prepare(const Statement& statement) {
   reads_ = 0;
   ++rounding_.seed;  // Equal statements must not be jittered alike.
-  apply(statement, dialect_, *this, outcome_);
+  if (is_beyond_table(statement)) {
+    ask(statement);
+    return outcome_;
+  }
+  if (!falls_back_) {
+    apply(statement, dialect_, *this, outcome_);
+    return outcome_;
+  }
+  try {
+    apply(statement, dialect_, *this, outcome_);
+  } catch (const Unsupported& unmodelled) {
+    try {
+      ask(statement);
+    } catch (const EngineError&) {
+      throw Unsupported(unmodelled.what());
+    }
+    outcome_.guesses_layout = true;
+  }
   return outcome_;
+}
+
+bool Interpreter::is_beyond_table(const Statement& statement) const {
+  return statement.op->called ||
+         (has_odd_tensor_ &&
+          std::ranges::any_of(operands_of(statement), [&](NameId name) { return is_odd(tensor(name)); }));
+}
+
+void Interpreter::ask(const Statement& statement) {
+  if (statement.op->called && statement.op->called->custom) {
+    outcome_ = run_custom_op(statement, *this);
+  } else if (framework_ != nullptr) {
+    outcome_ = ask_framework(statement, *this, *framework_);
+  } else {
+    throw Unsupported("the engine has no model of it");
+  }
+  const auto computes = [](const Effect& effect) {
+    return effect.kind == Effect::Kind::Fresh || effect.kind == Effect::Kind::Write;
+  };
+  if (std::ranges::none_of(outcome_.effects, computes)) return;
+  for_each_name(statement.args, [&](const Arg& arg) { read(arg.name()); });
 }
 
 void Interpreter::commit(const Statement& statement, Step* step) {
@@ -50,9 +107,9 @@ void Interpreter::commit(const Statement& statement, Step* step) {
       write.info.layout = effect.layout;
     }
     const bool changes = effect.kind >= Effect::Kind::Write;
-    const NameId name = !statement.results.empty() ? statement.results[i]
-                        : changes                  ? effect.tensor
-                                                   : outcome_.rebinds;
+    const NameId name = i < statement.results.size() ? statement.results[i]
+                        : changes                    ? effect.tensor
+                                                     : outcome_.rebinds;
     Product& product = step->products.emplace_back(Product{effect.kind, name, objects_[object]});
     try {
       product.value = load(product.info);
@@ -94,10 +151,17 @@ int Interpreter::perform(const Effect& effect) {
     case Effect::Kind::View: {
       TensorInfo view = objects_[object];
       view.layout = effect.layout;
+      view.signs = effect.signs;
       return add_object(view);
     }
     case Effect::Kind::Write:
-      store(objects_[object].memory, effect.layout, effect.value, effect.touched);
+      if (objects_[object].signs.any()) {
+        Array raw = effect.value;
+        apply_signs(objects_[object].signs, raw);
+        store(objects_[object].memory, effect.layout, raw, effect.touched);
+      } else {
+        store(objects_[object].memory, effect.layout, effect.value, effect.touched);
+      }
       break;
     case Effect::Kind::Relayout: {
       TensorInfo& changed = objects_[object] = tensor(effect.source);
@@ -105,7 +169,7 @@ int Interpreter::perform(const Effect& effect) {
       changed.layout = effect.layout;
       const std::int64_t bytes = changed.layout.numel() == 0 ? 0 : byte_span(changed.layout).second;
       if (bytes <= changed.memory_bytes) break;
-      storage(changed.memory).grow(bytes);
+      blocks_[changed.memory].storage.grow(bytes);
       for (TensorInfo& other : objects_) {
         if (other.memory == changed.memory) other.memory_bytes = bytes;
       }
@@ -156,6 +220,7 @@ void Interpreter::load(const TensorInfo& tensor, Array& array) const {
   if (block.spoiled) use_of_spoiled_memory();
   const Layout& layout = tensor.layout;
   block.storage.load(layout, array);
+  if (tensor.signs.any()) return apply_signs(tensor.signs, array);
   if (block.wide.empty() || !is_float(layout.dtype)) return;
 
   // An unrounded value stands only while the bytes are still its rounding.
@@ -225,6 +290,7 @@ void Interpreter::bind(NameId name, int object) {
 }
 
 int Interpreter::add_object(TensorInfo info) {
+  has_odd_tensor_ |= is_odd(info);
   info.object = static_cast<int>(objects_.size());
   objects_.push_back(info);
   return info.object;
@@ -232,7 +298,7 @@ int Interpreter::add_object(TensorInfo info) {
 
 TensorInfo Interpreter::allocate(const Layout& layout, const Array& value, bool order_known) {
   const int memory = blocks_used_++;
-  const std::int64_t bytes = layout.numel() * byte_size(layout.dtype);
+  const std::int64_t bytes = layout.numel() == 0 ? 0 : byte_span(layout).second;
   if (memory == std::ssize(blocks_)) blocks_.emplace_back();
   Block& block = blocks_[memory];
   block.storage.reset(bytes);

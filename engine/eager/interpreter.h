@@ -19,6 +19,18 @@ class Interpreter final : private Operands {
 
   explicit Interpreter(Dialect dialect, Rounding rounding = {});
 
+  // What to ask about a statement that no record models. Null, if there is nothing to ask.
+  void set_framework(Framework* framework) { framework_ = framework; }
+
+  // Asks it too where a record doesn't model this use of its op. The outcome then counts as a guess.
+  void fall_back_on(Framework* framework) {
+    framework_ = framework;
+    falls_back_ = framework != nullptr;
+  }
+
+  Dialect dialect() const { return dialect_; }
+  Rounding rounding() const override { return rounding_; }
+
   // Forgets every tensor, keeping the allocations.
   void reset();
 
@@ -40,6 +52,7 @@ class Interpreter final : private Operands {
 
   // The memory under a tensor. Once a block is spoiled (see Effect), using it throws Undefined.
   Storage& storage(int memory) { return blocks_[memory].storage; }
+  const Storage& storage(int memory) const { return blocks_[memory].storage; }
   bool is_spoiled(int memory) const { return blocks_[memory].spoiled; }
   Array load(const TensorInfo& tensor) const;
 
@@ -60,8 +73,9 @@ class Interpreter final : private Operands {
   const TensorInfo& info(NameId name) override;
   bool has_data() const override { return true; }
   const Array& read(NameId name) override;
-  Rounding rounding() const override { return rounding_; }
 
+  bool is_beyond_table(const Statement& statement) const;
+  void ask(const Statement& statement);
   void load(const TensorInfo& tensor, Array& array) const;
   void bind(NameId name, int object);
   int add_object(TensorInfo info);
@@ -72,6 +86,9 @@ class Interpreter final : private Operands {
 
   Dialect dialect_;
   Rounding rounding_;
+  Framework* framework_ = nullptr;
+  bool falls_back_ = false;
+  bool has_odd_tensor_ = false;  // One with lazy signs or of complex128, which no record can take.
   bool in_function_ = false;
   Scope scope_;
   bool scope_is_new_ = true;  // No step has described it yet.

@@ -10,7 +10,9 @@ namespace {
 class Evaluation {
  public:
   Evaluation(const Case& program, Dialect dialect, const EvalOptions& options)
-      : program_(program), tracing_(options.trace), machine_(dialect, options.rounding) {}
+      : program_(program), tracing_(options.trace), machine_(dialect, options.rounding) {
+    machine_.fall_back_on(program.framework.get());
+  }
 
   Reference run() && {
     try {

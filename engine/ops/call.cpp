@@ -88,7 +88,8 @@ Effect& Call::give(Array value) {
   value.doubt = std::max(value.doubt, doubt_ == Doubt::Rounded && jumps ? Doubt::Unstable : doubt_);
   if (value.data.empty()) value.doubt = Doubt::Exact;
   value.signless |= signless_;
-  if (value.doubt != Doubt::Exact && rounding().mode == Rounding::Mode::Jittered) jitter(value);
+  if (value.doubt != Doubt::Exact && rounding().mode == Rounding::Mode::Jittered)
+    jitter(value, rounding().seed, magnitude_);
   Effect& effect = outcome_.effects.emplace_back();
   effect.value = std::move(value);
   return effect;
@@ -110,14 +111,14 @@ void Call::give_part(const Layout& part) {
   give_view(part);
 }
 
-void Call::jitter(Array& value) const {
+void jitter(Array& value, std::uint64_t seed, double magnitude) {
   if (is_integral(value.dtype)) return;
   const double unit = epsilon(value.dtype);
-  std::mt19937_64 random(rounding().seed);
+  std::mt19937_64 random(seed);
   const auto shake = [&](double exact) {
     if (!std::isfinite(exact)) return exact;
     const double units = static_cast<double>(random() % 4) - 1.5;
-    return round_to(value.dtype, exact + units * unit * std::max(std::abs(exact), magnitude_));
+    return round_to(value.dtype, exact + units * unit * std::max(std::abs(exact), magnitude));
   };
   for (Number& number : value.data) {
     number = is_complex(value.dtype)

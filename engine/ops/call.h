@@ -18,6 +18,9 @@ template <class... Values>
 // For a use of an op whose eager behaviour the engine doesn't claim to know.
 [[noreturn]] void not_modelled(std::string_view what);
 
+// Moves each float by a few units in the last place of itself, or of `magnitude` if that is larger.
+void jitter(Array& value, std::uint64_t seed, double magnitude = 0);
+
 // One statement, as its op's `view` and `kernel` functions see it. Parameters go by position.
 //
 // A kernel validates, makes its result, and fills it. It must call `array` for every operand whose
@@ -109,8 +112,6 @@ class Call {
   void pretend_dense() { dense_ = contiguous_layout(layout().dtype, layout().shape); }
 
  private:
-  void jitter(Array& value) const;
-
   const Statement& statement_;
   Dialect dialect_;
   Operands& operands_;

@@ -99,6 +99,8 @@ void apply(const Statement& statement, Dialect dialect, Operands& operands, Outc
   outcome.count = 0;
   outcome.rebinds = kNoName;
   outcome.guesses_layout = false;
+  outcome.side_effects = 0;
+  if (statement.op->called) throw Unsupported("the engine has no model of it");
   Call call(statement, dialect, operands, outcome);
   find_effects(call, outcome);
 }

@@ -10,6 +10,13 @@
 
 namespace conform {
 
+// PyTorch may conjugate or negate a view's elements only as they are read. No op of the table models that.
+struct LazySigns {
+  bool conjugated = false;
+  bool negated = false;
+  bool any() const { return conjugated || negated; }
+};
+
 // What an op may know about a tensor without its data.
 struct TensorInfo {
   Layout layout;
@@ -18,6 +25,7 @@ struct TensorInfo {
   int object = 0;                 // Names with the same number are one Python object.
   bool intermediate = false;      // The block was made inside the function, so a compiler may lay it out.
   bool order_known = true;        // The block's order of dimensions is surely the one that eager chose.
+  LazySigns signs;
 };
 
 // Contiguous by Paddle's stricter test, in which dimensions of size 1 count too.
@@ -58,10 +66,11 @@ class Operands {
 
 struct NeedsCount {};
 
-// One thing that a statement does. Result i of the statement is the tensor of effect i.
+// One thing that a statement does. Result i of the statement is the tensor of effect i; those after
+// Outcome::results give no result.
 struct Effect {
   enum class Kind : std::uint8_t {
-    Fresh,     // A new tensor with `layout`, in a new block of exactly its size, holding `value`.
+    Fresh,     // A new tensor with `layout`, in a new block that just holds it, holding `value`.
     View,      // A new tensor with `layout`, in the memory of `tensor`.
     Same,      // The very object `tensor`.
     Write,     // `value` goes to `layout` in the memory of `tensor`, which is the result.
@@ -76,13 +85,17 @@ struct Effect {
   std::vector<std::uint8_t> touched;  // Write: if not empty, the elements that it changes. `value` is whole.
   bool order_known = true;            // Fresh, Rebind: see TensorInfo.
   bool spoils = false;                // Rebind: eager may reuse the old block, so it must not be used again.
+  LazySigns signs;                    // View.
 };
 
 struct Outcome {
   std::vector<Effect> effects;
-  std::int64_t count = 0;       // See Operands::count.
-  NameId rebinds = kNoName;     // Paddle's `x += y` binds x to effect 0 and changes no tensor.
-  bool guesses_layout = false;  // It relied on a layout whose order is not known.
+  std::int64_t count = 0;        // See Operands::count.
+  NameId rebinds = kNoName;      // Paddle's `x += y` binds x to effect 0 and changes no tensor.
+  bool guesses_layout = false;   // It relied on a layout whose order is not known.
+  std::size_t side_effects = 0;  // The last effects, which give no result.
+
+  std::size_t results() const { return effects.size() - side_effects; }
 };
 
 // Checks a statement and says what it does, changing nothing. Throws an EngineError with the cause alone;

@@ -11,8 +11,28 @@ std::string_view to_string(Role role) {
 }
 
 Signature signature_of(const Op& op) {
-  return {op.name,        op.signature,          op.symbol, op.parameters, op.calls(),
-          op.has(kTuple), op.role == Role::Write};
+  return {op.name,        op.signature,           op.symbol,      op.parameters, op.calls(),
+          op.has(kTuple), op.role == Role::Write, op.called.get()};
+}
+
+std::shared_ptr<const Op> make_op(CalledOp called) {
+  Op op{.family = "called", .called = std::make_shared<const CalledOp>(std::move(called))};
+  op.name = op.called->name;
+  op.symbol = op.called->symbol;
+  op.role = op.name == "setitem" ? Role::Write : Role::Pure;
+  op.traits = op.called->gives_tuple ? kTuple : 0;
+  op.torch.calls = op.called->call;
+  op.paddle.calls = op.called->custom ? 0 : op.called->call;
+  for (const auto& [keyword, type] : op.called->parameters)
+    op.parameters.push_back({type, keyword, keyword.empty() ? Arg() : Arg::none(), !keyword.empty()});
+  return std::make_shared<const Op>(std::move(op));
+}
+
+bool has_out(const Statement& statement) {
+  const std::vector<Parameter>& parameters = statement.op->parameters;
+  const auto out = std::ranges::find(parameters, "out", &Parameter::name);
+  return statement.form == Form::Out ||
+         (out != parameters.end() && !statement.args[out - parameters.begin()].is(Arg::Kind::Absent));
 }
 
 Role role_of(const Statement& statement, Dialect dialect) {

@@ -87,6 +87,7 @@ struct Op {
   std::string_view family;
   std::string_view alias_of;  // The op that this is another name for, if any.
   std::vector<Parameter> parameters;
+  std::shared_ptr<const CalledOp> called;  // Only for an op that is not in the table.
 
   bool has(Traits trait) const { return (traits & trait) != 0; }
   const Variant& in(Dialect dialect) const { return dialect == Dialect::Torch ? torch : paddle; }
@@ -98,6 +99,9 @@ std::span<const Op> op_table();
 
 // The role of the statement's form in a dialect: `x.eq_(y)` is a Write in torch and a Retype in paddle.
 Role role_of(const Statement& statement, Dialect dialect);
+
+// Whether it writes to an `out=`, in the table's form or as a called op.
+bool has_out(const Statement& statement);
 
 // The argument if it was given, and otherwise the parameter's default.
 inline const Arg& argument(const Statement& statement, int parameter) {

@@ -36,6 +36,7 @@ Words called_names_of(const std::vector<std::string>& names) {
 
 void Scope::keep_ops(const std::vector<std::string>& names) {
   if (names.empty()) throw CaseError("expected at least one op");
+  only_table = true;
   const Words kept = called_names_of(names);
   for_each_called_name([&](const Op&, const std::string& called) {
     if (!kept.contains(called)) skipped.insert(called);
@@ -59,12 +60,14 @@ void Scope::keep_dtypes(const std::vector<std::string>& names) {
 
 void Scope::narrow_to(const Scope& other) {
   skipped.insert(other.skipped.begin(), other.skipped.end());
+  only_table |= other.only_table;
   dtypes = dtypes & other.dtypes;
   if (dtypes.empty()) throw CaseError("no dtype is left to make programs of");
 }
 
 bool Scope::skips(const Statement& statement) const {
-  return !skipped.empty() && skipped.contains(called_name(statement));
+  return (only_table && statement.op->called) ||
+         (!skipped.empty() && skipped.contains(called_name(statement)));
 }
 
 }  // namespace conform

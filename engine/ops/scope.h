@@ -12,6 +12,7 @@ namespace conform {
 struct Scope {
   Words skipped;  // As `called_name` gives them.
   DTypeSet dtypes = kAnyDType;
+  bool only_table = false;  // No op that the table lacks.
 
   // An op's name stands for its in-place form and its synonyms too. All throw CaseError for an unknown name.
   void keep_ops(const std::vector<std::string>& names);
@@ -20,7 +21,7 @@ struct Scope {
   void narrow_to(const Scope& other);
 
   bool skips(const Statement& statement) const;
-  bool is_whole() const { return skipped.empty() && (kAnyDType - dtypes).empty(); }
+  bool is_whole() const { return skipped.empty() && !only_table && (kAnyDType - dtypes).empty(); }
 };
 
 }  // namespace conform

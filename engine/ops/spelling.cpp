@@ -90,6 +90,7 @@ class Speller {
       if (arg.brackets != Arg::Brackets::Round) return fmt::format("[{}]", items(arg));
       return fmt::format("({}{})", items(arg), arg.items.size() == 1 ? "," : "");
     }
+    if (arg.is(Arg::Kind::MemoryFormat)) return fmt::format("{}.{}", module_, *arg.text);
     std::string plain = print_arg(arg, names_);
     if (arg.is(Arg::Kind::DType)) return fmt::format("{}.{}", module_, plain);
     return arg.is(Arg::Kind::Float) && !std::isfinite(arg.real) ? fmt::format("float(\"{}\")", plain) : plain;
@@ -131,6 +132,14 @@ class Speller {
     return bare && arg.brackets == Arg::Brackets::Bare && !arg.items.empty() ? items(arg) : text(arg);
   }
 
+  std::string callee(const CalledOp& called) const {
+    if (called.custom) return kCustomOpPrefix + called.custom->name;
+    if (statement_.spelling == Spelling::Method) return text(statement_.args[0]) + "." + called.name;
+    if (called.name.starts_with("F."))
+      return fmt::format("{}.nn.functional{}", module_, called.name.substr(1));
+    return fmt::format("{}.{}", module_, called.name);
+  }
+
   std::string call() const {
     const bool method = statement_.spelling == Spelling::Method;
     std::vector<std::string> parts;
@@ -148,6 +157,8 @@ class Speller {
                                   argument_text(slot.parameter)));
     }
     if (statement_.form == Form::Out) parts.push_back("out=" + names_[statement_.out]);
+    if (op_.called)
+      return fmt::format("{}({}){}", callee(*op_.called), fmt::join(parts, ", "), op_.called->pick);
     const std::string_view name = variant_.spelling.substr(0, variant_.spelling.find('('));
     return fmt::format("{}.{}{}({})", method ? text(statement_.args[0]) : std::string(module_),
                        name.empty() ? op_.name : name, statement_.form == Form::InPlace ? "_" : "",

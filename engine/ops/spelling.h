@@ -19,4 +19,7 @@ namespace conform {
 //   "={input}.cast({dtype})"           a Python expression, whatever the statement's spelling.
 std::string python_statement(const Statement& statement, std::span<const std::string> names, Dialect dialect);
 
+// A custom op is called by its name after this.
+inline constexpr const char* kCustomOpPrefix = "custom_";
+
 }  // namespace conform

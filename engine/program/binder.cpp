@@ -17,7 +17,7 @@ struct Candidate {
   Form form;
 };
 
-const Arg* out_argument(const Line& line) {
+const Arg* out_argument(const WrittenCall& line) {
   const Arg* out = nullptr;
   for (const auto& [keyword, arg] : line.keywords) {
     if (keyword != "out") continue;
@@ -28,7 +28,7 @@ const Arg* out_argument(const Line& line) {
   return out;
 }
 
-std::vector<Candidate> operators_for(const Line& line) {
+std::vector<Candidate> operators_for(const WrittenCall& line) {
   const Form form = line.augmented ? Form::InPlace : Form::Plain;
   std::vector<Candidate> found;
   for (const Op* record : all_ops()) {
@@ -56,7 +56,9 @@ std::vector<Candidate> operators_for(const Line& line) {
   std::stable_partition(known.begin(), known.end(), [name](const std::string& other) {
     return other.ends_with('_') == name.ends_with('_');
   });
-  throw CaseError(fmt::format("unknown op {}{}", quote(name), did_you_mean(name, known)));
+  const std::string guess = did_you_mean(name, known);
+  throw CaseError(fmt::format("unknown op {}{}", quote(name),
+                              guess.empty() ? std::string("; use an op of the table") + kTryFormat2 : guess));
 }
 
 std::string example(std::string_view name, Form form, Spelling spelling) {
@@ -82,7 +84,7 @@ std::string example(std::string_view name, Form form, Spelling spelling) {
                               example(op.name, named[0].form, written), join(ways, " or ")));
 }
 
-std::vector<Candidate> ops_for(const Line& line, bool has_out) {
+std::vector<Candidate> ops_for(const WrittenCall& line, bool has_out) {
   std::vector<Candidate> named;
   for (const Op* op : find_ops(line.callee)) named.push_back({op, has_out ? Form::Out : Form::Plain});
   if (line.callee.ends_with('_')) {
@@ -102,7 +104,7 @@ std::vector<Candidate> ops_for(const Line& line, bool has_out) {
 }
 
 // Each of these fills in arguments, or says why it can't.
-std::optional<std::string> place_positional(const Line& line, Statement& statement) {
+std::optional<std::string> place_positional(const WrittenCall& line, Statement& statement) {
   const std::span<const Parameter> parameters = signature_of(*statement.op).parameters;
   const auto room =
       std::count_if(parameters.begin(), parameters.end(), [](const Parameter& p) { return !p.keyword_only; });
@@ -120,7 +122,7 @@ std::optional<std::string> place_positional(const Line& line, Statement& stateme
                      count - receiver);
 }
 
-std::optional<std::string> place_keywords(const Line& line, Statement& statement) {
+std::optional<std::string> place_keywords(const WrittenCall& line, Statement& statement) {
   if (line.keywords.empty()) return std::nullopt;
   std::vector<std::string> keywords;
   for (const Parameter& parameter : signature_of(*statement.op).parameters)
@@ -138,12 +140,12 @@ std::optional<std::string> place_keywords(const Line& line, Statement& statement
 }
 
 // A name never stands for a tuple, and unpacking a tensor would be an op of its own.
-void check_unpacking(const Line& line, const Signature& op) {
-  if (line.names.size() > 1 && !op.gives_tuple) {
+void check_unpacking(const WrittenCall& line, const Signature& op) {
+  if (line.results.size() > 1 && !op.gives_tuple) {
     throw CaseError(
-        fmt::format("{}: gives one tensor, and {} names take it", line.callee, line.names.size()));
+        fmt::format("{}: gives one tensor, and {} names take it", line.callee, line.results.size()));
   }
-  if (line.names.size() != 1 || line.unpacks == op.gives_tuple) return;
+  if (line.results.size() != 1 || line.unpacks == op.gives_tuple) return;
   throw CaseError(fmt::format(
       "{}: {}", line.callee,
       line.unpacks ? "gives no tuple here, so no comma follows its result"
@@ -152,7 +154,7 @@ void check_unpacking(const Line& line, const Signature& op) {
 
 }  // namespace
 
-Statement bind_line(const Line& line, std::span<const std::string> names) {
+Statement bind_to_table(const WrittenCall& line, std::span<const std::string> names) {
   const Arg* out = out_argument(line);
   const bool is_operator = line.spelling == Spelling::Operator;
   std::vector<std::string> faults;
@@ -162,7 +164,7 @@ Statement bind_line(const Line& line, std::span<const std::string> names) {
                         .spelling = line.spelling,
                         .args = std::vector<Arg>(signature_of(*candidate.op).parameters.size()),
                         .out = out == nullptr ? kNoName : out->name(),
-                        .results = line.names};
+                        .results = line.results};
     std::optional<std::string> fault = place_positional(line, statement);
     if (!fault) fault = place_keywords(line, statement);
     if (!fault) fault = signature_fault(statement, names);

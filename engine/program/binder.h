@@ -3,13 +3,16 @@
 #include <span>
 #include <string>
 
-#include "engine/program/program.h"
 #include "engine/program/syntax.h"
 
+// From a call as it is written to a statement. Both throw CaseError with the cause alone.
 namespace conform {
 
-// Finds the first record in the op table that a statement's line fits, and puts the arguments in the
-// order of its parameters. Throws CaseError with the cause alone.
-Statement bind_line(const Line& line, std::span<const std::string> names);
+// With the first record of the op table that takes it.
+Statement bind_to_table(const WrittenCall& line, std::span<const std::string> names);
+
+// With a CalledOp. Whether the framework has that op is for the framework to say.
+Statement bind_as_called(const WrittenCall& line, std::span<const std::string> names,
+                         const CustomOps& custom_ops);
 
 }  // namespace conform

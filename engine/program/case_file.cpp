@@ -11,7 +11,7 @@
 #include "engine/program/printer.h"
 #include "engine/program/verifier.h"
 #include "engine/support/files.h"
-#include "engine/support/json_reading.h"
+#include "engine/support/json_members.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
 
@@ -116,21 +116,38 @@ void read_records(const Json& file, Case& program) {
   if (file.contains("notes")) program.notes = dump(file["notes"]);
 }
 
+CustomOps read_custom_ops(const Json& json) {
+  if (!json.is_object()) refuse_value("an object with a definition for each name", json);
+  CustomOps ops;
+  for (const auto& item : json.items()) {
+    ops[item.key()] = at_place(excerpt(item.key()), [&] {
+      const Json& op = item.value();
+      check_keys(op, {"args", "program", "writes"}, 2);
+      return parse_custom_op(item.key(), read_member(op, "args", read_strings),
+                             read_optional(op, "writes", read_strings),
+                             read_member(op, "program", read_strings));
+    });
+  }
+  return ops;
+}
+
 Case case_from_json(const Json& file) {
   // First, since a later format may have keys that this one doesn't.
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
   check_keys(file,
-             {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "options", "target",
-              "faults", "dialect", "strides", "known", "notes"},
+             {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "options", "custom_ops",
+              "target", "faults", "dialect", "strides", "known", "notes"},
              3);
   Case program;
   read_inputs(file["inputs"], program);
+  Grammar grammar{.format = file["format"].get<int>()};
+  read_key(file, "custom_ops", [&](const Json& ops) { grammar.custom_ops = read_custom_ops(ops); });
   std::vector<std::string> setup;
   read_key(file, "setup", [&](const Json& lines) { setup = read_strings(lines); });
-  parse_setup(setup, program);
+  parse_setup(setup, program, grammar);
   read_calls(file, program);
   const int return_line =
-      parse_body(at_place("program", [&] { return read_strings(file["program"]); }), program);
+      parse_body(at_place("program", [&] { return read_strings(file["program"]); }), program, grammar);
   read_records(file, program);
   if (const std::optional<std::string> fault = verify(program, return_line)) throw CaseError(*fault);
   return program;
@@ -167,6 +184,10 @@ void print_program(const Case& program, std::vector<std::string>& members) {
     default_args.push_back(input.name);
   }
   members.push_back(member("inputs", block('{', inputs, '}')));
+
+  std::vector<std::string> ops;
+  for (const auto& [name, op] : custom_ops_of(program)) ops.push_back(member(name, print_custom_op(*op)));
+  if (!ops.empty()) members.push_back(member("custom_ops", block('{', ops, '}')));
 
   std::vector<std::string> setup;
   for (const Statement& statement : program.setup) setup.push_back(print_statement(statement, program.names));
@@ -230,7 +251,8 @@ Case parse_case(std::string_view text, std::string_view origin) {
 Case read_case(const std::filesystem::path& path) { return parse_case(read_file(path), path.string()); }
 
 std::string print_case(const Case& program) {
-  std::vector<std::string> members = {member("format", program.options.empty() ? "1" : "2")};
+  std::vector<std::string> members = {
+      member("format", program.options.empty() && keeps_to_table(program) ? "1" : "2")};
   print_program(program, members);
   print_records(program, members);
   return fmt::format("{{\n  {}\n}}\n", join(members, ",\n  "));

@@ -37,12 +37,6 @@ std::size_t number_length(std::string_view text) {
 }
 
 [[noreturn]] void refuse_character(std::string_view rest, std::size_t column) {
-  if (rest[0] == '"' || rest[0] == '\'') {
-    throw CaseError(fmt::format(
-        "found a string at column {}; an argument is a name, a number, True, False, None, nan, inf, a dtype "
-        "or a list, all without quotes",
-        column));
-  }
   if ((rest[0] & 0x80) != 0) {
     throw CaseError(fmt::format("found a character that is not ASCII at column {}: {}", column, quote(rest)));
   }
@@ -53,10 +47,26 @@ std::size_t number_length(std::string_view text) {
                               rest[0] == ';' ? "; a line holds one statement" : ""));
 }
 
+// It names a mode or spells an equation, so few characters will do, and none needs an escape.
+Token string_token(std::string_view rest, std::size_t column) {
+  const auto fits = [](char c) {
+    return is_word_part(c) || std::string_view(" ,.>-").find(c) != std::string_view::npos;
+  };
+  const auto* end = std::find_if_not(rest.begin() + 1, rest.end(), fits);
+  if (end == rest.end() || *end != rest[0]) {
+    throw CaseError(
+        fmt::format("found a string at column {} that is not closed, or holds more than letters, digits, "
+                    "spaces and _ , . - >",
+                    column));
+  }
+  return {Token::Kind::String, {rest.begin(), end + 1}};
+}
+
 Token first_token(std::string_view rest, std::size_t column) {
   if (is_digit(rest[0]) || (rest[0] == '.' && rest.size() > 1 && is_digit(rest[1]))) {
     return {Token::Kind::Number, rest.substr(0, number_length(rest))};
   }
+  if (rest[0] == '"' || rest[0] == '\'') return string_token(rest, column);
   if (is_word_part(rest[0])) {
     return {Token::Kind::Word, {rest.begin(), std::find_if_not(rest.begin(), rest.end(), is_word_part)}};
   }

@@ -7,9 +7,9 @@
 namespace conform {
 
 struct Token {
-  enum class Kind : std::uint8_t { Word, Number, Symbol, End };
+  enum class Kind : std::uint8_t { Word, Number, String, Symbol, End };
   Kind kind = Kind::End;
-  std::string_view text;  // Part of the line. A number has no sign.
+  std::string_view text;  // Part of the line. A number has no sign, and a string has its quotes.
 };
 
 // The tokens of one line, without its comment; the last is End. Throws CaseError.

@@ -26,7 +26,7 @@ Json data_to_json(const Arg& arg) {
 Json read_data(std::string_view text) {
   if (Json json = Json::parse(text, nullptr, false); !json.is_discarded()) return json;
   std::vector<std::string> names;
-  return data_to_json(read_line(fmt::format("tensor({})", text), names).positional.at(0));
+  return data_to_json(read_line(fmt::format("tensor({})", text), names, {}).calls.at(0).positional.at(0));
 }
 
 Json counting_data(const Json& shape, bool alternate) {
@@ -57,7 +57,7 @@ void add_input(const std::string& text, Json& inputs) {
 
 Case make_case(const std::vector<std::string>& inputs, const std::vector<std::string>& body,
                const CaseParts& parts) {
-  Json file = {{"format", kCaseFormat}, {"inputs", Json::object()}};
+  Json file = {{"format", parts.format}, {"inputs", Json::object()}};
   for (const std::string& input : inputs) add_input(input, file["inputs"]);
   file["setup"] = parts.setup;
   if (!parts.args.empty()) file["args"] = parts.args;

@@ -27,15 +27,19 @@ std::optional<Arg> constant_named(std::string_view word) {
   if (word == "None") return Arg::none();
   if (word == "nan") return Arg::of_float(std::numeric_limits<double>::quiet_NaN());
   if (word == "inf") return Arg::of_float(std::numeric_limits<double>::infinity());
-  if (const std::optional<DType> dtype = parse_dtype(word)) return Arg::of_dtype(*dtype);
+  // Format 1 lets a tensor be called complex128.
+  if (const std::optional<DType> dtype = parse_dtype(word); dtype && dtype != DType::Complex128)
+    return Arg::of_dtype(*dtype);
   return std::nullopt;
 }
+
+bool is_python_keyword(std::string_view word) { return std::ranges::count(kPythonKeywords, word) > 0; }
 
 std::optional<std::string> name_fault(std::string_view name) {
   const char* cause = nullptr;
   if (!is_identifier(name)) {
     cause = "a name is made of ASCII letters, digits and underscores, and doesn't start with a digit";
-  } else if (std::find(kPythonKeywords.begin(), kPythonKeywords.end(), name) != kPythonKeywords.end()) {
+  } else if (is_python_keyword(name)) {
     cause = "it is a Python keyword";
   } else if (const std::optional<Arg> constant = constant_named(name)) {
     cause = constant->is(Arg::Kind::DType) ? "it is a dtype" : "it is a constant";

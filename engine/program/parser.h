@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,19 +11,39 @@
 
 namespace conform {
 
+struct Grammar {
+  int format = 1;
+  CustomOps custom_ops;
+  bool uses_table = true;  // If not, every op is a CalledOp.
+};
+
 // One statement, bound to its op's record. New names are added to `names`. Throws CaseError with the
 // cause alone; the caller adds the place.
-Statement parse_statement(std::string_view line, std::vector<std::string>& names);
+Statement parse_statement(std::string_view line, std::vector<std::string>& names,
+                          const Grammar& grammar = {});
 
 // Fill in `setup`, or `body` and `returns`. They throw CaseError with the place, and don't verify.
 // The second gives the number of the `return` line, or 0.
-void parse_setup(const std::vector<std::string>& lines, Case& program);
-int parse_body(const std::vector<std::string>& lines, Case& program);
+void parse_setup(const std::vector<std::string>& lines, Case& program, const Grammar& grammar = {});
+int parse_body(const std::vector<std::string>& lines, Case& program, const Grammar& grammar = {});
+
+// A verified custom op, or CaseError with the place.
+std::shared_ptr<const CustomOp> parse_custom_op(const std::string& name, const std::vector<std::string>& args,
+                                                const std::vector<std::string>& writes,
+                                                const std::vector<std::string>& lines);
+
+// A statement that calls a custom op.
+Statement call_of_custom_op(const std::shared_ptr<const CustomOp>& op, const std::vector<NameId>& operands,
+                            std::vector<NameId> results, std::span<const std::string> names);
+
+// The op under a name that follows from its definition, so that two of one name are equal.
+std::shared_ptr<const CustomOp> named_by_definition(CustomOp op);
 
 struct CaseParts {
   std::vector<std::string> setup;
   std::vector<std::string> args;  // Empty: all inputs.
   std::vector<std::vector<std::string>> warmup;
+  int format = 1;
 };
 
 // A verified case from text, or CaseError. An input is "NAME: DTYPE[SHAPE] = [DATA]", and without data it

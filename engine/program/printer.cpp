@@ -4,8 +4,10 @@
 
 #include <charconv>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "engine/program/signature.h"
+#include "engine/support/json.h"
 #include "engine/support/messages.h"
 
 namespace conform {
@@ -78,8 +80,9 @@ std::string print_call(const Statement& statement, Names names) {
     parts.push_back(keywords ? fmt::format("{}={}", parameters[i].name, text) : text);
   }
   if (statement.form == Form::Out) parts.push_back("out=" + names[statement.out]);
-  return fmt::format("{}{}({})", method ? print_arg(statement.args[0], names) + "." : "",
-                     called_name(statement), join(parts));
+  const CalledOp* called = called_op(statement);
+  return fmt::format("{}{}({}){}", method ? print_arg(statement.args[0], names) + "." : "",
+                     called_name(statement), join(parts), called != nullptr ? called->pick : "");
 }
 
 std::string print_operator(const Statement& statement, Names names) {
@@ -136,6 +139,12 @@ std::string print_arg(const Arg& arg, std::span<const std::string> names) {
       return print_slice(arg, names);
     case Arg::Kind::Ellipsis:
       return "...";
+    case Arg::Kind::Complex:
+      return fmt::format("({}{:+}j)", print_float_literal(arg.items[0].real + 0.0), arg.items[1].real + 0.0);
+    case Arg::Kind::String:
+      return "'" + *arg.text + "'";
+    case Arg::Kind::MemoryFormat:
+      return "torch." + *arg.text;
     case Arg::Kind::Absent:
       break;
   }
@@ -165,6 +174,21 @@ std::vector<std::string> print_body(const Case& program) {
   for (const Statement& statement : program.body) lines.push_back(print_statement(statement, program.names));
   if (!program.returns.empty()) lines.push_back("return " + print_names(program.returns, program.names));
   return lines;
+}
+
+std::string print_custom_op(const CustomOp& op) {
+  const auto list = [](std::vector<std::string> items) {
+    for (std::string& item : items) item = dump(item);
+    return "[" + join(items) + "]";
+  };
+  const auto names = [&](const std::vector<NameId>& ids) {
+    std::vector<std::string> words;
+    words.reserve(ids.size());
+    for (const NameId id : ids) words.push_back(op.function.names[id]);
+    return list(words);
+  };
+  return fmt::format(R"({{"args": {}, "writes": {}, "program": {}}})", names(op.function.args),
+                     names(op.writes), list(print_body(op.function)));
 }
 
 }  // namespace conform

@@ -18,4 +18,7 @@ std::string print_element(Number number, DType dtype);
 // The body's lines, with the `return` line if there is one.
 std::vector<std::string> print_body(const Case& program);
 
+// Its definition, as JSON on one line.
+std::string print_custom_op(const CustomOp& op);
+
 }  // namespace conform

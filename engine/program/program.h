@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 namespace conform {
 
 struct Op;
+class Framework;
 
 // An index into Case::names. A name may be assigned more than once, as in Python.
 using NameId = int;
@@ -19,7 +21,21 @@ inline constexpr NameId kNoName = -1;
 
 // An argument as it is written.
 struct Arg {
-  enum class Kind : std::uint8_t { Absent, None, Bool, Int, Float, DType, Name, List, Slice, Ellipsis };
+  enum class Kind : std::uint8_t {
+    Absent,
+    None,
+    Bool,
+    Int,
+    Float,
+    DType,
+    Name,
+    List,
+    Slice,
+    Ellipsis,
+    Complex,
+    String,
+    MemoryFormat
+  };
   // Bare: `x.view(2, 3)`, and the items of a subscript.
   enum class Brackets : std::uint8_t { Square, Round, Bare };
 
@@ -28,7 +44,9 @@ struct Arg {
   bool by_keyword = false;
   std::int64_t integer = 0;  // Bool, Int, DType and Name.
   double real = 0;           // Float.
-  std::vector<Arg> items;    // List; for a Slice, start, stop and step, each Int or Absent.
+  std::vector<Arg>
+      items;  // List; for a Slice, start, stop and step, each Int or Absent. For a Complex, its two parts.
+  std::shared_ptr<const std::string> text;  // String and MemoryFormat.
 
   static Arg none() { return {.kind = Kind::None}; }
   static Arg of_bool(bool value) { return {.kind = Kind::Bool, .integer = value ? 1 : 0}; }
@@ -36,6 +54,9 @@ struct Arg {
   static Arg of_float(double value) { return {.kind = Kind::Float, .real = value}; }
   static Arg of_dtype(DType dtype) { return {.kind = Kind::DType, .integer = static_cast<int>(dtype)}; }
   static Arg of_name(NameId name) { return {.kind = Kind::Name, .integer = name}; }
+  static Arg of_text(Kind kind, std::string text) {
+    return {.kind = kind, .text = std::make_shared<const std::string>(std::move(text))};
+  }
   static Arg of_list(std::vector<Arg> items, Brackets brackets = Brackets::Square) {
     return {.kind = Kind::List, .brackets = brackets, .items = std::move(items)};
   }
@@ -74,8 +95,9 @@ struct Statement {
   Spelling spelling = Spelling::Method;
   std::vector<Arg> args;  // One for each of the op's parameters; Absent where the default applies.
   NameId out = kNoName;
-  std::vector<NameId> results;  // May be empty: the result is dropped.
-  int line = 0;                 // From 1, in the file's list of lines; 0 if not read from a file.
+  std::vector<NameId> results;       // May be empty: the result is dropped.
+  int line = 0;                      // From 1, in the file's list of lines; 0 if not read from a file.
+  std::shared_ptr<const Op> own_op;  // Holds `op`, if the table doesn't: see CalledOp.
 };
 
 // Calls visit(Arg&) on every argument that is a name, those inside lists too. `out` is not among them.
@@ -83,11 +105,7 @@ template <class Args, class Visit>
 void for_each_name(Args& args, Visit&& visit) {
   for (auto& arg : args) {
     if (arg.is(Arg::Kind::Name)) visit(arg);
-    if (!arg.is(Arg::Kind::List)) continue;
-    // Only `tensor([[1], [2]])` and subscripts nest lists, and the inner ones hold no names.
-    for (auto& item : arg.items) {
-      if (item.is(Arg::Kind::Name)) visit(item);
-    }
+    if (arg.is(Arg::Kind::List)) for_each_name(arg.items, visit);
   }
 }
 
@@ -133,6 +151,18 @@ struct Case {
   bool strides = false;  // The outputs' strides are compared too.
   std::map<std::string, Known> known;
   std::string notes;  // JSON text, or empty.
+
+  // What answers for the statements that the engine doesn't model. It is no part of the file.
+  std::shared_ptr<Framework> framework;
 };
+
+// An op that a case defines, and that a compiler can't look into. Of `function`, only the names, the
+// arguments, the body and at most one result count.
+struct CustomOp {
+  std::string name;
+  Case function;
+  std::vector<NameId> writes;  // Of its arguments.
+};
+using CustomOps = std::map<std::string, std::shared_ptr<const CustomOp>>;
 
 }  // namespace conform

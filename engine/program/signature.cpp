@@ -32,7 +32,7 @@ bool accepts(const Parameter& parameter, const Arg& arg) {
   using Kind = Arg::Kind;
   using Type = Parameter::Type;
   if (arg.is(Kind::Absent)) return !parameter.fallback.is(Kind::Absent);
-  if (arg.is(Kind::None)) return parameter.fallback.is(Kind::None);
+  if (arg.is(Kind::None)) return parameter.fallback.is(Kind::None) || parameter.type == Type::Any;
   switch (parameter.type) {
     case Type::Tensor:
       return arg.is(Kind::Name);
@@ -51,11 +51,13 @@ bool accepts(const Parameter& parameter, const Arg& arg) {
     case Type::Bool:
       return arg.is(Kind::Bool);
     case Type::DType:
-      return arg.is(Kind::DType);
+      return arg.is(Kind::DType) && arg.dtype() != DType::Complex128;
     case Type::Subscript:
       return arg.is(Kind::List) && std::ranges::all_of(arg.items, is_subscript_item);
     case Type::Data:
       return is_data(arg);
+    case Type::Any:
+      return true;
   }
   return false;
 }
@@ -72,6 +74,24 @@ Calls call_of(Form form, Spelling spelling) {
 
 std::string called_name(const Statement& statement) {
   return std::string(signature_of(*statement.op).name) + (statement.form == Form::InPlace ? "_" : "");
+}
+
+CustomOps custom_ops_of(const Case& program) {
+  CustomOps found;
+  for (const std::vector<Statement>* lines : {&program.setup, &program.body}) {
+    for (const Statement& statement : *lines) {
+      if (const CalledOp* called = called_op(statement); called != nullptr && called->custom)
+        found.emplace(called->custom->name, called->custom);
+    }
+  }
+  return found;
+}
+
+bool keeps_to_table(const Case& program) {
+  const auto is_in_table = [](const Statement& statement) { return called_op(statement) == nullptr; };
+  return std::ranges::all_of(program.setup, is_in_table) && std::ranges::all_of(program.body, is_in_table) &&
+         std::ranges::none_of(program.inputs,
+                              [](const Input& input) { return input.value.dtype == DType::Complex128; });
 }
 
 }  // namespace conform

@@ -38,11 +38,24 @@ struct Parameter {
     DType,      //
     Subscript,  // A bare list of Int, Slice, None, Ellipsis, Name, or a square list of Int.
     Data,       // A Scalar, or lists of them nested to any depth.
+    Any,        // Whatever can be written.
   };
   Type type = Type::Tensor;
   std::string_view name;  // PyTorch's keyword.
   Arg fallback;           // The default; Absent if the argument is required. None is allowed if it is None.
   bool keyword_only = false;
+};
+
+// One call of an op that the table lacks: of the framework's, or of a custom one. The call is all that is
+// known of its signature.
+struct CalledOp {
+  std::string name;    // "lerp_", "F.gelu", "linalg.norm", "ops.rotate"; for an operator, "operator".
+  std::string symbol;  // An operator's.
+  std::string pick;    // What is taken of its result: "[0]", ".values" or nothing.
+  Calls call = 0;
+  bool gives_tuple = false;
+  std::vector<std::pair<std::string, Parameter::Type>> parameters;  // A positional one has no name.
+  std::shared_ptr<const CustomOp> custom;
 };
 
 // How an op is written, which is all that the parser, the printer and the verifier know of it.
@@ -54,11 +67,13 @@ struct Signature {
   Calls calls = 0;
   bool gives_tuple = false;  // Even of one: `a, = x.split(9)`.
   bool assigns = false;      // As a subscript, it stands to the left of `=`.
+  const CalledOp* called = nullptr;
 };
 
-// The table of ops defines these three. Ops come in its order, and `name` is a record's own: "add", "fill_",
+// The table of ops defines these four. Ops come in its order, and `name` is a record's own: "add", "fill_",
 // "getitem".
 Signature signature_of(const Op& op);
+std::shared_ptr<const Op> make_op(CalledOp called);
 std::vector<const Op*> all_ops();
 std::vector<const Op*> find_ops(std::string_view name);
 
@@ -70,5 +85,18 @@ Calls call_of(Form form, Spelling spelling);
 
 // "add", "add_", "fill_": the name that the statement calls.
 std::string called_name(const Statement& statement);
+
+// Null for an op of the table.
+inline const CalledOp* called_op(const Statement& statement) {
+  return statement.own_op.get() == statement.op && statement.op != nullptr
+             ? signature_of(*statement.op).called
+             : nullptr;
+}
+
+// Those that the case calls, by name.
+CustomOps custom_ops_of(const Case& program);
+
+// Whether all its ops and dtypes are those of the table, so that format 1 can state it.
+bool keeps_to_table(const Case& program);
 
 }  // namespace conform

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <initializer_list>
 
 #include "engine/program/case_file.h"
 #include "engine/program/lexer.h"
+#include "engine/program/literals.h"
 #include "engine/program/names.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
@@ -16,59 +16,52 @@
 namespace conform {
 namespace {
 
-constexpr std::string_view kOneOp = "; a line holds one op, so give each step a line and a name";
-
-// Only after `torch.`, since alone they are good names for tensors.
-constexpr auto kDTypeAliases =
-    std::to_array<std::pair<std::string_view, DType>>({{"short", DType::Int16},
-                                                       {"int", DType::Int32},
-                                                       {"long", DType::Int64},
-                                                       {"half", DType::Float16},
-                                                       {"float", DType::Float32},
-                                                       {"double", DType::Float64},
-                                                       {"cfloat", DType::Complex64}});
+constexpr std::string_view kOneOp = "a line holds one op, so give each step a line and a name";
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::find(choices.begin(), choices.end(), text) != choices.end();
 }
-bool is_arithmetic(std::string_view text) {
-  return is_one_of(text, {"+", "-", "*", "/", "//", "%", "**", "&", "|", "^", "<<", ">>", "@"});
+
+// Python's, from the loosest; -1 for what is no binary operator.
+constexpr int kComparison = 0;
+constexpr int kPower = 8;
+constexpr int kUnary = 7;
+int precedence(std::string_view text) {
+  constexpr auto kLevels = std::to_array<std::string_view>(
+      {" == != < <= > >= ", " | ", " ^ ", " & ", " << >> ", " + - ", " * / // % @ ", "", " ** "});
+  const std::string spaced = fmt::format(" {} ", text);
+  const auto* level = std::ranges::find_if(
+      kLevels, [&](std::string_view all) { return all.find(spaced) != std::string_view::npos; });
+  return level == kLevels.end() ? -1 : static_cast<int>(level - kLevels.begin());
 }
-bool is_binary(std::string_view text) {
-  return is_arithmetic(text) || is_one_of(text, {"==", "!=", "<", "<=", ">", ">="});
-}
+
 bool is_augmented(std::string_view text) {
-  return text.ends_with('=') && is_arithmetic(text.substr(0, text.size() - 1));
+  return text.ends_with('=') && precedence(text.substr(0, text.size() - 1)) > kComparison;
 }
 
-Arg parse_number(std::string_view digits, bool negative) {
-  const std::string text = fmt::format("{}{}", negative ? "-" : "", digits);
-  const char* end = text.data() + text.size();
-  const bool whole = digits.find_first_not_of("0123456789") == std::string_view::npos;
-  Arg number = whole ? Arg::of_int(0) : Arg::of_float(0);
-  const std::from_chars_result read = whole ? std::from_chars(text.data(), end, number.integer)
-                                            : std::from_chars(text.data(), end, number.real);
-  if (read.ptr != end) throw CaseError(fmt::format("{} is not a decimal number", quote(text)));
-  if (read.ec != std::errc()) {
-    throw CaseError(fmt::format("{} doesn't fit {}", quote(text), whole ? "int64" : "float64"));
-  }
-  return number;
+// The named parts of the tuples that ops give.
+bool is_field(std::string_view word) {
+  return is_one_of(word, {"values",   "indices", "min",       "max",         "Q",
+                          "R",        "U",       "S",         "Vh",          "L",
+                          "P",        "LU",      "pivots",    "eigenvalues", "eigenvectors",
+                          "solution", "sign",    "logabsdet", "mantissa",    "exponent"});
 }
 
-// Recursive descent. The text of a word, a number and a symbol never coincide, so text identifies a token.
+// An argument, or else a call whose result has no name yet.
+struct Value {
+  Arg arg;
+  std::optional<WrittenCall> call;
+};
+
+// Recursive descent. The texts of the kinds of token never coincide, so text identifies a token.
 class Reader {
  public:
-  Reader(std::string_view text, std::vector<std::string>& names) : tokens_(tokenize(text)), names_(names) {}
+  Reader(std::string_view text, std::vector<std::string>& names, const LineOptions& options)
+      : text_(text), tokens_(tokenize(text)), names_(names), options_(options) {}
 
   Line read() {
     if (at_end()) return {};
-    if (accept("return")) {
-      returns();
-    } else {
-      line_.kind = Line::Kind::Statement;
-      if (starts_with_results()) results();
-      expression();
-    }
+    accept("return") ? returns() : statement();
     if (!at_end()) fail("the end of the line");
     return std::move(line_);
   }
@@ -91,46 +84,62 @@ class Reader {
     if (!accept(text)) fail(quote(text));
   }
   [[noreturn]] void fail(std::string_view expected) const {
-    const std::string_view found = peek().text;
-    const bool second_op = at_ > 0 && !is_one_of(tokens_[at_ - 1].text, {"=", ",", "(", "[", ":"}) &&
-                           (is_binary(found) || is_augmented(found) || is_one_of(found, {".", "(", "["}));
-    throw CaseError(fmt::format("expected {}, found {}{}", expected,
-                                at_end() ? "the end of the line" : quote(found), second_op ? kOneOp : ""));
+    throw CaseError(fmt::format("expected {}, found {}", expected,
+                                at_end() ? "the end of the line" : quote(peek().text)));
+  }
+  void needs_format_2(std::string_view advice) const {
+    if (options_.format < 2) throw CaseError(std::string(advice) + kTryFormat2);
   }
 
   std::string_view word(std::string_view expected) {
     if (!sees_word()) fail(expected);
     return take();
   }
-  NameId name() { return intern(word("a name"), names_); }
+  bool is_tensor(std::string_view name) const { return std::ranges::count(names_, name) > 0; }
 
-  // A tensor that is called `torch` hides the module, as it would in Python.
-  bool accept_module() {
-    if (!sees("torch") || !sees(".", 1) || std::count(names_.begin(), names_.end(), "torch") != 0)
-      return false;
-    at_ += sees("nn", 2) && sees(".", 3) && sees("functional", 4) && sees(".", 5) ? 6 : 2;
+  // A tensor of that name hides a module, as it would in Python.
+  bool accept_module(std::string_view name, bool is_first = true) {
+    if (!sees(name) || !sees(".", 1) || (is_first && is_tensor(name))) return false;
+    at_ += 2;
     return true;
   }
 
-  // `a`, `a, b` or `a,`, perhaps in brackets. Says whether it is a tuple.
-  bool name_list() {
-    const std::string_view close = accept("(") ? ")" : accept("[") ? "]" : "";
-    bool tuple = close == "]";
-    while (sees_word()) {
-      line_.names.push_back(name());
-      if (!accept(",")) break;
-      tuple = true;
+  // What goes before a function's name in a callee: "F.", or "" for the framework itself.
+  std::optional<std::string> modules() {
+    const bool framework = accept_module("torch") || (options_.format >= 2 && accept_module("paddle"));
+    if (sees("functional", 2) && accept_module("nn", !framework) && accept_module("functional", false))
+      return options_.format < 2 ? "" : "F.";
+    for (const char* name : {"F", "linalg", "fft", "special", "ops"}) {
+      if (!accept_module(name, !framework)) continue;
+      needs_format_2(
+          fmt::format("format 1 has no {}; use an op of the table", quote(std::string(name) + ".")));
+      return std::string(name) + ".";
     }
-    if (!close.empty()) expect(close);
-    return tuple;
+    return framework ? std::optional("") : std::nullopt;
+  }
+
+  Arg named(Value value) {
+    if (!value.call) return std::move(value.arg);
+    needs_format_2(kOneOp);
+    std::size_t number = names_.size();
+    while (is_tensor(fmt::format("tmp{}", number))) ++number;
+    value.call->results = {intern(fmt::format("tmp{}", number), names_)};
+    return Arg::of_name(line_.calls.emplace_back(std::move(*value.call)).results[0]);
+  }
+
+  Arg tensor(Value value, std::string_view what) {
+    Arg arg = named(std::move(value));
+    if (!arg.is(Arg::Kind::Name)) throw CaseError(fmt::format("{} must be a tensor", what));
+    return arg;
   }
 
   void returns() {
-    line_.kind = Line::Kind::Return;
-    if (!accept("None")) name_list();
-    if (!at_end()) {
-      throw CaseError(fmt::format("'return' takes only names, found {}{}", quote(peek().text), kOneOp));
-    }
+    line_.is_return = true;
+    if (at_end() || accept("None")) return;
+    std::vector<Arg> values;
+    items("", [&] { values.push_back(named(expression())); });
+    if (values.size() == 1 && values[0].is(Arg::Kind::List)) values = std::vector(values[0].items);
+    for (Arg& value : values) line_.returns.push_back(tensor({std::move(value)}, "what is returned").name());
   }
 
   bool starts_with_results() const {
@@ -140,68 +149,225 @@ class Reader {
     if (sees(")", ahead) || sees("]", ahead)) ++ahead;
     return sees("=", ahead);
   }
-  void results() {
-    line_.unpacks = name_list();
+
+  // `a`, `a, b` or `a,`, perhaps in brackets. Says whether it is a tuple.
+  bool results(std::vector<std::string_view>& words) {
+    const std::string_view close = accept("(") ? ")" : accept("[") ? "]" : "";
+    bool tuple = close == "]";
+    while (sees_word()) {
+      words.push_back(take());
+      if (!accept(",")) break;
+      tuple = true;
+    }
+    if (!close.empty()) expect(close);
     expect("=");
+    return tuple;
   }
 
-  void expression() {
-    const std::size_t start = at_;
-    accept_module();
-    if (sees_word() && sees("(", 1)) return call(Spelling::Function);
-    at_ = start;
-    if (sees_word() && sees(".", 1) && !is_binary(peek(3).text)) return member();
-    if (sees_word() && sees("[", 1)) return subscript();
-    operation();
+  void statement() {
+    std::vector<std::string_view> words;
+    const bool unpacks = starts_with_results() && results(words);
+    Value value = expression();
+    if (words.empty() && (sees("=") || is_augmented(peek().text))) return assignment(std::move(value));
+    if (!value.call) {
+      if (options_.format < 2 || words.empty() || !value.arg.is(Arg::Kind::Name))
+        fail("an op on a tensor, as in 'x.clone()', 'x + 1' or 'x[0]'");
+      value.call = {.spelling = Spelling::Operator, .positional = {value.arg}};
+    }
+    for (const std::string_view result : words) value.call->results.push_back(intern(result, names_));
+    value.call->unpacks = unpacks;
+    line_.calls.push_back(std::move(*value.call));
   }
 
-  void member() {
-    line_.positional.push_back(Arg::of_name(name()));
-    expect(".");
-    if (sees("(", 1)) return call(Spelling::Method);
-    line_.spelling = Spelling::Attribute;
-    line_.callee = word("an op");
+  void assignment(Value target) {
+    const std::string symbol(peek().text.substr(0, peek().text.size() - 1));
+    const bool is_subscript = target.call && target.call->spelling == Spelling::Subscript;
+    if (!is_subscript && (target.call || symbol.empty()))
+      throw CaseError("only a name or a subscript can be assigned to");
+    take();
+    WrittenCall store = target.call.value_or(WrittenCall());
+    store.callee = "setitem";
+    if (symbol.empty()) {
+      const auto of_target = std::ssize(line_.calls);
+      store.positional.push_back(named(expression()));
+      // Python works the value out first.
+      std::rotate(line_.calls.begin(), line_.calls.begin() + of_target, line_.calls.end());
+    } else {
+      const Arg place = tensor(std::move(target), "the first operand");
+      Arg operand = named(expression());
+      line_.calls.push_back({.spelling = Spelling::Operator,
+                             .callee = symbol,
+                             .augmented = true,
+                             .positional = {place, std::move(operand)}});
+      store.positional.push_back(place);
+    }
+    if (is_subscript) line_.calls.push_back(std::move(store));
   }
 
-  void call(Spelling spelling) {
-    line_.spelling = spelling;
-    line_.callee = word("an op");
+  // Of the operators that bind at least so tightly.
+  Value expression(int least = kComparison) {
+    if (depth_++ > kMaxNesting + 1)
+      throw CaseError(fmt::format("brackets are nested deeper than the limit of {}", kMaxNesting));
+    Value left = unary();
+    for (int level = precedence(peek().text); level >= least; level = precedence(peek().text)) {
+      const std::string symbol(take());
+      Arg first = named(std::move(left));
+      Arg second = named(expression(level == kPower ? kUnary : level + 1));
+      left = operation(symbol, {std::move(first), std::move(second)});
+      if (level == kComparison && precedence(peek().text) == kComparison)
+        throw CaseError("comparisons can't be chained; put each in brackets");
+    }
+    --depth_;
+    return left;
+  }
+
+  Value operation(const std::string& symbol, std::vector<Arg> operands) const {
+    if (operands.size() == 2 && std::ranges::all_of(operands, is_number)) {
+      needs_format_2("one operand must be a tensor: write the result");
+      return {folded(operands[0], symbol, operands[1])};
+    }
+    if (std::ranges::count(operands, Arg::Kind::Name, &Arg::kind) == 0)
+      throw CaseError("one operand must be a tensor");
+    return {.call = WrittenCall{
+                .spelling = Spelling::Operator, .callee = symbol, .positional = std::move(operands)}};
+  }
+
+  Value unary() {
+    if (!is_one_of(peek().text, {"-", "+", "~"})) return with_trailers(atom());
+    const std::string symbol(take());
+    if (peek().kind == Token::Kind::Number && symbol != "~") {
+      if (!sees("**", 1)) return {number(symbol == "-")};
+      needs_format_2("Python reads '-2 ** x' as '-(2 ** x)'; put a negative base in brackets: '(-2) ** x'");
+    }
+    Arg operand = named(expression(kUnary));
+    if (is_number(operand) && symbol != "~") return {symbol == "-" ? negated(operand) : operand};
+    return operation(symbol, {std::move(operand)});
+  }
+
+  Arg number(bool negative) {
+    Arg read = parse_number(take(), negative);
+    if (read.is(Arg::Kind::Complex))
+      needs_format_2("format 1 has no complex numbers in a line: make it an input");
+    return read;
+  }
+
+  Value atom() {
+    if (accept("[")) return list(Arg::Brackets::Square);
+    if (accept("(")) return list(Arg::Brackets::Round);
+    if (peek().kind == Token::Kind::Number) return {number(false)};
+    if (peek().kind == Token::Kind::String) return {string()};
+    const std::optional<std::string> prefix = modules();
+    const std::string_view text = word("a name, a number or a list");
+    if (text == "float" && !prefix && sees("(") && peek(1).kind == Token::Kind::String)
+      return {special_float()};
+    if (sees("(")) return call({.callee = prefix.value_or("") + std::string(text)});
+    if (std::optional<Arg> constant = constant_named(text)) return {std::move(*constant)};
+    const bool is_bare_dtype = options_.format >= 2 && parse_dtype(text) && !is_tensor(text);
+    if (!prefix && !is_bare_dtype) return {Arg::of_name(intern(text, names_))};
+    if (std::optional<Arg> constant = framework_constant(text)) return {std::move(*constant)};
+    throw CaseError(fmt::format("'torch.{}' is not a dtype or a constant of the grammar", excerpt(text)));
+  }
+
+  Arg string() {
+    needs_format_2(fmt::format("found a string at column {}; write a dtype or a constant without quotes",
+                               peek().text.data() - text_.data() + 1));
+    const std::string_view quoted = take();
+    return Arg::of_text(Arg::Kind::String, std::string(quoted.substr(1, quoted.size() - 2)));
+  }
+
+  Arg special_float() {
+    expect("(");
+    const std::string text = *string().text;
+    expect(")");
+    if (!is_one_of(text, {"inf", "-inf", "nan"}))
+      throw CaseError("float() takes only 'inf', '-inf' or 'nan'");
+    const Arg value = constant_named(text == "nan" ? "nan" : "inf").value_or(Arg());
+    return text == "-inf" ? negated(value) : value;
+  }
+
+  Value list(Arg::Brackets brackets) {
+    const bool round = brackets == Arg::Brackets::Round;
+    std::vector<Arg> values;
+    std::optional<Value> only;
+    items(round ? ")" : "]", [&] {
+      Value value = expression();
+      if (round && values.empty() && sees(")")) {
+        only = std::move(value);
+      } else {
+        values.push_back(named(std::move(value)));
+      }
+    });
+    return only ? std::move(*only) : Value{Arg::of_list(std::move(values), brackets)};
+  }
+
+  Value with_trailers(Value value) {
+    while (sees(".") || sees("[")) {
+      if (accept_pick(value)) continue;
+      Arg receiver = tensor(std::move(value), "the first operand");
+      if (accept("[")) {
+        value = subscript(std::move(receiver));
+        continue;
+      }
+      expect(".");
+      WrittenCall member{.spelling = Spelling::Method,
+                         .callee = std::string(word("an op")),
+                         .positional = {std::move(receiver)}};
+      if (!sees("(")) member.spelling = Spelling::Attribute;
+      value = sees("(") ? call(std::move(member)) : Value{.call = std::move(member)};
+    }
+    return value;
+  }
+
+  // `.values` or `[0]` of a call that may give a tuple.
+  bool accept_pick(Value& value) {
+    if (options_.format < 2 || !value.call || value.call->spelling > Spelling::Function ||
+        !value.call->pick.empty())
+      return false;
+    const std::size_t length = sees(".") ? 2 : sees("-", 1) ? 4 : 3;
+    const bool is_pick = sees(".") ? is_field(peek(1).text) && !sees("(", 2)
+                                   : peek(length - 2).kind == Token::Kind::Number && sees("]", length - 1);
+    if (!is_pick || options_.gives_tensor(*value.call)) return false;
+    const Arg index = sees(".") ? Arg() : parse_number(peek(length - 2).text, sees("-", 1));
+    if (!sees(".") && !index.is(Arg::Kind::Int)) return false;
+    value.call->pick = sees(".") ? "." + std::string(peek(1).text) : fmt::format("[{}]", index.integer);
+    at_ += length;
+    return true;
+  }
+
+  Value call(WrittenCall written) {
     expect("(");
     items(")", [&] {
       if (sees_word() && sees("=", 1)) {
-        const std::string_view keyword = take();
+        const std::string keyword(take());
         expect("=");
-        line_.keywords.emplace_back(keyword, value());
+        written.keywords.emplace_back(keyword, named(expression()));
       } else {
-        if (!line_.keywords.empty()) fail("another keyword argument");
-        line_.positional.push_back(value());
+        if (!written.keywords.empty()) fail("another keyword argument");
+        written.positional.push_back(named(expression()));
       }
     });
+    return {.call = std::move(written)};
   }
 
-  void subscript() {
-    line_.spelling = Spelling::Subscript;
-    line_.positional.push_back(Arg::of_name(name()));
-    expect("[");
+  Value subscript(Arg receiver) {
     if (sees("]")) fail("an index");
     Arg index = Arg::of_list({}, Arg::Brackets::Bare);
     const bool comma = items("]", [&] { index.items.push_back(index_item()); });
     if (!comma && index.items[0].is(Arg::Kind::List) && index.items[0].brackets == Arg::Brackets::Round) {
       index = Arg::of_list(index.items[0].items, Arg::Brackets::Bare);  // x[(0, 1)] is x[0, 1].
     }
-    line_.positional.push_back(std::move(index));
-    const bool writes = line_.names.empty() && accept("=");
-    line_.callee = writes ? "setitem" : "getitem";
-    if (writes) line_.positional.push_back(value());
+    return {.call = WrittenCall{.spelling = Spelling::Subscript,
+                                .callee = "getitem",
+                                .positional = {std::move(receiver), std::move(index)}}};
   }
 
   Arg index_item() {
     if (accept("...")) return {.kind = Arg::Kind::Ellipsis};
-    Arg first = sees(":") ? Arg() : value();
+    Arg first = sees(":") ? Arg() : named(expression());
     if (!sees(":")) return first;
     Arg slice{.kind = Arg::Kind::Slice, .items = {first, Arg(), Arg()}};
     for (int part = 1; part < 3 && accept(":"); ++part) {
-      if (!sees(":") && !sees(",") && !sees("]")) slice.items[part] = value();
+      if (!sees(":") && !sees(",") && !sees("]")) slice.items[part] = named(expression());
     }
     for (Arg& part : slice.items) {
       if (part.is(Arg::Kind::None)) part = Arg();
@@ -212,81 +378,26 @@ class Reader {
     return slice;
   }
 
-  void operation() {
-    line_.spelling = Spelling::Operator;
-    if (is_one_of(peek().text, {"-", "+", "~"}) && sees_word(1) && !constant_named(peek(1).text) &&
-        !sees(".", 2)) {
-      line_.callee = take();
-      line_.positional.push_back(Arg::of_name(name()));
-      return;
-    }
-    const bool has_sign = sees("-");
-    line_.positional.push_back(value());
-    if (has_sign && sees("**")) {
-      throw CaseError("Python reads '-2 ** x' as '-(2 ** x)'; put a negative base in brackets: '(-2) ** x'");
-    }
-    line_.augmented = line_.names.empty() && is_augmented(peek().text);
-    if (!line_.augmented && !is_binary(peek().text)) fail("an op, as in 'x.clone()', 'x + 1' or 'x[0]'");
-    line_.callee = take();
-    if (line_.augmented) line_.callee.remove_suffix(1);
-    line_.positional.push_back(value());
-  }
-
-  // Reads items and commas up to `close`. Says whether there was a comma.
+  // Reads items and commas up to `close`, or without one to the end. Says whether there was a comma.
   template <class Item>
   bool items(std::string_view close, const Item& item) {
     bool comma = false;
-    while (!accept(close)) {
+    while (!sees(close)) {
       item();
       if (accept(",")) {
         comma = true;
       } else if (!sees(close)) {
-        fail(fmt::format("',' or '{}'", close));
+        fail(close.empty() ? "',' or the end of the line" : fmt::format("',' or '{}'", close));
       }
     }
+    if (!close.empty()) take();
     return comma;
   }
 
-  Arg value() {
-    if (accept("[")) return list(Arg::Brackets::Square);
-    if (accept("(")) return list(Arg::Brackets::Round);
-    const bool negative = accept("-");
-    const bool has_sign = negative || accept("+");
-    if (peek().kind == Token::Kind::Number) return parse_number(take(), negative);
-    Arg arg = named_value();
-    if (has_sign && !arg.is(Arg::Kind::Float)) {
-      throw CaseError(fmt::format("only a number can have a sign here{}", kOneOp));
-    }
-    if (negative && arg.real > 0) arg.real = -arg.real;
-    return arg;
-  }
-
-  Arg named_value() {
-    const bool qualified = accept_module();
-    const std::string_view text = word("a name, a number or a list");
-    if (std::optional<Arg> constant = constant_named(text)) return std::move(*constant);
-    if (!qualified) return Arg::of_name(intern(text, names_));
-    for (const auto& [alias, dtype] : kDTypeAliases) {
-      if (alias == text) return Arg::of_dtype(dtype);
-    }
-    throw CaseError(fmt::format("'torch.{}' is not a dtype or a constant of the grammar{}", excerpt(text),
-                                sees("(") ? kOneOp : ""));
-  }
-
-  Arg list(Arg::Brackets brackets) {
-    if (++depth_ > kMaxNesting) {
-      throw CaseError(fmt::format("brackets are nested deeper than the limit of {}", kMaxNesting));
-    }
-    const bool round = brackets == Arg::Brackets::Round;
-    std::vector<Arg> values;
-    const bool comma = items(round ? ")" : "]", [&] { values.push_back(value()); });
-    --depth_;
-    if (round && !comma && values.size() == 1) return std::move(values[0]);
-    return Arg::of_list(std::move(values), brackets);
-  }
-
+  std::string_view text_;
   std::vector<Token> tokens_;
   std::vector<std::string>& names_;
+  const LineOptions& options_;
   std::size_t at_ = 0;
   std::size_t depth_ = 0;
   Line line_;
@@ -294,6 +405,8 @@ class Reader {
 
 }  // namespace
 
-Line read_line(std::string_view text, std::vector<std::string>& names) { return Reader(text, names).read(); }
+Line read_line(std::string_view text, std::vector<std::string>& names, const LineOptions& options) {
+  return Reader(text, names, options).read();
+}
 
 }  // namespace conform

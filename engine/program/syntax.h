@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,22 +11,35 @@
 
 namespace conform {
 
-// A line as it is written, before the op table is consulted. Its views point into the text.
-struct Line {
-  enum class Kind : std::uint8_t { Blank, Statement, Return };
-  Kind kind = Kind::Blank;
-
-  std::vector<NameId> names;  // Assigned, or returned.
-  bool unpacks = false;       // `a, b = ...` or `a, = ...`
+// One op of a line as it is written, before the op table is consulted.
+struct WrittenCall {
+  std::vector<NameId> results;
+  bool unpacks = false;  // `a, b = ...` or `a, = ...`
 
   Spelling spelling = Spelling::Function;
-  std::string_view callee;      // "add_", "T", "getitem"; an operator's symbol, without any "=".
+  std::string callee;           // "add_", "F.gelu", "T", "getitem"; an operator's symbol, without any "=".
   bool augmented = false;       // `x += y`
   std::vector<Arg> positional;  // A receiver comes first.
-  std::vector<std::pair<std::string_view, Arg>> keywords;
+  std::vector<std::pair<std::string, Arg>> keywords;
+  std::string pick;  // As in CalledOp.
+};
+
+struct Line {
+  std::vector<WrittenCall> calls;  // In the order in which Python makes them. A nested one gets a new name.
+  bool is_return = false;
+  std::vector<NameId> returns;
+};
+
+struct LineOptions {
+  int format = 1;
+  // Whether a call is known to give one tensor, which `[0]` then indexes. Otherwise that is its `pick`.
+  std::function<bool(const WrittenCall&)> gives_tensor;
 };
 
 // New names are added to `names`. Throws CaseError with the cause alone.
-Line read_line(std::string_view text, std::vector<std::string>& names);
+Line read_line(std::string_view text, std::vector<std::string>& names, const LineOptions& options);
+
+// The end of a message about what a line of format 1 can't hold.
+inline constexpr const char* kTryFormat2 = R"(, or set "format": 2)";
 
 }  // namespace conform

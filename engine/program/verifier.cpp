@@ -39,6 +39,7 @@ std::string_view expectation(Parameter::Type type) {
     case Type::Subscript:
       return "integers, slices, None, '...', tensors or lists of integers";
     case Type::Data:
+    case Type::Any:
       break;
   }
   return "a number or nested lists of numbers";
@@ -70,9 +71,9 @@ Fault spelling_fault(const Statement& statement) {
 }
 
 // The names that a line may use.
-class Scope {
+class Defined {
  public:
-  explicit Scope(const Case& program, const Scope* outer = nullptr)
+  explicit Defined(const Case& program, const Defined* outer = nullptr)
       : names_(program.names), defined_(names_.size()), outer_(outer) {}
 
   bool has(NameId name) const { return exists(name) && defined_[name]; }
@@ -116,7 +117,7 @@ class Scope {
 
   const std::vector<std::string>& names_;
   std::vector<bool> defined_;
-  const Scope* outer_;
+  const Defined* outer_;
 };
 
 Fault array_fault(const Array& array) {
@@ -130,7 +131,7 @@ Fault array_fault(const Array& array) {
                      array.data.size());
 }
 
-Fault check_inputs(const Case& program, Scope& scope) {
+Fault check_inputs(const Case& program, Defined& scope) {
   const std::string* previous = nullptr;
   for (const Input& input : program.inputs) {
     if (Fault fault = scope.define(input.name)) return "inputs: " + *fault;
@@ -146,7 +147,7 @@ int line_of(const std::vector<Statement>& statements, std::size_t index) {
   return statements[index].line != 0 ? statements[index].line : static_cast<int>(index) + 1;
 }
 
-Fault check_lines(std::string_view section, const std::vector<Statement>& statements, Scope& scope) {
+Fault check_lines(std::string_view section, const std::vector<Statement>& statements, Defined& scope) {
   for (std::size_t i = 0; i < statements.size(); ++i) {
     if (Fault fault = scope.step(statements[i])) {
       return fmt::format("{} line {}: {}", section, line_of(statements, i), *fault);
@@ -155,7 +156,7 @@ Fault check_lines(std::string_view section, const std::vector<Statement>& statem
   return std::nullopt;
 }
 
-Fault check_calls(const Case& program, const Scope& caller, Scope& function) {
+Fault check_calls(const Case& program, const Defined& caller, Defined& function) {
   for (const NameId name : program.args) {
     if (Fault fault = caller.use(name)) return "args: " + *fault;
     if (function.has(name)) {
@@ -203,9 +204,16 @@ std::optional<std::string> signature_fault(const Statement& statement, std::span
   return spelling_fault(statement);
 }
 
+std::optional<std::string> verify_function(const Case& program, int return_line) {
+  Case whole = program;
+  for (const NameId name : program.args) whole.inputs.push_back({name, {DType::Bool, {0}}});
+  std::ranges::sort(whole.inputs, {}, [&](const Input& input) { return whole.names[input.name]; });
+  return verify(whole, return_line);
+}
+
 std::optional<std::string> verify(const Case& program, int return_line) {
-  Scope caller(program);
-  Scope function(program, &caller);
+  Defined caller(program);
+  Defined function(program, &caller);
   if (Fault fault = check_inputs(program, caller)) return fault;
   if (Fault fault = check_lines("setup", program.setup, caller)) return fault;
   if (Fault fault = check_calls(program, caller, function)) return fault;

@@ -16,4 +16,7 @@ std::optional<std::string> verify(const Case& program, int return_line = 0);
 // The part of that which concerns one statement's op, form, spelling and arguments. Gives the cause alone.
 std::optional<std::string> signature_fault(const Statement& statement, std::span<const std::string> names);
 
+// The same for a function that has arguments and no inputs.
+std::optional<std::string> verify_function(const Case& program, int return_line = 0);
+
 }  // namespace conform

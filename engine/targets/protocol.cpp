@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/eager/encoding.h"
 #include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
 #include "engine/targets/target_file.h"
@@ -14,35 +15,10 @@
 namespace conform {
 namespace {
 
-using nlohmann::json;
+using json = Json;
 
 std::string one_line(const json& message) {
   return message.dump(-1, ' ', false, json::error_handler_t::replace);
-}
-
-json encode(const Array& array) {
-  std::vector<std::int64_t> bits;
-  bits.reserve(array.data.size());
-  for (Number number : array.data) bits.push_back(number.integer());
-  return {{"dtype", to_string(array.dtype)},
-          {"shape", std::vector<std::int64_t>(array.shape.begin(), array.shape.end())},
-          {"bits", bits}};
-}
-
-Dims decode_dims(const json& values) {
-  Dims dims;
-  for (const json& value : values) dims.push_back(value.get<std::int64_t>());
-  return dims;
-}
-
-Array decode_array(const json& tensor) {
-  const std::string name = tensor.at("dtype");
-  const std::optional<DType> dtype = parse_dtype(name);
-  if (!dtype) throw Unsupported(fmt::format("a result has dtype {}", name));
-  Array array{.dtype = *dtype, .shape = decode_dims(tensor.at("shape"))};
-  for (const json& bits : tensor.at("bits"))
-    array.data.push_back(Number::of_integer(bits.get<std::int64_t>()));
-  return array;
 }
 
 // `prepare` takes the inputs, and gives them back after the setup, with the arguments of each call.
@@ -141,7 +117,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
                            bool compiled_only) {
   const PythonSource source = python_source(program, target.dialect);
   json inputs = json::array();
-  for (const Input& input : program.inputs) inputs.push_back(encode(input.value));
+  for (const Input& input : program.inputs) inputs.push_back(encode_array(input.value));
   Options switched_off;
   for (const PassSwitch& pass : target.switches) {
     if (std::ranges::count(options.disabled, pass.name) > 0)

@@ -6,8 +6,7 @@
 
 #include "engine/targets/target.h"
 
-// The messages to and from python/conform_worker, each one line of JSON. Elements travel as the 64 bits of
-// their Number, so nothing is rounded on the way.
+// The messages to and from python/conform_worker, each one line of JSON.
 namespace conform {
 
 // The first message: what to import, and programs with which to prove that the target compiles and that

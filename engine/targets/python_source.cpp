@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/ops/spelling.h"
+#include "engine/program/signature.h"
 
 namespace conform {
 namespace {
@@ -25,7 +26,7 @@ bool is_plain(std::string_view name) {
 
 std::vector<std::string> safe_names(std::vector<std::string> names) {
   for (std::string& name : names) {
-    const bool plain = is_plain(name);
+    const bool plain = is_plain(name) && !name.starts_with(kCustomOpPrefix);
     if (plain && kReserved.find(" " + name + " ") == std::string_view::npos) continue;
     const std::string stem = plain ? name : "t";
     std::string other;
@@ -36,6 +37,34 @@ std::vector<std::string> safe_names(std::vector<std::string> names) {
     name = other;
   }
   return names;
+}
+
+std::string body_text(const Case& program, const PythonSource& source, Dialect dialect) {
+  std::string text;
+  for (const Statement& statement : program.body)
+    text += fmt::format("    {}\n", python_statement(statement, source.names, dialect));
+  if (!program.returns.empty()) text += fmt::format("    return {}\n", source.list(program.returns));
+  return text.empty() ? "    pass\n" : text;
+}
+
+// On fake tensors, the body itself tells what the op returns.
+std::string definition_of(const CustomOp& op) {
+  const Case& function = op.function;
+  const PythonSource source{.names = safe_names(function.names)};
+  std::vector<std::string> parameters;
+  std::vector<std::string> writes;
+  for (const NameId name : function.args) {
+    parameters.push_back(source.names[name] + ": torch.Tensor");
+    if (std::ranges::count(op.writes, name) > 0) writes.push_back('"' + source.names[name] + '"');
+  }
+  const std::string name = kCustomOpPrefix + op.name;
+  const std::string body = body_text(function, source, Dialect::Torch);
+  std::string text = fmt::format(
+      "@torch.library.custom_op(\"case::{}\", mutates_args=[{}])\ndef {}({}) -> {}:\n{}\n\n", op.name,
+      join(writes), name, join(parameters), function.returns.empty() ? "None" : "torch.Tensor", body);
+  if (!function.returns.empty())
+    text += fmt::format("@{}.register_fake\ndef _({}):\n{}\n\n", name, source.list(function.args), body);
+  return text;
 }
 
 }  // namespace
@@ -51,15 +80,9 @@ PythonSource python_source(const Case& program, Dialect dialect) {
   for (const Statement& statement : program.setup) {
     source.setup.push_back(python_statement(statement, source.names, dialect));
   }
-  source.function = fmt::format("def f({}):\n", source.list(program.args));
-  for (const Statement& statement : program.body) {
-    source.function += fmt::format("    {}\n", python_statement(statement, source.names, dialect));
-  }
-  if (!program.returns.empty()) {
-    source.function += fmt::format("    return {}\n", source.list(program.returns));
-  } else if (program.body.empty()) {
-    source.function += "    pass\n";
-  }
+  const std::string body = body_text(program, source, dialect);
+  for (const auto& entry : custom_ops_of(program)) source.function += definition_of(*entry.second);
+  source.function += fmt::format("def f({}):\n{}", source.list(program.args), body);
   return source;
 }
 

@@ -14,7 +14,7 @@ namespace conform {
 struct PythonSource {
   // Case::names, with those changed that would be a keyword or shadow a name of the surrounding script.
   std::vector<std::string> names;
-  std::string function;            // "def f(x, y):\n    ...\n"
+  std::string function;            // "def f(x, y):\n    ...\n", after the custom ops that the case calls.
   std::vector<std::string> setup;  // Lines, not indented.
 
   std::string list(std::span<const NameId> ids) const;  // "x, y"

@@ -58,9 +58,15 @@ class PythonTarget final : public Target {
     info_.scope.narrow_to(options.scope);
     info_.pack = target.pack;
     info_.timeout = options.timeout;
+    info_.framework =
+        std::make_shared<Framework>([this](const std::string& question) { return answer(question); });
     start_server();
     if (options.baseline) start_baseline(*options.baseline);
   }
+
+  PythonTarget(const PythonTarget&) = delete;
+  PythonTarget& operator=(const PythonTarget&) = delete;
+  ~PythonTarget() override { info_.framework->close(); }
 
   const TargetInfo& info() const override { return info_; }
   Target* baseline() override { return baseline_.get(); }
@@ -68,6 +74,8 @@ class PythonTarget final : public Target {
   Execution run(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
     check_passes(options.disabled);
     if (options_.abandon && options_.abandon()) return {.failure = kAbandoned};
+    if (std::optional<std::string> why = info_.framework->refusal(program))
+      return {.failure = std::move(*why)};
     std::string request;
     try {
       check_options(program, target_);
@@ -95,6 +103,16 @@ class PythonTarget final : public Target {
   }
 
  private:
+  // In a worker of its own: a call with arguments on trial may crash it, or spoil its memory.
+  std::string answer(const std::string& question) {
+    hand_over(question, asked_worker_);
+    const std::optional<std::string> line =
+        asked_worker_ ? asked_worker_->channel.receive(after(options_.timeout)) : std::nullopt;
+    if (!line || !asked_worker_ || ++asked_worker_->wear >= kWornOut || is_too_large(*asked_worker_))
+      retire(asked_worker_);
+    return line.value_or(R"({"error": "eager mode crashes or hangs"})");
+  }
+
   void start_baseline(TargetOptions options) {
     options.abandon = options_.abandon;
     try {
@@ -135,6 +153,7 @@ class PythonTarget final : public Target {
   void start_server() {
     worker_.reset();
     later_stage_worker_.reset();
+    asked_worker_.reset();
     server_.reset();
     Greeting greeting{.installed = false};
     try {
@@ -271,6 +290,7 @@ class PythonTarget final : public Target {
   std::unique_ptr<Target> baseline_;
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;
+  std::optional<Worker> asked_worker_;
   std::optional<Worker> later_stage_worker_;  // The server has not warmed that stage up, so it is kept apart
                                               // from the wear of the rest.
 };

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/eager/framework.h"
 #include "engine/eager/reference.h"
 #include "engine/program/program.h"
 #include "engine/targets/framework_target.h"
@@ -83,7 +84,14 @@ struct TargetInfo {
   std::map<std::string, std::vector<std::string>> vary;  // Of FrameworkTarget::vary, what this build takes.
   std::string baseline;                                  // Its name and version, if there is one.
   std::shared_ptr<const FrameworkTarget> custom;         // Null for a built-in target as it is.
+  std::shared_ptr<Framework> framework;  // Its eager mode, while the target lasts. Null for `builtin`.
 };
+
+// The case as the engine can best evaluate it for a target. A case that is read needs this before it is
+// analysed.
+inline Case for_target(Case program, const TargetInfo& target) {
+  return with_framework(std::move(program), target.dialect, target.framework);
+}
 
 // Null for `builtin`.
 const FrameworkTarget* framework_of(const TargetInfo& target);

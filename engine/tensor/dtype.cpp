@@ -12,9 +12,9 @@ std::optional<Dialect> parse_dialect(std::string_view name) {
 }
 
 std::string_view to_string(DType dtype) {
-  constexpr std::array<std::string_view, kDTypes.size()> kNames = {
-      "bool",    "uint8",    "int8",    "int16",   "int32",    "int64",
-      "float16", "bfloat16", "float32", "float64", "complex64"};
+  constexpr std::array<std::string_view, kDTypes.size() + 1> kNames = {
+      "bool",    "uint8",    "int8",    "int16",   "int32",     "int64",
+      "float16", "bfloat16", "float32", "float64", "complex64", "complex128"};
   return kNames[static_cast<std::size_t>(dtype)];
 }
 
@@ -22,7 +22,7 @@ std::optional<DType> parse_dtype(std::string_view name) {
   for (DType dtype : kDTypes) {
     if (to_string(dtype) == name) return dtype;
   }
-  return std::nullopt;
+  return name == to_string(DType::Complex128) ? std::optional(DType::Complex128) : std::nullopt;
 }
 
 }  // namespace conform

@@ -25,7 +25,10 @@ enum class DType : std::uint8_t {
   Float32,
   Float64,
   Complex64,
+  Complex128,  // No op models it, and a Number holds it at the precision of complex64.
 };
+
+// Those that ops model.
 inline constexpr std::array kDTypes = {DType::Bool,    DType::UInt8,   DType::Int8,     DType::Int16,
                                        DType::Int32,   DType::Int64,   DType::Float16,  DType::BFloat16,
                                        DType::Float32, DType::Float64, DType::Complex64};
@@ -37,14 +40,14 @@ enum class Category : std::uint8_t { Bool, Integer, Float, Complex };
 constexpr Category category(DType dtype) {
   if (dtype == DType::Bool) return Category::Bool;
   if (dtype <= DType::Int64) return Category::Integer;
-  return dtype == DType::Complex64 ? Category::Complex : Category::Float;
+  return dtype >= DType::Complex64 ? Category::Complex : Category::Float;
 }
 constexpr bool is_integral(DType dtype) { return dtype <= DType::Int64; }  // Bool included.
 constexpr bool is_float(DType dtype) { return category(dtype) == Category::Float; }
-constexpr bool is_complex(DType dtype) { return dtype == DType::Complex64; }
+constexpr bool is_complex(DType dtype) { return dtype >= DType::Complex64; }
 
 constexpr std::int64_t byte_size(DType dtype) {
-  constexpr std::array<std::int64_t, kDTypes.size()> kSizes = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8};
+  constexpr std::array<std::int64_t, kDTypes.size() + 1> kSizes = {1, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
   return kSizes[static_cast<std::size_t>(dtype)];
 }
 

@@ -15,7 +15,8 @@ constexpr std::uint8_t kDTypeBits = 0xf0;
 
 // The halves of a complex64 are float32s, and reading them so reinterprets nothing.
 constexpr std::uint8_t dtype_note(DType dtype) {
-  return static_cast<std::uint8_t>(static_cast<unsigned>(is_complex(dtype) ? DType::Float32 : dtype) << 4U);
+  if (is_complex(dtype)) dtype = dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+  return static_cast<std::uint8_t>(static_cast<unsigned>(dtype) << 4U);
 }
 
 // How an element of one dtype lies in memory: as the bits of a `Raw`.
@@ -42,6 +43,12 @@ struct Codec {
   }
 };
 
+struct WideComplexCodec {
+  using Bits = std::array<double, 2>;
+  static Number decode(Bits raw) { return Number::of_complex({raw[0], raw[1]}); }
+  static Bits encode(Number number) { return {number.complex().real(), number.complex().imag()}; }
+};
+
 template <class Visit>
 void with_codec(DType dtype, Visit visit) {
   switch (dtype) {
@@ -65,6 +72,8 @@ void with_codec(DType dtype, Visit visit) {
       return visit(Codec<DType::Float32, float>());
     case DType::Float64:
       return visit(Codec<DType::Float64, double>());
+    case DType::Complex128:
+      return visit(WideComplexCodec());
   }
 }
 
@@ -118,7 +127,8 @@ void Storage::load(const Layout& layout, Array& array) const {
   array.signless = false;
   const std::uint8_t* data = cells_.data();
   const std::uint8_t* notes = data + bytes();
-  const std::uint64_t plain = dtype_note(layout.dtype) * 0x0101010101010101ULL;
+  std::array<std::uint8_t, sizeof(WideComplexCodec::Bits)> plain{};
+  plain.fill(dtype_note(layout.dtype));
   Number* next = array.data.data();
   with_codec(layout.dtype, [&]<class C>(C) {
     constexpr std::int64_t kSize = sizeof(typename C::Bits);
@@ -126,7 +136,7 @@ void Storage::load(const Layout& layout, Array& array) const {
       typename C::Bits raw;
       std::memcpy(&raw, data + at * kSize, kSize);
       *next = C::decode(raw);
-      if (std::memcmp(notes + at * kSize, &plain, kSize) != 0)
+      if (std::memcmp(notes + at * kSize, plain.data(), kSize) != 0)
         weigh(array, {notes + at * kSize, kSize}, *next);
       ++next;
     });

@@ -18,6 +18,7 @@ class Storage {
   void reset(std::int64_t bytes);  // Uninitialized, and known to be.
 
   std::int64_t bytes() const { return static_cast<std::int64_t>(cells_.size() / 2); }
+  std::span<const std::uint8_t> raw() const { return std::span(cells_).first(cells_.size() / 2); }
   void grow(std::int64_t bytes);
 
   // Throws Undefined for a bool whose byte is neither 0 nor 1.

@@ -32,7 +32,7 @@ class Campaign {
       : hooks_(hooks),
         corpus_(list_corpus(options.corpus)),
         first_target_(start(options)),
-        asked_(for_target(options)),
+        asked_(suited_to_target(options)),
         folder_(options.out),
         opening_(open_campaign(asked_, first_target_->info())),
         start_(launch_ - in_ticks(std::chrono::duration<double>(opening_.summary.seconds))),
@@ -73,7 +73,7 @@ class Campaign {
     return hooks_.start ? hooks_.start(target) : start_target(target);
   }
 
-  CampaignOptions for_target(CampaignOptions options) const {
+  CampaignOptions suited_to_target(CampaignOptions options) const {
     options.generator.dialect = first_target_->info().dialect;
     options.generator.scope = first_target_->info().scope;
     Choices choices(0, 0);

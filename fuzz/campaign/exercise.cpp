@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "oracle/causes/pattern.h"
+
 namespace conform {
 namespace {
 
@@ -98,7 +100,10 @@ Exercise blank_exercise(Dialect dialect) {
 Exercise exercise_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer) {
   Exercise exercise;
   if (reference.status > Reference::Status::Illegal) return exercise;
-  for (const Statement& statement : program.body) exercise.ops[name_of_op(*statement.op)] = 1;
+  for (const Statement& statement : program.body) {
+    if (!statement.op->called) exercise.ops[name_of_op(*statement.op)] = 1;
+    exercise.calls[shown_name(statement) + (has_out(statement) ? "(out=)" : "")] = 1;
+  }
   if (reference.status == Reference::Status::Illegal) {
     exercise.hazards[kIllegalHazard] = 1;
     return exercise;

@@ -16,12 +16,14 @@ enum class Idea : std::uint8_t {
   CheapReduction,
   Models,
   Blame,
-  Generalizing
+  Generalizing,
+  CalledOps,
+  CustomOps
 };
 
 // For --without, by Idea. The last three name nothing in a campaign, and stay for the scripts that give them.
-inline constexpr std::array kIdeaNames = {"packing",      "shortcuts",       "observable", "novelty",
-                                          "steering",     "cheap-reduction", "models",     "blame",
-                                          "generalizing", "prediction",      "mutation",   "thrift"};
+inline constexpr std::array kIdeaNames = {
+    "packing", "shortcuts",    "observable", "novelty",    "steering",   "cheap-reduction", "models",
+    "blame",   "generalizing", "called-ops", "custom-ops", "prediction", "mutation",        "thrift"};
 
 }  // namespace conform

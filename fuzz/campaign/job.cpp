@@ -31,7 +31,22 @@ constexpr std::uint64_t kOptionsSeed = 0x6f707473;
 constexpr std::int64_t kPacksWithOneSetting = 4;
 constexpr int kPercentOfOptions = 35;
 
+constexpr int kPercentWithCalledOps = 36;
+constexpr int kPercentWithCustomOps = 15;
+
 constexpr std::size_t kMostErrors = 20;
+
+// A compiler that is new has more to get wrong in the common ops.
+GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo& target) {
+  GeneratorOptions generator = options.generator;
+  if (!target.framework || target.scope.only_table || !generator.ops.empty()) return generator;
+  const int divisor = target.custom && target.custom->runs_users_code() ? 3 : 1;
+  generator.framework = target.framework;
+  generator.called_percent = options.uses(Idea::CalledOps) ? kPercentWithCalledOps / divisor : 0;
+  generator.custom_percent =
+      options.uses(Idea::CustomOps) && target.dialect == Dialect::Torch ? kPercentWithCustomOps / divisor : 0;
+  return generator;
+}
 
 SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo& target) {
   // A comparison of the engine with eager mode is of the generator's own programs.
@@ -50,7 +65,8 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
       pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
       triage_(options_, shared.state, shared.folder, *target_, shared.limit),
-      selector_(options_.generator, selection_for(options_, target_->info()), options_.seed),
+      selector_(generator_for(options_, target_->info()), selection_for(options_, target_->info()),
+                options_.seed),
       tracer_(target_->info().dialect),
       support_(target_->info()) {}
 
@@ -102,7 +118,8 @@ void Job::judge_all(const std::vector<Trial>& trials, Take take) {
     if (!judgement || judgement->execution.failure == kAbandoned) continue;
     const Exercise exercise =
         judgement->compared() ? exercise_of(trials[i].program, judgement->reference, tracer_) : Exercise();
-    if (judgement->verdict == Verdict::Agree && judgement->gap == Gap::None && !options_.eager_only)
+    if (judgement->verdict == Verdict::Agree && judgement->gap == Gap::None && !options_.eager_only &&
+        keeps_to_table(trials[i].program))
       shared_.samples.offer(trials[i].program, exercise, target_->info());
     take(i, *judgement, exercise);
   }
@@ -111,8 +128,10 @@ void Job::judge_all(const std::vector<Trial>& trials, Take take) {
 
 void Job::judge_again(std::span<const Recheck> rechecks) {
   std::vector<Trial> trials;
-  for (const Recheck& recheck : rechecks)
-    trials.push_back({recheck.program, evaluate(recheck.program, target_->info().dialect)});
+  for (const Recheck& recheck : rechecks) {
+    Trial& trial = trials.emplace_back(Trial{for_target(recheck.program, target_->info())});
+    trial.reference = evaluate(trial.program, target_->info().dialect);
+  }
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise&) {
     admit(trials[i].program, judgement, rechecks[i].provenance);
   });

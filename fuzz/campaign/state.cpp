@@ -22,6 +22,7 @@ std::vector<Cause> CampaignState::causes(bool known_only) {
 std::string CampaignState::file(Finding finding) {
   const bool known = finding.known;
   finding.found_seconds = seconds();
+  finding.program = with_answers(std::move(finding.program), finding.target.dialect);
   std::string id = with([&](const CampaignSummary& summary, FindingStore& findings) {
     finding.origin = summary.sources[0];
     return findings.add({std::move(finding)})[0];

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/eager/uses.h"
-#include "engine/program/signature.h"
+#include "oracle/causes/pattern.h"
 
 namespace conform {
 namespace {
@@ -37,7 +37,7 @@ void Support::learn(const Case& program, const Judgement& judgement) {
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
   Words names;
-  for (const Statement& statement : program.body) names.insert(called_name(statement));
+  for (const Statement& statement : program.body) names.insert(shown_name(statement));
   std::vector<Tally*> tallies;
   for (const std::string& name : names) tallies.push_back(&ops_[name]);
   const DTypeSet used = dtypes_used(program, dialect_);

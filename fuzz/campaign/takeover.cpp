@@ -33,7 +33,7 @@ Judgement Takeover::judge_recorded(const Case& program, Job& job) const {
 void Takeover::replay(const std::filesystem::path& path, Job& job) {
   std::optional<std::string> shortfall;
   try {
-    Case program = read_case(path);
+    Case program = for_target(read_case(path), job.target().info());
     if (outside_scope(program, job.target().info().dialect, job.target().info().scope)) {
       ++outside_scope_;
       return;
@@ -118,8 +118,9 @@ bool Takeover::is_fixed(const Finding& finding, Job& job) const {
       (!finding.target.device.empty() && finding.target.device != job.target().info().device))
     return false;
   const JudgeOptions judging{.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0};
+  const Case program = for_target(finding.program, job.target().info());
   for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
-    if (shared_.limit.is_up() || !judge(finding.program, job.target(), judging).is_clean()) return false;
+    if (shared_.limit.is_up() || !judge(program, job.target(), judging).is_clean()) return false;
   }
   return true;
 }

@@ -129,12 +129,36 @@ bool Drafter::fill_in(NameId subject) {
   return true;
 }
 
+void Drafter::adopt(Statement statement, NameId subject, bool changes_subject) {
+  statement_ = std::move(statement);
+  role_ = changes_subject ? Role::Write : Role::Pure;
+  gave_up_ = unsized_ = false;
+  subject_name_ = subject;
+  subject_ = space_.info(subject);
+}
+
+NameId Drafter::any_subject(bool to_change) {
+  statement_ = {find_ops(to_change ? "add" : "clone").front(), to_change ? Form::InPlace : Form::Plain};
+  role_ = to_change ? Role::Write : Role::Pure;
+  const NameId name = choose_subject();
+  return name == kNoName || space_.variable(name).unsized ? kNoName : name;
+}
+
+NameId Drafter::neighbour(const Dims& shape) {
+  const NameId source = pick([&](const Variable& variable) {
+    const TensorInfo& info = space_.info(variable.name);
+    return info.memory == subject_.memory && has_window(variable, info, subject_.layout.dtype, shape) &&
+           variable.name != subject_name_;
+  });
+  return source == kNoName ? append_rearranged(subject_name_) : append_window(source, shape);
+}
+
 bool Drafter::draft_repeat() {
   if (space_.statements() == 0) return false;
   statement_ = space_.program().body[below(space_.statements())];
   statement_.results.clear();
   role_ = role_of(statement_, dialect());
-  bool sound = role_ == Role::Pure && statement_.form == Form::Plain;
+  bool sound = role_ == Role::Pure && statement_.form == Form::Plain && !statement_.op->called;
   for_each_name(statement_.args, [&](const Arg& arg) {
     const Variable& operand = space_.variable(arg.name());
     sound = sound && !operand.doubtful && !operand.unsized;

@@ -22,6 +22,15 @@ class Drafter final : public Draw {
   // Appends a view or a copy that has the tensor's dtype, shape and values, and gives its name; or kNoName.
   NameId append_no_op(NameId source);
 
+  // For a statement that is made elsewhere: it becomes the draft, and the `Draw` functions give its operands.
+  void adopt(Statement statement, NameId subject, bool changes_subject);
+
+  // A tensor of the program that could be an op's first operand, or kNoName.
+  NameId any_subject(bool to_change);
+
+  // A tensor of that shape in the subject's own memory, which may overlap it; or kNoName.
+  NameId neighbour(const Dims& shape);
+
   // Appends the draft to the program, if the engine accepts it.
   bool append();
 

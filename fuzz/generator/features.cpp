@@ -19,9 +19,15 @@ constexpr std::uint64_t hash_of(std::string_view text) {
   return hash;
 }
 
-std::uint64_t number_of(const Op* op) { return op == nullptr ? 0 : op - op_table().data() + 1; }
+std::uint64_t number_of(const Op* op) {
+  if (op == nullptr) return 0;
+  if (op->called) return op->called->custom ? hash_of("custom") : hash_of(op->name);
+  return op - op_table().data() + 1;
+}
 
-std::uint64_t name_of(const Op* op) { return hash_of(op->alias_of.empty() ? op->name : op->alias_of); }
+std::uint64_t name_of(const Op* op) {
+  return op->called ? number_of(op) : hash_of(op->alias_of.empty() ? op->name : op->alias_of);
+}
 
 constexpr std::uint64_t kFormula = 1;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "fuzz/generator/called_ops.h"
+#include "fuzz/generator/custom_ops.h"
 #include "fuzz/generator/drafter.h"
 #include "fuzz/generator/illegal.h"
 #include "fuzz/generator/inputs.h"
@@ -19,6 +21,21 @@ bool is_stable(const Observation& seen) {
   return std::ranges::all_of(seen.inputs, stable) && std::ranges::all_of(seen.outputs, stable);
 }
 
+Extra draw_extra(Choices& choices, const GeneratorOptions& options) {
+  if (options.called_percent + options.custom_percent == 0) return Extra::None;
+  const int roll = choices.below(100);
+  if (roll < options.called_percent) return Extra::CalledOps;
+  return roll < options.called_percent + options.custom_percent ? Extra::CustomOps : Extra::None;
+}
+
+// Such an op needs views and writes around it, and what it makes of NaN is its own affair.
+void set_extra(Policy& policy, Extra extra, bool may_change_length) {
+  policy.extra = extra;
+  if (extra == Extra::None) return;
+  policy.special = false;
+  if (may_change_length) policy.statements = std::clamp(policy.statements, 3, 9);
+}
+
 }  // namespace
 
 struct Generator::State {
@@ -26,6 +43,7 @@ struct Generator::State {
   Menu menu;
   Workspace space;
   Profile last;
+  std::optional<CalledOps> called;
 
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
@@ -44,9 +62,18 @@ struct Generator::State {
 
   void add_statements(Choices& choices, int count) {
     Drafter drafter(space, menu, choices);
+    const Extra extra = space.policy().extra;
+    int next_extra = extra == Extra::None ? count : choices.below(count - count / 3);
     for (int tries = 20 + 12 * count; tries > 0 && space.statements() < count && !choices.exhausted();
          --tries) {
       choices.mark();
+      if (space.statements() >= next_extra) {
+        const bool added = extra == Extra::CalledOps ? called->append(space, menu, choices)
+                                                     : append_custom_op(space, menu, choices);
+        tries -= added ? 0 : 8;  // Such a try costs more.
+        if (added) next_extra = space.statements() + choices.below(5);
+        continue;
+      }
       const bool drafted = choices.percent(space.policy().repeats)
                                ? drafter.draft_repeat()
                                : drafter.draft(menu.draw_action(choices, space.policy()));
@@ -96,7 +123,8 @@ struct Generator::State {
   }
 
   std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal) {
-    space.reset(policy);
+    space.reset(policy, policy.extra == Extra::CalledOps ? options.framework : nullptr);
+    if (policy.extra == Extra::CalledOps && !called) called.emplace(options.framework, options.dialect);
     add_first_arguments(choices);
     std::optional<Generated> generated = complete(choices, illegal);
     if (!generated) return generated;
@@ -105,7 +133,8 @@ struct Generator::State {
             .warmup = !generated->program.warmup.empty(),
             .dynamic = generated->program.dynamic,
             .views_inputs = !generated->program.setup.empty(),
-            .risks = space.risks()};
+            .risks = space.risks(),
+            .extra = policy.extra};
     return generated;
   }
 
@@ -152,8 +181,9 @@ Generator::~Generator() = default;
 Generated Generator::generate(Choices& choices) {
   // A fuzzer's bytes run out, and then the program is empty, which is always defined.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    const Policy policy = state_->choose_policy(choices, state_->options.scope);
+    Policy policy = state_->choose_policy(choices, state_->options.scope);
     const bool illegal = choices.percent(state_->options.illegal_percent);
+    if (!illegal) set_extra(policy, draw_extra(choices, state_->options), state_->options.statements == 0);
     if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal))
       return std::move(*generated);
   }
@@ -167,6 +197,7 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   Policy policy =
       state_->choose_policy(choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope);
   policy.statements = wanted.statements;
+  set_extra(policy, wanted.extra, false);
   policy.warmup = wanted.warmup;
   policy.dynamic = wanted.dynamic;
   set_daring(policy, state_->options.dialect, (wanted.risks & kDaring) != 0);

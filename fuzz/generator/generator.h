@@ -7,7 +7,7 @@
 
 #include "engine/eager/reference.h"
 #include "engine/ops/scope.h"
-#include "fuzz/generator/choices.h"
+#include "fuzz/generator/policy.h"
 
 namespace conform {
 
@@ -18,6 +18,11 @@ struct GeneratorOptions {
   std::vector<std::string> ops;  // If not empty, only these ops, and views to vary their operands.
   std::optional<DType> dtype;    // Of most tensors; otherwise each program draws its own.
   Scope scope;
+
+  // Programs with ops that the table lacks, as percentages: the framework's, and custom ones.
+  std::shared_ptr<Framework> framework;
+  int called_percent = 0;
+  int custom_percent = 0;
 };
 
 struct Generated {
@@ -39,6 +44,7 @@ struct Profile {
   bool dynamic = false;
   bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
+  Extra extra = Extra::None;
 
   bool concentrated = false;     // A wish, which costs nothing. See `concentrate` in policy.h.
   const Scope* scope = nullptr;  // If given, in place of the generator's own.

@@ -12,11 +12,15 @@ namespace conform {
 enum class Action : std::uint8_t { Compute, View, Write, Reshape };
 inline constexpr int kActions = 4;
 
+// What a program calls beside the ops of the table.
+enum class Extra : std::uint8_t { None, CalledOps, CustomOps };
+
 // Every tendency of one program. Most features are off in most programs and common in the rest, which
 // reaches more combinations than an even mix would. Numbers are percentages.
 struct Policy {
   const Scope* scope = nullptr;  // If null, any op and dtype may be used.
   int statements = 1;
+  Extra extra = Extra::None;
   std::array<int, kActions> actions{};  // Weights.
   unsigned families = ~0U;              // A bit for each family of ops that may be used.
 

@@ -7,6 +7,7 @@ namespace {
 
 // Of the candidates. The rest keep long chains of pure ops in reach.
 constexpr int kConcentratedPercent = 70;
+constexpr int kCandidatesIfAsking = 2;  // Each takes several answers of the framework.
 constexpr int kSpareDraws = 64;
 constexpr int kSpareBatch = 8;
 constexpr int kIllegalStatements = 2;
@@ -66,14 +67,20 @@ Generated Selector::next(std::int64_t index, const std::function<bool(const Gene
   if (profile.illegal && scores() && !has_fixed_length_)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
-  std::vector<Candidate> first = draw(profile, scores() ? options_.candidates : 0, choices);
+  const bool asks = profile.extra == Extra::CalledOps;
+  std::vector<Candidate> first = draw(profile,
+                                      !scores() ? 0
+                                      : asks    ? kCandidatesIfAsking
+                                                : options_.candidates,
+                                      choices);
   if (first.empty() && narrower != nullptr) first = draw(profile, kSpareBatch, choices);
-  if (first.empty()) first.push_back(candidate_of(std::move(uniform)));
+  if (first.empty() || (asks && narrower == nullptr)) first.push_back(candidate_of(std::move(uniform)));
+  std::ranges::stable_sort(first, std::greater<>(), &Candidate::worth);
   const auto is_welcome = [&](const Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
   if (const auto best = std::ranges::find_if(first, is_welcome); best != first.end()) return send(*best);
 
   const int batch = scores() ? kSpareBatch : 1;
-  for (int drawn = 0; drawn < kSpareDraws; drawn += batch) {
+  for (int drawn = 0; drawn < (asks ? kSpareBatch : kSpareDraws); drawn += batch) {
     std::vector<Candidate> spare = draw(profile, batch, choices);
     if (const auto best = std::ranges::find_if(spare, is_welcome); best != spare.end()) return send(*best);
   }

@@ -41,7 +41,7 @@ std::uint64_t unordered_digest(const Array& array) {
 EffectKind deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
                          bool reads_others) {
   const Op& op = *statement.op;
-  if (statement.form == Form::Out) return EffectKind::Outputs;
+  if (has_out(statement)) return EffectKind::Outputs;
   if (statement.args[op.destination].is(Arg::Kind::List)) return EffectKind::Batches;
   if (!effect.touched.empty()) return EffectKind::Scatters;
   if (effect.layout.numel() < destination.numel()) return EffectKind::Patches;
@@ -76,6 +76,7 @@ void UsageTracer::enter(const Case& program) {
   usage_.blocks.clear();
   paths_.assign(program.names.size(), {});
   machine_.reset();
+  machine_.fall_back_on(program.framework.get());
   for (const Input& input : program.inputs) {
     machine_.bind_input(input.name, input.value);
     usage_.blocks.push_back({.dtype = input.value.dtype, .needed = ~Cells{0}});
@@ -215,7 +216,7 @@ void UsageTracer::note_product(const Act& act, const Product& product, const Pat
     usage_.blocks.back() = {.maker = step, .dtype = info.layout.dtype};
     path = {.root = product.name};
   } else if (product.kind == Effect::Kind::Write) {
-    if (act.effect == EffectKind::Batches) path = paths_[product.name];
+    if (act.effect == EffectKind::Batches || act.statement->op->called) path = paths_[product.name];
   } else {
     path.layout = info.layout != before               ? layout_kind_of(info)
                   : source.layout == LayoutKind::Base ? LayoutKind::Alias

@@ -21,11 +21,12 @@ bool is_finite(const Array& array) {
 
 }  // namespace
 
-void Workspace::reset(const Policy& policy) {
+void Workspace::reset(const Policy& policy, std::shared_ptr<Framework> framework) {
   policy_ = policy;
   machine_.reset();
   machine_.enter({}, {});
-  program_ = {.dynamic = policy.dynamic, .dialect = dialect_};
+  machine_.set_framework(framework.get());
+  program_ = {.dynamic = policy.dynamic, .dialect = dialect_, .framework = std::move(framework)};
   program_.names.reserve(2 * policy.statements + 4);
   program_.inputs.reserve(6);
   program_.body.reserve(policy.statements + 2);
@@ -131,6 +132,7 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
   const Doubt doubt = effect.value.doubt;
   if (doubt < Doubt::Unstable) return policy_.special || is_finite(effect.value);
   // Ties may go unused beside their values, and `empty` is there to be overwritten.
+  if (statement.op->called) return effect.kind == Effect::Kind::Fresh && !first;
   return effect.kind == Effect::Kind::Fresh &&
          (doubt == Doubt::TiedIndices ? !first
                                       : doubt == Doubt::Uninitialized && statement.op->formula == nullptr);
@@ -153,7 +155,10 @@ const Outcome* Workspace::check_any_op(const Statement& statement) {
     const auto acceptable = [&](const Effect& effect) {
       return is_acceptable(statement, effect, &effect == outcome.effects.data());
     };
-    return !outcome.guesses_layout && std::ranges::all_of(outcome.effects, acceptable) ? &outcome : nullptr;
+    return !outcome.guesses_layout && !outcome.effects.empty() &&
+                   std::ranges::all_of(outcome.effects, acceptable)
+               ? &outcome
+               : nullptr;
   } catch (const EngineError&) {
     return nullptr;
   }
@@ -190,9 +195,11 @@ void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
   for (const Effect& effect : outcome.effects) {
     if (effect.kind < Effect::Kind::Write) continue;
     const TensorInfo& changed = info(effect.tensor);
-    const bool strided_out =
-        statement.form == Form::Out && !(is_contiguous(changed.layout) && changed.order_known);
-    if (strided_out || is_daring(statement, role_of(statement, dialect_), effect.tensor)) risks_ |= kDaring;
+    const bool strided_out = has_out(statement) && !(is_contiguous(changed.layout) && changed.order_known);
+    const Role role = !statement.op->called                ? role_of(statement, dialect_)
+                      : effect.kind == Effect::Kind::Write ? Role::Write
+                                                           : Role::Metadata;
+    if (strided_out || is_daring(statement, role, effect.tensor)) risks_ |= kDaring;
     written_memories_.push_back(changed.memory);
     const bool moves = effect.kind == Effect::Kind::Relayout && info(effect.source).memory != changed.memory;
     if (moves || variable(effect.tensor).tangled) risks_ |= kTangled;
@@ -218,7 +225,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
     unsized = unsized || operand.unsized;
   });
   const std::size_t old = variables_.size();
-  for (std::size_t i = 0; with_results && i < outcome.effects.size(); ++i) {
+  for (std::size_t i = 0; with_results && i < outcome.results(); ++i) {
     statement.results.push_back(add_name('t', temporaries_));
     variables_.push_back({.name = statement.results.back(),
                           .doubtful = outcome.effects[i].value.doubt >= Doubt::Unstable,
@@ -227,7 +234,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
                           .tangled = tangled});
   }
   const Effect& effect = outcome.effects[0];
-  const bool writes = effect.kind >= Effect::Kind::Write;
+  const bool writes = outcome.effects.back().kind >= Effect::Kind::Write;
   const bool retyped =
       effect.kind == Effect::Kind::View && effect.layout.dtype != info(effect.tensor).layout.dtype;
   machine_.commit(statement);
@@ -237,6 +244,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
   if (!writes) return;
   // A write may initialize a tensor, or spoil what a view of another dtype reads.
   for (const Effect& write : outcome.effects) {
+    if (write.kind < Effect::Kind::Write) continue;
     last_written_ = info(write.tensor).memory;
     for (Variable& variable : variables_) {
       const TensorInfo& other = info(variable.name);

@@ -30,7 +30,7 @@ class Workspace {
 
   explicit Workspace(Dialect dialect) : dialect_(dialect), machine_(dialect) {}
 
-  void reset(const Policy& policy);
+  void reset(const Policy& policy, std::shared_ptr<Framework> framework = nullptr);
 
   Dialect dialect() const { return dialect_; }
   const Policy& policy() const { return policy_; }

@@ -91,8 +91,9 @@ std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> cau
   const Analysis analysis(divergence.program, dialect, true);
   const Pattern whole = pattern_of(analysis, divergence.judgement, divergence.open[0]);
   const std::vector<bool> bearing = bearing_on(analysis, divergence.open[0].tensor);
+  const bool can_predict = keeps_to_table(divergence.program);
   for (const Cause& cause : causes) {
-    if (cause.model.is_the_bug() || !may_show_as(cause, whole.symptom)) continue;
+    if ((cause.model.is_the_bug() && can_predict) || !may_show_as(cause, whole.symptom)) continue;
     for (const Pattern& pattern : cause.patterns) {
       const bool by_error = have_one_error(pattern, whole);
       if (pattern.error != whole.error && cause.passes.empty()) continue;

@@ -60,7 +60,7 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
       steps[at].ops.insert(*varied.steps[at].ops.begin());
       std::erase_if(steps[at].traits,
                     [&](const std::string& trait) { return !varied.steps[at].traits.contains(trait); });
-      cause.seen_with.insert(called_name(variation.program.body[at]));
+      cause.seen_with.insert(shown_name(variation.program.body[at]));
     }
   }
   for (int at = 0; at < std::ssize(steps); ++at) {
@@ -149,7 +149,7 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   cause.stage = target.info().stage;
   const Analysis analysis(reduction.program, target.info().dialect, true);
   cause.patterns.push_back(pattern_of(analysis, reduction.judgement, reduction.difference));
-  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(called_name(statement));
+  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(shown_name(statement));
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
   cause.patterns[0] = tightened(std::move(cause.patterns[0]));
@@ -200,9 +200,9 @@ std::string op_names(const Case& program) {
   constexpr std::size_t kLongest = 70;
   std::vector<std::string> names;
   names.reserve(statement_count(program));
-  for (int i = 0; i < statement_count(program); ++i) names.push_back(called_name(statement_at(program, i)));
+  for (int i = 0; i < statement_count(program); ++i) names.push_back(shown_name(statement_at(program, i)));
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  const std::string all = names.empty() ? "nothing" : join(names, "-");
+  const std::string all = names.empty() ? "nothing" : id_of(join(names, "-"), std::string::npos);
   return all.size() <= kLongest ? all : all.substr(0, kLongest - 9) + "-" + digest(all);
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr const char* kUnused = "unused";
 
 void add_spelling_traits(const Statement& statement, const Analysis::Action& action, Words& traits) {
-  if (statement.form == Form::Out) traits.insert("out");
+  if (has_out(statement)) traits.insert("out");
   if (!statement.args.empty() && statement.args[0].by_keyword) traits.insert("keywords");
   const auto is_name = [](const Arg& item) { return item.is(Arg::Kind::Name); };
   if (statement.spelling == Spelling::Subscript && std::ranges::any_of(statement.args[1].items, is_name))
@@ -152,7 +152,14 @@ std::string error_of(const Analysis& analysis, const Judgement& judgement, const
 
 }  // namespace
 
-std::string pattern_name(const Op& op) { return std::string(op.alias_of.empty() ? op.name : op.alias_of); }
+std::string pattern_name(const Op& op) {
+  if (op.called && op.called->custom) return "custom_op";
+  return std::string(op.alias_of.empty() ? op.name : op.alias_of);
+}
+
+std::string shown_name(const Statement& statement) {
+  return statement.op->called ? pattern_name(*statement.op) : called_name(statement);
+}
 
 Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
   const Case& program = analysis.program();

@@ -30,8 +30,11 @@ struct Pattern {
   bool operator==(const Pattern&) const = default;
 };
 
-// What a step calls an op: synonyms such as `sub` and `subtract` are one.
+// What a step calls an op: synonyms such as `sub` and `subtract` are one, and so are all custom ops.
 std::string pattern_name(const Op& op);
+
+// What ids and titles call a statement's op: "sub_", "subtract", "custom_op".
+std::string shown_name(const Statement& statement);
 
 // All that a case has, for one of its differences. Every step names its op. The analysis must have the
 // values.

@@ -19,6 +19,7 @@ constexpr int kOfEachSort = 3;
 // The statement with each other op that takes the same arguments. Neighbours in the table are often one op by
 // two names, so the list strides through it.
 std::vector<Statement> with_other_ops(const Statement& statement, const Case& program, Dialect dialect) {
+  if (statement.op->called) return {};
   const std::span<const Op> table = op_table();
   std::size_t stride = table.size() / 3;
   while (std::gcd(stride, table.size()) != 1) ++stride;
@@ -63,7 +64,7 @@ class Variations {
                  }
                });
       // A plain statement would lose the form as well as the op.
-      if (statement.form == Form::Out || (!statement.args.empty() && statement.args[0].by_keyword)) continue;
+      if (has_out(statement) || (!statement.args.empty() && statement.args[0].by_keyword)) continue;
       add_some(
           i, reducer::plain_swaps(statement, analysis_.action(i), minimal_.names, false),
           [&](reducer::Draft& draft, const Statement& swap) { reducer::swap_in(draft, analysis_, i, swap); });

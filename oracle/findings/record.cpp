@@ -110,6 +110,9 @@ Finding finding_from(const Json& json) {
   if (read_member(json, "format", read_count) > kRecordFormat)
     throw CaseError("it is from a later release: upgrade conform-diff");
   Finding finding{.program = parse_case(read_member(json, "case", read_string), "case")};
+  if (json.contains("answers"))
+    finding.program.framework =
+        std::make_shared<Framework>(nullptr, read_member(json, "answers", map_of(read_string)));
   const Case& program = finding.program;
   finding.known = member_of(json, "known") == true;
   finding.issue = read_member(json, "issue", read_string);
@@ -160,6 +163,7 @@ std::string print_record(const Finding& finding) {
                {"seed", finding.origin.seed}};
   json.update(verdict_json(judgement));
   if (!target.baseline.empty()) json["baseline"] = target.baseline;
+  if (finding.program.framework) json["answers"] = finding.program.framework->answers();
   if (target.custom) json["custom_target"] = custom_target_json(*target.custom);
   const auto position = [&](std::optional<Observed> tensor) {
     return tensor ? to_position(*tensor, static_cast<int>(finding.program.inputs.size())) : -1;

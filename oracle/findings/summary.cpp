@@ -41,6 +41,7 @@ bool add_exercise(Exercise& total, const Exercise& part) {
   add(total.ops, part.ops);
   add(total.hazards, part.hazards);
   for (const auto& [write, counts] : part.writes) add(total.writes[write], counts);
+  add_counts(total.calls, part.calls);
   return rose;
 }
 

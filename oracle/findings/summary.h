@@ -39,6 +39,7 @@ struct Exercise {
   Counts ops;
   std::map<std::string, Counts> writes;  // By the kind of write, then by how its destination lies in memory.
   Counts hazards;
+  Counts calls;  // Every op as it is called, whether the table has it or not: "add_", "F.gelu", "add(out=)".
 };
 
 // Adds the part's counts, and says whether one of the total's rose from zero.

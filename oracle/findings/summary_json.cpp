@@ -96,7 +96,7 @@ SourceSummary read_source(const Json& json) {
 
 Exercise read_exercise(const Json& json) {
   return {read_member(json, "ops", read_counts), read_member(json, "writes", map_of(read_counts)),
-          read_member(json, "hazards", read_counts)};
+          read_member(json, "hazards", read_counts), read_optional(json, "calls", read_counts)};
 }
 
 Checkpoint read_checkpoint(const Json& json) {
@@ -214,7 +214,8 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"exercised",
                       {{"ops", summary.exercised.ops},
                        {"writes", summary.exercised.writes},
-                       {"hazards", summary.exercised.hazards}}},
+                       {"hazards", summary.exercised.hazards},
+                       {"calls", summary.exercised.calls}}},
                      {"shortfalls", summary.shortfalls},
                      {"finished", summary.checkpoint.finished},
                      {"checkpoint", checkpoint_json(summary.checkpoint)}};

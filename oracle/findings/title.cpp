@@ -7,6 +7,7 @@
 #include "engine/eager/analysis.h"
 #include "engine/program/options.h"
 #include "engine/support/messages.h"
+#include "oracle/causes/pattern.h"
 #include "oracle/verdict/symptom.h"
 
 namespace conform {
@@ -53,12 +54,11 @@ class Title {
     const Analysis::Action& action = analysis_.action(index);
     const std::vector<NameId> operands = operands_of(statement);
     const bool subscript = statement.spelling == Spelling::Subscript;
-    std::string op = called_name(statement);
+    std::string op = shown_name(statement);
     if (!action.changes.empty()) {
       const std::string changed = name(action.changes[0], index);
       if (subscript) return "an indexed write to " + changed;
-      return fmt::format(fmt::runtime(statement.form == Form::Out ? "{} into {} as out=" : "{} on {}"), op,
-                         changed);
+      return fmt::format(fmt::runtime(has_out(statement) ? "{} into {} as out=" : "{} on {}"), op, changed);
     }
     if (!uses_results(program_, statement)) op = "an unused " + op;
     if (operands.empty()) return op;
@@ -73,7 +73,7 @@ class Title {
       const Statement& maker = statement_at(program_, i);
       if (std::ranges::count(maker.results, tensor) == 0) continue;
       if (analysis_.is_view(tensor)) return "the view";
-      return i == at - 1 ? "the result" : "the " + called_name(maker) + "'s result";
+      return i == at - 1 ? "the result" : "the " + shown_name(maker) + "'s result";
     }
     std::string text = excerpt(program_.names[tensor], 20);
     const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);

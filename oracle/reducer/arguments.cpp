@@ -83,7 +83,8 @@ Edits arguments(const Draft& draft, const Analysis& analysis) {
     }
     shorten_lists(statement, i, edits);
     lower_numbers(statement, i, edits);
-    if (!analysis.action(i).changes.empty() && !statement.results.empty()) {
+    if (!analysis.action(i).changes.empty() && analysis.action(i).gives_what_it_changes &&
+        !statement.results.empty()) {
       edits.emplace_back([&analysis, i](Draft& next) {
         const std::vector<NameId> results = std::exchange(statement_at(next.program, i).results, {});
         replace_uses(next, results[0], analysis.action(i).changes[0]);

@@ -7,6 +7,7 @@ namespace {
 
 std::vector<DType> plainer(DType dtype) {
   if (dtype == DType::Float32) return {};
+  if (dtype == DType::Complex128) return {DType::Float32, DType::Complex64};
   if (category(dtype) != Category::Integer || dtype == DType::Int64) return {DType::Float32};
   return {DType::Float32, DType::Int64};
 }

@@ -69,6 +69,7 @@ void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<b
     const std::vector<NameId> results = statement_at(draft.program, i).results;
     const std::vector<NameId>& changes = analysis.action(i).changes;
     erase_statement(draft.program, i);
+    if (!analysis.action(i).gives_what_it_changes) continue;
     for (std::size_t j = 0; j < std::min(results.size(), changes.size()); ++j) {
       replace_uses(draft, results[j], changes[j]);
     }
@@ -101,12 +102,16 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
   for (const NameId name : changes) {
     if (Array* value = input_value(program, name)) *value = *analysis.after(index, name);
   }
-  if (!changes.empty()) return;
-  for (const NameId name : results) add_input(program, name, *analysis.after(index, name));
+  if (!changes.empty() && analysis.action(index).gives_what_it_changes) return;
+  for (const NameId name : results) {
+    if (const Array* value = analysis.after(index, name)) add_input(program, name, *value);
+  }
 }
 
 std::optional<Case> isolated(const Analysis& analysis, int index) {
-  Case alone{.names = analysis.program().names};
+  Case alone{.names = analysis.program().names,
+             .options = analysis.program().options,
+             .framework = analysis.program().framework};
   const Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
   for (const NameId name : operands_of(statement)) {
     if (input_value(alone, name) != nullptr) continue;

@@ -16,6 +16,7 @@ std::span<const Pass> pass_table() {
       {.name = "bypass", .propose = bypass, .chance = 0.2, .cuts = true, .reshapes = true},
       {.name = "pure_forms", .propose = pure_forms, .chance = 0.2, .cuts = true},
       {.name = "simpler_ops", .propose = simpler_ops, .chance = 0.4, .cuts = true},
+      {.name = "custom_ops", .propose = custom_ops, .chance = 0.4, .cuts = true},
       {.name = "dtypes", .propose = dtypes, .chance = 0.6, .cuts = true},
       {.name = "inputs", .propose = inputs, .chance = 0.6},
       {.name = "values", .propose = values, .chance = 0.85},

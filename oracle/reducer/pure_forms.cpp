@@ -37,6 +37,7 @@ Edits pure_forms(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (auto i = static_cast<int>(draft.program.setup.size()); i < statement_count(draft.program); ++i) {
     const Analysis::Action& action = analysis.action(i);
+    if (statement_at(draft.program, i).op->called) continue;
     const std::optional<Statement> plain = out_of_place(statement_at(draft.program, i), analysis.dialect());
     if (!plain || action.changes.size() != 1 || action.raises) continue;
     edits.emplace_back(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/program/printer.h"
 #include "engine/support/limits.h"
 
 namespace conform {
@@ -56,6 +57,10 @@ bool same_signature(const Analysis& analysis, const std::vector<NameId>& a, cons
 }  // namespace
 
 bool JoinedCase::has_room_for(const Case& part) const {
+  const CustomOps ours = keeps_to_table(part) ? CustomOps() : custom_ops_of(whole_);
+  for (const auto& [name, op] : ours.empty() ? CustomOps() : custom_ops_of(part)) {
+    if (ours.contains(name) && print_custom_op(*ours.at(name)) != print_custom_op(*op)) return false;
+  }
   return whole_.names.size() + part.names.size() <= kMaxNames &&
          whole_.inputs.size() + part.inputs.size() <= kMaxKeys &&
          whole_.setup.size() + part.setup.size() <= kMaxLines &&
@@ -69,6 +74,7 @@ void JoinedCase::add(const Case& part) {
     whole_.options = part.options;
     whole_.dialect = part.dialect;
   }
+  if (part.framework) whole_.framework = part.framework;
   const auto next = [](const auto& before, const auto& added) {
     return Range{static_cast<int>(before.size()), static_cast<int>(before.size() + added.size())};
   };

@@ -13,7 +13,7 @@ namespace conform {
 // Several cases as one, whose function does the work of each in turn on tensors of its own.
 class JoinedCase {
  public:
-  // Whether the whole would still be within the limits of a case file.
+  // Whether the whole would still be within the limits of a case file, with one custom op of each name.
   bool has_room_for(const Case& part) const;
 
   // All parts must have the same `packing_class`.

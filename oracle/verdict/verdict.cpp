@@ -113,7 +113,11 @@ std::string_view to_string(Gap gap) {
 }
 
 Judgement judge(const Case& program, Target& target, const JudgeOptions& options) {
-  return judge(program, evaluate(program, target.info().dialect), target, options);
+  Reference reference = evaluate(program, target.info().dialect);
+  if (reference.status != Reference::Status::Unsupported || program.framework)
+    return judge(program, std::move(reference), target, options);
+  const Case helped = for_target(program, target.info());
+  return judge(helped, evaluate(helped, target.info().dialect), target, options);
 }
 
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options) {

@@ -62,7 +62,9 @@ def test_only_what_the_baseline_gets_right_diverges(conform_json, write_case, ro
     assert [line["verdict"] for line in lines] == ["diverge", "agree", "inherited"]
 
 
-def test_another_interpreter_is_the_baseline(conform_json, write_case, target_file, torch_python, tmp_path, env):
+def test_another_interpreter_is_the_baseline(
+    conform_json, write_case, target_file, torch_python, tmp_path, env
+):
     """The branch is a sitecustomize that breaks aot_eager, which the release's interpreter leaves out."""
     (tmp_path / "sitecustomize.py").write_text(
         "import sys\n"
@@ -80,7 +82,9 @@ def test_another_interpreter_is_the_baseline(conform_json, write_case, target_fi
     assert line["kinds"] == ["value"]
 
 
-def test_an_option_is_kept_with_a_finding_through_a_merge(conform, write_case, tmp_path, env, run_script, torch_python):
+def test_an_option_is_kept_with_a_finding_through_a_merge(
+    conform, write_case, tmp_path, env, run_script, torch_python
+):
     write_case(VALUE, "corpus/case.json")
     flags = ["--backend", "planted_backends:with_options", "--option", "fast=True"]
     budget = ["--corpus", tmp_path / "corpus", "--programs", 1, "--seed", 1]
@@ -88,7 +92,10 @@ def test_an_option_is_kept_with_a_finding_through_a_merge(conform, write_case, t
     conform("merge", tmp_path / "out", "--out", tmp_path / "merged", status=1)
     [folder] = (tmp_path / "merged/findings").iterdir()
     assert json.loads((folder / "case.json").read_text())["options"] == {"fast": True}
-    assert "case.json --backend planted_backends:with_options --option fast=true" in (folder / "report.md").read_text()
+    assert (
+        "case.json --backend planted_backends:with_options --option fast=true"
+        in (folder / "report.md").read_text()
+    )
     assert run_script(torch_python, (folder / "repro.py").read_text()).returncode == 1
 
 
@@ -121,7 +128,9 @@ def test_varied_options_are_reduced_and_a_switch_is_blamed(conform, target_file,
         ("gone:backend", 3, "No module named 'gone'"),
     ],
 )
-def test_a_backend_that_misbehaves_gives_a_message(conform, target_file, tmp_path, env, backend, status, message):
+def test_a_backend_that_misbehaves_gives_a_message(
+    conform, target_file, tmp_path, env, backend, status, message
+):
     target = target_file(extends="torch-aot", backend=backend, ops=["add"], dtypes=["float32"])
     flags = ["--target", target, "--timeout", "3s", "--programs", 5, "--seed", 1, "--illegal", 0]
     assert message in conform("fuzz", *flags, "--out", tmp_path / "out", env=env, status=status).stderr
@@ -131,7 +140,9 @@ def test_an_op_that_is_missing_can_be_a_refusal(conform_json, write_case, target
     """The usual test program has such an op too."""
     rule = {"name": "no kernel", "errors": ["has no kernel for aten.mul"], "source": "our limits"}
     target = target_file(extends="torch-aot", backend="planted_backends:lacks_ops", refusals=[rule])
-    cases = [write_case([f"y = x.{op}", "return y"], f"{i}.json") for i, op in enumerate(["mul(3)", "cumsum(0)"])]
+    cases = [
+        write_case([f"y = x.{op}", "return y"], f"{i}.json") for i, op in enumerate(["mul(3)", "cumsum(0)"])
+    ]
     refused, missing = conform_json("run", *cases, "--target", target, env=env, status=1)
     assert (refused["verdict"], refused["rule"]) == ("refused", "no kernel")
     assert missing["kinds"] == ["legality"]
@@ -146,7 +157,9 @@ def test_a_compile_function_that_needs_no_dynamo(conform, write_case, target_fil
     assert "fell back to eager" in conform(write_case(HEALTHY), "--target", target, env=env, status=2).stderr
 
 
-@pytest.mark.parametrize("target", ["torch-aotinductor", "torch-inductor-cpp-wrapper", "torch-inductor-freezing"])
+@pytest.mark.parametrize(
+    "target", ["torch-aotinductor", "torch-inductor-cpp-wrapper", "torch-inductor-freezing"]
+)
 def test_the_other_forms_of_inductor(run_on, write_case, root, target):
     healthy = write_case(["x.add_(1)", "y = x * 2", "return y"])
     lines = run_on(target, healthy, root / "corpus/torch/unfold-write-zeroes-gaps.json", status=1)

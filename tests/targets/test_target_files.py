@@ -75,12 +75,16 @@ def test_flags_that_do_not_go_together(conform, case, flags, cause):
 
 
 def test_a_file_is_not_taken_for_the_built_in_target_of_its_name(conform, case, write_target):
-    assert "add the key 'name'" in conform(case, "--target", write_target(AOT, "paddle.json"), status=2).stderr
+    assert (
+        "add the key 'name'" in conform(case, "--target", write_target(AOT, "paddle.json"), status=2).stderr
+    )
 
 
 def test_a_repro_has_all_that_the_files_and_flags_say(conform, case, write_target, tmp_path):
     (tmp_path / "chip.py").touch()
-    write_target(AOT | {"backend": "chip:go", "environment": {"CHIP": 'a"b'}, "options": {"a": 1}}, "base.json")
+    write_target(
+        AOT | {"backend": "chip:go", "environment": {"CHIP": 'a"b'}, "options": {"a": 1}}, "base.json"
+    )
     target = write_target({"format": 1, "extends": "base.json", "options": {"b": None}})
     script = conform("repro", case, "--target", target, "--option", "a=False", status=0).stdout
     compile(script, "repro.py", "exec")

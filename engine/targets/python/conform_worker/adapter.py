@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from conform_worker.catalogue import Op
 from conform_worker.settings import Attribute, Setting
 
 
@@ -74,6 +75,50 @@ class Adapter(ABC):
 
     @abstractmethod
     def placement(self, tensor: Any) -> Placement: ...
+
+    @property
+    @abstractmethod
+    def scope(self) -> dict[str, Any]:
+        """The globals of a statement. A proposed one says `torch` for either framework."""
+
+    @abstractmethod
+    def tensor_ops(self) -> Iterable[Op]:
+        """All that a case may call."""
+
+    @functools.cached_property
+    def ops(self) -> list[Op]:
+        return list(self.tensor_ops())
+
+    @functools.cached_property
+    def sized_by_data(self) -> set[str]:
+        return {op.name for op in self.ops if op.sized_by_data}
+
+    @abstractmethod
+    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
+        """Tensors that lie in copies of the blocks of memory as the engine has them."""
+
+    @abstractmethod
+    def is_plain_tensor(self, value: object) -> bool: ...
+
+    @abstractmethod
+    def version_of(self, tensor: Any) -> int:
+        """It changes with each write in place, even one of the same values."""
+
+    @abstractmethod
+    def draws_random_numbers(self, work: Callable[[], object]) -> bool:
+        """Does the work, and says whether it did."""
+
+    def lazy_signs(self, tensor: Any) -> dict[str, bool]:
+        return {}
+
+    def keep_to_cpu(self) -> None:
+        """The engine describes the CPU's kernels."""
+        if self.device != "cpu":
+            self.device = "cpu"
+            self.leave_device()
+
+    @abstractmethod
+    def leave_device(self) -> None: ...
 
     def memory_of(self, value: object) -> int | None:
         """A number for the block of memory under the value, if it is a tensor that has one."""

@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from conform_worker import questions
 from conform_worker.adapter import Adapter, Hints, Shortcut
 from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, observe, shared_pairs
@@ -165,11 +166,19 @@ def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) 
     names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
     for line in connection.makefile("rb"):
         send(connection, {})  # From here on, a death is the program's doing.
+        request = json.loads(line)
         try:
-            for answer in answers(adapter, shortcuts, switches, json.loads(line), next(names)):
-                send(connection, answer)
+            if "question" in request:
+                send(connection, questions.answer(adapter, request))
+            else:
+                for answer in answers(adapter, shortcuts, switches, request, next(names)):
+                    send(connection, answer)
         except Exception as error:
-            send(connection, {"failure": f"the worker failed: {describe_error(adapter, error)['error']}"})
+            text = describe_error(adapter, error)["error"]
+            send(
+                connection,
+                {"error": text} if "question" in request else {"failure": f"the worker failed: {text}"},
+            )
 
 
 def run_probe(adapter: Adapter, source: str, name: str = "probe") -> None:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import platform
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import paddle
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.adapters import paddle_dtypes, paddle_shortcuts
+from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
+from conform_worker.catalogue import Op
 from conform_worker.settings import Setting
 
 
@@ -77,6 +80,51 @@ class Target(Adapter):
 
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        return {"paddle": paddle, "torch": paddle}
+
+    def tensor_ops(self) -> Iterable[Op]:
+        return paddle_ops.tensor_ops()
+
+    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
+        bases: dict[int, Any] = {}
+        tensors = []
+        for layout in layouts:
+            dtype, shape, block = layout["dtype"], layout["shape"], layout["block"]
+            if 0 in shape:
+                tensors.append(paddle.zeros(shape, dtype))
+                continue
+            values = np.frombuffer(blocks[block], "uint16" if dtype == "bfloat16" else dtype)
+            is_alone = sum(other["block"] == block for other in layouts) == 1
+            if is_alone and values.size == math.prod(shape):
+                whole = paddle.to_tensor(values.reshape(shape))
+                if whole.strides == layout["strides"]:
+                    tensors.append(whole)
+                    continue
+            base = bases.setdefault(block, paddle.to_tensor(values))
+            base = base if base.dtype == getattr(paddle, dtype) else base.view(dtype)
+            tensors.append(base.as_strided(shape, layout["strides"], layout["offset"] * values.itemsize))
+        return tensors
+
+    def is_plain_tensor(self, value: Any) -> bool:
+        return isinstance(value, paddle.Tensor) and bool(
+            value.is_dense() and (value._is_initialized() or not value.size)
+        )
+
+    def version_of(self, tensor: Any) -> int:
+        return 0  # Views share Paddle's counter, so only a change of values tells.
+
+    def draws_random_numbers(self, work: Callable[[], object]) -> bool:
+        paddle.seed(1)
+        untouched = float(paddle.rand([], "float64"))
+        paddle.seed(1)
+        work()
+        return float(paddle.rand([], "float64")) != untouched
+
+    def leave_device(self) -> None:
+        self.open_device()
 
     def flag(self, name: str, value: object) -> Setting:
         return Flag(name, value)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch._functorch.config
 from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.adapters import torch_backends, torch_shortcuts
+from conform_worker.adapters import torch_backends, torch_ops, torch_shortcuts
+from conform_worker.catalogue import Op
 
 
 class Target(Adapter):
@@ -56,6 +59,49 @@ class Target(Adapter):
 
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tensor.stride())
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        return {"torch": torch}
+
+    def tensor_ops(self) -> Iterable[Op]:
+        return torch_ops.tensor_ops()
+
+    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
+        storages = [
+            torch.from_numpy(np.frombuffer(block, "uint8").copy()).clone().untyped_storage()
+            for block in blocks
+        ]
+        tensors = []
+        for layout in layouts:
+            # Unlike views, these count their writes apart.
+            tensor = torch.empty(0, dtype=getattr(torch, layout["dtype"]))
+            tensor.set_(storages[layout["block"]], layout["offset"], layout["shape"], layout["strides"])
+            torch._C._set_conj(tensor, layout["conjugated"])
+            torch._C._set_neg(tensor, layout["negated"])
+            tensors.append(tensor)
+        return tensors
+
+    def is_plain_tensor(self, value: Any) -> bool:
+        return (
+            type(value) is torch.Tensor
+            and value.layout == torch.strided
+            and not (value.is_quantized or value.is_nested)
+        )
+
+    def version_of(self, tensor: Any) -> int:
+        return int(tensor._version)
+
+    def draws_random_numbers(self, work: Callable[[], object]) -> bool:
+        before = torch.get_rng_state()
+        work()
+        return not torch.equal(before, torch.get_rng_state())
+
+    def lazy_signs(self, tensor: Any) -> dict[str, bool]:
+        return {"conjugated": tensor.is_conj(), "negated": tensor.is_neg()}
+
+    def leave_device(self) -> None:
+        torch.set_default_device(None)
 
     def memory_of(self, value: Any) -> int | None:
         if type(value) is not torch.Tensor or not torch._C._has_storage(value):

@@ -22,7 +22,9 @@ class Target(torch_compile.Target):
         if self.generates_cpp():
             found.append(Shortcut("one-build", inductor_kernels.one_build, bypasses=True))
             if cpu_vec_isa.pick_vec_isa():
-                found.append(Shortcut("scalar-short-loops", inductor_kernels.scalar_short_loops, bypasses=True))
+                found.append(
+                    Shortcut("scalar-short-loops", inductor_kernels.scalar_short_loops, bypasses=True)
+                )
         return found
 
     def generates_cpp(self) -> bool:

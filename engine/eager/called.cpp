@@ -1,0 +1,251 @@
+#include "engine/eager/called.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/hex.hpp>
+#include <nlohmann/json.hpp>
+
+#include "engine/eager/analysis.h"
+#include "engine/eager/encoding.h"
+#include "engine/eager/framework.h"
+#include "engine/ops/call.h"
+#include "engine/ops/spelling.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+std::string hex_of(const Storage& storage) {
+  std::string text;
+  text.reserve(2 * storage.raw().size());
+  boost::algorithm::hex(storage.raw().begin(), storage.raw().end(), std::back_inserter(text));
+  return text;
+}
+
+Json placement_json(const Layout& layout, std::ptrdiff_t block, LazySigns signs) {
+  const auto list = [](const Dims& dims) { return std::vector<std::int64_t>(dims.begin(), dims.end()); };
+  return {{"block", block},
+          {"dtype", to_string(layout.dtype)},
+          {"shape", list(layout.shape)},
+          {"strides", list(layout.strides)},
+          {"offset", layout.offset},
+          {"conjugated", signs.conjugated},
+          {"negated", signs.negated}};
+}
+
+Layout layout_from(const Json& tensor) {
+  Layout layout{decode_dtype(tensor.at("dtype")), decode_dims(tensor.at("shape")),
+                decode_dims(tensor.at("strides")), tensor.at("offset")};
+  check_shape(layout.shape);
+  if (layout.strides.size() != layout.rank() || byte_span(layout).first < 0 ||
+      byte_span(layout).second > 16 * kMaxElements)
+    throw Unsupported("a result's layout makes no sense");
+  return layout;
+}
+
+// One statement, put to the framework. Its operands are a0, a1 and so on, each object once.
+class Question {
+ public:
+  Question(const Statement& statement, const Interpreter& machine, Framework& framework)
+      : statement_(statement), machine_(machine), framework_(framework) {
+    Statement renamed = statement;
+    renamed.results.clear();
+    for_each_name(renamed.args, [&](Arg& arg) { arg.integer = place_of(arg.name()); });
+    if (renamed.out != kNoName) renamed.out = place_of(renamed.out);
+    std::vector<std::string> names;
+    names.reserve(operands_.size());
+    for (std::size_t i = 0; i < operands_.size(); ++i) names.push_back(fmt::format("a{}", i));
+    const bool is_augmented = statement.spelling == Spelling::Operator && statement.form == Form::InPlace;
+    if (is_augmented && machine.dialect() == Dialect::Paddle)
+      throw Unsupported("the engine has no model of it");
+    const bool assigns =
+        is_augmented || (statement.spelling == Spelling::Subscript && statement.args.size() > 2);
+    code_ = (assigns ? "" : "result = ") + python_statement(renamed, names, machine.dialect());
+  }
+
+  Outcome outcome() const {
+    const Json answer = ask_as_it_is();
+    Outcome outcome = effects_of(answer);
+    outcome.count = answer.value("sized_by_data", false) ? 1 : 0;
+    check_writes(outcome);
+    const Rounding rounding = machine_.rounding();
+    if (rounding.mode != Rounding::Mode::Native) take_precise_values(outcome);
+    const bool computes = std::ranges::any_of(outcome.effects, has_value);
+    const Doubt inherited = computes ? doubt_of_operands() : Doubt::Exact;
+    const bool all_plain = std::ranges::all_of(operands_, [&](NameId name) {
+      return machine_.tensor(name).order_known && is_contiguous(machine_.tensor(name).layout);
+    });
+    for (Effect& effect : outcome.effects) {
+      if (effect.tensor != kNoName && effect.kind != Effect::Kind::Write)
+        outcome.guesses_layout |= !machine_.tensor(effect.tensor).order_known;
+      if (!has_value(effect)) continue;
+      effect.order_known = all_plain && is_contiguous(effect.layout);
+      Array& value = effect.value;
+      const bool jumps = is_integral(value.dtype) && inherited == Doubt::Rounded;
+      const Doubt own = jumps ? Doubt::Unstable : is_integral(value.dtype) ? Doubt::Exact : Doubt::Rounded;
+      value.doubt = value.data.empty() ? Doubt::Exact : std::max({value.doubt, inherited, own});
+      value.signless = true;
+      if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed);
+    }
+    return outcome;
+  }
+
+ private:
+  static bool has_value(const Effect& effect) {
+    return effect.kind == Effect::Kind::Fresh || effect.kind == Effect::Kind::Write ||
+           effect.kind == Effect::Kind::Rebind;
+  }
+
+  NameId place_of(NameId name) {
+    const auto object = [&](NameId other) { return machine_.tensor(other).object; };
+    const auto place = std::ranges::find(operands_, object(name), object) - operands_.begin();
+    if (place == std::ssize(operands_)) operands_.push_back(name);
+    return static_cast<NameId>(place);
+  }
+
+  Json ask(Json tensors, Json blocks) const {
+    const Json question = {{"question", "call"},
+                           {"code", code_},
+                           {"name", called_name(statement_)},
+                           {"tensors", std::move(tensors)},
+                           {"blocks", std::move(blocks)}};
+    return Json::parse(framework_.answer(question.dump()));
+  }
+
+  Json ask_as_it_is() const {
+    std::vector<int> memories;
+    Json tensors = Json::array();
+    Json blocks = Json::array();
+    for (const NameId name : operands_) {
+      const TensorInfo& info = machine_.tensor(name);
+      if (machine_.is_spoiled(info.memory)) throw Undefined("memory that a retyping write may have reused");
+      const auto block = std::ranges::find(memories, info.memory) - memories.begin();
+      if (block == std::ssize(memories)) {
+        memories.push_back(info.memory);
+        blocks.push_back(hex_of(machine_.storage(info.memory)));
+      }
+      tensors.push_back(placement_json(info.layout, block, info.signs));
+    }
+    Json answer = ask(std::move(tensors), std::move(blocks));
+    if (answer.contains("error")) throw Unsupported(answer["error"].get<std::string>());
+    if (answer.contains("undefined")) throw Undefined(answer["undefined"].get<std::string>());
+    return answer;
+  }
+
+  NameId operand_at(std::size_t place) const { return place < operands_.size() ? operands_[place] : kNoName; }
+
+  Effect effect_of(const Json& item) const {
+    constexpr auto kKinds =
+        std::to_array<std::string_view>({"fresh", "view", "same", "write", "relayout", "rebind"});
+    const auto kind = std::ranges::find(kKinds, item.at("kind").get<std::string>()) - kKinds.begin();
+    const auto operand = [&](const char* key) {
+      return item.contains(key) ? operand_at(item[key]) : kNoName;
+    };
+    Effect effect{.kind = static_cast<Effect::Kind>(std::min<std::ptrdiff_t>(kind, kKinds.size() - 1)),
+                  .tensor = operand("tensor"),
+                  .source = operand("source"),
+                  .layout = layout_from(item),
+                  .signs = {item.value("conjugated", false), item.value("negated", false)}};
+    if (has_value(effect)) {
+      effect.value = decode_array(item);
+      if (std::ssize(effect.value.data) != effect.layout.numel())
+        throw Unsupported("a result's layout makes no sense");
+      if (item.contains("doubt"))
+        effect.value.doubt = item["doubt"] == "unstable" ? Doubt::Unstable : Doubt::Uninitialized;
+    }
+    const bool needs_tensor = effect.kind != Effect::Kind::Fresh;
+    const bool is_in_old_memory = needs_tensor && effect.kind != Effect::Kind::Rebind;
+    const NameId owner = effect.kind == Effect::Kind::Relayout ? effect.source : effect.tensor;
+    if ((needs_tensor && (effect.tensor == kNoName || owner == kNoName)) ||
+        (is_in_old_memory && effect.layout.numel() > 0 &&
+         byte_span(effect.layout).second > machine_.tensor(owner).memory_bytes))
+      throw Unsupported("a result lies outside its memory");
+    return effect;
+  }
+
+  Outcome effects_of(const Json& answer) const {
+    Outcome outcome;
+    for (const Json& item : answer.at("results")) outcome.effects.push_back(effect_of(item));
+    const std::size_t names = statement_.results.size();
+    if (names > 0 && (names != outcome.effects.size() || answer.at("tuple") != statement_.op->has(kTuple))) {
+      throw Unsupported(fmt::format("it gives {}{} tensors, and {} names take them",
+                                    answer.at("tuple") == true ? "a tuple of " : "", outcome.effects.size(),
+                                    names));
+    }
+    for (const Json& item : answer.at("changes")) outcome.effects.push_back(effect_of(item));
+    outcome.side_effects = answer.at("changes").size();
+    return outcome;
+  }
+
+  // Nothing says in which order the op reads and writes.
+  void check_writes(const Outcome& outcome) const {
+    const std::vector<NameId> all = operands_of(statement_);
+    for (const Effect& effect : outcome.effects) {
+      if (effect.kind != Effect::Kind::Write) continue;
+      if (self_overlaps(effect.layout)) throw Undefined("a write to a self-overlapping tensor");
+      const auto meets = [&](NameId name) {
+        const TensorInfo& other = machine_.tensor(name);
+        return other.memory == machine_.tensor(effect.tensor).memory && overlaps(other.layout, effect.layout);
+      };
+      if (std::ranges::count_if(all, meets) > 1) throw Undefined("a write to memory that the same op reads");
+    }
+  }
+
+  Doubt doubt_of_operands() const {
+    Doubt doubt = Doubt::Exact;
+    for (std::size_t i = 0; i < statement_.args.size(); ++i) {
+      if (statement_.op->parameters[i].name == "out") continue;
+      for (const NameId name : operands_of({.args = {statement_.args[i]}}))
+        doubt = std::max(doubt, machine_.load(machine_.tensor(name)).doubt);
+    }
+    return doubt;
+  }
+
+  // The referee: the same call in float64. Jittered operands show how much their rounding matters.
+  void take_precise_values(Outcome& outcome) const {
+    const Rounding rounding = machine_.rounding();
+    Json tensors = Json::array();
+    Json blocks = Json::array();
+    for (const NameId name : operands_) {
+      Array value = machine_.load(machine_.tensor(name));
+      if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed + blocks.size() + 1);
+      if (!is_integral(value.dtype)) value.dtype = is_float(value.dtype) ? DType::Float64 : DType::Complex128;
+      const Layout layout = contiguous_layout(value.dtype, value.shape);
+      Storage storage(layout.numel() * byte_size(layout.dtype));
+      storage.store(layout, value);
+      tensors.push_back(placement_json(layout, std::ssize(blocks), {}));
+      blocks.push_back(hex_of(storage));
+    }
+    const Json answer = ask(std::move(tensors), std::move(blocks));
+    if (!answer.contains("results")) return;
+    const Outcome precise = effects_of(answer);
+    for (std::size_t i = 0; i < std::min(outcome.effects.size(), precise.effects.size()); ++i) {
+      Array& value = outcome.effects[i].value;
+      const Array& better = precise.effects[i].value;
+      if (is_integral(value.dtype) || category(better.dtype) != category(value.dtype) ||
+          better.shape != value.shape || better.data.size() != value.data.size() ||
+          outcome.effects[i].tensor != precise.effects[i].tensor)
+        continue;
+      value.data = better.data;
+    }
+  }
+
+  const Statement& statement_;
+  const Interpreter& machine_;
+  Framework& framework_;
+  std::vector<NameId> operands_;
+  std::string code_;
+};
+
+}  // namespace
+
+Outcome ask_framework(const Statement& statement, const Interpreter& machine, Framework& framework) {
+  try {
+    return Question(statement, machine, framework).outcome();
+  } catch (const Json::exception& error) {
+    throw Unsupported(fmt::format("the framework's answer could not be read: {}", error.what()));
+  }
+}
+
+}  // namespace conform

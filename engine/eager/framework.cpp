@@ -1,0 +1,126 @@
+#include "engine/eager/framework.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "engine/eager/analysis.h"
+#include "engine/eager/reference.h"
+#include "engine/program/parser.h"
+#include "engine/program/printer.h"
+#include "engine/support/messages.h"
+
+namespace conform {
+namespace {
+
+constexpr std::size_t kMostRememberedBytes = std::size_t{64} << 20;
+
+// An operator or a subscript reaches nothing but a tensor's own.
+bool names_its_op(const Statement& statement) {
+  return statement.spelling != Spelling::Operator && statement.spelling != Spelling::Subscript;
+}
+
+void call_as_written(Statement& statement, std::vector<std::string>& names, Dialect dialect,
+                     Framework& framework) {
+  const bool is_in_dialect =
+      (statement.op->in(dialect).calls & call_of(statement.form, statement.spelling)) != 0;
+  if (is_in_dialect || statement.op->called || !framework.has(called_name(statement), statement.spelling))
+    return;
+  const int line = statement.line;
+  statement = parse_statement(print_statement(statement, names), names, {.format = 2, .uses_table = false});
+  statement.line = line;
+}
+
+}  // namespace
+
+bool is_modelled(const FrameworkOp& op, Dialect dialect) {
+  const auto has_form = [&](std::string_view name, Form form) {
+    return std::ranges::any_of(find_ops(name), [&](const Op* record) {
+      const std::string_view spelling =
+          record->in(dialect).spelling;  // It may stand for another of the framework's.
+      return (record->in(dialect).calls & call_of(form, op.spelling)) != 0 &&
+             (spelling.empty() || spelling.starts_with('('));
+    });
+  };
+  return has_form(op.name, op.form == "out" ? Form::Out : Form::Plain) ||
+         (op.name.ends_with('_') &&
+          has_form(std::string_view(op.name).substr(0, op.name.size() - 1), Form::InPlace));
+}
+
+std::string Framework::answer(const std::string& question) {
+  if (const auto found = answers_.find(question); found != answers_.end()) return found->second;
+  if (!ask_) throw Unsupported("the engine has no model of it");
+  std::string text = ask_(question);
+  if ((remembered_bytes_ += question.size() + text.size()) > kMostRememberedBytes) {
+    answers_.clear();
+    remembered_bytes_ = 0;
+  }
+  return answers_[question] = std::move(text);
+}
+
+const std::vector<FrameworkOp>& Framework::ops() {
+  if (!ops_.empty() || !ask_) return ops_;
+  const Json listed = Json::parse(ask_(R"({"question": "ops"})"));
+  if (!listed.contains("ops"))
+    throw std::runtime_error("the framework's ops cannot be listed: " + listed.value("error", ""));
+  for (const Json& op : listed["ops"]) {
+    const Spelling spelling = op["spelling"] == "method"     ? Spelling::Method
+                              : op["spelling"] == "function" ? Spelling::Function
+                                                             : Spelling::Attribute;
+    ops_.push_back({op["name"], spelling, op["form"], op["left_out"], op["sized_by_data"]});
+    allowed_.emplace(ops_.back().name, spelling);
+  }
+  return ops_;
+}
+
+bool Framework::has(const std::string& name, Spelling spelling) {
+  ops();
+  return allowed_.contains({name, spelling});
+}
+
+std::optional<std::string> Framework::refusal(const Case& program) {
+  for (int i = 0; i < statement_count(program); ++i) {
+    const Statement& statement = statement_at(program, i);
+    const CalledOp* called = called_op(statement);
+    if (called == nullptr || !names_its_op(statement)) continue;
+    if (called->custom) {
+      if (const auto why = refusal(called->custom->function))
+        return fmt::format("custom_ops: {}: {}", called->custom->name, *why);
+    } else if (!has(called->name, statement.spelling)) {
+      std::vector<std::string> names;
+      for (const FrameworkOp& op : ops()) {
+        if (op.spelling == statement.spelling) names.push_back(op.name);
+      }
+      return fmt::format("{} line {}: {} is no tensor op of the framework{}",
+                         i < std::ssize(program.setup) ? "setup" : "program", statement.line,
+                         quote(called->name), did_you_mean(called->name, names));
+    }
+  }
+  return std::nullopt;
+}
+
+Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framework>& framework) {
+  program.framework = nullptr;
+  if (!framework ||
+      (keeps_to_table(program) && evaluate(program, dialect).status != Reference::Status::Unsupported) ||
+      framework->refusal(program))
+    return program;
+  for (int i = 0; i < statement_count(program); ++i)
+    call_as_written(statement_at(program, i), program.names, dialect, *framework);
+  program.framework = framework;
+  return program;
+}
+
+Case with_answers(Case program, Dialect dialect) {
+  if (!program.framework) return program;
+  program.framework = std::make_shared<Framework>(
+      [asked = program.framework](const std::string& question) { return asked->answer(question); });
+  evaluate(program, dialect);
+  evaluate(program, dialect, {.rounding = {.mode = Rounding::Mode::Wide}});
+  const Analysis without_warm_up(program, dialect);
+  program.framework->close();
+  return program;
+}
+
+}  // namespace conform

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/program/binder.h"
+#include "engine/program/case_file.h"
+#include "engine/program/names.h"
+#include "engine/program/signature.h"
+#include "engine/program/verifier.h"
+#include "engine/support/messages.h"
+
+namespace conform {
+namespace {
+
+// The reducer may change an argument within its type.
+Parameter::Type type_that_fits(const Arg& arg) {
+  using enum Parameter::Type;
+  for (const Parameter::Type type : {Int, Bool, DType, Operand, Tensors, Ints}) {
+    if (accepts({type}, arg)) return type;
+  }
+  return Any;
+}
+
+void check_callee(std::string_view callee) {
+  const std::string_view last = callee.substr(callee.find('.') + 1);
+  if (last.starts_with('_') && (!last.starts_with("_foreach_") || last != callee))
+    throw CaseError(fmt::format("{} is private, and no tensor op", quote(callee)));
+  if (is_python_keyword(last))
+    throw CaseError(fmt::format("{} is a Python keyword, and no tensor op", quote(last)));
+}
+
+std::shared_ptr<const CustomOp> custom_op_of(const WrittenCall& line, const CustomOps& custom_ops) {
+  const std::string name = line.callee.substr(std::string_view("ops.").size());
+  if (!custom_ops.contains(name)) throw CaseError(fmt::format("'custom_ops' defines no op {}", quote(name)));
+  const Case& function = custom_ops.at(name)->function;
+  if (!line.keywords.empty() || line.positional.size() != function.args.size() ||
+      std::ranges::count(line.positional, Arg::Kind::Name, &Arg::kind) != std::ssize(function.args))
+    throw CaseError(
+        fmt::format("{}: takes {}, by position", line.callee, counted(function.args.size(), "tensor")));
+  if (line.unpacks || !line.pick.empty() || line.results.size() > function.returns.size())
+    throw CaseError(
+        fmt::format("{}: gives {}", line.callee, function.returns.empty() ? "nothing" : "one tensor"));
+  return custom_ops.at(name);
+}
+
+}  // namespace
+
+Statement bind_as_called(const WrittenCall& line, std::span<const std::string> names,
+                         const CustomOps& custom_ops) {
+  const bool is_operator = line.spelling == Spelling::Operator;
+  const auto is_operand = [](const Arg& arg) {
+    return arg.is(Arg::Kind::Name) || arg.is_scalar() || arg.is(Arg::Kind::Complex);
+  };
+  if (is_operator && !std::ranges::all_of(line.positional, is_operand))
+    throw CaseError(fmt::format("{} takes tensors and numbers", quote(line.callee)));
+  if (!is_operator) check_callee(line.callee);
+
+  Statement statement{.form = line.augmented ? Form::InPlace : Form::Plain,
+                      .spelling = line.spelling,
+                      .args = line.positional,
+                      .results = line.results};
+  CalledOp called{.name = is_operator ? "operator" : line.callee,
+                  .symbol = is_operator ? line.callee : "",
+                  .pick = line.pick,
+                  .call = call_of(statement.form, statement.spelling),
+                  .gives_tuple = line.unpacks,
+                  .custom = line.callee.starts_with("ops.") ? custom_op_of(line, custom_ops) : nullptr};
+  for (const Arg& arg : line.positional) {
+    called.parameters.emplace_back("", called.custom                         ? Parameter::Type::Tensor
+                                       : arg.brackets == Arg::Brackets::Bare ? Parameter::Type::Any
+                                                                             : type_that_fits(arg));
+  }
+  for (const auto& [keyword, arg] : line.keywords) {
+    if (keyword.starts_with('_') || is_python_keyword(keyword) || constant_named(keyword))
+      throw CaseError(fmt::format("{} is no keyword of a tensor op", quote(keyword)));
+    if (std::ranges::count(called.parameters, keyword,
+                           [](const auto& parameter) { return parameter.first; }) > 0)
+      throw CaseError(fmt::format("argument {} is given twice", quote(keyword)));
+    called.parameters.emplace_back(keyword, type_that_fits(arg));
+    statement.args.emplace_back(arg).by_keyword = true;
+  }
+  statement.own_op = make_op(std::move(called));
+  statement.op = statement.own_op.get();
+  if (const std::optional<std::string> fault = signature_fault(statement, names)) throw CaseError(*fault);
+  return statement;
+}
+
+}  // namespace conform

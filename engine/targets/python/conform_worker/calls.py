@@ -1,0 +1,133 @@
+"""Runs one statement for the engine, and says what it did: the effects of engine/ops/effects.h."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from conform_worker.adapter import Adapter, Placement
+from conform_worker.catalogue import SHOWS_MEMORY, UNINITIALIZED
+from conform_worker.observe import byte_span, encode
+
+# Ops with more than one right answer. No schema says which they are.
+PICKS_AMONG_EQUALS = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
+WRITES_BY_INDEX = re.compile(r"^(index_(put|copy)|scatter|put|put_along_axis|setitem)_?$|max_unpool")
+# A factorization is unique only up to signs and order, but for these of its results.
+FACTORIZATIONS = {"eigh": (0,), "svd": (1,), "eig": (), "eigvals": (), "qr": (), "geqrf": (), "lstsq": (0,)}
+
+
+def has_repeats(adapter: Adapter, tensor: Any) -> bool:
+    values = adapter.values(tensor)
+    return len(np.unique(values)) < values.size
+
+
+def may_repeat_a_place(adapter: Adapter, index: Any) -> bool:
+    """A negative index may be another's place."""
+    return "int" in str(index.dtype) and (
+        has_repeats(adapter, index) or bool((adapter.values(index) < 0).any())
+    )
+
+
+class Call:
+    def __init__(self, adapter: Adapter, question: dict[str, Any]) -> None:
+        self.adapter = adapter
+        self.name = question["name"].rpartition(".")[2]
+        self.code = question["code"]
+        self.given = question["tensors"]
+        self.tensors = adapter.tensors_in([bytes.fromhex(block) for block in question["blocks"]], self.given)
+        self.places = [adapter.placement(tensor) for tensor in self.tensors]
+        self.sizes = [len(block) // 2 for block in question["blocks"]]
+        # They keep the memory, so that no result can come to lie where an operand was.
+        self.holders = [tensor.detach() for tensor in self.tensors]
+
+    def layout(self, tensor: Any, place: Placement, offset: int) -> dict[str, Any]:
+        dtype = str(tensor.dtype).rpartition(".")[2]
+        return {"dtype": dtype, "shape": place.shape, "strides": place.strides, "offset": offset}
+
+    def find(self, place: Placement) -> tuple[int, int] | None:
+        """An operand in whose memory it lies, and its offset there."""
+        for i, (given, old) in enumerate(zip(self.given, self.places)):  # noqa: B905
+            start = old.address - given["offset"] * old.element_size
+            if math.prod(place.shape) and math.prod(old.shape):
+                low, high = byte_span(place)
+                if start <= low and high <= start + self.sizes[given["block"]]:
+                    return i, (place.address - start) // place.element_size
+        return None
+
+    def with_values(self, tensor: Any, place: Placement, offset: int) -> dict[str, Any]:
+        return encode(self.adapter, tensor, place) | self.layout(tensor, place, offset)
+
+    def in_new_memory(self, tensor: Any, place: Placement) -> dict[str, Any]:
+        start = byte_span(place)[0] if math.prod(place.shape) else place.address
+        return self.with_values(tensor, place, (place.address - start) // place.element_size)
+
+    def change_of(self, i: int, version: int, values: bytes, dtype: Any) -> dict[str, Any] | None:
+        tensor = self.tensors[i]
+        place = self.adapter.placement(tensor)
+        if place == self.places[i] and tensor.dtype == dtype:
+            is_destination = i == 0 and self.name.endswith("_")
+            if (
+                not is_destination
+                and self.adapter.version_of(tensor) == version
+                and self.bytes_of(tensor) == values
+            ):
+                return None
+            return {"kind": "write", "tensor": i} | self.with_values(tensor, place, self.given[i]["offset"])
+        if (found := self.find(place)) and tensor.dtype == dtype:
+            return {"kind": "relayout", "tensor": i, "source": found[0]} | self.layout(
+                tensor, place, found[1]
+            )
+        return {"kind": "rebind", "tensor": i} | self.in_new_memory(tensor, place)
+
+    def effect_of(self, result: Any, changes: dict[int, dict[str, Any]]) -> dict[str, Any]:
+        place = self.adapter.placement(result)
+        for i, tensor in enumerate(self.tensors):
+            if result is tensor or (i in changes and place == self.adapter.placement(tensor)):
+                same = {"kind": "same", "tensor": i} | self.layout(result, place, self.given[i]["offset"])
+                return changes.pop(i, same)
+        if found := self.find(place):
+            view = {"kind": "view", "tensor": found[0], "source": found[0]}
+            return view | self.layout(result, place, found[1]) | self.adapter.lazy_signs(result)
+        return {"kind": "fresh"} | self.in_new_memory(result, place)
+
+    def bytes_of(self, tensor: Any) -> bytes:
+        return self.adapter.values(tensor).tobytes()
+
+    def doubt(self, number: int, effect: dict[str, Any], has_ties: bool) -> str | None:
+        if UNINITIALIZED.search(self.name):
+            return "uninitialized"
+        if number not in FACTORIZATIONS.get(self.name, (number,)) or (has_ties and "int" in effect["dtype"]):
+            return "unstable"
+        return None
+
+    def run(self) -> dict[str, Any]:
+        adapter = self.adapter
+        if SHOWS_MEMORY.search(self.name) and not self.name.startswith("as_strided"):
+            return {"error": "the engine has no model of it"}
+        if WRITES_BY_INDEX.search(self.name) and any(
+            may_repeat_a_place(adapter, t) for t in self.tensors[1:]
+        ):
+            return {"undefined": "a write by an index that may repeat"}
+        has_ties = bool(PICKS_AMONG_EQUALS.search(self.name)) and any(
+            has_repeats(adapter, t) for t in self.tensors[:1]
+        )
+        before = [(adapter.version_of(t), self.bytes_of(t), t.dtype) for t in self.tensors]
+
+        scope = {**adapter.scope, "result": None} | {f"a{i}": tensor for i, tensor in enumerate(self.tensors)}
+        if adapter.draws_random_numbers(lambda: exec(self.code, scope)):
+            return {"undefined": "a random op"}
+        result = scope["result"]
+        is_tuple = isinstance(result, (tuple, list))
+        results = list(result) if is_tuple else [] if result is None else [result]
+        if not all(map(adapter.is_plain_tensor, results)):
+            return {"error": "it gives something else than dense tensors"}
+
+        changes = {i: change for i, old in enumerate(before) if (change := self.change_of(i, *old))}
+        effects = [self.effect_of(result, changes) for result in results]
+        for number, effect in enumerate(effects):
+            if "bits" in effect and (doubt := self.doubt(number, effect, has_ties)):
+                effect["doubt"] = doubt
+        return {"results": effects, "tuple": is_tuple, "changes": list(changes.values())}

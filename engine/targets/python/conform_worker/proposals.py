@@ -1,0 +1,91 @@
+"""Finds a call of an op that works in eager mode, for the generator."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import random
+from typing import Any
+
+import numpy as np
+
+from conform_worker.adapter import Adapter
+from conform_worker.arguments import MOST_ELEMENTS, Guess, Tensor
+from conform_worker.catalogue import Op
+from conform_worker.observe import carrier
+
+TRIES = 60
+TRIES_ON_SUBJECT = 12
+
+
+def call_text(op: Op, arguments: list[str]) -> str:
+    if op.spelling == "function":
+        return f"{op.name}({', '.join(arguments)})"
+    receiver, *rest = arguments
+    return f"{receiver}.{op.name}" + (f"({', '.join(rest)})" if op.spelling == "method" else "")
+
+
+def run(adapter: Adapter, op: Op, text: str, tensors: list[Tensor]) -> tuple[Any, list[Any]]:
+    """The result, and what the call shows. Raises if that is not worth comparing."""
+    operands = [adapter.tensor(np.array(t.values, dtype=carrier(t.dtype)), t.dtype) for t in tensors]
+    scope = adapter.scope | {f"a{i}": tensor for i, tensor in enumerate(operands)}
+    result = eval(
+        ("torch." if op.spelling == "function" else "") + text.replace("F.", "nn.functional.", 1), scope
+    )
+    results = list(result) if isinstance(result, (tuple, list)) else [] if result is None else [result]
+    shown = results or operands
+    if not all(map(adapter.is_plain_tensor, shown)) or not 0 < math.prod(shown[0].shape) <= MOST_ELEMENTS:
+        raise ValueError("nothing to compare")
+    if not all(np.isfinite(adapter.values(tensor)).all() for tensor in shown):
+        raise ValueError("the values are outside the op's domain")
+    return result, results
+
+
+def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
+    arguments = guess.arguments()
+    if arguments is None or (op.spelling != "function" and arguments[:1] != ["a0"]):
+        return None
+    tensors = guess.tensors
+    result, results = run(adapter, op, call_text(op, arguments), tensors)
+    is_tuple = isinstance(result, (tuple, list))
+    if op.form == "out":
+        names = ", ".join(f"a{len(tensors) + i}" for i in range(len(results)))
+        for tensor in results:
+            dtype = str(tensor.dtype).rpartition(".")[2]
+            tensors.append(Tensor(dtype, guess.data(dtype, tuple(tensor.shape))))
+        arguments.append(f"out=({names},)" if is_tuple else f"out={names}")
+        run(adapter, op, call_text(op, arguments), tensors)
+    taken = "".join(f"r{i}, " for i in range(len(results))) + "= " if is_tuple and results else ""
+    return {
+        "line": taken + call_text(op, arguments),
+        "tensors": [
+            {
+                "dtype": tensor.dtype,
+                "shape": tensor.values.shape,
+                "bits": bits_of(adapter, tensor),
+                "needs_values": tensor.needs_values,
+            }
+            for tensor in tensors
+        ],
+    }
+
+
+def bits_of(adapter: Adapter, tensor: Tensor) -> list[int]:
+    """Rounded to its dtype."""
+    wide = carrier(tensor.dtype)
+    rounded = adapter.values(adapter.tensor(np.array(tensor.values, dtype=wide), tensor.dtype))
+    bits: list[int] = rounded.astype(wide).ravel().view("int64").tolist()
+    return bits
+
+
+def propose(adapter: Adapter, op: Op, question: dict[str, Any]) -> dict[str, Any]:
+    """If it can, the first operand has the dtype and shape of the question's."""
+    rng = random.Random(question["seed"])
+    like = (question["dtype"], tuple(question["shape"]))
+    for attempt in range(TRIES):
+        with contextlib.suppress(Exception):
+            if proposal := try_guess(
+                adapter, op, Guess(op, rng, like if attempt < TRIES_ON_SUBJECT else None)
+            ):
+                return proposal
+    return {}

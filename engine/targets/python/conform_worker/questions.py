@@ -1,0 +1,19 @@
+"""Answers the engine's questions about what it doesn't model. engine/eager/framework.h is the other side."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from conform_worker.adapter import Adapter
+from conform_worker.calls import Call
+from conform_worker.proposals import propose
+
+
+def answer(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
+    adapter.keep_to_cpu()
+    if question["question"] == "ops":
+        return {"ops": [op._asdict() | {"overloads": None} for op in adapter.ops]}
+    if question["question"] == "propose":
+        return propose(adapter, adapter.ops[question["op"]], question)
+    is_sized_by_data = question["name"] in adapter.sized_by_data
+    return Call(adapter, question).run() | {"sized_by_data": is_sized_by_data}
