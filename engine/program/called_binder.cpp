@@ -15,7 +15,7 @@ namespace {
 // The reducer may change an argument within its type.
 Parameter::Type type_that_fits(const Arg& arg) {
   using enum Parameter::Type;
-  for (const Parameter::Type type : {Int, Bool, DType, Operand, Tensors, Ints}) {
+  for (const Parameter::Type type : {Int, Bool, DType, Scalar, Tensor, Tensors, Ints}) {
     if (accepts({type}, arg)) return type;
   }
   return Any;

@@ -118,7 +118,8 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
   const auto keeps = [&](const Reduction& next) {
     return is_unknown(next, target.info().dialect, options.known);
   };
-  if (keeps(start)) reducing.keeps = keeps;
+  // But a model is not exact where an op that the table lacks reads what its bug has spoiled.
+  if (keeps_to_table(start.program) && keeps(start)) reducing.keeps = keeps;
   return reduce(start, target, reducing);
 }
 

@@ -4,7 +4,7 @@
 
 #include "engine/compiler/passes.h"
 #include "engine/compiler/runtime.h"
-#include "oracle/reducer/editing.h"
+#include "oracle/causes/stand_ins.h"
 #include "oracle/verdict/tolerance.h"
 
 namespace conform {
@@ -49,8 +49,10 @@ bool same_results(const Observation& a, const Observation& b, Dialect dialect) {
 // What the compiled function would do if those faults were the target's only bugs.
 Observation predict(const Case& program, Dialect dialect, std::vector<std::string> faults,
                     std::vector<std::string> disabled = {}) {
-  if (!keeps_to_table(program)) return {};
-  return run_compiled(program, Compiler(model_options(dialect, std::move(faults), std::move(disabled))));
+  const Compiler compiler(model_options(dialect, std::move(faults), std::move(disabled)));
+  if (keeps_to_table(program)) return run_compiled(program, compiler);
+  const std::optional<Case> modelled = with_stand_ins(program, dialect);
+  return modelled ? run_compiled(*modelled, compiler) : Observation();
 }
 
 // Whether the compiled function did as predicted, in what the difference concerns.
@@ -124,19 +126,6 @@ int score(Model& model, const std::vector<std::string>& faults, const std::vecto
   return predicted;
 }
 
-// Each gives way to what it computed.
-Case without_called_ops(const Case& program, Dialect dialect) {
-  const Analysis analysis(program, dialect, true);
-  reducer::Draft draft{analysis.program()};
-  for (int i = statement_count(program) - 1; i >= 0; --i) {
-    if (statement_at(draft.program, i).op->called && reducer::can_fold(draft.program, analysis, i))
-      reducer::fold(draft, analysis, i);
-  }
-  reducer::prune(draft.program);
-  draft.program.framework = nullptr;
-  return std::move(draft.program);
-}
-
 }  // namespace
 
 std::vector<std::string> models_for(const TargetInfo& target) {
@@ -166,12 +155,9 @@ std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_o
 
 bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference,
                          Dialect dialect) {
-  if (keeps_to_table(program))
-    return !same_results(predict(program, dialect, {fault}), reference.observation, dialect);
-  const Case rest = without_called_ops(program, dialect);
-  const Reference of_rest = evaluate(rest, dialect);
-  return keeps_to_table(rest) && of_rest.status == Reference::Status::Defined &&
-         predicts_divergence(fault, rest, of_rest, dialect);
+  const Observation predicted = predict(program, dialect, {fault});
+  return (predicted.returned() || keeps_to_table(program)) &&
+         !same_results(predicted, reference.observation, dialect);
 }
 
 std::string explaining_fault(const Case& program, Dialect dialect, const Judgement& judgement,

@@ -45,7 +45,7 @@ LEFT_OUT = {
         r"cudnn|miopen|mkldnn|fbgemm|pin_memory|flash|^(cpu|cuda)$"
     ),
     "it is a part of another op, and no public interface": re.compile(
-        r"^native_|backward|^batch_norm_|^(embedding_bag|ctc_loss|nll_loss_nd|(\w+_)?norm_except_dim)$|fused_"
+        r"^native_|backward|^batch_norm_|^(embedding_bag|ctc_loss|nll_loss_nd|(\w+_)?norm_except_dim)$|fused_|slice_inverse"
     ),
     "it is about gradients": re.compile(r"_grad_?$"),
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import platform
 import re
 from collections.abc import Callable, Iterable
@@ -18,6 +17,10 @@ from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.settings import Setting
+
+
+# Some kernels read past an operand or leave a part of a result unwritten. This makes NaN of what they get.
+POISON = b"\xff" * 1024
 
 
 class Flag(Setting):
@@ -89,6 +92,7 @@ class Target(Adapter):
         return paddle_ops.tensor_ops()
 
     def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
+        paddle.set_flags({"FLAGS_alloc_fill_value": POISON[0]})
         bases: dict[int, Any] = {}
         tensors = []
         for layout in layouts:
@@ -96,14 +100,10 @@ class Target(Adapter):
             if 0 in shape:
                 tensors.append(paddle.zeros(shape, dtype))
                 continue
-            values = np.frombuffer(blocks[block], "uint16" if dtype == "bfloat16" else dtype)
-            is_alone = sum(other["block"] == block for other in layouts) == 1
-            if is_alone and values.size == math.prod(shape):
-                whole = paddle.to_tensor(values.reshape(shape))
-                if whole.strides == layout["strides"]:
-                    tensors.append(whole)
-                    continue
-            base = bases.setdefault(block, paddle.to_tensor(values))
+            values = np.frombuffer(blocks[block] + POISON, "uint16" if dtype == "bfloat16" else dtype)
+            if block not in bases:
+                bases[block] = paddle.to_tensor(values)
+            base = bases[block]
             base = base if base.dtype == getattr(paddle, dtype) else base.view(dtype)
             tensors.append(base.as_strided(shape, layout["strides"], layout["offset"] * values.itemsize))
         return tensors

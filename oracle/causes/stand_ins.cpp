@@ -1,0 +1,88 @@
+#include "oracle/causes/stand_ins.h"
+
+#include <algorithm>
+
+#include "engine/eager/analysis.h"
+#include "engine/eager/interpreter.h"
+#include "engine/ops/call.h"
+
+namespace conform {
+namespace {
+
+struct StandIn : Op {
+  Layout operand;
+  std::vector<Effect> effects;
+};
+
+const StandIn& stand_in_of(const Call& call) { return static_cast<const StandIn&>(call.op()); }
+
+void give_recorded_values(Call& call) {
+  for (const Effect& effect : stand_in_of(call).effects)
+    call.give(call.has_data() ? effect.value : call.make(effect.value.dtype, effect.value.shape));
+}
+
+void give_recorded_views(Call& call) {
+  if (call.layout() != stand_in_of(call).operand) not_modelled("a view of a tensor that lies elsewhere");
+  for (const Effect& effect : stand_in_of(call).effects)
+    effect.kind == Effect::Kind::Same ? call.give_same() : void(call.give_view(effect.layout));
+}
+
+std::optional<Statement> stand_in_for(const Statement& statement, const Outcome& outcome,
+                                      const Interpreter& machine) {
+  using enum Effect::Kind;
+  if (statement.op->called->custom || outcome.effects.empty()) return std::nullopt;
+  const Effect& first = outcome.effects[0];
+  const bool changes = first.kind >= Write;
+  const auto is_like_first = [&](const Effect& effect) {
+    return effect.kind == first.kind && effect.tensor == first.tensor;
+  };
+  if (!std::ranges::all_of(outcome.effects, is_like_first)) return std::nullopt;
+
+  auto op = std::make_shared<StandIn>();
+  op->name = "stand_in";
+  op->effects = outcome.effects;
+  op->traits = changes ? 0 : kTuple;
+  op->torch =
+      op->paddle = {.calls = kEveryForm | kInPlaceFunction, .quirks = first.kind == Rebind ? kRetypes : 0};
+  if (first.kind == View || first.kind == Same || first.kind == Relayout) {
+    op->role = Role::View;
+    op->view = give_recorded_views;
+    op->paddle.quirks = kCheckedView;
+  } else {
+    op->kernel = give_recorded_values;
+  }
+  Statement stand_in{op.get(), changes ? Form::InPlace : Form::Plain, Spelling::Function};
+  if (first.tensor != kNoName) {
+    op->operand = machine.tensor(first.tensor).layout;
+    op->parameters = {{Parameter::Type::Tensor, "input"}};
+    stand_in.args = {Arg::of_name(first.tensor)};
+  }
+  stand_in.results = statement.results;
+  stand_in.own_op = std::move(op);
+  return stand_in;
+}
+
+}  // namespace
+
+std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
+  Interpreter machine(dialect);
+  machine.fall_back_on(program.framework.get());
+  for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
+  try {
+    for (int i = 0; i < statement_count(program); ++i) {
+      if (i == std::ssize(program.setup)) machine.enter(program.args, program.args);
+      Statement& statement = statement_at(program, i);
+      const Outcome& outcome = machine.prepare(statement);
+      const std::optional<Statement> stand_in =
+          statement.op->called ? stand_in_for(statement, outcome, machine) : statement;
+      if (!stand_in) return std::nullopt;
+      machine.commit(statement);
+      statement = *stand_in;
+    }
+  } catch (const EngineError&) {
+    return std::nullopt;
+  }
+  return keeps_to_table(program) ? std::optional(std::move(program)) : std::nullopt;
+}
+
+}  // namespace conform
