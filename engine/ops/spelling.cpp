@@ -91,8 +91,8 @@ class Speller {
       return fmt::format("({}{})", items(arg), arg.items.size() == 1 ? "," : "");
     }
     if (arg.is(Arg::Kind::MemoryFormat)) return fmt::format("{}.{}", module_, *arg.text);
+    if (arg.is(Arg::Kind::DType)) return fmt::format("{}.{}", module_, to_string(arg.dtype()));
     std::string plain = print_arg(arg, names_);
-    if (arg.is(Arg::Kind::DType)) return fmt::format("{}.{}", module_, plain);
     return arg.is(Arg::Kind::Float) && !std::isfinite(arg.real) ? fmt::format("float(\"{}\")", plain) : plain;
   }
 

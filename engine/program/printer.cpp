@@ -130,7 +130,8 @@ std::string print_arg(const Arg& arg, std::span<const std::string> names) {
     case Arg::Kind::Float:
       return print_float_literal(arg.real);
     case Arg::Kind::DType:
-      return std::string(to_string(arg.dtype()));
+      // A tensor may be called complex128.
+      return (arg.dtype() == DType::Complex128 ? "torch." : "") + std::string(to_string(arg.dtype()));
     case Arg::Kind::Name:
       return names[arg.name()];
     case Arg::Kind::List:

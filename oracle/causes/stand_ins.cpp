@@ -57,6 +57,10 @@ std::optional<Statement> stand_in_for(const Statement& statement, const Outcome&
     op->parameters = {{Parameter::Type::Tensor, "input"}};
     stand_in.args = {Arg::of_name(first.tensor)};
   }
+  if (has_out(statement) && changes && op->role == Role::Pure) {
+    stand_in.form = Form::Out;
+    stand_in.out = first.tensor;
+  }
   stand_in.results = statement.results;
   stand_in.own_op = std::move(op);
   return stand_in;

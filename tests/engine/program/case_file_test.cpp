@@ -110,7 +110,7 @@ TEST(CaseFile, NamesThePlaceOfAWrongKey) {
            {R"("program": ["", "", "return y"])", "program line 3: 'y' is not defined"},
            {R"j("program": ["return x", "x.neg_()"])j",
             "program line 2: nothing may follow 'return' on line 1"},
-           {R"("program": ["return x + 1"])", "program line 1: 'return' takes only names"},
+           {R"("program": ["return x + 1"])", "program line 1: a line holds one op"},
            {R"("program": [], "setup": ["return x"])", "setup line 1: 'return' belongs in the program"},
            {R"("program": ["return v"], "setup": ["v = x[0]"])",
             "program line 1: 'v' is not defined in the function: list it in 'args'"},

@@ -1,0 +1,124 @@
+"""Ops that the engine doesn't model, on the real frameworks."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+COMPLEX = {"x": {"dtype": "complex128", "shape": [2], "data": [{"re": 1, "im": 2}, {"re": 3, "im": -4}]}}
+BYTES = {"x": {"dtype": "int8", "shape": [3], "data": [-9, 2, 90]}}
+TIED = {"x": {"dtype": "float32", "shape": [1, 1, 4], "data": [1, 1, 2, 2]}}
+
+
+@pytest.fixture
+def write_cases(write_case):
+    def write(programs):
+        return [write_case(lines, f"{i}.json", format=2, **keys) for i, (lines, keys) in enumerate(programs)]
+
+    return write
+
+
+@pytest.mark.parametrize("target", ["torch-aot", "paddle"])
+def test_what_is_no_tensor_op_is_refused_before_anything_runs(run_on, conform, python_of, write_cases, tmp_path, target):
+    calls = ["save(x, 'stolen')", "load('a')", "from_file('a')", "set_default_dtype(float64)", "manual_seed(1)", "seed(1)",
+             "set_printoptions(2)", "x.numpy()", "x.backward()", "x.type('os.system')", "x.data_ptr()", "x.grad", "F.warnings(x)"]
+    cases = write_cases([(["x.add_(1)", f"t = {call}"], {}) for call in calls])
+    for line in run_on(target, *cases, cwd=tmp_path, status=2):
+        assert "program line 2: " in line["rule"]
+        assert "is no tensor op of the framework" in line["rule"]
+        assert line["eager"] == {"error": "not run"}
+    assert conform("repro", cases[0], "--target", target, "--python", python_of(target), status=2).stdout == ""
+    conform("eval", cases[0], status=2)
+
+
+def test_the_framework_says_what_an_op_writes_and_aliases(run_on, write_cases):
+    cases = write_cases(
+        [
+            (["v = x.unflatten(1, [1, 2]).mH", "F.hardtanh_(v[1], 0.0, 3.5)", "return v, x + 1"], {}),
+            (["c = x.conj()", "c.mul_(2j)", "return c.imag, c + 1"], {"inputs": COMPLEX}),
+            (["m = zeros([2])", "h = F.batch_norm(x, m, ones([2]), training=True)", "return m, h"], {}),
+        ]
+    )
+    lines = run_on("torch-aot", *cases, "--eager-only", status=0)
+    for line in lines:
+        assert "reference_gap" not in line
+        assert line["reference"] == line["eager"]
+    assert lines[0]["reference"]["inputs"]["x"]["data"] == [1, 2, 3, 3.5]
+    assert ["x", 0] in lines[0]["reference"]["aliases"]
+    assert lines[1]["reference"]["outputs"][0]["data"] == [2, 6]
+
+
+def test_no_alarm_without_one_right_answer(run_on, write_cases):
+    cases = write_cases(
+        [
+            (["return F.dropout(x, 0.5)"], {}),
+            (["return empty_permuted([2, 2], [1, 0])"], {}),
+            (["return F.dropout(x, 0.5, training=False) + 1"], {}),
+            (["return F.max_pool1d(x, 2, return_indices=True)[0]"], {"inputs": TIED}),
+            (["h = F.layer_norm((x * 100 + 0.1).half(), [2])", "return F.softmax(F.linear(h, h), dim=-1)"], {}),
+            (["return F.gelu(x, approximate='no')"], {}),
+        ]
+    )
+    verdicts = [line["verdict"] for line in run_on("torch-inductor", *cases)]
+    assert verdicts == ["undefined", "undefined", "agree", "agree", "agree", "unsupported"]
+
+
+def test_a_scalar_out_of_range_is_compared(run_on, write_case):
+    [line] = run_on("torch-aot", write_case(["y = x + 260", "return y"], inputs=BYTES), status=0)
+    assert line["verdict"] == "agree"
+
+
+def test_a_planted_bug_of_a_called_op_is_reduced_and_reported(conform, write_case, torch_python, tmp_path, run_script, summary_in):
+    """Its result is off by a hundredth, and the merge has no framework to ask."""
+    (tmp_path / "off.py").write_text(
+        "import torch\n"
+        "def backend(graph, inputs):\n"
+        "    for node in graph.graph.find_nodes(op='call_function', target=torch.nn.functional.mish):\n"
+        "        node.target = lambda x: torch.nn.functional.mish(x) * 1.01\n"
+        "    graph.recompile()\n"
+        "    return graph.forward\n"
+    )
+    program = ["x[0] += 1", "h = F.mish(F.linear(x, x).t() / 8)", "h.lerp_(x, 0.25)", "return h, x.sum()"]
+    write_case(program, "corpus/case.json", format=2)
+    flags = ["--backend", "off:backend", "--python", torch_python, "--corpus", "corpus", "--programs", 1]
+    conform("fuzz", *flags, "--seed", 1, "--out", "out", cwd=tmp_path, status=1)
+    conform("merge", "out", "--out", "merged", cwd=tmp_path, status=1)
+    [finding] = summary_in(tmp_path / "merged")["findings"]
+    assert finding["title"] == "F.mish of x gives wrong values"
+    folder = tmp_path / "merged/findings" / finding["id"]
+    assert json.loads((folder / "case.json").read_text())["program"] == ["t = F.mish(x)", "return t"]
+    script = (folder / "repro.py").read_text()
+    assert "float64 = " in script
+    assert run_script(torch_python, script).returncode == 1
+    assert run_script(torch_python, script.replace("\ncompiled = ", "\ncompiled = f  # ")).returncode == 0
+
+
+def test_a_repro_holds_its_custom_op(conform, root, torch_python, run_script):
+    case = root / "corpus/torch/custom-op-given-one-tensor-twice.json"
+    script = conform("repro", case, "--target", "torch-aot", "--python", torch_python, status=0).stdout
+    assert "@torch.library.custom_op(" in script
+    assert run_script(torch_python, script).returncode == 1
+
+
+@pytest.mark.parametrize("framework", ["torch", "paddle"])
+def test_eager_against_eager(conform, python_of, tmp_path, summary_in, framework):
+    target = tmp_path / "eager.json"
+    target.write_text(json.dumps({"format": 1, "framework": framework, "compile": "f", "pack": 20}))
+    flags = ["--target", target, "--python", python_of(framework), "--programs", 1000, "--seed", 1]
+    conform("fuzz", *flags, "--out", tmp_path / "out", status=2)  # Nothing is compiled.
+    summary = summary_in(tmp_path / "out")
+    assert summary["verdicts"]["diverge"] == 0
+    assert summary["verdicts"]["agree"] > 990
+    calls = summary["exercised"]["calls"]
+    assert sum(name.startswith("F.") for name in calls) > 10
+    assert any(name.endswith("(out=)") for name in calls)
+    assert ("custom_op" in calls) == (framework == "torch")
+
+
+def test_ops_lists_the_framework(conform, torch_python):
+    sections = conform("ops", "--target", "torch-aot", "--python", torch_python, status=0).stdout.split("\n## ")
+    names = {section.partition("\n")[0]: section.split() for section in sections}
+    assert "add_" in names["Modelled"]
+    assert {"F.conv2d", "F.scaled_dot_product_attention", "linalg.solve(out=)"} <= set(names["Only called"])
+    assert "normal_" in names["Left out: it draws random numbers"]
