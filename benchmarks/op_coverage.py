@@ -34,7 +34,9 @@ def main() -> None:
     print("| form | public | called | left out | not reached |\n| --- | --- | --- | --- | --- |")
     for form, names in sorted(public.items()):
         missed = " ".join(sorted(names - called - left_out))
-        print(f"| {form} | {len(names)} | {len(names & called)} | {len(left_out & names - called)} | {missed} |")
+        print(
+            f"| {form} | {len(names)} | {len(names & called)} | {len(left_out & names - called)} | {missed} |"
+        )
     ops = {name.removesuffix("(out=)").removesuffix("_") for name in called & set().union(*public.values())}
     print(f"\n{len(ops)} ops were called, if the forms of one count once.")
 

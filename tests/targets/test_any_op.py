@@ -20,15 +20,32 @@ def write_cases(write_case):
 
 
 @pytest.mark.parametrize("target", ["torch-aot", "paddle"])
-def test_what_is_no_tensor_op_is_refused_before_anything_runs(run_on, conform, python_of, write_cases, tmp_path, target):
-    calls = ["save(x, 'stolen')", "load('a')", "from_file('a')", "set_default_dtype(float64)", "manual_seed(1)", "seed(1)",
-             "set_printoptions(2)", "x.numpy()", "x.backward()", "x.type('os.system')", "x.data_ptr()", "x.grad", "F.warnings(x)"]
+def test_what_is_no_tensor_op_is_refused_before_anything_runs(
+    run_on, conform, python_of, write_cases, tmp_path, target
+):
+    calls = [
+        "save(x, 'stolen')",
+        "load('a')",
+        "from_file('a')",
+        "set_default_dtype(float64)",
+        "manual_seed(1)",
+        "seed(1)",
+        "set_printoptions(2)",
+        "x.numpy()",
+        "x.backward()",
+        "x.type('os.system')",
+        "x.data_ptr()",
+        "x.grad",
+        "F.warnings(x)",
+    ]
     cases = write_cases([(["x.add_(1)", f"t = {call}"], {}) for call in calls])
     for line in run_on(target, *cases, cwd=tmp_path, status=2):
         assert "program line 2: " in line["rule"]
         assert "is no tensor op of the framework" in line["rule"]
         assert line["eager"] == {"error": "not run"}
-    assert conform("repro", cases[0], "--target", target, "--python", python_of(target), status=2).stdout == ""
+    assert (
+        conform("repro", cases[0], "--target", target, "--python", python_of(target), status=2).stdout == ""
+    )
     conform("eval", cases[0], status=2)
 
 
@@ -56,7 +73,10 @@ def test_no_alarm_without_one_right_answer(run_on, write_cases):
             (["return empty_permuted([2, 2], [1, 0])"], {}),
             (["return F.dropout(x, 0.5, training=False) + 1"], {}),
             (["return F.max_pool1d(x, 2, return_indices=True)[0]"], {"inputs": TIED}),
-            (["h = F.layer_norm((x * 100 + 0.1).half(), [2])", "return F.softmax(F.linear(h, h), dim=-1)"], {}),
+            (
+                ["h = F.layer_norm((x * 100 + 0.1).half(), [2])", "return F.softmax(F.linear(h, h), dim=-1)"],
+                {},
+            ),
             (["return F.gelu(x, approximate='no')"], {}),
         ]
     )
@@ -69,7 +89,9 @@ def test_a_scalar_out_of_range_is_compared(run_on, write_case):
     assert line["verdict"] == "agree"
 
 
-def test_a_planted_bug_of_a_called_op_is_reduced_and_reported(conform, write_case, torch_python, tmp_path, run_script, summary_in):
+def test_a_planted_bug_of_a_called_op_is_reduced_and_reported(
+    conform, write_case, torch_python, tmp_path, run_script, summary_in
+):
     """Its result is off by a hundredth, and the merge has no framework to ask."""
     (tmp_path / "off.py").write_text(
         "import torch\n"
@@ -117,7 +139,9 @@ def test_eager_against_eager(conform, python_of, tmp_path, summary_in, framework
 
 
 def test_ops_lists_the_framework(conform, torch_python):
-    sections = conform("ops", "--target", "torch-aot", "--python", torch_python, status=0).stdout.split("\n## ")
+    sections = conform("ops", "--target", "torch-aot", "--python", torch_python, status=0).stdout.split(
+        "\n## "
+    )
     names = {section.partition("\n")[0]: section.split() for section in sections}
     assert "add_" in names["Modelled"]
     assert {"F.conv2d", "F.scaled_dot_product_attention", "linalg.solve(out=)"} <= set(names["Only called"])

@@ -6,6 +6,7 @@
 #include "engine/eager/reference.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
+#include "engine/support/json.h"
 #include "engine/support/messages.h"
 
 namespace conform {
@@ -15,7 +16,10 @@ using testing::HasSubstr;
 
 Case case_of_format_2(const std::vector<std::string>& body, const Json& custom_ops = nullptr) {
   const Json tensor = {{"dtype", "float32"}, {"shape", {2}}, {"data", {1, 2}}};
-  const Json file = {{"format", 2}, {"inputs", {{"x", tensor}, {"y", tensor}}}, {"program", body}, {"custom_ops", custom_ops}};
+  const Json file = {{"format", 2},
+                     {"inputs", {{"x", tensor}, {"y", tensor}}},
+                     {"program", body},
+                     {"custom_ops", custom_ops}};
   return parse_case(file.dump(), "case");
 }
 
@@ -49,7 +53,8 @@ TEST(Format2, ALineBecomesAStatementForEachOpInPythonsOrder) {
            {"t = torch.nn.functional.gelu(x, approximate=\"tanh\")", "t = F.gelu(x, approximate='tanh')"},
            {"q, r = torch.linalg.qr(x)", "q, r = linalg.qr(x)"},
            {"t = x * (1 - 2j)", "t = x * (1.0-2j)"},
-           {"t = x.to(complex128, memory_format=torch.channels_last)", "t = x.to(torch.complex128, memory_format=torch.channels_last)"},
+           {"t = x.to(complex128, memory_format=torch.channels_last)",
+            "t = x.to(torch.complex128, memory_format=torch.channels_last)"},
            {"t = x", "t = x"},
        }) {
     EXPECT_EQ(flattened(line), flat);
@@ -84,8 +89,9 @@ TEST(Format2, NoLineReachesPythonItself) {
 }
 
 TEST(Format2, AnyTokensAreReadOrRefused) {
-  const std::vector<std::string> tokens = {"x", "y", "F.", "f(", ")", ")", "(", "[", "]", ",", ".sum(", ".values", "+", "-", "**", "<",
-                                           "1", "2.5", "3j", "'s'", "k=", ":", "None", "int32", "[0]", ".T"};
+  const std::vector<std::string> tokens = {"x",  "y",     "F.",      "f(", ")",    ")",     "(",   "[", "]",
+                                           ",",  ".sum(", ".values", "+",  "-",    "**",    "<",   "1", "2.5",
+                                           "3j", "'s'",   "k=",      ":",  "None", "int32", "[0]", ".T"};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is seeded.
   int read = 0;
   for (int round = 0; round < 4000; ++round) {
@@ -117,8 +123,10 @@ TEST(CustomOp, ThatBreaksItsOwnDeclarationIsUndefined) {
 }
 
 TEST(CustomOp, AMistakeNamesItsPlace) {
-  EXPECT_THAT(flattened("ops.op(x, y)", custom_op({"z"}, {})), HasSubstr("custom_ops: op: writes: unknown argument 'z'"));
-  EXPECT_THAT(flattened("ops.op(x, y)", custom_op({}, {"x.neg_()"})), HasSubstr("custom_ops: op: program line 1: 'x' is not defined"));
+  EXPECT_THAT(flattened("ops.op(x, y)", custom_op({"z"}, {})),
+              HasSubstr("custom_ops: op: writes: unknown argument 'z'"));
+  EXPECT_THAT(flattened("ops.op(x, y)", custom_op({}, {"x.neg_()"})),
+              HasSubstr("custom_ops: op: program line 1: 'x' is not defined"));
   EXPECT_THAT(flattened("ops.op(x)", custom_op({}, {})), HasSubstr("takes 2 tensors"));
   EXPECT_THAT(flattened("t = ops.op(x, y)", custom_op({}, {})), HasSubstr("gives nothing"));
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import random
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,13 +135,9 @@ class Guess:
         shape = self.shape if is_first or self.op.name.startswith("_foreach") else self.other_shape(name)
         if math.prod(shape) > MOST_ELEMENTS:
             shape = shape[-1:]
-        if "embedding" in self.op.name and name in ("input", "x"):
-            self.tensors.append(self.index(name))
-        elif (
-            not is_first
-            and INDEX.search(name)
-            and (name not in ("target", "label") or self.rng.random() < 0.5)
-        ):
+        may_be_index = not is_first and INDEX.search(name)
+        is_index = may_be_index and (name not in ("target", "label") or self.rng.random() < 0.5)
+        if is_index or ("embedding" in self.op.name and name in ("input", "x")):
             self.tensors.append(self.index(name))
         elif name == "running_var":
             self.tensors.append(Tensor(self.dtype, np.abs(self.data(self.dtype, shape)), needs_values=True))
@@ -182,7 +179,7 @@ class Guess:
             kinds.remove("tensor")  # That would make a shape depend on data.
         if not kinds:
             return None
-        return {
+        draws: dict[str, Callable[[], str]] = {
             "tensor": lambda: self.tensor(name),
             "tensors": lambda: f"[{', '.join(self.tensor(name) for _ in range(self.items))}]",
             "int": lambda: str(self.integer(name)),
@@ -194,7 +191,8 @@ class Guess:
             "dtype": lambda: "torch." + rng.choice(("float32", "float64", "int64", self.dtype)),
             "memory_format": lambda: "torch." + rng.choice(("channels_last", "contiguous_format")),
             "none": lambda: "None",
-        }[kinds[0] if not self.tensors and kinds[0].startswith("tensor") else rng.choice(kinds)]()
+        }
+        return draws[kinds[0] if not self.tensors and kinds[0].startswith("tensor") else rng.choice(kinds)]()
 
     def arguments(self) -> list[str] | None:
         texts = []

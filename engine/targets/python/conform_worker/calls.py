@@ -21,7 +21,7 @@ FACTORIZATIONS = {"eigh": (0,), "svd": (1,), "eig": (), "eigvals": (), "qr": (),
 
 def has_repeats(adapter: Adapter, tensor: Any) -> bool:
     values = adapter.values(tensor)
-    return len(np.unique(values)) < values.size
+    return bool(len(np.unique(values)) < values.size)
 
 
 def may_repeat_a_place(adapter: Adapter, index: Any) -> bool:
@@ -49,7 +49,7 @@ class Call:
 
     def find(self, place: Placement) -> tuple[int, int] | None:
         """An operand in whose memory it lies, and its offset there."""
-        for i, (given, old) in enumerate(zip(self.given, self.places)):  # noqa: B905
+        for i, (given, old) in enumerate(zip(self.given, self.places)):
             start = old.address - given["offset"] * old.element_size
             if math.prod(place.shape) and math.prod(old.shape):
                 low, high = byte_span(place)
@@ -94,7 +94,7 @@ class Call:
         return {"kind": "fresh"} | self.in_new_memory(result, place)
 
     def bytes_of(self, tensor: Any) -> bytes:
-        return self.adapter.values(tensor).tobytes()
+        return bytes(self.adapter.values(tensor).tobytes())
 
     def doubt(self, number: int, effect: dict[str, Any], has_ties: bool) -> str | None:
         if UNINITIALIZED.search(self.name):
@@ -119,7 +119,7 @@ class Call:
         scope = {**adapter.scope, "result": None} | {f"a{i}": tensor for i, tensor in enumerate(self.tensors)}
         if adapter.draws_random_numbers(lambda: exec(self.code, scope)):
             return {"undefined": "a random op"}
-        result = scope["result"]
+        result: Any = scope["result"]
         is_tuple = isinstance(result, (tuple, list))
         results = list(result) if is_tuple else [] if result is None else [result]
         if not all(map(adapter.is_plain_tensor, results)):

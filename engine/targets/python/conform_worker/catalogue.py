@@ -74,7 +74,7 @@ def parameters_of(function: Callable[..., Any]) -> list[Parameter] | None:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
         return None
-    parameters = []
+    parameters: list[Parameter] = []
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             continue

@@ -18,7 +18,6 @@ from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.settings import Setting
 
-
 # Some kernels read past an operand or leave a part of a result unwritten. This makes NaN of what they get.
 POISON = b"\xff" * 1024
 

@@ -56,7 +56,7 @@ KINDS = {
 
 
 def is_tensor_op(overload: Any) -> bool:
-    """It gives or writes tensors, and nothing else. One that takes no tensor takes no text, such as a path."""
+    """It only gives or writes tensors. One that takes no tensor takes no text, such as a path."""
     schema = overload._schema
     types = [str(argument.type) for argument in schema.arguments if not argument.is_out]
     return (
