@@ -89,8 +89,9 @@ def test_accept_records_the_release_in_which_a_case_changed(
     assert "nothing to accept" in again.stderr
 
 
-def test_the_built_in_compiler_gets_every_case_right(conform_json):
-    verdicts = [line["verdict"] for line in conform_json("run", *CASES, "--target", "builtin", status=0)]
+def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
+    cases = {path: case for path, case in CASES.items() if case["format"] == 1}
+    verdicts = [line["verdict"] for line in conform_json("run", *cases, "--target", "builtin", status=0)]
     assert verdicts == [
-        "undefined" if case["notes"].get("verdict") == "undefined" else "agree" for case in CASES.values()
+        "undefined" if case["notes"].get("verdict") == "undefined" else "agree" for case in cases.values()
     ]
