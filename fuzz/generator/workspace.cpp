@@ -132,7 +132,7 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
   const Doubt doubt = effect.value.doubt;
   if (doubt < Doubt::Unstable) return policy_.special || is_finite(effect.value);
   // Ties may go unused beside their values, and `empty` is there to be overwritten.
-  if (statement.op->called) return effect.kind == Effect::Kind::Fresh && !first;
+  if (statement.op->called) return effect.kind == Effect::Kind::Fresh && statement.op->has(kTuple);
   return effect.kind == Effect::Kind::Fresh &&
          (doubt == Doubt::TiedIndices ? !first
                                       : doubt == Doubt::Uninitialized && statement.op->formula == nullptr);

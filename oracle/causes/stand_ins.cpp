@@ -34,7 +34,8 @@ std::optional<Statement> stand_in_for(const Statement& statement, const Outcome&
   const Effect& first = outcome.effects[0];
   const bool changes = first.kind >= Write;
   const auto is_like_first = [&](const Effect& effect) {
-    return effect.kind == first.kind && effect.tensor == first.tensor;
+    const bool is_empty_part = first.kind == View && effect.layout.numel() == 0;
+    return is_empty_part || (effect.kind == first.kind && effect.tensor == first.tensor);
   };
   if (!std::ranges::all_of(outcome.effects, is_like_first)) return std::nullopt;
 

@@ -155,7 +155,14 @@ class Guess:
 
     def integers(self, parameter: Parameter) -> list[int]:
         rng, name, shape = self.rng, parameter.name, self.shape
-        if re.search(r"dim|axis|axes|perm|^(source|destination)$", name):
+        # Paddle's kernels read past a list that is too short, and raise no error.
+        if name == "perm":
+            return rng.sample(range(len(shape)), len(shape))
+        if name in ("starts", "ends", "strides"):
+            return [self.integer(name) for _ in range(min(len(shape), self.items))]
+        if name == "axes":
+            return rng.sample(range(len(shape)), min(len(shape), self.items))
+        if re.search(r"dim|axis|^(source|destination)$", name):
             return rng.sample(range(len(shape)), min(len(shape), rng.choice((1, 2, len(shape)))))
         if name == "normalized_shape":
             return list(shape[-1:])
@@ -175,7 +182,11 @@ class Guess:
         """As a case file has it, if anything will do."""
         rng, name = self.rng, parameter.name
         kinds = [kind for kind in parameter.kinds if kind != "str" or name in TEXTS]
-        if len(kinds) > 1 and "tensor" in kinds and re.search(r"dim|axis|axes|shape|size|pad|^k$", name):
+        if (
+            len(kinds) > 1
+            and "tensor" in kinds
+            and re.search(r"dim|axis|axes|shape|size|pad|perm|starts|ends|strides|^k$", name)
+        ):
             kinds.remove("tensor")  # That would make a shape depend on data.
         if not kinds:
             return None

@@ -15,8 +15,8 @@ from conform_worker.observe import byte_span, encode
 # Ops with more than one right answer. No schema says which they are.
 PICKS_AMONG_EQUALS = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
 WRITES_BY_INDEX = re.compile(r"^(index_(put|copy)|scatter|put|put_along_axis|setitem)_?$|max_unpool")
-# A factorization is unique only up to signs and order, but for these of its results.
-FACTORIZATIONS = {"eigh": (0,), "svd": (1,), "eig": (), "eigvals": (), "qr": (), "geqrf": (), "lstsq": (0,)}
+# A factorization is unique only up to signs, order and pivots, but for these of its results.
+FACTORIZATIONS = {"eigh": (0,), "svd": (1,), "eig": (), "eigvals": (), "qr": (), "geqrf": (), "lstsq": ()}
 
 
 def has_repeats(adapter: Adapter, tensor: Any) -> bool:

@@ -24,6 +24,7 @@ VIEWS = re.compile(
     r"^(as_(real|complex|strided)|diagonal|flatten|narrow|reshape|slice|(un)?squeeze|strided_slice|t|transpose|"
     r"unbind|unfold|view(_as\w*)?|permute|moveaxis|swap(axes|dims)|unflatten|real|imag)$"
 )
+SAMPLES = re.compile(r"class_center_sample|top_p_sampling|cauchy_|geometric_")
 SIZED_BY_DATA = re.compile(r"unique|nonzero|masked_select|bincount|argwhere|sequence_mask")
 METHODS = ("astype", "clone", "contiguous", "detach", "fill_", "zero_", "fill_diagonal_")
 
@@ -48,7 +49,7 @@ def forms_of(name: str, spelling: str, function: Any) -> Iterator[Op]:
     else:
         signatures = [parameters] if parameters else []
     form = "in-place" if name.endswith("_") else "view" if VIEWS.match(name) else "pure"
-    is_random = getattr(function, "__module__", "") == "paddle.tensor.random"
+    is_random = getattr(function, "__module__", "") == "paddle.tensor.random" or SAMPLES.search(name)
     left_out = why_left_out(name) or (RANDOM if is_random else "" if signatures else NO_SIGNATURE)
     op = Op(name, spelling, form, signatures, left_out, bool(SIZED_BY_DATA.search(name)))
     yield op
