@@ -210,7 +210,7 @@ void apply_switches(const Json& file, FrameworkTarget& target) {
 }
 
 std::string read_adapter(const Json& json) {
-  const std::string name = read_string(json);
+  std::string name = read_string(json);
   const auto is_it = [&](const EmbeddedFile& file) {
     return file.path == fmt::format("python/conform_worker/adapters/{}.py", name) &&
            file.text.find("\nclass Target(") != std::string_view::npos;
