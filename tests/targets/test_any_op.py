@@ -1,6 +1,7 @@
 """Ops that the engine doesn't model, on the real frameworks."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -146,3 +147,24 @@ def test_ops_lists_the_framework(conform, torch_python):
     assert "add_" in names["Modelled"]
     assert {"F.conv2d", "F.scaled_dot_product_attention", "linalg.solve(out=)"} <= set(names["Only called"])
     assert "normal_" in names["Left out: it draws random numbers"]
+
+
+def test_no_guess_makes_a_kernel_read_or_leave_stray_memory(root, torch_python):
+    script = """
+import random
+from conform_worker.arguments import Guess
+from conform_worker.catalogue import Op, Parameter
+
+def guesses(name, *parameters):
+    op = Op(name, name, "pure", [list(parameters)])
+    made = [Guess(op, random.Random(seed), None) for seed in range(100)]
+    return [(guess, guess.arguments()) for guess in made]
+
+x, y = Parameter("x", ("tensor",)), Parameter("y", ("tensor",))
+mode = Parameter("interpolation_mode", ("int",))
+print(*sorted({texts[1] for _, texts in guesses("grid_sampler", x, mode)}))
+print(*{len({t.values.shape for t in guess.tensors}) for guess, _ in guesses("gammaincc", x, y)})
+"""
+    folder = root / "engine/targets/python"
+    output = subprocess.check_output([torch_python, "-B", "-c", script], cwd=folder, text=True)
+    assert output.splitlines() == ["0 1 2", "1"]

@@ -50,6 +50,7 @@ NEVER_GIVEN = re.compile(
 )
 INDEX = re.compile(r"ind(ex|ices)|^(target|label|labels|offsets|sorter|pivots|LU_pivots|perm)$")
 MASK = re.compile(r"mask|^condition$")
+OF_ONE_SHAPE = re.compile(r"^_foreach|gammainc")  # Paddle's gammainc reads past the smaller operand.
 PER_CHANNEL = re.compile(r"^(running_(mean|var)|bias|weight)$")
 
 
@@ -132,7 +133,7 @@ class Guess:
 
     def tensor(self, name: str) -> str:
         is_first = not self.tensors
-        shape = self.shape if is_first or self.op.name.startswith("_foreach") else self.other_shape(name)
+        shape = self.shape if is_first or OF_ONE_SHAPE.search(self.op.name) else self.other_shape(name)
         if math.prod(shape) > MOST_ELEMENTS:
             shape = shape[-1:]
         may_be_index = not is_first and INDEX.search(name)
@@ -151,6 +152,8 @@ class Guess:
             return self.rng.randrange(-1, max(len(self.shape), 1))
         if re.search(r"padding|offset|diagonal|start|index", name):
             return self.rng.choice((0, 0, 1))
+        if name.endswith("mode") or name == "reduction":
+            return self.rng.randrange(3)  # For a code that names no mode, a kernel may write no result.
         return self.rng.choice((1, 1, 2, 2, 3))
 
     def integers(self, parameter: Parameter) -> list[int]:
