@@ -85,6 +85,16 @@ def test_no_alarm_without_one_right_answer(run_on, write_cases):
     assert verdicts == ["undefined", "undefined", "agree", "agree", "agree", "unsupported"]
 
 
+def test_no_alarm_for_a_result_that_paddle_leaves_unwritten(run_on, write_case):
+    values = {"x": ([1, 1], 1), "label": ([1], 0.125), "head": ([1, 1], 2), "tail": ([], 1)}
+    inputs = {
+        name: {"dtype": "float32", "shape": shape, "data": [value]} for name, (shape, value) in values.items()
+    }
+    program = ["t, loss = F.adaptive_log_softmax_with_loss(x, label, head, [tail], [2])", "return t"]
+    (line,) = run_on("paddle", write_case(program, format=2, inputs=inputs))
+    assert line["verdict"] == "undefined"
+
+
 def test_a_scalar_out_of_range_is_compared(run_on, write_case):
     [line] = run_on("torch-aot", write_case(["y = x + 260", "return y"], inputs=BYTES), status=0)
     assert line["verdict"] == "agree"
@@ -164,7 +174,8 @@ x, y = Parameter("x", ("tensor",)), Parameter("y", ("tensor",))
 mode = Parameter("interpolation_mode", ("int",))
 print(*sorted({texts[1] for _, texts in guesses("grid_sampler", x, mode)}))
 print(*{len({t.values.shape for t in guess.tensors}) for guess, _ in guesses("gammaincc", x, y)})
+print(*{len({t.values.shape for t in guess.tensors}) for guess, _ in guesses("igamma", x, y)})
 """
     folder = root / "engine/targets/python"
     output = subprocess.check_output([torch_python, "-B", "-c", script], cwd=folder, text=True)
-    assert output.splitlines() == ["0 1 2", "1"]
+    assert output.splitlines() == ["0 1 2", "1", "1"]

@@ -50,7 +50,7 @@ NEVER_GIVEN = re.compile(
 )
 INDEX = re.compile(r"ind(ex|ices)|^(target|label|labels|offsets|sorter|pivots|LU_pivots|perm)$")
 MASK = re.compile(r"mask|^condition$")
-OF_ONE_SHAPE = re.compile(r"^_foreach|gammainc")  # Paddle's gammainc reads past the smaller operand.
+OF_ONE_SHAPE = re.compile(r"^_foreach|gammainc|igamma")  # Paddle's gammainc reads past the smaller operand.
 PER_CHANNEL = re.compile(r"^(running_(mean|var)|bias|weight)$")
 
 
