@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 #include <regex>
 
@@ -22,18 +23,14 @@ std::string python_value(const Json& value) {
 
 // Options come last, since their text may look like a placeholder.
 std::string filled_in(std::string text, const Stage& stage, bool dynamic, const Options& options) {
-  const auto put = [&](std::string_view placeholder, const std::string& value) {
-    for (std::size_t at = text.find(placeholder); at != std::string::npos;
-         at = text.find(placeholder, at + value.size()))
-      text.replace(at, placeholder.size(), value);
-  };
   std::string backend = stage.backend;
   const std::size_t colon = backend.find(':');
-  put("{backend}", colon == std::string::npos ? python_string(backend) : backend.replace(colon, 1, "."));
-  put("{dynamic}", dynamic ? "True" : "False");
+  boost::replace_all(text, "{backend}",
+                     colon == std::string::npos ? python_string(backend) : backend.replace(colon, 1, "."));
+  boost::replace_all(text, "{dynamic}", dynamic ? "True" : "False");
   static const std::regex kKeyword(R"(,\s*\w+\s*=\s*\{options\})");
   if (options.empty()) text = std::regex_replace(text, kKeyword, "");
-  put("{options}", python_value(options_json(options)));
+  boost::replace_all(text, "{options}", python_value(options_json(options)));
   return text;
 }
 
