@@ -36,7 +36,7 @@ Exit eval_command(Flags& flags) {
       const Reference reference = evaluate(program, dialect.value_or(dialect_of(program)));
       say(json ? eval_line(path, program, reference) : eval_text(path, program, reference));
       const bool needs_framework =
-          reference.status == Reference::Status::Unsupported && !keeps_to_table(program);
+          reference.status == Reference::Status::Unsupported && calls_beyond_table(program);
       if (needs_framework)
         warn(path + ": it calls what the engine doesn't model: use `run` or `explain` with a --target");
       return reference.status == Reference::Status::TooLarge || needs_framework ? Exit::BadInput

@@ -24,7 +24,7 @@ Exit explain_command(Flags& flags) {
   Case program = read_case(path);
   const TargetOptions options = target_flags.resolve_for(program, path);
   // Steps that the engine models are shown even if the target then fails to start.
-  std::unique_ptr<Target> target = keeps_to_table(program) ? nullptr : start_with_warnings(options);
+  std::unique_ptr<Target> target = calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
   if (target) program = allowed_on(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
   say(printable(explain_steps(program, traced)));

@@ -7,6 +7,8 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
+#include "fuzz/generator/constructs.h"
+#include "fuzz/generator/selector.h"
 
 namespace conform {
 
@@ -24,11 +26,19 @@ Exit generate_command(Flags& flags) {
   flags.parse();
 
   options.dialect = dialect.value_or(Dialect::Torch);
-  Generator generator(options);
+  Selector selector(options, {.observable = false, .novelty = false}, seed);
   for (std::uint64_t index = 0; index < count; ++index) {
-    Choices choices(seed, index);
-    write_file(std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
-               print_case(generator.generate(choices).program));
+    Choices choices(~seed, index);
+    const auto has_no_place = [&](Generated& plain) {
+      std::optional<Generated> richer =
+          options.constructs.empty() ? plain : add_constructs(plain, options.constructs, choices);
+      if (richer) plain = std::move(*richer);
+      return !richer;
+    };
+    write_file(
+        std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
+        print_case(selector.next(static_cast<std::int64_t>(index), has_no_place, nullptr, options.constructs)
+                       .program));
   }
   say(fmt::format("wrote {} to {}\n", counted(count, "case"), printable(out)));
   return Exit::Clean;

@@ -22,7 +22,7 @@ std::string script_for(const std::string& path, Case program, const TargetOption
         "{} has no Python script: name a framework with --target, or replay the case with `conform-diff run`",
         options.name));
   }
-  const std::unique_ptr<Target> target = keeps_to_table(program) ? nullptr : start_with_warnings(options);
+  const std::unique_ptr<Target> target = calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
   if (target) program = allowed_on(*target, std::move(program), path);
   const Judgement unjudged{.reference = evaluate(program, options.dialect)};
   if (unjudged.reference.status == Reference::Status::Undefined) {

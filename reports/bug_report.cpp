@@ -25,7 +25,10 @@ std::string_view symptom(const Judgement& judgement) {
       return "crashes";
     case Kind::Timeout:
       return "hangs";
+    case Kind::Gradient:
+      return "differs from eager mode in gradients";
     case Kind::Legality:
+      if (judgement.is_stale) return "runs backward on changed data, where eager mode raises";
       return eager ? "accepts a program that raises in eager mode"
                    : "raises on a program that runs in eager mode";
     case Kind::Shape:
@@ -110,6 +113,10 @@ std::string fuzzer_label(const Case& program, const Judgement& judgement, const 
     broken.emplace_back("it compares indices of a maximum, a minimum or a sort");
   if (checks.compares_values && !judgement.reference.observation.returned())
     broken.emplace_back("it has no float64 baseline");
+  if (std::ranges::any_of(judgement.differences, [](const Difference& found) {
+        return found.tensor && found.tensor->is_gradient();
+      }))
+    broken.emplace_back("its gradients have no float64 baseline");
   if (broken.empty()) return "It keeps the form's rules for fuzzers. Label: `topic: fuzzer`.";
   return fmt::format("It is outside the form's rules for fuzzers, so it asks for no label: {}.",
                      join(broken, "; "));

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "engine/compiler/faults.h"
+#include "engine/program/constructs.h"
 #include "engine/support/messages.h"
 #include "reports/markdown.h"
 
@@ -35,6 +36,10 @@ std::string memory_name(const Pattern& pattern, int memory) {
   for (int other = 0; other < memory; ++other) others += comes_from_outside(pattern, other) ? 1 : 0;
   const char letter = static_cast<char>('A' + others % 26);
   if (traits.contains("aliased")) return fmt::format("the memory {} that several arguments share", letter);
+  for (const State state : {State::List, State::Dict, State::Buffer, State::Parameter, State::Captured}) {
+    if (traits.contains(std::string(to_string(state))))
+      return fmt::format("state {} ({})", letter, to_string(state));
+  }
   return fmt::format("{} {}{}", traits.contains("input") ? "argument" : "tensor", letter,
                      traits.contains("sliced") ? " (a view)" : "");
 }
@@ -70,11 +75,14 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
   std::vector<std::string> lines;
   lines.reserve(pattern.steps.size() + pattern.conditions.size());
   for (const Pattern::Step& step : pattern.steps) lines.push_back(step_text(pattern, step));
-  for (const std::string& condition : pattern.conditions) {
-    lines.push_back(condition == "dynamic"  ? "dynamic shapes"
-                    : condition == "warmup" ? "an earlier call of the function"
-                                            : "the option " + condition);
-  }
+  const std::map<std::string, std::string> texts = {
+      {"dynamic", "dynamic shapes"},
+      {"warmup", "an earlier call of the function"},
+      {"backward", "a backward pass"},
+      {"requires_grad", "an input that needs a gradient, but no backward pass: the bug is in forward"},
+      {"graph-breaks", "fullgraph=False"}};
+  for (const std::string& condition : pattern.conditions)
+    lines.push_back(texts.contains(condition) ? texts.at(condition) : "the option " + condition);
   return lines;
 }
 

@@ -86,11 +86,19 @@ std::string results_html(const Case& program, const Judgement& judgement) {
     endings.emplace_back(text_side(ending(*run), !run->returned())).set("side", side);
   }
   for (const Observed tensor : reading_order(eager, compiled)) {
-    const bool differs = has(tensor, [](Kind kind) { return kind < Kind::Alias; });
-    add(tensor_label(program, tensor), differs, [&](const Observation& run, const Observation& other) {
-      if (!run.has(tensor)) return text_side("", false);
-      return array_side(run.at(tensor), differs && other.has(tensor) ? &other.at(tensor) : nullptr);
-    });
+    const bool differs = has_wrong_contents(judgement, tensor);
+    const bool is_supposed = tensor.is_gradient() && eager.has(tensor) && !eager.returned();
+    add(tensor_label(program, tensor) +
+            (is_supposed ? fmt::format(" (in eager mode, {})", kHadCopiesBeenSaved) : ""),
+        differs, [&](const Observation& run, const Observation& other) {
+          if (!run.has(tensor)) return text_side("", false);
+          return array_side(run.at(tensor), differs && other.has(tensor) ? &other.at(tensor) : nullptr);
+        });
+    if (has_wrong_autograd(judgement, tensor)) {
+      add("for autograd, it", true, [&](const Observation& run, const Observation&) {
+        return text_side(std::string(to_string(run.autograd_of(tensor))), true);
+      });
+    }
     if (!has(tensor, [](Kind kind) { return kind == Kind::Stride; })) continue;
     add("its strides", true, [&](const Observation& run, const Observation&) {
       return text_side(to_string(run.output_strides.at(tensor.index)), true);

@@ -6,8 +6,10 @@
 #include <map>
 #include <vector>
 
+#include "engine/program/blocks.h"
 #include "engine/program/printer.h"
 #include "oracle/verdict/tolerance.h"
+#include "reports/results.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -16,7 +18,7 @@ namespace {
 using Phase = Step::Phase;
 
 const Statement& statement_of(const Case& program, Phase phase, int index) {
-  return (phase == Phase::Setup ? program.setup : program.body)[index];
+  return statements_in(program, phase)[index];
 }
 
 int line_of(const Case& program, Phase phase, int index) {
@@ -36,7 +38,10 @@ std::string origin(const Case& program, const Trace& trace, const Access& access
   std::vector<std::string> places;
   for (const int index : writers(trace, access, before)) {
     const Step& step = trace.steps[index];
-    const char* phase = step.phase == Phase::Setup ? "setup " : step.phase == Phase::Warmup ? "warm-up " : "";
+    const char* phase = step.phase == Phase::Setup    ? "setup "
+                        : step.phase == Phase::Warmup ? "warm-up "
+                        : step.phase == Phase::After  ? "after "
+                                                      : "";
     places.push_back(fmt::format("{}line {}", phase, line_of(program, step.phase, step.statement)));
   }
   if (places.empty()) return access.info.layout.numel() == 0 ? "which is empty" : "as given";
@@ -57,11 +62,13 @@ std::string sharers(const Case& program, const Bindings& scope, NameId name, con
 
 std::string explain_step(const Case& program, const Trace& trace, int index, Bindings& scope) {
   const Step& step = trace.steps[index];
-  if (step.statement == 0) scope.clear();
+  if (step.opens_scope) scope.clear();
   for (const Access& access : step.rebound) scope[access.name] = access.info;
+  const Statement& statement = statement_of(program, step.phase, step.statement);
   std::string text =
-      fmt::format("{:>3}  {}\n", line_of(program, step.phase, step.statement),
-                  print_statement(statement_of(program, step.phase, step.statement), program.names));
+      fmt::format("{:>3}  {}{}\n", line_of(program, step.phase, step.statement),
+                  print_statement(statement, program.names),
+                  statement.clauses.empty() ? "" : "  # in: " + block_name(statement.clauses.back()));
   for (const Access& read : step.reads) {
     text +=
         fmt::format("       reads {}, {}\n", program.names[read.name], origin(program, trace, read, index));
@@ -78,6 +85,7 @@ std::string explain_step(const Case& program, const Trace& trace, int index, Bin
     const std::string shared = sharers(program, scope, product.name, product.info);
     text += fmt::format("       {} = {}\n", product.name == kNoName ? "_" : program.names[product.name],
                         show(product.value));
+    if (gives_number(statement)) continue;
     text += fmt::format("         strides {}, offset {}; shares memory with {}\n", to_string(layout.strides),
                         layout.offset, shared.empty() ? "nothing" : shared);
   }
@@ -111,6 +119,14 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
     return fmt::format("  {} and {} share memory only in {}; {}\n", tensor_name(program, pair.first),
                        tensor_name(program, pair.second), shares(eager) ? "eager" : "static",
                        verdict([&](const Observation& run) { return shares(run) == shares(reference); }));
+  }
+  if (tensor.is_gradient()) {
+    return fmt::format("  {}\n    eager   {}\n    static  {}\n", tensor_label(program, tensor),
+                       show(eager.at(tensor)), show(compiled.at(tensor)));
+  }
+  if (difference.kind == Kind::Gradient) {
+    return fmt::format("  {}\n    eager   {}\n    static  {}\n", tensor_name(program, tensor),
+                       to_string(eager.autograd_of(tensor)), to_string(compiled.autograd_of(tensor)));
   }
   if (difference.kind == Kind::Stride) {
     const int output = tensor.index;
@@ -149,7 +165,7 @@ std::string explain_divergence(const Case& program, const Judgement& judgement, 
   const Observation::End end = judgement.reference.observation.end;
   const Execution& execution = judgement.execution;
   return fmt::format("  {}\n    eager   {}\n    static  {}\n",
-                     judgement.reference.status == Reference::Status::Unsupported
+                     judgement.reference.status == Reference::Status::Unsupported || has_gradients(program)
                          ? kNoModel
                          : supported(execution.eager.end == end, execution.compiled.end == end),
                      ending(execution.eager), ending(execution.compiled));
@@ -158,6 +174,7 @@ std::string explain_divergence(const Case& program, const Judgement& judgement, 
 // The first `count` statements, returning what the last of them made or changed.
 Case cut_short(Case program, const Trace& trace, int count) {
   program.body.resize(count);
+  program.after.clear();
   program.returns = program.body.back().results;
   std::erase(program.returns, kNoName);
   for (const Step& step : trace.steps) {
@@ -174,19 +191,19 @@ Case cut_short(Case program, const Trace& trace, int count) {
 
 std::string explain_steps(const Case& program, const Reference& traced) {
   std::string text;
-  for (const Input& input : program.inputs)
-    text += fmt::format("{} = {}\n", program.names[input.name], show(input.value));
+  for (const Input& input : program.inputs) text += describe(program, input);
 
   const std::vector<Step>& steps = traced.trace.steps;
   std::size_t warmups = 0;
   Bindings scope;
   for (int index = 0; index < std::ssize(steps); ++index) {
     const Step& step = steps[index];
-    if (step.statement == 0 && step.phase == Phase::Setup) text += "\nsetup\n";
-    if (step.statement == 0 && step.phase == Phase::Warmup) {
+    if (step.opens_scope && step.phase == Phase::Setup) text += "\nsetup\n";
+    if (step.opens_scope && step.phase == Phase::Warmup) {
       text += fmt::format("\nwarm-up call f({})\n", join_names(program, program.warmup[warmups++]));
     }
-    if (step.statement == 0 && step.phase == Phase::Call)
+    if (step.opens_scope && step.phase == Phase::After) text += "\nafter the call\n";
+    if (step.opens_scope && step.phase == Phase::Call)
       text += fmt::format("\ncall f({})\n", join_names(program, program.args));
     text += explain_step(program, traced.trace, index, scope);
   }
@@ -211,6 +228,16 @@ std::string explain_steps(const Case& program, const Reference& traced) {
 std::string explain_verdict(const Case& program, const Judgement& judgement, Dialect dialect) {
   std::string text = headline(judgement) + "\n";
   if (judgement.verdict == Verdict::Diverge) text += explain_divergence(program, judgement, dialect);
+  const Execution& execution = judgement.execution;
+  for (const Observed tensor : reading_order(execution.eager)) {
+    if (!tensor.is_gradient() || !execution.compiled.has(tensor) ||
+        (has_wrong_contents(judgement, tensor) && !judgement.is_stale))
+      continue;
+    text += fmt::format("  {}\n    eager   {}{}\n    static  {}\n", tensor_label(program, tensor),
+                        show(execution.eager.at(tensor)),
+                        execution.eager.returned() ? "" : fmt::format(", {}", kHadCopiesBeenSaved),
+                        show(execution.compiled.at(tensor)));
+  }
   if (!judgement.reference_gap.empty()) text += fmt::format("reference gap: {}\n", judgement.reference_gap);
   return text;
 }
@@ -229,6 +256,7 @@ std::string explain_parting(const Case& program, const Judgement& judgement, Tar
                        print_statement(program.body[count - 1], program.names),
                        explain_divergence(prefix, early, dialect));
   }
+  if (!program.after.empty()) return "The runs first part after the call: without those lines, they agree.\n";
   return "The runs first part at the return: no statement's result differs when it is returned alone.\n";
 }
 

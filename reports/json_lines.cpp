@@ -22,6 +22,12 @@ Json observation_json(const Case& program, const Observation& run) {
   for (const auto& [a, b] : run.aliases) {
     json["aliases"].push_back(Json::array({tensor_key(program, a), tensor_key(program, b)}));
   }
+  for (const auto& [input, gradient] : run.gradients)
+    json["gradients"][program.names[program.inputs[input].name]] = to_json(gradient);
+  for (const auto& [tensor, autograd] : run.autograd) {
+    json["requires_grad"].push_back(tensor_key(program, tensor));
+    if (autograd == Autograd::ReadOnly) json["read_only"].push_back(tensor_key(program, tensor));
+  }
   return json;
 }
 

@@ -8,6 +8,8 @@
 #include <set>
 #include <stdexcept>
 
+#include "engine/eager/numbers.h"
+#include "engine/program/printer.h"
 #include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
 #include "reports/columns.h"
@@ -104,13 +106,32 @@ std::string run_function(const Case& program, const PythonSource& source, Dialec
                          std::string_view results) {
   std::string text = "def run(fn):\n";
   for (const Input& input : program.inputs) {
-    text += fmt::format("    {} = {}\n", source.names[input.name], python_tensor(input.value, dialect, 8));
+    const std::string& name = source.names[input.name];
+    text += fmt::format(
+        "    {} = {}\n", name,
+        input.is_number ? print_arg(constant_in(input.value), {}) : python_tensor(input.value, dialect, 8));
+    if (input.requires_grad)
+      text += fmt::format("    {}.{}\n", name,
+                          dialect == Dialect::Torch ? "requires_grad_()" : "stop_gradient = False");
   }
   for (const std::string& line : source.setup) text += fmt::format("    {}\n", line);
-  for (const std::vector<NameId>& call : program.warmup)
-    text += fmt::format("    fn({})\n", source.list(call));
-  return text + fmt::format("    {}fn({})\n    return {}\n\n\n",
-                            program.returns.empty() ? "" : "result = ", source.list(program.args), results);
+  const auto call = [&](const std::vector<NameId>& arguments) {
+    return fmt::format("{}{})\n", program.state.empty() ? "fn(" : "call(fn, ", source.list(arguments));
+  };
+  for (const std::vector<NameId>& arguments : program.warmup) text += "    " + call(arguments);
+  text += fmt::format("    {}{}", program.returns.empty() ? "" : "result = ", call(program.args));
+  const auto call_with = [&](const char* function, std::vector<std::string> arguments,
+                             const std::vector<NameId>& more) {
+    if (!more.empty()) arguments.push_back(source.list(more));
+    text += fmt::format("    {}({})\n", function, join(arguments));
+  };
+  if (!program.after.empty()) call_with("after", {program.returns.empty() ? "None" : "result"}, source.held);
+  if (program.backward) {
+    std::vector<std::string> outputs;
+    if (!program.returns.empty()) outputs.emplace_back(program.returns.size() == 1 ? "result" : "*result");
+    call_with("backward", outputs, source.roots);
+  }
+  return text + fmt::format("    return {}\n\n\n", results);
 }
 
 std::string comparison(const ReproChecks& checks) {
@@ -226,10 +247,10 @@ std::string repro_script(const Case& program, const TargetInfo& target, const Ju
   const std::string end = ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
   const CompileStep step = compile_step(*framework, program);
-  const std::string body =
-      fmt::format("{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, run, step.helpers, checks.helpers,
-                  may_raise ? kOutcome : "", device_line(dialect, target.device), step.set_options,
-                  step.set_options.empty() ? "" : "\n", step.expression, end);
+  const std::string body = fmt::format(
+      "{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run, step.helpers,
+      checks.helpers, may_raise ? kOutcome : "", device_line(dialect, target.device), step.set_options,
+      step.set_options.empty() ? "" : "\n", step.expression, end);
   return head(*framework, target.device == "cpu", judgement, step.imports, body) + body;
 }
 

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "oracle/verdict/tolerance.h"
+#include "oracle/verdict/gradients.h"
+#include "oracle/verdict/symptom.h"
 #include "reports/python_literal.h"
 
 namespace conform {
@@ -28,6 +29,22 @@ constexpr std::string_view kSharing = R"(def sharing(tensors):
 
 constexpr std::string_view kError = R"(def error(values, exact):
     return np.nan_to_num(abs(np.array(values.tolist()) - exact)).max(initial=0)
+
+
+)";
+
+constexpr std::string_view kGradient = R"(def gradient(leaf):
+    return {}.zeros_like(leaf) if leaf.grad is None else leaf.grad
+
+
+)";
+
+constexpr std::string_view kWritable = R"(def writable(tensor):
+    try:
+        tensor.masked_fill_(torch.tensor(False), 0)
+    except RuntimeError:
+        return False
+    return True
 
 
 )";
@@ -56,7 +73,11 @@ class CheckWriter {
     for (const Difference& difference : differences) {
       if (difference.kind == Kind::Stride) add_strides(difference.tensor.value());
       if (difference.kind == Kind::Alias) add_sharing(difference.other.value(), difference.tensor.value());
-      if (difference.kind < Kind::Alias) tensors.push_back(difference.tensor.value());
+      if (symptom_of(difference) == Symptom::Autograd) {
+        add_autograd(difference.tensor.value());
+      } else if (difference.kind < Kind::Alias) {
+        tensors.push_back(difference.tensor.value());
+      }
     }
     tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
     for (const Observed tensor : tensors) add_values(tensor);
@@ -69,22 +90,27 @@ class CheckWriter {
   // Where a side raises or dies, the results are only printed.
   void show_everything() {
     for (const Observed tensor : all_) add_read(tensor);
+    for (const Observed tensor : gradients()) add_read(tensor);
   }
 
   void check_everything(bool sharing, bool strides) {
     if (sharing && all_.size() > 1) {
       std::string tensors;
       for (const Observed tensor : all_) {
-        tensors += fmt::format("{0}\"{1}\": {1}", tensors.empty() ? "" : ", ", name(tensor));
+        if (!is_number(tensor))
+          tensors +=
+              fmt::format("{}\"{}\": {}", tensors.empty() ? "" : ", ", name(tensor), memory_of(tensor));
       }
       add_plain(writes_, "shared", fmt::format("sharing({{{}}})", tensors), "which tensors share memory");
-      all_pairs_ = true;
+      all_pairs_ = shows_writes_ = true;
     }
     for (const Observed tensor : all_) {
       if (doubt(tensor) >= Doubt::Unstable) continue;
       add_values(tensor);
-      if (strides && !tensor.is_input()) add_strides(tensor);
+      if (strides && !tensor.is_input() && !is_number(tensor)) add_strides(tensor);
+      if (has_gradients(program_) && !is_number(tensor) && !is_integral(dtype(tensor))) add_autograd(tensor);
     }
+    for (const Observed tensor : gradients()) add_values(tensor);
   }
 
   ReproChecks finish() && {
@@ -95,8 +121,10 @@ class CheckWriter {
     for (const std::string& entry : entries) {
       results += entries.size() == 1 ? entry : fmt::format("\n        {},", entry);
     }
-    return {.helpers = fmt::format("{}{}{}", writes_.empty() ? "" : kWriteShows, all_pairs_ ? kSharing : "",
-                                   has_baseline_ ? kError : ""),
+    return {.helpers = fmt::format("{}{}{}{}{}", shows_writes_ ? kWriteShows : "", all_pairs_ ? kSharing : "",
+                                   has_baseline_ ? kError : "",
+                                   has_gradient_ ? fmt::format(kGradient, to_string(dialect_)) : "",
+                                   tries_writes_ ? kWritable : ""),
             .results = fmt::format("{{{}{}}}", results, entries.size() > 1 ? "\n    " : ""),
             .assertions = assertions_.empty() ? "pass\n" : assertions_,
             .compares_values = compares_values_,
@@ -116,11 +144,42 @@ class CheckWriter {
   DType dtype(Observed tensor) const {
     const Array* array = find(execution_.eager, tensor);
     if (array == nullptr) array = find(reference_.observation, tensor);
+    if (array == nullptr && tensor.is_gradient()) array = &program_.inputs[tensor.index].value;
     return array != nullptr ? array->dtype : DType::Float32;
+  }
+
+  bool is_number(Observed tensor) const { return number_names(program_)[variable_of(program_, tensor)]; }
+
+  std::vector<Observed> gradients() const {
+    std::vector<Observed> found;
+    for (int i = 0; i < std::ssize(program_.inputs) && program_.backward; ++i) {
+      if (program_.inputs[i].requires_grad) found.push_back(Observed::gradient(i));
+    }
+    return found;
+  }
+
+  // The tensor, in a form that may be written.
+  std::string memory_of(Observed tensor) const {
+    return name(tensor) + (has_gradients(program_) ? ".detach()" : "");
+  }
+
+  void add_autograd(Observed tensor) {
+    const std::string value = name(tensor);
+    if (dialect_ == Dialect::Paddle) {
+      return add_plain(reads_, value + ": stop_gradient, is_leaf",
+                       fmt::format("({0}.stop_gradient, {0}.stop_gradient or {0}.is_leaf)", value),
+                       "stop_gradient or is_leaf");
+    }
+    add_plain(reads_, value + ".requires_grad", value + ".requires_grad", "requires_grad");
+    add_plain(writes_, value + " may be written",
+              fmt::format("not {0}.requires_grad or writable({0})", value), "whether it may be written");
+    tries_writes_ = true;
   }
 
   std::string name(Observed tensor) const {
     if (tensor.is_input()) return source_.names[variable_of(program_, tensor)];
+    if (tensor.is_gradient())
+      return fmt::format("gradient({})", source_.names[variable_of(program_, tensor)]);
     return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor.index);
   }
 
@@ -141,11 +200,13 @@ class CheckWriter {
     // Every byte of the narrower element lies within the wider one, so a write in that direction shows.
     if (byte_size(dtype(first)) < byte_size(dtype(second))) std::swap(first, second);
     add_plain(writes_, fmt::format("{} writes {}", name(second), name(first)),
-              fmt::format("write_shows({}, {})", name(second), name(first)), "shared memory");
+              fmt::format("write_shows({}, {})", memory_of(second), memory_of(first)), "shared memory");
+    shows_writes_ = true;
   }
 
   // The one that the verdict goes by.
   Tolerance tolerance(Observed tensor) const {
+    if (tensor.is_gradient()) return gradient_tolerance(dtype(tensor));
     if (find(reference_.observation, tensor) == nullptr)
       return unguided_tolerance(program_, dtype(tensor), dialect_);
     return doubt(tensor) == Doubt::Rounded ? strict_tolerance(dtype(tensor), dialect_) : Tolerance();
@@ -157,12 +218,19 @@ class CheckWriter {
     if (tolerance(tensor).relative == usual.relative) return true;
     const Array* eager = find(execution_.eager, tensor);
     const Array* compiled = find(execution_.compiled, tensor);
-    if (eager == nullptr || compiled == nullptr || tolerance(tensor).relative > usual.relative) return false;
+    if (eager == nullptr || compiled == nullptr ||
+        (tolerance(tensor).relative > usual.relative && !tensor.is_gradient()))
+      return false;
     return eager->dtype != compiled->dtype || eager->shape != compiled->shape ||
            first_mismatch(*eager, *compiled, usual);
   }
 
   std::string copy_of(Observed tensor) const {
+    if (is_number(tensor)) {
+      return fmt::format(fmt::runtime(dialect_ == Dialect::Torch ? "torch.tensor({}, dtype=torch.float64)"
+                                                                 : "np.array(float({}))"),
+                         name(tensor));
+    }
     if (dialect_ == Dialect::Torch) return name(tensor) + (writes_.empty() ? "" : ".clone()");
     // NumPy would show a bfloat16 as its bits.
     const Array* compiled = find(execution_.compiled, tensor);
@@ -183,6 +251,7 @@ class CheckWriter {
   }
 
   void add_read(Observed tensor) {
+    has_gradient_ |= tensor.is_gradient();
     reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor)));
   }
 
@@ -222,6 +291,9 @@ class CheckWriter {
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;
+  bool shows_writes_ = false;
+  bool tries_writes_ = false;
+  bool has_gradient_ = false;
   bool all_pairs_ = false;
   bool has_baseline_ = false;
   bool compares_values_ = false;

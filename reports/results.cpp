@@ -13,6 +13,7 @@ namespace conform {
 std::string tensor_label(const Case& program, Observed tensor) {
   std::string name = name_of(program, tensor);
   if (tensor.is_input()) return "input " + name;
+  if (tensor.is_gradient()) return "gradient of " + program.names[variable_of(program, tensor)];
   if (tensor.index >= std::ssize(program.returns)) return name;
   return fmt::format("{} ({})", name, program.names[variable_of(program, tensor)]);
 }
@@ -24,7 +25,7 @@ std::string ending(const Observation& run) {
     case Observation::End::Returned:
       return "returns";
     case Observation::End::Raised:
-      return "raises " + error;
+      return (run.raised_in_backward ? "raises in backward: " : "raises ") + error;
     case Observation::End::Crashed:
       return "crashes: " + error;
     case Observation::End::TimedOut:
@@ -33,6 +34,23 @@ std::string ending(const Observation& run) {
       break;
   }
   return "not run";
+}
+
+bool has_wrong_contents(const Judgement& judgement, Observed tensor) {
+  const Execution& execution = judgement.execution;
+  if (judgement.is_stale && tensor.is_gradient())
+    return execution.eager.has(tensor) && execution.compiled.has(tensor) &&
+           execution.eager.at(tensor).data != execution.compiled.at(tensor).data;
+  return std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
+    return difference.tensor == tensor && (difference.kind < Kind::Gradient || tensor.is_gradient());
+  });
+}
+
+bool has_wrong_autograd(const Judgement& judgement, Observed tensor) {
+  return !tensor.is_gradient() &&
+         std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
+           return difference.tensor == tensor && difference.kind == Kind::Gradient;
+         });
 }
 
 std::string sharing(const Case& program, const Observation& run) {
@@ -48,6 +66,8 @@ std::vector<Observed> reading_order(const Observation& run, const Observation& o
   std::vector<Observed> order = list_observed(std::max(run.inputs.size(), other.inputs.size()),
                                               std::max(run.outputs.size(), other.outputs.size()));
   std::ranges::stable_sort(order, {}, &Observed::is_input);
+  for (const auto& entry : (run.gradients.empty() ? other : run).gradients)
+    order.push_back(Observed::gradient(entry.first));
   return order;
 }
 

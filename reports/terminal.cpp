@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/eager/numbers.h"
 #include "engine/program/options.h"
 #include "engine/program/printer.h"
 #include "engine/support/messages.h"
@@ -57,15 +58,20 @@ void add_furthest(const Array& eager, const Array& compiled, std::vector<Row>& r
 void add_tensor(const Case& program, const Judgement& judgement, Observed tensor, std::vector<Row>& rows) {
   const Observation& eager = judgement.execution.eager;
   const Observation& compiled = judgement.execution.compiled;
-  const auto cell = [&](const Observation& run) { return run.has(tensor) ? show(run.at(tensor)) : ""; };
-  bool contents = false;
-  bool strides = false;
-  for (const Difference& difference : judgement.differences) {
-    if (difference.tensor != tensor || difference.kind == Kind::Alias) continue;
-    (difference.kind == Kind::Stride ? strides : contents) = true;
-  }
+  const auto cell = [&](const Observation& run) {
+    if (!run.has(tensor)) return std::string();
+    return (run.returned() ? "" : kHadCopiesBeenSaved + std::string(": ")) + show(run.at(tensor));
+  };
+  const bool contents = has_wrong_contents(judgement, tensor);
+  const bool strides = std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
+    return difference.tensor == tensor && difference.kind == Kind::Stride;
+  });
   rows.push_back({tensor_label(program, tensor), cell(eager), cell(compiled), contents});
   if (contents) add_furthest(eager.at(tensor), compiled.at(tensor), rows);
+  if (has_wrong_autograd(judgement, tensor)) {
+    rows.push_back({"  autograd", std::string(to_string(eager.autograd_of(tensor))),
+                    std::string(to_string(compiled.autograd_of(tensor))), true});
+  }
   if (strides) {
     rows.push_back({"  strides", to_string(eager.output_strides[tensor.index]),
                     to_string(compiled.output_strides[tensor.index]), true});
@@ -107,15 +113,20 @@ std::string headline(const Judgement& judgement) {
 
 std::string describe(const Case& program) {
   std::string text;
-  for (const Input& input : program.inputs) {
-    text += fmt::format("{} = {}\n", program.names[input.name], show(input.value));
-  }
+  for (const Input& input : program.inputs) text += describe(program, input);
   for (const auto& [name, op] : custom_ops_of(program)) {
-    text += fmt::format("def ops.{}{}:  # a custom op\n    {}\n", name,
-                        call_text(op->function, op->function.args).substr(1),
-                        join(print_body(op->function), "\n    "));
+    const auto define = [&](const std::string& called, const Case& function, std::string_view note) {
+      text +=
+          fmt::format("def ops.{}{}:  # {}\n    {}\n", called, call_text(function, function.args).substr(1),
+                      note, join(print_body(function), "\n    "));
+    };
+    define(name, op->function, op->backward ? "an autograd.Function" : "a custom op");
+    if (op->backward) define(name + ".backward", *op->backward, "takes what is saved");
   }
-  for (const Statement& statement : program.setup) text += print_statement(statement, program.names) + "\n";
+  for (const std::string& line : print_lines(program.setup, program.names)) text += line + "\n";
+  for (const auto& [name, state] : program.state)
+    text += fmt::format("# {} is state: {}\n", program.names[name], to_string(state));
+  if (!program.fullgraph) text += "# compiled with fullgraph=False\n";
   for (const auto& [key, value] : program.options)
     text += fmt::format("# compiled with {}\n", printable(excerpt(option_text(key, value))));
   text += fmt::format("def {}:{}\n", call_text(program, program.args),
@@ -123,14 +134,25 @@ std::string describe(const Case& program) {
   const std::vector<std::string> body = print_body(program);
   text += fmt::format("    {}\n", body.empty() ? "pass" : join(body, "\n    "));
   for (const std::vector<NameId>& call : program.warmup) text += call_text(program, call) + "  # warm-up\n";
-  return text + call_text(program, program.args) + "\n";
+  text += call_text(program, program.args) + "\n";
+  for (const std::string& line : print_lines(program.after, program.names)) text += line + "\n";
+  return text + (program.backward ? "backward()\n" : "");
+}
+
+std::string describe(const Case& program, const Input& input) {
+  return fmt::format("{} = {}{}\n", program.names[input.name],
+                     input.is_number ? print_arg(constant_in(input.value), {}) : show(input.value),
+                     input.requires_grad ? ", requires_grad" : "");
 }
 
 std::string describe(const Case& program, const Observation& observation) {
-  if (!observation.returned()) return ending(observation) + "\n";
-  std::string text;
+  std::string text = observation.returned() ? "" : ending(observation) + "\n";
   for (const Observed tensor : reading_order(observation)) {
-    text += fmt::format("{} = {}\n", tensor_label(program, tensor), show(observation.at(tensor)));
+    text += fmt::format("{} = {}", tensor_label(program, tensor), show(observation.at(tensor)));
+    if (!observation.returned()) text += fmt::format(", {}", kHadCopiesBeenSaved);
+    if (observation.autograd.contains(tensor))
+      text += fmt::format(", which {}", to_string(observation.autograd_of(tensor)));
+    text += "\n";
   }
   for (const auto& [a, b] : observation.aliases) {
     text += fmt::format("{} shares memory with {}\n", tensor_label(program, a), tensor_label(program, b));

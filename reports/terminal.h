@@ -20,6 +20,7 @@ std::string headline(const Judgement& judgement);
 
 // The case as Python-like text: its inputs, its setup, the function and the calls. Whole lines.
 std::string describe(const Case& program);
+std::string describe(const Case& program, const Input& input);
 
 // One run's results, or its error. Whole lines.
 std::string describe(const Case& program, const Observation& observation);

@@ -6,7 +6,8 @@
 #include <numeric>
 #include <set>
 
-#include "engine/eager/interpreter.h"
+#include "engine/eager/control_flow.h"
+#include "engine/eager/numbers.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -72,6 +73,7 @@ bool only_reorders_a_temporary(const Interpreter& machine, const Effect& effect)
 void note_layouts(const Interpreter& machine, const Statement& statement, const Outcome& outcome,
                   const Interpreter::Scope& caller, Analysis::Action& action) {
   action.sized_by_data = outcome.count != 0;
+  action.reads_number = gives_number(statement) && statement.args[0].is_tensor() && reads_elements(statement);
   for (const Effect& effect : outcome.effects) {
     // A count of 0 reads like none, but then a result is empty.
     action.sized_by_data |= statement.op->has(kDataDependent) && effect.layout.numel() == 0;
@@ -100,14 +102,25 @@ class Renamer {
   }
 
   void step(Statement& statement) {
-    for_each_name(statement.args, [&](Arg& arg) { arg.integer = current_[arg.name()]; });
-    if (statement.out != kNoName) statement.out = current_[statement.out];
+    rename_uses(statement, [&](NameId name) { return current_[name]; });
+    for (Clause& clause : statement.clauses) {
+      if (clause.counter == kNoName) continue;
+      assigned_[clause.counter] = true;
+      clause.counter = current_[clause.counter];
+    }
     for (NameId& result : statement.results) {
       const NameId old = result;
-      if (assigned_[old]) result = fresh();
+      if (assigned_[old]) result = is_conditional(statement) ? current_[old] : fresh();
       assigned_[old] = true;
       current_[old] = result;
     }
+  }
+
+  // Goes back to the caller's names, but for the returned ones.
+  const std::vector<NameId>& scope() const { return current_; }
+  void leave(std::vector<NameId> caller, const std::vector<NameId>& returned) {
+    for (const NameId name : returned) caller[name] = current_[name];
+    current_ = std::move(caller);
   }
 
  private:
@@ -135,20 +148,25 @@ std::vector<NameId> operands_of(const Statement& statement) {
 
 bool uses_results(const Case& program, const Statement& statement) {
   return std::ranges::any_of(statement.results, [&](NameId result) {
-    return std::ranges::count(program.returns, result) > 0 ||
-           std::ranges::any_of(program.body, [&](const Statement& user) {
-             return std::ranges::count(operands_of(user), result) > 0;
-           });
+    const auto is_user = [&](const Statement& user) { return std::ranges::count(uses_of(user), result) > 0; };
+    return std::ranges::count(program.returns, result) > 0 || std::ranges::any_of(program.body, is_user) ||
+           std::ranges::any_of(program.after, is_user);
   });
 }
 
 Case single_assignment(Case program) {
   Renamer renamer(program);
   for (Statement& statement : program.setup) renamer.step(statement);
+  std::map<NameId, State> state;
+  for (const auto& [name, place] : program.state) state[renamer.scope()[name]] = place;
+  program.state = std::move(state);
   renamer.use(program.args);
+  std::vector<NameId> caller = renamer.scope();
   for (std::vector<NameId>& call : program.warmup) renamer.use(call);
   for (Statement& statement : program.body) renamer.step(statement);
+  renamer.leave(std::move(caller), program.returns);
   renamer.use(program.returns);
+  for (Statement& statement : program.after) renamer.step(statement);
   return program;
 }
 
@@ -159,6 +177,7 @@ Analysis::Analysis(const Case& program, Dialect dialect, bool keep_values)
       before_(statement_count(program)),
       after_(statement_count(program)),
       views_(program_.names.size()),
+      numbers_(number_names(program_)),
       family_(program_.names.size()) {
   std::iota(family_.begin(), family_.end(), 0);
   for (int i = 0; i < statement_count(program_); ++i) {
@@ -173,31 +192,61 @@ Analysis::Analysis(const Case& program, Dialect dialect, bool keep_values)
 void Analysis::run(bool keep_values) {
   Interpreter machine(dialect_);
   machine.fall_back_on(program_.framework.get());
-  Interpreter::Scope caller;
   for (const Input& input : program_.inputs) machine.bind_input(input.name, input.value);
-  for (int i = 0;; ++i) {
-    if (i == std::ssize(program_.setup)) {
-      caller = machine.enter(program_.args, program_.args);
-      for (std::size_t name = 0; name < caller.size(); ++name) {
-        if (caller[name] >= 0) before_call_[name] = machine.object(caller[name]);
-      }
+  try {
+    run_section(Step::Phase::Setup, machine, {}, keep_values);
+    check_assigned(program_.args, machine);
+    const Interpreter::Scope caller = machine.enter(program_.args, program_.args);
+    for (std::size_t name = 0; name < caller.size(); ++name) {
+      if (caller[name] >= 0) before_call_[name] = machine.object(caller[name]);
     }
-    if (i == statement_count(program_)) return;
+    run_section(Step::Phase::Call, machine, caller, keep_values);
+    check_assigned(program_.returns, machine);
+    machine.leave(caller, program_.returns);
+    run_section(Step::Phase::After, machine, caller, keep_values);
+  } catch (const EngineError&) {
+    return;  // The statement is marked.
+  }
+}
+
+void Analysis::run_section(Step::Phase phase, Interpreter& machine, const Interpreter::Scope& caller,
+                           bool keep_values) {
+  const int first = first_statement(program_, phase);
+  int at = 0;
+  const auto step = [&] {
+    const int i = first + at;
     const Statement& statement = statement_at(program_, i);
-    if (keep_values) take_snapshots(machine, operands_of(statement), before_[i]);
-    try {
-      const Outcome& outcome = machine.prepare(statement);
-      record(i, statement, outcome);
-      if (i >= std::ssize(program_.setup)) note_layouts(machine, statement, outcome, caller, actions_[i]);
-      machine.commit(statement);
-    } catch (const EngineError&) {
-      actions_[i].raises = true;
-      return;
-    }
-    if (!keep_values) continue;
+    const bool keeps = keep_values && before_[i].empty() && after_[i].empty();
+    if (keeps) take_snapshots(machine, operands_of(statement), before_[i]);
+    const Outcome& outcome = machine.prepare(statement);
+    record(i, statement, outcome);
+    if (phase == Step::Phase::Call) note_layouts(machine, statement, outcome, caller, actions_[i]);
+    machine.commit(statement);
+    if (!keeps) return;
     take_snapshots(machine, statement.results, after_[i]);
     take_snapshots(machine, actions_[i].changes, after_[i]);
+  };
+  try {
+    follow(statements_in(program_, phase), machine, at, step);
+  } catch (const EngineError&) {
+    actions_[first + at].raises = true;
+    throw;
   }
+}
+
+bool Analysis::follows_leaf(NameId name) const {
+  std::vector<bool> follows(family_.size());
+  for (const Input& input : program_.inputs) {
+    if (input.requires_grad) follows[family_[input.name]] = true;
+  }
+  for (int i = 0; i < statement_count(program_); ++i) {
+    const Statement& statement = statement_at(program_, i);
+    if (!std::ranges::any_of(operands_of(statement), [&](NameId used) { return follows[family_[used]]; }))
+      continue;
+    for (const NameId made : statement.results) follows[family_[made]] = !numbers_[made];
+    for (const NameId changed : actions_[i].changes) follows[family_[changed]] = true;
+  }
+  return follows[family_[name]];
 }
 
 void Analysis::record(int index, const Statement& statement, const Outcome& outcome) {
@@ -226,19 +275,26 @@ std::vector<bool> Analysis::slice(const std::vector<NameId>& roots) const {
   std::vector<bool> names(family_.size());
   std::vector<bool> families(family_.size());
   const auto need = [&](NameId name) { names[name] = families[family_[name]] = true; };
-  for (const NameId root : roots) need(root);
+  std::ranges::for_each(roots, need);
+  const auto is_root = [&](const Input& input) { return input.requires_grad && names[input.name]; };
+  if (program.backward && std::ranges::any_of(program.inputs, is_root)) {
+    std::ranges::for_each(program.returns, need);
+    std::ranges::for_each(program.args, need);
+  }
 
   std::vector<bool> kept(actions_.size());
-  // What a warm-up call writes last, the next call reads first.
-  for (std::size_t call = 0; call <= program.warmup.size(); ++call) {
+  // What a warm-up call or a turn of a loop writes last, the next one reads first.
+  const bool repeats = !program.warmup.empty() || std::ranges::any_of(program.body, is_conditional);
+  for (std::vector<bool> before; before != kept && (before.empty() || repeats);) {
+    before = kept;
     for (int i = statement_count(program) - 1; i >= 0; --i) {
       const Statement& statement = statement_at(program, i);
       const bool makes = std::ranges::any_of(statement.results, [&](NameId name) { return names[name]; });
       const bool changes =
           std::ranges::any_of(actions_[i].changes, [&](NameId name) { return families[family_[name]]; });
-      if (!makes && !changes && !actions_[i].raises) continue;
+      if (!makes && !changes && !actions_[i].raises && !breaks_graph(statement)) continue;
       kept[i] = true;
-      for (const NameId operand : operands_of(statement)) need(operand);
+      std::ranges::for_each(uses_of(statement), need);
     }
   }
   return kept;

@@ -33,6 +33,7 @@ Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
   }
 
   for (const NameId name : function.returns) {
+    if (op.backward && !op.writes.empty()) continue;  // What it writes is its result.
     if (base[name] != kNoName) throw Undefined("a custom op that returns an argument's memory");
     const TensorInfo& result = inner.tensor(name);
     outcome.effects.push_back({.layout = result.layout, .value = inner.load(result), .order_known = false});
@@ -45,7 +46,7 @@ Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
                                .tensor = operand,
                                .layout = written.layout,
                                .value = inner.load(written)});
-    ++outcome.side_effects;
+    outcome.side_effects += op.backward ? 0 : 1;
   }
   return outcome;
 }

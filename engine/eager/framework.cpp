@@ -21,17 +21,6 @@ bool names_its_op(const Statement& statement) {
   return statement.spelling != Spelling::Operator && statement.spelling != Spelling::Subscript;
 }
 
-void call_as_written(Statement& statement, std::vector<std::string>& names, Dialect dialect,
-                     Framework& framework) {
-  const bool is_in_dialect =
-      (statement.op->in(dialect).calls & call_of(statement.form, statement.spelling)) != 0;
-  if (is_in_dialect || statement.op->called || !framework.has(called_name(statement), statement.spelling))
-    return;
-  const int line = statement.line;
-  statement = parse_statement(print_statement(statement, names), names, {.format = 2, .uses_table = false});
-  statement.line = line;
-}
-
 }  // namespace
 
 bool is_modelled(const FrameworkOp& op, Dialect dialect) {
@@ -83,31 +72,45 @@ std::optional<std::string> Framework::refusal(const Case& program) {
   for (int i = 0; i < statement_count(program); ++i) {
     const Statement& statement = statement_at(program, i);
     const CalledOp* called = called_op(statement);
-    if (called == nullptr || !names_its_op(statement)) continue;
+    if (called == nullptr || called->is_pythons || !names_its_op(statement)) continue;
     if (called->custom) {
-      if (const auto why = refusal(called->custom->function))
-        return fmt::format("custom_ops: {}: {}", called->custom->name, *why);
+      const CustomOp& op = *called->custom;
+      std::optional<std::string> why = refusal(op.function);
+      if (!why && op.backward) why = refusal(*op.backward);
+      if (why) return fmt::format("custom_ops: {}: {}", op.name, *why);
     } else if (!has(called->name, statement.spelling)) {
       std::vector<std::string> names;
       for (const FrameworkOp& op : ops()) {
         if (op.spelling == statement.spelling) names.push_back(op.name);
       }
       return fmt::format("{} line {}: {} is no tensor op of the framework{}",
-                         i < std::ssize(program.setup) ? "setup" : "program", statement.line,
-                         quote(called->name), did_you_mean(called->name, names));
+                         section_of(phase_of(program, i)), statement.line, quote(called->name),
+                         did_you_mean(called->name, names));
     }
   }
   return std::nullopt;
 }
 
+void call_as_written(Statement& statement, Case& program, Dialect dialect) {
+  if ((statement.op->in(dialect).calls & call_of(statement.form, statement.spelling)) != 0) return;
+  Statement called = parse_statement(print_statement(statement, program.names), program.names,
+                                     {.format = 2, .uses_table = false, .numbers = number_names(program)});
+  called.line = statement.line;
+  called.clauses = std::move(statement.clauses);
+  statement = std::move(called);
+}
+
 Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framework>& framework) {
   program.framework = nullptr;
   if (!framework ||
-      (keeps_to_table(program) && evaluate(program, dialect).status != Reference::Status::Unsupported) ||
+      (!calls_beyond_table(program) && evaluate(program, dialect).status != Reference::Status::Unsupported) ||
       framework->refusal(program))
     return program;
-  for (int i = 0; i < statement_count(program); ++i)
-    call_as_written(statement_at(program, i), program.names, dialect, *framework);
+  for (int i = 0; i < statement_count(program); ++i) {
+    Statement& statement = statement_at(program, i);
+    if (!statement.op->called && framework->has(called_name(statement), statement.spelling))
+      call_as_written(statement, program, dialect);
+  }
   program.framework = framework;
   return program;
 }

@@ -58,6 +58,9 @@ class Framework {
   std::set<std::pair<std::string, Spelling>> allowed_;
 };
 
+// Binds one of the case's statements to a CalledOp, if the table has no such form of its op in the dialect.
+void call_as_written(Statement& statement, Case& program, Dialect dialect);
+
 // The case, with the framework to ask if the engine needs one and the framework allows the case. An op of the
 // table that the dialect lacks there is then called as it is written.
 Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framework>& framework);

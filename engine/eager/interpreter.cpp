@@ -4,6 +4,7 @@
 
 #include "engine/eager/analysis.h"
 #include "engine/eager/called.h"
+#include "engine/eager/numbers.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -47,14 +48,23 @@ void Interpreter::bind_input(NameId name, const Array& value) {
 const Outcome& Interpreter::prepare(const Statement& statement) {
   reads_ = 0;
   ++rounding_.seed;  // Equal statements must not be jittered alike.
-  if (is_beyond_table(statement)) {
-    ask(statement);
+  if (is_pythons(statement)) return outcome_ = run_python(statement, *this);
+  if (!takes_numbers(statement)) {
+    prepare_op(statement);
     return outcome_;
   }
-  if (!falls_back_) {
-    apply(statement, dialect_, *this, outcome_);
-    return outcome_;
-  }
+  Doubt doubt = Doubt::Exact;
+  prepare_op(with_constants(statement, *this, doubt));
+  if (doubt == Doubt::Exact) return outcome_;
+  for (Effect& effect : outcome_.effects)
+    effect.value.doubt =
+        std::max(effect.value.doubt, is_integral(effect.value.dtype) ? Doubt::Unstable : doubt);
+  return outcome_;
+}
+
+void Interpreter::prepare_op(const Statement& statement) {
+  if (is_beyond_table(statement)) return ask(statement);
+  if (!falls_back_) return apply(statement, dialect_, *this, outcome_);
   try {
     apply(statement, dialect_, *this, outcome_);
   } catch (const Unsupported& unmodelled) {
@@ -65,7 +75,6 @@ const Outcome& Interpreter::prepare(const Statement& statement) {
     }
     outcome_.guesses_layout = true;
   }
-  return outcome_;
 }
 
 bool Interpreter::is_beyond_table(const Statement& statement) const {
@@ -140,7 +149,7 @@ void Interpreter::note_rebound(const Statement& statement, Step& step) {
     if (scope_[name] >= 0 && (scope_is_new_ || assigned || std::ranges::any_of(step.products, relays)))
       step.rebound.push_back({name, tensor(name)});
   }
-  scope_is_new_ = false;
+  step.opens_scope = std::exchange(scope_is_new_, false);
 }
 
 int Interpreter::perform(const Effect& effect) {
@@ -198,8 +207,10 @@ Interpreter::Scope Interpreter::enter(const std::vector<NameId>& parameters,
   return caller;
 }
 
-void Interpreter::leave(Scope caller) {
-  scope_ = std::move(caller);
+void Interpreter::leave(Scope caller, const std::vector<NameId>& kept) {
+  const Scope function = std::exchange(scope_, std::move(caller));
+  for (const NameId name : kept) bind(name, function[name]);
+  scope_is_new_ = true;
   in_function_ = false;
 }
 

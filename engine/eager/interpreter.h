@@ -12,7 +12,7 @@
 namespace conform {
 
 // The eager machine, one statement at a time. Names refer to objects, as in Python; an object is a
-// layout in a block of memory, and several may lie in one block.
+// layout in a block of memory, and several may lie in one block. A Python number is kept as a 0-d tensor.
 class Interpreter final : private Operands {
  public:
   using Scope = std::vector<int>;  // The object of each NameId, or -1.
@@ -44,9 +44,12 @@ class Interpreter final : private Operands {
 
   // Binds `parameters` to the objects of `arguments` in a new scope, and gives the caller's scope.
   Scope enter(const std::vector<NameId>& parameters, const std::vector<NameId>& arguments);
-  void leave(Scope caller);
+
+  // Goes back to the caller's scope, in which the `kept` names then stand for what they did in the function.
+  void leave(Scope caller, const std::vector<NameId>& kept = {});
 
   const Scope& scope() const { return scope_; }
+  bool is_bound(NameId name) const { return name < std::ssize(scope_) && scope_[name] >= 0; }
   const TensorInfo& object(int number) const { return objects_[number]; }
   const TensorInfo& tensor(NameId name) const { return objects_[scope_[name]]; }
 
@@ -74,6 +77,7 @@ class Interpreter final : private Operands {
   bool has_data() const override { return true; }
   const Array& read(NameId name) override;
 
+  void prepare_op(const Statement& statement);
   bool is_beyond_table(const Statement& statement) const;
   void ask(const Statement& statement);
   void load(const TensorInfo& tensor, Array& array) const;

@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,15 +13,18 @@
 
 namespace conform {
 
-// Which tensor of a run: an input's final state, or an output.
+// Which tensor of a run: an input's final state, an output, or an input's gradient.
 struct Observed {
-  enum class Place : std::uint8_t { Input, Output };
+  enum class Place : std::uint8_t { Input, Output, Gradient };
   Place place;
   int index;  // Into Case::inputs or Case::returns.
 
   static Observed input(int index) { return {Place::Input, index}; }
   static Observed output(int index) { return {Place::Output, index}; }
+  static Observed gradient(int input) { return {Place::Gradient, input}; }
   bool is_input() const { return place == Place::Input; }
+  bool is_output() const { return place == Place::Output; }
+  bool is_gradient() const { return place == Place::Gradient; }
   auto operator<=>(const Observed&) const = default;
 };
 using ObservedPair = std::pair<Observed, Observed>;
@@ -35,21 +39,29 @@ inline std::vector<Observed> list_observed(std::size_t inputs, std::size_t outpu
 
 inline NameId variable_of(const Case& program, std::optional<Observed> tensor) {
   if (!tensor) return kNoName;
-  return tensor->is_input() ? program.inputs[tensor->index].name : program.returns[tensor->index];
+  return tensor->is_output() ? program.returns[tensor->index] : program.inputs[tensor->index].name;
 }
 
-// "x", "output 0"
+// "x", "output 0", "x.grad"
 inline std::string name_of(const Case& program, Observed tensor) {
-  if (tensor.is_input()) return program.names[variable_of(program, tensor)];
-  return "output " + std::to_string(tensor.index);
+  if (tensor.is_output()) return "output " + std::to_string(tensor.index);
+  return program.names[variable_of(program, tensor)] + (tensor.is_gradient() ? ".grad" : "");
 }
 
 // Only for the worker protocol and records, which number the inputs, then the outputs.
 inline int to_position(Observed tensor, int inputs) {
-  return tensor.index + (tensor.is_input() ? 0 : inputs);
+  return tensor.index + (tensor.is_output() ? inputs : 0);
 }
 inline Observed from_position(int position, int inputs) {
   return position < inputs ? Observed::input(position) : Observed::output(position - inputs);
+}
+
+// What autograd makes of a tensor. A leaf, for one, needs a gradient and may not be written.
+enum class Autograd : std::uint8_t { NoGradient, Writable, ReadOnly };
+inline std::string_view to_string(Autograd autograd) {
+  constexpr std::array kNames = {"needs no gradient", "needs a gradient",
+                                 "needs a gradient, and may not be written"};
+  return kNames[static_cast<std::size_t>(autograd)];
 }
 
 // What one run of a case shows from outside.
@@ -64,10 +76,25 @@ struct Observation {
   std::vector<ObservedPair> aliases;  // Pairs (a, b), a < b, in order, that share at least one byte.
   std::vector<Dims> output_strides;   // In elements.
 
+  // Only a framework tells these. If backward raised, the gradients are those that it would have given had
+  // each tensor been saved as a copy; or none.
+  std::map<Observed, Autograd> autograd;  // Of the inputs and outputs that need a gradient.
+  std::map<int, Array> gradients;         // By input. One that backward doesn't reach is zero.
+  bool raised_in_backward = false;
+
+  Autograd autograd_of(Observed tensor) const {
+    return autograd.contains(tensor) ? autograd.at(tensor) : Autograd::NoGradient;
+  }
   bool returned() const { return end == End::Returned; }
   std::vector<Observed> tensors() const { return list_observed(inputs.size(), outputs.size()); }
-  bool has(Observed tensor) const { return tensor.index < std::ssize(tensor.is_input() ? inputs : outputs); }
-  const Array& at(Observed tensor) const { return (tensor.is_input() ? inputs : outputs)[tensor.index]; }
+  bool has(Observed tensor) const {
+    if (tensor.is_gradient()) return gradients.contains(tensor.index);
+    return tensor.index < std::ssize(tensor.is_input() ? inputs : outputs);
+  }
+  const Array& at(Observed tensor) const {
+    if (tensor.is_gradient()) return gradients.at(tensor.index);
+    return (tensor.is_input() ? inputs : outputs)[tensor.index];
+  }
 
   // `held` gives each tensor's `memory` and `layout`.
   void find_aliases(const auto& held) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/eager/interpreter.h"
+#include "engine/eager/control_flow.h"
 
 namespace conform {
 namespace {
@@ -31,23 +31,25 @@ class Evaluation {
   }
 
  private:
-  void execute(const std::vector<Statement>& statements, Step::Phase phase) {
+  void execute(Step::Phase phase) {
+    const std::vector<Statement>& statements = statements_in(program_, phase);
     result_.phase = phase;
-    for (result_.statement = 0; result_.statement < static_cast<int>(statements.size());
-         ++result_.statement) {
-      const Statement& statement = statements[result_.statement];
-      const Outcome& outcome = machine_.prepare(statement);
-      result_.guesses_layout |= outcome.guesses_layout;
-      for (const Effect& effect : outcome.effects) {
-        // A trace keeps a copy of what each step gives, and a new layout may grow its memory.
-        const bool in_place = effect.kind == Effect::Kind::View || effect.kind == Effect::Kind::Same ||
-                              effect.kind == Effect::Kind::Write;
-        if (tracing_ || !in_place) charge(effect.layout.numel());
-      }
-      machine_.commit(statement,
-                      tracing_ ? &result_.trace.steps.emplace_back(Step{phase, result_.statement}) : nullptr);
-    }
+    follow(statements, machine_, result_.statement, [&] { step(statements[result_.statement]); });
     result_.statement = -1;
+  }
+
+  void step(const Statement& statement) {
+    const Outcome& outcome = machine_.prepare(statement);
+    result_.guesses_layout |= outcome.guesses_layout;
+    for (const Effect& effect : outcome.effects) {
+      // A trace keeps a copy of what each step gives, and a new layout may grow its memory.
+      const bool in_place = effect.kind == Effect::Kind::View || effect.kind == Effect::Kind::Same ||
+                            effect.kind == Effect::Kind::Write;
+      if (tracing_ || !in_place) charge(effect.layout.numel());
+    }
+    machine_.commit(statement, tracing_
+                                   ? &result_.trace.steps.emplace_back(Step{result_.phase, result_.statement})
+                                   : nullptr);
   }
 
   void charge(std::int64_t elements) {
@@ -56,32 +58,34 @@ class Evaluation {
         fmt::format("the case's tensors are past the limit of {} elements in all", kMaxTotalElements));
   }
 
-  // Gives the objects that the function returns.
-  std::vector<int> call(const std::vector<NameId>& arguments, Step::Phase phase) {
+  void call(const std::vector<NameId>& arguments, Step::Phase phase) {
+    check_assigned(arguments, machine_);
     Interpreter::Scope caller = machine_.enter(program_.args, arguments);
-    execute(program_.body, phase);
-    std::vector<int> outputs;
-    outputs.reserve(program_.returns.size());
-    for (NameId name : program_.returns) outputs.push_back(machine_.scope()[name]);
-    machine_.leave(std::move(caller));
-    return outputs;
+    execute(phase);
+    check_assigned(program_.returns, machine_);
+    if (phase == Step::Phase::Warmup) return machine_.leave(std::move(caller));
+    for (const Input& input : program_.inputs) inputs_.push_back(caller[input.name]);
+    for (NameId name : program_.returns) outputs_.push_back(machine_.scope()[name]);
+    machine_.leave(std::move(caller), program_.returns);
   }
 
   void observe() {
     for (const Input& input : program_.inputs) machine_.bind_input(input.name, input.value);
-    execute(program_.setup, Step::Phase::Setup);
+    execute(Step::Phase::Setup);
     for (const std::vector<NameId>& arguments : program_.warmup) call(arguments, Step::Phase::Warmup);
-    const std::vector<int> outputs = call(program_.args, Step::Phase::Call);
+    call(program_.args, Step::Phase::Call);
+    execute(Step::Phase::After);
 
-    std::vector<int> inputs;
-    inputs.reserve(program_.inputs.size());
-    for (const Input& input : program_.inputs) inputs.push_back(machine_.scope()[input.name]);
     elements_ = 0;
-    for (int object : outputs) charge(machine_.object(object).layout.numel());
-    result_.observation = machine_.observe(inputs, outputs);
+    for (int object : outputs_) charge(machine_.object(object).layout.numel());
+    result_.observation = machine_.observe(inputs_, outputs_);
+    std::erase_if(result_.observation.aliases, [&](const ObservedPair& pair) {
+      const Array& value = result_.observation.at(pair.second);
+      return value.rank() == 0 && number_names(program_)[variable_of(program_, pair.second)];
+    });
     if (!tracing_) return;
     for (const Observed tensor : result_.observation.tensors()) {
-      const int object = (tensor.is_input() ? inputs : outputs)[tensor.index];
+      const int object = (tensor.is_input() ? inputs_ : outputs_)[tensor.index];
       result_.trace.observed[tensor] = {variable_of(program_, tensor), machine_.object(object)};
     }
   }
@@ -94,10 +98,9 @@ class Evaluation {
       result_.observation.error = fmt::format("the results: {}", error.what());
       return;
     }
-    const bool setup = result_.phase == Step::Phase::Setup;
-    const Statement& statement = (setup ? program_.setup : program_.body)[result_.statement];
+    const Statement& statement = statements_in(program_, result_.phase)[result_.statement];
     if (status == Reference::Status::Unsupported) result_.rule = called_name(statement) + ": " + result_.rule;
-    result_.observation.error = fmt::format("{} line {}{}: {}: {}", setup ? "setup" : "program",
+    result_.observation.error = fmt::format("{} line {}{}: {}: {}", section_of(result_.phase),
                                             statement.line > 0 ? statement.line : result_.statement + 1,
                                             result_.phase == Step::Phase::Warmup ? ", in a warm-up call" : "",
                                             called_name(statement), error.what());
@@ -107,6 +110,8 @@ class Evaluation {
   bool tracing_;
   Interpreter machine_;
   Reference result_;
+  std::vector<int> inputs_;  // Their objects.
+  std::vector<int> outputs_;
   std::int64_t elements_ = 0;
 };
 

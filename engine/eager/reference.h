@@ -33,7 +33,8 @@ struct EvalOptions {
   Rounding rounding;
 };
 
-// Runs a verified case eagerly: setup, the warm-up calls, then the call. Never throws an EngineError.
+// Runs a verified case eagerly: setup, the warm-up calls, the call, then `after`. It knows nothing of
+// gradients. Never throws an EngineError.
 Reference evaluate(const Case& program, Dialect dialect, const EvalOptions& options = {});
 
 }  // namespace conform

@@ -26,16 +26,29 @@ struct Product {
 };
 
 struct Step {
-  enum class Phase : std::uint8_t { Setup, Warmup, Call };
+  enum class Phase : std::uint8_t { Setup, Warmup, Call, After };
   Phase phase = Phase::Call;
-  int statement = 0;           // Index into Case::setup or Case::body.
+  int statement = 0;           // Index into its phase's statements.
   std::vector<Access> reads;   // Operands whose elements were needed. Taking a view reads nothing.
   std::vector<Access> writes;  // Existing memory that was written.
   std::vector<Product> products;
 
   // The names that stand for another tensor or layout afterwards. At a scope's first step, all of its names.
   std::vector<Access> rebound;
+  bool opens_scope = false;
 };
+
+template <class AnyCase>
+auto& statements_in(AnyCase& program, Step::Phase phase) {
+  return phase == Step::Phase::Setup   ? program.setup
+         : phase == Step::Phase::After ? program.after
+                                       : program.body;
+}
+
+// As the key of a case file.
+inline const char* section_of(Step::Phase phase) {
+  return phase == Step::Phase::Setup ? "setup" : phase == Step::Phase::After ? "after" : "program";
+}
 
 // Which statement read and wrote which memory. A statement that raises leaves no step.
 struct Trace {

@@ -10,12 +10,17 @@ namespace conform {
 
 DTypeSet dtypes_used(const Case& program, Dialect dialect) {
   DTypeSet used;
+  const std::vector<bool> numbers = number_names(program);
+  const auto add = [&](NameId name, const TensorInfo& tensor) {
+    if (name == kNoName || !numbers[name]) used = used | DTypeSet{tensor.layout.dtype};
+  };
   const Analysis analysis(program, dialect);
-  for (const NameId name : analysis.program().args)
-    used = used | DTypeSet{analysis.before_call(name).layout.dtype};
+  for (const NameId name : analysis.program().args) {
+    if (!analysis.is_number(name)) add(kNoName, analysis.before_call(name));
+  }
   for (const Step& step : evaluate(program, dialect, {.trace = true}).trace.steps) {
     if (step.phase == Step::Phase::Setup) continue;
-    for (const Product& product : step.products) used = used | DTypeSet{product.info.layout.dtype};
+    for (const Product& product : step.products) add(product.name, product.info);
   }
   return used;
 }

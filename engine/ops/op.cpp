@@ -48,7 +48,7 @@ Role role_of(const Statement& statement, Dialect dialect) {
   if ((quirks & kCopies) != 0) return Role::Pure;
   if (statement.spelling == Spelling::Subscript && op.role == Role::MaybeView) {
     const bool advanced = std::ranges::any_of(statement.args[1].items, [](const Arg& item) {
-      return item.is(Arg::Kind::Name) || item.is(Arg::Kind::List);
+      return item.is_tensor() || item.is(Arg::Kind::List);
     });
     return advanced ? Role::Pure : Role::View;
   }

@@ -66,7 +66,7 @@ void Scope::narrow_to(const Scope& other) {
 }
 
 bool Scope::skips(const Statement& statement) const {
-  return (only_table && statement.op->called) ||
+  return (only_table && statement.op->called && !is_pythons(statement)) ||
          (!skipped.empty() && skipped.contains(called_name(statement)));
 }
 

@@ -64,6 +64,7 @@ class Speller {
                                     variant_.calls == 0 ? "op" : "form"));
     }
     const std::vector<Arg>& args = statement_.args;
+    if (is_pythons(statement_) && statement_.spelling != Spelling::Operator) return pythons();
     switch (statement_.spelling) {
       case Spelling::Operator:
         return operation();
@@ -96,6 +97,21 @@ class Speller {
     return arg.is(Arg::Kind::Float) && !std::isfinite(arg.real) ? fmt::format("float(\"{}\")", plain) : plain;
   }
 
+  std::string pythons() const {
+    const std::vector<Arg>& args = statement_.args;
+    if (breaks_graph(statement_))
+      return paddle_ ? "paddle.jit.sot.psdb.breakgraph()" : "torch._dynamo.graph_break()";
+    if (statement_.spelling == Spelling::Function)
+      return fmt::format("{}({})", op_.name, items(Arg::of_list(args)));
+    const std::string tensor = text(args[0]);
+    const std::string dim = args.size() > 1 ? text(args[1]) : "";
+    if (!paddle_ || op_.name == "item" || op_.name == "dim" || op_.name == "is_contiguous")
+      return fmt::format("{}.{}({})", tensor, op_.name, dim);
+    if (op_.name == "numel") return tensor + ".size";
+    if (dim.empty()) throw Unsupported(fmt::format("{}: paddle has no such op", op_.name));
+    return fmt::format("{}.{}[{}]", tensor, op_.name == "size" ? "shape" : "strides", dim);
+  }
+
   std::string operation() const {
     const std::vector<Arg>& args = statement_.args;
     std::string left = text(args[0]);
@@ -119,7 +135,7 @@ class Speller {
   std::string argument_text(int index) const {
     const Arg& arg = statement_.args[index];
     const Parameter& parameter = op_.parameters[index];
-    if (arg.is_scalar() && parameter.type == Parameter::Type::Operand &&
+    if (!arg.is_tensor() && !arg.is(Arg::Kind::None) && parameter.type == Parameter::Type::Operand &&
         (variant_.quirks & kTensorsOnly) != 0) {
       return fmt::format("paddle.full([], {}, {}.dtype)", text(arg), text(statement_.args[0]));
     }
@@ -127,13 +143,14 @@ class Speller {
     // Only PyTorch's methods of one list all take its items bare.
     const bool bare =
         !paddle_ && statement_.spelling == Spelling::Method && op_.parameters.size() == 2 && !arg.by_keyword;
-    if (arg.is(Arg::Kind::Int))
+    if (arg.is_integer())
       return bare || !parameter.fallback.is(Arg::Kind::Absent) ? text(arg) : "[" + text(arg) + "]";
     return bare && arg.brackets == Arg::Brackets::Bare && !arg.items.empty() ? items(arg) : text(arg);
   }
 
   std::string callee(const CalledOp& called) const {
-    if (called.custom) return kCustomOpPrefix + called.custom->name;
+    if (called.custom)
+      return kCustomOpPrefix + called.custom->name + (called.custom->backward ? ".apply" : "");
     if (statement_.spelling == Spelling::Method) return text(statement_.args[0]) + "." + called.name;
     if (called.name.starts_with("F."))
       return fmt::format("{}.nn.functional{}", module_, called.name.substr(1));

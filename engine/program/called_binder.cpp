@@ -15,6 +15,7 @@ namespace {
 // The reducer may change an argument within its type.
 Parameter::Type type_that_fits(const Arg& arg) {
   using enum Parameter::Type;
+  if (arg.holds_number || std::ranges::any_of(arg.items, &Arg::holds_number)) return Any;
   for (const Parameter::Type type : {Int, Bool, DType, Scalar, Tensor, Tensors, Ints}) {
     if (accepts({type}, arg)) return type;
   }
@@ -34,7 +35,7 @@ std::shared_ptr<const CustomOp> custom_op_of(const WrittenCall& line, const Cust
   if (!custom_ops.contains(name)) throw CaseError(fmt::format("'custom_ops' defines no op {}", quote(name)));
   const Case& function = custom_ops.at(name)->function;
   if (!line.keywords.empty() || line.positional.size() != function.args.size() ||
-      std::ranges::count(line.positional, Arg::Kind::Name, &Arg::kind) != std::ssize(function.args))
+      !std::ranges::all_of(line.positional, &Arg::is_tensor))
     throw CaseError(
         fmt::format("{}: takes {}, by position", line.callee, counted(function.args.size(), "tensor")));
   if (line.unpacks || !line.pick.empty() || line.results.size() > function.returns.size())

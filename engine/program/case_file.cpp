@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/program/constructs.h"
 #include "engine/program/options.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
@@ -37,6 +38,20 @@ void check_format(const Json& format) {
   if (format != 1 && format != 2) refuse_value("the number 1 or 2", format);
 }
 
+Input read_input(const Json& json) {
+  if (json.is_number() || json.is_boolean()) {
+    const char* dtype = json.is_boolean() ? "bool" : json.is_number_integer() ? "int64" : "float64";
+    return {
+        .value = array_from_json({{"dtype", dtype}, {"shape", Json::array()}, {"data", Json::array({json})}}),
+        .is_number = true};
+  }
+  if (!json.is_object()) return {.value = array_from_json(json)};
+  check_keys(json, {"dtype", "shape", "data", "requires_grad"}, 3);
+  Json array = json;
+  array.erase("requires_grad");
+  return {.value = array_from_json(array), .requires_grad = read_optional(json, "requires_grad", read_bool)};
+}
+
 void read_inputs(const Json& inputs, Case& program) {
   if (!inputs.is_object()) at_place("inputs", [&] { refuse_value("an object of named tensors", inputs); });
   std::vector<std::string> names;
@@ -44,8 +59,8 @@ void read_inputs(const Json& inputs, Case& program) {
   std::sort(names.begin(), names.end());
   for (const std::string& name : names) {
     program.args.push_back(at_place("inputs", [&] { return intern(name, program.names); }));
-    program.inputs.push_back({program.args.back(), at_place("input " + quote(name),
-                                                            [&] { return array_from_json(inputs[name]); })});
+    program.inputs.push_back(at_place("input " + quote(name), [&] { return read_input(inputs[name]); }));
+    program.inputs.back().name = program.args.back();
   }
 }
 
@@ -67,6 +82,12 @@ void read_calls(const Json& file, Case& program) {
     for (const Json& call : calls) program.warmup.push_back(read_names(call, program));
   });
   read_key(file, "dynamic", [&](const Json& dynamic) { program.dynamic = read_bool(dynamic); });
+  read_key(file, "fullgraph", [&](const Json& whole) { program.fullgraph = read_bool(whole); });
+  read_key(file, "backward", [&](const Json& backward) { program.backward = read_bool(backward); });
+  read_key(file, "state", [&](const Json& places) {
+    for (const auto& [name, state] : map_of(name_up_to(State::Captured))(places))
+      program.state[intern(name, program.names)] = state;
+  });
   read_key(file, "options", [&](const Json& options) { program.options = read_options(options); });
 }
 
@@ -122,10 +143,11 @@ CustomOps read_custom_ops(const Json& json) {
   for (const auto& item : json.items()) {
     ops[item.key()] = at_place(excerpt(item.key()), [&] {
       const Json& op = item.value();
-      check_keys(op, {"args", "program", "writes"}, 2);
-      return parse_custom_op(item.key(), read_member(op, "args", read_strings),
-                             read_optional(op, "writes", read_strings),
-                             read_member(op, "program", read_strings));
+      check_keys(op, {"args", "program", "writes", "saves", "backward"}, 2);
+      return parse_custom_op(
+          item.key(), {read_member(op, "args", read_strings), read_optional(op, "writes", read_strings),
+                       read_member(op, "program", read_strings), read_optional(op, "saves", read_strings),
+                       read_optional(op, "backward", read_strings)});
     });
   }
   return ops;
@@ -134,20 +156,20 @@ CustomOps read_custom_ops(const Json& json) {
 Case case_from_json(const Json& file) {
   // First, since a later format may have keys that this one doesn't.
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
-  check_keys(file,
-             {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "options", "custom_ops",
-              "target", "faults", "dialect", "strides", "known", "notes"},
-             3);
+  check_keys(
+      file,
+      {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "options", "custom_ops", "target",
+       "faults", "dialect", "strides", "known", "notes", "after", "backward", "fullgraph", "state"},
+      3);
   Case program;
   read_inputs(file["inputs"], program);
   Grammar grammar{.format = file["format"].get<int>()};
   read_key(file, "custom_ops", [&](const Json& ops) { grammar.custom_ops = read_custom_ops(ops); });
-  std::vector<std::string> setup;
-  read_key(file, "setup", [&](const Json& lines) { setup = read_strings(lines); });
-  parse_setup(setup, program, grammar);
+  program.setup = parse_lines("setup", read_optional(file, "setup", read_strings), program, grammar);
   read_calls(file, program);
   const int return_line =
       parse_body(at_place("program", [&] { return read_strings(file["program"]); }), program, grammar);
+  program.after = parse_lines("after", read_optional(file, "after", read_strings), program, grammar);
   read_records(file, program);
   if (const std::optional<std::string> fault = verify(program, return_line)) throw CaseError(*fault);
   return program;
@@ -176,11 +198,19 @@ std::string print_names(const std::vector<NameId>& ids, const Case& program) {
   return one_line(names);
 }
 
+std::string print_input(const Input& input) {
+  const Array& value = input.value;
+  if (input.is_number && value.dtype == DType::Bool) return value.real(0) != 0 ? "true" : "false";
+  if (input.is_number) return is_integral(value.dtype) ? dump(value.data[0].integer()) : dump(value.real(0));
+  std::string text = print_array(value);
+  return input.requires_grad ? text.insert(text.size() - 1, R"(, "requires_grad": true)") : text;
+}
+
 void print_program(const Case& program, std::vector<std::string>& members) {
   std::vector<std::string> inputs;
   std::vector<NameId> default_args;
   for (const Input& input : program.inputs) {
-    inputs.push_back(member(program.names[input.name], print_array(input.value)));
+    inputs.push_back(member(program.names[input.name], print_input(input)));
     default_args.push_back(input.name);
   }
   members.push_back(member("inputs", block('{', inputs, '}')));
@@ -189,8 +219,7 @@ void print_program(const Case& program, std::vector<std::string>& members) {
   for (const auto& [name, op] : custom_ops_of(program)) ops.push_back(member(name, print_custom_op(*op)));
   if (!ops.empty()) members.push_back(member("custom_ops", block('{', ops, '}')));
 
-  std::vector<std::string> setup;
-  for (const Statement& statement : program.setup) setup.push_back(print_statement(statement, program.names));
+  const std::vector<std::string> setup = print_lines(program.setup, program.names);
   if (!setup.empty()) members.push_back(member("setup", block('[', literals(setup), ']')));
 
   std::vector<std::string> calls;
@@ -199,9 +228,19 @@ void print_program(const Case& program, std::vector<std::string>& members) {
     members.push_back(member("args", print_names(program.args, program)));
   }
   if (!calls.empty()) members.push_back(member("warmup", one_line(calls)));
+  std::vector<std::string> state;
+  for (const NameId name : program.args) {
+    if (program.state.contains(name))
+      state.push_back(member(program.names[name], dump(to_string(program.state.at(name)))));
+  }
+  if (!state.empty()) members.push_back(member("state", fmt::format("{{{}}}", join(state))));
   if (program.dynamic) members.push_back(member("dynamic", "true"));
+  if (!program.fullgraph) members.push_back(member("fullgraph", "false"));
   if (!program.options.empty()) members.push_back(member("options", dump(options_json(program.options))));
   members.push_back(member("program", block('[', literals(print_body(program)), ']')));
+  if (!program.after.empty())
+    members.push_back(member("after", block('[', literals(print_lines(program.after, program.names)), ']')));
+  if (program.backward) members.push_back(member("backward", "true"));
 }
 
 std::string print_known(const Known& known) {
@@ -243,7 +282,7 @@ void print_records(const Case& program, std::vector<std::string>& members) {
 Case parse_case(std::string_view text, std::string_view origin) {
   const ItemLimit limit = [](std::string_view top, std::string_view key) -> std::size_t {
     if (top == "inputs" && key == "data") return kMaxElements;
-    return (top == "program" || top == "setup") && key == top ? kMaxLines : kAnyItems;
+    return (top == "program" || top == "setup" || top == "after") && key == top ? kMaxLines : kAnyItems;
   };
   return at_place(origin, [&] { return case_from_json(parse_json(text, limit)); });
 }

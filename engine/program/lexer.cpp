@@ -98,6 +98,15 @@ std::vector<Token> tokenize(std::string_view line) {
   return tokens;
 }
 
+int indentation(std::string_view line) {
+  constexpr int kTab = 8;
+  int columns = 0;
+  for (; line.starts_with(' ') || line.starts_with('\t') || line.starts_with(kNoBreakSpace);
+       line.remove_prefix(line.starts_with(kNoBreakSpace) ? kNoBreakSpace.size() : 1))
+    columns += line.starts_with('\t') ? kTab - columns % kTab : 1;
+  return columns;
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::all_of(text.begin(), text.end(), is_word_part);
 }

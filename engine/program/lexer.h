@@ -17,4 +17,7 @@ std::vector<Token> tokenize(std::string_view line);
 
 bool is_identifier(std::string_view text);
 
+// In columns.
+int indentation(std::string_view line);
+
 }  // namespace conform

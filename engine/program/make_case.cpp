@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/program/array_json.h"
 #include "engine/program/parser.h"
 #include "engine/program/syntax.h"
 #include "engine/support/json_reading.h"
@@ -38,6 +39,11 @@ Json counting_data(const Json& shape, bool alternate) {
 }
 
 void add_input(const std::string& text, Json& inputs) {
+  if (constexpr std::string_view kLeaf = ", requires_grad"; text.ends_with(kLeaf)) {
+    add_input(text.substr(0, text.size() - kLeaf.size()), inputs);
+    inputs[text.substr(0, text.find(':'))]["requires_grad"] = true;
+    return;
+  }
   const std::size_t colon = text.find(": ");
   const std::size_t open = text.find('[');
   const std::size_t equals = text.find('=');
@@ -63,6 +69,7 @@ Case make_case(const std::vector<std::string>& inputs, const std::vector<std::st
   if (!parts.args.empty()) file["args"] = parts.args;
   file["warmup"] = parts.warmup;
   file["program"] = body;
+  file.merge_patch(parse_json(parts.keys));
   return parse_case(dump(file), "case");
 }
 

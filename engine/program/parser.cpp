@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/program/binder.h"
+#include "engine/program/blocks.h"
 #include "engine/program/lexer.h"
 #include "engine/program/printer.h"
 #include "engine/program/signature.h"
@@ -25,9 +27,17 @@ std::optional<Statement> try_table(const WrittenCall& call, std::span<const std:
   }
 }
 
-Statement bind_call(const WrittenCall& call, std::span<const std::string> names, const Grammar& grammar) {
+void mark_numbers(Arg& arg, const std::vector<bool>& numbers) {
+  arg.holds_number = arg.is(Arg::Kind::Name) && arg.name() < std::ssize(numbers) && numbers[arg.name()];
+  for (Arg& item : arg.items) mark_numbers(item, numbers);
+}
+
+Statement bind_call(WrittenCall call, std::span<const std::string> names, const Grammar& grammar) {
   if (grammar.format < 2) return bind_to_table(call, names);
-  std::optional<Statement> statement = grammar.uses_table ? try_table(call, names) : std::nullopt;
+  for (Arg& arg : call.positional) mark_numbers(arg, grammar.numbers);
+  for (auto& keyword : call.keywords) mark_numbers(keyword.second, grammar.numbers);
+  std::optional<Statement> statement = bind_to_python(call, names);
+  if (!statement && grammar.uses_table) statement = try_table(call, names);
   return statement ? std::move(*statement) : bind_as_called(call, names, grammar.custom_ops);
 }
 
@@ -39,75 +49,220 @@ Line read_in(const Grammar& grammar, std::string_view text, std::vector<std::str
   return read_line(text, names, {grammar.format, gives_tensor});
 }
 
-// `returns` is null where there can be no `return`. Gives the number of its line, or 0.
-int parse_lines(std::string_view section, const std::vector<std::string>& lines, const Grammar& grammar,
-                std::vector<std::string>& names, std::vector<Statement>& statements,
-                std::vector<NameId>* returns) {
-  if (lines.size() > kMaxLines) {
-    throw CaseError(fmt::format("{}: has {} lines; the limit is {}", section, lines.size(), kMaxLines));
+// Turns one section's lines into statements, each with the clauses that its indentation puts it under.
+class Section {
+ public:
+  // `returns` is null where there can be no `return`.
+  Section(std::string_view name, Case& program, Grammar grammar, std::vector<NameId>* returns)
+      : name_(name), names_(program.names), grammar_(std::move(grammar)), returns_(returns) {
+    grammar_.numbers = number_names(program);
   }
-  statements.clear();
-  int return_line = 0;
-  for (int number = 1; number <= std::ssize(lines); ++number) {
-    at_place(fmt::format("{} line {}", section, number), [&] {
-      Line line = read_in(grammar, lines[number - 1], names);
-      if (line.calls.empty() && !line.is_return) return;
-      if (return_line != 0)
-        throw CaseError(fmt::format("nothing may follow 'return' on line {}", return_line));
-      if (statements.size() + line.calls.size() + (line.returns.empty() ? 0 : 1) > kMaxLines)
-        throw CaseError(
-            fmt::format("with a line for each op, there would be more than the limit of {}", kMaxLines));
-      for (const WrittenCall& call : line.calls)
-        statements.emplace_back(bind_call(call, names, grammar)).line = number;
-      if (!line.is_return) return;
-      if (returns == nullptr) throw CaseError("'return' belongs in the program");
-      *returns = std::move(line.returns);
-      return_line = number;
+
+  int return_line() const { return return_line_; }
+
+  std::vector<Statement> parse(const std::vector<std::string>& lines) {
+    if (lines.size() > kMaxLines)
+      throw CaseError(fmt::format("{}: has {} lines; the limit is {}", name_, lines.size(), kMaxLines));
+    for (number_ = 1; number_ <= std::ssize(lines); ++number_)
+      at_place(fmt::format("{} line {}", name_, number_), [&] { add_line(lines[number_ - 1]); });
+    at_place(name_, [&] {
+      while (!open_.empty()) close();
     });
+    return std::move(statements_);
   }
-  return return_line;
+
+ private:
+  struct Open {
+    Clause clause;
+    int line = 0;
+    int indent = 0;                    // Of its header,
+    int inner = -1;                    // and of what it holds, once there is something.
+    std::vector<Statement> condition;  // Of a `while`, which works it out again at the end of each turn.
+  };
+
+  void add_line(std::string_view text) {
+    Line line = read_in(grammar_, text, names_);
+    if (line.calls.empty() && !line.is_return && !line.clause && !line.is_pass) return;
+    if (return_line_ != 0)
+      throw CaseError(fmt::format("nothing may follow 'return' on line {}", return_line_));
+    const int indent = indentation(text);
+    leave_blocks(indent, line.follows_if);
+    const std::size_t first = statements_.size();
+    for (std::size_t i = 0; i < line.header_calls; ++i) add_call(line.calls[i]);
+    if (line.clause && line.clause->kind != Clause::Kind::Else) open(std::move(*line.clause), indent, first);
+    if (line.clause && (line.header_calls < line.calls.size() || line.is_pass || line.is_return))
+      open_.back().inner = std::numeric_limits<int>::max();  // The block is this one line.
+    for (std::size_t i = line.header_calls; i < line.calls.size(); ++i) add_call(line.calls[i]);
+    if (line.is_return) add_return(std::move(line.returns));
+  }
+
+  void leave_blocks(int indent, bool follows_if) {
+    const auto is_its_if = [&](const Open& block) {
+      return follows_if && block.indent == indent && block.clause.kind == Clause::Kind::If;
+    };
+    while (!open_.empty() && indent <= open_.back().indent && !is_its_if(open_.back())) close();
+    if (follows_if) {
+      if (open_.empty() || !is_its_if(open_.back())) throw CaseError("there is no 'if' at this indentation");
+      check_filled();
+      open_.back().clause.kind = Clause::Kind::Else;
+      open_.back().line = number_;
+      open_.back().inner = -1;
+    } else if (!open_.empty()) {
+      if (open_.back().inner < 0) open_.back().inner = indent;
+      if (open_.back().inner != indent)
+        throw CaseError(
+            fmt::format("its indentation fits no line of the block that line {} opens", open_.back().line));
+    }
+  }
+
+  void open(Clause clause, int indent, std::size_t condition) {
+    if (open_.size() == kMaxBlockDepth)
+      throw CaseError(fmt::format("blocks are nested deeper than the limit of {}", kMaxBlockDepth));
+    for (Arg& arg : clause.args) mark_numbers(arg, grammar_.numbers);
+    if (clause.counter != kNoName) note_type(clause.counter, true);
+    if (!open_.empty() && open_.back().inner < 0) open_.back().inner = indent;  // An `elif` fills its `else`.
+    clause.id = number_;
+    Open& block = open_.emplace_back(Open{std::move(clause), number_, indent});
+    if (block.clause.kind == Clause::Kind::While)
+      block.condition.assign(statements_.begin() + static_cast<std::ptrdiff_t>(condition), statements_.end());
+  }
+
+  void check_filled() const {
+    if (open_.back().inner < 0)
+      throw CaseError(
+          fmt::format("line {} opens a block, and no indented line follows it", open_.back().line));
+  }
+
+  void close() {
+    check_filled();
+    for (const Statement& statement : open_.back().condition) add(statement);
+    const Open& block = open_.back();
+    const bool is_empty = statements_.empty() || statements_.back().clauses.size() < open_.size() ||
+                          statements_.back().clauses[open_.size() - 1].id != block.clause.id;
+    if (is_empty && is_loop(block.clause))
+      throw CaseError(fmt::format("the loop of line {} holds no statement", block.line));
+    open_.pop_back();
+  }
+
+  void note_type(NameId name, bool is_number) {
+    grammar_.numbers.resize(names_.size());
+    grammar_.numbers[name] = is_number;
+  }
+
+  void add_call(const WrittenCall& call) {
+    Statement statement = bind_call(call, names_, grammar_);
+    statement.line = number_;
+    for (const NameId name : statement.results) note_type(name, gives_number(statement));
+    add(std::move(statement));
+  }
+
+  void add(Statement statement) {
+    statement.clauses.clear();
+    for (const Open& block : open_) statement.clauses.push_back(block.clause);
+    statements_.push_back(std::move(statement));
+    check_length(0);
+  }
+
+  void check_length(std::size_t more) const {
+    if (statements_.size() + more > kMaxLines)
+      throw CaseError(
+          fmt::format("with a line for each op, there would be more than the limit of {}", kMaxLines));
+  }
+
+  void add_return(std::vector<NameId> names) {
+    if (returns_ == nullptr) throw CaseError("'return' belongs in the program");
+    if (std::ranges::any_of(open_,
+                            [](const Open& block) { return block.clause.kind != Clause::Kind::NoGrad; }))
+      throw CaseError(
+          "'return' can't be in a branch or a loop; assign the result there, and return it after");
+    check_length(names.empty() ? 0 : 1);
+    *returns_ = std::move(names);
+    return_line_ = number_;
+  }
+
+  std::string_view name_;
+  std::vector<std::string>& names_;
+  Grammar grammar_;
+  std::vector<NameId>* returns_;
+  std::vector<Statement> statements_;
+  std::vector<Open> open_;
+  int number_ = 0;
+  int return_line_ = 0;
+};
+
+Case parse_function(const std::vector<std::string>& args, const std::vector<std::string>& lines) {
+  Case function;
+  for (const std::string& arg : args) {
+    if (std::ranges::count(function.names, arg) > 0)
+      throw CaseError(fmt::format("args: {} is listed twice", quote(arg)));
+    function.args.push_back(at_place("args", [&] { return intern(arg, function.names); }));
+  }
+  const int return_line = parse_body(lines, function, {.format = 2});
+  if (const std::optional<std::string> fault = verify_function(function, return_line))
+    throw CaseError(*fault);
+  for (const Statement& statement : function.body) {
+    if (is_conditional(statement) || gives_number(statement) || breaks_graph(statement))
+      throw CaseError(fmt::format("program line {}: a custom op holds only tensor ops", statement.line));
+  }
+  return function;
+}
+
+std::vector<NameId> names_among(const char* key, const std::vector<std::string>& wanted,
+                                const std::vector<std::string>& choices, const char* noun) {
+  std::vector<NameId> ids;
+  for (const std::string& name : wanted) {
+    const auto id = static_cast<NameId>(std::ranges::find(choices, name) - choices.begin());
+    if (id == std::ssize(choices)) throw CaseError(fmt::format("{}: {}", key, unknown(noun, name, choices)));
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
+  return ids;
+}
+
+void add_backward(const CustomOpText& text, CustomOp& op) {
+  const Case& forward = op.function;
+  if (forward.returns.empty() || (!op.writes.empty() && op.writes != forward.returns))
+    throw CaseError("program: an op with a backward returns one tensor: the one that it writes, if any");
+  op.saves = names_among("saves", text.saves, forward.names, "name");
+  std::vector<std::string> args = {"grad"};
+  for (const NameId name : op.saves) args.push_back(forward.names[name]);
+  op.backward = at_place("backward", [&] { return parse_function(args, text.backward); });
+  if (op.backward->returns.size() > forward.args.size())
+    throw CaseError("backward: it returns more gradients than the op has arguments");
 }
 
 }  // namespace
 
 Statement parse_statement(std::string_view line, std::vector<std::string>& names, const Grammar& grammar) {
   const Line read = read_in(grammar, line, names);
-  if (read.calls.size() != 1 || read.is_return) throw CaseError("expected a statement with an op");
+  if (read.calls.size() != 1 || read.is_return || read.clause)
+    throw CaseError("expected a statement with an op");
   return bind_call(read.calls[0], names, grammar);
 }
 
-void parse_setup(const std::vector<std::string>& lines, Case& program, const Grammar& grammar) {
-  parse_lines("setup", lines, grammar, program.names, program.setup, nullptr);
+std::vector<Statement> parse_lines(std::string_view section, const std::vector<std::string>& lines,
+                                   Case& program, const Grammar& grammar) {
+  return Section(section, program, grammar, nullptr).parse(lines);
 }
 
 int parse_body(const std::vector<std::string>& lines, Case& program, const Grammar& grammar) {
   program.returns.clear();
-  return parse_lines("program", lines, grammar, program.names, program.body, &program.returns);
+  Section section("program", program, grammar, &program.returns);
+  program.body = section.parse(lines);
+  return section.return_line();
 }
 
-std::shared_ptr<const CustomOp> parse_custom_op(const std::string& name, const std::vector<std::string>& args,
-                                                const std::vector<std::string>& writes,
-                                                const std::vector<std::string>& lines) {
+std::shared_ptr<const CustomOp> parse_custom_op(const std::string& name, const CustomOpText& text) {
   if (!is_identifier(name) || name.starts_with('_') || is_python_keyword(name))
     throw CaseError(
         "an op's name is made of ASCII letters, digits and underscores, and starts with a letter");
-  CustomOp op{name};
-  Case& function = op.function;
-  for (const std::string& arg : args) {
-    if (std::ranges::count(function.names, arg) > 0)
-      throw CaseError(fmt::format("args: {} is listed twice", quote(arg)));
-    function.args.push_back(at_place("args", [&] { return intern(arg, function.names); }));
-  }
-  if (args.empty()) throw CaseError("args: it needs at least one");
-  for (const std::string& written : Words(writes.begin(), writes.end())) {
-    if (std::ranges::count(args, written) == 0)
-      throw CaseError("writes: " + unknown("argument", written, args));
-    op.writes.push_back(intern(written, function.names));
-  }
-  const int return_line = parse_body(lines, function, {.format = 2});
-  if (const std::optional<std::string> fault = verify_function(function, return_line))
-    throw CaseError(*fault);
-  if (function.returns.size() > 1) throw CaseError("program: a custom op returns one tensor, or nothing");
+  if (text.args.empty()) throw CaseError("args: it needs at least one");
+  CustomOp op{name, parse_function(text.args, text.program),
+              names_among("writes", text.writes, text.args, "argument")};
+  std::ranges::sort(op.writes, {}, [&](NameId written) { return text.args[written]; });
+  if (op.function.returns.size() > 1) throw CaseError("program: a custom op returns one tensor, or nothing");
+  if (!text.backward.empty()) add_backward(text, op);
+  if (!text.saves.empty() && !op.backward)
+    throw CaseError("saves: only an op with a 'backward' saves tensors");
   return std::make_shared<const CustomOp>(std::move(op));
 }
 

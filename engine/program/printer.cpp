@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "engine/program/blocks.h"
 #include "engine/program/signature.h"
 #include "engine/support/json.h"
 #include "engine/support/messages.h"
@@ -117,6 +118,23 @@ std::string print_expression(const Statement& statement, Names names) {
   return print_call(statement, names);
 }
 
+void add_lines(std::span<const Statement> statements, Extent inside, Names names,
+               std::vector<std::string>& lines) {
+  const std::string indent(4 * inside.depth, ' ');
+  if (inside.begin == inside.end && inside.depth > 0) lines.push_back(indent + "pass");
+  for (const Extent& part : extents_of(statements, inside.begin, inside.end, inside.depth)) {
+    if (part.clause == nullptr) {
+      lines.push_back(indent + print_statement(statements[part.begin], names));
+      continue;
+    }
+    lines.push_back(indent + print_clause(*part.clause, names));
+    add_lines(statements, {.begin = part.begin, .end = part.middle, .depth = part.depth + 1}, names, lines);
+    if (part.middle == part.end) continue;
+    lines.push_back(indent + "else:");
+    add_lines(statements, {.begin = part.middle, .end = part.end, .depth = part.depth + 1}, names, lines);
+  }
+}
+
 }  // namespace
 
 std::string print_arg(const Arg& arg, std::span<const std::string> names) {
@@ -169,10 +187,15 @@ std::string print_element(Number number, DType dtype) {
                      imaginary.starts_with('-') ? "" : "+", imaginary);
 }
 
-std::vector<std::string> print_body(const Case& program) {
+std::vector<std::string> print_lines(std::span<const Statement> statements,
+                                     std::span<const std::string> names) {
   std::vector<std::string> lines;
-  lines.reserve(program.body.size() + 1);
-  for (const Statement& statement : program.body) lines.push_back(print_statement(statement, program.names));
+  add_lines(statements, {.end = static_cast<int>(statements.size())}, names, lines);
+  return lines;
+}
+
+std::vector<std::string> print_body(const Case& program) {
+  std::vector<std::string> lines = print_lines(program.body, program.names);
   if (!program.returns.empty()) lines.push_back("return " + print_names(program.returns, program.names));
   return lines;
 }
@@ -188,8 +211,11 @@ std::string print_custom_op(const CustomOp& op) {
     for (const NameId id : ids) words.push_back(op.function.names[id]);
     return list(words);
   };
-  return fmt::format(R"({{"args": {}, "writes": {}, "program": {}}})", names(op.function.args),
-                     names(op.writes), list(print_body(op.function)));
+  const std::string backward = op.backward ? fmt::format(R"(, "saves": {}, "backward": {})", names(op.saves),
+                                                         list(print_body(*op.backward)))
+                                           : "";
+  return fmt::format(R"({{"args": {}, "writes": {}, "program": {}{}}})", names(op.function.args),
+                     names(op.writes), list(print_body(op.function)), backward);
 }
 
 }  // namespace conform

@@ -15,6 +15,10 @@ std::string print_statement(const Statement& statement, std::span<const std::str
 // One element, in few digits that give it back in its dtype: "True", "3", "0.1", "-0.0", "nan", "1-2j".
 std::string print_element(Number number, DType dtype);
 
+// With the headers of their blocks, and indented.
+std::vector<std::string> print_lines(std::span<const Statement> statements,
+                                     std::span<const std::string> names);
+
 // The body's lines, with the `return` line if there is one.
 std::vector<std::string> print_body(const Case& program);
 

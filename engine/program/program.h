@@ -42,10 +42,11 @@ struct Arg {
   Kind kind = Kind::Absent;
   Brackets brackets = Brackets::Square;
   bool by_keyword = false;
-  std::int64_t integer = 0;  // Bool, Int, DType and Name.
-  double real = 0;           // Float.
-  std::vector<Arg>
-      items;  // List; for a Slice, start, stop and step, each Int or Absent. For a Complex, its two parts.
+  bool holds_number = false;  // Name: it stands for a Python number, and no tensor.
+  std::int64_t integer = 0;   // Bool, Int, DType and Name.
+  double real = 0;            // Float.
+  // List. For a Slice, start, stop and step, each an integer or Absent. For a Complex, its two parts.
+  std::vector<Arg> items;
   std::shared_ptr<const std::string> text;  // String and MemoryFormat.
 
   static Arg none() { return {.kind = Kind::None}; }
@@ -69,6 +70,8 @@ struct Arg {
 
   bool is(Kind other) const { return kind == other; }
   bool is_scalar() const { return is(Kind::Bool) || is(Kind::Int) || is(Kind::Float); }
+  bool is_tensor() const { return is(Kind::Name) && !holds_number; }
+  bool is_integer() const { return is(Kind::Int) || holds_number; }  // As far as the text tells.
   NameId name() const { return static_cast<NameId>(integer); }
   DType dtype() const { return static_cast<DType>(integer); }
 };
@@ -89,6 +92,17 @@ enum class Spelling : std::uint8_t {
   Subscript,  // x[i], x[i] = y
 };
 
+// The header of a block. Statements that follow each other and have the same `id` here are one block, so a
+// block goes with its last statement.
+struct Clause {
+  enum class Kind : std::uint8_t { NoGrad, If, Else, For, While };
+  Kind kind = Kind::NoGrad;
+  int id = 0;             // An Else has the id and the condition of its If.
+  std::vector<Arg> args;  // The condition, or the arguments of `range`.
+  NameId counter = kNoName;
+  bool is_op = false;  // The framework's `cond` or `while_loop` does the work of Python's `if` or `while`.
+};
+
 struct Statement {
   const Op* op = nullptr;
   Form form = Form::Plain;
@@ -98,6 +112,7 @@ struct Statement {
   std::vector<NameId> results;       // May be empty: the result is dropped.
   int line = 0;                      // From 1, in the file's list of lines; 0 if not read from a file.
   std::shared_ptr<const Op> own_op;  // Holds `op`, if the table doesn't: see CalledOp.
+  std::vector<Clause> clauses;       // Of the blocks that it is in, the outermost first.
 };
 
 // Calls visit(Arg&) on every argument that is a name, those inside lists too. `out` is not among them.
@@ -105,14 +120,19 @@ template <class Args, class Visit>
 void for_each_name(Args& args, Visit&& visit) {
   for (auto& arg : args) {
     if (arg.is(Arg::Kind::Name)) visit(arg);
-    if (arg.is(Arg::Kind::List)) for_each_name(arg.items, visit);
+    if (!arg.items.empty()) for_each_name(arg.items, visit);
   }
 }
 
 struct Input {
   NameId name = kNoName;
   Array value;
+  bool requires_grad = false;
+  bool is_number = false;  // A Python number: the one element of a 0-d bool, int64 or float64.
 };
+
+// How a tensor reaches the function, if not as an argument.
+enum class State : std::uint8_t { List, Dict, Buffer, Parameter, Captured };
 
 // What a corpus knows about a case on one target.
 struct Known {
@@ -134,16 +154,21 @@ struct Known {
 using Options = std::map<std::string, std::string>;
 
 // A case file as plain data. Inputs and setup share one scope; the body sees only `args`.
+// `after` sees the first scope, and the returned names.
 struct Case {
   std::vector<std::string> names;
   std::vector<Input> inputs;  // Sorted by name.
   std::vector<Statement> setup;
   std::vector<NameId> args;  // Always filled in, whether or not the file lists them.
   std::vector<std::vector<NameId>> warmup;
+  std::map<NameId, State> state;  // Of `args`.
   bool dynamic = false;
+  bool fullgraph = true;
   Options options;
   std::vector<Statement> body;
   std::vector<NameId> returns;
+  std::vector<Statement> after;
+  bool backward = false;
 
   std::string target;
   std::vector<std::string> faults;
@@ -156,12 +181,15 @@ struct Case {
   std::shared_ptr<Framework> framework;
 };
 
-// An op that a case defines, and that a compiler can't look into. Of `function`, only the names, the
-// arguments, the body and at most one result count.
+// An op that a case defines. Of `function`, only the names, the arguments, the body and at most one result
+// count. A compiler can't look into it, unless it has a `backward`, which makes it an autograd.Function.
 struct CustomOp {
   std::string name;
   Case function;
   std::vector<NameId> writes;  // Of its arguments.
+  std::vector<NameId> saves;   // Of its names.
+  std::optional<Case>
+      backward;  // It takes the gradient and what is saved, and gives those of the first arguments.
 };
 using CustomOps = std::map<std::string, std::shared_ptr<const CustomOp>>;
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/program/constructs.h"
 #include "engine/program/program.h"
 
 namespace conform {
@@ -56,6 +57,8 @@ struct CalledOp {
   bool gives_tuple = false;
   std::vector<std::pair<std::string, Parameter::Type>> parameters;  // A positional one has no name.
   std::shared_ptr<const CustomOp> custom;
+  bool is_pythons = false;  // It gives a number, picks one of its operands, or breaks the graph.
+  bool gives_number = false;
 };
 
 // How an op is written, which is all that the parser, the printer and the verifier know of it.
@@ -93,10 +96,16 @@ inline const CalledOp* called_op(const Statement& statement) {
              : nullptr;
 }
 
-// Those that the case calls, by name.
-CustomOps custom_ops_of(const Case& program);
-
-// Whether all its ops and dtypes are those of the table, so that format 1 can state it.
-bool keeps_to_table(const Case& program);
+// Whether it is work of Python's own, and no tensor op.
+inline bool is_pythons(const Statement& statement) {
+  return called_op(statement) != nullptr && called_op(statement)->is_pythons;
+}
+inline bool gives_number(const Statement& statement) {
+  return called_op(statement) != nullptr && called_op(statement)->gives_number;
+}
+inline constexpr std::string_view kGraphBreak = "graph_break";
+inline bool breaks_graph(const Statement& statement) {
+  return is_pythons(statement) && called_op(statement)->name == kGraphBreak;
+}
 
 }  // namespace conform

@@ -10,6 +10,7 @@
 #include "engine/program/lexer.h"
 #include "engine/program/literals.h"
 #include "engine/program/names.h"
+#include "engine/program/signature.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
 
@@ -60,8 +61,9 @@ class Reader {
       : text_(text), tokens_(tokenize(text)), names_(names), options_(options) {}
 
   Line read() {
-    if (at_end()) return {};
-    accept("return") ? returns() : statement();
+    header();
+    line_.is_pass = options_.format >= 2 && accept("pass");
+    if (!at_end() && !line_.is_pass) accept("return") ? returns() : statement();
     if (!at_end()) fail("the end of the line");
     return std::move(line_);
   }
@@ -133,6 +135,35 @@ class Reader {
     return arg;
   }
 
+  void header() {
+    using enum Clause::Kind;
+    const std::string_view first = peek().text;
+    const bool is_op = is_one_of(first, {"cond", "while_loop"}) && tokens_[tokens_.size() - 2].text == ":";
+    if (!is_op && !is_one_of(first, {"with", "if", "elif", "else", "for", "while"})) return;
+    needs_format_2("format 1 has no blocks: write the lines that run");
+    take();
+    Clause clause{.kind = first == "with"              ? NoGrad
+                          : first == "else"            ? Else
+                          : first == "for"             ? For
+                          : first.starts_with("while") ? While
+                                                       : If,
+                  .is_op = is_op};
+    if (clause.kind == NoGrad) {
+      modules();
+      for (const char* token : {"no_grad", "(", ")"}) expect(token);
+    } else if (clause.kind == For) {
+      clause.counter = intern(word("the counter's name"), names_);
+      for (const char* token : {"in", "range", "("}) expect(token);
+      items(")", [&] { clause.args.push_back(named(expression())); });
+    } else if (clause.kind != Else) {
+      clause.args = {named(expression())};
+    }
+    expect(":");
+    line_.clause = std::move(clause);
+    line_.header_calls = line_.calls.size();
+    line_.follows_if = first.starts_with("el");
+  }
+
   void returns() {
     line_.is_return = true;
     if (at_end() || accept("None")) return;
@@ -170,7 +201,7 @@ class Reader {
     Value value = expression();
     if (words.empty() && (sees("=") || is_augmented(peek().text))) return assignment(std::move(value));
     if (!value.call) {
-      if (options_.format < 2 || words.empty() || !value.arg.is(Arg::Kind::Name))
+      if (options_.format < 2 || words.empty() || !(value.arg.is(Arg::Kind::Name) || value.arg.is_scalar()))
         fail("an op on a tensor, as in 'x.clone()', 'x + 1' or 'x[0]'");
       value.call = {.spelling = Spelling::Operator, .positional = {value.arg}};
     }
@@ -204,15 +235,45 @@ class Reader {
     if (is_subscript) line_.calls.push_back(std::move(store));
   }
 
+  Value expression(std::string_view symbol = "or") {
+    const auto operand = [&] { return symbol == "or" ? expression("and") : negation(); };
+    Value left = operand();
+    while (options_.format >= 2 && accept(symbol)) {
+      Arg first = named(std::move(left));
+      const auto before = std::ssize(line_.calls);
+      Arg second = named(operand());
+      // Both sides get lines of their own, so both are always worked out.
+      if (std::any_of(line_.calls.begin() + before, line_.calls.end(),
+                      [](const WrittenCall& call) { return call.callee.ends_with('_'); }))
+        throw CaseError(fmt::format("the right side of {} may not write; use 'if'", quote(symbol)));
+      left = written_with(symbol, {std::move(first), std::move(second)});
+    }
+    return left;
+  }
+
+  Value negation() {
+    int count = 0;
+    while (options_.format >= 2 && accept("not")) ++count;
+    Value value = binary(kComparison);
+    for (; count > 0; --count) value = written_with("not ", {named(std::move(value))});
+    return value;
+  }
+
+  static Value written_with(std::string_view symbol, std::vector<Arg> operands) {
+    return {.call = WrittenCall{.spelling = Spelling::Operator,
+                                .callee = std::string(symbol),
+                                .positional = std::move(operands)}};
+  }
+
   // Of the operators that bind at least so tightly.
-  Value expression(int least = kComparison) {
+  Value binary(int least) {
     if (depth_++ > kMaxNesting + 1)
       throw CaseError(fmt::format("brackets are nested deeper than the limit of {}", kMaxNesting));
     Value left = unary();
     for (int level = precedence(peek().text); level >= least; level = precedence(peek().text)) {
       const std::string symbol(take());
       Arg first = named(std::move(left));
-      Arg second = named(expression(level == kPower ? kUnary : level + 1));
+      Arg second = named(binary(level == kPower ? kUnary : level + 1));
       left = operation(symbol, {std::move(first), std::move(second)});
       if (level == kComparison && precedence(peek().text) == kComparison)
         throw CaseError("comparisons can't be chained; put each in brackets");
@@ -228,8 +289,7 @@ class Reader {
     }
     if (std::ranges::count(operands, Arg::Kind::Name, &Arg::kind) == 0)
       throw CaseError("one operand must be a tensor");
-    return {.call = WrittenCall{
-                .spelling = Spelling::Operator, .callee = symbol, .positional = std::move(operands)}};
+    return written_with(symbol, std::move(operands));
   }
 
   Value unary() {
@@ -239,7 +299,7 @@ class Reader {
       if (!sees("**", 1)) return {number(symbol == "-")};
       needs_format_2("Python reads '-2 ** x' as '-(2 ** x)'; put a negative base in brackets: '(-2) ** x'");
     }
-    Arg operand = named(expression(kUnary));
+    Arg operand = named(binary(kUnary));
     if (is_number(operand) && symbol != "~") return {symbol == "-" ? negated(operand) : operand};
     return operation(symbol, {std::move(operand)});
   }
@@ -257,6 +317,7 @@ class Reader {
     if (peek().kind == Token::Kind::Number) return {number(false)};
     if (peek().kind == Token::Kind::String) return {string()};
     const std::optional<std::string> prefix = modules();
+    if (sees(kGraphBreak, 2)) accept_module("_dynamo", !prefix);
     const std::string_view text = word("a name, a number or a list");
     if (text == "float" && !prefix && sees("(") && peek(1).kind == Token::Kind::String)
       return {special_float()};
@@ -309,6 +370,10 @@ class Reader {
         continue;
       }
       expect(".");
+      if (std::optional<Value> size = dimension_of(receiver)) {
+        value = std::move(*size);
+        continue;
+      }
       WrittenCall member{.spelling = Spelling::Method,
                          .callee = std::string(word("an op")),
                          .positional = {std::move(receiver)}};
@@ -316,6 +381,22 @@ class Reader {
       value = sees("(") ? call(std::move(member)) : Value{.call = std::move(member)};
     }
     return value;
+  }
+
+  // `shape[i]`, `size()[i]`, `size(dim=i)` and `ndim`, as the methods that take a dimension or nothing.
+  std::optional<Value> dimension_of(const Arg& receiver) {
+    if (options_.format < 2) return std::nullopt;
+    WrittenCall method{.spelling = Spelling::Method, .callee = "dim", .positional = {receiver}};
+    if (accept("ndim")) return Value{.call = std::move(method)};
+    const bool is_method = (sees("size") || sees("stride")) && sees("(", 1);
+    const bool by_keyword = is_method && sees("dim", 2) && sees("=", 3);
+    const bool by_index = is_method ? sees(")", 2) && sees("[", 3) : sees("shape") && sees("[", 1);
+    if (!by_keyword && !by_index) return std::nullopt;
+    method.callee = sees("stride") ? "stride" : "size";
+    at_ += is_method ? 4 : 2;
+    method.positional.push_back(named(expression()));
+    expect(by_index ? "]" : ")");
+    return Value{.call = std::move(method)};
   }
 
   // `.values` or `[0]` of a call that may give a tuple.
@@ -371,7 +452,8 @@ class Reader {
     }
     for (Arg& part : slice.items) {
       if (part.is(Arg::Kind::None)) part = Arg();
-      if (!part.is(Arg::Kind::Absent) && !part.is(Arg::Kind::Int)) {
+      if (!part.is(Arg::Kind::Absent) && !part.is(Arg::Kind::Int) &&
+          (options_.format < 2 || !part.is(Arg::Kind::Name))) {
         throw CaseError("the start, stop and step of a slice are integers, or left out");
       }
     }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,12 @@ struct WrittenCall {
 };
 
 struct Line {
+  // The block that it opens, whose condition the first `header_calls` work out. What else it holds is inside.
+  std::optional<Clause> clause;
+  std::size_t header_calls = 0;
+  bool follows_if = false;  // `else` or `elif`.
+  bool is_pass = false;
+
   std::vector<WrittenCall> calls;  // In the order in which Python makes them. A nested one gets a new name.
   bool is_return = false;
   std::vector<NameId> returns;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/program/names.h"
 #include "engine/program/printer.h"
@@ -46,16 +47,20 @@ std::string_view expectation(Parameter::Type type) {
 }
 
 bool is_given(const Arg& arg) { return !arg.is(Arg::Kind::Absent); }
-bool is_name(const Arg& arg) { return arg.is(Arg::Kind::Name); }
 
 // Whether the spelling can say everything that the statement holds.
 Fault spelling_fault(const Statement& statement) {
   const std::vector<Arg>& args = statement.args;
   if (statement.spelling == Spelling::Function) return std::nullopt;
+  if (is_pythons(statement)) {
+    const bool is_constant =
+        std::ranges::all_of(args, &Arg::is_scalar) && !called_op(statement)->symbol.empty();
+    return is_constant ? Fault("it has only constants: write its result") : std::nullopt;
+  }
   const bool is_operator = statement.spelling == Spelling::Operator;
   if (is_operator && statement.form == Form::Plain) {
-    if (std::none_of(args.begin(), args.end(), is_name)) return "one operand must be a tensor";
-  } else if (args.empty() || !is_name(args[0])) {
+    if (std::ranges::none_of(args, &Arg::is_tensor)) return "one operand must be a tensor";
+  } else if (args.empty() || !args[0].is_tensor()) {
     return "the first operand must be a tensor";
   }
   if (statement.spelling == Spelling::Method) return std::nullopt;
@@ -70,17 +75,38 @@ Fault spelling_fault(const Statement& statement) {
   return std::nullopt;
 }
 
+Fault clause_fault(const Clause& clause) {
+  if (clause.kind == Clause::Kind::NoGrad) return std::nullopt;
+  if (clause.kind == Clause::Kind::For) {
+    if (!clause.args.empty() && clause.args.size() <= 3 && std::ranges::all_of(clause.args, &Arg::is_integer))
+      return std::nullopt;
+    return "range takes from one to three integers; put a tensor in int()";
+  }
+  const Arg& condition = clause.args.at(0);
+  if (clause.is_op && clause.kind == Clause::Kind::While && !condition.is_tensor())
+    return "the condition of while_loop is a tensor";
+  if (condition.is(Arg::Kind::Name) || condition.is_scalar()) return std::nullopt;
+  return "a condition is a tensor or a number";
+}
+
 // The names that a line may use.
 class Defined {
  public:
   explicit Defined(const Case& program, const Defined* outer = nullptr)
-      : names_(program.names), defined_(names_.size()), outer_(outer) {}
+      : names_(program.names), defined_(names_.size()), numbers_(names_.size()), outer_(outer) {}
 
   bool has(NameId name) const { return exists(name) && defined_[name]; }
 
-  Fault define(NameId name) {
+  bool is_number(NameId name) const { return numbers_[name]; }
+
+  Fault define(NameId name, bool is_number) {
     if (!exists(name)) return use(name);
+    for (const Defined* scope : {static_cast<const Defined*>(this), outer_}) {
+      if (scope != nullptr && scope->has(name) && scope->is_number(name) != is_number)
+        return fmt::format("{} names both a tensor and a number", quote(names_[name]));
+    }
     defined_[name] = true;
+    numbers_[name] = is_number;
     return name_fault(names_[name]);
   }
 
@@ -101,22 +127,36 @@ class Defined {
 
   Fault step(const Statement& statement) {
     Fault fault;
-    for_each_name(statement.args, [&](const Arg& arg) {
-      if (!fault) fault = use(arg.name());
-    });
-    if (!fault && statement.out != kNoName) fault = use(statement.out);
+    for (const Clause& clause : statement.clauses) {
+      if (!fault) fault = use(clause.args);
+      if (!fault) fault = clause_fault(clause);
+      if (!fault && clause.counter != kNoName) fault = define(clause.counter, true);
+    }
+    if (!fault) fault = use(statement.args);
+    if (!fault && statement.out != kNoName) fault = use(std::vector{Arg::of_name(statement.out)});
     if (!fault) fault = signature_fault(statement, names_);
     for (const NameId result : statement.results) {
-      if (!fault) fault = define(result);
+      if (!fault) fault = define(result, gives_number(statement));
     }
     return fault;
   }
 
  private:
+  Fault use(const std::vector<Arg>& args) const {
+    Fault fault;
+    for_each_name(args, [&](const Arg& arg) {
+      if (!fault) fault = use(arg.name());
+      if (!fault && arg.holds_number != is_number(arg.name()))
+        fault = fmt::format("{} is no {}", quote(names_[arg.name()]), arg.holds_number ? "number" : "tensor");
+    });
+    return fault;
+  }
+
   bool exists(NameId name) const { return name >= 0 && name < std::ssize(names_); }
 
   const std::vector<std::string>& names_;
   std::vector<bool> defined_;
+  std::vector<bool> numbers_;
   const Defined* outer_;
 };
 
@@ -134,10 +174,18 @@ Fault array_fault(const Array& array) {
 Fault check_inputs(const Case& program, Defined& scope) {
   const std::string* previous = nullptr;
   for (const Input& input : program.inputs) {
-    if (Fault fault = scope.define(input.name)) return "inputs: " + *fault;
+    if (Fault fault = scope.define(input.name, input.is_number)) return "inputs: " + *fault;
     const std::string& name = program.names[input.name];
     if (previous != nullptr && *previous >= name) return "inputs: they are not sorted by name, each once";
     if (Fault fault = array_fault(input.value)) return fmt::format("input {}: {}", quote(name), *fault);
+    if (input.requires_grad && (is_integral(input.value.dtype) || input.is_number))
+      return fmt::format("input {}: requires_grad: only floats and complex numbers have gradients",
+                         quote(name));
+    const Array& value = input.value;
+    if (input.is_number &&
+        (value.rank() != 0 || !DTypeSet{DType::Bool, DType::Int64, DType::Float64}.has(value.dtype) ||
+         !std::isfinite(value.real(0))))
+      return fmt::format("input {}: it is no finite Python number", quote(name));
     previous = &name;
   }
   return std::nullopt;
@@ -163,7 +211,7 @@ Fault check_calls(const Case& program, const Defined& caller, Defined& function)
       return fmt::format("args: {} is listed twice; to pass its memory twice, make a view of it in 'setup'",
                          quote(program.names[name]));
     }
-    function.define(name);
+    function.define(name, caller.is_number(name));
   }
   for (std::size_t i = 0; i < program.warmup.size(); ++i) {
     const std::vector<NameId>& call = program.warmup[i];
@@ -172,7 +220,29 @@ Fault check_calls(const Case& program, const Defined& caller, Defined& function)
       fault =
           fmt::format("passes {}, but 'args' has {}", counted(call.size(), "tensor"), program.args.size());
     }
+    for (std::size_t at = 0; !fault && at < call.size(); ++at) {
+      if (caller.is_number(call[at]) != caller.is_number(program.args[at]))
+        fault = fmt::format("of {} and {}, only one is a number", quote(program.names[call[at]]),
+                            quote(program.names[program.args[at]]));
+    }
     if (fault) return fmt::format("warmup call {}: {}", i + 1, *fault);
+  }
+  return std::nullopt;
+}
+
+Fault check_state(const Case& program, const Defined& caller) {
+  for (const auto& [name, state] : program.state) {
+    const auto at = std::ranges::find(program.args, name) - program.args.begin();
+    const std::string quoted = quote(program.names[name]);
+    if (at == std::ssize(program.args)) return fmt::format("state: {} is not among 'args'", quoted);
+    if (caller.is_number(name) && (state == State::Buffer || state == State::Parameter))
+      return fmt::format("state: {} is a number, so it can't be a {}", quoted, to_string(state));
+    const auto is_input = [&](const std::vector<NameId>& call) {
+      return std::ranges::count(program.inputs, call[at], &Input::name) > 0;
+    };
+    if (state == State::Parameter &&
+        !(is_input(program.args) && std::ranges::all_of(program.warmup, is_input)))
+      return fmt::format("state: {} is a parameter, so in each call it has to be one of the inputs", quoted);
   }
   return std::nullopt;
 }
@@ -223,7 +293,10 @@ std::optional<std::string> verify(const Case& program, int return_line) {
       return_line = program.body.empty() ? 1 : line_of(program.body, program.body.size() - 1) + 1;
     return fmt::format("program line {}: {}", return_line, *fault);
   }
-  return std::nullopt;
+  if (Fault fault = check_state(program, caller)) return fault;
+  if (program.backward && !has_gradients(program)) return R"(backward: no input has "requires_grad": true)";
+  for (const NameId name : program.returns) caller.define(name, function.is_number(name));
+  return check_lines("after", program.after, caller);
 }
 
 }  // namespace conform

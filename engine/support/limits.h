@@ -12,9 +12,11 @@ inline constexpr std::int64_t kMaxTotalElements = 4 * kMaxElements;  // So that 
 inline constexpr std::size_t kMaxFileBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxNesting = 64;  // Of JSON, and of brackets in a line.
 inline constexpr std::size_t kMaxKeys = 1000;   // In one JSON object, so also the inputs.
-inline constexpr std::size_t kMaxLines = 2000;  // In `setup`, and in `program`.
+inline constexpr std::size_t kMaxLines = 2000;  // In each of `setup`, `program` and `after`.
 inline constexpr std::size_t kMaxLineBytes = 100'000;
 inline constexpr std::size_t kMaxNames = 10'000;
 inline constexpr std::size_t kMaxWarmups = 100;
+inline constexpr std::size_t kMaxBlockDepth = 16;
+inline constexpr int kMaxStatementsInLoops = 20'000;  // That one call runs, so that every loop ends.
 
 }  // namespace conform

@@ -31,7 +31,8 @@ class Builtin final : public Target {
     // The engine is its eager mode.
     if (reference.status == Reference::Status::Unsupported) return {.unsupported = reference.rule};
     if (!keeps_to_table(program))
-      return {.unsupported = "the built-in compiler has only the ops and dtypes of the table"};
+      return {.unsupported =
+                  "the built-in compiler takes only a straight line of the ops and dtypes of the table"};
     Execution execution{.eager = reference.observation};
     if (options.eager_only) return execution;
     execution.compiled = options.disabled.empty() ? run_compiled(program, compiler_)

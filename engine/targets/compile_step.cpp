@@ -22,12 +22,13 @@ std::string python_value(const Json& value) {
 }
 
 // Options come last, since their text may look like a placeholder.
-std::string filled_in(std::string text, const Stage& stage, bool dynamic, const Options& options) {
+std::string filled_in(std::string text, const Stage& stage, const Case& program, const Options& options) {
   std::string backend = stage.backend;
   const std::size_t colon = backend.find(':');
   boost::replace_all(text, "{backend}",
                      colon == std::string::npos ? python_string(backend) : backend.replace(colon, 1, "."));
-  boost::replace_all(text, "{dynamic}", dynamic ? "True" : "False");
+  boost::replace_all(text, "{dynamic}", program.dynamic ? "True" : "False");
+  boost::replace_all(text, "{fullgraph}", program.fullgraph ? "True" : "False");
   static const std::regex kKeyword(R"(,\s*\w+\s*=\s*\{options\})");
   if (options.empty()) text = std::regex_replace(text, kKeyword, "");
   boost::replace_all(text, "{options}", python_value(options_json(options)));
@@ -58,10 +59,10 @@ CompileStep compile_step(const FrameworkTarget& target, const Case& program, std
   const bool dynamic = program.dynamic;
   CompileStep step{
       .helpers = target.helper + (dynamic ? target.dynamic_helper : ""),
-      .set_options = options.empty() ? "" : filled_in(target.set_options, stage, dynamic, options),
+      .set_options = options.empty() ? "" : filled_in(target.set_options, stage, program, options),
       .expression =
           filled_in(dynamic && !stage.compile_dynamic.empty() ? stage.compile_dynamic : stage.compile, stage,
-                    dynamic, options)};
+                    program, options)};
   for (const std::string& module : target.modules) step.imports += fmt::format("import {}\n", module);
   return step;
 }

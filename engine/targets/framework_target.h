@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/ops/scope.h"
+#include "engine/program/constructs.h"
 #include "engine/targets/rules.h"
 
 namespace conform {
@@ -25,6 +26,7 @@ struct PassSwitch {
   std::string stage;
   std::string settings;  // JSON text, for the worker.
   Options options;
+  bool needs_gradients = false;
 };
 
 // A target that runs in a Python worker, as its files describe it. The worker and repro.py both take their
@@ -54,8 +56,9 @@ struct FrameworkTarget {
   std::vector<std::string> models;  // The planted faults that model bugs which it is known to have.
   Rules rules;
   Scope scope;
-  int cold_seconds = 30;  // More than the first compile in a new process takes.
-  int pack = 1;           // TargetInfo::pack.
+  std::optional<Constructs> constructs;  // Those that it can compile, if a file says so.
+  int cold_seconds = 30;                 // More than the first compile in a new process takes.
+  int pack = 1;                          // TargetInfo::pack.
 
   std::string base;      // The built-in target that it is, or extends; if any.
   Words lineage;         // Its name, and those of the targets that it extends.

@@ -1,6 +1,7 @@
 #include "engine/targets/protocol.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -39,7 +40,8 @@ constexpr std::array kSimpleProbes = {"return x + x", "return x * x", "return x.
 std::string probe_text(const FrameworkTarget& target, std::string_view body, std::string_view stage = {},
                        const Options& options = {}) {
   return module_text(target.dialect, fmt::format("def f(x):\n    {}\n", body),
-                     "def prepare(x):\n    return [x], [[x]]\n", compile_step(target, {}, stage, options));
+                     "def prepare(x):\n    return [x], [[x]], [], []\n",
+                     compile_step(target, {}, stage, options));
 }
 
 // The server never runs the user's code: what that starts or opens might not survive a fork.
@@ -55,16 +57,25 @@ json users_code(const FrameworkTarget& target, const FrameworkTarget* base, cons
           {"has_backend", !target.own.backend.empty()}};
 }
 
+// Beside `prepare`, the worker finds here what only some cases have.
 std::string prepare_text(const Case& program, const PythonSource& source) {
   std::vector<NameId> ids;
   ids.reserve(program.inputs.size());
   for (const Input& input : program.inputs) ids.push_back(input.name);
   const std::string inputs = source.list(ids);
-  std::string text = fmt::format("def prepare({}):\n", inputs);
+  std::string text = fmt::format("{}STATEMENTS = [{}]\n\n\ndef prepare({}):\n", source.callers,
+                                 fmt::join(source.statements, ", "), inputs);
   for (const std::string& line : source.setup) text += fmt::format("    {}\n", line);
-  text += fmt::format("    return [{}], [", inputs);
-  for (const std::vector<NameId>& call : program.warmup) text += fmt::format("[{}], ", source.list(call));
-  return text + fmt::format("[{}]]\n", source.list(program.args));
+  std::string calls;
+  for (const std::vector<NameId>& call : program.warmup) calls += fmt::format("[{}], ", source.list(call));
+  return text + fmt::format("    return [{}], [{}[{}]], [{}], [{}]\n", inputs, calls,
+                            source.list(program.args), source.list(source.held), source.list(source.roots));
+}
+
+std::map<int, Array> decode_by_input(const json& message, const char* key) {
+  std::map<int, Array> arrays;
+  for (const json& entry : message.value(key, json::array())) arrays[entry.at("input")] = decode_array(entry);
+  return arrays;
 }
 
 }  // namespace
@@ -76,6 +87,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
     switches.push_back(json::parse(pass.settings));
     switches.back().update({{"name", pass.name},
                             {"stage", pass.stage},
+                            {"needs_gradients", pass.needs_gradients},
                             {"probe", probe_text(target, kFittingProbe, pass.stage)}});
   }
   json varied = json::array();
@@ -108,7 +120,8 @@ Greeting decode_greeting(std::string_view line) {
                     .shortcuts = message.value("shortcuts", std::vector<std::string>()),
                     .unfit_options = message.value("unfit_options", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
-    greeting.passes.push_back({pass.value("name", ""), pass.value("stage", "")});
+    greeting.passes.push_back(
+        {pass.value("name", ""), pass.value("stage", ""), pass.value("needs_gradients", false)});
   }
   return greeting;
 }
@@ -117,7 +130,18 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
                            bool compiled_only) {
   const PythonSource source = python_source(program, target.dialect);
   json inputs = json::array();
-  for (const Input& input : program.inputs) inputs.push_back(encode_array(input.value));
+  for (const Input& input : program.inputs) {
+    inputs.push_back(encode_array(input.value));
+    inputs.back().update({{"requires_grad", input.requires_grad}, {"is_number", input.is_number}});
+  }
+  const std::vector<bool> is_number = number_names(program);
+  json numbers = json::array();
+  for (std::size_t i = 0; i < program.returns.size(); ++i) {
+    if (is_number[program.returns[i]]) numbers.push_back(i);
+  }
+  const auto is_straight = [](const Statement& statement) {
+    return statement.clauses.empty() && !is_pythons(statement);
+  };
   Options switched_off;
   for (const PassSwitch& pass : target.switches) {
     if (std::ranges::count(options.disabled, pass.name) > 0)
@@ -134,7 +158,9 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"plain", options.plain},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
-       {"has_statements", !program.body.empty()}});
+       {"number_outputs", numbers},
+       {"straight", std::ranges::all_of(program.body, is_straight) && program.state.empty()},
+       {"has_statements", !std::ranges::all_of(program.body, is_pythons)}});
 }
 
 SideResult decode_side(std::string_view line) {
@@ -148,8 +174,11 @@ SideResult decode_side(std::string_view line) {
                       .device_lost = message.value("device_lost", false),
                       .failed_statement = message.value("statement", -1),
                       .failed_input = message.value("input", -1),
-                      .ran_unchanged = message.value("ran_unchanged", false)};
+                      .ran_unchanged = message.value("ran_unchanged", false),
+                      .spreads = decode_by_input(message, "spreads")};
     Observation& observation = result.observation;
+    observation.gradients = decode_by_input(message, "gradients");
+    observation.raised_in_backward = message.value("in_backward", false);
     if (message.contains("error")) {
       observation.end = Observation::End::Raised;
       observation.error = message["error"];
@@ -164,6 +193,9 @@ SideResult decode_side(std::string_view line) {
       for (const json& pair : message.at("aliases"))
         observation.aliases.emplace_back(from_position(pair.at(0), inputs),
                                          from_position(pair.at(1), inputs));
+      for (const json& entry : message.value("autograd", json::array()))
+        observation.autograd[from_position(entry.at("tensor"), inputs)] =
+            entry.at("writable") == true ? Autograd::Writable : Autograd::ReadOnly;
     }
     return result;
   } catch (const json::exception& error) {

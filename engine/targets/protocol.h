@@ -44,6 +44,7 @@ struct SideResult {
   int failed_statement = -1;
   int failed_input = -1;
   bool ran_unchanged = false;
+  std::map<int, Array> spreads;
 };
 SideResult decode_side(std::string_view line);
 

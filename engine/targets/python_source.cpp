@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "engine/ops/spelling.h"
+#include "engine/program/blocks.h"
 #include "engine/program/signature.h"
+#include "engine/targets/python_lines.h"
 
 namespace conform {
 namespace {
@@ -14,7 +18,38 @@ namespace {
 constexpr std::string_view kReserved =
     " False None True and as assert async await break class continue def del elif else except finally for"
     " from global if import in is lambda nonlocal not or pass raise return try while with yield"
-    " torch paddle np float complex self super f fn result sharing write_shows zip ";
+    " torch paddle np float complex self super f fn result sharing write_shows zip "
+    " abs after backward bool call ctx gradient int items len max min module range table writable ";
+
+constexpr std::string_view kCapturedPrefix = "captured_";
+
+// The seeds of a complex tensor have an imaginary part, or a lost conjugate would not show.
+constexpr std::string_view kTorchBackward = R"(def backward(*tensors):
+    """Each element gets its own seed, since ones would hide a permutation."""
+    terms = []
+    for i, t in enumerate(tensors):
+        if torch.is_tensor(t) and t.requires_grad:
+            seeds = (torch.arange(t.numel()).reshape(t.shape) + 10 * i) % 97 + 1
+            terms.append((t * seeds * (1 + 2j if t.is_complex() else 1)).sum().real)
+    if terms:
+        sum(terms).backward()
+
+
+)";
+
+constexpr std::string_view kPaddleBackward = R"(def backward(*tensors):
+    """Each element gets its own seed, since ones would hide a permutation."""
+    terms = []
+    for i, t in enumerate(tensors):
+        if paddle.is_tensor(t) and not t.stop_gradient and (t.is_complex() or t.is_floating_point()):
+            seeds = (paddle.arange(t.size).reshape(t.shape) + 10 * i) % 97 + 1
+            t = t.real() - 2 * t.imag() if t.is_complex() else t
+            terms.append((t.astype("float64") * seeds.astype("float64")).sum())
+    if terms:
+        sum(terms).backward()
+
+
+)";
 
 // A leading underscore is left to Python and to the names that Paddle's AST transformer makes up.
 bool is_plain(std::string_view name) {
@@ -26,7 +61,8 @@ bool is_plain(std::string_view name) {
 
 std::vector<std::string> safe_names(std::vector<std::string> names) {
   for (std::string& name : names) {
-    const bool plain = is_plain(name) && !name.starts_with(kCustomOpPrefix);
+    const bool plain = is_plain(name) && !name.starts_with(kCustomOpPrefix) &&
+                       !name.starts_with(kBlockPrefix) && !name.starts_with(kCapturedPrefix);
     if (plain && kReserved.find(" " + name + " ") == std::string_view::npos) continue;
     const std::string stem = plain ? name : "t";
     std::string other;
@@ -39,16 +75,45 @@ std::vector<std::string> safe_names(std::vector<std::string> names) {
   return names;
 }
 
-std::string body_text(const Case& program, const PythonSource& source, Dialect dialect) {
+std::string indented_lines(const std::vector<std::string>& lines, std::string_view indent = "    ") {
   std::string text;
-  for (const Statement& statement : program.body)
-    text += fmt::format("    {}\n", python_statement(statement, source.names, dialect));
-  if (!program.returns.empty()) text += fmt::format("    return {}\n", source.list(program.returns));
-  return text.empty() ? "    pass\n" : text;
+  for (const std::string& line : lines) text += fmt::format("{}{}\n", indent, line);
+  return text.empty() ? fmt::format("{}pass\n", indent) : text;
+}
+
+std::vector<std::string> lines_of(const Case& function, const PythonSource& source) {
+  return python_lines(function.body, function.args, function.returns, source.names, Dialect::Torch).texts;
+}
+
+std::string as_tuple(const PythonSource& source, std::span<const NameId> ids) {
+  return ids.size() == 1 ? "(" + source.list(ids) + ",)" : source.list(ids);
+}
+
+std::string autograd_function(const CustomOp& op, const Case& backward) {
+  constexpr std::string_view kIndent = "        ";
+  const PythonSource ahead{.names = safe_names(op.function.names)};
+  std::vector<std::string> forward = lines_of(op.function, ahead);
+  if (!op.writes.empty()) forward.push_back(fmt::format("ctx.mark_dirty({})", ahead.list(op.writes)));
+  if (!op.saves.empty()) forward.push_back(fmt::format("ctx.save_for_backward({})", ahead.list(op.saves)));
+  forward.push_back("return " + ahead.list(op.function.returns));
+
+  const PythonSource back{.names = safe_names(backward.names)};
+  std::vector<std::string> lines = lines_of(backward, back);
+  if (!op.saves.empty())
+    lines.insert(lines.begin(), as_tuple(back, std::span(backward.args).subspan(1)) + " = ctx.saved_tensors");
+  std::vector<std::string> gradients(op.function.args.size(), "None");
+  for (std::size_t i = 0; i < backward.returns.size(); ++i) gradients[i] = back.names[backward.returns[i]];
+  lines.push_back("return " + join(gradients));
+  return fmt::format(
+      "class {}{}(torch.autograd.Function):\n    @staticmethod\n    def forward(ctx, {}):\n{}\n"
+      "    @staticmethod\n    def backward(ctx, grad):\n{}\n\n",
+      kCustomOpPrefix, op.name, ahead.list(op.function.args), indented_lines(forward, kIndent),
+      indented_lines(lines, kIndent));
 }
 
 // On fake tensors, the body itself tells what the op returns.
 std::string definition_of(const CustomOp& op) {
+  if (op.backward) return autograd_function(op, *op.backward);
   const Case& function = op.function;
   const PythonSource source{.names = safe_names(function.names)};
   std::vector<std::string> parameters;
@@ -58,13 +123,123 @@ std::string definition_of(const CustomOp& op) {
     if (std::ranges::count(op.writes, name) > 0) writes.push_back('"' + source.names[name] + '"');
   }
   const std::string name = kCustomOpPrefix + op.name;
-  const std::string body = body_text(function, source, Dialect::Torch);
+  std::vector<std::string> lines = lines_of(function, source);
+  if (!function.returns.empty()) lines.push_back("return " + source.list(function.returns));
+  const std::string body = indented_lines(lines);
   std::string text = fmt::format(
       "@torch.library.custom_op(\"case::{}\", mutates_args=[{}])\ndef {}({}) -> {}:\n{}\n\n", op.name,
       join(writes), name, join(parameters), function.returns.empty() ? "None" : "torch.Tensor", body);
   if (!function.returns.empty())
     text += fmt::format("@{}.register_fake\ndef _({}):\n{}\n\n", name, source.list(function.args), body);
   return text;
+}
+
+// How the function's tensors get to it.
+struct Passing {
+  std::string globals;
+  std::vector<std::string> parameters;
+  std::vector<std::string> fetches;  // The function's first lines.
+  std::string call;
+};
+
+Passing passing_of(const Case& program, const PythonSource& source, Dialect dialect) {
+  Passing passing;
+  std::vector<std::string> items;
+  std::vector<std::string> entries;
+  std::vector<std::string> puts;
+  for (const NameId id : program.args) {
+    const std::string& name = source.names[id];
+    const auto found = program.state.find(id);
+    if (found == program.state.end()) {
+      passing.parameters.push_back(name);
+    } else if (found->second == State::List) {
+      passing.fetches.push_back(fmt::format("{} = items[{}]", name, items.size()));
+      items.push_back(name);
+    } else if (found->second == State::Dict) {
+      passing.fetches.push_back(fmt::format(R"({0} = table["{0}"])", name));
+      entries.push_back(fmt::format(R"("{0}": {0})", name));
+    } else if (found->second == State::Captured) {
+      passing.fetches.push_back(fmt::format("{0} = {1}{0}", name, kCapturedPrefix));
+      puts.push_back(fmt::format("global {1}{0}\n    {1}{0} = {0}", name, kCapturedPrefix));
+    } else {
+      // The prefix keeps a name apart from the module's own.
+      passing.fetches.push_back(fmt::format("{0} = module.its_{0}", name));
+      puts.push_back(fmt::format(
+          fmt::runtime(found->second == State::Buffer ? R"(module.register_buffer("its_{0}", {0}))"
+                                                      : "module.its_{0} = {0}"),
+          name));
+      passing.globals =
+          dialect == Dialect::Torch ? "module = torch.nn.Module()\n\n\n" : "module = paddle.nn.Layer()\n\n\n";
+    }
+  }
+  if (program.state.empty()) return passing;
+  std::vector<std::string> arguments = passing.parameters;
+  const auto add = [&](const char* parameter, std::string argument) {
+    passing.parameters.emplace_back(parameter);
+    arguments.push_back(std::move(argument));
+  };
+  if (!items.empty()) add("items", "[" + join(items) + "]");
+  if (!entries.empty()) add("table", "{" + join(entries) + "}");
+  puts.push_back(fmt::format("return fn({})", join(arguments)));
+  passing.call = fmt::format("def call(fn, {}):\n{}\n\n", source.list(program.args), indented_lines(puts));
+  return passing;
+}
+
+std::vector<NameId> names_of_caller(const Case& program) {
+  std::vector<NameId> names;
+  for (const Input& input : program.inputs) names.push_back(input.name);
+  for (const Statement& statement : program.setup)
+    names.insert(names.end(), statement.results.begin(), statement.results.end());
+  return names;
+}
+
+void add_setup(const Case& program, Dialect dialect, PythonSource& source) {
+  std::set<NameId> parameters;
+  for (std::size_t at = 0; at < program.args.size(); ++at) {
+    const auto found = program.state.find(program.args[at]);
+    if (found == program.state.end() || found->second != State::Parameter) continue;
+    parameters.insert(program.args[at]);
+    for (const std::vector<NameId>& call : program.warmup) parameters.insert(call[at]);
+  }
+  for (const NameId name : parameters) {
+    source.setup.push_back(
+        fmt::format(fmt::runtime(dialect == Dialect::Torch
+                                     ? "{0} = torch.nn.Parameter({0}, {0}.requires_grad)"
+                                     : "{0} = paddle.base.framework.EagerParamBase.from_tensor({0}, "
+                                       "trainable=not {0}.stop_gradient)"),
+                    source.names[name]));
+  }
+  std::vector<NameId> inputs;
+  for (const Input& input : program.inputs) inputs.push_back(input.name);
+  std::ranges::move(
+      python_lines(program.setup, inputs, names_of_caller(program), source.names, dialect).texts,
+      std::back_inserter(source.setup));
+}
+
+void add_after(const Case& program, Dialect dialect, PythonSource& source) {
+  std::set<NameId> used;
+  for (const Statement& statement : program.after)
+    std::ranges::copy(uses_of(statement), std::inserter(used, used.end()));
+  for (const NameId name : program.returns) used.erase(name);
+  for (const NameId name : names_of_caller(program)) {
+    if (used.erase(name) > 0) source.held.push_back(name);
+  }
+  std::vector<NameId> known = source.held;
+  known.insert(known.end(), program.returns.begin(), program.returns.end());
+  std::vector<std::string> lines = python_lines(program.after, known, {}, source.names, dialect).texts;
+  if (!program.returns.empty()) lines.insert(lines.begin(), source.list(program.returns) + " = result");
+  source.callers += fmt::format("def after(result{}{}):\n{}\n\n", source.held.empty() ? "" : ", ",
+                                source.list(source.held), indented_lines(lines));
+}
+
+void add_backward(const Case& program, Dialect dialect, PythonSource& source) {
+  const std::vector<bool> numbers = number_names(program);
+  for (const NameId name : program.args) {
+    const auto input = std::ranges::find(program.inputs, name, &Input::name);
+    if (!numbers[name] && (input == program.inputs.end() || !input->requires_grad))
+      source.roots.push_back(name);
+  }
+  source.callers += dialect == Dialect::Torch ? kTorchBackward : kPaddleBackward;
 }
 
 }  // namespace
@@ -77,12 +252,19 @@ std::string PythonSource::list(std::span<const NameId> ids) const {
 
 PythonSource python_source(const Case& program, Dialect dialect) {
   PythonSource source{.names = safe_names(program.names)};
-  for (const Statement& statement : program.setup) {
-    source.setup.push_back(python_statement(statement, source.names, dialect));
-  }
-  const std::string body = body_text(program, source, dialect);
+  const Passing passing = passing_of(program, source, dialect);
+  PythonLines body = python_lines(program.body, program.args, program.returns, source.names, dialect);
+  body.texts.insert(body.texts.begin(), passing.fetches.begin(), passing.fetches.end());
+  if (!program.returns.empty()) body.texts.push_back("return " + source.list(program.returns));
+  source.statements.assign(passing.fetches.size(), -1);
+  source.statements.insert(source.statements.end(), body.statements.begin(), body.statements.end());
   for (const auto& entry : custom_ops_of(program)) source.function += definition_of(*entry.second);
-  source.function += fmt::format("def f({}):\n{}", source.list(program.args), body);
+  source.function +=
+      fmt::format("{}def f({}):\n{}", passing.globals, join(passing.parameters), indented_lines(body.texts));
+  source.callers = passing.call;
+  add_setup(program, dialect, source);
+  if (!program.after.empty()) add_after(program, dialect, source);
+  if (program.backward) add_backward(program, dialect, source);
   return source;
 }
 

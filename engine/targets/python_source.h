@@ -15,7 +15,16 @@ struct PythonSource {
   // Case::names, with those changed that would be a keyword or shadow a name of the surrounding script.
   std::vector<std::string> names;
   std::string function;            // "def f(x, y):\n    ...\n", after the custom ops that the case calls.
+  std::vector<int> statements;     // For each line of its body, the index into Case::body, or -1.
   std::vector<std::string> setup;  // Lines, not indented.
+
+  // Definitions of those of these that the case needs, each followed by two blank lines:
+  //   call(fn, ARGS)       puts the state in its places, and calls the function
+  //   after(result, HELD)  the lines of `after`
+  //   backward(*tensors)   takes the results, and then ROOTS
+  std::string callers;
+  std::vector<NameId> held;
+  std::vector<NameId> roots;  // The arguments, but for leaves and numbers.
 
   std::string list(std::span<const NameId> ids) const;  // "x, y"
 };

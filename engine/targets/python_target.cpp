@@ -56,6 +56,7 @@ class PythonTarget final : public Target {
     info_.custom = options.custom;
     info_.scope = target.scope;
     info_.scope.narrow_to(options.scope);
+    info_.constructs = target.constructs.value_or(Constructs());
     info_.pack = target.pack;
     info_.timeout = options.timeout;
     info_.framework =
@@ -80,6 +81,7 @@ class PythonTarget final : public Target {
     try {
       check_options(program, target_);
       check_options_fit(program);
+      check_constructs(program);
       request = encode_request(program, target_, options);
     } catch (const CaseError& error) {
       return {.failure = error.what()};
@@ -133,6 +135,14 @@ class PythonTarget final : public Target {
     for (const auto& [key, value] : program.options) {
       if (!target_.options.contains(key) && !info_.vary.contains(key))
         throw Unsupported(fmt::format("{} doesn't take the option {}", info_.version, key));
+    }
+  }
+
+  void check_constructs(const Case& program) const {
+    for (const Construct construct : constructs_of(program)) {
+      if (target_.constructs && !target_.constructs->contains(construct))
+        throw Unsupported(
+            fmt::format("the case has {}, which the target doesn't compile", to_string(construct)));
     }
   }
 
@@ -269,9 +279,10 @@ class PythonTarget final : public Target {
                         .traceback = compiled.traceback,
                         .failed_statement = compiled.failed_statement,
                         .failed_input = compiled.failed_input,
-                        .ran_unchanged = compiled.ran_unchanged};
+                        .ran_unchanged = compiled.ran_unchanged,
+                        .spreads = std::move(compiled.spreads)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
-    if (execution.eager.returned()) {
+    if (execution.eager.returned() || execution.eager.raised_in_backward) {
       execution.refusal = rules_.refusal({.text = compiled.full_error,
                                           .traceback = compiled.traceback,
                                           .mistraced = !compiled.mistraced.empty()});
@@ -279,6 +290,8 @@ class PythonTarget final : public Target {
     if (!execution.refusal.empty()) execution.failure.clear();  // SOT reports some refusals as fallbacks.
     if (!execution.failure.empty()) return execution;
     if (eager.aliased_arguments) execution.unpromised = rules_.unpromised(Rules::Situation::AliasedArguments);
+    if (execution.unpromised.empty() && replaces_state(program))
+      execution.unpromised = rules_.unpromised(Rules::Situation::ReplacedState);
     execution.unpromised_aliasing = rules_.unpromised(Rules::Situation::AliasingDiffers);
     return execution;
   }

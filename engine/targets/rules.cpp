@@ -25,7 +25,8 @@ std::vector<std::string> read_texts(const Json& json) {
 Rules::Situation read_situation(const Json& json) {
   if (json == "arguments-share-memory") return Rules::Situation::AliasedArguments;
   if (json == "aliasing-differs") return Rules::Situation::AliasingDiffers;
-  refuse_value("arguments-share-memory or aliasing-differs", json);
+  if (json == "state-is-replaced") return Rules::Situation::ReplacedState;
+  refuse_value("arguments-share-memory, aliasing-differs or state-is-replaced", json);
 }
 
 bool read_dtype_condition(const Json& json) {

@@ -18,6 +18,7 @@ class Rules {
   enum class Situation : std::uint8_t {
     AliasedArguments,  // Two arguments of one call share memory.
     AliasingDiffers,   // The results share memory differently in the two runs.
+    ReplacedState,     // A buffer, a parameter or a captured variable is another in a later call.
   };
 
   struct Refusal {

@@ -40,6 +40,10 @@ struct Execution {
 
   // The user's compiler ran the function, or its graph, as it was given.
   bool ran_unchanged = false;
+
+  // If the gradients differ: for each, how far eager mode's own moves as the inputs are disturbed by a
+  // rounding.
+  std::map<int, Array> spreads;
 };
 
 struct RunOptions {
@@ -61,6 +65,7 @@ struct RunOptions {
 struct TargetPass {
   std::string name;
   std::string stage;  // The one of TargetInfo::stages that runs it; empty if the target has no stages.
+  bool needs_gradients = false;  // It means something only for a case that has those.
 };
 
 struct TargetInfo {
@@ -81,6 +86,7 @@ struct TargetInfo {
   std::vector<std::string> warnings;  // What the target can't test, or can't do quickly, as it is installed.
 
   Scope scope;                                           // A case outside it is `unsupported`.
+  Constructs constructs;                                 // Those that a campaign generates.
   std::map<std::string, std::vector<std::string>> vary;  // Of FrameworkTarget::vary, what this build takes.
   std::string baseline;                                  // Its name and version, if there is one.
   std::shared_ptr<const FrameworkTarget> custom;         // Null for a built-in target as it is.

@@ -159,10 +159,11 @@ void apply_options(const Json& file, FrameworkTarget& target) {
 }
 
 PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
-  check_keys(json, {"name", "stage", "set", "stub", "keywords", "options"}, 1);
+  check_keys(json, {"name", "stage", "set", "stub", "keywords", "replace", "options", "needs_gradients"}, 1);
   PassSwitch pass{.name = read_member(json, "name", read_name),
                   .stage = target.own.name,
-                  .options = read_optional(json, "options", read_options)};
+                  .options = read_optional(json, "options", read_options),
+                  .needs_gradients = read_optional(json, "needs_gradients", read_bool)};
   std::vector<std::string> stages;
   stages.reserve(target.stages.size());
   for (const Stage& stage : target.stages) stages.push_back(stage.name);
@@ -174,19 +175,20 @@ PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
   const auto read_place =
       matching(fmt::format(R"({0}:{0}|FLAGS_\w+)", kDotted), "MODULE:NAME, or a flag of Paddle's");
   Json settings = Json::object();
-  for (const std::string key : {"set", "stub", "keywords"}) {
+  for (const std::string key : {"set", "stub", "keywords", "replace"}) {
     settings[key] = read_optional(json, key.c_str(), [&](const Json& places) {
       if (!places.is_object()) refuse_value("an object", places);
       for (const auto& item : places.items()) {
         read_place(item.key());
         if (key == "keywords") read_options(item.value());
+        if (key == "replace") read_place(item.value());
       }
       return places;
     });
   }
   if (pass.options.empty() &&
       std::ranges::all_of(settings, [](const Json& places) { return places.empty(); }))
-    throw CaseError("it switches nothing: give one of set, stub, keywords and options");
+    throw CaseError("it switches nothing: give one of set, stub, keywords, replace and options");
   if (!pass.options.empty() && (!target.takes_options() || pass.stage != target.own.name))
     throw CaseError("options: only the target's own stage can take them, if its compile step has {options}");
   pass.settings = dump(settings);
@@ -259,7 +261,7 @@ void check_target_keys(const Json& file) {
        "modules",      "path",    "backend",     "compile", "compile_dynamic", "helper",   "dynamic_helper",
        "stage",        "stages",  "switches",    "options", "set_options",     "vary",     "ops",
        "skip_ops",     "dtypes",  "refusals",    "unless",  "unpromised",      "compiler", "pack",
-       "cold_seconds", "adapter", "shortcuts",   "models"},
+       "cold_seconds", "adapter", "shortcuts",   "models",  "constructs"},
       1);
 }
 
@@ -288,6 +290,12 @@ void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target)
   const bool compiles_otherwise = is_users && (has_member(file, "compile") || has_member(file, "backend"));
   if (compiles_otherwise && !target.own.is_users) target.shortcuts.clear();  // They are of another stage.
   replace_by(target.shortcuts, file, "shortcuts", read_strings);
+  if (is_users && has_member(file, "compile")) target.constructs.reset();
+  replace_by(target.constructs, file, "constructs", [](const Json& json) {
+    Constructs constructs;
+    for (const std::string& name : read_strings(json)) constructs.insert(parse_construct(name));
+    return constructs;
+  });
   if (compiles_otherwise) target.compiler = target.name;
   replace_by(target.compiler, file, "compiler",
              matching(R"([^"\\\r\n]+)", "a name without quotes or backslashes"));

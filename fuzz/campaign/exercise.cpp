@@ -1,8 +1,11 @@
 #include "fuzz/campaign/exercise.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
+#include "engine/eager/control_flow.h"
 #include "oracle/causes/pattern.h"
 
 namespace conform {
@@ -101,6 +104,7 @@ Exercise exercise_of(const Case& program, const Reference& reference, selection:
   Exercise exercise;
   if (reference.status > Reference::Status::Illegal) return exercise;
   for (const Statement& statement : program.body) {
+    if (is_pythons(statement)) continue;
     if (!statement.op->called) exercise.ops[name_of_op(*statement.op)] = 1;
     exercise.calls[shown_name(statement) + (has_out(statement) ? "(out=)" : "")] = 1;
   }
@@ -108,7 +112,17 @@ Exercise exercise_of(const Case& program, const Reference& reference, selection:
     exercise.hazards[kIllegalHazard] = 1;
     return exercise;
   }
-  const Usage& usage = tracer.trace(program, false);
+  std::optional<Case> straight;
+  if (const Constructs constructs = constructs_of(program); !constructs.empty()) {
+    for (const Construct construct : constructs)
+      exercise.hazards[fmt::format("a program with {}", to_string(construct))] = 1;
+    straight = straightened(program, program.dialect.value_or(Dialect::Torch));
+    if (straight) straight->warmup.clear();
+    if (!straight ||
+        evaluate(*straight, program.dialect.value_or(Dialect::Torch)).status != Reference::Status::Defined)
+      return exercise;
+  }
+  const Usage& usage = tracer.trace(straight ? *straight : program, false);
   for (const Touch& write : usage.writes) {
     const auto effect = static_cast<std::size_t>(usage.acts[write.step].effect) -
                         static_cast<std::size_t>(EffectKind::Updates);

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "fuzz/campaign/exercise.h"
+#include "fuzz/generator/constructs.h"
 #include "oracle/causes/models.h"
 
 namespace conform {
@@ -34,13 +37,28 @@ constexpr int kPercentOfOptions = 35;
 constexpr int kPercentWithCalledOps = 36;
 constexpr int kPercentWithCustomOps = 15;
 
+// Of the programs. One whose graph breaks shares no compile, so it costs as much as several.
+constexpr auto kPercentWithConstruct = std::to_array<std::pair<Construct, int>>({{Construct::Gradients, 25},
+                                                                                 {Construct::GraphBreaks, 3},
+                                                                                 {Construct::State, 6},
+                                                                                 {Construct::Numbers, 8},
+                                                                                 {Construct::Branches, 5}});
+constexpr int kTriesOfConstructs = 4;
+
+// Of the programs whose backward eager mode rejects, each of which takes a compile of its own.
+constexpr int kPercentOfRejectedBackward = 35;
+
 constexpr std::size_t kMostErrors = 20;
 
 // A compiler that is new has more to get wrong in the common ops.
+int rarity_of_extras(const TargetInfo& target) {
+  return target.custom && target.custom->runs_users_code() ? 3 : 1;
+}
+
 GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo& target) {
   GeneratorOptions generator = options.generator;
   if (!target.framework || target.scope.only_table || !generator.ops.empty()) return generator;
-  const int divisor = target.custom && target.custom->runs_users_code() ? 3 : 1;
+  const int divisor = rarity_of_extras(target);
   generator.framework = target.framework;
   generator.called_percent = options.uses(Idea::CalledOps) ? kPercentWithCalledOps / divisor : 0;
   generator.custom_percent =
@@ -168,17 +186,60 @@ Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
   Choices choices(options_.seed ^ kSteeringSeed, index);
   const bool avoids = choices.percent(kPercentAvoided);
   const std::optional<Scope> supported = support_.draw_scope(choices);
-  auto [program, reference] = selector_.next(
-      index,
-      [&](const Generated& candidate) {
-        return avoids && std::ranges::any_of(faults, [&](const std::string& fault) {
-                 return predicts_divergence(fault, candidate.program, candidate.reference,
-                                            target_->info().dialect);
-               });
-      },
-      supported ? &*supported : nullptr);
+  const Constructs constructs = draw_constructs(choices);
+  const auto avoid = [&](Generated& candidate) {
+    const auto predicts = [&](const std::string& fault) {
+      return predicts_divergence(fault, candidate.program, candidate.reference, target_->info().dialect);
+    };
+    return (avoids && std::ranges::any_of(faults, predicts)) ||
+           !try_constructs(candidate, constructs, choices);
+  };
+  auto [program, reference] = selector_.next(index, avoid, supported ? &*supported : nullptr, constructs);
   if (options_.vary_options) program.options = options_for(index);
   return {std::move(program), std::move(reference)};
+}
+
+Constructs Job::draw_constructs(Choices& choices) const {
+  const TargetInfo& target = target_->info();
+  Constructs constructs = options_.generator.constructs;
+  if (options_.eager_only || !target.scope.is_whole() || !options_.generator.ops.empty()) return constructs;
+  for (const auto& [construct, percent] : kPercentWithConstruct) {
+    if (target.constructs.contains(construct) &&
+        !options_.without.contains(std::string(to_string(construct))) &&
+        choices.percent(percent / rarity_of_extras(target)))
+      constructs.insert(construct);
+  }
+  return constructs;
+}
+
+bool Job::try_constructs(Generated& generated, const Constructs& constructs, Choices& choices) {
+  for (int tries = 0; tries < kTriesOfConstructs && !constructs.empty(); ++tries) {
+    std::optional<Generated> richer = add_constructs(generated, constructs, choices);
+    if (!richer || !is_worth_compiling(*richer, choices)) continue;
+    generated = std::move(*richer);
+    return true;
+  }
+  return constructs.empty();
+}
+
+// Eager mode is asked, where the engine doesn't know the rules.
+bool Job::is_worth_compiling(const Generated& generated, Choices& choices) {
+  const Case& program = generated.program;
+  const std::vector<Extent> blocks = blocks_of(program.body);
+  if (!program.backward &&
+      std::ranges::none_of(blocks, [](const Extent& block) { return block.clause->is_op; }))
+    return true;
+  const Observation eager = target_->run(program, generated.reference, {.eager_only = true}).eager;
+  if (eager.end == Observation::End::NotRun) return true;
+  if (!eager.returned())
+    return eager.raised_in_backward && !eager.gradients.empty() &&
+           choices.percent(kPercentOfRejectedBackward);
+  return !program.backward || std::ranges::any_of(eager.gradients, [](const auto& entry) {
+    const Array& gradient = entry.second;
+    return std::ranges::any_of(gradient.data, [&](Number number) {
+      return std::isnormal(std::abs(as_complex(number, gradient.dtype)));
+    });
+  });
 }
 
 // Only programs with the same options can share a compile, so a run of them does.

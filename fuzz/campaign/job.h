@@ -61,6 +61,9 @@ class Job {
   template <class Take>
   void judge_all(const std::vector<Trial>& trials, Take take);
   Trial choose(std::int64_t index, const std::vector<std::string>& faults);
+  Constructs draw_constructs(Choices& choices) const;
+  bool try_constructs(Generated& generated, const Constructs& constructs, Choices& choices);
+  bool is_worth_compiling(const Generated& generated, Choices& choices);
   Options options_for(std::int64_t index) const;
 
   const Shared shared_;

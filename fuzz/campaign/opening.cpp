@@ -28,6 +28,8 @@ std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   for (const std::string& pass : options.target.disabled_passes) add(true, "disable-pass=" + pass);
   for (const std::string& op : options.generator.ops) add(true, "op=" + op);
   for (const std::string& idea : options.without) add(true, "without=" + idea);
+  for (const Construct construct : options.generator.constructs)
+    add(true, fmt::format("with={}", to_string(construct)));
   add(options.generator.statements != 0, fmt::format("statements={}", options.generator.statements));
   add(options.generator.illegal_percent != GeneratorOptions().illegal_percent,
       fmt::format("illegal={}", options.generator.illegal_percent));

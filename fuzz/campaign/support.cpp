@@ -34,6 +34,7 @@ bool Support::fails_often() const { return recent_failures_ > kOften; }
 // The ops and dtypes of a program that fails share the blame, each by how often it has failed before.
 void Support::learn(const Case& program, const Judgement& judgement) {
   const Execution& execution = judgement.execution;
+  if (!constructs_of(program).empty()) return;  // Those are likelier to be at fault than any op.
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
   Words names;

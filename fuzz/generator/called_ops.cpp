@@ -30,16 +30,15 @@ std::optional<Proposal> read_proposal(const Json& answer, Dialect dialect) {
   if (!answer.contains("line")) return std::nullopt;
   try {
     Proposal proposal;
-    std::vector<std::string> names;
+    Case scope;
+    std::vector<std::string>& names = scope.names;
     for (const Json& tensor : answer.at("tensors")) {
       names.push_back(fmt::format("a{}", names.size()));
       proposal.operands.push_back({decode_array(tensor), tensor.at("needs_values")});
     }
     const std::string line = answer["line"];
     Statement& statement = proposal.statement = parse_statement(line, names, {.format = 2});
-    // A case file binds it in the same way: see `with_framework`.
-    if ((statement.op->in(dialect).calls & call_of(statement.form, statement.spelling)) == 0)
-      statement = parse_statement(line, names, {.format = 2, .uses_table = false});
+    call_as_written(statement, scope, dialect);
     statement.results.clear();
     return proposal;
   } catch (const std::runtime_error&) {
@@ -101,11 +100,8 @@ class Wiring {
 
   // A compiler declines these, so few programs have them.
   bool is_declined(const Statement& statement, const Effect& effect) const {
-    if (effect.kind < Effect::Kind::Write || space_.policy().daring) return false;
-    const TensorInfo& changed = space_.info(effect.tensor);
-    return (has_out(statement) && !(is_contiguous(changed.layout) && changed.order_known)) ||
-           space_.is_daring(statement, effect.kind == Effect::Kind::Write ? Role::Write : Role::Metadata,
-                            effect.tensor);
+    return effect.kind >= Effect::Kind::Write && !space_.policy().daring &&
+           space_.is_daring(statement, effect);
   }
 
   bool append(const std::vector<NameId>& names) {

@@ -33,7 +33,7 @@ std::shared_ptr<const CustomOp> draw_definition(Choices& choices) {
     if (transfers) add(kTransfers);
   }
   if (choices.percent(25)) lines.push_back(fmt::format("return {} * 2", args[choices.below(count)]));
-  return named_by_definition(*parse_custom_op("draft", args, writes, lines));
+  return named_by_definition(*parse_custom_op("draft", {args, writes, lines}));
 }
 
 NameId draw_operand(Drafter& drafter, Workspace& space, Choices& choices, NameId subject) {

@@ -15,12 +15,6 @@ namespace {
 
 constexpr int kMostAttempts = 10'000;
 
-// Whether every value that the call shows is worth comparing.
-bool is_stable(const Observation& seen) {
-  const auto stable = [](const Array& array) { return array.doubt < Doubt::Unstable; };
-  return std::ranges::all_of(seen.inputs, stable) && std::ranges::all_of(seen.outputs, stable);
-}
-
 Extra draw_extra(Choices& choices, const GeneratorOptions& options) {
   if (options.called_percent + options.custom_percent == 0) return Extra::None;
   const int roll = choices.below(100);
@@ -37,6 +31,11 @@ void set_extra(Policy& policy, Extra extra, bool may_change_length) {
 }
 
 }  // namespace
+
+bool is_stable(const Observation& seen) {
+  const auto stable = [](const Array& array) { return array.doubt < Doubt::Unstable; };
+  return std::ranges::all_of(seen.inputs, stable) && std::ranges::all_of(seen.outputs, stable);
+}
 
 struct Generator::State {
   GeneratorOptions options;
@@ -198,6 +197,10 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
       state_->choose_policy(choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope);
   policy.statements = wanted.statements;
   set_extra(policy, wanted.extra, false);
+  if (wanted.trains) {
+    if (is_integral(policy.dtype) && policy.allows(DType::Float32)) policy.dtype = DType::Float32;
+    policy.special = false;
+  }
   policy.warmup = wanted.warmup;
   policy.dynamic = wanted.dynamic;
   set_daring(policy, state_->options.dialect, (wanted.risks & kDaring) != 0);

@@ -7,6 +7,7 @@
 
 #include "engine/eager/reference.h"
 #include "engine/ops/scope.h"
+#include "engine/program/constructs.h"
 #include "fuzz/generator/policy.h"
 
 namespace conform {
@@ -23,12 +24,17 @@ struct GeneratorOptions {
   std::shared_ptr<Framework> framework;
   int called_percent = 0;
   int custom_percent = 0;
+
+  Constructs constructs;  // What every program is to have. See `add_constructs`.
 };
 
 struct Generated {
   Case program;         // Verified, with its dialect set.
   Reference reference;  // As `evaluate` gives it without a trace: Defined or Illegal.
 };
+
+// Whether every value that the call shows is worth comparing.
+bool is_stable(const Observation& seen);
 
 // What a compiler may well decline, as bits.
 using Risks = unsigned;
@@ -46,6 +52,7 @@ struct Profile {
   Risks risks = 0;
   Extra extra = Extra::None;
 
+  bool trains = false;           // Most of its tensors have to be floats.
   bool concentrated = false;     // A wish, which costs nothing. See `concentrate` in policy.h.
   const Scope* scope = nullptr;  // If given, in place of the generator's own.
 };

@@ -11,6 +11,7 @@ constexpr int kCandidatesIfAsking = 2;  // Each takes several answers of the fra
 constexpr int kSpareDraws = 64;
 constexpr int kSpareBatch = 8;
 constexpr int kIllegalStatements = 2;
+constexpr int kStatementsBesideConstructs = 8;
 constexpr std::size_t kCounts = std::size_t{1} << 18;
 
 }  // namespace
@@ -57,12 +58,20 @@ Generated Selector::send(Candidate& winner) {
 
 // The generator's own program sets the length and the other costly traits of all the candidates. So they cost
 // the same, and selection can't drift towards long programs, warm-ups or refusals, however novel those are.
-Generated Selector::next(std::int64_t index, const std::function<bool(const Generated&)>& avoid,
-                         const Scope* narrower) {
+Generated Selector::next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
+                         const Scope* narrower, const Constructs& constructs) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
   Generated uniform = generator_.generate(choices);
   Profile profile = generator_.profile();
   profile.scope = narrower;
+  if (!constructs.empty()) {
+    profile.illegal = false;
+    profile.risks = 0;
+    profile.trains = constructs.contains(Construct::Gradients);
+    if (profile.trains && profile.extra == Extra::CustomOps)
+      profile.extra = Extra::None;  // They have no backward.
+    if (!has_fixed_length_) profile.statements = std::min(profile.statements, kStatementsBesideConstructs);
+  }
   // What comes before an illegal statement is compiled for nothing.
   if (profile.illegal && scores() && !has_fixed_length_)
     profile.statements = std::min(profile.statements, kIllegalStatements);
@@ -76,7 +85,7 @@ Generated Selector::next(std::int64_t index, const std::function<bool(const Gene
   if (first.empty() && narrower != nullptr) first = draw(profile, kSpareBatch, choices);
   if (first.empty() || (asks && narrower == nullptr)) first.push_back(candidate_of(std::move(uniform)));
   std::ranges::stable_sort(first, std::greater<>(), &Candidate::worth);
-  const auto is_welcome = [&](const Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
+  const auto is_welcome = [&](Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
   if (const auto best = std::ranges::find_if(first, is_welcome); best != first.end()) return send(*best);
 
   const int batch = scores() ? kSpareBatch : 1;

@@ -24,10 +24,11 @@ class Selector {
   // Throws std::invalid_argument as Generator does.
   Selector(const GeneratorOptions& generator, const SelectionOptions& selection, std::uint64_t seed);
 
-  // `avoid`, which may be empty, is asked only about would-be winners, best first. If it rejects them all,
-  // and a bounded number of further ones, a rejected one is given. It keeps within `narrower` if it can.
-  Generated next(std::int64_t index, const std::function<bool(const Generated&)>& avoid,
-                 const Scope* narrower = nullptr);
+  // `avoid`, which may be empty, is asked only about would-be winners, best first, and may add to one that it
+  // lets pass. If it rejects them all, and a bounded number of further ones, a rejected one is given. It
+  // keeps within `narrower` if it can, and gives programs that suit the `constructs` that are to be added.
+  Generated next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
+                 const Scope* narrower = nullptr, const Constructs& constructs = {});
 
  private:
   struct Candidate {

@@ -56,6 +56,15 @@ bool Workspace::is_daring(const Statement& statement, Role role, NameId destinat
          (statement.op->has(kSeesLayout) ? is_argument_object(destination) : variable(destination).argument);
 }
 
+bool Workspace::is_daring(const Statement& statement, const Effect& change) const {
+  const TensorInfo& changed = info(change.tensor);
+  const Role role = !statement.op->called                ? role_of(statement, dialect_)
+                    : change.kind == Effect::Kind::Write ? Role::Write
+                                                         : Role::Metadata;
+  return (has_out(statement) && !(is_contiguous(changed.layout) && changed.order_known)) ||
+         is_daring(statement, role, change.tensor);
+}
+
 bool Workspace::has_views(NameId name) const {
   return std::ranges::any_of(variables_, [&](const Variable& other) {
     return info(other.name).memory == info(name).memory &&
@@ -195,11 +204,7 @@ void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
   for (const Effect& effect : outcome.effects) {
     if (effect.kind < Effect::Kind::Write) continue;
     const TensorInfo& changed = info(effect.tensor);
-    const bool strided_out = has_out(statement) && !(is_contiguous(changed.layout) && changed.order_known);
-    const Role role = !statement.op->called                ? role_of(statement, dialect_)
-                      : effect.kind == Effect::Kind::Write ? Role::Write
-                                                           : Role::Metadata;
-    if (strided_out || is_daring(statement, role, effect.tensor)) risks_ |= kDaring;
+    if (is_daring(statement, effect)) risks_ |= kDaring;
     written_memories_.push_back(changed.memory);
     const bool moves = effect.kind == Effect::Kind::Relayout && info(effect.source).memory != changed.memory;
     if (moves || variable(effect.tensor).tangled) risks_ |= kTangled;

@@ -48,6 +48,7 @@ class Workspace {
 
   // Whether only a daring program would let the statement, of that role, change the tensor.
   bool is_daring(const Statement& statement, Role role, NameId destination) const;
+  bool is_daring(const Statement& statement, const Effect& change) const;
 
   // The tensor's elements, if they have one meaning.
   std::optional<Array> value(NameId name) const;

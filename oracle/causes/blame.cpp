@@ -34,6 +34,7 @@ Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& op
   Words passes;
   for (const TargetPass& pass : target.info().passes) {
     if (pass.stage != options.run.stage || limit.is_up()) continue;
+    if (pass.needs_gradients && !has_gradients(reduction.program)) continue;
     JudgeOptions without = options;
     without.run.disabled = {pass.name};
     if (!is_cured(reduction, target, without)) continue;

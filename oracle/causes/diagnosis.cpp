@@ -60,7 +60,8 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
       steps[at].ops.insert(*varied.steps[at].ops.begin());
       std::erase_if(steps[at].traits,
                     [&](const std::string& trait) { return !varied.steps[at].traits.contains(trait); });
-      cause.seen_with.insert(shown_name(variation.program.body[at]));
+      cause.seen_with.insert(shown_name(
+          statement_at(variation.program, first_statement(variation.program, Step::Phase::Call) + at)));
     }
   }
   for (int at = 0; at < std::ssize(steps); ++at) {
@@ -119,7 +120,7 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
     return is_unknown(next, target.info().dialect, options.known);
   };
   // But a model is not exact where an op that the table lacks reads what its bug has spoiled.
-  if (keeps_to_table(start.program) && keeps(start)) reducing.keeps = keeps;
+  if (!calls_beyond_table(start.program) && keeps(start)) reducing.keeps = keeps;
   return reduce(start, target, reducing);
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/compiler/passes.h"
 #include "engine/compiler/runtime.h"
+#include "engine/eager/control_flow.h"
 #include "oracle/causes/stand_ins.h"
 #include "oracle/verdict/tolerance.h"
 
@@ -51,7 +52,8 @@ Observation predict(const Case& program, Dialect dialect, std::vector<std::strin
                     std::vector<std::string> disabled = {}) {
   const Compiler compiler(model_options(dialect, std::move(faults), std::move(disabled)));
   if (keeps_to_table(program)) return run_compiled(program, compiler);
-  const std::optional<Case> modelled = with_stand_ins(program, dialect);
+  std::optional<Case> modelled = program.after.empty() ? straightened(program, dialect) : std::nullopt;
+  if (modelled) modelled = with_stand_ins(std::move(*modelled), dialect);
   return modelled ? run_compiled(*modelled, compiler) : Observation();
 }
 
@@ -59,7 +61,9 @@ Observation predict(const Case& program, Dialect dialect, std::vector<std::strin
 bool explains(const Observation& predicted, const Judgement& judgement, const Difference& difference,
               Dialect dialect) {
   const Observation& seen = judgement.execution.compiled;
-  if (symptom_of(difference) == Symptom::Accepted) return predicted.returned();
+  if (difference.kind == Kind::Gradient) return false;  // No model has autograd, or its rules.
+  if (difference.kind == Kind::Legality && difference.side == Side::Eager)
+    return predicted.returned() && !judgement.reference.observation.returned();
   // That both raise says nothing of why.
   if (difference.kind == Kind::Legality) return predicted.end == seen.end && predicted.error == seen.error;
   if (!difference.tensor || difference.kind == Kind::Stride || !are_comparable(predicted, seen)) return false;

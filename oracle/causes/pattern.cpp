@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/eager/numbers.h"
 #include "engine/program/options.h"
 
 namespace conform {
@@ -13,10 +14,12 @@ constexpr const char* kUnused = "unused";
 void add_spelling_traits(const Statement& statement, const Analysis::Action& action, Words& traits) {
   if (has_out(statement)) traits.insert("out");
   if (!statement.args.empty() && statement.args[0].by_keyword) traits.insert("keywords");
-  const auto is_name = [](const Arg& item) { return item.is(Arg::Kind::Name); };
-  if (statement.spelling == Spelling::Subscript && std::ranges::any_of(statement.args[1].items, is_name))
+  if (statement.spelling == Spelling::Subscript &&
+      std::ranges::any_of(statement.args[1].items, &Arg::is_tensor))
     traits.insert("by-tensor");
   if (action.raises) traits.insert("illegal");
+  if (takes_numbers(statement) && !is_pythons(statement)) traits.insert("by-number");
+  for (const Clause& clause : statement.clauses) traits.insert(block_name(clause));
 }
 
 void add_value_traits(const Array& subject, Words& traits) {
@@ -42,6 +45,8 @@ Pattern::Step step_of(const Analysis& analysis, int index) {
     if (operand != subject || action.role == Role::Pure) step.reads.push_back(analysis.memory(operand));
   }
   add_spelling_traits(statement, action, step.traits);
+  if (phase_of(program, index) == Step::Phase::After) step.traits.insert("after-call");
+  if (breaks_graph(statement)) return step;
   const Array* before = subject == kNoName ? nullptr : analysis.before(index, subject);
   if (before != nullptr) add_value_traits(*before, step.traits);
   if (!action.changes.empty()) {
@@ -140,7 +145,9 @@ bool has_no_effect(const Analysis& analysis, int index) {
 
 // The gist of the error that the compiled function raises, or of the one that it fails to raise.
 std::string error_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
-  if (difference.kind != Kind::Legality) return {};
+  if (symptom_of(difference) == Symptom::Autograd) return difference.error;
+  // Eager mode has the same words for every saved tensor, so they tell no two bugs apart.
+  if (difference.kind != Kind::Legality || difference.is_stale) return {};
   if (symptom_of(difference) == Symptom::Raises) return difference.error;
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
     if (analysis.action(i).raises && has_no_effect(analysis, i)) return kUnused;
@@ -153,7 +160,7 @@ std::string error_of(const Analysis& analysis, const Judgement& judgement, const
 }  // namespace
 
 std::string pattern_name(const Op& op) {
-  if (op.called && op.called->custom) return "custom_op";
+  if (op.called && op.called->custom) return op.called->custom->backward ? "autograd_function" : "custom_op";
   return std::string(op.alias_of.empty() ? op.name : op.alias_of);
 }
 
@@ -170,11 +177,14 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
     Words& traits = pattern.memories[analysis.memory(name)];
     traits.insert(traits.contains("input") ? "aliased" : "input");
     if (analysis.is_view(name)) traits.insert("sliced");
+    if (program.state.contains(name)) traits.emplace(to_string(program.state.at(name)));
   }
   for (auto i = static_cast<int>(program.setup.size()); i < statement_count(program); ++i) {
     pattern.steps.push_back(step_of(analysis, i));
   }
   if (program.dynamic) pattern.conditions.insert("dynamic");
+  if (has_gradients(program)) pattern.conditions.insert(program.backward ? "backward" : "requires_grad");
+  if (!program.fullgraph) pattern.conditions.insert("graph-breaks");
   if (!program.warmup.empty()) pattern.conditions.insert("warmup");
   for (const auto& [key, value] : program.options) pattern.conditions.insert(option_text(key, value));
   return pattern;
@@ -221,8 +231,11 @@ Pattern tightened(Pattern pattern) {
 
 std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
                                              const std::vector<bool>& bearing) {
-  if (pattern.steps.empty() || !std::ranges::includes(whole.conditions, pattern.conditions))
-    return std::nullopt;
+  const auto holds = [&](const std::string& condition) {
+    return whole.conditions.contains(condition) ||
+           (condition == "requires_grad" && whole.conditions.contains("backward"));
+  };
+  if (pattern.steps.empty() || !std::ranges::all_of(pattern.conditions, holds)) return std::nullopt;
   return Matcher(pattern, whole, bearing).run();
 }
 

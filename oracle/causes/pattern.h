@@ -23,9 +23,9 @@ struct Pattern {
   };
   Symptom symptom = Symptom::Wrong;
   std::string error;            // As `error_of` gives it.
-  std::vector<Step> steps;      // One for each statement of the body.
+  std::vector<Step> steps;      // One for each statement of the body, and then of `after`.
   std::vector<Words> memories;  // "input", "aliased" (between arguments), "sliced" (an argument is a view)
-  Words conditions;             // "dynamic", "warmup", and options: "max_fusion_size=2"
+  Words conditions;             // "dynamic", "warmup", "backward"..., and options: "max_fusion_size=2"
 
   bool operator==(const Pattern&) const = default;
 };

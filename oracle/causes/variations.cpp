@@ -93,7 +93,8 @@ class Variations {
       const std::string line = fmt::format("{0}_twice = {0} + {0}", program.names[name]);
       name = program.body.emplace_back(parse_statement(line, program.names)).results[0];
     }
-    if (!program.returns.empty()) add(single_assignment(std::move(program)), Variation::kUsedFurther);
+    if (!program.returns.empty() && program.after.empty())
+      add(single_assignment(std::move(program)), Variation::kUsedFurther);
   }
 
   void add_first_call() {
@@ -132,6 +133,7 @@ class Variations {
   }
 
   bool add(Case program, int step) {
+    if (verify(program)) return false;
     Reference reference = evaluate(program, dialect_);
     if (!ends_alike(reference)) return false;
     found_.push_back({std::move(program), step, {.reference = std::move(reference)}});

@@ -22,6 +22,12 @@ Json run_json(const Observation& run) {
   for (auto [a, b] : run.aliases) json["aliases"].push_back({to_position(a, inputs), to_position(b, inputs)});
   for (const Dims& strides : run.output_strides)
     json["strides"].push_back(std::vector<std::int64_t>(strides.begin(), strides.end()));
+  for (const auto& [input, gradient] : run.gradients)
+    json["gradients"].push_back({{"input", input}, {"value", to_json(gradient)}});
+  for (const auto& [tensor, autograd] : run.autograd)
+    json["autograd"].push_back(
+        {{"tensor", to_position(tensor, inputs)}, {"writable", autograd == Autograd::Writable}});
+  if (run.raised_in_backward) json["in_backward"] = true;
   return json;
 }
 
@@ -49,19 +55,30 @@ Observation read_run(const Json& json, const Case& program) {
     if (pair.size() != 2) refuse_value("pairs", json["aliases"]);
     run.aliases.emplace_back(from_position(pair[0], inputs), from_position(pair[1], inputs));
   }
+  const auto items = list_of([](const Json& item) { return &item; });
+  for (const Json* item : read_optional(json, "gradients", items))
+    run.gradients[read_member(*item, "input", integer_in(0, static_cast<int>(program.inputs.size()) - 1))] =
+        read_member(*item, "value", array_from_json);
+  for (const Json* item : read_optional(json, "autograd", items))
+    run.autograd[from_position(read_member(*item, "tensor", integer_in(0, tensor_count(run) - 1)), inputs)] =
+        read_member(*item, "writable", read_bool) ? Autograd::Writable : Autograd::ReadOnly;
+  run.raised_in_backward = read_optional(json, "in_backward", read_bool);
   return run;
 }
 
 Json verdict_json(const Judgement& judgement) {
-  return {{"verdict", to_string(judgement.verdict)},
-          {"kinds", kind_names(judgement)},
-          {"side", to_string(judgement.side)}};
+  Json json = {{"verdict", to_string(judgement.verdict)},
+               {"kinds", kind_names(judgement)},
+               {"side", to_string(judgement.side)}};
+  if (judgement.is_stale) json["stale"] = true;
+  return json;
 }
 
 Judgement read_verdict(const Json& json) {
   Judgement judgement{.verdict = read_member(json, "verdict", name_up_to(Verdict::Inherited)),
                       .kinds = read_member(json, "kinds", list_of(name_up_to(Kind::Stride))),
-                      .side = read_member(json, "side", name_up_to(Side::Static))};
+                      .side = read_member(json, "side", name_up_to(Side::Static)),
+                      .is_stale = read_optional(json, "stale", read_bool)};
   if (judgement.verdict == Verdict::Diverge && judgement.kinds.empty()) refuse_value("a kind", json["kinds"]);
   return judgement;
 }
@@ -84,6 +101,12 @@ Judgement read_judgement(const Json& json, const Case& program) {
                             ? integer_in(inputs, inputs + strided - 1)
                             : integer_in(0, kind == Kind::Mutation ? std::min(last, inputs - 1) : last);
     Difference found{kind, from_position(read_member(item, "tensor", tensor), inputs)};
+    if (read_optional(item, "of_gradient", read_bool)) {
+      found.tensor = Observed::gradient(found.tensor->index);
+      if (kind != Kind::Gradient || !execution.eager.has(*found.tensor) ||
+          !execution.compiled.has(*found.tensor))
+        refuse_value("a gradient that both runs have", item);
+    }
     const int other = read_member(item, "other", integer_in(kind == Kind::Alias ? 0 : -1, last));
     if (other >= 0) found.other = from_position(other, inputs);
     return found;
@@ -168,10 +191,12 @@ std::string print_record(const Finding& finding) {
   const auto position = [&](std::optional<Observed> tensor) {
     return tensor ? to_position(*tensor, static_cast<int>(finding.program.inputs.size())) : -1;
   };
-  for (const Difference& found : judgement.differences)
+  for (const Difference& found : judgement.differences) {
     json["differences"].push_back({{"kind", to_string(found.kind)},
                                    {"tensor", position(found.tensor)},
                                    {"other", position(found.other)}});
+    if (found.tensor && found.tensor->is_gradient()) json["differences"].back()["of_gradient"] = true;
+  }
   for (const StageResult& result : finding.stages) {
     json["stages"].push_back(verdict_json(result.judgement));
     json["stages"].back()["stage"] = result.stage;

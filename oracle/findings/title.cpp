@@ -35,6 +35,9 @@ class Title {
     if (program_.dynamic) found.emplace_back("with dynamic shapes");
     for (const auto& [key, value] : program_.options)
       found.push_back("with " + excerpt(option_text(key, value)));
+    if (has_gradients(program_) && !is_about_gradients()) found.emplace_back("with gradients");
+    if (!program_.fullgraph && std::ranges::none_of(program_.body, breaks_graph))
+      found.emplace_back("with graph breaks allowed");
     if (!program_.warmup.empty()) found.emplace_back("on a later call");
     Words memories;
     for (const NameId name : program_.args) memories.insert(std::to_string(analysis_.memory(name)));
@@ -45,8 +48,17 @@ class Title {
   std::vector<std::string> steps() {
     std::vector<std::string> steps;
     for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i)
-      steps.push_back(step(i));
+      steps.push_back(step(i) + place(i));
     return steps;
+  }
+
+  bool is_about_gradients() const { return difference_.kind == Kind::Gradient || difference_.is_stale; }
+
+  std::string place(int index) const {
+    std::string text;
+    for (const Clause& clause : statement_at(program_, index).clauses)
+      text += (clause.kind == Clause::Kind::NoGrad ? " under " : " in a ") + block_name(clause);
+    return text + (phase_of(program_, index) == Step::Phase::After ? " after the call" : "");
   }
 
   std::string step(int index) {
@@ -55,6 +67,7 @@ class Title {
     const std::vector<NameId> operands = operands_of(statement);
     const bool subscript = statement.spelling == Spelling::Subscript;
     std::string op = shown_name(statement);
+    if (breaks_graph(statement)) return "a graph break";
     if (!action.changes.empty()) {
       const std::string changed = name(action.changes[0], index);
       if (subscript) return "an indexed write to " + changed;
@@ -79,6 +92,11 @@ class Title {
     const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);
     if (!named_.insert(text).second) return text;
     if (input == program_.inputs.end()) return "a view " + text;
+    if (input->is_number) return "the number " + text;
+    if (program_.state.contains(tensor)) {
+      const State state = program_.state.at(tensor);
+      text = fmt::format("{}{} {}", to_string(state), state < State::Buffer ? " item" : "", text);
+    }
     const Array& value = input->value;
     if (value.dtype != DType::Float32) text = fmt::format("{} {}", to_string(value.dtype), text);
     return (value.numel() == 0 ? "empty " : value.rank() == 0 ? "0-d " : "") + text;
@@ -120,6 +138,14 @@ class Title {
                                  ? "two results"
                                  : observed(difference_.tensor) + " and " + observed(difference_.other);
     switch (symptom_of(difference_)) {
+      case Symptom::Stale:
+        return "runs backward on the changed data, where eager mode raises";
+      case Symptom::Gradient:
+        return fmt::format("gives {} a wrong gradient",
+                           excerpt(program_.names[variable_of(program_, difference_.tensor)], 20));
+      case Symptom::Autograd:
+        return fmt::format("leaves {} {} for autograd, unlike eager mode", observed(difference_.tensor),
+                           difference_.error);
       case Symptom::Wrong:
         return difference_.kind == Kind::Value
                    ? "gives wrong values"
@@ -141,7 +167,8 @@ class Title {
       case Symptom::Raises:
         break;
     }
-    return "raises only when compiled" + error();
+    return fmt::format("raises {}only when compiled{}",
+                       judgement_.execution.compiled.raised_in_backward ? "in backward " : "", error());
   }
 
   const Judgement& judgement_;

@@ -1,4 +1,5 @@
-// Simplifies how the function is called: no dynamic shapes, fewer warm-up calls, and plainer ones.
+// Simplifies how the function is called: no dynamic shapes, one graph, plain arguments in place of state,
+// fewer warm-up calls, and plainer ones.
 
 #include "oracle/reducer/editing.h"
 
@@ -7,7 +8,14 @@ namespace conform::reducer {
 Edits calls(const Draft& draft, const Analysis& /*analysis*/) {
   const Case& program = draft.program;
   Edits edits = {[](Draft& next) { next.program.warmup.clear(); },
-                 [](Draft& next) { next.program.dynamic = false; }};
+                 [](Draft& next) { next.program.dynamic = false; },
+                 [](Draft& next) { next.program.state.clear(); },
+                 [](Draft& next) {
+                   next.program.fullgraph = true;
+                   std::erase_if(next.program.body, breaks_graph);
+                 }};
+  for (const auto& entry : program.state)
+    edits.emplace_back([name = entry.first](Draft& next) { next.program.state.erase(name); });
   for (int call = 0; call < std::ssize(program.warmup); ++call) {
     edits.emplace_back(
         [call](Draft& next) { next.program.warmup.erase(next.program.warmup.begin() + call); });

@@ -13,7 +13,7 @@ namespace {
 template <class Change>
 Edit edit_of(int index, Change change) {
   return [=](Draft& draft) {
-    Statement& statement = statement_at(draft.program, index);
+    const Statement& statement = statement_at(draft.program, index);
     CustomOp op = *called_op(statement)->custom;
     std::vector<NameId> operands = operands_of(statement);
     change(op, operands);
@@ -23,7 +23,9 @@ Edit edit_of(int index, Change change) {
     function.inputs.clear();
     if (operands.empty() || function.body.empty()) return;
     const std::vector<NameId> results = function.returns.empty() ? std::vector<NameId>() : statement.results;
-    statement = call_of_custom_op(named_by_definition(std::move(op)), operands, results, draft.program.names);
+    replace_statement(
+        draft.program, index,
+        call_of_custom_op(named_by_definition(std::move(op)), operands, results, draft.program.names));
   };
 }
 
@@ -34,7 +36,7 @@ Edits custom_ops(const Draft& draft, const Analysis& /*analysis*/) {
   Edits edits;
   for (int i = 0; i < statement_count(draft.program); ++i) {
     const CalledOp* called = called_op(statement_at(draft.program, i));
-    if (called == nullptr || !called->custom) continue;
+    if (called == nullptr || !called->custom || called->custom->backward) continue;
     const Case& function = called->custom->function;
     if (!function.returns.empty())
       edits.push_back(edit_of(i, [](CustomOp& op, Operands&) { op.function.returns.clear(); }));

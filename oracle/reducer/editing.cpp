@@ -10,7 +10,7 @@ bool has(const std::vector<NameId>& names, NameId name) {
 }
 
 bool uses(const std::vector<Statement>& statements, NameId name) {
-  return std::ranges::any_of(statements, [&](const Statement& user) { return has(operands_of(user), name); });
+  return std::ranges::any_of(statements, [&](const Statement& user) { return has(uses_of(user), name); });
 }
 
 bool in_callers_scope(const Case& program, NameId name) {
@@ -27,15 +27,22 @@ void drop_parameters(Case& program, Unwanted unwanted) {
   }
 }
 
-bool all_defined(const std::vector<NameId>& names, const std::vector<bool>& defined) {
-  return std::ranges::all_of(names, [&](NameId name) { return defined[name]; });
+bool all_defined(const std::vector<NameId>& names, const Assignments& defined,
+                 std::span<const Clause> clauses = {}) {
+  return std::ranges::all_of(names, [&](NameId name) { return defined.has(name, clauses); });
 }
 
-void keep_defined(std::vector<Statement>& statements, std::vector<bool>& defined) {
+void keep_defined(std::vector<Statement>& statements, Assignments& defined) {
   std::vector<Statement> kept;
   for (Statement& statement : statements) {
-    if (!all_defined(operands_of(statement), defined)) continue;
-    for (const NameId result : statement.results) defined[result] = true;
+    const std::span<const Clause> clauses = statement.clauses;
+    bool is_defined = true;
+    for (std::size_t depth = 0; depth < clauses.size(); ++depth) {
+      is_defined &= all_defined(operands_of({.args = clauses[depth].args}), defined, clauses.first(depth));
+      if (clauses[depth].counter != kNoName) defined.add(clauses[depth].counter, clauses.first(depth + 1));
+    }
+    if (!is_defined || !all_defined(operands_of(statement), defined, clauses)) continue;
+    for (const NameId result : statement.results) defined.add(result, clauses);
     statement.line = 0;
     kept.push_back(std::move(statement));
   }
@@ -51,11 +58,9 @@ void visit_literals(Arg& arg, Parameter::Type type, const std::function<void(Arg
 
 void replace_uses(Draft& draft, NameId from, NameId to) {
   Case& program = draft.program;
-  for (int i = 0; i < statement_count(program); ++i) {
-    Statement& statement = statement_at(program, i);
-    for_each_name(statement.args, [&](Arg& arg) { arg.integer = arg.name() == from ? to : arg.name(); });
-    if (statement.out == from) statement.out = to;
-  }
+  for (int i = 0; i < statement_count(program); ++i)
+    rename_uses(statement_at(program, i), [&](NameId name) { return name == from ? to : name; });
+  if (program.state.contains(from)) program.state.emplace(to, program.state.at(from));
   std::ranges::replace(program.returns, from, to);
   for (std::vector<NameId>& call : program.warmup) std::ranges::replace(call, from, to);
   if (draft.witness == from) draft.witness = to;
@@ -77,12 +82,9 @@ void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<b
 }
 
 void erase_statement(Case& program, int index) {
-  const auto setup = std::ssize(program.setup);
-  if (index < setup) {
-    program.setup.erase(program.setup.begin() + index);
-  } else {
-    program.body.erase(program.body.begin() + (index - setup));
-  }
+  const Step::Phase phase = phase_of(program, index);
+  std::vector<Statement>& statements = statements_in(program, phase);
+  statements.erase(statements.begin() + (index - first_statement(program, phase)));
 }
 
 bool can_fold(const Case& program, const Analysis& analysis, int index) {
@@ -104,7 +106,7 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
   }
   if (!changes.empty() && analysis.action(index).gives_what_it_changes) return;
   for (const NameId name : results) {
-    if (const Array* value = analysis.after(index, name)) add_input(program, name, *value);
+    if (const Array* value = analysis.after(index, name)) add_input(program, analysis, name, *value);
   }
 }
 
@@ -112,14 +114,16 @@ std::optional<Case> isolated(const Analysis& analysis, int index) {
   Case alone{.names = analysis.program().names,
              .options = analysis.program().options,
              .framework = analysis.program().framework};
-  const Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
+  Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
+  statement.clauses.clear();
   for (const NameId name : operands_of(statement)) {
     if (input_value(alone, name) != nullptr) continue;
     const Array* value = analysis.before(index, name);
     if (value == nullptr) return std::nullopt;
-    add_input(alone, name, *value);
+    add_input(alone, analysis, name, *value);
   }
   alone.returns = statement.results;
+  drop_gradients(alone);
   prune(alone);
   return alone;
 }
@@ -133,8 +137,8 @@ void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& s
     const auto is_needed = [&](NameId name) { return std::ranges::count(needed, name) > 0; };
     const bool feeds = std::ranges::any_of(statement.results, is_needed);
     const bool matched = std::ranges::count(statements, i - setup) > 0;
-    if (matched || (feeds && analysis.action(i).role == Role::View)) {
-      std::ranges::copy(operands_of(statement), std::back_inserter(needed));
+    if (matched || (feeds && analysis.action(i).role == Role::View) || breaks_graph(statement)) {
+      std::ranges::copy(uses_of(statement), std::back_inserter(needed));
       if (matched && !feeds && uses_results(analysis.program(), statement) &&
           std::ranges::find_first_of(program.returns, statement.results) == program.returns.end())
         std::ranges::copy(statement.results, std::back_inserter(program.returns));
@@ -152,8 +156,22 @@ void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& s
   drop_unused_inputs(draft);
 }
 
-void add_input(Case& program, NameId name, Array value) {
-  program.inputs.push_back({name, std::move(value)});
+void drop_gradients(Case& program) {
+  program.backward = false;
+  for (Input& input : program.inputs) input.requires_grad = false;
+  for (int i = 0; i < statement_count(program); ++i)
+    std::erase_if(statement_at(program, i).clauses,
+                  [](const Clause& clause) { return clause.kind == Clause::Kind::NoGrad; });
+}
+
+void replace_statement(Case& program, int index, Statement statement) {
+  statement.clauses = std::move(statement_at(program, index).clauses);
+  statement_at(program, index) = std::move(statement);
+}
+
+void add_input(Case& program, const Analysis& analysis, NameId name, Array value) {
+  const bool is_leaf = !is_integral(value.dtype) && analysis.follows_leaf(name);
+  program.inputs.push_back({name, std::move(value), is_leaf, analysis.is_number(name)});
   if (uses(program.body, name) || has(program.returns, name)) pass_argument(program, name);
 }
 
@@ -182,20 +200,26 @@ Array* input_value(Case& program, NameId name) {
 void prune(Case& program) {
   std::ranges::sort(
       program.inputs, {}, [&](const Input& input) -> auto& { return program.names[input.name]; });
-  std::vector<bool> defined(program.names.size());
-  for (const Input& input : program.inputs) defined[input.name] = true;
-  keep_defined(program.setup, defined);
-  drop_parameters(program, [&](NameId name) { return !defined[name]; });
-  std::erase_if(program.warmup, [&](const std::vector<NameId>& call) { return !all_defined(call, defined); });
+  Assignments caller(program.names.size());
+  for (const Input& input : program.inputs) caller.add(input.name);
+  keep_defined(program.setup, caller);
+  drop_parameters(program, [&](NameId name) { return !caller.has(name); });
+  std::erase_if(program.warmup, [&](const std::vector<NameId>& call) { return !all_defined(call, caller); });
+  std::erase_if(program.state, [&](const auto& entry) { return !has(program.args, entry.first); });
 
-  defined.assign(defined.size(), false);
-  for (const NameId name : program.args) defined[name] = true;
-  keep_defined(program.body, defined);
-  std::erase_if(program.returns, [&](NameId name) { return !defined[name]; });
+  Assignments function(program.names.size());
+  for (const NameId name : program.args) function.add(name);
+  keep_defined(program.body, function);
+  std::erase_if(program.returns, [&](NameId name) { return !function.has(name); });
+
+  for (const NameId name : program.returns) caller.add(name);
+  keep_defined(program.after, caller);
+  program.backward = program.backward && has_gradients(program);
 }
 
 bool is_used(const Case& program, NameId name) {
-  return uses(program.setup, name) || uses(program.body, name) || has(program.returns, name);
+  return uses(program.setup, name) || uses(program.body, name) || has(program.returns, name) ||
+         uses(program.after, name);
 }
 
 Array cropped(const Array& array, const Dims& shape, bool keep_last) {

@@ -28,8 +28,14 @@ void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& s
 // that they had. Nothing if one has no value.
 std::optional<Case> isolated(const Analysis& analysis, int index);
 
-// Makes a name an input, in place of a statement that has gone.
-void add_input(Case& program, NameId name, Array value);
+// Makes a name an input, in place of a statement that has gone. It is a leaf if that followed one.
+void add_input(Case& program, const Analysis& analysis, NameId name, Array value);
+
+// No leaves, no backward, and no `no_grad`.
+void drop_gradients(Case& program);
+
+// Puts another statement in its place, and in its blocks.
+void replace_statement(Case& program, int index, Statement statement);
 
 // Makes a name from the caller's scope a parameter, if it is not one yet.
 void pass_argument(Case& program, NameId name);
@@ -40,7 +46,7 @@ void drop_unused_inputs(Draft& draft);
 // Null if the name is not an input.
 Array* input_value(Case& program, NameId name);
 
-// Drops whatever uses a name that is no longer defined, and puts the inputs in order.
+// Drops whatever uses a name that some path leaves undefined, and puts the inputs in order.
 void prune(Case& program);
 
 // Whether the case reads, writes or returns the name.

@@ -17,8 +17,7 @@ constexpr int kMostLiterals = 16;
 // The number of the statement at which the engine stopped, or -1.
 int stopped_at(const Case& program, const Reference& reference) {
   if (reference.status == Reference::Status::Defined || reference.statement < 0) return -1;
-  return reference.statement +
-         (reference.phase == Step::Phase::Setup ? 0 : static_cast<int>(program.setup.size()));
+  return reference.statement + first_statement(program, reference.phase);
 }
 
 // Whole lists of sizes or dimensions, made to suit an operand of this shape.
@@ -73,7 +72,7 @@ void mend_numbers(const Statement& statement, int index, std::vector<Mend>& mend
 void mend_operands(const Case& program, int index, const Dims& subject, std::vector<Mend>& mends) {
   for (const NameId name : operands_of(statement_at(program, index))) {
     const auto input = std::ranges::find(program.inputs, name, &Input::name);
-    if (input == program.inputs.end()) continue;
+    if (input == program.inputs.end() || input->is_number) continue;
     const Array& value = input->value;
     const auto offer = [&](const Array& array) {
       mends.emplace_back([=](Case& next) { *input_value(next, name) = array; });

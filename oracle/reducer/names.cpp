@@ -1,5 +1,5 @@
 // Renames tensors in order of first use, so that two reductions of one bug read alike: x, y and z for inputs,
-// v for views and t for the rest.
+// v for views, n for numbers and t for the rest.
 
 #include <fmt/core.h>
 
@@ -36,8 +36,11 @@ void rename_all(Case& program, const Analysis& analysis) {
   int views = 0;
   int others = 0;
   for (int i = 0; i < statement_count(program); ++i) {
-    for (const NameId result : statement_at(program, i).results) {
-      program.names[result] = analysis.is_view(result) ? numbered('v', ++views) : numbered('t', ++others);
+    for (const NameId result : assigned_by(statement_at(program, i))) {
+      if (!program.names[result].starts_with("unused")) continue;
+      program.names[result] = analysis.is_view(result)
+                                  ? numbered('v', ++views)
+                                  : numbered(analysis.is_number(result) ? 'n' : 't', ++others);
     }
   }
 }

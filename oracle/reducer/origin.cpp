@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/eager/analysis.h"
+#include "oracle/reducer/editing.h"
 #include "oracle/reducer/search.h"
 #include "oracle/verdict/pack.h"
 
@@ -15,7 +16,9 @@ std::vector<Case> earlier(const Case& minimal) {
   Case cut = single_assignment(minimal);
   const auto is_input = [&](NameId name) { return std::ranges::count(cut.inputs, name, &Input::name) > 0; };
   if (Case silent = cut; std::erase_if(silent.returns, is_input) > 0) cuts.push_back(std::move(silent));
-  if (!cut.warmup.empty()) {
+  if (has_gradients(cut)) {
+    reducer::drop_gradients(cut);  // Backward may only show a wrong value that forward has saved.
+  } else if (!cut.warmup.empty()) {
     cut.warmup.clear();
     cuts.push_back(cut);  // Returning more, as below, can cure a bug that needs an unused result.
   } else if (cut.body.size() > 1) {
@@ -40,8 +43,10 @@ bool may_be_a_consequence(const Difference& difference) {
 // Says whether there was damage in an earlier case, which is then cut, and takes this one's place.
 bool step_back(Reduction& reduction, Target& target, const ReduceOptions& options) {
   std::vector<Trial> trials;
-  for (const Case& program : earlier(reduction.program))
+  for (Case& program : earlier(reduction.program)) {
+    reducer::prune(program);
     trials.push_back({program, evaluate(program, target.info().dialect)});
+  }
   const Symptom symptom = symptom_of(reduction.difference);
   const bool raises = symptom == Symptom::Raises;
   const bool returns = is_silent(symptom);

@@ -8,10 +8,13 @@ namespace conform::reducer {
 std::span<const Pass> pass_table() {
   static constexpr auto kPasses = std::to_array<Pass>({
       {.name = "pairs", .propose = pairs, .cuts = true},
+      {.name = "gradients", .propose = gradients, .chance = 0.4, .cuts = true},
+      {.name = "blocks", .propose = blocks, .chance = 0.4, .cuts = true},
       {.name = "statements", .propose = statements, .chance = 0.4, .cuts = true},
       {.name = "outputs", .propose = outputs, .chance = 0.4, .cuts = true},
       {.name = "options", .propose = options, .chance = 0.8, .cuts = true},
       {.name = "calls", .propose = calls, .chance = 0.5, .cuts = true},
+      {.name = "numbers", .propose = numbers, .chance = 0.4, .cuts = true},
       {.name = "value_to_input", .propose = value_to_input, .chance = 0.3, .cuts = true},
       {.name = "bypass", .propose = bypass, .chance = 0.2, .cuts = true, .reshapes = true},
       {.name = "pure_forms", .propose = pure_forms, .chance = 0.2, .cuts = true},

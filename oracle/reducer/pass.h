@@ -25,8 +25,8 @@ using Edits = std::vector<Edit>;
 // and the analysis last.
 using Propose = Edits(const Draft&, const Analysis&);
 
-Propose pairs, statements, outputs, options, calls, bypass, value_to_input, pure_forms, simpler_ops,
-    custom_ops;
+Propose pairs, gradients, blocks, statements, outputs, options, calls, numbers, bypass, value_to_input,
+    pure_forms, simpler_ops, custom_ops;
 Propose inputs, ranks, sizes, dtypes, arguments, values, names;
 
 struct Pass {

@@ -19,13 +19,9 @@ void unwrite(Draft& draft, int index, Statement plain, NameId destination) {
     program.names.push_back(fmt::format("t{}", number));
   }
   const NameId result = plain.results[0];
-  statement_at(program, index) = std::move(plain);
-  for (int i = index + 1; i < statement_count(program); ++i) {
-    Statement& later = statement_at(program, i);
-    for_each_name(later.args,
-                  [&](Arg& arg) { arg.integer = arg.name() == destination ? result : arg.name(); });
-    if (later.out == destination) later.out = result;
-  }
+  replace_statement(program, index, std::move(plain));
+  for (int i = index + 1; i < statement_count(program); ++i)
+    rename_uses(statement_at(program, i), [&](NameId name) { return name == destination ? result : name; });
   const bool was_output = std::ranges::count(program.returns, destination) > 0;
   std::ranges::replace(program.returns, destination, result);
   if (draft.witness == destination && was_output) draft.witness = result;

@@ -12,7 +12,8 @@ namespace {
 // check would slide.
 bool uses_illegal_result(const Case& program, const Reference& reference) {
   if (reference.status != Reference::Status::Illegal || reference.phase == Step::Phase::Setup) return false;
-  return reference.statement >= 0 && uses_results(program, program.body[reference.statement]);
+  return reference.statement >= 0 &&
+         uses_results(program, statements_in(program, reference.phase)[reference.statement]);
 }
 
 // Empty tensors follow rules of their own, and are harder to think about than small ones.
@@ -50,7 +51,7 @@ bool Screen::has_witness(const Draft& draft) const {
   const Kind kind = best_.difference.kind;
   const bool input = std::ranges::count(draft.program.inputs, draft.witness, &Input::name) > 0;
   const bool output = std::ranges::count(draft.program.returns, draft.witness) > 0;
-  if (kind == Kind::Alias) return input || output;
+  if (kind == Kind::Alias || kind == Kind::Gradient) return input || output;
   return kind == Kind::Mutation ? input : output;
 }
 

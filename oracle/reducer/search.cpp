@@ -225,8 +225,10 @@ class Search {
     // One bug raises in many words as its case shrinks.
     if (symptom == Symptom::Raises && options_.to_origin) return symptom_of(kept) == Symptom::Raises;
     if (draft.witness != kNoName)
-      return found.is_like(kept) && variable_of(draft.program, found.tensor) == draft.witness;
-    return found.is_like(kept) || (is_wrong_result(symptom) && is_wrong_result(symptom_of(kept)));
+      return found.is_like(kept) && symptom == symptom_of(kept) &&
+             variable_of(draft.program, found.tensor) == draft.witness;
+    return found.is_like(kept) ||
+           (found.tensor && kept.tensor && is_wrong_result(symptom) && is_wrong_result(symptom_of(kept)));
   }
 
   std::optional<Reduction> shown_by(const Draft& draft, const Judgement& judgement) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/eager/numbers.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
 #include "oracle/reducer/editing.h"
@@ -37,7 +38,7 @@ void swap_one(Draft& draft, const Analysis& analysis, int index, Statement swap)
   const std::vector<NameId>& changes = analysis.action(index).changes;
   const auto used = std::ranges::find_if(results, [&](NameId name) { return is_used(draft.program, name); });
   if (changes.empty() && !results.empty()) swap.results = {used == results.end() ? results[0] : *used};
-  statement_at(draft.program, index) = std::move(swap);
+  replace_statement(draft.program, index, std::move(swap));
   if (!changes.empty() && !results.empty()) replace_uses(draft, results[0], changes[0]);
 }
 
@@ -46,14 +47,14 @@ void swap_one(Draft& draft, const Analysis& analysis, int index, Statement swap)
 std::vector<Statement> plain_swaps(const Statement& statement, const Analysis::Action& action,
                                    std::vector<std::string> names, bool only_plainer) {
   const std::vector<NameId> operands = operands_of(statement);
-  if (operands.empty()) return {};
+  if (operands.empty() || gives_number(statement)) return {};
   const NameId subject = action.changes.empty() ? operands[0] : action.changes[0];
   std::vector<Statement> found;
   for (const std::string_view form :
        forms_for(action.changes.empty() || action.role == Role::Metadata ? action.role : Role::Write)) {
     const bool binary = form.find("{1}") != std::string_view::npos;
     for (const NameId other : binary ? operands : std::vector{subject}) {
-      if (binary && other == subject) continue;
+      if (binary && (other == subject || takes_numbers(statement))) continue;
       const std::string line = fmt::format(fmt::runtime(form), names[subject], names[other]);
       Statement swap = parse_statement(line, names);
       if (line == call_text(statement, names)) {

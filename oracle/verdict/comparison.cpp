@@ -145,7 +145,7 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
                         native.returned() ? "returns" : "raises", one_line(eager.error))};
   }
   if (!eager.returned()) {
-    if (!native.returned()) return {};
+    if (!native.returned() || has_gradients(program)) return {};
     return {Gap::EagerRaises, "eager raises where the engine returns: " + one_line(eager.error)};
   }
   if (!native.returned()) {

@@ -15,15 +15,26 @@ void append_shifted(const std::vector<NameId>& names, int shift, std::vector<Nam
 }
 
 void append_shifted(const std::vector<Statement>& statements, int shift, std::vector<Statement>& to) {
+  const int first_id = unused_clause_id(to);
   for (Statement statement : statements) {
-    for_each_name(statement.args, [&](Arg& arg) { arg.integer += shift; });
-    if (statement.out != kNoName) statement.out += shift;
+    rename_uses(statement, [&](NameId name) { return name + shift; });
+    for (Clause& clause : statement.clauses) {
+      clause.id += first_id;
+      if (clause.counter != kNoName) clause.counter += shift;
+    }
     for (NameId& result : statement.results) {
       if (result != kNoName) result += shift;
     }
     statement.line = 0;
     to.push_back(std::move(statement));
   }
+}
+
+std::map<int, Array> by_own_input(const std::map<int, Array>& arrays, int begin, int end) {
+  std::map<int, Array> own;
+  for (auto entry = arrays.lower_bound(begin); entry != arrays.lower_bound(end); ++entry)
+    own[entry->first - begin] = entry->second;
+  return own;
 }
 
 bool any_in_one_block(const Analysis& analysis, const std::vector<NameId>& call) {
@@ -64,6 +75,7 @@ bool JoinedCase::has_room_for(const Case& part) const {
   return whole_.names.size() + part.names.size() <= kMaxNames &&
          whole_.inputs.size() + part.inputs.size() <= kMaxKeys &&
          whole_.setup.size() + part.setup.size() <= kMaxLines &&
+         whole_.after.size() + part.after.size() <= kMaxLines &&
          whole_.body.size() + part.body.size() < kMaxLines;
 }
 
@@ -71,6 +83,7 @@ void JoinedCase::add(const Case& part) {
   if (parts_.empty()) {
     whole_.warmup.resize(part.warmup.size());
     whole_.dynamic = part.dynamic;
+    whole_.backward = part.backward;
     whole_.options = part.options;
     whole_.dialect = part.dialect;
   }
@@ -86,13 +99,15 @@ void JoinedCase::add(const Case& part) {
   parts_.push_back(
       {next(whole_.inputs, part.inputs), next(whole_.returns, part.returns), next(whole_.body, part.body)});
 
-  for (const Input& input : part.inputs) whole_.inputs.push_back({input.name + shift, input.value});
+  for (const Input& input : part.inputs) whole_.inputs.emplace_back(input).name += shift;
+  for (const auto& [name, place] : part.state) whole_.state[name + shift] = place;
   append_shifted(part.setup, shift, whole_.setup);
   append_shifted(part.args, shift, whole_.args);
   for (std::size_t i = 0; i < part.warmup.size(); ++i)
     append_shifted(part.warmup[i], shift, whole_.warmup[i]);
   append_shifted(part.body, shift, whole_.body);
   append_shifted(part.returns, shift, whole_.returns);
+  append_shifted(part.after, shift, whole_.after);
 }
 
 std::optional<std::size_t> JoinedCase::suspect(const Execution& execution) const {
@@ -120,7 +135,8 @@ Execution JoinedCase::share_of(std::size_t part, const Execution& execution) con
           .refusal = execution.refusal,
           .unpromised = execution.unpromised,
           .unpromised_aliasing = execution.unpromised_aliasing,
-          .ran_unchanged = execution.ran_unchanged};
+          .ran_unchanged = execution.ran_unchanged,
+          .spreads = by_own_input(execution.spreads, parts_[part].inputs.begin, parts_[part].inputs.end)};
 }
 
 Observation JoinedCase::share_of(const Part& part, const Observation& run) const {
@@ -140,6 +156,10 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
   for (const auto& [first, second] : run.aliases) {
     if (const auto a = own(first), b = own(second); a && b) share.aliases.emplace_back(*a, *b);
   }
+  for (const auto& [tensor, autograd] : run.autograd) {
+    if (const auto ours = own(tensor)) share.autograd[*ours] = autograd;
+  }
+  share.gradients = by_own_input(run.gradients, part.inputs.begin, part.inputs.end);
   return share;
 }
 
@@ -148,19 +168,32 @@ bool is_plain(const Analysis& analysis) {
     const Analysis::Action& action = analysis.action(i);
     if (action.sized_by_data || action.awkward_out || action.relayouts) return false;
   }
-  return !analysis.program().dynamic && analysis.program().warmup.empty();
+  const Case& program = analysis.program();
+  const auto is_straight = [](const Statement& statement) {
+    return statement.clauses.empty() && !is_pythons(statement);
+  };
+  return !program.dynamic && program.warmup.empty() && program.fullgraph && constructs_of(program).empty() &&
+         std::ranges::all_of(program.body, is_straight);
 }
 
 bool shares_a_compile(const Analysis& analysis) {
+  const auto depends_on_data = [](const Clause& clause) {
+    return std::ranges::any_of(clause.args, &Arg::is_tensor);
+  };
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
-    if (analysis.action(i).raises || analysis.action(i).relayouts_argument) return false;
+    const Analysis::Action& action = analysis.action(i);
+    if (action.raises || action.relayouts_argument || action.reads_number ||
+        std::ranges::any_of(statement_at(analysis.program(), i).clauses, depends_on_data))
+      return false;
   }
-  return true;
+  return analysis.program().fullgraph && !replaces_state(analysis.program());
 }
 
 std::string packing_class(const Analysis& analysis) {
   const Case& program = analysis.program();
   std::string text = program.dynamic ? "dynamic" : "fixed";
+  if (has_gradients(program)) text += program.backward ? ", backward" : ", gradients";
+  if (!program.after.empty()) text += ", after";  // Its writes may make backward raise.
   for (const auto& [key, value] : program.options) text += fmt::format(", {}={}", key, value);
   for (const std::vector<NameId>& call : program.warmup) {
     text += same_signature(analysis, call, program.args) ? ", same signature" : ", other signature";

@@ -45,13 +45,15 @@ class JoinedCase {
   std::vector<Part> parts_;
 };
 
-// Whether a front end has only to write the case's calls down. That takes one call and fixed sizes, no shape
-// that depends on data, no `out=` that is strided or resized, and no change of a layout in place but to
-// reorder the dimensions of a temporary. The case must be defined, or illegal in its body.
+// Whether a front end has only to write the case's calls down. That takes a straight line of tensor ops, one
+// call, fixed sizes, no gradients, no shape that depends on data, no `out=` that is strided or resized, and
+// no change of a layout in place but to reorder the dimensions of a temporary. The case must be defined, or
+// illegal in its body.
 bool is_plain(const Analysis& analysis);
 
 // Not so if the case raises, or changes an argument's layout. That changes how a compiler numbers the results
-// of the whole function, and a mistake there shows in other cases' results.
+// of the whole function, and a mistake there shows in other cases' results. Nor if Python gets to see
+// data, or the graph may break, which a compiler may answer by giving up the whole function.
 bool shares_a_compile(const Analysis& analysis);
 
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole

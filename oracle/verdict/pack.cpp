@@ -51,14 +51,14 @@ class Batch {
     for (std::size_t i = 0; i < trials_.size(); ++i) {
       const Reference& reference = trials_[i].reference;
       const bool defined = reference.status == Reference::Status::Defined;
-      const bool illegal =
-          reference.status == Reference::Status::Illegal && reference.phase != Step::Phase::Setup;
+      const bool illegal = reference.status == Reference::Status::Illegal &&
+                           reference.phase != Step::Phase::Setup && reference.phase != Step::Phase::After;
       std::string name = std::to_string(i);
       if (options_.size > 1 && (defined || illegal) &&
           !outside_scope(trials_[i].program, target_.info().dialect, target_.info().scope)) {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
         plain_[i] = options_.judge.run.shortcuts && target_.info().skips_front_end && is_plain(analysis);
-        if (defined && shares_a_compile(analysis))
+        if (defined && shares_a_compile(analysis) && autograd_accepts(trials_[i]))
           name = packing_class(analysis) + (plain_[i] ? ", plain" : "");
       }
       const auto [place, added] = places.try_emplace(name, groups.size());
@@ -66,6 +66,12 @@ class Batch {
       groups[place->second].push_back(i);
     }
     return groups;
+  }
+
+  // Only the framework knows, and an eager run costs far less than a pack that fails.
+  bool autograd_accepts(const Trial& trial) {
+    return !has_gradients(trial.program) ||
+           target_.run(trial.program, trial.reference, {.eager_only = true}).eager.returned();
   }
 
   bool stopped() { return stopped_ = stopped_ || (options_.stop && options_.stop()); }

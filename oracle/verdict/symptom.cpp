@@ -45,19 +45,29 @@ Side sharing_side(const Judgement& judgement, const Difference& difference) {
                                                                                            : Side::Static;
 }
 
+// What the tensor is only when compiled.
+std::string autograd_change(const Judgement& judgement, const Difference& difference) {
+  const Autograd eager = judgement.execution.eager.autograd_of(difference.tensor.value());
+  const Autograd compiled = judgement.execution.compiled.autograd_of(difference.tensor.value());
+  if (eager == Autograd::NoGradient) return "differentiable";
+  return compiled == Autograd::NoGradient ? "detached"
+         : compiled == Autograd::Writable ? "writable"
+                                          : "read-only";
+}
+
 }  // namespace
 
 std::string_view to_string(Symptom symptom) {
-  constexpr std::array kNames = {"wrong", "mutated", "shared",   "unshared", "stride",
-                                 "crash", "timeout", "accepted", "raises"};
+  constexpr std::array kNames = {"stale",    "wrong",  "mutated", "gradient", "shared",   "unshared",
+                                 "autograd", "stride", "crash",   "timeout",  "accepted", "raises"};
   return kNames[static_cast<std::size_t>(symptom)];
 }
 
 std::string_view harm_of(Symptom symptom) {
-  constexpr std::array kHarms = {"wrong result",  "wrong result",     "wrong sharing",
-                                 "wrong sharing", "wrong strides",    "crash",
-                                 "hang",          "illegal accepted", "loud rejection"};
-  return kHarms[static_cast<std::size_t>(symptom)];
+  if (is_wrong_result(symptom)) return "wrong result";
+  constexpr std::array kHarms = {"wrong sharing", "wrong sharing", "wrong autograd state", "wrong strides",
+                                 "crash",         "hang",          "illegal accepted",     "loud rejection"};
+  return kHarms[static_cast<std::size_t>(symptom) - static_cast<std::size_t>(Symptom::Shared)];
 }
 
 Symptom symptom_of(const Difference& difference) {
@@ -68,7 +78,9 @@ Symptom symptom_of(const Difference& difference) {
     case Kind::Timeout:
       return Symptom::Timeout;
     case Kind::Legality:
-      return in_eager ? Symptom::Accepted : Symptom::Raises;
+      return difference.is_stale ? Symptom::Stale : in_eager ? Symptom::Accepted : Symptom::Raises;
+    case Kind::Gradient:
+      return difference.tensor && difference.tensor->is_gradient() ? Symptom::Gradient : Symptom::Autograd;
     case Kind::Mutation:
       return Symptom::Mutated;
     case Kind::Alias:
@@ -83,8 +95,8 @@ Symptom symptom_of(const Difference& difference) {
 std::vector<Difference> differences_of(const Judgement& judgement) {
   if (judgement.verdict != Verdict::Diverge) return {};
   if (judgement.differences.empty()) {
-    Difference whole{.kind = judgement.kinds.front(), .side = judgement.side};
-    if (symptom_of(whole) == Symptom::Accepted) {
+    Difference whole{.kind = judgement.kinds.front(), .side = judgement.side, .is_stale = judgement.is_stale};
+    if (whole.kind == Kind::Legality && whole.side == Side::Eager) {
       whole.error = why_illegal(judgement);
     } else if (whole.kind != Kind::Timeout) {
       whole.error = framework_error(judgement);
@@ -94,7 +106,13 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
   std::vector<Difference> differences = judgement.differences;
   for (Difference& difference : differences) {
     if (difference.kind == Kind::Alias) difference.side = sharing_side(judgement, difference);
+    if (symptom_of(difference) == Symptom::Autograd)
+      difference.error = autograd_change(judgement, difference);
   }
+  const Symptom worst = symptom_of(std::ranges::min(differences, {}, symptom_of));
+  std::erase_if(differences, [&](const Difference& difference) {
+    return difference.kind == Kind::Gradient && worst < symptom_of(difference);
+  });
   std::ranges::stable_sort(differences, {}, &Difference::kind);
   return differences;
 }

@@ -10,10 +10,13 @@ namespace conform {
 
 // How the two runs differ, the most harmful first.
 enum class Symptom : std::uint8_t {
+  Stale,     // Eager's backward rejects a saved tensor that has changed, and the compiled one uses it.
   Wrong,     // An output has other values, another shape or another dtype.
   Mutated,   // An input is left in another state.
+  Gradient,  // A leaf gets another gradient.
   Shared,    // Tensors share memory only when compiled,
   Unshared,  // or only in eager mode.
+  Autograd,  // A tensor needs a gradient, or may be written, on one side only.
   Stride,
   Crash,
   Timeout,
@@ -23,17 +26,17 @@ enum class Symptom : std::uint8_t {
 std::string_view to_string(Symptom symptom);
 Symptom symptom_of(const Difference& difference);
 
-// "wrong result", "wrong sharing", "wrong strides", "crash", "hang", "illegal accepted" or "loud rejection"
+// "wrong result", "wrong sharing", "wrong autograd state", "wrong strides", "crash", "hang", "illegal
+// accepted" or "loud rejection"
 std::string_view harm_of(Symptom symptom);
 
-inline bool is_wrong_result(Symptom symptom) {
-  return symptom == Symptom::Wrong || symptom == Symptom::Mutated;
-}
+inline bool is_wrong_result(Symptom symptom) { return symptom <= Symptom::Gradient; }
 
 // Both runs returned.
-inline bool is_silent(Symptom symptom) { return symptom < Symptom::Crash; }
+inline bool is_silent(Symptom symptom) { return symptom > Symptom::Stale && symptom < Symptom::Crash; }
 
-// All those of a divergence, the weightiest first. Empty for any other verdict.
+// All those of a divergence, the weightiest first. Empty for any other verdict. What autograd makes of
+// a forward pass that has gone wrong is left out, as a consequence.
 std::vector<Difference> differences_of(const Judgement& judgement);
 
 // A judgement's reference gap.

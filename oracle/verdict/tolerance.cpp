@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/ops/exactness.h"
+
 namespace conform {
 namespace {
 
@@ -36,13 +38,6 @@ bool is_close(const Array& expected, const Array& actual, std::int64_t i, Tolera
   return distance(value, element(actual, i)) <= tolerance.absolute + tolerance.relative * finite_size(value);
 }
 
-double epsilon(DType dtype) {
-  if (is_integral(dtype)) return 0;
-  if (dtype == DType::Float16) return 0x1p-10;
-  if (dtype == DType::BFloat16) return 0x1p-7;
-  return dtype == DType::Float64 ? 0x1p-52 : 0x1p-23;
-}
-
 // Other roundings may send a program another way, and then say nothing about this tensor.
 const Array* counterpart(const Observation& run, Observed tensor, const Array& native) {
   if (!run.returned()) return nullptr;
@@ -72,7 +67,7 @@ Tolerance unguided_tolerance(const Case& program, DType dtype, Dialect dialect) 
     dtype = std::ranges::max(dtype, is_integral(other) ? DType::Float32 : other, {}, epsilon);
   };
   for (const Input& input : program.inputs) meet(input.value.dtype);
-  for (const std::vector<Statement>* lines : {&program.setup, &program.body}) {
+  for (const std::vector<Statement>* lines : {&program.setup, &program.body, &program.after}) {
     for (const Statement& statement : *lines) {
       for (const Arg& arg : statement.args) {
         if (arg.is(Arg::Kind::DType)) meet(arg.dtype());
@@ -116,7 +111,7 @@ std::optional<std::int64_t> Noise::first_wrong(Observed tensor, const Array& nat
   double largest = 0;
   for (std::int64_t i = 0; i < native.numel(); ++i)
     largest = std::max(largest, finite_size(element(truth, i)));
-  const double floor = epsilon(native.dtype) * largest;
+  const double floor = is_integral(native.dtype) ? 0 : epsilon(native.dtype) * largest;
 
   for (std::int64_t i = *first; i < native.numel(); ++i) {
     if (is_close(trusted, suspect, i, tolerance)) continue;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "engine/eager/uses.h"
 #include "oracle/verdict/baseline.h"
 #include "oracle/verdict/comparison.h"
+#include "oracle/verdict/gradients.h"
 #include "oracle/verdict/status.h"
 
 namespace conform {
@@ -40,6 +42,8 @@ void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   if (!execution.unpromised_aliasing.empty()) {
     std::erase_if(comparison.differences, [](const Difference& found) { return found.kind == Kind::Alias; });
   }
+  std::ranges::copy(compare_gradients(execution, noise), std::back_inserter(comparison.differences));
+  std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
   if (comparison.differences.empty()) {
     if (comparison.excused != Doubt::Exact)
       settle(judgement, Verdict::Undefined, to_string(comparison.excused));
@@ -67,6 +71,7 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     settle(judgement, Verdict::Refused, execution.refusal);
   } else if (!eager.returned() && !compiled.returned()) {
     if (judgement.reference.status == Reference::Status::Defined) {
+      if (has_gradients(noise.program())) return;  // Autograd has rules that the engine doesn't know.
       settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
     } else if (judgement.reference.status == Reference::Status::Unsupported) {
       settle(judgement, Verdict::Unsupported, "both sides raise on what the reference doesn't model");
@@ -75,6 +80,7 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     settle(judgement, Verdict::Refused, execution.refusal);
   } else if (!eager.returned() || !compiled.returned()) {
     diverge(judgement, Kind::Legality, eager.returned() ? Side::Static : Side::Eager);
+    judgement.is_stale = eager.raised_in_backward && !compare_gradients(execution, noise).empty();
   } else {
     judge_results(judgement, noise, strides);
   }
@@ -96,8 +102,8 @@ std::string_view to_string(Verdict verdict) {
 }
 
 std::string_view to_string(Kind kind) {
-  constexpr std::array<std::string_view, 9> kNames = {"crash", "timeout",  "legality", "shape", "dtype",
-                                                      "value", "mutation", "alias",    "stride"};
+  constexpr std::array<std::string_view, 10> kNames = {"crash", "timeout",  "legality", "shape", "dtype",
+                                                       "value", "mutation", "gradient", "alias", "stride"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -136,9 +142,8 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
   }
 
   if (judgement.reference.status == Reference::Status::Illegal &&
-      judgement.reference.phase == Step::Phase::Setup) {
-    settle(judgement, Verdict::Error,
-           judgement.reference.observation.error);  // The function is never called.
+      (judgement.reference.phase == Step::Phase::Setup || judgement.reference.phase == Step::Phase::After)) {
+    settle(judgement, Verdict::Error, judgement.reference.observation.error);  // No result would be compared.
     return judgement;
   }
 

@@ -15,7 +15,18 @@ enum class Verdict : std::uint8_t { Agree, Diverge, Refused, Undefined, Unsuppor
 std::string_view to_string(Verdict verdict);
 
 // In order of weight.
-enum class Kind : std::uint8_t { Crash, Timeout, Legality, Shape, DType, Value, Mutation, Alias, Stride };
+enum class Kind : std::uint8_t {
+  Crash,
+  Timeout,
+  Legality,
+  Shape,
+  DType,
+  Value,
+  Mutation,
+  Gradient,
+  Alias,
+  Stride
+};
 std::string_view to_string(Kind kind);
 
 enum class Side : std::uint8_t { Neither, Eager, Static };
@@ -31,14 +42,16 @@ struct Difference {
   std::optional<Observed> tensor;  // The one that differs, if any.
   std::optional<Observed> other;   // Alias: the one that it shares memory with on one side only.
   Side side = Side::Neither;       // The one that raised, crashed or hung, or in which those share memory.
-  std::string error;               // The gist of the error, if there is one.
-  Gap gap = Gap::None;             // If set, it is that reference gap, and `kind` and `side` mean nothing.
+  std::string error;      // The gist of the error; or what autograd makes of the tensor when compiled.
+  Gap gap = Gap::None;    // If set, it is that reference gap, and `kind` and `side` mean nothing.
+  bool is_stale = false;  // See Judgement.
 
   ObservedPair alias() const { return {other.value(), tensor.value()}; }
 
   // Equal but for the tensors.
   bool is_like(const Difference& that) const {
-    return gap == that.gap && kind == that.kind && side == that.side && error == that.error;
+    return gap == that.gap && kind == that.kind && side == that.side && error == that.error &&
+           is_stale == that.is_stale;
   }
 };
 
@@ -47,7 +60,9 @@ struct Judgement {
   std::vector<Kind> kinds;              // Sorted.
   std::vector<Difference> differences;  // Those in tensors, if both sides returned. See `differences_of`.
   Side side = Side::Neither;            // Which one raised, crashed or hung.
-  std::string rule;                     // Why it is undefined, refused, unsupported or an error.
+  // Eager's backward raises, and the compiled one gives gradients that are not those of the forward pass.
+  bool is_stale = false;
+  std::string rule;  // Why it is undefined, refused, unsupported or an error.
   Gap gap = Gap::None;
   std::string reference_gap;           // The gap in one line, or empty.
   std::optional<Observed> gap_tensor;  // The tensor that the gap is in, if both returned.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ class Hints(NamedTuple):
     legal: bool  # It returns in eager mode.
     outputs: int
     dynamic: bool = False
+    straight: bool = True  # Its function is one tensor op after another, on its arguments.
     strict: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
 
 
@@ -72,6 +74,21 @@ class Adapter(ABC):
     @abstractmethod
     def values(self, tensor: Any) -> NDArray[Any]:
         """The elements, in any NumPy dtype that holds them exactly."""
+
+    @abstractmethod
+    def make_leaf(self, tensor: Any) -> None:
+        """From now on it needs a gradient."""
+
+    @abstractmethod
+    def needs_gradient(self, tensor: Any) -> bool: ...
+
+    @abstractmethod
+    def write_nothing(self, tensor: Any) -> None:
+        """Changes no value, but raises if autograd forbids writes to the tensor."""
+
+    @abstractmethod
+    def saving_copies(self) -> AbstractContextManager[Any]:
+        """While it lasts, autograd saves a copy of each tensor, which no later write can spoil."""
 
     @abstractmethod
     def placement(self, tensor: Any) -> Placement: ...

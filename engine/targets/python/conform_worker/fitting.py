@@ -107,6 +107,14 @@ def as_change(switch: Switch) -> Shortcut:
 
 def unfit_switches(adapter: Adapter, switches: list[Switch], trusted: list[Shortcut]) -> dict[str, str]:
     reasons: dict[str, str] = {}
+    # The test programs have no gradients, so of such a switch it is only asked that its places exist.
+    for switch in filter(lambda switch: switch.needs_gradients, switches):
+        try:
+            with applied(switch.settings):
+                pass
+        except Exception as error:
+            reasons[switch.name] = describe_error(adapter, error)["error"][:MAX_REASON]
+    switches = [switch for switch in switches if not switch.needs_gradients]
     for number, probe in enumerate(dict.fromkeys(switch.probe for switch in switches)):
         changes = [as_change(switch) for switch in switches if switch.probe == probe and switch.settings]
         reasons |= Fitting(adapter, probe, f"switches_{number}", trusted).misfits(
@@ -142,7 +150,7 @@ def fit(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
     version = adapter.version()
     return {
         "shortcuts": [s.name for s in good_shortcuts],
-        "passes": [{"name": s.name, "stage": s.stage} for s in switches if s.name not in bad_switches],
+        "passes": [{"name": s.name, "stage": s.stage, "needs_gradients": s.needs_gradients} for s in switches if s.name not in bad_switches],
         "unfit_options": list(bad_options),
         "warnings": [
             f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"

@@ -34,12 +34,13 @@ def lines_named(error: BaseException, path: str) -> Iterator[int]:
 
 
 def failed_statement(error: BaseException, module: ModuleType) -> int:
-    """How many lines into the body of `f` the error is, or -1. Each statement is one line."""
+    """The statement of `f` that the error is in, or -1."""
     first = module.f.__code__.co_firstlineno + 1
+    statements: list[int] = getattr(module, "STATEMENTS", [])
     for cause in chain(error):
         for line in lines_named(cause, str(module.__file__)):
             if line >= first:
-                return int(line - first)
+                return statements[line - first] if line - first < len(statements) else -1
     return -1
 
 

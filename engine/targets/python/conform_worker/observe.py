@@ -26,13 +26,31 @@ def carrier(dtype: str) -> str:
 
 def decode(adapter: Adapter, tensor: dict[str, Any]) -> Any:
     values = np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
-    return adapter.tensor(values.reshape(tensor["shape"]), tensor["dtype"])
+    if tensor.get("is_number"):
+        return bool(values[0]) if tensor["dtype"] == "bool" else values.item()
+    made = adapter.tensor(values.reshape(tensor["shape"]), tensor["dtype"])
+    if tensor.get("requires_grad"):
+        adapter.make_leaf(made)
+    return made
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, (bool, int, float))
+
+
+def as_tensor(adapter: Adapter, value: Any) -> Any:
+    """A Python number is shown as a 0-d tensor."""
+    return adapter.tensor(np.array(value), np.array(value).dtype.name) if is_number(value) else value
+
+
+def dtype_of(tensor: Any) -> str:
+    return str(tensor.dtype).rpartition(".")[2]
 
 
 def encode(adapter: Adapter, tensor: Any, placement: Placement) -> dict[str, Any]:
     if math.prod(placement.shape) > MAX_ELEMENTS:
         raise Unobservable(f"a result has shape {list(placement.shape)}, too large to compare")
-    dtype = str(tensor.dtype).rpartition(".")[2]
+    dtype = dtype_of(tensor)
     bits = adapter.values(tensor).astype(carrier(dtype)).ravel().view("int64").tolist()
     if len(bits) != math.prod(placement.shape):
         raise RuntimeError(f"a result of shape {list(placement.shape)} has {len(bits)} elements")
@@ -78,13 +96,17 @@ def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
     return sorted(pairs)
 
 
-def observe(adapter: Adapter, inputs: list[Any], result: Any, expected: bool) -> dict[str, Any]:
+def outputs_in(result: Any, expected: bool) -> list[Any]:
     """`expected` says that the function should return something."""
     outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
     if (expected and result is None) or any(output is None for output in outputs):
         # The error that any use of it gives, as in a repro.
         raise AttributeError("the function returned None in place of a tensor")
-    tensors = inputs + outputs
+    return outputs
+
+
+def observe(adapter: Adapter, inputs: list[Any], outputs: list[Any]) -> dict[str, Any]:
+    tensors = [as_tensor(adapter, value) for value in inputs + outputs]
     placements = [adapter.placement(tensor) for tensor in tensors]
     encoded = [encode(adapter, tensor, placements[i]) for i, tensor in enumerate(tensors)]
     return {

@@ -16,6 +16,7 @@ class Switch(NamedTuple):
     stage: str
     settings: list[Setting]  # None, if options alone switch it off.
     probe: str  # A test program on its stage.
+    needs_gradients: bool
 
 
 def stub(result: Any) -> Function:
@@ -26,6 +27,10 @@ def with_keywords(keywords: dict[str, Any]) -> Callable[[Function], Function]:
     return lambda function: lambda *args, **kwargs: function(*args, **{**kwargs, **keywords})
 
 
+def found_at(path: str) -> Callable[[Function], Any]:
+    return lambda _function: Attribute(path, None).get()
+
+
 def read_switch(adapter: Adapter, entry: dict[str, Any]) -> Switch:
     def pairs(key: str) -> Any:
         return (entry[key] or {}).items()
@@ -33,4 +38,5 @@ def read_switch(adapter: Adapter, entry: dict[str, Any]) -> Switch:
     settings = [Attribute(path, v) if ":" in path else adapter.flag(path, v) for path, v in pairs("set")]
     settings += [Attribute(path, stub(result)) for path, result in pairs("stub")]
     settings += [Derived(path, with_keywords(keywords)) for path, keywords in pairs("keywords")]
-    return Switch(entry["name"], entry["stage"], settings, entry["probe"])
+    settings += [Derived(path, found_at(other)) for path, other in pairs("replace")]
+    return Switch(entry["name"], entry["stage"], settings, entry["probe"], entry["needs_gradients"])

@@ -20,9 +20,11 @@ import numpy as np
 
 from conform_worker import questions
 from conform_worker.adapter import Adapter, Hints, Shortcut
+from conform_worker.gradients import autograd_of, eager_gradients, gradients_of, spreads_of
 from conform_worker.locate import failed_input, failed_statement
-from conform_worker.observe import Unobservable, decode, observe, shared_pairs
+from conform_worker.observe import Unobservable, decode, is_number, observe, shared_pairs
 from conform_worker.processes import send
+from conform_worker.run import Run
 from conform_worker.settings import applied
 from conform_worker.switches import Switch, read_switch
 from conform_worker.unchanged import watching
@@ -88,30 +90,49 @@ def is_device_lost(adapter: Adapter) -> bool:
     return False
 
 
+def observe_run(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str, Any]:
+    outputs = list(run.outputs)
+    for i in request.get("number_outputs", []):
+        # to_static documents that it gives a tensor for a number that depends on one.
+        outputs[i] = outputs[i] if is_number(outputs[i]) else outputs[i].item()
+    answer = observe(adapter, run.inputs, outputs)
+    if any(tensor["requires_grad"] for tensor in request.get("inputs", [])):
+        if hasattr(run.module, "backward"):
+            answer["gradients"] = gradients_of(adapter, run, request["inputs"])
+        answer["autograd"] = autograd_of(adapter, run)
+    return answer
+
+
 def run_side(
     adapter: Adapter,
     module: ModuleType,
     make_inputs: Callable[[], list[Any]],
     compiled: bool,
     eager: dict[str, Any] | None = None,
+    request: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """`eager` is the other side's answer."""
     eager_outputs = (eager or {}).get("outputs")
     answer: dict[str, Any] = {}
     inputs = make_inputs()
+    run = None
     try:
-        inputs, calls = module.prepare(*inputs)
+        run = Run(module, inputs)
         if not compiled:
-            answer["aliased_arguments"] = any(shared_pairs([adapter.placement(a) for a in c]) for c in calls)
+            answer["aliased_arguments"] = any(
+                shared_pairs([adapter.placement(a) for a in call if not is_number(a)]) for call in run.calls
+            )
         function = module.make_compiled() if compiled else module.f
         if compiled and adapter.watches_function:
             function = watching(module.f, function, adapter.unchanged_runs.append)
-        results = [function(*arguments) for arguments in calls]
-        answer.update(observe(adapter, inputs, results[-1], bool(eager_outputs)))
+        run.forward(function, bool(eager_outputs))
+        run.backward()
+        answer.update(observe_run(adapter, run, request or {}))
     except Unobservable as error:
         answer["failure"] = str(error)
     except Exception as error:
         answer.update(describe_error(adapter, error))
+        answer["in_backward"] = run is not None and run.in_backward
         answer["statement"] = failed_statement(error, module)
         answer["input"] = failed_input(error, adapter, inputs)
         answer["device_lost"] = is_device_lost(adapter)
@@ -119,8 +140,10 @@ def run_side(
             answer["traceback"] = describe_traceback(error, module)
         if eager_outputs is not None:
             answer["mistraced"] = adapter.mistraced(
-                error, module, lambda: [module.f(*call) for call in module.prepare(*make_inputs())[1]]
+                error, module, lambda: Run(module, make_inputs()).forward(module.f)
             )
+        if run is None and any(tensor["requires_grad"] for tensor in (request or {}).get("inputs", [])):
+            answer["failure"] = f"the setup raises: {answer['error']}"  # The engine knows no autograd.
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
         if OUT_OF_MEMORY.search(answer["full_error"]):
@@ -142,20 +165,24 @@ def answers(
     with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
         eager: dict[str, Any] = {}
         if not request["compiled_only"]:
-            eager = run_side(adapter, module, inputs, compiled=False)
+            eager = run_side(adapter, module, inputs, compiled=False, request=request)
+            if eager.get("in_backward"):
+                eager["gradients"] = eager_gradients(adapter, module, request["inputs"], copies=True)
             yield eager
         if request["eager_only"] or eager.get("device_lost"):
             return
-        hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["dynamic"])
+        hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["dynamic"], request["straight"])
         settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
         for switch in switches:
             if switch.name in request["disabled"]:
                 settings += switch.settings
         with applied(settings):
             adapter.reset()
-            answer = run_side(adapter, module, inputs, compiled=True, eager=eager)
+            answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.was_at_work():
             answer["failure"] = "static fell back to eager: no graph was compiled"
+        if eager.get("gradients") and answer.get("gradients", eager["gradients"]) != eager["gradients"]:
+            answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
         answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
     yield answer
 

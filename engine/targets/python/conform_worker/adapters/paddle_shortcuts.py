@@ -33,7 +33,9 @@ def convert_straight_line(function: Callable[..., Any]) -> Any:
     return scope[function.__name__]
 
 
-def one_transformer(_hints: Hints) -> list[Setting]:
+def one_transformer(hints: Hints) -> list[Setting]:
+    if not hints.straight:
+        return []
     return [
         Attribute(f"{TRANSLATOR}:convert_to_static", convert_straight_line),
         Attribute(f"{TRANSLATOR}:func_to_source_code", lambda *_: ""),

@@ -80,6 +80,19 @@ class Target(Adapter):
             return (values.ravel().astype("uint32") << 16).view("float32")
         return values
 
+    def make_leaf(self, tensor: Any) -> None:
+        tensor.stop_gradient = False
+
+    def needs_gradient(self, tensor: Any) -> bool:
+        return not tensor.stop_gradient and bool(tensor.is_floating_point() or tensor.is_complex())
+
+    def write_nothing(self, tensor: Any) -> None:
+        if tensor.is_leaf:  # The one thing that Paddle forbids. Not every dtype has a write to try.
+            raise ValueError("a leaf that needs a gradient may not be written")
+
+    def saving_copies(self) -> Any:
+        return paddle.autograd.saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)
+
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
 

@@ -57,6 +57,18 @@ class Target(Adapter):
         )
         return values
 
+    def make_leaf(self, tensor: Any) -> None:
+        tensor.requires_grad_()
+
+    def needs_gradient(self, tensor: Any) -> bool:
+        return bool(tensor.requires_grad)
+
+    def write_nothing(self, tensor: Any) -> None:
+        tensor.masked_fill_(torch.tensor(False), 0)
+
+    def saving_copies(self) -> Any:
+        return torch.autograd.graph.saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)
+
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tensor.stride())
 

@@ -1,0 +1,164 @@
+#include "engine/eager/control_flow.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/eager/numbers.h"
+#include "engine/ops/exactness.h"
+#include "engine/program/blocks.h"
+#include "engine/support/limits.h"
+#include "engine/tensor/errors.h"
+
+namespace conform {
+namespace {
+
+class Flow {
+ public:
+  Flow(std::span<const Statement> statements, Interpreter& machine, int& at, const std::function<void()>& run)
+      : statements_(statements), machine_(machine), at_(at), run_(run) {}
+
+  void walk(int begin, int end, std::size_t depth) {
+    for (const Extent& part : extents_of(statements_, begin, end, depth)) {
+      at_ = part.begin;
+      part.clause == nullptr ? step() : enter(part);
+    }
+  }
+
+ private:
+  void check_names(const std::vector<Arg>& args) const {
+    for_each_name(args, [&](const Arg& arg) { check_assigned({arg.name()}, machine_); });
+  }
+
+  void step() {
+    check_names(statements_[at_].args);
+    if (statements_[at_].out != kNoName) check_assigned({statements_[at_].out}, machine_);
+    count();
+    run_();
+  }
+
+  void count() {
+    if (++steps_ > kMaxStatementsInLoops)
+      throw TooLarge(
+          fmt::format("its loops run more than the limit of {} statements", kMaxStatementsInLoops));
+  }
+
+  void enter(const Extent& block) {
+    const Clause& clause = *block.clause;
+    check_names(clause.args);
+    const auto turn = [&] {
+      count();
+      walk(block.begin, block.middle, block.depth + 1);
+      at_ = block.begin;
+    };
+    if (clause.kind == Clause::Kind::While) {
+      while (truth_of(clause.args[0], machine_)) turn();
+    } else if (clause.kind == Clause::Kind::For) {
+      const auto [start, stop, stride] = range_of(clause);
+      for (std::int64_t i = start; stride > 0 ? i < stop : i > stop; i = checked_add(i, stride)) {
+        machine_.bind_input(clause.counter, {DType::Int64, {}, {Number::of_integer(i)}});
+        turn();
+      }
+    } else if (clause.kind == Clause::Kind::NoGrad || truth_of(clause.args[0], machine_)) {
+      turn();
+    } else {
+      walk(block.middle, block.end, block.depth + 1);
+    }
+  }
+
+  std::array<std::int64_t, 3> range_of(const Clause& clause) const {
+    std::array<std::int64_t, 3> range = {0, 0, 1};
+    for (std::size_t i = 0; i < clause.args.size(); ++i) {
+      Doubt doubt = Doubt::Exact;
+      const Arg bound = constant_of(clause.args[i], machine_, doubt);
+      if (doubt != Doubt::Exact) throw Undefined("a number that rounding could decide");
+      if (bound.is(Arg::Kind::Float)) throw Illegal(Precondition::DType, "range takes no float");
+      range[clause.args.size() == 1 ? 1 : i] = bound.integer;
+    }
+    if (range[2] == 0) throw Illegal(Precondition::Index, "the step of range is 0");
+    return range;
+  }
+
+  std::span<const Statement> statements_;
+  Interpreter& machine_;
+  int& at_;
+  const std::function<void()>& run_;
+  int steps_ = 0;
+};
+
+// Adds the statement as it runs now, if it is a tensor op.
+void add_as_run(const Statement& statement, const Outcome& outcome, const Interpreter& machine,
+                std::vector<Statement>& line) {
+  if (gives_number(statement) || breaks_graph(statement)) return;
+  Doubt doubt = Doubt::Exact;
+  Statement plain = with_constants(statement, machine, doubt);
+  plain.clauses.clear();
+  if (is_pythons(statement)) {
+    // The table has no op that gives the very object.
+    plain = {.op = find_ops("getitem").front(),
+             .spelling = Spelling::Subscript,
+             .args = {Arg::of_name(outcome.effects[0].tensor),
+                      Arg::of_list({{.kind = Arg::Kind::Ellipsis}}, Arg::Brackets::Bare)},
+             .results = statement.results};
+  }
+  line.push_back(std::move(plain));
+}
+
+}  // namespace
+
+void follow(std::span<const Statement> statements, Interpreter& machine, int& at,
+            const std::function<void()>& run) {
+  if (std::ranges::any_of(statements, is_conditional))
+    return Flow(statements, machine, at, run).walk(0, static_cast<int>(statements.size()), 0);
+  for (at = 0; at < std::ssize(statements); ++at) run();
+}
+
+void check_assigned(const std::vector<NameId>& names, const Interpreter& machine) {
+  if (!std::ranges::all_of(names, [&](NameId name) { return machine.is_bound(name); }))
+    throw Undefined("a name that the branches taken leave unassigned");
+}
+
+std::optional<Case> straightened(const Case& program, Dialect dialect) {
+  Case plain{.names = program.names,
+             .inputs = program.inputs,
+             .args = program.args,
+             .warmup = program.warmup,
+             .dynamic = program.dynamic,
+             .returns = program.returns,
+             .framework = program.framework};
+  Interpreter machine(dialect);
+  machine.fall_back_on(program.framework.get());
+  for (Input& input : plain.inputs) {
+    input.requires_grad = input.is_number = false;
+    machine.bind_input(input.name, input.value);
+  }
+  const auto run = [&](const std::vector<Statement>& statements, std::vector<Statement>& line) {
+    int at = 0;
+    follow(statements, machine, at, [&] {
+      add_as_run(statements[at], machine.prepare(statements[at]), machine, line);
+      machine.commit(statements[at]);
+    });
+  };
+  try {
+    run(program.setup, plain.setup);
+    check_assigned(program.args, machine);
+    machine.enter(program.args, program.args);
+    run(program.body, plain.body);
+    check_assigned(program.returns, machine);
+  } catch (const EngineError&) {
+    return std::nullopt;
+  }
+  const std::vector<bool> numbers = number_names(program);
+  const auto is_worked_out = [&](NameId name) {
+    return numbers[name] && std::ranges::count(program.inputs, name, &Input::name) == 0;
+  };
+  if (plain.body.size() >= kMaxLines || std::ranges::any_of(plain.returns, is_worked_out) ||
+      std::ranges::any_of(plain.args, is_worked_out))
+    return std::nullopt;
+  if (std::ranges::any_of(plain.warmup,
+                          [&](const auto& call) { return std::ranges::any_of(call, is_worked_out); }))
+    plain.warmup.clear();
+  return plain;
+}
+
+}  // namespace conform

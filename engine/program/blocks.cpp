@@ -1,0 +1,120 @@
+#include "engine/program/blocks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/program/printer.h"
+
+namespace conform {
+namespace {
+
+void add_blocks(std::span<const Statement> statements, int begin, int end, std::size_t depth,
+                std::vector<Extent>& blocks) {
+  for (const Extent& extent : extents_of(statements, begin, end, depth)) {
+    if (extent.clause == nullptr) continue;
+    blocks.push_back(extent);
+    add_blocks(statements, extent.begin, extent.end, depth + 1, blocks);
+  }
+}
+
+}  // namespace
+
+std::vector<Extent> extents_of(std::span<const Statement> statements, int begin, int end, std::size_t depth) {
+  std::vector<Extent> extents;
+  for (int at = begin; at < end; ++at) {
+    const Clause* clause = depth < statements[at].clauses.size() ? &statements[at].clauses[depth] : nullptr;
+    const Clause* open = extents.empty() ? nullptr : extents.back().clause;
+    if (clause == nullptr || open == nullptr || open->id != clause->id)
+      extents.push_back({at, at, at, depth, clause});
+    extents.back().end = at + 1;
+    if (clause == nullptr || clause->kind != Clause::Kind::Else) extents.back().middle = at + 1;
+  }
+  return extents;
+}
+
+std::vector<Extent> blocks_of(std::span<const Statement> statements) {
+  std::vector<Extent> blocks;
+  add_blocks(statements, 0, static_cast<int>(statements.size()), 0, blocks);
+  return blocks;
+}
+
+bool is_conditional(const Statement& statement) {
+  return std::ranges::any_of(statement.clauses,
+                             [](const Clause& clause) { return clause.kind != Clause::Kind::NoGrad; });
+}
+
+int unused_clause_id(std::span<const Statement> statements) {
+  int id = 0;
+  for (const Statement& statement : statements) {
+    for (const Clause& clause : statement.clauses) id = std::max(id, clause.id + 1);
+  }
+  return id;
+}
+
+std::vector<NameId> uses_of(const Statement& statement) {
+  std::vector<NameId> names;
+  const auto add = [&](const Arg& arg) { names.push_back(arg.name()); };
+  for (const Clause& clause : statement.clauses) for_each_name(clause.args, add);
+  for_each_name(statement.args, add);
+  if (statement.out != kNoName) names.push_back(statement.out);
+  return names;
+}
+
+void rename_uses(Statement& statement, const std::function<NameId(NameId)>& renamed) {
+  const auto rename = [&](Arg& arg) { arg.integer = renamed(arg.name()); };
+  for (Clause& clause : statement.clauses) for_each_name(clause.args, rename);
+  for_each_name(statement.args, rename);
+  if (statement.out != kNoName) statement.out = renamed(statement.out);
+}
+
+std::vector<NameId> assigned_by(const Statement& statement) {
+  std::vector<NameId> names = statement.results;
+  for (const Clause& clause : statement.clauses) {
+    if (clause.counter != kNoName) names.push_back(clause.counter);
+  }
+  return names;
+}
+
+Assignments::Path Assignments::path_of(std::span<const Clause> clauses) {
+  Path path;
+  for (const Clause& clause : clauses) {
+    if (clause.kind != Clause::Kind::NoGrad) path.emplace_back(clause.id, clause.kind);
+  }
+  return path;
+}
+
+void Assignments::add(NameId name, std::span<const Clause> clauses) {
+  Path path = path_of(clauses);
+  while (!path.empty() && path.back().second == Clause::Kind::Else) {
+    Path other = path;
+    other.back().second = Clause::Kind::If;
+    if (std::ranges::count(paths_[name], other) == 0) break;
+    path.pop_back();
+  }
+  paths_[name].push_back(std::move(path));
+}
+
+bool Assignments::has(NameId name, std::span<const Clause> clauses) const {
+  const Path here = path_of(clauses);
+  return std::ranges::any_of(
+      paths_[name], [&](const Path& path) { return std::ranges::mismatch(path, here).in1 == path.end(); });
+}
+
+std::string block_name(const Clause& clause) {
+  if (clause.kind == Clause::Kind::NoGrad) return "no_grad";
+  if (clause.is_op) return is_loop(clause) ? "while_loop" : "cond";
+  return is_loop(clause) ? "loop" : "branch";
+}
+
+std::string print_clause(const Clause& clause, std::span<const std::string> names, std::string_view no_grad) {
+  if (clause.kind == Clause::Kind::NoGrad) return fmt::format("with {}():", no_grad);
+  const std::string args = print_arg(Arg::of_list(clause.args, Arg::Brackets::Bare), names);
+  if (clause.kind == Clause::Kind::For)
+    return fmt::format("for {} in range({}):", names[clause.counter], args);
+  if (clause.kind == Clause::Kind::While)
+    return fmt::format("{} {}:", clause.is_op ? "while_loop" : "while", args);
+  return fmt::format("{} {}:", clause.is_op ? "cond" : "if", args);
+}
+
+}  // namespace conform

@@ -1,0 +1,106 @@
+#include "engine/program/constructs.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/program/blocks.h"
+#include "engine/program/signature.h"
+#include "engine/support/error.h"
+#include "engine/support/messages.h"
+
+namespace conform {
+namespace {
+
+constexpr auto kConstructNames =
+    std::to_array<std::string_view>({"gradients", "graph-breaks", "state", "numbers", "branches"});
+
+template <class Visit>
+void for_each_statement(const Case& program, const Visit& visit) {
+  for (const std::vector<Statement>* lines : {&program.setup, &program.body, &program.after})
+    std::ranges::for_each(*lines, visit);
+}
+
+}  // namespace
+
+std::string_view to_string(Construct construct) {
+  return kConstructNames[static_cast<std::size_t>(construct)];
+}
+
+Construct parse_construct(const std::string& name) {
+  const auto* found = std::ranges::find(kConstructNames, name);
+  if (found == kConstructNames.end())
+    throw CaseError(unknown("construct", name, {kConstructNames.begin(), kConstructNames.end()}));
+  return static_cast<Construct>(found - kConstructNames.begin());
+}
+
+Constructs constructs_of(const Case& program) {
+  Constructs found;
+  if (has_gradients(program)) found.insert(Construct::Gradients);
+  if (!program.state.empty()) found.insert(Construct::State);
+  if (std::ranges::any_of(program.inputs, &Input::is_number)) found.insert(Construct::Numbers);
+  for (const Statement& statement : program.body) {
+    if (breaks_graph(statement)) found.insert(Construct::GraphBreaks);
+    if (gives_number(statement)) found.insert(Construct::Numbers);
+    if (is_conditional(statement)) found.insert(Construct::Branches);
+  }
+  return found;
+}
+
+std::string_view to_string(State state) {
+  constexpr std::array kNames = {"list", "dict", "buffer", "parameter", "captured"};
+  return kNames[static_cast<std::size_t>(state)];
+}
+
+bool has_gradients(const Case& program) { return std::ranges::any_of(program.inputs, &Input::requires_grad); }
+
+bool replaces_state(const Case& program) {
+  for (std::size_t at = 0; at < program.args.size(); ++at) {
+    const NameId name = program.args[at];
+    if (program.state.contains(name) && program.state.at(name) >= State::Buffer &&
+        std::ranges::any_of(program.warmup,
+                            [&](const std::vector<NameId>& call) { return call[at] != name; }))
+      return true;
+  }
+  return false;
+}
+
+std::vector<bool> number_names(const Case& program) {
+  std::vector<bool> numbers(program.names.size());
+  for (const Input& input : program.inputs) numbers[input.name] = input.is_number;
+  for_each_statement(program, [&](const Statement& statement) {
+    for (const NameId name : assigned_by(statement))
+      numbers[name] = gives_number(statement) || std::ranges::count(statement.results, name) == 0;
+  });
+  return numbers;
+}
+
+CustomOps custom_ops_of(const Case& program) {
+  CustomOps found;
+  for_each_statement(program, [&](const Statement& statement) {
+    if (const CalledOp* called = called_op(statement); called != nullptr && called->custom)
+      found.emplace(called->custom->name, called->custom);
+  });
+  return found;
+}
+
+bool calls_beyond_table(const Case& program) {
+  bool calls = std::ranges::any_of(program.inputs,
+                                   [](const Input& input) { return input.value.dtype == DType::Complex128; });
+  for_each_statement(program, [&](const Statement& statement) {
+    calls |= called_op(statement) != nullptr && !is_pythons(statement);
+  });
+  return calls;
+}
+
+bool keeps_to_table(const Case& program) {
+  bool keeps = program.fullgraph && program.after.empty() && !program.backward && program.state.empty() &&
+               std::ranges::none_of(program.inputs, [](const Input& input) {
+                 return input.value.dtype == DType::Complex128 || input.requires_grad || input.is_number;
+               });
+  for_each_statement(program, [&](const Statement& statement) {
+    keeps &= called_op(statement) == nullptr && statement.clauses.empty();
+  });
+  return keeps;
+}
+
+}  // namespace conform

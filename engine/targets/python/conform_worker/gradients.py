@@ -1,0 +1,112 @@
+"""What a run shows of autograd, and how far rounding and ties can move a gradient."""
+
+from __future__ import annotations
+
+import contextlib
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conform_worker.adapter import Adapter
+from conform_worker.observe import carrier, decode, dtype_of, encode, is_number
+from conform_worker.run import Run
+
+# A pair disturbs each element in both directions, so it lands on both sides of a kink.
+DISTURBED_PAIRS = 4
+EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
+EPSILON = 2.0**-23  # Of float64 too, whose programs may go through float32.
+
+Tensors = list[dict[str, Any]]
+
+
+def is_writable(adapter: Adapter, tensor: Any) -> bool:
+    try:
+        adapter.write_nothing(tensor)
+    except Exception:
+        return False
+    return True
+
+
+def autograd_of(adapter: Adapter, run: Run) -> list[dict[str, Any]]:
+    """It is asked last, since even a write of nothing changes autograd's graph."""
+    tensors = enumerate(run.inputs + run.outputs)
+    needy = [(i, tensor) for i, tensor in tensors if not is_number(tensor) and adapter.needs_gradient(tensor)]
+    return [{"tensor": i, "writable": is_writable(adapter, tensor)} for i, tensor in needy]
+
+
+def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
+    found = []
+    for i, tensor in enumerate(given):
+        if not tensor["requires_grad"]:
+            continue
+        gradient = run.inputs[i].grad
+        if gradient is None:
+            found.append({**tensor, "input": i, "bits": [0] * len(tensor["bits"])})
+        else:
+            found.append({"input": i, **encode(adapter, gradient, adapter.placement(gradient))})
+    return found
+
+
+def values_of(tensor: dict[str, Any]) -> NDArray[Any]:
+    return np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
+
+
+class Disturbance:
+    """Moves each float by a few units in its last place."""
+
+    def __init__(self, adapter: Adapter, number: int) -> None:
+        self.adapter = adapter
+        self.random = np.random.default_rng(number // 2)
+        self.sign = 1 if number % 2 else -1
+
+    def steps(self, dtype: str, shape: Any) -> NDArray[Any]:
+        sizes = self.random.uniform(1, 3, shape) * self.random.choice([-1, 1], shape)
+        return np.asarray(self.sign * sizes * EPSILONS.get(dtype, EPSILON))
+
+    def of_input(self, tensor: dict[str, Any]) -> dict[str, Any]:
+        if carrier(tensor["dtype"]) == "int64" or tensor["is_number"]:
+            return tensor
+        values = values_of(tensor)
+        moved = values + np.where(values == 0, 1, values) * self.steps(tensor["dtype"], values.shape)
+        return {**tensor, "bits": np.where(np.isfinite(values), moved, values).astype(values.dtype).view("int64")}
+
+    def of_root(self, root: Any) -> Any:
+        """The seeds of backward get disturbed with it."""
+        if is_number(root) or not self.adapter.needs_gradient(root):
+            return root
+        dtype = dtype_of(root)
+        weights = 1 + self.steps(dtype, tuple(root.shape))
+        return root * self.adapter.tensor(np.asarray(weights, carrier(dtype)), dtype)
+
+
+def eager_gradients(
+    adapter: Adapter, module: ModuleType, given: Tensors, copies: bool, disturbance: Disturbance | None = None
+) -> Tensors:
+    """With `copies`, as if no saved tensor had been overwritten. None, if the run raises."""
+    inputs = map(disturbance.of_input, given) if disturbance else given
+    try:
+        with adapter.saving_copies() if copies else contextlib.nullcontext():
+            run = Run(module, [decode(adapter, tensor) for tensor in inputs])
+            run.forward(module.f)
+        run.backward(disturbance.of_root if disturbance else lambda root: root)
+        return gradients_of(adapter, run, given)
+    except Exception:
+        return []
+
+
+def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict[str, Any]) -> Tensors:
+    """Of each element of eager mode's gradients. It is infinite where a disturbed run has no number."""
+    disturbed = [
+        eager_gradients(adapter, module, given, "error" in eager, Disturbance(adapter, number))
+        for number in range(2 * DISTURBED_PAIRS)
+    ]
+    spreads = []
+    for place, gradient in enumerate(eager["gradients"]):
+        values = values_of(gradient)
+        others = [values_of(run[place]) for run in disturbed if run and len(run[place]["bits"]) == values.size]
+        spread = np.max([abs(other - values) for other in others] or [np.full(values.shape, np.inf)], axis=0)
+        bits = np.nan_to_num(spread.astype("float64"), nan=np.inf, posinf=np.inf).view("int64").tolist()
+        spreads.append({**gradient, "dtype": "float64", "bits": bits})
+    return spreads

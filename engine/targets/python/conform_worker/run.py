@@ -1,0 +1,33 @@
+"""One run of a case: its setup, its calls, `after` and backward."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from conform_worker.observe import outputs_in
+
+
+class Run:
+    """The module is as PythonSource describes it. The setup runs here."""
+
+    def __init__(self, module: ModuleType, inputs: list[Any]) -> None:
+        self.module = module
+        self.inputs, self.calls, self.held, self.roots = module.prepare(*inputs)
+        self.outputs: list[Any] = []
+        self.in_backward = False
+
+    def forward(self, function: Callable[..., Any], returns: bool = False) -> None:
+        """`returns` says that the function should return something."""
+        call = getattr(self.module, "call", lambda fn, *arguments: fn(*arguments))
+        results = [call(function, *arguments) for arguments in self.calls]
+        self.outputs = outputs_in(results[-1], returns)
+        if hasattr(self.module, "after"):
+            self.module.after(results[-1], *self.held)
+
+    def backward(self, weigh: Callable[[Any], Any] = lambda root: root) -> None:
+        if hasattr(self.module, "backward"):
+            self.in_backward = True
+            self.module.backward(*map(weigh, self.outputs + self.roots))
+            self.in_backward = False

@@ -1,0 +1,129 @@
+#include "engine/targets/python_lines.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/ops/spelling.h"
+#include "engine/program/blocks.h"
+#include "engine/program/printer.h"
+#include "engine/support/messages.h"
+
+namespace conform {
+namespace {
+
+class LineWriter {
+ public:
+  LineWriter(std::span<const Statement> statements, const std::vector<NameId>& given,
+             const std::vector<NameId>& needed, std::span<const std::string> names, Dialect dialect)
+      : statements_(statements), given_(given), needed_(needed), names_(names), dialect_(dialect) {}
+
+  PythonLines run() && {
+    write(0, static_cast<int>(statements_.size()), 0);
+    return std::move(lines_);
+  }
+
+ private:
+  void add(const Extent& part, const std::string& text) {
+    lines_.texts.push_back(std::string(4 * part.depth, ' ') + text);
+    lines_.statements.push_back(part.begin);
+  }
+
+  void write(int begin, int end, std::size_t depth) {
+    for (const Extent& part : extents_of(statements_, begin, end, depth)) {
+      if (part.clause == nullptr) {
+        add(part, python_statement(statements_[part.begin], names_, dialect_));
+      } else if (part.clause->is_op) {
+        write_as_op(part);
+      } else {
+        write_block(part);
+      }
+    }
+  }
+
+  void write_block(const Extent& block) {
+    add(block, print_clause(*block.clause, names_, fmt::format("{}.no_grad", to_string(dialect_))));
+    if (block.begin == block.middle) add(block, "    pass");
+    write(block.begin, block.middle, block.depth + 1);
+    if (block.middle < block.end) add(block, "else:");
+    write(block.middle, block.end, block.depth + 1);
+  }
+
+  bool has_value_before(const Extent& block, NameId name) const {
+    Assignments assigned(names_.size());
+    for (const NameId given : given_) assigned.add(given);
+    for (const Statement& statement : statements_.first(block.begin)) {
+      for (const NameId result : statement.results) assigned.add(result, statement.clauses);
+    }
+    return assigned.has(name, std::span(statements_[block.begin].clauses).first(block.depth));
+  }
+
+  bool is_used_after(const Extent& block, NameId name) const {
+    return std::ranges::count(needed_, name) > 0 ||
+           std::ranges::any_of(statements_.subspan(block.end), [&](const Statement& statement) {
+             return std::ranges::count(uses_of(statement), name) > 0;
+           });
+  }
+
+  static std::string tuple_of(const std::vector<std::string>& items) {
+    return fmt::format("({}{})", join(items), items.size() == 1 ? "," : "");
+  }
+
+  // The op takes the names that the block assigns anew, and gives those that outlive it. The block's
+  // functions capture the rest.
+  void write_as_op(const Extent& block) {
+    const Clause& clause = *block.clause;
+    std::set<NameId> assigned;
+    for (int at = block.begin; at < block.end; ++at)
+      assigned.insert(statements_[at].results.begin(), statements_[at].results.end());
+    if (is_loop(clause)) assigned.insert(clause.args[0].name());
+    std::vector<std::string> operands;
+    std::vector<std::string> results;
+    for (const NameId name : assigned) {
+      const bool is_old = has_value_before(block, name);
+      if (is_old) operands.push_back(names_[name]);
+      if (is_old || (!is_loop(clause) && is_used_after(block, name))) results.push_back(names_[name]);
+    }
+    const auto define = [&](const char* job, int begin, int end, const std::string& result) {
+      std::string name = fmt::format("{}{}_{}", kBlockPrefix, clause.id, job);
+      add(block, fmt::format("def {}({}):", name, join(operands)));
+      write(begin, end, block.depth + 1);
+      add(block, "    return " + result);
+      return name;
+    };
+    const bool torch = dialect_ == Dialect::Torch;
+    const std::string condition = print_arg(clause.args[0], names_);
+    std::string call;
+    if (is_loop(clause)) {
+      const std::string test = define("test", 0, 0, condition + (torch ? ".clone()" : ""));
+      const std::string turn = define("turn", block.begin, block.end, tuple_of(results));
+      call = fmt::format("{}.while_loop({}, {}, {})", torch ? "torch" : "paddle.static.nn", test, turn,
+                         tuple_of(operands));
+    } else {
+      const std::string yes = define("true", block.begin, block.middle, tuple_of(results));
+      const std::string no = define("false", block.middle, block.end, tuple_of(results));
+      call = torch ? fmt::format("torch.cond({}, {}, {}, {})", condition, yes, no, tuple_of(operands))
+                   : fmt::format("paddle.static.nn.cond({0}, lambda: {1}({3}), lambda: {2}({3}))", condition,
+                                 yes, no, join(operands));
+    }
+    add(block, results.empty() ? call : tuple_of(results) + " = " + call);
+  }
+
+  std::span<const Statement> statements_;
+  const std::vector<NameId>& given_;
+  const std::vector<NameId>& needed_;
+  std::span<const std::string> names_;
+  Dialect dialect_;
+  PythonLines lines_;
+};
+
+}  // namespace
+
+PythonLines python_lines(std::span<const Statement> statements, const std::vector<NameId>& given,
+                         const std::vector<NameId>& needed, std::span<const std::string> names,
+                         Dialect dialect) {
+  return LineWriter(statements, given, needed, names, dialect).run();
+}
+
+}  // namespace conform

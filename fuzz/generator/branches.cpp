@@ -1,0 +1,130 @@
+// Puts a few lines of a program into a branch or a loop. Every loop counts up to a small bound.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/program/names.h"
+#include "fuzz/generator/rewriter.h"
+#include "fuzz/generator/values.h"
+
+namespace conform {
+namespace {
+
+class Branching {
+ public:
+  explicit Branching(Rewriter& rewriter)
+      : rewriter_(rewriter), program_(rewriter.program), choices_(rewriter.choices) {}
+
+  bool run() {
+    rewriter_.look();
+    begin_ = choices_.below(rewriter_.lines());
+    end_ = std::min(begin_ + choices_.between(1, 3), rewriter_.lines());
+    bool is_pure = true;
+    for (int line = begin_; line < end_; ++line) {
+      if (is_pythons(program_.body[line]) && !breaks_graph(program_.body[line])) return false;
+      is_pure &= rewriter_.action(line).role == Role::Pure && !breaks_graph(program_.body[line]);
+    }
+    is_op_ = is_pure && choices_.percent(60);  // The docs of both frameworks rule out writes and views there.
+    const bool is_loop = choices_.percent(50);
+    for (int line = begin_; line < end_; ++line) assign_before(line, is_loop);
+    is_loop ? write_loop() : write_branch();
+    rewriter_.replace(begin_, end_, text_);
+    return true;
+  }
+
+ private:
+  bool is_used_later(NameId name) const {
+    return std::ranges::count(program_.returns, name) > 0 ||
+           std::any_of(program_.body.begin() + end_, program_.body.end(),
+                       [&](const Statement& user) { return std::ranges::count(uses_of(user), name) > 0; });
+  }
+
+  // A result has to exist whatever way is taken. In a loop, the next turn may then start from it.
+  void assign_before(int line, bool is_loop) {
+    for (const Rewriter::Tensor& result : rewriter_.results_of(line)) {
+      if (!is_used_later(result.id)) continue;
+      std::vector<Rewriter::Tensor> alike = rewriter_.tensors_before(begin_);
+      const std::vector<NameId> operands = operands_of(program_.body[line]);
+      std::erase_if(alike, [&](const Rewriter::Tensor& other) {
+        return other.value.dtype != result.value.dtype || other.value.shape != result.value.shape ||
+               std::ranges::count(operands, other.id) == 0;
+      });
+      const std::string first =
+          alike.empty() ? rewriter_.add_argument(
+                              {.value = draw_array(choices_, {}, result.value.dtype, result.value.shape)})
+                        : alike[0].name;
+      text_.push_back(
+          fmt::format("{} = {}{}", result.name, first, is_op_ || choices_.percent(40) ? ".clone()" : ""));
+      if (is_loop && !alike.empty())
+        rename_uses(program_.body[line], [&](NameId name) { return name == alike[0].id ? result.id : name; });
+      results_.push_back(result);
+    }
+  }
+
+  void add_lines() { std::ranges::move(rewriter_.text_of(begin_, end_, 4), std::back_inserter(text_)); }
+
+  // Dynamo can follow data only by breaking the graph.
+  std::string tensor_to_test() {
+    if (!is_op_ && rewriter_.dialect == Dialect::Torch) program_.fullgraph = false;
+    return rewriter_.add_argument({.value = {DType::Int64, {}, {Number::of_integer(choices_.below(4))}}});
+  }
+
+  void write_branch() {
+    const std::string condition = is_op_ || choices_.percent(50)
+                                      ? tensor_to_test() + " > 1"
+                                      : draw_number(rewriter_, begin_, false) + " > 1";
+    text_.push_back(fmt::format("{} {}:", is_op_ ? "cond" : "if", condition));
+    add_lines();
+    if (!is_op_ && choices_.percent(50)) return;
+    text_.emplace_back("else:");
+    text_.emplace_back("    pass");
+    for (const Rewriter::Tensor& result : results_) {
+      const bool adds = result.value.dtype != DType::Bool && choices_.percent(60);
+      text_.push_back(
+          fmt::format(fmt::runtime(adds ? "    {0} = {0} + {0}" : "    {0} = {0}.clone()"), result.name));
+    }
+    for (int line = begin_; line < end_; ++line) {
+      for (const NameId name : rewriter_.action(line).changes) {
+        const std::vector<Rewriter::Tensor> known = rewriter_.tensors_before(begin_);
+        if (std::ranges::count(known, name, &Rewriter::Tensor::id) > 0)
+          text_.push_back(fmt::format("    {}[...] = 1", program_.names[name]));
+      }
+    }
+  }
+
+  void write_loop() {
+    const std::string counter = rewriter_.new_name('i');
+    if (!is_op_ && choices_.percent(55)) {
+      const int roll = choices_.below(100);
+      const std::string turns = roll < 45 ? std::to_string(choices_.below(4))
+                                : roll < 80
+                                    ? fmt::format("int({}) % 4", draw_number(rewriter_, begin_, false))
+                                    : fmt::format("int({})", tensor_to_test());
+      text_.push_back(fmt::format("for {} in range({}):", counter, turns));
+      return add_lines();
+    }
+    const bool on_tensor = is_op_ || choices_.percent(65);
+    text_.push_back(counter + " = " +
+                    (on_tensor ? tensor_to_test() + ".clone()" : std::to_string(choices_.below(4))));
+    text_.push_back(fmt::format("{} {} < 3:", is_op_ ? "while_loop" : "while", counter));
+    add_lines();
+    text_.push_back(fmt::format(
+        fmt::runtime(is_op_ || choices_.percent(50) ? "    {0} = {0} + 1" : "    {0} += 1"), counter));
+  }
+
+  Rewriter& rewriter_;
+  Case& program_;
+  Choices& choices_;
+  int begin_ = 0;
+  int end_ = 0;
+  bool is_op_ = false;
+  std::vector<Rewriter::Tensor> results_;  // Of those lines, and used after them.
+  std::vector<std::string> text_;
+};
+
+}  // namespace
+
+bool add_branch(Rewriter& rewriter) { return Branching(rewriter).run(); }
+
+}  // namespace conform

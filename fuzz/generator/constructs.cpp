@@ -1,0 +1,65 @@
+#include "fuzz/generator/constructs.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/program/verifier.h"
+#include "fuzz/generator/rewriter.h"
+
+namespace conform {
+namespace {
+
+bool add_graph_breaks(Rewriter& rewriter) {
+  rewriter.program.fullgraph = false;
+  // Most go between two statements, so that memory is shared across them.
+  for (int breaks = rewriter.choices.percent(25) ? 2 : 1; breaks > 0; --breaks)
+    rewriter.insert(rewriter.choices.between(1, std::max(rewriter.lines() - 1, 1)), {"graph_break()"});
+  return true;
+}
+
+bool add_state(Rewriter& rewriter) {
+  Case& program = rewriter.program;
+  Choices& choices = rewriter.choices;
+  const std::vector<bool> numbers = number_names(program);
+  if (program.warmup.empty() && choices.percent(30)) program.warmup.push_back(program.args);
+  for (std::size_t at = 0; at < program.args.size(); ++at) {
+    const auto is_input = [&](const std::vector<NameId>& call) {
+      return std::ranges::count(program.inputs, call[at], &Input::name) > 0;
+    };
+    auto state = static_cast<State>(choices.below(static_cast<int>(State::Captured) + 1));
+    if (state == State::Parameter &&
+        !(is_input(program.args) && std::ranges::all_of(program.warmup, is_input)))
+      state = State::Buffer;
+    if (numbers[program.args[at]] && state >= State::Buffer) state = State::Captured;
+    if (choices.percent(65)) program.state[program.args[at]] = state;
+  }
+  return !program.state.empty();
+}
+
+}  // namespace
+
+std::optional<Generated> add_constructs(const Generated& plain, const Constructs& constructs,
+                                        Choices& choices) {
+  if (plain.reference.status != Reference::Status::Defined || plain.program.body.empty()) return std::nullopt;
+  Rewriter rewriter(plain.program, plain.program.dialect.value_or(Dialect::Torch), choices);
+  // Each of these expects no branch or loop before it.
+  constexpr auto kSteps =
+      std::to_array<std::pair<Construct, bool (*)(Rewriter&)>>({{Construct::Gradients, add_gradients},
+                                                                {Construct::Numbers, add_numbers},
+                                                                {Construct::GraphBreaks, add_graph_breaks},
+                                                                {Construct::Branches, add_branch},
+                                                                {Construct::State, add_state}});
+  for (const auto& [construct, add] : kSteps) {
+    if (constructs.contains(construct) && !add(rewriter)) return std::nullopt;
+  }
+  Case& program = rewriter.program;
+  std::ranges::sort(program.inputs, {}, [&](const Input& input) { return program.names[input.name]; });
+  if (verify(program)) return std::nullopt;
+  Reference reference = evaluate(program, rewriter.dialect);
+  if (reference.status != Reference::Status::Defined || reference.guesses_layout ||
+      !is_stable(reference.observation))
+    return std::nullopt;
+  return Generated{std::move(program), std::move(reference)};
+}
+
+}  // namespace conform

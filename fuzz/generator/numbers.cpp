@@ -1,0 +1,141 @@
+// Has Python work out what a program has as constants: from sizes, from arguments and from data.
+
+#include "engine/eager/numbers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/program/names.h"
+#include "fuzz/generator/rewriter.h"
+
+namespace conform {
+namespace {
+
+// {0} is a number, and {1} a small constant.
+constexpr auto kArithmetic = std::to_array<std::string_view>(
+    {"({0} + {1})", "({1} - {0})", "({0} * {1})", "({0} // {1})", "({0} % {1})", "({0} / {1})", "({0} * 0.5)",
+     "(-{0})", "({0} ** 2)", "({0} > {1})", "({0} == 1)", "({0} != {1})", "(not {0})", "int({0})",
+     "float({0})", "bool({0})", "abs({0})", "min({0}, {1})", "max({0}, {1})"});
+
+Array draw_scalar(Choices& choices, bool is_real) {
+  const int number = choices.between(-2, 5);
+  return is_real ? Array{DType::Float64, {}, {Number::of_real(number + 0.25 * choices.below(4))}}
+                 : Array{DType::Int64, {}, {Number::of_integer(number)}};
+}
+
+// Compilers treat a number that has changed once as one that may change again.
+std::string add_changing_argument(Rewriter& rewriter) {
+  Case& program = rewriter.program;
+  const bool is_real = rewriter.choices.percent(50);
+  if (program.warmup.empty()) program.warmup.assign(rewriter.choices.below(3), program.args);
+  std::string name =
+      rewriter.add_argument({.value = draw_scalar(rewriter.choices, is_real), .is_number = true});
+  for (std::vector<NameId>& call : program.warmup) {
+    call.back() = intern(rewriter.new_name('k'), program.names);
+    program.inputs.push_back(
+        {.name = call.back(), .value = draw_scalar(rewriter.choices, is_real), .is_number = true});
+  }
+  return name;
+}
+
+std::string draw_source(Rewriter& rewriter, int line, bool reads_data) {
+  Choices& choices = rewriter.choices;
+  if (reads_data) {
+    const bool is_real = choices.percent(40);
+    return rewriter.add_argument(
+               {.value = cast(draw_scalar(choices, is_real), is_real ? DType::Float32 : DType::Int64)}) +
+           ".item()";
+  }
+  std::vector<Rewriter::Tensor> tensors = rewriter.tensors_before(line);
+  std::erase_if(tensors, [](const Rewriter::Tensor& tensor) { return tensor.value.rank() == 0; });
+  if (tensors.empty() || choices.percent(45)) return add_changing_argument(rewriter);
+  rewriter.program.dynamic |= choices.percent(75);
+  const Rewriter::Tensor tensor = rewriter.pick(tensors);
+  const bool is_torch = rewriter.dialect == Dialect::Torch;
+  if (is_torch && choices.percent(12)) return tensor.name + ".numel()";
+  return fmt::format("{}.{}({})", tensor.name, is_torch && choices.percent(15) ? "stride" : "size",
+                     choices.below(tensor.value.rank()));
+}
+
+// A constant among a statement's arguments.
+struct Constant {
+  Arg* arg;
+  bool is_free;  // Other values would do as well.
+};
+
+void find_constants(Arg& arg, bool is_free, std::vector<Constant>& found) {
+  if (arg.is(Arg::Kind::Int) || arg.is(Arg::Kind::Float))
+    found.push_back({&arg, is_free || arg.is(Arg::Kind::Float)});
+  if (arg.is(Arg::Kind::Complex)) return;
+  for (Arg& item : arg.items) find_constants(item, is_free, found);
+}
+
+std::vector<Constant> constants_of(Statement& statement) {
+  using enum Parameter::Type;
+  std::vector<Constant> found;
+  for (std::size_t i = 0; i < statement.args.size() && !is_pythons(statement); ++i) {
+    const Parameter::Type type = statement.op->parameters[i].type;
+    if (type != Dim && type != Dims && type != Data)
+      find_constants(statement.args[i], type == Operand || type == Scalar, found);
+  }
+  return found;
+}
+
+bool work_out_a_constant(Rewriter& rewriter) {
+  rewriter.look();
+  std::vector<int> lines;
+  for (int line = 0; line < rewriter.lines(); ++line) {
+    if (!constants_of(rewriter.program.body[line]).empty()) lines.push_back(line);
+  }
+  if (lines.empty()) return false;
+  int line = rewriter.pick(lines);
+  const int which =
+      rewriter.choices.below(static_cast<int>(constants_of(rewriter.program.body[line]).size()));
+  const auto constant = [&] { return constants_of(rewriter.program.body[line])[which]; };
+  std::string name;
+  const auto assign = [&](const std::string& expression) {
+    const int before = rewriter.lines();
+    name = rewriter.new_name('n');
+    rewriter.insert(line, {name + " = " + expression});
+    line += rewriter.lines() - before;
+  };
+
+  const bool reads_data = rewriter.choices.percent(20);
+  if (reads_data && rewriter.dialect == Dialect::Torch && rewriter.choices.percent(50))
+    rewriter.program.fullgraph = false;
+  assign(draw_number(rewriter, line, reads_data));
+  const Arg old = *constant().arg;
+  const Analysis& analysis = rewriter.look();
+  const Array* value = analysis.after(first_statement(rewriter.program, Step::Phase::Call) + line - 1,
+                                      intern(name, rewriter.program.names));
+  if (value == nullptr) return false;
+  const auto whole = static_cast<std::int64_t>(value->real(0));
+  if (old.is(Arg::Kind::Int) && value->dtype != DType::Int64 &&
+      (!constant().is_free || rewriter.choices.percent(50)))
+    assign("int(" + name + ")");
+  if (!constant().is_free && whole != old.integer) assign(fmt::format("{} + {}", name, old.integer - whole));
+  *constant().arg = {.kind = Arg::Kind::Name,
+                     .by_keyword = old.by_keyword,
+                     .holds_number = true,
+                     .integer = intern(name, rewriter.program.names)};
+  return true;
+}
+
+}  // namespace
+
+std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
+  std::string expression = draw_source(rewriter, line, reads_data);
+  for (int steps = rewriter.choices.below(4); steps > 0; --steps) {
+    const std::string_view form = rewriter.pick(kArithmetic);
+    expression = fmt::format(fmt::runtime(form), expression, rewriter.choices.between(2, 4));
+  }
+  return expression;
+}
+
+bool add_numbers(Rewriter& rewriter) {
+  return work_out_a_constant(rewriter) && (rewriter.choices.percent(65) || work_out_a_constant(rewriter));
+}
+
+}  // namespace conform

@@ -1,0 +1,17 @@
+// Trains less: no gradients at all, no backward, nothing after the call, or one leaf fewer.
+
+#include "oracle/reducer/editing.h"
+
+namespace conform::reducer {
+
+Edits gradients(const Draft& draft, const Analysis& /*analysis*/) {
+  if (!has_gradients(draft.program) && draft.program.after.empty()) return {};
+  Edits edits = {[](Draft& next) { drop_gradients(next.program); },
+                 [](Draft& next) { next.program.backward = false; },
+                 [](Draft& next) { next.program.after.clear(); }};
+  for (std::size_t i = 0; i < draft.program.inputs.size(); ++i)
+    edits.emplace_back([i](Draft& next) { next.program.inputs[i].requires_grad = false; });
+  return edits;
+}
+
+}  // namespace conform::reducer
