@@ -21,7 +21,8 @@ inline void declare_generator(Flags& flags, GeneratorOptions& options) {
   flags.option("dtype", "NAME", "make tensors of only this dtype; repeatable", add_dtype,
                Flags::Count::Repeatable);
   flags.option(
-      "with", "NAME", "give every program gradients, graph-breaks, state, numbers or branches; repeatable",
+      "with", "NAME",
+      "give every program gradients, graph-breaks, state, numbers, branches or control-flow-ops; repeatable",
       [&options](const std::string& name) { options.constructs.insert(parse_construct(name)); },
       Flags::Count::Repeatable);
   flags.integer("illegal", options.illegal_percent, 0, 100,

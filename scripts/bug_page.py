@@ -25,8 +25,9 @@ VERSIONS = {"torch": ("2.14.1", "2.16.0"), "paddle": ("3.3.1",)}
 ORIGINS = {"fuzzer": "fuzzer", "report": "public report"}
 WRONG_RESULT = "wrong result"
 HARMS = {
-    WRONG_RESULT: "A value, shape or dtype is wrong, in a result or an argument, and nothing raises.",
+    WRONG_RESULT: "A result, an argument or a gradient is wrong, and nothing raises.",
     "wrong sharing": "The values are right, but other tensors share memory than in eager mode.",
+    "wrong autograd state": "A tensor needs a gradient, or may be written, on one side only.",
     "crash": "The process dies or hangs.",
     "illegal accepted": "Eager mode raises, and the compiled function returns.",
     "loud rejection": "Eager mode returns, and the compiler raises an error that is no deliberate refusal.",
@@ -81,11 +82,16 @@ def in_force(record: dict[str, Any], version: str) -> dict[str, Any]:
 
 def harm_of(record: dict[str, Any]) -> str:
     kinds = set(record["kinds"])
+    differences = record.get("differences", [])
+    if differences == ["legality: eager: stale"] or any(name.endswith(".grad") for name in differences):
+        return WRONG_RESULT
+    if kinds == {"gradient"}:
+        return "wrong autograd state"
     if kinds == {"legality"}:
         return "illegal accepted" if record["differences"] == ["legality: eager"] else "loud rejection"
     if kinds & {"crash", "timeout"}:
         return "crash"
-    return "wrong sharing" if kinds == {"alias"} else WRONG_RESULT
+    return "wrong sharing" if kinds - {"gradient"} == {"alias"} else WRONG_RESULT
 
 
 @dataclass

@@ -11,8 +11,8 @@
 namespace conform {
 namespace {
 
-constexpr auto kConstructNames =
-    std::to_array<std::string_view>({"gradients", "graph-breaks", "state", "numbers", "branches"});
+constexpr auto kConstructNames = std::to_array<std::string_view>(
+    {"gradients", "graph-breaks", "state", "numbers", "branches", "control-flow-ops"});
 
 template <class Visit>
 void for_each_statement(const Case& program, const Visit& visit) {
@@ -41,7 +41,10 @@ Constructs constructs_of(const Case& program) {
   for (const Statement& statement : program.body) {
     if (breaks_graph(statement)) found.insert(Construct::GraphBreaks);
     if (gives_number(statement)) found.insert(Construct::Numbers);
-    if (is_conditional(statement)) found.insert(Construct::Branches);
+    for (const Clause& clause : statement.clauses) {
+      if (clause.kind != Clause::Kind::NoGrad)
+        found.insert(clause.is_op ? Construct::ControlFlowOps : Construct::Branches);
+    }
   }
   return found;
 }

@@ -11,7 +11,7 @@
 namespace conform {
 
 // What a case may have beside a straight line of tensor ops, and a target may be unable to compile.
-enum class Construct : std::uint8_t { Gradients, GraphBreaks, State, Numbers, Branches };
+enum class Construct : std::uint8_t { Gradients, GraphBreaks, State, Numbers, Branches, ControlFlowOps };
 using Constructs = std::set<Construct>;
 
 std::string_view to_string(Construct construct);     // "graph-breaks"

@@ -98,6 +98,8 @@ class LineWriter {
     if (is_loop(clause)) {
       const std::string test = define("test", 0, 0, condition + (torch ? ".clone()" : ""));
       const std::string turn = define("turn", block.begin, block.end, tuple_of(results));
+      // In eager mode, Paddle's writes each turn's results into its operands.
+      for (std::string& operand : operands) operand += torch ? "" : ".clone()";
       call = fmt::format("{}.while_loop({}, {}, {})", torch ? "torch" : "paddle.static.nn", test, turn,
                          tuple_of(operands));
     } else {

@@ -24,8 +24,8 @@ enum class Idea : std::uint8_t {
 // For --without, by Idea; then the constructs. The last three name nothing in a campaign, and stay for the
 // scripts that give them.
 inline constexpr std::array kIdeaNames = {
-    "packing", "shortcuts",    "observable", "novelty",    "steering",  "cheap-reduction", "models",
-    "blame",   "generalizing", "called-ops", "custom-ops", "gradients", "graph-breaks",    "state",
-    "numbers", "branches",     "prediction", "mutation",   "thrift"};
+    "packing", "shortcuts",    "observable",       "novelty",    "steering",  "cheap-reduction", "models",
+    "blame",   "generalizing", "called-ops",       "custom-ops", "gradients", "graph-breaks",    "state",
+    "numbers", "branches",     "control-flow-ops", "prediction", "mutation",  "thrift"};
 
 }  // namespace conform

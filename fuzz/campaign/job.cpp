@@ -38,11 +38,13 @@ constexpr int kPercentWithCalledOps = 36;
 constexpr int kPercentWithCustomOps = 15;
 
 // Of the programs. One whose graph breaks shares no compile, so it costs as much as several.
-constexpr auto kPercentWithConstruct = std::to_array<std::pair<Construct, int>>({{Construct::Gradients, 25},
-                                                                                 {Construct::GraphBreaks, 3},
-                                                                                 {Construct::State, 6},
-                                                                                 {Construct::Numbers, 8},
-                                                                                 {Construct::Branches, 5}});
+constexpr auto kPercentWithConstruct =
+    std::to_array<std::pair<Construct, int>>({{Construct::Gradients, 25},
+                                              {Construct::GraphBreaks, 3},
+                                              {Construct::State, 6},
+                                              {Construct::Numbers, 8},
+                                              {Construct::Branches, 5},
+                                              {Construct::ControlFlowOps, 2}});
 constexpr int kTriesOfConstructs = 4;
 
 // Of the programs whose backward eager mode rejects, each of which takes a compile of its own.
@@ -206,7 +208,7 @@ Constructs Job::draw_constructs(Choices& choices) const {
   for (const auto& [construct, percent] : kPercentWithConstruct) {
     if (target.constructs.contains(construct) &&
         !options_.without.contains(std::string(to_string(construct))) &&
-        choices.percent(percent / rarity_of_extras(target)))
+        choices.below(100 * rarity_of_extras(target)) < percent)
       constructs.insert(construct);
   }
   return constructs;
@@ -225,10 +227,7 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs, Cho
 // Eager mode is asked, where the engine doesn't know the rules.
 bool Job::is_worth_compiling(const Generated& generated, Choices& choices) {
   const Case& program = generated.program;
-  const std::vector<Extent> blocks = blocks_of(program.body);
-  if (!program.backward &&
-      std::ranges::none_of(blocks, [](const Extent& block) { return block.clause->is_op; }))
-    return true;
+  if (!program.backward && !constructs_of(program).contains(Construct::ControlFlowOps)) return true;
   const Observation eager = target_->run(program, generated.reference, {.eager_only = true}).eager;
   if (eager.end == Observation::End::NotRun) return true;
   if (!eager.returned())

@@ -13,19 +13,20 @@ namespace {
 
 class Branching {
  public:
-  explicit Branching(Rewriter& rewriter)
-      : rewriter_(rewriter), program_(rewriter.program), choices_(rewriter.choices) {}
+  Branching(Rewriter& rewriter, bool is_op)
+      : rewriter_(rewriter), program_(rewriter.program), choices_(rewriter.choices), is_op_(is_op) {}
 
   bool run() {
     rewriter_.look();
     begin_ = choices_.below(rewriter_.lines());
-    end_ = std::min(begin_ + choices_.between(1, 3), rewriter_.lines());
-    bool is_pure = true;
-    for (int line = begin_; line < end_; ++line) {
-      if (is_pythons(program_.body[line]) && !breaks_graph(program_.body[line])) return false;
-      is_pure &= rewriter_.action(line).role == Role::Pure && !breaks_graph(program_.body[line]);
-    }
-    is_op_ = is_pure && choices_.percent(60);  // The docs of both frameworks rule out writes and views there.
+    // The docs of both frameworks rule out writes and views in the functions of such an op.
+    const auto fits = [&](int line) {
+      return !is_pythons(program_.body[line]) && (!is_op_ || rewriter_.action(line).role == Role::Pure);
+    };
+    while (begin_ < rewriter_.lines() && !fits(begin_)) ++begin_;
+    const int last = std::min(begin_ + choices_.between(1, 3), rewriter_.lines());
+    for (end_ = begin_; end_ < last && fits(end_);) ++end_;
+    if (begin_ == end_) return false;
     const bool is_loop = choices_.percent(50);
     for (int line = begin_; line < end_; ++line) assign_before(line, is_loop);
     is_loop ? write_loop() : write_branch();
@@ -104,7 +105,8 @@ class Branching {
       text_.push_back(fmt::format("for {} in range({}):", counter, turns));
       return add_lines();
     }
-    const bool on_tensor = is_op_ || choices_.percent(65);
+    // Dynamo gives up a function at a loop on data.
+    const bool on_tensor = is_op_ || (rewriter_.dialect == Dialect::Paddle && choices_.percent(65));
     text_.push_back(counter + " = " +
                     (on_tensor ? tensor_to_test() + ".clone()" : std::to_string(choices_.below(4))));
     text_.push_back(fmt::format("{} {} < 3:", is_op_ ? "while_loop" : "while", counter));
@@ -116,15 +118,16 @@ class Branching {
   Rewriter& rewriter_;
   Case& program_;
   Choices& choices_;
+  const bool is_op_;
   int begin_ = 0;
   int end_ = 0;
-  bool is_op_ = false;
   std::vector<Rewriter::Tensor> results_;  // Of those lines, and used after them.
   std::vector<std::string> text_;
 };
 
 }  // namespace
 
-bool add_branch(Rewriter& rewriter) { return Branching(rewriter).run(); }
+bool add_branch(Rewriter& rewriter) { return Branching(rewriter, false).run(); }
+bool add_control_flow_op(Rewriter& rewriter) { return Branching(rewriter, true).run(); }
 
 }  // namespace conform

@@ -43,14 +43,16 @@ std::optional<Generated> add_constructs(const Generated& plain, const Constructs
   if (plain.reference.status != Reference::Status::Defined || plain.program.body.empty()) return std::nullopt;
   Rewriter rewriter(plain.program, plain.program.dialect.value_or(Dialect::Torch), choices);
   // Each of these expects no branch or loop before it.
-  constexpr auto kSteps =
-      std::to_array<std::pair<Construct, bool (*)(Rewriter&)>>({{Construct::Gradients, add_gradients},
-                                                                {Construct::Numbers, add_numbers},
-                                                                {Construct::GraphBreaks, add_graph_breaks},
-                                                                {Construct::Branches, add_branch},
-                                                                {Construct::State, add_state}});
+  constexpr auto kSteps = std::to_array<std::pair<Construct, bool (*)(Rewriter&)>>(
+      {{Construct::Gradients, add_gradients},
+       {Construct::Numbers, add_numbers},
+       {Construct::GraphBreaks, add_graph_breaks},
+       {Construct::ControlFlowOps, add_control_flow_op},
+       {Construct::Branches, add_branch},
+       {Construct::State, add_state}});
   for (const auto& [construct, add] : kSteps) {
-    if (constructs.contains(construct) && !add(rewriter)) return std::nullopt;
+    const bool has_block = construct == Construct::Branches && constructs.contains(Construct::ControlFlowOps);
+    if (constructs.contains(construct) && !has_block && !add(rewriter)) return std::nullopt;
   }
   Case& program = rewriter.program;
   std::ranges::sort(program.inputs, {}, [&](const Input& input) { return program.names[input.name]; });

@@ -61,6 +61,7 @@ class Rewriter {
 bool add_gradients(Rewriter& rewriter);
 bool add_numbers(Rewriter& rewriter);
 bool add_branch(Rewriter& rewriter);
+bool add_control_flow_op(Rewriter& rewriter);
 
 // An expression of Python numbers, which may use sizes, new number arguments, and with `reads_data` `item()`.
 std::string draw_number(Rewriter& rewriter, int line, bool reads_data);

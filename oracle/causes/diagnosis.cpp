@@ -154,6 +154,10 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   for (const Statement& statement : reduction.program.body) cause.seen_with.insert(shown_name(statement));
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
+  // Any op that saves the tensor would do, and few swaps save it.
+  if (reduction.difference.is_stale) {
+    for (Pattern::Step& step : cause.patterns[0].steps) step.ops.clear();
+  }
   cause.patterns[0] = tightened(std::move(cause.patterns[0]));
 
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));

@@ -144,7 +144,8 @@ class Title {
         return fmt::format("gives {} a wrong gradient",
                            excerpt(program_.names[variable_of(program_, difference_.tensor)], 20));
       case Symptom::Autograd:
-        return fmt::format("leaves {} {} for autograd, unlike eager mode", observed(difference_.tensor),
+        return fmt::format("leaves {} that {}, unlike in eager mode",
+                           difference_.tensor && difference_.tensor->is_input() ? "an argument" : "a result",
                            difference_.error);
       case Symptom::Wrong:
         return difference_.kind == Kind::Value

@@ -49,7 +49,9 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
   if (judgement.side != Side::Neither) {
     const bool rejects = judgement.kinds.front() == Kind::Legality && judgement.side == Side::Static;
     return {fmt::format("{}: {}{}", to_string(judgement.kinds.front()), to_string(judgement.side),
-                        rejects ? ": " + framework_error(judgement) : "")};
+                        rejects              ? ": " + framework_error(judgement)
+                        : judgement.is_stale ? ": stale"
+                                             : "")};
   }
   std::vector<std::string> names;
   names.reserve(judgement.differences.size());

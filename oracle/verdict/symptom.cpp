@@ -45,14 +45,13 @@ Side sharing_side(const Judgement& judgement, const Difference& difference) {
                                                                                            : Side::Static;
 }
 
-// What the tensor is only when compiled.
-std::string autograd_change(const Judgement& judgement, const Difference& difference) {
-  const Autograd eager = judgement.execution.eager.autograd_of(difference.tensor.value());
-  const Autograd compiled = judgement.execution.compiled.autograd_of(difference.tensor.value());
-  if (eager == Autograd::NoGradient) return "differentiable";
-  return compiled == Autograd::NoGradient ? "detached"
-         : compiled == Autograd::Writable ? "writable"
-                                          : "read-only";
+// What holds of the tensor only when compiled. Whether it may be written depends on how the compiler hands
+// results back, and not on the ops, so those two have words enough to name a cause: see `have_one_error`.
+std::string autograd_change(const Judgement& judgement, Observed tensor) {
+  const Autograd compiled = judgement.execution.compiled.autograd_of(tensor);
+  if (judgement.execution.eager.autograd_of(tensor) == Autograd::NoGradient) return "is differentiable";
+  if (compiled == Autograd::NoGradient) return "is detached";
+  return compiled == Autograd::Writable ? "may be written" : "may not be written";
 }
 
 }  // namespace
@@ -106,8 +105,8 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
   std::vector<Difference> differences = judgement.differences;
   for (Difference& difference : differences) {
     if (difference.kind == Kind::Alias) difference.side = sharing_side(judgement, difference);
-    if (symptom_of(difference) == Symptom::Autograd)
-      difference.error = autograd_change(judgement, difference);
+    if (difference.tensor && symptom_of(difference) == Symptom::Autograd)
+      difference.error = autograd_change(judgement, *difference.tensor);
   }
   const Symptom worst = symptom_of(std::ranges::min(differences, {}, symptom_of));
   std::erase_if(differences, [&](const Difference& difference) {

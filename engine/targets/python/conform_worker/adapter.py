@@ -145,6 +145,10 @@ class Adapter(ABC):
         """Called once in each new worker, with the folder that is removed when it ends."""
         self.open_device()
 
+    def expect(self, hints: Hints) -> None:
+        """Called before a case is compiled."""
+        return
+
     def reset(self) -> None:
         """Makes the compiler forget earlier programs."""
         self.graphs = 0

@@ -178,6 +178,7 @@ def answers(
                 settings += switch.settings
         with applied(settings):
             adapter.reset()
+            adapter.expect(hints)
             answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.was_at_work():
             answer["failure"] = "static fell back to eager: no graph was compiled"

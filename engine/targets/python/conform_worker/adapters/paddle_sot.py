@@ -5,6 +5,7 @@ from __future__ import annotations
 from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
 from paddle.jit.sot.utils import ENV_STRICT_MODE, FallbackError
 
+from conform_worker.adapter import Hints
 from conform_worker.adapters import paddle_static
 
 
@@ -14,6 +15,9 @@ class Target(paddle_static.Target):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         ENV_STRICT_MODE.set(True)  # Raise where SOT would give the whole function to eager mode.
+
+    def expect(self, hints: Hints) -> None:
+        ENV_STRICT_MODE.set(hints.straight)  # Of other code, it is meant to leave parts to eager mode.
 
     def reset(self) -> None:
         super().reset()

@@ -1,0 +1,149 @@
+"""Gradients, graph breaks, state, numbers and branches, on the real frameworks."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+def tensor(data, shape=None, **keys):
+    return {"dtype": "float32", "shape": shape or [len(data)], "data": data} | keys
+
+
+LEAF = {"w": tensor([1, 2, 3], requires_grad=True), "x": tensor([4, 5, 6])}
+TRAINS = {"inputs": LEAF, "backward": True}
+DOUBLE = {
+    "args": ["p"],
+    "writes": ["p"],
+    "program": ["p.mul_(2)", "return p"],
+    "saves": ["p"],
+    "backward": ["return grad * p"],
+}
+
+
+@pytest.fixture
+def write_cases(write_case):
+    def write(*programs):
+        return [write_case(lines, f"{i}.json", format=2, **keys) for i, (lines, keys) in enumerate(programs)]
+
+    return write
+
+
+@pytest.mark.parametrize("target", ["torch-aot", "paddle"])
+def test_gradients_have_seeds_that_differ_and_both_sides_may_reject_a_backward(run_on, write_cases, target):
+    product, detached, spoiled = run_on(
+        target,
+        *write_cases(
+            (["y = w * x", "return y"], TRAINS),
+            (["with no_grad():", "    c = w + 1", "y = w.detach() * c + w", "return c, y"], TRAINS),
+            (["y = w * x", "return y"], TRAINS | {"after": ["x.add_(x)"]}),
+        ),
+    )
+    assert product["verdict"] == detached["verdict"] == "agree"
+    assert product["static"]["gradients"]["w"]["data"] == [4, 10, 18]
+    assert detached["static"]["gradients"]["w"]["data"] == [11, 12, 13]
+    assert detached["static"]["requires_grad"] == ["w", 1]
+    assert detached["static"]["read_only"] == ["w"]
+    assert "error" in spoiled["eager"]
+    # Paddle's compiled backward checks no version.
+    assert spoiled["kinds"] == ([] if target == "torch-aot" else ["legality"])
+
+
+def test_a_kink_raises_no_alarm_and_a_wrong_slope_does(conform_json, torch_python, write_cases, tmp_path):
+    (tmp_path / "planted.py").write_text(
+        "import torch\n"
+        "def backend(graph, inputs):\n"
+        "    for node in graph.graph.nodes:\n"
+        "        if node.target == 'abs':  # Planted: the slope at 0 is 1, which is as good as 0.\n"
+        "            node.op, node.target = 'call_function', lambda t: torch.where(t >= 0, t, -t)\n"
+        "        if node.target == 'neg':  # Planted: no gradient.\n"
+        "            node.op, node.target = 'call_function', lambda t: t * 0 - t.detach()\n"
+        "    graph.recompile()\n"
+        "    return graph\n"
+    )
+    cases = write_cases((["return (w - 2).abs()"], TRAINS), (["return (w - 2).neg()"], TRAINS))
+    flags = ["--backend", "planted:backend", "--python", torch_python]
+    kink, slope = conform_json("run", *cases, *flags, cwd=tmp_path, status=1)
+    assert kink["eager"]["gradients"] != kink["static"]["gradients"]
+    assert kink["verdict"] == "agree"
+    assert slope["kinds"] == ["gradient"]
+
+
+FORMS = [
+    (["v = x[1:]", "for i in range(x.size(0)):", "    v = v * (i + 1)", "return v"], {}),
+    (["if k > 1:", "    y = x * k", "else:", "    y = x[k:] * 2", "return y, k + 1"], {"inputs": LEAF | {"k": 1}}),
+    (["return w * x"], TRAINS | {"state": {"w": "parameter", "x": "buffer"}}),
+    (["x[0] = 7", "return w + x"], {"inputs": LEAF, "state": {"w": "list", "x": "captured"}}),
+    (["x[0] = 7"], {"state": {"x": "dict"}, "args": ["x"], "warmup": [["x"]]}),
+    (["y = x * 2", "if y.sum() > 3:", "    y[0] = 1", "return y + 1"], {"fullgraph": False}),
+]
+CONTROL_FLOW_OPS = [
+    (["cond x.sum() > 3:", "    y = x + 1", "else:", "    y = x * 2", "return y"], {}),
+    (["n = x.sum()", "while_loop n < 30:", "    n = n * 2", "    x = x + 1", "return x"], {}),
+]
+
+
+@pytest.mark.parametrize("target", ["torch-aot", "paddle", "paddle-sot"])
+def test_each_form_runs_on_both_sides_as_the_engine_says(run_on, write_cases, target):
+    forms = FORMS if target == "paddle-sot" else FORMS + CONTROL_FLOW_OPS
+    for line in run_on(target, *write_cases(*forms), status=0):
+        assert line["verdict"] == "agree", line
+        assert "reference_gap" not in line
+        assert line["static"]["outputs"] == line["reference"]["outputs"]
+
+
+def test_a_graph_break_needs_fullgraph_off_and_something_compiled(run_on, write_cases):
+    lines = ["v = x[0]", "v.add_(1)", "graph_break()", "x.mul_(2)", "return v + 1"]
+    looped = ["for i in range(2):", "    x.add_(1)", "    graph_break()"]
+    dirty = TRAINS | {"custom_ops": {"double": DOUBLE}, "fullgraph": False}
+    broken, whole, skipped, function = run_on(
+        "torch-aot",
+        *write_cases(
+            (lines, {"fullgraph": False}),
+            (lines, {}),
+            (looped, {"fullgraph": False}),
+            (["h = w + 1", "ops.double(h)", "return h"], dirty),
+        ),
+        status=2,
+    )
+    assert [broken["verdict"], whole["verdict"], skipped["verdict"]] == ["agree", "refused", "error"]
+    assert "no graph was compiled" in skipped["rule"]
+    assert function["eager"]["gradients"]["w"]["data"] == [4, 12, 24]
+
+
+def test_a_target_that_cannot_train_is_no_pass(run_on, write_cases):
+    (line,) = run_on("torch-export", *write_cases((["return w * x"], TRAINS)), status=2)
+    assert line["verdict"] == "unsupported"
+    assert "gradients" in line["rule"]
+
+
+@pytest.mark.parametrize("target", ["torch-aot", "paddle"])
+def test_a_repro_of_a_healthy_case_with_every_construct_exits_0(
+    conform, python_of, run_script, write_cases, target
+):
+    lines = ["y = w * x", "for i in range(k):", "    y = y + i", "return y, k"]
+    keys = {"inputs": LEAF | {"k": 2}, "state": {"x": "buffer"}, "after": ["z = y + x"], "backward": True}
+    script = conform("repro", *write_cases((lines, keys)), "--target", target, status=0).stdout
+    done = run_script(python_of(target), script)
+    assert done.returncode == 0, done.stderr
+    assert "gradient(w)" in done.stdout
+
+
+def test_a_backward_on_changed_data_is_reduced_ranked_first_and_stored(
+    conform, python_of, run_script, write_cases, summary_in, tmp_path
+):
+    write_cases((["u = x + 1", "y = w * x", "return u, y"], TRAINS | {"after": ["x[0] = 9"]}))
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    (tmp_path / "0.json").rename(corpus / "0.json")
+    flags = ["--target", "paddle", "--python", python_of("paddle"), "--corpus", corpus]
+    conform("fuzz", *flags, "--programs", 1, "--op", "abs", "--seed", 1, "--out", tmp_path / "out", status=1)
+    conform("merge", tmp_path / "out", "--out", tmp_path / "merged", status=1)
+    finding = summary_in(tmp_path / "merged")["findings"][0]
+    assert finding["harm"] == "wrong result"
+    assert "runs backward on the changed data" in finding["title"]
+    folder = tmp_path / "merged/findings" / finding["id"]
+    assert json.loads((folder / "case.json").read_text())["backward"]
+    assert "gradient of" in (tmp_path / "merged/index.html").read_text()
+    assert run_script(python_of("paddle"), (folder / "repro.py").read_text()).returncode == 1
