@@ -59,7 +59,31 @@ class Caller {
       };
       if (std::ranges::any_of(cache_, serves)) binding = bind(arguments, false);
     }
-    const Graph& graph = graph_for(binding);
+    return run(graph_for(binding), binding, arguments);
+  }
+
+  // The lines of `after` stand for eager code, so a compiler without faults takes them.
+  void finish(const std::vector<Tensor>& returned) {
+    Case lines{.names = program_.names, .body = program_.after};
+    std::vector<int> caller = scope_;
+    scope_.resize(program_.names.size(), -1);
+    for (std::size_t i = 0; i < returned.size(); ++i) {
+      scope_[program_.returns[i]] = static_cast<int>(tensors_.size());
+      tensors_.push_back(returned[i]);
+    }
+    for (NameId name = 0; name < std::ssize(scope_); ++name) {
+      if (scope_[name] >= 0) lines.args.push_back(name);
+    }
+    Binding binding = bind(lines.args, true);
+    const Graph graph = Compiler({.dialect = compiler_.dialect()})
+                            .compile(lines, binding.signature, [&](const Graph& prefix, const Node& node) {
+                              return measure_count(prefix, node, contents(binding));
+                            });
+    run(graph, binding, lines.args);
+    scope_ = std::move(caller);
+  }
+
+  std::vector<Tensor> run(const Graph& graph, Binding& binding, const std::vector<NameId>& arguments) {
     std::vector<Storage> buffers = execute(graph, contents(binding));
 
     std::vector<int>& memory_of = binding.memories;  // By buffer.
@@ -166,7 +190,9 @@ Observation run_compiled(const Case& program, const Compiler& compiler) {
   try {
     Caller caller(program, compiler);
     for (const std::vector<NameId>& arguments : program.warmup) caller.call(arguments);
-    return caller.observe(caller.call(program.args));
+    const std::vector<Tensor> returned = caller.call(program.args);
+    if (!program.after.empty()) caller.finish(returned);
+    return caller.observe(returned);
   } catch (const EngineError& error) {
     return {.end = Observation::End::Raised, .error = error.what()};
   }

@@ -142,9 +142,11 @@ std::optional<Case> straightened(const Case& program, Dialect dialect) {
   try {
     run(program.setup, plain.setup);
     check_assigned(program.args, machine);
-    machine.enter(program.args, program.args);
+    Interpreter::Scope caller = machine.enter(program.args, program.args);
     run(program.body, plain.body);
     check_assigned(program.returns, machine);
+    machine.leave(std::move(caller), program.returns);
+    run(program.after, plain.after);
   } catch (const EngineError&) {
     return std::nullopt;
   }

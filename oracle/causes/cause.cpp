@@ -12,6 +12,11 @@ bool is_aliased(const Pattern& pattern) {
                              [](const Words& traits) { return traits.contains("aliased"); });
 }
 
+bool has_lines_after_call(const Pattern& pattern) {
+  return std::ranges::any_of(pattern.steps,
+                             [](const Pattern::Step& step) { return step.traits.contains("after-call"); });
+}
+
 // The ops of each step that not any op of its role could take.
 std::vector<Words> essential_ops(const Pattern& pattern) {
   std::vector<Words> essential;
@@ -51,6 +56,9 @@ bool uses_mistraced_result(const Pattern& mistraced, const Pattern& other) {
 
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   if (have_one_error(a, b)) return true;
+  // A compiler either checks the versions of what it saves or doesn't, whatever the ops.
+  if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
+    return has_lines_after_call(a) == has_lines_after_call(b);
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
   // A pass that has lost track of a layout stumbles in whatever op comes next.
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;

@@ -52,7 +52,7 @@ Observation predict(const Case& program, Dialect dialect, std::vector<std::strin
                     std::vector<std::string> disabled = {}) {
   const Compiler compiler(model_options(dialect, std::move(faults), std::move(disabled)));
   if (keeps_to_table(program)) return run_compiled(program, compiler);
-  std::optional<Case> modelled = program.after.empty() ? straightened(program, dialect) : std::nullopt;
+  std::optional<Case> modelled = straightened(program, dialect);
   if (modelled) modelled = with_stand_ins(std::move(*modelled), dialect);
   return modelled ? run_compiled(*modelled, compiler) : Observation();
 }

@@ -73,9 +73,12 @@ std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
   Interpreter machine(dialect);
   machine.fall_back_on(program.framework.get());
   for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
+  Interpreter::Scope caller;
   try {
     for (int i = 0; i < statement_count(program); ++i) {
-      if (i == std::ssize(program.setup)) machine.enter(program.args, program.args);
+      if (i == first_statement(program, Step::Phase::Call))
+        caller = machine.enter(program.args, program.args);
+      if (i == first_statement(program, Step::Phase::After)) machine.leave(caller, program.returns);
       Statement& statement = statement_at(program, i);
       const Outcome& outcome = machine.prepare(statement);
       const std::optional<Statement> stand_in =
@@ -87,7 +90,7 @@ std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
   } catch (const EngineError&) {
     return std::nullopt;
   }
-  return keeps_to_table(program) ? std::optional(std::move(program)) : std::nullopt;
+  return calls_beyond_table(program) ? std::nullopt : std::optional(std::move(program));
 }
 
 }  // namespace conform

@@ -45,11 +45,12 @@ Side sharing_side(const Judgement& judgement, const Difference& difference) {
                                                                                            : Side::Static;
 }
 
-// What holds of the tensor only when compiled. Whether it may be written depends on how the compiler hands
-// results back, and not on the ops, so those two have words enough to name a cause: see `have_one_error`.
+// What holds of the tensor only when compiled. But for a lost gradient, this comes of how the compiler hands
+// results back, and not of the ops. So the other texts have words enough to name a cause: see
+// `have_one_error`.
 std::string autograd_change(const Judgement& judgement, Observed tensor) {
   const Autograd compiled = judgement.execution.compiled.autograd_of(tensor);
-  if (judgement.execution.eager.autograd_of(tensor) == Autograd::NoGradient) return "is differentiable";
+  if (judgement.execution.eager.autograd_of(tensor) == Autograd::NoGradient) return "needs a gradient";
   if (compiled == Autograd::NoGradient) return "is detached";
   return compiled == Autograd::Writable ? "may be written" : "may not be written";
 }
