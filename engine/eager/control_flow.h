@@ -17,7 +17,7 @@ void follow(std::span<const Statement> statements, Interpreter& machine, int& at
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine);
 
 // What a first call runs, as a straight line of tensor ops on plain arguments, with constants for its
-// numbers. It has no gradients and no `after`. Nothing if the engine stops, or the case is too long that way.
+// numbers. It has no gradients. Nothing if the engine stops, or the case is too long that way.
 std::optional<Case> straightened(const Case& program, Dialect dialect);
 
 }  // namespace conform

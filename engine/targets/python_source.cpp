@@ -139,11 +139,20 @@ struct Passing {
   std::string globals;
   std::vector<std::string> parameters;
   std::vector<std::string> fetches;  // The function's first lines.
+  std::vector<std::string> names;    // Inside the function.
   std::string call;
 };
 
+bool is_assigned(const Case& program, NameId name) {
+  return std::ranges::any_of(program.body, [&](const Statement& statement) {
+    const bool is_augmented = statement.spelling == Spelling::Operator && statement.form == Form::InPlace;
+    return std::ranges::count(assigned_by(statement), name) > 0 ||
+           (is_augmented && statement.args[0].name() == name);
+  });
+}
+
 Passing passing_of(const Case& program, const PythonSource& source, Dialect dialect) {
-  Passing passing;
+  Passing passing{.names = source.names};
   std::vector<std::string> items;
   std::vector<std::string> entries;
   std::vector<std::string> puts;
@@ -159,7 +168,10 @@ Passing passing_of(const Case& program, const PythonSource& source, Dialect dial
       passing.fetches.push_back(fmt::format(R"({0} = table["{0}"])", name));
       entries.push_back(fmt::format(R"("{0}": {0})", name));
     } else if (found->second == State::Captured) {
-      passing.fetches.push_back(fmt::format("{0} = {1}{0}", name, kCapturedPrefix));
+      // The lines name the global itself, unless Python would then take it for a local.
+      if (is_assigned(program, id))
+        passing.fetches.push_back(fmt::format("{0} = {1}{0}", name, kCapturedPrefix));
+      if (!is_assigned(program, id)) passing.names[id].insert(0, kCapturedPrefix);
       puts.push_back(fmt::format("global {1}{0}\n    {1}{0} = {0}", name, kCapturedPrefix));
     } else {
       // The prefix keeps a name apart from the module's own.
@@ -253,9 +265,10 @@ std::string PythonSource::list(std::span<const NameId> ids) const {
 PythonSource python_source(const Case& program, Dialect dialect) {
   PythonSource source{.names = safe_names(program.names)};
   const Passing passing = passing_of(program, source, dialect);
-  PythonLines body = python_lines(program.body, program.args, program.returns, source.names, dialect);
+  PythonLines body = python_lines(program.body, program.args, program.returns, passing.names, dialect);
   body.texts.insert(body.texts.begin(), passing.fetches.begin(), passing.fetches.end());
-  if (!program.returns.empty()) body.texts.push_back("return " + source.list(program.returns));
+  if (!program.returns.empty())
+    body.texts.push_back("return " + PythonSource{passing.names}.list(program.returns));
   source.statements.assign(passing.fetches.size(), -1);
   source.statements.insert(source.statements.end(), body.statements.begin(), body.statements.end());
   for (const auto& entry : custom_ops_of(program)) source.function += definition_of(*entry.second);

@@ -282,7 +282,9 @@ class PythonTarget final : public Target {
                         .ran_unchanged = compiled.ran_unchanged,
                         .spreads = std::move(compiled.spreads)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
-    if (execution.eager.returned() || execution.eager.raised_in_backward) {
+    // PyTorch's `cond` keeps its rules in eager mode too.
+    if (execution.eager.returned() || execution.eager.raised_in_backward ||
+        constructs_of(program).contains(Construct::ControlFlowOps)) {
       execution.refusal = rules_.refusal({.text = compiled.full_error,
                                           .traceback = compiled.traceback,
                                           .mistraced = !compiled.mistraced.empty()});

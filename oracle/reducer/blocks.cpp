@@ -18,8 +18,9 @@ void restore_single_assignment(Draft& draft) {
   Case& program = draft.program;
   const auto output = std::ranges::find(program.returns, draft.witness) - program.returns.begin();
   program = single_assignment(std::move(program));
-  if (output < std::ssize(program.returns) && input_value(program, draft.witness) == nullptr)
-    draft.witness = program.returns[output];
+  if (output == std::ssize(program.returns) || program.returns[output] == draft.witness) return;
+  // If it was an input's name too, either may be the one that differs.
+  draft.witness = input_value(program, draft.witness) == nullptr ? program.returns[output] : kNoName;
 }
 
 // What a `for` would give its counter on that turn, as far as the text tells.

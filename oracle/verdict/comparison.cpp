@@ -145,7 +145,10 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
                         native.returned() ? "returns" : "raises", one_line(eager.error))};
   }
   if (!eager.returned()) {
-    if (!native.returned() || has_gradients(program)) return {};
+    // The engine doesn't know the rules of autograd, `cond` or `while_loop`.
+    if (!native.returned() || has_gradients(program) ||
+        constructs_of(program).contains(Construct::ControlFlowOps))
+      return {};
     return {Gap::EagerRaises, "eager raises where the engine returns: " + one_line(eager.error)};
   }
   if (!native.returned()) {

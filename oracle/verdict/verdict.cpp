@@ -26,6 +26,14 @@ void diverge(Judgement& judgement, Kind kind, Side side) {
   judgement.side = side;
 }
 
+void refuse(Judgement& judgement, std::string_view rule) {
+  settle(judgement, Verdict::Refused, rule);
+  judgement.kinds.clear();
+  judgement.differences.clear();
+  judgement.side = Side::Neither;
+  judgement.is_stale = false;
+}
+
 bool died(const Observation& run) { return run.end == End::Crashed || run.end == End::TimedOut; }
 
 bool asks_for_strides(const Case& program, const TargetInfo& target) {
@@ -69,7 +77,9 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
   } else if (eager.end == End::NotRun || compiled.end == End::NotRun) {
     if (execution.refusal.empty()) return settle(judgement, Verdict::Error, "the target ran only one side");
     settle(judgement, Verdict::Refused, execution.refusal);
-  } else if (!eager.returned() && !compiled.returned()) {
+  } else if (!eager.returned() && !compiled.returned() &&
+             (execution.refusal.empty() || eager.raised_in_backward ||
+              judgement.reference.status != Reference::Status::Defined)) {
     if (judgement.reference.status == Reference::Status::Defined) {
       if (has_gradients(noise.program())) return;  // Autograd has rules that the engine doesn't know.
       settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
@@ -85,12 +95,16 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     judge_results(judgement, noise, strides);
   }
 
-  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty()) {
-    settle(judgement, Verdict::Refused, execution.unpromised);
-    judgement.kinds.clear();
-    judgement.differences.clear();
-    judgement.side = Side::Neither;
-  }
+  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty())
+    refuse(judgement, execution.unpromised);
+}
+
+// Of a case that has gradients and never runs its backward.
+bool has_illegal_backward(Case program, const Reference& reference, Target& target) {
+  if (program.backward || !has_gradients(program)) return false;
+  program.backward = true;
+  program.after.clear();
+  return target.run(program, reference, {.eager_only = true}).eager.raised_in_backward;
 }
 
 }  // namespace
@@ -156,6 +170,9 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
   Execution execution = target.run(program, judgement.reference, options.run);
   judgement =
       judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(), options);
+  if (judgement.side == Side::Static && judgement.kinds.front() == Kind::Legality &&
+      has_illegal_backward(program, judgement.reference, target))
+    refuse(judgement, "a compiler may trace backward ahead, and that raises in eager mode too");
   ask_baseline({{&program, &judgement}}, target, options);
   return judgement;
 }

@@ -112,6 +112,18 @@ def test_a_graph_break_needs_fullgraph_off_and_something_compiled(run_on, write_
     assert function["eager"]["gradients"]["w"]["data"] == [4, 12, 24]
 
 
+def test_a_write_that_cond_rules_out_is_a_refusal(run_on, write_cases):
+    lines = ["cond x.sum() > 3:", "    x.add_(1)", "    y = x * 2", "else:", "    y = x * 3", "return y"]
+    (line,) = run_on("torch-aot", *write_cases((lines, {})))
+    assert line["verdict"] == "refused"
+    assert "reference_gap" not in line
+
+
+def test_tracing_a_backward_that_eager_mode_would_reject_is_a_refusal(run_on, write_cases):
+    (line,) = run_on("torch-aot", *write_cases((["y = w.exp()", "y.add_(1)", "return y"], {"inputs": LEAF})))
+    assert line["verdict"] == "refused"
+
+
 def test_a_target_that_cannot_train_is_no_pass(run_on, write_cases):
     (line,) = run_on("torch-export", *write_cases((["return w * x"], TRAINS)), status=2)
     assert line["verdict"] == "unsupported"

@@ -148,7 +148,7 @@ TEST(Blocks, AnyLinesAreRefusedOrReadBackTheSameAndEvaluate) {
       depth = body.back().ends_with(':') ? depth + 1 : random() % (depth + 1);
       body.push_back(std::string(2 * depth, ' ') + lines[random() % lines.size()]);
     }
-    if (!body.back().ends_with("k")) body.emplace_back("return x");
+    if (body.back().find("return") == std::string::npos) body.emplace_back("return x");
     const std::string outcome = outcome_of(body);
     ran += outcome.find(": ") == std::string::npos ? 1 : 0;
   }
