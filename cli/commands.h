@@ -12,6 +12,7 @@ enum class Exit : std::uint8_t { Clean, NewDivergence, BadInput, NoTarget };
 // A subcommand declares its flags, parses them and does its work. main.cpp has the table of them, and
 // turns what they throw into a message and a status.
 Exit run_command(Flags& flags);
+Exit check_command(Flags& flags);
 Exit fuzz_command(Flags& flags);
 Exit reduce_command(Flags& flags);
 Exit repro_command(Flags& flags);

@@ -37,4 +37,10 @@ std::optional<std::filesystem::path> installed_corpus() {
   return is_there(corpus) ? std::optional(corpus) : std::nullopt;
 }
 
+std::optional<std::filesystem::path> own_corpus() {
+  const std::filesystem::path checkout = installation_prefix();
+  const bool is_checkout = is_there(checkout / "cli/main.cpp") && is_there(checkout / "corpus");
+  return is_checkout ? std::optional(checkout / "corpus") : installed_corpus();
+}
+
 }  // namespace conform

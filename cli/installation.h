@@ -16,4 +16,7 @@ std::filesystem::path interpreter_of(const std::filesystem::path& python);
 // The corpus that was installed with the binary, with a folder for each dialect.
 std::optional<std::filesystem::path> installed_corpus();
 
+// That, or else the corpus of the checkout in whose build folder the binary is.
+std::optional<std::filesystem::path> own_corpus();
+
 }  // namespace conform

@@ -32,6 +32,10 @@ constexpr std::array kCommands = {
             "  conform-diff fuzz --fault stale-view --time 10s --out out/first\n"
             "  conform-diff fuzz --target paddle --time 10m --jobs 4 --corpus corpus --out out/paddle\n"
             "  conform-diff fuzz --backend mychip:backend --baseline torch-aot --time 5m --out out/mychip\n"},
+    Command{"check", check_command, "SCRIPT|CASE [-- ARGS]",
+            "Compare a script's compiled calls with eager mode, and find the lines to blame",
+            "The script is run many times. ARGS are its own, and come last. Ctrl-C keeps the best so far.\n"
+            "  conform-diff check train.py --out out/train -- --steps 3\n"},
     Command{"merge", merge_command, "DIR... --out DIR", "Join campaigns by cause, into one report",
             "It keeps the smallest case of each cause, and needs no framework.\n"
             "  conform-diff merge out/shards/* --out out/night\n"},

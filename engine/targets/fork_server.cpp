@@ -123,6 +123,8 @@ std::string ForkServer::greet(const std::string& settings) {
       last_output(log_)));
 }
 
+std::string ForkServer::last_words() { return last_output(log_); }
+
 std::optional<std::string> ForkServer::ask(const std::string& request, const Channel* passenger) {
   const Deadline deadline = after(kRequestLimit);
   if (!channel_.send(request, deadline, passenger)) return std::nullopt;

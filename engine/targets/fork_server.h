@@ -33,6 +33,12 @@ class ForkServer {
   // if none comes.
   std::string greet(const std::string& settings);
 
+  // For a server that goes on talking after its greeting, as that of `check` does.
+  Channel& channel() { return channel_; }
+
+  // Its last output, as the end of a message.
+  std::string last_words();
+
   // Nothing if the server has died.
   std::optional<Worker> fork_worker();
 

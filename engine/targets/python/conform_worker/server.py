@@ -77,6 +77,11 @@ class Server:
 def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     with control.makefile("rb") as lines:
         settings = json.loads(lines.readline())
+    if "script" in settings:
+        from conform_check import session
+
+        session.serve(control, scratch, settings)
+        return
     on_cpu = settings["device"] == "cpu"
     os.environ.update(settings["environment"])
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"))

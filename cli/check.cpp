@@ -1,0 +1,151 @@
+#include "cli/check.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <sstream>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/installation.h"
+#include "engine/support/error.h"
+#include "engine/support/files.h"
+
+namespace conform {
+namespace {
+
+constexpr const char* kCheckFiles[] = {"index.html", "repro.py", "report.md", "case.json"};
+
+// One line that is redrawn on a terminal. A log gets a line when the work changes, and now and then.
+class CheckProgress {
+ public:
+  void show(const std::string& text) {
+    const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(Steady::now() - start_).count();
+    const std::string line = printable(fmt::format("{}:{:02}  {}", seconds / 60, seconds % 60, text));
+    const std::string work = text.substr(0, text.find(':'));
+    if (const int width = terminal_width(STDERR_FILENO); width > 0) {
+      std::fputs(fmt::format("\r{}\x1b[K", line.substr(0, width - 1)).c_str(), stderr);
+      drawn_ = true;
+    } else if (logging_ && (work != work_ || seconds >= logged_ + kLogSeconds)) {
+      std::fputs((line + "\n").c_str(), stderr);
+      work_ = work;
+      logged_ = seconds;
+    }
+  }
+
+  void clear() {
+    if (drawn_) std::fputs("\r\x1b[K", stderr);
+    drawn_ = false;
+    logging_ = true;
+  }
+
+ private:
+  using Steady = std::chrono::steady_clock;
+  static constexpr int kLogSeconds = 15;
+  Steady::time_point start_ = Steady::now();
+  std::string work_;
+  std::int64_t logged_ = 0;
+  bool drawn_ = false;
+  bool logging_ = false;  // The verdict comes first.
+};
+
+void prepare_folder(const std::filesystem::path& out, const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::exists(out / "summary.json", ignored))
+    throw UsageError(
+        fmt::format("--out: {} holds a campaign, whose reports these would replace", out.string()));
+  for (const char* name : kCheckFiles) {
+    if (std::filesystem::equivalent(out / name, path, ignored))
+      throw UsageError(fmt::format("--out: {} would be replaced; name another folder", path));
+  }
+  std::filesystem::create_directories(out);
+}
+
+void write_check_files(const std::filesystem::path& out, const CheckReport& report) {
+  const bool is_script = report.bug_report.empty() && !report.repro.empty();
+  const std::string texts[] = {check_page(report), report.repro,
+                               is_script ? script_bug_report(report) : report.bug_report, report.case_text};
+  for (std::size_t i = 0; i < std::size(texts); ++i) {
+    if (!texts[i].empty()) write_file(out / kCheckFiles[i], texts[i]);
+  }
+}
+
+Exit status_of_check(const CheckReport& report, const CheckOptions& options) {
+  if (report.verdict == Verdict::Diverge && (!report.known || options.ignore_known))
+    return Exit::NewDivergence;
+  return report.shortfall.empty() ? Exit::Clean : Exit::BadInput;
+}
+
+}  // namespace
+
+std::vector<std::string> lines_of_text(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);)
+    lines.push_back(line.substr(0, line.find_last_not_of('\r') + 1));
+  return lines;
+}
+
+Exit check_command(Flags& flags) {
+  CheckOptions options;
+  std::string out;
+  std::optional<Seconds> time;
+  bool json = false;
+  bool no_reduce = false;
+  options.target.declare_python(flags);
+  flags.text("out", "DIR", out,
+             "write index.html there, and for a divergence repro.py, report.md and case.json");
+  flags.toggle("json", json, "print one line of JSON");
+  flags.toggle("no-reduce", no_reduce, "stop at the verdict");
+  flags.toggle("ignore-known", options.ignore_known, "treat a known bug as new");
+  flags.list("corpus", "DIR", options.corpus, "the known bugs (default: those that come with conform-diff)");
+  flags.duration("time", time, "limit for the reduction (default: 3m)");
+  flags.duration("timeout", options.target.timeout,
+                 "limit for a script's compiled run (default: 1h), or for each side of a case (60s)");
+  flags.text("target", "NAME", options.target.name,
+             "for a case: the target, or a target file (default: the case's)");
+  options.target.declare_compiler(flags);
+  const std::vector<std::string> operands = flags.parse_many("SCRIPT or CASE");
+
+  CheckReport report{.path = operands[0], .command = flags.command_line()};
+  std::error_code ignored;
+  if (!std::filesystem::exists(report.path, ignored)) throw CaseError(report.path + ": no such file");
+  const bool is_case = report.path.ends_with(".json") || std::filesystem::is_directory(report.path, ignored);
+  options.arguments.assign(operands.begin() + 1, operands.end());
+  if (is_case && operands.size() > 1)
+    throw UsageError("a case takes no arguments, found " + quote(operands[1]));
+  if (!is_case && (options.target.name_a_target() || !options.target.compiler_options.empty()))
+    throw UsageError("--target, --backend and --option go with a case; a script chooses its own compiler");
+  if (!out.empty()) prepare_folder(out, report.path);
+  if (const auto corpus = own_corpus(); corpus && options.corpus.empty()) options.corpus = {corpus->string()};
+
+  CheckProgress progress;
+  options.reduce = !no_reduce;
+  options.describe = !out.empty();
+  options.time = time.value_or(options.time);
+  options.stop = stop_on_interrupt();
+  options.progress = [&](const std::string& text) { progress.show(text); };
+  std::size_t told_notes = 0;
+  options.on_verdict = [&] {
+    progress.clear();
+    told_notes = report.notes.size();
+    if (!json) say(verdict_text(report, output_style()));
+  };
+  (is_case ? check_case : check_script)(report, options);
+  progress.clear();
+
+  for (std::size_t i = told_notes; i < report.notes.size(); ++i) warn(report.notes[i]);
+  say(json ? check_line(report) : diagnosis_text(report));
+  if (!report.shortfall.empty()) warn(report.path + ": " + report.shortfall);
+  if (!out.empty()) {
+    write_check_files(out, report);
+    if (!json)
+      say(printable(fmt::format("report: {}\n", (std::filesystem::path(out) / "index.html").string())));
+  } else if (!json && !report.repro.empty()) {
+    say(printable("\nA repro, which --out saves with a bug report:\n\n" + indented(report.repro, 2)));
+  }
+  return status_of_check(report, options);
+}
+
+}  // namespace conform

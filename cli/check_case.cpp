@@ -1,0 +1,243 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/cases.h"
+#include "cli/check.h"
+#include "cli/target_pool.h"
+#include "engine/program/case_file.h"
+#include "engine/program/printer.h"
+#include "oracle/findings/corpus.h"
+#include "oracle/findings/finding.h"
+#include "oracle/findings/title.h"
+#include "oracle/verdict/status.h"
+#include "reports/bug_report.h"
+#include "reports/cause_report.h"
+#include "reports/exhibit.h"
+#include "reports/repro.h"
+
+namespace conform {
+namespace {
+
+struct KnownBugs {
+  std::vector<Cause> causes;
+  std::map<std::string, KnownBug> by_id;
+};
+
+KnownBug bug_of_record(const std::string& id, const Case& program, const TargetInfo& target) {
+  KnownBug bug{id, record_for(program, target).value_or(Known()).issue};
+  Known record = program.known.contains(target.name) ? program.known.at(target.name) : Known();
+  for (Known& later : record.since) {
+    // A record that starts after this version is not in force by itself.
+    Known alone{.since = {later}};
+    if (later.status == Known::Status::Fixed && &in_force(alone, target.version) == &alone)
+      bug.fixed_in = later.version;
+  }
+  return bug;
+}
+
+// Those that this version of the target is recorded to have.
+KnownBugs read_known_bugs(const CheckOptions& options, const TargetInfo& target) {
+  KnownBugs bugs;
+  for (const std::filesystem::path& path : list_corpus({options.corpus.begin(), options.corpus.end()})) {
+    const Case program = read_case(path);
+    const std::optional<Known> record = record_for(program, target);
+    const std::optional<Cause> cause = recorded_cause(path, program, target);
+    if (!cause || !record->diverges()) continue;
+    bugs.causes.push_back(*cause);
+    bugs.by_id.emplace(cause->id, bug_of_record(cause->id, program, target));
+  }
+  return bugs;
+}
+
+// It sets `report.known`.
+Diagnosis diagnose_checked(CheckReport& report, const Reduction& whole, Target& target,
+                           const CheckOptions& options, bool wants_case) {
+  const KnownBugs bugs = read_known_bugs(options, target.info());
+  Diagnosis diagnosis =
+      diagnose(whole, target,
+               {.limit = {.stop = options.stop},
+                .reduction_ends = Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(options.time),
+                .known = bugs.causes,
+                .wants_case = [&](const std::string&, const Reduction&) { return wants_case; }});
+  const auto known = std::ranges::find_if(bugs.causes, [&](const Cause& cause) {
+    return diagnosis.end == Diagnosis::End::Repeat ? cause.id == diagnosis.cause.id
+                                                   : same_cause(cause, diagnosis.cause);
+  });
+  if (diagnosis.end >= Diagnosis::End::Repeat && known != bugs.causes.end())
+    report.known = bugs.by_id.at(known->id);
+  return diagnosis;
+}
+
+bool show_the_same(const Observation& a, const Observation& b) {
+  const auto is_same = [](const Array& x, const Array& y) {
+    return x.dtype == y.dtype && x.shape == y.shape && x.data == y.data;
+  };
+  return a.end == b.end && a.aliases == b.aliases && std::ranges::equal(a.outputs, b.outputs, is_same) &&
+         std::ranges::equal(a.inputs, b.inputs, is_same);
+}
+
+// A clone of one statement's result that leaves the eager run as it was.
+std::string clone_that_cures(const CheckReport& report, const Case& program, const Judgement& judgement,
+                             Target& target) {
+  for (std::size_t at = 0; at < program.body.size(); ++at) {
+    const Statement& statement = program.body[at];
+    if (statement.results.size() != 1 ||
+        std::ranges::count(report.lines, statement.line, &SourceLine::line) == 0)
+      continue;
+    const std::string clone = fmt::format("{0} = {0}.clone()", program.names[statement.results[0]]);
+    Json file = Json::parse(print_case(program));
+    file["program"].insert(file["program"].begin() + static_cast<std::ptrdiff_t>(at) + 1, clone);
+    const Judgement cloned = judge(for_target(parse_case(dump(file), report.path), target.info()), target);
+    if (cloned.verdict == Verdict::Agree && show_the_same(cloned.execution.eager, judgement.execution.eager))
+      return fmt::format("add a clone() after program line {}: {}", statement.line, clone);
+  }
+  return {};
+}
+
+std::string case_workaround(const CheckReport& report, const Case& program, const Judgement& judgement,
+                            Target& target) {
+  const auto agrees = [&](const RunOptions& run) {
+    return judge(program, target, {.run = run}).verdict == Verdict::Agree;
+  };
+  if (std::string clone = clone_that_cures(report, program, judgement, target); !clone.empty()) return clone;
+  const FrameworkTarget* framework = framework_of(target.info());
+  for (const std::string& name : report.blame.passes) {
+    if (!agrees({.disabled = {name}})) continue;
+    if (framework == nullptr) return "switch off " + name + ": --disable-pass " + name;
+    const std::string statements =
+        switch_statements(*std::ranges::find(framework->switches, name, &PassSwitch::name));
+    return "switch off " + name + (statements.empty() ? "" : ", by running this first: " + statements);
+  }
+  const std::vector<std::string>& stages = target.info().stages;
+  const auto blamed = std::ranges::find(stages, report.blame.stage);
+  if (blamed == stages.begin() || blamed == stages.end() || !agrees({.stage = *(blamed - 1)})) return {};
+  return fmt::format("compile with backend='{}'", *(blamed - 1));
+}
+
+void name_case_lines(CheckReport& report, const Case& program, const Case& minimal) {
+  std::vector<int> needed;
+  for (const Statement& statement : minimal.body) {
+    if (statement.line > 0 && std::ranges::count(needed, statement.line) == 0)
+      needed.push_back(statement.line);
+  }
+  std::ranges::sort(needed);
+  std::vector<std::string> text;
+  for (const Statement& statement : program.body) {
+    text.resize(std::max<std::size_t>({text.size(), static_cast<std::size_t>(statement.line), 1}));
+    std::string& line = text[std::max(statement.line, 1) - 1];
+    line += (line.empty() ? "" : "; ") + print_statement(statement, program.names);
+  }
+  for (const int line : needed) report.lines.push_back({report.path, line});
+  report.listing = in_context("the program of " + report.path, text, needed);
+}
+
+void diagnose_case(CheckReport& report, const Case& program, const Judgement& judgement, Target& target,
+                   const CheckOptions& options) {
+  options.progress("reducing");
+  const Diagnosis diagnosis =
+      diagnose_checked(report, {program, judgement, differences_of(judgement)[0]}, target, options, true);
+  const Reduction& minimal = diagnosis.reduction;
+  report.diagnosed = true;
+  report.minimal = minimal.minimal;
+  report.blame = diagnosis.cause;
+  name_case_lines(report, program, minimal.program);
+  report.case_text = pinned_text(minimal.program, target.info());
+  if (has_repro(target.info()))
+    report.repro = repro_script(minimal.program, target.info(), minimal.judgement);
+  report.bug_report =
+      bug_report(minimal.program, target.info(), minimal.judgement, {}, cause_report(diagnosis.cause, 1));
+  if (*options.stop) return;
+  options.progress("trying workarounds");
+  report.workaround = case_workaround(report, program, judgement, target);
+  report.finished = true;
+}
+
+std::string python_value(const Json& value) {
+  return value.is_null() ? "None" : value.is_boolean() ? (value == true ? "True" : "False") : dump(value);
+}
+
+}  // namespace
+
+std::string switch_statements(const PassSwitch& pass) {
+  const Json settings = Json::parse(pass.settings);
+  if (!settings["keywords"].empty() || !pass.options.empty()) return {};
+  std::vector<std::string> statements;
+  const auto add = [&](const std::string& statement) {
+    if (std::ranges::count(statements, statement) == 0) statements.push_back(statement);
+  };
+  for (const std::string key : {"set", "stub"}) {
+    for (const auto& item : settings[key].items()) {
+      const std::string& place = item.key();
+      const std::string value =
+          (key == "stub" ? "lambda *args, **kwargs: " : "") + python_value(item.value());
+      const std::size_t colon = place.find(':');
+      const bool is_flag = colon == std::string::npos;
+      add("import " + (is_flag ? "paddle" : place.substr(0, colon)));
+      add(is_flag ? fmt::format("paddle.set_flags({{'{}': {}}})", place, value)
+                  : fmt::format("{}.{} = {}", place.substr(0, colon), place.substr(colon + 1), value));
+    }
+  }
+  return join(statements, "; ");
+}
+
+void identify_case(CheckReport& report, const std::string& text, const CheckOptions& options) {
+  TargetFlags flags = options.target;
+  // A bug of an earlier stage needs no Inductor.
+  flags.name = report.target.dialect == Dialect::Torch && report.blame.stage != "inductor"
+                   ? "torch-aot"
+                   : report.target.name;
+  flags.timeout.reset();
+  try {
+    Case program = parse_case(text, "the reduced script");
+    TargetOptions target_options = flags.resolve(program);
+    target_options.abandon = [&] { return options.stop->load(); };
+    const std::unique_ptr<Target> target = start_target(target_options);
+    program = allowed_on(*target, std::move(program), "the reduced script");
+    const Judgement judgement = judge(program, *target);
+    if (judgement.verdict != Verdict::Diverge) return;
+    const Difference difference = differences_of(judgement)[0];
+    if ((difference.kind <= Kind::Legality ? to_string(difference.side) : "") != report.side) return;
+    report.case_text = pinned_text(program, target->info());
+    const Diagnosis diagnosis =
+        diagnose_checked(report, {program, judgement, difference}, *target, options, false);
+    if (diagnosis.reduction.confirmed)
+      report.case_text = pinned_text(diagnosis.reduction.program, target->info());
+    // The case is another program than the script, and may have met another bug.
+    if (diagnosis.cause.stage != report.blame.stage) report.known.reset();
+  } catch (const CaseError&) {  // The script needs more than a case can state.
+    if (!report.case_text.empty()) throw;
+  } catch (const TargetError& error) {
+    report.notes.push_back(fmt::format("the known bugs could not be tried: {}", error.what()));
+  }
+}
+
+void check_case(CheckReport& report, const CheckOptions& options) {
+  const std::string path = case_file_of(report.path);
+  Case program = read_case(path);
+  const std::unique_ptr<Target> target = start_with_warnings(options.target.resolve_for(program, path));
+  program = allowed_on(*target, std::move(program), path);
+  report.target = target->info();
+  const FrameworkTarget* framework = framework_of(report.target);
+  report.compiler = framework == nullptr ? "the built-in compiler" : framework->compiler;
+
+  Judgement judgement = judge(program, *target);
+  if (judgement.verdict == Verdict::Diverge) judgement = confirm(program, judgement, *target);
+  report.verdict = judgement.verdict;
+  report.kinds = kind_names(judgement);
+  if (judgement.side != Side::Neither) report.side = to_string(judgement.side);
+  if (!judgement.compared()) report.shortfall = "it was not compared: " + judgement.rule;
+  if (judgement.verdict != Verdict::Diverge) return options.on_verdict();
+
+  const TerminalStyle style = output_style();
+  report.comparison = describe(program, judgement, {style.colour, style.width - 2});
+  report.results = results_html(program, judgement);
+  options.on_verdict();
+  report.whole.title = title_of(program, judgement, report.target.dialect);
+  if (options.reduce) diagnose_case(report, program, judgement, *target, options);
+  if (!report.known && status_of(program, judgement, report.target) == Status::Known)
+    report.known = bug_of_record(id_of_file(path), program, report.target);
+}
+
+}  // namespace conform

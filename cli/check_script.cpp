@@ -1,0 +1,186 @@
+// The conversation with engine/targets/python/conform_check/session.py, which runs the script.
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/check.h"
+#include "cli/installation.h"
+#include "engine/support/files.h"
+#include "engine/targets/fork_server.h"
+#include "engine/targets/target_file.h"
+#include "oracle/verdict/tolerance.h"
+
+namespace conform {
+namespace {
+
+constexpr Seconds kLongestCompiledRun{3600};
+constexpr Seconds kListeningTime{0.2};
+
+Json target_for_scripts(const FrameworkTarget& target) {
+  Json json = {{"name", target.name},
+               {"framework", to_string(target.dialect)},
+               {"stages", Json::array()},
+               {"switches", Json::array()}};
+  for (const Stage& stage : target.stages) json["stages"].push_back(stage.name);
+  if (target.stages.empty()) json["stages"].push_back("");
+  for (const PassSwitch& pass : target.switches) {
+    Json entry = Json::parse(pass.settings);
+    entry.update(
+        {{"name", pass.name}, {"stage", pass.stage}, {"probe", ""}, {"statements", switch_statements(pass)}});
+    json["switches"].push_back(entry);
+  }
+  return json;
+}
+
+Json script_settings(const std::string& path, const CheckOptions& options) {
+  Json settings = {{"script", std::filesystem::absolute(path).lexically_normal().string()},
+                   {"arguments", options.arguments},
+                   {"timeout", options.target.timeout.value_or(kLongestCompiledRun).count()},
+                   {"seconds", options.time.count()},
+                   {"describe", options.describe}};
+  // Paddle's own absolute tolerance is below float32's rounding of ordinary activations.
+  for (const DType dtype : kDTypes) {
+    const Tolerance tolerance = strict_tolerance(dtype, Dialect::Torch);
+    settings["tolerances"][std::string(to_string(dtype))] = {tolerance.relative, tolerance.absolute};
+  }
+  settings["tolerances"]["complex128"] = settings["tolerances"]["float64"];
+  for (const FrameworkTarget& target : framework_targets())
+    settings["targets"].push_back(target_for_scripts(target));
+  return settings;
+}
+
+ScriptDifference read_script_difference(const Json& json) {
+  ScriptDifference difference{.title = json["title"], .site = json["site"], .traceback = json["traceback"]};
+  for (const Json& row : json["rows"])
+    difference.rows.push_back({row["label"], row["eager"], row["compiled"], row["differs"]});
+  return difference;
+}
+
+class ScriptCheck {
+ public:
+  ScriptCheck(CheckReport& report, const CheckOptions& options) : report_(report), options_(options) {}
+
+  void run() {
+    converse();
+    if (!has_verdict_) {
+      report_.shortfall = "it was stopped before the verdict";
+      options_.on_verdict();
+    }
+    if (!case_.is_null() && !*options_.stop) {
+      options_.progress("holding it against the known bugs");
+      identify_case(report_, dump(case_), options_);
+    }
+    report_.finished = report_.finished && !*options_.stop;
+    if (report_.known && report_.workaround.empty() && !is_last_)
+      report_.shortfall =
+          "the calls after the known bug were not judged, since no workaround was found for it";
+  }
+
+ private:
+  void converse() {
+    const std::string python = options_.target.python.empty() ? default_python() : options_.target.python;
+    ForkServer server(python);
+    Channel& channel = server.channel();
+    const auto answer = [&](const std::string& line) { channel.send(line, after(kLongestCompiledRun)); };
+    answer(dump(script_settings(report_.path, options_)));
+    for (bool stopping = false;;) {
+      // The other side ends by itself, since it has the user's files to put back.
+      if (*options_.stop && !std::exchange(stopping, true)) answer("stop");
+      const std::optional<std::string> line = channel.receive(after(kListeningTime));
+      if (channel.hung_up() && !line)
+        throw TargetError(fmt::format("'{}' ended early{}", python, server.last_words()));
+      if (!line) continue;
+      const Json message = Json::parse(*line);
+      if (message.contains("done")) return;
+      if (message.contains("unusable")) throw TargetError(message["unusable"].get<std::string>());
+      if (message.contains("progress")) options_.progress(message["progress"]);
+      if (message.contains("verdict")) {
+        take_verdict(message);
+        answer(report_.verdict == Verdict::Diverge && options_.reduce ? "go" : "stop");
+      }
+      take_diagnosis(message);
+    }
+  }
+
+  void take_verdict(const Json& message) {
+    has_verdict_ = true;
+    for (const Verdict verdict : {Verdict::Agree, Verdict::Diverge, Verdict::Undefined}) {
+      if (message["verdict"] == to_string(verdict)) report_.verdict = verdict;
+    }
+    report_.shortfall = message["shortfall"];
+    report_.notes = message["notes"];
+    report_.target.version = message["version"];
+    const FrameworkTarget* target =
+        message["target"].is_null() ? nullptr : find_framework_target(message["target"].get<std::string>());
+    if (target != nullptr) {
+      report_.target.name = target->name;
+      report_.target.dialect = target->dialect;
+      report_.compiler = target->compiler;
+    }
+    if (report_.verdict == Verdict::Agree) {
+      const std::size_t passes = message["backward_passes"];
+      report_.effort =
+          counted(message["calls"], "compiled call") +
+          (passes == 0 ? "" : fmt::format(" and {} backward pass{}", passes, passes == 1 ? "" : "es"));
+    }
+    if (const Json& whole = message["whole"]; !whole.is_null()) take_difference(whole, *target);
+    options_.on_verdict();
+  }
+
+  void take_difference(const Json& whole, const FrameworkTarget& target) {
+    report_.whole = read_script_difference(whole);
+    report_.side = whole["side"];
+    is_last_ = whole["is_last"];
+    const std::string error = whole["error"];
+    const std::string refusal =
+        report_.side == "static" ? target.rules.refusal({error, report_.whole.traceback}) : "";
+    if (refusal.empty()) {
+      report_.kinds = whole["kinds"];
+    } else {
+      report_.verdict = Verdict::Refused;
+      report_.shortfall = "the compiler declines it: " + refusal;
+    }
+  }
+
+  void take_diagnosis(const Json& message) {
+    if (message.contains("environment")) report_.target.environment = message["environment"];
+    if (message.contains("note")) report_.notes.push_back(message["note"]);
+    if (message.contains("stage")) {
+      report_.diagnosed = true;
+      report_.blame.stage = message["stage"];
+    }
+    if (message.contains("lines")) take_reduction(message);
+    if (message.contains("repro")) report_.repro = message["repro"];
+    if (message.contains("passes")) report_.blame.passes = message["passes"].get<Words>();
+    if (message.contains("workaround")) {
+      report_.workaround = message["workaround"].is_null() ? "" : message["workaround"];
+      report_.finished = true;
+    }
+  }
+
+  void take_reduction(const Json& message) {
+    report_.minimal = message["minimal"];
+    report_.reduced = read_script_difference(message["reduced"]);
+    case_ = message["case"];
+    std::map<std::string, std::vector<int>> by_file;
+    for (const Json& line : message["lines"]) {
+      report_.lines.push_back({line["file"], line["line"]});
+      by_file[line["file"]].push_back(line["line"]);
+    }
+    for (const auto& [file, lines] : by_file)
+      report_.listing += in_context(file, lines_of_text(read_file(file)), lines);
+  }
+
+  CheckReport& report_;
+  const CheckOptions& options_;
+  bool has_verdict_ = false;
+  bool is_last_ = false;  // No call comes after the one that differs.
+  Json case_;
+};
+
+}  // namespace
+
+void check_script(CheckReport& report, const CheckOptions& options) { ScriptCheck(report, options).run(); }
+
+}  // namespace conform

@@ -1,0 +1,19 @@
+"""`conform-diff check`, for a team's own tests."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import sysconfig
+
+
+def assert_compiled_equals_eager(script: str | os.PathLike[str], *arguments: object) -> None:
+    """Runs the script in this interpreter's environment. It fails too if nothing was compared."""
+    __tracebackhide__ = True
+    binary = os.environ.get("CONFORM_BINARY") or os.path.join(sysconfig.get_path("scripts"), "conform-diff")
+    flags = ["--no-reduce", "--python", sys.executable, "--"]
+    command = [binary, "check", *flags, os.fspath(script), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise AssertionError(f"conform-diff check gave status {done.returncode}\n{done.stdout}{done.stderr}")

@@ -1,0 +1,140 @@
+"""Takes a script's divergence to its stage, its lines, its passes and a way out."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import time
+from collections.abc import Callable
+from typing import Any
+
+from conform_check import workarounds
+from conform_check.judge import Judge, Judgement
+from conform_check.passes import Facts
+from conform_check.program import origin_of, program_of
+from conform_check.reducer import Reducer
+from conform_check.repro import ReproWriter, unchecked_repro
+from conform_check.runner import Interrupted
+from conform_check.spelling import SPELLINGS
+from conform_check.summary import describe_differences
+
+
+class Diagnosis:
+    """`tell` is given each result as it comes, so that the last ones told are the best so far."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        whole: Judgement,
+        target: dict[str, Any],
+        options: dict[str, Any],
+        tell: Callable[..., None],
+    ) -> None:
+        self.judge = judge
+        self.whole = whole
+        self.target = target
+        self.options = options
+        self.tell = tell
+        self.spelling = SPELLINGS[target["framework"]]
+        self.reducer = Reducer(judge, whole, {})
+        own = options.get("backend", "")
+        stages = target["stages"]
+        # A backend of the user's comes after Dynamo, and perhaps after nothing else.
+        self.stages: list[str] = stages[: stages.index(own) + 1] if own in stages else [*stages[:1], own]
+
+    def run(self, seconds: float) -> None:
+        reducer, progress = self.reducer, self.judge.progress
+        progress("looking for the stage to blame")
+        self.blame_stage()
+        if not self.whole.eager.facts.get("accelerator") and self.stages[-1] in self.target["stages"]:
+            self.judge.runner.warm_up(self.stages[-1])
+        progress("reducing")
+        facts = Facts(set(), set(), set(), set(), {}, None)
+        needed: list[Any] = []
+        if self.adopt_script():
+            try:
+                reducer.reduce(time.monotonic() + seconds)
+            except Interrupted:
+                self.tell_reduced(reducer.facts())
+                raise
+            facts = reducer.facts()
+            needed = self.tell_reduced(facts)
+            progress("writing the repro")
+            self.tell(repro=ReproWriter(reducer, self.target["framework"]).write())
+        progress("looking for the passes to blame")
+        switches = self.blame_passes()
+        self.tell(passes=[switch["name"] for switch in switches])
+        progress("trying workarounds")
+        self.tell(workaround=self.workaround(switches, needed, facts))
+
+    def shows(self, judged: Judgement, **changes: Any) -> Judgement:
+        event = judged.differences[0].event
+        variant = dataclasses.replace(judged.request, last_event=event, **changes)
+        return self.judge.judge(judged.request, judged.eager, self.reducer.seconds, variant, quick=True)
+
+    def blame_stage(self) -> None:
+        while len(self.stages) > 1:
+            options = {"backend": self.stages[-2]}
+            if not self.reducer.kept(self.shows(self.whole, options=options)):
+                break
+            self.stages.pop()
+            self.reducer.options = options
+        self.tell(stage=self.stages[-1])
+
+    def adopt_script(self) -> bool:
+        request, modules = self.whole.request, self.whole.eager.facts.get("modules", {})
+        self.reducer.request = dataclasses.replace(self.reducer.request, arguments=[])
+        if self.reducer.adopt(program_of(request.script, request.arguments, modules)):
+            return True
+        if modules and self.reducer.adopt(program_of(request.script, request.arguments, {})):
+            self.tell(
+                note="the script's modules could not be joined into one file, so only the script was reduced"
+            )
+            return True
+        self.tell(note="the difference did not show again in a copy of the script, so it was not reduced")
+        return False
+
+    def tell_reduced(self, facts: Facts) -> list[Any]:
+        reducer = self.reducer
+        needed = reducer.needed_statements(facts)
+        # Of a long statement, the line with what is left of it.
+        parts = [
+            node.value if isinstance(node, (ast.Assign, ast.Expr, ast.Return)) and node.value else node
+            for node in needed
+        ]
+        origins = [origin_of(part) or origin_of(node) for part, node in zip(parts, needed)]
+        lines = sorted({origin[:2] for origin in origins if origin})
+        self.tell(
+            lines=[{"file": workarounds.shown(file), "line": line} for file, line in lines],
+            minimal=reducer.is_minimal,
+            repro=unchecked_repro(reducer.tree),
+            reduced=describe_differences(reducer.best),
+            case=facts.case,
+        )
+        return needed
+
+    def blame_passes(self) -> list[dict[str, Any]]:
+        best, options = self.reducer.best, self.reducer.options
+        switches = [switch for switch in self.target["switches"] if switch["stage"] == self.stages[-1]]
+        # No pass adds a check that is missing.
+        if best.differences[0].side == "eager" and best.differences[0].kind == "legality":
+            return []
+        blamed = [s for s in switches if self.shows(best, options=options, switch=s, no_caches=True).passes]
+        # A race, or a stale cache, comes and goes whatever is switched off.
+        return (
+            blamed if blamed and self.reducer.kept(self.shows(best, options=options, no_caches=True)) else []
+        )
+
+    def workaround(self, switches: list[dict[str, Any]], needed: list[Any], facts: Facts) -> str | None:
+        """The least that it costs comes first: an option, a copy, a pass, a graph, a whole stage."""
+        usable = [switch for switch in switches if switch["statements"]]
+        clones, breaks = workarounds.by_edit(self.reducer, needed, facts, self.spelling)
+        raises = self.whole.differences[0].error is not None
+        candidates = [
+            *(workarounds.by_setting(switch, self.spelling) for switch in usable if not switch["stub"]),
+            *clones,
+            *(workarounds.by_setting(switch, self.spelling) for switch in usable if switch["stub"]),
+            *([] if self.options.get("fullgraph") else breaks),
+            *workarounds.by_options(self.options, self.stages[:-1], raises),
+        ]
+        return next((c.advice for c in candidates if workarounds.works(c, self.reducer, self.whole)), None)

@@ -1,0 +1,147 @@
+"""One run of a script, in a process of its own."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import contextlib
+import importlib.machinery
+import importlib.util
+import linecache
+import os
+import pickle
+import sys
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from conform_check import frameworks
+from conform_check.follower import Follower
+from conform_check.frameworks import Framework
+from conform_check.journal import Journal
+from conform_check.log import Recorder
+from conform_check.records import Request
+from conform_check.tracer import Tracer
+from conform_check.user_code import describe, is_users_file
+from conform_check.watcher import Watcher
+from conform_worker.settings import applied
+from conform_worker.switches import read_switch
+
+SEED = 0
+
+
+class Execution:
+    """It reports as it goes, since the process may die."""
+
+    def __init__(self, request: Request, folder: Path) -> None:
+        self.request = request
+        self.folder = folder
+        self.reports = (folder / "reports").open("wb", buffering=0)
+        self.process = os.getpid()
+        self.last_words: list[Callable[[], dict[str, Any]]] = []
+        self.sources = dict(request.sources)
+        self.modules: dict[str, str] = {}
+
+    def send(self, subject: str, value: object) -> None:
+        if os.getpid() == self.process:
+            self.reports.write(pickle.dumps((subject, value)))
+
+    def stop(self) -> NoReturn:
+        for facts in self.last_words:
+            self.send("facts", facts())
+        self.send("facts", {"stopped": True, "modules": self.modules})
+        atexit._run_exitfuncs()
+        os._exit(0)
+
+    def run(self, name: str | None) -> NoReturn:
+        request = self.request
+        atexit._clear()  # Those are the server's.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        os.dup2(os.open(self.folder / "stderr", os.O_WRONLY | os.O_CREAT), 2)
+        framework = frameworks.load(name) if name else None
+        if framework and request.mode == "describe":
+            self.send("facts", {"environment": framework.environment()})
+            self.stop()
+        sys.argv = [request.script, *request.arguments]
+        sys.path[0] = os.path.dirname(os.path.realpath(request.script))
+        self.load_users_modules_from_source()
+        hook = Journal(self.folder, request.allowed, lambda effect: self.send("effect", effect)).start()
+        with contextlib.ExitStack() as stack:
+            if framework is None:
+                sys.addaudithook(self.stop_at_framework)
+            elif request.mode != "plain":
+                framework.hide(hook)
+                self.watch(framework, stack)
+            self.run_script(framework.message if framework else str)
+        self.stop()
+
+    def stop_at_framework(self, event: str, args: tuple[Any, ...]) -> None:
+        name = args[0].partition(".")[0] if event == "import" else ""
+        if name in frameworks.MODULES and (name in sys.modules or importlib.util.find_spec(name)):
+            self.send("facts", {"framework": name, "environ": dict(os.environ), "path": sys.path})
+            os._exit(0)
+
+    def watch(self, framework: Framework, stack: contextlib.ExitStack) -> None:
+        request = self.request
+        watcher: Watcher
+        if request.tree is not None:
+            watcher = tracer = Tracer(framework, request, self, request.tree)
+            self.sources[request.script] = tracer.instrumented()
+            self.last_words.append(lambda: {"trace": tracer.result()})
+        elif request.log is not None:
+            watcher = Follower(framework, request, self, request.log)
+        else:
+            watcher = Recorder(framework, request, self, self.folder)
+        framework.watch(watcher, request)
+        if request.probes:
+            vars(builtins)["__probe__"] = watcher.probe
+        if request.no_dropout:
+            framework.switch_dropout_off()
+        if request.switch:
+            adapter: Any = framework
+            stack.enter_context(applied(read_switch(adapter, request.switch).settings))
+        exec(request.prelude, {})
+        watcher.seed(SEED)
+        seeded, environ = watcher.random_state(), dict(os.environ)
+        self.send("facts", {"version": framework.version()})
+        self.last_words.append(
+            lambda: {
+                "set": dict(os.environ.items() - environ.items()),
+                "dropouts": framework.dropouts,
+                "draws": watcher.random_state() != seeded,
+                "accelerator": request.allowed is None and not request.log and framework.has_accelerator(),
+                "frameworks": [name for name in frameworks.MODULES if name in sys.modules],
+            }
+        )
+
+    def code_of(self, path: str) -> types.CodeType:
+        if path not in self.sources:
+            return compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
+        text = self.sources[path]
+        linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+        return compile(text, path, "exec", dont_inherit=True)
+
+    def load_users_modules_from_source(self) -> None:
+        """That leaves no __pycache__ beside them, and lets a workaround be tried on a copy."""
+        original = importlib.machinery.SourceFileLoader.get_code
+
+        def get_code(loader: Any, name: str) -> types.CodeType | None:
+            if not is_users_file(loader.path) or "/torchinductor_" in loader.path:
+                return original(loader, name)
+            self.modules[name] = loader.path
+            return self.code_of(loader.path)
+
+        importlib.machinery.SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+    def run_script(self, message: Callable[[BaseException], str]) -> None:
+        main = sys.modules["__main__"] = types.ModuleType("__main__")
+        main.__file__ = self.request.script
+        try:
+            exec(self.code_of(self.request.script), vars(main))
+            threading._shutdown()  # type: ignore[attr-defined]
+        except BaseException as error:
+            if not isinstance(error, SystemExit) or error.code not in (0, None):
+                self.send("error", describe(error, message))
+        sys.stderr.flush()

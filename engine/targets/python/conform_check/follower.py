@@ -1,0 +1,186 @@
+"""Compares a run with the log of the eager run, event by event.
+
+After each comparison the tensors get the eager run's values. So every event starts from the same bits on both
+sides, and rounding can't grow from step to step, or send a sampler or an optimizer another way.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import numbers
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from conform_check.deviation import Deviation, Tolerance, heading, measure
+from conform_check.frameworks import Framework, dtype_of
+from conform_check.jitter import jittered
+from conform_check.log import UNREADABLE, Log, Snapshot, Stored, elements_of, has_elements, sample_of, sharing
+from conform_check.records import Difference, Event, Request
+from conform_check.state import Leaf
+from conform_check.watcher import Leaves, Reporter, Watcher
+
+DISTURBING = ("jittered", "wide", "inputs")
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, Stored):
+        return heading(value.dtype, value.shape)
+    return heading(dtype_of(value), tuple(value.shape)) if hasattr(value, "shape") else repr(value)[:200]
+
+
+def kind_of(role: str, deviation: Deviation) -> str:
+    if role == "result":
+        return deviation.aspect if deviation.aspect in ("shape", "dtype") else "value"
+    return "gradient" if role == "gradient" else "mutation"
+
+
+class Follower(Watcher):
+    def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
+        super().__init__(framework, request, reporter)
+        self.log = Log(folder, writing=False)
+        self.generator = np.random.default_rng(request.seed)
+        self.noted: set[str] = set()
+
+    def begin(self, event: Event, leaves: Leaves) -> None:
+        record = self.log.next_record()
+        if record is None or (record.event.kind, record.event.name) != (event.kind, event.name):
+            self.reporter.send("facts", {"parted": self.index})
+            self.reporter.stop()
+        self.record = record
+        deviations, shared = self.compare(record.before, leaves)
+        self.shared_apart = shared ^ record.before.shared
+        # What could not be given eager's value was not made to differ by this event.
+        self.apart = {
+            name for name, found in deviations.items() if found.aspect != "values" or not found.is_tensor
+        }
+        for name in deviations.keys() - self.noted if self.request.sample not in DISTURBING else ():
+            self.noted.add(name)
+            self.reporter.send("difference", Difference(self.index, "input", name, deviations[name]))
+        if self.request.sample in ("jittered", "inputs") and event.kind == "call":
+            self.jitter(record.before, leaves)
+        self.random = self.random_state()
+        if record.random and self.request.sample == "reseeded":
+            self.seed(self.request.seed)
+        elif record.random:
+            self.set_random_state(record.random[0])
+
+    def around(self) -> contextlib.AbstractContextManager[Any]:
+        return self.framework.disturbed(self.request.sample, self.request.seed + 1000 * self.index)
+
+    def finish(self, event: Event, leaves: Leaves) -> None:
+        record = self.record
+        self.set_random_state(record.random[1] if record.random else self.random)
+        if (event.error is None) != (record.event.error is None):
+            ends = (f"raises {e.error.summary}" if e.error else "returns" for e in (record.event, event))
+            side, error = ("static", event.error) if event.error else ("eager", record.event.error)
+            found = Difference(self.index, "legality", "", Deviation("structure", *ends), "", side, error)
+            self.reporter.send("difference", found)
+            self.reporter.stop()
+        deviations, shared = self.compare(record.after, leaves)
+        if event.error:  # How much was done before an error is not promised.
+            return
+        for name, deviation in deviations.items():
+            if name not in self.apart:
+                role = (record.after.entries.get(name) or leaves[name]).role
+                self.reporter.send(
+                    "difference", Difference(self.index, kind_of(role, deviation), name, deviation)
+                )
+        both = {
+            n for n, e in record.after.entries.items() if isinstance(e.value, Stored) and n in self.readable
+        }
+        for first, second in sorted((shared ^ record.after.shared) - self.shared_apart):
+            if first in both and second in both:
+                side = "static" if (first, second) in shared else "eager"
+                states = ("shared" if side == which else "not shared" for which in ("eager", "static"))
+                found = Difference(self.index, "alias", first, Deviation("structure", *states), second, side)
+                self.reporter.send("difference", found)
+
+    def compare(self, eager: Snapshot, leaves: Leaves) -> tuple[dict[str, Deviation], set[tuple[str, str]]]:
+        """Gives what differs and what shares memory, and then makes the tensors alike."""
+        deviations = {}
+        self.readable: set[str] = set()
+        self.unlike: list[tuple[Any, Stored]] = []
+        for name in {**eager.entries, **leaves}:
+            entry, leaf = eager.entries.get(name), leaves.get(name)
+            if entry is not None and leaf is not None:
+                if deviation := self.deviation(name, entry.value, leaf):
+                    deviations[name] = deviation
+            elif (entry or leaves[name]).required:
+                sides = (shown(side.value) if side else "nothing" for side in (entry, leaf))
+                deviations[name] = Deviation("structure", *sides)
+        shared = sharing(self.framework, leaves, list(self.readable))
+        for tensor, stored in self.unlike:
+            if not isinstance(tensor, np.ndarray):
+                self.framework.write(tensor, self.log.array_of(stored))
+            elif tensor.flags.writeable:
+                tensor[...] = self.log.array_of(stored)
+        if self.request.sample in DISTURBING:
+            deviations = {
+                n: found for n, found in deviations.items() if (self.index, n) in self.request.wanted
+            }
+        return deviations, shared
+
+    def tolerance(self, dtype: str) -> Tolerance:
+        tolerances = self.request.tolerances
+        return Tolerance() if self.request.sample in DISTURBING else tolerances.get(dtype, Tolerance())
+
+    def deviation(self, name: str, expected: Any, leaf: Leaf) -> Deviation | None:
+        actual = leaf.value
+        if expected == UNREADABLE:
+            return None
+        values = elements_of(self.framework, actual) if has_elements(self.framework, leaf) else None
+        if values is not None:
+            self.readable.add(name)
+            if isinstance(expected, Stored):
+                return self.tensor_deviation(name, expected, actual, values)
+        elif has_elements(self.framework, leaf) and not leaf.required:
+            return None
+        if leaf.role == "gradient" and (expected is None) != (actual is None):
+            other = self.log.array_of(expected) if isinstance(expected, Stored) else values
+            if other is not None and not other.any():
+                return self.accept_zeros(leaf, expected)
+        # to_static makes a tensor of a number that depends on data.
+        number = values.item() if values is not None and values.size == 1 else actual
+        if isinstance(expected, numbers.Number) and isinstance(number, numbers.Number):
+            is_float = isinstance(expected, (float, complex)) or isinstance(number, (float, complex))
+            if expected == number:
+                return None
+            pair = np.array([expected, number], None if is_float else object)
+            found = measure(pair[:1], pair[1:], "", self.tolerance("float32"))
+            return found and found._replace(
+                eager=shown(expected), compiled=shown(number), is_tensor=False, cells=()
+            )
+        if not has_elements(self.framework, leaf) and expected == actual:
+            return None
+        return Deviation("structure", shown(expected), shown(actual))
+
+    def accept_zeros(self, leaf: Leaf, expected: Any) -> None:
+        if expected is None and leaf.owner is not None and self.framework.name == "torch":
+            leaf.owner.grad = None
+        if "zeros" not in self.noted:
+            self.noted.add("zeros")
+            note = "a gradient is None on one side and zeros on the other, which was taken as equal"
+            self.reporter.send("note", f"{note}; an optimizer with momentum or weight decay tells them apart")
+
+    def tensor_deviation(self, name: str, expected: Stored, tensor: Any, values: Any) -> Deviation | None:
+        if values.shape != expected.shape or dtype_of(tensor) != expected.dtype:
+            aspect = "shape" if values.shape != expected.shape else "dtype"
+            return Deviation(aspect, shown(expected), shown(tensor), True)
+        values = sample_of(values) if expected.is_sample else values
+        if values.tobytes() == self.log.bytes_of(expected):
+            return None
+        if not expected.is_sample:
+            self.unlike.append((tensor, expected))
+        if self.request.sample in DISTURBING and (self.index, name) not in self.request.wanted:
+            return None
+        return measure(self.log.array_of(expected), values, expected.dtype, self.tolerance(expected.dtype))
+
+    def jitter(self, eager: Snapshot, leaves: Leaves) -> None:
+        for name in sorted(self.readable - self.apart):
+            stored = eager.entries[name].value
+            if isinstance(stored, Stored) and not stored.is_sample and self.is_tensor(leaves[name]):
+                values = self.log.array_of(stored)
+                if (moved := jittered(values, stored.dtype, self.generator)) is not values:
+                    self.framework.write(leaves[name].value, moved)

@@ -1,0 +1,154 @@
+"""paddle.jit.to_static, with either front end."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+import platform
+import re
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import paddle
+from numpy.typing import NDArray
+from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
+from paddle.jit.dy2static.program_translator import StaticFunction, SymbolicStaticFunction
+
+from conform_check.frameworks import Framework
+from conform_check.records import Request
+from conform_check.watcher import Subject, Watcher
+from conform_worker.adapter import Placement
+from conform_worker.settings import Setting
+
+HOOKS = ("_forward_pre_hooks", "_forward_post_hooks")
+USUAL_ATTRIBUTES = {*vars(paddle.nn.Layer()), "forward"} - set(HOOKS)
+
+
+def run_eagerly(static: Any, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(static, SymbolicStaticFunction):  # paddle.jit.save asks for the last call's arguments.
+        spec = static._function_spec
+        static.last_call_input_spec = spec.args_to_input_spec(*spec.unified_args_and_kwargs(args, kwargs))[0]
+    return static.dygraph_function(*args, **kwargs)
+
+
+class Checked(Framework):
+    name = "paddle"
+    tensor = paddle.Tensor
+    module = paddle.nn.Layer
+    gradient_flag = "stop_gradient"
+
+    def __init__(self) -> None:
+        paddle.disable_signal_handler()  # It allocates, so a corrupted heap would turn a crash into a hang.
+        self.programs = 0
+
+    def version(self) -> str:
+        return f"paddle {paddle.__version__}"
+
+    def environment(self) -> str:
+        return (
+            f"Paddle version: {paddle.__version__} (commit {paddle.version.commit})\n"
+            f"CUDA version: {paddle.version.cuda()}\n"
+            f"OS: {platform.platform()}\nPython version: {platform.python_version()}"
+        )
+
+    def watch(self, watcher: Watcher, request: Request) -> None:
+        run = StaticFunction.__call__ if request.compiled else run_eagerly
+
+        def call(static: Any, *args: Any, **kwargs: Any) -> Any:
+            function = static.dygraph_function
+            options = {"full_graph": not isinstance(static, SymbolicStaticFunction)}
+            subject = Subject(function.__qualname__.rpartition(">.")[2], function, function, options)
+            return watcher.call(subject, functools.partial(run, static), args, kwargs)
+
+        def watched(original: Callable[..., Any]) -> Callable[..., Any]:
+            return lambda *args, **kwargs: watcher.backward(original, args, kwargs)
+
+        StaticFunction.__call__ = call
+        paddle.Tensor.backward = watched(paddle.Tensor.backward)
+        paddle.autograd.backward = watched(paddle.autograd.backward)
+        paddle.grad = watched(paddle.grad)
+        for entry in ("__call__", "sot_call"):
+            setattr(PartialProgramLayer, entry, self.counted(getattr(PartialProgramLayer, entry)))
+        if request.options:
+            to_static = paddle.jit.to_static
+            paddle.jit.to_static = lambda *args, **kwargs: to_static(*args, **kwargs | request.options)
+
+    def counted(self, entry: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            self.programs += 1
+            return entry(*args, **kwargs)
+
+        return run
+
+    def graphs(self) -> int:
+        return self.programs
+
+    def is_tracing(self) -> bool:
+        return not paddle.in_dynamic_mode()
+
+    def message(self, error: BaseException) -> str:
+        # to_static quotes the source, and the error that it wraps comes last.
+        text = re.split(r"^\s*\w*(?:Error|Exception): ", str(error), flags=re.MULTILINE)[-1]
+        return re.sub(r"\(at [^)]*\)", "", text)
+
+    def read(self, tensor: Any) -> NDArray[Any]:
+        if not tensor.is_dense() or (not tensor._is_initialized() and tensor.size):
+            raise ValueError("the tensor has no elements in memory")
+        values: NDArray[Any] = tensor.numpy()
+        if tensor.dtype == paddle.bfloat16:  # NumPy gets the upper half of a float32's bits.
+            return (values.ravel().astype("uint32") << 16).view("float32").reshape(values.shape)
+        return values
+
+    def write(self, tensor: Any, values: NDArray[Any]) -> None:
+        # Each of Paddle's own ways to write is counted, and then fails the backward pass.
+        if not tensor.place.is_cpu_place() or not values.size:
+            return
+        if tensor.dtype == paddle.bfloat16:
+            values = (values.ravel().view("uint32") >> 16).astype("uint16").reshape(values.shape)
+        address, element_size, shape, strides = self.placement(tensor)
+        layout = {"shape": shape, "strides": tuple(stride * element_size for stride in strides)}
+        interface = {"version": 3, "data": (address, False), "typestr": values.dtype.str, **layout}
+        np.asarray(SimpleNamespace(__array_interface__=interface))[...] = values
+
+    def placement(self, tensor: Any) -> Placement:
+        return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
+
+    def needs_gradient(self, tensor: Any) -> bool:
+        return not tensor.stop_gradient
+
+    def gradient_holders(self, tensor: Any) -> list[Any]:
+        tensor.retain_grads()
+        return [tensor]
+
+    def parts(self, module: Any) -> Iterable[tuple[str, Any]]:
+        return [*module._parameters.items(), *module._buffers.items(), *module._sub_layers.items()]
+
+    def attributes(self, module: Any) -> dict[str, Any]:
+        return {k: v for k, v in vars(module).items() if k not in USUAL_ATTRIBUTES}
+
+    def unwrapped(self, value: Any) -> Any:
+        return value.dygraph_function if isinstance(value, StaticFunction) else value
+
+    def seed(self, seed: int) -> None:
+        paddle.seed(seed)
+
+    def random_state(self) -> bytes:
+        return pickle.dumps(paddle.get_rng_state())
+
+    def set_random_state(self, state: bytes) -> None:
+        paddle.set_rng_state(pickle.loads(state))
+
+    def switch_dropout_off(self) -> None:
+        def kept(x: Any, *_args: Any, **_kwargs: Any) -> Any:
+            self.dropouts += 1
+            return x
+
+        for name in ("dropout", "dropout2d", "dropout3d", "alpha_dropout"):
+            setattr(paddle.nn.functional, name, paddle.jit.not_to_static(kept))
+
+    def flag(self, name: str, value: object) -> Setting:
+        from conform_worker.adapters.paddle_static import Flag
+
+        return Flag(name, value)

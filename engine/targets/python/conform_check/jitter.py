@@ -1,0 +1,33 @@
+"""How far the referee moves a number, to learn what rounding could do."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A small tensor of small multiples of STEP was never rounded, and is left alone: `x == 3` has to stay true.
+STEP = 1 / 64
+MOST_EXACT_ELEMENTS = 1 << 16
+
+
+def amplitude(epsilon: float, terms: float = 1) -> float:
+    """Relative. Any order of summing `terms` numbers is right, but 16-bit floats are summed in float32."""
+    return epsilon if epsilon > 1e-4 else 4 * epsilon * max(1, math.sqrt(terms) / 8)
+
+
+def jittered(values: NDArray[Any], dtype: str, generator: np.random.Generator) -> NDArray[Any]:
+    if values.dtype.kind not in "fc" or values.size == 0:
+        return values
+    limits = np.finfo(values.dtype)
+    epsilon = 2**-7 if dtype == "bfloat16" else float(limits.eps)
+    with np.errstate(all="ignore"):
+        sizes = np.abs(values)
+        is_small = values.size <= MOST_EXACT_ELEMENTS and sizes.max() / STEP * epsilon < 0.25
+        if is_small and not (sizes % STEP).any():
+            return values
+        moved = values * generator.uniform(1 - amplitude(epsilon), 1 + amplitude(epsilon), values.shape)
+        result: NDArray[Any] = np.where(sizes < limits.max / 2, moved, values).astype(values.dtype)
+    return result

@@ -1,0 +1,174 @@
+"""The eager run's values, on disk, for the other runs to follow."""
+
+from __future__ import annotations
+
+import math
+import os
+import pickle
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conform_check.frameworks import Framework, dtype_of
+from conform_check.records import Event, Request
+from conform_check.state import Leaf
+from conform_check.watcher import Leaves, Reporter, Watcher
+from conform_worker.observe import shared_pairs
+
+MOST_BYTES = 16 << 30
+
+# After the first events, only a sample is kept of a large parameter that nothing has written.
+WHOLE_EVENTS = 8
+SAMPLE = 4096
+
+
+class Stored(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...]
+    carrier: str  # NumPy's dtype.
+    offset: int
+    length: int
+    is_sample: bool = False
+
+
+class Entry(NamedTuple):
+    value: Any  # Stored, or a plain value.
+    role: str
+    required: bool
+
+
+class Snapshot(NamedTuple):
+    entries: dict[str, Entry]
+    shared: set[tuple[str, str]]
+
+
+class Record(NamedTuple):
+    event: Event
+    before: Snapshot
+    after: Snapshot
+    random: tuple[bytes, bytes] | None  # The generators' states before and after, if it drew from them.
+
+
+UNREADABLE = "<a tensor whose elements can't be read>"
+
+
+def elements_of(framework: Framework, value: Any) -> NDArray[Any] | None:
+    if isinstance(value, np.ndarray):
+        return value
+    try:
+        return framework.read(value)
+    except Exception:  # Lazy, nested, batched and meta tensors each raise in their own way.
+        return None
+
+
+def has_elements(framework: Framework, leaf: Leaf) -> bool:
+    return isinstance(leaf.value, (framework.tensor, np.ndarray))
+
+
+def sample_of(values: NDArray[Any]) -> NDArray[Any]:
+    sample: NDArray[Any] = values.flat[:: values.size // SAMPLE | 1]
+    return sample
+
+
+def sharing(framework: Framework, leaves: Leaves, readable: list[str]) -> set[tuple[str, str]]:
+    names = [
+        n for n in readable if isinstance(leaves[n].value, framework.tensor) and leaves[n].role != "gradient"
+    ]
+    names.sort()
+    pairs = shared_pairs([framework.placement(leaves[name].value) for name in names])
+    return {(names[i], names[j]) for i, j in pairs}
+
+
+class Log:
+    def __init__(self, folder: Path, writing: bool) -> None:
+        self.records = (folder / "records").open("wb" if writing else "rb")
+        self.values = (folder / "values").open("w+b" if writing else "rb")
+
+    def bytes_of(self, stored: Stored) -> bytes:
+        self.values.seek(stored.offset)
+        return self.values.read(stored.length)
+
+    def array_of(self, stored: Stored) -> NDArray[Any]:
+        flat = np.frombuffer(self.bytes_of(stored), stored.carrier)
+        return flat if stored.is_sample else flat.reshape(stored.shape)
+
+    def next_record(self) -> Record | None:
+        record: Record | None = pickle.load(self.records) if self.records.peek(1) else None  # type: ignore[attr-defined]
+        return record
+
+
+class Recorder(Watcher):
+    """Writes the log."""
+
+    def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
+        super().__init__(framework, request, reporter)
+        self.log = Log(folder, writing=True)
+        self.room = min(MOST_BYTES, shutil.disk_usage(folder).free // 2)
+        self.latest: dict[tuple[str, bool], Stored] = {}
+        self.stamps: dict[str, object] = {}
+
+    def begin(self, event: Event, leaves: Leaves) -> None:
+        if self.log.values.seek(0, os.SEEK_END) > self.room:
+            self.reporter.send("facts", {"full": self.index})
+            self.reporter.stop()
+        self.before = self.snapshot(leaves)
+        self.random = self.random_state()
+
+    def finish(self, event: Event, leaves: Leaves) -> None:
+        random = self.random_state()
+        event.draws = random != self.random
+        after = self.snapshot(leaves)
+        for name, entry in after.entries.items():
+            is_whole = isinstance(entry.value, Stored) and not entry.value.is_sample
+            if (is_whole and entry != self.before.entries.get(name)) or (
+                entry.role == "result" and entry.value is UNREADABLE
+            ):
+                event.outputs.append(name)
+            if entry.role == "result" and entry.value is UNREADABLE:
+                self.reporter.send("unread", (self.index, name))
+        pickle.dump(
+            Record(event, self.before, after, (self.random, random) if event.draws else None),
+            self.log.records,
+        )
+        self.log.values.flush()
+        self.log.records.flush()
+
+    def snapshot(self, leaves: Leaves) -> Snapshot:
+        entries = {
+            name: Entry(
+                self.store(name, leaf.value) if has_elements(self.framework, leaf) else leaf.value,
+                leaf.role,
+                leaf.required,
+            )
+            for name, leaf in leaves.items()
+        }
+        readable = [name for name, entry in entries.items() if isinstance(entry.value, Stored)]
+        return Snapshot(entries, sharing(self.framework, leaves, readable))
+
+    def store(self, name: str, tensor: Any) -> Stored | str:
+        values = elements_of(self.framework, tensor)
+        if values is None:
+            return UNREADABLE
+        stamp = self.framework.stamp(tensor) if math.prod(values.shape) > 16 * SAMPLE else None
+        if stamp is not None:
+            before = self.latest.get((name, True))
+            sample = self.append(
+                name, Stored(dtype_of(tensor), values.shape, values.dtype.str, 0, 0, True), sample_of(values)
+            )
+            is_untouched = self.stamps.get(name) == stamp and sample == before
+            self.stamps[name] = stamp
+            if is_untouched and self.index >= WHOLE_EVENTS:
+                return sample
+        return self.append(name, Stored(dtype_of(tensor), values.shape, values.dtype.str, 0, 0), values)
+
+    def append(self, name: str, form: Stored, values: NDArray[Any]) -> Stored:
+        data = values.tobytes()
+        latest = self.latest.get((name, form.is_sample))
+        if latest is None or latest[:3] != form[:3] or self.log.bytes_of(latest) != data:
+            latest = form._replace(offset=self.log.values.seek(0, os.SEEK_END), length=len(data))
+            self.log.values.write(data)
+            self.latest[name, form.is_sample] = latest
+        return latest

@@ -1,0 +1,320 @@
+"""The edits that may shrink a script. A pass only proposes them, and reducer.py tries them."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import copy
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from conform_check.program import (
+    DEFINITIONS,
+    FUNCTIONS,
+    IMPORTS,
+    Slot,
+    expression,
+    is_future,
+    names_used,
+    origin_of,
+    slots,
+    statement,
+)
+
+# They choose the compiler.
+KEPT_KEYWORDS = ("backend", "full_graph")
+
+
+class Edit(NamedTuple):
+    key: tuple[Any, ...]  # Equal for an edit that has been tried.
+    changes: list[tuple[Any, str, Any]]  # Arguments of setattr.
+
+
+@dataclasses.dataclass
+class Facts:
+    """A trace, by node."""
+
+    executed: set[ast.AST]
+    inside: set[ast.AST]
+    since_call: set[ast.AST]
+    tensors: set[ast.AST]
+    stand_ins: dict[ast.AST, list[str]]
+    case: dict[str, Any] | None
+
+
+def blocks_of(tree: ast.AST) -> Iterator[tuple[Any, str, list[Any]]]:
+    for node in ast.walk(tree):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(node, field, None)
+            if (
+                isinstance(block, list)
+                and block
+                and not (len(block) == 1 and isinstance(block[0], ast.Pass) and field == "body")
+            ):
+                yield node, field, block
+
+
+def without(parent: Any, field: str, gone: list[Any]) -> tuple[Any, str, Any]:
+    kept = [node for node in getattr(parent, field) if node not in gone]
+    return parent, field, kept or ([ast.Pass()] if field == "body" else [])
+
+
+def unused(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
+    """Removes all at once the functions that never ran, and then what nothing names."""
+    names = names_used(tree)
+
+    def never_ran(node: Any) -> bool:
+        return (
+            isinstance(node, FUNCTIONS)
+            and node.name not in names
+            and not facts.executed.intersection(node.body)
+        )
+
+    def is_unnamed(node: Any) -> bool:
+        if isinstance(node, IMPORTS):
+            bound = {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
+            return not is_future(node) and not bound & {*names, "*"}
+        return node in tree.body and isinstance(node, DEFINITIONS) and node.name not in names
+
+    for test in (never_ran, is_unnamed):
+        found = [(parent, field, list(filter(test, block))) for parent, field, block in blocks_of(tree)]
+        if gone := [node for _, _, nodes in found for node in nodes]:
+            yield Edit(("unused", *gone), [without(*block) for block in found if block[2]])
+
+
+def statements(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
+    """Removes ever shorter runs of statements, first from what is compiled, which makes each later try faster."""
+    for parent, field, block in sorted(blocks_of(tree), key=lambda b: not facts.inside.intersection(b[2])):
+        length = len(block)
+        while length:
+            for end in range(len(block), 0, -length):
+                gone = block[max(0, end - length) : end]
+                yield Edit(("statements", *gone), [without(parent, field, gone)])
+            length = (length + 1) // 2 if length > 1 else 0
+
+
+def early_returns(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
+    """Returns an earlier value."""
+    for function in ast.walk(tree):
+        if isinstance(function, FUNCTIONS) and facts.inside.intersection(function.body):
+            body = function.body
+            for place in sorted(range(len(body) - 2), key=lambda place: abs(place - len(body) // 3)):
+                node = body[place]
+                if isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Name, ast.Tuple)):
+                    end = statement(f"return {ast.unparse(node.targets[0])}")
+                    yield Edit(("return", node), [(function, "body", [*body[: place + 1], end])])
+
+
+def blocks(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
+    """Puts a branch, or one turn of a loop, in place of its statement."""
+    for slot in slots(tree):
+        node = slot.node
+        if isinstance(node, (ast.If, ast.For, ast.While, ast.With, ast.Try)):
+            for field in ("body", "orelse"):
+                if getattr(node, field, None):
+                    yield Edit((field, node), [slot.holding(*getattr(node, field))])
+        if (
+            isinstance(node, ast.For)
+            and isinstance(node.iter, (ast.List, ast.Tuple))
+            and len(node.iter.elts) == 1
+        ):
+            yield Edit(
+                ("turn", node), [slot.holding(ast.Assign([node.target], node.iter.elts[0]), *node.body)]
+            )
+
+
+def is_self_contained(node: ast.AST) -> bool:
+    constants = [n.value for n in ast.walk(node) if isinstance(n, ast.Constant)]
+    reads = any(isinstance(n, ast.Attribute) and n.attr == "load" for n in ast.walk(node))
+    return names_used(node) <= {"torch", "paddle"} and len(constants) <= 40 and not reads
+
+
+def values(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
+    """Puts a number, or a tensor of the same shape, in place of what computes it."""
+    names = names_used(tree)
+    fresh = next(name for number in itertools.count() if (name := f"t{number}") not in names)
+    bound = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    for slot in slots(tree):
+        node, is_tensor = slot.node, slot.node in facts.tensors
+        if not origin_of(node) or isinstance(slot.parent, ast.Expr) or is_self_contained(node):
+            continue
+        if is_tensor and node in facts.inside and isinstance(node, (ast.Name, ast.Attribute)):
+            continue
+        if is_tensor and node in facts.inside and isinstance(slot.parent, ast.Return):
+            continue
+        if is_tensor and isinstance(node, ast.Name) and node.id not in bound:
+            continue
+        for text in facts.stand_ins.get(node, ()):
+            changes = [slot.holding(expression(text))]
+            package = text.partition(".")[0] if is_tensor else ""
+            front = [statement(f"import {package}")] if package and package not in names else []
+            if is_tensor and node in facts.inside:
+                changes = [slot.holding(expression(fresh))]
+                front.append(statement(f"{fresh} = {text}"))
+            imports = [place for place, line in enumerate(tree.body) if isinstance(line, IMPORTS)]
+            place = next((p + 1 for p in imports if f"import {package}" == ast.unparse(tree.body[p])), 0)
+            changes += [(tree, "body", tree.body[:place] + front + tree.body[place:])] if front else []
+            yield Edit(("value", node, text), changes)
+
+
+def operands_of(node: Any) -> list[Any]:
+    if isinstance(node, ast.Call):
+        receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+        return [n for n in [*receiver, *node.args] if not isinstance(n, (ast.Starred, ast.Constant))]
+    if isinstance(node, (ast.Tuple, ast.List)):
+        return [n for n in node.elts if not isinstance(n, (ast.Starred, ast.Slice, ast.Constant))]
+    if isinstance(node, (ast.Subscript, ast.Attribute)):
+        return [node.value]
+    if isinstance(node, (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.IfExp, ast.Compare)):
+        return [
+            n
+            for n in ast.iter_child_nodes(node)
+            if isinstance(n, ast.expr) and not isinstance(n, ast.Constant)
+        ]
+    return []
+
+
+def expressions(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
+    """Puts an operand in place of its op."""
+    for slot in slots(tree):
+        node = slot.node
+        if isinstance(node, ast.Assign) and not names_used(node.targets[0]) & read_names(tree):
+            yield Edit(("result", node), [slot.holding(copy_origin(ast.Expr(node.value), node))])
+        if slot.field == "func" or isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
+            continue
+        for operand in operands_of(node) if origin_of(node) else ():
+            # A module, or the framework's name, stands in for nothing.
+            if (
+                node not in facts.tensors
+                or operand in facts.tensors
+                or not isinstance(operand, (ast.Name, ast.Attribute))
+            ):
+                if not isinstance(node, ast.Attribute) or operand in facts.tensors:
+                    yield Edit(("operand", node, operand), [slot.holding(operand)])
+
+
+def copy_origin(node: Any, source: ast.AST) -> Any:
+    node.origin = origin_of(source)
+    return node
+
+
+def read_names(tree: ast.AST) -> set[str]:
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+
+
+def items(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
+    """Drops an item of a list, an argument, a decorator or an imported name."""
+    for slot in slots(tree):
+        node, parent = slot.node, slot.parent
+        if slot.field == "keywords" and node.arg in KEPT_KEYWORDS:
+            continue
+        if isinstance(parent, ast.expr) and not origin_of(parent):  # It is a stand-in.
+            continue
+        is_last = isinstance(parent, ast.Call) and slot.field == "args" and node is parent.args[-1]
+        is_item = slot.field in ("elts", "names") and len(getattr(parent, slot.field)) > 1
+        if is_last or is_item or slot.field in ("keywords", "decorator_list"):
+            yield Edit(("item", node), [slot.holding()])
+        if isinstance(parent, ast.Dict) and slot.field == "values":
+            place = parent.values.index(node)
+            yield Edit(
+                ("item", node),
+                [slot.holding(), (parent, "keys", parent.keys[:place] + parent.keys[place + 1 :])],
+            )
+
+
+def parameters(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
+    """Drops a parameter that its function doesn't read, with the argument of each call that may be to it."""
+    calls = [
+        node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    ]
+    for function in ast.walk(tree):
+        if not isinstance(function, FUNCTIONS):
+            continue
+        signature = function.args
+        given = [parameter for parameter in signature.args if parameter.arg not in ("self", "ctx")]
+        for place, parameter in enumerate(given):
+            if parameter.arg in names_used(function):
+                continue
+            changes = [without(signature, "args", [parameter])]
+            if (default := place - len(given) + len(signature.defaults)) >= 0:
+                changes.append(without(signature, "defaults", [signature.defaults[default]]))
+                yield Edit(("parameter", parameter), changes)
+            fitting = [call for call in calls if place < len(call.args) <= len(given)]
+            for callee in dict.fromkeys(ast.unparse(call.func) for call in fitting):
+                dropped = [
+                    without(c, "args", [c.args[place]]) for c in fitting if ast.unparse(c.func) == callee
+                ]
+                yield Edit(("parameter", parameter, callee), changes + dropped)
+
+
+def inlining(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
+    """Puts a function's body in place of its one call, and a value in place of the next line's one use of it."""
+    uses = collections.Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+    functions = {
+        node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and uses[node.name] == 1
+    }
+    for slot in slots(tree):
+        node = slot.node
+        if isinstance(node, (ast.Expr, ast.Assign)) and isinstance(node.value, ast.Call):
+            function = functions.get(ast.unparse(node.value.func))
+            if function and not function.decorator_list and not node.value.keywords:
+                yield Edit(("inline", node), [slot.holding(*inlined(function, node))])
+        if isinstance(node, ast.Assign) and slot.parent is tree:
+            yield from forwarding(tree, slot, uses)
+
+
+def inlined(function: ast.FunctionDef, use: Any) -> list[Any]:
+    names = [parameter.arg for parameter in function.args.args]
+    defaults = dict(zip(reversed(names), reversed(function.args.defaults))) | dict(zip(names, use.value.args))
+    body = [
+        ast.Assign([ast.Name(n, ast.Store())], copy.deepcopy(v))
+        for n, v in defaults.items()
+        if ast.unparse(v) != n
+    ]
+    *lines, last = copy.deepcopy(function.body)
+    if isinstance(last, ast.Return) and last.value:
+        last = ast.Assign(use.targets, last.value) if isinstance(use, ast.Assign) else ast.Expr(last.value)
+    return [*body, *lines, last]
+
+
+def forwarding(tree: ast.Module, slot: Slot, uses: collections.Counter[str]) -> Iterator[Edit]:
+    node = slot.node
+    target = node.targets[0]
+    if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+        pairs = [(t, v) for t, v in zip(target.elts, node.value.elts) if ast.unparse(t) != ast.unparse(v)]
+        yield Edit(("split", node), [slot.holding(*(ast.Assign([t], v) for t, v in pairs))])
+    elif isinstance(target, ast.Name) and uses[target.id] == 2:
+        for use in slots(tree):
+            is_use = isinstance(use.node, ast.Name) and use.node.id == target.id and use.node is not target
+            if is_use and use.field == "iter":
+                yield Edit(("forward", node), [slot.holding(), use.holding(node.value)])
+
+
+def sizes(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
+    """Lowers a whole number wherever it stands, so that shapes still fit."""
+    places = collections.defaultdict(list)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and type(node.value) is int and node.value > 2:
+            places[node.value].append(node)
+    for number in sorted(places, reverse=True):
+        for lower in (2, number // 4) if number > 32 else (2,):
+            yield Edit(("size", number, lower), [(node, "value", lower) for node in places[number]])
+
+
+Pass = Callable[[ast.Module, Facts], Iterator[Edit]]
+PASSES: tuple[Pass, ...] = (
+    unused,
+    early_returns,
+    statements,
+    blocks,
+    inlining,
+    values,
+    expressions,
+    parameters,
+    items,
+    statements,
+    unused,
+    sizes,
+)

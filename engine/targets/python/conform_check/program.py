@@ -1,0 +1,150 @@
+"""A script and the user's modules as one syntax tree, whose nodes remember where they came from."""
+
+from __future__ import annotations
+
+import ast
+import tokenize
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+IMPORTS = (ast.Import, ast.ImportFrom)
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int
+    column: int  # In bytes of UTF-8.
+    end_line: int
+    end_column: int
+
+
+class Slot(NamedTuple):
+    """A node's place in its parent."""
+
+    parent: Any
+    field: str
+    node: Any
+
+    def holding(self, *nodes: Any) -> tuple[Any, str, Any]:
+        """The change that puts those in the node's place."""
+        old = getattr(self.parent, self.field)
+        if not isinstance(old, list):
+            return self.parent, self.field, nodes[0]
+        new = [item for child in old for item in (nodes if child is self.node else [child])]
+        return self.parent, self.field, new or ([ast.Pass()] if self.field == "body" else [])
+
+
+def slots(parent: ast.AST) -> Iterator[Slot]:
+    for field, value in ast.iter_fields(parent):
+        for node in value if isinstance(value, list) else [value]:
+            if isinstance(node, ast.AST):
+                yield Slot(parent, field, node)
+                if not isinstance(node, ast.JoinedStr):
+                    yield from slots(node)
+
+
+def origin_of(node: ast.AST) -> Origin | None:
+    return getattr(node, "origin", None)
+
+
+def statement(text: str) -> Any:
+    return ast.parse(text).body[0]
+
+
+def expression(text: str) -> Any:
+    return ast.parse(text, mode="eval").body
+
+
+def text_of(tree: ast.AST) -> str:
+    return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
+
+
+def source_of(path: str) -> str:
+    with tokenize.open(path) as file:
+        return file.read()
+
+
+def names_used(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def parse(path: str) -> ast.Module:
+    tree = ast.parse(source_of(path), path)
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.stmt, ast.expr)):
+            end = node.end_lineno or node.lineno, node.end_col_offset or 0
+            vars(node)["origin"] = Origin(path, node.lineno, node.col_offset, *end)
+        if isinstance(node, (ast.Module, *DEFINITIONS)) and ast.get_docstring(node) is not None:
+            node.body = node.body[1:] or [ast.Pass()]
+    return tree
+
+
+class Merger:
+    """Puts the text of each of the user's modules in place of its first import."""
+
+    def __init__(self, modules: dict[str, str]) -> None:
+        self.modules = modules
+        self.merged: set[str] = set()
+
+    def body_of(self, name: str) -> list[ast.stmt]:
+        parent = name.rpartition(".")[0]
+        before = self.body_of(parent) if parent else []
+        if name in self.merged or name not in self.modules:
+            return before
+        self.merged.add(name)
+        path = self.modules[name]
+        tree = self.merge(parse(path), name if path.endswith("__init__.py") else parent)
+        is_main = "__name__ == '__main__'"
+        return before + [s for s in tree.body if not isinstance(s, ast.If) or ast.unparse(s.test) != is_main]
+
+    def is_users(self, name: str) -> bool:
+        return any(known == name or known.startswith(f"{name}.") for known in self.modules)
+
+    def merge(self, tree: ast.Module, package: str) -> ast.Module:
+        prefixes: set[str] = set()
+        for slot in [slot for slot in slots(tree) if isinstance(slot.node, IMPORTS)]:
+            setattr(*slot.holding(*self.replacement(slot.node, package, prefixes)))
+        for slot in reversed(list(slots(tree))):
+            node = slot.node
+            if (
+                isinstance(node, ast.Attribute)
+                and ast.unparse(node.value) in prefixes
+                and ast.unparse(node) not in prefixes
+            ):
+                setattr(*slot.holding(ast.Name(node.attr, node.ctx)))
+        return tree
+
+    def replacement(
+        self, node: ast.Import | ast.ImportFrom, package: str, prefixes: set[str]
+    ) -> list[ast.stmt]:
+        body: list[ast.stmt] = []
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                body += self.body_of(alias.name) if self.is_users(alias.name) else [ast.Import([alias])]
+                prefixes |= {alias.asname or alias.name} if self.is_users(alias.name) else set()
+            return body
+        above = package.split(".")[: len(package.split(".")) - node.level + 1] if node.level else []
+        module = ".".join([*above, *filter(None, [node.module])])
+        if not self.is_users(module):
+            return [node]
+        body += self.body_of(module)
+        for alias in node.names:
+            if self.is_users(f"{module}.{alias.name}"):
+                body += self.body_of(f"{module}.{alias.name}")
+                prefixes.add(alias.asname or alias.name)
+            elif alias.asname:
+                body.append(statement(f"{alias.asname} = {alias.name}"))
+        return body
+
+
+def is_future(node: ast.AST) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+
+
+def program_of(script: str, arguments: list[str], modules: dict[str, str]) -> ast.Module:
+    tree = Merger(modules).merge(parse(script), "")
+    given = ast.parse(f"import sys\nsys.argv[1:] = {arguments!r}").body if arguments else []
+    tree.body = sorted(given + tree.body, key=lambda node: not is_future(node))
+    return tree

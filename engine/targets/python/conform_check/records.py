@@ -1,0 +1,92 @@
+"""What the checker asks of one run of a script, and what the run reports."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from conform_check.deviation import Deviation, Tolerance
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+
+
+class Error(NamedTuple):
+    summary: str  # One line.
+    gist: str  # The same without what changes as a script shrinks.
+    text: str  # With its causes, for a target's refusals.
+    traceback: str
+    site: Site | None
+
+
+@dataclass(frozen=True)
+class Request:
+    script: str
+    arguments: list[str]
+    tolerances: dict[str, Tolerance]
+    mode: str = "record"  # Or "follow", "trace", "plain", "discover", "describe".
+    seconds: float | None = None
+    log: Path | None = None  # The folder of the eager run to follow.
+    last_event: int | None = None  # The run ends after it.
+    sources: dict[str, str] = field(default_factory=dict)  # Text to run in place of the user's files.
+    tree: ast.Module | None = None  # What to trace.
+    allowed: frozenset[str] | None = None  # If given, the only commands to run and files to change.
+    probes: bool = False  # The events are the calls of `__probe__`, and no others.
+    no_dropout: bool = False
+
+    compiled: bool = False
+    same_random: bool = False  # The compiler should draw the numbers that eager mode does.
+    options: dict[str, Any] = field(default_factory=dict)  # In place of those that the script compiles with.
+    switch: dict[str, Any] | None = None  # One of a target file's.
+    no_caches: bool = False
+    prelude: str = ""  # Statements to run first.
+
+    sample: str = ""  # How an eager run is disturbed: see referee.py.
+    seed: int = 0
+    wanted: frozenset[tuple[int, str]] = frozenset()  # What a disturbed run measures, by event and name.
+
+
+@dataclass
+class Event:
+    """A call of a compiled function, or a backward pass."""
+
+    kind: str  # "call", "backward" or "probe"
+    name: str
+    site: Site | None
+    options: dict[str, Any]
+    finished: bool = False
+    error: Error | None = None
+    draws: bool = False  # It drew random numbers.
+    graphs: int = 0  # That the compiler made or ran.
+    outputs: list[str] = field(default_factory=list)  # The tensors that it returned or changed.
+
+
+class Difference(NamedTuple):
+    event: int
+    kind: str  # One of a verdict's kinds, or "input" for what differs before the event.
+    name: str  # A Python expression.
+    deviation: Deviation
+    other: str = ""  # What it shares memory with, on one side only.
+    side: str = ""  # The one that raised, crashed or shares memory.
+    error: Error | None = None
+
+
+@dataclass
+class Run:
+    folder: Path
+    events: list[Event] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    error: Error | None = None  # That ended the script.
+    death: str = ""  # "killed by SIGSEGV"
+    timed_out: bool = False
+    seconds: float = 0
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error or self.death or self.timed_out)

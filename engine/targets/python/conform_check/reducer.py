@@ -1,0 +1,177 @@
+"""Shrinks a script while its symptom stays."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from conform_check.judge import Judge, Judgement
+from conform_check.passes import PASSES, Edit, Facts
+from conform_check.program import FUNCTIONS, origin_of, text_of
+from conform_check.records import Difference, Request, Run, Site
+from conform_check.tracer import Trace
+
+
+def symptom_of(difference: Difference) -> tuple[str, ...]:
+    """A wrong value may be followed back from a result to the state that it came from."""
+    kind = "value" if difference.kind == "mutation" else difference.kind
+    return (
+        kind,
+        difference.deviation.aspect,
+        difference.side,
+        difference.error.gist if difference.error else "",
+    )
+
+
+@contextlib.contextmanager
+def edited(changes: list[tuple[Any, str, Any]]) -> Iterator[None]:
+    before = [(owner, field, getattr(owner, field)) for owner, field, _ in changes]
+    try:
+        for change in changes:
+            setattr(*change)
+        yield
+    finally:
+        for change in reversed(before):
+            setattr(*change)
+
+
+class Reducer:
+    def __init__(self, judge: Judge, whole: Judgement, options: dict[str, Any]) -> None:
+        """`options` choose the stage to compile with."""
+        assert whole.compiled is not None
+        self.judge = judge
+        self.runner = judge.runner
+        self.symptom = symptom_of(whole.differences[0])
+        self.options = options
+        self.request = dataclasses.replace(
+            whole.request,
+            allowed=frozenset(whole.eager.facts["effects"]),
+            last_event=whole.differences[0].event,
+            seconds=5 + 3 * whole.eager.seconds,
+        )
+        self.seconds = 60 + 3 * whole.compiled.seconds
+        self.tree = ast.Module([], [])
+        self.best = whole
+        self.compiles = 0
+        self.is_minimal = False
+
+    def request_for(self, tree: ast.AST, **changes: Any) -> Request:
+        return dataclasses.replace(self.request, sources={self.request.script: text_of(tree)}, **changes)
+
+    def kept(self, judgement: Judgement) -> Difference | None:
+        return next((found for found in judgement.differences if symptom_of(found) == self.symptom), None)
+
+    def is_fit(self, eager: Run) -> bool:
+        """Whether a compile could show the symptom."""
+        _, _, side, gist = self.symptom
+        if side == "eager" and gist:
+            return any(event.error and event.error.gist == gist for event in eager.events)
+        return bool(eager.events) and not eager.failed
+
+    def attempt(self, tree: ast.AST) -> Judgement | None:
+        """Nothing if its eager run rules it out."""
+        request = self.request_for(tree)
+        eager = self.runner.run(request)
+        judgement = None
+        if self.is_fit(eager):
+            self.compiles += 1
+            variant = dataclasses.replace(request, options=self.options)
+            judgement = self.judge.judge(request, eager, self.seconds, variant, quick=True)
+        if judgement is None or not self.kept(judgement):
+            self.runner.discard(eager)
+        return judgement
+
+    def adopt(self, tree: ast.Module) -> bool:
+        judgement = self.attempt(tree)
+        if judgement is None or not self.kept(judgement):
+            return False
+        self.tree, self.best = tree, judgement
+        return True
+
+    def facts(self) -> Facts:
+        event = self.best.differences[0].event
+        request = dataclasses.replace(self.request, tree=self.tree, last_event=event, seconds=self.seconds)
+        run = self.runner.run(request)
+        self.runner.discard(run)
+        trace: Trace = run.facts.get("trace", Trace())
+        nodes = list(ast.walk(self.tree))
+        sets = [
+            {nodes[n] for n in numbers}
+            for numbers in (trace.executed, trace.inside, trace.since_call, trace.tensors)
+        ]
+        return Facts(
+            sets[0],
+            sets[1],
+            sets[2],
+            sets[3],
+            {nodes[n]: texts for n, texts in trace.stand_ins.items()},
+            trace.case,
+        )
+
+    def reduce(self, deadline: float) -> None:
+        cured: set[tuple[Any, ...]] = set()  # Those cost a compile, and would only lose the symptom again.
+        texts = {text_of(self.tree)}
+        facts, traced = self.facts(), self.best
+        while not self.is_minimal:
+            start = self.best
+            for propose in PASSES:
+                if traced is not self.best:
+                    facts, traced = self.facts(), self.best
+                tried = set(cured)
+                while edit := next((e for e in propose(self.tree, facts) if e.key not in tried), None):
+                    if time.monotonic() > deadline:
+                        return
+                    tried.add(edit.key)
+                    if self.try_edit(edit, texts) is False:
+                        cured.add(edit.key)
+            self.is_minimal = self.best is start
+
+    def try_edit(self, edit: Edit, texts: set[str]) -> bool | None:
+        """Whether the symptom stays; None if that took no compile."""
+        with edited(edit.changes):
+            text = text_of(self.tree)
+            if text in texts:
+                return None
+            texts.add(text)
+            try:
+                compile(text, "", "exec")
+            except SyntaxError:
+                return None
+            judgement = self.attempt(self.tree)
+        if judgement is None or not self.kept(judgement):
+            return None if judgement is None else False
+        for change in edit.changes:
+            setattr(*change)
+        self.runner.discard(self.best.eager)
+        self.best = judgement
+        self.judge.progress(f"reducing: {len(text.split(chr(10))) - 1} lines after {self.compiles} compiles")
+        return True
+
+    def statement_at(self, site: Site | None) -> Any:
+        """Of the best script so far."""
+        pairs = zip(
+            (node for node in ast.walk(ast.parse(text_of(self.tree))) if isinstance(node, ast.stmt)),
+            (node for node in ast.walk(self.tree) if isinstance(node, ast.stmt)),
+        )
+        return next((node for twin, node in pairs if site and twin.lineno == site.line), None)
+
+    def needed_statements(self, facts: Facts) -> list[Any]:
+        """Those that are compiled, and those between the call and a later difference."""
+        index, events = self.best.differences[0].event, self.best.eager.events
+        is_later = index >= len(events) or events[index].kind != "call"
+        # What is left and never ran in eager mode is run by the compiler alone.
+        bodies = {n for f in ast.walk(self.tree) if isinstance(f, FUNCTIONS) for n in ast.walk(f)}
+        needed = facts.inside | (bodies - facts.executed) | (facts.since_call if is_later else set())
+        found = []
+        for node in ast.walk(self.tree):
+            is_idle = isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.Pass, ast.Global, ast.Nonlocal)) or (
+                isinstance(node, ast.Return) and isinstance(node.value, (ast.Name, ast.Constant, type(None)))
+            )
+            if isinstance(node, ast.stmt) and node in needed and not is_idle and origin_of(node):
+                found.append(node)
+        call = self.statement_at(events[min(index, len(events) - 1)].site)
+        return found or ([call] if call else [])

@@ -1,0 +1,161 @@
+"""Makes a reduced script into one that stands alone, and fails while the bug is there."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import dataclasses
+import textwrap
+
+from conform_check.passes import KEPT_KEYWORDS
+from conform_check.program import IMPORTS, expression, names_used, slots, statement, text_of
+from conform_check.records import Difference
+from conform_check.reducer import Reducer, symptom_of
+from conform_check.spelling import SPELLINGS, Spelling
+
+HEADING = '"""It exits 1 while the bug is there, and 0 once it is fixed."""\n\n'
+UNCHECKED = '"""`conform-diff check` on this script shows the bug."""\n\n'
+ACCEPTED = """
+def raises():
+    try:
+        run()
+    except Exception as error:
+        print(repr(error))
+        return True
+    return False
+
+
+{eagerly}
+assert raises() == eager, "only eager mode raises"
+"""
+COMPARED = """
+{eagerly}
+compiled = run()
+print("eager:   ", eager)
+print("compiled:", compiled)
+{assertion}
+"""
+
+
+def unchecked_repro(tree: ast.Module) -> str:
+    return UNCHECKED + text_of(tree)
+
+
+def in_function(tree: ast.Module, first: list[str], last: list[str], imports: str) -> str:
+    tree = copy.deepcopy(tree)
+    for slot in list(slots(tree)):
+        if isinstance(slot.node, ast.Global):
+            setattr(*slot.holding(ast.Nonlocal(slot.node.names)))
+    heads = [ast.unparse(node) for node in tree.body if isinstance(node, IMPORTS)] + imports.splitlines()
+    body = [
+        *map(statement, first),
+        *(n for n in tree.body if not isinstance(n, IMPORTS)),
+        *map(statement, last),
+    ]
+    lines = textwrap.indent(text_of(ast.Module(body, [])).lstrip("\n"), "    ")
+    return "\n".join(dict.fromkeys(heads)) + f"\n\n\ndef run():\n{lines}\n"
+
+
+def observation(found: Difference, spelling: Spelling) -> tuple[str, str]:
+    """What to note of the values, and how to compare the notes."""
+    equal = "assert compiled == eager"
+    if found.kind == "alias":
+        return spelling.shares.format(found.name, found.other), equal
+    if found.deviation.aspect in ("shape", "dtype"):
+        return f"{found.name}.{found.deviation.aspect}", equal
+    if not found.deviation.is_tensor:
+        return (found.name if found.deviation.aspect == "values" else f"repr({found.name})"), equal
+    return spelling.copy.format(found.name), spelling.assert_close.format(*found.deviation.tolerance)
+
+
+class ReproWriter:
+    def __init__(self, reducer: Reducer, framework: str) -> None:
+        self.reducer = reducer
+        self.spelling = SPELLINGS[framework]
+        eager = reducer.best.eager
+        self.seeds = [self.spelling.seed] if eager.facts.get("draws") else []
+        self.imports = f"import {framework}"
+        for module, names in (("random", {"random"}), ("numpy.random", {"np", "numpy"})):
+            if self.seeds and names & names_used(reducer.tree):
+                self.seeds.append(f"{module}.seed(0)")
+                self.imports += f"\nimport {module}"
+        if any(event.draws for event in eager.events):
+            self.imports += f"\n{self.spelling.same_random}"
+
+    def write(self) -> str:
+        """It is offered as failing only once it has been seen to."""
+        tree = self.reducer.tree
+        kind, _, side, gist = self.reducer.symptom
+        if kind in ("crash", "timeout", "legality") and side == "static":
+            heading = (
+                HEADING if kind == "legality" else '"""It never ends well while the bug is there."""\n\n'
+            )
+            return heading + text_of(tree) if self.fails(text_of(tree), gist) else unchecked_repro(tree)
+        if kind == "legality":
+            eagerly = self.spelling.eagerly.format("eager = raises()")
+            text = in_function(tree, self.seeds, [], self.imports) + ACCEPTED.format(eagerly=eagerly)
+        else:
+            text = self.comparing(names_arguments=False) or self.comparing(names_arguments=True)
+        return HEADING + text if text and self.fails(text, "AssertionError") else unchecked_repro(tree)
+
+    def fails(self, text: str, gist: str) -> bool:
+        reducer = self.reducer
+        sources = {reducer.request.script: text}
+        run = reducer.runner.run(
+            dataclasses.replace(
+                reducer.request, mode="plain", arguments=[], sources=sources, seconds=reducer.seconds
+            )
+        )
+        reducer.runner.discard(run)
+        return run.error.gist.startswith(gist) if run.error and gist else run.failed and not gist
+
+    def comparing(self, names_arguments: bool) -> str:
+        """Looks for a variable that shows the difference, just after the statement that makes it."""
+        reducer = self.reducer
+        site = reducer.best.eager.events[reducer.best.differences[0].event].site
+        tree, node = copy.deepcopy((reducer.tree, reducer.statement_at(site)))
+        if not isinstance(node, (ast.Expr, ast.Assign, ast.Return)) or node.value is None:
+            return ""
+        place = next(slot for slot in slots(tree) if slot.node is node)
+        lines: list[ast.stmt] = []
+        if names_arguments and isinstance(node.value, ast.Call):
+            for slot in [s for s in slots(node.value) if s.parent is node.value and s.field != "func"]:
+                holder = slot.node if isinstance(slot.node, (ast.keyword, ast.Starred)) else None
+                value = holder.value if holder else slot.node
+                if (
+                    not isinstance(value, (ast.Name, ast.Constant))
+                    and getattr(holder, "arg", "") not in KEPT_KEYWORDS
+                ):
+                    name = f"arg{len(lines)}"
+                    lines.append(ast.Assign([ast.Name(name, ast.Store())], value))
+                    setattr(
+                        *((holder, "value", expression(name)) if holder else slot.holding(expression(name)))
+                    )
+        probe = statement("__probe__({**globals(), **locals()})")
+        named = (
+            node
+            if isinstance(node, ast.Assign)
+            else ast.Assign([ast.Name("result", ast.Store())], node.value)
+        )
+        ending = [statement("return result")] if isinstance(node, ast.Return) else []
+        setattr(*place.holding(*lines, named, probe, *ending))
+
+        request = reducer.request_for(tree, probes=True, last_event=None)
+        variant = dataclasses.replace(request, options=reducer.options)
+        judgement = reducer.judge.judge(
+            request, reducer.runner.run(request), reducer.seconds, variant, quick=True
+        )
+        alike = [found for found in judgement.differences if symptom_of(found)[1:] == reducer.symptom[1:]]
+        if not alike:
+            return ""
+        noted, assertion = observation(alike[0], self.spelling)
+        if isinstance(node, ast.Expr) and "result" not in names_used(expression(noted)):
+            setattr(*next(slot for slot in slots(tree) if slot.node is named).holding(node))
+        is_last = tree.body[-1] is probe
+        note = statement(f"return {noted}" if is_last else f"seen.append({noted})")
+        setattr(*next(slot for slot in slots(tree) if slot.node is probe).holding(note))
+        first, last = ([], []) if is_last else (["seen = []"], ["return seen"])
+        text = in_function(tree, self.seeds + first, last, f"{self.spelling.imports}\n{self.imports}".strip())
+        return text + COMPARED.format(
+            eagerly=self.spelling.eagerly.format("eager = run()"), assertion=assertion
+        )

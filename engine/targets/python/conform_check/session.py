@@ -1,0 +1,112 @@
+"""The conversation with conform-diff; cli/check_script.cpp is the other side.
+
+Each message is a line of JSON. After the verdict conform-diff answers "go" for a diagnosis, and "stop" at any time.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from conform_check.deviation import Tolerance
+from conform_check.diagnosis import Diagnosis
+from conform_check.judge import Judge, Judgement
+from conform_check.records import Request, Run
+from conform_check.runner import Interrupted, Runner, Unusable
+from conform_check.summary import describe_verdict
+from conform_worker.processes import send
+
+# The frameworks read these as their modules are loaded, and some of those only at the first compile.
+SETTINGS = ("TORCH", "PYTORCH", "FLAGS_", "SOT_", "MIN_GRAPH_SIZE", "ENABLE_FALL_BACK")
+
+
+class Session:
+    def __init__(self, control: socket.socket, scratch: Path, settings: dict[str, Any]) -> None:
+        self.control = control
+        self.settings = settings
+        self.runner = Runner(scratch, control)
+        self.judge = Judge(self.runner, lambda text: self.tell(progress=text))
+        self.framework = ""
+
+    def tell(self, **message: Any) -> None:
+        send(self.control, message)
+
+    def run(self) -> None:
+        settings = self.settings
+        tolerances = {dtype: Tolerance(*pair) for dtype, pair in settings["tolerances"].items()}
+        request = Request(settings["script"], settings["arguments"], tolerances)
+        self.judge.progress("running it eagerly")
+        eager = self.run_eagerly(request)
+        self.judge.progress("running it compiled")
+        judgement = self.judge.judge(request, eager, settings["timeout"])
+        first = judgement.differences[0] if judgement.differences else None
+        if first and first.error and "InvalidCxxCompiler" in first.error.text:
+            raise Unusable(f"Inductor has no C++ compiler: install g++, or set CXX\n{first.error.summary}")
+        options = self.options_of(judgement)
+        target = self.target_for(options)
+        self.tell(
+            **describe_verdict(judgement),
+            target=target and target["name"],
+            backend=options.get("backend", ""),
+        )
+        if target is None or self.control.recv(64).strip() != b"go":
+            return
+        if settings["describe"]:
+            self.tell(
+                environment=self.runner.run(dataclasses.replace(request, mode="describe")).facts.get(
+                    "environment", ""
+                )
+            )
+        Diagnosis(self.judge, judgement, target, options, self.tell).run(settings["seconds"])
+
+    def run_eagerly(self, request: Request) -> Run:
+        """A first run ends at the import of a framework, which a server then imports once for all the others."""
+        self.runner.start(None, {}, [])
+        first = self.runner.run(request)
+        if "framework" not in first.facts:
+            if first.error and first.error.summary.endswith(
+                ("No module named 'torch'", "No module named 'paddle'")
+            ):
+                raise Unusable(
+                    f"{sys.executable}: {first.error.summary}; name the interpreter that has it with --python"
+                )
+            return first
+        self.framework, environ = first.facts["framework"], first.facts["environ"]
+        if self.framework == "paddle":  # Or else SOT would leave a small function to eager mode.
+            environ.setdefault("MIN_GRAPH_SIZE", "0")
+        self.runner.start(self.framework, environ, first.facts["path"])
+        eager = self.runner.run(request)
+        if late := {k: v for k, v in eager.facts.get("set", {}).items() if k.startswith(SETTINGS)}:
+            self.runner.start(self.framework, environ | late, first.facts["path"])
+            self.runner.discard(eager)
+            eager = self.runner.run(request)
+        return eager
+
+    def options_of(self, judgement: Judgement) -> dict[str, Any]:
+        """Of the last call up to the difference."""
+        last = judgement.differences[0].event if judgement.differences else 0
+        calls = [event for event in judgement.eager.events[: last + 1] if event.kind == "call"]
+        return calls[-1].options if calls else {}
+
+    def target_for(self, options: dict[str, Any]) -> dict[str, Any] | None:
+        if "full_graph" in options:
+            name = "paddle" if options["full_graph"] else "paddle-sot"
+        else:
+            name = "torch-inductor" if options.get("backend") == "inductor" else "torch-aot"
+        return (
+            next(target for target in self.settings["targets"] if target["name"] == name) if options else None
+        )
+
+
+def serve(control: socket.socket, scratch: Path, settings: dict[str, Any]) -> None:
+    session = Session(control, scratch, settings)
+    try:
+        with contextlib.suppress(Interrupted):
+            session.run()
+    except Unusable as error:
+        session.tell(unusable=str(error))
+    session.tell(done=True)

@@ -1,0 +1,174 @@
+"""Finds the values that a call can see or change, and names each by a Python expression."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import contextlib
+import dataclasses
+import enum
+import functools
+import types
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from conform_check.frameworks import Framework
+from conform_check.user_code import is_pythons_class, is_users_class, is_users_file
+
+DEEPEST = 12
+MOST_ITEMS = 1000  # Of a longer container, as many are taken from its two ends.
+PLAIN = (type(None), bool, int, float, complex, str, bytes)
+RECORDS = (types.SimpleNamespace, argparse.Namespace)
+
+
+class Leaf(NamedTuple):
+    value: Any  # A tensor, an array, or one of PLAIN.
+    role: str  # "result", "state" or "gradient"
+    required: bool = True  # Or else a library keeps it, and may well not when it is compiled.
+    owner: Any = None  # The tensor whose gradient it is.
+
+
+@functools.cache
+def names_in(code: types.CodeType) -> tuple[str, ...]:
+    inner = [name for c in code.co_consts if isinstance(c, types.CodeType) for name in names_in(c)]
+    return tuple(dict.fromkeys([*code.co_names, *inner]))
+
+
+def ends_of(items: list[Any]) -> Iterator[tuple[int, Any]]:
+    half = MOST_ITEMS // 2
+    count = len(items)
+    places = range(count) if count <= MOST_ITEMS else [*range(half), *range(count - half, count)]
+    return ((place, items[place]) for place in places)
+
+
+class Walk:
+    """With `follows_code`, it takes in what the user's functions capture, and the globals that they name."""
+
+    def __init__(self, framework: Framework, role: str, follows_code: bool) -> None:
+        self.framework = framework
+        self.role = role
+        self.follows_code = follows_code
+        self.leaves: dict[str, Leaf] = {}
+        self.seen: dict[object, object] = {}  # Holds each object, whose id could be used again.
+        self.open: set[int] = set()
+        self.variables: collections.Counter[str] = collections.Counter()
+
+    def is_new(self, key: object, value: object) -> bool:
+        is_new = key not in self.seen
+        self.seen[key] = value
+        return is_new
+
+    def variable(self, name: str, value: Any) -> None:
+        primes = "'" * self.variables[name]
+        self.variables[name] += 1
+        self.visit(name + primes, value, True, 0)
+
+    def visit(self, name: str, value: Any, required: bool, depth: int) -> None:
+        if isinstance(value, self.framework.tensor):
+            self.tensor(name, value, required)
+        elif isinstance(value, np.ndarray):
+            if value.dtype.kind in "biufc":
+                self.leaves[name] = Leaf(value, self.role, required)
+        elif isinstance(value, (*PLAIN, np.generic, enum.Enum)):
+            if required:
+                value = value.item() if isinstance(value, np.generic) else value
+                self.leaves[name] = Leaf(value if type(value) in PLAIN else str(value), self.role)
+        elif depth < DEEPEST and id(value) not in self.open:
+            self.open.add(id(value))
+            self.look_into(name, self.framework.unwrapped(value), required, depth + 1)
+            self.open.remove(id(value))
+
+    def tensor(self, name: str, tensor: Any, required: bool) -> None:
+        self.leaves[name] = Leaf(tensor, self.role, required)
+        if self.role == "result":
+            flag = self.framework.gradient_flag
+            self.leaves[f"{name}.{flag}"] = Leaf(bool(getattr(tensor, flag)), "gradient", False)
+        if self.framework.needs_gradient(tensor) and tensor.is_leaf:
+            self.leaves[f"{name}.grad"] = Leaf(tensor.grad, "gradient", False, tensor)
+
+    def look_into(self, name: str, value: Any, required: bool, depth: int) -> None:
+        if isinstance(value, (list, tuple, collections.deque)):
+            self.visit(f"len({name})", len(value), required, depth)
+            for place, item in ends_of(list(value)):
+                self.visit(f"{name}[{place}]", item, required, depth)
+        elif isinstance(value, dict):
+            self.visit(f"len({name})", len(value), required, depth)
+            for place, (key, item) in ends_of(list(value.items())):
+                # A hook's number depends on the hooks that the compiler has made.
+                by_key = type(key) in PLAIN and not name.endswith("_hooks")
+                self.visit(
+                    f"{name}[{key!r}]" if by_key else f"list({name}.values())[{place}]", item, required, depth
+                )
+        elif isinstance(value, (set, frozenset)):
+            self.visit(f"len({name})", len(value), required, depth)
+        elif isinstance(value, types.MethodType):
+            self.visit(name, value.__self__, required, depth)
+            self.visit(name, value.__func__, required, depth)
+        elif isinstance(value, functools.partial):
+            for part in ("func", "args", "keywords"):
+                self.visit(f"{name}.{part}", getattr(value, part), required, depth)
+        elif not self.is_new(id(value), value) or isinstance(value, types.ModuleType):
+            return
+        elif isinstance(value, types.FunctionType):
+            self.function(name, value, depth)
+        elif isinstance(value, type):
+            self.members(value)
+        elif isinstance(value, self.framework.module):
+            for key, part in self.framework.parts(value):
+                self.visit(f"{name}[{key}]" if key.isdigit() else f"{name}.{key}", part, required, depth - 1)
+            self.fields(name, value, self.framework.attributes(value), required, depth)
+        elif isinstance(value, (*RECORDS, collections.UserDict)) or not is_pythons_class(type(value)):
+            slots = [
+                k for kind in type(value).__mro__ for k in vars(kind).get("__slots__", ()) if k[:2] != "__"
+            ]
+            fields = {key: getattr(value, key, None) for key in slots} | getattr(value, "__dict__", {})
+            self.fields(name, value, fields, required, depth)
+
+    def fields(self, name: str, owner: Any, fields: dict[str, Any], required: bool, depth: int) -> None:
+        is_users = is_users_class(type(owner)) or isinstance(owner, RECORDS)
+        is_plain = is_users or (dataclasses.is_dataclass(owner) and self.role == "result")
+        for key, value in list(fields.items()):
+            # The frameworks leave private attributes on what they compile.
+            is_compared = required and is_plain and not key.startswith("_")
+            if is_users and key.startswith("_") and isinstance(value, self.framework.tensor):
+                is_compared = required
+            self.visit(f"{name}.{key}", value, is_compared, depth if is_plain else depth + 2)
+        self.visit("", type(owner), False, 0)
+
+    def members(self, kind: type) -> None:
+        for base in kind.__mro__ if self.follows_code else ():
+            if not is_users_class(base) or not self.is_new((id(base), ""), base):
+                continue
+            for key, member in list(vars(base).items()):
+                member = member.fget if isinstance(member, property) else member
+                member = member.__func__ if isinstance(member, (staticmethod, classmethod)) else member
+                if key != "__init__" and (callable(member) or not key.startswith("_")):
+                    self.visit(f"{base.__name__}.{key}", member, True, 0)
+
+    def function(self, name: str, function: types.FunctionType, depth: int) -> None:
+        if not self.follows_code:
+            return
+        code = function.__code__
+        if not is_users_file(code.co_filename):
+            self.visit(name, getattr(function, "__wrapped__", None), False, depth)
+            return
+        for place, cell in enumerate(function.__closure__ or ()):
+            with contextlib.suppress(ValueError):  # The cell is empty.
+                if self.is_new(id(cell), cell):
+                    self.variable(code.co_freevars[place], cell.cell_contents)
+        self.visit(f"{function.__name__}.__defaults__", function.__defaults__, False, depth)
+        self.globals(function.__globals__, names_in(code))
+
+    def globals(self, scope: dict[str, Any], names: tuple[str, ...]) -> None:
+        if not self.is_new((id(scope), names), scope):
+            return
+        for name in names:
+            value = scope.get(name)
+            if isinstance(value, types.ModuleType):
+                if is_users_file(vars(value).get("__file__") or ""):
+                    self.globals(vars(value), names)
+            elif name in scope and not name.startswith("__") and self.is_new((id(scope), name), scope):
+                module = scope.get("__name__", "__main__")
+                self.variable(name if module == "__main__" else f"{module}.{name}", value)

@@ -1,0 +1,84 @@
+"""A judgement as the data that conform-diff renders."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from conform_check.judge import Judgement
+from conform_check.records import Difference
+from conform_check.workarounds import shown
+
+MOST_SHOWN = 3
+
+
+def title_of(judgement: Judgement) -> str:
+    found, events = judgement.differences[0], judgement.eager.events
+    if found.event >= len(events) or (
+        found.side == "static" and found.deviation.eager == "goes on" and found.error
+    ):
+        where = f"after {found.event} compiled calls and backward passes, the script"
+    else:
+        event = events[found.event]
+        number = sum(other.name == event.name for other in events[: found.event + 1])
+        where = f"call {number} of {event.name}" if event.kind == "call" else f"backward pass {number}"
+    aspect = {"values": "wrong values", "shape": "another shape", "dtype": "another dtype"}.get(
+        found.deviation.aspect, "something else"
+    )
+    outcomes = {
+        "crash": "crashes when compiled",
+        "timeout": "hangs when compiled",
+        "legality": "raises only when compiled" if found.side == "static" else "raises only in eager mode",
+        "alias": f"leaves {found.name} and {found.other} sharing memory only {'when compiled' if found.side == 'static' else 'in eager mode'}",
+        "mutation": f"leaves {aspect} in {found.name}",
+    }
+    return f"{where} {outcomes.get(found.kind, f'gives {aspect} for {found.name}')}"
+
+
+def rows_of(found: Difference) -> list[dict[str, Any]]:
+    deviation = found.deviation
+    label = f"{found.name} and {found.other}" if found.other else found.name or "the call"
+    rows = [(label, deviation.eager, deviation.compiled, not deviation.cells)]
+    rows += [(f"  {index}", eager, compiled, True) for index, eager, compiled in deviation.cells]
+    if deviation.wrong > len(deviation.cells) > 0:
+        rows.append((f"  {deviation.wrong} of {deviation.size} differ", "", "", False))
+    return [dict(zip(("label", "eager", "compiled", "differs"), row)) for row in rows]
+
+
+def describe_differences(judgement: Judgement) -> dict[str, Any]:
+    differences = judgement.differences
+    # One of each kind, before a second of any.
+    firsts = [
+        found
+        for place, found in enumerate(differences)
+        if all(d.kind != found.kind for d in differences[:place])
+    ]
+    chosen = (firsts + [found for found in differences if found not in firsts])[:MOST_SHOWN]
+    rows = [row for found in chosen for row in rows_of(found)]
+    if more := len(differences) - len(chosen):
+        rows.append({"label": f"and {more} more", "eager": "", "compiled": "", "differs": False})
+    first = differences[0]
+    events = judgement.eager.events
+    site = events[first.event].site if first.event < len(events) else first.error and first.error.site
+    return {
+        "title": title_of(judgement),
+        "site": f"{shown(site.file)}:{site.line}" if site else "",
+        "kinds": [found.kind for found in firsts],
+        "side": first.side if first.kind != "alias" else "",
+        "rows": rows,
+        "error": first.error.text if first.error else "",
+        "traceback": first.error.traceback if first.error else "",
+        "is_last": first.event >= len(events) - 1,
+    }
+
+
+def describe_verdict(judgement: Judgement) -> dict[str, Any]:
+    events = judgement.compiled.events if judgement.compiled else []
+    return {
+        "verdict": judgement.verdict,
+        "shortfall": judgement.shortfall,
+        "notes": judgement.notes,
+        "version": judgement.eager.facts.get("version", ""),
+        "calls": sum(event.kind == "call" for event in events),
+        "backward_passes": sum(event.kind == "backward" for event in events),
+        "whole": describe_differences(judgement) if judgement.differences else None,
+    }

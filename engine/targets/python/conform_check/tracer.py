@@ -1,0 +1,156 @@
+"""An eager run that tells which statements run within the compiled calls, and what each expression gives."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import collections
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from conform_check.case_writer import CaseWriter
+from conform_check.frameworks import Framework, dtype_of
+from conform_check.log import elements_of
+from conform_check.program import is_future, text_of
+from conform_check.records import Event, Request
+from conform_check.spelling import SPELLINGS
+from conform_check.watcher import Leaves, Reporter, Watcher
+
+TRACED = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare)
+UNTOUCHED = ("annotation", "returns", "pattern", "type_params")
+MOST_EVALUATIONS = 50
+LONGEST_LITERAL = 32
+
+
+@dataclasses.dataclass
+class Trace:
+    """Nodes go by their place in `ast.walk` of the tree."""
+
+    executed: set[int] = dataclasses.field(default_factory=set)
+    inside: set[int] = dataclasses.field(default_factory=set)  # Of those, the ones within an event.
+    since_call: set[int] = dataclasses.field(default_factory=set)  # And those after the last call.
+    tensors: set[int] = dataclasses.field(default_factory=set)
+    stand_ins: dict[int, list[str]] = dataclasses.field(default_factory=dict)  # The plainest first.
+    case: dict[str, Any] | None = None
+
+
+def is_literal(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return len(value) <= 8 and all(map(is_literal, value))
+    is_finite = type(value) is float and abs(value) < float("inf")
+    return is_finite or type(value) in (bool, int, type(None)) or (type(value) is str and len(value) < 40)
+
+
+class Tracer(Watcher):
+    def __init__(self, framework: Framework, request: Request, reporter: Reporter, tree: ast.Module) -> None:
+        super().__init__(framework, request, reporter)
+        self.tree = tree
+        self.nodes = list(ast.walk(tree))
+        self.numbers = {id(node): number for number, node in enumerate(self.nodes)}
+        self.trace = Trace()
+        self.evaluations: collections.Counter[int] = collections.Counter()
+        self.writer: CaseWriter | None = None
+        is_tracing = framework.is_tracing
+
+        # Even eager mode traces the branches of `cond`.
+        def step(number: int, ended: bool = False) -> None:
+            if not is_tracing():
+                self.step(number, ended)
+
+        def value(number: int, result: Any) -> Any:
+            if not is_tracing():
+                self.value(number, result)
+            return result
+
+        vars(builtins).update(__step__=step, __value__=value)
+
+    def instrumented(self) -> str:
+        return text_of(self.copy(self.tree)[0])
+
+    def copy(self, node: Any) -> list[Any]:
+        if not isinstance(node, ast.AST) or isinstance(node, ast.JoinedStr) or is_future(node):
+            return [node]
+        fields = dict(ast.iter_fields(node))
+        for name in fields.keys() - UNTOUCHED:
+            old = fields[name]
+            fields[name] = (
+                [new for item in old for new in self.copy(item)]
+                if isinstance(old, list)
+                else self.copy(old)[0]
+            )
+        new = type(node)(**fields)
+
+        def hook(name: str, about: ast.AST, *args: Any) -> ast.Call:
+            return ast.Call(ast.Name(name, ast.Load()), [ast.Constant(self.numbers[id(about)]), *args], [])
+
+        if isinstance(node, ast.stmt):
+            steps: list[Any] = [ast.Expr(hook("__step__", node)), new]
+            if isinstance(node, ast.AugAssign) and isinstance(node.target, (ast.Name, ast.Attribute)):
+                steps.insert(1, ast.Expr(hook("__value__", node.target, fields["target"])))
+            if isinstance(node, (ast.Assign, ast.AugAssign)):
+                steps.append(ast.Expr(hook("__step__", node, ast.Constant(True))))
+            return steps
+        is_read = isinstance(node, TRACED) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        return [hook("__value__", node, new) if is_read else new]
+
+    def begin(self, event: Event, leaves: Leaves) -> None:
+        if event.kind == "call":
+            self.writer = CaseWriter(self.framework, event.options)
+        elif self.writer:
+            self.writer.back_propagate()
+
+    def finish(self, event: Event, leaves: Leaves) -> None:
+        if event.kind == "call" and self.writer:
+            self.trace.since_call.clear()
+            results = [
+                leaf.value for leaf in leaves.values() if leaf.role == "result" and self.is_tensor(leaf)
+            ]
+            self.writer.end_call(results, raised=event.error is not None)
+
+    def step(self, number: int, ended: bool) -> None:
+        self.trace.executed.add(number)
+        if not ended:
+            (self.trace.inside if self.busy.locked() else self.trace.since_call).add(number)
+        if self.writer:
+            self.writer.step(self.nodes[number], ended)
+
+    def value(self, number: int, value: Any) -> None:
+        if self.writer:
+            self.writer.evaluated(self.nodes[number], value)
+        if self.busy.locked():
+            self.trace.inside.add(number)
+        self.evaluations[number] += 1
+        if self.evaluations[number] > MOST_EVALUATIONS:
+            return
+        if isinstance(value, self.framework.tensor):
+            self.trace.tensors.add(number)
+            self.trace.stand_ins[number] = self.stand_ins(value)
+        elif is_literal(value):
+            self.trace.stand_ins[number] = [repr(tuple(value) if isinstance(value, tuple) else value)]
+
+    def stand_ins(self, tensor: Any) -> list[str]:
+        """Data that is not the user's, and failing that a few of their numbers."""
+        values = elements_of(self.framework, tensor)
+        if values is None or not values.size:
+            return []
+        spelling = SPELLINGS[self.framework.name]
+        form = {"dtype": dtype_of(tensor), "shape": list(values.shape)}
+        if values.dtype.kind in "fc":
+            texts = [spelling.floats.format(**form)]
+        else:
+            texts = [spelling.integers.format(low=int(values.min()), high=int(values.max()) + 1, **form)]
+        if values.size <= LONGEST_LITERAL and np.isfinite(values).all():
+            texts.append(spelling.literal.format(values=values.tolist(), **form))
+            texts = texts[1:] if values.size == 1 and values.dtype.kind not in "fc" else texts
+        texts = [text.replace(", dtype=torch.float32", "") for text in texts]
+        return (
+            [*map(spelling.needing_gradient.format, texts)]
+            if self.framework.needs_gradient(tensor)
+            else texts
+        )
+
+    def result(self) -> Trace:
+        self.trace.case = self.writer.case() if self.writer else None
+        return self.trace

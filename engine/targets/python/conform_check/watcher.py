@@ -1,0 +1,202 @@
+"""Stands around each call of a compiled function and each backward pass, and sees what it does."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import os
+import pickle
+import random
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn, Protocol
+
+import numpy as np
+
+from conform_check.frameworks import Framework
+from conform_check.records import Event, Request
+from conform_check.state import Leaf, Walk
+from conform_check.user_code import current_site, describe
+
+Leaves = dict[str, Leaf]
+Function = Callable[..., Any]
+
+
+class Reporter(Protocol):
+    def send(self, subject: str, value: object) -> None: ...
+
+    def stop(self) -> NoReturn: ...
+
+
+@dataclasses.dataclass
+class Subject:
+    """What a script has compiled."""
+
+    name: str
+    holder: Any  # Of its state: the module, or the function.
+    function: Function
+    options: dict[str, Any]
+
+    @functools.cached_property
+    def parameters(self) -> list[str]:
+        try:
+            parameters = inspect.signature(self.function).parameters.values()
+        except (TypeError, ValueError):  # It is built in.
+            return []
+        return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+@dataclasses.dataclass
+class Holder:
+    """A tensor that gets a gradient from a compiled call."""
+
+    name: str
+    tensor: Any
+    passes: int = 0  # The backward passes since a call last saw it.
+
+
+class Watcher:
+    def __init__(self, framework: Framework, request: Request, reporter: Reporter) -> None:
+        self.framework = framework
+        self.request = request
+        self.reporter = reporter
+        self.index = -1  # Of the latest event.
+        self.busy = threading.Lock()  # What an event does within itself is a part of it.
+        self.process = os.getpid()
+        self.holders: dict[int, Holder] = {}
+        self.earlier: Leaves = {}
+
+    def begin(self, event: Event, leaves: Leaves) -> None:
+        """Before the event."""
+
+    def finish(self, event: Event, leaves: Leaves) -> None:
+        """After it."""
+
+    def around(self) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+    def call(self, subject: Subject, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self.request.probes or os.getpid() != self.process or not self.busy.acquire(blocking=False):
+            return run(*args, **kwargs)
+
+        def look(results: list[Any]) -> Leaves:
+            walk = Walk(self.framework, "state", True)
+            for place, value in enumerate(args):
+                names = subject.parameters
+                walk.variable(names[place] if place < len(names) else f"args[{place}]", value)
+            for name, value in kwargs.items():
+                walk.variable(name, value)
+            walk.variable("self", subject.holder)
+            leaves = self.earlier | walk.leaves
+            if not results:
+                self.find_holders(walk.leaves)
+                return leaves
+            returned = self.results(results[0])
+            tensors = {k: v for k, v in (returned | walk.leaves).items() if self.is_tensor(v)}
+            for leaf in tensors.values():
+                self.framework.mark_compiled(leaf.value)
+            # A compiler that reuses a buffer would spoil these in the next call.
+            self.earlier = {
+                f"the previous call's {name}": Leaf(leaf.value.detach(), "state", False)
+                for name, leaf in tensors.items()
+                if leaf.role == "result" and not getattr(leaf.value, "is_cuda", False)
+            }
+            return leaves | returned
+
+        return self.watch("call", subject.name, subject.options, look, lambda: run(*args, **kwargs))
+
+    def backward(self, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if not self.holders or os.getpid() != self.process or not self.busy.acquire(blocking=False):
+            return run(*args, **kwargs)
+        holders = list(self.holders.values())
+        for holder in holders:
+            holder.passes += 1
+        self.holders = {key: holder for key, holder in self.holders.items() if holder.passes < 8}
+
+        def look(results: list[Any]) -> Leaves:
+            leaves = {f"{h.name}.grad": Leaf(h.tensor.grad, "gradient", True, h.tensor) for h in holders}
+            gradients = results[0] if results and isinstance(results[0], (list, tuple)) else []
+            return leaves | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
+
+        return self.watch("backward", "backward", {}, look, lambda: run(*args, **kwargs))
+
+    def probe(self, variables: dict[str, Any]) -> None:
+        """Makes an event of all that a script's variables hold."""
+        walk = Walk(self.framework, "result", False)
+        for name, value in variables.items():
+            if not name.startswith("__"):
+                walk.variable(name, value)
+        if self.busy.acquire(blocking=False):
+            self.watch("probe", "probe", {}, lambda results: walk.leaves if results else {}, lambda: None)
+
+    def watch(
+        self,
+        kind: str,
+        name: str,
+        options: dict[str, Any],
+        look: Callable[[list[Any]], Leaves],
+        work: Function,
+    ) -> Any:
+        """`look` is given nothing before the work, and its result after it. This releases `busy`."""
+        self.index += 1
+        event = Event(kind, name, current_site(), options)
+        self.guarded(lambda: self.begin(event, look([])))
+        self.reporter.send("event", event)
+        graphs, result = self.framework.graphs(), None
+        try:
+            with self.around():
+                result = work()
+            return result
+        except BaseException as error:
+            event.error = describe(error, self.framework.message)
+            raise
+        finally:
+            event.finished, event.graphs = True, self.framework.graphs() - graphs
+            self.guarded(lambda: self.finish(event, look([result])))
+            self.reporter.send("finished", event)
+            if self.index == self.request.last_event:
+                self.reporter.stop()
+            self.busy.release()
+
+    def guarded(self, work: Callable[[], None]) -> None:
+        """An error of ours must not pass for the script's, or be caught by it."""
+        try:
+            work()
+        except Exception as error:
+            self.reporter.send("facts", {"failure": f"{type(error).__name__}: {error}"})
+            self.reporter.stop()
+
+    def is_tensor(self, leaf: Leaf) -> bool:
+        return isinstance(leaf.value, self.framework.tensor)
+
+    def results(self, result: Any) -> Leaves:
+        walk = Walk(self.framework, "result", False)
+        walk.variable("result", result)
+        return walk.leaves
+
+    def find_holders(self, leaves: Leaves) -> None:
+        names = {holder.name for holder in self.holders.values()}
+        for name, leaf in leaves.items():
+            if not self.is_tensor(leaf) or not self.framework.needs_gradient(leaf.value):
+                continue
+            tensors = [leaf.value] if leaf.value.is_leaf else self.framework.gradient_holders(leaf.value)
+            for place, tensor in enumerate(tensors):
+                label = name if tensor is leaf.value else f"(leaf {place} behind {name})"
+                label = f"({label} of call {self.index + 1})" if label in names else label
+                self.holders.setdefault(id(tensor), Holder(label, tensor)).passes = 0
+
+    def random_state(self) -> bytes:
+        return pickle.dumps((self.framework.random_state(), np.random.get_state(), random.getstate()))
+
+    def set_random_state(self, state: bytes) -> None:
+        frameworks, numpys, pythons = pickle.loads(state)
+        self.framework.set_random_state(frameworks)
+        np.random.set_state(numpys)
+        random.setstate(pythons)
+
+    def seed(self, seed: int) -> None:
+        self.framework.seed(seed)
+        np.random.seed(seed)
+        random.seed(seed)

@@ -1,0 +1,145 @@
+#include "reports/check_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "reports/cause_report.h"
+#include "reports/markdown.h"
+
+namespace conform {
+namespace {
+
+constexpr int kContextLines = 2;
+
+std::string difference_table(const ScriptDifference& difference, const TerminalStyle& style) {
+  std::vector<Row> rows = {{"", "eager", "compiled"}};
+  for (const Row& row : difference.rows)
+    rows.push_back({printable(row.label), printable(row.left), printable(row.right), row.marked});
+  return side_by_side(rows, style.width, style.colour);
+}
+
+std::string known_text(const CheckReport& report) {
+  if (!report.known) {
+    return report.case_text.empty()
+               ? "It could not be stated as a case, so it was not held against the known bugs."
+               : "It is none of the known bugs.";
+  }
+  const KnownBug& bug = *report.known;
+  return fmt::format(
+      "It is the known bug {}{}. {}.", bug.id,
+      bug.issue.empty() ? ", for which no upstream report is recorded" : ", " + bug.issue,
+      bug.fixed_in.empty() ? "No release is known to fix it" : "Release " + bug.fixed_in + " fixes it");
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+std::string in_context(const std::string& name, const std::vector<std::string>& text,
+                       const std::vector<int>& marked) {
+  std::string listing = name + "\n";
+  int last = 0;
+  for (int line = 1; line <= std::ssize(text); ++line) {
+    if (std::ranges::none_of(marked, [&](int other) { return std::abs(other - line) <= kContextLines; }))
+      continue;
+    if (last != 0 && last + 1 < line) listing += "     ...\n";
+    listing +=
+        fmt::format("{} {:>4}  {}\n", std::ranges::count(marked, line) > 0 ? '>' : ' ', line, text[line - 1]);
+    last = line;
+  }
+  return listing;
+}
+
+std::string verdict_text(const CheckReport& report, const TerminalStyle& style) {
+  std::string text = printable(fmt::format("{}: {}{}{}{}\n", report.path, to_string(report.verdict),
+                                           report.kinds.empty() ? "" : ": ", join(report.kinds),
+                                           report.effort.empty() ? "" : " (" + report.effort + ")"));
+  const ScriptDifference& whole = report.whole;
+  if (!whole.title.empty()) {
+    text += printable(fmt::format("  {}{}{}\n\n", whole.site, whole.site.empty() ? "" : ": ", whole.title));
+    text += indented(difference_table(whole, {style.colour, style.width - 2}), 2);
+  }
+  text += indented(report.comparison, 2);
+  for (const std::string& note : report.notes) text += printable("  note: " + note + "\n");
+  return text;
+}
+
+std::vector<std::string> conclusions_of(const CheckReport& report) {
+  if (!report.diagnosed) return {};
+  const std::string blame = blame_text(report.blame);
+  std::vector<std::string> sentences = {
+      fmt::format("To blame: {}.", blame.empty() ? report.compiler : blame)};
+  if (report.finished || report.known) sentences.push_back(known_text(report));
+  if (!report.workaround.empty()) {
+    sentences.push_back("Workaround, with which it agrees: " + report.workaround);
+  } else if (report.finished) {
+    sentences.emplace_back("None of the workarounds that were tried made it agree.");
+  }
+  if (!report.finished) sentences.emplace_back("The diagnosis was stopped: this is the best so far.");
+  return sentences;
+}
+
+std::string diagnosis_text(const CheckReport& report) {
+  std::string text;
+  if (!report.lines.empty()) {
+    text += fmt::format("\nThe bug needs {}{} of {}", report.minimal ? "" : "at most ",
+                        counted(report.lines.size(), "line"), report.listing);
+  }
+  if (report.diagnosed) text += "\n" + join(conclusions_of(report), "\n") + "\n";
+  return printable(text);
+}
+
+std::string check_line(const CheckReport& report) {
+  Json line = {{"case", report.path}, {"verdict", to_string(report.verdict)}, {"kinds", report.kinds}};
+  for (const auto& [key, text] : {std::pair{"target", &report.target.name},
+                                  {"version", &report.target.version},
+                                  {"side", &report.side},
+                                  {"title", &report.whole.title},
+                                  {"rule", &report.shortfall}}) {
+    if (!text->empty()) line[key] = *text;
+  }
+  if (!report.notes.empty()) line["notes"] = report.notes;
+  if (!report.diagnosed) return dump(line) + "\n";
+  line["lines"] = Json::array();
+  for (const SourceLine& needed : report.lines)
+    line["lines"].push_back({{"file", needed.file}, {"line", needed.line}});
+  line["stage"] = report.blame.stage;
+  line["passes"] = report.blame.passes;
+  line["workaround"] = text_or_null(report.workaround);
+  line["known"] = Json();
+  if (const std::optional<KnownBug>& bug = report.known)
+    line["known"] = {
+        {"id", bug->id}, {"issue", text_or_null(bug->issue)}, {"fixed_in", text_or_null(bug->fixed_in)}};
+  line["finished"] = report.finished;
+  return dump(line) + "\n";
+}
+
+// The headings are the fields of the framework's issue form.
+std::string script_bug_report(const CheckReport& report) {
+  const ScriptDifference& difference = report.reduced;
+  std::string description =
+      fenced("python", report.repro) + "What differs:\n\n" + fenced("text", difference_table(difference, {}));
+  if (const std::string blame = blame_text(report.blame); !blame.empty())
+    description += fmt::format("To blame, by experiment: {}.\n\n", markdown_text(blame));
+  if (report.known) description += markdown_text(known_text(report)) + "\n\n";
+  description += "conform-diff reduced this from a longer script.\n\n";
+  const std::string logs = difference.traceback.empty() ? "None: no error is raised.\n\n"
+                                                        : fenced("text", printable(difference.traceback));
+  const std::string versions =
+      fenced("text", report.target.environment.empty() ? report.target.version : report.target.environment);
+  const std::string title = markdown_text(report.compiler + ": " + difference.title);
+  std::string text =
+      report.target.dialect == Dialect::Paddle
+          ? fmt::format(
+                "# {}\n\n### bug描述 Describe the Bug\n\n{}The error:\n\n{}### 其他补充信息 Additional "
+                "Supplementary Information\n\n{}",
+                title, description, logs, versions)
+          : fmt::format("# {}\n\n### 🐛 Describe the bug\n\n{}### Error logs\n\n{}### Versions\n\n{}", title,
+                        description, logs, versions);
+  text.pop_back();  // The blank line after the last block.
+  return text;
+}
+
+}  // namespace conform

@@ -1,0 +1,50 @@
+"""`check CASE`, and what `check` refuses. None of it needs a framework."""
+
+import sys
+
+import pytest
+
+STALE = ["unused = x * 3", "row = x[0]", "x.add_(1)", "y = row * 2", "return y"]
+
+
+def test_a_case_gets_its_lines_and_reports(conform_json, write_case, tmp_path):
+    path = write_case(STALE, name="<i>.json", faults=["stale-view"])
+    [line] = conform_json("check", path, "--out", tmp_path / "out", status=1)
+    assert line["verdict"] == "diverge"
+    assert {2, 3} <= {place["line"] for place in line["lines"]} <= {2, 3, 4}
+    assert line["known"] is None
+    assert "<i>" not in (tmp_path / "out/index.html").read_text()
+    assert conform_json(tmp_path / "out/case.json", status=1)[0]["verdict"] == "diverge"
+
+
+def test_a_case_of_the_corpus_is_known_until_that_is_ignored(conform, conform_json, write_case, tmp_path):
+    corpus = tmp_path / "corpus"
+    issue = "https://example.org/1"
+    first = write_case(STALE[1:], name="first.json", faults=["stale-view"])
+    conform("accept", first, "--corpus", corpus, "--diagnose", "--issue", issue, status=0)
+    path = write_case(STALE, faults=["stale-view"])
+    assert conform_json("check", path, "--corpus", corpus, status=0)[0]["known"]["issue"] == issue
+    conform("check", path, "--corpus", corpus, "--ignore-known", status=1)
+
+
+def test_a_healthy_case_agrees(conform_json, write_case):
+    assert conform_json("check", write_case(STALE), status=0)[0]["verdict"] == "agree"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["missing.py"], "missing.py: no such file"),
+        (["spellings.py", "--steps", "3"], "unknown flag '--steps'"),
+        (["spellings.py", "--target", "paddle"], "a script chooses its own compiler"),
+        (["repro.py", "--out", "."], "would be replaced"),
+    ],
+)
+def test_bad_usage(conform, project, words, message):
+    (project / "repro.py").touch()
+    assert message in conform("check", *words, status=2, cwd=project).stderr
+
+
+def test_an_interpreter_that_cannot_run_it(conform, project):
+    assert "cannot run 'no-python'" in conform("check", "layers.py", "--python", "no-python", status=3, cwd=project).stderr
+    assert "No module named" in conform("check", "layers.py", "--python", sys.executable, status=3, cwd=project).stderr

@@ -1,0 +1,80 @@
+"""From a script to its lines, its repro, its cause and a way out."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+WINDOW = """
+import sys
+
+import torch
+from layers import every_third
+
+SECRET = "<b>the user's own</b>"
+
+
+@torch.compile(backend="aot_eager")
+def step(x):
+    gain = torch.full((2,), 3.0).sqrt()
+    return every_third(x) * gain
+
+
+print(SECRET, step(torch.arange(float(sys.argv[1]))[::3]))
+"""
+
+WEEKS = """
+import paddle
+
+@paddle.jit.to_static(full_graph=True)
+def weeks(days):
+    days = days.abs()
+    return days / 7
+
+weeks(paddle.to_tensor([21.0, 364.0], dtype="float64"))
+"""
+
+
+def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, script, project, root):
+    flags = ["--python", torch_python, "--corpus", root / "corpus", "--out", "out", "--json", "--ignore-known"]
+    done = conform("check", script(WINDOW), *flags, "--", 12, status=1, cwd=project)
+    line = json.loads(done.stdout)
+    source = (project / "layers.py").read_text().splitlines()
+    needed = [source[place["line"] - 1].strip() for place in line["lines"] if place["file"] == "layers.py"]
+    assert needed == ["x.mul_(2)", "return torch.as_strided_copy(x, (2,), (3,))"]
+    assert len(line["lines"]) <= 3
+    assert line["stage"] == "aot_eager"
+    assert line["workaround"]
+    assert line["known"]["id"] == "written-tensor-loses-strides"
+
+    out = project / "out"
+    repro = (out / "repro.py").read_text()
+    assert not any(word in repro for word in ("SECRET", "layers", "gain", "Classifier"))
+    alone = subprocess.run([torch_python, "-I", out / "repro.py"], capture_output=True, text=True, cwd=out)
+    assert alone.returncode == 1
+    assert "Tensor-likes are not close" in alone.stderr
+    assert repro in (out / "report.md").read_text()
+    assert "x.mul_(2)" in (out / "index.html").read_text()
+    assert "as_strided_copy" in (out / "case.json").read_text()
+
+
+def test_a_known_bug_is_named_and_is_not_new(check, paddle_python, script, root):
+    line = check(paddle_python, script(WEEKS), "--corpus", root / "corpus", status=0)
+    assert line["verdict"] == "diverge"
+    assert line["lines"] == [{"file": "script.py", "line": 6}]
+    assert line["known"]["issue"] == "https://github.com/PaddlePaddle/Paddle/pull/75526"
+
+
+def test_ctrl_c_keeps_the_best_so_far(binary, paddle_python, script, project):
+    command = [binary, "check", script(WEEKS), "--python", paddle_python, "--out", "out"]
+    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "script.py: diverge: value\n"
+        assert any("reducing" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        said = process.stdout.read()
+    assert process.returncode == 1
+    assert "The diagnosis was stopped" in said
+    assert "days / 7" in (project / "out/repro.py").read_text()

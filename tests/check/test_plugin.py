@@ -1,0 +1,35 @@
+"""The pytest way in."""
+
+import os
+import subprocess
+import sysconfig
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+def test_a_marked_test_fails_if_its_compiled_calls_differ(binary, paddle_python, root, script, project):
+    script(
+        """
+        import paddle
+        import pytest
+
+        @pytest.mark.compiled_equals_eager
+        @pytest.mark.parametrize("divisor", [4, 7])
+        def test_scaling(divisor):
+            def scale(x):
+                return x / divisor
+
+            paddle.jit.to_static(scale, full_graph=True)(paddle.to_tensor([21.0], dtype="float64"))
+        """,
+        name="test_model.py",
+    )
+    # The framework's environment has no pytest, so it borrows ours.
+    path = os.pathsep.join([str(root / "cli/python"), sysconfig.get_path("purelib")])
+    plugins = {"PYTEST_PLUGINS": "conform_diff.plugin", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env = os.environ | plugins | {"PYTHONPATH": path, "CONFORM_BINARY": str(binary)}
+    done = subprocess.run([paddle_python, "-m", "pytest", "-q"], cwd=project, env=env, capture_output=True, text=True)
+    assert "1 failed, 1 passed" in done.stdout, done.stdout + done.stderr
+    assert "FAILED test_model.py::test_scaling[7]" in done.stdout
+    assert "gives wrong values for result" in done.stdout
