@@ -116,13 +116,28 @@ std::string case_workaround(const CheckReport& report, const Case& program, cons
   return fmt::format("compile with backend='{}'", *(blamed - 1));
 }
 
-void name_case_lines(CheckReport& report, const Case& program, const Case& minimal) {
-  std::vector<int> needed;
-  for (const Statement& statement : minimal.body) {
-    if (statement.line > 0 && std::ranges::count(needed, statement.line) == 0)
-      needed.push_back(statement.line);
+// The reducer forgets where a statement stood, but a case that is only cut still has it as it was written.
+std::vector<int> lines_left_in(const Case& cut, const Case& program) {
+  std::vector<int> lines;
+  auto next = program.body.begin();
+  for (const Statement& kept : cut.body) {
+    auto found = std::find_if(next, program.body.end(), [&](const Statement& statement) {
+      return print_statement(statement, program.names) == print_statement(kept, cut.names);
+    });
+    if (found == program.body.end()) {
+      found = std::find_if(next, program.body.end(), [&](const Statement& statement) {
+        return shown_name(statement) == shown_name(kept);
+      });
+    }
+    if (found == program.body.end()) continue;
+    if (lines.empty() || lines.back() != found->line) lines.push_back(found->line);
+    next = found + 1;
   }
-  std::ranges::sort(needed);
+  return lines;
+}
+
+void name_case_lines(CheckReport& report, const Case& program, const Case& cut) {
+  const std::vector<int> needed = lines_left_in(cut, program);
   std::vector<std::string> text;
   for (const Statement& statement : program.body) {
     text.resize(std::max<std::size_t>({text.size(), static_cast<std::size_t>(statement.line), 1}));
@@ -136,13 +151,17 @@ void name_case_lines(CheckReport& report, const Case& program, const Case& minim
 void diagnose_case(CheckReport& report, const Case& program, const Judgement& judgement, Target& target,
                    const CheckOptions& options) {
   options.progress("reducing");
+  const Reduction cut = reduce(
+      {program, judgement, differences_of(judgement)[0]}, target,
+      {.limit = {Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(options.time), options.stop},
+       .enough = [](const Reduction&) { return true; }});
   const Diagnosis diagnosis =
-      diagnose_checked(report, {program, judgement, differences_of(judgement)[0]}, target, options, true);
+      diagnose_checked(report, {cut.program, cut.judgement, cut.difference}, target, options, true);
   const Reduction& minimal = diagnosis.reduction;
   report.diagnosed = true;
   report.minimal = minimal.minimal;
   report.blame = diagnosis.cause;
-  name_case_lines(report, program, minimal.program);
+  name_case_lines(report, program, cut.program);
   report.case_text = pinned_text(minimal.program, target.info());
   if (has_repro(target.info()))
     report.repro = repro_script(minimal.program, target.info(), minimal.judgement);

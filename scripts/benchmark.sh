@@ -5,6 +5,7 @@
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
+#   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, beside PyTorch's tools (--help)
 #   scripts/benchmark.sh speed                          programs a second, for 8 statements
 #   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
 #   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
@@ -27,7 +28,7 @@ build_targets() {
 }
 
 case ${1:-} in
-  causes | durability | scaling | reach)
+  causes | check | durability | scaling | reach)
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"

@@ -107,6 +107,8 @@ def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
             judged.request, judged.eager, reducer.seconds, variant, quick=judged is not whole
         )
         # A script that fails in eager mode has to fail compiled as well.
-        if trial.verdict != "agree" or (trial.shortfall and not judged.eager.failed):
+        agrees = trial.verdict == "agree" and (judged.eager.failed or not trial.shortfall)
+        # Of the reduced script, the change may leave nothing to compile.
+        if trial.verdict == "diverge" or (judged is whole and not agrees):
             return False
     return True

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 import torch._dynamo
 import torch._functorch.config
+import torch._inductor.compile_fx  # Or else each run would, in its first torch.compile.
 import torch._inductor.config
 from numpy.typing import NDArray
 from torch._dynamo import eval_frame

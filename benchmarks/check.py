@@ -1,0 +1,131 @@
+"""Measures `conform-diff check`: its cost on a healthy script, and its results beside PyTorch's own tools."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from processes import ROOT, marked_processes, memory_of
+
+CHECK = [str(ROOT / "build/conform-diff"), "check"]
+
+
+class Measured(NamedTuple):
+    output: str
+    seconds: float
+    cpu_seconds: float
+    megabytes: int  # The peak of all its processes together.
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU), {self.megabytes} MB"
+
+
+def busy_seconds(pid: int) -> float:
+    ticks = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(command: list[str], folder: Path, limit: float, **environment: str) -> Measured:
+    start, peak, busy = time.monotonic(), 0, 0.0
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    env = os.environ | environment | {"TMPDIR": str(folder)}
+    with (folder / "output").open("w+") as log:
+        process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
+        while process.poll() is None:
+            pids = marked_processes(folder)
+            peak = max(peak, memory_of(pids))
+            with contextlib.suppress(OSError):  # The checker's server is killed, and so never waited for.
+                busy = max(busy, sum(map(busy_seconds, pids)))
+            if time.monotonic() - start > limit:
+                os.killpg(process.pid, signal.SIGKILL)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        waited = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        log.seek(0)
+        return Measured(log.read(), time.monotonic() - start, max(busy, waited), peak >> 20)
+
+
+def length_of(path: Path) -> str:
+    return f"{sum(bool(line.strip()) for line in path.read_text().splitlines())} lines"
+
+
+def cost(options: argparse.Namespace, script: str, folder: Path) -> None:
+    """Each run starts from a copy of the cache that is named, so neither finds what the other has compiled."""
+    words = ["--train"] if options.train else []
+    plain = [options.python, script, *words]
+    checking = [*CHECK, script, "--python", options.python, "--no-reduce", "--json", "--", *words]
+    caches = {name: str(folder / f"{name}-cache") for name in ("plain", "check")}
+    for cache in caches.values():
+        subprocess.run(["cp", "-a", os.environ["TORCHINDUCTOR_CACHE_DIR"], cache], check=True)
+    eager = measure([*plain, "--eager"], folder, options.limit)
+    print(f"  eager: {eager}", flush=True)
+    for state in ("cold", "warm"):
+        compiled = measure(plain, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=caches["plain"])
+        checked = measure(checking, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=caches["check"])
+        slower = checked.seconds / (eager.seconds + compiled.seconds)
+        larger = checked.megabytes / max(eager.megabytes, compiled.megabytes)
+        print(f"  {state}: compiled: {compiled}; check: {checked}; {slower:.2f} x time, {larger:.2f} x memory")
+        print(f"  {checked.output.strip()}", flush=True)
+
+
+def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
+    done = measure([*CHECK, script, "--python", options.python, "--json", "--out", "out"], folder, options.limit)
+    line = json.loads(next(text for text in done.output.splitlines() if text.startswith("{")))
+    repro = folder / "out/repro.py"
+    facts = {key: line.get(key) for key in ("verdict", "stage", "passes", "known", "workaround")}
+    lines = [place["line"] for place in line.get("lines", [])]
+    print(f"  {done}; lines {lines}; repro: {length_of(repro) if repro.exists() else 'none'}; {facts}")
+    print(repro.read_text() if options.verbose and repro.exists() else "", end="", flush=True)
+
+
+def minify(options: argparse.Namespace, script: str, folder: Path) -> None:
+    after = "dynamo" if "aot_eager" in Path(script).read_text() else "aot"
+    asking = {"TORCHDYNAMO_REPRO_AFTER": after, "TORCHDYNAMO_REPRO_LEVEL": "4"}
+    runs = [measure([options.python, script], folder, options.limit, **asking)]
+    launchers = list(folder.rglob("minifier_launcher.py"))
+    runs += [measure([options.python, str(path)], folder, options.limit) for path in launchers[:1]]
+    repros = [length_of(path) for path in folder.glob("repro.py")]
+    verdict = "diverge" if launchers else "raises" if "Traceback" in runs[0].output else "agree"
+    print(f"  {verdict}; {sum(run.seconds for run in runs):.1f} s; repro: {repros or 'none'}", flush=True)
+    print(runs[-1].output[-600:] if options.verbose else "", flush=True)
+
+
+def bisect(options: argparse.Namespace, script: str, folder: Path) -> None:
+    """The bisector has no verdict of its own, so it is given ours as its test."""
+    test = [*CHECK, script, "--python", options.python, "--no-reduce"]
+    command = [options.python, "-m", "torch._inductor.compiler_bisector", "run", *test]
+    done = measure(command, folder, options.limit)
+    print(f"  {done.seconds:.1f} s; {re.findall('Bisection complete: (.*)', done.output) or 'no result'}", flush=True)
+
+
+def main() -> None:
+    measures = {function.__name__: function for function in (cost, diagnose, minify, bisect)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("scripts", nargs="+", type=os.path.abspath)
+    parser.add_argument("--python", type=os.path.abspath, default=str(ROOT / ".envs/torch/bin/python"))
+    parser.add_argument("--train", action="store_true", help="cost: give the script --train")
+    parser.add_argument("--limit", type=float, default=900, help="seconds for one command")
+    parser.add_argument("--verbose", action="store_true")
+    options = parser.parse_args()
+    if "TORCHINDUCTOR_CACHE_DIR" not in os.environ:
+        parser.error("set TORCHINDUCTOR_CACHE_DIR to a folder that the runs may share")
+    for script in options.scripts:
+        print(os.path.basename(script), flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            measures[options.measure](options, script, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
