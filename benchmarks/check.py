@@ -40,7 +40,9 @@ def measure(command: list[str], folder: Path, limit: float, **environment: str) 
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     env = os.environ | environment | {"TMPDIR": str(folder)}
     with (folder / "output").open("w+") as log:
-        process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(
+            command, cwd=folder, env=env, stdout=log, stderr=log, start_new_session=True
+        )
         while process.poll() is None:
             pids = marked_processes(folder)
             peak = max(peak, memory_of(pids))
@@ -61,7 +63,7 @@ def length_of(path: Path) -> str:
 
 
 def cost(options: argparse.Namespace, script: str, folder: Path) -> None:
-    """Each run starts from a copy of the cache that is named, so neither finds what the other has compiled."""
+    """Each side has its own copy of the cache, so neither finds what the other has compiled."""
     words = ["--train"] if options.train else []
     plain = [options.python, script, *words]
     checking = [*CHECK, script, "--python", options.python, "--no-reduce", "--json", "--", *words]
@@ -75,12 +77,16 @@ def cost(options: argparse.Namespace, script: str, folder: Path) -> None:
         checked = measure(checking, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=caches["check"])
         slower = checked.seconds / (eager.seconds + compiled.seconds)
         larger = checked.megabytes / max(eager.megabytes, compiled.megabytes)
-        print(f"  {state}: compiled: {compiled}; check: {checked}; {slower:.2f} x time, {larger:.2f} x memory")
+        print(
+            f"  {state}: compiled: {compiled}; check: {checked}; {slower:.2f} x time, {larger:.2f} x memory"
+        )
         print(f"  {checked.output.strip()}", flush=True)
 
 
 def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
-    done = measure([*CHECK, script, "--python", options.python, "--json", "--out", "out"], folder, options.limit)
+    done = measure(
+        [*CHECK, script, "--python", options.python, "--json", "--out", "out"], folder, options.limit
+    )
     line = json.loads(next(text for text in done.output.splitlines() if text.startswith("{")))
     repro = folder / "out/repro.py"
     facts = {key: line.get(key) for key in ("verdict", "stage", "passes", "known", "workaround")}
@@ -106,7 +112,10 @@ def bisect(options: argparse.Namespace, script: str, folder: Path) -> None:
     test = [*CHECK, script, "--python", options.python, "--no-reduce"]
     command = [options.python, "-m", "torch._inductor.compiler_bisector", "run", *test]
     done = measure(command, folder, options.limit)
-    print(f"  {done.seconds:.1f} s; {re.findall('Bisection complete: (.*)', done.output) or 'no result'}", flush=True)
+    print(
+        f"  {done.seconds:.1f} s; {re.findall('Bisection complete: (.*)', done.output) or 'no result'}",
+        flush=True,
+    )
 
 
 def main() -> None:

@@ -46,5 +46,11 @@ def test_bad_usage(conform, project, words, message):
 
 
 def test_an_interpreter_that_cannot_run_it(conform, project):
-    assert "cannot run 'no-python'" in conform("check", "layers.py", "--python", "no-python", status=3, cwd=project).stderr
-    assert "No module named" in conform("check", "layers.py", "--python", sys.executable, status=3, cwd=project).stderr
+    assert (
+        "cannot run 'no-python'"
+        in conform("check", "layers.py", "--python", "no-python", status=3, cwd=project).stderr
+    )
+    assert (
+        "No module named"
+        in conform("check", "layers.py", "--python", sys.executable, status=3, cwd=project).stderr
+    )

@@ -39,7 +39,16 @@ weeks(paddle.to_tensor([21.0, 364.0], dtype="float64"))
 
 
 def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, script, project, root):
-    flags = ["--python", torch_python, "--corpus", root / "corpus", "--out", "out", "--json", "--ignore-known"]
+    flags = [
+        "--python",
+        torch_python,
+        "--corpus",
+        root / "corpus",
+        "--out",
+        "out",
+        "--json",
+        "--ignore-known",
+    ]
     done = conform("check", script(WINDOW), *flags, "--", 12, status=1, cwd=project)
     line = json.loads(done.stdout)
     source = (project / "layers.py").read_text().splitlines()
@@ -70,7 +79,9 @@ def test_a_known_bug_is_named_and_is_not_new(check, paddle_python, script, root)
 
 def test_ctrl_c_keeps_the_best_so_far(binary, paddle_python, script, project):
     command = [binary, "check", script(WEEKS), "--python", paddle_python, "--out", "out"]
-    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert process.stdout.readline() == "script.py: diverge: value\n"
         assert any("reducing" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)

@@ -29,7 +29,9 @@ def test_a_marked_test_fails_if_its_compiled_calls_differ(binary, paddle_python,
     path = os.pathsep.join([str(root / "cli/python"), sysconfig.get_path("purelib")])
     plugins = {"PYTEST_PLUGINS": "conform_diff.plugin", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     env = os.environ | plugins | {"PYTHONPATH": path, "CONFORM_BINARY": str(binary)}
-    done = subprocess.run([paddle_python, "-m", "pytest", "-q"], cwd=project, env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        [paddle_python, "-m", "pytest", "-q"], cwd=project, env=env, capture_output=True, text=True
+    )
     assert "1 failed, 1 passed" in done.stdout, done.stdout + done.stderr
     assert "FAILED test_model.py::test_scaling[7]" in done.stdout
     assert "gives wrong values for result" in done.stdout

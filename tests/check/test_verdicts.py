@@ -44,7 +44,9 @@ def files_in(folder):
 def test_every_spelling_is_compared_and_no_file_changes(conform, torch_python, project):
     (project / "log.txt").write_text("earlier\n")
     before = files_in(project)
-    done = conform("check", "spellings.py", "--python", torch_python, "--", "--steps", 3, status=0, cwd=project)
+    done = conform(
+        "check", "spellings.py", "--python", torch_python, "--", "--steps", 3, status=0, cwd=project
+    )
     assert done.stdout.startswith("spellings.py: agree (7 compiled calls and 3 backward passes)\n")
     assert files_in(project) == before
 

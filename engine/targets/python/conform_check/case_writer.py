@@ -1,7 +1,7 @@
 """States one call as a case: a line for each tensor op that the user's own code runs.
 
-Whatever else gives a tensor, such as a library's module, becomes an input. So the case may be another program,
-and conform-diff offers it only once it has seen it diverge.
+Whatever else gives a tensor, such as a library's module, becomes an input. So the case may be another
+program, and conform-diff offers it only once it has seen it diverge.
 """
 
 from __future__ import annotations

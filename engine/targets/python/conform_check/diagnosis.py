@@ -11,7 +11,7 @@ from typing import Any
 from conform_check import workarounds
 from conform_check.judge import Judge, Judgement
 from conform_check.passes import Facts
-from conform_check.program import origin_of, program_of
+from conform_check.program import origin_of, program_of, with_backend
 from conform_check.reducer import Reducer
 from conform_check.repro import ReproWriter, unchecked_repro
 from conform_check.runner import Interrupted
@@ -46,8 +46,11 @@ class Diagnosis:
         reducer, progress = self.reducer, self.judge.progress
         progress("looking for the stage to blame")
         self.blame_stage()
-        if not self.whole.eager.facts.get("accelerator") and self.stages[-1] in self.target["stages"]:
-            self.judge.runner.warm_up(self.stages[-1])
+        known, stage = self.whole.eager.facts, self.stages[-1]
+        if not known.get("accelerator"):
+            self.judge.runner.warm_up(
+                stage if stage in self.target["stages"] else None, known.get("libraries", [])
+            )
         progress("reducing")
         facts = Facts(set(), set(), set(), set(), {}, None)
         needed: list[Any] = []
@@ -84,9 +87,14 @@ class Diagnosis:
     def adopt_script(self) -> bool:
         request, modules = self.whole.request, self.whole.eager.facts.get("modules", {})
         self.reducer.request = dataclasses.replace(self.reducer.request, arguments=[])
-        if self.reducer.adopt(program_of(request.script, request.arguments, modules)):
+
+        def adopt(joined: dict[str, str]) -> bool:
+            tree = program_of(request.script, request.arguments, joined)
+            return self.reducer.adopt(with_backend(tree, self.reducer.options.get("backend")))
+
+        if adopt(modules):
             return True
-        if modules and self.reducer.adopt(program_of(request.script, request.arguments, {})):
+        if modules and adopt({}):
             self.tell(
                 note="the script's modules could not be joined into one file, so only the script was reduced"
             )
@@ -134,7 +142,7 @@ class Diagnosis:
             *(workarounds.by_setting(switch, self.spelling) for switch in usable if not switch["stub"]),
             *clones,
             *(workarounds.by_setting(switch, self.spelling) for switch in usable if switch["stub"]),
-            *([] if self.options.get("fullgraph") else breaks),
+            *(map(workarounds.without_fullgraph, breaks) if self.options.get("fullgraph") else breaks),
             *workarounds.by_options(self.options, self.stages[:-1], raises),
         ]
         return next((c.advice for c in candidates if workarounds.works(c, self.reducer, self.whole)), None)

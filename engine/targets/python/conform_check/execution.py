@@ -17,6 +17,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from conform_worker.settings import applied
+from conform_worker.switches import read_switch
+
 from conform_check import frameworks
 from conform_check.follower import Follower
 from conform_check.frameworks import Framework
@@ -24,12 +27,17 @@ from conform_check.journal import Journal
 from conform_check.log import Recorder
 from conform_check.records import Request
 from conform_check.tracer import Tracer
-from conform_check.user_code import describe, is_users_file
+from conform_check.user_code import describe, is_installed, is_users_file
 from conform_check.watcher import Watcher
-from conform_worker.settings import applied
-from conform_worker.switches import read_switch
 
 SEED = 0
+
+
+def libraries_since(loaded: set[str]) -> list[str]:
+    specs = {
+        name: getattr(sys.modules[name], "__spec__", None) for name in list(sys.modules) if name not in loaded
+    }
+    return [name for name, spec in specs.items() if spec and spec.origin and is_installed(spec.origin)]
 
 
 class Execution:
@@ -104,11 +112,12 @@ class Execution:
             stack.enter_context(applied(read_switch(adapter, request.switch).settings))
         exec(request.prelude, {})
         watcher.seed(SEED)
-        seeded, environ = watcher.random_state(), dict(os.environ)
+        seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)
         self.send("facts", {"version": framework.version()})
         self.last_words.append(
             lambda: {
                 "set": dict(os.environ.items() - environ.items()),
+                "libraries": libraries_since(loaded) if request.allowed is None else [],
                 "dropouts": framework.dropouts,
                 "draws": watcher.random_state() != seeded,
                 "accelerator": request.allowed is None and not request.log and framework.has_accelerator(),

@@ -73,9 +73,13 @@ class Follower(Watcher):
         record = self.record
         self.set_random_state(record.random[1] if record.random else self.random)
         if (event.error is None) != (record.event.error is None):
-            ends = (f"raises {e.error.summary}" if e.error else "returns" for e in (record.event, event))
+            eager, compiled = (
+                f"raises {e.error.summary}" if e.error else "returns" for e in (record.event, event)
+            )
             side, error = ("static", event.error) if event.error else ("eager", record.event.error)
-            found = Difference(self.index, "legality", "", Deviation("structure", *ends), "", side, error)
+            found = Difference(
+                self.index, "legality", "", Deviation("structure", eager, compiled), "", side, error
+            )
             self.reporter.send("difference", found)
             self.reporter.stop()
         deviations, shared = self.compare(record.after, leaves)
@@ -93,8 +97,10 @@ class Follower(Watcher):
         for first, second in sorted((shared ^ record.after.shared) - self.shared_apart):
             if first in both and second in both:
                 side = "static" if (first, second) in shared else "eager"
-                states = ("shared" if side == which else "not shared" for which in ("eager", "static"))
-                found = Difference(self.index, "alias", first, Deviation("structure", *states), second, side)
+                eager, compiled = ("shared" if side == s else "not shared" for s in ("eager", "static"))
+                found = Difference(
+                    self.index, "alias", first, Deviation("structure", eager, compiled), second, side
+                )
                 self.reporter.send("difference", found)
 
     def compare(self, eager: Snapshot, leaves: Leaves) -> tuple[dict[str, Deviation], set[tuple[str, str]]]:
@@ -108,8 +114,8 @@ class Follower(Watcher):
                 if deviation := self.deviation(name, entry.value, leaf):
                     deviations[name] = deviation
             elif (entry or leaves[name]).required:
-                sides = (shown(side.value) if side else "nothing" for side in (entry, leaf))
-                deviations[name] = Deviation("structure", *sides)
+                before, now = (shown(side.value) if side else "nothing" for side in (entry, leaf))
+                deviations[name] = Deviation("structure", before, now)
         shared = sharing(self.framework, leaves, list(self.readable))
         for tensor, stored in self.unlike:
             if not isinstance(tensor, np.ndarray):
@@ -140,7 +146,8 @@ class Follower(Watcher):
         if leaf.role == "gradient" and (expected is None) != (actual is None):
             other = self.log.array_of(expected) if isinstance(expected, Stored) else values
             if other is not None and not other.any():
-                return self.accept_zeros(leaf, expected)
+                self.accept_zeros(leaf, expected)
+                return None
         # to_static makes a tensor of a number that depends on data.
         number = values.item() if values is not None and values.size == 1 else actual
         if isinstance(expected, numbers.Number) and isinstance(number, numbers.Number):

@@ -116,6 +116,7 @@ class Judge:
             judging.take("reseeded", suspects)
             wrong = judging.first_wrong(suspects, referee.QUICK if quick else referee.THOROUGH)
 
+        inputs = [found for found in inputs if not wrong or found.event <= wrong[0].event]
         judgement.notes = compiled.notes + self.notes(judging, suspects, inputs)
         if wrong:
             judgement.verdict = "diverge"
@@ -154,17 +155,20 @@ class Judge:
         unsteady = judging.unsteady.values()
         if names := listed(found.name for found in unsteady if found.kind == "input"):
             notes.append(
-                f"the script differs between two eager runs, in {names}; each call was given the first run's tensors"
+                f"the script differs between two eager runs, in {names}; "
+                "each call was given the first run's tensors"
             )
         elif names := listed(found.name for found in inputs if found.deviation.is_tensor):
             notes.append(
-                f"{names} differed before a call, as unwritten memory does; the call was given the eager run's values"
+                f"{names} differed before a call, as unwritten memory does; "
+                "the call was given the eager run's values"
             )
         if names := listed(found.name or "whether it raises" for found in unsteady if found.kind != "input"):
             notes.append(f"the script differs between two eager runs, so this was not compared: {names}")
         if names := listed(found.name for found in suspects if referee.key_of(found) in judging.random):
             notes.append(
-                f"the compiler draws other random numbers, so only the shape and dtype were compared of: {names}"
+                "the compiler draws other random numbers, "
+                f"so only the shape and dtype were compared of: {names}"
             )
         return notes
 
@@ -208,7 +212,7 @@ class Judge:
             judgement.verdict = "undefined"
             judgement.shortfall = f"nothing that {names} returns or changes could be compared"
         elif "full" in eager.facts:
-            judgement.shortfall = f"only the first {reached} calls and backward passes fit on the disk: give the script fewer steps"
+            judgement.shortfall = f"only {reached} calls fit on the disk: give the script fewer steps"
         elif reached < len(eager.events) or "parted" in compiled.facts:
             judgement.notes.append(
                 f"the runs go different ways after {reached} calls and backward passes, which were compared"

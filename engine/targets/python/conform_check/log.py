@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from conform_worker.observe import shared_pairs
 from numpy.typing import NDArray
 
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.records import Event, Request
 from conform_check.state import Leaf
 from conform_check.watcher import Leaves, Reporter, Watcher
-from conform_worker.observe import shared_pairs
 
 MOST_BYTES = 16 << 30
 

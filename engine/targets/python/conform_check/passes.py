@@ -85,7 +85,7 @@ def unused(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
 
 
 def statements(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Removes ever shorter runs of statements, first from what is compiled, which makes each later try faster."""
+    """Removes ever shorter runs of statements, first from what is compiled, to speed up later tries."""
     for parent, field, block in sorted(blocks_of(tree), key=lambda b: not facts.inside.intersection(b[2])):
         length = len(block)
         while length:
@@ -167,6 +167,8 @@ def operands_of(node: Any) -> list[Any]:
         return [n for n in node.elts if not isinstance(n, (ast.Starred, ast.Slice, ast.Constant))]
     if isinstance(node, (ast.Subscript, ast.Attribute)):
         return [node.value]
+    if isinstance(node, (ast.GeneratorExp, ast.ListComp)):
+        return [node.generators[0].iter]
     if isinstance(node, (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.IfExp, ast.Compare)):
         return [
             n
@@ -185,14 +187,11 @@ def expressions(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
         if slot.field == "func" or isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
             continue
         for operand in operands_of(node) if origin_of(node) else ():
-            # A module, or the framework's name, stands in for nothing.
-            if (
-                node not in facts.tensors
-                or operand in facts.tensors
-                or not isinstance(operand, (ast.Name, ast.Attribute))
-            ):
-                if not isinstance(node, ast.Attribute) or operand in facts.tensors:
-                    yield Edit(("operand", node, operand), [slot.holding(operand)])
+            # A module, or the framework's name, stands in for no tensor.
+            is_name = isinstance(operand, (ast.Name, ast.Attribute))
+            needs_tensor = isinstance(node, ast.Attribute) or (node in facts.tensors and is_name)
+            if operand in facts.tensors or not needs_tensor:
+                yield Edit(("operand", node, operand), [slot.holding(operand)])
 
 
 def copy_origin(node: Any, source: ast.AST) -> Any:
@@ -214,7 +213,7 @@ def items(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
             continue
         is_last = isinstance(parent, ast.Call) and slot.field == "args" and node is parent.args[-1]
         is_item = slot.field in ("elts", "names") and len(getattr(parent, slot.field)) > 1
-        if is_last or is_item or slot.field in ("keywords", "decorator_list"):
+        if is_last or is_item or slot.field in ("keywords", "decorator_list", "ifs"):
             yield Edit(("item", node), [slot.holding()])
         if isinstance(parent, ast.Dict) and slot.field == "values":
             place = parent.values.index(node)
@@ -250,7 +249,7 @@ def parameters(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
 
 
 def inlining(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
-    """Puts a function's body in place of its one call, and a value in place of the next line's one use of it."""
+    """Puts a function's body in place of its one call, and a list in place of the name that a loop reads."""
     uses = collections.Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
     functions = {
         node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and uses[node.name] == 1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
+COMPILE = ("torch.compile", "torch.compiler.compile", "compile")
 
 
 class Origin(NamedTuple):
@@ -147,4 +148,19 @@ def program_of(script: str, arguments: list[str], modules: dict[str, str]) -> as
     tree = Merger(modules).merge(parse(script), "")
     given = ast.parse(f"import sys\nsys.argv[1:] = {arguments!r}").body if arguments else []
     tree.body = sorted(given + tree.body, key=lambda node: not is_future(node))
+    return tree
+
+
+def with_backend(tree: ast.Module, backend: str | None) -> ast.Module:
+    """Makes each use of torch.compile that can be told by its spelling name that backend."""
+    for slot in list(slots(tree)) if backend else ():
+        node = slot.node
+        if slot.field == "decorator_list" and ast.unparse(node) in COMPILE:
+            node = ast.Call(node, [], [])
+            setattr(*slot.holding(node))
+        if isinstance(node, ast.Call):
+            callee = ast.unparse(node.func)
+            if callee in COMPILE or (callee.endswith(".compile") and not node.args):
+                others = [k for k in node.keywords if k.arg not in ("backend", "mode", "options")]
+                node.keywords = [ast.keyword("backend", ast.Constant(backend)), *others]
     return tree

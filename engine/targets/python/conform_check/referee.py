@@ -49,7 +49,7 @@ def is_within(found: Deviation, samples: list[Deviation]) -> bool:
         max(getattr(s, key) for s in spreads) for key in ("error", "large_error", "inexact")
     )
     margin = COARSE_MARGIN if error > COARSE * found.scale else MARGIN
-    return found.wrong <= inexact or (
+    return found.wrong <= inexact or bool(
         found.error <= margin * error
         and found.large_error <= MARGIN * large_error
         and found.inexact <= COARSE_MARGIN * inexact

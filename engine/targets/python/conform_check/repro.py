@@ -148,7 +148,7 @@ class ReproWriter:
         alike = [found for found in judgement.differences if symptom_of(found)[1:] == reducer.symptom[1:]]
         if not alike:
             return ""
-        noted, assertion = observation(alike[0], self.spelling)
+        noted, assertion = observation(min(alike, key=lambda found: len(found.name)), self.spelling)
         if isinstance(node, ast.Expr) and "result" not in names_used(expression(noted)):
             setattr(*next(slot for slot in slots(tree) if slot.node is named).holding(node))
         is_last = tree.body[-1] is probe

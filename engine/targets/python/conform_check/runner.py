@@ -17,12 +17,13 @@ import socket
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from conform_worker.processes import await_idle_threads, describe_end, in_child
 
 from conform_check import frameworks, journal
 from conform_check.execution import Execution
 from conform_check.records import Request, Run
-from conform_worker.processes import await_idle_threads, describe_end, in_child
 
 
 class Interrupted(Exception):
@@ -31,6 +32,21 @@ class Interrupted(Exception):
 
 class Unusable(Exception):
     """The framework or its compiler doesn't start."""
+
+
+class WarmUp(NamedTuple):
+    backend: str | None
+    libraries: list[str]
+
+
+def warm_up(framework: frameworks.Framework, order: WarmUp) -> None:
+    """Where something fails, the runs will be slower, or tell what is wrong."""
+    for name in order.libraries:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    with contextlib.suppress(Exception):
+        if order.backend is not None:
+            framework.warm_up(order.backend)
 
 
 def survives_fork(name: str) -> bool:
@@ -60,10 +76,9 @@ def serve(connection: Any, name: str | None, environ: dict[str, str], path: list
         gc.freeze()
         gc.enable()
         order = connection.recv()
-        if isinstance(order, str):
+        if isinstance(order, WarmUp):
             if framework:
-                with contextlib.suppress(Exception):  # The runs will be slower, or tell what is wrong.
-                    framework.warm_up(order)
+                warm_up(framework, order)
             continue
         if name == "paddle":
             await_idle_threads()
@@ -122,8 +137,9 @@ class Runner:
         if complaint:
             raise Unusable(f"{sys.executable} cannot load {name}: {complaint}")
 
-    def warm_up(self, backend: str) -> None:
-        self.connection.send(backend)
+    def warm_up(self, backend: str | None, libraries: list[str]) -> None:
+        """Does in the server what each of a reduction's many runs would begin with."""
+        self.connection.send(WarmUp(backend, libraries))
 
     def wait(self, seconds: float | None) -> bool:
         ready = multiprocessing.connection.wait([self.connection, self.control], seconds)

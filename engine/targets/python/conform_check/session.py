@@ -1,6 +1,7 @@
 """The conversation with conform-diff; cli/check_script.cpp is the other side.
 
-Each message is a line of JSON. After the verdict conform-diff answers "go" for a diagnosis, and "stop" at any time.
+Each message is a line of JSON. After the verdict conform-diff answers "go" if it wants a diagnosis. It may
+say "stop" at any time.
 """
 
 from __future__ import annotations
@@ -12,13 +13,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from conform_worker.processes import send
+
 from conform_check.deviation import Tolerance
 from conform_check.diagnosis import Diagnosis
 from conform_check.judge import Judge, Judgement
 from conform_check.records import Request, Run
 from conform_check.runner import Interrupted, Runner, Unusable
 from conform_check.summary import describe_verdict
-from conform_worker.processes import send
 
 # The frameworks read these as their modules are loaded, and some of those only at the first compile.
 SETTINGS = ("TORCH", "PYTORCH", "FLAGS_", "SOT_", "MIN_GRAPH_SIZE", "ENABLE_FALL_BACK")
@@ -72,7 +74,7 @@ class Session:
                 ("No module named 'torch'", "No module named 'paddle'")
             ):
                 raise Unusable(
-                    f"{sys.executable}: {first.error.summary}; name the interpreter that has it with --python"
+                    f"{sys.executable}: {first.error.summary}; name another interpreter with --python"
                 )
             return first
         self.framework, environ = first.facts["framework"], first.facts["environ"]

@@ -114,7 +114,7 @@ class Walk:
         elif isinstance(value, types.FunctionType):
             self.function(name, value, depth)
         elif isinstance(value, type):
-            self.members(value)
+            self.members(name, value)
         elif isinstance(value, self.framework.module):
             for key, part in self.framework.parts(value):
                 self.visit(f"{name}[{key}]" if key.isdigit() else f"{name}.{key}", part, required, depth - 1)
@@ -135,9 +135,9 @@ class Walk:
             if is_users and key.startswith("_") and isinstance(value, self.framework.tensor):
                 is_compared = required
             self.visit(f"{name}.{key}", value, is_compared, depth if is_plain else depth + 2)
-        self.visit("", type(owner), False, 0)
+        self.visit(f"type({name})", type(owner), False, 0)
 
-    def members(self, kind: type) -> None:
+    def members(self, name: str, kind: type) -> None:
         for base in kind.__mro__ if self.follows_code else ():
             if not is_users_class(base) or not self.is_new((id(base), ""), base):
                 continue
@@ -172,3 +172,21 @@ class Walk:
             elif name in scope and not name.startswith("__") and self.is_new((id(scope), name), scope):
                 module = scope.get("__name__", "__main__")
                 self.variable(name if module == "__main__" else f"{module}.{name}", value)
+
+
+class VariableWalk(Walk):
+    """Names all that it finds by an expression that works where the variables are."""
+
+    def __init__(self, framework: Framework) -> None:
+        super().__init__(framework, "result", False)
+
+    def members(self, name: str, kind: type) -> None:
+        for key, member in list(vars(kind).items()) if is_users_class(kind) else ():
+            if not key.startswith("_"):
+                self.visit(f"{name}.{key}", member, True, 0)
+
+    def function(self, name: str, function: types.FunctionType, depth: int) -> None:
+        for place, cell in enumerate(function.__closure__ or ()):
+            with contextlib.suppress(ValueError):  # The cell is empty.
+                if is_users_file(function.__code__.co_filename):
+                    self.visit(f"{name}.__closure__[{place}].cell_contents", cell.cell_contents, True, depth)

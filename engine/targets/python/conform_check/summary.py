@@ -24,11 +24,12 @@ def title_of(judgement: Judgement) -> str:
     aspect = {"values": "wrong values", "shape": "another shape", "dtype": "another dtype"}.get(
         found.deviation.aspect, "something else"
     )
+    only = "only when compiled" if found.side == "static" else "only in eager mode"
     outcomes = {
         "crash": "crashes when compiled",
         "timeout": "hangs when compiled",
-        "legality": "raises only when compiled" if found.side == "static" else "raises only in eager mode",
-        "alias": f"leaves {found.name} and {found.other} sharing memory only {'when compiled' if found.side == 'static' else 'in eager mode'}",
+        "legality": f"raises {only}",
+        "alias": f"leaves {found.name} and {found.other} sharing memory {only}",
         "mutation": f"leaves {aspect} in {found.name}",
     }
     return f"{where} {outcomes.get(found.kind, f'gives {aspect} for {found.name}')}"

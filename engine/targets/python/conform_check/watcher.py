@@ -17,7 +17,7 @@ import numpy as np
 
 from conform_check.frameworks import Framework
 from conform_check.records import Event, Request
-from conform_check.state import Leaf, Walk
+from conform_check.state import Leaf, VariableWalk, Walk
 from conform_check.user_code import current_site, describe
 
 Leaves = dict[str, Leaf]
@@ -124,7 +124,7 @@ class Watcher:
 
     def probe(self, variables: dict[str, Any]) -> None:
         """Makes an event of all that a script's variables hold."""
-        walk = Walk(self.framework, "result", False)
+        walk = VariableWalk(self.framework)
         for name, value in variables.items():
             if not name.startswith("__"):
                 walk.variable(name, value)

@@ -51,11 +51,18 @@ def by_option(name: str, value: object) -> Workaround:
     return Workaround(f"compile with {name}={value!r}", {"options": {name: value}})
 
 
+def without_fullgraph(workaround: Workaround) -> Workaround:
+    advice, changes, reduced = workaround
+    more = {"options": {"fullgraph": False}}
+    return Workaround(f"{advice}, and compile with fullgraph=False", changes | more, (reduced or {}) | more)
+
+
 def by_edit(
     reducer: Reducer, needed: list[Any], facts: Facts, spelling: Spelling
 ) -> tuple[list[Workaround], list[Workaround]]:
     """With a clone, and with a graph break."""
-    clones, breaks = [], []
+    clones: list[Workaround] = []
+    breaks: list[Workaround] = []
     inner = {node for line in needed if line in facts.inside for node in ast.walk(line)}
     for slot in slots(reducer.tree):
         origin = origin_of(slot.node)
@@ -97,7 +104,7 @@ def by_options(options: dict[str, Any], earlier_stages: list[str], raises: bool)
 
 
 def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
-    """The reduced script is the cheaper test. Each is held against its eager run as it was before the change."""
+    """The reduced script is the cheaper test. Each is held against its eager run without the change."""
     trials = [(whole, workaround.changes)]
     if reducer.best is not whole:
         trials.insert(0, (reducer.best, workaround.reduced or workaround.changes))

@@ -8,10 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from numpy.typing import NDArray
-
 from conform_worker.adapter import Placement
 from conform_worker.settings import Attribute, Setting
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from conform_check.records import Request

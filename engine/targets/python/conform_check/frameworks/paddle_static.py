@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import paddle
+from conform_worker.adapter import Placement
+from conform_worker.settings import Setting
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 from paddle.jit.dy2static.program_translator import StaticFunction, SymbolicStaticFunction
@@ -19,8 +21,6 @@ from paddle.jit.dy2static.program_translator import StaticFunction, SymbolicStat
 from conform_check.frameworks import Framework
 from conform_check.records import Request
 from conform_check.watcher import Subject, Watcher
-from conform_worker.adapter import Placement
-from conform_worker.settings import Setting
 
 HOOKS = ("_forward_pre_hooks", "_forward_post_hooks")
 USUAL_ATTRIBUTES = {*vars(paddle.nn.Layer()), "forward"} - set(HOOKS)

@@ -18,13 +18,13 @@ import torch._dynamo
 import torch._functorch.config
 import torch._inductor.compile_fx  # Or else each run would, in its first torch.compile.
 import torch._inductor.config
+from conform_worker.adapter import Placement
 from numpy.typing import NDArray
 from torch._dynamo import eval_frame
 
 from conform_check.frameworks import Framework, Memory, torch_rounding
 from conform_check.records import Request
 from conform_check.watcher import Subject, Watcher
-from conform_worker.adapter import Placement
 
 Function = Callable[..., Any]
 
