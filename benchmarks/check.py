@@ -96,14 +96,25 @@ def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
 
 
 def minify(options: argparse.Namespace, script: str, folder: Path) -> None:
-    after = "dynamo" if "aot_eager" in Path(script).read_text() else "aot"
-    asking = {"TORCHDYNAMO_REPRO_AFTER": after, "TORCHDYNAMO_REPRO_LEVEL": "4"}
-    runs = [measure([options.python, script], folder, options.limit, **asking)]
-    launchers = list(folder.rglob("minifier_launcher.py"))
-    runs += [measure([options.python, str(path)], folder, options.limit) for path in launchers[:1]]
+    """It looks after AOTAutograd, and failing that after Dynamo. A cached graph would pass it by."""
+    asking = {
+        "TORCHDYNAMO_REPRO_LEVEL": "4",
+        "TORCHINDUCTOR_FX_GRAPH_CACHE": "0",
+        "TORCHINDUCTOR_AUTOGRAD_CACHE": "0",
+    }
+    runs: list[Measured] = []
+    verdict = "agree"
+    for after in ("aot", "dynamo"):
+        runs.append(
+            measure([options.python, script], folder, options.limit, TORCHDYNAMO_REPRO_AFTER=after, **asking)
+        )
+        if launcher := next(folder.rglob("minifier_launcher.py"), None):
+            runs.append(measure([options.python, str(launcher)], folder, options.limit))
+            verdict = f"diverge after {after}"
+            break
     repros = [length_of(path) for path in folder.glob("repro.py")]
-    verdict = "diverge" if launchers else "raises" if "Traceback" in runs[0].output else "agree"
-    print(f"  {verdict}; {sum(run.seconds for run in runs):.1f} s; repro: {repros or 'none'}", flush=True)
+    seconds, cpu_seconds = sum(run.seconds for run in runs), sum(run.cpu_seconds for run in runs)
+    print(f"  {verdict}; {seconds:.1f} s ({cpu_seconds:.1f} s of CPU); repro: {repros or 'none'}")
     print(runs[-1].output[-600:] if options.verbose else "", flush=True)
 
 
@@ -113,7 +124,7 @@ def bisect(options: argparse.Namespace, script: str, folder: Path) -> None:
     command = [options.python, "-m", "torch._inductor.compiler_bisector", "run", *test]
     done = measure(command, folder, options.limit)
     print(
-        f"  {done.seconds:.1f} s; {re.findall('Bisection complete: (.*)', done.output) or 'no result'}",
+        f"  {done}; {re.findall('Bisection complete: (.*)', done.output) or 'no result'}",
         flush=True,
     )
 

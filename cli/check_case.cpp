@@ -108,7 +108,8 @@ std::string case_workaround(const CheckReport& report, const Case& program, cons
     if (framework == nullptr) return "switch off " + name + ": --disable-pass " + name;
     const std::string statements =
         switch_statements(*std::ranges::find(framework->switches, name, &PassSwitch::name));
-    return "switch off " + name + (statements.empty() ? "" : ", by running this first: " + statements);
+    return "switch off " + name +
+           (statements.empty() ? "" : ", with no graph cache, by running this first: " + statements);
   }
   const std::vector<std::string>& stages = target.info().stages;
   const auto blamed = std::ranges::find(stages, report.blame.stage);

@@ -66,7 +66,7 @@ class Session:
         Diagnosis(self.judge, judgement, target, options, self.tell).run(settings["seconds"])
 
     def run_eagerly(self, request: Request) -> Run:
-        """A first run ends at the import of a framework, which a server then imports once for all the others."""
+        """A first run ends at the import of a framework, which a server then imports for all the others."""
         self.runner.start(None, {}, [])
         first = self.runner.run(request)
         if "framework" not in first.facts:

@@ -117,6 +117,7 @@ class Watcher:
 
         def look(results: list[Any]) -> Leaves:
             leaves = {f"{h.name}.grad": Leaf(h.tensor.grad, "gradient", True, h.tensor) for h in holders}
+            leaves |= self.earlier  # A backward pass may write to what it has saved.
             gradients = results[0] if results and isinstance(results[0], (list, tuple)) else []
             return leaves | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
 
