@@ -122,7 +122,9 @@ def bisect(options: argparse.Namespace, script: str, folder: Path) -> None:
     """The bisector has no verdict of its own, so it is given ours as its test."""
     test = [*CHECK, script, "--python", options.python, "--no-reduce"]
     command = [options.python, "-m", "torch._inductor.compiler_bisector", "run", *test]
-    done = measure(command, folder, options.limit)
+    # It steers every process that shares its cache, and removes that at the end.
+    subprocess.run(["cp", "-a", os.environ["TORCHINDUCTOR_CACHE_DIR"], folder / "cache"], check=True)
+    done = measure(command, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=str(folder / "cache"))
     print(
         f"  {done}; {re.findall('Bisection complete: (.*)', done.output) or 'no result'}",
         flush=True,

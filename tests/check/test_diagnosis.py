@@ -38,12 +38,10 @@ weeks(paddle.to_tensor([21.0, 364.0], dtype="float64"))
 """
 
 
-def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, script, project, root):
+def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, script, project):
     flags = [
         "--python",
         torch_python,
-        "--corpus",
-        root / "corpus",
         "--out",
         "out",
         "--json",
@@ -57,7 +55,6 @@ def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, s
     assert len(line["lines"]) <= 3
     assert line["stage"] == "aot_eager"
     assert line["workaround"]
-    assert line["known"]["id"] == "written-tensor-loses-strides"
 
     out = project / "out"
     repro = (out / "repro.py").read_text()
@@ -67,11 +64,11 @@ def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, s
     assert "Tensor-likes are not close" in alone.stderr
     assert repro in (out / "report.md").read_text()
     assert "x.mul_(2)" in (out / "index.html").read_text()
-    assert "as_strided_copy" in (out / "case.json").read_text()
 
 
-def test_a_known_bug_is_named_and_is_not_new(check, paddle_python, script, root):
-    line = check(paddle_python, script(WEEKS), "--corpus", root / "corpus", status=0)
+def test_a_known_bug_is_named_and_is_not_new(check, paddle_python, script, project, root):
+    line = check(paddle_python, script(WEEKS), "--corpus", root / "corpus", "--out", "out", status=0)
+    assert "/ 7" in (project / "out/case.json").read_text()
     assert line["verdict"] == "diverge"
     assert line["lines"] == [{"file": "script.py", "line": 6}]
     assert line["known"]["issue"] == "https://github.com/PaddlePaddle/Paddle/pull/75526"

@@ -51,11 +51,12 @@ class Diagnosis:
             self.judge.runner.warm_up(
                 stage if stage in self.target["stages"] else None, known.get("libraries", [])
             )
-        progress("reducing")
+        progress("joining the script into one file")
         facts = Facts(set(), set(), set(), set(), {}, None)
         needed: list[Any] = []
         if self.adopt_script():
             try:
+                progress("reducing")
                 reducer.reduce(time.monotonic() + seconds)
             except Interrupted:
                 self.tell_reduced(reducer.facts())
@@ -73,7 +74,9 @@ class Diagnosis:
     def shows(self, judged: Judgement, **changes: Any) -> Judgement:
         event = judged.differences[0].event
         variant = dataclasses.replace(judged.request, last_event=event, **changes)
-        return self.judge.judge(judged.request, judged.eager, self.reducer.seconds, variant, quick=True)
+        return self.judge.judge(
+            judged.request, judged.eager, self.reducer.patient_seconds, variant, quick=True
+        )
 
     def blame_stage(self) -> None:
         while len(self.stages) > 1:

@@ -54,6 +54,7 @@ class Reducer:
             seconds=5 + 3 * whole.eager.seconds,
         )
         self.seconds = 60 + 3 * whole.compiled.seconds
+        self.patient_seconds = 5 * self.seconds  # Other settings may have other headers to build.
         self.tree = ast.Module([], [])
         self.best = whole
         self.compiles = 0

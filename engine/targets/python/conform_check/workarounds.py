@@ -111,7 +111,7 @@ def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
     for judged, changes in trials:
         variant = dataclasses.replace(judged.request, **changes)
         trial = reducer.judge.judge(
-            judged.request, judged.eager, reducer.seconds, variant, quick=judged is not whole
+            judged.request, judged.eager, reducer.patient_seconds, variant, quick=judged is not whole
         )
         # A script that fails in eager mode has to fail compiled as well.
         agrees = trial.verdict == "agree" and (judged.eager.failed or not trial.shortfall)
