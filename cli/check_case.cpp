@@ -108,8 +108,9 @@ std::string case_workaround(const CheckReport& report, const Case& program, cons
     if (framework == nullptr) return "switch off " + name + ": --disable-pass " + name;
     const std::string statements =
         switch_statements(*std::ranges::find(framework->switches, name, &PassSwitch::name));
+    const char* uncached = framework->dialect == Dialect::Torch ? ", with no graph cache" : "";
     return "switch off " + name +
-           (statements.empty() ? "" : ", with no graph cache, by running this first: " + statements);
+           (statements.empty() ? "" : fmt::format("{}, by running this first: {}", uncached, statements));
   }
   const std::vector<std::string>& stages = target.info().stages;
   const auto blamed = std::ranges::find(stages, report.blame.stage);
