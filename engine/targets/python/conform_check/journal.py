@@ -50,6 +50,7 @@ class Journal:
         self.allowed = allowed
         self.report = report
         self.kept: set[str] = set()
+        self.made: tuple[str, ...] = ()  # What lies in the run's own folders is its own, whoever wrote it.
         self.ignored = (f"{folder.parent}/", "/dev/", "/proc/", "/sys/")
         self.project = (f"{os.getcwd()}/", f"{sys.path[0]}/")
 
@@ -92,7 +93,9 @@ class Journal:
         if path in self.kept or path.startswith(self.ignored) or self.is_cache(path):
             return
         copy = ""
-        if os.path.lexists(path):
+        if not os.path.lexists(path):
+            self.made += (f"{path}/",) if event == "os.mkdir" else ()
+        elif not path.startswith(self.made):
             is_folder = os.path.isdir(path) and not os.path.islink(path)
             if event == "os.mkdir" or (follows_links and not os.path.isfile(path)):
                 return
