@@ -208,12 +208,18 @@ class Question {
     Json tensors = Json::array();
     Json blocks = Json::array();
     for (const NameId name : operands_) {
-      Array value = machine_.load(machine_.tensor(name));
-      if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed + blocks.size() + 1);
-      if (!is_integral(value.dtype)) value.dtype = is_float(value.dtype) ? DType::Float64 : DType::Complex128;
-      const Layout layout = contiguous_layout(value.dtype, value.shape);
-      Storage storage(layout.numel() * byte_size(layout.dtype));
-      storage.store(layout, value);
+      // The whole block is widened, since an op may see the operand's strides, or reach past it.
+      TensorInfo whole = machine_.tensor(name);
+      Layout layout = whole.layout;
+      Storage storage = machine_.storage(whole.memory);
+      if (!is_integral(layout.dtype)) {
+        whole.layout = contiguous_layout(layout.dtype, {whole.memory_bytes / byte_size(layout.dtype)});
+        Array value = machine_.load(whole);
+        if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed + blocks.size() + 1);
+        layout.dtype = value.dtype = is_float(value.dtype) ? DType::Float64 : DType::Complex128;
+        storage = Storage(value.numel() * byte_size(value.dtype));
+        storage.store(contiguous_layout(value.dtype, value.shape), value);
+      }
       tensors.push_back(placement_json(layout, std::ssize(blocks), {}));
       blocks.push_back(hex_of(storage));
     }

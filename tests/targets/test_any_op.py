@@ -50,6 +50,14 @@ def test_what_is_no_tensor_op_is_refused_before_anything_runs(
     conform("eval", cases[0], status=2)
 
 
+def test_the_referee_sees_an_operand_with_its_strides(run_on, write_cases):
+    stepped = {"inputs": {"x": {"dtype": "float32", "shape": [8], "data": list(range(8))}}}
+    lines = ["v.mul_(2)", "return as_strided_copy(v, [2], [2])"]
+    (line,) = run_on("torch-aot", *write_cases([(lines, stepped | {"setup": ["v = x[::2]"], "args": ["v"]})]))
+    assert line["eager"]["outputs"][0]["data"] == [0, 4]
+    assert (line["verdict"] == "agree") == (line["static"]["outputs"] == line["eager"]["outputs"])
+
+
 def test_the_framework_says_what_an_op_writes_and_aliases(run_on, write_cases):
     cases = write_cases(
         [

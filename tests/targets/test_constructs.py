@@ -72,7 +72,10 @@ def test_a_kink_raises_no_alarm_and_a_wrong_slope_does(conform_json, torch_pytho
 
 FORMS = [
     (["v = x[1:]", "for i in range(x.size(0)):", "    v = v * (i + 1)", "return v"], {}),
-    (["if k > 1:", "    y = x * k", "else:", "    y = x[k:] * 2", "return y, k + 1"], {"inputs": LEAF | {"k": 1}}),
+    (
+        ["if k > 1:", "    y = x * k", "else:", "    y = x[k:] * 2", "return y, k + 1"],
+        {"inputs": LEAF | {"k": 1}},
+    ),
     (["return w * x"], TRAINS | {"state": {"w": "parameter", "x": "buffer"}}),
     (["x[0] = 7", "return w + x"], {"inputs": LEAF, "state": {"w": "list", "x": "captured"}}),
     (["x[0] = 7"], {"state": {"x": "dict"}, "args": ["x"], "warmup": [["x"]]}),

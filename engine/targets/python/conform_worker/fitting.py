@@ -150,7 +150,11 @@ def fit(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
     version = adapter.version()
     return {
         "shortcuts": [s.name for s in good_shortcuts],
-        "passes": [{"name": s.name, "stage": s.stage, "needs_gradients": s.needs_gradients} for s in switches if s.name not in bad_switches],
+        "passes": [
+            {"name": s.name, "stage": s.stage, "needs_gradients": s.needs_gradients}
+            for s in switches
+            if s.name not in bad_switches
+        ],
         "unfit_options": list(bad_options),
         "warnings": [
             f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"

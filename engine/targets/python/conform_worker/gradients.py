@@ -70,7 +70,10 @@ class Disturbance:
             return tensor
         values = values_of(tensor)
         moved = values + np.where(values == 0, 1, values) * self.steps(tensor["dtype"], values.shape)
-        return {**tensor, "bits": np.where(np.isfinite(values), moved, values).astype(values.dtype).view("int64")}
+        return {
+            **tensor,
+            "bits": np.where(np.isfinite(values), moved, values).astype(values.dtype).view("int64"),
+        }
 
     def of_root(self, root: Any) -> Any:
         """The seeds of backward get disturbed with it."""
@@ -105,7 +108,9 @@ def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict
     spreads = []
     for place, gradient in enumerate(eager["gradients"]):
         values = values_of(gradient)
-        others = [values_of(run[place]) for run in disturbed if run and len(run[place]["bits"]) == values.size]
+        others = [
+            values_of(run[place]) for run in disturbed if run and len(run[place]["bits"]) == values.size
+        ]
         spread = np.max([abs(other - values) for other in others] or [np.full(values.shape, np.inf)], axis=0)
         bits = np.nan_to_num(spread.astype("float64"), nan=np.inf, posinf=np.inf).view("int64").tolist()
         spreads.append({**gradient, "dtype": "float64", "bits": bits})

@@ -171,7 +171,9 @@ def answers(
             yield eager
         if request["eager_only"] or eager.get("device_lost"):
             return
-        hints = Hints(request["plain"], "outputs" in eager, request["outputs"], request["dynamic"], request["straight"])
+        hints = Hints(
+            request["plain"], "outputs" in eager, request["outputs"], request["dynamic"], request["straight"]
+        )
         settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
         for switch in switches:
             if switch.name in request["disabled"]:
