@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from functorch.compile import default_partition, make_boxed_func
+from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch.partitioners import default_partition
 
 
 def recompute_nothing(joint: Any, inputs: Any, *, num_fwd_outputs: int, **_options: Any) -> Any:
