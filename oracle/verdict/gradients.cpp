@@ -51,7 +51,9 @@ Tolerance gradient_tolerance(DType dtype) {
 
 std::vector<Difference> compare_gradients(const Execution& execution, const Noise& noise) {
   std::vector<Difference> differences;
-  for (const auto& [input, eager] : execution.eager.gradients) {
+  for (const auto& entry : execution.eager.gradients) {
+    const int input = entry.first;
+    const Array& eager = entry.second;
     const Observed tensor = Observed::gradient(input);
     if (!execution.compiled.has(tensor)) continue;
     const Array& compiled = execution.compiled.at(tensor);
