@@ -105,7 +105,10 @@ bool work_out_a_constant(Rewriter& rewriter) {
   const bool reads_data = rewriter.choices.percent(20);
   if (reads_data && rewriter.dialect == Dialect::Torch && rewriter.choices.percent(50))
     rewriter.program.fullgraph = false;
-  assign(draw_number(rewriter, line, reads_data));
+  // In Paddle a size or an item is a tensor, which few ops take for an axis or a count.
+  const bool needs_python_number = rewriter.dialect == Dialect::Paddle && !constant().is_free &&
+                                   rewriter.program.body[line].spelling != Spelling::Subscript;
+  assign(needs_python_number ? add_changing_argument(rewriter) : draw_number(rewriter, line, reads_data));
   const Arg old = *constant().arg;
   const Analysis& analysis = rewriter.look();
   const Array* value = analysis.after(first_statement(rewriter.program, Step::Phase::Call) + line - 1,
