@@ -17,10 +17,13 @@ bool has_lines_after_call(const Pattern& pattern) {
                              [](const Pattern::Step& step) { return step.traits.contains("after-call"); });
 }
 
-// The ops of each step that not any op of its role could take.
-std::vector<Words> essential_ops(const Pattern& pattern) {
+// The ops of each step that not any op of its role could take. A write that several ops can do says nothing
+// about an `other` bug in what one of them computes.
+std::vector<Words> essential_ops(const Pattern& pattern, const Pattern& other) {
+  const bool only_computes = other.steps.size() == 1 && other.steps[0].role == "pure";
   std::vector<Words> essential;
   for (const Pattern::Step& step : pattern.steps) {
+    if (only_computes && pattern.steps.size() > 1 && step.role == "write" && step.ops.size() > 1) continue;
     if (!step.ops.empty()) essential.push_back(step.ops);
   }
   return essential;
@@ -68,8 +71,8 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
       std::ranges::equal(a.steps, b.steps, {}, &Pattern::Step::role, &Pattern::Step::role))
     return true;
 
-  const std::vector<Words> ours = essential_ops(a);
-  const std::vector<Words> theirs = essential_ops(b);
+  const std::vector<Words> ours = essential_ops(a, b);
+  const std::vector<Words> theirs = essential_ops(b, a);
   if (a.error != b.error) return both_raise && !a.conditions.empty() && !ours.empty() && ours == theirs;
   if (a.symptom != b.symptom && !(is_silent(a.symptom) && is_silent(b.symptom))) return false;
   if (ours.empty() || theirs.empty()) return ours == theirs && roles_of(a) == roles_of(b);

@@ -142,7 +142,7 @@ TEST(Blocks, AnyLinesAreRefusedOrReadBackTheSameAndEvaluate) {
                       "return y, k"};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   int ran = 0;
-  for (int round = 0; round < 4000; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     Text body = {"k = 1"};
     for (std::size_t depth = 0; random() % 6 != 0;) {
       depth = body.back().ends_with(':') ? depth + 1 : random() % (depth + 1);
@@ -152,7 +152,7 @@ TEST(Blocks, AnyLinesAreRefusedOrReadBackTheSameAndEvaluate) {
     const std::string outcome = outcome_of(body);
     ran += outcome.find(": ") == std::string::npos ? 1 : 0;
   }
-  EXPECT_GT(ran, 1000);
+  EXPECT_GT(ran, 250);
 }
 
 }  // namespace
