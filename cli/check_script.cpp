@@ -26,8 +26,11 @@ Json target_for_scripts(const FrameworkTarget& target) {
   if (target.stages.empty()) json["stages"].push_back("");
   for (const PassSwitch& pass : target.switches) {
     Json entry = Json::parse(pass.settings);
-    entry.update(
-        {{"name", pass.name}, {"stage", pass.stage}, {"probe", ""}, {"statements", switch_statements(pass)}});
+    entry.update({{"name", pass.name},
+                  {"stage", pass.stage},
+                  {"probe", ""},
+                  {"needs_gradients", pass.needs_gradients},
+                  {"statements", switch_statements(pass)}});
     json["switches"].push_back(entry);
   }
   return json;

@@ -86,3 +86,19 @@ def test_ctrl_c_keeps_the_best_so_far(binary, paddle_python, script, project):
     assert process.returncode == 1
     assert "The diagnosis was stopped" in said
     assert "days / 7" in (project / "out/repro.py").read_text()
+
+
+def test_a_wrong_gradient_is_blamed_on_the_partitioner(conform_json, torch_python, tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(
+        "import torch\n"
+        "@torch.compile(backend='aot_eager')\n"
+        "def f(w, scale):\n"
+        "    y = w * (scale + 1)\n"
+        "    scale.mul_(5)\n"
+        "    return y\n"
+        "f(torch.ones(2, requires_grad=True), torch.ones(2)).sum().backward()\n"
+    )
+    flags = ["--python", torch_python, "--time", "1s", "--ignore-known"]
+    line = conform_json("check", script, *flags, status=1)[-1]
+    assert (line["kinds"], line["stage"], line["passes"]) == (["gradient"], "aot_eager", ["partitioner"])

@@ -127,6 +127,8 @@ class Diagnosis:
     def blame_passes(self) -> list[dict[str, Any]]:
         best, options = self.reducer.best, self.reducer.options
         switches = [switch for switch in self.target["switches"] if switch["stage"] == self.stages[-1]]
+        if best.differences[0].kind != "gradient":
+            switches = [switch for switch in switches if not switch["needs_gradients"]]
         # No pass adds a check that is missing.
         if best.differences[0].side == "eager" and best.differences[0].kind == "legality":
             return []
