@@ -100,10 +100,17 @@ TEST_F(Framework, AnErrorNamesItsStatement) {
 TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
   const std::map<std::string, std::map<std::string, std::string>> cures = {
       {"paddle", {{"inplace", "result-overwrites-input-after-setitem"}, {"cse", ""}, {"reordering", ""}}},
-      {"torch-aot", {{"view-replay", "view-of-aliased-input-loses-offset"}, {"keep-input-mutations", ""}}},
+      {"torch-aot",
+       {{"view-replay", "view-of-aliased-input-loses-offset"},
+        {"keep-input-mutations", ""},
+        {"partitioner", "backward-recomputes-from-updated-buffer"}}},
       {"torch-inductor",
        {{"view-replay", "view-of-aliased-input-loses-offset"},
         {"keep-input-mutations", "dtype-view-read-after-write"},
+        {"partitioner", ""},
+        {"inductor-partitioner", "saved-transpose-loses-version"},
+        {"forward-codegen", "saved-slice-loses-version"},
+        {"backward-codegen", "backward-overwrites-result"},
         {"remove-noops", "roll-copied-into-source"},
         {"constant-folding", "multiply-by-one-returns-input"},
         {"pattern-matcher", ""},
