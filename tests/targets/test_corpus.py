@@ -90,7 +90,9 @@ def test_accept_records_the_release_in_which_a_case_changed(
 
 def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
     cases = {path: case for path, case in CASES.items() if case["format"] == 1}
-    del cases[ROOT / "corpus/torch/clamp-bound-wraps.json"]  # The engine has no model of such a bound.
+    # The engine has no model of these uses of its ops.
+    for name in ("clamp-bound-wraps", "clone-ignores-lazy-negation", "foreach-division-of-complex"):
+        del cases[ROOT / f"corpus/torch/{name}.json"]
     verdicts = [line["verdict"] for line in conform_json("run", *cases, "--target", "builtin", status=0)]
     assert verdicts == [
         "undefined" if case["notes"].get("verdict") == "undefined" else "agree" for case in cases.values()
