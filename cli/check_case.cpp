@@ -7,7 +7,9 @@
 #include "cli/check.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
+#include "engine/program/parser.h"
 #include "engine/program/printer.h"
+#include "engine/targets/compile_step.h"
 #include "oracle/findings/corpus.h"
 #include "oracle/findings/finding.h"
 #include "oracle/findings/title.h"
@@ -83,13 +85,15 @@ std::string clone_that_cures(const CheckReport& report, const Case& program, con
                              Target& target) {
   for (std::size_t at = 0; at < program.body.size(); ++at) {
     const Statement& statement = program.body[at];
-    if (statement.results.size() != 1 ||
+    if (statement.results.size() != 1 || gives_number(statement) ||
         std::ranges::count(report.lines, statement.line, &SourceLine::line) == 0)
       continue;
     const std::string clone = fmt::format("{0} = {0}.clone()", program.names[statement.results[0]]);
-    Json file = Json::parse(print_case(program));
-    file["program"].insert(file["program"].begin() + static_cast<std::ptrdiff_t>(at) + 1, clone);
-    const Judgement cloned = judge(for_target(parse_case(dump(file), report.path), target.info()), target);
+    Case changed = program;
+    Statement added = parse_statement(clone, changed.names);
+    added.clauses = statement.clauses;
+    changed.body.insert(changed.body.begin() + static_cast<std::ptrdiff_t>(at) + 1, std::move(added));
+    const Judgement cloned = judge(changed, target);
     if (cloned.verdict == Verdict::Agree && show_the_same(cloned.execution.eager, judgement.execution.eager))
       return fmt::format("add a clone() after program line {}: {}", statement.line, clone);
   }
@@ -175,10 +179,6 @@ void diagnose_case(CheckReport& report, const Case& program, const Judgement& ju
   report.finished = true;
 }
 
-std::string python_value(const Json& value) {
-  return value.is_null() ? "None" : value.is_boolean() ? (value == true ? "True" : "False") : dump(value);
-}
-
 }  // namespace
 
 std::string switch_statements(const PassSwitch& pass) {
@@ -245,6 +245,7 @@ void check_case(CheckReport& report, const CheckOptions& options) {
 
   Judgement judgement = judge(program, *target);
   if (judgement.verdict == Verdict::Diverge) judgement = confirm(program, judgement, *target);
+  cut_to_judged_call(program, judgement);
   report.verdict = judgement.verdict;
   report.kinds = kind_names(judgement);
   if (judgement.side != Side::Neither) report.side = to_string(judgement.side);

@@ -30,7 +30,13 @@ Exit explain_command(Flags& flags) {
   say(printable(explain_steps(program, traced)));
 
   if (!target) target = start_with_warnings(options);
-  const Judgement judgement = judge(program, std::move(traced), *target, judging);
+  Judgement judgement = judge(program, std::move(traced), *target, judging);
+  if (judgement.warmup > 0) {
+    say(fmt::format("\nThe runs differ after call {}, with which the case ends from here on.\n",
+                    judgement.warmup));
+    cut_to_judged_call(program, judgement);
+    judgement.reference = evaluate(program, options.dialect, {.trace = true});
+  }
   say(printable(
       fmt::format("\non {}: {}", options.name, explain_verdict(program, judgement, options.dialect))));
   const std::optional<std::string> lost =

@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
+#include "engine/program/calls.h"
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
+#include "oracle/findings/corpus.h"
 #include "reports/bug_report.h"
+#include "reports/cause_report.h"
 
 namespace conform {
 namespace {
@@ -22,8 +27,15 @@ std::string script_for(const std::string& path, Case program, const TargetOption
         "{} has no Python script: name a framework with --target, or replay the case with `conform-diff run`",
         options.name));
   }
-  const std::unique_ptr<Target> target = calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
+  // A script compares one call, and only a run tells which one goes wrong.
+  const bool has_calls = compares_each_call(program);
+  const std::unique_ptr<Target> target =
+      has_calls || calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
   if (target) program = allowed_on(*target, std::move(program), path);
+  if (has_calls) {
+    Judgement judgement = judge(program, *target);
+    cut_to_judged_call(program, judgement);
+  }
   const Judgement unjudged{.reference = evaluate(program, options.dialect)};
   if (unjudged.reference.status == Reference::Status::Undefined) {
     throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
@@ -40,15 +52,25 @@ std::string script_for(const std::string& path, Case program, const TargetOption
   }
 }
 
+// What the case's notes say of the framework's source.
+std::string place_in_source(const Case& program) {
+  const Json notes = program.notes.empty() ? Json() : Json::parse(program.notes);
+  if (!notes.is_object() || !notes.contains("place") || !notes["place"].is_string()) return {};
+  return fmt::format("In the source: {}\n\n", printable(notes["place"].get<std::string>()));
+}
+
 std::string report_for(const std::string& path, Case program, const TargetOptions& options) {
   const std::unique_ptr<Target> target = start_with_warnings(options);
   program = allowed_on(*target, std::move(program), path);
-  const Judgement judgement = judge(program, *target, {.run = {.fresh = true}});
+  Judgement judgement = judge(program, *target, {.run = {.fresh = true}});
+  cut_to_judged_call(program, judgement);
   if (judgement.verdict != Verdict::Diverge) {
     throw CaseError(fmt::format("{}: nothing to report: no divergence on {} ({})", path, options.name,
                                 headline(judgement)));
   }
-  return bug_report(program, target->info(), judgement, judge_stages(program, judgement, *target));
+  const std::optional<Cause> cause = recorded_cause(path, program, target->info());
+  return bug_report(program, target->info(), judgement, judge_stages(program, judgement, *target),
+                    (cause ? cause_report(*cause) : "") + place_in_source(program));
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ std::string cause_report(const Cause& cause, std::int64_t hits) {
     text += fmt::format("- A model of a reported bug predicts the wrong result exactly: {} ({}).\n",
                         model->description, model->models);
   }
-  return text + fmt::format("- Hits: {}.\n\n", hits);
+  return text + (hits == 0 ? "\n" : fmt::format("- Hits: {}.\n\n", hits));
 }
 
 }  // namespace conform

@@ -41,6 +41,7 @@ std::string run_line(const std::string& path, const std::string& target, const C
                {"kinds", kind_names(judgement)}};
   if (status) line["status"] = to_string(*status);
   if (judgement.side != Side::Neither) line["side"] = to_string(judgement.side);
+  if (judgement.warmup > 0) line["warmup_call"] = judgement.warmup;
   if (!judgement.rule.empty()) line["rule"] = judgement.rule;
   if (!judgement.reference_gap.empty()) line["reference_gap"] = judgement.reference_gap;
   line["reference"] = observation_json(program, judgement.reference.observation);

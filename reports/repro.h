@@ -18,6 +18,6 @@ bool has_repro(const TargetInfo& target);
 // Of `target`, only the name, the device and `custom` are needed, so the target need not have been started.
 // Throws Unsupported if the framework lacks one of the ops, and std::invalid_argument unless
 // has_repro(target).
-std::string repro_script(const Case& program, const TargetInfo& target, const Judgement& judgement);
+std::string repro_script(Case program, const TargetInfo& target, Judgement judgement);
 
 }  // namespace conform

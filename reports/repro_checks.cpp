@@ -227,8 +227,9 @@ class CheckWriter {
 
   std::string copy_of(Observed tensor) const {
     if (is_number(tensor)) {
-      return fmt::format(fmt::runtime(dialect_ == Dialect::Torch ? "torch.tensor({}, dtype=torch.float64)"
-                                                                 : "np.array(float({}))"),
+      // As in a worker: an int, a float and a bool differ, and to_static may give a tensor for any.
+      return fmt::format(fmt::runtime(dialect_ == Dialect::Torch ? "torch.from_numpy(np.array({}))"
+                                                                 : "np.array(np.array({}).item())"),
                          name(tensor));
     }
     if (dialect_ == Dialect::Torch) return name(tensor) + (writes_.empty() ? "" : ".clone()");

@@ -81,7 +81,8 @@ void add_tensor(const Case& program, const Judgement& judgement, Observed tensor
 std::vector<Row> result_rows(const Case& program, const Judgement& judgement) {
   const Observation& eager = judgement.execution.eager;
   const Observation& compiled = judgement.execution.compiled;
-  std::vector<Row> rows = {{"", "eager", "static"}};
+  std::vector<Row> rows = {
+      {judgement.warmup > 0 ? fmt::format("after call {}", judgement.warmup) : "", "eager", "static"}};
   if (!eager.returned() || !compiled.returned()) {
     rows.push_back({"the call", ending(eager), ending(compiled), judgement.verdict == Verdict::Diverge});
   }

@@ -46,7 +46,9 @@ loud rejections and accepted programs were not searched one by one. Nothing has 
 Most of Paddle's `dynamic-` causes share a habit: the mark of an unknown size, -1, is used as a size. They are
 counted apart because each is in another op's code, and needs its own fix.
 
-`conform-diff repro CASE` prints a case's script, and `scripts/bug_page.py` this page.
+A place in the source that starts with "Probably" was only read, and not tried.
+
+`conform-diff repro CASE --report` prints a report that is ready to file, and `scripts/bug_page.py` this page.
 """
 NOTES = """\
 ```sh
@@ -62,6 +64,7 @@ release, so [check it on the others](versions.md#records-by-release). The `notes
 | `about` | what goes wrong |
 | `origin` | `fuzzer` or `report` |
 | `same_as` | the name of the case under whose cause this one is listed |
+| `place` | where the framework's source goes wrong; `conform-diff repro CASE --report` quotes it |
 | `debatable` | why it may be no bug |
 | `not_a_bug` | why it is none; its records are `wontfix`, so that campaigns still know it |
 | `verdict`, `source` | for a case with no record: that it is undefined, and the report that it is from |
@@ -327,6 +330,8 @@ def entry(cause: Cause, shown: str) -> str:
     parts = [f"### {cause.head.name}", paragraph(case.notes["about"])]
     if cause.doubt:
         parts.append(paragraph(f"Debatable: {cause.doubt}"))
+    if place := cause.head.notes.get("place"):
+        parts.append(paragraph(f"In the source: {place}"))
     parts.append(f"```\n{shown}\n```")
     targets = ", ".join(f"`{target}`" for target in case.open_on(version))
     parts.append(f"Case: {case.link}, on {targets}. To blame: {cause.blame}.")

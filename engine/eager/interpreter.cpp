@@ -51,10 +51,12 @@ const Outcome& Interpreter::prepare(const Statement& statement) {
   if (is_pythons(statement)) return outcome_ = run_python(statement, *this);
   if (!takes_numbers(statement)) {
     prepare_op(statement);
+    check_bools();
     return outcome_;
   }
   Doubt doubt = Doubt::Exact;
   prepare_op(with_constants(statement, *this, doubt));
+  check_bools();
   if (doubt == Doubt::Exact) return outcome_;
   for (Effect& effect : outcome_.effects)
     effect.value.doubt =
@@ -74,6 +76,17 @@ void Interpreter::prepare_op(const Statement& statement) {
       throw Unsupported(unmodelled.what());
     }
     outcome_.guesses_layout = true;
+  }
+}
+
+// A compiler may carry a write through a view back to its base, as bools.
+void Interpreter::check_bools() const {
+  for (const Effect& effect : outcome_.effects) {
+    if (effect.kind != Effect::Kind::Write || !blocks_[tensor(effect.tensor).memory].holds_bools) continue;
+    const auto is_bool = [&](Number number) {
+      return number.integer() == 0 || (number.integer() == 1 && is_integral(effect.layout.dtype));
+    };
+    if (!std::ranges::all_of(effect.value.data, is_bool)) throw Undefined("a bool byte other than 0 and 1");
   }
 }
 
@@ -314,6 +327,7 @@ TensorInfo Interpreter::allocate(const Layout& layout, const Array& value, bool 
   Block& block = blocks_[memory];
   block.storage.reset(bytes);
   block.spoiled = false;
+  block.holds_bools = layout.dtype == DType::Bool;
   block.wide.clear();
   store(memory, layout, value, {});
   return {layout, memory, bytes, 0, in_function_, order_known};

@@ -66,6 +66,7 @@ class Interpreter final : private Operands {
   struct Block {
     Storage storage;
     bool spoiled = false;
+    bool holds_bools = false;
     std::vector<double> wide;  // Under Rounding::Mode::Wide, the unrounded floats, by byte offset.
   };
   struct Loaded {
@@ -78,6 +79,7 @@ class Interpreter final : private Operands {
   const Array& read(NameId name) override;
 
   void prepare_op(const Statement& statement);
+  void check_bools() const;
   bool is_beyond_table(const Statement& statement) const;
   void ask(const Statement& statement);
   void load(const TensorInfo& tensor, Array& array) const;

@@ -81,6 +81,7 @@ struct Observation {
   std::map<Observed, Autograd> autograd;  // Of the inputs and outputs that need a gradient.
   std::map<int, Array> gradients;         // By input. One that backward doesn't reach is zero.
   bool raised_in_backward = false;
+  std::vector<Observation> warmups;  // After each of those calls, if they are compared.
 
   Autograd autograd_of(Observed tensor) const {
     return autograd.contains(tensor) ? autograd.at(tensor) : Autograd::NoGradient;

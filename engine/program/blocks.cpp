@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/program/printer.h"
+#include "engine/program/signature.h"
 
 namespace conform {
 namespace {
@@ -44,6 +45,8 @@ bool is_conditional(const Statement& statement) {
                              [](const Clause& clause) { return clause.kind != Clause::Kind::NoGrad; });
 }
 
+bool is_straight(const Statement& statement) { return statement.clauses.empty() && !is_pythons(statement); }
+
 int unused_clause_id(std::span<const Statement> statements) {
   int id = 0;
   for (const Statement& statement : statements) {
@@ -66,6 +69,16 @@ void rename_uses(Statement& statement, const std::function<NameId(NameId)>& rena
   for (Clause& clause : statement.clauses) for_each_name(clause.args, rename);
   for_each_name(statement.args, rename);
   if (statement.out != kNoName) statement.out = renamed(statement.out);
+}
+
+void rename_all(Statement& statement, const std::function<NameId(NameId)>& renamed) {
+  rename_uses(statement, renamed);
+  for (Clause& clause : statement.clauses) {
+    if (clause.counter != kNoName) clause.counter = renamed(clause.counter);
+  }
+  for (NameId& result : statement.results) {
+    if (result != kNoName) result = renamed(result);
+  }
 }
 
 std::vector<NameId> assigned_by(const Statement& statement) {

@@ -30,12 +30,23 @@ inline bool is_loop(const Clause& clause) { return clause.kind >= Clause::Kind::
 // Whether a branch or a loop decides how often it runs.
 bool is_conditional(const Statement& statement);
 
+// Whether it is a tensor op, and in no block.
+bool is_straight(const Statement& statement);
+
 // Greater than the id of any of their clauses.
 int unused_clause_id(std::span<const Statement> statements);
 
 // The names that a statement and its clauses read or write to.
 std::vector<NameId> uses_of(const Statement& statement);
 void rename_uses(Statement& statement, const std::function<NameId(NameId)>& renamed);
+
+// Those, and the names that it assigns.
+void rename_all(Statement& statement, const std::function<NameId(NameId)>& renamed);
+
+// Whether it is written `x += 1`, which to Python assigns `x`.
+inline bool is_augmented(const Statement& statement) {
+  return statement.spelling == Spelling::Operator && statement.form == Form::InPlace;
+}
 
 // The names that it and its clauses assign.
 std::vector<NameId> assigned_by(const Statement& statement);

@@ -16,7 +16,7 @@ namespace {
 // take quadratic time and its copies unbounded stack.
 class Checker final : public nlohmann::json_sax<Json> {
  public:
-  explicit Checker(ItemLimit limit) : limit_(limit) {}
+  Checker(ItemLimit limit, std::size_t most_keys) : limit_(limit), most_keys_(most_keys) {}
 
   bool null() override { return count_item(); }
   bool boolean(bool /*value*/) override { return count_item(); }
@@ -34,7 +34,7 @@ class Checker final : public nlohmann::json_sax<Json> {
     Level& level = levels_.back();
     level.key.clear();
     if (!level.keys.insert(key).second) fail(fmt::format("key {} appears twice", quote(key)));
-    if (level.keys.size() > kMaxKeys) fail(fmt::format("more keys than the limit of {}", kMaxKeys));
+    if (level.keys.size() > most_keys_) fail(fmt::format("more keys than the limit of {}", most_keys_));
     level.key = key;
     level.items = 0;
     if (limit_ != nullptr) level.most = limit_(levels_[0].key, key);
@@ -93,13 +93,12 @@ class Checker final : public nlohmann::json_sax<Json> {
   static constexpr std::size_t kMaxTotalItems = kMaxTotalElements + 2 * kMaxLines + kMaxKeys * kMaxRank;
 
   ItemLimit limit_;
+  std::size_t most_keys_;
   std::vector<Level> levels_;
   std::size_t items_ = 0;
 };
 
-}  // namespace
-
-Json parse_json(std::string_view text, ItemLimit limit) {
+Json parse_within(std::string_view text, ItemLimit limit, std::size_t most_keys) {
   if (text.size() > kMaxFileBytes) {
     throw CaseError(fmt::format("larger than the limit of {} MiB", kMaxFileBytes >> 20));
   }
@@ -107,9 +106,18 @@ Json parse_json(std::string_view text, ItemLimit limit) {
   if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
     throw CaseError(fmt::format("byte {} is zero; expected JSON text in UTF-8", at + 1));
   }
-  Checker checker(limit);
+  Checker checker(limit, most_keys);
   Json::sax_parse(text, &checker);
   return Json::parse(text);
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text, ItemLimit limit) { return parse_within(text, limit, kMaxKeys); }
+
+Json parse_own_json(std::string_view text) {
+  constexpr std::size_t kMostKeys = 20'000;  // Several times the forms of all ops of both frameworks.
+  return parse_within(text, nullptr, kMostKeys);
 }
 
 void refuse_value(std::string_view expected, const Json& found) {

@@ -17,6 +17,9 @@ inline constexpr std::size_t kAnyItems = -1;
 // Also refuses a key that is repeated, and whatever passes the limits, before it takes memory for any value.
 Json parse_json(std::string_view text, ItemLimit limit = nullptr);
 
+// The same for what a campaign has written, in which an object may have a key for each op.
+Json parse_own_json(std::string_view text);
+
 // "expected a list of lines, found 3"
 [[noreturn]] void refuse_value(std::string_view expected, const Json& found);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 #include <regex>
@@ -10,6 +11,28 @@
 
 namespace conform {
 namespace {
+
+// None is torch.compile's default: a size or a number that has changed between calls becomes symbolic.
+const char* dynamic_of(const Case& program) {
+  if (program.dynamic) return "True";
+  return !program.fullgraph || std::ranges::any_of(program.inputs, &Input::is_number) ? "None" : "False";
+}
+
+// Options come last, since their text may look like a placeholder.
+std::string filled_in(std::string text, const Stage& stage, const Case& program, const Options& options) {
+  std::string backend = stage.backend;
+  const std::size_t colon = backend.find(':');
+  boost::replace_all(text, "{backend}",
+                     colon == std::string::npos ? python_string(backend) : backend.replace(colon, 1, "."));
+  boost::replace_all(text, "{dynamic}", dynamic_of(program));
+  boost::replace_all(text, "{fullgraph}", program.fullgraph ? "True" : "False");
+  static const std::regex kKeyword(R"(,\s*\w+\s*=\s*\{options\})");
+  if (options.empty()) text = std::regex_replace(text, kKeyword, "");
+  boost::replace_all(text, "{options}", python_value(options_json(options)));
+  return text;
+}
+
+}  // namespace
 
 std::string python_value(const Json& value) {
   if (value.is_null()) return "None";
@@ -20,22 +43,6 @@ std::string python_value(const Json& value) {
     items.push_back((value.is_object() ? dump(item.key()) + ": " : "") + python_value(item.value()));
   return value.is_object() ? "{" + join(items) + "}" : "[" + join(items) + "]";
 }
-
-// Options come last, since their text may look like a placeholder.
-std::string filled_in(std::string text, const Stage& stage, const Case& program, const Options& options) {
-  std::string backend = stage.backend;
-  const std::size_t colon = backend.find(':');
-  boost::replace_all(text, "{backend}",
-                     colon == std::string::npos ? python_string(backend) : backend.replace(colon, 1, "."));
-  boost::replace_all(text, "{dynamic}", program.dynamic ? "True" : "False");
-  boost::replace_all(text, "{fullgraph}", program.fullgraph ? "True" : "False");
-  static const std::regex kKeyword(R"(,\s*\w+\s*=\s*\{options\})");
-  if (options.empty()) text = std::regex_replace(text, kKeyword, "");
-  boost::replace_all(text, "{options}", python_value(options_json(options)));
-  return text;
-}
-
-}  // namespace
 
 std::string python_string(const std::string& text) { return dump(text); }
 

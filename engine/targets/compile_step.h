@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/support/json.h"
 #include "engine/targets/framework_target.h"
 
 namespace conform {
@@ -22,7 +23,8 @@ CompileStep compile_step(const FrameworkTarget& target, const Case& program, std
 // The options that a stage compiles the case with.
 Options options_on(const Stage& stage, const FrameworkTarget& target, const Case& program);
 
-// A Python literal of any text.
+// A Python literal of any value, or text.
+std::string python_value(const Json& value);
 std::string python_string(const std::string& text);
 
 }  // namespace conform

@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/eager/encoding.h"
+#include "engine/program/blocks.h"
+#include "engine/program/calls.h"
 #include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
 #include "engine/targets/target_file.h"
@@ -78,6 +80,23 @@ std::map<int, Array> decode_by_input(const json& message, const char* key) {
   return arrays;
 }
 
+void decode_returned(const json& message, Observation& observation) {
+  observation.end = Observation::End::Returned;
+  for (const json& tensor : message.at("inputs")) observation.inputs.push_back(decode_array(tensor));
+  for (const json& tensor : message.at("outputs")) {
+    observation.outputs.push_back(decode_array(tensor));
+    observation.output_strides.push_back(decode_dims(tensor.at("strides")));
+  }
+  const int inputs = static_cast<int>(observation.inputs.size());
+  for (const json& pair : message.at("aliases"))
+    observation.aliases.emplace_back(from_position(pair.at(0), inputs), from_position(pair.at(1), inputs));
+  for (const json& entry : message.value("autograd", json::array()))
+    observation.autograd[from_position(entry.at("tensor"), inputs)] =
+        entry.at("writable") == true ? Autograd::Writable : Autograd::ReadOnly;
+  for (const json& call : message.value("warmups", json::array()))
+    decode_returned(call, observation.warmups.emplace_back());
+}
+
 }  // namespace
 
 std::string encode_settings(const FrameworkTarget& target, const TargetOptions& options) {
@@ -139,9 +158,6 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
   for (std::size_t i = 0; i < program.returns.size(); ++i) {
     if (is_number[program.returns[i]]) numbers.push_back(i);
   }
-  const auto is_straight = [](const Statement& statement) {
-    return statement.clauses.empty() && !is_pythons(statement);
-  };
   Options switched_off;
   for (const PassSwitch& pass : target.switches) {
     if (std::ranges::count(options.disabled, pass.name) > 0)
@@ -158,6 +174,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"plain", options.plain},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
+       {"each_call", compares_each_call(program)},
        {"number_outputs", numbers},
        {"straight", std::ranges::all_of(program.body, is_straight) && program.state.empty()},
        {"has_statements", !std::ranges::all_of(program.body, is_pythons)}});
@@ -183,19 +200,7 @@ SideResult decode_side(std::string_view line) {
       observation.end = Observation::End::Raised;
       observation.error = message["error"];
     } else if (message.contains("outputs")) {
-      observation.end = Observation::End::Returned;
-      for (const json& tensor : message.at("inputs")) observation.inputs.push_back(decode_array(tensor));
-      for (const json& tensor : message.at("outputs")) {
-        observation.outputs.push_back(decode_array(tensor));
-        observation.output_strides.push_back(decode_dims(tensor.at("strides")));
-      }
-      const int inputs = static_cast<int>(observation.inputs.size());
-      for (const json& pair : message.at("aliases"))
-        observation.aliases.emplace_back(from_position(pair.at(0), inputs),
-                                         from_position(pair.at(1), inputs));
-      for (const json& entry : message.value("autograd", json::array()))
-        observation.autograd[from_position(entry.at("tensor"), inputs)] =
-            entry.at("writable") == true ? Autograd::Writable : Autograd::ReadOnly;
+      decode_returned(message, observation);
     }
     return result;
   } catch (const json::exception& error) {

@@ -75,8 +75,10 @@ class LineWriter {
   void write_as_op(const Extent& block) {
     const Clause& clause = *block.clause;
     std::set<NameId> assigned;
-    for (int at = block.begin; at < block.end; ++at)
-      assigned.insert(statements_[at].results.begin(), statements_[at].results.end());
+    for (const Statement& statement : statements_.subspan(block.begin, block.end - block.begin)) {
+      assigned.insert(statement.results.begin(), statement.results.end());
+      if (is_augmented(statement)) assigned.insert(statement.args[0].name());
+    }
     if (is_loop(clause)) assigned.insert(clause.args[0].name());
     std::vector<std::string> operands;
     std::vector<std::string> results;

@@ -145,9 +145,8 @@ struct Passing {
 
 bool is_assigned(const Case& program, NameId name) {
   return std::ranges::any_of(program.body, [&](const Statement& statement) {
-    const bool is_augmented = statement.spelling == Spelling::Operator && statement.form == Form::InPlace;
     return std::ranges::count(assigned_by(statement), name) > 0 ||
-           (is_augmented && statement.args[0].name() == name);
+           (is_augmented(statement) && statement.args[0].name() == name);
   });
 }
 

@@ -23,6 +23,9 @@ constexpr std::chrono::seconds kGraceOfRuns{3};
 constexpr std::chrono::seconds kGraceOfLastExperiments{5};
 constexpr std::chrono::seconds kGraceOfLastConfirming{15};
 
+// Of the corpus. They share compiles.
+constexpr std::size_t kCasesAtOnce = 64;
+
 // Of fewer generated programs, the share that was compared says nothing.
 constexpr int kFewestGenerated = 20;
 
@@ -128,8 +131,11 @@ class Campaign {
 
   void replay_corpus(int job) {
     jobs_[job] = std::make_unique<Job>(shared_, job == 0 ? std::move(first_target_) : start(options_));
-    for (std::size_t index = next_case_++; index < corpus_.size() && !is_over(); index = next_case_++)
-      takeover_.replay(corpus_[index], *jobs_[job]);
+    const std::size_t size = std::clamp<std::size_t>(corpus_.size() / options_.jobs, 1, kCasesAtOnce);
+    for (std::size_t first = next_case_.fetch_add(size); first < corpus_.size() && !is_over();
+         first = next_case_.fetch_add(size))
+      takeover_.replay(std::span(corpus_).subspan(first, std::min(size, corpus_.size() - first)),
+                       *jobs_[job]);
   }
 
   void fuzz(Job& job) {

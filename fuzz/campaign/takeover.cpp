@@ -15,45 +15,92 @@ namespace {
 // A race need not show every time.
 constexpr int kTriesOfOldFinding = 5;
 
+bool spoils_a_pack(const Known& record) {
+  return std::ranges::any_of(record.kinds, [](const std::string& kind) {
+    return kind == to_string(Kind::Legality) || kind == to_string(Kind::Crash) ||
+           kind == to_string(Kind::Timeout);
+  });
+}
+
 }  // namespace
 
-// Shortcuts are believed only where they bear its record out.
-Judgement Takeover::judge_recorded(const Case& program, Job& job) const {
+// With packs and shortcuts. Those are believed only where they bear a record out, or where the case is about
+// another target, and so is to this one as a generated program is.
+std::vector<std::optional<Judgement>> Takeover::judge_quickly(const std::vector<StoredCase>& cases,
+                                                              Job& job) const {
   const TargetInfo& target = job.target().info();
-  const std::optional<Known> record = record_for(program, target);
-  JudgeOptions quick = job.judging();
-  quick.run.shortcuts = true;
-  if (record && record->diverges() && shared_.options.uses(Idea::Shortcuts) && !quick.run.eager_only) {
-    Judgement judgement = judge(program, job.target(), quick);
-    if (status_of(program, judgement, target) == Status::Known) return judgement;
-  }
-  return judge(program, job.target(), job.judging());
-}
-
-void Takeover::replay(const std::filesystem::path& path, Job& job) {
-  std::optional<std::string> shortfall;
-  try {
-    Case program = for_target(read_case(path), job.target().info());
-    if (outside_scope(program, job.target().info().dialect, job.target().info().scope)) {
-      ++outside_scope_;
-      return;
+  std::vector<std::optional<Judgement>> judgements(cases.size());
+  if (!shared_.options.uses(Idea::Shortcuts) || shared_.options.eager_only) return judgements;
+  for (const bool alone : {true, false}) {
+    std::vector<Trial> trials;
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < cases.size(); ++i) {
+      const Case& program = cases[i].program;
+      const std::optional<Known> record = record_for(program, target);
+      if (program.known.empty() || (record && !record->diverges()) ||
+          (record && spoils_a_pack(*record)) != alone)
+        continue;
+      trials.push_back({program, evaluate(program, target.dialect)});
+      places.push_back(i);
     }
-    const Judgement judgement = judge_recorded(program, job);
-    if (judgement.execution.failure == kAbandoned) return;
-    if (judgement.compared()) compared_ = true;
-    if (!opening_.resumed) job.count(program, judgement);
-    if (const auto lost = no_longer_compared(program, judgement, job.target().info());
-        lost && !shared_.options.ignore_known)
-      shortfall = path.string() + ": " + *lost;
-    admit(path, std::move(program), judgement, job);
-  } catch (const CaseError& error) {
-    shortfall = error.what();
+    PackOptions packing{.judge = job.judging(),
+                        .size = alone || !shared_.options.uses(Idea::Packing) ? 1 : target.pack,
+                        .stop = [&] { return shared_.limit.is_up(); }};
+    packing.judge.run.shortcuts = true;
+    PackResult result = judge_packed(trials, job.target(), packing);
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+      const Case& program = trials[i].program;
+      std::optional<Judgement>& judgement = result.judgements[i];
+      if (judgement && (record_for(program, target) ? status_of(program, *judgement, target) == Status::Known
+                                                    : judgement->compared()))
+        judgements[places[i]] = std::move(judgement);
+    }
   }
-  if (shortfall)
-    state_.with([&](CampaignSummary& summary, FindingStore&) { summary.shortfalls.push_back(*shortfall); });
+  return judgements;
 }
 
-void Takeover::admit(const std::filesystem::path& path, Case program, const Judgement& judgement, Job& job) {
+void Takeover::replay(std::span<const std::filesystem::path> paths, Job& job) {
+  const TargetInfo& target = job.target().info();
+  std::vector<StoredCase> cases;
+  for (const std::filesystem::path& path : paths) {
+    try {
+      Case program = for_target(read_case(path), target);
+      if (outside_scope(program, target.dialect, target.scope)) {
+        ++outside_scope_;
+      } else {
+        cases.push_back({.path = path, .program = std::move(program)});
+      }
+    } catch (const CaseError& error) {
+      note_shortfall(error.what());
+    }
+  }
+  const std::vector<std::optional<Judgement>> quick = judge_quickly(cases, job);
+  for (std::size_t i = 0; i < cases.size() && !shared_.limit.is_up(); ++i) {
+    try {
+      take(cases[i],
+           quick[i].has_value() ? quick[i].value() : judge(cases[i].program, job.target(), job.judging()),
+           job);
+    } catch (const CaseError& error) {
+      note_shortfall(error.what());
+    }
+  }
+}
+
+void Takeover::note_shortfall(const std::string& shortfall) {
+  state_.with([&](CampaignSummary& summary, FindingStore&) { summary.shortfalls.push_back(shortfall); });
+}
+
+void Takeover::take(const StoredCase& stored, const Judgement& judgement, Job& job) {
+  if (judgement.execution.failure == kAbandoned) return;
+  if (judgement.compared()) compared_ = true;
+  if (!opening_.resumed) job.count(stored.program, judgement);
+  if (const auto lost = no_longer_compared(stored.program, judgement, job.target().info());
+      lost && !shared_.options.ignore_known)
+    note_shortfall(stored.path.string() + ": " + *lost);
+  admit(stored.path, stored.program, judgement, job);
+}
+
+void Takeover::admit(const std::filesystem::path& path, Case program, Judgement judgement, Job& job) {
   const TargetInfo& target = job.target().info();
   const bool recorded =
       !shared_.options.ignore_known && !shared_.options.eager_only && program.known.contains(target.name);
@@ -69,6 +116,7 @@ void Takeover::admit(const std::filesystem::path& path, Case program, const Judg
     program.known.clear();
     return job.admit(program, judgement);
   }
+  cut_to_judged_call(program, judgement);
   Divergence divergence{program, judgement};
   if (status == Status::New) {
     // It came back, or got worse. Grouping it could only hide that.

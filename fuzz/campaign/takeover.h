@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <vector>
 
 #include "fuzz/campaign/job.h"
@@ -13,8 +14,8 @@ class Takeover {
  public:
   Takeover(const Opening& opening, const Job::Shared& shared) : opening_(opening), shared_(shared) {}
 
-  // Judges a case of the corpus, whose record may say that it is known, or no longer fits. Any thread may.
-  void replay(const std::filesystem::path& path, Job& job);
+  // Judges cases of the corpus, whose records may say that they are known, or no longer fit. Any thread may.
+  void replay(std::span<const std::filesystem::path> paths, Job& job);
 
   // Once the whole corpus is replayed, each earlier finding is known, or fixed, or still new. Gives the
   // stored cases that are to be judged again.
@@ -27,8 +28,10 @@ class Takeover {
   bool has_compared_none_of(std::size_t cases) const { return !compared_ && cases > outside_scope_; }
 
  private:
-  Judgement judge_recorded(const Case& program, Job& job) const;
-  void admit(const std::filesystem::path& path, Case program, const Judgement& judgement, Job& job);
+  std::vector<std::optional<Judgement>> judge_quickly(const std::vector<StoredCase>& cases, Job& job) const;
+  void take(const StoredCase& stored, const Judgement& judgement, Job& job);
+  void note_shortfall(const std::string& shortfall);
+  void admit(const std::filesystem::path& path, Case program, Judgement judgement, Job& job);
   void file_known(Cause cause, const Case& program, const Judgement& judgement, const TargetInfo& target);
   void note_fixed(FixedSummary fixed, const std::string& why);
   bool is_fixed(const Finding& finding, Job& job) const;

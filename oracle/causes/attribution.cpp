@@ -210,6 +210,7 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
   do {
     std::vector<Claim> claims;
     std::erase_if(changing, [&](Divergence* divergence) {
+      cut_to_judged_call(divergence->program, divergence->judgement);
       credit_predicted(*divergence, causes, dialect);
       std::optional<Claim> claim =
           divergence->open.empty() ? std::nullopt : claim_on(*divergence, causes, dialect);

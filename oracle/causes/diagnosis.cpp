@@ -176,6 +176,7 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
 }  // namespace
 
 Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
+  cut_to_judged_call(start.program, start.judgement);
   Diagnosis first = diagnose_without({}, start, target, options);
   const auto known =
       std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, first.cause); });
@@ -188,7 +189,8 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   if (without.run.disabled.empty()) return first;
   ++first.experiments;
   const Judgement cured = judge(start.program, start.judgement.reference, target, without);
-  if (!cured.compared() || (start.difference.tensor && cured.side != Side::Neither)) return first;
+  if (!cured.compared() || cured.warmup > 0 || (start.difference.tensor && cured.side != Side::Neither))
+    return first;
   std::vector<Difference>& left = first.not_of_its_pass.emplace(differences_of(cured));
   std::erase_if(left, [&](const Difference& found) {
     return !is_unknown({start.program, cured, found}, target.info().dialect, options.known);

@@ -205,7 +205,7 @@ std::string print_record(const Finding& finding) {
 }
 
 Finding parse_record(std::string_view text, const std::string& origin) {
-  return at_place(origin, [&] { return finding_from(parse_json(text)); });
+  return at_place(origin, [&] { return finding_from(parse_own_json(text)); });
 }
 
 }  // namespace conform

@@ -224,7 +224,7 @@ std::string summary_json(const CampaignSummary& summary) {
 
 CampaignSummary read_summary(const std::filesystem::path& path) {
   const std::string text = read_file(path);
-  return at_place(path.string(), [&] { return summary_from(parse_json(text)); });
+  return at_place(path.string(), [&] { return summary_from(parse_own_json(text)); });
 }
 
 }  // namespace conform

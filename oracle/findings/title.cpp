@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 
 #include "engine/eager/analysis.h"
 #include "engine/program/options.h"
@@ -68,12 +69,17 @@ class Title {
     const bool subscript = statement.spelling == Spelling::Subscript;
     std::string op = shown_name(statement);
     if (breaks_graph(statement)) return "a graph break";
+    if (const CalledOp* called = called_op(statement);
+        is_pythons(statement) && !called->symbol.empty() && !operands.empty())
+      op = fmt::format("Python's {}", boost::trim_copy(called->symbol));
     if (!action.changes.empty()) {
       const std::string changed = name(action.changes[0], index);
       if (subscript) return "an indexed write to " + changed;
       return fmt::format(fmt::runtime(has_out(statement) ? "{} into {} as out=" : "{} on {}"), op, changed);
     }
-    if (!uses_results(program_, statement)) op = "an unused " + op;
+    if (has_out(statement)) op += " with out=";
+    // An error needs no result, so the reducer has dropped it.
+    if (!uses_results(program_, statement) && difference_.side != Side::Static) op = "an unused " + op;
     if (operands.empty()) return op;
     if (subscript)
       return (action.role == Role::View ? "a slice of " : "indexing ") + name(operands[0], index);
@@ -85,13 +91,14 @@ class Title {
     for (int i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) {
       const Statement& maker = statement_at(program_, i);
       if (std::ranges::count(maker.results, tensor) == 0) continue;
+      if (i >= at) continue;  // A loop assigns it again.
       if (analysis_.is_view(tensor)) return "the view";
       return i == at - 1 ? "the result" : "the " + shown_name(maker) + "'s result";
     }
     std::string text = excerpt(program_.names[tensor], 20);
     const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);
     if (!named_.insert(text).second) return text;
-    if (input == program_.inputs.end()) return "a view " + text;
+    if (input == program_.inputs.end()) return analysis_.is_view(tensor) ? "a view " + text : text;
     if (input->is_number) return "the number " + text;
     if (program_.state.contains(tensor)) {
       const State state = program_.state.at(tensor);
@@ -111,9 +118,11 @@ class Title {
     std::string_view text = innermost_error(judgement_);
     text = text.substr(0, text.find('\n'));
     text = text.substr(0, text.find(". "));
-    while (!text.empty() && std::string_view(" .')").find(text.back()) != std::string_view::npos &&
-           text.find('(') == std::string_view::npos)
-      text.remove_suffix(1);
+    // An error that is quoted in another ends with that one's quote and bracket.
+    if (std::ranges::count(text, ')') > std::ranges::count(text, '(') &&
+        (text.ends_with("')") || text.ends_with("\")")))
+      text.remove_suffix(2);
+    while (text.ends_with(' ') || text.ends_with('.')) text.remove_suffix(1);
     return text.empty() ? "" : ": " + excerpt(text, kLongestError);
   }
 

@@ -14,6 +14,7 @@ std::optional<Draft> Agenda::next() {
   while (true) {
     while (next_.edit < edits_.size()) {
       Draft draft = draft_;
+      draft.raises = -1;
       edits_[next_.edit++](draft);
       const int statements = statement_count(draft.program);
       prune(draft.program);

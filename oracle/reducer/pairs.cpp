@@ -1,5 +1,5 @@
 // Keeps one statement, or two that touch the same memory, of those that bear on the witness. Most bugs need
-// no more, and such short candidates cost little in a pack.
+// no more, and such short candidates cost little in a pack. An error that names its statement leaves few.
 
 #include <algorithm>
 
@@ -31,8 +31,9 @@ Edits pairs(const Draft& draft, const Analysis& analysis) {
     if (bearing[setup + step]) steps.push_back(step);
   }
   Edits edits;
-  if (steps.size() <= 2 || steps.size() > kMostStatements) return edits;
+  if (steps.size() <= (draft.raises < 0 ? 2 : 1) || steps.size() > kMostStatements) return edits;
   const auto add = [&](const std::vector<int>& kept) {
+    if (draft.raises >= 0 && kept.back() != draft.raises) return;
     edits.emplace_back([&analysis, kept](Draft& next) { keep_only(next, analysis, kept); });
   };
   for (const int step : steps) add({step});

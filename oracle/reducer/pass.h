@@ -14,6 +14,7 @@ struct Draft {
   Case program;
   NameId witness = kNoName;  // The input or output that has to differ; without one, any may.
   int swapped = -1;          // A statement that the last edit gave another op.
+  int raises = -1;           // Until the first edit: the statement of the body at which the compiler raises.
 };
 
 // An edit may leave names undefined, and the driver drops whatever uses them. It need not keep the case

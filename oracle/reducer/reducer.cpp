@@ -8,12 +8,18 @@
 namespace conform {
 namespace {
 
+// Most candidates of a pack are tried on spec. That pays only where a compile costs as much as many
+// statements, as a target's large packs tell.
+constexpr int kSmallestPackThatPays = 8;
+
 bool take_if_shown(Reduction& reduction, Judgement judgement) {
   ++reduction.runs;
   reduction.unjudged = judgement.verdict == Verdict::Error;
   std::vector<Difference> shown =
       reduction.difference.gap == Gap::None ? differences_of(judgement) : std::vector{gap_of(judgement)};
-  std::erase_if(shown, [&](const Difference& found) { return !found.is_like(reduction.difference); });
+  std::erase_if(shown, [&](const Difference& found) {
+    return !found.is_like(reduction.difference) || judgement.warmup > 0;
+  });
   if (shown.empty()) {
     // A slow run has come to a wrong result, or a wrong one to a crash: that is no all-clear.
     reduction.unjudged |= judgement.verdict == Verdict::Diverge &&
@@ -41,14 +47,32 @@ void go_cheap(Reduction& reduction, Target& target, JudgeOptions& options) {
   shows ? void(reduction = std::move(earlier)) : options.run.stage.clear();
 }
 
+// In a pack, the other candidates may be what goes wrong, as when they reuse this one's memory.
+template <class Search>
+Reduction holding_alone(const Reduction& start, Target& target, ReduceOptions& options, Search search) {
+  Reduction found = search(start);
+  if (!options.cheap || !options.packs || start.judgement.side == Side::Static || options.limit.is_up())
+    return found;
+  if (shows_again(found, target, options.judge) || found.unjudged) return found;
+  options.packs = false;
+  Reduction again = start;
+  again.runs = found.runs;
+  return shows_again(again, target, options.judge) ? search(again) : again;
+}
+
 // Says whether the caller has what it asked for.
 bool attempt(Reduction& reduction, Target& target, ReduceOptions options) {
   const JudgeOptions as_asked = options.judge;
+  options.packs &= target.info().pack >= kSmallestPackThatPays;
   if (options.cheap) go_cheap(reduction, target, options.judge);
-  reduction = reducer::cut(std::move(reduction), target, options);
-  if (options.to_origin && reduction.cut) reduction = trace_to_origin(std::move(reduction), target, options);
+  reduction = holding_alone(reduction, target, options, [&](const Reduction& whole) {
+    Reduction cut = reducer::cut(whole, target, options);
+    return options.to_origin && cut.cut ? trace_to_origin(std::move(cut), target, options) : cut;
+  });
   if (reduction.cut && options.enough && options.enough(reduction)) return true;
-  if (reduction.cut) reduction = reducer::polish(std::move(reduction), target, options);
+  if (reduction.cut)
+    reduction = holding_alone(reduction, target, options,
+                              [&](const Reduction& cut) { return reducer::polish(cut, target, options); });
   return confirm(reduction, target, as_asked);
 }
 
@@ -63,7 +87,8 @@ bool confirm(Reduction& reduction, Target& target, const JudgeOptions& options) 
              take_if_shown(reduction, confirm(reduction.program, reduction.judgement, target, options));
 }
 
-Reduction reduce(const Reduction& start, Target& target, const ReduceOptions& options) {
+Reduction reduce(Reduction start, Target& target, const ReduceOptions& options) {
+  cut_to_judged_call(start.program, start.judgement);
   ReduceOptions next = options;
   next.cheap = options.cheap && !options.judge.run.eager_only && start.difference.kind != Kind::Timeout;
   Reduction result = start;

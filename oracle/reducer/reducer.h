@@ -38,6 +38,7 @@ struct ReduceOptions {
   // Judge several candidates in one compile, with the target's shortcuts, and on the stage before the
   // target's own if that shows the difference.
   bool cheap = true;
+  bool packs = true;  // With `cheap`. Without this, each candidate has a compile of its own.
 
   // Follow the difference back to an earlier one that it only reports (see origin.h), and let one error
   // become another.
@@ -52,7 +53,7 @@ struct ReduceOptions {
 
 // Minimizes a case, and confirms the result in a fresh worker. The case's target, faults, dialect, known
 // records and notes are kept.
-Reduction reduce(const Reduction& start, Target& target, const ReduceOptions& options = {});
+Reduction reduce(Reduction start, Target& target, const ReduceOptions& options = {});
 
 // Judges a reduction's case alone, and says whether it shows the difference. If so it takes that judgement.
 bool shows_again(Reduction& reduction, Target& target, const JudgeOptions& options);

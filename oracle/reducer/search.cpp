@@ -19,7 +19,7 @@ namespace {
 constexpr int kMostSteps = 20'000;
 
 // A compile takes longer with each statement, so a pack of candidates stops growing at this many.
-constexpr int kStatementsInPack = 48;
+constexpr int kStatementsInPack = 24;
 
 // Where candidates keep raising for other reasons, a pack only adds its own compile to theirs.
 constexpr int kMostSpoiledPacks = 3;
@@ -42,10 +42,11 @@ class Search {
         rounds_(rounds),
         best_(std::move(start)),
         screen_(best_, dialect_),
-        draft_{single_assignment(best_.program)},
-        place_{.pass = rounds    ? first_polishing_pass()
-                       : packs() ? 0
-                                 : 1} {
+        draft_{.program = single_assignment(best_.program),
+               .raises = best_.judgement.execution.failed_statement},
+        place_{.pass = rounds                          ? first_polishing_pass()
+                       : packs() || draft_.raises >= 0 ? 0
+                                                       : 1} {
     draft_.witness = variable_of(draft_.program, best_.difference.tensor);
     draft_.program.notes.clear();  // They may be long, and every candidate is a copy.
     tried_.insert(key_of(draft_));
@@ -88,8 +89,9 @@ class Search {
   }
 
   bool packs() const {
-    return options_.cheap && target_.info().pack > 1 && spoiled_packs_ < kMostSpoiledPacks &&
-           shares_a_compile(Analysis(draft_.program, dialect_));
+    // Where the case raises or dies, each success would spoil its pack.
+    return options_.cheap && options_.packs && best_.judgement.side != Side::Static &&
+           spoiled_packs_ < kMostSpoiledPacks && shares_a_compile(Analysis(draft_.program, dialect_));
   }
 
   // A search that judged one candidate at a time would take one way through a tree of successes and failures.
@@ -128,8 +130,7 @@ class Search {
   std::optional<Candidate> next_candidate(Agenda& agenda) {
     while (std::optional<Draft> draft = agenda.next()) {
       Candidate candidate{.draft = std::move(*draft), .place = agenda.place()};
-      // The first pass may move the difference to another tensor, so it has only a first turn, and only in
-      // packs.
+      // The first pass may move the difference to another tensor, so it has only a first turn.
       if (candidate.draft.program.body.empty() ||
           (candidate.place.pass > 0 && candidate.place.pass % pass_table().size() == 0))
         continue;
@@ -214,7 +215,7 @@ class Search {
   // A divergence with a gap beside it may be the engine's own mistake.
   std::vector<Difference> differences(const Judgement& judgement) const {
     if (best_.difference.gap != Gap::None) return {gap_of(judgement)};
-    if (judgement.gap != Gap::None && best_.judgement.gap == Gap::None) return {};
+    if ((judgement.gap != Gap::None && best_.judgement.gap == Gap::None) || judgement.warmup > 0) return {};
     return differences_of(judgement);
   }
 

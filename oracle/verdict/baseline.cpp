@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/program/calls.h"
 #include "oracle/verdict/pack.h"
 
 namespace conform {
@@ -20,19 +21,11 @@ bool is_excused_by(const Difference& ours, const Difference& theirs) {
   return touches(theirs, ours.tensor) || touches(theirs, ours.other);
 }
 
-void end_as(Verdict verdict, std::string rule, Judgement& judgement) {
-  judgement.verdict = verdict;
-  judgement.rule = std::move(rule);
-  judgement.kinds.clear();
-  judgement.differences.clear();
-  judgement.side = Side::Neither;
-}
-
 void subtract(const Judgement& theirs, const std::string& baseline, Judgement& ours) {
   if (theirs.verdict == Verdict::Agree) return;
   if (theirs.verdict == Verdict::Error) {
     ours.execution.failure = theirs.execution.failure;
-    return end_as(Verdict::Error, fmt::format("on the baseline {}: {}", baseline, theirs.rule), ours);
+    return withdraw(ours, Verdict::Error, fmt::format("on the baseline {}: {}", baseline, theirs.rule));
   }
   std::erase_if(ours.differences, [&](const Difference& difference) {
     return theirs.differences.empty() ||
@@ -43,11 +36,10 @@ void subtract(const Judgement& theirs, const std::string& baseline, Judgement& o
     return std::ranges::count(ours.differences, kind, &Difference::kind) == 0;
   });
   if (!ours.differences.empty()) return;
-  end_as(Verdict::Inherited,
-         theirs.verdict == Verdict::Diverge
-             ? fmt::format("it diverges on the baseline {} too", baseline)
-             : fmt::format("it is {} on the baseline {}", to_string(theirs.verdict), baseline),
-         ours);
+  withdraw(ours, Verdict::Inherited,
+           theirs.verdict == Verdict::Diverge
+               ? fmt::format("it diverges on the baseline {} too", baseline)
+               : fmt::format("it is {} on the baseline {}", to_string(theirs.verdict), baseline));
 }
 
 // A varied option goes to the baseline too, if that takes it. One that the user has set is under test.
@@ -77,7 +69,8 @@ void ask_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target&
   std::erase_if(cases, [](const auto& entry) { return entry.second->verdict != Verdict::Diverge; });
   std::vector<Trial> trials;
   for (const auto& [program, judgement] : cases) {
-    trials.push_back({for_baseline(*program, target.info(), info), judgement->reference});
+    const Case judged = judgement->warmup > 0 ? up_to_call(*program, judgement->warmup) : *program;
+    trials.push_back({for_baseline(judged, target.info(), info), judgement->reference});
     trials.back().program.strides |= std::ranges::count(judgement->kinds, Kind::Stride) > 0;
   }
   const PackResult result = judge_packed(trials, *baseline, packing);

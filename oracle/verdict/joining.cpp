@@ -17,14 +17,8 @@ void append_shifted(const std::vector<NameId>& names, int shift, std::vector<Nam
 void append_shifted(const std::vector<Statement>& statements, int shift, std::vector<Statement>& to) {
   const int first_id = unused_clause_id(to);
   for (Statement statement : statements) {
-    rename_uses(statement, [&](NameId name) { return name + shift; });
-    for (Clause& clause : statement.clauses) {
-      clause.id += first_id;
-      if (clause.counter != kNoName) clause.counter += shift;
-    }
-    for (NameId& result : statement.results) {
-      if (result != kNoName) result += shift;
-    }
+    rename_all(statement, [&](NameId name) { return name + shift; });
+    for (Clause& clause : statement.clauses) clause.id += first_id;
     statement.line = 0;
     to.push_back(std::move(statement));
   }
@@ -122,8 +116,10 @@ std::optional<std::size_t> JoinedCase::suspect(const Execution& execution) const
 
 bool JoinedCase::splits(const Execution& execution) const {
   const auto complete = [&](const Observation& run) {
-    return run.returned() && run.inputs.size() == whole_.inputs.size() &&
-           run.outputs.size() == whole_.returns.size();
+    const auto has_all = [&](const Observation& call) {
+      return call.inputs.size() == whole_.inputs.size() && call.outputs.size() == whole_.returns.size();
+    };
+    return run.returned() && has_all(run) && std::ranges::all_of(run.warmups, has_all);
   };
   return execution.failure.empty() && complete(execution.eager) &&
          (execution.compiled.end == Observation::End::NotRun || complete(execution.compiled));
@@ -160,6 +156,7 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
     if (const auto ours = own(tensor)) share.autograd[*ours] = autograd;
   }
   share.gradients = by_own_input(run.gradients, part.inputs.begin, part.inputs.end);
+  for (const Observation& call : run.warmups) share.warmups.push_back(share_of(part, call));
   return share;
 }
 
@@ -169,9 +166,6 @@ bool is_plain(const Analysis& analysis) {
     if (action.sized_by_data || action.awkward_out || action.relayouts) return false;
   }
   const Case& program = analysis.program();
-  const auto is_straight = [](const Statement& statement) {
-    return statement.clauses.empty() && !is_pythons(statement);
-  };
   return !program.dynamic && program.warmup.empty() && program.fullgraph && constructs_of(program).empty() &&
          std::ranges::all_of(program.body, is_straight);
 }

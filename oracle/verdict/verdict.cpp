@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <utility>
 
 #include "engine/eager/uses.h"
+#include "engine/program/calls.h"
 #include "oracle/verdict/baseline.h"
 #include "oracle/verdict/comparison.h"
 #include "oracle/verdict/gradients.h"
@@ -26,19 +28,18 @@ void diverge(Judgement& judgement, Kind kind, Side side) {
   judgement.side = side;
 }
 
-void refuse(Judgement& judgement, std::string_view rule) {
-  settle(judgement, Verdict::Refused, rule);
-  judgement.kinds.clear();
-  judgement.differences.clear();
-  judgement.side = Side::Neither;
-  judgement.is_stale = false;
-}
-
 bool died(const Observation& run) { return run.end == End::Crashed || run.end == End::TimedOut; }
 
 bool asks_for_strides(const Case& program, const TargetInfo& target) {
   const std::optional<Known> record = record_for(program, target);
   return program.strides || (record && std::ranges::count(record->kinds, to_string(Kind::Stride)) > 0);
+}
+
+// Then an error on both sides is what the case is about, and no slip of its author.
+bool is_recorded_as_illegal(const Case& program) {
+  return std::ranges::any_of(program.known, [](const auto& record) {
+    return std::ranges::count(record.second.differences, "legality: eager") > 0;
+  });
 }
 
 void judge_results(Judgement& judgement, Noise& noise, bool strides) {
@@ -83,7 +84,8 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     if (judgement.reference.status == Reference::Status::Defined) {
       if (has_gradients(noise.program())) return;  // Autograd has rules that the engine doesn't know.
       settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
-    } else if (judgement.reference.status == Reference::Status::Unsupported) {
+    } else if (judgement.reference.status == Reference::Status::Unsupported &&
+               !is_recorded_as_illegal(noise.program())) {
       settle(judgement, Verdict::Unsupported, "both sides raise on what the reference doesn't model");
     }
   } else if (!execution.refusal.empty()) {
@@ -96,7 +98,7 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
   }
 
   if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty())
-    refuse(judgement, execution.unpromised);
+    withdraw(judgement, Verdict::Refused, execution.unpromised);
 }
 
 // Of a case that has gradients and never runs its backward.
@@ -105,6 +107,26 @@ bool has_illegal_backward(Case program, const Reference& reference, Target& targ
   program.backward = true;
   program.after.clear();
   return target.run(program, reference, {.eager_only = true}).eager.raised_in_backward;
+}
+
+std::optional<Judgement> diverging_warmup(const Case& program, const Execution& whole,
+                                          const TargetInfo& target, const JudgeOptions& options) {
+  const auto calls =
+      std::min({program.warmup.size(), whole.eager.warmups.size(), whole.compiled.warmups.size()});
+  for (int call = 1; std::cmp_less_equal(call, calls); ++call) {
+    const Case shorter = up_to_call(program, call);
+    Reference reference = evaluate(shorter, target.dialect);
+    if (reference.status == Reference::Status::Undefined) continue;
+    Judgement judgement = judge_execution(shorter, std::move(reference),
+                                          {.eager = whole.eager.warmups[call - 1],
+                                           .compiled = whole.compiled.warmups[call - 1],
+                                           .unpromised = whole.unpromised,
+                                           .unpromised_aliasing = whole.unpromised_aliasing},
+                                          target, options);
+    judgement.warmup = call;
+    if (judgement.verdict == Verdict::Diverge) return judgement;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -172,7 +194,8 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
       judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(), options);
   if (judgement.side == Side::Static && judgement.kinds.front() == Kind::Legality &&
       has_illegal_backward(program, judgement.reference, target))
-    refuse(judgement, "a compiler may trace backward ahead, and that raises in eager mode too");
+    withdraw(judgement, Verdict::Refused,
+             "a compiler may trace backward ahead, and that raises in eager mode too");
   ask_baseline({{&program, &judgement}}, target, options);
   return judgement;
 }
@@ -193,7 +216,21 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
     if (!options.run.eager_only)
       judge_runs(judgement, noise, options.strides || asks_for_strides(program, target));
   }
-  return judgement;
+  if (judgement.verdict != Verdict::Agree && judgement.verdict != Verdict::Undefined) return judgement;
+  std::optional<Judgement> earlier = diverging_warmup(program, judgement.execution, target, options);
+  return earlier ? std::move(*earlier) : std::move(judgement);
+}
+
+void cut_to_judged_call(Case& program, Judgement& judgement) {
+  if (judgement.warmup > 0) program = up_to_call(std::move(program), std::exchange(judgement.warmup, 0));
+}
+
+void withdraw(Judgement& judgement, Verdict verdict, std::string_view rule) {
+  settle(judgement, verdict, rule);
+  judgement.kinds.clear();
+  judgement.differences.clear();
+  judgement.side = Side::Neither;
+  judgement.is_stale = false;
 }
 
 Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options) {
@@ -201,12 +238,13 @@ Judgement confirm(const Case& program, const Judgement& first, Target& target, J
     return !judgement.kinds.empty() && judgement.kinds.front() == Kind::Timeout;
   };
   options.run.fresh = true;
+  const Reference reference = first.warmup > 0 ? evaluate(program, target.info().dialect) : first.reference;
   if (!timed_out(first)) {
-    Judgement second = judge(program, first.reference, target, options);
+    Judgement second = judge(program, reference, target, options);
     if (!timed_out(second)) return second;
   }
   options.run.patience = kConfirmingPatience;
-  return judge(program, first.reference, target, options);
+  return judge(program, reference, target, options);
 }
 
 std::vector<std::string> kind_names(const Judgement& judgement) {

@@ -68,6 +68,8 @@ struct Judgement {
   std::optional<Observed> gap_tensor;  // The tensor that the gap is in, if both returned.
   Reference reference;
   Execution execution;
+  // If the last call agrees and an earlier one doesn't: that one, from 1. All the rest is then of that call.
+  int warmup = 0;
 
   // It agrees, or differs only where the baseline goes wrong too.
   bool is_clean() const { return verdict == Verdict::Agree || verdict == Verdict::Inherited; }
@@ -90,6 +92,12 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
 // The same, for a caller that has run the case already. It asks no baseline.
 Judgement judge_execution(const Case& program, Reference reference, Execution execution,
                           const TargetInfo& target, const JudgeOptions& options = {});
+
+// Ends the case with the call that its judgement is of.
+void cut_to_judged_call(Case& program, Judgement& judgement);
+
+// Gives a divergence another verdict.
+void withdraw(Judgement& judgement, Verdict verdict, std::string_view rule);
 
 // A timeout counts only if it lasts this many times the limit.
 inline constexpr int kConfirmingPatience = 10;

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/program/calls.h"
 #include "oracle/reducer/reducer.h"
 #include "oracle/verdict/pack.h"
 #include "oracle/verdict/symptom.h"
@@ -32,6 +33,23 @@ Case with_everything() {
       {.format = 2,
        .keys = R"j({"inputs": {"k": 1}, "state": {"x": "buffer", "w": "parameter"}, "fullgraph": false,
                                              "after": ["x.mul_(2)"], "backward": true})j"});
+}
+
+TEST(Constructs, ACaseCanEndWithAWarmUpCallWhateverItsNames) {
+  const Case program = make_case(
+      {"a: float32[2]", "t: float32[2] = [5, 6]", "x: float32[2] = [0, 0]", "y: float32[2] = [0, 0]"},
+      {"t = x * k", "y.add_(t + n)", "return t, y"},
+      {.args = {"x", "y", "k", "n"},
+       .warmup = {{"a", "t", "k", "n"}, {"t", "t", "n", "n"}},
+       .format = 2,
+       .keys = R"({"inputs": {"k": 2, "n": 3}, "state": {"y": "parameter"}})"});
+  const auto outputs_after = [&](int call) {
+    const Case shorter = parse_case(print_case(up_to_call(program, call)), "shorter");
+    const Observation seen = evaluate(shorter, Dialect::Torch).observation;
+    return std::vector{seen.outputs.at(0).real(0), seen.outputs.at(1).real(0)};
+  };
+  EXPECT_THAT(outputs_after(1), ElementsAre(2, 10));
+  EXPECT_THAT(outputs_after(2), ElementsAre(30, 43));
 }
 
 TEST(Constructs, TheReducerDropsAllThatABugDoesNotNeed) {

@@ -256,10 +256,44 @@ TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
   const Reduction dear = reduced(program, plain, {.cheap = false});
   EXPECT_THAT(lines_of(cheap.program), ElementsAre("x: float32[1]", "t = x.flip(0)", "return t"));
   EXPECT_EQ(lines_of(cheap.program), lines_of(dear.program));
-  EXPECT_LT(2 * cheap.runs, dear.runs);
+  EXPECT_LT(3 * cheap.runs, 2 * dear.runs);
   EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), cheap.runs - 1);
   EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts &&
               packing.runs.back().stage.empty());
+}
+
+TEST(Reducer, GivesUpPacksButNotShortcutsIfACandidateGoesWrongOnlyBesideOthers) {
+  // Planted: every output is wrong if the function calls `flip` anywhere.
+  Scripted target(
+      [](const Case& program, const RunOptions&, Execution& execution) {
+        for (Array& output : execution.compiled.outputs) {
+          if (calls(program, "flip")) std::ranges::fill(output.data, Number::of_real(-77));
+        }
+      },
+      {.pack = 10});
+  const Reduction result = reduced(
+      make_case({"a: float32[4]"}, {"c = a + 1", "d = c.flip(0)", "e = d * 3", "h = e.neg()", "return h"}),
+      target);
+  EXPECT_TRUE(result.confirmed);
+  EXPECT_THAT(print_lines(result.program.body, result.program.names), ElementsAre("t = x.flip(0)"));
+  EXPECT_EQ(std::ranges::count(target.runs, false, &RunOptions::shortcuts),
+            2);  // The first run and the last.
+}
+
+TEST(Reducer, TriesTheStatementThatAnErrorNamesFirst) {
+  std::vector<int> lengths;
+  Scripted target([&](const Case& program, const RunOptions&, Execution& execution) {
+    lengths.push_back(statement_count(program));
+    for (int at = 0; at < std::ssize(program.body); ++at) {
+      if (program.body[at].op->name != "flip") continue;
+      execution.compiled = raised("RuntimeError: oops");
+      execution.failed_statement = at;
+    }
+  });
+  reduced(
+      make_case({"a: float32[4]"}, {"c = a + 1", "d = c.flip(0)", "e = d * 3", "h = e.neg()", "return h"}),
+      target);
+  EXPECT_EQ(lengths.at(1), 1);
 }
 
 TEST(Reducer, SearchesAgainIfAShortcutMisledIt) {

@@ -36,6 +36,13 @@ def test_the_page_and_the_readme_say_what_the_corpus_does(bug_page, root):
     assert bug_page.headline(causes) in " ".join((root / "README.md").read_text().split())
 
 
+def test_each_unreported_wrong_result_has_its_place_in_the_source(bug_page, root):
+    causes = bug_page.causes_of(bug_page.read_cases(root / "corpus"))
+    unreported = [c.head for c in causes if c.is_live and c.harm == bug_page.WRONG_RESULT and not c.issues]
+    assert unreported
+    assert [case.name for case in unreported if not case.notes.get("place")] == []
+
+
 def test_a_cause_counts_once_with_its_worst_harm_on_the_newest_release(bug_page, tmp_path):
     newest = bug_page.VERSIONS["torch"][-1]
     fixed = {newest: {"status": "fixed"}}

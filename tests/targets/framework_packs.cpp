@@ -35,7 +35,7 @@ class Framework : public testing::Test {
     return {std::move(program), std::move(reference)};
   }
   static Trial load(const std::filesystem::path& path) {
-    return trial_of(parse_case(read_file(path), path.string()));
+    return trial_of(for_target(read_case(path), info()));
   }
   static bool is_open(const Case& program) {
     const std::optional<Known> record = record_for(program, info());

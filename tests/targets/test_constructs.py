@@ -115,6 +115,19 @@ def test_a_graph_break_needs_fullgraph_off_and_something_compiled(run_on, write_
     assert function["eager"]["gradients"]["w"]["data"] == [4, 12, 24]
 
 
+def test_paddles_limits_are_refusals_in_and_after_blocks(run_on, write_cases):
+    numbers = {"inputs": {"x": tensor([{"re": 1, "im": 2}] * 2, dtype="complex64")}}
+    ranks = ["y = x * 2", "if x.sum() > 1:", "    y = x[None]", "return y"]
+    cases = write_cases((["with no_grad():", "    y = combinations(x)"], numbers), (ranks, {}))
+    assert [line["verdict"] for line in run_on("paddle", *cases)] == ["refused", "refused"]
+
+
+def test_an_augmented_assignment_in_a_while_loop_is_carried(run_on, write_cases):
+    lines = ["n = x.sum()", "y = x * 1", "while_loop n < 30:", "    n = n * 2", "    y += 1", "return y"]
+    (line,) = run_on("paddle", *write_cases((lines, {})))
+    assert line["verdict"] == "agree"
+
+
 def test_a_write_that_cond_rules_out_is_a_refusal(run_on, write_cases):
     lines = ["cond x.sum() > 3:", "    x.add_(1)", "    y = x * 2", "else:", "    y = x * 3", "return y"]
     (line,) = run_on("torch-aot", *write_cases((lines, {})))
@@ -162,3 +175,31 @@ def test_a_backward_on_changed_data_is_reduced_ranked_first_and_stored(
     assert json.loads((folder / "case.json").read_text())["backward"]
     assert "gradient of" in (tmp_path / "merged/index.html").read_text()
     assert run_script(python_of("paddle"), (folder / "repro.py").read_text()).returncode == 1
+
+
+def test_looking_at_a_warm_up_call_leaves_its_tensors_resizable(run_on, write_cases):
+    keys = {"inputs": {"x": tensor([1, 2]), "j": 2, "k": 5}, "args": ["x", "k"], "warmup": [["x", "j"]]}
+    (line,) = run_on("torch-aot", "--eager-only", *write_cases((["x.resize_([k])", "x.fill_(1)"], keys)))
+    assert line["eager"]["inputs"]["x"]["data"] == [1] * 5
+
+
+def test_state_is_compared_after_each_call(conform, conform_json, torch_python, write_cases, tmp_path):
+    (tmp_path / "planted.py").write_text(
+        "def backend(graph, inputs):\n"
+        "    def run(*tensors):  # Planted: a tensor that starts with 1 is not written.\n"
+        "        return graph(*(t.clone() if t[0] == 1 else t for t in tensors))\n"
+        "    return run\n"
+    )
+    # The second call overwrites what the first has left wrong.
+    inputs = {"a": tensor([1, 2]), "b": tensor([3, 4])}
+    keys = {"inputs": inputs, "setup": ["tail = a[1:]", "other = b[1:]"]}
+    keys |= {"args": ["tail", "other"], "warmup": [["a", "b"]]}
+    cases = write_cases((["tail[-1:].fill_(9)", "return other * 2"], keys | {"state": {"tail": "buffer"}}))
+    flags = ["--backend", "planted:backend", "--python", torch_python]
+    (line,) = conform_json("run", *cases, *flags, cwd=tmp_path, status=1)
+    assert (line["kinds"], line["warmup_call"]) == (["mutation"], 1)
+    assert [line[side]["inputs"]["a"]["data"] for side in ("eager", "static")] == [[1, 9], [1, 2]]
+    script = conform("repro", *cases, *flags, cwd=tmp_path, status=0).stdout
+    assert "call(fn, a, b)" in script
+    assert "call(fn, tail" not in script
+    assert "warm-up" not in conform("reduce", *cases, *flags, cwd=tmp_path).stdout

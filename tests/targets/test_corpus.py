@@ -91,8 +91,16 @@ def test_accept_records_the_release_in_which_a_case_changed(
 def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
     cases = {path: case for path, case in CASES.items() if case["format"] == 1}
     # The engine has no model of these uses of its ops.
-    for name in ("clamp-bound-wraps", "clone-ignores-lazy-negation", "foreach-division-of-complex"):
-        del cases[ROOT / f"corpus/torch/{name}.json"]
+    for name in (
+        "torch/clamp-bound-wraps",
+        "torch/clone-ignores-lazy-negation",
+        "torch/foreach-division-of-complex",
+        "paddle/assign-of-other-dtype-corrupts-argument",
+        "paddle/bitwise-op-with-out",
+        "paddle/float64-constant-made-through-float32",
+        "paddle/split-into-more-pieces-than-elements",
+    ):
+        del cases[ROOT / f"corpus/{name}.json"]
     verdicts = [line["verdict"] for line in conform_json("run", *cases, "--target", "builtin", status=0)]
     assert verdicts == [
         "undefined" if case["notes"].get("verdict") == "undefined" else "agree" for case in cases.values()

@@ -1,5 +1,6 @@
 """A repro exits 1 on the real bug, 0 with the compile step taken out, and 125 if it cannot tell."""
 
+import json
 import re
 import sys
 
@@ -118,3 +119,18 @@ def test_a_script_whose_ops_may_race_tries_again(report_on, check, write_case, p
     script = script_in(report_on("paddle", write_case(program, **keys)))
     assert "for attempt in range(50)" in script
     check("paddle", script)
+
+
+@pytest.mark.framework
+def test_the_report_of_a_known_case_has_its_pass_and_its_place(conform, root, paddle_python):
+    case = root / "corpus/paddle/reads-merged-across-write.json"
+    report = conform("repro", case, "--report", "--python", paddle_python, status=0).stdout
+    assert "It goes when `cse` is switched off." in report
+    assert f"In the source: {json.loads(case.read_text())['notes']['place']}" in report
+
+
+def test_a_repro_tells_an_int_from_a_float(conform, root, torch_python, run_script):
+    script = conform("repro", root / "corpus/torch/int-of-float-remainder-dropped.json", status=0).stdout
+    as_float = re.sub(r"(?m)^compiled = .*$", "compiled = lambda *args: float(f(*args))", script)
+    assert run_script(torch_python, as_float).returncode == 1
+    assert run_script(torch_python, without_compiling(script)).returncode == 0

@@ -68,6 +68,7 @@ TEST(Reference, NamesEachRuleOfUndefinedPrograms) {
       {{"r = x[0]", "v = r.as_strided([3], [1])"}, "outside its operand"},
       {{"y = x + 1", "v = y.as_strided([3], [1])"}, "intermediate"},
       {{"b = n.view(bool)", "return b"}, "bool byte"},
+      {{"b = n == n", "v = b.view(uint8)", "v.add_(1)", "return v"}, "bool byte"},
       {{"k = i.argmin()", "return k"}, "ties"},
       {{"y = x.sin()", "k = y.nonzero()"}, "rounding"},
   };

@@ -150,3 +150,13 @@ def test_a_merged_finding_keeps_the_traceback(conform, shards, tmp_path):
     (shard / record).write_text(json.dumps(json.loads((shard / record).read_text()) | {"traceback": "in f"}))
     conform("merge", shard, "--out", tmp_path / "night", status=1)
     assert json.loads((tmp_path / "night" / record).read_text())["traceback"] == "in f"
+
+
+def test_a_campaign_that_has_called_thousands_of_ops_opens(conform, summary_in, tmp_path):
+    out = tmp_path / "out"
+    conform("fuzz", "--programs", 30, "--seed", 1, "--out", out, status=0)
+    summary = summary_in(out)
+    summary["exercised"]["calls"] = {f"op{number}": 1 for number in range(3000)}
+    (out / "summary.json").write_text(json.dumps(summary))
+    conform("merge", out, "--out", tmp_path / "merged", status=0)
+    assert len(summary_in(tmp_path / "merged")["exercised"]["calls"]) == 3000

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "engine/eager/framework.h"
 #include "engine/program/case_file.h"
 
 namespace conform {
@@ -37,6 +38,26 @@ TEST(AddConstructs, GivesProgramsThatHaveThemAndReadBackTheSame) {
       EXPECT_GT(made, 30);
     }
   }
+}
+
+TEST(CalledOps, AnOpThatACaseReadsAsAPythonNumberIsNeverTakenForATensor) {
+  int proposals = 0;
+  const auto framework = std::make_shared<Framework>([&](const std::string& question) -> std::string {
+    if (question.find("propose") == std::string::npos) {
+      return R"({"ops": [{"name": "numel", "spelling": "method", "form": "pure", "left_out": "",
+                          "sized_by_data": false}]})";
+    }
+    ++proposals;
+    return R"j({"line": "result = a0.numel()",
+                "tensors": [{"dtype": "int64", "shape": [1], "bits": [3], "needs_values": false}]})j";
+  });
+  Generator generator({.dialect = Dialect::Paddle, .framework = framework, .called_percent = 100});
+  for (int index = 0; index < 50; ++index) {
+    Choices choices(7, index);
+    const Case program = generator.generate(choices).program;
+    ASSERT_TRUE(keeps_to_table(program)) << print_case(program);
+  }
+  EXPECT_GT(proposals, 0);
 }
 
 }  // namespace

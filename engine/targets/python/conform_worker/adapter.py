@@ -33,6 +33,7 @@ class Hints(NamedTuple):
     outputs: int
     dynamic: bool = False
     straight: bool = True  # Its function is one tensor op after another, on its arguments.
+    each_call: bool = False  # Its state or its numbers may change between calls, which are all compared.
     strict: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conform_worker.adapter import Adapter
-from conform_worker.observe import carrier, decode, dtype_of, encode, is_number
+from conform_worker.observe import carrier, decode, dtype_of, encode, is_number, values_of
 from conform_worker.run import Run
 
 # A pair disturbs each element in both directions, so it lands on both sides of a kink.
@@ -47,10 +47,6 @@ def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
         else:
             found.append({"input": i, **encode(adapter, gradient, adapter.placement(gradient))})
     return found
-
-
-def values_of(tensor: dict[str, Any]) -> NDArray[Any]:
-    return np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
 
 
 class Disturbance:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from conform_worker.adapter import Adapter, Placement
 
@@ -24,8 +25,12 @@ def carrier(dtype: str) -> str:
     return "float64" if "float" in dtype else "int64"
 
 
+def values_of(tensor: dict[str, Any]) -> NDArray[Any]:
+    return np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
+
+
 def decode(adapter: Adapter, tensor: dict[str, Any]) -> Any:
-    values = np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
+    values = values_of(tensor)
     if tensor.get("is_number"):
         return bool(values[0]) if tensor["dtype"] == "bool" else values.item()
     made = adapter.tensor(values.reshape(tensor["shape"]), tensor["dtype"])

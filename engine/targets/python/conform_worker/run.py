@@ -18,11 +18,17 @@ class Run:
         self.outputs: list[Any] = []
         self.in_backward = False
 
-    def forward(self, function: Callable[..., Any], returns: bool = False) -> None:
-        """`returns` says that the function should return something."""
+    def forward(
+        self, function: Callable[..., Any], returns: bool = False, warmed: Callable[[], None] = lambda: None
+    ) -> None:
+        """`returns` says that the function should return something. `warmed` follows each warm-up call."""
         call = getattr(self.module, "call", lambda fn, *arguments: fn(*arguments))
-        results = [call(function, *arguments) for arguments in self.calls]
-        self.outputs = outputs_in(results[-1], returns)
+        results: list[Any] = []
+        for arguments in self.calls:
+            if results:
+                warmed()
+            results.append(call(function, *arguments))
+            self.outputs = outputs_in(results[-1], returns)
         if hasattr(self.module, "after"):
             self.module.after(results[-1], *self.held)
 

@@ -90,12 +90,16 @@ def is_device_lost(adapter: Adapter) -> bool:
     return False
 
 
-def observe_run(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str, Any]:
+def observe_call(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str, Any]:
     outputs = list(run.outputs)
     for i in request.get("number_outputs", []):
         # to_static documents that it gives a tensor for a number that depends on one.
         outputs[i] = outputs[i] if is_number(outputs[i]) else outputs[i].item()
-    answer = observe(adapter, run.inputs, outputs)
+    return observe(adapter, run.inputs, outputs)
+
+
+def observe_run(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str, Any]:
+    answer = observe_call(adapter, run, request)
     if any(tensor["requires_grad"] for tensor in request.get("inputs", [])):
         if hasattr(run.module, "backward"):
             answer["gradients"] = gradients_of(adapter, run, request["inputs"])
@@ -114,8 +118,14 @@ def run_side(
     """`eager` is the other side's answer."""
     eager_outputs = (eager or {}).get("outputs")
     answer: dict[str, Any] = {}
+    request = request or {}
     inputs = make_inputs()
     run = None
+
+    def observe_warmup() -> None:
+        if run and request.get("each_call"):
+            answer.setdefault("warmups", []).append(observe_call(adapter, run, request))
+
     try:
         run = Run(module, inputs)
         if not compiled:
@@ -125,9 +135,9 @@ def run_side(
         function = module.make_compiled() if compiled else module.f
         if compiled and adapter.watches_function:
             function = watching(module.f, function, adapter.unchanged_runs.append)
-        run.forward(function, bool(eager_outputs))
+        run.forward(function, bool(eager_outputs), observe_warmup)
         run.backward()
-        answer.update(observe_run(adapter, run, request or {}))
+        answer.update(observe_run(adapter, run, request))
     except Unobservable as error:
         answer["failure"] = str(error)
     except Exception as error:
@@ -142,7 +152,7 @@ def run_side(
             answer["mistraced"] = adapter.mistraced(
                 error, module, lambda: Run(module, make_inputs()).forward(module.f)
             )
-        if run is None and any(tensor["requires_grad"] for tensor in (request or {}).get("inputs", [])):
+        if run is None and any(tensor["requires_grad"] for tensor in request.get("inputs", [])):
             answer["failure"] = f"the setup raises: {answer['error']}"  # The engine knows no autograd.
         if adapter.is_fallback(error):
             answer["failure"] = f"static fell back to eager: {answer['error']}"
@@ -171,9 +181,8 @@ def answers(
             yield eager
         if request["eager_only"] or eager.get("device_lost"):
             return
-        hints = Hints(
-            request["plain"], "outputs" in eager, request["outputs"], request["dynamic"], request["straight"]
-        )
+        told = {key: request[key] for key in ("plain", "outputs", "dynamic", "straight", "each_call")}
+        hints = Hints(legal="outputs" in eager, **told)
         settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
         for switch in switches:
             if switch.name in request["disabled"]:

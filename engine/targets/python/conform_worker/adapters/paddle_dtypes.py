@@ -68,7 +68,9 @@ def mistraced(error: Exception, module: ModuleType, run_eagerly: Callable[[], ob
         return ""
     dtype = spelled(rejected[1] or rejected[2])
     statement = failed_statement(error, module)
-    line = None if statement < 0 else module.f.__code__.co_firstlineno + 1 + statement
+    # A block's header goes before its first statement, and has the same number.
+    offsets = [offset for offset, number in enumerate(module.STATEMENTS) if number == statement >= 0]
+    line = module.f.__code__.co_firstlineno + 1 + offsets[-1] if offsets else None
 
     eager = EagerDtypes(module, line)
     sys.settrace(eager.watch)

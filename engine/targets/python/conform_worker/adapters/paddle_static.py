@@ -149,5 +149,5 @@ class Target(Adapter):
 
     def summary(self, error: Exception) -> str:
         # to_static quotes the source, and the error that it wraps comes last.
-        text = re.split(r"^\s*\w*(?:Error|Exception): ", str(error), flags=re.MULTILINE)[-1]
+        text = re.split(r"^\s*[\w.]*(?:Error|Exception|EnforceNotMet): ", str(error), flags=re.MULTILINE)[-1]
         return re.sub(r"\(at [^)]*\)", "", text)

@@ -52,9 +52,11 @@ class Target(Adapter):
         return torch.empty(values.shape, dtype=getattr(torch, dtype)).copy_(torch.from_numpy(values))
 
     def values(self, tensor: Any) -> NDArray[Any]:
-        values: NDArray[Any] = (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(
-            force=True
+        # Of a copy, since memory that NumPy has seen can no longer be resized.
+        copy = tensor.detach().to(
+            torch.float32 if tensor.dtype == torch.bfloat16 else tensor.dtype, copy=True
         )
+        values: NDArray[Any] = copy.numpy(force=True)
         return values
 
     def make_leaf(self, tensor: Any) -> None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from torch._inductor import cpu_vec_isa, metrics
+from torch._functorch import config as functorch_config
+from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCache
+from torch._inductor import codecache, config, cpu_vec_isa, metrics
 
-from conform_worker.adapter import Shortcut
+from conform_worker.adapter import Hints, Shortcut
 from conform_worker.adapters import inductor_kernels, torch_compile
 
 
@@ -16,6 +18,13 @@ class Target(torch_compile.Target):
         super().enter_worker(folder)
         # Kernels pile up, and a worker that is killed may leave half a library behind.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
+
+    def expect(self, hints: Hints) -> None:
+        """A case that may be compiled again gets the graph caches, empty: their keys may miss a change."""
+        config.fx_graph_cache = functorch_config.enable_autograd_cache = hints.each_call
+        if hints.each_call:
+            codecache.FxGraphCache.clear()
+            AOTAutogradCache.clear()
 
     def shortcuts(self) -> list[Shortcut]:
         found = super().shortcuts()
