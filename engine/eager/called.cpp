@@ -11,6 +11,7 @@
 #include "engine/eager/framework.h"
 #include "engine/ops/call.h"
 #include "engine/ops/spelling.h"
+#include "engine/program/blocks.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -56,11 +57,10 @@ class Question {
     std::vector<std::string> names;
     names.reserve(operands_.size());
     for (std::size_t i = 0; i < operands_.size(); ++i) names.push_back(fmt::format("a{}", i));
-    const bool is_augmented = statement.spelling == Spelling::Operator && statement.form == Form::InPlace;
-    if (is_augmented && machine.dialect() == Dialect::Paddle)
+    if (is_augmented(statement) && machine.dialect() == Dialect::Paddle)
       throw Unsupported("the engine has no model of it");
     const bool assigns =
-        is_augmented || (statement.spelling == Spelling::Subscript && statement.args.size() > 2);
+        is_augmented(statement) || (statement.spelling == Spelling::Subscript && statement.args.size() > 2);
     code_ = (assigns ? "" : "result = ") + python_statement(renamed, names, machine.dialect());
   }
 

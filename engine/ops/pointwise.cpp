@@ -68,12 +68,20 @@ Number no_bound(DType dtype, bool lowest) {
   return Number::of_integer(lowest ? Limits::min() : Limits::max());
 }
 
+bool is_past_range(const Arg& bound, DType dtype, bool lowest) {
+  return bound.is(Arg::Kind::Int) && category(dtype) == Category::Integer &&
+         !in_range(dtype, bound.integer) && (bound.integer < 0) == lowest;
+}
+
 // An argument in the dtype of the arithmetic: one element for all positions, or one for each.
 class Column {
  public:
-  void load(Call& call, const Arg& arg, int position, DType dtype, const Dims& shape) {
-    if (arg.is(Arg::Kind::None)) {
-      own_ = {dtype, {}, {no_bound(dtype, position % 2 == 1)}};
+  void load(Call& call, const Formula& formula, const Arg& arg, int position, DType dtype,
+            const Dims& shape) {
+    const bool lowest = position % 2 == 1;
+    if (arg.is(Arg::Kind::None) ||
+        (formula.has_bounds && !call.paddle() && is_past_range(arg, dtype, lowest))) {
+      own_ = {dtype, {}, {no_bound(dtype, lowest)}};
     } else if (arg.is_scalar()) {
       own_ = call.operand(arg, dtype, {});
     } else if (const Array& given = call.array(arg); given.dtype == dtype && given.shape == shape) {
@@ -232,7 +240,7 @@ Array apply_formula(Call& call, const Formula& formula, Args args) {
   Array result = call.make(formula.result == Result::Bool ? DType::Bool : real, shape);
   std::array<Column, kMaxArgs> storage;
   for (std::size_t k = 0; k < args.size(); ++k)
-    storage[k].load(call, *args[k], static_cast<int>(k), dtype, shape);
+    storage[k].load(call, formula, *args[k], static_cast<int>(k), dtype, shape);
   if (result.data.empty()) return result;
 
   const Columns columns(storage.data(), args.size());

@@ -1,7 +1,6 @@
 #include "engine/program/constructs.h"
 
 #include <algorithm>
-#include <array>
 
 #include "engine/program/blocks.h"
 #include "engine/program/signature.h"
@@ -10,9 +9,6 @@
 
 namespace conform {
 namespace {
-
-constexpr auto kConstructNames = std::to_array<std::string_view>(
-    {"gradients", "graph-breaks", "state", "numbers", "branches", "control-flow-ops"});
 
 template <class Visit>
 void for_each_statement(const Case& program, const Visit& visit) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -13,6 +14,8 @@ namespace conform {
 // What a case may have beside a straight line of tensor ops, and a target may be unable to compile.
 enum class Construct : std::uint8_t { Gradients, GraphBreaks, State, Numbers, Branches, ControlFlowOps };
 using Constructs = std::set<Construct>;
+inline constexpr std::array kConstructNames = {"gradients", "graph-breaks", "state",
+                                               "numbers",   "branches",     "control-flow-ops"};
 
 std::string_view to_string(Construct construct);     // "graph-breaks"
 Construct parse_construct(const std::string& name);  // Throws CaseError.

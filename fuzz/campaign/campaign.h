@@ -33,7 +33,7 @@ struct CampaignOptions {
   bool reduce = true;
   bool eager_only = false;  // Judge only the engine against the target's eager mode.
   bool strides = false;
-  Words without;  // Of kIdeaNames.
+  Words without;  // Names of ideas and of constructs.
 
   std::vector<std::filesystem::path> carry;  // Other campaigns' folders, whose new findings it starts with.
   bool vary_options = false;

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 
 namespace conform {
 
@@ -13,6 +12,7 @@ enum class Idea : std::uint8_t {
   Observable,
   Novelty,
   Steering,
+  Yields,
   CheapReduction,
   Models,
   Blame,
@@ -21,11 +21,12 @@ enum class Idea : std::uint8_t {
   CustomOps
 };
 
-// For --without, by Idea; then the constructs. The last three name nothing in a campaign, and stay for the
-// scripts that give them.
-inline constexpr std::array kIdeaNames = {
-    "packing", "shortcuts",    "observable",       "novelty",    "steering",  "cheap-reduction", "models",
-    "blame",   "generalizing", "called-ops",       "custom-ops", "gradients", "graph-breaks",    "state",
-    "numbers", "branches",     "control-flow-ops", "prediction", "mutation",  "thrift"};
+// For --without, by Idea. That flag takes the constructs too.
+inline constexpr std::array kIdeaNames = {"packing",  "shortcuts",    "observable",      "novelty",
+                                          "steering", "yields",       "cheap-reduction", "models",
+                                          "blame",    "generalizing", "called-ops",      "custom-ops"};
+
+// These name nothing in a campaign, and stay for the scripts that give them.
+inline constexpr std::array kFormerIdeaNames = {"prediction", "mutation", "thrift"};
 
 }  // namespace conform

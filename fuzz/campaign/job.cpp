@@ -53,18 +53,12 @@ constexpr int kPercentOfRejectedBackward = 35;
 constexpr std::size_t kMostErrors = 20;
 
 // A compiler that is new has more to get wrong in the common ops.
-int rarity_of_extras(const TargetInfo& target) {
-  return target.custom && target.custom->runs_users_code() ? 3 : 1;
-}
+constexpr int kRarityOnUsersCompiler = 3;
 
-GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo& target) {
-  GeneratorOptions generator = options.generator;
-  if (!target.framework || target.scope.only_table || !generator.ops.empty()) return generator;
-  const int divisor = rarity_of_extras(target);
+constexpr int kPerMille = 1000;
+
+GeneratorOptions with_framework(GeneratorOptions generator, const TargetInfo& target) {
   generator.framework = target.framework;
-  generator.called_percent = options.uses(Idea::CalledOps) ? kPercentWithCalledOps / divisor : 0;
-  generator.custom_percent =
-      options.uses(Idea::CustomOps) && target.dialect == Dialect::Torch ? kPercentWithCustomOps / divisor : 0;
   return generator;
 }
 
@@ -85,7 +79,7 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
       pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
       triage_(options_, shared.state, shared.folder, *target_, shared.limit),
-      selector_(generator_for(options_, target_->info()), selection_for(options_, target_->info()),
+      selector_(with_framework(options_.generator, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
       tracer_(target_->info().dialect),
       support_(target_->info()) {}
@@ -180,7 +174,18 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
     });
   });
   triage_.work();
+  if (steers && options_.uses(Idea::Yields)) learn_yields(trials);
   seconds_ += shared_.state.seconds() - start;
+}
+
+void Job::learn_yields(const std::vector<Trial>& sent) {
+  for (const Trial& trial : sent) yields_.note_sent(trial.program);
+  shared_.state.with([&](CampaignSummary&, const FindingStore& findings) {
+    for (const Finding& finding : findings.all()) {
+      if (!finding.known && finding.has_cause() && counted_.insert(finding.id).second)
+        yields_.note_found(finding.program);
+    }
+  });
 }
 
 Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
@@ -189,6 +194,7 @@ Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
   const bool avoids = choices.percent(kPercentAvoided);
   const std::optional<Scope> supported = support_.draw_scope(choices);
   const Constructs constructs = draw_constructs(choices);
+  const Extra extra = draw_extra(choices);
   const auto avoid = [&](Generated& candidate) {
     const auto predicts = [&](const std::string& fault) {
       return predicts_divergence(fault, candidate.program, candidate.reference, target_->info().dialect);
@@ -196,9 +202,27 @@ Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
     return (avoids && std::ranges::any_of(faults, predicts)) ||
            !try_constructs(candidate, constructs, choices);
   };
-  auto [program, reference] = selector_.next(index, avoid, supported ? &*supported : nullptr, constructs);
+  auto [program, reference] =
+      selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra);
   if (options_.vary_options) program.options = options_for(index);
   return {std::move(program), std::move(reference)};
+}
+
+// Per mille of the programs, for a kind that usually has that percentage.
+int Job::share_of(Yields::Kind kind, int percent) const {
+  const TargetInfo& target = target_->info();
+  const int rarity = target.custom && target.custom->runs_users_code() ? kRarityOnUsersCompiler : 1;
+  return static_cast<int>(yields_.factor(kind) * percent * kPerMille / (100 * rarity));
+}
+
+Extra Job::draw_extra(Choices& choices) const {
+  const TargetInfo& target = target_->info();
+  if (!target.framework || target.scope.only_table || !options_.generator.ops.empty()) return Extra::None;
+  const int called = options_.uses(Idea::CalledOps) ? share_of(Extra::CalledOps, kPercentWithCalledOps) : 0;
+  const bool has_custom = options_.uses(Idea::CustomOps) && target.dialect == Dialect::Torch;
+  const int custom = has_custom ? share_of(Extra::CustomOps, kPercentWithCustomOps) : 0;
+  const int roll = choices.below(kPerMille);
+  return roll < called ? Extra::CalledOps : roll < called + custom ? Extra::CustomOps : Extra::None;
 }
 
 Constructs Job::draw_constructs(Choices& choices) const {
@@ -208,7 +232,7 @@ Constructs Job::draw_constructs(Choices& choices) const {
   for (const auto& [construct, percent] : kPercentWithConstruct) {
     if (target.constructs.contains(construct) &&
         !options_.without.contains(std::string(to_string(construct))) &&
-        choices.below(100 * rarity_of_extras(target)) < percent)
+        choices.below(kPerMille) < share_of(construct, percent))
       constructs.insert(construct);
   }
   return constructs;

@@ -80,6 +80,20 @@ class FeatureFinder {
     }
   }
 
+  // Vector code differs by dtype, and a constant that doesn't fit a dtype is each op's own affair.
+  void of_kernels() {
+    for (const Act& act : usage_.acts) {
+      if (!counts(act.shows) || act.effect == EffectKind::Views) continue;
+      const Op* op = act.statement->op;
+      if (act.is_long) add("long", kind_of(op), act.dtype);
+      if (std::ranges::any_of(act.statement->args, [&](const Arg& arg) {
+            return arg.is(Arg::Kind::Int) && category(act.dtype) == Category::Integer &&
+                   !in_range(act.dtype, arg.integer);
+          }))
+        add("past the range", name_of(op), act.dtype);
+    }
+  }
+
   void of_lowerings() {
     for (const Act& act : usage_.acts) {
       if (!counts(act.shows)) continue;
@@ -270,6 +284,7 @@ void find_features(const Case& program, const Reference& reference, const Usage&
   FeatureFinder finder(usage, observable, features);
   if (reference.status == Reference::Status::Illegal) return finder.of_illegal(reference.broken);
   finder.of_ops(program.dynamic);
+  finder.of_kernels();
   finder.of_writes();
   finder.of_reads();
   finder.of_returns(program.dynamic);

@@ -15,13 +15,6 @@ namespace {
 
 constexpr int kMostAttempts = 10'000;
 
-Extra draw_extra(Choices& choices, const GeneratorOptions& options) {
-  if (options.called_percent + options.custom_percent == 0) return Extra::None;
-  const int roll = choices.below(100);
-  if (roll < options.called_percent) return Extra::CalledOps;
-  return roll < options.called_percent + options.custom_percent ? Extra::CustomOps : Extra::None;
-}
-
 // Such an op needs views and writes around it, and what it makes of NaN is its own affair.
 void set_extra(Policy& policy, Extra extra, bool may_change_length) {
   policy.extra = extra;
@@ -109,8 +102,12 @@ struct Generator::State {
     return returns;
   }
 
-  Policy choose_policy(Choices& choices, const Scope& scope) const {
+  Policy choose_policy(Choices& choices, const Scope& scope, std::optional<bool> large = {}) const {
     Policy policy = draw_policy(choices, options.dialect, options.statements);
+    if (large) set_large(policy, choices, *large);
+    // Each dtype has vector code of its own.
+    if (policy.large > 0 && options.dialect == Dialect::Torch && choices.percent(60))
+      policy.dtype = kDTypes[choices.below(kDTypes.size())];
     policy.dtype = options.dtype.value_or(policy.dtype);
     if (!scope.is_whole()) policy.scope = &scope;
     while (!policy.allows(policy.dtype))
@@ -131,6 +128,7 @@ struct Generator::State {
             .illegal = generated->reference.status == Reference::Status::Illegal,
             .warmup = !generated->program.warmup.empty(),
             .dynamic = generated->program.dynamic,
+            .large = policy.large > 0,
             .views_inputs = !generated->program.setup.empty(),
             .risks = space.risks(),
             .extra = policy.extra};
@@ -177,12 +175,12 @@ Generator::Generator(const GeneratorOptions& options)
 
 Generator::~Generator() = default;
 
-Generated Generator::generate(Choices& choices) {
+Generated Generator::generate(Choices& choices, Extra extra) {
   // A fuzzer's bytes run out, and then the program is empty, which is always defined.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     Policy policy = state_->choose_policy(choices, state_->options.scope);
     const bool illegal = choices.percent(state_->options.illegal_percent);
-    if (!illegal) set_extra(policy, draw_extra(choices, state_->options), state_->options.statements == 0);
+    if (!illegal) set_extra(policy, extra, state_->options.statements == 0);
     if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal))
       return std::move(*generated);
   }
@@ -193,8 +191,8 @@ const Profile& Generator::profile() const { return state_->last; }
 
 std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices) {
   const Profile wanted = profile;  // It may be the one that `attempt` overwrites.
-  Policy policy =
-      state_->choose_policy(choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope);
+  Policy policy = state_->choose_policy(
+      choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.large);
   policy.statements = wanted.statements;
   set_extra(policy, wanted.extra, false);
   if (wanted.trains) {

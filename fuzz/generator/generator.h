@@ -20,10 +20,7 @@ struct GeneratorOptions {
   std::optional<DType> dtype;    // Of most tensors; otherwise each program draws its own.
   Scope scope;
 
-  // Programs with ops that the table lacks, as percentages: the framework's, and custom ones.
-  std::shared_ptr<Framework> framework;
-  int called_percent = 0;
-  int custom_percent = 0;
+  std::shared_ptr<Framework> framework;  // For Extra::CalledOps.
 
   Constructs constructs;  // What every program is to have. See `add_constructs`.
 };
@@ -48,6 +45,7 @@ struct Profile {
   bool illegal = false;
   bool warmup = false;
   bool dynamic = false;
+  bool large = false;
   bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
   Extra extra = Extra::None;
@@ -65,8 +63,9 @@ class Generator {
   explicit Generator(const GeneratorOptions& options);
   ~Generator();
 
-  // Throws std::invalid_argument if the options leave nothing to make a program of.
-  Generated generate(Choices& choices);
+  // An illegal program has no `extra`. Throws std::invalid_argument if the options leave nothing to make a
+  // program of.
+  Generated generate(Choices& choices, Extra extra = Extra::None);
 
   // Of the program that was last given.
   const Profile& profile() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/program/parser.h"
 #include "fuzz/generator/values.h"
 
 namespace conform {
@@ -44,6 +45,22 @@ NameId add_strided(Workspace& space, Choices& choices, DType dtype, const Dims& 
                           .args = {Arg::of_name(base), Arg::of_int(0), Arg::of_int(shape.size() - 1)}});
 }
 
+NameId add_called_view(Workspace& space, const std::string& op, NameId source) {
+  if (source == kNoName) return kNoName;
+  std::vector<std::string> names = {"a"};
+  Statement view = parse_statement("b = " + op + "(a)", names, {.format = 2, .uses_table = false});
+  view.args[0].integer = source;
+  view.results.clear();
+  return space.add_setup(std::move(view));
+}
+
+// PyTorch keeps a conjugation, and the negation of its imaginary part, as a flag that every op has to heed.
+NameId add_lazily_signed(Workspace& space, Choices& choices, DType dtype, const Dims& shape) {
+  const NameId base = space.add_input(draw_array(choices, space.policy(), DType::Complex64, shape), true);
+  const NameId conjugate = add_called_view(space, "conj", base);
+  return is_complex(dtype) ? conjugate : add_called_view(space, "imag", conjugate);
+}
+
 }  // namespace
 
 Statement slice_statement(NameId source, const Dims& starts, const Dims& shape, const Dims& steps) {
@@ -65,8 +82,12 @@ NameId add_argument(Workspace& space, Choices& choices, DType dtype, const Dims&
   if (!shape.empty() && numel(shape) > 0) {
     if (policy.aliased_inputs && choices.percent(50))
       name = add_slice_of_input(space, choices, dtype, shape, apart);
-    if (name == kNoName && choices.percent(policy.sliced_inputs))
-      name = add_strided(space, choices, dtype, shape);
+    if (name == kNoName && choices.percent(policy.sliced_inputs)) {
+      const bool may_be_signed = policy.extra == Extra::CalledOps && space.dialect() == Dialect::Torch &&
+                                 (dtype == DType::Float32 || dtype == DType::Complex64);
+      name = (may_be_signed && choices.percent(40) ? add_lazily_signed : add_strided)(space, choices, dtype,
+                                                                                      shape);
+    }
   }
   return name != kNoName ? name : space.add_input(draw_array(choices, policy, dtype, shape));
 }

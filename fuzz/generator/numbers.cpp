@@ -16,8 +16,10 @@ namespace {
 // {0} is a number, and {1} a small constant.
 constexpr auto kArithmetic = std::to_array<std::string_view>(
     {"({0} + {1})", "({1} - {0})", "({0} * {1})", "({0} // {1})", "({0} % {1})", "({0} / {1})", "({0} * 0.5)",
-     "(-{0})", "({0} ** 2)", "({0} > {1})", "({0} == 1)", "({0} != {1})", "(not {0})", "int({0})",
-     "float({0})", "bool({0})", "abs({0})", "min({0}, {1})", "max({0}, {1})"});
+     "(-{0})", "({0} ** 2)", "abs({0})", "min({0}, {1})", "max({0}, {1})"});
+constexpr auto kTests =
+    std::to_array<std::string_view>({"({0} > {1})", "({0} == 1)", "({0} != {1})", "(not {0})"});
+constexpr auto kCasts = std::to_array<std::string_view>({"int({0})", "float({0})", "bool({0})"});
 
 Array draw_scalar(Choices& choices, bool is_real) {
   const int number = choices.between(-2, 5);
@@ -29,7 +31,11 @@ Array draw_scalar(Choices& choices, bool is_real) {
 std::string add_changing_argument(Rewriter& rewriter) {
   Case& program = rewriter.program;
   const bool is_real = rewriter.choices.percent(50);
-  if (program.warmup.empty()) program.warmup.assign(rewriter.choices.below(3), program.args);
+  const auto number = std::ranges::find_if(program.inputs, &Input::is_number);
+  if (number != program.inputs.end() && std::ranges::count(program.args, number->name) > 0 &&
+      rewriter.choices.percent(60))
+    return program.names[number->name];
+  if (program.warmup.empty()) program.warmup.assign(rewriter.choices.below(4), program.args);
   std::string name =
       rewriter.add_argument({.value = draw_scalar(rewriter.choices, is_real), .is_number = true});
   for (std::vector<NameId>& call : program.warmup) {
@@ -130,15 +136,21 @@ bool work_out_a_constant(Rewriter& rewriter) {
 
 std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
   std::string expression = draw_source(rewriter, line, reads_data);
-  for (int steps = rewriter.choices.below(4); steps > 0; --steps) {
-    const std::string_view form = rewriter.pick(kArithmetic);
+  const auto maybe = [&](int percent, const auto& forms) {
+    if (!rewriter.choices.percent(percent)) return;
+    const std::string_view form = rewriter.pick(forms);
     expression = fmt::format(fmt::runtime(form), expression, rewriter.choices.between(2, 4));
-  }
+  };
+  // In the order that people write: each kind of number is then met by each cast.
+  maybe(55, kArithmetic);
+  maybe(25, kTests);
+  maybe(35, kCasts);
+  maybe(25, kArithmetic);
   return expression;
 }
 
 bool add_numbers(Rewriter& rewriter) {
-  return work_out_a_constant(rewriter) && (rewriter.choices.percent(65) || work_out_a_constant(rewriter));
+  return work_out_a_constant(rewriter) && (rewriter.choices.percent(55) || work_out_a_constant(rewriter));
 }
 
 }  // namespace conform

@@ -12,9 +12,6 @@ DType draw_dtype(Choices& choices, Dialect dialect) {
 
 Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   const auto feature = [&](int programs, int strength) { return choices.percent(programs) ? strength : 0; };
-  // Just under, at and past whole vector registers and tiles.
-  constexpr std::array kLargeSizes = {17, 16, 15, 21, 33, 32, 31, 37, 65, 64, 63};
-  const auto large_size = [&] { return kLargeSizes[choices.below(kLargeSizes.size())]; };
   Policy policy;
   policy.statements = statements > 0        ? statements
                       : choices.percent(12) ? choices.between(11, 30)
@@ -26,14 +23,7 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.dtype = choices.percent(60) ? draw_dtype(choices, dialect) : DType::Float32;
   policy.other_dtype = feature(35, 30);
   policy.max_rank = choices.percent(10) ? 4 : 2 + choices.below(2);
-  if (choices.percent(8)) {
-    policy.large = large_size();
-    if (choices.percent(35)) {
-      policy.second_large = large_size();
-    } else if (choices.percent(10)) {
-      policy.large += 66;  // Several registers of bytes, and a tail.
-    }
-  }
+  set_large(policy, choices, choices.percent(10));
   policy.empty = feature(4, 25);
   policy.special = dialect == Dialect::Torch && choices.percent(8);
 
@@ -55,6 +45,15 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.returns_more = feature(45, 30);
   set_daring(policy, dialect, choices.percent(6));
   return policy;
+}
+
+void set_large(Policy& policy, Choices& choices, bool large) {
+  // Just under, at and past whole vector registers and tiles.
+  constexpr std::array kSizes = {17, 16, 15, 21, 33, 32, 31, 37, 65, 64, 63};
+  policy.large = large ? kSizes[choices.below(kSizes.size())] : 0;
+  policy.second_large = large && choices.percent(35) ? kSizes[choices.below(kSizes.size())] : 0;
+  // Several registers of bytes, and a tail.
+  if (large && policy.second_large == 0 && choices.percent(10)) policy.large += 66;
 }
 
 void set_daring(Policy& policy, Dialect dialect, bool daring) {

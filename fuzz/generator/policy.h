@@ -30,7 +30,7 @@ struct Policy {
   int large = 0;         // The size of one dimension, past a vector register or a loop tile; or 0.
   int second_large = 0;  // That of another, for loops that are tiled in two; or 0.
   int empty = 0;
-  bool special = false;  // NaN and infinities.
+  bool special = false;  // NaN, infinities, and integers at the ends of their range.
 
   int no_op = 0;
   int reuse = 0;         // An operand is a tensor that is there already,
@@ -60,6 +60,7 @@ struct Policy {
 // `statements` of 0 draws the length too.
 Policy draw_policy(Choices& choices, Dialect dialect, int statements);
 
+void set_large(Policy& policy, Choices& choices, bool large);
 void set_daring(Policy& policy, Dialect dialect, bool daring);
 
 // Makes the statements crowd on the same memory, reading what is written and writing what is read.

@@ -59,9 +59,9 @@ Generated Selector::send(Candidate& winner) {
 // The generator's own program sets the length and the other costly traits of all the candidates. So they cost
 // the same, and selection can't drift towards long programs, warm-ups or refusals, however novel those are.
 Generated Selector::next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
-                         const Scope* narrower, const Constructs& constructs) {
+                         const Scope* narrower, const Constructs& constructs, Extra extra) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
-  Generated uniform = generator_.generate(choices);
+  Generated uniform = generator_.generate(choices, extra);
   Profile profile = generator_.profile();
   profile.scope = narrower;
   if (!constructs.empty()) {

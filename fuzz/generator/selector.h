@@ -28,7 +28,8 @@ class Selector {
   // lets pass. If it rejects them all, and a bounded number of further ones, a rejected one is given. It
   // keeps within `narrower` if it can, and gives programs that suit the `constructs` that are to be added.
   Generated next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
-                 const Scope* narrower = nullptr, const Constructs& constructs = {});
+                 const Scope* narrower = nullptr, const Constructs& constructs = {},
+                 Extra extra = Extra::None);
 
  private:
   struct Candidate {

@@ -131,6 +131,7 @@ class Training {
     if (choices_.percent(50)) {
       text.saves = {choices_.percent(50) ? "p" : result};
       text.backward = {"return grad * " + text.saves[0]};
+      if (choices_.percent(30)) text.backward.insert(text.backward.begin(), write_to(text.saves[0]));
     }
     const std::shared_ptr<const CustomOp> op = named_by_definition(*parse_custom_op("draft", text));
     rewriter_.custom_ops[op->name] = op;

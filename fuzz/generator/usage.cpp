@@ -8,6 +8,8 @@
 namespace conform::selection {
 namespace {
 
+constexpr std::int64_t kVectorLength = 16;
+
 constexpr std::uint64_t bit(std::int64_t number) { return std::uint64_t{1} << (number & 63); }
 
 // `grain` is the dtype that the block's cells are counted in.
@@ -130,6 +132,7 @@ Act& UsageTracer::begin_act(const Statement& statement) {
     act.other_dtype = layout.dtype;
     if (!std::exchange(first, false)) return;
     act.dtype = layout.dtype;
+    act.is_long = layout.numel() >= kVectorLength && std::ranges::max(layout.shape) >= kVectorLength;
     act.layout = paths_[arg.name()].layout;
   });
   return act;

@@ -71,6 +71,7 @@ struct Act {
   DType dtype = DType::Float32;          // Of the first tensor operand,
   DType other_dtype = DType::Float32;    // and of the last.
   LayoutKind layout = LayoutKind::Base;  // Of the first.
+  bool is_long = false;                  // The first fills a vector register.
   bool idle = false;                     // It changes no value and no layout.
   bool flat = false;                     // Its result's elements are all equal, so they say little.
   bool shows = false;                    // Its result bears on what the call shows.

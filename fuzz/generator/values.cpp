@@ -24,6 +24,13 @@ double special_value(Choices& choices) {
   return std::array{std::nan(""), HUGE_VAL, -HUGE_VAL, -0.0}[choices.below(4)];
 }
 
+// The ends of the range; for int64, those of int32, in which kernels like to count.
+std::int64_t extreme_integer(Choices& choices, DType dtype) {
+  if (dtype == DType::UInt8) return 255 - choices.below(2);
+  const std::int64_t end = std::int64_t{1} << (8 * std::min<std::int64_t>(byte_size(dtype), 4) - 1);
+  return choices.percent(50) ? end - 1 - choices.below(2) : choices.below(2) - end;
+}
+
 }  // namespace
 
 Dims draw_shape(Choices& choices, const Policy& policy) {
@@ -57,10 +64,10 @@ Array draw_array(Choices& choices, const Policy& policy, DType dtype, const Dims
   const bool unit = kind == 9 && is_float(dtype);
   const bool positive = kind < 4 || unit || dtype == DType::UInt8;
   const double step = unit ? 0.125 : kind % 3 == 2 && !is_integral(dtype) ? 0.5 : 1;
-  const int specials = policy.special && is_float(dtype) ? 20 : 0;
+  const int specials = policy.special && !is_complex(dtype) ? 20 : 0;
   return filled(choices, dtype, shape, [&](Choices& data) {
-    return data.percent(specials) ? special_value(data)
-                                  : step * data.between(positive ? 1 : -9, unit ? 7 : 9);
+    if (!data.percent(specials)) return step * data.between(positive ? 1 : -9, unit ? 7 : 9);
+    return is_float(dtype) ? special_value(data) : static_cast<double>(extreme_integer(data, dtype));
   });
 }
 
@@ -86,6 +93,9 @@ Array draw_whole_numbers(Choices& choices, DType dtype, const Dims& shape, std::
 
 Arg draw_scalar(Choices& choices, const Policy& policy, DType like) {
   if (like == DType::Bool) return Arg::of_bool(choices.below(2) == 0);
+  // The engine knows which ops take a number that is past the range.
+  if (policy.special && is_integral(like) && choices.percent(40))
+    return Arg::of_int(extreme_integer(choices, like) * choices.between(1, 2));
   constexpr std::array kValues = {2, 3, 1, 5, 0, 7, -1, -2, -4};
   const int value = kValues[choices.below(like == DType::UInt8 ? 6 : kValues.size())];
   if (is_integral(like) || choices.percent(50)) return Arg::of_int(value);

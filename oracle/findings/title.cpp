@@ -15,6 +15,7 @@ namespace conform {
 namespace {
 
 constexpr std::size_t kMostSteps = 4;
+constexpr std::size_t kMostOps = 5;
 constexpr std::size_t kLongestError = 100;
 
 class Title {
@@ -25,7 +26,8 @@ class Title {
   std::string text() {
     const std::vector<std::string> steps = this->steps();
     std::string subject = steps.empty() ? "a function that only returns" : join(steps, ", then ");
-    if (steps.size() > kMostSteps) subject = fmt::format("a program of {} statements", steps.size());
+    if (steps.size() > kMostSteps)
+      subject = fmt::format("a program of {} statements ({})", steps.size(), ops());
     const bool several = steps.size() > 1 && steps.size() <= kMostSteps;
     return fmt::format("{}{}{} {}", conditions(), subject, several ? "," : "", outcome());
   }
@@ -51,6 +53,21 @@ class Title {
     for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i)
       steps.push_back(step(i) + place(i));
     return steps;
+  }
+
+  // For a program that is too long to tell: the ops that write, and then the others.
+  std::string ops() const {
+    std::vector<std::string> names;
+    for (const bool writes : {true, false}) {
+      for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) {
+        const std::string name = shown_name(statement_at(program_, i));
+        if (analysis_.action(i).changes.empty() != writes && std::ranges::count(names, name) == 0)
+          names.push_back(name);
+      }
+    }
+    const bool has_more = names.size() > kMostOps;
+    names.resize(std::min(names.size(), kMostOps));
+    return join(names) + (has_more ? " and more" : "");
   }
 
   bool is_about_gradients() const { return difference_.kind == Kind::Gradient || difference_.is_stale; }
@@ -122,7 +139,7 @@ class Title {
     if (std::ranges::count(text, ')') > std::ranges::count(text, '(') &&
         (text.ends_with("')") || text.ends_with("\")")))
       text.remove_suffix(2);
-    while (text.ends_with(' ') || text.ends_with('.')) text.remove_suffix(1);
+    while (text.ends_with(' ') || text.ends_with('.') || text.ends_with(':')) text.remove_suffix(1);
     return text.empty() ? "" : ": " + excerpt(text, kLongestError);
   }
 

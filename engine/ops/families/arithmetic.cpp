@@ -105,8 +105,12 @@ void draw_bounds(Draw& draw) {
   const DType dtype = draw.self().dtype;
   const bool tensors = !draw.paddle() && draw.percent(20);
   const int which = draw.below(3);
-  if (which != 1) draw.set(1, tensors ? draw.tensor(dtype, draw.shape()) : Arg::of_int(draw.between(0, 2)));
-  if (which != 2) draw.set(2, tensors ? draw.tensor(dtype, draw.shape()) : Arg::of_int(draw.between(2, 6)));
+  const auto bound = [&](int low, int high) {
+    if (tensors) return draw.tensor(dtype, draw.shape());
+    return which == 0 || draw.paddle() ? Arg::of_int(draw.between(low, high)) : draw.scalar(dtype);
+  };
+  if (which != 1) draw.set(1, bound(0, 2));
+  if (which != 2) draw.set(2, bound(2, 6));
 }
 
 Whole magnitude(Whole x) { return x.value < 0 ? -x : x; }
@@ -300,7 +304,7 @@ std::vector<Op> choices() {
                       if (holds_nan(x[1]) || holds_nan(x[2])) return x[1] + x[2];
                       return std::min(std::max(x[0], x[1]), x[2]);
                     },
-                    {.exactness = Picks, .check = check_bounds})),
+                    {.exactness = Picks, .has_bounds = true, .check = check_bounds})),
       pointwise({.name = "relu",
                  .signature = kUnary,
                  .torch = strictly(kCalled | kBothInPlace, kReals),

@@ -51,10 +51,10 @@ TEST(CalledOps, AnOpThatACaseReadsAsAPythonNumberIsNeverTakenForATensor) {
     return R"j({"line": "result = a0.numel()",
                 "tensors": [{"dtype": "int64", "shape": [1], "bits": [3], "needs_values": false}]})j";
   });
-  Generator generator({.dialect = Dialect::Paddle, .framework = framework, .called_percent = 100});
+  Generator generator({.dialect = Dialect::Paddle, .framework = framework});
   for (int index = 0; index < 50; ++index) {
     Choices choices(7, index);
-    const Case program = generator.generate(choices).program;
+    const Case program = generator.generate(choices, Extra::CalledOps).program;
     ASSERT_TRUE(keeps_to_table(program)) << print_case(program);
   }
   EXPECT_GT(proposals, 0);

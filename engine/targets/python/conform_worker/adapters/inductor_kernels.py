@@ -113,23 +113,19 @@ class Kernel:
 
 def build_together(kernels: list[Kernel]) -> list[Kernel]:
     """Gives the kernels that the compiler rejects."""
+    from torch._inductor import cpp_builder
+
     source = "".join(kernel.text(number) for number, kernel in enumerate(kernels))
     # The loader knows a library by its path, which therefore is never used again.
-    descriptor, library = tempfile.mkstemp(suffix=".so")
-    os.close(descriptor)
-    command = [
-        *compile_command("at::vec" in source),
-        "-shared",
-        "-nodefaultlibs",
-        "-x",
-        "c++",
-        "-",
-        "-o",
-        library,
-    ]
+    folder = Path(tempfile.mkdtemp())
+    code, library = str(folder / "kernels.o"), str(folder / "kernels.so")
+    # Asked to link as well, Clang would start itself a second time.
+    command = [*compile_command("at::vec" in source), "-c", "-x", "c++", "-", "-o", code]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         return [kernels[int(number)] for number in re.findall(r"^kernel_(\d+):", done.stderr, re.MULTILINE)]
+    link = [cpp_builder.get_cpp_compiler(), "-shared", "-nodefaultlibs", code, "-o", library]
+    subprocess.run(link, check=True, capture_output=True)
     share_symbols()
     loaded = ctypes.CDLL(library)
     for number, kernel in enumerate(kernels):
@@ -157,38 +153,50 @@ def scalar_short_loops(_hints: Hints) -> list[Setting]:
     return [Derived("torch._inductor.codegen.cpp:TilingSelect.select_tiling", only_long_loops)]
 
 
-def one_build(hints: Hints) -> list[Setting]:
-    pending: list[Kernel] = []
+class OneBuild:
+    """A worker keeps its kernels, since the candidates of a reduction have most of theirs in common."""
 
-    def deferring(build: Function) -> Function:
-        def defer(self: Any, types: list[str], source: str) -> Any:
-            if not all(kind.endswith(("*", "int64_t")) for kind in types):
-                return build(self, types, source)
-            pending.append(Kernel(types, source, lambda: build(self, types, source)))
-            return pending[-1]
+    def __init__(self) -> None:
+        self.built: dict[tuple[str, ...], Function] = {}
 
-        return defer
+    def __call__(self, hints: Hints) -> list[Setting]:
+        pending: list[Kernel] = []
 
-    def building(wait: Function) -> Function:
-        def build(self: Any, scope: dict[str, Any]) -> None:
-            kernels = pending[:]
-            pending.clear()
-            try:
-                rejected = build_together(kernels) if kernels else []
-            except Exception:
-                if hints.strict:
-                    raise
-                rejected = []
-            if hints.strict and not (kernels and all(kernel.run for kernel in kernels)):
-                raise RuntimeError("the kernels of a test program could not be built together")
-            # What is left is built in Inductor's way, so that an error is Inductor's own.
-            for kernel in rejected + kernels:
-                kernel.run = kernel.run or kernel.build_alone()
-            wait(self, scope)
+        def deferring(build: Function) -> Function:
+            def defer(compiler: Any, types: list[str], source: str) -> Any:
+                if not all(kind.endswith(("*", "int64_t")) for kind in types):
+                    return build(compiler, types, source)
+                if not hints.strict and (built := self.built.get((source, *types))):
+                    return built
+                pending.append(Kernel(types, source, lambda: build(compiler, types, source)))
+                return pending[-1]
 
-        return build
+            return defer
 
-    return [
-        Derived("torch._inductor.async_compile:AsyncCompile.cpp_pybinding", deferring),
-        Derived("torch._inductor.async_compile:AsyncCompile.wait", building),
-    ]
+        def building(wait: Function) -> Function:
+            def build(compiler: Any, scope: dict[str, Any]) -> None:
+                kernels = pending[:]
+                pending.clear()
+                self.build(kernels, hints.strict)
+                wait(compiler, scope)
+
+            return build
+
+        return [
+            Derived("torch._inductor.async_compile:AsyncCompile.cpp_pybinding", deferring),
+            Derived("torch._inductor.async_compile:AsyncCompile.wait", building),
+        ]
+
+    def build(self, kernels: list[Kernel], strict: bool) -> None:
+        try:
+            rejected = build_together(kernels) if kernels else []
+        except Exception:
+            if strict:
+                raise
+            rejected = []
+        if strict and not (kernels and all(kernel.run for kernel in kernels)):
+            raise RuntimeError("the kernels of a test program could not be built together")
+        self.built |= {(kernel.source, *kernel.types): kernel.run for kernel in kernels if kernel.run}
+        # What is left is built in Inductor's way, so that an error is Inductor's own.
+        for kernel in rejected + kernels:
+            kernel.run = kernel.run or kernel.build_alone()

@@ -29,7 +29,7 @@ class Target(torch_compile.Target):
     def shortcuts(self) -> list[Shortcut]:
         found = super().shortcuts()
         if self.generates_cpp():
-            found.append(Shortcut("one-build", inductor_kernels.one_build, bypasses=True))
+            found.append(Shortcut("one-build", inductor_kernels.OneBuild(), bypasses=True))
             if cpu_vec_isa.pick_vec_isa():
                 found.append(
                     Shortcut("scalar-short-loops", inductor_kernels.scalar_short_loops, bypasses=True)
