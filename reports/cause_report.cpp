@@ -80,6 +80,8 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
       {"warmup", "an earlier call of the function"},
       {"backward", "a backward pass"},
       {"requires_grad", "an input that needs a gradient, but no backward pass: the bug is in forward"},
+      {"conjugated", "an argument that is conjugated lazily"},
+      {"negated", "an argument that is negated lazily"},
       {"graph-breaks", "fullgraph=False"}};
   for (const std::string& condition : pattern.conditions)
     lines.push_back(texts.contains(condition) ? texts.at(condition) : "the option " + condition);

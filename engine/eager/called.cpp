@@ -68,10 +68,11 @@ class Question {
     const Json answer = ask_as_it_is();
     Outcome outcome = effects_of(answer);
     outcome.count = answer.value("sized_by_data", false) ? 1 : 0;
+    check_spans(outcome);
     check_writes(outcome);
     const Rounding rounding = machine_.rounding();
-    if (rounding.mode != Rounding::Mode::Native) take_precise_values(outcome);
     const bool computes = std::ranges::any_of(outcome.effects, has_value);
+    if (computes && rounding.mode != Rounding::Mode::Native) take_precise_values(outcome);
     const Doubt inherited = computes ? doubt_of_operands() : Doubt::Exact;
     const bool all_plain = std::ranges::all_of(operands_, [&](NameId name) {
       return machine_.tensor(name).order_known && is_contiguous(machine_.tensor(name).layout);
@@ -135,6 +136,20 @@ class Question {
 
   NameId operand_at(std::size_t place) const { return place < operands_.size() ? operands_[place] : kNoName; }
 
+  static NameId owner_of(const Effect& effect) {
+    return effect.kind == Effect::Kind::Relayout ? effect.source : effect.tensor;
+  }
+
+  // Not for the referee's answers, whose memory is wider.
+  void check_spans(const Outcome& outcome) const {
+    for (const Effect& effect : outcome.effects) {
+      if (effect.kind != Effect::Kind::Fresh && effect.kind != Effect::Kind::Rebind &&
+          effect.layout.numel() > 0 &&
+          byte_span(effect.layout).second > machine_.tensor(owner_of(effect)).memory_bytes)
+        throw Unsupported("a result lies outside its memory");
+    }
+  }
+
   Effect effect_of(const Json& item) const {
     constexpr auto kKinds =
         std::to_array<std::string_view>({"fresh", "view", "same", "write", "relayout", "rebind"});
@@ -155,11 +170,7 @@ class Question {
         effect.value.doubt = item["doubt"] == "unstable" ? Doubt::Unstable : Doubt::Uninitialized;
     }
     const bool needs_tensor = effect.kind != Effect::Kind::Fresh;
-    const bool is_in_old_memory = needs_tensor && effect.kind != Effect::Kind::Rebind;
-    const NameId owner = effect.kind == Effect::Kind::Relayout ? effect.source : effect.tensor;
-    if ((needs_tensor && (effect.tensor == kNoName || owner == kNoName)) ||
-        (is_in_old_memory && effect.layout.numel() > 0 &&
-         byte_span(effect.layout).second > machine_.tensor(owner).memory_bytes))
+    if (needs_tensor && (effect.tensor == kNoName || owner_of(effect) == kNoName))
       throw Unsupported("a result lies outside its memory");
     return effect;
   }

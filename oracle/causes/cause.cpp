@@ -63,6 +63,10 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
     return has_lines_after_call(a) == has_lines_after_call(b);
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
+  // A kernel that is not told of an argument's lazy sign loses it, whatever it computes.
+  if ((a.conditions.contains("negated") || a.conditions.contains("conjugated")) &&
+      is_wrong_result(a.symptom) && is_wrong_result(b.symptom))
+    return true;
   // A pass that has lost track of a layout stumbles in whatever op comes next.
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (pass_is_blamed && (both_raise || is_aliased(a))) return true;

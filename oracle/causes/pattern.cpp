@@ -177,6 +177,8 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
     Words& traits = pattern.memories[analysis.memory(name)];
     traits.insert(traits.contains("input") ? "aliased" : "input");
     if (analysis.is_view(name)) traits.insert("sliced");
+    if (analysis.before_call(name).signs.conjugated) pattern.conditions.insert("conjugated");
+    if (analysis.before_call(name).signs.negated) pattern.conditions.insert("negated");
     if (program.state.contains(name)) traits.emplace(to_string(program.state.at(name)));
   }
   for (auto i = static_cast<int>(program.setup.size()); i < statement_count(program); ++i) {

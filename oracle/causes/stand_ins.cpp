@@ -30,7 +30,9 @@ void give_recorded_views(Call& call) {
 std::optional<Statement> stand_in_for(const Statement& statement, const Outcome& outcome,
                                       const Interpreter& machine) {
   using enum Effect::Kind;
-  if (statement.op->called->custom || outcome.effects.empty()) return std::nullopt;
+  // The built-in compiler has no lazy signs, so any fault would seem to lose them.
+  if (statement.op->called->custom || outcome.effects.empty() || outcome.effects[0].signs.any())
+    return std::nullopt;
   const Effect& first = outcome.effects[0];
   const bool changes = first.kind >= Write;
   const auto is_like_first = [&](const Effect& effect) {

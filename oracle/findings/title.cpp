@@ -100,7 +100,9 @@ class Title {
     if (operands.empty()) return op;
     if (subscript)
       return (action.role == Role::View ? "a slice of " : "indexing ") + name(operands[0], index);
-    return fmt::format("{} of {}", op, name(operands[0], index));
+    const auto is_signed = [&](NameId operand) { return analysis_.before_call(operand).signs.any(); };
+    const auto signed_one = std::ranges::find_if(operands, is_signed);
+    return fmt::format("{} of {}", op, name(signed_one == operands.end() ? operands[0] : *signed_one, index));
   }
 
   // An argument goes by its name, at first with an unusual dtype; anything else by what made it.
@@ -115,6 +117,8 @@ class Title {
     std::string text = excerpt(program_.names[tensor], 20);
     const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);
     if (!named_.insert(text).second) return text;
+    if (const LazySigns signs = analysis_.before_call(tensor).signs; signs.any())
+      return fmt::format("a lazily {} {}", signs.negated ? "negated" : "conjugated", text);
     if (input == program_.inputs.end()) return analysis_.is_view(tensor) ? "a view " + text : text;
     if (input->is_number) return "the number " + text;
     if (program_.state.contains(tensor)) {

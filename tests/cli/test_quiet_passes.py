@@ -10,7 +10,7 @@ import pytest
 
 PLAIN = ["y = x + 1", "return y"]
 UNDEFINED = ["y = x * 1e30", "z = y.to(int32)", "return z"]
-UNMODELLED = ["n = x.to(int8)", "y = n.clamp(max=300)", "return y"]
+UNMODELLED = ["n = x.to(int8)", "y = n + 256", "return y"]
 FIXED = {"status": "fixed", "kinds": ["value"]}
 
 

@@ -23,6 +23,22 @@ TEST(Title, SaysWhatTheProgramDoesAndWhatComesOfIt) {
       "with dynamic shapes, t of x, then an indexed write to x, then mul of the view, gives wrong values");
 }
 
+TEST(Title, NamesTheOpsOfALongProgramWithItsWritesFirst) {
+  const Case program = make_case({"x: float32[2]"},
+                                 {"a = x.neg()", "b = a.flip(0)", "c = b.neg()", "d = c.abs()", "x.add_(d)"});
+  EXPECT_EQ(title_with("drop-inplace", program),
+            "a program of 5 statements (add_, neg, flip, abs) leaves x unchanged");
+}
+
+TEST(Title, AnErrorWithoutAMessageEndsWithItsName) {
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("AssertionError: ");
+  });
+  const Case program = make_case({"x: float32[2]"}, {"t = x.flip(0)", "return t"});
+  EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch),
+            "flip of x raises only when compiled: AssertionError");
+}
+
 TEST(Title, QuotesTheFirstSentenceOfTheInnermostError) {
   Scripted target([](const Case&, const RunOptions&, Execution& execution) {
     execution.compiled = raised("BackendCompilerFailed: raised: ValueError: bad view. Set a flag.\nMore");

@@ -223,7 +223,7 @@ TEST(Verdict, AFloat64ResultThatWentThroughFloat32Diverges) {
 }
 
 TEST(Verdict, ACaseThatTheEngineDoesNotModelIsComparedAllTheSame) {
-  const Case program = make_case({"x: float32[2]"}, {"n = x.to(int8)", "y = n.clamp(max=300)", "return y"});
+  const Case program = make_case({"x: float32[2]"}, {"n = x.to(int8)", "y = n + 256", "return y"});
   ASSERT_EQ(evaluate(program, Dialect::Torch).status, Reference::Status::Unsupported);
   const auto with_result = [&](double factor) {
     return judge_after(program, [&](Execution& runs) {

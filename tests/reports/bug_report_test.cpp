@@ -46,7 +46,7 @@ TEST(BugReport, TheFuzzerLabelRulesOutIndicesOfFloats) {
 }
 
 TEST(BugReport, TheFuzzerLabelNeedsABaseline) {
-  const Case program = make_case({"x: float32[2]"}, {"n = x.to(int8)", "y = n.clamp(max=300)", "return y"});
+  const Case program = make_case({"x: float32[2]"}, {"n = x.to(int8)", "y = n + 256", "return y"});
   Scripted target([&](const Case&, const RunOptions&, Execution& execution) {
     execution.eager = execution.compiled =
         evaluate(make_case({"x: float32[2]"}, {"y = x.to(int8)", "return y"}), Dialect::Torch).observation;

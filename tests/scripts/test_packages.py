@@ -83,6 +83,15 @@ def test_the_wheel_finds_its_venvs_framework_and_knows_the_causes(
     assert run(venv / "bin/python", "fresh/findings/dropped-write/repro.py", cwd=tmp_path, status=1)
     run(installed, "fuzz", *DROPPED_UPDATE, "--out=known", cwd=tmp_path)
     assert statuses_in(tmp_path / "known")["dropped-write"] == "known"
+    (tmp_path / "model.py").write_text(
+        "import paddle\n"
+        "@paddle.jit.to_static(full_graph=True)\n"
+        "def step(x):\n"
+        "    x.add_(x)\n"
+        "    return x * 2\n"
+        "step(paddle.ones([2]))\n"
+    )
+    assert "x.add_(x)" in run(installed, "check", "model.py", "--ignore-known", cwd=tmp_path, status=1)
 
 
 def test_cmake_install_can_be_moved(binary, paddle_python, tmp_path, statuses_in, summary_in):

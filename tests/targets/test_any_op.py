@@ -58,6 +58,19 @@ def test_the_referee_sees_an_operand_with_its_strides(run_on, write_cases):
     assert (line["verdict"] == "agree") == (line["static"]["outputs"] == line["eager"]["outputs"])
 
 
+def test_the_referee_follows_called_views_and_writes(conform, write_case, torch_python, tmp_path):
+    """The planted backend is off by a hundredth."""
+    (tmp_path / "off.py").write_text(
+        "def backend(graph, inputs):\n    return lambda *args: [y * 1.01 for y in graph(*args)]\n"
+    )
+    inputs = {"z": {"dtype": "complex64", "shape": [1], "data": [{"re": 5, "im": 4}]}}
+    program = ["y = z.conj().imag.clone()", "y.arcsinh_()", "y.i0_()", "return y"]
+    case = write_case(program, format=2, inputs=inputs)
+    flags = ["--backend", "off:backend", "--python", torch_python]
+    report = conform("repro", case, "--report", *flags, cwd=tmp_path).stdout
+    assert "[2.43" in report.partition("computed in float64")[2]
+
+
 def test_the_framework_says_what_an_op_writes_and_aliases(run_on, write_cases):
     cases = write_cases(
         [

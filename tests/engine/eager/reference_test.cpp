@@ -32,6 +32,13 @@ TEST(Reference, AWriteShowsThroughEveryView) {
   EXPECT_THAT(seen.aliases, ElementsAre(std::pair(Observed::input(2), Observed::output(0))));
 }
 
+TEST(Reference, ABoundPastTheRangeIsModelledOnlyIfItCutsNothingOff) {
+  const Reference wide = run({"y = n.clamp(-300, 258)", "return y"});
+  ASSERT_EQ(wide.status, Status::Defined);
+  EXPECT_THAT(values(wide.observation.outputs[0]), ElementsAre(100, 0));
+  EXPECT_EQ(run({"y = n.clamp(min=258)", "return y"}).status, Status::Unsupported);
+}
+
 TEST(Reference, AMetadataWriteChangesTheObjectButNotItsViews) {
   const Observation seen =
       run({"same = x.contiguous()", "view = x.detach()", "x.unsqueeze_(0)", "return same, view"}).observation;

@@ -17,7 +17,7 @@ class YieldsOfTwoKinds : public testing::Test {
 
   const Case plain = make_case({"x: float32[2]"}, {"y = x * 2", "return y"});
   const Case numbers = make_case({"x: float32[2]"}, {"y = x * x.size(0)", "return y"}, {.format = 2});
-  const Case called = make_case({"x: float32[2]"}, {"y = x.i0()", "return y"}, {.format = 2});
+  const Case called = make_case({"x: float32[2]"}, {"y = F.mish(x)", "return y"}, {.format = 2});
   Yields yields;
 };
 

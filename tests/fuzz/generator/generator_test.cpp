@@ -130,6 +130,22 @@ TEST(Generator, PassesDetachedAliasesAndGivesArgumentsOtherMemory) {
   EXPECT_GE(moved, 8);
 }
 
+TEST(Generator, ReachesLongTensorsOfEveryDTypeAndTheEndsOfTheirRanges) {
+  Generator generator({.illegal_percent = 0});
+  std::set<DType> long_ones;
+  std::set<std::int64_t> bytes;
+  for (int index = 0; index < 3000; ++index) {
+    for (const Input& input : nth_program(generator, index).program.inputs) {
+      const Array& value = input.value;
+      if (value.rank() > 0 && value.shape.back() >= 16) long_ones.insert(value.dtype);
+      for (std::size_t i = 0; value.dtype == DType::Int8 && i < value.data.size(); ++i)
+        bytes.insert(value.data[i].integer());
+    }
+  }
+  EXPECT_EQ(long_ones.size(), kDTypes.size());
+  EXPECT_TRUE(bytes.contains(-128) && bytes.contains(127));
+}
+
 // A long vector's partner in a product can be square, and a campaign holds many copies of an input.
 TEST(Generator, NoInputIsHuge) {
   Generator generator({.illegal_percent = 0, .ops = {"matmul", "addmv", "flatten"}});
