@@ -91,6 +91,16 @@ FoundGap gap_in_tensor(const Case& program, Observed tensor, const Array& native
   return gap(Gap::Value, fmt::format("element {}", *at), element_text(native, *at), element_text(eager, *at));
 }
 
+// The engine runs no backward pass, so it doesn't know what one leaves in a saved tensor.
+bool writes_in_backward(const Case& program) {
+  return program.backward && std::ranges::any_of(custom_ops_of(program), [](const auto& entry) {
+           const std::optional<Case>& backward = entry.second->backward;
+           return backward && std::ranges::any_of(backward->body, [](const Statement& statement) {
+                    return role_of(statement, Dialect::Torch) >= Role::Write;
+                  });
+         });
+}
+
 }  // namespace
 
 Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides) {
@@ -161,7 +171,7 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
   for (const Observed tensor : eager.tensors()) {
     FoundGap gap = gap_in_tensor(program, tensor, native.at(tensor), eager.at(tensor), noise);
     gap.tensor = tensor;
-    if (gap.kind != Gap::None) return gap;
+    if (gap.kind != Gap::None && !(gap.kind == Gap::Value && writes_in_backward(program))) return gap;
   }
   if (native.aliases == eager.aliases) return {};
   const auto pair = alias_changes(native, eager).front();

@@ -383,6 +383,8 @@ TEST(Cause, AWrappedErrorIsToldByItsInnermostWords) {
   EXPECT_EQ(gist("TorchRuntimeError: failed to run FX node: got RuntimeError('no kernel for it')"),
             "no kernel for it");
   EXPECT_EQ(gist("BackendCompilerFailed: backend='inductor' raised: ValueError: bad view"), "bad view");
+  EXPECT_NE(gist("TorchRuntimeError: failed to run FX node: got AssertionError(ToFloat(False))"),
+            gist("TorchRuntimeError: failed to run FX node: got KeyError(3)"));
 }
 
 }  // namespace

@@ -71,6 +71,16 @@ def test_the_referee_follows_called_views_and_writes(conform, write_case, torch_
     assert "[2.43" in report.partition("computed in float64")[2]
 
 
+def test_a_write_in_backward_is_no_reference_gap(run_on, write_case):
+    op = {"args": ["p"], "program": ["q = p * 2", "return q"], "saves": ["q"]}
+    op["backward"] = ["q.add_(1)", "return grad * q"]
+    inputs = {"w": {"dtype": "float32", "shape": [1], "data": [3], "requires_grad": True}}
+    keys = {"format": 2, "inputs": inputs, "custom_ops": {"double": op}, "backward": True}
+    [line] = run_on("torch-aot", write_case(["y = ops.double(w)", "return y"], **keys))
+    assert line["eager"]["outputs"][0]["data"] == [7]
+    assert "reference_gap" not in line
+
+
 def test_the_framework_says_what_an_op_writes_and_aliases(run_on, write_cases):
     cases = write_cases(
         [
