@@ -181,6 +181,10 @@ class Acceptance {
     if (!cause)
       throw CaseError(
           fmt::format("{}: it records no cause on {}: accept it with --diagnose", same_as_, target.name));
+    if (!record_for(known, target).value_or(Known()).diverges())
+      throw CaseError(
+          fmt::format("{}: it no longer diverges on {}, so its cause is not known: accept {} on its own",
+                      same_as_, target.name, path));
     const Cause form = parse_cause(text);
     if (form.stage != cause->stage || form.passes != cause->passes)
       throw CaseError(fmt::format("{}: another stage or pass is to blame than for {}: accept it on its own",

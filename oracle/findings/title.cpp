@@ -137,6 +137,9 @@ class Title {
 
   std::string error() const {
     std::string_view text = innermost_error(judgement_);
+    constexpr std::string_view kWrapperEnds = "' raised: ";  // Dynamo's, which names the backend.
+    if (const std::size_t at = text.find(kWrapperEnds); at != std::string_view::npos)
+      text.remove_prefix(at + kWrapperEnds.size());
     text = text.substr(0, text.find('\n'));
     text = text.substr(0, text.find(". "));
     // An error that is quoted in another ends with that one's quote and bracket.

@@ -131,10 +131,12 @@ std::string_view innermost_error(const Judgement& judgement) {
   for (std::size_t at = error.rfind("Error"); at != std::string_view::npos && at > 0;
        at = error.rfind("Error", at - 1)) {
     const std::string_view rest = error.substr(at + std::string_view("Error").size());
-    if (!rest.starts_with(": ") && !rest.starts_with('(')) continue;
-    // One that was raised with no text has its name to tell it by.
-    if (rest.starts_with('(') && !rest.starts_with("('") && !rest.starts_with("(\""))
-      return error.substr(error.rfind(' ', at) + 1);
+    if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) {
+      // Dynamo quotes one that was raised with no text, which then has its name to tell it by.
+      const std::size_t name = error.rfind(' ', at) + 1;
+      if (error.substr(0, name).ends_with(" got ") && rest.starts_with('(')) return error.substr(name);
+      continue;
+    }
     const std::string_view inner = rest.substr(2, rest.find("\\n") - 2);
     if (!error_gist(inner).empty()) return inner;
   }

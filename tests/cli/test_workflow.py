@@ -102,6 +102,8 @@ def test_a_finding_can_be_accepted_as_a_form_of_another(conform, tmp_path):
     assert after["id"] == before["id"]
     assert len(after["showings"]) > len(before["showings"])
     assert list(known.parent.iterdir()) == [known]
+    known.write_text(known.read_text().replace('"open"', '"fixed"'))
+    assert "no longer diverges" in accept_found("lost-offset", 2).stderr
 
 
 def test_accept_loses_nothing(conform, write_case, dropped_write, tmp_path):

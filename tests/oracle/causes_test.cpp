@@ -383,6 +383,8 @@ TEST(Cause, AWrappedErrorIsToldByItsInnermostWords) {
   EXPECT_EQ(gist("TorchRuntimeError: failed to run FX node: got RuntimeError('no kernel for it')"),
             "no kernel for it");
   EXPECT_EQ(gist("BackendCompilerFailed: backend='inductor' raised: ValueError: bad view"), "bad view");
+  EXPECT_EQ(gist("RuntimeError: no numel\nframe #0: c10::Error::Error(c10::SourceLocation)").substr(0, 8),
+            "no numel");
   EXPECT_NE(gist("TorchRuntimeError: failed to run FX node: got AssertionError(ToFloat(False))"),
             gist("TorchRuntimeError: failed to run FX node: got KeyError(3)"));
 }

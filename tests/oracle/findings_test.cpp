@@ -30,13 +30,13 @@ TEST(Title, NamesTheOpsOfALongProgramWithItsWritesFirst) {
             "a program of 5 statements (add_, neg, flip, abs) leaves x unchanged");
 }
 
-TEST(Title, AnErrorWithoutAMessageEndsWithItsName) {
+TEST(Title, AnErrorIsGivenWithoutItsWrapperOrALastColon) {
   Scripted target([](const Case&, const RunOptions&, Execution& execution) {
-    execution.compiled = raised("AssertionError: ");
+    execution.compiled = raised("BackendCompilerFailed: backend='inductor' raised: SymbolNotFound: ");
   });
   const Case program = make_case({"x: float32[2]"}, {"t = x.flip(0)", "return t"});
   EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch),
-            "flip of x raises only when compiled: AssertionError");
+            "flip of x raises only when compiled: SymbolNotFound");
 }
 
 TEST(Title, QuotesTheFirstSentenceOfTheInnermostError) {

@@ -47,6 +47,7 @@ LEFT_OUT = {
     "it is a part of another op, and no public interface": re.compile(
         r"^native_|backward|^batch_norm_|^(embedding_bag|ctc_loss|nll_loss_nd|(\w+_)?norm_except_dim)$|fused_|slice_inverse"
     ),
+    "eager mode takes offsets that make no sense": re.compile(r"^segment_reduce$"),
     "it is about gradients": re.compile(r"_grad_?$"),
 }
 
