@@ -115,6 +115,15 @@ Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framewo
   return program;
 }
 
+Case with_stored_answers(Case program, Framework::Answers answers) {
+  for (int i = 0; i < statement_count(program); ++i) {
+    Statement& statement = statement_at(program, i);
+    if (!statement.op->called) call_as_written(statement, program, program.dialect.value_or(Dialect::Torch));
+  }
+  program.framework = std::make_shared<Framework>(nullptr, std::move(answers));
+  return program;
+}
+
 Case with_answers(Case program, Dialect dialect) {
   if (!program.framework) return program;
   program.framework = std::make_shared<Framework>(

@@ -68,4 +68,7 @@ Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framewo
 // The case with a closed framework, which has the answers that reports need.
 Case with_answers(Case program, Dialect dialect);
 
+// The case as `with_answers` gave it, from its text and those answers.
+Case with_stored_answers(Case program, Framework::Answers answers);
+
 }  // namespace conform

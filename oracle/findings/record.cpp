@@ -134,8 +134,8 @@ Finding finding_from(const Json& json) {
     throw CaseError("it is from a later release: upgrade conform-diff");
   Finding finding{.program = parse_case(read_member(json, "case", read_string), "case")};
   if (json.contains("answers"))
-    finding.program.framework =
-        std::make_shared<Framework>(nullptr, read_member(json, "answers", map_of(read_string)));
+    finding.program =
+        with_stored_answers(std::move(finding.program), read_member(json, "answers", map_of(read_string)));
   const Case& program = finding.program;
   finding.known = member_of(json, "known") == true;
   finding.issue = read_member(json, "issue", read_string);

@@ -1,6 +1,7 @@
 """Ops that the engine doesn't model, on the real frameworks."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -79,6 +80,23 @@ def test_a_write_in_backward_is_no_reference_gap(run_on, write_case):
     [line] = run_on("torch-aot", write_case(["y = ops.double(w)", "return y"], **keys))
     assert line["eager"]["outputs"][0]["data"] == [7]
     assert "reference_gap" not in line
+
+
+def test_a_finding_in_a_form_that_the_table_lacks_can_be_merged(
+    conform, root, paddle_python, tmp_path, statuses_in
+):
+    (tmp_path / "corpus").mkdir()
+    shutil.copy(root / "corpus/paddle/bitwise-op-with-out.json", tmp_path / "corpus")
+    flags = ["--target=paddle", "--python", paddle_python, "--corpus=corpus", "--programs=1", "--no-reduce"]
+    conform("fuzz", *flags, "--seed=1", "--out=out", cwd=tmp_path)
+    conform("merge", "out", "--out=merged", cwd=tmp_path)
+    assert statuses_in(tmp_path / "merged")["bitwise-op-with-out"] == "known"
+
+
+def test_a_dtype_that_is_rejected_where_eager_mode_never_comes_is_a_refusal(run_on, write_case):
+    inputs = {"x": {"dtype": "int64", "shape": [], "data": [0]}}
+    [line] = run_on("paddle", write_case(["while x:", "    t = x + 1"], format=2, inputs=inputs))
+    assert line["verdict"] == "refused"
 
 
 def test_the_framework_says_what_an_op_writes_and_aliases(run_on, write_cases):

@@ -80,6 +80,8 @@ def mistraced(error: Exception, module: ModuleType, run_eagerly: Callable[[], ob
         sys.settrace(None)
 
     read = set(eager.of_variable)
+    if not read:  # Eager mode never comes to the line, so it has no dtype to hold against the traced one.
+        return ""
     if line is not None:
         read &= set(re.findall(r"\w+", linecache.getline(str(module.__file__), line)))
     for name, traced in traced_dtypes(error).items():
