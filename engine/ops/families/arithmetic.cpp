@@ -115,6 +115,22 @@ void draw_bounds(Draw& draw) {
 
 Whole magnitude(Whole x) { return x.value < 0 ? -x : x; }
 
+// Its kernel starts from its operands' magnitudes, and a dtype's lowest value has none.
+Op over_magnitudes(Op op, const Formula& formula) {
+  op = pointwise(std::move(op), formula);
+  op.kernel = [](Call& call) {
+    const std::array args = {&call.arg(0), &call.arg(1)};
+    call.give(apply_formula(call, *call.op().formula, args));
+    for (const Arg* arg : args) {
+      const Array& operand = call.array(*arg);
+      for (const Number number : operand.data) {
+        if (!in_range(operand.dtype, magnitude({number.integer()}).value)) signed_overflow();
+      }
+    }
+  };
+  return op;
+}
+
 std::vector<Op> sums_and_products() {
   return {
       pointwise(
@@ -236,22 +252,23 @@ std::vector<Op> quotients() {
                  .integer = [](const Whole* x) { return x[0] - x[1] * truncated(x[0], x[1]); },
                  .exactness = Divides,
                  .divisor = 1}),
-      pointwise(
+      over_magnitudes(
           {.name = "gcd",
            .signature = kTensors,
            .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
            .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "gcd(x, y)"}},
           {.integer =
                [](const Whole* x) { return Whole{std::gcd(magnitude(x[0]).value, magnitude(x[1]).value)}; }}),
-      pointwise({.name = "lcm",
-                 .signature = kTensors,
-                 .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
-                 .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "lcm(x, y)"}},
-                {.integer =
-                     [](const Whole* x) {
-                       const std::int64_t divisor = std::gcd(magnitude(x[0]).value, magnitude(x[1]).value);
-                       return divisor == 0 ? Whole() : magnitude(Whole{x[0].value / divisor} * x[1]);
-                     }}),
+      over_magnitudes({.name = "lcm",
+                       .signature = kTensors,
+                       .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
+                       .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "lcm(x, y)"}},
+                      {.integer =
+                           [](const Whole* x) {
+                             const std::int64_t divisor =
+                                 std::gcd(magnitude(x[0]).value, magnitude(x[1]).value);
+                             return divisor == 0 ? Whole() : magnitude(Whole{x[0].value / divisor} * x[1]);
+                           }}),
   };
 }
 

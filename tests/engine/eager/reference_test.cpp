@@ -39,6 +39,12 @@ TEST(Reference, ABoundPastTheRangeIsModelledOnlyIfItCutsNothingOff) {
   EXPECT_EQ(run({"y = n.clamp(min=258)", "return y"}).status, Status::Unsupported);
 }
 
+TEST(Reference, TheLowestIntegerHasNoGreatestCommonDivisor) {
+  EXPECT_EQ(run({"m = full_like(n, -127)", "y = n.gcd(m)", "return y"}).status, Status::Defined);
+  EXPECT_EQ(run({"m = full_like(n, -128)", "k = n + 2", "y = m.gcd(k)", "return y"}).status,
+            Status::Undefined);
+}
+
 TEST(Reference, AMetadataWriteChangesTheObjectButNotItsViews) {
   const Observation seen =
       run({"same = x.contiguous()", "view = x.detach()", "x.unsqueeze_(0)", "return same, view"}).observation;
