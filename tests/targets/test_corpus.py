@@ -92,7 +92,6 @@ def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
     cases = {path: case for path, case in CASES.items() if case["format"] == 1}
     # The engine has no model of these uses of its ops.
     for name in (
-        "torch/addcmul-of-integers-keeps-fraction-of-value",
         "torch/clone-ignores-lazy-negation",
         "torch/foreach-division-of-complex",
         "paddle/assign-of-other-dtype-corrupts-argument",
