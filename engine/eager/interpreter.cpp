@@ -49,13 +49,12 @@ const Outcome& Interpreter::prepare(const Statement& statement) {
   reads_ = 0;
   ++rounding_.seed;  // Equal statements must not be jittered alike.
   if (is_pythons(statement)) return outcome_ = run_python(statement, *this);
-  if (!takes_numbers(statement)) {
-    prepare_op(statement);
-    check_bools();
-    return outcome_;
-  }
   Doubt doubt = Doubt::Exact;
-  prepare_op(with_constants(statement, *this, doubt));
+  if (takes_numbers(statement)) {
+    prepare_op(with_constants(statement, *this, doubt));
+  } else {
+    prepare_op(statement);
+  }
   check_bools();
   if (doubt == Doubt::Exact) return outcome_;
   for (Effect& effect : outcome_.effects)

@@ -57,7 +57,7 @@ constexpr int kRarityOnUsersCompiler = 3;
 
 constexpr int kPerMille = 1000;
 
-GeneratorOptions with_framework(GeneratorOptions generator, const TargetInfo& target) {
+GeneratorOptions generator_for(GeneratorOptions generator, const TargetInfo& target) {
   generator.framework = target.framework;
   return generator;
 }
@@ -79,7 +79,7 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
       pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
       triage_(options_, shared.state, shared.folder, *target_, shared.limit),
-      selector_(with_framework(options_.generator, target_->info()), selection_for(options_, target_->info()),
+      selector_(generator_for(options_.generator, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
       tracer_(target_->info().dialect),
       support_(target_->info()) {}

@@ -30,21 +30,20 @@ TEST(Title, NamesTheOpsOfALongProgramWithItsWritesFirst) {
             "a program of 5 statements (add_, neg, flip, abs) leaves x unchanged");
 }
 
-TEST(Title, AnErrorIsGivenWithoutItsWrapperOrALastColon) {
-  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
-    execution.compiled = raised("BackendCompilerFailed: backend='inductor' raised: SymbolNotFound: ");
-  });
+std::string title_of_error(const std::string& error) {
+  Scripted target(
+      [&](const Case&, const RunOptions&, Execution& execution) { execution.compiled = raised(error); });
   const Case program = make_case({"x: float32[2]"}, {"t = x.flip(0)", "return t"});
-  EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch),
+  return title_of(program, judge(program, target), Dialect::Torch);
+}
+
+TEST(Title, AnErrorIsGivenWithoutItsWrapperOrALastColon) {
+  EXPECT_EQ(title_of_error("BackendCompilerFailed: backend='inductor' raised: SymbolNotFound: "),
             "flip of x raises only when compiled: SymbolNotFound");
 }
 
 TEST(Title, QuotesTheFirstSentenceOfTheInnermostError) {
-  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
-    execution.compiled = raised("BackendCompilerFailed: raised: ValueError: bad view. Set a flag.\nMore");
-  });
-  const Case program = make_case({"x: float32[2]"}, {"t = x.flip(0)", "return t"});
-  EXPECT_EQ(title_of(program, judge(program, target), Dialect::Torch),
+  EXPECT_EQ(title_of_error("BackendCompilerFailed: raised: ValueError: bad view. Set a flag.\nMore"),
             "flip of x raises only when compiled: bad view");
 }
 
