@@ -57,8 +57,28 @@ bool uses_mistraced_result(const Pattern& mistraced, const Pattern& other) {
          is_among({first.ops}, {other.steps[0].ops});
 }
 
+// A custom op stands for any op of a user's. What tells its bugs apart is the kind of tensor that it writes.
+Words custom_op_destination(const Pattern& pattern) {
+  Words traits;
+  const auto write = std::ranges::find(pattern.steps, Words{kCustomOp}, &Pattern::Step::ops);
+  if (write == pattern.steps.end() || !write->traits.contains("through-view")) return traits;
+  traits.insert("through-view");
+  if (pattern.memories[write->memory].contains("sliced")) traits.insert("sliced");
+  for (const Pattern::Step& step : pattern.steps) {
+    if (step.traits.contains("retypes")) traits.insert("retypes");
+  }
+  return traits;
+}
+
+// A traced bool lacks many of Python's operators, and Python words the error differently for each.
+bool raises_in_arithmetic_of_bool(const Pattern& pattern) {
+  return pattern.symptom == Symptom::Raises && !pattern.steps.empty() &&
+         pattern.steps.back().ops == Words{"arithmetic"} && pattern.steps.back().traits.contains("bool");
+}
+
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
-  if (have_one_error(a, b)) return true;
+  if (have_one_error(a, b) || (raises_in_arithmetic_of_bool(a) && raises_in_arithmetic_of_bool(b)))
+    return true;
   // A compiler either checks the versions of what it saves or doesn't, whatever the ops.
   if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
     return has_lines_after_call(a) == has_lines_after_call(b);
@@ -79,6 +99,7 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   const std::vector<Words> theirs = essential_ops(b, a);
   if (a.error != b.error) return both_raise && !a.conditions.empty() && !ours.empty() && ours == theirs;
   if (a.symptom != b.symptom && !(is_silent(a.symptom) && is_silent(b.symptom))) return false;
+  if (custom_op_destination(a) != custom_op_destination(b)) return false;
   if (ours.empty() || theirs.empty()) return ours == theirs && roles_of(a) == roles_of(b);
   return is_among(ours, theirs) || is_among(theirs, ours);
 }

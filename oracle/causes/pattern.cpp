@@ -160,7 +160,7 @@ std::string error_of(const Analysis& analysis, const Judgement& judgement, const
 }  // namespace
 
 std::string pattern_name(const Op& op) {
-  if (op.called && op.called->custom) return op.called->custom->backward ? "autograd_function" : "custom_op";
+  if (op.called && op.called->custom) return op.called->custom->backward ? "autograd_function" : kCustomOp;
   return std::string(op.alias_of.empty() ? op.name : op.alias_of);
 }
 

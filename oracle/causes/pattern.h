@@ -30,6 +30,8 @@ struct Pattern {
   bool operator==(const Pattern&) const = default;
 };
 
+inline constexpr const char* kCustomOp = "custom_op";
+
 // What a step calls an op: synonyms such as `sub` and `subtract` are one, and so are all custom ops.
 std::string pattern_name(const Op& op);
 

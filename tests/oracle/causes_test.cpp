@@ -224,6 +224,33 @@ TEST(SameCause, AResultThatNoOpCanUseIsOneBugWhateverTheError) {
   EXPECT_FALSE(same_cause(raising({"t = a.neg()", "r = t + b"}, true), writes));
 }
 
+TEST(SameCause, BugsOfCustomOpsAreToldApartByWhatTheOpWrites) {
+  const auto cause = [](const Body& body, const Words& memory) {
+    Pattern pattern = tightened(whole_pattern(body));
+    pattern.symptom = Symptom::Mutated;
+    pattern.steps.back().ops = {kCustomOp};
+    pattern.memories[0] = memory;
+    return Cause{.patterns = {pattern}};
+  };
+  const Body of_slice = {"v = a[:1]", "v.add_(1)"};
+  const Cause sliced = cause(of_slice, {"input", "sliced"});
+  EXPECT_TRUE(same_cause(sliced, cause({"v = a[1:]", "v2 = v[:1]", "v2.add_(1)"}, {"input", "sliced"})));
+  EXPECT_FALSE(same_cause(sliced, cause(of_slice, {"input"})));
+  EXPECT_FALSE(same_cause(cause(of_slice, {"input"}), cause({"a.add_(1)"}, {"input"})));
+}
+
+TEST(SameCause, TheOperatorsThatATracedBoolLacksAreOneBug) {
+  const auto raising = [](const std::string& dtype, const std::string& error, const std::string& condition) {
+    return Cause{.patterns = {{.symptom = Symptom::Raises,
+                               .error = error,
+                               .steps = {{.role = "pure", .ops = {"arithmetic"}, .traits = {"0-d", dtype}}},
+                               .conditions = {condition}}}};
+  };
+  const Cause negates = raising("bool", "bad operand type for unary", "dynamic");
+  EXPECT_TRUE(same_cause(negates, raising("bool", "unsupported operand type for", "graph-breaks")));
+  EXPECT_FALSE(same_cause(negates, raising("int64", "unsupported operand type for", "graph-breaks")));
+}
+
 TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
   const auto raising = [](const std::string& line, const std::string& error) {
     Pattern pattern = tightened(whole_pattern({line}));
