@@ -144,6 +144,19 @@ def test_no_alarm_for_a_result_that_paddle_leaves_unwritten(run_on, write_case):
     assert line["verdict"] == "undefined"
 
 
+def test_no_alarm_for_an_axis_that_paddle_does_not_check(run_on, write_case):
+    inputs = {
+        "x": {"dtype": "float32", "shape": [1, 1, 2], "data": [1, 2]},
+        "y": {"dtype": "float32", "shape": [], "data": [3]},
+    }
+    calls = ["slice_scatter(x, y, [-5], [1], [2], [1])", "slice_scatter(x, y, [-1], [1], [2], [1])"]
+    cases = [
+        write_case([f"t = {call}", "return t"], f"{i}.json", format=2, inputs=inputs)
+        for i, call in enumerate(calls)
+    ]
+    assert [line["verdict"] for line in run_on("paddle", *cases)] == ["undefined", "agree"]
+
+
 def test_a_scalar_out_of_range_is_compared(run_on, write_case):
     [line] = run_on("torch-aot", write_case(["y = x + 260", "return y"], inputs=BYTES), status=0)
     assert line["verdict"] == "agree"
