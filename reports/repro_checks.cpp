@@ -93,6 +93,13 @@ class CheckWriter {
     for (const Observed tensor : gradients()) add_read(tensor);
   }
 
+  // A worker reads them, and with a malformed result that is what kills it.
+  void show_strides() {
+    for (const Observed tensor : all_) {
+      if (!tensor.is_input() && !is_number(tensor)) add_strides(tensor);
+    }
+  }
+
   void check_everything(bool sharing, bool strides) {
     if (sharing && all_.size() > 1) {
       std::string tensors;
@@ -308,6 +315,7 @@ ReproChecks repro_checks(const Case& program, const PythonSource& source, const 
   CheckWriter writer(program, source, target.dialect, judgement.execution);
   if (judgement.side != Side::Neither || !writer.returns()) {
     writer.show_everything();
+    if (judgement.kinds == std::vector{Kind::Crash} && judgement.side == Side::Static) writer.show_strides();
   } else if (judgement.differences.empty()) {
     writer.check_everything(target.rules.unpromised(Rules::Situation::AliasingDiffers).empty(),
                             program.strides || records_strides(program, target));

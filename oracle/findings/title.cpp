@@ -98,8 +98,11 @@ class Title {
     // An error needs no result, so the reducer has dropped it.
     if (!uses_results(program_, statement) && difference_.side != Side::Static) op = "an unused " + op;
     if (operands.empty()) return op;
-    if (subscript)
-      return (action.role == Role::View ? "a slice of " : "indexing ") + name(operands[0], index);
+    if (subscript) {
+      const bool slices = action.role == Role::View &&
+                          std::ranges::count(statement.args[1].items, Arg::Kind::Slice, &Arg::kind) > 0;
+      return (slices ? "a slice of " : "indexing ") + name(operands[0], index);
+    }
     const auto is_signed = [&](NameId operand) { return analysis_.before_call(operand).signs.any(); };
     const auto signed_one = std::ranges::find_if(operands, is_signed);
     return fmt::format("{} of {}", op, name(signed_one == operands.end() ? operands[0] : *signed_one, index));

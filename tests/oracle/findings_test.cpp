@@ -23,6 +23,14 @@ TEST(Title, SaysWhatTheProgramDoesAndWhatComesOfIt) {
       "with dynamic shapes, t of x, then an indexed write to x, then mul of the view, gives wrong values");
 }
 
+TEST(Title, CallsASubscriptASliceOnlyIfItHasOne) {
+  const auto title = [](const std::string& view) {
+    return title_with("drop-inplace", make_case({"x: float32[2]"}, {view, "v.neg_()"}));
+  };
+  EXPECT_EQ(title("v = x[1:]"), "a slice of x, then neg_ on the view, leaves x unchanged");
+  EXPECT_EQ(title("v = x[None]"), "indexing x, then neg_ on the view, leaves x unchanged");
+}
+
 TEST(Title, NamesTheOpsOfALongProgramWithItsWritesFirst) {
   const Case program = make_case({"x: float32[2]"},
                                  {"a = x.neg()", "b = a.flip(0)", "c = b.neg()", "d = c.abs()", "x.add_(d)"});

@@ -91,6 +91,11 @@ def test_a_planted_crash(report_on, check, write_case, planted):
     check("paddle", script_in(report), planted)
 
 
+def test_a_result_that_kills_its_reader(report_on, check, root):
+    report = report_on("paddle", root / "corpus/paddle/empty-tensor-through-branch-aborts.json")
+    check("paddle", script_in(report))
+
+
 def test_a_refusal_is_not_the_bug(conform, run_script, paddle_python, root):
     script = conform("repro", root / "corpus/paddle/write-through-view-refused.json", status=0).stdout
     done = run_script(paddle_python, script)
