@@ -104,8 +104,14 @@ void Takeover::admit(const std::filesystem::path& path, Case program, Judgement 
   const TargetInfo& target = job.target().info();
   const bool recorded =
       !shared_.options.ignore_known && !shared_.options.eager_only && program.known.contains(target.name);
-  const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
   const std::optional<Cause> cause = recorded ? recorded_cause(path, program, target) : std::nullopt;
+  if (cause && judgement.verdict == Verdict::Inherited) {
+    // Its cause is known all the same, and may show in programs that the baseline gets right.
+    cut_to_judged_call(program, judgement);
+    const Judgement own = judge_execution(program, judgement.reference, judgement.execution, target);
+    if (status_of(program, own, target) == Status::Known) return file_known(*cause, program, own, target);
+  }
+  const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
   if (status == Status::Fixed && program.faults == target.faults) {
     note_fixed(
         {cause ? cause->id : id_of_file(path), path.string(), program.known[target.name].issue, target.name},
