@@ -12,9 +12,9 @@ bool is_aliased(const Pattern& pattern) {
                              [](const Words& traits) { return traits.contains("aliased"); });
 }
 
-bool has_lines_after_call(const Pattern& pattern) {
+bool has_step_with(const Pattern& pattern, const std::string& trait) {
   return std::ranges::any_of(pattern.steps,
-                             [](const Pattern::Step& step) { return step.traits.contains("after-call"); });
+                             [&](const Pattern::Step& step) { return step.traits.contains(trait); });
 }
 
 // The ops of each step that not any op of its role could take. A write that several ops can do says nothing
@@ -76,12 +76,26 @@ bool raises_in_arithmetic_of_bool(const Pattern& pattern) {
          pattern.steps.back().ops == Words{"arithmetic"} && pattern.steps.back().traits.contains("bool");
 }
 
+// Autograd that has missed an in-place change of shape stumbles in whatever op comes next.
+bool stumbles_after_change_of_shape(const Pattern& pattern) {
+  return (pattern.symptom == Symptom::Raises || pattern.symptom == Symptom::Autograd) &&
+         pattern.conditions.contains("requires_grad") && roles_of(pattern).contains("metadata");
+}
+
+// All in-place foreach ops go through one piece of autograd's code.
+bool loses_gradient_of_foreach(const Pattern& pattern) {
+  return pattern.symptom == Symptom::Gradient && has_step_with(pattern, "foreach");
+}
+
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
-  if (have_one_error(a, b) || (raises_in_arithmetic_of_bool(a) && raises_in_arithmetic_of_bool(b)))
+  const auto both = [&](auto holds) { return holds(a) && holds(b); };
+  if (have_one_error(a, b) || both(raises_in_arithmetic_of_bool) || both(loses_gradient_of_foreach))
+    return true;
+  if (both(stumbles_after_change_of_shape) && roles_of(a).contains("view") == roles_of(b).contains("view"))
     return true;
   // A compiler either checks the versions of what it saves or doesn't, whatever the ops.
   if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
-    return has_lines_after_call(a) == has_lines_after_call(b);
+    return has_step_with(a, "after-call") == has_step_with(b, "after-call");
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
   // A kernel that is not told of an argument's lazy sign loses it, whatever it computes.
   if ((a.conditions.contains("negated") || a.conditions.contains("conjugated")) &&
@@ -90,6 +104,8 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   // A pass that has lost track of a layout stumbles in whatever op comes next.
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (pass_is_blamed && (both_raise || is_aliased(a))) return true;
+  // Arguments that share memory take a short path of their own, so even an error of one word marks a place.
+  if (both_raise && is_aliased(a) && a.error == b.error) return true;
   if (both_raise && (uses_mistraced_result(a, b) || uses_mistraced_result(b, a))) return true;
   if (pass_is_blamed && a.symptom == b.symptom && is_about_memory(a) &&
       std::ranges::equal(a.steps, b.steps, {}, &Pattern::Step::role, &Pattern::Step::role))

@@ -17,6 +17,9 @@ void add_spelling_traits(const Statement& statement, const Analysis::Action& act
   if (statement.spelling == Spelling::Subscript &&
       std::ranges::any_of(statement.args[1].items, &Arg::is_tensor))
     traits.insert("by-tensor");
+  if (action.role == Role::Write && !statement.args.empty() && statement.args[0].kind == Arg::Kind::List &&
+      !has_out(statement))
+    traits.insert("foreach");
   if (action.raises) traits.insert("illegal");
   if (takes_numbers(statement) && !is_pythons(statement)) traits.insert("by-number");
   for (const Clause& clause : statement.clauses) traits.insert(block_name(clause));

@@ -109,6 +109,15 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
     if (difference.tensor && symptom_of(difference) == Symptom::Autograd)
       difference.error = autograd_change(judgement, *difference.tensor);
   }
+  // A leaf that eager mode has detached gets no gradient there, as a consequence.
+  std::erase_if(differences, [&](const Difference& difference) {
+    if (!difference.tensor || !difference.tensor->is_gradient()) return false;
+    const Observed leaf = Observed::input(difference.tensor->index);
+    return judgement.execution.eager.autograd_of(leaf) == Autograd::NoGradient &&
+           std::ranges::any_of(judgement.differences, [&](const Difference& other) {
+             return other.kind == Kind::Gradient && other.tensor == leaf;
+           });
+  });
   const Symptom worst = symptom_of(std::ranges::min(differences, {}, symptom_of));
   std::erase_if(differences, [&](const Difference& difference) {
     return difference.kind == Kind::Gradient && worst < symptom_of(difference);

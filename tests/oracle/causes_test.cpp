@@ -251,6 +251,47 @@ TEST(SameCause, TheOperatorsThatATracedBoolLacksAreOneBug) {
   EXPECT_FALSE(same_cause(negates, raising("int64", "unsupported operand type for", "graph-breaks")));
 }
 
+TEST(SameCause, WithGradientsAChangeOfShapeIsOneBugWhateverRaisesNext) {
+  const auto raising = [](const Body& body, const Words& conditions = {"requires_grad"}) {
+    Pattern pattern = tightened(whole_pattern(body));
+    pattern.symptom = Symptom::Raises;
+    pattern.error = body.back();
+    pattern.conditions = conditions;
+    return Cause{.patterns = {pattern}};
+  };
+  const Body copies = {"v = a[:]", "v.unsqueeze_(0)", "v.copy_(b)"};
+  const Body negates = {"v = a[:]", "v.unsqueeze_(0)", "v.neg_()"};
+  EXPECT_TRUE(same_cause(raising(copies), raising(negates)));
+  EXPECT_FALSE(same_cause(raising(copies, {}), raising(negates, {})));
+  EXPECT_FALSE(same_cause(raising(copies), raising({"t = a.clone()", "t.unsqueeze_(0)", "t.neg_()"})));
+}
+
+TEST(SameCause, TheGradientsThatForeachOpsLoseAreOneBug) {
+  const auto cause = [](Symptom symptom, const std::string& write) {
+    Pattern pattern = tightened(whole_pattern({"v = a[:]", write}, {.format = 2}));
+    pattern.symptom = symptom;
+    return Cause{.patterns = {pattern}};
+  };
+  const std::string adds = "_foreach_add_([v], [b])";
+  const std::string multiplies = "_foreach_mul_([v], [b])";
+  EXPECT_TRUE(same_cause(cause(Symptom::Gradient, adds), cause(Symptom::Gradient, multiplies)));
+  EXPECT_FALSE(same_cause(cause(Symptom::Gradient, adds), cause(Symptom::Gradient, "v.mul_(b)")));
+  EXPECT_FALSE(same_cause(cause(Symptom::Mutated, adds), cause(Symptom::Mutated, multiplies)));
+}
+
+TEST(SameCause, AnErrorOfFewWordsJoinsOpsIfArgumentsShareMemory) {
+  const auto raising = [](const std::string& line, const std::string& error) {
+    Pattern pattern = tightened(whole_pattern({line}));
+    pattern.symptom = Symptom::Raises;
+    pattern.error = error;
+    pattern.memories[0].insert("aliased");
+    return Cause{.patterns = {pattern}};
+  };
+  const Cause negates = raising("r = a.neg()", "stopiteration");
+  EXPECT_TRUE(same_cause(negates, raising("r = a.abs()", "stopiteration")));
+  EXPECT_FALSE(same_cause(negates, raising("r = a.abs()", "keyerror")));
+}
+
 TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
   const auto raising = [](const std::string& line, const std::string& error) {
     Pattern pattern = tightened(whole_pattern({line}));
