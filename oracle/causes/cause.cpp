@@ -87,10 +87,18 @@ bool loses_gradient_of_foreach(const Pattern& pattern) {
   return pattern.symptom == Symptom::Gradient && has_step_with(pattern, "foreach");
 }
 
+// Autograd replays a view from its base, and so misses any later change of the view's shape.
+bool loses_gradient_of_reshaped_view(const Pattern& pattern) {
+  return pattern.symptom == Symptom::Gradient &&
+         std::ranges::any_of(pattern.steps, [](const Pattern::Step& step) {
+           return step.role == "metadata" && step.traits.contains("through-view");
+         });
+}
+
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   const auto both = [&](auto holds) { return holds(a) && holds(b); };
-  if (have_one_error(a, b) || both(raises_in_arithmetic_of_bool) || both(loses_gradient_of_foreach))
-    return true;
+  if (have_one_error(a, b) || both(raises_in_arithmetic_of_bool)) return true;
+  if (both(loses_gradient_of_foreach) || both(loses_gradient_of_reshaped_view)) return true;
   if (both(stumbles_after_change_of_shape) && roles_of(a).contains("view") == roles_of(b).contains("view"))
     return true;
   // A compiler either checks the versions of what it saves or doesn't, whatever the ops.

@@ -245,6 +245,10 @@ std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Patte
 }
 
 bool have_one_error(const Pattern& a, const Pattern& b) {
+  // Autograd rejects a write after any bug that has left the tensor in a wrong state.
+  const auto says = [&](std::string_view words) { return a.error.find(words) != std::string::npos; };
+  if (a.symptom == Symptom::Raises && (says("an in place operation") || says("being modified inplace")))
+    return false;
   return a.symptom == b.symptom && a.error == b.error &&
          (a.error == kUnused || std::ranges::count(a.error, ' ') >= 2);
 }

@@ -279,6 +279,17 @@ TEST(SameCause, TheGradientsThatForeachOpsLoseAreOneBug) {
   EXPECT_FALSE(same_cause(cause(Symptom::Mutated, adds), cause(Symptom::Mutated, multiplies)));
 }
 
+TEST(SameCause, TheGradientsThatAReshapedViewLosesAreOneBug) {
+  const auto cause = [](const Body& body) {
+    Pattern pattern = tightened(whole_pattern(body));
+    pattern.symptom = Symptom::Gradient;
+    return Cause{.patterns = {pattern}};
+  };
+  const Cause unsqueezes = cause({"v = a[:]", "v.unsqueeze_(0)", "v.neg_()"});
+  EXPECT_TRUE(same_cause(unsqueezes, cause({"v = a[:]", "v.t_()", "r = v.clone()"})));
+  EXPECT_FALSE(same_cause(unsqueezes, cause({"t = a.clone()", "t.t_()", "r = t.clone()"})));
+}
+
 TEST(SameCause, AnErrorOfFewWordsJoinsOpsIfArgumentsShareMemory) {
   const auto raising = [](const std::string& line, const std::string& error) {
     Pattern pattern = tightened(whole_pattern({line}));
@@ -290,6 +301,21 @@ TEST(SameCause, AnErrorOfFewWordsJoinsOpsIfArgumentsShareMemory) {
   const Cause negates = raising("r = a.neg()", "stopiteration");
   EXPECT_TRUE(same_cause(negates, raising("r = a.abs()", "stopiteration")));
   EXPECT_FALSE(same_cause(negates, raising("r = a.abs()", "keyerror")));
+}
+
+TEST(SameCause, AutogradsRejectionOfAWriteJoinsNoOps) {
+  const auto raising = [](const std::string& line, const std::string& error) {
+    Pattern pattern = tightened(whole_pattern({line}));
+    pattern.symptom = Symptom::Raises;
+    pattern.error = error_gist(error);
+    return Cause{.patterns = {pattern}};
+  };
+  const auto joins = [&](const std::string& error) {
+    return same_cause(raising("a.neg_()", error), raising("a.abs_()", error));
+  };
+  EXPECT_FALSE(joins("a leaf Variable that requires grad is being used in an in-place operation."));
+  EXPECT_FALSE(joins("A view was created in no_grad mode and is being modified inplace"));
+  EXPECT_TRUE(joins("a node was invalid, but is an output"));
 }
 
 TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {

@@ -177,6 +177,20 @@ def test_a_backward_on_changed_data_is_reduced_ranked_first_and_stored(
     assert run_script(python_of("paddle"), (folder / "repro.py").read_text()).returncode == 1
 
 
+def test_the_gradient_of_a_leaf_that_eager_mode_detaches_is_no_second_cause(
+    conform, torch_python, write_cases, summary_in, tmp_path
+):
+    write_cases((["t = w.clone()", "with no_grad(): ones([3], out=w)", "return t"], TRAINS))
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    (tmp_path / "0.json").rename(corpus / "0.json")
+    flags = ["--target", "torch-aot", "--python", torch_python, "--corpus", corpus]
+    conform("fuzz", *flags, "--programs", 1, "--op", "abs", "--seed", 1, "--out", tmp_path / "out", status=1)
+    assert [finding["harm"] for finding in summary_in(tmp_path / "out")["findings"]] == [
+        "wrong autograd state"
+    ]
+
+
 def test_looking_at_a_warm_up_call_leaves_its_tensors_resizable(run_on, write_cases):
     keys = {"inputs": {"x": tensor([1, 2]), "j": 2, "k": 5}, "args": ["x", "k"], "warmup": [["x", "j"]]}
     (line,) = run_on("torch-aot", "--eager-only", *write_cases((["x.resize_([k])", "x.fill_(1)"], keys)))
