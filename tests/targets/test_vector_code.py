@@ -31,3 +31,9 @@ def test_scalar_code_alone_gets_a_warning(campaign):
     assert recorded["vector_isa"] == "none"
     assert "generates no vector code" in warning
     assert warning in printed
+
+
+def test_an_error_of_the_cpp_compiler_is_quoted(conform, torch_python, inductor_cache, root):
+    case = root / "corpus/torch/minimum-of-masked-bools-does-not-compile.json"
+    text = conform("run", case, "--python", torch_python, env=inductor_cache, status=0).stdout
+    assert "min_masked_reduce" in text

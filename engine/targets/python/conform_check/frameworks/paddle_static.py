@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import pickle
 import platform
-import re
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 import paddle
 from conform_worker.adapter import Placement
+from conform_worker.errors import paddle_message
 from conform_worker.settings import Setting
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
@@ -89,9 +89,7 @@ class Checked(Framework):
         return not paddle.in_dynamic_mode()
 
     def message(self, error: BaseException) -> str:
-        # to_static quotes the source, and the error that it wraps comes last.
-        text = re.split(r"^\s*\w*(?:Error|Exception): ", str(error), flags=re.MULTILINE)[-1]
-        return re.sub(r"\(at [^)]*\)", "", text)
+        return paddle_message(error)
 
     def read(self, tensor: Any) -> NDArray[Any]:
         if not tensor.is_dense() or (not tensor._is_initialized() and tensor.size):

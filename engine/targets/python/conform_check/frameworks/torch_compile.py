@@ -19,6 +19,7 @@ import torch._functorch.config
 import torch._inductor.compile_fx  # Or else each run would, in its first torch.compile.
 import torch._inductor.config
 from conform_worker.adapter import Placement
+from conform_worker.errors import torch_message
 from numpy.typing import NDArray
 from torch._dynamo import eval_frame
 
@@ -142,7 +143,7 @@ class Checked(Framework):
     is_tracing = staticmethod(torch.compiler.is_compiling)
 
     def message(self, error: BaseException) -> str:
-        return str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
+        return torch_message(error)
 
     def read(self, tensor: Any) -> NDArray[Any]:
         tensor = tensor.detach()

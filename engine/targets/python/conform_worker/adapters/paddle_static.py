@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import re
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
+from conform_worker.errors import paddle_message
 from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.settings import Setting
@@ -148,6 +148,4 @@ class Target(Adapter):
         return paddle_dtypes.mistraced(error, module, run_eagerly)
 
     def summary(self, error: Exception) -> str:
-        # to_static quotes the source, and the error that it wraps comes last.
-        text = re.split(r"^\s*[\w.]*(?:Error|Exception|EnforceNotMet): ", str(error), flags=re.MULTILINE)[-1]
-        return re.sub(r"\(at [^)]*\)", "", text)
+        return paddle_message(error)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
+from conform_worker.errors import torch_message
 from conform_worker.adapters import torch_backends, torch_ops, torch_shortcuts
 from conform_worker.catalogue import Op
 
@@ -140,6 +140,4 @@ class Target(Adapter):
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])
 
     def summary(self, error: Exception) -> str:
-        text = str(error).strip().split("\n\n")[0].split("\n  Hint:")[0]
-        # Dynamo lists a failed call's arguments before the cause, and would push it past the length limit.
-        return re.sub(r" at 0x[0-9a-f]+|\(\*\(.*\)(?=: got )", "", text)
+        return torch_message(error)

@@ -1,0 +1,21 @@
+"""The part of a framework's error that says what went wrong."""
+
+from __future__ import annotations
+
+import re
+
+
+def torch_message(error: BaseException) -> str:
+    text = str(error).strip()
+    head = text.split("\n\n")[0].split("\n  Hint:")[0]
+    # C++ compilers word one error differently. In brackets, it is left out of the gist that a record keeps.
+    if head.endswith("C++ compile error") and (first := re.search(r": error: ([^][\n]*)", text)):
+        return f"{head} [{first[1].strip()}]"
+    # Dynamo lists a failed call's arguments before the cause, and would push it past the length limit.
+    return re.sub(r" at 0x[0-9a-f]+|\(\*\(.*\)(?=: got )", "", head)
+
+
+def paddle_message(error: BaseException) -> str:
+    # to_static quotes the source, and the error that it wraps comes last.
+    text = re.split(r"^\s*[\w.]*(?:Error|Exception|EnforceNotMet): ", str(error), flags=re.MULTILINE)[-1]
+    return re.sub(r"\(at [^)]*\)", "", text)
