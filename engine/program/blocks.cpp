@@ -45,6 +45,22 @@ bool is_conditional(const Statement& statement) {
                              [](const Clause& clause) { return clause.kind != Clause::Kind::NoGrad; });
 }
 
+std::vector<Statement> path_to(std::span<const Statement> statements, int last) {
+  const std::vector<Clause>& taken = statements[last].clauses;
+  std::vector<Statement> path;
+  for (Statement statement : statements.first(last + 1)) {
+    bool is_in_other_arm = false;
+    for (Clause& clause : statement.clauses) {
+      const auto same = std::ranges::find(taken, clause.id, &Clause::id);
+      if (same == taken.end() || clause.kind == Clause::Kind::For) continue;
+      is_in_other_arm = is_in_other_arm || same->kind != clause.kind;
+      clause = {.kind = Clause::Kind::NoGrad, .id = clause.id};  // The block that runs once.
+    }
+    if (!is_in_other_arm) path.push_back(std::move(statement));
+  }
+  return path;
+}
+
 bool is_straight(const Statement& statement) { return statement.clauses.empty() && !is_pythons(statement); }
 
 int unused_clause_id(std::span<const Statement> statements) {

@@ -30,6 +30,9 @@ inline bool is_loop(const Clause& clause) { return clause.kind >= Clause::Kind::
 // Whether a branch or a loop decides how often it runs.
 bool is_conditional(const Statement& statement);
 
+// The statements up to and with number `last`, with each branch and `while` around that one taken once.
+std::vector<Statement> path_to(std::span<const Statement> statements, int last);
+
 // Whether it is a tensor op, and in no block.
 bool is_straight(const Statement& statement);
 

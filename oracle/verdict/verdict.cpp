@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/eager/uses.h"
+#include "engine/program/blocks.h"
 #include "engine/program/calls.h"
 #include "oracle/verdict/baseline.h"
 #include "oracle/verdict/comparison.h"
@@ -109,6 +110,20 @@ bool has_illegal_backward(Case program, const Reference& reference, Target& targ
   return target.run(program, reference, {.eager_only = true}).eager.raised_in_backward;
 }
 
+bool skips_illegal_statement(const Case& program, Dialect dialect) {
+  for (int at = 0; at < std::ssize(program.body); ++at) {
+    if (!is_conditional(program.body[at])) continue;
+    Case forced = program;
+    forced.body = path_to(program.body, at);
+    forced.returns.clear();
+    forced.after.clear();
+    const Reference reference = evaluate(forced, dialect);
+    if (reference.status == Reference::Status::Illegal && reference.statement + 1 == std::ssize(forced.body))
+      return true;
+  }
+  return false;
+}
+
 std::optional<Judgement> diverging_warmup(const Case& program, const Execution& whole,
                                           const TargetInfo& target, const JudgeOptions& options) {
   const auto calls =
@@ -192,10 +207,15 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
   Execution execution = target.run(program, judgement.reference, options.run);
   judgement =
       judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(), options);
-  if (judgement.side == Side::Static && judgement.kinds.front() == Kind::Legality &&
-      has_illegal_backward(program, judgement.reference, target))
-    withdraw(judgement, Verdict::Refused,
-             "a compiler may trace backward ahead, and that raises in eager mode too");
+  if (judgement.side == Side::Static && judgement.kinds.front() == Kind::Legality) {
+    if (skips_illegal_statement(program, target.info().dialect)) {
+      withdraw(judgement, Verdict::Refused,
+               "a compiler may trace a block that is skipped, and that is illegal");
+    } else if (has_illegal_backward(program, judgement.reference, target)) {
+      withdraw(judgement, Verdict::Refused,
+               "a compiler may trace backward ahead, and that raises in eager mode too");
+    }
+  }
   ask_baseline({{&program, &judgement}}, target, options);
   return judgement;
 }

@@ -140,6 +140,20 @@ def test_tracing_a_backward_that_eager_mode_would_reject_is_a_refusal(run_on, wr
     assert line["verdict"] == "refused"
 
 
+def test_tracing_an_illegal_block_that_is_skipped_is_a_refusal(run_on, write_cases):
+    keys = {"inputs": {"x": tensor([1]), "c": tensor([0])}}
+    captured = keys | {"args": ["x", "c"], "state": {"x": "captured"}}
+    cases = write_cases(
+        (["if c:", "    t = x.reshape(2)"], keys),
+        (["if x:", "    t = x + 1", "else:", "    t = x * 2", "    if c:", "        u = t.reshape(2)"], keys),
+        (["while c:", "    t = x.reshape(2)"], keys),
+        (["if c:", "    x[0] = 1"], captured),  # Legal, so Paddle's error is a bug.
+    )
+    lines = run_on("paddle", *cases, status=1)
+    assert [line["verdict"] for line in lines] == ["refused", "refused", "refused", "diverge"]
+    assert "skipped" in lines[0]["rule"]
+
+
 def test_a_target_that_cannot_train_is_no_pass(run_on, write_cases):
     (line,) = run_on("torch-export", *write_cases((["return w * x"], TRAINS)), status=2)
     assert line["verdict"] == "unsupported"
