@@ -73,6 +73,7 @@ REFUSALS = {
     ],
     "torch-export": [
         ("set_ or resize_", ["y = x * 2", "x.set_(y)"], {}),
+        ("from a tensor's data", ["t = corrcoef(x)", "return t"], {"format": 2}),
         ("share", ["x.add_(1)", "y = v * 2", "return y"], {"setup": ["v = x[0]"], "args": ["x", "v"]}),
     ],
 }
