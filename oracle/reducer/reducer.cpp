@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/program/case_file.h"
 #include "oracle/reducer/origin.h"
 #include "oracle/reducer/search.h"
 
@@ -60,6 +61,16 @@ Reduction holding_alone(const Reduction& start, Target& target, ReduceOptions& o
   return shows_again(again, target, options.judge) ? search(again) : again;
 }
 
+// Where not even new names keep a bug, the other candidates of its pack may be hiding it.
+Reduction polished(const Reduction& cut, Target& target, ReduceOptions options) {
+  Reduction found = reducer::polish(cut, target, options);
+  if (!options.cheap || !options.packs || cut.judgement.side == Side::Static ||
+      print_case(found.program) != print_case(cut.program))
+    return found;
+  options.packs = false;
+  return reducer::polish(std::move(found), target, options);
+}
+
 // Says whether the caller has what it asked for.
 bool attempt(Reduction& reduction, Target& target, ReduceOptions options) {
   const JudgeOptions as_asked = options.judge;
@@ -70,9 +81,10 @@ bool attempt(Reduction& reduction, Target& target, ReduceOptions options) {
     return options.to_origin && cut.cut ? trace_to_origin(std::move(cut), target, options) : cut;
   });
   if (reduction.cut && options.enough && options.enough(reduction)) return true;
-  if (reduction.cut)
+  if (reduction.cut) {
     reduction = holding_alone(reduction, target, options,
-                              [&](const Reduction& cut) { return reducer::polish(cut, target, options); });
+                              [&](const Reduction& cut) { return polished(cut, target, options); });
+  }
   return confirm(reduction, target, as_asked);
 }
 

@@ -280,6 +280,19 @@ TEST(Reducer, GivesUpPacksButNotShortcutsIfACandidateGoesWrongOnlyBesideOthers) 
             2);  // The first run and the last.
 }
 
+TEST(Reducer, GivesUpPacksIfTheyHideTheBug) {
+  // Planted: the result of `flip` is wrong if the function returns nothing else.
+  Scripted target(
+      [](const Case& program, const RunOptions&, Execution& execution) {
+        if (calls(program, "flip") && program.body[0].results == program.returns)
+          std::ranges::fill(execution.compiled.outputs[0].data, Number::of_real(-77));
+      },
+      {.pack = 10});
+  const Reduction result =
+      reduced(make_case({"a: float64[4, 3]", "b: float64[2]"}, {"c = a.flip(0)", "return c"}), target);
+  EXPECT_THAT(lines_of(result.program), ElementsAre("x: float32[1]", "t = x.flip(0)", "return t"));
+}
+
 TEST(Reducer, TriesTheStatementThatAnErrorNamesFirst) {
   std::vector<int> lengths;
   Scripted target([&](const Case& program, const RunOptions&, Execution& execution) {
