@@ -111,7 +111,7 @@ std::string autograd_function(const CustomOp& op, const Case& backward) {
       indented_lines(lines, kIndent));
 }
 
-// On fake tensors, the body itself tells what the op returns.
+// On fake tensors, the body itself tells what the op returns. Only an op that just writes needs no telling.
 std::string definition_of(const CustomOp& op) {
   if (op.backward) return autograd_function(op, *op.backward);
   const Case& function = op.function;
@@ -129,7 +129,7 @@ std::string definition_of(const CustomOp& op) {
   std::string text = fmt::format(
       "@torch.library.custom_op(\"case::{}\", mutates_args=[{}])\ndef {}({}) -> {}:\n{}\n\n", op.name,
       join(writes), name, join(parameters), function.returns.empty() ? "None" : "torch.Tensor", body);
-  if (!function.returns.empty())
+  if (!function.returns.empty() || writes.empty())
     text += fmt::format("@{}.register_fake\ndef _({}):\n{}\n\n", name, source.list(function.args), body);
   return text;
 }

@@ -189,6 +189,12 @@ def test_a_planted_bug_of_a_called_op_is_reduced_and_reported(
     assert run_script(torch_python, script.replace("\ncompiled = ", "\ncompiled = f  # ")).returncode == 0
 
 
+def test_a_custom_op_that_neither_writes_nor_returns_compiles(run_on, write_case):
+    op = {"args": ["p"], "writes": [], "program": ["t = p[0]"]}
+    case = write_case(["ops.idle(x)", "return x * 2"], format=2, custom_ops={"idle": op})
+    assert [line["verdict"] for line in run_on("torch-aot", case, status=0)] == ["agree"]
+
+
 def test_a_repro_holds_its_custom_op(conform, root, torch_python, run_script):
     case = root / "corpus/torch/custom-op-given-one-tensor-twice.json"
     script = conform("repro", case, "--target", "torch-aot", "--python", torch_python, status=0).stdout
