@@ -12,7 +12,6 @@ enum class Idea : std::uint8_t {
   Observable,
   Novelty,
   Steering,
-  Yields,
   CheapReduction,
   Models,
   Blame,
@@ -22,11 +21,11 @@ enum class Idea : std::uint8_t {
 };
 
 // For --without, by Idea. That flag takes the constructs too.
-inline constexpr std::array kIdeaNames = {"packing",  "shortcuts",    "observable",      "novelty",
-                                          "steering", "yields",       "cheap-reduction", "models",
-                                          "blame",    "generalizing", "called-ops",      "custom-ops"};
+inline constexpr std::array kIdeaNames = {"packing",      "shortcuts",       "observable", "novelty",
+                                          "steering",     "cheap-reduction", "models",     "blame",
+                                          "generalizing", "called-ops",      "custom-ops"};
 
 // These name nothing in a campaign, and stay for the scripts that give them.
-inline constexpr std::array kFormerIdeaNames = {"prediction", "mutation", "thrift"};
+inline constexpr std::array kFormerIdeaNames = {"prediction", "mutation", "thrift", "yields"};
 
 }  // namespace conform

@@ -174,18 +174,7 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
     });
   });
   triage_.work();
-  if (steers && options_.uses(Idea::Yields)) learn_yields(trials);
   seconds_ += shared_.state.seconds() - start;
-}
-
-void Job::learn_yields(const std::vector<Trial>& sent) {
-  for (const Trial& trial : sent) yields_.note_sent(trial.program);
-  shared_.state.with([&](CampaignSummary&, const FindingStore& findings) {
-    for (const Finding& finding : findings.all()) {
-      if (!finding.known && finding.has_cause() && counted_.insert(finding.id).second)
-        yields_.note_found(finding.program);
-    }
-  });
 }
 
 Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
@@ -209,18 +198,18 @@ Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
 }
 
 // Per mille of the programs, for a kind that usually has that percentage.
-int Job::share_of(Yields::Kind kind, int percent) const {
+int Job::share_of(int percent) const {
   const TargetInfo& target = target_->info();
   const int rarity = target.custom && target.custom->runs_users_code() ? kRarityOnUsersCompiler : 1;
-  return static_cast<int>(yields_.factor(kind) * percent * kPerMille / (100 * rarity));
+  return percent * kPerMille / (100 * rarity);
 }
 
 Extra Job::draw_extra(Choices& choices) const {
   const TargetInfo& target = target_->info();
   if (!target.framework || target.scope.only_table || !options_.generator.ops.empty()) return Extra::None;
-  const int called = options_.uses(Idea::CalledOps) ? share_of(Extra::CalledOps, kPercentWithCalledOps) : 0;
+  const int called = options_.uses(Idea::CalledOps) ? share_of(kPercentWithCalledOps) : 0;
   const bool has_custom = options_.uses(Idea::CustomOps) && target.dialect == Dialect::Torch;
-  const int custom = has_custom ? share_of(Extra::CustomOps, kPercentWithCustomOps) : 0;
+  const int custom = has_custom ? share_of(kPercentWithCustomOps) : 0;
   const int roll = choices.below(kPerMille);
   return roll < called ? Extra::CalledOps : roll < called + custom ? Extra::CustomOps : Extra::None;
 }
@@ -232,7 +221,7 @@ Constructs Job::draw_constructs(Choices& choices) const {
   for (const auto& [construct, percent] : kPercentWithConstruct) {
     if (target.constructs.contains(construct) &&
         !options_.without.contains(std::string(to_string(construct))) &&
-        choices.below(kPerMille) < share_of(construct, percent))
+        choices.below(kPerMille) < share_of(percent))
       constructs.insert(construct);
   }
   return constructs;

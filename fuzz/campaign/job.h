@@ -8,7 +8,6 @@
 #include "fuzz/campaign/samples.h"
 #include "fuzz/campaign/support.h"
 #include "fuzz/campaign/triage.h"
-#include "fuzz/campaign/yields.h"
 #include "fuzz/generator/selector.h"
 #include "fuzz/generator/usage.h"
 
@@ -62,8 +61,7 @@ class Job {
   template <class Take>
   void judge_all(const std::vector<Trial>& trials, Take take);
   Trial choose(std::int64_t index, const std::vector<std::string>& faults);
-  void learn_yields(const std::vector<Trial>& sent);
-  int share_of(Yields::Kind kind, int percent) const;
+  int share_of(int percent) const;
   Extra draw_extra(Choices& choices) const;
   Constructs draw_constructs(Choices& choices) const;
   bool try_constructs(Generated& generated, const Constructs& constructs, Choices& choices);
@@ -79,8 +77,6 @@ class Job {
   Selector selector_;
   selection::UsageTracer tracer_;
   Support support_;
-  Yields yields_;
-  Words counted_;       // The findings that `yields_` has been told of.
   double seconds_ = 0;  // In `fuzz`.
   double seconds_per_compile_ = 0;
 };
