@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.errors import paddle_message
 from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
 from conform_worker.catalogue import Op
+from conform_worker.errors import paddle_message
 from conform_worker.settings import Setting
 
 # Some kernels read past an operand or leave a part of a result unwritten. This makes NaN of what they get.

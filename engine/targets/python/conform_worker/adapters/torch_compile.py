@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.errors import torch_message
 from conform_worker.adapters import torch_backends, torch_ops, torch_shortcuts
 from conform_worker.catalogue import Op
+from conform_worker.errors import torch_message
 
 
 class Target(Adapter):
