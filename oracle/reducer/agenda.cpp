@@ -1,8 +1,23 @@
 #include "oracle/reducer/agenda.h"
 
+#include <algorithm>
+
 #include "oracle/reducer/editing.h"
 
 namespace conform::reducer {
+namespace {
+
+// An edit in a block may leave a name assigned twice, and an analysis then has names that the draft lacks.
+void restore_single_assignment(Draft& draft) {
+  Case& program = draft.program;
+  const auto output = std::ranges::find(program.returns, draft.witness) - program.returns.begin();
+  program = single_assignment(std::move(program));
+  if (output == std::ssize(program.returns) || program.returns[output] == draft.witness) return;
+  // If it was an input's name too, either may be the one that differs.
+  draft.witness = input_value(program, draft.witness) == nullptr ? program.returns[output] : kNoName;
+}
+
+}  // namespace
 
 Agenda::Agenda(Draft draft, Dialect dialect, Place start, std::size_t last_pass)
     : draft_(std::move(draft)),
@@ -18,6 +33,7 @@ std::optional<Draft> Agenda::next() {
       edits_[next_.edit++](draft);
       const int statements = statement_count(draft.program);
       prune(draft.program);
+      restore_single_assignment(draft);
       if (draft.swapped < 0 || statement_count(draft.program) == statements) return draft;
     }
     if (next_.pass == last_pass_) return std::nullopt;

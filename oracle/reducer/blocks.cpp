@@ -13,16 +13,6 @@ namespace {
 
 constexpr int kMostTurns = 3;
 
-// Names that a block assigned again get their own.
-void restore_single_assignment(Draft& draft) {
-  Case& program = draft.program;
-  const auto output = std::ranges::find(program.returns, draft.witness) - program.returns.begin();
-  program = single_assignment(std::move(program));
-  if (output == std::ssize(program.returns) || program.returns[output] == draft.witness) return;
-  // If it was an input's name too, either may be the one that differs.
-  draft.witness = input_value(program, draft.witness) == nullptr ? program.returns[output] : kNoName;
-}
-
 // What a `for` would give its counter on that turn, as far as the text tells.
 Statement counter_at(const Clause& clause, int turn, std::vector<std::string>& names) {
   const auto bound = [&](std::size_t at, std::int64_t usual) {
@@ -54,8 +44,6 @@ Edit unwrap(Step::Phase phase, const Extent& block, int begin, int end, int turn
     }
     statements.insert(statements.erase(statements.begin() + block.begin, statements.begin() + block.end),
                       inside.begin(), inside.end());
-    prune(draft.program);
-    restore_single_assignment(draft);
   };
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/program/calls.h"
+#include "oracle/reducer/agenda.h"
 #include "oracle/reducer/reducer.h"
 #include "oracle/verdict/pack.h"
 #include "oracle/verdict/symptom.h"
@@ -50,6 +51,19 @@ TEST(Constructs, ACaseCanEndWithAWarmUpCallWhateverItsNames) {
   };
   EXPECT_THAT(outputs_after(1), ElementsAre(2, 10));
   EXPECT_THAT(outputs_after(2), ElementsAre(30, 43));
+}
+
+TEST(Constructs, NoEditLeavesANameAssignedTwice) {
+  const Case program =
+      make_case({"a: float32[2]", "b: float32[2]"},
+                {"t = b", "for i in range(2):", "  t = a.neg()", "t.add_(1)", "return t"}, {.format = 2});
+  reducer::Agenda agenda({single_assignment(program)}, Dialect::Torch, {}, reducer::pass_table().size() - 1);
+  int edits = 0;
+  while (const std::optional<reducer::Draft> draft = agenda.next()) {
+    ++edits;
+    EXPECT_EQ(print_case(single_assignment(draft->program)), print_case(draft->program));
+  }
+  EXPECT_GT(edits, 10);
 }
 
 TEST(Constructs, TheReducerDropsAllThatABugDoesNotNeed) {
