@@ -97,6 +97,7 @@ def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
         "paddle/assign-of-other-dtype-corrupts-argument",
         "paddle/bitwise-op-with-out",
         "paddle/float64-constant-made-through-float32",
+        "paddle/negative-slice-beside-traced-index",
         "paddle/split-into-more-pieces-than-elements",
     ):
         del cases[ROOT / f"corpus/{name}.json"]

@@ -7,7 +7,7 @@ import re
 
 def torch_message(error: BaseException) -> str:
     text = str(error).strip()
-    head = text.split("\n\n")[0].split("\n  Hint:")[0]
+    head = re.split(r"\n\n|\n  Hint:|\sframe #0: ", text)[0]
     # C++ compilers word one error differently. In brackets, it is left out of the gist that a record keeps.
     if head.endswith("C++ compile error") and (first := re.search(r": error: ([^][\n]*)", text)):
         return f"{head} [{first[1].strip()}]"
