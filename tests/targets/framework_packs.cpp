@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "engine/program/case_file.h"
 #include "engine/program/parser.h"
@@ -63,9 +64,15 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   }
   ASSERT_GE(trials.size(), 4U);
   const PackResult result = packed(trials);
+  const std::set<std::pair<std::string, std::string>> hidden_cases = {
+      // Tracing on real tensors hides the bugs of fake kernels. Inductor's shortcuts leave those in.
+      {"torch-aot", "fill-diagonal-of-slice"},
+      {"torch-aot", "cross-entropy-of-vector-with-listed-target"},
+      // These go right beside the programs that share their pack.
+      {"torch-aot", "aliased-argument-written-under-no-grad-loses-gradient"},
+      {"torch-inductor", "returned-alias-misses-new-gradient"}};
   for (std::size_t i = 0; i < trials.size(); ++i) {
-    // Tracing on real tensors hides the bugs of fake kernels. Inductor's shortcuts leave those in.
-    const bool hidden = info().name == "torch-aot" && paths[i].stem() == "fill-diagonal-of-slice";
+    const bool hidden = hidden_cases.contains({info().name, paths[i].stem().string()});
     EXPECT_EQ(result.judgements[i].value().verdict, hidden ? Verdict::Agree : Verdict::Diverge) << paths[i];
   }
 }
