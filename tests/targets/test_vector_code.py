@@ -1,5 +1,6 @@
 """Inductor's vector code is tested, or the user is told that it isn't."""
 
+import json
 import re
 
 import pytest
@@ -35,5 +36,5 @@ def test_scalar_code_alone_gets_a_warning(campaign):
 
 def test_an_error_of_the_cpp_compiler_is_quoted(conform, torch_python, inductor_cache, root):
     case = root / "corpus/torch/minimum-of-masked-bools-does-not-compile.json"
-    text = conform("run", case, "--python", torch_python, env=inductor_cache, status=0).stdout
-    assert "min_masked_reduce" in text
+    text = conform("run", case, "--json", "--python", torch_python, env=inductor_cache, status=0).stdout
+    assert "min_masked_reduce" in json.loads(text)["static"]["error"]
