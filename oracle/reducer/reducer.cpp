@@ -48,12 +48,15 @@ void go_cheap(Reduction& reduction, Target& target, JudgeOptions& options) {
   shows ? void(reduction = std::move(earlier)) : options.run.stage.clear();
 }
 
+bool may_pack(const Reduction& start, const ReduceOptions& options) {
+  return options.cheap && options.packs && start.judgement.side != Side::Static;
+}
+
 // In a pack, the other candidates may be what goes wrong, as when they reuse this one's memory.
 template <class Search>
 Reduction holding_alone(const Reduction& start, Target& target, ReduceOptions& options, Search search) {
   Reduction found = search(start);
-  if (!options.cheap || !options.packs || start.judgement.side == Side::Static || options.limit.is_up())
-    return found;
+  if (!may_pack(start, options) || options.limit.is_up()) return found;
   if (shows_again(found, target, options.judge) || found.unjudged) return found;
   options.packs = false;
   Reduction again = start;
@@ -64,9 +67,7 @@ Reduction holding_alone(const Reduction& start, Target& target, ReduceOptions& o
 // Where not even new names keep a bug, the other candidates of its pack may be hiding it.
 Reduction polished(const Reduction& cut, Target& target, ReduceOptions options) {
   Reduction found = reducer::polish(cut, target, options);
-  if (!options.cheap || !options.packs || cut.judgement.side == Side::Static ||
-      print_case(found.program) != print_case(cut.program))
-    return found;
+  if (!may_pack(cut, options) || print_case(found.program) != print_case(cut.program)) return found;
   options.packs = false;
   return reducer::polish(std::move(found), target, options);
 }
