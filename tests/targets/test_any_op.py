@@ -157,6 +157,20 @@ def test_no_alarm_for_an_axis_that_paddle_does_not_check(run_on, write_case):
     assert [line["verdict"] for line in run_on("paddle", *cases)] == ["undefined", "agree"]
 
 
+def test_no_alarm_for_floats_that_paddle_takes_as_indices(run_on, write_case):
+    inputs = {
+        "x": {"dtype": "float32", "shape": [2], "data": [1, 2]},
+        "y": {"dtype": "float32", "shape": [1], "data": [1]},
+        "i": {"dtype": "int64", "shape": [1], "data": [1]},
+    }
+    calls = ["take_along_axis(x, y, 0)", "x.take_along_axis(indices=y, axis=0)", "take_along_axis(x, i, 0)"]
+    cases = [
+        write_case([f"t = {call}", "return t"], f"{i}.json", format=2, inputs=inputs)
+        for i, call in enumerate(calls)
+    ]
+    assert [line["verdict"] for line in run_on("paddle", *cases)] == ["undefined", "undefined", "agree"]
+
+
 def test_a_scalar_out_of_range_is_compared(run_on, write_case):
     [line] = run_on("torch-aot", write_case(["y = x + 260", "return y"], inputs=BYTES), status=0)
     assert line["verdict"] == "agree"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from conform_worker.adapter import Adapter, Placement
-from conform_worker.axes import axes_in
 from conform_worker.catalogue import SHOWS_MEMORY, UNINITIALIZED
 from conform_worker.observe import byte_span, encode
+from conform_worker.unchecked import arguments_in, senseless_argument
 
 # Ops with more than one right answer. No schema says which they are.
 PICKS_AMONG_EQUALS = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
@@ -37,7 +37,7 @@ class Call:
         self.adapter = adapter
         self.name = question["name"].rpartition(".")[2]
         self.code = question["code"]
-        self.axes = list(axes_in(self.code, question["name"], adapter.ops))
+        self.arguments = arguments_in(self.code, question["name"], adapter.ops)
         self.given = question["tensors"]
         self.tensors = adapter.tensors_in([bytes.fromhex(block) for block in question["blocks"]], self.given)
         self.places = [adapter.placement(tensor) for tensor in self.tensors]
@@ -127,8 +127,8 @@ class Call:
         if not all(map(adapter.is_plain_tensor, results)):
             return {"error": "it gives something else than dense tensors"}
         rank = max([1] + [len(tensor.shape) for tensor in (*self.holders, *self.tensors, *results)])
-        if not all(-rank <= axis < rank for axis in self.axes):
-            return {"undefined": "an axis out of range, which eager mode does not check"}
+        if senseless := senseless_argument(self.arguments, self.tensors, rank):
+            return {"undefined": f"{senseless}, which eager mode does not check"}
 
         changes = {i: change for i, old in enumerate(before) if (change := self.change_of(i, *old))}
         effects = [self.effect_of(result, changes) for result in results]
