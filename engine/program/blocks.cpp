@@ -19,6 +19,18 @@ void add_blocks(std::span<const Statement> statements, int begin, int end, std::
   }
 }
 
+// Python itself runs a `for` whose bounds are constants, so no compiler sees a turn that it doesn't take.
+Clause entered(Clause clause) {
+  if (clause.kind != Clause::Kind::For)
+    return {.kind = Clause::Kind::NoGrad, .id = clause.id};  // It runs once.
+  const auto is_constant = [](const Arg& bound) { return !bound.is(Arg::Kind::Name); };
+  if (std::ranges::all_of(clause.args, is_constant)) return clause;
+  const bool has_start = clause.args.size() > 1 && is_constant(clause.args[0]);
+  const std::int64_t start = has_start ? std::min(clause.args[0].integer, INT64_MAX - 1) : 0;
+  clause.args = {Arg::of_int(start), Arg::of_int(start + 1)};
+  return clause;
+}
+
 }  // namespace
 
 std::vector<Extent> extents_of(std::span<const Statement> statements, int begin, int end, std::size_t depth) {
@@ -52,9 +64,9 @@ std::vector<Statement> path_to(std::span<const Statement> statements, int last) 
     bool is_in_other_arm = false;
     for (Clause& clause : statement.clauses) {
       const auto same = std::ranges::find(taken, clause.id, &Clause::id);
-      if (same == taken.end() || clause.kind == Clause::Kind::For) continue;
+      if (same == taken.end()) continue;
       is_in_other_arm = is_in_other_arm || same->kind != clause.kind;
-      clause = {.kind = Clause::Kind::NoGrad, .id = clause.id};  // The block that runs once.
+      clause = entered(std::move(clause));
     }
     if (!is_in_other_arm) path.push_back(std::move(statement));
   }

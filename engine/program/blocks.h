@@ -30,7 +30,7 @@ inline bool is_loop(const Clause& clause) { return clause.kind >= Clause::Kind::
 // Whether a branch or a loop decides how often it runs.
 bool is_conditional(const Statement& statement);
 
-// The statements up to and with number `last`, with each branch and `while` around that one taken once.
+// The statements up to and with number `last`, with every block around that one entered.
 std::vector<Statement> path_to(std::span<const Statement> statements, int last);
 
 // Whether it is a tensor op, and in no block.

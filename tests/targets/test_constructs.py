@@ -142,15 +142,18 @@ def test_tracing_a_backward_that_eager_mode_would_reject_is_a_refusal(run_on, wr
 
 def test_tracing_an_illegal_block_that_is_skipped_is_a_refusal(run_on, write_cases):
     keys = {"inputs": {"x": tensor([1]), "c": tensor([0])}}
+    counted = {"inputs": {"x": tensor([1]), "c": {"dtype": "int64", "shape": [], "data": [0]}}}
     captured = keys | {"args": ["x", "c"], "state": {"x": "captured"}}
     cases = write_cases(
         (["if c:", "    t = x.reshape(2)"], keys),
         (["if x:", "    t = x + 1", "else:", "    t = x * 2", "    if c:", "        u = t.reshape(2)"], keys),
         (["while c:", "    t = x.reshape(2)"], keys),
+        (["for i in range(int(c)):", "    t = x.reshape(2)"], counted),
+        (["for i in range(1, int(c)):", "    t = x.reshape(2)"], counted),
         (["if c:", "    x[0] = 1"], captured),  # Legal, so Paddle's error is a bug.
     )
     lines = run_on("paddle", *cases, status=1)
-    assert [line["verdict"] for line in lines] == ["refused", "refused", "refused", "diverge"]
+    assert [line["verdict"] for line in lines] == ["refused"] * 5 + ["diverge"]
     assert "skipped" in lines[0]["rule"]
 
 
