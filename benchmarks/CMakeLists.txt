@@ -9,6 +9,7 @@ function(conform_benchmark name)
 endfunction()
 
 conform_benchmark(fault_search)
+conform_benchmark(hiding)
 conform_benchmark(paddle_model conform_reports)
 conform_benchmark(soak)
 conform_benchmark(throughput benchmark::benchmark_main)

@@ -6,6 +6,7 @@
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
 #   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, beside PyTorch's tools (--help)
+#   scripts/benchmark.sh hiding TARGET PROGRAMS [CONSTRUCT...]  what shortcuts and packs hide, and save
 #   scripts/benchmark.sh speed                          programs a second, for 8 statements
 #   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
 #   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
@@ -32,6 +33,12 @@ case ${1:-} in
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"
+    ;;
+  hiding)
+    : "${3:?takes a target and a number of programs}"
+    build_targets bench-hiding
+    scripts/setup.sh "${2%%-*}" >&2
+    build/bench-hiding "$2" ".envs/${2%%-*}/bin/python" "$3" out/hidden "${@:4}"
     ;;
   speed)
     build_targets bench-throughput

@@ -31,7 +31,10 @@ std::map<int, Array> by_own_input(const std::map<int, Array>& arrays, int begin,
   return own;
 }
 
-bool any_in_one_block(const Analysis& analysis, const std::vector<NameId>& call) {
+// The first call is the one that is compiled.
+bool has_aliased_arguments(const Analysis& analysis) {
+  const Case& program = analysis.program();
+  const std::vector<NameId>& call = program.warmup.empty() ? program.args : program.warmup[0];
   for (std::size_t i = 0; i < call.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
       if (analysis.before_call(call[i]).memory == analysis.before_call(call[j]).memory) return true;
@@ -180,7 +183,9 @@ bool shares_a_compile(const Analysis& analysis) {
         std::ranges::any_of(statement_at(analysis.program(), i).clauses, depends_on_data))
       return false;
   }
-  return analysis.program().fullgraph && !replaces_state(analysis.program());
+  const Case& program = analysis.program();
+  return program.fullgraph && !replaces_state(program) &&
+         !(has_gradients(program) && has_aliased_arguments(analysis));
 }
 
 std::string packing_class(const Analysis& analysis) {
@@ -192,9 +197,7 @@ std::string packing_class(const Analysis& analysis) {
   for (const std::vector<NameId>& call : program.warmup) {
     text += same_signature(analysis, call, program.args) ? ", same signature" : ", other signature";
   }
-  // The first call is the one that is compiled.
-  if (any_in_one_block(analysis, program.warmup.empty() ? program.args : program.warmup[0]))
-    text += ", aliased";
+  if (has_aliased_arguments(analysis)) text += ", aliased";
   return text;
 }
 

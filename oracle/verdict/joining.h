@@ -53,7 +53,8 @@ bool is_plain(const Analysis& analysis);
 
 // Not so if the case raises, or changes an argument's layout. That changes how a compiler numbers the results
 // of the whole function, and a mistake there shows in other cases' results. Nor if Python gets to see
-// data, or the graph may break, which a compiler may answer by giving up the whole function.
+// data, or the graph may break, which a compiler may answer by giving up the whole function. Nor if it
+// has gradients and arguments that share memory: the bugs of those depend on the function's other arguments.
 bool shares_a_compile(const Analysis& analysis);
 
 // Defined cases with the same text here can share a function. A compiler decides some things for a whole

@@ -67,10 +67,7 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   const std::set<std::pair<std::string, std::string>> hidden_cases = {
       // Tracing on real tensors hides the bugs of fake kernels. Inductor's shortcuts leave those in.
       {"torch-aot", "fill-diagonal-of-slice"},
-      {"torch-aot", "cross-entropy-of-vector-with-listed-target"},
-      // These go right beside the programs that share their pack.
-      {"torch-aot", "aliased-argument-written-under-no-grad-loses-gradient"},
-      {"torch-inductor", "returned-alias-misses-new-gradient"}};
+      {"torch-aot", "cross-entropy-of-vector-with-listed-target"}};
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const bool hidden = hidden_cases.contains({info().name, paths[i].stem().string()});
     EXPECT_EQ(result.judgements[i].value().verdict, hidden ? Verdict::Agree : Verdict::Diverge) << paths[i];
