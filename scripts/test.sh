@@ -32,4 +32,5 @@ step "C++ tests"
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
 
 step "End-to-end tests"
-.envs/tools/bin/python -m pytest -q --durations=5 "${selection[@]}"
+# A file's tests stay in one process, since they share fixtures as costly as a wheel.
+.envs/tools/bin/python -m pytest -q --durations=5 -n "$(nproc)" --dist loadfile "${selection[@]}"
