@@ -134,41 +134,37 @@ def test_no_alarm_without_one_right_answer(run_on, write_cases):
     assert verdicts == ["undefined", "undefined", "agree", "agree", "agree", "unsupported"]
 
 
-def test_no_alarm_for_a_result_that_paddle_leaves_unwritten(run_on, write_case):
-    values = {"x": ([1, 1], 1), "label": ([1], 0.125), "head": ([1, 1], 2), "tail": ([], 1)}
-    inputs = {
-        name: {"dtype": "float32", "shape": shape, "data": [value]} for name, (shape, value) in values.items()
+def test_no_alarm_for_arguments_that_paddle_does_not_check(run_on, write_cases):
+    values = {
+        "x": ("float32", [1, 1, 2], [1, 2]),
+        "row": ("float32", [2], [1, 2]),
+        "one": ("float32", [1, 1], [2]),
+        "y": ("float32", [], [3]),
+        "label": ("float32", [1], [0.125]),
+        "i": ("int64", [1], [1]),
+        "n": ("int64", [3], [1, 2, 3]),
     }
-    program = ["t, loss = F.adaptive_log_softmax_with_loss(x, label, head, [tail], [2])", "return t"]
-    (line,) = run_on("paddle", write_case(program, format=2, inputs=inputs))
-    assert line["verdict"] == "undefined"
-
-
-def test_no_alarm_for_an_axis_that_paddle_does_not_check(run_on, write_case):
-    inputs = {
-        "x": {"dtype": "float32", "shape": [1, 1, 2], "data": [1, 2]},
-        "y": {"dtype": "float32", "shape": [], "data": [3]},
+    inputs = {name: dict(zip(("dtype", "shape", "data"), value)) for name, value in values.items()}
+    reasons = {
+        "t = slice_scatter(x, y, [-5], [1], [2], [1])": "a negative axis",
+        "t = slice_scatter(x, y, [-1], [1], [2], [1])": "a negative axis",
+        "t = slice_scatter(x, x, -2, 0, 1)": "a negative axis",
+        "t = slice_scatter(x, y, [2], [1], [2], [1])": None,
+        "t = linalg.vector_norm(y, axis=3)": "an axis out of range",
+        "t = repeat_interleave(row, 3, axis=0, output_size=1)": "an output size",
+        "t = repeat_interleave(row, 3, axis=0)": None,
+        "t = take_along_axis(row, label, 0)": "an index that is no integer",
+        "t = row.take_along_axis(indices=label, axis=0)": "an index that is no integer",
+        "t = take_along_axis(row, i, 0)": None,
+        "t = add_n([row, y])": "reads past an operand",
+        "t = add_n([n, i[0]])": "reads past an operand",
+        "t = add_n([n, n])": None,
+        "t, loss = F.adaptive_log_softmax_with_loss(one, label, one, [y], [2])": "result unwritten",
     }
-    calls = ["slice_scatter(x, y, [-5], [1], [2], [1])", "slice_scatter(x, y, [-1], [1], [2], [1])"]
-    cases = [
-        write_case([f"t = {call}", "return t"], f"{i}.json", format=2, inputs=inputs)
-        for i, call in enumerate(calls)
-    ]
-    assert [line["verdict"] for line in run_on("paddle", *cases)] == ["undefined", "agree"]
-
-
-def test_no_alarm_for_floats_that_paddle_takes_as_indices(run_on, write_case):
-    inputs = {
-        "x": {"dtype": "float32", "shape": [2], "data": [1, 2]},
-        "y": {"dtype": "float32", "shape": [1], "data": [1]},
-        "i": {"dtype": "int64", "shape": [1], "data": [1]},
-    }
-    calls = ["take_along_axis(x, y, 0)", "x.take_along_axis(indices=y, axis=0)", "take_along_axis(x, i, 0)"]
-    cases = [
-        write_case([f"t = {call}", "return t"], f"{i}.json", format=2, inputs=inputs)
-        for i, call in enumerate(calls)
-    ]
-    assert [line["verdict"] for line in run_on("paddle", *cases)] == ["undefined", "undefined", "agree"]
+    cases = write_cases([([line, "return t"], {"inputs": inputs}) for line in reasons])
+    for (statement, reason), line in zip(reasons.items(), run_on("paddle", *cases), strict=True):
+        assert line["verdict"] == ("undefined" if reason else "agree"), statement
+        assert (reason or "") in line.get("rule", ""), statement
 
 
 def test_a_scalar_out_of_range_is_compared(run_on, write_case):

@@ -20,8 +20,9 @@ void replace(Call& call, const Layout& part) {
 }
 
 void slice_scatter(Call& call) {
-  // Paddle doesn't check a negative dimension: it writes outside the slice, or crashes.
-  if (call.paddle() && call.integer(2) < 0) not_modelled("a negative dimension");
+  // Paddle writes outside the slice, or crashes.
+  if (call.paddle() && call.integer(2) < 0)
+    throw Undefined("a negative axis, which eager mode does not check");
   const int dim = dim_of_ranked(call, 2);
   if (call.integer(5) <= 0) {
     if (call.paddle()) not_modelled("a step below 1");

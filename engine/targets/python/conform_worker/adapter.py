@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from conform_worker.catalogue import Op
 from conform_worker.settings import Attribute, Setting
+from conform_worker.unchecked import Arguments
 
 
 class Placement(NamedTuple):
@@ -46,6 +47,9 @@ class Shortcut(NamedTuple):
 
 
 class Adapter(ABC):
+    #: A statement runs once with each of these bytes in the memory that it should not read.
+    poisons: tuple[int, ...] = (0xFF,)
+
     def __init__(self, device: str) -> None:
         self.device = device
         self.graphs = 0
@@ -112,8 +116,12 @@ class Adapter(ABC):
         return {op.name for op in self.ops if op.sized_by_data}
 
     @abstractmethod
-    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
+    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]], poison: int) -> list[Any]:
         """Tensors that lie in copies of the blocks of memory as the engine has them."""
+
+    def unsafe_argument(self, name: str, arguments: Arguments) -> str | None:
+        """One with which the op's kernel may write outside its memory, so that the call must not run."""
+        return None
 
     @abstractmethod
     def is_plain_tensor(self, value: object) -> bool: ...

@@ -33,15 +33,16 @@ def may_repeat_a_place(adapter: Adapter, index: Any) -> bool:
 
 
 class Call:
-    def __init__(self, adapter: Adapter, question: dict[str, Any]) -> None:
+    def __init__(self, adapter: Adapter, question: dict[str, Any], poison: int) -> None:
         self.adapter = adapter
         self.name = question["name"].rpartition(".")[2]
         self.code = question["code"]
         self.arguments = arguments_in(self.code, question["name"], adapter.ops)
         self.given = question["tensors"]
-        self.tensors = adapter.tensors_in([bytes.fromhex(block) for block in question["blocks"]], self.given)
+        blocks = [bytes.fromhex(block) for block in question["blocks"]]
+        self.tensors = adapter.tensors_in(blocks, self.given, poison)
         self.places = [adapter.placement(tensor) for tensor in self.tensors]
-        self.sizes = [len(block) // 2 for block in question["blocks"]]
+        self.sizes = [len(block) for block in blocks]
         # They keep the memory, so that no result can come to lie where an operand was.
         self.holders = [tensor.detach() for tensor in self.tensors]
 
@@ -109,6 +110,8 @@ class Call:
         adapter = self.adapter
         if SHOWS_MEMORY.search(self.name) and not self.name.startswith("as_strided"):
             return {"error": "the engine has no model of it"}
+        if unsafe := adapter.unsafe_argument(self.name, self.arguments):
+            return {"undefined": f"{unsafe}, which eager mode does not check"}
         if WRITES_BY_INDEX.search(self.name) and any(
             may_repeat_a_place(adapter, t) for t in self.tensors[1:]
         ):
@@ -136,3 +139,14 @@ class Call:
             if "bits" in effect and (doubt := self.doubt(number, effect, has_ties)):
                 effect["doubt"] = doubt
         return {"results": effects, "tuple": is_tuple, "changes": list(changes.values())}
+
+
+def what_is_compared(answer: dict[str, Any]) -> dict[str, Any]:
+    return answer | {"results": [effect for effect in answer.get("results", ()) if "doubt" not in effect]}
+
+
+def run_statement(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
+    *others, answer = [Call(adapter, question, poison).run() for poison in adapter.poisons]
+    if any(what_is_compared(other) != what_is_compared(answer) for other in others):
+        return {"undefined": "a kernel that reads past an operand, or leaves its result unwritten"}
+    return answer

@@ -13,6 +13,7 @@ from conform_worker.adapter import Adapter
 from conform_worker.arguments import MOST_ELEMENTS, Guess, Tensor
 from conform_worker.catalogue import Op
 from conform_worker.observe import carrier
+from conform_worker.unchecked import arguments_in
 
 TRIES = 60
 TRIES_ON_SUBJECT = 12
@@ -46,6 +47,8 @@ def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
     if arguments is None or (op.spelling != "function" and arguments[:1] != ["a0"]):
         return None
     tensors = guess.tensors
+    if adapter.unsafe_argument(op.name, arguments_in(call_text(op, arguments), op.name, [op])):
+        return None
     result, results = run(adapter, op, call_text(op, arguments), tensors)
     is_tuple = isinstance(result, (tuple, list))
     if op.form == "out":

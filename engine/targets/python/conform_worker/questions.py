@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from conform_worker.adapter import Adapter
-from conform_worker.calls import Call
+from conform_worker.calls import run_statement
 from conform_worker.proposals import propose
 
 
@@ -16,4 +16,4 @@ def answer(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
     if question["question"] == "propose":
         return propose(adapter, adapter.ops[question["op"]], question)
     is_sized_by_data = question["name"] in adapter.sized_by_data
-    return Call(adapter, question).run() | {"sized_by_data": is_sized_by_data}
+    return run_statement(adapter, question) | {"sized_by_data": is_sized_by_data}

@@ -17,9 +17,9 @@ from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.errors import paddle_message
 from conform_worker.settings import Setting
+from conform_worker.unchecked import Arguments, axes_in
 
-# Some kernels read past an operand or leave a part of a result unwritten. This makes NaN of what they get.
-POISON = b"\xff" * 1024
+POISONED_BYTES = 1024  # After each block of memory.
 
 
 class Flag(Setting):
@@ -39,6 +39,10 @@ class Flag(Setting):
 class Target(Adapter):
     #: The method through which this front end runs a static program.
     entry = "__call__"
+
+    #: Some kernels read past an operand or leave a part of a result unwritten. The last one stays in
+    #: force for proposals, where it makes NaN of such a result.
+    poisons = (0x00, 0xFF)
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
@@ -103,8 +107,16 @@ class Target(Adapter):
     def tensor_ops(self) -> Iterable[Op]:
         return paddle_ops.tensor_ops()
 
-    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
-        paddle.set_flags({"FLAGS_alloc_fill_value": POISON[0]})
+    def unsafe_argument(self, name: str, arguments: Arguments) -> str | None:
+        if name == "slice_scatter" and any(axis < 0 for axis in axes_in(arguments)):
+            return "a negative axis"
+        if name == "repeat_interleave" and "output_size" in arguments:
+            return "an output size"
+        return None
+
+    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]], poison: int) -> list[Any]:
+        paddle.set_flags({"FLAGS_alloc_fill_value": poison})
+        margin = bytes([poison]) * POISONED_BYTES
         bases: dict[int, Any] = {}
         tensors = []
         for layout in layouts:
@@ -112,7 +124,7 @@ class Target(Adapter):
             if 0 in shape:
                 tensors.append(paddle.zeros(shape, dtype))
                 continue
-            values = np.frombuffer(blocks[block] + POISON, "uint16" if dtype == "bfloat16" else dtype)
+            values = np.frombuffer(blocks[block] + margin, "uint16" if dtype == "bfloat16" else dtype)
             if block not in bases:
                 bases[block] = paddle.to_tensor(values)
             base = bases[block]

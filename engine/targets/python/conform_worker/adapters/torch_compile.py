@@ -81,7 +81,7 @@ class Target(Adapter):
     def tensor_ops(self) -> Iterable[Op]:
         return torch_ops.tensor_ops()
 
-    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]]) -> list[Any]:
+    def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]], poison: int) -> list[Any]:
         storages = [
             torch.from_numpy(np.frombuffer(block, "uint8").copy()).clone().untyped_storage()
             for block in blocks
