@@ -10,19 +10,12 @@ def python_of(paddle_python, torch_python):
 
 
 @pytest.fixture(scope="session")
-def inductor_cache(tmp_path_factory):
-    """Spares every Inductor process after the first its precompiled headers."""
-    folder = os.environ.get("TORCHINDUCTOR_CACHE_DIR") or tmp_path_factory.mktemp("inductor")
-    return {"TORCHINDUCTOR_CACHE_DIR": str(folder)}
-
-
-@pytest.fixture(scope="session")
-def run_on(conform_json, python_of, inductor_cache):
+def run_on(conform_json, python_of):
     """run_on("paddle", *paths_and_flags) gives the JSON line of each case."""
 
-    def run(target, *args, env=None, **options):
+    def run(target, *args, **options):
         flags = ["--target", target, "--python", python_of(target)]
-        return conform_json("run", *args, *flags, env=inductor_cache | (env or {}), **options)
+        return conform_json("run", *args, *flags, **options)
 
     return run
 

@@ -27,9 +27,9 @@ def expected(case: dict[str, Any], target: str, version: str) -> tuple[str, list
 
 
 @pytest.fixture(scope="module")
-def version_of(conform, python_of, inductor_cache):
+def version_of(conform, python_of):
     def ask(target: str) -> str:
-        listing = conform("targets", target, "--python", python_of(target), env=inductor_cache, status=0)
+        listing = conform("targets", target, "--python", python_of(target), status=0)
         return re.findall(r"works: \S+ (\d+\.\d+\.\d+)", listing.stdout)[0]
 
     return ask

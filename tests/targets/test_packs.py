@@ -8,14 +8,12 @@ import pytest
 
 @pytest.mark.framework
 @pytest.mark.parametrize("target", ["paddle", "torch-aot", "torch-inductor"])
-def test_packs_shortcuts_and_switches(binary, python_of, inductor_cache, target):
+def test_packs_shortcuts_and_switches(binary, python_of, target):
     # Paddle has no front end to go round.
     chosen, count = ("-*FrontEnd*", 6) if target == "paddle" else ("*", 7)
     done = subprocess.run(
         [binary.parent / "framework_packs", "--gtest_brief=1", f"--gtest_filter={chosen}"],
-        env=os.environ
-        | inductor_cache
-        | {"CONFORM_TARGET": target, "CONFORM_PYTHON": str(python_of(target))},
+        env=os.environ | {"CONFORM_TARGET": target, "CONFORM_PYTHON": str(python_of(target))},
         capture_output=True,
         text=True,
         check=False,

@@ -72,10 +72,8 @@ def test_a_paddle_report(report_on, check, write_case, program, words):
     check("paddle", script_in(report))
 
 
-def test_a_pytorch_report_follows_the_rules_for_fuzzers(report_on, check, root, inductor_cache):
-    report = report_on(
-        "torch-aot", root / "corpus/torch/overlap-after-disjoint-call.json", env=inductor_cache
-    )
+def test_a_pytorch_report_follows_the_rules_for_fuzzers(report_on, check, root):
+    report = report_on("torch-aot", root / "corpus/torch/overlap-after-disjoint-call.json")
     assert "| `eager` | agrees |" in report
     assert "| `aot_eager` | silently returns other values" in report
     assert "| `inductor` |" in report

@@ -9,17 +9,17 @@ pytestmark = pytest.mark.framework
 
 
 @pytest.fixture
-def campaign(conform, torch_python, inductor_cache, tmp_path, summary_in):
+def campaign(conform, torch_python, tmp_path, summary_in):
     def run(env):
         flags = ["--target=torch-inductor", "--python", torch_python, "--out", tmp_path]
-        done = conform("fuzz", *flags, "--programs=2", "--seed=1", "--op=neg", env=inductor_cache | env)
+        done = conform("fuzz", *flags, "--programs=2", "--seed=1", "--op=neg", env=env)
         return done.stdout + done.stderr, summary_in(tmp_path)["campaigns"][0]
 
     return run
 
 
-def test_the_vector_instructions_are_named(conform, campaign, torch_python, inductor_cache):
-    text = conform("targets", "torch-inductor", "--python", torch_python, env=inductor_cache, status=0).stdout
+def test_the_vector_instructions_are_named(conform, campaign, torch_python):
+    text = conform("targets", "torch-inductor", "--python", torch_python, status=0).stdout
     isa = re.search(r"vector instructions: (avx2|avx512|asimd|neon|sve\d*)\n", text)[1]
     printed, recorded = campaign({})
     assert isa in printed
@@ -34,7 +34,7 @@ def test_scalar_code_alone_gets_a_warning(campaign):
     assert warning in printed
 
 
-def test_an_error_of_the_cpp_compiler_is_quoted(conform, torch_python, inductor_cache, root):
+def test_an_error_of_the_cpp_compiler_is_quoted(conform, torch_python, root):
     case = root / "corpus/torch/minimum-of-masked-bools-does-not-compile.json"
-    text = conform("run", case, "--json", "--python", torch_python, env=inductor_cache, status=0).stdout
+    text = conform("run", case, "--json", "--python", torch_python, status=0).stdout
     assert "min_masked_reduce" in json.loads(text)["static"]["error"]
