@@ -139,6 +139,7 @@ def test_no_alarm_for_arguments_that_paddle_does_not_check(run_on, write_cases):
         "x": ("float32", [1, 1, 2], [1, 2]),
         "row": ("float32", [2], [1, 2]),
         "one": ("float32", [1, 1], [2]),
+        "long": ("float32", [400], [1] * 400),
         "y": ("float32", [], [3]),
         "label": ("float32", [1], [0.125]),
         "i": ("int64", [1], [1]),
@@ -159,7 +160,8 @@ def test_no_alarm_for_arguments_that_paddle_does_not_check(run_on, write_cases):
         "t = add_n([row, y])": "reads past an operand",
         "t = add_n([n, i[0]])": "reads past an operand",
         "t = add_n([n, n])": None,
-        "t, loss = F.adaptive_log_softmax_with_loss(one, label, one, [y], [2])": "result unwritten",
+        "t, loss = F.adaptive_log_softmax_with_loss(one, label, one, [y], [2])": "uninitialized",
+        "t = linalg.solve(one, long)": "leaves its result unwritten",
     }
     cases = write_cases([([line, "return t"], {"inputs": inputs}) for line in reasons])
     for (statement, reason), line in zip(reasons.items(), run_on("paddle", *cases), strict=True):

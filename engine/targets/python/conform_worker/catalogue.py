@@ -31,7 +31,7 @@ RANDOM = "it draws random numbers"
 NO_SIGNATURE = "it has no signature to draw arguments from"
 
 # By name, since no schema says so. These bear on a verdict too: see calls.py.
-UNINITIALIZED = re.compile(r"empty|^resize_")
+UNINITIALIZED = re.compile(r"empty|^resize_|adaptive_log_softmax")  # The last, for labels that are floats.
 SHOWS_MEMORY = re.compile(r"as_strided|^set_|^resize")
 
 LEFT_OUT = {

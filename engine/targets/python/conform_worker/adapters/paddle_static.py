@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import platform
 from collections.abc import Callable, Iterable
 from types import ModuleType
@@ -20,6 +21,7 @@ from conform_worker.settings import Setting
 from conform_worker.unchecked import Arguments, axes_in
 
 POISONED_BYTES = 1024  # After each block of memory.
+M_PERTURB = -6  # glibc's malloc fills new memory with the complement of its low byte, unless it is 0.
 
 
 class Flag(Setting):
@@ -115,7 +117,7 @@ class Target(Adapter):
         return None
 
     def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]], poison: int) -> list[Any]:
-        paddle.set_flags({"FLAGS_alloc_fill_value": poison})
+        ctypes.CDLL(None).mallopt(M_PERTURB, ~poison)  # FLAGS_alloc_fill_value does nothing on a CPU.
         margin = bytes([poison]) * POISONED_BYTES
         bases: dict[int, Any] = {}
         tensors = []
