@@ -11,7 +11,7 @@ import numpy as np
 from conform_worker.adapter import Adapter, Placement
 from conform_worker.catalogue import SHOWS_MEMORY, UNINITIALIZED
 from conform_worker.observe import byte_span, encode
-from conform_worker.unchecked import arguments_in, senseless_argument
+from conform_worker.unchecked import Arguments, arguments_in, senseless_argument
 
 # Ops with more than one right answer. No schema says which they are.
 PICKS_AMONG_EQUALS = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
@@ -33,13 +33,19 @@ def may_repeat_a_place(adapter: Adapter, index: Any) -> bool:
 
 
 class Call:
-    def __init__(self, adapter: Adapter, question: dict[str, Any], poison: int) -> None:
+    def __init__(
+        self,
+        adapter: Adapter,
+        question: dict[str, Any],
+        arguments: Arguments,
+        blocks: list[bytes],
+        poison: int,
+    ) -> None:
         self.adapter = adapter
         self.name = question["name"].rpartition(".")[2]
         self.code = question["code"]
-        self.arguments = arguments_in(self.code, question["name"], adapter.ops)
+        self.arguments = arguments
         self.given = question["tensors"]
-        blocks = [bytes.fromhex(block) for block in question["blocks"]]
         self.tensors = adapter.tensors_in(blocks, self.given, poison)
         self.places = [adapter.placement(tensor) for tensor in self.tensors]
         self.sizes = [len(block) for block in blocks]
@@ -110,8 +116,6 @@ class Call:
         adapter = self.adapter
         if SHOWS_MEMORY.search(self.name) and not self.name.startswith("as_strided"):
             return {"error": "the engine has no model of it"}
-        if unsafe := adapter.unsafe_argument(self.name, self.arguments):
-            return {"undefined": f"{unsafe}, which eager mode does not check"}
         if WRITES_BY_INDEX.search(self.name) and any(
             may_repeat_a_place(adapter, t) for t in self.tensors[1:]
         ):
@@ -146,7 +150,11 @@ def what_is_compared(answer: dict[str, Any]) -> dict[str, Any]:
 
 
 def run_statement(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
-    *others, answer = [Call(adapter, question, poison).run() for poison in adapter.poisons]
+    arguments = arguments_in(question["code"], question["name"], adapter.ops)
+    if unsafe := adapter.unsafe_argument(question["name"], arguments):
+        return {"undefined": f"{unsafe}, which eager mode does not check"}
+    blocks = [bytes.fromhex(block) for block in question["blocks"]]
+    *others, answer = [Call(adapter, question, arguments, blocks, poison).run() for poison in adapter.poisons]
     if any(what_is_compared(other) != what_is_compared(answer) for other in others):
         return {"undefined": "a kernel that reads past an operand, or leaves its result unwritten"}
     return answer

@@ -47,9 +47,10 @@ def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
     if arguments is None or (op.spelling != "function" and arguments[:1] != ["a0"]):
         return None
     tensors = guess.tensors
-    if adapter.unsafe_argument(op.name, arguments_in(call_text(op, arguments), op.name, [op])):
+    text = call_text(op, arguments)
+    if adapter.unsafe_argument(op.name, arguments_in(text, op.name, [op])):
         return None
-    result, results = run(adapter, op, call_text(op, arguments), tensors)
+    result, results = run(adapter, op, text, tensors)
     is_tuple = isinstance(result, (tuple, list))
     if op.form == "out":
         names = ", ".join(f"a{len(tensors) + i}" for i in range(len(results)))
