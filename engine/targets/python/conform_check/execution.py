@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import builtins
 import contextlib
 import importlib.machinery
 import importlib.util
@@ -17,27 +16,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from conform_worker.settings import applied
-from conform_worker.switches import read_switch
-
 from conform_check import frameworks
-from conform_check.follower import Follower
-from conform_check.frameworks import Framework
+from conform_check.instrument import instrument
 from conform_check.journal import Journal
-from conform_check.log import Recorder
 from conform_check.records import Request
-from conform_check.tracer import Tracer
-from conform_check.user_code import describe, is_installed, is_users_file
-from conform_check.watcher import Watcher
-
-SEED = 0
-
-
-def libraries_since(loaded: set[str]) -> list[str]:
-    specs = {
-        name: getattr(sys.modules[name], "__spec__", None) for name in list(sys.modules) if name not in loaded
-    }
-    return [name for name, spec in specs.items() if spec and spec.origin and is_installed(spec.origin)]
+from conform_check.user_code import describe, is_users_file
 
 
 class Execution:
@@ -75,13 +58,13 @@ class Execution:
         sys.argv = [request.script, *request.arguments]
         sys.path[0] = os.path.dirname(os.path.realpath(request.script))
         self.load_users_modules_from_source()
-        hook = Journal(self.folder, request.allowed, lambda effect: self.send("effect", effect)).start()
+        hook = Journal(self.folder, None, lambda effect: self.send("effect", effect)).start()
         with contextlib.ExitStack() as stack:
             if framework is None:
                 sys.addaudithook(self.stop_at_framework)
             elif request.mode != "plain":
                 framework.hide(hook)
-                self.watch(framework, stack)
+                instrument(self, framework, stack)
             self.run_script(framework.message if framework else str)
         self.stop()
 
@@ -90,40 +73,6 @@ class Execution:
         if name in frameworks.MODULES and (name in sys.modules or importlib.util.find_spec(name)):
             self.send("facts", {"framework": name, "environ": dict(os.environ), "path": sys.path})
             os._exit(0)
-
-    def watch(self, framework: Framework, stack: contextlib.ExitStack) -> None:
-        request = self.request
-        watcher: Watcher
-        if request.tree is not None:
-            watcher = tracer = Tracer(framework, request, self, request.tree)
-            self.sources[request.script] = tracer.instrumented()
-            self.last_words.append(lambda: {"trace": tracer.result()})
-        elif request.log is not None:
-            watcher = Follower(framework, request, self, request.log)
-        else:
-            watcher = Recorder(framework, request, self, self.folder)
-        framework.watch(watcher, request)
-        if request.probes:
-            vars(builtins)["__probe__"] = watcher.probe
-        if request.no_dropout:
-            framework.switch_dropout_off()
-        if request.switch:
-            adapter: Any = framework
-            stack.enter_context(applied(read_switch(adapter, request.switch).settings))
-        exec(request.prelude, {})
-        watcher.seed(SEED)
-        seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)
-        self.send("facts", {"version": framework.version()})
-        self.last_words.append(
-            lambda: {
-                "set": dict(os.environ.items() - environ.items()),
-                "libraries": libraries_since(loaded) if request.allowed is None else [],
-                "dropouts": framework.dropouts,
-                "draws": watcher.random_state() != seeded,
-                "accelerator": request.allowed is None and not request.log and framework.has_accelerator(),
-                "frameworks": [name for name in frameworks.MODULES if name in sys.modules],
-            }
-        )
 
     def code_of(self, path: str) -> types.CodeType:
         if path not in self.sources:

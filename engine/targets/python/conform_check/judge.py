@@ -35,6 +35,10 @@ def listed(names: Iterable[str]) -> str:
 
 
 def failure_of(run: Run) -> str:
+    return f"{ending_of(run)}; {run.denied}" if run.denied else ending_of(run)
+
+
+def ending_of(run: Run) -> str:
     if run.error is None:
         return f"it {'ran out of time' if run.timed_out else run.death.replace('killed', 'was killed')}"
     site = run.error.site

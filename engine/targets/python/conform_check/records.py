@@ -34,7 +34,7 @@ class Request:
     last_event: int | None = None  # The run ends after it.
     sources: dict[str, str] = field(default_factory=dict)  # Text to run in place of the user's files.
     tree: ast.Module | None = None  # What to trace.
-    allowed: frozenset[str] | None = None  # If given, the only commands to run and files to change.
+    reduced: bool = False  # The script is a reduced one, which nobody wrote, so it gets no network.
     probes: bool = False  # The events are the calls of `__probe__`, and no others.
     no_dropout: bool = False
 
@@ -84,6 +84,7 @@ class Run:
     facts: dict[str, Any] = field(default_factory=dict)
     error: Error | None = None  # That ended the script.
     death: str = ""  # "killed by SIGSEGV"
+    denied: str = ""  # A sentence on the writes that isolation had to deny, and on what to do about them.
     timed_out: bool = False
     seconds: float = 0
 

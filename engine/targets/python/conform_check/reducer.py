@@ -49,7 +49,7 @@ class Reducer:
         self.options = options
         self.request = dataclasses.replace(
             whole.request,
-            allowed=frozenset(whole.eager.facts["effects"]),
+            reduced=True,
             last_event=whole.differences[0].event,
             seconds=5 + 3 * whole.eager.seconds,
         )
