@@ -18,18 +18,21 @@ from typing import Any, NoReturn
 
 from conform_check import frameworks
 from conform_check.instrument import instrument
-from conform_check.journal import Journal
+from conform_check.isolation import caches
+from conform_check.isolation.sandbox import Job, Sandbox
 from conform_check.records import Request
 from conform_check.user_code import describe, is_users_file
 
 
 class Execution:
-    """It reports as it goes, since the process may die."""
+    """The process is already in its sandbox. It reports as it goes, since it may die."""
 
-    def __init__(self, request: Request, folder: Path) -> None:
+    def __init__(self, request: Request, sandbox: Sandbox, job: Job) -> None:
         self.request = request
-        self.folder = folder
-        self.reports = (folder / "reports").open("wb", buffering=0)
+        self.sandbox = sandbox
+        self.job = job
+        self.folder = Path(job.folder)
+        self.reports = (self.folder / "reports").open("wb", buffering=0)
         self.process = os.getpid()
         self.last_words: list[Callable[[], dict[str, Any]]] = []
         self.sources = dict(request.sources)
@@ -42,7 +45,9 @@ class Execution:
     def stop(self) -> NoReturn:
         for facts in self.last_words:
             self.send("facts", facts())
-        self.send("facts", {"stopped": True, "modules": self.modules})
+        self.send(
+            "facts", {"stopped": True, "modules": self.modules, "caches": caches.named_by_environment()}
+        )
         atexit._run_exitfuncs()
         os._exit(0)
 
@@ -55,15 +60,13 @@ class Execution:
         if framework and request.mode == "describe":
             self.send("facts", {"environment": framework.environment()})
             self.stop()
-        sys.argv = [request.script, *request.arguments]
-        sys.path[0] = os.path.dirname(os.path.realpath(request.script))
+        sys.argv = [self.sandbox.path_in_run(self.job, request.script), *request.arguments]
+        sys.path[0] = self.sandbox.path_in_run(self.job, os.path.dirname(os.path.realpath(request.script)))
         self.load_users_modules_from_source()
-        hook = Journal(self.folder, None, lambda effect: self.send("effect", effect)).start()
         with contextlib.ExitStack() as stack:
             if framework is None:
                 sys.addaudithook(self.stop_at_framework)
             elif request.mode != "plain":
-                framework.hide(hook)
                 instrument(self, framework, stack)
             self.run_script(framework.message if framework else str)
         self.stop()
@@ -71,31 +74,36 @@ class Execution:
     def stop_at_framework(self, event: str, args: tuple[Any, ...]) -> None:
         name = args[0].partition(".")[0] if event == "import" else ""
         if name in frameworks.MODULES and (name in sys.modules or importlib.util.find_spec(name)):
-            self.send("facts", {"framework": name, "environ": dict(os.environ), "path": sys.path})
+            path = [self.sandbox.real_path(str(folder)) for folder in sys.path]
+            self.send("facts", {"framework": name, "environ": dict(os.environ), "path": path})
+            self.send("facts", {"caches": caches.named_by_environment()})
             os._exit(0)
 
     def code_of(self, path: str) -> types.CodeType:
+        """The code has the file's real path, wherever the run finds the file."""
+        found, path = path, self.sandbox.real_path(path)
         if path not in self.sources:
-            return compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
+            return compile(Path(found).read_bytes(), path, "exec", dont_inherit=True)
         text = self.sources[path]
-        linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+        for name in (path, self.sandbox.path_in_run(self.job, path)):
+            linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
         return compile(text, path, "exec", dont_inherit=True)
 
     def load_users_modules_from_source(self) -> None:
-        """That leaves no __pycache__ beside them, and lets a workaround be tried on a copy."""
+        """That lets a workaround be tried on a copy."""
         original = importlib.machinery.SourceFileLoader.get_code
 
         def get_code(loader: Any, name: str) -> types.CodeType | None:
             if not is_users_file(loader.path) or "/torchinductor_" in loader.path:
                 return original(loader, name)
-            self.modules[name] = loader.path
+            self.modules[name] = self.sandbox.real_path(loader.path)
             return self.code_of(loader.path)
 
         importlib.machinery.SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
     def run_script(self, message: Callable[[BaseException], str]) -> None:
         main = sys.modules["__main__"] = types.ModuleType("__main__")
-        main.__file__ = self.request.script
+        main.__file__ = sys.argv[0]
         try:
             exec(self.code_of(self.request.script), vars(main))
             threading._shutdown()  # type: ignore[attr-defined]

@@ -1,8 +1,9 @@
-"""Runs scripts in forks of a server that has imported the framework."""
+"""Runs scripts in isolated forks of a server that has imported the framework."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import glob
 import importlib.util
@@ -11,19 +12,33 @@ import multiprocessing.connection
 import os
 import pickle
 import resource
-import shutil
 import signal
 import socket
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-from conform_worker.processes import await_idle_threads, describe_end, in_child
+from conform_worker.processes import (
+    adopt_orphans,
+    await_idle_threads,
+    describe_end,
+    end_descendants,
+    in_child,
+    remove_tree,
+)
 
-from conform_check import frameworks, journal
+from conform_check import frameworks
 from conform_check.execution import Execution
+from conform_check.isolation.caches import keep_bytecode_in
+from conform_check.isolation.listener import Listener
+from conform_check.isolation.namespaces import Namespaces
+from conform_check.isolation.restricted import Restricted
+from conform_check.isolation.sandbox import Job, Sandbox
 from conform_check.records import Request, Run
+
+NOT_ISOLATED = "the script was not run, since it could not be isolated from your files"
 
 
 class Interrupted(Exception):
@@ -31,7 +46,7 @@ class Interrupted(Exception):
 
 
 class Unusable(Exception):
-    """The framework or its compiler doesn't start."""
+    """The framework or its compiler doesn't start, or the script can't be isolated."""
 
 
 class WarmUp(NamedTuple):
@@ -56,39 +71,90 @@ def survives_fork(name: str) -> bool:
     return name != "paddle" or not glob.glob(f"{glob.escape(str(packages))}/paddlepaddle_*.dist-info")
 
 
-def serve(connection: Any, name: str | None, environ: dict[str, str], path: list[str]) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    own_environ, own_path = dict(os.environ), list(sys.path)
-    framework = None
-    if name and survives_fork(name):
-        os.environ.update(environ)
-        sys.path[1:] = path[1:]
-        gc.disable()  # Importing makes millions of objects, and hardly any garbage.
+def choose_sandbox(scratch: Path) -> Sandbox:
+    refusals = []
+    for kind in (Namespaces, Restricted):
         try:
-            framework = frameworks.load(name)
-        except Exception as error:
-            connection.send(f"{type(error).__name__}: {error}")
-            return
-        sys.path[:] = [*own_path, *(folder for folder in sys.path if folder not in [*path, *own_path])]
-    os.environ.update(environ or own_environ)
+            return kind(str(scratch))
+        except OSError as error:
+            refusals.append(error.strerror)
+    raise Unusable(
+        "the script was not run, since it cannot be kept from changing your files: this system refuses both "
+        f"namespaces ({refusals[0]}) and Landlock ({refusals[1]}); allow user namespaces, or use Linux 5.13 "
+        "or later with Landlock enabled (see docs/isolation.md)"
+    )
+
+
+def close_all_but(*kept: int) -> None:
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        if descriptor > 2 and descriptor not in kept:
+            with contextlib.suppress(OSError):
+                os.close(descriptor)
+
+
+def execute(connection: Any, sandbox: Sandbox, job: Job, request: Request, name: str | None) -> NoReturn:
+    connection.close()
+    try:
+        sandbox.enter(job)
+        sandbox.confine(job)
+    except Exception as error:
+        Path(job.folder, "reports").write_bytes(pickle.dumps(("facts", {"unisolated": str(error)})))
+        os._exit(0)
+    Execution(request, sandbox, job).run(name)
+
+
+def load(name: str, path: list[str]) -> frameworks.Framework:
+    own_path = list(sys.path)
+    sys.path[1:] = path[1:]
+    gc.disable()  # Importing makes millions of objects, and hardly any garbage.
+    framework = frameworks.load(name)
+    sys.path[:] = [*own_path, *(folder for folder in sys.path if folder not in [*path, *own_path])]
+    return framework
+
+
+def serve(
+    connection: Any, sandbox: Sandbox, job: Job, name: str | None, environ: dict[str, str], path: list[str]
+) -> None:
+    """The server's own work is isolated too, since libraries and compilers write files."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    close_all_but(connection.fileno(), *sandbox.descriptors)
+    os.environ.update(environ)
+    listener = sandbox.start_server()
+    with socket.socket(fileno=os.dup(connection.fileno())) as channel:
+        socket.send_fds(channel, [b"."], [] if listener is None else [listener])
+    if listener is not None:
+        os.close(listener)
+    keep_bytecode_in(sandbox.path_in_run(job, sandbox.caches.bytecode))
+    try:
+        sandbox.enter(job)
+    except Exception as error:
+        connection.send(f"{NOT_ISOLATED}: {error}")
+        return
+    try:
+        framework = load(name, path) if name and survives_fork(name) else None
+    except Exception as error:
+        connection.send(f"{sys.executable} cannot load {name}: {type(error).__name__}: {error}")
+        return
     connection.send("")
     while True:
         gc.freeze()
         gc.enable()
-        order = connection.recv()
+        job, order = connection.recv()
         if isinstance(order, WarmUp):
             if framework:
+                sandbox.enter(job)
                 warm_up(framework, order)
+            connection.send("")
             continue
         if name == "paddle":
             await_idle_threads()
-        child = in_child(lambda order=order: Execution(*order).run(name))  # type: ignore[misc]
+        child = in_child(functools.partial(execute, connection, sandbox, job, order, name))
         connection.send(child)
         connection.send(os.waitpid(child, 0)[1])
 
 
 def read_run(folder: Path) -> Run:
-    run = Run(folder, facts={"effects": set(), "unread": set()})
+    run = Run(folder, facts={"unread": set()})
     with (
         contextlib.suppress(OSError, EOFError, pickle.UnpicklingError),
         (folder / "reports").open("rb") as reports,
@@ -108,7 +174,7 @@ def read_run(folder: Path) -> Run:
             elif subject == "facts":
                 run.facts |= value
             else:
-                run.facts["effects" if subject == "effect" else subject].add(value)
+                run.facts.setdefault(subject, set()).add(value)
     return run
 
 
@@ -120,52 +186,120 @@ class Runner:
         self.control = control
         self.numbers = itertools.count()
         self.server = 0
+        self.listener: Listener | None = None
+        self.warming_up: Job | None = None
+        adopt_orphans()
+
+    @functools.cached_property
+    def sandbox(self) -> Sandbox:
+        return choose_sandbox(self.scratch)
+
+    def new_job(self, reduced: bool = False, arguments: Sequence[str] = ()) -> Job:
+        folder = self.scratch / f"run-{next(self.numbers)}"
+        try:
+            folder.mkdir()
+            return self.sandbox.prepare(str(folder), reduced, list(arguments))
+        except OSError as error:
+            raise Unusable(f"{NOT_ISOLATED}: {error}; set TMPDIR to a folder with free space") from error
 
     def start(self, name: str | None, environ: dict[str, str], path: list[str]) -> None:
         """With the environment and the path that the script has when it imports the framework."""
-        if self.server:
-            os.kill(self.server, signal.SIGKILL)
-            os.waitpid(self.server, 0)
+        end_descendants()
+        if self.listener:
+            os.close(self.listener.fileno())
+        job, self.warming_up = self.new_job(), None
         self.connection, theirs = multiprocessing.Pipe()
-        self.server = in_child(lambda: serve(theirs, name, environ, path))
+        self.server = in_child(lambda: serve(theirs, self.sandbox, job, name, environ, path))
         theirs.close()
-        try:
-            self.wait(None)
-            complaint = self.connection.recv()
-        except EOFError:
-            complaint = "the process died"
-        if complaint:
-            raise Unusable(f"{sys.executable} cannot load {name}: {complaint}")
+        with socket.socket(fileno=os.dup(self.connection.fileno())) as channel:
+            self.listener = next(map(Listener, socket.recv_fds(channel, 1, 1)[1]), None)
+        self.await_server(job, f"{sys.executable} cannot load {name}: the process died")
 
     def warm_up(self, backend: str | None, libraries: list[str]) -> None:
         """Does in the server what each of a reduction's many runs would begin with."""
-        self.connection.send(WarmUp(backend, libraries))
+        self.finish_warm_up()
+        self.warming_up = self.new_job()
+        self.connection.send((self.warming_up, WarmUp(backend, libraries)))
 
-    def wait(self, seconds: float | None) -> bool:
-        ready = multiprocessing.connection.wait([self.connection, self.control], seconds)
-        if self.control in ready:
-            self.control.recv(64)
-            raise Interrupted
-        return bool(ready)
+    def finish_warm_up(self) -> None:
+        if self.warming_up:
+            self.await_server(self.warming_up, "the server died while it imported the script's libraries")
+            self.warming_up = None
+
+    def await_server(self, job: Job, if_it_dies: str) -> None:
+        try:
+            while not self.wait(job, None):
+                job.must_restart = False  # The server can't start anew, so that write fails.
+            complaint = self.connection.recv()
+        except EOFError:
+            complaint = if_it_dies
+        if complaint:
+            raise Unusable("; ".join(filter(None, [complaint, self.sandbox.describe_denied(job)])))
+        self.sandbox.keep_servers_files(job)
+
+    def wait(self, job: Job, seconds: float | None) -> bool:
+        """Answers the job's system calls until the server has a message, and says whether it has."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        sources: list[Any] = [self.connection, self.control, *filter(None, [self.listener])]
+        while not job.must_restart:
+            left = None if deadline is None else deadline - time.monotonic()
+            ready = multiprocessing.connection.wait(sources, left)
+            if self.control in ready:
+                self.control.recv(64)
+                raise Interrupted
+            if self.connection in ready:
+                return True
+            if self.listener is None or (left is not None and left <= 0) or not ready:
+                break
+            self.listener.answer(functools.partial(self.sandbox.answer, job))
+        return False
 
     def run(self, request: Request) -> Run:
-        folder = self.scratch / f"run-{next(self.numbers)}"
-        folder.mkdir()
-        self.connection.send((request, folder))
+        self.finish_warm_up()
+        self.sandbox.add_project(os.path.dirname(os.path.realpath(request.script)))
+        while True:
+            job = self.new_job(request.reduced, request.arguments)
+            try:
+                run = self.run_job(job, request)
+            finally:
+                self.sandbox.discard(job)
+            if "unisolated" in run.facts:
+                raise Unusable(f"{NOT_ISOLATED}: {run.facts['unisolated']}")
+            if not job.must_restart:
+                return run
+            self.discard(run)
+
+    def run_job(self, job: Job, request: Request) -> Run:
+        self.connection.send((job, request))
         child = self.connection.recv()
-        start = time.monotonic()
+        start, ended = time.monotonic(), False
         try:
-            ended = self.wait(request.seconds)
+            ended = self.wait(job, request.seconds)
         finally:
-            # The group holds its data loaders and C++ compilers too.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child, signal.SIGKILL)
+            if not ended:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(child, signal.SIGKILL)
             status = self.connection.recv()
-            journal.undo(folder)
-        run = read_run(folder)
+            left_running = end_descendants(spared=self.server)
+        run = read_run(Path(job.folder))
         run.seconds, run.timed_out = time.monotonic() - start, not ended
         run.death = describe_end(status) if status and ended else ""
+        run.denied = self.sandbox.describe_denied(job)
+        self.keep_caches(job, request, run, left_running)
         return run
 
+    def keep_caches(self, job: Job, request: Request, run: Run, left_running: set[str]) -> None:
+        kinds = {"bytecode"}
+        # Python writes to Inductor's cache atomically, but a C++ compiler that was killed leaves half a file.
+        if left_running <= {os.path.realpath(sys.executable)}:
+            kinds.add("compiled")
+        if not request.reduced and "caches" in run.facts:
+            # Elsewhere in ~/.cache a script may keep its state, which must not reach the next run.
+            kinds |= {"models", "other"} if job.used_network else {"models"}
+            if request.log is None:
+                named = run.facts["caches"].items()
+                self.sandbox.caches.add({self.sandbox.real_path(path): kind for path, kind in named})
+        self.sandbox.keep(job, kinds)
+
     def discard(self, run: Run) -> None:
-        shutil.rmtree(run.folder, ignore_errors=True)
+        remove_tree(run.folder)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -14,6 +13,7 @@ import traceback
 from pathlib import Path
 
 from conform_worker import server
+from conform_worker.processes import adopt_orphans, end_descendants, remove_tree
 
 PROTOCOL_DESCRIPTOR = 3
 
@@ -35,7 +35,8 @@ def clean_up(session: int, scratch: Path) -> None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         time.sleep(0.01)
-    shutil.rmtree(scratch, ignore_errors=True)
+    end_descendants()  # A script may have started a process in another session.
+    remove_tree(scratch)
 
 
 def main(scratch: Path) -> None:
@@ -59,7 +60,7 @@ def main(scratch: Path) -> None:
     either.register(control, select.POLLRDHUP)
     either.register(server_gone, select.POLLIN)
     either.poll()
+    adopt_orphans()
     os.kill(pid, signal.SIGKILL)
     clean_up(pid, scratch)
-    os.waitpid(pid, 0)
     os._exit(0)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import json
 import os
+import shutil
 import signal
 import socket
 import tempfile
@@ -13,6 +15,8 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+SET_CHILD_SUBREAPER = 36
 
 
 def move_into(folder: Path) -> None:
@@ -39,6 +43,54 @@ def in_child(work: Callable[[], object]) -> int:
             traceback.print_exc()
             os._exit(1)
     return pid
+
+
+def adopt_orphans() -> None:
+    """A descendant whose parent ends becomes a child of this process, even if it has a session of its own."""
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def children() -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(name))
+    return found
+
+
+def end_descendants(spared: int = 0) -> set[str]:
+    """Needs `adopt_orphans`. Spares one child with its descendants, and gives the programs that it ended."""
+    programs = set()
+    while others := [pid for pid in children() if pid != spared and can_signal(pid)]:
+        for pid in others:
+            with contextlib.suppress(OSError):
+                programs.add(os.readlink(f"/proc/{pid}/exe"))
+            os.kill(pid, signal.SIGKILL)
+        for pid in others:
+            os.waitpid(pid, 0)
+    return programs
+
+
+def can_signal(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def remove_tree(path: str | Path) -> None:
+    """Also removes folders that their owner may not enter or change, such as those that overlayfs leaves."""
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.isdir(path) and not os.path.islink(path):
+        with contextlib.suppress(OSError):
+            os.chmod(path, 0o700)
+            for name in os.listdir(path):
+                remove_tree(os.path.join(path, name))
+            os.rmdir(path)
 
 
 def await_idle_threads() -> None:

@@ -1,0 +1,73 @@
+"""A copy-on-write image of the file tree that needs no mounts: a folder in scratch, filled with links.
+
+A link that leads out of the mirror stands for the real file or folder. Just before a run writes through such
+a link, the runner replaces it with a copy of the file, or with a folder of further links.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import stat
+
+from conform_check.isolation import paths
+
+
+class Mirror:
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def create(self, layers: dict[str, str]) -> None:
+        os.mkdir(self.root)
+        self.fill(self.root, "/")
+        for cache, layer in layers.items():
+            if cache != layer:
+                with contextlib.suppress(OSError):
+                    folder = self.own(cache)
+                    os.makedirs(folder, exist_ok=True)
+                    self.fill(folder, layer)
+
+    def own(self, path: str) -> str:
+        """Makes the mirror's version of a real path writable, and gives it."""
+        return paths.resolve(self.root + path, True, self.read_link)
+
+    def read_link(self, path: str) -> str | None:
+        """For `paths.resolve`. It replaces a link that leads out of the mirror instead of following it."""
+        target = paths.link_at(path)
+        if target is None or not self.leads_out(path, target):
+            return target
+        kind = paths.kind_of(target)
+        if kind == stat.S_IFDIR and os.access(target, os.R_OK):
+            os.unlink(path)
+            os.mkdir(path)
+            self.fill(path, target)
+        elif kind == stat.S_IFREG:
+            copy = shutil.copy2(target, f"{self.root}.copy")
+            os.chmod(copy, paths.mode_for_copy(target))
+            os.replace(copy, path)
+        else:
+            return target
+        return None
+
+    def leads_out(self, path: str, target: str) -> bool:
+        if not paths.within(path, self.root) or not os.path.isabs(target):
+            return False
+        return not paths.within(target, self.root, "/proc", "/sys") and target != "/dev"
+
+    def fill(self, folder: str, source: str) -> None:
+        """Adds the entries of `source` to those that the folder has."""
+        for entry in paths.entries(source):
+            path = f"{folder}/{entry.name}"
+            target = paths.link_at(entry.path) if entry.is_symlink() else None
+            if target is not None and os.path.isabs(target):
+                target = self.root + target
+            try:
+                os.symlink(target or entry.path, path)
+            except FileExistsError:
+                if (
+                    entry.is_dir(follow_symlinks=False)
+                    and self.read_link(path) is None
+                    and os.path.isdir(path)
+                ):
+                    self.fill(path, entry.path)
