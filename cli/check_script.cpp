@@ -9,7 +9,7 @@
 #include "engine/support/files.h"
 #include "engine/targets/fork_server.h"
 #include "engine/targets/target_file.h"
-#include "oracle/verdict/tolerance.h"
+#include "oracle/verdict/rounding.h"
 
 namespace conform {
 namespace {
@@ -42,15 +42,24 @@ Json script_settings(const std::string& path, const CheckOptions& options) {
                    {"timeout", options.target.timeout.value_or(kLongestCompiledRun).count()},
                    {"seconds", options.time.count()},
                    {"describe", options.describe}};
-  // Paddle's own absolute tolerance is below float32's rounding of ordinary activations.
-  for (const DType dtype : kDTypes) {
-    const Tolerance tolerance = strict_tolerance(dtype, Dialect::Torch);
-    settings["tolerances"][std::string(to_string(dtype))] = {tolerance.relative, tolerance.absolute};
-  }
-  settings["tolerances"]["complex128"] = settings["tolerances"]["float64"];
   for (const FrameworkTarget& target : framework_targets())
     settings["targets"].push_back(target_for_scripts(target));
   return settings;
+}
+
+// For each measurement of conform_check/rounding.py: whether it is wrong, and the norm of the error allowed.
+Json rule_on_rounding(const Json& measurements) {
+  const auto magnitude = [](const Json& json) { return Magnitude{json[0], json[1], json[2], json[3]}; };
+  Json rulings = Json::array();
+  for (const Json& measured : measurements) {
+    // An 8-bit float, which the engine lacks, gets the coarsest dtype that it has.
+    const std::string name = measured["dtype"];
+    const DType other = name == "complex128" ? DType::Float64 : DType::BFloat16;
+    const RoundingEvidence evidence{parse_dtype(name).value_or(other), magnitude(measured["value"]),
+                                    magnitude(measured["error"]), magnitude(measured["noise"])};
+    rulings.push_back({exceeds_rounding(evidence), allowed_error(evidence).norm});
+  }
+  return rulings;
 }
 
 ScriptDifference read_script_difference(const Json& json) {
@@ -98,6 +107,7 @@ class ScriptCheck {
       if (message.contains("done")) return;
       if (message.contains("unusable")) throw TargetError(message["unusable"].get<std::string>());
       if (message.contains("progress")) options_.progress(message["progress"]);
+      if (message.contains("rounding")) answer(dump(rule_on_rounding(message["rounding"])));
       if (message.contains("verdict")) {
         take_verdict(message);
         answer(report_.verdict == Verdict::Diverge && options_.reduce ? "go" : "stop");

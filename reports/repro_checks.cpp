@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "oracle/verdict/gradients.h"
+#include "engine/ops/exactness.h"
 #include "oracle/verdict/symptom.h"
+#include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
 
 namespace conform {
@@ -69,18 +70,17 @@ class CheckWriter {
         reference_(evaluate(program, dialect)) {}
 
   void check(const std::vector<Difference>& differences) {
-    std::vector<Observed> tensors;
     for (const Difference& difference : differences) {
       if (difference.kind == Kind::Stride) add_strides(difference.tensor.value());
       if (difference.kind == Kind::Alias) add_sharing(difference.other.value(), difference.tensor.value());
       if (symptom_of(difference) == Symptom::Autograd) {
         add_autograd(difference.tensor.value());
       } else if (difference.kind < Kind::Alias) {
-        tensors.push_back(difference.tensor.value());
+        wrong_.push_back(difference.tensor.value());
       }
     }
-    tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
-    for (const Observed tensor : tensors) add_values(tensor);
+    wrong_.erase(std::unique(wrong_.begin(), wrong_.end()), wrong_.end());
+    for (const Observed tensor : wrong_) add_values(tensor);
   }
 
   bool returns() const {
@@ -211,18 +211,37 @@ class CheckWriter {
     shows_writes_ = true;
   }
 
-  // The one that the verdict goes by.
-  Tolerance tolerance(Observed tensor) const {
-    if (tensor.is_gradient()) return gradient_tolerance(dtype(tensor));
+  // What a correct compiler is likely to meet.
+  Tolerance usual_tolerance(Observed tensor) const {
+    if (tensor.is_gradient()) {
+      // Terms as large as the seeds of backward may cancel, and leave their rounding errors behind.
+      constexpr double kLargestSeed = 100;
+      const double relative = std::max(8 * epsilon(dtype(tensor)), 1e-5);
+      return {relative, relative * kLargestSeed};
+    }
     if (find(reference_.observation, tensor) == nullptr)
-      return unguided_tolerance(program_, dtype(tensor), dialect_);
+      return strict_tolerance(narrowest_float(program_, dtype(tensor)), dialect_);
     return doubt(tensor) == Doubt::Rounded ? strict_tolerance(dtype(tensor), dialect_) : Tolerance();
+  }
+
+  // The verdict finds wrong values at any scale, so the tolerance shrinks until it shows them.
+  Tolerance tolerance(Observed tensor) const {
+    Tolerance tolerance = usual_tolerance(tensor);
+    const Array* eager = find(execution_.eager, tensor);
+    const Array* compiled = find(execution_.compiled, tensor);
+    if (std::ranges::count(wrong_, tensor) == 0 || eager == nullptr || compiled == nullptr ||
+        eager->dtype != compiled->dtype || eager->shape != compiled->shape ||
+        !first_mismatch(*eager, *compiled))
+      return tolerance;
+    while (!first_mismatch(*eager, *compiled, {tolerance.relative, 0})) tolerance.relative /= 10;
+    while (!first_mismatch(*eager, *compiled, tolerance)) tolerance.absolute /= 10;
+    return tolerance;
   }
 
   // Maintainers ask for the default tolerances, so a result gets them if they show the bug.
   bool has_default_tolerance(Observed tensor) const {
     const Tolerance usual = default_tolerance(dtype(tensor), dialect_);
-    if (tolerance(tensor).relative == usual.relative) return true;
+    if (tolerance(tensor) == usual) return true;
     const Array* eager = find(execution_.eager, tensor);
     const Array* compiled = find(execution_.compiled, tensor);
     if (eager == nullptr || compiled == nullptr ||
@@ -249,7 +268,7 @@ class CheckWriter {
   std::string assertion(Observed tensor) const {
     const std::string pair = fmt::format("static[\"{0}\"], eager[\"{0}\"]", name(tensor));
     const auto [relative, absolute] = tolerance(tensor);
-    const std::string bounds = fmt::format("rtol={}, atol={}", relative, absolute);
+    const std::string bounds = fmt::format("rtol={:g}, atol={:g}", relative, absolute);
     if (dialect_ == Dialect::Torch) {
       return fmt::format("torch.testing.assert_close({}, {}equal_nan=True)\n", pair,
                          has_default_tolerance(tensor) ? "" : bounds + ", ");
@@ -296,6 +315,7 @@ class CheckWriter {
   const Execution& execution_;
   Reference reference_;
   std::vector<Observed> all_ = list_observed(program_.inputs.size(), program_.returns.size());
+  std::vector<Observed> wrong_;  // Those whose values differ.
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;

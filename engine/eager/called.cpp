@@ -10,6 +10,7 @@
 #include "engine/eager/encoding.h"
 #include "engine/eager/framework.h"
 #include "engine/ops/call.h"
+#include "engine/ops/exactness.h"
 #include "engine/ops/spelling.h"
 #include "engine/program/blocks.h"
 #include "engine/tensor/errors.h"
@@ -87,7 +88,8 @@ class Question {
       const Doubt own = jumps ? Doubt::Unstable : is_integral(value.dtype) ? Doubt::Exact : Doubt::Rounded;
       value.doubt = value.data.empty() ? Doubt::Exact : std::max({value.doubt, inherited, own});
       value.signless = true;
-      if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed);
+      if (rounding.mode == Rounding::Mode::Jittered)
+        jitter(value, rounding.seed, function_noise(value.dtype, largest_operand()) / epsilon(value.dtype));
     }
     return outcome;
   }
@@ -213,7 +215,17 @@ class Question {
     return doubt;
   }
 
-  // The referee: the same call in float64. Jittered operands show how much their rounding matters.
+  double largest_operand() const {
+    double largest = operands_.empty() ? 1 : 0;
+    for (const NameId name : operands_) {
+      const Array operand = machine_.load(machine_.tensor(name));
+      for (const Number number : operand.data)
+        largest = std::max(largest, std::abs(as_complex(number, operand.dtype)));
+    }
+    return largest;
+  }
+
+  // The same call in float64. Jittered operands show how much their rounding matters.
   void take_precise_values(Outcome& outcome) const {
     const Rounding rounding = machine_.rounding();
     Json tensors = Json::array();

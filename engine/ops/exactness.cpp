@@ -25,6 +25,12 @@ double epsilon(DType dtype) {
   return dtype == DType::BFloat16 ? 0x1p-7 : 0x1p-23;
 }
 
+double function_noise(DType dtype, double operand) {
+  constexpr double kUnits = 4;
+  constexpr double kSmallOperand = 1e-3;  // Below it, such a formula would lose most of the result.
+  return kUnits * std::min(epsilon(dtype), epsilon(DType::Float32)) * std::min(1.0, operand / kSmallOperand);
+}
+
 double largest(DType dtype) {
   const int exponent = dtype == DType::Float64 ? 1023 : dtype == DType::Float16 ? 15 : 127;
   return std::ldexp(2 - epsilon(dtype), exponent);

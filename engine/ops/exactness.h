@@ -21,6 +21,10 @@ bool is_power_of_two(double value);
 // The distance from 1 to the next value of a float or complex dtype.
 double epsilon(DType dtype);
 
+// The absolute error that a function may make on operands of this size, however small its result: inside, it
+// may subtract numbers near 1, as `exp(x) - 1` does. Kernels compute 16-bit floats in float32.
+double function_noise(DType dtype, double operand);
+
 // The largest finite value of a float dtype.
 double largest(DType dtype);
 

@@ -143,7 +143,11 @@ void compute_reals(Call& call, const Formula& formula, Columns columns, Array& r
     result.data[i] =
         result.dtype == DType::Bool ? Number::of_integer(value != 0 ? 1 : 0) : Number::of_real(value);
   }
-  if (formula.exactness != Exactness::Picks) call.note_magnitude(magnitude);
+  const double smallest_normal = 4 / largest(result.dtype);
+  if (formula.exactness != Exactness::Picks)
+    call.note_magnitude(formula.only_scales ? smallest_normal : magnitude);
+  if (formula.exactness == Exactness::Rounds)
+    call.note_magnitude(function_noise(result.dtype, magnitude) / epsilon(result.dtype));
 }
 
 void compute_complex(Call& call, const Formula& formula, Columns columns, Array& result) {

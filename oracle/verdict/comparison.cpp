@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "oracle/verdict/tolerance.h"
+
 namespace conform {
 namespace {
 
@@ -33,16 +35,13 @@ bool values_differ(Observed tensor, const Array* native, const Array& eager, con
                    Noise& noise) {
   if (native != nullptr && same_type(*native, eager)) {
     if (native->doubt == Doubt::Rounded)
-      return noise
-          .first_wrong(tensor, *native, eager, compiled, strict_tolerance(eager.dtype, noise.dialect()))
-          .has_value();
+      return noise.first_wrong(tensor, *native, eager, compiled).has_value();
     if (native->doubt != Doubt::Exact || !first_mismatch(*native, eager)) {
       return first_mismatch(eager, compiled).has_value();
     }
   }
   // The engine has no model of this tensor, or is wrong about it.
-  return first_mismatch(eager, compiled, unguided_tolerance(noise.program(), eager.dtype, noise.dialect()))
-      .has_value();
+  return noise.first_wrong_unmodelled(eager, compiled).has_value();
 }
 
 std::string tensor_name(const Case& program, Observed tensor) {
@@ -83,10 +82,11 @@ FoundGap gap_in_tensor(const Case& program, Observed tensor, const Array& native
     return gap(Gap::Shape, "the shape", to_string(native.shape), to_string(eager.shape));
   }
   if (native.data == eager.data) return {};
-  const auto at = native.doubt == Doubt::Exact
-                      ? first_mismatch(native, eager)
-                      : noise.first_wrong(tensor, native, native, eager,
-                                          default_tolerance(native.dtype, noise.dialect()));
+  // The engine is only a model of the framework's kernels, so it gets the framework's own tolerance too.
+  const bool is_exact = native.doubt == Doubt::Exact;
+  auto at = first_mismatch(native, eager,
+                           is_exact ? Tolerance() : default_tolerance(native.dtype, noise.dialect()));
+  if (at && !is_exact) at = noise.first_wrong(tensor, native, native, eager);
   if (!at) return {};
   return gap(Gap::Value, fmt::format("element {}", *at), element_text(native, *at), element_text(eager, *at));
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "oracle/verdict/tolerance.h"
+#include "oracle/verdict/noise.h"
 #include "oracle/verdict/verdict.h"
 
 namespace conform {

@@ -55,6 +55,7 @@ void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   std::ranges::copy(compare_gradients(execution, noise), std::back_inserter(comparison.differences));
   std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
   if (comparison.differences.empty()) {
+    judgement.unseen_error = noise.unseen_error();
     if (comparison.excused != Doubt::Exact)
       settle(judgement, Verdict::Undefined, to_string(comparison.excused));
     return;
@@ -233,6 +234,7 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
     judgement.gap = gap.kind;
     judgement.gap_tensor = gap.tensor;
     judgement.reference_gap = std::move(gap.description);
+    noise.forget_unseen_error();  // So far it has judged the engine, and not the compiler.
     if (!options.run.eager_only)
       judge_runs(judgement, noise, options.strides || asks_for_strides(program, target));
   }

@@ -70,6 +70,8 @@ struct Judgement {
   Execution execution;
   // If the last call agrees and an earlier one doesn't: that one, from 1. All the rest is then of that call.
   int warmup = 0;
+  // If it agrees: the largest error, as a fraction of a tensor's norm, that would have passed as rounding.
+  double unseen_error = 0;
 
   // It agrees, or differs only where the baseline goes wrong too.
   bool is_clean() const { return verdict == Verdict::Agree || verdict == Verdict::Inherited; }

@@ -1,13 +1,14 @@
-"""How far a value is from the eager run's."""
+"""Measures how far a value is from the eager run's. conform-diff decides whether rounding explains that."""
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Masks hold such numbers, whose rounding says nothing of their neighbours'.
+# Attention masks hold such numbers. Their rounding says nothing of their neighbours', so they count apart.
 LARGE = 1e4
 SHOWN_CELLS = 6
 
@@ -17,53 +18,101 @@ class Tolerance(NamedTuple):
     absolute: float = 0
 
 
+class Magnitude(NamedTuple):
+    """As in oracle/verdict/rounding.h."""
+
+    largest: float = 0
+    norm: float = 0
+    along: float = 0
+    mismatches: int = 0
+
+
+class Part(NamedTuple):
+    """Some of a tensor's elements."""
+
+    value: Magnitude = Magnitude()
+    error: Magnitude = Magnitude()
+
+
 class Deviation(NamedTuple):
     aspect: str  # "values", "shape", "dtype" or "structure"
     eager: str
     compiled: str
     is_tensor: bool = False
-    wrong: int = 0  # Elements beyond the tolerance.
-    inexact: int = 0  # Of those, the integers, and the floats that are not finite on one side.
-    error: float = 0  # The greatest of the others, among elements below LARGE,
-    large_error: float = 0  # and among the rest.
-    scale: float = 0  # The greatest of eager's elements below LARGE.
+    dtype: str = ""
     size: int = 0
-    cells: tuple[tuple[str, str, str], ...] = ()  # Index, eager, compiled.
-    tolerance: Tolerance = Tolerance()
+    parts: tuple[Part, ...] = ()  # The elements below LARGE, and the rest.
+    wrong: int = 0  # The elements whose error is near the largest.
+    cells: tuple[tuple[str, str, str], ...] = ()  # Some of those: index, eager, compiled.
+
+    @property
+    def distance(self) -> float:
+        """The norm of the error, or for integers and values that are not finite, their number."""
+        return sum(part.error.norm + part.error.mismatches for part in self.parts)
+
+    @property
+    def tolerance(self) -> Tolerance:
+        """For a repro: it shows this error, and leaves room for the rounding of a correct compiler."""
+        ordinary = self.parts[0].error.largest if self.parts else 0
+        largest = ordinary or max((part.error.largest for part in self.parts), default=0)
+        return Tolerance(0, float(f"{largest / 2:.0e}"))
 
 
 def heading(dtype: str, shape: tuple[int, ...]) -> str:
     return f"{dtype}{list(shape)}"
 
 
-def measure(expected: NDArray[Any], actual: NDArray[Any], dtype: str, limit: Tolerance) -> Deviation | None:
-    """Of two arrays of one shape. NaN equals NaN, and -0 equals 0."""
+def largest_of(values: NDArray[Any]) -> float:
+    return float(max(values.max(initial=0), -values.min(initial=0)))
+
+
+def part_of(values: NDArray[Any], errors: NDArray[Any], mismatches: int = 0) -> Part:
+    largest, largest_error = largest_of(values), largest_of(errors)
+    if not all(size == 0 or 1e-12 < size < 1e12 for size in (largest, largest_error)):  # Squares must fit.
+        values, errors = values.astype("float64"), errors.astype("float64")
+    norm, error_norm = (min(float(np.linalg.norm(side)), 1e300) for side in (values, errors))
+    along = min(error_norm, abs(float(values @ errors)) / norm) if norm else 0
+    return Part(Magnitude(largest, norm), Magnitude(largest_error, error_norm, along, mismatches))
+
+
+def as_reals(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind == "c":
+        return np.concatenate([values.real, values.imag])
+    return values.astype(np.promote_types(values.dtype, "float32"), copy=False)
+
+
+def measure_floats(a: NDArray[Any], b: NDArray[Any]) -> tuple[tuple[Part, ...], NDArray[Any]]:
+    """Also gives the places of the worst errors."""
+    errors = b - a
+    mismatched = np.zeros(0, "int64")
+    if not math.isfinite(largest_of(errors)):
+        finite = np.isfinite(errors)
+        mismatched = np.flatnonzero(~finite & (a != b) & ((a == a) | (b == b)))
+        a, errors = np.where(finite, a, 0), np.where(finite, errors, 0)
+    if largest_of(a) < LARGE:
+        parts = part_of(a, errors, len(mismatched)), Part()
+    else:
+        large = np.abs(a) >= LARGE
+        parts = part_of(a[~large], errors[~large], len(mismatched)), part_of(a[large], errors[large])
+    worst = parts[0].error.largest or parts[1].error.largest
+    return parts, mismatched if len(mismatched) else np.flatnonzero(np.abs(errors) > worst / 100)
+
+
+def measure(expected: NDArray[Any], actual: NDArray[Any], dtype: str) -> Deviation | None:
+    """Of two arrays of one shape, or None if they are equal. NaN equals NaN, and -0 equals 0."""
     a, b = expected.ravel(), actual.ravel()
-    places = np.flatnonzero((a != b) & ((a == a) | (b == b)))
-    inexact, error, large_error, scale = len(places), 0.0, 0.0, 0.0
     if a.dtype.kind in "fc":
         with np.errstate(all="ignore"):
-            sizes = np.abs(a)
-            scale = float(sizes.max(where=sizes < LARGE, initial=0))
-            sizes, gaps = sizes[places], np.abs(a[places] - b[places])
-            finite = np.isfinite(gaps)
-            # Gradients are often far smaller than the absolute tolerance.
-            absolute = limit.absolute * min(1, max(scale, 0.01))
-            beyond = ~finite | (gaps > absolute + limit.relative * sizes)
-        inexact = int((~finite).sum())
-        error = float(gaps.max(where=finite & beyond & (sizes < LARGE), initial=0))
-        large_error = float(gaps.max(where=finite & beyond & (sizes >= LARGE), initial=0))
-        gross = beyond & ~(gaps < error / 100)
-        wrong, places = int(beyond.sum()), places[gross if gross.any() else beyond]
+            parts, places = measure_floats(as_reals(a), as_reals(b))
+        places = np.unique(places % a.size) if a.dtype.kind == "c" else places
     else:
-        wrong = len(places)
-    if wrong == 0:
+        places = np.flatnonzero(a != b)
+        parts = Part(error=Magnitude(mismatches=len(places))), Part()
+    if not len(places):
         return None
     cells = tuple(
         (str([int(k) for k in np.unravel_index(i, expected.shape)]), str(a[i]), str(b[i]))
         for i in places[:SHOWN_CELLS]
     )
     title = heading(dtype, expected.shape)
-    return Deviation(
-        "values", title, title, True, wrong, inexact, error, large_error, scale, a.size, cells, limit
-    )
+    return Deviation("values", title, title, True, dtype, a.size, parts, len(places), cells)

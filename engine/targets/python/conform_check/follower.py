@@ -12,16 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from conform_worker.jitter import jittered
 
-from conform_check.deviation import Deviation, Tolerance, heading, measure
+from conform_check import unwatched
+from conform_check.deviation import Deviation, heading, measure
 from conform_check.frameworks import Framework, dtype_of
-from conform_check.jitter import jittered
 from conform_check.log import UNREADABLE, Log, Snapshot, Stored, elements_of, has_elements, sample_of, sharing
-from conform_check.records import Difference, Event, Request
+from conform_check.records import Difference, Event, Request, Sample
 from conform_check.state import Leaf
 from conform_check.watcher import Leaves, Reporter, Watcher
-
-DISTURBING = ("jittered", "wide", "inputs")
 
 
 def shown(value: Any) -> str:
@@ -40,8 +39,8 @@ class Follower(Watcher):
     def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
         super().__init__(framework, request, reporter)
         self.log = Log(folder, writing=False)
-        self.generator = np.random.default_rng(request.seed)
-        self.noted: set[str] = set()
+        self.noted_zeros = False
+        self.moves = 0
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         record = self.log.next_record()
@@ -55,19 +54,24 @@ class Follower(Watcher):
         self.apart = {
             name for name, found in deviations.items() if found.aspect != "values" or not found.is_tensor
         }
-        for name in deviations.keys() - self.noted if self.request.sample not in DISTURBING else ():
-            self.noted.add(name)
-            self.reporter.send("difference", Difference(self.index, "input", name, deviations[name]))
-        if self.request.sample in ("jittered", "inputs") and event.kind == "call":
+        for name, deviation in deviations.items():
+            self.reporter.send("difference", Difference(self.index, "input", name, deviation))
+        if self.request.sample in (Sample.JITTERED, Sample.INPUTS) and event.kind == "call":
             self.jitter(record.before, leaves)
         self.random = self.random_state()
-        if record.random and self.request.sample == "reseeded":
-            self.seed(self.request.seed)
+        if record.random and self.request.sample is Sample.RESEEDED:
+            self.seed(self.next_seed())
+            self.set_random_state(self.random_state()._replace(python=record.random[0].python))
         elif record.random:
             self.set_random_state(record.random[0])
 
+    def next_seed(self) -> int:
+        """It keeps the sign of the request's seed, which chooses the direction of the jitter."""
+        self.moves += 1
+        return self.request.seed * (100_003 + self.moves)
+
     def around(self) -> contextlib.AbstractContextManager[Any]:
-        return self.framework.disturbed(self.request.sample, self.request.seed + 1000 * self.index)
+        return self.framework.disturbed(self.request.sample, self.next_seed())
 
     def finish(self, event: Event, leaves: Leaves) -> None:
         record = self.record
@@ -83,14 +87,15 @@ class Follower(Watcher):
             self.reporter.send("difference", found)
             self.reporter.stop()
         deviations, shared = self.compare(record.after, leaves)
-        if event.error:  # How much was done before an error is not promised.
-            return
         for name, deviation in deviations.items():
-            if name not in self.apart:
-                role = (record.after.entries.get(name) or leaves[name]).role
+            role = (record.after.entries.get(name) or leaves[name]).role
+            # How much was done before an error is not promised, but no setting may be left changed.
+            if name not in self.apart and (role == "global" or not event.error):
                 self.reporter.send(
                     "difference", Difference(self.index, kind_of(role, deviation), name, deviation)
                 )
+        if event.error:
+            return
         both = {
             n for n, e in record.after.entries.items() if isinstance(e.value, Stored) and n in self.readable
         }
@@ -122,15 +127,7 @@ class Follower(Watcher):
                 self.framework.write(tensor, self.log.array_of(stored))
             elif tensor.flags.writeable:
                 tensor[...] = self.log.array_of(stored)
-        if self.request.sample in DISTURBING:
-            deviations = {
-                n: found for n, found in deviations.items() if (self.index, n) in self.request.wanted
-            }
         return deviations, shared
-
-    def tolerance(self, dtype: str) -> Tolerance:
-        tolerances = self.request.tolerances
-        return Tolerance() if self.request.sample in DISTURBING else tolerances.get(dtype, Tolerance())
 
     def deviation(self, name: str, expected: Any, leaf: Leaf) -> Deviation | None:
         actual = leaf.value
@@ -141,7 +138,8 @@ class Follower(Watcher):
             self.readable.add(name)
             if isinstance(expected, Stored):
                 return self.tensor_deviation(name, expected, actual, values)
-        elif has_elements(self.framework, leaf) and not leaf.required:
+        elif has_elements(self.framework, leaf) and isinstance(expected, Stored):
+            unwatched.report(f"{name}, whose elements can't be read in the compiled run")
             return None
         if leaf.role == "gradient" and (expected is None) != (actual is None):
             other = self.log.array_of(expected) if isinstance(expected, Stored) else values
@@ -155,7 +153,7 @@ class Follower(Watcher):
             if expected == number:
                 return None
             pair = np.array([expected, number], None if is_float else object)
-            found = measure(pair[:1], pair[1:], "", self.tolerance("float32"))
+            found = measure(pair[:1], pair[1:], "float32" if is_float else "int64")
             return found and found._replace(
                 eager=shown(expected), compiled=shown(number), is_tensor=False, cells=()
             )
@@ -166,13 +164,15 @@ class Follower(Watcher):
     def accept_zeros(self, leaf: Leaf, expected: Any) -> None:
         if expected is None and leaf.owner is not None and self.framework.name == "torch":
             leaf.owner.grad = None
-        if "zeros" not in self.noted:
-            self.noted.add("zeros")
+        if not self.noted_zeros:
+            self.noted_zeros = True
             note = "a gradient is None on one side and zeros on the other, which was taken as equal"
             self.reporter.send("note", f"{note}; an optimizer with momentum or weight decay tells them apart")
 
     def tensor_deviation(self, name: str, expected: Stored, tensor: Any, values: Any) -> Deviation | None:
-        if values.shape != expected.shape or dtype_of(tensor) != expected.dtype:
+        sample = self.request.sample
+        has_its_dtype = dtype_of(tensor) == expected.dtype or sample is Sample.FLOAT32
+        if values.shape != expected.shape or not has_its_dtype:
             aspect = "shape" if values.shape != expected.shape else "dtype"
             return Deviation(aspect, shown(expected), shown(tensor), True)
         values = sample_of(values) if expected.is_sample else values
@@ -180,14 +180,14 @@ class Follower(Watcher):
             return None
         if not expected.is_sample:
             self.unlike.append((tensor, expected))
-        if self.request.sample in DISTURBING and (self.index, name) not in self.request.wanted:
+        if sample is not None and (self.index, name) not in self.request.wanted:
             return None
-        return measure(self.log.array_of(expected), values, expected.dtype, self.tolerance(expected.dtype))
+        return measure(self.log.array_of(expected), values, expected.dtype)
 
     def jitter(self, eager: Snapshot, leaves: Leaves) -> None:
         for name in sorted(self.readable - self.apart):
             stored = eager.entries[name].value
             if isinstance(stored, Stored) and not stored.is_sample and self.is_tensor(leaves[name]):
                 values = self.log.array_of(stored)
-                if (moved := jittered(values, stored.dtype, self.generator)) is not values:
+                if (moved := jittered(values, stored.dtype, self.next_seed())) is not values:
                     self.framework.write(leaves[name].value, moved)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import ctypes
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from conform_worker.settings import applied
 from conform_worker.switches import read_switch
 
-from conform_check import frameworks
+from conform_check import unwatched
 from conform_check.follower import Follower
 from conform_check.frameworks import Framework
 from conform_check.log import Recorder
+from conform_check.records import SKIPPED_FILE, Sample
 from conform_check.tracer import Tracer
 from conform_check.user_code import is_installed
 from conform_check.watcher import Watcher
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from conform_check.execution import Execution
 
 SEED = 0
+M_PERTURB = -6  # The option of glibc's malloc that fills new memory.
 
 
 def libraries_since(loaded: set[str]) -> list[str]:
@@ -30,6 +34,15 @@ def libraries_since(loaded: set[str]) -> list[str]:
         name: getattr(sys.modules[name], "__spec__", None) for name in list(sys.modules) if name not in loaded
     }
     return [name for name, spec in specs.items() if spec and spec.origin and is_installed(spec.origin)]
+
+
+def notice_unwatched_code(watcher: Watcher, folder: Path) -> None:
+    os.environ[unwatched.FILE_VARIABLE] = str(folder / SKIPPED_FILE)
+    child_site = str(Path(__file__).with_name("child_site"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [child_site, os.environ.get("PYTHONPATH")]))
+    framework = watcher.framework
+    framework.hide(Watcher.notice_compiler)
+    unwatched.Tripwires(framework.name, watcher.notice_compiler, framework.hide).install()
 
 
 def instrument(execution: Execution, framework: Framework, stack: contextlib.ExitStack) -> None:
@@ -44,6 +57,10 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     else:
         watcher = Recorder(framework, request, execution, execution.folder)
     framework.watch(watcher, request)
+    notice_unwatched_code(watcher, execution.folder)
+    if request.sample is Sample.FILLED:
+        ctypes.CDLL(None).mallopt(M_PERTURB, 0x5A)
+        framework.fill_new_tensors()
     if request.probes:
         vars(builtins)["__probe__"] = watcher.probe
     if request.no_dropout:
@@ -58,10 +75,12 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     execution.last_words.append(
         lambda: {
             "set": dict(os.environ.items() - environ.items()),
-            "libraries": [] if request.reduced else libraries_since(loaded),
+            # A library that compiles as it is imported has to be imported under the watcher.
+            "libraries": [] if request.reduced or watcher.compiles_at_import else libraries_since(loaded),
+            "16-bit": watcher.saw_16_bits,
+            "recompile limit": framework.hit_recompile_limit(),
             "dropouts": framework.dropouts,
             "draws": watcher.random_state() != seeded,
             "accelerator": not request.reduced and not request.log and framework.has_accelerator(),
-            "frameworks": [name for name in frameworks.MODULES if name in sys.modules],
         }
     )

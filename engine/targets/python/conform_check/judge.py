@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-from conform_check import referee
+from conform_check import completeness, referee
 from conform_check.deviation import Deviation
+from conform_check.randomness import excuse_other_draws
 from conform_check.records import Difference, Request, Run
 from conform_check.referee import Referee
+from conform_check.rounding import RoundingRule
 from conform_check.runner import Runner
+
+# If 16-bit rounding could hide a larger error than this, the script is compared in float32 too.
+SHARP_ENOUGH = 0.01
 
 KINDS = ("crash", "timeout", "legality", "shape", "dtype", "value", "mutation", "alias", "gradient")
 
@@ -21,17 +26,34 @@ class Judgement:
     compiled: Run | None = None
     verdict: str = "error"
     differences: list[Difference] = dataclasses.field(default_factory=list)  # The weightiest first.
-    shortfall: str = ""  # Why it is no pass, though nothing differs.
+    shortfall: str = ""  # Why the runs could not be compared to their end.
+    skipped: list[str] = dataclasses.field(default_factory=list)  # What was not compared on the way.
     notes: list[str] = dataclasses.field(default_factory=list)
+    unseen_error: float | None = None  # The fraction of a tensor's norm that could have passed as rounding.
+    unseen_in: str = ""  # That tensor.
+    drew_other_numbers: bool = False
 
     @property
     def passes(self) -> bool:
+        """In all that could be compared."""
         return self.verdict == "agree" and not self.shortfall
 
+    @property
+    def eager_fallbacks(self) -> int:
+        return completeness.eager_fallbacks(self.compiled) if self.compiled else 0
 
-def listed(names: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(names))
-    return ", ".join(unique[:3]) + (f" and {len(unique) - 3} more" if len(unique) > 3 else "")
+
+def percent(fraction: float) -> str:
+    return f"{float(f'{100 * fraction:.2g}'):.12f}".rstrip("0").rstrip(".") + "%"
+
+
+def note_on_rounding(judgement: Judgement) -> str:
+    if not judgement.unseen_error:
+        return "no difference was put down to rounding, so none could have hidden an error"
+    return (
+        f"rounding could have hidden an error of up to {percent(judgement.unseen_error)} of a tensor's norm, "
+        f"in {judgement.unseen_in}"
+    )
 
 
 def failure_of(run: Run) -> str:
@@ -53,18 +75,78 @@ def ending_difference(eager: Run, compiled: Run) -> list[Difference]:
     """The compiled run ends badly where the eager one went on."""
     unfinished = bool(compiled.events) and not compiled.events[-1].finished
     event = len(compiled.events) - unfinished
-    if not compiled.failed or (eager.failed and event >= sum(e.finished for e in eager.events)):
+    exited = unfinished and not compiled.failed and "stopped" not in compiled.facts
+    if not (compiled.failed or exited) or (
+        (eager.failed or "stopped" not in eager.facts) and event >= sum(e.finished for e in eager.events)
+    ):
         return []
-    kind = "timeout" if compiled.timed_out else "crash" if compiled.death else "legality"
+    death = "exited within the call" if exited else compiled.death
+    kind = "timeout" if compiled.timed_out else "crash" if death else "legality"
     error = compiled.error if kind == "legality" else None
-    end = f"raises {error.summary}" if error else "hangs" if compiled.timed_out else compiled.death
+    end = f"raises {error.summary}" if error else "hangs" if compiled.timed_out else death
     return [Difference(event, kind, "", Deviation("structure", "goes on", end), "", "static", error)]
+
+
+def why_nothing(eager: Run) -> str:
+    if "failure" in eager.facts:
+        return f"the eager run could not be watched: {eager.facts['failure']}"
+    if eager.failed:
+        return f"the script fails in eager mode: {failure_of(eager)}"
+    if skipped := completeness.reported_by(eager):
+        return f"nothing was compared, since check does not compare {completeness.listed(skipped)}"
+    return "the script compiles nothing: it calls nothing that torch.compile or to_static has made"
 
 
 class Judge:
     def __init__(self, runner: Runner, progress: Callable[[str], None]) -> None:
         self.runner = runner
+        self.rule = RoundingRule(runner.control)
         self.progress = progress
+
+    def verdict(self, request: Request, eager: Run, seconds: float) -> Judgement:
+        """The judgement that the user gets: as sharp as it can be, and with all that it left out."""
+        judgement = self.judge(request, eager, seconds)
+        if judgement.verdict in ("agree", "undefined") and judgement.drew_other_numbers:
+            judgement = self.without_dropout(judgement, seconds)
+        if judgement.verdict != "agree":
+            return judgement
+        judgement.notes.append(note_on_rounding(judgement))
+        if eager.facts.get("16-bit") and (judgement.unseen_error or 0) > SHARP_ENOUGH:
+            judgement = self.in_float32(judgement, seconds)
+        if judgement.verdict == "agree" and judgement.skipped:
+            skipped = "not compared: " + "; ".join(dict.fromkeys(judgement.skipped))
+            judgement.shortfall = "; ".join(filter(None, [judgement.shortfall, skipped]))
+        return judgement
+
+    def without_dropout(self, first: Judgement, seconds: float) -> Judgement:
+        request = dataclasses.replace(first.request, no_dropout=True)
+        eager = self.runner.run(request)
+        if not eager.facts.get("dropouts"):
+            self.runner.discard(eager)
+            return first
+        self.progress("comparing again without dropout")
+        second = self.judge(request, eager, seconds)
+        second.notes.append("the compiler draws other masks than eager mode, so dropout was switched off")
+        second.skipped.append("dropout itself, for which the compiler draws other masks")
+        return second
+
+    def in_float32(self, first: Judgement, seconds: float) -> Judgement:
+        """Most wrong results don't depend on the dtype, and float32 shows a far smaller one."""
+        self.progress("comparing again in float32")
+        request = dataclasses.replace(first.request, float32=True)
+        second = self.judge(request, self.runner.run(request), seconds)
+        if second.differences and referee.is_numeric(second.differences[0]):
+            second.notes.append(
+                "this was seen in float32, with autocast off; the rounding of 16-bit floats hides it"
+            )
+            return second
+        if second.passes and set(second.skipped) <= set(first.skipped):
+            first.notes[-1] += f"; when the script was repeated in float32, {note_on_rounding(second)}"
+        else:
+            first.notes[-1] += (
+                "; the script could not be repeated in float32, which would show a smaller error"
+            )
+        return first
 
     def judge(
         self,
@@ -77,19 +159,18 @@ class Judge:
         """`eager` is the recorded run of `request`. The compiled run is of `variant`, if there is one."""
         judgement = Judgement(request, eager)
         if "failure" in eager.facts or not any(event.finished for event in eager.events):
-            judgement.shortfall = self.why_nothing(eager)
+            judgement.shortfall = why_nothing(eager)
             return judgement
-        draws = any(event.draws for event in eager.events)
-        compiled = judgement.compiled = self.runner.run(
-            dataclasses.replace(
-                variant or request,
-                mode="follow",
-                log=eager.folder,
-                compiled=True,
-                same_random=draws,
-                seconds=seconds,
-            )
+        variant = dataclasses.replace(
+            variant or request,
+            mode="follow",
+            log=eager.folder,
+            compiled=True,
+            same_random=any(event.draws for event in eager.events),
+            seconds=seconds,
         )
+        compiled = judgement.compiled = self.runner.run(variant)
+        judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (
@@ -97,137 +178,75 @@ class Judge:
             )
             return judgement
 
+        judging = Referee(self.runner, self.rule, request, eager)
         suspects = [found for found in compiled.differences if found.kind != "input"]
-        suspects += ending_difference(eager, compiled)
-        inputs = [found for found in compiled.differences if found.kind == "input"]
-        judging = Referee(self.runner, request, eager)
-        if suspects and not quick:
-            self.progress("telling rounding from wrong values")
-        elif inputs and not quick:
-            judging.take("again", inputs)
-        wrong = judging.first_wrong(suspects, referee.QUICK if quick else referee.THOROUGH)
-        while wrong and referee.is_numeric(wrong[0]) and self.follows_draws(eager, wrong[0].event):
-            if (
-                not request.no_dropout
-                and not variant
-                and not quick
-                and (second := self.without_dropout(request, seconds))
-            ):
-                return second
-            if judging.first_wrong(wrong, referee.RESEEDED):
-                wrong = judging.first_wrong(wrong, ())
-                break
-            judging.take("reseeded", suspects)
-            wrong = judging.first_wrong(suspects, referee.QUICK if quick else referee.THOROUGH)
-
-        inputs = [found for found in inputs if not wrong or found.event <= wrong[0].event]
-        judgement.notes = compiled.notes + self.notes(judging, suspects, inputs)
+        wrong = self.first_wrong(judging, suspects + ending_difference(eager, compiled), quick)
+        judgement.notes = list(compiled.notes)
         if wrong:
             judgement.verdict = "diverge"
             judgement.differences = sorted(wrong, key=lambda found: KINDS.index(found.kind))
         else:
-            self.conclude(judgement, compiled, judging)
+            if not quick:
+                self.account_for_inputs(judgement, judging, compiled)
+            events = len(eager.events) if variant.last_event is None else variant.last_event + 1
+            self.conclude(judgement, compiled, judging, min(events, len(eager.events)))
+        judgement.notes += completeness.notes_on_inputs(judging)
         return judgement
 
-    def why_nothing(self, eager: Run) -> str:
-        if "failure" in eager.facts:
-            return f"the eager run could not be watched: {eager.facts['failure']}"
-        if eager.failed:
-            return f"the script fails in eager mode: {failure_of(eager)}"
-        return "the script compiles nothing: it calls nothing that torch.compile or to_static has made"
+    def first_wrong(self, judging: Referee, suspects: list[Difference], quick: bool) -> list[Difference]:
+        if not judging.unexplained(suspects):
+            return []
+        if not quick:
+            self.progress("telling rounding from wrong values")
+        plan = referee.QUICK if quick else referee.THOROUGH
+        if any(event.draws for event in judging.eager.events):
+            if not judging.first_wrong(suspects, referee.QUICK):
+                return []
+            if any(map(referee.is_numeric, judging.unexplained(suspects))):
+                excuse_other_draws(judging, suspects)
+        return judging.first_wrong(suspects, plan)
 
-    def follows_draws(self, eager: Run, index: int) -> bool:
-        """A backward pass uses the masks that its calls drew."""
-        events = eager.events[: index + 1]
-        return any(event.draws for event in (events if events[-1].kind != "call" else events[-1:]))
+    def account_for_inputs(self, judgement: Judgement, judging: Referee, compiled: Run) -> None:
+        """If a tensor differs before a call, compiled code may have changed it in a way that we missed."""
+        inputs = [
+            found for found in compiled.differences if found.kind == "input" and found.deviation.is_tensor
+        ]
+        if names := completeness.listed(
+            found.name for found in judging.first_wrong(inputs, referee.FOR_INPUTS)
+        ):
+            judgement.skipped.append(f"whatever made {names} differ between calls, in the compiled run only")
 
-    def without_dropout(self, request: Request, seconds: float) -> Judgement | None:
-        request = dataclasses.replace(request, no_dropout=True)
-        eager = self.runner.run(request)
-        if not eager.facts.get("dropouts"):
-            self.runner.discard(eager)
-            return None
-        self.progress("comparing again without dropout")
-        judgement = self.judge(request, eager, seconds)
-        judgement.notes.append(
-            "the compiler may draw other masks than eager mode, so dropout was switched off"
-        )
-        return judgement
-
-    def notes(self, judging: Referee, suspects: list[Difference], inputs: list[Difference]) -> list[str]:
-        notes = []
-        unsteady = judging.unsteady.values()
-        if names := listed(found.name for found in unsteady if found.kind == "input"):
-            notes.append(
-                f"the script differs between two eager runs, in {names}; "
-                "each call was given the first run's tensors"
-            )
-        elif names := listed(found.name for found in inputs if found.deviation.is_tensor):
-            notes.append(
-                f"{names} differed before a call, as unwritten memory does; "
-                "the call was given the eager run's values"
-            )
-        if names := listed(found.name or "whether it raises" for found in unsteady if found.kind != "input"):
-            notes.append(f"the script differs between two eager runs, so this was not compared: {names}")
-        if names := listed(found.name for found in suspects if referee.key_of(found) in judging.random):
-            notes.append(
-                "the compiler draws other random numbers, "
-                f"so only the shape and dtype were compared of: {names}"
-            )
-        return notes
-
-    def conclude(self, judgement: Judgement, compiled: Run, judging: Referee) -> None:
-        """No difference stands. Says whether enough was compared for a pass."""
+    def conclude(self, judgement: Judgement, compiled: Run, judging: Referee, events: int) -> None:
+        """No difference stands. The compiled run should have got through so many events."""
         eager = judgement.eager
         reached = min(sum(event.finished for event in compiled.events), judging.steady_events)
-        left_out = {
-            key[:2]
-            for key in [*judging.unsteady, *judging.random]
-            if key not in judging.unsteady or judging.unsteady[key].kind != "input"
-        }
-        left_out |= eager.facts["unread"]
-        calls = [(index, event) for index, event in enumerate(eager.events) if event.kind == "call"]
-        compared = {
-            event.name
-            for index, event in calls
-            if index < reached
-            and (not event.outputs or any((index, name) not in left_out for name in event.outputs))
-        }
-        with_graphs = {event.name for event in compiled.events if event.graphs > 0}
         last = eager.events[-1]
         judgement.verdict = "agree"
         if eager.failed:
             judgement.shortfall = f"the script fails in eager mode: {failure_of(eager)}"
-            if (
-                eager.error
-                and last.error
-                and last.error.summary == eager.error.summary
-                and reached == len(eager.events)
-            ):
+            if eager.error and last.error and last.error.summary == eager.error.summary and reached == events:
                 judgement.shortfall += "; the compiled call raises too"
             else:
                 judgement.verdict = "error"
-        elif not with_graphs and calls:
+        elif not any(event.graphs for event in compiled.events) and compiled.events and last.kind != "probe":
             judgement.verdict = "error"
             judgement.shortfall = (
                 "the script compiles nothing: the compiler made no graph, and ran every call eagerly"
             )
-        elif names := listed(event.name for _, event in calls if event.name not in compared):
+        elif names := completeness.functions_not_compared(judging, reached):
             judgement.verdict = "undefined"
-            judgement.shortfall = f"nothing that {names} returns or changes could be compared"
+            reasons = "; ".join(completeness.skipped_values(judging))
+            judgement.shortfall = f"nothing that {names} returns or changes could be compared: {reasons}"
         elif "full" in eager.facts:
             judgement.shortfall = f"only {reached} calls fit on the disk: give the script fewer steps"
-        elif reached < len(eager.events) or "parted" in compiled.facts:
-            judgement.notes.append(
-                f"the runs go different ways after {reached} calls and backward passes, which were compared"
+        elif reached < events or "parted" in compiled.facts:
+            judgement.shortfall = (
+                f"the eager and compiled runs go different ways after {reached} calls and backward passes, "
+                "so the rest was not compared; a script that reads the clock or a system seed does that"
             )
-        if with_graphs and (
-            names := listed(event.name for _, event in calls if event.name not in with_graphs)
-        ):
-            judgement.notes.append(f"the compiler made no new graph for {names}")
-        if names := listed(name for _, name in sorted(eager.facts["unread"])):
-            judgement.notes.append(f"the elements of {names} can't be read, and were not compared")
-        if len(eager.facts.get("frameworks", ())) > 1:
-            judgement.notes.append(
-                "the script imports PyTorch and Paddle; only the first one's compiler was checked"
-            )
+        judgement.skipped += completeness.skipped_values(judging)
+        if names := completeness.functions_without_graphs(compiled):
+            judgement.skipped.append(f"{names}, of which the compiler made no graph")
+        judgement.notes += completeness.notes_on_fallbacks(compiled)
+        judgement.drew_other_numbers = bool(judging.random)
+        judgement.unseen_error, judgement.unseen_in = judging.unseen_error()

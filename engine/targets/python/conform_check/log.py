@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.records import Event, Request
 from conform_check.state import Leaf
-from conform_check.watcher import Leaves, Reporter, Watcher
+from conform_check.watcher import Leaves, RandomState, Reporter, Watcher
 
 MOST_BYTES = 16 << 30
 
@@ -49,7 +49,9 @@ class Record(NamedTuple):
     event: Event
     before: Snapshot
     after: Snapshot
-    random: tuple[bytes, bytes] | None  # The generators' states before and after, if it drew from them.
+    random: (
+        tuple[RandomState, RandomState] | None
+    )  # The generators' states before and after, if it drew from them.
 
 
 UNREADABLE = "<a tensor whose elements can't be read>"
@@ -60,7 +62,7 @@ def elements_of(framework: Framework, value: Any) -> NDArray[Any] | None:
         return value
     try:
         return framework.read(value)
-    except Exception:  # Lazy, nested, batched and meta tensors each raise in their own way.
+    except Exception:  # Each subclass of tensor raises in its own way.
         return None
 
 
@@ -119,20 +121,20 @@ class Recorder(Watcher):
 
     def finish(self, event: Event, leaves: Leaves) -> None:
         random = self.random_state()
-        event.draws = random != self.random
+        # Both sides get the same numbers from Python's generator, but a compiler may replace the other two.
+        event.draws = (random.framework, random.numpy) != (self.random.framework, self.random.numpy)
         after = self.snapshot(leaves)
         for name, entry in after.entries.items():
             is_whole = isinstance(entry.value, Stored) and not entry.value.is_sample
+            is_unread = entry.value is UNREADABLE
             if (is_whole and entry != self.before.entries.get(name)) or (
-                entry.role == "result" and entry.value is UNREADABLE
+                entry.role == "result" and is_unread
             ):
                 event.outputs.append(name)
-            if entry.role == "result" and entry.value is UNREADABLE:
+            if is_unread:
                 self.reporter.send("unread", (self.index, name))
-        pickle.dump(
-            Record(event, self.before, after, (self.random, random) if event.draws else None),
-            self.log.records,
-        )
+        states = (self.random, random) if random != self.random else None
+        pickle.dump(Record(event, self.before, after, states), self.log.records)
         self.log.values.flush()
         self.log.records.flush()
 

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import ast
+import enum
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from conform_check.deviation import Deviation, Tolerance
+from conform_check.deviation import Deviation
+
+# In a run's folder: a line for each thing that the run could not compare.
+SKIPPED_FILE = "skipped"
 
 
 class Site(NamedTuple):
@@ -23,11 +27,22 @@ class Error(NamedTuple):
     site: Site | None
 
 
+class Sample(enum.Enum):
+    """How an eager run is repeated, to learn what besides the compiler can change a value."""
+
+    AGAIN = "as it was, to see what the script doesn't repeat"
+    FILLED = "with new memory filled, to see which tensors hold memory that nothing has written"
+    JITTERED = "with its inputs and each op's result moved by a few units in the last place"
+    INPUTS = "with only its inputs moved"
+    WIDE = "with each op computed in float64"
+    FLOAT32 = "with float32 in place of 16-bit floats"
+    RESEEDED = "with other random numbers within the calls"
+
+
 @dataclass(frozen=True)
 class Request:
     script: str
     arguments: list[str]
-    tolerances: dict[str, Tolerance]
     mode: str = "record"  # Or "follow", "trace", "plain", "discover", "describe".
     seconds: float | None = None
     log: Path | None = None  # The folder of the eager run to follow.
@@ -37,6 +52,7 @@ class Request:
     reduced: bool = False  # The script is a reduced one, which nobody wrote, so it gets no network.
     probes: bool = False  # The events are the calls of `__probe__`, and no others.
     no_dropout: bool = False
+    float32: bool = False  # Autocast is off, and a call's 16-bit tensors become float32.
 
     compiled: bool = False
     same_random: bool = False  # The compiler should draw the numbers that eager mode does.
@@ -45,9 +61,9 @@ class Request:
     no_caches: bool = False
     prelude: str = ""  # Statements to run first.
 
-    sample: str = ""  # How an eager run is disturbed: see referee.py.
+    sample: Sample | None = None
     seed: int = 0
-    wanted: frozenset[tuple[int, str]] = frozenset()  # What a disturbed run measures, by event and name.
+    wanted: frozenset[tuple[int, str]] = frozenset()  # What a sample measures, by event and name.
 
 
 @dataclass
@@ -60,8 +76,8 @@ class Event:
     options: dict[str, Any]
     finished: bool = False
     error: Error | None = None
-    draws: bool = False  # It drew random numbers.
-    graphs: int = 0  # That the compiler made or ran.
+    draws: bool = False  # It drew from the framework's or NumPy's random generator.
+    graphs: int = 0  # The compiled graphs that it ran.
     outputs: list[str] = field(default_factory=list)  # The tensors that it returned or changed.
 
 

@@ -1,119 +1,194 @@
 """Rules out the differences that the compiler is not to blame for, by running the eager side again.
 
-A sample is one such run:
-
-again      as it was, to see what the script doesn't repeat
-jittered   with its inputs and each op's result moved by a few units in the last place
-wide       with each op computed in float64
-inputs     with only its inputs moved
-reseeded   with other random numbers within the calls
+Each such run is a sample, of a kind that records.py lists. They are taken while a difference is unexplained.
 """
 
 from __future__ import annotations
 
 import collections
 import dataclasses
+import math
+import statistics
 
 from conform_check.deviation import Deviation
-from conform_check.records import Difference, Request, Run
+from conform_check.records import Difference, Request, Run, Sample
+from conform_check.rounding import RoundingRule
 from conform_check.runner import Runner
 
-THOROUGH = ("again", "jittered", "jittered", "wide", "inputs", *["jittered"] * 5, "again")
-QUICK = ("again", "jittered", "jittered")
-RESEEDED = ("reseeded",) * 4
+# A sample's kind and its seed. A negative seed moves each value the other way, to the other side of a kink.
+Plan = tuple[tuple[Sample, int], ...]
+QUICK: Plan = (
+    (Sample.AGAIN, 1),
+    (Sample.JITTERED, 1),
+    (Sample.FLOAT32, 1),
+    (Sample.JITTERED, 2),
+    (Sample.JITTERED, -1),
+)
+THOROUGH: Plan = (
+    *QUICK,
+    (Sample.WIDE, 1),
+    (Sample.INPUTS, 9),
+    *((Sample.JITTERED, seed) for seed in (-2, 3, -3, 4, -4, 5, 6, 7, 8)),
+    (Sample.AGAIN, 2),
+)
+FOR_INPUTS: Plan = (THOROUGH[0], (Sample.FILLED, 1), *THOROUGH[1:])
 
-# A few samples understate the spread. Where it is coarse, as with 16-bit floats, so wide a margin would pass
-# anything.
-MARGIN = 16
-COARSE_MARGIN = 4
-COARSE = 1e-3
+# On a GPU, atomic additions round differently in each run. Up to this fraction of its norm, that is noise.
+ATOMICS_NOISE = 0.1
 
-Key = tuple[int, str, str]
+Key = tuple[int, str, str, bool]
 
 
 def key_of(difference: Difference) -> Key:
-    return difference.event, difference.name, difference.other
+    return difference.event, difference.name, difference.other, difference.kind == "input"
 
 
 def is_numeric(difference: Difference) -> bool:
     return difference.deviation.aspect in ("values", "shape")
 
 
-def is_within(found: Deviation, samples: list[Deviation]) -> bool:
-    if any(sample.aspect == "shape" for sample in samples):  # Rounding decides it.
-        return True
-    spreads = [sample for sample in samples if sample.aspect == "values"]
-    if found.aspect != "values" or not spreads:
-        return False
-    error, large_error, inexact = (
-        max(getattr(s, key) for s in spreads) for key in ("error", "large_error", "inexact")
-    )
-    margin = COARSE_MARGIN if error > COARSE * found.scale else MARGIN
-    return found.wrong <= inexact or bool(
-        found.error <= margin * error
-        and found.large_error <= MARGIN * large_error
-        and found.inexact <= COARSE_MARGIN * inexact
-    )
+def norm_of(deviation: Deviation) -> float:
+    return math.hypot(*(part.value.norm for part in deviation.parts))
 
 
 class Referee:
-    def __init__(self, runner: Runner, request: Request, eager: Run) -> None:
+    def __init__(self, runner: Runner, rule: RoundingRule, request: Request, eager: Run) -> None:
         self.runner = runner
+        self.rule = rule
         self.request = request
         self.eager = eager
-        self.spreads: dict[Key, list[Deviation]] = collections.defaultdict(list)
+        self.noise: dict[Key, list[Deviation]] = collections.defaultdict(list)
+        self.rounded: dict[Key, tuple[Difference, float]] = {}  # With the norm of the error that was allowed.
         self.unsteady: dict[Key, Difference] = {}  # They differ between two eager runs.
-        self.random: dict[Key, Difference] = {}  # They depend on the numbers that a call draws.
+        self.unwritten: dict[Key, Difference] = {}  # They hold memory that nothing has written.
+        self.random: dict[Key, Difference] = {}  # The compiler drew other random numbers for them.
+        self.unmeasured: dict[Key, Difference] = {}  # No sample got as far as these.
         self.steady_events = len(eager.events) + 1  # From there on, two eager runs go different ways.
-        self.runs = 0
+        self.measured_events = 0  # So many have been run with other roundings.
+        self.taken: dict[Key, int] = collections.Counter()  # The samples of the plan that each has had.
+        self.failing: set[Sample] = set()  # The script raises in these samples.
 
-    def is_excused(self, difference: Difference) -> bool:
-        key = key_of(difference)
-        if key in self.unsteady or key in self.random or difference.event >= self.steady_events:
-            return True
-        return is_within(difference.deviation, self.spreads[key])
+    def unexplained(self, differences: list[Difference]) -> list[Difference]:
+        explained = (self.rounded, self.unsteady, self.unwritten, self.random, self.unmeasured)
+        left = [
+            found
+            for found in differences
+            if found.event < self.steady_events and not any(key_of(found) in keys for keys in explained)
+        ]
+        for found in filter(is_numeric, left):
+            samples = self.noise[key_of(found)]
+            if any(sample.aspect == "shape" for sample in samples):  # Rounding decides even its shape.
+                self.unsteady[key_of(found)] = found
+            elif self.is_unwritten(found.deviation, samples):
+                self.unwritten[key_of(found)] = found
+        left = [found for found in left if not any(key_of(found) in keys for keys in explained)]
+        values = [found for found in left if found.deviation.aspect == "values"]
+        rulings = self.rule.apply([(found.deviation, self.noise[key_of(found)]) for found in values])
+        self.rounded |= {
+            key_of(f): (f, ruling.allowed) for f, ruling in zip(values, rulings) if not ruling.is_wrong
+        }
+        return [found for found in left if key_of(found) not in self.rounded]
 
-    def first_wrong(self, differences: list[Difference], samples: tuple[str, ...]) -> list[Difference]:
-        """Those of the first event for which no sample accounts."""
-        taken: collections.Counter[int] = collections.Counter()
-        while differences := [found for found in differences if not self.is_excused(found)]:
+    def is_unwritten(self, found: Deviation, samples: list[Deviation]) -> bool:
+        """A jittered run fills new float tensors with NaN."""
+        is_float = found.aspect == "values" and "float" in found.dtype
+        return is_float and any(sample.parts[0].error.mismatches >= found.wrong for sample in samples)
+
+    def first_wrong(self, differences: list[Difference], plan: Plan) -> list[Difference]:
+        """Those of the first event that no sample of the plan explains."""
+        while differences := self.unexplained(differences):
             first = [found for found in differences if found.event == differences[0].event]
-            event = first[0].event
-            if taken[event] == len(samples):
-                return first
-            sample = samples[taken[event]]
-            # The later events have to wait only while this one is likely to be rounding.
-            reach = differences if taken[event] < 3 else first
-            if sample == "again" or any(map(is_numeric, first)):
-                self.take(sample, reach)
-                taken.update({found.event for found in reach if taken[found.event] == taken[event]})
+            step = min(self.taken[key_of(found)] for found in first)
+            if step >= len(plan):
+                if first[0].event < self.measured_events or not all(map(is_numeric, first)):
+                    return first
+                self.unmeasured |= {key_of(found): found for found in first}
+                continue
+            sample, seed = plan[step]
+            # The later events are measured too only while this one is likely to be rounding.
+            reach = [
+                f for f in (differences if step < len(QUICK) else first) if self.taken[key_of(f)] == step
+            ]
+            if sample is Sample.JITTERED and sample in self.failing:
+                sample = Sample.INPUTS
+            if self.can_help(sample, first):
+                self.take(sample, seed, reach)
             else:
-                taken[event] += 1
+                reach = first
+            self.taken |= {key_of(found): step + 1 for found in reach}
         return []
 
-    def take(self, sample: str, wanted: list[Difference]) -> None:
-        self.runs += 1
-        last = wanted[-1].event
+    def can_help(self, sample: Sample, differences: list[Difference]) -> bool:
+        if sample is Sample.FLOAT32 and (self.request.float32 or not self.eager.facts.get("16-bit")):
+            return False
+        return sample is Sample.AGAIN or (sample not in self.failing and any(map(is_numeric, differences)))
+
+    def run_sample(self, sample: Sample, seed: int, wanted: set[tuple[int, str]]) -> Run:
+        last = max(event for event, _ in wanted)
         run = self.runner.run(
             dataclasses.replace(
                 self.request,
                 mode="follow",
                 log=self.eager.folder,
                 sample=sample,
-                seed=self.runs,
-                wanted=frozenset((found.event, found.name) for found in wanted),
+                seed=seed,
+                float32=self.request.float32 or sample is Sample.FLOAT32,
+                wanted=frozenset(wanted),
                 last_event=last if last < len(self.eager.events) else self.request.last_event,
                 seconds=60 + 100 * self.eager.seconds,
             )
         )
         self.runner.discard(run)
-        for found in run.differences:
-            if sample == "again":
-                self.unsteady[key_of(found)] = found
-            elif sample == "reseeded":
-                if found.kind != "input":
-                    self.random[key_of(found)] = found
-            else:
-                self.spreads[key_of(found)].append(found.deviation)
-        if sample == "again" and run.failed and not self.eager.failed:
-            self.steady_events = min(self.steady_events, len(run.events))
+        return run
+
+    def take(self, sample: Sample, seed: int, wanted: list[Difference]) -> None:
+        run = self.run_sample(sample, seed, {(found.event, found.name) for found in wanted})
+        keys = set(map(key_of, wanted))
+        seen = [found for found in run.differences if key_of(found) in keys]
+        if sample is Sample.AGAIN:
+            self.note_unsteady(seen)
+            if run.failed and not self.eager.failed:
+                self.steady_events = min(self.steady_events, len(run.events))
+        elif sample is Sample.FILLED:
+            self.unwritten |= {key_of(found): found for found in seen}
+        else:
+            self.note_noise([found for found in seen if is_numeric(found)])
+            raised = any(found.kind == "legality" for found in run.differences)
+            finished = sum(event.finished for event in run.events) - raised
+            self.measured_events = max(self.measured_events, finished)
+            if raised or run.death or "failure" in run.facts:
+                self.failing.add(sample)
+
+    def note_noise(self, seen: list[Difference]) -> None:
+        for found in seen:
+            self.noise[key_of(found)].append(found.deviation)
+
+    def note_unsteady(self, seen: list[Difference]) -> None:
+        values = [found for found in seen if found.deviation.aspect == "values" and found.kind != "input"]
+        share = ATOMICS_NOISE if self.eager.facts.get("accelerator") else 0
+        slight = [
+            found
+            for found, ruling in zip(values, self.rule.apply([(found.deviation, []) for found in values]))
+            if not ruling.is_wrong or found.deviation.distance <= share * norm_of(found.deviation)
+        ]
+        self.note_noise(slight)
+        slight_keys = set(map(key_of, slight))
+        self.unsteady |= {key_of(found): found for found in seen if key_of(found) not in slight_keys}
+
+    def unseen_error(self) -> tuple[float, str]:
+        """The greatest fraction of a tensor's norm that would have passed as rounding, and that tensor."""
+        groups = collections.defaultdict(list)
+        for found, allowed in self.rounded.values():
+            if found.kind != "input" and norm_of(found.deviation):
+                groups[found.event, found.kind].append((found, allowed))
+        errors = [(0.0, "")]
+        for group in groups.values():
+            # Some gradients are zero but for rounding, as that of a bias before a normalization is. Such a
+            # tensor is measured against the typical element of the others.
+            typical = statistics.median(norm_of(f.deviation) / math.sqrt(f.deviation.size) for f, _ in group)
+            for found, allowed in group:
+                norm = norm_of(found.deviation)
+                if found.deviation.distance > norm / 4:
+                    norm = max(norm, typical * math.sqrt(found.deviation.size))
+                errors.append((allowed / norm, found.name))
+        return max(errors)

@@ -1,7 +1,7 @@
 """The conversation with conform-diff; cli/check_script.cpp is the other side.
 
-Each message is a line of JSON. After the verdict conform-diff answers "go" if it wants a diagnosis. It may
-say "stop" at any time.
+Each message is a line of JSON. After the verdict conform-diff answers "go" if it wants a diagnosis. It
+answers each question about rounding, and may say "stop" at any time.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from typing import Any
 
 from conform_worker.processes import send
 
-from conform_check.deviation import Tolerance
 from conform_check.diagnosis import Diagnosis
 from conform_check.judge import Judge, Judgement
 from conform_check.records import Request, Run
@@ -39,12 +38,11 @@ class Session:
 
     def run(self) -> None:
         settings = self.settings
-        tolerances = {dtype: Tolerance(*pair) for dtype, pair in settings["tolerances"].items()}
-        request = Request(settings["script"], settings["arguments"], tolerances)
+        request = Request(settings["script"], settings["arguments"])
         self.judge.progress("running it eagerly")
         eager = self.run_eagerly(request)
         self.judge.progress("running it compiled")
-        judgement = self.judge.judge(request, eager, settings["timeout"])
+        judgement = self.judge.verdict(request, eager, settings["timeout"])
         first = judgement.differences[0] if judgement.differences else None
         if first and first.error and "InvalidCxxCompiler" in first.error.text:
             raise Unusable(f"Inductor has no C++ compiler: install g++, or set CXX\n{first.error.summary}")

@@ -9,23 +9,26 @@ import dataclasses
 import enum
 import functools
 import types
-from collections.abc import Iterator
+import zlib
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from conform_check import unwatched
 from conform_check.frameworks import Framework
 from conform_check.user_code import is_pythons_class, is_users_class, is_users_file
 
-DEEPEST = 12
-MOST_ITEMS = 1000  # Of a longer container, as many are taken from its two ends.
+DEEPEST = 100
+DEEPEST_IN_LIBRARY = 12  # A library's objects lead to all of its own state.
+MOST_PLAIN_ITEMS = 1000  # A longer container of numbers or text is compared as one value.
 PLAIN = (type(None), bool, int, float, complex, str, bytes)
 RECORDS = (types.SimpleNamespace, argparse.Namespace)
 
 
 class Leaf(NamedTuple):
     value: Any  # A tensor, an array, or one of PLAIN.
-    role: str  # "result", "state" or "gradient"
+    role: str  # "result", "state", "gradient", or "global" for a setting of the framework
     required: bool = True  # Or else a library keeps it, and may well not when it is compiled.
     owner: Any = None  # The tensor whose gradient it is.
 
@@ -36,11 +39,15 @@ def names_in(code: types.CodeType) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*code.co_names, *inner]))
 
 
-def ends_of(items: list[Any]) -> Iterator[tuple[int, Any]]:
-    half = MOST_ITEMS // 2
-    count = len(items)
-    places = range(count) if count <= MOST_ITEMS else [*range(half), *range(count - half, count)]
-    return ((place, items[place]) for place in places)
+def as_one_value(items: Collection[Any]) -> Any:
+    """Of many plain items: an array of the numbers, or else a checksum. None for any other container."""
+    kinds = set(map(type, items)) if len(items) > MOST_PLAIN_ITEMS else set()
+    if not kinds or not kinds <= set(PLAIN):
+        return None
+    if kinds <= {bool, int, float} and (array := np.array(list(items))).dtype != object:
+        array.flags.writeable = False
+        return array
+    return f"<{len(items)} items with the checksum {zlib.crc32(ascii(list(items)).encode())}>"
 
 
 class Walk:
@@ -75,7 +82,10 @@ class Walk:
             if required:
                 value = value.item() if isinstance(value, np.generic) else value
                 self.leaves[name] = Leaf(value if type(value) in PLAIN else str(value), self.role)
-        elif depth < DEEPEST and id(value) not in self.open:
+        elif depth >= (DEEPEST if required else DEEPEST_IN_LIBRARY):
+            if required:
+                unwatched.report(f"what lies over {DEEPEST} levels deep in {name[:40]}...")
+        elif id(value) not in self.open:
             self.open.add(id(value))
             self.look_into(name, self.framework.unwrapped(value), required, depth + 1)
             self.open.remove(id(value))
@@ -89,13 +99,17 @@ class Walk:
             self.leaves[f"{name}.grad"] = Leaf(tensor.grad, "gradient", False, tensor)
 
     def look_into(self, name: str, value: Any, required: bool, depth: int) -> None:
-        if isinstance(value, (list, tuple, collections.deque)):
+        is_sequence = isinstance(value, (list, tuple, collections.deque))
+        items = value if is_sequence else value.values() if isinstance(value, dict) else ()
+        if (whole := as_one_value(items)) is not None:
+            self.visit(name if is_sequence else f"list({name}.values())", whole, required, depth)
+        elif is_sequence:
             self.visit(f"len({name})", len(value), required, depth)
-            for place, item in ends_of(list(value)):
+            for place, item in enumerate(list(value)):
                 self.visit(f"{name}[{place}]", item, required, depth)
         elif isinstance(value, dict):
             self.visit(f"len({name})", len(value), required, depth)
-            for place, (key, item) in ends_of(list(value.items())):
+            for place, (key, item) in enumerate(list(value.items())):
                 # A hook's number depends on the hooks that the compiler has made.
                 by_key = type(key) in PLAIN and not name.endswith("_hooks")
                 self.visit(

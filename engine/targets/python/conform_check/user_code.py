@@ -54,6 +54,13 @@ def current_site() -> Site | None:
     return None if frame is None else Site(frame.f_code.co_filename, frame.f_lineno)
 
 
+def is_importing_library() -> bool:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and not (frame.f_code.co_name == "<module>" and is_installed(frame.f_code.co_filename)):
+        frame = frame.f_back
+    return frame is not None
+
+
 def describe(error: BaseException, message: Callable[[BaseException], str] = str) -> Error:
     """`message` gives an error's text without what the framework wraps it in."""
     chain = [error]

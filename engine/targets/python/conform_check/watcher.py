@@ -11,17 +11,27 @@ import pickle
 import random
 import threading
 from collections.abc import Callable
-from typing import Any, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
-from conform_check.frameworks import Framework
+from conform_check import unwatched
+from conform_check.frameworks import Framework, dtype_of
 from conform_check.records import Event, Request
 from conform_check.state import Leaf, VariableWalk, Walk
-from conform_check.user_code import current_site, describe
+from conform_check.user_code import current_site, describe, is_importing_library
 
 Leaves = dict[str, Leaf]
 Function = Callable[..., Any]
+
+HALVES = ("float16", "bfloat16")
+STEPS_TO_HOLD = 8  # A tensor that no call has seen for so many training steps is forgotten.
+
+
+class RandomState(NamedTuple):
+    framework: bytes
+    numpy: bytes
+    python: tuple[Any, ...]
 
 
 class Reporter(Protocol):
@@ -54,7 +64,7 @@ class Holder:
 
     name: str
     tensor: Any
-    passes: int = 0  # The backward passes since a call last saw it.
+    steps: int = 0  # The training steps since a call last saw it.
 
 
 class Watcher:
@@ -65,6 +75,10 @@ class Watcher:
         self.index = -1  # Of the latest event.
         self.busy = threading.Lock()  # What an event does within itself is a part of it.
         self.process = os.getpid()
+        self.thread = 0  # The one that holds `busy`.
+        self.last_kind = ""
+        self.compiles_at_import = False
+        self.saw_16_bits = False
         self.holders: dict[int, Holder] = {}
         self.earlier: Leaves = {}
 
@@ -77,9 +91,31 @@ class Watcher:
     def around(self) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
+    def notice_compile(self) -> None:
+        self.compiles_at_import |= is_importing_library()
+
+    def notice_compiler(self, compiler: str) -> None:
+        """Of a compiler whose code runs on both sides. Within an event, it may be the backend under test."""
+        if self.thread != threading.get_ident():
+            unwatched.report(f"the code from {compiler}")
+
+    def enter(self, what: str) -> bool:
+        """Takes `busy` if this can be an event of its own."""
+        if os.getpid() != self.process:
+            unwatched.report(f"{what} in a child process")
+        elif self.busy.acquire(blocking=False):
+            self.thread = threading.get_ident()
+            return True
+        # Autograd's own threads work for the backward pass in progress.
+        elif self.thread != threading.get_ident() and not self.framework.is_in_backward():
+            unwatched.report(f"{what} in one thread while another thread was in compiled code")
+        return False
+
     def call(self, subject: Subject, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self.request.probes or os.getpid() != self.process or not self.busy.acquire(blocking=False):
+        if self.request.probes or not self.enter(f"calls of {subject.name}"):
             return run(*args, **kwargs)
+        self.notice_compile()
+        pythons_generator = random.getstate()
 
         def look(results: list[Any]) -> Leaves:
             walk = Walk(self.framework, "state", True)
@@ -90,9 +126,16 @@ class Watcher:
                 walk.variable(name, value)
             walk.variable("self", subject.holder)
             leaves = self.earlier | walk.leaves
+            leaves |= {name: Leaf(value, "global") for name, value in self.framework.global_state().items()}
             if not results:
                 self.find_holders(walk.leaves)
+                if self.request.float32:
+                    self.widen(leaves)
                 return leaves
+            if random.getstate() != pythons_generator:
+                leaves["the state of Python's random generator"] = Leaf(
+                    hash(random.getstate()[1]), "state", False
+                )
             returned = self.results(results[0])
             tensors = {k: v for k, v in (returned | walk.leaves).items() if self.is_tensor(v)}
             for leaf in tensors.values():
@@ -107,21 +150,45 @@ class Watcher:
 
         return self.watch("call", subject.name, subject.options, look, lambda: run(*args, **kwargs))
 
-    def backward(self, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if not self.holders or os.getpid() != self.process or not self.busy.acquire(blocking=False):
+    def backward(
+        self, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any], compiled_roots: Any = ()
+    ) -> Any:
+        """`compiled_roots` are the tensors that it starts from, if the whole pass is compiled."""
+        if not (self.holders or compiled_roots) or not self.enter("backward passes"):
             return run(*args, **kwargs)
+        self.find_holders({f"output {i}": Leaf(root, "result") for i, root in enumerate(compiled_roots)})
         holders = list(self.holders.values())
         for holder in holders:
-            holder.passes += 1
-        self.holders = {key: holder for key, holder in self.holders.items() if holder.passes < 8}
+            holder.steps += self.last_kind == "call"
+        self.holders = {key: holder for key, holder in self.holders.items() if holder.steps < STEPS_TO_HOLD}
+        stamps = [self.framework.stamp(holder.tensor) for holder in holders]
+        arrivals: Leaves = {}
+
+        def work() -> Any:
+            with contextlib.ExitStack() as stack:
+                for holder in holders:
+                    stack.enter_context(self.noting_arrival(holder, arrivals))
+                return run(*args, **kwargs)
 
         def look(results: list[Any]) -> Leaves:
             leaves = {f"{h.name}.grad": Leaf(h.tensor.grad, "gradient", True, h.tensor) for h in holders}
             leaves |= self.earlier  # A backward pass may write to what it has saved.
+            for holder, stamp in zip(holders, stamps) if results else ():
+                # A hook may have stepped the optimizer, and cleared the gradient.
+                if holder.tensor.grad is None or self.framework.stamp(holder.tensor) != stamp:
+                    leaves[holder.name] = Leaf(holder.tensor, "state", False)
             gradients = results[0] if results and isinstance(results[0], (list, tuple)) else []
-            return leaves | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
+            return (
+                arrivals | leaves | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
+            )
 
-        return self.watch("backward", "backward", {}, look, lambda: run(*args, **kwargs))
+        return self.watch("backward", "backward", {}, look, work)
+
+    def noting_arrival(self, holder: Holder, arrivals: Leaves) -> contextlib.AbstractContextManager[Any]:
+        def note(gradient: Any) -> None:
+            arrivals[f"the gradient that the hooks of {holder.name} get"] = Leaf(gradient, "gradient", False)
+
+        return self.framework.before_gradient_hooks(holder.tensor, note)
 
     def probe(self, variables: dict[str, Any]) -> None:
         """Makes an event of all that a script's variables hold."""
@@ -129,7 +196,7 @@ class Watcher:
         for name, value in variables.items():
             if not name.startswith("__"):
                 walk.variable(name, value)
-        if self.busy.acquire(blocking=False):
+        if self.enter("probes"):
             self.watch("probe", "probe", {}, lambda results: walk.leaves if results else {}, lambda: None)
 
     def watch(
@@ -142,8 +209,9 @@ class Watcher:
     ) -> Any:
         """`look` is given nothing before the work, and its result after it. This releases `busy`."""
         self.index += 1
+        self.last_kind = kind
         event = Event(kind, name, current_site(), options)
-        self.guarded(lambda: self.begin(event, look([])))
+        self.guarded(lambda: self.begin(event, self.opened(look([]))))
         self.reporter.send("event", event)
         graphs, result = self.framework.graphs(), None
         try:
@@ -155,10 +223,11 @@ class Watcher:
             raise
         finally:
             event.finished, event.graphs = True, self.framework.graphs() - graphs
-            self.guarded(lambda: self.finish(event, look([result])))
+            self.guarded(lambda: self.finish(event, self.opened(look([result]))))
             self.reporter.send("finished", event)
             if self.index == self.request.last_event:
                 self.reporter.stop()
+            self.thread = 0
             self.busy.release()
 
     def guarded(self, work: Callable[[], None]) -> None:
@@ -171,6 +240,23 @@ class Watcher:
 
     def is_tensor(self, leaf: Leaf) -> bool:
         return isinstance(leaf.value, self.framework.tensor)
+
+    def opened(self, leaves: Leaves) -> Leaves:
+        """Replaces each wrapper, such as a DTensor, by the plain tensors that it holds."""
+        opened = {}
+        for name, leaf in leaves.items():
+            if not self.is_tensor(leaf):
+                opened[name] = leaf
+                continue
+            self.saw_16_bits |= dtype_of(leaf.value) in HALVES
+            for path, value in self.framework.contents(leaf.value).items():
+                opened[name + path] = leaf._replace(value=value, required=leaf.required and not path)
+        return opened
+
+    def widen(self, leaves: Leaves) -> None:
+        for leaf in leaves.values():
+            if self.is_tensor(leaf) and dtype_of(leaf.value) in HALVES:
+                self.framework.widen(leaf.value)
 
     def results(self, result: Any) -> Leaves:
         walk = Walk(self.framework, "result", False)
@@ -186,16 +272,17 @@ class Watcher:
             for place, tensor in enumerate(tensors):
                 label = name if tensor is leaf.value else f"(leaf {place} behind {name})"
                 label = f"({label} of call {self.index + 1})" if label in names else label
-                self.holders.setdefault(id(tensor), Holder(label, tensor)).passes = 0
+                self.holders.setdefault(id(tensor), Holder(label, tensor)).steps = 0
 
-    def random_state(self) -> bytes:
-        return pickle.dumps((self.framework.random_state(), np.random.get_state(), random.getstate()))
+    def random_state(self) -> RandomState:
+        return RandomState(
+            self.framework.random_state(), pickle.dumps(np.random.get_state()), random.getstate()
+        )
 
-    def set_random_state(self, state: bytes) -> None:
-        frameworks, numpys, pythons = pickle.loads(state)
-        self.framework.set_random_state(frameworks)
-        np.random.set_state(numpys)
-        random.setstate(pythons)
+    def set_random_state(self, state: RandomState) -> None:
+        self.framework.set_random_state(state.framework)
+        np.random.set_state(pickle.loads(state.numpy))
+        random.setstate(state.python)
 
     def seed(self, seed: int) -> None:
         self.framework.seed(seed)

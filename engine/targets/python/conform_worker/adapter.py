@@ -95,6 +95,10 @@ class Adapter(ABC):
     def saving_copies(self) -> AbstractContextManager[Any]:
         """While it lasts, autograd saves a copy of each tensor, which no later write can spoil."""
 
+    def jittering_ops(self, seed: int) -> AbstractContextManager[Any] | None:
+        """While it lasts, each op's result is off by a few units in the last place. None if unsupported."""
+        return None
+
     @abstractmethod
     def placement(self, tensor: Any) -> Placement: ...
 

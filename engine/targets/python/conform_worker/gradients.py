@@ -15,8 +15,11 @@ from conform_worker.run import Run
 
 # A pair disturbs each element in both directions, so it lands on both sides of a kink.
 DISTURBED_PAIRS = 4
-EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
-EPSILON = 2.0**-23  # Of float64 too, whose programs may go through float32.
+JITTERED_RUNS = 4
+
+# The least and the greatest relative step. Even a float64 program may go through float32.
+STEPS = {"float16": (0.6 * 2.0**-10, 2.0**-10), "bfloat16": (0.6 * 2.0**-7, 2.0**-7)}
+STEP = (2.0**-23, 3 * 2.0**-23)
 
 Tensors = list[dict[str, Any]]
 
@@ -58,8 +61,8 @@ class Disturbance:
         self.sign = 1 if number % 2 else -1
 
     def steps(self, dtype: str, shape: Any) -> NDArray[Any]:
-        sizes = self.random.uniform(1, 3, shape) * self.random.choice([-1, 1], shape)
-        return np.asarray(self.sign * sizes * EPSILONS.get(dtype, EPSILON))
+        sizes = self.random.uniform(*STEPS.get(dtype, STEP), shape) * self.random.choice([-1, 1], shape)
+        return np.asarray(self.sign * sizes)
 
     def of_input(self, tensor: dict[str, Any]) -> dict[str, Any]:
         if carrier(tensor["dtype"]) == "int64" or tensor["is_number"]:
@@ -81,18 +84,31 @@ class Disturbance:
 
 
 def eager_gradients(
-    adapter: Adapter, module: ModuleType, given: Tensors, copies: bool, disturbance: Disturbance | None = None
+    adapter: Adapter,
+    module: ModuleType,
+    given: Tensors,
+    copies: bool,
+    disturbance: Disturbance | None = None,
+    rounding: contextlib.AbstractContextManager[Any] | None = None,
 ) -> Tensors:
     """With `copies`, as if no saved tensor had been overwritten. None, if the run raises."""
     inputs = map(disturbance.of_input, given) if disturbance else given
     try:
-        with adapter.saving_copies() if copies else contextlib.nullcontext():
-            run = Run(module, [decode(adapter, tensor) for tensor in inputs])
-            run.forward(module.f)
-        run.backward(disturbance.of_root if disturbance else lambda root: root)
+        tensors = [decode(adapter, tensor) for tensor in inputs]
+        with rounding or contextlib.nullcontext():
+            with adapter.saving_copies() if copies else contextlib.nullcontext():
+                run = Run(module, tensors)
+                run.forward(module.f)
+            run.backward(disturbance.of_root if disturbance else lambda root: root)
         return gradients_of(adapter, run, given)
     except Exception:
         return []
+
+
+def differ_beyond_last_place(eager: Tensors, compiled: Tensors) -> bool:
+    """A difference in the last place or two is always within rounding, so it needs no spread."""
+    pairs = [(values_of(a), values_of(b)) for a, b in zip(eager, compiled)]
+    return any(a.shape == b.shape and not np.allclose(b, a, STEP[1], 0, equal_nan=True) for a, b in pairs)
 
 
 def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict[str, Any]) -> Tensors:
@@ -101,6 +117,10 @@ def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict
         eager_gradients(adapter, module, given, "error" in eager, Disturbance(adapter, number))
         for number in range(2 * DISTURBED_PAIRS)
     ]
+    # Only these show the rounding of a value that the inputs hardly move, as in a saturated tanh.
+    for seed in range(1, JITTERED_RUNS + 1):
+        if jittering := adapter.jittering_ops(seed):
+            disturbed.append(eager_gradients(adapter, module, given, "error" in eager, rounding=jittering))
     spreads = []
     for place, gradient in enumerate(eager["gradients"]):
         values = values_of(gradient)

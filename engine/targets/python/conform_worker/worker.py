@@ -20,7 +20,13 @@ import numpy as np
 
 from conform_worker import questions
 from conform_worker.adapter import Adapter, Hints, Shortcut
-from conform_worker.gradients import autograd_of, eager_gradients, gradients_of, spreads_of
+from conform_worker.gradients import (
+    autograd_of,
+    differ_beyond_last_place,
+    eager_gradients,
+    gradients_of,
+    spreads_of,
+)
 from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, is_number, observe, shared_pairs
 from conform_worker.processes import send
@@ -193,7 +199,7 @@ def answers(
             answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.was_at_work():
             answer["failure"] = "static fell back to eager: no graph was compiled"
-        if eager.get("gradients") and answer.get("gradients", eager["gradients"]) != eager["gradients"]:
+        if differ_beyond_last_place(eager.get("gradients", []), answer.get("gradients", [])):
             answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
         answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
     yield answer

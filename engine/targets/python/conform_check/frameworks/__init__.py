@@ -13,7 +13,7 @@ from conform_worker.settings import Attribute, Setting
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from conform_check.records import Request
+    from conform_check.records import Request, Sample
     from conform_check.watcher import Watcher
 
 MODULES = {"torch": "torch_compile", "paddle": "paddle_static"}
@@ -47,13 +47,24 @@ class Framework(ABC):
 
     @abstractmethod
     def graphs(self) -> int:
-        """It grows when the compiler makes or runs a graph."""
+        """How many times a compiled graph has run."""
 
     @abstractmethod
     def is_tracing(self) -> bool: ...
 
     @abstractmethod
     def message(self, error: BaseException) -> str: ...
+
+    @abstractmethod
+    def global_state(self) -> dict[str, Any]:
+        """The settings that a call could leave changed, such as whether gradients are recorded."""
+
+    @abstractmethod
+    def contents(self, tensor: Any) -> dict[str, Any]:
+        """What to compare of a tensor, by a suffix for its name. The main part has the empty suffix.
+
+        That is the tensor itself, the plain tensors within a wrapper, or a description if it has no elements.
+        """
 
     @abstractmethod
     def read(self, tensor: Any) -> NDArray[Any]:
@@ -108,7 +119,27 @@ class Framework(ABC):
     def memory(self, tensor: Any) -> Memory | None:
         return None
 
-    def disturbed(self, sample: str, seed: int) -> contextlib.AbstractContextManager[Any]:
+    def is_in_backward(self) -> bool:
+        return False
+
+    def hit_recompile_limit(self) -> bool:
+        return False
+
+    def before_gradient_hooks(
+        self, tensor: Any, note: Callable[[Any], None]
+    ) -> contextlib.AbstractContextManager[Any]:
+        """Within it, `note` gets a copy of the tensor's gradient before a hook can use it up."""
+        return contextlib.nullcontext()
+
+    @abstractmethod
+    def widen(self, tensor: Any) -> None:
+        """Makes a 16-bit tensor a float32 one, in place."""
+
+    def fill_new_tensors(self) -> None:
+        """From now on, `empty` gives known values on every device."""
+        return
+
+    def disturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
         """Within it, ops round in another way."""
         return contextlib.nullcontext()
 

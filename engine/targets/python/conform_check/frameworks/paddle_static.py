@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import pickle
 import platform
+import sys
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
@@ -16,7 +17,7 @@ from conform_worker.errors import paddle_message
 from conform_worker.settings import Setting
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
-from paddle.jit.dy2static.program_translator import StaticFunction, SymbolicStaticFunction
+from paddle.jit.dy2static.program_translator import ASTStaticFunction, StaticFunction, SymbolicStaticFunction
 
 from conform_check.frameworks import Framework
 from conform_check.records import Request
@@ -27,10 +28,25 @@ USUAL_ATTRIBUTES = {*vars(paddle.nn.Layer()), "forward"} - set(HOOKS)
 
 
 def run_eagerly(static: Any, *args: Any, **kwargs: Any) -> Any:
+    spec = static._function_spec
+    arguments = spec.unified_args_and_kwargs(args, kwargs)
     if isinstance(static, SymbolicStaticFunction):  # paddle.jit.save asks for the last call's arguments.
-        spec = static._function_spec
-        static.last_call_input_spec = spec.args_to_input_spec(*spec.unified_args_and_kwargs(args, kwargs))[0]
+        static.last_call_input_spec = spec.args_to_input_spec(*arguments)[0]
+    else:
+        static.untraced_call = arguments
     return static.dygraph_function(*args, **kwargs)
+
+
+def trace_before_saving() -> None:
+    """With the AST front end, paddle.jit.save takes the program of the last call, which ran eagerly here."""
+    original = ASTStaticFunction.concrete_program_specify_input_spec
+
+    def program_to_save(static: Any, *args: Any, **kwargs: Any) -> Any:
+        if call := vars(static).pop("untraced_call", None):
+            static.get_concrete_program(*call[0], **call[1], is_train=static._is_train_mode())
+        return original(static, *args, **kwargs)
+
+    ASTStaticFunction.concrete_program_specify_input_spec = program_to_save
 
 
 class Checked(Framework):
@@ -66,6 +82,8 @@ class Checked(Framework):
             return lambda *args, **kwargs: watcher.backward(original, args, kwargs)
 
         StaticFunction.__call__ = call
+        trace_before_saving()
+        self.watch_autocast(watcher, request)
         paddle.Tensor.backward = watched(paddle.Tensor.backward)
         paddle.autograd.backward = watched(paddle.autograd.backward)
         paddle.grad = watched(paddle.grad)
@@ -74,6 +92,17 @@ class Checked(Framework):
         if request.options:
             to_static = paddle.jit.to_static
             paddle.jit.to_static = lambda *args, **kwargs: to_static(*args, **kwargs | request.options)
+
+    def watch_autocast(self, watcher: Watcher, request: Request) -> None:
+        module = sys.modules["paddle.amp.auto_cast"]
+        original = module.amp_guard
+
+        def amp_guard(enable: bool = True, *args: Any, **kwargs: Any) -> Any:
+            watcher.saw_16_bits |= bool(enable)
+            return original(enable and not request.float32, *args, **kwargs)
+
+        if not request.compiled or request.float32:
+            vars(module)["amp_guard"] = paddle.jit.not_to_static(amp_guard)
 
     def counted(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         def run(*args: Any, **kwargs: Any) -> Any:
@@ -91,6 +120,28 @@ class Checked(Framework):
     def message(self, error: BaseException) -> str:
         return paddle_message(error)
 
+    def global_state(self) -> dict[str, Any]:
+        return {
+            "paddle.is_grad_enabled()": paddle.is_grad_enabled(),
+            "paddle.get_default_dtype()": paddle.get_default_dtype(),
+            "paddle.get_device()": paddle.get_device(),
+            "paddle.in_dynamic_mode()": paddle.in_dynamic_mode(),
+            "the level of auto_cast": str(paddle.base.core._get_amp_level()),
+        }
+
+    def contents(self, tensor: Any) -> dict[str, Any]:
+        if tensor.is_dist():
+            return {"": tensor._local_value()}
+        if tensor.is_sparse():
+            return {"": tensor.values(), ".to_dense()": tensor.to_dense()}
+        if tensor.is_dense() and not tensor._is_initialized() and tensor.size:
+            return {"": "<a tensor without memory>"}
+        return {"": tensor}
+
+    def widen(self, tensor: Any) -> None:
+        with paddle.no_grad():
+            tensor.get_tensor()._share_data_with(tensor.astype("float32").get_tensor())
+
     def read(self, tensor: Any) -> NDArray[Any]:
         if not tensor.is_dense() or (not tensor._is_initialized() and tensor.size):
             raise ValueError("the tensor has no elements in memory")
@@ -103,6 +154,8 @@ class Checked(Framework):
         # Each of Paddle's own ways to write is counted, and then fails the backward pass.
         if not tensor.place.is_cpu_place() or not values.size:
             return
+        if tensor.dtype == paddle.float32:  # It may have been widened.
+            values = values.astype("float32", copy=False)
         if tensor.dtype == paddle.bfloat16:
             values = (values.ravel().view("uint32") >> 16).astype("uint16").reshape(values.shape)
         address, element_size, shape, strides = self.placement(tensor)

@@ -1,15 +1,12 @@
-"""torch.compile, in all its spellings."""
+"""PyTorch, for the checker."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
-import inspect
+import ctypes
 import os
 import pickle
-import sys
-from collections.abc import Callable, Iterable
-from types import FrameType
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,53 +16,34 @@ import torch._functorch.config
 import torch._inductor.compile_fx  # Or else each run would, in its first torch.compile.
 import torch._inductor.config
 from conform_worker.adapter import Placement
+from conform_worker.adapters import torch_rounding
 from conform_worker.errors import torch_message
 from numpy.typing import NDArray
 from torch._dynamo import eval_frame
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from conform_check.frameworks import Framework, Memory, torch_rounding
-from conform_check.records import Request
-from conform_check.watcher import Subject, Watcher
+from conform_check.frameworks import Framework, Memory, dtype_of, torch_hooks
+from conform_check.records import Request, Sample
+from conform_check.watcher import Watcher
 
-Function = Callable[..., Any]
-
-# The frames between a user's call and Dynamo. PyTorch compiles for ends of its own too, as `cond` does.
-ON_THE_WAY = {
-    "torch": ("compile", "fn"),
-    "torch.compiler": ("compile",),
-    "torch.nn.modules.module": ("compile",),
-    "torch._dynamo.eval_frame": ("__call__", "__init__", "_initialize", "__setstate__"),
-    __name__: ("compile_step", "with_options"),
-}
 HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks")
 USUAL_ATTRIBUTES = {*vars(torch.nn.Module()), "_compiled_call_impl"} - set(HOOKS)
 NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
 
 
-def is_users_compile() -> bool:
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_code.co_name in ON_THE_WAY.get(frame.f_globals.get("__name__", ""), ()):
-        frame = frame.f_back
-    return frame is None or frame.f_globals.get("__name__", "").partition(".")[0] != "torch"
-
-
-def options_of(context: Any) -> dict[str, Any]:
-    backend = context.callback
-    while hasattr(backend, "_torchdynamo_orig_backend"):
-        backend = backend._torchdynamo_orig_backend
-    name = getattr(backend, "compiler_name", None) or getattr(backend, "__name__", "")
-    return {"backend": str(name), "fullgraph": context.fullgraph, "dynamic": context._dynamic}
-
-
-def subject_of(function: Function, context: Any) -> Subject:
-    for owner in (getattr(function, "__self__", None), getattr(function, "__wrapped__", None)):
-        name = getattr(function, "__name__", "")
-        if isinstance(owner, torch.nn.Module) and (name.endswith("call_impl") or name == "inner"):
-            return Subject(type(owner).__name__, owner, owner.forward, options_of(context))
-    return Subject(
-        getattr(function, "__name__", type(function).__name__), function, function, options_of(context)
-    )
+def is_writable(address: int) -> bool:
+    """A tensor may lie in a read-only mapping of a file. The kernel reports what would kill this process."""
+    byte = (ctypes.c_char * 1).from_address(address)
+    reading, writing = os.pipe()
+    try:
+        os.write(writing, byte)
+        return os.readv(reading, [byte]) == 1
+    except OSError:
+        return False
+    finally:
+        os.close(reading)
+        os.close(writing)
 
 
 class Checked(Framework):
@@ -73,6 +51,9 @@ class Checked(Framework):
     tensor = torch.Tensor
     module = torch.nn.Module
     gradient_flag = "requires_grad"
+
+    def __init__(self) -> None:
+        self.graph_runs = 0
 
     def version(self) -> str:
         return f"torch {torch.__version__}"
@@ -83,81 +64,121 @@ class Checked(Framework):
         return str(collect_env.get_pretty_env_info())
 
     def watch(self, watcher: Watcher, request: Request) -> None:
-        self.watch_calls(watcher, request.compiled)
-        self.watch_backward(watcher)
+        torch_hooks.watch_calls(watcher, request.compiled)
+        torch_hooks.watch_backward(watcher, request.compiled)
+        torch_hooks.count_graph_runs(self.count_graph_run)
+        if not request.compiled or request.float32:
+            torch_hooks.watch_autocast(watcher, switch_off=request.float32)
         if request.options:
-            self.override(request.options)
+            torch_hooks.override_options(request.options)
         if request.same_random:
             torch._inductor.config.fallback_random = True
         if request.no_caches:
             torch._inductor.config.fx_graph_cache = False
+        # That cache's key would not show that autocast is off.
+        if request.no_caches or request.float32:
             torch._functorch.config.enable_autograd_cache = False
 
-    def watch_calls(self, watcher: Watcher, is_compiled: bool) -> None:
-        original = eval_frame.OptimizeContext.__call__
-
-        def compile_step(context: Any, function: Any) -> Any:
-            compiled = original(context, function)
-            # A module or a class has come back here with its method.
-            if not inspect.isfunction(compiled) or context.export or not is_users_compile():
-                return compiled
-            run, subject = compiled if is_compiled else function, subject_of(function, context)
-
-            @functools.wraps(compiled)
-            def call(*args: Any, **kwargs: Any) -> Any:
-                if torch.compiler.is_compiling():
-                    return run(*args, **kwargs)
-                return watcher.call(subject, run, args, kwargs)
-
-            vars(call)["_torchdynamo_wrapper_id"] = id(call)
-            self.hide(call)
-            return call
-
-        eval_frame.OptimizeContext.__call__ = compile_step
-        self.hide(compile_step)
-        self.hide(Watcher.call)
-
-    def watch_backward(self, watcher: Watcher) -> None:
-        original = torch.autograd._engine_run_backward
-
-        def backward(*args: Any, **kwargs: Any) -> Any:
-            return watcher.backward(original, args, kwargs)
-
-        torch.autograd._engine_run_backward = backward
-        self.hide(backward)
-        self.hide(Watcher.backward)
-
-    def override(self, options: dict[str, Any]) -> None:
-        original = torch.compile
-
-        def with_options(*args: Any, **kwargs: Any) -> Any:
-            if is_users_compile():
-                kwargs |= options | ({"mode": None, "options": None} if "backend" in options else {})
-            return original(*args, **kwargs)
-
-        torch.compile = with_options
+    def count_graph_run(self) -> None:
+        self.graph_runs += 1
 
     def graphs(self) -> int:
-        return int(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+        return self.graph_runs
+
+    def hit_recompile_limit(self) -> bool:
+        return any("recompile limit" in reason for reason in torch._dynamo.utils.counters["unimplemented"])
+
+    def is_in_backward(self) -> bool:
+        return bool(torch._C._current_graph_task_id() >= 0)
 
     is_tracing = staticmethod(torch.compiler.is_compiling)
 
     def message(self, error: BaseException) -> str:
         return torch_message(error)
 
+    def global_state(self) -> dict[str, Any]:
+        torch.autocast_increment_nesting()
+        state = {
+            # Autocast clears its cache of weights only when this falls to 0.
+            "autocast's nesting count": torch.autocast_decrement_nesting(),
+            "torch.is_autocast_cache_enabled()": torch.is_autocast_cache_enabled(),
+            "torch.is_grad_enabled()": torch.is_grad_enabled(),
+            "torch.is_inference_mode_enabled()": torch.is_inference_mode_enabled(),
+            "torch.is_anomaly_enabled()": torch.is_anomaly_enabled(),
+            "torch.get_default_dtype()": str(torch.get_default_dtype()),
+            "torch.get_num_threads()": torch.get_num_threads(),
+            "torch.are_deterministic_algorithms_enabled()": torch.are_deterministic_algorithms_enabled(),
+            "torch.backends.cudnn.enabled": torch._C._get_cudnn_enabled(),
+            "torch.backends.mkldnn.enabled": torch._C._get_mkldnn_enabled(),
+            "torch.backends.cuda.flash_sdp_enabled()": torch._C._get_flash_sdp_enabled(),
+            "torch.backends.cuda.math_sdp_enabled()": torch._C._get_math_sdp_enabled(),
+            "the number of torch function modes": torch._C._len_torch_function_stack(),
+            "the number of dispatch modes": torch._C._len_torch_dispatch_stack(),
+        }
+        for device in ("cpu", "cuda"):
+            state[f"torch.is_autocast_enabled({device!r})"] = torch.is_autocast_enabled(device)
+            state[f"torch.get_autocast_dtype({device!r})"] = str(torch.get_autocast_dtype(device))
+        return state
+
+    def contents(self, tensor: Any) -> dict[str, Any]:
+        if torch.nn.parameter.is_lazy(tensor):
+            return {"": "<a lazy tensor>"}
+        if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+            return self.contents(torch._C._functorch.get_unwrapped(tensor))
+        if is_traceable_wrapper_subclass(tensor):
+            if hasattr(tensor, "trigger_wait"):  # It is the result of a collective.
+                tensor.trigger_wait()
+            return {
+                (f".{name}" if place else "") + path: value
+                for place, name in enumerate(tensor.__tensor_flatten__()[0])
+                if isinstance(inner := getattr(tensor, name), torch.Tensor)
+                for path, value in self.contents(inner).items()
+            }
+        if tensor.is_nested:
+            return {f"[{place}]": part for place, part in enumerate(tensor.detach().unbind())}
+        if tensor.is_quantized:
+            return {"": tensor.dequantize()}
+        is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
+        if tensor.is_meta or (is_plain and tensor.numel() and not tensor.untyped_storage().nbytes()):
+            return {"": f"<{dtype_of(tensor)}{list(tensor.shape)} without memory>"}
+        return {"": tensor}
+
     def read(self, tensor: Any) -> NDArray[Any]:
-        tensor = tensor.detach()
-        if tensor.layout != torch.strided:
-            tensor = tensor.to_dense()
-        if tensor.is_floating_point() and tensor.dtype not in NUMPY_FLOATS:
-            tensor = tensor.float()
-        values: NDArray[Any] = tensor.numpy(force=True)
+        with torch._C._DisableFuncTorch():
+            tensor = tensor.detach()
+            if tensor.layout != torch.strided:
+                tensor = tensor.to_dense()
+            if tensor.is_floating_point() and tensor.dtype not in NUMPY_FLOATS:
+                tensor = tensor.float()
+            values: NDArray[Any] = tensor.numpy(force=True)
         return values
 
     def write(self, tensor: Any, values: NDArray[Any]) -> None:
         # A broadcast or sparse tensor can't be written.
-        with contextlib.suppress(RuntimeError), torch.inference_mode(tensor.is_inference()):
-            tensor.data.copy_(torch.from_numpy(np.array(values)))
+        with (
+            contextlib.suppress(RuntimeError),
+            torch._C._DisableFuncTorch(),
+            torch.inference_mode(tensor.is_inference()),
+        ):
+            if not tensor.is_cpu or (tensor.numel() and is_writable(tensor.data_ptr())):
+                tensor.data.copy_(torch.from_numpy(np.array(values)))
+
+    def widen(self, tensor: Any) -> None:
+        tensor.data = tensor.data.float()
+
+    def fill_new_tensors(self) -> None:
+        torch.use_deterministic_algorithms(True, warn_only=True)
+
+    @contextlib.contextmanager
+    def before_gradient_hooks(self, tensor: Any, note: Callable[[Any], None]) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            # Compiled autograd would trace our hook.
+            if (
+                tensor._post_accumulate_grad_hooks
+                and not torch._dynamo.compiled_autograd.compiled_autograd_enabled
+            ):
+                stack.enter_context(tensor.register_hook(lambda gradient: note(gradient.detach().clone())))
+            yield
 
     def placement(self, tensor: Any) -> Placement:
         address = tensor.data_ptr() if tensor.layout == torch.strided else 0
@@ -186,7 +207,7 @@ class Checked(Framework):
                 tensor.grad_fn.metadata[__name__] = True
 
     def stamp(self, tensor: Any) -> object:
-        if not isinstance(tensor, torch.nn.Parameter) or tensor.is_inference():
+        if type(tensor) is not torch.nn.Parameter or tensor.is_inference():
             return None
         return id(tensor), tensor.data_ptr(), tensor._version
 
@@ -238,13 +259,13 @@ class Checked(Framework):
         functional.scaled_dot_product_attention = attend
         functional.multi_head_attention_forward = attend_with_heads
 
-    def disturbed(self, sample: str, seed: int) -> contextlib.AbstractContextManager[Any]:
-        if sample == "jittered":
+    def disturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
+        if sample is Sample.JITTERED:
             return torch_rounding.Jittered(seed)
-        return torch_rounding.Wide() if sample == "wide" else contextlib.nullcontext()
+        return torch_rounding.Wide() if sample is Sample.WIDE else contextlib.nullcontext()
 
-    def hide(self, function: Function) -> None:
-        eval_frame.skip_code(function.__code__)
+    def hide(self, function: Callable[..., Any]) -> None:
+        torch_hooks.hide(function)
 
     def has_accelerator(self) -> bool:
         return bool(torch.cuda.is_available())
@@ -255,17 +276,3 @@ class Checked(Framework):
         if backend == "inductor":
             torch.compile(lambda t: t.cos() + 1, options={"compile_threads": 1})(torch.ones(20))
         torch.compiler.reset()
-
-
-def announce_saves() -> None:
-    """torch.save opens its file in C++, where the journal would not see it."""
-    original = torch.serialization._open_zipfile_writer
-
-    def opened(name: Any) -> Any:
-        sys.audit("open", name, "w", os.O_WRONLY)
-        return original(name)
-
-    torch.serialization._open_zipfile_writer = opened
-
-
-announce_saves()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.adapters import torch_backends, torch_ops, torch_shortcuts
+from conform_worker.adapters import torch_backends, torch_ops, torch_rounding, torch_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.errors import torch_message
 
@@ -70,6 +70,9 @@ class Target(Adapter):
 
     def saving_copies(self) -> Any:
         return torch.autograd.graph.saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)
+
+    def jittering_ops(self, seed: int) -> Any:
+        return torch_rounding.Jittered(seed)
 
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tensor.stride())

@@ -1,4 +1,4 @@
-"""How far the referee moves a number, to learn what rounding could do."""
+"""How far a number is moved, to learn what rounding could do."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ def amplitude(epsilon: float, terms: float = 1) -> float:
     return epsilon if epsilon > 1e-4 else 4 * epsilon * max(1, math.sqrt(terms) / 8)
 
 
-def jittered(values: NDArray[Any], dtype: str, generator: np.random.Generator) -> NDArray[Any]:
+def jittered(values: NDArray[Any], dtype: str, seed: int) -> NDArray[Any]:
+    """The seeds `n` and `-n` move each element in opposite directions."""
     if values.dtype.kind not in "fc" or values.size == 0:
         return values
     limits = np.finfo(values.dtype)
@@ -28,6 +29,7 @@ def jittered(values: NDArray[Any], dtype: str, generator: np.random.Generator) -
         is_small = values.size <= MOST_EXACT_ELEMENTS and sizes.max() / STEP * epsilon < 0.25
         if is_small and not (sizes % STEP).any():
             return values
-        moved = values * generator.uniform(1 - amplitude(epsilon), 1 + amplitude(epsilon), values.shape)
+        steps = np.random.default_rng(abs(seed)).uniform(-1, 1, values.shape)
+        moved = values * (1 + steps * math.copysign(amplitude(epsilon), seed))
         result: NDArray[Any] = np.where(sizes < limits.max / 2, moved, values).astype(values.dtype)
     return result

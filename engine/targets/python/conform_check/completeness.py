@@ -1,0 +1,83 @@
+"""Says what was not compared. A run in which nothing differs is a pass only if nothing was left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from conform_check.records import SKIPPED_FILE, Difference, Run
+from conform_check.referee import Referee
+
+
+def listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    return ", ".join(unique[:3]) + (f" and {len(unique) - 3} more" if len(unique) > 3 else "")
+
+
+def reported_by(run: Run) -> list[str]:
+    """What the run and its child processes have noticed that they don't compare."""
+    path = run.folder / SKIPPED_FILE
+    return path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
+
+
+def names_of(differences: Iterable[Difference]) -> str:
+    return listed(found.name or "whether it raises" for found in differences if found.kind != "input")
+
+
+def skipped_values(referee: Referee) -> list[str]:
+    reasons = [
+        (names_of(referee.unsteady.values()), "which differs between two eager runs"),
+        (names_of(referee.random.values()), "for which the compiler draws other random numbers"),
+        (names_of(referee.unmeasured.values()), "whose rounding could not be measured"),
+        (listed(name for _, name in sorted(referee.eager.facts["unread"])), "whose elements can't be read"),
+    ]
+    return [f"{names}, {reason}" for names, reason in reasons if names]
+
+
+def functions_not_compared(referee: Referee, reached: int) -> str:
+    """Those of which no call had an output that could be compared."""
+    eager = referee.eager
+    excused = [*referee.unsteady.values(), *referee.random.values()]
+    left_out = {(found.event, found.name) for found in excused if found.kind != "input"} | eager.facts[
+        "unread"
+    ]
+    calls = [(index, event) for index, event in enumerate(eager.events[:reached]) if event.kind == "call"]
+    compared = {
+        event.name
+        for index, event in calls
+        if not event.outputs or any((index, name) not in left_out for name in event.outputs)
+    }
+    return listed(event.name for _, event in calls if event.name not in compared)
+
+
+def functions_without_graphs(compiled: Run) -> str:
+    with_graphs = {event.name for event in compiled.events if event.graphs or event.error}
+    return listed(e.name for e in compiled.events if e.kind == "call" and e.name not in with_graphs)
+
+
+def eager_fallbacks(compiled: Run) -> int:
+    return sum(e.kind == "call" and e.finished and not e.graphs and not e.error for e in compiled.events)
+
+
+def notes_on_fallbacks(compiled: Run) -> list[str]:
+    count, at_limit = eager_fallbacks(compiled), compiled.facts.get("recompile limit")
+    calls = sum(event.kind == "call" for event in compiled.events)
+    if count:
+        reason = "; the compiler reached its recompile limit" if at_limit else ""
+        return [f"{count} of {calls} calls fell back to eager mode and ran no compiled code{reason}"]
+    return (
+        ["the compiler reached its recompile limit, so parts of some calls ran eagerly"] if at_limit else []
+    )
+
+
+def notes_on_inputs(referee: Referee) -> list[str]:
+    notes = []
+    if names := listed(found.name for found in referee.unsteady.values() if found.kind == "input"):
+        notes.append(
+            f"the script differs between two eager runs, in {names}; "
+            "each call was given the first run's tensors"
+        )
+    if names := listed(found.name for found in referee.unwritten.values()):
+        notes.append(
+            f"memory that nothing has written shows in {names}, and was given the eager run's values"
+        )
+    return notes

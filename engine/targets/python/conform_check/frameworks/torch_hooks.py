@@ -1,0 +1,153 @@
+"""Puts the watcher around torch.compile in all its spellings, and around autograd."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import torch
+from torch._dynamo import compiled_autograd, eval_frame
+from torch._dynamo.output_graph import OutputGraph
+
+from conform_check.watcher import Subject, Watcher
+
+Function = Callable[..., Any]
+
+# The frames between a user's call and Dynamo. PyTorch compiles for ends of its own too, as `cond` does.
+ON_THE_WAY = {
+    "torch": ("compile", "fn"),
+    "torch.compiler": ("compile",),
+    "torch.nn.modules.module": ("compile",),
+    "torch._dynamo.eval_frame": ("__call__", "__init__", "_initialize", "__setstate__"),
+    __name__: ("compile_step", "with_options"),
+}
+
+
+def hide(*functions: Function) -> None:
+    """Keeps Dynamo from compiling functions of ours."""
+    for function in functions:
+        eval_frame.skip_code(function.__code__)
+
+
+def is_users_compile() -> bool:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_name in ON_THE_WAY.get(frame.f_globals.get("__name__", ""), ()):
+        frame = frame.f_back
+    return frame is None or frame.f_globals.get("__name__", "").partition(".")[0] != "torch"
+
+
+def options_of(context: Any) -> dict[str, Any]:
+    backend = context.callback
+    while hasattr(backend, "_torchdynamo_orig_backend"):
+        backend = backend._torchdynamo_orig_backend
+    name = getattr(backend, "compiler_name", None) or getattr(backend, "__name__", "")
+    fullgraph = getattr(context, "fullgraph", False)  # It is new in 2.9.
+    return {"backend": str(name), "fullgraph": fullgraph, "dynamic": context._dynamic}
+
+
+def subject_of(function: Function, context: Any) -> Subject:
+    for owner in (getattr(function, "__self__", None), getattr(function, "__wrapped__", None)):
+        name = getattr(function, "__name__", "")
+        if isinstance(owner, torch.nn.Module) and (name.endswith("call_impl") or name == "inner"):
+            return Subject(type(owner).__name__, owner, owner.forward, options_of(context))
+    return Subject(
+        getattr(function, "__name__", type(function).__name__), function, function, options_of(context)
+    )
+
+
+def watch_calls(watcher: Watcher, is_compiled: bool) -> None:
+    original = eval_frame.OptimizeContext.__call__
+
+    def compile_step(context: Any, function: Any) -> Any:
+        compiled = original(context, function)
+        # A module or a class has come back here with its method.
+        if not inspect.isfunction(compiled) or context.export:
+            return compiled
+        if not is_users_compile():
+            if options_of(context)["backend"] == "inductor" and not watcher.framework.is_in_backward():
+                watcher.notice_compiler("a torch.compile within PyTorch itself")
+            return compiled
+        watcher.notice_compile()
+        run, subject = compiled if is_compiled else function, subject_of(function, context)
+
+        @functools.wraps(compiled)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_compiling():
+                return run(*args, **kwargs)
+            return watcher.call(subject, run, args, kwargs)
+
+        vars(call)["_torchdynamo_wrapper_id"] = id(call)
+        hide(call)
+        return call
+
+    eval_frame.OptimizeContext.__call__ = compile_step
+    hide(compile_step, Watcher.call, Watcher.enter, Watcher.notice_compile)
+
+
+def watch_backward(watcher: Watcher, is_compiled: bool) -> None:
+    run_backward, enable = torch.autograd._engine_run_backward, compiled_autograd._enable
+    regions: list[None] = []  # One for each open region of compiled autograd.
+
+    @contextlib.contextmanager
+    def region(*args: Any, **kwargs: Any) -> Iterator[None]:
+        regions.append(None)
+        try:
+            with enable(*args, **kwargs) if is_compiled else contextlib.nullcontext():
+                yield
+        finally:
+            regions.pop()
+
+    def backward(*args: Any, **kwargs: Any) -> Any:
+        return watcher.backward(run_backward, args, kwargs, args[0] if regions else ())
+
+    compiled_autograd._enable = region
+    torch.autograd._engine_run_backward = backward
+    hide(backward, inspect.unwrap(region), Watcher.backward)
+
+
+def count_graph_runs(count: Callable[[], None]) -> None:
+    """Dynamo's bytecode calls each compiled graph through a global that it installs."""
+    original = OutputGraph.install_global_unsafe
+
+    def install(graph: Any, name: str, value: Any) -> Any:
+        if not name.startswith("__compiled_fn"):
+            return original(graph, name, value)
+
+        @functools.wraps(value)
+        def counted(*args: Any, **kwargs: Any) -> Any:
+            count()
+            return value(*args, **kwargs)
+
+        hide(counted, count)
+        return original(graph, name, counted)
+
+    OutputGraph.install_global_unsafe = install
+
+
+def watch_autocast(watcher: Watcher, switch_off: bool) -> None:
+    original = torch.autocast.__init__
+
+    @functools.wraps(original)
+    def initialize(autocast: Any, *args: Any, **kwargs: Any) -> None:
+        original(autocast, *args, **kwargs)
+        watcher.saw_16_bits |= bool(autocast._enabled)
+        autocast._enabled = autocast._enabled and not switch_off
+
+    torch.autocast.__init__ = initialize
+    hide(initialize)
+
+
+def override_options(options: dict[str, Any]) -> None:
+    original = torch.compile
+
+    def with_options(*args: Any, **kwargs: Any) -> Any:
+        if is_users_compile():
+            kwargs |= options | ({"mode": None, "options": None} if "backend" in options else {})
+        return original(*args, **kwargs)
+
+    torch.compile = with_options

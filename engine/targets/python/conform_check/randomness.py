@@ -1,0 +1,77 @@
+"""Finds the differences that come from a compiler's drawing other random numbers than eager mode.
+
+Each call starts from the same state of the generators on both sides, but a compiler may use the numbers in
+another order. Eager runs with other seeds show what that can change, and by how much.
+"""
+
+from __future__ import annotations
+
+import collections
+
+from conform_check.deviation import Deviation
+from conform_check.records import Difference, Sample
+from conform_check.referee import Referee, is_numeric, key_of
+
+RESEEDED_RUNS = 4
+
+# A value that is this many times nearer to the eager one than any reseeded run's had the same random numbers.
+# With few elements it may come near by chance.
+NEARER = 4
+NEARER_IF_FEW = 100
+FEW = 16
+
+
+class Draws:
+    def __init__(self, referee: Referee, suspects: list[Difference]) -> None:
+        self.events = referee.eager.events
+        self.suspects = {(found.event, found.name): found for found in suspects}
+        last = suspects[-1].event
+        outputs = {(i, name) for i, e in enumerate(self.events[: last + 1]) if e.draws for name in e.outputs}
+        self.reseeded: dict[tuple[int, str], list[Difference]] = collections.defaultdict(list)
+        for seed in range(1, RESEEDED_RUNS + 1):
+            for found in referee.run_sample(Sample.RESEEDED, seed, outputs | set(self.suspects)).differences:
+                if found.kind != "input":
+                    self.reseeded[found.event, found.name].append(found)
+
+    def had_same_numbers(self, key: tuple[int, str]) -> bool:
+        """Whether that value shows it."""
+        others: list[Deviation] = [found.deviation for found in self.reseeded.get(key, ())]
+        found = self.suspects[key].deviation if key in self.suspects else None
+        if len(others) < RESEEDED_RUNS or any(d.aspect != "values" for d in [*others, found or others[0]]):
+            return False
+        factor = NEARER_IF_FEW if others[0].size < FEW else NEARER
+        return (found.distance if found else 0) * factor < min(other.distance for other in others)
+
+    def forward_values(self, event: int) -> list[tuple[int, str]]:
+        """Those that depend on what the call drew."""
+        return [key for key, seen in self.reseeded.items() if key[0] == event and seen[0].kind != "gradient"]
+
+    def drew_other_numbers(self, event: int) -> bool:
+        return any(
+            key in self.suspects and not self.had_same_numbers(key) for key in self.forward_values(event)
+        )
+
+    def drew_same_numbers(self, event: int) -> bool:
+        return any(map(self.had_same_numbers, self.forward_values(event))) and not self.drew_other_numbers(
+            event
+        )
+
+    def explain(self, found: Difference) -> bool:
+        key = found.event, found.name
+        if key not in self.reseeded or not is_numeric(found):
+            return False
+        drawing = [i for i, event in enumerate(self.events[: found.event + 1]) if event.draws]
+        if any(map(self.drew_other_numbers, drawing if found.kind == "gradient" else [found.event])):
+            return True
+        # If the forward results agree, the masks were the same, and backward has to use those masks.
+        if found.kind == "gradient" and all(map(self.drew_same_numbers, drawing)):
+            return False
+        return not self.had_same_numbers(key)
+
+
+def excuse_other_draws(referee: Referee, suspects: list[Difference]) -> None:
+    """`suspects` are all the values that differ at all, in the order of their events."""
+    draws = Draws(referee, suspects)
+    referee.random |= {
+        key_of(found): found for found in referee.unexplained(suspects) if draws.explain(found)
+    }

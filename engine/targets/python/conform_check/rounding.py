@@ -1,0 +1,68 @@
+"""Asks conform-diff whether rounding explains a difference. oracle/verdict/rounding.h has the rule."""
+
+from __future__ import annotations
+
+import json
+import math
+import socket
+from typing import Any, NamedTuple
+
+from conform_worker.processes import send
+
+from conform_check.deviation import Deviation, Magnitude
+from conform_check.runner import Interrupted
+
+
+class Ruling(NamedTuple):
+    is_wrong: bool
+    allowed: float  # The norm of the greatest error that would have passed.
+
+
+def noise_of(samples: list[Deviation], part: int) -> Magnitude:
+    """In each measure, the greatest of the samples' errors."""
+    errors = [(sample.parts[part].error, sample.size) for sample in samples]
+    # A single sample may happen to have no part along the values, where noise typically has this much.
+    errors = [(e._replace(along=max(e.along, e.norm / math.sqrt(size))), size) for e, size in errors]
+    return Magnitude(*map(max, zip(Magnitude(), *(error for error, _ in errors))))
+
+
+class RoundingRule:
+    def __init__(self, control: socket.socket) -> None:
+        self.control = control
+
+    def apply(self, questions: list[tuple[Deviation, list[Deviation]]]) -> list[Ruling]:
+        """To each difference in values, given the differences that eager mode's own samples have shown."""
+        evidence = [
+            {
+                "dtype": found.dtype,
+                "value": part.value,
+                "error": part.error,
+                "noise": noise_of(samples, place),
+            }
+            for found, samples in questions
+            for place, part in enumerate(found.parts)
+        ]
+        answers = iter(self.ask(evidence) if evidence else ())
+        rulings = [[Ruling(*next(answers)) for _ in found.parts] for found, _ in questions]
+        return [
+            Ruling(any(part.is_wrong for part in parts), math.hypot(*(part.allowed for part in parts)))
+            for parts in rulings
+        ]
+
+    def ask(self, evidence: list[dict[str, Any]]) -> Any:
+        send(self.control, {"rounding": evidence})
+        line = self.read_line()
+        if line == b"stop\n":
+            self.read_line()
+            raise Interrupted
+        return json.loads(line)
+
+    def read_line(self) -> bytes:
+        """It leaves what follows the line on the socket, where the runner looks for "stop"."""
+        line = b""
+        while not line.endswith(b"\n"):
+            waiting = self.control.recv(1 << 16, socket.MSG_PEEK)
+            if not waiting:
+                raise Interrupted
+            line += self.control.recv(waiting.find(b"\n") + 1 or len(waiting))
+        return line

@@ -1,0 +1,113 @@
+"""Notices compiled code that runs where `check` doesn't compare it, and lists that in a file of the run.
+
+The script's child processes load this file too, through child_site/. So it imports only the standard library.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib.machinery
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+FILE_VARIABLE = "CONFORM_CHECK_SKIPPED"
+
+# For each module, the functions that make or run compiled code, and what to call that code.
+Entries = dict[str, dict[str, str]]
+
+# `check` compares the calls of one of these, in the script's own process.
+COMPILERS: dict[str, Entries] = {
+    "torch": {"torch._dynamo.output_graph": {"OutputGraph.call_user_compiler": "torch.compile"}},
+    "paddle": {
+        "paddle.jit.dy2static.program_translator": {"StaticFunction.__call__": "paddle.jit.to_static"}
+    },
+}
+OTHER_COMPILERS: Entries = {
+    "torch": {"ScriptFunction.__call__": "TorchScript", "ScriptMethod.__call__": "TorchScript"},
+    "torch._dynamo.aot_compile": {"AOTCompiledFunction.__call__": "aot_compile"},
+    "torch._export": {"aot_load": "AOTInductor"},
+    "torch._inductor": {
+        "aoti_load_package": "AOTInductor",
+        "compile": "torch._inductor.compile",
+        "standalone_compile": "torch._inductor.standalone_compile",
+    },
+    "torch._inductor.standalone_compile": {
+        "CacheCompiledArtifact.__call__": "torch._inductor.standalone_compile"
+    },
+    "torch.export.pt2_archive._package": {"AOTICompiledModel.__call__": "AOTInductor"},
+    "paddle.jit": {"load": "paddle.jit.save"},
+    "paddle.inference": {"create_predictor": "Paddle Inference"},
+    "onnxruntime": {
+        "InferenceSession.run": "ONNX Runtime",
+        "InferenceSession.run_with_iobinding": "ONNX Runtime",
+    },
+    "openvino": {"Core.compile_model": "OpenVINO", "compile_model": "OpenVINO"},
+    "executorch.runtime": {"Method.execute": "ExecuTorch"},
+}
+# A framework also calls these by itself, in order to save a model that never runs. Only other callers count.
+USED_FOR_SAVING: Entries = {
+    "torch.export.exported_program": {"ExportedProgram.module": "torch.export"},
+    "paddle.base.executor": {"Executor.run": "Paddle's static graph mode"},
+}
+
+
+@functools.cache
+def report(what: str) -> None:
+    """`what` says what was not compared."""
+    with open(os.environ[FILE_VARIABLE], "a", encoding="utf-8") as file:
+        file.write(what + "\n")
+
+
+class Tripwires:
+    """Wraps those functions. It is also an import finder, for the modules that are not loaded yet."""
+
+    def __init__(self, watched: str, notice: Callable[[str], None], hide: Callable[[Any], None]) -> None:
+        """`watched` is the framework whose own compiler is compared, if there is one."""
+        self.entries = OTHER_COMPILERS | USED_FOR_SAVING
+        for framework in COMPILERS.keys() - {watched}:
+            self.entries |= COMPILERS[framework]
+        self.notice = notice
+        self.hide = hide
+
+    def install(self) -> None:
+        for name in self.entries.keys() & sys.modules.keys():
+            self.wrap_module(sys.modules[name])
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: Any = None, _target: Any = None) -> Any:
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in self.entries else None
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def exec_module(module: ModuleType) -> None:
+            execute(module)
+            self.wrap_module(module)
+
+        vars(spec.loader)["exec_module"] = exec_module
+        return spec
+
+    def wrap_module(self, module: ModuleType) -> None:
+        for place, compiler in self.entries[module.__name__].items():
+            holder, _, name = place.rpartition(".")
+            owner = getattr(module, holder, None) if holder else module
+            if owner is not None and callable(function := getattr(owner, name, None)):  # Releases differ.
+                exempt = module.__name__.partition(".")[0] if module.__name__ in USED_FOR_SAVING else None
+                setattr(owner, name, self.wrapped(function, compiler, exempt))
+
+    def wrapped(self, function: Callable[..., Any], compiler: str, exempt: str | None) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def tripwire(*args: Any, **kwargs: Any) -> Any:
+            if exempt is None or sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] != exempt:
+                self.notice(compiler)
+            return function(*args, **kwargs)
+
+        self.hide(tripwire)
+        return tripwire
+
+
+def watch_child_process() -> None:
+    Tripwires("", lambda compiler: report(f"{compiler} in a child process"), lambda _: None).install()

@@ -1,0 +1,153 @@
+"""PyTorch's eager mode with other roundings, which shows how much rounding can move a result."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass_type
+from torch.utils._pytree import tree_leaves, tree_map
+
+from conform_worker.jitter import MOST_EXACT_ELEMENTS, STEP, amplitude
+
+# They round nothing, and some backward passes look for their results among their operands.
+SELECTING = {
+    *("amax", "amin", "aminmax", "max", "min", "maximum", "minimum", "median", "nanmedian", "kthvalue"),
+    *("sort", "topk", "cummax", "cummin", "where", "masked_fill", "masked_fill_", "clamp", "relu", "relu_"),
+    *("clone", "cat", "stack", "index", "index_select", "gather", "embedding", "roll", "flip", "neg", "abs"),
+    *("full", "full_like", "fill_", "scalar_tensor", "index_put", "index_put_", "index_copy_", "lift_fresh"),
+}
+# They may subtract numbers near 1 inside, so even a tiny result has an error of that size. For a backward op,
+# that error is multiplied by the incoming gradient. engine/ops/exactness.h has the same for the engine's ops.
+CANCELLING = {
+    *(
+        "gelu",
+        "silu",
+        "mish",
+        "elu",
+        "celu",
+        "softplus",
+        "hardswish",
+        "glu",
+        "tanh",
+        "sigmoid",
+        "erf",
+        "erfc",
+    ),
+    *("expm1", "log1p", "sinh", "asinh", "atanh", "logaddexp", "log_sigmoid", "log_softmax", "softmax"),
+}
+SMALL_OPERAND = 1e-3
+CASTING = {"_to_copy", "copy_", "to"}
+UNWRITTEN = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted"}
+
+
+def tensors_in(values: Any) -> list[Any]:
+    plain = (torch.Tensor, torch.nn.Parameter)
+    return [t for t in tree_leaves(values) if type(t) in plain and t.layout == torch.strided and t.numel()]
+
+
+def is_inexact(tensor: Any) -> bool:
+    return bool(tensor.is_floating_point() or tensor.is_complex())
+
+
+def rounded_results(op: Any, operands: list[Any], result: Any) -> list[Any]:
+    name = op.overloadpacket.__name__
+    if name in SELECTING or "as_strided" in name or torch.Tag.inplace_view in op.tags:
+        return []
+    theirs = set() if op._schema.is_mutable else {t.untyped_storage().data_ptr() for t in operands}
+    results = [
+        t for t in tensors_in(result) if is_inexact(t) and t.untyped_storage().data_ptr() not in theirs
+    ]
+    if name in CASTING:
+        return [t for t in results if any(t.element_size() < source.element_size() for source in operands)]
+    return results
+
+
+def looks_exact(tensor: Any) -> bool:
+    if tensor.numel() > MOST_EXACT_ELEMENTS or tensor.is_complex():
+        return False
+    steps = tensor.double() / STEP
+    return not steps.frac().any() and steps.abs().max() * torch.finfo(tensor.dtype).eps < 0.25
+
+
+def cancelled_size(op: Any, operands: list[Any]) -> float:
+    """The size of the numbers that may cancel inside the op."""
+    name, backward, _ = op.overloadpacket.__name__.strip("_").partition("_backward")
+    if name not in CANCELLING or not operands or not is_inexact(operands[0]):
+        return 0
+    largest = float(operands[0].abs().nan_to_num(0, 0).max())
+    if backward:
+        return largest
+    return 0 if name in ("sigmoid", "softmax") else min(1, largest / SMALL_OPERAND)
+
+
+class Rounding(TorchDispatchMode):  # type: ignore[misc]
+    """Sees each op on plain tensors. `cond` and its like run as they are."""
+
+    supports_higher_order_operators = True
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if isinstance(op, torch._ops.HigherOrderOperator):
+            return op(*args, **kwargs or {})
+        if any(map(is_traceable_wrapper_subclass_type, types)):  # A DTensor comes back with its local tensor.
+            return NotImplemented
+        return self.run(op, args, kwargs or {})
+
+    def run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+class Jittered(Rounding):
+    """Moves each result by a few units in the last place, and fills memory that nothing has written.
+
+    The seeds `n` and `-n` move each element in opposite directions, and so to both sides of a kink.
+    """
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self.generator = torch.Generator().manual_seed(abs(seed))
+        self.sign = math.copysign(1, seed)
+
+    def run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        operands = tensors_in((args, kwargs))
+        cancelled = cancelled_size(op, operands)
+        result = op(*args, **kwargs)
+        if op.overloadpacket.__name__ in UNWRITTEN:
+            return result.fill_(float("nan") if is_inexact(result) else 113)
+        for tensor in rounded_results(op, operands, result):
+            with contextlib.suppress(RuntimeError):  # Some dtypes have no arithmetic.
+                self.jitter(tensor, max((t.numel() for t in operands), default=0) / tensor.numel(), cancelled)
+        return result
+
+    def jitter(self, tensor: Any, terms: float, cancelled: float) -> None:
+        limits = torch.finfo(tensor.dtype)
+        wide = torch.float64 if limits.bits == 64 else torch.float32
+        steps = torch.empty(tensor.shape, dtype=wide, device="cpu").uniform_(-1, 1, generator=self.generator)
+        if not cancelled and looks_exact(tensor):
+            return
+        sizes = tensor.abs()
+        reach = sizes.to(wide) * amplitude(limits.eps, terms) + cancelled * amplitude(torch.finfo(wide).eps)
+        moved = torch.addcmul(tensor, steps.to(tensor.device), reach, value=self.sign)
+        tensor.copy_(torch.where(sizes < limits.max / 2, moved, tensor))
+
+
+class Wide(Rounding):
+    """Computes each op in float64, and rounds its results once."""
+
+    def run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        def widened(value: Any) -> Any:
+            is_float = isinstance(value, torch.Tensor) and value.is_floating_point()
+            return value.to(torch.float64, copy=True) if is_float else value
+
+        if op.namespace != "aten" or op._schema.is_mutable or torch.Tag.nondeterministic_seeded in op.tags:
+            return op(*args, **kwargs)
+        result = op(*args, **kwargs)
+        if rounded := rounded_results(op, tensors_in((args, kwargs)), result):
+            with contextlib.suppress(RuntimeError):  # Not every kernel has float64.
+                exact = op(*tree_map(widened, args), **tree_map(widened, kwargs))
+                for place, tensor in enumerate(tree_leaves(result)):
+                    if any(tensor is other for other in rounded):
+                        tensor.copy_(tree_leaves(exact)[place])
+        return result
