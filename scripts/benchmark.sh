@@ -6,6 +6,7 @@
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
 #   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, beside PyTorch's tools (--help)
+#   scripts/benchmark.sh alarms [MODEL...]              `check` on healthy models and planted errors (--help)
 #   scripts/benchmark.sh hiding TARGET PROGRAMS [CONSTRUCT...]  what shortcuts and packs hide, and save
 #   scripts/benchmark.sh speed                          programs a second, for 8 statements
 #   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
@@ -29,7 +30,7 @@ build_targets() {
 }
 
 case ${1:-} in
-  causes | check | durability | scaling | reach)
+  alarms | causes | check | durability | scaling | reach)
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"

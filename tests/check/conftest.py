@@ -4,6 +4,21 @@ from pathlib import Path
 
 import pytest
 
+# Backends with planted faults, for `check_torch`.
+START = """
+import torch
+from torch._dynamo.backends.common import aot_autograd
+
+def scaling(factor):
+    def backend(graph, _inputs):
+        return lambda *args: [t * factor if torch.is_tensor(t) else t for t in graph(*args)]
+    return backend
+
+def scaling_gradients(factor):
+    return aot_autograd(fw_compiler=lambda graph, _: graph.forward, bw_compiler=scaling(factor))
+
+"""
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -29,5 +44,16 @@ def check(conform_json, project):
     def run(python, *words, status):
         [line] = conform_json("check", "--python", python, *words, status=status, cwd=project)
         return line
+
+    return run
+
+
+@pytest.fixture
+def check_torch(check, torch_python, project):
+    """check_torch(*parts, status=0) gives the verdict on a script of those parts, which come after START."""
+
+    def run(*parts, status):
+        (project / "script.py").write_text(START + "".join(parts))
+        return check(torch_python, "script.py", "--no-reduce", status=status)
 
     return run

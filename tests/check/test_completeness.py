@@ -1,0 +1,220 @@
+"""Status 0 means that every compiled call was compared. Each fault in these scripts is planted."""
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+HEALTHY_CALL = "torch.compile(lambda x: x + 1, backend='eager')(torch.ones(2))\n"
+
+
+SKIPS = """
+import multiprocessing, subprocess, sys, threading
+
+def in_child():
+    torch.compile(lambda x: x.cos(), backend="eager")(torch.ones(2))
+
+child = multiprocessing.get_context("fork").Process(target=in_child)
+child.start()
+child.join()
+line = "import torch; torch.compile(lambda x: x.tan(), backend='eager')(torch.ones(2))"
+subprocess.run([sys.executable, "-c", line], check=True)
+
+@torch.compile(backend="eager")
+def beside(x):
+    return x.exp()
+
+@torch.compiler.disable
+def start_thread():
+    thread = threading.Thread(target=beside, args=(torch.ones(2),))
+    thread.start()
+    thread.join()
+
+@torch.compile(backend="eager")
+def outer(x):
+    y = x * 3
+    start_thread()
+    return y
+
+outer(torch.ones(2))
+torch.export.export(torch.nn.ReLU(), (torch.ones(2),)).module()(torch.ones(2))
+torch.jit.trace(torch.sin, torch.ones(2))(torch.ones(2))
+
+class Opaque(torch.Tensor):
+    def numpy(self, **_):
+        raise TypeError
+
+@torch.compile(backend="eager")
+def doubled(x, opaque):
+    return x * 2
+
+doubled(torch.ones(2), torch.ones(2).as_subclass(Opaque))
+
+@torch.compile(backend="eager")
+def identity(x):
+    return x
+
+identity(torch.ones(2))
+"""
+
+
+def test_whatever_was_skipped_is_named(check_torch):
+    rule = check_torch(HEALTHY_CALL, SKIPS, status=2)["rule"]
+    for words in (
+        "calls of <lambda> in a child process",
+        "torch.compile in a child process",
+        "calls of beside in one thread while another",
+        "the code from torch.export",
+        "the code from TorchScript",
+        "opaque, whose elements can't be read",
+        "identity, of which the compiler made no graph",
+    ):
+        assert words in rule
+
+
+def test_runs_that_go_different_ways_are_no_pass(check_torch):
+    text = """
+compiled = []
+f = torch.compile(lambda x: x + 1, backend=lambda graph, _: compiled.append(1) or graph)
+f(torch.ones(2))
+if not compiled:
+    f(torch.ones(2))
+"""
+    assert "go different ways after 1 calls" in check_torch(text, status=2)["rule"]
+
+
+def test_a_change_that_shows_only_between_calls_is_no_pass(check_torch):
+    text = """
+hidden = torch.zeros(2)
+def backend(graph, _inputs):
+    hidden.add_(1)
+    return graph
+f = torch.compile(lambda x: x + 1, backend=backend)
+f(torch.ones(2))
+f(hidden)
+"""
+    assert "whatever made x differ between calls" in check_torch(text, status=2)["rule"]
+
+
+HEALTHY = """
+import subprocess, sys, threading
+import numpy as np
+
+subprocess.run([sys.executable, "-c", "pass"], check=True)
+torch.export.save(torch.export.export(torch.nn.ReLU(), (torch.ones(2),)), "never-run.pt2")
+
+torch._dynamo.config.recompile_limit = 2
+@torch.compile(backend="eager", dynamic=False)
+def sized(x):
+    return x * 2
+for size in range(1, 6):
+    sized(torch.ones(size))
+thread = threading.Thread(target=sized, args=(torch.ones(1),))
+thread.start()
+thread.join()
+
+@torch.compile(backend="aot_eager")
+def cached(cache, x, shape_only):
+    cache[0] = x
+    return cache[:1] * 2
+cached(torch.empty(50, 300), torch.ones(300), torch.empty(3, device="meta"))
+
+np.save("data.npy", np.random.rand(32, 32).astype("float32"))
+read_only = torch.from_numpy(np.load("data.npy", mmap_mode="r"))
+def in_float64(graph, _inputs):
+    return lambda x: [t.float() for t in graph(x.double())]
+torch.compile(lambda x: (x * 7 + 500) - 500, backend=in_float64)(read_only)
+
+weight = torch.ones(3, requires_grad=True)
+with torch._dynamo.compiled_autograd._enable(torch.compile(backend="aot_eager")):
+    (weight * weight).sum().backward()
+"""
+
+
+def test_a_healthy_script_passes_and_its_fallbacks_are_counted(check_torch):
+    line = check_torch(HEALTHY, status=0)
+    assert line["eager_fallbacks"] == 3
+    assert any("3 of 8 calls fell back" in note and "recompile limit" in note for note in line["notes"])
+
+
+DTENSOR = """
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
+from torch.testing._internal.distributed.fake_pg import FakeStore
+
+dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+weight = distribute_tensor(torch.randn(4, 3), init_device_mesh("cpu", (1,)), [Shard(0)]).requires_grad_()
+torch.compile(lambda: weight.sin().to_local().sum(), backend=scaling_gradients(1.01))().backward()
+"""
+JAGGED = """
+rows = torch.nested.nested_tensor([torch.randn(2, 3), torch.randn(4, 3)], layout=torch.jagged)
+torch.compile(lambda t: t.sin(), backend=scaling(1.01))(rows)
+"""
+COMPILED_AUTOGRAD = """
+weight = torch.randn(3, requires_grad=True)
+def backend(graph, inputs):
+    for node in graph.graph.find_nodes(op="call_function", target=torch.ops.aten.cos.default):
+        node.target = torch.ops.aten.cosh.default
+    graph.recompile()
+    return graph
+with torch._dynamo.compiled_autograd._enable(torch.compile(backend=aot_autograd(fw_compiler=backend))):
+    weight.sin().sum().backward()
+"""
+STEP_IN_HOOK = """
+weight = torch.nn.Parameter(torch.randn(5))
+adam = torch.optim.Adam([weight])  # Its step hardly depends on the size of the gradient.
+weight.register_post_accumulate_grad_hook(lambda _: (adam.step(), adam.zero_grad()) and None)
+torch.compile(lambda: weight.sin(), backend=scaling_gradients(1.01))().sum().backward()
+"""
+LONG_LIST = """
+items = [torch.zeros(1) for _ in range(1500)]
+def backend(graph, _inputs):
+    items[750].add_(1)
+    return graph
+torch.compile(lambda x, items: x + 1, backend=backend)(torch.ones(1), items)
+"""
+LEAKED_SETTING = """
+def backend(graph, _inputs):
+    def run(*args):
+        torch.autocast_increment_nesting()
+        return graph(*args)
+    return run
+try:
+    torch.compile(lambda x, i: x[i], backend=backend)(torch.ones(2), torch.tensor([5]))
+except IndexError:
+    pass
+"""
+EXIT = """
+import os
+torch.compile(lambda x: x + 1, backend=lambda graph, _: lambda x: os._exit(0))(torch.ones(1))
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        pytest.param(DTENSOR, "backward pass 1 gives wrong values for weight.grad", id="dtensor"),
+        pytest.param(JAGGED, "call 1 of <lambda> gives wrong values for result", id="jagged"),
+        pytest.param(COMPILED_AUTOGRAD, "backward pass 1 gives wrong values", id="compiled autograd"),
+        pytest.param(STEP_IN_HOOK, "the gradient that the hooks of weight get", id="step in a hook"),
+        pytest.param(LONG_LIST, "leaves wrong values in items[750]", id="long list"),
+        pytest.param(LEAKED_SETTING, "in autocast's nesting count", id="leaked setting"),
+        pytest.param(EXIT, "call 1 of <lambda> crashes when compiled", id="exit"),
+    ],
+)
+def test_a_fault_is_found_in(check_torch, text, title):
+    assert title in check_torch(text, status=1)["title"]
+
+
+def test_a_paddle_script_may_save_its_model_but_the_loaded_one_is_not_compared(check, paddle_python, script):
+    text = """
+        import paddle
+
+        net = paddle.jit.to_static(paddle.nn.Linear(3, 2), full_graph=True)
+        net(paddle.ones([1, 3]))
+        paddle.jit.save(net, "model")
+        {}
+    """
+    check(paddle_python, script(text.format("")), status=0)
+    loading = script(text.format("paddle.jit.load('model')(paddle.ones([1, 3]))"))
+    assert "the code from paddle.jit.save" in check(paddle_python, loading, status=2)["rule"]

@@ -1,0 +1,71 @@
+"""Rounding and randomness excuse only what they explain. Each fault in these scripts is planted."""
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+UNDER_AUTOCAST = """
+def widened(graph, _inputs):
+    '''It rounds otherwise than eager mode, as a fusing compiler does.'''
+    def run(*args):
+        with torch.autocast("cpu", enabled=False):
+            weights = [arg * {factor} - arg.detach() * ({factor} - 1) for arg in args]
+            return [t.to(dtype) for t, dtype in zip(graph(*weights), dtypes)]
+    dtypes = [node.meta["example_value"].dtype for node in graph.graph.output_node().args[0]]
+    return run
+
+layers = [layer for _ in range(4) for layer in (torch.nn.Linear(32, 32), torch.nn.ReLU())]
+model = torch.compile(torch.nn.Sequential(*layers), backend=widened)
+with torch.autocast("cpu"):
+    loss = model(torch.randn(16, 32)).square().mean()
+loss.backward()
+"""
+
+
+def test_under_autocast_rounding_passes_and_half_a_percent_in_a_gradient_does_not(check_torch):
+    healthy = check_torch(UNDER_AUTOCAST.format(factor=1), status=0)
+    assert healthy["unseen_error"] > 0.01
+    assert "repeated in float32" in healthy["notes"][-1]
+    wrong = check_torch(UNDER_AUTOCAST.format(factor=1.005), status=1)
+    assert wrong["kinds"] == ["gradient"]
+    assert "seen in float32" in wrong["notes"][-1]
+
+
+def test_the_error_that_could_go_unseen_is_stated_at_any_scale(check_torch):
+    text = "torch.compile(lambda x: x * 1e-20, backend=scaling({}))(torch.randn(100))"
+    unseen = check_torch(text.format(1 + 3e-7), status=0)["unseen_error"]
+    assert 3e-7 < unseen < 1e-5
+    assert check_torch(text.format(1.0001), status=1)["kinds"] == ["value"]
+
+
+OTHER_MASKS = """
+def other_masks(graph, _inputs):
+    return lambda *args: (torch.rand(1), graph(*args))[1]
+"""
+DROPOUT = """
+weight = torch.randn(300, requires_grad=True)
+torch.compile(lambda: torch.nn.functional.dropout(weight.sin()), backend={})().sum().backward()
+"""
+
+
+def test_a_backward_pass_that_draws_a_new_mask_diverges(check_torch):
+    backend = """
+def redrawing(graph, _inputs):
+    return lambda *args: graph(*(torch.rand_like(t.float()) < 0.5 if t.dtype == torch.bool else t for t in args))
+redraws = aot_autograd(fw_compiler=lambda graph, _: graph.forward, bw_compiler=redrawing)
+"""
+    assert check_torch(backend, DROPOUT.format("redraws"), status=1)["kinds"] == ["gradient"]
+
+
+def test_other_masks_are_no_divergence_and_no_pass(check_torch):
+    assert "dropout itself" in check_torch(OTHER_MASKS, DROPOUT.format("other_masks"), status=2)["rule"]
+
+
+def test_pythons_own_draws_must_agree(check_torch):
+    text = """
+import random
+def backend(graph, _inputs):
+    return lambda *args: graph(*(t * 0 + random.random() if t.dim() == 0 else t for t in args))
+torch.compile(lambda x: x * random.random(), backend=backend)(torch.ones(30))
+"""
+    assert check_torch(text, status=1)["kinds"][0] == "value"
