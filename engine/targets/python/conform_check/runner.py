@@ -240,10 +240,9 @@ class Runner:
     def wait(self, job: Job, seconds: float | None) -> bool:
         """Answers the job's system calls until the server has a message, and says whether it has."""
         deadline = None if seconds is None else time.monotonic() + seconds
-        sources: list[Any] = [self.connection, self.control, *filter(None, [self.listener])]
         while not job.must_restart:
             left = None if deadline is None else deadline - time.monotonic()
-            ready = multiprocessing.connection.wait(sources, left)
+            ready = multiprocessing.connection.wait([*self.sources(), self.control], left)
             if self.control in ready:
                 self.control.recv(64)
                 raise Interrupted
@@ -253,6 +252,15 @@ class Runner:
                 break
             self.listener.answer(functools.partial(self.sandbox.answer, job))
         return False
+
+    def receive(self, job: Job) -> Any:
+        """For a message that is about to come. The server may yet be waiting for an answer itself."""
+        while self.listener and self.connection not in multiprocessing.connection.wait(self.sources()):
+            self.listener.answer(functools.partial(self.sandbox.answer, job))
+        return self.connection.recv()
+
+    def sources(self) -> list[Any]:
+        return [self.connection, self.listener] if self.listener else [self.connection]
 
     def run(self, request: Request) -> Run:
         self.finish_warm_up()
@@ -271,7 +279,7 @@ class Runner:
 
     def run_job(self, job: Job, request: Request) -> Run:
         self.connection.send((job, request))
-        child = self.connection.recv()
+        child = self.receive(job)
         start, ended = time.monotonic(), False
         try:
             ended = self.wait(job, request.seconds)
@@ -279,7 +287,7 @@ class Runner:
             if not ended:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(child, signal.SIGKILL)
-            status = self.connection.recv()
+            status = self.receive(job)
             left_running = end_descendants(spared=self.server)
         run = read_run(Path(job.folder))
         run.seconds, run.timed_out = time.monotonic() - start, not ended

@@ -10,7 +10,9 @@ import os
 import re
 import shutil
 import stat
+import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -38,6 +40,8 @@ VARIABLES = {
 COMPILED_FILE = re.compile(
     r"((\w\w|fxgraph|aotautograd|triton|cache|precompiled_headers)/.*)?[A-Za-z0-9]{40}"
 )
+
+UNUSED_FOR_SECONDS = 7 * 24 * 3600
 
 
 def named_by_environment() -> dict[str, str]:
@@ -97,11 +101,21 @@ class Caches:
         self.bytecode = f"{self.store}/bytecode"
         self.kinds = {self.bytecode: "bytecode"}
         self.add(named_by_environment())
+        self.remove_unused_layers()
 
     def owns_store(self) -> bool:
         """Runs load code from it, so nobody else may be able to write there."""
         found = os.lstat(self.store)
         return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid() and not found.st_mode & 0o022
+
+    def remove_unused_layers(self) -> None:
+        """The store has a layer for each cache folder, and some users make a new folder for each command."""
+        with contextlib.suppress(OSError):
+            for layer in self.layers().values():
+                os.utime(layer)
+            for entry in paths.entries(self.store):
+                if entry.stat().st_mtime < time.time() - UNUSED_FOR_SECONDS:
+                    shutil.rmtree(entry.path)
 
     def add(self, kinds: dict[str, str]) -> None:
         for path, kind in kinds.items():
@@ -146,13 +160,21 @@ class Caches:
         return self.owns_store()
 
 
+def use_cached_models() -> None:
+    """Without a network, Hugging Face's libraries would try again for minutes before they use their cache."""
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    for name in ("huggingface_hub.constants", "datasets.config"):
+        if name in sys.modules:
+            vars(sys.modules[name])["HF_HUB_OFFLINE"] = True
+
+
 def keep_bytecode_in(folder: str) -> None:
     """Or else each run would compile anew the libraries that were installed without bytecode, as uv does."""
     loader: Any = importlib.machinery.SourceFileLoader
     read, write = loader.get_data, loader.set_data
 
     def get_data(self: Any, path: str) -> Any:
-        if str(path).endswith(".pyc"):
+        if str(path).endswith(".pyc") and os.access(folder, os.F_OK):
             with contextlib.suppress(OSError):
                 return read(self, f"{folder}/{short_name(path)}")
         return read(self, path)

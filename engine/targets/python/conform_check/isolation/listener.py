@@ -33,6 +33,7 @@ class Change(NamedTuple):
     path: str  # Absolute, with its links unresolved.
     follows: bool = False
     is_relative: bool = False  # The call gave a relative path.
+    empties: bool = False  # The file's contents will be lost.
 
 
 class Call(NamedTuple):
@@ -62,11 +63,13 @@ class Call(NamedTuple):
             if text[:1] in (b"", b"\0"):  # An abstract socket has no file.
                 return []
         else:
-            text = self.memory(address, LONGEST_PATH) if address else b""
+            text = self.memory(address, LONGEST_PATH if address else 0)
         path = os.fsdecode(text.partition(b"\0")[0])
         flags = 0 if operand.flags is None else self.arguments[operand.flags]
+        empties = effect == "write" and (operand.flags is None or bool(flags & os.O_TRUNC))
         if effect != "write":
             follows = not path or bool(flags & FOLLOW) or (follows and not flags & NO_FOLLOW)
+            follows |= effect == "attributes" and path.endswith("/")
         elif flags & os.O_CREAT and flags & os.O_EXCL:
             effect, follows = "create", False
         elif operand.flags is not None and not flags & os.O_CREAT:
@@ -75,7 +78,7 @@ class Call(NamedTuple):
             WORKING_FOLDER if operand.folder is None else ctypes.c_int(self.arguments[operand.folder]).value
         )
         base = f"/proc/{self.thread}/" + ("cwd" if folder == WORKING_FOLDER else f"fd/{folder}")
-        return [Change(effect, os.path.join(base, path), follows, not os.path.isabs(path))]
+        return [Change(effect, os.path.join(base, path), follows, not os.path.isabs(path), empties)]
 
     def resolve(self, change: Change, read_link: Callable[[str], str | None]) -> str:
         def link_for_caller(path: str) -> str | None:

@@ -10,13 +10,19 @@ import contextlib
 import os
 import shutil
 import stat
+from typing import Any
 
 from conform_check.isolation import paths
 
 
 class Mirror:
-    def __init__(self, root: str) -> None:
-        self.root = root
+    def __init__(self, scratch: str, temporary: str) -> None:
+        self.scratch = scratch
+        # Libraries in the server remember paths, so every job has its mirror in the same place.
+        self.root = f"{scratch}/files"
+        # The path of a Unix socket may have only 107 bytes, and multiprocessing makes some in TMPDIR.
+        self.temporary = f"{scratch}/t"
+        os.symlink(self.root + temporary, self.temporary)
 
     def create(self, layers: dict[str, str]) -> None:
         os.mkdir(self.root)
@@ -32,8 +38,11 @@ class Mirror:
         """Makes the mirror's version of a real path writable, and gives it."""
         return paths.resolve(self.root + path, True, self.read_link)
 
-    def read_link(self, path: str) -> str | None:
-        """For `paths.resolve`. It replaces a link that leads out of the mirror instead of following it."""
+    def read_link(self, path: str, empty: bool = False) -> str | None:
+        """For `paths.resolve`. It replaces a link that leads out of the mirror instead of following it.
+
+        With `empty`, a file's contents are not copied.
+        """
         target = paths.link_at(path)
         if target is None or not self.leads_out(path, target):
             return target
@@ -43,7 +52,7 @@ class Mirror:
             os.mkdir(path)
             self.fill(path, target)
         elif kind == stat.S_IFREG:
-            copy = shutil.copy2(target, f"{self.root}.copy")
+            copy = shutil.copy2(os.devnull if empty else target, f"{self.root}.copy")
             os.chmod(copy, paths.mode_for_copy(target))
             os.replace(copy, path)
         else:
@@ -51,9 +60,24 @@ class Mirror:
         return None
 
     def leads_out(self, path: str, target: str) -> bool:
-        if not paths.within(path, self.root) or not os.path.isabs(target):
-            return False
-        return not paths.within(target, self.root, "/proc", "/sys") and target != "/dev"
+        is_outside = os.path.isabs(target) and not self.is_unmirrored(target)
+        return is_outside and paths.within(path, self.root)
+
+    def is_unmirrored(self, path: str) -> bool:
+        return paths.within(path, self.scratch, "/proc", "/sys")
+
+    def keep_realpath_inside(self) -> None:
+        """In a run. Code such as `filelock` resolves a path before it writes there."""
+        original = os.path.realpath
+
+        def realpath(filename: Any, **options: Any) -> Any:
+            resolved = original(filename, **options)
+            if not isinstance(resolved, str) or self.is_unmirrored(resolved):
+                return resolved
+            path = os.path.abspath(filename)
+            return self.root + resolved if paths.within(path, self.root, self.temporary) else resolved
+
+        os.path.realpath = realpath
 
     def fill(self, folder: str, source: str) -> None:
         """Adds the entries of `source` to those that the folder has."""

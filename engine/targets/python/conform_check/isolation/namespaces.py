@@ -41,6 +41,7 @@ class Namespaces(Sandbox):
         self.maps_all_owners = True
         self.copies: dict[str, int] = {}
         self.restarts = 0
+        self.discarded: list[str] = []
         os.mkdir(self.layers)
         ours, theirs = multiprocessing.Pipe()
         child = in_child(lambda: self.make_namespaces(theirs, ours))
@@ -224,7 +225,10 @@ class Namespaces(Sandbox):
         return view.written_in(f"{self.layers_in_runner}/{os.path.basename(job.folder)}", folder)
 
     def discard(self, job: Job) -> None:
-        remove_tree(f"{self.layers_in_runner}/{os.path.basename(job.folder)}")
+        """That is slow on some disks, so a child does it. The end of the next run may cut it short."""
+        layers = f"{self.layers_in_runner}/{os.path.basename(job.folder)}"
+        self.discarded = [*filter(os.path.exists, self.discarded), layers]
+        in_child(lambda: list(map(remove_tree, self.discarded)))
 
     def start_server(self) -> int | None:
         if self.users is not None:
@@ -237,7 +241,8 @@ class Namespaces(Sandbox):
         linux.call("unshare", linux.OWN_WORKING_FOLDER)
         linux.call("setns", self.mounts, linux.NEW_MOUNTS)
         linux.call("unshare", linux.NEW_MOUNTS)
-        view.View(job, self.scratch, f"{self.layers}/{os.path.basename(job.folder)}", self.options).enter()
+        layers = f"{self.layers}/{os.path.basename(job.folder)}"
+        view.View(job, self.scratch, layers, self.options, self.users is not None).enter()
         os.chdir(self.working_folder)
 
     def confine(self, job: Job) -> None:

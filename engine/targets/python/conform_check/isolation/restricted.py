@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import functools
 import os
 import stat
 import tempfile
@@ -36,11 +37,7 @@ class Restricted(Sandbox):
         landlock.version()
         if os.waitpid(in_child(try_listener), 0)[1]:
             raise OSError(errno.EPERM, "seccomp: a filter with a listener is refused")
-        # Libraries in the server remember paths, so every job has its mirror in the same place.
-        self.mirror = Mirror(f"{self.scratch}/files")
-        # The path of a Unix socket may have only 107 bytes, and multiprocessing makes some in TMPDIR.
-        self.short_temporary = f"{self.scratch}/t"
-        os.symlink(self.mirror.root + self.temporary, self.short_temporary)
+        self.mirror = Mirror(self.scratch, self.temporary)
         self.shared_memory = os.path.realpath(SHARED_MEMORY)
         self.own_shared_memory: set[str] = set()
         self.mirrors_project = False
@@ -63,9 +60,8 @@ class Restricted(Sandbox):
             if change.effect == "network":
                 job.used_network = True
                 continue
-            path = call.resolve(
-                change, paths.link_at if change.effect == "connect" else self.mirror.read_link
-            )
+            read_link = functools.partial(self.mirror.read_link, empty=change.empties)
+            path = call.resolve(change, paths.link_at if change.effect == "connect" else read_link)
             if change.effect == "attributes" or call.name == "rmdir":
                 self.mirror.read_link(
                     path
@@ -127,6 +123,7 @@ class Restricted(Sandbox):
         landlock.restrict([self.scratch, self.shared_memory], ["/"])
         seccomp.deny_unwatched_changes()
         self.redirect_variables_as_they_are_set()
+        self.mirror.keep_realpath_inside()
         return seccomp.watch_changes()
 
     def redirect_variables_as_they_are_set(self) -> None:
@@ -143,7 +140,7 @@ class Restricted(Sandbox):
 
     def enter(self, job: Job) -> None:
         os.environ.update({name: os.environ[name] for name in REDIRECTED if name in os.environ})
-        os.environ["TMPDIR"] = tempfile.tempdir = self.short_temporary
+        os.environ["TMPDIR"] = tempfile.tempdir = self.mirror.temporary
         os.environ["PWD"] = self.path_in_run(job, self.working_folder)
         os.chdir(os.environ["PWD"])
 

@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass, field
 
 from conform_check.isolation import linux, paths
-from conform_check.isolation.caches import Caches
+from conform_check.isolation.caches import Caches, use_cached_models
 from conform_check.isolation.listener import Call
 
 SHARED_MEMORY = "/dev/shm"
@@ -108,6 +108,8 @@ class Sandbox(abc.ABC):
 
     def confine(self, job: Job) -> None:
         """Makes it final, in a run that has entered its job."""
+        if job.reduced:
+            use_cached_models()
         disconnect_open_files()
         linux.forbid_new_privileges()
         linux.keep_capabilities(self.capabilities)

@@ -62,11 +62,12 @@ class View:
     """Nothing of the real tree is in the view unless it is a lower layer or read-only, apart from /proc, the
     job's folder, and its sockets and FIFOs. So a step that fails can hide a file, but never expose one."""
 
-    def __init__(self, job: Job, scratch: str, layers: str, options: str) -> None:
+    def __init__(self, job: Job, scratch: str, layers: str, options: str, in_user_namespace: bool) -> None:
         self.job = job
         self.scratch = scratch
         self.layers = layers
         self.options = options
+        self.in_user_namespace = in_user_namespace
         self.root = f"{layers}/root"
         self.mounts = read_mounts()
         self.special = ("/proc", "/sys", "/dev", scratch)
@@ -91,14 +92,20 @@ class View:
 
     def cover(self, path: str) -> None:
         """Puts a folder or a file into the view, with all that is mounted beneath it."""
+        holder = os.path.dirname(self.root + path)
+        if (
+            os.path.realpath(holder) != holder
+        ):  # A link would lead out of the view, which is not the root yet.
+            return
         lowers = self.lowers_of(path)
-        if not lowers:
+        if not lowers or paths.kind_of(path) not in (stat.S_IFDIR, 0):
             self.cover_file(path)
             return
         os.makedirs(self.root + path, exist_ok=True)
-        if self.overlay(path, lowers):
+        has_mounts = path == "/" or bool(self.outermost(path, list(self.mounts)))
+        if not (has_mounts and self.in_user_namespace) and self.overlay(path, lowers):
             inner = self.outermost(path, [*self.mounts, *self.job.layers])
-        elif self.outermost(path, list(self.mounts)) or path == "/":
+        elif has_mounts:
             inner = self.rebuild(path)
         else:
             self.bind_read_only(path)
@@ -122,7 +129,7 @@ class View:
             for cache, layer in self.job.layers.items()
             if paths.within(folder, cache)
         ]
-        return list(filter(os.path.isdir, dict.fromkeys([*kept, folder])))
+        return [path for path in dict.fromkeys([*kept, folder]) if paths.kind_of(path) == stat.S_IFDIR]
 
     def overlay(self, folder: str, lowers: list[str]) -> bool:
         layer = f"{self.layers}/{short_name(folder)}"
