@@ -5,8 +5,8 @@
 #include "cli/generator_flags.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
-#include "engine/support/files.h"
 #include "engine/support/messages.h"
+#include "engine/support/out_folder.h"
 #include "fuzz/generator/constructs.h"
 #include "fuzz/generator/selector.h"
 
@@ -35,7 +35,7 @@ Exit generate_command(Flags& flags) {
       if (richer) plain = std::move(*richer);
       return !richer;
     };
-    write_file(
+    add_file(
         std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
         print_case(selector.next(static_cast<std::int64_t>(index), has_no_place, nullptr, options.constructs)
                        .program));

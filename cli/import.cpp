@@ -12,6 +12,7 @@
 #include "engine/support/files.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
+#include "engine/support/out_folder.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/findings/finding.h"
 
@@ -73,7 +74,7 @@ class Importer {
     Choices choices({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
     Case program = generator_.generate(choices).program;
     if (!options_.faults.empty()) program = pinned(std::move(program), info_before_start(options_));
-    write_file(out_ / name, print_case(program));
+    add_file(out_ / name, print_case(program));
     sources_.emplace(name, file);
   }
 

@@ -6,12 +6,12 @@
 
 #include "cli/cases.h"
 #include "cli/console.h"
+#include "cli/report_folder.h"
 #include "cli/target_flags.h"
 #include "cli/target_pool.h"
 #include "engine/compiler/graph_printer.h"
 #include "engine/compiler/runtime.h"
 #include "engine/program/case_file.h"
-#include "engine/support/files.h"
 #include "engine/support/messages.h"
 #include "reports/columns.h"
 #include "reports/files.h"
@@ -43,10 +43,7 @@ class Replay {
     paths_ = flags.parse_many("PATH");
     target_.check();  // A wrong flag is refused once, not for each case.
     if (out_.empty()) return;
-    if (std::error_code ignored;
-        std::filesystem::exists(std::filesystem::path(out_) / "summary.json", ignored))
-      throw UsageError(fmt::format("--out: {} holds a campaign, whose reports these would replace", out_));
-    std::filesystem::create_directories(out_);
+    folder_ = open_report_folder(out_, kReportNames);
     pages_.emplace(flags.command_line());
   }
 
@@ -63,8 +60,7 @@ class Replay {
       say(fmt::format("\n{} cases: {}\n", cases_, join(parts)));
     }
     if (pages_) {
-      for (const auto& [name, text] : report_files(pages_->finish()))
-        write_file(std::filesystem::path(out_) / name, text);
+      for (const auto& [name, text] : report_files(pages_->finish())) folder_->write(name, text);
       if (!json_)
         say(fmt::format("report: {}\n", printable((std::filesystem::path(out_) / "index.html").string())));
     }
@@ -147,6 +143,7 @@ class Replay {
   TerminalStyle style_ = output_style();
   TargetPool pool_;
   ComparedCases compared_;
+  std::optional<OutFolder> folder_;
   std::optional<ReplayReport> pages_;
   int cases_ = 0;
   std::map<std::string, int> tally_;

@@ -11,9 +11,8 @@
 namespace conform {
 
 Files report_files(const CampaignSummary& summary) {
-  return {{"junit.xml", junit_xml(summary)},
-          {"index.html", index_html(summary)},
-          {"summary.md", job_summary(summary)}};
+  const auto& [junit, page, job] = kReportNames;
+  return {{junit, junit_xml(summary)}, {page, index_html(summary)}, {job, job_summary(summary)}};
 }
 
 Files files_of(const Finding& finding) {

@@ -11,7 +11,8 @@ std::string junit_xml(const CampaignSummary& summary);
 std::string index_html(const CampaignSummary& summary);
 std::string job_summary(const CampaignSummary& summary);
 
-// Those three, as junit.xml, index.html and summary.md.
+// Those three, by the names in kReportNames.
+inline constexpr const char* kReportNames[] = {"junit.xml", "index.html", "summary.md"};
 Files report_files(const CampaignSummary& summary);
 
 // case.json, report.md, repro.py and record.jsonl.

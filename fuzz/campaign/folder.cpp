@@ -7,6 +7,7 @@
 
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
+#include "engine/support/out_folder.h"
 #include "reports/files.h"
 
 namespace conform {
@@ -16,6 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr const char* kDraftFolder = ".draft";
 constexpr const char* kReserveFile = ".reserve";
+constexpr const char* kCampaignParts[] = {"findings", "variants", "gaps",  "unreduced",
+                                          "errors",   "pending",  "corpus"};
 constexpr std::size_t kReserveBytes = std::size_t{1} << 20;
 
 void check(const std::error_code& error, const fs::path& path) {
@@ -26,7 +29,7 @@ void check(const std::error_code& error, const fs::path& path) {
 void remove_drafts(const fs::path& root) {
   std::error_code ignored;
   std::vector<fs::path> drafts = {root / kDraftFolder};
-  for (const char* part : {"findings", "variants", "gaps", "unreduced", "errors", "pending", "corpus"}) {
+  for (const char* part : kCampaignParts) {
     for (fs::recursive_directory_iterator entry(root / part, ignored), end; entry != end;
          entry.increment(ignored)) {
       if (is_draft(entry->path())) drafts.push_back(entry->path());
@@ -38,9 +41,33 @@ void remove_drafts(const fs::path& root) {
   for (const fs::path& draft : drafts) fs::remove_all(draft, ignored);
 }
 
+// A campaign replaces and removes files under these names for as long as it runs.
+void refuse_users_files(const fs::path& root) {
+  const OutFolder folder(root);
+  for (const char* name : kReportNames) folder.check_replaceable(name);
+  for (const char* name : {kDraftFolder, kReserveFile}) folder.check_replaceable(name);
+  for (const char* part : kCampaignParts) {
+    if (std::error_code absent; !fs::is_empty(root / part, absent) && !absent)
+      throw CaseError(
+          fmt::format("--out: {} is not a campaign's, and a campaign would replace or remove files in it; "
+                      "name another folder",
+                      (root / part).string()));
+  }
+}
+
 }  // namespace
 
+// A download from CI may lack the lock and empty folders.
+bool holds_campaign(const fs::path& root) {
+  const auto has = [&](const char* name) {
+    std::error_code ignored;
+    return fs::exists(root / name, ignored);
+  };
+  return has("findings") ? has("summary.json") || has("lock") : has("summary.json") && has("junit.xml");
+}
+
 Folder::Folder(fs::path root) : root_(std::move(root)) {
+  if (!holds_campaign(root_)) refuse_users_files(root_);
   std::error_code error;
   fs::create_directories(root_ / "findings", error);
   check(error, root_);

@@ -11,6 +11,9 @@
 
 namespace conform {
 
+// Whether a campaign or a merge has used the folder, even if it was killed before its first summary.
+bool holds_campaign(const std::filesystem::path& root);
+
 // A campaign's folder, which one process at a time can hold. Each file, and each finding's folder, appears
 // whole or not at all. Everything throws CaseError. Any thread may use it.
 //
@@ -18,6 +21,7 @@ namespace conform {
 // same: so a campaign on a full disk stops, and has room to save what it has.
 class Folder {
  public:
+  // Refuses a folder that is no campaign's, if it has files where a campaign keeps its own.
   explicit Folder(std::filesystem::path root);
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
