@@ -1,16 +1,18 @@
 #include "cli/check.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <sstream>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/installation.h"
+#include "cli/report_folder.h"
 #include "engine/support/error.h"
-#include "engine/support/files.h"
+#include "reports/check_sharing.h"
+#include "reports/files.h"
 
 namespace conform {
 namespace {
@@ -50,42 +52,45 @@ class CheckProgress {
   bool logging_ = false;  // The verdict comes first.
 };
 
-void prepare_folder(const std::filesystem::path& out, const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::exists(out / "summary.json", ignored))
-    throw UsageError(
-        fmt::format("--out: {} holds a campaign, whose reports these would replace", out.string()));
+OutFolder open_check_folder(const std::string& out, const std::string& path, bool reduces) {
   for (const char* name : kCheckFiles) {
-    if (std::filesystem::equivalent(out / name, path, ignored))
+    if (std::error_code ignored;
+        std::filesystem::equivalent(std::filesystem::path(out) / name, path, ignored))
       throw UsageError(fmt::format("--out: {} would be replaced; name another folder", path));
   }
-  std::filesystem::create_directories(out);
+  return open_report_folder(out, std::span(kCheckFiles).first(reduces ? std::size(kCheckFiles) : 1));
 }
 
-void write_check_files(const std::filesystem::path& out, const CheckReport& report) {
-  const bool is_script = report.bug_report.empty() && !report.repro.empty();
-  const std::string texts[] = {check_page(report), report.repro,
-                               is_script ? script_bug_report(report) : report.bug_report, report.case_text};
+void write_check_files(OutFolder& folder, const CheckReport& whole_report) {
+  const CheckReport report = for_sharing(whole_report);
+  const std::string texts[] = {
+      check_page(report), report.repro,
+      report.is_script && !report.repro.empty() ? script_bug_report(report) : report.bug_report,
+      report.is_script && !report.shareable.has_case ? "" : report.case_text};
+  // What an earlier check or replay has left would seem to belong to the new page.
+  for (const char* name : kReportNames) folder.remove_if_ours(name);
+  for (const char* name : kCheckFiles) folder.remove_if_ours(name);
   for (std::size_t i = 0; i < std::size(texts); ++i) {
-    if (!texts[i].empty()) write_file(out / kCheckFiles[i], texts[i]);
+    if (!texts[i].empty()) folder.write(kCheckFiles[i], texts[i]);
   }
 }
 
+// A script's results are wrong whether or not the bug is known.
 Exit status_of_check(const CheckReport& report, const CheckOptions& options) {
-  if (report.verdict == Verdict::Diverge && (!report.known || options.ignore_known))
+  if (report.verdict == Verdict::Diverge && (report.is_script || !report.known || options.ignore_known))
     return Exit::NewDivergence;
   return report.shortfall.empty() ? Exit::Clean : Exit::BadInput;
 }
 
-}  // namespace
-
-std::vector<std::string> lines_of_text(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);)
-    lines.push_back(line.substr(0, line.find_last_not_of('\r') + 1));
-  return lines;
+void refuse_notebook(const std::filesystem::path& path) {
+  if (strcasecmp(path.extension().c_str(), ".ipynb") != 0) return;
+  throw CaseError(
+      fmt::format("{}: this is a notebook, and `check` runs Python scripts; convert it with `jupyter "
+                  "nbconvert --to script {}`, and check the script that this writes",
+                  path.string(), shell_word(path.string())));
 }
+
+}  // namespace
 
 Exit check_command(Flags& flags) {
   CheckOptions options;
@@ -98,7 +103,7 @@ Exit check_command(Flags& flags) {
              "write index.html there, and for a divergence repro.py, report.md and case.json");
   flags.toggle("json", json, "print one line of JSON");
   flags.toggle("no-reduce", no_reduce, "stop at the verdict");
-  flags.toggle("ignore-known", options.ignore_known, "treat a known bug as new");
+  flags.toggle("ignore-known", options.ignore_known, "for a case: treat a known bug as new");
   flags.list("corpus", "DIR", options.corpus, "the known bugs (default: those that come with conform-diff)");
   flags.duration("time", time, "limit for the reduction (default: 3m)");
   flags.duration("timeout", options.target.timeout,
@@ -108,16 +113,19 @@ Exit check_command(Flags& flags) {
   options.target.declare_compiler(flags);
   const std::vector<std::string> operands = flags.parse_many("SCRIPT or CASE");
 
-  CheckReport report{.path = operands[0], .command = flags.command_line()};
+  CheckReport report{.path = operands[0]};
   std::error_code ignored;
   if (!std::filesystem::exists(report.path, ignored)) throw CaseError(report.path + ": no such file");
+  refuse_notebook(report.path);
   const bool is_case = report.path.ends_with(".json") || std::filesystem::is_directory(report.path, ignored);
+  report.is_script = !is_case;
   options.arguments.assign(operands.begin() + 1, operands.end());
   if (is_case && operands.size() > 1)
     throw UsageError("a case takes no arguments, found " + quote(operands[1]));
   if (!is_case && (options.target.name_a_target() || !options.target.compiler_options.empty()))
     throw UsageError("--target, --backend and --option go with a case; a script chooses its own compiler");
-  if (!out.empty()) prepare_folder(out, report.path);
+  std::optional<OutFolder> folder;
+  if (!out.empty()) folder = open_check_folder(out, report.path, !no_reduce);
   if (const auto corpus = own_corpus(); corpus && options.corpus.empty()) options.corpus = {corpus->string()};
 
   CheckProgress progress;
@@ -138,8 +146,8 @@ Exit check_command(Flags& flags) {
   for (std::size_t i = told_notes; i < report.notes.size(); ++i) warn(report.notes[i]);
   say(json ? check_line(report) : diagnosis_text(report));
   if (!report.shortfall.empty()) warn(report.path + ": " + report.shortfall);
-  if (!out.empty()) {
-    write_check_files(out, report);
+  if (folder) {
+    write_check_files(*folder, report);
     if (!json)
       say(printable(fmt::format("report: {}\n", (std::filesystem::path(out) / "index.html").string())));
   } else if (!json && !report.repro.empty()) {

@@ -35,6 +35,4 @@ void identify_case(CheckReport& report, const std::string& text, const CheckOpti
 // Python that switches the pass off in a user's script; empty if only a worker can.
 std::string switch_statements(const PassSwitch& pass);
 
-std::vector<std::string> lines_of_text(const std::string& text);
-
 }  // namespace conform

@@ -16,6 +16,7 @@
 #include "oracle/verdict/status.h"
 #include "reports/bug_report.h"
 #include "reports/cause_report.h"
+#include "reports/check_sharing.h"
 #include "reports/exhibit.h"
 #include "reports/repro.h"
 
@@ -171,8 +172,8 @@ void diagnose_case(CheckReport& report, const Case& program, const Judgement& ju
   report.case_text = pinned_text(minimal.program, target.info());
   if (has_repro(target.info()))
     report.repro = repro_script(minimal.program, target.info(), minimal.judgement);
-  report.bug_report =
-      bug_report(minimal.program, target.info(), minimal.judgement, {}, cause_report(diagnosis.cause, 1));
+  report.bug_report = bug_report(minimal.program, for_sharing(target.info()), minimal.judgement, {},
+                                 cause_report(diagnosis.cause, 1));
   if (*options.stop) return;
   options.progress("trying workarounds");
   report.workaround = case_workaround(report, program, judgement, target);

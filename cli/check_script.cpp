@@ -6,10 +6,10 @@
 
 #include "cli/check.h"
 #include "cli/installation.h"
-#include "engine/support/files.h"
 #include "engine/targets/fork_server.h"
 #include "engine/targets/target_file.h"
 #include "oracle/verdict/rounding.h"
+#include "reports/check_sharing.h"
 
 namespace conform {
 namespace {
@@ -76,7 +76,7 @@ class ScriptCheck {
   void run() {
     converse();
     if (!has_verdict_) {
-      report_.shortfall = "it was stopped before the verdict";
+      report_.shortfall = report_.shareable.shortfall = "it was stopped before the verdict";
       options_.on_verdict();
     }
     if (!case_.is_null() && !*options_.stop) {
@@ -84,9 +84,6 @@ class ScriptCheck {
       identify_case(report_, dump(case_), options_);
     }
     report_.finished = report_.finished && !*options_.stop;
-    if (report_.known && report_.workaround.empty() && !is_last_)
-      report_.shortfall =
-          "the calls after the known bug were not judged, since no workaround was found for it";
   }
 
  private:
@@ -124,6 +121,9 @@ class ScriptCheck {
     report_.shortfall = message["shortfall"];
     report_.notes = message["notes"];
     report_.target.version = message["version"];
+    if (const Json error = message.value("unseen_error", Json()); !error.is_null())
+      report_.unseen_error = error.get<double>();
+    report_.eager_fallbacks = message.value("eager_fallbacks", 0);
     const FrameworkTarget* target =
         message["target"].is_null() ? nullptr : find_framework_target(message["target"].get<std::string>());
     if (target != nullptr) {
@@ -144,7 +144,6 @@ class ScriptCheck {
   void take_difference(const Json& whole, const FrameworkTarget& target) {
     report_.whole = read_script_difference(whole);
     report_.side = whole["side"];
-    is_last_ = whole["is_last"];
     const std::string error = whole["error"];
     const std::string refusal =
         report_.side == "static" ? target.rules.refusal({error, report_.whole.traceback}) : "";
@@ -152,7 +151,7 @@ class ScriptCheck {
       report_.kinds = whole["kinds"];
     } else {
       report_.verdict = Verdict::Refused;
-      report_.shortfall = "the compiler declines it: " + refusal;
+      report_.shortfall = report_.shareable.shortfall = "the compiler declines it: " + refusal;
     }
   }
 
@@ -164,7 +163,10 @@ class ScriptCheck {
       report_.blame.stage = message["stage"];
     }
     if (message.contains("lines")) take_reduction(message);
-    if (message.contains("repro")) report_.repro = message["repro"];
+    if (message.contains("shareable")) take_shareable(message["shareable"]);
+    if (message.contains("repro"))
+      report_.repro = (holds_source(report_) ? fmt::format("# {}\n", kSourceWarning) : "") +
+                      message["repro"].get<std::string>();
     if (message.contains("passes")) report_.blame.passes = message["passes"].get<Words>();
     if (message.contains("workaround")) {
       report_.workaround = message["workaround"].is_null() ? "" : message["workaround"];
@@ -181,14 +183,26 @@ class ScriptCheck {
       report_.lines.push_back({line["file"], line["line"]});
       by_file[line["file"]].push_back(line["line"]);
     }
-    for (const auto& [file, lines] : by_file)
-      report_.listing += in_context(file, lines_of_text(read_file(file)), lines);
+    for (const auto& [file, lines] : by_file) {
+      const std::vector<std::string> text = message["sources"][file];
+      report_.listing += in_context(file, text, lines);
+      report_.shareable.listing += in_context(std::filesystem::path(file).filename().string(), text, lines);
+    }
+  }
+
+  void take_shareable(const Json& parts) {
+    Shareable& shareable = report_.shareable;
+    for (const Json& note : parts.value("notes", Json::array())) shareable.notes.push_back(note);
+    if (shareable.shortfall.empty()) shareable.shortfall = parts.value("shortfall", "");
+    if (parts.contains("whole")) shareable.whole = read_script_difference(parts["whole"]);
+    shareable.stage = parts.value("stage", shareable.stage);
+    shareable.workaround = parts.value("workaround", shareable.workaround);
+    shareable.has_case = parts.value("has_case", shareable.has_case);
   }
 
   CheckReport& report_;
   const CheckOptions& options_;
   bool has_verdict_ = false;
-  bool is_last_ = false;  // No call comes after the one that differs.
   Json case_;
 };
 

@@ -1,6 +1,7 @@
 #include "oracle/findings/summary.h"
 #include "reports/cause_report.h"
 #include "reports/check_report.h"
+#include "reports/check_sharing.h"
 #include "reports/page_template.h"
 #include "reports/templates.h"
 
@@ -50,14 +51,16 @@ mustache::object checked_row(const CheckReport& report) {
 }  // namespace
 
 std::string check_page(const CheckReport& report) {
-  mustache::list alerts(report.notes.begin(), report.notes.end());
+  mustache::list alerts;
+  if (holds_source(report)) alerts.emplace_back(std::string(kSourceWarning));
+  for (const std::string& note : report.notes) alerts.emplace_back(note);
   if (!report.shortfall.empty()) alerts.emplace_back(report.shortfall);
   const std::string verdict(to_string(report.verdict));
   const mustache::object source = {{"target", report.target.name},
                                    {"version", report.target.version},
                                    {"commit", report.target.commit},
                                    {"programs", "1"},
-                                   {"command", report.command}};
+                                   {"command", "conform-diff check " + shell_word(report.path)}};
   return render_template(
       kPageTemplate,
       mustache::object{{"target", report.path},

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/cause_report.h"
+#include "reports/check_sharing.h"
 #include "reports/markdown.h"
 
 namespace conform {
@@ -101,6 +102,8 @@ std::string check_line(const CheckReport& report) {
     if (!text->empty()) line[key] = *text;
   }
   if (!report.notes.empty()) line["notes"] = report.notes;
+  if (report.unseen_error) line["unseen_error"] = *report.unseen_error;
+  if (report.is_script) line["eager_fallbacks"] = report.eager_fallbacks;
   if (!report.diagnosed) return dump(line) + "\n";
   line["lines"] = Json::array();
   for (const SourceLine& needed : report.lines)
@@ -124,7 +127,7 @@ std::string script_bug_report(const CheckReport& report) {
   if (const std::string blame = blame_text(report.blame); !blame.empty())
     description += fmt::format("To blame, by experiment: {}.\n\n", markdown_text(blame));
   if (report.known) description += markdown_text(known_text(report)) + "\n\n";
-  description += "conform-diff reduced this from a longer script.\n\n";
+  if (report.minimal) description += "conform-diff reduced this from a longer script.\n\n";
   const std::string logs = difference.traceback.empty() ? "None: no error is raised.\n\n"
                                                         : fenced("text", printable(difference.traceback));
   const std::string versions =
@@ -139,7 +142,7 @@ std::string script_bug_report(const CheckReport& report) {
           : fmt::format("# {}\n\n### 🐛 Describe the bug\n\n{}### Error logs\n\n{}### Versions\n\n{}", title,
                         description, logs, versions);
   text.pop_back();  // The blank line after the last block.
-  return text;
+  return holds_source(report) ? fmt::format("> **{}**\n\n{}", kSourceWarning, text) : text;
 }
 
 }  // namespace conform

@@ -31,9 +31,20 @@ struct KnownBug {
   std::string fixed_in;  // A later release than the one that was checked, if any.
 };
 
+// The parts of a script's report that may quote the user's values or paths, without those.
+struct Shareable {
+  std::vector<std::string> notes;
+  std::string shortfall;
+  ScriptDifference whole;
+  std::string listing;
+  std::string stage;
+  std::string workaround;
+  bool has_case = false;  // The case was made from made-up data.
+};
+
 struct CheckReport {
   std::string path;
-  std::string command;
+  bool is_script = false;
   TargetInfo target;
   std::string compiler;  // "torch.compile"
 
@@ -42,11 +53,13 @@ struct CheckReport {
   std::string side;
   std::string shortfall;  // Why it is no pass, though nothing new differs.
   std::vector<std::string> notes;
-  std::string effort;  // "3 compiled calls"
+  std::string effort;                  // "3 compiled calls"
+  std::optional<double> unseen_error;  // The largest error that rounding could have hidden, as a fraction.
+  int eager_fallbacks = 0;             // Compiled calls that ran in eager mode.
   ScriptDifference whole;
-  ScriptDifference reduced;
-  std::string comparison;  // Of a case: its program and both runs, as text,
-  std::string results;     // and the runs as HTML.
+  ScriptDifference reduced;  // It has no private value.
+  std::string comparison;    // Of a case: its program and both runs, as text,
+  std::string results;       // and the runs as HTML.
 
   bool diagnosed = false;  // Some of what follows is there.
   bool finished = false;   // All of it is.
@@ -59,6 +72,8 @@ struct CheckReport {
   std::string repro;
   std::string case_text;
   std::string bug_report;  // Of a case. That of a script is made from the rest.
+
+  Shareable shareable;
 };
 
 // The marked lines of a text, numbered, with two lines before and after each.
@@ -72,6 +87,7 @@ std::string check_line(const CheckReport& report);
 // Sentences on the blame, on whether the bug is known, and on the workaround.
 std::vector<std::string> conclusions_of(const CheckReport& report);
 
+// These two take a report from `for_sharing`.
 std::string check_page(const CheckReport& report);
 
 // For the framework's bug template. It has only what the reduced script has.

@@ -38,10 +38,12 @@ def test_a_healthy_case_agrees(conform_json, write_case):
         (["spellings.py", "--steps", "3"], "unknown flag '--steps'"),
         (["spellings.py", "--target", "paddle"], "a script chooses its own compiler"),
         (["repro.py", "--out", "."], "would be replaced"),
+        (["train.ipynb"], "train.ipynb: this is a notebook, and `check` runs Python scripts; convert it"),
     ],
 )
 def test_bad_usage(conform, project, words, message):
     (project / "repro.py").touch()
+    (project / "train.ipynb").write_text("{}")
     assert message in conform("check", *words, status=2, cwd=project).stderr
 
 

@@ -39,14 +39,7 @@ weeks(paddle.to_tensor([21.0, 364.0], dtype="float64"))
 
 
 def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, script, project):
-    flags = [
-        "--python",
-        torch_python,
-        "--out",
-        "out",
-        "--json",
-        "--ignore-known",
-    ]
+    flags = ["--python", torch_python, "--out", "out", "--json"]
     done = conform("check", script(WINDOW), *flags, "--", 12, status=1, cwd=project)
     line = json.loads(done.stdout)
     source = (project / "layers.py").read_text().splitlines()
@@ -66,8 +59,8 @@ def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, s
     assert "x.mul_(2)" in (out / "index.html").read_text()
 
 
-def test_a_known_bug_is_named_and_is_not_new(check, paddle_python, script, project, root):
-    line = check(paddle_python, script(WEEKS), "--corpus", root / "corpus", "--out", "out", status=0)
+def test_a_known_bug_is_named_and_still_fails_the_script(check, paddle_python, script, project, root):
+    line = check(paddle_python, script(WEEKS), "--corpus", root / "corpus", "--out", "out", status=1)
     assert "/ 7" in (project / "out/case.json").read_text()
     assert line["verdict"] == "diverge"
     assert line["lines"] == [{"file": "script.py", "line": 6}]
@@ -85,7 +78,26 @@ def test_ctrl_c_keeps_the_best_so_far(binary, paddle_python, script, project):
         said = process.stdout.read()
     assert process.returncode == 1
     assert "The diagnosis was stopped" in said
-    assert "days / 7" in (project / "out/repro.py").read_text()
+    repro = (project / "out/repro.py").read_text()
+    assert repro.startswith("# This file contains your source code")
+    assert "days / 7" in repro
+
+
+def test_paddles_refusal_of_a_gradient_hook_is_no_divergence(check, paddle_python, script):
+    text = """
+        import paddle
+
+        @paddle.jit.to_static(full_graph=True)
+        def doubled(x):
+            y = x * 2
+            y.register_hook(abs)
+            return y
+
+        doubled(paddle.to_tensor([1.0], stop_gradient=False))
+    """
+    line = check(paddle_python, script(text), status=2)
+    assert (line["verdict"], line["eager_fallbacks"]) == ("refused", 0)
+    assert "declines to run it" in line["rule"]
 
 
 def test_a_wrong_gradient_is_blamed_on_the_partitioner(conform_json, torch_python, tmp_path):
@@ -99,6 +111,6 @@ def test_a_wrong_gradient_is_blamed_on_the_partitioner(conform_json, torch_pytho
         "    return y\n"
         "f(torch.ones(2, requires_grad=True), torch.ones(2)).sum().backward()\n"
     )
-    flags = ["--python", torch_python, "--time", "1s", "--ignore-known"]
+    flags = ["--python", torch_python, "--time", "1s"]
     line = conform_json("check", script, *flags, status=1)[-1]
     assert (line["kinds"], line["stage"], line["passes"]) == (["gradient"], "aot_eager", ["partitioner"])

@@ -91,7 +91,7 @@ def test_the_wheel_finds_its_venvs_framework_and_knows_the_causes(
         "    return x * 2\n"
         "step(paddle.ones([2]))\n"
     )
-    assert "x.add_(x)" in run(installed, "check", "model.py", "--ignore-known", cwd=tmp_path, status=1)
+    assert "x.add_(x)" in run(installed, "check", "model.py", cwd=tmp_path, status=1)
 
 
 def test_cmake_install_can_be_moved(binary, paddle_python, tmp_path, statuses_in, summary_in):

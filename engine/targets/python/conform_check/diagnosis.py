@@ -11,12 +11,12 @@ from typing import Any
 from conform_check import workarounds
 from conform_check.judge import Judge, Judgement
 from conform_check.passes import Facts
-from conform_check.program import origin_of, program_of, with_backend
+from conform_check.program import origin_of, program_of, source_of, with_backend
 from conform_check.reducer import Reducer
 from conform_check.repro import ReproWriter, unchecked_repro
 from conform_check.runner import Interrupted
 from conform_check.spelling import SPELLINGS
-from conform_check.summary import describe_differences
+from conform_check.summary import describe_for_sharing
 
 
 class Diagnosis:
@@ -36,7 +36,8 @@ class Diagnosis:
         self.options = options
         self.tell = tell
         self.spelling = SPELLINGS[target["framework"]]
-        self.reducer = Reducer(judge, whole, {})
+        self.reducer = Reducer(judge, whole, self.spelling)
+        self.privacy = self.reducer.privacy  # The reducer's forgets the arguments once it does without them.
         own = options.get("backend", "")
         stages = target["stages"]
         # A backend of the user's comes after Dynamo, and perhaps after nothing else.
@@ -52,7 +53,7 @@ class Diagnosis:
                 stage if stage in self.target["stages"] else None, known.get("libraries", [])
             )
         progress("joining the script into one file")
-        facts = Facts(set(), set(), set(), set(), {}, None)
+        facts = Facts()
         needed: list[Any] = []
         if self.adopt_script():
             try:
@@ -69,7 +70,11 @@ class Diagnosis:
         switches = self.blame_passes()
         self.tell(passes=[switch["name"] for switch in switches])
         progress("trying workarounds")
-        self.tell(workaround=self.workaround(switches, needed, facts))
+        advice = self.workaround(switches, needed, facts)
+        self.tell(workaround=advice, shareable={"workaround": self.privacy.without_folders(advice or "")})
+
+    def tell_note(self, note: str) -> None:
+        self.tell(note=note, shareable={"notes": [self.privacy.sentence(note)]})
 
     def shows(self, judged: Judgement, **changes: Any) -> Judgement:
         event = judged.differences[0].event
@@ -85,24 +90,25 @@ class Diagnosis:
                 break
             self.stages.pop()
             self.reducer.options = options
-        self.tell(stage=self.stages[-1])
+        stage = self.stages[-1]
+        shown = stage if stage in self.target["stages"] else self.privacy.sentence(stage)
+        self.tell(stage=stage, shareable={"stage": shown})
 
     def adopt_script(self) -> bool:
         request, modules = self.whole.request, self.whole.eager.facts.get("modules", {})
-        self.reducer.request = dataclasses.replace(self.reducer.request, arguments=[])
 
         def adopt(joined: dict[str, str]) -> bool:
-            tree = program_of(request.script, request.arguments, joined)
+            tree = program_of(request.script, joined)
             return self.reducer.adopt(with_backend(tree, self.reducer.options.get("backend")))
 
         if adopt(modules):
             return True
         if modules and adopt({}):
-            self.tell(
-                note="the script's modules could not be joined into one file, so only the script was reduced"
+            self.tell_note(
+                "the script's modules could not be joined into one file, so only the script was reduced"
             )
             return True
-        self.tell(note="the difference did not show again in a copy of the script, so it was not reduced")
+        self.tell_note("the difference did not show again in a copy of the script, so it was not reduced")
         return False
 
     def tell_reduced(self, facts: Facts) -> list[Any]:
@@ -115,12 +121,17 @@ class Diagnosis:
         ]
         origins = [origin_of(part) or origin_of(node) for part, node in zip(parts, needed)]
         lines = sorted({origin[:2] for origin in origins if origin})
+        is_made_up = not reducer.outside_inputs()
         self.tell(
             lines=[{"file": workarounds.shown(file), "line": line} for file, line in lines],
+            sources={
+                workarounds.shown(file): source_of(file).removesuffix("\n").split("\n") for file, _ in lines
+            },
             minimal=reducer.is_minimal,
-            repro=unchecked_repro(reducer.tree),
-            reduced=describe_differences(reducer.best),
+            repro=unchecked_repro(reducer),
+            reduced=describe_for_sharing(reducer.best, self.privacy, is_made_up),
             case=facts.case,
+            shareable={"has_case": is_made_up},
         )
         return needed
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import collections
+import contextlib
 import copy
 import dataclasses
 import itertools
@@ -15,6 +16,7 @@ from conform_check.program import (
     FUNCTIONS,
     IMPORTS,
     Slot,
+    edited,
     expression,
     is_future,
     names_used,
@@ -25,6 +27,7 @@ from conform_check.program import (
 
 # They choose the compiler.
 KEPT_KEYWORDS = ("backend", "full_graph")
+DATA_SOURCES = ("load", "from_file", "tensor", "as_tensor", "to_tensor")
 
 
 class Edit(NamedTuple):
@@ -36,12 +39,15 @@ class Edit(NamedTuple):
 class Facts:
     """A trace, by node."""
 
-    executed: set[ast.AST]
-    inside: set[ast.AST]
-    since_call: set[ast.AST]
-    tensors: set[ast.AST]
-    stand_ins: dict[ast.AST, list[str]]
-    case: dict[str, Any] | None
+    executed: set[ast.AST] = dataclasses.field(default_factory=set)
+    inside: set[ast.AST] = dataclasses.field(default_factory=set)
+    since_call: set[ast.AST] = dataclasses.field(default_factory=set)
+    tensors: set[ast.AST] = dataclasses.field(default_factory=set)
+    stand_ins: dict[ast.AST, list[str]] = dataclasses.field(default_factory=dict)  # The plainest first.
+    given: list[tuple[list[ast.AST], list[str]]] = dataclasses.field(
+        default_factory=list
+    )  # See `given_numbers`.
+    case: dict[str, Any] | None = None
 
 
 def blocks_of(tree: ast.AST) -> Iterator[tuple[Any, str, list[Any]]]:
@@ -125,10 +131,28 @@ def blocks(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
             )
 
 
-def is_self_contained(node: ast.AST) -> bool:
+def is_made_up(node: ast.AST) -> bool:
+    """Whether it is as plain as a stand-in. Elements that are written out may be the user's data."""
     constants = [n.value for n in ast.walk(node) if isinstance(n, ast.Constant)]
-    reads = any(isinstance(n, ast.Attribute) and n.attr == "load" for n in ast.walk(node))
-    return names_used(node) <= {"torch", "paddle"} and len(constants) <= 40 and not reads
+    has_data = any(isinstance(n, ast.Attribute) and n.attr in DATA_SOURCES for n in ast.walk(node))
+    return names_used(node) <= {"torch", "paddle"} and len(constants) <= 40 and not has_data
+
+
+def given_numbers(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
+    """Makes up a number from the command line or the environment, wherever it is used, so that shapes fit."""
+    for nodes, texts in facts.given:
+        places = [
+            slot
+            for slot in slots(tree)
+            if slot.node in nodes and origin_of(slot.node) and not isinstance(slot.parent, ast.Expr)
+        ]
+        for text in texts if places else ():
+            changes = []
+            with contextlib.ExitStack() as stack:  # Two of them may be items of one list.
+                for slot in places:
+                    changes.append(slot.holding(expression(text)))
+                    stack.enter_context(edited(changes[-1:]))
+            yield Edit(("given", *nodes, text), changes)
 
 
 def values(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
@@ -138,7 +162,7 @@ def values(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
     bound = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
     for slot in slots(tree):
         node, is_tensor = slot.node, slot.node in facts.tensors
-        if not origin_of(node) or isinstance(slot.parent, ast.Expr) or is_self_contained(node):
+        if not origin_of(node) or isinstance(slot.parent, ast.Expr) or is_made_up(node):
             continue
         if is_tensor and node in facts.inside and isinstance(node, (ast.Name, ast.Attribute)):
             continue
@@ -305,6 +329,7 @@ def sizes(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
 Pass = Callable[[ast.Module, Facts], Iterator[Edit]]
 PASSES: tuple[Pass, ...] = (
     unused,
+    given_numbers,
     early_returns,
     statements,
     blocks,

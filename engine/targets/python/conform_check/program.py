@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import tokenize
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -35,6 +36,18 @@ class Slot(NamedTuple):
             return self.parent, self.field, nodes[0]
         new = [item for child in old for item in (nodes if child is self.node else [child])]
         return self.parent, self.field, new or ([ast.Pass()] if self.field == "body" else [])
+
+
+@contextlib.contextmanager
+def edited(changes: list[tuple[Any, str, Any]]) -> Iterator[None]:
+    before = [(owner, field, getattr(owner, field)) for owner, field, _ in changes]
+    try:
+        for change in changes:
+            setattr(*change)
+        yield
+    finally:
+        for change in reversed(before):
+            setattr(*change)
 
 
 def slots(parent: ast.AST) -> Iterator[Slot]:
@@ -144,10 +157,9 @@ def is_future(node: ast.AST) -> bool:
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
-def program_of(script: str, arguments: list[str], modules: dict[str, str]) -> ast.Module:
+def program_of(script: str, modules: dict[str, str]) -> ast.Module:
     tree = Merger(modules).merge(parse(script), "")
-    given = ast.parse(f"import sys\nsys.argv[1:] = {arguments!r}").body if arguments else []
-    tree.body = sorted(given + tree.body, key=lambda node: not is_future(node))
+    tree.body = sorted(tree.body, key=lambda node: not is_future(node))
     return tree
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import dataclasses
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from conform_check.judge import Judge, Judgement
-from conform_check.passes import PASSES, Edit, Facts
-from conform_check.program import FUNCTIONS, origin_of, text_of
+from conform_check.outside_inputs import outside_inputs
+from conform_check.passes import PASSES, Edit, Facts, values
+from conform_check.privacy import Privacy
+from conform_check.program import FUNCTIONS, edited, origin_of, text_of
 from conform_check.records import Difference, Request, Run, Site
+from conform_check.spelling import Spelling
+from conform_check.stand_ins import StandIns
 from conform_check.tracer import Trace
 
 
@@ -27,26 +29,16 @@ def symptom_of(difference: Difference) -> tuple[str, ...]:
     )
 
 
-@contextlib.contextmanager
-def edited(changes: list[tuple[Any, str, Any]]) -> Iterator[None]:
-    before = [(owner, field, getattr(owner, field)) for owner, field, _ in changes]
-    try:
-        for change in changes:
-            setattr(*change)
-        yield
-    finally:
-        for change in reversed(before):
-            setattr(*change)
-
-
 class Reducer:
-    def __init__(self, judge: Judge, whole: Judgement, options: dict[str, Any]) -> None:
-        """`options` choose the stage to compile with."""
+    def __init__(self, judge: Judge, whole: Judgement, spelling: Spelling) -> None:
         assert whole.compiled is not None
         self.judge = judge
         self.runner = judge.runner
         self.symptom = symptom_of(whole.differences[0])
-        self.options = options
+        self.whole = whole
+        self.privacy = Privacy.of(whole.request, whole.eager)
+        self.spelling = spelling
+        self.options: dict[str, Any] = {}  # They choose the stage to compile with.
         self.request = dataclasses.replace(
             whole.request,
             reduced=True,
@@ -93,6 +85,21 @@ class Reducer:
         self.tree, self.best = tree, judgement
         return True
 
+    def drop_arguments(self) -> None:
+        """Lets the script do without the user's arguments, if the symptom then stays."""
+        request, best = self.request, self.best
+        if request.arguments:
+            self.request = dataclasses.replace(request, arguments=[])
+            try:
+                self.adopt(self.tree)
+            finally:
+                if self.best is best:
+                    self.request = request
+            self.privacy = Privacy.of(self.request, self.whole.eager)
+
+    def outside_inputs(self) -> list[str]:
+        return outside_inputs(self.tree, self.request.arguments)
+
     def facts(self) -> Facts:
         event = self.best.differences[0].event
         request = dataclasses.replace(self.request, tree=self.tree, last_event=event, seconds=self.seconds)
@@ -100,26 +107,28 @@ class Reducer:
         self.runner.discard(run)
         trace: Trace = run.facts.get("trace", Trace())
         nodes = list(ast.walk(self.tree))
-        sets = [
+        executed, inside, since_call, tensors = (
             {nodes[n] for n in numbers}
             for numbers in (trace.executed, trace.inside, trace.since_call, trace.tensors)
-        ]
-        return Facts(
-            sets[0],
-            sets[1],
-            sets[2],
-            sets[3],
-            {nodes[n]: texts for n, texts in trace.stand_ins.items()},
-            trace.case,
         )
+        maker = StandIns(self.privacy, self.spelling, trace.forms.values())
+        stand_ins = {nodes[n]: maker.for_literal(value) for n, value in trace.literals.items()}
+        stand_ins |= {
+            nodes[n]: maker.for_tensor(form, n not in trace.inside) for n, form in trace.forms.items()
+        }
+        given = maker.for_given({nodes[n]: v for n, v in trace.literals.items() if n not in trace.varying})
+        return Facts(executed, inside, since_call, tensors, stand_ins, given, trace.case)
 
     def reduce(self, deadline: float) -> None:
         cured: set[tuple[Any, ...]] = set()  # Those cost a compile, and would only lose the symptom again.
         texts = {text_of(self.tree)}
+        self.drop_arguments()
         facts, traced = self.facts(), self.best
         while not self.is_minimal:
             start = self.best
             for propose in PASSES:
+                if propose is values:  # The arguments rule out the stand-ins that would give them away.
+                    self.drop_arguments()
                 if traced is not self.best:
                     facts, traced = self.facts(), self.best
                 tried = set(cured)

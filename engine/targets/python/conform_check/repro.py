@@ -37,8 +37,15 @@ print("compiled:", compiled)
 """
 
 
-def unchecked_repro(tree: ast.Module) -> str:
-    return UNCHECKED + text_of(tree)
+def needs_comment(reducer: Reducer) -> str:
+    needs = " and ".join(reducer.outside_inputs())
+    return (
+        f"# It may need the original script's {needs}, which this file does not include.\n" if needs else ""
+    )
+
+
+def unchecked_repro(reducer: Reducer) -> str:
+    return needs_comment(reducer) + UNCHECKED + text_of(reducer.tree)
 
 
 def in_function(tree: ast.Module, first: list[str], last: list[str], imports: str) -> str:
@@ -84,27 +91,27 @@ class ReproWriter:
 
     def write(self) -> str:
         """It is offered as failing only once it has been seen to."""
-        tree = self.reducer.tree
+        tree, needs = self.reducer.tree, needs_comment(self.reducer)
         kind, _, side, gist = self.reducer.symptom
         if kind in ("crash", "timeout", "legality") and side == "static":
             heading = (
                 HEADING if kind == "legality" else '"""It never ends well while the bug is there."""\n\n'
             )
-            return heading + text_of(tree) if self.fails(text_of(tree), gist) else unchecked_repro(tree)
+            fails = self.fails(text_of(tree), gist)
+            return needs + heading + text_of(tree) if fails else unchecked_repro(self.reducer)
         if kind == "legality":
             eagerly = self.spelling.eagerly.format("eager = raises()")
             text = in_function(tree, self.seeds, [], self.imports) + ACCEPTED.format(eagerly=eagerly)
         else:
             text = self.comparing(names_arguments=False) or self.comparing(names_arguments=True)
-        return HEADING + text if text and self.fails(text, "AssertionError") else unchecked_repro(tree)
+        fails = bool(text) and self.fails(text, "AssertionError")
+        return needs + HEADING + text if fails else unchecked_repro(self.reducer)
 
     def fails(self, text: str, gist: str) -> bool:
         reducer = self.reducer
         sources = {reducer.request.script: text}
         run = reducer.runner.run(
-            dataclasses.replace(
-                reducer.request, mode="plain", arguments=[], sources=sources, seconds=reducer.seconds
-            )
+            dataclasses.replace(reducer.request, mode="plain", sources=sources, seconds=reducer.seconds)
         )
         reducer.runner.discard(run)
         return run.error.gist.startswith(gist) if run.error and gist else run.failed and not gist
@@ -146,6 +153,8 @@ class ReproWriter:
             request, reducer.runner.run(request), reducer.seconds, variant, quick=True
         )
         alike = [found for found in judgement.differences if symptom_of(found)[1:] == reducer.symptom[1:]]
+        if reducer.outside_inputs():  # A name may have a dictionary's key in it.
+            alike = [f for f in alike if all(reducer.privacy.sentence(n) == n for n in (f.name, f.other))]
         if not alike:
             return ""
         noted, assertion = observation(min(alike, key=lambda found: len(found.name)), self.spelling)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 class Spelling(NamedTuple):
     seed: str
-    literal: str  # These three make a tensor.
-    floats: str
+    floats: str  # These three make a tensor.
+    large_floats: str  # They are positive.
     integers: str
     needing_gradient: str
     eagerly: str  # Lines that run `{0}` with the compiler off.
@@ -24,9 +24,9 @@ class Spelling(NamedTuple):
 SPELLINGS = {
     "torch": Spelling(
         seed="torch.manual_seed(0)",
-        literal="torch.tensor({values}, dtype=torch.{dtype})",
         floats="torch.randn({shape}, dtype=torch.{dtype})",
-        integers="torch.randint({low}, {high}, {shape}, dtype=torch.{dtype})",
+        large_floats="torch.rand({shape}, dtype=torch.{dtype}).mul(100)",
+        integers="torch.randint({range}, {shape}, dtype=torch.{dtype})",
         needing_gradient="{0}.requires_grad_()",
         eagerly='with torch.compiler.set_stance("force_eager"):\n    {0}',
         copy="{0}.detach().clone()",
@@ -38,9 +38,9 @@ SPELLINGS = {
     ),
     "paddle": Spelling(
         seed="paddle.seed(0)",
-        literal="paddle.to_tensor({values}, dtype='{dtype}')",
         floats="paddle.randn({shape}, dtype='{dtype}')",
-        integers="paddle.randint({low}, {high}, {shape}).astype('{dtype}')",
+        large_floats="paddle.rand({shape}, dtype='{dtype}').scale(100)",
+        integers="paddle.randint({range}, {shape}).astype('{dtype}')",
         needing_gradient="paddle.to_tensor({0}, stop_gradient=False)",
         eagerly="paddle.jit.enable_to_static(False)\n{0}\npaddle.jit.enable_to_static(True)",
         copy="{0}.numpy()",

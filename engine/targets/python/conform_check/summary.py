@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
+import re
 from typing import Any
 
 from conform_check.judge import Judgement
+from conform_check.privacy import HIDDEN, Privacy
 from conform_check.records import Difference
 from conform_check.workarounds import shown
 
@@ -68,7 +71,54 @@ def describe_differences(judgement: Judgement) -> dict[str, Any]:
         "rows": rows,
         "error": first.error.text if first.error else "",
         "traceback": first.error.traceback if first.error else "",
-        "is_last": first.event >= len(events) - 1,
+    }
+
+
+def redacted(found: Difference, privacy: Privacy) -> Difference:
+    """Without its elements, and without the private values in its names and errors."""
+    deviation = found.deviation
+    sides = [deviation.eager, deviation.compiled]
+    if found.kind == "legality":
+        sides = [*map(privacy.error, sides)]
+    elif deviation.is_tensor:
+        sides = [*map(privacy.sentence, sides)]
+    elif found.kind not in ("crash", "timeout", "alias"):
+        sides = [HIDDEN, HIDDEN]
+    error = found.error
+    if error:
+        frames, message = re.split(r"\n(?=\S)", error.traceback + "\n.", maxsplit=1)
+        traceback = f"{privacy.without_paths(frames)}\n{privacy.error(message[:-2])}"
+        error = error._replace(text="", traceback=traceback)
+    return found._replace(
+        name=privacy.sentence(found.name),
+        other=privacy.sentence(found.other),
+        deviation=deviation._replace(eager=sides[0], compiled=sides[1], cells=()),
+        error=error,
+    )
+
+
+def describe_for_sharing(judgement: Judgement, privacy: Privacy, is_made_up: bool = False) -> dict[str, Any]:
+    """If the script makes all its data up, only paths have to go."""
+    if not is_made_up:
+        differences = [redacted(found, privacy) for found in judgement.differences]
+        judgement = dataclasses.replace(judgement, differences=differences)
+    described = describe_differences(judgement)
+    return {
+        **{key: privacy.without_paths(described[key]) for key in ("title", "site", "traceback")},
+        "rows": [
+            row | {side: privacy.without_paths(row[side]) for side in ("eager", "compiled")}
+            for row in described["rows"]
+        ],
+    }
+
+
+def shareable_verdict(judgement: Judgement) -> dict[str, Any]:
+    privacy = Privacy.of(judgement.request, judgement.eager)
+    quotes_error = judgement.eager.failed or not judgement.compiled or "failure" in judgement.compiled.facts
+    return {
+        "notes": [*map(privacy.sentence, judgement.notes)],
+        "shortfall": (privacy.error if quotes_error else privacy.sentence)(judgement.shortfall),
+        **({"whole": describe_for_sharing(judgement, privacy)} if judgement.differences else {}),
     }
 
 
@@ -81,5 +131,8 @@ def describe_verdict(judgement: Judgement) -> dict[str, Any]:
         "version": judgement.eager.facts.get("version", ""),
         "calls": sum(event.kind == "call" for event in events),
         "backward_passes": sum(event.kind == "backward" for event in events),
+        "unseen_error": judgement.unseen_error,
+        "eager_fallbacks": judgement.eager_fallbacks,
         "whole": describe_differences(judgement) if judgement.differences else None,
+        "shareable": shareable_verdict(judgement),
     }

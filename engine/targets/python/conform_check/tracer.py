@@ -8,20 +8,17 @@ import collections
 import dataclasses
 from typing import Any
 
-import numpy as np
-
 from conform_check.case_writer import CaseWriter
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.log import elements_of
 from conform_check.program import is_future, text_of
 from conform_check.records import Event, Request
-from conform_check.spelling import SPELLINGS
+from conform_check.stand_ins import TensorForm
 from conform_check.watcher import Leaves, Reporter, Watcher
 
 TRACED = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare)
 UNTOUCHED = ("annotation", "returns", "pattern", "type_params")
 MOST_EVALUATIONS = 50
-LONGEST_LITERAL = 32
 
 
 @dataclasses.dataclass
@@ -32,7 +29,11 @@ class Trace:
     inside: set[int] = dataclasses.field(default_factory=set)  # Of those, the ones within an event.
     since_call: set[int] = dataclasses.field(default_factory=set)  # And those after the last call.
     tensors: set[int] = dataclasses.field(default_factory=set)
-    stand_ins: dict[int, list[str]] = dataclasses.field(default_factory=dict)  # The plainest first.
+    forms: dict[int, TensorForm] = dataclasses.field(default_factory=dict)
+    literals: dict[int, Any] = dataclasses.field(default_factory=dict)  # They may be private.
+    varying: set[int] = dataclasses.field(
+        default_factory=set
+    )  # Of those, the ones that had other values too.
     case: dict[str, Any] | None = None
 
 
@@ -40,7 +41,14 @@ def is_literal(value: Any) -> bool:
     if isinstance(value, (list, tuple)):
         return len(value) <= 8 and all(map(is_literal, value))
     is_finite = type(value) is float and abs(value) < float("inf")
-    return is_finite or type(value) in (bool, int, type(None)) or (type(value) is str and len(value) < 40)
+    return is_finite or type(value) in (bool, int, type(None)) or (type(value) is str and len(value) < 1000)
+
+
+def plain_copy(literal: Any) -> Any:
+    """A named tuple or a torch.Size becomes a tuple."""
+    if isinstance(literal, (list, tuple)):
+        return (list if isinstance(literal, list) else tuple)(map(plain_copy, literal))
+    return literal
 
 
 class Tracer(Watcher):
@@ -124,32 +132,18 @@ class Tracer(Watcher):
         self.evaluations[number] += 1
         if self.evaluations[number] > MOST_EVALUATIONS:
             return
+        trace = self.trace
         if isinstance(value, self.framework.tensor):
-            self.trace.tensors.add(number)
-            self.trace.stand_ins[number] = self.stand_ins(value)
+            trace.tensors.add(number)
+            values = elements_of(self.framework, value)
+            if values is not None and values.size:
+                needs_gradient = self.framework.needs_gradient(value)
+                trace.forms[number] = TensorForm(dtype_of(value), values.shape, needs_gradient)
         elif is_literal(value):
-            self.trace.stand_ins[number] = [repr(tuple(value) if isinstance(value, tuple) else value)]
-
-    def stand_ins(self, tensor: Any) -> list[str]:
-        """Data that is not the user's, and failing that a few of their numbers."""
-        values = elements_of(self.framework, tensor)
-        if values is None or not values.size:
-            return []
-        spelling = SPELLINGS[self.framework.name]
-        form = {"dtype": dtype_of(tensor), "shape": list(values.shape)}
-        if values.dtype.kind in "fc":
-            texts = [spelling.floats.format(**form)]
-        else:
-            texts = [spelling.integers.format(low=int(values.min()), high=int(values.max()) + 1, **form)]
-        if values.size <= LONGEST_LITERAL and np.isfinite(values).all():
-            texts.append(spelling.literal.format(values=values.tolist(), **form))
-            texts = texts[1:] if values.size == 1 and values.dtype.kind not in "fc" else texts
-        texts = [text.replace(", dtype=torch.float32", "") for text in texts]
-        return (
-            [*map(spelling.needing_gradient.format, texts)]
-            if self.framework.needs_gradient(tensor)
-            else texts
-        )
+            literal = plain_copy(value)
+            if trace.literals.get(number, literal) != literal:
+                trace.varying.add(number)
+            trace.literals[number] = literal
 
     def result(self) -> Trace:
         self.trace.case = self.writer.case() if self.writer else None

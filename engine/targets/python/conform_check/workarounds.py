@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from conform_check.judge import Judgement
 from conform_check.passes import Facts
-from conform_check.program import Origin, expression, origin_of, slots, source_of, statement, text_of
-from conform_check.reducer import Reducer, edited
+from conform_check.program import Origin, edited, expression, origin_of, slots, source_of, statement, text_of
+from conform_check.reducer import Reducer
 from conform_check.spelling import Spelling
 
 MOST_CLONES = 6

@@ -1,0 +1,46 @@
+#include "reports/check_sharing.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+namespace conform {
+namespace {
+
+// Of torch.utils.collect_env. It lists cuDNN's libraries by their paths.
+constexpr std::string_view kPrivateLineStarts[] = {"CUDA_MODULE_LOADING", "Caching allocator config", "/",
+                                                   "cuDNN version: /"};
+
+}  // namespace
+
+bool holds_source(const CheckReport& report) {
+  return report.is_script && report.verdict == Verdict::Diverge && !report.minimal;
+}
+
+CheckReport for_sharing(CheckReport report) {
+  report.target = for_sharing(std::move(report.target));
+  if (!report.is_script) return report;
+  const Shareable& shareable = report.shareable;
+  report.path = std::filesystem::path(report.path).filename().string();
+  report.notes = shareable.notes;
+  report.shortfall = shareable.shortfall;
+  report.whole = shareable.whole;
+  report.listing = shareable.listing;
+  report.blame.stage = shareable.stage;
+  report.workaround = shareable.workaround;
+  return report;
+}
+
+TargetInfo for_sharing(TargetInfo target) {
+  std::istringstream lines(target.environment);
+  std::vector<std::string> kept;
+  for (std::string line; std::getline(lines, line);) {
+    if (std::ranges::none_of(kPrivateLineStarts,
+                             [&](std::string_view start) { return line.starts_with(start); }))
+      kept.push_back(line);
+  }
+  target.environment = join(kept, "\n");
+  return target;
+}
+
+}  // namespace conform
