@@ -6,6 +6,7 @@
 
 #include "engine/program/calls.h"
 #include "oracle/verdict/pack.h"
+#include "oracle/verdict/symptom.h"
 
 namespace conform {
 namespace {
@@ -21,25 +22,26 @@ bool is_excused_by(const Difference& ours, const Difference& theirs) {
   return touches(theirs, ours.tensor) || touches(theirs, ours.other);
 }
 
+// A baseline that raises, or declines the case, shows nothing about results. It excuses only the same error.
 void subtract(const Judgement& theirs, const std::string& baseline, Judgement& ours) {
-  if (theirs.verdict == Verdict::Agree) return;
   if (theirs.verdict == Verdict::Error) {
     ours.execution.failure = theirs.execution.failure;
     return withdraw(ours, Verdict::Error, fmt::format("on the baseline {}: {}", baseline, theirs.rule));
   }
-  std::erase_if(ours.differences, [&](const Difference& difference) {
-    return theirs.differences.empty() ||
-           std::ranges::any_of(theirs.differences,
-                               [&](const Difference& other) { return is_excused_by(difference, other); });
-  });
-  std::erase_if(ours.kinds, [&](Kind kind) {
-    return std::ranges::count(ours.differences, kind, &Difference::kind) == 0;
-  });
-  if (!ours.differences.empty()) return;
-  withdraw(ours, Verdict::Inherited,
-           theirs.verdict == Verdict::Diverge
-               ? fmt::format("it diverges on the baseline {} too", baseline)
-               : fmt::format("it is {} on the baseline {}", to_string(theirs.verdict), baseline));
+  if (theirs.verdict != Verdict::Diverge) return;
+  if (ours.differences.empty()) {
+    if (!differences_of(ours).front().is_like(differences_of(theirs).front())) return;
+  } else {
+    std::erase_if(ours.differences, [&](const Difference& difference) {
+      return std::ranges::any_of(theirs.differences,
+                                 [&](const Difference& other) { return is_excused_by(difference, other); });
+    });
+    std::erase_if(ours.kinds, [&](Kind kind) {
+      return std::ranges::count(ours.differences, kind, &Difference::kind) == 0;
+    });
+    if (!ours.differences.empty()) return;
+  }
+  withdraw(ours, Verdict::Inherited, fmt::format("it diverges on the baseline {} too", baseline));
 }
 
 // A varied option goes to the baseline too, if that takes it. One that the user has set is under test.

@@ -34,12 +34,28 @@ TEST(Baseline, OnlyTheTensorsThatItGetsRightDiffer) {
   EXPECT_EQ(judged_against(wrong_in({"sin"}), wrong_in({"sin", "neg"})).verdict, Verdict::Inherited);
 }
 
-TEST(Baseline, WhatItRaisesOnIsInheritedAndWhatItFailsToRunIsAnError) {
-  const auto raises = [](const Case&, const RunOptions&, Execution& run) { run.compiled = raised("no"); };
+Scripted::Script raises(const std::string& error) {
+  return [=](const Case&, const RunOptions&, Execution& run) { run.compiled = raised(error); };
+}
+
+TEST(Baseline, ExcusesNothingIfItCannotRunTheCase) {
+  const auto lacks = [](const Case&, const RunOptions&, Execution& run) { run = {.unsupported = "no sin"}; };
+  const auto refuses = [](const Case&, const RunOptions&, Execution& run) {
+    run.compiled = raised("no");
+    run.refusal = "a rule";
+  };
   const auto fails = [](const Case&, const RunOptions&, Execution& run) { run = {.failure = "no memory"}; };
-  EXPECT_EQ(judged_against(wrong_in({"sin"}), raises).verdict, Verdict::Inherited);
-  EXPECT_EQ(judged_against(raises, wrong_in({})).verdict, Verdict::Diverge);
+  EXPECT_EQ(judged_against(wrong_in({"sin"}), raises("no")).verdict, Verdict::Diverge);
+  EXPECT_EQ(judged_against(wrong_in({"sin"}), lacks).verdict, Verdict::Diverge);
+  EXPECT_EQ(judged_against(wrong_in({"sin"}), refuses).verdict, Verdict::Diverge);
   EXPECT_EQ(judged_against(wrong_in({"sin"}), fails).verdict, Verdict::Error);
+}
+
+TEST(Baseline, ExcusesAnErrorOnlyIfItRaisesTheSame) {
+  EXPECT_EQ(judged_against(raises("bad stride"), raises("bad stride")).verdict, Verdict::Inherited);
+  EXPECT_EQ(judged_against(raises("bad stride"), raises("unknown kernel")).verdict, Verdict::Diverge);
+  EXPECT_EQ(judged_against(raises("bad stride"), wrong_in({"sin"})).verdict, Verdict::Diverge);
+  EXPECT_EQ(judged_against(raises("bad stride"), wrong_in({})).verdict, Verdict::Diverge);
 }
 
 TEST(Baseline, IsAskedOnceForTheDivergencesOfAPackAndNeverForTheRest) {
