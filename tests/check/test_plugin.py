@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import sysconfig
 
 import pytest
@@ -35,3 +36,20 @@ def test_a_marked_test_fails_if_its_compiled_calls_differ(binary, paddle_python,
     assert "1 failed, 1 passed" in done.stdout, done.stdout + done.stderr
     assert "FAILED test_model.py::test_scaling[7]" in done.stdout
     assert "gives wrong values for result" in done.stdout
+
+
+def test_the_plugin_loads_under_an_old_pluggy(root, script, project, tmp_path):
+    """Debian 12 has these versions."""
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--target", tmp_path / "old"]
+    subprocess.run([*install, "pytest==7.2.1", "pluggy==1.0.0"], check=True)
+    script("def test_nothing_compiled():\n    assert 1 + 1 == 2\n", name="test_plain.py")
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "old"), str(root / "cli/python")]),
+        "PYTEST_PLUGINS": "conform_diff.plugin",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=project, env=env, capture_output=True, text=True
+    )
+    assert "pluggy-1.0.0" in done.stdout
+    assert "1 passed" in done.stdout, done.stdout + done.stderr

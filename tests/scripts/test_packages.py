@@ -94,6 +94,15 @@ def test_the_wheel_finds_its_venvs_framework_and_knows_the_causes(
     assert "x.add_(x)" in run(installed, "check", "model.py", cwd=tmp_path, status=1)
 
 
+def test_the_package_finds_its_binary_after_an_install_for_one_user(wheel, tmp_path):
+    run(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--prefix", tmp_path, wheel)
+    [packages] = tmp_path.glob("lib/*/site-packages")
+    found = run(
+        sys.executable, "-c", "import conform_diff; print(conform_diff.installed_binary())", cwd=packages
+    )
+    assert os.path.samefile(found.strip(), tmp_path / "bin/conform-diff")
+
+
 def test_cmake_install_can_be_moved(binary, paddle_python, tmp_path, statuses_in, summary_in):
     run("cmake", "--install", binary.parent, "--prefix", tmp_path / "prefix")
     installed = (tmp_path / "prefix").rename(tmp_path / "moved") / "bin/conform-diff"

@@ -5,13 +5,19 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import sysconfig
+
+
+def installed_binary() -> str:
+    """Where pip has put it depends on options such as --user."""
+    from importlib.metadata import files  # Every run of pytest imports this package, and few need this.
+
+    return next(str(file.locate()) for file in files("conform-diff") or [] if file.name == "conform-diff")
 
 
 def assert_compiled_equals_eager(script: str | os.PathLike[str], *arguments: object) -> None:
     """Runs the script in this interpreter's environment. It fails too if nothing was compared."""
     __tracebackhide__ = True
-    binary = os.environ.get("CONFORM_BINARY") or os.path.join(sysconfig.get_path("scripts"), "conform-diff")
+    binary = os.environ.get("CONFORM_BINARY") or installed_binary()
     flags = ["--no-reduce", "--python", sys.executable, "--"]
     command = [binary, "check", *flags, os.fspath(script), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)

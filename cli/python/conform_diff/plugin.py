@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
 from pathlib import Path
 
 import pytest
@@ -20,13 +19,13 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{MARKER}: compare each compiled call of the test with eager mode")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    result = yield
+# It runs after pytest's own hook, and so only if the test has passed.
+# A wrapper would do too, but pluggy 1.0 can't load a plugin that has one.
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
     if item.get_closest_marker(MARKER) and not item.config.getoption("no_conform_check"):
         test = f"{item.path}::{item.nodeid.partition('::')[2]}"
         # The project's own options may start workers, whose calls would not be seen.
         alone = ["--no-conform-check", "-o", "addopts=", "-p", "no:cacheprovider", "--assert=plain"]
         importing = f"--import-mode={item.config.getoption('importmode')}"
         assert_compiled_equals_eager(Path(__file__).with_name("one_test.py"), test, importing, *alone)
-    return result
