@@ -21,9 +21,13 @@ class Flow {
   void walk(int begin, int end, std::size_t depth) {
     for (const Extent& part : extents_of(statements_, begin, end, depth)) {
       at_ = part.begin;
+      header_ = part.clause;
       part.clause == nullptr ? step() : enter(part);
     }
   }
+
+  // Null while a statement runs.
+  const Clause* header() const { return header_; }
 
  private:
   void check_names(const std::vector<Arg>& args) const {
@@ -50,6 +54,7 @@ class Flow {
       count();
       walk(block.begin, block.middle, block.depth + 1);
       at_ = block.begin;
+      header_ = &clause;
     };
     if (clause.kind == Clause::Kind::While) {
       while (truth_of(clause.args[0], machine_)) turn();
@@ -84,6 +89,7 @@ class Flow {
   int& at_;
   const std::function<void()>& run_;
   int steps_ = 0;
+  const Clause* header_ = nullptr;
 };
 
 // Adds the statement as it runs now, if it is a tensor op.
@@ -107,10 +113,18 @@ void add_as_run(const Statement& statement, const Outcome& outcome, const Interp
 }  // namespace
 
 void follow(std::span<const Statement> statements, Interpreter& machine, int& at,
-            const std::function<void()>& run) {
-  if (std::ranges::any_of(statements, is_conditional))
-    return Flow(statements, machine, at, run).walk(0, static_cast<int>(statements.size()), 0);
-  for (at = 0; at < std::ssize(statements); ++at) run();
+            const std::function<void()>& run, const Clause** header) {
+  if (std::ranges::none_of(statements, is_conditional)) {
+    for (at = 0; at < std::ssize(statements); ++at) run();
+    return;
+  }
+  Flow flow(statements, machine, at, run);
+  try {
+    flow.walk(0, static_cast<int>(statements.size()), 0);
+  } catch (const EngineError&) {
+    if (header != nullptr) *header = flow.header();
+    throw;
+  }
 }
 
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine) {

@@ -9,9 +9,10 @@
 namespace conform {
 
 // Follows the branches and loops, and calls `run` to have the machine execute statement number `at`. If it
-// throws an EngineError, `at` is the place.
+// throws an EngineError, `at` is the place. If the error is in the header of the block that starts there,
+// `header` is set to that block's clause.
 void follow(std::span<const Statement> statements, Interpreter& machine, int& at,
-            const std::function<void()>& run);
+            const std::function<void()>& run, const Clause** header = nullptr);
 
 // Throws Undefined unless the way that the run took has assigned them all.
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine);

@@ -63,6 +63,12 @@ const Outcome& Interpreter::prepare(const Statement& statement) {
   return outcome_;
 }
 
+std::int64_t Interpreter::elements_read() const {
+  std::int64_t elements = 0;
+  for (std::size_t i = 0; i < reads_; ++i) elements += std::ssize(loaded_[i].value.data);
+  return elements;
+}
+
 void Interpreter::prepare_op(const Statement& statement) {
   if (is_beyond_table(statement)) return ask(statement);
   if (!falls_back_) return apply(statement, dialect_, *this, outcome_);

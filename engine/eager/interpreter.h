@@ -39,6 +39,9 @@ class Interpreter final : private Operands {
   // What the statement would do. Throws an EngineError, and changes nothing.
   const Outcome& prepare(const Statement& statement);
 
+  // How many elements the prepared statement has read.
+  std::int64_t elements_read() const;
+
   // Does what `prepare` just said, and describes it in `step` if given.
   void commit(const Statement& statement, Step* step = nullptr);
 

@@ -7,6 +7,10 @@
 namespace conform {
 namespace {
 
+std::string keyword_of(const Clause& clause) {
+  return clause.kind == Clause::Kind::For ? "for" : clause.kind == Clause::Kind::While ? "while" : "if";
+}
+
 class Evaluation {
  public:
   Evaluation(const Case& program, Dialect dialect, const EvalOptions& options)
@@ -34,7 +38,8 @@ class Evaluation {
   void execute(Step::Phase phase) {
     const std::vector<Statement>& statements = statements_in(program_, phase);
     result_.phase = phase;
-    follow(statements, machine_, result_.statement, [&] { step(statements[result_.statement]); });
+    follow(
+        statements, machine_, result_.statement, [&] { step(statements[result_.statement]); }, &header_);
     result_.statement = -1;
   }
 
@@ -46,7 +51,11 @@ class Evaluation {
       const bool in_place = effect.kind == Effect::Kind::View || effect.kind == Effect::Kind::Same ||
                             effect.kind == Effect::Kind::Write;
       if (tracing_ || !in_place) charge(effect.layout.numel());
+      accesses_ += std::ssize(effect.value.data);
     }
+    if ((accesses_ += machine_.elements_read()) > kMaxAccesses)
+      throw TooLarge(
+          fmt::format("the case reads and writes more than the limit of {} elements", kMaxAccesses));
     machine_.commit(statement, tracing_
                                    ? &result_.trace.steps.emplace_back(Step{result_.phase, result_.statement})
                                    : nullptr);
@@ -99,11 +108,15 @@ class Evaluation {
       return;
     }
     const Statement& statement = statements_in(program_, result_.phase)[result_.statement];
-    if (status == Reference::Status::Unsupported) result_.rule = called_name(statement) + ": " + result_.rule;
-    result_.observation.error = fmt::format("{} line {}{}: {}: {}", section_of(result_.phase),
-                                            statement.line > 0 ? statement.line : result_.statement + 1,
-                                            result_.phase == Step::Phase::Warmup ? ", in a warm-up call" : "",
-                                            called_name(statement), error.what());
+    const std::string name = header_ == nullptr ? called_name(statement) : keyword_of(*header_);
+    // A block that was read from a file has the line of its header as its id.
+    const int line = statement.line == 0  ? result_.statement + 1
+                     : header_ == nullptr ? statement.line
+                                          : header_->id;
+    if (status == Reference::Status::Unsupported) result_.rule = name + ": " + result_.rule;
+    result_.observation.error =
+        fmt::format("{} line {}{}: {}: {}", section_of(result_.phase), line,
+                    result_.phase == Step::Phase::Warmup ? ", in a warm-up call" : "", name, error.what());
   }
 
   const Case& program_;
@@ -113,6 +126,8 @@ class Evaluation {
   std::vector<int> inputs_;  // Their objects.
   std::vector<int> outputs_;
   std::int64_t elements_ = 0;
+  std::int64_t accesses_ = 0;
+  const Clause* header_ = nullptr;
 };
 
 }  // namespace

@@ -29,6 +29,13 @@ Construct parse_construct(const std::string& name) {
   return static_cast<Construct>(found - kConstructNames.begin());
 }
 
+Constructs constructs_other_than(const Constructs& constructs) {
+  Constructs others;
+  for (const char* name : kConstructNames) others.insert(parse_construct(name));
+  for (const Construct construct : constructs) others.erase(construct);
+  return others;
+}
+
 Constructs constructs_of(const Case& program) {
   Constructs found;
   if (has_gradients(program)) found.insert(Construct::Gradients);

@@ -20,6 +20,7 @@ inline constexpr std::array kConstructNames = {"gradients", "graph-breaks", "sta
 std::string_view to_string(Construct construct);     // "graph-breaks"
 Construct parse_construct(const std::string& name);  // Throws CaseError.
 Constructs constructs_of(const Case& program);
+Constructs constructs_other_than(const Constructs& constructs);
 
 std::string_view to_string(State state);  // "buffer"
 

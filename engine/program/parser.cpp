@@ -116,8 +116,14 @@ class Section {
   }
 
   void open(Clause clause, int indent, std::size_t condition) {
-    if (open_.size() == kMaxBlockDepth)
-      throw CaseError(fmt::format("blocks are nested deeper than the limit of {}", kMaxBlockDepth));
+    if (open_.size() == kMaxBlockDepth) {
+      const bool has_elif = open_.back().indent == indent ||
+                            std::ranges::adjacent_find(open_, {}, &Open::indent) != open_.end();
+      throw CaseError(has_elif
+                          ? fmt::format("each 'elif' counts as a block within the last, and the limit is {}",
+                                        kMaxBlockDepth)
+                          : fmt::format("blocks are nested deeper than the limit of {}", kMaxBlockDepth));
+    }
     for (Arg& arg : clause.args) mark_numbers(arg, grammar_.numbers);
     if (clause.counter != kNoName) note_type(clause.counter, true);
     if (!open_.empty() && open_.back().inner < 0) open_.back().inner = indent;  // An `elif` fills its `else`.

@@ -22,7 +22,13 @@ class Checker final : public nlohmann::json_sax<Json> {
   bool boolean(bool /*value*/) override { return count_item(); }
   bool number_integer(number_integer_t /*value*/) override { return count_item(); }
   bool number_unsigned(number_unsigned_t /*value*/) override { return count_item(); }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count_item(); }
+  bool number_float(number_float_t /*value*/, const string_t& text) override {
+    // The library reads an integer past 64 bits as a float. Deeper down lie a tensor's elements, whose dtype
+    // decides.
+    if (levels_.size() <= 2 && text.find_first_of(".eE") == string_t::npos)
+      fail(fmt::format("the integer {} doesn't fit in 64 bits", excerpt(text)));
+    return count_item();
+  }
   bool string(string_t& /*value*/) override { return count_item(); }
   bool binary(binary_t& /*value*/) override { return count_item(); }
   bool start_object(std::size_t /*size*/) override { return count_item() && enter(true); }

@@ -9,6 +9,7 @@ namespace conform {
 inline constexpr int kMaxRank = 12;
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 21;
 inline constexpr std::int64_t kMaxTotalElements = 4 * kMaxElements;  // So that no case exhausts memory.
+inline constexpr std::int64_t kMaxAccesses = std::int64_t{1} << 28;  // Elements read and written in all.
 inline constexpr std::size_t kMaxFileBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kMaxNesting = 64;  // Of JSON, and of brackets in a line.
 inline constexpr std::size_t kMaxKeys = 1000;   // In one JSON object, so also the inputs.

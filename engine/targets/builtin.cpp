@@ -18,7 +18,8 @@ class Builtin final : public Target {
               .dialect = options.dialect,
               .version = fmt::format("built in, {} dialect", to_string(options.dialect)),
               .faults = options.faults,
-              .scope = std::move(scope)} {
+              .scope = std::move(scope),
+              .unsupported_constructs = constructs_other_than({})} {
     for (const Pass& pass : pass_table()) {
       if (std::ranges::count(options.disabled_passes, pass.name) > 0) continue;
       info_.passes.push_back({.name = std::string(pass.name)});

@@ -14,6 +14,7 @@
 #include <fstream>
 #include <sstream>
 #include <system_error>
+#include <vector>
 
 #include "engine/targets/embedded.h"
 #include "engine/targets/target.h"
@@ -42,7 +43,7 @@ void unpack_package(const fs::path& folder) {
 }
 
 // A session of its own keeps Ctrl-C from the interpreter: it cleans up when the socket closes.
-pid_t spawn(std::string python, const fs::path& scratch, int socket) {
+pid_t spawn(std::string python, std::string variable, const fs::path& scratch, int socket) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, socket, kProtocolDescriptor);
@@ -57,8 +58,13 @@ pid_t spawn(std::string python, const fs::path& scratch, int socket) {
   std::string package = scratch / "python";
   std::string folder = scratch;
   const std::array<char*, 4> arguments = {python.data(), package.data(), folder.data(), nullptr};
+  std::vector<char*> environment;
+  for (char** inherited = environ; *inherited != nullptr; ++inherited) environment.push_back(*inherited);
+  if (!variable.empty()) environment.push_back(variable.data());
+  environment.push_back(nullptr);
   pid_t process = 0;
-  const int error = posix_spawnp(&process, python.c_str(), &actions, &attributes, arguments.data(), environ);
+  const int error =
+      posix_spawnp(&process, python.c_str(), &actions, &attributes, arguments.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
@@ -95,11 +101,11 @@ ForkServer::Scratch::~Scratch() {
   fs::remove_all(path, ignored);
 }
 
-ForkServer::ForkServer(const std::string& python) : python_(python) {
+ForkServer::ForkServer(const std::string& python, const std::string& variable) : python_(python) {
   unpack_package(scratch_.path);
   log_.open(scratch_.path / "log", std::ios::in | std::ios::out | std::ios::trunc);
   auto [ours, theirs] = Channel::connected_pair();
-  process_ = spawn(python, scratch_.path, theirs.descriptor());
+  process_ = spawn(python, variable, scratch_.path, theirs.descriptor());
   channel_ = std::move(ours);
 }
 

@@ -23,8 +23,8 @@ struct Worker {
 // object goes, or this process dies.
 class ForkServer {
  public:
-  // Throws TargetError if the interpreter cannot be run.
-  explicit ForkServer(const std::string& python);
+  // Throws TargetError if the interpreter cannot be run. `variable` is a NAME=VALUE for its environment.
+  explicit ForkServer(const std::string& python, const std::string& variable = "");
   ForkServer(const ForkServer&) = delete;
   ForkServer& operator=(const ForkServer&) = delete;
   ~ForkServer();

@@ -36,6 +36,10 @@ constexpr std::chrono::seconds kLoadingLimit{600};
 
 constexpr std::chrono::milliseconds kWatchInterval{200};
 
+// Paddle's new memory is poisoned by malloc, which skips the small blocks that it has cached. Since
+// glibc 2.38 aligned blocks come from that cache too.
+constexpr const char* kNoMallocCache = "GLIBC_TUNABLES=glibc.malloc.tcache_count=0";
+
 Rules rules_of(const FrameworkTarget& target, const std::vector<std::string>& files) {
   Rules rules = target.rules;
   Words others;
@@ -57,6 +61,7 @@ class PythonTarget final : public Target {
     info_.scope = target.scope;
     info_.scope.narrow_to(options.scope);
     info_.constructs = target.constructs.value_or(Constructs());
+    if (target.constructs) info_.unsupported_constructs = constructs_other_than(*target.constructs);
     info_.pack = target.pack;
     info_.timeout = options.timeout;
     info_.framework =
@@ -140,7 +145,7 @@ class PythonTarget final : public Target {
 
   void check_constructs(const Case& program) const {
     for (const Construct construct : constructs_of(program)) {
-      if (target_.constructs && !target_.constructs->contains(construct))
+      if (info_.unsupported_constructs.contains(construct))
         throw Unsupported(
             fmt::format("the case has {}, which the target doesn't compile", to_string(construct)));
     }
@@ -167,7 +172,8 @@ class PythonTarget final : public Target {
     server_.reset();
     Greeting greeting{.installed = false};
     try {
-      server_ = std::make_unique<ForkServer>(options_.python);
+      server_ = std::make_unique<ForkServer>(options_.python,
+                                             target_.dialect == Dialect::Paddle ? kNoMallocCache : "");
       greeting = decode_greeting(server_->greet(encode_settings(target_, options_)));
     } catch (const TargetError& error) {
       greeting.error = error.what();

@@ -87,6 +87,7 @@ struct TargetInfo {
 
   Scope scope;                                           // A case outside it is `unsupported`.
   Constructs constructs;                                 // Those that a campaign generates.
+  Constructs unsupported_constructs;                     // A case that has one is `unsupported`.
   std::map<std::string, std::vector<std::string>> vary;  // Of FrameworkTarget::vary, what this build takes.
   std::string baseline;                                  // Its name and version, if there is one.
   std::shared_ptr<const FrameworkTarget> custom;         // Null for a built-in target as it is.

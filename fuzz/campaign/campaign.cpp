@@ -1,5 +1,6 @@
 #include "fuzz/campaign/campaign.h"
 
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <future>
@@ -81,6 +82,11 @@ class Campaign {
     options.generator.scope = first_target_->info().scope;
     Choices choices(0, 0);
     Generator(options.generator).generate(choices);  // Bad options are refused before the folder is touched.
+    for (const Construct construct : options.generator.constructs) {
+      if (first_target_->info().unsupported_constructs.contains(construct))
+        throw std::invalid_argument(fmt::format("--with {}: the target {} doesn't compile such programs",
+                                                to_string(construct), first_target_->info().name));
+    }
     if (options.vary_options && first_target_->info().vary.empty())
       throw std::invalid_argument("--vary-options: " + first_target_->info().name +
                                   " has no options to vary");

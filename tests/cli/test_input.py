@@ -77,3 +77,26 @@ def test_the_longest_case_takes_little_memory(binary, write_case):
     process.returncode = status
     assert status == 0
     assert usage.ru_maxrss < 200_000  # In KiB. A copy of the chain for each line takes 500 MB.
+
+
+ODD = {
+    "a long loop over a large tensor": (
+        ["y = x.repeat(700, 700)", "for i in range(9000): y.add_(1)"],
+        1,
+        "line 2: add_: the case reads and writes more than the limit",
+    ),
+    "an integer past 64 bits": (["return x * k"], 10**30, f"k: the integer {10**30} doesn't fit in 64 bits"),
+    "a float in a range": (["for i in range(k):", "    x.add_(1)"], 2.0, "line 1: for: range takes no float"),
+    "a long chain of elif": (
+        ["if k == 0: x.add_(1)", *(f"elif k == {i}: x.add_(1)" for i in range(1, 17))],
+        3,
+        "line 17: each 'elif' counts as a block",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_odd_input_gets_a_message_with_its_place_and_cause(conform, write_case, name):
+    lines, number, message = ODD[name]
+    done = conform("eval", write_case(lines, format=2, inputs=CLEAN["inputs"] | {"k": number}))
+    assert message in done.stdout + done.stderr

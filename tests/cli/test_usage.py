@@ -59,6 +59,7 @@ def test_version(conform):
         ("fuzz --out d --programs 1 --seed=-1", "expected a whole number"),
         ("fuzz --out d --programs 1 --seed 1 --seed 2", "given more than once"),
         ("fuzz --out d --programs 1 corpus", "unexpected argument 'corpus'"),
+        ("fuzz --out d --time 1h --with gradients", "builtin doesn't compile such programs"),
         ("generate --out d --count 1 --op no_such", "no_such"),
         ("fuzz --out d --programs 1 --carry nowhere", "nowhere: not a campaign's folder"),
         ("fuzz --out d --programs 1 --memory 4G", "--memory: expected a whole number"),

@@ -56,3 +56,13 @@ def test_paddle_with_its_compiler_switched_off(refused, paddle_python, tmp_path,
 @pytest.mark.parametrize("target", ["paddle", "torch-aot"])
 def test_device_reaches_the_framework(refused, python_of, target):
     assert "on device cuda:99" in refused(target, python_of(target), "--device", "cuda:99")
+
+
+@pytest.mark.framework
+def test_a_release_that_is_too_old_gets_a_warning(conform, write_case, torch_python, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import torch\ntorch.__version__ = type(torch.__version__)('2.8.0')\n"
+    )
+    flags = ["--target", "torch-aot", "--python", torch_python]
+    done = conform(write_case(["return x * 2"]), *flags, env={"PYTHONPATH": str(tmp_path)}, status=0)
+    assert "torch 2.8.0 is older than 2.14.1" in done.stderr

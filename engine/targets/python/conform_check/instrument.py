@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from conform_worker.settings import applied
 from conform_worker.switches import read_switch
+from conform_worker.versions import warnings_about
 
 from conform_check import unwatched
 from conform_check.follower import Follower
@@ -72,6 +73,8 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     watcher.seed(SEED)
     seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)
     execution.send("facts", {"version": framework.version()})
+    for warning in warnings_about(framework.version()):
+        execution.send("note", warning)
     execution.last_words.append(
         lambda: {
             "set": dict(os.environ.items() - environ.items()),

@@ -22,6 +22,7 @@ from conform_worker.processes import (
     send,
 )
 from conform_worker.startup import Startup
+from conform_worker.versions import warnings_about
 
 # Thread pools don't survive a fork, and campaigns use cores by running more workers.
 ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS")
@@ -106,5 +107,6 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         return
     fitted = startup.fit()
     settings["shortcuts"] = fitted["shortcuts"]
-    send(control, greeting | fitted | {"warnings": greeting["warnings"] + fitted["warnings"]})
+    complaints = warnings_about(greeting["version"]) + greeting["warnings"] + fitted["warnings"]
+    send(control, greeting | fitted | {"warnings": complaints})
     Server(control, alive, startup).answer_requests()
