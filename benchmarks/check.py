@@ -62,25 +62,28 @@ def length_of(path: Path) -> str:
     return f"{sum(bool(line.strip()) for line in path.read_text().splitlines())} lines"
 
 
-def cost(options: argparse.Namespace, script: str, folder: Path) -> None:
-    """Each side has its own copy of the cache, so neither finds what the other has compiled."""
-    words = ["--train"] if options.train else []
-    plain = [options.python, script, *words]
-    checking = [*CHECK, script, "--python", options.python, "--no-reduce", "--json", "--", *words]
-    caches = {name: str(folder / f"{name}-cache") for name in ("plain", "check")}
-    for cache in caches.values():
-        subprocess.run(["cp", "-a", os.environ["TORCHINDUCTOR_CACHE_DIR"], cache], check=True)
-    eager = measure([*plain, "--eager"], folder, options.limit)
+def cost(options: argparse.Namespace, model: str, folder: Path) -> None:
+    """Each command has its own copy of the cache, so none finds what another has compiled."""
+    script = str(ROOT / "benchmarks/models/run.py")
+    checking = ["check", script, "--python", options.python, "--no-reduce", "--", model]
+    commands = {"compiled": [options.python, script, model], "check": [CHECK[0], *checking]}
+    if options.other:
+        commands["other"] = [options.other, *checking]
+    for name in commands:
+        subprocess.run(["cp", "-a", os.environ["TORCHINDUCTOR_CACHE_DIR"], folder / name], check=True)
+    eager = measure([*commands["compiled"], "--eager"], folder, options.limit)
     print(f"  eager: {eager}", flush=True)
-    for state in ("cold", "warm"):
-        compiled = measure(plain, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=caches["plain"])
-        checked = measure(checking, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=caches["check"])
-        slower = checked.seconds / (eager.seconds + compiled.seconds)
-        larger = checked.megabytes / max(eager.megabytes, compiled.megabytes)
-        print(
-            f"  {state}: compiled: {compiled}; check: {checked}; {slower:.2f} x time, {larger:.2f} x memory"
-        )
-        print(f"  {checked.output.strip()}", flush=True)
+    for state in ("cold", *["warm"] * options.repeats):
+        runs = {
+            name: measure(command, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=str(folder / name))
+            for name, command in commands.items()
+        }
+        checked = runs["check"]
+        ratios = f"{checked.seconds / (eager.seconds + runs['compiled'].seconds):.2f} x eager and compiled"
+        if options.other:
+            ratios += f", {checked.seconds / runs['other'].seconds:.2f} x the other"
+        print(f"  {state}: {'; '.join(f'{name}: {run}' for name, run in runs.items())}; {ratios}")
+        print(f"  {checked.output.splitlines()[0]}", flush=True)
 
 
 def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
@@ -135,9 +138,12 @@ def main() -> None:
     measures = {function.__name__: function for function in (cost, diagnose, minify, bisect)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("scripts", nargs="+", type=os.path.abspath)
+    parser.add_argument("scripts", nargs="+", help="for cost, names of models in models/zoo.py")
     parser.add_argument("--python", type=os.path.abspath, default=str(ROOT / ".envs/torch/bin/python"))
-    parser.add_argument("--train", action="store_true", help="cost: give the script --train")
+    parser.add_argument(
+        "--other", type=os.path.abspath, help="cost: another release's binary, to compare with"
+    )
+    parser.add_argument("--repeats", type=int, default=1, help="cost: runs with a warm cache")
     parser.add_argument("--limit", type=float, default=900, help="seconds for one command")
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
@@ -146,7 +152,8 @@ def main() -> None:
     for script in options.scripts:
         print(os.path.basename(script), flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            measures[options.measure](options, script, Path(folder))
+            subject = script if options.measure == "cost" else os.path.abspath(script)
+            measures[options.measure](options, subject, Path(folder))
 
 
 if __name__ == "__main__":

@@ -250,6 +250,12 @@ void check_case(CheckReport& report, const CheckOptions& options) {
   report.verdict = judgement.verdict;
   report.kinds = kind_names(judgement);
   if (judgement.side != Side::Neither) report.side = to_string(judgement.side);
+  if (judgement.verdict == Verdict::Agree) report.unseen_error = judgement.unseen_error;
+  if (report.unseen_error > 0.0) {
+    report.notes.push_back(
+        fmt::format("rounding could have hidden an error of up to {:.2g}% of a tensor's norm",
+                    100 * judgement.unseen_error));
+  }
   if (!judgement.compared()) report.shortfall = "it was not compared: " + judgement.rule;
   if (judgement.verdict != Verdict::Diverge) return options.on_verdict();
 

@@ -94,7 +94,7 @@ class ScriptCheck {
     const auto answer = [&](const std::string& line) { channel.send(line, after(kLongestCompiledRun)); };
     answer(dump(script_settings(report_.path, options_)));
     for (bool stopping = false;;) {
-      // The other side ends by itself, since it has the user's files to put back.
+      // The other side ends by itself, after it has sent what it has found so far.
       if (*options_.stop && !std::exchange(stopping, true)) answer("stop");
       const std::optional<std::string> line = channel.receive(after(kListeningTime));
       if (channel.hung_up() && !line)

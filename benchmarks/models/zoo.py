@@ -105,7 +105,9 @@ class UNet(nn.Module):  # type: ignore[misc]
 
 
 def unet() -> Workload:
-    return UNet(), lambda model: functional.mse_loss(model(torch.randn(4, 3, 32, 32)), torch.randn(4, 3, 32, 32))
+    return UNet(), lambda model: functional.mse_loss(
+        model(torch.randn(4, 3, 32, 32)), torch.randn(4, 3, 32, 32)
+    )
 
 
 class VariationalAutoencoder(nn.Module):  # type: ignore[misc]

@@ -51,7 +51,8 @@ torch.compile(lambda: torch.nn.functional.dropout(weight.sin()), backend={})().s
 def test_a_backward_pass_that_draws_a_new_mask_diverges(check_torch):
     backend = """
 def redrawing(graph, _inputs):
-    return lambda *args: graph(*(torch.rand_like(t.float()) < 0.5 if t.dtype == torch.bool else t for t in args))
+    redrawn = lambda t: torch.rand_like(t.float()) < 0.5 if t.dtype == torch.bool else t
+    return lambda *args: graph(*map(redrawn, args))
 redraws = aot_autograd(fw_compiler=lambda graph, _: graph.forward, bw_compiler=redrawing)
 """
     assert check_torch(backend, DROPOUT.format("redraws"), status=1)["kinds"] == ["gradient"]

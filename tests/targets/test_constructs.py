@@ -70,6 +70,24 @@ def test_a_kink_raises_no_alarm_and_a_wrong_slope_does(conform_json, torch_pytho
     assert slope["kinds"] == ["gradient"]
 
 
+def test_a_doubled_gradient_is_found_in_16_bits_and_at_any_scale(
+    conform_json, torch_python, write_cases, tmp_path
+):
+    (tmp_path / "planted.py").write_text(
+        "from functorch.compile import make_boxed_func\n"
+        "from torch._dynamo.backends.common import aot_autograd\n"
+        "backend = aot_autograd(  # Planted: every gradient is doubled.\n"
+        "    fw_compiler=lambda graph, _: make_boxed_func(graph.forward),\n"
+        "    bw_compiler=lambda graph, _: make_boxed_func(lambda *a: [2 * g for g in graph(*a)]),\n"
+        ")\n"
+    )
+    alone = {"inputs": {"w": LEAF["w"]}, "backward": True}
+    lines = ["return w.to(bfloat16).sigmoid()", "return w.to(float16).tanh()", "return (w - 30).exp()"]
+    flags = ["--backend", "planted:backend", "--python", torch_python]
+    found = conform_json("run", *write_cases(*(([line], alone) for line in lines)), *flags, cwd=tmp_path)
+    assert [line["kinds"] for line in found] == [["gradient"]] * 3
+
+
 FORMS = [
     (["v = x[1:]", "for i in range(x.size(0)):", "    v = v * (i + 1)", "return v"], {}),
     (

@@ -93,6 +93,9 @@ class ReproWriter:
         """It is offered as failing only once it has been seen to."""
         tree, needs = self.reducer.tree, needs_comment(self.reducer)
         kind, _, side, gist = self.reducer.symptom
+        # The bug was seen only once check had widened the 16-bit floats, which a plain script would not do.
+        if self.reducer.request.float32 and self.reducer.best.eager.facts.get("16-bit"):
+            return unchecked_repro(self.reducer)
         if kind in ("crash", "timeout", "legality") and side == "static":
             heading = (
                 HEADING if kind == "legality" else '"""It never ends well while the bug is there."""\n\n'

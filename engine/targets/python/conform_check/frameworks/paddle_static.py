@@ -126,7 +126,7 @@ class Checked(Framework):
             "paddle.get_default_dtype()": paddle.get_default_dtype(),
             "paddle.get_device()": paddle.get_device(),
             "paddle.in_dynamic_mode()": paddle.in_dynamic_mode(),
-            "the level of auto_cast": str(paddle.base.core._get_amp_level()),
+            "the level of auto_cast": str(paddle.base.core._get_amp_attrs()._amp_level),
         }
 
     def contents(self, tensor: Any) -> dict[str, Any]:
