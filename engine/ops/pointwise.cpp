@@ -145,8 +145,8 @@ void compute_reals(Call& call, const Formula& formula, Columns columns, Array& r
   }
   const double smallest_normal = 4 / largest(result.dtype);
   if (formula.exactness != Exactness::Picks)
-    call.note_magnitude(formula.only_scales ? smallest_normal : magnitude);
-  if (formula.exactness == Exactness::Rounds)
+    call.note_magnitude(formula.never_cancels ? smallest_normal : magnitude);
+  if (formula.exactness == Exactness::Rounds && !formula.never_cancels)
     call.note_magnitude(function_noise(result.dtype, magnitude) / epsilon(result.dtype));
 }
 

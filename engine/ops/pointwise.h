@@ -46,7 +46,7 @@ struct Formula {
   int mask = -1;                // The argument that is a bool tensor, whatever the others are.
   bool one_dtype = false;       // The tensors must be of one dtype.
   bool saturates = false;       // An infinite result becomes the dtype's largest number.
-  bool only_scales = false;     // It only multiplies or divides, so its error is relative to its result.
+  bool never_cancels = false;   // It subtracts nothing, so its error is relative to its result.
   bool has_bounds = false;      // An integer past the range, on the side that None stands for, is None too.
   std::optional<int> identity;  // The second argument that changes nothing.
   void (*check)(const Call&, DType) = nullptr;  // Further preconditions.

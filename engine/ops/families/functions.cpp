@@ -15,12 +15,15 @@ constexpr Calls kAll = kEveryForm | kInPlaceFunction;
 constexpr Calls kNoOut = kCalled | kBothInPlace;
 
 // A function that makes floats of integers. Paddle's has the same name, and the forms given.
-Op smooth(std::string_view name, Calls torch, Calls paddle, Function function) {
+Op smooth(std::string_view name, Calls torch, Calls paddle, Function function, Formula formula = {}) {
+  formula.real = function;
+  formula.result = Floating;
+  formula.exactness = Rounds;
   return pointwise({.name = name,
                     .signature = "Tensor input",
                     .torch = {torch, kNoComplex},
                     .paddle = {paddle, kWide, {}, 0, "(x)"}},
-                   {.real = function, .result = Floating, .exactness = Rounds});
+                   formula);
 }
 
 // One that leaves integers as they are.
@@ -56,10 +59,10 @@ constexpr double kPi = std::numbers::pi;
 
 std::vector<Op> function_ops() {
   return {
-      smooth("sqrt", kAll, kEveryForm, [](Reals x) { return std::sqrt(*x); }),
-      smooth("rsqrt", kAll, kEveryForm, [](Reals x) { return 1 / std::sqrt(*x); }),
-      smooth("exp", kAll, kEveryForm, [](Reals x) { return std::exp(*x); }),
-      smooth("exp2", kAll, 0, [](Reals x) { return std::exp2(*x); }),
+      smooth("sqrt", kAll, kEveryForm, [](Reals x) { return std::sqrt(*x); }, {.never_cancels = true}),
+      smooth("rsqrt", kAll, kEveryForm, [](Reals x) { return 1 / std::sqrt(*x); }, {.never_cancels = true}),
+      smooth("exp", kAll, kEveryForm, [](Reals x) { return std::exp(*x); }, {.never_cancels = true}),
+      smooth("exp2", kAll, 0, [](Reals x) { return std::exp2(*x); }, {.never_cancels = true}),
       smooth("expm1", kAll, kCalled | kOut | kInPlaceFunction, [](Reals x) { return std::expm1(*x); }),
       smooth("log", kAll, kAll, [](Reals x) { return std::log(*x); }),
       smooth("log2", kAll, kAll, [](Reals x) { return std::log2(*x); }),
