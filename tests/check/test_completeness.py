@@ -37,7 +37,7 @@ def outer(x):
 
 outer(torch.ones(2))
 torch.export.export(torch.nn.ReLU(), (torch.ones(2),)).module()(torch.ones(2))
-torch.jit.trace(torch.sin, torch.ones(2))(torch.ones(2))
+torch._C.CompilationUnit("def f(x): return x.sin()\\n").f(torch.ones(2))
 
 class Opaque(torch.Tensor):
     def numpy(self, **_):

@@ -53,12 +53,12 @@ def start(binary, project, home, temporary):
     """start(limits, python, *words) starts a check under the limits of as_on_another_machine.py."""
     started = []
 
-    def run(limits, python, *words, **variables):
+    def run(limits, python, *words, cwd=project, **variables):
         launcher = [sys.executable, Path(__file__).with_name("as_on_another_machine.py"), limits]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "TORCH_HOME"))}
         process = subprocess.Popen(
             [*launcher, binary, "check", "--python", python, *words],
-            cwd=project,
+            cwd=cwd,
             env=inherited | {"HOME": str(home), "TMPDIR": str(temporary)} | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -178,9 +178,10 @@ def test_compiled_code_is_kept_for_the_next_check_even_if_the_cache_is_the_proje
         torch.compile(lambda x: x * 2, options=quickly)(torch.ones(3))
         assert not counters["inductor"][sys.argv[1]]
     """)
+    project = project.rename(project.with_name("project"))  # Inductor fails if its cache's path has a space.
     before = state_of(project)
-    finish(start("no-namespaces", torch_python, name, "--no-reduce", "--", "fxgraph_cache_hit"), 0)
-    finish(start("unprivileged", torch_python, name, "--no-reduce", "--", "fxgraph_cache_miss"), 0)
+    for limits, counter in (("no-namespaces", "fxgraph_cache_hit"), ("unprivileged", "fxgraph_cache_miss")):
+        finish(start(limits, torch_python, name, "--no-reduce", "--", counter, cwd=project), 0)
     assert state_of(project) == before
 
 

@@ -64,5 +64,5 @@ def test_a_release_that_is_too_old_gets_a_warning(conform, write_case, torch_pyt
         "import torch\ntorch.__version__ = type(torch.__version__)('2.8.0')\n"
     )
     flags = ["--target", "torch-aot", "--python", torch_python]
-    done = conform(write_case(["return x * 2"]), *flags, env={"PYTHONPATH": str(tmp_path)}, status=0)
+    done = conform(write_case(["y = x * 2", "return y"]), *flags, env={"PYTHONPATH": str(tmp_path)}, status=0)
     assert "torch 2.8.0 is older than 2.14.1" in done.stderr

@@ -268,6 +268,8 @@ class Watcher:
         for name, leaf in leaves.items():
             if not self.is_tensor(leaf) or not self.framework.needs_gradient(leaf.value):
                 continue
+            if leaf.role == "gradient":  # Paddle's gradients say that they need a gradient themselves.
+                continue
             tensors = [leaf.value] if leaf.value.is_leaf else self.framework.gradient_holders(leaf.value)
             for place, tensor in enumerate(tensors):
                 label = name if tensor is leaf.value else f"(leaf {place} behind {name})"
