@@ -183,11 +183,8 @@ class ScriptCheck {
       report_.lines.push_back({line["file"], line["line"]});
       by_file[line["file"]].push_back(line["line"]);
     }
-    for (const auto& [file, lines] : by_file) {
-      const std::vector<std::string> text = message["sources"][file];
-      report_.listing += in_context(file, text, lines);
-      report_.shareable.listing += in_context(std::filesystem::path(file).filename().string(), text, lines);
-    }
+    for (const auto& [file, lines] : by_file)
+      report_.listing += in_context(file, message["sources"][file], lines);
   }
 
   void take_shareable(const Json& parts) {
@@ -195,6 +192,7 @@ class ScriptCheck {
     for (const Json& note : parts.value("notes", Json::array())) shareable.notes.push_back(note);
     if (shareable.shortfall.empty()) shareable.shortfall = parts.value("shortfall", "");
     if (parts.contains("whole")) shareable.whole = read_script_difference(parts["whole"]);
+    shareable.listing = parts.value("listing", shareable.listing);
     shareable.stage = parts.value("stage", shareable.stage);
     shareable.workaround = parts.value("workaround", shareable.workaround);
     shareable.has_case = parts.value("has_case", shareable.has_case);

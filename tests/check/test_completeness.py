@@ -54,6 +54,13 @@ def identity(x):
     return x
 
 identity(torch.ones(2))
+
+import functorch.compile, weakref
+functorch.compile.aot_function(torch.sin, functorch.compile.nop)(torch.ones(2))
+torch.compile(lambda x: zip("a", [x.sin()]), backend="eager")(torch.ones(2))
+layer = torch.nn.Linear(2, 2)
+weakly = weakref.ref(layer)
+torch.compile(lambda x: weakly()(x), backend="eager")(torch.ones(2))
 """
 
 
@@ -67,6 +74,9 @@ def test_whatever_was_skipped_is_named(check_torch):
         "the code from TorchScript",
         "opaque, whose elements can't be read",
         "identity, of which the compiler made no graph",
+        "the code from AOTAutograd",
+        "result, which is an iterator",
+        "the gradient of a parameter behind result",
     ):
         assert words in rule
 
@@ -127,13 +137,16 @@ torch.compile(lambda x: (x * 7 + 500) - 500, backend=in_float64)(read_only)
 weight = torch.ones(3, requires_grad=True)
 with torch._dynamo.compiled_autograd._enable(torch.compile(backend="aot_eager")):
     (weight * weight).sum().backward()
+
+torch.save(torch.compile(torch.nn.Linear(2, 2), backend="aot_eager"), "model.pt")
+torch.load("model.pt", weights_only=False)(torch.ones(2)).sum().backward()
 """
 
 
 def test_a_healthy_script_passes_and_its_fallbacks_are_counted(check_torch):
     line = check_torch(HEALTHY, status=0)
     assert line["eager_fallbacks"] == 3
-    assert any("3 of 8 calls fell back" in note and "recompile limit" in note for note in line["notes"])
+    assert any("3 of 9 calls fell back" in note and "recompile limit" in note for note in line["notes"])
 
 
 DTENSOR = """
@@ -184,6 +197,14 @@ try:
 except IndexError:
     pass
 """
+KEYWORD_DEFAULT = """
+def loss(x, *, model=torch.nn.Linear(2, 2)):
+    return model(x).sum()
+torch.compile(loss, backend=scaling_gradients(1.01))(torch.ones(2)).backward()
+"""
+DICT_VIEW = """
+torch.compile(lambda x: {"a": x.sin()}.values(), backend=scaling(1.01))(torch.ones(2))
+"""
 EXIT = """
 import os
 torch.compile(lambda x: x + 1, backend=lambda graph, _: lambda x: os._exit(0))(torch.ones(1))
@@ -199,6 +220,8 @@ torch.compile(lambda x: x + 1, backend=lambda graph, _: lambda x: os._exit(0))(t
         pytest.param(STEP_IN_HOOK, "the gradient that the hooks of weight get", id="step in a hook"),
         pytest.param(LONG_LIST, "leaves wrong values in items[750]", id="long list"),
         pytest.param(LEAKED_SETTING, "in autocast's nesting count", id="leaked setting"),
+        pytest.param(KEYWORD_DEFAULT, "backward pass 1 gives wrong values", id="keyword default"),
+        pytest.param(DICT_VIEW, "wrong values for list(result)[0]", id="dict view"),
         pytest.param(EXIT, "call 1 of <lambda> crashes when compiled", id="exit"),
     ],
 )

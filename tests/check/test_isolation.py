@@ -185,6 +185,19 @@ def test_compiled_code_is_kept_for_the_next_check_even_if_the_cache_is_the_proje
     assert state_of(project) == before
 
 
+def test_a_large_folder_is_no_link_in_the_mirror(start, paddle_python, script, project):
+    for name in [".last/model", *(f"data/train/{number}.txt" for number in range(3100))]:
+        put(project / name)
+    name = script("""
+        import os, pathlib, shutil
+        shutil.rmtree(".last")
+        assert len(list(pathlib.Path("data").rglob("*.txt"))) == 3100
+        assert sum(len(files) for _, _, files in os.walk(".") if "0.txt" in files) == 3100
+        open(os.path.realpath("data/train/0.txt"), "a").close()
+    """)
+    assert "compiles nothing" in finish(start("no-namespaces", paddle_python, name), 2)
+
+
 def test_a_denied_write_is_named_with_what_to_do(start, paddle_python, script, tmp_path):
     database = tmp_path / "results.db"
     name = script(f"import sqlite3; sqlite3.connect({str(database)!r}).execute('create table t(x)')")

@@ -29,6 +29,7 @@ def planted(graph, inputs):
 # The planted bug shows with any values.
 ANY_VALUES = """
 def f(x, scale, key):
+    unused = "a jabberwock's line"
     return x * scale + len(key)  # Größe
 
 x = torch.from_numpy(numpy.load("rows.npy")).repeat(int(sys.argv[1]))
@@ -46,8 +47,10 @@ torch.compile(lambda x: x * 2, backend=raising)(torch.from_numpy(numpy.load("row
 """
 
 KEYED = """
+key = -numpy.load("rows.npy").item()
+
 def f(x):
-    return {sys.argv[1]: x * 2}
+    return {sys.argv[1]: {key: x * 2}}
 
 torch.compile(f, backend=planted)(torch.from_numpy(numpy.load("rows.npy")).repeat(int(sys.argv[2])))
 """
@@ -80,7 +83,8 @@ def test_made_up_values_take_the_place_of_the_users(shared, torch_python, projec
     said, files = shared(ANY_VALUES, "--", "7919")
     assert "float32[7919]" in said
     assert "# Größe" in said
-    assert "# Größe" in files["index.html"]
+    assert "return x * scale + len(key)" in files["index.html"]
+    assert "Größe" not in files["index.html"]
     assert files["repro.py"].startswith('"""It exits 1 while the bug is there')
     assert not any("contains your source" in text for text in files.values())
     assert "Tensor-likes are not close" in run_repro(torch_python, project, cwd=tmp_path).stderr
@@ -105,5 +109,5 @@ def test_the_page_has_no_cells_keys_or_sizes_of_the_users(shared):
     assert "result['jabberwock']" in said
     assert "120443.0" in said
     assert list(files) == ["index.html"]
-    assert "call 1 of f gives wrong values for result[&lt;hidden&gt;]" in files["index.html"]
+    assert "call 1 of f gives wrong values for result[&lt;hidden&gt;][&lt;hidden&gt;]" in files["index.html"]
     assert "120443" not in files["index.html"]

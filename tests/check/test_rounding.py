@@ -38,6 +38,30 @@ def test_the_error_that_could_go_unseen_is_stated_at_any_scale(check_torch):
     assert check_torch(text.format(1.0001), status=1)["kinds"] == ["value"]
 
 
+def test_a_nan_that_other_roundings_give_excuses_no_wrong_value(check_torch):
+    text = """
+@torch.compile(backend=scaling(2))
+def f(x):
+    x = torch.nn.functional.normalize(x, dim=1)
+    return torch.sqrt(1 - (x @ x.T).clamp(-1, 1) ** 2).mean()
+f(torch.randn(16, 8))
+"""
+    assert check_torch(text, status=1)["kinds"] == ["value"]
+
+
+def test_a_running_sum_is_still_compared_after_it_has_been_rounded(check_torch):
+    text = """
+factors = iter([1 + 2e-7, 2])
+totals = [0.0]
+@torch.compile(backend=lambda graph, inputs: scaling(next(factors))(graph, inputs), dynamic=False)
+def add(x):
+    totals[0] += x.square().mean().item()
+add(torch.randn(8))
+add(torch.randn(5))
+"""
+    assert check_torch(text, status=1)["title"] == "call 2 of add leaves wrong values in totals[0]"
+
+
 OTHER_MASKS = """
 def other_masks(graph, _inputs):
     return lambda *args: (torch.rand(1), graph(*args))[1]

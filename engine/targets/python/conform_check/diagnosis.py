@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -122,16 +123,19 @@ class Diagnosis:
         origins = [origin_of(part) or origin_of(node) for part, node in zip(parts, needed)]
         lines = sorted({origin[:2] for origin in origins if origin})
         is_made_up = not reducer.outside_inputs()
+        sources = {file: source_of(file).removesuffix("\n").split("\n") for file, _ in lines}
+        listing = "".join(
+            f"{os.path.basename(file)}:{line}  {self.privacy.source_line(sources[file][line - 1]).strip()}\n"
+            for file, line in lines
+        )
         self.tell(
             lines=[{"file": workarounds.shown(file), "line": line} for file, line in lines],
-            sources={
-                workarounds.shown(file): source_of(file).removesuffix("\n").split("\n") for file, _ in lines
-            },
+            sources={workarounds.shown(file): text for file, text in sources.items()},
             minimal=reducer.is_minimal,
             repro=unchecked_repro(reducer),
             reduced=describe_for_sharing(reducer.best, self.privacy, is_made_up),
             case=facts.case,
-            shareable={"has_case": is_made_up},
+            shareable={"has_case": is_made_up, "listing": listing},
         )
         return needed
 

@@ -50,9 +50,11 @@ class Follower(Watcher):
         self.record = record
         deviations, shared = self.compare(record.before, leaves)
         self.shared_apart = shared ^ record.before.shared
-        # What could not be given eager's value was not made to differ by this event.
+        # These could not be given eager's value.
         self.apart = {
-            name for name, found in deviations.items() if found.aspect != "values" or not found.is_tensor
+            name: found
+            for name, found in deviations.items()
+            if found.aspect != "values" or not found.is_tensor
         }
         for name, deviation in deviations.items():
             self.reporter.send("difference", Difference(self.index, "input", name, deviation))
@@ -90,7 +92,7 @@ class Follower(Watcher):
         for name, deviation in deviations.items():
             role = (record.after.entries.get(name) or leaves[name]).role
             # How much was done before an error is not promised, but no setting may be left changed.
-            if name not in self.apart and (role == "global" or not event.error):
+            if not self.differed_before(name, deviation) and (role == "global" or not event.error):
                 self.reporter.send(
                     "difference", Difference(self.index, kind_of(role, deviation), name, deviation)
                 )
@@ -107,6 +109,13 @@ class Follower(Watcher):
                     self.index, "alias", first, Deviation("structure", eager, compiled), second, side
                 )
                 self.reporter.send("difference", found)
+
+    def differed_before(self, name: str, deviation: Deviation) -> bool:
+        """A Python value that the event has changed counts even so, as a running sum does."""
+        before = self.apart.get(name)
+        return before is not None and (
+            before.is_tensor or (before.eager, before.compiled) == (deviation.eager, deviation.compiled)
+        )
 
     def compare(self, eager: Snapshot, leaves: Leaves) -> tuple[dict[str, Deviation], set[tuple[str, str]]]:
         """Gives what differs and what shares memory, and then makes the tensors alike."""
@@ -185,7 +194,7 @@ class Follower(Watcher):
         return measure(self.log.array_of(expected), values, expected.dtype)
 
     def jitter(self, eager: Snapshot, leaves: Leaves) -> None:
-        for name in sorted(self.readable - self.apart):
+        for name in sorted(self.readable - self.apart.keys()):
             stored = eager.entries[name].value
             if isinstance(stored, Stored) and not stored.is_sample and self.is_tensor(leaves[name]):
                 values = self.log.array_of(stored)

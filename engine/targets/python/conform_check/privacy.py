@@ -9,8 +9,10 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import io
 import os
 import re
+import tokenize
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -130,6 +132,14 @@ class Privacy:
             text = text.replace(folder, folder.replace(" ", "_"))  # So that PATH matches all of it.
         return PATH.sub(lambda path: shown_path(path[0]), text)
 
+    def source_line(self, line: str) -> str:
+        """Without its comment and its paths."""
+        with contextlib.suppress(tokenize.TokenError, SyntaxError):  # The statement may go on below.
+            for token in tokenize.generate_tokens(io.StringIO(line).readline):
+                if token.type == tokenize.COMMENT:
+                    line = line[: token.start[1]].rstrip()
+        return self.without_paths(line)
+
     def sentence(self, text: str) -> str:
         """Redacts a sentence of ours. It may name a tensor by a dictionary's key, which can be data."""
 
@@ -140,13 +150,14 @@ class Privacy:
             return match[0] if (is_public or is_name) and not self.is_given(inner) else HIDDEN
 
         def index(match: re.Match[str]) -> str:
-            return match[0] if int(match[1]) in self.constants else f"[{HIDDEN}]"
+            is_position = match[1].isdecimal() and len(match[1]) < SHORTEST_PIECE
+            return match[0] if is_position or abs(float(match[1])) in self.constants else f"[{HIDDEN}]"
 
         text = QUOTED.sub(quoted, self.without_paths(text))
         for value in self.values:
             if len(value) >= SHORTEST_PIECE and any(map(self.is_private_word, WORD.findall(value))):
                 text = text.replace(value, HIDDEN)
-        text = re.sub(r"(?<=[\w\]])\[(\d{4,})\]", index, text)
+        text = re.sub(rf"(?<=[\w\])])\[(-?{NUMBER.pattern})\]", index, text)
         text = LONE_NUMBER.sub(lambda n: HIDDEN if "." in n[0] and self.is_given(float(n[0])) else n[0], text)
         return WORD.sub(lambda word: HIDDEN if self.is_private_word(word[0]) else word[0], text)
 

@@ -20,6 +20,7 @@ Plan = tuple[tuple[Sample, int], ...]
 QUICK: Plan = (
     (Sample.AGAIN, 1),
     (Sample.JITTERED, 1),
+    (Sample.FILLED, 1),
     (Sample.FLOAT32, 1),
     (Sample.JITTERED, 2),
     (Sample.JITTERED, -1),
@@ -31,7 +32,7 @@ THOROUGH: Plan = (
     *((Sample.JITTERED, seed) for seed in (-2, 3, -3, 4, -4, 5, 6, 7, 8)),
     (Sample.AGAIN, 2),
 )
-FOR_INPUTS: Plan = (THOROUGH[0], (Sample.FILLED, 1), *THOROUGH[1:])
+FOR_INPUTS: Plan = (THOROUGH[0], THOROUGH[2], THOROUGH[1], *THOROUGH[3:])
 
 # On a GPU, atomic additions round differently in each run. Up to this fraction of its norm, that is noise.
 ATOMICS_NOISE = 0.1
@@ -76,11 +77,9 @@ class Referee:
             if found.event < self.steady_events and not any(key_of(found) in keys for keys in explained)
         ]
         for found in filter(is_numeric, left):
-            samples = self.noise[key_of(found)]
-            if any(sample.aspect == "shape" for sample in samples):  # Rounding decides even its shape.
+            # Rounding decides even its shape.
+            if any(sample.aspect == "shape" for sample in self.noise[key_of(found)]):
                 self.unsteady[key_of(found)] = found
-            elif self.is_unwritten(found.deviation, samples):
-                self.unwritten[key_of(found)] = found
         left = [found for found in left if not any(key_of(found) in keys for keys in explained)]
         values = [found for found in left if found.deviation.aspect == "values"]
         rulings = self.rule.apply([(found.deviation, self.noise[key_of(found)]) for found in values])
@@ -89,10 +88,12 @@ class Referee:
         }
         return [found for found in left if key_of(found) not in self.rounded]
 
-    def is_unwritten(self, found: Deviation, samples: list[Deviation]) -> bool:
-        """A jittered run fills new float tensors with NaN."""
-        is_float = found.aspect == "values" and "float" in found.dtype
-        return is_float and any(sample.parts[0].error.mismatches >= found.wrong for sample in samples)
+    def became_nan(self, found: Difference) -> bool:
+        """A jittered run fills new float tensors with NaN. It may also push a value out of an op's domain."""
+        deviation = found.deviation
+        is_float = deviation.aspect == "values" and "float" in deviation.dtype
+        samples = self.noise[key_of(found)]
+        return is_float and any(sample.parts[0].error.mismatches >= deviation.wrong for sample in samples)
 
     def first_wrong(self, differences: list[Difference], plan: Plan) -> list[Difference]:
         """Those of the first event that no sample of the plan explains."""
@@ -109,7 +110,7 @@ class Referee:
             reach = [
                 f for f in (differences if step < len(QUICK) else first) if self.taken[key_of(f)] == step
             ]
-            if sample is Sample.JITTERED and sample in self.failing:
+            if sample is Sample.JITTERED and (sample in self.failing or all(map(self.became_nan, first))):
                 sample = Sample.INPUTS
             if self.can_help(sample, first):
                 self.take(sample, seed, reach)
@@ -121,6 +122,8 @@ class Referee:
     def can_help(self, sample: Sample, differences: list[Difference]) -> bool:
         if sample is Sample.FLOAT32 and (self.request.float32 or not self.eager.facts.get("16-bit")):
             return False
+        if sample is Sample.FILLED and differences[0].kind != "input":
+            return any(map(self.became_nan, differences))
         return sample is Sample.AGAIN or (sample not in self.failing and any(map(is_numeric, differences)))
 
     def run_sample(self, sample: Sample, seed: int, wanted: set[tuple[int, str]]) -> Run:
@@ -143,14 +146,18 @@ class Referee:
 
     def take(self, sample: Sample, seed: int, wanted: list[Difference]) -> None:
         run = self.run_sample(sample, seed, {(found.event, found.name) for found in wanted})
-        keys = set(map(key_of, wanted))
+        keys = {key_of(found): found for found in wanted}
         seen = [found for found in run.differences if key_of(found) in keys]
         if sample is Sample.AGAIN:
             self.note_unsteady(seen)
             if run.failed and not self.eager.failed:
                 self.steady_events = min(self.steady_events, len(run.events))
         elif sample is Sample.FILLED:
-            self.unwritten |= {key_of(found): found for found in seen}
+            self.unwritten |= {
+                key_of(found): found
+                for found in seen
+                if found.kind == "input" or found.deviation.wrong >= keys[key_of(found)].deviation.wrong
+            }
         else:
             self.note_noise([found for found in seen if is_numeric(found)])
             raised = any(found.kind == "legality" for found in run.differences)

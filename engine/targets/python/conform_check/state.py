@@ -10,8 +10,8 @@ import enum
 import functools
 import types
 import zlib
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, MappingView
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -115,6 +115,12 @@ class Walk:
                 self.visit(
                     f"{name}[{key!r}]" if by_key else f"list({name}.values())[{place}]", item, required, depth
                 )
+        elif isinstance(value, MappingView):
+            self.visit(f"list({name})", list(cast("Collection[Any]", value)), required, depth)
+        elif isinstance(value, (types.MappingProxyType, collections.ChainMap)):
+            self.visit(f"dict({name})", dict(value), required, depth)
+        elif isinstance(value, Iterator) and required and self.role == "result":
+            unwatched.report(f"{name}, which is an iterator")
         elif isinstance(value, (set, frozenset)):
             self.visit(f"len({name})", len(value), required, depth)
         elif isinstance(value, types.MethodType):
@@ -172,7 +178,8 @@ class Walk:
             with contextlib.suppress(ValueError):  # The cell is empty.
                 if self.is_new(id(cell), cell):
                     self.variable(code.co_freevars[place], cell.cell_contents)
-        self.visit(f"{function.__name__}.__defaults__", function.__defaults__, False, depth)
+        for defaults in ("__defaults__", "__kwdefaults__"):
+            self.visit(f"{function.__name__}.{defaults}", getattr(function, defaults), False, depth)
         self.globals(function.__globals__, names_in(code))
 
     def globals(self, scope: dict[str, Any], names: tuple[str, ...]) -> None:

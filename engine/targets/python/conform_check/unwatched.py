@@ -28,6 +28,8 @@ COMPILERS: dict[str, Entries] = {
 OTHER_COMPILERS: Entries = {
     "torch": {"ScriptFunction.__call__": "TorchScript", "ScriptMethod.__call__": "TorchScript"},
     "torch._dynamo.aot_compile": {"AOTCompiledFunction.__call__": "aot_compile"},
+    "functorch.compile": {"aot_function": "AOTAutograd", "aot_module": "AOTAutograd"},
+    "torch._functorch.aot_autograd": {"aot_function": "AOTAutograd"},
     "torch._export": {"aot_load": "AOTInductor"},
     "torch._inductor": {
         "aoti_load_package": "AOTInductor",

@@ -138,6 +138,8 @@ class Watcher:
                 )
             returned = self.results(results[0])
             tensors = {k: v for k, v in (returned | walk.leaves).items() if self.is_tensor(v)}
+            if self.request.compiled:
+                self.report_unnamed_parameters(tensors)
             for leaf in tensors.values():
                 self.framework.mark_compiled(leaf.value)
             # A compiler that reuses a buffer would spoil these in the next call.
@@ -275,6 +277,13 @@ class Watcher:
                 label = name if tensor is leaf.value else f"(leaf {place} behind {name})"
                 label = f"({label} of call {self.index + 1})" if label in names else label
                 self.holders.setdefault(id(tensor), Holder(label, tensor)).steps = 0
+
+    def report_unnamed_parameters(self, tensors: Leaves) -> None:
+        """A call may reach its model in a way that the walk doesn't follow, as through a weak reference."""
+        named = {id(leaf.value) for leaf in tensors.values()} | self.holders.keys()
+        for name, leaf in tensors.items():
+            if any(id(parameter) not in named for parameter in self.framework.parameters_behind(leaf.value)):
+                unwatched.report(f"the gradient of a parameter behind {name}, which no variable leads to")
 
     def random_state(self) -> RandomState:
         return RandomState(

@@ -112,6 +112,10 @@ class Framework(ABC):
         """Says that what lies behind the tensor differs between the two sides."""
         return
 
+    def parameters_behind(self, tensor: Any) -> list[Any]:
+        """Those that get a gradient from it, as far as the framework shows that."""
+        return []
+
     def stamp(self, tensor: Any) -> object:
         """Of a parameter, something that changes with each write. Otherwise None."""
         return None

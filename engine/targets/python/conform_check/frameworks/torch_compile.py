@@ -206,6 +206,11 @@ class Checked(Framework):
             if tensor.grad_fn is not None:
                 tensor.grad_fn.metadata[__name__] = True
 
+    def parameters_behind(self, tensor: Any) -> list[Any]:
+        with contextlib.suppress(RuntimeError):  # As in `mark_compiled`.
+            return [leaf for leaf in self.gradient_holders(tensor) if isinstance(leaf, torch.nn.Parameter)]
+        return []
+
     def stamp(self, tensor: Any) -> object:
         if type(tensor) is not torch.nn.Parameter or tensor.is_inference():
             return None

@@ -23,6 +23,7 @@ ON_THE_WAY = {
     "torch": ("compile", "fn"),
     "torch.compiler": ("compile",),
     "torch.nn.modules.module": ("compile",),
+    "torch.serialization": ("load", "_load", "_legacy_load"),
     "torch._dynamo.eval_frame": ("__call__", "__init__", "_initialize", "__setstate__"),
     __name__: ("compile_step", "with_options"),
 }
@@ -103,6 +104,8 @@ def watch_backward(watcher: Watcher, is_compiled: bool) -> None:
             regions.pop()
 
     def backward(*args: Any, **kwargs: Any) -> Any:
+        if torch._guards.active_fake_mode():  # A compiler is tracing the backward pass.
+            return run_backward(*args, **kwargs)
         return watcher.backward(run_backward, args, kwargs, args[0] if regions else ())
 
     compiled_autograd._enable = region

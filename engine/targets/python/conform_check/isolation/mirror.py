@@ -10,9 +10,9 @@ import contextlib
 import os
 import shutil
 import stat
-from typing import Any
 
 from conform_check.isolation import paths
+from conform_check.isolation.hidden_links import STAND_IN_PREFIX, is_stand_in
 
 
 class Mirror:
@@ -44,6 +44,7 @@ class Mirror:
         With `empty`, a file's contents are not copied.
         """
         target = paths.link_at(path)
+        target = os.path.normpath(target) if target and is_stand_in(target) else target
         if target is None or not self.leads_out(path, target):
             return target
         kind = paths.kind_of(target)
@@ -66,19 +67,6 @@ class Mirror:
     def is_unmirrored(self, path: str) -> bool:
         return paths.within(path, self.scratch, "/proc", "/sys")
 
-    def keep_realpath_inside(self) -> None:
-        """In a run. Code such as `filelock` resolves a path before it writes there."""
-        original = os.path.realpath
-
-        def realpath(filename: Any, **options: Any) -> Any:
-            resolved = original(filename, **options)
-            if not isinstance(resolved, str) or self.is_unmirrored(resolved):
-                return resolved
-            path = os.path.abspath(filename)
-            return self.root + resolved if paths.within(path, self.root, self.temporary) else resolved
-
-        os.path.realpath = realpath
-
     def fill(self, folder: str, source: str) -> None:
         """Adds the entries of `source` to those that the folder has."""
         for entry in paths.entries(source):
@@ -87,7 +75,7 @@ class Mirror:
             if target is not None and os.path.isabs(target):
                 target = self.root + target
             try:
-                os.symlink(target or entry.path, path)
+                os.symlink(target or STAND_IN_PREFIX + entry.path, path)
             except FileExistsError:
                 if (
                     entry.is_dir(follow_symlinks=False)

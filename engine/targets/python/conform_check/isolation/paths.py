@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 SMALL_FILE = 1 << 20
 NEARBY_ENTRIES, NEARBY_BYTES = 3000, 16 << 20
 MOST_LINKS = 40
+LEFT_OUT = (".git", ".venv", ".cache", "__pycache__")
 
 
 def within(path: str, *folders: str) -> bool:
@@ -63,7 +64,7 @@ def nearby(folder: str) -> Iterator[str]:
         yield current
         for entry in listed:
             with contextlib.suppress(OSError):
-                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith((".", "__pycache__")):
+                if entry.is_dir(follow_symlinks=False) and entry.name not in LEFT_OUT:
                     waiting.append(entry.path)
                 elif entry.is_file(follow_symlinks=False):
                     size = entry.stat().st_size

@@ -18,6 +18,7 @@ from typing import Any
 from conform_worker.processes import in_child, remove_tree
 
 from conform_check.isolation import caches, landlock, paths, seccomp
+from conform_check.isolation.hidden_links import hide_stand_ins
 from conform_check.isolation.listener import Call, Change
 from conform_check.isolation.mirror import Mirror
 from conform_check.isolation.sandbox import SHARED_MEMORY, Job, Sandbox
@@ -123,7 +124,7 @@ class Restricted(Sandbox):
         landlock.restrict([self.scratch, self.shared_memory], ["/"])
         seccomp.deny_unwatched_changes()
         self.redirect_variables_as_they_are_set()
-        self.mirror.keep_realpath_inside()
+        hide_stand_ins()
         return seccomp.watch_changes()
 
     def redirect_variables_as_they_are_set(self) -> None:
