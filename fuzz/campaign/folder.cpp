@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/out_folder.h"
+#include "fuzz/campaign/samples.h"
 #include "reports/files.h"
 
 namespace conform {
@@ -47,7 +49,12 @@ void refuse_users_files(const fs::path& root) {
   for (const char* name : kReportNames) folder.check_replaceable(name);
   for (const char* name : {kDraftFolder, kReserveFile}) folder.check_replaceable(name);
   for (const char* part : kCampaignParts) {
-    if (std::error_code absent; !fs::is_empty(root / part, absent) && !absent)
+    // In corpus/ it touches only the files that are named like its samples.
+    const auto is_at_risk = [&](const fs::directory_entry& entry) {
+      return std::string_view(part) != "corpus" || is_sample(entry);
+    };
+    if (std::error_code absent;
+        std::ranges::any_of(fs::recursive_directory_iterator(root / part, absent), is_at_risk))
       throw CaseError(
           fmt::format("--out: {} is not a campaign's, and a campaign would replace or remove files in it; "
                       "name another folder",
