@@ -42,7 +42,7 @@ class AgainstModel final : public Target {
  public:
   AgainstModel(Target& paddle, Target& model) : paddle_(paddle), model_(model) {}
   const TargetInfo& info() const override { return paddle_.info(); }
-  Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
+  Execution execute(const Case& program, const Reference& reference, const RunOptions& options) override {
     Execution execution = paddle_.run(program, reference, options);
     execution.eager = model_.run(program, reference, {}).compiled;
     return execution;

@@ -69,6 +69,10 @@ CampaignOptions parse_campaign(Flags& flags) {
              "an earlier campaign or merge, whose new findings stay new and keep their ids");
   target.declare(flags);
   flags.toggle("ignore-known", options.ignore_known, "treat every finding as new");
+  flags.option(
+      "fail-on", "HARM",
+      "only a new finding of this harm or worse gives status 1: " + join(harm_words()) + " (default: any)",
+      [&](const std::string& word) { options.fail_on = parse_harm(word); });
   flags.toggle("no-reduce", no_reduce, "only judge: leave findings as they were generated");
   flags.toggle("strides", options.strides, "compare the outputs' strides too");
   flags.toggle("eager-only", options.eager_only, "compile nothing: compare the engine with eager mode");
@@ -133,7 +137,7 @@ Exit fuzz_command(Flags& flags) {
                   printable((options.out / "index.html").string())));
   for (const std::string& why : result.shortfalls) warn(why);
   if (!result.shortfalls.empty()) return Exit::BadInput;
-  return result.new_findings > 0 ? Exit::NewDivergence : Exit::Clean;
+  return result.has_failed ? Exit::NewDivergence : Exit::Clean;
 }
 
 }  // namespace conform

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "engine/support/messages.h"
@@ -37,7 +35,7 @@ Exit merge_command(Flags& flags) {
                   printable((root / "index.html").string())));
   for (const std::string& why : summary.shortfalls) warn(why);
   if (!summary.shortfalls.empty()) return Exit::BadInput;
-  return std::ranges::all_of(summary.findings, &Finding::known) ? Exit::Clean : Exit::NewDivergence;
+  return summary.has_failed() ? Exit::NewDivergence : Exit::Clean;
 }
 
 }  // namespace conform

@@ -30,7 +30,10 @@ std::string script_for(const std::string& path, Case program, const TargetOption
   // A script compares one call, and only a run tells which one goes wrong.
   const bool has_calls = compares_each_call(program);
   const std::unique_ptr<Target> target =
-      has_calls || calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
+      has_calls || calls_beyond_table(program) ||
+              evaluate(program, options.dialect).status == Reference::Status::Unsupported
+          ? start_with_warnings(options)
+          : nullptr;
   if (target) program = allowed_on(*target, std::move(program), path);
   if (has_calls) {
     Judgement judgement = judge(program, *target);

@@ -82,6 +82,7 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
       {"requires_grad", "an input that needs a gradient, but no backward pass: the bug is in forward"},
       {"conjugated", "an argument that is conjugated lazily"},
       {"negated", "an argument that is negated lazily"},
+      {kRace, "luck: it is a race, which shows only in some runs"},
       {"graph-breaks", "fullgraph=False"}};
   for (const std::string& condition : pattern.conditions)
     lines.push_back(texts.contains(condition) ? texts.at(condition) : "the option " + condition);

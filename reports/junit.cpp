@@ -64,9 +64,13 @@ std::vector<TestCase> test_cases(const CampaignSummary& summary, const std::stri
   }
   // The name is the id, which stays when a plainer case gives the finding another title.
   for (const Finding* finding : in_order_of_concern(summary)) {
-    cases.push_back({finding->target.name, finding->id, finding->known ? "skipped" : "failure",
-                     fmt::format("{}{} ({})", finding->known ? "known divergence: " : "", finding->title,
-                                 join(kind_names(finding->judgement))),
+    const bool fails = summary.is_failed_by(*finding);
+    cases.push_back({finding->target.name, finding->id, fails ? "failure" : "skipped",
+                     fmt::format("{}{} ({})",
+                                 fails            ? ""
+                                 : finding->known ? "known divergence: "
+                                                  : "new, but below --fail-on: ",
+                                 finding->title, join(kind_names(finding->judgement))),
                      description_of(*finding),
                      summary.is_replay ? finding->id : "findings/" + finding->id + "/case.json"});
   }

@@ -121,7 +121,7 @@ mustache::data chart_data(const CampaignSummary& summary) {
   for (const double share : {0.25, 0.5, 0.75, 1.0})
     ticks.emplace_back(
         mustache::object{{"x", x_of(share * length)}, {"time", duration_text(share * length)}});
-  return mustache::object{{"steps", steps + "H660"},
+  return mustache::object{{"line", steps + "H660"},
                           {"points", points},
                           {"ticks", ticks},
                           {"most", std::to_string(findings.size())}};
@@ -162,6 +162,22 @@ mustache::list rule_rows(const CampaignSummary& summary) {
     for (const auto& [rule, count] : counts)
       rows.emplace_back(
           mustache::object{{"verdict", verdict}, {"rule", rule}, {"count", std::to_string(count)}});
+  }
+  return rows;
+}
+
+mustache::list step_rows(const CampaignSummary& summary) {
+  double total = 0;
+  for (const auto& [key, cost] : summary.steps) total += cost.seconds;
+  mustache::list rows;
+  for (const ActivityName& activity : kActivities) {
+    const auto step = summary.steps.find(activity.key);
+    if (step == summary.steps.end() || step->second.seconds == 0) continue;
+    rows.emplace_back(
+        mustache::object{{"step", activity.description},
+                         {"compiles", std::to_string(step->second.compiles)},
+                         {"time", duration_text(step->second.seconds)},
+                         {"share", fmt::format("{:.0f}%", 100 * step->second.seconds / total)}});
   }
   return rows;
 }
@@ -220,6 +236,7 @@ std::string index_html(const CampaignSummary& summary) {
   const std::vector<std::string> alerts = alerts_of(summary);
   add_list("alerts", {alerts.begin(), alerts.end()});
   add_list("rows", cause_rows(summary));
+  add_list("steps", step_rows(summary));
   add_list("rules", rule_rows(summary));
   add_list("cases", other_case_rows(summary));
   return render_template(kPageTemplate, data);

@@ -109,7 +109,7 @@ details pre { max-height: 28rem; }
 {{#chart}}
 <h2>Causes over time</h2>
 <svg class="chart" role="img" aria-label="Causes found against time" width="700" viewBox="0 0 700 220">
-<path d="M40 10V190H660"/><path class="steps" d="{{steps}}"/>
+<path d="M40 10V190H660"/><path class="steps" d="{{line}}"/>
 {{#points}}<circle class="{{status}}" cx="{{x}}" cy="{{y}}" r="3.5"><title>{{title}}, at {{time}}</title></circle>{{/points}}
 {{#ticks}}<text x="{{x}}" y="210" text-anchor="middle">{{time}}</text>{{/ticks}}
 <text x="32" y="194" text-anchor="end">0</text><text x="32" y="14" text-anchor="end">{{most}}</text>
@@ -127,6 +127,14 @@ details pre { max-height: 28rem; }
 {{#has_cases}}<div class="wide"><table id="cases">
 {{#cases}}<tr><td>{{verdict}}</td><td>{{path}}</td><td>{{rule}}</td></tr>{{/cases}}
 </table></div>{{/has_cases}}
+
+{{#has_steps}}
+<h2>Where the time went</h2>
+<div class="wide"><table id="steps">
+<tr><th>step</th><th class="number">compiles</th><th class="number">time of all jobs</th><th class="number">share</th></tr>
+{{#steps}}<tr><td>{{step}}</td><td class="number">{{compiles}}</td><td class="number">{{time}}</td><td class="number">{{share}}</td></tr>{{/steps}}
+</table></div>
+{{/has_steps}}
 
 {{#exercised}}
 <h2>What was exercised</h2>

@@ -36,7 +36,7 @@ print("static:", static)
 
 constexpr std::string_view kBothReturnRacing = R"(eager = run(f)
 print("eager: ", eager)
-for attempt in range(50):  # Ops on tensors that share memory may race, on the executor's threads.
+for attempt in range(50):  # The compiled ops may race, so the bug need not show at once.
     static = run(compiled)
     print("static:", static)
 )";
@@ -75,6 +75,14 @@ except Exception as error:
     text = traceback.format_exc()
 {}    sys.exit(1)
 print("static:", static)
+)";
+
+// Only a run tells whether autograd accepts a program.
+constexpr std::string_view kIfEagerRaises = R"(if isinstance(rejection := outcome(f), Exception):
+    print("eager: ", repr(rejection))
+    static = outcome(compiled)
+    print("static:", repr(static))
+    sys.exit(not isinstance(static, Exception))
 )";
 
 constexpr std::string_view kBothEnd = R"(print("eager: ", repr({0}(f)), flush=True)
@@ -244,14 +252,18 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const PythonSource source = python_source(program, dialect);
   const ReproChecks checks = repro_checks(program, source, *framework, judgement);
   const bool may_raise = eager_may_raise(program, dialect, judgement);
-  const bool may_race = dialect == Dialect::Paddle && (!program.setup.empty() || program.body.size() > 1);
-  const std::string end = ending(target, *framework, judgement, checks, may_raise, may_race);
+  const bool may_race =
+      program.race || (dialect == Dialect::Paddle && (!program.setup.empty() || program.body.size() > 1));
+  const bool may_reject =
+      !may_raise && has_gradients(program) && judgement.execution.eager.end == Observation::End::NotRun;
+  const std::string end = std::string(may_reject ? kIfEagerRaises : "") +
+                          ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
   const CompileStep step = compile_step(*framework, program);
   const std::string body = fmt::format(
       "{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run, step.helpers,
-      checks.helpers, may_raise ? kOutcome : "", device_line(dialect, target.device), step.set_options,
-      step.set_options.empty() ? "" : "\n", step.expression, end);
+      checks.helpers, may_raise || may_reject ? kOutcome : "", device_line(dialect, target.device),
+      step.set_options, step.set_options.empty() ? "" : "\n", step.expression, end);
   return head(*framework, target.device == "cpu", judgement, step.imports, body) + body;
 }
 

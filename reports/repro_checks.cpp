@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/ops/exactness.h"
 #include "oracle/verdict/symptom.h"
@@ -29,7 +30,8 @@ constexpr std::string_view kSharing = R"(def sharing(tensors):
 )";
 
 constexpr std::string_view kError = R"(def error(values, exact):
-    return np.nan_to_num(abs(np.array(values.tolist()) - exact)).max(initial=0)
+    array = np.array(values.tolist())
+    return np.where(np.isnan(array) != np.isnan(exact), np.inf, np.nan_to_num(abs(array - exact))).max(initial=0)
 
 
 )";
@@ -282,6 +284,32 @@ class CheckWriter {
     reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor)));
   }
 
+  // Nothing if the script's test against it would hide the difference that was seen.
+  std::optional<Array> float64_reference(Observed tensor) const {
+    const Observation wide =
+        evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
+    const Array* found = find(wide, tensor);
+    Array exact = found != nullptr ? *found : reference_.observation.at(tensor);
+    const auto largest_error = [&](const Array& values) {
+      double largest = 0;
+      for (std::int64_t i = 0; i < exact.numel(); ++i) {
+        const Complex ours = as_complex(values.data[i], values.dtype);
+        const Complex right = as_complex(exact.data[i], exact.dtype);
+        if (std::isnan(std::abs(ours)) != std::isnan(std::abs(right))) return HUGE_VAL;
+        if (!std::isnan(std::abs(ours - right))) largest = std::max(largest, std::abs(ours - right));
+      }
+      return largest;
+    };
+    const Array* eager = find(execution_.eager, tensor);
+    const Array* compiled = find(execution_.compiled, tensor);
+    if (std::ranges::count(wrong_, tensor) > 0 && eager != nullptr && compiled != nullptr &&
+        eager->shape == exact.shape && compiled->shape == exact.shape &&
+        largest_error(*compiled) <= largest_error(*eager))
+      return std::nullopt;
+    if (is_float(exact.dtype)) exact.dtype = DType::Float64;
+    return exact;
+  }
+
   void add_values(Observed tensor) {
     add_read(tensor);
     compares_values_ = true;
@@ -293,20 +321,16 @@ class CheckWriter {
           "assert static[\"{0}\"].dtype == eager[\"{0}\"].dtype, \"the dtype of {0}\"\n",
           name(tensor));
     }
-    if (!rounded) {
+    const std::optional<Array> exact = rounded ? float64_reference(tensor) : std::nullopt;
+    if (!exact) {
       assertions_ += assertion(tensor);
       return;
     }
-    const Observation wide =
-        evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
-    const Array* found = find(wide, tensor);
-    Array exact = found != nullptr ? *found : reference_.observation.at(tensor);
-    if (is_float(exact.dtype)) exact.dtype = DType::Float64;
     has_baseline_ = true;
     assertions_ += fmt::format(
         "float64 = np.reshape({1}, {2})\n"
         "if error(static[\"{0}\"], float64) > error(eager[\"{0}\"], float64):\n    {3}",
-        name(tensor), python_list(exact, 4), to_string(exact.shape), assertion(tensor));
+        name(tensor), python_list(*exact, 4), to_string(exact->shape), assertion(tensor));
   }
 
   const Case& program_;

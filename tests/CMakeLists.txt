@@ -34,8 +34,7 @@ add_dependencies(tests eager_conformance)
 
 # So does this one, which tests/targets/test_packs.py runs.
 add_executable(framework_packs targets/framework_packs.cpp)
-target_link_libraries(framework_packs PRIVATE conform_targets conform_oracle conform_generator GTest::gmock
-                                              GTest::gtest_main)
+target_link_libraries(framework_packs PRIVATE conform_reports conform_generator GTest::gmock GTest::gtest_main)
 target_compile_definitions(framework_packs PRIVATE CONFORM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(framework_packs PRIVATE -O0)
 add_dependencies(tests framework_packs)

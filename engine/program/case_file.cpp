@@ -128,6 +128,7 @@ void read_records(const Json& file, Case& program) {
     if (!program.dialect) refuse_value(R"("torch" or "paddle")", dialect);
   });
   read_key(file, "strides", [&](const Json& strides) { program.strides = read_bool(strides); });
+  read_key(file, "race", [&](const Json& race) { program.race = read_bool(race); });
   read_key(file, "known", [&](const Json& records) {
     if (!records.is_object()) refuse_value("an object with a record for each target", records);
     for (const auto& item : records.items()) {
@@ -156,11 +157,10 @@ CustomOps read_custom_ops(const Json& json) {
 Case case_from_json(const Json& file) {
   // First, since a later format may have keys that this one doesn't.
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
-  check_keys(
-      file,
-      {"format", "inputs", "program", "setup", "args", "warmup", "dynamic", "options", "custom_ops", "target",
-       "faults", "dialect", "strides", "known", "notes", "after", "backward", "fullgraph", "state"},
-      3);
+  check_keys(file, {"format",  "inputs",     "program", "setup",    "args",      "warmup",  "dynamic",
+                    "options", "custom_ops", "target",  "faults",   "dialect",   "strides", "race",
+                    "known",   "notes",      "after",   "backward", "fullgraph", "state"},
+             3);
   Case program;
   read_inputs(file["inputs"], program);
   Grammar grammar{.format = file["format"].get<int>()};
@@ -271,6 +271,7 @@ void print_records(const Case& program, std::vector<std::string>& members) {
   if (!program.faults.empty()) members.push_back(member("faults", one_line(literals(program.faults))));
   if (program.dialect) members.push_back(member("dialect", dump(to_string(*program.dialect))));
   if (program.strides) members.push_back(member("strides", "true"));
+  if (program.race) members.push_back(member("race", "true"));
   std::vector<std::string> records;
   for (const auto& [target, known] : program.known) records.push_back(member(target, print_known(known)));
   if (!records.empty()) members.push_back(member("known", block('{', records, '}')));

@@ -174,6 +174,7 @@ struct Case {
   std::vector<std::string> faults;
   std::optional<Dialect> dialect;
   bool strides = false;  // The outputs' strides are compared too.
+  bool race = false;     // It diverges only sometimes, so the compiled function is run many times.
   std::map<std::string, Known> known;
   std::string notes;  // JSON text, or empty.
 

@@ -28,7 +28,7 @@ class Builtin final : public Target {
 
   const TargetInfo& info() const override { return info_; }
 
-  Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
+  Execution execute(const Case& program, const Reference& reference, const RunOptions& options) override {
     // The engine is its eager mode.
     if (reference.status == Reference::Status::Unsupported) return {.unsupported = reference.rule};
     if (!keeps_to_table(program))

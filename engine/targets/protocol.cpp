@@ -174,11 +174,14 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"plain", options.plain},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
+       {"race", program.race && program.state.empty()},
        {"each_call", compares_each_call(program)},
        {"number_outputs", numbers},
        {"straight", std::ranges::all_of(program.body, is_straight) && program.state.empty()},
        {"has_statements", !std::ranges::all_of(program.body, is_pythons)}});
 }
+
+std::string encode_script(const std::string& script) { return one_line({{"script", script}}); }
 
 SideResult decode_side(std::string_view line) {
   try {
@@ -192,6 +195,7 @@ SideResult decode_side(std::string_view line) {
                       .failed_statement = message.value("statement", -1),
                       .failed_input = message.value("input", -1),
                       .ran_unchanged = message.value("ran_unchanged", false),
+                      .varies = message.value("varies", false),
                       .spreads = decode_by_input(message, "spreads")};
     Observation& observation = result.observation;
     observation.gradients = decode_by_input(message, "gradients");

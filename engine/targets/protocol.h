@@ -31,6 +31,9 @@ Greeting decode_greeting(std::string_view line);
 std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
                            bool compiled_only = false);
 
+// The worker gives no answer, and exits with the script's status.
+std::string encode_script(const std::string& script);
+
 // A worker's answer for one side.
 struct SideResult {
   Observation observation;
@@ -44,6 +47,7 @@ struct SideResult {
   int failed_statement = -1;
   int failed_input = -1;
   bool ran_unchanged = false;
+  bool varies = false;
   std::map<int, Array> spreads;
 };
 SideResult decode_side(std::string_view line);

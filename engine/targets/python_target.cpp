@@ -77,7 +77,7 @@ class PythonTarget final : public Target {
   const TargetInfo& info() const override { return info_; }
   Target* baseline() override { return baseline_.get(); }
 
-  Execution run(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
+  Execution execute(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
     check_passes(options.disabled);
     if (options_.abandon && options_.abandon()) return {.failure = kAbandoned};
     if (std::optional<std::string> why = info_.framework->refusal(program))
@@ -107,6 +107,16 @@ class PythonTarget final : public Target {
         retire(worker);
     }
     return execution;
+  }
+
+  std::optional<int> run_script(const std::string& script) override {
+    std::optional<Worker> worker;
+    hand_over(encode_script(script), worker);
+    const Observation ending = await_side(worker, {}).observation;  // A worker that exits counts as crashed.
+    retire(worker);
+    constexpr std::string_view kExited = "exited with status ";
+    if (!ending.error.starts_with(kExited)) return std::nullopt;
+    return std::stoi(ending.error.substr(kExited.size()));
   }
 
  private:
@@ -286,6 +296,7 @@ class PythonTarget final : public Target {
                         .failed_statement = compiled.failed_statement,
                         .failed_input = compiled.failed_input,
                         .ran_unchanged = compiled.ran_unchanged,
+                        .varies = compiled.varies,
                         .spreads = std::move(compiled.spreads)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
     // PyTorch's `cond` keeps its rules in eager mode too.

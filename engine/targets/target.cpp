@@ -6,6 +6,12 @@
 
 namespace conform {
 
+Execution Target::run(const Case& program, const Reference& reference, const RunOptions& options) {
+  Execution execution = execute(program, reference, options);
+  if (execution.compiled.end != Observation::End::NotRun) meter_.count_compile();
+  return execution;
+}
+
 std::vector<std::string> target_names() {
   std::vector<std::string> names = {kBuiltin};
   for (const FrameworkTarget& target : framework_targets()) names.push_back(target.name);

@@ -12,6 +12,7 @@
 #include "engine/eager/reference.h"
 #include "engine/program/program.h"
 #include "engine/targets/framework_target.h"
+#include "engine/targets/meter.h"
 
 namespace conform {
 
@@ -40,6 +41,10 @@ struct Execution {
 
   // The user's compiler ran the function, or its graph, as it was given.
   bool ran_unchanged = false;
+
+  // Of a case with Case::race: some runs of the compiled function gave eager mode's very results, and some
+  // did not. `compiled` is the one that differs most.
+  bool varies = false;
 
   // If the gradients differ: for each, how far eager mode's own moves as the inputs are disturbed by a
   // rounding.
@@ -114,7 +119,18 @@ class Target {
 
   // `reference` is the engine's result for the case in the target's dialect: Defined, Illegal or Unsupported.
   // A crash or a hang is an observation. Throws TargetError only if no worker can be started.
-  virtual Execution run(const Case& program, const Reference& reference, const RunOptions& options) = 0;
+  Execution run(const Case& program, const Reference& reference, const RunOptions& options);
+
+  // Runs a repro in a fresh worker, and gives its exit status. Nothing if the target can't, or the script
+  // hangs.
+  virtual std::optional<int> run_script(const std::string& /*script*/) { return std::nullopt; }
+
+  Meter& meter() { return meter_; }
+
+ private:
+  virtual Execution execute(const Case& program, const Reference& reference, const RunOptions& options) = 0;
+
+  Meter meter_;
 };
 
 struct TargetOptions {

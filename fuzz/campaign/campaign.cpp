@@ -51,8 +51,9 @@ class Campaign {
     for (const StoredCase& sample : opening_.samples) samples_.admit(sample.program);
 
     try {
-      // No finding can be called new until the whole corpus has had its say.
+      // No finding can be called new until the whole corpus has been replayed, so triage waits for that.
       in_threads(options_.jobs, [this](int job) { replay_corpus(job); });
+      has_replayed_ = corpus_.empty() || !limit_.is_up();
       if (!limit_.is_up()) in_threads(1, [this](int job) { rechecks_ = takeover_.settle(*jobs_[job]); });
       in_threads(options_.jobs, [this](int job) { fuzz(*jobs_[job]); });
     } catch (...) {
@@ -61,7 +62,7 @@ class Campaign {
     }
     abandon_at_ = Clock::now() + kGraceOfLastConfirming;
     const TimeLimit last{Clock::now() + kGraceOfLastExperiments};
-    for (const std::unique_ptr<Job>& job : jobs_) job->triage().finish(last);
+    has_replayed_ ? triage_.finish(jobs_[0]->target(), last) : triage_.postpone(jobs_[0]->target().info());
     close();
     return report_progress();
   }
@@ -135,29 +136,44 @@ class Campaign {
     return progress;
   }
 
-  void replay_corpus(int job) {
-    jobs_[job] = std::make_unique<Job>(shared_, job == 0 ? std::move(first_target_) : start(options_));
+  // A pack of new programs goes before each part of the corpus, so that a long replay doesn't hold them up.
+  void replay_corpus(int number) {
+    const Clock::time_point launch = number == 0 ? launch_ : Clock::now();
+    jobs_[number] = std::make_unique<Job>(shared_, number == 0 ? std::move(first_target_) : start(options_));
+    state_.with([&](CampaignSummary& summary, FindingStore&) {
+      summary.steps[Meter::name_of(Activity::Start).key].seconds +=
+          std::chrono::duration<double>(Clock::now() - launch).count();
+    });
+    Job& job = *jobs_[number];
     const std::size_t size = std::clamp<std::size_t>(corpus_.size() / options_.jobs, 1, kCasesAtOnce);
     for (std::size_t first = next_case_.fetch_add(size); first < corpus_.size() && !is_over();
-         first = next_case_.fetch_add(size))
-      takeover_.replay(std::span(corpus_).subspan(first, std::min(size, corpus_.size() - first)),
-                       *jobs_[job]);
+         first = next_case_.fetch_add(size)) {
+      generate(job, job.pack());
+      takeover_.replay(std::span(corpus_).subspan(first, std::min(size, corpus_.size() - first)), job);
+      state_.count_costs(job.target());
+    }
   }
 
-  void fuzz(Job& job) {
-    job.triage().work();
+  // Says whether the budget had any programs left.
+  bool generate(Job& job, std::int64_t count) {
     // Numbers that were handed out before a kill, and not judged, are passed over.
     const Checkpoint& before = opening_.summary.checkpoint;
     const std::int64_t last = options_.programs ? before.next_program + *options_.programs - before.generated
                                                 : std::numeric_limits<std::int64_t>::max();
+    const std::int64_t first = next_program_.fetch_add(count);
+    if (first < last) job.fuzz(first, std::min(first + count, last), state_.causes());
+    return first < last;
+  }
+
+  void fuzz(Job& job) {
+    job.triage();
     for (std::int64_t size = job.batch_size(); size > 0 && !is_over(); size = job.batch_size()) {
       if (const std::int64_t stored = next_recheck_.fetch_add(size); stored < std::ssize(rechecks_)) {
         job.judge_again(std::span(rechecks_).subspan(stored, std::min(size, std::ssize(rechecks_) - stored)));
-        continue;
+      } else if (!generate(job, size)) {
+        break;
       }
-      const std::int64_t first = next_program_.fetch_add(size);
-      if (first >= last) break;
-      job.fuzz(first, std::min(first + size, last));
+      job.triage();
     }
   }
 
@@ -165,19 +181,19 @@ class Campaign {
     std::int64_t generated = 0;
     std::int64_t compared = 0;
     std::int64_t changed = 0;
-    bool is_in_doubt = false;
     for (const std::unique_ptr<Job>& job : jobs_) {
       generated += job ? job->generated : 0;
       compared += job ? job->compared : 0;
       changed += job ? job->changed : 0;
-      is_in_doubt |= job && job->triage().has_left_a_difference();
     }
     const std::int64_t still_waiting = takeover_.still_waiting();
-    const bool fails_anyway = state_.has_new_finding();
+    const bool fails_anyway = state_.has_failed();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
-      if (takeover_.has_compared_none_of(corpus_.size()))
+      if (!has_replayed_ && !fails_anyway)
+        summary.shortfalls.emplace_back("it ended before the whole corpus had been replayed");
+      else if (takeover_.has_compared_none_of(corpus_.size()))
         summary.shortfalls.emplace_back("no case of the corpus could be compared");
-      summary.checkpoint.in_doubt = is_in_doubt || still_waiting > 0;
+      summary.checkpoint.in_doubt = triage_.has_left_a_difference() || still_waiting > 0;
       summary.unreduced = std::max(summary.unreduced, still_waiting);
       summary.checkpoint.waiting = std::max(summary.checkpoint.waiting, still_waiting);
       summary.checkpoint.finished = !stop_;
@@ -208,10 +224,14 @@ class Campaign {
   CampaignState state_{opening_, hooks_, folder_, start_};
   Samples samples_{folder_};
   Gaps gaps_{opening_, state_, folder_, limit_};
-  const Job::Shared shared_{options_, limit_, state_, folder_, samples_, gaps_};
+  Steering steering_{first_target_->info().dialect};
+  Support support_{first_target_->info()};
+  Triage triage_{options_, state_, folder_, steering_, limit_};
+  const Job::Shared shared_{options_, limit_, state_, folder_, samples_, gaps_, triage_, steering_, support_};
   Takeover takeover_{opening_, shared_};
   std::vector<std::unique_ptr<Job>> jobs_;
   std::vector<Recheck> rechecks_;
+  bool has_replayed_ = corpus_.empty();
   int reports_ = 0;
   std::atomic<std::size_t> next_case_ = 0;
   std::atomic<std::int64_t> next_recheck_ = 0;

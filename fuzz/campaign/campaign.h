@@ -30,6 +30,7 @@ struct CampaignOptions {
   int jobs = 1;                               // A thread and a target each.
   std::vector<std::filesystem::path> corpus;  // Case files, or folders of them, to replay first.
   bool ignore_known = false;
+  Symptom fail_on = Symptom::Raises;  // The mildest symptom with which a new finding fails the campaign.
   bool reduce = true;
   bool eager_only = false;  // Judge only the engine against the target's eager mode.
   bool strides = false;
@@ -50,6 +51,7 @@ struct CampaignProgress {
   std::int64_t reference_gaps = 0;
   int findings = 0;  // Known ones included.
   int new_findings = 0;
+  bool has_failed = false;  // One of those is as harmful as CampaignOptions::fail_on.
   std::int64_t unreduced = 0;
   int fixed = 0;  // Cases of the corpus that are recorded as diverging, and agree.
   std::vector<std::string> shortfalls;

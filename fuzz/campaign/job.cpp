@@ -8,7 +8,6 @@
 
 #include "fuzz/campaign/exercise.h"
 #include "fuzz/generator/constructs.h"
-#include "oracle/causes/models.h"
 
 namespace conform {
 namespace {
@@ -26,7 +25,8 @@ constexpr int kCompilesInReserve = 20;
 constexpr int kCandidatesIfSlow = 30;
 constexpr int kCandidatesIfFast = 16;
 
-// The others of the programs that a model says will diverge are sent, to see what lies behind its bug.
+// The others of the programs that are expected to meet a known bug are sent, to see fixes and what lies
+// behind it.
 constexpr int kPercentAvoided = 95;
 constexpr std::uint64_t kSteeringSeed = 0x73746565;
 
@@ -78,11 +78,9 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       target_(std::move(target)),
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
       pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
-      triage_(options_, shared.state, shared.folder, *target_, shared.limit),
       selector_(generator_for(options_.generator, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
-      tracer_(target_->info().dialect),
-      support_(target_->info()) {}
+      tracer_(target_->info().dialect) {}
 
 void Job::count(const Case& program, const Judgement& judgement,
                 const std::function<void(CampaignSummary&)>& also) {
@@ -100,7 +98,7 @@ void Job::count(const Case& program, const Judgement& judgement,
 
 void Job::admit(const Case& program, const Judgement& judgement, Provenance provenance) {
   if (judgement.gap == Gap::None && judgement.verdict == Verdict::Diverge)
-    return triage_.admit(program, judgement, std::move(provenance));
+    return shared_.triage.admit(program, judgement, std::move(provenance), target_->info());
   if (judgement.gap != Gap::None) shared_.gaps.add(program, judgement, *target_);
   if (std::error_code ignored; !provenance.pending.empty() && judgement.verdict != Verdict::Error)
     std::filesystem::remove(provenance.pending, ignored);
@@ -108,18 +106,19 @@ void Job::admit(const Case& program, const Judgement& judgement, Provenance prov
 
 std::int64_t Job::batch_size() {
   const std::int64_t most =
-      pack_ == 1 ? 1 : (support_.fails_often() ? kPacksWhileLearning : kPacksInBatch) * pack_;
+      pack_ == 1 ? 1 : (shared_.support.fails_often() ? kPacksWhileLearning : kPacksInBatch) * pack_;
   if (!options_.time) return most;
   const double left = std::chrono::duration<double>(shared_.limit.deadline - Clock::now()).count();
   // What is left unexamined fails a night that has found nothing, so such a night stops a little early.
   const double reserve = std::min(kCompilesInReserve * seconds_per_compile_, options_.time->count() / 10);
-  if (left < reserve && !shared_.state.has_new_finding()) return 0;
+  if (left < reserve && !shared_.state.has_failed()) return 0;
   const double programs_left = generated == 0 ? 8 * pack_ : left * static_cast<double>(generated) / seconds_;
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::min(programs_left / 4, 1e6)), pack_, most);
 }
 
 template <class Take>
 void Job::judge_all(const std::vector<Trial>& trials, Take take) {
+  const auto metered = target_->meter().during(Activity::Compare);
   PackOptions packing{.judge = judging_, .size = pack_, .stop = [&] { return shared_.limit.is_up(); }};
   packing.judge.run.shortcuts = options_.uses(Idea::Shortcuts);
   const double start = shared_.state.seconds();
@@ -149,20 +148,24 @@ void Job::judge_again(std::span<const Recheck> rechecks) {
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise&) {
     admit(trials[i].program, judgement, rechecks[i].provenance);
   });
-  triage_.work();
 }
 
-void Job::fuzz(std::int64_t first, std::int64_t end) {
+void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& causes) {
   const double start = shared_.state.seconds();
+  const auto metered = target_->meter().during(Activity::Generate);
   const bool steers = options_.uses(Idea::Steering) && !options_.eager_only;
-  const std::vector<std::string> faults =
-      steers ? faults_of(shared_.state.causes(), true) : std::vector<std::string>();
+  const Steering::Forecast forecast = steers ? shared_.steering.forecast(causes) : Steering::Forecast();
   std::vector<Trial> trials;
-  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, faults));
+  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, forecast));
 
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& exercise) {
-    admit(trials[i].program, judgement);  // A divergence is saved before it is counted.
-    if (steers && framework_of(target_->info()) != nullptr) support_.learn(trials[i].program, judgement);
+    Provenance provenance;
+    if (steers && judgement.compared())
+      provenance.patterns = shared_.steering.count_sent(trials[i].program, causes);
+    admit(trials[i].program, judgement,
+          std::move(provenance));  // A divergence is saved before it is counted.
+    if (steers && framework_of(target_->info()) != nullptr)
+      shared_.support.learn(trials[i].program, judgement);
     ++generated;
     changed += judgement.execution.compiled.returned() && !judgement.execution.ran_unchanged ? 1 : 0;
     compared += judgement.compared() && (options_.eager_only || judgement.gap == Gap::None) ? 1 : 0;
@@ -173,23 +176,26 @@ void Job::fuzz(std::int64_t first, std::int64_t end) {
       add_exercise(summary.exercised, exercise);
     });
   });
-  triage_.work();
+  seconds_ += shared_.state.seconds() - start;
+  shared_.state.count_costs(*target_);
+}
+
+void Job::triage() {
+  const double start = shared_.state.seconds();
+  shared_.triage.work(*target_);
   seconds_ += shared_.state.seconds() - start;
 }
 
-Trial Job::choose(std::int64_t index, const std::vector<std::string>& faults) {
+Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
   Choices choices(options_.seed ^ kSteeringSeed, index);
-  const bool avoids = choices.percent(kPercentAvoided);
-  const std::optional<Scope> supported = support_.draw_scope(choices);
+  const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
+  const std::optional<Scope> supported = shared_.support.draw_scope(choices);
   const Constructs constructs = draw_constructs(choices);
   const Extra extra = draw_extra(choices);
   const auto avoid = [&](Generated& candidate) {
-    const auto predicts = [&](const std::string& fault) {
-      return predicts_divergence(fault, candidate.program, candidate.reference, target_->info().dialect);
-    };
-    return (avoids && std::ranges::any_of(faults, predicts)) ||
-           !try_constructs(candidate, constructs, choices);
+    return (avoided != nullptr && avoided->expects_known_bug(candidate.program, candidate.reference)) ||
+           !try_constructs(candidate, constructs, avoided, choices);
   };
   auto [program, reference] =
       selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra);
@@ -227,10 +233,13 @@ Constructs Job::draw_constructs(Choices& choices) const {
   return constructs;
 }
 
-bool Job::try_constructs(Generated& generated, const Constructs& constructs, Choices& choices) {
+bool Job::try_constructs(Generated& generated, const Constructs& constructs,
+                         const Steering::Forecast* avoided, Choices& choices) {
   for (int tries = 0; tries < kTriesOfConstructs && !constructs.empty(); ++tries) {
     std::optional<Generated> richer = add_constructs(generated, constructs, choices);
-    if (!richer || !is_worth_compiling(*richer, choices)) continue;
+    if (!richer || (avoided != nullptr && avoided->expects_known_bug(richer->program, richer->reference)) ||
+        !is_worth_compiling(*richer, choices))
+      continue;
     generated = std::move(*richer);
     return true;
   }

@@ -29,12 +29,14 @@ class Job {
     const Folder& folder;
     Samples& samples;
     Gaps& gaps;
+    Triage& triage;
+    Steering& steering;
+    Support& support;
   };
 
   Job(const Shared& shared, std::unique_ptr<Target> target);
 
   Target& target() { return *target_; }
-  Triage& triage() { return triage_; }
   const JudgeOptions& judging() const { return judging_; }
 
   // Counts a judged program. No saved summary has that without what `also` does.
@@ -49,8 +51,13 @@ class Job {
 
   void judge_again(std::span<const Recheck> rechecks);
 
-  // Chooses and judges the programs with those numbers, and then triages.
-  void fuzz(std::int64_t first, std::int64_t end);
+  // Chooses and judges the programs with those numbers. It steers away from the causes.
+  void fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& causes);
+
+  // Helps to empty the queue of divergences.
+  void triage();
+
+  int pack() const { return pack_; }
 
   std::int64_t generated = 0;  // By this job,
   std::int64_t compared = 0;   // and of those, with a verdict that could have been a finding,
@@ -60,11 +67,12 @@ class Job {
   // Calls take(i, judgement, exercise) for each trial that was judged.
   template <class Take>
   void judge_all(const std::vector<Trial>& trials, Take take);
-  Trial choose(std::int64_t index, const std::vector<std::string>& faults);
+  Trial choose(std::int64_t index, const Steering::Forecast& forecast);
   int share_of(int percent) const;
   Extra draw_extra(Choices& choices) const;
   Constructs draw_constructs(Choices& choices) const;
-  bool try_constructs(Generated& generated, const Constructs& constructs, Choices& choices);
+  bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast* avoided,
+                      Choices& choices);
   bool is_worth_compiling(const Generated& generated, Choices& choices);
   Options options_for(std::int64_t index) const;
 
@@ -73,11 +81,9 @@ class Job {
   const std::unique_ptr<Target> target_;
   const JudgeOptions judging_;
   const int pack_;
-  Triage triage_;
   Selector selector_;
   selection::UsageTracer tracer_;
-  Support support_;
-  double seconds_ = 0;  // In `fuzz`.
+  double seconds_ = 0;  // In `fuzz` and `triage`.
   double seconds_per_compile_ = 0;
 };
 

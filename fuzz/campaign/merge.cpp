@@ -131,7 +131,7 @@ class Merge {
   // What `out` fell short of was reported when it was finished.
   void note_shortfalls() {
     total_.shortfalls.insert(total_.shortfalls.begin(), shortfalls_.begin(), shortfalls_.end());
-    const bool fails_anyway = !std::ranges::all_of(total_.findings, &Finding::known);
+    const bool fails_anyway = total_.has_failed();
     for (const Part& part : parts_) {
       if (!part.counts || (part.is_out && !names_out_ && part.summary.checkpoint.finished)) continue;
       for (const std::string& why : shortfalls_of(part.summary, fails_anyway))

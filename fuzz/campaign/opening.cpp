@@ -148,6 +148,7 @@ Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) 
   opening.carried_pending.resize(std::min(opening.carried_pending.size(), kMostCarriedDivergences));
   summary.faults = {target.faults.begin(), target.faults.end()};
   summary.command = options.command;
+  summary.fail_on = options.fail_on;
   SourceSummary source = source_of(target, options.command);
   source.id = summary.sources[0].id;
   source.seed = summary.seed;

@@ -16,14 +16,39 @@ std::vector<Cause> CampaignState::causes(bool known_only) {
   for (const Finding& finding : findings_.all()) {
     if (finding.has_cause() && (finding.known || !known_only)) causes.push_back(finding.cause);
   }
+  for (const Finding& race : unseen_races_) causes.push_back(race.cause);
   return causes;
 }
 
+void CampaignState::add_unseen_race(Cause cause, std::string issue) {
+  const std::scoped_lock lock(mutex_);
+  unseen_races_.push_back({.cause = std::move(cause), .known = true, .issue = std::move(issue)});
+}
+
+void CampaignState::add_patterns(const Cause& cause) {
+  const std::scoped_lock lock(mutex_);
+  if (findings_.find(cause.id) != nullptr) absorb(findings_.change(cause.id).cause, cause);
+}
+
+void CampaignState::count_costs(Target& target) {
+  const std::scoped_lock lock(mutex_);
+  add_costs(summary_.steps, target.meter().take());
+}
+
 std::string CampaignState::file(Finding finding) {
-  const bool known = finding.known;
+  bool known = false;
   finding.found_seconds = seconds();
   finding.program = with_answers(std::move(finding.program), finding.target.dialect);
   std::string id = with([&](const CampaignSummary& summary, FindingStore& findings) {
+    const auto race = std::ranges::find_if(
+        unseen_races_, [&](const Finding& unseen) { return same_cause(unseen.cause, finding.cause); });
+    if (race != unseen_races_.end()) {
+      finding.known = true;
+      finding.issue = race->issue;
+      finding.cause.id = race->cause.id;
+      unseen_races_.erase(race);
+    }
+    known = finding.known;
     finding.origin = summary.sources[0];
     return findings.add({std::move(finding)})[0];
   });
@@ -60,6 +85,8 @@ CampaignProgress CampaignState::progress() {
       .reference_gaps = summary_.reference_gaps,
       .findings = static_cast<int>(findings_.all().size()),
       .new_findings = static_cast<int>(std::ranges::count(findings_.all(), false, &Finding::known)),
+      .has_failed = std::ranges::any_of(findings_.all(),
+                                        [&](const Finding& found) { return summary_.is_failed_by(found); }),
       .unreduced = summary_.unreduced,
       .fixed = static_cast<int>(summary_.fixed.size()),
       .shortfalls = summary_.shortfalls};

@@ -27,7 +27,18 @@ class CampaignState {
   }
 
   std::vector<Cause> causes(bool known_only = false);
-  bool has_new_finding() { return progress().new_findings > 0; }
+
+  // Whether a finding is new, and harmful enough to fail the campaign.
+  bool has_failed() { return progress().has_failed; }
+
+  // A known race whose case has not diverged this time. It becomes a known finding once a program shows it.
+  void add_unseen_race(Cause cause, std::string issue);
+
+  // Gives the finding of that cause the patterns that it lacks.
+  void add_patterns(const Cause& cause);
+
+  // Moves what the target's meter has counted to the summary.
+  void count_costs(Target& target);
 
   // Adds a case as a finding, and gives the id that it ends up under. A new one is on disk on return.
   std::string file(Finding finding);
@@ -52,6 +63,7 @@ class CampaignState {
   std::mutex mutex_;
   CampaignSummary summary_;
   FindingStore findings_;
+  std::vector<Finding> unseen_races_;  // They have only a cause and an issue.
   Words announced_;
 
   std::mutex saving_;  // Rendering takes long, and holds up no job.

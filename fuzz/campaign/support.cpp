@@ -29,19 +29,23 @@ bool Support::Tally::is_left_out(Choices& choices) const {
          choices.percent(static_cast<int>(std::min(kMostPercent, kPercentForFullSuspicion * suspicion())));
 }
 
-bool Support::fails_often() const { return recent_failures_ > kOften; }
+bool Support::fails_often() const {
+  const std::scoped_lock lock(mutex_);
+  return recent_failures_ > kOften;
+}
 
 // The ops and dtypes of a program that fails share the blame, each by how often it has failed before.
 void Support::learn(const Case& program, const Judgement& judgement) {
   const Execution& execution = judgement.execution;
   if (!constructs_of(program).empty()) return;  // Those are likelier to be at fault than any op.
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
+  const DTypeSet used = dtypes_used(program, dialect_);
+  const std::scoped_lock lock(mutex_);
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
   Words names;
   for (const Statement& statement : program.body) names.insert(shown_name(statement));
   std::vector<Tally*> tallies;
   for (const std::string& name : names) tallies.push_back(&ops_[name]);
-  const DTypeSet used = dtypes_used(program, dialect_);
   for (const DType dtype : kDTypes) {
     if (used.has(dtype)) tallies.push_back(&dtypes_[dtype]);
   }
@@ -54,6 +58,7 @@ void Support::learn(const Case& program, const Judgement& judgement) {
 }
 
 std::optional<Scope> Support::draw_scope(Choices& choices) const {
+  const std::scoped_lock lock(mutex_);
   Scope scope = scope_;
   bool is_narrower = false;
   for (const auto& [name, tally] : ops_)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <string>
 
 #include "fuzz/generator/choices.h"
@@ -9,6 +10,7 @@
 namespace conform {
 
 // Learns which ops and dtypes a compiler doesn't support, from the legal programs that it fails to compile.
+// Any thread may use it.
 class Support {
  public:
   explicit Support(const TargetInfo& target) : dialect_(target.dialect), scope_(target.scope) {}
@@ -32,6 +34,7 @@ class Support {
 
   Dialect dialect_;
   Scope scope_;
+  mutable std::mutex mutex_;
   double recent_failures_ = 0;  // A share of the programs.
   std::map<std::string, Tally> ops_;
   std::map<DType, Tally> dtypes_;

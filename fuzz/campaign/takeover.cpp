@@ -61,6 +61,7 @@ std::vector<std::optional<Judgement>> Takeover::judge_quickly(const std::vector<
 
 void Takeover::replay(std::span<const std::filesystem::path> paths, Job& job) {
   const TargetInfo& target = job.target().info();
+  const auto metered = job.target().meter().during(Activity::Corpus);
   std::vector<StoredCase> cases;
   for (const std::filesystem::path& path : paths) {
     try {
@@ -111,14 +112,19 @@ void Takeover::admit(const std::filesystem::path& path, Case program, Judgement 
     const Judgement own = judge_execution(program, judgement.reference, judgement.execution, target);
     if (status_of(program, own, target) == Status::Known) return file_known(*cause, program, own, target);
   }
+  if (program.race && cause && judgement.verdict == Verdict::Agree) {
+    const Known record = record_for(program, target).value_or(Known());
+    if (record.diverges()) return state_.add_unseen_race(*cause, record.issue);
+  }
   const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
-  if (status == Status::Fixed && program.faults == target.faults) {
+  const bool has_been_fixed = status.value_or(Status::New) == Status::Fixed;
+  if (has_been_fixed && program.faults == target.faults) {
     note_fixed(
         {cause ? cause->id : id_of_file(path), path.string(), program.known[target.name].issue, target.name},
         fmt::format("{}: fixed: it is recorded as diverging on {}, and now agrees", path.string(),
                     target.name));
   }
-  if (!status || status == Status::Fixed) {
+  if (!status || has_been_fixed) {
     program.known.clear();
     return job.admit(program, judgement);
   }
@@ -127,7 +133,8 @@ void Takeover::admit(const std::filesystem::path& path, Case program, Judgement 
   if (status == Status::New) {
     // It came back, or got worse. Grouping it could only hide that.
     const std::string id = kWorsenedPrefix + id_of_file(path);
-    if (!job.triage().file_without_cause(id, {program, judgement, divergence.open[0]}, state_.seconds()))
+    if (!shared_.triage.file_without_cause(id, {program, judgement, divergence.open[0]}, state_.seconds(),
+                                           job.target()))
       throw CaseError(path.string() +
                       ": it diverges otherwise than its record says, and the run to confirm that failed");
     return state_.with([&](CampaignSummary&, FindingStore&) { from_corpus_.insert(id); });
@@ -136,7 +143,7 @@ void Takeover::admit(const std::filesystem::path& path, Case program, Judgement 
 
   // Its record has no cause, and it may show several.
   while (!divergence.open.empty()) {
-    DiagnosisOptions options = job.triage().diagnosis_options();
+    DiagnosisOptions options = shared_.triage.diagnosis_options();
     options.known = state_.causes(true);
     file_known(
         cause_in_corpus(path, diagnose({program, judgement, divergence.open[0]}, job.target(), options)),
@@ -180,6 +187,7 @@ bool Takeover::is_fixed(const Finding& finding, Job& job) const {
 }
 
 std::vector<Recheck> Takeover::settle(Job& job) {
+  const auto metered = job.target().meter().during(Activity::Corpus);
   const std::string& target = job.target().info().name;
   std::vector<Recheck> rechecks;
   for (const Finding& finding :

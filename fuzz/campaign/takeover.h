@@ -8,8 +8,8 @@
 
 namespace conform {
 
-// What a campaign does before its first generated program: it learns from the corpus what is known, and then
-// decides on each finding from before this process.
+// What a campaign does before it triages its first divergence: it learns from the corpus what is known, and
+// then decides on each finding from before this process.
 class Takeover {
  public:
   Takeover(const Opening& opening, const Job::Shared& shared) : opening_(opening), shared_(shared) {}

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "oracle/findings/corpus.h"
+#include "reports/repro.h"
 
 namespace conform {
 namespace {
@@ -16,51 +17,74 @@ constexpr int kTurnsInCampaign = 6;
 // A report's table of backends runs Inductor, whose first compile can't be cut short.
 constexpr std::chrono::seconds kTimeForStages{30};
 
-Symptom first_symptom(const Divergence& divergence) {
-  const std::vector<Difference> all =
-      divergence.open.empty() ? differences_of(divergence.judgement) : divergence.open;
-  return all.empty() ? Symptom::Wrong : symptom_of(all[0]);
+constexpr std::size_t kBacklogOfJob = 16;
+
+// The engine asks the framework about unmodelled ops, and each job has to ask its own.
+void adopt(Case& program, const Target& target) {
+  if (program.framework) program.framework = target.info().framework;
 }
 
 }  // namespace
 
-Triage::Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target,
+Triage::Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Steering& steering,
                TimeLimit limit)
-    : options_(options), state_(state), folder_(folder), target_(target), limit_(limit) {}
+    : options_(options),
+      state_(state),
+      folder_(folder),
+      steering_(steering),
+      limit_(limit),
+      queue_(kBacklogOfJob * options.jobs) {}
 
-void Triage::admit(Case program, Judgement judgement, Provenance provenance) {
+void Triage::admit(Case program, Judgement judgement, Provenance provenance, const TargetInfo& target) {
   program.strides |= options_.strides;
   if (provenance.pending.empty()) {
     std::random_device random;
     const std::string file = fmt::format("pending/{:08x}{:08x}.json", random(), random());
-    folder_.write(file, pinned_text(program, target_.info()));
+    folder_.write(file, pinned_text(program, target));
     provenance.pending = folder_.root() / file;
   }
-  queue_.push_back({{std::move(program), std::move(judgement)}, std::move(provenance), state_.seconds()});
+  TriageQueue::Work work;
+  work.entries.push_back(
+      {{std::move(program), std::move(judgement)}, std::move(provenance), state_.seconds()});
+  queue_.put_back(std::move(work));
 }
 
-void Triage::work() {
-  while (!queue_.empty() && !limit_.is_up()) {
+void Triage::work(Target& target) {
+  for (TriageQueue::Work work = queue_.take(limit_); !work.entries.empty(); work = queue_.take(limit_)) {
+    const auto metered = target.meter().during(Activity::Match);
     const double start = state_.seconds();
-    attribute_all(limit_);
-    const auto next = std::ranges::min_element(queue_, {}, [&](const Entry& entry) {
-      const Symptom symptom = first_symptom(entry.divergence);
-      return std::tuple(turns_[symptom], symptom, statement_count(entry.divergence.program));
-    });
-    if (next != queue_.end() && !limit_.is_up()) {
-      if (!options_.reduce) leave(next, file_unreduced(*next));
-      if (options_.reduce && !examine(*next) && !limit_.is_up())
-        leave(next, !state_.has_new_finding() && file_unreduced(*next));
-    }
+    for (Entry& entry : work.entries) adopt(entry.divergence.program, target);
+    if (!work.subject) match(work.entries, target, limit_);
+    if (work.subject && !take_further(work.entries.front(), target)) work.entries.clear();
+    queue_.put_back(std::move(work));
     const double spent = options_.reduce ? (state_.seconds() - start) / options_.jobs : 0;
     state_.with([&](CampaignSummary& summary, FindingStore&) { summary.reduction_seconds += spent; });
+    state_.count_costs(target);
   }
+}
+
+// Says whether the entry goes back to the queue.
+bool Triage::take_further(Entry& entry, Target& target) {
+  if (options_.reduce && (examine(entry, target) || limit_.is_up())) return true;
+  leave(entry, (!options_.reduce || !state_.has_failed()) && file_unreduced(entry, target), target.info());
+  return false;
 }
 
 // A campaign that saw a divergence and had no time for it must not pass for a clean one.
-void Triage::finish(TimeLimit limit) {
-  attribute_all(state_.has_new_finding() ? limit_ : limit);
-  while (!queue_.empty()) leave(queue_.begin(), !state_.has_new_finding() && file_unreduced(queue_.front()));
+void Triage::finish(Target& target, TimeLimit limit) {
+  Entries entries = queue_.take_all();
+  for (Entry& entry : entries) adopt(entry.divergence.program, target);
+  match(entries, target, state_.has_failed() ? limit_ : limit);
+  entries.sort([](const Entry& a, const Entry& b) {
+    return first_symptom(a.divergence) < first_symptom(b.divergence);
+  });
+  for (Entry& entry : entries)
+    leave(entry, !state_.has_failed() && file_unreduced(entry, target), target.info());
+  state_.count_costs(target);
+}
+
+void Triage::postpone(const TargetInfo& target) {
+  for (const Entry& entry : queue_.take_all()) leave(entry, false, target);
 }
 
 DiagnosisOptions Triage::diagnosis_options() const {
@@ -71,30 +95,30 @@ DiagnosisOptions Triage::diagnosis_options() const {
                            .models = options_.uses(Idea::Models),
                            .blame = options_.uses(Idea::Blame),
                            .generalize = options_.uses(Idea::Generalizing)};
-  if (options_.time && state_.has_new_finding())
+  if (options_.time && state_.has_failed())
     options.reduction_ends =
         Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kTurnsInCampaign);
   return options;
 }
 
-void Triage::attribute_all(TimeLimit limit) {
+void Triage::match(Entries& entries, Target& target, TimeLimit limit) {
   std::vector<Divergence*> divergences;
-  for (Entry& entry : queue_) divergences.push_back(&entry.divergence);
-  attribute(divergences, state_.causes(), target_,
+  for (Entry& entry : entries) divergences.push_back(&entry.divergence);
+  attribute(divergences, state_.causes(), target,
             {.judge = {.run = {.shortcuts = options_.uses(Idea::Shortcuts)}, .strides = options_.strides},
-             .size = options_.uses(Idea::Packing) ? target_.info().pack : 1,
+             .size = options_.uses(Idea::Packing) ? target.info().pack : 1,
              .stop = [&] { return limit.is_up(); }});
-  for (auto entry = queue_.begin(); entry != queue_.end();) {
-    const auto current = entry++;
-    if (current->divergence.open.empty()) leave(current, !current->divergence.has_unjudged_rest);
+  const auto is_matched = [](const Entry& entry) { return entry.divergence.open.empty(); };
+  for (const Entry& entry : entries) {
+    if (is_matched(entry)) leave(entry, !entry.divergence.has_unjudged_rest, target.info());
   }
+  entries.remove_if(is_matched);
 }
 
 // Diagnoses the first open difference, and says whether there was time for that.
-bool Triage::examine(Entry& entry) {
+bool Triage::examine(Entry& entry, Target& target) {
   Divergence& divergence = entry.divergence;
   const Difference difference = divergence.open[0];
-  ++turns_[symptom_of(difference)];
   DiagnosisOptions options = diagnosis_options();
   options.wants_case = [&](const std::string& id, const Reduction& cut) {
     return state_.with([&](CampaignSummary&, const FindingStore& findings) {
@@ -109,7 +133,7 @@ bool Triage::examine(Entry& entry) {
     if (options.limit.is_up()) return false;
   }
 
-  Diagnosis diagnosis = diagnose({divergence.program, divergence.judgement, difference}, target_, options);
+  Diagnosis diagnosis = diagnose({divergence.program, divergence.judgement, difference}, target, options);
   if (diagnosis.end == Diagnosis::End::Interrupted) return false;
   if (const auto& left = diagnosis.not_of_its_pass) {
     std::erase_if(divergence.open, [&](const Difference& open) {
@@ -120,13 +144,14 @@ bool Triage::examine(Entry& entry) {
     state_.with([](CampaignSummary& summary, FindingStore&) { ++summary.unconfirmed; });
   } else {
     divergence.credited.insert(
-        file(std::move(diagnosis), statement_count(divergence.program), entry.seconds));
+        file(std::move(diagnosis), statement_count(divergence.program), entry.seconds, target));
   }
-  close_difference(divergence, difference, target_.info().dialect);
+  close_difference(divergence, difference, target.info().dialect);
   return true;
 }
 
-std::string Triage::file(Diagnosis diagnosis, int statements, double seconds) {
+std::string Triage::file(Diagnosis diagnosis, int statements, double seconds, Target& target) {
+  const auto metered = target.meter().during(Activity::Report);
   Reduction& reduction = diagnosis.reduction;
   const bool is_best = state_.with([&](CampaignSummary& summary, FindingStore& findings) {
     if (reduction.minimal) count_reduction(summary, {statements, reduction.runs, diagnosis.experiments});
@@ -135,22 +160,39 @@ std::string Triage::file(Diagnosis diagnosis, int statements, double seconds) {
              (held.known || !is_plainer(reduction.program, reduction.judgement, held));
     });
   });
-  if (diagnosis.end == Diagnosis::End::Repeat) return diagnosis.cause.id;
+  if (diagnosis.end == Diagnosis::End::Repeat) {
+    state_.add_patterns(diagnosis.cause);
+    return diagnosis.cause.id;
+  }
 
   const bool has_time = !limit_.is_up() && limit_.deadline - Clock::now() > kTimeForStages;
-  std::vector<StageResult> stages;
-  if (is_best && has_time && reduction.difference.kind != Kind::Timeout)
-    stages = judge_stages(reduction.program, reduction.judgement, target_, judging_);
-  return state_.file({.cause = std::move(diagnosis.cause),
-                      .first_seen_seconds = seconds,
-                      .program = std::move(reduction.program),
-                      .judgement = std::move(reduction.judgement),
-                      .stages = std::move(stages),
-                      .target = target_.info()});
+  const bool prepares_report = is_best && has_time && reduction.difference.kind != Kind::Timeout;
+  std::string id = state_.file(
+      {.cause = std::move(diagnosis.cause),
+       .first_seen_seconds = seconds,
+       .program = reduction.program,
+       .judgement = reduction.judgement,
+       .stages = prepares_report ? judge_stages(reduction.program, reduction.judgement, target, judging_)
+                                 : std::vector<StageResult>(),
+       .target = target.info()});
+  if (prepares_report && has_repro(target.info())) try_repro(id, reduction, target);
+  return id;
 }
 
-bool Triage::file_without_cause(const std::string& id, Reduction whole, double seconds) {
-  if (!confirm(whole, target_, judging_)) {
+// A fresh worker has confirmed the case, so a script that doesn't show it is no reason to drop the finding.
+void Triage::try_repro(const std::string& id, const Reduction& reduction, Target& target) {
+  const std::optional<int> status =
+      target.run_script(repro_script(reduction.program, target.info(), reduction.judgement));
+  if (!status || *status == 1 || reduction.program.race) return;
+  const std::string warning = fmt::format(
+      "the repro.py of {} exits {} and so doesn't show its bug; replay its case.json instead", id, *status);
+  state_.warn(warning);
+  state_.with(
+      [&](CampaignSummary& summary, FindingStore&) { summary.sources[0].warnings.push_back(warning); });
+}
+
+bool Triage::file_without_cause(const std::string& id, Reduction whole, double seconds, Target& target) {
+  if (!confirm(whole, target, judging_)) {
     state_.with(
         [&](CampaignSummary& summary, FindingStore&) { summary.unconfirmed += whole.unjudged ? 0 : 1; });
     return !whole.unjudged;
@@ -160,13 +202,13 @@ bool Triage::file_without_cause(const std::string& id, Reduction whole, double s
   finding.first_seen_seconds = seconds;
   finding.program = std::move(whole.program);
   finding.judgement = std::move(whole.judgement);
-  finding.target = target_.info();
+  finding.target = target.info();
   state_.file(std::move(finding));
   return true;
 }
 
 // Says whether that is the end of it.
-bool Triage::file_unreduced(Entry& entry) {
+bool Triage::file_unreduced(Entry& entry, Target& target) {
   Divergence& divergence = entry.divergence;
   const Difference& difference = divergence.open[0];
   std::string id = kUnreducedPrefix + std::string(to_string(symptom_of(difference)));
@@ -176,15 +218,17 @@ bool Triage::file_unreduced(Entry& entry) {
       [&](CampaignSummary&, const FindingStore& findings) { return findings.find(id) != nullptr; });
   if (!is_filed && difference.kind == Kind::Timeout && (options_.time || limit_.is_up())) return false;
   divergence.credited.insert(id);
-  return is_filed ||
-         file_without_cause(id, {divergence.program, divergence.judgement, difference}, entry.seconds);
+  return is_filed || file_without_cause(id, {divergence.program, divergence.judgement, difference},
+                                        entry.seconds, target);
 }
 
 // Unless it is done, it stays in pending/ for the next campaign in the folder.
-void Triage::leave(Queue::iterator entry, bool is_done) {
-  const Divergence& divergence = entry->divergence;
-  has_left_a_difference_ |= !is_done && !divergence.open.empty();
-  const std::string& stood_for = entry->provenance.finding;
+void Triage::leave(const Entry& entry, bool is_done, const TargetInfo& target) {
+  const Divergence& divergence = entry.divergence;
+  const Symptom symptom = first_symptom(divergence);
+  if (!is_done && !divergence.open.empty() && symptom <= options_.fail_on) has_left_a_difference_ = true;
+  steering_.count_shown(entry.provenance.patterns, divergence.credited);
+  const std::string& stood_for = entry.provenance.finding;
   const std::int64_t hits =
       state_.with([&](CampaignSummary& summary, FindingStore& findings) -> std::int64_t {
         summary.unreduced += is_done ? 0 : 1;
@@ -198,17 +242,18 @@ void Triage::leave(Queue::iterator entry, bool is_done) {
         findings.erase(stood_for);
         return inherited + 1;
       });
-  for (const std::string& id : divergence.credited) state_.hit(id, entry->seconds, hits);
+  for (const std::string& id : divergence.credited) state_.hit(id, entry.seconds, hits);
 
-  if (std::error_code ignored; is_done) {
-    std::filesystem::remove(entry->provenance.pending, ignored);
-  } else if (int& shortest = shortest_[first_symptom(divergence)];
-             shortest == 0 || statement_count(divergence.program) < shortest) {
-    shortest = statement_count(divergence.program);
-    folder_.write(fmt::format("unreduced/{}.json", to_string(first_symptom(divergence))),
-                  pinned_text(divergence.program, target_.info()));
-  }
-  queue_.erase(entry);
+  if (std::error_code ignored; is_done)
+    return void(std::filesystem::remove(entry.provenance.pending, ignored));
+  const int statements = statement_count(divergence.program);
+  const bool is_shortest = state_.with([&](CampaignSummary&, FindingStore&) {
+    int& shortest = shortest_.try_emplace(symptom, statements + 1).first->second;
+    return std::exchange(shortest, std::min(shortest, statements)) > statements;
+  });
+  if (is_shortest)
+    folder_.write(fmt::format("unreduced/{}.json", to_string(symptom)),
+                  pinned_text(divergence.program, target));
 }
 
 }  // namespace conform

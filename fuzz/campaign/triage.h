@@ -1,72 +1,67 @@
 #pragma once
 
-#include <filesystem>
-#include <list>
+#include <atomic>
 #include <map>
 #include <string>
 
 #include "fuzz/campaign/state.h"
-#include "oracle/causes/attribution.h"
+#include "fuzz/campaign/triage_queue.h"
 #include "oracle/causes/diagnosis.h"
 
 namespace conform {
 
-// Where a program that is judged again comes from.
-struct Provenance {
-  std::filesystem::path pending;  // Its file in the campaign's pending/.
-  std::string finding;            // The finding without a cause that it is the case of.
-};
-
-// One job's queue of divergences. Each is credited to causes on evidence, or else diagnosed and filed.
+// Takes the divergences of all jobs to their causes. Each is matched to causes on evidence, or else diagnosed
+// and filed. Any thread may use it, each with a target of its own.
 class Triage {
  public:
-  Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Target& target,
+  Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Steering& steering,
          TimeLimit limit);
 
   // Puts a divergence in the queue, and in pending/ until it is done with.
-  void admit(Case program, Judgement judgement, Provenance provenance = {});
+  void admit(Case program, Judgement judgement, Provenance provenance, const TargetInfo& target);
 
-  // Empties the queue, if time allows.
-  void work();
+  // Works until the queue has nothing for this job, or time is up.
+  void work(Target& target);
 
-  // Accounts for what is left, with experiments only until `limit`.
-  void finish(TimeLimit limit);
+  // Accounts for what is left, with experiments only until `limit`. No job may be at work.
+  void finish(Target& target, TimeLimit limit);
+
+  // Leaves all for the next campaign in the folder.
+  void postpone(const TargetInfo& target);
 
   // Files a case under a name that says nothing of its cause, if a fresh worker repeats it. Says whether that
   // could be told.
-  bool file_without_cause(const std::string& id, Reduction whole, double seconds);
+  bool file_without_cause(const std::string& id, Reduction whole, double seconds, Target& target);
 
-  // Whether a difference has been left that no cause accounts for and no finding shows.
+  // Whether a difference has been left that could fail the campaign, and that no cause or finding accounts
+  // for.
   bool has_left_a_difference() const { return has_left_a_difference_; }
 
   // For a diagnosis that starts now.
   DiagnosisOptions diagnosis_options() const;
 
  private:
-  struct Entry {
-    Divergence divergence;
-    Provenance provenance;
-    double seconds = 0;  // When it was seen.
-  };
-  using Queue = std::list<Entry>;
+  using Entry = TriageQueue::Entry;
+  using Entries = TriageQueue::Entries;
 
-  void attribute_all(TimeLimit limit);
-  bool examine(Entry& entry);
-  std::string file(Diagnosis diagnosis, int statements, double seconds);
-  bool file_unreduced(Entry& entry);
-  void leave(Queue::iterator entry, bool is_done);
+  void match(Entries& entries, Target& target, TimeLimit limit);
+  bool take_further(Entry& entry, Target& target);
+  bool examine(Entry& entry, Target& target);
+  std::string file(Diagnosis diagnosis, int statements, double seconds, Target& target);
+  void try_repro(const std::string& id, const Reduction& reduction, Target& target);
+  bool file_unreduced(Entry& entry, Target& target);
+  void leave(const Entry& entry, bool is_done, const TargetInfo& target);
 
   const CampaignOptions& options_;
   CampaignState& state_;
   const Folder& folder_;
-  Target& target_;
+  Steering& steering_;
   const TimeLimit limit_;
   const JudgeOptions judging_{.strides = options_.strides};
 
-  Queue queue_;
-  bool has_left_a_difference_ = false;
-  std::map<Symptom, int> turns_;  // The diagnoses that each has had, so that a flood of one starves no other.
-  std::map<Symptom, int> shortest_;  // The statements of the case in unreduced/.
+  TriageQueue queue_;
+  std::atomic<bool> has_left_a_difference_ = false;
+  std::map<Symptom, int> shortest_;  // The statements of the case in unreduced/. The state's lock guards it.
 };
 
 }  // namespace conform

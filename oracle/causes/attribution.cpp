@@ -204,6 +204,7 @@ class Attribution {
 
 int attribute(std::span<Divergence* const> divergences, std::span<const Cause> causes, Target& target,
               const PackOptions& options) {
+  const auto metered = target.meter().during(Activity::Match);
   const Dialect dialect = target.info().dialect;
   Attribution attribution(target, options);
   std::vector<Divergence*> changing(divergences.begin(), divergences.end());

@@ -3,20 +3,15 @@
 #include <algorithm>
 
 namespace conform {
-namespace {
 
-// Other tensors may still differ, by other bugs. An error in its place cures nothing.
-bool is_cured(Reduction& reduction, Target& target, const JudgeOptions& options) {
+bool is_cured(const Reduction& reduction, Target& target, const JudgeOptions& options) {
   const Judgement judgement = judge(reduction.program, reduction.judgement.reference, target, options);
-  ++reduction.runs;
   const auto in_witness = [&](const Difference& found) {
     return found.tensor == reduction.difference.tensor && found.kind <= reduction.difference.kind;
   };
   return judgement.is_clean() ||
          (!judgement.differences.empty() && std::ranges::none_of(judgement.differences, in_witness));
 }
-
-}  // namespace
 
 std::string earliest_stage(Reduction& reduction, Target& target, JudgeOptions options) {
   const std::vector<std::string>& stages = target.info().stages;
@@ -37,9 +32,11 @@ Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& op
     if (pass.needs_gradients && !has_gradients(reduction.program)) continue;
     JudgeOptions without = options;
     without.run.disabled = {pass.name};
+    ++reduction.runs;
     if (!is_cured(reduction, target, without)) continue;
     // A race comes and goes by itself.
     if (!shows_again(reduction, target, options)) return {};
+    ++reduction.runs;
     if (is_cured(reduction, target, without)) passes.insert(pass.name);
   }
   return passes;

@@ -6,6 +6,10 @@
 // Finds the part of a compiler that has a bug, by leaving parts out.
 namespace conform {
 
+// Whether the difference is gone with those options. Other tensors may still differ, by other bugs. An error
+// in its place cures nothing.
+bool is_cured(const Reduction& reduction, Target& target, const JudgeOptions& options);
+
 // The earliest stage, from the target's own back, in which the case shows its difference; empty for a target
 // without stages. The reduction gets the judgement of that stage. This and the next add to its runs.
 std::string earliest_stage(Reduction& reduction, Target& target, JudgeOptions options);

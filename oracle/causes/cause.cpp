@@ -130,8 +130,15 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
 
 }  // namespace
 
+bool is_race(const Cause& cause) {
+  return std::ranges::any_of(cause.patterns,
+                             [](const Pattern& pattern) { return pattern.conditions.contains(kRace); });
+}
+
 bool same_cause(const Cause& a, const Cause& b) {
   if (a.stage != b.stage) return false;
+  // Which ops a race spoils depends on their timing.
+  if ((is_race(a) || is_race(b)) && !a.passes.empty() && a.passes == b.passes) return true;
   if (!a.model.fault.empty() && !b.model.fault.empty())
     return a.model.fault == b.model.fault &&
            (a.passes == b.passes || a.model.is_trusted() || b.model.is_trusted());

@@ -33,6 +33,9 @@ struct Cause {
   Words seen_with;                // Ops that trigger it, as they are called.
 };
 
+// Whether it shows only in some runs of the compiled function.
+bool is_race(const Cause& cause);
+
 // Whether the experiments on two causes point to one bug.
 bool same_cause(const Cause& a, const Cause& b);
 

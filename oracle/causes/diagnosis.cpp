@@ -72,6 +72,7 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
 
 // Gives the compiles that it took.
 int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisOptions& options) {
+  const auto blaming = target.meter().during(Activity::Blame);
   const Symptom symptom = symptom_of(minimal.difference);
   minimal.runs = 0;
   PackOptions judging = packing(target.info(), options);
@@ -85,6 +86,7 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
   }
   if (minimal.program.body.size() > kLongestVaried) return minimal.runs;
 
+  const auto varying = target.meter().during(Activity::Vary);
   // Each that raises would spoil a pack. Of an illegal program, the check that is missing is what matters.
   judging.size = is_silent(symptom) && judging.size > 1 ? 3 * judging.size : 1;
   const std::vector<Variation> variations =
@@ -93,6 +95,72 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
   if (options.models) cause.model = choose_model(minimal, variations, target.info(), found, cause.passes);
   generalize(cause, variations, target.info().dialect, found);
   return minimal.runs;
+}
+
+// The cause as far as a case's own text tells it.
+Cause cause_in_text(const Reduction& reduction, const TargetInfo& target) {
+  Cause cause{.stage = target.stage};
+  const Analysis analysis(reduction.program, target.dialect, true);
+  cause.patterns.push_back(pattern_of(analysis, reduction.judgement, reduction.difference));
+  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(shown_name(statement));
+  return cause;
+}
+
+void tighten(Cause& cause, const Difference& difference) {
+  // Any op that saves the tensor would do, and few swaps save it.
+  if (difference.is_stale) {
+    for (Pattern::Step& step : cause.patterns[0].steps) step.ops.clear();
+  }
+  cause.patterns[0] = tightened(std::move(cause.patterns[0]));
+}
+
+// The known cause that a cut case is a new form of, with that form added. Blame costs far fewer compiles than
+// simplifying does, so it comes first if the case resembles any known cause.
+std::optional<Cause> cause_with_new_form(const Reduction& cut, Target& target,
+                                         const DiagnosisOptions& options, int& compiles) {
+  Cause ours = cause_in_text(cut, target.info());
+  const auto resembles = [&](const Cause& known) {
+    Cause guess = ours;
+    guess.stage = known.stage;
+    guess.passes = known.passes;
+    tighten(guess, cut.difference);
+    return same_cause(known, guess);
+  };
+  if (cut.difference.kind == Kind::Timeout || std::ranges::none_of(options.known, resembles))
+    return std::nullopt;
+  compiles += experiment(ours, cut, target, options);
+  tighten(ours, cut.difference);
+  const auto known =
+      std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, ours); });
+  if (known == options.known.end() || options.limit.is_up()) return std::nullopt;
+  Cause extended = *known;
+  absorb(extended, ours);
+  return extended;
+}
+
+// Marks the case as a race if it diverges in only some of many runs. Every later experiment then makes as
+// many.
+void look_for_race(Reduction& start, Target& target, const DiagnosisOptions& options) {
+  if (start.program.race || !is_wrong_result(symptom_of(start.difference)) || start.difference.is_stale)
+    return;
+  const auto metered = target.meter().during(Activity::Confirm);
+  Reduction repeated = start;
+  repeated.program.race = true;
+  const bool shows = shows_again(repeated, target, packing(target.info(), options).judge);
+  start.runs = repeated.runs;
+  if (shows && repeated.judgement.execution.varies) start = std::move(repeated);
+}
+
+// The known race without whose pass a racing case goes right, if any.
+const Cause* known_race(const Reduction& start, Target& target, const DiagnosisOptions& options) {
+  for (const Cause& cause : options.known) {
+    JudgeOptions without = packing(target.info(), options).judge;
+    without.run.disabled = switch_for(cause, target.info());
+    if (start.program.race && is_race(cause) && !without.run.disabled.empty() &&
+        is_cured(start, target, without))
+      return &cause;
+  }
+  return nullptr;
 }
 
 // Whether no cause accounts for the difference by its model or its error.
@@ -129,13 +197,14 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
                            const DiagnosisOptions& options) {
   using End = Diagnosis::End;
   Diagnosis diagnosis;
-  const Cause* repeated = nullptr;
+  std::optional<Cause> repeated;
   const auto is_repeat = [&](const Reduction& cut) {
     if (!disabled.empty()) return false;
-    repeated = repeated_cause(cut, target, options, diagnosis.experiments);
-    if (repeated != nullptr && options.wants_case && options.wants_case(repeated->id, cut))
-      repeated = nullptr;
-    return repeated != nullptr;
+    const Cause* matched = repeated_cause(cut, target, options, diagnosis.experiments);
+    repeated =
+        matched != nullptr ? *matched : cause_with_new_form(cut, target, options, diagnosis.experiments);
+    if (repeated && options.wants_case && options.wants_case(repeated->id, cut)) repeated.reset();
+    return repeated.has_value();
   };
   // Most timeouts are a busy machine, and a real one makes every step slow.
   const bool hangs = start.difference.kind == Kind::Timeout;
@@ -145,20 +214,12 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   Reduction& reduction = diagnosis.reduction =
       was_slow ? start : minimize(start, target, reducing, is_repeat);
   if (!disabled.empty()) confirm(reduction, target, options.judge);
-  if (repeated != nullptr) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
+  if (repeated) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
 
-  Cause& cause = diagnosis.cause;
-  cause.stage = target.info().stage;
-  const Analysis analysis(reduction.program, target.info().dialect, true);
-  cause.patterns.push_back(pattern_of(analysis, reduction.judgement, reduction.difference));
-  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(shown_name(statement));
+  Cause& cause = diagnosis.cause = cause_in_text(reduction, target.info());
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
-  // Any op that saves the tensor would do, and few swaps save it.
-  if (reduction.difference.is_stale) {
-    for (Pattern::Step& step : cause.patterns[0].steps) step.ops.clear();
-  }
-  cause.patterns[0] = tightened(std::move(cause.patterns[0]));
+  tighten(cause, reduction.difference);
 
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));
   for (const std::string& condition : cause.patterns[0].conditions) cause.id += "-" + condition;
@@ -177,6 +238,10 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
 
 Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
   cut_to_judged_call(start.program, start.judgement);
+  look_for_race(start, target, options);
+  if (const Cause* race = known_race(start, target, options);
+      race != nullptr && !(options.wants_case && options.wants_case(race->id, start)))
+    return {Diagnosis::End::Repeat, start, *race, 1};
   Diagnosis first = diagnose_without({}, start, target, options);
   const auto known =
       std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, first.cause); });

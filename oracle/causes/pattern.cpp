@@ -117,7 +117,14 @@ class Matcher {
     if (theirs < 0 || binding[ours] >= 0) return theirs >= 0 && binding[ours] == theirs;
     if (std::ranges::count(binding, theirs) > 0) return false;
     binding[ours] = theirs;
-    return std::ranges::includes(whole_.memories[theirs], pattern_.memories[ours]);
+    return is_plain_operand(ours) || std::ranges::includes(whole_.memories[theirs], pattern_.memories[ours]);
+  }
+
+  // The reducer makes an argument of every operand that it can, so that says nothing about one that is only
+  // read.
+  bool is_plain_operand(int memory) const {
+    return pattern_.memories[memory] == Words{"input"} &&
+           std::ranges::count(pattern_.steps, memory, &Pattern::Step::memory) == 0;
   }
 
   bool fits(const Pattern::Step& wanted, const Pattern::Step& step) const {
@@ -190,6 +197,7 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
   if (program.dynamic) pattern.conditions.insert("dynamic");
   if (has_gradients(program)) pattern.conditions.insert(program.backward ? "backward" : "requires_grad");
   if (!program.fullgraph) pattern.conditions.insert("graph-breaks");
+  if (program.race) pattern.conditions.insert(kRace);
   if (!program.warmup.empty()) pattern.conditions.insert("warmup");
   for (const auto& [key, value] : program.options) pattern.conditions.insert(option_text(key, value));
   return pattern;
@@ -237,7 +245,7 @@ Pattern tightened(Pattern pattern) {
 std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
                                              const std::vector<bool>& bearing) {
   const auto holds = [&](const std::string& condition) {
-    return whole.conditions.contains(condition) ||
+    return whole.conditions.contains(condition) || condition == kRace ||
            (condition == "requires_grad" && whole.conditions.contains("backward"));
   };
   if (pattern.steps.empty() || !std::ranges::all_of(pattern.conditions, holds)) return std::nullopt;

@@ -31,6 +31,7 @@ struct Pattern {
 };
 
 inline constexpr const char* kCustomOp = "custom_op";
+inline constexpr const char* kRace = "race";  // The condition of a case that diverges only sometimes.
 
 // What a step calls an op: synonyms such as `sub` and `subtract` are one, and so are all custom ops.
 std::string pattern_name(const Op& op);

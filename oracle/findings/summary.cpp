@@ -20,6 +20,10 @@ void add_counts(Counts& total, const Counts& part) {
 
 }  // namespace
 
+bool CampaignSummary::has_failed() const {
+  return std::ranges::any_of(findings, [this](const Finding& finding) { return is_failed_by(finding); });
+}
+
 SourceSummary source_of(const TargetInfo& target, const std::string& command) {
   return {.target = target.name,
           .version = target.version,
@@ -81,6 +85,7 @@ void count_reduction(CampaignSummary& summary, const ReductionSummary& reduction
 
 void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   if (total.sources.empty()) total.seed = part.seed;
+  total.fail_on = total.sources.empty() ? part.fail_on : std::max(total.fail_on, part.fail_on);
   total.sources.insert(total.sources.end(), part.sources.begin(), part.sources.end());
   total.faults.insert(part.faults.begin(), part.faults.end());
   total.programs += part.programs;
@@ -90,6 +95,7 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   total.unconfirmed += part.unconfirmed;
   total.unreduced += part.unreduced;
   total.compiles += part.compiles;
+  add_costs(total.steps, part.steps);
   add_counts(total.verdicts, part.verdicts);
   add_counts(total.illegal_verdicts, part.illegal_verdicts);
   for (const auto& [verdict, rules] : part.rules) {

@@ -78,12 +78,14 @@ struct CampaignSummary {
   std::string command;
   std::string date;  // When it started.
   std::uint64_t seed = 0;
+  Symptom fail_on = Symptom::Raises;   // The mildest symptom with which a new finding fails it.
   std::vector<SourceSummary> sources;  // A campaign's only one is itself.
 
   std::int64_t programs = 0;  // That the target judged.
   std::int64_t compiles = 0;  // That judging the generated programs took.
   double seconds = 0;
   double reduction_seconds = 0;         // Of `seconds`.
+  Costs steps;                          // Summed over the jobs.
   Counts verdicts;                      // By the verdict's name. One that is missing counts 0.
   Counts illegal_verdicts;              // Of `verdicts`, those on deliberately illegal programs.
   std::map<std::string, Counts> rules;  // By verdict, then by rule.
@@ -102,6 +104,9 @@ struct CampaignSummary {
 
   bool is_replay = false;  // Then a finding's id is the path of its case, and it has no folder.
   std::vector<CaseSummary> cases;
+
+  bool is_failed_by(const Finding& finding) const { return !finding.known && finding.symptom() <= fail_on; }
+  bool has_failed() const;
 };
 
 // "2026-03-01 02:00 UTC"

@@ -50,6 +50,19 @@ Json checkpoint_json(const Checkpoint& checkpoint) {
           {"took_over", checkpoint.took_over}};
 }
 
+Json steps_json(Costs steps) {
+  Json json = Json::object();
+  for (const ActivityName& activity : kActivities) {
+    const Cost& cost = steps[activity.key];
+    json[activity.key] = {{"compiles", cost.compiles}, {"seconds", to_milliseconds(cost.seconds)}};
+  }
+  return json;
+}
+
+Cost read_cost(const Json& json) {
+  return {read_member(json, "compiles", read_count), read_member(json, "seconds", read_seconds)};
+}
+
 Counts read_counts(const Json& json) { return map_of(read_count)(json); }
 
 Finding read_listed_finding(const Json& json) {
@@ -124,6 +137,7 @@ CampaignSummary summary_from(const Json& json) {
                           .compiles = read_optional(json, "compiles", read_count),
                           .seconds = read_optional(json, "seconds", read_seconds),
                           .reduction_seconds = read_optional(json, "reduction_seconds", read_seconds),
+                          .steps = read_optional(json, "steps", map_of(read_cost)),
                           .verdicts = read_optional(json, "verdicts", read_counts),
                           .illegal_verdicts = read_optional(json, "illegal_verdicts", read_counts),
                           .rules = read_optional(json, "rules", map_of(read_counts)),
@@ -138,6 +152,9 @@ CampaignSummary summary_from(const Json& json) {
                           .reductions = read_optional(json, "reductions", list_of(read_reduction)),
                           .shortfalls = read_optional(json, "shortfalls", read_strings),
                           .checkpoint = read_optional(json, "checkpoint", read_checkpoint)};
+  if (json.contains("fail_on"))
+    summary.fail_on =
+        read_member(json, "fail_on", [](const Json& harm) { return parse_harm(read_string(harm)); });
   summary.checkpoint.finished = json.value("finished", Json()) != false;
   for (Finding& finding : summary.findings) {
     if (finding.target.name.empty()) finding.target.name = summary.target;
@@ -192,6 +209,7 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"version", summary.version},
                      {"faults", summary.faults},
                      {"seed", summary.seed},
+                     {"fail_on", harm_of(summary.fail_on)},
                      {"programs", summary.programs},
                      {"seconds", to_milliseconds(summary.seconds)},
                      {"reduction_seconds", to_milliseconds(summary.reduction_seconds)},
@@ -206,6 +224,7 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"retired", summary.retired},
                      {"gaps", gaps},
                      {"compiles", summary.compiles},
+                     {"steps", steps_json(summary.steps)},
                      {"reductions", reductions},
                      {"commit", summary.commit},
                      {"command", summary.command},

@@ -96,11 +96,13 @@ bool shows_again(Reduction& reduction, Target& target, const JudgeOptions& optio
 }
 
 bool confirm(Reduction& reduction, Target& target, const JudgeOptions& options) {
+  const auto metered = target.meter().during(Activity::Confirm);
   return reduction.confirmed =
              take_if_shown(reduction, confirm(reduction.program, reduction.judgement, target, options));
 }
 
 Reduction reduce(Reduction start, Target& target, const ReduceOptions& options) {
+  const auto metered = target.meter().during(Activity::Reduce);
   cut_to_judged_call(start.program, start.judgement);
   ReduceOptions next = options;
   next.cheap = options.cheap && !options.judge.run.eager_only && start.difference.kind != Kind::Timeout;

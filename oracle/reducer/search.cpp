@@ -272,11 +272,13 @@ class Search {
 }  // namespace
 
 Reduction cut(Reduction start, Target& target, const ReduceOptions& options) {
+  const auto metered = target.meter().during(Activity::Reduce);
   start.cut = false;
   return Search(std::move(start), target, options, false).run();
 }
 
 Reduction polish(Reduction start, Target& target, const ReduceOptions& options) {
+  const auto metered = target.meter().during(Activity::Simplify);
   return Search(std::move(start), target, options, true).run();
 }
 

@@ -184,7 +184,7 @@ bool shares_a_compile(const Analysis& analysis) {
       return false;
   }
   const Case& program = analysis.program();
-  return program.fullgraph && !replaces_state(program) &&
+  return program.fullgraph && !program.race && !replaces_state(program) &&
          !(has_gradients(program) && has_aliased_arguments(analysis));
 }
 

@@ -104,7 +104,7 @@ std::optional<Status> status_of(const Case& program, const Judgement& judgement,
   const std::optional<Known> record = record_for(program, target);
   const bool known = !ignore_known && record && covers(*record, program, judgement);
   if (judgement.verdict == Verdict::Diverge) return known ? Status::Known : Status::New;
-  if (judgement.verdict == Verdict::Agree && known) return Status::Fixed;
+  if (judgement.verdict == Verdict::Agree && known && !program.race) return Status::Fixed;
   return std::nullopt;
 }
 

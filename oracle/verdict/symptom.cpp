@@ -4,10 +4,18 @@
 #include <array>
 #include <cctype>
 
+#include "engine/support/error.h"
+#include "engine/support/messages.h"
+
 namespace conform {
 namespace {
 
 constexpr int kGistWords = 14;
+
+// The mildest symptom of each harm.
+constexpr std::array kHarmfulFirst = {Symptom::Gradient, Symptom::Unshared, Symptom::Autograd,
+                                      Symptom::Stride,   Symptom::Crash,    Symptom::Timeout,
+                                      Symptom::Accepted, Symptom::Raises};
 
 bool is_word_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
@@ -68,6 +76,25 @@ std::string_view harm_of(Symptom symptom) {
   constexpr std::array kHarms = {"wrong sharing", "wrong sharing", "wrong autograd state", "wrong strides",
                                  "crash",         "hang",          "illegal accepted",     "loud rejection"};
   return kHarms[static_cast<std::size_t>(symptom) - static_cast<std::size_t>(Symptom::Shared)];
+}
+
+Symptom mildest_of_its_harm(Symptom symptom) { return *std::ranges::lower_bound(kHarmfulFirst, symptom); }
+
+std::vector<std::string> harm_words() {
+  std::vector<std::string> words;
+  for (const Symptom symptom : kHarmfulFirst)
+    std::ranges::replace(words.emplace_back(harm_of(symptom)), ' ', '-');
+  return words;
+}
+
+Symptom parse_harm(std::string word) {
+  if (word == "any") return Symptom::Raises;
+  std::ranges::replace(word, ' ', '-');
+  std::vector<std::string> words = harm_words();
+  if (const auto found = std::ranges::find(words, word); found != words.end())
+    return kHarmfulFirst[found - words.begin()];
+  words.emplace_back("any");
+  throw CaseError(unknown("harm", word, words));
 }
 
 Symptom symptom_of(const Difference& difference) {

@@ -30,6 +30,15 @@ Symptom symptom_of(const Difference& difference);
 // accepted" or "loud rejection"
 std::string_view harm_of(Symptom symptom);
 
+// Symptoms of one harm are neighbours. This gives the last of them.
+Symptom mildest_of_its_harm(Symptom symptom);
+
+// The harms as a flag spells them, the worst first: "wrong-result" and so on.
+std::vector<std::string> harm_words();
+
+// The mildest symptom of a harm in either spelling, or of "any". Throws CaseError.
+Symptom parse_harm(std::string word);
+
 inline bool is_wrong_result(Symptom symptom) { return symptom <= Symptom::Gradient; }
 
 // Both runs returned.

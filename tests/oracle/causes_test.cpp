@@ -73,6 +73,11 @@ TEST(Pattern, MatchesStepsInOrderOnMemoryThatIsSharedAlike) {
   EXPECT_FALSE(find_pattern(pattern, whole_pattern({"t = a.flip(0)", "a.mul_(t)"})));
 }
 
+TEST(Pattern, AnOperandThatIsOnlyReadNeedNotBeAnArgument) {
+  const Pattern pattern = tightened(whole_pattern({"t = a.flip(0)", "return t"}));
+  EXPECT_TRUE(find_pattern(pattern, whole_pattern({"c = a * 2", "t = c.flip(0)", "return t"})));
+}
+
 TEST(Pattern, NeedsItsAliasedArgumentsAndAStepThatBearsOnTheSymptom) {
   const CaseParts aliased{.setup = {"c = a[1:]"}, .args = {"a", "c"}};
   const Pattern pattern = tightened(whole_pattern({"a.neg_()"}, aliased));

@@ -27,7 +27,7 @@ class Scripted final : public Target {
 
   const TargetInfo& info() const override { return info_; }
   Target* baseline() override { return against; }
-  Execution run(const Case& program, const Reference& reference, const RunOptions& options) override {
+  Execution execute(const Case& program, const Reference& reference, const RunOptions& options) override {
     runs.push_back(options);
     Execution execution{.eager = reference.observation};
     if (!options.eager_only) execution.compiled = reference.observation;

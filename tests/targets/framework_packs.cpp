@@ -6,12 +6,14 @@
 #include <map>
 #include <set>
 
+#include "engine/program/calls.h"
 #include "engine/program/case_file.h"
 #include "engine/program/parser.h"
 #include "engine/support/files.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/verdict/pack.h"
 #include "oracle/verdict/status.h"
+#include "reports/repro.h"
 
 namespace conform {
 namespace {
@@ -58,7 +60,7 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   std::vector<std::filesystem::path> paths;
   for (const std::filesystem::path& path : case_paths(corpus())) {
     Trial trial = load(path);
-    if (!is_open(trial.program)) continue;
+    if (!is_open(trial.program) || trial.program.race) continue;
     trials.push_back(std::move(trial));
     paths.push_back(path);
   }
@@ -72,6 +74,25 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
     const bool hidden = hidden_cases.contains({info().name, paths[i].stem().string()});
     EXPECT_EQ(result.judgements[i].value().verdict, hidden ? Verdict::Agree : Verdict::Diverge) << paths[i];
   }
+}
+
+// Each case is tried on its own target only, with the script that `conform-diff repro` gives.
+TEST_F(Framework, TheScriptOfEachOpenCaseShowsItsBug) {
+  int scripts = 0;
+  for (const std::filesystem::path& path : case_paths(corpus())) {
+    Case program = load(path).program;
+    if (!is_open(program) || program.target != info().name || program.race) continue;
+    if (compares_each_call(program)) {
+      Judgement judgement = judge(program, *target);
+      cut_to_judged_call(program, judgement);
+    }
+    EXPECT_EQ(target->run_script(repro_script(program, info(), {})), 1) << path;
+    ++scripts;
+  }
+  EXPECT_GT(scripts, 20);
+  EXPECT_EQ(
+      target->run_script(repro_script(make_case({"x: float32[2]"}, {"y = x * 2", "return y"}), info(), {})),
+      0);
 }
 
 TEST_F(Framework, GeneratedProgramsGetTheVerdictsOfDefaultCompiles) {

@@ -10,7 +10,7 @@ import pytest
 @pytest.mark.parametrize("target", ["paddle", "torch-aot", "torch-inductor"])
 def test_packs_shortcuts_and_switches(binary, python_of, target):
     # Paddle has no front end to go round.
-    chosen, count = ("-*FrontEnd*", 6) if target == "paddle" else ("*", 7)
+    chosen, count = ("-*FrontEnd*", 7) if target == "paddle" else ("*", 8)
     done = subprocess.run(
         [binary.parent / "framework_packs", "--gtest_brief=1", f"--gtest_filter={chosen}"],
         env=os.environ | {"CONFORM_TARGET": target, "CONFORM_PYTHON": str(python_of(target))},

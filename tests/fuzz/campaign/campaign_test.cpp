@@ -25,12 +25,13 @@ class ScriptedCampaign : public testing::Test {
   void TearDown() override { fs::remove_all(options_.out); }
 
   CampaignProgress run(const Scripted::Script& script) {
-    hooks_.start = [&](const TargetOptions&) { return std::make_unique<Scripted>(script); };
+    hooks_.start = [&](const TargetOptions&) { return std::make_unique<Scripted>(script, target_); };
     hooks_.warning = [&](const std::string& message) { warnings_.push_back(message); };
     return run_campaign(options_, hooks_);
   }
   nlohmann::json summary() const { return nlohmann::json::parse(read_file(options_.out / "summary.json")); }
 
+  TargetInfo target_{.name = "builtin", .version = "scripted"};
   CampaignOptions options_;
   CampaignHooks hooks_;
   std::vector<std::string> warnings_;
@@ -154,6 +155,97 @@ TEST_F(ScriptedCampaign, WhatThereIsNoTimeToExamineIsCountedShownAndKept) {
               HasSubstr("time ran out before 1 divergence had been examined"));
   EXPECT_EQ(case_paths(options_.out / "pending").size(), 1);
   EXPECT_TRUE(calls(read_case(options_.out / "unreduced/raises.json"), "add"));
+}
+
+// A planted bug: a program that calls the op gets wrong values, if it returns any.
+void spoil(const Case& program, std::string_view op, Execution& runs) {
+  if (!calls(program, op)) return;
+  for (Array& output : runs.compiled.outputs) std::ranges::fill(output.data, Number::of_integer(0));
+}
+
+TEST_F(ScriptedCampaign, EachStepHasItsCompilesAndSeconds) {
+  int compiles = 0;
+  run([&](const Case& program, const RunOptions& options, Execution& runs) {
+    compiles += options.eager_only ? 0 : 1;
+    spoil(program, "flip", runs);
+  });
+  int counted = 0;
+  const nlohmann::json steps = summary()["steps"];
+  for (const nlohmann::json& step : steps) counted += step["compiles"].get<int>();
+  EXPECT_EQ(counted, compiles);
+  EXPECT_EQ(steps["compare"]["compiles"], 300);
+  EXPECT_GT(steps["reduce"]["compiles"], 0);
+  EXPECT_GT(steps["generate"]["seconds"], 0);
+  EXPECT_THAT(read_file(options_.out / "index.html"), HasSubstr("removing statements"));
+}
+
+TEST_F(ScriptedCampaign, ABugThatNoFaultSimulatesIsSteeredAwayFromButStillTested) {
+  const auto hits = [&] {
+    run([](const Case& program, const RunOptions&, Execution& runs) {
+      if (calls(program, "flip") && runs.eager.returned())
+        runs.compiled = raised("Error: no kernel can flip");
+    });
+    return summary()["findings"][0]["hits"].get<int>();
+  };
+  options_.programs = 600;
+  const int steered = hits();
+  options_.without = {"steering"};
+  EXPECT_GT(steered, 2);
+  EXPECT_LT(steered, hits() / 3);
+}
+
+TEST_F(ScriptedCampaign, ManyJobsReduceOneErrorOnce) {
+  options_.jobs = 8;
+  options_.without = {"steering"};
+  std::atomic<int> confirmations = 0;
+  const CampaignProgress result = run([&](const Case& program, const RunOptions& options, Execution& runs) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    confirmations += options.fresh ? 1 : 0;
+    if (calls(program, "flip") && runs.eager.returned()) runs.compiled = raised("Error: no kernel can flip");
+  });
+  EXPECT_EQ(result.findings, 1);
+  EXPECT_GT(summary()["findings"][0]["hits"], 8);
+  EXPECT_EQ(confirmations, 1);
+}
+
+TEST_F(ScriptedCampaign, NewProgramsComeBeforeTheCorpusButAnUnfinishedReplayIsNoPass) {
+  Case stored = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
+  stored.notes = "true";
+  options_.corpus = {options_.out / "given"};
+  write_file(options_.corpus[0] / "0.json", print_case(stored));
+  options_.time = std::chrono::seconds(1);
+  const CampaignProgress result = run([&](const Case& program, const RunOptions&, Execution& runs) {
+    if (program.notes.empty()) runs.compiled = ended(Observation::End::Crashed, "killed by SIGSEGV");
+    if (!program.notes.empty()) std::this_thread::sleep_for(*options_.time);
+  });
+  EXPECT_EQ(summary()["checkpoint"]["generated"], 1);
+  EXPECT_EQ(result.findings, 0);  // The corpus might have known it.
+  EXPECT_EQ(case_paths(options_.out / "pending").size(), 1);
+  EXPECT_THAT(result.shortfalls, testing::Contains(HasSubstr("before the whole corpus")));
+}
+
+TEST_F(ScriptedCampaign, AKnownRaceStaysKnownWhenItsOwnCaseAgrees) {
+  const auto racing = [](bool spares_corpus) {
+    return [spares_corpus](const Case& program, const RunOptions& options, Execution& runs) {
+      if (!options.disabled.empty() || (spares_corpus && !program.known.empty())) return;
+      spoil(program, "flip", runs);
+      runs.varies = program.race;
+    };
+  };
+  target_.passes = {{"threads"}};
+  ASSERT_EQ(run(racing(false)).new_findings, 1);
+  const nlohmann::json finding = summary()["findings"][0];
+  Case known = read_case(options_.out / "findings" / finding["id"].get<std::string>() / "case.json");
+  ASSERT_TRUE(known.race);
+  known.known["builtin"] = {.kinds = {"value"}, .cause = finding["cause"].dump()};
+  fs::remove_all(options_.out);
+  options_.corpus = {options_.out / "given"};
+  write_file(options_.corpus[0] / "race.json", print_case(known));
+
+  const CampaignProgress result = run(racing(true));
+  EXPECT_GT(summary()["verdicts"]["diverge"], 0);
+  EXPECT_EQ(result.new_findings, 0);
+  EXPECT_EQ(result.fixed, 0);
 }
 
 TEST_F(ScriptedCampaign, ATargetThatIsLostLeavesWhatWasCounted) {

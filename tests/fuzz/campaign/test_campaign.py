@@ -161,6 +161,19 @@ def test_a_finding_leads_with_its_title(conform, tmp_path, summary_in):
     assert (tmp_path / "findings/late-copy/report.md").read_text().splitlines()[0].endswith(f": {title}")
 
 
+def test_only_findings_of_the_given_harm_fail_a_campaign_and_its_merge(fuzz, conform, tmp_path):
+    flags = ["--fault=accept-illegal", "--programs=300"]
+    summary = fuzz(*flags, "--fail-on=wrong-result", status=0)
+    assert statuses(summary) == {"accepted-write": "new"}
+    assert 'failures="0"' in (tmp_path / "out/junit.xml").read_text()
+    conform("merge", tmp_path / "out", "--out", tmp_path / "merged", status=0)
+
+    fuzz(*flags, "--fail-on", summary["findings"][0]["harm"], status=1, out="strict")
+    conform("merge", tmp_path / "out", tmp_path / "strict", "--out", tmp_path / "both", status=1)
+    fuzz(*flags, *DROPPED, "--fail-on=wrong-result", status=1, out="wrong")
+    assert "did you mean 'crash'" in conform("fuzz", "--out", tmp_path, "--fail-on=crsh", status=2).stderr
+
+
 def test_an_unknown_idea_is_refused(conform, tmp_path):
     assert "did you mean 'packing'" in conform("fuzz", "--out", tmp_path, "--without=packng", status=2).stderr
 

@@ -30,7 +30,9 @@ from conform_worker.gradients import (
 from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, is_number, observe, shared_pairs
 from conform_worker.processes import send
+from conform_worker.races import worst_of_many
 from conform_worker.run import Run
+from conform_worker.scripts import run_script
 from conform_worker.settings import applied
 from conform_worker.switches import Switch, read_switch
 from conform_worker.unchanged import watching
@@ -132,6 +134,12 @@ def run_side(
         if run and request.get("each_call"):
             answer.setdefault("warmups", []).append(observe_call(adapter, run, request))
 
+    def run_again(function: Callable[..., Any]) -> dict[str, Any]:
+        again = Run(module, make_inputs())
+        again.forward(function, bool(eager_outputs))
+        again.backward()
+        return observe_run(adapter, again, request)
+
     try:
         run = Run(module, inputs)
         if not compiled:
@@ -144,6 +152,8 @@ def run_side(
         run.forward(function, bool(eager_outputs), observe_warmup)
         run.backward()
         answer.update(observe_run(adapter, run, request))
+        if compiled and request.get("race") and eager and "outputs" in eager:
+            answer.update(worst_of_many(answer, eager, lambda: run_again(function)))
     except Unobservable as error:
         answer["failure"] = str(error)
     except Exception as error:
@@ -215,6 +225,8 @@ def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) 
         try:
             if "question" in request:
                 send(connection, questions.answer(adapter, request))
+            elif "script" in request:
+                run_script(adapter, request["script"])
             else:
                 for answer in answers(adapter, shortcuts, switches, request, next(names)):
                     send(connection, answer)

@@ -1,0 +1,28 @@
+"""Runs a repro in a worker, which spares it the import of the framework."""
+
+from __future__ import annotations
+
+import os
+import runpy
+from pathlib import Path
+from typing import NoReturn
+
+from conform_worker.adapter import Adapter, Hints
+
+CANNOT_TELL = 125
+
+
+def run_script(adapter: Adapter, text: str) -> NoReturn:
+    """Ends the process with the status that Python would give the script."""
+    status = CANNOT_TELL
+    try:
+        path = Path("repro.py").absolute()
+        path.write_text(text, encoding="utf-8")
+        adapter.reset()
+        adapter.expect(Hints(plain=False, legal=True, outputs=0, each_call=True))  # It has the graph caches.
+        runpy.run_path(str(path), run_name="__main__")
+        status = 0
+    except SystemExit as end:
+        status = end.code if isinstance(end.code, int) else int(end.code is not None)
+    finally:
+        os._exit(status)
