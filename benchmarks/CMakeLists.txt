@@ -10,6 +10,7 @@ endfunction()
 
 conform_benchmark(fault_search)
 conform_benchmark(hiding)
+conform_benchmark(located)
 conform_benchmark(paddle_model conform_reports)
 conform_benchmark(soak)
 conform_benchmark(throughput benchmark::benchmark_main)

@@ -66,6 +66,10 @@ std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
 }  // namespace
 
 std::string blame_text(const Cause& cause) {
+  if (cause.passes.empty() && !cause.signatures.empty() && !cause.signatures[0].op.empty() &&
+      cause.signatures[0].stage != kErrorStage)
+    return fmt::format("{} ({} in {})", cause.stage.empty() ? cause.signatures[0].stage : cause.stage,
+                       cause.signatures[0].op, cause.signatures[0].pass);
   if (cause.passes.empty()) return cause.stage;
   return fmt::format("the pass {}{}{}", join(cause.passes, " with "), cause.stage.empty() ? "" : " of ",
                      cause.stage);
@@ -97,6 +101,8 @@ std::string cause_report(const Cause& cause, std::int64_t hits) {
   if (cause.patterns.size() > 1)
     text += fmt::format("- It has {} too.\n", counted(cause.patterns.size() - 1, "other minimal form"));
   if (!cause.seen_with.empty()) text += fmt::format("- Seen with: {}.\n", code_list(cause.seen_with, ", "));
+  if (!cause.signatures.empty())
+    text += fmt::format("- The compiler goes wrong at: {}.\n", code_span(to_string(cause.signatures[0])));
   if (!cause.stage.empty()) text += fmt::format("- Stage to blame: {}.\n", code_list({cause.stage}, ""));
   if (!cause.passes.empty())
     text += fmt::format("- It goes when {} is switched off.\n", code_list(cause.passes, " or "));

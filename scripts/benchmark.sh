@@ -8,6 +8,7 @@
 #   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, beside PyTorch's tools (--help)
 #   scripts/benchmark.sh alarms [MODEL...]              `check` on healthy models and planted errors (--help)
 #   scripts/benchmark.sh hiding TARGET PROGRAMS [CONSTRUCT...]  what shortcuts and packs hide, and save
+#   scripts/benchmark.sh located TARGET                 how many of the corpus's wrong results are located
 #   scripts/benchmark.sh speed                          programs a second, for 8 statements
 #   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
 #   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
@@ -40,6 +41,12 @@ case ${1:-} in
     build_targets bench-hiding
     scripts/setup.sh "${2%%-*}" >&2
     build/bench-hiding "$2" ".envs/${2%%-*}/bin/python" "$3" out/hidden "${@:4}"
+    ;;
+  located)
+    : "${2:?takes a target}"
+    build_targets bench-located
+    scripts/setup.sh "${2%%-*}" >&2
+    build/bench-located "$2" ".envs/${2%%-*}/bin/python" "corpus/${2%%-*}"
     ;;
   speed)
     build_targets bench-throughput

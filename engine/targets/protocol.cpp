@@ -172,6 +172,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"disabled", options.disabled},
        {"shortcuts", options.shortcuts && !options.fresh},
        {"plain", options.plain},
+       {"locate", options.locate},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
        {"race", program.race && program.state.empty()},
@@ -188,6 +189,7 @@ SideResult decode_side(std::string_view line) {
     const json message = json::parse(line);
     SideResult result{.full_error = message.value("full_error", ""),
                       .traceback = message.value("traceback", ""),
+                      .error_place = message.value("error_place", ""),
                       .mistraced = message.value("mistraced", ""),
                       .failure = message.value("failure", ""),
                       .aliased_arguments = message.value("aliased_arguments", false),
@@ -197,6 +199,8 @@ SideResult decode_side(std::string_view line) {
                       .ran_unchanged = message.value("ran_unchanged", false),
                       .varies = message.value("varies", false),
                       .spreads = decode_by_input(message, "spreads")};
+    if (const auto found = message.find("location"); found != message.end())
+      result.location = {found->at("stage"), found->at("pass"), found->at("op"), found->at("statement")};
     Observation& observation = result.observation;
     observation.gradients = decode_by_input(message, "gradients");
     observation.raised_in_backward = message.value("in_backward", false);

@@ -39,6 +39,8 @@ struct SideResult {
   Observation observation;
   std::string full_error;  // With the exception's causes, for the rules to match.
   std::string traceback;
+  std::string error_place;
+  std::optional<Location> location;
   // Says so, if the error is about a dtype that the tensor doesn't have in eager mode.
   std::string mistraced;
   std::string failure;

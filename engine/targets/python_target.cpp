@@ -63,6 +63,7 @@ class PythonTarget final : public Target {
     info_.constructs = target.constructs.value_or(Constructs());
     if (target.constructs) info_.unsupported_constructs = constructs_other_than(*target.constructs);
     info_.pack = target.pack;
+    info_.locates = true;
     info_.timeout = options.timeout;
     info_.framework =
         std::make_shared<Framework>([this](const std::string& question) { return answer(question); });
@@ -293,6 +294,8 @@ class PythonTarget final : public Target {
                         .compiled = std::move(compiled.observation),
                         .failure = eager.failure.empty() ? compiled.failure : eager.failure,
                         .traceback = compiled.traceback,
+                        .error_place = compiled.error_place,
+                        .location = compiled.location,
                         .failed_statement = compiled.failed_statement,
                         .failed_input = compiled.failed_input,
                         .ran_unchanged = compiled.ran_unchanged,

@@ -1,14 +1,36 @@
 #include "engine/targets/target.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/program/case_file.h"
 #include "engine/targets/builtin.h"
 #include "engine/targets/python_target.h"
 #include "engine/targets/target_file.h"
 
 namespace conform {
 
+namespace {
+
+// A diagnosis repeats only its own runs.
+constexpr std::size_t kMostCached = 256;
+
+std::string cache_key(const Case& program, const RunOptions& options) {
+  if (!options.cached || options.fresh || options.eager_only || program.race) return {};
+  return fmt::format("{} {} {} {} {} {}", options.stage, options.disabled, options.shortcuts, options.plain,
+                     options.locate, print_case(program));
+}
+
+}  // namespace
+
 Execution Target::run(const Case& program, const Reference& reference, const RunOptions& options) {
+  const std::string key = cache_key(program, options);
+  if (const auto cached = cache_.find(key); cached != cache_.end()) return cached->second;
   Execution execution = execute(program, reference, options);
-  if (execution.compiled.end != Observation::End::NotRun) meter_.count_compile();
+  if (execution.compiled.end != Observation::End::NotRun || options.locate) meter_.count_compile();
+  if (cache_.size() >= kMostCached) cache_.clear();
+  if (!key.empty() && execution.failure.empty() && execution.compiled.end != Observation::End::TimedOut)
+    cache_.emplace(key, execution);
   return execution;
 }
 

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -15,6 +17,14 @@
 #include "engine/targets/meter.h"
 
 namespace conform {
+
+// Where a compiler's intermediate graphs first give a wrong value.
+struct Location {
+  std::string stage;
+  std::string pass;
+  std::string op;      // Empty unless the evidence points to one.
+  int statement = -1;  // The index into Case::body of the statement that the op comes from, if known.
+};
 
 // A case run twice on one target. At most one of the three reasons is set.
 struct Execution {
@@ -32,7 +42,9 @@ struct Execution {
   // compared.
   std::string unpromised_aliasing;
 
-  std::string traceback;  // Python's, if static raised.
+  std::string traceback;             // Python's, if static raised.
+  std::string error_place;           // The compiler's function that raised, unless it is native code.
+  std::optional<Location> location;  // With RunOptions::locate.
 
   // If static raised, and the error says where: the index into Case::body. Otherwise -1.
   int failed_statement = -1;
@@ -64,6 +76,12 @@ struct RunOptions {
   // With `shortcuts`: the case asks nothing of the compiler's front end (see oracle/verdict/joining.h), so
   // the target may go round it. The text of an error is then not the compiler's own.
   bool plain = false;
+
+  // Run the compiler's intermediate graphs too. The answer is Execution::location, and `compiled` is NotRun.
+  bool locate = false;
+
+  // The result of an earlier run of this case with these options will do, unless the case is a race.
+  bool cached = false;
 };
 
 // A part of a compiler that can be switched off, to see whether a bug goes with it.
@@ -86,6 +104,7 @@ struct TargetInfo {
   std::vector<TargetPass> passes;
   int pack = 1;                  // How many programs are best compiled as one.
   bool skips_front_end = false;  // It makes use of RunOptions::plain.
+  bool locates = false;          // It makes use of RunOptions::locate.
   std::string commit;            // Of the framework's build.
   std::string vector_isa;        // "avx512" or "none"; empty if the target generates no code for the CPU.
   std::vector<std::string> warnings;  // What the target can't test, or can't do quickly, as it is installed.
@@ -131,6 +150,7 @@ class Target {
   virtual Execution execute(const Case& program, const Reference& reference, const RunOptions& options) = 0;
 
   Meter meter_;
+  std::map<std::string, Execution> cache_;
 };
 
 struct TargetOptions {

@@ -114,6 +114,32 @@ std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> cau
   return std::nullopt;
 }
 
+// Running the compiler's graphs costs a whole compile, which no other divergence shares, so it comes last.
+std::optional<Claim> claim_by_signature(Divergence& divergence, std::span<const Cause> causes, Target& target,
+                                        const PackOptions& options) {
+  const Difference& difference = divergence.open[0];
+  const bool raises = symptom_of(difference) == Symptom::Raises;
+  const auto could_match = [&](const Cause& cause) {
+    return std::ranges::any_of(cause.signatures, [&](const BugSignature& signature) {
+      return signature.identifies_a_bug() && (signature.stage == kErrorStage) == raises;
+    });
+  };
+  if (std::ranges::none_of(causes, could_match) || (!raises && options.stop && options.stop()))
+    return std::nullopt;
+  if (!divergence.located)
+    divergence.located =
+        locate(divergence.program, divergence.judgement, difference, target, options.judge.run);
+  const std::optional<Located>& located = *divergence.located;
+  if (!located) return std::nullopt;
+  Claim claim{&divergence, cause_at(located->signature, causes)};
+  if (claim.cause == nullptr || !may_show_as(*claim.cause, symptom_of(difference))) return std::nullopt;
+  if (located->statement >= 0)
+    claim.rest = without(Analysis(divergence.program, target.info().dialect, true), {located->statement});
+  // The other statements may have bugs of their own, which only the rest can show.
+  if (!claim.rest && !raises && divergence.program.body.size() > 1) return std::nullopt;
+  return claim;
+}
+
 class Attribution {
  public:
   Attribution(Target& target, const PackOptions& options) : target_(target), options_(options) {}
@@ -215,6 +241,8 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
       credit_predicted(*divergence, causes, dialect);
       std::optional<Claim> claim =
           divergence->open.empty() ? std::nullopt : claim_on(*divergence, causes, dialect);
+      if (!claim && !divergence->open.empty())
+        claim = claim_by_signature(*divergence, causes, target, options);
       if (claim) claims.push_back(std::move(*claim));
       return !claim;
     });
@@ -226,6 +254,7 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
 
 void close_difference(Divergence& divergence, const Difference& diagnosed, Dialect dialect) {
   const Analysis analysis(divergence.program, dialect);
+  divergence.located.reset();
   const std::vector<bool> explained = bearing_on(analysis, diagnosed.tensor);
   std::erase_if(divergence.open, [&](const Difference& other) {
     return std::ranges::equal(bearing_on(analysis, other.tensor), explained, std::less_equal<>());

@@ -16,14 +16,16 @@ struct Divergence {
   Words credited;                                            // The ids of the causes that it has shown.
   bool has_unjudged_rest = false;  // Time ran out before what a cause leaves of it was run.
   Words refuted;                   // The experiments that failed on this program, so that none is made twice.
+  std::optional<std::optional<Located>> located;  // Once the target has been asked: its answer.
 };
 
 // Credits to the causes what they account for, on evidence alone:
 // - a trusted model predicts the compiled result exactly; or
 // - the error is a cause's own; or
+// - the compiler goes wrong at a cause's signature; or
 // - some statements have a cause's pattern and, by themselves, go wrong in its way on its stage, and not
 //   without its pass.
-// Another bug may lie behind the last two, so the divergence becomes what is left without those statements.
+// Another bug may lie behind the last three, so the divergence becomes what is left without those statements.
 // The experiments on all the divergences share their compiles, whose number it gives.
 int attribute(std::span<Divergence* const> divergences, std::span<const Cause> causes, Target& target,
               const PackOptions& options);

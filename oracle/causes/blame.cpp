@@ -35,7 +35,9 @@ Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& op
     ++reduction.runs;
     if (!is_cured(reduction, target, without)) continue;
     // A race comes and goes by itself.
-    if (!shows_again(reduction, target, options)) return {};
+    JudgeOptions with = options;
+    with.run.cached = without.run.cached = false;
+    if (!shows_again(reduction, target, with)) return {};
     ++reduction.runs;
     if (is_cured(reduction, target, without)) passes.insert(pass.name);
   }

@@ -70,50 +70,13 @@ Words custom_op_destination(const Pattern& pattern) {
   return traits;
 }
 
-// A traced bool lacks many of Python's operators, and Python words the error differently for each.
-bool raises_in_arithmetic_of_bool(const Pattern& pattern) {
-  return pattern.symptom == Symptom::Raises && !pattern.steps.empty() &&
-         pattern.steps.back().ops == Words{"arithmetic"} && pattern.steps.back().traits.contains("bool");
-}
-
-// Autograd that has missed an in-place change of shape stumbles in whatever op comes next.
-bool stumbles_after_change_of_shape(const Pattern& pattern) {
-  return (pattern.symptom == Symptom::Raises || pattern.symptom == Symptom::Autograd) &&
-         pattern.conditions.contains("requires_grad") && roles_of(pattern).contains("metadata");
-}
-
-// All in-place foreach ops go through one piece of autograd's code.
-bool loses_gradient_of_foreach(const Pattern& pattern) {
-  return pattern.symptom == Symptom::Gradient && has_step_with(pattern, "foreach");
-}
-
-// Autograd replays a view from its base, and so misses any later change of the view's shape.
-bool loses_gradient_of_reshaped_view(const Pattern& pattern) {
-  return pattern.symptom == Symptom::Gradient &&
-         std::ranges::any_of(pattern.steps, [](const Pattern::Step& step) {
-           return step.role == "metadata" && step.traits.contains("through-view");
-         });
-}
-
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
-  const auto both = [&](auto holds) { return holds(a) && holds(b); };
-  if (have_one_error(a, b) || both(raises_in_arithmetic_of_bool)) return true;
-  if (both(loses_gradient_of_foreach) || both(loses_gradient_of_reshaped_view)) return true;
-  if (both(stumbles_after_change_of_shape) && roles_of(a).contains("view") == roles_of(b).contains("view"))
-    return true;
+  if (have_one_error(a, b)) return true;
   // A compiler either checks the versions of what it saves or doesn't, whatever the ops.
   if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
     return has_step_with(a, "after-call") == has_step_with(b, "after-call");
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
-  // A kernel that is not told of an argument's lazy sign loses it, whatever it computes.
-  if ((a.conditions.contains("negated") || a.conditions.contains("conjugated")) &&
-      is_wrong_result(a.symptom) && is_wrong_result(b.symptom))
-    return true;
-  // A pass that has lost track of a layout stumbles in whatever op comes next.
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
-  if (pass_is_blamed && (both_raise || is_aliased(a))) return true;
-  // Arguments that share memory take a short path of their own, so even an error of one word marks a place.
-  if (both_raise && is_aliased(a) && a.error == b.error) return true;
   if (both_raise && (uses_mistraced_result(a, b) || uses_mistraced_result(b, a))) return true;
   if (pass_is_blamed && a.symptom == b.symptom && is_about_memory(a) &&
       std::ranges::equal(a.steps, b.steps, {}, &Pattern::Step::role, &Pattern::Step::role))
@@ -128,7 +91,33 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   return is_among(ours, theirs) || is_among(theirs, ours);
 }
 
+bool is_covered(const Cause& cause, const Cause& by) {
+  const auto contains = [](const Pattern& pattern, const Pattern& part) {
+    return (pattern.symptom == part.symptom ||
+            (part.symptom == Symptom::Wrong && is_wrong_result(pattern.symptom))) &&
+           find_pattern(part, pattern);
+  };
+  return std::ranges::find_first_of(cause.patterns, by.covers, contains) != cause.patterns.end();
+}
+
+bool is_identified_by(const Cause& cause, const BugSignature& signature) {
+  return signature.identifies_a_bug() && std::ranges::any_of(cause.signatures, [&](const BugSignature& own) {
+           return own.identifies_a_bug() && own.is_at(signature);
+         });
+}
+
 }  // namespace
+
+std::string signature_text(const Cause& cause) {
+  if (!cause.signatures.empty() && (cause.passes.empty() || !cause.signatures[0].op.empty()))
+    return to_string(cause.signatures[0]);
+  return to_string(BugSignature{cause.stage, join(cause.passes)});
+}
+
+const Cause* cause_at(const BugSignature& signature, std::span<const Cause> causes) {
+  const auto has_it = [&](const Cause& cause) { return is_identified_by(cause, signature); };
+  return std::ranges::count_if(causes, has_it) == 1 ? &*std::ranges::find_if(causes, has_it) : nullptr;
+}
 
 bool is_race(const Cause& cause) {
   return std::ranges::any_of(cause.patterns,
@@ -136,6 +125,8 @@ bool is_race(const Cause& cause) {
 }
 
 bool same_cause(const Cause& a, const Cause& b) {
+  if (std::ranges::any_of(a.signatures, [&](const BugSignature& own) { return is_identified_by(b, own); }))
+    return true;
   if (a.stage != b.stage) return false;
   // Which ops a race spoils depends on their timing.
   if ((is_race(a) || is_race(b)) && !a.passes.empty() && a.passes == b.passes) return true;
@@ -145,7 +136,8 @@ bool same_cause(const Cause& a, const Cause& b) {
   if (a.passes != b.passes || (a.passes.empty() && (a.model.is_the_bug() || b.model.is_the_bug())))
     return false;
   const auto alike = [&](const Pattern& x, const Pattern& y) { return are_alike(x, y, !a.passes.empty()); };
-  return std::ranges::find_first_of(a.patterns, b.patterns, alike) != a.patterns.end();
+  return is_covered(a, b) || is_covered(b, a) ||
+         std::ranges::find_first_of(a.patterns, b.patterns, alike) != a.patterns.end();
 }
 
 std::vector<std::string> switch_for(const Cause& cause, const TargetInfo& target) {
@@ -163,6 +155,12 @@ void absorb(Cause& cause, const Cause& other) {
     if (cause.patterns.size() < kMostPatterns && std::ranges::count(cause.patterns, pattern) == 0)
       cause.patterns.push_back(pattern);
   }
+  for (const BugSignature& signature : other.signatures) {
+    const auto is_same = [&](const BugSignature& own) { return own.is_at(signature); };
+    if (cause.signatures.size() < kMostPatterns && std::ranges::none_of(cause.signatures, is_same))
+      cause.signatures.push_back(signature);
+  }
+  if (cause.covers.empty()) cause.covers = other.covers;
   cause.seen_with.insert(other.seen_with.begin(), other.seen_with.end());
 }
 

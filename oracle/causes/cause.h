@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "engine/support/json.h"
+#include "oracle/causes/bug_signature.h"
 #include "oracle/causes/pattern.h"
 
 namespace conform {
@@ -27,11 +29,22 @@ struct Model {
 struct Cause {
   std::string id;
   Model model;
-  std::string stage;              // The first that has it; empty if the target has no stages.
-  Words passes;                   // It goes if any one of these is switched off.
-  std::vector<Pattern> patterns;  // One for each minimal form. None for a case that was never reduced.
-  Words seen_with;                // Ops that trigger it, as they are called.
+  std::string stage;                     // The first that has it; empty if the target has no stages.
+  Words passes;                          // It goes if any one of these is switched off.
+  std::vector<Pattern> patterns;         // One for each minimal form. None for a case that was never reduced.
+  Words seen_with;                       // Ops that trigger it, as they are called.
+  std::vector<BugSignature> signatures;  // Where the compiler has gone wrong in its minimal forms.
+
+  // Written by hand in a corpus, by someone who has read the compiler's source: a minimal case that contains
+  // one of these is this bug, whatever else it has.
+  std::vector<Pattern> covers;
 };
+
+// One line on where the compiler goes wrong: its first signature, or else the stage and the passes to blame.
+std::string signature_text(const Cause& cause);
+
+// The one cause that the signature identifies, or null.
+const Cause* cause_at(const BugSignature& signature, std::span<const Cause> causes);
 
 // Whether it shows only in some runs of the compiled function.
 bool is_race(const Cause& cause);

@@ -51,6 +51,11 @@ Pattern read_pattern(const Json& json) {
   return pattern;
 }
 
+BugSignature read_signature(const Json& json) {
+  return {read_member(json, "stage", read_string), read_member(json, "pass", read_string),
+          read_member(json, "op", read_string), member_of(json, "shared") == true};
+}
+
 }  // namespace
 
 std::string id_of(std::string_view text, std::size_t longest) {
@@ -74,15 +79,22 @@ std::string read_id(const Json& json) {
 Json cause_json(const Cause& cause) {
   Json patterns = Json::array();
   for (const Pattern& pattern : cause.patterns) patterns.push_back(pattern_json(pattern));
-  return {{"id", cause.id},
-          {"model", cause.model.fault},
-          {"forecasts", cause.model.forecasts},
-          {"borne_out", cause.model.borne_out},
-          {"complete", cause.model.complete},
-          {"stage", cause.stage},
-          {"passes", cause.passes},
-          {"seen_with", cause.seen_with},
-          {"showings", patterns}};
+  Json json = {{"id", cause.id},
+               {"model", cause.model.fault},
+               {"forecasts", cause.model.forecasts},
+               {"borne_out", cause.model.borne_out},
+               {"complete", cause.model.complete},
+               {"stage", cause.stage},
+               {"passes", cause.passes},
+               {"seen_with", cause.seen_with},
+               {"showings", patterns}};
+  for (const BugSignature& signature : cause.signatures) {
+    json["signatures"].push_back(
+        {{"stage", signature.stage}, {"pass", signature.pass}, {"op", signature.op}});
+    if (signature.is_shared) json["signatures"].back()["shared"] = true;
+  }
+  for (const Pattern& pattern : cause.covers) json["covers"].push_back(pattern_json(pattern));
+  return json;
 }
 
 Cause read_cause(const Json& json) {
@@ -92,7 +104,9 @@ Cause read_cause(const Json& json) {
               .stage = read_member(json, "stage", read_string),
               .passes = read_member(json, "passes", read_words),
               .patterns = read_member(json, "showings", list_of(read_pattern)),
-              .seen_with = read_member(json, "seen_with", read_words)};
+              .seen_with = read_member(json, "seen_with", read_words),
+              .signatures = read_optional(json, "signatures", list_of(read_signature)),
+              .covers = read_optional(json, "covers", list_of(read_pattern))};
   // A record may come from a release that had other faults.
   if (std::ranges::count(fault_table(), cause.model.fault, &FaultEntry::name) == 0) cause.model = {};
   return cause;

@@ -19,7 +19,7 @@ PackOptions packing(const TargetInfo& target, const DiagnosisOptions& options) {
   PackOptions packing{.judge = options.judge, .size = options.cheap ? target.pack : 1, .stop = [&] {
                         return options.limit.is_up();
                       }};
-  packing.judge.run.shortcuts = options.cheap;
+  packing.judge.run.shortcuts = packing.judge.run.cached = options.cheap;
   return packing;
 }
 
@@ -80,11 +80,17 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
   if (options.cheap && !shows_again(minimal, target, judging.judge))
     judging = {.judge = options.judge, .stop = judging.stop};
   if (options.blame) {
+    if (const auto located =
+            locate(minimal.program, minimal.judgement, minimal.difference, target, judging.judge.run))
+      cause.signatures = {located->signature};
     judging.judge.run.stage = cause.stage = earliest_stage(minimal, target, judging.judge);
     if (symptom != Symptom::Accepted)
       cause.passes = blamed_passes(minimal, target, judging.judge, options.limit);
   }
-  if (minimal.program.body.size() > kLongestVaried) return minimal.runs;
+  // Each variation of an error takes a compile of its own, and says no more than the error's place does.
+  if (minimal.program.body.size() > kLongestVaried ||
+      (symptom == Symptom::Raises && !cause.signatures.empty()))
+    return minimal.runs;
 
   const auto varying = target.meter().during(Activity::Vary);
   // Each that raises would spoil a pack. Of an illegal program, the check that is missing is what matters.
@@ -118,7 +124,12 @@ void tighten(Cause& cause, const Difference& difference) {
 // simplifying does, so it comes first if the case resembles any known cause.
 std::optional<Cause> cause_with_new_form(const Reduction& cut, Target& target,
                                          const DiagnosisOptions& options, int& compiles) {
+  if (options.known.empty()) return std::nullopt;
   Cause ours = cause_in_text(cut, target.info());
+  if (const auto located = options.blame ? locate(cut.program, cut.judgement, cut.difference, target,
+                                                  packing(target.info(), options).judge.run)
+                                         : std::nullopt)
+    ours.signatures = {located->signature};
   const auto resembles = [&](const Cause& known) {
     Cause guess = ours;
     guess.stage = known.stage;

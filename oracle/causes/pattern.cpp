@@ -132,7 +132,8 @@ class Matcher {
     const auto has = [&](const std::string& trait) {
       return step.traits.contains(trait) || (trait == "unused" && pattern_.symptom == Symptom::Raises);
     };
-    return wanted.role == step.role && (wanted.ops.empty() || wanted.ops.contains(*step.ops.begin())) &&
+    return wanted.role == step.role &&
+           (wanted.ops.empty() || (!step.ops.empty() && wanted.ops.contains(*step.ops.begin()))) &&
            std::ranges::all_of(wanted.traits, has);
   }
 

@@ -187,6 +187,7 @@ std::string summary_json(const CampaignSummary& summary) {
                         {"status", finding.known ? "known" : "new"},
                         {"found_seconds", to_milliseconds(finding.found_seconds)},
                         {"issue", finding.issue},
+                        {"signature", signature_text(finding.cause)},
                         {"target", finding.target.name},
                         {"cause", finding.has_cause() ? cause_json(finding.cause) : Json()}});
   }

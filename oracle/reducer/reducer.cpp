@@ -34,7 +34,7 @@ bool take_if_shown(Reduction& reduction, Judgement judgement) {
 }
 
 void go_cheap(Reduction& reduction, Target& target, JudgeOptions& options) {
-  options.run.shortcuts = true;
+  options.run.shortcuts = options.run.cached = true;
   const std::vector<std::string>& stages = target.info().stages;
   const auto own = std::ranges::find(stages, target.info().stage);
   // The first stage is only a front end, which costs more than the shortcuts of the second save.

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from conform_worker.catalogue import Op
+from conform_worker.locating.traces import Location
 from conform_worker.settings import Attribute, Setting
 from conform_worker.unchecked import Arguments
 
@@ -35,6 +36,7 @@ class Hints(NamedTuple):
     dynamic: bool = False
     straight: bool = True  # Its function is one tensor op after another, on its arguments.
     each_call: bool = False  # Its state or its numbers may change between calls, which are all compared.
+    locate: bool = False  # RunOptions::locate.
     strict: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
 
 
@@ -198,6 +200,12 @@ class Adapter(ABC):
         """Raises if the probe, which has just run, missed a part of the compiler."""
         if not self.compiled_a_graph():
             raise RuntimeError("a test program ran, but eagerly: no graph was compiled")
+
+    @abstractmethod
+    def locate(
+        self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
+    ) -> Location | None:
+        """Where the compiler goes wrong on `function`. None if each of its graphs seems right."""
 
     def is_fallback(self, error: Exception) -> bool:
         """Whether the error stands for a point at which users would silently get eager mode."""

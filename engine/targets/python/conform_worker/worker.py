@@ -20,6 +20,7 @@ import numpy as np
 
 from conform_worker import questions
 from conform_worker.adapter import Adapter, Hints, Shortcut
+from conform_worker.error_places import failed_input, failed_statement, raising_function, statement_on
 from conform_worker.gradients import (
     autograd_of,
     differ_beyond_last_place,
@@ -27,7 +28,6 @@ from conform_worker.gradients import (
     gradients_of,
     spreads_of,
 )
-from conform_worker.locate import failed_input, failed_statement
 from conform_worker.observe import Unobservable, decode, is_number, observe, shared_pairs
 from conform_worker.processes import send
 from conform_worker.races import worst_of_many
@@ -164,6 +164,7 @@ def run_side(
         answer["device_lost"] = is_device_lost(adapter)
         if compiled:
             answer["traceback"] = describe_traceback(error, module)
+            answer["error_place"] = raising_function(error)
         if eager_outputs is not None:
             answer["mistraced"] = adapter.mistraced(
                 error, module, lambda: Run(module, make_inputs()).forward(module.f)
@@ -182,6 +183,33 @@ def ramp(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
     return lambda: [adapter.tensor(np.arange(float(size)), "float32")]
 
 
+def locate(adapter: Adapter, module: ModuleType, make_inputs: Callable[[], list[Any]]) -> dict[str, Any]:
+    def compile_and_run() -> None:
+        adapter.reset()
+        run = Run(module, make_inputs())
+        run.forward(module.make_compiled())
+        run.backward()
+
+    try:
+        location = adapter.locate(
+            compile_and_run, module.f, lambda: Run(module, make_inputs()).forward(module.f)
+        )
+    except Exception as error:  # It leans on the compiler's internals. The experiments can do without it.
+        return {"failure": f"locating failed: {describe_error(adapter, error)['error']}"}
+    if location is None:
+        return {}
+    is_ours = Path(location.source.file).name == Path(str(module.__file__)).name
+    statement = statement_on(location.source.line, module) if is_ours else -1
+    return {
+        "location": {
+            "stage": location.stage,
+            "pass": location.part,
+            "op": location.op,
+            "statement": statement,
+        }
+    }
+
+
 def answers(
     adapter: Adapter, shortcuts: list[Shortcut], switches: list[Switch], request: dict[str, Any], name: str
 ) -> Iterator[dict[str, Any]]:
@@ -197,7 +225,9 @@ def answers(
             yield eager
         if request["eager_only"] or eager.get("device_lost"):
             return
-        told = {key: request[key] for key in ("plain", "outputs", "dynamic", "straight", "each_call")}
+        told = {
+            key: request[key] for key in ("plain", "outputs", "dynamic", "straight", "each_call", "locate")
+        }
         hints = Hints(legal="outputs" in eager, **told)
         settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
         for switch in switches:
@@ -206,10 +236,15 @@ def answers(
         with applied(settings):
             adapter.reset()
             adapter.expect(hints)
-            answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
+            if hints.locate:
+                answer = locate(adapter, module, inputs)
+            else:
+                answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.was_at_work():
             answer["failure"] = "static fell back to eager: no graph was compiled"
-        if differ_beyond_last_place(eager.get("gradients", []), answer.get("gradients", [])):
+        if not hints.locate and differ_beyond_last_place(
+            eager.get("gradients", []), answer.get("gradients", [])
+        ):
             answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
         answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
     yield answer

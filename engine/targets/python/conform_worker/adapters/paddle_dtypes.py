@@ -14,7 +14,7 @@ from typing import Any
 import paddle
 from paddle.base.data_feeder import convert_dtype
 
-from conform_worker.locate import chain, failed_statement
+from conform_worker.error_places import chain, failed_statement
 
 # The texts of DoValueCheck and of check_dtype.
 REJECTED = re.compile(r"\.dtype: (\w+), and expected_dtype|The data type of '.*, but received (\w+)")

@@ -34,7 +34,7 @@ def convert_straight_line(function: Callable[..., Any]) -> Any:
 
 
 def one_transformer(hints: Hints) -> list[Setting]:
-    if not hints.straight:
+    if not hints.straight or hints.locate:
         return []
     return [
         Attribute(f"{TRANSLATOR}:convert_to_static", convert_straight_line),
@@ -43,9 +43,9 @@ def one_transformer(hints: Hints) -> list[Setting]:
     ]
 
 
-def no_stacks(_hints: Hints) -> list[Setting]:
+def no_stacks(hints: Hints) -> list[Setting]:
     """Each op would keep one."""
-    return [Attribute("traceback:extract_stack", lambda *_, **__: [])]
+    return [] if hints.locate else [Attribute("traceback:extract_stack", lambda *_, **__: [])]
 
 
 def shortcuts() -> list[Shortcut]:

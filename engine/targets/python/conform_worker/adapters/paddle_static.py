@@ -17,7 +17,9 @@ from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.errors import paddle_message
-from conform_worker.settings import Setting
+from conform_worker.locating import paddle_static
+from conform_worker.locating.traces import Location
+from conform_worker.settings import Setting, applied
 from conform_worker.unchecked import Arguments, axes_in
 
 POISONED_BYTES = 1024  # After each block of memory.
@@ -160,6 +162,12 @@ class Target(Adapter):
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
         return paddle_dtypes.mistraced(error, module, run_eagerly)
+
+    def locate(
+        self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
+    ) -> Location | None:
+        with applied([Flag("FLAGS_pir_apply_inplace_pass", False)]):
+            return paddle_static.locate(compile_and_run, function, run_eagerly)
 
     def summary(self, error: Exception) -> str:
         return paddle_message(error)

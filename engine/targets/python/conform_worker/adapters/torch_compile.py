@@ -17,6 +17,8 @@ from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import torch_backends, torch_ops, torch_rounding, torch_shortcuts
 from conform_worker.catalogue import Op
 from conform_worker.errors import torch_message
+from conform_worker.locating import torch_compile
+from conform_worker.locating.traces import Location
 
 
 class Target(Adapter):
@@ -141,6 +143,11 @@ class Target(Adapter):
 
     def compiled_a_graph(self) -> bool:
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+
+    def locate(
+        self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
+    ) -> Location | None:
+        return torch_compile.locate(compile_and_run)
 
     def summary(self, error: Exception) -> str:
         return torch_message(error)

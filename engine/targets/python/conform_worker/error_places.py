@@ -1,8 +1,10 @@
-"""Finds the statement or the input of a program that an error is about."""
+"""Finds where a compiler has raised an error, and the statement or the input that it is about."""
 
 from __future__ import annotations
 
+import dis
 import re
+import sys
 import traceback
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +14,7 @@ from typing import Any
 from conform_worker.adapter import Adapter
 
 MAX_CAUSES = 8
+CHECKS_FOR_ITS_CALLER = re.compile(r"_?(check|assert)")
 
 
 def chain(error: BaseException) -> Iterator[BaseException]:
@@ -33,15 +36,45 @@ def lines_named(error: BaseException, path: str) -> Iterator[int]:
             yield line
 
 
+def statement_on(line: int, module: ModuleType) -> int:
+    """The statement of `f` on that line of the module, or -1."""
+    place = line - module.f.__code__.co_firstlineno - 1
+    statements: list[int] = getattr(module, "STATEMENTS", [])
+    return statements[place] if 0 <= place < len(statements) else -1
+
+
 def failed_statement(error: BaseException, module: ModuleType) -> int:
     """The statement of `f` that the error is in, or -1."""
-    first = module.f.__code__.co_firstlineno + 1
-    statements: list[int] = getattr(module, "STATEMENTS", [])
     for cause in chain(error):
         for line in lines_named(cause, str(module.__file__)):
-            if line >= first:
-                return statements[line - first] if line - first < len(statements) else -1
+            if line > module.f.__code__.co_firstlineno:
+                return statement_on(line, module)
     return -1
+
+
+def raising_function(error: BaseException) -> str:
+    """The compiler's function that has raised the innermost error, as "module.function".
+
+    Of native code it is the source file, if the message names one. Otherwise it is empty, since the Python
+    function that has called native code may have called anything.
+    """
+    *_, innermost = chain(error)
+    if native := re.search(r"\(at /?(\S+\.(?:cc|cu|h)):\d+\)", str(innermost)):
+        return native[1]
+    entries = []
+    entry = innermost.__traceback__
+    while entry:
+        entries.append(entry)
+        entry = entry.tb_next
+    if not entries or "CALL" in dis.opname[entries[-1].tb_frame.f_code.co_code[entries[-1].tb_lasti]]:
+        return ""
+    frames = [entry.tb_frame for entry in entries]
+    frame = next((f for f in reversed(frames) if not CHECKS_FOR_ITS_CALLER.match(f.f_code.co_name)), frames[0])
+    owner = frame.f_globals.get("__name__", "")
+    is_generated = getattr(sys.modules.get(owner), "__spec__", None) is None
+    if is_generated or owner.partition(".")[0] in {*sys.stdlib_module_names, __package__}:
+        return ""
+    return f"{owner}.{frame.f_code.co_name}"
 
 
 def failed_input(error: BaseException, adapter: Adapter, inputs: list[Any]) -> int:

@@ -1,0 +1,108 @@
+"""The values that a graph computes, node by node, and the first node that computes a wrong one.
+
+Nothing here knows a framework, or whether the graph comes from a case or from a user's model.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Value(NamedTuple):
+    dtype: str
+    elements: NDArray[Any]
+
+
+class Source(NamedTuple):
+    """The user's code that a node comes from."""
+
+    file: str = ""
+    line: int = 0
+    module: str = ""
+
+
+class Step(NamedTuple):
+    """One node of a graph, as it ran."""
+
+    name: str
+    op: str
+    inputs: tuple[str, ...]  # The names of the steps that it reads.
+    values: list[Value]  # Its results, and then the operands that it has changed.
+    origin: str = ""  # Nodes that were traced from the same call have the same origin.
+    source: Source = Source()
+    operands: Sequence[Value] = ()  # As they were before it ran.
+    writes: bool = False
+
+
+class Location(NamedTuple):
+    stage: str
+    part: str  # The pass, or another part of the stage.
+    op: str = ""  # Empty unless the evidence points to one.
+    source: Source = Source()
+
+
+def agree(a: Value, b: Value) -> bool:
+    """Whether they share the first half of their digits.
+
+    A verdict has already shown that there is a bug. This only has to tell it from the rounding around it.
+    """
+    if a.dtype != b.dtype or a.elements.shape != b.elements.shape:
+        return False
+    if a.elements.dtype.kind not in "fc":
+        return bool(np.array_equal(a.elements, b.elements))
+    relative = np.sqrt(2.0**-7 if a.dtype == "bfloat16" else float(np.finfo(a.elements.dtype).eps))
+    scale = float(np.abs(a.elements[np.isfinite(a.elements)]).max(initial=0))
+    return bool(np.allclose(a.elements, b.elements, relative, relative**1.5 * scale, equal_nan=True))
+
+
+def all_agree(a: Sequence[Value], b: Sequence[Value]) -> bool:
+    return len(a) == len(b) and all(map(agree, a, b))
+
+
+def are_among(values: Iterable[Value], steps: Sequence[Step]) -> bool:
+    return all(any(agree(value, other) for step in steps for other in step.values) for value in values)
+
+
+def first_rewritten(right: Sequence[Step], wrong: Sequence[Step]) -> Step | None:
+    """The node of `right` that a pass has spoiled. The pass has kept the names of the nodes that it left."""
+    before = {step.name: step for step in right}
+    after = {step.name: step for step in wrong}
+    for step in wrong:
+        old = before.get(step.name)
+        if old is None or all_agree(old.values, step.values):
+            continue
+        for was, now in itertools.zip_longest(old.inputs, step.inputs):
+            if was and now and was != now and not all_agree(before[was].values, after[now].values):
+                return before[was]
+        return old if old.op else None
+    # Every value is right, so the pass has removed a copy, and two results now share memory.
+    return next((before[name] for name in right[-1].inputs if name not in after), None)
+
+
+def first_mistranslated(source: Sequence[Step], traced: Sequence[Step]) -> Step | None:
+    """The first step of `source` whose result the traced graph doesn't compute.
+
+    It has no op if the graph gave it a wrong operand, since the fault then lies in an earlier write.
+    """
+    has_written = False
+    for origin, group in itertools.groupby(source, lambda step: step.origin):
+        steps = list(group)
+        made = [step for step in traced if step.origin == origin]
+        last = steps[-1]
+        if origin and made and not are_among(last.values, traced):
+            names = {name for step in made for name in (step.name, *step.inputs)}
+            at_hand = [step for step in traced if step.name in names]
+            if has_written and not are_among(last.operands, at_hand):
+                return last._replace(op="")
+            return last._replace(op=last.op or made[-1].op)
+        has_written |= any(step.writes for step in steps)
+    return None
+
+
+def location_of(step: Step | None, stage: str, part: str) -> Location:
+    return Location(stage, part, step.op, step.source) if step else Location(stage, part)

@@ -1,0 +1,36 @@
+#include "oracle/causes/bug_signature.h"
+
+#include "engine/support/messages.h"
+#include "oracle/verdict/symptom.h"
+
+namespace conform {
+
+std::string to_string(const BugSignature& signature) {
+  std::vector parts = {signature.stage, signature.pass, signature.op};
+  std::erase(parts, "");
+  return join(parts, ": ");
+}
+
+std::optional<Located> locate(const Case& program, const Judgement& judgement, const Difference& difference,
+                              Target& target, RunOptions options) {
+  const Symptom symptom = symptom_of(difference);
+  if (const Execution& failed = judgement.execution;
+      symptom == Symptom::Raises && !failed.error_place.empty())
+    return Located{{kErrorStage, failed.error_place, difference.error}, failed.failed_statement};
+  const bool shows_in_graphs =
+      is_silent(symptom) && symptom != Symptom::Autograd && symptom != Symptom::Stride;
+  if (!shows_in_graphs || program.race || !target.info().locates) return std::nullopt;
+
+  const auto metered = target.meter().during(Activity::Locate);
+  options.locate = true;
+  const std::optional<Location> location = target.run(program, judgement.reference, options).location;
+  if (!location) return std::nullopt;
+  Located located{{location->stage, location->pass, location->op}};
+  if (location->statement < 0 || location->statement >= std::ssize(program.body)) return located;
+  located.statement = location->statement;
+  // A custom op stands for any op of a user's, so its name tells no two bugs apart.
+  if (const Op& op = *program.body[located.statement].op; op.called && op.called->custom) located.signature.op.clear();
+  return located;
+}
+
+}  // namespace conform
