@@ -244,68 +244,74 @@ TEST(SameCause, BugsOfCustomOpsAreToldApartByWhatTheOpWrites) {
   EXPECT_FALSE(same_cause(cause(of_slice, {"input"}), cause({"a.add_(1)"}, {"input"})));
 }
 
-TEST(SameCause, TheOperatorsThatATracedBoolLacksAreOneBug) {
-  const auto raising = [](const std::string& dtype, const std::string& error, const std::string& condition) {
-    return Cause{.patterns = {{.symptom = Symptom::Raises,
-                               .error = error,
-                               .steps = {{.role = "pure", .ops = {"arithmetic"}, .traits = {"0-d", dtype}}},
-                               .conditions = {condition}}}};
-  };
-  const Cause negates = raising("bool", "bad operand type for unary", "dynamic");
-  EXPECT_TRUE(same_cause(negates, raising("bool", "unsupported operand type for", "graph-breaks")));
-  EXPECT_FALSE(same_cause(negates, raising("int64", "unsupported operand type for", "graph-breaks")));
+Cause recorded(const std::string& name) {
+  return parse_cause(read_case(CONFORM_SOURCE_DIR "/corpus/torch/" + name + ".json").known.at("torch-aot").cause);
 }
 
-TEST(SameCause, WithGradientsAChangeOfShapeIsOneBugWhateverRaisesNext) {
-  const auto raising = [](const Body& body, const Words& conditions = {"requires_grad"}) {
-    Pattern pattern = tightened(whole_pattern(body));
-    pattern.symptom = Symptom::Raises;
-    pattern.error = body.back();
-    pattern.conditions = conditions;
-    return Cause{.patterns = {pattern}};
-  };
-  const Body copies = {"v = a[:]", "v.unsqueeze_(0)", "v.copy_(b)"};
-  const Body negates = {"v = a[:]", "v.unsqueeze_(0)", "v.neg_()"};
-  EXPECT_TRUE(same_cause(raising(copies), raising(negates)));
-  EXPECT_FALSE(same_cause(raising(copies, {}), raising(negates, {})));
-  EXPECT_FALSE(same_cause(raising(copies), raising({"t = a.clone()", "t.unsqueeze_(0)", "t.neg_()"})));
+Cause found_like(const Cause& known, Symptom symptom, const Body& body, const Words& conditions) {
+  Pattern pattern = tightened(whole_pattern(body, {.format = 2}));
+  pattern.symptom = symptom;
+  pattern.error = symptom == Symptom::Raises ? body.back() : "";
+  pattern.conditions = conditions;
+  return {.stage = known.stage, .patterns = {pattern}};
 }
 
-TEST(SameCause, TheGradientsThatForeachOpsLoseAreOneBug) {
-  const auto cause = [](Symptom symptom, const std::string& write) {
-    Pattern pattern = tightened(whole_pattern({"v = a[:]", write}, {.format = 2}));
-    pattern.symptom = symptom;
-    return Cause{.patterns = {pattern}};
+TEST(SameCause, TheCorpusCoversTheOperatorsThatATracedBoolLacks) {
+  const Cause known = recorded("arithmetic-on-symbolic-bool");
+  const auto raising = [&](const std::string& dtype) {
+    return Cause{.stage = known.stage,
+                 .patterns = {{.symptom = Symptom::Raises,
+                               .error = "another wording of it",
+                               .steps = {{.role = "pure", .ops = {"arithmetic"}, .traits = {dtype}, .memory = -1}},
+                               .conditions = {"graph-breaks", "warmup"}}}};
   };
-  const std::string adds = "_foreach_add_([v], [b])";
-  const std::string multiplies = "_foreach_mul_([v], [b])";
-  EXPECT_TRUE(same_cause(cause(Symptom::Gradient, adds), cause(Symptom::Gradient, multiplies)));
-  EXPECT_FALSE(same_cause(cause(Symptom::Gradient, adds), cause(Symptom::Gradient, "v.mul_(b)")));
-  EXPECT_FALSE(same_cause(cause(Symptom::Mutated, adds), cause(Symptom::Mutated, multiplies)));
+  EXPECT_TRUE(same_cause(known, raising("bool")));
+  EXPECT_FALSE(same_cause(known, raising("int64")));
 }
 
-TEST(SameCause, TheGradientsThatAReshapedViewLosesAreOneBug) {
-  const auto cause = [](const Body& body) {
-    Pattern pattern = tightened(whole_pattern(body));
-    pattern.symptom = Symptom::Gradient;
-    return Cause{.patterns = {pattern}};
+TEST(SameCause, TheCorpusCoversWhateverRaisesAfterAChangeOfShapeWithGradients) {
+  const Cause known = recorded("view-of-base-unsqueezed-in-place");
+  const auto is_known = [&](const Body& body, const Words& conditions) {
+    return same_cause(known, found_like(known, Symptom::Raises, body, conditions));
   };
-  const Cause unsqueezes = cause({"v = a[:]", "v.unsqueeze_(0)", "v.neg_()"});
-  EXPECT_TRUE(same_cause(unsqueezes, cause({"v = a[:]", "v.t_()", "r = v.clone()"})));
-  EXPECT_FALSE(same_cause(unsqueezes, cause({"t = a.clone()", "t.t_()", "r = t.clone()"})));
+  const Body negates = {"v = a[:]", "v.t_()", "v.neg_()"};
+  EXPECT_TRUE(is_known(negates, {"requires_grad"}));
+  EXPECT_FALSE(is_known(negates, {}));
+  EXPECT_FALSE(is_known({"t = a.clone()", "t.t_()", "t.neg_()"}, {"requires_grad"}));
 }
 
-TEST(SameCause, AnErrorOfFewWordsJoinsOpsIfArgumentsShareMemory) {
-  const auto raising = [](const std::string& line, const std::string& error) {
-    Pattern pattern = tightened(whole_pattern({line}));
-    pattern.symptom = Symptom::Raises;
-    pattern.error = error;
-    pattern.memories[0].insert("aliased");
-    return Cause{.patterns = {pattern}};
+TEST(SameCause, TheCorpusCoversTheGradientsThatForeachOpsLose) {
+  const Cause known = recorded("foreach-write-to-view-loses-gradient");
+  const auto is_known = [&](Symptom symptom, const std::string& write) {
+    return same_cause(found_like(known, symptom, {"v = a[:]", write}, {"backward"}), known);
   };
-  const Cause negates = raising("r = a.neg()", "stopiteration");
-  EXPECT_TRUE(same_cause(negates, raising("r = a.abs()", "stopiteration")));
-  EXPECT_FALSE(same_cause(negates, raising("r = a.abs()", "keyerror")));
+  EXPECT_TRUE(is_known(Symptom::Gradient, "_foreach_add_([v], [b])"));
+  EXPECT_FALSE(is_known(Symptom::Gradient, "v.atan2_(b)"));
+  EXPECT_FALSE(is_known(Symptom::Mutated, "_foreach_add_([v], [b])"));
+}
+
+TEST(SameCause, TheCorpusCoversTheGradientsThatAReshapedViewLoses) {
+  const Cause known = recorded("write-to-view-unsqueezed-in-place-keeps-gradient");
+  const auto is_known = [&](const Body& body) {
+    return same_cause(known, found_like(known, Symptom::Gradient, body, {"backward"}));
+  };
+  EXPECT_TRUE(is_known({"v = a[:]", "v.t_()", "r = v.clone()"}));
+  EXPECT_FALSE(is_known({"t = a.clone()", "t.t_()", "r = t.clone()"}));
+}
+
+TEST(SameCause, ASignatureJoinsCasesThatLookUnlikeIfItNamesAnOpWithOneBug) {
+  const auto at = [](const std::string& line, const BugSignature& signature) {
+    return Cause{.patterns = {tightened(whole_pattern({line}))}, .signatures = {signature}};
+  };
+  const auto joins = [&](const BugSignature& ours, const BugSignature& theirs) {
+    return same_cause(at("a[0] = 1", ours), at("r = a.flip(0)", theirs));
+  };
+  const BugSignature scatter{"backend", "fold", "aten.select_scatter"};
+  EXPECT_TRUE(joins(scatter, scatter));
+  EXPECT_FALSE(joins(scatter, {"backend", "fold", "aten.flip"}));
+  EXPECT_FALSE(joins(scatter, {"backend", "fuse", "aten.select_scatter"}));
+  EXPECT_FALSE(joins({"backend", "fold"}, {"backend", "fold"}));
+  EXPECT_FALSE(joins(scatter, {"backend", "fold", "aten.select_scatter", true}));
 }
 
 TEST(SameCause, AutogradsRejectionOfAWriteJoinsNoOps) {
@@ -465,6 +471,71 @@ TEST(Attribution, ARestThatIsRefusedClearsNoOtherTensor) {
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
   const Case program = on_two_inputs({"t = a.flip(0)", "r = b.cumsum(0)", "return t, r"});
   EXPECT_EQ(attributed(program, target, {flip}).open.size(), 1);
+}
+
+// Planted: `flip` and `roll` are lowered to one wrong op, and the same pass has a second bug in `cumsum`.
+Scripted lowering_wrongly() {
+  return Scripted(
+      [](const Case& program, const RunOptions& options, Execution& execution) {
+        for (const char* op : {"flip", "roll", "cumsum"}) miscompile({op}, program, execution);
+        for (int i = 0; i < std::ssize(program.body) && options.locate && !execution.location; ++i) {
+          const std::string_view op = program.body[i].op->name;
+          if (op == "flip" || op == "roll") execution.location = {"backend", "lower", "gather", i};
+          if (op == "cumsum") execution.location = {"backend", "lower", "scan", i};
+        }
+      },
+      {.name = "locating", .locates = true});
+}
+
+TEST(Attribution, ASignatureMatchesAnotherSpellingWithoutAReduction) {
+  Scripted target = lowering_wrongly();
+  const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target, {.generalize = false});
+  EXPECT_EQ(signature_text(flip), "backend: lower: gather");
+  const Case rolls = on_two_inputs({"t = a + b", "u = t.roll(1, 0)", "r = u * 2", "return r"});
+  target.runs.clear();
+  const Divergence divergence = attributed(rolls, target, {flip});
+  EXPECT_THAT(divergence.credited, ElementsAre(flip.id));
+  EXPECT_THAT(divergence.open, IsEmpty());
+  EXPECT_EQ(target.runs.size(), 3);  // The verdict, the location, and the program without `roll`.
+}
+
+TEST(Attribution, AKnownSignatureHidesNoOtherBugOfItsPass) {
+  Scripted target = lowering_wrongly();
+  const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target, {.generalize = false});
+  const Divergence divergence =
+      attributed(on_two_inputs({"t = a.roll(1, 0)", "r = t.cumsum(0)", "return r"}), target, {flip});
+  EXPECT_THAT(divergence.credited, ElementsAre(flip.id));
+  EXPECT_EQ(divergence.open.size(), 1);
+  EXPECT_THAT(print_body(divergence.program), ElementsAre("r = t.cumsum(0)", "return r"));
+}
+
+TEST(Attribution, AnErrorAtAKnownPlaceCostsNoCompile) {
+  Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("AssertionError");
+    execution.error_place = calls(program, "sum") ? "lowering.reduce" : "lowering.index";
+  });
+  const Cause known = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
+  target.runs.clear();
+  EXPECT_THAT(attributed(on_two_inputs({"r = a.roll(1, 0)", "return r"}), target, {known}).open, IsEmpty());
+  EXPECT_EQ(target.runs.size(), 1);
+  EXPECT_THAT(attributed(on_two_inputs({"r = a.sum()", "return r"}), target, {known}).credited, IsEmpty());
+}
+
+TEST(VerdictCache, AnswersOnlyTheSameCaseWithTheSameSettings) {
+  Scripted target = miscompiling({{"flip"}});
+  Case program = on_two_inputs({"r = a.flip(0)", "return r"});
+  const auto runs_again = [&](const RunOptions& options) {
+    const std::size_t before = target.runs.size();
+    EXPECT_EQ(judge(program, target, {.run = options}).verdict, Verdict::Diverge);
+    return target.runs.size() > before;
+  };
+  EXPECT_TRUE(runs_again({.cached = true}));
+  EXPECT_FALSE(runs_again({.cached = true}));
+  EXPECT_TRUE(runs_again({}));
+  EXPECT_TRUE(runs_again({.disabled = {"fuse"}, .cached = true}));
+  program.race = true;
+  EXPECT_TRUE(runs_again({.cached = true}));
+  EXPECT_TRUE(runs_again({.cached = true}));
 }
 
 TEST(Cause, ComesBackFromItsText) {

@@ -1,5 +1,6 @@
 """Backends of torch.compile with planted bugs, a correct one, and some that are not finished."""
 
+import copy
 import os
 import signal
 import time
@@ -99,6 +100,18 @@ def falls_back(graph, _inputs):
         return graph.forward(*arguments)
 
     return run
+
+
+def lower_a_copy(graph, _inputs):
+    """It has the bug of `wrong_value` in a copy, so no graph that can be seen from outside is wrong."""
+    lowered = copy.deepcopy(graph)
+    for node in lowered.graph.find_nodes(op="call_function", target=aten.sub.Tensor):
+        forget_alpha(node)
+    lowered.recompile()
+    return make_boxed_func(lowered.forward)
+
+
+hides_its_graph = aot_autograd(fw_compiler=lower_a_copy)
 
 
 def raises(_graph, _inputs):
