@@ -30,7 +30,7 @@ Execution Target::run(const Case& program, const Reference& reference, const Run
   if (execution.compiled.end != Observation::End::NotRun || options.locate) meter_.count_compile();
   if (cache_.size() >= kMostCached) cache_.clear();
   if (!key.empty() && execution.failure.empty() && execution.compiled.end != Observation::End::TimedOut)
-    cache_.emplace(key, execution);
+    cache_.emplace(key, execution).first->second.is_cached = true;
   return execution;
 }
 

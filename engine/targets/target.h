@@ -45,6 +45,7 @@ struct Execution {
   std::string traceback;             // Python's, if static raised.
   std::string error_place;           // The compiler's function that raised, unless it is native code.
   std::optional<Location> location;  // With RunOptions::locate.
+  bool is_cached = false;            // It is an earlier run's, and has cost no compile.
 
   // If static raised, and the error says where: the index into Case::body. Otherwise -1.
   int failed_statement = -1;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "engine/program/verifier.h"
 #include "oracle/causes/models.h"
@@ -119,22 +120,28 @@ std::optional<Claim> claim_by_signature(Divergence& divergence, std::span<const 
                                         const PackOptions& options) {
   const Difference& difference = divergence.open[0];
   const bool raises = symptom_of(difference) == Symptom::Raises;
+  const Analysis analysis(divergence.program, target.info().dialect, true);
+  const Pattern whole = pattern_of(analysis, divergence.judgement, difference);
   const auto could_match = [&](const Cause& cause) {
-    return std::ranges::any_of(cause.signatures, [&](const BugSignature& signature) {
+    const auto is_possible = [&](const Pattern& pattern) {
+      return raises || meets_conditions(pattern, whole);
+    };
+    const auto is_telling = [&](const BugSignature& signature) {
       return signature.identifies_a_bug() && (signature.stage == kErrorStage) == raises;
-    });
+    };
+    return may_show_as(cause, whole.symptom) && std::ranges::any_of(cause.patterns, is_possible) &&
+           std::ranges::any_of(cause.signatures, is_telling);
   };
   if (std::ranges::none_of(causes, could_match) || (!raises && options.stop && options.stop()))
     return std::nullopt;
-  if (!divergence.located)
+  if (!std::exchange(divergence.is_located, true))
     divergence.located =
         locate(divergence.program, divergence.judgement, difference, target, options.judge.run);
-  const std::optional<Located>& located = *divergence.located;
+  const std::optional<Located>& located = divergence.located;
   if (!located) return std::nullopt;
   Claim claim{&divergence, cause_at(located->signature, causes)};
-  if (claim.cause == nullptr || !may_show_as(*claim.cause, symptom_of(difference))) return std::nullopt;
-  if (located->statement >= 0)
-    claim.rest = without(Analysis(divergence.program, target.info().dialect, true), {located->statement});
+  if (claim.cause == nullptr || !could_match(*claim.cause)) return std::nullopt;
+  if (located->statement >= 0) claim.rest = without(analysis, {located->statement});
   // The other statements may have bugs of their own, which only the rest can show.
   if (!claim.rest && !raises && divergence.program.body.size() > 1) return std::nullopt;
   return claim;
@@ -254,7 +261,7 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
 
 void close_difference(Divergence& divergence, const Difference& diagnosed, Dialect dialect) {
   const Analysis analysis(divergence.program, dialect);
-  divergence.located.reset();
+  divergence.is_located = false;
   const std::vector<bool> explained = bearing_on(analysis, diagnosed.tensor);
   std::erase_if(divergence.open, [&](const Difference& other) {
     return std::ranges::equal(bearing_on(analysis, other.tensor), explained, std::less_equal<>());

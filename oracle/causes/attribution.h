@@ -16,7 +16,8 @@ struct Divergence {
   Words credited;                                            // The ids of the causes that it has shown.
   bool has_unjudged_rest = false;  // Time ran out before what a cause leaves of it was run.
   Words refuted;                   // The experiments that failed on this program, so that none is made twice.
-  std::optional<std::optional<Located>> located;  // Once the target has been asked: its answer.
+  bool is_located = false;         // The target has been asked where the first open difference arises,
+  std::optional<Located> located;  // and this was its answer.
 };
 
 // Credits to the causes what they account for, on evidence alone:

@@ -26,10 +26,13 @@ std::optional<Located> locate(const Case& program, const Judgement& judgement, c
   const std::optional<Location> location = target.run(program, judgement.reference, options).location;
   if (!location) return std::nullopt;
   Located located{{location->stage, location->pass, location->op}};
-  if (location->statement < 0 || location->statement >= std::ssize(program.body)) return located;
-  located.statement = location->statement;
+  if (location->statement < std::ssize(program.body)) located.statement = location->statement;
   // A custom op stands for any op of a user's, so its name tells no two bugs apart.
-  if (const Op& op = *program.body[located.statement].op; op.called && op.called->custom) located.signature.op.clear();
+  for (int i = 0; i < std::ssize(program.body); ++i) {
+    const Op& op = *program.body[i].op;
+    if (op.called && op.called->custom && (i == located.statement || location->op.ends_with(op.name)))
+      located.signature.op.clear();
+  }
   return located;
 }
 

@@ -106,6 +106,15 @@ bool is_identified_by(const Cause& cause, const BugSignature& signature) {
          });
 }
 
+// A bug of `clone` that needs a lazily negated argument is not the bug of `clone` that needs none.
+bool share_signature(const Cause& a, const Cause& b) {
+  const bool need_the_same = std::ranges::find_first_of(a.patterns, b.patterns, {}, &Pattern::conditions,
+                                                        &Pattern::conditions) != a.patterns.end();
+  return std::ranges::any_of(a.signatures, [&](const BugSignature& own) {
+    return is_identified_by(b, own) && (need_the_same || own.stage == kErrorStage);
+  });
+}
+
 }  // namespace
 
 std::string signature_text(const Cause& cause) {
@@ -125,8 +134,7 @@ bool is_race(const Cause& cause) {
 }
 
 bool same_cause(const Cause& a, const Cause& b) {
-  if (std::ranges::any_of(a.signatures, [&](const BugSignature& own) { return is_identified_by(b, own); }))
-    return true;
+  if (share_signature(a, b)) return true;
   if (a.stage != b.stage) return false;
   // Which ops a race spoils depends on their timing.
   if ((is_race(a) || is_race(b)) && !a.passes.empty() && a.passes == b.passes) return true;

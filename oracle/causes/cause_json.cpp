@@ -53,7 +53,7 @@ Pattern read_pattern(const Json& json) {
 
 BugSignature read_signature(const Json& json) {
   return {read_member(json, "stage", read_string), read_member(json, "pass", read_string),
-          read_member(json, "op", read_string), member_of(json, "shared") == true};
+          read_member(json, "op", read_string), read_optional(json, "shared", read_bool)};
 }
 
 }  // namespace

@@ -243,13 +243,16 @@ Pattern tightened(Pattern pattern) {
   return pattern;
 }
 
-std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
-                                             const std::vector<bool>& bearing) {
-  const auto holds = [&](const std::string& condition) {
+bool meets_conditions(const Pattern& pattern, const Pattern& whole) {
+  return std::ranges::all_of(pattern.conditions, [&](const std::string& condition) {
     return whole.conditions.contains(condition) || condition == kRace ||
            (condition == "requires_grad" && whole.conditions.contains("backward"));
-  };
-  if (pattern.steps.empty() || !std::ranges::all_of(pattern.conditions, holds)) return std::nullopt;
+  });
+}
+
+std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
+                                             const std::vector<bool>& bearing) {
+  if (pattern.steps.empty() || !meets_conditions(pattern, whole)) return std::nullopt;
   return Matcher(pattern, whole, bearing).run();
 }
 

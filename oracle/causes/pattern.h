@@ -47,6 +47,9 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
 // graph, and with its memory numbered in order of use.
 Pattern tightened(Pattern pattern);
 
+// Whether `whole` has the conditions that the pattern needs, such as dynamic shapes.
+bool meets_conditions(const Pattern& pattern, const Pattern& whole);
+
 // The steps of `whole`, in order but for views, that do what the pattern's steps do, to memory that is shared
 // in the same way. If `bearing` marks some steps, one of those has to be among them.
 std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,

@@ -14,7 +14,7 @@ namespace {
 constexpr int kSmallestPackThatPays = 8;
 
 bool take_if_shown(Reduction& reduction, Judgement judgement) {
-  ++reduction.runs;
+  reduction.runs += judgement.execution.is_cached ? 0 : 1;
   reduction.unjudged = judgement.verdict == Verdict::Error;
   std::vector<Difference> shown =
       reduction.difference.gap == Gap::None ? differences_of(judgement) : std::vector{gap_of(judgement)};

@@ -84,9 +84,9 @@ class Batch {
   // This and those that call it say whether they met anything that explains why a pack of these trials fails.
   bool judge_alone(std::size_t trial) {
     if (stopped()) return true;
-    ++result_.compiles;
-    return spoils_a_pack(
-        keep(trial, judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge)));
+    Judgement judgement = judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge);
+    if (!judgement.execution.is_cached) ++result_.compiles;
+    return spoils_a_pack(keep(trial, std::move(judgement)));
   }
 
   bool judge_each(const Group& group) {

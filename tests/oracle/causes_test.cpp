@@ -245,7 +245,8 @@ TEST(SameCause, BugsOfCustomOpsAreToldApartByWhatTheOpWrites) {
 }
 
 Cause recorded(const std::string& name) {
-  return parse_cause(read_case(CONFORM_SOURCE_DIR "/corpus/torch/" + name + ".json").known.at("torch-aot").cause);
+  return parse_cause(
+      read_case(CONFORM_SOURCE_DIR "/corpus/torch/" + name + ".json").known.at("torch-aot").cause);
 }
 
 Cause found_like(const Cause& known, Symptom symptom, const Body& body, const Words& conditions) {
@@ -259,11 +260,12 @@ Cause found_like(const Cause& known, Symptom symptom, const Body& body, const Wo
 TEST(SameCause, TheCorpusCoversTheOperatorsThatATracedBoolLacks) {
   const Cause known = recorded("arithmetic-on-symbolic-bool");
   const auto raising = [&](const std::string& dtype) {
-    return Cause{.stage = known.stage,
-                 .patterns = {{.symptom = Symptom::Raises,
-                               .error = "another wording of it",
-                               .steps = {{.role = "pure", .ops = {"arithmetic"}, .traits = {dtype}, .memory = -1}},
-                               .conditions = {"graph-breaks", "warmup"}}}};
+    return Cause{
+        .stage = known.stage,
+        .patterns = {{.symptom = Symptom::Raises,
+                      .error = "another wording of it",
+                      .steps = {{.role = "pure", .ops = {"arithmetic"}, .traits = {dtype}, .memory = -1}},
+                      .conditions = {"graph-breaks", "warmup"}}}};
   };
   EXPECT_TRUE(same_cause(known, raising("bool")));
   EXPECT_FALSE(same_cause(known, raising("int64")));
@@ -312,6 +314,9 @@ TEST(SameCause, ASignatureJoinsCasesThatLookUnlikeIfItNamesAnOpWithOneBug) {
   EXPECT_FALSE(joins(scatter, {"backend", "fuse", "aten.select_scatter"}));
   EXPECT_FALSE(joins({"backend", "fold"}, {"backend", "fold"}));
   EXPECT_FALSE(joins(scatter, {"backend", "fold", "aten.select_scatter", true}));
+  Cause if_dynamic = at("r = a.flip(0)", scatter);
+  if_dynamic.patterns[0].conditions = {"dynamic"};
+  EXPECT_FALSE(same_cause(if_dynamic, at("a[0] = 1", scatter)));
 }
 
 TEST(SameCause, AutogradsRejectionOfAWriteJoinsNoOps) {

@@ -256,7 +256,9 @@ TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
   const Reduction dear = reduced(program, plain, {.cheap = false});
   EXPECT_THAT(lines_of(cheap.program), ElementsAre("x: float32[1]", "t = x.flip(0)", "return t"));
   EXPECT_EQ(lines_of(cheap.program), lines_of(dear.program));
-  EXPECT_LT(2 * cheap.runs, dear.runs);
+  EXPECT_EQ(cheap.runs + 1, packing.runs.size());
+  EXPECT_LE(2 * cheap.runs, dear.runs);
+  // Only the confirmation reaches the last stage, which is the one that takes the time.
   EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), cheap.runs - 1);
   EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts &&
               packing.runs.back().stage.empty());

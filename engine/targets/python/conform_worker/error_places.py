@@ -69,7 +69,9 @@ def raising_function(error: BaseException) -> str:
     if not entries or "CALL" in dis.opname[entries[-1].tb_frame.f_code.co_code[entries[-1].tb_lasti]]:
         return ""
     frames = [entry.tb_frame for entry in entries]
-    frame = next((f for f in reversed(frames) if not CHECKS_FOR_ITS_CALLER.match(f.f_code.co_name)), frames[0])
+    frame = next(
+        (f for f in reversed(frames) if not CHECKS_FOR_ITS_CALLER.match(f.f_code.co_name)), frames[0]
+    )
     owner = frame.f_globals.get("__name__", "")
     is_generated = getattr(sys.modules.get(owner), "__spec__", None) is None
     if is_generated or owner.partition(".")[0] in {*sys.stdlib_module_names, __package__}:
