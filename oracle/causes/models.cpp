@@ -160,8 +160,9 @@ std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_o
 bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference,
                          Dialect dialect) {
   const Observation predicted = predict(program, dialect, {fault});
-  return (predicted.returned() || keeps_to_table(program)) &&
-         !same_results(predicted, reference.observation, dialect);
+  const bool is_modelled =
+      predicted.end != Observation::End::NotRun && predicted.error.find(kStandIn) == std::string::npos;
+  return is_modelled && !same_results(predicted, reference.observation, dialect);
 }
 
 std::string explaining_fault(const Case& program, Dialect dialect, const Judgement& judgement,

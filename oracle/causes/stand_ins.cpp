@@ -1,6 +1,7 @@
 #include "oracle/causes/stand_ins.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/eager/analysis.h"
 #include "engine/eager/interpreter.h"
@@ -27,23 +28,22 @@ void give_recorded_views(Call& call) {
     effect.kind == Effect::Kind::Same ? call.give_same() : void(call.give_view(effect.layout));
 }
 
-std::optional<Statement> stand_in_for(const Statement& statement, const Outcome& outcome,
+std::optional<Statement> stand_in_for(const Statement& statement, const std::vector<Effect>& effects,
                                       const Interpreter& machine) {
   using enum Effect::Kind;
   // The built-in compiler has no lazy signs, so any fault would seem to lose them.
-  if (statement.op->called->custom || outcome.effects.empty() || outcome.effects[0].signs.any())
-    return std::nullopt;
-  const Effect& first = outcome.effects[0];
+  if (statement.op->called->custom || effects.empty() || effects[0].signs.any()) return std::nullopt;
+  const Effect& first = effects[0];
   const bool changes = first.kind >= Write;
   const auto is_like_first = [&](const Effect& effect) {
     const bool is_empty_part = first.kind == View && effect.layout.numel() == 0;
     return is_empty_part || (effect.kind == first.kind && effect.tensor == first.tensor);
   };
-  if (!std::ranges::all_of(outcome.effects, is_like_first)) return std::nullopt;
+  if (!std::ranges::all_of(effects, is_like_first)) return std::nullopt;
 
   auto op = std::make_shared<StandIn>();
-  op->name = "stand_in";
-  op->effects = outcome.effects;
+  op->name = kStandIn;
+  op->effects = effects;
   op->traits = changes ? 0 : kTuple;
   op->torch =
       op->paddle = {.calls = kEveryForm | kInPlaceFunction, .quirks = first.kind == Rebind ? kRetypes : 0};
@@ -60,13 +60,23 @@ std::optional<Statement> stand_in_for(const Statement& statement, const Outcome&
     op->parameters = {{Parameter::Type::Tensor, "input"}};
     stand_in.args = {Arg::of_name(first.tensor)};
   }
-  if (has_out(statement) && changes && op->role == Role::Pure) {
-    stand_in.form = Form::Out;
-    stand_in.out = first.tensor;
-  }
   stand_in.results = statement.results;
   stand_in.own_op = std::move(op);
   return stand_in;
+}
+
+// The framework describes a write in two effects: the op returns a tensor, and changes its destination. Some
+// ops with `out=` return a copy of that, which takes a statement of its own.
+std::vector<std::optional<Statement>> stand_ins_for(Statement statement, const Outcome& outcome,
+                                                    const Interpreter& machine) {
+  const std::vector<Effect>& effects = outcome.effects;
+  if (outcome.side_effects != 1 || outcome.results() > 1) return {stand_in_for(statement, effects, machine)};
+  if (statement.results.empty() || effects[0].tensor == effects.back().tensor)
+    return {stand_in_for(statement, {effects.back()}, machine)};
+  if (!has_out(statement)) return {std::nullopt};
+  const std::optional<Statement> result = stand_in_for(statement, {effects[0]}, machine);
+  statement.results.clear();
+  return {result, stand_in_for(statement, {effects.back()}, machine)};
 }
 
 }  // namespace
@@ -75,20 +85,26 @@ std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
   Interpreter machine(dialect);
   machine.fall_back_on(program.framework.get());
   for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
-  Interpreter::Scope caller;
-  try {
-    for (int i = 0; i < statement_count(program); ++i) {
-      if (i == first_statement(program, Step::Phase::Call))
-        caller = machine.enter(program.args, program.args);
-      if (i == first_statement(program, Step::Phase::After)) machine.leave(caller, program.returns);
-      Statement& statement = statement_at(program, i);
+  const auto replace = [&](std::vector<Statement>& statements) {
+    for (const Statement& statement : std::exchange(statements, {})) {
       const Outcome& outcome = machine.prepare(statement);
-      const std::optional<Statement> stand_in =
-          statement.op->called ? stand_in_for(statement, outcome, machine) : statement;
-      if (!stand_in) return std::nullopt;
+      if (!statement.op->called) {
+        statements.push_back(statement);
+      } else {
+        for (const std::optional<Statement>& stand_in : stand_ins_for(statement, outcome, machine)) {
+          if (!stand_in) not_modelled("what it does");
+          statements.push_back(*stand_in);
+        }
+      }
       machine.commit(statement);
-      statement = *stand_in;
     }
+  };
+  try {
+    replace(program.setup);
+    Interpreter::Scope caller = machine.enter(program.args, program.args);
+    replace(program.body);
+    machine.leave(std::move(caller), program.returns);
+    replace(program.after);
   } catch (const EngineError&) {
     return std::nullopt;
   }
