@@ -18,6 +18,19 @@
 namespace conform {
 namespace {
 
+std::string script_of(const std::string& path, const Case& program, const TargetInfo& info, Dialect dialect) {
+  const Judgement unjudged{.reference = evaluate(program, dialect)};
+  if (unjudged.reference.status == Reference::Status::Undefined) {
+    throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
+                                unjudged.reference.observation.error));
+  }
+  if (unjudged.reference.status == Reference::Status::TooLarge) {
+    throw CaseError(fmt::format("{}: the engine cannot say what to check: {}", path,
+                                unjudged.reference.observation.error));
+  }
+  return repro_script(program, info, unjudged);
+}
+
 // For ops of the table no target is started, so a script can be written for a framework that only another
 // machine has. Of any other op, only the framework can say that it is a tensor op.
 std::string script_for(const std::string& path, Case program, const TargetOptions& options) {
@@ -29,27 +42,21 @@ std::string script_for(const std::string& path, Case program, const TargetOption
   }
   // A script compares one call, and only a run tells which one goes wrong.
   const bool has_calls = compares_each_call(program);
-  const std::unique_ptr<Target> target =
-      has_calls || calls_beyond_table(program) ||
-              evaluate(program, options.dialect).status == Reference::Status::Unsupported
-          ? start_with_warnings(options)
-          : nullptr;
-  if (target) program = allowed_on(*target, std::move(program), path);
+  if (!has_calls && !calls_beyond_table(program)) {
+    try {
+      return script_of(path, program, info, options.dialect);
+    } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the table has the op only for another
+                                    // framework.
+    }
+  }
+  const std::unique_ptr<Target> target = start_with_warnings(options);
+  program = allowed_on(*target, std::move(program), path);
   if (has_calls) {
     Judgement judgement = judge(program, *target);
     cut_to_judged_call(program, judgement);
   }
-  const Judgement unjudged{.reference = evaluate(program, options.dialect)};
-  if (unjudged.reference.status == Reference::Status::Undefined) {
-    throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
-                                unjudged.reference.observation.error));
-  }
-  if (unjudged.reference.status == Reference::Status::TooLarge) {
-    throw CaseError(fmt::format("{}: the engine cannot say what to check: {}", path,
-                                unjudged.reference.observation.error));
-  }
   try {
-    return repro_script(program, info, unjudged);
+    return script_of(path, program, info, options.dialect);
   } catch (const Unsupported& error) {
     throw CaseError(fmt::format("{}: {}", path, error.what()));
   }

@@ -70,6 +70,12 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
   }
 }
 
+std::vector<BugSignature> signatures_of(const Reduction& reduction, Target& target,
+                                        const RunOptions& options) {
+  const auto located = locate(reduction.program, reduction.judgement, reduction.difference, target, options);
+  return located ? std::vector{located->signature} : std::vector<BugSignature>();
+}
+
 // Gives the compiles that it took.
 int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisOptions& options) {
   const auto blaming = target.meter().during(Activity::Blame);
@@ -80,9 +86,7 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
   if (options.cheap && !shows_again(minimal, target, judging.judge))
     judging = {.judge = options.judge, .stop = judging.stop};
   if (options.blame) {
-    if (const auto located =
-            locate(minimal.program, minimal.judgement, minimal.difference, target, judging.judge.run))
-      cause.signatures = {located->signature};
+    cause.signatures = signatures_of(minimal, target, judging.judge.run);
     judging.judge.run.stage = cause.stage = earliest_stage(minimal, target, judging.judge);
     if (symptom != Symptom::Accepted)
       cause.passes = blamed_passes(minimal, target, judging.judge, options.limit);
@@ -126,10 +130,7 @@ std::optional<Cause> cause_with_new_form(const Reduction& cut, Target& target,
                                          const DiagnosisOptions& options, int& compiles) {
   if (options.known.empty()) return std::nullopt;
   Cause ours = cause_in_text(cut, target.info());
-  if (const auto located = options.blame ? locate(cut.program, cut.judgement, cut.difference, target,
-                                                  packing(target.info(), options).judge.run)
-                                         : std::nullopt)
-    ours.signatures = {located->signature};
+  if (options.blame) ours.signatures = signatures_of(cut, target, packing(target.info(), options).judge.run);
   const auto resembles = [&](const Cause& known) {
     Cause guess = ours;
     guess.stage = known.stage;
@@ -209,7 +210,9 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   using End = Diagnosis::End;
   Diagnosis diagnosis;
   std::optional<Cause> repeated;
+  std::optional<Reduction> unsimplified;
   const auto is_repeat = [&](const Reduction& cut) {
+    unsimplified = cut;
     if (!disabled.empty()) return false;
     const Cause* matched = repeated_cause(cut, target, options, diagnosis.experiments);
     repeated =
@@ -230,6 +233,10 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   Cause& cause = diagnosis.cause = cause_in_text(reduction, target.info());
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
+  // In a case of one element, a wrong value often equals some right one, and no node stands out.
+  if (is_ready && options.blame && cause.signatures.empty() && unsimplified &&
+      op_names(unsimplified->program) == op_names(reduction.program))
+    cause.signatures = signatures_of(*unsimplified, target, packing(target.info(), options).judge.run);
   tighten(cause, reduction.difference);
 
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));

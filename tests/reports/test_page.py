@@ -67,6 +67,7 @@ def test_a_campaign_puts_causes_first_and_its_repro_can_be_copied(conform, show,
     assert page.locator("h2").all_inner_texts() == [
         "Causes over time",
         "Verdicts",
+        "Where the time went",
         "What was exercised",
         "What ran",
     ]

@@ -41,6 +41,10 @@ def test_each_case_has_its_recorded_verdict(run_on, version_of, target):
     cases = {p: c for p, c in CASES.items() if c["target"] == target or target in c.get("known", {})}
     version = version_of(target)
     lines = run_on(target, *cases, status=0)
+    # A race need not show, and status 0 says that it is known if it does.
+    races = {str(path) for path, case in cases.items() if case.get("race")}
+    lines = [line for line in lines if line["case"] not in races]
+    cases = {path: case for path, case in cases.items() if str(path) not in races}
     assert cases
     assert {line["case"]: (line["verdict"], line["kinds"]) for line in lines} == {
         str(path): expected(case, target, version) for path, case in cases.items()

@@ -18,7 +18,8 @@ def signature_of(conform, root, tmp_path, python_of):
         flags = [*(flags or ["--target", target]), "--python", python_of(target), "--corpus", corpus]
         env = {"PYTHONPATH": str(root / "tests/targets/backends")}
         conform("accept", case, "--diagnose", *flags, env=env, status=0)
-        [record] = json.loads((corpus / case.name).read_text())["known"].values()
+        [accepted] = corpus.iterdir()
+        [record] = json.loads(accepted.read_text())["known"].values()
         [signature] = record["cause"]["signatures"]
         return signature["stage"], signature["pass"], signature["op"]
 
@@ -63,9 +64,13 @@ def test_a_users_pass_of_inductor_is_named_without_a_switch(signature_of, write_
 @pytest.mark.parametrize(
     ("target", "name", "signature"),
     [
-        ("torch-aot", "torch/polygamma-in-place", ("aot-autograd", "tracing", "polygamma")),
-        ("torch-export", "torch/polygamma-in-place", ("export", "decompositions", "polygamma")),
-        ("paddle", "paddle/float64-constant-made-through-float32", ("to_static", "tracing", "paddle.sinc")),
+        ("torch-aot", "torch/l1-loss-drops-weight", ("aot-autograd", "tracing", "l1_loss")),
+        (
+            "torch-export",
+            "torch/written-tensor-loses-strides",
+            ("export", "decompositions", "aten.fill_diagonal"),
+        ),
+        ("paddle", "paddle/dynamic-cov", ("to_static", "tracing", "paddle.cov")),
     ],
 )
 def test_a_real_bug(signature_of, unrecorded, target, name, signature):

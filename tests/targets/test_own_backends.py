@@ -65,15 +65,19 @@ def test_only_what_the_baseline_gets_right_diverges(conform_json, write_case, ro
 def test_a_cause_stays_known_though_the_baseline_goes_wrong_on_its_case(
     conform, write_case, root, env, tmp_path, summary_in
 ):
-    """Dynamo refuses the method `transpose_` of the known case, and compiles the function `as_strided_`."""
-    known = root / "corpus/torch/transpose-input-in-place.json"
+    """The baseline has the bug of `unfold`. It refuses the method `transpose_`, which excuses nothing."""
+    names = ["transpose-input-in-place", "unfold-write-zeroes-gaps"]
     other_form = write_case(["as_strided_(x, [1, 1], [1, 1])"], dialect="torch")
     flags = ["--target", "torch-export", "--baseline", "torch-aot", "--programs", "1", "--op", "abs"]
-    corpus = ["--corpus", known, "--corpus", other_form]
+    corpus = [
+        f"--corpus={path}" for path in [*(root / f"corpus/torch/{name}.json" for name in names), other_form]
+    ]
     conform("fuzz", *flags, *corpus, "--seed", "1", "--out", tmp_path / "out", env=env, status=0)
     summary = summary_in(tmp_path / "out")
-    assert (summary["verdicts"]["inherited"], summary["verdicts"]["diverge"]) == (1, 1)
-    assert [(found["id"], found["status"]) for found in summary["findings"]] == [(known.stem, "known")]
+    assert (summary["verdicts"]["inherited"], summary["verdicts"]["diverge"]) == (1, 2)
+    assert sorted((found["id"], found["status"]) for found in summary["findings"]) == [
+        (name, "known") for name in names
+    ]
 
 
 def test_another_interpreter_is_the_baseline(
