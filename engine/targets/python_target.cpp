@@ -114,7 +114,7 @@ class PythonTarget final : public Target {
     std::optional<Worker> worker;
     hand_over(encode_script(script), worker);
     const Observation ending = await_side(worker, {}).observation;  // A worker that exits counts as crashed.
-    retire(worker);
+    if (worker) retire(worker);
     constexpr std::string_view kExited = "exited with status ";
     if (!ending.error.starts_with(kExited)) return std::nullopt;
     return std::stoi(ending.error.substr(kExited.size()));
