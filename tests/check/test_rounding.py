@@ -1,4 +1,4 @@
-"""Rounding and randomness excuse only what they explain. Each fault in these scripts is planted."""
+"""Rounding and randomness excuse only what they explain. All faults but one are planted."""
 
 import pytest
 
@@ -47,6 +47,19 @@ def f(x):
 f(torch.randn(16, 8))
 """
     assert check_torch(text, status=1)["kinds"] == ["value"]
+
+
+def test_a_bug_that_the_runs_for_noise_have_too_is_no_noise(check_torch):
+    """This one is real: under any dispatch mode, autograd misses a foreach op's write to a view."""
+    text = """
+@torch.compile(backend="aot_eager")
+def f(x):
+    view = x.clone()[:]
+    torch._foreach_div_([view], 2)
+    return view
+f(torch.randn(8, requires_grad=True)).sum().backward()
+"""
+    assert check_torch(text, status=1)["kinds"] == ["gradient"]
 
 
 def test_a_running_sum_is_still_compared_after_it_has_been_rounded(check_torch):

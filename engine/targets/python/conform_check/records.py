@@ -33,6 +33,7 @@ class Sample(enum.Enum):
     AGAIN = "as it was, to see what the script doesn't repeat"
     FILLED = "with new memory filled, to see which tensors hold memory that nothing has written"
     JITTERED = "with its inputs and each op's result moved by a few units in the last place"
+    INTERCEPTED = "with each op intercepted as for jittering, but nothing moved"
     INPUTS = "with only its inputs moved"
     WIDE = "with each op computed in float64"
     FLOAT32 = "with float32 in place of 16-bit floats"

@@ -37,6 +37,11 @@ FOR_INPUTS: Plan = (THOROUGH[0], THOROUGH[2], THOROUGH[1], *THOROUGH[3:])
 # On a GPU, atomic additions round differently in each run. Up to this fraction of its norm, that is noise.
 ATOMICS_NOISE = 0.1
 
+# A sample may repeat the compiler's error instead of explaining it. That is suspected if the error is at
+# least the first fraction of the tensor's norm, and the sample's error has that norm to within the second.
+LEAST_REPEATED_ERROR = 1e-4
+SAME_NORM = 0.01
+
 Key = tuple[int, str, str, bool]
 
 
@@ -50,6 +55,14 @@ def is_numeric(difference: Difference) -> bool:
 
 def norm_of(deviation: Deviation) -> float:
     return math.hypot(*(part.value.norm for part in deviation.parts))
+
+
+def repeats(sample: Deviation, found: Deviation) -> bool:
+    return (
+        sample.aspect == found.aspect == "values"
+        and found.distance > LEAST_REPEATED_ERROR * norm_of(found)
+        and math.isclose(sample.distance, found.distance, rel_tol=SAME_NORM)
+    )
 
 
 class Referee:
@@ -67,6 +80,7 @@ class Referee:
         self.steady_events = len(eager.events) + 1  # From there on, two eager runs go different ways.
         self.measured_events = 0  # So many have been run with other roundings.
         self.taken: dict[Key, int] = collections.Counter()  # The samples of the plan that each has had.
+        self.broken_by_interception: dict[Key, bool] = {}  # Of those that have had that sample.
         self.failing: set[Sample] = set()  # The script raises in these samples.
 
     def unexplained(self, differences: list[Difference]) -> list[Difference]:
@@ -110,7 +124,10 @@ class Referee:
             reach = [
                 f for f in (differences if step < len(QUICK) else first) if self.taken[key_of(f)] == step
             ]
-            if sample is Sample.JITTERED and (sample in self.failing or all(map(self.became_nan, first))):
+            if sample is Sample.JITTERED and (
+                sample in self.failing
+                or all(self.became_nan(f) or self.broken_by_interception.get(key_of(f)) for f in first)
+            ):
                 sample = Sample.INPUTS
             if self.can_help(sample, first):
                 self.take(sample, seed, reach)
@@ -159,12 +176,29 @@ class Referee:
                 if found.kind == "input" or found.deviation.wrong >= keys[key_of(found)].deviation.wrong
             }
         else:
+            if sample in (Sample.JITTERED, Sample.WIDE):
+                seen = self.without_effects_of_interception(seen, keys)
             self.note_noise([found for found in seen if is_numeric(found)])
             raised = any(found.kind == "legality" for found in run.differences)
             finished = sum(event.finished for event in run.events) - raised
             self.measured_events = max(self.measured_events, finished)
             if raised or run.death or "failure" in run.facts:
                 self.failing.add(sample)
+
+    def without_effects_of_interception(
+        self, seen: list[Difference], wanted: dict[Key, Difference]
+    ) -> list[Difference]:
+        """A bug in how the framework intercepts ops shows both in the compiled run and in these samples."""
+
+        def repeated(differences: list[Difference]) -> set[Key]:
+            asked = (found for found in differences if key_of(found) in wanted)
+            return {key_of(f) for f in asked if repeats(f.deviation, wanted[key_of(f)].deviation)}
+
+        if repeated(seen) - set(self.broken_by_interception):
+            control = self.run_sample(Sample.INTERCEPTED, 1, {(f.event, f.name) for f in wanted.values()})
+            broken = repeated(control.differences)
+            self.broken_by_interception |= {key: key in broken for key in wanted}
+        return [found for found in seen if not self.broken_by_interception.get(key_of(found))]
 
     def note_noise(self, seen: list[Difference]) -> None:
         for found in seen:

@@ -98,7 +98,10 @@ class Adapter(ABC):
         """While it lasts, autograd saves a copy of each tensor, which no later write can spoil."""
 
     def jittering_ops(self, seed: int) -> AbstractContextManager[Any] | None:
-        """While it lasts, each op's result is off by a few units in the last place. None if unsupported."""
+        """While it lasts, each op's result is off by a few units in the last place. None if unsupported.
+
+        With seed 0 the ops are intercepted in the same way, and nothing is moved.
+        """
         return None
 
     @abstractmethod

@@ -113,21 +113,28 @@ def differ_beyond_last_place(eager: Tensors, compiled: Tensors) -> bool:
 
 def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict[str, Any]) -> Tensors:
     """Of each element of eager mode's gradients. It is infinite where a disturbed run has no number."""
-    disturbed = [
-        eager_gradients(adapter, module, given, "error" in eager, Disturbance(adapter, number))
-        for number in range(2 * DISTURBED_PAIRS)
+
+    def run(**how: Any) -> Tensors:
+        return eager_gradients(adapter, module, given, "error" in eager, **how)
+
+    # Each pair is a run and the one that it is compared with.
+    pairs = [
+        (run(disturbance=Disturbance(adapter, n)), eager["gradients"]) for n in range(2 * DISTURBED_PAIRS)
     ]
     # Only these show the rounding of a value that the inputs hardly move, as in a saturated tanh.
-    for seed in range(1, JITTERED_RUNS + 1):
-        if jittering := adapter.jittering_ops(seed):
-            disturbed.append(eager_gradients(adapter, module, given, "error" in eager, rounding=jittering))
+    if (intercepting := adapter.jittering_ops(0)) and (control := run(rounding=intercepting)):
+        pairs += [
+            (run(rounding=adapter.jittering_ops(seed)), control) for seed in range(1, JITTERED_RUNS + 1)
+        ]
     spreads = []
     for place, gradient in enumerate(eager["gradients"]):
         values = values_of(gradient)
-        others = [
-            values_of(run[place]) for run in disturbed if run and len(run[place]["bits"]) == values.size
+        moves = [
+            abs(values_of(moved[place]) - values_of(base[place]))
+            for moved, base in pairs
+            if moved and len(moved[place]["bits"]) == len(base[place]["bits"]) == values.size
         ]
-        spread = np.max([abs(other - values) for other in others] or [np.full(values.shape, np.inf)], axis=0)
+        spread = np.max(moves or [np.full(values.shape, np.inf)], axis=0)
         bits = np.nan_to_num(spread.astype("float64"), nan=np.inf, posinf=np.inf).view("int64").tolist()
         spreads.append({**gradient, "dtype": "float64", "bits": bits})
     return spreads

@@ -267,6 +267,8 @@ class Checked(Framework):
     def disturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
         if sample is Sample.JITTERED:
             return torch_rounding.Jittered(seed)
+        if sample is Sample.INTERCEPTED:
+            return torch_rounding.Rounding()
         return torch_rounding.Wide() if sample is Sample.WIDE else contextlib.nullcontext()
 
     def hide(self, function: Callable[..., Any]) -> None:

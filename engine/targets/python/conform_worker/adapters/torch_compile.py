@@ -74,7 +74,7 @@ class Target(Adapter):
         return torch.autograd.graph.saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)
 
     def jittering_ops(self, seed: int) -> Any:
-        return torch_rounding.Jittered(seed)
+        return torch_rounding.Jittered(seed) if seed else torch_rounding.Rounding()
 
     def placement(self, tensor: Any) -> Placement:
         return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tensor.stride())

@@ -84,7 +84,11 @@ def cancelled_size(op: Any, operands: list[Any]) -> float:
 
 
 class Rounding(TorchDispatchMode):  # type: ignore[misc]
-    """Sees each op on plain tensors. `cond` and its like run as they are."""
+    """Sees each op on plain tensors, and runs it unchanged. `cond` and its like run as they are.
+
+    Merely intercepting ops can change a result, and the compiler, which also intercepts them, then has the
+    same bug. So what this class changes by itself is no noise.
+    """
 
     supports_higher_order_operators = True
 
@@ -96,7 +100,7 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
         return self.run(op, args, kwargs or {})
 
     def run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        raise NotImplementedError
+        return op(*args, **kwargs)
 
 
 class Jittered(Rounding):
