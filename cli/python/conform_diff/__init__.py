@@ -11,7 +11,8 @@ def installed_binary() -> str:
     """Where pip has put it depends on options such as --user."""
     from importlib.metadata import files  # Every run of pytest imports this package, and few need this.
 
-    return next(str(file.locate()) for file in files("conform-diff") or [] if file.name == "conform-diff")
+    binary = next(file for file in files("conform-diff") or [] if file.name == "conform-diff")
+    return os.path.realpath(str(binary.locate()))
 
 
 def assert_compiled_equals_eager(script: str | os.PathLike[str], *arguments: object) -> None:
