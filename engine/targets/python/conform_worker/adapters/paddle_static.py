@@ -12,6 +12,7 @@ import numpy as np
 import paddle
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
+from paddle.jit.dy2static.program_translator import FunctionCache
 
 from conform_worker.adapter import Adapter, Placement, Shortcut
 from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
@@ -19,7 +20,7 @@ from conform_worker.catalogue import Op
 from conform_worker.errors import paddle_message
 from conform_worker.locating import paddle_static
 from conform_worker.locating.traces import Location
-from conform_worker.settings import Setting, applied
+from conform_worker.settings import Attribute, Setting, applied
 from conform_worker.unchecked import Arguments, axes_in
 
 POISONED_BYTES = 1024  # After each block of memory.
@@ -166,7 +167,9 @@ class Target(Adapter):
     def locate(
         self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
     ) -> Location | None:
-        with applied([Flag("FLAGS_pir_apply_inplace_pass", False)]):
+        # If Paddle reused its conversion of an equal source, each op would name a line of that file.
+        uncached = Attribute(f"{paddle_shortcuts.TRANSLATOR}:_FUNCTION_CACHE", FunctionCache())
+        with applied([Flag("FLAGS_pir_apply_inplace_pass", False), uncached]):
             return paddle_static.locate(compile_and_run, function, run_eagerly)
 
     def summary(self, error: Exception) -> str:
