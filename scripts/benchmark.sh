@@ -2,6 +2,7 @@
 # Builds what a measurement needs, and runs it.
 #
 #   scripts/benchmark.sh causes TARGET --out DIR [...]  causes against CPU time, beside a baseline (--help)
+#   scripts/benchmark.sh rate TARGET --other DIR --out DIR  programs compared, beside another release (--help)
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
@@ -31,7 +32,7 @@ build_targets() {
 }
 
 case ${1:-} in
-  alarms | causes | check | durability | scaling | reach)
+  alarms | causes | check | durability | rate | scaling | reach)
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"
