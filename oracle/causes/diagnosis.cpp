@@ -210,9 +210,7 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   using End = Diagnosis::End;
   Diagnosis diagnosis;
   std::optional<Cause> repeated;
-  std::optional<Reduction> unsimplified;
   const auto is_repeat = [&](const Reduction& cut) {
-    unsimplified = cut;
     if (!disabled.empty()) return false;
     const Cause* matched = repeated_cause(cut, target, options, diagnosis.experiments);
     repeated =
@@ -233,10 +231,6 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   Cause& cause = diagnosis.cause = cause_in_text(reduction, target.info());
   const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
   if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
-  // In a case of one element, a wrong value often equals some right one, and no node stands out.
-  if (is_ready && options.blame && cause.signatures.empty() && unsimplified &&
-      op_names(unsimplified->program) == op_names(reduction.program))
-    cause.signatures = signatures_of(*unsimplified, target, packing(target.info(), options).judge.run);
   tighten(cause, reduction.difference);
 
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));
