@@ -95,6 +95,16 @@ redraws = aot_autograd(fw_compiler=lambda graph, _: graph.forward, bw_compiler=r
     assert check_torch(backend, DROPOUT.format("redraws"), status=1)["kinds"] == ["gradient"]
 
 
+def test_a_loss_that_hardly_depends_on_the_draws_excuses_no_wrong_gradient(check_torch):
+    text = """
+def backend(graph, _inputs):
+    return lambda *args: [graph(*(t * 1.02 - t.detach() * 0.02 for t in args))[0] * (1 + 5e-7)]
+weight = torch.ones(300, requires_grad=True)
+torch.compile(lambda: 1 + 2e-4 * (weight * torch.randn(300)).mean(), backend=backend)().backward()
+"""
+    assert check_torch(text, status=1)["kinds"] == ["gradient"]
+
+
 def test_other_masks_are_no_divergence_and_no_pass(check_torch):
     assert "dropout itself" in check_torch(OTHER_MASKS, DROPOUT.format("other_masks"), status=2)["rule"]
 

@@ -26,6 +26,7 @@ class Draws:
         self.events = referee.eager.events
         self.suspects = {(found.event, found.name): found for found in suspects}
         self.rounded = {key[:2] for key in referee.rounded}
+        self.has_16_bits = referee.has_16_bits
         last = suspects[-1].event
         outputs = {(i, name) for i, e in enumerate(self.events[: last + 1]) if e.draws for name in e.outputs}
         self.reseeded: dict[tuple[int, str], list[Difference]] = collections.defaultdict(list)
@@ -51,7 +52,8 @@ class Draws:
         values = self.forward_values(event)
         unlike = {key for key in values if key in self.suspects and not self.had_same_numbers(key)}
         # In 16 bits, rounding can move a loss as far as another mask does. The logits then tell which it was.
-        return bool(unlike - self.rounded if any(map(self.had_same_numbers, values)) else unlike)
+        trusts_agreement = not self.has_16_bits or any(map(self.had_same_numbers, values))
+        return bool(unlike - self.rounded if trusts_agreement else unlike)
 
     def drew_same_numbers(self, event: int) -> bool:
         return any(map(self.had_same_numbers, self.forward_values(event))) and not self.drew_other_numbers(

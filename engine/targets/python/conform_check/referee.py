@@ -71,6 +71,7 @@ class Referee:
         self.rule = rule
         self.request = request
         self.eager = eager
+        self.has_16_bits = bool(eager.facts.get("16-bit")) and not request.float32
         self.noise: dict[Key, list[Deviation]] = collections.defaultdict(list)
         self.rounded: dict[Key, tuple[Difference, float]] = {}  # With the norm of the error that was allowed.
         self.unsteady: dict[Key, Difference] = {}  # They differ between two eager runs.
@@ -137,7 +138,7 @@ class Referee:
         return []
 
     def can_help(self, sample: Sample, differences: list[Difference]) -> bool:
-        if sample is Sample.FLOAT32 and (self.request.float32 or not self.eager.facts.get("16-bit")):
+        if sample is Sample.FLOAT32 and not self.has_16_bits:
             return False
         if sample is Sample.FILLED and differences[0].kind != "input":
             return any(map(self.became_nan, differences))
