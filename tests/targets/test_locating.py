@@ -41,6 +41,7 @@ def unrecorded(root, tmp_path):
     ("backend", "program", "signature"),
     [
         ("wrong_value", SUBTRACTS, ("backend", "graph rewrite", "aten.sub")),
+        ("wrong_order", ["t = x * 3", "y = x - t", "return y"], ("backend", "graph rewrite", "aten.sub")),
         ("hides_its_graph", SUBTRACTS, ("backend", "generated code", "aten.sub")),
         ("rewrites_dynamo_graph", ["y = x.neg()", "return y"], ("backend", "graph rewrite", "neg")),
         (

@@ -30,6 +30,11 @@ def forget_alpha(node):
         node.kwargs = {}
 
 
+def swap_operands(node):
+    if node.target is aten.sub.Tensor:
+        node.args = node.args[::-1]
+
+
 def flip_ignoring_strides(tensor, dims):
     """It reads a permuted tensor in the order of its memory."""
     order = sorted(range(tensor.ndim), key=lambda dim: -tensor.stride(dim))
@@ -84,6 +89,7 @@ def hang():
 
 correct = backend_with(lambda _node: None)
 wrong_value = backend_with(forget_alpha)
+wrong_order = backend_with(swap_operands)
 wrong_layout = backend_with(ignore_strides)
 wrong_aliasing = backend_with(drop_clones)
 wrong_dtype = backend_with(keep_int32)

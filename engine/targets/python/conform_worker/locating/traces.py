@@ -76,8 +76,9 @@ def first_rewritten(right: Sequence[Step], wrong: Sequence[Step]) -> Step | None
         old = before.get(step.name)
         if old is None or all_agree(old.values, step.values):
             continue
-        for was, now in itertools.zip_longest(old.inputs, step.inputs):
-            if was and now and was != now and not all_agree(before[was].values, after[now].values):
+        # An operand that has been replaced is to blame, but not one that has only changed its place.
+        for was, now in zip(old.inputs, step.inputs, strict=False):
+            if was not in step.inputs and not all_agree(before[was].values, after[now].values):
                 return before[was]
         return old if old.op else None
     # Every value is right, so the pass has removed a copy, and two results now share memory.
