@@ -55,6 +55,13 @@ def test_a_backend(signature_of, write_case, backend, program, signature):
     assert signature_of(write_case(program), "torch", "--backend", f"planted_backends:{backend}") == signature
 
 
+@pytest.mark.parametrize("backend", ["wrong_order", "hides_its_order"])
+def test_memory_that_nothing_has_written_is_not_blamed(signature_of, write_case, backend):
+    """The decomposition of this loss starts with `empty_like`."""
+    case = write_case(["t = x * 3", "y = F.hinge_embedding_loss(t, x)", "return y"], format=2)
+    assert signature_of(case, "torch", "--backend", f"planted_backends:{backend}")[2] == "aten.sub"
+
+
 def test_a_users_pass_of_inductor_is_named_without_a_switch(signature_of, write_case, tmp_path):
     target = tmp_path / "ours.json"
     target.write_text(json.dumps({"format": 1, "extends": "torch-inductor", "modules": ["planted_pass"]}))

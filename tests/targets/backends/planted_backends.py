@@ -108,16 +108,21 @@ def falls_back(graph, _inputs):
     return run
 
 
-def lower_a_copy(graph, _inputs):
-    """It has the bug of `wrong_value` in a copy, so no graph that can be seen from outside is wrong."""
-    lowered = copy.deepcopy(graph)
-    for node in lowered.graph.find_nodes(op="call_function", target=aten.sub.Tensor):
-        forget_alpha(node)
-    lowered.recompile()
-    return make_boxed_func(lowered.forward)
+def backend_with_hidden(rewrite):
+    """It rewrites a copy, so no graph that can be seen from outside is wrong."""
+
+    def lower(graph, _inputs):
+        lowered = copy.deepcopy(graph)
+        for node in lowered.graph.nodes:
+            rewrite(node)
+        lowered.recompile()
+        return make_boxed_func(lowered.forward)
+
+    return aot_autograd(fw_compiler=lower)
 
 
-hides_its_graph = aot_autograd(fw_compiler=lower_a_copy)
+hides_its_graph = backend_with_hidden(forget_alpha)
+hides_its_order = backend_with_hidden(swap_operands)
 
 
 def raises(_graph, _inputs):

@@ -69,6 +69,11 @@ def op_of(node: Any) -> str:
     return re.sub(r"(?<!_)_$", "", str(name))
 
 
+def is_uninitialized(node: Any) -> bool:
+    """Whether it only allocates, as `empty_like` and `new_empty_strided` do."""
+    return re.fullmatch(r"(aten\.)?(new_)?empty(_like|_strided|_permuted)?", op_of(node)) is not None
+
+
 def source_of(node: Any) -> Source:
     frames = re.findall(r'File "([^"]*)", line (\d+)', node.stack_trace or "")
     modules = [path for path, _kind in node.meta.get("nn_module_stack", {}).values()]
@@ -87,6 +92,8 @@ class Tracer(torch.fx.Interpreter):  # type: ignore[misc]
         operands = tensors_in([self.env[name] for name in inputs])
         before = values_in(operands)
         result = super().run_node(node)
+        for tensor in tensors_in(result) if is_uninitialized(node) else []:
+            tensor.untyped_storage().fill_(0)  # Otherwise it would differ between any two runs.
         changed = [now for i, now in enumerate(values_in(operands)) if not agree(before[i], now)]
         source = source_of(node)
         # Export keeps no line outside `forward`, but numbers the calls that it traced.
@@ -122,7 +129,11 @@ def expose_nodes(module: Any) -> list[Any]:
     ]
     # A later write could change a tensor before it is returned.
     may_write = any("example_value" in node.meta or node.is_impure() for node in nodes)
-    nodes = [node for node in nodes if node.target is not torch.ops.aten.copy_.default]
+    nodes = [
+        node
+        for node in nodes
+        if node.target is not torch.ops.aten.copy_.default and not is_uninitialized(node)
+    ]
     exposed = list(nodes)
     for i, node in enumerate(nodes if may_write else []):
         with graph.inserting_after(node):
