@@ -12,7 +12,7 @@ namespace conform {
 
 namespace {
 
-// A diagnosis repeats only its own runs.
+// A diagnosis only repeats its own runs, so a small cache is enough.
 constexpr std::size_t kMostCached = 256;
 
 std::string cache_key(const Case& program, const RunOptions& options) {

@@ -32,8 +32,8 @@ struct Located {
   int statement = -1;  // The one of the body that the wrong node comes from, if that is known.
 };
 
-// Where a difference of a case arises. An error costs no compile, a wrong graph one, and wrong generated code
-// two. Nothing if the target can't tell.
+// Finds where a difference arises, or returns nothing if the target can't tell. It takes no compile for an
+// error, one for a wrong graph, and two for wrong generated code.
 std::optional<Located> locate(const Case& program, const Judgement& judgement, const Difference& difference,
                               Target& target, RunOptions options);
 

@@ -37,8 +37,8 @@ FOR_INPUTS: Plan = (THOROUGH[0], THOROUGH[2], THOROUGH[1], *THOROUGH[3:])
 # On a GPU, atomic additions round differently in each run. Up to this fraction of its norm, that is noise.
 ATOMICS_NOISE = 0.1
 
-# A sample may repeat the compiler's error instead of explaining it. That is suspected if the error is at
-# least the first fraction of the tensor's norm, and the sample's error has that norm to within the second.
+# A sample may have the same bug as the compiled run. We suspect that if the compiled error is more than
+# LEAST_REPEATED_ERROR of the tensor's norm, and the two errors have the same norm to within SAME_NORM.
 LEAST_REPEATED_ERROR = 1e-4
 SAME_NORM = 0.01
 
@@ -81,7 +81,7 @@ class Referee:
         self.steady_events = len(eager.events) + 1  # From there on, two eager runs go different ways.
         self.measured_events = 0  # So many have been run with other roundings.
         self.taken: dict[Key, int] = collections.Counter()  # The samples of the plan that each has had.
-        self.broken_by_interception: dict[Key, bool] = {}  # Of those that have had that sample.
+        self.broken_by_interception: dict[Key, bool] = {}  # Filled in by the INTERCEPTED sample.
         self.failing: set[Sample] = set()  # The script raises in these samples.
 
     def unexplained(self, differences: list[Difference]) -> list[Difference]:

@@ -86,7 +86,7 @@ def origin_of(op: Any, file: str) -> tuple[str, str]:
     called = (
         name for path, _, name in frames[ours[-1] + 1 :] if not any(part in path for part in DECORATORS)
     )
-    # Operators and many methods share one function, so for those the op itself has to do.
+    # Operators and many methods go through one private function, so they are named after the op.
     name = next((name for name in called if not name.startswith("_")), "")
     return frames[ours[-1]][1], f"paddle.{name.rstrip('_')}" if name else op.name()
 

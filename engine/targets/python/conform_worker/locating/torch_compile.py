@@ -52,7 +52,7 @@ class Compile:
     exposed: list[Any] = field(default_factory=list)  # The nodes that it returns after its own results.
 
     def take_snapshot(self, module: Any, made_by: str) -> None:
-        """Passes also run on other graphs, such as the replacements of patterns."""
+        """Ignores other graphs that a pass runs on, such as the replacement of a pattern."""
         ours, theirs = (g.find_nodes(op="placeholder") for g in (self.snapshots[0].graph, module.graph))
         is_ours = [node.name for node in ours] == [node.name for node in theirs]
         if is_ours and str(module.graph) != self.snapshots[-1].text:
@@ -173,7 +173,7 @@ def locate_in(call: Call, in_sharing: bool) -> Location | None:
     steps, expected = first.run(call.arguments)
     if not differ(call, expected, call.outcome, in_sharing):
         return None
-    # A graph may be wrong in eager mode for a while, so the last pass that has spoiled one counts.
+    # A later pass may repair a wrong graph, so we blame the pass that follows the last right graph.
     right, spoiled = steps, None
     for snapshot in later:
         with contextlib.suppress(Exception):  # A pass may insert nodes that only the compiler understands.
@@ -227,4 +227,4 @@ def locate(compile_and_run: Callable[[], object]) -> Location | None:
         for i, node in enumerate(nodes, start=-len(nodes)):
             if not agree(expected[i], call.outcome.results[i]):
                 return location._replace(op=op_of(node), source=source_of(node))
-    return location  # The bug needs a tensor that is not returned, as those of fusion do.
+    return location  # Returning every value has hidden the bug, as happens with a fusion bug.

@@ -69,7 +69,7 @@ def are_among(values: Iterable[Value], steps: Sequence[Step]) -> bool:
 
 
 def first_rewritten(right: Sequence[Step], wrong: Sequence[Step]) -> Step | None:
-    """The node of `right` that a pass has spoiled. The pass has kept the names of the nodes that it left."""
+    """The node of `right` that a pass has rewritten wrongly. Nodes are matched by their names."""
     before = {step.name: step for step in right}
     after = {step.name: step for step in wrong}
     for step in wrong:
