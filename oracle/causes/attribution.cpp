@@ -88,9 +88,8 @@ void credit_predicted(Divergence& divergence, std::span<const Cause> causes, Dia
   });
 }
 
-std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> causes, Dialect dialect) {
-  const Analysis analysis(divergence.program, dialect, true);
-  const Pattern whole = pattern_of(analysis, divergence.judgement, divergence.open[0]);
+std::optional<Claim> claim_by_pattern(Divergence& divergence, const Analysis& analysis, const Pattern& whole,
+                                      std::span<const Cause> causes) {
   const std::vector<bool> bearing = bearing_on(analysis, divergence.open[0].tensor);
   const bool can_predict = keeps_to_table(divergence.program);
   for (const Cause& cause : causes) {
@@ -115,13 +114,11 @@ std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> cau
   return std::nullopt;
 }
 
-// Running the compiler's graphs costs a whole compile, which no other divergence shares, so it comes last.
-std::optional<Claim> claim_by_signature(Divergence& divergence, std::span<const Cause> causes, Target& target,
+std::optional<Claim> claim_by_signature(Divergence& divergence, const Analysis& analysis,
+                                        const Pattern& whole, std::span<const Cause> causes, Target& target,
                                         const PackOptions& options) {
   const Difference& difference = divergence.open[0];
   const bool raises = symptom_of(difference) == Symptom::Raises;
-  const Analysis analysis(divergence.program, target.info().dialect, true);
-  const Pattern whole = pattern_of(analysis, divergence.judgement, difference);
   const auto could_match = [&](const Cause& cause) {
     const auto is_possible = [&](const Pattern& pattern) {
       return raises || meets_conditions(pattern, whole);
@@ -145,6 +142,16 @@ std::optional<Claim> claim_by_signature(Divergence& divergence, std::span<const 
   // The other statements may have bugs of their own, which only the rest can show.
   if (!claim.rest && !raises && divergence.program.body.size() > 1) return std::nullopt;
   return claim;
+}
+
+// Signatures are tried last, because locating takes a compile that no other divergence can share.
+std::optional<Claim> claim_on(Divergence& divergence, std::span<const Cause> causes, Target& target,
+                              const PackOptions& options) {
+  if (divergence.open.empty()) return std::nullopt;
+  const Analysis analysis(divergence.program, target.info().dialect, true);
+  const Pattern whole = pattern_of(analysis, divergence.judgement, divergence.open[0]);
+  if (std::optional<Claim> claim = claim_by_pattern(divergence, analysis, whole, causes)) return claim;
+  return claim_by_signature(divergence, analysis, whole, causes, target, options);
 }
 
 class Attribution {
@@ -246,10 +253,7 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
     std::erase_if(changing, [&](Divergence* divergence) {
       cut_to_judged_call(divergence->program, divergence->judgement);
       credit_predicted(*divergence, causes, dialect);
-      std::optional<Claim> claim =
-          divergence->open.empty() ? std::nullopt : claim_on(*divergence, causes, dialect);
-      if (!claim && !divergence->open.empty())
-        claim = claim_by_signature(*divergence, causes, target, options);
+      std::optional<Claim> claim = claim_on(*divergence, causes, target, options);
       if (claim) claims.push_back(std::move(*claim));
       return !claim;
     });
