@@ -189,15 +189,12 @@ def locate_in(call: Call, in_sharing: bool) -> Location | None:
     return location_of(step, "aot-autograd", "tracing" if step else "aliases and mutations")
 
 
-def first_wrong_call(calls: list[Call]) -> tuple[Call, Location] | None:
-    for call in calls:
-        if location := locate_in(call, in_sharing=False):
-            return call, location
-    # A forward graph's results may share memory in any way that its caller doesn't show.
+def locate_wrong_sharing(calls: list[Call]) -> Location | None:
+    """A forward graph may alias freely, so it is examined only if its caller's aliasing is wrong."""
     for call in calls:
         if call.of.graph == "dynamo" and (outer := locate_in(call, in_sharing=True)):
             inner = (locate_in(forward, in_sharing=True) for forward in call.within)
-            return call, next(filter(None, inner), outer)
+            return next(filter(None, inner), outer)
     return None
 
 
@@ -212,13 +209,14 @@ def locate(compile_and_run: Callable[[], object]) -> Location | None:
     """`compile_and_run` has to compile afresh. It is called a second time if every graph is right."""
     with recorded() as recording:
         compile_and_run()
-    found = first_wrong_call(recording.calls)
-    if found is None:
-        return None
-    wrong, location = found
-    if location.part != GENERATED_CODE or locate_in(wrong, in_sharing=False) is None:
-        return location
+    for call in recording.calls:
+        if location := locate_in(call, in_sharing=False):
+            return with_op(location, call, compile_and_run) if location.part == GENERATED_CODE else location
+    return locate_wrong_sharing(recording.calls)
 
+
+def with_op(location: Location, wrong: Call, compile_and_run: Callable[[], object]) -> Location:
+    """Finds the op whose generated code is wrong, by compiling a graph that returns every node's value."""
     with recorded(exposing=wrong.of.number) as recording:
         compile_and_run()
     for call in recording.calls:
