@@ -19,6 +19,11 @@ class Unobservable(Exception):
     """The results are not something that can be compared."""
 
 
+def float32_of_bfloat16(bits: NDArray[Any]) -> NDArray[Any]:
+    """NumPy has no bfloat16, so Paddle gives its bits as uint16. They are the upper half of a float32's."""
+    return (bits.ravel().astype("uint32") << 16).view("float32").reshape(bits.shape)
+
+
 def carrier(dtype: str) -> str:
     if dtype.startswith("complex"):
         return "complex64"

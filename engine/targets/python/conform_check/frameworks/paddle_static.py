@@ -14,6 +14,7 @@ import numpy as np
 import paddle
 from conform_worker.adapter import Placement
 from conform_worker.errors import paddle_message
+from conform_worker.observe import float32_of_bfloat16
 from conform_worker.settings import Setting
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
@@ -146,9 +147,7 @@ class Checked(Framework):
         if not tensor.is_dense() or (not tensor._is_initialized() and tensor.size):
             raise ValueError("the tensor has no elements in memory")
         values: NDArray[Any] = tensor.numpy()
-        if tensor.dtype == paddle.bfloat16:  # NumPy gets the upper half of a float32's bits.
-            return (values.ravel().astype("uint32") << 16).view("float32").reshape(values.shape)
-        return values
+        return float32_of_bfloat16(values) if tensor.dtype == paddle.bfloat16 else values
 
     def write(self, tensor: Any, values: NDArray[Any]) -> None:
         # Each of Paddle's own ways to write is counted, and then fails the backward pass.

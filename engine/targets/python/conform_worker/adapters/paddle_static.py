@@ -20,6 +20,7 @@ from conform_worker.catalogue import Op
 from conform_worker.errors import paddle_message
 from conform_worker.locating import paddle_static
 from conform_worker.locating.traces import Location
+from conform_worker.observe import float32_of_bfloat16
 from conform_worker.settings import Attribute, Setting, applied
 from conform_worker.unchecked import Arguments, axes_in
 
@@ -85,9 +86,7 @@ class Target(Adapter):
 
     def values(self, tensor: Any) -> NDArray[Any]:
         values: NDArray[Any] = tensor.numpy()
-        if tensor.dtype == paddle.bfloat16:
-            return (values.ravel().astype("uint32") << 16).view("float32")
-        return values
+        return float32_of_bfloat16(values) if tensor.dtype == paddle.bfloat16 else values
 
     def make_leaf(self, tensor: Any) -> None:
         tensor.stop_gradient = False

@@ -24,6 +24,7 @@ from conform_worker.locating.traces import (
     first_mistranslated,
     location_of,
 )
+from conform_worker.observe import float32_of_bfloat16
 from conform_worker.settings import Derived, applied
 
 FRAME = re.compile(r'File "([^"]*)", line (\d+), in (\S+)')
@@ -32,10 +33,8 @@ DECORATORS = ("/paddle/jit/", "/paddle/utils/", "/paddle/base/", "<decorator")
 
 def value_of(elements: Any) -> Value:
     elements = np.array(elements)
-    if elements.dtype == "uint16":  # NumPy has no bfloat16, whose bits are the upper half of a float32's.
-        return Value(
-            "bfloat16", (elements.ravel().astype("uint32") << 16).view("float32").reshape(elements.shape)
-        )
+    if elements.dtype == "uint16":
+        return Value("bfloat16", float32_of_bfloat16(elements))
     return Value(elements.dtype.name, elements)
 
 
