@@ -16,7 +16,7 @@ struct CompilerOptions {
   std::vector<std::string> faults;
   std::vector<std::string> disabled_passes;
 
-  // If given, it sees each graph after "functionalize" and after every pass.
+  // If set, this is called with the graph after "functionalize" and after every pass.
   std::function<void(std::string_view stage, const Graph&)> inspect;
 };
 

@@ -15,7 +15,7 @@ constexpr std::int64_t kTileElements = 1024;
 
 // A range of one dimension of a loop's shape.
 struct Tile {
-  const Dims* shape = nullptr;  // None: the node runs whole.
+  const Dims* shape = nullptr;  // Null if the node is not tiled.
   int dim = 0;
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -49,11 +49,11 @@ class Executor final : private Operands {
   }
 
  private:
-  // An operand of the stage in hand.
+  // An operand of the current stage.
   struct Slot {
     const Operand* operand;
     Layout layout;    // Where this tile of it lies.
-    TensorInfo info;  // Kernels work on dense arrays, and the layout was checked at compile time.
+    TensorInfo info;  // Always contiguous: kernels take dense arrays, and compilation checked the layout.
     Array value;
     bool loaded = false;
   };
@@ -79,7 +79,7 @@ class Executor final : private Operands {
     if (!fits(layout, buffer_of(value).bytes())) throw Undefined("compiled code reaches outside a buffer");
   }
 
-  // Compiled code keeps no account of doubt: whether a program is defined is the reference's business.
+  // Compiled code doesn't track reliability. The reference engine decides whether a program is defined.
   Array load(ValueId value, const Layout& layout) {
     check_bounds(value, layout);
     Array array = buffer_of(value).load(layout);
@@ -88,7 +88,7 @@ class Executor final : private Operands {
   }
 
   void store(ValueId value, const Layout& layout, const Array& array) {
-    // The guard on a size that data decide.
+    // This is the guard on a data-dependent size.
     if (array.numel() != layout.numel()) {
       throw Illegal(Precondition::Shape, fmt::format("the graph was specialized on shape {}, but got {}",
                                                      to_string(layout.shape), to_string(array.shape)));
@@ -129,8 +129,8 @@ class Executor final : private Operands {
     }
   }
 
-  // Tensors here are mostly smaller than any real tile. A loop that works in place is cut in two even so,
-  // or it would hide the races that real compilers have.
+  // Most tensors here are smaller than a real tile. An in-place loop is still split into two tiles, because a
+  // single tile would hide the read-after-write hazards that real compilers have.
   std::int64_t tile_count(const Node& node) {
     if (!node.is_loop()) return 1;
     const Ref& result = node.results[0].ref;

@@ -9,7 +9,7 @@
 
 namespace conform {
 
-// The faults planted in the built-in compiler. Each is an executable theory of a public bug.
+// The faults that can be planted in the built-in compiler. Each one simulates a publicly reported bug.
 enum class Fault : std::uint8_t {
   DropInplace,
   StaleView,
@@ -37,9 +37,9 @@ struct FaultEntry {
   Fault fault;
   std::string_view name;               // For --fault.
   std::string_view description;        // One line.
-  std::string_view models;             // The address of the public report.
-  Dialect framework = Dialect::Torch;  // The one that had the bug.
-  std::string_view finding;            // What a campaign calls a cause that it explains, if not by its name.
+  std::string_view models;             // The URL of the public bug report.
+  Dialect framework = Dialect::Torch;  // The framework that had the bug.
+  std::string_view finding;            // The name of a cause that matches it. If empty, `name` is used.
 };
 
 // In the order of the enum.
@@ -49,13 +49,13 @@ class Faults {
  public:
   Faults() = default;
 
-  // Throws std::invalid_argument, listing the faults, for a name that is not among them.
+  // Throws std::invalid_argument for an unknown name. The message lists the faults.
   explicit Faults(std::span<const std::string> names);
 
   bool has(Fault fault) const { return (bits_ >> static_cast<unsigned>(fault) & 1U) != 0; }
 
-  // Whether a tensor that the faults of Paddle's to_static mistake for a temporary has its buffer reused.
-  // That is the work of a pass in Paddle, so it goes with the reinplace pass here.
+  // Whether the faults that simulate Paddle's to_static reuse the buffer of a tensor that they mistake for a
+  // temporary. In Paddle a pass does this, so here it is on only when the reinplace pass is.
   bool reuses_temporaries = true;
 
  private:

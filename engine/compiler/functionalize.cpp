@@ -16,7 +16,8 @@ namespace {
 
 using Through = Ref::Through;
 
-// Follows the program's Python objects. Each is a layout in a root, and each root has a latest value.
+// Tracks the program's Python objects. Each object is a layout in a root (a block of eager memory), and each
+// root has a latest value.
 class Functionalizer final : private Operands {
  public:
   Functionalizer(const Case& program, const CallSignature& signature, Dialect dialect, const Faults& faults,
@@ -57,7 +58,7 @@ class Functionalizer final : private Operands {
   struct Object {
     TensorInfo info;  // Its `memory` is a root.
     Through through;
-    bool mistaken = false;  // A planted fault takes it for a temporary, whatever memory it lies in.
+    bool mistaken = false;  // A planted fault treats it as a temporary, even if it aliases another tensor.
   };
 
   const TensorInfo& info(NameId name) override {
@@ -98,7 +99,7 @@ class Functionalizer final : private Operands {
     return {latest_[object.info.memory], object.info.layout, object.through};
   }
 
-  // A node for the statement as its operands stand now, without results yet.
+  // Creates a node that reads the current values of the statement's operands. It has no results yet.
   Node start_node(const Statement& statement, bool reads_all) const {
     Node node{.stages = {&statement}};
     node.operands.reserve(2);
@@ -106,7 +107,7 @@ class Functionalizer final : private Operands {
       Operand& operand = node.operands.emplace_back(Operand{name, ref_of(scope_[name])});
       const auto is_this = [&](const auto& entry) { return entry.first == name; };
       if (!reads_all && std::none_of(read_.begin(), read_.end(), is_this)) operand.ref.value = kNoValue;
-      // Only indices and masks can be illegal as data, and no pointwise op takes them as such.
+      // Only an index or a mask can hold illegal data, and pointwise ops take neither.
       node.checks |=
           operand.reads() && is_integral(operand.ref.layout.dtype) && !statement.op->has(kPointwise);
     };
@@ -126,7 +127,8 @@ class Functionalizer final : private Operands {
     }
   }
 
-  // Fills in `outcome_`, and gives the statement to compile, which only a planted fault changes.
+  // Fills in `outcome_` and returns the statement to compile. That is `statement` itself, unless a planted
+  // fault replaces it by its out-of-place form.
   const Statement& infer(const Statement& statement) {
     std::optional<Statement> twin;
     try {
@@ -137,10 +139,10 @@ class Functionalizer final : private Operands {
       if (faults_.has(Fault::AcceptIllegal)) twin = out_of_place(statement, graph_.dialect);
       if (!twin) throw;
       if (faults_.has(Fault::DropInplace))
-        is_dropped(statement, graph_.dialect);  // The swap itself may fail.
+        is_dropped(statement, graph_.dialect);  // Called only because it may throw.
     } catch (const Unsupported&) {
-      // An earlier dropped write has left the destination with another shape or dtype, which the twin
-      // ignores.
+      // An earlier write was dropped, so the destination has the wrong shape or dtype. The out-of-place form
+      // is not affected by that.
       if (faults_.has(Fault::DropInplace) && is_dropped(statement, graph_.dialect))
         twin = out_of_place(statement, graph_.dialect);
       if (!twin) throw;
@@ -168,7 +170,7 @@ class Functionalizer final : private Operands {
     for (std::size_t i = 0; i < statement.results.size(); ++i) scope_[statement.results[i]] = made_.at(i);
   }
 
-  // Gives the effect's object.
+  // Returns the object that the effect creates or changes.
   int lower(const Statement& statement, const Effect& effect, Node& node) {
     const int target = effect.tensor == kNoName ? -1 : scope_[effect.tensor];
     switch (effect.kind) {
@@ -187,7 +189,8 @@ class Functionalizer final : private Operands {
       case Effect::Kind::Write:
         write(objects_[target], effect.layout, node);
         if (faults_.has(Fault::DropInplace) && graph_.dialect == Dialect::Paddle) {
-          // The write happens, but its result is taken for a new value. Only setitem rebinds the name to it.
+          // The write happens, but Paddle treats its result as a new value. Only setitem rebinds the name to
+          // it.
           if (statement.spelling == Spelling::Subscript) return mistake(target);
           if (statement.form == Form::InPlace)
             return mistake(view(target, Layout(objects_[target].info.layout)));
@@ -214,7 +217,7 @@ class Functionalizer final : private Operands {
     return layout;
   }
 
-  // Makes a new root the node's next result.
+  // Creates a root and adds it to the node's results.
   int define(const Layout& layout, Node& node) {
     const int root = add_root(layout.numel() * byte_size(layout.dtype));
     node.results.push_back({{latest_[root], layout}});
@@ -248,7 +251,7 @@ class Functionalizer final : private Operands {
     return object;
   }
 
-  // The mistaken object that the statement's result takes the place of, or -1.
+  // The object whose buffer the result overwrites because a fault mistakes it for a dead temporary, or -1.
   int dead_temporary(const Statement& statement, const Layout& result) const {
     const auto first = std::ranges::find(statement.args, Arg::Kind::Name, &Arg::kind);
     if (first == statement.args.end()) return -1;
@@ -265,7 +268,7 @@ class Functionalizer final : private Operands {
     return used ? -1 : object;
   }
 
-  // An argument that is a view is copied too, unless its strides are the plain ones.
+  // The stale-view fault also copies each argument whose strides are not contiguous.
   void copy_strided_arguments() {
     for (const NameId name : program_.args) {
       const Layout layout = info(name).layout;
@@ -337,9 +340,9 @@ class Functionalizer final : private Operands {
   Graph graph_;
   std::vector<Object> objects_;  // The arguments come first.
   std::vector<int> scope_;       // The object of each name.
-  std::vector<ValueId> latest_;  // Of each root.
+  std::vector<ValueId> latest_;  // The latest value of each root.
 
-  // About the statement in hand.
+  // State for the statement that is being lowered.
   std::span<const Statement> later_;
   std::deque<std::pair<NameId, Array>> read_;
   std::optional<std::int64_t> count_;

@@ -9,12 +9,13 @@
 
 namespace conform {
 
-// All that a graph assumes of its arguments. It is valid for any call with an equal signature.
+// Everything that a graph assumes about its arguments. The graph is valid for any call with an equal
+// signature.
 struct CallSignature {
   struct Argument {
     Layout layout;
-    int root = 0;    // Arguments in one block of memory share a root,
-    int object = 0;  // and this is the first argument that is the very same object.
+    int root = 0;    // Arguments in the same block of memory have the same root.
+    int object = 0;  // The index of the first argument that is the same Python object.
     bool operator==(const Argument&) const = default;
   };
   std::vector<Argument> arguments;
@@ -23,11 +24,11 @@ struct CallSignature {
   bool operator==(const CallSignature&) const = default;
 };
 
-// Gives the size that data decide for `node`, which would come next in the unfinished graph.
+// Returns the data-dependent size of a node that is about to be added to an unfinished graph.
 using CountProbe = std::function<std::int64_t(const Graph&, const Node&)>;
 
-// Checks the case's body without data and turns its views and writes into a graph of values. Throws an
-// EngineError for a statement that is illegal whatever the data.
+// Checks the case's body without data, and turns its views and writes into a graph of immutable values.
+// Throws an EngineError for a statement that is illegal for any data.
 Graph functionalize(const Case& program, const CallSignature& signature, Dialect dialect,
                     const Faults& faults, const CountProbe& probe);
 

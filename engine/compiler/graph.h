@@ -19,12 +19,13 @@ inline constexpr ValueId kNoValue = -1;
 struct Value {
   std::int64_t bytes = 0;
   int root = 0;    // The block of eager memory that it is a version of.
-  int buffer = 0;  // Where it lies at run time. Each value has its own until a pass shares them.
+  int buffer = 0;  // Its buffer at run time. Each value has its own until a pass shares them.
 };
 
-// A tensor: a layout in a value. So a view costs no node, and is regenerated from its root's latest value.
+// A tensor, as a layout in a value. A view therefore needs no node: it is rebuilt from its root's latest
+// value.
 struct Ref {
-  // How the program came by the tensor. Only planted faults ask, to lose track of a view.
+  // How the program obtained the tensor. Only planted faults read this, to mishandle views.
   enum class Through : std::uint8_t { Itself, View, DTypeView };
 
   ValueId value = kNoValue;
@@ -32,17 +33,18 @@ struct Ref {
   Through through = Through::Itself;
 };
 
-// One mention of a name in a stage.
+// One use of a name in a stage. A stage is one statement of a node; a fused loop has several.
 struct Operand {
   NameId name = kNoName;
-  Ref ref;        // Without a value if only its type is needed, or if an earlier stage gives it.
-  int stage = 0;  // The stage that mentions it,
-  int from = -1;  // and the stage whose result it is, if any.
+  Ref ref;        // Has no value if only its type is needed, or if an earlier stage computes it.
+  int stage = 0;  // The stage that uses it.
+  int from = -1;  // The stage that computes it, or -1.
 
   bool reads() const { return ref.value != kNoValue; }
 };
 
-// A new value: `base` with the elements of `ref.layout` replaced. If they fill it there is no base.
+// A new value: `base` with the elements of `ref.layout` replaced. If those elements cover the whole value,
+// there is no base.
 struct Result {
   Ref ref;
   ValueId base = kNoValue;
@@ -50,16 +52,16 @@ struct Result {
 
 struct Node {
   enum class Kind : std::uint8_t {
-    Compute,    // The arithmetic of `stages`; the last one gives the results.
-    Copy,       // The elements of its operand.
-    Grow,       // Its base, if any, followed by new bytes.
-    WriteBack,  // Its operand's whole value, in an input's buffer. These come last.
+    Compute,    // Runs `stages`. The last stage computes the results.
+    Copy,       // Copies the elements of its operand.
+    Grow,       // Extends its base, if it has one, with new bytes.
+    WriteBack,  // Stores its operand's whole value in an input's buffer. These nodes come last.
   };
   Kind kind = Kind::Compute;
   std::vector<const Statement*> stages;  // More than one only in a fused loop.
   std::vector<Operand> operands;
   std::vector<Result> results;
-  bool checks = false;  // Its data may be illegal, as an index out of range is.
+  bool checks = false;  // It may raise at run time, for example on an index out of range.
 
   // A loop runs tile by tile, so it may store some elements before it has loaded others. Any other
   // node loads all of its operands first.
@@ -71,11 +73,11 @@ struct Node {
 // A function in static single assignment form. It points into the case that it was made from.
 struct Graph {
   Dialect dialect = Dialect::Torch;
-  int inputs = 0;  // The first so many values, roots and buffers are the caller's blocks.
+  int inputs = 0;  // The first `inputs` values, roots and buffers are the caller's blocks.
   std::vector<Value> values;
   std::vector<Node> nodes;
-  std::vector<Ref> outputs;  // Each argument as the call leaves it, then what is returned.
-  std::vector<std::unique_ptr<Statement>> rewritten;  // Stages that are not the case's own.
+  std::vector<Ref> outputs;  // The final state of each argument, then the returned tensors.
+  std::vector<std::unique_ptr<Statement>> rewritten;  // Owns the statements that a fault substituted.
 
   bool is_input(ValueId value) const { return value < inputs; }
 };
@@ -94,8 +96,8 @@ void for_each_use(AnyNode& node, Visit visit) {
 // The last use of a value that outlives the call.
 inline constexpr int kEscapes = std::numeric_limits<int>::max();
 
-// For each value, the position of the last node that defines or needs it, or kEscapes. `counts` says
-// which reads to count, given the tensor and whether fusion has moved the read.
+// For each value, the position of the last node that defines or needs it, or kEscapes. A read is ignored
+// unless `counts(ref, moved)` is true, where `moved` says whether fusion moved the read to a later node.
 template <class Counts>
 std::vector<int> last_uses(const Graph& graph, Counts counts) {
   std::vector<int> last(graph.values.size(), -1);
@@ -117,10 +119,10 @@ std::vector<int> last_uses(const Graph& graph, Counts counts) {
   return last;
 }
 
-// Whether the layout's elements are every byte of a block this long.
+// Whether the layout's elements cover every byte of a block of this size.
 bool fills(const Layout& layout, std::int64_t bytes);
 
-// Whether they all lie inside it.
+// Whether the layout's elements all lie inside a block of this size.
 bool fits(const Layout& layout, std::int64_t bytes);
 
 // Whether a loop that stores to `stored` may overwrite an element of `loaded`, in the same buffer, before

@@ -6,8 +6,8 @@
 
 namespace conform {
 
-// A line for each node and stage, to be read by people. A tensor is `%value@buffer dtype[shape]`, with
-// its strides and offset unless it is plainly laid out.
+// Prints one line for each node and stage, for people to read. A tensor appears as `%value@buffer
+// dtype[shape]`, followed by its strides if it is not contiguous and its offset if that is not 0.
 std::string print_graph(const Graph& graph, const Case& program);
 
 }  // namespace conform

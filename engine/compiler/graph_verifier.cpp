@@ -11,7 +11,7 @@ struct Breach : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Plays the graph through, tracking only which value each buffer holds.
+// Simulates the graph, tracking only which value each buffer holds.
 class GraphVerifier {
  public:
   explicit GraphVerifier(const Graph& graph)
@@ -51,7 +51,7 @@ class GraphVerifier {
       throw Breach(fmt::format("reaches outside %{}", ref.value));
   }
 
-  // The caller's buffers must end with nothing but their own old or written-back contents.
+  // Each of the caller's buffers must end up with its original contents or with the value written back to it.
   void check_inputs() const {
     std::vector<ValueId> expected(graph_.inputs);
     for (ValueId input = 0; input < graph_.inputs; ++input) expected[input] = input;

@@ -38,7 +38,7 @@ ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect
   if (dialect != Dialect::Paddle) return same ? Operand : Copied;
   if (view.layout != operand) return Copied;
   if (statement.spelling == Spelling::Subscript) {
-    // Without the size, it can't tell that a slice with bounds takes everything.
+    // With dynamic sizes, Paddle can't tell that a slice with bounds covers the whole tensor.
     const auto makes_an_op = [&](const Arg& item) {
       if (!item.is(Arg::Kind::Slice)) return false;
       const auto gives = [&](int part, int usual) {
@@ -49,7 +49,7 @@ ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect
     return std::ranges::any_of(statement.args[1].items, makes_an_op) ? Copied : Operand;
   }
   if ((op.paddle.quirks & kCheckedView) == 0) return op.role == Role::View ? Temporary : Operand;
-  // A transpose of fewer than two dimensions returns before it makes an op.
+  // Paddle emits no op for a transpose of fewer than two dimensions.
   return same && op.role == Role::View && op.parameters.size() == 1 ? Operand : Copied;
 }
 
@@ -57,7 +57,7 @@ bool reuses_temporary(const Statement& statement, const Layout& operand, const L
   const Op& op = *statement.op;
   if (statement.form == Form::InPlace) return false;  // `x += 1`
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
-  // Of the views, only the reshaping ones have kernels that work in place.
+  // Among the views, only reshapes have in-place kernels.
   if (op.role == Role::View || op.role == Role::MaybeView) return op.family == "reshapes";
   if ((op.paddle.quirks & kMadeOfViews) != 0) return false;
   const bool unary = op.has(kPointwise) && op.parameters.size() == 1;

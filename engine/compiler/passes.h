@@ -9,7 +9,7 @@ namespace conform {
 
 struct Graph;
 
-// A pass keeps what the graph computes, unless a planted fault is on. Any of them may be left out.
+// A pass preserves what the graph computes, unless a planted fault is on. Any pass may be disabled.
 struct Pass {
   std::string_view name;  // For TargetOptions::disabled_passes.
   std::string_view description;

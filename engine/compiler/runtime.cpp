@@ -48,11 +48,11 @@ class Caller {
     }
   }
 
-  // Gives the returned tensors.
+  // Returns the function's results.
   std::vector<Tensor> call(const std::vector<NameId>& arguments) {
     Binding binding = bind(arguments, true);
     if (compiler_.faults().has(Fault::ReusedGraph)) {
-      // The guards miss aliasing, so whatever was compiled for separate tensors is taken to serve.
+      // This fault's guards ignore aliasing, so a graph that was compiled for separate tensors is reused.
       const auto serves = [&](const Cached& cached) {
         return cached.signature.root_bytes.size() == arguments.size() &&
                same_types(cached.signature, binding.signature);
@@ -62,7 +62,7 @@ class Caller {
     return run(graph_for(binding), binding, arguments);
   }
 
-  // The lines of `after` stand for eager code, so a compiler without faults takes them.
+  // The statements of `after` are eager code, so they are run through a compiler without faults.
   void finish(const std::vector<Tensor>& returned) {
     Case lines{.names = program_.names, .body = program_.after};
     std::vector<int> caller = scope_;
@@ -126,7 +126,7 @@ class Caller {
   struct Cached {
     CallSignature signature;
     Graph graph;
-    bool counted;  // It is specialized on a size that data decided.
+    bool counted;  // The graph is specialized on a data-dependent size.
   };
 
   Binding bind(const std::vector<NameId>& arguments, bool sees_aliasing) const {
@@ -146,7 +146,7 @@ class Caller {
     return binding;
   }
 
-  // Copies, so that a call that raises changes nothing.
+  // The blocks are copied, so that a call that raises changes nothing.
   std::vector<Storage> contents(const Binding& binding) const {
     std::vector<Storage> blocks;
     blocks.reserve(binding.memories.size());
@@ -154,7 +154,8 @@ class Caller {
     return blocks;
   }
 
-  // Checking a count costs as much as learning it, so a graph that is specialized on one serves one call.
+  // Checking a data-dependent size costs as much as computing it, so a graph specialized on one is not
+  // reused.
   const Graph& graph_for(const Binding& binding) {
     for (const Cached& cached : cache_) {
       if (cached.signature == binding.signature && !cached.counted) return cached.graph;

@@ -13,7 +13,7 @@
 namespace conform {
 namespace {
 
-// What the text alone says of a statement.
+// Describes a statement from its text, without running it.
 Analysis::Action action_of(const Statement& statement, Dialect dialect) {
   const Role role = role_of(statement, dialect);
   Analysis::Action action{.role = role == Role::MaybeView ? Role::Pure : role};
@@ -27,7 +27,7 @@ Analysis::Action action_of(const Statement& statement, Dialect dialect) {
   return action;
 }
 
-// Of an op that has no record, only the run tells.
+// Describes an unmodelled op from the effects that it had when it ran.
 Analysis::Action action_of(const Outcome& outcome) {
   Analysis::Action action;
   for (const Effect& effect : outcome.effects) {
@@ -48,12 +48,12 @@ void take_snapshots(const Interpreter& machine, const std::vector<NameId>& names
       value.signless = false;
       snapshots.push_back({name, std::move(value)});
     } catch (const Undefined&) {
-      continue;  // Its memory is spoiled.
+      continue;  // Its value is undefined, for example because its memory may have been reused.
     }
   }
 }
 
-// The size and stride of each dimension that is stepped along, in no particular order.
+// The size and stride of each dimension whose size is not 1, in no particular order.
 std::multiset<std::pair<std::int64_t, std::int64_t>> axes_of(const Layout& layout) {
   std::multiset<std::pair<std::int64_t, std::int64_t>> axes;
   for (int dim = 0; dim < layout.rank(); ++dim) {
@@ -75,7 +75,7 @@ void note_layouts(const Interpreter& machine, const Statement& statement, const 
   action.sized_by_data = outcome.count != 0;
   action.reads_number = gives_number(statement) && statement.args[0].is_tensor() && reads_elements(statement);
   for (const Effect& effect : outcome.effects) {
-    // A count of 0 reads like none, but then a result is empty.
+    // A count of 0 also means "no count", so an empty result has to be checked for separately.
     action.sized_by_data |= statement.op->has(kDataDependent) && effect.layout.numel() == 0;
     action.relayouts |= action.role == Role::Metadata && !only_reorders_a_temporary(machine, effect);
     action.relayouts_argument |= effect.kind == Effect::Kind::Relayout &&
@@ -116,7 +116,7 @@ class Renamer {
     }
   }
 
-  // Goes back to the caller's names, but for the returned ones.
+  // `leave` restores the caller's names from a saved `scope`, except for the returned names.
   const std::vector<NameId>& scope() const { return current_; }
   void leave(std::vector<NameId> caller, const std::vector<NameId>& returned) {
     for (const NameId name : returned) caller[name] = current_[name];
@@ -205,7 +205,7 @@ void Analysis::run(bool keep_values) {
     machine.leave(caller, program_.returns);
     run_section(Step::Phase::After, machine, caller, keep_values);
   } catch (const EngineError&) {
-    return;  // The statement is marked.
+    return;  // `run_section` has marked the statement that raised.
   }
 }
 
@@ -283,7 +283,7 @@ std::vector<bool> Analysis::slice(const std::vector<NameId>& roots) const {
   }
 
   std::vector<bool> kept(actions_.size());
-  // What a warm-up call or a turn of a loop writes last, the next one reads first.
+  // A later call or loop iteration can read what an earlier one wrote, so repeat until nothing changes.
   const bool repeats = !program.warmup.empty() || std::ranges::any_of(program.body, is_conditional);
   for (std::vector<bool> before; before != kept && (before.empty() || repeats);) {
     before = kept;

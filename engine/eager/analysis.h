@@ -9,7 +9,7 @@
 
 namespace conform {
 
-// Statements are numbered through a case: its setup, its body, then `after`.
+// The statements of a case share one numbering: first its setup, then its body, then `after`.
 inline int statement_count(const Case& program) {
   return static_cast<int>(program.setup.size() + program.body.size() + program.after.size());
 }
@@ -29,63 +29,63 @@ auto& statement_at(AnyCase& program, int index) {
   return statements_in(program, phase)[index - first_statement(program, phase)];
 }
 
-// The names that a statement uses, in order, with `out` last. One used twice is listed twice.
+// The names that a statement uses, in order, with `out` last. A name that is used twice is listed twice.
 std::vector<NameId> operands_of(const Statement& statement);
 
 // Whether the case returns or reads any of the statement's results.
 bool uses_results(const Case& program, const Statement& statement);
 
-// The same case with no name assigned twice, so that a name stands for one tensor. Only a branch or a loop
-// still assigns a name again.
+// Renames variables so that no name is assigned twice and each name stands for one tensor. Only assignments
+// inside a branch or a loop still reuse a name.
 Case single_assignment(Case program);
 
-// How tensors and memory flow through a case, learned by running it on the engine without its warm-up calls.
-// Of a statement that raises, and those after it, only the text is known. In a loop, values are those of the
-// first turn.
+// Describes how tensors and memory flow through a case, by running it on the engine without its warm-up
+// calls. If a statement raises, it and the later statements are described from their text alone. In a loop,
+// the recorded values are those of the first iteration.
 class Analysis {
  public:
   struct Action {
-    Role role = Role::Pure;             // What it did this time, so never MaybeView.
-    std::vector<NameId> changes;        // The tensors that it writes, reshapes or retypes.
-    bool gives_what_it_changes = true;  // Or else its results are others, as a custom op's.
+    Role role = Role::Pure;             // What it did in this run, so never MaybeView.
+    std::vector<NameId> changes;        // The tensors whose elements, layout or dtype it changes.
+    bool gives_what_it_changes = true;  // False if its results are other tensors, as with a custom op.
     bool raises = false;
-    bool sized_by_data = false;       // Data decided a result's shape.
-    bool reads_number = false;        // It makes a Python number of a tensor's element.
+    bool sized_by_data = false;       // The shape of a result depends on data.
+    bool reads_number = false;        // It turns a tensor's element into a Python number.
     bool awkward_out = false;         // Its `out=` is strided, or had to be resized.
-    bool relayouts = false;           // In place, and more than to reorder the dimensions of a temporary.
-    bool relayouts_argument = false;  // In place, in any way.
+    bool relayouts = false;           // It changes a layout in place, other than by permuting a temporary.
+    bool relayouts_argument = false;  // It changes an argument's layout in place, in any way.
   };
   struct Snapshot {
     NameId name = kNoName;
     Array value;
   };
 
-  // Values are kept only on request.
+  // `before` and `after` return values only if `keep_values` is set.
   Analysis(const Case& program, Dialect dialect, bool keep_values = false);
 
-  // The case in single assignment, which all names here are of.
+  // The case in single-assignment form. Every NameId in this class refers to it.
   const Case& program() const { return program_; }
   Dialect dialect() const { return dialect_; }
   bool share_memory(NameId a, NameId b) const { return family_[a] == family_[b]; }
-  int memory(NameId name) const { return family_[name]; }  // Equal for those that share it.
+  int memory(NameId name) const { return family_[name]; }  // Equal for names that share memory.
   const Action& action(int statement) const { return actions_[statement]; }
   bool is_view(NameId name) const { return views_[name]; }
   bool is_number(NameId name) const { return numbers_[name]; }
 
-  // Whether its memory is computed from a leaf's, so that it most likely needs a gradient.
+  // Whether the tensor is computed from a leaf that requires a gradient, so that it probably needs one too.
   bool follows_leaf(NameId name) const;
 
-  // An input, or a result of the setup, as the function finds it.
+  // The state of an input, or of a result of the setup, when the function is called.
   const TensorInfo& before_call(NameId name) const { return before_call_[name]; }
 
-  // The value of one of the statement's operands just before it, and of a result or a changed operand just
-  // after it. Null if there is none, or it has no single meaning.
+  // `before` is the value of an operand just before the statement. `after` is the value of a result, or of a
+  // changed operand, just after it. Both return null if no value was recorded or the value is undefined.
   const Array* before(int statement, NameId name) const { return find(before_[statement], name); }
   const Array* after(int statement, NameId name) const { return find(after_[statement], name); }
 
-  // The statements that can bear on the final state of the roots, or on whether the case raises: those that
-  // make a tensor that is needed, and those that change its memory. A leaf's gradient depends on every
-  // result.
+  // The backward slice: marks the statements that can affect the final state of `roots`, or whether the case
+  // raises. These are the statements that create a needed tensor or change its memory. A leaf's gradient
+  // depends on every result.
   std::vector<bool> slice(const std::vector<NameId>& roots) const;
 
  private:
@@ -104,7 +104,7 @@ class Analysis {
   std::vector<std::vector<Snapshot>> after_;
   std::vector<bool> views_;
   std::vector<bool> numbers_;
-  std::vector<int> family_;  // Names of one family lie in the same memory at some time.
+  std::vector<int> family_;  // Names have the same number if they share memory at some point.
 };
 
 }  // namespace conform

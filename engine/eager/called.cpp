@@ -46,7 +46,7 @@ Layout layout_from(const Json& tensor) {
   return layout;
 }
 
-// One statement, put to the framework. Its operands are a0, a1 and so on, each object once.
+// A request that the framework run one statement. Its distinct operand objects are named a0, a1 and so on.
 class Question {
  public:
   Question(const Statement& statement, const Interpreter& machine, Framework& framework)
@@ -142,7 +142,7 @@ class Question {
     return effect.kind == Effect::Kind::Relayout ? effect.source : effect.tensor;
   }
 
-  // Not for the referee's answers, whose memory is wider.
+  // This does not apply to float64 results, whose memory is larger than the operands' own.
   void check_spans(const Outcome& outcome) const {
     for (const Effect& effect : outcome.effects) {
       if (effect.kind != Effect::Kind::Fresh && effect.kind != Effect::Kind::Rebind &&
@@ -191,7 +191,7 @@ class Question {
     return outcome;
   }
 
-  // Nothing says in which order the op reads and writes.
+  // The order in which the op reads and writes is unknown, so any overlap makes the result undefined.
   void check_writes(const Outcome& outcome) const {
     const std::vector<NameId> all = operands_of(statement_);
     for (const Effect& effect : outcome.effects) {
@@ -225,13 +225,14 @@ class Question {
     return largest;
   }
 
-  // The same call in float64. Jittered operands show how much their rounding matters.
+  // Repeats the call in float64 and takes its values. In Jittered mode the operands are perturbed first,
+  // which shows how sensitive the result is to their rounding.
   void take_precise_values(Outcome& outcome) const {
     const Rounding rounding = machine_.rounding();
     Json tensors = Json::array();
     Json blocks = Json::array();
     for (const NameId name : operands_) {
-      // The whole block is widened, since an op may see the operand's strides, or reach past it.
+      // The whole block is converted, because an op may depend on the operand's strides or read past it.
       TensorInfo whole = machine_.tensor(name);
       Layout layout = whole.layout;
       Storage storage = machine_.storage(whole.memory);

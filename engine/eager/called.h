@@ -2,13 +2,14 @@
 
 #include "engine/eager/interpreter.h"
 
-// What a statement does that no record of the table models. Both throw an EngineError, as `apply` does.
+// Computes the effects of a statement that the op table does not model. Like `apply`, both functions throw an
+// EngineError.
 namespace conform {
 
-// The framework runs it on a copy of its operands' memory. If it raises, that is Unsupported.
+// Has the framework run the statement on a copy of its operands' memory. Throws Unsupported if it raises.
 Outcome ask_framework(const Statement& statement, const Interpreter& machine, Framework& framework);
 
-// A copy of the machine runs the custom op's body.
+// Runs the custom op's body on a copy of the interpreter.
 Outcome run_custom_op(const Statement& statement, const Interpreter& machine);
 
 }  // namespace conform

@@ -92,7 +92,7 @@ class Flow {
   const Clause* header_ = nullptr;
 };
 
-// Adds the statement as it runs now, if it is a tensor op.
+// If the statement is a tensor op, appends it with its Python numbers replaced by their current values.
 void add_as_run(const Statement& statement, const Outcome& outcome, const Interpreter& machine,
                 std::vector<Statement>& line) {
   if (gives_number(statement) || breaks_graph(statement)) return;
@@ -100,7 +100,7 @@ void add_as_run(const Statement& statement, const Outcome& outcome, const Interp
   Statement plain = with_constants(statement, machine, doubt);
   plain.clauses.clear();
   if (is_pythons(statement)) {
-    // The table has no op that gives the very object.
+    // The op table has no identity op, so `y = x` becomes `y = x[...]`.
     plain = {.op = find_ops("getitem").front(),
              .spelling = Spelling::Subscript,
              .args = {Arg::of_name(outcome.effects[0].tensor),

@@ -8,17 +8,19 @@
 
 namespace conform {
 
-// Follows the branches and loops, and calls `run` to have the machine execute statement number `at`. If it
-// throws an EngineError, `at` is the place. If the error is in the header of the block that starts there,
-// `header` is set to that block's clause.
+// Walks through the statements, following branches and loops. For each statement that is reached, it sets
+// `at` to the index and calls `run`, which must execute it. After an EngineError, `at` is the statement that
+// failed. If the error came from the header of a block that starts there, such as an `if` condition,
+// `*header` is set to that block's clause.
 void follow(std::span<const Statement> statements, Interpreter& machine, int& at,
             const std::function<void()>& run, const Clause** header = nullptr);
 
-// Throws Undefined unless the way that the run took has assigned them all.
+// Throws Undefined if the branches that were taken leave one of the names unassigned.
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine);
 
-// What a first call runs, as a straight line of tensor ops on plain arguments, with constants for its
-// numbers. It has no gradients. Nothing if the engine stops, or the case is too long that way.
+// Flattens the first call into straight-line tensor ops: loops are unrolled, branches are resolved, Python
+// numbers become constants, and state and gradients are dropped. Returns nullopt if the engine cannot finish
+// the run or the result is too long.
 std::optional<Case> straightened(const Case& program, Dialect dialect);
 
 }  // namespace conform

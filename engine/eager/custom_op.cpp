@@ -15,7 +15,7 @@ Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
   inner.enter(function.args, operands);
 
   Outcome outcome;
-  std::vector<NameId> base(function.names.size(), kNoName);  // The argument whose memory a name is in.
+  std::vector<NameId> base(function.names.size(), kNoName);  // For each name, the argument that it aliases.
   for (const NameId name : function.args) base[name] = name;
   for (const Statement& step : function.body) {
     const Outcome& done = inner.prepare(step);
@@ -33,7 +33,7 @@ Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
   }
 
   for (const NameId name : function.returns) {
-    if (op.backward && !op.writes.empty()) continue;  // What it writes is its result.
+    if (op.backward && !op.writes.empty()) continue;  // The written argument is the result.
     if (base[name] != kNoName) throw Undefined("a custom op that returns an argument's memory");
     const TensorInfo& result = inner.tensor(name);
     outcome.effects.push_back({.layout = result.layout, .value = inner.load(result), .order_known = false});

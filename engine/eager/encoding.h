@@ -3,13 +3,14 @@
 #include "engine/support/json.h"
 #include "engine/tensor/array.h"
 
-// Arrays to and from a worker. Elements travel as the 64 bits of their Number, so nothing is rounded on the
-// way.
+// Converts arrays to and from the JSON that a worker exchanges. Each element is sent as the 64 bits of its
+// Number, so nothing is rounded.
 namespace conform {
 
 Json encode_array(const Array& array);
 
-// These throw an EngineError for what the engine can't hold, and the JSON library's errors for the rest.
+// These throw an EngineError for a value that the engine can't represent, and the JSON library's exceptions
+// for malformed input.
 DType decode_dtype(const Json& name);
 Dims decode_dims(const Json& values);
 Array decode_array(const Json& tensor);

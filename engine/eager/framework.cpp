@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kMostRememberedBytes = std::size_t{64} << 20;
 
-// An operator or a subscript reaches nothing but a tensor's own.
+// Operators and subscripts can only reach a tensor's own methods, so they need no check.
 bool names_its_op(const Statement& statement) {
   return statement.spelling != Spelling::Operator && statement.spelling != Spelling::Subscript;
 }
@@ -27,7 +27,7 @@ bool is_modelled(const FrameworkOp& op, Dialect dialect) {
   const auto has_form = [&](std::string_view name, Form form) {
     return std::ranges::any_of(find_ops(name), [&](const Op* record) {
       const std::string_view spelling =
-          record->in(dialect).spelling;  // It may stand for another of the framework's.
+          record->in(dialect).spelling;  // If set, the record may call another op of the framework.
       return (record->in(dialect).calls & call_of(form, op.spelling)) != 0 &&
              (spelling.empty() || spelling.starts_with('('));
     });

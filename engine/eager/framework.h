@@ -17,19 +17,20 @@ struct FrameworkOp {
   std::string name;  // As in CalledOp.
   Spelling spelling = Spelling::Function;
   std::string form;      // "pure", "view", "in-place" or "out"
-  std::string left_out;  // Why no program is generated with it; or empty.
+  std::string left_out;  // Why the generator never uses it; empty if it may.
   bool is_sized_by_data = false;
 
   std::string label() const { return form == "out" ? name + "(out=)" : name; }
 };
 
-// Whether the table has a record for it in this form.
+// Whether the op table models this form of the op.
 bool is_modelled(const FrameworkOp& op, Dialect dialect);
 
-// A framework's own eager mode, which the engine asks about the statements that it doesn't model. Answers are
-// remembered, since a case is evaluated many times. python/conform_worker/questions.py is the other side.
+// A connection to a framework's eager mode, which the engine asks about statements that it doesn't model.
+// Answers are cached, because a case is evaluated many times. The Python side is
+// python/conform_worker/questions.py.
 //
-// One thread at a time may use it; once it is closed, any number.
+// Only one thread may use it at a time. After `close`, any number may.
 class Framework {
  public:
   using Ask = std::function<std::string(const std::string& question)>;
@@ -37,17 +38,17 @@ class Framework {
 
   explicit Framework(Ask ask, Answers answers = {}) : ask_(std::move(ask)), answers_(std::move(answers)) {}
 
-  // Throws Unsupported if it is closed, and was never asked that.
+  // After `close`, throws Unsupported unless the answer is cached.
   std::string answer(const std::string& question);
 
   void close() { ask_ = nullptr; }
   const Answers& answers() const { return answers_; }
 
-  // All that a case may call.
+  // Every op that a case is allowed to call.
   const std::vector<FrameworkOp>& ops();
   bool has(const std::string& name, Spelling spelling);
 
-  // Why the case may not run, if it calls something else.
+  // Returns an error message if the case calls anything that is not in `ops`.
   std::optional<std::string> refusal(const Case& program);
 
  private:
@@ -58,17 +59,18 @@ class Framework {
   std::set<std::pair<std::string, Spelling>> allowed_;
 };
 
-// Binds one of the case's statements to a CalledOp, if the table has no such form of its op in the dialect.
+// If the op table lacks this form of the statement's op in the dialect, turns the statement into a call of an
+// unmodelled op.
 void call_as_written(Statement& statement, Case& program, Dialect dialect);
 
-// The case, with the framework to ask if the engine needs one and the framework allows the case. An op of the
-// table that the dialect lacks there is then called as it is written.
+// Attaches the framework to the case, if the engine needs it and the case calls only allowed ops. A statement
+// whose op is in the table, but not in this dialect, then becomes a call of an unmodelled op.
 Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framework>& framework);
 
-// The case with a closed framework, which has the answers that reports need.
+// Replaces the case's framework by a closed one that has cached every answer that reports need.
 Case with_answers(Case program, Dialect dialect);
 
-// The case as `with_answers` gave it, from its text and those answers.
+// Rebuilds the result of `with_answers` from the parsed case and the stored answers.
 Case with_stored_answers(Case program, Framework::Answers answers);
 
 }  // namespace conform

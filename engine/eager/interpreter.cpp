@@ -10,11 +10,12 @@
 namespace conform {
 namespace {
 
+// No op of the table accepts a lazily conjugated or negated tensor, or complex128.
 bool is_odd(const TensorInfo& tensor) {
   return tensor.signs.any() || tensor.layout.dtype == DType::Complex128;
 }
 
-// Its own inverse.
+// Applying the same signs twice restores the array.
 void apply_signs(LazySigns signs, Array& array) {
   for (Number& number : array.data) {
     if (is_float(array.dtype) && signs.negated) number = Number::of_real(-number.real());
@@ -47,7 +48,7 @@ void Interpreter::bind_input(NameId name, const Array& value) {
 
 const Outcome& Interpreter::prepare(const Statement& statement) {
   reads_ = 0;
-  ++rounding_.seed;  // Equal statements must not be jittered alike.
+  ++rounding_.seed;  // Identical statements must get different jitter.
   if (is_pythons(statement)) return outcome_ = run_python(statement, *this);
   Doubt doubt = Doubt::Exact;
   if (takes_numbers(statement)) {
@@ -84,7 +85,7 @@ void Interpreter::prepare_op(const Statement& statement) {
   }
 }
 
-// A compiler may carry a write through a view back to its base, as bools.
+// A compiler may copy a write through a view back to its bool base, which preserves only 0 and 1.
 void Interpreter::check_bools() const {
   for (const Effect& effect : outcome_.effects) {
     if (effect.kind != Effect::Kind::Write || !blocks_[tensor(effect.tensor).memory].holds_bools) continue;
@@ -140,7 +141,7 @@ void Interpreter::commit(const Statement& statement, Step* step) {
     Product& product = step->products.emplace_back(Product{effect.kind, name, objects_[object]});
     try {
       product.value = load(product.info);
-    } catch (const Undefined&) {  // A view of bytes that are no bools: undefined only once it is read.
+    } catch (const Undefined&) {  // A bool view of bytes other than 0 and 1 is undefined only when read.
       product.value = {product.info.layout.dtype, product.info.layout.shape,
                        std::vector<Number>(product.info.layout.numel()), Doubt::Uninitialized};
     }
@@ -219,7 +220,7 @@ Interpreter::Scope Interpreter::enter(const std::vector<NameId>& parameters,
   scope_.reserve(48);
   scope_is_new_ = true;
   for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], caller[arguments[i]]);
-  // Whatever an earlier call made is an ordinary tensor to this one.
+  // A tensor that an earlier call created is not an intermediate of this call.
   for (TensorInfo& object : objects_) object.intermediate = false;
   in_function_ = true;
   return caller;
@@ -252,7 +253,7 @@ void Interpreter::load(const TensorInfo& tensor, Array& array) const {
   if (tensor.signs.any()) return apply_signs(tensor.signs, array);
   if (block.wide.empty() || !is_float(layout.dtype)) return;
 
-  // An unrounded value stands only while the bytes are still its rounding.
+  // An unrounded value is valid only while the stored bytes still equal its rounded value.
   Number* next = array.data.data();
   for_each_offset(layout.shape, layout.strides, layout.offset, [&](std::int64_t at) {
     const auto slot = static_cast<std::size_t>(at * byte_size(layout.dtype) / 2);

@@ -11,18 +11,19 @@
 
 namespace conform {
 
-// The eager machine, one statement at a time. Names refer to objects, as in Python; an object is a
-// layout in a block of memory, and several may lie in one block. A Python number is kept as a 0-d tensor.
+// Executes statements eagerly, one at a time. As in Python, names refer to objects. An object is a layout in
+// a block of memory, and several objects may share a block. A Python number is stored as a 0-d tensor.
 class Interpreter final : private Operands {
  public:
   using Scope = std::vector<int>;  // The object of each NameId, or -1.
 
   explicit Interpreter(Dialect dialect, Rounding rounding = {});
 
-  // What to ask about a statement that no record models. Null, if there is nothing to ask.
+  // Sets the framework that runs unmodelled ops. With null, they are Unsupported.
   void set_framework(Framework* framework) { framework_ = framework; }
 
-  // Asks it too where a record doesn't model this use of its op. The outcome then counts as a guess.
+  // Like `set_framework`, but also asks the framework when the table has the op and doesn't model this use of
+  // it. Such an outcome has `guesses_layout` set.
   void fall_back_on(Framework* framework) {
     framework_ = framework;
     falls_back_ = framework != nullptr;
@@ -36,19 +37,19 @@ class Interpreter final : private Operands {
 
   void bind_input(NameId name, const Array& value);
 
-  // What the statement would do. Throws an EngineError, and changes nothing.
+  // Computes the statement's effects without applying them. Throws an EngineError if it cannot run.
   const Outcome& prepare(const Statement& statement);
 
   // How many elements the prepared statement has read.
   std::int64_t elements_read() const;
 
-  // Does what `prepare` just said, and describes it in `step` if given.
+  // Applies the effects of the last `prepare`, and records them in `step` if that is given.
   void commit(const Statement& statement, Step* step = nullptr);
 
-  // Binds `parameters` to the objects of `arguments` in a new scope, and gives the caller's scope.
+  // Binds `parameters` to the objects of `arguments` in a new scope, and returns the caller's scope.
   Scope enter(const std::vector<NameId>& parameters, const std::vector<NameId>& arguments);
 
-  // Goes back to the caller's scope, in which the `kept` names then stand for what they did in the function.
+  // Restores the caller's scope. The `kept` names keep the objects that they had inside the function.
   void leave(Scope caller, const std::vector<NameId>& kept = {});
 
   const Scope& scope() const { return scope_; }
@@ -56,13 +57,14 @@ class Interpreter final : private Operands {
   const TensorInfo& object(int number) const { return objects_[number]; }
   const TensorInfo& tensor(NameId name) const { return objects_[scope_[name]]; }
 
-  // The memory under a tensor. Once a block is spoiled (see Effect), using it throws Undefined.
+  // A tensor's block of memory. Reading a block that eager mode may have reused (see Effect) throws
+  // Undefined.
   Storage& storage(int memory) { return blocks_[memory].storage; }
   const Storage& storage(int memory) const { return blocks_[memory].storage; }
   bool is_spoiled(int memory) const { return blocks_[memory].spoiled; }
   Array load(const TensorInfo& tensor) const;
 
-  // What a caller sees of these objects. Throws Undefined if that has no single meaning.
+  // What a caller can observe of these objects. Throws Undefined if any of their values is undefined.
   Observation observe(const std::vector<int>& inputs, const std::vector<int>& outputs) const;
 
  private:
@@ -97,10 +99,10 @@ class Interpreter final : private Operands {
   Rounding rounding_;
   Framework* framework_ = nullptr;
   bool falls_back_ = false;
-  bool has_odd_tensor_ = false;  // One with lazy signs or of complex128, which no record can take.
+  bool has_odd_tensor_ = false;  // See `needs_framework`.
   bool in_function_ = false;
   Scope scope_;
-  bool scope_is_new_ = true;  // No step has described it yet.
+  bool scope_is_new_ = true;  // True until a step has recorded this scope's names.
   std::vector<TensorInfo> objects_;
   std::vector<Block> blocks_;  // Those past `blocks_used_` are kept for their allocations.
   int blocks_used_ = 0;

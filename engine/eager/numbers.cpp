@@ -40,7 +40,7 @@ Arg of_reals(double a, std::string_view symbol, double b) {
   return Arg::of_float(symbol == "%" ? rest : std::round((a - rest) / b));
 }
 
-// Python's have no bounds, and a compiler's do.
+// Python's integers are unbounded but a compiler's are not, so overflowing int64 is undefined.
 Arg of_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
   constexpr std::int64_t kBits = 62;
   if (symbol == "+") return Arg::of_int(checked_add(a, b));
@@ -89,7 +89,7 @@ Arg of_one(std::string_view name, const Arg& a) {
   return of_two(a, "*", Arg::of_int(name == "-" || (name == "abs" && real_of(a) < 0) ? -1 : 1));
 }
 
-// Nothing if the question is of its elements.
+// Answers a layout query such as `size` or `stride`. Returns nullopt if `name` is not one.
 std::optional<Arg> of_layout(std::string_view name, const Layout& layout, const Arg& which) {
   if (name == "numel" || name == "dim") return Arg::of_int(name == "dim" ? layout.rank() : layout.numel());
   if (name == "storage_offset") return Arg::of_int(layout.offset);
@@ -154,7 +154,7 @@ Outcome run_python(const Statement& statement, const Interpreter& machine) {
   const Arg number = number_of(statement, machine, doubt);
   const bool real = number.is(Arg::Kind::Float);
   if (doubt == Doubt::Rounded && !real) doubt = Doubt::Unstable;
-  // A compiler may work a float out in the precision of the tensors that it meets.
+  // A compiler may compute a Python float in the precision of the tensors that it is combined with.
   if (real && !is_tidy(number.real) && statement.spelling == Spelling::Operator)
     doubt = std::max(doubt, Doubt::Rounded);
   const DType dtype = real ? DType::Float64 : number.is(Arg::Kind::Bool) ? DType::Bool : DType::Int64;

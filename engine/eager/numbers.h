@@ -2,27 +2,30 @@
 
 #include "engine/eager/interpreter.h"
 
-// Python's numbers, as Python works with them. These throw an EngineError with the cause alone.
+// Evaluates Python numbers with Python's semantics. These functions throw an EngineError that gives the
+// reason but not the location.
 namespace conform {
 
-// What a statement does of which `is_pythons` holds.
+// Computes the effects of a statement that Python itself evaluates (see `is_pythons`).
 Outcome run_python(const Statement& statement, const Interpreter& machine);
 
-// The one element of an array that is not complex.
+// The single element of an array, which must not be complex.
 Arg constant_in(const Array& value);
 
-// The constant that a number's name stands for, or that one element of a tensor. `doubt` grows to its own.
+// The value of a named Python number or one-element tensor. `doubt` is updated if that value is less
+// reliable.
 Arg constant_of(const Arg& arg, const Interpreter& machine, Doubt& doubt);
 
-// As `if` takes it.
+// The truth value of the condition, as Python's `if` computes it.
 bool truth_of(const Arg& condition, const Interpreter& machine);
 
-// Of a statement that gives a number: whether that comes from values, and not from a layout.
+// For a statement that produces a number: whether the number comes from elements, as with `item()`, rather
+// than from a layout, as with `size(0)`.
 bool reads_elements(const Statement& statement);
 
 bool takes_numbers(const Statement& statement);
 
-// The statement with a constant for each number that it names.
+// Returns the statement with each named Python number replaced by its value.
 Statement with_constants(Statement statement, const Interpreter& machine, Doubt& doubt);
 
 }  // namespace conform

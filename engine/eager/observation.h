@@ -13,7 +13,7 @@
 
 namespace conform {
 
-// Which tensor of a run: an input's final state, an output, or an input's gradient.
+// Identifies one tensor that a run exposes: an input's final state, an output, or an input's gradient.
 struct Observed {
   enum class Place : std::uint8_t { Input, Output, Gradient };
   Place place;
@@ -48,7 +48,7 @@ inline std::string name_of(const Case& program, Observed tensor) {
   return program.names[variable_of(program, tensor)] + (tensor.is_gradient() ? ".grad" : "");
 }
 
-// Only for the worker protocol and records, which number the inputs, then the outputs.
+// The worker protocol and stored records number the inputs first and then the outputs. Only they need these.
 inline int to_position(Observed tensor, int inputs) {
   return tensor.index + (tensor.is_output() ? inputs : 0);
 }
@@ -56,7 +56,7 @@ inline Observed from_position(int position, int inputs) {
   return position < inputs ? Observed::input(position) : Observed::output(position - inputs);
 }
 
-// What autograd makes of a tensor. A leaf, for one, needs a gradient and may not be written.
+// A tensor's autograd status. A leaf, for example, is ReadOnly: it needs a gradient and may not be written.
 enum class Autograd : std::uint8_t { NoGradient, Writable, ReadOnly };
 inline std::string_view to_string(Autograd autograd) {
   constexpr std::array kNames = {"needs no gradient", "needs a gradient",
@@ -64,24 +64,24 @@ inline std::string_view to_string(Autograd autograd) {
   return kNames[static_cast<std::size_t>(autograd)];
 }
 
-// What one run of a case shows from outside.
+// Everything that a caller can observe of one run of a case.
 struct Observation {
   enum class End : std::uint8_t { NotRun, Returned, Raised, Crashed, TimedOut };
   End end = End::NotRun;
-  std::string error;  // Unless it returned: "ValueError: ...", "killed by SIGSEGV".
+  std::string error;  // Set unless it returned: "ValueError: ...", "killed by SIGSEGV".
 
   std::vector<Array> outputs;
   std::vector<Array> inputs;  // The final state of each of Case::inputs, in that order.
 
-  std::vector<ObservedPair> aliases;  // Pairs (a, b), a < b, in order, that share at least one byte.
+  std::vector<ObservedPair> aliases;  // The pairs (a, b) with a < b that share a byte, sorted.
   std::vector<Dims> output_strides;   // In elements.
 
-  // Only a framework tells these. If backward raised, the gradients are those that it would have given had
-  // each tensor been saved as a copy; or none.
-  std::map<Observed, Autograd> autograd;  // Of the inputs and outputs that need a gradient.
-  std::map<int, Array> gradients;         // By input. One that backward doesn't reach is zero.
+  // Only a framework fills these in. If backward raised, `gradients` is either empty or holds the gradients
+  // that backward would have computed if every saved tensor had been a copy.
+  std::map<Observed, Autograd> autograd;  // For the inputs and outputs that need a gradient.
+  std::map<int, Array> gradients;         // By input index. Zero if backward doesn't reach the input.
   bool raised_in_backward = false;
-  std::vector<Observation> warmups;  // After each of those calls, if they are compared.
+  std::vector<Observation> warmups;  // The state after each warm-up call, if those calls are compared.
 
   Autograd autograd_of(Observed tensor) const {
     return autograd.contains(tensor) ? autograd.at(tensor) : Autograd::NoGradient;
@@ -97,7 +97,7 @@ struct Observation {
     return (tensor.is_input() ? inputs : outputs)[tensor.index];
   }
 
-  // `held` gives each tensor's `memory` and `layout`.
+  // Fills in `aliases`. `held(tensor)` must return an object with the tensor's `memory` and `layout`.
   void find_aliases(const auto& held) {
     const std::vector<Observed> all = tensors();
     for (const Observed a : all) {

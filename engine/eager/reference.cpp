@@ -47,7 +47,8 @@ class Evaluation {
     const Outcome& outcome = machine_.prepare(statement);
     result_.guesses_layout |= outcome.guesses_layout;
     for (const Effect& effect : outcome.effects) {
-      // A trace keeps a copy of what each step gives, and a new layout may grow its memory.
+      // Views and writes allocate nothing, unless a trace copies their values. A new layout may grow its
+      // block.
       const bool in_place = effect.kind == Effect::Kind::View || effect.kind == Effect::Kind::Same ||
                             effect.kind == Effect::Kind::Write;
       if (tracing_ || !in_place) charge(effect.layout.numel());
@@ -109,7 +110,7 @@ class Evaluation {
     }
     const Statement& statement = statements_in(program_, result_.phase)[result_.statement];
     const std::string name = header_ == nullptr ? called_name(statement) : keyword_of(*header_);
-    // A block that was read from a file has the line of its header as its id.
+    // For a block that was parsed from a file, the id is the line number of its header.
     const int line = statement.line == 0  ? result_.statement + 1
                      : header_ == nullptr ? statement.line
                                           : header_->id;
@@ -123,7 +124,7 @@ class Evaluation {
   bool tracing_;
   Interpreter machine_;
   Reference result_;
-  std::vector<int> inputs_;  // Their objects.
+  std::vector<int> inputs_;  // The objects of the inputs.
   std::vector<int> outputs_;
   std::int64_t elements_ = 0;
   std::int64_t accesses_ = 0;

@@ -17,7 +17,7 @@ struct Access {
   std::vector<std::uint8_t> touched;  // For a write: if not empty, the elements of the region that changed.
 };
 
-// A tensor that a statement made or changed, as it stands afterwards.
+// A tensor that a statement created or changed, in its state after the statement.
 struct Product {
   Effect::Kind kind = Effect::Kind::Fresh;
   NameId name = kNoName;  // The result's name, or else the changed operand's; kNoName if it was dropped.
@@ -33,7 +33,8 @@ struct Step {
   std::vector<Access> writes;  // Existing memory that was written.
   std::vector<Product> products;
 
-  // The names that stand for another tensor or layout afterwards. At a scope's first step, all of its names.
+  // The names that refer to a different tensor or layout after the step. The first step of a scope lists all
+  // of the scope's names.
   std::vector<Access> rebound;
   bool opens_scope = false;
 };
@@ -45,7 +46,7 @@ auto& statements_in(AnyCase& program, Step::Phase phase) {
                                        : program.body;
 }
 
-// As the key of a case file.
+// The phase's key in a case file.
 inline const char* section_of(Step::Phase phase) {
   return phase == Step::Phase::Setup ? "setup" : phase == Step::Phase::After ? "after" : "program";
 }
@@ -56,8 +57,8 @@ struct Trace {
   std::map<Observed, Access> observed;  // If the call returned.
 };
 
-// The earlier steps, in order, whose results or writes are the last word on some byte that `access`
-// covers, just before step `before` (steps.size() for what is observed). Input data have no step.
+// The steps, in order, that last wrote some byte of `access` before step `before`. For an observed tensor,
+// pass steps.size(). Bytes that still hold input data have no such step.
 std::vector<int> writers(const Trace& trace, const Access& access, int before);
 
 }  // namespace conform

@@ -7,10 +7,11 @@
 
 namespace conform {
 
-// The dtypes of the tensors that a case's function takes and makes, as far as the engine can run it.
+// The dtypes of the function's arguments and intermediate tensors, as far as the engine can run the case.
 DTypeSet dtypes_used(const Case& program, Dialect dialect);
 
-// Why the function is outside the scope, if it is. The setup runs eagerly, so it may use anything.
+// Returns the reason if the function uses an op or dtype outside the scope. The setup is not compiled, so it
+// may use anything.
 std::optional<std::string> outside_scope(const Case& program, Dialect dialect, const Scope& scope);
 
 }  // namespace conform

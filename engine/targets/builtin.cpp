@@ -29,7 +29,7 @@ class Builtin final : public Target {
   const TargetInfo& info() const override { return info_; }
 
   Execution execute(const Case& program, const Reference& reference, const RunOptions& options) override {
-    // The engine is its eager mode.
+    // The engine is this target's eager mode, so the target can't run what the engine doesn't support.
     if (reference.status == Reference::Status::Unsupported) return {.unsupported = reference.rule};
     if (!keeps_to_table(program))
       return {.unsupported =

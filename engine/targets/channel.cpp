@@ -16,7 +16,7 @@
 namespace conform {
 
 Deadline after(std::chrono::duration<double> time) {
-  constexpr std::chrono::duration<double> kLongest = std::chrono::hours(24 * 365);  // Ticks are 64 bits.
+  constexpr std::chrono::duration<double> kLongest = std::chrono::hours(24 * 365);  // Avoids overflow.
   return std::chrono::steady_clock::now() +
          std::chrono::duration_cast<Deadline::duration>(std::min(time, kLongest));
 }

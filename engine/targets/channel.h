@@ -21,13 +21,14 @@ class Channel {
   // Throws TargetError if the system has no descriptors left.
   static std::pair<Channel, Channel> connected_pair();
 
-  // Sends a line, and with it a copy of `passenger` if given. False if the other end is gone or doesn't read.
+  // Sends a line, along with a copy of `passenger`'s descriptor if that is given. Returns false if the other
+  // end has closed or doesn't read before the deadline.
   bool send(std::string line, Deadline deadline, const Channel* passenger = nullptr) const;
 
-  // The next line, or nothing if the other end is gone or the deadline has passed.
+  // Returns the next line, or nullopt if the other end has closed or the deadline has passed.
   std::optional<std::string> receive(Deadline deadline);
 
-  // Whether `receive` has found the other end gone.
+  // Whether `receive` has found that the other end has closed.
   bool hung_up() const { return hung_up_; }
   int descriptor() const { return descriptor_; }
 

@@ -18,7 +18,7 @@ const char* dynamic_of(const Case& program) {
   return !program.fullgraph || std::ranges::any_of(program.inputs, &Input::is_number) ? "None" : "False";
 }
 
-// Options come last, since their text may look like a placeholder.
+// Options are substituted last, because their text may look like a placeholder.
 std::string filled_in(std::string text, const Stage& stage, const Case& program, const Options& options) {
   std::string backend = stage.backend;
   const std::size_t colon = backend.find(':');

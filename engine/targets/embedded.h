@@ -6,7 +6,7 @@
 namespace conform {
 
 struct EmbeddedFile {
-  std::string_view path;  // From engine/targets: "files/paddle.json".
+  std::string_view path;  // Relative to engine/targets: "files/paddle.json".
   std::string_view text;
 };
 

@@ -42,7 +42,7 @@ void unpack_package(const fs::path& folder) {
   }
 }
 
-// A session of its own keeps Ctrl-C from the interpreter: it cleans up when the socket closes.
+// The interpreter gets its own session so that Ctrl-C doesn't reach it. It cleans up when the socket closes.
 pid_t spawn(std::string python, std::string variable, const fs::path& scratch, int socket) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -110,7 +110,7 @@ ForkServer::ForkServer(const std::string& python, const std::string& variable) :
 }
 
 ForkServer::~ForkServer() {
-  // The other end closes when the last of the processes is gone.
+  // The other end closes once the server and all of its workers have exited.
   shutdown(channel_.descriptor(), SHUT_WR);
   const Deadline deadline = after(kExitLimit);
   while (channel_.receive(deadline)) {

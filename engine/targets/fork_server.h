@@ -15,12 +15,12 @@ namespace conform {
 struct Worker {
   std::string id;
   Channel channel;
-  int wear = 0;  // Grows with each program, for recycling.
+  int wear = 0;  // Grows with each program. The worker is replaced when it reaches a limit.
 };
 
-// A Python process that imports a framework once and forks workers on request;
-// python/conform_worker/server.py is the other side. The processes and their scratch folder go when this
-// object goes, or this process dies.
+// A Python process that imports a framework once and forks workers on request. The Python side is
+// python/conform_worker/server.py. The processes and their scratch folder are removed when this object is
+// destroyed or this process dies.
 class ForkServer {
  public:
   // Throws TargetError if the interpreter cannot be run. `variable` is a NAME=VALUE for its environment.
@@ -29,21 +29,21 @@ class ForkServer {
   ForkServer& operator=(const ForkServer&) = delete;
   ~ForkServer();
 
-  // Sends the first message and gives the answer. Throws TargetError, with the interpreter's last output,
-  // if none comes.
+  // Sends the first message and returns the answer. If none comes, throws TargetError with the interpreter's
+  // last output.
   std::string greet(const std::string& settings);
 
-  // For a server that goes on talking after its greeting, as that of `check` does.
+  // For a server that sends more messages after its greeting, as the server of `check` does.
   Channel& channel() { return channel_; }
 
-  // Its last output, as the end of a message.
+  // The interpreter's last output, formatted to be appended to an error message. Empty if there was none.
   std::string last_words();
 
-  // Nothing if the server has died.
+  // Returns nullopt if the server has died.
   std::optional<Worker> fork_worker();
 
-  // Kills the worker and whatever it started, removes its files, and says how it ended: "killed by SIGSEGV".
-  // Nothing if the server has died.
+  // Kills the worker and its children, removes its files, and returns how it ended, such as "killed by
+  // SIGSEGV". Returns nullopt if the server has died.
   std::optional<std::string> end_worker(const Worker& worker);
 
  private:

@@ -17,10 +17,10 @@ struct Stage {
   std::string backend;  // "inductor", or "module:name".
   std::string compile;  // Python expressions for the compiled form of `f`.
   std::string compile_dynamic;
-  bool is_users = false;  // It runs code that a user has named.
+  bool is_users = false;  // It runs code that the user supplied.
 };
 
-// How a pass is switched off.
+// Describes how to switch one compiler pass off.
 struct PassSwitch {
   std::string name;
   std::string stage;
@@ -29,52 +29,52 @@ struct PassSwitch {
   bool needs_gradients = false;
 };
 
-// A target that runs in a Python worker, as its files describe it. The worker and repro.py both take their
-// compile step from here, so a script does what the worker did.
+// A target that runs in a Python worker, as described by its target files. The worker and repro.py both take
+// their compile step from here, so a repro does exactly what the worker did.
 struct FrameworkTarget {
   std::string name;
   std::string description;
   Dialect dialect = Dialect::Torch;
-  std::string compiler;  // What a bug report calls it.
+  std::string compiler;  // The compiler's name in bug reports.
   std::string adapter;   // A module of python/conform_worker/adapters.
   std::string python;    // The interpreter, if a file names one.
 
   Stage own;
-  std::vector<Stage> stages;  // Ever longer parts of the compiler, `own` among them; or none.
+  std::vector<Stage> stages;  // Growing prefixes of the compiler's pipeline, including `own`; or empty.
   std::string helper;         // Definitions that the compile steps need, each followed by two blank lines.
   std::string dynamic_helper;
-  std::vector<std::string> modules;  // The user's, to import.
+  std::vector<std::string> modules;  // The user's modules to import.
   std::vector<std::string> path;     // The folders that hold them.
 
   Options options;
-  std::string set_options;  // A statement, for a compiler whose options are global.
-  std::map<std::string, std::vector<std::string>> vary;  // The values that an option may be given, as JSON.
+  std::string set_options;  // A statement that sets the options, for a compiler whose options are global.
+  std::map<std::string, std::vector<std::string>> vary;  // The values to try for each option, as JSON.
 
-  std::map<std::string, std::string> environment;  // Set before the import.
+  std::map<std::string, std::string> environment;  // Set before the framework is imported.
   std::vector<PassSwitch> switches;
   std::vector<std::string> shortcuts;
-  std::vector<std::string> models;  // The planted faults that model bugs which it is known to have.
+  std::vector<std::string> models;  // The planted faults that simulate this target's known bugs.
   Rules rules;
   Scope scope;
-  std::optional<Constructs> constructs;  // Those that it can compile, if a file says so.
-  int cold_seconds = 30;                 // More than the first compile in a new process takes.
-  int pack = 1;                          // TargetInfo::pack.
+  std::optional<Constructs> constructs;  // The constructs that it can compile, if a file lists them.
+  int cold_seconds = 30;                 // An upper bound on the time of the first compile in a new process.
+  int pack = 1;                          // See TargetInfo::pack.
 
-  std::string base;      // The built-in target that it is, or extends; if any.
+  std::string base;      // The built-in target that this one is or extends, if any.
   Words lineage;         // Its name, and those of the targets that it extends.
-  Options flag_options;  // Of `options`, those from the command line.
-  std::string flags;     // What names it on a command line; empty for a built-in target as it is.
+  Options flag_options;  // The part of `options` that came from the command line.
+  std::string flags;     // The command-line flags that select it; empty for an unchanged built-in target.
 
   // What the user's files and flags have added to a built-in target, as JSON text. See `restore_target`.
   std::vector<std::string> additions;
 
   bool runs_users_code() const { return own.is_users || !modules.empty(); }
   bool takes_options() const;
-  const Stage& stage(std::string_view wanted) const;  // Its own, if it has none of that name.
+  const Stage& stage(std::string_view wanted) const;  // Returns `own` if no stage has that name.
 };
 
-// A case is data from strangers, and an option can name a program to run. So this throws CaseError unless
-// each of the case's options is one that the user has set, or one that the target varies.
+// Throws CaseError unless each of the case's options is one that the user has set or that the target varies.
+// A case file is untrusted, and an option can name a program to run.
 void check_options(const Case& program, const FrameworkTarget& target);
 
 // Throws std::invalid_argument unless the text has the form of a device: "cpu", "cuda", "cuda:1".

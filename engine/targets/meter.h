@@ -8,7 +8,7 @@
 
 namespace conform {
 
-// The steps of a campaign, in the order in which a program meets them.
+// The steps of a campaign, in the order in which a program goes through them.
 enum class Activity : std::uint8_t {
   Start,
   Corpus,
@@ -54,7 +54,7 @@ void add_costs(Costs& total, const Costs& part);
 // Counts the compiles and the seconds that one thread spends on each activity.
 class Meter {
  public:
-  // While it lasts, the cost goes to its activity. A scope within it takes over for its own length.
+  // Charges all costs to one activity during its lifetime. A nested scope takes over until it ends.
   class Scope {
    public:
     Scope(Meter& meter, Activity activity) : meter_(meter), outer_(meter.switch_to(&name_of(activity))) {}
@@ -74,7 +74,7 @@ class Meter {
   [[nodiscard]] Scope during(Activity activity) { return {*this, activity}; }
   void count_compile();
 
-  // Gives the costs since the last call.
+  // Returns the costs since the last call.
   Costs take();
 
  private:

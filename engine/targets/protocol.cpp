@@ -24,7 +24,7 @@ std::string one_line(const json& message) {
   return message.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-// `prepare` takes the inputs, and gives them back after the setup, with the arguments of each call.
+// `prepare` takes the inputs, runs the setup, and returns the inputs along with the arguments of each call.
 std::string module_text(Dialect dialect, std::string_view function, std::string_view prepare,
                         const CompileStep& step) {
   return fmt::format("import {}\n{}\n\n{}\n\n{}\n\n{}def make_compiled():\n    {}\n    return {}\n",
@@ -32,11 +32,11 @@ std::string module_text(Dialect dialect, std::string_view function, std::string_
                      step.expression);
 }
 
-// A view, a write and arithmetic, so that the server has loaded what workers will need.
+// This has a view, a write and arithmetic, so compiling it makes the server load what workers will need.
 constexpr const char* kProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + 1";
-// Two loops, so that fusion is tried.
+// This has two loops, so that the compiler attempts fusion.
 constexpr const char* kFittingProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + y.sum()";
-// A compiler that is not finished has to take one of these, if not the first.
+// A compiler that is incomplete and can't compile kProbe must compile at least one of these.
 constexpr std::array kSimpleProbes = {"return x + x", "return x * x", "return x.clone()"};
 
 std::string probe_text(const FrameworkTarget& target, std::string_view body, std::string_view stage = {},
@@ -46,7 +46,7 @@ std::string probe_text(const FrameworkTarget& target, std::string_view body, std
                      compile_step(target, {}, stage, options));
 }
 
-// The server never runs the user's code: what that starts or opens might not survive a fork.
+// The server never runs the user's code, because threads or handles that it opens might not survive a fork.
 json users_code(const FrameworkTarget& target, const FrameworkTarget* base, const TargetOptions& options) {
   json probes = {probe_text(target, kProbe)};
   for (const char* body : kSimpleProbes) probes.push_back(probe_text(target, body));
@@ -59,7 +59,7 @@ json users_code(const FrameworkTarget& target, const FrameworkTarget* base, cons
           {"has_backend", !target.own.backend.empty()}};
 }
 
-// Beside `prepare`, the worker finds here what only some cases have.
+// The text of `prepare`, preceded by the definitions that only some cases need (PythonSource::callers).
 std::string prepare_text(const Case& program, const PythonSource& source) {
   std::vector<NameId> ids;
   ids.reserve(program.inputs.size());

@@ -9,8 +9,8 @@
 // The messages to and from python/conform_worker, each one line of JSON.
 namespace conform {
 
-// The first message: what to import, and programs with which to prove that the target compiles and that
-// the shortcuts and switches fit it.
+// The first message. It says what to import, and carries small programs that check that the target compiles
+// and that serve as self-tests for its fast paths and pass switches.
 std::string encode_settings(const FrameworkTarget& target, const TargetOptions& options);
 
 struct Greeting {
@@ -22,26 +22,28 @@ struct Greeting {
   std::string commit;
   std::string vector_isa;
   std::vector<std::string> warnings;
-  std::vector<std::string> shortcuts;      // Those that are on.
-  std::vector<std::string> unfit_options;  // Of those that it may vary.
+  std::vector<std::string> shortcuts;      // The fast paths that passed their self-tests.
+  std::vector<std::string> unfit_options;  // The options of `vary` that failed their self-tests.
 };
 Greeting decode_greeting(std::string_view line);
 
-// Throws Unsupported if the framework lacks one of the ops. With `compiled_only` the worker gives one answer.
+// Throws Unsupported if the framework lacks one of the ops. With `compiled_only`, the worker skips the eager
+// answer and sends only the compiled one.
 std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
                            bool compiled_only = false);
 
-// The worker gives no answer, and exits with the script's status.
+// The worker sends no answer to this, and exits with the script's status.
 std::string encode_script(const std::string& script);
 
-// A worker's answer for one side.
+// A worker's answer for one side of a comparison: the eager run or the compiled run.
 struct SideResult {
   Observation observation;
-  std::string full_error;  // With the exception's causes, for the rules to match.
+  std::string full_error;  // Includes the exception's causes. Rules are matched against this.
   std::string traceback;
   std::string error_place;
   std::optional<Location> location;
-  // Says so, if the error is about a dtype that the tensor doesn't have in eager mode.
+  // An explanation, if the error is about a dtype that the tensor doesn't have in eager mode. Otherwise
+  // empty.
   std::string mistraced;
   std::string failure;
   bool aliased_arguments = false;

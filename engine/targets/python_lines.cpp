@@ -70,8 +70,8 @@ class LineWriter {
     return fmt::format("({}{})", join(items), items.size() == 1 ? "," : "");
   }
 
-  // The op takes the names that the block assigns anew, and gives those that outlive it. The block's
-  // functions capture the rest.
+  // Writes the block as a call of `cond` or `while_loop`. The op takes the existing names that the block
+  // reassigns, and returns the names that outlive the block. The block's functions capture all other names.
   void write_as_op(const Extent& block) {
     const Clause& clause = *block.clause;
     std::set<NameId> assigned;
@@ -100,7 +100,7 @@ class LineWriter {
     if (is_loop(clause)) {
       const std::string test = define("test", 0, 0, condition + (torch ? ".clone()" : ""));
       const std::string turn = define("turn", block.begin, block.end, tuple_of(results));
-      // In eager mode, Paddle's writes each turn's results into its operands.
+      // In eager mode, Paddle's while_loop writes each iteration's results into its operands.
       for (std::string& operand : operands) operand += torch ? "" : ".clone()";
       call = fmt::format("{}.while_loop({}, {}, {})", torch ? "torch" : "paddle.static.nn", test, turn,
                          tuple_of(operands));

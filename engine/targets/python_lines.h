@@ -9,16 +9,16 @@
 
 namespace conform {
 
-// Of the functions that `cond` and `while_loop` are given.
+// The prefix of the names of the functions that are passed to `cond` and `while_loop`.
 inline constexpr std::string_view kBlockPrefix = "block_";
 
 struct PythonLines {
-  std::vector<std::string> texts;  // Indented by their blocks alone.
-  std::vector<int> statements;     // For each, the statement that it is, or that its block starts with.
+  std::vector<std::string> texts;  // Indented only for their own blocks.
+  std::vector<int> statements;     // For each line, the index of its statement or of its block's first one.
 };
 
-// Statements with their blocks, as a framework spells them. `given` has values before them, and `needed` is
-// used after them. Throws Unsupported if the framework lacks one of the ops.
+// Prints statements and their blocks in a framework's syntax. The `given` names are defined before them, and
+// the `needed` names are used after them. Throws Unsupported if the framework lacks one of the ops.
 PythonLines python_lines(std::span<const Statement> statements, const std::vector<NameId>& given,
                          const std::vector<NameId>& needed, std::span<const std::string> names,
                          Dialect dialect);

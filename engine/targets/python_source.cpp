@@ -14,7 +14,7 @@
 namespace conform {
 namespace {
 
-// Python's keywords, then every name that is used in a scope in which a case's tensors are bound.
+// Python's keywords, followed by every name that the generated code uses next to a case's own names.
 constexpr std::string_view kReserved =
     " False None True and as assert async await break class continue def del elif else except finally for"
     " from global if import in is lambda nonlocal not or pass raise return try while with yield"
@@ -23,7 +23,7 @@ constexpr std::string_view kReserved =
 
 constexpr std::string_view kCapturedPrefix = "captured_";
 
-// The seeds of a complex tensor have an imaginary part, or a lost conjugate would not show.
+// The gradient seeds of a complex tensor have an imaginary part, so that a lost conjugation is visible.
 constexpr std::string_view kTorchBackward = R"(def backward(*tensors):
     """Each element gets its own seed, since ones would hide a permutation."""
     terms = []
@@ -51,7 +51,7 @@ constexpr std::string_view kPaddleBackward = R"(def backward(*tensors):
 
 )";
 
-// A leading underscore is left to Python and to the names that Paddle's AST transformer makes up.
+// Names with a leading underscore are reserved for Python and for Paddle's AST transformer.
 bool is_plain(std::string_view name) {
   const auto letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   return !name.empty() && letter(name[0]) && std::all_of(name.begin(), name.end(), [&](char c) {
@@ -111,7 +111,7 @@ std::string autograd_function(const CustomOp& op, const Case& backward) {
       indented_lines(lines, kIndent));
 }
 
-// On fake tensors, the body itself tells what the op returns. Only an op that just writes needs no telling.
+// The body also serves as the op's fake implementation. An op that only writes its arguments needs none.
 std::string definition_of(const CustomOp& op) {
   if (op.backward) return autograd_function(op, *op.backward);
   const Case& function = op.function;
@@ -134,12 +134,12 @@ std::string definition_of(const CustomOp& op) {
   return text;
 }
 
-// How the function's tensors get to it.
+// How the function receives its tensors: as parameters, or through a list, a dict, a module or a global.
 struct Passing {
   std::string globals;
   std::vector<std::string> parameters;
   std::vector<std::string> fetches;  // The function's first lines.
-  std::vector<std::string> names;    // Inside the function.
+  std::vector<std::string> names;    // The names as they appear inside the function.
   std::string call;
 };
 
@@ -167,13 +167,13 @@ Passing passing_of(const Case& program, const PythonSource& source, Dialect dial
       passing.fetches.push_back(fmt::format(R"({0} = table["{0}"])", name));
       entries.push_back(fmt::format(R"("{0}": {0})", name));
     } else if (found->second == State::Captured) {
-      // The lines name the global itself, unless Python would then take it for a local.
+      // The body uses the global directly, unless it assigns the name, which would make it a local in Python.
       if (is_assigned(program, id))
         passing.fetches.push_back(fmt::format("{0} = {1}{0}", name, kCapturedPrefix));
       if (!is_assigned(program, id)) passing.names[id].insert(0, kCapturedPrefix);
       puts.push_back(fmt::format("global {1}{0}\n    {1}{0} = {0}", name, kCapturedPrefix));
     } else {
-      // The prefix keeps a name apart from the module's own.
+      // The prefix avoids clashes with the module's own attributes.
       passing.fetches.push_back(fmt::format("{0} = module.its_{0}", name));
       puts.push_back(fmt::format(
           fmt::runtime(found->second == State::Buffer ? R"(module.register_buffer("its_{0}", {0}))"

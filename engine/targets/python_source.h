@@ -12,7 +12,8 @@ namespace conform {
 
 // The pieces of a case as Python, for a worker and for repro.py. All of it is printed from the parsed case.
 struct PythonSource {
-  // Case::names, with those changed that would be a keyword or shadow a name of the surrounding script.
+  // Case::names, after renaming any that is a Python keyword or would shadow a name in the surrounding
+  // script.
   std::vector<std::string> names;
   std::string function;            // "def f(x, y):\n    ...\n", after the custom ops that the case calls.
   std::vector<int> statements;     // For each line of its body, the index into Case::body, or -1.
@@ -23,8 +24,8 @@ struct PythonSource {
   //   after(result, HELD)  the lines of `after`
   //   backward(*tensors)   takes the results, and then ROOTS
   std::string callers;
-  std::vector<NameId> held;
-  std::vector<NameId> roots;  // The arguments, but for leaves and numbers.
+  std::vector<NameId> held;   // HELD: the caller's tensors that `after` uses.
+  std::vector<NameId> roots;  // ROOTS: the arguments, except for leaves and Python numbers.
 
   std::string list(std::span<const NameId> ids) const;  // "x, y"
 };

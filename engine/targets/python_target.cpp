@@ -16,7 +16,8 @@
 namespace conform {
 namespace {
 
-// Both frameworks keep something of every compile, so a worker is replaced once it has this much wear.
+// Both frameworks retain memory after every compile, so a worker is replaced once its wear reaches this
+// limit.
 constexpr int kWornOut = 4000;
 constexpr int kWearOfCompile = 20;
 constexpr int kWearOfPlainCompile = 5;
@@ -29,15 +30,15 @@ int wear_of(const Case& program, const RunOptions& options) {
                   static_cast<int>(program.body.size()) / kStatementsPerWear);
 }
 
-// Only a worker that is stuck takes this long to say that it has a program.
+// Only a stuck worker takes this long to acknowledge a program.
 constexpr std::chrono::seconds kHandOverLimit{30};
 // For an accelerator, a new worker first loads the framework and opens the device.
 constexpr std::chrono::seconds kLoadingLimit{600};
 
 constexpr std::chrono::milliseconds kWatchInterval{200};
 
-// Paddle's new memory is poisoned by malloc, which skips the small blocks that it has cached. Since
-// glibc 2.38 aligned blocks come from that cache too.
+// malloc poisons the memory that Paddle allocates, but skips small blocks that come from its thread cache.
+// Since glibc 2.38, aligned blocks come from that cache too, so it is turned off.
 constexpr const char* kNoMallocCache = "GLIBC_TUNABLES=glibc.malloc.tcache_count=0";
 
 Rules rules_of(const FrameworkTarget& target, const std::vector<std::string>& files) {
@@ -121,7 +122,8 @@ class PythonTarget final : public Target {
   }
 
  private:
-  // In a worker of its own: a call with arguments on trial may crash it, or spoil its memory.
+  // Questions go to a separate worker, because a call with trial arguments may crash it or corrupt its
+  // memory.
   std::string answer(const std::string& question) {
     hand_over(question, asked_worker_);
     const std::optional<std::string> line =
@@ -168,7 +170,7 @@ class PythonTarget final : public Target {
            std::ranges::find(stages, options.stage) > std::ranges::find(stages, info_.stage);
   }
 
-  // Resident memory is what counts. An rlimit would also count the stacks of the threads that Paddle leaks.
+  // This measures resident memory. An rlimit would also count the stacks of the threads that Paddle leaks.
   bool is_too_large(const Worker& worker) const {
     std::int64_t mapped = 0;
     std::int64_t resident = 0;
@@ -233,7 +235,7 @@ class PythonTarget final : public Target {
         to_string(target_.dialect));
   }
 
-  // Says how the worker ended, or nothing if the server is gone too.
+  // Ends the worker and returns how it ended, or nullopt if the server has died too.
   std::optional<std::string> retire(std::optional<Worker>& worker) {
     std::optional<std::string> end = server_ && worker ? server_->end_worker(*worker) : std::nullopt;
     worker.reset();
@@ -241,7 +243,8 @@ class PythonTarget final : public Target {
     return end;
   }
 
-  // A worker or server that died before it had the program says nothing about the program, and is replaced.
+  // Sends the request. If the worker or the server dies before acknowledging it, the request is not the
+  // reason, so the process is replaced and the request is sent again.
   void hand_over(const std::string& request, std::optional<Worker>& worker) {
     for (int attempt = 0; attempt < 3; ++attempt) {
       if (!server_) start_server();
@@ -254,7 +257,7 @@ class PythonTarget final : public Target {
                                   info_.name, check_advice()));
   }
 
-  // Retires the worker if it gives no answer.
+  // Waits for the result of one side, and retires the worker if none comes.
   SideResult await_side(std::optional<Worker>& worker, const RunOptions& options) {
     if (!worker) return {};
     const std::chrono::duration<double> limit = options_.timeout * options.patience;
@@ -302,7 +305,8 @@ class PythonTarget final : public Target {
                         .varies = compiled.varies,
                         .spreads = std::move(compiled.spreads)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
-    // PyTorch's `cond` keeps its rules in eager mode too.
+    // Refusals usually need an eager run that succeeded, but PyTorch's `cond` enforces its limits eagerly
+    // too.
     if (execution.eager.returned() || execution.eager.raised_in_backward ||
         constructs_of(program).contains(Construct::ControlFlowOps)) {
       execution.refusal = rules_.refusal({.text = compiled.full_error,
@@ -326,8 +330,9 @@ class PythonTarget final : public Target {
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;
   std::optional<Worker> asked_worker_;
-  std::optional<Worker> later_stage_worker_;  // The server has not warmed that stage up, so it is kept apart
-                                              // from the wear of the rest.
+  // Runs the stages after the target's own. The server has not warmed those up, so they get a separate worker
+  // that is not replaced whenever the main one wears out.
+  std::optional<Worker> later_stage_worker_;
 };
 
 }  // namespace

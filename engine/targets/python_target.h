@@ -6,7 +6,7 @@
 
 namespace conform {
 
-// See start_target. `target` must outlast the result, as `options.custom` does.
+// See start_target. `target` must outlive the result; `options.custom` does.
 std::unique_ptr<Target> start_python_target(const FrameworkTarget& target, const TargetOptions& options);
 
 }  // namespace conform

@@ -11,38 +11,39 @@
 
 namespace conform {
 
-// What a target's files say: its deliberate errors, and what it doesn't promise.
+// The rules in a target's files. They list the errors that the compiler raises on purpose (refusals), and the
+// situations in which it doesn't promise to match eager mode.
 class Rules {
  public:
-  // The situations that a rule may put outside the promise. A wrong value is not one of them.
+  // The situations that a rule may exclude from the comparison. A wrong value as such is never excluded.
   enum class Situation : std::uint8_t {
     AliasedArguments,  // Two arguments of one call share memory.
     AliasingDiffers,   // The results share memory differently in the two runs.
-    ReplacedState,     // A buffer, a parameter or a captured variable is another in a later call.
+    ReplacedState,     // A buffer, a parameter or a captured variable is a different tensor in a later call.
   };
 
   struct Refusal {
     std::string name;
-    std::vector<std::string> errors;  // The error has one of these texts,
-    std::vector<std::string> unless;  // and neither it nor its traceback has one of these.
-    bool needs_eager_dtype = false;   // The dtype that it rejects is the tensor's own in eager mode.
+    std::vector<std::string> errors;  // The error must contain one of these texts.
+    std::vector<std::string> unless;  // Neither the error nor its traceback may contain any of these.
+    bool needs_eager_dtype = false;   // The rejected dtype must be the tensor's dtype in eager mode too.
   };
 
   // What the compiled side raised.
   struct Error {
-    std::string_view text;  // With its causes.
+    std::string_view text;  // Includes the exception's causes.
     std::string_view traceback;
     bool mistraced = false;  // It is about a dtype that the tensor doesn't have in eager mode.
   };
 
-  // Adds the rules of a target file. This and the next throw CaseError, naming the rule.
+  // Adds the rules of a target file. This and `add_file` throw a CaseError that names the malformed rule.
   void add(const Json& file);
 
-  // Adds those rules of a rule file that are for every target, or for one of `lineage`. A rule may also name
-  // `other_targets`.
+  // Adds the rules of a rule file that apply to every target or to a target in `lineage`. Rules for
+  // `other_targets` are valid, but are skipped.
   void add_file(const std::string& path, const Words& lineage, const Words& other_targets);
 
-  // The name of the first rule that applies, or nothing.
+  // These return the name of the first rule that applies, or an empty string.
   std::string refusal(const Error& error) const;
   std::string unpromised(Situation situation) const;
 

@@ -18,78 +18,80 @@
 
 namespace conform {
 
-// Where a compiler's intermediate graphs first give a wrong value.
+// The place where a compiler's intermediate graphs first compute a wrong value.
 struct Location {
   std::string stage;
   std::string pass;
-  std::string op;      // Empty unless the evidence points to one.
+  std::string op;      // Empty unless a single op could be identified.
   int statement = -1;  // The index into Case::body of the statement that the op comes from, if known.
 };
 
-// A case run twice on one target. At most one of the three reasons is set.
+// The result of running a case on one target, eagerly and compiled. At most one of `refusal`, `unsupported`
+// and `failure` is set.
 struct Execution {
   Observation eager;
   Observation compiled;
 
-  std::string refusal;      // Static raised one of the target's deliberate errors: the rule's name.
+  std::string refusal;      // The rule's name, if the compiler raised one of its deliberate errors.
   std::string unsupported;  // The target has no such op, form or dtype; nothing was run.
-  std::string failure;      // The harness could not run it, or static fell back to eager.
+  std::string failure;      // The harness could not run the case, or the compiler fell back to eager mode.
 
-  // The case is outside what the target promises: the rule's name. A divergence is then `refused`.
+  // The rule's name, if the target doesn't promise to match eager mode on this case. A divergence then gets
+  // the verdict `refused`.
   std::string unpromised;
 
-  // The target doesn't promise which results share memory: the rule's name. Aliasing is then not
-  // compared.
+  // The rule's name, if the target doesn't promise which results share memory. Aliasing is then not compared.
   std::string unpromised_aliasing;
 
-  std::string traceback;             // Python's, if static raised.
+  std::string traceback;             // The Python traceback, if the compiled run raised.
   std::string error_place;           // The compiler's function that raised, unless it is native code.
-  std::optional<Location> location;  // With RunOptions::locate.
-  bool is_cached = false;            // It is an earlier run's, and has cost no compile.
+  std::optional<Location> location;  // Set only with RunOptions::locate.
+  bool is_cached = false;            // This is an earlier run's result, so it cost no compile.
 
-  // If static raised, and the error says where: the index into Case::body. Otherwise -1.
+  // The index into Case::body of the statement at which the compiled run raised, or -1 if that is unknown.
   int failed_statement = -1;
-  // Likewise a guess at the input that the error is about: an index into Case::inputs.
+  // The index into Case::inputs of the input that the error seems to be about, or -1.
   int failed_input = -1;
 
-  // The user's compiler ran the function, or its graph, as it was given.
+  // The user's compiler returned the function or its graph unchanged.
   bool ran_unchanged = false;
 
-  // Of a case with Case::race: some runs of the compiled function gave eager mode's very results, and some
-  // did not. `compiled` is the one that differs most.
+  // For a case with Case::race: some runs of the compiled function matched eager mode exactly, and some did
+  // not. `compiled` is the run that differs most.
   bool varies = false;
 
-  // If the gradients differ: for each, how far eager mode's own moves as the inputs are disturbed by a
-  // rounding.
+  // Set if the gradients differ. For each input, how much its eager gradient changes when the inputs are
+  // perturbed by a rounding error.
   std::map<int, Array> spreads;
 };
 
 struct RunOptions {
-  bool fresh = false;       // In a worker that has run nothing else, with the compiler's graph caches off.
+  bool fresh = false;       // Use a new worker, with the compiler's graph caches off.
   int patience = 1;         // The time limit is multiplied by this.
   bool eager_only = false;  // Nothing is compiled, and Execution::compiled is NotRun.
   std::string stage;        // One of TargetInfo::stages, to compile with in place of the target's own.
-  std::vector<std::string> disabled;  // Of TargetInfo::passes, those to switch off.
+  std::vector<std::string> disabled;  // The names of the TargetInfo::passes to switch off.
 
-  // The target may take shortcuts that change how it compiles. What it then shows needs confirming.
+  // Lets the target use fast paths, which change how it compiles. A divergence that is found this way has to
+  // be confirmed without them.
   bool shortcuts = false;
 
-  // With `shortcuts`: the case asks nothing of the compiler's front end (see oracle/verdict/joining.h), so
-  // the target may go round it. The text of an error is then not the compiler's own.
+  // Only with fast paths: the case doesn't need the compiler's front end (see oracle/verdict/joining.h), so
+  // the target may bypass it. The text of an error may then differ from what the whole compiler would raise.
   bool plain = false;
 
-  // Run the compiler's intermediate graphs too. The answer is Execution::location, and `compiled` is NotRun.
+  // Also run the compiler's intermediate graphs. The result is Execution::location, and `compiled` is NotRun.
   bool locate = false;
 
-  // The result of an earlier run of this case with these options will do, unless the case is a race.
+  // Allows reusing the result of an earlier run of this case with these options, unless it has Case::race.
   bool cached = false;
 };
 
-// A part of a compiler that can be switched off, to see whether a bug goes with it.
+// A part of a compiler that can be switched off, to see whether a bug disappears.
 struct TargetPass {
   std::string name;
   std::string stage;  // The one of TargetInfo::stages that runs it; empty if the target has no stages.
-  bool needs_gradients = false;  // It means something only for a case that has those.
+  bool needs_gradients = false;  // It only affects cases that compute gradients.
 };
 
 struct TargetInfo {
@@ -99,28 +101,28 @@ struct TargetInfo {
   std::string environment;  // What the framework's bug template asks for; several lines.
   std::string device = "cpu";
   std::vector<std::string> faults;  // The planted faults that are on.
-  std::vector<std::string> stages;  // Ever longer parts of the framework's compiler: "eager", "aot_eager"...
+  std::vector<std::string> stages;  // Growing prefixes of the compiler's pipeline: "eager", "aot_eager"...
   std::chrono::duration<double> timeout{60};
-  std::string stage;  // The target's own, among `stages`.
+  std::string stage;  // The target's own stage, which is one of `stages`.
   std::vector<TargetPass> passes;
-  int pack = 1;                  // How many programs are best compiled as one.
-  bool skips_front_end = false;  // It makes use of RunOptions::plain.
-  bool locates = false;          // It makes use of RunOptions::locate.
-  std::string commit;            // Of the framework's build.
+  int pack = 1;                  // How many programs to compile together as one function.
+  bool skips_front_end = false;  // It can bypass the front end; see RunOptions.
+  bool locates = false;          // It supports RunOptions::locate.
+  std::string commit;            // The commit that the framework was built from.
   std::string vector_isa;        // "avx512" or "none"; empty if the target generates no code for the CPU.
-  std::vector<std::string> warnings;  // What the target can't test, or can't do quickly, as it is installed.
+  std::vector<std::string> warnings;  // What this installation can't test, or can only do slowly.
 
   Scope scope;                                           // A case outside it is `unsupported`.
-  Constructs constructs;                                 // Those that a campaign generates.
+  Constructs constructs;                                 // The constructs that a campaign generates.
   Constructs unsupported_constructs;                     // A case that has one is `unsupported`.
-  std::map<std::string, std::vector<std::string>> vary;  // Of FrameworkTarget::vary, what this build takes.
-  std::string baseline;                                  // Its name and version, if there is one.
-  std::shared_ptr<const FrameworkTarget> custom;         // Null for a built-in target as it is.
-  std::shared_ptr<Framework> framework;  // Its eager mode, while the target lasts. Null for `builtin`.
+  std::map<std::string, std::vector<std::string>> vary;  // The part of FrameworkTarget::vary that works here.
+  std::string baseline;                                  // The baseline target's name and version, if any.
+  std::shared_ptr<const FrameworkTarget> custom;         // Null for an unchanged built-in target.
+  std::shared_ptr<Framework> framework;  // Its eager mode, open while the target exists. Null for `builtin`.
 };
 
-// The case as the engine can best evaluate it for a target. A case that is read needs this before it is
-// analysed.
+// Attaches the target's framework to the case, so that the engine can evaluate unmodelled ops. Call this on a
+// case that was read from a file before analysing it.
 inline Case for_target(Case program, const TargetInfo& target) {
   return with_framework(std::move(program), target.dialect, target.framework);
 }
@@ -134,15 +136,15 @@ class Target {
   virtual ~Target() = default;
   virtual const TargetInfo& info() const = 0;
 
-  // If there is one, only what it gets right is a divergence.
+  // If the target has a baseline, a divergence counts only when the baseline gets the case right.
   virtual Target* baseline() { return nullptr; }
 
   // `reference` is the engine's result for the case in the target's dialect: Defined, Illegal or Unsupported.
-  // A crash or a hang is an observation. Throws TargetError only if no worker can be started.
+  // A crash or a hang is returned as an observation. Throws TargetError only if no worker can be started.
   Execution run(const Case& program, const Reference& reference, const RunOptions& options);
 
-  // Runs a repro in a fresh worker, and gives its exit status. Nothing if the target can't, or the script
-  // hangs.
+  // Runs a repro script in a new worker and returns its exit status. Returns nullopt if the target can't run
+  // scripts, or if the script crashes or hangs.
   virtual std::optional<int> run_script(const std::string& /*script*/) { return std::nullopt; }
 
   Meter& meter() { return meter_; }
@@ -159,41 +161,41 @@ struct TargetOptions {
   std::string python = "python3";
   std::string device = "cpu";
   std::chrono::duration<double> timeout{60};  // For each side of one case.
-  std::vector<std::string> rule_files;        // More refusal rules, beside the target's own.
+  std::vector<std::string> rule_files;        // Files with refusal rules to add to the target's own.
 
-  // For builtin.
+  // These three are for the `builtin` target only.
   Dialect dialect = Dialect::Torch;
   std::vector<std::string> faults;
   std::vector<std::string> disabled_passes;
 
-  std::int64_t memory_mib = 4096;  // The most that a worker may have resident.
+  std::int64_t memory_mib = 4096;  // The limit on a worker's resident memory.
 
-  // Asked while a worker is at a run. If it says so, the worker is killed, and the run's failure is
+  // Polled while a worker runs a case. If it returns true, the worker is killed and the run's failure is
   // kAbandoned.
   std::function<bool()> abandon;
 
-  std::shared_ptr<const FrameworkTarget> custom;  // In place of the built-in target `name`.
+  std::shared_ptr<const FrameworkTarget> custom;  // If set, it replaces the built-in target `name`.
   std::shared_ptr<const TargetOptions> baseline;
-  Scope scope;  // It narrows the target's own.
+  Scope scope;  // Narrows the target's own scope.
 };
 
 inline constexpr const char* kAbandoned = "the run was abandoned";
 
-// The target doesn't start. The message ends with the command that mends it.
+// The target could not be started. The message ends with advice on how to fix that.
 struct TargetError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 inline constexpr const char* kBuiltin = "builtin";
 
-// The built-in ones, `builtin` first.
+// The names of the built-in targets, with `builtin` first.
 std::vector<std::string> target_names();
 
-// Null for `builtin`, and for a name that no target has.
+// Returns null for `builtin` and for an unknown name.
 const FrameworkTarget* framework_of(const TargetOptions& options);
 
-// Starts a target, which proves that it really compiles. Throws TargetError, or std::invalid_argument
-// for an unknown target, fault or pass, or a malformed rule file.
+// Starts a target and checks that it really compiles. Throws TargetError, or std::invalid_argument for an
+// unknown target, fault or pass, or a malformed rule file.
 std::unique_ptr<Target> start_target(const TargetOptions& options);
 
 }  // namespace conform

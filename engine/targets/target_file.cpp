@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 constexpr int kMostExtensions = 16;
 
-// Of files/, without the ending: "paddle", and "common/paddle" for what targets share.
+// `name` is a path under files/ without ".json", such as "paddle", or "common/paddle" for shared settings.
 std::optional<Json> embedded_target(std::string_view name) {
   const std::string path = fmt::format("files/{}.json", name);
   const auto found = std::ranges::find(embedded_files(), path, &EmbeddedFile::path);
@@ -43,7 +43,7 @@ FrameworkTarget start_of_framework(const Json& name) {
   return target;
 }
 
-// What a file starts from, if that is no file of the user's.
+// The built-in target or framework defaults that a file starts from, when it doesn't extend a user's file.
 FrameworkTarget built_in_base(const Json& file) {
   if (has_member(file, "extends") == has_member(file, "framework"))
     throw CaseError("it needs one of the keys 'extends' and 'framework', and not both");
@@ -65,7 +65,7 @@ void add(Json file, FrameworkTarget& target) {
   target.additions.push_back(dump(file));
 }
 
-// Those of the folders, and then of PYTHONPATH, that hold one of the modules. A repro needs them too.
+// Finds the folder that holds each module, searching `folders` and then PYTHONPATH. A repro needs them too.
 std::vector<std::string> folders_of(const std::vector<std::string>& modules, std::vector<fs::path> folders) {
   const char* variable = std::getenv("PYTHONPATH");
   std::istringstream entries(variable == nullptr ? "" : variable);
@@ -84,7 +84,7 @@ std::vector<std::string> folders_of(const std::vector<std::string>& modules, std
   return found;
 }
 
-// Adds a user's file, whose paths start at `folder`.
+// Applies a user's file, whose paths are relative to `folder`.
 void add_from(const fs::path& folder, Json file, FrameworkTarget& target) {
   if (const std::string python = read_optional(file, "python", read_string);
       python.find('/') != std::string::npos)

@@ -6,26 +6,27 @@
 
 #include "engine/targets/framework_target.h"
 
-// Targets from files and flags. docs/target-files.md has the format. All throw CaseError, with the file and
-// the place.
+// Builds targets from target files and command-line flags. docs/target-files.md describes the format. All
+// functions throw a CaseError that names the file and the place in it.
 namespace conform {
 
-// The built-in ones, from files/, by name.
+// The built-in targets from files/, sorted by name.
 const std::vector<FrameworkTarget>& framework_targets();
 
-// Null if no built-in one has the name.
+// Returns null if no built-in target has the name.
 const FrameworkTarget* find_framework_target(std::string_view name);
 
-bool is_target_file(std::string_view word);  // Or else it is a target's name.
+bool is_target_file(std::string_view word);  // If not, the word is a target's name.
 FrameworkTarget read_target_file(const std::filesystem::path& path);
 
-// The target with --backend. Without one to start from, it is the first built-in one that has a backend.
+// Applies --backend to `base`. If `base` is null, starts from the built-in target with that backend, or else
+// from the first built-in target that has any backend.
 FrameworkTarget with_backend(const FrameworkTarget* base, const std::string& backend);
 
-// The target with --option.
+// Applies --option to the target.
 FrameworkTarget with_options(FrameworkTarget target, const Options& options);
 
-// A target from its `additions`. It reads no file of the user's.
+// Rebuilds a target from its `additions`, without reading any of the user's files.
 FrameworkTarget restore_target(const std::vector<std::string>& additions);
 
 }  // namespace conform

@@ -58,7 +58,7 @@ void update_by(Map& map, const Json& file, const char* key, const Read& read) {
   for (auto& [name, value] : read_optional(file, key, read)) map[name] = std::move(value);
 }
 
-// `stage` with what an object says of how to compile.
+// Returns `stage` updated with the keys `compile`, `compile_dynamic` and `backend` of `json`.
 Stage changed(Stage stage, const Json& json, bool is_users) {
   if (has_member(json, "compile")) {
     stage.compile = read_member(json, "compile", read_line);
@@ -80,7 +80,7 @@ Stage read_stage(const Json& json, const Stage& own, bool is_users) {
   return stage;
 }
 
-// The target that is extended becomes the stage before a new one.
+// Adds a stage. The extended target's own stage becomes the stage before it.
 void add_stage(const Stage& next, const std::string& extended, FrameworkTarget& target) {
   std::vector<Stage>& stages = target.stages;
   if (stages.empty() && !target.own.compile.empty()) {
@@ -288,7 +288,7 @@ void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target)
   append(target.models, read_optional(file, "models", list_of(read_model)));
 
   const bool compiles_otherwise = is_users && (has_member(file, "compile") || has_member(file, "backend"));
-  if (compiles_otherwise && !target.own.is_users) target.shortcuts.clear();  // They are of another stage.
+  if (compiles_otherwise && !target.own.is_users) target.shortcuts.clear();  // They belong to another stage.
   replace_by(target.shortcuts, file, "shortcuts", read_strings);
   if (is_users && has_member(file, "compile")) target.constructs.reset();
   replace_by(target.constructs, file, "constructs", [](const Json& json) {

@@ -5,14 +5,14 @@
 
 namespace conform {
 
-// Refuses a file of another format, or with a key that no target file has.
+// Throws CaseError if the file has another format number or an unknown key.
 void check_target_keys(const Json& file);
 
-// Changes the target that a file extends by what the file says. Its paths must be absolute. Throws CaseError
-// with the place.
+// Applies a file's keys to the target that it extends. The file's paths must be absolute. Throws a CaseError
+// that names the key.
 void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target);
 
-// Refuses what is neither MODULE:NAME nor of the form of a registered name.
+// Throws CaseError unless the text is MODULE:NAME or has the form of a registered backend's name.
 void check_backend(const std::string& backend);
 
 }  // namespace conform

@@ -1,4 +1,4 @@
-// Puts a few lines of a program into a branch or a loop. Every loop counts up to a small bound.
+// Wraps a few lines of a program in a branch or a loop. Every loop counts up to a small bound.
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ class Branching {
   bool run() {
     rewriter_.look();
     begin_ = choices_.below(rewriter_.lines());
-    // The docs of both frameworks rule out writes and views in the functions of such an op.
+    // Both frameworks' docs forbid writes and views in the functions that `cond` and `while_loop` call.
     const auto fits = [&](int line) {
       return !is_pythons(program_.body[line]) && (!is_op_ || rewriter_.action(line).role == Role::Pure);
     };
@@ -41,7 +41,8 @@ class Branching {
                        [&](const Statement& user) { return std::ranges::count(uses_of(user), name) > 0; });
   }
 
-  // A result has to exist whatever way is taken. In a loop, the next turn may then start from it.
+  // Assigns the line's results before the block, so that they are defined whichever path is taken. In a loop,
+  // each iteration may then build on the result of the one before.
   void assign_before(int line, bool is_loop) {
     for (const Rewriter::Tensor& result : rewriter_.results_of(line)) {
       if (!is_used_later(result.id)) continue;
@@ -65,7 +66,7 @@ class Branching {
 
   void add_lines() { std::ranges::move(rewriter_.text_of(begin_, end_, 4), std::back_inserter(text_)); }
 
-  // Dynamo can follow data only by breaking the graph.
+  // Dynamo can branch on a tensor's value only by breaking the graph.
   std::string tensor_to_test() {
     if (!is_op_ && rewriter_.dialect == Dialect::Torch) program_.fullgraph = false;
     return rewriter_.add_argument({.value = {DType::Int64, {}, {Number::of_integer(choices_.below(4))}}});
@@ -105,7 +106,7 @@ class Branching {
       text_.push_back(fmt::format("for {} in range({}):", counter, turns));
       return add_lines();
     }
-    // Dynamo gives up a function at a loop on data.
+    // Dynamo falls back to eager mode for a whole function that loops on a tensor's value.
     const bool on_tensor = is_op_ || (rewriter_.dialect == Dialect::Paddle && choices_.percent(65));
     text_.push_back(counter + " = " +
                     (on_tensor ? tensor_to_test() + ".clone()" : std::to_string(choices_.below(4))));
@@ -121,7 +122,7 @@ class Branching {
   const bool is_op_;
   int begin_ = 0;
   int end_ = 0;
-  std::vector<Rewriter::Tensor> results_;  // Of those lines, and used after them.
+  std::vector<Rewriter::Tensor> results_;  // The results of the wrapped lines that are used after them.
   std::vector<std::string> text_;
 };
 

@@ -16,16 +16,17 @@ namespace {
 struct Proposal {
   struct Operand {
     Array value;
-    bool needs_values = false;  // As an index does.
+    bool needs_values = false;  // Other values may be invalid, as with an index.
   };
-  Statement statement;  // Name i is operand i, and it has no results.
+  Statement statement;  // Name i is operand i. The statement has no results.
   std::vector<Operand> operands;
 };
 
-// What writes or views is where the bugs are, and the layers of models are what people compile.
+// Writes and views have the most bugs, and neural network layers are what people compile, so both count
+// twice.
 int weight_of(const FrameworkOp& op) { return op.form != "pure" || op.name.starts_with("F.") ? 2 : 1; }
 
-// Nothing if the framework found no arguments, or they can't be written in a case file.
+// Returns nullopt if the framework found no valid arguments, or a case file can't express them.
 std::optional<Proposal> read_proposal(const Json& answer, Dialect dialect) {
   if (!answer.contains("line")) return std::nullopt;
   try {
@@ -59,13 +60,13 @@ NameId add_channels_last(Workspace& space, const Array& value) {
       {.op = find_ops("permute").front(), .args = {Arg::of_name(base), Arg::of_ints({0, 3, 1, 2})}});
 }
 
-// Gives a proposal its operands.
+// Chooses the operands for a proposed call.
 class Wiring {
  public:
   Wiring(const Proposal& proposal, Workspace& space, Drafter& drafter, Choices& choices)
       : proposal_(proposal), space_(space), drafter_(drafter), choices_(choices) {}
 
-  // With the program's own tensors, whose values the op may not take.
+  // Tries the program's own tensors. This fails if the op doesn't accept their values.
   bool try_with(NameId subject, bool changes_subject) {
     std::vector<NameId> names;
     for (const Proposal::Operand& operand : proposal_.operands) {
@@ -100,7 +101,7 @@ class Wiring {
                                                              : space_.add_input(operand.value);
   }
 
-  // A compiler declines these, so few programs have them.
+  // Compilers usually refuse such a change, so only a few programs may contain one.
   bool is_declined(const Statement& statement, const Effect& effect) const {
     return effect.kind >= Effect::Kind::Write && !space_.policy().daring &&
            space_.is_daring(statement, effect);

@@ -9,18 +9,18 @@
 
 namespace conform {
 
-// Puts the framework's ops that the table lacks into programs. The framework proposes a call that works, and
-// its operands are then taken from the program: its views, its written tensors, its arguments.
+// Adds calls of unmodelled ops, which are the framework's ops that the op table lacks. The framework proposes
+// a valid call, and its operands are then replaced by the program's own views, written tensors and arguments.
 class CalledOps {
  public:
   CalledOps(std::shared_ptr<Framework> framework, Dialect dialect);
 
-  // Says whether a statement was appended.
+  // Returns whether a statement was appended.
   bool append(Workspace& space, const Menu& menu, Choices& choices) const;
 
  private:
   std::shared_ptr<Framework> framework_;
-  std::vector<std::size_t> lots_;  // Each op's place among the framework's, as many times as it weighs.
+  std::vector<std::size_t> lots_;  // Indices into the framework's ops, each repeated by its weight.
 };
 
 }  // namespace conform

@@ -6,25 +6,26 @@
 
 namespace conform {
 
-// Where the generator's decisions come from: a seed, or a fuzzer's bytes. Either gives the same
-// decisions on every platform.
+// The source of the generator's decisions: either a seed or a fuzzer's bytes. Both give the same decisions on
+// every platform.
 class Choices {
  public:
-  // Program number `index` of a seed. Programs are independent, so jobs can share the numbers out.
+  // The decisions for program number `index` of a seed. Programs are independent of each other, so jobs can
+  // divide the indices among themselves.
   Choices(std::uint64_t seed, std::uint64_t index) : state_(mix(mix(seed) + index)) {}
 
-  // One byte for each small decision, so that a small edit of the bytes is a small edit of the
-  // program. Past the end every decision is 0, the plainest. The bytes must outlive this.
-  // `marks`, if given, gets how many bytes were left at each call of `mark`.
+  // Each small decision consumes one byte, so a small edit of the bytes is a small edit of the program. Once
+  // the bytes run out, every decision is 0, which is the simplest choice. The bytes must outlive this object.
+  // If `marks` is given, each call of `mark` appends the number of remaining bytes to it.
   explicit Choices(std::span<const std::uint8_t> bytes, std::vector<std::size_t>* marks = nullptr)
       : bytes_(bytes), marks_(marks), seeded_(false) {}
 
-  // Says that a statement's decisions begin or end here, which is where a mutator should cut.
+  // Marks a boundary between the decisions of two statements, where a mutator should split the bytes.
   void mark() {
     if (marks_ != nullptr) marks_->push_back(bytes_.size());
   }
 
-  // From 0 to bound - 1; bound is from 1 to 65536.
+  // Returns a number from 0 to bound - 1. The bound must be from 1 to 65536.
   int below(int bound) {
     if (seeded_) return static_cast<int>((mix(state_ += kGolden) >> 32) * bound >> 32);
     return from_bytes(bound);
@@ -42,7 +43,7 @@ class Choices {
     x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
     return x ^ (x >> 31);
   }
-  [[gnu::noinline]] int from_bytes(int bound) {  // Apart, so that the seeded path is inlined.
+  [[gnu::noinline]] int from_bytes(int bound) {  // Keeps `below` small enough to inline.
     if (bound == 1) return 0;
     const int low = next_byte();
     return (bound <= 256 ? low : low + next_byte() * 256) % bound;

@@ -11,7 +11,7 @@ namespace {
 
 bool add_graph_breaks(Rewriter& rewriter) {
   rewriter.program.fullgraph = false;
-  // Most go between two statements, so that memory is shared across them.
+  // Most breaks go between two statements, so that the graphs on both sides share memory.
   for (int breaks = rewriter.choices.percent(25) ? 2 : 1; breaks > 0; --breaks)
     rewriter.insert(rewriter.choices.between(1, std::max(rewriter.lines() - 1, 1)), {"graph_break()"});
   return true;
@@ -42,7 +42,7 @@ std::optional<Generated> add_constructs(const Generated& plain, const Constructs
                                         Choices& choices) {
   if (plain.reference.status != Reference::Status::Defined || plain.program.body.empty()) return std::nullopt;
   Rewriter rewriter(plain.program, plain.program.dialect.value_or(Dialect::Torch), choices);
-  // Each of these expects no branch or loop before it.
+  // The order matters: the steps that come before branches and loops are added can't handle them.
   constexpr auto kSteps = std::to_array<std::pair<Construct, bool (*)(Rewriter&)>>(
       {{Construct::Gradients, add_gradients},
        {Construct::Numbers, add_numbers},

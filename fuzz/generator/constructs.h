@@ -6,8 +6,9 @@
 
 namespace conform {
 
-// One attempt to give a straight line of ops those constructs. The result is defined, as far as the engine
-// can tell: autograd, `cond` and `while_loop` have rules that only the framework knows.
+// Makes one attempt to add the constructs to a straight-line program. The engine finds the result defined,
+// but the framework may still reject it: only the framework knows the rules of autograd, `cond` and
+// `while_loop`.
 std::optional<Generated> add_constructs(const Generated& plain, const Constructs& constructs,
                                         Choices& choices);
 

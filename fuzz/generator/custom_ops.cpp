@@ -27,7 +27,7 @@ std::shared_ptr<const CustomOp> draw_definition(Choices& choices) {
       const std::string& other = args[(written + 1 + choices.below(std::max(count - 1, 1))) % count];
       lines.push_back(fmt::format(fmt::runtime(forms[choices.below(forms.size())]), args[written], other));
     };
-    // An op that reads after it has written can tell a clone from an alias.
+    // If the op reads after it has written, its result shows whether an argument was a clone or an alias.
     const bool transfers = count > 1 && (std::ssize(writes) < count || choices.percent(40));
     if (!transfers || choices.percent(50)) add(kUpdates);
     if (transfers) add(kTransfers);

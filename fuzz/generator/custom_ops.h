@@ -5,8 +5,8 @@
 
 namespace conform {
 
-// Defines an op that writes one or several of its arguments, and appends a call of it: on views, on arguments
-// that share memory, on clones. Says whether that worked.
+// Defines a custom op that writes one or more of its arguments, and appends a call of it. The operands may be
+// views, tensors that share memory, or clones. Returns whether a call was appended.
 bool append_custom_op(Workspace& space, const Menu& menu, Choices& choices);
 
 }  // namespace conform

@@ -19,7 +19,7 @@ bool has_window(const Workspace::Variable& variable, const TensorInfo& info, DTy
 
 }  // namespace
 
-// One of the variables that fit, with a liking for the latest.
+// Picks a variable that satisfies `fits`, preferring recent ones.
 template <class Fits>
 NameId Drafter::pick(Fits fits) {
   const std::vector<Variable>& variables = space_.variables();
@@ -75,7 +75,7 @@ bool Drafter::suits(const Variable& variable) const {
 
 NameId Drafter::choose_subject() {
   NameId name = kNoName;
-  // Hazards need several statements on the same memory.
+  // A read/write hazard needs several statements that use the same memory.
   const auto pick_in = [&](int memory) {
     return pick([&](const Variable& variable) {
       return space_.info(variable.name).memory == memory && suits(variable);
@@ -88,7 +88,7 @@ NameId Drafter::choose_subject() {
   if (name == kNoName && changes_subject() && percent(40)) {
     name = pick([&](const Variable& variable) { return suits(variable) && space_.has_views(variable.name); });
   }
-  // Left alone, programs drift towards single elements and index tensors, where little can go wrong.
+  // Without this bias, programs drift towards single elements and index tensors, where little can go wrong.
   const std::int64_t least = percent(25) ? 0 : 3;
   const auto is_worthy = [&](const Variable& variable) {
     return (least == 0 || !variable.helper) && space_.info(variable.name).layout.numel() >= least &&
@@ -199,7 +199,8 @@ void Drafter::choose_keywords() {
   if (statement_.spelling != Spelling::Method && statement_.spelling != Spelling::Function) return;
   const std::vector<Parameter>& parameters = statement_.op->parameters;
   const bool wanted = percent(policy_.keywords);
-  // Paddle's Python wrappers are the ones that treat keywords apart; PyTorch's parser is the same for all.
+  // Only Paddle's Python wrappers treat keyword arguments specially. PyTorch parses all arguments the same
+  // way.
   bool keywords = wanted && paddle() && statement_.spelling == Spelling::Function;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     Arg& arg = statement_.args[i];
@@ -238,7 +239,7 @@ Arg Drafter::named(NameId name) {
 
 Arg Drafter::scalar(DType like) { return draw_scalar(choices_, policy_, like); }
 
-// A menu of nothing but writes would recurse without end, so a nested drafter adds no statements.
+// A nested drafter adds no statements, because a menu that has only writes would otherwise recurse forever.
 bool Drafter::has_room(int statements) const {
   return !nested_ && space_.statements() + statements < policy_.statements;
 }
@@ -266,10 +267,11 @@ NameId Drafter::append_no_op(NameId source) {
   return kNoName;
 }
 
-// Of the source's dtype and shape.
+// Appends a computation whose result has the source's dtype and shape.
 NameId Drafter::append_computation(NameId source) {
   const Layout layout = space_.info(source).layout;
-  // Most ops that keep a shape are pointwise, but it is the others that read an element after its turn.
+  // Most shape-preserving ops are pointwise. The others, such as `flip`, are more interesting: if they are
+  // computed in place, they can read an element that is already overwritten.
   const bool moves = percent(50);
   for (int tries = moves ? 16 : 4; tries > 0; --tries) {
     Drafter inner(space_, menu_, choices_);
@@ -290,7 +292,7 @@ NameId Drafter::append_computation(NameId source) {
   return kNoName;
 }
 
-// A slice of that shape, which must fit in the source's.
+// Appends a slice of that shape, which must fit in the source's shape.
 NameId Drafter::append_window(NameId source, const Dims& shape) {
   const Dims room = space_.info(source).layout.shape;
   if (room == shape) return source;
@@ -306,7 +308,8 @@ NameId Drafter::append_window(NameId source, const Dims& shape) {
   return space_.variables().back().name;
 }
 
-// A view of the source's dtype and shape that has other elements in their places; or the source.
+// Appends a view with the source's dtype and shape but other elements at its indices, such as the transpose
+// of a square matrix. Returns the source if none is found.
 NameId Drafter::append_rearranged(NameId source) {
   const Layout layout = space_.info(source).layout;
   for (int tries = 30; tries > 0; --tries) {
@@ -343,7 +346,7 @@ NameId Drafter::derive_from_subject(const Dims& shape) {
   return has_room(1) ? append_computation(copy != kNoName ? copy : source) : kNoName;
 }
 
-// A new view or copy of a tensor that is there already, or of a new argument.
+// Appends a view or a copy of an existing tensor, or of a new argument.
 NameId Drafter::detour(DType dtype, const Dims& shape) {
   if (!has_room(1)) return kNoName;
   const int apart = changes_subject() ? subject_.memory : -1;
@@ -362,7 +365,7 @@ NameId Drafter::detour(DType dtype, const Dims& shape) {
 bool Drafter::needs_operand(const Dims& shape) { return needs(!gave_up_ && numel(shape) <= kMostElements); }
 
 Arg Drafter::tensor(DType dtype, const Dims& shape) {
-  // No other tensor is known to have the size that data gave the subject.
+  // If the subject's size depends on data, no other tensor is known to have the same size.
   if (!needs_operand(shape) || !needs(!unsized_ || numel(shape) == 1)) return subject_name();
   NameId name = kNoName;
   if (changes_subject() && dtype == self().dtype && percent(policy_.self_reading))

@@ -6,35 +6,37 @@
 
 namespace conform {
 
-// Drafts one statement: an op from the menu, a subject, and the arguments that the op's record asks for.
-// On the way it may add inputs, and a statement that computes an operand.
+// Drafts one statement. It chooses an op from the menu, a subject (the op's first tensor operand), and the
+// other arguments that the op needs. Along the way it may add inputs, and statements that compute an operand.
 class Drafter final : public Draw {
  public:
   Drafter(Workspace& space, const Menu& menu, Choices& choices)
       : space_(space), menu_(menu), choices_(choices), policy_(space.policy()) {}
 
-  // Gives false if the op doesn't suit. Without a subject it chooses one.
+  // Returns false if the drawn op can't be used. If no subject is given, it chooses one.
   bool draft(Action action, NameId subject = kNoName);
 
-  // Drafts an earlier computation again, on its operands as they are now.
+  // Drafts a repeat of an earlier computation, whose operands may have been written in the meantime.
   bool draft_repeat();
 
-  // Appends a view or a copy that has the tensor's dtype, shape and values, and gives its name; or kNoName.
+  // Appends a view or a copy with the tensor's dtype, shape and values. Returns its name, or kNoName.
   NameId append_no_op(NameId source);
 
-  // For a statement that is made elsewhere: it becomes the draft, and the `Draw` functions give its operands.
+  // Makes a statement that was built elsewhere the current draft, so that the `Draw` functions can supply its
+  // operands.
   void adopt(Statement statement, NameId subject, bool changes_subject);
 
   // A tensor of the program that could be an op's first operand, or kNoName.
   NameId any_subject(bool to_change);
 
-  // A tensor of that shape in the subject's own memory, which may overlap it; or kNoName.
+  // A tensor of that shape that lies in the subject's block of memory and may overlap the subject, or
+  // kNoName.
   NameId neighbour(const Dims& shape);
 
   // Appends the draft to the program, if the engine accepts it.
   bool append();
 
-  // Whether the draft is one whose results get names.
+  // Decides whether the draft's results are assigned to names.
   bool names_results();
 
   Dialect dialect() const override { return space_.dialect(); }
@@ -91,7 +93,7 @@ class Drafter final : public Draw {
   NameId subject_name_ = kNoName;
   TensorInfo subject_;
   bool unsized_ = false;
-  bool nested_ = false;  // It drafts an operand for another drafter.
+  bool nested_ = false;  // This drafter builds an operand for another drafter.
   bool wants_no_op_ = false;
   bool gave_up_ = false;
 };

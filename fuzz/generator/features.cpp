@@ -31,7 +31,7 @@ std::uint64_t name_of(const Op* op) {
 
 constexpr std::uint64_t kFormula = 1;
 
-// Compilers treat the many formulas alike, and an alias as the op that it stands for.
+// Compilers treat all pointwise formulas alike, and treat an alias as the op that it stands for.
 std::uint64_t kind_of(const Op* op) {
   if (op == nullptr) return 0;
   return op->formula != nullptr ? kFormula : name_of(op);
@@ -49,7 +49,7 @@ bool is_repeat(const Act& earlier, const Act& later) {
          std::ranges::equal(earlier.statement->args, later.statement->args, same_value);
 }
 
-// Whose memory it is.
+// What a block of memory belongs to. A SharedInput is a block that several arguments lie in.
 enum class Place : std::uint8_t { Temporary, Returned, Input, SharedInput };
 
 class FeatureFinder {
@@ -80,7 +80,7 @@ class FeatureFinder {
     }
   }
 
-  // Vector code differs by dtype, and a constant that doesn't fit a dtype is each op's own affair.
+  // Vectorized code differs by dtype, and each op has its own handling of a constant that is out of range.
   void of_kernels() {
     for (const Act& act : usage_.acts) {
       if (!counts(act.shows) || act.effect == EffectKind::Views) continue;
@@ -117,7 +117,7 @@ class FeatureFinder {
         add("view", kind_of(path.view), path.layout, place >= Place::Input,
             act.effect == EffectKind::Relayouts);
       }
-      // A result that a compiler takes for its operand spoils that operand when it is written.
+      // If a compiler replaces a result by its operand, a write to the result corrupts the operand.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
         const Act& made = usage_.acts[maker];
         add("made", made.effect, made.layout, reads_input(maker));
@@ -140,7 +140,7 @@ class FeatureFinder {
         add("read after", earlier, act.effect, place);
         of_paths(*before, read);
       }
-      // An op in place reads its destination, which is no hazard with the next write.
+      // An in-place op reads its own destination, but that read is not a hazard for the next write.
       if (after != nullptr && !(act.effect >= EffectKind::Updates && act.memory == read.memory))
         of_overwritten(read, before, *after);
     }
@@ -156,7 +156,7 @@ class FeatureFinder {
       if (path.view != nullptr) {
         add("layout", path.layout, path.root_layout, place, written, path.relaid, path.unawares);
         add("view", kind_of(path.view), place, written, path.relaid, path.relaid && path.outer != nullptr);
-        // With sizes unknown, a view of an argument is rebuilt in another way.
+        // With dynamic sizes, the compiler rebuilds a view of an argument in a different way.
         if (dynamic && place >= Place::Input) add("dynamic view", kind_of(path.view), path.layout);
       }
       if (const Touch* write = write_before(output)) of_paths(*write, output);
@@ -220,7 +220,7 @@ class FeatureFinder {
     });
   }
 
-  // Whether the order of the two matters.
+  // Whether the order of the write and the read matters.
   bool conflicts(const Touch& write, const Touch& read) const {
     return write.memory == read.memory && counts(write.shows && (write.changed & read.cells) != 0);
   }
@@ -268,7 +268,7 @@ class FeatureFinder {
   const Usage& usage_;
   bool observable_;
   std::vector<Feature>& features_;
-  bool crosses_ = false;  // A write through one argument bears on a read through another.
+  bool crosses_ = false;  // A write through one argument affects a read through another.
 };
 
 void drop_repeats(std::vector<Feature>& features) {

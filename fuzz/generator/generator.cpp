@@ -15,7 +15,8 @@ namespace {
 
 constexpr int kMostAttempts = 10'000;
 
-// Such an op needs views and writes around it, and what it makes of NaN is its own affair.
+// An unmodelled or custom op needs a few views and writes around it. Special values are turned off, because
+// how such an op treats NaN is not specified.
 void set_extra(Policy& policy, Extra extra, bool may_change_length) {
   policy.extra = extra;
   if (extra == Extra::None) return;
@@ -40,7 +41,7 @@ struct Generator::State {
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
     const NameId first = add_argument(space, choices, policy.dtype, draw_shape(choices, policy));
-    // Unlike a view, this alias has no base, so a compiler has to make one for the two.
+    // Unlike a view, a detached alias has no base, so the compiler has to synthesize a base for the two.
     if (policy.aliased_inputs && options.dialect == Dialect::Torch && choices.percent(12))
       space.add_setup({.op = find_ops("detach").front(), .args = {Arg::of_name(first)}});
     for (int views = policy.aliased_inputs ? 1 + choices.below(3) : 0; views > 0; --views) {
@@ -62,7 +63,7 @@ struct Generator::State {
       if (space.statements() >= next_extra) {
         const bool added = extra == Extra::CalledOps ? called->append(space, menu, choices)
                                                      : append_custom_op(space, menu, choices);
-        tries -= added ? 0 : 8;  // Such a try costs more.
+        tries -= added ? 0 : 8;  // These attempts cost more than the others.
         if (added) next_extra = space.statements() + choices.below(5);
         continue;
       }
@@ -74,7 +75,8 @@ struct Generator::State {
     choices.mark();
   }
 
-  // What nothing has read since it was made or written, so that every statement can show.
+  // Returns the tensors that nothing has read since they were created or written, so that every statement is
+  // observable, and sometimes a few more.
   std::vector<NameId> choose_returns(Choices& choices) const {
     constexpr std::size_t kMost = 8;
     const Policy& policy = space.policy();
@@ -105,7 +107,7 @@ struct Generator::State {
   Policy choose_policy(Choices& choices, const Scope& scope, std::optional<bool> large = {}) const {
     Policy policy = draw_policy(choices, options.dialect, options.statements);
     if (large) set_large(policy, choices, *large);
-    // Each dtype has vector code of its own.
+    // Each dtype has its own vectorized code.
     if (policy.large > 0 && options.dialect == Dialect::Torch && choices.percent(60))
       policy.dtype = kDTypes[choices.below(kDTypes.size())];
     policy.dtype = options.dtype.value_or(policy.dtype);
@@ -176,7 +178,7 @@ Generator::Generator(const GeneratorOptions& options)
 Generator::~Generator() = default;
 
 Generated Generator::generate(Choices& choices, Extra extra) {
-  // A fuzzer's bytes run out, and then the program is empty, which is always defined.
+  // When a fuzzer's bytes run out the program is empty, which is always defined, so this loop ends.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     Policy policy = state_->choose_policy(choices, state_->options.scope);
     const bool illegal = choices.percent(state_->options.illegal_percent);
@@ -190,7 +192,7 @@ Generated Generator::generate(Choices& choices, Extra extra) {
 const Profile& Generator::profile() const { return state_->last; }
 
 std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices) {
-  const Profile wanted = profile;  // It may be the one that `attempt` overwrites.
+  const Profile wanted = profile;  // Copied, because `attempt` may overwrite the original.
   Policy policy = state_->choose_policy(
       choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.large);
   policy.statements = wanted.statements;

@@ -14,32 +14,32 @@ namespace conform {
 
 struct GeneratorOptions {
   Dialect dialect = Dialect::Torch;
-  int statements = 0;            // Exactly this many, where it can; 0 draws from 1 to 30.
-  int illegal_percent = 10;      // Programs that end in a statement that breaks a precondition.
-  std::vector<std::string> ops;  // If not empty, only these ops, and views to vary their operands.
-  std::optional<DType> dtype;    // Of most tensors; otherwise each program draws its own.
+  int statements = 0;            // The length to aim for; 0 draws a length from 1 to 30.
+  int illegal_percent = 10;      // The share of programs whose last statement breaks a precondition.
+  std::vector<std::string> ops;  // If not empty, use only these ops, plus views to vary their operands.
+  std::optional<DType> dtype;    // The dtype of most tensors. If unset, each program draws its own.
   Scope scope;
 
   std::shared_ptr<Framework> framework;  // For Extra::CalledOps.
 
-  Constructs constructs;  // What every program is to have. See `add_constructs`.
+  Constructs constructs;  // The constructs that every program should have. See `add_constructs`.
 };
 
 struct Generated {
   Case program;         // Verified, with its dialect set.
-  Reference reference;  // As `evaluate` gives it without a trace: Defined or Illegal.
+  Reference reference;  // What `evaluate` returns without a trace. It is Defined or Illegal.
 };
 
-// Whether every value that the call shows is worth comparing.
+// Whether every observed value is reliable enough to compare, that is, exact or merely rounded.
 bool is_stable(const Observation& seen);
 
-// What a compiler may well decline, as bits.
+// Bit flags for the properties of a program that a compiler is likely to refuse.
 using Risks = unsigned;
 inline constexpr Risks kDaring = 1U << 0;   // See Policy::daring.
-inline constexpr Risks kUnsized = 1U << 1;  // Data decide a shape.
-inline constexpr Risks kTangled = 1U << 2;  // A write that is hard to replay on the base of its views.
+inline constexpr Risks kUnsized = 1U << 1;  // A shape depends on data.
+inline constexpr Risks kTangled = 1U << 2;  // A write is hard to replay on the base of its view.
 
-// What decides how much a program costs to compile, and whether it can share a compile with others.
+// The properties that decide how much a program costs to compile, and whether it can be packed with others.
 struct Profile {
   int statements = 1;
   bool illegal = false;
@@ -50,27 +50,28 @@ struct Profile {
   Risks risks = 0;
   Extra extra = Extra::None;
 
-  bool trains = false;           // Most of its tensors have to be floats.
-  bool concentrated = false;     // A wish, which costs nothing. See `concentrate` in policy.h.
-  const Scope* scope = nullptr;  // If given, in place of the generator's own.
+  bool trains = false;           // It will compute gradients, so most of its tensors have to be floats.
+  bool concentrated = false;     // A preference that doesn't affect the cost. See `concentrate` in policy.h.
+  const Scope* scope = nullptr;  // If given, it replaces the generator's own scope.
 };
 
-// Writes programs that are valid and defined by construction, by stepping the reference engine as it
-// goes. A program depends on the options and the choices alone. One thread at a time may use it.
+// Generates programs that are valid and defined by construction, by running each statement on the reference
+// engine as it is added. A program depends only on the options and the choices. Only one thread may use a
+// generator at a time.
 class Generator {
  public:
   // Throws std::invalid_argument for an op that the dialect doesn't have.
   explicit Generator(const GeneratorOptions& options);
   ~Generator();
 
-  // An illegal program has no `extra`. Throws std::invalid_argument if the options leave nothing to make a
-  // program of.
+  // `extra` is ignored if the program turns out to be an illegal one. Throws std::invalid_argument if no
+  // program can be made with the options.
   Generated generate(Choices& choices, Extra extra = Extra::None);
 
-  // Of the program that was last given.
+  // The profile of the most recently generated program.
   const Profile& profile() const;
 
-  // One attempt at a program that costs no more than the profile says.
+  // Makes one attempt to generate a program that costs no more to compile than the profile allows.
   std::optional<Generated> generate_like(const Profile& profile, Choices& choices);
 
  private:

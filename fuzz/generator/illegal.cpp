@@ -8,7 +8,7 @@
 namespace conform {
 namespace {
 
-// Each of these changes a draft in a way that may break a precondition; the engine says whether it did.
+// Each method changes a draft in a way that may break a precondition. The engine then checks whether it did.
 class Saboteur {
  public:
   Saboteur(Workspace& space, Choices& choices, Statement& statement)
@@ -72,8 +72,8 @@ class Saboteur {
     }
   }
 
-  // Makes an operand the destination itself, or both of them overlapping windows of a longer tensor, or
-  // the destination an expanded one.
+  // Does one of three things: passes the destination as an operand too, makes the destination and an operand
+  // overlapping slices of a longer tensor, or makes the destination an expanded tensor.
   void change_aliasing() {
     if (tensors_.empty() || statement_.form == Form::Out) return;
     Arg& destination = *tensors_.front();
@@ -105,7 +105,7 @@ class Saboteur {
     if (const NameId name = space_.add_input(std::move(value)); name != kNoName) operand.integer = name;
   }
 
-  // In `setup`, so that an attempt that fails leaves nothing behind.
+  // The view goes into `setup`, where it is pruned if the attempt fails.
   void view_of(Arg& operand, Statement view) {
     if (const NameId name = space_.add_setup(std::move(view)); name != kNoName) operand.integer = name;
   }

@@ -5,8 +5,8 @@
 
 namespace conform {
 
-// Ends the program in a statement that eager mode rejects: a legal draft with one thing broken, be it a
-// dtype, a shape, an index or the aliasing of its operands. Gives false if it found none.
+// Appends a statement that eager mode rejects. It drafts a legal statement and then breaks one thing: a
+// dtype, a shape, an index or the aliasing of the operands. Returns false if it finds no such statement.
 bool append_illegal(Workspace& space, const Menu& menu, Choices& choices);
 
 }  // namespace conform

@@ -54,7 +54,7 @@ NameId add_called_view(Workspace& space, const std::string& op, NameId source) {
   return space.add_setup(std::move(view));
 }
 
-// PyTorch keeps a conjugation, and the negation of its imaginary part, as a flag that every op has to heed.
+// PyTorch stores a conjugation, and the negation of its imaginary part, as a flag that every op must respect.
 NameId add_lazily_signed(Workspace& space, Choices& choices, DType dtype, const Dims& shape) {
   const NameId base = space.add_input(draw_array(choices, space.policy(), DType::Complex64, shape), true);
   const NameId conjugate = add_called_view(space, "conj", base);

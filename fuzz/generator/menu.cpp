@@ -11,10 +11,10 @@
 namespace conform {
 namespace {
 
-// To meet an op of a narrow scope.
+// With a narrow scope, it can take many draws to find an allowed op.
 constexpr int kMostDraws = 200;
 
-// By how often public reports need the family.
+// The weights follow how often each family appears in public bug reports.
 int family_weight(std::string_view family) {
   const std::map<std::string_view, int> weights = {
       {"subscripts", 7}, {"arithmetic", 7}, {"views", 7}, {"copies", 5},  {"reshapes", 4}, {"indexing", 3},
@@ -27,7 +27,7 @@ int entry_weight(const Op& op, Form form, Spelling spelling) {
   const bool everyday = op.formula != nullptr ? op.formula->identity.has_value()
                                               : op.has(kOverwrites) || spelling == Spelling::Subscript;
   const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
-  // Dozens of ops permute or slice, while each of these layouts has one or two ops.
+  // Dozens of ops permute or slice, but only one or two repeat elements or reinterpret the dtype.
   if (op.has(kRereads)) return way * 8;
   return way * (everyday ? 4 : 1);
 }
@@ -35,7 +35,7 @@ int entry_weight(const Op& op, Form form, Spelling spelling) {
 }  // namespace
 
 Action action_of(const Op& op, Role role) {
-  // A cast gives its operand's memory only when it does nothing.
+  // A cast aliases its operand only when it changes nothing, so it counts as a computation.
   if (role == Role::Pure || (role == Role::MaybeView && op.has(kKeepsOrder))) return Action::Compute;
   if (role == Role::View || role == Role::MaybeView) return Action::View;
   return role == Role::Metadata ? Action::Reshape : Action::Write;
@@ -77,7 +77,7 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
       }
     }
   }
-  // An action that is a sideline of the family gets a smaller share.
+  // An action that only a few of the family's ops have gets a smaller share.
   for (int action = 0; action < kActions; ++action) {
     const int share = 150 * family_weight(family.front().family);
     for (const auto& [entry, weight] : found[action]) {

@@ -10,15 +10,15 @@ namespace conform {
 
 Action action_of(const Op& op, Role role);
 
-// The ops and forms of one dialect, sorted by what they do and weighted by family, so that thirty
-// functions like `sin` don't crowd out the two subscripts.
+// The ops and forms of one dialect, grouped by action and weighted by family, so that thirty functions like
+// `sin` don't crowd out the two subscript ops.
 class Menu {
  public:
-  // With `only`, just these ops, and views to vary their operands. Throws std::invalid_argument for one
-  // that the dialect doesn't have.
+  // If `only` is not empty, offers just those ops, plus views to vary their operands. Throws
+  // std::invalid_argument for an op that the dialect doesn't have.
   Menu(Dialect dialect, const std::vector<std::string>& only);
 
-  // A statement without arguments; its op is null if there is none for the action.
+  // Returns a statement without arguments. Its op is null if no op is available for the action.
   Statement draw(Choices& choices, const Policy& policy, Action action) const;
 
   Action draw_action(Choices& choices, const Policy& policy) const;
@@ -30,13 +30,13 @@ class Menu {
     const Op* op;
     Form form;
     Spelling spelling;
-    unsigned family;  // Its bit.
+    unsigned family;  // The family's bit in Policy::families.
   };
   void add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
                   const std::vector<std::string>& only);
 
   std::vector<Entry> entries_;
-  std::array<std::vector<std::uint16_t>, kActions> lots_;  // Each entry's index, as many times as it weighs.
+  std::array<std::vector<std::uint16_t>, kActions> lots_;  // Indices of entries, repeated by weight.
   bool restricted_;
 };
 

@@ -1,4 +1,4 @@
-// Has Python work out what a program has as constants: from sizes, from arguments and from data.
+// Replaces a program's constants by Python numbers that are computed from sizes, arguments and tensor data.
 
 #include "engine/eager/numbers.h"
 
@@ -27,7 +27,7 @@ Array draw_scalar(Choices& choices, bool is_real) {
                  : Array{DType::Int64, {}, {Number::of_integer(number)}};
 }
 
-// Compilers treat a number that has changed once as one that may change again.
+// Once a number has changed between calls, compilers treat it as a variable instead of a constant.
 std::string add_changing_argument(Rewriter& rewriter) {
   Case& program = rewriter.program;
   const bool is_real = rewriter.choices.percent(50);
@@ -68,7 +68,7 @@ std::string draw_source(Rewriter& rewriter, int line, bool reads_data) {
 // A constant among a statement's arguments.
 struct Constant {
   Arg* arg;
-  bool is_free;  // Other values would do as well.
+  bool is_free;  // The statement stays valid with other values.
 };
 
 void find_constants(Arg& arg, bool is_free, std::vector<Constant>& found) {
@@ -111,7 +111,7 @@ bool work_out_a_constant(Rewriter& rewriter) {
   const bool reads_data = rewriter.choices.percent(20);
   if (reads_data && rewriter.dialect == Dialect::Torch && rewriter.choices.percent(50))
     rewriter.program.fullgraph = false;
-  // In Paddle a size or an item is a tensor, which few ops take for an axis or a count.
+  // In Paddle, a size or an `item()` is a tensor, which few ops accept as an axis or a count.
   const bool needs_python_number = rewriter.dialect == Dialect::Paddle && !constant().is_free &&
                                    rewriter.program.body[line].spelling != Spelling::Subscript;
   assign(needs_python_number ? add_changing_argument(rewriter) : draw_number(rewriter, line, reads_data));
@@ -141,7 +141,7 @@ std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
     const std::string_view form = rewriter.pick(forms);
     expression = fmt::format(fmt::runtime(form), expression, rewriter.choices.between(2, 4));
   };
-  // In the order that people write: each kind of number is then met by each cast.
+  // This is the order in which people write them, and it applies each cast to each kind of number.
   maybe(55, kArithmetic);
   maybe(25, kTests);
   maybe(35, kCasts);

@@ -48,17 +48,18 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
 }
 
 void set_large(Policy& policy, Choices& choices, bool large) {
-  // Just under, at and past whole vector registers and tiles.
+  // Sizes just below, at and above multiples of vector registers and tiles.
   constexpr std::array kSizes = {17, 16, 15, 21, 33, 32, 31, 37, 65, 64, 63};
   policy.large = large ? kSizes[choices.below(kSizes.size())] : 0;
   policy.second_large = large && choices.percent(35) ? kSizes[choices.below(kSizes.size())] : 0;
-  // Several registers of bytes, and a tail.
+  // Long enough for several vector registers of one-byte elements, plus a remainder.
   if (large && policy.second_large == 0 && choices.percent(10)) policy.large += 66;
 }
 
 void set_daring(Policy& policy, Dialect dialect, bool daring) {
   policy.daring = daring;
-  // No other program may change an argument's layout or memory, so two rare features must not have to meet.
+  // Only these programs may change an argument's layout or memory. They get many such statements, or the
+  // change would need two rare features to coincide.
   if (daring && dialect == Dialect::Torch) policy.actions[static_cast<int>(Action::Reshape)] = 8;
 }
 

@@ -9,8 +9,9 @@
 
 namespace conform {
 
-// Changes a generated program by lines of text. A line of the body is a statement, in the numbering of the
-// last `look`, so a caller that makes several changes looks again or works from the end.
+// Edits a generated program by inserting and replacing lines of text. Line numbers are indices into the body
+// as of the last `analyze`, so a caller that makes several edits must analyze again or work backwards from
+// the end.
 class Rewriter {
  public:
   struct Tensor {
@@ -22,20 +23,21 @@ class Rewriter {
   Rewriter(Case program, Dialect dialect, Choices& choices)
       : program(std::move(program)), dialect(dialect), choices(choices) {}
 
-  // Puts the program into single assignment, and analyses it.
+  // Converts the program to single-assignment form and analyses it.
   const Analysis& look();
   const Analysis::Action& action(int line) const { return analysis_.value().action(statement_of(line)); }
   int lines() const { return static_cast<int>(program.body.size()); }
 
-  // Those that a line can name, with their first values; and those that it makes.
+  // `tensors_before` lists the tensors that a line can use, and `results_of` those that it creates. Results
+  // have the values that they were created with; arguments have only a dtype and a shape.
   std::vector<Tensor> tensors_before(int line) const;
   std::vector<Tensor> results_of(int line) const;
 
   std::string new_name(char letter);
-  std::string add_argument(Input input);  // Of every call.
+  std::string add_argument(Input input);  // Adds it to every call.
   std::vector<std::string> text_of(int begin, int end, int indent) const;
 
-  // Throws CaseError if a line is none of a case.
+  // Throws CaseError if the text doesn't parse.
   void replace(int begin, int end, const std::vector<std::string>& text);
   void insert(int line, const std::vector<std::string>& text) { replace(line, line, text); }
 
@@ -47,7 +49,7 @@ class Rewriter {
   Case program;
   const Dialect dialect;
   Choices& choices;
-  CustomOps custom_ops;  // For the lines, beside those that the program calls.
+  CustomOps custom_ops;  // Ops that new lines may call, in addition to those that the program calls.
 
  private:
   int statement_of(int line) const {
@@ -57,13 +59,14 @@ class Rewriter {
   std::optional<Analysis> analysis_;
 };
 
-// Each adds its construct, or says that the program has no place for it.
+// Each of these adds its construct, or returns false if the program has no place for it.
 bool add_gradients(Rewriter& rewriter);
 bool add_numbers(Rewriter& rewriter);
 bool add_branch(Rewriter& rewriter);
 bool add_control_flow_op(Rewriter& rewriter);
 
-// An expression of Python numbers, which may use sizes, new number arguments, and with `reads_data` `item()`.
+// Returns an expression of Python numbers. It may use tensor sizes and new number arguments or, with
+// `reads_data`, `item()`.
 std::string draw_number(Rewriter& rewriter, int line, bool reads_data);
 
 }  // namespace conform

@@ -5,9 +5,10 @@
 namespace conform {
 namespace {
 
-// Of the candidates. The rest keep long chains of pure ops in reach.
+// The share of candidates that concentrate on the same memory. The others keep long chains of pure ops
+// possible.
 constexpr int kConcentratedPercent = 70;
-constexpr int kCandidatesIfAsking = 2;  // Each takes several answers of the framework.
+constexpr int kCandidatesIfAsking = 2;  // Each one needs several calls to the framework.
 constexpr int kSpareDraws = 64;
 constexpr int kSpareBatch = 8;
 constexpr int kIllegalStatements = 2;
@@ -37,7 +38,7 @@ Selector::Candidate Selector::candidate_of(Generated generated) {
   return candidate;
 }
 
-// Best first.
+// Returns the candidates from best to worst.
 std::vector<Selector::Candidate> Selector::draw(Profile profile, int count, Choices& choices) {
   std::vector<Candidate> candidates;
   candidates.reserve(count);
@@ -56,8 +57,9 @@ Generated Selector::send(Candidate& winner) {
   return std::move(winner.generated);
 }
 
-// The generator's own program sets the length and the other costly traits of all the candidates. So they cost
-// the same, and selection can't drift towards long programs, warm-ups or refusals, however novel those are.
+// One program is generated first, and all candidates copy its length and the other properties that affect
+// compile time. They therefore cost the same, and selection can't drift towards long programs, warm-up calls
+// or refused programs, however novel those are.
 Generated Selector::next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
                          const Scope* narrower, const Constructs& constructs, Extra extra) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
@@ -69,10 +71,10 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
     profile.risks = 0;
     profile.trains = constructs.contains(Construct::Gradients);
     if (profile.trains && profile.extra == Extra::CustomOps)
-      profile.extra = Extra::None;  // They have no backward.
+      profile.extra = Extra::None;  // Custom ops have no backward.
     if (!has_fixed_length_) profile.statements = std::min(profile.statements, kStatementsBesideConstructs);
   }
-  // What comes before an illegal statement is compiled for nothing.
+  // The statements before an illegal one are wasted compile time.
   if (profile.illegal && scores() && !has_fixed_length_)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 

@@ -9,24 +9,26 @@
 
 namespace conform {
 
-// With both preferences off and nothing avoided, program i is the generator's own for Choices(seed, i).
+// With `observable` and `novelty` off and nothing avoided, program i is what the generator makes from
+// Choices(seed, i).
 struct SelectionOptions {
-  int candidates = 1;      // Programs generated for each one sent.
-  bool observable = true;  // Prefer programs in which a misplaced write or a mistaken alias would show.
-  bool novelty = true;     // Prefer the features that have been sent least.
-  bool lowerings = false;  // Each op by itself is under test too, as in a compiler that is new.
+  int candidates = 1;      // How many programs are generated for each one that is selected.
+  bool observable = true;  // Prefer programs in which a misplaced write or a wrong alias is visible.
+  bool novelty = true;     // Prefer the features that have been selected least often.
+  bool lowerings = false;  // Also seek out each op's dtypes and layouts, which suits a new compiler.
 };
 
-// Chooses which programs are worth a compile. What it gives depends on the seed and the sequence of calls
-// alone. One thread at a time may use it.
+// Chooses which programs are worth compiling. Its results depend only on the seed and the sequence of calls.
+// Only one thread may use it at a time.
 class Selector {
  public:
   // Throws std::invalid_argument as Generator does.
   Selector(const GeneratorOptions& generator, const SelectionOptions& selection, std::uint64_t seed);
 
-  // `avoid`, which may be empty, is asked only about would-be winners, best first, and may add to one that it
-  // lets pass. If it rejects them all, and a bounded number of further ones, a rejected one is given. It
-  // keeps within `narrower` if it can, and gives programs that suit the `constructs` that are to be added.
+  // Returns the best candidate that `avoid` doesn't reject. `avoid` may be empty. It is called on the
+  // candidates from best to worst, and may modify the one that it accepts. If it rejects all of them and a
+  // bounded number of further ones, a rejected candidate is returned. The program stays within the `narrower`
+  // scope if possible, and suits the `constructs` that the caller will add.
   Generated next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
                  const Scope* narrower = nullptr, const Constructs& constructs = {},
                  Extra extra = Extra::None);
@@ -48,7 +50,7 @@ class Selector {
   const std::uint64_t seed_;
   Generator generator_;
   selection::UsageTracer tracer_;
-  std::vector<std::uint32_t> sent_;  // How often each feature was. Those whose hashes collide share a count.
+  std::vector<std::uint32_t> sent_;  // How often each feature was selected. Colliding hashes share a count.
 };
 
 }  // namespace conform

@@ -1,5 +1,5 @@
-// Makes a program one that trains. Of autograd it knows only that a leaf, or an `out=`, is written under
-// no_grad alone. Whether a write spoils a saved tensor is for the framework to say.
+// Makes a program compute gradients. The only autograd rule that this code knows is that a leaf or an `out=`
+// may be written only under no_grad. The framework decides whether a write invalidates a saved tensor.
 
 #include <fmt/core.h>
 
@@ -55,12 +55,13 @@ class Training {
   }
 
   std::string write_to(const std::string& name) {
-    // Paddle's to_static declines the last.
+    // Paddle's to_static refuses the last form.
     const int forms = static_cast<int>(kPlainWrites.size()) - (rewriter_.dialect == Dialect::Paddle ? 1 : 0);
     return fmt::format(fmt::runtime(kPlainWrites[choices_.below(forms)]), name);
   }
 
-  // A buffer's update; or an optimizer's step, if the argument becomes a leaf.
+  // Writes to an argument. This resembles a buffer update or, if the argument becomes a leaf, an optimizer
+  // step.
   void update_argument() {
     rewriter_.look();
     const int line = choices_.percent(60) ? rewriter_.lines() : choices_.below(rewriter_.lines() + 1);
@@ -82,7 +83,7 @@ class Training {
       input.requires_grad =
           can_have_gradient(input.value) && !input.is_number && choices_.percent(written ? 60 : 70);
       if (!input.requires_grad || !written || choices_.percent(30)) continue;
-      // What is written is then a copy of the leaf, which the caller or the function makes.
+      // Write to a copy of the leaf instead. Either the function or the caller makes the copy.
       const std::string name = program_.names[input.name];
       if (std::ranges::count(program_.args, input.name) > 0 && choices_.percent(45)) {
         copies.push_back(fmt::format("{0} = {0}.clone()", name));
@@ -95,7 +96,7 @@ class Training {
     rewriter_.insert(0, copies);
   }
 
-  // A product saves its operands.
+  // Multiplies a result by a new weight, because a product saves its operands for backward.
   void weigh_result() {
     const auto result = pick_result();
     if (!result) return;
@@ -121,7 +122,8 @@ class Training {
 
   void detach_intermediate() { change_intermediate("{0} = {0}.detach()"); }
 
-  // Its backward is not its forward's derivative, so a compiler that goes round it shows.
+  // Calls a custom autograd function. Its backward is deliberately not the derivative of its forward, so a
+  // compiler that ignores the custom backward gets a different gradient.
   void apply_function() {
     const bool marks_dirty = choices_.percent(60);
     const std::string result = marks_dirty ? "p" : "q";

@@ -30,7 +30,7 @@ Cells cells_of(const Layout& layout, DType grain, Wanted wanted) {
   return cells;
 }
 
-// The same for any order of the same elements.
+// A hash that doesn't depend on the order of the elements.
 std::uint64_t unordered_digest(const Array& array) {
   std::uint64_t sum = 0;
   for (const Number number : array.data) {
@@ -88,7 +88,7 @@ void UsageTracer::enter(const Case& program) {
     machine_.commit(view);
   }
   compare_warmup(program);
-  // The warm-up's writes decide whether the call is defined, so they can't be left out.
+  // The warm-up's writes decide whether the call is defined, so the warm-up has to run too.
   for (const std::vector<NameId>& call : program.warmup) {
     Interpreter::Scope caller = machine_.enter(program.args, call);
     for (const Statement& statement : program.body) {
@@ -205,7 +205,7 @@ void UsageTracer::note_write(const Effect& effect) {
     write.changed &= cells_of(region.layout, usage_.blocks[region.memory].dtype,
                               [&](std::size_t i) { return old.data[i] != effect.value.data[i]; });
   } catch (const Undefined&) {
-    return;  // It overwrites bytes that were no bools.
+    return;  // The old contents are not valid bools, so every written cell counts as changed.
   }
 }
 
@@ -257,7 +257,7 @@ LayoutKind UsageTracer::layout_kind_of(const TensorInfo& info) const {
   return is_contiguous(layout) ? LayoutKind::Reshaped : LayoutKind::Permuted;
 }
 
-// Backwards from what the caller sees: all of each input, and the returned tensors.
+// Works backwards from what the caller sees, which is the whole of each input and the returned tensors.
 void UsageTracer::find_what_shows() {
   const auto need = [&](const Touch& read) {
     usage_.blocks[read.memory].needed |= read.cells;

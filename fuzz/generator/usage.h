@@ -8,80 +8,84 @@
 
 namespace conform::selection {
 
-// Elements of one block of memory, a bit each. Past the 64th they share bits, which can only add overlap.
+// A set of elements in one block of memory, with one bit for each. Elements past the 64th share bits, which
+// can report an overlap that doesn't exist but never misses one.
 using Cells = std::uint64_t;
 
 // How a tensor lies in its memory.
 enum class LayoutKind : std::uint8_t {
   Base,
-  Alias,
+  Alias,  // A view with the same layout as its base.
   Reshaped,
   Permuted,
-  Prefix,
-  Offset,
+  Prefix,  // Dense, and covers only the start of the block.
+  Offset,  // Dense, and starts after the start of the block.
   Gapped,
-  Repeating,
-  Retyped
+  Repeating,  // Its elements overlap each other, as after `expand`.
+  Retyped     // It reads the block as another dtype.
 };
 
-// What a statement did, in the terms that a compiler's handling of memory goes by.
+// What a statement did, classified by what matters to a compiler's handling of memory. Updates and the kinds
+// after it change an existing tensor.
 enum class EffectKind : std::uint8_t {
   Views,
   Makes,      // Reads nothing.
-  Copies,     // Gives an operand's values unchanged: `clone`, `* 1`.
+  Copies,     // Returns an operand's values unchanged: `clone`, `* 1`.
   Maps,       // Pointwise.
-  Shuffles,   // Gives an operand's values in other places.
+  Shuffles,   // Returns an operand's values in another order.
   Mixes,      // Keeps the shape, but is not pointwise.
-  Computes,   //
-  Updates,    // From here on it changes a tensor. Pointwise, and reads its destination.
-  Fills,      //
-  Assigns,    //
-  Patches,    // A regular part of its destination.
-  Scatters,   // Elements that indices or a mask choose.
+  Computes,   // Any other op that returns a new tensor.
+  Updates,    // Pointwise in place, reading its destination.
+  Fills,      // Overwrites its destination without reading a tensor.
+  Assigns,    // Overwrites its destination from another tensor.
+  Patches,    // Writes a regular part of its destination.
+  Scatters,   // Writes the elements that indices or a mask select.
   Rewrites,   // Any other op in place.
-  Outputs,    // `out=`.
-  Batches,    // A list of destinations.
-  Relayouts,  //
+  Outputs,    // Writes to an `out=`.
+  Batches,    // Writes a list of destinations.
+  Relayouts,  // Changes a tensor's shape, strides or memory in place.
 };
 
-// The way from a block of memory to a name.
+// The chain of views that leads from a block of memory to a name.
 struct Path {
   LayoutKind layout = LayoutKind::Base;
-  LayoutKind root_layout = LayoutKind::Base;  // Of the argument or the result that it starts from,
-  NameId root = kNoName;                      // which is this.
-  const Op* view = nullptr;                   // The last op on the way,
-  const Op* outer = nullptr;                  // and the one before it.
-  int step = -1;                              // When it was taken.
-  bool relaid = false;                        // The last op changed it in place,
-  bool unawares = false;                      // under another name.
+  LayoutKind root_layout = LayoutKind::Base;  // The layout of `root`.
+  NameId root = kNoName;                      // The argument or result that the chain starts from.
+  const Op* view = nullptr;                   // The last op of the chain.
+  const Op* outer = nullptr;                  // The op before the last.
+  int step = -1;                              // The step at which the last op ran.
+  bool relaid = false;                        // The last op changed the layout in place.
+  bool unawares = false;  // That change was made through another name for the same object.
 };
 
+// One read, write or return of a tensor.
 struct Touch {
-  int step = 0;  // The number of steps, for a returned tensor.
+  int step = 0;  // For a returned tensor, this is the total number of steps.
   int memory = 0;
   Path path;
   Cells cells = 0;
-  Cells changed = 0;   // Of a write: those whose value it changed.
-  bool shows = false;  // Dropping the write, or reading other values, would change what the call shows.
+  Cells changed = 0;   // For a write, the cells whose value changed.
+  bool shows = false;  // Dropping the write, or reading other values, would change what the caller sees.
 };
 
+// What one statement did when it ran.
 struct Act {
   const Statement* statement = nullptr;
   EffectKind effect = EffectKind::Views;
-  DType dtype = DType::Float32;          // Of the first tensor operand,
-  DType other_dtype = DType::Float32;    // and of the last.
-  LayoutKind layout = LayoutKind::Base;  // Of the first.
-  bool is_long = false;                  // The first fills a vector register.
+  DType dtype = DType::Float32;          // The dtype of the first tensor operand.
+  DType other_dtype = DType::Float32;    // The dtype of the last tensor operand.
+  LayoutKind layout = LayoutKind::Base;  // The layout of the first tensor operand.
+  bool is_long = false;                  // The first tensor operand fills a vector register.
   bool idle = false;                     // It changes no value and no layout.
-  bool flat = false;                     // Its result's elements are all equal, so they say little.
-  bool shows = false;                    // Its result bears on what the call shows.
-  int memory = -1;                       // Of its first result.
-  int results = 0;                       // Fresh ones layout in that block and the next ones.
-  std::uint64_t sources = 0;             // The steps that it depends on, a bit each.
+  bool flat = false;                     // Its result's elements are all equal, which hides mistakes.
+  bool shows = false;                    // Its result affects what the caller sees.
+  int memory = -1;                       // The block of its first result.
+  int results = 0;            // How many results it has. New ones lie in consecutive blocks from `memory`.
+  std::uint64_t sources = 0;  // The steps that it depends on, with one bit for each.
 };
 
 struct Block {
-  int maker = -1;  // The step; -1 for an input.
+  int maker = -1;  // The step that created it, or -1 for an input.
   int arguments = 0;
   bool returned = false;
   DType dtype = DType::Float32;
@@ -89,16 +93,16 @@ struct Block {
   std::uint64_t sources = 0;
 };
 
-// Which elements each statement of a call read and changed, and whether that can be seen from outside.
+// Which elements each statement of a call read and changed, and whether the caller can observe that.
 struct Usage {
-  std::vector<Act> acts;  // An illegal program's last one was not run.
+  std::vector<Act> acts;  // In an illegal program, the last one was not run.
   std::vector<Touch> reads;
   std::vector<Touch> writes;
   std::vector<Touch> returns;
   std::vector<Block> blocks;
 
   // How the warm-up's arguments differ from the call's.
-  bool warmup_shares = false;  // Some share memory.
+  bool warmup_shares = false;  // Some of them share memory.
   bool warmup_alike = false;   // They have the same shapes and strides.
   bool warmup_same = false;    // They are the same tensors.
 };
@@ -108,8 +112,8 @@ class UsageTracer {
  public:
   explicit UsageTracer(Dialect dialect) : machine_(dialect) {}
 
-  // The program is defined, or `illegal` in its last statement. The result lasts until the next call, and
-  // points into it.
+  // The program must be defined or, with `illegal`, break a precondition in its last statement. The result is
+  // valid until the next call, and points into the program.
   const Usage& trace(const Case& program, bool illegal);
 
  private:

@@ -6,7 +6,7 @@
 namespace conform {
 namespace {
 
-// A tensor's data take one decision, so that a fuzzer's bytes go to the program's structure.
+// All of a tensor's data come from one decision, so that most of a fuzzer's bytes shape the program.
 template <class Element>
 Array filled(Choices& choices, DType dtype, const Dims& shape, Element element) {
   Choices data(choices.below(1 << 16), 0);
@@ -24,7 +24,8 @@ double special_value(Choices& choices) {
   return std::array{std::nan(""), HUGE_VAL, -HUGE_VAL, -0.0}[choices.below(4)];
 }
 
-// The ends of the range; for int64, those of int32, in which kernels like to count.
+// A value near an end of the dtype's range. int64 uses the ends of int32, because kernels often count in
+// int32.
 std::int64_t extreme_integer(Choices& choices, DType dtype) {
   if (dtype == DType::UInt8) return 255 - choices.below(2);
   const std::int64_t end = std::int64_t{1} << (8 * std::min<std::int64_t>(byte_size(dtype), 4) - 1);

@@ -9,7 +9,8 @@
 namespace conform {
 namespace {
 
-// In order, since inputs are sorted by name. A repro calls its function f, and l and o look like digits.
+// These are in alphabetical order, because inputs are sorted by name. A repro calls its function f, and l and
+// o look like digits.
 constexpr std::string_view kInputNames = "abcdeghijkmnpqruvwxy";
 
 bool is_finite(const Array& array) {
@@ -50,8 +51,8 @@ const Workspace::Variable& Workspace::variable(NameId name) const {
 
 bool Workspace::is_daring(const Statement& statement, Role role, NameId destination) const {
   if (dialect_ == Dialect::Paddle) return statement.spelling != Spelling::Subscript && has_views(destination);
-  // A tracer knows an argument by its name, and not in what an op gave back unchanged. But it never lets an
-  // op choose new strides for one.
+  // A tracer recognizes an argument under its own name, but not in the result of an op that returned it
+  // unchanged. However, it never lets an op choose new strides for an argument, under any name.
   return role == Role::Metadata &&
          (statement.op->has(kSeesLayout) ? is_argument_object(destination) : variable(destination).argument);
 }
@@ -140,7 +141,8 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
   }
   const Doubt doubt = effect.value.doubt;
   if (doubt < Doubt::Unstable) return policy_.special || is_finite(effect.value);
-  // Ties may go unused beside their values, and `empty` is there to be overwritten.
+  // Two unreliable results are allowed: tied indices, which can stay unused next to their values, and the
+  // result of `empty`, which is meant to be overwritten.
   if (statement.op->called) return effect.kind == Effect::Kind::Fresh && statement.op->has(kTuple);
   return effect.kind == Effect::Kind::Fresh &&
          (doubt == Doubt::TiedIndices ? !first
@@ -247,7 +249,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
 
   if (retyped && with_results) variables_[old].doubtful = !value(variables_[old].name);
   if (!writes) return;
-  // A write may initialize a tensor, or spoil what a view of another dtype reads.
+  // A write may initialize a tensor, or make a view of another dtype undefined.
   for (const Effect& write : outcome.effects) {
     if (write.kind < Effect::Kind::Write) continue;
     last_written_ = info(write.tensor).memory;

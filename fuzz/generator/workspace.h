@@ -9,23 +9,23 @@
 namespace conform {
 
 inline constexpr std::int64_t kUsualElements =
-    250;  // The most in a result, unless the policy has a large size.
-inline constexpr std::int64_t kMostElements = 4500;  // In any result or operand.
+    250;  // The limit for a result, unless the policy has a large size.
+inline constexpr std::int64_t kMostElements = 4500;  // The limit for any result or operand.
 
-// The program so far, and the state that it leaves in the reference engine. Inputs may be added at any
-// point, since nothing can have touched one before its first use.
+// The program under construction, and the state that it leaves in the reference engine. An input may be added
+// at any point, because nothing can have changed it before its first use.
 class Workspace {
  public:
   // A tensor that the function can name.
   struct Variable {
     NameId name = kNoName;
     bool argument = false;
-    bool doubtful = false;  // Its elements may not be read or shown.
-    bool unsized = false;   // Data decide its shape, so a compiler doesn't know it.
+    bool doubtful = false;  // Its elements are unreliable, so they may not be read or returned.
+    bool unsized = false;   // Its shape depends on data, so a compiler doesn't know it.
     bool used = false;
     bool helper = false;   // It was made to be an index or a divisor.
-    bool viewed = false;   // Paddle's view check would take it for a view or a base, whatever its memory.
-    bool tangled = false;  // It is a view of a view whose elements overlap, or that has strides of its own.
+    bool viewed = false;   // Paddle's view check treats it as a view or a base, even if it is a copy.
+    bool tangled = false;  // It derives from a view that overlaps itself or has explicit strides.
   };
 
   explicit Workspace(Dialect dialect) : dialect_(dialect), machine_(dialect) {}
@@ -40,40 +40,42 @@ class Workspace {
   const TensorInfo& info(NameId name) const { return machine_.tensor(name); }
   bool is_usable(NameId name) const { return !machine_.is_spoiled(info(name).memory); }
   bool is_argument_object(NameId name) const;
-  bool has_views(NameId name) const;                  // Another object lies in its memory, or seems to.
-  int last_written() const { return last_written_; }  // That memory, or -1.
+  bool has_views(NameId name) const;  // Whether another object shares its memory, or Paddle assumes so.
+  int last_written() const { return last_written_; }  // The block that was written last, or -1.
   const std::vector<int>& read_memories() const { return read_memories_; }  // In order, with repeats.
   Risks risks() const { return risks_; }
   const Variable& variable(NameId name) const;
 
-  // Whether only a daring program would let the statement, of that role, change the tensor.
+  // Whether a compiler is likely to refuse the statement's change to the tensor. See Policy::daring.
   bool is_daring(const Statement& statement, Role role, NameId destination) const;
   bool is_daring(const Statement& statement, const Effect& change) const;
 
-  // The tensor's elements, if they have one meaning.
+  // The tensor's elements, if they are defined and reliable.
   std::optional<Array> value(NameId name) const;
 
   // Whether input number `index` still has the object, memory and layout that the caller gave it.
   bool is_pristine(std::size_t index) const;
 
-  // A hidden input is no argument: only views of it are. Gives kNoName when there are too many inputs.
+  // A hidden input is not an argument itself; only views of it are. Returns kNoName if there are too many
+  // inputs.
   NameId add_input(Array value, bool hidden = false);
   NameId add_helper(Array value);
 
-  // Runs a view in `setup`, and gives its result, which becomes an argument; or kNoName.
+  // Appends a view to `setup` and makes its result an argument. Returns the result's name, or kNoName.
   NameId add_setup(Statement view);
 
-  // What the statement would do, or null if it is not a good next one: rejected, too large, or doubtful.
+  // Returns the statement's effects, or null if the engine rejects it or a result is too large or unreliable.
   const Outcome* check(const Statement& statement);
   bool is_illegal(const Statement& statement);
 
   // Appends the statement that `check` has just accepted.
   void append(Statement statement, const Outcome& outcome, bool with_results);
 
-  // Appends a statement that is not run, with `results` names.
+  // Appends a statement without running it, and gives it `results` result names.
   void append_illegal(Statement statement, std::size_t results);
 
-  // Gives the case without its unused inputs and, if it is to be had, what a call of it shows.
+  // Returns the case without its unused inputs. If `seen` is given, it receives what a caller would observe,
+  // or nullopt if that is undefined.
   Case finish(std::vector<NameId> returns, std::optional<Observation>* seen);
 
  private:

@@ -6,9 +6,9 @@
 
 namespace conform {
 
-// For LLVMFuzzerInitialize: puts the flags that suit the generator before the user's, which so win. Short
-// inputs make short programs, so they start at full length. A program covers thousands of features, and
-// the entropic schedule would spend most of the time counting them.
+// For LLVMFuzzerInitialize. Inserts default flags before the user's, so that the user's take precedence.
+// Inputs start at full length, because short inputs make short programs. The entropic schedule is off,
+// because a program covers thousands of features and counting them would take most of the time.
 inline void add_default_flags(int& argc, char**& argv) {
   static std::array<std::string, 4> defaults = {"-max_len=1024", "-len_control=0", "-entropic=0",
                                                 "-print_funcs=0"};

@@ -1,6 +1,6 @@
-// Bytes become a program, which must mean the same eagerly and under the built-in compiler.
-// libFuzzer passes flags with two dashes through: --dialect=paddle; --fault=NAME, repeatable; and
-// --bytewise, which leaves mutation to libFuzzer alone.
+// Turns the fuzzer's bytes into a program, and checks that it gives the same results eagerly and under the
+// built-in compiler. libFuzzer passes on flags with two dashes: --dialect=paddle, --fault=NAME (repeatable),
+// and --bytewise, which uses only libFuzzer's own mutations.
 
 #include <fmt/format.h>
 
@@ -45,12 +45,12 @@ Harness parse_flags(std::span<char*> words) {
           "unknown flag '{}'; expected --fault=NAME, --dialect=torch, --dialect=paddle or --bytewise", word));
     }
   }
-  // A planted fault is to be found by what it computes, not by the graph that it breaks.
+  // A planted fault has to be found through a wrong result, so the graph verifier is off when one is planted.
   if (options.faults.empty()) options.inspect = require_valid;
   return {Mutator(options.dialect), make_builtin(options), bytewise};
 }
 
-// libFuzzer's entry points take no context. The first call's flags count.
+// libFuzzer's entry points take no context, so the harness is static. Only the first call's flags are used.
 Harness& harness(std::span<char*> words = {}) {
   static Harness only = parse_flags(words);
   return only;
@@ -93,7 +93,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   return room;
 }
 
-// libFuzzer picks this or the mutator evenly, and picks again on 0.
+// libFuzzer chooses between this and the mutator with equal probability, and chooses again if this returns 0.
 extern "C" std::size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, std::size_t first_size,
                                                  const std::uint8_t* second, std::size_t second_size,
                                                  std::uint8_t* out, std::size_t room, unsigned seed) {

@@ -6,7 +6,8 @@
 namespace conform {
 namespace {
 
-// Puts `head` and `tail`, which may both lie in `out`, at its front, and new decisions after them.
+// Copies `head` and `tail`, which may overlap `out`, to the front of `out`, and fills the rest with random
+// bytes.
 void assemble(Mutator::Bytes head, Mutator::Bytes tail, Choices& random, std::span<std::uint8_t> out) {
   head = head.first(std::min(head.size(), out.size()));
   tail = tail.first(std::min(tail.size(), out.size() - head.size()));
@@ -34,7 +35,7 @@ void Mutator::mutate(Bytes bytes, Choices& random, std::span<std::uint8_t> out) 
   // The policy is at the front, so only a whole new program gets another mix of features.
   if (random.percent(70)) return assemble({}, {}, random, out);
   const Bytes head = bytes.first(draw_cut(bytes, random));
-  // Going on from an earlier cut repeats statements, and from a later one removes some.
+  // Continuing from an earlier boundary repeats statements, and continuing from a later one removes some.
   assemble(head, random.percent(50) ? bytes.subspan(draw_cut(bytes, random)) : Bytes(), random, out);
 }
 

@@ -8,8 +8,8 @@
 
 namespace conform {
 
-// Turns a fuzzer's bytes into programs, and edits the bytes only where statements begin. An edit elsewhere
-// shifts every later decision, and so keeps nothing of the program's rest.
+// Turns a fuzzer's bytes into programs, and edits the bytes only at statement boundaries. An edit anywhere
+// else would shift every later decision, and so change the whole rest of the program.
 class Mutator {
  public:
   using Bytes = std::span<const std::uint8_t>;
@@ -18,7 +18,8 @@ class Mutator {
 
   Generated generate(Bytes bytes);
 
-  // Fills `out` with `bytes`, which may lie in it, with statements redrawn, repeated or removed.
+  // Fills `out` with a copy of `bytes` in which statements are redrawn, repeated or removed. The two may
+  // overlap.
   void mutate(Bytes bytes, Choices& random, std::span<std::uint8_t> out);
 
   // Fills `out` with the first program's policy and first statements, then the second's last statements.
@@ -29,7 +30,7 @@ class Mutator {
 
   Generator generator_;
 
-  // libFuzzer mostly mutates what it has just run, so the marks of that are kept.
+  // libFuzzer usually mutates the input that it has just run, so that input's marks are cached.
   std::vector<std::uint8_t> last_;
   std::vector<std::size_t> marks_;
 };

@@ -1,4 +1,5 @@
-// Any text is either refused with a CaseError or is a case that prints, reads back the same and evaluates.
+// Checks that any text is either rejected with a CaseError, or is a case that survives printing and parsing
+// and can be evaluated.
 
 #include <cstdint>
 
@@ -17,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string text = print_case(program);
   require(print_case(parse_case(text, "printed")) == text, "the printed case reads back differently",
           program);
-  // Arguments that no generator would draw reach the ops only this way.
+  // This is the only way to test the ops on arguments that the generator would never draw.
   for (const Dialect dialect : {Dialect::Torch, Dialect::Paddle}) evaluate(program, dialect);
   return 0;
 }

@@ -1,5 +1,5 @@
-// Any bytes become, in each dialect, a program that verifies, survives printing and parsing, and evaluates
-// to what the generator said that it would.
+// Checks that, in each dialect, any bytes become a program that passes the verifier, survives printing and
+// parsing, and evaluates to what the generator predicted.
 
 #include <algorithm>
 #include <cstdint>

@@ -30,7 +30,7 @@ void absorb(Node& consumer, Node& producer) {
   }
   consumer.stages.insert(consumer.stages.begin(), producer.stages.begin(), producer.stages.end());
   consumer.operands.insert(consumer.operands.begin(), producer.operands.begin(), producer.operands.end());
-  producer = Node();  // Or a long chain would keep every prefix of itself.
+  producer = Node();  // Otherwise a long chain would keep a copy of each of its prefixes.
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace conform {
 namespace {
 
-// Names are left to the nodes' operands.
+// Names always compare equal here, because `same_node` compares the operands that they refer to.
 bool same_argument(const Arg& a, const Arg& b) {
   if (a.kind != b.kind) return false;
   return a.is(Arg::Kind::Name) ||
@@ -16,7 +16,7 @@ bool same_argument(const Arg& a, const Arg& b) {
           std::ranges::equal(a.items, b.items, same_argument));
 }
 
-// The spelling matters: Paddle's operators take scalars by another path than its functions.
+// The spelling matters, because Paddle's operators and functions handle scalars differently.
 bool same_call(const Statement* a, const Statement* b) {
   return a->op == b->op && a->form == b->form && a->spelling == b->spelling &&
          std::ranges::equal(a->args, b->args, same_argument);

@@ -49,7 +49,8 @@ class Reinplacer {
     });
   }
 
-  // An input's buffer is scratch space only if it is written back, and only until then.
+  // An input's buffer may serve as scratch space only if a write-back overwrites it later, and only until
+  // then.
   bool can_borrow(int input, ValueId value) const {
     for (int position = static_cast<int>(graph_.nodes.size()) - 1; position >= 0; --position) {
       const Node& node = graph_.nodes[position];

@@ -6,7 +6,8 @@
 namespace conform {
 namespace {
 
-// The planted fault: nothing reads the view again, and its base is not known to have changed.
+// The dead-view-write fault: a write through a view looks dead, because the compiler misses that it changes
+// the view's base.
 void drop_view_writes(Graph& graph) {
   Replacements replacements(graph);
   replacements.rewrite(graph, [&](const Node& node) {

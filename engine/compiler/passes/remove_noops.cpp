@@ -8,7 +8,7 @@
 namespace conform {
 namespace {
 
-// `x * 1`, `x + 0`. A further argument, such as `alpha`, might scale or break it.
+// Matches `x * 1` and `x + 0`. A call with another argument, such as `alpha`, may not be an identity.
 bool is_neutral(const Statement& statement, DType dtype) {
   const Formula* formula = statement.op->formula.get();
   // A complex infinity times one is NaN.
@@ -18,7 +18,7 @@ bool is_neutral(const Statement& statement, DType dtype) {
          std::all_of(args.begin() + 2, args.end(), [](const Arg& arg) { return arg.is(Arg::Kind::Absent); });
 }
 
-// `x.copy_(y)`, `x[:] = y`. An index may reorder elements, as in `x[[1, 0]] = y`.
+// Matches `x.copy_(y)` and `x[:] = y`, but not `x[[1, 0]] = y`, whose index reorders elements.
 bool is_assignment(const Statement& statement) {
   const auto selects = [](const Arg& item) { return item.is(Arg::Kind::List) || item.is(Arg::Kind::Name); };
   return statement.op->has(kOverwrites) && std::ranges::none_of(statement.args, [&](const Arg& arg) {
@@ -26,7 +26,8 @@ bool is_assignment(const Statement& statement) {
          });
 }
 
-// The tensor whose elements the node gives, if its result has that tensor's dtype and shape.
+// The tensor that the node copies, or null. The caller must check that the result has the same dtype and
+// shape.
 const Ref* copied(const Node& node) {
   if (node.kind == Node::Kind::Copy) return &node.operands[0].ref;
   if (node.stages.size() != 1 || node.results.size() != 1) return nullptr;

@@ -6,22 +6,22 @@
 
 namespace conform {
 
-// Values that a pass has found equal to earlier ones. Equal contents are not enough to use one for the
-// other, because the caller sees buffers: the two questions below say when it would notice.
+// Replaces values by earlier values that a pass has found equal. Equal contents are not enough, because the
+// caller also sees buffers: `would_alias` and `would_go_stale` say when a replacement would be visible.
 class Replacements {
  public:
   explicit Replacements(const Graph& graph);
 
-  // Two tensors that the caller holds would come to share memory.
+  // Whether the replacement would make two tensors that the caller holds share memory.
   bool would_alias(ValueId value, ValueId by) const;
 
-  // The value would be read from an input's buffer after that input may have been written back.
+  // Whether the value would be read from an input's buffer after a write-back may have overwritten it.
   bool would_go_stale(ValueId value, ValueId by) const;
 
   void replace(ValueId value, ValueId by);
 
-  // Visits the nodes in order, each with the replacements so far made. `visit` replaces all of a node's
-  // results or none, and in the first case the node is removed.
+  // Visits the nodes in order, after applying the earlier replacements to each. `visit` must replace either
+  // all of a node's results, which removes the node, or none.
   template <class Visit>
   void rewrite(Graph& graph, Visit visit) {
     for (Node& node : graph.nodes) {
@@ -40,7 +40,7 @@ class Replacements {
  private:
   struct Facts {
     ValueId replacement = kNoValue;
-    bool held = false;         // By the caller, afterwards.
+    bool held = false;         // The caller can see it after the call.
     bool overwritten = false;  // An input that is written back.
     int written_to = -1;       // The input that it is written back to.
   };

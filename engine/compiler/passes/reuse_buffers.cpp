@@ -12,8 +12,8 @@ void reuse_buffers(Graph& graph, const Faults& faults) {
   });
   struct Buffer {
     int busy_until = -1;     // The position of the last node that needs any value in it.
-    std::int64_t bytes = 0;  // Of the largest of them.
-    int renamed = -1;        // Set when its first value is defined.
+    std::int64_t bytes = 0;  // The size of its largest value.
+    int renamed = -1;        // The buffer that it is assigned to. Set when its first value is defined.
   };
   std::vector<Buffer> buffers(graph.values.size());
   for (std::size_t value = 0; value < graph.values.size(); ++value) {
@@ -22,7 +22,7 @@ void reuse_buffers(Graph& graph, const Faults& faults) {
     buffer.bytes = std::max(buffer.bytes, graph.values[value].bytes);
   }
 
-  // A buffer's size shows through resize_ and as_strided, so only one of the very same size will do.
+  // resize_ and as_strided can observe a buffer's size, so only a buffer of exactly the same size is reused.
   const auto find_free = [&](int own, std::int64_t bytes, int position) {
     for (int other = graph.inputs; other < static_cast<int>(buffers.size()); ++other) {
       Buffer& candidate = buffers[other];

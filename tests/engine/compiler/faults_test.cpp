@@ -13,13 +13,13 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// The smallest program that shows a planted fault, and what the faulty compiler makes of it.
+// The smallest program that triggers a planted fault, and the wrong result that the faulty compiler computes.
 struct Witness {
   std::string fault;
   std::vector<std::string> inputs;
   std::vector<std::string> body;
   Kind kind;
-  std::vector<double> wrong;  // The first tensor that differs, if it differs in its values.
+  std::vector<double> wrong;  // The values of the first tensor that differs, if its values are wrong.
   std::string pass;           // The pass that holds the fault, if any.
   CaseParts parts;
 };
@@ -179,7 +179,8 @@ TEST(FaultTable, AnUnknownNameIsRefusedWithTheList) {
                   "unknown fault 'drop_inplace'; the planted faults are drop-inplace, stale-view")));
 }
 
-// The three reported bugs, with the static results that the reports give.
+// Simulates Paddle's three reported bugs. The next three tests expect the compiled results from those
+// reports.
 Judgement judge_on_paddle_model(const Case& program) {
   return judge(program, *make_builtin({.dialect = Dialect::Paddle,
                                        .faults = {"drop-inplace", "stale-view", "accept-illegal"}}));
@@ -222,7 +223,8 @@ TEST(PaddleModel, PredictsTheAcceptedRetype) {
   EXPECT_EQ(compiled.outputs[1].dtype, DType::Bool);
 }
 
-// The rest was measured on Paddle 3.3.1: what to_static leaves in the input x, which starts as [1, 2].
+// Returns what the simulated to_static leaves in the input x, which starts as [1, 2]. The expected values in
+// the remaining tests were measured on Paddle 3.3.1.
 std::vector<double> x_after(const std::vector<std::string>& body, const CaseParts& parts = {},
                             bool dynamic = false) {
   Case program = make_case({"x: float32[2]"}, body, parts);

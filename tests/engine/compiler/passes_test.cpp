@@ -14,7 +14,8 @@ using testing::Optional;
 
 using Lines = std::vector<std::string>;
 
-// The graph as printed after `stage`, in a run that is verified throughout and agrees with eager.
+// Returns the printed graph after `stage`. Also checks that every stage's graph is valid and that the result
+// matches eager mode.
 std::string graph_after(std::string_view stage, const Lines& inputs, const Lines& body,
                         const CaseParts& parts = {}) {
   const Case program = make_case(inputs, body, parts);
@@ -171,7 +172,7 @@ TEST(Compiler, AnUnknownPassIsRefusedWithTheList) {
                   HasSubstr("unknown pass 'cse'; the passes are remove-noops, merge-common")));
 }
 
-// What the verifier says of the last graph, with a fault planted.
+// The verifier's complaint about the final graph when the fault is planted, if any.
 std::optional<std::string> breach_with(const std::string& fault, const Lines& inputs, const Lines& body) {
   std::optional<std::string> breach;
   judge(make_case(inputs, body),

@@ -10,7 +10,7 @@
 namespace conform {
 namespace {
 
-// Gives the ops that the programs called.
+// Returns the ops that the programs called.
 std::set<std::string_view> expect_agreement(const GeneratorOptions& generating,
                                             const std::vector<std::string>& disabled_passes,
                                             std::uint64_t seed, std::uint64_t programs) {
@@ -49,7 +49,7 @@ TEST_P(Soak, EveryOpCompiles) {
   for (const Op& op : op_table()) {
     if (op.in(GetParam()).calls == 0) continue;
     SCOPED_TRACE(op.name);
-    // Few draws lie in the domain of some ops.
+    // Some ops accept so few values that it takes several seeds to get a valid call.
     bool is_called = false;
     for (std::uint64_t seed = 2; seed < 20 && !is_called; ++seed) {
       is_called = expect_agreement({.dialect = GetParam(), .statements = 4, .ops = {std::string(op.name)}},

@@ -146,7 +146,8 @@ TEST(Generator, ReachesLongTensorsOfEveryDTypeAndTheEndsOfTheirRanges) {
   EXPECT_TRUE(bytes.contains(-128) && bytes.contains(127));
 }
 
-// A long vector's partner in a product can be square, and a campaign holds many copies of an input.
+// The other operand of a product with a long vector can be square, and a campaign holds many copies of an
+// input.
 TEST(Generator, NoInputIsHuge) {
   Generator generator({.illegal_percent = 0, .ops = {"matmul", "addmv", "flatten"}});
   std::int64_t most = 0;
