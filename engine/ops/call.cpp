@@ -28,7 +28,7 @@ Dims Call::ints(int parameter) const {
 
 const Array& Call::array(const Arg& name) {
   const Array& array = operands_.read(name.name());
-  doubt_ = std::max(doubt_, array.doubt);
+  doubt_ = least_reliable(doubt_, array.doubt);
   signless_ |= array.signless;
   return array;
 }
@@ -36,7 +36,7 @@ const Array& Call::array(const Arg& name) {
 const Array& Call::exact_array(const Arg& name) {
   const Array& array = this->array(name);
   if (array.doubt != Doubt::Exact) {
-    throw Undefined(std::string(to_string(std::max(array.doubt, Doubt::Unstable))));
+    throw Undefined(std::string(to_string(least_reliable(array.doubt, Doubt::Unstable))));
   }
   return array;
 }
@@ -67,7 +67,7 @@ Array Call::scalar(const Arg& scalar, DType dtype) const {
 
 Array Call::operand(const Arg& operand, DType dtype, const Dims& shape) {
   Array value = operand.is_scalar() ? scalar(operand, dtype) : cast(array(operand), dtype);
-  doubt_ = std::max(doubt_, value.doubt);
+  doubt_ = least_reliable(doubt_, value.doubt);
   return broadcast_to(std::move(value), shape);
 }
 
@@ -85,7 +85,7 @@ Array Call::make(DType dtype, const Dims& shape) const {
 Effect& Call::give(Array value) {
   check_shape(value.shape);
   const bool jumps = is_integral(value.dtype) || op().has(kSteps);
-  value.doubt = std::max(value.doubt, doubt_ == Doubt::Rounded && jumps ? Doubt::Unstable : doubt_);
+  value.doubt = least_reliable(value.doubt, doubt_ == Doubt::Rounded && jumps ? Doubt::Unstable : doubt_);
   if (value.data.empty()) value.doubt = Doubt::Exact;
   value.signless |= signless_;
   if (value.doubt != Doubt::Exact && rounding().mode == Rounding::Mode::Jittered)

@@ -68,7 +68,7 @@ void settle(const Call& call, Array& result, bool exact) {
       exact = exact && (number.real() == value || std::isnan(value));
     }
   }
-  result.doubt = std::max(result.doubt, huge ? Doubt::Unstable : exact ? Doubt::Exact : Doubt::Rounded);
+  result.doubt = least_reliable(result.doubt, huge ? Doubt::Unstable : exact ? Doubt::Exact : Doubt::Rounded);
 }
 
 void Sum::add(Number term) {
@@ -102,7 +102,7 @@ void Sum::finish(Call& call, Array& result, bool exact) {
   // A kernel may keep its partial sums in a 16-bit dtype, where whole numbers up to 256 are safe.
   settle(call, result, exact && tidy_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
   if (largest_ > (dtype_ == DType::Float16 ? 3e4 : 1e18))
-    result.doubt = std::max(result.doubt, Doubt::Unstable);
+    result.doubt = least_reliable(result.doubt, Doubt::Unstable);
 }
 
 }  // namespace conform

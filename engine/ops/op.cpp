@@ -10,13 +10,20 @@ std::string_view to_string(Role role) {
   return kNames[static_cast<std::size_t>(role)];
 }
 
+std::string_view to_string(Family family) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"arithmetic", "functions", "logic", "foreach", "views", "reshapes", "copies", "subscripts", "indexing",
+       "regions", "factories", "joins", "reductions", "sorting", "linear algebra", "aliases", "unmodelled"});
+  return kNames[static_cast<std::size_t>(family)];
+}
+
 Signature signature_of(const Op& op) {
   return {op.name,        op.signature,           op.symbol,      op.parameters, op.calls(),
           op.has(kTuple), op.role == Role::Write, op.called.get()};
 }
 
 std::shared_ptr<const Op> make_op(CalledOp called) {
-  Op op{.family = "called", .called = std::make_shared<const CalledOp>(std::move(called))};
+  Op op{.called = std::make_shared<const CalledOp>(std::move(called))};
   op.name = op.called->name;
   op.symbol = op.called->symbol;
   op.role = op.name == "setitem" ? Role::Write : Role::Pure;

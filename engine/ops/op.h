@@ -24,6 +24,32 @@ enum class Role : std::uint8_t {
   Retype,     // Changes an operand's elements and dtype.
 };
 std::string_view to_string(Role role);
+// Whether an op with this role changes one of its operands in any way.
+constexpr bool mutates_operand(Role role) {
+  return role == Role::Write || role == Role::Metadata || role == Role::Retype;
+}
+
+// A group of related ops, whose records are adjacent in the op table.
+enum class Family : std::uint8_t {
+  Arithmetic,
+  Functions,
+  Logic,
+  Foreach,
+  Views,
+  Reshapes,
+  Copies,
+  Subscripts,
+  Indexing,
+  Regions,
+  Factories,
+  Joins,
+  Reductions,
+  Sorting,
+  LinearAlgebra,
+  Aliases,
+  Unmodelled,  // Not in the table.
+};
+std::string_view to_string(Family family);  // "linear algebra"
 
 // What code outside a record may ask about an op, as bits.
 using Traits = unsigned;
@@ -84,7 +110,7 @@ struct Op {
   Variant paddle;
 
   // Filled in by the table.
-  std::string_view family;
+  Family family = Family::Unmodelled;
   std::string_view alias_of;  // The op that this is another name for, if any.
   std::vector<Parameter> parameters;
   std::shared_ptr<const CalledOp> called;  // Only for an op that is not in the table.

@@ -105,6 +105,10 @@ class Column {
 };
 using Columns = std::span<const Column>;
 
+bool may_amplify_error(Exactness exactness) {
+  return exactness == Exactness::Divides || exactness == Exactness::Rounds;
+}
+
 // Whether the result jumps if a doubtful operand is a little off, or its zero has the other sign.
 bool is_unstable(const Formula& formula, Columns columns, std::array<double, kMaxArgs> x, double result) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
@@ -114,7 +118,7 @@ bool is_unstable(const Formula& formula, Columns columns, std::array<double, kMa
       const double other = formula.real(x.data());
       if (other != result && !(std::isnan(other) && std::isnan(result))) return true;
     }
-    if (columns[k].array().doubt == Doubt::Rounded && formula.exactness >= Exactness::Divides) {
+    if (columns[k].array().doubt == Doubt::Rounded && may_amplify_error(formula.exactness)) {
       for (const double nudge : {-0x1p-6, 0x1p-6}) {
         x[k] = was + nudge * std::max(1.0, std::abs(was));
         const double other = formula.real(x.data());
@@ -206,7 +210,7 @@ void judge_floats(const Call& call, const Formula& formula, Columns columns, DTy
   const bool composite = call.op().has(kSteps) || (columns.size() > 2 && !formula.identity);
   if ((call.op().has(kSteps) && result.doubt != Doubt::Exact) ||
       (composite && is_float(dtype) && !all_finite(columns))) {
-    result.doubt = std::max(result.doubt, Doubt::Unstable);
+    result.doubt = least_reliable(result.doubt, Doubt::Unstable);
   }
 }
 

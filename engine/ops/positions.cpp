@@ -84,7 +84,7 @@ Effect& give_replaced(Call& call, const Positions& positions, const Array& sourc
     if (!accumulate) result.data[at] = source.data[i];
   }
   if (accumulate) accumulate_into(call, result, positions, source);
-  result.doubt = std::max(result.doubt, source.doubt);
+  result.doubt = least_reliable(result.doubt, source.doubt);
   result.signless |= source.signless;
   Effect& effect = call.give(std::move(result));
   if (call.in_place() || call.op().role == Role::Write) {

@@ -38,22 +38,22 @@ std::vector<Parameter> parse_signature(std::string_view signature) {
 }
 
 std::vector<Op> build_table() {
-  const std::vector<std::pair<std::string_view, std::vector<Op>>> families = {
-      {"arithmetic", arithmetic_ops()},
-      {"functions", joined({function_ops(), special_ops()})},
-      {"logic", logic_ops()},
-      {"foreach", foreach_ops()},
-      {"views", view_ops()},
-      {"reshapes", reshape_ops()},
-      {"copies", copy_ops()},
-      {"subscripts", subscript_ops()},
-      {"indexing", indexing_ops()},
-      {"regions", region_ops()},
-      {"factories", factory_ops()},
-      {"joins", join_ops()},
-      {"reductions", reduction_ops()},
-      {"sorting", sorting_ops()},
-      {"linear algebra", linalg_ops()},
+  const std::vector<std::pair<Family, std::vector<Op>>> families = {
+      {Family::Arithmetic, arithmetic_ops()},
+      {Family::Functions, joined({function_ops(), special_ops()})},
+      {Family::Logic, logic_ops()},
+      {Family::Foreach, foreach_ops()},
+      {Family::Views, view_ops()},
+      {Family::Reshapes, reshape_ops()},
+      {Family::Copies, copy_ops()},
+      {Family::Subscripts, subscript_ops()},
+      {Family::Indexing, indexing_ops()},
+      {Family::Regions, region_ops()},
+      {Family::Factories, factory_ops()},
+      {Family::Joins, join_ops()},
+      {Family::Reductions, reduction_ops()},
+      {Family::Sorting, sorting_ops()},
+      {Family::LinearAlgebra, linalg_ops()},
   };
   std::vector<Op> table;
   for (const auto& [family, ops] : families) {
@@ -64,7 +64,7 @@ std::vector<Op> build_table() {
     }
   }
   for (Op& alias : alias_ops(table)) {
-    alias.family = "aliases";
+    alias.family = Family::Aliases;
     table.push_back(std::move(alias));
   }
   return table;

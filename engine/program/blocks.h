@@ -25,7 +25,9 @@ std::vector<Extent> extents_of(std::span<const Statement> statements, int begin,
 // Every block, the outer ones first.
 std::vector<Extent> blocks_of(std::span<const Statement> statements);
 
-inline bool is_loop(const Clause& clause) { return clause.kind >= Clause::Kind::For; }
+inline bool is_loop(const Clause& clause) {
+  return clause.kind == Clause::Kind::For || clause.kind == Clause::Kind::While;
+}
 
 // Whether a branch or a loop decides how often it runs.
 bool is_conditional(const Statement& statement);

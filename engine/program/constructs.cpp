@@ -62,7 +62,7 @@ bool has_gradients(const Case& program) { return std::ranges::any_of(program.inp
 bool replaces_state(const Case& program) {
   for (std::size_t at = 0; at < program.args.size(); ++at) {
     const NameId name = program.args[at];
-    if (program.state.contains(name) && program.state.at(name) >= State::Buffer &&
+    if (program.state.contains(name) && !is_container_item(program.state.at(name)) &&
         std::ranges::any_of(program.warmup,
                             [&](const std::vector<NameId>& call) { return call[at] != name; }))
       return true;

@@ -133,6 +133,7 @@ struct Input {
 
 // How a tensor reaches the function, if not as an argument.
 enum class State : std::uint8_t { List, Dict, Buffer, Parameter, Captured };
+constexpr bool is_container_item(State state) { return state == State::List || state == State::Dict; }
 
 // What a corpus knows about a case on one target.
 struct Known {

@@ -40,6 +40,10 @@ bool is_augmented(std::string_view text) {
   return text.ends_with('=') && precedence(text.substr(0, text.size() - 1)) > kComparison;
 }
 
+bool has_parentheses(Spelling spelling) {
+  return spelling == Spelling::Method || spelling == Spelling::Function;
+}
+
 // The named parts of the tuples that ops give.
 bool is_field(std::string_view word) {
   return is_one_of(word, {"values",   "indices", "min",       "max",         "Q",
@@ -401,7 +405,7 @@ class Reader {
 
   // `.values` or `[0]` of a call that may give a tuple.
   bool accept_pick(Value& value) {
-    if (options_.format < 2 || !value.call || value.call->spelling > Spelling::Function ||
+    if (options_.format < 2 || !value.call || !has_parentheses(value.call->spelling) ||
         !value.call->pick.empty())
       return false;
     const std::size_t length = sees(".") ? 2 : sees("-", 1) ? 4 : 3;

@@ -25,13 +25,13 @@ Array cast(Array array, DType dtype) {
     const double was = as_real(before, from);
     const double is = as_real(number, dtype);
     if (is != was && !std::isnan(was))
-      doubt = std::max(doubt, std::isinf(is) ? Doubt::Unstable : Doubt::Rounded);
-    if (is_integral(from) && std::abs(was) >= 0x1p53) doubt = std::max(doubt, Doubt::Rounded);
+      doubt = least_reliable(doubt, std::isinf(is) ? Doubt::Unstable : Doubt::Rounded);
+    if (is_integral(from) && std::abs(was) >= 0x1p53) doubt = least_reliable(doubt, Doubt::Rounded);
   }
   // Widened, the rounding of the narrow dtype would be judged by the wide one's tolerance; the oracle's
   // jittered runs allow for that. An integer has no tolerance at all.
   if (is_integral(dtype) && array.doubt == Doubt::Rounded) doubt = Doubt::Unstable;
-  array.doubt = std::max(array.doubt, doubt);
+  array.doubt = least_reliable(array.doubt, doubt);
   array.signless = array.signless && !is_integral(dtype);
   return array;
 }

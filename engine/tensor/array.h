@@ -23,6 +23,15 @@ enum class Doubt : std::uint8_t {
 // The rule that makes a value so doubtful, in the words of the manual.
 std::string_view to_string(Doubt doubt);
 
+// The reliability of a result that is computed from two values.
+constexpr Doubt least_reliable(Doubt a, Doubt b) { return a < b ? b : a; }
+// Whether a correct framework may give an entirely different value, so that no tolerance applies.
+constexpr bool is_unreliable(Doubt doubt) { return doubt != Doubt::Exact && doubt != Doubt::Rounded; }
+// Whether a program is undefined if it returns such a value or leaves it in an input.
+constexpr bool is_unspecified(Doubt doubt) {
+  return doubt == Doubt::TiedIndices || doubt == Doubt::Uninitialized;
+}
+
 // A value: dense, row-major, and sharing memory with nothing. Kernels take and give these.
 // While a compiler infers types, `data` stays empty.
 struct Array {

@@ -90,10 +90,10 @@ void weigh(Array& array, std::span<const std::uint8_t> notes, Number element) {
                                                            : 0x1p-126;
       const auto odd = [&](double part) { return part != 0 && !(std::abs(part) >= least); };
       if (signless || doubt == Doubt::Rounded || odd(value.real()) || odd(value.imag())) {
-        doubt = std::max(doubt, Doubt::Unstable);
+        doubt = least_reliable(doubt, Doubt::Unstable);
       }
     }
-    array.doubt = std::max(array.doubt, doubt);
+    array.doubt = least_reliable(array.doubt, doubt);
     array.signless |= signless;
   }
 }

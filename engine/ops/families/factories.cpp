@@ -1,6 +1,7 @@
 #include "engine/ops/call.h"
 #include "engine/ops/draw.h"
 #include "engine/ops/families/families.h"
+#include "engine/tensor/promotion.h"
 
 namespace conform {
 namespace {
@@ -33,7 +34,7 @@ void tensor(Call& call) {
   std::vector<const Arg*> scalars;
   flatten(call.arg(0), shape, 0, scalars);
   DType dtype = scalars.empty() ? DType::Float32 : DType::Bool;
-  for (const Arg* scalar : scalars) dtype = std::max(dtype, Call::scalar_dtype(*scalar));
+  for (const Arg* scalar : scalars) dtype = promote(dtype, Call::scalar_dtype(*scalar));
   Array result = call.make(chosen_dtype(call, dtype), shape);
   for (std::size_t i = 0; i < scalars.size(); ++i) {
     const Array element = call.operand(*scalars[i], result.dtype, {});
