@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kDraftPrefix = ".conform-diff-";
+constexpr std::string_view kTemporaryPrefix = ".conform-diff-";
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
@@ -66,7 +66,7 @@ std::vector<fs::path> case_paths(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return {path};
   std::vector<fs::path> paths = files_under(path);
-  // A link that leads nowhere may have led to cases. It stays, so that reading it fails.
+  // A dangling link may have pointed to cases. Keep it, so that reading it reports an error.
   std::erase_if(paths, [&](const fs::path& file) {
     return !is_case_name(file) && (!fs::is_symlink(file, ignored) || fs::exists(file, ignored));
   });
@@ -76,7 +76,7 @@ std::vector<fs::path> case_paths(const fs::path& path) {
 std::string read_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
-  std::array<char, 1 << 14> chunk;  // In pieces, since a pipe has no size to check.
+  std::array<char, 1 << 14> chunk;  // Read in chunks, because a pipe has no size to check first.
   while (file && text.size() <= kMaxFileBytes) {
     file.read(chunk.data(), chunk.size());
     text.append(chunk.data(), file.gcount());
@@ -89,19 +89,19 @@ void write_file(const fs::path& path, std::string_view text) {
   std::error_code error;
   const fs::file_status status = fs::symlink_status(path, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
-    // Renaming would replace the link or the device itself, /dev/stdout for one.
+    // Renaming would replace the link or the device itself, such as /dev/stdout.
     error = write_bytes(path, text);
   } else {
-    const fs::path draft = path.parent_path() / fmt::format("{}{}", kDraftPrefix, gettid());
+    const fs::path temporary = path.parent_path() / fmt::format("{}{}", kTemporaryPrefix, gettid());
     error.clear();
     if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-    if (!error) error = write_bytes(draft, text);
-    if (!error) fs::rename(draft, path, error);
-    if (std::error_code ignored; error) fs::remove(draft, ignored);
+    if (!error) error = write_bytes(temporary, text);
+    if (!error) fs::rename(temporary, path, error);
+    if (std::error_code ignored; error) fs::remove(temporary, ignored);
   }
   if (error) refuse_path(path, "write", error);
 }
 
-bool is_draft(const fs::path& path) { return path.filename().string().starts_with(kDraftPrefix); }
+bool is_draft(const fs::path& path) { return path.filename().string().starts_with(kTemporaryPrefix); }
 
 }  // namespace conform

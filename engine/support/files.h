@@ -5,23 +5,23 @@
 #include <string_view>
 #include <vector>
 
-// Finding, reading and writing files. All throw CaseError, with the path and the cause.
+// Functions that find, read and write files. On failure they throw CaseError with the path and the reason.
 namespace conform {
 
-// All that is not a folder or hidden, at any depth and through links, in order. Throws CaseError.
+// Lists the files under a folder recursively and in sorted order. Follows links and skips hidden entries.
 std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder);
 
-// A folder's *.json files at any depth, sorted, without hidden ones and a campaign's summary.json.
-// Anything else is taken for a case file, and reading it will tell.
+// For a folder, lists its *.json files recursively and in sorted order, except hidden files and a campaign's
+// summary.json. Any other path is assumed to be a case file and is returned unchecked.
 std::vector<std::filesystem::path> case_paths(const std::filesystem::path& path);
 
-// The file's bytes; of a file past kMaxFileBytes, just enough to tell that.
+// Returns the file's contents. Stops reading soon after kMaxFileBytes, so the caller must check the size.
 std::string read_file(const std::filesystem::path& path);
 
-// Makes the folders above the file. A regular file is replaced whole or not at all.
+// Creates any missing parent folders. A regular file is replaced atomically.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
-// Whether the file is one that `write_file` had not finished.
+// Whether this is the temporary file of a `write_file` that has not finished.
 bool is_draft(const std::filesystem::path& path);
 
 }  // namespace conform

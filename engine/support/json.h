@@ -8,7 +8,7 @@ namespace conform {
 
 using Json = nlohmann::ordered_json;
 
-// Text with invalid UTF-8 replaced, since it may hold a path or a framework's message.
+// Both functions replace invalid UTF-8, which can occur in a path or in a framework's error message.
 std::string dump(const Json& json, int indent = -1);
 std::string valid_utf8(std::string_view text);
 

@@ -7,7 +7,8 @@
 #include "engine/support/json_reading.h"
 #include "engine/support/messages.h"
 
-// Readers for the records that conform-diff itself stores. All throw CaseError, with the way to the value.
+// Readers for the JSON that conform-diff itself stores. They throw CaseError with the keys that lead to the
+// bad value.
 namespace conform {
 
 inline const Json& member_of(const Json& object, const char* key) {
@@ -26,7 +27,7 @@ inline bool has_member(const Json& object, const char* key) {
   return object.contains(key) && !object[key].is_null();
 }
 
-// A member that is missing or null gives an empty value.
+// Returns a default-constructed value if the member is missing or null.
 template <class Read>
 auto read_optional(const Json& object, const char* key, const Read& read) -> decltype(read(object)) {
   if (object.is_object() && !has_member(object, key)) return {};
@@ -53,7 +54,7 @@ auto map_of(Read read) {
   };
 }
 
-// Reads one of an enum's values up to `last` by its name.
+// Returns a reader that accepts the `to_string` name of any enumerator from the first up to `last`.
 template <class Enum>
 auto name_up_to(Enum last) {
   return [last](const Json& json) {
@@ -83,7 +84,7 @@ inline std::uint64_t read_unsigned(const Json& json) {
   return json.get<std::uint64_t>();
 }
 
-// Small enough to be added up.
+// Limits the value to 48 bits, so that sums of counts cannot overflow.
 inline std::int64_t read_count(const Json& json) {
   if (read_unsigned(json) >> 48 != 0) refuse_value("a count", json);
   return json.get<std::int64_t>();

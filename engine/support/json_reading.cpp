@@ -12,8 +12,9 @@
 namespace conform {
 namespace {
 
-// A pass of its own, because the library keeps the last of two equal keys in silence, and its objects
-// take quadratic time and its copies unbounded stack.
+// Validates the text before the JSON library parses it. The library silently keeps the last of two equal
+// keys, takes quadratic time on large objects, and can overflow the stack when it copies deeply nested
+// values.
 class Checker final : public nlohmann::json_sax<Json> {
  public:
   Checker(ItemLimit limit, std::size_t most_keys) : limit_(limit), most_keys_(most_keys) {}
@@ -23,8 +24,8 @@ class Checker final : public nlohmann::json_sax<Json> {
   bool number_integer(number_integer_t /*value*/) override { return count_item(); }
   bool number_unsigned(number_unsigned_t /*value*/) override { return count_item(); }
   bool number_float(number_float_t /*value*/, const string_t& text) override {
-    // The library reads an integer past 64 bits as a float. Deeper down lie a tensor's elements, whose dtype
-    // decides.
+    // The library silently reads an integer of more than 64 bits as a float. Numbers nested more deeply than
+    // this are tensor elements, which are checked later against their dtype.
     if (levels_.size() <= 2 && text.find_first_of(".eE") == string_t::npos)
       fail(fmt::format("the integer {} doesn't fit in 64 bits", excerpt(text)));
     return count_item();
@@ -50,7 +51,7 @@ class Checker final : public nlohmann::json_sax<Json> {
   bool parse_error(std::size_t /*position*/, const std::string& token,
                    const Json::exception& error) override {
     std::string_view message = error.what();
-    message.remove_prefix(message.find("] ") + 2);  // The library's number for the error.
+    message.remove_prefix(message.find("] ") + 2);  // Drop the library's error code.
     const bool bare_constant = token.ends_with('N') || token.ends_with('I');
     throw CaseError(
         fmt::format("not valid JSON: {}{}", excerpt(message, 240),
@@ -61,8 +62,8 @@ class Checker final : public nlohmann::json_sax<Json> {
   struct Level {
     std::set<std::string> keys;
     std::string key;
-    std::size_t object = 0;  // The level of the nearest object.
-    std::size_t items = 0;   // In the lists under an object's key.
+    std::size_t object = 0;  // The index of the level of the nearest enclosing object.
+    std::size_t items = 0;   // The number of list items seen under the current key.
     std::size_t most = kAnyItems;
   };
 
@@ -108,7 +109,7 @@ Json parse_within(std::string_view text, ItemLimit limit, std::size_t most_keys)
   if (text.size() > kMaxFileBytes) {
     throw CaseError(fmt::format("larger than the limit of {} MiB", kMaxFileBytes >> 20));
   }
-  // The library would take it for the end of the text.
+  // The library would treat a zero byte as the end of the text.
   if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
     throw CaseError(fmt::format("byte {} is zero; expected JSON text in UTF-8", at + 1));
   }
@@ -122,7 +123,7 @@ Json parse_within(std::string_view text, ItemLimit limit, std::size_t most_keys)
 Json parse_json(std::string_view text, ItemLimit limit) { return parse_within(text, limit, kMaxKeys); }
 
 Json parse_own_json(std::string_view text) {
-  constexpr std::size_t kMostKeys = 20'000;  // Several times the forms of all ops of both frameworks.
+  constexpr std::size_t kMostKeys = 20'000;  // Well above the number of op forms in both frameworks.
   return parse_within(text, nullptr, kMostKeys);
 }
 

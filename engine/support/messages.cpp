@@ -19,7 +19,7 @@ bool same_letter(char a, char b) {
 }
 
 // Edit distance that ignores case, and counts a swap of neighbours as one edit.
-std::size_t typos(std::string_view a, std::string_view b) {
+std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> old(b.size() + 1);
   std::vector<std::size_t> row(b.size() + 1);
@@ -42,7 +42,8 @@ std::size_t typos(std::string_view a, std::string_view b) {
 
 std::string excerpt(std::string_view text, std::size_t limit) {
   std::size_t length = std::min(text.size(), limit);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // Whole characters.
+  // Do not end in the middle of a UTF-8 character.
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
   std::string result(text.substr(0, length));
   std::replace_if(
       result.begin(), result.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
@@ -52,7 +53,7 @@ std::string excerpt(std::string_view text, std::size_t limit) {
 std::string printable(std::string_view text) {
   std::string result = valid_utf8(text);
   std::erase(result, '\r');
-  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {  // In XML.
+  for (const std::string_view forbidden : {"\uFFFE", "\uFFFF"}) {  // XML does not allow these.
     for (std::size_t at = 0; (at = result.find(forbidden, at)) != std::string::npos;) {
       result.replace(at, forbidden.size(), 1, '?');
     }
@@ -97,7 +98,7 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
   std::size_t least = word.size() <= 5 ? 2 : 3;
   for (const std::string& choice : choices) {
     if (word.size() >= choice.size() + least) continue;
-    if (const std::size_t count = typos(word, choice); count < least) {
+    if (const std::size_t count = edit_distance(word, choice); count < least) {
       least = count;
       best = &choice;
     }

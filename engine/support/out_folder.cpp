@@ -45,7 +45,7 @@ OutFolder::OutFolder(std::filesystem::path root) : root_(std::move(root)) {
   for (std::string line; std::getline(list, line);) entries_.insert(line);
 }
 
-// Empty for anything but a regular file: writing to a link would change the file that it leads to.
+// Returns an empty string unless it is a regular file, because writing to a link would change its target.
 std::string OutFolder::entry_on_disk(const std::string& name) const {
   const std::filesystem::path path = root_ / name;
   std::error_code ignored;
@@ -66,7 +66,8 @@ void OutFolder::check_replaceable(const std::string& name) const {
 void OutFolder::write(const std::string& name, std::string_view text) {
   const std::string entry = list_entry(name, text.size(), text);
   check_replaceable(name);
-  // The entry comes first and the old one stays, so that a kill at any moment leaves a file that is listed.
+  // Add the new entry before writing, and keep the old one, so that the file on disk matches an entry
+  // whenever the process is killed.
   if (entries_.insert(entry).second) append_entry(root_, entry);
   write_file(root_ / name, text);
 }

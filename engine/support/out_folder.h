@@ -8,22 +8,22 @@
 
 namespace conform {
 
-// Writes a file that is not there yet. Throws CaseError if it is there and has another text.
+// Writes a new file. Throws CaseError if the file already exists with different contents.
 void add_file(const std::filesystem::path& path, std::string_view text);
 
-// The folder for reports that --out names, which may hold files of the user's too. A hidden list in it has
-// the size and digest of each file that conform-diff wrote there. Only a file that still matches its entry is
-// ever replaced or removed. Everything throws CaseError.
+// The report folder that --out names, which may also contain the user's own files. A hidden file in it lists
+// the size and digest of each file that conform-diff wrote there, and a file is replaced or removed only if
+// it still matches its entry. All methods throw CaseError on failure.
 class OutFolder {
  public:
   explicit OutFolder(std::filesystem::path root);
 
-  // Throws if something has that name, and is not as conform-diff wrote it.
+  // Throws if the file exists and conform-diff did not write it, or if it has been edited since.
   void check_replaceable(const std::string& name) const;
 
   void write(const std::string& name, std::string_view text);
 
-  // Leaves the file if it is not as conform-diff wrote it.
+  // Removes the file only if conform-diff wrote it and it has not been edited since.
   void remove_if_ours(const std::string& name) const;
 
  private:

@@ -28,8 +28,9 @@ Array cast(Array array, DType dtype) {
       doubt = least_reliable(doubt, std::isinf(is) ? Doubt::Unstable : Doubt::Rounded);
     if (is_integral(from) && std::abs(was) >= 0x1p53) doubt = least_reliable(doubt, Doubt::Rounded);
   }
-  // Widened, the rounding of the narrow dtype would be judged by the wide one's tolerance; the oracle's
-  // jittered runs allow for that. An integer has no tolerance at all.
+  // After a cast to an integer no tolerance applies, so an earlier rounding error could change the result. A
+  // cast to a wider float is also compared with too tight a tolerance, but the oracle's jittered runs allow
+  // for that.
   if (is_integral(dtype) && array.doubt == Doubt::Rounded) doubt = Doubt::Unstable;
   array.doubt = least_reliable(array.doubt, doubt);
   array.signless = array.signless && !is_integral(dtype);

@@ -10,17 +10,17 @@
 
 namespace conform {
 
-// How far a correct framework may differ from the engine's values. Ordered: a result is at least as
-// doubtful as what it was computed from.
+// How closely a correct framework must match a value that the engine computed. The enumerators go from the
+// most reliable to the least, and a result is never more reliable than its operands.
 enum class Doubt : std::uint8_t {
-  Exact,          // The same in any order of evaluation, but for the sign of zeros and the bits of NaNs.
-  Rounded,        // The same up to rounding.
-  Unstable,       // Rounding, or the sign of a zero, decides it: it went through a comparison, say.
-  TiedIndices,    // From here on a program that shows the value is undefined.
-  Uninitialized,  //
+  Exact,          // The same in any evaluation order, except for signs of zeros and bits of NaNs.
+  Rounded,        // The same except for rounding errors.
+  Unstable,       // Depends on rounding or on the sign of a zero, as `x.sqrt() > 1` does.
+  TiedIndices,    // Indices of equal elements, which `sort` or `argmax` may choose freely.
+  Uninitialized,  // Read from memory that was never written.
 };
 
-// The rule that makes a value so doubtful, in the words of the manual.
+// The name of the rule that explains why such a value is not compared, as the manual gives it.
 std::string_view to_string(Doubt doubt);
 
 // The reliability of a result that is computed from two values.
@@ -32,27 +32,29 @@ constexpr bool is_unspecified(Doubt doubt) {
   return doubt == Doubt::TiedIndices || doubt == Doubt::Uninitialized;
 }
 
-// A value: dense, row-major, and sharing memory with nothing. Kernels take and give these.
-// While a compiler infers types, `data` stays empty.
+// A dense, row-major array that shares memory with nothing. Kernels take and return arrays. While a compiler
+// is only inferring dtypes and shapes, `data` is empty.
 struct Array {
   DType dtype = DType::Float32;
   Dims shape;
   std::vector<Number> data;
   Doubt doubt = Doubt::Exact;
-  bool signless = false;  // Arithmetic made a zero or a NaN in it, whose sign and bits are open.
+  // It may contain a computed zero or NaN, whose sign and payload bits can differ between correct frameworks.
+  bool signless = false;
 
   int rank() const { return shape.size(); }
   std::int64_t numel() const { return conform::numel(shape); }
   double real(std::int64_t i) const { return as_real(data[i], dtype); }
 };
 
-// Elementwise `convert`. Doubt grows where a value is rounded, or a rounded one becomes an integer.
+// Applies `convert` to each element. The result is less reliable than the operand if an element has to be
+// rounded, or if a rounded array becomes an integer array.
 Array cast(Array array, DType dtype);
 
 // Throws Illegal if the array doesn't broadcast to `shape`.
 Array broadcast_to(Array array, const Dims& shape);
 
-// The elements at offset + index * strides of the array's data, for every index of `shape`.
+// Returns the elements at `offset + index * strides` in the array's data, for every index of `shape`.
 Array gather(const Array& array, const Dims& shape, const Dims& strides, std::int64_t offset = 0);
 
 }  // namespace conform

@@ -11,8 +11,8 @@
 
 namespace conform {
 
-// Sizes, strides or an index. Held inline, because the generator makes millions of them a second.
-// Growing past kMaxRank throws TooLarge.
+// A list of sizes, strides or indices. It is stored inline, because the generator makes millions of them a
+// second. Growing it beyond kMaxRank throws TooLarge.
 class Dims : boost::container::static_vector<std::int64_t, kMaxRank> {
  public:
   Dims() = default;
@@ -51,7 +51,7 @@ class Dims : boost::container::static_vector<std::int64_t, kMaxRank> {
   [[noreturn]] static void refuse_rank();
 };
 
-// For a shape that has passed check_shape.
+// The shape must have passed check_shape.
 inline std::int64_t numel(const Dims& shape) {
   std::int64_t count = 1;
   for (std::int64_t size : shape) count *= size;
@@ -70,7 +70,8 @@ Dims contiguous_strides(const Dims& shape);
 Dims broadcast_shapes(const Dims& a, const Dims& b);
 bool broadcasts_to(const Dims& from, const Dims& to);
 
-// A dimension counted from the front. Rank 0 accepts 0 and -1, as the frameworks do. Throws Illegal.
+// Converts a possibly negative dimension to a non-negative one, or throws Illegal if it is out of range. Rank
+// 0 accepts 0 and -1, as the frameworks do.
 int wrap_dim(std::int64_t dim, int rank);
 
 // Calls visit(offset + sum of index * strides) for every index of `shape`, in row-major order.

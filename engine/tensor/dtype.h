@@ -8,11 +8,12 @@
 
 namespace conform {
 
-// Whose eager semantics apply: what is a view, how types promote, what is legal.
+// The framework whose eager semantics apply: which ops return views, how dtypes promote and what is legal.
 enum class Dialect : std::uint8_t { Torch, Paddle };
 std::string_view to_string(Dialect dialect);
 std::optional<Dialect> parse_dialect(std::string_view name);
 
+// The order matters: apart from a few exceptions, `promote` returns the later of two dtypes.
 enum class DType : std::uint8_t {
   Bool,
   UInt8,
@@ -25,16 +26,17 @@ enum class DType : std::uint8_t {
   Float32,
   Float64,
   Complex64,
-  Complex128,  // No op models it, and a Number holds it at the precision of complex64.
+  Complex128,  // Only unmodelled ops use it. A Number stores it with the precision of complex64.
 };
 
-// Those that ops model.
+// The dtypes that modelled ops support.
 inline constexpr std::array kDTypes = {DType::Bool,    DType::UInt8,   DType::Int8,     DType::Int16,
                                        DType::Int32,   DType::Int64,   DType::Float16,  DType::BFloat16,
                                        DType::Float32, DType::Float64, DType::Complex64};
 std::string_view to_string(DType dtype);
 std::optional<DType> parse_dtype(std::string_view name);
 
+// PyTorch's dtype categories, from the lowest to the highest. Type promotion compares them.
 enum class Category : std::uint8_t { Bool, Integer, Float, Complex };
 
 constexpr Category category(DType dtype) {
@@ -80,6 +82,7 @@ inline constexpr DTypeSet kHalves = {DType::Float16, DType::BFloat16};
 inline constexpr DTypeSet kWideFloats = {DType::Float32, DType::Float64};
 inline constexpr DTypeSet kFloats = kHalves | kWideFloats;
 inline constexpr DTypeSet kComplex = {DType::Complex64};
+// The integers and floats of 32 and 64 bits.
 inline constexpr DTypeSet kWide = kWideInts | kWideFloats;
 inline constexpr DTypeSet kReals = kInts | kFloats;
 inline constexpr DTypeSet kNumbers = kReals | kComplex;

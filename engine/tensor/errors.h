@@ -7,11 +7,11 @@
 
 namespace conform {
 
-// What a broken precondition is about.
+// The kind of precondition that an illegal statement violates.
 enum class Precondition : std::uint8_t { DType, Shape, Index, Aliasing };
 std::string_view to_string(Precondition precondition);
 
-// The engine stops at a statement in one of the four ways below.
+// The base of the four reasons for which the engine can stop at a statement.
 struct EngineError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -22,7 +22,7 @@ struct Illegal : EngineError {
   Precondition broken;
 };
 
-// The statement has no single meaning. The message names the rule.
+// Correct implementations may disagree about the statement's result. The message names the rule that applies.
 struct Undefined : EngineError {
   using EngineError::EngineError;
 };
@@ -32,7 +32,7 @@ struct Unsupported : EngineError {
   using EngineError::EngineError;
 };
 
-// A tensor would pass kMaxRank or kMaxElements.
+// The program exceeds a size limit, such as kMaxRank or kMaxElements.
 struct TooLarge : EngineError {
   using EngineError::EngineError;
 };

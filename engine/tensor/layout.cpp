@@ -10,7 +10,8 @@
 namespace conform {
 namespace {
 
-// How the dimensions nest, from the smallest stride to the largest.
+// How the dimensions fit into each other when they are sorted by stride. Each stride may equal the extent of
+// the smaller dimensions (Dense), exceed it (Gapped) or fall inside it (Interleaved).
 enum class Nesting : std::uint8_t { Dense, Gapped, Interleaved };
 
 Nesting nesting(const Layout& layout) {
@@ -127,8 +128,8 @@ std::optional<Layout> reshaped(const Layout& layout, const Dims& shape) {
   Layout result{layout.dtype, shape, contiguous_strides(shape), layout.offset};
   if (is_contiguous(layout)) return result;
 
-  // From the back, old dimensions that continue each other merge into a run of equally spaced
-  // elements. New dimensions must use each run up exactly.
+  // Working from the last dimension, merge old dimensions that are contiguous with each other into a run of
+  // equally spaced elements. A view exists only if the new dimensions divide each run exactly.
   int old_dim = layout.rank() - 1;
   std::int64_t left = 1;
   std::int64_t stride = 1;

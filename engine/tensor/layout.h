@@ -25,23 +25,23 @@ struct Layout {
 Layout contiguous_layout(DType dtype, const Dims& shape);
 bool is_contiguous(const Layout& layout);
 
-// The elements fill one run of memory, each once, in some order of the dimensions.
+// Whether the elements fill a range of memory without gaps or overlap, in some order of the dimensions.
 bool is_dense(const Layout& layout);
 
 // The first byte and one past the last byte that the layout touches; equal if it has no elements.
 std::pair<std::int64_t, std::int64_t> byte_span(const Layout& layout);
 
-// Exact answers, for layouts of the same block of memory.
+// Both tests are exact, not conservative. `a` and `b` must refer to the same block of memory.
 bool self_overlaps(const Layout& layout);
 bool overlaps(const Layout& a, const Layout& b);
 
-// Element for element the same memory. Strides of dimensions of size 1 don't matter.
+// Whether each index has the same address in both layouts. Strides of dimensions of size 1 don't matter.
 bool same_elements(const Layout& a, const Layout& b);
 
-// The same elements under a shape that they broadcast to, or throws Illegal.
+// Returns a view that is broadcast to `shape`. Throws Illegal if the shapes are incompatible.
 Layout broadcast_to(const Layout& layout, const Dims& shape);
 
-// The same elements, in the same order, under `shape`, if strides can say that.
+// Returns a view of the same elements with the new shape, or nothing if the reshape would need a copy.
 std::optional<Layout> reshaped(const Layout& layout, const Dims& shape);
 
 }  // namespace conform

@@ -11,8 +11,8 @@ namespace conform {
 
 using Complex = std::complex<double>;
 
-// One element. Its dtype is kept by whoever holds it, and says which accessor applies: integer() for
-// bool and the integers, real() for the floats, complex() for complex64.
+// One tensor element. Its owner stores the dtype, which decides the accessor to use: integer() for bool and
+// the integers, real() for the floats, and complex() for complex64.
 class Number {
  public:
   Number() = default;  // Zero in every dtype.
@@ -48,7 +48,7 @@ inline bool is_true(Number number, DType dtype) {
   return is_integral(dtype) ? number.integer() != 0 : as_complex(number, dtype) != 0.0;
 }
 
-// The nearest value of a float dtype.
+// Rounds to the nearest value of a float dtype.
 double round_to(DType dtype, double value);
 
 // Whether an integer dtype, or bool, can hold the value.

@@ -9,7 +9,7 @@ namespace conform {
 
 // An operand as type promotion sees it.
 struct Promotable {
-  // A weaker operand decides the result only if its category is higher.
+  // From the weakest to the strongest. A weaker operand affects the result only if its category is higher.
   enum class Strength : std::uint8_t { Scalar, ZeroDim, Tensor };
   DType dtype = DType::Float32;  // A Python scalar is bool, int64 or float32.
   Strength strength = Strength::Tensor;
@@ -23,7 +23,7 @@ DType promote(DType a, DType b);
 // among the floats, or where one is 0-d; otherwise this throws Illegal.
 DType common_dtype(Dialect dialect, std::span<const Promotable> operands);
 
-// Whether PyTorch writes a result of `from` into a tensor of `to`.
+// Whether PyTorch allows a result of dtype `from` to be written into a tensor of dtype `to`.
 constexpr bool can_cast(DType from, DType to) { return category(from) <= category(to); }
 
 }  // namespace conform

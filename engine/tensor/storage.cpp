@@ -8,18 +8,19 @@
 namespace conform {
 namespace {
 
-// A byte's note: its Doubt, whether it is part of a signless zero or NaN, and the dtype that wrote it.
-constexpr std::uint8_t kDoubtBits = 0x07;
-constexpr std::uint8_t kSignless = 0x08;
+// Each byte of data has a tag byte. The tag holds the byte's reliability, whether it belongs to a zero or NaN
+// whose sign is unspecified, and the dtype that wrote it.
+constexpr std::uint8_t kReliabilityBits = 0x07;
+constexpr std::uint8_t kSignUnspecified = 0x08;
 constexpr std::uint8_t kDTypeBits = 0xf0;
 
-// The halves of a complex64 are float32s, and reading them so reinterprets nothing.
-constexpr std::uint8_t dtype_note(DType dtype) {
+// A complex number is tagged as its two float parts, because reading those is not a bit cast.
+constexpr std::uint8_t dtype_tag(DType dtype) {
   if (is_complex(dtype)) dtype = dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
   return static_cast<std::uint8_t>(static_cast<unsigned>(dtype) << 4U);
 }
 
-// How an element of one dtype lies in memory: as the bits of a `Raw`.
+// Converts between a Number and its representation in memory, which is a `Raw`.
 template <DType Type, class Raw>
 struct Codec {
   using Bits = Raw;
@@ -77,19 +78,22 @@ void with_codec(DType dtype, Visit visit) {
   }
 }
 
-// Adds to `array` the doubt of the element just read, whose notes are not simply "exact, of this dtype".
-void weigh(Array& array, std::span<const std::uint8_t> notes, Number element) {
-  for (std::uint8_t note : notes) {
-    auto doubt = static_cast<Doubt>(note & kDoubtBits);
-    const bool signless = (note & kSignless) != 0;
-    if ((note & kDTypeBits) != dtype_note(array.dtype)) {
-      // Hardware may quieten a NaN that other bits spell, and flush a subnormal.
+// Lowers the reliability of `array` according to the tags of the element just read. It is needed only if they
+// say something other than "exact, and written with this dtype".
+void merge_tags(Array& array, std::span<const std::uint8_t> tags, Number element) {
+  for (std::uint8_t tag : tags) {
+    auto doubt = static_cast<Doubt>(tag & kReliabilityBits);
+    const bool signless = (tag & kSignUnspecified) != 0;
+    if ((tag & kDTypeBits) != dtype_tag(array.dtype)) {
+      // This is a bit cast. If the bits form a NaN or a subnormal, hardware may quieten it or flush it to
+      // zero.
       const Complex value = is_integral(array.dtype) ? Complex() : as_complex(element, array.dtype);
       const double least = array.dtype == DType::Float64   ? 0x1p-1022
                            : array.dtype == DType::Float16 ? 0x1p-14
                                                            : 0x1p-126;
-      const auto odd = [&](double part) { return part != 0 && !(std::abs(part) >= least); };
-      if (signless || doubt == Doubt::Rounded || odd(value.real()) || odd(value.imag())) {
+      const auto is_nan_or_subnormal = [&](double part) { return part != 0 && !(std::abs(part) >= least); };
+      if (signless || doubt == Doubt::Rounded || is_nan_or_subnormal(value.real()) ||
+          is_nan_or_subnormal(value.imag())) {
         doubt = least_reliable(doubt, Doubt::Unstable);
       }
     }
@@ -126,9 +130,9 @@ void Storage::load(const Layout& layout, Array& array) const {
   array.doubt = Doubt::Exact;
   array.signless = false;
   const std::uint8_t* data = cells_.data();
-  const std::uint8_t* notes = data + bytes();
-  std::array<std::uint8_t, sizeof(WideComplexCodec::Bits)> plain{};
-  plain.fill(dtype_note(layout.dtype));
+  const std::uint8_t* tags = data + bytes();
+  std::array<std::uint8_t, sizeof(WideComplexCodec::Bits)> exact_tags{};
+  exact_tags.fill(dtype_tag(layout.dtype));
   Number* next = array.data.data();
   with_codec(layout.dtype, [&]<class C>(C) {
     constexpr std::int64_t kSize = sizeof(typename C::Bits);
@@ -136,8 +140,8 @@ void Storage::load(const Layout& layout, Array& array) const {
       typename C::Bits raw;
       std::memcpy(&raw, data + at * kSize, kSize);
       *next = C::decode(raw);
-      if (std::memcmp(notes + at * kSize, plain.data(), kSize) != 0)
-        weigh(array, {notes + at * kSize, kSize}, *next);
+      if (std::memcmp(tags + at * kSize, exact_tags.data(), kSize) != 0)
+        merge_tags(array, {tags + at * kSize, kSize}, *next);
       ++next;
     });
   });
@@ -150,8 +154,8 @@ void Storage::load(const Layout& layout, Array& array) const {
 
 void Storage::store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only) {
   std::uint8_t* data = cells_.data();
-  std::uint8_t* notes = data + bytes();
-  const int note = dtype_note(layout.dtype) | static_cast<int>(value.doubt);
+  std::uint8_t* tags = data + bytes();
+  const int tag = dtype_tag(layout.dtype) | static_cast<int>(value.doubt);
   const bool signless = value.signless && !is_integral(layout.dtype);
   std::size_t next = 0;
   with_codec(layout.dtype, [&]<class C>(C) {
@@ -161,8 +165,8 @@ void Storage::store(const Layout& layout, const Array& value, std::span<const st
       if (!only.empty() && only[i] == 0) return;
       const typename C::Bits raw = C::encode(value.data[i]);
       std::memcpy(data + at * kSize, &raw, kSize);
-      const bool open = signless && is_zero_or_nan(value.data[i], layout.dtype);
-      std::memset(notes + at * kSize, open ? note | kSignless : note, kSize);
+      const bool has_any_sign = signless && is_zero_or_nan(value.data[i], layout.dtype);
+      std::memset(tags + at * kSize, has_any_sign ? tag | kSignUnspecified : tag, kSize);
     });
   });
 }

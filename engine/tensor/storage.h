@@ -9,13 +9,14 @@
 
 namespace conform {
 
-// A block of memory: real bytes, so that any layout and dtype can read what any other wrote, and
-// beside each byte how doubtful it is. Layouts must lie inside it.
+// A block of memory. It stores real bytes, so that data written with one layout and dtype can be read with
+// any other, and it tracks whether each byte is exact, rounded or unreliable. Every layout passed to it must
+// lie inside the block.
 class Storage {
  public:
   Storage() = default;
   explicit Storage(std::int64_t bytes) { reset(bytes); }
-  void reset(std::int64_t bytes);  // Uninitialized, and known to be.
+  void reset(std::int64_t bytes);  // Sets the size and marks every byte as uninitialized.
 
   std::int64_t bytes() const { return static_cast<std::int64_t>(cells_.size() / 2); }
   std::span<const std::uint8_t> raw() const { return std::span(cells_).first(cells_.size() / 2); }
@@ -29,11 +30,12 @@ class Storage {
     return array;
   }
 
-  // `value` has the layout's dtype and element count. A non-empty `only` says which elements to write.
+  // `value` must have the layout's dtype and element count. If `only` is not empty, it is a mask of the
+  // elements to write.
   void store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only = {});
 
  private:
-  std::vector<std::uint8_t> cells_;  // The bytes, then a note on each; see storage.cpp.
+  std::vector<std::uint8_t> cells_;  // The data bytes, followed by a tag for each; see storage.cpp.
 };
 
 }  // namespace conform

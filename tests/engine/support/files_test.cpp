@@ -18,7 +18,7 @@ class Files : public testing::Test {
   const fs::path folder_ = fs::path(testing::TempDir()) / ("conform-files-" + std::to_string(getpid()));
 };
 
-TEST_F(Files, AFolderGivesItsCasesInOrder) {
+TEST_F(Files, ListsTheCasesOfAFolderInSortedOrder) {
   for (const char* name : {"b.json", "a/z.JSON", "a/summary.json", "notes.md", "._b.json", ".git/x.json",
                            "run/summary.json", "run/junit.xml", "run/findings/f/case.json"}) {
     write_file(folder_ / name, "");
@@ -28,14 +28,14 @@ TEST_F(Files, AFolderGivesItsCasesInOrder) {
                                    folder_ / "run/findings/f/case.json"));
 }
 
-TEST_F(Files, WritingReplacesAFileAndLeavesNothingBeside) {
+TEST_F(Files, WritingReplacesAFileAndLeavesNoTemporaryFile) {
   write_file(folder_ / "a.json", "a long first text");
   write_file(folder_ / "a.json", "second");
   EXPECT_EQ(read_file(folder_ / "a.json"), "second");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
 }
 
-TEST_F(Files, WritingGoesThroughALink) {
+TEST_F(Files, WritingFollowsASymbolicLink) {
   write_file(folder_ / "real", "old");
   fs::create_symlink("real", folder_ / "link");
   write_file(folder_ / "link", "new");
@@ -53,7 +53,7 @@ TEST_F(Files, AnErrorHasThePathAndTheCause) {
               ThrowsMessage<CaseError>(EndsWith("file/a: cannot write it: Not a directory")));
 }
 
-TEST(Messages, UsersTextIsMadeHarmless) {
+TEST(Messages, ControlCharactersAndInvalidUtf8AreReplaced) {
   EXPECT_EQ(printable("a\x1b[2J\r\n\tb\xFF"), "a?[2J\n\tb\uFFFD");
   EXPECT_EQ(excerpt("ab\u00e9cd", 3), "ab...");
   EXPECT_EQ(quote("a\nb"), "'a?b'");

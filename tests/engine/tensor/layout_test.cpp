@@ -43,7 +43,7 @@ TEST(Layout, VisitsElementsInRowMajorOrder) {
   EXPECT_TRUE(places_of({DType::Float32, {2, 0}, {5, 1}}).empty());
 }
 
-TEST(Layout, OverlapIsWhatCountingBytesGives) {
+TEST(Layout, OverlapTestsAgreeWithABruteForceCheck) {
   std::mt19937 random(1);
   for (int i = 0; i < 2000; ++i) {
     const Layout a = random_layout(random);

@@ -14,7 +14,7 @@ using enum Promotable::Strength;
 
 DType common(Dialect dialect, Promotable a, Promotable b) { return common_dtype(dialect, std::array{a, b}); }
 
-TEST(Promotion, AWeakerOperandCountsOnlyByItsCategory) {
+TEST(Promotion, AScalarOrZeroDimOperandMattersOnlyIfItsCategoryIsHigher) {
   EXPECT_EQ(common(Dialect::Torch, {UInt8}, {Int8}), Int16);
   EXPECT_EQ(common(Dialect::Torch, {Float16}, {BFloat16}), Float32);
   EXPECT_EQ(common(Dialect::Torch, {Int8}, {Int64, ZeroDim}), Int8);
@@ -47,7 +47,7 @@ TEST(Storage, OneDtypeReadsTheBytesOfAnother) {
   EXPECT_THROW(storage.load(contiguous_layout(Bool, {4})), Undefined);
 }
 
-TEST(Storage, TheBitsOfARoundedValueAreOpen) {
+TEST(Storage, ABitCastOfARoundedValueIsUnreliable) {
   Storage storage(4);
   storage.store(contiguous_layout(Float32, {}), {Float32, {}, {Number::of_real(0.1)}, Doubt::Rounded});
   EXPECT_EQ(storage.load(contiguous_layout(Float32, {})).doubt, Doubt::Rounded);
