@@ -44,7 +44,7 @@ std::string element_text(Number number, DType dtype) {
 
 std::int64_t read_integer(const Json& json, DType dtype) {
   if (json.is_number_float()) {
-    // 2.0 is an integer as other tools write it. From 2^53 on, digits may have been lost.
+    // Other tools may write an integer as 2.0. From 2^53 on, such a float may have lost digits.
     const double value = json.get<double>();
     if (std::abs(value) >= 0x1p63) refuse_range(json, dtype);
     if (value != std::trunc(value) || std::abs(value) >= 0x1p53) refuse_value("an integer", json);
@@ -113,7 +113,8 @@ void append_element(const Json& json, Array& array) {
   }
 }
 
-// Nested lists must have the very shape: a transposed table has the right count and the wrong order.
+// Nested lists must match the shape exactly. A transposed table would have the right number of elements in
+// the wrong order.
 void append_nested(const Json& json, int dim, Array& array) {
   if (dim == array.rank()) return append_element(json, array);
   if (!json.is_array() || std::ssize(json) != array.shape[dim]) {

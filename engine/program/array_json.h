@@ -7,12 +7,12 @@
 
 namespace conform {
 
-// {"dtype", "shape", "data"}, as in a case file. Reading rounds data to the dtype, and throws
-// CaseError with the cause alone; the caller adds the place.
+// Convert between an array and the {"dtype", "shape", "data"} object of a case file. Reading rounds the data
+// to the dtype, and throws CaseError without a location.
 Json to_json(const Array& array);
 Array array_from_json(const Json& json);
 
-// The same as text on one line, with floats in no more digits than their dtype needs.
+// Prints that object on one line, using no more digits for a float than its dtype needs.
 std::string print_array(const Array& array);
 
 }  // namespace conform

@@ -57,14 +57,15 @@ std::vector<Candidate> operators_for(const WrittenCall& line) {
     return other.ends_with('_') == name.ends_with('_');
   });
   const std::string guess = did_you_mean(name, known);
-  throw CaseError(fmt::format("unknown op {}{}", quote(name),
-                              guess.empty() ? std::string("; use an op of the table") + kTryFormat2 : guess));
+  throw CaseError(fmt::format(
+      "unknown op {}{}", quote(name),
+      guess.empty() ? std::string("; use an op that `conform-diff ops` lists") + kTryFormat2 : guess));
 }
 
 std::string example(std::string_view name, Form form, Spelling spelling) {
-  const std::string called = fmt::format("{}{}", name, form == Form::InPlace ? "_" : "");
-  if (spelling == Spelling::Attribute) return "x." + called;
-  return fmt::format("{}{}(...{})", spelling == Spelling::Method ? "x." : "", called,
+  const std::string callee = fmt::format("{}{}", name, form == Form::InPlace ? "_" : "");
+  if (spelling == Spelling::Attribute) return "x." + callee;
+  return fmt::format("{}{}(...{})", spelling == Spelling::Method ? "x." : "", callee,
                      form == Form::Out ? ", out=y" : "");
 }
 
@@ -103,7 +104,8 @@ std::vector<Candidate> ops_for(const WrittenCall& line, bool has_out) {
   return found;
 }
 
-// Each of these fills in arguments, or says why it can't.
+// The next two functions copy the call's arguments into the statement. They return an error message if the
+// arguments don't match the op's parameters.
 std::optional<std::string> place_positional(const WrittenCall& line, Statement& statement) {
   const std::span<const Parameter> parameters = signature_of(*statement.op).parameters;
   const auto room =
@@ -139,17 +141,18 @@ std::optional<std::string> place_keywords(const WrittenCall& line, Statement& st
   return std::nullopt;
 }
 
-// A name never stands for a tuple, and unpacking a tensor would be an op of its own.
+// A tuple must be unpacked, because a name cannot hold one. A tensor must not be, because that would be a
+// second op.
 void check_unpacking(const WrittenCall& line, const Signature& op) {
   if (line.results.size() > 1 && !op.gives_tuple) {
     throw CaseError(
-        fmt::format("{}: gives one tensor, and {} names take it", line.callee, line.results.size()));
+        fmt::format("{}: returns one tensor, but is assigned to {} names", line.callee, line.results.size()));
   }
   if (line.results.size() != 1 || line.unpacks == op.gives_tuple) return;
   throw CaseError(fmt::format(
       "{}: {}", line.callee,
-      line.unpacks ? "gives no tuple here, so no comma follows its result"
-                   : "gives a tuple here; name each tensor, as in 'a, b = ...', or 'a, = ...' for one"));
+      line.unpacks ? "does not return a tuple here; remove the comma after its result"
+                   : "returns a tuple here; name each tensor, as in 'a, b = ...', or 'a, = ...' for one"));
 }
 
 }  // namespace
@@ -157,7 +160,7 @@ void check_unpacking(const WrittenCall& line, const Signature& op) {
 Statement bind_to_table(const WrittenCall& line, std::span<const std::string> names) {
   const Arg* out = out_argument(line);
   const bool is_operator = line.spelling == Spelling::Operator;
-  std::vector<std::string> faults;
+  std::vector<std::string> problems;
   for (const Candidate& candidate : is_operator ? operators_for(line) : ops_for(line, out != nullptr)) {
     Statement statement{.op = candidate.op,
                         .form = candidate.form,
@@ -165,18 +168,18 @@ Statement bind_to_table(const WrittenCall& line, std::span<const std::string> na
                         .args = std::vector<Arg>(signature_of(*candidate.op).parameters.size()),
                         .out = out == nullptr ? kNoName : out->name(),
                         .results = line.results};
-    std::optional<std::string> fault = place_positional(line, statement);
-    if (!fault) fault = place_keywords(line, statement);
-    if (!fault) fault = signature_fault(statement, names);
-    if (!fault) {
+    std::optional<std::string> problem = place_positional(line, statement);
+    if (!problem) problem = place_keywords(line, statement);
+    if (!problem) problem = signature_fault(statement, names);
+    if (!problem) {
       check_unpacking(line, signature_of(*candidate.op));
       return statement;
     }
-    faults.push_back(fmt::format("{}, for {}({})", *fault, signature_of(*candidate.op).name,
-                                 signature_of(*candidate.op).text));
+    problems.push_back(fmt::format("{}, for {}({})", *problem, signature_of(*candidate.op).name,
+                                   signature_of(*candidate.op).text));
   }
   throw CaseError(fmt::format("{}: {}", is_operator ? quote(line.callee) : std::string(line.callee),
-                              join(faults, "; and ")));
+                              join(problems, "; and ")));
 }
 
 }  // namespace conform

@@ -6,17 +6,18 @@
 
 #include "engine/program/syntax.h"
 
-// From a call as it is written to a statement. All throw CaseError with the cause alone.
+// Binding turns a parsed call into a statement, by finding its op and matching the arguments to the op's
+// parameters. These functions throw CaseError without a location.
 namespace conform {
 
-// With the first record of the op table that takes it.
+// Binds the call to the first record in the op table that accepts its arguments.
 Statement bind_to_table(const WrittenCall& line, std::span<const std::string> names);
 
-// With a CalledOp. Whether the framework has that op is for the framework to say.
-Statement bind_as_called(const WrittenCall& line, std::span<const std::string> names,
-                         const CustomOps& custom_ops);
+// Binds the call to an UnmodelledOp. It does not check that the framework has such an op.
+Statement bind_as_unmodelled(const WrittenCall& line, std::span<const std::string> names,
+                             const CustomOps& custom_ops);
 
-// With a CalledOp that is Python's own work, if the call is that.
+// Binds the call to an UnmodelledOp if it is a Python op (see `is_python_op`), and otherwise returns nothing.
 std::optional<Statement> bind_to_python(const WrittenCall& line, std::span<const std::string> names);
 
 }  // namespace conform

@@ -19,10 +19,11 @@ void add_blocks(std::span<const Statement> statements, int begin, int end, std::
   }
 }
 
-// Python itself runs a `for` whose bounds are constants, so no compiler sees a turn that it doesn't take.
-Clause entered(Clause clause) {
+// Returns a clause whose block always runs: once, unless it is a `for` with constant bounds. That stays as it
+// is, because tracing unrolls it and no compiler sees an iteration that doesn't run.
+Clause always_entered(Clause clause) {
   if (clause.kind != Clause::Kind::For)
-    return {.kind = Clause::Kind::NoGrad, .id = clause.id};  // It runs once.
+    return {.kind = Clause::Kind::NoGrad, .id = clause.id};  // A block that runs exactly once.
   const auto is_constant = [](const Arg& bound) { return !bound.is(Arg::Kind::Name); };
   if (std::ranges::all_of(clause.args, is_constant)) return clause;
   const bool has_start = clause.args.size() > 1 && is_constant(clause.args[0]);
@@ -66,7 +67,7 @@ std::vector<Statement> path_to(std::span<const Statement> statements, int last) 
       const auto same = std::ranges::find(taken, clause.id, &Clause::id);
       if (same == taken.end()) continue;
       is_in_other_arm = is_in_other_arm || same->kind != clause.kind;
-      clause = entered(std::move(clause));
+      clause = always_entered(std::move(clause));
     }
     if (!is_in_other_arm) path.push_back(std::move(statement));
   }

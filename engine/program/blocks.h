@@ -7,56 +7,59 @@
 
 #include "engine/program/program.h"
 
-// The blocks that a list of statements forms by their clauses.
+// A program is a flat list of statements, each with the clauses (block headers) that enclose it. These
+// functions recover the block structure.
 namespace conform {
 
-// Statements from `begin` up to `end`: a block, or one statement that is in no further block.
+// The statements in [begin, end). They are either one block or a single statement with no block at this
+// depth.
 struct Extent {
   int begin = 0;
   int middle = 0;  // Where the `else` starts, or `end`.
   int end = 0;
-  std::size_t depth = 0;           // Its place in Statement::clauses.
-  const Clause* clause = nullptr;  // Null for a statement. An If or an Else stands for both.
+  std::size_t depth = 0;           // The index into Statement::clauses.
+  const Clause* clause = nullptr;  // Null for a single statement. An `if` and its `else` are one extent.
 };
 
-// What lies directly in a run of statements that are all so many blocks deep.
+// Splits the statements in [begin, end), which all lie within `depth` blocks, into their top-level extents.
 std::vector<Extent> extents_of(std::span<const Statement> statements, int begin, int end, std::size_t depth);
 
-// Every block, the outer ones first.
+// Returns every block, each before the blocks nested in it.
 std::vector<Extent> blocks_of(std::span<const Statement> statements);
 
 inline bool is_loop(const Clause& clause) {
   return clause.kind == Clause::Kind::For || clause.kind == Clause::Kind::While;
 }
 
-// Whether a branch or a loop decides how often it runs.
+// Whether the statement is inside a branch or a loop.
 bool is_conditional(const Statement& statement);
 
-// The statements up to and with number `last`, with every block around that one entered.
+// Returns the statements up to and including index `last`, rewritten so that every block around that
+// statement is entered unconditionally.
 std::vector<Statement> path_to(std::span<const Statement> statements, int last);
 
-// Whether it is a tensor op, and in no block.
+// Whether the statement is a tensor op outside any block.
 bool is_straight(const Statement& statement);
 
-// Greater than the id of any of their clauses.
+// Returns an id greater than that of any clause of the statements.
 int unused_clause_id(std::span<const Statement> statements);
 
 // The names that a statement and its clauses read or write to.
 std::vector<NameId> uses_of(const Statement& statement);
 void rename_uses(Statement& statement, const std::function<NameId(NameId)>& renamed);
 
-// Those, and the names that it assigns.
+// Like `rename_uses`, but also renames the names that the statement assigns.
 void rename_all(Statement& statement, const std::function<NameId(NameId)>& renamed);
 
-// Whether it is written `x += 1`, which to Python assigns `x`.
+// Whether the statement is an augmented assignment such as `x += 1`, which Python treats as assigning `x`.
 inline bool is_augmented(const Statement& statement) {
   return statement.spelling == Spelling::Operator && statement.form == Form::InPlace;
 }
 
-// The names that it and its clauses assign.
+// The names that a statement and its clauses assign.
 std::vector<NameId> assigned_by(const Statement& statement);
 
-// Which names are assigned on every path to a statement.
+// Tracks definite assignment: which names are assigned on every path to a statement.
 class Assignments {
  public:
   explicit Assignments(std::size_t names) : paths_(names) {}
@@ -72,7 +75,7 @@ class Assignments {
 // "no_grad", "branch", "loop", "cond" or "while_loop"
 std::string block_name(const Clause& clause);
 
-// "if c:", "for i in range(3):". `no_grad` is the name of that function.
+// Prints a block header such as "if c:" or "for i in range(3):". `no_grad` is how to spell that function.
 std::string print_clause(const Clause& clause, std::span<const std::string> names,
                          std::string_view no_grad = "no_grad");
 

@@ -12,8 +12,9 @@
 namespace conform {
 namespace {
 
-// The reducer may change an argument within its type.
-Parameter::Type type_that_fits(const Arg& arg) {
+// Infers a parameter's type from its argument. The reducer may replace the argument with another of that
+// type.
+Parameter::Type narrowest_type(const Arg& arg) {
   using enum Parameter::Type;
   if (arg.holds_number || std::ranges::any_of(arg.items, &Arg::holds_number)) return Any;
   for (const Parameter::Type type : {Int, Bool, DType, Scalar, Tensor, Tensors, Ints}) {
@@ -25,9 +26,9 @@ Parameter::Type type_that_fits(const Arg& arg) {
 void check_callee(std::string_view callee) {
   const std::string_view last = callee.substr(callee.find('.') + 1);
   if (last.starts_with('_') && (!last.starts_with("_foreach_") || last != callee))
-    throw CaseError(fmt::format("{} is private, and no tensor op", quote(callee)));
+    throw CaseError(fmt::format("{} is private, so it cannot be used as a tensor op", quote(callee)));
   if (is_python_keyword(last))
-    throw CaseError(fmt::format("{} is a Python keyword, and no tensor op", quote(last)));
+    throw CaseError(fmt::format("{} is a Python keyword, not a tensor op", quote(last)));
 }
 
 std::shared_ptr<const CustomOp> custom_op_of(const WrittenCall& line, const CustomOps& custom_ops) {
@@ -40,14 +41,14 @@ std::shared_ptr<const CustomOp> custom_op_of(const WrittenCall& line, const Cust
         fmt::format("{}: takes {}, by position", line.callee, counted(function.args.size(), "tensor")));
   if (line.unpacks || !line.pick.empty() || line.results.size() > function.returns.size())
     throw CaseError(
-        fmt::format("{}: gives {}", line.callee, function.returns.empty() ? "nothing" : "one tensor"));
+        fmt::format("{}: returns {}", line.callee, function.returns.empty() ? "nothing" : "one tensor"));
   return custom_ops.at(name);
 }
 
 }  // namespace
 
-Statement bind_as_called(const WrittenCall& line, std::span<const std::string> names,
-                         const CustomOps& custom_ops) {
+Statement bind_as_unmodelled(const WrittenCall& line, std::span<const std::string> names,
+                             const CustomOps& custom_ops) {
   const bool is_operator = line.spelling == Spelling::Operator;
   const auto is_operand = [](const Arg& arg) {
     return arg.is(Arg::Kind::Name) || arg.is_scalar() || arg.is(Arg::Kind::Complex);
@@ -69,20 +70,20 @@ Statement bind_as_called(const WrittenCall& line, std::span<const std::string> n
   for (const Arg& arg : line.positional) {
     called.parameters.emplace_back("", called.custom                         ? Parameter::Type::Tensor
                                        : arg.brackets == Arg::Brackets::Bare ? Parameter::Type::Any
-                                                                             : type_that_fits(arg));
+                                                                             : narrowest_type(arg));
   }
   for (const auto& [keyword, arg] : line.keywords) {
     if (keyword.starts_with('_') || is_python_keyword(keyword) || constant_named(keyword))
-      throw CaseError(fmt::format("{} is no keyword of a tensor op", quote(keyword)));
+      throw CaseError(fmt::format("{} is not allowed as a keyword argument", quote(keyword)));
     if (std::ranges::count(called.parameters, keyword,
                            [](const auto& parameter) { return parameter.first; }) > 0)
       throw CaseError(fmt::format("argument {} is given twice", quote(keyword)));
-    called.parameters.emplace_back(keyword, type_that_fits(arg));
+    called.parameters.emplace_back(keyword, narrowest_type(arg));
     statement.args.emplace_back(arg).by_keyword = true;
   }
   statement.own_op = make_op(std::move(called));
   statement.op = statement.own_op.get();
-  if (const std::optional<std::string> fault = signature_fault(statement, names)) throw CaseError(*fault);
+  if (const std::optional<std::string> problem = signature_fault(statement, names)) throw CaseError(*problem);
   return statement;
 }
 

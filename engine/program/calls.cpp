@@ -16,8 +16,8 @@ NameId add_name_like(NameId name, Case& program) {
   return static_cast<NameId>(program.names.size()) - 1;
 }
 
-// A parameter has the name of its argument, so one that is passed twice needs a second name.
-void name_apart(std::vector<NameId>& arguments, Case& program) {
+// Each parameter is named after its argument, so a tensor that is passed twice needs a second name.
+void rename_duplicate_arguments(std::vector<NameId>& arguments, Case& program) {
   for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
     if (std::find(arguments.begin(), argument, *argument) == argument) continue;
     const NameId other = add_name_like(*argument, program);
@@ -40,7 +40,7 @@ Case up_to_call(Case program, int call) {
   program.warmup.resize(call - 1);
   program.after.clear();
   program.backward = false;
-  name_apart(arguments, program);
+  rename_duplicate_arguments(arguments, program);
 
   std::vector<NameId> renamed(program.names.size());
   std::iota(renamed.begin(), renamed.end(), 0);

@@ -2,13 +2,15 @@
 
 #include "engine/program/program.h"
 
-// The calls of a case's function: its warm-up calls, then the last.
+// A case calls its function once for each warm-up call, and then a final time.
 namespace conform {
 
-// Whether it has warm-up calls that are compared too. So it is with state, and with numbers as arguments.
+// Whether the case has warm-up calls whose results are compared too. They are compared if the function has
+// state or takes Python numbers.
 bool compares_each_call(const Case& program);
 
-// The case as it ends with that warm-up call, from 1. Its inputs and results keep their order.
+// Returns a case whose final call is warm-up call number `call`, counted from 1. The inputs and results keep
+// their order.
 Case up_to_call(Case program, int call);
 
 }  // namespace conform

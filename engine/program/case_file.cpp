@@ -19,7 +19,7 @@
 namespace conform {
 namespace {
 
-// As in Known::Status.
+// In the order of Known::Status.
 constexpr std::array<std::string_view, 4> kStatuses = {"open", "wontfix", "fixed", "refused"};
 
 // Calls read(value) if the key is there and not null.
@@ -155,7 +155,7 @@ CustomOps read_custom_ops(const Json& json) {
 }
 
 Case case_from_json(const Json& file) {
-  // First, since a later format may have keys that this one doesn't.
+  // Check the format first, because a newer format may have keys that this version doesn't know.
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
   check_keys(file, {"format",  "inputs",     "program", "setup",    "args",      "warmup",  "dynamic",
                     "options", "custom_ops", "target",  "faults",   "dialect",   "strides", "race",
@@ -171,7 +171,7 @@ Case case_from_json(const Json& file) {
       parse_body(at_place("program", [&] { return read_strings(file["program"]); }), program, grammar);
   program.after = parse_lines("after", read_optional(file, "after", read_strings), program, grammar);
   read_records(file, program);
-  if (const std::optional<std::string> fault = verify(program, return_line)) throw CaseError(*fault);
+  if (const std::optional<std::string> problem = verify(program, return_line)) throw CaseError(*problem);
   return program;
 }
 

@@ -9,10 +9,10 @@
 
 namespace conform {
 
-// The latest. A case is written in the earliest that can state it.
+// The newest format. A case is written in the oldest format that can express it.
 inline constexpr int kCaseFormat = 2;
 
-// Both give a verified case or throw CaseError. `origin` names the text in messages.
+// Both return a verified case or throw CaseError. `origin` names the source of the text in error messages.
 Case parse_case(std::string_view text, std::string_view origin);
 Case read_case(const std::filesystem::path& path);
 

@@ -11,7 +11,7 @@
 
 namespace conform {
 
-// What a case may have beside a straight line of tensor ops, and a target may be unable to compile.
+// A language feature beyond straight-line tensor ops. A target may be unable to compile some of them.
 enum class Construct : std::uint8_t { Gradients, GraphBreaks, State, Numbers, Branches, ControlFlowOps };
 using Constructs = std::set<Construct>;
 inline constexpr std::array kConstructNames = {"gradients", "graph-breaks", "state",
@@ -27,19 +27,21 @@ std::string_view to_string(State state);  // "buffer"
 // Whether some input needs a gradient.
 bool has_gradients(const Case& program);
 
-// Whether a buffer, a parameter or a captured variable is not the same in every call.
+// Whether a buffer, a parameter or a captured variable is replaced between calls.
 bool replaces_state(const Case& program);
 
 // For each name, whether it holds a Python number.
 std::vector<bool> number_names(const Case& program);
 
-// Those that the case calls, by name.
+// The custom ops that the case calls, by name.
 CustomOps custom_ops_of(const Case& program);
 
-// Whether it calls an op or has a dtype that the table lacks. Python's own arithmetic is no such op.
+// Whether the case calls an op that is not in the op table, or has a complex128 input. Python ops don't
+// count.
 bool calls_beyond_table(const Case& program);
 
-// Whether it is a straight line of the table's ops, and nothing more, so that format 1 can state it.
+// Whether the case is straight-line code of modelled ops and dtypes, with no gradients, state, Python
+// numbers, graph breaks or `after` lines. Format 1 can express such a program.
 bool keeps_to_table(const Case& program);
 
 }  // namespace conform

@@ -12,20 +12,20 @@
 namespace conform {
 namespace {
 
-// A symbol comes before those that it starts with.
+// A symbol is listed before its prefixes, so that the longest match wins.
 constexpr auto kSymbols = std::to_array<std::string_view>(
     {"(",  ")",  ",",  "[",  "]",  ":",  "...", ".",  "**=", "//=", "<<=", ">>=", "**", "//",
      "<<", ">>", "==", "!=", "<=", ">=", "+=",  "-=", "*=",  "/=",  "%=",  "&=",  "|=", "^=",
      "@=", "=",  "+",  "-",  "*",  "/",  "%",   "&",  "|",   "^",   "@",   "<",   ">",  "~"});
 
-constexpr std::string_view kNoBreakSpace = "\u00a0";  // Comes with code copied from a web page.
+constexpr std::string_view kNoBreakSpace = "\u00a0";  // Common in code copied from a web page.
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word_part(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
 }
 
-// Letters count too, so that `2x` and `0x1f` are each one bad number.
+// Includes letters, so that `2x` and `0x1f` are each reported as one invalid number.
 std::size_t number_length(std::string_view text) {
   std::size_t length = 1;
   for (; length < text.size(); ++length) {
@@ -47,7 +47,7 @@ std::size_t number_length(std::string_view text) {
                               rest[0] == ';' ? "; a line holds one statement" : ""));
 }
 
-// It names a mode or spells an equation, so few characters will do, and none needs an escape.
+// A string only names a mode or holds an einsum equation, so a small character set without escapes is enough.
 Token string_token(std::string_view rest, std::size_t column) {
   const auto fits = [](char c) {
     return is_word_part(c) || std::string_view(" ,.>-").find(c) != std::string_view::npos;

@@ -17,7 +17,7 @@ std::vector<Token> tokenize(std::string_view line);
 
 bool is_identifier(std::string_view text);
 
-// In columns.
+// The width of the line's leading whitespace, in columns.
 int indentation(std::string_view line);
 
 }  // namespace conform

@@ -37,7 +37,7 @@ Complex value_of(const Arg& number) {
   return number.is(Arg::Kind::Float) ? number.real : static_cast<double>(number.integer);
 }
 
-// Nothing for what is no integer, or doesn't fit.
+// Returns nothing if the operator is unsupported, or the result is not an integer that fits in int64.
 std::optional<std::int64_t> folded_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
   constexpr int kBits = 64;
   std::int64_t result = 1;
@@ -92,7 +92,8 @@ Arg negated(Arg number) {
 
 Arg folded(const Arg& left, std::string_view symbol, const Arg& right) {
   const auto refuse = [&] {
-    return CaseError(fmt::format("cannot work out {} of these two numbers: write its result", quote(symbol)));
+    return CaseError(
+        fmt::format("cannot evaluate {} on these constants; write the result instead", quote(symbol)));
   };
   if (left.is(Arg::Kind::Int) && right.is(Arg::Kind::Int) && symbol != "/" &&
       (symbol != "**" || right.integer >= 0)) {
@@ -100,7 +101,7 @@ Arg folded(const Arg& left, std::string_view symbol, const Arg& right) {
       return Arg::of_int(*result);
     throw refuse();
   }
-  const auto work_out = [&](auto a, auto b) {
+  const auto calculate = [&](auto a, auto b) {
     if (symbol == "+") return a + b;
     if (symbol == "-") return a - b;
     if (symbol == "*") return a * b;
@@ -109,8 +110,8 @@ Arg folded(const Arg& left, std::string_view symbol, const Arg& right) {
     throw refuse();
   };
   if (!left.is(Arg::Kind::Complex) && !right.is(Arg::Kind::Complex))
-    return Arg::of_float(work_out(value_of(left).real(), value_of(right).real()));
-  const Complex result = work_out(value_of(left), value_of(right));
+    return Arg::of_float(calculate(value_of(left).real(), value_of(right).real()));
+  const Complex result = calculate(value_of(left), value_of(right));
   if (!std::isfinite(result.real()) || !std::isfinite(result.imag())) throw refuse();
   return complex_arg(result);
 }

@@ -11,7 +11,7 @@
 namespace conform {
 namespace {
 
-// Data are read as a line's arguments are, so `True`, `nan` and `-inf` need no quotes.
+// The data are parsed like an argument in a program line, so `True`, `nan` and `-inf` need no quotes.
 Json data_to_json(const Arg& arg) {
   if (arg.is(Arg::Kind::Bool)) return arg.integer != 0;
   if (arg.is(Arg::Kind::Int)) return arg.integer;

@@ -27,7 +27,7 @@ std::optional<Arg> constant_named(std::string_view word) {
   if (word == "None") return Arg::none();
   if (word == "nan") return Arg::of_float(std::numeric_limits<double>::quiet_NaN());
   if (word == "inf") return Arg::of_float(std::numeric_limits<double>::infinity());
-  // Format 1 lets a tensor be called complex128.
+  // complex128 is not reserved, because format 1 allows it as a tensor's name.
   if (const std::optional<DType> dtype = parse_dtype(word); dtype && dtype != DType::Complex128)
     return Arg::of_dtype(*dtype);
   return std::nullopt;
@@ -35,7 +35,7 @@ std::optional<Arg> constant_named(std::string_view word) {
 
 bool is_python_keyword(std::string_view word) { return std::ranges::count(kPythonKeywords, word) > 0; }
 
-std::optional<std::string> name_fault(std::string_view name) {
+std::optional<std::string> name_problem(std::string_view name) {
   const char* cause = nullptr;
   if (!is_identifier(name)) {
     cause = "a name is made of ASCII letters, digits and underscores, and doesn't start with a digit";
@@ -51,7 +51,7 @@ std::optional<std::string> name_fault(std::string_view name) {
 NameId intern(std::string_view name, std::vector<std::string>& names) {
   const auto found = std::find(names.begin(), names.end(), name);
   if (found != names.end()) return static_cast<NameId>(found - names.begin());
-  if (const std::optional<std::string> fault = name_fault(name)) throw CaseError(*fault);
+  if (const std::optional<std::string> problem = name_problem(name)) throw CaseError(*problem);
   if (names.size() >= kMaxNames) throw CaseError(fmt::format("more names than the limit of {}", kMaxNames));
   names.emplace_back(name);
   return static_cast<NameId>(names.size()) - 1;

@@ -9,15 +9,15 @@
 
 namespace conform {
 
-// The value of one of the grammar's own words: True, False, None, nan, inf and the dtypes.
+// The value of a reserved word: True, False, None, nan, inf or a dtype.
 std::optional<Arg> constant_named(std::string_view word);
 
 bool is_python_keyword(std::string_view word);
 
-// Why no tensor may be called so, if that is the case.
-std::optional<std::string> name_fault(std::string_view name);
+// Returns the reason why a tensor cannot have this name, or nothing if the name is valid.
+std::optional<std::string> name_problem(std::string_view name);
 
-// The number of a name, which is added if it is new. Throws CaseError for a fault.
+// Returns the name's index in `names`, adding it if it is new. Throws CaseError if it is invalid.
 NameId intern(std::string_view name, std::vector<std::string>& names);
 
 }  // namespace conform

@@ -38,7 +38,7 @@ Statement bind_call(WrittenCall call, std::span<const std::string> names, const 
   for (auto& keyword : call.keywords) mark_numbers(keyword.second, grammar.numbers);
   std::optional<Statement> statement = bind_to_python(call, names);
   if (!statement && grammar.uses_table) statement = try_table(call, names);
-  return statement ? std::move(*statement) : bind_as_called(call, names, grammar.custom_ops);
+  return statement ? std::move(*statement) : bind_as_unmodelled(call, names, grammar.custom_ops);
 }
 
 Line read_in(const Grammar& grammar, std::string_view text, std::vector<std::string>& names) {
@@ -52,7 +52,7 @@ Line read_in(const Grammar& grammar, std::string_view text, std::vector<std::str
 // Turns one section's lines into statements, each with the clauses that its indentation puts it under.
 class Section {
  public:
-  // `returns` is null where there can be no `return`.
+  // `returns` is null for a section that may not contain `return`.
   Section(std::string_view name, Case& program, Grammar grammar, std::vector<NameId>* returns)
       : name_(name), names_(program.names), grammar_(std::move(grammar)), returns_(returns) {
     grammar_.numbers = number_names(program);
@@ -75,9 +75,9 @@ class Section {
   struct Open {
     Clause clause;
     int line = 0;
-    int indent = 0;                    // Of its header,
-    int inner = -1;                    // and of what it holds, once there is something.
-    std::vector<Statement> condition;  // Of a `while`, which works it out again at the end of each turn.
+    int indent = 0;                    // The indentation of the header.
+    int inner = -1;                    // The indentation of the body, or -1 before its first line.
+    std::vector<Statement> condition;  // For a `while`: the statements to repeat after each iteration.
   };
 
   void add_line(std::string_view text) {
@@ -91,7 +91,7 @@ class Section {
     for (std::size_t i = 0; i < line.header_calls; ++i) add_call(line.calls[i]);
     if (line.clause && line.clause->kind != Clause::Kind::Else) open(std::move(*line.clause), indent, first);
     if (line.clause && (line.header_calls < line.calls.size() || line.is_pass || line.is_return))
-      open_.back().inner = std::numeric_limits<int>::max();  // The block is this one line.
+      open_.back().inner = std::numeric_limits<int>::max();  // The body is on the header's line.
     for (std::size_t i = line.header_calls; i < line.calls.size(); ++i) add_call(line.calls[i]);
     if (line.is_return) add_return(std::move(line.returns));
   }
@@ -110,8 +110,8 @@ class Section {
     } else if (!open_.empty()) {
       if (open_.back().inner < 0) open_.back().inner = indent;
       if (open_.back().inner != indent)
-        throw CaseError(
-            fmt::format("its indentation fits no line of the block that line {} opens", open_.back().line));
+        throw CaseError(fmt::format("the indentation does not match the block that starts on line {}",
+                                    open_.back().line));
     }
   }
 
@@ -119,14 +119,15 @@ class Section {
     if (open_.size() == kMaxBlockDepth) {
       const bool has_elif = open_.back().indent == indent ||
                             std::ranges::adjacent_find(open_, {}, &Open::indent) != open_.end();
-      throw CaseError(has_elif
-                          ? fmt::format("each 'elif' counts as a block within the last, and the limit is {}",
-                                        kMaxBlockDepth)
-                          : fmt::format("blocks are nested deeper than the limit of {}", kMaxBlockDepth));
+      throw CaseError(
+          has_elif
+              ? fmt::format("each 'elif' adds a level of block nesting, and the limit is {}", kMaxBlockDepth)
+              : fmt::format("blocks are nested deeper than the limit of {}", kMaxBlockDepth));
     }
     for (Arg& arg : clause.args) mark_numbers(arg, grammar_.numbers);
     if (clause.counter != kNoName) note_type(clause.counter, true);
-    if (!open_.empty() && open_.back().inner < 0) open_.back().inner = indent;  // An `elif` fills its `else`.
+    // An `elif` is the body of an implicit `else`.
+    if (!open_.empty() && open_.back().inner < 0) open_.back().inner = indent;
     clause.id = number_;
     Open& block = open_.emplace_back(Open{std::move(clause), number_, indent});
     if (block.clause.kind == Clause::Kind::While)
@@ -146,7 +147,7 @@ class Section {
     const bool is_empty = statements_.empty() || statements_.back().clauses.size() < open_.size() ||
                           statements_.back().clauses[open_.size() - 1].id != block.clause.id;
     if (is_empty && is_loop(block.clause))
-      throw CaseError(fmt::format("the loop of line {} holds no statement", block.line));
+      throw CaseError(fmt::format("the loop on line {} contains no statement", block.line));
     open_.pop_back();
   }
 
@@ -171,8 +172,8 @@ class Section {
 
   void check_length(std::size_t more) const {
     if (statements_.size() + more > kMaxLines)
-      throw CaseError(
-          fmt::format("with a line for each op, there would be more than the limit of {}", kMaxLines));
+      throw CaseError(fmt::format(
+          "with each op on its own line, there would be more lines than the limit of {}", kMaxLines));
   }
 
   void add_return(std::vector<NameId> names) {
@@ -204,11 +205,12 @@ Case parse_function(const std::vector<std::string>& args, const std::vector<std:
     function.args.push_back(at_place("args", [&] { return intern(arg, function.names); }));
   }
   const int return_line = parse_body(lines, function, {.format = 2});
-  if (const std::optional<std::string> fault = verify_function(function, return_line))
-    throw CaseError(*fault);
+  if (const std::optional<std::string> problem = verify_function(function, return_line))
+    throw CaseError(*problem);
   for (const Statement& statement : function.body) {
     if (is_conditional(statement) || gives_number(statement) || breaks_graph(statement))
-      throw CaseError(fmt::format("program line {}: a custom op holds only tensor ops", statement.line));
+      throw CaseError(
+          fmt::format("program line {}: a custom op may contain only tensor ops", statement.line));
   }
   return function;
 }
@@ -227,7 +229,9 @@ std::vector<NameId> names_among(const char* key, const std::vector<std::string>&
 void add_backward(const CustomOpText& text, CustomOp& op) {
   const Case& forward = op.function;
   if (forward.returns.empty() || (!op.writes.empty() && op.writes != forward.returns))
-    throw CaseError("program: an op with a backward returns one tensor: the one that it writes, if any");
+    throw CaseError(
+        "program: an op with a backward must return one tensor; if it writes to an argument, it must return "
+        "that argument");
   op.saves = names_among("saves", text.saves, forward.names, "name");
   std::vector<std::string> args = {"grad"};
   for (const NameId name : op.saves) args.push_back(forward.names[name]);
@@ -261,7 +265,7 @@ std::shared_ptr<const CustomOp> parse_custom_op(const std::string& name, const C
   if (!is_identifier(name) || name.starts_with('_') || is_python_keyword(name))
     throw CaseError(
         "an op's name is made of ASCII letters, digits and underscores, and starts with a letter");
-  if (text.args.empty()) throw CaseError("args: it needs at least one");
+  if (text.args.empty()) throw CaseError("args: a custom op needs at least one argument");
   CustomOp op{name, parse_function(text.args, text.program),
               names_among("writes", text.writes, text.args, "argument")};
   std::ranges::sort(op.writes, {}, [&](NameId written) { return text.args[written]; });
@@ -276,7 +280,7 @@ Statement call_of_custom_op(const std::shared_ptr<const CustomOp>& op, const std
                             std::vector<NameId> results, std::span<const std::string> names) {
   WrittenCall call{.results = std::move(results), .callee = "ops." + op->name};
   for (const NameId name : operands) call.positional.push_back(Arg::of_name(name));
-  return bind_as_called(call, names, {{op->name, op}});
+  return bind_as_unmodelled(call, names, {{op->name, op}});
 }
 
 std::shared_ptr<const CustomOp> named_by_definition(CustomOp op) {

@@ -14,21 +14,21 @@ namespace conform {
 struct Grammar {
   int format = 1;
   CustomOps custom_ops;
-  bool uses_table = true;     // If not, every op is a CalledOp.
+  bool uses_table = true;     // If false, every op is bound as an UnmodelledOp.
   std::vector<bool> numbers;  // The names that hold a Python number, by NameId.
 };
 
-// One statement, bound to its op's record. New names are added to `names`. Throws CaseError with the
-// cause alone; the caller adds the place.
+// Parses one statement and binds it to its op. New names are added to `names`. Throws CaseError without a
+// location.
 Statement parse_statement(std::string_view line, std::vector<std::string>& names,
                           const Grammar& grammar = {});
 
-// Lines that may name the case's tensors and numbers, and open blocks. This and the next throw CaseError with
-// the place, and don't verify.
+// Parses a section of a case, whose lines may use the case's names and contain blocks. This function and
+// `parse_body` throw CaseError with the line number, and don't run the verifier.
 std::vector<Statement> parse_lines(std::string_view section, const std::vector<std::string>& lines,
                                    Case& program, const Grammar& grammar = {.format = 2});
 
-// Fills in `body` and `returns`, and gives the number of the `return` line, or 0.
+// Fills in `body` and `returns`. Returns the number of the `return` line, or 0 if there is none.
 int parse_body(const std::vector<std::string>& lines, Case& program, const Grammar& grammar = {});
 
 // The keys of a custom op's definition.
@@ -40,14 +40,14 @@ struct CustomOpText {
   std::vector<std::string> backward;
 };
 
-// A verified custom op, or CaseError with the place.
+// Returns a verified custom op, or throws CaseError with the location of the mistake.
 std::shared_ptr<const CustomOp> parse_custom_op(const std::string& name, const CustomOpText& text);
 
 // A statement that calls a custom op.
 Statement call_of_custom_op(const std::shared_ptr<const CustomOp>& op, const std::vector<NameId>& operands,
                             std::vector<NameId> results, std::span<const std::string> names);
 
-// The op under a name that follows from its definition, so that two of one name are equal.
+// Names the op after a hash of its definition, so that two ops with the same name are identical.
 std::shared_ptr<const CustomOp> named_by_definition(CustomOp op);
 
 struct CaseParts {
@@ -55,11 +55,12 @@ struct CaseParts {
   std::vector<std::string> args;  // Empty: all inputs.
   std::vector<std::vector<std::string>> warmup;
   int format = 1;
-  std::string keys = "{}";  // More of the file's, as JSON text.
+  std::string keys = "{}";  // Further keys of the case file, as a JSON object.
 };
 
-// A verified case from text, or CaseError. An input is "NAME: DTYPE[SHAPE] = [DATA]", and without data it
-// counts from 1 (bools alternate, from true). A leaf that needs a gradient ends in ", requires_grad":
+// Builds a verified case from text, or throws CaseError. An input is written "NAME: DTYPE[SHAPE] = [DATA]".
+// Without data its elements are 1, 2, 3 and so on, or true, false, true for bool. Append ", requires_grad" to
+// an input that needs a gradient. For example:
 //   make_case({"x: float32[2, 3]", "i: int64[2] = [1, 0]"}, {"y = x[i]", "return y"})
 Case make_case(const std::vector<std::string>& inputs, const std::vector<std::string>& body,
                const CaseParts& parts = {});

@@ -22,7 +22,7 @@ std::string print_real(double value) {
   return fmt::format("{}", value);
 }
 
-// Every narrower float is a float32, whose shortest digits are easier to read than a double's.
+// A float32, float16 or bfloat16 value is exactly a float32, which prints with fewer digits than a double.
 std::string print_narrow_real(double value) {
   std::string exact = print_real(value);
   if (exact.size() <= 10) return exact;
@@ -148,7 +148,7 @@ std::string print_arg(const Arg& arg, std::span<const std::string> names) {
     case Arg::Kind::Float:
       return print_float_literal(arg.real);
     case Arg::Kind::DType:
-      // A tensor may be called complex128.
+      // Without the prefix, complex128 could be a tensor's name.
       return (arg.dtype() == DType::Complex128 ? "torch." : "") + std::string(to_string(arg.dtype()));
     case Arg::Kind::Name:
       return names[arg.name()];

@@ -36,16 +36,16 @@ struct Arg {
     String,
     MemoryFormat
   };
-  // Bare: `x.view(2, 3)`, and the items of a subscript.
+  // A Bare list has no brackets of its own, like the sizes in `x.view(2, 3)` and the items of a subscript.
   enum class Brackets : std::uint8_t { Square, Round, Bare };
 
   Kind kind = Kind::Absent;
   Brackets brackets = Brackets::Square;
   bool by_keyword = false;
-  bool holds_number = false;  // Name: it stands for a Python number, and no tensor.
+  bool holds_number = false;  // For a Name: it refers to a Python number, not a tensor.
   std::int64_t integer = 0;   // Bool, Int, DType and Name.
   double real = 0;            // Float.
-  // List. For a Slice, start, stop and step, each an integer or Absent. For a Complex, its two parts.
+  // A List's items; a Slice's start, stop and step, each an integer or Absent; or a Complex's two parts.
   std::vector<Arg> items;
   std::shared_ptr<const std::string> text;  // String and MemoryFormat.
 
@@ -71,14 +71,14 @@ struct Arg {
   bool is(Kind other) const { return kind == other; }
   bool is_scalar() const { return is(Kind::Bool) || is(Kind::Int) || is(Kind::Float); }
   bool is_tensor() const { return is(Kind::Name) && !holds_number; }
-  bool is_integer() const { return is(Kind::Int) || holds_number; }  // As far as the text tells.
+  bool is_integer() const { return is(Kind::Int) || holds_number; }  // A named number may be a float.
   NameId name() const { return static_cast<NameId>(integer); }
   DType dtype() const { return static_cast<DType>(integer); }
 };
 
 // Where a statement's result goes.
 enum class Form : std::uint8_t {
-  Plain,    // As the op's record says: `y = x.add(1)`, and `x.fill_(1)`, which has no other form.
+  Plain,    // As the op's role says: `y = x.add(1)`. Also `x.fill_(1)`, which has no other form.
   InPlace,  // Into the first argument: `x.add_(1)`, `x += 1`, `x.t_()`.
   Out,      // Into `out`: `add(x, 1, out=y)`.
 };
@@ -92,15 +92,15 @@ enum class Spelling : std::uint8_t {
   Subscript,  // x[i], x[i] = y
 };
 
-// The header of a block. Statements that follow each other and have the same `id` here are one block, so a
-// block goes with its last statement.
+// The header of a block, such as `if c:`. Consecutive statements whose clauses have the same `id` form one
+// block, so removing a block's last statement also removes the block.
 struct Clause {
   enum class Kind : std::uint8_t { NoGrad, If, Else, For, While };
   Kind kind = Kind::NoGrad;
   int id = 0;             // An Else has the id and the condition of its If.
   std::vector<Arg> args;  // The condition, or the arguments of `range`.
   NameId counter = kNoName;
-  bool is_op = false;  // The framework's `cond` or `while_loop` does the work of Python's `if` or `while`.
+  bool is_op = false;  // It uses the framework's `cond` or `while_loop` op instead of `if` or `while`.
 };
 
 struct Statement {
@@ -111,11 +111,11 @@ struct Statement {
   NameId out = kNoName;
   std::vector<NameId> results;       // May be empty: the result is dropped.
   int line = 0;                      // From 1, in the file's list of lines; 0 if not read from a file.
-  std::shared_ptr<const Op> own_op;  // Holds `op`, if the table doesn't: see CalledOp.
-  std::vector<Clause> clauses;       // Of the blocks that it is in, the outermost first.
+  std::shared_ptr<const Op> own_op;  // Owns `op` if it is not in the op table; see UnmodelledOp.
+  std::vector<Clause> clauses;       // The headers of the enclosing blocks, outermost first.
 };
 
-// Calls visit(Arg&) on every argument that is a name, those inside lists too. `out` is not among them.
+// Calls visit(Arg&) on every argument that is a name, including those inside lists. It does not visit `out`.
 template <class Args, class Visit>
 void for_each_name(Args& args, Visit&& visit) {
   for (auto& arg : args) {
@@ -128,10 +128,10 @@ struct Input {
   NameId name = kNoName;
   Array value;
   bool requires_grad = false;
-  bool is_number = false;  // A Python number: the one element of a 0-d bool, int64 or float64.
+  bool is_number = false;  // It is passed as a Python number. `value` is a 0-d bool, int64 or float64.
 };
 
-// How a tensor reaches the function, if not as an argument.
+// Where the function finds a value that is not passed directly as an argument.
 enum class State : std::uint8_t { List, Dict, Buffer, Parameter, Captured };
 constexpr bool is_container_item(State state) { return state == State::List || state == State::Dict; }
 
@@ -140,13 +140,16 @@ struct Known {
   enum class Status : std::uint8_t { Open, WontFix, Fixed, Refused };
   Status status = Status::Open;
   std::vector<std::string> kinds;
-  std::vector<std::string> differences;  // As `difference_names` gives them. If empty, any of those kinds.
+  // The expected differences, as `difference_names` returns them. If empty, any difference of `kinds`
+  // matches.
+  std::vector<std::string> differences;
   std::string issue;
   std::string cause;  // JSON text that oracle/causes reads, or empty.
 
-  // What holds in its place from a version of the framework on. Their empty members are this record's.
+  // Records that override this one from a given framework version on. Their empty members are inherited from
+  // this record.
   std::vector<Known> since;
-  std::string version;  // Of one of those: "2.16.0".
+  std::string version;  // In a record of `since`: the first version that it applies to, such as "2.16.0".
 
   bool diverges() const { return status == Status::Open || status == Status::WontFix; }
 };
@@ -154,15 +157,15 @@ struct Known {
 // A compiler's options by name. Each value is JSON text.
 using Options = std::map<std::string, std::string>;
 
-// A case file as plain data. Inputs and setup share one scope; the body sees only `args`.
-// `after` sees the first scope, and the returned names.
+// A case file as plain data. The inputs and `setup` share the caller's scope, and the body sees only `args`.
+// `after` sees the caller's scope and the returned names.
 struct Case {
   std::vector<std::string> names;
   std::vector<Input> inputs;  // Sorted by name.
   std::vector<Statement> setup;
   std::vector<NameId> args;  // Always filled in, whether or not the file lists them.
   std::vector<std::vector<NameId>> warmup;
-  std::map<NameId, State> state;  // Of `args`.
+  std::map<NameId, State> state;  // The keys are names in `args`.
   bool dynamic = false;
   bool fullgraph = true;
   Options options;
@@ -179,19 +182,19 @@ struct Case {
   std::map<std::string, Known> known;
   std::string notes;  // JSON text, or empty.
 
-  // What answers for the statements that the engine doesn't model. It is no part of the file.
+  // Runs the statements that the engine doesn't model. It is not stored in the file.
   std::shared_ptr<Framework> framework;
 };
 
-// An op that a case defines. Of `function`, only the names, the arguments, the body and at most one result
-// count. A compiler can't look into it, unless it has a `backward`, which makes it an autograd.Function.
+// An op that a case defines. Only the names, the arguments, the body and at most one result of `function` are
+// used. The op is opaque to a compiler, unless it has a `backward`, which makes it an autograd.Function.
 struct CustomOp {
   std::string name;
   Case function;
-  std::vector<NameId> writes;  // Of its arguments.
-  std::vector<NameId> saves;   // Of its names.
-  std::optional<Case>
-      backward;  // It takes the gradient and what is saved, and gives those of the first arguments.
+  std::vector<NameId> writes;  // The arguments that it writes to.
+  std::vector<NameId> saves;   // The tensors that it saves for `backward`.
+  // Takes the result's gradient and the saved tensors, and returns the gradients of the leading arguments.
+  std::optional<Case> backward;
 };
 using CustomOps = std::map<std::string, std::shared_ptr<const CustomOp>>;
 

@@ -16,7 +16,7 @@ bool is_listed(std::string_view word, std::string_view words) {
   return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
 }
 
-bool asks_for_number(const WrittenCall& line) {
+bool returns_python_number(const WrittenCall& line) {
   const std::vector<Arg>& args = line.positional;
   if (args.empty() || !line.keywords.empty()) return false;
   const bool of_numbers = std::ranges::all_of(args, is_python_number);
@@ -42,22 +42,22 @@ bool asks_for_number(const WrittenCall& line) {
 std::optional<Statement> bind_to_python(const WrittenCall& line, std::span<const std::string> names) {
   const bool is_operator = line.spelling == Spelling::Operator;
   const bool is_break = line.callee == kGraphBreak && line.spelling == Spelling::Function;
-  const bool picks = is_operator && (line.callee.empty() || is_listed(line.callee, " and or "));
-  const bool gives_number = asks_for_number(line);
-  if (!gives_number && !is_break && !picks) {
+  const bool selects_operand = is_operator && (line.callee.empty() || is_listed(line.callee, " and or "));
+  const bool gives_number = returns_python_number(line);
+  if (!gives_number && !is_break && !selects_operand) {
     if (line.spelling == Spelling::Function || is_operator || !line.positional[0].holds_number)
       return std::nullopt;
-    throw CaseError(fmt::format("{} is a number, and no tensor", quote(names[line.positional[0].name()])));
+    throw CaseError(fmt::format("{} is a number, not a tensor", quote(names[line.positional[0].name()])));
   }
   if (is_break && (!line.positional.empty() || !line.keywords.empty() || !line.results.empty()))
-    throw CaseError("graph_break() takes nothing and gives nothing");
-  if (picks && !gives_number && !std::ranges::all_of(line.positional, &Arg::is_tensor))
+    throw CaseError("graph_break() takes no arguments and returns nothing");
+  if (selects_operand && !gives_number && !std::ranges::all_of(line.positional, &Arg::is_tensor))
     throw CaseError(
         fmt::format("{} takes two tensors or two numbers; put a tensor in bool()", quote(line.callee)));
   if (line.unpacks || !line.pick.empty() || line.results.size() > 1)
-    throw CaseError(fmt::format("{} gives no tuple", quote(line.callee)));
+    throw CaseError(fmt::format("{} does not return a tuple", quote(line.callee)));
 
-  // A number can't be changed, so `k += 1` is `k = k + 1`.
+  // Python numbers are immutable, so `k += 1` means `k = k + 1`.
   Statement statement{.spelling = line.spelling,
                       .args = line.positional,
                       .results = line.augmented ? std::vector{line.positional[0].name()} : line.results};

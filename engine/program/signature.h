@@ -11,7 +11,7 @@
 
 namespace conform {
 
-// The ways to call an op, as bits. The in-place ones add an underscore to its name.
+// A bit set of the ways to call an op. The in-place calls append an underscore to the op's name.
 using Calls = unsigned;
 inline constexpr Calls kMethod = 1U << 0;
 inline constexpr Calls kFunction = 1U << 1;
@@ -20,9 +20,9 @@ inline constexpr Calls kInPlaceFunction = 1U << 3;  // neg_(x)
 inline constexpr Calls kOut = 1U << 4;              // neg(x, out=y)
 inline constexpr Calls kAttribute = 1U << 5;
 inline constexpr Calls kSubscript = 1U << 6;
-inline constexpr Calls kOperator = 1U << 7;         // Written with Op::symbol.
-inline constexpr Calls kInPlaceOperator = 1U << 8;  // x += y
-inline constexpr Calls kCalled = kMethod | kFunction;
+inline constexpr Calls kOperator = 1U << 7;            // Written with Op::symbol.
+inline constexpr Calls kInPlaceOperator = 1U << 8;     // x += y
+inline constexpr Calls kCalled = kMethod | kFunction;  // x.neg() or neg(x)
 inline constexpr Calls kEveryForm = kCalled | kInPlace | kOut;
 
 struct Parameter {
@@ -33,31 +33,32 @@ struct Parameter {
     Scalar,     // Bool, Int or Float.
     Int,        //
     Dim,        // An Int that names a dimension.
-    Ints,       // An Int or a list of them; bare too, if it is the last positional parameter.
+    Ints,       // An Int or a list of them. As the last positional parameter, it needs no brackets.
     Dims,       // Ints that name dimensions.
     Bool,       //
     DType,      //
-    Subscript,  // A bare list of Int, Slice, None, Ellipsis, Name, or a square list of Int.
+    Subscript,  // A bare list whose items are Int, Slice, None, Ellipsis, Name or a list of Int.
     Data,       // A Scalar, or lists of them nested to any depth.
-    Any,        // Whatever can be written.
+    Any,        // Any argument.
   };
   Type type = Type::Tensor;
   std::string_view name;  // PyTorch's keyword.
-  Arg fallback;           // The default; Absent if the argument is required. None is allowed if it is None.
+  // Absent if the argument is required. An argument may be None only if its default is None.
+  Arg fallback;
   bool keyword_only = false;
 };
 
-// One call of an op that the table lacks: of the framework's, or of a custom one. The call is all that is
-// known of its signature.
+// An op that is not in the op table: another op of the framework, a custom op or a Python op. Each call gets
+// its own UnmodelledOp, whose signature is inferred from that call's arguments.
 struct CalledOp {
   std::string name;    // "lerp_", "F.gelu", "linalg.norm", "ops.rotate"; for an operator, "operator".
-  std::string symbol;  // An operator's.
-  std::string pick;    // What is taken of its result: "[0]", ".values" or nothing.
+  std::string symbol;  // For an operator, its symbol.
+  std::string pick;    // The part of the result to keep: "[0]" or ".values". Empty keeps all of it.
   Calls call = 0;
   bool gives_tuple = false;
   std::vector<std::pair<std::string, Parameter::Type>> parameters;  // A positional one has no name.
   std::shared_ptr<const CustomOp> custom;
-  bool is_pythons = false;  // It gives a number, picks one of its operands, or breaks the graph.
+  bool is_pythons = false;  // It returns a Python number or one of its operands, or breaks the graph.
   bool gives_number = false;
 };
 
@@ -68,13 +69,13 @@ struct Signature {
   std::string_view symbol;  // "+"
   std::span<const Parameter> parameters;
   Calls calls = 0;
-  bool gives_tuple = false;  // Even of one: `a, = x.split(9)`.
-  bool assigns = false;      // As a subscript, it stands to the left of `=`.
+  bool gives_tuple = false;  // Also for a tuple of one: `a, = x.split(9)`.
+  bool assigns = false;      // It is a subscript assignment: `x[i] = y`.
   const CalledOp* called = nullptr;
 };
 
-// The table of ops defines these four. Ops come in its order, and `name` is a record's own: "add", "fill_",
-// "getitem".
+// The next four functions are defined in engine/ops. Ops are returned in table order, and `name` is the name
+// of a record, such as "add", "fill_" or "getitem".
 Signature signature_of(const Op& op);
 std::shared_ptr<const Op> make_op(CalledOp called);
 std::vector<const Op*> all_ops();
@@ -83,20 +84,21 @@ std::vector<const Op*> find_ops(std::string_view name);
 // Whether an argument is of the parameter's type.
 bool accepts(const Parameter& parameter, const Arg& arg);
 
-// The one bit of Calls that stands for a form and spelling, or none if they don't go together.
+// Returns the bit of Calls for a form and a spelling, or 0 if they cannot be combined.
 Calls call_of(Form form, Spelling spelling);
 
 // "add", "add_", "fill_": the name that the statement calls.
 std::string called_name(const Statement& statement);
 
-// Null for an op of the table.
+// Returns null if the statement's op is in the op table.
 inline const CalledOp* called_op(const Statement& statement) {
   return statement.own_op.get() == statement.op && statement.op != nullptr
              ? signature_of(*statement.op).called
              : nullptr;
 }
 
-// Whether it is work of Python's own, and no tensor op.
+// Whether the statement is plain Python rather than a tensor op, like `n = x.size(0)`, `k = n + 1`, `y = x`
+// or `graph_break()`.
 inline bool is_pythons(const Statement& statement) {
   return called_op(statement) != nullptr && called_op(statement)->is_pythons;
 }

@@ -23,7 +23,8 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> ch
   return std::find(choices.begin(), choices.end(), text) != choices.end();
 }
 
-// Python's, from the loosest; -1 for what is no binary operator.
+// Python's operator precedence, where 0 binds most loosely. `precedence` returns -1 for a token that is not a
+// binary operator.
 constexpr int kComparison = 0;
 constexpr int kPower = 8;
 constexpr int kUnary = 7;
@@ -44,7 +45,7 @@ bool has_parentheses(Spelling spelling) {
   return spelling == Spelling::Method || spelling == Spelling::Function;
 }
 
-// The named parts of the tuples that ops give.
+// Whether the word is a field of a named tuple that some op returns.
 bool is_field(std::string_view word) {
   return is_one_of(word, {"values",   "indices", "min",       "max",         "Q",
                           "R",        "U",       "S",         "Vh",          "L",
@@ -58,7 +59,8 @@ struct Value {
   std::optional<WrittenCall> call;
 };
 
-// Recursive descent. The texts of the kinds of token never coincide, so text identifies a token.
+// A recursive-descent parser for one line. Tokens of different kinds never have the same text, so it compares
+// only their text.
 class Reader {
  public:
   Reader(std::string_view text, std::vector<std::string>& names, const LineOptions& options)
@@ -110,15 +112,16 @@ class Reader {
     return true;
   }
 
-  // What goes before a function's name in a callee: "F.", or "" for the framework itself.
+  // Reads the module names before a function. Returns the prefix for the callee, such as "F.", which is empty
+  // for the framework's top-level module.
   std::optional<std::string> modules() {
     const bool framework = accept_module("torch") || (options_.format >= 2 && accept_module("paddle"));
     if (sees("functional", 2) && accept_module("nn", !framework) && accept_module("functional", false))
       return options_.format < 2 ? "" : "F.";
     for (const char* name : {"F", "linalg", "fft", "special", "ops"}) {
       if (!accept_module(name, !framework)) continue;
-      needs_format_2(
-          fmt::format("format 1 has no {}; use an op of the table", quote(std::string(name) + ".")));
+      needs_format_2(fmt::format("format 1 has no {}; use an op that `conform-diff ops` lists",
+                                 quote(std::string(name) + ".")));
       return std::string(name) + ".";
     }
     return framework ? std::optional("") : std::nullopt;
@@ -174,7 +177,7 @@ class Reader {
     std::vector<Arg> values;
     items("", [&] { values.push_back(named(expression())); });
     if (values.size() == 1 && values[0].is(Arg::Kind::List)) values = std::vector(values[0].items);
-    for (Arg& value : values) line_.returns.push_back(tensor({std::move(value)}, "what is returned").name());
+    for (Arg& value : values) line_.returns.push_back(tensor({std::move(value)}, "a returned value").name());
   }
 
   bool starts_with_results() const {
@@ -185,7 +188,8 @@ class Reader {
     return sees("=", ahead);
   }
 
-  // `a`, `a, b` or `a,`, perhaps in brackets. Says whether it is a tuple.
+  // Reads the left side of an assignment: `a`, `a, b` or `a,`, optionally in brackets. Returns whether it is
+  // a tuple.
   bool results(std::vector<std::string_view>& words) {
     const std::string_view close = accept("(") ? ")" : accept("[") ? "]" : "";
     bool tuple = close == "]";
@@ -225,7 +229,7 @@ class Reader {
     if (symbol.empty()) {
       const auto of_target = std::ssize(line_.calls);
       store.positional.push_back(named(expression()));
-      // Python works the value out first.
+      // Python evaluates the right side first.
       std::rotate(line_.calls.begin(), line_.calls.begin() + of_target, line_.calls.end());
     } else {
       const Arg place = tensor(std::move(target), "the first operand");
@@ -246,10 +250,11 @@ class Reader {
       Arg first = named(std::move(left));
       const auto before = std::ssize(line_.calls);
       Arg second = named(operand());
-      // Both sides get lines of their own, so both are always worked out.
+      // Each side becomes its own statement, so there is no short-circuit evaluation.
       if (std::any_of(line_.calls.begin() + before, line_.calls.end(),
                       [](const WrittenCall& call) { return call.callee.ends_with('_'); }))
-        throw CaseError(fmt::format("the right side of {} may not write; use 'if'", quote(symbol)));
+        throw CaseError(
+            fmt::format("the right side of {} may not write to a tensor; use 'if'", quote(symbol)));
       left = written_with(symbol, {std::move(first), std::move(second)});
     }
     return left;
@@ -269,7 +274,7 @@ class Reader {
                                 .positional = std::move(operands)}};
   }
 
-  // Of the operators that bind at least so tightly.
+  // Reads an expression whose operators have a precedence of at least `least`.
   Value binary(int least) {
     if (depth_++ > kMaxNesting + 1)
       throw CaseError(fmt::format("brackets are nested deeper than the limit of {}", kMaxNesting));
@@ -387,7 +392,8 @@ class Reader {
     return value;
   }
 
-  // `shape[i]`, `size()[i]`, `size(dim=i)` and `ndim`, as the methods that take a dimension or nothing.
+  // Reads `shape[i]`, `size()[i]` and `size(dim=i)` as `size(i)`, likewise for `stride`, and `ndim` as
+  // `dim()`.
   std::optional<Value> dimension_of(const Arg& receiver) {
     if (options_.format < 2) return std::nullopt;
     WrittenCall method{.spelling = Spelling::Method, .callee = "dim", .positional = {receiver}};
@@ -403,7 +409,7 @@ class Reader {
     return Value{.call = std::move(method)};
   }
 
-  // `.values` or `[0]` of a call that may give a tuple.
+  // Reads a `.values` or `[0]` that follows a call which may return a tuple.
   bool accept_pick(Value& value) {
     if (options_.format < 2 || !value.call || !has_parentheses(value.call->spelling) ||
         !value.call->pick.empty())
@@ -464,7 +470,8 @@ class Reader {
     return slice;
   }
 
-  // Reads items and commas up to `close`, or without one to the end. Says whether there was a comma.
+  // Reads comma-separated items up to `close`, or to the end of the line if `close` is empty. Returns whether
+  // there was a comma.
   template <class Item>
   bool items(std::string_view close, const Item& item) {
     bool comma = false;

@@ -22,31 +22,33 @@ struct WrittenCall {
   bool augmented = false;       // `x += y`
   std::vector<Arg> positional;  // A receiver comes first.
   std::vector<std::pair<std::string, Arg>> keywords;
-  std::string pick;  // As in CalledOp.
+  std::string pick;  // See UnmodelledOp::pick.
 };
 
 struct Line {
-  // The block that it opens, whose condition the first `header_calls` work out. What else it holds is inside.
+  // The block that the line opens, if any. The first `header_calls` of `calls` compute the header's
+  // arguments, and the remaining calls are inside the block.
   std::optional<Clause> clause;
   std::size_t header_calls = 0;
   bool follows_if = false;  // `else` or `elif`.
   bool is_pass = false;
 
-  std::vector<WrittenCall> calls;  // In the order in which Python makes them. A nested one gets a new name.
+  std::vector<WrittenCall> calls;  // In Python's evaluation order. A nested call gets a temporary name.
   bool is_return = false;
   std::vector<NameId> returns;
 };
 
 struct LineOptions {
   int format = 1;
-  // Whether a call is known to give one tensor, which `[0]` then indexes. Otherwise that is its `pick`.
+  // Whether a call is known to return one tensor. If so, a following `[0]` indexes that tensor. If not, it
+  // selects from a tuple and becomes the call's `pick`.
   std::function<bool(const WrittenCall&)> gives_tensor;
 };
 
-// New names are added to `names`. Throws CaseError with the cause alone.
+// Parses one line. New names are added to `names`. Throws CaseError without a location.
 Line read_line(std::string_view text, std::vector<std::string>& names, const LineOptions& options);
 
-// The end of a message about what a line of format 1 can't hold.
+// Appended to an error about syntax that format 1 does not support.
 inline constexpr const char* kTryFormat2 = R"(, or set "format": 2)";
 
 }  // namespace conform

@@ -14,7 +14,7 @@
 namespace conform {
 namespace {
 
-using Fault = std::optional<std::string>;
+using Problem = std::optional<std::string>;
 
 std::string_view expectation(Parameter::Type type) {
   using Type = Parameter::Type;
@@ -48,14 +48,14 @@ std::string_view expectation(Parameter::Type type) {
 
 bool is_given(const Arg& arg) { return !arg.is(Arg::Kind::Absent); }
 
-// Whether the spelling can say everything that the statement holds.
-Fault spelling_fault(const Statement& statement) {
+// Checks that the statement's spelling can express all of its arguments and results.
+Problem spelling_problem(const Statement& statement) {
   const std::vector<Arg>& args = statement.args;
   if (statement.spelling == Spelling::Function) return std::nullopt;
   if (is_pythons(statement)) {
     const bool is_constant =
         std::ranges::all_of(args, &Arg::is_scalar) && !called_op(statement)->symbol.empty();
-    return is_constant ? Fault("it has only constants: write its result") : std::nullopt;
+    return is_constant ? Problem("all operands are constants; write the result instead") : std::nullopt;
   }
   const bool is_operator = statement.spelling == Spelling::Operator;
   if (is_operator && statement.form == Form::Plain) {
@@ -67,7 +67,7 @@ Fault spelling_fault(const Statement& statement) {
   for (std::size_t i = 0; i < args.size(); ++i) {
     const Parameter& parameter = signature_of(*statement.op).parameters[i];
     if (is_given(args[i]) && is_given(parameter.fallback)) {
-      return fmt::format("this spelling has no place for argument '{}'", parameter.name);
+      return fmt::format("argument '{}' can be passed only in a method or function call", parameter.name);
     }
   }
   const bool assigns = is_operator ? statement.form == Form::InPlace : signature_of(*statement.op).assigns;
@@ -75,7 +75,7 @@ Fault spelling_fault(const Statement& statement) {
   return std::nullopt;
 }
 
-Fault clause_fault(const Clause& clause) {
+Problem clause_problem(const Clause& clause) {
   if (clause.kind == Clause::Kind::NoGrad) return std::nullopt;
   if (clause.kind == Clause::Kind::For) {
     if (!clause.args.empty() && clause.args.size() <= 3 && std::ranges::all_of(clause.args, &Arg::is_integer))
@@ -89,7 +89,7 @@ Fault clause_fault(const Clause& clause) {
   return "a condition is a tensor or a number";
 }
 
-// The names that a line may use.
+// A scope: the names that have been defined so far.
 class Defined {
  public:
   explicit Defined(const Case& program, const Defined* outer = nullptr)
@@ -99,7 +99,7 @@ class Defined {
 
   bool is_number(NameId name) const { return numbers_[name]; }
 
-  Fault define(NameId name, bool is_number) {
+  Problem define(NameId name, bool is_number) {
     if (!exists(name)) return use(name);
     for (const Defined* scope : {static_cast<const Defined*>(this), outer_}) {
       if (scope != nullptr && scope->has(name) && scope->is_number(name) != is_number)
@@ -107,10 +107,10 @@ class Defined {
     }
     defined_[name] = true;
     numbers_[name] = is_number;
-    return name_fault(names_[name]);
+    return name_problem(names_[name]);
   }
 
-  Fault use(NameId name) const {
+  Problem use(NameId name) const {
     if (has(name)) return std::nullopt;
     if (!exists(name)) return fmt::format("there is no name number {}", name);
     const bool outside = outer_ != nullptr && outer_->has(name);
@@ -118,38 +118,39 @@ class Defined {
                        outside ? " in the function: list it in 'args'" : "");
   }
 
-  Fault use(const std::vector<NameId>& names) const {
+  Problem use(const std::vector<NameId>& names) const {
     for (const NameId name : names) {
-      if (Fault fault = use(name)) return fault;
+      if (Problem problem = use(name)) return problem;
     }
     return std::nullopt;
   }
 
-  Fault step(const Statement& statement) {
-    Fault fault;
+  Problem step(const Statement& statement) {
+    Problem problem;
     for (const Clause& clause : statement.clauses) {
-      if (!fault) fault = use(clause.args);
-      if (!fault) fault = clause_fault(clause);
-      if (!fault && clause.counter != kNoName) fault = define(clause.counter, true);
+      if (!problem) problem = use(clause.args);
+      if (!problem) problem = clause_problem(clause);
+      if (!problem && clause.counter != kNoName) problem = define(clause.counter, true);
     }
-    if (!fault) fault = use(statement.args);
-    if (!fault && statement.out != kNoName) fault = use(std::vector{Arg::of_name(statement.out)});
-    if (!fault) fault = signature_fault(statement, names_);
+    if (!problem) problem = use(statement.args);
+    if (!problem && statement.out != kNoName) problem = use(std::vector{Arg::of_name(statement.out)});
+    if (!problem) problem = signature_fault(statement, names_);
     for (const NameId result : statement.results) {
-      if (!fault) fault = define(result, gives_number(statement));
+      if (!problem) problem = define(result, gives_number(statement));
     }
-    return fault;
+    return problem;
   }
 
  private:
-  Fault use(const std::vector<Arg>& args) const {
-    Fault fault;
+  Problem use(const std::vector<Arg>& args) const {
+    Problem problem;
     for_each_name(args, [&](const Arg& arg) {
-      if (!fault) fault = use(arg.name());
-      if (!fault && arg.holds_number != is_number(arg.name()))
-        fault = fmt::format("{} is no {}", quote(names_[arg.name()]), arg.holds_number ? "number" : "tensor");
+      if (!problem) problem = use(arg.name());
+      if (!problem && arg.holds_number != is_number(arg.name()))
+        problem =
+            fmt::format("{} is not a {}", quote(names_[arg.name()]), arg.holds_number ? "number" : "tensor");
     });
-    return fault;
+    return problem;
   }
 
   bool exists(NameId name) const { return name >= 0 && name < std::ssize(names_); }
@@ -160,7 +161,7 @@ class Defined {
   const Defined* outer_;
 };
 
-Fault array_fault(const Array& array) {
+Problem array_problem(const Array& array) {
   try {
     check_shape(array.shape);
   } catch (const EngineError& error) {
@@ -171,13 +172,14 @@ Fault array_fault(const Array& array) {
                      array.data.size());
 }
 
-Fault check_inputs(const Case& program, Defined& scope) {
+Problem check_inputs(const Case& program, Defined& scope) {
   const std::string* previous = nullptr;
   for (const Input& input : program.inputs) {
-    if (Fault fault = scope.define(input.name, input.is_number)) return "inputs: " + *fault;
+    if (Problem problem = scope.define(input.name, input.is_number)) return "inputs: " + *problem;
     const std::string& name = program.names[input.name];
-    if (previous != nullptr && *previous >= name) return "inputs: they are not sorted by name, each once";
-    if (Fault fault = array_fault(input.value)) return fmt::format("input {}: {}", quote(name), *fault);
+    if (previous != nullptr && *previous >= name) return "inputs: the names must be unique and sorted";
+    if (Problem problem = array_problem(input.value))
+      return fmt::format("input {}: {}", quote(name), *problem);
     if (input.requires_grad && (is_integral(input.value.dtype) || input.is_number))
       return fmt::format("input {}: requires_grad: only floats and complex numbers have gradients",
                          quote(name));
@@ -185,7 +187,7 @@ Fault check_inputs(const Case& program, Defined& scope) {
     if (input.is_number &&
         (value.rank() != 0 || !DTypeSet{DType::Bool, DType::Int64, DType::Float64}.has(value.dtype) ||
          !std::isfinite(value.real(0))))
-      return fmt::format("input {}: it is no finite Python number", quote(name));
+      return fmt::format("input {}: it is not a finite Python number", quote(name));
     previous = &name;
   }
   return std::nullopt;
@@ -195,18 +197,18 @@ int line_of(const std::vector<Statement>& statements, std::size_t index) {
   return statements[index].line != 0 ? statements[index].line : static_cast<int>(index) + 1;
 }
 
-Fault check_lines(std::string_view section, const std::vector<Statement>& statements, Defined& scope) {
+Problem check_lines(std::string_view section, const std::vector<Statement>& statements, Defined& scope) {
   for (std::size_t i = 0; i < statements.size(); ++i) {
-    if (Fault fault = scope.step(statements[i])) {
-      return fmt::format("{} line {}: {}", section, line_of(statements, i), *fault);
+    if (Problem problem = scope.step(statements[i])) {
+      return fmt::format("{} line {}: {}", section, line_of(statements, i), *problem);
     }
   }
   return std::nullopt;
 }
 
-Fault check_calls(const Case& program, const Defined& caller, Defined& function) {
+Problem check_calls(const Case& program, const Defined& caller, Defined& function) {
   for (const NameId name : program.args) {
-    if (Fault fault = caller.use(name)) return "args: " + *fault;
+    if (Problem problem = caller.use(name)) return "args: " + *problem;
     if (function.has(name)) {
       return fmt::format("args: {} is listed twice; to pass its memory twice, make a view of it in 'setup'",
                          quote(program.names[name]));
@@ -215,22 +217,22 @@ Fault check_calls(const Case& program, const Defined& caller, Defined& function)
   }
   for (std::size_t i = 0; i < program.warmup.size(); ++i) {
     const std::vector<NameId>& call = program.warmup[i];
-    Fault fault = caller.use(call);
-    if (!fault && call.size() != program.args.size()) {
-      fault =
+    Problem problem = caller.use(call);
+    if (!problem && call.size() != program.args.size()) {
+      problem =
           fmt::format("passes {}, but 'args' has {}", counted(call.size(), "tensor"), program.args.size());
     }
-    for (std::size_t at = 0; !fault && at < call.size(); ++at) {
+    for (std::size_t at = 0; !problem && at < call.size(); ++at) {
       if (caller.is_number(call[at]) != caller.is_number(program.args[at]))
-        fault = fmt::format("of {} and {}, only one is a number", quote(program.names[call[at]]),
-                            quote(program.names[program.args[at]]));
+        problem = fmt::format("{} is passed for {}, but one is a number and the other is a tensor",
+                              quote(program.names[call[at]]), quote(program.names[program.args[at]]));
     }
-    if (fault) return fmt::format("warmup call {}: {}", i + 1, *fault);
+    if (problem) return fmt::format("warmup call {}: {}", i + 1, *problem);
   }
   return std::nullopt;
 }
 
-Fault check_state(const Case& program, const Defined& caller) {
+Problem check_state(const Case& program, const Defined& caller) {
   for (const auto& [name, state] : program.state) {
     const auto at = std::ranges::find(program.args, name) - program.args.begin();
     const std::string quoted = quote(program.names[name]);
@@ -256,7 +258,7 @@ std::optional<std::string> signature_fault(const Statement& statement, std::span
     return fmt::format("'{}' has no such form or spelling", op.name);
   }
   if ((statement.form == Form::Out) != (statement.out != kNoName))
-    return "'out' goes with the out form alone";
+    return "'out' must be set for the out= form, and only for that form";
   if (statement.args.size() != op.parameters.size()) {
     return fmt::format("'{}' has {}, found {}", op.name, counted(op.parameters.size(), "parameter"),
                        counted(statement.args.size(), "argument"));
@@ -271,7 +273,7 @@ std::optional<std::string> signature_fault(const Statement& statement, std::span
                          quote(print_arg(arg, names)));
     }
   }
-  return spelling_fault(statement);
+  return spelling_problem(statement);
 }
 
 std::optional<std::string> verify_function(const Case& program, int return_line) {
@@ -284,16 +286,16 @@ std::optional<std::string> verify_function(const Case& program, int return_line)
 std::optional<std::string> verify(const Case& program, int return_line) {
   Defined caller(program);
   Defined function(program, &caller);
-  if (Fault fault = check_inputs(program, caller)) return fault;
-  if (Fault fault = check_lines("setup", program.setup, caller)) return fault;
-  if (Fault fault = check_calls(program, caller, function)) return fault;
-  if (Fault fault = check_lines("program", program.body, function)) return fault;
-  if (Fault fault = function.use(program.returns)) {
+  if (Problem problem = check_inputs(program, caller)) return problem;
+  if (Problem problem = check_lines("setup", program.setup, caller)) return problem;
+  if (Problem problem = check_calls(program, caller, function)) return problem;
+  if (Problem problem = check_lines("program", program.body, function)) return problem;
+  if (Problem problem = function.use(program.returns)) {
     if (return_line == 0)
       return_line = program.body.empty() ? 1 : line_of(program.body, program.body.size() - 1) + 1;
-    return fmt::format("program line {}: {}", return_line, *fault);
+    return fmt::format("program line {}: {}", return_line, *problem);
   }
-  if (Fault fault = check_state(program, caller)) return fault;
+  if (Problem problem = check_state(program, caller)) return problem;
   if (program.backward && !has_gradients(program)) return R"(backward: no input has "requires_grad": true)";
   for (const NameId name : program.returns) caller.define(name, function.is_number(name));
   return check_lines("after", program.after, caller);

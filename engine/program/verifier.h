@@ -8,15 +8,16 @@
 
 namespace conform {
 
-// Checks what needs no evaluation: names are defined before use, arguments fit the op's signature,
-// the op has the form and spelling, and data fit their shapes. Gives the first fault, with its place:
-// "program line 3: 'y' is not defined". `return_line` is for a file that has blank lines before it.
+// Runs the static checks: names are defined before use, arguments match the op's signature, the op has the
+// given form and spelling, and input data match their shapes. Returns the first problem with its location,
+// such as "program line 3: 'y' is not defined". `return_line` is the line number to report for the `return`,
+// which blank lines may have moved.
 std::optional<std::string> verify(const Case& program, int return_line = 0);
 
-// The part of that which concerns one statement's op, form, spelling and arguments. Gives the cause alone.
+// Checks only one statement's op, form, spelling and arguments. Returns the problem without a location.
 std::optional<std::string> signature_fault(const Statement& statement, std::span<const std::string> names);
 
-// The same for a function that has arguments and no inputs.
+// Like `verify`, but for a function that has arguments and no inputs, such as a custom op.
 std::optional<std::string> verify_function(const Case& program, int return_line = 0);
 
 }  // namespace conform

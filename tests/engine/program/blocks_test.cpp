@@ -19,7 +19,7 @@ Case case_with_blocks(const Text& body, const std::string& keys = "{}") {
   return make_case({"x: float32[3]"}, body, {.format = 2, .keys = keys});
 }
 
-// The first output's elements, or why there are none.
+// Returns the elements of the first output, or the error message if the case is invalid or raises.
 std::string outcome_of(const Text& body, const std::string& keys = "{}") {
   try {
     const Case program = case_with_blocks(body, keys);
@@ -85,16 +85,16 @@ TEST(Numbers, FollowPythonsRules) {
   EXPECT_EQ(outcome_of({"return x * k"}, R"({"inputs": {"k": 0.5}})"), "0.5, 1, 1.5");
 }
 
-TEST(Blocks, AMistakeIsNamedWithItsLine) {
+TEST(Blocks, ErrorsGiveTheLineAndTheReason) {
   for (const auto& [body, error] : std::vector<std::pair<Text, std::string>>{
            {{"if x.sum() > 0:", "x.add_(1)"}, "line 1 opens a block, and no indented line follows it"},
            {{"for i in range(2):"}, "line 1 opens a block"},
            {{"x.neg_()", "else:", "  x.neg_()"}, "program line 2: there is no 'if' at this indentation"},
-           {{"if x[0]:", "    x.neg_()", "  x.neg_()"}, "program line 3: its indentation fits no line"},
+           {{"if x[0]:", "    x.neg_()", "  x.neg_()"}, "program line 3: the indentation does not match"},
            {{"if x[0]:", "    return x"}, "program line 2: 'return' can't be in a branch"},
            {{"for i in range(x):", " x.neg_()"}, "put a tensor in int()"},
            {{"with open(x):", " x.neg_()"}, "program line 1: expected 'no_grad'"},
-           {{"n = x.size(0)", "y = n.bit_length()"}, "program line 2: 'n' is a number, and no tensor"},
+           {{"n = x.size(0)", "y = n.bit_length()"}, "program line 2: 'n' is a number, not a tensor"},
            {{"n = x.size(0)", "n = x + n"}, "'n' names both a tensor and a number"},
            {{"y = x[0] > 9 and x.add_(1)"}, "the right side of 'and' may not write"},
            {{"if x:", " x.neg_()"}, "only a tensor of one element is a number"},
@@ -119,7 +119,7 @@ TEST(Training, KeysAreCheckedAndAfterSeesTheCallersNames) {
     EXPECT_THAT(outcome_of(body, keys), testing::HasSubstr(error));
 }
 
-TEST(Blocks, AnyLinesAreRefusedOrReadBackTheSameAndEvaluate) {
+TEST(Blocks, RandomProgramsAreRejectedOrRoundTripAndEvaluate) {
   const Text lines = {"if x[0] > k:",
                       "elif k:",
                       "else:",

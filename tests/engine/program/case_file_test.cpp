@@ -64,7 +64,7 @@ std::string file_error(std::string_view text) {
 
 using FilePairs = std::vector<std::pair<const char*, const char*>>;
 
-TEST(CaseFile, PrintsEveryKeyBack) { EXPECT_EQ(print_case(parse_case(kEveryKey, "case.json")), kEveryKey); }
+TEST(CaseFile, EveryKeyRoundTrips) { EXPECT_EQ(print_case(parse_case(kEveryKey, "case.json")), kEveryKey); }
 
 TEST(CaseFile, ReadsEveryKey) {
   const Case program = parse_case(kEveryKey, "case.json");
@@ -87,7 +87,7 @@ TEST(CaseFile, ArgumentsAreTheInputsSortedByName) {
   EXPECT_EQ(program.names[program.args[1]], "b");
 }
 
-TEST(CaseFile, ReadsAFileAsPeopleSaveIt) {
+TEST(CaseFile, AcceptsAByteOrderMarkNestedDataAndBlankLines) {
   const std::string keys = R"j("program": ["x.neg_()"])j";
   const std::string clean = file_error(file_text(keys, R"("int32", "shape": [2, 1], "data": [1, 2])"));
   ASSERT_THAT(clean, StartsWith("parsed as"));
@@ -100,7 +100,7 @@ TEST(CaseFile, ReadsAFileAsPeopleSaveIt) {
             clean);
 }
 
-TEST(CaseFile, NamesThePlaceOfAWrongKey) {
+TEST(CaseFile, AnInvalidKeyOrLineIsReportedWithItsLocation) {
   for (const auto& [keys, message] : FilePairs{
            {R"("setup": [])", "key 'program' is missing"},
            {R"("progam": [])", "unknown key 'progam'; did you mean 'program'?"},
@@ -126,7 +126,7 @@ TEST(CaseFile, NamesThePlaceOfAWrongKey) {
   }
 }
 
-TEST(CaseFile, NeverGuessesAtData) {
+TEST(CaseFile, RejectsDataThatDoNotMatchTheDTypeOrShape) {
   for (const auto& [input, message] : FilePairs{
            {R"("flot32", "shape": [], "data": [1])", "did you mean 'float32'?"},
            {R"("float32", "shape": [2], "data": [1])", "shape [2] needs 2 elements, found 1"},
@@ -147,7 +147,7 @@ TEST(CaseFile, NeverGuessesAtData) {
   }
 }
 
-TEST(CaseFile, SaysWhereTheJsonBreaks) {
+TEST(CaseFile, ExplainsInvalidJson) {
   EXPECT_THAT(file_error("{\n\"format\": 1\n\"inputs\""), HasSubstr("at line 3"));
   EXPECT_THAT(file_error(""), HasSubstr("not valid JSON"));
   EXPECT_THAT(file_error("[]"), HasSubstr("expected an object"));
@@ -155,11 +155,11 @@ TEST(CaseFile, SaysWhereTheJsonBreaks) {
   EXPECT_THAT(file_error(std::string_view("\xFF\xFE{\0}\0", 6)), HasSubstr("expected JSON text in UTF-8"));
 }
 
-TEST(CaseFile, ALaterFormatSaysToUpgrade) {
+TEST(CaseFile, ANewerFormatAsksTheUserToUpgrade) {
   EXPECT_THAT(file_error(R"({"format": 3, "gradients": true})"), HasSubstr("upgrade conform-diff"));
 }
 
-TEST(CaseFile, RefusesWhatPassesTheLimits) {
+TEST(CaseFile, RejectsAFileThatExceedsTheLimits) {
   EXPECT_THAT(file_error(std::string(kMaxFileBytes + 1, ' ')), HasSubstr("larger than the limit of 32 MiB"));
   EXPECT_THAT(file_error(std::string(1'000'000, '[')), HasSubstr("nested deeper than the limit of 64"));
   EXPECT_NO_THROW(make_case({"x: int32[1]"}, std::vector<std::string>(kMaxLines, "x.neg_()")));
@@ -167,22 +167,25 @@ TEST(CaseFile, RefusesWhatPassesTheLimits) {
 }
 
 // The generator and the reducer build cases without the parser.
-TEST(Verifier, FindsFaultsInCasesBuiltInMemory) {
+TEST(Verifier, FindsProblemsInCasesBuiltInMemory) {
   const Case good = make_case({"x: float32[2]"}, {"y = x.neg()", "y.add_(x)", "return y"});
-  const auto fault_after = [&](void (*edit)(Case&)) {
+  const auto problem_after = [&](void (*edit)(Case&)) {
     Case program = good;
     edit(program);
     return verify(program).value_or("none");
   };
-  EXPECT_EQ(fault_after([](Case&) {}), "none");
-  EXPECT_EQ(fault_after([](Case& c) { c.body.erase(c.body.begin()); }), "program line 2: 'y' is not defined");
-  EXPECT_THAT(fault_after([](Case& c) { c.inputs[0].value.data.pop_back(); }), HasSubstr("needs 2 elements"));
-  EXPECT_THAT(fault_after([](Case& c) { c.returns = {99}; }), HasSubstr("no name number 99"));
-  EXPECT_THAT(fault_after([](Case& c) { c.body[0].out = 0; }), HasSubstr("'out' goes with the out form"));
-  EXPECT_THAT(fault_after([](Case& c) { c.body[1].args.pop_back(); }), HasSubstr("parameters, found"));
-  EXPECT_THAT(fault_after([](Case& c) { c.body[0].spelling = Spelling::Subscript; }),
+  EXPECT_EQ(problem_after([](Case&) {}), "none");
+  EXPECT_EQ(problem_after([](Case& c) { c.body.erase(c.body.begin()); }),
+            "program line 2: 'y' is not defined");
+  EXPECT_THAT(problem_after([](Case& c) { c.inputs[0].value.data.pop_back(); }),
+              HasSubstr("needs 2 elements"));
+  EXPECT_THAT(problem_after([](Case& c) { c.returns = {99}; }), HasSubstr("no name number 99"));
+  EXPECT_THAT(problem_after([](Case& c) { c.body[0].out = 0; }),
+              HasSubstr("'out' must be set for the out= form"));
+  EXPECT_THAT(problem_after([](Case& c) { c.body[1].args.pop_back(); }), HasSubstr("parameters, found"));
+  EXPECT_THAT(problem_after([](Case& c) { c.body[0].spelling = Spelling::Subscript; }),
               HasSubstr("no such form"));
-  EXPECT_THAT(fault_after([](Case& c) { c.names[1] = "import"; }), HasSubstr("Python keyword"));
+  EXPECT_THAT(problem_after([](Case& c) { c.names[1] = "import"; }), HasSubstr("Python keyword"));
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ std::string flattened(const std::string& line, const Json& custom_ops = nullptr)
 
 using Pairs = std::vector<std::pair<const char*, const char*>>;
 
-TEST(Format2, ALineBecomesAStatementForEachOpInPythonsOrder) {
+TEST(Format2, NestedOpsBecomeStatementsInPythonsEvaluationOrder) {
   for (const auto& [line, flat] : Pairs{
            {"t = x + y * 2", "tmp2 = y * 2; t = x + tmp2"},
            {"t = x - y - 1", "tmp2 = x - y; t = tmp2 - 1"},
@@ -61,12 +61,12 @@ TEST(Format2, ALineBecomesAStatementForEachOpInPythonsOrder) {
   }
 }
 
-TEST(Format2, ACaseIsWrittenInTheEarliestFormatThatCanStateIt) {
+TEST(Format2, ACaseIsWrittenInTheOldestFormatThatCanExpressIt) {
   EXPECT_THAT(print_case(case_of_format_2({"return x * 2 + y"})), HasSubstr("\"format\": 1"));
   EXPECT_THAT(print_case(case_of_format_2({"return F.gelu(x)"})), HasSubstr("\"format\": 2"));
 }
 
-TEST(Format2, NoLineReachesPythonItself) {
+TEST(Format2, ALineCannotRunArbitraryPython) {
   for (const auto& [line, cause] : Pairs{
            {"t = x.__class__", "is private"},
            {"t = __import__('os')", "is private"},
@@ -79,8 +79,8 @@ TEST(Format2, NoLineReachesPythonItself) {
            {"t = 'a'.upper()", "must be a tensor"},
            {"t = x * 'a'", "takes tensors and numbers"},
            {"x.data = y", "only a name or a subscript"},
-           {"t = x.sum(lambda=1)", "no keyword of a tensor op"},
-           {"t = 9 ** 9 ** 9", "cannot work out"},
+           {"t = x.sum(lambda=1)", "not allowed as a keyword argument"},
+           {"t = 9 ** 9 ** 9", "cannot evaluate"},
            {"t = x < y < 1", "can't be chained"},
            {"ops.gone(x)", "defines no op 'gone'"},
        }) {
@@ -88,7 +88,7 @@ TEST(Format2, NoLineReachesPythonItself) {
   }
 }
 
-TEST(Format2, AnyTokensAreReadOrRefused) {
+TEST(Format2, RandomTokensAreRejectedOrRoundTrip) {
   const std::vector<std::string> tokens = {"x",  "y",     "F.",      "f(", ")",    ")",     "(",   "[", "]",
                                            ",",  ".sum(", ".values", "+",  "-",    "**",    "<",   "1", "2.5",
                                            "3j", "'s'",   "k=",      ":",  "None", "int32", "[0]", ".T"};
@@ -115,20 +115,20 @@ TEST(CustomOp, ItsBodyRunsOnItsOperandsMemory) {
   EXPECT_EQ(aliased.observation.outputs[0].real(1), 4);
 }
 
-TEST(CustomOp, ThatBreaksItsOwnDeclarationIsUndefined) {
+TEST(CustomOp, AnUndeclaredWriteOrAliasIsUndefined) {
   for (const char* line : {"q[0].add_(1)", "p.unsqueeze_(0)", "return p[1:]"}) {
     const Case program = case_of_format_2({"ops.op(x, y)"}, custom_op({"p"}, {line}));
     EXPECT_EQ(evaluate(program, Dialect::Torch).status, Reference::Status::Undefined) << line;
   }
 }
 
-TEST(CustomOp, AMistakeNamesItsPlace) {
+TEST(CustomOp, ErrorsGiveTheLocationAndTheReason) {
   EXPECT_THAT(flattened("ops.op(x, y)", custom_op({"z"}, {})),
               HasSubstr("custom_ops: op: writes: unknown argument 'z'"));
   EXPECT_THAT(flattened("ops.op(x, y)", custom_op({}, {"x.neg_()"})),
               HasSubstr("custom_ops: op: program line 1: 'x' is not defined"));
   EXPECT_THAT(flattened("ops.op(x)", custom_op({}, {})), HasSubstr("takes 2 tensors"));
-  EXPECT_THAT(flattened("t = ops.op(x, y)", custom_op({}, {})), HasSubstr("gives nothing"));
+  EXPECT_THAT(flattened("t = ops.op(x, y)", custom_op({}, {})), HasSubstr("returns nothing"));
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ TEST(Line, PrintsAsItWasWritten) {
   }
 }
 
-TEST(Line, ReadsWhatPeopleType) {
+TEST(Line, NormalizesEquivalentSyntax) {
   for (const auto& [typed, clean] : LinePairs{
            {"  y=x.add( 1 , )\t# one more\r\n", "y = x.add(1)"},
            {"y = torch.add(x, +1.)", "y = add(x, 1.0)"},
@@ -85,7 +85,7 @@ TEST(Line, ReadsWhatPeopleType) {
   }
 }
 
-TEST(Line, KeepsFormAndSpellingApart) {
+TEST(Line, RecordsFormAndSpellingSeparately) {
   const auto expect = [](const char* line, Form form, Spelling spelling) {
     const Statement statement = parsed_line(line);
     EXPECT_EQ(statement.op->name, "add") << line;
@@ -133,8 +133,8 @@ TEST(Line, NamesTheCauseOfAnError) {
            {"y = x.transpose(dim0=0, 1)", "expected another keyword argument"},
            {"y = x.neg(axis=0)", "has no parameter 'axis'"},
            {"x.add_(1, out=y)", "takes no 'out'"},
-           {"v = x.sort(0)", "gives a tuple here"},
-           {"y, = x.neg()", "gives no tuple here"},
+           {"v = x.sort(0)", "returns a tuple here"},
+           {"y, = x.neg()", "does not return a tuple here"},
            {"lambda = x.neg()", "it is a Python keyword"},
            {"int32 = x.neg()", "it is a dtype"},
            {"y = x.__class__", "unknown op '__class__'"},
@@ -143,7 +143,7 @@ TEST(Line, NamesTheCauseOfAnError) {
   }
 }
 
-TEST(Line, RefusesWhatPassesTheLimits) {
+TEST(Line, RejectsALineThatExceedsTheLimits) {
   EXPECT_THAT(line_error("t = tensor(" + std::string(kMaxLineBytes / 2, '[')), HasSubstr("nested deeper"));
   EXPECT_THAT(line_error("x.neg_()" + std::string(kMaxLineBytes, ' ')), HasSubstr("the limit is 100000"));
 }
