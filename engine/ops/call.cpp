@@ -28,8 +28,8 @@ Dims Call::ints(int parameter) const {
 
 const Array& Call::array(const Arg& name) {
   const Array& array = operands_.read(name.name());
-  doubt_ = least_reliable(doubt_, array.doubt);
-  signless_ |= array.signless;
+  reliability_ = least_reliable(reliability_, array.doubt);
+  sign_unspecified_ |= array.signless;
   return array;
 }
 
@@ -67,7 +67,7 @@ Array Call::scalar(const Arg& scalar, DType dtype) const {
 
 Array Call::operand(const Arg& operand, DType dtype, const Dims& shape) {
   Array value = operand.is_scalar() ? scalar(operand, dtype) : cast(array(operand), dtype);
-  doubt_ = least_reliable(doubt_, value.doubt);
+  reliability_ = least_reliable(reliability_, value.doubt);
   return broadcast_to(std::move(value), shape);
 }
 
@@ -84,10 +84,11 @@ Array Call::make(DType dtype, const Dims& shape) const {
 
 Effect& Call::give(Array value) {
   check_shape(value.shape);
-  const bool jumps = is_integral(value.dtype) || op().has(kSteps);
-  value.doubt = least_reliable(value.doubt, doubt_ == Doubt::Rounded && jumps ? Doubt::Unstable : doubt_);
+  const bool jumps = is_integral(value.dtype) || op().has(kDiscontinuous);
+  value.doubt =
+      least_reliable(value.doubt, reliability_ == Doubt::Rounded && jumps ? Doubt::Unstable : reliability_);
   if (value.data.empty()) value.doubt = Doubt::Exact;
-  value.signless |= signless_;
+  value.signless |= sign_unspecified_;
   if (value.doubt != Doubt::Exact && rounding().mode == Rounding::Mode::Jittered)
     jitter(value, rounding().seed, magnitude_);
   Effect& effect = outcome_.effects.emplace_back();
@@ -115,15 +116,15 @@ void jitter(Array& value, std::uint64_t seed, double magnitude) {
   if (is_integral(value.dtype)) return;
   const double unit = epsilon(value.dtype);
   std::mt19937_64 random(seed);
-  const auto shake = [&](double exact) {
+  const auto perturb = [&](double exact) {
     if (!std::isfinite(exact)) return exact;
     const double units = static_cast<double>(random() % 4) - 1.5;
     return round_to(value.dtype, exact + units * unit * std::max(std::abs(exact), magnitude));
   };
   for (Number& number : value.data) {
     number = is_complex(value.dtype)
-                 ? Number::of_complex({shake(number.complex().real()), shake(number.complex().imag())})
-                 : Number::of_real(shake(number.real()));
+                 ? Number::of_complex({perturb(number.complex().real()), perturb(number.complex().imag())})
+                 : Number::of_real(perturb(number.real()));
   }
 }
 

@@ -15,16 +15,18 @@ template <class... Values>
   throw Illegal(broken, fmt::format(format, std::forward<Values>(values)...));
 }
 
-// For a use of an op whose eager behaviour the engine doesn't claim to know.
+// Throws Unsupported. Call it for a use of an op whose eager behaviour the engine does not model.
 [[noreturn]] void not_modelled(std::string_view what);
 
-// Moves each float by a few units in the last place of itself, or of `magnitude` if that is larger.
+// Perturbs each float randomly by a few units in the last place (ulps). The ulp is that of the element, or of
+// `magnitude` if that is larger.
 void jitter(Array& value, std::uint64_t seed, double magnitude = 0);
 
-// One statement, as its op's `view` and `kernel` functions see it. Parameters go by position.
+// The interface through which an op's `view` and `kernel` functions see one statement. Parameters are
+// identified by position.
 //
-// A kernel validates, makes its result, and fills it. It must call `array` for every operand whose
-// elements it needs even when there are no data: that is how a compiler learns what it reads.
+// A kernel validates its arguments, allocates its result and fills it. It must call `array` for every operand
+// whose elements it needs, even when there are no data, because that is how a compiler learns what it reads.
 class Call {
  public:
   Call(const Statement& statement, Dialect dialect, Operands& operands, Outcome& outcome)
@@ -54,7 +56,8 @@ class Call {
     return given(parameter) ? arg(parameter).dtype() : otherwise;
   }
 
-  // An Int that is small enough for sums and products of a few not to overflow, or throws TooLarge.
+  // Returns the value of an Int. Throws TooLarge unless it is small enough that adding or multiplying a few
+  // such values cannot overflow.
   static std::int64_t bounded(const Arg& arg);
 
   const TensorInfo& info(const Arg& name) const { return operands_.info(name.name()); }
@@ -65,7 +68,7 @@ class Call {
   const Array& array(const Arg& name);
   const Array& array(int parameter = 0) { return array(arg(parameter)); }
 
-  // An operand that decides a shape or a position, and so must be exact.
+  // Reads an operand that determines a shape or a position. Throws Undefined unless it is exact.
   const Array& exact_array(const Arg& name);
 
   static DType scalar_dtype(const Arg& scalar) {
@@ -85,10 +88,11 @@ class Call {
   // Throws unless the op's variant is known to work on the dtype.
   void require_dtype(DType dtype) const;
 
-  // A result to fill: zeros, or no data while types are inferred.
+  // Allocates a result filled with zeros. It has no data during type inference.
   Array make(DType dtype, const Dims& shape) const;
 
-  // The size that data decide: `count_data()` if there are data, and otherwise what the compiler knows.
+  // Returns a data-dependent size: `count_data()` if there are data, and otherwise the size that the compiler
+  // supplies. Throws NeedsCount if it supplies none.
   template <class Count>
   std::int64_t count(Count count_data) {
     const std::optional<std::int64_t> count =
@@ -97,18 +101,21 @@ class Call {
     return outcome_.count = *count;
   }
 
-  // Each gives the next result. A value inherits the doubt of every operand read so far.
+  // Each `give` function appends the statement's next result. A value is no more reliable than the least
+  // reliable operand read so far.
   Effect& give(Array value);
   Effect& give_view(const Layout& layout);
   void give_same();
 
-  // A view; but in Paddle, one that changes nothing shares its operand's shape too, like the same object.
+  // Like `give_view`, except that in Paddle a view with an unchanged layout is treated as the operand itself,
+  // because the two also share later changes of shape.
   void give_part(const Layout& part);
 
-  // The result may be off by rounding errors of terms this large, however small it is itself.
+  // Records that the computation involves terms of this size, so the result may carry their rounding error
+  // even if it is small itself.
   void note_magnitude(double magnitude) { magnitude_ = std::max(magnitude_, magnitude); }
 
-  // From now on the first operand appears contiguous, as its array is.
+  // Makes `layout()` report a contiguous layout, which matches the first operand's array.
   void pretend_dense() { dense_ = contiguous_layout(layout().dtype, layout().shape); }
 
  private:
@@ -117,8 +124,8 @@ class Call {
   Operands& operands_;
   Outcome& outcome_;
   bool has_data_;
-  bool signless_ = false;
-  Doubt doubt_ = Doubt::Exact;
+  bool sign_unspecified_ = false;
+  Doubt reliability_ = Doubt::Exact;
   double magnitude_ = 0;
   std::optional<Layout> dense_;
 };

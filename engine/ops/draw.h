@@ -6,9 +6,10 @@
 
 namespace conform {
 
-// What an op's `draw` function may ask of the generator. The first argument is chosen already, if it is
-// a tensor; required arguments that the function leaves out are drawn by their types. A draw should
-// be legal nearly always: the engine checks it, and a rejection costs time.
+// The interface through which an op's `draw` function chooses random arguments for a statement. If the first
+// argument is a tensor, the generator has already chosen it. Required arguments that the function leaves
+// unset are chosen according to their types. The arguments should nearly always be legal, because the engine
+// checks them and each rejection wastes time.
 class Draw {
  public:
   virtual ~Draw() = default;
@@ -16,27 +17,28 @@ class Draw {
   virtual Dialect dialect() const = 0;
   virtual Statement& statement() = 0;
 
-  // The tensor that the statement is about. Factories get one too, to take a shape and dtype from.
+  // The statement's main operand. A factory op also gets one, from which to take a shape and a dtype.
   virtual const TensorInfo& subject() const = 0;
   virtual Arg subject_name() const = 0;
 
-  // The op doesn't suit this subject.
+  // Reports that the op cannot be applied to this subject.
   virtual void give_up() = 0;
 
-  virtual int below(std::int64_t bound) = 0;  // From 0; a bound under 1 gives 0.
+  virtual int below(std::int64_t bound) = 0;  // Returns a number in [0, bound), or 0 if bound < 1.
   virtual bool percent(int chance) = 0;
   virtual bool no_op() = 0;           // Whether to draw arguments that change nothing: `* 1`, a full slice.
-  virtual bool data_dependent() = 0;  // Whether to draw a mask, whose data decide a shape.
+  virtual bool data_dependent() = 0;  // Whether to draw a mask, which makes a shape data-dependent.
   virtual DType dtype() = 0;
   virtual Arg scalar(DType like) = 0;
 
-  // Tensors, old or new. None of them overlaps the statement's destination in a way that is undefined.
+  // The next functions return an existing or a new tensor. It never overlaps the statement's destination in a
+  // way that would make the result undefined.
   virtual Arg tensor(DType dtype, const Dims& shape) = 0;
-  virtual Arg peer(DType dtype, const Dims& shape) = 0;     // It broadcasts to the shape, and may promote.
-  virtual Arg mask(const Dims& shape) = 0;                  // A bool tensor that broadcasts to the shape.
-  virtual Arg divisor(DType dtype, const Dims& shape) = 0;  // A peer without zeros.
+  virtual Arg peer(DType dtype, const Dims& shape) = 0;  // Its shape may broadcast and its dtype may promote.
+  virtual Arg mask(const Dims& shape) = 0;               // A bool tensor that broadcasts to the shape.
+  virtual Arg divisor(DType dtype, const Dims& shape) = 0;  // Like `peer`, but without zeros.
 
-  // Whole numbers from `low` up to, but not including, `high`.
+  // Returns a tensor of whole numbers in [low, high).
   virtual Arg index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) = 0;
   Arg index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct) {
     return index(shape, low, high, distinct, DType::Int64);
@@ -60,19 +62,20 @@ class Draw {
   void set(int parameter, std::int64_t value) { set(parameter, Arg::of_int(value)); }
   void set(int parameter, const Dims& values) { set(parameter, Arg::of_ints(values)); }
 
-  // A position among `count`, now and then counted from the back.
+  // Returns `position`, or sometimes the equivalent negative index `position - count`.
   std::int64_t spell(std::int64_t position, std::int64_t count) {
     return percent(20) ? position - count : position;
   }
 
-  // Draws one of the subject's dimensions for a parameter, and gives it counted from the front.
+  // Sets the parameter to a random dimension of the subject, and returns that dimension as a non-negative
+  // number.
   int dim(int parameter) {
     const int dim = below(rank());
     set(parameter, spell(dim, std::max(rank(), 1)));
     return dim;
   }
 
-  // Two different dimensions, or one twice if there is no other.
+  // Sets two parameters to different dimensions, or to the same one if the subject has only one.
   std::pair<int, int> dims(int first, int second) {
     const int a = dim(first);
     const int b = rank() < 2 ? a : (a + 1 + below(rank() - 1)) % rank();

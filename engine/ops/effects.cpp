@@ -9,7 +9,7 @@ namespace {
 
 bool writes_values(Role role) { return role == Role::Write || role == Role::Retype; }
 
-// What holds for every op of a dialect, before its own functions run.
+// Checks the call against the op's Variant for this dialect, before the op's own functions run.
 void check_variant(const Call& call) {
   const Statement& statement = call.statement();
   const Variant& variant = call.variant();
@@ -17,7 +17,7 @@ void check_variant(const Call& call) {
     throw Unsupported(
         fmt::format("{} has no such {}", to_string(call.dialect()), variant.calls == 0 ? "op" : "form"));
   }
-  bool first = call.op().formula == nullptr;  // A formula checks the dtype that it computes in.
+  bool first = call.op().formula == nullptr;  // A formula checks its promoted dtype itself.
   if (!first && (variant.quirks & (kNeedsRank | kNeedsElements)) == 0) return;
   for_each_name(statement.args, [&](const Arg& name) {
     const Layout& layout = call.layout(name);
@@ -27,7 +27,8 @@ void check_variant(const Call& call) {
   });
 }
 
-// An op that is a view in one dialect and a copy in this one: take the view of the operand's array.
+// Runs an op that is a view in another dialect but a copy in this one, by applying the view to the operand's
+// array.
 void copy_views(Call& call, Outcome& outcome) {
   call.pretend_dense();
   call.op().view(call);
@@ -36,7 +37,7 @@ void copy_views(Call& call, Outcome& outcome) {
   }
 }
 
-// Runs the op's arithmetic. The values of a writing statement become writes.
+// Runs the op's kernel. If the statement writes to a tensor, turns the kernel's results into writes.
 void run_kernel(Call& call, Role role, Outcome& outcome) {
   const Op& op = call.op();
   if (op.role == Role::View) return copy_views(call, outcome);

@@ -10,7 +10,8 @@
 
 namespace conform {
 
-// PyTorch may conjugate or negate a view's elements only as they are read. No op of the table models that.
+// PyTorch's conjugate and negative bits, which make a view conjugate or negate its elements as they are read.
+// Only unmodelled ops set them.
 struct LazySigns {
   bool conjugated = false;
   bool negated = false;
@@ -20,45 +21,48 @@ struct LazySigns {
 // What an op may know about a tensor without its data.
 struct TensorInfo {
   Layout layout;
-  int memory = 0;                 // Tensors with the same number lie in the same block,
-  std::int64_t memory_bytes = 0;  // which is this long.
-  int object = 0;                 // Names with the same number are one Python object.
-  bool intermediate = false;      // The block was made inside the function, so a compiler may lay it out.
-  bool order_known = true;        // The block's order of dimensions is surely the one that eager chose.
+  int memory = 0;                 // Identifies the block of memory that the tensor lies in.
+  std::int64_t memory_bytes = 0;  // The size of that block.
+  int object = 0;                 // Identifies the Python object, which several names may refer to.
+  bool intermediate = false;      // The function allocated the block, so a compiler may choose its layout.
+  bool order_known = true;        // The engine is certain that eager mode uses this order of dimensions.
   LazySigns signs;
 };
 
-// Contiguous by Paddle's stricter test, in which dimensions of size 1 count too.
+// Whether the tensor is contiguous by Paddle's test, which also checks the strides of dimensions of size 1.
 inline bool is_packed(const TensorInfo& tensor) {
   return tensor.order_known && tensor.layout.strides == contiguous_strides(tensor.layout.shape);
 }
 
-// How floats are rounded. The last two serve the oracle, to tell rounding noise from a wrong value.
+// How floats are rounded. The oracle uses Wide and Jittered to tell rounding error from a wrong value.
 struct Rounding {
   enum class Mode : std::uint8_t {
-    Native,    // To each result's dtype.
-    Wide,      // Never: everything is computed in float64.
-    Jittered,  // To the dtype, and then a few units in the last place off, at random.
+    Native,    // Round to each result's dtype.
+    Wide,      // Compute everything in float64.
+    Jittered,  // Round to the dtype, then add a random error of a few units in the last place.
   };
   Mode mode = Mode::Native;
   std::uint64_t seed = 0;
 };
 
-// A statement's view of the tensors that it names. The interpreter and the compiler each have their own.
+// Gives an op access to the tensors that a statement names. The interpreter and the built-in compiler each
+// implement it.
 class Operands {
  public:
   virtual ~Operands() = default;
   virtual const TensorInfo& info(NameId name) = 0;
 
-  // False while a compiler infers types: `read` then gives arrays without data, and so do the effects.
+  // False during a compiler's type inference. `read` then returns arrays without data, and the effects have
+  // no data either.
   virtual bool has_data() const = 0;
 
-  // Called only for operands whose elements the op needs. The reference must last until the statement
-  // is done.
+  // Called only for operands whose elements the op needs. The reference must stay valid until the statement
+  // has finished.
   virtual const Array& read(NameId name) = 0;
 
-  // Without data: the one size that data decide (how many elements are non-zero, distinct or selected).
-  // If there is no answer, the op throws NeedsCount; run it on data to learn Outcome::count.
+  // Supplies the statement's data-dependent size when there are no data: the number of non-zero, distinct or
+  // selected elements. If it returns nothing, the op throws NeedsCount, and the caller must run the op on
+  // data to get Outcome::count.
   virtual std::optional<std::int64_t> count() { return std::nullopt; }
 
   virtual Rounding rounding() const { return {}; }
@@ -66,14 +70,14 @@ class Operands {
 
 struct NeedsCount {};
 
-// One thing that a statement does. Result i of the statement is the tensor of effect i; those after
-// Outcome::results give no result.
+// One thing that a statement does, such as creating a tensor or writing to one. Effect i produces the
+// statement's result i, for each i below Outcome::results().
 struct Effect {
   enum class Kind : std::uint8_t {
-    Fresh,     // A new tensor with `layout`, in a new block that just holds it, holding `value`.
-    View,      // A new tensor with `layout`, in the memory of `tensor`.
-    Same,      // The very object `tensor`.
-    Write,     // `value` goes to `layout` in the memory of `tensor`, which is the result.
+    Fresh,     // Creates a tensor with `layout` and `value` in a new block of just that size.
+    View,      // Creates a tensor with `layout` in the memory of `tensor`.
+    Same,      // Returns the Python object `tensor` itself.
+    Write,     // Writes `value` to `layout` in the memory of `tensor`, and returns `tensor`.
     Relayout,  // The object `tensor` gets `layout` in the memory of `source`, which may have to grow.
     Rebind,    // The object `tensor` gets `layout` in a new block, holding `value`.
   };
@@ -81,31 +85,34 @@ struct Effect {
   NameId tensor = kNoName;
   NameId source = kNoName;
   Layout layout;
-  Array value;                        // With the dtype and shape of `layout`.
-  std::vector<std::uint8_t> touched;  // Write: if not empty, the elements that it changes. `value` is whole.
-  bool order_known = true;            // Fresh, Rebind: see TensorInfo.
-  bool spoils = false;                // Rebind: eager may reuse the old block, so it must not be used again.
-  LazySigns signs;                    // View.
+  Array value;  // With the dtype and shape of `layout`.
+  // For Write: if not empty, a mask of the elements that change. `value` still has every element.
+  std::vector<std::uint8_t> touched;
+  bool order_known = true;  // Fresh, Rebind: see TensorInfo.
+  // For Rebind: eager mode may overwrite the old block, so the program must not use it again.
+  bool spoils = false;
+  LazySigns signs;  // View.
 };
 
 struct Outcome {
   std::vector<Effect> effects;
   std::int64_t count = 0;        // See Operands::count.
-  NameId rebinds = kNoName;      // Paddle's `x += y` binds x to effect 0 and changes no tensor.
-  bool guesses_layout = false;   // It relied on a layout whose order is not known.
-  std::size_t side_effects = 0;  // The last effects, which give no result.
+  NameId rebinds = kNoName;      // A name to bind to result 0. In Paddle, `x += y` only rebinds `x`.
+  bool guesses_layout = false;   // The outcome depends on strides that the engine is not sure of.
+  std::size_t side_effects = 0;  // The number of effects, at the end, that produce no result.
 
   std::size_t results() const { return effects.size() - side_effects; }
 };
 
-// Checks a statement and says what it does, changing nothing. Throws an EngineError with the cause alone;
-// the caller adds the place and the op's name. Errors that depend on data wait until there are data.
+// Validates a statement and describes its effects in `outcome`, without performing them. Throws an
+// EngineError whose message has neither the location nor the op's name, which the caller adds. Errors that
+// depend on data are found only if there are data.
 void apply(const Statement& statement, Dialect dialect, Operands& operands, Outcome& outcome);
 
-// The arithmetic alone, for a compiler that has called `apply` without data: the `value` of each Fresh,
-// Write or Rebind effect, in order. Only the dtypes and shapes of `info` are used, and it sets
-// `*count` if given. A pointwise statement may be run on any equally shaped tiles of its operands, as
-// long as 0-d operands stay 0-d.
+// Computes only the values, for a compiler that has already called `apply` without data. Returns the `value`
+// of each Fresh, Write or Rebind effect, in order, and sets `*count` unless it is null. It uses only the
+// dtypes and shapes from `Operands::info`. A pointwise statement may be run on tiles of its operands,
+// provided that the tiles have the same shape and 0-d operands stay 0-d.
 std::vector<Array> compute(const Statement& statement, Dialect dialect, Operands& operands,
                            std::int64_t* count = nullptr);
 

@@ -5,7 +5,7 @@ namespace conform {
 bool is_tidy(const Array& array) {
   if (is_integral(array.dtype)) return true;
   if (is_complex(array.dtype)) {
-    // A product with an infinite or NaN part depends on the formula.
+    // Frameworks use different formulas for a complex product, which disagree on infinite and NaN parts.
     return std::ranges::all_of(array.data, [](Number number) {
       const Complex value = number.complex();
       return is_tidy(value.real()) && is_tidy(value.imag()) && std::isfinite(value.real() + value.imag());
@@ -27,7 +27,8 @@ double epsilon(DType dtype) {
 
 double function_noise(DType dtype, double operand) {
   constexpr double kUnits = 4;
-  constexpr double kSmallOperand = 1e-3;  // Below it, such a formula would lose most of the result.
+  // Below this, a formula that cancels would lose most of its precision, so kernels must not use one.
+  constexpr double kSmallOperand = 1e-3;
   return kUnits * std::min(epsilon(dtype), epsilon(DType::Float32)) * std::min(1.0, operand / kSmallOperand);
 }
 
@@ -38,7 +39,7 @@ double largest(DType dtype) {
 
 void signed_overflow() { throw Undefined("signed overflow"); }
 
-void settle(const Call& call, Array& result, bool exact) {
+void finish_arithmetic(const Call& call, Array& result, bool exact) {
   const DType dtype = result.dtype;
   if (is_integral(dtype)) {
     if (dtype == DType::Int64) return;
@@ -80,8 +81,8 @@ void Sum::add(Number term) {
   value_ += value;
   const double size = std::abs(value.real()) + std::abs(value.imag());
   if (std::isfinite(size)) magnitude_ += size;
-  tidy_ = tidy_ && is_tidy(value.real()) && is_tidy(value.imag()) &&
-          (!kHalves.has(dtype_) || size == std::floor(size));
+  all_fixed_point_ = all_fixed_point_ && is_tidy(value.real()) && is_tidy(value.imag()) &&
+                     (!kHalves.has(dtype_) || size == std::floor(size));
 }
 
 void Sum::restart() {
@@ -99,8 +100,10 @@ Number Sum::total() const {
 void Sum::finish(Call& call, Array& result, bool exact) {
   restart();
   call.note_magnitude(largest_);
-  // A kernel may keep its partial sums in a 16-bit dtype, where whole numbers up to 256 are safe.
-  settle(call, result, exact && tidy_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
+  // A kernel may keep its partial sums in a 16-bit dtype, in which only whole numbers up to 256 are sure to
+  // be exact.
+  finish_arithmetic(call, result,
+                    exact && all_fixed_point_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
   if (largest_ > (dtype_ == DType::Float16 ? 3e4 : 1e18))
     result.doubt = least_reliable(result.doubt, Doubt::Unstable);
 }

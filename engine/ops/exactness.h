@@ -6,8 +6,9 @@
 
 namespace conform {
 
-// Multiples of 2^-8 up to 2^14 take 22 bits, which leaves float32 two to spare. Sums and products of
-// such numbers that are tidy again came about without rounding, in whatever order or precision.
+// Whether the value is a multiple of 2^-8 with a magnitude of at most 2^14, or is not finite. Such numbers
+// need 22 bits, two fewer than float32 has. If the operands and the result of a sum or product all pass this
+// test, no rounding occurred, whatever the evaluation order or precision.
 inline bool is_tidy(double value) {
   if (!(std::abs(value) <= 0x1p14)) return !std::isfinite(value);
   const double scaled = value * 256;
@@ -15,23 +16,24 @@ inline bool is_tidy(double value) {
 }
 bool is_tidy(const Array& array);
 
-// Dividing by it is the same as multiplying by its reciprocal.
+// Dividing by a power of two gives exactly the same result as multiplying by its reciprocal.
 bool is_power_of_two(double value);
 
 // The distance from 1 to the next value of a float or complex dtype.
 double epsilon(DType dtype);
 
-// The absolute error that a function may make on operands of this size, however small its result: inside, it
-// may subtract numbers near 1, as `exp(x) - 1` does. Kernels compute 16-bit floats in float32.
+// The absolute error that a math function may have for operands of this size, however small its result is.
+// Its implementation may subtract numbers near 1, as `exp(x) - 1` does. Kernels compute 16-bit floats in
+// float32, so the error is never larger than for float32.
 double function_noise(DType dtype, double operand);
 
 // The largest finite value of a float dtype.
 double largest(DType dtype);
 
-// Finishes a result of arithmetic that was done in double or int64. A float is rounded to its dtype,
-// and stays exact only if `exact` holds and it is tidy. An integer out of range throws Undefined, but
-// for uint8, which wraps, and bool, which saturates.
-void settle(const Call& call, Array& result, bool exact);
+// Converts a result that was computed in double or int64 to its dtype, and sets its reliability. A float
+// result counts as exact only if `exact` is true and it passes `is_small_fixed_point`. An integer out of
+// range throws Undefined, except that uint8 wraps and bool saturates.
+void finish_arithmetic(const Call& call, Array& result, bool exact);
 
 // Integer arithmetic that throws Undefined on overflow.
 [[noreturn]] void signed_overflow();
@@ -44,7 +46,7 @@ inline std::int64_t checked_mul(std::int64_t a, std::int64_t b) {
   return a;
 }
 
-// Adds up terms of one dtype, and knows whether every order of doing so gives the same.
+// Adds up terms of one dtype, and tracks whether the total is the same in every order of summation.
 class Sum {
  public:
   explicit Sum(DType dtype) : dtype_(dtype) {}
@@ -52,16 +54,16 @@ class Sum {
   void restart();
   Number total() const;
 
-  // For all totals since construction: settles `result`, which holds them.
+  // Calls `finish_arithmetic` on `result`, which holds all the totals computed since construction.
   void finish(Call& call, Array& result, bool exact = true);
 
  private:
   DType dtype_;
   std::int64_t integer_ = 0;
   Complex value_;
-  double magnitude_ = 0;  // Of the finite terms, which bounds every partial sum.
+  double magnitude_ = 0;  // The sum of the finite terms' absolute values, which bounds every partial sum.
   double largest_ = 0;
-  bool tidy_ = true;
+  bool all_fixed_point_ = true;
 };
 
 }  // namespace conform

@@ -27,7 +27,8 @@ std::int64_t wrap_index(std::int64_t index, std::int64_t size) {
 Layout narrowed(Layout layout, int dim, std::int64_t start, std::int64_t length, std::int64_t step) {
   layout.offset += start * layout.strides[dim];
   layout.shape[dim] = length;
-  // A stride that is never taken may be anything, and must not overflow as views pile up.
+  // The stride of a dimension of size 0 or 1 is never used, but it must not overflow in a long chain of
+  // views.
   if (length > 1 || std::abs(layout.strides[dim]) <= kMaxElements) layout.strides[dim] *= step;
   return layout;
 }

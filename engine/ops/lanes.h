@@ -6,10 +6,11 @@
 
 namespace conform {
 
-// An array cut into lanes: the runs of elements that a reduction, scan or sort works along.
+// Splits an array into lanes. A lane is a sequence of elements that a reduction, scan or sort processes
+// together, such as one row in `x.sum(dim=1)`.
 class Lanes {
  public:
-  // `dims` are counted from the front; none means all. A 0-d array is one lane.
+  // `dims` must be non-negative, and an empty list means all dimensions. A 0-d array is one lane.
   Lanes(const Call& call, const Array& array, const Dims& dims);
 
   std::int64_t count() const { return has_data_ ? numel(outer_) : 0; }
@@ -18,10 +19,11 @@ class Lanes {
     return std::span(moved_.data).subspan(lane * length_, length_);
   }
 
-  // The shape of one result for each lane.
+  // The shape of a result that has one element for each lane.
   const Dims& reduced_shape(bool keepdim) const { return keepdim ? kept_ : outer_; }
 
-  // For lanes along one dimension: an array to fill lane after lane, and that array in the operand's order.
+  // These two require a single dimension in `dims`. `make` allocates a result to fill lane by lane, and
+  // `restore` permutes that result back to the operand's order of dimensions.
   Array make(const Call& call, DType dtype, std::int64_t length) const;
   Array restore(const Array& lanes) const;
 

@@ -3,8 +3,8 @@
 namespace conform {
 namespace {
 
-// Dense strides whose dimensions nest as the operands' do. The first operand that has an opinion on
-// two dimensions decides; a broadcast dimension has none.
+// Returns dense strides that order the dimensions as the operands do. For each pair of dimensions, the first
+// operand whose strides order them decides. A broadcast dimension does not count.
 Dims strides_following(const std::vector<Layout>& operands, const Dims& shape) {
   const auto is_outer = [&](int a, int b) -> std::optional<bool> {
     for (const Layout& operand : operands) {
@@ -44,14 +44,15 @@ void lay_out(const Call& call, Effect& effect) {
   if (std::ranges::count_if(shape, [](std::int64_t size) { return size > 1; }) < 2) return;
 
   bool contiguous = true;
-  bool whole = true;  // No operand is broadcast, which would leave the order to dimensions of size 1.
+  bool no_broadcast = true;  // With broadcasting, the strides of dimensions of size 1 would matter.
   for_each_name(call.statement().args, [&](const Arg& name) {
     const TensorInfo& info = call.info(name);
     contiguous = contiguous && is_contiguous(info.layout);
-    whole = whole && (info.layout.shape == shape || info.layout.rank() == 0);
+    no_broadcast = no_broadcast && (info.layout.shape == shape || info.layout.rank() == 0);
     effect.order_known = effect.order_known && info.order_known;
   });
-  if (!whole && call.op().has(kKeepsOrder) && std::ranges::count(shape, 1) > 0) effect.order_known = false;
+  if (!no_broadcast && call.op().has(kKeepsOrder) && std::ranges::count(shape, 1) > 0)
+    effect.order_known = false;
   if (contiguous) return;
   if (!call.op().has(kKeepsOrder)) {
     effect.order_known = false;
@@ -63,10 +64,10 @@ void lay_out(const Call& call, Effect& effect) {
     const Layout& layout = call.layout(name);
     if (layout.rank() == 0 || !broadcasts_to(layout.shape, shape)) return;
     operands.push_back(broadcast_to(layout, shape));
-    effect.order_known = effect.order_known && whole && !self_overlaps(layout);
+    effect.order_known = effect.order_known && no_broadcast && !self_overlaps(layout);
   });
   effect.layout.strides = strides_following(operands, shape);
-  // Composite ops make temporaries, so operands that disagree leave the order open.
+  // A composite op creates temporaries, so the order is uncertain if the operands have different strides.
   for (const Layout& operand : operands) {
     if (operands.size() > 1 && operand.strides != operands[0].strides) effect.order_known = false;
   }

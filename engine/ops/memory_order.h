@@ -4,9 +4,9 @@
 
 namespace conform {
 
-// Lays out a new result as eager mode would, and says in `order_known` whether that is certain. Paddle's
-// results are contiguous, unless the op says otherwise; PyTorch's pointwise ops and copies follow their
-// operands' order.
+// Chooses the strides that eager mode would give a new result, and clears `order_known` if they are
+// uncertain. Paddle's results are contiguous unless the op says otherwise. PyTorch's pointwise ops and copies
+// keep their operands' order of dimensions.
 void lay_out(const Call& call, Effect& effect);
 
 }  // namespace conform

@@ -16,9 +16,9 @@ class Draw;
 struct Formula;
 
 enum class Role : std::uint8_t {
-  Pure,       // Gives new memory.
-  View,       // Gives its operand's memory.
-  MaybeView,  // Gives its operand's memory where the layout allows, and a copy otherwise.
+  Pure,       // Returns a tensor in new memory.
+  View,       // Returns a view of its operand.
+  MaybeView,  // Returns a view if the layout allows it, and a copy otherwise.
   Write,      // Changes an operand's elements.
   Metadata,   // Changes an operand's shape, strides or memory.
   Retype,     // Changes an operand's elements and dtype.
@@ -51,60 +51,84 @@ enum class Family : std::uint8_t {
 };
 std::string_view to_string(Family family);  // "linear algebra"
 
-// What code outside a record may ask about an op, as bits.
+// A bit set of an op's properties. Code outside the op table tests these instead of the op's name.
 using Traits = unsigned;
-inline constexpr Traits kPointwise = 1U << 0;  // Each result element needs only the operands' elements at
-                                               // the same broadcast index, and no other argument is a shape.
-inline constexpr Traits kTuple = 1U << 1;      // Gives a tuple, even of one: `a, = x.split(9)`.
-inline constexpr Traits kDataDependent = 1U << 2;  // A result's shape may depend on data.
-inline constexpr Traits kSteps = 1U << 3;          // Jumps as a float operand changes a little.
-inline constexpr Traits kKeepsOrder = 1U << 4;     // In torch, the result has its operands' memory order.
-inline constexpr Traits kSeesLayout = 1U << 5;     // Its legality or aliasing depends on strides.
-inline constexpr Traits kOverwrites = 1U << 6;     // As a write, it reads nothing of its destination.
-inline constexpr Traits kFills = 1U << 7;  // Pointwise, yet torch doesn't check its destination for overlap.
-inline constexpr Traits kNoOverlap = 1U << 8;  // Torch rejects any overlap with its destination.
-inline constexpr Traits kRereads = 1U << 9;    // Its view repeats elements, or reads bytes as another dtype.
+// Each result element depends only on the operands' elements at the same broadcast index, and no argument is
+// a shape.
+inline constexpr Traits kPointwise = 1U << 0;
+// Returns a tuple, even if it has only one item: `a, = x.split(9)`.
+inline constexpr Traits kTuple = 1U << 1;
+// The shape of a result may depend on the operands' data.
+inline constexpr Traits kDataDependent = 1U << 2;
+// A tiny change in a float operand can make the result jump, as in `floor` or `<`.
+inline constexpr Traits kDiscontinuous = 1U << 3;
+// In PyTorch, the result keeps its operands' order of dimensions in memory.
+inline constexpr Traits kKeepsOrder = 1U << 4;
+// The operand's strides decide whether the call is legal, or whether it returns a view.
+inline constexpr Traits kSeesLayout = 1U << 5;
+// It writes to its destination without reading it, as `copy_` does.
+inline constexpr Traits kOverwrites = 1U << 6;
+// A fill such as `fill_`. It is pointwise, but PyTorch does not check its destination for overlap.
+inline constexpr Traits kFills = 1U << 7;
+// PyTorch rejects any overlap between an operand and the destination.
+inline constexpr Traits kNoOverlap = 1U << 8;
+// Its view repeats elements, as `expand` does, or reads the bytes as another dtype.
+inline constexpr Traits kRereads = 1U << 9;
 
-// Differences of one dialect's op from the common rules, as bits.
+// A bit set of the ways in which one framework's version of an op departs from the common rules.
 using Quirks = unsigned;
-inline constexpr Quirks kCopies = 1U << 0;          // A view elsewhere; a copy here.
-inline constexpr Quirks kRetypes = 1U << 1;         // In place, it gives its destination the result's dtype.
-inline constexpr Quirks kNeedsRank = 1U << 2;       // Not modelled on 0-d tensors.
-inline constexpr Quirks kNeedsElements = 1U << 3;   // Not modelled on empty tensors.
-inline constexpr Quirks kDenseWrites = 1U << 4;     // Eager ignores the strides of its destination.
-inline constexpr Quirks kWritesInStatic = 1U << 5;  // Paddle's to_static keeps it in place.
-inline constexpr Quirks kEagerOnly = 1U << 6;       // Paddle's to_static declines it.
-inline constexpr Quirks kCheckedView = 1U << 7;     // Paddle's to_static knows that it is a view.
-inline constexpr Quirks kTensorsOnly = 1U << 8;     // Called by name, it takes a scalar only as a 0-d tensor.
-inline constexpr Quirks kPromotes = 1U << 9;  // Paddle promotes its float tensors, and rejects other mixes.
-inline constexpr Quirks kSeveralSteps = 1U << 10;  // Eager composes it of other ops, with their checks.
-inline constexpr Quirks kMadeOfViews = 1U << 11;   // Paddle's view check takes its tensors for viewed ones.
-inline constexpr Quirks kSwapFails = 1U << 12;     // Paddle's to_static fails to swap it for its plain form.
+// It returns a copy in this framework, although its role is View.
+inline constexpr Quirks kCopies = 1U << 0;
+// The in-place form changes the destination's dtype to that of the result.
+inline constexpr Quirks kRetypes = 1U << 1;
+// It is not modelled for 0-d operands.
+inline constexpr Quirks kNeedsRank = 1U << 2;
+// It is not modelled for empty operands.
+inline constexpr Quirks kNeedsElements = 1U << 3;
+// Eager mode writes as if the destination were contiguous, ignoring its strides.
+inline constexpr Quirks kDenseWrites = 1U << 4;
+// Paddle's to_static keeps the write, instead of replacing the op with its out-of-place form.
+inline constexpr Quirks kWritesInStatic = 1U << 5;
+// Paddle's to_static refuses to compile it.
+inline constexpr Quirks kEagerOnly = 1U << 6;
+// Paddle's to_static knows that it returns a view, when it checks for in-place writes to views.
+inline constexpr Quirks kCheckedView = 1U << 7;
+// As a method or function it does not accept a Python scalar, so one is passed as a 0-d tensor.
+inline constexpr Quirks kTensorsOnly = 1U << 8;
+// Paddle promotes operands of different float dtypes, and rejects other combinations of dtypes.
+inline constexpr Quirks kPromotes = 1U << 9;
+// Eager mode implements it by calling other ops, each of which makes its own overlap checks.
+inline constexpr Quirks kComposite = 1U << 10;
+// Paddle implements it with view ops, so to_static's check for writes to views also applies to its tensors.
+inline constexpr Quirks kMadeOfViews = 1U << 11;
+// Paddle's to_static fails when it tries to replace the in-place form with the out-of-place one.
+inline constexpr Quirks kSwapFails = 1U << 12;
 
-// An op in one framework.
+// How one framework supports an op.
 struct Variant {
-  Calls calls = 0;              // None: the framework has no such op.
-  DTypeSet dtypes = kAnyDType;  // The first tensor operand's dtypes that are known to work,
-  DTypeSet rejects;             // and those known to raise. Any other is unsupported.
+  Calls calls = 0;              // 0 if the framework has no such op.
+  DTypeSet dtypes = kAnyDType;  // Dtypes of the first tensor operand that are known to work.
+  DTypeSet rejects;             // Dtypes that are known to raise. A dtype in neither set is unsupported.
   Quirks quirks = 0;
-  std::string_view spelling;  // See spelling.h. Empty: as in a case file.
+  std::string_view spelling;  // See spelling.h. If empty, the op is written as in a case file.
 };
 
-// Everything about one op. Records that share a name are overloads, tried in table order.
+// An op's record, which holds everything that the engine knows about it. Records with the same name are
+// overloads, and are tried in table order.
 struct Op {
   std::string_view name;
   std::string_view signature;  // "Tensor input, Dim dim=0, *, Scalar alpha=1"
-  Role role = Role::Pure;      // Of the plain form; see role_of.
+  Role role = Role::Pure;      // The role of the plain form; see role_of.
   Traits traits = 0;
   std::string_view symbol;  // "+"
   int destination = 0;      // The parameter that a write changes.
 
-  // Gives layouts of the first operand's memory, or none, and then `kernel` makes a copy. For a write
-  // it narrows the destination.
+  // Produces views of the first operand. If it produces none, `kernel` runs and makes a copy. For an op that
+  // writes, the view is the part of the destination to write to.
   void (*view)(Call&) = nullptr;
   void (*kernel)(Call&) = nullptr;
-  std::shared_ptr<const Formula> formula;  // For the kernel that the pointwise ops share.
-  void (*draw)(Draw&) = nullptr;           // Arguments that the parameters' types don't say how to draw.
+  std::shared_ptr<const Formula> formula;  // A pointwise op's arithmetic; see pointwise.h.
+  void (*draw)(Draw&) = nullptr;           // Chooses random arguments where their types are not enough.
 
   Variant torch;
   Variant paddle;
@@ -113,20 +137,20 @@ struct Op {
   Family family = Family::Unmodelled;
   std::string_view alias_of;  // The op that this is another name for, if any.
   std::vector<Parameter> parameters;
-  std::shared_ptr<const CalledOp> called;  // Only for an op that is not in the table.
+  std::shared_ptr<const CalledOp> called;  // Null for an op in the table.
 
   bool has(Traits trait) const { return (traits & trait) != 0; }
   const Variant& in(Dialect dialect) const { return dialect == Dialect::Torch ? torch : paddle; }
-  Calls calls() const { return torch.calls | paddle.calls; }  // What parses.
+  Calls calls() const { return torch.calls | paddle.calls; }  // The calls that the parser accepts.
 };
 
-// Every record. Addresses are stable.
+// The op table: a record for each op that the engine models. The records' addresses are stable.
 std::span<const Op> op_table();
 
 // The role of the statement's form in a dialect: `x.eq_(y)` is a Write in torch and a Retype in paddle.
 Role role_of(const Statement& statement, Dialect dialect);
 
-// Whether it writes to an `out=`, in the table's form or as a called op.
+// Whether the statement has an `out=` argument. This also works for an unmodelled op.
 bool has_out(const Statement& statement);
 
 // The argument if it was given, and otherwise the parameter's default.

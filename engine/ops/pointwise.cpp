@@ -12,7 +12,8 @@ using Result = Formula::Result;
 using Exactness = Formula::Exactness;
 constexpr std::size_t kMaxArgs = 4;
 
-// The uses in which Paddle's promotion is regular: operators' tensors, and scalars that fit the tensor.
+// Throws Unsupported where Paddle's type promotion is irregular. It is regular for the tensor operands of
+// arithmetic operators, and for scalars that fit the tensor's dtype.
 void check_paddle_promotion(const Call& call, std::span<const Promotable> operands) {
   using enum Promotable::Strength;
   const auto tensor =
@@ -21,7 +22,7 @@ void check_paddle_promotion(const Call& call, std::span<const Promotable> operan
   for (const Promotable& operand : operands) {
     if (operand.strength == Scalar) {
       const bool widens = category(operand.dtype) > category(tensor->dtype);
-      if (widens && (named || tensor->dtype == DType::Bool || call.op().has(kSteps))) {
+      if (widens && (named || tensor->dtype == DType::Bool || call.op().has(kDiscontinuous))) {
         not_modelled("a scalar that widens the tensor's dtype");
       }
     } else if (operand.dtype != tensor->dtype) {
@@ -73,7 +74,8 @@ bool is_past_range(const Arg& bound, DType dtype, bool lowest) {
          !in_range(dtype, bound.integer) && (bound.integer < 0) == lowest;
 }
 
-// An argument in the dtype of the arithmetic: one element for all positions, or one for each.
+// One argument, converted to the dtype that the op computes in. It holds either an element for each position,
+// or a single element that all positions share.
 class Column {
  public:
   void load(Call& call, const Formula& formula, const Arg& arg, int position, DType dtype,
@@ -109,8 +111,10 @@ bool may_amplify_error(Exactness exactness) {
   return exactness == Exactness::Divides || exactness == Exactness::Rounds;
 }
 
-// Whether the result jumps if a doubtful operand is a little off, or its zero has the other sign.
-bool is_unstable(const Formula& formula, Columns columns, std::array<double, kMaxArgs> x, double result) {
+// Whether the result changes a lot if a rounded operand is slightly off, or if a zero of unspecified sign has
+// the other sign.
+bool is_ill_conditioned(const Formula& formula, Columns columns, std::array<double, kMaxArgs> x,
+                        double result) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
     const double was = x[k];
     if (columns[k].array().signless && !(std::abs(was) > 0)) {
@@ -131,7 +135,7 @@ bool is_unstable(const Formula& formula, Columns columns, std::array<double, kMa
 }
 
 void compute_reals(Call& call, const Formula& formula, Columns columns, Array& result) {
-  const bool doubtful = std::ranges::any_of(columns, [](const Column& column) {
+  const bool inexact = std::ranges::any_of(columns, [](const Column& column) {
     return column.array().signless || column.array().doubt != Doubt::Exact;
   });
   std::array<double, kMaxArgs> x{};
@@ -142,13 +146,13 @@ void compute_reals(Call& call, const Formula& formula, Columns columns, Array& r
       if (std::isfinite(x[k])) magnitude = std::max(magnitude, std::abs(x[k]));
     }
     double value = formula.real(x.data());
-    if (doubtful && is_unstable(formula, columns, x, value)) result.doubt = Doubt::Unstable;
+    if (inexact && is_ill_conditioned(formula, columns, x, value)) result.doubt = Doubt::Unstable;
     if (formula.saturates && std::isinf(value)) value = std::copysign(largest(result.dtype), value);
     result.data[i] =
         result.dtype == DType::Bool ? Number::of_integer(value != 0 ? 1 : 0) : Number::of_real(value);
   }
   const double smallest_normal = 4 / largest(result.dtype);
-  if (formula.exactness != Exactness::Picks)
+  if (formula.exactness != Exactness::NeverRounds)
     call.note_magnitude(formula.never_cancels ? smallest_normal : magnitude);
   if (formula.exactness == Exactness::Rounds && !formula.never_cancels)
     call.note_magnitude(function_noise(result.dtype, magnitude) / epsilon(result.dtype));
@@ -167,7 +171,7 @@ void compute_complex(Call& call, const Formula& formula, Columns columns, Array&
 }
 
 void compute_integers(const Formula& formula, Columns columns, Array& result) {
-  std::array<Whole, kMaxArgs> x{};
+  std::array<CheckedInt, kMaxArgs> x{};
   for (std::size_t i = 0; i < result.data.size(); ++i) {
     for (std::size_t k = 0; k < columns.size(); ++k) x[k] = {columns[k][i].integer()};
     if (formula.divisor >= 0 && x[formula.divisor].value == 0) throw Undefined("integer division by zero");
@@ -185,7 +189,7 @@ bool is_exact(const Formula& formula, Columns columns, DType dtype) {
     factors += array.rank() > 0 || array.real(0) != 1 ? 1 : 0;
   }
   if (kHalves.has(dtype) && factors > 2) return false;
-  return formula.exactness == Exactness::Ring ||
+  return formula.exactness == Exactness::SumsAndProducts ||
          (!is_complex(dtype) && std::ranges::all_of(columns[formula.divisor].array().data, [](Number number) {
            return is_power_of_two(number.real());
          }));
@@ -198,17 +202,18 @@ bool all_finite(Columns columns) {
   });
 }
 
-void judge_floats(const Call& call, const Formula& formula, Columns columns, DType dtype, Array& result) {
-  if (formula.exactness == Exactness::Picks && !(is_complex(dtype) && formula.result == Result::Real)) {
+void finish_floats(const Call& call, const Formula& formula, Columns columns, DType dtype, Array& result) {
+  if (formula.exactness == Exactness::NeverRounds && !(is_complex(dtype) && formula.result == Result::Real)) {
     result.signless = is_complex(result.dtype) || std::ranges::any_of(result.data, [](Number number) {
                         return !(std::abs(number.real()) > 0);
                       });
     return;
   }
-  settle(call, result, is_exact(formula, columns, dtype));
-  // Equal formulas differ on infinities once there are several operations, or a step follows the rounding.
-  const bool composite = call.op().has(kSteps) || (columns.size() > 2 && !formula.identity);
-  if ((call.op().has(kSteps) && result.doubt != Doubt::Exact) ||
+  finish_arithmetic(call, result, is_exact(formula, columns, dtype));
+  // A discontinuous op amplifies any rounding error. Equivalent formulas of several operations can also
+  // disagree on infinities.
+  const bool composite = call.op().has(kDiscontinuous) || (columns.size() > 2 && !formula.identity);
+  if ((call.op().has(kDiscontinuous) && result.doubt != Doubt::Exact) ||
       (composite && is_float(dtype) && !all_finite(columns))) {
     result.doubt = least_reliable(result.doubt, Doubt::Unstable);
   }
@@ -254,11 +259,11 @@ Array apply_formula(Call& call, const Formula& formula, Args args) {
   const Columns columns(storage.data(), args.size());
   if (is_integral(dtype)) {
     compute_integers(formula, columns, result);
-    settle(call, result, true);
+    finish_arithmetic(call, result, true);
     return result;
   }
   (is_complex(dtype) ? compute_complex : compute_reals)(call, formula, columns, result);
-  if (result.dtype != DType::Bool) judge_floats(call, formula, columns, dtype, result);
+  if (result.dtype != DType::Bool) finish_floats(call, formula, columns, dtype, result);
   return result;
 }
 
@@ -297,7 +302,7 @@ void draw_operands(Draw& draw) {
       draw.set(i, promotes ? draw.peer(dtype, draw.shape()) : draw.tensor(dtype, draw.shape()));
     }
   }
-  // `2 - x` has a method of its own.
+  // Sometimes put the scalar first, because `2 - x` goes through a separate method, `__rsub__`.
   std::vector<Arg>& args = draw.statement().args;
   if (statement.spelling == Spelling::Operator && !draw.writes() && args.size() > 1 && args[1].is_scalar() &&
       op.parameters[0].type == Parameter::Type::Operand && formula.divisor < 0 && draw.percent(25)) {

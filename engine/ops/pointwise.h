@@ -10,53 +10,55 @@
 namespace conform {
 
 // An integer whose arithmetic throws Undefined on overflow.
-struct Whole {
+struct CheckedInt {
   std::int64_t value = 0;
-  auto operator<=>(const Whole&) const = default;
-  Whole operator+(Whole other) const { return {checked_add(value, other.value)}; }
-  Whole operator*(Whole other) const { return {checked_mul(value, other.value)}; }
-  Whole operator-() const { return {checked_mul(value, -1)}; }
-  Whole operator-(Whole other) const { return *this + -other; }
+  auto operator<=>(const CheckedInt&) const = default;
+  CheckedInt operator+(CheckedInt other) const { return {checked_add(value, other.value)}; }
+  CheckedInt operator*(CheckedInt other) const { return {checked_mul(value, other.value)}; }
+  CheckedInt operator-() const { return {checked_mul(value, -1)}; }
+  CheckedInt operator-(CheckedInt other) const { return *this + -other; }
 };
 
-// A pointwise op's arithmetic. Each function gets one element of each argument, in the dtype that the op
-// computes in. None stands for no bound: the lowest value at an odd position, the highest at an even one.
+// A pointwise op's arithmetic. Each function receives one element of each argument, in the dtype that the op
+// computes in. None means "no bound", as in `clamp(x, None, 1)`. It is passed as the lowest value at an odd
+// argument index, and as the highest value at an even one.
 struct Formula {
   enum class Result : std::uint8_t {
-    Promoted,  // The operands' common dtype,
-    Floating,  // or float32 if that is no float,
-    Real,      // or float32 if that is complex.
+    Promoted,  // The operands' common dtype.
+    Floating,  // The common dtype, but float32 instead of an integer or bool.
+    Real,      // The common dtype, but float32 instead of a complex dtype.
     Bool,
   };
   enum class Exactness : std::uint8_t {
-    Picks,    // Never rounds.
-    Ring,     // Sums and products: exact while everything is tidy.
-    Divides,  // As Ring, if the divisor is a power of two.
+    NeverRounds,
+    SumsAndProducts,  // Exact if the operands and the result pass `is_small_fixed_point`.
+    Divides,          // Like SumsAndProducts if the divisor is a power of two, and rounded otherwise.
     Rounds,
   };
 
   double (*real)(const double*) = nullptr;
-  Whole (*integer)(const Whole*) = nullptr;
+  CheckedInt (*integer)(const CheckedInt*) = nullptr;
   Complex (*complex)(const Complex*) = nullptr;
   Result result = Result::Promoted;
-  Exactness exactness = Exactness::Ring;
+  Exactness exactness = Exactness::SumsAndProducts;
 
-  int promoting = 3;            // So many leading arguments take part in type promotion.
-  int divisor = -1;             // The argument that divides.
-  int mask = -1;                // The argument that is a bool tensor, whatever the others are.
-  bool one_dtype = false;       // The tensors must be of one dtype.
+  int promoting = 3;            // The number of leading arguments that take part in type promotion.
+  int divisor = -1;             // The index of the argument that is a divisor, if any.
+  int mask = -1;                // The index of the argument that must be a bool tensor, if any.
+  bool one_dtype = false;       // All tensor operands must have the same dtype.
   bool saturates = false;       // An infinite result becomes the dtype's largest number.
   bool never_cancels = false;   // It subtracts nothing, so its error is relative to its result.
-  bool has_bounds = false;      // An integer past the range, on the side that None stands for, is None too.
-  std::optional<int> identity;  // The second argument that changes nothing.
+  bool has_bounds = false;      // A lower bound below the dtype's range, or an upper one above it, is None.
+  std::optional<int> identity;  // The value of the second argument that makes the op a no-op.
   void (*check)(const Call&, DType) = nullptr;  // Further preconditions.
 };
 
-// Fills in a formula's functions from one generic lambda, which may give a truth value.
+// Fills in a formula's `real` and `integer` functions from one generic lambda, which may return bool.
+// `over_numbers` also fills in `complex`.
 template <class Lambda>
 Formula over_reals(Lambda /*stateless*/, Formula formula = {}) {
   formula.real = [](const double* x) { return static_cast<double>(Lambda()(x)); };
-  formula.integer = [](const Whole* x) { return Whole{Lambda()(x)}; };
+  formula.integer = [](const CheckedInt* x) { return CheckedInt{Lambda()(x)}; };
   return formula;
 }
 template <class Lambda>
@@ -65,13 +67,14 @@ Formula over_numbers(Lambda lambda, Formula formula = {}) {
   return over_reals(lambda, formula);
 }
 
-// The formula on these arguments, which are tensors, scalars or None.
+// Evaluates the formula on these arguments, each of which is a tensor, a scalar or None.
 Array apply_formula(Call& call, const Formula& formula, std::span<const Arg* const> args);
 
-// Completes a record with the kernel and, unless it has its own, the draw that all pointwise ops share.
+// Completes a pointwise op's record with the shared kernel, and with `draw_operands` unless it has its own
+// `draw`.
 Op pointwise(Op op, const Formula& formula);
 
-// Draws a pointwise op's further operands.
+// Draws a pointwise op's operands after the first.
 void draw_operands(Draw& draw);
 
 }  // namespace conform

@@ -91,7 +91,7 @@ Effect& give_replaced(Call& call, const Positions& positions, const Array& sourc
     effect.touched = std::move(touched);
     if (!accumulate && effect.value.doubt == Doubt::Uninitialized) effect.value.doubt = source.doubt;
   }
-  effect.order_known = call.paddle();  // Some keep the operand's strides, and even its offset.
+  effect.order_known = call.paddle();  // Some PyTorch ops keep the operand's strides and even its offset.
   return effect;
 }
 

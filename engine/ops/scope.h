@@ -8,13 +8,13 @@
 
 namespace conform {
 
-// The ops and dtypes that programs may use. It starts with all, and only ever narrows.
+// The ops and dtypes that programs may use. A new Scope allows all of them, and its methods only restrict it.
 struct Scope {
-  Words skipped;  // As `called_name` gives them.
+  Words skipped;  // Op names, as `callee_name` returns them.
   DTypeSet dtypes = kAnyDType;
-  bool only_table = false;  // No op that the table lacks.
+  bool only_table = false;  // Unmodelled ops are excluded.
 
-  // An op's name stands for its in-place form and its synonyms too. All throw CaseError for an unknown name.
+  // An op's name also covers its in-place form and its aliases. An unknown name throws CaseError.
   void keep_ops(const std::vector<std::string>& names);
   void skip_ops(const std::vector<std::string>& names);
   void keep_dtypes(const std::vector<std::string>& names);

@@ -64,7 +64,7 @@ class Speller {
                                     variant_.calls == 0 ? "op" : "form"));
     }
     const std::vector<Arg>& args = statement_.args;
-    if (is_pythons(statement_) && statement_.spelling != Spelling::Operator) return pythons();
+    if (is_pythons(statement_) && statement_.spelling != Spelling::Operator) return python_op();
     switch (statement_.spelling) {
       case Spelling::Operator:
         return operation();
@@ -97,7 +97,7 @@ class Speller {
     return arg.is(Arg::Kind::Float) && !std::isfinite(arg.real) ? fmt::format("float(\"{}\")", plain) : plain;
   }
 
-  std::string pythons() const {
+  std::string python_op() const {
     const std::vector<Arg>& args = statement_.args;
     if (breaks_graph(statement_))
       return paddle_ ? "paddle.jit.sot.psdb.breakgraph()" : "torch._dynamo.graph_break()";
@@ -140,7 +140,8 @@ class Speller {
       return fmt::format("paddle.full([], {}, {}.dtype)", text(arg), text(statement_.args[0]));
     }
     if (parameter.type != Parameter::Type::Ints && parameter.type != Parameter::Type::Dims) return text(arg);
-    // Only PyTorch's methods of one list all take its items bare.
+    // Only PyTorch methods whose sole parameter is a list reliably accept it without brackets: `x.view(2,
+    // 3)`.
     const bool bare =
         !paddle_ && statement_.spelling == Spelling::Method && op_.parameters.size() == 2 && !arg.by_keyword;
     if (arg.is_integer())

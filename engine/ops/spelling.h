@@ -7,19 +7,19 @@
 
 namespace conform {
 
-// A statement as one line of Python in the dialect's framework, which is imported as `torch` or
-// `paddle`. Beside that module and `names`, it uses only the builtin `float`. Throws Unsupported if the
+// Prints a statement as one line of Python for the dialect's framework, which must be imported as `torch` or
+// `paddle`. The line uses only that module, `names` and Python's builtins. Throws Unsupported if the
 // framework has no such op or form.
 //
-// A Variant's spelling is one of
-//   "equal(x, y)"                      another name and other keywords for the same parameters;
-//   "(x, y)"                           the same name;
-//   "index_fill(x, index, axis=dim, value, *, flag=True)"
-//                                      keyword=parameter reorders, and keyword=anything else is a constant;
-//   "={input}.cast({dtype})"           a Python expression, whatever the statement's spelling.
+// Variant::spelling says how the framework's call differs from the record's signature:
+//   "equal(x, y)"                 The op and its parameters have different names.
+//   "(x, y)"                      Only the parameters have different names.
+//   "(x, index, axis=dim)"        `keyword=parameter` passes that parameter of the record here.
+//   "(x, *, broadcast=False)"     `keyword=value`, with any other value, passes a constant.
+//   "={input}.cast({dtype})"      A Python expression, which is used for both methods and functions.
 std::string python_statement(const Statement& statement, std::span<const std::string> names, Dialect dialect);
 
-// A custom op is called by its name after this.
+// The Python function for a custom op is named with this prefix and the op's name.
 inline constexpr const char* kCustomOpPrefix = "custom_";
 
 }  // namespace conform

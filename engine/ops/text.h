@@ -5,7 +5,7 @@
 
 namespace conform {
 
-// The pieces of a record's signature or spelling. Empty text has none.
+// Splits a record's signature or spelling at each separator. Empty text gives an empty list.
 inline std::vector<std::string_view> split(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> pieces;
   while (!text.empty()) {

@@ -12,7 +12,7 @@ bool is_expanded(const Layout& layout) {
   return false;
 }
 
-// PyTorch looks for overlap only between dense tensors, and by their spans alone.
+// The overlap that PyTorch detects. It checks only dense tensors, and only by their byte ranges and strides.
 enum class Seen : std::uint8_t { Nothing, Full, Partial };
 
 Seen overlap_seen_by_torch(const Layout& a, const Layout& b) {
@@ -60,7 +60,7 @@ void make_write(const Call& call, Effect& effect, NameId destination, const Layo
   const DType dtype = effect.value.dtype;
   if (dtype == region.dtype) return;
   if (call.paddle()) return retype_in_paddle(call, effect, region);
-  // Which ops cast into `out` varies from one kernel to the next.
+  // Whether an op casts its result to the dtype of `out` varies from kernel to kernel.
   if (!call.op().has(kPointwise) || (out && can_cast(dtype, region.dtype) && dtype != DType::Bool)) {
     not_modelled("a result of another dtype than its destination's");
   }
@@ -85,7 +85,7 @@ void check_overlap(const Call& call, const Effect& effect, std::size_t index, Ou
   const TensorInfo& target = call.info(Arg::of_name(effect.tensor));
   const Layout& region = effect.kind == Effect::Kind::Write ? effect.layout : target.layout;
   const bool lists = statement.args[0].is(Arg::Kind::List) && statement.form != Form::Out;
-  // A basic subscript copies element for element, as do the items of a foreach op.
+  // Assignment to a basic subscript works element by element, and so does a foreach op on each list item.
   const bool elementwise = op.has(kPointwise) || lists || (op.has(kOverwrites) && effect.touched.empty());
   const bool checked = !call.paddle() && (op.has(kNoOverlap) || (op.has(kPointwise) && !op.has(kFills)));
 
@@ -94,7 +94,8 @@ void check_overlap(const Call& call, const Effect& effect, std::size_t index, Ou
     return;
   }
   if (self_overlaps(region)) {
-    bool to_itself = op.has(kOverwrites) && op.has(kPointwise);  // copy_ returns early then.
+    // `copy_` returns early if its source is its destination.
+    bool to_itself = op.has(kOverwrites) && op.has(kPointwise);
     for_each_name(statement.args,
                   [&](const Arg& name) { to_itself = to_itself && call.info(name).memory == target.memory; });
     if (checked && is_expanded(region) && !to_itself) {
@@ -109,12 +110,13 @@ void check_overlap(const Call& call, const Effect& effect, std::size_t index, Ou
     if (effect.kind == Effect::Kind::Rebind && source.object == target.object) {
       reject(Precondition::Aliasing, "the destination is retyped before it is read as an operand");
     }
-    if ((call.variant().quirks & kSeveralSteps) != 0) not_modelled("an operand in the destination's memory");
+    if ((call.variant().quirks & kComposite) != 0) not_modelled("an operand in the destination's memory");
     const bool same = same_elements(source.layout, region);
     if (checked && aligned) {
       const Seen seen =
           source.object == target.object ? Seen::Full : overlap_seen_by_torch(source.layout, region);
-      // Strides of dimensions of size 1 decide between the two, and the engine doesn't track those.
+      // Here the strides of dimensions of size 1 decide between full and partial overlap, and the engine
+      // doesn't track those.
       if (source.object != target.object && seen != Seen::Nothing &&
           byte_span(source.layout) == byte_span(region) && source.layout.rank() == region.rank() &&
           std::ranges::count(region.shape, 1) > 0) {

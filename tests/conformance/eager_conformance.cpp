@@ -1,6 +1,7 @@
-// Every record of the op table against a real framework's eager mode: values, dtypes, aliasing and raising,
-// for each dtype, on plain and strided operands, and with one precondition broken. CONFORM_PYTHON is the
-// interpreter, and CONFORM_ROUNDS multiplies the number of programs.
+// Compares every record of the op table with a real framework's eager mode: values, dtypes, aliasing and
+// errors. Each op is tried with every dtype, with contiguous and strided operands, and with a violated
+// precondition. CONFORM_PYTHON names the Python interpreter, and CONFORM_ROUNDS multiplies the number of
+// programs.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -52,7 +53,7 @@ class Eager : public testing::TestWithParam<const Op*> {
     options.dialect = In;
     options.ops = {std::string(GetParam()->name)};
     Generator generator(options);
-    for (int tries = 20 * count; tries > 0 && count > 0 && gaps_ < 3; --tries) {
+    for (int tries = 20 * count; tries > 0 && count > 0 && mismatches_ < 3; --tries) {
       Choices choices(GetParam()->name.size(), programs_++);
       const auto [program, reference] = generator.generate(choices);
       if (std::ranges::count(program.body, GetParam(), &Statement::op) == 0) continue;
@@ -63,7 +64,7 @@ class Eager : public testing::TestWithParam<const Op*> {
       if (judgement.execution.eager.end == Observation::End::TimedOut)
         judgement = confirm(program, judgement, *target, {.run = {.eager_only = true}});
       if (judgement.gap == Gap::None && judgement.verdict == Verdict::Agree) continue;
-      ++gaps_;
+      ++mismatches_;
       ADD_FAILURE() << headline(judgement) << ": " << judgement.reference_gap << "\n" << describe(program);
     }
   }
@@ -71,7 +72,7 @@ class Eager : public testing::TestWithParam<const Op*> {
   static inline std::unique_ptr<Target> target;
   int programs_ = 0;
   int compared_ = 0;
-  int gaps_ = 0;
+  int mismatches_ = 0;
 };
 
 std::string record_name(const testing::TestParamInfo<const Op*>& info) {

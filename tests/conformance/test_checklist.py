@@ -1,4 +1,4 @@
-"""The manual's list of ops is the table's, and accounts for each framework's own in-place and view ops."""
+"""Checks that the manual's op list matches the op table and covers each framework's in-place and view ops."""
 
 import re
 import subprocess
@@ -34,7 +34,7 @@ def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(root, request
     for row in re.findall(r"^\| `(\w+)\(.*?\| .*? \| (.*?) \| (.*?) \|$", table, re.MULTILINE):
         cell = row[1 if framework == "torch" else 2]
         spelled = re.match(r"as `(\w+)`", cell)
-        # Paddle has PyTorch's names too, as other names for its own functions.
+        # Paddle also accepts PyTorch's names as aliases for its own functions.
         for name in {row[0], spelled[1] if spelled else row[0]} if cell else ():
             known |= {name, name + "_"} if "in place" in cell else {name}
     assert len(names) > 100

@@ -2,7 +2,8 @@
 
 #include "engine/ops/families/families.h"
 
-// Other names for ops. A framework gives each its own entry point, which a compiler may treat apart.
+// Alternative names for ops. A framework gives each its own entry point, which a compiler may handle
+// differently.
 namespace conform {
 
 std::vector<Op> alias_ops(const std::vector<Op>& ops) {
@@ -10,7 +11,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
     std::string_view name;
     std::string_view of;
     bool in_torch = true;
-    std::string_view paddle;  // Its keywords there, if Paddle has it.
+    std::string_view paddle;  // The spelling in Paddle, or empty if Paddle lacks this alias.
     Quirks paddle_quirks = 0;
   };
   static constexpr std::array<Alias, 31> kAliases = {{

@@ -7,7 +7,7 @@ namespace conform {
 namespace {
 
 bool holds_nan(double x) { return std::isnan(x); }
-bool holds_nan(Whole /*x*/) { return false; }
+bool holds_nan(CheckedInt /*x*/) { return false; }
 
 using enum Formula::Result;
 using enum Formula::Exactness;
@@ -39,18 +39,20 @@ void check_subtraction(const Call& call, DType dtype) {
 }
 
 // Quotients that round towards zero, or down.
-Whole truncated(Whole a, Whole b) { return b.value == -1 ? -a : Whole{a.value / b.value}; }
-Whole floored(Whole a, Whole b) {
-  const Whole quotient = truncated(a, b);
-  return quotient * b != a && (a.value < 0) != (b.value < 0) ? quotient - Whole{1} : quotient;
+CheckedInt truncated(CheckedInt a, CheckedInt b) {
+  return b.value == -1 ? -a : CheckedInt{a.value / b.value};
+}
+CheckedInt floored(CheckedInt a, CheckedInt b) {
+  const CheckedInt quotient = truncated(a, b);
+  return quotient * b != a && (a.value < 0) != (b.value < 0) ? quotient - CheckedInt{1} : quotient;
 }
 
-Whole power(const Whole* x) {
+CheckedInt power(const CheckedInt* x) {
   if (x[1].value < 0) not_modelled("a negative integer exponent");
   if (x[0].value >= -1 && x[0].value <= 1) {
-    return x[1].value == 0 ? Whole{1} : x[1].value % 2 == 0 ? x[0] * x[0] : x[0];
+    return x[1].value == 0 ? CheckedInt{1} : x[1].value % 2 == 0 ? x[0] * x[0] : x[0];
   }
-  Whole result{1};
+  CheckedInt result{1};
   for (std::int64_t i = 0; i < x[1].value; ++i) result = result * x[0];
   return result;
 }
@@ -74,7 +76,7 @@ void check_weight(const Call& call, DType /*dtype*/) {
     not_modelled("a weight that is no float");
 }
 
-// NaN wins, unless `Skip`.
+// The maximum or minimum of two values. It propagates NaN, or ignores NaN if `Skip` is set.
 template <bool Largest, bool Skip = false>
 Formula extremum() {
   return over_reals(
@@ -83,7 +85,7 @@ Formula extremum() {
         if (first_is_nan || holds_nan(x[1])) return first_is_nan != Skip ? x[0] : x[1];
         return (x[0] < x[1]) == Largest ? x[1] : x[0];
       },
-      {.exactness = Picks});
+      {.exactness = NeverRounds});
 }
 
 void check_bounds(const Call& call, DType dtype) {
@@ -113,9 +115,10 @@ void draw_bounds(Draw& draw) {
   if (which != 2) draw.set(2, bound(2, 6));
 }
 
-Whole magnitude(Whole x) { return x.value < 0 ? -x : x; }
+CheckedInt magnitude(CheckedInt x) { return x.value < 0 ? -x : x; }
 
-// Its kernel starts from its operands' magnitudes, and a dtype's lowest value has none.
+// For gcd and lcm, whose kernels first take absolute values. That overflows for a signed dtype's lowest
+// value.
 Op over_magnitudes(Op op, const Formula& formula) {
   op = pointwise(std::move(op), formula);
   op.kernel = [](Call& call) {
@@ -164,7 +167,7 @@ std::vector<Op> sums_and_products() {
                  .symbol = "-",
                  .torch = strictly(kEveryForm | kInPlaceFunction | kOperator, kNumbers),
                  .paddle = {kCalled | kBothInPlace | kOperator, kWide | kComplex, {}, 0, "neg(x)"}},
-                over_numbers([](auto x) { return -x[0]; }, {.exactness = Picks})),
+                over_numbers([](auto x) { return -x[0]; }, {.exactness = NeverRounds})),
       pointwise({.name = "square",
                  .signature = kUnary,
                  .torch = {kEveryForm | kInPlaceFunction, kNumbers},
@@ -227,49 +230,51 @@ std::vector<Op> quotients() {
       pointwise(
           {.name = "floor_divide",
            .signature = kBinary,
-           .traits = kSteps,
+           .traits = kDiscontinuous,
            .symbol = "//",
            .torch = strictly(kArithmetic, kReals),
            .paddle =
                {kArithmetic | kInPlaceFunction, kWide, {}, kTensorsOnly | kNeedsRank, "floor_divide(x, y)"}},
           {.real = [](const double* x) { return std::floor(x[0] / x[1]); },
-           .integer = [](const Whole* x) { return floored(x[0], x[1]); },
+           .integer = [](const CheckedInt* x) { return floored(x[0], x[1]); },
            .exactness = Divides,
            .divisor = 1}),
       pointwise({.name = "remainder",
                  .signature = kBinary,
-                 .traits = kSteps,
+                 .traits = kDiscontinuous,
                  .symbol = "%",
                  .torch = strictly(kArithmetic, kReals),
                  .paddle = {kArithmetic | kInPlaceFunction, kWide, {}, kTensorsOnly, "remainder(x, y)"}},
                 {.real = [](const double* x) { return x[0] - x[1] * std::floor(x[0] / x[1]); },
-                 .integer = [](const Whole* x) { return x[0] - x[1] * floored(x[0], x[1]); },
+                 .integer = [](const CheckedInt* x) { return x[0] - x[1] * floored(x[0], x[1]); },
                  .exactness = Divides,
                  .divisor = 1}),
       pointwise({.name = "fmod",
                  .signature = "Tensor input, Operand other",
-                 .traits = kSteps,
+                 .traits = kDiscontinuous,
                  .torch = strictly(kEveryForm, kReals)},
                 {.real = [](const double* x) { return std::fmod(x[0], x[1]); },
-                 .integer = [](const Whole* x) { return x[0] - x[1] * truncated(x[0], x[1]); },
+                 .integer = [](const CheckedInt* x) { return x[0] - x[1] * truncated(x[0], x[1]); },
                  .exactness = Divides,
                  .divisor = 1}),
-      over_magnitudes(
-          {.name = "gcd",
-           .signature = kTensors,
-           .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
-           .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "gcd(x, y)"}},
-          {.integer =
-               [](const Whole* x) { return Whole{std::gcd(magnitude(x[0]).value, magnitude(x[1]).value)}; }}),
+      over_magnitudes({.name = "gcd",
+                       .signature = kTensors,
+                       .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
+                       .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "gcd(x, y)"}},
+                      {.integer =
+                           [](const CheckedInt* x) {
+                             return CheckedInt{std::gcd(magnitude(x[0]).value, magnitude(x[1]).value)};
+                           }}),
       over_magnitudes({.name = "lcm",
                        .signature = kTensors,
                        .torch = strictly(kEveryForm | kInPlaceFunction, kInts),
                        .paddle = {kCalled | kBothInPlace, kWideInts, {}, 0, "lcm(x, y)"}},
                       {.integer =
-                           [](const Whole* x) {
+                           [](const CheckedInt* x) {
                              const std::int64_t divisor =
                                  std::gcd(magnitude(x[0]).value, magnitude(x[1]).value);
-                             return divisor == 0 ? Whole() : magnitude(Whole{x[0].value / divisor} * x[1]);
+                             return divisor == 0 ? CheckedInt()
+                                                 : magnitude(CheckedInt{x[0].value / divisor} * x[1]);
                            }}),
   };
 }
@@ -281,10 +286,10 @@ std::vector<Op> choices() {
                  .torch = strictly(kEveryForm | kInPlaceFunction, kNumbers),
                  .paddle = {kEveryForm | kInPlaceFunction, kWide, {}, 0, "abs(x)"}},
                 {.real = [](const double* x) { return std::abs(x[0]); },
-                 .integer = [](const Whole* x) { return magnitude(x[0]); },
+                 .integer = [](const CheckedInt* x) { return magnitude(x[0]); },
                  .complex = [](const Complex* x) { return Complex(std::abs(x[0])); },
                  .result = Real,
-                 .exactness = Picks}),
+                 .exactness = NeverRounds}),
       pointwise({.name = "maximum",
                  .signature = kTensors,
                  .torch = strictly(kCalled | kOut, kNoComplex),
@@ -323,12 +328,12 @@ std::vector<Op> choices() {
                       if (holds_nan(x[1]) || holds_nan(x[2])) return x[1] + x[2];
                       return std::min(std::max(x[0], x[1]), x[2]);
                     },
-                    {.exactness = Picks, .has_bounds = true, .check = check_bounds})),
+                    {.exactness = NeverRounds, .has_bounds = true, .check = check_bounds})),
       pointwise({.name = "relu",
                  .signature = kUnary,
                  .torch = strictly(kCalled | kBothInPlace, kReals),
                  .paddle = {kFunction | kInPlaceFunction, kWideFloats, {}, 0, "nn.functional.relu(x)"}},
-                over_reals([](auto x) { return std::max(x[0], {}); }, {.exactness = Picks})),
+                over_reals([](auto x) { return std::max(x[0], {}); }, {.exactness = NeverRounds})),
       pointwise(
           {.name = "nan_to_num",
            .signature = "Tensor input, Scalar nan=0.0, Scalar posinf=None, Scalar neginf=None",
@@ -338,20 +343,20 @@ std::vector<Op> choices() {
                [](const double* x) {
                  return std::isfinite(x[0]) ? x[0] : std::isnan(x[0]) ? x[1] : x[0] > 0 ? x[2] : x[3];
                },
-           .exactness = Picks,
+           .exactness = NeverRounds,
            .promoting = 1,
            .saturates = true}),
       pointwise({.name = "copysign",
                  .signature = "Tensor input, Operand other",
-                 .traits = kSteps,
+                 .traits = kDiscontinuous,
                  .torch = strictly(kEveryForm, kNoComplex),
                  .paddle = {kCalled | kBothInPlace, kWideFloats, {}, kTensorsOnly, "copysign(x, y)"}},
                 {.real = [](const double* x) { return std::copysign(x[0], x[1]); },
                  .result = Floating,
-                 .exactness = Picks}),
+                 .exactness = NeverRounds}),
       pointwise({.name = "heaviside",
                  .signature = "Tensor input, Tensor values",
-                 .traits = kSteps,
+                 .traits = kDiscontinuous,
                  .torch = strictly(kEveryForm, kNoComplex),
                  .paddle = {kCalled, kWide, {}, 0, "heaviside(x, y)"}},
                 over_reals(
@@ -359,7 +364,7 @@ std::vector<Op> choices() {
                       using T = std::remove_cvref_t<decltype(*x)>;
                       return x[0] == T() ? x[1] : x[0] > T() ? T{1} : T();
                     },
-                    {.exactness = Picks, .one_dtype = true})),
+                    {.exactness = NeverRounds, .one_dtype = true})),
   };
 }
 

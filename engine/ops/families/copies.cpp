@@ -19,7 +19,7 @@ DType fixed_dtype(const Call& /*call*/) {
 
 void check_cast(const Call& call, DType from, DType to) {
   call.require_dtype(to);
-  // The frameworks warn, and drop the imaginary part or not as each kernel sees fit.
+  // The frameworks warn, and whether the imaginary part is dropped varies from kernel to kernel.
   if (is_complex(from) && !is_complex(to)) not_modelled("a cast from complex to real");
 }
 
@@ -57,7 +57,7 @@ Op conversion(std::string_view name, std::string_view signature = "Tensor input"
           .paddle = {kMethod, kNoComplex, {}, 0, paddle}};
 }
 
-// The source, as it will stand in the op's destination.
+// Produces the source, cast and broadcast to match the op's destination.
 void overwrite(Call& call) {
   const int destination = call.op().destination;
   const Layout& layout = call.layout(destination);
@@ -173,7 +173,7 @@ std::vector<Op> copy_ops() {
        .signature = "Tensor input",
        .traits = kPointwise,
        .kernel = copy,
-       .paddle = {kFunction, kPaddleMoves, {}, 0, "(x)"}},
+       .paddle = {kFunction, kPaddleCopyable, {}, 0, "(x)"}},
       {.name = "assign",
        .signature = "Tensor input, Tensor output",
        .role = Role::Write,
@@ -186,7 +186,7 @@ std::vector<Op> copy_ops() {
              draw.set(0, draw.tensor(draw.self().dtype, draw.shape()));
            },
        .paddle =
-           {kFunction, kPaddleMoves, {}, kDenseWrites | kWritesInStatic | kNeedsElements, "(x, output)"}},
+           {kFunction, kPaddleCopyable, {}, kDenseWrites | kWritesInStatic | kNeedsElements, "(x, output)"}},
       {.name = "increment",
        .signature = "Tensor input, Scalar value=1",
        .role = Role::Write,

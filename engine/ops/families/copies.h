@@ -4,7 +4,7 @@
 
 namespace conform {
 
-// Whether all that the op's kernel does is copy its first operand.
+// Whether the op's kernel only copies its first operand.
 bool merely_copies(const Op& op);
 
 }  // namespace conform

@@ -15,7 +15,8 @@ DType chosen_dtype(const Call& call, DType otherwise) {
   return dtype;
 }
 
-// A row-major list of the scalars, checked against `shape` from dimension `dim` on.
+// Appends the scalars of nested lists in row-major order, and checks the lists against `shape` from dimension
+// `dim` on.
 void flatten(const Arg& data, const Dims& shape, int dim, std::vector<const Arg*>& scalars) {
   if (data.is_scalar() != (dim == shape.size()) ||
       (dim < shape.size() && std::ssize(data.items) != shape[dim])) {
@@ -52,17 +53,18 @@ Arg draw_data(Draw& draw, int dim) {
 
 enum class Fill : std::uint8_t { Zeros, Ones, Given, Nothing };
 
-// The record's parameters are, each if it has one: a model tensor, a size, a value; then the dtype.
+// The kernel of `zeros`, `full_like`, `new_ones` and so on. Their parameters are, in order: a prototype
+// tensor, a size and a fill value, each of which only some ops have, and finally the dtype.
 template <Fill With>
 void constant(Call& call) {
-  const bool modelled = call.arg(0).is(Arg::Kind::Name);
-  const int size = modelled ? 1 : 0;
+  const bool has_prototype = call.arg(0).is(Arg::Kind::Name);
+  const int size = has_prototype ? 1 : 0;
   const bool sized = call.op().parameters[size].type == Parameter::Type::Ints;
   const Arg value = With == Fill::Given ? call.arg(dtype_parameter(call.op()) - 1)
                                         : Arg::of_int(With == Fill::Ones ? 1 : 0);
-  if (With == Fill::Given && !modelled && call.paddle() && !call.given(2))
+  if (With == Fill::Given && !has_prototype && call.paddle() && !call.given(2))
     not_modelled("a fill value without a dtype");
-  const DType dtype = chosen_dtype(call, modelled              ? call.layout().dtype
+  const DType dtype = chosen_dtype(call, has_prototype         ? call.layout().dtype
                                          : With == Fill::Given ? Call::scalar_dtype(value)
                                                                : DType::Float32);
   const Dims shape = sized ? call.ints(size) : call.layout().shape;
@@ -74,13 +76,13 @@ void constant(Call& call) {
 
 void draw_constant(Draw& draw) {
   const Op& op = *draw.statement().op;
-  const bool modelled = op.parameters[0].type == Parameter::Type::Tensor;
-  const DType dtype = modelled && draw.percent(20) ? draw.dtype() : draw.self().dtype;
+  const bool has_prototype = op.parameters[0].type == Parameter::Type::Tensor;
+  const DType dtype = has_prototype && draw.percent(20) ? draw.dtype() : draw.self().dtype;
   for (int i = 0; i < std::ssize(op.parameters); ++i) {
     if (op.parameters[i].type == Parameter::Type::Ints) draw.set(i, draw.shape());
     if (op.parameters[i].type == Parameter::Type::Scalar) draw.set(i, draw.scalar(dtype));
   }
-  if (!modelled || dtype != draw.self().dtype) draw.set(dtype_parameter(op), Arg::of_dtype(dtype));
+  if (!has_prototype || dtype != draw.self().dtype) draw.set(dtype_parameter(op), Arg::of_dtype(dtype));
 }
 
 void arange(Call& call) {
@@ -166,7 +168,7 @@ std::vector<Op> factory_ops() {
              draw.set(1, Arg::of_dtype(draw.self().dtype));
            },
        .torch = {kFunction},
-       .paddle = {kFunction, kPaddleMoves, {}, 0, "to_tensor(data, *, dtype)"}},
+       .paddle = {kFunction, kPaddleCopyable, {}, 0, "to_tensor(data, *, dtype)"}},
       sized<Fill::Zeros>("zeros"),
       sized<Fill::Ones>("ones"),
       sized<Fill::Given>("full"),

@@ -15,7 +15,7 @@ std::vector<Op> view_ops();
 std::vector<Op> reshape_ops();
 std::vector<Op> copy_ops();
 std::vector<Op> subscript_ops();
-Op index_put_op();  // An indexing op, with the rules of a subscript.
+Op index_put_op();  // It belongs to the indexing family, but shares its code with subscripts.
 std::vector<Op> indexing_ops();
 std::vector<Op> region_ops();
 std::vector<Op> factory_ops();
@@ -36,11 +36,11 @@ constexpr Variant strictly(Calls calls, DTypeSet dtypes) { return {calls, dtypes
 
 inline constexpr Calls kOperators = kOperator | kInPlaceOperator;
 inline constexpr Calls kBothInPlace = kInPlace | kInPlaceFunction;
-inline constexpr Quirks kFull = kNeedsRank | kNeedsElements;
+inline constexpr Quirks kNeedsRankAndElements = kNeedsRank | kNeedsElements;
 inline constexpr DTypeSet kNoComplex = kBool | kReals;
 
-// The dtypes that Paddle's CPU kernels move about, and those that most of them compute in.
-inline constexpr DTypeSet kPaddleMoves = kBool | kWide;
+// The dtypes that Paddle's CPU kernels for copying and indexing support, and those that its views support.
+inline constexpr DTypeSet kPaddleCopyable = kBool | kWide;
 inline constexpr DTypeSet kPaddleViews = kAnyDType;
 
 }  // namespace conform

@@ -17,7 +17,7 @@ std::size_t list_length(const Call& call) {
 }
 
 void for_each_item(Call& call) {
-  const Arg one = Arg::of_int(1);  // The alpha of a record that has none.
+  const Arg one = Arg::of_int(1);  // The default alpha, for an overload without that parameter.
   std::array<const Arg*, 4> args = {&one, &one, &one, &one};
   const int count = static_cast<int>(call.op().parameters.size());
   for (std::size_t item = 0, length = list_length(call); item < length; ++item) {
@@ -74,7 +74,7 @@ std::vector<Op> foreach_ops() {
         *std::ranges::find(singles, name.substr(std::string_view("_foreach_").size()), &Op::name);
     return Op{.name = name,
               .signature = signature,
-              .traits = kTuple | (single.traits & kSteps),
+              .traits = kTuple | (single.traits & kDiscontinuous),
               .kernel = for_each_item,
               .formula = single.formula,
               .draw = draw_lists,

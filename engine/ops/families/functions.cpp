@@ -14,7 +14,8 @@ using Function = double (*)(Reals);
 constexpr Calls kAll = kEveryForm | kInPlaceFunction;
 constexpr Calls kNoOut = kCalled | kBothInPlace;
 
-// A function that makes floats of integers. Paddle's has the same name, and the forms given.
+// A math function of one tensor, which returns floats for integer operands. `torch` and `paddle` are the ways
+// in which each framework can call it.
 Op smooth(std::string_view name, Calls torch, Calls paddle, Function function, Formula formula = {}) {
   formula.real = function;
   formula.result = Floating;
@@ -26,14 +27,15 @@ Op smooth(std::string_view name, Calls torch, Calls paddle, Function function, F
                    formula);
 }
 
-// One that leaves integers as they are.
+// A rounding function, which returns integer operands unchanged.
 Op rounding(std::string_view name, Variant paddle, Function function) {
-  return pointwise({.name = name,
-                    .signature = "Tensor input",
-                    .traits = kSteps,
-                    .torch = strictly(kAll, kReals),
-                    .paddle = paddle},
-                   {.real = function, .integer = [](const Whole* x) { return x[0]; }, .exactness = Picks});
+  return pointwise(
+      {.name = name,
+       .signature = "Tensor input",
+       .traits = kDiscontinuous,
+       .torch = strictly(kAll, kReals),
+       .paddle = paddle},
+      {.real = function, .integer = [](const CheckedInt* x) { return x[0]; }, .exactness = NeverRounds});
 }
 
 Op of_two(Op op, Function function) {
@@ -44,13 +46,13 @@ Op of_two(Op op, Function function) {
 
 Op sign(std::string_view name, Variant torch, Variant paddle) {
   return pointwise(
-      {.name = name, .signature = "Tensor input", .traits = kSteps, .torch = torch, .paddle = paddle},
+      {.name = name, .signature = "Tensor input", .traits = kDiscontinuous, .torch = torch, .paddle = paddle},
       over_reals(
           [](auto x) {
             using T = std::remove_cvref_t<decltype(*x)>;
             return x[0] > T() ? T{1} : x[0] < T() ? T{-1} : T();
           },
-          {.exactness = Picks}));
+          {.exactness = NeverRounds}));
 }
 
 constexpr double kPi = std::numbers::pi;
@@ -85,7 +87,7 @@ std::vector<Op> function_ops() {
       smooth("erfc", kAll, 0, [](Reals x) { return std::erfc(*x); }),
       smooth("lgamma", kEveryForm, kNoOut,
              [](Reals x) {
-               int sign = 0;  // The plain lgamma leaves it in a global, which jobs would race for.
+               int sign = 0;  // Plain lgamma stores the sign in a global, which would be a data race.
                return lgamma_r(*x, &sign);
              }),
       smooth("i0", kAll, kNoOut,
@@ -103,7 +105,7 @@ std::vector<Op> function_ops() {
       rounding("trunc", {kNoOut, kWide}, [](Reals x) { return std::trunc(*x); }),
       pointwise({.name = "frac",
                  .signature = "Tensor input",
-                 .traits = kSteps,
+                 .traits = kDiscontinuous,
                  .torch = strictly(kAll, kFloats),
                  .paddle = {kAll, kWideFloats, {}, 0, "(x)"}},
                 {.real = [](Reals x) { return *x - std::trunc(*x); }}),
@@ -116,10 +118,10 @@ std::vector<Op> function_ops() {
              [](Reals x) { return std::atan2(x[0], x[1]); }),
       of_two({.name = "hypot",
               .torch = strictly(kEveryForm, kFloats),
-              .paddle = {kNoOut, kWideFloats, {}, kSeveralSteps, "(x, y)"}},
+              .paddle = {kNoOut, kWideFloats, {}, kComposite, "(x, y)"}},
              [](Reals x) { return std::hypot(x[0], x[1]); }),
       of_two({.name = "ldexp",
-              .torch = {kAll, kWideFloats, {}, kSeveralSteps},
+              .torch = {kAll, kWideFloats, {}, kComposite},
               .paddle = {kNoOut, kWideFloats, {}, kSwapFails, "(x, y)"}},
              [](Reals x) { return x[0] * std::exp2(x[1]); }),
       of_two({.name = "xlogy", .torch = strictly(kAll, kNoComplex)},

@@ -5,7 +5,8 @@
 namespace conform {
 namespace {
 
-// The first operand's elements at `shape`, where along `dim` element i of `index` names the place.
+// Returns positions in the first operand for a result of `shape`. Along `dim`, the coordinate comes from the
+// index tensor, which is read with `index_strides`. The other coordinates are those of the result.
 Positions along(Call& call, int dim, const Dims& shape, const Dims& index_strides, IndexRules rules) {
   Layout part = dense_layout(call);
   const std::vector<std::int64_t> places = read_indices(call, call.arg(2), part.shape[dim], rules);
@@ -18,7 +19,8 @@ Positions along(Call& call, int dim, const Dims& shape, const Dims& index_stride
   return positions;
 }
 
-// (input, dim, index) with a vector of indices, each of which names a whole slice.
+// For ops like `index_select(input, dim, index)`, where each element of the index vector selects a whole
+// slice.
 Positions slices(Call& call, IndexRules rules) {
   if (call.layout().rank() == 0 || call.layout(2).rank() == 0) not_modelled("a 0-d operand");
   const int dim = call.dim(1);
@@ -33,7 +35,7 @@ Positions slices(Call& call, IndexRules rules) {
   return along(call, dim, shape, strides, rules);
 }
 
-// (input, dim, index) with an index for each element.
+// For ops like `gather(input, dim, index)`, where each element of the index selects one element.
 Positions elements(Call& call) {
   const int dim = call.dim(1);
   const Dims& shape = call.layout(2).shape;
@@ -139,7 +141,7 @@ void nonzero(Call& call) {
   call.give(std::move(result)).order_known = call.paddle();
 }
 
-// Draws (dim, index) for `slices`, and gives the shape of what they name.
+// Draws (dim, index) for `slices`, and returns the shape of the selected part.
 Dims draw_slices(Draw& draw, bool distinct) {
   if (!draw.needs_elements(1)) return {};
   Dims shape = draw.shape();
@@ -150,7 +152,7 @@ Dims draw_slices(Draw& draw, bool distinct) {
   return shape;
 }
 
-// The same for `elements`. One index for each line cannot repeat a place.
+// Does the same for `elements`. An index of size 1 along `dim` cannot select an element twice.
 Dims draw_elements(Draw& draw, bool distinct) {
   if (!draw.needs_elements(1)) return {};
   Dims shape = draw.shape();
@@ -178,7 +180,9 @@ void draw_put(Draw& draw) {
   if (accumulate) draw.set(3, Arg::of_bool(true));
 }
 
-constexpr Variant torch(Calls calls, DTypeSet dtypes = kAnyDType) { return {calls, dtypes, {}, kFull}; }
+constexpr Variant torch(Calls calls, DTypeSet dtypes = kAnyDType) {
+  return {calls, dtypes, {}, kNeedsRankAndElements};
+}
 
 }  // namespace
 
@@ -192,14 +196,21 @@ std::vector<Op> indexing_ops() {
        .kernel = [](Call& call) { give_taken(call, slices(call, {.int32 = true})); },
        .draw = [](Draw& draw) { draw_slices(draw, false); },
        .torch = torch(kCalled | kOut),
-       .paddle = {kCalled | kOut, kPaddleMoves, {}, kFull | kMadeOfViews, "(x, index, axis=dim)"}},
+       .paddle = {kCalled | kOut,
+                  kPaddleCopyable,
+                  {},
+                  kNeedsRankAndElements | kMadeOfViews,
+                  "(x, index, axis=dim)"}},
       {.name = "gather",
        .signature = kIndexed,
        .kernel = [](Call& call) { give_taken(call, elements(call)); },
        .draw = [](Draw& draw) { draw_elements(draw, false); },
        .torch = torch(kCalled | kOut),
-       .paddle =
-           {kCalled, kWide, {}, kFull, "take_along_axis(arr, indices=index, axis=dim, broadcast=False)"}},
+       .paddle = {kCalled,
+                  kWide,
+                  {},
+                  kNeedsRankAndElements,
+                  "take_along_axis(arr, indices=index, axis=dim, broadcast=False)"}},
       {.name = "take",
        .signature = "Tensor input, Tensor index",
        .kernel = [](Call& call) { give_taken(call, flat(call)); },
@@ -209,28 +220,31 @@ std::vector<Op> indexing_ops() {
                draw.set(1, draw.index({draw.between(1, 4)}, 0, draw.self().numel(), false));
            },
        .torch = torch(kCalled),
-       .paddle = {kCalled, kWide, {}, kFull | kMadeOfViews, "(x, index)"}},
+       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements | kMadeOfViews, "(x, index)"}},
       {.name = "masked_select",
        .signature = "Tensor input, Tensor mask",
        .traits = kDataDependent,
        .kernel = masked_select,
        .draw = [](Draw& draw) { draw.set(1, draw.mask(draw.shape())); },
        .torch = {kCalled},
-       .paddle = {kCalled, kPaddleMoves, {}, kFull, "(x, mask)"}},
+       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, mask)"}},
       {.name = "nonzero",
        .signature = "Tensor input",
-       .traits = kDataDependent | kSteps,
+       .traits = kDataDependent | kDiscontinuous,
        .kernel = nonzero,
        .torch = {kCalled},
-       .paddle = {kCalled, kPaddleMoves, {}, kFull, "(x)"}},
+       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x)"}},
       index_put_op(),
       {.name = "index_fill",
        .signature = "Tensor input, Dim dim, Tensor index, Scalar value",
        .kernel = index_fill,
        .draw = draw_with_source<draw_slices, true>,
        .torch = torch(kCalled | kInPlace),
-       .paddle =
-           {kCalled | kBothInPlace, kPaddleMoves, {}, kFull | kMadeOfViews, "(x, index, axis=dim, value)"}},
+       .paddle = {kCalled | kBothInPlace,
+                  kPaddleCopyable,
+                  {},
+                  kNeedsRankAndElements | kMadeOfViews,
+                  "(x, index, axis=dim, value)"}},
       {.name = "index_copy",
        .signature = kSourced,
        .traits = kNoOverlap,
@@ -243,7 +257,7 @@ std::vector<Op> indexing_ops() {
        .kernel = index_add,
        .draw = draw_with_source<draw_slices, false>,
        .torch = torch(kEveryForm, kNumbers),
-       .paddle = {kCalled | kBothInPlace, kWide, {}, kFull, "(x, index, axis=dim, value)"}},
+       .paddle = {kCalled | kBothInPlace, kWide, {}, kNeedsRankAndElements, "(x, index, axis=dim, value)"}},
       {.name = "scatter",
        .signature = "Tensor input, Dim dim, Tensor index, Operand src",
        .traits = kNoOverlap,
@@ -253,7 +267,7 @@ std::vector<Op> indexing_ops() {
        .paddle = {kCalled | kInPlace,
                   kWide,
                   {},
-                  kFull,
+                  kNeedsRankAndElements,
                   "put_along_axis(arr, indices=index, values=src, axis=dim, *, broadcast=False)"}},
       {.name = "scatter_add",
        .signature = "Tensor input, Dim dim, Tensor index, Tensor src",
@@ -261,7 +275,7 @@ std::vector<Op> indexing_ops() {
        .kernel = scatter<true>,
        .draw = draw_with_source<draw_elements, false>,
        .torch = torch(kEveryForm, kNumbers),
-       .paddle = {kCalled | kBothInPlace, kWide, {}, kFull}},
+       .paddle = {kCalled | kBothInPlace, kWide, {}, kNeedsRankAndElements}},
       {.name = "put",
        .signature = "Tensor input, Tensor index, Tensor source, Bool accumulate=False",
        .traits = kNoOverlap,
@@ -277,7 +291,8 @@ std::vector<Op> indexing_ops() {
              draw.set(2, draw.tensor(draw.self().dtype, draw.shape()));
            },
        .torch = torch(kCalled | kInPlace),
-       .paddle = {kCalled | kBothInPlace, kWide, {}, kFull | kMadeOfViews, "(x, mask, value)"}},
+       .paddle =
+           {kCalled | kBothInPlace, kWide, {}, kNeedsRankAndElements | kMadeOfViews, "(x, mask, value)"}},
   };
 }
 

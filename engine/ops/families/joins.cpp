@@ -6,7 +6,7 @@
 namespace conform {
 namespace {
 
-// Copies `part` to where `place`, a layout of the result's array, says.
+// Copies `part` into the region of `result` that `place` describes.
 void paste(Array& result, const Layout& place, const Array& part) {
   if (result.data.empty()) return;
   const Number* next = part.data.data();
@@ -105,7 +105,8 @@ void draw_pad(Draw& draw) {
   if (draw.percent(40)) draw.set(2, draw.scalar(draw.self().dtype));
 }
 
-// Gives the operand's elements with `source(dim, i)` as the place that position i of a dimension reads.
+// Produces a result of `shape` from the operand, which is viewed with shape `from`. Coordinate i of dimension
+// `dim` reads the operand's coordinate `source(dim, i)`.
 template <class Source>
 Effect& rearrange(Call& call, const Dims& from, const Dims& shape, Source source) {
   check_shape(shape);
@@ -189,7 +190,7 @@ std::vector<Op> join_ops() {
              if (draw.needs_elements(1)) draw_list(draw, draw.dim(1));
            },
        .torch = kJoin,
-       .paddle = {kFunction | kOut, kPaddleMoves, {}, kFull, "concat(x, axis)"}},
+       .paddle = {kFunction | kOut, kPaddleCopyable, {}, kNeedsRankAndElements, "concat(x, axis)"}},
       {.name = "stack",
        .signature = "Tensors tensors, Dim dim=0",
        .kernel = stack,
@@ -200,7 +201,7 @@ std::vector<Op> join_ops() {
              draw_list(draw, std::nullopt);
            },
        .torch = kJoin,
-       .paddle = {kFunction | kOut, kPaddleMoves, {}, kNeedsElements, "(x, axis)"}},
+       .paddle = {kFunction | kOut, kPaddleCopyable, {}, kNeedsElements, "(x, axis)"}},
       {.name = "hstack",
        .signature = "Tensors tensors",
        .kernel =
@@ -209,31 +210,32 @@ std::vector<Op> join_ops() {
            },
        .draw = draw_equals,
        .torch = kJoin,
-       .paddle = {kFunction, kPaddleMoves, {}, kNeedsElements, "(x)"}},
+       .paddle = {kFunction, kPaddleCopyable, {}, kNeedsElements, "(x)"}},
       {.name = "vstack",
        .signature = "Tensors tensors",
        .kernel = [](Call& call) { join(call, 0, [](const Dims& shape) { return at_least(shape, 2); }); },
        .draw = draw_equals,
        .torch = kJoin,
-       .paddle = {kFunction, kPaddleMoves, {}, kNeedsElements | kMadeOfViews, "(x)"}},
+       .paddle = {kFunction, kPaddleCopyable, {}, kNeedsElements | kMadeOfViews, "(x)"}},
       {.name = "pad",
        .signature = "Tensor input, Ints pad, *, Scalar value=0",
        .kernel = pad,
        .draw = draw_pad,
-       .torch = {kFunction, kAnyDType, {}, kFull, "nn.functional.pad(input, pad, *, value)"},
-       .paddle = {kFunction, kWide, {}, kFull, "compat.nn.functional.pad(input, pad, *, value)"}},
+       .torch = {kFunction, kAnyDType, {}, kNeedsRankAndElements, "nn.functional.pad(input, pad, *, value)"},
+       .paddle =
+           {kFunction, kWide, {}, kNeedsRankAndElements, "compat.nn.functional.pad(input, pad, *, value)"}},
       {.name = "repeat",
        .signature = "Tensor input, Ints repeats",
        .kernel = repeat,
        .draw = draw_counts,
        .torch = {kMethod},
-       .paddle = {kMethod, kPaddleMoves, {}, kNeedsElements}},
+       .paddle = {kMethod, kPaddleCopyable, {}, kNeedsElements}},
       {.name = "tile",
        .signature = "Tensor input, Ints dims",
        .kernel = tile,
        .draw = draw_counts,
        .torch = {kCalled},
-       .paddle = {kCalled, kPaddleMoves, {}, kNeedsElements, "(x, repeat_times)"}},
+       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsElements, "(x, repeat_times)"}},
       {.name = "repeat_interleave",
        .signature = "Tensor input, Int repeats, Dim dim=None",
        .kernel = repeat_interleave,
@@ -242,8 +244,8 @@ std::vector<Op> join_ops() {
              draw.set(1, draw.no_op() ? 1 : 2);
              if (draw.percent(75)) draw.dim(2);
            },
-       .torch = {kCalled, kAnyDType, {}, kFull},
-       .paddle = {kCalled, kWide, {}, kFull, "(x, repeats, axis)"}},
+       .torch = {kCalled, kAnyDType, {}, kNeedsRankAndElements},
+       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, repeats, axis)"}},
       {.name = "flip",
        .signature = "Tensor input, Dims dims",
        .traits = kKeepsOrder,
@@ -253,7 +255,7 @@ std::vector<Op> join_ops() {
              draw.set(1, draw.rank() > 1 && draw.percent(20) ? Dims{0, -1} : Dims{draw.below(draw.rank())});
            },
        .torch = {kCalled},
-       .paddle = {kCalled, kPaddleMoves, {}, kFull, "(x, axis)"}},
+       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, axis)"}},
       {.name = "roll",
        .signature = "Tensor input, Int shifts, Dim dims=None",
        .kernel = roll,
@@ -262,8 +264,8 @@ std::vector<Op> join_ops() {
              draw.set(1, draw.no_op() ? 0 : draw.between(-2, 3));
              if (draw.percent(75)) draw.dim(2);
            },
-       .torch = {kCalled, kAnyDType, {}, kFull},
-       .paddle = {kCalled, kPaddleMoves, {}, kFull, "(x, shifts, axis)"}},
+       .torch = {kCalled, kAnyDType, {}, kNeedsRankAndElements},
+       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, shifts, axis)"}},
   };
 }
 

@@ -20,15 +20,15 @@ Matrix matrix_at(const Array& array, std::int64_t batch, std::int64_t rows, std:
   return matrix;
 }
 
-// Products of two such elements are tidy, and so are their sums while those are small.
-bool is_coarse(const Array& array) {
+// Whether the elements have so few fraction bits that their products, and small sums of those, are exact.
+bool has_few_fraction_bits(const Array& array) {
   const double scale = kHalves.has(array.dtype) ? 1 : 16;
   return is_integral(array.dtype) || std::ranges::all_of(array.data, [&](Number number) {
            return number.real() * scale == std::floor(number.real() * scale);
          });
 }
 
-// Gives a @ b, by matmul's rules for vectors and batches, plus `addend` if there is one.
+// Produces a @ b, following matmul's rules for vectors and batches, plus `addend` if there is one.
 void give_product(Call& call, Array a, Array b, const Array* addend = nullptr) {
   if (a.dtype != b.dtype) {
     if (call.paddle()) not_modelled("this mix of dtypes");
@@ -82,16 +82,17 @@ void give_product(Call& call, Array a, Array b, const Array* addend = nullptr) {
     }
   }
   call.note_magnitude(magnitude);
-  settle(
-      call, result,
-      is_coarse(a) && is_coarse(b) && is_coarse(start) && magnitude <= (kHalves.has(a.dtype) ? 256 : 0x1p14));
-  // BLAS may skip a zero factor, and with it an infinite one.
+  finish_arithmetic(call, result,
+                    has_few_fraction_bits(a) && has_few_fraction_bits(b) && has_few_fraction_bits(start) &&
+                        magnitude <= (kHalves.has(a.dtype) ? 256 : 0x1p14));
+  // BLAS may skip multiplications by zero, so `0 * inf` does not reliably give NaN.
   if (!is_integral(a.dtype) && !(magnitude < (a.dtype == DType::Float16 ? 3e4 : 1e18)))
     result.doubt = Doubt::Unstable;
   call.give(std::move(result));
 }
 
-// The last two tensors have these ranks, and equal batch sizes. A tensor before them is added.
+// Multiplies the last two operands, which must have ranks `Left` and `Right` and equal batch sizes. If there
+// is an operand before them, as in `addmm`, it is added to the product.
 template <int Left, int Right>
 void multiply(Call& call) {
   const int first = static_cast<int>(call.op().parameters.size()) - 2;
@@ -166,7 +167,7 @@ void softmax(Call& call) {
     std::transform(x.data(), x.data() + x.size(), result.data.begin() + lane * lanes.length(),
                    Number::of_real);
   }
-  settle(call, result, false);
+  finish_arithmetic(call, result, false);
   call.give(lanes.restore(result));
 }
 

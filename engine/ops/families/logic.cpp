@@ -9,10 +9,10 @@ using enum Formula::Exactness;
 
 constexpr std::string_view kBinary = "Operand input, Operand other";
 constexpr Calls kAll = kEveryForm | kInPlaceFunction;
-constexpr Formula kTruth = {.result = Bool, .exactness = Picks};
+constexpr Formula kTruth = {.result = Bool, .exactness = NeverRounds};
 
 template <class T>
-bool holds(T value) {
+bool is_nonzero(T value) {
   return value != T();
 }
 
@@ -21,7 +21,7 @@ Op comparison(std::string_view name, std::string_view symbol, std::string_view p
   return pointwise(
       {.name = name,
        .signature = kBinary,
-       .traits = kSteps,
+       .traits = kDiscontinuous,
        .symbol = symbol,
        .torch = strictly(kEveryForm | kOperator, formula.complex != nullptr ? kAnyDType : kNoComplex),
        .paddle = {kAll | kOperator, kNoComplex, {}, kRetypes | kTensorsOnly | kDenseWrites, paddle}},
@@ -32,16 +32,16 @@ Op logical(std::string_view name, std::string_view signature, const Formula& for
   const std::string_view paddle = signature.find(',') == std::string_view::npos ? "(x)" : "(x, y)";
   return pointwise({.name = name,
                     .signature = signature,
-                    .traits = kSteps,
+                    .traits = kDiscontinuous,
                     .torch = {kEveryForm},
-                    .paddle = {kAll, kPaddleMoves, {}, kRetypes | kDenseWrites, paddle}},
+                    .paddle = {kAll, kPaddleCopyable, {}, kRetypes | kDenseWrites, paddle}},
                    formula);
 }
 
 Op test(std::string_view name, Calls torch, const Formula& formula) {
   return pointwise({.name = name,
                     .signature = "Tensor input",
-                    .traits = kSteps,
+                    .traits = kDiscontinuous,
                     .torch = {torch, kNoComplex},
                     .paddle = {kCalled, kWide, {}, 0, "(x)"}},
                    formula);
@@ -65,13 +65,13 @@ Op bitwise(std::string_view name, std::string_view symbol, Formula formula) {
       formula);
 }
 
-// A count past 7 means different things to different dtypes, and C++ leaves some of them undefined.
-int shift_count(Whole count) {
+// The effect of a count above 7 depends on the dtype, and C++ leaves some such shifts undefined.
+int shift_count(CheckedInt count) {
   if (count.value < 0 || count.value > 7) not_modelled("a shift by less than 0 or more than 7");
   return static_cast<int>(count.value);
 }
 
-Op shift(std::string_view name, std::string_view symbol, Whole (*function)(const Whole*)) {
+Op shift(std::string_view name, std::string_view symbol, CheckedInt (*function)(const CheckedInt*)) {
   Op op = bitwise(name, symbol, {.integer = function});
   op.torch = strictly(op.torch.calls, kInts);
   op.paddle.dtypes = kInts;
@@ -123,10 +123,10 @@ void check_fill_value(const Call& call, DType /*dtype*/) {
 
 std::vector<Op> logic_ops() {
   constexpr std::string_view kTensors = "Tensor input, Tensor other";
-  const auto on_reals = [](double (*real)(const double*), Whole (*integer)(const Whole*)) {
-    return Formula{.real = real, .integer = integer, .result = Bool, .exactness = Picks};
+  const auto on_reals = [](double (*real)(const double*), CheckedInt (*integer)(const CheckedInt*)) {
+    return Formula{.real = real, .integer = integer, .result = Bool, .exactness = NeverRounds};
   };
-  const auto never = [](const Whole*) { return Whole(); };
+  const auto never = [](const CheckedInt*) { return CheckedInt(); };
   return {
       comparison("eq", "==", "equal(x, y)", over_numbers([](auto x) { return x[0] == x[1]; }, kTruth)),
       comparison("ne", "!=", "not_equal(x, y)", over_numbers([](auto x) { return x[0] != x[1]; }, kTruth)),
@@ -135,32 +135,35 @@ std::vector<Op> logic_ops() {
       comparison("gt", ">", "greater_than(x, y)", over_reals([](auto x) { return x[0] > x[1]; }, kTruth)),
       comparison("ge", ">=", "greater_equal(x, y)", over_reals([](auto x) { return x[0] >= x[1]; }, kTruth)),
 
-      logical("logical_not", "Tensor input", over_numbers([](auto x) { return !holds(x[0]); }, kTruth)),
+      logical("logical_not", "Tensor input", over_numbers([](auto x) { return !is_nonzero(x[0]); }, kTruth)),
       logical("logical_and", kTensors,
-              over_numbers([](auto x) { return holds(x[0]) && holds(x[1]); }, kTruth)),
+              over_numbers([](auto x) { return is_nonzero(x[0]) && is_nonzero(x[1]); }, kTruth)),
       logical("logical_or", kTensors,
-              over_numbers([](auto x) { return holds(x[0]) || holds(x[1]); }, kTruth)),
+              over_numbers([](auto x) { return is_nonzero(x[0]) || is_nonzero(x[1]); }, kTruth)),
       logical("logical_xor", kTensors,
-              over_numbers([](auto x) { return holds(x[0]) != holds(x[1]); }, kTruth)),
+              over_numbers([](auto x) { return is_nonzero(x[0]) != is_nonzero(x[1]); }, kTruth)),
 
       test("isnan", kCalled, on_reals([](const double* x) { return std::isnan(*x) ? 1.0 : 0.0; }, never)),
       test("isinf", kCalled, on_reals([](const double* x) { return std::isinf(*x) ? 1.0 : 0.0; }, never)),
       test("isfinite", kCalled,
            on_reals([](const double* x) { return std::isfinite(*x) ? 1.0 : 0.0; },
-                    [](const Whole*) { return Whole{1}; })),
+                    [](const CheckedInt*) { return CheckedInt{1}; })),
       test("signbit", kCalled | kOut,
            on_reals([](const double* x) { return std::signbit(*x) ? 1.0 : 0.0; },
-                    [](const Whole* x) { return Whole{x->value < 0 ? 1 : 0}; })),
+                    [](const CheckedInt* x) { return CheckedInt{x->value < 0 ? 1 : 0}; })),
 
-      bitwise("bitwise_and", "&", {.integer = [](const Whole* x) { return Whole{x[0].value & x[1].value}; }}),
+      bitwise("bitwise_and", "&",
+              {.integer = [](const CheckedInt* x) { return CheckedInt{x[0].value & x[1].value}; }}),
       bitwise("bitwise_or", "|",
-              {.integer = [](const Whole* x) { return Whole{x[0].value | x[1].value}; }, .identity = 0}),
+              {.integer = [](const CheckedInt* x) { return CheckedInt{x[0].value | x[1].value}; },
+               .identity = 0}),
       bitwise("bitwise_xor", "^",
-              {.integer = [](const Whole* x) { return Whole{x[0].value ^ x[1].value}; }, .identity = 0}),
+              {.integer = [](const CheckedInt* x) { return CheckedInt{x[0].value ^ x[1].value}; },
+               .identity = 0}),
       shift("bitwise_left_shift", "<<",
-            [](const Whole* x) { return x[0] * Whole{std::int64_t{1} << shift_count(x[1])}; }),
+            [](const CheckedInt* x) { return x[0] * CheckedInt{std::int64_t{1} << shift_count(x[1])}; }),
       shift("bitwise_right_shift", ">>",
-            [](const Whole* x) { return Whole{x[0].value >> shift_count(x[1])}; }),
+            [](const CheckedInt* x) { return CheckedInt{x[0].value >> shift_count(x[1])}; }),
       {.name = "bitwise_not",
        .signature = "Tensor input",
        .traits = kPointwise | kKeepsOrder,
@@ -174,16 +177,17 @@ std::vector<Op> logic_ops() {
                  .draw = draw_where,
                  .torch = {kFunction | kOut},
                  .paddle = {kFunction | kOut, kWide, {}, 0, "(condition, x, y)"}},
-                over_numbers([](auto x) { return holds(x[0]) ? x[1] : x[2]; },
-                             {.exactness = Picks, .mask = 0, .check = check_where})),
-      pointwise({.name = "masked_fill",
-                 .signature = "Tensor input, Tensor mask, Operand value",
-                 .traits = kFills,
-                 .draw = draw_masked_fill,
-                 .torch = {kCalled | kInPlace},
-                 .paddle = {kCalled | kBothInPlace, kNoComplex, {}, 0, "(x, mask, value)"}},
-                over_numbers([](auto x) { return holds(x[1]) ? x[2] : x[0]; },
-                             {.exactness = Picks, .promoting = 1, .mask = 1, .check = check_fill_value})),
+                over_numbers([](auto x) { return is_nonzero(x[0]) ? x[1] : x[2]; },
+                             {.exactness = NeverRounds, .mask = 0, .check = check_where})),
+      pointwise(
+          {.name = "masked_fill",
+           .signature = "Tensor input, Tensor mask, Operand value",
+           .traits = kFills,
+           .draw = draw_masked_fill,
+           .torch = {kCalled | kInPlace},
+           .paddle = {kCalled | kBothInPlace, kNoComplex, {}, 0, "(x, mask, value)"}},
+          over_numbers([](auto x) { return is_nonzero(x[1]) ? x[2] : x[0]; },
+                       {.exactness = NeverRounds, .promoting = 1, .mask = 1, .check = check_fill_value})),
   };
 }
 

@@ -6,7 +6,7 @@
 namespace conform {
 namespace {
 
-// The records have (input), (input, dim) or (input, dim, keepdim).
+// A reduction's parameters are (input), (input, dim) or (input, dim, keepdim).
 Dims reduced_dims(const Call& call) {
   if (call.op().parameters.size() < 2) return {};
   if (!call.given(1)) {
@@ -33,7 +33,7 @@ void draw_reduction(Draw& draw) {
   if (parameters.size() > 2 && draw.percent(35)) draw.set(2, Arg::of_bool(true));
 }
 
-// Integers add up in int64, but in place, and in Paddle's products.
+// Integers are accumulated in int64, except by in-place ops and by Paddle's products.
 Array widened(Call& call, bool product) {
   const DType dtype = call.layout().dtype;
   if (dtype == DType::Bool && call.in_place()) not_modelled("a scan of bools in place");
@@ -41,7 +41,7 @@ Array widened(Call& call, bool product) {
   return cast(call.array(), widens ? DType::Int64 : dtype);
 }
 
-// Multiplies up factors of one dtype, with Sum's interface.
+// Multiplies factors of one dtype. It has the same interface as Sum.
 class Product {
  public:
   explicit Product(DType dtype) : dtype_(dtype) {}
@@ -57,14 +57,14 @@ class Product {
     bound_ *= std::max(1.0, std::abs(value));
     for (double rest = value; rest != std::floor(rest) && scale_ <= 256; rest *= 2) scale_ *= 2;
     exact_ = exact_ && scale_ <= 256 && bound_ * scale_ <= (kHalves.has(dtype_) ? 256 : 0x1p22);
-    wild_ = wild_ || !(bound_ < (dtype_ == DType::Float16 ? 3e4 : 1e18));
+    may_overflow_ = may_overflow_ || !(bound_ < (dtype_ == DType::Float16 ? 3e4 : 1e18));
   }
   Number total() const {
     return is_integral(dtype_) ? Number::of_integer(integer_) : Number::of_real(value_);
   }
   void finish(Call& call, Array& result) const {
-    settle(call, result, exact_);
-    if (wild_) result.doubt = Doubt::Unstable;
+    finish_arithmetic(call, result, exact_);
+    if (may_overflow_) result.doubt = Doubt::Unstable;
   }
 
  private:
@@ -74,7 +74,7 @@ class Product {
   double bound_ = 1;
   double scale_ = 1;
   bool exact_ = true;
-  bool wild_ = false;
+  bool may_overflow_ = false;
 };
 
 template <class Total>
@@ -97,7 +97,7 @@ void mean(Call& call) {
   std::int64_t length = 0;
   Array result = totals<Sum>(call, &length);
   for (Number& number : result.data) number = Number::of_real(number.real() / static_cast<double>(length));
-  settle(call, result, is_power_of_two(static_cast<double>(length)));
+  finish_arithmetic(call, result, is_power_of_two(static_cast<double>(length)));
   call.give(std::move(result));
 }
 
@@ -119,7 +119,7 @@ void scan(Call& call) {
   call.give(lanes.restore(result));
 }
 
-// The extreme element so far. NaN beats every number.
+// The largest or smallest element so far. NaN takes precedence over every number.
 template <bool Largest>
 struct Best {
   DType dtype;
@@ -161,21 +161,21 @@ void extreme(Call& call) {
       if (best.tied) indices.doubt = Doubt::TiedIndices;
     }
   }
-  values.signless = true;  // Zeros of both signs tie.
+  values.signless = true;  // 0.0 and -0.0 compare equal, so either may be returned.
   if (What != Gives::Indices) call.give(Running ? lanes.restore(values) : std::move(values));
   if (What != Gives::Values) call.give(Running ? lanes.restore(indices) : std::move(indices));
 }
 
-// Gives `verdict(true elements, length)` for each lane.
-template <class Verdict>
-void count_true(Call& call, DType dtype, Verdict verdict) {
+// Produces `summarize(number of true elements, length)` for each lane.
+template <class Summarize>
+void count_true(Call& call, DType dtype, Summarize summarize) {
   const Array& input = call.array();
   const Lanes lanes(call, input, reduced_dims(call));
   Array result = call.make(dtype, lanes.reduced_shape(keeps_dims(call)));
   for (std::int64_t lane = 0; lane < lanes.count(); ++lane) {
     const auto count =
         std::ranges::count_if(lanes[lane], [&](Number number) { return is_true(number, input.dtype); });
-    result.data[lane] = Number::of_integer(verdict(count, lanes.length()));
+    result.data[lane] = Number::of_integer(summarize(count, lanes.length()));
   }
   call.give(std::move(result));
 }
@@ -205,7 +205,7 @@ void gaussian_nll_loss(Call& call) {
     total += term;
   }
   if (call.has_data()) result.data[0] = Number::of_real(total / static_cast<double>(input.numel()));
-  settle(call, result, false);
+  finish_arithmetic(call, result, false);
   call.give(std::move(result));
 }
 
@@ -232,7 +232,7 @@ std::vector<Op> extremes(const std::array<std::string_view, 4>& names, std::stri
                  .traits = kTuple,
                  .kernel = extreme<Largest, Gives::Both>,
                  .torch = strictly(kCalled, kNoComplex),
-                 .paddle = {kCalled, kWide, {}, kFull, paddle_pair}}),
+                 .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, paddle_pair}}),
       reduction({.name = names[1],
                  .signature = kOverDims,
                  .kernel = extreme<Largest, Gives::Values>,
@@ -242,13 +242,13 @@ std::vector<Op> extremes(const std::array<std::string_view, 4>& names, std::stri
                  .signature = kOverDim,
                  .kernel = extreme<Largest, Gives::Indices>,
                  .torch = strictly(kCalled, kReals),
-                 .paddle = {kCalled, kWide, {}, kFull, kAxis}}),
+                 .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, kAxis}}),
       reduction({.name = names[3],
                  .signature = kAlongDim,
                  .traits = kTuple,
                  .kernel = extreme<Largest, Gives::Both, true>,
                  .torch = strictly(kCalled, kNoComplex),
-                 .paddle = {kCalled, kWide, {}, kFull, "(x, axis)"}}),
+                 .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, axis)"}}),
   };
 }
 
@@ -258,7 +258,7 @@ std::vector<Op> sums() {
                  .signature = kOverDims,
                  .kernel = [](Call& call) { call.give(totals<Sum>(call)); },
                  .torch = {kCalled | kOut},
-                 .paddle = {kCalled | kOut, kPaddleMoves, {}, kNeedsElements, kAxis}}),
+                 .paddle = {kCalled | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
       reduction({.name = "mean",
                  .signature = kOverDims,
                  .kernel = mean,
@@ -273,22 +273,22 @@ std::vector<Op> sums() {
                  .signature = kAlongDim,
                  .kernel = scan<Sum>,
                  .torch = {kEveryForm},
-                 .paddle = {kEveryForm | kInPlaceFunction, kWide, {}, kFull, "(x, axis)"}}),
+                 .paddle = {kEveryForm | kInPlaceFunction, kWide, {}, kNeedsRankAndElements, "(x, axis)"}}),
       reduction({.name = "cumprod",
                  .signature = kAlongDim,
                  .kernel = scan<Product>,
                  .torch = {kEveryForm, kReals},
-                 .paddle = {kEveryForm | kInPlaceFunction, kWide, {}, kFull, "(x, dim)"}}),
+                 .paddle = {kEveryForm | kInPlaceFunction, kWide, {}, kNeedsRankAndElements, "(x, dim)"}}),
       reduction({.name = "any",
                  .signature = kOverDims,
                  .kernel = quantify<false>,
                  .torch = {kCalled | kOut},
-                 .paddle = {kCalled | kOut, kPaddleMoves, {}, kNeedsElements, kAxis}}),
+                 .paddle = {kCalled | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
       reduction({.name = "all",
                  .signature = kOverDims,
                  .kernel = quantify<true>,
                  .torch = {kCalled | kOut},
-                 .paddle = {kCalled | kOut, kPaddleMoves, {}, kNeedsElements, kAxis}}),
+                 .paddle = {kCalled | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
       reduction({.name = "count_nonzero",
                  .signature = "Tensor input, Dims dim=None",
                  .kernel =
@@ -296,7 +296,7 @@ std::vector<Op> sums() {
                        count_true(call, DType::Int64, [](std::int64_t count, std::int64_t) { return count; });
                      },
                  .torch = {kCalled},
-                 .paddle = {kCalled, kPaddleMoves, {}, kFull, "(x, axis)"}}),
+                 .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, axis)"}}),
       {.name = "gaussian_nll_loss",
        .signature = "Tensor input, Tensor target, Tensor var",
        .kernel = gaussian_nll_loss,
@@ -305,8 +305,11 @@ std::vector<Op> sums() {
              draw.set(1, draw.tensor(draw.self().dtype, draw.shape()));
              draw.set(2, draw.index(draw.shape(), 1, 4, false, draw.self().dtype));
            },
-       .paddle =
-           {kFunction, kWideFloats, {}, kFull, "nn.functional.gaussian_nll_loss(input, label, variance)"}},
+       .paddle = {kFunction,
+                  kWideFloats,
+                  {},
+                  kNeedsRankAndElements,
+                  "nn.functional.gaussian_nll_loss(input, label, variance)"}},
   };
 }
 

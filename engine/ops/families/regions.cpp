@@ -14,7 +14,8 @@ void replace(Call& call, const Layout& part) {
     reject(Precondition::Shape, "the source has shape {}, not {}", to_string(source.shape),
            to_string(part.shape));
   }
-  // The result is a clone that keeps the operand's strides, or not, by a check that misses some overlap.
+  // PyTorch's result keeps the operand's strides unless it detects self-overlap, and that check misses some
+  // cases.
   if (self_overlaps(call.layout())) not_modelled("an operand that overlaps itself");
   give_replaced(call, positions_of(call, part), cast(call.array(1), part.dtype));
 }
@@ -114,7 +115,7 @@ std::vector<Op> region_ops() {
   constexpr Variant kTorch = {kCalled, kAnyDType, {}, kNeedsElements};
   constexpr std::string_view kDiagonal = "Tensor input, Tensor src, Int offset=0, Dim dim1=0, Dim dim2=1";
   constexpr Variant kPaddleTriangle = {
-      kEveryForm | kInPlaceFunction, kPaddleMoves, {}, kNeedsElements, "(x, diagonal)"};
+      kEveryForm | kInPlaceFunction, kPaddleCopyable, {}, kNeedsElements, "(x, diagonal)"};
   const auto diagonal = [](Call& call) {
     if (call.paddle() && call.layout(1).dtype != call.layout().dtype)
       not_modelled("a source of another dtype, whose bits Paddle copies,");
@@ -130,7 +131,7 @@ std::vector<Op> region_ops() {
        .draw = draw_slice_scatter,
        .torch = kTorch,
        .paddle = {kCalled,
-                  kPaddleMoves,
+                  kPaddleCopyable,
                   {},
                   kNeedsElements,
                   "=paddle.slice_scatter({input}, {src}, [{dim}], [{start}], [{end}], [{step}])"}},
@@ -139,13 +140,14 @@ std::vector<Op> region_ops() {
        .kernel = select_scatter,
        .draw = draw_select_scatter,
        .torch = kTorch,
-       .paddle = {kCalled, kPaddleMoves, {}, kNeedsElements, "(x, values, axis, index)"}},
+       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsElements, "(x, values, axis, index)"}},
       {.name = "diagonal_scatter",
        .signature = kDiagonal,
        .kernel = diagonal,
        .draw = draw_source,
        .torch = kTorch,
-       .paddle = {kCalled, kPaddleMoves, {}, kNeedsElements | kMadeOfViews, "(x, y, offset, axis1, axis2)"}},
+       .paddle =
+           {kCalled, kPaddleCopyable, {}, kNeedsElements | kMadeOfViews, "(x, y, offset, axis1, axis2)"}},
       {.name = "as_strided_scatter",
        .signature = "Tensor input, Tensor src, Ints size, Ints stride, Int storage_offset=None",
        .kernel = as_strided_scatter,
@@ -155,8 +157,11 @@ std::vector<Op> region_ops() {
        .signature = kDiagonal,
        .kernel = diagonal,
        .draw = draw_source,
-       .paddle =
-           {kMethod | kInPlace, kPaddleMoves, {}, kNeedsElements | kEagerOnly, "(x, y, offset, dim1, dim2)"}},
+       .paddle = {kMethod | kInPlace,
+                  kPaddleCopyable,
+                  {},
+                  kNeedsElements | kEagerOnly,
+                  "(x, y, offset, dim1, dim2)"}},
       {.name = "fill_diagonal_",
        .signature = "Tensor input, Scalar fill_value",
        .role = Role::Write,

@@ -4,7 +4,7 @@
 namespace conform {
 namespace {
 
-// The shape with its -1 worked out, which must hold `count` elements.
+// Replaces a -1 in the shape with the inferred size, and checks that the shape has `count` elements.
 Dims resolved(const Call& call, Dims shape, std::int64_t count) {
   if (call.paddle() && std::ranges::count(shape, 0) > 0)
     not_modelled("a size of 0, which Paddle reads as 'unchanged',");
@@ -47,7 +47,7 @@ Dims unflattened_shape(const Call& call) {
   return shape;
 }
 
-// Paddle's Python returns the operand itself where the sizes are written out and are the old ones.
+// Paddle's Python wrapper returns the operand itself if the sizes contain no -1 and equal its shape.
 void give_reshaped(Call& call, const Layout& view) {
   const Arg& sizes = call.statement().args.back();
   const bool written_out =
@@ -85,7 +85,8 @@ void flatten(Call& call) {
   view_if_possible<flattened_shape>(call);
 }
 
-void unflatten(Call& call) { view_if_possible<unflattened_shape>(call); }  // Cutting one dimension always is.
+// Splitting one dimension never needs a copy.
+void unflatten(Call& call) { view_if_possible<unflattened_shape>(call); }
 
 void ravel(Call& call) {
   if (call.paddle() || is_contiguous(call.layout())) view_if_possible<flat_shape>(call);
@@ -329,7 +330,7 @@ std::vector<Op> reshape_ops() {
        .view = resize,
        .draw = draw_resize,
        .torch = {kMethod},
-       .paddle = {kMethod, kPaddleMoves, {}, kNeedsElements, "(x, shape)"}},
+       .paddle = {kMethod, kPaddleCopyable, {}, kNeedsElements, "(x, shape)"}},
       {.name = "resize_as_",
        .signature = "Tensor input, Tensor the_template",
        .role = Role::Metadata,

@@ -8,7 +8,8 @@
 namespace conform {
 namespace {
 
-// Gives the first `keep` elements of each sorted lane if `with_values`, then their indices.
+// Sorts each lane and keeps its first `keep` elements. Produces the values, if `with_values` is set, and then
+// the indices.
 void give_sorted(Call& call, int dim, bool descending, std::optional<std::int64_t> keep, bool with_values) {
   const Array& input = call.array();
   const Lanes lanes(call, input, {dim});
@@ -31,7 +32,7 @@ void give_sorted(Call& call, int dim, bool descending, std::optional<std::int64_
       if (i + 1 < lanes.length() && !before(order[i], order[i + 1])) indices.doubt = Doubt::TiedIndices;
     }
   }
-  values.signless = true;  // Zeros of both signs tie.
+  values.signless = true;  // 0.0 and -0.0 compare equal, so they may come in either order.
   if (with_values) call.give(lanes.restore(values));
   call.give(lanes.restore(indices));
 }
@@ -83,27 +84,27 @@ std::vector<Op> sorting_ops() {
            {kCalled,
             kWide,
             {},
-            kFull,
+            kNeedsRankAndElements,
             "=paddle.sort({input}, {dim}, {descending}), paddle.argsort({input}, {dim}, {descending})"}},
       {.name = "argsort",
        .signature = kSort,
        .kernel = [](Call& call) { give_sorted(call, call.dim(1), call.flag(2), std::nullopt, false); },
        .draw = draw_sort,
        .torch = strictly(kCalled, kNoComplex),
-       .paddle = {kCalled, kWide, {}, kFull, "(x, axis, descending)"}},
+       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, axis, descending)"}},
       {.name = "topk",
        .signature = "Tensor input, Int k, Dim dim=-1, Bool largest=True",
        .traits = kTuple,
        .kernel = topk,
        .draw = draw_topk,
-       .torch = {kCalled, kReals, kBool | kComplex, kFull},
-       .paddle = {kCalled, kWide, {}, kFull, "(x, k, axis, largest)"}},
+       .torch = {kCalled, kReals, kBool | kComplex, kNeedsRankAndElements},
+       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, k, axis, largest)"}},
       {.name = "unique",
        .signature = "Tensor input",
        .traits = kDataDependent,
        .kernel = unique,
        .torch = strictly(kCalled, kNoComplex),
-       .paddle = {kCalled, kWide, {}, kFull, "(x)"}},
+       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x)"}},
   };
 }
 

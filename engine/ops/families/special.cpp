@@ -73,20 +73,20 @@ std::vector<Op> special_ops() {
       special({.name = "mvlgamma",
                .signature = "Tensor input, Int p",
                .draw = draw_order,
-               .torch = {kPaddle, kWideFloats, {}, kSeveralSteps},
+               .torch = {kPaddle, kWideFloats, {}, kComposite},
                .paddle = {kPaddle, kWideFloats, {}, kDenseWrites, "multigammaln(x, p)"}},
               mvlgamma),
       special(
           {.name = "igamma",
            .signature = kTwo,
            .torch = kTorch,
-           .paddle = {kPaddle, kWideFloats, {}, kSeveralSteps | kDenseWrites, "gammainc(x, y)"}},
+           .paddle = {kPaddle, kWideFloats, {}, kComposite | kDenseWrites, "gammainc(x, y)"}},
           [](Reals x) { return Eigen::numext::igamma(positive(x[0]), positive(x[1])); }, 2),
       special(
           {.name = "igammac",
            .signature = kTwo,
            .torch = kTorch,
-           .paddle = {kPaddle, kWideFloats, {}, kSeveralSteps | kDenseWrites, "gammaincc(x, y)"}},
+           .paddle = {kPaddle, kWideFloats, {}, kComposite | kDenseWrites, "gammaincc(x, y)"}},
           [](Reals x) { return Eigen::numext::igammac(positive(x[0]), positive(x[1])); }, 2),
       special(
           {.name = "float_power",
@@ -95,15 +95,15 @@ std::vector<Op> special_ops() {
           [](Reals x) { return std::pow(x[0], x[1]); }, 2),
       pointwise({.name = "nextafter",
                  .signature = kTwo,
-                 .traits = kSteps,
+                 .traits = kDiscontinuous,
                  .torch = {kEveryForm, {DType::Float64}},
                  .paddle = {kCalled, {DType::Float64}, {}, 0, "(x, y)"}},
-                {.real = nextafter, .exactness = Picks, .one_dtype = true}),
+                {.real = nextafter, .exactness = NeverRounds, .one_dtype = true}),
       pointwise({.name = "conj_physical",
                  .signature = "Tensor input",
                  .torch = {kEveryForm | kInPlaceFunction, kComplex},
                  .paddle = {kCalled, kComplex, {}, 0, "conj(x)"}},
-                {.complex = [](const Complex* x) { return std::conj(*x); }, .exactness = Picks}),
+                {.complex = [](const Complex* x) { return std::conj(*x); }, .exactness = NeverRounds}),
   };
 }
 

@@ -19,7 +19,8 @@ int dims_taken(const Call& call, const Arg& item) {
   return is_mask(call, item) ? call.layout(item).rank() : 1;
 }
 
-// What is left after the integers, slices and Nones, and where in it the other items apply.
+// The result of basic indexing: the layout after the integers, slices and Nones are applied, and the
+// dimension of that layout at which each advanced (tensor or list) index applies.
 struct Basic {
   Layout layout;
   std::vector<std::pair<const Arg*, int>> advanced;
@@ -118,7 +119,8 @@ Positions advanced_positions(Call& call, Items items) {
     picked = broadcast_shapes(picked, picks.emplace_back(offsets_of(call, *item, basic.layout, dim)).shape);
     adjacent = adjacent && dim == basic.advanced[0].second + static_cast<int>(i);
   }
-  // The picked dimensions stand where the items stood if those are adjacent, and otherwise in front.
+  // As in NumPy, the indexed dimensions replace the advanced indices if those are adjacent, and otherwise
+  // come first.
   Layout rest = basic.layout;
   for (auto next = basic.advanced.rbegin(); next != basic.advanced.rend(); ++next) {
     for (int left = dims_taken(call, *next->first); left > 0; --left) rest = selected(rest, next->second, 0);
@@ -149,7 +151,7 @@ void getitem(Call& call) {
   give_taken(call, advanced_positions(call, items)).order_known = call.paddle() && is_advanced(items[0]);
 }
 
-// An assigned value may have spare leading dimensions of size 1.
+// Returns the value to assign, broadcast to `shape`. It may have extra leading dimensions of size 1.
 Array assigned(Call& call, const Dims& shape) {
   const DType dtype = call.layout().dtype;
   if (call.arg(2).is_scalar()) return call.operand(call.arg(2), dtype, shape);
@@ -185,7 +187,7 @@ void index_put(Call& call) {
   put_at(call, call.flag(3));
 }
 
-// Each of these adds an item for the next dimension, and its sizes to the shape of the part.
+// The next three functions draw subscript items, and append the sizes that those select to `part`.
 Arg draw_slice(Draw& draw, std::int64_t size, Dims& part) {
   Arg slice{.kind = Kind::Slice, .items = std::vector<Arg>(3)};
   if (draw.no_op()) {
@@ -226,7 +228,7 @@ void draw_basic(Draw& draw, std::vector<Arg>& items, Dims& part) {
   for (; dim < shape.size(); ++dim) part.push_back(shape[dim]);
 }
 
-// Gives false for a mask, whose count the draw doesn't know.
+// Returns false if it drew a mask, because the shape of the selected part is then unknown.
 bool draw_advanced(Draw& draw, std::vector<Arg>& items, Dims& part, bool distinct, bool tensors_only) {
   const Dims& shape = draw.shape();
   if (!tensors_only && draw.data_dependent()) {
@@ -306,7 +308,7 @@ std::vector<Op> subscript_ops() {
        .kernel = setitem,
        .draw = draw_subscript,
        .torch = {kSubscript},
-       .paddle = {kSubscript, kPaddleMoves, {}, kWritesInStatic | kNeedsRank | kNeedsElements}},
+       .paddle = {kSubscript, kPaddleCopyable, {}, kWritesInStatic | kNeedsRank | kNeedsElements}},
   };
 }
 
@@ -317,7 +319,7 @@ Op index_put_op() {
           .draw = draw_index_put,
           .torch = {kCalled | kBothInPlace},
           .paddle = {kCalled | kBothInPlace,
-                     kPaddleMoves,
+                     kPaddleCopyable,
                      {},
                      kWritesInStatic | kNeedsElements,
                      "(x, indices, value, accumulate)"}};

@@ -151,7 +151,7 @@ void give_pieces(Call& call, int dim, const std::vector<std::int64_t>& lengths) 
   }
 }
 
-// The most tensors that one statement may give.
+// Returns `count`, or throws TooLarge if one statement may not return that many tensors.
 std::int64_t piece_count(std::int64_t count) {
   constexpr std::int64_t kLimit = 1000;
   if (count > kLimit) throw TooLarge(fmt::format("{} pieces are past the limit of {}", count, kLimit));
@@ -203,7 +203,7 @@ void split_evenly(Call& call, int dim) {
   give_pieces(call, dim, lengths);
 }
 
-// hsplit, vsplit and dsplit, which cut a fixed dimension into equal pieces.
+// For hsplit, vsplit and dsplit, which split a fixed dimension into equal pieces.
 template <int Dim>
 int fixed_dim(int rank) {
   return Dim == 1 && rank == 1 ? 0 : Dim;
@@ -212,7 +212,7 @@ int fixed_dim(int rank) {
 template <int Dim>
 Op fixed_split(std::string_view name) {
   constexpr int kRank = Dim == 1 ? 1 : Dim == 0 ? 2 : 3;
-  const auto cut = [](Call& call) {
+  const auto split_view = [](Call& call) {
     const Dims& shape = call.layout().shape;
     if (shape.size() < kRank || shape[fixed_dim<Dim>(shape.size())] % positive(call, 1) != 0) {
       reject(Precondition::Shape, "shape {} has no {} equal pieces", to_string(shape), call.integer(1));
@@ -229,22 +229,22 @@ Op fixed_split(std::string_view name) {
           .signature = "Tensor input, Int sections",
           .role = Role::View,
           .traits = kTuple,
-          .view = cut,
+          .view = split_view,
           .draw = draw_count,
           .torch = {kCalled, kAnyDType, {}, kNeedsElements}};
 }
 
-// Draws the dimension to cut along, and gives its size.
-std::int64_t draw_cut(Draw& draw) { return draw.needs_elements(1) ? draw.shape()[draw.dim(2)] : 1; }
+// Draws the dimension to split, and returns its size.
+std::int64_t draw_split_dim(Draw& draw) { return draw.needs_elements(1) ? draw.shape()[draw.dim(2)] : 1; }
 
 void draw_sizes(Draw& draw) {
-  const std::int64_t size = draw_cut(draw);
+  const std::int64_t size = draw_split_dim(draw);
   const std::int64_t first = draw.between(1, size);
   draw.set(1, first == size ? Dims{size} : Dims{first, size - first});
 }
 
 void draw_piece_count(Draw& draw) {
-  const std::int64_t size = draw_cut(draw);
+  const std::int64_t size = draw_split_dim(draw);
   const std::int64_t count = draw.between(1, std::min<std::int64_t>(size, 3));
   draw.set(1, draw.paddle() && size % count != 0 ? 1 : count);
 }
@@ -267,7 +267,8 @@ void as_strided(Call& call) {
     if (call.paddle()) throw Undefined("as_strided outside its operand");
     reject(Precondition::Index, "the view ends past the tensor's memory");
   }
-  // A compiler may give an intermediate any order of dimensions, and drop the memory around a view of one.
+  // A compiler may lay out an intermediate in any order of dimensions, and may allocate only the part that a
+  // view covers.
   const bool plain = is_contiguous(layout) && layout.numel() * byte_size(layout.dtype) == info.memory_bytes &&
                      std::ranges::count_if(layout.shape, [](std::int64_t size) { return size > 1; }) <= 1 &&
                      info.order_known;
@@ -456,7 +457,7 @@ std::vector<Op> windows() {
             .view = [](Call& call) { expand_to(call, call.layout(1).shape); },
             .draw = [](Draw& draw) { draw.set(1, draw.tensor(draw.self().dtype, draw_expansion(draw))); },
             .torch = {kMethod},
-            .paddle = {kCalled, kPaddleMoves, {}, kCopies | kNeedsElements | kNeedsRank, "(x, y)"}}),
+            .paddle = {kCalled, kPaddleCopyable, {}, kCopies | kNeedsElements | kNeedsRank, "(x, y)"}}),
   };
 }
 
@@ -469,12 +470,12 @@ std::vector<Op> pieces() {
             .view = [](Call& call) { split_every(call, dim_of_ranked(call, 2), positive(call, 1)); },
             .draw =
                 [](Draw& draw) {
-                  const std::int64_t size = draw_cut(draw);
+                  const std::int64_t size = draw_split_dim(draw);
                   draw.set(1, draw.between((size + 2) / 3, size));
                 },
             .torch = kTorch,
             .paddle = {kCalled,
-                       kPaddleMoves,
+                       kPaddleCopyable,
                        {},
                        kCopies | kMadeOfViews | kNeedsElements,
                        "=paddle.compat.split({tensor}, {split_size}, {dim})"}}),
@@ -485,7 +486,7 @@ std::vector<Op> pieces() {
             .draw = draw_sizes,
             .torch = kTorch,
             .paddle = {kCalled,
-                       kPaddleMoves,
+                       kPaddleCopyable,
                        {},
                        kCopies | kMadeOfViews | kNeedsElements,
                        "(x, num_or_sections, axis)"}}),
@@ -495,7 +496,7 @@ std::vector<Op> pieces() {
             .view = chunk,
             .draw = draw_piece_count,
             .torch = kTorch,
-            .paddle = {kCalled, kPaddleMoves, {}, kCopies | kNeedsElements, "(x, chunks, axis)"}}),
+            .paddle = {kCalled, kPaddleCopyable, {}, kCopies | kNeedsElements, "(x, chunks, axis)"}}),
       view({.name = "tensor_split",
             .signature = "Tensor input, Int sections, Dim dim=0",
             .traits = kTuple,
@@ -517,7 +518,7 @@ std::vector<Op> pieces() {
             .view = unbind,
             .draw = [](Draw& draw) { draw.needs(draw.needs_elements(1) && draw.shape()[draw.dim(1)] <= 4); },
             .torch = kTorch,
-            .paddle = {kCalled, kPaddleMoves, {}, kCheckedView | kNeedsElements, "(input, axis)"}}),
+            .paddle = {kCalled, kPaddleCopyable, {}, kCheckedView | kNeedsElements, "(input, axis)"}}),
   };
 }
 

@@ -14,7 +14,7 @@ std::string spelled(std::string_view line, Dialect dialect) {
   return python_statement(statement, names, dialect);
 }
 
-TEST(Spelling, KeepsTheWayThatALineIsWritten) {
+TEST(Spelling, PreservesMethodFunctionAndOperatorSyntax) {
   const std::vector<std::array<std::string, 3>> lines = {
       {"x.sub_(y, alpha=2)", "x.sub_(y, alpha=2)", "x.subtract_(y, alpha=2)"},
       {"mul(x, y, out=z)", "torch.mul(x, y, out=z)", "paddle.multiply(x, y, out=z)"},
@@ -36,7 +36,7 @@ TEST(Spelling, KeepsTheWayThatALineIsWritten) {
   }
 }
 
-TEST(Spelling, RefusesWhatTheFrameworkLacks) {
+TEST(Spelling, ThrowsForAnOpThatTheFrameworkLacks) {
   EXPECT_THROW(spelled("x.cast_(int32)", Dialect::Torch), Unsupported);
   EXPECT_THROW(spelled("z = x.select(0, 0)", Dialect::Paddle), Unsupported);
 }

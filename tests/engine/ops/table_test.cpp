@@ -21,7 +21,7 @@ TEST(OpTable, EveryRecordHasTheFunctionsThatItsRoleNeeds) {
   }
 }
 
-TEST(OpTable, EveryStatementDoesWhatItsRoleSays) {
+TEST(OpTable, EveryStatementHasOnlyTheEffectsThatItsRoleAllows) {
   using Kind = Effect::Kind;
   const std::map<Role, std::set<Kind>> allowed = {{Role::Pure, {Kind::Fresh}},
                                                   {Role::View, {Kind::View, Kind::Same}},
@@ -52,7 +52,8 @@ TEST(OpTable, EveryStatementDoesWhatItsRoleSays) {
   EXPECT_EQ(wrong, std::set<std::string>());
 }
 
-// An overload that an earlier record hid, or arguments that no draw finds, would go untested.
+// A record would go untested if an earlier overload shadowed it, or if its `draw` never found legal
+// arguments.
 TEST(OpTable, EveryRecordIsGeneratedAndSpelledInEachOfItsDialects) {
   for (const Dialect dialect : {Dialect::Torch, Dialect::Paddle}) {
     Generator generator({.dialect = dialect, .statements = 12, .illegal_percent = 0});
