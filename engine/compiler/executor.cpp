@@ -20,7 +20,7 @@ struct Tile {
   std::int64_t begin = 0;
   std::int64_t end = 0;
 
-  Layout cut(const Layout& whole) const {
+  Layout part_of(const Layout& whole) const {
     if (shape == nullptr || whole.rank() == 0) return whole;
     Layout part = broadcast_to(whole, *shape);
     part.shape[dim] = end - begin;
@@ -119,7 +119,7 @@ class Executor final : private Operands {
       slots_.clear();
       for (const Operand& operand : node.operands) {
         if (operand.stage != stage) continue;
-        const Layout layout = tile.cut(operand.ref.layout);
+        const Layout layout = tile.part_of(operand.ref.layout);
         slots_.push_back({&operand, layout, {contiguous_layout(layout.dtype, layout.shape)}});
       }
       std::vector<Array> arrays = compute_stage(*node.stages[stage], count);
@@ -151,7 +151,7 @@ class Executor final : private Operands {
     allocate(result);
     for (; tile.end < size; tile.begin = tile.end) {
       tile.end = std::min(size, tile.begin + (size + tiles - 1) / tiles);
-      store(result.ref.value, tile.cut(result.ref.layout), evaluate(node, tile)[0]);
+      store(result.ref.value, tile.part_of(result.ref.layout), evaluate(node, tile)[0]);
     }
   }
 

@@ -58,7 +58,8 @@ class Functionalizer final : private Operands {
   struct Object {
     TensorInfo info;  // Its `memory` is a root.
     Through through;
-    bool mistaken = false;  // A planted fault treats it as a temporary, even if it aliases another tensor.
+    bool seems_temporary =
+        false;  // A planted fault treats it as a temporary, even if it aliases another tensor.
   };
 
   const TensorInfo& info(NameId name) override {
@@ -130,26 +131,26 @@ class Functionalizer final : private Operands {
   // Fills in `outcome_` and returns the statement to compile. That is `statement` itself, unless a planted
   // fault replaces it by its out-of-place form.
   const Statement& infer(const Statement& statement) {
-    std::optional<Statement> twin;
+    std::optional<Statement> pure_form;
     try {
       check(statement);
       if (faults_.has(Fault::DropInplace) && is_dropped(statement, graph_.dialect))
-        twin = out_of_place(statement, graph_.dialect);
+        pure_form = out_of_place(statement, graph_.dialect);
     } catch (const Illegal&) {
-      if (faults_.has(Fault::AcceptIllegal)) twin = out_of_place(statement, graph_.dialect);
-      if (!twin) throw;
+      if (faults_.has(Fault::AcceptIllegal)) pure_form = out_of_place(statement, graph_.dialect);
+      if (!pure_form) throw;
       if (faults_.has(Fault::DropInplace))
         is_dropped(statement, graph_.dialect);  // Called only because it may throw.
     } catch (const Unsupported&) {
       // An earlier write was dropped, so the destination has the wrong shape or dtype. The out-of-place form
       // is not affected by that.
       if (faults_.has(Fault::DropInplace) && is_dropped(statement, graph_.dialect))
-        twin = out_of_place(statement, graph_.dialect);
-      if (!twin) throw;
+        pure_form = out_of_place(statement, graph_.dialect);
+      if (!pure_form) throw;
     }
-    if (!twin) return statement;
-    check(*twin);
-    return *graph_.rewritten.emplace_back(std::make_unique<Statement>(std::move(*twin)));
+    if (!pure_form) return statement;
+    check(*pure_form);
+    return *graph_.rewritten.emplace_back(std::make_unique<Statement>(std::move(*pure_form)));
   }
 
   void lower(const Statement& written) {
@@ -191,9 +192,9 @@ class Functionalizer final : private Operands {
         if (faults_.has(Fault::DropInplace) && graph_.dialect == Dialect::Paddle) {
           // The write happens, but Paddle treats its result as a new value. Only setitem rebinds the name to
           // it.
-          if (statement.spelling == Spelling::Subscript) return mistake(target);
+          if (statement.spelling == Spelling::Subscript) return treat_as_temporary(target);
           if (statement.form == Form::InPlace)
-            return mistake(view(target, Layout(objects_[target].info.layout)));
+            return treat_as_temporary(view(target, Layout(objects_[target].info.layout)));
         }
         break;
       case Effect::Kind::Relayout:
@@ -237,17 +238,17 @@ class Functionalizer final : private Operands {
   }
 
   int stale_view(const Statement& statement, int of, const Effect& effect) {
-    const ViewFate fate =
-        fate_of(statement, objects_[of].info.layout, effect, graph_.dialect, program_.dynamic);
-    if (fate == ViewFate::Operand) return same(of);
-    if (fate == ViewFate::Copied && dead_temporary(statement, effect.layout) < 0)
+    const ViewLowering lowering =
+        lowering_of_view(statement, objects_[of].info.layout, effect, graph_.dialect, program_.dynamic);
+    if (lowering == ViewLowering::Operand) return same(of);
+    if (lowering == ViewLowering::Copied && dead_temporary(statement, effect.layout) < 0)
       return copy(of, effect.layout);
-    return mistake(view(of, effect.layout));
+    return treat_as_temporary(view(of, effect.layout));
   }
 
-  int mistake(int object) {
+  int treat_as_temporary(int object) {
     // Paddle reuses a buffer only if it knows the size.
-    objects_[object].mistaken = faults_.reuses_temporaries && !program_.dynamic;
+    objects_[object].seems_temporary = faults_.reuses_temporaries && !program_.dynamic;
     return object;
   }
 
@@ -256,7 +257,8 @@ class Functionalizer final : private Operands {
     const auto first = std::ranges::find(statement.args, Arg::Kind::Name, &Arg::kind);
     if (first == statement.args.end()) return -1;
     const int object = scope_[first->name()];
-    if (!objects_[object].mistaken || !reuses_temporary(statement, objects_[object].info.layout, result))
+    if (!objects_[object].seems_temporary ||
+        !reuses_temporary(statement, objects_[object].info.layout, result))
       return -1;
     bool used = std::ranges::any_of(program_.returns, [&](NameId name) {
       return scope_[name] == object || (scope_[name] >= 0 && scope_[name] < std::ssize(program_.args) &&

@@ -7,7 +7,7 @@
 namespace conform {
 namespace {
 
-struct Breach : std::runtime_error {
+struct Violation : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -20,25 +20,25 @@ class GraphVerifier {
   }
 
   void check(const Node& node) {
-    if (node.results.empty()) throw Breach("has no result");
-    if (writing_back_ && node.kind != Node::Kind::WriteBack) throw Breach("comes after a write-back");
+    if (node.results.empty()) throw Violation("has no result");
+    if (writing_back_ && node.kind != Node::Kind::WriteBack) throw Violation("comes after a write-back");
     writing_back_ = node.kind == Node::Kind::WriteBack;
-    if (node.stages.size() > 1 && !node.is_loop()) throw Breach("is fused, but is no loop");
+    if (node.stages.size() > 1 && !node.is_loop()) throw Violation("is fused, but is no loop");
     for (const Operand& operand : node.operands) {
-      if (operand.from >= operand.stage) throw Breach("a stage needs a later one");
+      if (operand.from >= operand.stage) throw Violation("a stage needs a later one");
       if (!operand.reads()) continue;
       need(operand.ref);
       const Ref& result = node.results[0].ref;
       if (node.is_loop() && buffer_of(operand.ref.value) == buffer_of(result.value) &&
           races(operand.ref.layout, result.layout)) {
-        throw Breach(fmt::format("overwrites elements of %{} that it has yet to read", operand.ref.value));
+        throw Violation(fmt::format("overwrites elements of %{} that it has yet to read", operand.ref.value));
       }
     }
     for (const auto& [ref, base] : node.results) {
       if (base != kNoValue) {
         need(base);
       } else if (node.kind != Node::Kind::Grow && !fills(ref.layout, graph_.values.at(ref.value).bytes)) {
-        throw Breach(fmt::format("leaves part of %{} undefined", ref.value));
+        throw Violation(fmt::format("leaves part of %{} undefined", ref.value));
       }
       define(ref.value);
       need(ref);
@@ -48,7 +48,7 @@ class GraphVerifier {
   void need(const Ref& ref) const {
     need(ref.value);
     if (!fits(ref.layout, graph_.values[ref.value].bytes))
-      throw Breach(fmt::format("reaches outside %{}", ref.value));
+      throw Violation(fmt::format("reaches outside %{}", ref.value));
   }
 
   // Each of the caller's buffers must end up with its original contents or with the value written back to it.
@@ -66,16 +66,16 @@ class GraphVerifier {
   int buffer_of(ValueId value) const { return graph_.values.at(value).buffer; }
 
   void define(ValueId value) {
-    if (defined_.at(value)) throw Breach(fmt::format("defines %{} again", value));
+    if (defined_.at(value)) throw Violation(fmt::format("defines %{} again", value));
     defined_[value] = true;
     held_.at(buffer_of(value)) = value;
   }
 
   void need(ValueId value) const {
-    if (!defined_.at(value)) throw Breach(fmt::format("needs %{}, which is not defined", value));
+    if (!defined_.at(value)) throw Violation(fmt::format("needs %{}, which is not defined", value));
     const int buffer = buffer_of(value);
     if (held_[buffer] != value) {
-      throw Breach(fmt::format("needs %{}, but buffer {} holds %{}", value, buffer, held_[buffer]));
+      throw Violation(fmt::format("needs %{}, but buffer {} holds %{}", value, buffer, held_[buffer]));
     }
   }
 
@@ -94,16 +94,16 @@ std::optional<std::string> verify_graph(const Graph& graph) {
     for (; position < graph.nodes.size(); ++position) verifier.check(graph.nodes[position]);
     for (const Ref& output : graph.outputs) verifier.need(output);
     verifier.check_inputs();
-  } catch (const Breach& breach) {
-    if (position == graph.nodes.size()) return fmt::format("the caller: {}", breach.what());
-    return fmt::format("node {}: {}", position, breach.what());
+  } catch (const Violation& violation) {
+    if (position == graph.nodes.size()) return fmt::format("the caller: {}", violation.what());
+    return fmt::format("node {}: {}", position, violation.what());
   }
   return std::nullopt;
 }
 
 void require_valid(std::string_view stage, const Graph& graph) {
-  if (const auto breach = verify_graph(graph))
-    throw std::logic_error(fmt::format("after {}: {}", stage, *breach));
+  if (const auto violation = verify_graph(graph))
+    throw std::logic_error(fmt::format("after {}: {}", stage, *violation));
 }
 
 }  // namespace conform

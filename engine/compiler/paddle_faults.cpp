@@ -9,13 +9,13 @@ namespace conform {
 std::optional<Statement> out_of_place(const Statement& statement, Dialect dialect) {
   const Calls plain = statement.op->in(dialect).calls & (kCalled | kOperator);
   if (statement.form == Form::Plain || plain == 0) return std::nullopt;
-  Statement twin = statement;
-  twin.form = Form::Plain;
-  twin.out = kNoName;
-  if ((call_of(twin.form, twin.spelling) & plain) == 0) {
-    twin.spelling = (plain & kMethod) != 0 ? Spelling::Method : Spelling::Function;
+  Statement pure_form = statement;
+  pure_form.form = Form::Plain;
+  pure_form.out = kNoName;
+  if ((call_of(pure_form.form, pure_form.spelling) & plain) == 0) {
+    pure_form.spelling = (plain & kMethod) != 0 ? Spelling::Method : Spelling::Function;
   }
-  return twin;
+  return pure_form;
 }
 
 bool is_dropped(const Statement& statement, Dialect dialect) {
@@ -30,9 +30,9 @@ bool is_dropped(const Statement& statement, Dialect dialect) {
   return true;
 }
 
-ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect,
-                 bool dynamic) {
-  using enum ViewFate;
+ViewLowering lowering_of_view(const Statement& statement, const Layout& operand, const Effect& view,
+                              Dialect dialect, bool dynamic) {
+  using enum ViewLowering;
   const Op& op = *statement.op;
   const bool same = view.kind == Effect::Kind::Same;
   if (dialect != Dialect::Paddle) return same ? Operand : Copied;

@@ -17,13 +17,13 @@ std::optional<Statement> out_of_place(const Statement& statement, Dialect dialec
 bool is_dropped(const Statement& statement, Dialect dialect);
 
 // How stale-view compiles a view, or an op that returns its operand.
-enum class ViewFate : std::uint8_t {
+enum class ViewLowering : std::uint8_t {
   Copied,
   Operand,    // Paddle emits no op and returns the operand: `x[:]`, `x.contiguous()`.
   Temporary,  // It shares memory, but is treated as a new value: `x.detach()`.
 };
-ViewFate fate_of(const Statement& statement, const Layout& operand, const Effect& view, Dialect dialect,
-                 bool dynamic);
+ViewLowering lowering_of_view(const Statement& statement, const Layout& operand, const Effect& view,
+                              Dialect dialect, bool dynamic);
 
 // Whether Paddle stores the result in the op's first operand when it treats that operand as a dead temporary.
 bool reuses_temporary(const Statement& statement, const Layout& operand, const Layout& result);

@@ -126,7 +126,7 @@ class Caller {
   struct Cached {
     CallSignature signature;
     Graph graph;
-    bool counted;  // The graph is specialized on a data-dependent size.
+    bool sized_by_data;  // The graph is specialized on a data-dependent size.
   };
 
   Binding bind(const std::vector<NameId>& arguments, bool sees_aliasing) const {
@@ -158,14 +158,14 @@ class Caller {
   // reused.
   const Graph& graph_for(const Binding& binding) {
     for (const Cached& cached : cache_) {
-      if (cached.signature == binding.signature && !cached.counted) return cached.graph;
+      if (cached.signature == binding.signature && !cached.sized_by_data) return cached.graph;
     }
-    bool counted = false;
+    bool sized_by_data = false;
     Graph graph = compiler_.compile(program_, binding.signature, [&](const Graph& prefix, const Node& node) {
-      counted = true;
+      sized_by_data = true;
       return measure_count(prefix, node, contents(binding));
     });
-    return cache_.emplace_back(Cached{binding.signature, std::move(graph), counted}).graph;
+    return cache_.emplace_back(Cached{binding.signature, std::move(graph), sized_by_data}).graph;
   }
 
   Array load(const Tensor& tensor) const {

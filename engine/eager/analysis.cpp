@@ -227,7 +227,7 @@ void Analysis::run_section(Step::Phase phase, Interpreter& machine, const Interp
     take_snapshots(machine, actions_[i].changes, after_[i]);
   };
   try {
-    follow(statements_in(program_, phase), machine, at, step);
+    run_control_flow(statements_in(program_, phase), machine, at, step);
   } catch (const EngineError&) {
     actions_[first + at].raises = true;
     throw;

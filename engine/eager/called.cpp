@@ -53,8 +53,8 @@ class Question {
       : statement_(statement), machine_(machine), framework_(framework) {
     Statement renamed = statement;
     renamed.results.clear();
-    for_each_name(renamed.args, [&](Arg& arg) { arg.integer = place_of(arg.name()); });
-    if (renamed.out != kNoName) renamed.out = place_of(renamed.out);
+    for_each_name(renamed.args, [&](Arg& arg) { arg.integer = operand_index(arg.name()); });
+    if (renamed.out != kNoName) renamed.out = operand_index(renamed.out);
     std::vector<std::string> names;
     names.reserve(operands_.size());
     for (std::size_t i = 0; i < operands_.size(); ++i) names.push_back(fmt::format("a{}", i));
@@ -66,23 +66,23 @@ class Question {
   }
 
   Outcome outcome() const {
-    const Json answer = ask_as_it_is();
+    const Json answer = ask_in_native_precision();
     Outcome outcome = effects_of(answer);
     outcome.count = answer.value("sized_by_data", false) ? 1 : 0;
     check_spans(outcome);
     check_writes(outcome);
     const Rounding rounding = machine_.rounding();
     const bool computes = std::ranges::any_of(outcome.effects, has_value);
-    if (computes && rounding.mode != Rounding::Mode::Native) take_precise_values(outcome);
-    const Doubt inherited = computes ? doubt_of_operands() : Doubt::Exact;
-    const bool all_plain = std::ranges::all_of(operands_, [&](NameId name) {
+    if (computes && rounding.mode != Rounding::Mode::Native) take_float64_values(outcome);
+    const Doubt inherited = computes ? operand_reliability() : Doubt::Exact;
+    const bool all_contiguous = std::ranges::all_of(operands_, [&](NameId name) {
       return machine_.tensor(name).order_known && is_contiguous(machine_.tensor(name).layout);
     });
     for (Effect& effect : outcome.effects) {
       if (effect.tensor != kNoName && effect.kind != Effect::Kind::Write)
         outcome.guesses_layout |= !machine_.tensor(effect.tensor).order_known;
       if (!has_value(effect)) continue;
-      effect.order_known = all_plain && is_contiguous(effect.layout);
+      effect.order_known = all_contiguous && is_contiguous(effect.layout);
       Array& value = effect.value;
       const bool jumps = is_integral(value.dtype) && inherited == Doubt::Rounded;
       const Doubt own = jumps ? Doubt::Unstable : is_integral(value.dtype) ? Doubt::Exact : Doubt::Rounded;
@@ -100,7 +100,7 @@ class Question {
            effect.kind == Effect::Kind::Rebind;
   }
 
-  NameId place_of(NameId name) {
+  NameId operand_index(NameId name) {
     const auto object = [&](NameId other) { return machine_.tensor(other).object; };
     const auto place = std::ranges::find(operands_, object(name), object) - operands_.begin();
     if (place == std::ssize(operands_)) operands_.push_back(name);
@@ -116,7 +116,7 @@ class Question {
     return Json::parse(framework_.answer(question.dump()));
   }
 
-  Json ask_as_it_is() const {
+  Json ask_in_native_precision() const {
     std::vector<int> memories;
     Json tensors = Json::array();
     Json blocks = Json::array();
@@ -205,7 +205,7 @@ class Question {
     }
   }
 
-  Doubt doubt_of_operands() const {
+  Doubt operand_reliability() const {
     Doubt doubt = Doubt::Exact;
     for (std::size_t i = 0; i < statement_.args.size(); ++i) {
       if (statement_.op->parameters[i].name == "out") continue;
@@ -227,7 +227,7 @@ class Question {
 
   // Repeats the call in float64 and takes its values. In Jittered mode the operands are perturbed first,
   // which shows how sensitive the result is to their rounding.
-  void take_precise_values(Outcome& outcome) const {
+  void take_float64_values(Outcome& outcome) const {
     const Rounding rounding = machine_.rounding();
     Json tensors = Json::array();
     Json blocks = Json::array();

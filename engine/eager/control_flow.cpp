@@ -50,22 +50,22 @@ class Flow {
   void enter(const Extent& block) {
     const Clause& clause = *block.clause;
     check_names(clause.args);
-    const auto turn = [&] {
+    const auto run_body = [&] {
       count();
       walk(block.begin, block.middle, block.depth + 1);
       at_ = block.begin;
       header_ = &clause;
     };
     if (clause.kind == Clause::Kind::While) {
-      while (truth_of(clause.args[0], machine_)) turn();
+      while (truth_of(clause.args[0], machine_)) run_body();
     } else if (clause.kind == Clause::Kind::For) {
       const auto [start, stop, stride] = range_of(clause);
       for (std::int64_t i = start; stride > 0 ? i < stop : i > stop; i = checked_add(i, stride)) {
         machine_.bind_input(clause.counter, {DType::Int64, {}, {Number::of_integer(i)}});
-        turn();
+        run_body();
       }
     } else if (clause.kind == Clause::Kind::NoGrad || truth_of(clause.args[0], machine_)) {
-      turn();
+      run_body();
     } else {
       walk(block.middle, block.end, block.depth + 1);
     }
@@ -93,8 +93,8 @@ class Flow {
 };
 
 // If the statement is a tensor op, appends it with its Python numbers replaced by their current values.
-void add_as_run(const Statement& statement, const Outcome& outcome, const Interpreter& machine,
-                std::vector<Statement>& line) {
+void append_resolved(const Statement& statement, const Outcome& outcome, const Interpreter& machine,
+                     std::vector<Statement>& line) {
   if (gives_number(statement) || breaks_graph(statement)) return;
   Doubt doubt = Doubt::Exact;
   Statement plain = with_constants(statement, machine, doubt);
@@ -112,8 +112,8 @@ void add_as_run(const Statement& statement, const Outcome& outcome, const Interp
 
 }  // namespace
 
-void follow(std::span<const Statement> statements, Interpreter& machine, int& at,
-            const std::function<void()>& run, const Clause** header) {
+void run_control_flow(std::span<const Statement> statements, Interpreter& machine, int& at,
+                      const std::function<void()>& run, const Clause** header) {
   if (std::ranges::none_of(statements, is_conditional)) {
     for (at = 0; at < std::ssize(statements); ++at) run();
     return;
@@ -148,8 +148,8 @@ std::optional<Case> straightened(const Case& program, Dialect dialect) {
   }
   const auto run = [&](const std::vector<Statement>& statements, std::vector<Statement>& line) {
     int at = 0;
-    follow(statements, machine, at, [&] {
-      add_as_run(statements[at], machine.prepare(statements[at]), machine, line);
+    run_control_flow(statements, machine, at, [&] {
+      append_resolved(statements[at], machine.prepare(statements[at]), machine, line);
       machine.commit(statements[at]);
     });
   };
@@ -165,14 +165,14 @@ std::optional<Case> straightened(const Case& program, Dialect dialect) {
     return std::nullopt;
   }
   const std::vector<bool> numbers = number_names(program);
-  const auto is_worked_out = [&](NameId name) {
+  const auto is_computed_number = [&](NameId name) {
     return numbers[name] && std::ranges::count(program.inputs, name, &Input::name) == 0;
   };
-  if (plain.body.size() >= kMaxLines || std::ranges::any_of(plain.returns, is_worked_out) ||
-      std::ranges::any_of(plain.args, is_worked_out))
+  if (plain.body.size() >= kMaxLines || std::ranges::any_of(plain.returns, is_computed_number) ||
+      std::ranges::any_of(plain.args, is_computed_number))
     return std::nullopt;
   if (std::ranges::any_of(plain.warmup,
-                          [&](const auto& call) { return std::ranges::any_of(call, is_worked_out); }))
+                          [&](const auto& call) { return std::ranges::any_of(call, is_computed_number); }))
     plain.warmup.clear();
   return plain;
 }

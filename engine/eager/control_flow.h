@@ -12,8 +12,8 @@ namespace conform {
 // `at` to the index and calls `run`, which must execute it. After an EngineError, `at` is the statement that
 // failed. If the error came from the header of a block that starts there, such as an `if` condition,
 // `*header` is set to that block's clause.
-void follow(std::span<const Statement> statements, Interpreter& machine, int& at,
-            const std::function<void()>& run, const Clause** header = nullptr);
+void run_control_flow(std::span<const Statement> statements, Interpreter& machine, int& at,
+                      const std::function<void()>& run, const Clause** header = nullptr);
 
 // Throws Undefined if the branches that were taken leave one of the names unassigned.
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine);

@@ -11,7 +11,7 @@ namespace conform {
 namespace {
 
 // No op of the table accepts a lazily conjugated or negated tensor, or complex128.
-bool is_odd(const TensorInfo& tensor) {
+bool needs_framework(const TensorInfo& tensor) {
   return tensor.signs.any() || tensor.layout.dtype == DType::Complex128;
 }
 
@@ -33,7 +33,7 @@ Interpreter::Interpreter(Dialect dialect, Rounding rounding) : dialect_(dialect)
 }
 
 void Interpreter::reset() {
-  in_function_ = has_odd_tensor_ = false;
+  in_function_ = has_framework_tensor_ = false;
   scope_.clear();
   scope_is_new_ = true;
   objects_.clear();
@@ -71,7 +71,7 @@ std::int64_t Interpreter::elements_read() const {
 }
 
 void Interpreter::prepare_op(const Statement& statement) {
-  if (is_beyond_table(statement)) return ask(statement);
+  if (must_ask(statement)) return ask(statement);
   if (!falls_back_) return apply(statement, dialect_, *this, outcome_);
   try {
     apply(statement, dialect_, *this, outcome_);
@@ -96,10 +96,11 @@ void Interpreter::check_bools() const {
   }
 }
 
-bool Interpreter::is_beyond_table(const Statement& statement) const {
+bool Interpreter::must_ask(const Statement& statement) const {
   return statement.op->called ||
-         (has_odd_tensor_ &&
-          std::ranges::any_of(operands_of(statement), [&](NameId name) { return is_odd(tensor(name)); }));
+         (has_framework_tensor_ && std::ranges::any_of(operands_of(statement), [&](NameId name) {
+            return needs_framework(tensor(name));
+          }));
 }
 
 void Interpreter::ask(const Statement& statement) {
@@ -161,11 +162,12 @@ void Interpreter::commit(const Statement& statement, Step* step) {
 
 void Interpreter::note_rebound(const Statement& statement, Step& step) {
   for (NameId name = 0; name < std::ssize(scope_); ++name) {
-    const auto relays = [&](const Product& product) {
+    const auto changes_layout_of = [&](const Product& product) {
       return product.kind > Effect::Kind::Write && product.info.object == scope_[name];
     };
     const bool assigned = name == outcome_.rebinds || std::ranges::count(statement.results, name) > 0;
-    if (scope_[name] >= 0 && (scope_is_new_ || assigned || std::ranges::any_of(step.products, relays)))
+    if (scope_[name] >= 0 &&
+        (scope_is_new_ || assigned || std::ranges::any_of(step.products, changes_layout_of)))
       step.rebound.push_back({name, tensor(name)});
   }
   step.opens_scope = std::exchange(scope_is_new_, false);
@@ -320,7 +322,7 @@ void Interpreter::bind(NameId name, int object) {
 }
 
 int Interpreter::add_object(TensorInfo info) {
-  has_odd_tensor_ |= is_odd(info);
+  has_framework_tensor_ |= needs_framework(info);
   info.object = static_cast<int>(objects_.size());
   objects_.push_back(info);
   return info.object;

@@ -85,7 +85,7 @@ class Interpreter final : private Operands {
 
   void prepare_op(const Statement& statement);
   void check_bools() const;
-  bool is_beyond_table(const Statement& statement) const;
+  bool must_ask(const Statement& statement) const;
   void ask(const Statement& statement);
   void load(const TensorInfo& tensor, Array& array) const;
   void bind(NameId name, int object);
@@ -99,7 +99,7 @@ class Interpreter final : private Operands {
   Rounding rounding_;
   Framework* framework_ = nullptr;
   bool falls_back_ = false;
-  bool has_odd_tensor_ = false;  // See `needs_framework`.
+  bool has_framework_tensor_ = false;  // Some tensor is lazily signed or complex128.
   bool in_function_ = false;
   Scope scope_;
   bool scope_is_new_ = true;  // True until a step has recorded this scope's names.

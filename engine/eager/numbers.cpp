@@ -24,7 +24,7 @@ std::optional<bool> compared(std::string_view symbol, std::partial_ordering orde
   return std::nullopt;
 }
 
-Arg of_reals(double a, std::string_view symbol, double b) {
+Arg apply_to_floats(double a, std::string_view symbol, double b) {
   if (symbol == "+") return Arg::of_float(a + b);
   if (symbol == "-") return Arg::of_float(a - b);
   if (symbol == "*") return Arg::of_float(a * b);
@@ -41,7 +41,7 @@ Arg of_reals(double a, std::string_view symbol, double b) {
 }
 
 // Python's integers are unbounded but a compiler's are not, so overflowing int64 is undefined.
-Arg of_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
+Arg apply_to_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
   constexpr std::int64_t kBits = 62;
   if (symbol == "+") return Arg::of_int(checked_add(a, b));
   if (symbol == "-") return Arg::of_int(checked_add(a, checked_mul(b, -1)));
@@ -56,7 +56,7 @@ Arg of_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
   }
   const bool shifts = symbol == "<<" || symbol == ">>";
   if (!shifts && (symbol != "**" || b < 0))
-    return of_reals(static_cast<double>(a), symbol, static_cast<double>(b));
+    return apply_to_floats(static_cast<double>(a), symbol, static_cast<double>(b));
   if (b < 0) refuse_operand("a negative shift");
   if (b > kBits) signed_overflow();
   if (shifts) return Arg::of_int(symbol == ">>" ? a >> b : checked_mul(a, std::int64_t{1} << b));
@@ -65,32 +65,32 @@ Arg of_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
   return Arg::of_int(power);
 }
 
-Arg of_two(const Arg& a, std::string_view name, const Arg& b) {
-  const bool whole = !a.is(Arg::Kind::Float) && !b.is(Arg::Kind::Float);
+Arg apply_binary(const Arg& a, std::string_view name, const Arg& b) {
+  const bool both_integers = !a.is(Arg::Kind::Float) && !b.is(Arg::Kind::Float);
   const std::partial_ordering order =
-      whole ? std::partial_ordering(a.integer <=> b.integer) : real_of(a) <=> real_of(b);
+      both_integers ? std::partial_ordering(a.integer <=> b.integer) : real_of(a) <=> real_of(b);
   if (const std::optional<bool> truth = compared(name, order)) return Arg::of_bool(*truth);
   if (name == "min" || name == "max") return (name == "min" ? std::is_gt(order) : std::is_lt(order)) ? b : a;
   if (name == "and" || name == "or") return (real_of(a) != 0) == (name == "and") ? b : a;
-  if (!whole) return of_reals(real_of(a), name, real_of(b));
-  const Arg result = of_integers(a.integer, name, b.integer);
+  if (!both_integers) return apply_to_floats(real_of(a), name, real_of(b));
+  const Arg result = apply_to_integers(a.integer, name, b.integer);
   const bool is_logic =
       a.is(Arg::Kind::Bool) && b.is(Arg::Kind::Bool) && (name == "&" || name == "|" || name == "^");
   return is_logic ? Arg::of_bool(result.integer != 0) : result;
 }
 
-Arg of_one(std::string_view name, const Arg& a) {
+Arg apply_unary(std::string_view name, const Arg& a) {
   if (name.empty() || name == "item") return a;
   if (name == "bool" || name == "not ") return Arg::of_bool((real_of(a) != 0) == (name == "bool"));
   if (name == "float") return Arg::of_float(real_of(a));
   if (name == "int" && a.is(Arg::Kind::Float))
     return Arg::of_int(convert(Number::of_real(a.real), DType::Float64, DType::Int64).integer());
-  if (name == "~") return of_two(a, "^", Arg::of_int(-1));
-  return of_two(a, "*", Arg::of_int(name == "-" || (name == "abs" && real_of(a) < 0) ? -1 : 1));
+  if (name == "~") return apply_binary(a, "^", Arg::of_int(-1));
+  return apply_binary(a, "*", Arg::of_int(name == "-" || (name == "abs" && real_of(a) < 0) ? -1 : 1));
 }
 
 // Answers a layout query such as `size` or `stride`. Returns nullopt if `name` is not one.
-std::optional<Arg> of_layout(std::string_view name, const Layout& layout, const Arg& which) {
+std::optional<Arg> query_layout(std::string_view name, const Layout& layout, const Arg& which) {
   if (name == "numel" || name == "dim") return Arg::of_int(name == "dim" ? layout.rank() : layout.numel());
   if (name == "storage_offset") return Arg::of_int(layout.offset);
   if (name == "is_contiguous") return Arg::of_bool(is_contiguous(layout));
@@ -109,11 +109,11 @@ Arg number_of(const Statement& statement, const Interpreter& machine, Doubt& dou
       statement.spelling == Spelling::Operator ? statement.op->symbol : statement.op->name;
   const Arg second = args.size() > 1 ? constant_of(args[1], machine, doubt) : Arg::of_int(0);
   if (args[0].is_tensor()) {
-    if (const auto found = of_layout(name, machine.tensor(args[0].name()).layout, second)) return *found;
+    if (const auto found = query_layout(name, machine.tensor(args[0].name()).layout, second)) return *found;
   }
   const Arg first = constant_of(args[0], machine, doubt);
   if (doubt == Doubt::Rounded && (name == "//" || name == "%")) doubt = Doubt::Unstable;
-  return args.size() > 1 ? of_two(first, name, second) : of_one(name, first);
+  return args.size() > 1 ? apply_binary(first, name, second) : apply_unary(name, first);
 }
 
 }  // namespace
@@ -168,7 +168,7 @@ Outcome run_python(const Statement& statement, const Interpreter& machine) {
 }
 
 bool reads_elements(const Statement& statement) {
-  return !of_layout(statement.op->name, contiguous_layout(DType::Bool, {2}), Arg::of_int(0));
+  return !query_layout(statement.op->name, contiguous_layout(DType::Bool, {2}), Arg::of_int(0));
 }
 
 bool takes_numbers(const Statement& statement) {

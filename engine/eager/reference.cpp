@@ -38,7 +38,7 @@ class Evaluation {
   void execute(Step::Phase phase) {
     const std::vector<Statement>& statements = statements_in(program_, phase);
     result_.phase = phase;
-    follow(
+    run_control_flow(
         statements, machine_, result_.statement, [&] { step(statements[result_.statement]); }, &header_);
     result_.statement = -1;
   }

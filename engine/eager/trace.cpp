@@ -19,23 +19,24 @@ void for_each_byte(const Access& access, Visit visit) {
 }  // namespace
 
 std::vector<int> writers(const Trace& trace, const Access& access, int before) {
-  std::vector<std::uint8_t> open(access.info.memory_bytes);  // The bytes whose writer is still to be found.
-  for_each_byte(access, [&](std::size_t byte) { open[byte] = 1; });
+  std::vector<std::uint8_t> pending(
+      access.info.memory_bytes);  // The bytes whose writer is still to be found.
+  for_each_byte(access, [&](std::size_t byte) { pending[byte] = 1; });
 
   std::vector<int> found;
   for (int index = before - 1; index >= 0; --index) {
     const Step& step = trace.steps[index];
     bool wrote = false;
-    const auto close = [&](const Access& write) {
+    const auto resolve = [&](const Access& write) {
       if (write.info.memory != access.info.memory) return;
       for_each_byte(write, [&](std::size_t byte) {
-        if (byte < open.size() && open[byte] != 0) wrote = true, open[byte] = 0;
+        if (byte < pending.size() && pending[byte] != 0) wrote = true, pending[byte] = 0;
       });
     };
-    for (const Access& write : step.writes) close(write);
+    for (const Access& write : step.writes) resolve(write);
     for (const Product& product : step.products) {
       if (product.kind == Effect::Kind::Fresh || product.kind == Effect::Kind::Rebind)
-        close({product.name, product.info});
+        resolve({product.name, product.info});
     }
     if (wrote) found.push_back(index);
   }

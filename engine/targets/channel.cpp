@@ -53,17 +53,17 @@ bool Channel::wait(short events, Deadline deadline) const {
   }
 }
 
-bool Channel::send(std::string line, Deadline deadline, const Channel* passenger) const {
+bool Channel::send(std::string line, Deadline deadline, const Channel* attachment) const {
   line += '\n';
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   for (std::size_t sent = 0; sent < line.size();) {
     iovec rest{.iov_base = line.data() + sent, .iov_len = line.size() - sent};
     msghdr message{.msg_iov = &rest, .msg_iovlen = 1};
-    if (passenger != nullptr && sent == 0) {
+    if (attachment != nullptr && sent == 0) {
       const cmsghdr header{
           .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
       std::memcpy(control.data(), &header, sizeof header);
-      std::memcpy(control.data() + CMSG_LEN(0), &passenger->descriptor_, sizeof(int));
+      std::memcpy(control.data() + CMSG_LEN(0), &attachment->descriptor_, sizeof(int));
       message.msg_control = control.data();
       message.msg_controllen = control.size();
     }

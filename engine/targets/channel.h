@@ -21,9 +21,9 @@ class Channel {
   // Throws TargetError if the system has no descriptors left.
   static std::pair<Channel, Channel> connected_pair();
 
-  // Sends a line, along with a copy of `passenger`'s descriptor if that is given. Returns false if the other
+  // Sends a line, along with a copy of `attachment`'s descriptor if that is given. Returns false if the other
   // end has closed or doesn't read before the deadline.
-  bool send(std::string line, Deadline deadline, const Channel* passenger = nullptr) const;
+  bool send(std::string line, Deadline deadline, const Channel* attachment = nullptr) const;
 
   // Returns the next line, or nullopt if the other end has closed or the deadline has passed.
   std::optional<std::string> receive(Deadline deadline);

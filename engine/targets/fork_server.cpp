@@ -131,9 +131,9 @@ std::string ForkServer::greet(const std::string& settings) {
 
 std::string ForkServer::last_words() { return last_output(log_); }
 
-std::optional<std::string> ForkServer::ask(const std::string& request, const Channel* passenger) {
+std::optional<std::string> ForkServer::ask(const std::string& request, const Channel* attachment) {
   const Deadline deadline = after(kRequestLimit);
-  if (!channel_.send(request, deadline, passenger)) return std::nullopt;
+  if (!channel_.send(request, deadline, attachment)) return std::nullopt;
   return channel_.receive(deadline);
 }
 

@@ -55,7 +55,7 @@ class ForkServer {
     std::filesystem::path path;
   };
 
-  std::optional<std::string> ask(const std::string& request, const Channel* passenger = nullptr);
+  std::optional<std::string> ask(const std::string& request, const Channel* attachment = nullptr);
 
   std::string python_;
   Scratch scratch_;

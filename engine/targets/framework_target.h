@@ -17,7 +17,7 @@ struct Stage {
   std::string backend;  // "inductor", or "module:name".
   std::string compile;  // Python expressions for the compiled form of `f`.
   std::string compile_dynamic;
-  bool is_users = false;  // It runs code that the user supplied.
+  bool is_user_supplied = false;  // It runs code that the user supplied.
 };
 
 // Describes how to switch one compiler pass off.
@@ -68,7 +68,7 @@ struct FrameworkTarget {
   // What the user's files and flags have added to a built-in target, as JSON text. See `restore_target`.
   std::vector<std::string> additions;
 
-  bool runs_users_code() const { return own.is_users || !modules.empty(); }
+  bool runs_users_code() const { return own.is_user_supplied || !modules.empty(); }
   bool takes_options() const;
   const Stage& stage(std::string_view wanted) const;  // Returns `own` if no stage has that name.
 };

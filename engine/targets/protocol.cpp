@@ -35,7 +35,7 @@ std::string module_text(Dialect dialect, std::string_view function, std::string_
 // This has a view, a write and arithmetic, so compiling it makes the server load what workers will need.
 constexpr const char* kProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + 1";
 // This has two loops, so that the compiler attempts fusion.
-constexpr const char* kFittingProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + y.sum()";
+constexpr const char* kSelfTestProbe = "y = x * 2\n    y[0] = 5\n    return y[1:] + y.sum()";
 // A compiler that is incomplete and can't compile kProbe must compile at least one of these.
 constexpr std::array kSimpleProbes = {"return x + x", "return x * x", "return x.clone()"};
 
@@ -55,7 +55,7 @@ json users_code(const FrameworkTarget& target, const FrameworkTarget* base, cons
           {"probes", probes},
           {"warm_up", base == nullptr ? "" : probe_text(*base, kProbe)},
           {"seconds", options.timeout.count() + target.cold_seconds},
-          {"own_stage", target.own.is_users},
+          {"own_stage", target.own.is_user_supplied},
           {"has_backend", !target.own.backend.empty()}};
 }
 
@@ -107,7 +107,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
     switches.back().update({{"name", pass.name},
                             {"stage", pass.stage},
                             {"needs_gradients", pass.needs_gradients},
-                            {"probe", probe_text(target, kFittingProbe, pass.stage)}});
+                            {"probe", probe_text(target, kSelfTestProbe, pass.stage)}});
   }
   json varied = json::array();
   for (const auto& [key, values] : target.vary) {
@@ -119,7 +119,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
        {"device", options.device},
        {"environment", target.environment},
        {"probe", probe_text(target, kProbe)},
-       {"fitting", probe_text(target.runs_users_code() && base != nullptr ? *base : target, kFittingProbe)},
+       {"fitting", probe_text(target.runs_users_code() && base != nullptr ? *base : target, kSelfTestProbe)},
        {"shortcuts", target.shortcuts},
        {"switches", switches},
        {"varied", varied},
@@ -137,7 +137,7 @@ Greeting decode_greeting(std::string_view line) {
                     .vector_isa = message.value("vector_isa", ""),
                     .warnings = message.value("warnings", std::vector<std::string>()),
                     .shortcuts = message.value("shortcuts", std::vector<std::string>()),
-                    .unfit_options = message.value("unfit_options", std::vector<std::string>())};
+                    .unsupported_options = message.value("unfit_options", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back(
         {pass.value("name", ""), pass.value("stage", ""), pass.value("needs_gradients", false)});

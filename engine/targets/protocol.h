@@ -22,8 +22,8 @@ struct Greeting {
   std::string commit;
   std::string vector_isa;
   std::vector<std::string> warnings;
-  std::vector<std::string> shortcuts;      // The fast paths that passed their self-tests.
-  std::vector<std::string> unfit_options;  // The options of `vary` that failed their self-tests.
+  std::vector<std::string> shortcuts;            // The fast paths that passed their self-tests.
+  std::vector<std::string> unsupported_options;  // The options of `vary` that failed their self-tests.
 };
 Greeting decode_greeting(std::string_view line);
 

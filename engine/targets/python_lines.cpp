@@ -99,10 +99,10 @@ class LineWriter {
     std::string call;
     if (is_loop(clause)) {
       const std::string test = define("test", 0, 0, condition + (torch ? ".clone()" : ""));
-      const std::string turn = define("turn", block.begin, block.end, tuple_of(results));
+      const std::string body = define("turn", block.begin, block.end, tuple_of(results));
       // In eager mode, Paddle's while_loop writes each iteration's results into its operands.
       for (std::string& operand : operands) operand += torch ? "" : ".clone()";
-      call = fmt::format("{}.while_loop({}, {}, {})", torch ? "torch" : "paddle.static.nn", test, turn,
+      call = fmt::format("{}.while_loop({}, {}, {})", torch ? "torch" : "paddle.static.nn", test, body,
                          tuple_of(operands));
     } else {
       const std::string yes = define("true", block.begin, block.middle, tuple_of(results));

@@ -52,7 +52,7 @@ constexpr std::string_view kPaddleBackward = R"(def backward(*tensors):
 )";
 
 // Names with a leading underscore are reserved for Python and for Paddle's AST transformer.
-bool is_plain(std::string_view name) {
+bool is_simple_identifier(std::string_view name) {
   const auto letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   return !name.empty() && letter(name[0]) && std::all_of(name.begin(), name.end(), [&](char c) {
     return letter(c) || (c >= '0' && c <= '9') || c == '_';
@@ -61,7 +61,7 @@ bool is_plain(std::string_view name) {
 
 std::vector<std::string> safe_names(std::vector<std::string> names) {
   for (std::string& name : names) {
-    const bool plain = is_plain(name) && !name.starts_with(kCustomOpPrefix) &&
+    const bool plain = is_simple_identifier(name) && !name.starts_with(kCustomOpPrefix) &&
                        !name.starts_with(kBlockPrefix) && !name.starts_with(kCapturedPrefix);
     if (plain && kReserved.find(" " + name + " ") == std::string_view::npos) continue;
     const std::string stem = plain ? name : "t";
@@ -91,11 +91,13 @@ std::string as_tuple(const PythonSource& source, std::span<const NameId> ids) {
 
 std::string autograd_function(const CustomOp& op, const Case& backward) {
   constexpr std::string_view kIndent = "        ";
-  const PythonSource ahead{.names = safe_names(op.function.names)};
-  std::vector<std::string> forward = lines_of(op.function, ahead);
-  if (!op.writes.empty()) forward.push_back(fmt::format("ctx.mark_dirty({})", ahead.list(op.writes)));
-  if (!op.saves.empty()) forward.push_back(fmt::format("ctx.save_for_backward({})", ahead.list(op.saves)));
-  forward.push_back("return " + ahead.list(op.function.returns));
+  const PythonSource forward_source{.names = safe_names(op.function.names)};
+  std::vector<std::string> forward = lines_of(op.function, forward_source);
+  if (!op.writes.empty())
+    forward.push_back(fmt::format("ctx.mark_dirty({})", forward_source.list(op.writes)));
+  if (!op.saves.empty())
+    forward.push_back(fmt::format("ctx.save_for_backward({})", forward_source.list(op.saves)));
+  forward.push_back("return " + forward_source.list(op.function.returns));
 
   const PythonSource back{.names = safe_names(backward.names)};
   std::vector<std::string> lines = lines_of(backward, back);
@@ -107,7 +109,7 @@ std::string autograd_function(const CustomOp& op, const Case& backward) {
   return fmt::format(
       "class {}{}(torch.autograd.Function):\n    @staticmethod\n    def forward(ctx, {}):\n{}\n"
       "    @staticmethod\n    def backward(ctx, grad):\n{}\n\n",
-      kCustomOpPrefix, op.name, ahead.list(op.function.args), indented_lines(forward, kIndent),
+      kCustomOpPrefix, op.name, forward_source.list(op.function.args), indented_lines(forward, kIndent),
       indented_lines(lines, kIndent));
 }
 
@@ -135,7 +137,7 @@ std::string definition_of(const CustomOp& op) {
 }
 
 // How the function receives its tensors: as parameters, or through a list, a dict, a module or a global.
-struct Passing {
+struct ArgumentPassing {
   std::string globals;
   std::vector<std::string> parameters;
   std::vector<std::string> fetches;  // The function's first lines.
@@ -150,8 +152,8 @@ bool is_assigned(const Case& program, NameId name) {
   });
 }
 
-Passing passing_of(const Case& program, const PythonSource& source, Dialect dialect) {
-  Passing passing{.names = source.names};
+ArgumentPassing passing_of(const Case& program, const PythonSource& source, Dialect dialect) {
+  ArgumentPassing passing{.names = source.names};
   std::vector<std::string> items;
   std::vector<std::string> entries;
   std::vector<std::string> puts;
@@ -263,7 +265,7 @@ std::string PythonSource::list(std::span<const NameId> ids) const {
 
 PythonSource python_source(const Case& program, Dialect dialect) {
   PythonSource source{.names = safe_names(program.names)};
-  const Passing passing = passing_of(program, source, dialect);
+  const ArgumentPassing passing = passing_of(program, source, dialect);
   PythonLines body = python_lines(program.body, program.args, program.returns, passing.names, dialect);
   body.texts.insert(body.texts.begin(), passing.fetches.begin(), passing.fetches.end());
   if (!program.returns.empty())

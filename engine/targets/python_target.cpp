@@ -20,18 +20,18 @@ namespace {
 // limit.
 constexpr int kWornOut = 4000;
 constexpr int kWearOfCompile = 20;
-constexpr int kWearOfPlainCompile = 5;
+constexpr int kWearWithoutFrontEnd = 5;
 constexpr int kWearOfEagerRun = 1;
 constexpr int kStatementsPerWear = 4;
 
 int wear_of(const Case& program, const RunOptions& options) {
   if (options.eager_only) return kWearOfEagerRun;
-  return std::max(options.plain ? kWearOfPlainCompile : kWearOfCompile,
+  return std::max(options.plain ? kWearWithoutFrontEnd : kWearOfCompile,
                   static_cast<int>(program.body.size()) / kStatementsPerWear);
 }
 
 // Only a stuck worker takes this long to acknowledge a program.
-constexpr std::chrono::seconds kHandOverLimit{30};
+constexpr std::chrono::seconds kAcknowledgeLimit{30};
 // For an accelerator, a new worker first loads the framework and opens the device.
 constexpr std::chrono::seconds kLoadingLimit{600};
 
@@ -87,7 +87,7 @@ class PythonTarget final : public Target {
     std::string request;
     try {
       check_options(program, target_);
-      check_options_fit(program);
+      check_options_supported(program);
       check_constructs(program);
       request = encode_request(program, target_, options);
     } catch (const CaseError& error) {
@@ -99,7 +99,7 @@ class PythonTarget final : public Target {
     std::optional<Worker>& worker = options.fresh                  ? single_use
                                     : is_beyond_own_stage(options) ? later_stage_worker_
                                                                    : worker_;
-    hand_over(request, worker);
+    send_request(request, worker);
     Execution execution = collect(program, worker, options);
     if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
     if (worker) {
@@ -113,7 +113,7 @@ class PythonTarget final : public Target {
 
   std::optional<int> run_script(const std::string& script) override {
     std::optional<Worker> worker;
-    hand_over(encode_script(script), worker);
+    send_request(encode_script(script), worker);
     const Observation ending = await_side(worker, {}).observation;  // A worker that exits counts as crashed.
     if (worker) retire(worker);
     constexpr std::string_view kExited = "exited with status ";
@@ -125,11 +125,11 @@ class PythonTarget final : public Target {
   // Questions go to a separate worker, because a call with trial arguments may crash it or corrupt its
   // memory.
   std::string answer(const std::string& question) {
-    hand_over(question, asked_worker_);
+    send_request(question, question_worker_);
     const std::optional<std::string> line =
-        asked_worker_ ? asked_worker_->channel.receive(after(options_.timeout)) : std::nullopt;
-    if (!line || !asked_worker_ || ++asked_worker_->wear >= kWornOut || is_too_large(*asked_worker_))
-      retire(asked_worker_);
+        question_worker_ ? question_worker_->channel.receive(after(options_.timeout)) : std::nullopt;
+    if (!line || !question_worker_ || ++question_worker_->wear >= kWornOut || is_too_large(*question_worker_))
+      retire(question_worker_);
     return line.value_or(R"({"error": "eager mode crashes or hangs"})");
   }
 
@@ -149,7 +149,7 @@ class PythonTarget final : public Target {
             (target_.runs_users_code() && !(options.disabled.empty() && options.stage.empty())));
   }
 
-  void check_options_fit(const Case& program) const {
+  void check_options_supported(const Case& program) const {
     for (const auto& [key, value] : program.options) {
       if (!target_.options.contains(key) && !info_.vary.contains(key))
         throw Unsupported(fmt::format("{} doesn't take the option {}", info_.version, key));
@@ -181,7 +181,7 @@ class PythonTarget final : public Target {
   void start_server() {
     worker_.reset();
     later_stage_worker_.reset();
-    asked_worker_.reset();
+    question_worker_.reset();
     server_.reset();
     Greeting greeting{.installed = false};
     try {
@@ -204,7 +204,7 @@ class PythonTarget final : public Target {
     info_.warnings = std::move(greeting.warnings);
     info_.skips_front_end = std::ranges::count(greeting.shortcuts, "no-dynamo") > 0;
     info_.vary = target_.vary;
-    for (const std::string& key : greeting.unfit_options) info_.vary.erase(key);
+    for (const std::string& key : greeting.unsupported_options) info_.vary.erase(key);
   }
 
   void check_passes(const std::vector<std::string>& names) const {
@@ -245,11 +245,11 @@ class PythonTarget final : public Target {
 
   // Sends the request. If the worker or the server dies before acknowledging it, the request is not the
   // reason, so the process is replaced and the request is sent again.
-  void hand_over(const std::string& request, std::optional<Worker>& worker) {
+  void send_request(const std::string& request, std::optional<Worker>& worker) {
     for (int attempt = 0; attempt < 3; ++attempt) {
       if (!server_) start_server();
       if (!worker) worker = server_->fork_worker();
-      const Deadline deadline = after(options_.device == "cpu" ? kHandOverLimit : kLoadingLimit);
+      const Deadline deadline = after(options_.device == "cpu" ? kAcknowledgeLimit : kLoadingLimit);
       if (worker && worker->channel.send(request, deadline) && worker->channel.receive(deadline)) return;
       retire(worker);
     }
@@ -288,7 +288,7 @@ class PythonTarget final : public Target {
     if (eager.device_lost) retire(worker);
     if (!options.eager_only && eager.failure.empty()) {
       if (eager.device_lost)
-        hand_over(encode_request(program, target_, options, /*compiled_only=*/true), worker);
+        send_request(encode_request(program, target_, options, /*compiled_only=*/true), worker);
       compiled = await_side(worker, options);
       if (compiled.device_lost) retire(worker);
     }
@@ -329,7 +329,7 @@ class PythonTarget final : public Target {
   std::unique_ptr<Target> baseline_;
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;
-  std::optional<Worker> asked_worker_;
+  std::optional<Worker> question_worker_;
   // Runs the stages after the target's own. The server has not warmed those up, so they get a separate worker
   // that is not replaced whenever the main one wears out.
   std::optional<Worker> later_stage_worker_;

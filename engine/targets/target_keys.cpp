@@ -59,7 +59,7 @@ void update_by(Map& map, const Json& file, const char* key, const Read& read) {
 }
 
 // Returns `stage` updated with the keys `compile`, `compile_dynamic` and `backend` of `json`.
-Stage changed(Stage stage, const Json& json, bool is_users) {
+Stage with_compile_keys(Stage stage, const Json& json, bool is_user_supplied) {
   if (has_member(json, "compile")) {
     stage.compile = read_member(json, "compile", read_line);
     stage.compile_dynamic.clear();
@@ -69,13 +69,13 @@ Stage changed(Stage stage, const Json& json, bool is_users) {
   replace_by(stage.backend, json, "backend", read_backend);
   if (!stage.backend.empty() && stage.compile.find("{backend}") == std::string::npos)
     throw CaseError("backend: the compile step has no {backend} to put it in");
-  stage.is_users |= is_users && (has_member(json, "compile") || has_member(json, "backend"));
+  stage.is_user_supplied |= is_user_supplied && (has_member(json, "compile") || has_member(json, "backend"));
   return stage;
 }
 
-Stage read_stage(const Json& json, const Stage& own, bool is_users) {
+Stage read_stage(const Json& json, const Stage& own, bool is_user_supplied) {
   if (!json.is_string()) check_keys(json, {"name", "backend", "compile", "compile_dynamic"}, 1);
-  Stage stage = changed(own, json.is_string() ? Json{{"backend", json}} : json, is_users);
+  Stage stage = with_compile_keys(own, json.is_string() ? Json{{"backend", json}} : json, is_user_supplied);
   stage.name = json.is_string() ? stage.backend : read_member(json, "name", read_name);
   return stage;
 }
@@ -96,11 +96,12 @@ void add_stage(const Stage& next, const std::string& extended, FrameworkTarget& 
   if (!stages.empty()) stages.push_back(next);
 }
 
-void apply_stages(const Json& file, bool is_users, const std::string& extended, FrameworkTarget& target) {
-  Stage next = changed(target.own, file, is_users);
+void apply_stages(const Json& file, bool is_user_supplied, const std::string& extended,
+                  FrameworkTarget& target) {
+  Stage next = with_compile_keys(target.own, file, is_user_supplied);
   const bool lists_stages = has_member(file, "stages");
   replace_by(target.stages, file, "stages",
-             list_of([&](const Json& json) { return read_stage(json, next, is_users); }));
+             list_of([&](const Json& json) { return read_stage(json, next, is_user_supplied); }));
   if (lists_stages) target.own = {};
 
   const auto same = std::ranges::find_if(target.stages, [&](const Stage& stage) {
@@ -221,7 +222,7 @@ std::string read_adapter(const Json& json) {
   return name;
 }
 
-std::string read_model(const Json& json) {
+std::string read_simulated_bug(const Json& json) {
   std::vector<std::string> names;
   for (const FaultEntry& fault : fault_table()) names.emplace_back(fault.name);
   if (std::ranges::count(names, read_string(json)) == 0)
@@ -265,13 +266,13 @@ void check_target_keys(const Json& file) {
       1);
 }
 
-void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target) {
+void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget& target) {
   constexpr int kLargestPack = 100;
   constexpr int kSecondsInDay = 86'400;
   const std::string extended = target.name;
   replace_by(target.name, file, "name", read_name);
   target.lineage.insert(target.name);
-  if (!is_users) target.base = target.name;
+  if (!is_user_supplied) target.base = target.name;
   replace_by(target.description, file, "description", read_line);
   replace_by(target.python, file, "python", read_line);
   replace_by(target.adapter, file, "adapter", read_adapter);
@@ -279,18 +280,20 @@ void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target)
   replace_by(target.cold_seconds, file, "cold_seconds", integer_in(0, kSecondsInDay));
   update_by(target.environment, file, "environment", read_environment);
 
-  apply_stages(file, is_users, extended, target);
+  apply_stages(file, is_user_supplied, extended, target);
   apply_modules(file, target);
   apply_options(file, target);
   apply_switches(file, target);
   apply_scope(file, target.scope);
   target.rules.add(file);
-  append(target.models, read_optional(file, "models", list_of(read_model)));
+  append(target.models, read_optional(file, "models", list_of(read_simulated_bug)));
 
-  const bool compiles_otherwise = is_users && (has_member(file, "compile") || has_member(file, "backend"));
-  if (compiles_otherwise && !target.own.is_users) target.shortcuts.clear();  // They belong to another stage.
+  const bool compiles_otherwise =
+      is_user_supplied && (has_member(file, "compile") || has_member(file, "backend"));
+  if (compiles_otherwise && !target.own.is_user_supplied)
+    target.shortcuts.clear();  // They belong to another stage.
   replace_by(target.shortcuts, file, "shortcuts", read_strings);
-  if (is_users && has_member(file, "compile")) target.constructs.reset();
+  if (is_user_supplied && has_member(file, "compile")) target.constructs.reset();
   replace_by(target.constructs, file, "constructs", [](const Json& json) {
     Constructs constructs;
     for (const std::string& name : read_strings(json)) constructs.insert(parse_construct(name));

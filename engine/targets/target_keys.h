@@ -10,7 +10,7 @@ void check_target_keys(const Json& file);
 
 // Applies a file's keys to the target that it extends. The file's paths must be absolute. Throws a CaseError
 // that names the key.
-void apply_target_keys(const Json& file, bool is_users, FrameworkTarget& target);
+void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget& target);
 
 // Throws CaseError unless the text is MODULE:NAME or has the form of a registered backend's name.
 void check_backend(const std::string& backend);

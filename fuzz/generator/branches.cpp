@@ -17,7 +17,7 @@ class Branching {
       : rewriter_(rewriter), program_(rewriter.program), choices_(rewriter.choices), is_op_(is_op) {}
 
   bool run() {
-    rewriter_.look();
+    rewriter_.analyze();
     begin_ = choices_.below(rewriter_.lines());
     // Both frameworks' docs forbid writes and views in the functions that `cond` and `while_loop` call.
     const auto fits = [&](int line) {
@@ -99,11 +99,11 @@ class Branching {
     const std::string counter = rewriter_.new_name('i');
     if (!is_op_ && choices_.percent(55)) {
       const int roll = choices_.below(100);
-      const std::string turns = roll < 45 ? std::to_string(choices_.below(4))
-                                : roll < 80
-                                    ? fmt::format("int({}) % 4", draw_number(rewriter_, begin_, false))
-                                    : fmt::format("int({})", tensor_to_test());
-      text_.push_back(fmt::format("for {} in range({}):", counter, turns));
+      const std::string iterations = roll < 45 ? std::to_string(choices_.below(4))
+                                     : roll < 80
+                                         ? fmt::format("int({}) % 4", draw_number(rewriter_, begin_, false))
+                                         : fmt::format("int({})", tensor_to_test());
+      text_.push_back(fmt::format("for {} in range({}):", counter, iterations));
       return add_lines();
     }
     // Dynamo falls back to eager mode for a whole function that loops on a tensor's value.

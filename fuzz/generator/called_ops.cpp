@@ -61,9 +61,9 @@ NameId add_channels_last(Workspace& space, const Array& value) {
 }
 
 // Chooses the operands for a proposed call.
-class Wiring {
+class OperandChooser {
  public:
-  Wiring(const Proposal& proposal, Workspace& space, Drafter& drafter, Choices& choices)
+  OperandChooser(const Proposal& proposal, Workspace& space, Drafter& drafter, Choices& choices)
       : proposal_(proposal), space_(space), drafter_(drafter), choices_(choices) {}
 
   // Tries the program's own tensors. This fails if the op doesn't accept their values.
@@ -102,9 +102,9 @@ class Wiring {
   }
 
   // Compilers usually refuse such a change, so only a few programs may contain one.
-  bool is_declined(const Statement& statement, const Effect& effect) const {
-    return effect.kind >= Effect::Kind::Write && !space_.policy().daring &&
-           space_.is_daring(statement, effect);
+  bool is_forbidden_change(const Statement& statement, const Effect& effect) const {
+    return effect.kind >= Effect::Kind::Write && !space_.policy().allow_refusals &&
+           space_.is_likely_refused(statement, effect);
   }
 
   bool append(const std::vector<NameId>& names) {
@@ -114,7 +114,7 @@ class Wiring {
     const Outcome* outcome = space_.check(statement);
     if (outcome == nullptr || (outcome->results() > 1 && !statement.op->has(kTuple)) ||
         std::ranges::any_of(outcome->effects,
-                            [&](const Effect& effect) { return is_declined(statement, effect); }))
+                            [&](const Effect& effect) { return is_forbidden_change(statement, effect); }))
       return false;
     const bool gives_new = outcome->results() > 0 && outcome->effects[0].kind < Effect::Kind::Write;
     space_.append(std::move(statement), *outcome, gives_new);
@@ -134,13 +134,13 @@ CalledOps::CalledOps(std::shared_ptr<Framework> framework, Dialect dialect)
   const std::vector<FrameworkOp>& ops = framework_->ops();
   for (std::size_t i = 0; i < ops.size(); ++i) {
     if (ops[i].left_out.empty() && !is_modelled(ops[i], dialect))
-      lots_.insert(lots_.end(), weight_of(ops[i]), i);
+      weighted_indices_.insert(weighted_indices_.end(), weight_of(ops[i]), i);
   }
 }
 
 bool CalledOps::append(Workspace& space, const Menu& menu, Choices& choices) const {
-  if (lots_.empty()) return false;
-  const std::size_t place = lots_[choices.below(static_cast<int>(lots_.size()))];
+  if (weighted_indices_.empty()) return false;
+  const std::size_t place = weighted_indices_[choices.below(static_cast<int>(weighted_indices_.size()))];
   const FrameworkOp& op = framework_->ops()[place];
   const Policy& policy = space.policy();
   if ((op.is_sized_by_data && !policy.data_dependent) ||
@@ -160,8 +160,8 @@ bool CalledOps::append(Workspace& space, const Menu& menu, Choices& choices) con
   const std::optional<Proposal> proposal =
       read_proposal(Json::parse(framework_->answer(question.dump())), space.dialect());
   if (!proposal) return false;
-  Wiring wiring(*proposal, space, drafter, choices);
-  return wiring.try_with(subject, changes_subject) || wiring.try_with_own_values();
+  OperandChooser chooser(*proposal, space, drafter, choices);
+  return chooser.try_with(subject, changes_subject) || chooser.try_with_own_values();
 }
 
 }  // namespace conform

@@ -20,7 +20,8 @@ class CalledOps {
 
  private:
   std::shared_ptr<Framework> framework_;
-  std::vector<std::size_t> lots_;  // Indices into the framework's ops, each repeated by its weight.
+  std::vector<std::size_t>
+      weighted_indices_;  // Indices into the framework's ops, each repeated by its weight.
 };
 
 }  // namespace conform

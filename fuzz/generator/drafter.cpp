@@ -12,7 +12,7 @@ namespace {
 // Whether indexing and slicing the variable can give a readable tensor of that dtype and shape.
 bool has_window(const Workspace::Variable& variable, const TensorInfo& info, DType dtype, const Dims& shape) {
   const Dims& room = info.layout.shape;
-  return info.layout.dtype == dtype && !variable.doubtful && !variable.unsized && numel(shape) > 0 &&
+  return info.layout.dtype == dtype && !variable.unreliable && !variable.sized_by_data && numel(shape) > 0 &&
          info.layout.numel() > 0 && room.size() >= shape.size() &&
          std::equal(shape.begin(), shape.end(), room.end() - shape.size(), std::less_equal<>());
 }
@@ -38,8 +38,8 @@ NameId Drafter::pick_operand(DType dtype, const Dims& shape, Fits fits) {
   const bool itself = percent(25);
   return pick([&](const Variable& variable) {
     const TensorInfo& info = space_.info(variable.name);
-    return info.layout.dtype == dtype && info.layout.shape == shape && !variable.doubtful &&
-           !variable.unsized && (itself || variable.name != subject_name_) && !clashes(info) &&
+    return info.layout.dtype == dtype && info.layout.shape == shape && !variable.unreliable &&
+           !variable.sized_by_data && (itself || variable.name != subject_name_) && !clashes(info) &&
            fits(variable.name);
   });
 }
@@ -52,8 +52,8 @@ bool Drafter::clashes(const TensorInfo& operand) const {
                                                     : overlaps(operand.layout, self());
 }
 
-bool Drafter::is_declined(NameId destination) const {
-  return !policy_.daring && space_.is_daring(statement_, role_, destination);
+bool Drafter::is_forbidden_change(NameId destination) const {
+  return !policy_.allow_refusals && space_.is_likely_refused(statement_, role_, destination);
 }
 
 bool Drafter::suits(const Variable& variable) const {
@@ -62,15 +62,15 @@ bool Drafter::suits(const Variable& variable) const {
   const TensorInfo& info = space_.info(variable.name);
   const Layout& layout = info.layout;
   if (!variant.dtypes.has(layout.dtype) || (op.has(kSeesLayout) && !info.order_known)) return false;
-  if (variable.doubtful && !(op.has(kOverwrites) && op.has(kPointwise))) return false;
-  if (variable.unsized && !op.has(kPointwise) && op.parameters.size() > 1) return false;
+  if (variable.unreliable && !(op.has(kOverwrites) && op.has(kPointwise))) return false;
+  if (variable.sized_by_data && !op.has(kPointwise) && op.parameters.size() > 1) return false;
   if (((variant.quirks & kNeedsRank) != 0 && layout.rank() == 0) ||
       ((variant.quirks & kNeedsElements) != 0 && layout.numel() == 0))
     return false;
   if (!changes_subject()) return true;
   if (paddle() && !info.order_known) return false;
   if ((variant.quirks & kDenseWrites) != 0 && !is_packed(info)) return false;
-  return !is_declined(variable.name) && (role_ == Role::Metadata || !self_overlaps(layout));
+  return !is_forbidden_change(variable.name) && (role_ == Role::Metadata || !self_overlaps(layout));
 }
 
 NameId Drafter::choose_subject() {
@@ -90,11 +90,11 @@ NameId Drafter::choose_subject() {
   }
   // Without this bias, programs drift towards single elements and index tensors, where little can go wrong.
   const std::int64_t least = percent(25) ? 0 : 3;
-  const auto is_worthy = [&](const Variable& variable) {
+  const auto is_interesting = [&](const Variable& variable) {
     return (least == 0 || !variable.helper) && space_.info(variable.name).layout.numel() >= least &&
            suits(variable);
   };
-  if (name == kNoName && !percent(3)) name = pick(is_worthy);
+  if (name == kNoName && !percent(3)) name = pick(is_interesting);
   if (name != kNoName || !percent(30)) return name;
   const DTypeSet dtypes = statement_.op->in(dialect()).dtypes;
   DType dtype = percent(policy_.other_dtype) ? this->dtype() : policy_.dtype;
@@ -114,12 +114,12 @@ bool Drafter::fill_in(NameId subject) {
   role_ = role_of(statement_, dialect());
   gave_up_ = false;
   if (op.has(kDataDependent) && op.role == Role::Pure && !policy_.data_dependent) return false;
-  if ((op.in(dialect()).quirks & kEagerOnly) != 0 && !policy_.daring) return false;
+  if ((op.in(dialect()).quirks & kEagerOnly) != 0 && !policy_.allow_refusals) return false;
 
   subject_name_ = subject != kNoName ? subject : choose_subject();
   const auto variable = std::ranges::find(space_.variables(), subject_name_, &Variable::name);
   if (variable == space_.variables().end() || (subject != kNoName && !suits(*variable))) return false;
-  unsized_ = variable->unsized;
+  subject_sized_by_data_ = variable->sized_by_data;
   subject_ = space_.info(subject_name_);
   const Parameter::Type first = op.parameters[0].type;
   if (first == Parameter::Type::Tensor || first == Parameter::Type::Operand) set(0, subject_name());
@@ -132,7 +132,7 @@ bool Drafter::fill_in(NameId subject) {
 void Drafter::adopt(Statement statement, NameId subject, bool changes_subject) {
   statement_ = std::move(statement);
   role_ = changes_subject ? Role::Write : Role::Pure;
-  gave_up_ = unsized_ = false;
+  gave_up_ = subject_sized_by_data_ = false;
   subject_name_ = subject;
   subject_ = space_.info(subject);
 }
@@ -141,7 +141,7 @@ NameId Drafter::any_subject(bool to_change) {
   statement_ = {find_ops(to_change ? "add" : "clone").front(), to_change ? Form::InPlace : Form::Plain};
   role_ = to_change ? Role::Write : Role::Pure;
   const NameId name = choose_subject();
-  return name == kNoName || space_.variable(name).unsized ? kNoName : name;
+  return name == kNoName || space_.variable(name).sized_by_data ? kNoName : name;
 }
 
 NameId Drafter::neighbour(const Dims& shape) {
@@ -158,30 +158,31 @@ bool Drafter::draft_repeat() {
   statement_ = space_.program().body[below(space_.statements())];
   statement_.results.clear();
   role_ = role_of(statement_, dialect());
-  bool sound = role_ == Role::Pure && statement_.form == Form::Plain && !statement_.op->called;
+  bool is_repeatable = role_ == Role::Pure && statement_.form == Form::Plain && !statement_.op->called;
   for_each_name(statement_.args, [&](const Arg& arg) {
     const Variable& operand = space_.variable(arg.name());
-    sound = sound && !operand.doubtful && !operand.unsized;
+    is_repeatable = is_repeatable && !operand.unreliable && !operand.sized_by_data;
   });
-  return sound;
+  return is_repeatable;
 }
 
 bool Drafter::may_be_out(const Variable& variable) const {
   const TensorInfo& out = space_.info(variable.name);
-  bool apart = is_contiguous(out.layout) || (policy_.daring && !paddle() && !self_overlaps(out.layout));
-  apart = apart && (out.order_known || policy_.daring);
+  bool apart =
+      is_contiguous(out.layout) || (policy_.allow_refusals && !paddle() && !self_overlaps(out.layout));
+  apart = apart && (out.order_known || policy_.allow_refusals);
   for_each_name(statement_.args, [&](const Arg& arg) {
     const TensorInfo& operand = space_.info(arg.name());
     apart = apart && (operand.memory != out.memory ||
                       (statement_.op->has(kPointwise) && operand.object == out.object) ||
                       !overlaps(operand.layout, out.layout));
   });
-  return apart && !variable.unsized && !is_declined(variable.name);
+  return apart && !variable.sized_by_data && !is_forbidden_change(variable.name);
 }
 
 bool Drafter::choose_out() {
   statement_.form = Form::Plain;
-  const Outcome* plain = unsized_ ? nullptr : space_.check(statement_);
+  const Outcome* plain = subject_sized_by_data_ ? nullptr : space_.check(statement_);
   statement_.form = Form::Out;
   if (plain == nullptr) return false;
   const Layout wanted = plain->effects[0].layout;
@@ -347,7 +348,7 @@ NameId Drafter::derive_from_subject(const Dims& shape) {
 }
 
 // Appends a view or a copy of an existing tensor, or of a new argument.
-NameId Drafter::detour(DType dtype, const Dims& shape) {
+NameId Drafter::indirect_operand(DType dtype, const Dims& shape) {
   if (!has_room(1)) return kNoName;
   const int apart = changes_subject() ? subject_.memory : -1;
   NameId source = pick([&](const Variable& variable) {
@@ -366,11 +367,11 @@ bool Drafter::needs_operand(const Dims& shape) { return needs(!gave_up_ && numel
 
 Arg Drafter::tensor(DType dtype, const Dims& shape) {
   // If the subject's size depends on data, no other tensor is known to have the same size.
-  if (!needs_operand(shape) || !needs(!unsized_ || numel(shape) == 1)) return subject_name();
+  if (!needs_operand(shape) || !needs(!subject_sized_by_data_ || numel(shape) == 1)) return subject_name();
   NameId name = kNoName;
   if (changes_subject() && dtype == self().dtype && percent(policy_.self_reading))
     name = derive_from_subject(shape);
-  if (name == kNoName && percent(policy_.detours)) name = detour(dtype, shape);
+  if (name == kNoName && percent(policy_.indirect_operands)) name = indirect_operand(dtype, shape);
   if (name == kNoName) name = pick_operand(dtype, shape, [](NameId) { return true; });
   if (name == kNoName)
     name = add_argument(space_, choices_, dtype, shape, changes_subject() ? subject_.memory : -1);
@@ -387,7 +388,7 @@ Arg Drafter::peer(DType dtype, const Dims& shape) {
       dtype = other;
     }
   }
-  return tensor(dtype, unsized_                     ? Dims()
+  return tensor(dtype, subject_sized_by_data_       ? Dims()
                        : percent(policy_.broadcast) ? draw_smaller_shape(choices_, shape)
                                                     : shape);
 }
@@ -397,7 +398,7 @@ Arg Drafter::mask(const Dims& shape) {
 }
 
 Arg Drafter::divisor(DType dtype, const Dims& shape) {
-  if (!needs_operand(shape) || !needs(!unsized_)) return subject_name();
+  if (!needs_operand(shape) || !needs(!subject_sized_by_data_)) return subject_name();
   const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
     const std::optional<Array> value = space_.value(candidate);
     return value && std::ranges::all_of(value->data, [&](Number number) { return is_true(number, dtype); });
@@ -406,7 +407,7 @@ Arg Drafter::divisor(DType dtype, const Dims& shape) {
 }
 
 Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) {
-  if (!needs_operand(shape) || !needs(!unsized_)) return subject_name();
+  if (!needs_operand(shape) || !needs(!subject_sized_by_data_)) return subject_name();
   const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
     const std::optional<Array> value = space_.value(candidate);
     return is_integral(dtype) && value && (!distinct || value->numel() == 1) &&

@@ -63,7 +63,7 @@ class Drafter final : public Draw {
 
   bool changes_subject() const { return role_ >= Role::Write && statement_.form != Form::Out; }
   bool suits(const Variable& variable) const;
-  bool is_declined(NameId destination) const;
+  bool is_forbidden_change(NameId destination) const;
   bool clashes(const TensorInfo& operand) const;
   NameId choose_subject();
   bool fill_in(NameId subject);
@@ -73,7 +73,7 @@ class Drafter final : public Draw {
   NameId append_window(NameId source, const Dims& shape);
   NameId append_rearranged(NameId source);
   NameId derive_from_subject(const Dims& shape);
-  NameId detour(DType dtype, const Dims& shape);
+  NameId indirect_operand(DType dtype, const Dims& shape);
   bool may_be_out(const Variable& variable) const;
   bool choose_out();
   void choose_keywords();
@@ -92,7 +92,7 @@ class Drafter final : public Draw {
   Role role_ = Role::Pure;
   NameId subject_name_ = kNoName;
   TensorInfo subject_;
-  bool unsized_ = false;
+  bool subject_sized_by_data_ = false;
   bool nested_ = false;  // This drafter builds an operand for another drafter.
   bool wants_no_op_ = false;
   bool gave_up_ = false;

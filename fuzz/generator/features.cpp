@@ -42,9 +42,11 @@ bool same_value(const Arg& a, const Arg& b) {
          std::ranges::equal(a.items, b.items, same_value);
 }
 
-bool computes(const Act& act) { return act.effect != EffectKind::Views && act.effect < EffectKind::Updates; }
+bool computes(const Event& event) {
+  return event.effect != EffectKind::Views && event.effect < EffectKind::Updates;
+}
 
-bool is_repeat(const Act& earlier, const Act& later) {
+bool is_repeat(const Event& earlier, const Event& later) {
   return computes(earlier) && earlier.statement->op == later.statement->op &&
          std::ranges::equal(earlier.statement->args, later.statement->args, same_value);
 }
@@ -58,50 +60,50 @@ class FeatureFinder {
       : usage_(usage), observable_(observable), features_(features) {}
 
   void of_illegal(Precondition broken) {
-    const Act& act = usage_.acts.back();
-    const Op* op = act.statement->op;
-    const Form form = act.statement->form;
+    const Event& event = usage_.acts.back();
+    const Op* op = event.statement->op;
+    const Form form = event.statement->form;
     add("kind", kind_of(op), broken);
     if (broken != Precondition::DType) return;
     // Each op checks its dtypes for itself, while shapes and indices go through shared code.
-    const bool mixed = act.dtype != act.other_dtype;
-    add("dtype", kind_of(op), category(act.dtype), mixed);
+    const bool mixed = event.dtype != event.other_dtype;
+    add("dtype", kind_of(op), category(event.dtype), mixed);
     if (op->formula != nullptr)
-      add("promotion", op->formula->result, op->formula->exactness, form, category(act.dtype), mixed);
-    if (!mixed && form == Form::Plain) add("op and dtype", name_of(op), category(act.dtype));
+      add("promotion", op->formula->result, op->formula->exactness, form, category(event.dtype), mixed);
+    if (!mixed && form == Form::Plain) add("op and dtype", name_of(op), category(event.dtype));
   }
 
   void of_ops(bool dynamic) {
-    for (const Act& act : usage_.acts) {
-      if (!counts(act.shows)) continue;
-      const Statement& statement = *act.statement;
+    for (const Event& event : usage_.acts) {
+      if (!counts(event.shows)) continue;
+      const Statement& statement = *event.statement;
       const std::uint64_t op = combine(number_of(statement.op), static_cast<int>(statement.form));
-      add("op", op, act.idle, dynamic);
+      add("op", op, event.is_no_op, dynamic);
     }
   }
 
   // Vectorized code differs by dtype, and each op has its own handling of a constant that is out of range.
   void of_kernels() {
-    for (const Act& act : usage_.acts) {
-      if (!counts(act.shows) || act.effect == EffectKind::Views) continue;
-      const Op* op = act.statement->op;
-      if (act.is_long) add("long", kind_of(op), act.dtype);
-      if (std::ranges::any_of(act.statement->args, [&](const Arg& arg) {
-            return arg.is(Arg::Kind::Int) && category(act.dtype) == Category::Integer &&
-                   !in_range(act.dtype, arg.integer);
+    for (const Event& event : usage_.acts) {
+      if (!counts(event.shows) || event.effect == EffectKind::Views) continue;
+      const Op* op = event.statement->op;
+      if (event.is_long) add("long", kind_of(op), event.dtype);
+      if (std::ranges::any_of(event.statement->args, [&](const Arg& arg) {
+            return arg.is(Arg::Kind::Int) && category(event.dtype) == Category::Integer &&
+                   !in_range(event.dtype, arg.integer);
           }))
-        add("past the range", name_of(op), act.dtype);
+        add("past the range", name_of(op), event.dtype);
     }
   }
 
   void of_lowerings() {
-    for (const Act& act : usage_.acts) {
-      if (!counts(act.shows)) continue;
-      const auto op = number_of(act.statement->op);
+    for (const Event& event : usage_.acts) {
+      if (!counts(event.shows)) continue;
+      const auto op = number_of(event.statement->op);
       std::uint64_t given = 0;
-      for (const Arg& arg : act.statement->args) given = combine(given, static_cast<int>(arg.kind));
-      add("dtype of op", op, act.dtype);
-      add("layout of op", op, act.layout);
+      for (const Arg& arg : event.statement->args) given = combine(given, static_cast<int>(arg.kind));
+      add("dtype of op", op, event.dtype);
+      add("layout of op", op, event.layout);
       add("arguments of op", op, given);
     }
   }
@@ -109,17 +111,17 @@ class FeatureFinder {
   void of_writes() {
     for (const Touch& write : usage_.writes) {
       if (!counts(write.shows)) continue;
-      const Act& act = usage_.acts[write.step];
+      const Event& event = usage_.acts[write.step];
       const Path& path = write.path;
       const Place place = place_of(write.memory);
-      add("effect", act.effect, path.layout, place);
+      add("effect", event.effect, path.layout, place);
       if (path.view != nullptr) {
         add("view", kind_of(path.view), path.layout, place >= Place::Input,
-            act.effect == EffectKind::Relayouts);
+            event.effect == EffectKind::Relayouts);
       }
       // If a compiler replaces a result by its operand, a write to the result corrupts the operand.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
-        const Act& made = usage_.acts[maker];
+        const Event& made = usage_.acts[maker];
         add("made", made.effect, made.layout, reads_input(maker));
       }
     }
@@ -128,20 +130,20 @@ class FeatureFinder {
   void of_reads() {
     for (const Touch& read : usage_.reads) {
       if (!counts(read.shows)) continue;
-      const Act& act = usage_.acts[read.step];
-      add("layout", act.effect, read.path.layout, read.path.relaid, read.path.unawares);
-      if (read.path.layout >= LayoutKind::Repeating && act.effect != EffectKind::Views)
-        add("op and layout", kind_of(act.statement->op), read.path.layout);
+      const Event& event = usage_.acts[read.step];
+      add("layout", event.effect, read.path.layout, read.path.layout_changed, read.path.changed_via_alias);
+      if (read.path.layout >= LayoutKind::Repeating && event.effect != EffectKind::Views)
+        add("op and layout", kind_of(event.statement->op), read.path.layout);
       const Touch* before = write_before(read);
       const Touch* after = write_after(read);
       const Place place = place_of(read.memory);
       if (before != nullptr) {
         const EffectKind earlier = usage_.acts[before->step].effect;
-        add("read after", earlier, act.effect, place);
+        add("read after", earlier, event.effect, place);
         of_paths(*before, read);
       }
       // An in-place op reads its own destination, but that read is not a hazard for the next write.
-      if (after != nullptr && !(act.effect >= EffectKind::Updates && act.memory == read.memory))
+      if (after != nullptr && !(event.effect >= EffectKind::Updates && event.memory == read.memory))
         of_overwritten(read, before, *after);
     }
   }
@@ -154,8 +156,10 @@ class FeatureFinder {
           usage_.writes, [&](const Touch& write) { return write.memory == output.memory; });
       const bool twice = std::ranges::count(usage_.returns, output.memory, &Touch::memory) > 1;
       if (path.view != nullptr) {
-        add("layout", path.layout, path.root_layout, place, written, path.relaid, path.unawares);
-        add("view", kind_of(path.view), place, written, path.relaid, path.relaid && path.outer != nullptr);
+        add("layout", path.layout, path.root_layout, place, written, path.layout_changed,
+            path.changed_via_alias);
+        add("view", kind_of(path.view), place, written, path.layout_changed,
+            path.layout_changed && path.outer != nullptr);
         // With dynamic sizes, the compiler rebuilds a view of an argument in a different way.
         if (dynamic && place >= Place::Input) add("dynamic view", kind_of(path.view), path.layout);
       }
@@ -172,11 +176,11 @@ class FeatureFinder {
   // A compiler computes equal expressions once, which is wrong if a write comes between or follows.
   void of_repeats() {
     for (int step = 0; step < std::ssize(usage_.acts); ++step) {
-      const Act& later = usage_.acts[step];
+      const Event& later = usage_.acts[step];
       if (!computes(later) || !counts(later.shows)) continue;
       int first = 0;
       while (first < step && !is_repeat(usage_.acts[first], later)) ++first;
-      const Act& earlier = usage_.acts[first];
+      const Event& earlier = usage_.acts[first];
       if (first == step || !counts(earlier.shows)) continue;
       EffectKind between = EffectKind::Views;
       for (const Touch& read : usage_.reads) {
@@ -206,7 +210,7 @@ class FeatureFinder {
     features_.push_back(hash);
   }
 
-  bool counts(bool shows) const { return shows || !observable_; }
+  bool counts(bool is_observable) const { return is_observable || !observable_; }
 
   Place place_of(int memory) const {
     const Block& block = usage_.blocks[memory];
@@ -252,8 +256,8 @@ class FeatureFinder {
 
   // A read that must not see a later write.
   void of_overwritten(const Touch& read, const Touch* before, const Touch& after) {
-    const Act& reader = usage_.acts[read.step];
-    const Act& writer = usage_.acts[after.step];
+    const Event& reader = usage_.acts[read.step];
+    const Event& writer = usage_.acts[after.step];
     const bool input = place_of(read.memory) >= Place::Input;
     const bool feeds = (writer.sources >> (read.step & 63) & 1U) != 0;
     const bool escapes = place_of(reader.memory) != Place::Temporary;

@@ -20,7 +20,7 @@ constexpr int kMostAttempts = 10'000;
 void set_extra(Policy& policy, Extra extra, bool may_change_length) {
   policy.extra = extra;
   if (extra == Extra::None) return;
-  policy.special = false;
+  policy.special_values = false;
   if (may_change_length) policy.statements = std::clamp(policy.statements, 3, 9);
 }
 
@@ -36,7 +36,7 @@ struct Generator::State {
   Menu menu;
   Workspace space;
   Profile last;
-  std::optional<CalledOps> called;
+  std::optional<CalledOps> unmodelled_ops;
 
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
@@ -61,7 +61,7 @@ struct Generator::State {
          --tries) {
       choices.mark();
       if (space.statements() >= next_extra) {
-        const bool added = extra == Extra::CalledOps ? called->append(space, menu, choices)
+        const bool added = extra == Extra::CalledOps ? unmodelled_ops->append(space, menu, choices)
                                                      : append_custom_op(space, menu, choices);
         tries -= added ? 0 : 8;  // These attempts cost more than the others.
         if (added) next_extra = space.statements() + choices.below(5);
@@ -91,7 +91,7 @@ struct Generator::State {
     returns.reserve(kMost);
     for (auto variable = space.variables().rbegin();
          variable != space.variables().rend() && returns.size() < kMost; ++variable) {
-      if (variable->doubtful || !space.is_usable(variable->name)) continue;
+      if (variable->unreliable || !space.is_usable(variable->name)) continue;
       const bool unseen =
           !variable->used && (!variable->argument || !space.is_argument_object(variable->name));
       const bool spare = variable->argument && !variable->used && !was_written(*variable);
@@ -115,14 +115,15 @@ struct Generator::State {
     while (!policy.allows(policy.dtype))
       policy.dtype =
           kDTypes[(static_cast<std::size_t>(policy.dtype) + 1 + choices.below(3)) % kDTypes.size()];
-    policy.daring = policy.daring || menu.is_restricted();
+    policy.allow_refusals = policy.allow_refusals || menu.is_restricted();
     policy.data_dependent = policy.data_dependent || menu.is_restricted();
     return policy;
   }
 
   std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal) {
     space.reset(policy, policy.extra == Extra::CalledOps ? options.framework : nullptr);
-    if (policy.extra == Extra::CalledOps && !called) called.emplace(options.framework, options.dialect);
+    if (policy.extra == Extra::CalledOps && !unmodelled_ops)
+      unmodelled_ops.emplace(options.framework, options.dialect);
     add_first_arguments(choices);
     std::optional<Generated> generated = complete(choices, illegal);
     if (!generated) return generated;
@@ -197,14 +198,14 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
       choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.large);
   policy.statements = wanted.statements;
   set_extra(policy, wanted.extra, false);
-  if (wanted.trains) {
+  if (wanted.needs_gradients) {
     if (is_integral(policy.dtype) && policy.allows(DType::Float32)) policy.dtype = DType::Float32;
-    policy.special = false;
+    policy.special_values = false;
   }
   policy.warmup = wanted.warmup;
   policy.dynamic = wanted.dynamic;
-  set_daring(policy, state_->options.dialect, (wanted.risks & kDaring) != 0);
-  policy.data_dependent = (wanted.risks & kUnsized) != 0;
+  set_allow_refusals(policy, state_->options.dialect, (wanted.risks & kLikelyRefused) != 0);
+  policy.data_dependent = (wanted.risks & kSizedByData) != 0;
   // A warm-up matters most where the calls differ in how their arguments share memory.
   const bool views_inputs = wanted.views_inputs || wanted.warmup;
   policy.aliased_inputs = views_inputs && choices.percent(55);

@@ -35,9 +35,9 @@ bool is_stable(const Observation& seen);
 
 // Bit flags for the properties of a program that a compiler is likely to refuse.
 using Risks = unsigned;
-inline constexpr Risks kDaring = 1U << 0;   // See Policy::daring.
-inline constexpr Risks kUnsized = 1U << 1;  // A shape depends on data.
-inline constexpr Risks kTangled = 1U << 2;  // A write is hard to replay on the base of its view.
+inline constexpr Risks kLikelyRefused = 1U << 0;      // See Policy::allow_refusals.
+inline constexpr Risks kSizedByData = 1U << 1;        // A shape depends on data.
+inline constexpr Risks kIrregularAliasing = 1U << 2;  // A write is hard to replay on the base of its view.
 
 // The properties that decide how much a program costs to compile, and whether it can be packed with others.
 struct Profile {
@@ -50,7 +50,7 @@ struct Profile {
   Risks risks = 0;
   Extra extra = Extra::None;
 
-  bool trains = false;           // It will compute gradients, so most of its tensors have to be floats.
+  bool needs_gradients = false;  // It will compute gradients, so most of its tensors have to be floats.
   bool concentrated = false;     // A preference that doesn't affect the cost. See `concentrate` in policy.h.
   const Scope* scope = nullptr;  // If given, it replaces the generator's own scope.
 };

@@ -9,9 +9,9 @@ namespace conform {
 namespace {
 
 // Each method changes a draft in a way that may break a precondition. The engine then checks whether it did.
-class Saboteur {
+class PreconditionBreaker {
  public:
-  Saboteur(Workspace& space, Choices& choices, Statement& statement)
+  PreconditionBreaker(Workspace& space, Choices& choices, Statement& statement)
       : space_(space), choices_(choices), statement_(statement) {
     for_each_name(statement.args, [&](Arg& name) { tensors_.push_back(&name); });
   }
@@ -119,8 +119,8 @@ class Saboteur {
 }  // namespace
 
 bool append_illegal(Workspace& space, const Menu& menu, Choices& choices) {
-  constexpr std::array kWays = {&Saboteur::change_dtype, &Saboteur::change_shape, &Saboteur::change_index,
-                                &Saboteur::change_aliasing};
+  constexpr std::array kWays = {&PreconditionBreaker::change_dtype, &PreconditionBreaker::change_shape,
+                                &PreconditionBreaker::change_index, &PreconditionBreaker::change_aliasing};
   auto broken = static_cast<Precondition>(choices.below(kWays.size()));
   for (int tries = 1; tries <= 40; ++tries) {
     if (tries % 20 == 0) broken = Precondition::Shape;
@@ -131,7 +131,7 @@ bool append_illegal(Workspace& space, const Menu& menu, Choices& choices) {
     const Outcome* legal = space.check(statement);
     if (legal == nullptr) continue;
     const std::size_t results = drafter.names_results() ? legal->effects.size() : 0;
-    (Saboteur(space, choices, statement).*kWays[static_cast<std::size_t>(broken)])();
+    (PreconditionBreaker(space, choices, statement).*kWays[static_cast<std::size_t>(broken)])();
     if (!space.is_illegal(statement)) continue;
     space.append_illegal(std::move(statement), results);
     return true;

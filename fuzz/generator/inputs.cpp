@@ -13,7 +13,7 @@ NameId add_slice_of_input(Workspace& space, Choices& choices, DType dtype, const
   const std::vector<Input>& inputs = space.program().inputs;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Dims& room = inputs[i].value.shape;
-    if (inputs[i].value.dtype != dtype || room.size() != shape.size() || !space.is_pristine(i) ||
+    if (inputs[i].value.dtype != dtype || room.size() != shape.size() || !space.is_unchanged_input(i) ||
         space.info(inputs[i].name).memory == apart || !std::ranges::equal(shape, room, std::less_equal<>())) {
       continue;
     }
@@ -45,7 +45,7 @@ NameId add_strided(Workspace& space, Choices& choices, DType dtype, const Dims& 
                           .args = {Arg::of_name(base), Arg::of_int(0), Arg::of_int(shape.size() - 1)}});
 }
 
-NameId add_called_view(Workspace& space, const std::string& op, NameId source) {
+NameId add_unmodelled_view(Workspace& space, const std::string& op, NameId source) {
   if (source == kNoName) return kNoName;
   std::vector<std::string> names = {"a"};
   Statement view = parse_statement("b = " + op + "(a)", names, {.format = 2, .uses_table = false});
@@ -57,8 +57,8 @@ NameId add_called_view(Workspace& space, const std::string& op, NameId source) {
 // PyTorch stores a conjugation, and the negation of its imaginary part, as a flag that every op must respect.
 NameId add_lazily_signed(Workspace& space, Choices& choices, DType dtype, const Dims& shape) {
   const NameId base = space.add_input(draw_array(choices, space.policy(), DType::Complex64, shape), true);
-  const NameId conjugate = add_called_view(space, "conj", base);
-  return is_complex(dtype) ? conjugate : add_called_view(space, "imag", conjugate);
+  const NameId conjugate = add_unmodelled_view(space, "conj", base);
+  return is_complex(dtype) ? conjugate : add_unmodelled_view(space, "imag", conjugate);
 }
 
 }  // namespace

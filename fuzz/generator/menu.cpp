@@ -83,8 +83,8 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
     for (const auto& [entry, weight] : found[action]) {
       const int copies =
           restricted_ ? 1 : (2 * share * weight / std::max(totals[action], total * 2 / 3) + 1) / 2;
-      lots_[action].insert(lots_[action].end(), std::max(copies, 1),
-                           static_cast<std::uint16_t>(entries_.size()));
+      weighted_indices_[action].insert(weighted_indices_[action].end(), std::max(copies, 1),
+                                       static_cast<std::uint16_t>(entries_.size()));
       entries_.push_back(entry);
     }
   }
@@ -106,9 +106,9 @@ Action Menu::draw_action(Choices& choices, const Policy& policy) const {
 }
 
 Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
-  const std::vector<std::uint16_t>& lots = lots_[static_cast<int>(action)];
-  if (lots.empty()) return {};
-  const auto any = [&] { return &entries_[lots[choices.below(static_cast<int>(lots.size()))]]; };
+  const std::vector<std::uint16_t>& indices = weighted_indices_[static_cast<int>(action)];
+  if (indices.empty()) return {};
+  const auto any = [&] { return &entries_[indices[choices.below(static_cast<int>(indices.size()))]]; };
   for (int draws = 0; draws < kMostDraws; ++draws) {
     const Entry* entry = any();
     for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)

@@ -36,7 +36,8 @@ class Menu {
                   const std::vector<std::string>& only);
 
   std::vector<Entry> entries_;
-  std::array<std::vector<std::uint16_t>, kActions> lots_;  // Indices of entries, repeated by weight.
+  std::array<std::vector<std::uint16_t>, kActions>
+      weighted_indices_;  // Indices of entries, repeated by weight.
   bool restricted_;
 };
 

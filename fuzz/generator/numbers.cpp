@@ -89,8 +89,8 @@ std::vector<Constant> constants_of(Statement& statement) {
   return found;
 }
 
-bool work_out_a_constant(Rewriter& rewriter) {
-  rewriter.look();
+bool compute_one_constant(Rewriter& rewriter) {
+  rewriter.analyze();
   std::vector<int> lines;
   for (int line = 0; line < rewriter.lines(); ++line) {
     if (!constants_of(rewriter.program.body[line]).empty()) lines.push_back(line);
@@ -116,7 +116,7 @@ bool work_out_a_constant(Rewriter& rewriter) {
                                    rewriter.program.body[line].spelling != Spelling::Subscript;
   assign(needs_python_number ? add_changing_argument(rewriter) : draw_number(rewriter, line, reads_data));
   const Arg old = *constant().arg;
-  const Analysis& analysis = rewriter.look();
+  const Analysis& analysis = rewriter.analyze();
   const Array* value = analysis.after(first_statement(rewriter.program, Step::Phase::Call) + line - 1,
                                       intern(name, rewriter.program.names));
   if (value == nullptr) return false;
@@ -150,7 +150,7 @@ std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
 }
 
 bool add_numbers(Rewriter& rewriter) {
-  return work_out_a_constant(rewriter) && (rewriter.choices.percent(55) || work_out_a_constant(rewriter));
+  return compute_one_constant(rewriter) && (rewriter.choices.percent(55) || compute_one_constant(rewriter));
 }
 
 }  // namespace conform

@@ -25,13 +25,13 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.max_rank = choices.percent(10) ? 4 : 2 + choices.below(2);
   set_large(policy, choices, choices.percent(10));
   policy.empty = feature(4, 25);
-  policy.special = dialect == Dialect::Torch && choices.percent(8);
+  policy.special_values = dialect == Dialect::Torch && choices.percent(8);
 
   policy.no_op = 4 + feature(30, 36);
   policy.reuse = 55 + feature(50, 35);
   policy.self_reading = feature(35, 40);
   policy.broadcast = feature(50, 30);
-  policy.detours = feature(30, 45);
+  policy.indirect_operands = feature(30, 45);
   policy.revisits = feature(50, 55);
   policy.keywords = feature(25, 50);
   policy.repeats = feature(15, 25);
@@ -43,7 +43,7 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
   policy.dynamic = choices.percent(8);
   policy.returns_nothing = choices.percent(8);
   policy.returns_more = feature(45, 30);
-  set_daring(policy, dialect, choices.percent(6));
+  set_allow_refusals(policy, dialect, choices.percent(6));
   return policy;
 }
 
@@ -56,11 +56,11 @@ void set_large(Policy& policy, Choices& choices, bool large) {
   if (large && policy.second_large == 0 && choices.percent(10)) policy.large += 66;
 }
 
-void set_daring(Policy& policy, Dialect dialect, bool daring) {
-  policy.daring = daring;
+void set_allow_refusals(Policy& policy, Dialect dialect, bool allow_refusals) {
+  policy.allow_refusals = allow_refusals;
   // Only these programs may change an argument's layout or memory. They get many such statements, or the
   // change would need two rare features to coincide.
-  if (daring && dialect == Dialect::Torch) policy.actions[static_cast<int>(Action::Reshape)] = 8;
+  if (allow_refusals && dialect == Dialect::Torch) policy.actions[static_cast<int>(Action::Reshape)] = 8;
 }
 
 void concentrate(Policy& policy, Choices& choices) {
@@ -70,7 +70,7 @@ void concentrate(Policy& policy, Choices& choices) {
   if (choices.percent(25)) policy.actions[static_cast<int>(Action::Reshape)] = 8;
   if (choices.percent(25)) policy.no_op = 40;
   policy.self_reading = choices.percent(60) ? 65 : 15;
-  policy.detours = choices.percent(40) ? 45 : 10;
+  policy.indirect_operands = choices.percent(40) ? 45 : 10;
 }
 
 }  // namespace conform

@@ -15,7 +15,7 @@ inline constexpr int kActions = 4;
 // Which ops a program calls in addition to those of the op table.
 enum class Extra : std::uint8_t { None, CalledOps, CustomOps };
 
-// The probabilities and feature switches for generating one program. Each feature is off in most programs and
+// The probabilities and settings for generating one program. Each feature is off in most programs and
 // common in the rest, which reaches more combinations than an even mix would. Numbers are percentages unless
 // noted.
 struct Policy {
@@ -31,16 +31,16 @@ struct Policy {
   int large = 0;         // The size of one dimension, chosen to fill a vector register or loop tile; or 0.
   int second_large = 0;  // The size of a second such dimension, for two-dimensional tiling; or 0.
   int empty = 0;         // A tensor has no elements.
-  bool special = false;  // NaN, infinities, and integers at the ends of their range.
+  bool special_values = false;  // NaN, infinities, and integers at the ends of their range.
 
-  int no_op = 0;         // An op's arguments make it do nothing, as in `x * 1`.
-  int reuse = 0;         // An operand is an existing tensor.
-  int self_reading = 0;  // An operand is computed from the destination.
-  int broadcast = 0;     // An operand has fewer elements than the subject.
-  int detours = 0;       // An operand comes through a view or a copy that is made for it.
-  int revisits = 0;      // A write goes to memory that has been read.
-  int keywords = 0;      // Arguments are passed by keyword.
-  int repeats = 0;       // A statement repeats an earlier computation.
+  int no_op = 0;              // An op's arguments make it do nothing, as in `x * 1`.
+  int reuse = 0;              // An operand is an existing tensor.
+  int self_reading = 0;       // An operand is computed from the destination.
+  int broadcast = 0;          // An operand has fewer elements than the subject.
+  int indirect_operands = 0;  // An operand comes through a view or a copy that is made for it.
+  int revisits = 0;           // A write goes to memory that has been read.
+  int keywords = 0;           // Arguments are passed by keyword.
+  int repeats = 0;            // A statement repeats an earlier computation.
 
   int sliced_inputs = 0;  // An argument has an offset or non-contiguous strides.
   bool aliased_inputs = false;
@@ -53,7 +53,7 @@ struct Policy {
   // Allows what a compiler is likely to refuse: a change of an argument's shape, a strided `out=`, or in
   // Paddle a write to a tensor that has views. A few such programs check that the compiler really refuses
   // them.
-  bool daring = false;
+  bool allow_refusals = false;
 
   bool allows(DType wanted) const { return scope == nullptr || scope->dtypes.has(wanted); }
   bool allows(const Statement& statement) const { return scope == nullptr || !scope->skips(statement); }
@@ -63,7 +63,7 @@ struct Policy {
 Policy draw_policy(Choices& choices, Dialect dialect, int statements);
 
 void set_large(Policy& policy, Choices& choices, bool large);
-void set_daring(Policy& policy, Dialect dialect, bool daring);
+void set_allow_refusals(Policy& policy, Dialect dialect, bool allow_refusals);
 
 // Biases the policy towards statements that use the same memory, reading what was written and writing what
 // was read.

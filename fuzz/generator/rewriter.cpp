@@ -10,7 +10,7 @@
 
 namespace conform {
 
-const Analysis& Rewriter::look() {
+const Analysis& Rewriter::analyze() {
   std::ranges::sort(program.inputs, {}, [&](const Input& input) { return program.names[input.name]; });
   program = analysis_.emplace(program, dialect, true).program();
   return *analysis_;

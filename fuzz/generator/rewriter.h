@@ -24,7 +24,7 @@ class Rewriter {
       : program(std::move(program)), dialect(dialect), choices(choices) {}
 
   // Converts the program to single-assignment form and analyses it.
-  const Analysis& look();
+  const Analysis& analyze();
   const Analysis::Action& action(int line) const { return analysis_.value().action(statement_of(line)); }
   int lines() const { return static_cast<int>(program.body.size()); }
 

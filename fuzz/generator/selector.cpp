@@ -8,7 +8,7 @@ namespace {
 // The share of candidates that concentrate on the same memory. The others keep long chains of pure ops
 // possible.
 constexpr int kConcentratedPercent = 70;
-constexpr int kCandidatesIfAsking = 2;  // Each one needs several calls to the framework.
+constexpr int kCandidatesWithUnmodelledOps = 2;  // Each one needs several calls to the framework.
 constexpr int kSpareDraws = 64;
 constexpr int kSpareBatch = 8;
 constexpr int kIllegalStatements = 2;
@@ -23,18 +23,18 @@ Selector::Selector(const GeneratorOptions& generator, const SelectionOptions& se
       seed_(seed),
       generator_(generator),
       tracer_(generator.dialect),
-      sent_(kCounts) {}
+      times_selected_(kCounts) {}
 
 Selector::Candidate Selector::candidate_of(Generated generated) {
   Candidate candidate{std::move(generated)};
-  if (!scores()) return candidate;
+  if (!uses_scores()) return candidate;
   const auto& [program, reference] = candidate.generated;
   const bool illegal = reference.status == Reference::Status::Illegal;
   const selection::Usage& usage = tracer_.trace(program, illegal);
   find_features(program, reference, usage, options_.observable, candidate.features);
   if (options_.lowerings && !illegal) add_lowering_features(usage, options_.observable, candidate.features);
   for (const selection::Feature feature : candidate.features)
-    candidate.worth += 1 / (1.0 + sent_[feature % kCounts]);
+    candidate.score += 1 / (1.0 + times_selected_[feature % kCounts]);
   return candidate;
 }
 
@@ -47,13 +47,13 @@ std::vector<Selector::Candidate> Selector::draw(Profile profile, int count, Choi
     if (std::optional<Generated> generated = generator_.generate_like(profile, choices))
       candidates.push_back(candidate_of(std::move(*generated)));
   }
-  std::ranges::stable_sort(candidates, std::greater<>(), &Candidate::worth);
+  std::ranges::stable_sort(candidates, std::greater<>(), &Candidate::score);
   return candidates;
 }
 
-Generated Selector::send(Candidate& winner) {
+Generated Selector::take(Candidate& winner) {
   for (const selection::Feature feature : winner.features)
-    sent_[feature % kCounts] += options_.novelty ? 1 : 0;
+    times_selected_[feature % kCounts] += options_.novelty ? 1 : 0;
   return std::move(winner.generated);
 }
 
@@ -69,33 +69,34 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
   if (!constructs.empty()) {
     profile.illegal = false;
     profile.risks = 0;
-    profile.trains = constructs.contains(Construct::Gradients);
-    if (profile.trains && profile.extra == Extra::CustomOps)
+    profile.needs_gradients = constructs.contains(Construct::Gradients);
+    if (profile.needs_gradients && profile.extra == Extra::CustomOps)
       profile.extra = Extra::None;  // Custom ops have no backward.
     if (!has_fixed_length_) profile.statements = std::min(profile.statements, kStatementsBesideConstructs);
   }
   // The statements before an illegal one are wasted compile time.
-  if (profile.illegal && scores() && !has_fixed_length_)
+  if (profile.illegal && uses_scores() && !has_fixed_length_)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
-  const bool asks = profile.extra == Extra::CalledOps;
+  const bool asks_framework = profile.extra == Extra::CalledOps;
   std::vector<Candidate> first = draw(profile,
-                                      !scores() ? 0
-                                      : asks    ? kCandidatesIfAsking
-                                                : options_.candidates,
+                                      !uses_scores()   ? 0
+                                      : asks_framework ? kCandidatesWithUnmodelledOps
+                                                       : options_.candidates,
                                       choices);
   if (first.empty() && narrower != nullptr) first = draw(profile, kSpareBatch, choices);
-  if (first.empty() || (asks && narrower == nullptr)) first.push_back(candidate_of(std::move(uniform)));
-  std::ranges::stable_sort(first, std::greater<>(), &Candidate::worth);
-  const auto is_welcome = [&](Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
-  if (const auto best = std::ranges::find_if(first, is_welcome); best != first.end()) return send(*best);
+  if (first.empty() || (asks_framework && narrower == nullptr))
+    first.push_back(candidate_of(std::move(uniform)));
+  std::ranges::stable_sort(first, std::greater<>(), &Candidate::score);
+  const auto is_accepted = [&](Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
+  if (const auto best = std::ranges::find_if(first, is_accepted); best != first.end()) return take(*best);
 
-  const int batch = scores() ? kSpareBatch : 1;
-  for (int drawn = 0; drawn < (asks ? kSpareBatch : kSpareDraws); drawn += batch) {
+  const int batch = uses_scores() ? kSpareBatch : 1;
+  for (int drawn = 0; drawn < (asks_framework ? kSpareBatch : kSpareDraws); drawn += batch) {
     std::vector<Candidate> spare = draw(profile, batch, choices);
-    if (const auto best = std::ranges::find_if(spare, is_welcome); best != spare.end()) return send(*best);
+    if (const auto best = std::ranges::find_if(spare, is_accepted); best != spare.end()) return take(*best);
   }
-  return send(first.front());
+  return take(first.front());
 }
 
 }  // namespace conform

@@ -37,20 +37,21 @@ class Selector {
   struct Candidate {
     Generated generated;
     std::vector<selection::Feature> features;
-    double worth = 0;
+    double score = 0;
   };
 
-  bool scores() const { return options_.candidates > 1 && (options_.observable || options_.novelty); }
+  bool uses_scores() const { return options_.candidates > 1 && (options_.observable || options_.novelty); }
   Candidate candidate_of(Generated generated);
   std::vector<Candidate> draw(Profile profile, int count, Choices& choices);
-  Generated send(Candidate& winner);
+  Generated take(Candidate& winner);
 
   const SelectionOptions options_;
   const bool has_fixed_length_;
   const std::uint64_t seed_;
   Generator generator_;
   selection::UsageTracer tracer_;
-  std::vector<std::uint32_t> sent_;  // How often each feature was selected. Colliding hashes share a count.
+  std::vector<std::uint32_t>
+      times_selected_;  // How often each feature was selected. Colliding hashes share a count.
 };
 
 }  // namespace conform

@@ -28,12 +28,12 @@ class Training {
   bool run() {
     if (choices_.percent(30)) update_argument();
     choose_leaves();
-    if (choices_.percent(45) || !has_gradients(program_)) weigh_result();
+    if (choices_.percent(45) || !has_gradients(program_)) multiply_by_weight();
     if (!has_gradients(program_)) return false;
     if (choices_.percent(12)) detach_intermediate();
-    if (choices_.percent(12) && rewriter_.dialect == Dialect::Torch) apply_function();
+    if (choices_.percent(12) && rewriter_.dialect == Dialect::Torch) call_autograd_function();
     if (choices_.percent(20)) return_alias();
-    protect_writes();
+    wrap_writes_in_no_grad();
     if (choices_.percent(25)) write_after_call();
     if (choices_.percent(10) && program_.warmup.empty()) program_.warmup.push_back(program_.args);
     program_.backward = true;
@@ -47,7 +47,7 @@ class Training {
   }
 
   std::optional<Rewriter::Tensor> pick_result() {
-    rewriter_.look();
+    rewriter_.analyze();
     std::vector<Rewriter::Tensor> tensors = rewriter_.tensors_before(rewriter_.lines());
     std::erase_if(tensors,
                   [&](const auto& tensor) { return std::ranges::count(program_.returns, tensor.id) == 0; });
@@ -63,7 +63,7 @@ class Training {
   // Writes to an argument. This resembles a buffer update or, if the argument becomes a leaf, an optimizer
   // step.
   void update_argument() {
-    rewriter_.look();
+    rewriter_.analyze();
     const int line = choices_.percent(60) ? rewriter_.lines() : choices_.below(rewriter_.lines() + 1);
     if (const auto argument = pick_float(rewriter_.tensors_before(0)))
       rewriter_.insert(line, {write_to(argument->name)});
@@ -75,7 +75,7 @@ class Training {
   }
 
   void choose_leaves() {
-    const Analysis& analysis = rewriter_.look();
+    const Analysis& analysis = rewriter_.analyze();
     std::vector<std::string> copies;
     for (Input& input : program_.inputs) {
       bool written = false;
@@ -97,7 +97,7 @@ class Training {
   }
 
   // Multiplies a result by a new weight, because a product saves its operands for backward.
-  void weigh_result() {
+  void multiply_by_weight() {
     const auto result = pick_result();
     if (!result) return;
     const std::string weight = rewriter_.add_argument(
@@ -114,7 +114,7 @@ class Training {
   }
 
   void change_intermediate(const std::string& form) {
-    rewriter_.look();
+    rewriter_.analyze();
     const int line = choices_.below(rewriter_.lines());
     if (const auto result = pick_float(rewriter_.results_of(line)))
       rewriter_.insert(line + 1, {fmt::format(fmt::runtime(form), result->name)});
@@ -124,7 +124,7 @@ class Training {
 
   // Calls a custom autograd function. Its backward is deliberately not the derivative of its forward, so a
   // compiler that ignores the custom backward gets a different gradient.
-  void apply_function() {
+  void call_autograd_function() {
     const bool marks_dirty = choices_.percent(60);
     const std::string result = marks_dirty ? "p" : "q";
     CustomOpText text{.args = {"p"}, .backward = {"return grad * 3"}};
@@ -157,25 +157,25 @@ class Training {
     });
   }
 
-  void protect_writes() {
-    const Analysis& analysis = rewriter_.look();
+  void wrap_writes_in_no_grad() {
+    const Analysis& analysis = rewriter_.analyze();
     const int by_choice = choices_.percent(25) ? 25 : 0;
     for (int line = rewriter_.lines() - 1; line >= 0; --line) {
-      const bool has_to = has_out(program_.body[line]) ||
-                          std::ranges::any_of(rewriter_.action(line).changes,
-                                              [&](NameId name) { return is_in_leaf(analysis, name); });
-      if (has_to || choices_.percent(by_choice))
+      const bool needs_no_grad = has_out(program_.body[line]) ||
+                                 std::ranges::any_of(rewriter_.action(line).changes,
+                                                     [&](NameId name) { return is_in_leaf(analysis, name); });
+      if (needs_no_grad || choices_.percent(by_choice))
         rewriter_.replace(line, line + 1, {"with no_grad():", rewriter_.text_of(line, line + 1, 4).at(0)});
     }
   }
 
   void write_after_call() {
-    rewriter_.look();
+    rewriter_.analyze();
     const auto tensor = choices_.percent(40) ? pick_result() : pick_float(rewriter_.tensors_before(0));
     if (!tensor) return;
-    const bool has_to = is_in_leaf(rewriter_.look(), tensor->id);
+    const bool needs_no_grad = is_in_leaf(rewriter_.analyze(), tensor->id);
     program_.after = parse_lines(
-        "after", {(has_to || choices_.percent(15) ? "with no_grad(): " : "") + write_to(tensor->name)},
+        "after", {(needs_no_grad || choices_.percent(15) ? "with no_grad(): " : "") + write_to(tensor->name)},
         program_);
   }
 

@@ -40,7 +40,7 @@ std::uint64_t unordered_digest(const Array& array) {
   return sum;
 }
 
-EffectKind deed_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
+EffectKind kind_of_write(const Statement& statement, const Effect& effect, const Layout& destination,
                          bool reads_others) {
   const Op& op = *statement.op;
   if (has_out(statement)) return EffectKind::Outputs;
@@ -57,16 +57,16 @@ const Usage& UsageTracer::trace(const Case& program, bool illegal) {
   enter(program);
   for (const Statement& statement : program.body) {
     if (illegal && &statement == &program.body.back()) {
-      begin_act(statement);
+      begin_event(statement);
       return usage_;
     }
     run(statement);
   }
   for (const NameId name : program.returns) {
-    usage_.returns.push_back(touch(name, machine_.tensor(name)));
+    usage_.returns.push_back(access_of(name, machine_.tensor(name)));
     usage_.returns.back().step = static_cast<int>(usage_.acts.size());
   }
-  find_what_shows();
+  mark_observable();
   return usage_;
 }
 
@@ -124,22 +124,22 @@ void UsageTracer::compare_warmup(const Case& program) {
   }
 }
 
-Act& UsageTracer::begin_act(const Statement& statement) {
-  Act& act = usage_.acts.emplace_back(Act{&statement});
+Event& UsageTracer::begin_event(const Statement& statement) {
+  Event& event = usage_.acts.emplace_back(Event{&statement});
   bool first = true;
   for_each_name(statement.args, [&](const Arg& arg) {
     const Layout& layout = machine_.tensor(arg.name()).layout;
-    act.other_dtype = layout.dtype;
+    event.other_dtype = layout.dtype;
     if (!std::exchange(first, false)) return;
-    act.dtype = layout.dtype;
-    act.is_long = layout.numel() >= kVectorLength && std::ranges::max(layout.shape) >= kVectorLength;
-    act.layout = paths_[arg.name()].layout;
+    event.dtype = layout.dtype;
+    event.is_long = layout.numel() >= kVectorLength && std::ranges::max(layout.shape) >= kVectorLength;
+    event.layout = paths_[arg.name()].layout;
   });
-  return act;
+  return event;
 }
 
 void UsageTracer::run(const Statement& statement) {
-  Act& act = begin_act(statement);
+  Event& event = begin_event(statement);
   const Outcome& outcome = machine_.prepare(statement);
   if (outcome.effects.empty()) return machine_.commit(statement);
   const Effect& effect = outcome.effects.front();
@@ -162,42 +162,42 @@ void UsageTracer::run(const Statement& statement) {
     // A partial write loads its destination only to keep the rest of it.
     if (!fresh && read.name == effect.tensor && statement.op->has(kOverwrites)) continue;
     reads_others = true;
-    usage_.reads.push_back(touch(read.name, read.info));
-    act.sources |= usage_.blocks[read.info.memory].sources;
+    usage_.reads.push_back(access_of(read.name, read.info));
+    event.sources |= usage_.blocks[read.info.memory].sources;
     if (!fresh || read.info.layout.shape != effect.value.shape ||
         read.info.layout.dtype != effect.value.dtype)
       continue;
     const Array operand = machine_.load(read.info);
-    act.idle = act.idle || operand.data == effect.value.data;
+    event.is_no_op = event.is_no_op || operand.data == effect.value.data;
     shuffles = shuffles || unordered_digest(operand) == unordered_digest(effect.value);
   }
 
   if (fresh) {
     const std::vector<Number>& data = effect.value.data;
-    act.flat = data.size() > 1 && std::ranges::count(data, data.front()) == std::ssize(data);
-    act.idle = act.idle && !act.flat;
-    act.effect = !reads_others                                             ? EffectKind::Makes
-                 : act.idle                                                ? EffectKind::Copies
-                 : statement.op->has(kPointwise)                           ? EffectKind::Maps
-                 : shuffles                                                ? EffectKind::Shuffles
-                 : step_.reads[0].info.layout.shape == effect.layout.shape ? EffectKind::Mixes
-                                                                           : EffectKind::Computes;
+    event.is_uniform = data.size() > 1 && std::ranges::count(data, data.front()) == std::ssize(data);
+    event.is_no_op = event.is_no_op && !event.is_uniform;
+    event.effect = !reads_others                                             ? EffectKind::Makes
+                   : event.is_no_op                                          ? EffectKind::Copies
+                   : statement.op->has(kPointwise)                           ? EffectKind::Maps
+                   : shuffles                                                ? EffectKind::Shuffles
+                   : step_.reads[0].info.layout.shape == effect.layout.shape ? EffectKind::Mixes
+                                                                             : EffectKind::Computes;
   } else if (usage_.writes.size() > old_writes) {
-    act.effect = deed_of_write(statement, effect, before, reads_others);
-    act.idle = usage_.writes[old_writes].changed == 0;
+    event.effect = kind_of_write(statement, effect, before, reads_others);
+    event.is_no_op = usage_.writes[old_writes].changed == 0;
   } else {
-    act.effect = effect.kind == Effect::Kind::Relayout ? EffectKind::Relayouts : EffectKind::Views;
-    act.idle = step_.products.front().info.layout == before;
+    event.effect = effect.kind == Effect::Kind::Relayout ? EffectKind::Relayouts : EffectKind::Views;
+    event.is_no_op = step_.products.front().info.layout == before;
   }
-  act.memory = step_.products.front().info.memory;
-  act.results = static_cast<int>(step_.products.size());
-  for (const Product& product : step_.products) note_product(act, product, source, before);
+  event.memory = step_.products.front().info.memory;
+  event.results = static_cast<int>(step_.products.size());
+  for (const Product& product : step_.products) note_product(event, product, source, before);
 }
 
 void UsageTracer::note_write(const Effect& effect) {
   TensorInfo region = machine_.tensor(effect.tensor);
   if (effect.kind == Effect::Kind::Write) region.layout = effect.layout;
-  Touch& write = usage_.writes.emplace_back(touch(effect.tensor, region, effect.touched));
+  Touch& write = usage_.writes.emplace_back(access_of(effect.tensor, region, effect.touched));
   write.changed = write.cells;
   if (effect.kind != Effect::Kind::Write) return;
   try {
@@ -209,7 +209,7 @@ void UsageTracer::note_write(const Effect& effect) {
   }
 }
 
-void UsageTracer::note_product(const Act& act, const Product& product, const Path& source,
+void UsageTracer::note_product(const Event& event, const Product& product, const Path& source,
                                const Layout& before) {
   const int step = static_cast<int>(usage_.acts.size()) - 1;
   const TensorInfo& info = product.info;
@@ -219,28 +219,30 @@ void UsageTracer::note_product(const Act& act, const Product& product, const Pat
     usage_.blocks.back() = {.maker = step, .dtype = info.layout.dtype};
     path = {.root = product.name};
   } else if (product.kind == Effect::Kind::Write) {
-    if (act.effect == EffectKind::Batches || act.statement->op->called) path = paths_[product.name];
+    if (event.effect == EffectKind::Batches || event.statement->op->called) path = paths_[product.name];
   } else {
     path.layout = info.layout != before               ? layout_kind_of(info)
                   : source.layout == LayoutKind::Base ? LayoutKind::Alias
                                                       : source.layout;
-    path.outer = std::exchange(path.view, act.statement->op);
+    path.outer = std::exchange(path.view, event.statement->op);
     path.step = step;
-    path.relaid = product.kind == Effect::Kind::Relayout;
-    path.unawares = false;
+    path.layout_changed = product.kind == Effect::Kind::Relayout;
+    path.changed_via_alias = false;
   }
-  if (act.effect != EffectKind::Views) usage_.blocks[info.memory].sources |= act.sources | bit(step);
+  if (event.effect != EffectKind::Views) usage_.blocks[info.memory].sources |= event.sources | bit(step);
   if (product.name != kNoName) paths_[product.name] = path;
-  if (act.effect != EffectKind::Relayouts) return;
-  usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !act.idle});
+  if (event.effect != EffectKind::Relayouts) return;
+  usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !event.is_no_op});
   for (const Access& other : step_.rebound) {
     if (other.info.object != info.object) continue;
     paths_[other.name] = path;
-    paths_[other.name].unawares = other.name != product.name && other.name != act.statement->args[0].name();
+    paths_[other.name].changed_via_alias =
+        other.name != product.name && other.name != event.statement->args[0].name();
   }
 }
 
-Touch UsageTracer::touch(NameId name, const TensorInfo& info, const std::vector<std::uint8_t>& only) const {
+Touch UsageTracer::access_of(NameId name, const TensorInfo& info,
+                             const std::vector<std::uint8_t>& only) const {
   return {.step = static_cast<int>(usage_.acts.size()) - 1,
           .memory = info.memory,
           .path = paths_[name],
@@ -258,7 +260,7 @@ LayoutKind UsageTracer::layout_kind_of(const TensorInfo& info) const {
 }
 
 // Works backwards from what the caller sees, which is the whole of each input and the returned tensors.
-void UsageTracer::find_what_shows() {
+void UsageTracer::mark_observable() {
   const auto need = [&](const Touch& read) {
     usage_.blocks[read.memory].needed |= read.cells;
     if (read.path.step >= 0) usage_.acts[read.path.step].shows = true;
@@ -270,24 +272,24 @@ void UsageTracer::find_what_shows() {
   auto read = usage_.reads.rbegin();
   auto write = usage_.writes.rbegin();
   for (int step = static_cast<int>(usage_.acts.size()) - 1; step >= 0; --step) {
-    Act& act = usage_.acts[step];
-    for (int memory = act.memory; memory < act.memory + act.results && memory < std::ssize(usage_.blocks);
-         ++memory) {
+    Event& event = usage_.acts[step];
+    for (int memory = event.memory;
+         memory < event.memory + event.results && memory < std::ssize(usage_.blocks); ++memory) {
       const Block& block = usage_.blocks[memory];
-      act.shows = act.shows || (block.maker == step && (block.needed != 0 || block.returned));
+      event.shows = event.shows || (block.maker == step && (block.needed != 0 || block.returned));
     }
     for (; write != usage_.writes.rend() && write->step == step; ++write) {
       Block& block = usage_.blocks[write->memory];
       const bool seen =
-          act.effect == EffectKind::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
-      act.shows = act.shows || seen;
+          event.effect == EffectKind::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
+      event.shows = event.shows || seen;
       write->shows =
-          act.effect == EffectKind::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;
+          event.effect == EffectKind::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;
       if (seen && write->path.step >= 0) usage_.acts[write->path.step].shows = true;
       block.needed &= ~write->cells;
     }
     for (; read != usage_.reads.rend() && read->step == step; ++read) {
-      read->shows = act.shows && !act.flat;
+      read->shows = event.shows && !event.is_uniform;
       if (read->shows) need(*read);
     }
   }

@@ -54,8 +54,8 @@ struct Path {
   const Op* view = nullptr;                   // The last op of the chain.
   const Op* outer = nullptr;                  // The op before the last.
   int step = -1;                              // The step at which the last op ran.
-  bool relaid = false;                        // The last op changed the layout in place.
-  bool unawares = false;  // That change was made through another name for the same object.
+  bool layout_changed = false;                // The last op changed the layout in place.
+  bool changed_via_alias = false;  // That change was made through another name for the same object.
 };
 
 // One read, write or return of a tensor.
@@ -69,15 +69,15 @@ struct Touch {
 };
 
 // What one statement did when it ran.
-struct Act {
+struct Event {
   const Statement* statement = nullptr;
   EffectKind effect = EffectKind::Views;
   DType dtype = DType::Float32;          // The dtype of the first tensor operand.
   DType other_dtype = DType::Float32;    // The dtype of the last tensor operand.
   LayoutKind layout = LayoutKind::Base;  // The layout of the first tensor operand.
   bool is_long = false;                  // The first tensor operand fills a vector register.
-  bool idle = false;                     // It changes no value and no layout.
-  bool flat = false;                     // Its result's elements are all equal, which hides mistakes.
+  bool is_no_op = false;                 // It changes no value and no layout.
+  bool is_uniform = false;               // Its result's elements are all equal, which hides mistakes.
   bool shows = false;                    // Its result affects what the caller sees.
   int memory = -1;                       // The block of its first result.
   int results = 0;            // How many results it has. New ones lie in consecutive blocks from `memory`.
@@ -95,7 +95,7 @@ struct Block {
 
 // Which elements each statement of a call read and changed, and whether the caller can observe that.
 struct Usage {
-  std::vector<Act> acts;  // In an illegal program, the last one was not run.
+  std::vector<Event> acts;  // In an illegal program, the last one was not run.
   std::vector<Touch> reads;
   std::vector<Touch> writes;
   std::vector<Touch> returns;
@@ -119,13 +119,13 @@ class UsageTracer {
  private:
   void enter(const Case& program);
   void compare_warmup(const Case& program);
-  Act& begin_act(const Statement& statement);
+  Event& begin_event(const Statement& statement);
   void run(const Statement& statement);
   void note_write(const Effect& effect);
-  void note_product(const Act& act, const Product& product, const Path& source, const Layout& before);
-  Touch touch(NameId name, const TensorInfo& info, const std::vector<std::uint8_t>& only = {}) const;
+  void note_product(const Event& event, const Product& product, const Path& source, const Layout& before);
+  Touch access_of(NameId name, const TensorInfo& info, const std::vector<std::uint8_t>& only = {}) const;
   LayoutKind layout_kind_of(const TensorInfo& info) const;
-  void find_what_shows();
+  void mark_observable();
 
   Interpreter machine_;
   Step step_;

@@ -65,7 +65,7 @@ Array draw_array(Choices& choices, const Policy& policy, DType dtype, const Dims
   const bool unit = kind == 9 && is_float(dtype);
   const bool positive = kind < 4 || unit || dtype == DType::UInt8;
   const double step = unit ? 0.125 : kind % 3 == 2 && !is_integral(dtype) ? 0.5 : 1;
-  const int specials = policy.special && !is_complex(dtype) ? 20 : 0;
+  const int specials = policy.special_values && !is_complex(dtype) ? 20 : 0;
   return filled(choices, dtype, shape, [&](Choices& data) {
     if (!data.percent(specials)) return step * data.between(positive ? 1 : -9, unit ? 7 : 9);
     return is_float(dtype) ? special_value(data) : static_cast<double>(extreme_integer(data, dtype));
@@ -95,12 +95,13 @@ Array draw_whole_numbers(Choices& choices, DType dtype, const Dims& shape, std::
 Arg draw_scalar(Choices& choices, const Policy& policy, DType like) {
   if (like == DType::Bool) return Arg::of_bool(choices.below(2) == 0);
   // The engine knows which ops take a number that is past the range.
-  if (policy.special && is_integral(like) && choices.percent(40))
+  if (policy.special_values && is_integral(like) && choices.percent(40))
     return Arg::of_int(extreme_integer(choices, like) * choices.between(1, 2));
   constexpr std::array kValues = {2, 3, 1, 5, 0, 7, -1, -2, -4};
   const int value = kValues[choices.below(like == DType::UInt8 ? 6 : kValues.size())];
   if (is_integral(like) || choices.percent(50)) return Arg::of_int(value);
-  if (policy.special && is_float(like) && choices.percent(15)) return Arg::of_float(special_value(choices));
+  if (policy.special_values && is_float(like) && choices.percent(15))
+    return Arg::of_float(special_value(choices));
   return Arg::of_float(choices.percent(50) ? value / 2.0 : value);
 }
 

@@ -32,7 +32,7 @@ void Workspace::reset(const Policy& policy, std::shared_ptr<Framework> framework
   program_.inputs.reserve(6);
   program_.body.reserve(policy.statements + 2);
   variables_.clear();
-  given_.clear();
+  input_objects_.clear();
   argument_objects_.clear();
   read_memories_.clear();
   written_memories_.clear();
@@ -49,7 +49,7 @@ const Workspace::Variable& Workspace::variable(NameId name) const {
   return *std::ranges::find(variables_, name, &Variable::name);
 }
 
-bool Workspace::is_daring(const Statement& statement, Role role, NameId destination) const {
+bool Workspace::is_likely_refused(const Statement& statement, Role role, NameId destination) const {
   if (dialect_ == Dialect::Paddle) return statement.spelling != Spelling::Subscript && has_views(destination);
   // A tracer recognizes an argument under its own name, but not in the result of an op that returned it
   // unchanged. However, it never lets an op choose new strides for an argument, under any name.
@@ -57,13 +57,13 @@ bool Workspace::is_daring(const Statement& statement, Role role, NameId destinat
          (statement.op->has(kSeesLayout) ? is_argument_object(destination) : variable(destination).argument);
 }
 
-bool Workspace::is_daring(const Statement& statement, const Effect& change) const {
+bool Workspace::is_likely_refused(const Statement& statement, const Effect& change) const {
   const TensorInfo& changed = info(change.tensor);
   const Role role = !statement.op->called                ? role_of(statement, dialect_)
                     : change.kind == Effect::Kind::Write ? Role::Write
                                                          : Role::Metadata;
   return (has_out(statement) && !(is_contiguous(changed.layout) && changed.order_known)) ||
-         is_daring(statement, role, change.tensor);
+         is_likely_refused(statement, role, change.tensor);
 }
 
 bool Workspace::has_views(NameId name) const {
@@ -83,11 +83,11 @@ std::optional<Array> Workspace::value(NameId name) const {
   }
 }
 
-bool Workspace::is_pristine(std::size_t index) const {
+bool Workspace::is_unchanged_input(std::size_t index) const {
   const Input& input = program_.inputs[index];
   const TensorInfo& now = info(input.name);
-  return now.object == given_[index].object && now.memory == given_[index].memory && is_usable(input.name) &&
-         now.layout == contiguous_layout(input.value.dtype, input.value.shape);
+  return now.object == input_objects_[index].object && now.memory == input_objects_[index].memory &&
+         is_usable(input.name) && now.layout == contiguous_layout(input.value.dtype, input.value.shape);
 }
 
 NameId Workspace::add_name(char letter, int& counter) {
@@ -101,7 +101,7 @@ NameId Workspace::add_input(Array value, bool hidden) {
   program_.names.emplace_back(1, kInputNames[program_.inputs.size()]);
   machine_.bind_input(name, value);
   program_.inputs.push_back({name, std::move(value)});
-  given_.push_back({info(name).object, info(name).memory});
+  input_objects_.push_back({info(name).object, info(name).memory});
   if (!hidden) {
     variables_.push_back({.name = name, .argument = true});
     argument_objects_.push_back(info(name).object);
@@ -124,7 +124,7 @@ NameId Workspace::add_setup(Statement view) {
   view.results = {name};
   machine_.commit(view);
   program_.setup.push_back(std::move(view));
-  variables_.push_back({.name = name, .argument = true, .doubtful = retyped && !value(name)});
+  variables_.push_back({.name = name, .argument = true, .unreliable = retyped && !value(name)});
   argument_objects_.push_back(info(name).object);
   return name;
 }
@@ -135,12 +135,13 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
     return false;
   if (effect.kind == Effect::Kind::Rebind) {
     const TensorInfo& old = info(effect.tensor);
-    if (std::ranges::any_of(
-            given_, [&](Given input) { return input.memory == old.memory && input.object != old.object; }))
+    if (std::ranges::any_of(input_objects_, [&](InputObject input) {
+          return input.memory == old.memory && input.object != old.object;
+        }))
       return false;
   }
   const Doubt doubt = effect.value.doubt;
-  if (doubt < Doubt::Unstable) return policy_.special || is_finite(effect.value);
+  if (doubt < Doubt::Unstable) return policy_.special_values || is_finite(effect.value);
   // Two unreliable results are allowed: tied indices, which can stay unused next to their values, and the
   // result of `empty`, which is meant to be overwritten.
   if (statement.op->called) return effect.kind == Effect::Kind::Fresh && statement.op->has(kTuple);
@@ -192,33 +193,33 @@ bool Workspace::is_illegal(const Statement& statement) {
   }
 }
 
-bool Workspace::tangles(const Statement& statement, const Effect& effect) const {
+bool Workspace::makes_irregular_view(const Statement& statement, const Effect& effect) const {
   if (effect.kind != Effect::Kind::View && effect.kind != Effect::Kind::Same) return false;
   const Variable& source = variable(effect.tensor);
   const bool restrides = std::ranges::count(statement.op->parameters, "stride", &Parameter::name) > 0;
   const Layout& layout = info(effect.tensor).layout;
-  return source.tangled || (restrides && has_views(source.name)) ||
+  return source.irregular_view || (restrides && has_views(source.name)) ||
          (std::ranges::count(layout.strides, 0) == 0 && self_overlaps(layout));
 }
 
 void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
-  if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kDaring;
+  if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kLikelyRefused;
   for (const Effect& effect : outcome.effects) {
     if (effect.kind < Effect::Kind::Write) continue;
     const TensorInfo& changed = info(effect.tensor);
-    if (is_daring(statement, effect)) risks_ |= kDaring;
+    if (is_likely_refused(statement, effect)) risks_ |= kLikelyRefused;
     written_memories_.push_back(changed.memory);
     const bool moves = effect.kind == Effect::Kind::Relayout && info(effect.source).memory != changed.memory;
-    if (moves || variable(effect.tensor).tangled) risks_ |= kTangled;
+    if (moves || variable(effect.tensor).irregular_view) risks_ |= kIrregularAliasing;
   }
 }
 
 void Workspace::append(Statement statement, const Outcome& outcome, bool with_results) {
   note_risks(statement, outcome);
-  bool unsized =
+  bool sized_by_data =
       outcome.count > 0 || (statement.op->has(kDataDependent) && outcome.effects[0].layout.numel() == 0);
-  if (unsized) risks_ |= kUnsized;
-  const bool tangled = tangles(statement, outcome.effects[0]);
+  if (sized_by_data) risks_ |= kSizedByData;
+  const bool irregular_view = makes_irregular_view(statement, outcome.effects[0]);
   const bool computes =
       outcome.effects[0].kind == Effect::Kind::Fresh || outcome.effects[0].kind == Effect::Kind::Write;
   const bool viewed = (statement.op->in(dialect_).quirks & (kCheckedView | kMadeOfViews)) != 0;
@@ -229,16 +230,16 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
         outcome.effects[0].kind >= Effect::Kind::Write && outcome.effects[0].tensor == arg.name();
     operand.used = !written;
     if (computes && !written && !operand.helper) read_memories_.push_back(info(operand.name).memory);
-    unsized = unsized || operand.unsized;
+    sized_by_data = sized_by_data || operand.sized_by_data;
   });
   const std::size_t old = variables_.size();
   for (std::size_t i = 0; with_results && i < outcome.results(); ++i) {
     statement.results.push_back(add_name('t', temporaries_));
     variables_.push_back({.name = statement.results.back(),
-                          .doubtful = outcome.effects[i].value.doubt >= Doubt::Unstable,
-                          .unsized = unsized && outcome.effects[i].layout.rank() > 0,
+                          .unreliable = outcome.effects[i].value.doubt >= Doubt::Unstable,
+                          .sized_by_data = sized_by_data && outcome.effects[i].layout.rank() > 0,
                           .viewed = viewed,
-                          .tangled = tangled});
+                          .irregular_view = irregular_view});
   }
   const Effect& effect = outcome.effects[0];
   const bool writes = outcome.effects.back().kind >= Effect::Kind::Write;
@@ -247,7 +248,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
   machine_.commit(statement);
   program_.body.push_back(std::move(statement));
 
-  if (retyped && with_results) variables_[old].doubtful = !value(variables_[old].name);
+  if (retyped && with_results) variables_[old].unreliable = !value(variables_[old].name);
   if (!writes) return;
   // A write may initialize a tensor, or make a view of another dtype undefined.
   for (const Effect& write : outcome.effects) {
@@ -256,16 +257,16 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
     for (Variable& variable : variables_) {
       const TensorInfo& other = info(variable.name);
       if (other.memory != last_written_) continue;
-      if (variable.doubtful || other.layout.dtype != write.layout.dtype ||
+      if (variable.unreliable || other.layout.dtype != write.layout.dtype ||
           write.kind == Effect::Kind::Relayout) {
-        variable.doubtful = !value(variable.name);
+        variable.unreliable = !value(variable.name);
       }
     }
   }
 }
 
 void Workspace::append_illegal(Statement statement, std::size_t results) {
-  if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kDaring;
+  if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kLikelyRefused;
   for (std::size_t i = 0; i < results; ++i) statement.results.push_back(add_name('t', temporaries_));
   program_.body.push_back(std::move(statement));
 }
@@ -286,10 +287,10 @@ void Workspace::prune_inputs() {
     if (needed[view->results[0]] != 0) need_operands(*view);
   }
   std::erase_if(program_.setup, [&](const Statement& view) { return needed[view.results[0]] == 0; });
-  for (std::size_t i = given_.size(); i-- > 0;) {
+  for (std::size_t i = input_objects_.size(); i-- > 0;) {
     if (needed[program_.inputs[i].name] != 0) continue;
     program_.inputs.erase(program_.inputs.begin() + static_cast<std::ptrdiff_t>(i));
-    given_.erase(given_.begin() + static_cast<std::ptrdiff_t>(i));
+    input_objects_.erase(input_objects_.begin() + static_cast<std::ptrdiff_t>(i));
   }
 }
 
@@ -307,11 +308,11 @@ bool Workspace::writes_retyped_arguments() const {
 Case Workspace::finish(std::vector<NameId> returns, std::optional<Observation>* seen) {
   program_.returns = std::move(returns);
   prune_inputs();
-  if (writes_retyped_arguments()) risks_ |= kTangled;
+  if (writes_retyped_arguments()) risks_ |= kIrregularAliasing;
   if (seen != nullptr) {
-    std::vector<int> inputs(given_.size());
+    std::vector<int> inputs(input_objects_.size());
     std::vector<int> outputs(program_.returns.size());
-    std::ranges::transform(given_, inputs.begin(), &Given::object);
+    std::ranges::transform(input_objects_, inputs.begin(), &InputObject::object);
     std::ranges::transform(program_.returns, outputs.begin(),
                            [&](NameId name) { return machine_.scope()[name]; });
     try {

@@ -20,12 +20,12 @@ class Workspace {
   struct Variable {
     NameId name = kNoName;
     bool argument = false;
-    bool doubtful = false;  // Its elements are unreliable, so they may not be read or returned.
-    bool unsized = false;   // Its shape depends on data, so a compiler doesn't know it.
+    bool unreliable = false;     // Its elements are unreliable, so they may not be read or returned.
+    bool sized_by_data = false;  // Its shape depends on data, so a compiler doesn't know it.
     bool used = false;
-    bool helper = false;   // It was made to be an index or a divisor.
-    bool viewed = false;   // Paddle's view check treats it as a view or a base, even if it is a copy.
-    bool tangled = false;  // It derives from a view that overlaps itself or has explicit strides.
+    bool helper = false;          // It was made to be an index or a divisor.
+    bool viewed = false;          // Paddle's view check treats it as a view or a base, even if it is a copy.
+    bool irregular_view = false;  // It derives from a view that overlaps itself or has explicit strides.
   };
 
   explicit Workspace(Dialect dialect) : dialect_(dialect), machine_(dialect) {}
@@ -46,15 +46,15 @@ class Workspace {
   Risks risks() const { return risks_; }
   const Variable& variable(NameId name) const;
 
-  // Whether a compiler is likely to refuse the statement's change to the tensor. See Policy::daring.
-  bool is_daring(const Statement& statement, Role role, NameId destination) const;
-  bool is_daring(const Statement& statement, const Effect& change) const;
+  // Whether a compiler is likely to refuse the statement's change to the tensor. See Policy::allow_refusals.
+  bool is_likely_refused(const Statement& statement, Role role, NameId destination) const;
+  bool is_likely_refused(const Statement& statement, const Effect& change) const;
 
   // The tensor's elements, if they are defined and reliable.
   std::optional<Array> value(NameId name) const;
 
   // Whether input number `index` still has the object, memory and layout that the caller gave it.
-  bool is_pristine(std::size_t index) const;
+  bool is_unchanged_input(std::size_t index) const;
 
   // A hidden input is not an argument itself; only views of it are. Returns kNoName if there are too many
   // inputs.
@@ -79,7 +79,7 @@ class Workspace {
   Case finish(std::vector<NameId> returns, std::optional<Observation>* seen);
 
  private:
-  struct Given {
+  struct InputObject {
     int object;
     int memory;
   };
@@ -89,7 +89,7 @@ class Workspace {
   bool has_allowed_operands(const Statement& statement) const;
   bool is_acceptable(const Statement& statement, const Effect& effect, bool first) const;
   void note_risks(const Statement& statement, const Outcome& outcome);
-  bool tangles(const Statement& statement, const Effect& effect) const;
+  bool makes_irregular_view(const Statement& statement, const Effect& effect) const;
   bool writes_retyped_arguments() const;
   void prune_inputs();
 
@@ -98,7 +98,7 @@ class Workspace {
   Interpreter machine_;
   Case program_;
   std::vector<Variable> variables_;
-  std::vector<Given> given_;  // For each input.
+  std::vector<InputObject> input_objects_;  // For each input.
   std::vector<int> argument_objects_;
   std::vector<int> read_memories_;
   std::vector<int> written_memories_;

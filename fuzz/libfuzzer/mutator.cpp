@@ -26,7 +26,7 @@ Generated Mutator::generate(Bytes bytes) {
   return generator_.generate(choices);
 }
 
-std::size_t Mutator::draw_cut(Bytes bytes, Choices& random) {
+std::size_t Mutator::draw_boundary(Bytes bytes, Choices& random) {
   if (marks_.empty() || !std::ranges::equal(bytes, last_)) generate(bytes);
   return bytes.size() - marks_[random.below(static_cast<int>(marks_.size()))];
 }
@@ -34,14 +34,14 @@ std::size_t Mutator::draw_cut(Bytes bytes, Choices& random) {
 void Mutator::mutate(Bytes bytes, Choices& random, std::span<std::uint8_t> out) {
   // The policy is at the front, so only a whole new program gets another mix of features.
   if (random.percent(70)) return assemble({}, {}, random, out);
-  const Bytes head = bytes.first(draw_cut(bytes, random));
+  const Bytes head = bytes.first(draw_boundary(bytes, random));
   // Continuing from an earlier boundary repeats statements, and continuing from a later one removes some.
-  assemble(head, random.percent(50) ? bytes.subspan(draw_cut(bytes, random)) : Bytes(), random, out);
+  assemble(head, random.percent(50) ? bytes.subspan(draw_boundary(bytes, random)) : Bytes(), random, out);
 }
 
 void Mutator::cross(Bytes first, Bytes second, Choices& random, std::span<std::uint8_t> out) {
-  const Bytes head = first.first(draw_cut(first, random));
-  assemble(head, second.subspan(draw_cut(second, random)), random, out);
+  const Bytes head = first.first(draw_boundary(first, random));
+  assemble(head, second.subspan(draw_boundary(second, random)), random, out);
 }
 
 }  // namespace conform

@@ -26,7 +26,7 @@ class Mutator {
   void cross(Bytes first, Bytes second, Choices& random, std::span<std::uint8_t> out);
 
  private:
-  std::size_t draw_cut(Bytes bytes, Choices& random);
+  std::size_t draw_boundary(Bytes bytes, Choices& random);
 
   Generator generator_;
 

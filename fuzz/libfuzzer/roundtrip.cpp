@@ -19,7 +19,7 @@ bool same_array(const Array& a, const Array& b) {
 
 void check(Generator& generator, Dialect dialect, std::span<const std::uint8_t> bytes) {
   Choices choices(bytes);
-  const auto [program, promised] = generator.generate(choices);
+  const auto [program, predicted] = generator.generate(choices);
   const std::optional<std::string> fault = verify(program);
   require(!fault, fault.value_or(""), program);
 
@@ -29,13 +29,13 @@ void check(Generator& generator, Dialect dialect, std::span<const std::uint8_t> 
 
   const Reference reference = evaluate(parsed, dialect);
   const Observation& seen = reference.observation;
-  require(reference.status == promised.status, "evaluation ends otherwise than promised: " + seen.error,
+  require(reference.status == predicted.status, "evaluation ends otherwise than promised: " + seen.error,
           program);
   require(reference.status == Reference::Status::Defined || reference.status == Reference::Status::Illegal,
           "the program has no meaning: " + seen.error, program);
-  require(std::ranges::equal(seen.inputs, promised.observation.inputs, same_array) &&
-              std::ranges::equal(seen.outputs, promised.observation.outputs, same_array) &&
-              seen.aliases == promised.observation.aliases,
+  require(std::ranges::equal(seen.inputs, predicted.observation.inputs, same_array) &&
+              std::ranges::equal(seen.outputs, predicted.observation.outputs, same_array) &&
+              seen.aliases == predicted.observation.aliases,
           "evaluation gives other results than promised", program);
 }
 

@@ -148,7 +148,7 @@ TEST_P(PlantedFault, GivesItsWrongResult) {
   EXPECT_EQ(values_of(judgement.execution.compiled.at(difference->tensor.value())), witness_.wrong);
 }
 
-TEST_P(PlantedFault, GoesAwayWithItsPassAndOnlyIfItHasOne) {
+TEST_P(PlantedFault, DisablingPassesCuresItOnlyIfItIsInAPass) {
   CompilerOptions options{.faults = {witness_.fault}};
   for (const Pass& pass : pass_table()) {
     if (witness_.pass.empty() || pass.name == witness_.pass) options.disabled_passes.emplace_back(pass.name);
@@ -181,13 +181,13 @@ TEST(FaultTable, AnUnknownNameIsRefusedWithTheList) {
 
 // Simulates Paddle's three reported bugs. The next three tests expect the compiled results from those
 // reports.
-Judgement judge_on_paddle_model(const Case& program) {
+Judgement judge_on_simulated_paddle(const Case& program) {
   return judge(program, *make_builtin({.dialect = Dialect::Paddle,
                                        .faults = {"drop-inplace", "stale-view", "accept-illegal"}}));
 }
 
-TEST(PaddleModel, PredictsTheDroppedUpdate) {
-  const Judgement judgement = judge_on_paddle_model(make_case(
+TEST(SimulatedPaddle, PredictsTheDroppedUpdate) {
+  const Judgement judgement = judge_on_simulated_paddle(make_case(
       {"a: float32[2]", "b: float32[2, 4] = [0, 0, 0, 0, 0, 0, 0, 0]", "i: int64[2, 2] = [1, 3, 2, 0]",
        "s: float32[2, 2] = [0.5, 1.25, -3, 4]", "ten: float32[2] = [10, 10]"},
       {"a.add_(ten)", "b.scatter_add_(1, i, s)", "total = b.sum()", "return a, total"}));
@@ -199,8 +199,8 @@ TEST(PaddleModel, PredictsTheDroppedUpdate) {
   EXPECT_THAT(values_of(compiled.outputs[1]), ElementsAre(0));
 }
 
-TEST(PaddleModel, PredictsTheStaleView) {
-  const Judgement judgement = judge_on_paddle_model(
+TEST(SimulatedPaddle, PredictsTheStaleView) {
+  const Judgement judgement = judge_on_simulated_paddle(
       make_case({"m: bool[2, 2] = [true, true, false, true]", "off: bool[2] = [false, false]",
                  "row: float32[2] = [99, 99]", "x: float32[2, 2] = [0, 1, 2, 3]"},
                 {"xt = x.transpose(0, 1)", "mt = m.transpose(0, 1)", "x[0, :] = row", "m[0, :] = off",
@@ -213,9 +213,9 @@ TEST(PaddleModel, PredictsTheStaleView) {
   EXPECT_THAT(values_of(compiled.outputs[1]), ElementsAre(6));
 }
 
-TEST(PaddleModel, PredictsTheAcceptedRetype) {
+TEST(SimulatedPaddle, PredictsTheAcceptedRetype) {
   const Judgement judgement =
-      judge_on_paddle_model(make_case({"z: float32[2]"}, {"same = z.eq_(z)", "return z, same"}));
+      judge_on_simulated_paddle(make_case({"z: float32[2]"}, {"same = z.eq_(z)", "return z, same"}));
   EXPECT_EQ(judgement.side, Side::Eager);
   const Observation& compiled = judgement.execution.compiled;
   ASSERT_TRUE(compiled.returned()) << compiled.error;
@@ -229,37 +229,37 @@ std::vector<double> x_after(const std::vector<std::string>& body, const CasePart
                             bool dynamic = false) {
   Case program = make_case({"x: float32[2]"}, body, parts);
   program.dynamic = dynamic;
-  const Observation compiled = judge_on_paddle_model(program).execution.compiled;
+  const Observation compiled = judge_on_simulated_paddle(program).execution.compiled;
   return compiled.returned() ? values_of(compiled.inputs[0]) : std::vector<double>();
 }
 
-TEST(PaddleModel, DropsOutButKeepsSubscriptAssignment) {
+TEST(SimulatedPaddle, DropsAWriteToOutButKeepsSubscriptAssignment) {
   EXPECT_THAT(x_after({"div(x, 2, out=x)"}), ElementsAre(1, 2));
   EXPECT_THAT(x_after({"x[0] = 9"}), ElementsAre(9, 2));
 }
 
-TEST(PaddleModel, CopiesViewsThatNeedAnOpAndStridedArguments) {
+TEST(SimulatedPaddle, CopiesViewsThatNeedAnOpAndStridedArguments) {
   EXPECT_THAT(x_after({"v = x.reshape([2])", "v[0] = 9"}), ElementsAre(1, 2));
   EXPECT_THAT(x_after({"v = x[:]", "v[0] = 9"}), ElementsAre(9, 2));
   EXPECT_THAT(x_after({"v = x.detach()", "v[0] = 9"}), ElementsAre(9, 2));
   EXPECT_THAT(x_after({"s[0] = 9"}, {.setup = {"s = x[::-1]"}, .args = {"s"}}), ElementsAre(1, 2));
 }
 
-TEST(PaddleModel, CopiesASliceWithBoundsIfSizesAreUnknown) {
+TEST(SimulatedPaddle, CopiesASliceWithBoundsIfSizesAreUnknown) {
   EXPECT_THAT(x_after({"v = x[:2]", "v[0] = 9"}), ElementsAre(9, 2));
   EXPECT_THAT(x_after({"v = x[:2]", "v[0] = 9"}, {}, true), ElementsAre(1, 2));
   EXPECT_THAT(x_after({"v = x[:]", "v[0] = 9"}, {}, true), ElementsAre(9, 2));
 }
 
-TEST(PaddleModel, OverwritesAnInputThatItTakesForADeadTemporary) {
+TEST(SimulatedPaddle, OverwritesAnInputMistakenForADeadTemporary) {
   EXPECT_THAT(x_after({"x[0] = 9", "y = x * 2", "return y"}), ElementsAre(18, 4));
   EXPECT_THAT(x_after({"x[0] = 9", "y = x * 2", "return y, x"}), ElementsAre(9, 2));
   EXPECT_THAT(x_after({"v = x.detach()", "y = v * 2", "return y"}), ElementsAre(2, 4));
 }
 
-TEST(PaddleModel, RaisesWhereTheOutOfPlaceFormIsNotToBeHad) {
+TEST(SimulatedPaddle, RaisesIfThereIsNoUsableOutOfPlaceForm) {
   for (const char* line : {"x.resize_([1, 2])", "neg_(input=x)"}) {
-    EXPECT_EQ(judge_on_paddle_model(make_case({"x: float32[2]"}, {line})).side, Side::Static) << line;
+    EXPECT_EQ(judge_on_simulated_paddle(make_case({"x: float32[2]"}, {line})).side, Side::Static) << line;
   }
 }
 

@@ -53,7 +53,7 @@ TEST(Functionalize, AliasedArgumentsShareOneInput) {
   EXPECT_THAT(graph, HasSubstr("b is %1@1 float32[2] offset 1"));
 }
 
-TEST(Functionalize, RejectsAtCompileTimeWhatNoDataCouldMakeLegal) {
+TEST(Functionalize, RejectsADTypeErrorAtCompileTime) {
   const Judgement judgement = judge_verified(make_case({"x: int64[2]"}, {"x.add_(0.5)"}));
   EXPECT_EQ(judgement.verdict, Verdict::Agree);
   EXPECT_THAT(judgement.execution.compiled.error, HasSubstr("compiling add_: cannot write float32"));
@@ -65,7 +65,7 @@ TEST(Functionalize, LeavesAnIndexCheckToRunTime) {
   EXPECT_THAT(judgement.execution.compiled.error, HasSubstr("running getitem"));
 }
 
-TEST(Runtime, AShapeThatDataDecideFollowsTheDataOfEachCall) {
+TEST(Runtime, ADataDependentShapeIsRecomputedForEachCall) {
   const Judgement judgement =
       judge_verified(make_case({"x: float32[3] = [1, 2, 3]"}, {"x.sub_(1)", "r = x.nonzero()", "return r"},
                                {.args = {"x"}, .warmup = {{"x"}, {"x"}, {"x"}}}));
@@ -92,7 +92,7 @@ TEST(RemoveNoops, RemovesCopiesAndNeutralArithmetic) {
   EXPECT_THAT(graph, HasSubstr("c is %0@0"));
 }
 
-TEST(RemoveNoops, KeepsOneThatTheCallerWouldSeeGo) {
+TEST(RemoveNoops, KeepsANoOpWhoseResultIsReturned) {
   EXPECT_THAT(graph_after("remove-noops", {"x: float32[2]"}, {"r = x * 1", "return r"}),
               HasSubstr("r = x * 1"));
 }
@@ -109,7 +109,7 @@ TEST(MergeCommon, MergesEqualExpressionsButNotAcrossAWrite) {
   EXPECT_EQ(count_of("x.sum()", graph), 2);
 }
 
-TEST(MergeCommon, KeepsTwoOutputsApart) {
+TEST(MergeCommon, DoesNotMergeTwoReturnedValues) {
   EXPECT_EQ(count_of("x * 2", graph_after("merge-common", {"x: float32[2]"},
                                           {"a = x * 2", "b = x * 2", "return a, b"})),
             2);
@@ -129,7 +129,7 @@ TEST(FusePointwise, JoinsAChainIntoOneLoop) {
   EXPECT_THAT(graph, HasSubstr("b is stage 2"));
 }
 
-TEST(FusePointwise, LeavesAResultThatIsReadInAnotherOrder) {
+TEST(FusePointwise, DoesNotFuseAResultThatIsReadInAnotherOrder) {
   EXPECT_EQ(count_of("= loop", graph_after("fuse-pointwise", {"x: float32[2, 2]"},
                                            {"a = x * 2", "t = a.t()", "r = t + x", "return r"})),
             2);
@@ -145,7 +145,7 @@ TEST(Reinplace, ComputesAWriteInItsInputsBuffer) {
   EXPECT_THAT(graph_after("reinplace", {"x: float32[2]"}, {"x.neg_()"}), HasSubstr("%1@0 float32[2] = loop"));
 }
 
-TEST(Reinplace, LeavesAnInputThatIsNotWrittenBack) {
+TEST(Reinplace, DoesNotOverwriteAnInputThatIsNotWrittenBack) {
   EXPECT_THAT(graph_after("reinplace", {"x: float32[2]"}, {"r = -x", "return r"}),
               HasSubstr("%1@1 float32[2] = loop"));
 }
@@ -173,28 +173,30 @@ TEST(Compiler, AnUnknownPassIsRefusedWithTheList) {
 }
 
 // The verifier's complaint about the final graph when the fault is planted, if any.
-std::optional<std::string> breach_with(const std::string& fault, const Lines& inputs, const Lines& body) {
-  std::optional<std::string> breach;
+std::optional<std::string> violation_with(const std::string& fault, const Lines& inputs, const Lines& body) {
+  std::optional<std::string> violation;
   judge(make_case(inputs, body),
         *make_builtin({.faults = {fault}, .inspect = [&](std::string_view, const Graph& graph) {
-                         breach = verify_graph(graph);
+                         violation = verify_graph(graph);
                        }}));
-  return breach;
+  return violation;
 }
 
 TEST(GraphVerifier, SeesABufferOverwrittenTooEarly) {
-  EXPECT_THAT(breach_with("sunk-read", {"x: float32[2]"}, {"t = x * 2", "x.neg_()", "r = t + 1", "return r"}),
-              Optional(HasSubstr("needs %0, but buffer 0 holds %2")));
+  EXPECT_THAT(
+      violation_with("sunk-read", {"x: float32[2]"}, {"t = x * 2", "x.neg_()", "r = t + 1", "return r"}),
+      Optional(HasSubstr("needs %0, but buffer 0 holds %2")));
 }
 
 TEST(GraphVerifier, SeesALoopThatRacesWithItself) {
-  EXPECT_THAT(breach_with("overlapping-read", {"x: float32[2, 2]"}, {"t = x.t()", "m = t * 2", "x.copy_(m)"}),
-              Optional(HasSubstr("that it has yet to read")));
+  EXPECT_THAT(
+      violation_with("overlapping-read", {"x: float32[2, 2]"}, {"t = x.t()", "m = t * 2", "x.copy_(m)"}),
+      Optional(HasSubstr("that it has yet to read")));
 }
 
 TEST(GraphVerifier, SeesBytesLeftUndefined) {
-  EXPECT_THAT(breach_with("expanded-result", {"i: int64[1] = [1]", "x: float32[1, 2]"},
-                          {"e = x.expand(2, 2)", "r = e.index_fill(0, i, 9)", "return r"}),
+  EXPECT_THAT(violation_with("expanded-result", {"i: int64[1] = [1]", "x: float32[1, 2]"},
+                             {"e = x.expand(2, 2)", "r = e.index_fill(0, i, 9)", "return r"}),
               Optional(HasSubstr("undefined")));
 }
 

@@ -33,7 +33,7 @@ class Soak : public testing::TestWithParam<Dialect> {};
 
 TEST_P(Soak, GeneratedProgramsAgree) { expect_agreement({.dialect = GetParam()}, {}, 1, 2000); }
 
-TEST_P(Soak, AnyPassesMayBeLeftOut) {
+TEST_P(Soak, AnySubsetOfPassesMayBeDisabled) {
   const std::span<const Pass> passes = pass_table();
   for (unsigned subset = 1; subset < 1U << passes.size(); ++subset) {
     std::vector<std::string> disabled;

@@ -23,7 +23,7 @@ std::vector<double> values(const Array& array) {
   return reals;
 }
 
-TEST(Reference, AWriteShowsThroughEveryView) {
+TEST(Reference, AWriteIsVisibleThroughEveryView) {
   const Observation seen =
       run({"t = x.t()", "r = t[1]", "c = x.clone()", "r.mul_(10)", "return t, c"}).observation;
   EXPECT_THAT(values(seen.inputs[2]), ElementsAre(1, 20, 3, 40));
@@ -32,14 +32,14 @@ TEST(Reference, AWriteShowsThroughEveryView) {
   EXPECT_THAT(seen.aliases, ElementsAre(std::pair(Observed::input(2), Observed::output(0))));
 }
 
-TEST(Reference, ABoundPastTheRangeIsModelledOnlyIfItCutsNothingOff) {
+TEST(Reference, AnOutOfRangeClampBoundIsModelledOnlyIfItHasNoEffect) {
   const Reference wide = run({"y = n.clamp(-300, 258)", "return y"});
   ASSERT_EQ(wide.status, Status::Defined);
   EXPECT_THAT(values(wide.observation.outputs[0]), ElementsAre(100, 0));
   EXPECT_EQ(run({"y = n.clamp(min=258)", "return y"}).status, Status::Unsupported);
 }
 
-TEST(Reference, TheLowestIntegerHasNoGreatestCommonDivisor) {
+TEST(Reference, GcdOfTheLowestIntegerIsUndefined) {
   EXPECT_EQ(run({"m = full_like(n, -127)", "y = n.gcd(m)", "return y"}).status, Status::Defined);
   EXPECT_EQ(run({"m = full_like(n, -128)", "k = n + 2", "y = m.gcd(k)", "return y"}).status,
             Status::Undefined);
@@ -63,7 +63,7 @@ TEST(Reference, TheDialectsDifferInWhatWritesAndWhatCopies) {
   EXPECT_EQ(run({"x.gt_(2)"}, Dialect::Paddle).observation.inputs[2].dtype, DType::Bool);
 }
 
-TEST(Reference, TheWritesOfEarlierCallsStay) {
+TEST(Reference, WritesOfWarmUpCallsPersist) {
   const Case program =
       make_case({"x: float32[3]"}, {"v.add_(1)"}, {.setup = {"v = x[1:]"}, .args = {"v"}, .warmup = {{"x"}}});
   EXPECT_THAT(values(evaluate(program, Dialect::Torch).observation.inputs[0]), ElementsAre(2, 4, 5));

@@ -13,7 +13,7 @@ std::string refusal_on(std::string_view target, const Rules::Error& error) {
   return find_framework_target(target)->rules.refusal(error);
 }
 
-TEST(Rules, AGraphBreakIsDeliberateUnlessDynamoDoubtsIt) {
+TEST(Rules, AGraphBreakIsDeliberateUnlessDynamoHintsAtABug) {
   const std::string start = "torch._dynamo.exc.Unsupported: Failed to trace\n  Hint: ";
   EXPECT_THAT(refusal_on("torch-aot", {start + "This graph break is fundamental"}), HasSubstr("fullgraph"));
   for (const char* hint : {"This is likely to be a Dynamo bug. Please report an issue to PyTorch.",
@@ -23,7 +23,7 @@ TEST(Rules, AGraphBreakIsDeliberateUnlessDynamoDoubtsIt) {
   }
 }
 
-TEST(Rules, ARuleHoldsOnlyOnItsTargets) {
+TEST(Rules, ARuleAppliesOnlyToItsTargets) {
   const Rules::Error error{"builtins.RuntimeError: Found an input that received a metadata mutation"};
   EXPECT_THAT(refusal_on("torch-export", error), HasSubstr("export declines"));
   EXPECT_EQ(refusal_on("torch-aot", error), "");
@@ -56,7 +56,7 @@ TEST(Rules, OnlyTheAttributesThatPaddleListsMayBeMissing) {
   EXPECT_EQ(refusal_on("paddle", {start + "'tril_'"}), "");
 }
 
-TEST(Rules, ADtypeThatWasTracedWronglyIsNotExcused) {
+TEST(Rules, AnErrorAboutAWronglyTracedDTypeIsNotDeliberate) {
   constexpr std::string_view kText = "Check data type error for op: bitwise_not, input: x, x.dtype: float32";
   EXPECT_THAT(refusal_on("paddle", {.text = kText}), HasSubstr("checks the dtype"));
   EXPECT_EQ(refusal_on("paddle", {.text = kText, .mistraced = true}), "");

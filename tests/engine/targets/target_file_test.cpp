@@ -31,7 +31,7 @@ TEST(TargetFile, ANewStageComesAfterTheTargetThatItExtends) {
   EXPECT_EQ(with_backend(nullptr, "inductor").name, "torch-inductor");
 }
 
-TEST(TargetFile, OnlyTheOwnStageGetsTheTargetsOptions) {
+TEST(TargetFile, ATargetsOptionsApplyOnlyToItsOwnStage) {
   const FrameworkTarget& wrapper = *find_framework_target("torch-inductor-cpp-wrapper");
   const Case varied{.options = {{"max_fusion_size", "2"}}};
   const auto on = [&](const char* stage) { return compile_step(wrapper, varied, stage).expression; };
@@ -41,7 +41,7 @@ TEST(TargetFile, OnlyTheOwnStageGetsTheTargetsOptions) {
   EXPECT_EQ(on("eager"), R"(torch.compile(f, backend="eager", fullgraph=True, dynamic=False))");
 }
 
-TEST(TargetFile, AnOptionStaysText) {
+TEST(TargetFile, AnOptionValueIsQuotedAndNeverRunAsCode) {
   const FrameworkTarget target =
       with_options(*find_framework_target("paddle"), {parse_option("k=\"); {backend}\n{options} #")});
   EXPECT_EQ(compile_step(target, {}).set_options,
@@ -56,7 +56,7 @@ TEST(TargetFile, AnOptionReadsBackFromItsText) {
   EXPECT_EQ(parse_option("k=False").second, "false");
 }
 
-TEST(TargetFile, ATargetIsRestoredFromWhatWasAdded) {
+TEST(TargetFile, ATargetIsRestoredFromItsAdditions) {
   const FrameworkTarget target = with_options(with_backend(nullptr, "chip.lower:go"), {{"fast", "true"}});
   const CompileStep step = compile_step(restore_target(target.additions), {});
   EXPECT_EQ(step.imports, "import chip.lower\n");

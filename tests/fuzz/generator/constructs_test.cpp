@@ -8,7 +8,7 @@
 namespace conform {
 namespace {
 
-TEST(AddConstructs, GivesProgramsThatHaveThemAndReadBackTheSame) {
+TEST(AddConstructs, AddsTheRequestedConstructsAndSurvivesPrintingAndParsing) {
   using enum Construct;
   for (const Dialect dialect : {Dialect::Torch, Dialect::Paddle}) {
     Generator generator({.dialect = dialect, .illegal_percent = 0});
@@ -40,7 +40,7 @@ TEST(AddConstructs, GivesProgramsThatHaveThemAndReadBackTheSame) {
   }
 }
 
-TEST(CalledOps, AnOpThatACaseReadsAsAPythonNumberIsNeverTakenForATensor) {
+TEST(CalledOps, SkipsAProposedOpThatWouldParseAsAPythonNumber) {
   int proposals = 0;
   const auto framework = std::make_shared<Framework>([&](const std::string& question) -> std::string {
     if (question.find("propose") == std::string::npos) {

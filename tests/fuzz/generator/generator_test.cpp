@@ -18,7 +18,7 @@ Generated nth_program(Generator& generator, int index) {
   return generator.generate(choices);
 }
 
-void expect_sound(const Generated& generated, Dialect dialect) {
+void expect_valid(const Generated& generated, Dialect dialect) {
   const std::string text = print_case(generated.program);
   ASSERT_EQ(verify(generated.program), std::nullopt) << text;
   const Case read = parse_case(text, "generated");
@@ -37,10 +37,10 @@ void expect_sound(const Generated& generated, Dialect dialect) {
 class InDialect : public testing::TestWithParam<Dialect> {};
 INSTANTIATE_TEST_SUITE_P(Generator, InDialect, testing::Values(Dialect::Torch, Dialect::Paddle));
 
-TEST_P(InDialect, ASavedProgramEvaluatesAsTheGeneratorSaid) {
+TEST_P(InDialect, ASavedProgramEvaluatesAsTheGeneratorPredicted) {
   Generator generator({.dialect = GetParam()});
   for (int index = 0; index < 1500 && !HasFailure(); ++index)
-    expect_sound(nth_program(generator, index), GetParam());
+    expect_valid(nth_program(generator, index), GetParam());
 }
 
 TEST_P(InDialect, SomeTensorsFillVectorsAndTiles) {
@@ -65,7 +65,7 @@ TEST_P(InDialect, AnyBytesMakeAProgram) {
     std::vector<std::uint8_t> bytes(length);
     for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(length % 10 == 0 ? 255 : random());
     Choices choices(bytes);
-    expect_sound(generator.generate(choices), GetParam());
+    expect_valid(generator.generate(choices), GetParam());
   }
 }
 
@@ -94,7 +94,7 @@ TEST_P(InDialect, OneProgramInTenEndsByBreakingAPrecondition) {
   EXPECT_EQ(broken.size(), 4);
 }
 
-TEST_P(InDialect, ReachesTheWaysOfCallingThatCompilersGetWrong) {
+TEST_P(InDialect, CoversTheCallPatternsThatCompilersGetWrong) {
   Generator generator({.dialect = GetParam(), .illegal_percent = 0});
   std::map<std::string, int> counts;
   for (int index = 0; index < 2000; ++index) {
@@ -115,7 +115,7 @@ TEST_P(InDialect, ReachesTheWaysOfCallingThatCompilersGetWrong) {
   for (const auto& [feature, count] : counts) EXPECT_GE(count, 10) << feature;
 }
 
-TEST(Generator, PassesDetachedAliasesAndGivesArgumentsOtherMemory) {
+TEST(Generator, PassesDetachedAliasesAndCallsSetOnArguments) {
   Generator generator({.illegal_percent = 0});
   int detached = 0;
   int moved = 0;
@@ -159,7 +159,7 @@ TEST(Generator, NoInputIsHuge) {
   EXPECT_LT(most, 16'000);
 }
 
-TEST(Generator, KeepsToTheLengthAndTheOpsThatItIsGiven) {
+TEST(Generator, RespectsTheRequestedLengthAndOps) {
   Generator generator({.statements = 5, .illegal_percent = 0, .ops = {"add"}});
   for (int index = 0; index < 100; ++index) {
     const Case program = nth_program(generator, index).program;

@@ -12,7 +12,7 @@
 namespace conform {
 namespace {
 
-constexpr SelectionOptions kNoIdeas = {.candidates = 8, .observable = false, .novelty = false};
+constexpr SelectionOptions kNoPreferences = {.candidates = 8, .observable = false, .novelty = false};
 
 std::vector<std::string> texts_of(Selector& selector, int count) {
   std::vector<std::string> texts(count);
@@ -41,8 +41,8 @@ TEST(Selector, ForANewCompilerTriesMoreOpsWithMoreDTypes) {
     std::set<std::pair<const Op*, DType>> seen;
     for (int index = 0; index < 400; ++index) {
       const Case program = selector.next(index, {}).program;
-      for (const selection::Act& act : tracer.trace(program, false).acts) {
-        if (act.shows) seen.emplace(act.statement->op, act.dtype);
+      for (const selection::Event& event : tracer.trace(program, false).acts) {
+        if (event.shows) seen.emplace(event.statement->op, event.dtype);
       }
     }
     return seen.size();
@@ -54,9 +54,9 @@ TEST(Selector, ForANewCompilerTriesMoreOpsWithMoreDTypes) {
 class SelectorInDialect : public testing::TestWithParam<Dialect> {};
 INSTANTIATE_TEST_SUITE_P(Selector, SelectorInDialect, testing::Values(Dialect::Torch, Dialect::Paddle));
 
-TEST_P(SelectorInDialect, WithoutIdeasGivesTheGeneratorsOwnPrograms) {
+TEST_P(SelectorInDialect, WithoutPreferencesReturnsTheGeneratorsOwnPrograms) {
   Generator generator({.dialect = GetParam()});
-  Selector selector({.dialect = GetParam()}, kNoIdeas, 5);
+  Selector selector({.dialect = GetParam()}, kNoPreferences, 5);
   for (int index = 0; index < 100; ++index) {
     Choices choices(5, index);
     ASSERT_EQ(print_case(selector.next(index, {}).program), print_case(generator.generate(choices).program));
@@ -79,7 +79,7 @@ TEST_P(SelectorInDialect, KeepsWithinItsScope) {
   EXPECT_FALSE(called.contains("add_") || called.contains("sub"));
 }
 
-TEST_P(SelectorInDialect, GivesSoundProgramsThatCostNoMoreThanTheGeneratorsOwn) {
+TEST_P(SelectorInDialect, ReturnsValidProgramsThatCostNoMoreThanTheGeneratorsOwn) {
   Generator generator({.dialect = GetParam()});
   Selector selector({.dialect = GetParam()}, {.candidates = 2}, 5);
   for (int index = 0; index < 800; ++index) {
@@ -102,7 +102,7 @@ TEST_P(SelectorInDialect, GivesSoundProgramsThatCostNoMoreThanTheGeneratorsOwn) 
   }
 }
 
-TEST(Selector, ASeedReplays) {
+TEST(Selector, TheSameSeedGivesTheSamePrograms) {
   const auto run = [](std::uint64_t seed) {
     Selector selector({}, {.candidates = 4}, seed);
     return texts_of(selector, 60);
@@ -111,15 +111,15 @@ TEST(Selector, ASeedReplays) {
   EXPECT_NE(run(1), run(2));
 }
 
-TEST(Selector, SendsMoreFeaturesThatShowAndMoreDifferentOnes) {
-  const auto uniform = count_features(kNoIdeas);
+TEST(Selector, SelectsMoreObservableAndMoreDistinctFeatures) {
+  const auto uniform = count_features(kNoPreferences);
   const auto observable = count_features({.candidates = 8, .novelty = false});
   const auto both = count_features({.candidates = 8});
   EXPECT_GT(observable.first, uniform.first * 4 / 3);
   EXPECT_GT(both.second, observable.second);
 }
 
-TEST(Selector, KeepsToTheGeneratorsOptions) {
+TEST(Selector, RespectsTheGeneratorsOptions) {
   Selector selector({.statements = 4, .illegal_percent = 0, .ops = {"add"}}, {.candidates = 2}, 1);
   for (int index = 0; index < 200; ++index) {
     const Case program = selector.next(index, {}).program;
@@ -131,11 +131,11 @@ TEST(Selector, KeepsToTheGeneratorsOptions) {
   }
 }
 
-TEST(Selector, SteersAwayWhileItCanAndGivesUpInBoundedTime) {
+TEST(Selector, AvoidsRejectedProgramsAndGivesUpAfterBoundedAttempts) {
   const auto returns_several = [](const Generated& generated) {
     return generated.program.returns.size() > 1;
   };
-  for (const SelectionOptions& options : {kNoIdeas, SelectionOptions{.candidates = 8}}) {
+  for (const SelectionOptions& options : {kNoPreferences, SelectionOptions{.candidates = 8}}) {
     Selector selector({.statements = 3}, options, 1);
     for (int index = 0; index < 50; ++index)
       EXPECT_FALSE(returns_several(selector.next(index, returns_several)));

@@ -17,7 +17,7 @@ Case case_of(const std::vector<std::string>& lines) {
                     "test");
 }
 
-bool first_write_shows(const std::vector<std::string>& lines) {
+bool first_write_is_observable(const std::vector<std::string>& lines) {
   const Case program = case_of(lines);
   UsageTracer tracer(Dialect::Torch);
   return tracer.trace(program, false).writes.at(0).shows;
@@ -44,26 +44,26 @@ bool has_order_hazard(const std::vector<std::string>& lines, bool observable = t
                              [&](Feature feature) { return std::ranges::count(apart, feature) == 0; });
 }
 
-TEST(Usage, AWriteShowsOnlyIfAChangedElementReachesTheCaller) {
-  EXPECT_TRUE(first_write_shows({"a.add_(1)"}));
-  EXPECT_FALSE(first_write_shows({"a.mul_(1)"}));
-  EXPECT_FALSE(first_write_shows({"a.add_(1)", "a.copy_(b)"}));
-  EXPECT_TRUE(first_write_shows({"a.add_(1)", "a[1:] = 0"}));
-  EXPECT_FALSE(first_write_shows({"t = a + b", "t.neg_()", "return a"}));
-  EXPECT_TRUE(first_write_shows({"t = a + b", "t[0] = 0", "v = t[:2]", "r = v * 2", "return r"}));
-  EXPECT_FALSE(first_write_shows({"t = a + b", "t[0] = 0", "v = t[2:]", "r = v * 2", "return r"}));
-  EXPECT_FALSE(first_write_shows({"t = a + b", "t[0] = 0", "r = t * 0", "return r"}));
+TEST(Usage, AWriteIsObservableOnlyIfAChangedElementReachesTheCaller) {
+  EXPECT_TRUE(first_write_is_observable({"a.add_(1)"}));
+  EXPECT_FALSE(first_write_is_observable({"a.mul_(1)"}));
+  EXPECT_FALSE(first_write_is_observable({"a.add_(1)", "a.copy_(b)"}));
+  EXPECT_TRUE(first_write_is_observable({"a.add_(1)", "a[1:] = 0"}));
+  EXPECT_FALSE(first_write_is_observable({"t = a + b", "t.neg_()", "return a"}));
+  EXPECT_TRUE(first_write_is_observable({"t = a + b", "t[0] = 0", "v = t[:2]", "r = v * 2", "return r"}));
+  EXPECT_FALSE(first_write_is_observable({"t = a + b", "t[0] = 0", "v = t[2:]", "r = v * 2", "return r"}));
+  EXPECT_FALSE(first_write_is_observable({"t = a + b", "t[0] = 0", "r = t * 0", "return r"}));
 }
 
-TEST(Usage, DeedsAndLiesGoByWhatHappened) {
+TEST(Usage, ClassifiesEffectsAndLayoutsByWhatHappenedAtRunTime) {
   const Case program = case_of({"c = a * 1", "d = a * 2", "e = a.roll(1)", "v = a[::2]", "v.zero_()",
                                 "w = b[1:]", "w[[0, 2]] = 0", "b.copy_(c)"});
   UsageTracer tracer(Dialect::Torch);
   const Usage& usage = tracer.trace(program, false);
-  std::vector<EffectKind> deeds(usage.acts.size());
-  std::ranges::transform(usage.acts, deeds.begin(), &Act::effect);
+  std::vector<EffectKind> kinds(usage.acts.size());
+  std::ranges::transform(usage.acts, kinds.begin(), &Event::effect);
   using enum EffectKind;
-  EXPECT_EQ(deeds, std::vector({Copies, Maps, Shuffles, Views, Fills, Views, Scatters, Assigns}));
+  EXPECT_EQ(kinds, std::vector({Copies, Maps, Shuffles, Views, Fills, Views, Scatters, Assigns}));
   ASSERT_EQ(usage.writes.size(), 3);
   EXPECT_EQ(usage.writes[0].path.layout, LayoutKind::Gapped);
   EXPECT_EQ(usage.writes[0].cells, 0b0101);
@@ -71,7 +71,7 @@ TEST(Usage, DeedsAndLiesGoByWhatHappened) {
   EXPECT_EQ(usage.writes[1].cells, 0b1010);
 }
 
-TEST(Features, AReadAndAWriteAreAHazardOnlyIfTheirOrderShows) {
+TEST(Features, AReadAndAWriteAreAHazardOnlyIfTheirOrderIsObservable) {
   EXPECT_TRUE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 9", "return r"}));
   EXPECT_FALSE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[3] = 9", "return r"}));
   EXPECT_FALSE(has_order_hazard({"v = a[:2]", "r = v * 2", "a[1] = 2", "return r"}));
