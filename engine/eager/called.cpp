@@ -36,6 +36,14 @@ Json placement_json(const Layout& layout, std::ptrdiff_t block, LazySigns signs)
           {"negated", signs.negated}};
 }
 
+Effect::Kind effect_kind_from(const std::string& name) {
+  if (name == "fresh") return Effect::Kind::Fresh;
+  if (name == "view") return Effect::Kind::View;
+  if (name == "same") return Effect::Kind::Same;
+  if (name == "write") return Effect::Kind::Write;
+  return name == "relayout" ? Effect::Kind::Relayout : Effect::Kind::Rebind;
+}
+
 Layout layout_from(const Json& tensor) {
   Layout layout{decode_dtype(tensor.at("dtype")), decode_dims(tensor.at("shape")),
                 decode_dims(tensor.at("strides")), tensor.at("offset")};
@@ -153,13 +161,10 @@ class Question {
   }
 
   Effect effect_of(const Json& item) const {
-    constexpr auto kKinds =
-        std::to_array<std::string_view>({"fresh", "view", "same", "write", "relayout", "rebind"});
-    const auto kind = std::ranges::find(kKinds, item.at("kind").get<std::string>()) - kKinds.begin();
     const auto operand = [&](const char* key) {
       return item.contains(key) ? operand_at(item[key]) : kNoName;
     };
-    Effect effect{.kind = static_cast<Effect::Kind>(std::min<std::ptrdiff_t>(kind, kKinds.size() - 1)),
+    Effect effect{.kind = effect_kind_from(item.at("kind").get<std::string>()),
                   .tensor = operand("tensor"),
                   .source = operand("source"),
                   .layout = layout_from(item),

@@ -21,18 +21,40 @@ bool names_its_op(const Statement& statement) {
   return statement.spelling != Spelling::Operator && statement.spelling != Spelling::Subscript;
 }
 
+FrameworkOp::Kind parse_op_form(const std::string& text) {
+  using Kind = FrameworkOp::Kind;
+  for (const Kind form : {Kind::View, Kind::InPlace, Kind::Out}) {
+    if (to_string(form) == text) return form;
+  }
+  return Kind::Pure;
+}
+
 }  // namespace
+
+std::string_view to_string(FrameworkOp::Kind form) {
+  switch (form) {
+    case FrameworkOp::Kind::View:
+      return "view";
+    case FrameworkOp::Kind::InPlace:
+      return "in-place";
+    case FrameworkOp::Kind::Out:
+      return "out";
+    case FrameworkOp::Kind::Pure:
+      break;
+  }
+  return "pure";
+}
 
 bool is_modelled(const FrameworkOp& op, Dialect dialect) {
   const auto has_form = [&](std::string_view name, Form form) {
     return std::ranges::any_of(find_ops(name), [&](const Op* record) {
-      const std::string_view spelling =
-          record->in(dialect).spelling;  // If set, the record may call another op of the framework.
+      // A record with its own spelling may stand for another op of the framework.
+      const std::string_view spelling = record->in(dialect).spelling;
       return (record->in(dialect).calls & call_of(form, op.spelling)) != 0 &&
              (spelling.empty() || spelling.starts_with('('));
     });
   };
-  return has_form(op.name, op.form == "out" ? Form::Out : Form::Plain) ||
+  return has_form(op.name, op.form == FrameworkOp::Kind::Out ? Form::Out : Form::Plain) ||
          (op.name.ends_with('_') &&
           has_form(std::string_view(op.name).substr(0, op.name.size() - 1), Form::InPlace));
 }
@@ -57,7 +79,8 @@ const std::vector<FrameworkOp>& Framework::ops() {
     const Spelling spelling = op["spelling"] == "method"     ? Spelling::Method
                               : op["spelling"] == "function" ? Spelling::Function
                                                              : Spelling::Attribute;
-    ops_.push_back({op["name"], spelling, op["form"], op["left_out"], op["sized_by_data"]});
+    ops_.push_back({op["name"], spelling, parse_op_form(op["form"].get<std::string>()), op["left_out"],
+                    op["sized_by_data"]});
     allowed_.emplace(ops_.back().name, spelling);
   }
   return ops_;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/program/program.h"
@@ -14,14 +16,17 @@ namespace conform {
 
 // A tensor op of a framework in one form, as its schemas or signatures describe it.
 struct FrameworkOp {
+  enum class Kind : std::uint8_t { Pure, View, InPlace, Out };
+
   std::string name;  // As in CalledOp.
   Spelling spelling = Spelling::Function;
-  std::string form;      // "pure", "view", "in-place" or "out"
+  Kind form = Kind::Pure;
   std::string left_out;  // Why the generator never uses it; empty if it may.
   bool is_sized_by_data = false;
 
-  std::string label() const { return form == "out" ? name + "(out=)" : name; }
+  std::string label() const { return form == Kind::Out ? name + "(out=)" : name; }
 };
+std::string_view to_string(FrameworkOp::Kind form);  // "pure", "view", "in-place" or "out"
 
 // Whether the op table models this form of the op.
 bool is_modelled(const FrameworkOp& op, Dialect dialect);

@@ -24,7 +24,9 @@ struct Proposal {
 
 // Writes and views have the most bugs, and neural network layers are what people compile, so both count
 // twice.
-int weight_of(const FrameworkOp& op) { return op.form != "pure" || op.name.starts_with("F.") ? 2 : 1; }
+int weight_of(const FrameworkOp& op) {
+  return op.form != FrameworkOp::Kind::Pure || op.name.starts_with("F.") ? 2 : 1;
+}
 
 // Returns nullopt if the framework found no valid arguments, or a case file can't express them.
 std::optional<Proposal> read_proposal(const Json& answer, Dialect dialect) {
@@ -148,7 +150,7 @@ bool CalledOps::append(Workspace& space, const Menu& menu, Choices& choices) con
     return false;
 
   Drafter drafter(space, menu, choices);
-  const bool changes_subject = op.form == "in-place";
+  const bool changes_subject = op.form == FrameworkOp::Kind::InPlace;
   const NameId subject = drafter.any_subject(changes_subject);
   const Layout like =
       subject != kNoName ? space.info(subject).layout : contiguous_layout(policy.dtype, {2, 3});

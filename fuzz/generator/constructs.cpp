@@ -18,6 +18,7 @@ bool add_graph_breaks(Rewriter& rewriter) {
 }
 
 bool add_state(Rewriter& rewriter) {
+  constexpr std::array kStates = {State::List, State::Dict, State::Buffer, State::Parameter, State::Captured};
   Case& program = rewriter.program;
   Choices& choices = rewriter.choices;
   const std::vector<bool> numbers = number_names(program);
@@ -26,7 +27,7 @@ bool add_state(Rewriter& rewriter) {
     const auto is_input = [&](const std::vector<NameId>& call) {
       return std::ranges::count(program.inputs, call[at], &Input::name) > 0;
     };
-    auto state = static_cast<State>(choices.below(static_cast<int>(State::Captured) + 1));
+    State state = kStates[choices.below(kStates.size())];
     if (state == State::Parameter &&
         !(is_input(program.args) && std::ranges::all_of(program.warmup, is_input)))
       state = State::Buffer;

@@ -43,7 +43,7 @@ bool same_value(const Arg& a, const Arg& b) {
 }
 
 bool computes(const Event& event) {
-  return event.effect != EffectKind::Views && event.effect < EffectKind::Updates;
+  return event.effect != EffectKind::Views && !changes_tensor(event.effect);
 }
 
 bool is_repeat(const Event& earlier, const Event& later) {
@@ -53,6 +53,11 @@ bool is_repeat(const Event& earlier, const Event& later) {
 
 // What a block of memory belongs to. A SharedInput is a block that several arguments lie in.
 enum class Place : std::uint8_t { Temporary, Returned, Input, SharedInput };
+
+bool is_input(Place place) { return place == Place::Input || place == Place::SharedInput; }
+
+// Whether the view repeats elements or reads them as another dtype.
+bool rereads(LayoutKind layout) { return layout == LayoutKind::Repeating || layout == LayoutKind::Retyped; }
 
 class FeatureFinder {
  public:
@@ -116,8 +121,7 @@ class FeatureFinder {
       const Place place = place_of(write.memory);
       add("effect", event.effect, path.layout, place);
       if (path.view != nullptr) {
-        add("view", kind_of(path.view), path.layout, place >= Place::Input,
-            event.effect == EffectKind::Relayouts);
+        add("view", kind_of(path.view), path.layout, is_input(place), event.effect == EffectKind::Relayouts);
       }
       // If a compiler replaces a result by its operand, a write to the result corrupts the operand.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
@@ -132,7 +136,7 @@ class FeatureFinder {
       if (!counts(read.shows)) continue;
       const Event& event = usage_.acts[read.step];
       add("layout", event.effect, read.path.layout, read.path.layout_changed, read.path.changed_via_alias);
-      if (read.path.layout >= LayoutKind::Repeating && event.effect != EffectKind::Views)
+      if (rereads(read.path.layout) && event.effect != EffectKind::Views)
         add("op and layout", kind_of(event.statement->op), read.path.layout);
       const Touch* before = write_before(read);
       const Touch* after = write_after(read);
@@ -143,7 +147,7 @@ class FeatureFinder {
         of_paths(*before, read);
       }
       // An in-place op reads its own destination, but that read is not a hazard for the next write.
-      if (after != nullptr && !(event.effect >= EffectKind::Updates && event.memory == read.memory))
+      if (after != nullptr && !(changes_tensor(event.effect) && event.memory == read.memory))
         of_overwritten(read, before, *after);
     }
   }
@@ -161,7 +165,7 @@ class FeatureFinder {
         add("view", kind_of(path.view), place, written, path.layout_changed,
             path.layout_changed && path.outer != nullptr);
         // With dynamic sizes, the compiler rebuilds a view of an argument in a different way.
-        if (dynamic && place >= Place::Input) add("dynamic view", kind_of(path.view), path.layout);
+        if (dynamic && is_input(place)) add("dynamic view", kind_of(path.view), path.layout);
       }
       if (const Touch* write = write_before(output)) of_paths(*write, output);
       const int maker = usage_.blocks[output.memory].maker;
@@ -195,7 +199,7 @@ class FeatureFinder {
     const bool shared =
         std::ranges::any_of(usage_.blocks, [](const Block& block) { return block.arguments > 1; });
     const bool writes = std::ranges::any_of(usage_.writes, [&](const Touch& write) {
-      return counts(write.shows) && place_of(write.memory) >= Place::Input;
+      return counts(write.shows) && is_input(place_of(write.memory));
     });
     if (program.warmup.empty() || !writes) return;
     add("warm-up", usage_.warmup_shares, usage_.warmup_alike, usage_.warmup_same, shared, crosses_,
@@ -220,7 +224,7 @@ class FeatureFinder {
 
   bool reads_input(int step) const {
     return std::ranges::any_of(usage_.reads, [&](const Touch& read) {
-      return read.step == step && place_of(read.memory) >= Place::Input;
+      return read.step == step && is_input(place_of(read.memory));
     });
   }
 
@@ -249,7 +253,7 @@ class FeatureFinder {
     if (!crosses && write.path.step == read.path.step) return;
     const bool stale = read.path.step < write.step;
     const bool returned = read.step == std::ssize(usage_.acts);
-    add("paths", write.path.layout, read.path.layout, place_of(read.memory) >= Place::Input, stale);
+    add("paths", write.path.layout, read.path.layout, is_input(place_of(read.memory)), stale);
     if (crosses)
       add("arguments", write.path.root_layout, read.path.root_layout, read.path.view != nullptr, returned);
   }
@@ -258,7 +262,7 @@ class FeatureFinder {
   void of_overwritten(const Touch& read, const Touch* before, const Touch& after) {
     const Event& reader = usage_.acts[read.step];
     const Event& writer = usage_.acts[after.step];
-    const bool input = place_of(read.memory) >= Place::Input;
+    const bool input = is_input(place_of(read.memory));
     const bool feeds = (writer.sources >> (read.step & 63) & 1U) != 0;
     const bool escapes = place_of(reader.memory) != Place::Temporary;
     crosses_ = crosses_ || after.path.root != read.path.root;

@@ -8,7 +8,7 @@
 namespace conform {
 namespace {
 
-// Each method changes a draft in a way that may break a precondition. The engine then checks whether it did.
+// Changes a draft in a way that may break a precondition. The engine then checks whether it did.
 class PreconditionBreaker {
  public:
   PreconditionBreaker(Workspace& space, Choices& choices, Statement& statement)
@@ -16,6 +16,20 @@ class PreconditionBreaker {
     for_each_name(statement.args, [&](Arg& name) { tensors_.push_back(&name); });
   }
 
+  void try_to_break(Precondition precondition) {
+    switch (precondition) {
+      case Precondition::DType:
+        return change_dtype();
+      case Precondition::Shape:
+        return change_shape();
+      case Precondition::Index:
+        return change_index();
+      case Precondition::Aliasing:
+        return change_aliasing();
+    }
+  }
+
+ private:
   void change_dtype() {
     if (tensors_.empty()) return;
     Arg& operand = any(tensors_);
@@ -98,7 +112,6 @@ class PreconditionBreaker {
     view_of(destination, slice_statement(base, starts, layout.shape, Dims::filled(layout.rank(), 1)));
   }
 
- private:
   Arg& any(const std::vector<Arg*>& args) { return *args[choices_.below(static_cast<int>(args.size()))]; }
 
   void replace(Arg& operand, Array value) {
@@ -119,9 +132,9 @@ class PreconditionBreaker {
 }  // namespace
 
 bool append_illegal(Workspace& space, const Menu& menu, Choices& choices) {
-  constexpr std::array kWays = {&PreconditionBreaker::change_dtype, &PreconditionBreaker::change_shape,
-                                &PreconditionBreaker::change_index, &PreconditionBreaker::change_aliasing};
-  auto broken = static_cast<Precondition>(choices.below(kWays.size()));
+  constexpr std::array kPreconditions = {Precondition::DType, Precondition::Shape, Precondition::Index,
+                                         Precondition::Aliasing};
+  Precondition broken = kPreconditions[choices.below(kPreconditions.size())];
   for (int tries = 1; tries <= 40; ++tries) {
     if (tries % 20 == 0) broken = Precondition::Shape;
     Drafter drafter(space, menu, choices);
@@ -131,7 +144,7 @@ bool append_illegal(Workspace& space, const Menu& menu, Choices& choices) {
     const Outcome* legal = space.check(statement);
     if (legal == nullptr) continue;
     const std::size_t results = drafter.names_results() ? legal->effects.size() : 0;
-    (PreconditionBreaker(space, choices, statement).*kWays[static_cast<std::size_t>(broken)])();
+    PreconditionBreaker(space, choices, statement).try_to_break(broken);
     if (!space.is_illegal(statement)) continue;
     space.append_illegal(std::move(statement), results);
     return true;

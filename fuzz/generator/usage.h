@@ -46,6 +46,8 @@ enum class EffectKind : std::uint8_t {
   Relayouts,  // Changes a tensor's shape, strides or memory in place.
 };
 
+constexpr bool changes_tensor(EffectKind effect) { return effect >= EffectKind::Updates; }
+
 // The chain of views that leads from a block of memory to a name.
 struct Path {
   LayoutKind layout = LayoutKind::Base;

@@ -24,7 +24,8 @@ void expect_valid(const Generated& generated, Dialect dialect) {
   const Case read = parse_case(text, "generated");
   ASSERT_EQ(print_case(read), text);
   const Reference again = evaluate(read, dialect);
-  ASSERT_LE(again.status, Reference::Status::Illegal) << again.observation.error << text;
+  ASSERT_TRUE(again.status == Reference::Status::Defined || again.status == Reference::Status::Illegal)
+      << again.observation.error << text;
   ASSERT_EQ(again.status, generated.reference.status) << text;
   ASSERT_EQ(again.observation.aliases, generated.reference.observation.aliases) << text;
   for (const auto part : {&Observation::inputs, &Observation::outputs}) {
