@@ -57,7 +57,7 @@ def run_all(runs: list[Run], options: argparse.Namespace) -> None:
     def campaign(run: Run) -> None:
         run.folder.mkdir(parents=True)
         command = [options.binary, "fuzz", f"--target={options.target}", f"--seed={run.seed}", *budget]
-        command += ["--out", run.folder, *(f"--without={idea}" for idea in run.without), *options.flags]
+        command += ["--out", run.folder, *(f"--without={switch}" for switch in run.without), *options.flags]
         core = cores.get()
         try:
             with (run.folder / "log.txt").open("w") as log:
@@ -147,9 +147,9 @@ def main() -> int:
         parser.error(f"{options.out} exists: name a new folder")
 
     settings: dict[str, tuple[str, ...]] = {"all ideas": (), "baseline": SELECTION}
-    for idea in SEARCH + ATTRIBUTION if options.ablate else ():
-        if options.target != "builtin" or idea not in THROUGHPUT:
-            settings[f"without {idea}"] = (idea,)
+    for switch in SEARCH + ATTRIBUTION if options.ablate else ():
+        if options.target != "builtin" or switch not in THROUGHPUT:
+            settings[f"without {switch}"] = (switch,)
     runs = [
         Run(label, without, seed, options.out / f"{label.replace(' ', '-')}-{seed}")
         for seed in options.seeds

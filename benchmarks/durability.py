@@ -26,8 +26,8 @@ class Trial:
         self.scratch: Path = options.out.absolute() / "scratch"
         self.scratch.mkdir(parents=True)
         self.seen: set[str] = set()
-        self.waited: dict[str, str] = {}
-        self.faults: list[str] = []
+        self.pending: dict[str, str] = {}
+        self.problems: list[str] = []
 
     def start(self) -> subprocess.Popen[bytes]:
         command = [self.options.binary, "fuzz", *target_flags(self.options.target), "--time=1d", "--seed=1"]
@@ -47,12 +47,12 @@ class Trial:
         deadline = time.monotonic() + 10
         while marked_processes(self.scratch) and time.monotonic() < deadline:
             time.sleep(0.05)
-        self.faults += [f"stray process {pid}" for pid in marked_processes(self.scratch)]
+        self.problems += [f"stray process {pid}" for pid in marked_processes(self.scratch)]
         folders = {path.parent.name for path in self.out.glob("findings/*/case.json")}
         retired = {path.name for path in self.out.glob("retired/unreduced-*")}
-        self.faults += [f"lost {name}" for name in (self.seen | self.listed()) - folders - retired]
+        self.problems += [f"lost {name}" for name in (self.seen | self.listed()) - folders - retired]
         self.seen |= folders
-        self.waited |= {path.name: path.read_text() for path in self.out.glob("pending/*.json")}
+        self.pending |= {path.name: path.read_text() for path in self.out.glob("pending/*.json")}
         for path in self.out.rglob("*"):
             try:
                 if path.suffix in (".json", ".jsonl"):
@@ -64,13 +64,13 @@ class Trial:
                 elif path.suffix == ".html" and not path.read_text().endswith("</html>\n"):
                     raise ValueError("cut short")
             except (ValueError, SyntaxError) as error:
-                self.faults.append(f"unreadable {path}: {error}")
+                self.problems.append(f"unreadable {path}: {error}")
 
-    def check_waited(self) -> None:
+    def check_pending(self) -> None:
         """Each divergence that has left pending/ has to be of a cause that the campaign lists."""
         taken, again = self.options.out / "taken", self.options.out / "again"
         taken.mkdir()
-        for name, text in self.waited.items():
+        for name, text in self.pending.items():
             if not (self.out / "pending" / name).exists():
                 (taken / name).write_text(text)
         command = [
@@ -84,7 +84,7 @@ class Trial:
         shutil.copytree(self.out, f"{again}-0", ignore=shutil.ignore_patterns("pending", "corpus"))
         subprocess.run(command, capture_output=True, check=False)
         found = {finding["id"] for finding in json.loads((again / "summary.json").read_text())["findings"]}
-        self.faults += [f"a divergence of {name} waited, and was lost" for name in found - self.listed()]
+        self.problems += [f"a divergence of {name} waited, and was lost" for name in found - self.listed()]
 
 
 def main() -> int:
@@ -95,11 +95,11 @@ def main() -> int:
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
     options = parser.parse_args()
-    trial, dice = Trial(options), random.Random(1)
+    trial, rng = Trial(options), random.Random(1)
 
     for _ in range(options.kills):
         with trial.start() as campaign:
-            time.sleep(dice.uniform(0, options.longest))
+            time.sleep(rng.uniform(0, options.longest))
             campaign.kill()
         trial.check()
 
@@ -107,30 +107,32 @@ def main() -> int:
     with trial.start() as campaign:
         time.sleep(options.longest)
         while killed < options.kills and options.target != "builtin" and campaign.poll() is None:
-            time.sleep(dice.uniform(0, options.longest / 4))
+            time.sleep(rng.uniform(0, options.longest / 4))
             # The guard and the server come first. Every tenth kill is of one of those.
             others = [pid for pid in marked_processes(trial.scratch) if pid != campaign.pid]
             if len(others) > 2:
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(dice.choice(others[:2] if killed % 10 == 9 else others[2:]), signal.SIGKILL)
+                    os.kill(rng.choice(others[:2] if killed % 10 == 9 else others[2:]), signal.SIGKILL)
                     killed += 1
         if campaign.poll() is not None:
-            trial.faults.append(f"the campaign ended with status {campaign.returncode}")
+            trial.problems.append(f"the campaign ended with status {campaign.returncode}")
         campaign.terminate()
     trial.check()
-    trial.check_waited()
-    trial.faults += [f"not listed: {name}" for name in trial.seen - trial.listed() if "unreduced" not in name]
+    trial.check_pending()
+    trial.problems += [
+        f"not listed: {name}" for name in trial.seen - trial.listed() if "unreduced" not in name
+    ]
     for case in trial.out.glob("findings/*/report.md"):
         if "SIGKILL" in case.read_text():
-            trial.faults.append(f"a kill became the finding {case.parent.name}")
+            trial.problems.append(f"a kill became the finding {case.parent.name}")
 
     print(
         f"{options.kills} kills of the campaign and {killed} of its workers: {len(trial.listed())} findings"
     )
-    print(f"{len(trial.waited)} divergences were saved while they waited to be reduced")
+    print(f"{len(trial.pending)} divergences were saved while they waited to be reduced")
     print(f"{len(list(trial.scratch.iterdir()))} scratch folders are left")
-    print("\n".join(trial.faults) or "nothing lost, unreadable or still running")
-    return 1 if trial.faults else 0
+    print("\n".join(trial.problems) or "nothing lost, unreadable or still running")
+    return 1 if trial.problems else 0
 
 
 if __name__ == "__main__":

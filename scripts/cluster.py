@@ -68,10 +68,10 @@ def unpack(archive: bytes, folder: Path) -> None:
         files.extractall(folder)
 
 
-def run_shard(command: list[str], luggage: bytes) -> Result:
+def run_shard(command: list[str], inputs: bytes) -> Result:
     """Runs on a worker. If that dies the campaign dies with it, and Dask runs the shard elsewhere."""
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
-        unpack(luggage, Path(scratch))
+        unpack(inputs, Path(scratch))
         flags = [f"--{name}={scratch}/{name}" for name in ("corpus", "carry") if Path(scratch, name).exists()]
         out = Path(scratch, "out")
         done = subprocess.run(
@@ -90,7 +90,7 @@ def run_shard(command: list[str], luggage: bytes) -> Result:
         return Result(status, errors, pack(out))
 
 
-def pack_luggage(corpus: Path | None, out: Path) -> bytes:
+def pack_inputs(corpus: Path | None, out: Path) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         if corpus:
             shutil.copytree(corpus, Path(scratch, "corpus"))
@@ -137,7 +137,7 @@ def run_round(
     client: Client, options: argparse.Namespace, number: int, command: list[str]
 ) -> Iterator[Result]:
     """Workers that a batch system starts come up one by one, so a round grows until its first result."""
-    luggage = pack_luggage(options.corpus, options.out)
+    inputs = pack_inputs(options.corpus, options.out)
     running: list[Any] = []
     started = 0
     while running or not started:
@@ -147,7 +147,7 @@ def run_round(
             print(f"round {number} of {options.rounds}: {shards} shards", flush=True)
             for shard in range(started, shards):
                 seed = options.seed + (number << 16) + shard
-                running.append(client.submit(run_shard, [*command, f"--seed={seed}"], luggage, pure=False))
+                running.append(client.submit(run_shard, [*command, f"--seed={seed}"], inputs, pure=False))
             started = shards
         time.sleep(POLL_SECONDS)
         for task in [task for task in running if task.done()]:

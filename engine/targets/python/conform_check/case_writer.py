@@ -44,15 +44,15 @@ class CaseWriter:
         self.ops: set[int] = set()  # The nodes that give a tensor op.
         self.needing_gradient: list[str] = []
         self.current: ast.AST = ast.Pass()
-        self.fits = True
+        self.is_representable = True
 
     def is_tensor(self, value: Any) -> bool:
         return isinstance(value, self.framework.tensor)
 
     def add_input(self, tensor: Any, name: str) -> None:
         values = elements_of(self.framework, tensor)
-        self.fits = self.fits and values is not None and values.size <= MOST_ELEMENTS
-        if values is not None and self.fits:
+        self.is_representable = self.is_representable and values is not None and values.size <= MOST_ELEMENTS
+        if values is not None and self.is_representable:
             data = [element(value) for value in values.ravel().tolist()]
             self.inputs[name] = {"dtype": dtype_of(tensor), "shape": list(values.shape), "data": data}
 
@@ -88,7 +88,7 @@ class CaseWriter:
             return f"torch.{str(value).rpartition('.')[2]}"
         return repr(value) if isinstance(value, (int, float, complex, str, type(None))) else UNKNOWN
 
-    def spelled(self, node: Any) -> Any:
+    def with_operands(self, node: Any) -> Any:
         """The node, with each evaluated operand as the case has it."""
 
         def operand(child: Any) -> Any:
@@ -99,7 +99,7 @@ class CaseWriter:
             if id(child) in self.values:
                 text = self.literal(self.values[id(child)])
                 return ast.Name(f"({text})" if text.startswith("-") else text)
-            return self.spelled(child) if isinstance(child, ast.AST) else child
+            return self.with_operands(child) if isinstance(child, ast.AST) else child
 
         return ast.copy_location(
             type(node)(**{name: operand(child) for name, child in ast.iter_fields(node)}), node
@@ -116,7 +116,7 @@ class CaseWriter:
         target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
         written = target.value if isinstance(target, ast.Subscript) else target
         if self.is_tensor(self.values.get(id(written))):
-            self.lines.append(ast.unparse(self.spelled(node)))
+            self.lines.append(ast.unparse(self.with_operands(node)))
 
     def is_op(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
@@ -144,7 +144,7 @@ class CaseWriter:
         results = list(value) if isinstance(value, (list, tuple)) else [] if value is None else [value]
         if not self.is_op(node) or not all(map(self.is_tensor, results)):
             return
-        text = ast.unparse(self.spelled(node))
+        text = ast.unparse(self.with_operands(node))
         is_new = results and not all(id(result) in self.names for result in results)
         if is_new and self.lines is self.program:
             for result in results:
@@ -154,7 +154,7 @@ class CaseWriter:
         elif not is_new and UNKNOWN not in text:
             self.lines.append(text)
         if len(self.lines) > MOST_LINES:
-            self.lines, self.fits = None, False
+            self.lines, self.is_representable = None, False
 
     def end_call(self, results: list[Any], raised: bool) -> None:
         if self.lines is None:
@@ -164,7 +164,7 @@ class CaseWriter:
             waiting = [
                 n for n in ast.walk(self.current) if isinstance(n, ast.expr) and id(n) not in self.values
             ]
-            returned = [ast.unparse(self.spelled(node)) for node in waiting if self.is_op(node)][-1:]
+            returned = [ast.unparse(self.with_operands(node)) for node in waiting if self.is_op(node)][-1:]
         self.program += [f"return {', '.join(returned)}"] if returned else []
         self.lines = self.after
 
@@ -176,7 +176,7 @@ class CaseWriter:
         self.lines = None
 
     def case(self) -> dict[str, Any] | None:
-        if not self.fits or not self.program:
+        if not self.is_representable or not self.program:
             return None
         return {
             "format": 2,

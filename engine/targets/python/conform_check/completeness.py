@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from conform_check.records import SKIPPED_FILE, Difference, Run
-from conform_check.referee import Referee
+from conform_check.rounding_analysis import RoundingAnalysis
 
 
 def listed(names: Iterable[str]) -> str:
@@ -23,21 +23,21 @@ def names_of(differences: Iterable[Difference]) -> str:
     return listed(found.name or "whether it raises" for found in differences if found.kind != "input")
 
 
-def skipped_values(referee: Referee) -> list[str]:
+def skipped_values(analysis: RoundingAnalysis) -> list[str]:
     reasons = [
-        (names_of(referee.unsteady.values()), "which differs between two eager runs"),
-        (names_of(referee.random.values()), "for which the compiler draws other random numbers"),
-        (names_of(referee.unmeasured.values()), "whose rounding could not be measured"),
-        (listed(name for _, name in sorted(referee.eager.facts["unread"])), "whose elements can't be read"),
+        (names_of(analysis.nondeterministic.values()), "which differs between two eager runs"),
+        (names_of(analysis.random.values()), "for which the compiler draws other random numbers"),
+        (names_of(analysis.unmeasured.values()), "whose rounding could not be measured"),
+        (listed(name for _, name in sorted(analysis.eager.facts["unread"])), "whose elements can't be read"),
     ]
     return [f"{names}, {reason}" for names, reason in reasons if names]
 
 
-def functions_not_compared(referee: Referee, reached: int) -> str:
+def functions_not_compared(analysis: RoundingAnalysis, reached: int) -> str:
     """Those of which no call had an output that could be compared."""
-    eager = referee.eager
-    excused = [*referee.unsteady.values(), *referee.random.values()]
-    left_out = {(found.event, found.name) for found in excused if found.kind != "input"} | eager.facts[
+    eager = analysis.eager
+    explained = [*analysis.nondeterministic.values(), *analysis.random.values()]
+    left_out = {(found.event, found.name) for found in explained if found.kind != "input"} | eager.facts[
         "unread"
     ]
     calls = [(index, event) for index, event in enumerate(eager.events[:reached]) if event.kind == "call"]
@@ -69,14 +69,14 @@ def notes_on_fallbacks(compiled: Run) -> list[str]:
     )
 
 
-def notes_on_inputs(referee: Referee) -> list[str]:
+def notes_on_inputs(analysis: RoundingAnalysis) -> list[str]:
     notes = []
-    if names := listed(found.name for found in referee.unsteady.values() if found.kind == "input"):
+    if names := listed(found.name for found in analysis.nondeterministic.values() if found.kind == "input"):
         notes.append(
             f"the script differs between two eager runs, in {names}; "
             "each call was given the first run's tensors"
         )
-    if names := listed(found.name for found in referee.unwritten.values()):
+    if names := listed(found.name for found in analysis.uninitialized.values()):
         notes.append(
             f"memory that nothing has written shows in {names}, and was given the eager run's values"
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 # Attention masks hold such numbers. Their rounding says nothing of their neighbours', so they count apart.
 LARGE = 1e4
 SHOWN_CELLS = 6
+
+# What differs between two values. "structure" stands for all the rest, such as a missing item or an error.
+Aspect = Literal["values", "shape", "dtype", "structure"]
 
 
 class Tolerance(NamedTuple):
@@ -35,7 +38,7 @@ class Part(NamedTuple):
 
 
 class Deviation(NamedTuple):
-    aspect: str  # "values", "shape", "dtype" or "structure"
+    aspect: Aspect
     eager: str
     compiled: str
     is_tensor: bool = False

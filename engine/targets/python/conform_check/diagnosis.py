@@ -16,12 +16,12 @@ from conform_check.program import origin_of, program_of, source_of, with_backend
 from conform_check.reducer import Reducer
 from conform_check.repro import ReproWriter, unchecked_repro
 from conform_check.runner import Interrupted
-from conform_check.spelling import SPELLINGS
+from conform_check.snippets import SNIPPETS
 from conform_check.summary import describe_for_sharing
 
 
 class Diagnosis:
-    """`tell` is given each result as it comes, so that the last ones told are the best so far."""
+    """`report` is given each result as it comes, so that the last ones told are the best so far."""
 
     def __init__(
         self,
@@ -29,15 +29,15 @@ class Diagnosis:
         whole: Judgement,
         target: dict[str, Any],
         options: dict[str, Any],
-        tell: Callable[..., None],
+        report: Callable[..., None],
     ) -> None:
         self.judge = judge
         self.whole = whole
         self.target = target
         self.options = options
-        self.tell = tell
-        self.spelling = SPELLINGS[target["framework"]]
-        self.reducer = Reducer(judge, whole, self.spelling)
+        self.report = report
+        self.snippets = SNIPPETS[target["framework"]]
+        self.reducer = Reducer(judge, whole, self.snippets)
         self.privacy = self.reducer.privacy  # The reducer's forgets the arguments once it does without them.
         own = options.get("backend", "")
         stages = target["stages"]
@@ -61,39 +61,37 @@ class Diagnosis:
                 progress("reducing")
                 reducer.reduce(time.monotonic() + seconds)
             except Interrupted:
-                self.tell_reduced(reducer.facts())
+                self.report_reduced(reducer.facts())
                 raise
             facts = reducer.facts()
-            needed = self.tell_reduced(facts)
+            needed = self.report_reduced(facts)
             progress("writing the repro")
-            self.tell(repro=ReproWriter(reducer, self.target["framework"]).write())
+            self.report(repro=ReproWriter(reducer, self.target["framework"]).write())
         progress("looking for the passes to blame")
         switches = self.blame_passes()
-        self.tell(passes=[switch["name"] for switch in switches])
+        self.report(passes=[switch["name"] for switch in switches])
         progress("trying workarounds")
         advice = self.workaround(switches, needed, facts)
-        self.tell(workaround=advice, shareable={"workaround": self.privacy.without_folders(advice or "")})
+        self.report(workaround=advice, shareable={"workaround": self.privacy.without_folders(advice or "")})
 
-    def tell_note(self, note: str) -> None:
-        self.tell(note=note, shareable={"notes": [self.privacy.sentence(note)]})
+    def report_note(self, note: str) -> None:
+        self.report(note=note, shareable={"notes": [self.privacy.sentence(note)]})
 
-    def shows(self, judged: Judgement, **changes: Any) -> Judgement:
+    def rerun(self, judged: Judgement, **changes: Any) -> Judgement:
         event = judged.differences[0].event
         variant = dataclasses.replace(judged.request, last_event=event, **changes)
-        return self.judge.judge(
-            judged.request, judged.eager, self.reducer.patient_seconds, variant, quick=True
-        )
+        return self.judge.judge(judged.request, judged.eager, self.reducer.long_timeout, variant, quick=True)
 
     def blame_stage(self) -> None:
         while len(self.stages) > 1:
             options = {"backend": self.stages[-2]}
-            if not self.reducer.kept(self.shows(self.whole, options=options)):
+            if not self.reducer.matching_difference(self.rerun(self.whole, options=options)):
                 break
             self.stages.pop()
             self.reducer.options = options
         stage = self.stages[-1]
         shown = stage if stage in self.target["stages"] else self.privacy.sentence(stage)
-        self.tell(stage=stage, shareable={"stage": shown})
+        self.report(stage=stage, shareable={"stage": shown})
 
     def adopt_script(self) -> bool:
         request, modules = self.whole.request, self.whole.eager.facts.get("modules", {})
@@ -105,14 +103,14 @@ class Diagnosis:
         if adopt(modules):
             return True
         if modules and adopt({}):
-            self.tell_note(
+            self.report_note(
                 "the script's modules could not be joined into one file, so only the script was reduced"
             )
             return True
-        self.tell_note("the difference did not show again in a copy of the script, so it was not reduced")
+        self.report_note("the difference did not show again in a copy of the script, so it was not reduced")
         return False
 
-    def tell_reduced(self, facts: Facts) -> list[Any]:
+    def report_reduced(self, facts: Facts) -> list[Any]:
         reducer = self.reducer
         needed = reducer.needed_statements(facts)
         # Of a long statement, the line with what is left of it.
@@ -128,7 +126,7 @@ class Diagnosis:
             f"{os.path.basename(file)}:{line}  {self.privacy.source_line(sources[file][line - 1]).strip()}\n"
             for file, line in lines
         )
-        self.tell(
+        self.report(
             lines=[{"file": workarounds.shown(file), "line": line} for file, line in lines],
             sources={workarounds.shown(file): text for file, text in sources.items()},
             minimal=reducer.is_minimal,
@@ -147,21 +145,23 @@ class Diagnosis:
         # No pass adds a check that is missing.
         if best.differences[0].side == "eager" and best.differences[0].kind == "legality":
             return []
-        blamed = [s for s in switches if self.shows(best, options=options, switch=s, no_caches=True).passes]
+        blamed = [s for s in switches if self.rerun(best, options=options, switch=s, no_caches=True).passes]
         # A race, or a stale cache, comes and goes whatever is switched off.
         return (
-            blamed if blamed and self.reducer.kept(self.shows(best, options=options, no_caches=True)) else []
+            blamed
+            if blamed and self.reducer.matching_difference(self.rerun(best, options=options, no_caches=True))
+            else []
         )
 
     def workaround(self, switches: list[dict[str, Any]], needed: list[Any], facts: Facts) -> str | None:
         """The least that it costs comes first: an option, a copy, a pass, a graph, a whole stage."""
         usable = [switch for switch in switches if switch["statements"]]
-        clones, breaks = workarounds.by_edit(self.reducer, needed, facts, self.spelling)
+        clones, breaks = workarounds.by_edit(self.reducer, needed, facts, self.snippets)
         raises = self.whole.differences[0].error is not None
         candidates = [
-            *(workarounds.by_setting(switch, self.spelling) for switch in usable if not switch["stub"]),
+            *(workarounds.by_setting(switch, self.snippets) for switch in usable if not switch["stub"]),
             *clones,
-            *(workarounds.by_setting(switch, self.spelling) for switch in usable if switch["stub"]),
+            *(workarounds.by_setting(switch, self.snippets) for switch in usable if switch["stub"]),
             *(map(workarounds.without_fullgraph, breaks) if self.options.get("fullgraph") else breaks),
             *workarounds.by_options(self.options, self.stages[:-1], raises),
         ]

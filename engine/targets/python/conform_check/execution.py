@@ -20,7 +20,7 @@ from conform_check import frameworks
 from conform_check.instrument import instrument
 from conform_check.isolation import caches
 from conform_check.isolation.sandbox import Job, Sandbox
-from conform_check.records import Request
+from conform_check.records import Request, Topic
 from conform_check.user_code import describe, is_users_file
 
 
@@ -34,16 +34,16 @@ class Execution:
         self.folder = Path(job.folder)
         self.reports = (self.folder / "reports").open("wb", buffering=0)
         self.process = os.getpid()
-        self.last_words: list[Callable[[], dict[str, Any]]] = []
+        self.final_facts: list[Callable[[], dict[str, Any]]] = []
         self.sources = dict(request.sources)
         self.modules: dict[str, str] = {}
 
-    def send(self, subject: str, value: object) -> None:
+    def send(self, topic: Topic, value: object) -> None:
         if os.getpid() == self.process:
-            self.reports.write(pickle.dumps((subject, value)))
+            self.reports.write(pickle.dumps((topic, value)))
 
     def stop(self) -> NoReturn:
-        for facts in self.last_words:
+        for facts in self.final_facts:
             self.send("facts", facts())
         self.send(
             "facts", {"stopped": True, "modules": self.modules, "caches": caches.named_by_environment()}

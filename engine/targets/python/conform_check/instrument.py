@@ -15,7 +15,7 @@ from conform_worker.switches import read_switch
 from conform_worker.versions import warnings_about
 
 from conform_check import unwatched
-from conform_check.follower import Follower
+from conform_check.comparer import Comparer
 from conform_check.frameworks import Framework
 from conform_check.log import Recorder
 from conform_check.records import SKIPPED_FILE, Sample
@@ -42,8 +42,10 @@ def notice_unwatched_code(watcher: Watcher, folder: Path) -> None:
     child_site = str(Path(__file__).with_name("child_site"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [child_site, os.environ.get("PYTHONPATH")]))
     framework = watcher.framework
-    framework.hide(Watcher.notice_compiler)
-    unwatched.Tripwires(framework.name, watcher.notice_compiler, framework.hide).install()
+    framework.exclude_from_compiling(Watcher.notice_compiler)
+    unwatched.CompilerDetector(
+        framework.name, watcher.notice_compiler, framework.exclude_from_compiling
+    ).install()
 
 
 def instrument(execution: Execution, framework: Framework, stack: contextlib.ExitStack) -> None:
@@ -52,9 +54,9 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     if request.tree is not None:
         watcher = tracer = Tracer(framework, request, execution, request.tree)
         execution.sources[request.script] = tracer.instrumented()
-        execution.last_words.append(lambda: {"trace": tracer.result()})
+        execution.final_facts.append(lambda: {"trace": tracer.result()})
     elif request.log is not None:
-        watcher = Follower(framework, request, execution, request.log)
+        watcher = Comparer(framework, request, execution, request.log)
     else:
         watcher = Recorder(framework, request, execution, execution.folder)
     framework.watch(watcher, request)
@@ -75,7 +77,7 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     execution.send("facts", {"version": framework.version()})
     for warning in warnings_about(framework.version()):
         execution.send("note", warning)
-    execution.last_words.append(
+    execution.final_facts.append(
         lambda: {
             "set": dict(os.environ.items() - environ.items()),
             # A library that compiles as it is imported has to be imported under the watcher.

@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
+from typing import Literal
 
-from conform_check import completeness, referee
+from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
-from conform_check.randomness import excuse_other_draws
-from conform_check.records import Difference, Request, Run
-from conform_check.referee import Referee
+from conform_check.randomness import explain_random_differences
+from conform_check.records import Difference, Kind, Request, Run
 from conform_check.rounding import RoundingRule
+from conform_check.rounding_analysis import RoundingAnalysis
 from conform_check.runner import Runner
 
 # If 16-bit rounding could hide a larger error than this, the script is compared in float32 too.
-SHARP_ENOUGH = 0.01
+FLOAT32_RETRY_ERROR = 0.01
 
-KINDS = ("crash", "timeout", "legality", "shape", "dtype", "value", "mutation", "alias", "gradient")
+# When one event has several differences, they are reported in this order.
+KINDS_BY_PRIORITY: tuple[Kind, ...] = (
+    "crash",
+    "timeout",
+    "legality",
+    "shape",
+    "dtype",
+    "value",
+    "mutation",
+    "alias",
+    "gradient",
+)
 
 
 @dataclasses.dataclass
@@ -24,14 +36,14 @@ class Judgement:
     request: Request
     eager: Run
     compiled: Run | None = None
-    verdict: str = "error"
+    verdict: Literal["agree", "diverge", "undefined", "error"] = "error"
     differences: list[Difference] = dataclasses.field(default_factory=list)  # The weightiest first.
     shortfall: str = ""  # Why the runs could not be compared to their end.
     skipped: list[str] = dataclasses.field(default_factory=list)  # What was not compared on the way.
     notes: list[str] = dataclasses.field(default_factory=list)
     unseen_error: float | None = None  # The fraction of a tensor's norm that could have passed as rounding.
     unseen_in: str = ""  # That tensor.
-    drew_other_numbers: bool = False
+    drew_different_numbers: bool = False
 
     @property
     def passes(self) -> bool:
@@ -81,13 +93,13 @@ def ending_difference(eager: Run, compiled: Run) -> list[Difference]:
     ):
         return []
     death = "exited within the call" if exited else compiled.death
-    kind = "timeout" if compiled.timed_out else "crash" if death else "legality"
+    kind: Kind = "timeout" if compiled.timed_out else "crash" if death else "legality"
     error = compiled.error if kind == "legality" else None
     end = f"raises {error.summary}" if error else "hangs" if compiled.timed_out else death
     return [Difference(event, kind, "", Deviation("structure", "goes on", end), "", "static", error)]
 
 
-def why_nothing(eager: Run) -> str:
+def why_nothing_compared(eager: Run) -> str:
     if "failure" in eager.facts:
         return f"the eager run could not be watched: {eager.facts['failure']}"
     if eager.failed:
@@ -106,12 +118,12 @@ class Judge:
     def verdict(self, request: Request, eager: Run, seconds: float) -> Judgement:
         """The judgement that the user gets: as sharp as it can be, and with all that it left out."""
         judgement = self.judge(request, eager, seconds)
-        if judgement.verdict in ("agree", "undefined") and judgement.drew_other_numbers:
+        if judgement.verdict in ("agree", "undefined") and judgement.drew_different_numbers:
             judgement = self.without_dropout(judgement, seconds)
         if judgement.verdict != "agree":
             return judgement
         judgement.notes.append(note_on_rounding(judgement))
-        if eager.facts.get("16-bit") and (judgement.unseen_error or 0) > SHARP_ENOUGH:
+        if eager.facts.get("16-bit") and (judgement.unseen_error or 0) > FLOAT32_RETRY_ERROR:
             judgement = self.in_float32(judgement, seconds)
         if judgement.verdict == "agree" and judgement.skipped:
             skipped = "not compared: " + "; ".join(dict.fromkeys(judgement.skipped))
@@ -135,7 +147,7 @@ class Judge:
         self.progress("comparing again in float32")
         request = dataclasses.replace(first.request, float32=True)
         second = self.judge(request, self.runner.run(request), seconds)
-        if second.differences and referee.is_numeric(second.differences[0]):
+        if second.differences and rounding_analysis.is_numeric(second.differences[0]):
             second.notes.append(
                 "this was seen in float32, with autocast off; the rounding of 16-bit floats hides it"
             )
@@ -159,11 +171,11 @@ class Judge:
         """`eager` is the recorded run of `request`. The compiled run is of `variant`, if there is one."""
         judgement = Judgement(request, eager)
         if "failure" in eager.facts or not any(event.finished for event in eager.events):
-            judgement.shortfall = why_nothing(eager)
+            judgement.shortfall = why_nothing_compared(eager)
             return judgement
         variant = dataclasses.replace(
             variant or request,
-            mode="follow",
+            mode="compare",
             log=eager.folder,
             compiled=True,
             same_random=any(event.draws for event in eager.events),
@@ -178,48 +190,52 @@ class Judge:
             )
             return judgement
 
-        judging = Referee(self.runner, self.rule, request, eager)
+        analysis = RoundingAnalysis(self.runner, self.rule, request, eager)
         suspects = [found for found in compiled.differences if found.kind != "input"]
-        wrong = self.first_wrong(judging, suspects + ending_difference(eager, compiled), quick)
+        wrong = self.first_wrong(analysis, suspects + ending_difference(eager, compiled), quick)
         judgement.notes = list(compiled.notes)
         if wrong:
             judgement.verdict = "diverge"
-            judgement.differences = sorted(wrong, key=lambda found: KINDS.index(found.kind))
+            judgement.differences = sorted(wrong, key=lambda found: KINDS_BY_PRIORITY.index(found.kind))
         else:
             if not quick:
-                self.account_for_inputs(judgement, judging, compiled)
+                self.report_differing_inputs(judgement, analysis, compiled)
             events = len(eager.events) if variant.last_event is None else variant.last_event + 1
-            self.conclude(judgement, compiled, judging, min(events, len(eager.events)))
-        judgement.notes += completeness.notes_on_inputs(judging)
+            self.conclude(judgement, compiled, analysis, min(events, len(eager.events)))
+        judgement.notes += completeness.notes_on_inputs(analysis)
         return judgement
 
-    def first_wrong(self, judging: Referee, suspects: list[Difference], quick: bool) -> list[Difference]:
-        if not judging.unexplained(suspects):
+    def first_wrong(
+        self, analysis: RoundingAnalysis, suspects: list[Difference], quick: bool
+    ) -> list[Difference]:
+        if not analysis.unexplained(suspects):
             return []
         if not quick:
             self.progress("telling rounding from wrong values")
-        plan = referee.QUICK if quick else referee.THOROUGH
-        if any(event.draws for event in judging.eager.events):
-            if not judging.first_wrong(suspects, referee.QUICK):
+        plan = rounding_analysis.QUICK if quick else rounding_analysis.THOROUGH
+        if any(event.draws for event in analysis.eager.events):
+            if not analysis.first_wrong(suspects, rounding_analysis.QUICK):
                 return []
-            if any(map(referee.is_numeric, judging.unexplained(suspects))):
-                excuse_other_draws(judging, suspects)
-        return judging.first_wrong(suspects, plan)
+            if any(map(rounding_analysis.is_numeric, analysis.unexplained(suspects))):
+                explain_random_differences(analysis, suspects)
+        return analysis.first_wrong(suspects, plan)
 
-    def account_for_inputs(self, judgement: Judgement, judging: Referee, compiled: Run) -> None:
+    def report_differing_inputs(
+        self, judgement: Judgement, analysis: RoundingAnalysis, compiled: Run
+    ) -> None:
         """If a tensor differs before a call, compiled code may have changed it in a way that we missed."""
         inputs = [
             found for found in compiled.differences if found.kind == "input" and found.deviation.is_tensor
         ]
         if names := completeness.listed(
-            found.name for found in judging.first_wrong(inputs, referee.FOR_INPUTS)
+            found.name for found in analysis.first_wrong(inputs, rounding_analysis.FOR_INPUTS)
         ):
             judgement.skipped.append(f"whatever made {names} differ between calls, in the compiled run only")
 
-    def conclude(self, judgement: Judgement, compiled: Run, judging: Referee, events: int) -> None:
+    def conclude(self, judgement: Judgement, compiled: Run, analysis: RoundingAnalysis, events: int) -> None:
         """No difference stands. The compiled run should have got through so many events."""
         eager = judgement.eager
-        reached = min(sum(event.finished for event in compiled.events), judging.steady_events)
+        reached = min(sum(event.finished for event in compiled.events), analysis.deterministic_events)
         last = eager.events[-1]
         judgement.verdict = "agree"
         if eager.failed:
@@ -233,20 +249,20 @@ class Judge:
             judgement.shortfall = (
                 "the script compiles nothing: the compiler made no graph, and ran every call eagerly"
             )
-        elif names := completeness.functions_not_compared(judging, reached):
+        elif names := completeness.functions_not_compared(analysis, reached):
             judgement.verdict = "undefined"
-            reasons = "; ".join(completeness.skipped_values(judging))
+            reasons = "; ".join(completeness.skipped_values(analysis))
             judgement.shortfall = f"nothing that {names} returns or changes could be compared: {reasons}"
-        elif "full" in eager.facts:
+        elif "disk full" in eager.facts:
             judgement.shortfall = f"only {reached} calls fit on the disk: give the script fewer steps"
-        elif reached < events or "parted" in compiled.facts:
+        elif reached < events or "control flow diverged" in compiled.facts:
             judgement.shortfall = (
                 f"the eager and compiled runs go different ways after {reached} calls and backward passes, "
                 "so the rest was not compared; a script that reads the clock or a system seed does that"
             )
-        judgement.skipped += completeness.skipped_values(judging)
+        judgement.skipped += completeness.skipped_values(analysis)
         if names := completeness.functions_without_graphs(compiled):
             judgement.skipped.append(f"{names}, of which the compiler made no graph")
         judgement.notes += completeness.notes_on_fallbacks(compiled)
-        judgement.drew_other_numbers = bool(judging.random)
-        judgement.unseen_error, judgement.unseen_in = judging.unseen_error()
+        judgement.drew_different_numbers = bool(analysis.random)
+        judgement.unseen_error, judgement.unseen_in = analysis.unseen_error()

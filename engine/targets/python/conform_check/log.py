@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.records import Event, Request
-from conform_check.state import Leaf
+from conform_check.state import Leaf, Role
 from conform_check.watcher import Leaves, RandomState, Reporter, Watcher
 
 MOST_BYTES = 16 << 30
@@ -28,7 +28,7 @@ SAMPLE = 4096
 class Stored(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
-    carrier: str  # NumPy's dtype.
+    numpy_dtype: str  # NumPy's dtype.
     offset: int
     length: int
     is_sample: bool = False
@@ -36,7 +36,7 @@ class Stored(NamedTuple):
 
 class Entry(NamedTuple):
     value: Any  # Stored, or a plain value.
-    role: str
+    role: Role
     required: bool
 
 
@@ -94,7 +94,7 @@ class Log:
         return self.values.read(stored.length)
 
     def array_of(self, stored: Stored) -> NDArray[Any]:
-        flat = np.frombuffer(self.bytes_of(stored), stored.carrier)
+        flat = np.frombuffer(self.bytes_of(stored), stored.numpy_dtype)
         return flat if stored.is_sample else flat.reshape(stored.shape)
 
     def next_record(self) -> Record | None:
@@ -110,11 +110,11 @@ class Recorder(Watcher):
         self.log = Log(folder, writing=True)
         self.room = min(MOST_BYTES, shutil.disk_usage(folder).free // 2)
         self.latest: dict[tuple[str, bool], Stored] = {}
-        self.stamps: dict[str, object] = {}
+        self.write_stamps: dict[str, object] = {}
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         if self.log.values.seek(0, os.SEEK_END) > self.room:
-            self.reporter.send("facts", {"full": self.index})
+            self.reporter.send("facts", {"disk full": self.index})
             self.reporter.stop()
         self.before = self.snapshot(leaves)
         self.random = self.random_state()
@@ -154,14 +154,14 @@ class Recorder(Watcher):
         values = elements_of(self.framework, tensor)
         if values is None:
             return UNREADABLE
-        stamp = self.framework.stamp(tensor) if math.prod(values.shape) > 16 * SAMPLE else None
-        if stamp is not None:
+        write_stamp = self.framework.write_stamp(tensor) if math.prod(values.shape) > 16 * SAMPLE else None
+        if write_stamp is not None:
             before = self.latest.get((name, True))
             sample = self.append(
                 name, Stored(dtype_of(tensor), values.shape, values.dtype.str, 0, 0, True), sample_of(values)
             )
-            is_untouched = self.stamps.get(name) == stamp and sample == before
-            self.stamps[name] = stamp
+            is_untouched = self.write_stamps.get(name) == write_stamp and sample == before
+            self.write_stamps[name] = write_stamp
             if is_untouched and self.index >= WHOLE_EVENTS:
                 return sample
         return self.append(name, Stored(dtype_of(tensor), values.shape, values.dtype.str, 0, 0), values)

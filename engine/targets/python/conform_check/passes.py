@@ -43,7 +43,7 @@ class Facts:
     inside: set[ast.AST] = dataclasses.field(default_factory=set)
     since_call: set[ast.AST] = dataclasses.field(default_factory=set)
     tensors: set[ast.AST] = dataclasses.field(default_factory=set)
-    stand_ins: dict[ast.AST, list[str]] = dataclasses.field(default_factory=dict)  # The plainest first.
+    placeholders: dict[ast.AST, list[str]] = dataclasses.field(default_factory=dict)  # The plainest first.
     given: list[tuple[list[ast.AST], list[str]]] = dataclasses.field(
         default_factory=list
     )  # See `given_numbers`.
@@ -78,13 +78,13 @@ def unused(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
             and not facts.executed.intersection(node.body)
         )
 
-    def is_unnamed(node: Any) -> bool:
+    def is_unreferenced(node: Any) -> bool:
         if isinstance(node, IMPORTS):
             bound = {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
             return not is_future(node) and not bound & {*names, "*"}
         return node in tree.body and isinstance(node, DEFINITIONS) and node.name not in names
 
-    for test in (never_ran, is_unnamed):
+    for test in (never_ran, is_unreferenced):
         found = [(parent, field, list(filter(test, block))) for parent, field, block in blocks_of(tree)]
         if gone := [node for _, _, nodes in found for node in nodes]:
             yield Edit(("unused", *gone), [without(*block) for block in found if block[2]])
@@ -120,14 +120,14 @@ def blocks(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
         if isinstance(node, (ast.If, ast.For, ast.While, ast.With, ast.Try)):
             for field in ("body", "orelse"):
                 if getattr(node, field, None):
-                    yield Edit((field, node), [slot.holding(*getattr(node, field))])
+                    yield Edit((field, node), [slot.replace_with(*getattr(node, field))])
         if (
             isinstance(node, ast.For)
             and isinstance(node.iter, (ast.List, ast.Tuple))
             and len(node.iter.elts) == 1
         ):
             yield Edit(
-                ("turn", node), [slot.holding(ast.Assign([node.target], node.iter.elts[0]), *node.body)]
+                ("turn", node), [slot.replace_with(ast.Assign([node.target], node.iter.elts[0]), *node.body)]
             )
 
 
@@ -150,7 +150,7 @@ def given_numbers(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
             changes = []
             with contextlib.ExitStack() as stack:  # Two of them may be items of one list.
                 for slot in places:
-                    changes.append(slot.holding(expression(text)))
+                    changes.append(slot.replace_with(expression(text)))
                     stack.enter_context(edited(changes[-1:]))
             yield Edit(("given", *nodes, text), changes)
 
@@ -170,12 +170,12 @@ def values(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
             continue
         if is_tensor and isinstance(node, ast.Name) and node.id not in bound:
             continue
-        for text in facts.stand_ins.get(node, ()):
-            changes = [slot.holding(expression(text))]
+        for text in facts.placeholders.get(node, ()):
+            changes = [slot.replace_with(expression(text))]
             package = text.partition(".")[0] if is_tensor else ""
             front = [statement(f"import {package}")] if package and package not in names else []
             if is_tensor and node in facts.inside:
-                changes = [slot.holding(expression(fresh))]
+                changes = [slot.replace_with(expression(fresh))]
                 front.append(statement(f"{fresh} = {text}"))
             imports = [place for place, line in enumerate(tree.body) if isinstance(line, IMPORTS)]
             place = next((p + 1 for p in imports if f"import {package}" == ast.unparse(tree.body[p])), 0)
@@ -207,7 +207,7 @@ def expressions(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
     for slot in slots(tree):
         node = slot.node
         if isinstance(node, ast.Assign) and not names_used(node.targets[0]) & read_names(tree):
-            yield Edit(("result", node), [slot.holding(copy_origin(ast.Expr(node.value), node))])
+            yield Edit(("result", node), [slot.replace_with(copy_origin(ast.Expr(node.value), node))])
         if slot.field == "func" or isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
             continue
         for operand in operands_of(node) if origin_of(node) else ():
@@ -215,7 +215,7 @@ def expressions(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
             is_name = isinstance(operand, (ast.Name, ast.Attribute))
             needs_tensor = isinstance(node, ast.Attribute) or (node in facts.tensors and is_name)
             if operand in facts.tensors or not needs_tensor:
-                yield Edit(("operand", node, operand), [slot.holding(operand)])
+                yield Edit(("operand", node, operand), [slot.replace_with(operand)])
 
 
 def copy_origin(node: Any, source: ast.AST) -> Any:
@@ -238,12 +238,12 @@ def items(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
         is_last = isinstance(parent, ast.Call) and slot.field == "args" and node is parent.args[-1]
         is_item = slot.field in ("elts", "names") and len(getattr(parent, slot.field)) > 1
         if is_last or is_item or slot.field in ("keywords", "decorator_list", "ifs"):
-            yield Edit(("item", node), [slot.holding()])
+            yield Edit(("item", node), [slot.replace_with()])
         if isinstance(parent, ast.Dict) and slot.field == "values":
             place = parent.values.index(node)
             yield Edit(
                 ("item", node),
-                [slot.holding(), (parent, "keys", parent.keys[:place] + parent.keys[place + 1 :])],
+                [slot.replace_with(), (parent, "keys", parent.keys[:place] + parent.keys[place + 1 :])],
             )
 
 
@@ -264,10 +264,10 @@ def parameters(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
             if (default := place - len(given) + len(signature.defaults)) >= 0:
                 changes.append(without(signature, "defaults", [signature.defaults[default]]))
                 yield Edit(("parameter", parameter), changes)
-            fitting = [call for call in calls if place < len(call.args) <= len(given)]
-            for callee in dict.fromkeys(ast.unparse(call.func) for call in fitting):
+            matching = [call for call in calls if place < len(call.args) <= len(given)]
+            for callee in dict.fromkeys(ast.unparse(call.func) for call in matching):
                 dropped = [
-                    without(c, "args", [c.args[place]]) for c in fitting if ast.unparse(c.func) == callee
+                    without(c, "args", [c.args[place]]) for c in matching if ast.unparse(c.func) == callee
                 ]
                 yield Edit(("parameter", parameter, callee), changes + dropped)
 
@@ -283,7 +283,7 @@ def inlining(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
         if isinstance(node, (ast.Expr, ast.Assign)) and isinstance(node.value, ast.Call):
             function = functions.get(ast.unparse(node.value.func))
             if function and not function.decorator_list and not node.value.keywords:
-                yield Edit(("inline", node), [slot.holding(*inlined(function, node))])
+                yield Edit(("inline", node), [slot.replace_with(*inlined(function, node))])
         if isinstance(node, ast.Assign) and slot.parent is tree:
             yield from forwarding(tree, slot, uses)
 
@@ -307,12 +307,12 @@ def forwarding(tree: ast.Module, slot: Slot, uses: collections.Counter[str]) -> 
     target = node.targets[0]
     if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
         pairs = [(t, v) for t, v in zip(target.elts, node.value.elts) if ast.unparse(t) != ast.unparse(v)]
-        yield Edit(("split", node), [slot.holding(*(ast.Assign([t], v) for t, v in pairs))])
+        yield Edit(("split", node), [slot.replace_with(*(ast.Assign([t], v) for t, v in pairs))])
     elif isinstance(target, ast.Name) and uses[target.id] == 2:
         for use in slots(tree):
             is_use = isinstance(use.node, ast.Name) and use.node.id == target.id and use.node is not target
             if is_use and use.field == "iter":
-                yield Edit(("forward", node), [slot.holding(), use.holding(node.value)])
+                yield Edit(("forward", node), [slot.replace_with(), use.replace_with(node.value)])
 
 
 def sizes(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:

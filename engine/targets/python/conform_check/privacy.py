@@ -1,7 +1,8 @@
-"""Decides which values may stand in the files that are meant for a public tracker.
+"""Decides which values may appear in the files that are meant for a public bug tracker.
 
 The script's arguments, the environment and whatever the script loads are private. The reducer never writes
-such a value into a script (see stand_ins.py). Free text can't be controlled in that way, so it is redacted.
+such a value into a script (see placeholders.py). Free text, such as an error message, can't be controlled in
+that way, so it is redacted.
 """
 
 from __future__ import annotations
@@ -29,10 +30,10 @@ PATH = re.compile(r"""(?<=["'])~?/[^"'\n]+(?=["'])|(?<![\w./>)\]])(?:~|\.\.?|-[I
 # Shorter pieces of a value occur by chance in any text.
 SHORTEST_PIECE = 4
 # A small number in a path, or in a variable such as OMP_NUM_THREADS, equals a size only by chance.
-LEAST_TELLING_NUMBER = 1000
+LEAST_IDENTIFYING_NUMBER = 1000
 
 # The frameworks' own choices. A repro has to name them, wherever the script took them from.
-SETTINGS = {
+PUBLIC_SETTINGS = {
     *("cpu", "cuda", "gpu", "eager", "aot_eager", "aot_eager_decomp_partition", "inductor"),
     *("default", "reduce-overhead", "max-autotune", "float16", "bfloat16", "float32", "float64"),
 }
@@ -72,16 +73,16 @@ class Privacy:
         self.constants = constants_in(trees)
         self.source = "\n".join(map(ast.unparse, trees))
         self.source_words = words_in([self.source, *map(os.path.basename, files)])
-        self.values = sorted({*arguments, *environ.values()} - SETTINGS, key=len, reverse=True)
+        self.values = sorted({*arguments, *environ.values()} - PUBLIC_SETTINGS, key=len, reverse=True)
 
         given = [*arguments, *(value for name, value in environ.items() if name in self.constants)]
         self.given_words = words_in(given)
         self.given_strings = {*given, *(value.partition("=")[2] for value in given)}
         self.given_numbers = numbers_in(value for value in given if not os.path.exists(value))
-        self.given_numbers |= {n for n in numbers_in(given) if n >= LEAST_TELLING_NUMBER}
+        self.given_numbers |= {n for n in numbers_in(given) if n >= LEAST_IDENTIFYING_NUMBER}
         numeric = numbers_in(value for value in environ.values() if NUMBER.fullmatch(value))
         reads_any = bool({"environ", "getenv"} & self.source_words)
-        self.numbers = self.given_numbers | {n for n in numeric if reads_any or n >= LEAST_TELLING_NUMBER}
+        self.numbers = self.given_numbers | {n for n in numeric if reads_any or n >= LEAST_IDENTIFYING_NUMBER}
         # The folders of PATH and its like are named with ordinary words, and paths are hidden as such.
         texts = [value for value in environ.values() if not os.path.exists(value.partition(":")[0])]
         self.text = "\n".join([*given, *texts]).lower()
@@ -99,7 +100,7 @@ class Privacy:
     def is_given(self, value: Any) -> bool:
         """Whether a number or a string may have come from the command line or the environment."""
         if isinstance(value, str):
-            return value not in SETTINGS and value in {*self.given_strings, *self.values}
+            return value not in PUBLIC_SETTINGS and value in {*self.given_strings, *self.values}
         return abs(value) not in (0, 1, 2) and abs(value) in self.numbers  # Those three tell nothing.
 
     def is_private_size(self, size: int) -> bool:
@@ -145,7 +146,9 @@ class Privacy:
 
         def quoted(match: re.Match[str]) -> str:
             inner = match[2]
-            is_public = inner in SETTINGS or inner.endswith((".py", "<path>")) or inner in self.constants
+            is_public = (
+                inner in PUBLIC_SETTINGS or inner.endswith((".py", "<path>")) or inner in self.constants
+            )
             is_name = inner.isidentifier() and words_in([inner]) <= self.source_words | own_words()
             return match[0] if (is_public or is_name) and not self.is_given(inner) else HIDDEN
 

@@ -29,7 +29,7 @@ class Slot(NamedTuple):
     field: str
     node: Any
 
-    def holding(self, *nodes: Any) -> tuple[Any, str, Any]:
+    def replace_with(self, *nodes: Any) -> tuple[Any, str, Any]:
         """The change that puts those in the node's place."""
         old = getattr(self.parent, self.field)
         if not isinstance(old, list):
@@ -119,7 +119,7 @@ class Merger:
     def merge(self, tree: ast.Module, package: str) -> ast.Module:
         prefixes: set[str] = set()
         for slot in [slot for slot in slots(tree) if isinstance(slot.node, IMPORTS)]:
-            setattr(*slot.holding(*self.replacement(slot.node, package, prefixes)))
+            setattr(*slot.replace_with(*self.replacement(slot.node, package, prefixes)))
         for slot in reversed(list(slots(tree))):
             node = slot.node
             if (
@@ -127,7 +127,7 @@ class Merger:
                 and ast.unparse(node.value) in prefixes
                 and ast.unparse(node) not in prefixes
             ):
-                setattr(*slot.holding(ast.Name(node.attr, node.ctx)))
+                setattr(*slot.replace_with(ast.Name(node.attr, node.ctx)))
         return tree
 
     def replacement(
@@ -169,7 +169,7 @@ def with_backend(tree: ast.Module, backend: str | None) -> ast.Module:
         node = slot.node
         if slot.field == "decorator_list" and ast.unparse(node) in COMPILE:
             node = ast.Call(node, [], [])
-            setattr(*slot.holding(node))
+            setattr(*slot.replace_with(node))
         if isinstance(node, ast.Call):
             callee = ast.unparse(node.func)
             if callee in COMPILE or (callee.endswith(".compile") and not node.args):

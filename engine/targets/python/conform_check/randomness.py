@@ -10,7 +10,7 @@ import collections
 
 from conform_check.deviation import Deviation
 from conform_check.records import Difference, Sample
-from conform_check.referee import Referee, is_numeric, key_of
+from conform_check.rounding_analysis import RoundingAnalysis, is_numeric, key_of
 
 RESEEDED_RUNS = 4
 
@@ -21,17 +21,17 @@ NEARER_IF_FEW = 100
 FEW = 16
 
 
-class Draws:
-    def __init__(self, referee: Referee, suspects: list[Difference]) -> None:
-        self.events = referee.eager.events
+class RandomnessAnalysis:
+    def __init__(self, analysis: RoundingAnalysis, suspects: list[Difference]) -> None:
+        self.events = analysis.eager.events
         self.suspects = {(found.event, found.name): found for found in suspects}
-        self.rounded = {key[:2] for key in referee.rounded}
-        self.has_16_bits = referee.has_16_bits
+        self.rounded = {key[:2] for key in analysis.rounded}
+        self.has_16_bits = analysis.has_16_bits
         last = suspects[-1].event
         outputs = {(i, name) for i, e in enumerate(self.events[: last + 1]) if e.draws for name in e.outputs}
         self.reseeded: dict[tuple[int, str], list[Difference]] = collections.defaultdict(list)
         for seed in range(1, RESEEDED_RUNS + 1):
-            for found in referee.run_sample(Sample.RESEEDED, seed, outputs | set(self.suspects)).differences:
+            for found in analysis.run_sample(Sample.RESEEDED, seed, outputs | set(self.suspects)).differences:
                 if found.kind != "input":
                     self.reseeded[found.event, found.name].append(found)
 
@@ -48,24 +48,24 @@ class Draws:
         """Those that depend on what the call drew."""
         return [key for key, seen in self.reseeded.items() if key[0] == event and seen[0].kind != "gradient"]
 
-    def drew_other_numbers(self, event: int) -> bool:
+    def drew_different_numbers(self, event: int) -> bool:
         values = self.forward_values(event)
-        unlike = {key for key in values if key in self.suspects and not self.had_same_numbers(key)}
+        differing = {key for key in values if key in self.suspects and not self.had_same_numbers(key)}
         # In 16 bits, rounding can move a loss as far as another mask does. The logits then tell which it was.
         trusts_agreement = not self.has_16_bits or any(map(self.had_same_numbers, values))
-        return bool(unlike - self.rounded if trusts_agreement else unlike)
+        return bool(differing - self.rounded if trusts_agreement else differing)
 
     def drew_same_numbers(self, event: int) -> bool:
-        return any(map(self.had_same_numbers, self.forward_values(event))) and not self.drew_other_numbers(
-            event
-        )
+        return any(
+            map(self.had_same_numbers, self.forward_values(event))
+        ) and not self.drew_different_numbers(event)
 
     def explain(self, found: Difference) -> bool:
         key = found.event, found.name
         if key not in self.reseeded or not is_numeric(found):
             return False
         drawing = [i for i, event in enumerate(self.events[: found.event + 1]) if event.draws]
-        if any(map(self.drew_other_numbers, drawing if found.kind == "gradient" else [found.event])):
+        if any(map(self.drew_different_numbers, drawing if found.kind == "gradient" else [found.event])):
             return True
         # If the forward results agree, the masks were the same, and backward has to use those masks.
         if found.kind == "gradient" and all(map(self.drew_same_numbers, drawing)):
@@ -73,9 +73,9 @@ class Draws:
         return not self.had_same_numbers(key)
 
 
-def excuse_other_draws(referee: Referee, suspects: list[Difference]) -> None:
+def explain_random_differences(analysis: RoundingAnalysis, suspects: list[Difference]) -> None:
     """`suspects` are all the values that differ at all, in the order of their events."""
-    draws = Draws(referee, suspects)
-    referee.random |= {
-        key_of(found): found for found in referee.unexplained(suspects) if draws.explain(found)
+    draws = RandomnessAnalysis(analysis, suspects)
+    analysis.random |= {
+        key_of(found): found for found in analysis.unexplained(suspects) if draws.explain(found)
     }

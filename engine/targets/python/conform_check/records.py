@@ -6,12 +6,23 @@ import ast
 import enum
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from conform_check.deviation import Deviation
 
 # In a run's folder: a line for each thing that the run could not compare.
 SKIPPED_FILE = "skipped"
+
+# A "record" run writes the log, and a "compare" run checks itself against that log. A "plain" run executes
+# the script with no instrumentation. A "describe" run only reports the environment.
+Mode = Literal["record", "compare", "plain", "describe"]
+EventKind = Literal["call", "backward", "probe"]
+# The kinds of a verdict, and "input" for a value that already differed before the event.
+Kind = Literal[
+    "crash", "timeout", "legality", "shape", "dtype", "value", "mutation", "alias", "gradient", "input"
+]
+Side = Literal["", "eager", "static"]  # "static" is the compiled run, as in the JSON output.
+Topic = Literal["event", "finished", "difference", "note", "error", "facts", "unread"]  # Of a run's report.
 
 
 class Site(NamedTuple):
@@ -44,7 +55,7 @@ class Sample(enum.Enum):
 class Request:
     script: str
     arguments: list[str]
-    mode: str = "record"  # Or "follow", "trace", "plain", "discover", "describe".
+    mode: Mode = "record"
     seconds: float | None = None
     log: Path | None = None  # The folder of the eager run to follow.
     last_event: int | None = None  # The run ends after it.
@@ -71,7 +82,7 @@ class Request:
 class Event:
     """A call of a compiled function, or a backward pass."""
 
-    kind: str  # "call", "backward" or "probe"
+    kind: EventKind
     name: str
     site: Site | None
     options: dict[str, Any]
@@ -84,11 +95,11 @@ class Event:
 
 class Difference(NamedTuple):
     event: int
-    kind: str  # One of a verdict's kinds, or "input" for what differs before the event.
+    kind: Kind
     name: str  # A Python expression.
     deviation: Deviation
     other: str = ""  # What it shares memory with, on one side only.
-    side: str = ""  # The one that raised, crashed or shares memory.
+    side: Side = ""  # The one that raised, crashed or shares memory.
     error: Error | None = None
 
 

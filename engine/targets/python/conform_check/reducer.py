@@ -5,23 +5,33 @@ from __future__ import annotations
 import ast
 import dataclasses
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
+from conform_check.deviation import Aspect
 from conform_check.judge import Judge, Judgement
 from conform_check.outside_inputs import outside_inputs
 from conform_check.passes import PASSES, Edit, Facts, values
+from conform_check.placeholders import Placeholders
 from conform_check.privacy import Privacy
 from conform_check.program import FUNCTIONS, edited, origin_of, text_of
-from conform_check.records import Difference, Request, Run, Site
-from conform_check.spelling import Spelling
-from conform_check.stand_ins import StandIns
+from conform_check.records import Difference, Kind, Request, Run, Side, Site
+from conform_check.snippets import Snippets
 from conform_check.tracer import Trace
 
 
-def symptom_of(difference: Difference) -> tuple[str, ...]:
+class Symptom(NamedTuple):
+    """What a reduced script must still show."""
+
+    kind: Kind
+    aspect: Aspect
+    side: Side
+    gist: str  # Of the error, if there is one.
+
+
+def symptom_of(difference: Difference) -> Symptom:
     """A wrong value may be followed back from a result to the state that it came from."""
-    kind = "value" if difference.kind == "mutation" else difference.kind
-    return (
+    kind: Kind = "value" if difference.kind == "mutation" else difference.kind
+    return Symptom(
         kind,
         difference.deviation.aspect,
         difference.side,
@@ -30,14 +40,14 @@ def symptom_of(difference: Difference) -> tuple[str, ...]:
 
 
 class Reducer:
-    def __init__(self, judge: Judge, whole: Judgement, spelling: Spelling) -> None:
+    def __init__(self, judge: Judge, whole: Judgement, snippets: Snippets) -> None:
         assert whole.compiled is not None
         self.judge = judge
         self.runner = judge.runner
         self.symptom = symptom_of(whole.differences[0])
         self.whole = whole
         self.privacy = Privacy.of(whole.request, whole.eager)
-        self.spelling = spelling
+        self.snippets = snippets
         self.options: dict[str, Any] = {}  # They choose the stage to compile with.
         self.request = dataclasses.replace(
             whole.request,
@@ -46,7 +56,7 @@ class Reducer:
             seconds=5 + 3 * whole.eager.seconds,
         )
         self.seconds = 60 + 3 * whole.compiled.seconds
-        self.patient_seconds = 5 * self.seconds  # Other settings may have other headers to build.
+        self.long_timeout = 5 * self.seconds  # Other settings may have other headers to build.
         self.tree = ast.Module([], [])
         self.best = whole
         self.compiles = 0
@@ -55,10 +65,10 @@ class Reducer:
     def request_for(self, tree: ast.AST, **changes: Any) -> Request:
         return dataclasses.replace(self.request, sources={self.request.script: text_of(tree)}, **changes)
 
-    def kept(self, judgement: Judgement) -> Difference | None:
+    def matching_difference(self, judgement: Judgement) -> Difference | None:
         return next((found for found in judgement.differences if symptom_of(found) == self.symptom), None)
 
-    def is_fit(self, eager: Run) -> bool:
+    def can_show_symptom(self, eager: Run) -> bool:
         """Whether a compile could show the symptom."""
         _, _, side, gist = self.symptom
         if side == "eager" and gist:
@@ -70,17 +80,17 @@ class Reducer:
         request = self.request_for(tree)
         eager = self.runner.run(request)
         judgement = None
-        if self.is_fit(eager):
+        if self.can_show_symptom(eager):
             self.compiles += 1
             variant = dataclasses.replace(request, options=self.options)
             judgement = self.judge.judge(request, eager, self.seconds, variant, quick=True)
-        if judgement is None or not self.kept(judgement):
+        if judgement is None or not self.matching_difference(judgement):
             self.runner.discard(eager)
         return judgement
 
     def adopt(self, tree: ast.Module) -> bool:
         judgement = self.attempt(tree)
-        if judgement is None or not self.kept(judgement):
+        if judgement is None or not self.matching_difference(judgement):
             return False
         self.tree, self.best = tree, judgement
         return True
@@ -111,16 +121,18 @@ class Reducer:
             {nodes[n] for n in numbers}
             for numbers in (trace.executed, trace.inside, trace.since_call, trace.tensors)
         )
-        maker = StandIns(self.privacy, self.spelling, trace.forms.values())
-        stand_ins = {nodes[n]: maker.for_literal(value) for n, value in trace.literals.items()}
-        stand_ins |= {
+        maker = Placeholders(self.privacy, self.snippets, trace.forms.values())
+        placeholders = {nodes[n]: maker.for_literal(value) for n, value in trace.literals.items()}
+        placeholders |= {
             nodes[n]: maker.for_tensor(form, n not in trace.inside) for n, form in trace.forms.items()
         }
         given = maker.for_given({nodes[n]: v for n, v in trace.literals.items() if n not in trace.varying})
-        return Facts(executed, inside, since_call, tensors, stand_ins, given, trace.case)
+        return Facts(executed, inside, since_call, tensors, placeholders, given, trace.case)
 
     def reduce(self, deadline: float) -> None:
-        cured: set[tuple[Any, ...]] = set()  # Those cost a compile, and would only lose the symptom again.
+        losing_symptom: set[tuple[Any, ...]] = (
+            set()
+        )  # Those cost a compile, and would only lose the symptom again.
         texts = {text_of(self.tree)}
         self.drop_arguments()
         facts, traced = self.facts(), self.best
@@ -131,13 +143,13 @@ class Reducer:
                     self.drop_arguments()
                 if traced is not self.best:
                     facts, traced = self.facts(), self.best
-                tried = set(cured)
+                tried = set(losing_symptom)
                 while edit := next((e for e in propose(self.tree, facts) if e.key not in tried), None):
                     if time.monotonic() > deadline:
                         return
                     tried.add(edit.key)
                     if self.try_edit(edit, texts) is False:
-                        cured.add(edit.key)
+                        losing_symptom.add(edit.key)
             self.is_minimal = self.best is start
 
     def try_edit(self, edit: Edit, texts: set[str]) -> bool | None:
@@ -152,7 +164,7 @@ class Reducer:
             except SyntaxError:
                 return None
             judgement = self.attempt(self.tree)
-        if judgement is None or not self.kept(judgement):
+        if judgement is None or not self.matching_difference(judgement):
             return None if judgement is None else False
         for change in edit.changes:
             setattr(*change)

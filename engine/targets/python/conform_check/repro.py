@@ -11,7 +11,7 @@ from conform_check.passes import KEPT_KEYWORDS
 from conform_check.program import IMPORTS, expression, names_used, slots, statement, text_of
 from conform_check.records import Difference
 from conform_check.reducer import Reducer, symptom_of
-from conform_check.spelling import SPELLINGS, Spelling
+from conform_check.snippets import SNIPPETS, Snippets
 
 HEADING = '"""It exits 1 while the bug is there, and 0 once it is fixed."""\n\n'
 UNCHECKED = '"""`conform-diff check` on this script shows the bug."""\n\n'
@@ -52,7 +52,7 @@ def in_function(tree: ast.Module, first: list[str], last: list[str], imports: st
     tree = copy.deepcopy(tree)
     for slot in list(slots(tree)):
         if isinstance(slot.node, ast.Global):
-            setattr(*slot.holding(ast.Nonlocal(slot.node.names)))
+            setattr(*slot.replace_with(ast.Nonlocal(slot.node.names)))
     heads = [ast.unparse(node) for node in tree.body if isinstance(node, IMPORTS)] + imports.splitlines()
     body = [
         *map(statement, first),
@@ -63,31 +63,31 @@ def in_function(tree: ast.Module, first: list[str], last: list[str], imports: st
     return "\n".join(dict.fromkeys(heads)) + f"\n\n\ndef run():\n{lines}\n"
 
 
-def observation(found: Difference, spelling: Spelling) -> tuple[str, str]:
+def observation(found: Difference, snippets: Snippets) -> tuple[str, str]:
     """What to note of the values, and how to compare the notes."""
     equal = "assert compiled == eager"
     if found.kind == "alias":
-        return spelling.shares.format(found.name, found.other), equal
+        return snippets.shares.format(found.name, found.other), equal
     if found.deviation.aspect in ("shape", "dtype"):
         return f"{found.name}.{found.deviation.aspect}", equal
     if not found.deviation.is_tensor:
         return (found.name if found.deviation.aspect == "values" else f"repr({found.name})"), equal
-    return spelling.copy.format(found.name), spelling.assert_close.format(*found.deviation.tolerance)
+    return snippets.copy.format(found.name), snippets.assert_close.format(*found.deviation.tolerance)
 
 
 class ReproWriter:
     def __init__(self, reducer: Reducer, framework: str) -> None:
         self.reducer = reducer
-        self.spelling = SPELLINGS[framework]
+        self.snippets = SNIPPETS[framework]
         eager = reducer.best.eager
-        self.seeds = [self.spelling.seed] if eager.facts.get("draws") else []
+        self.seeds = [self.snippets.seed] if eager.facts.get("draws") else []
         self.imports = f"import {framework}"
         for module, names in (("random", {"random"}), ("numpy.random", {"np", "numpy"})):
             if self.seeds and names & names_used(reducer.tree):
                 self.seeds.append(f"{module}.seed(0)")
                 self.imports += f"\nimport {module}"
         if any(event.draws for event in eager.events):
-            self.imports += f"\n{self.spelling.same_random}"
+            self.imports += f"\n{self.snippets.same_random}"
 
     def write(self) -> str:
         """It is offered as failing only once it has been seen to."""
@@ -103,7 +103,7 @@ class ReproWriter:
             fails = self.fails(text_of(tree), gist)
             return needs + heading + text_of(tree) if fails else unchecked_repro(self.reducer)
         if kind == "legality":
-            eagerly = self.spelling.eagerly.format("eager = raises()")
+            eagerly = self.snippets.eagerly.format("eager = raises()")
             text = in_function(tree, self.seeds, [], self.imports) + ACCEPTED.format(eagerly=eagerly)
         else:
             text = self.comparing(names_arguments=False) or self.comparing(names_arguments=True)
@@ -139,7 +139,11 @@ class ReproWriter:
                     name = f"arg{len(lines)}"
                     lines.append(ast.Assign([ast.Name(name, ast.Store())], value))
                     setattr(
-                        *((holder, "value", expression(name)) if holder else slot.holding(expression(name)))
+                        *(
+                            (holder, "value", expression(name))
+                            if holder
+                            else slot.replace_with(expression(name))
+                        )
                     )
         probe = statement("__probe__({**globals(), **locals()})")
         named = (
@@ -148,7 +152,7 @@ class ReproWriter:
             else ast.Assign([ast.Name("result", ast.Store())], node.value)
         )
         ending = [statement("return result")] if isinstance(node, ast.Return) else []
-        setattr(*place.holding(*lines, named, probe, *ending))
+        setattr(*place.replace_with(*lines, named, probe, *ending))
 
         request = reducer.request_for(tree, probes=True, last_event=None)
         variant = dataclasses.replace(request, options=reducer.options)
@@ -160,14 +164,14 @@ class ReproWriter:
             alike = [f for f in alike if all(reducer.privacy.sentence(n) == n for n in (f.name, f.other))]
         if not alike:
             return ""
-        noted, assertion = observation(min(alike, key=lambda found: len(found.name)), self.spelling)
+        noted, assertion = observation(min(alike, key=lambda found: len(found.name)), self.snippets)
         if isinstance(node, ast.Expr) and "result" not in names_used(expression(noted)):
-            setattr(*next(slot for slot in slots(tree) if slot.node is named).holding(node))
+            setattr(*next(slot for slot in slots(tree) if slot.node is named).replace_with(node))
         is_last = tree.body[-1] is probe
         note = statement(f"return {noted}" if is_last else f"seen.append({noted})")
-        setattr(*next(slot for slot in slots(tree) if slot.node is probe).holding(note))
+        setattr(*next(slot for slot in slots(tree) if slot.node is probe).replace_with(note))
         first, last = ([], []) if is_last else (["seen = []"], ["return seen"])
-        text = in_function(tree, self.seeds + first, last, f"{self.spelling.imports}\n{self.imports}".strip())
+        text = in_function(tree, self.seeds + first, last, f"{self.snippets.imports}\n{self.imports}".strip())
         return text + COMPARED.format(
-            eagerly=self.spelling.eagerly.format("eager = run()"), assertion=assertion
+            eagerly=self.snippets.eagerly.format("eager = run()"), assertion=assertion
         )

@@ -31,12 +31,12 @@ from conform_worker.processes import (
 
 from conform_check import frameworks
 from conform_check.execution import Execution
-from conform_check.isolation.caches import keep_bytecode_in
+from conform_check.isolation.caches import CacheKind, keep_bytecode_in
 from conform_check.isolation.listener import Listener
 from conform_check.isolation.namespaces import Namespaces
 from conform_check.isolation.restricted import Restricted
 from conform_check.isolation.sandbox import Job, Sandbox
-from conform_check.records import Request, Run
+from conform_check.records import Request, Run, Topic
 
 NOT_ISOLATED = "the script was not run, since it could not be isolated from your files"
 
@@ -155,26 +155,27 @@ def serve(
 
 def read_run(folder: Path) -> Run:
     run = Run(folder, facts={"unread": set()})
+    topic: Topic
     with (
         contextlib.suppress(OSError, EOFError, pickle.UnpicklingError),
         (folder / "reports").open("rb") as reports,
     ):
         while True:
-            subject, value = pickle.load(reports)
-            if subject == "event":
+            topic, value = pickle.load(reports)
+            if topic == "event":
                 run.events.append(value)
-            elif subject == "finished":
+            elif topic == "finished":
                 run.events[-1] = value
-            elif subject == "difference":
+            elif topic == "difference":
                 run.differences.append(value)
-            elif subject == "note":
+            elif topic == "note":
                 run.notes.append(value)
-            elif subject == "error":
+            elif topic == "error":
                 run.error = value
-            elif subject == "facts":
+            elif topic == "facts":
                 run.facts |= value
             else:
-                run.facts.setdefault(subject, set()).add(value)
+                run.facts.setdefault(topic, set()).add(value)
     return run
 
 
@@ -226,15 +227,15 @@ class Runner:
             self.await_server(self.warming_up, "the server died while it imported the script's libraries")
             self.warming_up = None
 
-    def await_server(self, job: Job, if_it_dies: str) -> None:
+    def await_server(self, job: Job, message_on_death: str) -> None:
         try:
             while not self.wait(job, None):
                 job.must_restart = False  # The server can't start anew, so that write fails.
-            complaint = self.connection.recv()
+            problem = self.connection.recv()
         except EOFError:
-            complaint = if_it_dies
-        if complaint:
-            raise Unusable("; ".join(filter(None, [complaint, self.sandbox.describe_denied(job)])))
+            problem = message_on_death
+        if problem:
+            raise Unusable("; ".join(filter(None, [problem, self.sandbox.describe_denied(job)])))
         self.sandbox.keep_servers_files(job)
 
     def wait(self, job: Job, seconds: float | None) -> bool:
@@ -297,7 +298,7 @@ class Runner:
         return run
 
     def keep_caches(self, job: Job, request: Request, run: Run, left_running: set[str]) -> None:
-        kinds = {"bytecode"}
+        kinds: set[CacheKind] = {"bytecode"}
         # Python writes to Inductor's cache atomically, but a C++ compiler that was killed leaves half a file.
         if left_running <= {os.path.realpath(sys.executable)}:
             kinds.add("compiled")

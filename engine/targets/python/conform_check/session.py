@@ -22,7 +22,7 @@ from conform_check.runner import Interrupted, Runner, Unusable
 from conform_check.summary import describe_verdict
 
 # The frameworks read these as their modules are loaded, and some of those only at the first compile.
-SETTINGS = ("TORCH", "PYTORCH", "FLAGS_", "SOT_", "MIN_GRAPH_SIZE", "ENABLE_FALL_BACK")
+SETTING_PREFIXES = ("TORCH", "PYTORCH", "FLAGS_", "SOT_", "MIN_GRAPH_SIZE", "ENABLE_FALL_BACK")
 
 
 class Session:
@@ -30,10 +30,10 @@ class Session:
         self.control = control
         self.settings = settings
         self.runner = Runner(scratch, control)
-        self.judge = Judge(self.runner, lambda text: self.tell(progress=text))
+        self.judge = Judge(self.runner, lambda text: self.report(progress=text))
         self.framework = ""
 
-    def tell(self, **message: Any) -> None:
+    def report(self, **message: Any) -> None:
         send(self.control, message)
 
     def run(self) -> None:
@@ -48,7 +48,7 @@ class Session:
             raise Unusable(f"Inductor has no C++ compiler: install g++, or set CXX\n{first.error.summary}")
         options = self.options_of(judgement)
         target = self.target_for(options)
-        self.tell(
+        self.report(
             **describe_verdict(judgement),
             target=target and target["name"],
             backend=options.get("backend", ""),
@@ -56,12 +56,12 @@ class Session:
         if target is None or self.control.recv(64).strip() != b"go":
             return
         if settings["describe"]:
-            self.tell(
+            self.report(
                 environment=self.runner.run(dataclasses.replace(request, mode="describe")).facts.get(
                     "environment", ""
                 )
             )
-        Diagnosis(self.judge, judgement, target, options, self.tell).run(settings["seconds"])
+        Diagnosis(self.judge, judgement, target, options, self.report).run(settings["seconds"])
 
     def run_eagerly(self, request: Request) -> Run:
         """A first run ends at the import of a framework, which a server then imports for all the others."""
@@ -80,7 +80,7 @@ class Session:
             environ.setdefault("MIN_GRAPH_SIZE", "0")
         self.runner.start(self.framework, environ, first.facts["path"])
         eager = self.runner.run(request)
-        if late := {k: v for k, v in eager.facts.get("set", {}).items() if k.startswith(SETTINGS)}:
+        if late := {k: v for k, v in eager.facts.get("set", {}).items() if k.startswith(SETTING_PREFIXES)}:
             self.runner.start(self.framework, environ | late, first.facts["path"])
             self.runner.discard(eager)
             eager = self.runner.run(request)
@@ -108,5 +108,5 @@ def serve(control: socket.socket, scratch: Path, settings: dict[str, Any]) -> No
         with contextlib.suppress(Interrupted):
             session.run()
     except Unusable as error:
-        session.tell(unusable=str(error))
-    session.tell(done=True)
+        session.report(unusable=str(error))
+    session.report(done=True)

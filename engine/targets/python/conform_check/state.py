@@ -11,7 +11,7 @@ import functools
 import types
 import zlib
 from collections.abc import Collection, Iterator, MappingView
-from typing import Any, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -25,10 +25,13 @@ MOST_PLAIN_ITEMS = 1000  # A longer container of numbers or text is compared as 
 PLAIN = (type(None), bool, int, float, complex, str, bytes)
 RECORDS = (types.SimpleNamespace, argparse.Namespace)
 
+# What a value is to the call. "global" is a setting of the framework, such as whether gradients are recorded.
+Role = Literal["result", "state", "gradient", "global"]
+
 
 class Leaf(NamedTuple):
     value: Any  # A tensor, an array, or one of PLAIN.
-    role: str  # "result", "state", "gradient", or "global" for a setting of the framework
+    role: Role
     required: bool = True  # Or else a library keeps it, and may well not when it is compiled.
     owner: Any = None  # The tensor whose gradient it is.
 
@@ -53,7 +56,7 @@ def as_one_value(items: Collection[Any]) -> Any:
 class Walk:
     """With `follows_code`, it takes in what the user's functions capture, and the globals that they name."""
 
-    def __init__(self, framework: Framework, role: str, follows_code: bool) -> None:
+    def __init__(self, framework: Framework, role: Role, follows_code: bool) -> None:
         self.framework = framework
         self.role = role
         self.follows_code = follows_code

@@ -63,16 +63,18 @@ def report(what: str) -> None:
         file.write(what + "\n")
 
 
-class Tripwires:
+class CompilerDetector:
     """Wraps those functions. It is also an import finder, for the modules that are not loaded yet."""
 
-    def __init__(self, watched: str, notice: Callable[[str], None], hide: Callable[[Any], None]) -> None:
+    def __init__(
+        self, watched: str, notice: Callable[[str], None], exclude_from_compiling: Callable[[Any], None]
+    ) -> None:
         """`watched` is the framework whose own compiler is compared, if there is one."""
         self.entries = OTHER_COMPILERS | USED_FOR_SAVING
         for framework in COMPILERS.keys() - {watched}:
             self.entries |= COMPILERS[framework]
         self.notice = notice
-        self.hide = hide
+        self.exclude_from_compiling = exclude_from_compiling
 
     def install(self) -> None:
         for name in self.entries.keys() & sys.modules.keys():
@@ -102,14 +104,14 @@ class Tripwires:
 
     def wrapped(self, function: Callable[..., Any], compiler: str, exempt: str | None) -> Callable[..., Any]:
         @functools.wraps(function)
-        def tripwire(*args: Any, **kwargs: Any) -> Any:
+        def detect(*args: Any, **kwargs: Any) -> Any:
             if exempt is None or sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] != exempt:
                 self.notice(compiler)
             return function(*args, **kwargs)
 
-        self.hide(tripwire)
-        return tripwire
+        self.exclude_from_compiling(detect)
+        return detect
 
 
 def watch_child_process() -> None:
-    Tripwires("", lambda compiler: report(f"{compiler} in a child process"), lambda _: None).install()
+    CompilerDetector("", lambda compiler: report(f"{compiler} in a child process"), lambda _: None).install()

@@ -14,8 +14,8 @@ from types import FrameType
 
 from conform_check.records import Error, Site
 
-OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-STANDARD = sysconfig.get_path("stdlib") + os.sep
+OWN_CODE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+STDLIB_FOLDER = sysconfig.get_path("stdlib") + os.sep
 
 
 @functools.cache
@@ -31,7 +31,11 @@ def is_installed(path: str) -> bool:
 
 @functools.cache
 def is_users_file(path: str) -> bool:
-    return os.path.isabs(path) and not path.startswith((OURS, STANDARD)) and not is_installed(path)
+    return (
+        os.path.isabs(path)
+        and not path.startswith((OWN_CODE_FOLDER, STDLIB_FOLDER))
+        and not is_installed(path)
+    )
 
 
 def file_of(kind: type) -> str:
@@ -44,7 +48,7 @@ def is_users_class(kind: type) -> bool:
 
 def is_pythons_class(kind: type) -> bool:
     path = file_of(kind)
-    return not path or (path.startswith((OURS, STANDARD)) and not is_installed(path))
+    return not path or (path.startswith((OWN_CODE_FOLDER, STDLIB_FOLDER)) and not is_installed(path))
 
 
 def current_site() -> Site | None:
@@ -69,7 +73,9 @@ def describe(error: BaseException, message: Callable[[BaseException], str] = str
     inner = getattr(error, "inner_exception", error)
     summary = f"{type(inner).__name__}: {' '.join(message(inner).split())}"[:400].removesuffix(": ")
     words = re.findall(r"\b[A-Za-z]{2,}\b", re.sub(r"'[^']*'|\"[^\"]*\"", "", summary))
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(OURS)]
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(OWN_CODE_FOLDER)
+    ]
     sites = [Site(f.filename, f.lineno or 0) for f in frames if is_users_file(f.filename)]
     texts = ["".join(traceback.format_exception_only(type(link), link)) for link in chain]
     whole = "".join(["Traceback (most recent call last):\n", *traceback.format_list(frames), texts[0]])

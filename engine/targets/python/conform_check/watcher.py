@@ -17,15 +17,15 @@ import numpy as np
 
 from conform_check import unwatched
 from conform_check.frameworks import Framework, dtype_of
-from conform_check.records import Event, Request
+from conform_check.records import Event, EventKind, Request, Topic
 from conform_check.state import Leaf, VariableWalk, Walk
 from conform_check.user_code import current_site, describe, is_importing_library
 
 Leaves = dict[str, Leaf]
 Function = Callable[..., Any]
 
-HALVES = ("float16", "bfloat16")
-STEPS_TO_HOLD = 8  # A tensor that no call has seen for so many training steps is forgotten.
+FLOAT16_DTYPES = ("float16", "bfloat16")
+STEPS_TO_TRACK = 8  # A tensor that no call has seen for so many training steps is forgotten.
 
 
 class RandomState(NamedTuple):
@@ -35,17 +35,17 @@ class RandomState(NamedTuple):
 
 
 class Reporter(Protocol):
-    def send(self, subject: str, value: object) -> None: ...
+    def send(self, topic: Topic, value: object) -> None: ...
 
     def stop(self) -> NoReturn: ...
 
 
 @dataclasses.dataclass
-class Subject:
+class CompiledCallable:
     """What a script has compiled."""
 
     name: str
-    holder: Any  # Of its state: the module, or the function.
+    owner: Any  # Of its state: the module, or the function.
     function: Function
     options: dict[str, Any]
 
@@ -59,7 +59,7 @@ class Subject:
 
 
 @dataclasses.dataclass
-class Holder:
+class GradientHolder:
     """A tensor that gets a gradient from a compiled call."""
 
     name: str
@@ -76,11 +76,11 @@ class Watcher:
         self.busy = threading.Lock()  # What an event does within itself is a part of it.
         self.process = os.getpid()
         self.thread = 0  # The one that holds `busy`.
-        self.last_kind = ""
+        self.last_kind: EventKind | None = None
         self.compiles_at_import = False
         self.saw_16_bits = False
-        self.holders: dict[int, Holder] = {}
-        self.earlier: Leaves = {}
+        self.holders: dict[int, GradientHolder] = {}
+        self.previous_results: Leaves = {}
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         """Before the event."""
@@ -111,21 +111,23 @@ class Watcher:
             unwatched.report(f"{what} in one thread while another thread was in compiled code")
         return False
 
-    def call(self, subject: Subject, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self.request.probes or not self.enter(f"calls of {subject.name}"):
+    def call(
+        self, callee: CompiledCallable, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if self.request.probes or not self.enter(f"calls of {callee.name}"):
             return run(*args, **kwargs)
         self.notice_compile()
         pythons_generator = random.getstate()
 
-        def look(results: list[Any]) -> Leaves:
+        def collect(results: list[Any]) -> Leaves:
             walk = Walk(self.framework, "state", True)
             for place, value in enumerate(args):
-                names = subject.parameters
+                names = callee.parameters
                 walk.variable(names[place] if place < len(names) else f"args[{place}]", value)
             for name, value in kwargs.items():
                 walk.variable(name, value)
-            walk.variable("self", subject.holder)
-            leaves = self.earlier | walk.leaves
+            walk.variable("self", callee.owner)
+            leaves = self.previous_results | walk.leaves
             leaves |= {name: Leaf(value, "global") for name, value in self.framework.global_state().items()}
             if not results:
                 self.find_holders(walk.leaves)
@@ -143,14 +145,14 @@ class Watcher:
             for leaf in tensors.values():
                 self.framework.mark_compiled(leaf.value)
             # A compiler that reuses a buffer would spoil these in the next call.
-            self.earlier = {
+            self.previous_results = {
                 f"the previous call's {name}": Leaf(leaf.value.detach(), "state", False)
                 for name, leaf in tensors.items()
                 if leaf.role == "result" and not getattr(leaf.value, "is_cuda", False)
             }
             return leaves | returned
 
-        return self.watch("call", subject.name, subject.options, look, lambda: run(*args, **kwargs))
+        return self.watch("call", callee.name, callee.options, collect, lambda: run(*args, **kwargs))
 
     def backward(
         self, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any], compiled_roots: Any = ()
@@ -162,33 +164,39 @@ class Watcher:
         holders = list(self.holders.values())
         for holder in holders:
             holder.steps += self.last_kind == "call"
-        self.holders = {key: holder for key, holder in self.holders.items() if holder.steps < STEPS_TO_HOLD}
-        stamps = [self.framework.stamp(holder.tensor) for holder in holders]
-        arrivals: Leaves = {}
+        self.holders = {key: holder for key, holder in self.holders.items() if holder.steps < STEPS_TO_TRACK}
+        write_stamps = [self.framework.write_stamp(holder.tensor) for holder in holders]
+        hook_gradients: Leaves = {}
 
         def work() -> Any:
             with contextlib.ExitStack() as stack:
                 for holder in holders:
-                    stack.enter_context(self.noting_arrival(holder, arrivals))
+                    stack.enter_context(self.recording_hook_gradient(holder, hook_gradients))
                 return run(*args, **kwargs)
 
-        def look(results: list[Any]) -> Leaves:
+        def collect(results: list[Any]) -> Leaves:
             leaves = {f"{h.name}.grad": Leaf(h.tensor.grad, "gradient", True, h.tensor) for h in holders}
-            leaves |= self.earlier  # A backward pass may write to what it has saved.
-            for holder, stamp in zip(holders, stamps) if results else ():
+            leaves |= self.previous_results  # A backward pass may write to what it has saved.
+            for holder, write_stamp in zip(holders, write_stamps) if results else ():
                 # A hook may have stepped the optimizer, and cleared the gradient.
-                if holder.tensor.grad is None or self.framework.stamp(holder.tensor) != stamp:
+                if holder.tensor.grad is None or self.framework.write_stamp(holder.tensor) != write_stamp:
                     leaves[holder.name] = Leaf(holder.tensor, "state", False)
             gradients = results[0] if results and isinstance(results[0], (list, tuple)) else []
             return (
-                arrivals | leaves | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
+                hook_gradients
+                | leaves
+                | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
             )
 
-        return self.watch("backward", "backward", {}, look, work)
+        return self.watch("backward", "backward", {}, collect, work)
 
-    def noting_arrival(self, holder: Holder, arrivals: Leaves) -> contextlib.AbstractContextManager[Any]:
+    def recording_hook_gradient(
+        self, holder: GradientHolder, hook_gradients: Leaves
+    ) -> contextlib.AbstractContextManager[Any]:
         def note(gradient: Any) -> None:
-            arrivals[f"the gradient that the hooks of {holder.name} get"] = Leaf(gradient, "gradient", False)
+            hook_gradients[f"the gradient that the hooks of {holder.name} get"] = Leaf(
+                gradient, "gradient", False
+            )
 
         return self.framework.before_gradient_hooks(holder.tensor, note)
 
@@ -203,17 +211,17 @@ class Watcher:
 
     def watch(
         self,
-        kind: str,
+        kind: EventKind,
         name: str,
         options: dict[str, Any],
-        look: Callable[[list[Any]], Leaves],
+        collect: Callable[[list[Any]], Leaves],
         work: Function,
     ) -> Any:
-        """`look` is given nothing before the work, and its result after it. This releases `busy`."""
+        """`collect` is given nothing before the work, and its result after it. This releases `busy`."""
         self.index += 1
         self.last_kind = kind
         event = Event(kind, name, current_site(), options)
-        self.guarded(lambda: self.begin(event, self.opened(look([]))))
+        self.guarded(lambda: self.begin(event, self.unwrap_tensors(collect([]))))
         self.reporter.send("event", event)
         graphs, result = self.framework.graphs(), None
         try:
@@ -225,7 +233,7 @@ class Watcher:
             raise
         finally:
             event.finished, event.graphs = True, self.framework.graphs() - graphs
-            self.guarded(lambda: self.finish(event, self.opened(look([result]))))
+            self.guarded(lambda: self.finish(event, self.unwrap_tensors(collect([result]))))
             self.reporter.send("finished", event)
             if self.index == self.request.last_event:
                 self.reporter.stop()
@@ -243,21 +251,21 @@ class Watcher:
     def is_tensor(self, leaf: Leaf) -> bool:
         return isinstance(leaf.value, self.framework.tensor)
 
-    def opened(self, leaves: Leaves) -> Leaves:
+    def unwrap_tensors(self, leaves: Leaves) -> Leaves:
         """Replaces each wrapper, such as a DTensor, by the plain tensors that it holds."""
-        opened = {}
+        plain = {}
         for name, leaf in leaves.items():
             if not self.is_tensor(leaf):
-                opened[name] = leaf
+                plain[name] = leaf
                 continue
-            self.saw_16_bits |= dtype_of(leaf.value) in HALVES
+            self.saw_16_bits |= dtype_of(leaf.value) in FLOAT16_DTYPES
             for path, value in self.framework.contents(leaf.value).items():
-                opened[name + path] = leaf._replace(value=value, required=leaf.required and not path)
-        return opened
+                plain[name + path] = leaf._replace(value=value, required=leaf.required and not path)
+        return plain
 
     def widen(self, leaves: Leaves) -> None:
         for leaf in leaves.values():
-            if self.is_tensor(leaf) and dtype_of(leaf.value) in HALVES:
+            if self.is_tensor(leaf) and dtype_of(leaf.value) in FLOAT16_DTYPES:
                 self.framework.widen(leaf.value)
 
     def results(self, result: Any) -> Leaves:
@@ -276,7 +284,7 @@ class Watcher:
             for place, tensor in enumerate(tensors):
                 label = name if tensor is leaf.value else f"(leaf {place} behind {name})"
                 label = f"({label} of call {self.index + 1})" if label in names else label
-                self.holders.setdefault(id(tensor), Holder(label, tensor)).steps = 0
+                self.holders.setdefault(id(tensor), GradientHolder(label, tensor)).steps = 0
 
     def report_unnamed_parameters(self, tensors: Leaves) -> None:
         """A call may reach its model in a way that the walk doesn't follow, as through a weak reference."""

@@ -12,7 +12,7 @@ from conform_check.judge import Judgement
 from conform_check.passes import Facts
 from conform_check.program import Origin, edited, expression, origin_of, slots, source_of, statement, text_of
 from conform_check.reducer import Reducer
-from conform_check.spelling import Spelling
+from conform_check.snippets import Snippets
 
 MOST_CLONES = 6
 MOST_BREAKS = 3
@@ -41,9 +41,9 @@ def rewritten(origin: Origin, before: str, after: str) -> tuple[str, str]:
     return b"\n".join(lines).decode(), lines[origin.end_line - 1].decode().strip()
 
 
-def by_setting(switch: dict[str, Any], spelling: Spelling) -> Workaround:
+def by_setting(switch: dict[str, Any], snippets: Snippets) -> Workaround:
     # A graph that was cached before a pass was taken out would be used again.
-    lines = "; ".join(filter(None, [switch["statements"], switch["stub"] and spelling.no_caches]))
+    lines = "; ".join(filter(None, [switch["statements"], switch["stub"] and snippets.no_caches]))
     return Workaround(f"switch off {switch['name']}, by running this first: {lines}", {"prelude": lines})
 
 
@@ -58,7 +58,7 @@ def without_fullgraph(workaround: Workaround) -> Workaround:
 
 
 def by_edit(
-    reducer: Reducer, needed: list[Any], facts: Facts, spelling: Spelling
+    reducer: Reducer, needed: list[Any], facts: Facts, snippets: Snippets
 ) -> tuple[list[Workaround], list[Workaround]]:
     """With a clone, and with a graph break."""
     clones: list[Workaround] = []
@@ -73,12 +73,12 @@ def by_edit(
             text, line = rewritten(
                 origin, *(("", ".clone()") if isinstance(slot.node, ATOMS) else ("(", ").clone()"))
             )
-            change = slot.holding(expression(f"({ast.unparse(slot.node)}).clone()"))
+            change = slot.replace_with(expression(f"({ast.unparse(slot.node)}).clone()"))
             advice, found = f"add a clone() at {place}: {line}", clones
-        elif slot.node in needed and spelling.graph_break:
-            text, _ = rewritten(origin, f"{spelling.graph_break}\n{indent_of(origin)}", "")
-            change = slot.holding(statement(spelling.graph_break), slot.node)
-            advice, found = f"put {spelling.graph_break} before {place}", breaks
+        elif slot.node in needed and snippets.graph_break:
+            text, _ = rewritten(origin, f"{snippets.graph_break}\n{indent_of(origin)}", "")
+            change = slot.replace_with(statement(snippets.graph_break), slot.node)
+            advice, found = f"put {snippets.graph_break} before {place}", breaks
         else:
             continue
         with edited([change]):
@@ -111,7 +111,7 @@ def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
     for judged, changes in trials:
         variant = dataclasses.replace(judged.request, **changes)
         trial = reducer.judge.judge(
-            judged.request, judged.eager, reducer.patient_seconds, variant, quick=judged is not whole
+            judged.request, judged.eager, reducer.long_timeout, variant, quick=judged is not whole
         )
         # A script that fails in eager mode has to fail compiled as well.
         agrees = trial.verdict == "agree" and (judged.eager.failed or not trial.shortfall)

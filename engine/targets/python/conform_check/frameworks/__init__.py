@@ -116,7 +116,7 @@ class Framework(ABC):
         """Those that get a gradient from it, as far as the framework shows that."""
         return []
 
-    def stamp(self, tensor: Any) -> object:
+    def write_stamp(self, tensor: Any) -> object:
         """Of a parameter, something that changes with each write. Otherwise None."""
         return None
 
@@ -143,11 +143,11 @@ class Framework(ABC):
         """From now on, `empty` gives known values on every device."""
         return
 
-    def disturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
+    def perturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
         """Within it, ops round in another way."""
         return contextlib.nullcontext()
 
-    def hide(self, function: Callable[..., Any]) -> None:
+    def exclude_from_compiling(self, function: Callable[..., Any]) -> None:
         """Keeps the compiler from compiling a function of ours."""
         return
 
@@ -164,7 +164,7 @@ class Framework(ABC):
 
 
 def load(name: str) -> Framework:
-    framework: Framework = importlib.import_module(f"{__name__}.{MODULES[name]}").Checked()
+    framework: Framework = importlib.import_module(f"{__name__}.{MODULES[name]}").Implementation()
     return framework
 
 

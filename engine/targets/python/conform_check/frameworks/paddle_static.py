@@ -22,7 +22,7 @@ from paddle.jit.dy2static.program_translator import ASTStaticFunction, StaticFun
 
 from conform_check.frameworks import Framework
 from conform_check.records import Request
-from conform_check.watcher import Subject, Watcher
+from conform_check.watcher import CompiledCallable, Watcher
 
 HOOKS = ("_forward_pre_hooks", "_forward_post_hooks")
 USUAL_ATTRIBUTES = {*vars(paddle.nn.Layer()), "forward"} - set(HOOKS)
@@ -50,7 +50,7 @@ def trace_before_saving() -> None:
     ASTStaticFunction.concrete_program_specify_input_spec = program_to_save
 
 
-class Checked(Framework):
+class Implementation(Framework):
     name = "paddle"
     tensor = paddle.Tensor
     module = paddle.nn.Layer
@@ -76,8 +76,8 @@ class Checked(Framework):
         def call(static: Any, *args: Any, **kwargs: Any) -> Any:
             function = static.dygraph_function
             options = {"full_graph": not isinstance(static, SymbolicStaticFunction)}
-            subject = Subject(function.__qualname__.rpartition(">.")[2], function, function, options)
-            return watcher.call(subject, functools.partial(run, static), args, kwargs)
+            callee = CompiledCallable(function.__qualname__.rpartition(">.")[2], function, function, options)
+            return watcher.call(callee, functools.partial(run, static), args, kwargs)
 
         def watched(original: Callable[..., Any]) -> Callable[..., Any]:
             return lambda *args, **kwargs: watcher.backward(original, args, kwargs)
@@ -191,12 +191,12 @@ class Checked(Framework):
         paddle.set_rng_state(pickle.loads(state))
 
     def switch_dropout_off(self) -> None:
-        def kept(x: Any, *_args: Any, **_kwargs: Any) -> Any:
+        def identity(x: Any, *_args: Any, **_kwargs: Any) -> Any:
             self.dropouts += 1
             return x
 
         for name in ("dropout", "dropout2d", "dropout3d", "alpha_dropout"):
-            setattr(paddle.nn.functional, name, paddle.jit.not_to_static(kept))
+            setattr(paddle.nn.functional, name, paddle.jit.not_to_static(identity))
 
     def flag(self, name: str, value: object) -> Setting:
         from conform_worker.adapters.paddle_static import Flag

@@ -46,7 +46,7 @@ def is_writable(address: int) -> bool:
         os.close(writing)
 
 
-class Checked(Framework):
+class Implementation(Framework):
     name = "torch"
     tensor = torch.Tensor
     module = torch.nn.Module
@@ -211,7 +211,7 @@ class Checked(Framework):
             return [leaf for leaf in self.gradient_holders(tensor) if isinstance(leaf, torch.nn.Parameter)]
         return []
 
-    def stamp(self, tensor: Any) -> object:
+    def write_stamp(self, tensor: Any) -> object:
         if type(tensor) is not torch.nn.Parameter or tensor.is_inference():
             return None
         return id(tensor), tensor.data_ptr(), tensor._version
@@ -246,7 +246,7 @@ class Checked(Framework):
         functional = torch.nn.functional
         attention, heads = functional.scaled_dot_product_attention, functional.multi_head_attention_forward
 
-        def kept(input: Any, *_args: Any, **_kwargs: Any) -> Any:
+        def identity(input: Any, *_args: Any, **_kwargs: Any) -> Any:
             if not torch.compiler.is_compiling():
                 self.dropouts += 1
             return input
@@ -254,25 +254,25 @@ class Checked(Framework):
         def attend(
             query: Any, key: Any, value: Any, attn_mask: Any = None, dropout_p: float = 0, *a: Any, **k: Any
         ) -> Any:
-            return kept(attention(query, key, value, attn_mask, 0.0, *a, **k))
+            return identity(attention(query, key, value, attn_mask, 0.0, *a, **k))
 
         def attend_with_heads(*args: Any, **kwargs: Any) -> Any:
             return heads(*args, **kwargs | {"training": False})
 
         for name in DROPOUTS:
-            setattr(functional, name, kept)
+            setattr(functional, name, identity)
         functional.scaled_dot_product_attention = attend
         functional.multi_head_attention_forward = attend_with_heads
 
-    def disturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
+    def perturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
         if sample is Sample.JITTERED:
             return torch_rounding.Jittered(seed)
         if sample is Sample.INTERCEPTED:
             return torch_rounding.Rounding()
         return torch_rounding.Wide() if sample is Sample.WIDE else contextlib.nullcontext()
 
-    def hide(self, function: Callable[..., Any]) -> None:
-        torch_hooks.hide(function)
+    def exclude_from_compiling(self, function: Callable[..., Any]) -> None:
+        torch_hooks.exclude_from_compiling(function)
 
     def has_accelerator(self) -> bool:
         return bool(torch.cuda.is_available())

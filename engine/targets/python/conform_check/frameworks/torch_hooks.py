@@ -14,12 +14,12 @@ import torch
 from torch._dynamo import compiled_autograd, eval_frame
 from torch._dynamo.output_graph import OutputGraph
 
-from conform_check.watcher import Subject, Watcher
+from conform_check.watcher import CompiledCallable, Watcher
 
 Function = Callable[..., Any]
 
 # The frames between a user's call and Dynamo. PyTorch compiles for ends of its own too, as `cond` does.
-ON_THE_WAY = {
+COMPILE_FRAMES = {
     "torch": ("compile", "fn"),
     "torch.compiler": ("compile",),
     "torch.nn.modules.module": ("compile",),
@@ -29,7 +29,7 @@ ON_THE_WAY = {
 }
 
 
-def hide(*functions: Function) -> None:
+def exclude_from_compiling(*functions: Function) -> None:
     """Keeps Dynamo from compiling functions of ours."""
     for function in functions:
         eval_frame.skip_code(function.__code__)
@@ -37,7 +37,7 @@ def hide(*functions: Function) -> None:
 
 def is_users_compile() -> bool:
     frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_code.co_name in ON_THE_WAY.get(frame.f_globals.get("__name__", ""), ()):
+    while frame and frame.f_code.co_name in COMPILE_FRAMES.get(frame.f_globals.get("__name__", ""), ()):
         frame = frame.f_back
     return frame is None or frame.f_globals.get("__name__", "").partition(".")[0] != "torch"
 
@@ -51,12 +51,12 @@ def options_of(context: Any) -> dict[str, Any]:
     return {"backend": str(name), "fullgraph": fullgraph, "dynamic": context._dynamic}
 
 
-def subject_of(function: Function, context: Any) -> Subject:
+def callable_of(function: Function, context: Any) -> CompiledCallable:
     for owner in (getattr(function, "__self__", None), getattr(function, "__wrapped__", None)):
         name = getattr(function, "__name__", "")
         if isinstance(owner, torch.nn.Module) and (name.endswith("call_impl") or name == "inner"):
-            return Subject(type(owner).__name__, owner, owner.forward, options_of(context))
-    return Subject(
+            return CompiledCallable(type(owner).__name__, owner, owner.forward, options_of(context))
+    return CompiledCallable(
         getattr(function, "__name__", type(function).__name__), function, function, options_of(context)
     )
 
@@ -74,20 +74,20 @@ def watch_calls(watcher: Watcher, is_compiled: bool) -> None:
                 watcher.notice_compiler("a torch.compile within PyTorch itself")
             return compiled
         watcher.notice_compile()
-        run, subject = compiled if is_compiled else function, subject_of(function, context)
+        run, callee = compiled if is_compiled else function, callable_of(function, context)
 
         @functools.wraps(compiled)
         def call(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_compiling():
                 return run(*args, **kwargs)
-            return watcher.call(subject, run, args, kwargs)
+            return watcher.call(callee, run, args, kwargs)
 
         vars(call)["_torchdynamo_wrapper_id"] = id(call)
-        hide(call)
+        exclude_from_compiling(call)
         return call
 
     eval_frame.OptimizeContext.__call__ = compile_step
-    hide(compile_step, Watcher.call, Watcher.enter, Watcher.notice_compile)
+    exclude_from_compiling(compile_step, Watcher.call, Watcher.enter, Watcher.notice_compile)
 
 
 def watch_backward(watcher: Watcher, is_compiled: bool) -> None:
@@ -110,7 +110,7 @@ def watch_backward(watcher: Watcher, is_compiled: bool) -> None:
 
     compiled_autograd._enable = region
     torch.autograd._engine_run_backward = backward
-    hide(backward, inspect.unwrap(region), Watcher.backward)
+    exclude_from_compiling(backward, inspect.unwrap(region), Watcher.backward)
 
 
 def count_graph_runs(count: Callable[[], None]) -> None:
@@ -126,7 +126,7 @@ def count_graph_runs(count: Callable[[], None]) -> None:
             count()
             return value(*args, **kwargs)
 
-        hide(counted, count)
+        exclude_from_compiling(counted, count)
         return original(graph, name, counted)
 
     OutputGraph.install_global_unsafe = install
@@ -142,7 +142,7 @@ def watch_autocast(watcher: Watcher, switch_off: bool) -> None:
         autocast._enabled = autocast._enabled and not switch_off
 
     torch.autocast.__init__ = initialize
-    hide(initialize)
+    exclude_from_compiling(initialize)
 
 
 def override_options(options: dict[str, Any]) -> None:

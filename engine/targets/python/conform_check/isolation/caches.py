@@ -14,14 +14,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from conform_check.isolation import paths
-from conform_check.user_code import OURS
+from conform_check.user_code import OWN_CODE_FOLDER
+
+CacheKind = Literal["compiled", "bytecode", "models", "temporary", "other"]
 
 # For each variable, the kind of cache that it names, and the folders in it that are caches.
 # Compiled code is kept between checks, and the other kinds for one check.
-VARIABLES = {
+VARIABLES: dict[str, tuple[CacheKind, list[str]]] = {
     "TORCHINDUCTOR_CACHE_DIR": ("compiled", [""]),
     "TRITON_CACHE_DIR": ("compiled", [""]),
     "TRITON_HOME": ("compiled", [".triton/cache"]),
@@ -44,7 +46,7 @@ COMPILED_FILE = re.compile(
 UNUSED_FOR_SECONDS = 7 * 24 * 3600
 
 
-def named_by_environment() -> dict[str, str]:
+def named_by_environment() -> dict[str, CacheKind]:
     """The kind of each cache that this process would use, by its path."""
     home = os.path.expanduser("~")
     environ = {"HOME": home, "TRITON_HOME": home, "XDG_CACHE_HOME": f"{home}/.cache"} | dict(os.environ)
@@ -53,7 +55,10 @@ def named_by_environment() -> dict[str, str]:
     except (KeyError, OSError):
         user = f"uid_{os.getuid()}"
     # Inductor's precompiled headers are in its default folder, whatever the variable says.
-    found = {environ["XDG_CACHE_HOME"]: "other", f"{tempfile.gettempdir()}/torchinductor_{user}": "compiled"}
+    found: dict[str, CacheKind] = {
+        environ["XDG_CACHE_HOME"]: "other",
+        f"{tempfile.gettempdir()}/torchinductor_{user}": "compiled",
+    }
     for name, (kind, folders) in VARIABLES.items():
         if environ.get(name):
             found |= {os.path.join(os.path.expanduser(environ[name]), folder): kind for folder in folders}
@@ -99,7 +104,7 @@ class Caches:
         if os.path.lexists(self.store) and not self.owns_store():
             self.store = f"{scratch}/store"
         self.bytecode = f"{self.store}/bytecode"
-        self.kinds = {self.bytecode: "bytecode"}
+        self.kinds: dict[str, CacheKind] = {self.bytecode: "bytecode"}
         self.add(named_by_environment())
         self.remove_unused_layers()
 
@@ -117,7 +122,7 @@ class Caches:
                 if entry.stat().st_mtime < time.time() - UNUSED_FOR_SECONDS:
                     shutil.rmtree(entry.path)
 
-    def add(self, kinds: dict[str, str]) -> None:
+    def add(self, kinds: dict[str, CacheKind]) -> None:
         for path, kind in kinds.items():
             # If a checkpoint in the project were kept, the next run would start from it.
             holds_project = any(paths.within(folder, path) for folder in self.project)
@@ -141,7 +146,7 @@ class Caches:
             if os.path.isdir(layer) and (trusted or not paths.within(layer, self.store))
         }
 
-    def keep(self, kinds: set[str], written: Callable[[str], str]) -> None:
+    def keep(self, kinds: set[CacheKind], written: Callable[[str], str]) -> None:
         """`written` says where a run's changes to a folder are. Only new files are kept."""
         for path in [path for path, kind in self.kinds.items() if kind in kinds]:
             kind, source, layer = self.kinds[path], written(path), self.layer_of(path)
@@ -180,7 +185,7 @@ def keep_bytecode_in(folder: str) -> None:
         return read(self, path)
 
     def set_data(self: Any, path: str, data: bytes, **options: Any) -> None:
-        if not path.startswith(OURS) and "/torchinductor_" not in path:
+        if not path.startswith(OWN_CODE_FOLDER) and "/torchinductor_" not in path:
             write(self, f"{folder}/{short_name(path)}", data, **options)
 
     loader.get_data, loader.set_data = get_data, set_data

@@ -11,16 +11,16 @@ from collections.abc import Iterator
 from typing import Any
 
 # The mirror's own links start with this, which tells them from the user's.
-STAND_IN_PREFIX = "/."
+MIRROR_LINK_PREFIX = "/."
 
 
-def is_stand_in(target: str) -> bool:
-    return target.startswith(STAND_IN_PREFIX + "/")
+def is_mirror_target(target: str) -> bool:
+    return target.startswith(MIRROR_LINK_PREFIX + "/")
 
 
-def stands_in(path: Any, dir_fd: int | None) -> bool:
+def is_mirror_link(path: Any, dir_fd: int | None) -> bool:
     """The path is that of a link."""
-    return is_stand_in(os.fsdecode(os.readlink(path, dir_fd=dir_fd)))
+    return is_mirror_target(os.fsdecode(os.readlink(path, dir_fd=dir_fd)))
 
 
 class FollowedEntry:
@@ -54,7 +54,9 @@ class Listing:
 
     def __next__(self) -> Any:
         entry = next(self.entries)
-        return FollowedEntry(entry) if entry.is_symlink() and stands_in(entry.path, self.dir_fd) else entry
+        return (
+            FollowedEntry(entry) if entry.is_symlink() and is_mirror_link(entry.path, self.dir_fd) else entry
+        )
 
     def __enter__(self) -> Listing:
         return self
@@ -63,14 +65,14 @@ class Listing:
         self.close()
 
 
-def hide_stand_ins() -> None:
+def hide_mirror_links() -> None:
     real_stat, real_scandir = os.stat, os.scandir
 
     def followed_stat(
         path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True
     ) -> os.stat_result:
         found = real_stat(path, dir_fd=dir_fd, follow_symlinks=follow_symlinks)
-        is_hidden = stat.S_ISLNK(found.st_mode) and stands_in(path, dir_fd)
+        is_hidden = stat.S_ISLNK(found.st_mode) and is_mirror_link(path, dir_fd)
         return real_stat(path, dir_fd=dir_fd) if is_hidden else found
 
     def followed_lstat(path: Any, *, dir_fd: int | None = None) -> os.stat_result:

@@ -29,7 +29,7 @@ class Change(NamedTuple):
 
     # As in seccomp.Operand, but "bind" is "create", a "write" that creates no file is "update", and a
     # connection that has no path is "network".
-    effect: str
+    effect: seccomp.Effect
     path: str  # Absolute, with its links unresolved.
     follows: bool = False
     is_relative: bool = False  # The call gave a relative path.

@@ -12,7 +12,7 @@ import shutil
 import stat
 
 from conform_check.isolation import paths
-from conform_check.isolation.hidden_links import STAND_IN_PREFIX, is_stand_in
+from conform_check.isolation.hidden_links import MIRROR_LINK_PREFIX, is_mirror_target
 
 
 class Mirror:
@@ -30,11 +30,11 @@ class Mirror:
         for cache, layer in layers.items():
             if cache != layer:
                 with contextlib.suppress(OSError):
-                    folder = self.own(cache)
+                    folder = self.make_writable(cache)
                     os.makedirs(folder, exist_ok=True)
                     self.fill(folder, layer)
 
-    def own(self, path: str) -> str:
+    def make_writable(self, path: str) -> str:
         """Makes the mirror's version of a real path writable, and gives it."""
         return paths.resolve(self.root + path, True, self.read_link)
 
@@ -44,7 +44,7 @@ class Mirror:
         With `empty`, a file's contents are not copied.
         """
         target = paths.link_at(path)
-        target = os.path.normpath(target) if target and is_stand_in(target) else target
+        target = os.path.normpath(target) if target and is_mirror_target(target) else target
         if target is None or not self.leads_out(path, target):
             return target
         kind = paths.kind_of(target)
@@ -75,7 +75,7 @@ class Mirror:
             if target is not None and os.path.isabs(target):
                 target = self.root + target
             try:
-                os.symlink(target or STAND_IN_PREFIX + entry.path, path)
+                os.symlink(target or MIRROR_LINK_PREFIX + entry.path, path)
             except FileExistsError:
                 if (
                     entry.is_dir(follow_symlinks=False)

@@ -61,7 +61,7 @@ class Namespaces(Sandbox):
             "/var/tmp",
             SHARED_MEMORY,
         ):
-            self.copy_beforehand(os.path.realpath(path))
+            self.copy_before_run(os.path.realpath(path))
 
     def make_namespaces(self, runner: Any, other_end: Any) -> None:
         """In a child, which finds out how overlays can be mounted. Its namespaces outlive it."""
@@ -136,15 +136,15 @@ class Namespaces(Sandbox):
         found = os.lstat(path)
         return (found.st_uid, found.st_gid) != (os.geteuid(), os.getegid())
 
-    def copy_beforehand(self, path: str) -> None:
-        for step in paths.lineage(path):
+    def copy_before_run(self, path: str) -> None:
+        for step in paths.ancestry(path):
             with contextlib.suppress(OSError):
                 self.copies[step] = self.copies.get(step) or paths.mode_for_copy(step)
 
     def prepare(self, folder: str, reduced: bool, arguments: list[str]) -> Job:
         for path in [*self.project, *self.caches.kinds]:
-            if any(map(self.is_unmapped, paths.lineage(path))):
-                self.copy_beforehand(path)
+            if any(map(self.is_unmapped, paths.ancestry(path))):
+                self.copy_before_run(path)
         job = super().prepare(folder, reduced, arguments)
         job.copies = dict(self.copies)
         return job
@@ -178,24 +178,24 @@ class Namespaces(Sandbox):
         changed = (
             path if exists and change.effect in ("write", "update", "attributes") else os.path.dirname(path)
         )
-        real = next(step for step in reversed(paths.lineage(changed)) if os.path.lexists(step))
+        real = next(step for step in reversed(paths.ancestry(changed)) if os.path.lexists(step))
         if not os.access(real, os.W_OK) or not os.path.exists(root + changed):
             return  # It would fail without us too.
         needed = path if change.effect == "remove" and self.is_unmapped(path) else real
         is_read_only = os.statvfs(root + changed).f_flag & os.ST_RDONLY
         missing = [
-            step for step in paths.lineage(needed) if step not in job.copies and self.is_unmapped(step)
+            step for step in paths.ancestry(needed) if step not in job.copies and self.is_unmapped(step)
         ]
         if is_read_only and paths.kind_of(real) == stat.S_IFREG and real not in job.copies:
             missing.append(real)
         if missing and self.restarts < MOST_RESTARTS:
             self.restarts += not job.must_restart
             job.must_restart = True
-            self.copy_beforehand(needed)
+            self.copy_before_run(needed)
             if not paths.within(self.scratch, os.path.dirname(path)):
                 for neighbour in paths.nearby(os.path.dirname(path)):
                     if self.is_unmapped(neighbour) and os.access(neighbour, os.W_OK):
-                        self.copy_beforehand(neighbour)
+                        self.copy_before_run(neighbour)
         elif missing or is_read_only:
             job.denied.append(path)
 

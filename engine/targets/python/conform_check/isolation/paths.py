@@ -18,9 +18,9 @@ def within(path: str, *folders: str) -> bool:
     return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
 
 
-def lineage(path: str) -> list[str]:
+def ancestry(path: str) -> list[str]:
     """For /a/b it gives /, /a and /a/b."""
-    return [path] if path == "/" else [*lineage(os.path.dirname(path)), path]
+    return [path] if path == "/" else [*ancestry(os.path.dirname(path)), path]
 
 
 def link_at(path: str) -> str | None:

@@ -18,7 +18,7 @@ from typing import Any
 from conform_worker.processes import in_child, remove_tree
 
 from conform_check.isolation import caches, landlock, paths, seccomp
-from conform_check.isolation.hidden_links import hide_stand_ins
+from conform_check.isolation.hidden_links import hide_mirror_links
 from conform_check.isolation.listener import Call, Change
 from conform_check.isolation.mirror import Mirror
 from conform_check.isolation.sandbox import SHARED_MEMORY, Job, Sandbox
@@ -53,7 +53,7 @@ class Restricted(Sandbox):
             for path in paths.nearby(project):
                 if not paths.within(path, self.scratch, self.caches.store):
                     with contextlib.suppress(OSError):
-                        self.mirror.own(path)
+                        self.mirror.make_writable(path)
         return job
 
     def answer(self, job: Job, call: Call) -> int | None:
@@ -124,7 +124,7 @@ class Restricted(Sandbox):
         landlock.restrict([self.scratch, self.shared_memory], ["/"])
         seccomp.deny_unwatched_changes()
         self.redirect_variables_as_they_are_set()
-        hide_stand_ins()
+        hide_mirror_links()
         return seccomp.watch_changes()
 
     def redirect_variables_as_they_are_set(self) -> None:

@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass, field
 
 from conform_check.isolation import linux, paths
-from conform_check.isolation.caches import Caches, use_cached_models
+from conform_check.isolation.caches import CacheKind, Caches, use_cached_models
 from conform_check.isolation.listener import Call
 
 SHARED_MEMORY = "/dev/shm"
@@ -86,7 +86,7 @@ class Sandbox(abc.ABC):
                 self.caches.add({path: "temporary"})
         self.keep(job, {"temporary", "bytecode", "compiled", "models", "other"})
 
-    def keep(self, job: Job, kinds: set[str]) -> None:
+    def keep(self, job: Job, kinds: set[CacheKind]) -> None:
         self.caches.keep(kinds, lambda folder: self.written(job, folder))
 
     def describe_denied(self, job: Job) -> str:

@@ -9,15 +9,21 @@ import platform
 import signal
 import socket
 import struct
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from conform_check.isolation import linux
+
+# What a system call does to a file. "enter" is a change of working directory. "update" and "network" occur
+# only in a listener.Change.
+Effect = Literal[
+    "write", "create", "remove", "replace", "attributes", "enter", "bind", "connect", "update", "network"
+]
 
 
 class Operand(NamedTuple):
     """A file that a system call names. The numbers are the positions of its arguments."""
 
-    effect: str  # "write", "create", "remove", "replace", "attributes", "enter", "bind" or "connect"
+    effect: Effect
     path: int | None
     folder: int | None = None  # The descriptor that the path is relative to.
     follows: bool = False  # Whether it follows a link at the end of the path, unless its flags say otherwise.
@@ -97,38 +103,38 @@ def number_of(call: SystemCall) -> int | None:
     return call.x86_64 if platform.machine() == "x86_64" else call.aarch64
 
 
-def step(code: int, value: int, skip_if_so: int = 0, skip_if_not: int = 0) -> bytes:
+def instruction(code: int, value: int, skip_if_so: int = 0, skip_if_not: int = 0) -> bytes:
     return struct.pack("HBBI", code, skip_if_so, skip_if_not, value)
 
 
 def load_argument(position: int) -> bytes:
-    return step(LOAD, 16 + 8 * position)
+    return instruction(LOAD, 16 + 8 * position)
 
 
 def return_if(test: int, value: int, action: int) -> list[bytes]:
-    return [step(test, value, 0, 1), step(RETURN, action)]
+    return [instruction(test, value, 0, 1), instruction(RETURN, action)]
 
 
-def for_call(number: int | None, *steps: bytes) -> list[bytes]:
+def for_call(number: int | None, *instructions: bytes) -> list[bytes]:
     """The last of the steps must return."""
-    return [] if number is None else [step(IF_EQUAL, number, 0, len(steps)), *steps]
+    return [] if number is None else [instruction(IF_EQUAL, number, 0, len(instructions)), *instructions]
 
 
-def install(rules: list[bytes], otherwise_foreign: int, flags: int = 0) -> int:
-    """The calls of another architecture, which have other numbers, get `otherwise_foreign`."""
+def install(rules: list[bytes], foreign_action: int, flags: int = 0) -> int:
+    """The calls of another architecture, which have other numbers, get `foreign_action`."""
     if platform.machine() not in ARCHITECTURES:
         raise OSError(errno.ENOSYS, f"seccomp: the system calls of {platform.machine()} are not known")
-    steps = [
-        step(LOAD, 4),
-        step(IF_EQUAL, ARCHITECTURES[platform.machine()], 1, 0),
-        step(RETURN, otherwise_foreign),
-        step(LOAD, 0),
-        *return_if(IF_AT_LEAST, FIRST_X32_CALL, otherwise_foreign),
+    instructions = [
+        instruction(LOAD, 4),
+        instruction(IF_EQUAL, ARCHITECTURES[platform.machine()], 1, 0),
+        instruction(RETURN, foreign_action),
+        instruction(LOAD, 0),
+        *return_if(IF_AT_LEAST, FIRST_X32_CALL, foreign_action),
         *rules,
-        step(RETURN, ALLOW),
+        instruction(RETURN, ALLOW),
     ]
-    code = ctypes.create_string_buffer(b"".join(steps))
-    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    code = ctypes.create_string_buffer(b"".join(instructions))
+    program = struct.pack("HP", len(instructions), ctypes.addressof(code))
     linux.forbid_new_privileges()
     return linux.call(
         "syscall", number_of(SECCOMP), SET_FILTER, flags | KEEP_SPECULATION, program, name="seccomp"
@@ -139,11 +145,11 @@ def watch_changes() -> int:
     """Gives the descriptor for a `Listener`. Once that is closed, the watched calls fail."""
     rules = []
     for name, call in WATCHED.items():
-        steps = [step(RETURN, ASK)]
+        instructions = [instruction(RETURN, ASK)]
         if name in OPENING:
             flags = load_argument(call.operands[0].flags or 0)
-            steps = [flags, *return_if(IF_ANY_BIT, WRITING, ASK), step(RETURN, ALLOW)]
-        rules += for_call(number_of(call), *steps)
+            instructions = [flags, *return_if(IF_ANY_BIT, WRITING, ASK), instruction(RETURN, ALLOW)]
+        rules += for_call(number_of(call), *instructions)
     try:
         listener = install(rules, ALLOW, NEW_LISTENER | IGNORE_SIGNALS_ONCE_RECEIVED)
     except OSError:  # The second flag is new in Linux 5.19.
@@ -168,7 +174,7 @@ def restart_calls_after_sigchld() -> None:
 def deny_unwatched_changes() -> None:
     rules = [part for number in UNWATCHABLE for part in return_if(IF_EQUAL, number, FAIL | errno.ENOSYS)]
     requests = [part for value in SET_FILE_FLAGS for part in return_if(IF_EQUAL, value, FAIL | errno.EPERM)]
-    rules += for_call(number_of(IOCTL), load_argument(1), *requests, step(RETURN, ALLOW))
+    rules += for_call(number_of(IOCTL), load_argument(1), *requests, instruction(RETURN, ALLOW))
     install(rules, FAIL | errno.ENOSYS)
 
 
@@ -178,11 +184,11 @@ def deny_network() -> None:
         number_of(SOCKET),
         load_argument(0),
         *return_if(IF_EQUAL, socket.AF_NETLINK, ALLOW),
-        step(IF_EQUAL, socket.AF_UNIX, 0, 6),
+        instruction(IF_EQUAL, socket.AF_UNIX, 0, 6),
         load_argument(1),
-        step(AND, 0xF),
+        instruction(AND, 0xF),
         *return_if(IF_EQUAL, socket.SOCK_STREAM, ALLOW),
         *return_if(IF_EQUAL, socket.SOCK_SEQPACKET, ALLOW),
-        step(RETURN, FAIL | errno.ENETUNREACH),
+        instruction(RETURN, FAIL | errno.ENETUNREACH),
     )
     install(rules, FAIL | errno.ENOSYS)

@@ -52,7 +52,7 @@ def copy_attributes(source: str, copy: str, mode: int | None = None) -> None:
 
 def written_in(layers: str, folder: str) -> str:
     """Where the changes to a folder are, for the view that was built in `layers`."""
-    for top in reversed(paths.lineage(folder)):
+    for top in reversed(paths.ancestry(folder)):
         if os.path.isdir(upper := f"{layers}/{short_name(top)}/upper"):
             return os.path.normpath(f"{upper}/{os.path.relpath(folder, top)}")
     return f"{layers}/root{folder}"
@@ -75,12 +75,12 @@ class View:
     def enter(self) -> None:
         os.makedirs(self.root)
         linux.mount(self.root, self.root, linux.BIND)
-        self.cover("/")
+        self.add("/")
         linux.mount("/proc", f"{self.root}/proc", linux.BIND | linux.RECURSIVE)
         for folder in filter(os.path.isdir, ("/sys", "/dev")):  # Devices can be written on a read-only mount.
             self.bind_read_only(folder)
         if os.path.isdir(SHARED_MEMORY):
-            self.cover(os.path.realpath(SHARED_MEMORY))
+            self.add(os.path.realpath(SHARED_MEMORY))
         self.bind_read_only(self.scratch, recursive=False)
         linux.mount(self.job.folder, self.root + self.job.folder, linux.BIND)
         for path in self.job.channels:  # Seen through an overlay, they would not lead to the other process.
@@ -90,7 +90,7 @@ class View:
         linux.mount(".", "/", linux.MOVE)
         os.chroot(".")
 
-    def cover(self, path: str) -> None:
+    def add(self, path: str) -> None:
         """Puts a folder or a file into the view, with all that is mounted beneath it."""
         holder = os.path.dirname(self.root + path)
         if (
@@ -99,7 +99,7 @@ class View:
             return
         lowers = self.lowers_of(path)
         if not lowers or paths.kind_of(path) not in (stat.S_IFDIR, 0):
-            self.cover_file(path)
+            self.add_file(path)
             return
         os.makedirs(self.root + path, exist_ok=True)
         has_mounts = path == "/" or bool(self.outermost(path, list(self.mounts)))
@@ -113,7 +113,7 @@ class View:
         for entry in inner:
             if entry not in self.special:
                 with contextlib.suppress(OSError):  # The user can't reach it, or it has just been removed.
-                    self.cover(entry)
+                    self.add(entry)
 
     def outermost(self, folder: str, candidates: list[str]) -> list[str]:
         found: list[str] = []
@@ -158,14 +158,14 @@ class View:
             *self.job.layers,
             *self.job.copies,
         ]  # Known even if the folder can't be listed.
-        inner = {step for path in needed for step in paths.lineage(path) if os.path.dirname(step) == folder}
+        inner = {step for path in needed for step in paths.ancestry(path) if os.path.dirname(step) == folder}
         inner = (inner | {entry.path for entry in paths.entries(folder)}) - {folder}
         for path in inner.intersection(self.special):
             os.mkdir(self.root + path)
         copy_attributes(folder, self.root + folder)
         return sorted(inner)
 
-    def cover_file(self, path: str) -> None:
+    def add_file(self, path: str) -> None:
         found, target = os.lstat(path), self.root + path
         if stat.S_ISLNK(found.st_mode):
             os.symlink(os.readlink(path), target)
@@ -188,7 +188,7 @@ class View:
         try:
             for mount in filter(os.path.exists, {path, *inner}):
                 options = next(
-                    self.mounts[top] for top in reversed(paths.lineage(mount)) if top in self.mounts
+                    self.mounts[top] for top in reversed(paths.ancestry(mount)) if top in self.mounts
                 )
                 locked = sum(LOCKED_FLAGS.get(option, 0) for option in options)
                 linux.mount("", self.root + mount, linux.REMOUNT | linux.BIND | linux.READ_ONLY | locked)

@@ -65,7 +65,7 @@ def repeats(sample: Deviation, found: Deviation) -> bool:
     )
 
 
-class Referee:
+class RoundingAnalysis:
     def __init__(self, runner: Runner, rule: RoundingRule, request: Request, eager: Run) -> None:
         self.runner = runner
         self.rule = rule
@@ -74,27 +74,28 @@ class Referee:
         self.has_16_bits = bool(eager.facts.get("16-bit")) and not request.float32
         self.noise: dict[Key, list[Deviation]] = collections.defaultdict(list)
         self.rounded: dict[Key, tuple[Difference, float]] = {}  # With the norm of the error that was allowed.
-        self.unsteady: dict[Key, Difference] = {}  # They differ between two eager runs.
-        self.unwritten: dict[Key, Difference] = {}  # They hold memory that nothing has written.
+        self.nondeterministic: dict[Key, Difference] = {}  # They differ between two eager runs.
+        self.uninitialized: dict[Key, Difference] = {}  # They hold memory that nothing has written.
         self.random: dict[Key, Difference] = {}  # The compiler drew other random numbers for them.
         self.unmeasured: dict[Key, Difference] = {}  # No sample got as far as these.
-        self.steady_events = len(eager.events) + 1  # From there on, two eager runs go different ways.
+        self.deterministic_events = len(eager.events) + 1  # From there on, two eager runs go different ways.
         self.measured_events = 0  # So many have been run with other roundings.
         self.taken: dict[Key, int] = collections.Counter()  # The samples of the plan that each has had.
         self.broken_by_interception: dict[Key, bool] = {}  # Filled in by the INTERCEPTED sample.
         self.failing: set[Sample] = set()  # The script raises in these samples.
 
     def unexplained(self, differences: list[Difference]) -> list[Difference]:
-        explained = (self.rounded, self.unsteady, self.unwritten, self.random, self.unmeasured)
+        explained = (self.rounded, self.nondeterministic, self.uninitialized, self.random, self.unmeasured)
         left = [
             found
             for found in differences
-            if found.event < self.steady_events and not any(key_of(found) in keys for keys in explained)
+            if found.event < self.deterministic_events
+            and not any(key_of(found) in keys for keys in explained)
         ]
         for found in filter(is_numeric, left):
             # Rounding decides even its shape.
             if any(sample.aspect == "shape" for sample in self.noise[key_of(found)]):
-                self.unsteady[key_of(found)] = found
+                self.nondeterministic[key_of(found)] = found
         left = [found for found in left if not any(key_of(found) in keys for keys in explained)]
         values = [found for found in left if found.deviation.aspect == "values"]
         rulings = self.rule.apply([(found.deviation, self.noise[key_of(found)]) for found in values])
@@ -149,7 +150,7 @@ class Referee:
         run = self.runner.run(
             dataclasses.replace(
                 self.request,
-                mode="follow",
+                mode="compare",
                 log=self.eager.folder,
                 sample=sample,
                 seed=seed,
@@ -167,11 +168,11 @@ class Referee:
         keys = {key_of(found): found for found in wanted}
         seen = [found for found in run.differences if key_of(found) in keys]
         if sample is Sample.AGAIN:
-            self.note_unsteady(seen)
+            self.note_nondeterministic(seen)
             if run.failed and not self.eager.failed:
-                self.steady_events = min(self.steady_events, len(run.events))
+                self.deterministic_events = min(self.deterministic_events, len(run.events))
         elif sample is Sample.FILLED:
-            self.unwritten |= {
+            self.uninitialized |= {
                 key_of(found): found
                 for found in seen
                 if found.kind == "input" or found.deviation.wrong >= keys[key_of(found)].deviation.wrong
@@ -205,7 +206,7 @@ class Referee:
         for found in seen:
             self.noise[key_of(found)].append(found.deviation)
 
-    def note_unsteady(self, seen: list[Difference]) -> None:
+    def note_nondeterministic(self, seen: list[Difference]) -> None:
         values = [found for found in seen if found.deviation.aspect == "values" and found.kind != "input"]
         share = ATOMICS_NOISE if self.eager.facts.get("accelerator") else 0
         slight = [
@@ -215,7 +216,7 @@ class Referee:
         ]
         self.note_noise(slight)
         slight_keys = set(map(key_of, slight))
-        self.unsteady |= {key_of(found): found for found in seen if key_of(found) not in slight_keys}
+        self.nondeterministic |= {key_of(found): found for found in seen if key_of(found) not in slight_keys}
 
     def unseen_error(self) -> tuple[float, str]:
         """The greatest fraction of a tensor's norm that would have passed as rounding, and that tensor."""

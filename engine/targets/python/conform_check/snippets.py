@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Spelling(NamedTuple):
+class Snippets(NamedTuple):
     seed: str
     floats: str  # These three make a tensor.
     large_floats: str  # They are positive.
@@ -21,8 +21,8 @@ class Spelling(NamedTuple):
     graph_break: str = ""
 
 
-SPELLINGS = {
-    "torch": Spelling(
+SNIPPETS = {
+    "torch": Snippets(
         seed="torch.manual_seed(0)",
         floats="torch.randn({shape}, dtype=torch.{dtype})",
         large_floats="torch.rand({shape}, dtype=torch.{dtype}).mul(100)",
@@ -36,7 +36,7 @@ SPELLINGS = {
         no_caches="import torch._inductor.config; torch._inductor.config.fx_graph_cache = False",
         graph_break="torch._dynamo.graph_break()",
     ),
-    "paddle": Spelling(
+    "paddle": Snippets(
         seed="paddle.seed(0)",
         floats="paddle.randn({shape}, dtype='{dtype}')",
         large_floats="paddle.rand({shape}, dtype='{dtype}').scale(100)",

@@ -10,8 +10,8 @@ import ast
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from conform_check.privacy import SETTINGS, Privacy
-from conform_check.spelling import Spelling
+from conform_check.privacy import PUBLIC_SETTINGS, Privacy
+from conform_check.snippets import Snippets
 
 # Each has many divisors, and is unlikely to be what a user has typed.
 MADE_UP_SIZES = (2, 12, 48, 192, 1536, 12288)
@@ -25,10 +25,10 @@ class TensorForm(NamedTuple):
     needs_gradient: bool
 
 
-class StandIns:
-    def __init__(self, privacy: Privacy, spelling: Spelling, forms: Iterable[TensorForm]) -> None:
+class Placeholders:
+    def __init__(self, privacy: Privacy, snippets: Snippets, forms: Iterable[TensorForm]) -> None:
         self.privacy = privacy
-        self.spelling = spelling
+        self.snippets = snippets
         self.shapes = {form.shape for form in forms}
         self.sizes = {size for shape in self.shapes for size in shape}
 
@@ -41,7 +41,7 @@ class StandIns:
             is_written = repr(list(value))[1:-1] in privacy.source
             return (is_written or tuple(value) in self.shapes) and all(map(self.is_public, value))
         if isinstance(value, str):
-            return value in SETTINGS or (value in privacy.constants and not privacy.is_given(value))
+            return value in PUBLIC_SETTINGS or (value in privacy.constants and not privacy.is_given(value))
         if isinstance(value, float):
             return abs(value) in privacy.constants and not privacy.is_given(value)
         is_known = abs(value) <= 2 or abs(value) in privacy.constants or value in self.sizes
@@ -65,19 +65,19 @@ class StandIns:
 
     def for_tensor(self, form: TensorForm, is_input: bool) -> list[str]:
         """An input gets more tries than a value within compiled code, so that the repro can stand alone."""
-        spelling = self.spelling
+        snippets = self.snippets
         shape = [MADE_UP_SIZES[0] if self.privacy.is_private_size(size) else size for size in form.shape]
         if "float" in form.dtype or "complex" in form.dtype:
-            patterns = [spelling.floats, spelling.large_floats]
+            patterns = [snippets.floats, snippets.large_floats]
         else:
             ranges = [(0, 2)] if form.dtype == "bool" else [(0, 2), (1, 10), (-100, 100)]
             ranges = [(low, high) for low, high in ranges if low >= 0 or not form.dtype.startswith("u")]
-            patterns = [spelling.integers.replace("{range}", f"{low}, {high}") for low, high in ranges]
+            patterns = [snippets.integers.replace("{range}", f"{low}, {high}") for low, high in ranges]
         texts = [
             pattern.format(dtype=form.dtype, shape=shape).replace(", dtype=torch.float32", "")
             for pattern in patterns[: None if is_input else 1]
         ]
-        return [spelling.needing_gradient.format(text) if form.needs_gradient else text for text in texts]
+        return [snippets.needing_gradient.format(text) if form.needs_gradient else text for text in texts]
 
     def for_given(self, literals: dict[ast.AST, Any]) -> list[tuple[list[ast.AST], list[str]]]:
         """For each number of the command line or the environment: the nodes that give it, and stand-ins."""

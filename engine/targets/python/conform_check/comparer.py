@@ -15,11 +15,11 @@ import numpy as np
 from conform_worker.jitter import jittered
 
 from conform_check import unwatched
-from conform_check.deviation import Deviation, heading, measure
+from conform_check.deviation import Aspect, Deviation, heading, measure
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.log import UNREADABLE, Log, Snapshot, Stored, elements_of, has_elements, sample_of, sharing
-from conform_check.records import Difference, Event, Request, Sample
-from conform_check.state import Leaf
+from conform_check.records import Difference, Event, Kind, Request, Sample, Side
+from conform_check.state import Leaf, Role
 from conform_check.watcher import Leaves, Reporter, Watcher
 
 
@@ -29,29 +29,29 @@ def shown(value: Any) -> str:
     return heading(dtype_of(value), tuple(value.shape)) if hasattr(value, "shape") else repr(value)[:200]
 
 
-def kind_of(role: str, deviation: Deviation) -> str:
+def kind_of(role: Role, deviation: Deviation) -> Kind:
     if role == "result":
         return deviation.aspect if deviation.aspect in ("shape", "dtype") else "value"
     return "gradient" if role == "gradient" else "mutation"
 
 
-class Follower(Watcher):
+class Comparer(Watcher):
     def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
         super().__init__(framework, request, reporter)
         self.log = Log(folder, writing=False)
         self.noted_zeros = False
-        self.moves = 0
+        self.seeds_used = 0
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         record = self.log.next_record()
         if record is None or (record.event.kind, record.event.name) != (event.kind, event.name):
-            self.reporter.send("facts", {"parted": self.index})
+            self.reporter.send("facts", {"control flow diverged": self.index})
             self.reporter.stop()
         self.record = record
         deviations, shared = self.compare(record.before, leaves)
-        self.shared_apart = shared ^ record.before.shared
+        self.aliasing_differed_before = shared ^ record.before.shared
         # These could not be given eager's value.
-        self.apart = {
+        self.unsynchronized = {
             name: found
             for name, found in deviations.items()
             if found.aspect != "values" or not found.is_tensor
@@ -69,11 +69,11 @@ class Follower(Watcher):
 
     def next_seed(self) -> int:
         """It keeps the sign of the request's seed, which chooses the direction of the jitter."""
-        self.moves += 1
-        return self.request.seed * (100_003 + self.moves)
+        self.seeds_used += 1
+        return self.request.seed * (100_003 + self.seeds_used)
 
     def around(self) -> contextlib.AbstractContextManager[Any]:
-        return self.framework.disturbed(self.request.sample, self.next_seed())
+        return self.framework.perturbed(self.request.sample, self.next_seed())
 
     def finish(self, event: Event, leaves: Leaves) -> None:
         record = self.record
@@ -82,7 +82,8 @@ class Follower(Watcher):
             eager, compiled = (
                 f"raises {e.error.summary}" if e.error else "returns" for e in (record.event, event)
             )
-            side, error = ("static", event.error) if event.error else ("eager", record.event.error)
+            side: Side = "static" if event.error else "eager"
+            error = event.error or record.event.error
             found = Difference(
                 self.index, "legality", "", Deviation("structure", eager, compiled), "", side, error
             )
@@ -101,7 +102,7 @@ class Follower(Watcher):
         both = {
             n for n, e in record.after.entries.items() if isinstance(e.value, Stored) and n in self.readable
         }
-        for first, second in sorted((shared ^ record.after.shared) - self.shared_apart):
+        for first, second in sorted((shared ^ record.after.shared) - self.aliasing_differed_before):
             if first in both and second in both:
                 side = "static" if (first, second) in shared else "eager"
                 eager, compiled = ("shared" if side == s else "not shared" for s in ("eager", "static"))
@@ -112,7 +113,7 @@ class Follower(Watcher):
 
     def differed_before(self, name: str, deviation: Deviation) -> bool:
         """A Python value that the event has changed counts even so, as a running sum does."""
-        before = self.apart.get(name)
+        before = self.unsynchronized.get(name)
         return before is not None and (
             before.is_tensor or (before.eager, before.compiled) == (deviation.eager, deviation.compiled)
         )
@@ -121,7 +122,7 @@ class Follower(Watcher):
         """Gives what differs and what shares memory, and then makes the tensors alike."""
         deviations = {}
         self.readable: set[str] = set()
-        self.unlike: list[tuple[Any, Stored]] = []
+        self.to_overwrite: list[tuple[Any, Stored]] = []
         for name in {**eager.entries, **leaves}:
             entry, leaf = eager.entries.get(name), leaves.get(name)
             if entry is not None and leaf is not None:
@@ -131,7 +132,7 @@ class Follower(Watcher):
                 before, now = (shown(side.value) if side else "nothing" for side in (entry, leaf))
                 deviations[name] = Deviation("structure", before, now)
         shared = sharing(self.framework, leaves, list(self.readable))
-        for tensor, stored in self.unlike:
+        for tensor, stored in self.to_overwrite:
             if not isinstance(tensor, np.ndarray):
                 self.framework.write(tensor, self.log.array_of(stored))
             elif tensor.flags.writeable:
@@ -180,21 +181,21 @@ class Follower(Watcher):
 
     def tensor_deviation(self, name: str, expected: Stored, tensor: Any, values: Any) -> Deviation | None:
         sample = self.request.sample
-        has_its_dtype = dtype_of(tensor) == expected.dtype or sample is Sample.FLOAT32
-        if values.shape != expected.shape or not has_its_dtype:
-            aspect = "shape" if values.shape != expected.shape else "dtype"
+        dtype_matches = dtype_of(tensor) == expected.dtype or sample is Sample.FLOAT32
+        if values.shape != expected.shape or not dtype_matches:
+            aspect: Aspect = "shape" if values.shape != expected.shape else "dtype"
             return Deviation(aspect, shown(expected), shown(tensor), True)
         values = sample_of(values) if expected.is_sample else values
         if values.tobytes() == self.log.bytes_of(expected):
             return None
         if not expected.is_sample:
-            self.unlike.append((tensor, expected))
+            self.to_overwrite.append((tensor, expected))
         if sample is not None and (self.index, name) not in self.request.wanted:
             return None
         return measure(self.log.array_of(expected), values, expected.dtype)
 
     def jitter(self, eager: Snapshot, leaves: Leaves) -> None:
-        for name in sorted(self.readable - self.apart.keys()):
+        for name in sorted(self.readable - self.unsynchronized.keys()):
             stored = eager.entries[name].value
             if isinstance(stored, Stored) and not stored.is_sample and self.is_tensor(leaves[name]):
                 values = self.log.array_of(stored)
