@@ -23,7 +23,7 @@ class GraphVerifier {
     if (node.results.empty()) throw Violation("has no result");
     if (writing_back_ && node.kind != Node::Kind::WriteBack) throw Violation("comes after a write-back");
     writing_back_ = node.kind == Node::Kind::WriteBack;
-    if (node.stages.size() > 1 && !node.is_loop()) throw Violation("is fused, but is no loop");
+    if (node.stages.size() > 1 && !node.is_loop()) throw Violation("is fused, but is not a loop");
     for (const Operand& operand : node.operands) {
       if (operand.from >= operand.stage) throw Violation("a stage needs a later one");
       if (!operand.reads()) continue;

@@ -6,12 +6,12 @@ namespace conform {
 
 std::span<const Pass> pass_table() {
   static constexpr auto kPasses = std::to_array<Pass>({
-      {"remove-noops", "uses an operand in place of a copy of it, or of it times one", remove_noops},
+      {"remove-noops", "replaces a copy, or an identity such as x * 1, by its operand", remove_noops},
       {"merge-common", "computes equal expressions once", merge_common},
       {"remove-dead-code", "removes what no output, input or check needs", remove_dead_code},
       {"fuse-pointwise", "joins pointwise ops into one loop", fuse_pointwise},
-      {"reinplace", "computes a result in the buffer of an operand that dies there", reinplace},
-      {"reuse-buffers", "gives a new value the buffer of a dead one", reuse_buffers},
+      {"reinplace", "computes a result in the buffer of an operand that is not used again", reinplace},
+      {"reuse-buffers", "reuses a dead value's buffer for a new value", reuse_buffers},
   });
   return kPasses;
 }

@@ -32,7 +32,7 @@ inline constexpr auto kActivities = std::to_array<ActivityName>({
     {"start", "starting the target"},
     {"corpus", "replaying the corpus and earlier findings"},
     {"generate", "generating programs"},
-    {"compare", "running them eagerly and compiled"},
+    {"compare", "running programs eagerly and compiled"},
     {"match", "matching divergences to causes"},
     {"locate", "running the compiler's intermediate graphs"},
     {"reduce", "removing statements"},

@@ -253,7 +253,7 @@ class PythonTarget final : public Target {
       if (worker && worker->channel.send(request, deadline) && worker->channel.receive(deadline)) return;
       retire(worker);
     }
-    throw TargetError(fmt::format("target {}: three workers in a row died before they had a program\n{}",
+    throw TargetError(fmt::format("target {}: three workers in a row died before receiving a program\n{}",
                                   info_.name, check_advice()));
   }
 
@@ -339,8 +339,8 @@ class PythonTarget final : public Target {
 
 std::unique_ptr<Target> start_python_target(const FrameworkTarget& target, const TargetOptions& options) {
   if (!options.faults.empty() || !options.disabled_passes.empty()) {
-    throw std::invalid_argument(
-        fmt::format("faults and passes belong to the builtin target, not to {}", options.name));
+    throw std::invalid_argument(fmt::format(
+        "planted faults and disabled passes apply only to the builtin target, not to {}", options.name));
   }
   check_device(options.device);
   return std::make_unique<PythonTarget>(target, options);

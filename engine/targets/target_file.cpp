@@ -122,9 +122,10 @@ FrameworkTarget read_with_bases(const fs::path& path, int depth) {
       file["name"] = path.stem();
       if (find_framework_target(path.stem().string()) != nullptr)
         throw CaseError(
-            "it is called like a built-in target, whose records it would take: add the key 'name'");
+            "the file is named after a built-in target, so it would share that target's corpus records; "
+            "add the key 'name'");
     }
-    if (file["name"] == "builtin") throw CaseError("name: 'builtin' is taken");
+    if (file["name"] == "builtin") throw CaseError("name: 'builtin' is reserved");
     if (!has_member(file, "description")) file["description"] = "from " + path.filename().string();
     add_from(fs::absolute(path).parent_path(), std::move(file), target);
     return target;
@@ -195,7 +196,7 @@ FrameworkTarget with_options(FrameworkTarget target, const Options& options) {
 }
 
 FrameworkTarget restore_target(const std::vector<std::string>& additions) {
-  if (additions.empty()) throw CaseError("it describes no target");
+  if (additions.empty()) throw CaseError("the stored description of the target is empty");
   FrameworkTarget target = built_in_base(parse_json(additions[0]));
   for (const std::string& text : additions) add(parse_json(text), target);
   return target;

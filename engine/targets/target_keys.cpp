@@ -68,7 +68,7 @@ Stage with_compile_keys(Stage stage, const Json& json, bool is_user_supplied) {
   replace_by(stage.compile_dynamic, json, "compile_dynamic", read_line);
   replace_by(stage.backend, json, "backend", read_backend);
   if (!stage.backend.empty() && stage.compile.find("{backend}") == std::string::npos)
-    throw CaseError("backend: the compile step has no {backend} to put it in");
+    throw CaseError("backend: the compile step has no {backend} placeholder");
   stage.is_user_supplied |= is_user_supplied && (has_member(json, "compile") || has_member(json, "backend"));
   return stage;
 }
@@ -92,7 +92,7 @@ void add_stage(const Stage& next, const std::string& extended, FrameworkTarget& 
   }
   if (std::ranges::count(stages, next.name, &Stage::name) > 0)
     throw CaseError(
-        fmt::format("stage: it has a stage {} already; give its own another name", quote(next.name)));
+        fmt::format("stage: the target already has a stage named {}; choose another name", quote(next.name)));
   if (!stages.empty()) stages.push_back(next);
 }
 
@@ -191,7 +191,9 @@ PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
       std::ranges::all_of(settings, [](const Json& places) { return places.empty(); }))
     throw CaseError("it switches nothing: give one of set, stub, keywords, replace and options");
   if (!pass.options.empty() && (!target.takes_options() || pass.stage != target.own.name))
-    throw CaseError("options: only the target's own stage can take them, if its compile step has {options}");
+    throw CaseError(
+        "options: a switch can set them only for the target's own stage, whose compile step must "
+        "have {options}");
   pass.settings = dump(settings);
   return pass;
 }

@@ -187,7 +187,7 @@ Generated Generator::generate(Choices& choices, Extra extra) {
     if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal))
       return std::move(*generated);
   }
-  throw std::invalid_argument("no program can be made of the ops and dtypes that are allowed");
+  throw std::invalid_argument("no program can be generated from the allowed ops and dtypes");
 }
 
 const Profile& Generator::profile() const { return state_->last; }

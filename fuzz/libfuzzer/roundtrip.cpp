@@ -29,14 +29,14 @@ void check(Generator& generator, Dialect dialect, std::span<const std::uint8_t> 
 
   const Reference reference = evaluate(parsed, dialect);
   const Observation& seen = reference.observation;
-  require(reference.status == predicted.status, "evaluation ends otherwise than promised: " + seen.error,
-          program);
+  require(reference.status == predicted.status,
+          "the status differs from what the generator predicted: " + seen.error, program);
   require(reference.status == Reference::Status::Defined || reference.status == Reference::Status::Illegal,
-          "the program has no meaning: " + seen.error, program);
+          "the program is neither defined nor illegal: " + seen.error, program);
   require(std::ranges::equal(seen.inputs, predicted.observation.inputs, same_array) &&
               std::ranges::equal(seen.outputs, predicted.observation.outputs, same_array) &&
               seen.aliases == predicted.observation.aliases,
-          "evaluation gives other results than promised", program);
+          "the results differ from what the generator predicted", program);
 }
 
 }  // namespace
