@@ -31,7 +31,7 @@ Analysis::Action action_of(const Statement& statement, Dialect dialect) {
 Analysis::Action action_of(const Outcome& outcome) {
   Analysis::Action action;
   for (const Effect& effect : outcome.effects) {
-    if (effect.kind < Effect::Kind::Write) continue;
+    if (!mutates_tensor(effect.kind)) continue;
     action.role = std::max(action.role, effect.kind == Effect::Kind::Write ? Role::Write : Role::Metadata);
     action.changes.push_back(effect.tensor);
   }

@@ -130,7 +130,8 @@ class Question {
     Json blocks = Json::array();
     for (const NameId name : operands_) {
       const TensorInfo& info = machine_.tensor(name);
-      if (machine_.is_spoiled(info.memory)) throw Undefined("memory that a retyping write may have reused");
+      if (machine_.is_invalidated(info.memory))
+        throw Undefined("memory that a retyping write may have reused");
       const auto block = std::ranges::find(memories, info.memory) - memories.begin();
       if (block == std::ssize(memories)) {
         memories.push_back(info.memory);

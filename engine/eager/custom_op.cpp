@@ -24,7 +24,7 @@ Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
     for (std::size_t i = 0; i < done.effects.size(); ++i) {
       const Effect& effect = done.effects[i];
       const NameId argument = effect.kind == Effect::Kind::Fresh ? kNoName : before[effect.tensor];
-      if (argument != kNoName && effect.kind >= Effect::Kind::Write &&
+      if (argument != kNoName && mutates_tensor(effect.kind) &&
           (effect.kind != Effect::Kind::Write || std::ranges::count(op.writes, argument) == 0))
         throw Undefined("a custom op that changes an argument otherwise than it declares");
       if (i < step.results.size()) base[step.results[i]] = argument;

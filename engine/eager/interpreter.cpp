@@ -135,7 +135,7 @@ void Interpreter::commit(const Statement& statement, Step* step) {
       Access& write = step->writes.emplace_back(Access{effect.tensor, objects_[object], effect.touched});
       write.info.layout = effect.layout;
     }
-    const bool changes = effect.kind >= Effect::Kind::Write;
+    const bool changes = mutates_tensor(effect.kind);
     const NameId name = i < statement.results.size() ? statement.results[i]
                         : changes                    ? effect.tensor
                                                      : outcome_.rebinds;
@@ -163,7 +163,8 @@ void Interpreter::commit(const Statement& statement, Step* step) {
 void Interpreter::note_rebound(const Statement& statement, Step& step) {
   for (NameId name = 0; name < std::ssize(scope_); ++name) {
     const auto changes_layout_of = [&](const Product& product) {
-      return product.kind > Effect::Kind::Write && product.info.object == scope_[name];
+      return (product.kind == Effect::Kind::Relayout || product.kind == Effect::Kind::Rebind) &&
+             product.info.object == scope_[name];
     };
     const bool assigned = name == outcome_.rebinds || std::ranges::count(statement.results, name) > 0;
     if (scope_[name] >= 0 &&
@@ -206,7 +207,7 @@ int Interpreter::perform(const Effect& effect) {
       break;
     }
     case Effect::Kind::Rebind:
-      blocks_[objects_[object].memory].spoiled = effect.spoils;
+      blocks_[objects_[object].memory].invalidated = effect.spoils;
       objects_[object] = allocate(effect.layout, effect.value, effect.order_known);
       objects_[object].object = object;
       break;
@@ -237,7 +238,9 @@ void Interpreter::leave(Scope caller, const std::vector<NameId>& kept) {
 
 namespace {
 
-[[noreturn]] void use_of_spoiled_memory() { throw Undefined("memory that a retyping write may have reused"); }
+[[noreturn]] void use_of_invalidated_memory() {
+  throw Undefined("memory that a retyping write may have reused");
+}
 
 }  // namespace
 
@@ -249,7 +252,7 @@ Array Interpreter::load(const TensorInfo& tensor) const {
 
 void Interpreter::load(const TensorInfo& tensor, Array& array) const {
   const Block& block = blocks_[tensor.memory];
-  if (block.spoiled) use_of_spoiled_memory();
+  if (block.invalidated) use_of_invalidated_memory();
   const Layout& layout = tensor.layout;
   block.storage.load(layout, array);
   if (tensor.signs.any()) return apply_signs(tensor.signs, array);
@@ -300,7 +303,7 @@ Observation Interpreter::observe(const std::vector<int>& inputs, const std::vect
 
 const TensorInfo& Interpreter::info(NameId name) {
   const TensorInfo& info = tensor(name);
-  if (is_spoiled(info.memory)) use_of_spoiled_memory();
+  if (is_invalidated(info.memory)) use_of_invalidated_memory();
   return info;
 }
 
@@ -334,7 +337,7 @@ TensorInfo Interpreter::allocate(const Layout& layout, const Array& value, bool 
   if (memory == std::ssize(blocks_)) blocks_.emplace_back();
   Block& block = blocks_[memory];
   block.storage.reset(bytes);
-  block.spoiled = false;
+  block.invalidated = false;
   block.holds_bools = layout.dtype == DType::Bool;
   block.wide.clear();
   store(memory, layout, value, {});

@@ -61,7 +61,7 @@ class Interpreter final : private Operands {
   // Undefined.
   Storage& storage(int memory) { return blocks_[memory].storage; }
   const Storage& storage(int memory) const { return blocks_[memory].storage; }
-  bool is_spoiled(int memory) const { return blocks_[memory].spoiled; }
+  bool is_invalidated(int memory) const { return blocks_[memory].invalidated; }
   Array load(const TensorInfo& tensor) const;
 
   // What a caller can observe of these objects. Throws Undefined if any of their values is undefined.
@@ -70,7 +70,7 @@ class Interpreter final : private Operands {
  private:
   struct Block {
     Storage storage;
-    bool spoiled = false;
+    bool invalidated = false;
     bool holds_bools = false;
     std::vector<double> wide;  // Under Rounding::Mode::Wide, the unrounded floats, by byte offset.
   };

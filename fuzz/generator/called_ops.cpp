@@ -105,7 +105,7 @@ class OperandChooser {
 
   // Compilers usually refuse such a change, so only a few programs may contain one.
   bool is_forbidden_change(const Statement& statement, const Effect& effect) const {
-    return effect.kind >= Effect::Kind::Write && !space_.policy().allow_refusals &&
+    return mutates_tensor(effect.kind) && !space_.policy().allow_refusals &&
            space_.is_likely_refused(statement, effect);
   }
 
@@ -118,7 +118,7 @@ class OperandChooser {
         std::ranges::any_of(outcome->effects,
                             [&](const Effect& effect) { return is_forbidden_change(statement, effect); }))
       return false;
-    const bool gives_new = outcome->results() > 0 && outcome->effects[0].kind < Effect::Kind::Write;
+    const bool gives_new = outcome->results() > 0 && !mutates_tensor(outcome->effects[0].kind);
     space_.append(std::move(statement), *outcome, gives_new);
     return true;
   }
@@ -131,7 +131,7 @@ class OperandChooser {
 
 }  // namespace
 
-CalledOps::CalledOps(std::shared_ptr<Framework> framework, Dialect dialect)
+UnmodelledOpGenerator::UnmodelledOpGenerator(std::shared_ptr<Framework> framework, Dialect dialect)
     : framework_(std::move(framework)) {
   const std::vector<FrameworkOp>& ops = framework_->ops();
   for (std::size_t i = 0; i < ops.size(); ++i) {
@@ -140,7 +140,7 @@ CalledOps::CalledOps(std::shared_ptr<Framework> framework, Dialect dialect)
   }
 }
 
-bool CalledOps::append(Workspace& space, const Menu& menu, Choices& choices) const {
+bool UnmodelledOpGenerator::append(Workspace& space, const Menu& menu, Choices& choices) const {
   if (weighted_indices_.empty()) return false;
   const std::size_t place = weighted_indices_[choices.below(static_cast<int>(weighted_indices_.size()))];
   const FrameworkOp& op = framework_->ops()[place];

@@ -11,9 +11,9 @@ namespace conform {
 
 // Adds calls of unmodelled ops, which are the framework's ops that the op table lacks. The framework proposes
 // a valid call, and its operands are then replaced by the program's own views, written tensors and arguments.
-class CalledOps {
+class UnmodelledOpGenerator {
  public:
-  CalledOps(std::shared_ptr<Framework> framework, Dialect dialect);
+  UnmodelledOpGenerator(std::shared_ptr<Framework> framework, Dialect dialect);
 
   // Returns whether a statement was appended.
   bool append(Workspace& space, const Menu& menu, Choices& choices) const;

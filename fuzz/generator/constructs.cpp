@@ -60,7 +60,7 @@ std::optional<Generated> add_constructs(const Generated& plain, const Constructs
   if (verify(program)) return std::nullopt;
   Reference reference = evaluate(program, rewriter.dialect);
   if (reference.status != Reference::Status::Defined || reference.guesses_layout ||
-      !is_stable(reference.observation))
+      !is_reliable(reference.observation))
     return std::nullopt;
   return Generated{std::move(program), std::move(reference)};
 }

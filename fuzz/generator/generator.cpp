@@ -26,9 +26,9 @@ void set_extra(Policy& policy, Extra extra, bool may_change_length) {
 
 }  // namespace
 
-bool is_stable(const Observation& seen) {
-  const auto stable = [](const Array& array) { return array.doubt < Doubt::Unstable; };
-  return std::ranges::all_of(seen.inputs, stable) && std::ranges::all_of(seen.outputs, stable);
+bool is_reliable(const Observation& seen) {
+  const auto reliable = [](const Array& array) { return array.doubt < Doubt::Unstable; };
+  return std::ranges::all_of(seen.inputs, reliable) && std::ranges::all_of(seen.outputs, reliable);
 }
 
 struct Generator::State {
@@ -36,7 +36,7 @@ struct Generator::State {
   Menu menu;
   Workspace space;
   Profile last;
-  std::optional<CalledOps> unmodelled_ops;
+  std::optional<UnmodelledOpGenerator> unmodelled_ops;
 
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
@@ -155,7 +155,7 @@ struct Generator::State {
 
     std::optional<Observation> seen;
     Generated generated{space.finish(std::move(returns), &seen)};
-    if (!seen || !is_stable(*seen) || (generated.program.body.empty() && !choices.exhausted()))
+    if (!seen || !is_reliable(*seen) || (generated.program.body.empty() && !choices.exhausted()))
       return std::nullopt;
     generated.reference.observation = std::move(*seen);
     if (space.policy().warmup && !generated.program.args.empty()) try_warmup(choices, generated);
@@ -167,7 +167,7 @@ struct Generator::State {
     add_warmup(program, choices, space);
     Reference reference = evaluate(program, options.dialect);
     if (reference.status == Reference::Status::Defined && !reference.guesses_layout &&
-        is_stable(reference.observation)) {
+        is_reliable(reference.observation)) {
       generated = {std::move(program), std::move(reference)};
     }
   }

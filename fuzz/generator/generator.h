@@ -31,7 +31,7 @@ struct Generated {
 };
 
 // Whether every observed value is reliable enough to compare, that is, exact or merely rounded.
-bool is_stable(const Observation& seen);
+bool is_reliable(const Observation& seen);
 
 // Bit flags for the properties of a program that a compiler is likely to refuse.
 using Risks = unsigned;

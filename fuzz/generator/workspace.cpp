@@ -205,7 +205,7 @@ bool Workspace::makes_irregular_view(const Statement& statement, const Effect& e
 void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
   if ((statement.op->in(dialect_).quirks & kEagerOnly) != 0) risks_ |= kLikelyRefused;
   for (const Effect& effect : outcome.effects) {
-    if (effect.kind < Effect::Kind::Write) continue;
+    if (!mutates_tensor(effect.kind)) continue;
     const TensorInfo& changed = info(effect.tensor);
     if (is_likely_refused(statement, effect)) risks_ |= kLikelyRefused;
     written_memories_.push_back(changed.memory);
@@ -226,8 +226,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
   for_each_name(statement.args, [&](const Arg& arg) {
     Variable& operand = *std::ranges::find(variables_, arg.name(), &Variable::name);
     operand.viewed = operand.viewed || viewed;
-    const bool written =
-        outcome.effects[0].kind >= Effect::Kind::Write && outcome.effects[0].tensor == arg.name();
+    const bool written = mutates_tensor(outcome.effects[0].kind) && outcome.effects[0].tensor == arg.name();
     operand.used = !written;
     if (computes && !written && !operand.helper) read_memories_.push_back(info(operand.name).memory);
     sized_by_data = sized_by_data || operand.sized_by_data;
@@ -242,7 +241,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
                           .irregular_view = irregular_view});
   }
   const Effect& effect = outcome.effects[0];
-  const bool writes = outcome.effects.back().kind >= Effect::Kind::Write;
+  const bool writes = mutates_tensor(outcome.effects.back().kind);
   const bool retyped =
       effect.kind == Effect::Kind::View && effect.layout.dtype != info(effect.tensor).layout.dtype;
   machine_.commit(statement);
@@ -252,7 +251,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
   if (!writes) return;
   // A write may initialize a tensor, or make a view of another dtype undefined.
   for (const Effect& write : outcome.effects) {
-    if (write.kind < Effect::Kind::Write) continue;
+    if (!mutates_tensor(write.kind)) continue;
     last_written_ = info(write.tensor).memory;
     for (Variable& variable : variables_) {
       const TensorInfo& other = info(variable.name);

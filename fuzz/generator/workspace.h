@@ -38,7 +38,7 @@ class Workspace {
   int statements() const { return static_cast<int>(program_.body.size()); }
   const std::vector<Variable>& variables() const { return variables_; }
   const TensorInfo& info(NameId name) const { return machine_.tensor(name); }
-  bool is_usable(NameId name) const { return !machine_.is_spoiled(info(name).memory); }
+  bool is_usable(NameId name) const { return !machine_.is_invalidated(info(name).memory); }
   bool is_argument_object(NameId name) const;
   bool has_views(NameId name) const;  // Whether another object shares its memory, or Paddle assumes so.
   int last_written() const { return last_written_; }  // The block that was written last, or -1.

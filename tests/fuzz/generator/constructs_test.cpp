@@ -40,7 +40,7 @@ TEST(AddConstructs, AddsTheRequestedConstructsAndSurvivesPrintingAndParsing) {
   }
 }
 
-TEST(CalledOps, SkipsAProposedOpThatWouldParseAsAPythonNumber) {
+TEST(UnmodelledOpGenerator, SkipsAProposedOpThatWouldParseAsAPythonNumber) {
   int proposals = 0;
   const auto framework = std::make_shared<Framework>([&](const std::string& question) -> std::string {
     if (question.find("propose") == std::string::npos) {
