@@ -91,11 +91,12 @@ class Acceptance {
   const Finding* listed_finding(const fs::path& file, const std::string& target) {
     const fs::path root = file.parent_path().parent_path().parent_path();
     if (file.filename() != "case.json" || !fs::exists(root / "summary.json")) return nullptr;
-    const auto [campaign, first] = campaigns_.try_emplace(root);
-    if (first) {
-      std::vector<std::string> damage;  // Such a finding is run.
-      for (Finding& finding : read_campaign(root, damage).findings)
-        campaign->second[finding.id] = std::move(finding);
+    auto campaign = campaigns_.find(root);
+    if (campaign == campaigns_.end()) {
+      std::vector<std::string> damage;  // A finding whose record can't be read is replayed instead.
+      CampaignSummary summary = read_campaign(root, damage);
+      campaign = campaigns_.try_emplace(root).first;
+      for (Finding& finding : summary.findings) campaign->second[finding.id] = std::move(finding);
     }
     const auto found = campaign->second.find(file.parent_path().filename());
     return found != campaign->second.end() && found->second.target.name == target ? &found->second : nullptr;

@@ -22,8 +22,7 @@ void declare_ideas(Flags& flags, Words& without) {
   std::vector<std::string> names(kIdeaNames.begin(), kIdeaNames.end());
   names.insert(names.end(), kConstructNames.begin(), kConstructNames.end());
   const auto switch_off = [&without, names](const std::string& name) {
-    if (std::ranges::count(names, name) + std::ranges::count(kFormerIdeaNames, name) == 0)
-      throw UsageError(unknown("idea", name, names));
+    if (std::ranges::count(names, name) == 0) throw UsageError(unknown("idea", name, names));
     without.insert(name);
   };
   flags.option("without", "IDEA", "for benchmarks, switch off one of: " + join(names), switch_off,

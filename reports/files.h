@@ -15,6 +15,9 @@ std::string job_summary(const CampaignSummary& summary);
 inline constexpr const char* kReportNames[] = {"junit.xml", "index.html", "summary.md"};
 Files report_files(const CampaignSummary& summary);
 
+// The finding's repro.py. Its target must have one: see has_repro.
+std::string repro_script_of(const Finding& finding);
+
 // case.json, report.md, repro.py and record.jsonl.
 Files files_of(const Finding& finding);
 

@@ -47,7 +47,7 @@ std::string finding_heading(const Finding& finding, const std::filesystem::path&
 
 std::string description_of(const Finding& finding) {
   if (finding.has_runs()) return describe(finding.program, finding.judgement);
-  return finding.verbatim.empty() ? "" : describe(finding.program);
+  return statement_count(finding.program) == 0 ? "" : describe(finding.program);
 }
 
 std::vector<std::string> alerts_of(const CampaignSummary& summary) {

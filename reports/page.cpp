@@ -32,9 +32,7 @@ mustache::data link_to(const std::string& issue) {
 
 // A script, or for `builtin` the case file.
 std::string repro_of(const Finding& finding) {
-  if (finding.verbatim.contains("repro.py")) return finding.verbatim.at("repro.py");
-  if (!has_repro(finding.target)) return pinned_text(finding.program, finding.target);
-  return finding.has_runs() ? repro_script(finding.program, finding.target, finding.judgement) : "";
+  return has_repro(finding.target) ? repro_script_of(finding) : pinned_text(finding.program, finding.target);
 }
 
 mustache::object finding_row(const CampaignSummary& summary, const Finding& finding, std::size_t number) {
@@ -57,8 +55,7 @@ mustache::object finding_row(const CampaignSummary& summary, const Finding& find
   const std::vector<std::string> essentials =
       finding.has_cause() ? essentials_of(cause.patterns[0]) : std::vector<std::string>();
   const std::string repro = repro_of(finding);
-  row.insert({{"has_repro",
-               finding.verbatim.empty() ? has_repro(finding.target) : finding.verbatim.contains("repro.py")},
+  row.insert({{"has_repro", has_repro(finding.target)},
               {"program", describe(finding.program)},
               {"results", if_any(results_html(finding.program, finding.judgement))},
               {"memory", if_any(memory_picture(finding.program, finding.target.dialect))},

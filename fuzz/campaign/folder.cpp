@@ -10,6 +10,7 @@
 #include "engine/support/files.h"
 #include "engine/support/out_folder.h"
 #include "fuzz/campaign/samples.h"
+#include "oracle/findings/upgrade.h"
 #include "reports/files.h"
 
 namespace conform {
@@ -74,6 +75,7 @@ bool holds_campaign(const fs::path& root) {
 }
 
 Folder::Folder(fs::path root) : root_(std::move(root)) {
+  refuse_unsupported_release(root_);
   if (!holds_campaign(root_)) refuse_users_files(root_);
   std::error_code error;
   fs::create_directories(root_ / "findings", error);
@@ -147,7 +149,11 @@ void Folder::write(const std::vector<Finding>& findings, const Words& ids) const
           !left.contains(finding.id) || fs::exists(root_ / folder, unknown) != replaces)
         continue;
       left.erase(finding.id);
-      write(folder, files_of(finding));
+      Files files = files_of(finding);
+      // Without the results of the runs, a new report would say less than the one that is there.
+      if (std::error_code unknown; !finding.has_runs() && fs::exists(root_ / folder / "report.md", unknown))
+        files.erase("report.md");
+      write(folder, files);
       for (const auto& [ops, program] : finding.variants)
         write(fmt::format("variants/{}/{}.json", finding.id, ops), print_case(program));
     }

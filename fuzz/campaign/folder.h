@@ -21,7 +21,9 @@ bool holds_campaign(const std::filesystem::path& root);
 // same: so a campaign on a full disk stops, and has room to save what it has.
 class Folder {
  public:
-  // Refuses a folder that is no campaign's, if it has files where a campaign keeps its own.
+  // Creates the folder if need be, and locks it. Two kinds of folder are refused and left untouched: a
+  // campaign from before release 0.2, and a folder that is not a campaign's but has files that a campaign
+  // would overwrite.
   explicit Folder(std::filesystem::path root);
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;

@@ -25,7 +25,4 @@ inline constexpr std::array kIdeaNames = {"packing",      "shortcuts",       "ob
                                           "steering",     "cheap-reduction", "models",     "blame",
                                           "generalizing", "called-ops",      "custom-ops"};
 
-// These name nothing in a campaign, and stay for the scripts that give them.
-inline constexpr std::array kFormerIdeaNames = {"prediction", "mutation", "thrift", "yields"};
-
 }  // namespace conform

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "engine/compiler/faults.h"
 #include "engine/support/json_members.h"
 #include "oracle/causes/cause.h"
 
@@ -24,16 +23,6 @@ Json pattern_json(const Pattern& pattern) {
           {"conditions", pattern.conditions}};
 }
 
-// Release 0.2 recorded synonyms as they were called.
-Words read_ops(const Json& json) {
-  Words ops;
-  for (const std::string& name : read_strings(json)) {
-    const std::vector<const Op*> found = find_ops(name);
-    ops.insert(found.empty() ? name : pattern_name(*found[0]));
-  }
-  return ops;
-}
-
 Pattern read_pattern(const Json& json) {
   Pattern pattern{.symptom = read_member(json, "symptom", name_up_to(Symptom::Raises)),
                   .error = read_member(json, "error", read_string),
@@ -42,7 +31,7 @@ Pattern read_pattern(const Json& json) {
   const int last = static_cast<int>(pattern.memories.size()) - 1;
   const auto read_step = [last](const Json& step) {
     return Pattern::Step{.role = read_member(step, "role", read_string),
-                         .ops = read_member(step, "ops", read_ops),
+                         .ops = read_member(step, "ops", read_words),
                          .traits = read_member(step, "traits", read_words),
                          .memory = read_member(step, "memory", integer_in(-1, last)),
                          .reads = read_member(step, "reads", list_of(integer_in(0, last)))};
@@ -98,18 +87,15 @@ Json cause_json(const Cause& cause) {
 }
 
 Cause read_cause(const Json& json) {
-  Cause cause{.id = read_member(json, "id", read_id),
-              .model = {read_member(json, "model", read_string), read_member(json, "forecasts", read_count),
-                        read_member(json, "borne_out", read_count), member_of(json, "complete") == true},
-              .stage = read_member(json, "stage", read_string),
-              .passes = read_member(json, "passes", read_words),
-              .patterns = read_member(json, "showings", list_of(read_pattern)),
-              .seen_with = read_member(json, "seen_with", read_words),
-              .signatures = read_optional(json, "signatures", list_of(read_signature)),
-              .covers = read_optional(json, "covers", list_of(read_pattern))};
-  // A record may come from a release that had other faults.
-  if (std::ranges::count(fault_table(), cause.model.fault, &FaultEntry::name) == 0) cause.model = {};
-  return cause;
+  return {.id = read_member(json, "id", read_id),
+          .model = {read_member(json, "model", read_string), read_member(json, "forecasts", read_count),
+                    read_member(json, "borne_out", read_count), member_of(json, "complete") == true},
+          .stage = read_member(json, "stage", read_string),
+          .passes = read_member(json, "passes", read_words),
+          .patterns = read_member(json, "showings", list_of(read_pattern)),
+          .seen_with = read_member(json, "seen_with", read_words),
+          .signatures = read_optional(json, "signatures", list_of(read_signature)),
+          .covers = read_optional(json, "covers", list_of(read_pattern))};
 }
 
 std::string print_cause(const Cause& cause) { return dump(cause_json(cause)); }

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "engine/support/files.h"
 #include "engine/support/json_reading.h"
+#include "oracle/findings/upgrade.h"
 #include "oracle/verdict/status.h"
 
 namespace conform {
@@ -30,7 +33,7 @@ std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Cas
   const std::string text = record_for(program, target).value_or(Known()).cause;
   if (text.empty()) return std::nullopt;
   return at_place(fmt::format("{}: known: {}: cause", path.string(), target.name),
-                  [&] { return parse_cause(text); });
+                  [&] { return read_cause(upgrade_cause(parse_json(text))); });
 }
 
 Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis) {

@@ -45,10 +45,8 @@ struct Finding {
   SourceSummary origin;  // The campaign that found the case. Only its id, command and seed count.
   std::map<std::string, Case> variants;  // Other minimal cases, by their ops.
 
-  // A folder without record.jsonl has no runs to write from, so its files are kept as they are.
-  Files verbatim;
-
   bool has_cause() const { return !cause.patterns.empty(); }
+  // False if the results of the two runs were not kept: see record_from_case_file and ReplayReport.
   bool has_runs() const { return judgement.execution.eager.end != Observation::End::NotRun; }
   Symptom symptom() const { return symptom_of(differences_of(judgement).at(0)); }
 };

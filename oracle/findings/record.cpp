@@ -129,7 +129,9 @@ std::shared_ptr<const FrameworkTarget> read_custom_target(const Json& json) {
   return std::make_shared<const FrameworkTarget>(std::move(target));
 }
 
-Finding finding_from(const Json& json) {
+}  // namespace
+
+Finding read_record(const Json& json) {
   if (read_member(json, "format", read_count) > kRecordFormat)
     throw CaseError("it is from a later release: upgrade conform-diff");
   Finding finding{.program = parse_case(read_member(json, "case", read_string), "case")};
@@ -160,8 +162,6 @@ Finding finding_from(const Json& json) {
                     .seed = read_member(json, "seed", read_unsigned)};
   return finding;
 }
-
-}  // namespace
 
 std::string print_record(const Finding& finding) {
   const Judgement& judgement = finding.judgement;
@@ -202,10 +202,6 @@ std::string print_record(const Finding& finding) {
     json["stages"].back()["stage"] = result.stage;
   }
   return dump(json) + "\n";
-}
-
-Finding parse_record(std::string_view text, const std::string& origin) {
-  return at_place(origin, [&] { return finding_from(parse_own_json(text)); });
 }
 
 }  // namespace conform

@@ -1,19 +1,19 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
+#include "engine/support/json.h"
 #include "oracle/findings/finding.h"
 
-// A finding's record.jsonl. The name keeps it from being taken for a case file. Reading throws CaseError,
-// with `origin` first.
+// A finding's record.jsonl, which holds everything that its reports are written from. The extension keeps the
+// file from being mistaken for a case file (*.json).
 namespace conform {
 
 inline constexpr const char* kRecordFile = "record.jsonl";
 
 std::string print_record(const Finding& finding);
 
-// It has no id, hits, times or variants.
-Finding parse_record(std::string_view text, const std::string& origin);
+// The result has no id, hits, times or variants, which are stored elsewhere. Throws CaseError.
+Finding read_record(const Json& json);
 
 }  // namespace conform

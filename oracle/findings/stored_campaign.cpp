@@ -3,37 +3,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
+#include "engine/support/json_reading.h"
 #include "oracle/findings/record.h"
+#include "oracle/findings/upgrade.h"
 
 namespace conform {
 namespace {
 
 namespace fs = std::filesystem;
 
-Finding read_record(const fs::path& folder) {
+Finding read_record_file(const fs::path& folder) {
   const fs::path path = folder / kRecordFile;
-  Finding finding = parse_record(read_file(path), path.string());
+  const std::string text = read_file(path);
+  Finding finding =
+      at_place(path.string(), [&] { return read_record(upgrade_record(parse_own_json(text))); });
   finding.id = folder.filename().string();
   return finding;
 }
 
-Finding read_without_record(const fs::path& folder, Finding listed, const CampaignSummary& summary) {
-  listed.program = read_case(folder / "case.json");
-  listed.target.dialect = listed.program.dialect.value_or(Dialect::Torch);
-  listed.target.version = summary.version;
-  listed.target.faults = listed.program.faults;
-  for (const char* name : {"case.json", "report.md", "repro.py"}) {
-    if (fs::exists(folder / name)) listed.verbatim[name] = read_file(folder / name);
-  }
-  return listed;
-}
-
 Finding read_listed(const fs::path& folder, const Finding& listed, const CampaignSummary& summary) {
-  if (!fs::exists(folder / kRecordFile)) return read_without_record(folder, listed, summary);
-  Finding finding = read_record(folder);
+  Finding finding = fs::exists(folder / kRecordFile)
+                        ? read_record_file(folder)
+                        : read_record(record_from_case_file(folder, listed, summary.version));
+  finding.id = listed.id;
   finding.hits = listed.hits;
   finding.first_seen_seconds = listed.first_seen_seconds;
   finding.found_seconds = listed.found_seconds;
@@ -64,7 +60,7 @@ CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& da
         !fs::exists(entry.path() / kRecordFile, ignored))
       continue;
     try {
-      Finding finding = read_record(entry.path());
+      Finding finding = read_record_file(entry.path());
       finding.hits = 1;
       finding.first_seen_seconds = finding.found_seconds = summary.seconds;
       if (std::ranges::count(summary.sources, finding.origin.id, &SourceSummary::id) > 0)

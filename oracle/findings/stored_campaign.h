@@ -8,9 +8,9 @@
 
 namespace conform {
 
-// A campaign's folder as it was left, by any release, with the findings that it was killed before listing. A
-// finding that can't be read adds a message to `damage`. Throws CaseError if there is no summary.json, or it
-// can't be read.
+// Reads a campaign's folder, written by release 0.2 or later. If the campaign was killed, the result includes
+// the findings that it had saved but not yet listed in summary.json. A finding that can't be read adds a
+// message to `damage`. Throws CaseError if summary.json is missing or can't be read.
 CampaignSummary read_campaign(const std::filesystem::path& root, std::vector<std::string>& damage);
 
 // The cases in a folder that conform-diff wrote, if it is there. Those that can't be read add to `damage`.

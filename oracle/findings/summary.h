@@ -127,8 +127,8 @@ void name_sources(CampaignSummary& summary);
 // The whole text of summary.json.
 std::string summary_json(const CampaignSummary& summary);
 
-// Reads a summary.json of any release. Its findings have no cases, and of their runs only the kinds. Throws
-// CaseError.
+// Reads a summary.json of release 0.2 or later. Its findings have no case and no results, only the kinds of
+// difference. Throws CaseError.
 CampaignSummary read_summary(const std::filesystem::path& path);
 
 }  // namespace conform

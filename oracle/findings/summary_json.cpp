@@ -1,11 +1,10 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "engine/support/files.h"
 #include "engine/support/json_members.h"
 #include "oracle/findings/summary.h"
+#include "oracle/findings/upgrade.h"
 
 namespace conform {
 namespace {
@@ -74,18 +73,17 @@ Finding read_listed_finding(const Json& json) {
     finding.hits = read_optional(json, "hits", read_count);
     finding.first_seen_seconds = read_optional(json, "first_seen_seconds", read_seconds);
     finding.known = read_optional(json, "status", read_string) == "known";
-    finding.found_seconds = json.contains("found_seconds") ? read_member(json, "found_seconds", read_seconds)
-                                                           : finding.first_seen_seconds;
+    finding.found_seconds = read_optional(json, "found_seconds", read_seconds);
     finding.issue = read_optional(json, "issue", read_string);
     finding.cause = read_optional(json, "cause", read_cause);
-    finding.target.name = read_optional(json, "target", read_string);
+    finding.target.name = read_member(json, "target", read_string);
   });
   return finding;
 }
 
 FixedSummary read_fixed(const Json& json) {
   return {read_member(json, "id", read_string), read_member(json, "case", read_string),
-          read_optional(json, "issue", read_string), read_optional(json, "target", read_string)};
+          read_optional(json, "issue", read_string), read_member(json, "target", read_string)};
 }
 
 GapSummary read_gap(const Json& json) {
@@ -132,7 +130,7 @@ CampaignSummary summary_from(const Json& json) {
                           .command = read_optional(json, "command", read_string),
                           .date = read_optional(json, "date", read_string),
                           .seed = read_optional(json, "seed", read_unsigned),
-                          .sources = read_optional(json, "campaigns", list_of(read_source)),
+                          .sources = read_member(json, "campaigns", list_of(read_source)),
                           .programs = read_optional(json, "programs", read_count),
                           .compiles = read_optional(json, "compiles", read_count),
                           .seconds = read_optional(json, "seconds", read_seconds),
@@ -156,20 +154,6 @@ CampaignSummary summary_from(const Json& json) {
     summary.fail_on =
         read_member(json, "fail_on", [](const Json& harm) { return parse_harm(read_string(harm)); });
   summary.checkpoint.finished = json.value("finished", Json()) != false;
-  for (Finding& finding : summary.findings) {
-    if (finding.target.name.empty()) finding.target.name = summary.target;
-  }
-  for (FixedSummary& fixed : summary.fixed) {
-    if (fixed.target.empty()) fixed.target = summary.target;
-  }
-  if (!json.contains("campaigns")) {
-    summary.sources = {{.id = fmt::format("{}-{}-{}", summary.seed, summary.programs, summary.seconds),
-                        .target = summary.target,
-                        .version = summary.version,
-                        .seed = summary.seed,
-                        .programs = summary.programs,
-                        .seconds = summary.seconds}};
-  }
   return summary;
 }
 
@@ -244,7 +228,7 @@ std::string summary_json(const CampaignSummary& summary) {
 
 CampaignSummary read_summary(const std::filesystem::path& path) {
   const std::string text = read_file(path);
-  return at_place(path.string(), [&] { return summary_from(parse_own_json(text)); });
+  return at_place(path.string(), [&] { return summary_from(upgrade_summary(parse_own_json(text))); });
 }
 
 }  // namespace conform

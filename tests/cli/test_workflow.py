@@ -73,7 +73,8 @@ def test_a_finding_stays_new_until_it_is_accepted(conform, conform_json, tmp_pat
 
 def test_accepting_a_campaigns_finding_needs_no_framework(conform, write_case, tmp_path):
     finding = write_case(["x.add_(x)"], "out/findings/lost/case.json", target="paddle").parent
-    summary = {"target": "paddle", "findings": [{"id": "lost", "kinds": ["mutation"]}]}
+    listed = {"id": "lost", "kinds": ["mutation"], "target": "paddle"}
+    summary = {"target": "paddle", "campaigns": [], "findings": [listed]}
     (tmp_path / "out/summary.json").write_text(json.dumps(summary))
     flags = ("--corpus", tmp_path / "corpus", "--python", tmp_path / "missing")
     conform("accept", f"{finding}/", *flags, status=0)

@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "oracle/findings/store.h"
 #include "oracle/findings/title.h"
+#include "oracle/findings/upgrade.h"
 #include "tests/oracle/support.h"
 
 namespace conform {
@@ -93,6 +96,26 @@ TEST(FindingStore, TargetsAndFindingsThatWereToldApartStayApart) {
   store.add({finding_of("a", "neg"), finding_of("b", "neg")});
   EXPECT_THAT(store.add({finding_of("b", "neg"), elsewhere}), testing::ElementsAre("b", "a-on-paddle"));
   EXPECT_EQ(store.all().size(), 3);
+}
+
+TEST(Upgrade, DropsOnlyTheRemovedFeatureSwitchesFromTheSettings) {
+  Json summary;
+  summary["checkpoint"]["setup"] = "op=neg target=builtin without=mutation without=novelty without=yields";
+  EXPECT_EQ(upgrade_summary(summary)["checkpoint"]["setup"].get<std::string>(),
+            "op=neg target=builtin without=novelty");
+}
+
+TEST(Upgrade, GivesOpsTheirCanonicalNamesAndDropsAnUnknownSimulatedBug) {
+  Json stored = cause_json(finding_of("old", "subtract").cause);
+  stored["model"] = "a-fault-of-another-release";
+  const Json upgraded = Json::parse(dump(upgrade_cause(stored)));
+  EXPECT_THAT(read_cause(upgraded).patterns.at(0).steps.at(0).ops, testing::ElementsAre("sub"));
+  EXPECT_EQ(upgraded.at("model").get<std::string>(), "");
+}
+
+TEST(Upgrade, LeavesMalformedJsonForTheReadersToReport) {
+  for (const char* text : {"3", "[]", R"({"showings":[3,{"steps":[{"ops":[3]}]}],"model":3})"})
+    EXPECT_EQ(dump(upgrade_cause(Json::parse(text))), text);
 }
 
 }  // namespace

@@ -133,12 +133,6 @@ def test_both_bugs_of_a_known_case_are_known(fuzz, write_case, tmp_path):
     assert statuses(summary) == {"dropped-write": "known", "noop-alias": "known"}
 
 
-def test_every_idea_of_release_0_2_can_still_be_named(fuzz):
-    ideas = "packing prediction shortcuts observable novelty mutation thrift steering cheap-reduction models"
-    flags = [f"--without={idea}" for idea in [*ideas.split(), "blame", "generalizing"]]
-    assert "without=thrift" in fuzz(*DROPPED, *flags, "--programs=30", status=1)["checkpoint"]["setup"]
-
-
 @pytest.mark.slow
 def test_no_fault_hides_behind_eight_known_ones(fuzz, conform, tmp_path):
     known = "strided-write lost-offset expanded-result noop-alias cse-across-write clobbered-result sunk-read"
@@ -172,6 +166,19 @@ def test_only_findings_of_the_given_harm_fail_a_campaign_and_its_merge(fuzz, con
     conform("merge", tmp_path / "out", tmp_path / "strict", "--out", tmp_path / "both", status=1)
     fuzz(*flags, *DROPPED, "--fail-on=wrong-result", status=1, out="wrong")
     assert "did you mean 'crash'" in conform("fuzz", "--out", tmp_path, "--fail-on=crsh", status=2).stderr
+
+
+def test_a_campaign_runs_with_its_features_switched_off(fuzz):
+    features = "packing shortcuts observable novelty steering cheap-reduction models blame generalizing"
+    flags = [f"--without={feature}" for feature in features.split()]
+    assert "without=steering" in fuzz(*DROPPED, *flags, "--programs=30", status=1)["checkpoint"]["setup"]
+
+
+@pytest.mark.parametrize("name", ["prediction", "mutation", "thrift", "yields"])
+def test_a_removed_feature_switch_is_an_unknown_name(conform, tmp_path, name):
+    done = conform("fuzz", "--out", tmp_path / "out", "--programs=1", f"--without={name}", status=2)
+    assert re.search(f"--without: unknown .* '{name}'", done.stderr)
+    assert not (tmp_path / "out").exists()
 
 
 def test_an_unknown_idea_is_refused(conform, tmp_path):

@@ -155,7 +155,9 @@ def test_a_write_that_fails_stops_the_campaign_and_loses_nothing(binary, conform
 
 
 def test_a_damaged_summary_is_named_and_left_alone(conform, tmp_path):
-    (tmp_path / "summary.json").write_text('{"target": "builtin", "findings": [{"id": "../x"}]}')
+    (tmp_path / "summary.json").write_text(
+        '{"target": "builtin", "campaigns": [], "findings": [{"id": "../x"}]}'
+    )
     done = conform("fuzz", "--out", tmp_path, "--programs=5", status=2)
     assert "summary.json: findings: id: expected a name" in done.stderr
     assert "../x" in (tmp_path / "summary.json").read_text()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASED = Path(__file__).parent / "release-0.1"
+PADDLE_CAMPAIGN = Path(__file__).parent / "release-0.3/merged"
 
 
 @pytest.fixture(scope="module")
@@ -90,21 +90,11 @@ def test_a_damaged_finding_is_named_and_the_rest_is_merged(conform, shards, tmp_
     assert set(statuses_in(tmp_path / "out")) == set(statuses_in(shards[0])) - {"noop-alias"}
 
 
-def test_a_folder_of_release_0_1_merges_whole(conform, shards, tmp_path, summary_in):
-    conform("merge", RELEASED / "paddle", shards[0], "--out", tmp_path, status=1)
-    merged, old = summary_in(tmp_path), summary_in(RELEASED / "paddle")
-    assert (merged["target"], merged["programs"]) == ("builtin, paddle", old["programs"] + 500)
-    assert hits(old).items() <= hits(merged).items()
-    for path in (RELEASED / "paddle/findings").glob("*/*"):
-        assert (tmp_path / path.relative_to(RELEASED / "paddle")).read_text() == path.read_text()
-    conform("accept", tmp_path / "findings", "--corpus", tmp_path / "known", "--python=missing", status=0)
-
-
 def test_carried_findings_that_nobody_retired_stay(conform, shards, tmp_path, summary_in):
-    carry = ["--carry", RELEASED / "paddle", "--carry", shards[1]]
+    carry = ["--carry", PADDLE_CAMPAIGN, "--carry", shards[1]]
     conform("merge", shards[0], *carry, "--out", tmp_path, status=1)
     assert hits(summary_in(tmp_path)) == (
-        hits(summary_in(shards[1])) | hits(summary_in(shards[0])) | hits(summary_in(RELEASED / "paddle"))
+        hits(summary_in(shards[1])) | hits(summary_in(shards[0])) | hits(summary_in(PADDLE_CAMPAIGN))
     )
     assert summary_in(tmp_path)["programs"] == 500
 
@@ -134,14 +124,6 @@ def test_two_findings_of_one_campaign_stay_two(conform, shards, tmp_path, summar
     (twins / "summary.json").write_text(json.dumps(summary))
     conform("merge", shards[0], twins, "--out", tmp_path / "out", status=1)
     assert set(statuses_in(tmp_path / "out")) == {"twin", *statuses_in(shards[0])}
-
-
-def test_a_campaign_gives_the_findings_of_release_0_1_their_causes(conform, tmp_path, statuses_in):
-    shutil.copytree(RELEASED / "builtin", tmp_path / "out")
-    old = statuses_in(tmp_path / "out")
-    conform("fuzz", "--out", tmp_path / "out", "--fault=gapped-write", "--programs=1", "--seed=1", status=1)
-    assert statuses_in(tmp_path / "out") == {"gapped-write": "new"}
-    assert {path.name for path in (tmp_path / "out/retired").iterdir()} == set(old)
 
 
 def test_a_merged_finding_keeps_the_traceback(conform, shards, tmp_path):
