@@ -1,20 +1,19 @@
 #!/usr/bin/env python3
-"""Prints docs/bugs.md: the causes of the corpus, and what each gives on the newest release.
+"""Prints docs/bugs.md, the list of the framework bugs in the corpus.
 
-Harm, versions and links come from the cases' records, and the judgements from their notes. It fails if a
-case that it shows no longer diverges as recorded.
+Symptoms, releases and most links come from the cases' records, and the judgements from their notes. The
+script runs no case: tests/targets/test_corpus.py checks that the records still hold.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import re
-import subprocess
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -22,54 +21,96 @@ ROOT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = {"torch": "PyTorch", "paddle": "Paddle"}
 # The releases on which the records were measured, oldest first.
 VERSIONS = {"torch": ("2.14.1", "2.16.0"), "paddle": ("3.3.1",)}
-ORIGINS = {"fuzzer": "fuzzer", "report": "public report"}
-WRONG_RESULT = "wrong result"
-HARMS = {
-    WRONG_RESULT: "A result, an argument or a gradient is wrong, and nothing raises.",
-    "wrong sharing": "The values are right, but other tensors share memory than in eager mode.",
-    "wrong autograd state": "A tensor needs a gradient, or may be written, on one side only.",
-    "crash": "The process dies or hangs.",
-    "illegal accepted": "Eager mode raises, and the compiled function returns.",
-    "loud rejection": "Eager mode returns, and the compiler raises an error that is no deliberate refusal.",
-}
-READING = """\
-A cause is live on a release if one of its cases diverges there, on any target.
+ORIGINS = ("fuzzer", "report")
+# How likely real code is to hit a bug, in the order of the page.
+LIKELIHOODS = ("plausible", "unusual", "contrived")
 
-A cause is debatable if a maintainer could fairly answer that it works as intended; its entry says why. Its
-origin is the fuzzer if a campaign found it, whether or not someone had reported it, and a public report if
-its case was written from one. Cases of one cause count once, with their worst harm.
 
-The triage is model-labelled: which findings are bugs, which are one bug, and which report is theirs. "None
-found" means none in a search of a stored copy of the framework's tracker, which may lag behind it. Paddle's
-loud rejections and accepted programs were not searched one by one. Nothing has been filed from here.
+class Harm(Enum):
+    WRONG_RESULT = "wrong result"
+    WRONG_ALIASING = "right values, but different tensors share memory"
+    WRONG_AUTOGRAD_STATE = "a tensor requires a gradient, or may be written, in only one mode"
+    CRASH = "the process dies or hangs"
+    INVALID_ACCEPTED = "the compiler accepts a program that eager mode rejects"
+    COMPILE_ERROR = "compile error on a valid program, other than a deliberate refusal"
 
-Most of Paddle's `dynamic-` causes share a habit: the mark of an unknown size, -1, is used as a size. They are
-counted apart because each is in another op's code, and needs its own fix.
 
-A place in the source that starts with "Probably" was only read, and not tried.
+# A cause with several cases counts as the first of these that applies to any of them.
+WORST_FIRST = (
+    Harm.WRONG_RESULT,
+    Harm.WRONG_ALIASING,
+    Harm.WRONG_AUTOGRAD_STATE,
+    Harm.CRASH,
+    Harm.INVALID_ACCEPTED,
+    Harm.COMPILE_ERROR,
+)
 
-`conform-diff repro CASE --report` prints a report that is ready to file, and `scripts/bug_page.py` this page.
-"""
-NOTES = """\
+PAGE = """\
+# Bugs
+
+{headline}
+
+A wrong result means that an output, an argument or a gradient differs from eager mode, and nothing raises.
+All judgements on this page are model-labelled: what is a bug, which cases share a fix, how likely real code
+is to hit one, and which upstream report matches. Few bugs were tested for sharing a fix, so some duplicates
+may remain. Nothing has been filed upstream.
+
+Each row links to a case file, which holds a minimal program and notes on the bug. To see a bug happen, or to
+get a standalone script or a full report with the compiler stage and source location at fault:
+
+```sh
+bug=corpus/paddle/returned-summand-overwritten.json
+conform-diff run $bug --verbose --python .envs/paddle/bin/python    # both runs, side by side
+conform-diff repro $bug -o repro.py                                 # needs only the framework
+conform-diff repro $bug --report --python .envs/paddle/bin/python   # Markdown, ready to file
+```
+
+## Wrong results
+
+The bugs that real code is most likely to hit come first. "Source" says whether the fuzzer found the bug or
+the case was written from a public report. The target `paddle` is `to_static` with `full_graph=True`, and
+`paddle-sot` is its default mode with `MIN_GRAPH_SIZE=0`. Most of the realistic Paddle programs that went
+wrong needed one of these two settings.
+
+{wrong_results}
+
+{search}
+
+## Other bugs
+
+These are not in the count above. `scripts/bug_page.py --all` lists every bug with its case.
+
+{other_counts}
+
+A wrong result is debatable if a maintainer could fairly answer that it works as designed, or if eager mode's
+own behaviour is doubtful. The other kinds were checked less closely, and Paddle's compile errors and accepted
+programs were not looked up one by one. Most of Paddle's `dynamic-` bugs use -1, the marker of an unknown
+size, as a size. They count separately because each is in a different op and needs its own fix.
+
+{uncounted}
+
+## Adding a case
+
 ```sh
 conform-diff accept out/findings/ID --corpus corpus/torch --issue URL   # then write the file's notes
 scripts/bug_page.py >docs/bugs.md                                       # then copy the headline to README.md
 ```
 
-A case's [records](case-files.md#records) give its harm, versions and link. A new record holds for every
-release, so [check it on the others](versions.md#records-by-release). The `notes` give the rest:
+A new record applies to every release, so check the case on the older ones too. Its `notes` take these keys:
 
 | note | meaning |
 | --- | --- |
-| `about` | what goes wrong |
+| `about`, `details` | one sentence on what goes wrong, which is the bug's title, and any explanation |
 | `origin` | `fuzzer` or `report` |
-| `same_as` | the name of the case under whose cause this one is listed |
-| `place` | where the framework's source goes wrong; `conform-diff repro CASE --report` quotes it |
-| `debatable` | why it may be no bug |
-| `not_a_bug` | why it is none; its records are `wontfix`, so that campaigns still know it |
-| `verdict`, `source` | for a case with no record: that it is undefined, and the report that it is from |
-
-A case that a release has fixed stays in the corpus, and is new if it diverges again.
+| `same_as` | the case that has the same fix; the two count as one bug, with the worse symptom |
+| `likelihood` | for a wrong result: `plausible`, `unusual` or `contrived` |
+| `place` | where the framework's source goes wrong; "Probably" means that this was read but not tested |
+| `realistic_program`, `checked` | what a realistic program, a trial patch or a variant showed |
+| `debatable`, `not_a_bug` | why it may not be a bug, or why it is not one (its records are then `wontfix`) |
+| `invalid_program` | why eager mode rejects the program |
+| `upstream`, `related` | URLs of reports of this bug besides the record's `issue`, and of similar bugs |
+| `searched_twice` | `true` if the bug was in the random sample for the second search |
+| `verdict`, `source` | for a case with no record: `undefined`, and the report that it comes from |
 """
 
 
@@ -83,18 +124,21 @@ def in_force(record: dict[str, Any], version: str) -> dict[str, Any]:
     return {**record, **record["since"][max(starts, key=release)]} if starts else record
 
 
-def harm_of(record: dict[str, Any]) -> str:
+def harm_of(record: dict[str, Any]) -> Harm:
     kinds = set(record["kinds"])
     differences = record.get("differences", [])
-    if differences == ["legality: eager: stale"] or any(name.endswith(".grad") for name in differences):
-        return WRONG_RESULT
+    # Eager mode raises in backward, so the program has no right gradient to compare with.
+    if differences == ["legality: eager: stale"]:
+        return Harm.INVALID_ACCEPTED
+    if any(name.endswith(".grad") for name in differences):
+        return Harm.WRONG_RESULT
     if kinds == {"gradient"}:
-        return "wrong autograd state"
+        return Harm.WRONG_AUTOGRAD_STATE
     if kinds == {"legality"}:
-        return "illegal accepted" if record["differences"] == ["legality: eager"] else "loud rejection"
+        return Harm.INVALID_ACCEPTED if differences == ["legality: eager"] else Harm.COMPILE_ERROR
     if kinds & {"crash", "timeout"}:
-        return "crash"
-    return "wrong sharing" if kinds - {"gradient"} == {"alias"} else WRONG_RESULT
+        return Harm.CRASH
+    return Harm.WRONG_ALIASING if kinds - {"gradient"} == {"alias"} else Harm.WRONG_RESULT
 
 
 @dataclass
@@ -102,7 +146,7 @@ class Case:
     path: Path
     target: str
     known: dict[str, Any]
-    notes: dict[str, str]
+    notes: dict[str, Any]
 
     @property
     def name(self) -> str:
@@ -114,7 +158,7 @@ class Case:
 
     @property
     def link(self) -> str:
-        return f"[{self.name}](../corpus/{self.framework}/{self.path.name})"
+        return f"[{self.notes['about']}](../corpus/{self.framework}/{self.path.name})"
 
     def open_on(self, version: str) -> list[str]:
         """The targets that have the bug in this release, the case's own first."""
@@ -150,39 +194,26 @@ class Cause:
         """The case that does most harm on the last release that has the bug."""
         version = self.versions[-1]
         cases = [case for case in self.cases if case.is_open(version)]
-        return min(cases, key=lambda case: list(HARMS).index(harm_of(case.record(version))))
+        return min(cases, key=lambda case: WORST_FIRST.index(harm_of(case.record(version))))
 
     @property
-    def harm(self) -> str:
+    def harm(self) -> Harm:
         return harm_of(self.worst.record(self.versions[-1]))
 
     @property
-    def origin(self) -> str:
-        return ORIGINS[self.head.notes["origin"]]
+    def is_debatable(self) -> bool:
+        return "debatable" in self.head.notes
 
     @property
-    def doubt(self) -> str:
-        return self.head.notes.get("debatable", "")
+    def is_listed(self) -> bool:
+        """Whether the headline counts it and the page gives it a row."""
+        return self.is_live and self.harm is Harm.WRONG_RESULT and not self.is_debatable
 
     @property
-    def issues(self) -> list[str]:
-        return sorted({case.record(self.versions[-1]).get("issue", "") for case in self.cases} - {""})
-
-    @property
-    def reports(self) -> str:
-        return ", ".join(f"[#{url.rsplit('/', 1)[1]}]({url})" for url in self.issues) or "none found"
-
-    @property
-    def blame(self) -> str:
-        case = self.worst
-        cause = case.record(self.versions[-1]).get("cause")
-        if not cause:
-            return "not diagnosed"
-        stage = cause["stage"] or (
-            "to_static" if case.framework == "paddle" else case.open_on(self.versions[-1])[0]
-        )
-        passes = " or ".join(f"`{name}`" for name in cause["passes"])
-        return f"`{stage}`, pass {passes}" if passes else f"`{stage}`"
+    def reports(self) -> list[str]:
+        recorded = {case.record(self.versions[-1]).get("issue", "") for case in self.cases}
+        noted = {url for case in self.cases for url in case.notes.get("upstream", [])}
+        return sorted((recorded | noted) - {""})
 
 
 def read_cases(corpus: Path) -> list[Case]:
@@ -193,7 +224,7 @@ def read_cases(corpus: Path) -> list[Case]:
 
 
 def check(case: Case) -> None:
-    """Exits if the case is open and the page could not say what it should of it."""
+    """Exits if the case is open and lacks something that the page needs."""
     for version in filter(case.is_open, VERSIONS[case.framework]):
         if not case.record(version).get("differences"):
             sys.exit(f"{case.path}: its record has no differences: run conform-diff accept on it")
@@ -204,21 +235,23 @@ def check(case: Case) -> None:
 
 
 def causes_of(cases: list[Case]) -> list[Cause]:
-    """Those that are open on a measured release, the most harmful first."""
+    """The causes that are open on a measured release, the most harmful first."""
     heads = {(case.framework, case.name): Cause([case]) for case in cases if "same_as" not in case.notes}
     for case in cases:
         check(case)
         if name := case.notes.get("same_as"):
             if (case.framework, name) not in heads:
-                sys.exit(f"{case.path}: notes: same_as: '{name}' is no case, or has a same_as itself")
+                sys.exit(f"{case.path}: notes: same_as: '{name}' is not a case, or has a same_as itself")
             heads[case.framework, name].cases.append(case)
     causes = [cause for cause in heads.values() if cause.versions]
     for cause in causes:
         if cause.head.notes.get("origin") not in ORIGINS:
             sys.exit(f"{cause.head.path}: notes: origin: expected one of {', '.join(ORIGINS)}")
+        if cause.is_listed and cause.head.notes.get("likelihood") not in LIKELIHOODS:
+            sys.exit(f"{cause.head.path}: notes: likelihood: expected one of {', '.join(LIKELIHOODS)}")
     return sorted(
         causes,
-        key=lambda c: (list(HARMS).index(c.harm), list(FRAMEWORKS).index(c.head.framework), c.head.name),
+        key=lambda c: (WORST_FIRST.index(c.harm), list(FRAMEWORKS).index(c.head.framework), c.head.name),
     )
 
 
@@ -226,16 +259,53 @@ def newest(framework: str) -> str:
     return f"{FRAMEWORKS[framework]} {VERSIONS[framework][-1]}"
 
 
+def found_by_fuzzer(causes: list[Cause]) -> list[Cause]:
+    return [cause for cause in causes if cause.is_listed and cause.head.notes["origin"] == "fuzzer"]
+
+
+@dataclass
+class Search:
+    """What the searches of the upstream trackers found for the fuzzer's listed bugs."""
+
+    unmatched: int  # The bugs for which the first search found no report.
+    sampled: int  # Those of them that were searched for again.
+    matched_later: int  # Those of the sample for which the second search found a report.
+
+    @classmethod
+    def of(cls, causes: list[Cause]) -> Search:
+        found = found_by_fuzzer(causes)
+        sample = [cause for cause in found if cause.head.notes.get("searched_twice")]
+        matched_later = sum(bool(cause.reports) for cause in sample)
+        return cls(sum(not cause.reports for cause in found) + matched_later, len(sample), matched_later)
+
+    @property
+    def unreported(self) -> int:
+        """An estimate, rounded down, that applies the sample's rate to all the unmatched bugs."""
+        if not self.sampled:
+            return self.unmatched
+        return self.unmatched * (self.sampled - self.matched_later) // self.sampled
+
+
 def headline(causes: list[Cause]) -> str:
     """The README says this too."""
-    live = [cause for cause in causes if cause.is_live]
-    wrong = [cause for cause in live if cause.harm == WRONG_RESULT]
-    found = [cause for cause in wrong if cause.origin == "fuzzer"]
+    listed = [cause for cause in causes if cause.is_listed]
+    plausible = sum(cause.head.notes["likelihood"] == "plausible" for cause in listed)
     return (
-        f"{len(wrong)} causes of wrong results are live on {' or '.join(map(newest, FRAMEWORKS))}. "
-        f"The fuzzer found {len(found)} of them, and no upstream report was found for "
-        f"{sum(not cause.issues for cause in found)} of those. Another {len(live) - len(wrong)} causes do "
-        f"less harm. Of all {len(live)}, {sum(bool(cause.doubt) for cause in live)} are debatable."
+        f"The corpus holds {len(listed)} distinct bugs that silently give wrong results on "
+        f"{' or '.join(map(newest, FRAMEWORKS))}, and real code could plausibly hit {plausible} of them. "
+        f"The fuzzer found {len(found_by_fuzzer(causes))} of the {len(listed)}, and an estimated "
+        f"{Search.of(causes).unreported} of those have no upstream report."
+    )
+
+
+def search_summary(causes: list[Cause]) -> str:
+    search = Search.of(causes)
+    return (
+        "Reports were looked up in a stored copy of each tracker, which shows only excerpts and may be "
+        f"out of date. The first search found none for {search.unmatched} of the fuzzer's bugs. A second "
+        f"search, for a random {search.sampled} of those, found a report for {search.matched_later}. The "
+        f"estimate of {search.unreported} applies that rate to all {search.unmatched}, so it is rough, and "
+        'some rows that say "none found" probably have a report.'
     )
 
 
@@ -243,122 +313,87 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-def counts(live: list[Cause]) -> str:
-    def row(label: str, causes: list[Cause]) -> list[object]:
-        return [
-            label,
-            len(causes),
-            *(sum(cause.head.framework == framework for cause in causes) for framework in FRAMEWORKS),
-            sum(cause.origin == "fuzzer" for cause in causes),
-            sum(not cause.issues for cause in causes),
-            sum(bool(cause.doubt) for cause in causes),
-        ]
+def upstream(cause: Cause) -> str:
+    def links(urls: list[str]) -> str:
+        return ", ".join(f"[#{url.rsplit('/', 1)[1]}]({url})" for url in urls)
 
-    header = ["harm", "causes", *map(newest, FRAMEWORKS), "from the fuzzer", "no report found", "debatable"]
-    rows = [row(harm, [cause for cause in live if cause.harm == harm]) for harm in HARMS]
-    return table(header, [*rows, row("all", live)])
+    if cause.reports:
+        return links(cause.reports)
+    related = cause.head.notes.get("related")
+    return f"none found; similar: {links(related)}" if related else "none found"
 
 
-def listing(causes: list[Cause]) -> str:
+def wrong_results(causes: list[Cause]) -> str:
+    def rank(cause: Cause) -> tuple[int, bool, int]:
+        """Within a likelihood, bugs seen in a realistic program lead, and then those on more targets."""
+        notes = cause.head.notes
+        targets = cause.worst.open_on(cause.versions[-1])
+        return LIKELIHOODS.index(notes["likelihood"]), "realistic_program" not in notes, -len(targets)
+
     def row(cause: Cause) -> list[str]:
-        head = cause.head
+        targets = ", ".join(f"`{target}`" for target in cause.worst.open_on(cause.versions[-1]))
+        notes = cause.head.notes
+        return [notes["likelihood"], cause.worst.link, targets, notes["origin"], upstream(cause)]
+
+    listed = sorted((cause for cause in causes if cause.is_listed), key=rank)
+    return table(["in real code", "bug", "targets", "source", "upstream"], map(row, listed))
+
+
+def other_counts(causes: list[Cause]) -> str:
+    def row(harm: Harm) -> list[object]:
+        others = [cause for cause in causes if cause.is_live and cause.harm is harm and not cause.is_listed]
         return [
-            f"[{head.name}](#{head.name})" if cause.is_live else ", ".join(c.link for c in cause.cases),
-            cause.harm,
-            f"{FRAMEWORKS[head.framework]} {', '.join(cause.versions)}",
-            cause.origin,
-            cause.reports,
-            "yes" if cause.doubt else "no",
+            "debatable wrong result" if harm is Harm.WRONG_RESULT else harm.value,
+            *(sum(cause.head.framework == framework for cause in others) for framework in FRAMEWORKS),
+            sum(cause.is_debatable for cause in others),
         ]
 
-    return table(["cause", "harm", "live on", "origin", "upstream", "debatable"], map(row, causes))
+    return table(["kind", *map(newest, FRAMEWORKS), "of which debatable"], map(row, WORST_FIRST))
 
 
-def overview(cases: list[Case]) -> str:
-    """The part of the page that needs no framework."""
-    causes = causes_of(cases)
-    live = [cause for cause in causes if cause.is_live]
-    gone = [cause for cause in causes if not cause.is_live]
-    excused = [(case.link, case.notes["not_a_bug"]) for case in cases if "not_a_bug" in case.notes]
-    parts = [
-        "# Bugs",
-        textwrap.fill(headline(causes), 110),
-        counts(live),
-        table(["harm", "meaning"], HARMS.items()),
-        READING,
-        "## Live causes",
-        listing(live),
-        "## Gone from the newest release",
-        f"The cases of these {len(gone)} now agree, or are refused on purpose. They are not counted above.",
-        listing(gone),
-        "## Not bugs",
-        "These diverge, and are not counted.",
-        table(["case", "why it is no bug"], excused),
-        "## Adding a case",
-        NOTES,
-        "## What each live cause gives",
-    ]
-    return "\n".join(part.rstrip("\n") + "\n" for part in parts)
+def uncounted(cases: list[Case], causes: list[Cause]) -> str:
+    return (
+        f"Another {sum(not cause.is_live for cause in causes)} bugs occur only in an older release; the "
+        "newest one fixes them or refuses the program. Their cases stay in the corpus, so that a regression "
+        f"is reported as new. Finally, {sum('not_a_bug' in case.notes for case in cases)} cases diverge but "
+        "are not bugs, and their notes say why."
+    )
 
 
-def replay(cases: list[Case], framework: str, options: argparse.Namespace) -> dict[Path, str]:
-    """Each case's program and results, as `run` shows them."""
-
-    def output(*words: str | Path) -> str:
-        python = f"--python={getattr(options, framework + '_python')}"
-        return subprocess.run([options.binary, *words, python], stdout=subprocess.PIPE, text=True).stdout
-
-    installed = re.search(r"works: \S+ ([^\s+]+)", output("targets", cases[0].target))
-    if not installed or installed[1] != VERSIONS[framework][-1]:
-        found = installed[1] if installed else "none"
-        sys.exit(f"bug_page.py: the page is about {newest(framework)}, and --{framework}-python has {found}")
-    paths: dict[str, list[Path]] = {}
-    for case in cases:
-        paths.setdefault(case.open_on(VERSIONS[framework][-1])[0], []).append(case.path)
-    text = "".join(output("run", "--verbose", f"--target={target}", *own) for target, own in paths.items())
-    shown = dict(re.findall(r"(?m)^(\S.*): diverge: .* \(known\)\n((?:  .*\n|\n)*)", text))
-    if stale := [str(case.path) for case in cases if str(case.path) not in shown]:
-        sys.exit(f"bug_page.py: not diverging as recorded: {', '.join(stale)}")
-    return {Path(path): textwrap.dedent(block).rstrip() for path, block in shown.items()}
-
-
-def entry(cause: Cause, shown: str) -> str:
+def page(cases: list[Case]) -> str:
     def paragraph(text: str) -> str:
-        return textwrap.fill(text, 120, break_long_words=False, break_on_hyphens=False)
+        return textwrap.fill(text, 110)
 
-    case, version = cause.worst, cause.versions[-1]
-    parts = [f"### {cause.head.name}", paragraph(case.notes["about"])]
-    if cause.doubt:
-        parts.append(paragraph(f"Debatable: {cause.doubt}"))
-    if place := cause.head.notes.get("place"):
-        parts.append(paragraph(f"In the source: {place}"))
-    parts.append(f"```\n{shown}\n```")
-    targets = ", ".join(f"`{target}`" for target in case.open_on(version))
-    parts.append(f"Case: {case.link}, on {targets}. To blame: {cause.blame}.")
-    others = [
-        f"- {other.link}{'' if other.is_open(version) else f' (not on {version})'}: {other.notes['about']}"
-        for other in cause.cases
-        if other is not case
-    ]
-    if others:
-        parts += ["The same cause:", "\n".join(others)]
-    return "".join(f"\n{part}\n" for part in parts)
+    causes = causes_of(cases)
+    return PAGE.format(
+        headline=paragraph(headline(causes)),
+        wrong_results=wrong_results(causes).rstrip(),
+        search=paragraph(search_summary(causes)),
+        other_counts=other_counts(causes).rstrip(),
+        uncounted=paragraph(uncounted(cases, causes)),
+    )
+
+
+def full_list(cases: list[Case]) -> str:
+    def row(cause: Cause) -> list[str]:
+        return [
+            cause.worst.link,
+            f"{cause.harm.value} (debatable)" if cause.is_debatable else cause.harm.value,
+            f"{FRAMEWORKS[cause.head.framework]} {', '.join(cause.versions)}",
+            cause.head.notes["origin"],
+            upstream(cause),
+        ]
+
+    return table(["bug", "kind", "releases", "source", "upstream"], map(row, causes_of(cases)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=ROOT / "corpus")
-    parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
-    for framework in FRAMEWORKS:
-        parser.add_argument(f"--{framework}-python", default=ROOT / ".envs" / framework / "bin/python")
+    parser.add_argument("--all", action="store_true", help="print a table of every bug instead of the page")
     options = parser.parse_args()
     cases = read_cases(options.corpus)
-    live = [cause for cause in causes_of(cases) if cause.is_live]
-    shown: dict[Path, str] = {}
-    for framework in FRAMEWORKS:
-        if own := [cause.worst for cause in live if cause.head.framework == framework]:
-            shown |= replay(own, framework, options)
-    print(overview(cases) + "".join(entry(cause, shown[cause.worst.path]) for cause in live), end="")
+    print(full_list(cases) if options.all else page(cases), end="")
 
 
 if __name__ == "__main__":
