@@ -64,7 +64,7 @@ torch.compile(lambda x: weakly()(x), backend="eager")(torch.ones(2))
 """
 
 
-def test_whatever_was_skipped_is_named(check_torch):
+def test_everything_that_was_not_compared_is_listed(check_torch):
     rule = check_torch(HEALTHY_CALL, SKIPS, status=2)["rule"]
     for words in (
         "calls of <lambda> in a child process",
@@ -73,7 +73,7 @@ def test_whatever_was_skipped_is_named(check_torch):
         "the code from torch.export",
         "the code from TorchScript",
         "opaque, whose elements can't be read",
-        "identity, of which the compiler made no graph",
+        "identity, for which the compiler made no graph",
         "the code from AOTAutograd",
         "result, which is an iterator",
         "the gradient of a parameter behind result",
@@ -81,7 +81,7 @@ def test_whatever_was_skipped_is_named(check_torch):
         assert words in rule
 
 
-def test_runs_that_go_different_ways_are_no_pass(check_torch):
+def test_runs_that_take_different_paths_do_not_pass(check_torch):
     text = """
 compiled = []
 f = torch.compile(lambda x: x + 1, backend=lambda graph, _: compiled.append(1) or graph)
@@ -89,10 +89,10 @@ f(torch.ones(2))
 if not compiled:
     f(torch.ones(2))
 """
-    assert "go different ways after 1 calls" in check_torch(text, status=2)["rule"]
+    assert "take different paths after 1 calls" in check_torch(text, status=2)["rule"]
 
 
-def test_a_change_that_shows_only_between_calls_is_no_pass(check_torch):
+def test_a_change_that_shows_only_between_calls_does_not_pass(check_torch):
     text = """
 hidden = torch.zeros(2)
 def backend(graph, _inputs):
@@ -102,7 +102,7 @@ f = torch.compile(lambda x: x + 1, backend=backend)
 f(torch.ones(2))
 f(hidden)
 """
-    assert "whatever made x differ between calls" in check_torch(text, status=2)["rule"]
+    assert "the code that changed x between calls" in check_torch(text, status=2)["rule"]
 
 
 HEALTHY = """
@@ -225,7 +225,7 @@ torch.compile(lambda x: x + 1, backend=lambda graph, _: lambda x: os._exit(0))(t
         pytest.param(EXIT, "call 1 of <lambda> crashes when compiled", id="exit"),
     ],
 )
-def test_a_fault_is_found_in(check_torch, text, title):
+def test_a_fault_in_a_hard_to_observe_place_is_found(check_torch, text, title):
     assert title in check_torch(text, status=1)["title"]
 
 

@@ -36,7 +36,7 @@ x = torch.from_numpy(numpy.load("rows.npy")).repeat(int(sys.argv[1]))
 torch.compile(f, backend=planted)(x, float(os.environ["SCALE"]), os.environ["SERVICE_KEY"][3:])
 """
 
-# This one needs the user's own data and argument, and its error quotes them.
+# This bug shows only with the user's own data and argument, and its error message quotes them.
 OWN_VALUES = """
 def raising(graph, inputs):
     if inputs[0].max() > 60000 and len(sys.argv[1]) == 10:
@@ -58,7 +58,7 @@ torch.compile(f, backend=planted)(torch.from_numpy(numpy.load("rows.npy")).repea
 
 @pytest.fixture
 def shared(conform, torch_python, project):
-    """shared(text, *words) checks a script, and gives the terminal's text and that of each file."""
+    """shared(text, *words) checks a script, and returns the terminal output and the text of each report."""
     save = "import numpy; numpy.save('rows.npy', numpy.array([60221.5], 'float32'))"
     subprocess.run([torch_python, "-c", save], cwd=project, check=True)
 
@@ -79,24 +79,24 @@ def run_repro(python, project, *arguments, cwd, env=None):
     return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env)
 
 
-def test_made_up_values_take_the_place_of_the_users(shared, torch_python, project, tmp_path):
-    said, files = shared(ANY_VALUES, "--", "7919")
-    assert "float32[7919]" in said
-    assert "# Größe" in said
+def test_invented_values_replace_the_users_values(shared, torch_python, project, tmp_path):
+    output, files = shared(ANY_VALUES, "--", "7919")
+    assert "float32[7919]" in output
+    assert "# Größe" in output
     assert "return x * scale + len(key)" in files["index.html"]
     assert "Größe" not in files["index.html"]
-    assert files["repro.py"].startswith('"""It exits 1 while the bug is there')
+    assert files["repro.py"].startswith('"""This script exits with 1 while the bug exists')
     assert not any("contains your source" in text for text in files.values())
     assert "Tensor-likes are not close" in run_repro(torch_python, project, cwd=tmp_path).stderr
 
 
 def test_an_error_is_redacted_and_the_repro_says_what_it_needs(shared, torch_python, project):
-    said, files = shared(OWN_VALUES, "--time", "1ms", "--", "jabberwock")
-    assert "jabberwock" in said
+    output, files = shared(OWN_VALUES, "--time", "1ms", "--", "jabberwock")
+    assert "jabberwock" in output
     warning, needs, heading = files["repro.py"].splitlines()[:3]
     assert warning.startswith("# This file contains your source code")
     assert "command-line arguments and environment variables and data files" in needs
-    assert heading.startswith('"""It exits 1')
+    assert heading.startswith('"""This script exits with 1')
     assert files["report.md"].startswith("> **This file contains your source code")
     assert "ValueError: <hidden> <hidden> tensor([<hidden>]) <path>" in files["report.md"]
     assert files["index.html"].index("contains your source code") < files["index.html"].index("<article")
@@ -104,10 +104,10 @@ def test_an_error_is_redacted_and_the_repro_says_what_it_needs(shared, torch_pyt
     assert "ValueError: jabberwock" in with_them.stderr
 
 
-def test_the_page_has_no_cells_keys_or_sizes_of_the_users(shared):
-    said, files = shared(KEYED, "--no-reduce", "--", "jabberwock", "7919")
-    assert "result['jabberwock']" in said
-    assert "120443.0" in said
+def test_the_page_hides_the_users_elements_keys_and_sizes(shared):
+    output, files = shared(KEYED, "--no-reduce", "--", "jabberwock", "7919")
+    assert "result['jabberwock']" in output
+    assert "120443.0" in output
     assert list(files) == ["index.html"]
     assert "call 1 of f gives wrong values for result[&lt;hidden&gt;][&lt;hidden&gt;]" in files["index.html"]
     assert "120443" not in files["index.html"]

@@ -1,7 +1,7 @@
-"""States one call as a case: a line for each tensor op that the user's own code runs.
+"""Converts one compiled call into a case, with a line for each tensor op that the user's own code runs.
 
-Whatever else gives a tensor, such as a library's module, becomes an input. So the case may be another
-program, and conform-diff offers it only once it has seen it diverge.
+A tensor that comes from anywhere else, such as a library's module, becomes an input of the case. The case may
+therefore behave differently from the script, so conform-diff uses it only after seeing it diverge.
 """
 
 from __future__ import annotations
@@ -36,12 +36,13 @@ class CaseWriter:
         self.args: list[str] = []
         self.program: list[str] = []
         self.after: list[str] = []
-        self.lines: list[str] | None = self.program  # Where ops go now.
-        self.names: dict[int, tuple[str, Any]] = {}  # By a tensor's id, with the tensor.
+        self.lines: list[str] | None = self.program  # The section that gets new ops; None once writing ends.
+        # Maps a tensor's id to its name in the case. It holds the tensor too, so that the id is not reused.
+        self.names: dict[int, tuple[str, Any]] = {}
         self.blocks: dict[int, str] = {}
-        self.texts: dict[int, str] = {}  # By a node's id.
+        self.texts: dict[int, str] = {}  # The text of each op's callee, by the id of its AST node.
         self.values: dict[int, Any] = {}
-        self.ops: set[int] = set()  # The nodes that give a tensor op.
+        self.ops: set[int] = set()  # The ids of the AST nodes that name a tensor op.
         self.needing_gradient: list[str] = []
         self.current: ast.AST = ast.Pass()
         self.is_representable = True
@@ -89,7 +90,7 @@ class CaseWriter:
         return repr(value) if isinstance(value, (int, float, complex, str, type(None))) else UNKNOWN
 
     def with_operands(self, node: Any) -> Any:
-        """The node, with each evaluated operand as the case has it."""
+        """Returns a copy of the node in which each evaluated operand is written as it is in the case."""
 
         def operand(child: Any) -> Any:
             if isinstance(child, list):

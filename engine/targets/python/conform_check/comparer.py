@@ -1,7 +1,8 @@
 """Compares a run with the log of the eager run, event by event.
 
-After each comparison the tensors get the eager run's values. So every event starts from the same bits on both
-sides, and rounding can't grow from step to step, or send a sampler or an optimizer another way.
+After each comparison the tensors are overwritten with the eager run's values. Every event therefore starts
+from the same bits on both sides, so rounding errors can't accumulate from step to step, or make a sampler or
+an optimizer take a different path.
 """
 
 from __future__ import annotations
@@ -50,7 +51,7 @@ class Comparer(Watcher):
         self.record = record
         deviations, shared = self.compare(record.before, leaves)
         self.aliasing_differed_before = shared ^ record.before.shared
-        # These could not be given eager's value.
+        # These differences remain after `compare`, which can overwrite only the elements of a tensor.
         self.unsynchronized = {
             name: found
             for name, found in deviations.items()
@@ -68,7 +69,10 @@ class Comparer(Watcher):
             self.set_random_state(record.random[0])
 
     def next_seed(self) -> int:
-        """It keeps the sign of the request's seed, which chooses the direction of the jitter."""
+        """Returns a new seed with the sign of the request's seed.
+
+        The sign chooses the direction of the jitter.
+        """
         self.seeds_used += 1
         return self.request.seed * (100_003 + self.seeds_used)
 
@@ -92,7 +96,8 @@ class Comparer(Watcher):
         deviations, shared = self.compare(record.after, leaves)
         for name, deviation in deviations.items():
             role = (record.after.entries.get(name) or leaves[name]).role
-            # How much was done before an error is not promised, but no setting may be left changed.
+            # If the call raised, its partial writes are unspecified, but it must still restore global
+            # settings.
             if not self.differed_before(name, deviation) and (role == "global" or not event.error):
                 self.reporter.send(
                     "difference", Difference(self.index, kind_of(role, deviation), name, deviation)
@@ -112,14 +117,18 @@ class Comparer(Watcher):
                 self.reporter.send("difference", found)
 
     def differed_before(self, name: str, deviation: Deviation) -> bool:
-        """A Python value that the event has changed counts even so, as a running sum does."""
+        """Whether the event merely inherited this difference.
+
+        A Python value that the event changed, such as a running sum, is reported even if it already differed.
+        """
         before = self.unsynchronized.get(name)
         return before is not None and (
             before.is_tensor or (before.eager, before.compiled) == (deviation.eager, deviation.compiled)
         )
 
     def compare(self, eager: Snapshot, leaves: Leaves) -> tuple[dict[str, Deviation], set[tuple[str, str]]]:
-        """Gives what differs and what shares memory, and then makes the tensors alike."""
+        """Returns the differences and the pairs of tensors that share memory, then copies in the eager
+        values."""
         deviations = {}
         self.readable: set[str] = set()
         self.to_overwrite: list[tuple[Any, Stored]] = []
@@ -156,7 +165,7 @@ class Comparer(Watcher):
             if other is not None and not other.any():
                 self.accept_zeros(leaf, expected)
                 return None
-        # to_static makes a tensor of a number that depends on data.
+        # to_static turns a data-dependent number into a tensor, so compare such a tensor as a number.
         number = values.item() if values is not None and values.size == 1 else actual
         if isinstance(expected, numbers.Number) and isinstance(number, numbers.Number):
             is_float = isinstance(expected, (float, complex)) or isinstance(number, (float, complex))
@@ -172,11 +181,12 @@ class Comparer(Watcher):
         return Deviation("structure", shown(expected), shown(actual))
 
     def accept_zeros(self, leaf: Leaf, expected: Any) -> None:
+        """Treats a gradient of None as equal to one of zeros, and adds a note about that once."""
         if expected is None and leaf.owner is not None and self.framework.name == "torch":
             leaf.owner.grad = None
         if not self.noted_zeros:
             self.noted_zeros = True
-            note = "a gradient is None on one side and zeros on the other, which was taken as equal"
+            note = "a gradient is None on one side and zeros on the other, which was treated as equal"
             self.reporter.send("note", f"{note}; an optimizer with momentum or weight decay tells them apart")
 
     def tensor_deviation(self, name: str, expected: Stored, tensor: Any, values: Any) -> Deviation | None:

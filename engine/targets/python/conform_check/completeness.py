@@ -1,4 +1,4 @@
-"""Says what was not compared. A run in which nothing differs is a pass only if nothing was left out."""
+"""Describes what was not compared. A script passes only if nothing differs and nothing was skipped."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def reported_by(run: Run) -> list[str]:
-    """What the run and its child processes have noticed that they don't compare."""
+    """Returns what the run and its child processes reported as not compared."""
     path = run.folder / SKIPPED_FILE
     return path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
 
@@ -26,7 +26,7 @@ def names_of(differences: Iterable[Difference]) -> str:
 def skipped_values(analysis: RoundingAnalysis) -> list[str]:
     reasons = [
         (names_of(analysis.nondeterministic.values()), "which differs between two eager runs"),
-        (names_of(analysis.random.values()), "for which the compiler draws other random numbers"),
+        (names_of(analysis.random.values()), "for which the compiler draws different random numbers"),
         (names_of(analysis.unmeasured.values()), "whose rounding could not be measured"),
         (listed(name for _, name in sorted(analysis.eager.facts["unread"])), "whose elements can't be read"),
     ]
@@ -34,7 +34,7 @@ def skipped_values(analysis: RoundingAnalysis) -> list[str]:
 
 
 def functions_not_compared(analysis: RoundingAnalysis, reached: int) -> str:
-    """Those of which no call had an output that could be compared."""
+    """Lists the compiled functions for which no output of any call could be compared."""
     eager = analysis.eager
     explained = [*analysis.nondeterministic.values(), *analysis.random.values()]
     left_out = {(found.event, found.name) for found in explained if found.kind != "input"} | eager.facts[
@@ -74,10 +74,8 @@ def notes_on_inputs(analysis: RoundingAnalysis) -> list[str]:
     if names := listed(found.name for found in analysis.nondeterministic.values() if found.kind == "input"):
         notes.append(
             f"the script differs between two eager runs, in {names}; "
-            "each call was given the first run's tensors"
+            "each call was given the tensors of the first eager run"
         )
     if names := listed(found.name for found in analysis.uninitialized.values()):
-        notes.append(
-            f"memory that nothing has written shows in {names}, and was given the eager run's values"
-        )
+        notes.append(f"uninitialized memory in {names} was overwritten with the eager run's values")
     return notes

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# Attention masks hold such numbers. Their rounding says nothing of their neighbours', so they count apart.
+# Elements of at least this size, as in attention masks, are measured separately. Otherwise the rounding that
+# is allowed for them would hide errors in the small elements beside them.
 LARGE = 1e4
 SHOWN_CELLS = 6
 
@@ -22,7 +23,7 @@ class Tolerance(NamedTuple):
 
 
 class Magnitude(NamedTuple):
-    """As in oracle/verdict/rounding.h."""
+    """The size of a set of elements or of their errors. oracle/verdict/rounding.h explains the fields."""
 
     largest: float = 0
     norm: float = 0
@@ -31,13 +32,18 @@ class Magnitude(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Some of a tensor's elements."""
+    """The measurements of a subset of a tensor's elements."""
 
     value: Magnitude = Magnitude()
     error: Magnitude = Magnitude()
 
 
 class Deviation(NamedTuple):
+    """How one value differs from the eager run's.
+
+    `eager` and `compiled` are the texts to show for the two sides.
+    """
+
     aspect: Aspect
     eager: str
     compiled: str
@@ -45,17 +51,17 @@ class Deviation(NamedTuple):
     dtype: str = ""
     size: int = 0
     parts: tuple[Part, ...] = ()  # The elements below LARGE, and the rest.
-    wrong: int = 0  # The elements whose error is near the largest.
-    cells: tuple[tuple[str, str, str], ...] = ()  # Some of those: index, eager, compiled.
+    wrong: int = 0  # The number of elements whose error is over 1% of the largest.
+    cells: tuple[tuple[str, str, str], ...] = ()  # Examples of those: index, eager value, compiled value.
 
     @property
     def distance(self) -> float:
-        """The norm of the error, or for integers and values that are not finite, their number."""
+        """The norm of the error, plus the number of integers and non-finite floats that differ."""
         return sum(part.error.norm + part.error.mismatches for part in self.parts)
 
     @property
     def tolerance(self) -> Tolerance:
-        """For a repro: it shows this error, and leaves room for the rounding of a correct compiler."""
+        """A repro's tolerance: half of this error, which leaves room for a correct compiler's rounding."""
         ordinary = self.parts[0].error.largest if self.parts else 0
         largest = ordinary or max((part.error.largest for part in self.parts), default=0)
         return Tolerance(0, float(f"{largest / 2:.0e}"))
@@ -71,7 +77,8 @@ def largest_of(values: NDArray[Any]) -> float:
 
 def part_of(values: NDArray[Any], errors: NDArray[Any], mismatches: int = 0) -> Part:
     largest, largest_error = largest_of(values), largest_of(errors)
-    if not all(size == 0 or 1e-12 < size < 1e12 for size in (largest, largest_error)):  # Squares must fit.
+    # The norm sums squares, which could overflow or underflow in float32.
+    if not all(size == 0 or 1e-12 < size < 1e12 for size in (largest, largest_error)):
         values, errors = values.astype("float64"), errors.astype("float64")
     norm, error_norm = (min(float(np.linalg.norm(side)), 1e300) for side in (values, errors))
     along = min(error_norm, abs(float(values @ errors)) / norm) if norm else 0
@@ -85,7 +92,7 @@ def as_reals(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def measure_floats(a: NDArray[Any], b: NDArray[Any]) -> tuple[tuple[Part, ...], NDArray[Any]]:
-    """Also gives the places of the worst errors."""
+    """Returns the measurements of the small and the large elements, and the indices of the worst errors."""
     errors = b - a
     mismatched = np.zeros(0, "int64")
     if not math.isfinite(largest_of(errors)):
@@ -102,7 +109,7 @@ def measure_floats(a: NDArray[Any], b: NDArray[Any]) -> tuple[tuple[Part, ...], 
 
 
 def measure(expected: NDArray[Any], actual: NDArray[Any], dtype: str) -> Deviation | None:
-    """Of two arrays of one shape, or None if they are equal. NaN equals NaN, and -0 equals 0."""
+    """Compares two arrays of one shape. Returns None if they are equal; NaN equals NaN, and -0 equals 0."""
     a, b = expected.ravel(), actual.ravel()
     if a.dtype.kind in "fc":
         with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""Takes a script's divergence to its stage, its lines, its passes and a way out."""
+"""Diagnoses a script that diverges: finds the stage, the source lines, the passes and a workaround."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from conform_check.summary import describe_for_sharing
 
 
 class Diagnosis:
-    """`report` is given each result as it comes, so that the last ones told are the best so far."""
+    """Sends each result to `report` once it is known, so an interrupted diagnosis keeps what it found."""
 
     def __init__(
         self,
@@ -38,10 +38,12 @@ class Diagnosis:
         self.report = report
         self.snippets = SNIPPETS[target["framework"]]
         self.reducer = Reducer(judge, whole, self.snippets)
-        self.privacy = self.reducer.privacy  # The reducer's forgets the arguments once it does without them.
+        # Keep the original: the reducer replaces its own with one that allows the script's arguments once it
+        # has dropped them.
+        self.privacy = self.reducer.privacy
         own = options.get("backend", "")
         stages = target["stages"]
-        # A backend of the user's comes after Dynamo, and perhaps after nothing else.
+        # A user's own backend runs after Dynamo, but we can't know whether it uses any other stage.
         self.stages: list[str] = stages[: stages.index(own) + 1] if own in stages else [*stages[:1], own]
 
     def run(self, seconds: float) -> None:
@@ -53,7 +55,7 @@ class Diagnosis:
             self.judge.runner.warm_up(
                 stage if stage in self.target["stages"] else None, known.get("libraries", [])
             )
-        progress("joining the script into one file")
+        progress("merging the script and its modules into one file")
         facts = Facts()
         needed: list[Any] = []
         if self.adopt_script():
@@ -78,11 +80,13 @@ class Diagnosis:
         self.report(note=note, shareable={"notes": [self.privacy.sentence(note)]})
 
     def rerun(self, judged: Judgement, **changes: Any) -> Judgement:
+        """Repeats the compiled run with those changes to its request, up to the first event that differed."""
         event = judged.differences[0].event
         variant = dataclasses.replace(judged.request, last_event=event, **changes)
         return self.judge.judge(judged.request, judged.eager, self.reducer.long_timeout, variant, quick=True)
 
     def blame_stage(self) -> None:
+        """Finds the earliest stage of the compiler that still shows the symptom."""
         while len(self.stages) > 1:
             options = {"backend": self.stages[-2]}
             if not self.reducer.matching_difference(self.rerun(self.whole, options=options)):
@@ -94,6 +98,8 @@ class Diagnosis:
         self.report(stage=stage, shareable={"stage": shown})
 
     def adopt_script(self) -> bool:
+        """Gives the reducer its starting point: the script with its modules merged in, or else the script
+        alone."""
         request, modules = self.whole.request, self.whole.eager.facts.get("modules", {})
 
         def adopt(joined: dict[str, str]) -> bool:
@@ -104,16 +110,18 @@ class Diagnosis:
             return True
         if modules and adopt({}):
             self.report_note(
-                "the script's modules could not be joined into one file, so only the script was reduced"
+                "the script's modules could not be merged into one file, so only the script was reduced"
             )
             return True
-        self.report_note("the difference did not show again in a copy of the script, so it was not reduced")
+        self.report_note(
+            "a copy of the script did not reproduce the difference, so the script was not reduced"
+        )
         return False
 
     def report_reduced(self, facts: Facts) -> list[Any]:
         reducer = self.reducer
         needed = reducer.needed_statements(facts)
-        # Of a long statement, the line with what is left of it.
+        # For a statement that spans several lines, point at the line where the remaining expression starts.
         parts = [
             node.value if isinstance(node, (ast.Assign, ast.Expr, ast.Return)) and node.value else node
             for node in needed
@@ -142,11 +150,12 @@ class Diagnosis:
         switches = [switch for switch in self.target["switches"] if switch["stage"] == self.stages[-1]]
         if best.differences[0].kind != "gradient":
             switches = [switch for switch in switches if not switch["needs_gradients"]]
-        # No pass adds a check that is missing.
+        # If only eager mode raises, the compiler lacks a check, and switching a pass off can't add one.
         if best.differences[0].side == "eager" and best.differences[0].kind == "legality":
             return []
         blamed = [s for s in switches if self.rerun(best, options=options, switch=s, no_caches=True).passes]
-        # A race, or a stale cache, comes and goes whatever is switched off.
+        # Confirm that the bug still shows with every pass on. A race or a stale cache can make it vanish
+        # whichever pass is off.
         return (
             blamed
             if blamed and self.reducer.matching_difference(self.rerun(best, options=options, no_caches=True))
@@ -154,7 +163,11 @@ class Diagnosis:
         )
 
     def workaround(self, switches: list[dict[str, Any]], needed: list[Any], facts: Facts) -> str | None:
-        """The least that it costs comes first: an option, a copy, a pass, a graph, a whole stage."""
+        """Returns the first workaround that works, trying the least intrusive first.
+
+        The order is: a compiler option, a clone(), removing a pass, a graph break, and other arguments to the
+        compile call.
+        """
         usable = [switch for switch in switches if switch["statements"]]
         clones, breaks = workarounds.by_edit(self.reducer, needed, facts, self.snippets)
         raises = self.whole.differences[0].error is not None

@@ -25,7 +25,10 @@ from conform_check.user_code import describe, is_users_file
 
 
 class Execution:
-    """The process is already in its sandbox. It reports as it goes, since it may die."""
+    """Runs in a process that is already sandboxed.
+
+    It writes each report at once, since the script may crash.
+    """
 
     def __init__(self, request: Request, sandbox: Sandbox, job: Job) -> None:
         self.request = request
@@ -53,7 +56,7 @@ class Execution:
 
     def run(self, name: str | None) -> NoReturn:
         request = self.request
-        atexit._clear()  # Those are the server's.
+        atexit._clear()  # These handlers were inherited from the server.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         os.dup2(os.open(self.folder / "stderr", os.O_WRONLY | os.O_CREAT), 2)
         framework = frameworks.load(name) if name else None
@@ -72,6 +75,8 @@ class Execution:
         self.stop()
 
     def stop_at_framework(self, event: str, args: tuple[Any, ...]) -> None:
+        """An audit hook that ends the first run as soon as the script imports a framework, and reports which
+        one."""
         name = args[0].partition(".")[0] if event == "import" else ""
         if name in frameworks.MODULES and (name in sys.modules or importlib.util.find_spec(name)):
             path = [self.sandbox.real_path(str(folder)) for folder in sys.path]
@@ -80,7 +85,10 @@ class Execution:
             os._exit(0)
 
     def code_of(self, path: str) -> types.CodeType:
-        """The code has the file's real path, wherever the run finds the file."""
+        """Compiles a user's file, or its replacement text.
+
+        The code object has the real path, not the sandbox's.
+        """
         found, path = path, self.sandbox.real_path(path)
         if path not in self.sources:
             return compile(Path(found).read_bytes(), path, "exec", dont_inherit=True)
@@ -90,7 +98,7 @@ class Execution:
         return compile(text, path, "exec", dont_inherit=True)
 
     def load_users_modules_from_source(self) -> None:
-        """That lets a workaround be tried on a copy."""
+        """Loads the user's modules through `code_of`, so that a workaround can be tried on an edited copy."""
         original = importlib.machinery.SourceFileLoader.get_code
 
         def get_code(loader: Any, name: str) -> types.CodeType | None:

@@ -31,6 +31,7 @@ M_PERTURB = -6  # The option of glibc's malloc that fills new memory.
 
 
 def libraries_since(loaded: set[str]) -> list[str]:
+    """Returns the installed modules that have been imported since `loaded` was taken."""
     specs = {
         name: getattr(sys.modules[name], "__spec__", None) for name in list(sys.modules) if name not in loaded
     }
@@ -80,7 +81,8 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     execution.final_facts.append(
         lambda: {
             "set": dict(os.environ.items() - environ.items()),
-            # A library that compiles as it is imported has to be imported under the watcher.
+            # The server may import these in advance, unless one of them compiles at import: the watcher must
+            # see that.
             "libraries": [] if request.reduced or watcher.compiles_at_import else libraries_since(loaded),
             "16-bit": watcher.saw_16_bits,
             "recompile limit": framework.hit_recompile_limit(),

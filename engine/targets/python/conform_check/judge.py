@@ -1,4 +1,4 @@
-"""Runs a script eagerly and compiled, and comes to a verdict."""
+"""Runs a script compiled, compares it with the eager run, and decides the verdict."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ from conform_check.runner import Runner
 
 # If 16-bit rounding could hide a larger error than this, the script is compared in float32 too.
 FLOAT32_RETRY_ERROR = 0.01
+
+# Shown for the eager run at a point where the compiled run ended badly.
+CONTINUES = "continues"
 
 # When one event has several differences, they are reported in this order.
 KINDS_BY_PRIORITY: tuple[Kind, ...] = (
@@ -37,17 +40,18 @@ class Judgement:
     eager: Run
     compiled: Run | None = None
     verdict: Literal["agree", "diverge", "undefined", "error"] = "error"
-    differences: list[Difference] = dataclasses.field(default_factory=list)  # The weightiest first.
-    shortfall: str = ""  # Why the runs could not be compared to their end.
-    skipped: list[str] = dataclasses.field(default_factory=list)  # What was not compared on the way.
+    differences: list[Difference] = dataclasses.field(default_factory=list)  # The most severe first.
+    shortfall: str = ""  # Why the comparison is incomplete, if it is.
+    # The values and calls that were not compared.
+    skipped: list[str] = dataclasses.field(default_factory=list)
     notes: list[str] = dataclasses.field(default_factory=list)
-    unseen_error: float | None = None  # The fraction of a tensor's norm that could have passed as rounding.
-    unseen_in: str = ""  # That tensor.
+    unseen_error: float | None = None  # The largest relative error that rounding could have hidden.
+    unseen_in: str = ""  # The tensor in which it could have hidden.
     drew_different_numbers: bool = False
 
     @property
     def passes(self) -> bool:
-        """In all that could be compared."""
+        """Whether the runs agree to their end. Single values may still have been skipped."""
         return self.verdict == "agree" and not self.shortfall
 
     @property
@@ -61,7 +65,7 @@ def percent(fraction: float) -> str:
 
 def note_on_rounding(judgement: Judgement) -> str:
     if not judgement.unseen_error:
-        return "no difference was put down to rounding, so none could have hidden an error"
+        return "no difference was attributed to rounding, so rounding could not have hidden an error"
     return (
         f"rounding could have hidden an error of up to {percent(judgement.unseen_error)} of a tensor's norm, "
         f"in {judgement.unseen_in}"
@@ -79,12 +83,13 @@ def ending_of(run: Run) -> str:
     text = f"{site.file}:{site.line}: {run.error.summary}" if site else run.error.summary
     said = (run.folder / "stderr").read_text(errors="replace").strip().splitlines()
     return (
-        f"{text}, after saying: {said[-1]}" if said and run.error.summary.startswith("SystemExit") else text
+        f"{text}, after printing: {said[-1]}" if said and run.error.summary.startswith("SystemExit") else text
     )
 
 
 def ending_difference(eager: Run, compiled: Run) -> list[Difference]:
-    """The compiled run ends badly where the eager one went on."""
+    """Returns a difference if the compiled run crashed, hung or raised at a point where the eager run
+    continued."""
     unfinished = bool(compiled.events) and not compiled.events[-1].finished
     event = len(compiled.events) - unfinished
     exited = unfinished and not compiled.failed and "stopped" not in compiled.facts
@@ -92,21 +97,21 @@ def ending_difference(eager: Run, compiled: Run) -> list[Difference]:
         (eager.failed or "stopped" not in eager.facts) and event >= sum(e.finished for e in eager.events)
     ):
         return []
-    death = "exited within the call" if exited else compiled.death
+    death = "exited during the call" if exited else compiled.death
     kind: Kind = "timeout" if compiled.timed_out else "crash" if death else "legality"
     error = compiled.error if kind == "legality" else None
     end = f"raises {error.summary}" if error else "hangs" if compiled.timed_out else death
-    return [Difference(event, kind, "", Deviation("structure", "goes on", end), "", "static", error)]
+    return [Difference(event, kind, "", Deviation("structure", CONTINUES, end), "", "static", error)]
 
 
 def why_nothing_compared(eager: Run) -> str:
     if "failure" in eager.facts:
-        return f"the eager run could not be watched: {eager.facts['failure']}"
+        return f"the eager run could not be recorded: {eager.facts['failure']}"
     if eager.failed:
         return f"the script fails in eager mode: {failure_of(eager)}"
     if skipped := completeness.reported_by(eager):
         return f"nothing was compared, since check does not compare {completeness.listed(skipped)}"
-    return "the script compiles nothing: it calls nothing that torch.compile or to_static has made"
+    return "the script compiles nothing: it never calls a function compiled by torch.compile or to_static"
 
 
 class Judge:
@@ -116,7 +121,10 @@ class Judge:
         self.progress = progress
 
     def verdict(self, request: Request, eager: Run, seconds: float) -> Judgement:
-        """The judgement that the user gets: as sharp as it can be, and with all that it left out."""
+        """Returns the judgement that the user sees, which lists everything that was not compared.
+
+        If dropout or 16-bit rounding could hide an error, the comparison is repeated without it.
+        """
         judgement = self.judge(request, eager, seconds)
         if judgement.verdict in ("agree", "undefined") and judgement.drew_different_numbers:
             judgement = self.without_dropout(judgement, seconds)
@@ -138,12 +146,17 @@ class Judge:
             return first
         self.progress("comparing again without dropout")
         second = self.judge(request, eager, seconds)
-        second.notes.append("the compiler draws other masks than eager mode, so dropout was switched off")
-        second.skipped.append("dropout itself, for which the compiler draws other masks")
+        second.notes.append(
+            "dropout was switched off, since the compiler draws different masks from eager mode"
+        )
+        second.skipped.append("dropout itself, for which the compiler draws different masks")
         return second
 
     def in_float32(self, first: Judgement, seconds: float) -> Judgement:
-        """Most wrong results don't depend on the dtype, and float32 shows a far smaller one."""
+        """Repeats the comparison in float32, where far smaller errors are visible.
+
+        Most bugs don't depend on the dtype.
+        """
         self.progress("comparing again in float32")
         request = dataclasses.replace(first.request, float32=True)
         second = self.judge(request, self.runner.run(request), seconds)
@@ -156,7 +169,7 @@ class Judge:
             first.notes[-1] += f"; when the script was repeated in float32, {note_on_rounding(second)}"
         else:
             first.notes[-1] += (
-                "; the script could not be repeated in float32, which would show a smaller error"
+                "; the script could not be repeated in float32, which could detect a smaller error"
             )
         return first
 
@@ -168,7 +181,11 @@ class Judge:
         variant: Request | None = None,
         quick: bool = False,
     ) -> Judgement:
-        """`eager` is the recorded run of `request`. The compiled run is of `variant`, if there is one."""
+        """Runs the script compiled, and compares it with `eager`, the recorded run of `request`.
+
+        `variant`, if given, replaces the request for the compiled run. With `quick`, fewer eager runs are
+        spent on measuring rounding.
+        """
         judgement = Judgement(request, eager)
         if "failure" in eager.facts or not any(event.finished for event in eager.events):
             judgement.shortfall = why_nothing_compared(eager)
@@ -186,7 +203,7 @@ class Judge:
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (
-                f"the compiled run could not be watched: {compiled.facts.get('failure', compiled.death)}"
+                f"the compiled run could not be compared: {compiled.facts.get('failure', compiled.death)}"
             )
             return judgement
 
@@ -208,10 +225,11 @@ class Judge:
     def first_wrong(
         self, analysis: RoundingAnalysis, suspects: list[Difference], quick: bool
     ) -> list[Difference]:
+        """Returns the differences of the first event that neither rounding nor randomness explains."""
         if not analysis.unexplained(suspects):
             return []
         if not quick:
-            self.progress("telling rounding from wrong values")
+            self.progress("checking whether rounding explains the differences")
         plan = rounding_analysis.QUICK if quick else rounding_analysis.THOROUGH
         if any(event.draws for event in analysis.eager.events):
             if not analysis.first_wrong(suspects, rounding_analysis.QUICK):
@@ -223,17 +241,20 @@ class Judge:
     def report_differing_inputs(
         self, judgement: Judgement, analysis: RoundingAnalysis, compiled: Run
     ) -> None:
-        """If a tensor differs before a call, compiled code may have changed it in a way that we missed."""
+        """Reports tensors that differ before a call, which compiled code may have changed unnoticed."""
         inputs = [
             found for found in compiled.differences if found.kind == "input" and found.deviation.is_tensor
         ]
         if names := completeness.listed(
             found.name for found in analysis.first_wrong(inputs, rounding_analysis.FOR_INPUTS)
         ):
-            judgement.skipped.append(f"whatever made {names} differ between calls, in the compiled run only")
+            judgement.skipped.append(f"the code that changed {names} between calls, in the compiled run only")
 
     def conclude(self, judgement: Judgement, compiled: Run, analysis: RoundingAnalysis, events: int) -> None:
-        """No difference stands. The compiled run should have got through so many events."""
+        """Sets the verdict when no real difference was found.
+
+        The compiled run should have finished `events` events.
+        """
         eager = judgement.eager
         reached = min(sum(event.finished for event in compiled.events), analysis.deterministic_events)
         last = eager.events[-1]
@@ -254,15 +275,17 @@ class Judge:
             reasons = "; ".join(completeness.skipped_values(analysis))
             judgement.shortfall = f"nothing that {names} returns or changes could be compared: {reasons}"
         elif "disk full" in eager.facts:
-            judgement.shortfall = f"only {reached} calls fit on the disk: give the script fewer steps"
+            judgement.shortfall = (
+                f"there was disk space to record only {reached} calls; run the script with fewer steps"
+            )
         elif reached < events or "control flow diverged" in compiled.facts:
             judgement.shortfall = (
-                f"the eager and compiled runs go different ways after {reached} calls and backward passes, "
-                "so the rest was not compared; a script that reads the clock or a system seed does that"
+                f"the eager and compiled runs take different paths after {reached} calls and backward "
+                "passes, so the rest was not compared; the script may depend on the clock or a system seed"
             )
         judgement.skipped += completeness.skipped_values(analysis)
         if names := completeness.functions_without_graphs(compiled):
-            judgement.skipped.append(f"{names}, of which the compiler made no graph")
+            judgement.skipped.append(f"{names}, for which the compiler made no graph")
         judgement.notes += completeness.notes_on_fallbacks(compiled)
         judgement.drew_different_numbers = bool(analysis.random)
         judgement.unseen_error, judgement.unseen_in = analysis.unseen_error()

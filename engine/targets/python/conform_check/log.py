@@ -1,4 +1,5 @@
-"""The eager run's values, on disk, for the other runs to follow."""
+"""The log of the eager run: its values before and after each event, saved on disk for comparison with other
+runs."""
 
 from __future__ import annotations
 
@@ -20,15 +21,18 @@ from conform_check.watcher import Leaves, RandomState, Reporter, Watcher
 
 MOST_BYTES = 16 << 30
 
-# After the first events, only a sample is kept of a large parameter that nothing has written.
+# To save space, a large parameter that has not been written is stored in full only for the first WHOLE_EVENTS
+# events. After that about SAMPLE of its elements are stored.
 WHOLE_EVENTS = 8
 SAMPLE = 4096
 
 
 class Stored(NamedTuple):
+    """A tensor in the log. `offset` and `length` locate its bytes in the file of values."""
+
     dtype: str
     shape: tuple[int, ...]
-    numpy_dtype: str  # NumPy's dtype.
+    numpy_dtype: str  # The dtype of the stored bytes, such as float32 for a bfloat16 tensor.
     offset: int
     length: int
     is_sample: bool = False
@@ -49,9 +53,8 @@ class Record(NamedTuple):
     event: Event
     before: Snapshot
     after: Snapshot
-    random: (
-        tuple[RandomState, RandomState] | None
-    )  # The generators' states before and after, if it drew from them.
+    # The random generators' states before and after the event, if it changed them.
+    random: tuple[RandomState, RandomState] | None
 
 
 UNREADABLE = "<a tensor whose elements can't be read>"
@@ -76,6 +79,7 @@ def sample_of(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def sharing(framework: Framework, leaves: Leaves, readable: list[str]) -> set[tuple[str, str]]:
+    """Returns the pairs of names whose tensors overlap in memory."""
     names = [
         n for n in readable if isinstance(leaves[n].value, framework.tensor) and leaves[n].role != "gradient"
     ]
@@ -103,7 +107,7 @@ class Log:
 
 
 class Recorder(Watcher):
-    """Writes the log."""
+    """The watcher of the eager run, which writes the log."""
 
     def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
         super().__init__(framework, request, reporter)
@@ -121,7 +125,7 @@ class Recorder(Watcher):
 
     def finish(self, event: Event, leaves: Leaves) -> None:
         random = self.random_state()
-        # Both sides get the same numbers from Python's generator, but a compiler may replace the other two.
+        # Python's generator must give both sides the same numbers, so only the other two count as draws.
         event.draws = (random.framework, random.numpy) != (self.random.framework, self.random.numpy)
         after = self.snapshot(leaves)
         for name, entry in after.entries.items():

@@ -1,4 +1,4 @@
-"""Tells from a script's text whether it may take values from anywhere but that text."""
+"""Determines from a script's source whether it may read values from outside, such as files or arguments."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 
 from conform_check.program import IMPORTS, names_used
 
-# Nothing in these reads a user's data, apart from what READS_FILES matches.
+# These modules read no user data, except through the functions that READS_FILES matches.
 SELF_CONTAINED_MODULES = {
     *("torch", "functorch", "paddle", "numpy", "__future__", "abc", "collections", "contextlib", "copy"),
     *("dataclasses", "enum", "functools", "itertools", "math", "operator", "random", "typing", "warnings"),
@@ -18,7 +18,10 @@ RUNS_ANYTHING = {"open", "eval", "exec", "__import__"}
 
 
 def outside_inputs(tree: ast.Module, arguments: list[str]) -> list[str]:
-    """What the script may need of its user's. If that is nothing, all its data is made up in its text."""
+    """Lists the kinds of outside input that the script may read.
+
+    If there are none, all its data is in its source.
+    """
     modules: set[str] = set()
     members = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
     for node in ast.walk(tree):

@@ -25,28 +25,28 @@ from conform_check.program import (
     statement,
 )
 
-# They choose the compiler.
+# These keyword arguments choose the compiler, so they are never removed.
 KEPT_KEYWORDS = ("backend", "full_graph")
 DATA_SOURCES = ("load", "from_file", "tensor", "as_tensor", "to_tensor")
 
 
 class Edit(NamedTuple):
-    key: tuple[Any, ...]  # Equal for an edit that has been tried.
+    key: tuple[Any, ...]  # Identifies the edit, so that it is not tried twice.
     changes: list[tuple[Any, str, Any]]  # Arguments of setattr.
 
 
 @dataclasses.dataclass
 class Facts:
-    """A trace, by node."""
+    """What a traced eager run found out about each AST node. See tracer.Trace for the fields."""
 
     executed: set[ast.AST] = dataclasses.field(default_factory=set)
     inside: set[ast.AST] = dataclasses.field(default_factory=set)
     since_call: set[ast.AST] = dataclasses.field(default_factory=set)
     tensors: set[ast.AST] = dataclasses.field(default_factory=set)
-    placeholders: dict[ast.AST, list[str]] = dataclasses.field(default_factory=dict)  # The plainest first.
-    given: list[tuple[list[ast.AST], list[str]]] = dataclasses.field(
-        default_factory=list
-    )  # See `given_numbers`.
+    placeholders: dict[ast.AST, list[str]] = dataclasses.field(default_factory=dict)  # The simplest first.
+    # Each group of nodes that evaluate to one number from the command line or environment, with its
+    # placeholders.
+    given: list[tuple[list[ast.AST], list[str]]] = dataclasses.field(default_factory=list)
     case: dict[str, Any] | None = None
 
 
@@ -68,7 +68,8 @@ def without(parent: Any, field: str, gone: list[Any]) -> tuple[Any, str, Any]:
 
 
 def unused(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Removes all at once the functions that never ran, and then what nothing names."""
+    """Removes all functions that never ran in one edit, and all unreferenced imports and definitions in
+    another."""
     names = names_used(tree)
 
     def never_ran(node: Any) -> bool:
@@ -91,7 +92,10 @@ def unused(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
 
 
 def statements(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Removes ever shorter runs of statements, first from what is compiled, to speed up later tries."""
+    """Removes ranges of statements, halving their length.
+
+    Compiled code comes first, which speeds up later attempts.
+    """
     for parent, field, block in sorted(blocks_of(tree), key=lambda b: not facts.inside.intersection(b[2])):
         length = len(block)
         while length:
@@ -102,7 +106,7 @@ def statements(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
 
 
 def early_returns(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Returns an earlier value."""
+    """Ends a compiled function early, by returning the target of an earlier assignment."""
     for function in ast.walk(tree):
         if isinstance(function, FUNCTIONS) and facts.inside.intersection(function.body):
             body = function.body
@@ -114,7 +118,7 @@ def early_returns(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
 
 
 def blocks(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
-    """Puts a branch, or one turn of a loop, in place of its statement."""
+    """Replaces a compound statement with one of its branches, or a loop with a single iteration."""
     for slot in slots(tree):
         node = slot.node
         if isinstance(node, (ast.If, ast.For, ast.While, ast.With, ast.Try)):
@@ -132,14 +136,20 @@ def blocks(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
 
 
 def is_made_up(node: ast.AST) -> bool:
-    """Whether it is as plain as a stand-in. Elements that are written out may be the user's data."""
+    """Whether the expression is already as simple as a placeholder.
+
+    A literal tensor is not: it may hold the user's data.
+    """
     constants = [n.value for n in ast.walk(node) if isinstance(n, ast.Constant)]
     has_data = any(isinstance(n, ast.Attribute) and n.attr in DATA_SOURCES for n in ast.walk(node))
     return names_used(node) <= {"torch", "paddle"} and len(constants) <= 40 and not has_data
 
 
 def given_numbers(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Makes up a number from the command line or the environment, wherever it is used, so that shapes fit."""
+    """Replaces a number that came from the command line or the environment.
+
+    All uses change together, so shapes still match.
+    """
     for nodes, texts in facts.given:
         places = [
             slot
@@ -156,7 +166,7 @@ def given_numbers(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
 
 
 def values(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Puts a number, or a tensor of the same shape, in place of what computes it."""
+    """Replaces an expression with a literal, or with a random tensor of the same shape."""
     names = names_used(tree)
     fresh = next(name for number in itertools.count() if (name := f"t{number}") not in names)
     bound = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
@@ -203,7 +213,8 @@ def operands_of(node: Any) -> list[Any]:
 
 
 def expressions(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
-    """Puts an operand in place of its op."""
+    """Replaces an operation with one of its operands, and drops the target of an assignment that is never
+    read."""
     for slot in slots(tree):
         node = slot.node
         if isinstance(node, ast.Assign) and not names_used(node.targets[0]) & read_names(tree):
@@ -211,7 +222,7 @@ def expressions(tree: ast.Module, facts: Facts) -> Iterator[Edit]:
         if slot.field == "func" or isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
             continue
         for operand in operands_of(node) if origin_of(node) else ():
-            # A module, or the framework's name, stands in for no tensor.
+            # Don't replace a tensor with a name that is not a tensor, such as `torch` in `torch.sin(x)`.
             is_name = isinstance(operand, (ast.Name, ast.Attribute))
             needs_tensor = isinstance(node, ast.Attribute) or (node in facts.tensors and is_name)
             if operand in facts.tensors or not needs_tensor:
@@ -233,7 +244,7 @@ def items(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
         node, parent = slot.node, slot.parent
         if slot.field == "keywords" and node.arg in KEPT_KEYWORDS:
             continue
-        if isinstance(parent, ast.expr) and not origin_of(parent):  # It is a stand-in.
+        if isinstance(parent, ast.expr) and not origin_of(parent):  # It is a placeholder.
             continue
         is_last = isinstance(parent, ast.Call) and slot.field == "args" and node is parent.args[-1]
         is_item = slot.field in ("elts", "names") and len(getattr(parent, slot.field)) > 1
@@ -248,7 +259,8 @@ def items(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
 
 
 def parameters(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
-    """Drops a parameter that its function doesn't read, with the argument of each call that may be to it."""
+    """Drops a parameter that its function never reads, and the matching argument of each call that may refer
+    to it."""
     calls = [
         node for node in ast.walk(tree) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
     ]
@@ -273,7 +285,7 @@ def parameters(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
 
 
 def inlining(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
-    """Puts a function's body in place of its one call, and a list in place of the name that a loop reads."""
+    """Inlines a function that is called once, and a variable whose only use is as the iterable of a loop."""
     uses = collections.Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
     functions = {
         node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and uses[node.name] == 1
@@ -316,7 +328,7 @@ def forwarding(tree: ast.Module, slot: Slot, uses: collections.Counter[str]) -> 
 
 
 def sizes(tree: ast.Module, _facts: Facts) -> Iterator[Edit]:
-    """Lowers a whole number wherever it stands, so that shapes still fit."""
+    """Lowers an integer constant everywhere at once, so that shapes still match."""
     places = collections.defaultdict(list)
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and type(node.value) is int and node.value > 2:

@@ -1,7 +1,7 @@
-"""Makes up the numbers, strings and tensors that the reducer tries in place of an expression.
+"""Invents the numbers, strings and tensors that the reducer tries in place of an expression.
 
-A stand-in holds nothing but constants of the source, sizes of tensors and made-up values. Where the symptom
-needs the user's own value, no stand-in is kept, and the expression stays as they wrote it.
+A placeholder contains only constants from the source, tensor sizes and invented values. If the symptom needs
+the user's own value, every placeholder loses it, and the expression stays as the user wrote it.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from conform_check.privacy import PUBLIC_SETTINGS, Privacy
 from conform_check.snippets import Snippets
 
-# Each has many divisors, and is unlikely to be what a user has typed.
+# Each size has many divisors, and is unlikely to be a number that the user typed.
 MADE_UP_SIZES = (2, 12, 48, 192, 1536, 12288)
 MADE_UP_FRACTIONS = (0.5, 0.015625)
 MADE_UP_STRING = "text"
@@ -37,7 +37,8 @@ class Placeholders:
         if value is None or isinstance(value, bool):
             return True
         if isinstance(value, (list, tuple)):
-            # Each of a row's labels may be a constant of the source, and the row still be data.
+            # A list may be private data, such as labels, even if each item also occurs as a constant in the
+            # source.
             is_written = repr(list(value))[1:-1] in privacy.source
             return (is_written or tuple(value) in self.shapes) and all(map(self.is_public, value))
         if isinstance(value, str):
@@ -48,7 +49,7 @@ class Placeholders:
         return is_known and not privacy.is_private_size(abs(value))
 
     def made_up(self, value: Any) -> list[Any]:
-        """Values of the same type, from the smallest up to the first that is larger."""
+        """Returns invented values of the same type, from the smallest to the first that exceeds `value`."""
         if isinstance(value, (list, tuple)):
             items = [self.made_up(item)[0] for item in value]
             return [items if isinstance(value, list) else tuple(items)]
@@ -64,7 +65,10 @@ class Placeholders:
         return [repr(value if self.is_public(value) else self.made_up(value)[0])]
 
     def for_tensor(self, form: TensorForm, is_input: bool) -> list[str]:
-        """An input gets more tries than a value within compiled code, so that the repro can stand alone."""
+        """Returns expressions for a random tensor of this form.
+
+        An input gets several, since a standalone repro must replace it.
+        """
         snippets = self.snippets
         shape = [MADE_UP_SIZES[0] if self.privacy.is_private_size(size) else size for size in form.shape]
         if "float" in form.dtype or "complex" in form.dtype:
@@ -80,7 +84,8 @@ class Placeholders:
         return [snippets.needing_gradient.format(text) if form.needs_gradient else text for text in texts]
 
     def for_given(self, literals: dict[ast.AST, Any]) -> list[tuple[list[ast.AST], list[str]]]:
-        """For each number of the command line or the environment: the nodes that give it, and stand-ins."""
+        """For each number from the command line or the environment, returns the nodes that have it, and
+        placeholders for it."""
         nodes: dict[tuple[type, float], list[ast.AST]] = {}
         for node, value in literals.items():
             if type(value) in (int, float) and self.privacy.is_given(value):

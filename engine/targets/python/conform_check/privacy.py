@@ -27,12 +27,14 @@ NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 LONE_NUMBER = re.compile(rf"(?<![\w.]){NUMBER.pattern}(?=j?\b)")
 QUOTED = re.compile(r"""(?<![\w'])[bf]?(['"])(.*?)(?<!\\)(?:\1|$)""", re.MULTILINE)
 PATH = re.compile(r"""(?<=["'])~?/[^"'\n]+(?=["'])|(?<![\w./>)\]])(?:~|\.\.?|-[IL])?/[\w.][^\s"'`:,;)\]]*""")
-# Shorter pieces of a value occur by chance in any text.
+# A shorter substring of a private value could occur in any text by chance.
 SHORTEST_PIECE = 4
-# A small number in a path, or in a variable such as OMP_NUM_THREADS, equals a size only by chance.
+# Smaller numbers in a path, or in a variable such as OMP_NUM_THREADS, are not private: they match a tensor's
+# size only by chance.
 LEAST_IDENTIFYING_NUMBER = 1000
 
-# The frameworks' own choices. A repro has to name them, wherever the script took them from.
+# Names of devices, backends, modes and dtypes. A repro needs them, so they are public wherever they came
+# from.
 PUBLIC_SETTINGS = {
     *("cpu", "cuda", "gpu", "eager", "aot_eager", "aot_eager_decomp_partition", "inductor"),
     *("default", "reduce-overhead", "max-autotune", "float16", "bfloat16", "float32", "float64"),
@@ -53,12 +55,15 @@ def numbers_in(texts: Iterable[str]) -> set[float]:
 
 @functools.cache
 def own_words() -> set[str]:
-    """Those of our messages, which some variable may well contain too."""
+    """Returns the words in the checker's source.
+
+    They are not redacted, since a private value may contain a word of our messages.
+    """
     return words_in(path.read_text(encoding="utf-8") for path in Path(__file__).parent.rglob("*.py"))
 
 
 def shown_path(path: str) -> str:
-    """A library's file goes by its place in the library, and other source by its name."""
+    """Shortens a path: a library's file to its path in site-packages, and other Python source to its name."""
     if inner := re.search(r"/(?:site|dist)-packages/(.*)", path):
         return inner[1]
     return os.path.basename(path) if path.endswith(".py") else "<path>"
@@ -68,7 +73,7 @@ class Privacy:
     def __init__(
         self, trees: list[ast.Module], files: list[str], arguments: list[str], environ: dict[str, str]
     ) -> None:
-        """`trees` are the user's source, from those `files`."""
+        """`trees` are the parsed contents of `files`, the user's source files."""
         self.files = sorted(files, key=len, reverse=True)
         self.constants = constants_in(trees)
         self.source = "\n".join(map(ast.unparse, trees))
@@ -83,7 +88,8 @@ class Privacy:
         numeric = numbers_in(value for value in environ.values() if NUMBER.fullmatch(value))
         reads_any = bool({"environ", "getenv"} & self.source_words)
         self.numbers = self.given_numbers | {n for n in numeric if reads_any or n >= LEAST_IDENTIFYING_NUMBER}
-        # The folders of PATH and its like are named with ordinary words, and paths are hidden as such.
+        # Skip variables such as PATH: their folder names are ordinary words, and paths are redacted
+        # separately.
         texts = [value for value in environ.values() if not os.path.exists(value.partition(":")[0])]
         self.text = "\n".join([*given, *texts]).lower()
 
@@ -101,10 +107,13 @@ class Privacy:
         """Whether a number or a string may have come from the command line or the environment."""
         if isinstance(value, str):
             return value not in PUBLIC_SETTINGS and value in {*self.given_strings, *self.values}
-        return abs(value) not in (0, 1, 2) and abs(value) in self.numbers  # Those three tell nothing.
+        return abs(value) not in (0, 1, 2) and abs(value) in self.numbers  # 0, 1 and 2 reveal nothing.
 
     def is_private_size(self, size: int) -> bool:
-        """A multiple or a neighbour of an unusual number gives that number away."""
+        """Whether a size would reveal a private number.
+
+        Above 100, so does a multiple of it or a size within 2 of it.
+        """
         return self.is_given(size) or any(
             size > 0 and (size % number == 0 or abs(size - number) <= 2)
             for number in self.given_numbers
@@ -121,7 +130,7 @@ class Privacy:
         return is_piece or word in self.given_words or any(w in word for w in self.given_words if len(w) > 7)
 
     def without_folders(self, text: str) -> str:
-        """The user's source files go by their names alone."""
+        """Replaces the path of each of the user's source files with its base name."""
         for path in self.files:
             for spelling in (path, os.path.relpath(path)):
                 text = text.replace(spelling, os.path.basename(path))
@@ -134,15 +143,19 @@ class Privacy:
         return PATH.sub(lambda path: shown_path(path[0]), text)
 
     def source_line(self, line: str) -> str:
-        """Without its comment and its paths."""
-        with contextlib.suppress(tokenize.TokenError, SyntaxError):  # The statement may go on below.
+        """Returns a line of source without its comment and with its paths redacted."""
+        # The statement may continue on the next line.
+        with contextlib.suppress(tokenize.TokenError, SyntaxError):
             for token in tokenize.generate_tokens(io.StringIO(line).readline):
                 if token.type == tokenize.COMMENT:
                     line = line[: token.start[1]].rstrip()
         return self.without_paths(line)
 
     def sentence(self, text: str) -> str:
-        """Redacts a sentence of ours. It may name a tensor by a dictionary's key, which can be data."""
+        """Redacts one of the checker's own messages.
+
+        It may name a tensor by a dictionary key, which can be private data.
+        """
 
         def quoted(match: re.Match[str]) -> str:
             inner = match[2]

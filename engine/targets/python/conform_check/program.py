@@ -30,7 +30,7 @@ class Slot(NamedTuple):
     node: Any
 
     def replace_with(self, *nodes: Any) -> tuple[Any, str, Any]:
-        """The change that puts those in the node's place."""
+        """Returns the arguments of setattr that replace this node with `nodes`."""
         old = getattr(self.parent, self.field)
         if not isinstance(old, list):
             return self.parent, self.field, nodes[0]
@@ -40,6 +40,7 @@ class Slot(NamedTuple):
 
 @contextlib.contextmanager
 def edited(changes: list[tuple[Any, str, Any]]) -> Iterator[None]:
+    """Applies the changes, which are arguments of setattr, and undoes them on exit."""
     before = [(owner, field, getattr(owner, field)) for owner, field, _ in changes]
     try:
         for change in changes:
@@ -96,7 +97,7 @@ def parse(path: str) -> ast.Module:
 
 
 class Merger:
-    """Puts the text of each of the user's modules in place of its first import."""
+    """Inlines each of the user's modules in place of its first import."""
 
     def __init__(self, modules: dict[str, str]) -> None:
         self.modules = modules
@@ -164,7 +165,7 @@ def program_of(script: str, modules: dict[str, str]) -> ast.Module:
 
 
 def with_backend(tree: ast.Module, backend: str | None) -> ast.Module:
-    """Makes each use of torch.compile that can be told by its spelling name that backend."""
+    """Sets the backend in each call of torch.compile that can be recognized by its name."""
     for slot in list(slots(tree)) if backend else ():
         node = slot.node
         if slot.field == "decorator_list" and ast.unparse(node) in COMPILE:

@@ -1,7 +1,7 @@
-"""Finds the differences that come from a compiler's drawing other random numbers than eager mode.
+"""Finds the differences that arise because the compiler draws different random numbers from eager mode.
 
-Each call starts from the same state of the generators on both sides, but a compiler may use the numbers in
-another order. Eager runs with other seeds show what that can change, and by how much.
+Each call starts from the same generator state on both sides, but a compiler may use the numbers in a
+different order. Eager runs with other seeds show which values that can change, and by how much.
 """
 
 from __future__ import annotations
@@ -14,8 +14,9 @@ from conform_check.rounding_analysis import RoundingAnalysis, is_numeric, key_of
 
 RESEEDED_RUNS = 4
 
-# A value that is this many times nearer to the eager one than any reseeded run's had the same random numbers.
-# With few elements it may come near by chance.
+# A compiled value used the same random numbers as eager mode if it is NEARER times closer to the eager value
+# than that of every reseeded run. A tensor with fewer than FEW elements may be close by chance, so it needs
+# NEARER_IF_FEW.
 NEARER = 4
 NEARER_IF_FEW = 100
 FEW = 16
@@ -36,7 +37,7 @@ class RandomnessAnalysis:
                     self.reseeded[found.event, found.name].append(found)
 
     def had_same_numbers(self, key: tuple[int, str]) -> bool:
-        """Whether that value shows it."""
+        """Whether this value is so close to eager mode's that it must have used the same random numbers."""
         others: list[Deviation] = [found.deviation for found in self.reseeded.get(key, ())]
         found = self.suspects[key].deviation if key in self.suspects else None
         if len(others) < RESEEDED_RUNS or any(d.aspect != "values" for d in [*others, found or others[0]]):
@@ -45,13 +46,15 @@ class RandomnessAnalysis:
         return (found.distance if found else 0) * factor < min(other.distance for other in others)
 
     def forward_values(self, event: int) -> list[tuple[int, str]]:
-        """Those that depend on what the call drew."""
+        """Returns the call's values, other than gradients, that depend on its random numbers."""
         return [key for key, seen in self.reseeded.items() if key[0] == event and seen[0].kind != "gradient"]
 
     def drew_different_numbers(self, event: int) -> bool:
         values = self.forward_values(event)
         differing = {key for key in values if key in self.suspects and not self.had_same_numbers(key)}
-        # In 16 bits, rounding can move a loss as far as another mask does. The logits then tell which it was.
+        # With 16-bit floats, rounding can change a loss as much as a different dropout mask does. A
+        # difference then counts as rounding only if another value, such as the logits, proves that the masks
+        # were the same.
         trusts_agreement = not self.has_16_bits or any(map(self.had_same_numbers, values))
         return bool(differing - self.rounded if trusts_agreement else differing)
 
@@ -61,6 +64,7 @@ class RandomnessAnalysis:
         ) and not self.drew_different_numbers(event)
 
     def explain(self, found: Difference) -> bool:
+        """Whether different random numbers explain this difference."""
         key = found.event, found.name
         if key not in self.reseeded or not is_numeric(found):
             return False
@@ -74,7 +78,10 @@ class RandomnessAnalysis:
 
 
 def explain_random_differences(analysis: RoundingAnalysis, suspects: list[Difference]) -> None:
-    """`suspects` are all the values that differ at all, in the order of their events."""
+    """Adds the differences that random numbers explain to `analysis.random`.
+
+    `suspects` must be all the values that differ, however slightly, in the order of their events.
+    """
     draws = RandomnessAnalysis(analysis, suspects)
     analysis.random |= {
         key_of(found): found for found in analysis.unexplained(suspects) if draws.explain(found)

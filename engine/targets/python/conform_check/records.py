@@ -32,23 +32,23 @@ class Site(NamedTuple):
 
 class Error(NamedTuple):
     summary: str  # One line.
-    gist: str  # The same without what changes as a script shrinks.
-    text: str  # With its causes, for a target's refusals.
+    gist: str  # The summary without names and numbers, which change as a script is reduced.
+    text: str  # Includes chained exceptions. It is matched against a target's refusal rules.
     traceback: str
     site: Site | None
 
 
 class Sample(enum.Enum):
-    """How an eager run is repeated, to learn what besides the compiler can change a value."""
+    """The ways of repeating an eager run, to learn what other than the compiler can change a value."""
 
-    AGAIN = "as it was, to see what the script doesn't repeat"
-    FILLED = "with new memory filled, to see which tensors hold memory that nothing has written"
+    AGAIN = "unchanged, to find values that are nondeterministic"
+    FILLED = "with new memory filled, to find tensors that hold uninitialized memory"
     JITTERED = "with its inputs and each op's result moved by a few units in the last place"
     INTERCEPTED = "with each op intercepted as for jittering, but nothing moved"
     INPUTS = "with only its inputs moved"
     WIDE = "with each op computed in float64"
     FLOAT32 = "with float32 in place of 16-bit floats"
-    RESEEDED = "with other random numbers within the calls"
+    RESEEDED = "with different random numbers within the calls"
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,20 @@ class Request:
     arguments: list[str]
     mode: Mode = "record"
     seconds: float | None = None
-    log: Path | None = None  # The folder of the eager run to follow.
-    last_event: int | None = None  # The run ends after it.
+    log: Path | None = None  # The folder of the eager run to compare with.
+    last_event: int | None = None  # The run ends after the event with this index.
     sources: dict[str, str] = field(default_factory=dict)  # Text to run in place of the user's files.
     tree: ast.Module | None = None  # What to trace.
-    reduced: bool = False  # The script is a reduced one, which nobody wrote, so it gets no network.
+    reduced: bool = False  # The reducer edited the script, so it is untrusted and gets no network.
     probes: bool = False  # The events are the calls of `__probe__`, and no others.
     no_dropout: bool = False
     float32: bool = False  # Autocast is off, and a call's 16-bit tensors become float32.
 
     compiled: bool = False
     same_random: bool = False  # The compiler should draw the numbers that eager mode does.
-    options: dict[str, Any] = field(default_factory=dict)  # In place of those that the script compiles with.
-    switch: dict[str, Any] | None = None  # One of a target file's.
+    # These override the arguments that the script passes to the compiler.
+    options: dict[str, Any] = field(default_factory=dict)
+    switch: dict[str, Any] | None = None  # A switch from the target file, which turns one pass off.
     no_caches: bool = False
     prelude: str = ""  # Statements to run first.
 
@@ -96,10 +97,10 @@ class Event:
 class Difference(NamedTuple):
     event: int
     kind: Kind
-    name: str  # A Python expression.
+    name: str  # A Python expression for the value, such as `self.weight.grad`.
     deviation: Deviation
-    other: str = ""  # What it shares memory with, on one side only.
-    side: Side = ""  # The one that raised, crashed or shares memory.
+    other: str = ""  # For "alias": the value that it shares memory with on one side only.
+    side: Side = ""  # The run that raised, crashed or shares memory.
     error: Error | None = None
 
 
@@ -110,9 +111,9 @@ class Run:
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
-    error: Error | None = None  # That ended the script.
-    death: str = ""  # "killed by SIGSEGV"
-    denied: str = ""  # A sentence on the writes that isolation had to deny, and on what to do about them.
+    error: Error | None = None  # The exception that ended the script.
+    death: str = ""  # How the process died, such as "killed by SIGSEGV".
+    denied: str = ""  # A message about the writes that the sandbox denied, with advice.
     timed_out: bool = False
     seconds: float = 0
 

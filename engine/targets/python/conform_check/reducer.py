@@ -1,4 +1,4 @@
-"""Shrinks a script while its symptom stays."""
+"""Shrinks a script for as long as it keeps showing the same symptom."""
 
 from __future__ import annotations
 
@@ -29,7 +29,8 @@ class Symptom(NamedTuple):
 
 
 def symptom_of(difference: Difference) -> Symptom:
-    """A wrong value may be followed back from a result to the state that it came from."""
+    """A wrong mutation counts as a wrong value, so that reduction can trace a wrong result back to the state
+    behind it."""
     kind: Kind = "value" if difference.kind == "mutation" else difference.kind
     return Symptom(
         kind,
@@ -48,7 +49,7 @@ class Reducer:
         self.whole = whole
         self.privacy = Privacy.of(whole.request, whole.eager)
         self.snippets = snippets
-        self.options: dict[str, Any] = {}  # They choose the stage to compile with.
+        self.options: dict[str, Any] = {}  # Compiler arguments that select the blamed stage.
         self.request = dataclasses.replace(
             whole.request,
             reduced=True,
@@ -56,7 +57,8 @@ class Reducer:
             seconds=5 + 3 * whole.eager.seconds,
         )
         self.seconds = 60 + 3 * whole.compiled.seconds
-        self.long_timeout = 5 * self.seconds  # Other settings may have other headers to build.
+        # With other settings, Inductor may first have to build new headers.
+        self.long_timeout = 5 * self.seconds
         self.tree = ast.Module([], [])
         self.best = whole
         self.compiles = 0
@@ -69,14 +71,17 @@ class Reducer:
         return next((found for found in judgement.differences if symptom_of(found) == self.symptom), None)
 
     def can_show_symptom(self, eager: Run) -> bool:
-        """Whether a compile could show the symptom."""
+        """Whether the eager run leaves any chance of the symptom, so that compiling is worthwhile."""
         _, _, side, gist = self.symptom
         if side == "eager" and gist:
             return any(event.error and event.error.gist == gist for event in eager.events)
         return bool(eager.events) and not eager.failed
 
     def attempt(self, tree: ast.AST) -> Judgement | None:
-        """Nothing if its eager run rules it out."""
+        """Judges a candidate script.
+
+        Returns None, without compiling, if its eager run rules out the symptom.
+        """
         request = self.request_for(tree)
         eager = self.runner.run(request)
         judgement = None
@@ -89,6 +94,7 @@ class Reducer:
         return judgement
 
     def adopt(self, tree: ast.Module) -> bool:
+        """Makes the tree the best script so far if it shows the symptom, and returns whether it does."""
         judgement = self.attempt(tree)
         if judgement is None or not self.matching_difference(judgement):
             return False
@@ -96,7 +102,7 @@ class Reducer:
         return True
 
     def drop_arguments(self) -> None:
-        """Lets the script do without the user's arguments, if the symptom then stays."""
+        """Drops the script's command-line arguments if it shows the symptom without them."""
         request, best = self.request, self.best
         if request.arguments:
             self.request = dataclasses.replace(request, arguments=[])
@@ -130,16 +136,17 @@ class Reducer:
         return Facts(executed, inside, since_call, tensors, placeholders, given, trace.case)
 
     def reduce(self, deadline: float) -> None:
-        losing_symptom: set[tuple[Any, ...]] = (
-            set()
-        )  # Those cost a compile, and would only lose the symptom again.
+        # Edits that cost a compile and lost the symptom. They are not retried.
+        losing_symptom: set[tuple[Any, ...]] = set()
         texts = {text_of(self.tree)}
         self.drop_arguments()
         facts, traced = self.facts(), self.best
         while not self.is_minimal:
             start = self.best
             for propose in PASSES:
-                if propose is values:  # The arguments rule out the stand-ins that would give them away.
+                # While the script has arguments, placeholders that would reveal them are not allowed, so try
+                # to drop them first.
+                if propose is values:
                     self.drop_arguments()
                 if traced is not self.best:
                     facts, traced = self.facts(), self.best
@@ -153,7 +160,10 @@ class Reducer:
             self.is_minimal = self.best is start
 
     def try_edit(self, edit: Edit, texts: set[str]) -> bool | None:
-        """Whether the symptom stays; None if that took no compile."""
+        """Keeps the edit if the symptom stays, and returns whether it did.
+
+        Returns None if no compile was needed to reject it.
+        """
         with edited(edit.changes):
             text = text_of(self.tree)
             if text in texts:
@@ -174,7 +184,7 @@ class Reducer:
         return True
 
     def statement_at(self, site: Site | None) -> Any:
-        """Of the best script so far."""
+        """Returns the statement at that line of the best script so far."""
         pairs = zip(
             (node for node in ast.walk(ast.parse(text_of(self.tree))) if isinstance(node, ast.stmt)),
             (node for node in ast.walk(self.tree) if isinstance(node, ast.stmt)),
@@ -182,10 +192,11 @@ class Reducer:
         return next((node for twin, node in pairs if site and twin.lineno == site.line), None)
 
     def needed_statements(self, facts: Facts) -> list[Any]:
-        """Those that are compiled, and those between the call and a later difference."""
+        """Returns the statements to show the user: the compiled ones, and any between the call and a later
+        difference."""
         index, events = self.best.differences[0].event, self.best.eager.events
         is_later = index >= len(events) or events[index].kind != "call"
-        # What is left and never ran in eager mode is run by the compiler alone.
+        # A statement that survived reduction but never ran eagerly must be one that only the compiler runs.
         bodies = {n for f in ast.walk(self.tree) if isinstance(f, FUNCTIONS) for n in ast.walk(f)}
         needed = facts.inside | (bodies - facts.executed) | (facts.since_call if is_later else set())
         found = []

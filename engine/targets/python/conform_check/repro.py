@@ -1,4 +1,4 @@
-"""Makes a reduced script into one that stands alone, and fails while the bug is there."""
+"""Turns a reduced script into a standalone repro, which fails for as long as the bug exists."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from conform_check.records import Difference
 from conform_check.reducer import Reducer, symptom_of
 from conform_check.snippets import SNIPPETS, Snippets
 
-HEADING = '"""It exits 1 while the bug is there, and 0 once it is fixed."""\n\n'
-UNCHECKED = '"""`conform-diff check` on this script shows the bug."""\n\n'
+HEADING = '"""This script exits with 1 while the bug exists, and with 0 once it is fixed."""\n\n'
+UNCHECKED = '"""Run `conform-diff check` on this script to see the bug."""\n\n'
 ACCEPTED = """
 def raises():
     try:
@@ -40,7 +40,9 @@ print("compiled:", compiled)
 def needs_comment(reducer: Reducer) -> str:
     needs = " and ".join(reducer.outside_inputs())
     return (
-        f"# It may need the original script's {needs}, which this file does not include.\n" if needs else ""
+        f"# This script may need the original script's {needs}, which this file does not include.\n"
+        if needs
+        else ""
     )
 
 
@@ -64,7 +66,7 @@ def in_function(tree: ast.Module, first: list[str], last: list[str], imports: st
 
 
 def observation(found: Difference, snippets: Snippets) -> tuple[str, str]:
-    """What to note of the values, and how to compare the notes."""
+    """Returns the expression that the repro records in each run, and the assertion that compares the two."""
     equal = "assert compiled == eager"
     if found.kind == "alias":
         return snippets.shares.format(found.name, found.other), equal
@@ -90,15 +92,21 @@ class ReproWriter:
             self.imports += f"\n{self.snippets.same_random}"
 
     def write(self) -> str:
-        """It is offered as failing only once it has been seen to."""
+        """Returns the repro.
+
+        If it does not fail when tried, returns the reduced script for use with `check` instead.
+        """
         tree, needs = self.reducer.tree, needs_comment(self.reducer)
         kind, _, side, gist = self.reducer.symptom
-        # The bug was seen only once check had widened the 16-bit floats, which a plain script would not do.
+        # The bug showed only after check had widened 16-bit floats to float32, which a standalone script
+        # doesn't do.
         if self.reducer.request.float32 and self.reducer.best.eager.facts.get("16-bit"):
             return unchecked_repro(self.reducer)
         if kind in ("crash", "timeout", "legality") and side == "static":
             heading = (
-                HEADING if kind == "legality" else '"""It never ends well while the bug is there."""\n\n'
+                HEADING
+                if kind == "legality"
+                else '"""This script crashes or hangs while the bug exists."""\n\n'
             )
             fails = self.fails(text_of(tree), gist)
             return needs + heading + text_of(tree) if fails else unchecked_repro(self.reducer)
@@ -120,7 +128,12 @@ class ReproWriter:
         return run.error.gist.startswith(gist) if run.error and gist else run.failed and not gist
 
     def comparing(self, names_arguments: bool) -> str:
-        """Looks for a variable that shows the difference, just after the statement that makes it."""
+        """Returns a repro that compares one variable just after the diverging statement, or "" if none shows
+        the difference.
+
+        With `names_arguments`, the call's arguments are first assigned to variables, so that they can be
+        compared too.
+        """
         reducer = self.reducer
         site = reducer.best.eager.events[reducer.best.differences[0].event].site
         tree, node = copy.deepcopy((reducer.tree, reducer.statement_at(site)))
@@ -160,7 +173,7 @@ class ReproWriter:
             request, reducer.runner.run(request), reducer.seconds, variant, quick=True
         )
         alike = [found for found in judgement.differences if symptom_of(found)[1:] == reducer.symptom[1:]]
-        if reducer.outside_inputs():  # A name may have a dictionary's key in it.
+        if reducer.outside_inputs():  # The name may contain a dictionary key, which may be private.
             alike = [f for f in alike if all(reducer.privacy.sentence(n) == n for n in (f.name, f.other))]
         if not alike:
             return ""

@@ -19,9 +19,10 @@ class Ruling(NamedTuple):
 
 
 def noise_of(samples: list[Deviation], part: int) -> Magnitude:
-    """In each measure, the greatest of the samples' errors."""
+    """Returns the largest error of any sample, separately for each field of Magnitude."""
     errors = [(sample.parts[part].error, sample.size) for sample in samples]
-    # A single sample may happen to have no part along the values, where noise typically has this much.
+    # A sample's error may happen to be orthogonal to the values, so use at least what random noise typically
+    # has.
     errors = [(e._replace(along=max(e.along, e.norm / math.sqrt(size))), size) for e, size in errors]
     return Magnitude(*map(max, zip(Magnitude(), *(error for error, _ in errors))))
 
@@ -31,7 +32,8 @@ class RoundingRule:
         self.control = control
 
     def apply(self, questions: list[tuple[Deviation, list[Deviation]]]) -> list[Ruling]:
-        """To each difference in values, given the differences that eager mode's own samples have shown."""
+        """Judges each difference in values, given the differences that the eager samples showed for that
+        value."""
         evidence = [
             {
                 "dtype": found.dtype,
@@ -58,7 +60,10 @@ class RoundingRule:
         return json.loads(line)
 
     def read_line(self) -> bytes:
-        """It leaves what follows the line on the socket, where the runner looks for "stop"."""
+        """Reads exactly one line.
+
+        Anything after it must stay on the socket, where the runner looks for "stop".
+        """
         line = b""
         while not line.endswith(b"\n"):
             waiting = self.control.recv(1 << 16, socket.MSG_PEEK)

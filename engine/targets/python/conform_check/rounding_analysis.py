@@ -1,6 +1,8 @@
-"""Rules out the differences that the compiler is not to blame for, by running the eager side again.
+"""Rules out the differences that the compiler did not cause: rounding, nondeterminism and uninitialized
+memory.
 
-Each such run is a sample, of a kind that records.py lists. They are taken while a difference is unexplained.
+It repeats the eager run with small perturbations. Each such run is a *sample*, of a kind that records.Sample
+lists. Samples are taken in the order of a *plan* until every difference is explained or the plan ends.
 """
 
 from __future__ import annotations
@@ -15,7 +17,8 @@ from conform_check.records import Difference, Request, Run, Sample
 from conform_check.rounding import RoundingRule
 from conform_check.runner import Runner
 
-# A sample's kind and its seed. A negative seed moves each value the other way, to the other side of a kink.
+# Each step is a sample's kind and its seed. A negative seed moves every value in the opposite direction, so
+# that both sides of a discontinuity, such as that in ReLU's gradient at 0, are tried.
 Plan = tuple[tuple[Sample, int], ...]
 QUICK: Plan = (
     (Sample.AGAIN, 1),
@@ -34,7 +37,8 @@ THOROUGH: Plan = (
 )
 FOR_INPUTS: Plan = (THOROUGH[0], THOROUGH[2], THOROUGH[1], *THOROUGH[3:])
 
-# On a GPU, atomic additions round differently in each run. Up to this fraction of its norm, that is noise.
+# On a GPU, atomic additions round differently in each run. A difference between two eager runs of up to this
+# fraction of a tensor's norm counts as rounding noise.
 ATOMICS_NOISE = 0.1
 
 # A sample may have the same bug as the compiled run. We suspect that if the compiled error is more than
@@ -58,6 +62,7 @@ def norm_of(deviation: Deviation) -> float:
 
 
 def repeats(sample: Deviation, found: Deviation) -> bool:
+    """Whether a sample seems to have the same error as the compiled run."""
     return (
         sample.aspect == found.aspect == "values"
         and found.distance > LEAST_REPEATED_ERROR * norm_of(found)
@@ -73,14 +78,15 @@ class RoundingAnalysis:
         self.eager = eager
         self.has_16_bits = bool(eager.facts.get("16-bit")) and not request.float32
         self.noise: dict[Key, list[Deviation]] = collections.defaultdict(list)
-        self.rounded: dict[Key, tuple[Difference, float]] = {}  # With the norm of the error that was allowed.
+        self.rounded: dict[Key, tuple[Difference, float]] = {}  # Each with the norm of the allowed error.
         self.nondeterministic: dict[Key, Difference] = {}  # They differ between two eager runs.
-        self.uninitialized: dict[Key, Difference] = {}  # They hold memory that nothing has written.
-        self.random: dict[Key, Difference] = {}  # The compiler drew other random numbers for them.
+        self.uninitialized: dict[Key, Difference] = {}  # They hold uninitialized memory.
+        self.random: dict[Key, Difference] = {}  # The compiler drew different random numbers.
         self.unmeasured: dict[Key, Difference] = {}  # No sample got as far as these.
-        self.deterministic_events = len(eager.events) + 1  # From there on, two eager runs go different ways.
-        self.measured_events = 0  # So many have been run with other roundings.
-        self.taken: dict[Key, int] = collections.Counter()  # The samples of the plan that each has had.
+        # From this event on, two eager runs take different paths.
+        self.deterministic_events = len(eager.events) + 1
+        self.measured_events = 0  # The number of events that a perturbed sample has finished.
+        self.taken: dict[Key, int] = collections.Counter()  # How many steps of the plan each has had.
         self.broken_by_interception: dict[Key, bool] = {}  # Filled in by the INTERCEPTED sample.
         self.failing: set[Sample] = set()  # The script raises in these samples.
 
@@ -93,7 +99,7 @@ class RoundingAnalysis:
             and not any(key_of(found) in keys for keys in explained)
         ]
         for found in filter(is_numeric, left):
-            # Rounding decides even its shape.
+            # Even its shape depends on rounding, so it can't be compared.
             if any(sample.aspect == "shape" for sample in self.noise[key_of(found)]):
                 self.nondeterministic[key_of(found)] = found
         left = [found for found in left if not any(key_of(found) in keys for keys in explained)]
@@ -105,14 +111,17 @@ class RoundingAnalysis:
         return [found for found in left if key_of(found) not in self.rounded]
 
     def became_nan(self, found: Difference) -> bool:
-        """A jittered run fills new float tensors with NaN. It may also push a value out of an op's domain."""
+        """Whether a sample turned the differing elements into NaN, and so says nothing about their rounding.
+
+        A jittered run fills new float tensors with NaN, and may also push a value out of an op's domain.
+        """
         deviation = found.deviation
         is_float = deviation.aspect == "values" and "float" in deviation.dtype
         samples = self.noise[key_of(found)]
         return is_float and any(sample.parts[0].error.mismatches >= deviation.wrong for sample in samples)
 
     def first_wrong(self, differences: list[Difference], plan: Plan) -> list[Difference]:
-        """Those of the first event that no sample of the plan explains."""
+        """Returns the differences of the first event that no sample of the plan explains."""
         while differences := self.unexplained(differences):
             first = [found for found in differences if found.event == differences[0].event]
             step = min(self.taken[key_of(found)] for found in first)
@@ -122,7 +131,8 @@ class RoundingAnalysis:
                 self.unmeasured |= {key_of(found): found for found in first}
                 continue
             sample, seed = plan[step]
-            # The later events are measured too only while this one is likely to be rounding.
+            # The first samples also measure later events. After those, this difference is probably real, so
+            # measure only it.
             reach = [
                 f for f in (differences if step < len(QUICK) else first) if self.taken[key_of(f)] == step
             ]
@@ -164,6 +174,7 @@ class RoundingAnalysis:
         return run
 
     def take(self, sample: Sample, seed: int, wanted: list[Difference]) -> None:
+        """Runs one sample, and records what it shows about the wanted differences."""
         run = self.run_sample(sample, seed, {(found.event, found.name) for found in wanted})
         keys = {key_of(found): found for found in wanted}
         seen = [found for found in run.differences if key_of(found) in keys]
@@ -190,7 +201,11 @@ class RoundingAnalysis:
     def without_effects_of_interception(
         self, seen: list[Difference], wanted: dict[Key, Difference]
     ) -> list[Difference]:
-        """A bug in how the framework intercepts ops shows both in the compiled run and in these samples."""
+        """Drops the differences that appear when ops are merely intercepted, with nothing perturbed.
+
+        Those come from a framework bug that affects both the compiled run and the samples, so they must not
+        count as rounding noise.
+        """
 
         def repeated(differences: list[Difference]) -> set[Key]:
             asked = (found for found in differences if key_of(found) in wanted)
@@ -219,15 +234,16 @@ class RoundingAnalysis:
         self.nondeterministic |= {key_of(found): found for found in seen if key_of(found) not in slight_keys}
 
     def unseen_error(self) -> tuple[float, str]:
-        """The greatest fraction of a tensor's norm that would have passed as rounding, and that tensor."""
+        """Returns the largest error, relative to a tensor's norm, that would have passed as rounding, and the
+        tensor's name."""
         groups = collections.defaultdict(list)
         for found, allowed in self.rounded.values():
             if found.kind != "input" and norm_of(found.deviation):
                 groups[found.event, found.kind].append((found, allowed))
         errors = [(0.0, "")]
         for group in groups.values():
-            # Some gradients are zero but for rounding, as that of a bias before a normalization is. Such a
-            # tensor is measured against the typical element of the others.
+            # Some gradients are zero apart from rounding, such as that of a bias before a normalization. The
+            # error of such a tensor is measured against the typical element of the other tensors.
             typical = statistics.median(norm_of(f.deviation) / math.sqrt(f.deviation.size) for f, _ in group)
             for found, allowed in group:
                 norm = norm_of(found.deviation)

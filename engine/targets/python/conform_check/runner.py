@@ -55,7 +55,10 @@ class WarmUp(NamedTuple):
 
 
 def warm_up(framework: frameworks.Framework, order: WarmUp) -> None:
-    """Where something fails, the runs will be slower, or tell what is wrong."""
+    """Imports libraries and compiles once.
+
+    Errors are ignored: the runs will either be slower or report the error.
+    """
     for name in order.libraries:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
@@ -65,7 +68,10 @@ def warm_up(framework: frameworks.Framework, order: WarmUp) -> None:
 
 
 def survives_fork(name: str) -> bool:
-    """Merely importing Paddle opens an accelerator's context, which a fork can't use."""
+    """Whether the server may import the framework.
+
+    An accelerator build of Paddle opens a context at import, which a fork can't use.
+    """
     spec = importlib.util.find_spec(name)
     packages = Path(spec.origin or "").parent.parent if spec else Path()
     return name != "paddle" or not glob.glob(f"{glob.escape(str(packages))}/paddlepaddle_*.dist-info")
@@ -106,7 +112,7 @@ def execute(connection: Any, sandbox: Sandbox, job: Job, request: Request, name:
 def load(name: str, path: list[str]) -> frameworks.Framework:
     own_path = list(sys.path)
     sys.path[1:] = path[1:]
-    gc.disable()  # Importing makes millions of objects, and hardly any garbage.
+    gc.disable()  # Importing creates millions of objects and hardly any garbage.
     framework = frameworks.load(name)
     sys.path[:] = [*own_path, *(folder for folder in sys.path if folder not in [*path, *own_path])]
     return framework
@@ -115,7 +121,10 @@ def load(name: str, path: list[str]) -> frameworks.Framework:
 def serve(
     connection: Any, sandbox: Sandbox, job: Job, name: str | None, environ: dict[str, str], path: list[str]
 ) -> None:
-    """The server's own work is isolated too, since libraries and compilers write files."""
+    """The server's main loop, which forks a child for each run.
+
+    The server is sandboxed too, since libraries and compilers write files.
+    """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     close_all_but(connection.fileno(), *sandbox.descriptors)
     os.environ.update(environ)
@@ -180,7 +189,7 @@ def read_run(folder: Path) -> Run:
 
 
 class Runner:
-    """A line on `control` interrupts the run in progress."""
+    """Starts the server and the runs. Any message on `control` interrupts the run in progress."""
 
     def __init__(self, scratch: Path, control: socket.socket) -> None:
         self.scratch = scratch
@@ -204,7 +213,8 @@ class Runner:
             raise Unusable(f"{NOT_ISOLATED}: {error}; set TMPDIR to a folder with free space") from error
 
     def start(self, name: str | None, environ: dict[str, str], path: list[str]) -> None:
-        """With the environment and the path that the script has when it imports the framework."""
+        """Starts a new server, with the environment and sys.path that the script has when it imports the
+        framework."""
         end_descendants()
         if self.listener:
             os.close(self.listener.fileno())
@@ -217,7 +227,7 @@ class Runner:
         self.await_server(job, f"{sys.executable} cannot load {name}: the process died")
 
     def warm_up(self, backend: str | None, libraries: list[str]) -> None:
-        """Does in the server what each of a reduction's many runs would begin with."""
+        """Has the server do once the imports and setup that each of a reduction's many runs would repeat."""
         self.finish_warm_up()
         self.warming_up = self.new_job()
         self.connection.send((self.warming_up, WarmUp(backend, libraries)))
@@ -230,7 +240,7 @@ class Runner:
     def await_server(self, job: Job, message_on_death: str) -> None:
         try:
             while not self.wait(job, None):
-                job.must_restart = False  # The server can't start anew, so that write fails.
+                job.must_restart = False  # The server can't be restarted, so that write just fails.
             problem = self.connection.recv()
         except EOFError:
             problem = message_on_death
@@ -239,7 +249,10 @@ class Runner:
         self.sandbox.keep_servers_files(job)
 
     def wait(self, job: Job, seconds: float | None) -> bool:
-        """Answers the job's system calls until the server has a message, and says whether it has."""
+        """Answers the job's system calls until the server has a message.
+
+        Returns False on a timeout or a restart.
+        """
         deadline = None if seconds is None else time.monotonic() + seconds
         while not job.must_restart:
             left = None if deadline is None else deadline - time.monotonic()
@@ -255,7 +268,8 @@ class Runner:
         return False
 
     def receive(self, job: Job) -> Any:
-        """For a message that is about to come. The server may yet be waiting for an answer itself."""
+        """Receives a message that is due, and meanwhile answers system calls, since the server may be blocked
+        on one."""
         while self.listener and self.connection not in multiprocessing.connection.wait(self.sources()):
             self.listener.answer(functools.partial(self.sandbox.answer, job))
         return self.connection.recv()
@@ -299,11 +313,12 @@ class Runner:
 
     def keep_caches(self, job: Job, request: Request, run: Run, left_running: set[str]) -> None:
         kinds: set[CacheKind] = {"bytecode"}
-        # Python writes to Inductor's cache atomically, but a C++ compiler that was killed leaves half a file.
+        # Python writes to Inductor's cache atomically, but a killed C++ compiler leaves a partial file.
         if left_running <= {os.path.realpath(sys.executable)}:
             kinds.add("compiled")
         if not request.reduced and "caches" in run.facts:
-            # Elsewhere in ~/.cache a script may keep its state, which must not reach the next run.
+            # A script may keep its own state elsewhere in ~/.cache, which must not reach the next run. So the
+            # rest of that folder is kept only if the run may have downloaded it.
             kinds |= {"models", "other"} if job.used_network else {"models"}
             if request.log is None:
                 named = run.facts["caches"].items()

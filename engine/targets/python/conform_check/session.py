@@ -1,7 +1,7 @@
-"""The conversation with conform-diff; cli/check_script.cpp is the other side.
+"""Drives one check, and talks to conform-diff. The other side of the protocol is cli/check_script.cpp.
 
 Each message is a line of JSON. After the verdict conform-diff answers "go" if it wants a diagnosis. It
-answers each question about rounding, and may say "stop" at any time.
+answers each question about rounding, and may send "stop" at any time.
 """
 
 from __future__ import annotations
@@ -21,7 +21,9 @@ from conform_check.records import Request, Run
 from conform_check.runner import Interrupted, Runner, Unusable
 from conform_check.summary import describe_verdict
 
-# The frameworks read these as their modules are loaded, and some of those only at the first compile.
+# Prefixes of the environment variables that the frameworks read when their modules load. If the script sets
+# one after importing the framework, the server is restarted with it, since it loads some modules earlier than
+# the script would.
 SETTING_PREFIXES = ("TORCH", "PYTORCH", "FLAGS_", "SOT_", "MIN_GRAPH_SIZE", "ENABLE_FALL_BACK")
 
 
@@ -64,7 +66,11 @@ class Session:
         Diagnosis(self.judge, judgement, target, options, self.report).run(settings["seconds"])
 
     def run_eagerly(self, request: Request) -> Run:
-        """A first run ends at the import of a framework, which a server then imports for all the others."""
+        """Records the eager run.
+
+        A trial run comes first, and stops when the script imports a framework. A server then imports that
+        framework once for all later runs.
+        """
         self.runner.start(None, {}, [])
         first = self.runner.run(request)
         if "framework" not in first.facts:
@@ -76,7 +82,7 @@ class Session:
                 )
             return first
         self.framework, environ = first.facts["framework"], first.facts["environ"]
-        if self.framework == "paddle":  # Or else SOT would leave a small function to eager mode.
+        if self.framework == "paddle":  # By default SOT leaves small functions uncompiled.
             environ.setdefault("MIN_GRAPH_SIZE", "0")
         self.runner.start(self.framework, environ, first.facts["path"])
         eager = self.runner.run(request)
@@ -87,7 +93,7 @@ class Session:
         return eager
 
     def options_of(self, judgement: Judgement) -> dict[str, Any]:
-        """Of the last call up to the difference."""
+        """Returns the compiler options of the last call up to the first difference."""
         last = judgement.differences[0].event if judgement.differences else 0
         calls = [event for event in judgement.eager.events[: last + 1] if event.kind == "call"]
         return calls[-1].options if calls else {}

@@ -1,4 +1,4 @@
-"""The Python that the checker writes, for each framework."""
+"""The snippets of Python that the checker writes into reduced scripts and repros, for each framework."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 class Snippets(NamedTuple):
     seed: str
-    floats: str  # These three make a tensor.
-    large_floats: str  # They are positive.
+    floats: str  # This and the next two create a random tensor.
+    large_floats: str  # Its elements are positive.
     integers: str
     needing_gradient: str
     eagerly: str  # Lines that run `{0}` with the compiler off.

@@ -20,7 +20,7 @@ from conform_check.frameworks import Framework
 from conform_check.user_code import is_pythons_class, is_users_class, is_users_file
 
 DEEPEST = 100
-DEEPEST_IN_LIBRARY = 12  # A library's objects lead to all of its own state.
+DEEPEST_IN_LIBRARY = 12  # Lower, since a library's objects can reach all of its internal state.
 MOST_PLAIN_ITEMS = 1000  # A longer container of numbers or text is compared as one value.
 PLAIN = (type(None), bool, int, float, complex, str, bytes)
 RECORDS = (types.SimpleNamespace, argparse.Namespace)
@@ -32,7 +32,9 @@ Role = Literal["result", "state", "gradient", "global"]
 class Leaf(NamedTuple):
     value: Any  # A tensor, an array, or one of PLAIN.
     role: Role
-    required: bool = True  # Or else a library keeps it, and may well not when it is compiled.
+    # Whether it is a difference if only one run has it. False for a library's internal state, which compiling
+    # may change.
+    required: bool = True
     owner: Any = None  # The tensor whose gradient it is.
 
 
@@ -43,7 +45,10 @@ def names_in(code: types.CodeType) -> tuple[str, ...]:
 
 
 def as_one_value(items: Collection[Any]) -> Any:
-    """Of many plain items: an array of the numbers, or else a checksum. None for any other container."""
+    """Condenses a long container of plain items: numbers into an array, anything else into a checksum.
+
+    Returns None for a short container, or one that holds other objects.
+    """
     kinds = set(map(type, items)) if len(items) > MOST_PLAIN_ITEMS else set()
     if not kinds or not kinds <= set(PLAIN):
         return None
@@ -54,14 +59,17 @@ def as_one_value(items: Collection[Any]) -> Any:
 
 
 class Walk:
-    """With `follows_code`, it takes in what the user's functions capture, and the globals that they name."""
+    """Collects the leaves that are reachable from some variables.
+
+    With `follows_code`, it also visits what the user's functions capture, and the globals that they use.
+    """
 
     def __init__(self, framework: Framework, role: Role, follows_code: bool) -> None:
         self.framework = framework
         self.role = role
         self.follows_code = follows_code
         self.leaves: dict[str, Leaf] = {}
-        self.seen: dict[object, object] = {}  # Holds each object, whose id could be used again.
+        self.seen: dict[object, object] = {}  # Keeps each object alive, so that its id is not reused.
         self.open: set[int] = set()
         self.variables: collections.Counter[str] = collections.Counter()
 
@@ -113,7 +121,7 @@ class Walk:
         elif isinstance(value, dict):
             self.visit(f"len({name})", len(value), required, depth)
             for place, (key, item) in enumerate(list(value.items())):
-                # A hook's number depends on the hooks that the compiler has made.
+                # Name hooks by position: their keys depend on how many hooks the compiler has registered.
                 by_key = type(key) in PLAIN and not name.endswith("_hooks")
                 self.visit(
                     f"{name}[{key!r}]" if by_key else f"list({name}.values())[{place}]", item, required, depth
@@ -199,7 +207,7 @@ class Walk:
 
 
 class VariableWalk(Walk):
-    """Names all that it finds by an expression that works where the variables are."""
+    """A walk for repros, which names each leaf by an expression that is valid in the variables' scope."""
 
     def __init__(self, framework: Framework) -> None:
         super().__init__(framework, "result", False)

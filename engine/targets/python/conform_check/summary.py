@@ -1,4 +1,4 @@
-"""A judgement as the data that conform-diff renders."""
+"""Converts a judgement into the JSON that conform-diff displays."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Any
 
-from conform_check.judge import Judgement
+from conform_check.judge import CONTINUES, Judgement
 from conform_check.privacy import HIDDEN, Privacy
 from conform_check.records import Difference
 from conform_check.workarounds import shown
@@ -17,15 +17,15 @@ MOST_SHOWN = 3
 def title_of(judgement: Judgement) -> str:
     found, events = judgement.differences[0], judgement.eager.events
     if found.event >= len(events) or (
-        found.side == "static" and found.deviation.eager == "goes on" and found.error
+        found.side == "static" and found.deviation.eager == CONTINUES and found.error
     ):
         where = f"after {found.event} compiled calls and backward passes, the script"
     else:
         event = events[found.event]
         number = sum(other.name == event.name for other in events[: found.event + 1])
         where = f"call {number} of {event.name}" if event.kind == "call" else f"backward pass {number}"
-    aspect = {"values": "wrong values", "shape": "another shape", "dtype": "another dtype"}.get(
-        found.deviation.aspect, "something else"
+    aspect = {"values": "wrong values", "shape": "the wrong shape", "dtype": "the wrong dtype"}.get(
+        found.deviation.aspect, "a different value"
     )
     only = "only when compiled" if found.side == "static" else "only in eager mode"
     outcomes = {
@@ -50,7 +50,7 @@ def rows_of(found: Difference) -> list[dict[str, Any]]:
 
 def describe_differences(judgement: Judgement) -> dict[str, Any]:
     differences = judgement.differences
-    # One of each kind, before a second of any.
+    # Show one difference of each kind before a second of any kind.
     firsts = [
         found
         for place, found in enumerate(differences)
@@ -75,7 +75,7 @@ def describe_differences(judgement: Judgement) -> dict[str, Any]:
 
 
 def redacted(found: Difference, privacy: Privacy) -> Difference:
-    """Without its elements, and without the private values in its names and errors."""
+    """Returns the difference without tensor elements, and without private values in names and errors."""
     deviation = found.deviation
     sides = [deviation.eager, deviation.compiled]
     if found.kind == "legality":
@@ -98,7 +98,10 @@ def redacted(found: Difference, privacy: Privacy) -> Difference:
 
 
 def describe_for_sharing(judgement: Judgement, privacy: Privacy, is_made_up: bool = False) -> dict[str, Any]:
-    """If the script makes all its data up, only paths have to go."""
+    """Describes the differences for a public report.
+
+    If the script uses no outside data, only paths are removed.
+    """
     if not is_made_up:
         differences = [redacted(found, privacy) for found in judgement.differences]
         judgement = dataclasses.replace(judgement, differences=differences)

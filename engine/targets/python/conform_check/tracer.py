@@ -1,4 +1,5 @@
-"""An eager run that tells which statements run within the compiled calls, and what each expression gives."""
+"""Traces an eager run, to learn which statements run inside compiled calls and what each expression evaluates
+to."""
 
 from __future__ import annotations
 
@@ -23,17 +24,17 @@ MOST_EVALUATIONS = 50
 
 @dataclasses.dataclass
 class Trace:
-    """Nodes go by their place in `ast.walk` of the tree."""
+    """The result of a traced run. A node is identified by its index in `ast.walk` of the tree."""
 
     executed: set[int] = dataclasses.field(default_factory=set)
-    inside: set[int] = dataclasses.field(default_factory=set)  # Of those, the ones within an event.
-    since_call: set[int] = dataclasses.field(default_factory=set)  # And those after the last call.
+    inside: set[int] = dataclasses.field(default_factory=set)  # The nodes that ran inside an event.
+    # The statements that ran after the last call.
+    since_call: set[int] = dataclasses.field(default_factory=set)
     tensors: set[int] = dataclasses.field(default_factory=set)
     forms: dict[int, TensorForm] = dataclasses.field(default_factory=dict)
     literals: dict[int, Any] = dataclasses.field(default_factory=dict)  # They may be private.
-    varying: set[int] = dataclasses.field(
-        default_factory=set
-    )  # Of those, the ones that had other values too.
+    # The literals whose value changed during the run.
+    varying: set[int] = dataclasses.field(default_factory=set)
     case: dict[str, Any] | None = None
 
 
@@ -62,7 +63,7 @@ class Tracer(Watcher):
         self.writer: CaseWriter | None = None
         is_tracing = framework.is_tracing
 
-        # Even eager mode traces the branches of `cond`.
+        # Even eager mode traces the branches of torch.cond. Nothing may be recorded during that.
         def step(number: int, ended: bool = False) -> None:
             if not is_tracing():
                 self.step(number, ended)
@@ -78,6 +79,8 @@ class Tracer(Watcher):
         return text_of(self.copy(self.tree)[0])
 
     def copy(self, node: Any) -> list[Any]:
+        """Returns a copy of the node in which each statement calls `__step__`, and each expression
+        `__value__`."""
         if not isinstance(node, ast.AST) or isinstance(node, ast.JoinedStr) or is_future(node):
             return [node]
         fields = dict(ast.iter_fields(node))

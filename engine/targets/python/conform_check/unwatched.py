@@ -1,6 +1,6 @@
-"""Notices compiled code that runs where `check` doesn't compare it, and lists that in a file of the run.
+"""Detects compiled code that `check` does not compare, and lists it in a file in the run's folder.
 
-The script's child processes load this file too, through child_site/. So it imports only the standard library.
+The script's child processes load this file too, through child_site/, so it imports only the standard library.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ FILE_VARIABLE = "CONFORM_CHECK_SKIPPED"
 # For each module, the functions that make or run compiled code, and what to call that code.
 Entries = dict[str, dict[str, str]]
 
-# `check` compares the calls of one of these, in the script's own process.
+# `check` compares the calls of one of these compilers, and only in the script's own process.
 COMPILERS: dict[str, Entries] = {
     "torch": {"torch._dynamo.output_graph": {"OutputGraph.call_user_compiler": "torch.compile"}},
     "paddle": {
@@ -49,7 +49,8 @@ OTHER_COMPILERS: Entries = {
     "openvino": {"Core.compile_model": "OpenVINO", "compile_model": "OpenVINO"},
     "executorch.runtime": {"Method.execute": "ExecuTorch"},
 }
-# A framework also calls these by itself, in order to save a model that never runs. Only other callers count.
+# A framework also calls these internally to save a model, which runs nothing. Only calls from outside it
+# count.
 USED_FOR_SAVING: Entries = {
     "torch.export.exported_program": {"ExportedProgram.module": "torch.export"},
     "paddle.base.executor": {"Executor.run": "Paddle's static graph mode"},
@@ -58,13 +59,16 @@ USED_FOR_SAVING: Entries = {
 
 @functools.cache
 def report(what: str) -> None:
-    """`what` says what was not compared."""
+    """Records, once, that `what` was not compared."""
     with open(os.environ[FILE_VARIABLE], "a", encoding="utf-8") as file:
         file.write(what + "\n")
 
 
 class CompilerDetector:
-    """Wraps those functions. It is also an import finder, for the modules that are not loaded yet."""
+    """Wraps the functions in the tables above.
+
+    It is also an import finder, so that it can wrap modules loaded later.
+    """
 
     def __init__(
         self, watched: str, notice: Callable[[str], None], exclude_from_compiling: Callable[[Any], None]
@@ -98,7 +102,8 @@ class CompilerDetector:
         for place, compiler in self.entries[module.__name__].items():
             holder, _, name = place.rpartition(".")
             owner = getattr(module, holder, None) if holder else module
-            if owner is not None and callable(function := getattr(owner, name, None)):  # Releases differ.
+            # Not every release has every function.
+            if owner is not None and callable(function := getattr(owner, name, None)):
                 exempt = module.__name__.partition(".")[0] if module.__name__ in USED_FOR_SAVING else None
                 setattr(owner, name, self.wrapped(function, compiler, exempt))
 

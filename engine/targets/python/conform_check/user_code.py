@@ -1,4 +1,4 @@
-"""Tells the user's own code from Python's, a library's and ours."""
+"""Distinguishes the user's own code from the standard library, installed packages and the checker."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def is_importing_library() -> bool:
 
 
 def describe(error: BaseException, message: Callable[[BaseException], str] = str) -> Error:
-    """`message` gives an error's text without what the framework wraps it in."""
+    """Describes an exception. `message` returns an error's text without the framework's boilerplate."""
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)

@@ -1,4 +1,5 @@
-"""Stands around each call of a compiled function and each backward pass, and sees what it does."""
+"""Intercepts each call of a compiled function and each backward pass, and collects the values before and
+after it."""
 
 from __future__ import annotations
 
@@ -25,7 +26,7 @@ Leaves = dict[str, Leaf]
 Function = Callable[..., Any]
 
 FLOAT16_DTYPES = ("float16", "bfloat16")
-STEPS_TO_TRACK = 8  # A tensor that no call has seen for so many training steps is forgotten.
+STEPS_TO_TRACK = 8  # Stop tracking a tensor that no call has used for this many training steps.
 
 
 class RandomState(NamedTuple):
@@ -42,10 +43,10 @@ class Reporter(Protocol):
 
 @dataclasses.dataclass
 class CompiledCallable:
-    """What a script has compiled."""
+    """A function or module that the script has compiled."""
 
     name: str
-    owner: Any  # Of its state: the module, or the function.
+    owner: Any  # What holds its state: the module, or the function itself.
     function: Function
     options: dict[str, Any]
 
@@ -68,12 +69,14 @@ class GradientHolder:
 
 
 class Watcher:
+    """The base class of Recorder, Comparer and Tracer, which override `begin` and `finish`."""
+
     def __init__(self, framework: Framework, request: Request, reporter: Reporter) -> None:
         self.framework = framework
         self.request = request
         self.reporter = reporter
-        self.index = -1  # Of the latest event.
-        self.busy = threading.Lock()  # What an event does within itself is a part of it.
+        self.index = -1  # The index of the latest event.
+        self.busy = threading.Lock()  # Held during an event. Nested calls are part of that event.
         self.process = os.getpid()
         self.thread = 0  # The one that holds `busy`.
         self.last_kind: EventKind | None = None
@@ -83,10 +86,10 @@ class Watcher:
         self.previous_results: Leaves = {}
 
     def begin(self, event: Event, leaves: Leaves) -> None:
-        """Before the event."""
+        """Called before each event, with the values that it can see."""
 
     def finish(self, event: Event, leaves: Leaves) -> None:
-        """After it."""
+        """Called after each event, with those values and its results."""
 
     def around(self) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
@@ -95,12 +98,16 @@ class Watcher:
         self.compiles_at_import |= is_importing_library()
 
     def notice_compiler(self, compiler: str) -> None:
-        """Of a compiler whose code runs on both sides. Within an event, it may be the backend under test."""
+        """Reports a compiler that `check` does not compare, unless it runs inside an event, where it may be
+        the backend."""
         if self.thread != threading.get_ident():
             unwatched.report(f"the code from {compiler}")
 
     def enter(self, what: str) -> bool:
-        """Takes `busy` if this can be an event of its own."""
+        """Starts a new event by acquiring `busy`.
+
+        Returns False inside another event or in a child process.
+        """
         if os.getpid() != self.process:
             unwatched.report(f"{what} in a child process")
         elif self.busy.acquire(blocking=False):
@@ -144,7 +151,7 @@ class Watcher:
                 self.report_unnamed_parameters(tensors)
             for leaf in tensors.values():
                 self.framework.mark_compiled(leaf.value)
-            # A compiler that reuses a buffer would spoil these in the next call.
+            # Compare these results again at the next event, in case the compiler reuses their buffers.
             self.previous_results = {
                 f"the previous call's {name}": Leaf(leaf.value.detach(), "state", False)
                 for name, leaf in tensors.items()
@@ -157,7 +164,10 @@ class Watcher:
     def backward(
         self, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any], compiled_roots: Any = ()
     ) -> Any:
-        """`compiled_roots` are the tensors that it starts from, if the whole pass is compiled."""
+        """Runs a backward pass as an event.
+
+        Under compiled autograd, `compiled_roots` are the tensors that it starts from.
+        """
         if not (self.holders or compiled_roots) or not self.enter("backward passes"):
             return run(*args, **kwargs)
         self.find_holders({f"output {i}": Leaf(root, "result") for i, root in enumerate(compiled_roots)})
@@ -201,7 +211,8 @@ class Watcher:
         return self.framework.before_gradient_hooks(holder.tensor, note)
 
     def probe(self, variables: dict[str, Any]) -> None:
-        """Makes an event of all that a script's variables hold."""
+        """Records an event that holds all of the script's variables, so that a repro can choose one to
+        compare."""
         walk = VariableWalk(self.framework)
         for name, value in variables.items():
             if not name.startswith("__"):
@@ -217,7 +228,11 @@ class Watcher:
         collect: Callable[[list[Any]], Leaves],
         work: Function,
     ) -> Any:
-        """`collect` is given nothing before the work, and its result after it. This releases `busy`."""
+        """Runs `work` as an event, and releases `busy`.
+
+        `collect` returns the values to compare. It is called with [] before the work, and with [result] after
+        it.
+        """
         self.index += 1
         self.last_kind = kind
         event = Event(kind, name, current_site(), options)
@@ -241,7 +256,10 @@ class Watcher:
             self.busy.release()
 
     def guarded(self, work: Callable[[], None]) -> None:
-        """An error of ours must not pass for the script's, or be caught by it."""
+        """Runs the checker's own code.
+
+        An exception in it ends the run, so that the script can't catch it or be blamed for it.
+        """
         try:
             work()
         except Exception as error:
@@ -287,11 +305,12 @@ class Watcher:
                 self.holders.setdefault(id(tensor), GradientHolder(label, tensor)).steps = 0
 
     def report_unnamed_parameters(self, tensors: Leaves) -> None:
-        """A call may reach its model in a way that the walk doesn't follow, as through a weak reference."""
+        """Reports parameters whose gradients are not compared, because the walk did not find them, as behind
+        a weak reference."""
         named = {id(leaf.value) for leaf in tensors.values()} | self.holders.keys()
         for name, leaf in tensors.items():
             if any(id(parameter) not in named for parameter in self.framework.parameters_behind(leaf.value)):
-                unwatched.report(f"the gradient of a parameter behind {name}, which no variable leads to")
+                unwatched.report(f"the gradient of a parameter behind {name}, which no variable refers to")
 
     def random_state(self) -> RandomState:
         return RandomState(

@@ -1,4 +1,4 @@
-"""Finds a change with which the user's own script agrees."""
+"""Finds a change that makes the user's script agree with eager mode."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
 class Workaround(NamedTuple):
     advice: str
-    changes: dict[str, Any]  # To the request for the user's script.
-    reduced: dict[str, Any] | None = None  # To that for the reduced one, if they are others.
+    changes: dict[str, Any]  # The changes to the request for the user's script.
+    reduced: dict[str, Any] | None = None  # The changes for the reduced script, if they differ.
 
 
 def shown(path: str) -> str:
@@ -31,7 +31,7 @@ def shown(path: str) -> str:
 
 
 def rewritten(origin: Origin, before: str, after: str) -> tuple[str, str]:
-    """The file's text with something around a node, and the node's last line in it."""
+    """Inserts text before and after a node. Returns the file's new text, and the node's last line in it."""
     lines = source_of(origin.file).encode().split(b"\n")
     for line, column, text in (
         (origin.end_line, origin.end_column, after),
@@ -42,7 +42,7 @@ def rewritten(origin: Origin, before: str, after: str) -> tuple[str, str]:
 
 
 def by_setting(switch: dict[str, Any], snippets: Snippets) -> Workaround:
-    # A graph that was cached before a pass was taken out would be used again.
+    # Removing a pass does not change the cache key, so a graph that was cached earlier would be reused.
     lines = "; ".join(filter(None, [switch["statements"], switch["stub"] and snippets.no_caches]))
     return Workaround(f"switch off {switch['name']}, by running this first: {lines}", {"prelude": lines})
 
@@ -60,7 +60,7 @@ def without_fullgraph(workaround: Workaround) -> Workaround:
 def by_edit(
     reducer: Reducer, needed: list[Any], facts: Facts, snippets: Snippets
 ) -> tuple[list[Workaround], list[Workaround]]:
-    """With a clone, and with a graph break."""
+    """Returns the workarounds that add a clone(), and those that add a graph break."""
     clones: list[Workaround] = []
     breaks: list[Workaround] = []
     inner = {node for line in needed if line in facts.inside for node in ast.walk(line)}
@@ -104,7 +104,10 @@ def by_options(options: dict[str, Any], earlier_stages: list[str], raises: bool)
 
 
 def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
-    """The reduced script is the cheaper test. Each is held against its eager run without the change."""
+    """Tries the workaround on the reduced script, which is cheaper, and then on the user's.
+
+    Each is compared with its own eager run, made without the workaround.
+    """
     trials = [(whole, workaround.changes)]
     if reducer.best is not whole:
         trials.insert(0, (reducer.best, workaround.reduced or workaround.changes))
@@ -115,7 +118,7 @@ def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
         )
         # A script that fails in eager mode has to fail compiled as well.
         agrees = trial.verdict == "agree" and (judged.eager.failed or not trial.shortfall)
-        # Of the reduced script, the change may leave nothing to compile.
+        # For the reduced script it is enough not to diverge, since the change may leave nothing to compile.
         if trial.verdict == "diverge" or (judged is whole and not agrees):
             return False
     return True

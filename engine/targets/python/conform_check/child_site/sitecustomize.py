@@ -1,4 +1,7 @@
-"""Each Python that the script starts finds this file through PYTHONPATH, and runs it first."""
+"""Detects compilers in child processes.
+
+Every Python that the script starts loads this file through PYTHONPATH.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,7 @@ def load(name: str, folders: list[str]) -> ModuleType | None:
 def main() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [folder for folder in sys.path if folder != here]
-    load("sitecustomize", sys.path)  # The one that this file hides.
+    load("sitecustomize", sys.path)  # Run the sitecustomize that this file shadows.
     if unwatched := load("unwatched", [os.path.dirname(here)]):
         unwatched.watch_child_process()
 

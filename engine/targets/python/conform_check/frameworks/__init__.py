@@ -1,4 +1,4 @@
-"""What the checker needs of a framework."""
+"""The interface that `check` needs from a framework."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ MODULES = {"torch": "torch_compile", "paddle": "paddle_static"}
 
 
 class Memory(NamedTuple):
-    """The block that a tensor lies in."""
+    """The storage that a tensor is a view of."""
 
     address: int
-    whole: Any  # A flat tensor of all of it.
+    whole: Any  # A 1-D tensor that covers the whole storage.
     offset: int
 
 
@@ -32,18 +32,18 @@ class Framework(ABC):
     tensor: type
     module: type
     gradient_flag: str  # The attribute that says whether a tensor needs a gradient.
-    dropouts = 0  # How often `switch_dropout_off` has made a difference.
+    dropouts = 0  # The number of dropout calls that `switch_dropout_off` has skipped.
 
     @abstractmethod
     def version(self) -> str: ...
 
     @abstractmethod
     def environment(self) -> str:
-        """What the framework's bug template asks for."""
+        """Returns the description of the environment that the framework's issue template asks for."""
 
     @abstractmethod
     def watch(self, watcher: Watcher, request: Request) -> None:
-        """From now on, the calls of compiled functions and the backward passes go through the watcher."""
+        """Routes all later calls of compiled functions, and all backward passes, through the watcher."""
 
     @abstractmethod
     def graphs(self) -> int:
@@ -61,18 +61,20 @@ class Framework(ABC):
 
     @abstractmethod
     def contents(self, tensor: Any) -> dict[str, Any]:
-        """What to compare of a tensor, by a suffix for its name. The main part has the empty suffix.
+        """Returns the parts of a tensor to compare, keyed by a suffix for its name. The main part has the key
+        "".
 
-        That is the tensor itself, the plain tensors within a wrapper, or a description if it has no elements.
+        An ordinary tensor is its own only part. A wrapper, such as a DTensor, gives the plain tensors inside
+        it, and a tensor without elements gives a description.
         """
 
     @abstractmethod
     def read(self, tensor: Any) -> NDArray[Any]:
-        """The elements, in a NumPy dtype that holds them exactly. It raises if the tensor has none."""
+        """Returns the elements in a NumPy dtype that holds them exactly. Raises if the tensor has no data."""
 
     @abstractmethod
     def write(self, tensor: Any, values: NDArray[Any]) -> None:
-        """Where it can, and without autograd's knowledge."""
+        """Overwrites the elements without autograd noticing. Does nothing if the tensor can't be written."""
 
     @abstractmethod
     def placement(self, tensor: Any) -> Placement: ...
@@ -82,19 +84,19 @@ class Framework(ABC):
 
     @abstractmethod
     def gradient_holders(self, tensor: Any) -> list[Any]:
-        """The tensors whose `grad` will show what flows back into one that is no leaf."""
+        """For a non-leaf tensor, returns the tensors whose `grad` will show the gradient that reaches it."""
 
     @abstractmethod
     def parts(self, module: Any) -> Iterable[tuple[str, Any]]:
-        """Its own parameters, buffers and submodules."""
+        """Returns the module's direct parameters, buffers and submodules, with their names."""
 
     @abstractmethod
     def attributes(self, module: Any) -> dict[str, Any]:
-        """Its hooks, and the attributes that not every module has."""
+        """Returns the module's hooks, and those of its attributes that the base class does not define."""
 
     @abstractmethod
     def unwrapped(self, value: Any) -> Any:
-        """What a compiled module or function was made from; anything else as it is."""
+        """Returns the original of a compiled module or function, and any other value unchanged."""
 
     @abstractmethod
     def seed(self, seed: int) -> None: ...
@@ -109,15 +111,16 @@ class Framework(ABC):
     def switch_dropout_off(self) -> None: ...
 
     def mark_compiled(self, tensor: Any) -> None:
-        """Says that what lies behind the tensor differs between the two sides."""
+        """Stops `gradient_holders` at this tensor, since its autograd graph differs between eager and
+        compiled."""
         return
 
     def parameters_behind(self, tensor: Any) -> list[Any]:
-        """Those that get a gradient from it, as far as the framework shows that."""
+        """Returns the parameters that get a gradient through the tensor, if the framework exposes them."""
         return []
 
     def write_stamp(self, tensor: Any) -> object:
-        """Of a parameter, something that changes with each write. Otherwise None."""
+        """For a parameter, returns a value that changes whenever it is written. Otherwise returns None."""
         return None
 
     def memory(self, tensor: Any) -> Memory | None:
@@ -132,7 +135,7 @@ class Framework(ABC):
     def before_gradient_hooks(
         self, tensor: Any, note: Callable[[Any], None]
     ) -> contextlib.AbstractContextManager[Any]:
-        """Within it, `note` gets a copy of the tensor's gradient before a hook can use it up."""
+        """In this context, `note` gets a copy of the tensor's gradient before a hook can change it."""
         return contextlib.nullcontext()
 
     @abstractmethod
@@ -140,26 +143,26 @@ class Framework(ABC):
         """Makes a 16-bit tensor a float32 one, in place."""
 
     def fill_new_tensors(self) -> None:
-        """From now on, `empty` gives known values on every device."""
+        """Makes `empty` and similar ops fill new tensors with known values, on every device."""
         return
 
     def perturbed(self, sample: Sample | None, seed: int) -> contextlib.AbstractContextManager[Any]:
-        """Within it, ops round in another way."""
+        """In this context, ops round differently, in the way that `sample` describes."""
         return contextlib.nullcontext()
 
     def exclude_from_compiling(self, function: Callable[..., Any]) -> None:
-        """Keeps the compiler from compiling a function of ours."""
+        """Keeps the compiler from tracing into one of the checker's own functions."""
         return
 
     def flag(self, name: str, value: object) -> Setting:
-        """As `Adapter.flag`, for a target file's switches."""
+        """Like `Adapter.flag`. The switches of a target file use it to set the framework's flags."""
         return Attribute(f"{__name__}:{name}", value)
 
     def has_accelerator(self) -> bool:
         return False
 
     def warm_up(self, backend: str) -> None:
-        """Does once, before the forks, what every first compile does."""
+        """Does the setup work of a first compile once in the server, so that its forks don't repeat it."""
         return
 
 

@@ -1,4 +1,4 @@
-"""paddle.jit.to_static, with either front end."""
+"""The Framework for paddle.jit.to_static, with either the AST or the SOT front end."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ def run_eagerly(static: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def trace_before_saving() -> None:
-    """With the AST front end, paddle.jit.save takes the program of the last call, which ran eagerly here."""
+    """Makes paddle.jit.save work in the eager run.
+
+    With the AST front end it saves the program that the last call traced, but an eager call traces nothing.
+    """
     original = ASTStaticFunction.concrete_program_specify_input_spec
 
     def program_to_save(static: Any, *args: Any, **kwargs: Any) -> Any:
@@ -57,7 +60,8 @@ class Implementation(Framework):
     gradient_flag = "stop_gradient"
 
     def __init__(self) -> None:
-        paddle.disable_signal_handler()  # It allocates, so a corrupted heap would turn a crash into a hang.
+        # Paddle's handler allocates memory, so after heap corruption it would turn a crash into a hang.
+        paddle.disable_signal_handler()
         self.programs = 0
 
     def version(self) -> str:
@@ -150,7 +154,8 @@ class Implementation(Framework):
         return float32_of_bfloat16(values) if tensor.dtype == paddle.bfloat16 else values
 
     def write(self, tensor: Any, values: NDArray[Any]) -> None:
-        # Each of Paddle's own ways to write is counted, and then fails the backward pass.
+        # Write through the raw address. Paddle's own writes bump the version counter, which makes the
+        # backward pass fail.
         if not tensor.place.is_cpu_place() or not values.size:
             return
         if tensor.dtype == paddle.float32:  # It may have been widened.

@@ -1,4 +1,4 @@
-"""PyTorch, for the checker."""
+"""The Framework for torch.compile."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 import torch
 import torch._dynamo
 import torch._functorch.config
-import torch._inductor.compile_fx  # Or else each run would, in its first torch.compile.
+import torch._inductor.compile_fx  # Imported here so that each run doesn't pay for it.
 import torch._inductor.config
 from conform_worker.adapter import Placement
 from conform_worker.adapters import torch_rounding
@@ -33,7 +33,11 @@ DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "
 
 
 def is_writable(address: int) -> bool:
-    """A tensor may lie in a read-only mapping of a file. The kernel reports what would kill this process."""
+    """Whether the address can be written. A tensor may be backed by a read-only mapping of a file.
+
+    The byte is written back through a pipe, because a system call fails with an error where a direct write
+    would crash the process.
+    """
     byte = (ctypes.c_char * 1).from_address(address)
     reading, writing = os.pipe()
     try:
@@ -75,7 +79,7 @@ class Implementation(Framework):
             torch._inductor.config.fallback_random = True
         if request.no_caches:
             torch._inductor.config.fx_graph_cache = False
-        # That cache's key would not show that autocast is off.
+        # The key of AOTAutograd's cache does not record that we have switched autocast off.
         if request.no_caches or request.float32:
             torch._functorch.config.enable_autograd_cache = False
 
@@ -201,7 +205,7 @@ class Implementation(Framework):
         return leaves
 
     def mark_compiled(self, tensor: Any) -> None:
-        # Autograd refuses to name the node of some views that were written.
+        # Reading grad_fn raises for some views that were modified in place.
         with contextlib.suppress(RuntimeError):
             if tensor.grad_fn is not None:
                 tensor.grad_fn.metadata[__name__] = True

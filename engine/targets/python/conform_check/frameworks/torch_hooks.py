@@ -1,4 +1,4 @@
-"""Puts the watcher around torch.compile in all its spellings, and around autograd."""
+"""Routes compiled calls and backward passes through the watcher, however the script calls torch.compile."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from conform_check.watcher import CompiledCallable, Watcher
 
 Function = Callable[..., Any]
 
-# The frames between a user's call and Dynamo. PyTorch compiles for ends of its own too, as `cond` does.
+# The functions, by module, that lie between a user's call of torch.compile and Dynamo. They tell that call
+# from one that PyTorch makes internally, as torch.cond does.
 COMPILE_FRAMES = {
     "torch": ("compile", "fn"),
     "torch.compiler": ("compile",),
@@ -30,7 +31,7 @@ COMPILE_FRAMES = {
 
 
 def exclude_from_compiling(*functions: Function) -> None:
-    """Keeps Dynamo from compiling functions of ours."""
+    """Keeps Dynamo from compiling the checker's own functions."""
     for function in functions:
         eval_frame.skip_code(function.__code__)
 
@@ -47,7 +48,7 @@ def options_of(context: Any) -> dict[str, Any]:
     while hasattr(backend, "_torchdynamo_orig_backend"):
         backend = backend._torchdynamo_orig_backend
     name = getattr(backend, "compiler_name", None) or getattr(backend, "__name__", "")
-    fullgraph = getattr(context, "fullgraph", False)  # It is new in 2.9.
+    fullgraph = getattr(context, "fullgraph", False)  # The attribute is new in PyTorch 2.9.
     return {"backend": str(name), "fullgraph": fullgraph, "dynamic": context._dynamic}
 
 
@@ -66,7 +67,7 @@ def watch_calls(watcher: Watcher, is_compiled: bool) -> None:
 
     def compile_step(context: Any, function: Any) -> Any:
         compiled = original(context, function)
-        # A module or a class has come back here with its method.
+        # For a module or a class, Dynamo has already called this function again on its method.
         if not inspect.isfunction(compiled) or context.export:
             return compiled
         if not is_users_compile():

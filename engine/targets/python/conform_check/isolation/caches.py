@@ -1,4 +1,8 @@
-"""What a run adds to a cache is kept in a layer of our own, which later runs see on top of that cache."""
+"""Lets runs share caches without changing the user's copies of them.
+
+What a run adds to a cache is saved in a *layer*, a folder of our own. Later runs see that layer on top of the
+cache.
+"""
 
 from __future__ import annotations
 
@@ -21,8 +25,8 @@ from conform_check.user_code import OWN_CODE_FOLDER
 
 CacheKind = Literal["compiled", "bytecode", "models", "temporary", "other"]
 
-# For each variable, the kind of cache that it names, and the folders in it that are caches.
-# Compiled code is kept between checks, and the other kinds for one check.
+# For each environment variable that locates a cache: the kind of cache, and its subfolders that hold it.
+# Compiled code is kept from one check to the next. The other kinds last for one check.
 VARIABLES: dict[str, tuple[CacheKind, list[str]]] = {
     "TORCHINDUCTOR_CACHE_DIR": ("compiled", [""]),
     "TRITON_CACHE_DIR": ("compiled", [""]),
@@ -38,7 +42,8 @@ VARIABLES: dict[str, tuple[CacheKind, list[str]]] = {
     "HOME": ("models", [".cache/paddle", ".paddlenlp", ".paddleocr", ".paddlex"]),
 }
 
-# Inductor and Triton name their files by a hash. That tells them from the script's own in the same folder.
+# Inductor and Triton name their files by a hash, which distinguishes them from files that the script writes
+# to the same folder.
 COMPILED_FILE = re.compile(
     r"((\w\w|fxgraph|aotautograd|triton|cache|precompiled_headers)/.*)?[A-Za-z0-9]{40}"
 )
@@ -47,7 +52,7 @@ UNUSED_FOR_SECONDS = 7 * 24 * 3600
 
 
 def named_by_environment() -> dict[str, CacheKind]:
-    """The kind of each cache that this process would use, by its path."""
+    """Returns the path and kind of each cache that this process would use."""
     home = os.path.expanduser("~")
     environ = {"HOME": home, "TRITON_HOME": home, "XDG_CACHE_HOME": f"{home}/.cache"} | dict(os.environ)
     try:
@@ -68,7 +73,10 @@ def named_by_environment() -> dict[str, CacheKind]:
 
 
 def files_in(folder: str) -> Iterator[str]:
-    """Gives relative paths. An absolute link stands for a file that the run has only read."""
+    """Yields the relative path of each file.
+
+    Skips absolute links, which stand for files that the run only read.
+    """
     for entry in paths.entries(folder):
         if entry.is_dir(follow_symlinks=False):
             yield from (f"{entry.name}/{name}" for name in files_in(entry.path))
@@ -77,7 +85,7 @@ def files_in(folder: str) -> Iterator[str]:
 
 
 def publish(source: str, target: str) -> None:
-    """Another check sees either the whole file or none."""
+    """Links or copies a file atomically, so that a concurrent check never sees part of it."""
     os.makedirs(os.path.dirname(target), exist_ok=True)
     unfinished = f"{target}.{os.urandom(4).hex()}.tmp"
     try:
@@ -99,7 +107,7 @@ class Caches:
     def __init__(self, scratch: str, project: list[str]) -> None:
         self.scratch = scratch
         self.project = project
-        # The name is such that `rm -r /tmp/torchinductor_*` clears it together with Inductor's own cache.
+        # With this name, `rm -r /tmp/torchinductor_*` clears the store together with Inductor's own cache.
         self.store = f"{os.path.dirname(scratch)}/torchinductor_conform-diff_{os.geteuid()}"
         if os.path.lexists(self.store) and not self.owns_store():
             self.store = f"{scratch}/store"
@@ -109,12 +117,16 @@ class Caches:
         self.remove_unused_layers()
 
     def owns_store(self) -> bool:
-        """Runs load code from it, so nobody else may be able to write there."""
+        """Whether only this user can write to the store. That is required, since runs load code from it."""
         found = os.lstat(self.store)
         return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid() and not found.st_mode & 0o022
 
     def remove_unused_layers(self) -> None:
-        """The store has a layer for each cache folder, and some users make a new folder for each command."""
+        """Deletes layers that have not been used for a week.
+
+        The store has a layer for each cache folder, so it would grow without limit for users who name a new
+        folder each time.
+        """
         with contextlib.suppress(OSError):
             for layer in self.layers().values():
                 os.utime(layer)
@@ -124,7 +136,8 @@ class Caches:
 
     def add(self, kinds: dict[str, CacheKind]) -> None:
         for path, kind in kinds.items():
-            # If a checkpoint in the project were kept, the next run would start from it.
+            # Don't treat the project as a cache, or the next run would start from a checkpoint that this one
+            # saved.
             holds_project = any(paths.within(folder, path) for folder in self.project)
             if not paths.within(self.scratch, path) and (kind == "compiled" or not holds_project):
                 self.kinds.setdefault(path, kind)
@@ -147,7 +160,10 @@ class Caches:
         }
 
     def keep(self, kinds: set[CacheKind], written: Callable[[str], str]) -> None:
-        """`written` says where a run's changes to a folder are. Only new files are kept."""
+        """Saves the new files that a run added to caches of those kinds.
+
+        `written` maps a folder to the place where the sandbox has the run's changes to it.
+        """
         for path in [path for path, kind in self.kinds.items() if kind in kinds]:
             kind, source, layer = self.kinds[path], written(path), self.layer_of(path)
             if kind == "temporary":
@@ -166,7 +182,10 @@ class Caches:
 
 
 def use_cached_models() -> None:
-    """Without a network, Hugging Face's libraries would try again for minutes before they use their cache."""
+    """Puts Hugging Face's libraries offline.
+
+    Without a network they would retry for minutes before using their cache.
+    """
     os.environ["HF_HUB_OFFLINE"] = "1"
     for name in ("huggingface_hub.constants", "datasets.config"):
         if name in sys.modules:
@@ -174,7 +193,8 @@ def use_cached_models() -> None:
 
 
 def keep_bytecode_in(folder: str) -> None:
-    """Or else each run would compile anew the libraries that were installed without bytecode, as uv does."""
+    """Caches bytecode in the folder. uv installs libraries without bytecode, so each run would otherwise
+    recompile them."""
     loader: Any = importlib.machinery.SourceFileLoader
     read, write = loader.get_data, loader.set_data
 

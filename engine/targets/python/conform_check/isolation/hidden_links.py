@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterator
 from typing import Any
 
-# The mirror's own links start with this, which tells them from the user's.
+# The targets of the mirror's own links start with this, which distinguishes them from the user's links.
 MIRROR_LINK_PREFIX = "/."
 
 
@@ -19,7 +19,7 @@ def is_mirror_target(target: str) -> bool:
 
 
 def is_mirror_link(path: Any, dir_fd: int | None) -> bool:
-    """The path is that of a link."""
+    """Whether the link at `path` is one of the mirror's. The path must be a symbolic link."""
     return is_mirror_target(os.fsdecode(os.readlink(path, dir_fd=dir_fd)))
 
 
@@ -42,7 +42,7 @@ class FollowedEntry:
 
 
 class Listing:
-    """What `os.scandir` gives."""
+    """A replacement for the iterator that `os.scandir` returns."""
 
     def __init__(self, entries: Any, dir_fd: int | None) -> None:
         self.entries = entries

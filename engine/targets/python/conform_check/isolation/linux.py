@@ -12,15 +12,15 @@ READ_ONLY, REMOUNT, BIND, MOVE, RECURSIVE, PRIVATE = 0x1, 0x20, 0x1000, 0x2000, 
 SET_NO_NEW_PRIVILEGES = 38
 CAPABILITIES_VERSION = 0x20080522
 
-# What root needs to use files and its own processes as usual: CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL,
-# SETGID, SETUID, NET_BIND_SERVICE, IPC_LOCK and SYS_NICE. None of them gets past a sandbox.
+# The capabilities that root needs to use files and its own processes as usual: CHOWN, DAC_OVERRIDE, FOWNER,
+# FSETID, KILL, SETGID, SETUID, NET_BIND_SERVICE, IPC_LOCK and SYS_NICE. None of them bypasses a sandbox.
 HARMLESS_CAPABILITIES = sum(1 << number for number in (0, 1, 3, 4, 5, 6, 7, 10, 14, 23))
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 
 def call(function: str, *arguments: object, name: str = "") -> int:
-    """Raises OSError, whose text starts with `name`."""
+    """Calls a function of libc. If it fails, raises an OSError whose message starts with `name`."""
     words = [ctypes.c_long(word) if isinstance(word, int) else word for word in arguments]
     result: int = getattr(libc, function)(*words)
     if result < 0:
@@ -34,7 +34,7 @@ def mount(source: str, target: str, flags: int, kind: str = "", options: str = "
 
 
 def forbid_new_privileges() -> None:
-    """From now on no program gains a capability or another user's id by being started."""
+    """Keeps this process and its descendants from gaining privileges by starting a setuid program."""
     call("prctl", SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
 
 

@@ -1,4 +1,4 @@
-"""Receives the system calls that `seccomp.watch_changes` holds up, and reads what they ask for."""
+"""Receives the system calls that `seccomp.watch_changes` has suspended, and decodes their arguments."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ CALLS = {seccomp.number_of(call): name for name, call in seccomp.WATCHED.items()
 
 
 class Change(NamedTuple):
-    """What a call would do to one file."""
+    """What a system call would do to one file."""
 
     # As in seccomp.Operand, but "bind" is "create", a "write" that creates no file is "update", and a
     # connection that has no path is "network".
     effect: seccomp.Effect
     path: str  # Absolute, with its links unresolved.
-    follows: bool = False
+    follows: bool = False  # The call follows a link at the end of the path.
     is_relative: bool = False  # The call gave a relative path.
     empties: bool = False  # The file's contents will be lost.
 
@@ -95,9 +95,10 @@ class Listener:
         return self.descriptor
 
     def answer(self, decide: Callable[[Call], int | None]) -> None:
-        """Answers a call, if one is waiting.
+        """Answers a system call, if one is waiting.
 
-        `decide` gives None to let the kernel carry the call out, and otherwise its result: 0 or an errno.
+        `decide` returns None to let the kernel execute the call, or else the result to give the caller: 0 or
+        an errno.
         """
         waiting = select.poll()
         waiting.register(self.descriptor, select.POLLIN)

@@ -18,7 +18,7 @@ from conform_check.isolation.hidden_links import MIRROR_LINK_PREFIX, is_mirror_t
 class Mirror:
     def __init__(self, scratch: str, temporary: str) -> None:
         self.scratch = scratch
-        # Libraries in the server remember paths, so every job has its mirror in the same place.
+        # Libraries imported in the server remember paths, so the mirror is in the same place for every job.
         self.root = f"{scratch}/files"
         # The path of a Unix socket may have only 107 bytes, and multiprocessing makes some in TMPDIR.
         self.temporary = f"{scratch}/t"
@@ -35,11 +35,12 @@ class Mirror:
                     self.fill(folder, layer)
 
     def make_writable(self, path: str) -> str:
-        """Makes the mirror's version of a real path writable, and gives it."""
+        """Makes the mirror's version of a real path writable, and returns its path in the mirror."""
         return paths.resolve(self.root + path, True, self.read_link)
 
     def read_link(self, path: str, empty: bool = False) -> str | None:
-        """For `paths.resolve`. It replaces a link that leads out of the mirror instead of following it.
+        """Reads a link for `paths.resolve`. A link that leads out of the mirror is replaced by a copy, not
+        followed.
 
         With `empty`, a file's contents are not copied.
         """
@@ -68,7 +69,7 @@ class Mirror:
         return paths.within(path, self.scratch, "/proc", "/sys")
 
     def fill(self, folder: str, source: str) -> None:
-        """Adds the entries of `source` to those that the folder has."""
+        """Adds a link to `folder` for each entry of `source`, and merges the subfolders that both have."""
         for entry in paths.entries(source):
             path = f"{folder}/{entry.name}"
             target = paths.link_at(entry.path) if entry.is_symlink() else None

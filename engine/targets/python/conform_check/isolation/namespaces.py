@@ -21,7 +21,8 @@ from conform_check.isolation import linux, paths, seccomp, view
 from conform_check.isolation.listener import Call, Change
 from conform_check.isolation.sandbox import SHARED_MEMORY, Job, Sandbox
 
-# The first that the kernel accepts is used. Without `volatile`, each run would end by syncing the disk.
+# Mount options for overlayfs; the first set that the kernel accepts is used. Without `volatile`, each run
+# would end by syncing the disk.
 OVERLAY_OPTIONS = (
     "redirect_dir=on,index=off,metacopy=off,volatile",
     "userxattr,index=off,metacopy=off,volatile",
@@ -64,7 +65,10 @@ class Namespaces(Sandbox):
             self.copy_before_run(os.path.realpath(path))
 
     def make_namespaces(self, runner: Any, other_end: Any) -> None:
-        """In a child, which finds out how overlays can be mounted. Its namespaces outlive it."""
+        """Runs in a child: creates the namespaces, and finds mount options that work.
+
+        The namespaces outlive the child.
+        """
         other_end.close()
         with contextlib.suppress(EOFError):
             try:
@@ -118,7 +122,7 @@ class Namespaces(Sandbox):
             self.layers_in_runner = f"/proc/self/fd/{os.open(f'/proc/{child}/root{self.layers}', os.O_PATH)}"
 
     def map_owners(self, child: int) -> None:
-        """Every id stays what it is. Only root may map other ids than its own."""
+        """Maps each user and group id to itself. A user other than root can map only their own ids."""
         for name, own in (("uid_map", os.geteuid()), ("gid_map", os.getegid())):
             ranges = [line.split() for line in Path("/proc/self", name).read_text().splitlines()]
             table = Path(f"/proc/{child}/{name}")
@@ -137,6 +141,8 @@ class Namespaces(Sandbox):
         return (found.st_uid, found.st_gid) != (os.geteuid(), os.getegid())
 
     def copy_before_run(self, path: str) -> None:
+        """Has the path and its parents copied to the upper layer before each run, where the kernel can't do
+        that itself."""
         for step in paths.ancestry(path):
             with contextlib.suppress(OSError):
                 self.copies[step] = self.copies.get(step) or paths.mode_for_copy(step)
@@ -150,7 +156,10 @@ class Namespaces(Sandbox):
         return job
 
     def answer(self, job: Job, call: Call) -> int | None:
-        """The view is safe whatever the answer. This only helps calls that would fail because of the view."""
+        """Helps system calls that would fail only because of the view.
+
+        Isolation does not depend on the answer.
+        """
         root = f"/proc/{call.thread}/root"
         try:
             changes = call.changes()
@@ -169,6 +178,10 @@ class Namespaces(Sandbox):
         return None
 
     def notice(self, job: Job, root: str, change: Change, path: str) -> None:
+        """Checks whether the view can redirect a write.
+
+        If not, restarts the job with a copy of the path, or records a denial.
+        """
         is_device = paths.within(path, "/dev") and not paths.within(path, SHARED_MEMORY)
         exists = os.path.lexists(root + path)
         if is_device or paths.within(path, "/proc", self.scratch) or (exists and change.effect == "create"):
@@ -180,7 +193,7 @@ class Namespaces(Sandbox):
         )
         real = next(step for step in reversed(paths.ancestry(changed)) if os.path.lexists(step))
         if not os.access(real, os.W_OK) or not os.path.exists(root + changed):
-            return  # It would fail without us too.
+            return  # The call would fail outside the sandbox too.
         needed = path if change.effect == "remove" and self.is_unmapped(path) else real
         is_read_only = os.statvfs(root + changed).f_flag & os.ST_RDONLY
         missing = [
@@ -200,7 +213,8 @@ class Namespaces(Sandbox):
             job.denied.append(path)
 
     def rename(self, root: str, source: str, target: str) -> int | None:
-        """Overlays refuse to rename a folder of a lower layer, and to rename from one overlay to another."""
+        """Emulates the renames that overlayfs refuses: of a folder in a lower layer, or from one overlay to
+        another."""
         try:
             devices = {os.stat(root + os.path.dirname(path)).st_dev for path in (source, target)}
         except OSError:
@@ -225,7 +239,10 @@ class Namespaces(Sandbox):
         return view.written_in(f"{self.layers_in_runner}/{os.path.basename(job.folder)}", folder)
 
     def discard(self, job: Job) -> None:
-        """That is slow on some disks, so a child does it. The end of the next run may cut it short."""
+        """Deletes the run's layers in a child process, since that is slow on some disks.
+
+        The child may be killed when the next run ends, so whatever is left is tried again.
+        """
         layers = f"{self.layers_in_runner}/{os.path.basename(job.folder)}"
         self.discarded = [*filter(os.path.exists, self.discarded), layers]
         in_child(lambda: list(map(remove_tree, self.discarded)))
@@ -233,7 +250,8 @@ class Namespaces(Sandbox):
     def start_server(self) -> int | None:
         if self.users is not None:
             linux.call("setns", self.users, linux.NEW_USERS)
-        with contextlib.suppress(OSError):  # A process can have only one listener, and WSL has taken that.
+        # A process can have only one seccomp listener, and WSL installs its own.
+        with contextlib.suppress(OSError):
             return seccomp.watch_changes()
         return None
 
@@ -254,7 +272,10 @@ class Namespaces(Sandbox):
 
 
 def leave_network() -> None:
-    """The run keeps a loopback of its own, which a process group of one rank needs."""
+    """Disconnects the run from the network.
+
+    It gets a private loopback, which torch.distributed needs even for one rank.
+    """
     try:
         linux.call("unshare", linux.NEW_NETWORK)
     except OSError:

@@ -1,4 +1,7 @@
-"""Questions about absolute paths. They are strings, since some are asked for each system call of a run."""
+"""Helpers for absolute paths.
+
+They use strings, not pathlib, since some run for each system call of a script.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ def within(path: str, *folders: str) -> bool:
 
 
 def ancestry(path: str) -> list[str]:
-    """For /a/b it gives /, /a and /a/b."""
+    """Returns the path and its parents, outermost first: /, /a and /a/b for /a/b."""
     return [path] if path == "/" else [*ancestry(os.path.dirname(path)), path]
 
 
@@ -54,7 +57,7 @@ def entries(folder: str, limit: int | None = None) -> list[os.DirEntry[str]]:
 
 
 def nearby(folder: str) -> Iterator[str]:
-    """The folders and small files beneath a folder, nearest first, as far as they are cheap to copy."""
+    """Yields the folders and small files beneath a folder, nearest first, while they are cheap to copy."""
     waiting, entries_left, bytes_left = [folder], NEARBY_ENTRIES, NEARBY_BYTES
     for current in waiting:
         listed = entries(current, entries_left + 1)
@@ -82,14 +85,22 @@ def kind_of(path: str) -> int:
 
 
 def mode_for_copy(path: str) -> int:
-    """A copy belongs to this user, so the owner's bits must grant just what the original grants this user."""
+    """Returns the mode for a copy of the file.
+
+    The copy belongs to this user, so its owner bits must grant exactly the access that this user has to the
+    original.
+    """
     granted = sum(bit for bit in (os.R_OK, os.W_OK, os.X_OK) if os.access(path, bit))
     mode = stat.S_IMODE(os.stat(path).st_mode)
     return mode if os.geteuid() == 0 else mode & ~0o700 | granted << 6
 
 
 def channels(words: Iterable[str], folders: Iterable[str]) -> list[str]:
-    """The Unix sockets in use, and the FIFOs and sockets that the words name or that lie in the folders."""
+    """Finds the sockets and FIFOs that a script may need.
+
+    Those are all Unix sockets in use, and any socket or FIFO that one of `words` names or one of `folders`
+    contains.
+    """
     names = [word.rpartition("=")[2] for word in words]
     with contextlib.suppress(OSError), open("/proc/net/unix", errors="surrogateescape") as table:
         names += [line[line.index(" /") + 1 : -1] for line in table if " /" in line]

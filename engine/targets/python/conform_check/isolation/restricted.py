@@ -1,8 +1,9 @@
 """The sandbox for machines that refuse namespaces, as Docker does by default.
 
-Landlock denies writes outside scratch. It knows nothing of a file's mode, owner and times, nor of who made a
-file in /dev/shm, so the runner decides those calls. The home, temporary and cache folders are in a mirror,
-and so is the working folder once the script has been seen to write there.
+Landlock denies writes outside the scratch folder. It can't control a file's mode, owner and times, or tell
+who created a file in /dev/shm, so the runner decides those system calls. The home, temporary and cache
+folders are redirected to a mirror (see mirror.py). So is the working folder, once the script has tried to
+write there.
 """
 
 from __future__ import annotations
@@ -48,7 +49,7 @@ class Restricted(Sandbox):
         job.in_mirror = self.mirrors_project
         remove_tree(self.mirror.root)
         self.mirror.create(job.layers)
-        # Without this the script would see links, and some code resolves those or won't descend into them.
+        # Copy the project's nearby files now. Some code resolves links, or won't descend into them.
         for project in set(self.project) if job.in_mirror else ():
             for path in paths.nearby(project):
                 if not paths.within(path, self.scratch, self.caches.store):
@@ -64,14 +65,14 @@ class Restricted(Sandbox):
             read_link = functools.partial(self.mirror.read_link, empty=change.empties)
             path = call.resolve(change, paths.link_at if change.effect == "connect" else read_link)
             if change.effect == "attributes" or call.name == "rmdir":
-                self.mirror.read_link(
-                    path
-                )  # Or else the call would act on the link that stands for the file.
+                # Replace the mirror's link with a copy, or the call would act on the link itself.
+                self.mirror.read_link(path)
             if error := self.refusal(job, change, path):
                 return error
         return None
 
     def refusal(self, job: Job, change: Change, path: str) -> int | None:
+        """Returns the errno with which the change must fail, or None if it is allowed."""
         if change.effect == "enter" or paths.within(path, self.mirror.root, job.folder, "/proc"):
             return None
         if change.effect == "connect":
@@ -99,7 +100,10 @@ class Restricted(Sandbox):
         return errno.EACCES
 
     def claim_shared_memory(self, change: Change, path: str, exists: bool) -> bool:
-        """Semaphores and tensors are shared through /dev/shm, where a run may use only what it has made."""
+        """Whether a change in /dev/shm is allowed.
+
+        Semaphores and tensors are shared there, but a run may change only its own.
+        """
         if paths.within(path, *self.own_shared_memory):
             if change.effect == "remove" and not os.path.isdir(path):
                 self.own_shared_memory.discard(path)
@@ -120,7 +124,8 @@ class Restricted(Sandbox):
             remove_tree(self.own_shared_memory.pop())
 
     def start_server(self) -> int | None:
-        # A run adds the FIFOs that it may use, so the server can't give up the right to write to those.
+        # Existing files stay writable for now. Each run needs different FIFOs, and can't regain a right that
+        # the server gave up.
         landlock.restrict([self.scratch, self.shared_memory], ["/"])
         seccomp.deny_unwatched_changes()
         self.redirect_variables_as_they_are_set()
@@ -128,7 +133,7 @@ class Restricted(Sandbox):
         return seccomp.watch_changes()
 
     def redirect_variables_as_they_are_set(self) -> None:
-        """Many scripts choose their own cache folder."""
+        """Points a cache variable into the mirror when the script sets it, as many scripts do."""
         environ: Any = type(os.environ)
         original = environ.__setitem__
 

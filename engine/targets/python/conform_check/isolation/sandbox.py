@@ -20,24 +20,26 @@ SHOWN_PATHS = 3
 
 @dataclass
 class Job:
-    """Work that starts from the user's real files: a run, or the server's imports, or its warm-up."""
+    """Sandboxed work that starts from the user's real files: a run, the server's imports, or its warm-up."""
 
-    folder: str  # In scratch. The job's writes to it are real.
-    reduced: bool
+    folder: str  # In the scratch folder. Writes here are not redirected.
+    reduced: bool  # See Request.reduced.
     layers: dict[str, str]  # See Caches.layers.
     channels: list[str]  # The Unix sockets and FIFOs that it may use.
-    copies: dict[str, int] = field(default_factory=dict)  # What to copy beforehand, with the mode to give it.
-    in_mirror: bool = False  # It works in the mirror of the working folder.
+    copies: dict[str, int] = field(default_factory=dict)  # Paths to copy before the run, and their modes.
+    in_mirror: bool = False  # Its working folder is in the mirror.
 
-    # What the runner finds out meanwhile.
+    # The runner fills these in while the job runs.
     denied: list[str] = field(default_factory=list)
     used_network: bool = False
-    must_restart: bool = False  # It wrote where the sandbox can redirect writes only from the start.
+    must_restart: bool = False  # It wrote to a place whose redirection must be set up before a run starts.
 
 
 class Sandbox(abc.ABC):
-    """The runner makes it, and the server and the runs inherit it. A constructor raises OSError if the kernel
-    refuses what that sandbox needs."""
+    """The runner creates the sandbox, and the server and the runs inherit it.
+
+    A constructor raises OSError if the kernel refuses a feature that its sandbox needs.
+    """
 
     advice = ""  # What to do about a denied write.
     descriptors: tuple[int, ...] = ()  # The server must keep them open.
@@ -50,7 +52,7 @@ class Sandbox(abc.ABC):
         self.caches = Caches(self.scratch, self.project)
         self.capabilities = linux.capabilities() & linux.HARMLESS_CAPABILITIES
 
-    # In the runner.
+    # These methods are called in the runner.
 
     def add_project(self, folder: str) -> None:
         """The script's folder is part of the project too."""
@@ -68,14 +70,15 @@ class Sandbox(abc.ABC):
 
     @abc.abstractmethod
     def written(self, job: Job, folder: str) -> str:
-        """Where the files are that the job has written in the folder."""
+        """Returns the folder that really holds what the job has written to `folder`."""
 
     @abc.abstractmethod
     def discard(self, job: Job) -> None:
         """Removes what a run has written."""
 
     def keep_servers_files(self, job: Job) -> None:
-        """A library may make a temporary folder as it is imported, and use that in the runs."""
+        """Keeps what the server wrote to caches, and any temporary folder that a library made at import for
+        later use."""
         for entry in paths.entries(self.written(job, self.temporary)):
             path = os.path.join(self.temporary, entry.name)
             if (
@@ -96,25 +99,28 @@ class Sandbox(abc.ABC):
         names = ", ".join(denied[:SHOWN_PATHS]) + more
         return f"conform-diff denied a write to {names}, {self.advice}" if denied else ""
 
-    # In the server and the runs.
+    # These are called in the server and the runs.
 
     @abc.abstractmethod
     def start_server(self) -> int | None:
-        """Is called while the server has one thread. Gives the descriptor for a `Listener`, if any."""
+        """Sets up the server while it still has one thread.
+
+        Returns the descriptor for a `Listener`, if there is one.
+        """
 
     @abc.abstractmethod
     def enter(self, job: Job) -> None:
-        """Gives this process the job's files. The server may enter another job later."""
+        """Switches this process to the job's view of the files. The server may enter another job later."""
 
     def confine(self, job: Job) -> None:
-        """Makes it final, in a run that has entered its job."""
+        """Drops privileges, so that a run that has entered its job can't leave it."""
         if job.reduced:
             use_cached_models()
         disconnect_open_files()
         linux.forbid_new_privileges()
         linux.keep_capabilities(self.capabilities)
 
-    # Anywhere.
+    # These may be called in any process.
 
     def path_in_run(self, job: Job, path: str) -> str:
         """The name under which the run can write to one of the user's files."""
@@ -126,7 +132,10 @@ class Sandbox(abc.ABC):
 
 
 def disconnect_open_files() -> None:
-    """A library in the server may have opened a log. Its descriptor stays taken, but leads nowhere."""
+    """Points inherited descriptors of folders and writable files at /dev/null.
+
+    A library in the server may have opened a log file. Closing the descriptor would let its number be reused.
+    """
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Filters of system calls. One of them makes each call that changes a file wait for the runner's answer."""
+"""Seccomp filters. One of them suspends each system call that changes a file until the runner answers it."""
 
 from __future__ import annotations
 
@@ -85,8 +85,8 @@ WATCHED = OPENING | {
 }
 SECCOMP, SOCKET, IOCTL = SystemCall(317, 277), SystemCall(41, 198), SystemCall(16, 29)
 
-# These change files without passing the watched calls: io_uring_setup, openat2, setxattrat, removexattrat and
-# file_setattr. They are recent, so a program that is told that they don't exist uses the older ones.
+# These system calls could change files without being watched: io_uring_setup, openat2, setxattrat,
+# removexattrat and file_setattr. They are recent, so a program that gets ENOSYS falls back to older ones.
 UNWATCHABLE = (425, 437, 463, 466, 469)
 SET_FILE_FLAGS = (0x40086602, 0x401C5820)  # The requests of ioctl that chattr makes.
 
@@ -116,12 +116,12 @@ def return_if(test: int, value: int, action: int) -> list[bytes]:
 
 
 def for_call(number: int | None, *instructions: bytes) -> list[bytes]:
-    """The last of the steps must return."""
+    """Runs the instructions only for that system call. The last of them must return."""
     return [] if number is None else [instruction(IF_EQUAL, number, 0, len(instructions)), *instructions]
 
 
 def install(rules: list[bytes], foreign_action: int, flags: int = 0) -> int:
-    """The calls of another architecture, which have other numbers, get `foreign_action`."""
+    """Installs a filter. System calls of another architecture, whose numbers differ, get `foreign_action`."""
     if platform.machine() not in ARCHITECTURES:
         raise OSError(errno.ENOSYS, f"seccomp: the system calls of {platform.machine()} are not known")
     instructions = [
@@ -142,7 +142,10 @@ def install(rules: list[bytes], foreign_action: int, flags: int = 0) -> int:
 
 
 def watch_changes() -> int:
-    """Gives the descriptor for a `Listener`. Once that is closed, the watched calls fail."""
+    """Installs the watching filter, and returns the descriptor for a `Listener`.
+
+    Once that is closed, watched calls fail.
+    """
     rules = []
     for name, call in WATCHED.items():
         instructions = [instruction(RETURN, ASK)]
@@ -159,7 +162,11 @@ def watch_changes() -> int:
 
 
 def restart_calls_after_sigchld() -> None:
-    """A DataLoader handles SIGCHLD, which would make a waiting `mkdir` fail as a compiler's process ends."""
+    """Makes system calls restart after SIGCHLD.
+
+    A DataLoader installs a handler for it. Without this, a suspended `mkdir` would fail with EINTR whenever a
+    compiler's subprocess exits.
+    """
     original = signal.signal
 
     def set_handler(signalnum: int, handler: Any) -> Any:
@@ -179,7 +186,8 @@ def deny_unwatched_changes() -> None:
 
 
 def deny_network() -> None:
-    """Leaves the Unix sockets that must connect before they send, since `connect` is watched."""
+    """Denies new sockets, except netlink and connection-oriented Unix sockets, whose `connect` the runner
+    decides."""
     rules = for_call(
         number_of(SOCKET),
         load_argument(0),

@@ -29,7 +29,10 @@ def read_mounts() -> dict[str, list[str]]:
 
 
 def mount_overlay(lowers: list[str], layer: str, target: str, options: str) -> None:
-    """The layer has the folders `upper` and `work`. Descriptors stand in for paths, which may hold commas."""
+    """Mounts an overlay. `layer` must contain the folders `upper` and `work`.
+
+    The folders are passed as descriptors, since a comma in a path would break the mount options.
+    """
     with contextlib.ExitStack() as stack:
         names = []
         for folder in (f"{layer}/upper", f"{layer}/work", *lowers):
@@ -59,8 +62,11 @@ def written_in(layers: str, folder: str) -> str:
 
 
 class View:
-    """Nothing of the real tree is in the view unless it is a lower layer or read-only, apart from /proc, the
-    job's folder, and its sockets and FIFOs. So a step that fails can hide a file, but never expose one."""
+    """A run's view of the file tree.
+
+    Real files appear in it only as a lower layer or read-only, except for /proc, the job's folder, and its
+    sockets and FIFOs. A step that fails can therefore hide a file, but can't make one writable.
+    """
 
     def __init__(self, job: Job, scratch: str, layers: str, options: str, in_user_namespace: bool) -> None:
         self.job = job
@@ -83,7 +89,8 @@ class View:
             self.add(os.path.realpath(SHARED_MEMORY))
         self.bind_read_only(self.scratch, recursive=False)
         linux.mount(self.job.folder, self.root + self.job.folder, linux.BIND)
-        for path in self.job.channels:  # Seen through an overlay, they would not lead to the other process.
+        # A socket or FIFO seen through an overlay does not reach the other process, so bind the real one.
+        for path in self.job.channels:
             with contextlib.suppress(OSError):
                 linux.mount(path, self.root + path, linux.BIND)
         os.chdir(self.root)
@@ -93,9 +100,8 @@ class View:
     def add(self, path: str) -> None:
         """Puts a folder or a file into the view, with all that is mounted beneath it."""
         holder = os.path.dirname(self.root + path)
-        if (
-            os.path.realpath(holder) != holder
-        ):  # A link would lead out of the view, which is not the root yet.
+        # The view is not the root yet, so a link here would lead out of it.
+        if os.path.realpath(holder) != holder:
             return
         lowers = self.lowers_of(path)
         if not lowers or paths.kind_of(path) not in (stat.S_IFDIR, 0):
@@ -151,13 +157,16 @@ class View:
         return True
 
     def rebuild(self, folder: str) -> list[str]:
-        """In a user namespace, a folder with mounts beneath it can't be a lower layer. So the view gets a new
-        folder, and this gives the entries to put into it."""
+        """Creates the folder empty in the view, and returns the entries that must be added to it one by one.
+
+        This is needed in a user namespace, where a folder with mounts beneath it can't be a lower layer.
+        """
+        # These paths are known even if the folder can't be listed.
         needed = [
             *self.mounts,
             *self.job.layers,
             *self.job.copies,
-        ]  # Known even if the folder can't be listed.
+        ]
         inner = {step for path in needed for step in paths.ancestry(path) if os.path.dirname(step) == folder}
         inner = (inner | {entry.path for entry in paths.entries(folder)}) - {folder}
         for path in inner.intersection(self.special):
@@ -192,5 +201,5 @@ class View:
                 )
                 locked = sum(LOCKED_FLAGS.get(option, 0) for option in options)
                 linux.mount("", self.root + mount, linux.REMOUNT | linux.BIND | linux.READ_ONLY | locked)
-        except Exception as error:  # Not an OSError, which would be taken for a file that can't be reached.
+        except Exception as error:  # Don't raise OSError: `add` would ignore it as an unreachable file.
             raise RuntimeError(f"cannot make {path} read-only: {error}") from error
