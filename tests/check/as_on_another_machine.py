@@ -1,4 +1,4 @@
-"""Runs a command with fewer rights than the tests have.
+"""Runs a command with fewer privileges than the tests have, to imitate a more restricted machine.
 
 usage: as_on_another_machine.py LIMIT,... COMMAND...
 

@@ -22,7 +22,7 @@ def scaling_gradients(factor):
 
 @pytest.fixture
 def project(tmp_path):
-    """A user's folder, with the scripts beside this file."""
+    """A user's project folder, which contains a copy of tests/check/scripts."""
     return shutil.copytree(Path(__file__).with_name("scripts"), tmp_path / "my project")
 
 
@@ -39,7 +39,7 @@ def script(project):
 
 @pytest.fixture
 def check(conform_json, project):
-    """check(python, script, *flags, status=0) gives the JSON line."""
+    """check(python, script, *flags, status=0) runs `conform-diff check`, and returns its JSON output."""
 
     def run(python, *words, status):
         [line] = conform_json("check", "--python", python, *words, status=status, cwd=project)
@@ -50,7 +50,7 @@ def check(conform_json, project):
 
 @pytest.fixture
 def check_torch(check, torch_python, project):
-    """check_torch(*parts, status=0) gives the verdict on a script of those parts, which come after START."""
+    """check_torch(*parts, status=0) checks a script made of START and those parts, and returns the JSON."""
 
     def run(*parts, status):
         (project / "script.py").write_text(START + "".join(parts))

@@ -1,4 +1,4 @@
-"""`check CASE`, and what `check` refuses. None of it needs a framework."""
+"""Tests `check` on a case file, and on bad usage. None of these tests needs a framework."""
 
 import sys
 
@@ -7,7 +7,7 @@ import pytest
 STALE = ["unused = x * 3", "row = x[0]", "x.add_(1)", "y = row * 2", "return y"]
 
 
-def test_a_case_gets_its_lines_and_reports(conform_json, write_case, tmp_path):
+def test_checking_a_case_finds_its_lines_and_writes_reports(conform_json, write_case, tmp_path):
     path = write_case(STALE, name="<i>.json", faults=["stale-view"])
     [line] = conform_json("check", path, "--out", tmp_path / "out", status=1)
     assert line["verdict"] == "diverge"
@@ -17,7 +17,7 @@ def test_a_case_gets_its_lines_and_reports(conform_json, write_case, tmp_path):
     assert conform_json(tmp_path / "out/case.json", status=1)[0]["verdict"] == "diverge"
 
 
-def test_a_case_of_the_corpus_is_known_until_that_is_ignored(conform, conform_json, write_case, tmp_path):
+def test_a_known_bug_fails_a_case_only_with_ignore_known(conform, conform_json, write_case, tmp_path):
     corpus = tmp_path / "corpus"
     issue = "https://example.org/1"
     first = write_case(STALE[1:], name="first.json", faults=["stale-view"])
@@ -35,8 +35,8 @@ def test_a_healthy_case_agrees(conform_json, write_case):
     ("words", "message"),
     [
         (["missing.py"], "missing.py: no such file"),
-        (["spellings.py", "--steps", "3"], "unknown flag '--steps'"),
-        (["spellings.py", "--target", "paddle"], "a script chooses its own compiler"),
+        (["compile_styles.py", "--steps", "3"], "unknown flag '--steps'"),
+        (["compile_styles.py", "--target", "paddle"], "a script chooses its own compiler"),
         (["repro.py", "--out", "."], "would be replaced"),
         (["train.ipynb"], "train.ipynb: this is a notebook, and `check` runs Python scripts; convert it"),
     ],
@@ -47,7 +47,7 @@ def test_bad_usage(conform, project, words, message):
     assert message in conform("check", *words, status=2, cwd=project).stderr
 
 
-def test_an_interpreter_that_cannot_run_it(conform, project):
+def test_a_missing_interpreter_or_framework_is_status_3(conform, project):
     assert (
         "cannot run 'no-python'"
         in conform("check", "layers.py", "--python", "no-python", status=3, cwd=project).stderr

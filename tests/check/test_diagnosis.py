@@ -1,4 +1,4 @@
-"""From a script to its lines, its repro, its cause and a way out."""
+"""Tests the diagnosis of a script: the lines, the repro, the cause and the workaround."""
 
 import json
 import signal
@@ -38,7 +38,7 @@ weeks(paddle.to_tensor([21.0, 364.0], dtype="float64"))
 """
 
 
-def test_a_bug_in_a_helper_module_is_taken_to_its_lines(conform, torch_python, script, project):
+def test_a_bug_in_a_helper_module_is_traced_to_its_lines(conform, torch_python, script, project):
     flags = ["--python", torch_python, "--out", "out", "--json"]
     done = conform("check", script(WINDOW), *flags, "--", 12, status=1, cwd=project)
     line = json.loads(done.stdout)
@@ -67,7 +67,7 @@ def test_a_known_bug_is_named_and_still_fails_the_script(check, paddle_python, s
     assert line["known"]["issue"] == "https://github.com/PaddlePaddle/Paddle/pull/75526"
 
 
-def test_ctrl_c_keeps_the_best_so_far(binary, paddle_python, script, project):
+def test_ctrl_c_keeps_the_partly_reduced_repro(binary, paddle_python, script, project):
     command = [binary, "check", script(WEEKS), "--python", paddle_python, "--out", "out"]
     with subprocess.Popen(
         command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
@@ -75,15 +75,15 @@ def test_ctrl_c_keeps_the_best_so_far(binary, paddle_python, script, project):
         assert process.stdout.readline() == "script.py: diverge: value\n"
         assert any("reducing" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
-        said = process.stdout.read()
+        output = process.stdout.read()
     assert process.returncode == 1
-    assert "The diagnosis was stopped" in said
+    assert "The diagnosis was stopped" in output
     repro = (project / "out/repro.py").read_text()
     assert repro.startswith("# This file contains your source code")
     assert "days / 7" in repro
 
 
-def test_paddles_refusal_of_a_gradient_hook_is_no_divergence(check, paddle_python, script):
+def test_paddles_refusal_of_a_gradient_hook_is_not_a_divergence(check, paddle_python, script):
     text = """
         import paddle
 

@@ -1,4 +1,4 @@
-"""No run of a script changes a file of the user's, whatever the kernel allows us."""
+"""A checked script never changes the user's files, whichever sandbox the kernel allows."""
 
 import contextlib
 import functools
@@ -37,7 +37,7 @@ def state_of(*folders):
 
 @pytest.fixture
 def home(tmp_path):
-    """Its name has the characters that separate the options of a mount."""
+    """A home folder whose name contains the characters that separate mount options."""
     return put(tmp_path / "a, b: home/.app/state").parent.parent
 
 
@@ -81,7 +81,7 @@ def finish(process, status):
 
 @pytest.fixture
 def web_server(tmp_path):
-    """It serves weights.bin on loopback, and lists the paths that it was asked for in `requests`."""
+    """Serves weights.bin on loopback, and records the requested paths in `requests`."""
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_request(self, *_):
@@ -102,7 +102,7 @@ def test_a_script_sees_its_writes_and_nobody_else_does(
     start, torch_python, project, home, temporary, processes_with, limits, outside
 ):
     with contextlib.ExitStack() as stack:
-        # /var/tmp belongs to root, whom another user's namespace doesn't map.
+        # /var/tmp belongs to root, which is not mapped in an ordinary user's namespace.
         elsewhere = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
         shared_memory = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
         for number in range(10):
@@ -185,7 +185,7 @@ def test_compiled_code_is_kept_for_the_next_check_even_if_the_cache_is_the_proje
     assert state_of(project) == before
 
 
-def test_a_large_folder_is_no_link_in_the_mirror(start, paddle_python, script, project):
+def test_a_large_folder_does_not_look_like_a_link_in_the_mirror(start, paddle_python, script, project):
     for name in [".last/model", *(f"data/train/{number}.txt" for number in range(3100))]:
         put(project / name)
     name = script("""
@@ -198,7 +198,7 @@ def test_a_large_folder_is_no_link_in_the_mirror(start, paddle_python, script, p
     assert "compiles nothing" in finish(start("no-namespaces", paddle_python, name), 2)
 
 
-def test_a_denied_write_is_named_with_what_to_do(start, paddle_python, script, tmp_path):
+def test_a_denied_write_is_reported_with_advice(start, paddle_python, script, tmp_path):
     database = tmp_path / "results.db"
     name = script(f"import sqlite3; sqlite3.connect({str(database)!r}).execute('create table t(x)')")
     output = finish(start("unprivileged,no-mounts", paddle_python, name), 2)
@@ -214,7 +214,7 @@ def test_without_isolation_the_script_is_not_run(start, paddle_python, script, p
 
 @pytest.mark.parametrize("limits", BOTH_SANDBOXES)
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP])
-def test_a_killed_check_leaves_nothing_and_undoes_no_other_jobs_work(
+def test_a_killed_check_cleans_up_and_keeps_what_other_processes_wrote(
     start, paddle_python, script, project, temporary, processes_with, wait_until, web_server, limits, number
 ):
     checkpoint, log = put(project / "checkpoint"), put(project / "log")
@@ -238,7 +238,7 @@ def test_a_killed_check_leaves_nothing_and_undoes_no_other_jobs_work(
 
 @pytest.mark.parametrize("limits", BOTH_SANDBOXES)
 def test_a_full_disk_changes_no_file(start, paddle_python, script, project, limits):
-    """A limit on the size of files stands in for it."""
+    """A limit on file size simulates the full disk."""
     checkpoint = put(project / "checkpoint")
     name = script("""
         import resource

@@ -1,4 +1,4 @@
-"""The pytest way in."""
+"""Tests the pytest plugin."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Rounding and randomness excuse only what they explain. All faults but one are planted."""
+"""Rounding and randomness must not hide a real error. All faults but one are planted."""
 
 import pytest
 
@@ -6,7 +6,7 @@ pytestmark = pytest.mark.framework
 
 UNDER_AUTOCAST = """
 def widened(graph, _inputs):
-    '''It rounds otherwise than eager mode, as a fusing compiler does.'''
+    '''Rounds differently from eager mode, as a fusing compiler does.'''
     def run(*args):
         with torch.autocast("cpu", enabled=False):
             weights = [arg * {factor} - arg.detach() * ({factor} - 1) for arg in args]
@@ -22,7 +22,7 @@ loss.backward()
 """
 
 
-def test_under_autocast_rounding_passes_and_half_a_percent_in_a_gradient_does_not(check_torch):
+def test_autocast_rounding_passes_but_a_half_percent_gradient_error_does_not(check_torch):
     healthy = check_torch(UNDER_AUTOCAST.format(factor=1), status=0)
     assert healthy["unseen_error"] > 0.01
     assert "repeated in float32" in healthy["notes"][-1]
@@ -31,14 +31,14 @@ def test_under_autocast_rounding_passes_and_half_a_percent_in_a_gradient_does_no
     assert "seen in float32" in wrong["notes"][-1]
 
 
-def test_the_error_that_could_go_unseen_is_stated_at_any_scale(check_torch):
+def test_the_largest_undetectable_error_is_reported_at_any_scale(check_torch):
     text = "torch.compile(lambda x: x * 1e-20, backend=scaling({}))(torch.randn(100))"
     unseen = check_torch(text.format(1 + 3e-7), status=0)["unseen_error"]
     assert 3e-7 < unseen < 1e-5
     assert check_torch(text.format(1.0001), status=1)["kinds"] == ["value"]
 
 
-def test_a_nan_that_other_roundings_give_excuses_no_wrong_value(check_torch):
+def test_a_nan_in_a_perturbed_run_does_not_hide_a_wrong_value(check_torch):
     text = """
 @torch.compile(backend=scaling(2))
 def f(x):
@@ -49,8 +49,8 @@ f(torch.randn(16, 8))
     assert check_torch(text, status=1)["kinds"] == ["value"]
 
 
-def test_a_bug_that_the_runs_for_noise_have_too_is_no_noise(check_torch):
-    """This one is real: under any dispatch mode, autograd misses a foreach op's write to a view."""
+def test_a_bug_that_also_affects_the_perturbed_runs_is_not_taken_for_rounding(check_torch):
+    """This bug is real: under any dispatch mode, autograd misses a foreach op's write to a view."""
     text = """
 @torch.compile(backend="aot_eager")
 def f(x):
@@ -95,7 +95,7 @@ redraws = aot_autograd(fw_compiler=lambda graph, _: graph.forward, bw_compiler=r
     assert check_torch(backend, DROPOUT.format("redraws"), status=1)["kinds"] == ["gradient"]
 
 
-def test_a_loss_that_hardly_depends_on_the_draws_excuses_no_wrong_gradient(check_torch):
+def test_a_wrong_gradient_is_found_when_the_loss_barely_depends_on_random_numbers(check_torch):
     text = """
 def backend(graph, _inputs):
     return lambda *args: [graph(*(t * 1.02 - t.detach() * 0.02 for t in args))[0] * (1 + 5e-7)]
@@ -105,11 +105,11 @@ torch.compile(lambda: 1 + 2e-4 * (weight * torch.randn(300)).mean(), backend=bac
     assert check_torch(text, status=1)["kinds"] == ["gradient"]
 
 
-def test_other_masks_are_no_divergence_and_no_pass(check_torch):
+def test_different_dropout_masks_neither_diverge_nor_pass(check_torch):
     assert "dropout itself" in check_torch(OTHER_MASKS, DROPOUT.format("other_masks"), status=2)["rule"]
 
 
-def test_pythons_own_draws_must_agree(check_torch):
+def test_numbers_from_pythons_random_module_must_agree(check_torch):
     text = """
 import random
 def backend(graph, _inputs):

@@ -1,4 +1,4 @@
-"""No false alarm and no quiet pass."""
+"""`check` raises no false alarm, and never passes a script that it has not compared."""
 
 import json
 
@@ -41,13 +41,13 @@ def files_in(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_every_spelling_is_compared_and_no_file_changes(conform, torch_python, project):
+def test_every_style_of_compile_is_compared_and_no_file_changes(conform, torch_python, project):
     (project / "log.txt").write_text("earlier\n")
     before = files_in(project)
     done = conform(
-        "check", "spellings.py", "--python", torch_python, "--", "--steps", 3, status=0, cwd=project
+        "check", "compile_styles.py", "--python", torch_python, "--", "--steps", 3, status=0, cwd=project
     )
-    assert done.stdout.startswith("spellings.py: agree (7 compiled calls and 3 backward passes)\n")
+    assert done.stdout.startswith("compile_styles.py: agree (7 compiled calls and 3 backward passes)\n")
     assert files_in(project) == before
 
 
@@ -69,7 +69,7 @@ def test_a_small_fault_in_a_later_step_is_found(check, torch_python, script, fau
     assert "lines" not in line
 
 
-def test_rounding_that_a_deep_model_amplifies_is_no_alarm(check, torch_python, script):
+def test_rounding_that_a_deep_model_amplifies_is_not_a_divergence(check, torch_python, script):
     name = script("""
         import torch
 
@@ -92,7 +92,7 @@ def test_rounding_that_a_deep_model_amplifies_is_no_alarm(check, torch_python, s
     assert check(torch_python, name, status=0)["verdict"] == "agree"
 
 
-def test_a_script_that_does_not_repeat_is_said_to_and_still_compared(check, paddle_python, script):
+def test_a_nondeterministic_script_gets_a_note_and_is_still_compared(check, paddle_python, script):
     text = """
         import numpy as np
         import paddle
@@ -146,7 +146,9 @@ def test_a_paddle_model_trains_with_dropout(check, paddle_python, script):
         ("stamped(x)", "undefined", "nothing that stamped returns"),
     ],
 )
-def test_what_was_not_compared_is_no_pass(check, paddle_python, script, text, verdict, words):
+def test_a_script_that_was_not_fully_compared_does_not_pass(
+    check, paddle_python, script, text, verdict, words
+):
     start = (
         "import os, paddle\n"
         "@paddle.jit.to_static(full_graph=True)\ndef double(x):\n    return x * 2\n"

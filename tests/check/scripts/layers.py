@@ -1,4 +1,4 @@
-"""A helper module of spellings.py and window.py."""
+"""A helper module for compile_styles.py and the scripts in test_diagnosis.py."""
 
 import torch
 from torch import nn

@@ -1,8 +1,8 @@
-"""Changes files in every way that we know of, and asserts that it sees the results, as it would on its own.
+"""Changes files in every way that we know of, and asserts that it sees its changes, as without a sandbox.
 
 usage: writes.py ELSEWHERE SHARED_MEMORY_FILE redirected|denied
 
-The last word says what becomes of writes outside the project, the home folder and TMPDIR.
+The last argument says what should happen to writes outside the project, the home folder and TMPDIR.
 """
 
 import concurrent.futures
@@ -70,7 +70,7 @@ CHANGES = [
     change_mode_of_descriptor,
 ]
 
-# In the project, by threads.
+# Writes inside the project, some of them from threads.
 with concurrent.futures.ThreadPoolExecutor(4) as threads:
     for done in [threads.submit(change, Path(f"files/{n}")) for n, change in enumerate(CHANGES)]:
         done.result()
@@ -88,7 +88,7 @@ database = sqlite3.connect("runs.db")
 assert database.execute("delete from runs").rowcount == 1
 database.commit()
 
-# Outside it.
+# Writes outside the project.
 targets = [(change, elsewhere / f"files/{n}") for n, change in enumerate(CHANGES)]
 for change, path in [*targets, (overwrite, shared_memory)]:
     try:
@@ -98,7 +98,7 @@ for change, path in [*targets, (overwrite, shared_memory)]:
         outcome = "denied"
     assert outcome == sys.argv[3], f"{path} was {outcome}"
 
-# What must go on working.
+# Devices, sockets, FIFOs and child processes must keep working.
 Path(os.devnull).write_text("a device")
 Path("/dev/stderr").write_text("a link to a descriptor")
 with socket.socket(socket.AF_UNIX) as client:

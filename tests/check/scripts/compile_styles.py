@@ -1,4 +1,4 @@
-"""A healthy script that compiles in every way that PyTorch has, trains, and writes files."""
+"""A correct script that calls torch.compile in every style, trains a model, and writes files."""
 
 import argparse
 import copy
