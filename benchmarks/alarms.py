@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=MODELS)
     parser.add_argument("--python", type=os.path.abspath, default=str(ROOT / ".envs/torch/bin/python"))
     parser.add_argument("--binary", type=os.path.abspath, default=str(ROOT / "build/conform-diff"))
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(5), help="for the healthy runs")
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(5), help="seeds for the healthy runs")
     parser.add_argument("--no-planted", action="store_true")
     options = parser.parse_args()
     passed, found = [], []

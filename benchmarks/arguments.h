@@ -24,8 +24,8 @@ inline std::uint64_t whole_number(const std::string& word) {
   return number;
 }
 
-// The body of a benchmark's `main`: gives its status, or 2 with the usage if it has too few arguments or
-// throws.
+// Implements a benchmark's `main`. Returns the status of `run`. If there are too few arguments or `run`
+// throws, prints the usage and returns 2.
 inline int benchmark_main(int argc, char** argv, int required, std::string_view usage,
                           int (*run)(const Arguments&)) {
   try {

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Measures distinct causes against CPU time, from an empty corpus with nothing known.
+"""Measures how many distinct causes a campaign finds over CPU time, starting from an empty corpus.
 
-Each campaign has one core to itself, workers and C++ compilers included, so its seconds are CPU seconds. The
-baseline has packing and shortcuts only: it sends the generator's programs as they come.
+Each campaign, with its workers and C++ compilers, is pinned to its own core, so its seconds are CPU seconds.
+The baseline uses packs and fast paths, but does not select among the generator's programs.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SELECTION = ("observable", "novelty", "steering")
 SEARCH = ("packing", "shortcuts", *SELECTION)
 ATTRIBUTION = ("cheap-reduction", "models", "blame", "generalizing")
-# These only make compiles cheaper, and builtin is measured in programs.
+# These features only make compiling cheaper, which doesn't matter on builtin: its budget is a number of
+# programs.
 THROUGHPUT = ("packing", "shortcuts", "cheap-reduction")
 # Paddle's three faults are left out: they would mask the others.
 PLANTED = (
@@ -74,7 +75,7 @@ def run_all(runs: list[Run], options: argparse.Namespace) -> None:
 
 
 def planted_faults_shown(run: Run, binary: Path) -> int:
-    """The ground truth: a fault counts if it alone makes one of the findings diverge."""
+    """Counts the planted faults that were found: those that, planted alone, make a finding diverge."""
     replay: list[str | Path] = [binary, "run", run.folder / "findings"]
     return sum(
         subprocess.run([*replay, f"--fault={fault}"], capture_output=True, check=False).returncode == 1
@@ -100,12 +101,12 @@ def figures(runs: list[Run], options: argparse.Namespace) -> dict[str, str]:
             str(planted_faults_shown(run, options.binary)) for run in runs
         )
     else:
-        row["programs a second"] = f"{programs / seconds:.2f}"
-        row["the same, reduction aside"] = f"{programs / (seconds - reducing):.2f}"
+        row["programs per second"] = f"{programs / seconds:.2f}"
+        row["programs per second, excluding reduction"] = f"{programs / (seconds - reducing):.2f}"
         row["time spent reducing"] = f"{reducing / seconds:.1%}"
     row["unreduced"] = ", ".join(str(summary["unreduced"]) for summary in summaries)
-    row["median compiles a reduction"] = median_compiles(summaries, "compiles")
-    row["with blame and swaps"] = median_compiles(summaries, "compiles", "diagnosis")
+    row["median compiles per reduction"] = median_compiles(summaries, "compiles")
+    row["including diagnosis"] = median_compiles(summaries, "compiles", "diagnosis")
     return row
 
 
@@ -135,18 +136,20 @@ def print_table(rows: dict[str, dict[str, str]]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target")
-    parser.add_argument("--ablate", action="store_true", help="also switch each idea off in turn")
-    parser.add_argument("--time", default="30m", help="of each campaign on a framework (default: 30m)")
-    parser.add_argument("--programs", type=int, default=200, help="of each on builtin (default: 200)")
+    parser.add_argument("--ablate", action="store_true", help="also switch each feature off in turn")
+    parser.add_argument("--time", default="30m", help="length of each campaign on a framework (default: 30m)")
+    parser.add_argument(
+        "--programs", type=int, default=200, help="programs per campaign on builtin (default: 200)"
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[1], metavar="SEED")
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
-    parser.add_argument("--flag", dest="flags", action="append", default=[], help="one more flag of fuzz")
+    parser.add_argument("--flag", dest="flags", action="append", default=[], help="an extra flag for `fuzz`")
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists: name a new folder")
 
-    settings: dict[str, tuple[str, ...]] = {"all ideas": (), "baseline": SELECTION}
+    settings: dict[str, tuple[str, ...]] = {"all features": (), "baseline": SELECTION}
     for switch in SEARCH + ATTRIBUTION if options.ablate else ():
         if options.target != "builtin" or switch not in THROUGHPUT:
             settings[f"without {switch}"] = (switch,)

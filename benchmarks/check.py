@@ -1,4 +1,4 @@
-"""Measures `conform-diff check`: its cost on a healthy script, and its results beside PyTorch's own tools."""
+"""Measures `conform-diff check`: its cost on a healthy script, and its results against PyTorch's tools."""
 
 from __future__ import annotations
 
@@ -46,7 +46,9 @@ def measure(command: list[str], folder: Path, limit: float, **environment: str) 
         while process.poll() is None:
             pids = marked_processes(folder)
             peak = max(peak, memory_of(pids))
-            with contextlib.suppress(OSError):  # The checker's server is killed, and so never waited for.
+            # getrusage misses the checker's server, which is killed and never waited for, so sample CPU time
+            # too.
+            with contextlib.suppress(OSError):
                 busy = max(busy, sum(map(busy_seconds, pids)))
             if time.monotonic() - start > limit:
                 os.killpg(process.pid, signal.SIGKILL)
@@ -99,7 +101,10 @@ def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
 
 
 def minify(options: argparse.Namespace, script: str, folder: Path) -> None:
-    """It looks after AOTAutograd, and failing that after Dynamo. A cached graph would pass it by."""
+    """Runs PyTorch's minifier on the graph after AOTAutograd, and if that agrees, on the graph after Dynamo.
+
+    Caches are off, since a cached graph would bypass the minifier.
+    """
     asking = {
         "TORCHDYNAMO_REPRO_LEVEL": "4",
         "TORCHINDUCTOR_FX_GRAPH_CACHE": "0",
@@ -122,10 +127,11 @@ def minify(options: argparse.Namespace, script: str, folder: Path) -> None:
 
 
 def bisect(options: argparse.Namespace, script: str, folder: Path) -> None:
-    """The bisector has no verdict of its own, so it is given ours as its test."""
+    """Runs PyTorch's compiler bisector. It can't detect a divergence itself, so its test is `check`."""
     test = [*CHECK, script, "--python", options.python, "--no-reduce"]
     command = [options.python, "-m", "torch._inductor.compiler_bisector", "run", *test]
-    # It steers every process that shares its cache, and removes that at the end.
+    # The bisector controls every process that shares its cache, and deletes the cache at the end, so give it
+    # a copy.
     subprocess.run(["cp", "-a", os.environ["TORCHINDUCTOR_CACHE_DIR"], folder / "cache"], check=True)
     done = measure(command, folder, options.limit, TORCHINDUCTOR_CACHE_DIR=str(folder / "cache"))
     print(
@@ -144,7 +150,7 @@ def main() -> None:
         "--other", type=os.path.abspath, help="cost: another release's binary, to compare with"
     )
     parser.add_argument("--repeats", type=int, default=1, help="cost: runs with a warm cache")
-    parser.add_argument("--limit", type=float, default=900, help="seconds for one command")
+    parser.add_argument("--limit", type=float, default=900, help="time limit for one command, in seconds")
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
     if "TORCHINDUCTOR_CACHE_DIR" not in os.environ:

@@ -67,7 +67,7 @@ class Trial:
                 self.problems.append(f"unreadable {path}: {error}")
 
     def check_pending(self) -> None:
-        """Each divergence that has left pending/ has to be of a cause that the campaign lists."""
+        """Checks that every divergence that has left pending/ belongs to a cause that the campaign lists."""
         taken, again = self.options.out / "taken", self.options.out / "again"
         taken.mkdir()
         for name, text in self.pending.items():
@@ -84,14 +84,16 @@ class Trial:
         shutil.copytree(self.out, f"{again}-0", ignore=shutil.ignore_patterns("pending", "corpus"))
         subprocess.run(command, capture_output=True, check=False)
         found = {finding["id"] for finding in json.loads((again / "summary.json").read_text())["findings"]}
-        self.problems += [f"a divergence of {name} waited, and was lost" for name in found - self.listed()]
+        self.problems += [f"a pending divergence of {name} was lost" for name in found - self.listed()]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target")
-    parser.add_argument("--kills", type=int, default=50, help="of each kind (default: 50)")
-    parser.add_argument("--longest", type=float, default=6, help="seconds before a kill (default: 6)")
+    parser.add_argument(
+        "--kills", type=int, default=50, help="kills of the campaign, and of workers (default: 50)"
+    )
+    parser.add_argument("--longest", type=float, default=6, help="most seconds before a kill (default: 6)")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
     options = parser.parse_args()
@@ -108,7 +110,7 @@ def main() -> int:
         time.sleep(options.longest)
         while killed < options.kills and options.target != "builtin" and campaign.poll() is None:
             time.sleep(rng.uniform(0, options.longest / 4))
-            # The guard and the server come first. Every tenth kill is of one of those.
+            # The two oldest processes are the guard and the fork server. Every tenth kill hits one of them.
             others = [pid for pid in marked_processes(trial.scratch) if pid != campaign.pid]
             if len(others) > 2:
                 with contextlib.suppress(ProcessLookupError):

@@ -19,13 +19,13 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr std::size_t kMostStatements = 6;
 
-// Unlike the wall clock, it doesn't count what else the machine is doing.
+// CPU time is not affected by other load on the machine.
 Seconds cpu_time() { return Seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC); }
 
 struct Find {
   std::uint64_t programs;
   double seconds;
-  std::size_t statements;  // Of the function, without its `return`.
+  std::size_t statements;  // In the reduced function, not counting its `return`.
 };
 
 std::optional<Find> search(Target& target, std::uint64_t seed, Seconds limit) {

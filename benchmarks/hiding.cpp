@@ -1,5 +1,6 @@
-// What shortcuts and packs hide, and the time that they save, for each class of programs that share packs. A
-// program is hidden if it diverges alone and without shortcuts, but not with both. Those are saved.
+// Measures the bugs that fast paths and packs hide, and the time that they save, for each class of programs
+// that can share a pack. A program is hidden if it diverges when compiled alone without fast paths, but not
+// in a pack with them. Hidden programs are saved as cases.
 
 #include <chrono>
 #include <filesystem>
@@ -45,7 +46,7 @@ void measure(const std::string& name, const std::vector<Trial>& trials, Target& 
   double alone = 0;
   int diverge = 0;
   int raise = 0;
-  std::map<bool, int> hidden;  // By whether it takes the pack to hide them.
+  std::map<bool, int> hidden;  // The key is true if the pack hides it, and false if fast paths alone do.
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const Trial& trial = trials[i];
     Judgement judgement;
@@ -74,7 +75,7 @@ int run(const Arguments& arguments) {
     classes[shares_a_compile(analysis) ? packing_class(analysis) : "alone"].push_back(trial);
   }
   fmt::print("{:24} hidden by         in packs            alone\n", "");
-  fmt::print("programs  raise  diverge  shortcuts  packs  compiles   seconds seconds  class\n");
+  fmt::print("programs  raise  diverge fast paths  packs  compiles   seconds seconds  class\n");
   for (const auto& [name, trials] : classes) measure(name, trials, *target, arguments[3]);
   return 0;
 }

@@ -44,7 +44,7 @@ def reduced_size(binary: Path, crash: Path, fault: str) -> int:
         [binary, "reduce", case, "-o", reduced], check=False, capture_output=True, text=True
     )
     if not reduced.exists():
-        sys.exit(f"{fault}: the crash is no divergence: {done.stderr}")
+        sys.exit(f"{fault}: the crash is not a divergence: {done.stderr}")
     return sum(not line.startswith("return") for line in json.loads(reduced.read_text())["program"])
 
 
@@ -93,7 +93,7 @@ def main() -> int:
     parser.add_argument("faults", nargs="*", metavar="FAULT", help="default: all")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--seconds", type=int, default=30, help="the limit for one search")
-    parser.add_argument("--bytewise", action="store_true", help="use libFuzzer's own mutations alone")
+    parser.add_argument("--bytewise", action="store_true", help="use only libFuzzer's own mutations")
     parser.add_argument("--fuzzer", type=Path, default="build-fuzz/fuzz-differential")
     parser.add_argument("--binary", type=Path, default="build/conform-diff")
     options = parser.parse_args()

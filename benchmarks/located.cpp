@@ -1,5 +1,5 @@
-// The share of the corpus's wrong results that are located to a pass or an op. It prints a line of JSON for
-// each open case, with the signature that the target gives it now.
+// Measures how many of the corpus's wrong results can be located to a pass or an op. Prints a line of JSON
+// for each open case, with the signature that it gets on the target.
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts how many of a framework's tensor ops some campaigns have called, by form."""
+"""Counts how many of a framework's tensor ops the given campaigns called, for each form of call."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def main() -> None:
             f"| {form} | {len(names)} | {len(names & called)} | {len(left_out & names - called)} | {missed} |"
         )
     ops = {name.removesuffix("(out=)").removesuffix("_") for name in called & set().union(*public.values())}
-    print(f"\n{len(ops)} ops were called, if the forms of one count once.")
+    print(f"\n{len(ops)} ops were called, counting all forms of an op as one.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-// How often `builtin` with the three Paddle faults predicts what Paddle's to_static does. Each program that
-// it gets wrong is reduced, shown and saved: a flaw in the model, or a Paddle bug that the model doesn't
-// know. Exits 1 under 95%.
+// Measures how often `builtin`, with three simulated Paddle bugs, predicts what Paddle's to_static does. Each
+// mispredicted program is reduced, printed and saved. It shows either a flaw in the simulation or a Paddle
+// bug that is not simulated. Exits with 1 if under 95% are predicted.
 
 #include <cstdio>
 #include <filesystem>
@@ -20,13 +20,13 @@ namespace {
 
 constexpr double kGoalPercent = 95;
 
-// Both raise, or both return and no tensor or alias tells the two apart.
-bool predicts(const Observation& model, const Observation& actual) {
-  if (!model.returned() || !actual.returned()) return model.end == actual.end;
-  // The reference's account of rounding is about other values, so floats get either framework's default
-  // tolerance.
-  for (const Observed tensor : model.tensors()) {
-    const Array& expected = model.at(tensor);
+// The prediction is right if both raise, or if both return the same tensors with the same aliasing.
+bool predicts(const Observation& predicted, const Observation& actual) {
+  if (!predicted.returned() || !actual.returned()) return predicted.end == actual.end;
+  // The reference's rounding bounds apply to the correct values, not to these. So floats may differ by either
+  // framework's default tolerance.
+  for (const Observed tensor : predicted.tensors()) {
+    const Array& expected = predicted.at(tensor);
     const Array& seen = actual.at(tensor);
     const auto differs = [&](Dialect dialect) {
       return first_mismatch(expected, seen, default_tolerance(expected.dtype, dialect)).has_value();
@@ -34,26 +34,27 @@ bool predicts(const Observation& model, const Observation& actual) {
     if (expected.dtype != seen.dtype || expected.shape != seen.shape) return false;
     if (differs(Dialect::Paddle) && differs(Dialect::Torch)) return false;
   }
-  return model.aliases == actual.aliases;
+  return predicted.aliases == actual.aliases;
 }
 
-// Paddle with the model's prediction in place of its eager run, so that the reducer keeps a miss.
-class AgainstModel final : public Target {
+// A Paddle target whose eager result is replaced by the simulation's prediction. A misprediction then looks
+// like a divergence, which the reducer can shrink.
+class AgainstSimulation final : public Target {
  public:
-  AgainstModel(Target& paddle, Target& model) : paddle_(paddle), model_(model) {}
+  AgainstSimulation(Target& paddle, Target& simulation) : paddle_(paddle), simulation_(simulation) {}
   const TargetInfo& info() const override { return paddle_.info(); }
   Execution execute(const Case& program, const Reference& reference, const RunOptions& options) override {
     Execution execution = paddle_.run(program, reference, options);
-    execution.eager = model_.run(program, reference, {}).compiled;
+    execution.eager = simulation_.run(program, reference, {}).compiled;
     return execution;
   }
 
  private:
   Target& paddle_;
-  Target& model_;
+  Target& simulation_;
 };
 
-void report_miss(Case program, AgainstModel& target, bool reduces, const std::filesystem::path& path) {
+void report_miss(Case program, AgainstSimulation& target, bool reduces, const std::filesystem::path& path) {
   Judgement miss = judge(program, target);
   if (reduces && miss.verdict == Verdict::Diverge) {
     Reduction reduction = reduce({program, miss, differences_of(miss)[0]}, target);
@@ -62,23 +63,23 @@ void report_miss(Case program, AgainstModel& target, bool reduces, const std::fi
   }
   write_file(path, print_case(program));
   if (!reduces) return;
-  fmt::print("{}\n{}the model:\n{}to_static:\n{}\n", path.string(), describe(program),
+  fmt::print("{}\n{}the simulation:\n{}to_static:\n{}\n", path.string(), describe(program),
              describe(program, miss.execution.eager), describe(program, miss.execution.compiled));
   std::fflush(stdout);
 }
 
 int run(const Arguments& arguments) {
   const std::uint64_t wanted = whole_number(arguments[1]);
-  if (wanted == 0) throw std::invalid_argument("it takes at least one program");
+  if (wanted == 0) throw std::invalid_argument("PROGRAMS must be at least 1");
   const std::filesystem::path out = arguments[2];
   const std::uint64_t seed = arguments.size() > 3 ? whole_number(arguments[3]) : 1;
 
   const std::uint64_t most_reduced = arguments.size() > 4 ? whole_number(arguments[4]) : 200;
 
   const auto paddle = start_target({.name = "paddle", .python = arguments[0]});
-  const auto model =
+  const auto simulation =
       make_builtin({.dialect = Dialect::Paddle, .faults = {"drop-inplace", "stale-view", "accept-illegal"}});
-  AgainstModel against_model(*paddle, *model);
+  AgainstSimulation against_simulation(*paddle, *simulation);
   Generator generator({.dialect = Dialect::Paddle});
   std::uint64_t index = 0;
   std::uint64_t compared = 0;
@@ -98,15 +99,15 @@ int run(const Arguments& arguments) {
     ++compared;
     dynamic += program.dynamic ? 1 : 0;
     agreeing += real.verdict == Verdict::Agree ? 1 : 0;
-    const Observation predicted = model->run(program, reference, {}).compiled;
+    const Observation predicted = simulation->run(program, reference, {}).compiled;
     if (predicts(predicted, real.execution.compiled)) continue;
-    // Paddle's result can depend on earlier programs, so a miss is confirmed as a finding is.
+    // Paddle's result can depend on earlier programs, so confirm each miss in a fresh worker.
     if (predicts(predicted, paddle->run(program, reference, {.fresh = true}).compiled)) {
       ++unconfirmed;
       continue;
     }
     dynamic_misses += program.dynamic ? 1 : 0;
-    report_miss(program, against_model, ++misses <= most_reduced,
+    report_miss(program, against_simulation, ++misses <= most_reduced,
                 out / fmt::format("{}-{}.json", seed, index));
   }
   const auto percent = [&](std::uint64_t count) {
@@ -114,7 +115,7 @@ int run(const Arguments& arguments) {
   };
   fmt::print("{}, seed {}: {} programs generated, {} of them refused, unsupported or fatal to eager mode\n",
              paddle->info().version, seed, index, index - compared);
-  fmt::print("the model predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
+  fmt::print("the simulation predicts to_static on {} of {} ({:.1f}%); eager mode does on {} ({:.1f}%)\n",
              compared - misses, compared, percent(compared - misses), agreeing, percent(agreeing));
   fmt::print("{} of the misses are among the {} programs with dynamic shapes\n", dynamic_misses, dynamic);
   fmt::print("{} more were misses only until they ran in a fresh worker\n", unconfirmed);

@@ -17,7 +17,7 @@ def target_flags(target: str) -> list[str]:
 
 
 def marked_processes(scratch: Path) -> list[int]:
-    """Those that were started with TMPDIR in that folder, the oldest first."""
+    """Returns the processes whose TMPDIR is in that folder, oldest first."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
@@ -28,7 +28,7 @@ def marked_processes(scratch: Path) -> list[int]:
 
 
 def memory_of(pids: list[int]) -> int:
-    """In bytes, with each shared page divided among those that share it."""
+    """Returns their total memory in bytes, dividing each shared page among the processes that share it."""
     total = 0
     for pid in pids:
         with contextlib.suppress(OSError):

@@ -1,6 +1,6 @@
-"""Measures how many programs a campaign compares, beside a campaign of another release.
+"""Measures how many programs a campaign compares, against a campaign of another release.
 
-Each has one core to itself, and knows the corpus of its own checkout.
+Each campaign is pinned to its own core, and uses the corpus of its own checkout.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target")
     parser.add_argument("--other", type=Path, required=True, help="the other release's checkout, built")
-    parser.add_argument("--time", default="15m", help="of each campaign (default: 15m)")
+    parser.add_argument("--time", default="15m", help="length of each campaign (default: 15m)")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], metavar="SEED")
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
     options = parser.parse_args()
@@ -63,7 +63,7 @@ def main() -> None:
         ]
         ours, theirs = map(finish, campaigns, folders)
         ratios.append(ours["programs"] / theirs["programs"])
-    print(f"This checkout compares {statistics.median(ratios):.2f} times as many programs, as the median.")
+    print(f"This checkout compares {statistics.median(ratios):.2f} times as many programs (median).")
 
 
 if __name__ == "__main__":

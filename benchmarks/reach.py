@@ -38,7 +38,7 @@ AREAS = {
 
 
 def measure(options: argparse.Namespace, framework: str) -> Any:
-    """Gives coverage.py's report on each file."""
+    """Runs a campaign under coverage.py, and returns its report for each file."""
     out, python = options.out.absolute(), ROOT / ".envs" / framework / "bin/python"
     (out / "data").mkdir(parents=True)
     install = [sys.executable, "-m", "pip", f"--python={python}", "install", "--quiet", COVERAGE]
@@ -78,10 +78,10 @@ def missed_lines(path: str, report: Any) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target")
-    parser.add_argument("--time", default="5m", help="of the campaign (default: 5m)")
+    parser.add_argument("--time", default="5m", help="length of the campaign (default: 5m)")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
-    parser.add_argument("--flag", dest="flags", action="append", default=[], help="one more flag of fuzz")
+    parser.add_argument("--flag", dest="flags", action="append", default=[], help="an extra flag for `fuzz`")
     options = parser.parse_args()
     framework = options.target.split("-")[0]
     if framework not in AREAS or options.out.exists():
@@ -89,7 +89,9 @@ def main() -> None:
     reports = measure(options, framework)
     (options.out / "missed.txt").write_text("".join(missed_lines(*entry) for entry in reports.items()))
 
-    print("| code | lines run | of those in functions that were called | of all |\n| --- | --- | --- | --- |")
+    print(
+        "| code | lines run | lines in called functions | lines in all functions |\n| --- | --- | --- | --- |"
+    )
     for area, patterns in AREAS[framework].items():
         counts = [
             (len(function["executed_lines"]), len(function["missing_lines"]))

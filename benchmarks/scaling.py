@@ -20,7 +20,10 @@ MEGABYTE = 1e6
 def watch(
     options: argparse.Namespace, words: list[str], interval: float
 ) -> list[tuple[float, int, int, int]]:
-    """Runs conform-diff, and samples the time, its own memory, that of all its processes, and its scratch."""
+    """Runs conform-diff.
+
+    Returns samples of the time, its own memory, all its processes' memory, and scratch size.
+    """
     scratch = options.out.absolute() / "scratch"
     scratch.mkdir(parents=True, exist_ok=True)
     samples, start = [], time.monotonic()
@@ -77,11 +80,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target")
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("--time", help="of each campaign (default: 1h for length, 2m for jobs)")
-    parser.add_argument("--cases", type=int, default=200, help="of the smaller replay (default: 200)")
+    parser.add_argument("--time", help="length of each campaign (default: 1h for length, 2m for jobs)")
+    parser.add_argument("--cases", type=int, default=200, help="cases in the smaller replay (default: 200)")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
-    parser.add_argument("--flag", dest="flags", action="append", default=[], help="one more flag of fuzz")
+    parser.add_argument("--flag", dest="flags", action="append", default=[], help="an extra flag for `fuzz`")
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists: name a new folder")

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kMostShown = 5;
 
-// Gives how many programs failed, and prints the first few as case files.
+// Returns how many programs failed, and prints the first few as case files.
 int soak(Dialect dialect, std::uint64_t programs, std::uint64_t seed) {
   const auto start = std::chrono::steady_clock::now();
   Generator generator({.dialect = dialect});

@@ -1,4 +1,4 @@
-// Programs a second on one core, for programs of 8 statements.
+// Measures programs per second on one core, for programs of 8 statements.
 
 #include <benchmark/benchmark.h>
 
@@ -20,7 +20,7 @@ void for_each_program(benchmark::State& state, Dialect dialect, Use use) {
   state.SetItemsProcessed(state.iterations());
 }
 
-// The generator evaluates as it goes, and hands over the reference's observation.
+// The generator evaluates each program while building it, so this includes the reference run.
 void generate_and_evaluate(benchmark::State& state, Dialect dialect) {
   for_each_program(state, dialect, [](Generated generated) { benchmark::DoNotOptimize(generated); });
 }

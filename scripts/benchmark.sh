@@ -1,24 +1,24 @@
 #!/usr/bin/env bash
 # Builds what a measurement needs, and runs it.
 #
-#   scripts/benchmark.sh causes TARGET --out DIR [...]  causes against CPU time, beside a baseline (--help)
-#   scripts/benchmark.sh rate TARGET --other DIR --out DIR  programs compared, beside another release (--help)
+#   scripts/benchmark.sh causes TARGET --out DIR [...]  causes found per CPU time, against a baseline (--help)
+#   scripts/benchmark.sh rate TARGET --other DIR --out DIR  programs tested, against another release (--help)
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
-#   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, beside PyTorch's tools (--help)
+#   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, against PyTorch's tools (--help)
 #   scripts/benchmark.sh alarms [MODEL...]              `check` on healthy models and planted errors (--help)
-#   scripts/benchmark.sh hiding TARGET PROGRAMS [CONSTRUCT...]  what shortcuts and packs hide, and save
+#   scripts/benchmark.sh hiding TARGET PROGRAMS [CONSTRUCT...]  bugs hidden, and time saved, by fast paths and packs
 #   scripts/benchmark.sh located TARGET                 how many of the corpus's wrong results are located
-#   scripts/benchmark.sh speed                          programs a second, for 8 statements
-#   scripts/benchmark.sh soak [PROGRAMS [SEED]]         no fault planted; half in each dialect (5000000)
-#   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    no fault planted, under libFuzzer (1200)
+#   scripts/benchmark.sh speed                          programs per second, at 8 statements each
+#   scripts/benchmark.sh soak [PROGRAMS [SEED]]         look for false alarms in both dialects (5000000)
+#   scripts/benchmark.sh sanitizers [SECONDS [SEED]]    run libFuzzer under ASan and UBSan (1200)
 #   scripts/benchmark.sh faults [SEEDS [FAULT...]]      time until the generator finds each fault (10)
 #   scripts/benchmark.sh faults-libfuzzer [SEEDS [FAULT...]]    the same for libFuzzer (10)
-#   scripts/benchmark.sh paddle-model [PROGRAMS [SEED]] how often three faults predict Paddle (2000)
+#   scripts/benchmark.sh paddle-model [PROGRAMS [SEED]] how often simulated bugs predict Paddle (2000)
 #
-# The status is 1 if a program diverges with no fault planted, a fault takes over 30 s to find or stays
-# over 6 statements, or the model predicts under 95%.
+# Defaults are in parentheses. The status is 1 if a program diverges with no fault planted, if a fault takes over
+# 30 s to find or can't be reduced to 6 statements, or if the simulated bugs predict under 95% of Paddle's results.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Checks that Paddle campaigns rediscovered the three reported bugs, and that their repros work.
 
-A finding counts for a bug if the planted fault that models the bug gives it the same kinds on `builtin`, and
-it has at most 4 statements and 8 elements a tensor. Every repro.py has to exit 1, and 0 with the compile step
-taken out. Exits 1 if a campaign falls short.
+A finding matches a bug if the planted fault that simulates the bug gives the same kinds of difference on
+`builtin`, and the finding has at most 4 statements and 8 elements per tensor. Every repro.py must exit with
+1, and with 0 when the compile step is removed. This script exits with 1 if a campaign fails these checks.
 """
 
 from __future__ import annotations
@@ -41,12 +41,12 @@ def bug_of(binary: Path, case: Path, kinds: list[str]) -> str | None:
 
     if explains("drop-inplace"):
         return "dropped update"
-    # The same fault also loses a write through a view, which leaves an input wrong and not the view.
+    # stale-view also loses a write through a view. That is another bug, which shows as a wrong input.
     return "stale view" if "mutation" not in kinds and explains("stale-view") else None
 
 
 def size_of(binary: Path, path: Path, scratch: Path) -> tuple[int, int]:
-    """The statements, and the most elements in an input or in any tensor that the case names."""
+    """Returns the number of statements, and the number of elements in the largest input or named tensor."""
     case = json.loads(path.read_text())
     lines = case.get("setup", []) + [line for line in case["program"] if not line.startswith("return")]
     shapes = [value["shape"] for value in case["inputs"].values()]

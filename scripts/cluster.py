@@ -31,8 +31,8 @@ except ImportError as missing:
 POLL_SECONDS = 0.2
 MOST_FAILURES_LISTED = 20
 
-# Becomes the command, which is killed when the process that started it dies. `setpriv --pdeathsig` does that
-# too, but RHEL 8's is too old; and a preexec_fn is not safe among a worker's threads.
+# A launcher that executes a command, and has it killed when its parent dies. `setpriv --pdeathsig` does the
+# same, but RHEL 8's setpriv is too old, and preexec_fn is not safe in a multithreaded worker.
 DIE_WITH_PARENT = """
 import ctypes, os, signal, sys
 PR_SET_PDEATHSIG = 1
@@ -50,11 +50,11 @@ except OSError as error:
 class Result(NamedTuple):
     status: int
     errors: str
-    folder: bytes  # Empty if the campaign never began.
+    folder: bytes  # A zip of the campaign's folder. Empty if the campaign wrote no summary.
 
 
-def pack(folder: Path) -> bytes:
-    """Not shutil.make_archive: before Python 3.10.6 that changes the directory of all a worker's threads."""
+def zip_folder(folder: Path) -> bytes:
+    """Avoids shutil.make_archive, which before Python 3.10.6 changes the working directory of all threads."""
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as files:
         for path in sorted(folder.rglob("*")):
@@ -62,16 +62,16 @@ def pack(folder: Path) -> bytes:
     return archive.getvalue()
 
 
-def unpack(archive: bytes, folder: Path) -> None:
-    """Not shutil.unpack_archive, which passes over a name with two dots in a row."""
+def unzip(archive: bytes, folder: Path) -> None:
+    """Avoids shutil.unpack_archive, which skips any name that contains ".."."""
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
         files.extractall(folder)
 
 
 def run_shard(command: list[str], inputs: bytes) -> Result:
-    """Runs on a worker. If that dies the campaign dies with it, and Dask runs the shard elsewhere."""
+    """Runs on a worker. If the worker dies, so does the campaign, and Dask reruns the shard elsewhere."""
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
-        unpack(inputs, Path(scratch))
+        unzip(inputs, Path(scratch))
         flags = [f"--{name}={scratch}/{name}" for name in ("corpus", "carry") if Path(scratch, name).exists()]
         out = Path(scratch, "out")
         done = subprocess.run(
@@ -87,10 +87,10 @@ def run_shard(command: list[str], inputs: bytes) -> Result:
             errors += f"it was killed by signal {-done.returncode}\n"
         if not (out / "summary.json").exists():
             return Result(max(status, 2), errors + "it wrote no summary", b"")
-        return Result(status, errors, pack(out))
+        return Result(status, errors, zip_folder(out))
 
 
-def pack_inputs(corpus: Path | None, out: Path) -> bytes:
+def zip_inputs(corpus: Path | None, out: Path) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         if corpus:
             shutil.copytree(corpus, Path(scratch, "corpus"))
@@ -100,7 +100,7 @@ def pack_inputs(corpus: Path | None, out: Path) -> bytes:
             for name in ("findings", "pending"):
                 if (out / name).exists():
                     shutil.copytree(out / name, Path(scratch, "carry", name))
-        return pack(Path(scratch))
+        return zip_folder(Path(scratch))
 
 
 def run_merge(options: argparse.Namespace, *words: str) -> int:
@@ -112,19 +112,22 @@ def run_merge(options: argparse.Namespace, *words: str) -> int:
 
 def merge(folder: bytes, options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as scratch:
-        unpack(folder, Path(scratch))
+        unzip(folder, Path(scratch))
         return run_merge(options, scratch)
 
 
 def note_failures(failures: list[str], options: argparse.Namespace) -> None:
-    """A merge reports only what its own shard lacks, so the last one's reports may look clean."""
+    """Writes all failures into the final reports.
+
+    Each merge reports only its own shard's, so the last may look clean.
+    """
     if failures and (options.out / "summary.json").exists():
         flags = ["--shortfall=" + failure.replace("\0", "?") for failure in failures[:MOST_FAILURES_LISTED]]
         run_merge(options, str(options.out.absolute()), *flags)
 
 
 def wait_for(look: Callable[[], int], seconds: int, otherwise: str) -> int:
-    """Returns the first answer that is not 0."""
+    """Polls `look` until it returns a nonzero value, and returns that value."""
     deadline = time.monotonic() + seconds
     while not (answer := look()):
         if time.monotonic() > deadline:
@@ -136,8 +139,12 @@ def wait_for(look: Callable[[], int], seconds: int, otherwise: str) -> int:
 def run_round(
     client: Client, options: argparse.Namespace, number: int, command: list[str]
 ) -> Iterator[Result]:
-    """Workers that a batch system starts come up one by one, so a round grows until its first result."""
-    inputs = pack_inputs(options.corpus, options.out)
+    """Yields the result of each shard in one round.
+
+    A batch system starts workers one by one, so shards are added for new workers until the first shard
+    finishes.
+    """
+    inputs = zip_inputs(options.corpus, options.out)
     running: list[Any] = []
     started = 0
     while running or not started:
@@ -176,12 +183,12 @@ def run_rounds(
             if result.folder:
                 verdict = merge(result.folder, options)
                 if verdict > 1 and result.status <= 1:
-                    failures.append("a shard could not be merged whole")
+                    failures.append("a shard could be merged only in part")
                 failure = max(failure, verdict if verdict > 1 else 0)
                 merged += 1
         if merged == 0:
             return max(failure, 2)
-        # Those that the shards had no time for have come back under other names.
+        # The pending divergences that the shards did not reduce have been merged back under new names.
         for path in handed_out:
             path.unlink()
     print(f"report: {options.out / 'index.html'}")
@@ -201,15 +208,21 @@ def main() -> int:
     where.add_argument("--scheduler-file", metavar="FILE", help="as `dask scheduler` writes it")
     parser.add_argument("--out", type=Path, required=True, help="the merged campaign; a later run adds to it")
     parser.add_argument("--rounds", type=count, default=6, help="default: 6")
-    parser.add_argument("--time", default="10m", help="of each shard (default: 10m)")
-    parser.add_argument("--shards", type=count, help="in each round (default: the cluster's threads)")
+    parser.add_argument("--time", default="10m", help="how long each shard fuzzes (default: 10m)")
+    parser.add_argument("--shards", type=count, help="shards per round (default: one per worker thread)")
     parser.add_argument(
-        "--wait", type=count, default=1800, metavar="SECONDS", help="for a worker (default: 1800)"
+        "--wait",
+        type=count,
+        default=1800,
+        metavar="SECONDS",
+        help="how long to wait for a worker (default: 1800)",
     )
-    parser.add_argument("--seed", type=int, default=secrets.randbits(32) << 20, help="default: a new one")
+    parser.add_argument("--seed", type=int, default=secrets.randbits(32) << 20, help="default: a random seed")
     parser.add_argument("--corpus", type=Path, help="the known causes (default: those installed on a worker)")
-    parser.add_argument("--binary", default="conform-diff", help="on this machine (default: conform-diff)")
-    parser.add_argument("--worker-binary", help="on the workers (default: the same)")
+    parser.add_argument(
+        "--binary", default="conform-diff", help="the binary on this machine (default: conform-diff)"
+    )
+    parser.add_argument("--worker-binary", help="the binary on the workers (default: the same as --binary)")
     words = sys.argv[1:]
     split = words.index("--") if "--" in words else len(words)
     options = parser.parse_args(words[:split])
@@ -218,7 +231,7 @@ def main() -> int:
     if "/" in options.binary:
         options.binary = str(Path(options.binary).absolute())
     if options.corpus and not options.corpus.is_dir():
-        parser.error(f"--corpus: {options.corpus} is no folder")
+        parser.error(f"--corpus: {options.corpus} is not a folder")
     failures: list[str] = []
     try:
         if options.scheduler_file:
@@ -227,7 +240,7 @@ def main() -> int:
             )
         with Client(options.scheduler, scheduler_file=options.scheduler_file) as client:
             status = run_rounds(client, options, words[split + 1 :], failures)
-    except Exception as error:  # Python's own status for it is 1, which is that of a new cause.
+    except Exception as error:  # An uncaught exception would exit with 1, which means "new cause".
         failures.append(str(error) or type(error).__name__)
         print(f"cluster.py: {failures[-1]}", file=sys.stderr)
         status = 2

@@ -1,15 +1,15 @@
 # shellcheck shell=bash
-# What the other scripts share. They source it from the root of the checkout.
+# Functions for the other scripts, which source this file from the root of the checkout.
 
 build_packages=(g++ cmake ninja-build python3 python3-venv libgomp1 libboost-program-options-dev libeigen3-dev
   libfmt-dev libkainjow-mustache-dev nlohmann-json3-dev)
 test_packages=(libbenchmark-dev libgmock-dev libgtest-dev python3-dev)
 lint_packages=(clang clang-format clang-tidy git shellcheck)
 
-# install_packages PACKAGE...: those of Debian's or Ubuntu's packages that are missing.
+# install_packages PACKAGE...: installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu: going on, in the hope that you have the likes of: $*" >&2
+    echo "This is not Debian or Ubuntu: continuing, but you need the equivalents of these packages: $*" >&2
     return
   fi
   local package missing=() as_root=()
@@ -31,7 +31,7 @@ install_lint_packages() {
   install_packages "${build_packages[@]}" "${test_packages[@]}" "${lint_packages[@]}"
 }
 
-# What the tests and linters need from PyPI, in .envs/tools.
+# Installs the Python packages for the tests and linters in .envs/tools.
 install_python_tools() {
   cmp -s scripts/requirements.txt .envs/tools/requirements.txt && return
   echo "Installing the tools for tests and linters in .envs/tools"
@@ -40,7 +40,7 @@ install_python_tools() {
   cp scripts/requirements.txt .envs/tools/
 }
 
-# build [CMAKE_OPTION...]: into build/. A folder that is already there keeps its compiler and generator.
+# build [CMAKE_OPTION...]: builds in build/. If that folder exists, it keeps its compiler and generator.
 # Compiling files in batches, as a unity build, takes less than half the time.
 build() {
   CMAKE_GENERATOR=Ninja CXX=${CXX:-g++} cmake -S . -B build --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "$@"

@@ -5,7 +5,7 @@
 #
 # The seconds are shared among four runs: the differential target in each dialect, the parser and the
 # round trip. Corpora grow, and crashes are saved, under out/libfuzzer (or $CONFORM_LIBFUZZER_OUT).
-# The status is 1 after a crash or a sanitizer's report, and 2 if a run did not get to its end for another reason.
+# The status is 1 after a crash or a sanitizer's report, and 2 if a run did not finish for another reason.
 set -euo pipefail
 
 if [[ $# -lt 1 || $# -gt 2 || ! $1 =~ ^[1-9][0-9]*$ || ! ${2:-1} =~ ^[1-9][0-9]*$ ]]; then
@@ -28,7 +28,7 @@ run() {
   mkdir -p "$out/$name/corpus" "$out/$name/crashes" || exit 2
   "build-fuzz/fuzz-$target" -seed="$seed" -max_total_time="$seconds" -timeout=60 -print_final_stats=1 \
     -artifact_prefix="$out/$name/crashes/" "$out/$name/corpus" "$@" >"$log" 2>&1 || ended=$?
-  # The status alone won't do: it is 0 when a signal asks libFuzzer to stop, and the sanitizers' options can set it.
+  # The status is not enough: it is 0 when a signal stops libFuzzer, and sanitizer options can override it.
   if grep -aqE '^SUMMARY: |: runtime error: ' "$log"; then
     tail -n 80 "$log"
     echo "$name failed; its input is in $out/$name/crashes" >&2
@@ -37,7 +37,7 @@ run() {
     echo "$name: $(grep -a '^Done ' "$log")"
   else
     tail -n 80 "$log" || true
-    echo "$name did not run to its end (status $ended); see $log" >&2
+    echo "$name did not finish (status $ended); see $log" >&2
     status=2
   fi
 }

@@ -29,7 +29,7 @@ lint_actionlint() {
   actionlint .github/workflows/*.yml
 }
 
-# Most of its time goes on system headers, so it reads the batches of a unity build, which share them.
+# clang-tidy spends most of its time on system headers, which a unity build parses less often.
 lint_clang_tidy() {
   cmake --preset fuzz -B build-lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS= >/dev/null &&
     run-clang-tidy -p build-lint -j "$(nproc)" -quiet 2>&1 |

@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
-# One night's work: replays the corpus, runs libFuzzer, fuzzes each target in shards, and merges them.
+# The nightly run: replays the corpus, runs libFuzzer, fuzzes each target in shards, and merges them.
 #
-#   scripts/nightly.sh [FLAG...] [-- FLAG_OF_FUZZ...]
+#   scripts/nightly.sh [FLAG...] [-- FUZZ_FLAG...]
 #
 #   --targets "NAME..."   default: "paddle torch-aot torch-inductor"
-#   --time TIME           for each shard; default 1h
-#   --shards N            for each target, run side by side; default: the number of cores
-#   --libfuzzer SECONDS   default 600; 0 leaves it out
+#   --time TIME           how long each shard fuzzes; default 1h
+#   --shards N            shards per target, which run in parallel; default: the number of cores
+#   --libfuzzer SECONDS   how long libFuzzer runs; default 600; 0 skips it
 #   --corpus DIR          the known causes; default: corpus
 #   --state DIR           what is carried from night to night, and the report; default: out/nightly
-#   --only STEP           replay, libfuzzer, merge, or shard-N: for CI that gives each a machine
+#   --only STEP           run one step, for CI with a machine per step: replay, libfuzzer, shard-N or merge
 #
 # `--only merge` expects the shards that --targets and --shards name, if they are given.
-# CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON name builds of your own. What they don't
-# name is built or installed. The status is 1 for a new cause, and 2 or 3 if a step could not do its work.
+# CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON select builds of your own. Whatever is not
+# set is built or installed. The status is 1 for a new cause, and 2 or 3 if a step could not do its work.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 
@@ -33,7 +33,7 @@ while [[ $# -gt 0 ]]; do
     --) shift && break ;;
     --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
   esac
-  [[ -n ${2:-} ]] || refuse "$1 is no flag, or needs a value"
+  [[ -n ${2:-} ]] || refuse "$1 is not a flag, or needs a value"
   case $1 in
     --targets) IFS=', ' read -ra targets <<<"$2" ;;
     --time) time=$2 ;;
@@ -53,7 +53,7 @@ fuzz_flags=("$@")
 [[ $only =~ ^(|replay|libfuzzer|merge|shard-[0-9]+)$ ]] || refuse "--only: unknown step '$only'"
 [[ $only != libfuzzer || $libfuzzer -gt 0 ]] || refuse "--libfuzzer 0 leaves --only libfuzzer nothing to do"
 [[ ${#targets[@]} -gt 0 ]] || refuse "--targets: expected a name"
-[[ -d $corpus ]] || refuse "--corpus: $corpus is no folder"
+[[ -d $corpus ]] || refuse "--corpus: $corpus is not a folder"
 for target in "${targets[@]}"; do
   [[ $target =~ ^(builtin|paddle|torch)(-[a-z]+)*$ ]] || refuse "--targets: unknown target '$target'"
 done
@@ -63,22 +63,22 @@ corpus=$(realpath -s -- "$corpus") state=$(realpath -sm -- "$state")
 for name in CONFORM_BINARY CONFORM_PADDLE_PYTHON CONFORM_TORCH_PYTHON; do
   [[ ${!name:-} != */* ]] || declare "$name=$(realpath -sm -- "${!name}")"
 done
-# What fails outside a step must not look like a new cause.
+# A failure outside a step must not exit with 1, which means "new cause".
 set -E
 trap 'exit 2' ERR
 cd "$checkout"
 source scripts/common.sh
 mkdir -p "$state"
 exec 9>"$state/lock"
-flock --nonblock 9 || refuse "$state is in use by another night's run"
+flock --nonblock 9 || refuse "$state is in use by another nightly run"
 
-# A kill between the two moves of `merge` leaves only the night before.
+# If `merge` was killed between its two moves, restore the previous report.
 [[ -d $state/report || ! -d $state/previous ]] || mv "$state/previous" "$state/report"
 carry=()
 [[ ! -d $state/report ]] || carry=(--carry "$state/report")
 
 status=0
-# Keeps the highest status. A step that was killed could not do its work.
+# Records a step's status; the highest wins. A step that was killed counts as 2.
 note() {
   local step=$(($1 > 3 ? 2 : $1))
   status=$((step > status ? step : status))
@@ -97,7 +97,7 @@ fi
 # A mistyped target would go unnoticed in a replay whose cases all name their own.
 if [[ $only != libfuzzer ]]; then
   for target in "${targets[@]}"; do
-    # With no interpreter nothing starts, and only an unknown name gives status 2.
+    # Without an interpreter no target starts (status 3), so status 2 means that the name is unknown.
     "$binary" targets "$target" --python /dev/null >/dev/null || [[ $? -eq 3 ]] || exit 2
   done
 fi
@@ -112,7 +112,7 @@ find_python() {
   [[ -n ${!variable:-} ]] || scripts/setup.sh "$framework" || note 3
 }
 
-# Prints what `conform-diff run` would read in the corpus, links that lead nowhere included.
+# Prints the files that `conform-diff run` would read from the corpus, including broken links.
 list_cases() {
   find -L "$corpus" -mindepth 1 -name '.*' -prune -o -type l -print0 -o \
     -type f -name '*.json' ! -name summary.json -print0 | sort -z
@@ -146,7 +146,8 @@ replay() {
     printf '  %s\n' "${cases[@]:0:10}"
     [[ ${#cases[@]} -le 10 ]] || echo "  and $((${#cases[@]} - 10)) more"
   fi
-  # A first night has no corpus yet, and ours has nothing for builtin. Their shards still compare.
+  # Replaying nothing is allowed in a full run if the corpus is empty, as on the first night, or is the
+  # default one, which has no cases for builtin. The shards still test something.
   if [[ -z $replayed && ($only == replay || (-s $lists/all && -n ${given[--corpus]:-})) ]]; then
     fail "nothing was replayed: $corpus has no case for ${targets[*]}"
   fi
@@ -180,7 +181,7 @@ find_known() {
   done
 }
 
-# fuzz SHARD...: a shard that was cut short resumes. Whether its findings are new is for the merge to say.
+# fuzz SHARD...: runs the shards, and resumes any that was interrupted. The merge decides which findings are new.
 fuzz() {
   local target shard job jobs known
   for target in "${targets[@]}"; do
@@ -189,13 +190,14 @@ fuzz() {
     find_known "$target"
     jobs=()
     for shard in "$@"; do
-      # The folder tells the merge of a shard that never gets as far as a summary.
+      # Create the folder first, so that the merge notices a shard that never writes a summary.
       mkdir -p "$state/shards/$target-$shard"
       "$binary" fuzz --target "$target" "${python[@]}" --time "$time" "${known[@]}" "${carry[@]}" \
         --out "$state/shards/$target-$shard" "${fuzz_flags[@]}" &
       jobs+=($!)
     done
-    # The shards may have had the same signal, and its second coming would cut their reports short.
+    # The shards may already have received this signal, and getting it twice would abort their reports. So
+    # send them the other one.
     trap 'kill -TERM "${jobs[@]}" 2>/dev/null || true; wait || true; exit 130' INT
     trap 'kill -INT "${jobs[@]}" 2>/dev/null || true; wait || true; exit 143' TERM
     for job in "${jobs[@]}"; do
@@ -221,7 +223,7 @@ missing_shards() {
     done
   fi
   for target in "${expected[@]}"; do
-    # The default of --shards is this machine's, and says nothing of the machines that fuzzed.
+    # --shards defaults to this machine's core count, which says nothing about the machines that fuzzed.
     if [[ $only == merge && -z ${given[--shards]:-} ]]; then
       found=("$state/shards/$target"-[0-9]*)
       [[ -d ${found[0]} ]] || echo "every shard of $target is missing"
@@ -241,7 +243,7 @@ merge() {
   mapfile -t missing < <(missing_shards | sort -uV)
   if [[ ! -e ${summaries[0]} ]]; then
     for sentence in "${missing[@]}"; do complain "$sentence"; done
-    fail "no shard has results, so the last report stays"
+    fail "no shard has results, so the previous report is kept"
     return
   fi
   rm -rf "$state/draft"
@@ -249,7 +251,7 @@ merge() {
     --out "$state/draft" || merged=$?
   note "$merged"
   if [[ ! -e $state/draft/summary.md ]]; then
-    fail "the merge wrote no report, so the last one stays"
+    fail "the merge wrote no report, so the previous one is kept"
     return
   fi
   if [[ -d $state/report ]]; then
@@ -257,7 +259,7 @@ merge() {
     mv "$state/report" "$state/previous"
   fi
   mv "$state/draft" "$state/report"
-  # A shard that stayed could stand in for one that is missing on the next night.
+  # Clear the shards, or an old one could be mistaken for one that is missing on the next night.
   if [[ $merged -gt 1 ]]; then
     rm -rf "$state/failed"
     mv "$state/shards" "$state/failed"

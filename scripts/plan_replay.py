@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Sorts a corpus's cases by the targets that scripts/nightly.sh is to replay them on.
+"""Decides on which targets scripts/nightly.sh replays each case of a corpus.
 
-It reads paths that each end in a NUL, and writes lists of the same form into a folder. The list FRAMEWORK has
-the cases that run on their own target, on-TARGET those that run on another, and left-out the rest. The status
-is 2 if a file is no case.
+It reads NUL-terminated paths from standard input, and writes lists in the same format into a folder. The list
+FRAMEWORK has the cases that run on their own target, on-TARGET those that run on another target, and left-out
+the rest. The status is 2 if a file is not a case.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def lists_of(path: Path, corpus: Path, targets: list[str]) -> set[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lists", type=Path, help="the folder for the lists")
-    parser.add_argument("corpus", type=Path, help="the folder that the paths lie in")
+    parser.add_argument("corpus", type=Path, help="the folder that contains the cases")
     parser.add_argument("targets", nargs="+")
     options = parser.parse_args()
 

@@ -20,7 +20,7 @@ scripts/setup.sh paddle
 step "Fuzzing Paddle's to_static for a minute"
 out=out/quickstart-$(date +%Y%m%d-%H%M%S)
 python=.envs/paddle/bin/python
-# Status 1 means that it found something, which is what we came for.
+# Status 1 means that the campaign found a bug, which is expected here.
 build/conform-diff fuzz --target paddle --python "$python" --time 1m --out "$out" || [[ $? -eq 1 ]]
 
 shopt -s nullglob

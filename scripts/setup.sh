@@ -59,8 +59,8 @@ install() {
   pip_in "$1" install --quiet --no-compile "${@:2}"
 }
 
-# Inductor falls back to scalar code in silence. Installing again would not mend that, so it is a warning.
-# The test takes several C++ builds, so it is repeated only after a failure.
+# Warns if Inductor silently falls back to scalar code. Reinstalling would not fix that, so it is not an
+# error. The test takes several C++ builds, so it is repeated only after a failure.
 check_vector_code() {
   local proof=.envs/$1/vector-isa isa
   if [ ! -s "$proof" ]; then
@@ -71,7 +71,7 @@ options = {'cpp_cache_precompile_headers': False, 'fx_graph_cache': False}
 torch.compile(lambda x: x + 1, fullgraph=True, options=options)(torch.ones(64))
 print(cpu_vec_isa.pick_vec_isa() if metrics.generated_cpp_vec_kernel_count else '')") || isa=
     if [ -z "$isa" ]; then
-      echo "setup.sh: warning: Inductor generates no vector code in .envs/$1, so bugs of vector code" \
+      echo "setup.sh: warning: Inductor generates no vector code in .envs/$1, so bugs in vector code" \
         "cannot be found. It needs g++, a CPU with AVX2 or NEON, and no ATEN_CPU_CAPABILITY=default." >&2
       return
     fi

@@ -2,7 +2,7 @@
 # Installs what the tests need, builds, and runs them.
 #
 #   scripts/test.sh            everything, with real Paddle and PyTorch
-#   scripts/test.sh --quick    what needs no framework: under a minute, once built
+#   scripts/test.sh --quick    only the tests that need no framework; under a minute after the build
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -32,5 +32,5 @@ step "C++ tests"
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
 
 step "End-to-end tests"
-# A file's tests stay in one process, since they share fixtures as costly as a wheel.
+# The tests of one file stay in one process, since they share costly fixtures, such as a built wheel.
 .envs/tools/bin/python -m pytest -q --durations=5 -n "$(nproc)" --dist loadfile "${selection[@]}"

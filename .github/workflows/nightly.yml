@@ -19,7 +19,7 @@ concurrency:
 env:
   CONFORM_BINARY: bin/conform-diff
   TIME: ${{ inputs.time || '2h' }}
-  # The matrices are made from these, and the merge expects a result of each shard.
+  # The job matrices are built from these, and the merge expects a result from every shard.
   TARGETS: paddle paddle-sot torch-aot torch-inductor torch-export
   SHARDS: 2
   PIP_NO_CACHE_DIR: 1
@@ -33,7 +33,7 @@ jobs:
       shards: ${{ steps.matrices.outputs.shards }}
     steps:
       - uses: actions/checkout@v5
-      - name: Build a binary that needs no library
+      - name: Build a self-contained binary
         run: |
           source scripts/common.sh
           install_build_packages

@@ -66,7 +66,7 @@ def llama() -> Workload:
 
 
 def distilgpt2() -> Workload:
-    """Pretrained. It decodes with a cache."""
+    """A pretrained model that decodes with a key-value cache."""
     from transformers import AutoModelForCausalLM
 
     return AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2"), decoding()
@@ -146,7 +146,7 @@ def moe() -> Workload:
     return MixtureOfExperts(), classifying(32, 64)
 
 
-# How to make each, and whether it trains.
+# For each name: the function that builds the model, and whether it is trained or only evaluated.
 MODELS: dict[str, tuple[Callable[[], Workload], bool]] = {
     **{make.__name__: (make, True) for make in (mlp, resnet, vit, gpt2, llama, lora, unet, vae, moe)},
     "distilgpt2": (distilgpt2, False),

@@ -47,7 +47,10 @@ def command(cluster, script):
 
 
 def wrapper(path, binary, first):
-    """A worker's binary that runs a line of bash before the campaign."""
+    """Writes a wrapper that runs the bash code `first` before the binary.
+
+    Returns the flag that selects it.
+    """
     path.write_text(f'#!/bin/bash\n{first}\nexec "{binary}" "$@"\n')
     path.chmod(0o755)
     return f"--worker-binary={path}"
@@ -123,7 +126,7 @@ def test_a_damaged_shard_shows_in_the_last_reports(command, binary, tmp_path):
     flags = [wrapper(tmp_path / "damages", binary, damage), "--rounds=2", "--", "--programs=100"]
     done = subprocess.run([*command, *flags, "--fault=drop-inplace"], capture_output=True, text=True)
     assert done.returncode == 2, done.stderr
-    assert "could not be merged whole" in (tmp_path / "out/junit.xml").read_text()
+    assert "could be merged only in part" in (tmp_path / "out/junit.xml").read_text()
 
 
 def test_a_worker_that_comes_late_gets_a_shard(script, binary, tmp_path, wait_until, summary_in):
@@ -152,10 +155,10 @@ def test_a_cluster_that_never_comes_up_is_status_2(script, tmp_path):
     assert "scheduler.json after 1 s" in errors("--scheduler-file", tmp_path / "scheduler.json")
 
 
-def test_a_folder_travels_whole(root, tmp_path):
+def test_zipping_a_folder_keeps_empty_folders_and_unusual_names(root, tmp_path):
     functions = runpy.run_path(str(root / "scripts/cluster.py"))
     (tmp_path / "here/empty").mkdir(parents=True)
     (tmp_path / "here/1..2.json").write_text("{}")
     os.utime(tmp_path / "here/1..2.json", (0, 0))
-    functions["unpack"](functions["pack"](tmp_path / "here"), tmp_path / "there")
+    functions["unzip"](functions["zip_folder"](tmp_path / "here"), tmp_path / "there")
     assert sorted(os.listdir(tmp_path / "there")) == ["1..2.json", "empty"]

@@ -62,7 +62,7 @@ def test_a_cause_is_new_every_night_until_it_is_accepted(night, conform, tmp_pat
     assert statuses_in(report) == {"noop-alias": "known", "gapped-write": "new"}
     assert "0 new, 1 known" in (tmp_path / "state é/replay/builtin/summary.md").read_text()
 
-    # A target that doesn't start fails the night, and costs no finding.
+    # A target that doesn't start fails the run, but earlier findings are kept.
     other = ["--targets=paddle builtin", "--shards=1", "--", "--programs=1", "--seed=1"]
     night(*other, status=3)
     assert summary_in(report)["faults"] == []
@@ -129,7 +129,7 @@ def test_the_replay_runs_each_case_where_it_is_meant_to(night, write_case, tmp_p
     assert all(f"{name}.json" in left_out for name in ("other", "by-folder", "by-dialect"))
 
 
-def test_a_corpus_of_which_nothing_is_replayed_fails(night, write_case):
+def test_the_replay_fails_if_no_case_is_replayed(night, write_case):
     assert "nothing was replayed" in night("--only=replay", "--targets=builtin", status=2).stderr
     write_case(["return x"], "known causes/a.json", target="paddle")
     assert "nothing was replayed" in night("--targets=builtin", "--shards=1", *SHORT, status=2).stderr
@@ -138,7 +138,7 @@ def test_a_corpus_of_which_nothing_is_replayed_fails(night, write_case):
 @pytest.mark.parametrize(
     "text", ["{", "[]", json.dumps({"target": "troch-aot"}), json.dumps({"known": {"troch": FIXED}}), None]
 )
-def test_a_file_that_is_no_case_fails_the_replay(night, write_case, tmp_path, text):
+def test_a_file_that_is_not_a_case_fails_the_replay(night, write_case, tmp_path, text):
     write_case(["return x"], "known causes/good.json", target="builtin")
     bad = tmp_path / "known causes/bad.json"
     bad.write_text(text) if text else bad.symlink_to("gone")
@@ -183,7 +183,7 @@ def test_a_missing_shard_fails_the_merge_and_shows_in_its_reports(night, tmp_pat
         assert sentence in (tmp_path / "state é/report" / report).read_text()
 
 
-def test_last_nights_shard_does_not_stand_in_for_a_missing_one(night):
+def test_last_nights_shard_is_not_reused_for_a_missing_one(night):
     flags = ["--targets=builtin", "--shards=2"]
     for there, missing in ((1, 2), (2, 1)):
         night(f"--only=shard-{there}", *flags, *SHORT, status=0)
@@ -194,7 +194,7 @@ def test_last_nights_shard_does_not_stand_in_for_a_missing_one(night):
 
 
 def test_a_shard_that_wrote_no_summary_fails(night, binary, tmp_path):
-    # Status 1, as from a sanitizer or a wrapper, is also that of a campaign with a new cause.
+    # A sanitizer or a wrapper may exit with 1, which is also the status of a campaign that found a new cause.
     dies = write_program(tmp_path / "dies", f'[[ $* != *builtin-2\\ * ]] || exit 1; exec "{binary}" "$@"')
     sentence = "shard builtin-2 wrote no summary"
     assert sentence in night("--targets=builtin", "--shards=2", *SHORT, status=2, binary=dies).stderr
@@ -213,7 +213,7 @@ def test_a_shard_that_wrote_no_summary_fails(night, binary, tmp_path):
         ("SUMMARY: AddressSanitizer: heap-use-after-free", 0, 1),
     ],
 )
-def test_libfuzzer_passes_only_if_each_run_gets_to_its_end(root, tmp_path, log, ends, status):
+def test_libfuzzer_passes_only_if_each_run_finishes(root, tmp_path, log, ends, status):
     (tmp_path / "scripts").mkdir()
     script = shutil.copy(root / "scripts/libfuzzer.sh", tmp_path / "scripts")
     write_program(tmp_path / "bin/cmake", "true")

@@ -1,4 +1,4 @@
-"""Installed copies, used from another folder with the checkout gone."""
+"""Tests installed copies of conform-diff, from another folder and without the checkout."""
 
 import os
 import shutil
@@ -29,7 +29,7 @@ def run(*command, cwd=None, status=0):
 
 @pytest.fixture(scope="module")
 def wheel(root, tmp_path_factory):
-    """Built by pip from the URL of a repository that has the checkout's files."""
+    """A wheel that pip builds from the URL of a new repository with the checkout's files."""
     folder = tmp_path_factory.mktemp("wheel")
     for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root).split(
         "\0"
@@ -43,7 +43,7 @@ def wheel(root, tmp_path_factory):
         ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Test"],
     ):
         run("git", *words, cwd=folder / "source")
-    # Packaging is what is tested, and it takes half the time unoptimized.
+    # This tests only the packaging, and an unoptimized build takes half the time.
     quick = ["-C", "cmake.build-type=None"]
     run(
         sys.executable,
@@ -69,7 +69,7 @@ def test_the_wheel_finds_its_venvs_framework_and_knows_the_causes(
     (packages / "paddle.pth").write_text(
         run(paddle_python, "-c", "import site; print(site.getsitepackages()[0])")
     )
-    # The NumPy that the wheel requires is Paddle's.
+    # The wheel requires NumPy, which pip finds in Paddle's environment.
     run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-index", wheel)
     installed = venv / "bin/conform-diff"
 
