@@ -7,6 +7,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/messages.h"
+#include "oracle/findings/finding.h"
 #include "oracle/verdict/shortfalls.h"
 
 namespace conform {
@@ -15,6 +16,11 @@ std::string case_file_of(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored) ? (std::filesystem::path(path) / "case.json").string()
                                                       : path;
+}
+
+std::string about_line(const Case& program, const Judgement& judgement) {
+  const std::string about = judgement.verdict == Verdict::Diverge ? about_note(program) : "";
+  return about.empty() ? "" : "  " + printable(about) + "\n";
 }
 
 void ComparedCases::add(const Judgement& judgement, bool as_recorded) {

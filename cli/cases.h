@@ -13,6 +13,9 @@ namespace conform {
 // The case that a path names: a case file, or a finding's folder.
 std::string case_file_of(const std::string& path);
 
+// The `about` note of a diverging case as an indented line, to go below its verdict. Otherwise empty.
+std::string about_line(const Case& program, const Judgement& judgement);
+
 // Calls `visit` with each case file that the paths name or hold, and gives the highest status. A folder
 // that can't be listed or has no case gives BadInput, and `complain` is told why.
 Exit for_each_case_file(const std::vector<std::string>& paths,

@@ -261,6 +261,8 @@ void check_case(CheckReport& report, const CheckOptions& options) {
 
   const TerminalStyle style = output_style();
   report.comparison = describe(program, judgement, {style.colour, style.width - 2});
+  if (const std::string about = about_note(program); !about.empty())
+    report.comparison = printable(about) + "\n\n" + report.comparison;
   report.results = results_html(program, judgement);
   options.on_verdict();
   report.whole.title = title_of(program, judgement, report.target.dialect);

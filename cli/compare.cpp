@@ -79,6 +79,7 @@ class VersionComparison {
     } else if (change != Change::Same) {
       say(fmt::format("{}: {}\n  was  {}\n  now  {}\n", printable(path), to_string(change), headline(before),
                       headline(after)));
+      say(about_line(program, after.verdict == Verdict::Diverge ? after : before));
       if (change == Change::Broke) say(indented(describe(program, after), 2) + "\n");
     }
     if (before.verdict == Verdict::Error || after.verdict == Verdict::Error) {

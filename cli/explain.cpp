@@ -8,6 +8,7 @@
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
 #include "engine/support/messages.h"
+#include "oracle/findings/finding.h"
 #include "oracle/verdict/status.h"
 
 namespace conform {
@@ -27,6 +28,7 @@ Exit explain_command(Flags& flags) {
   std::unique_ptr<Target> target = calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
   if (target) program = allowed_on(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
+  if (const std::string about = about_note(program); !about.empty()) say(printable(about + "\n\n"));
   say(printable(explain_steps(program, traced)));
 
   if (!target) target = start_with_warnings(options);

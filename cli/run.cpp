@@ -125,7 +125,8 @@ class Replay {
     ++cases_;
     ++tally_[std::string(to_string(judgement.verdict)) + remark];
     if (!judged) return;
-    say(fmt::format("{}: {}{}\n", printable(path), headline(judgement), remark));
+    say(fmt::format("{}: {}{}\n{}", printable(path), headline(judgement), remark,
+                    about_line(program, judgement)));
     if (verbose_ || status == Status::New || judgement.gap != Gap::None) {
       say(indented(describe(program, judgement, {style_.colour, style_.width - 2}), 2) + "\n");
     }

@@ -1,8 +1,11 @@
 #include "oracle/findings/finding.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "engine/program/case_file.h"
+#include "engine/support/json.h"
+#include "engine/support/messages.h"
 #include "oracle/causes/diagnosis.h"
 
 namespace conform {
@@ -10,6 +13,13 @@ namespace {
 
 constexpr std::size_t kMostVariants = 8;
 constexpr std::int64_t kReadableElements = 8;
+constexpr std::size_t kLongestAboutNote = 400;
+
+// A case's notes may be any JSON value, but only an object has named notes.
+Json named_notes(const Case& program) {
+  const Json notes = program.notes.empty() ? Json() : Json::parse(program.notes);
+  return notes.is_object() ? notes : Json::object();
+}
 
 auto difficulty_of(const Case& program, const Judgement& judgement) {
   std::int64_t largest = kReadableElements;
@@ -33,6 +43,21 @@ Case pinned(Case program, const TargetInfo& target) {
 
 bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other) {
   return difficulty_of(program, judgement) < difficulty_of(other.program, other.judgement);
+}
+
+std::string about_note(const Case& program) {
+  const Json about = named_notes(program).value("about", Json());
+  if (!about.is_string()) return {};
+  std::string text = about.get<std::string>();
+  std::ranges::replace(text, '\n', ' ');
+  return excerpt(text, kLongestAboutNote);
+}
+
+void set_about_note(Case& program, const std::string& about) {
+  if (about.empty()) return;
+  Json notes = named_notes(program);
+  notes["about"] = about;
+  program.notes = dump(notes);
 }
 
 void add_variant(Finding& finding, const Case& program) {

@@ -54,6 +54,12 @@ struct Finding {
 // Whether the first diverging case is the easier to read, and shows its harm no less plainly.
 bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other);
 
+// The `about` sentence in the case's notes, as one line. Empty if there is none.
+std::string about_note(const Case& program);
+
+// Sets that sentence and keeps the other notes. An empty sentence changes nothing.
+void set_about_note(Case& program, const std::string& about);
+
 // Keeps another minimal case, if it calls other ops and there is room.
 void add_variant(Finding& finding, const Case& program);
 

@@ -28,6 +28,12 @@ void join_into(Finding& held, Finding other) {
       is_plainer(other.program, other.judgement, held) ||
       (!held.has_runs() && other.has_runs() && !is_plainer(held.program, held.judgement, other));
   if (held.known == other.known ? plainer : other.known) std::swap(held, other);
+  // The note describes the bug, so it still applies if the case that had it is not the one that is kept.
+  if (const std::string about = about_note(other.program);
+      !about.empty() && about_note(held.program).empty()) {
+    set_about_note(held.program, about);
+    held.title = about;
+  }
 
   if (held.has_cause()) absorb(held.cause, other.cause);
   if (!held.has_cause()) held.cause = other.cause;
@@ -106,6 +112,8 @@ void FindingStore::recognize(const std::filesystem::path& path, const Case& prog
     if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.cause))) continue;
     finding.known = true;
     finding.issue = record->issue;
+    set_about_note(finding.program, about_note(program));
+    finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
     if (cause) finding.cause.id = cause->id;
     finding.id.clear();
     give_id(finding);

@@ -9,6 +9,7 @@
 #include "engine/program/options.h"
 #include "engine/support/messages.h"
 #include "oracle/causes/pattern.h"
+#include "oracle/findings/finding.h"
 #include "oracle/verdict/symptom.h"
 
 namespace conform {
@@ -218,6 +219,7 @@ class Title {
 }  // namespace
 
 std::string title_of(const Case& program, const Judgement& judgement, Dialect dialect) {
+  if (std::string about = about_note(program); !about.empty()) return about;
   return Title(program, judgement, dialect).text();
 }
 

@@ -1,5 +1,6 @@
 """The reports of `run` and `fuzz`, as CI reads them."""
 
+import json
 import re
 import shlex
 from xml.etree import ElementTree
@@ -57,3 +58,43 @@ def test_what_was_exercised_follows_what_was_generated(conform, tmp_path, summar
     assert sum(exercised["writes"]["scatter"].values()) == 0 < exercised["writes"]["fill"]["base"]
     assert exercised["hazards"]["a statement that eager mode rejects"] == 0
     assert exercised["hazards"]["a write to an argument"] > 0
+
+
+ABOUT = "An in-place call is silently dropped."
+
+
+def assert_reports_have_title(folder, title):
+    assert f"<h3>{title}</h3>" in (folder / "index.html").read_text()
+    assert f"| {title} |" in (folder / "summary.md").read_text()
+    assert f"{title} (" in (folder / "junit.xml").read_text()
+
+
+def test_the_about_note_is_the_title_of_a_replayed_case(conform, dropped_write, tmp_path):
+    case = dropped_write(notes={"about": ABOUT})
+    assert ABOUT in conform("run", case, "--out", tmp_path / "run", status=1).stdout
+    assert_reports_have_title(tmp_path / "run", ABOUT)
+    assert ABOUT in conform("explain", case, status=1).stdout
+    assert ABOUT in conform("check", case, "--out", tmp_path / "check", status=1).stdout
+    assert f"<h3>{ABOUT}</h3>" in (tmp_path / "check/index.html").read_text()
+    assert conform("repro", case, "--report", status=0).stdout.splitlines()[0].endswith(f": {ABOUT}")
+
+
+def test_the_about_note_is_the_title_of_a_known_finding(conform, tmp_path, summary_in):
+    about = "A result shares memory with an input."
+    fuzz = ["fuzz", "--fault=noop-alias", "--programs=300", "--seed=1"]
+    corpus = tmp_path / "corpus"
+    conform(*fuzz, "--out", tmp_path / "first", status=1)
+    conform("accept", tmp_path / "first/findings", "--corpus", corpus, status=0)
+    case = corpus / "noop-alias.json"
+    case.write_text(json.dumps(json.loads(case.read_text()) | {"notes": {"about": about}}))
+
+    for name, command in (
+        ("second", [*fuzz, "--corpus", corpus]),
+        ("merged", ["merge", tmp_path / "first", "--corpus", corpus]),
+        ("merged-again", ["merge", tmp_path / "merged"]),
+    ):
+        out = tmp_path / name
+        assert about in conform(*command, "--out", out, status=0).stdout.splitlines()
+        assert [finding["title"] for finding in summary_in(out)["findings"]] == [about]
+        assert (out / "findings/noop-alias/report.md").read_text().splitlines()[0].endswith(f": {about}")
+        assert_reports_have_title(out, about)

@@ -26,6 +26,16 @@ TEST(Title, SaysWhatTheProgramDoesAndWhatComesOfIt) {
       "with dynamic shapes, t of x, then an indexed write to x, then mul of the view, gives wrong values");
 }
 
+TEST(Title, IsTheAboutNoteIfTheCaseHasOne) {
+  Case program = make_case({"x: int8[2]"}, {"x.neg_()"});
+  program.notes = R"({"about":"An in-place call\nis dropped."})";
+  EXPECT_EQ(title_with("drop-inplace", program), "An in-place call is dropped.");
+  for (const char* notes : {R"("about")", R"({"about":3})", R"({"about":""})"}) {
+    program.notes = notes;
+    EXPECT_EQ(title_with("drop-inplace", program), "neg_ on int8 x leaves x unchanged");
+  }
+}
+
 TEST(Title, CallsASubscriptASliceOnlyIfItHasOne) {
   const auto title = [](const std::string& view) {
     return title_with("drop-inplace", make_case({"x: float32[2]"}, {view, "v.neg_()"}));
@@ -76,6 +86,16 @@ TEST(FindingStore, OneCauseKeepsItsFirstIdAndItsPlainestCase) {
   ASSERT_EQ(store.all().size(), 1);
   EXPECT_EQ(store.all()[0].hits, 3);
   EXPECT_EQ(store.all()[0].program.body.size(), 2);
+}
+
+TEST(FindingStore, TheAboutNoteStaysWhenASimplerCaseIsKept) {
+  FindingStore store;
+  Finding described = finding_of("first", "neg", 3);
+  set_about_note(described.program, "A negation is dropped.");
+  store.add({described});
+  store.add({finding_of("second", "neg", 2)});
+  EXPECT_EQ(store.all().at(0).program.body.size(), 2);
+  EXPECT_EQ(store.all().at(0).title, "A negation is dropped.");
 }
 
 TEST(FindingStore, AKnownFindingTakesItsCauseAndItsId) {
