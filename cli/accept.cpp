@@ -19,7 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Equal for two cases that run the same, whatever is recorded about them.
+// A key that is equal for two cases with the same program and inputs, whatever their targets, records and
+// notes.
 std::string identity(Case program) {
   program.dialect = dialect_of(program);
   program.target.clear();
@@ -42,7 +43,8 @@ std::map<std::string, fs::path> index_corpus(const fs::path& corpus) {
   return index;
 }
 
-// `copies` remembers the last number of each name, so that many findings of one name cost no more each.
+// A free file name for the finding in the corpus. `copies` remembers the last suffix used for each name, so
+// that accepting many findings of one name doesn't take quadratic time.
 fs::path unused_path(const fs::path& corpus, const fs::path& finding, std::map<std::string, int>& copies) {
   const std::string stem =
       (finding.filename() == "case.json" ? finding.parent_path().filename() : finding.stem()).string();
@@ -62,14 +64,19 @@ std::vector<std::string> united(std::vector<std::string> names, const std::vecto
 class Acceptance {
  public:
   explicit Acceptance(Flags& flags) {
-    flags.text("corpus", "DIR", corpus_, "the folder of known cases", Flags::Count::Required);
-    flags.text("issue", "URL", issue_, "the upstream report");
-    flags.toggle("wontfix", wontfix_, "record them as wontfix, not as open");
+    flags.text("corpus", "DIR", corpus_, "The folder of known cases to add the findings to.",
+               Flags::Count::Required);
+    flags.text("issue", "URL", issue_, "The address of the bug report in the framework's issue tracker.");
+    flags.toggle("wontfix", wontfix_, "Record the findings as `wontfix` instead of `open`.");
     flags.toggle("diagnose", diagnose_,
-                 "run the case, and record its cause, so that campaigns need not work it out");
-    flags.text("same-as", "CASE", same_as_, "add them to the cause of this known case, as other forms of it");
+                 "Always run the case, diagnose it, and record its cause, so that campaigns can recognize "
+                 "the bug without diagnosing it again. A cause that the corpus already has keeps its id.");
+    flags.text("same-as", "CASE", same_as_,
+               "Record the findings as duplicates of this known case. Their patterns and errors are added to "
+               "its cause, and no new case is saved. They must be in the same stage and passes, and the "
+               "known case must still diverge.");
     target_.declare(flags);
-    flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
+    flags.toggle("strides", judging_.strides, kStridesHelp);
     paths_ = flags.parse_many("FINDING");
     target_.check();
     index_ = index_corpus(corpus_);
@@ -87,7 +94,8 @@ class Acceptance {
   }
 
  private:
-  // What the campaign around a finding saw on this target, so that accepting needs no framework.
+  // The finding as its campaign stored it, if the file belongs to a campaign on this target. With that,
+  // accepting needs no framework.
   const Finding* listed_finding(const fs::path& file, const std::string& target) {
     const fs::path root = file.parent_path().parent_path().parent_path();
     if (file.filename() != "case.json" || !fs::exists(root / "summary.json")) return nullptr;
@@ -118,14 +126,14 @@ class Acceptance {
     if (kinds.empty() || diagnose_) {
       Target* target = pool_.get(options);
       if (target == nullptr) return Exit::NoTarget;
-      program = allowed_on(*target, std::move(program), path);
+      program = prepare_for_target(*target, std::move(program), path);
       const Judgement judgement = judge(program, *target, judging_);
       info = target->info();
       kinds = kind_names(judgement);
       seen.differences = difference_names(program, judgement);
       if (kinds.empty()) {
         program = pinned(std::move(program), info_before_start(options));
-        if (same_as_.empty() && record_end(program, judgement, info)) return Exit::Clean;
+        if (same_as_.empty() && record_fixed_or_refused(program, judgement, info)) return Exit::Clean;
         throw CaseError(fmt::format("{}: nothing to accept: no divergence on {} ({})", path, options.name,
                                     headline(judgement)));
       }
@@ -135,7 +143,7 @@ class Acceptance {
       }
     }
 
-    if (!same_as_.empty()) return add_form(path, seen.cause, info);
+    if (!same_as_.empty()) return add_duplicate(path, seen.cause, info);
     program = pinned(std::move(program), info_before_start(options));
     const auto [entry, fresh] = index_.try_emplace(identity(program));
     if (fresh) entry->second = unused_path(corpus_, finding, copies_);
@@ -149,16 +157,19 @@ class Acceptance {
     }
     const std::optional<Known> before = record_for(program, info);
     Known& record = program.known[options.name];
-    // What holds for earlier releases stays, if the case has broken again.
-    Known* relapse = before && !before->diverges() ? starting_at(record, info.version) : nullptr;
-    update(relapse != nullptr ? *relapse : in_force(record, info.version), before.value_or(Known()), seen);
+    // If the bug has come back, start a record for this release and keep those of earlier releases.
+    Known* regression = before && !before->diverges() ? starting_at(record, info.version) : nullptr;
+    update(regression != nullptr ? *regression : in_force(record, info.version), before.value_or(Known()),
+           seen);
     write_file(entry->second, print_case(program));
     say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
     return Exit::Clean;
   }
 
-  // Notes that a case of the corpus agrees, or is refused, from this release on. False if that is no news.
-  bool record_end(const Case& program, const Judgement& judgement, const TargetInfo& target) const {
+  // Records that a corpus case agrees, or is refused, from this release on. Returns false if nothing was
+  // recorded.
+  bool record_fixed_or_refused(const Case& program, const Judgement& judgement,
+                               const TargetInfo& target) const {
     const auto entry = index_.find(identity(program));
     const bool agrees = judgement.verdict == Verdict::Agree;
     if (entry == index_.end() || (!agrees && judgement.verdict != Verdict::Refused)) return false;
@@ -175,7 +186,7 @@ class Acceptance {
     return true;
   }
 
-  Exit add_form(const std::string& path, const std::string& text, const TargetInfo& target) const {
+  Exit add_duplicate(const std::string& path, const std::string& text, const TargetInfo& target) const {
     if (text.empty()) throw CaseError(fmt::format("{}: no cause is recorded for it: add --diagnose", path));
     Case known = read_case(same_as_);
     std::optional<Cause> cause = recorded_cause(same_as_, known, target);
@@ -186,14 +197,14 @@ class Acceptance {
       throw CaseError(
           fmt::format("{}: it no longer diverges on {}, so its cause is not known: accept {} on its own",
                       same_as_, target.name, path));
-    const Cause form = parse_cause(text);
-    if (form.stage != cause->stage || form.passes != cause->passes)
-      throw CaseError(fmt::format("{}: another stage or pass is to blame than for {}: accept it on its own",
-                                  path, same_as_));
-    absorb(*cause, form);
+    const Cause duplicate = parse_cause(text);
+    if (duplicate.stage != cause->stage || duplicate.passes != cause->passes)
+      throw CaseError(fmt::format(
+          "{}: its bug is in another stage or pass than that of {}: accept it on its own", path, same_as_));
+    absorb(*cause, duplicate);
     in_force(known.known[target.name], target.version).cause = print_cause(*cause);
     write_file(same_as_, print_case(known));
-    say(fmt::format("{}: a form of {} on {}\n", printable(path), cause->id, target.name));
+    say(fmt::format("{}: recorded as a duplicate of {} on {}\n", printable(path), cause->id, target.name));
     return Exit::Clean;
   }
 

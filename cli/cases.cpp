@@ -31,7 +31,8 @@ void ComparedCases::add(const Judgement& judgement, bool as_recorded) {
   ++cases_;
   if (judgement.compared()) ++compared_;
   if (judgement.compared() && !(judgement.is_clean() && judgement.execution.ran_unchanged)) ++changed_;
-  if (judgement.verdict == Verdict::Refused || judgement.verdict == Verdict::Undefined) ++answered_;
+  if (judgement.verdict == Verdict::Refused || judgement.verdict == Verdict::Undefined)
+    ++refused_or_undefined_;
 }
 
 std::optional<std::string> ComparedCases::shortfall(const std::vector<std::string>& paths,
@@ -39,7 +40,7 @@ std::optional<std::string> ComparedCases::shortfall(const std::vector<std::strin
   if (compared_ > 0 && changed_ == 0) return kRanUnchanged;
   const bool folders =
       std::ranges::any_of(paths, [](const std::string& path) { return case_file_of(path) != path; });
-  if (!folders && !reported) return compared_too_few(compared_ + answered_, cases_, "case");
+  if (!folders && !reported) return compared_too_few(compared_ + refused_or_undefined_, cases_, "case");
   return compared_too_few(compared_, cases_ > 0 ? cases_ : refused_as_recorded_, "case");
 }
 
@@ -67,9 +68,9 @@ Exit for_each_case_file(const std::vector<std::string>& paths,
       if (files.empty()) throw CaseError(path + ": the folder has no case files (*.json)");
     } catch (const CaseError& error) {
       complain(error.what());
-      status = std::max(status, Exit::BadInput);
+      status = more_severe(status, Exit::BadInput);
     }
-    for (const std::filesystem::path& file : files) status = std::max(status, visit(file.string()));
+    for (const std::filesystem::path& file : files) status = more_severe(status, visit(file.string()));
   }
   return status;
 }

@@ -19,7 +19,7 @@ namespace {
 
 constexpr const char* kCheckFiles[] = {"index.html", "repro.py", "report.md", "case.json"};
 
-// One line that is redrawn on a terminal. A log gets a line when the work changes, and now and then.
+// On a terminal, one line that is redrawn. In a log, a line whenever the step changes, and at intervals.
 class CheckProgress {
  public:
   void show(const std::string& text) {
@@ -49,7 +49,7 @@ class CheckProgress {
   std::string work_;
   std::int64_t logged_ = 0;
   bool drawn_ = false;
-  bool logging_ = false;  // The verdict comes first.
+  bool logging_ = false;  // Nothing is logged before the verdict has been printed.
 };
 
 OutFolder open_check_folder(const std::string& out, const std::string& path, bool reduces) {
@@ -67,7 +67,7 @@ void write_check_files(OutFolder& folder, const CheckReport& whole_report) {
       check_page(report), report.repro,
       report.is_script && !report.repro.empty() ? script_bug_report(report) : report.bug_report,
       report.is_script && !report.shareable.has_case ? "" : report.case_text};
-  // What an earlier check or replay has left would seem to belong to the new page.
+  // Remove the files of an earlier check or replay, which would seem to belong to the new page.
   for (const char* name : kReportNames) folder.remove_if_ours(name);
   for (const char* name : kCheckFiles) folder.remove_if_ours(name);
   for (std::size_t i = 0; i < std::size(texts); ++i) {
@@ -75,7 +75,7 @@ void write_check_files(OutFolder& folder, const CheckReport& whole_report) {
   }
 }
 
-// A script's results are wrong whether or not the bug is known.
+// A script that diverges fails even if the bug is known, because its results are wrong either way.
 Exit status_of_check(const CheckReport& report, const CheckOptions& options) {
   if (report.verdict == Verdict::Diverge && (report.is_script || !report.known || options.ignore_known))
     return Exit::NewDivergence;
@@ -100,16 +100,24 @@ Exit check_command(Flags& flags) {
   bool no_reduce = false;
   options.target.declare_python(flags);
   flags.text("out", "DIR", out,
-             "write index.html there, and for a divergence repro.py, report.md and case.json");
-  flags.toggle("json", json, "print one line of JSON");
-  flags.toggle("no-reduce", no_reduce, "stop at the verdict");
-  flags.toggle("ignore-known", options.ignore_known, "for a case: treat a known bug as new");
-  flags.list("corpus", "DIR", options.corpus, "the known bugs (default: those that come with conform-diff)");
-  flags.duration("time", time, "limit for the reduction (default: 3m)");
+             "Write index.html to this folder. For a divergence, also write repro.py, report.md and, if the "
+             "bug can be stated as a case, case.json. An existing file is replaced or removed only if "
+             "conform-diff wrote it and you haven't edited it.");
+  flags.toggle("json", json, "Print the result as one line of JSON, at the end.");
+  flags.toggle("no-reduce", no_reduce, "Only say whether the results differ: don't reduce or diagnose.");
+  flags.toggle(
+      "ignore-known", options.ignore_known,
+      "For a case, exit with 1 even if the bug is known. A script that diverges always exits with 1.");
+  flags.list("corpus", "DIR", options.corpus,
+             "A folder of known bugs, to use instead of those that come with conform-diff.");
+  flags.duration("time", time, "The time limit for the reduction. The default is 3m.");
   flags.duration("timeout", options.target.timeout,
-                 "limit for a script's compiled run (default: 1h), or for each side of a case (60s)");
-  flags.text("target", "NAME", options.target.name,
-             "for a case: the target, or a target file (default: the case's)");
+                 "The time limit for a script's compiled run (default: 1h), or for each of a case's two runs "
+                 "(default: 60s).");
+  flags.text(
+      "target", "NAME", options.target.name,
+      "For a case, the target or target file to run it on. The default is the one that the case names. A "
+      "script chooses its own compiler, so --target, --backend and --option don't apply to it.");
   options.target.declare_compiler(flags);
   const std::vector<std::string> operands = flags.parse_many("SCRIPT or CASE");
 
@@ -123,7 +131,8 @@ Exit check_command(Flags& flags) {
   if (is_case && operands.size() > 1)
     throw UsageError("a case takes no arguments, found " + quote(operands[1]));
   if (!is_case && (options.target.name_a_target() || !options.target.compiler_options.empty()))
-    throw UsageError("--target, --backend and --option go with a case; a script chooses its own compiler");
+    throw UsageError(
+        "--target, --backend and --option apply only to a case; a script chooses its own compiler");
   std::optional<OutFolder> folder;
   if (!out.empty()) folder = open_check_folder(out, report.path, !no_reduce);
   if (const auto corpus = own_corpus(); corpus && options.corpus.empty()) options.corpus = {corpus->string()};
@@ -151,7 +160,8 @@ Exit check_command(Flags& flags) {
     if (!json)
       say(printable(fmt::format("report: {}\n", (std::filesystem::path(out) / "index.html").string())));
   } else if (!json && !report.repro.empty()) {
-    say(printable("\nA repro, which --out saves with a bug report:\n\n" + indented(report.repro, 2)));
+    say(printable("\nThis script reproduces the bug. Add --out DIR to save it with a bug report.\n\n" +
+                  indented(report.repro, 2)));
   }
   return status_of_check(report, options);
 }

@@ -9,16 +9,17 @@
 #include "cli/target_flags.h"
 #include "reports/check_report.h"
 
-// The two halves of `check`. Each fills a report in as it goes, so that the report is the best so far.
+// The two kinds of input to `check`: a script and a case. The report is filled in step by step, so it is
+// usable whenever the check is interrupted.
 namespace conform {
 
 struct CheckOptions {
   TargetFlags target;
-  std::vector<std::string> arguments;  // The script's.
+  std::vector<std::string> arguments;  // For the script.
   std::vector<std::string> corpus;
   bool reduce = true;
   bool ignore_known = false;
-  bool describe = false;  // Ask for what the framework's bug template wants of the machine.
+  bool describe = false;  // Collect the environment description for a bug report.
   Seconds time{180};      // For the reduction.
   const std::atomic<bool>* stop = nullptr;
   std::function<void(const std::string&)> progress;
@@ -28,11 +29,11 @@ struct CheckOptions {
 void check_script(CheckReport& report, const CheckOptions& options);
 void check_case(CheckReport& report, const CheckOptions& options);
 
-// Offers the case that a script was reduced to, if it parses and diverges as the script does, and says which
-// known bug it is.
+// Takes the case that a script was reduced to. If it parses and diverges as the script does, adds it to the
+// report and looks it up among the known bugs.
 void identify_case(CheckReport& report, const std::string& text, const CheckOptions& options);
 
-// Python that switches the pass off in a user's script; empty if only a worker can.
+// Python statements that switch the pass off in a user's script. Empty if only our worker can switch it off.
 std::string switch_statements(const PassSwitch& pass);
 
 }  // namespace conform

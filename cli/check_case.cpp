@@ -32,7 +32,7 @@ KnownBug bug_of_record(const std::string& id, const Case& program, const TargetI
   KnownBug bug{id, record_for(program, target).value_or(Known()).issue};
   Known record = program.known.contains(target.name) ? program.known.at(target.name) : Known();
   for (Known& later : record.since) {
-    // A record that starts after this version is not in force by itself.
+    // Only a fix in a later release than the one being checked is worth mentioning.
     Known alone{.since = {later}};
     if (later.status == Known::Status::Fixed && &in_force(alone, target.version) == &alone)
       bug.fixed_in = later.version;
@@ -40,7 +40,7 @@ KnownBug bug_of_record(const std::string& id, const Case& program, const TargetI
   return bug;
 }
 
-// Those that this version of the target is recorded to have.
+// The bugs that the corpus records for this version of the target.
 KnownBugs read_known_bugs(const CheckOptions& options, const TargetInfo& target) {
   KnownBugs bugs;
   for (const std::filesystem::path& path : list_corpus({options.corpus.begin(), options.corpus.end()})) {
@@ -54,9 +54,9 @@ KnownBugs read_known_bugs(const CheckOptions& options, const TargetInfo& target)
   return bugs;
 }
 
-// It sets `report.known`.
-Diagnosis diagnose_checked(CheckReport& report, const Reduction& whole, Target& target,
-                           const CheckOptions& options, bool wants_case) {
+// Diagnoses the divergence, and sets `report.known` if it is a known bug.
+Diagnosis diagnose_and_look_up(CheckReport& report, const Reduction& whole, Target& target,
+                               const CheckOptions& options, bool wants_case) {
   const KnownBugs bugs = read_known_bugs(options, target.info());
   Diagnosis diagnosis =
       diagnose(whole, target,
@@ -68,12 +68,13 @@ Diagnosis diagnose_checked(CheckReport& report, const Reduction& whole, Target& 
     return diagnosis.end == Diagnosis::End::Repeat ? cause.id == diagnosis.cause.id
                                                    : same_cause(cause, diagnosis.cause);
   });
-  if (diagnosis.end >= Diagnosis::End::Repeat && known != bugs.causes.end())
-    report.known = bugs.by_id.at(known->id);
+  const bool has_cause =
+      diagnosis.end == Diagnosis::End::Repeat || diagnosis.end == Diagnosis::End::Diagnosed;
+  if (has_cause && known != bugs.causes.end()) report.known = bugs.by_id.at(known->id);
   return diagnosis;
 }
 
-bool show_the_same(const Observation& a, const Observation& b) {
+bool have_same_results(const Observation& a, const Observation& b) {
   const auto is_same = [](const Array& x, const Array& y) {
     return x.dtype == y.dtype && x.shape == y.shape && x.data == y.data;
   };
@@ -81,8 +82,9 @@ bool show_the_same(const Observation& a, const Observation& b) {
          std::ranges::equal(a.inputs, b.inputs, is_same);
 }
 
-// A clone of one statement's result that leaves the eager run as it was.
-std::string clone_that_cures(const CheckReport& report, const Case& program, const Judgement& judgement,
+// Looks for a statement whose result can be cloned so that the bug goes away and the eager results stay the
+// same. Returns the advice, or an empty string.
+std::string clone_workaround(const CheckReport& report, const Case& program, const Judgement& judgement,
                              Target& target) {
   for (std::size_t at = 0; at < program.body.size(); ++at) {
     const Statement& statement = program.body[at];
@@ -95,7 +97,8 @@ std::string clone_that_cures(const CheckReport& report, const Case& program, con
     added.clauses = statement.clauses;
     changed.body.insert(changed.body.begin() + static_cast<std::ptrdiff_t>(at) + 1, std::move(added));
     const Judgement cloned = judge(changed, target);
-    if (cloned.verdict == Verdict::Agree && show_the_same(cloned.execution.eager, judgement.execution.eager))
+    if (cloned.verdict == Verdict::Agree &&
+        have_same_results(cloned.execution.eager, judgement.execution.eager))
       return fmt::format("add a clone() after program line {}: {}", statement.line, clone);
   }
   return {};
@@ -106,7 +109,7 @@ std::string case_workaround(const CheckReport& report, const Case& program, cons
   const auto agrees = [&](const RunOptions& run) {
     return judge(program, target, {.run = run}).verdict == Verdict::Agree;
   };
-  if (std::string clone = clone_that_cures(report, program, judgement, target); !clone.empty()) return clone;
+  if (std::string clone = clone_workaround(report, program, judgement, target); !clone.empty()) return clone;
   const FrameworkTarget* framework = framework_of(target.info());
   for (const std::string& name : report.blame.passes) {
     if (!agrees({.disabled = {name}})) continue;
@@ -123,13 +126,14 @@ std::string case_workaround(const CheckReport& report, const Case& program, cons
   return fmt::format("compile with backend='{}'", *(blamed - 1));
 }
 
-// The reducer forgets where a statement stood, but a case that is only cut still has it as it was written.
-std::vector<int> lines_left_in(const Case& cut, const Case& program) {
+// The lines of `program` whose statements remain in `reduced`. The reducer drops line numbers, but if it has
+// only removed statements, the others can be found by their text.
+std::vector<int> lines_left_in(const Case& reduced, const Case& program) {
   std::vector<int> lines;
   auto next = program.body.begin();
-  for (const Statement& kept : cut.body) {
+  for (const Statement& kept : reduced.body) {
     auto found = std::find_if(next, program.body.end(), [&](const Statement& statement) {
-      return print_statement(statement, program.names) == print_statement(kept, cut.names);
+      return print_statement(statement, program.names) == print_statement(kept, reduced.names);
     });
     if (found == program.body.end()) {
       found = std::find_if(next, program.body.end(), [&](const Statement& statement) {
@@ -143,8 +147,8 @@ std::vector<int> lines_left_in(const Case& cut, const Case& program) {
   return lines;
 }
 
-void name_case_lines(CheckReport& report, const Case& program, const Case& cut) {
-  const std::vector<int> needed = lines_left_in(cut, program);
+void list_needed_lines(CheckReport& report, const Case& program, const Case& reduced) {
+  const std::vector<int> needed = lines_left_in(reduced, program);
   std::vector<std::string> text;
   for (const Statement& statement : program.body) {
     text.resize(std::max<std::size_t>({text.size(), static_cast<std::size_t>(statement.line), 1}));
@@ -158,17 +162,17 @@ void name_case_lines(CheckReport& report, const Case& program, const Case& cut) 
 void diagnose_case(CheckReport& report, const Case& program, const Judgement& judgement, Target& target,
                    const CheckOptions& options) {
   options.progress("reducing");
-  const Reduction cut = reduce(
+  const Reduction reduced = reduce(
       {program, judgement, differences_of(judgement)[0]}, target,
       {.limit = {Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(options.time), options.stop},
        .enough = [](const Reduction&) { return true; }});
-  const Diagnosis diagnosis =
-      diagnose_checked(report, {cut.program, cut.judgement, cut.difference}, target, options, true);
+  const Diagnosis diagnosis = diagnose_and_look_up(
+      report, {reduced.program, reduced.judgement, reduced.difference}, target, options, true);
   const Reduction& minimal = diagnosis.reduction;
   report.diagnosed = true;
   report.minimal = minimal.minimal;
   report.blame = diagnosis.cause;
-  name_case_lines(report, program, cut.program);
+  list_needed_lines(report, program, reduced.program);
   report.case_text = pinned_text(minimal.program, target.info());
   if (has_repro(target.info()))
     report.repro = repro_script(minimal.program, target.info(), minimal.judgement);
@@ -216,22 +220,25 @@ void identify_case(CheckReport& report, const std::string& text, const CheckOpti
     TargetOptions target_options = flags.resolve(program);
     target_options.abandon = [&] { return options.stop->load(); };
     const std::unique_ptr<Target> target = start_target(target_options);
-    program = allowed_on(*target, std::move(program), "the reduced script");
+    program = prepare_for_target(*target, std::move(program), "the reduced script");
     const Judgement judgement = judge(program, *target);
     if (judgement.verdict != Verdict::Diverge) return;
     const Difference difference = differences_of(judgement)[0];
-    if ((difference.kind <= Kind::Legality ? to_string(difference.side) : "") != report.side) return;
+    const bool one_run_failed = difference.kind == Kind::Crash || difference.kind == Kind::Timeout ||
+                                difference.kind == Kind::Legality;
+    if ((one_run_failed ? to_string(difference.side) : "") != report.side) return;
     report.case_text = pinned_text(program, target->info());
     const Diagnosis diagnosis =
-        diagnose_checked(report, {program, judgement, difference}, *target, options, false);
+        diagnose_and_look_up(report, {program, judgement, difference}, *target, options, false);
     if (diagnosis.reduction.confirmed)
       report.case_text = pinned_text(diagnosis.reduction.program, target->info());
-    // The case is another program than the script, and may have met another bug.
+    // The case is not the same program as the script, and may have hit a different bug.
     if (diagnosis.cause.stage != report.blame.stage) report.known.reset();
-  } catch (const CaseError&) {  // The script needs more than a case can state.
+  } catch (const CaseError&) {  // The script uses something that a case can't express.
     if (!report.case_text.empty()) throw;
   } catch (const TargetError& error) {
-    report.notes.push_back(fmt::format("the known bugs could not be tried: {}", error.what()));
+    report.notes.push_back(
+        fmt::format("the bug could not be compared with the known bugs: {}", error.what()));
   }
 }
 
@@ -239,7 +246,7 @@ void check_case(CheckReport& report, const CheckOptions& options) {
   const std::string path = case_file_of(report.path);
   Case program = read_case(path);
   const std::unique_ptr<Target> target = start_with_warnings(options.target.resolve_for(program, path));
-  program = allowed_on(*target, std::move(program), path);
+  program = prepare_for_target(*target, std::move(program), path);
   report.target = target->info();
   const FrameworkTarget* framework = framework_of(report.target);
   report.compiler = framework == nullptr ? "the built-in compiler" : framework->compiler;
@@ -256,7 +263,7 @@ void check_case(CheckReport& report, const CheckOptions& options) {
         fmt::format("rounding could have hidden an error of up to {:.2g}% of a tensor's norm",
                     100 * judgement.unseen_error));
   }
-  if (!judgement.compared()) report.shortfall = "it was not compared: " + judgement.rule;
+  if (!judgement.compared()) report.shortfall = "the case was not compared: " + judgement.rule;
   if (judgement.verdict != Verdict::Diverge) return options.on_verdict();
 
   const TerminalStyle style = output_style();

@@ -1,4 +1,4 @@
-// The conversation with engine/targets/python/conform_check/session.py, which runs the script.
+// Runs `check` on a script, by exchanging messages with engine/targets/python/conform_check/session.py.
 
 #include <fmt/core.h>
 
@@ -15,7 +15,7 @@ namespace conform {
 namespace {
 
 constexpr Seconds kLongestCompiledRun{3600};
-constexpr Seconds kListeningTime{0.2};
+constexpr Seconds kPollInterval{0.2};
 
 Json target_for_scripts(const FrameworkTarget& target) {
   Json json = {{"name", target.name},
@@ -47,19 +47,20 @@ Json script_settings(const std::string& path, const CheckOptions& options) {
   return settings;
 }
 
-// For each measurement of conform_check/rounding.py: whether it is wrong, and the norm of the error allowed.
-Json rule_on_rounding(const Json& measurements) {
+// Answers each measurement from conform_check/rounding.py with a pair: whether the error is too large to be
+// rounding, and the norm of the largest error allowed.
+Json judge_rounding(const Json& measurements) {
   const auto magnitude = [](const Json& json) { return Magnitude{json[0], json[1], json[2], json[3]}; };
-  Json rulings = Json::array();
+  Json answers = Json::array();
   for (const Json& measured : measurements) {
-    // An 8-bit float, which the engine lacks, gets the coarsest dtype that it has.
+    // The engine has no 8-bit floats, so they are treated like bfloat16, its least precise dtype.
     const std::string name = measured["dtype"];
     const DType other = name == "complex128" ? DType::Float64 : DType::BFloat16;
     const RoundingEvidence evidence{parse_dtype(name).value_or(other), magnitude(measured["value"]),
                                     magnitude(measured["error"]), magnitude(measured["noise"])};
-    rulings.push_back({exceeds_rounding(evidence), allowed_error(evidence).norm});
+    answers.push_back({exceeds_rounding(evidence), allowed_error(evidence).norm});
   }
-  return rulings;
+  return answers;
 }
 
 ScriptDifference read_script_difference(const Json& json) {
@@ -74,29 +75,29 @@ class ScriptCheck {
   ScriptCheck(CheckReport& report, const CheckOptions& options) : report_(report), options_(options) {}
 
   void run() {
-    converse();
+    exchange_messages();
     if (!has_verdict_) {
-      report_.shortfall = report_.shareable.shortfall = "it was stopped before the verdict";
+      report_.shortfall = report_.shareable.shortfall = "the check was stopped before the verdict";
       options_.on_verdict();
     }
     if (!case_.is_null() && !*options_.stop) {
-      options_.progress("holding it against the known bugs");
+      options_.progress("comparing it with the known bugs");
       identify_case(report_, dump(case_), options_);
     }
     report_.finished = report_.finished && !*options_.stop;
   }
 
  private:
-  void converse() {
+  void exchange_messages() {
     const std::string python = options_.target.python.empty() ? default_python() : options_.target.python;
     ForkServer server(python);
     Channel& channel = server.channel();
     const auto answer = [&](const std::string& line) { channel.send(line, after(kLongestCompiledRun)); };
     answer(dump(script_settings(report_.path, options_)));
     for (bool stopping = false;;) {
-      // The other side ends by itself, after it has sent what it has found so far.
+      // After "stop", the Python side sends what it has found so far and then exits.
       if (*options_.stop && !std::exchange(stopping, true)) answer("stop");
-      const std::optional<std::string> line = channel.receive(after(kListeningTime));
+      const std::optional<std::string> line = channel.receive(after(kPollInterval));
       if (channel.hung_up() && !line)
         throw TargetError(fmt::format("'{}' ended early{}", python, server.last_words()));
       if (!line) continue;
@@ -104,7 +105,7 @@ class ScriptCheck {
       if (message.contains("done")) return;
       if (message.contains("unusable")) throw TargetError(message["unusable"].get<std::string>());
       if (message.contains("progress")) options_.progress(message["progress"]);
-      if (message.contains("rounding")) answer(dump(rule_on_rounding(message["rounding"])));
+      if (message.contains("rounding")) answer(dump(judge_rounding(message["rounding"])));
       if (message.contains("verdict")) {
         take_verdict(message);
         answer(report_.verdict == Verdict::Diverge && options_.reduce ? "go" : "stop");
@@ -146,12 +147,12 @@ class ScriptCheck {
     report_.side = whole["side"];
     const std::string error = whole["error"];
     const std::string refusal =
-        report_.side == "static" ? target.rules.refusal({error, report_.whole.traceback}) : "";
+        report_.side == to_string(Side::Static) ? target.rules.refusal({error, report_.whole.traceback}) : "";
     if (refusal.empty()) {
       report_.kinds = whole["kinds"];
     } else {
       report_.verdict = Verdict::Refused;
-      report_.shortfall = report_.shareable.shortfall = "the compiler declines it: " + refusal;
+      report_.shortfall = report_.shareable.shortfall = "the compiler refuses the script: " + refusal;
     }
   }
 

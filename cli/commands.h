@@ -6,8 +6,13 @@
 
 namespace conform {
 
-// The exit statuses. The highest that applies is returned.
-enum class Exit : std::uint8_t { Clean, NewDivergence, BadInput, NoTarget };
+// The exit statuses, in increasing order of severity. A command returns the most severe that applies.
+enum class Exit : std::uint8_t { Clean = 0, NewDivergence = 1, BadInput = 2, NoTarget = 3 };
+
+constexpr Exit more_severe(Exit a, Exit b) { return a < b ? b : a; }
+
+// Whether the command could not do all that it was asked to.
+constexpr bool is_error(Exit status) { return status == Exit::BadInput || status == Exit::NoTarget; }
 
 // A subcommand declares its flags, parses them and does its work. main.cpp has the table of them, and
 // turns what they throw into a message and a status.

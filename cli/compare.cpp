@@ -20,11 +20,17 @@ namespace {
 class VersionComparison {
  public:
   explicit VersionComparison(Flags& flags) {
-    flags.text("old", "EXE", pythons_[0], "the interpreter with the earlier build", Flags::Count::Required);
-    flags.text("new", "EXE", pythons_[1], "the interpreter with the later one", Flags::Count::Required);
+    flags.text("old", "EXE", pythons_[0],
+               "The Python interpreter that has the earlier build of the framework.", Flags::Count::Required);
+    flags.text("new", "EXE", pythons_[1],
+               "The Python interpreter that has the later build. It must differ from --old.",
+               Flags::Count::Required);
     target_.declare_framework(flags);
-    flags.toggle("json", json_, "print one line of JSON for each case");
-    flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
+    flags.toggle(
+        "json", json_,
+        "Print one line of JSON for each case, with the keys `case`, `target`, `change`, `old` and `new`. "
+        "The last two each have `version`, `commit`, `verdict`, `kinds` and, where it applies, `rule`.");
+    flags.toggle("strides", judging_.strides, kStridesHelp);
     paths_ = flags.parse_many("PATH");
     target_.check();
     if (interpreter_of(pythons_[0]) == interpreter_of(pythons_[1]))
@@ -46,7 +52,7 @@ class VersionComparison {
     if (!json_ && !parts.empty()) say(fmt::format("\n{}\n", join(parts)));
     const std::optional<std::string> shortfall = compared_.shortfall(paths_);
     if (shortfall) warn(*shortfall);
-    return shortfall ? std::max(status, Exit::BadInput) : status;
+    return shortfall ? more_severe(status, Exit::BadInput) : status;
   }
 
  private:
@@ -54,7 +60,7 @@ class VersionComparison {
     const Case program = read_case(path);
     TargetOptions options = target_.resolve_for(program, path);
     if (options.name == kBuiltin)
-      throw CaseError(path + ": builtin needs no interpreter: name a framework with --target");
+      throw CaseError(path + ": builtin has no builds to compare: name a framework with --target");
     std::array<Target*, 2> targets{};
     for (const int side : {0, 1}) {
       options.python = pythons_[side];

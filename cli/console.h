@@ -8,8 +8,8 @@
 
 namespace conform {
 
-// Results go to standard output at once, so that they stay in order with the warnings in a log. Throws
-// std::system_error if they can't be written.
+// Prints to standard output and flushes, so that results and warnings stay in order in a log. Throws
+// std::system_error if the write fails.
 void say(std::string_view text);
 
 // "conform-diff: MESSAGE" on standard error.
@@ -18,10 +18,11 @@ void warn(std::string_view message);
 // Colour and width to suit standard output.
 TerminalStyle output_style();
 
-// Columns of the terminal behind the descriptor, or 0 if it is none or can't redraw a line.
+// The width of the terminal behind the descriptor, or 0 if it is not a terminal or can't redraw a line.
 int terminal_width(int descriptor);
 
-// From now on the first SIGINT or SIGTERM sets the flag, and a second of the same ends the process.
+// Installs signal handlers. The first SIGINT or SIGTERM sets the returned flag, and a second signal of the
+// same kind ends the process.
 const std::atomic<bool>* stop_on_interrupt();
 
 }  // namespace conform

@@ -27,8 +27,11 @@ Exit eval_command(Flags& flags) {
   std::optional<Dialect> dialect;
   bool json = false;
   declare_dialect(flags, dialect,
-                  "whose eager semantics apply: torch or paddle (default: the case's, else torch)");
-  flags.toggle("json", json, "print one line of JSON for each case");
+                  "Which framework's eager semantics to follow: torch or paddle. The default is the case's "
+                  "dialect, or else that of the case's target, or else torch.");
+  flags.toggle("json", json,
+               "Print one line of JSON for each case, with the keys `case` and `reference`. It has a "
+               "`verdict` only if that is undefined, unsupported or error.");
 
   return for_each_case_file(flags.parse_many("PATH"), [&](const std::string& path) {
     try {
@@ -38,7 +41,9 @@ Exit eval_command(Flags& flags) {
       const bool needs_framework =
           reference.status == Reference::Status::Unsupported && calls_beyond_table(program);
       if (needs_framework)
-        warn(path + ": it calls what the engine doesn't model: use `run` or `explain` with a --target");
+        warn(path +
+             ": the case calls an op that the reference engine doesn't model: use `run` or `explain` with a "
+             "--target");
       return reference.status == Reference::Status::TooLarge || needs_framework ? Exit::BadInput
                                                                                 : Exit::Clean;
     } catch (const CaseError& error) {

@@ -18,15 +18,16 @@ Exit explain_command(Flags& flags) {
   TargetFlags target_flags;
   JudgeOptions judging;
   target_flags.declare(flags);
-  flags.toggle("ignore-known", ignore_known, "treat a divergence as new");
-  flags.toggle("strides", judging.strides, "compare the outputs' strides too");
+  flags.toggle("ignore-known", ignore_known,
+               "Treat a divergence as new, even if the case records it as known.");
+  flags.toggle("strides", judging.strides, kStridesHelp);
   const std::string path = case_file_of(flags.parse_one("CASE"));
 
   Case program = read_case(path);
   const TargetOptions options = target_flags.resolve_for(program, path);
   // Steps that the engine models are shown even if the target then fails to start.
   std::unique_ptr<Target> target = calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
-  if (target) program = allowed_on(*target, std::move(program), path);
+  if (target) program = prepare_for_target(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
   if (const std::string about = about_note(program); !about.empty()) say(printable(about + "\n\n"));
   say(printable(explain_steps(program, traced)));
@@ -34,7 +35,7 @@ Exit explain_command(Flags& flags) {
   if (!target) target = start_with_warnings(options);
   Judgement judgement = judge(program, std::move(traced), *target, judging);
   if (judgement.warmup > 0) {
-    say(fmt::format("\nThe runs differ after call {}, with which the case ends from here on.\n",
+    say(fmt::format("\nThe runs differ after call {}, so the later calls are ignored from here on.\n",
                     judgement.warmup));
     cut_to_judged_call(program, judgement);
     judgement.reference = evaluate(program, options.dialect, {.trace = true});
@@ -48,7 +49,7 @@ Exit explain_command(Flags& flags) {
     return Exit::BadInput;
   if (judgement.verdict != Verdict::Diverge) return Exit::Clean;
 
-  say(printable("\n" + explain_parting(program, judgement, *target, judging)));
+  say(printable("\n" + explain_first_divergence(program, judgement, *target, judging)));
   const bool is_new = status_of(program, judgement, target->info(), ignore_known) == Status::New;
   return is_new ? Exit::NewDivergence : Exit::Clean;
 }

@@ -18,8 +18,9 @@ namespace {
 namespace po = boost::program_options;
 
 constexpr unsigned kHelpWidth = 100;
+constexpr const char* kTimePlaceholder = "TIME";
 
-// Far inside what a clock's nanoseconds can count, even at ten times the patience.
+// A clock that counts nanoseconds can hold this even after a timeout is multiplied by ten.
 constexpr std::chrono::days kLongestDuration{365};
 
 // "90", "1.5h", "1h30m"
@@ -48,7 +49,7 @@ Seconds read_duration(const std::string& word) {
 std::vector<po::option> split_arguments(const std::vector<std::string>& arguments,
                                         const po::options_description& description) {
   try {
-    // Without abbreviations, which a later flag would make ambiguous.
+    // Abbreviated flags are not accepted, because adding a flag could make one ambiguous.
     return po::command_line_parser(arguments)
         .options(description)
         .style(po::command_line_style::unix_style ^ po::command_line_style::allow_guessing)
@@ -95,12 +96,12 @@ void Flags::text(std::string name, std::string placeholder, std::string& variabl
 void Flags::list(std::string name, std::string placeholder, std::vector<std::string>& variable,
                  std::string help) {
   option(
-      std::move(name), std::move(placeholder), std::move(help) + "; repeatable",
+      std::move(name), std::move(placeholder), std::move(help) + " Can be repeated.",
       [&variable](const std::string& word) { variable.push_back(word); }, Count::Repeatable);
 }
 
 void Flags::duration(std::string name, std::optional<Seconds>& variable, std::string help) {
-  option(std::move(name), "TIME", std::move(help),
+  option(std::move(name), kTimePlaceholder, std::move(help),
          [&variable](const std::string& word) { variable = read_duration(word); });
 }
 
@@ -133,7 +134,7 @@ std::vector<std::string> Flags::parse_many(std::string_view placeholder, std::si
                                 option.help.c_str());
     }
   }
-  description.add_options()("help,h", "show this page");
+  description.add_options()("help,h", "Show this help.");
 
   std::map<std::string, std::vector<std::string>> given;  // Operands are under "".
   for (const po::option& found : split_arguments(arguments_, description)) {
@@ -142,6 +143,8 @@ std::vector<std::string> Flags::parse_many(std::string_view placeholder, std::si
   if (given.contains("help")) {
     std::ostringstream page;
     page << preamble_ << "\n" << description;
+    if (std::ranges::count(options_, kTimePlaceholder, &Option::placeholder) > 0)
+      page << "\nA TIME is a duration such as 500ms, 90s, 10m, 1h30m or 2d. A bare number means seconds.\n";
     throw HelpRequest(page.str());
   }
 

@@ -25,18 +25,20 @@ struct HelpRequest : std::runtime_error {
 using Seconds = std::chrono::duration<double>;
 
 // One subcommand's flags. Declaring a flag binds it to a variable, which `parse` fills in if the flag is
-// given. A name is as Boost.Program_options has it: "out", or "output,o".
+// given. Names use the syntax of Boost.Program_options: "out", or "output,o" with a short form. A help text
+// consists of whole sentences.
 class Flags {
  public:
   // `preamble` is what --help prints above the flags.
   Flags(std::vector<std::string> arguments, std::string preamble, std::string command = {});
 
-  // The whole call, quoted for a shell.
+  // The whole command line, quoted for a shell.
   std::string command_line() const;
 
   enum class Count : std::uint8_t { Optional, Required, Repeatable };
-  using Reader =
-      std::function<void(const std::string&)>;  // Throws UsageError or CaseError with the cause alone.
+  // Parses one value of a flag. It throws UsageError or CaseError, and the flag's name is added to the
+  // message.
+  using Reader = std::function<void(const std::string&)>;
 
   void option(std::string name, std::string placeholder, std::string help, Reader read,
               Count count = Count::Optional);
@@ -56,7 +58,8 @@ class Flags {
         count);
   }
 
-  // Each gives the arguments that are not flags: none, exactly one, or at least `least`.
+  // Each of these parses the flags and returns the other arguments, of which there must be none, exactly one,
+  // or at least `least`.
   void parse();
   std::string parse_one(std::string_view placeholder);
   std::vector<std::string> parse_many(std::string_view placeholder, std::size_t least = 1);

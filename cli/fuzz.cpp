@@ -18,18 +18,33 @@
 namespace conform {
 namespace {
 
-void declare_ideas(Flags& flags, Words& without) {
+constexpr const char* kWithoutHelp =
+    "Switch off a feature of the fuzzer, to measure what it contributes. Can be repeated.\n"
+    "packing: compile several programs as one function\n"
+    "shortcuts: use the target's fast paths to compile\n"
+    "observable: prefer programs in which a bug would show\n"
+    "novelty: prefer programs unlike those already tested\n"
+    "steering: avoid known bugs and unsupported ops\n"
+    "cheap-reduction: reduce with packs, fast paths and an earlier stage\n"
+    "models: match findings against simulated bugs\n"
+    "blame: find the stage and the passes that have the bug\n"
+    "generalizing: vary a reduced case to learn what the bug needs\n"
+    "called-ops: generate ops that the engine doesn't model\n"
+    "custom-ops: generate custom ops\n"
+    "A construct that --with takes can be switched off too.";
+
+void declare_feature_switches(Flags& flags, Words& without) {
   std::vector<std::string> names(kIdeaNames.begin(), kIdeaNames.end());
   names.insert(names.end(), kConstructNames.begin(), kConstructNames.end());
   const auto switch_off = [&without, names](const std::string& name) {
-    if (std::ranges::count(names, name) == 0) throw UsageError(unknown("idea", name, names));
+    if (std::ranges::count(names, name) == 0) throw UsageError(unknown("feature", name, names));
     without.insert(name);
   };
-  flags.option("without", "IDEA", "for benchmarks, switch off one of: " + join(names), switch_off,
-               Flags::Count::Repeatable);
+  flags.option("without", "FEATURE", kWithoutHelp, switch_off, Flags::Count::Repeatable);
 }
 
-// With no target named the campaign would be on builtin, where such a corpus says nothing.
+// If no target is named, the campaign runs on builtin. With a corpus of a framework's bugs, the user has
+// almost certainly forgotten --target.
 void refuse_corpus_of_framework(const std::vector<std::filesystem::path>& corpus) {
   std::string meant;
   for (const std::filesystem::path& path : list_corpus(corpus)) {
@@ -45,7 +60,7 @@ void refuse_corpus_of_framework(const std::vector<std::filesystem::path>& corpus
   }
   if (!meant.empty())
     throw UsageError(
-        fmt::format("the corpus is of a framework, and no target is named: add --target {}", meant));
+        fmt::format("the corpus is for a framework, but no target is named: add --target {}", meant));
 }
 
 CampaignOptions parse_campaign(Flags& flags) {
@@ -57,27 +72,43 @@ CampaignOptions parse_campaign(Flags& flags) {
   std::vector<std::string> corpus;
   bool no_reduce = false;
   TargetFlags target;
-  flags.text("out", "DIR", out, "the folder for findings and reports", Flags::Count::Required);
-  flags.duration("time", options.time, "stop after this long: 90s, 10m, 1h30m");
-  flags.integer("programs", options.programs, 1, kAnyCount, "stop after this many generated programs");
-  flags.integer("seed", seed, 0, kAnySeed, "the seed (default: a new one, which is printed)");
-  flags.integer("jobs,j", options.jobs, 1, kMostJobs, "programs to run at once (default: 1)");
+  flags.text(
+      "out", "DIR", out,
+      "The folder for the findings and reports. If it holds an earlier campaign, that campaign's reports are "
+      "replaced. Any other folder is refused if it has files that the campaign would overwrite.",
+      Flags::Count::Required);
+  flags.duration("time", options.time, "Stop after this long, including start-up and reduction.");
+  flags.integer("programs", options.programs, 1, kAnyCount, "Stop after this many generated programs.");
+  flags.integer("seed", seed, 0, kAnySeed,
+                "The random seed. The default is a new one, which is printed and saved in summary.json.");
+  flags.integer("jobs,j", options.jobs, 1, kMostJobs,
+                "How many programs to run in parallel, each in its own worker process. The default is 1.");
   flags.list("corpus", "DIR", corpus,
-             "cases to replay first; causes that they record are not new (default: those installed)");
+             "A folder of cases to run first. The bugs that they record count as known, and don't fail the "
+             "campaign. An installed conform-diff uses its own corpus by default.");
   flags.list("carry", "DIR", carry,
-             "an earlier campaign or merge, whose new findings stay new and keep their ids");
+             "The folder of an earlier campaign or merge. Its new findings are checked again, and keep their "
+             "ids and stay new unless they have been fixed or accepted.");
   target.declare(flags);
-  flags.toggle("ignore-known", options.ignore_known, "treat every finding as new");
-  flags.option(
-      "fail-on", "HARM",
-      "only a new finding of this harm or worse gives status 1: " + join(harm_words()) + " (default: any)",
-      [&](const std::string& word) { options.fail_on = parse_harm(word); });
-  flags.toggle("no-reduce", no_reduce, "only judge: leave findings as they were generated");
-  flags.toggle("strides", options.strides, "compare the outputs' strides too");
-  flags.toggle("eager-only", options.eager_only, "compile nothing: compare the engine with eager mode");
-  flags.toggle("vary-options", options.vary_options, "compile with random settings of the target's options");
+  flags.toggle("ignore-known", options.ignore_known,
+               "Treat every finding as new, even if the corpus records it.");
+  flags.option("fail-on", "HARM",
+               "Exit with 1 only for a new finding that is at least this severe; milder ones are still "
+               "reported. From the most severe: " +
+                   join(harm_words()) +
+                   ". With illegal-accepted, only eager mode raises an error. With loud-rejection (a compile "
+                   "error), only the compiled run does. The default is any. A merge fails on whatever one of "
+                   "its campaigns would fail on.",
+               [&](const std::string& word) { options.fail_on = parse_harm(word); });
+  flags.toggle("no-reduce", no_reduce,
+               "Don't reduce or diagnose findings: report them as they were generated.");
+  flags.toggle("strides", options.strides, kStridesHelp);
+  flags.toggle("eager-only", options.eager_only, kEagerOnlyHelp);
+  flags.toggle(
+      "vary-options", options.vary_options,
+      "Compile with random values for the compiler options that the target file lists under `vary`.");
   declare_generator(flags, options.generator);
-  declare_ideas(flags, options.without);
+  declare_feature_switches(flags, options.without);
   flags.parse();
 
   options.out = out;

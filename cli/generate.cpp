@@ -18,10 +18,15 @@ Exit generate_command(Flags& flags) {
   std::uint64_t seed = 0;
   std::optional<Dialect> dialect;
   GeneratorOptions options;
-  flags.text("out", "DIR", out, "the folder to write to", Flags::Count::Required);
-  flags.integer("count", count, 1, kAnyCount, "how many programs", Flags::Count::Required);
-  flags.integer("seed", seed, 0, kAnySeed, "the seed (default: 0)");
-  declare_dialect(flags, dialect, "whose eager semantics apply: torch (default) or paddle");
+  flags.text("out", "DIR", out,
+             "The folder to write to. An existing file is never replaced: one of the same name must have the "
+             "same contents.",
+             Flags::Count::Required);
+  flags.integer("count", count, 1, kAnyCount, "How many programs to write.", Flags::Count::Required);
+  flags.integer("seed", seed, 0, kAnySeed, "The random seed. The default is 0.");
+  declare_dialect(
+      flags, dialect,
+      "Which framework's ops and eager semantics the programs use: torch (the default) or paddle.");
   declare_generator(flags, options);
   flags.parse();
 
@@ -29,16 +34,17 @@ Exit generate_command(Flags& flags) {
   Selector selector(options, {.observable = false, .novelty = false}, seed);
   for (std::uint64_t index = 0; index < count; ++index) {
     Choices choices(~seed, index);
-    const auto has_no_place = [&](Generated& plain) {
+    const auto cannot_take_constructs = [&](Generated& plain) {
       std::optional<Generated> richer =
           options.constructs.empty() ? plain : add_constructs(plain, options.constructs, choices);
       if (richer) plain = std::move(*richer);
       return !richer;
     };
-    add_file(
-        std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
-        print_case(selector.next(static_cast<std::int64_t>(index), has_no_place, nullptr, options.constructs)
-                       .program));
+    add_file(std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
+             print_case(selector
+                            .next(static_cast<std::int64_t>(index), cannot_take_constructs, nullptr,
+                                  options.constructs)
+                            .program));
   }
   say(fmt::format("wrote {} to {}\n", counted(count, "case"), printable(out)));
   return Exit::Clean;

@@ -21,7 +21,8 @@ namespace {
 
 using Path = std::filesystem::path;
 
-// Any bytes spell some program, so a file that a person wrote would quietly become an unrelated one.
+// Any sequence of bytes decodes to some program, so a file given by mistake would silently become an
+// unrelated case.
 void check_is_fuzzer_input(const Path& path, const std::string& bytes) {
   if (path.extension() == ".json")
     throw CaseError(path.string() + ": this is a case file already; `conform-diff run` replays it");
@@ -61,14 +62,15 @@ class Importer {
   void import(const Path& file) {
     const std::string bytes = read_file(file);
     if (bytes.size() > kMaxFileBytes) {
-      throw CaseError(fmt::format("{}: past the limit of {} bytes", file.string(), kMaxFileBytes));
+      throw CaseError(
+          fmt::format("{}: the file is larger than the limit of {} bytes", file.string(), kMaxFileBytes));
     }
     check_is_fuzzer_input(file, bytes);
     // libFuzzer names an input by its contents, so two corpora may well hold the same one.
     const Path name = file.filename().string() + ".json";
     if (const auto earlier = sources_.find(name); earlier != sources_.end()) {
       if (read_file(earlier->second) == bytes) return;
-      throw CaseError(fmt::format("{}: {} is taken by {}, which differs", file.string(),
+      throw CaseError(fmt::format("{}: {} was already written for {}, which differs", file.string(),
                                   (out_ / name).string(), earlier->second.string()));
     }
     Choices choices({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
@@ -84,7 +86,7 @@ class Importer {
   Path out_;
   TargetOptions options_;
   Generator generator_;
-  std::map<Path, Path> sources_;  // Of each case file written.
+  std::map<Path, Path> sources_;  // For each case file written, the input that it came from.
 };
 
 }  // namespace
@@ -92,9 +94,14 @@ class Importer {
 Exit import_command(Flags& flags) {
   std::string out;
   TargetFlags fuzzed;
-  flags.text("out", "DIR", out, "the folder to write to", Flags::Count::Required);
-  declare_dialect(flags, fuzzed.dialect, "the dialect that the fuzzer ran with: torch (default) or paddle");
-  flags.list("fault", "NAME", fuzzed.faults, "a planted fault that it ran with, to be kept in the cases");
+  flags.text("out", "DIR", out,
+             "The folder to write to. An existing file is never replaced: one of the same name must have the "
+             "same contents.",
+             Flags::Count::Required);
+  declare_dialect(flags, fuzzed.dialect,
+                  "The dialect that the fuzzer ran with: torch (the default) or paddle.");
+  flags.list("fault", "NAME", fuzzed.faults,
+             "A planted fault that the fuzzer ran with. It is recorded in the cases.");
   const std::vector<std::string> paths = flags.parse_many("PATH");
 
   Importer importer(out, fuzzed.resolve());

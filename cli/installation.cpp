@@ -25,7 +25,8 @@ std::string default_python() {
   return is_environment && is_there(prefix / "bin/python") ? (prefix / "bin/python").string() : "python3";
 }
 
-// The last link is not followed: a venv's interpreter is one, and finds its packages by its own folder.
+// Only the folder is resolved. A venv's interpreter is a symbolic link, and which packages it sees depends on
+// the folder that the link is in.
 std::filesystem::path interpreter_of(const std::filesystem::path& python) {
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::canonical(python.parent_path(), error);

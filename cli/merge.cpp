@@ -14,13 +14,16 @@ Exit merge_command(Flags& flags) {
   std::vector<std::string> corpus;
   std::vector<std::string> carry;
   std::vector<std::string> shortfalls;
-  flags.text("out", "DIR", out, "the folder for the result; a campaign in it is joined too",
+  flags.text("out", "DIR", out,
+             "The folder for the result. If it already holds a campaign, that is merged too.",
              Flags::Count::Required);
-  flags.list("corpus", "DIR", corpus, "causes that these cases record are not new");
+  flags.list("corpus", "DIR", corpus, "A folder of cases. The bugs that they record count as known.");
   flags.list("carry", "DIR", carry,
-             "an earlier merge, whose new findings stay unless a campaign has retired them");
+             "The folder of an earlier merge. Its new findings are kept, unless one of the campaigns found "
+             "them fixed or gave them another id.");
   flags.list("shortfall", "TEXT", shortfalls,
-             "what these campaigns lack, such as a shard: an error in the reports");
+             "Record that the campaigns are incomplete, for example because a shard never finished. TEXT "
+             "appears as an error in the reports, and the exit status is 2.");
   const std::vector<std::string> campaigns = flags.parse_many("DIR");
 
   const CampaignSummary summary = merge_campaigns({.campaigns = {campaigns.begin(), campaigns.end()},
@@ -30,7 +33,7 @@ Exit merge_command(Flags& flags) {
                                                    .shortfalls = shortfalls,
                                                    .command = flags.command_line()});
   const std::filesystem::path root = out;
-  for (const Finding* finding : in_order_of_concern(summary)) say(finding_heading(*finding, root));
+  for (const Finding* finding : sorted_by_priority(summary)) say(finding_heading(*finding, root));
   say(fmt::format("{}; {}\nreport: {}\n", tally_text(summary), effort_text(summary),
                   printable((root / "index.html").string())));
   for (const std::string& why : summary.shortfalls) warn(why);

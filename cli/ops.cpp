@@ -7,7 +7,10 @@ namespace conform {
 
 Exit ops_command(Flags& flags) {
   TargetFlags target_flags;
-  flags.text("target", "NAME", target_flags.name, "list all the tensor ops of this target's framework");
+  flags.text(
+      "target", "NAME", target_flags.name,
+      "List all the tensor ops of this target's framework instead: those that the reference engine "
+      "models, unmodelled ones that are tested all the same, and those that are left out, with the reason.");
   target_flags.declare_python(flags);
   flags.parse();
   const TargetOptions options = target_flags.resolve();

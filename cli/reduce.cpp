@@ -17,17 +17,21 @@ Exit reduce_command(Flags& flags) {
   std::optional<Seconds> time;
   TargetFlags target_flags;
   ReduceOptions options;
-  flags.text("output,o", "FILE", output, "where to write the minimal case", Flags::Count::Required);
-  flags.duration("time", time, "stop after this long, with the smallest case so far");
+  flags.text("output,o", "FILE", output, "The file to write the reduced case to.", Flags::Count::Required);
+  flags.duration("time", time,
+                 "Stop after this long, and write the smallest case found so far. The time includes start-up "
+                 "and confirming the result, but start-up and the first run are never interrupted.");
   target_flags.declare(flags);
-  flags.toggle("strides", options.judge.strides, "compare the outputs' strides too");
-  flags.toggle("eager-only", options.judge.run.eager_only, "keep a reference gap, not a divergence");
+  flags.toggle("strides", options.judge.strides, kStridesHelp);
+  flags.toggle("eager-only", options.judge.run.eager_only,
+               "Reduce a reference mismatch instead: a case on which conform-diff's reference engine "
+               "disagrees with eager mode.");
   const std::string path = case_file_of(flags.parse_one("CASE"));
 
   Case program = read_case(path);
   TargetOptions target_options = target_flags.resolve_for(program, path);
-  // The search leaves a fifth of the time for confirming its result, and a run that would overstay is
-  // abandoned.
+  // The search leaves a fifth of the time for confirming its result. A run that is still going at the time
+  // limit is abandoned.
   bool is_searching = false;
   if (time) {
     const auto start = Clock::now();
@@ -38,13 +42,13 @@ Exit reduce_command(Flags& flags) {
     };
   }
   const std::unique_ptr<Target> target = start_with_warnings(target_options);
-  program = allowed_on(*target, std::move(program), path);
+  program = prepare_for_target(*target, std::move(program), path);
   program.strides |= options.judge.strides;
   const Judgement judgement = judge(program, *target, options.judge);
-  const bool gap = options.judge.run.eager_only;
-  if (gap ? judgement.gap == Gap::None : judgement.verdict != Verdict::Diverge) {
+  const bool reduces_mismatch = options.judge.run.eager_only;
+  if (reduces_mismatch ? judgement.gap == Gap::None : judgement.verdict != Verdict::Diverge) {
     throw CaseError(fmt::format("{}: nothing to reduce: no {} on {} ({})", path,
-                                gap ? "reference gap" : "divergence", target_options.name,
+                                reduces_mismatch ? "reference mismatch" : "divergence", target_options.name,
                                 headline(judgement)));
   }
 
@@ -53,7 +57,8 @@ Exit reduce_command(Flags& flags) {
   options.limit.stop = stop_on_interrupt();
   is_searching = true;
   const Reduction reduction =
-      reduce({program, judgement, gap ? gap_of(judgement) : differences_of(judgement)[0]}, *target, options);
+      reduce({program, judgement, reduces_mismatch ? gap_of(judgement) : differences_of(judgement)[0]},
+             *target, options);
   write_file(output, pinned_text(reduction.program, target->info()));
 
   say(describe(reduction.program, reduction.judgement, output_style()));
@@ -61,7 +66,7 @@ Exit reduce_command(Flags& flags) {
                   counted(program.setup.size() + program.body.size(), "statement"),
                   reduction.program.setup.size() + reduction.program.body.size(),
                   counted(reduction.runs, "run")));
-  if (!reduction.minimal) warn("stopped early: the case may get smaller still");
+  if (!reduction.minimal) warn("stopped early: the case may not be minimal");
   if (!reduction.confirmed) warn("the result was not confirmed in a fresh worker");
   return Exit::Clean;
 }

@@ -21,18 +21,21 @@ namespace {
 std::string script_of(const std::string& path, const Case& program, const TargetInfo& info, Dialect dialect) {
   const Judgement unjudged{.reference = evaluate(program, dialect)};
   if (unjudged.reference.status == Reference::Status::Undefined) {
-    throw CaseError(fmt::format("{}: undefined, so a difference would be no bug: {}", path,
-                                unjudged.reference.observation.error));
+    throw CaseError(
+        fmt::format("{}: the program's result is undefined, so a difference would not be a bug: {}", path,
+                    unjudged.reference.observation.error));
   }
   if (unjudged.reference.status == Reference::Status::TooLarge) {
-    throw CaseError(fmt::format("{}: the engine cannot say what to check: {}", path,
-                                unjudged.reference.observation.error));
+    throw CaseError(fmt::format(
+        "{}: the case is too large for the reference engine, which decides what the script checks: {}", path,
+        unjudged.reference.observation.error));
   }
   return repro_script(program, info, unjudged);
 }
 
-// For ops of the table no target is started, so a script can be written for a framework that only another
-// machine has. Of any other op, only the framework can say that it is a tensor op.
+// If the engine models every op, no target is started, so a script can be written for a framework that is
+// installed only on another machine. For an unmodelled op, the framework has to confirm that it is a tensor
+// op.
 std::string script_for(const std::string& path, Case program, const TargetOptions& options) {
   const TargetInfo info = info_before_start(options);
   if (!has_repro(info)) {
@@ -50,7 +53,7 @@ std::string script_for(const std::string& path, Case program, const TargetOption
     }
   }
   const std::unique_ptr<Target> target = start_with_warnings(options);
-  program = allowed_on(*target, std::move(program), path);
+  program = prepare_for_target(*target, std::move(program), path);
   if (has_calls) {
     Judgement judgement = judge(program, *target);
     cut_to_judged_call(program, judgement);
@@ -62,16 +65,16 @@ std::string script_for(const std::string& path, Case program, const TargetOption
   }
 }
 
-// What the case's notes say of the framework's source.
+// The case's `place` note, which says where the bug is in the framework's source.
 std::string place_in_source(const Case& program) {
   const Json notes = program.notes.empty() ? Json() : Json::parse(program.notes);
   if (!notes.is_object() || !notes.contains("place") || !notes["place"].is_string()) return {};
-  return fmt::format("In the source: {}\n\n", printable(notes["place"].get<std::string>()));
+  return fmt::format("Where the bug is in the source: {}\n\n", printable(notes["place"].get<std::string>()));
 }
 
 std::string report_for(const std::string& path, Case program, const TargetOptions& options) {
   const std::unique_ptr<Target> target = start_with_warnings(options);
-  program = allowed_on(*target, std::move(program), path);
+  program = prepare_for_target(*target, std::move(program), path);
   Judgement judgement = judge(program, *target, {.run = {.fresh = true}});
   cut_to_judged_call(program, judgement);
   if (judgement.verdict != Verdict::Diverge) {
@@ -89,8 +92,10 @@ Exit repro_command(Flags& flags) {
   std::string output;
   bool report = false;
   TargetFlags target_flags;
-  flags.text("output,o", "FILE", output, "write to this file, not to standard output");
-  flags.toggle("report", report, "run the case, and give the whole bug report in Markdown");
+  flags.text("output,o", "FILE", output, "Write to this file instead of standard output.");
+  flags.toggle("report", report,
+               "Run the case, and print a whole bug report in Markdown, ready for the framework's issue "
+               "tracker. It is like a finding's report.md.");
   target_flags.declare(flags);
   const std::string path = case_file_of(flags.parse_one("CASE"));
 

@@ -32,14 +32,20 @@ class Replay {
  public:
   explicit Replay(Flags& flags) {
     target_.declare(flags);
-    flags.toggle("json", json_, "print one line of JSON for each case");
-    flags.toggle("verbose,v", verbose_, "show the program and both runs, whatever the verdict");
-    flags.toggle("ignore-known", ignore_known_, "treat every divergence as new");
-    flags.toggle("strides", judging_.strides, "compare the outputs' strides too");
-    flags.toggle("eager-only", judging_.run.eager_only,
-                 "compile nothing: compare the engine with eager mode");
-    flags.toggle("dump-passes", dump_, "builtin: print the graph after each pass, on standard error");
-    flags.text("out", "DIR", out_, "write index.html, junit.xml and summary.md there");
+    flags.toggle("json", json_,
+                 "Print one line of JSON for each case, with its verdict and the full results of each run.");
+    flags.toggle("verbose,v", verbose_,
+                 "Show the program and both runs for every case, not only for a new divergence.");
+    flags.toggle(
+        "ignore-known", ignore_known_,
+        "Treat every divergence as new, even if the case records it as known. This is useful for bisecting.");
+    flags.toggle("strides", judging_.strides, kStridesHelp);
+    flags.toggle("eager-only", judging_.run.eager_only, kEagerOnlyHelp);
+    flags.toggle("dump-passes", dump_,
+                 "Print the builtin compiler's graph after each pass, on standard error.");
+    flags.text("out", "DIR", out_,
+               "Write index.html, junit.xml and summary.md to this folder. An existing file is replaced only "
+               "if conform-diff wrote it and you haven't edited it.");
     paths_ = flags.parse_many("PATH");
     target_.check();  // A wrong flag is refused once, not for each case.
     if (out_.empty()) return;
@@ -50,10 +56,10 @@ class Replay {
   Exit run() {
     Exit status = for_each_case_file(
         paths_, [&](const std::string& path) { return replay(path); },
-        [&](const std::string& why) { fall_short(why); });
+        [&](const std::string& why) { report_shortfall(why); });
     if (const std::optional<std::string> shortfall = compared_.shortfall(paths_, pages_.has_value());
-        shortfall && status < Exit::BadInput)
-      status = fall_short(*shortfall);
+        shortfall && !is_error(status))
+      status = report_shortfall(*shortfall);
     if (!json_ && cases_ > 1) {
       std::vector<std::string> parts;
       for (const auto& [label, count] : tally_) parts.push_back(fmt::format("{} {}", count, label));
@@ -68,7 +74,7 @@ class Replay {
   }
 
  private:
-  Exit fall_short(const std::string& why) {
+  Exit report_shortfall(const std::string& why) {
     warn(why);
     if (pages_) pages_->add_shortfall(why);
     return Exit::BadInput;
@@ -90,11 +96,11 @@ class Replay {
       return fail(Exit::BadInput, error.what());
     }
     warn_of_typos(path, program, options.name);
-    if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes goes with builtin");
+    if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes applies only to builtin");
     Target* target = pool_.get(options);
     if (target == nullptr) return fail(Exit::NoTarget, fmt::format("target {} does not start", options.name));
     try {
-      program = allowed_on(*target, program, path);
+      program = prepare_for_target(*target, program, path);
     } catch (const CaseError& error) {
       warn(error.what());
       return fail(Exit::BadInput, error.what());
@@ -113,7 +119,7 @@ class Replay {
     if (judgement.verdict == Verdict::Error) return Exit::BadInput;
     const std::optional<std::string> lost = no_longer_compared(program, judgement, target->info());
     compared_.add(judgement, !lost && !judgement.compared() && program.known.contains(options.name));
-    if (lost && !ignore_known_) return fall_short(path + ": " + *lost);
+    if (lost && !ignore_known_) return report_shortfall(path + ": " + *lost);
     return status == Status::New ? Exit::NewDivergence : Exit::Clean;
   }
 

@@ -20,8 +20,8 @@ FrameworkTarget named_on_command_line(const std::string& word) {
   throw UsageError(unknown("target", word, target_names()));
 }
 
-// All that decides what it compiles, and how.
-auto essence_of(const FrameworkTarget& target, const std::string& python) {
+// Everything that determines what a target compiles and how. Targets that are equal in this behave the same.
+auto compiler_setup_of(const FrameworkTarget& target, const std::string& python) {
   return std::tuple(python, target.own.compile, target.own.backend, target.helper, target.modules,
                     target.path, target.options, target.environment);
 }
@@ -30,51 +30,70 @@ auto essence_of(const FrameworkTarget& target, const std::string& python) {
 
 void TargetFlags::declare_python(Flags& flags) {
   flags.text("python", "EXE", python,
-             "the interpreter that has the framework (default: $CONFORM_PYTHON, else that of the venv that "
-             "conform-diff is in, else python3)");
+             "The Python interpreter in which the framework is installed. The default is the first of: the "
+             "one that the target file names, $CONFORM_PYTHON, the one of the venv or conda environment that "
+             "conform-diff is installed in, and python3.");
 }
 
 void TargetFlags::declare_device(Flags& flags) {
-  flags.text("device", "NAME", device, "where the framework keeps tensors: cpu (default), cuda");
+  flags.text("device", "NAME", device, "The device for the framework's tensors: cpu (the default) or cuda.");
 }
 
 void TargetFlags::declare_compiler(Flags& flags) {
   flags.text("backend", "MODULE:NAME", backend,
-             "torch.compile with this backend, or with one that is registered by NAME");
+             "Test torch.compile with your own backend: the function NAME in MODULE, or just the NAME under "
+             "which a backend is registered. Without --target, the other settings are those of torch-aot.");
   const auto add_option = [this](const std::string& word) {
     const auto [key, value] = parse_option(word);
     compiler_options[key] = value;
   };
-  flags.option("option", "KEY=VALUE", "an option of the compiler; repeatable", add_option,
-               Flags::Count::Repeatable);
+  flags.option("option", "KEY=VALUE",
+               "Set an option of the compiler, such as max_fusion_size=2 for Inductor. Can be repeated.",
+               add_option, Flags::Count::Repeatable);
 }
 
 void TargetFlags::declare_framework(Flags& flags) {
   constexpr std::uint64_t kLeastMemory = 512;
   constexpr std::uint64_t kMostMemory = 1 << 24;
   flags.text("target", "NAME", name,
-             join(target_names()) + ", or a target file FILE.json (default: the case's, else builtin)");
+             "The compiler to test: " + join(target_names()) +
+                 ", or your own target file FILE.json. The default is the target that the case names, or "
+                 "else the only one that it has a record for, or else builtin.");
   declare_compiler(flags);
   declare_device(flags);
-  flags.duration("timeout", timeout, "limit for each side of one case on a framework (default: 60s)");
+  flags.duration("timeout", timeout,
+                 "The time limit for the eager run of one case on a framework, and again for its compiled "
+                 "run. The default is 60s.");
   flags.integer("memory", memory_mib, kLeastMemory, kMostMemory,
-                "MiB that a worker may have resident (default: 4096)");
-  flags.list("rules", "FILE", rule_files, "more of a framework's deliberate refusals");
+                "The limit on a worker process's resident memory in MiB, including the framework. The "
+                "default is 4096.");
+  flags.list("rules", "FILE", rule_files,
+             "A JSON file with more errors that the compiler raises on purpose. A program that gets one of "
+             "them counts as refused, not as a bug.");
 }
 
 void TargetFlags::declare(Flags& flags) {
   declare_framework(flags);
-  flags.text("baseline", "TARGET", baseline, "only what this other target gets right is a divergence");
+  flags.text("baseline", "TARGET", baseline,
+             "Report a divergence only if this other target gets the program right. With --baseline "
+             "torch-aot, for example, your backend is not blamed for the bugs of Dynamo and AOTAutograd.");
   declare_python(flags);
-  flags.list("fault", "NAME", faults, "builtin: switch a planted fault on; `targets` lists them");
-  flags.toggle("no-faults", no_faults, "builtin: leave the faults that a case names off");
-  declare_dialect(flags, dialect, "builtin: whose eager semantics apply, torch (default) or paddle");
-  flags.list("disable-pass", "NAME", disabled_passes, "builtin: leave a pass out; `targets` lists them");
+  flags.list(
+      "fault", "NAME", faults,
+      "Switch on a planted fault (a deliberate bug) of the builtin compiler, instead of those that the case "
+      "names. `conform-diff targets` lists the faults. Without --target, this selects builtin.");
+  flags.toggle("no-faults", no_faults, "Run on builtin without the planted faults that the case names.");
+  declare_dialect(flags, dialect,
+                  "Which framework's eager semantics builtin follows: torch or paddle. The default is the "
+                  "case's dialect, or else that of the case's target, or else torch.");
+  flags.list("disable-pass", "NAME", disabled_passes,
+             "Skip a pass of the builtin compiler. `conform-diff targets` lists the passes. Without "
+             "--target, this selects builtin.");
 }
 
 std::string TargetFlags::choose_name(const Case& program) const {
   if (!name.empty()) return name;
-  // Planting a fault asks for builtin: that is how a real finding is tried against a model.
+  // --fault selects builtin, so that a finding from a framework can be tried against a simulated bug.
   if (!faults.empty() || !disabled_passes.empty()) return kBuiltin;
   if (!program.target.empty()) return program.target;
   if (!program.faults.empty()) return kBuiltin;
@@ -83,7 +102,7 @@ std::string TargetFlags::choose_name(const Case& program) const {
   for (const auto& entry : program.known) recorded.push_back(entry.first);
   if (recorded.size() == 1) return recorded[0];
   if (!recorded.empty())
-    throw UsageError(fmt::format("it has records for {}: choose one with --target", join(recorded)));
+    throw UsageError(fmt::format("the case has records for {}: choose one with --target", join(recorded)));
   if (!python.empty() || device != "cpu" || !rule_files.empty()) {
     throw UsageError(fmt::format("{} is for a framework, and no target is named: add --target, one of {}",
                                  !python.empty()   ? "--python"
@@ -102,7 +121,8 @@ void TargetFlags::check() const {
   if (name_a_target()) resolve();
 }
 
-// Nothing for builtin. What a case names is never a file or a module.
+// Returns nothing for builtin. Only the command line can name a target file or a backend module: a case file
+// must not be able to make us load code.
 std::optional<FrameworkTarget> TargetFlags::choose_framework(const Case& program) const {
   std::optional<FrameworkTarget> target;
   if (!name.empty() && name != kBuiltin) {
@@ -155,17 +175,18 @@ TargetOptions TargetFlags::resolve_baseline(const TargetOptions& target) const {
     throw UsageError("--baseline: expected a target of the same framework, found builtin");
   const FrameworkTarget other = at_place("--baseline", [&] { return named_on_command_line(baseline); });
   if (other.dialect != target.dialect) {
-    throw UsageError(fmt::format("--baseline: {} is of {}, and {} of {}", other.name,
+    throw UsageError(fmt::format("--baseline: {} is a {} target, but {} is a {} target", other.name,
                                  to_string(other.dialect), target.name, to_string(target.dialect)));
   }
   TargetOptions options = options_for(other, other.python.empty() ? target.python : other.python);
-  if (essence_of(other, interpreter_of(options.python)) ==
-      essence_of(*framework_of(target), interpreter_of(target.python))) {
+  if (compiler_setup_of(other, interpreter_of(options.python)) ==
+      compiler_setup_of(*framework_of(target), interpreter_of(target.python))) {
     throw UsageError(
         "--baseline: it is the target itself, so nothing could be found; for another build, name a target "
         "file with the key 'python'");
   }
-  options.rule_files.clear();  // A refusal of the user's would only make more be inherited.
+  // The user's rules describe their own compiler. Applied to the baseline, they would only hide divergences.
+  options.rule_files.clear();
   return options;
 }
 
@@ -174,11 +195,12 @@ TargetOptions TargetFlags::resolve(const Case& program) const {
   if (no_faults && !faults.empty()) throw UsageError("--fault and --no-faults exclude each other");
   if (!target) return resolve_builtin(program);
   if (!faults.empty() || !disabled_passes.empty()) {
-    throw UsageError(fmt::format("--fault and --disable-pass go with builtin, not with {}", target->name));
+    throw UsageError(
+        fmt::format("--fault and --disable-pass apply only to builtin, not to {}", target->name));
   }
   if (dialect && *dialect != target->dialect) {
-    throw UsageError(fmt::format("--dialect {} goes with builtin; {} brings its own, {}", to_string(*dialect),
-                                 target->name, to_string(target->dialect)));
+    throw UsageError(fmt::format("--dialect {} applies only to builtin; {} always has the dialect {}",
+                                 to_string(*dialect), target->name, to_string(target->dialect)));
   }
   check_options(program, *target);
   TargetOptions options = options_for(*target, !python.empty()           ? python

@@ -9,9 +9,18 @@
 
 namespace conform {
 
+// The help for --strides, which several commands have.
+inline constexpr const char* kStridesHelp =
+    "Also compare the strides of the outputs, which are ignored by default.";
+
+// The help for --eager-only in `run` and `fuzz`.
+inline constexpr const char* kEagerOnlyHelp =
+    "Compile nothing, and only compare conform-diff's reference engine with the target's eager mode. This "
+    "tests conform-diff itself.";
+
 // The flags that choose a target and set it up.
 struct TargetFlags {
-  std::string name;  // Or a file.
+  std::string name;  // A target's name, or the path of a target file.
   std::string backend;
   Options compiler_options;
   std::string baseline;
@@ -32,17 +41,17 @@ struct TargetFlags {
   void declare_python(Flags& flags);
   void declare_device(Flags& flags);
 
-  // Whether the flags choose the target, whatever the case.
+  // Whether the flags alone decide the target, so that no case can change it.
   bool name_a_target() const;
 
-  // Throws what `resolve` would throw whatever the case.
+  // Validates the flags without a case. Throws the errors of `resolve` that don't depend on the case.
   void check() const;
 
-  // The flags, with the case's keys as their defaults. Throws std::invalid_argument for an unknown target,
-  // and for flags that the target doesn't take.
+  // The target's options, from the flags, with the case's keys as defaults. Throws std::invalid_argument for
+  // an unknown target, and for flags that don't apply to the target.
   TargetOptions resolve(const Case& program = {}) const;
 
-  // The same for the case at `path`. What only the case's keys make wrong is a CaseError.
+  // Like `resolve`, for the case at `path`. An error that is due to the case's keys is thrown as a CaseError.
   TargetOptions resolve_for(const Case& program, const std::string& path) const;
 
  private:

@@ -11,7 +11,7 @@ std::unique_ptr<Target> start_with_warnings(const TargetOptions& options) {
   return target;
 }
 
-Case allowed_on(const Target& target, Case program, const std::string& path) {
+Case prepare_for_target(const Target& target, Case program, const std::string& path) {
   const std::shared_ptr<Framework>& framework = target.info().framework;
   if (const std::optional<std::string> why = framework ? framework->refusal(program) : std::nullopt)
     throw CaseError(path + ": " + *why);

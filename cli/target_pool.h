@@ -10,15 +10,15 @@
 
 namespace conform {
 
-// start_target, with the target's warnings on standard error.
+// Calls start_target, and prints the target's warnings on standard error.
 std::unique_ptr<Target> start_with_warnings(const TargetOptions& options);
 
-// A case from `path`, as `for_target` gives it. Throws CaseError if it calls what is no tensor op of the
-// target.
-Case allowed_on(const Target& target, Case program, const std::string& path);
+// Prepares the case from `path` for the target, with `for_target`. Throws CaseError if the case calls a
+// function that is not a tensor op of the target's framework.
+Case prepare_for_target(const Target& target, Case program, const std::string& path);
 
-// The targets that a list of cases asks for, each started once. Only what a case file can set may differ
-// between the options that one pool is given.
+// Starts each target that a list of cases needs, once. The options given to one pool may differ only in what
+// a case file can set: the target's name, the dialect and the faults.
 class TargetPool {
  public:
   // Null if the target doesn't start; the first time, a warning says why.

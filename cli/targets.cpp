@@ -12,7 +12,8 @@ namespace conform {
 namespace {
 
 std::string builtin_switches() {
-  std::string text = "\nPlanted faults of builtin (--fault NAME), each with the public bug that it models:\n";
+  std::string text =
+      "\nPlanted faults of builtin (--fault NAME), each with the real bug that it simulates:\n";
   for (const FaultEntry& fault : fault_table()) {
     text += fmt::format("  {:<20}{}\n  {:<20}{}\n", fault.name, fault.description, "", fault.models);
   }
@@ -66,7 +67,7 @@ Exit targets_command(Flags& flags) {
   }
   if (builtin) say(builtin_switches());
   if (const auto corpus = installed_corpus())
-    say(fmt::format("\nKnown causes: {}\n", printable(corpus->string())));
+    say(fmt::format("\nKnown bugs: {}\n", printable(corpus->string())));
   return all_work || named.empty() ? Exit::Clean : Exit::NoTarget;
 }
 

@@ -32,17 +32,17 @@ std::string_view symptom(const Judgement& judgement) {
       return eager ? "accepts a program that raises in eager mode"
                    : "raises on a program that runs in eager mode";
     case Kind::Shape:
-      return "returns another shape than eager mode";
+      return "returns a different shape than eager mode";
     case Kind::DType:
-      return "returns another dtype than eager mode";
+      return "returns a different dtype than eager mode";
     case Kind::Value:
-      return "silently returns other values than eager mode";
+      return "silently returns different values than eager mode";
     case Kind::Mutation:
-      return "leaves an input in another state than eager mode";
+      return "leaves different values in an input than eager mode";
     case Kind::Alias:
       return "returns tensors that share memory differently than in eager mode";
     case Kind::Stride:
-      return "returns other strides than eager mode";
+      return "returns different strides than eager mode";
   }
   return {};
 }
@@ -58,9 +58,9 @@ std::string both_results(const Case& program, const Judgement& judgement) {
          "Compiled:\n\n" + fenced("text", describe(program, judgement.execution.compiled));
 }
 
-// Why the difference is no rounding noise, where it lies in floats.
-std::string precision(const Case& program, Dialect dialect, const Judgement& judgement,
-                      const ReproChecks& checks) {
+// If the difference is in floating-point values, explains why it is not rounding noise.
+std::string why_not_rounding(const Case& program, Dialect dialect, const Judgement& judgement,
+                             const ReproChecks& checks) {
   const Observation& native = judgement.reference.observation;
   if (!native.returned()) return {};
   bool floats = false;
@@ -76,15 +76,16 @@ std::string precision(const Case& program, Dialect dialect, const Judgement& jud
   const Reference wide = evaluate(program, dialect, {.rounding = {.mode = Rounding::Mode::Wide}});
   const std::string reason =
       rounded ? fmt::format(
-                    "The difference is beyond {}, and the compiled result is further than eager's from the "
-                    "baseline.",
+                    "The difference is beyond {}, and the compiled result is further from the float64 "
+                    "baseline than the eager result is.",
                     checks.default_tolerances ? "the default tolerances" : "the script's tolerances")
-              : "This is no rounding error: the arithmetic is exact in any order.";
+              : "This is not a rounding error: the program's arithmetic is exact in any order of evaluation.";
   return fmt::format("{} The baseline, computed in float64:\n\n{}", reason,
                      fenced("text", describe(program, wide.observation)));
 }
 
-// As `argmax` and `sort` give them: the least rounding error can change one, so no tolerance applies.
+// Whether the program uses indices that `argmax`, `sort` or the like compute from floats. The smallest
+// rounding error can change such an index, so no tolerance applies.
 bool uses_indices_of_floats(const Case& original) {
   const Case program = single_assignment(original);
   std::vector<NameId> used = program.returns;
@@ -104,8 +105,8 @@ bool uses_indices_of_floats(const Case& original) {
   });
 }
 
-// PyTorch's issue form gives the label only to a report that keeps its four rules for fuzzers. No program
-// breaks the fourth, which is about random numbers.
+// PyTorch's issue form allows the label `topic: fuzzer` only on a report that follows its four rules for
+// fuzzers. The fourth is about random numbers, which our programs never use.
 std::string fuzzer_label(const Case& program, const Judgement& judgement, const ReproChecks& checks) {
   std::vector<std::string> broken;
   if (!checks.default_tolerances) broken.emplace_back("its tolerances are not the defaults");
@@ -117,22 +118,23 @@ std::string fuzzer_label(const Case& program, const Judgement& judgement, const 
         return found.tensor && found.tensor->is_gradient();
       }))
     broken.emplace_back("its gradients have no float64 baseline");
-  if (broken.empty()) return "It keeps the form's rules for fuzzers. Label: `topic: fuzzer`.";
-  return fmt::format("It is outside the form's rules for fuzzers, so it asks for no label: {}.",
-                     join(broken, "; "));
+  if (broken.empty()) return "The report follows the issue form's rules for fuzzers. Label: `topic: fuzzer`.";
+  return fmt::format(
+      "The report doesn't meet the issue form's rules for fuzzers, so it asks for no label: {}.",
+      join(broken, "; "));
 }
 
 std::string stage_table(const std::vector<StageResult>& stages) {
   if (stages.empty()) return {};
-  std::string text = "| backend | against eager mode |\n| --- | --- |\n";
+  std::string text = "| backend | compared with eager mode |\n| --- | --- |\n";
   for (const StageResult& result : stages) {
     const Judgement& judgement = result.judgement;
-    const std::string_view outcome = judgement.verdict == Verdict::Diverge ? symptom(judgement)
-                                     : judgement.verdict == Verdict::Agree ? "agrees"
-                                     : judgement.verdict == Verdict::Inherited
-                                         ? "goes wrong only as the baseline does"
-                                     : judgement.verdict == Verdict::Refused ? "declines to compile it"
-                                                                             : "could not be compared";
+    const std::string_view outcome =
+        judgement.verdict == Verdict::Diverge     ? symptom(judgement)
+        : judgement.verdict == Verdict::Agree     ? "agrees"
+        : judgement.verdict == Verdict::Inherited ? "diverges only in the same way as the baseline target"
+        : judgement.verdict == Verdict::Refused   ? "refuses to compile the program"
+                                                  : "could not be compared";
     text += fmt::format("| `{}` | {} |\n", result.stage, outcome);
   }
   return text + "\n";
@@ -156,12 +158,13 @@ std::string builtin_report(const Case& program, const TargetInfo& target, const 
          "To replay it:\n\n" + fenced("sh", "conform-diff case.json");
 }
 
-std::string setting(const TargetInfo& target) {
+std::string target_notes(const TargetInfo& target) {
   std::string text;
   if (target.custom)
     text += "To replay it:\n\n" + fenced("sh", "conform-diff case.json " + printable(target.custom->flags));
   if (!target.baseline.empty())
-    text += fmt::format("The baseline, {}, gets it right.\n\n", markdown_text(target.baseline));
+    text +=
+        fmt::format("The baseline target, {}, gets this program right.\n\n", markdown_text(target.baseline));
   return text;
 }
 
@@ -174,9 +177,8 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
   const std::string description =
       "This script exits 1 while the bug is there.\n\n" +
       fenced("python", repro_script(program, target, judgement)) + both_results(program, judgement) +
-      precision(program, framework.dialect, judgement, checks) + setting(target) + analysis;
-  const std::string versions =
-      fenced("text", target.environment.empty() ? target.version : target.environment);
+      why_not_rounding(program, framework.dialect, judgement, checks) + target_notes(target) + analysis;
+  const std::string versions = versions_block(target.version, target.environment);
   const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
   if (framework.dialect == Dialect::Paddle) {
     return fmt::format(

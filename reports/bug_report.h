@@ -9,8 +9,8 @@
 
 namespace conform {
 
-// A divergence as Markdown, ready to paste into the framework's bug template. For `builtin` it gives the
-// command that replays `case.json`. `analysis` is more Markdown for the description.
+// A bug report in Markdown, ready to paste into the framework's issue form. For `builtin`, which has no
+// script, it gives the command that replays `case.json`. `analysis` is extra Markdown for the description.
 std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
                        const std::vector<StageResult>& stages = {}, const std::string& analysis = {});
 

@@ -20,12 +20,48 @@ std::string code_list(const Words& words, std::string_view separator) {
   return join(parts, separator);
 }
 
+// The stages of torch.compile are named after the backends that stop there. A reader would take the stage
+// "eager" for eager mode, so reports name the component.
+std::string stage_text(const std::string& stage) {
+  if (stage == "eager") return "Dynamo (backend eager)";
+  if (stage == "aot_eager") return "AOTAutograd (backend aot_eager)";
+  return stage == "inductor" ? "Inductor" : stage;
+}
+
+// A step's traits in words. Those that need no explanation, such as dtypes, stay as they are.
+std::string traits_text(const Words& traits) {
+  const std::map<std::string, std::string> texts = {
+      {"0-d", "on a 0-d tensor"},
+      {"after-call", "after the compiled function has returned"},
+      {"branch", "in a branch"},
+      {"by-number", "with a Python number as an operand"},
+      {"by-tensor", "indexed by a tensor"},
+      {"cond", "in a cond"},
+      {"empty", "on an empty tensor"},
+      {"foreach", "as a foreach op"},
+      {"illegal", "which eager mode rejects"},
+      {"keywords", "with keyword arguments"},
+      {"loop", "in a loop"},
+      {"no-op", "leaving the values unchanged"},
+      {"no_grad", "under no_grad"},
+      {"out", "with out="},
+      {"returned", "whose result is returned"},
+      {"retypes", "changing the dtype"},
+      {"through-view", "through a view"},
+      {"unused", "whose result is unused"},
+      {"while_loop", "in a while_loop"}};
+  std::vector<std::string> parts;
+  parts.reserve(traits.size());
+  for (const std::string& trait : traits) parts.push_back(texts.contains(trait) ? texts.at(trait) : trait);
+  return join(parts);
+}
+
 bool comes_from_outside(const Pattern& pattern, int memory) {
   return std::ranges::none_of(
       pattern.steps, [&](const Pattern::Step& step) { return step.memory == memory && step.role == "pure"; });
 }
 
-// Each block of memory goes by what it is: "the argument", "the result of step 1".
+// Names a block of memory by where it comes from: "argument A", "the result of step 1".
 std::string memory_name(const Pattern& pattern, int memory) {
   for (std::size_t i = 0; i < pattern.steps.size(); ++i) {
     if (pattern.steps[i].role == "pure" && pattern.steps[i].memory == memory)
@@ -58,9 +94,13 @@ std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
   }
   std::vector<std::string> reads;
   reads.reserve(step.reads.size());
-  for (const int read : step.reads) reads.push_back(memory_name(pattern, read));
+  for (const int read : step.reads) {
+    const bool is_own_result =
+        read == step.memory && !comes_from_outside(pattern, read) && step.role == "pure";
+    reads.push_back(is_own_result ? "its own previous result" : memory_name(pattern, read));
+  }
   if (!reads.empty()) text += (step.role == "pure" ? " of " : ", from ") + join(reads, " and ");
-  return step.traits.empty() ? text : fmt::format("{} ({})", text, join(step.traits));
+  return step.traits.empty() ? text : fmt::format("{} ({})", text, traits_text(step.traits));
 }
 
 }  // namespace
@@ -68,11 +108,12 @@ std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
 std::string blame_text(const Cause& cause) {
   if (cause.passes.empty() && !cause.signatures.empty() && !cause.signatures[0].op.empty() &&
       cause.signatures[0].stage != kErrorStage)
-    return fmt::format("{} ({} in {})", cause.stage.empty() ? cause.signatures[0].stage : cause.stage,
+    return fmt::format("{}, at {} in {}",
+                       stage_text(cause.stage.empty() ? cause.signatures[0].stage : cause.stage),
                        cause.signatures[0].op, cause.signatures[0].pass);
-  if (cause.passes.empty()) return cause.stage;
-  return fmt::format("the pass {}{}{}", join(cause.passes, " with "), cause.stage.empty() ? "" : " of ",
-                     cause.stage);
+  if (cause.passes.empty()) return stage_text(cause.stage);
+  return fmt::format("the pass{} {}{}{}", cause.passes.size() > 1 ? "es" : "", join(cause.passes, " and "),
+                     cause.stage.empty() ? "" : " of ", stage_text(cause.stage));
 }
 
 std::vector<std::string> essentials_of(const Pattern& pattern) {
@@ -83,10 +124,10 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
       {"dynamic", "dynamic shapes"},
       {"warmup", "an earlier call of the function"},
       {"backward", "a backward pass"},
-      {"requires_grad", "an input that needs a gradient, but no backward pass: the bug is in forward"},
+      {"requires_grad", "an input that requires a gradient (the bug shows without a backward pass)"},
       {"conjugated", "an argument that is conjugated lazily"},
       {"negated", "an argument that is negated lazily"},
-      {kRace, "luck: it is a race, which shows only in some runs"},
+      {kRace, "several tries: the bug is a race, and shows only in some runs"},
       {"graph-breaks", "fullgraph=False"}};
   for (const std::string& condition : pattern.conditions)
     lines.push_back(texts.contains(condition) ? texts.at(condition) : "the option " + condition);
@@ -94,24 +135,31 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
 }
 
 std::string cause_report(const Cause& cause, std::int64_t hits) {
-  std::string text = "What experiments on it show:\n\n- It needs:\n";
+  std::string text =
+      "What conform-diff found by varying the program and the compiler's settings:\n\n- The bug needs:\n";
   int number = 0;
   for (const std::string& line : essentials_of(cause.patterns.at(0)))
     text += fmt::format("  {}. {}\n", ++number, markdown_text(line));
   if (cause.patterns.size() > 1)
-    text += fmt::format("- It has {} too.\n", counted(cause.patterns.size() - 1, "other minimal form"));
-  if (!cause.seen_with.empty()) text += fmt::format("- Seen with: {}.\n", code_list(cause.seen_with, ", "));
+    text += fmt::format("- The same bug was also reached by {}.\n",
+                        counted(cause.patterns.size() - 1, "other minimal program"));
+  if (!cause.seen_with.empty())
+    text += fmt::format("- Ops in the programs that triggered it: {}.\n", code_list(cause.seen_with, ", "));
   if (!cause.signatures.empty())
     text += fmt::format("- The compiler goes wrong at: {}.\n", code_span(to_string(cause.signatures[0])));
-  if (!cause.stage.empty()) text += fmt::format("- Stage to blame: {}.\n", code_list({cause.stage}, ""));
+  if (!cause.stage.empty())
+    text += fmt::format("- The first stage that has the bug: {}.\n",
+                        markdown_text(excerpt(stage_text(cause.stage))));
   if (!cause.passes.empty())
-    text += fmt::format("- It goes when {} is switched off.\n", code_list(cause.passes, " or "));
-  const auto model = std::ranges::find(fault_table(), cause.model.fault, &FaultEntry::name);
-  if (model != fault_table().end()) {
-    text += fmt::format("- A model of a reported bug predicts the wrong result exactly: {} ({}).\n",
-                        model->description, model->models);
+    text += fmt::format("- The bug goes away when {} is switched off.\n", code_list(cause.passes, " or "));
+  const auto simulated = std::ranges::find(fault_table(), cause.model.fault, &FaultEntry::name);
+  if (simulated != fault_table().end()) {
+    text += fmt::format(
+        "- It may be a bug that has already been reported, since a simulation of that bug gives exactly the "
+        "same wrong result: {} ({}).\n",
+        simulated->description, simulated->models);
   }
-  return text + (hits == 0 ? "\n" : fmt::format("- Hits: {}.\n\n", hits));
+  return text + (hits == 0 ? "\n" : fmt::format("- Programs that hit it: {}.\n\n", hits));
 }
 
 }  // namespace conform

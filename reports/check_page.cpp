@@ -41,7 +41,8 @@ mustache::object checked_row(const CheckReport& report) {
           {"own_target", report.target.name},
           {"kinds", join(report.kinds)},
           {"blame", if_any(blame_text(report.blame))},
-          {"link", if_any(issue.starts_with("https://") ? issue : "")},  // Other schemes can run code.
+          // A javascript: link could run code.
+          {"link", if_any(issue.starts_with("https://") ? issue : "")},
           {"program", report.listing.empty() ? report.whole.site : report.listing},
           {"results", findings_html(report)},
           {"has_repro", true},

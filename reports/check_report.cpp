@@ -24,12 +24,12 @@ std::string difference_table(const ScriptDifference& difference, const TerminalS
 std::string known_text(const CheckReport& report) {
   if (!report.known) {
     return report.case_text.empty()
-               ? "It could not be stated as a case, so it was not held against the known bugs."
-               : "It is none of the known bugs.";
+               ? "The script could not be turned into a case, so it was not compared with the known bugs."
+               : "This is not one of the known bugs.";
   }
   const KnownBug& bug = *report.known;
   return fmt::format(
-      "It is the known bug {}{}. {}.", bug.id,
+      "This is the known bug {}{}. {}.", bug.id,
       bug.issue.empty() ? ", for which no upstream report is recorded" : ", " + bug.issue,
       bug.fixed_in.empty() ? "No release is known to fix it" : "Release " + bug.fixed_in + " fixes it");
 }
@@ -71,14 +71,14 @@ std::vector<std::string> conclusions_of(const CheckReport& report) {
   if (!report.diagnosed) return {};
   const std::string blame = blame_text(report.blame);
   std::vector<std::string> sentences = {
-      fmt::format("To blame: {}.", blame.empty() ? report.compiler : blame)};
+      fmt::format("The bug is in {}.", blame.empty() ? report.compiler : blame)};
   if (report.finished || report.known) sentences.push_back(known_text(report));
   if (!report.workaround.empty()) {
-    sentences.push_back("Workaround, with which it agrees: " + report.workaround);
+    sentences.push_back("Workaround (tested): " + report.workaround);
   } else if (report.finished) {
-    sentences.emplace_back("None of the workarounds that were tried made it agree.");
+    sentences.emplace_back("None of the workarounds that were tried made the results agree.");
   }
-  if (!report.finished) sentences.emplace_back("The diagnosis was stopped: this is the best so far.");
+  if (!report.finished) sentences.emplace_back("The diagnosis was stopped early, so it may be incomplete.");
   return sentences;
 }
 
@@ -125,13 +125,13 @@ std::string script_bug_report(const CheckReport& report) {
   std::string description =
       fenced("python", report.repro) + "What differs:\n\n" + fenced("text", difference_table(difference, {}));
   if (const std::string blame = blame_text(report.blame); !blame.empty())
-    description += fmt::format("To blame, by experiment: {}.\n\n", markdown_text(blame));
+    description +=
+        fmt::format("Switching stages and passes off places the bug in {}.\n\n", markdown_text(blame));
   if (report.known) description += markdown_text(known_text(report)) + "\n\n";
   if (report.minimal) description += "conform-diff reduced this from a longer script.\n\n";
   const std::string logs = difference.traceback.empty() ? "None: no error is raised.\n\n"
                                                         : fenced("text", printable(difference.traceback));
-  const std::string versions =
-      fenced("text", report.target.environment.empty() ? report.target.version : report.target.environment);
+  const std::string versions = versions_block(report.target.version, report.target.environment);
   const std::string title = markdown_text(report.compiler + ": " + difference.title);
   std::string text =
       report.target.dialect == Dialect::Paddle

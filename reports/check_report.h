@@ -8,8 +8,8 @@
 #include "reports/columns.h"
 #include "reports/terminal.h"
 
-// What `check` has learnt of a script or a case, and its forms for a terminal, a program, a browser and a bug
-// tracker.
+// What `check` has found out about a script or a case, and that as terminal text, JSON, HTML and a bug
+// report.
 namespace conform {
 
 // How a script's two runs differ at the first call where they do.
@@ -22,16 +22,16 @@ struct ScriptDifference {
 
 struct SourceLine {
   std::string file;
-  int line = 0;  // From 1. Of a case, within `program`.
+  int line = 0;  // From 1. For a case, the line within its `program`.
 };
 
 struct KnownBug {
   std::string id;
   std::string issue;
-  std::string fixed_in;  // A later release than the one that was checked, if any.
+  std::string fixed_in;  // The release that fixes it, if that is later than the one checked.
 };
 
-// The parts of a script's report that may quote the user's values or paths, without those.
+// Versions of the parts of a script's report that could quote the user's values or paths, with those removed.
 struct Shareable {
   std::vector<std::string> notes;
   std::string shortfall;
@@ -39,7 +39,7 @@ struct Shareable {
   std::string listing;
   std::string stage;
   std::string workaround;
-  bool has_case = false;  // The case was made from made-up data.
+  bool has_case = false;  // The case holds only synthetic data, so it can be shared.
 };
 
 struct CheckReport {
@@ -51,27 +51,27 @@ struct CheckReport {
   Verdict verdict = Verdict::Error;
   std::vector<std::string> kinds;
   std::string side;
-  std::string shortfall;  // Why it is no pass, though nothing new differs.
+  std::string shortfall;  // Why the check doesn't pass, although no new divergence was found.
   std::vector<std::string> notes;
   std::string effort;                  // "3 compiled calls"
   std::optional<double> unseen_error;  // The largest error that rounding could have hidden, as a fraction.
   int eager_fallbacks = 0;             // Compiled calls that ran in eager mode.
-  ScriptDifference whole;
-  ScriptDifference reduced;  // It has no private value.
-  std::string comparison;    // Of a case: its program and both runs, as text,
-  std::string results;       // and the runs as HTML.
+  ScriptDifference whole;              // In the original script.
+  ScriptDifference reduced;            // In the reduced script. It holds none of the user's values.
+  std::string comparison;              // For a case: its program and both runs, as text.
+  std::string results;                 // For a case: both runs, as HTML.
 
-  bool diagnosed = false;  // Some of what follows is there.
-  bool finished = false;   // All of it is.
+  bool diagnosed = false;  // The diagnosis has started, so some of the members below are set.
+  bool finished = false;   // The diagnosis ran to its end.
   bool minimal = false;
   std::vector<SourceLine> lines;
-  std::string listing;  // Those lines among their neighbours.
+  std::string listing;  // Those lines, with the lines around them.
   Cause blame;
   std::string workaround;
   std::optional<KnownBug> known;
   std::string repro;
   std::string case_text;
-  std::string bug_report;  // Of a case. That of a script is made from the rest.
+  std::string bug_report;  // For a case. For a script, see script_bug_report.
 
   Shareable shareable;
 };
@@ -84,13 +84,13 @@ std::string verdict_text(const CheckReport& report, const TerminalStyle& style);
 std::string diagnosis_text(const CheckReport& report);
 std::string check_line(const CheckReport& report);
 
-// Sentences on the blame, on whether the bug is known, and on the workaround.
+// Sentences that say where the bug is, whether it is known, and how to work around it.
 std::vector<std::string> conclusions_of(const CheckReport& report);
 
-// These two take a report from `for_sharing`.
+// check_page and script_bug_report take a report that has been through `for_sharing`.
 std::string check_page(const CheckReport& report);
 
-// For the framework's bug template. It has only what the reduced script has.
+// Markdown for the framework's issue form. It reveals nothing but the reduced script.
 std::string script_bug_report(const CheckReport& report);
 
 }  // namespace conform

@@ -7,7 +7,8 @@
 namespace conform {
 namespace {
 
-// Of torch.utils.collect_env. It lists cuDNN's libraries by their paths.
+// Lines of torch.utils.collect_env's output that show environment variables, or the paths of cuDNN's
+// libraries.
 constexpr std::string_view kPrivateLineStarts[] = {"CUDA_MODULE_LOADING", "Caching allocator config", "/",
                                                    "cuDNN version: /"};
 

@@ -2,9 +2,9 @@
 
 #include "reports/check_report.h"
 
-// The terminal shows all that `check` has seen. Its files are meant for a public tracker, so they hold no
-// value from the command line, the environment or the script's data. conform_check/privacy.py decides which
-// those are.
+// The terminal shows everything that `check` has seen. The files that it writes are meant for a public issue
+// tracker, so they must hold no value from the command line, the environment or the script's data.
+// conform_check/privacy.py decides which values are private.
 namespace conform {
 
 inline constexpr const char* kSourceWarning =
@@ -16,7 +16,7 @@ bool holds_source(const CheckReport& report);
 // The report with its shareable parts in place of the private ones.
 CheckReport for_sharing(CheckReport report);
 
-// Without the lines of its environment's description that quote a variable or a path.
+// The target without those lines of its environment description that quote a variable or a path.
 TargetInfo for_sharing(TargetInfo target);
 
 }  // namespace conform

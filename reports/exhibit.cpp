@@ -28,7 +28,8 @@ mustache::object text_side(const std::string& text, bool marked) {
   return {{"text", text}, {"marked", marked}};
 }
 
-// With no `other`, no cell is marked. Of a large array it shows the part around the first cell that differs.
+// One side of the comparison, with the cells that differ from `other` marked, if that is given. For a large
+// array it shows the part around the first such cell.
 mustache::object array_side(const Array& array, const Array* other) {
   const bool alike = other != nullptr && other->shape == array.shape && other->dtype == array.dtype;
   mustache::object side = text_side(fmt::format("{}{}", to_string(array.dtype), to_string(array.shape)),
@@ -87,15 +88,15 @@ std::string results_html(const Case& program, const Judgement& judgement) {
   }
   for (const Observed tensor : reading_order(eager, compiled)) {
     const bool differs = has_wrong_contents(judgement, tensor);
-    const bool is_supposed = tensor.is_gradient() && eager.has(tensor) && !eager.returned();
+    const bool is_hypothetical = tensor.is_gradient() && eager.has(tensor) && !eager.returned();
     add(tensor_label(program, tensor) +
-            (is_supposed ? fmt::format(" (in eager mode, {})", kHadCopiesBeenSaved) : ""),
+            (is_hypothetical ? fmt::format(" (in eager mode, {})", kIfCopiesWereSaved) : ""),
         differs, [&](const Observation& run, const Observation& other) {
           if (!run.has(tensor)) return text_side("", false);
           return array_side(run.at(tensor), differs && other.has(tensor) ? &other.at(tensor) : nullptr);
         });
     if (has_wrong_autograd(judgement, tensor)) {
-      add("for autograd, it", true, [&](const Observation& run, const Observation&) {
+      add("autograd state", true, [&](const Observation& run, const Observation&) {
         return text_side(std::string(to_string(run.autograd_of(tensor))), true);
       });
     }

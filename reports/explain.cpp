@@ -51,7 +51,8 @@ std::string origin(const Case& program, const Trace& trace, const Access& access
 using Bindings = std::map<NameId, TensorInfo>;
 
 // The other names in scope that have a byte in common with the tensor.
-std::string sharers(const Case& program, const Bindings& scope, NameId name, const TensorInfo& tensor) {
+std::string names_sharing_memory(const Case& program, const Bindings& scope, NameId name,
+                                 const TensorInfo& tensor) {
   std::vector<NameId> names;
   for (const auto& [other, info] : scope) {
     if (other != name && info.memory == tensor.memory && overlaps(info.layout, tensor.layout))
@@ -82,7 +83,7 @@ std::string explain_step(const Case& program, const Trace& trace, int index, Bin
   }
   for (const Product& product : step.products) {
     const Layout& layout = product.info.layout;
-    const std::string shared = sharers(program, scope, product.name, product.info);
+    const std::string shared = names_sharing_memory(program, scope, product.name, product.info);
     text += fmt::format("       {} = {}\n", product.name == kNoName ? "_" : program.names[product.name],
                         show(product.value));
     if (gives_number(statement)) continue;
@@ -96,11 +97,14 @@ std::string tensor_name(const Case& program, Observed tensor) {
   return (tensor.is_input() ? "input " : "output ") + program.names[variable_of(program, tensor)];
 }
 
-constexpr const char* kNoModel = "the reference doesn't model this case";
+constexpr const char* kNotModelled = "the reference engine doesn't model this case";
 
-const char* supported(bool eager, bool compiled) {
-  if (eager == compiled) return eager ? "the reference is close to both" : "the reference supports neither";
-  return eager ? "the reference supports eager" : "the reference supports static";
+const char* reference_agrees_with(bool eager, bool compiled) {
+  if (eager == compiled)
+    return eager ? "the reference engine is close to both runs"
+                 : "the reference engine agrees with neither run";
+  return eager ? "the reference engine agrees with the eager run"
+               : "the reference engine agrees with the compiled run";
 }
 
 std::string explain_difference(const Case& program, const Judgement& judgement, const Difference& difference,
@@ -110,29 +114,30 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
   const Observation& compiled = judgement.execution.compiled;
   const Observed tensor = difference.tensor.value();
   const auto verdict = [&](auto matches) {
-    if (judgement.reference.status == Reference::Status::Unsupported) return kNoModel;
-    return reference.returned() ? supported(matches(eager), matches(compiled)) : supported(false, false);
+    if (judgement.reference.status == Reference::Status::Unsupported) return kNotModelled;
+    return reference.returned() ? reference_agrees_with(matches(eager), matches(compiled))
+                                : reference_agrees_with(false, false);
   };
   if (difference.kind == Kind::Alias) {
     const ObservedPair pair = difference.alias();
     const auto shares = [&](const Observation& run) { return std::ranges::count(run.aliases, pair) > 0; };
-    return fmt::format("  {} and {} share memory only in {}; {}\n", tensor_name(program, pair.first),
-                       tensor_name(program, pair.second), shares(eager) ? "eager" : "static",
+    return fmt::format("  {} and {} share memory only in the {} run; {}\n", tensor_name(program, pair.first),
+                       tensor_name(program, pair.second), shares(eager) ? "eager" : "compiled",
                        verdict([&](const Observation& run) { return shares(run) == shares(reference); }));
   }
   if (tensor.is_gradient()) {
-    return fmt::format("  {}\n    eager   {}\n    static  {}\n", tensor_label(program, tensor),
+    return fmt::format("  {}\n    eager     {}\n    compiled  {}\n", tensor_label(program, tensor),
                        show(eager.at(tensor)), show(compiled.at(tensor)));
   }
   if (difference.kind == Kind::Gradient) {
-    return fmt::format("  {}\n    eager   {}\n    static  {}\n", tensor_name(program, tensor),
+    return fmt::format("  {}\n    eager     {}\n    compiled  {}\n", tensor_name(program, tensor),
                        to_string(eager.autograd_of(tensor)), to_string(compiled.autograd_of(tensor)));
   }
   if (difference.kind == Kind::Stride) {
     const int output = tensor.index;
-    return fmt::format("  {} has strides {} in eager and {} in static; {}\n", tensor_name(program, tensor),
-                       to_string(eager.output_strides[output]), to_string(compiled.output_strides[output]),
-                       verdict([&](const Observation& run) {
+    return fmt::format("  {} has strides {} in eager mode and {} when compiled; {}\n",
+                       tensor_name(program, tensor), to_string(eager.output_strides[output]),
+                       to_string(compiled.output_strides[output]), verdict([&](const Observation& run) {
                          return run.output_strides[output] == reference.output_strides[output];
                        }));
   }
@@ -149,7 +154,7 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
   if (trace.observed.contains(tensor)) {
     text += ", " + origin(program, trace, trace.observed.at(tensor), static_cast<int>(trace.steps.size()));
   }
-  return text + fmt::format("; {}\n    eager   {}\n    static  {}\n", verdict(matches),
+  return text + fmt::format("; {}\n    eager     {}\n    compiled  {}\n", verdict(matches),
                             show(eager.at(tensor)), show(compiled.at(tensor)));
 }
 
@@ -164,15 +169,15 @@ std::string explain_divergence(const Case& program, const Judgement& judgement, 
   };
   const Observation::End end = judgement.reference.observation.end;
   const Execution& execution = judgement.execution;
-  return fmt::format("  {}\n    eager   {}\n    static  {}\n",
+  return fmt::format("  {}\n    eager     {}\n    compiled  {}\n",
                      judgement.reference.status == Reference::Status::Unsupported || has_gradients(program)
-                         ? kNoModel
-                         : supported(execution.eager.end == end, execution.compiled.end == end),
+                         ? kNotModelled
+                         : reference_agrees_with(execution.eager.end == end, execution.compiled.end == end),
                      ending(execution.eager), ending(execution.compiled));
 }
 
 // The first `count` statements, returning what the last of them made or changed.
-Case cut_short(Case program, const Trace& trace, int count) {
+Case prefix_of(Case program, const Trace& trace, int count) {
   program.body.resize(count);
   program.after.clear();
   program.returns = program.body.back().results;
@@ -213,7 +218,7 @@ std::string explain_steps(const Case& program, const Reference& traced) {
           fmt::format("{:>3}  {}\n", line_of(program, traced.phase, traced.statement),
                       print_statement(statement_of(program, traced.phase, traced.statement), program.names));
     }
-    return text + fmt::format("       the reference stops: {}\n", traced.observation.error);
+    return text + fmt::format("       the reference engine stops: {}\n", traced.observation.error);
   }
   if (!program.returns.empty()) text += fmt::format("     return {}\n", join_names(program, program.returns));
   for (int i = 0; i < std::ssize(program.returns); ++i) {
@@ -233,31 +238,35 @@ std::string explain_verdict(const Case& program, const Judgement& judgement, Dia
     if (!tensor.is_gradient() || !execution.compiled.has(tensor) ||
         (has_wrong_contents(judgement, tensor) && !judgement.is_stale))
       continue;
-    text += fmt::format("  {}\n    eager   {}{}\n    static  {}\n", tensor_label(program, tensor),
+    text += fmt::format("  {}\n    eager     {}{}\n    compiled  {}\n", tensor_label(program, tensor),
                         show(execution.eager.at(tensor)),
-                        execution.eager.returned() ? "" : fmt::format(", {}", kHadCopiesBeenSaved),
+                        execution.eager.returned() ? "" : fmt::format(", {}", kIfCopiesWereSaved),
                         show(execution.compiled.at(tensor)));
   }
-  if (!judgement.reference_gap.empty()) text += fmt::format("reference gap: {}\n", judgement.reference_gap);
+  if (!judgement.reference_gap.empty())
+    text += fmt::format("reference mismatch: {}\n", judgement.reference_gap);
   return text;
 }
 
-std::string explain_parting(const Case& program, const Judgement& judgement, Target& target,
-                            const JudgeOptions& options) {
-  // Showing an intermediate can make it alias something, which says nothing about a wrong value.
-  const bool wrong_values = judgement.kinds.front() < Kind::Alias;
+std::string explain_first_divergence(const Case& program, const Judgement& judgement, Target& target,
+                                     const JudgeOptions& options) {
+  // Returning an intermediate tensor can itself cause an aliasing difference. When we are looking for wrong
+  // values, such a difference is ignored.
+  const bool wrong_values = !is_about_memory_layout(judgement.kinds.front());
   const Dialect dialect = target.info().dialect;
   for (int count = 1; count <= std::ssize(program.body); ++count) {
-    const Case prefix = cut_short(program, judgement.reference.trace, count);
+    const Case prefix = prefix_of(program, judgement.reference.trace, count);
     const Judgement early = judge(prefix, evaluate(prefix, dialect, {.trace = true}), target, options);
-    if (early.verdict != Verdict::Diverge || (wrong_values && early.kinds.front() >= Kind::Alias)) continue;
-    return fmt::format("The runs first part at line {}, `{}`. With the program cut short there:\n{}",
+    if (early.verdict != Verdict::Diverge || (wrong_values && is_about_memory_layout(early.kinds.front())))
+      continue;
+    return fmt::format("The runs first diverge at line {}, `{}`. If the program ends there:\n{}",
                        line_of(program, Phase::Call, count - 1),
                        print_statement(program.body[count - 1], program.names),
                        explain_divergence(prefix, early, dialect));
   }
-  if (!program.after.empty()) return "The runs first part after the call: without those lines, they agree.\n";
-  return "The runs first part at the return: no statement's result differs when it is returned alone.\n";
+  if (!program.after.empty())
+    return "The runs first diverge in the statements after the call: without those, they agree.\n";
+  return "The runs first diverge at the return: no statement's result differs when it is returned alone.\n";
 }
 
 }  // namespace conform

@@ -9,7 +9,7 @@
 namespace conform {
 namespace {
 
-// GitHub takes a mebibyte for a step's summary.
+// GitHub limits a step's summary to 1 MiB.
 constexpr std::size_t kMostRows = 200;
 constexpr std::size_t kMostDetailed = 20;
 constexpr std::size_t kMostDetailBytes = 8000;
@@ -27,24 +27,24 @@ std::string markdown_table(const std::vector<std::string>& heads,
 
 std::string causes_table(const CampaignSummary& summary) {
   std::vector<std::vector<std::string>> rows;
-  for (const Finding* finding : in_order_of_concern(summary)) {
+  for (const Finding* finding : sorted_by_priority(summary)) {
     rows.push_back({finding->known ? "known" : "**new**", markdown_text(finding->title),
-                    std::string(harm_of(finding->symptom())), code_span(finding->id),
-                    code_span(finding->target.name), code_span(blame_text(finding->cause)),
-                    std::to_string(finding->hits), code_span(finding->issue)});
+                    harm_text(finding->symptom()), code_span(finding->id), code_span(finding->target.name),
+                    markdown_text(blame_text(finding->cause)), std::to_string(finding->hits),
+                    code_span(finding->issue)});
   }
   for (const FixedSummary& fixed : summary.fixed)
     rows.push_back(
         {"fixed", "", "", code_span(fixed.id), code_span(fixed.target), "", "", code_span(fixed.issue)});
   return markdown_table({"status", "what goes wrong", "harm", summary.is_replay ? "case" : "id", "target",
-                         "to blame", "hits", "upstream report"},
+                         "where the bug is", "hits", "upstream report"},
                         std::move(rows));
 }
 
 std::string errors_table(const CampaignSummary& summary) {
   std::vector<std::vector<std::string>> rows;
   for (const CaseSummary& other : summary.cases) {
-    if (other.verdict == "error")
+    if (other.verdict == Verdict::Error)
       rows.push_back({code_span(other.path), code_span(excerpt(other.rule, 400))});
   }
   return markdown_table({"case", "error"}, std::move(rows));
@@ -70,14 +70,14 @@ std::string job_summary(const CampaignSummary& summary) {
   std::string text =
       fmt::format("## conform-diff on {}: {}\n\n{}{}{}.\n\n", code_span(summary.target), tally_text(summary),
                   effort_text(summary), counts.empty() ? "" : ": ", join(counts));
-  if (summary.programs == 0) text += "**No program was judged.**\n\n";
+  if (summary.programs == 0) text += "**No program was tested.**\n\n";
   for (const std::string& alert : alerts_of(summary))
     text += fmt::format("**Warning:** {}\n\n", code_span(excerpt(alert, 400)));
   if (!summary.faults.empty())
     text += fmt::format("Planted faults: {}.\n\n", code_span(join(summary.faults)));
   text += causes_table(summary) + errors_table(summary);
   std::size_t detailed = 0;
-  for (const Finding* finding : in_order_of_concern(summary)) {
+  for (const Finding* finding : sorted_by_priority(summary)) {
     if (finding->known || detailed++ == kMostDetailed) break;
     text += fmt::format("### {}\n\n{}", markdown_text(finding->title),
                         fenced("text", printable(description_of(*finding).substr(0, kMostDetailBytes))));

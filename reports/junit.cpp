@@ -37,10 +37,29 @@ constexpr const char* kJunitTemplate = R"(<?xml version="1.0" encoding="UTF-8"?>
 </testsuites>
 )";
 
+enum class TestOutcome : std::uint8_t { Passed, Failure, Error, Skipped, Fixed };
+
+// The section of the template that shows the outcome. A plain pass has none.
+const char* template_section(TestOutcome outcome) {
+  switch (outcome) {
+    case TestOutcome::Failure:
+      return "failure";
+    case TestOutcome::Error:
+      return "error";
+    case TestOutcome::Skipped:
+      return "skipped";
+    case TestOutcome::Fixed:
+      return "fixed";
+    case TestOutcome::Passed:
+      break;
+  }
+  return "";
+}
+
 struct TestCase {
   std::string target;
   std::string name;
-  std::string outcome;  // A section of the template, or empty for a plain pass.
+  TestOutcome outcome = TestOutcome::Passed;
   std::string message;
   std::string details;
   std::string file;
@@ -51,35 +70,40 @@ std::vector<TestCase> test_cases(const CampaignSummary& summary, const std::stri
   std::vector<TestCase> cases;
   const std::string run = summary.is_replay ? "replay" : "campaign";
   std::vector<std::string> shortfalls = summary.shortfalls;
-  if (shortfalls.empty() && summary.programs == 0) shortfalls.emplace_back("no program was judged");
+  if (shortfalls.empty() && summary.programs == 0) shortfalls.emplace_back("no program was tested");
   if (shortfalls.empty() && !summary.is_replay)
     cases.push_back({.target = summary.target, .name = run, .time = seconds});
-  // CI servers keep one test of a name. The first has the run's own, so that its history shows the failure.
+  // CI servers keep only one test of each name, so further errors are numbered. The first keeps the name of
+  // the passing test, so that this test's history shows the failure.
   for (const std::string& why : shortfalls) {
     cases.push_back({.target = summary.target,
                      .name = cases.empty() ? run : fmt::format("{} ({})", run, cases.size() + 1),
-                     .outcome = "error",
+                     .outcome = TestOutcome::Error,
                      .message = why,
                      .time = cases.empty() ? seconds : ""});
   }
-  // The name is the id, which stays when a plainer case gives the finding another title.
-  for (const Finding* finding : in_order_of_concern(summary)) {
+  // A finding's test is named by its id, because the title changes when a simpler case is found.
+  for (const Finding* finding : sorted_by_priority(summary)) {
     const bool fails = summary.is_failed_by(*finding);
-    cases.push_back({finding->target.name, finding->id, fails ? "failure" : "skipped",
+    cases.push_back({finding->target.name, finding->id, fails ? TestOutcome::Failure : TestOutcome::Skipped,
                      fmt::format("{}{} ({})",
                                  fails            ? ""
                                  : finding->known ? "known divergence: "
-                                                  : "new, but below --fail-on: ",
+                                                  : "new, but milder than --fail-on: ",
                                  finding->title, join(kind_names(finding->judgement))),
                      description_of(*finding),
                      summary.is_replay ? finding->id : "findings/" + finding->id + "/case.json"});
   }
   for (const FixedSummary& fixed : summary.fixed) {
-    cases.push_back({fixed.target, fixed.id, "fixed", "fixed: it agrees now", "", fixed.path});
+    cases.push_back({fixed.target, fixed.id, TestOutcome::Fixed,
+                     "fixed: the eager and the compiled run agree", "", fixed.path});
   }
   for (const CaseSummary& other : summary.cases) {
-    const char* outcome = other.verdict == "agree" ? "" : other.verdict == "error" ? "error" : "skipped";
-    cases.push_back({other.target, other.path, outcome, other.verdict + ": " + other.rule, "", other.path});
+    const TestOutcome outcome = other.verdict == Verdict::Agree   ? TestOutcome::Passed
+                                : other.verdict == Verdict::Error ? TestOutcome::Error
+                                                                  : TestOutcome::Skipped;
+    cases.push_back({other.target, other.path, outcome,
+                     fmt::format("{}: {}", to_string(other.verdict), other.rule), "", other.path});
   }
   return cases;
 }
@@ -109,20 +133,20 @@ std::string junit_xml(const CampaignSummary& summary) {
   for (const TestCase& test : cases) {
     list.emplace_back(mustache::object{{"class", test.target},
                                        {"name", test.name},
-                                       {test.outcome, true},
+                                       {template_section(test.outcome), true},
                                        {"message", test.message},
                                        {"details", test.details},
                                        {"file", if_any(test.file)},
                                        {"time", if_any(test.time)}});
   }
-  const auto count = [&](const std::string& outcome) {
+  const auto count = [&](TestOutcome outcome) {
     return std::to_string(std::ranges::count(cases, outcome, &TestCase::outcome));
   };
   return render_template(kJunitTemplate, mustache::object{{"target", summary.target},
                                                           {"tests", std::to_string(cases.size())},
-                                                          {"failures", count("failure")},
-                                                          {"errors", count("error")},
-                                                          {"skips", count("skipped")},
+                                                          {"failures", count(TestOutcome::Failure)},
+                                                          {"errors", count(TestOutcome::Error)},
+                                                          {"skips", count(TestOutcome::Skipped)},
                                                           {"seconds", seconds},
                                                           {"properties", junit_properties(summary)},
                                                           {"cases", list}});

@@ -61,7 +61,7 @@ std::map<int, std::vector<Band>> bands_of(const Case& program, const Trace& trac
   return blocks;
 }
 
-// For each cell of so many bytes, the first of the band's elements that lies in it, or -1.
+// For each cell of `cell_bytes` bytes, the index of the band's first element that lies in it, or -1.
 std::vector<std::int64_t> cover(const Band& band, std::int64_t cell_bytes, std::int64_t cells) {
   const Layout& layout = band.access.info.layout;
   const std::int64_t size = byte_size(layout.dtype);
@@ -109,9 +109,11 @@ mustache::object block_data(const std::vector<Band>& bands) {
                                        {"label", band.label},
                                        {"cells", marks}});
   }
-  const std::string caption = fmt::format(
-      "{} block of {}, in cells of {}{}", bands[0].access.info.intermediate ? "A temporary" : "The caller's",
-      counted(bytes, "byte"), cell_bytes, bands.size() > kMostBands ? "; the first rows" : "");
+  const std::string caption =
+      fmt::format("{} of {}. Each cell is {}.{}",
+                  bands[0].access.info.intermediate ? "Temporary storage" : "The caller's storage",
+                  counted(bytes, "byte"), counted(cell_bytes, "byte"),
+                  bands.size() > kMostBands ? " Only the first rows are shown." : "");
   return {{"caption", caption},
           {"left", std::to_string(left)},
           {"width", std::to_string(left + kCellPixels * cells)},

@@ -20,7 +20,7 @@ std::string effort_text(const CampaignSummary& summary) {
   return fmt::format("{} in {}{}{}", counted(summary.programs, summary.is_replay ? "case" : "program"),
                      duration_text(summary.seconds),
                      merged ? fmt::format(", summed over {} campaigns", summary.sources.size()) : "",
-                     summary.checkpoint.finished ? "" : ", and not finished");
+                     summary.checkpoint.finished ? "" : " (not finished)");
 }
 
 std::string duration_text(double seconds) {
@@ -30,7 +30,11 @@ std::string duration_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary) {
+std::string harm_text(Symptom symptom) {
+  return symptom == Symptom::Raises ? "compile error" : std::string(harm_of(symptom));
+}
+
+std::vector<const Finding*> sorted_by_priority(const CampaignSummary& summary) {
   std::vector<const Finding*> findings;
   for (const Finding& finding : summary.findings) findings.push_back(&finding);
   std::ranges::stable_sort(
@@ -67,7 +71,7 @@ std::vector<std::string> alerts_of(const CampaignSummary& summary) {
 
 std::vector<std::pair<std::string, std::int64_t>> nonzero_counts(const CampaignSummary& summary) {
   std::vector<std::pair<std::string, std::int64_t>> counts(summary.verdicts.begin(), summary.verdicts.end());
-  counts.emplace_back("reference gaps", summary.reference_gaps);
+  counts.emplace_back("reference mismatches", summary.reference_gaps);
   counts.emplace_back("unconfirmed", summary.unconfirmed);
   counts.emplace_back("not reduced", summary.unreduced);
   std::erase_if(counts, [](const auto& count) { return count.second == 0; });

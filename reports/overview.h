@@ -6,7 +6,7 @@
 
 #include "oracle/findings/summary.h"
 
-// What the page and the job summary both say first.
+// Summary phrases that the HTML page, the job summary and the terminal share.
 namespace conform {
 
 // "2 new, 3 known, 0 fixed"
@@ -18,19 +18,24 @@ std::string effort_text(const CampaignSummary& summary);
 // "4.2 s", "3 min 20 s", "1 h 05 min"
 std::string duration_text(double seconds);
 
-// The new before the known, and then by harm: wrong results first.
-std::vector<const Finding*> in_order_of_concern(const CampaignSummary& summary);
+// The harm of a symptom, as people read it. JSON and flags keep the spelling of `harm_of`.
+std::string harm_text(Symptom symptom);
 
-// For a terminal, two lines: its status and title, and then its folder in the campaign's.
+// New findings before known ones, and within each group the most severe first.
+std::vector<const Finding*> sorted_by_priority(const CampaignSummary& summary);
+
+// Two lines for a terminal: the finding's title, then its folder, kinds and status.
 std::string finding_heading(const Finding& finding, const std::filesystem::path& campaign);
 
-// The case and both runs for a terminal; empty if a replay has not kept them.
+// The case and both runs as text. Just the case if the runs were not kept, and empty if neither was.
 std::string description_of(const Finding& finding);
 
-// The shortfalls, the targets' warnings, and what was left unexamined.
+// Warnings for the top of a report: why too little was compared, the targets' own warnings, and how many
+// divergences were not examined.
 std::vector<std::string> alerts_of(const CampaignSummary& summary);
 
-// The verdicts that occurred, and the programs that were set aside.
+// The count of each verdict, and of reference mismatches and unconfirmed and unreduced divergences, without
+// zeros.
 std::vector<std::pair<std::string, std::int64_t>> nonzero_counts(const CampaignSummary& summary);
 
 }  // namespace conform

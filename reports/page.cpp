@@ -25,7 +25,7 @@ std::string first_few(std::vector<std::string> words, std::size_t most) {
   return fmt::format("{} and {} more", join(words), more);
 }
 
-// Other schemes can run code.
+// Only web addresses become links: a javascript: link could run code.
 mustache::data link_to(const std::string& issue) {
   return if_any(issue.starts_with("https://") || issue.starts_with("http://") ? issue : "");
 }
@@ -44,7 +44,7 @@ mustache::object finding_row(const CampaignSummary& summary, const Finding& find
                                             : has_case         ? fmt::format("case-{}", number)
                                                                : "")},
                           {"status", finding.known ? "known" : "new"},
-                          {"harm", std::string(harm_of(finding.symptom()))},
+                          {"harm", harm_text(finding.symptom())},
                           {"own_target", finding.target.name},
                           {"kinds", join(kind_names(finding.judgement))},
                           {"blame", if_any(blame_text(cause))},
@@ -66,25 +66,25 @@ mustache::object finding_row(const CampaignSummary& summary, const Finding& find
   return row;
 }
 
-// Those that the page has, the worst first.
+// The harms of the findings on the page, the most severe first.
 mustache::list harms_of(const CampaignSummary& summary) {
   std::set<Symptom> symptoms;
   for (const Finding& finding : summary.findings) symptoms.insert(finding.symptom());
   mustache::list harms;
   Words listed;
   for (const Symptom symptom : symptoms) {
-    if (const auto [harm, added] = listed.emplace(harm_of(symptom)); added) harms.emplace_back(*harm);
+    if (const auto [harm, added] = listed.emplace(harm_text(symptom)); added) harms.emplace_back(*harm);
   }
   return harms;
 }
 
 mustache::list cause_rows(const CampaignSummary& summary) {
   mustache::list rows;
-  for (const Finding* finding : in_order_of_concern(summary))
+  for (const Finding* finding : sorted_by_priority(summary))
     rows.emplace_back(finding_row(summary, *finding, rows.size() + 1));
   for (const FixedSummary& fixed : summary.fixed) {
     rows.emplace_back(mustache::object{{"id", fixed.id},
-                                       {"title", "agrees now: " + fixed.path},
+                                       {"title", "no longer diverges: " + fixed.path},
                                        {"status", "fixed"},
                                        {"own_target", fixed.target},
                                        {"issue", if_any(fixed.issue)},
@@ -96,7 +96,7 @@ mustache::list cause_rows(const CampaignSummary& summary) {
 // Merged campaigns are drawn as if they had started together.
 mustache::data chart_data(const CampaignSummary& summary) {
   if (summary.is_replay || summary.findings.empty()) return false;
-  std::vector<const Finding*> findings = in_order_of_concern(summary);
+  std::vector<const Finding*> findings = sorted_by_priority(summary);
   std::ranges::stable_sort(findings, {}, &Finding::found_seconds);
   double length = std::max(findings.back()->found_seconds, 0.01);
   for (const SourceSummary& source : summary.sources) length = std::max(length, source.seconds);
@@ -133,23 +133,23 @@ mustache::list count_list(const Pairs& counts) {
   return list;
 }
 
-mustache::data exercise_data(const Exercise& exercise) {
-  if (exercise.writes.empty()) return false;
+mustache::data coverage_data(const Exercise& coverage) {
+  if (coverage.writes.empty()) return false;
   mustache::list columns;
-  for (const auto& entry : exercise.writes.begin()->second) columns.emplace_back(entry.first);
+  for (const auto& entry : coverage.writes.begin()->second) columns.emplace_back(entry.first);
   mustache::list writes;
-  for (const auto& [write, counts] : exercise.writes)
+  for (const auto& [write, counts] : coverage.writes)
     writes.emplace_back(mustache::object{{"write", write}, {"cells", count_list(counts)}});
   std::vector<std::string> unused;
-  for (const auto& [op, count] : exercise.ops) {
+  for (const auto& [op, count] : coverage.ops) {
     if (count == 0) unused.push_back(op);
   }
   return mustache::object{{"columns", columns},
                           {"writes", writes},
-                          {"hazards", count_list(exercise.hazards)},
-                          {"ops", count_list(exercise.ops)},
-                          {"used", std::to_string(exercise.ops.size() - unused.size())},
-                          {"all", std::to_string(exercise.ops.size())},
+                          {"hazards", count_list(coverage.hazards)},
+                          {"ops", count_list(coverage.ops)},
+                          {"used", std::to_string(coverage.ops.size() - unused.size())},
+                          {"all", std::to_string(coverage.ops.size())},
                           {"unused", if_any(first_few(unused, kOpsInText))}};
 }
 
@@ -183,10 +183,11 @@ mustache::list other_case_rows(const CampaignSummary& summary) {
   mustache::list rows;
   for (const bool errors : {true, false}) {
     for (const CaseSummary& other : summary.cases) {
-      if (other.verdict == "agree" || (other.verdict == "error") != errors || rows.size() == kMostOtherCases)
+      if (other.verdict == Verdict::Agree || (other.verdict == Verdict::Error) != errors ||
+          rows.size() == kMostOtherCases)
         continue;
-      rows.emplace_back(
-          mustache::object{{"verdict", other.verdict}, {"path", other.path}, {"rule", other.rule}});
+      rows.emplace_back(mustache::object{
+          {"verdict", std::string(to_string(other.verdict))}, {"path", other.path}, {"rule", other.rule}});
     }
   }
   return rows;
@@ -209,7 +210,7 @@ mustache::list source_rows(const CampaignSummary& summary) {
 }  // namespace
 
 std::string index_html(const CampaignSummary& summary) {
-  const auto errors = std::ranges::count(summary.cases, "error", &CaseSummary::verdict);
+  const auto errors = std::ranges::count(summary.cases, Verdict::Error, &CaseSummary::verdict);
   mustache::object data = {{"target", summary.target},
                            {"many_targets", summary.target.find(',') != std::string::npos},
                            {"tally", tally_text(summary)},
@@ -224,7 +225,7 @@ std::string index_html(const CampaignSummary& summary) {
                            {"noun", summary.is_replay ? "case" : "cause"},
                            {"chart", chart_data(summary)},
                            {"counts", count_list(nonzero_counts(summary))},
-                           {"exercised", exercise_data(summary.exercised)},
+                           {"coverage", coverage_data(summary.exercised)},
                            {"sources", source_rows(summary)}};
   const auto add_list = [&](const std::string& name, const mustache::list& list) {
     data.emplace("has_" + name, !list.empty());

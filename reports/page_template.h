@@ -2,7 +2,8 @@
 
 namespace conform {
 
-// index.html. It loads nothing, and its policy forbids that too.
+// The template of index.html. The page loads no other resource, and its content security policy forbids doing
+// so.
 inline constexpr const char* kPageTemplate = R"page(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -63,7 +64,7 @@ details pre { max-height: 28rem; }
 <h1>{{target}}: {{tally}}</h1>
 <p>{{#date}}<time>{{date}}</time>. {{/date}}{{#version}}{{version}}. {{/version}}{{effort}}.
 {{#faults}}Planted faults: {{faults}}.{{/faults}}
-{{^judged}}<span class="new">No program was judged.</span>{{/judged}}
+{{^judged}}<span class="new">No program was tested.</span>{{/judged}}
 {{#errors}}<a href="#cases">{{errors}} could not be run.</a>{{/errors}}</p>
 {{#alerts}}<p class="new" role="alert">{{.}}</p>{{/alerts}}
 
@@ -73,7 +74,7 @@ details pre { max-height: 28rem; }
 <label>Harm <select name="harm"><option value="">any</option>{{#harms}}<option>{{.}}</option>{{/harms}}</select></label>
 </form>
 <div class="wide"><table id="causes">
-<tr><th>status</th><th>{{noun}}</th><th>harm</th>{{#many_targets}}<th>target</th>{{/many_targets}}{{^replay}}<th>to blame</th><th class="number">hits</th>{{/replay}}<th>upstream</th></tr>
+<tr><th>status</th><th>{{noun}}</th><th>harm</th>{{#many_targets}}<th>target</th>{{/many_targets}}{{^replay}}<th>where the bug is</th><th class="number" title="programs that hit the bug">hits</th>{{/replay}}<th>upstream report</th></tr>
 {{#rows}}
 <tr data-status="{{status}}" data-harm="{{harm}}"><td class="{{status}}">{{status}}</td>
 <td class="title">{{#anchor}}<a href="#{{anchor}}">{{title}}</a>{{/anchor}}{{^anchor}}{{title}}{{/anchor}}<div class="note">{{id}}</div></td>
@@ -87,7 +88,7 @@ details pre { max-height: 28rem; }
 {{#rows}}{{#anchor}}
 <article id="{{anchor}}" data-status="{{status}}" data-harm="{{harm}}">
 <h3>{{title}}</h3>
-<p><code>{{id}}</code>, <span class="{{status}}">{{status}}</span> on {{own_target}}: {{kinds}}{{#blame}}; to blame: {{blame}}{{/blame}}.
+<p><code>{{id}}</code>, <span class="{{status}}">{{status}}</span> on {{own_target}}: {{kinds}}{{#blame}}. The bug is in {{blame}}{{/blame}}.
 {{#link}}<a href="{{link}}">{{link}}</a>{{/link}}
 {{^replay}}<a href="findings/{{id}}/report.md">report.md</a> &middot;
 {{#has_repro}}<a href="findings/{{id}}/repro.py">repro.py</a> &middot;{{/has_repro}}
@@ -95,10 +96,10 @@ details pre { max-height: 28rem; }
 <div class="halves">
 <div><h4>Program</h4><pre>{{program}}</pre>
 {{#memory}}<h4>Memory in eager mode</h4>{{{memory}}}
-<p class="note">Blue: where a tensor's elements lie, by their numbers. Red: where a write lands.</p>{{/memory}}</div>
+<p class="note">Blue cells hold a tensor's elements, numbered in row-major order. Red cells are those that the statement writes.</p>{{/memory}}</div>
 <div>{{#results}}<h4>Results</h4><div class="wide">{{{results}}}</div>{{/results}}
-{{#has_essentials}}<h4>What it needs</h4><ol>{{#essentials}}<li>{{.}}</li>{{/essentials}}</ol>
-<p class="note">Seen with {{seen_with}}.</p>{{/has_essentials}}</div>
+{{#has_essentials}}<h4>What the bug needs</h4><ol>{{#essentials}}<li>{{.}}</li>{{/essentials}}</ol>
+<p class="note">Ops in the programs that triggered it: {{seen_with}}.</p>{{/has_essentials}}</div>
 </div>
 {{#repro}}<details class="repro"><summary>{{#has_repro}}Repro: a script that exits 1 while the bug is there{{/has_repro}}{{^has_repro}}Repro: save it as case.json, and run <code>conform-diff case.json</code>{{/has_repro}}</summary>
 <button type="button" onclick="getSelection().selectAllChildren(this.nextElementSibling); if (document.execCommand('copy')) this.textContent = 'Copied'">Copy</button>
@@ -107,8 +108,8 @@ details pre { max-height: 28rem; }
 {{/anchor}}{{/rows}}
 
 {{#chart}}
-<h2>Causes over time</h2>
-<svg class="chart" role="img" aria-label="Causes found against time" width="700" viewBox="0 0 700 220">
+<h2>Bugs found over time</h2>
+<svg class="chart" role="img" aria-label="Bugs found over time" width="700" viewBox="0 0 700 220">
 <path d="M40 10V190H660"/><path class="steps" d="{{line}}"/>
 {{#points}}<circle class="{{status}}" cx="{{x}}" cy="{{y}}" r="3.5"><title>{{title}}, at {{time}}</title></circle>{{/points}}
 {{#ticks}}<text x="{{x}}" y="210" text-anchor="middle">{{time}}</text>{{/ticks}}
@@ -136,21 +137,21 @@ details pre { max-height: 28rem; }
 </table></div>
 {{/has_steps}}
 
-{{#exercised}}
-<h2>What was exercised</h2>
-<p class="note">Each number counts programs. A write or a hazard counts only where getting it wrong would show.</p>
+{{#coverage}}
+<h2>Coverage</h2>
+<p class="note">Each number is a count of programs. A hazard is a situation that compilers tend to get wrong. A write or a hazard counts only if compiling it wrongly would change a result.</p>
 <div class="wide"><table id="writes">
-<tr><th>write \ destination</th>{{#columns}}<th class="number">{{.}}</th>{{/columns}}</tr>
+<tr><th>kind of write \ layout of its destination</th>{{#columns}}<th class="number">{{.}}</th>{{/columns}}</tr>
 {{#writes}}<tr><th>{{write}}</th>{{#cells}}<td class="number{{#zero}} zero{{/zero}}">{{count}}</td>{{/cells}}</tr>{{/writes}}
 </table></div>
 <h4>Hazards</h4>
 <table id="hazards">{{#hazards}}<tr><td>{{name}}</td><td class="number">{{count}}</td></tr>{{/hazards}}</table>
 <h4>Ops</h4>
-<details id="ops"><summary>{{used}} of {{all}} ops{{#unused}}; never: {{unused}}{{/unused}}</summary>
+<details id="ops"><summary>{{used}} of {{all}} ops{{#unused}}; never used: {{unused}}{{/unused}}</summary>
 <p class="chips">{{#ops}}<span><code>{{name}}</code> {{count}}</span> {{/ops}}</p></details>
-{{/exercised}}
+{{/coverage}}
 
-<h2>What ran</h2>
+<h2>Versions and commands</h2>
 <div class="wide"><table id="sources">
 <tr><th>target</th><th>version</th><th>commit</th><th>vector instructions</th>{{^replay}}<th>seed</th>{{/replay}}<th class="number">programs</th><th>command</th></tr>
 {{#sources}}<tr><td>{{target}}</td><td>{{version}}</td><td><code>{{commit}}</code></td><td>{{vector_isa}}</td>{{^replay}}<td>{{seed}}</td>{{/replay}}

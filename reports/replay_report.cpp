@@ -7,7 +7,7 @@
 namespace conform {
 namespace {
 
-// Of the new divergences, and of the known ones. The rest are only listed.
+// This many new divergences, and as many known ones, are shown in full. The rest are only listed.
 constexpr int kMostShown = 100;
 
 }  // namespace
@@ -28,7 +28,7 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
     ++std::ranges::find(sources, target.name, &SourceSummary::target)->programs;
     ++summary_.programs;
   }
-  if (!status) return summary_.cases.push_back({path, target.name, verdict, judgement.rule});
+  if (!status) return summary_.cases.push_back({path, target.name, judgement.verdict, judgement.rule});
 
   const std::string issue = record_for(program, target).value_or(Known()).issue;
   if (status == Status::Fixed) return summary_.fixed.push_back({path, path, issue, target.name});

@@ -8,7 +8,7 @@
 
 namespace conform {
 
-// Gathers the cases of a replay for the reports that a campaign has too. It keeps little of each.
+// Collects the results of `run` as a CampaignSummary, so that it can write the same reports as a campaign.
 class ReplayReport {
  public:
   explicit ReplayReport(std::string command);

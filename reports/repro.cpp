@@ -89,8 +89,8 @@ constexpr std::string_view kBothEnd = R"(print("eager: ", repr({0}(f)), flush=Tr
 print("static:", repr({0}(compiled)))
 )";
 
-constexpr std::string_view kWatch =
-    R"(if os.fork():  # The child goes on, so that its death gives status 1 too.
+constexpr std::string_view kForkAndWait =
+    R"(if os.fork():  # The rest runs in a child process, so that a crash also gives status 1.
     sys.exit({0: 0, 125: 125}.get(os.waitstatus_to_exitcode(os.wait()[1]), 1))
 
 )";
@@ -99,11 +99,11 @@ bool has_kind(const Judgement& judgement, Kind kind) {
   return std::find(judgement.kinds.begin(), judgement.kinds.end(), kind) != judgement.kinds.end();
 }
 
-bool dies(const Judgement& judgement) {
+bool crashes_or_hangs(const Judgement& judgement) {
   return has_kind(judgement, Kind::Crash) || has_kind(judgement, Kind::Timeout);
 }
 
-// Whether an exception in eager mode is one of the results, and no sign of a broken installation.
+// Whether an exception in eager mode is an expected result. Otherwise it suggests a broken installation.
 bool eager_may_raise(const Case& program, Dialect dialect, const Judgement& judgement) {
   const Observation& eager = judgement.execution.eager;
   if (eager.returned() || eager.end == Observation::End::Raised) return !eager.returned();
@@ -158,13 +158,14 @@ std::string exit_on(const std::set<std::string>& texts, int status, std::string_
 std::string deliberate_errors(const FrameworkTarget& framework) {
   std::set<std::string> bugs;
   std::set<std::string> deliberate;
-  std::set<std::string> doubtful;
+  std::set<std::string> ambiguous;
   for (const Rules::Refusal& rule : framework.rules.refusals()) {
     bugs.insert(rule.unless.begin(), rule.unless.end());
-    (rule.needs_eager_dtype ? doubtful : deliberate).insert(rule.errors.begin(), rule.errors.end());
+    (rule.needs_eager_dtype ? ambiguous : deliberate).insert(rule.errors.begin(), rule.errors.end());
   }
-  return exit_on(bugs, 1, "Never deliberate.") + exit_on(deliberate, 0, "Deliberate.") +
-         exit_on(doubtful, 125, "A bug only if the tensor has another dtype in eager mode.");
+  return exit_on(bugs, 1, "These errors are always bugs.") +
+         exit_on(deliberate, 0, "The compiler raises these on purpose.") +
+         exit_on(ambiguous, 125, "A bug only if the tensor has another dtype in eager mode.");
 }
 
 std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framework) {
@@ -175,7 +176,7 @@ std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framewor
 // The runs, and the exit status that follows from them.
 std::string ending(const TargetInfo& target, const FrameworkTarget& framework, const Judgement& judgement,
                    const ReproChecks& checks, bool may_raise, bool may_race) {
-  if (dies(judgement)) {
+  if (crashes_or_hangs(judgement)) {
     return (has_kind(judgement, Kind::Timeout) ? alarm_line(target, framework) : "") +
            fmt::format(kBothEnd, may_raise ? "outcome" : "run");
   }
@@ -195,10 +196,10 @@ std::string ending(const TargetInfo& target, const FrameworkTarget& framework, c
 
 std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement& judgement,
                  const std::string& imports, std::string_view body) {
-  const bool watched = dies(judgement) || judgement.kinds.empty();
+  const bool forks = crashes_or_hangs(judgement) || judgement.kinds.empty();
   std::string environment;
-  // CUDA doesn't survive the watch's fork, and importing Paddle starts it wherever a GPU is visible.
-  if (watched && on_cpu && framework.dialect == Dialect::Paddle) {
+  // CUDA doesn't survive a fork, and importing Paddle initializes it whenever a GPU is visible.
+  if (forks && on_cpu && framework.dialect == Dialect::Paddle) {
     environment = "os.environ[\"CUDA_VISIBLE_DEVICES\"] = \"\"\n";
   }
   for (const auto& [name, value] : framework.environment) {
@@ -211,21 +212,22 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
   const bool hangs = has_kind(judgement, Kind::Timeout);
   const std::string libraries =
       import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect)) + "\n";
-  const std::string watch(watched ? kWatch : "");
-  std::string users;  // After the fork, which what they start might not survive.
+  const std::string fork_lines(forks ? kForkAndWait : "");
+  // The user's modules are imported after the fork, because what they start might not survive it.
+  std::string user_imports;
   for (auto folder = framework.path.rbegin(); folder != framework.path.rend(); ++folder)
-    users += fmt::format("sys.path.insert(0, {})\n", python_string(*folder));
-  users += imports + (imports.empty() ? "" : "\n");
+    user_imports += fmt::format("sys.path.insert(0, {})\n", python_string(*folder));
+  user_imports += imports + (imports.empty() ? "" : "\n");
   return fmt::format(
       kHead,
-      fmt::arg("compiler",
-               dies(judgement) && judgement.side == Side::Eager ? "eager mode" : framework.compiler),
-      fmt::arg("symptom", dies(judgement) ? (hangs ? "hangs" : "crashes") : "differs from eager"),
-      fmt::arg("modules", import_if(watched || !environment.empty(), "os") + import_if(hangs, "signal") +
+      fmt::arg("compiler", crashes_or_hangs(judgement) && judgement.side == Side::Eager ? "eager mode"
+                                                                                        : framework.compiler),
+      fmt::arg("symptom", crashes_or_hangs(judgement) ? (hangs ? "hangs" : "crashes") : "differs from eager"),
+      fmt::arg("modules", import_if(forks || !environment.empty(), "os") + import_if(hangs, "signal") +
                               "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
       fmt::arg("environment", environment),
       // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.
-      fmt::arg("start", (on_cpu ? libraries + watch : watch + libraries) + users));
+      fmt::arg("start", (on_cpu ? libraries + fork_lines : fork_lines + libraries) + user_imports));
 }
 
 std::string device_line(Dialect dialect, std::string device) {
@@ -245,7 +247,8 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   cut_to_judged_call(program, judgement);
   const FrameworkTarget* framework = framework_of(target);
   if (framework == nullptr) {
-    throw std::invalid_argument(fmt::format("target '{}' is no framework, so it has no script", target.name));
+    throw std::invalid_argument(
+        fmt::format("target '{}' is not a framework, so it has no script", target.name));
   }
   check_device(target.device);
   const Dialect dialect = framework->dialect;

@@ -12,8 +12,8 @@ namespace conform {
 bool has_repro(const TargetInfo& target);
 
 // A standalone script that runs the case eagerly and compiled and prints both results. It exits 1 if they
-// differ, 0 if not, and 125 if it could not tell. It makes only the comparisons that the judgement's kinds
-// need, and all of them for a judgement that is no divergence, such as `Judgement{}`.
+// differ, 0 if not, and 125 if it could not tell. It compares only what differs in the judgement. For a
+// judgement that is not a divergence, such as `Judgement{}`, it compares everything.
 //
 // Of `target`, only the name, the device and `custom` are needed, so the target need not have been started.
 // Throws Unsupported if the framework lacks one of the ops, and std::invalid_argument unless

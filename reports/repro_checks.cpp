@@ -9,6 +9,7 @@
 #include "oracle/verdict/symptom.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
+#include "reports/results.h"
 
 namespace conform {
 namespace {
@@ -52,7 +53,7 @@ constexpr std::string_view kWritable = R"(def writable(tensor):
 
 )";
 
-// For any version, since the script may be run on any.
+// Whether the record lists a stride difference for any version, since the script may be run on any.
 bool records_strides(const Case& program, const FrameworkTarget& target) {
   const auto found = program.known.find(target.name);
   const auto lists = [](const Known& record) {
@@ -77,7 +78,7 @@ class CheckWriter {
       if (difference.kind == Kind::Alias) add_sharing(difference.other.value(), difference.tensor.value());
       if (symptom_of(difference) == Symptom::Autograd) {
         add_autograd(difference.tensor.value());
-      } else if (difference.kind < Kind::Alias) {
+      } else if (!is_about_memory_layout(difference.kind)) {
         wrong_.push_back(difference.tensor.value());
       }
     }
@@ -95,7 +96,8 @@ class CheckWriter {
     for (const Observed tensor : gradients()) add_read(tensor);
   }
 
-  // A worker reads them, and with a malformed result that is what kills it.
+  // Our worker reads the outputs' strides. If an output is malformed, that is what crashes, so the script
+  // must read them too.
   void show_strides() {
     for (const Observed tensor : all_) {
       if (!tensor.is_input() && !is_number(tensor)) add_strides(tensor);
@@ -110,7 +112,8 @@ class CheckWriter {
           tensors +=
               fmt::format("{}\"{}\": {}", tensors.empty() ? "" : ", ", name(tensor), memory_of(tensor));
       }
-      add_plain(writes_, "shared", fmt::format("sharing({{{}}})", tensors), "which tensors share memory");
+      add_equality_check(writes_, "shared", fmt::format("sharing({{{}}})", tensors),
+                         "which tensors share memory");
       all_pairs_ = shows_writes_ = true;
     }
     for (const Observed tensor : all_) {
@@ -167,7 +170,7 @@ class CheckWriter {
     return found;
   }
 
-  // The tensor, in a form that may be written.
+  // An expression for the tensor that autograd allows the script to write to.
   std::string memory_of(Observed tensor) const {
     return name(tensor) + (has_gradients(program_) ? ".detach()" : "");
   }
@@ -175,13 +178,14 @@ class CheckWriter {
   void add_autograd(Observed tensor) {
     const std::string value = name(tensor);
     if (dialect_ == Dialect::Paddle) {
-      return add_plain(reads_, value + ": stop_gradient, is_leaf",
-                       fmt::format("({0}.stop_gradient, {0}.stop_gradient or {0}.is_leaf)", value),
-                       "stop_gradient or is_leaf");
+      return add_equality_check(reads_, value + ": stop_gradient, is_leaf",
+                                fmt::format("({0}.stop_gradient, {0}.stop_gradient or {0}.is_leaf)", value),
+                                "stop_gradient or is_leaf");
     }
-    add_plain(reads_, value + ".requires_grad", value + ".requires_grad", "requires_grad");
-    add_plain(writes_, value + " may be written",
-              fmt::format("not {0}.requires_grad or writable({0})", value), "whether it may be written");
+    add_equality_check(reads_, value + ".requires_grad", value + ".requires_grad", "requires_grad");
+    add_equality_check(writes_, value + " may be written",
+                       fmt::format("not {0}.requires_grad or writable({0})", value),
+                       "whether it may be written");
     tries_writes_ = true;
   }
 
@@ -192,31 +196,33 @@ class CheckWriter {
     return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor.index);
   }
 
-  void add_plain(std::vector<std::string>& entries, const std::string& key, const std::string& value,
-                 std::string_view subject) {
+  void add_equality_check(std::vector<std::string>& entries, const std::string& key, const std::string& value,
+                          std::string_view subject) {
     entries.push_back(fmt::format("\"{}\": {}", key, value));
     assertions_ += fmt::format("assert static[\"{0}\"] == eager[\"{0}\"], \"{1}\"\n", key, subject);
   }
 
   void add_strides(Observed tensor) {
-    add_plain(reads_, "strides of " + name(tensor),
-              fmt::format("[step for step, size in zip({0}.{1}, {0}.shape) if size > 1]", name(tensor),
-                          dialect_ == Dialect::Torch ? "stride()" : "strides"),
-              "strides");
+    add_equality_check(reads_, "strides of " + name(tensor),
+                       fmt::format("[step for step, size in zip({0}.{1}, {0}.shape) if size > 1]",
+                                   name(tensor), dialect_ == Dialect::Torch ? "stride()" : "strides"),
+                       "strides");
   }
 
   void add_sharing(Observed first, Observed second) {
     // Every byte of the narrower element lies within the wider one, so a write in that direction shows.
     if (byte_size(dtype(first)) < byte_size(dtype(second))) std::swap(first, second);
-    add_plain(writes_, fmt::format("{} writes {}", name(second), name(first)),
-              fmt::format("write_shows({}, {})", memory_of(second), memory_of(first)), "shared memory");
+    add_equality_check(writes_, fmt::format("{} writes {}", name(second), name(first)),
+                       fmt::format("write_shows({}, {})", memory_of(second), memory_of(first)),
+                       "shared memory");
     shows_writes_ = true;
   }
 
-  // What a correct compiler is likely to meet.
+  // A tolerance that a correct compiler is likely to meet.
   Tolerance usual_tolerance(Observed tensor) const {
     if (tensor.is_gradient()) {
-      // Terms as large as the seeds of backward may cancel, and leave their rounding errors behind.
+      // Terms as large as the gradients that we feed into backward may cancel, and leave only their rounding
+      // errors.
       constexpr double kLargestSeed = 100;
       const double relative = std::max(8 * epsilon(dtype(tensor)), 1e-5);
       return {relative, relative * kLargestSeed};
@@ -226,7 +232,8 @@ class CheckWriter {
     return doubt(tensor) == Doubt::Rounded ? strict_tolerance(dtype(tensor), dialect_) : Tolerance();
   }
 
-  // The verdict finds wrong values at any scale, so the tolerance shrinks until it shows them.
+  // The verdict detects errors of any size, so the tolerance is tightened until the script detects this one
+  // too.
   Tolerance tolerance(Observed tensor) const {
     Tolerance tolerance = usual_tolerance(tensor);
     const Array* eager = find(execution_.eager, tensor);
@@ -284,7 +291,8 @@ class CheckWriter {
     reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor)));
   }
 
-  // Nothing if the script's test against it would hide the difference that was seen.
+  // The result computed in float64. Empty if comparing both runs with it would hide the difference that was
+  // seen.
   std::optional<Array> float64_reference(Observed tensor) const {
     const Observation wide =
         evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
@@ -339,7 +347,7 @@ class CheckWriter {
   const Execution& execution_;
   Reference reference_;
   std::vector<Observed> all_ = list_observed(program_.inputs.size(), program_.returns.size());
-  std::vector<Observed> wrong_;  // Those whose values differ.
+  std::vector<Observed> wrong_;  // The tensors whose values differ.
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;

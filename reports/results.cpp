@@ -42,7 +42,7 @@ bool has_wrong_contents(const Judgement& judgement, Observed tensor) {
     return execution.eager.has(tensor) && execution.compiled.has(tensor) &&
            execution.eager.at(tensor).data != execution.compiled.at(tensor).data;
   return std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
-    return difference.tensor == tensor && (difference.kind < Kind::Gradient || tensor.is_gradient());
+    return difference.tensor == tensor && (is_about_contents(difference.kind) || tensor.is_gradient());
   });
 }
 

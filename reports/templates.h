@@ -5,8 +5,8 @@
 
 #include "engine/support/messages.h"
 
-// HTML and XML come from templates, whose engine escapes every value. A name that an item of a list lacks is
-// looked up in the data around it, so items set all of theirs.
+// HTML and XML are rendered from Mustache templates, which escape every value. If an item of a list lacks a
+// key, Mustache looks the key up in the enclosing data, so each item must set all of its keys.
 namespace conform {
 
 namespace mustache = kainjow::mustache;

@@ -60,7 +60,7 @@ void add_tensor(const Case& program, const Judgement& judgement, Observed tensor
   const Observation& compiled = judgement.execution.compiled;
   const auto cell = [&](const Observation& run) {
     if (!run.has(tensor)) return std::string();
-    return (run.returned() ? "" : kHadCopiesBeenSaved + std::string(": ")) + show(run.at(tensor));
+    return (run.returned() ? "" : kIfCopiesWereSaved + std::string(": ")) + show(run.at(tensor));
   };
   const bool contents = has_wrong_contents(judgement, tensor);
   const bool strides = std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
@@ -82,7 +82,7 @@ std::vector<Row> result_rows(const Case& program, const Judgement& judgement) {
   const Observation& eager = judgement.execution.eager;
   const Observation& compiled = judgement.execution.compiled;
   std::vector<Row> rows = {
-      {judgement.warmup > 0 ? fmt::format("after call {}", judgement.warmup) : "", "eager", "static"}};
+      {judgement.warmup > 0 ? fmt::format("after call {}", judgement.warmup) : "", "eager", "compiled"}};
   if (!eager.returned() || !compiled.returned()) {
     rows.push_back({"the call", ending(eager), ending(compiled), judgement.verdict == Verdict::Diverge});
   }
@@ -122,7 +122,7 @@ std::string describe(const Case& program) {
                       note, join(print_body(function), "\n    "));
     };
     define(name, op->function, op->backward ? "an autograd.Function" : "a custom op");
-    if (op->backward) define(name + ".backward", *op->backward, "takes what is saved");
+    if (op->backward) define(name + ".backward", *op->backward, "takes the saved tensors");
   }
   for (const std::string& line : print_lines(program.setup, program.names)) text += line + "\n";
   for (const auto& [name, state] : program.state)
@@ -150,7 +150,7 @@ std::string describe(const Case& program, const Observation& observation) {
   std::string text = observation.returned() ? "" : ending(observation) + "\n";
   for (const Observed tensor : reading_order(observation)) {
     text += fmt::format("{} = {}", tensor_label(program, tensor), show(observation.at(tensor)));
-    if (!observation.returned()) text += fmt::format(", {}", kHadCopiesBeenSaved);
+    if (!observation.returned()) text += fmt::format(", {}", kIfCopiesWereSaved);
     if (observation.autograd.contains(tensor))
       text += fmt::format(", which {}", to_string(observation.autograd_of(tensor)));
     text += "\n";
@@ -167,7 +167,7 @@ std::string describe(const Case& program, const Judgement& judgement, const Term
     text += "\n" + side_by_side(result_rows(program, judgement), style.width, style.colour);
   }
   if (!judgement.reference_gap.empty()) {
-    text += fmt::format("reference gap: {}\n", printable(judgement.reference_gap));
+    text += fmt::format("reference mismatch: {}\n", printable(judgement.reference_gap));
   }
   return text;
 }

@@ -25,7 +25,7 @@ std::string describe(const Case& program, const Input& input);
 // One run's results, or its error. Whole lines.
 std::string describe(const Case& program, const Observation& observation);
 
-// The case, then eager and static side by side with the differences marked. Whole lines.
+// The case, then the eager and the compiled run side by side with the differences marked. Whole lines.
 std::string describe(const Case& program, const Judgement& judgement, const TerminalStyle& style = {});
 
 }  // namespace conform

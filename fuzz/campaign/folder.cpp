@@ -28,7 +28,7 @@ void check(const std::error_code& error, const fs::path& path) {
   if (error) throw CaseError(fmt::format("{}: cannot write: {}", path.string(), error.message()));
 }
 
-// What a process that was killed in the middle of a write has left.
+// Removes the temporary files of a process that was killed in the middle of a write.
 void remove_drafts(const fs::path& root) {
   std::error_code ignored;
   std::vector<fs::path> drafts = {root / kDraftFolder};
@@ -44,7 +44,8 @@ void remove_drafts(const fs::path& root) {
   for (const fs::path& draft : drafts) fs::remove_all(draft, ignored);
 }
 
-// A campaign replaces and removes files under these names for as long as it runs.
+// A campaign replaces and removes files under these names, so it must not start in a folder where they are
+// the user's.
 void refuse_users_files(const fs::path& root) {
   const OutFolder folder(root);
   for (const char* name : kReportNames) folder.check_replaceable(name);
@@ -57,15 +58,15 @@ void refuse_users_files(const fs::path& root) {
     if (std::error_code absent;
         std::ranges::any_of(fs::recursive_directory_iterator(root / part, absent), is_at_risk))
       throw CaseError(
-          fmt::format("--out: {} is not a campaign's, and a campaign would replace or remove files in it; "
-                      "name another folder",
+          fmt::format("--out: {} does not belong to a campaign, and a campaign would replace or remove files "
+                      "in it; name another folder",
                       (root / part).string()));
   }
 }
 
 }  // namespace
 
-// A download from CI may lack the lock and empty folders.
+// A folder downloaded from CI may lack the lock file and any empty folders.
 bool holds_campaign(const fs::path& root) {
   const auto has = [&](const char* name) {
     std::error_code ignored;
@@ -125,7 +126,7 @@ void Folder::write(const fs::path& folder, const Files& files) const {
   const fs::path path = root_ / folder;
   with_reserve([&] {
     if (std::error_code unknown; fs::exists(path, unknown)) {
-      // What else it holds, a user's notes perhaps, stays.
+      // Other files in the folder, such as a user's notes, are kept.
       for (const auto& [name, text] : files) write_file(path / name, text);
       return;
     }
@@ -140,7 +141,8 @@ void Folder::write(const fs::path& folder, const Files& files) const {
 }
 
 void Folder::write(const std::vector<Finding>& findings, const Words& ids) const {
-  // A finding that moves to another id is there before its old folder is given away.
+  // New folders are written first. A finding whose id has changed is then safe on disk before another finding
+  // overwrites its old folder.
   Words left = ids;
   for (const bool replaces : {false, true}) {
     for (const Finding& finding : findings) {

@@ -14,11 +14,11 @@ namespace conform {
 // Whether a campaign or a merge has used the folder, even if it was killed before its first summary.
 bool holds_campaign(const std::filesystem::path& root);
 
-// A campaign's folder, which one process at a time can hold. Each file, and each finding's folder, appears
-// whole or not at all. Everything throws CaseError. Any thread may use it.
+// A campaign's folder, locked so that only one process uses it at a time. Each file, and each finding's
+// folder, is written atomically. All methods are thread-safe, and throw CaseError.
 //
-// A little of the disk is held in reserve. A write that fails is made again with that, and throws all the
-// same: so a campaign on a full disk stops, and has room to save what it has.
+// A file reserves a little disk space. If a write fails, the reserve is freed and the write is retried, but
+// the error is still thrown. That way a campaign on a full disk stops, and has room to save its results.
 class Folder {
  public:
   // Creates the folder if need be, and locks it. Two kinds of folder are refused and left untouched: a
@@ -35,10 +35,10 @@ class Folder {
 
   void write(const std::filesystem::path& folder, const Files& files) const;
 
-  // The folders and variants of the findings with those ids.
+  // Writes the folders and variants of the findings with those ids.
   void write(const std::vector<Finding>& findings, const Words& ids) const;
 
-  // summary.json, and the reports for people and CI.
+  // Writes summary.json and the reports.
   void write(const CampaignSummary& summary) const;
 
   // Moves findings/ID to retired/.

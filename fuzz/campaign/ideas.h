@@ -5,7 +5,8 @@
 
 namespace conform {
 
-// What makes a campaign find more for its time. Each can be switched off, to measure what it is worth.
+// The features that help a campaign find more bugs in its time. --without switches one off, to measure what
+// it contributes.
 enum class Idea : std::uint8_t {
   Packing,
   Shortcuts,
@@ -20,7 +21,7 @@ enum class Idea : std::uint8_t {
   CustomOps
 };
 
-// For --without, by Idea. That flag takes the constructs too.
+// The names that --without takes, in the order of the enum. The flag also takes the names of constructs.
 inline constexpr std::array kIdeaNames = {"packing",      "shortcuts",       "observable", "novelty",
                                           "steering",     "cheap-reduction", "models",     "blame",
                                           "generalizing", "called-ops",      "custom-ops"};

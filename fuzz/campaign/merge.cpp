@@ -24,7 +24,7 @@ bool share_a_source(const CampaignSummary& a, const CampaignSummary& b) {
   });
 }
 
-// As opposed to a case of the corpus.
+// Whether the fixed case is a campaign's earlier finding, rather than a corpus case.
 bool is_retired(const FixedSummary& fixed) {
   return fixed.path.ends_with("retired/" + fixed.id + "/case.json");
 }
@@ -43,7 +43,7 @@ class Merge {
     for (const fs::path& root : options_.carry) read(root, true);
     const std::vector<fs::path> corpus = list_corpus(options_.corpus);
     const Folder folder(options_.out);
-    names_out_ = std::ranges::any_of(
+    out_is_an_input_ = std::ranges::any_of(
         parts_, [&](const Part& part) { return !part.carried && fs::equivalent(part.root, options_.out); });
     std::erase_if(parts_, [&](const Part& part) { return fs::equivalent(part.root, options_.out); });
     if (fs::exists(options_.out / "summary.json")) read(options_.out, false).is_out = true;
@@ -75,32 +75,34 @@ class Merge {
   struct Part {
     fs::path root;
     CampaignSummary summary;
-    bool carried = false;
-    bool is_out = false;
-    bool counts = false;
+    bool carried = false;  // It comes from --carry.
+    bool is_out = false;   // It is what the output folder already held.
+    bool counts = false;   // Its counts were added to the total. False if they would be counted twice.
   };
 
   Part& read(const fs::path& root, bool carried) {
     return parts_.emplace_back(Part{root, read_campaign(root, shortfalls_), carried});
   }
 
-  // An earlier merge comes before its own campaigns, unless all of those are here in their latest state.
+  // Where two parts cover the same campaign, the first is counted. So an earlier merge goes before its own
+  // campaigns, unless all of those are given too, in which case they are the more recent.
   void order_parts() {
-    std::set<std::string> plain;
+    std::set<std::string> single_campaigns;
     for (const Part& part : parts_) {
       const std::vector<SourceSummary>& sources = part.summary.sources;
-      if (!part.carried && !part.is_out && sources.size() == 1) plain.insert(sources[0].id);
+      if (!part.carried && !part.is_out && sources.size() == 1) single_campaigns.insert(sources[0].id);
     }
     std::ranges::stable_sort(parts_, {}, [&](const Part& part) {
       const std::vector<SourceSummary>& sources = part.summary.sources;
       const bool outdated =
-          (part.is_out || sources.size() > 1) &&
-          std::ranges::all_of(sources, [&](const auto& source) { return plain.contains(source.id); });
+          (part.is_out || sources.size() > 1) && std::ranges::all_of(sources, [&](const auto& source) {
+            return single_campaigns.contains(source.id);
+          });
       return std::tuple(part.carried, outdated, !part.is_out, -std::ssize(sources));
     });
   }
 
-  // Whether a campaign that came after an earlier merge has retired that one's finding.
+  // Whether the finding of an earlier merge has since been retired by one of the campaigns.
   bool is_outdated(const Part& earlier, const Finding& finding) const {
     return (earlier.carried || earlier.is_out) && std::ranges::any_of(parts_, [&](const Part& later) {
              return !later.carried && !later.is_out && retires(later.summary, finding) &&
@@ -128,18 +130,19 @@ class Merge {
     return findings;
   }
 
-  // What `out` fell short of was reported when it was finished.
+  // The shortfalls of a finished campaign in `out` were reported when it finished, so they are not repeated
+  // unless `out` is also named as an input.
   void note_shortfalls() {
     total_.shortfalls.insert(total_.shortfalls.begin(), shortfalls_.begin(), shortfalls_.end());
     const bool fails_anyway = total_.has_failed();
     for (const Part& part : parts_) {
-      if (!part.counts || (part.is_out && !names_out_ && part.summary.checkpoint.finished)) continue;
+      if (!part.counts || (part.is_out && !out_is_an_input_ && part.summary.checkpoint.finished)) continue;
       for (const std::string& why : shortfalls_of(part.summary, fails_anyway))
         total_.shortfalls.push_back(part.root.string() + ": " + why);
     }
   }
 
-  // It comes last, so a folder that has its reports is whole.
+  // The summary is written last, so a folder that has its reports is complete.
   void write_summary(const Folder& folder) {
     std::erase_if(total_.fixed, [&](const FixedSummary& fixed) {
       return std::ranges::any_of(total_.findings, [&](const Finding& finding) {
@@ -159,8 +162,8 @@ class Merge {
     }
   }
 
-  // Gaps, errors, retired findings and divergences that were not reduced. Of two files with one name, the
-  // first stays.
+  // Copies the cases of reference mismatches, errors, retired findings and unreduced divergences. If two
+  // files have the same name, the first is kept.
   void copy_leftovers(const Folder& folder) {
     for (const Part& part : parts_) {
       for (const char* name : {"gaps", "errors", "retired", "unreduced", "pending"}) {
@@ -176,7 +179,7 @@ class Merge {
     }
   }
 
-  // The shortest programs that between them exercise all that any of the corpora does.
+  // Keeps the shortest sample programs that together cover everything that the campaigns' samples cover.
   void prune_samples(const Folder& folder) {
     std::vector<StoredCase> cases;
     for (const Part& part : parts_) {
@@ -203,7 +206,7 @@ class Merge {
 
   const MergeOptions& options_;
   std::vector<Part> parts_;
-  bool names_out_ = false;  // As one of the campaigns.
+  bool out_is_an_input_ = false;
   CampaignSummary total_;
   std::vector<std::string> shortfalls_ = options_.shortfalls;
 };

@@ -10,15 +10,16 @@ namespace conform {
 
 struct MergeOptions {
   std::vector<std::filesystem::path> campaigns;
-  std::filesystem::path out;                  // If it holds a campaign, that is joined too.
+  std::filesystem::path out;                  // If it holds a campaign, that is merged too.
   std::vector<std::filesystem::path> corpus;  // The causes that these cases record are known.
-  std::vector<std::filesystem::path> carry;   // Of these, only the new findings.
-  std::vector<std::string> shortfalls;        // What the campaigns lack, as far as the caller knows.
+  std::vector<std::filesystem::path> carry;   // Only the new findings of these are taken.
+  std::vector<std::string> shortfalls;        // Reasons from the caller why the campaigns are incomplete.
   std::string command;                        // For the reports.
 };
 
-// Joins campaigns by cause, with no framework. One that is met twice counts once, and a file that can't be
-// read is a shortfall. Throws CaseError, and then has written nothing unless it is writing that failed.
+// Merges campaigns into one finding for each cause. It needs no framework. A campaign that is given twice
+// counts once, and a file that can't be read is reported as a shortfall. Throws CaseError, in which case
+// nothing has been written, unless it was a write that failed.
 CampaignSummary merge_campaigns(const MergeOptions& options);
 
 }  // namespace conform

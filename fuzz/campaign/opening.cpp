@@ -12,11 +12,12 @@
 namespace conform {
 namespace {
 
-// Each shard takes its own draw of what all the shards before it have left.
+// Each shard examines its own random sample, of at most this size, of the divergences that earlier shards
+// left.
 constexpr std::size_t kMostCarriedDivergences = 96;
 
-// Campaigns that differ in none of this look for the same things. Defaults are left out, so that a setting
-// that a later release adds keeps no folder from resuming.
+// The settings that decide what a campaign looks for, as text. A folder is resumed only if they are equal.
+// Defaults are left out, so that a setting added by a later release doesn't stop an old folder from resuming.
 std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   Words words;
   const auto add = [&](bool applies, const std::string& word) {
@@ -27,7 +28,7 @@ std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   for (const std::string& fault : target.faults) add(true, "fault=" + fault);
   for (const std::string& pass : options.target.disabled_passes) add(true, "disable-pass=" + pass);
   for (const std::string& op : options.generator.ops) add(true, "op=" + op);
-  for (const std::string& idea : options.without) add(true, "without=" + idea);
+  for (const std::string& feature : options.without) add(true, "without=" + feature);
   for (const Construct construct : options.generator.constructs)
     add(true, fmt::format("with={}", to_string(construct)));
   add(options.generator.statements != 0, fmt::format("statements={}", options.generator.statements));
@@ -53,8 +54,9 @@ CampaignSummary first_summary(const CampaignOptions& options, const TargetInfo& 
           .checkpoint = {.setup = setup_of(options, target), .finished = false}};
 }
 
-// The new ones, with nothing counted.
-std::vector<Finding> from_an_earlier_night(std::vector<Finding> findings) {
+// The findings that a new campaign inherits from an earlier one: only the new ones, with their hits and times
+// reset.
+std::vector<Finding> inherited_findings(std::vector<Finding> findings) {
   std::erase_if(findings, [](const Finding& finding) { return finding.known; });
   for (Finding& finding : findings) {
     finding.hits = 0;
@@ -63,42 +65,45 @@ std::vector<Finding> from_an_earlier_night(std::vector<Finding> findings) {
   return findings;
 }
 
-// Says whether what the folder holds is this campaign's to take up.
-bool take_own_folder(Opening& opening, const TargetInfo& target) {
+// Loads what an earlier campaign left in --out. Returns false if that campaign had other settings, in which
+// case its findings and pending divergences are not used.
+bool load_own_folder(Opening& opening, const TargetInfo& target) {
   const CampaignOptions& options = opening.options;
   if (std::error_code ignored; !std::filesystem::exists(options.out / "summary.json", ignored)) return true;
   CampaignSummary earlier;
   try {
     earlier = read_campaign(options.out, opening.damage);
   } catch (const CaseError& error) {
-    throw CaseError(
-        fmt::format("{}\nMove that file away to start afresh, or name another --out.", error.what()));
+    throw CaseError(fmt::format(
+        "{}\nMove that file away to start a new campaign here, or name another --out.", error.what()));
   }
-  const bool alike = earlier.checkpoint.setup == opening.summary.checkpoint.setup;
-  opening.resumed = alike && !earlier.checkpoint.finished && earlier.sources.size() == 1 &&
+  const bool same_settings = earlier.checkpoint.setup == opening.summary.checkpoint.setup;
+  opening.resumed = same_settings && !earlier.checkpoint.finished && earlier.sources.size() == 1 &&
                     (options.any_seed || options.seed == earlier.seed);
 
-  const bool inherits = alike || earlier.checkpoint.setup.empty();
+  // A merge has no settings of its own, so any campaign may continue in its folder.
+  const bool inherits = same_settings || earlier.checkpoint.setup.empty();
   std::vector<Finding> findings = std::exchange(earlier.findings, {});
-  const std::size_t strangers = std::erase_if(
+  const std::size_t unrelated = std::erase_if(
       findings, [&](const Finding& finding) { return !inherits || !is_pinned_to(finding.program, target); });
-  // A known one comes from the corpus again. Until then, only a resumed campaign lists it.
-  opening.findings.add(opening.resumed ? std::move(findings) : from_an_earlier_night(std::move(findings)));
-  if (strangers > 0) {
+  // Known findings will come back when the corpus is replayed. Until then, only a resumed campaign lists
+  // them.
+  opening.findings.add(opening.resumed ? std::move(findings) : inherited_findings(std::move(findings)));
+  if (unrelated > 0) {
     opening.warnings.push_back(
         fmt::format("{}: a campaign with other settings left {} here, which the reports will not list",
-                    options.out.string(), counted(strangers, "finding")));
+                    options.out.string(), counted(unrelated, "finding")));
   }
   if (!opening.resumed) return inherits;
   earlier.checkpoint.took_over &= earlier.version == target.version && earlier.commit == target.commit &&
-                                  !target.custom;  // Nothing tells whether the user's files have changed.
+                                  !target.custom;  // The files of a user's own target may have changed.
   earlier.unreduced -= std::min(earlier.unreduced, std::exchange(earlier.checkpoint.waiting, 0));
   opening.summary = std::move(earlier);
   return true;
 }
 
 void carry_over(Opening& opening, const std::filesystem::path& folder, const TargetInfo& target) {
-  std::vector<Finding> findings = from_an_earlier_night(read_campaign(folder, opening.damage).findings);
+  std::vector<Finding> findings = inherited_findings(read_campaign(folder, opening.damage).findings);
   std::erase_if(findings, [&](const Finding& finding) {
     return !is_pinned_to(finding.program, target) ||
            opening.summary.retired[target.name].contains(finding.cause.id);
@@ -112,7 +117,8 @@ void carry_over(Opening& opening, const std::filesystem::path& folder, const Tar
                     std::back_inserter(opening.carried_pending));
 }
 
-// A budget that was cut short goes on. Any other starts now.
+// If --time and --programs are the same as before, the campaign uses up what is left of them. If they have
+// changed, they count from this point.
 void set_budget(Opening& opening) {
   CampaignOptions& options = opening.options;
   Checkpoint& checkpoint = opening.summary.checkpoint;
@@ -132,7 +138,7 @@ void set_budget(Opening& opening) {
 
 Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) {
   Opening opening{.options = options, .summary = first_summary(options, target)};
-  const bool inherits = take_own_folder(opening, target);
+  const bool inherits = load_own_folder(opening, target);
   opening.rechecks_findings = !opening.summary.checkpoint.took_over && !options.eager_only;
   for (const std::filesystem::path& folder : options.carry) carry_over(opening, folder, target);
   if (inherits && !options.eager_only && (options.reduce || opening.resumed))

@@ -8,22 +8,24 @@
 
 namespace conform {
 
-// What a campaign starts from, given what its folder holds and what it is to carry over.
+// The state that a campaign starts from: what an earlier campaign left in its folder, and what --carry brings
+// in. For a new campaign in an empty folder, it is empty.
 struct Opening {
-  CampaignOptions options;  // With the seed that holds, and a budget that counts from the very start.
+  // With the seed in use, and a budget that includes the time and programs of the runs being resumed.
+  CampaignOptions options;
   CampaignSummary summary;  // The counts so far, without findings.
   bool resumed = false;
-  bool rechecks_findings = true;  // The framework may have changed since they were found.
+  bool rechecks_findings = true;  // The framework may have changed since the findings were made.
   FindingStore findings;
-  std::vector<StoredCase> pending;
+  std::vector<StoredCase> pending;  // Divergences that have not been examined yet.
   std::vector<StoredCase> samples;  // The folder's own corpus/.
   std::vector<StoredCase> carried_pending;
-  std::vector<StoredCase> carried_samples;  // To be judged again.
+  std::vector<StoredCase> carried_samples;  // From --carry. They are run again.
   std::vector<std::string> warnings;
-  std::vector<std::string> damage;  // Findings that can't be read. They become the summary's shortfalls.
+  std::vector<std::string> damage;  // Errors from findings that can't be read, reported as shortfalls.
 };
 
-// Throws CaseError if a summary.json can't be read. It writes nothing.
+// Reads that state, and writes nothing. Throws CaseError if a summary.json can't be read.
 Opening open_campaign(const CampaignOptions& options, const TargetInfo& target);
 
 }  // namespace conform

@@ -57,10 +57,10 @@ std::string id_of(std::string_view text, std::size_t longest) {
 std::string read_id(const Json& json) {
   constexpr std::size_t kLongest = 120;
   std::string id = read_string(json);
-  const auto fits = [](unsigned char letter) {
+  const auto is_allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
   };
-  if (id.empty() || id.size() > kLongest || !std::ranges::all_of(id, fits))
+  if (id.empty() || id.size() > kLongest || !std::ranges::all_of(id, is_allowed))
     refuse_value("a name of up to 120 letters, digits, '-' and '_'", json);
   return id;
 }

@@ -39,7 +39,7 @@ std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Cas
 Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis) {
   if (diagnosis.end == Diagnosis::End::Repeat || !diagnosis.cause.model.fault.empty())
     return std::move(diagnosis.cause);
-  // Findings with such names are of no one cause, and must not be taken for this.
+  // Ids with these prefixes belong to findings without a cause, which must not be mistaken for this one.
   const std::string id = id_of_file(path);
   diagnosis.cause.id =
       id.starts_with(kUnreducedPrefix) || id.starts_with(kWorsenedPrefix) ? "known-" + id : id;

@@ -7,22 +7,23 @@
 
 namespace conform {
 
-// These start the ids of findings without a cause: a divergence that was not reduced, and a case of the
-// corpus that has come back or got worse.
+// Id prefixes for findings that have no cause: a divergence that was not reduced, and a corpus case whose bug
+// has come back or got worse.
 inline constexpr const char* kUnreducedPrefix = "unreduced-";
 inline constexpr const char* kWorsenedPrefix = "corpus-";
 
 // The case files of those folders and files. Throws CaseError if one is missing.
 std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem::path>& places);
 
-// The id of a corpus case's cause, if nothing else gives it one: the file's name, made fit for a folder.
+// The default id for a corpus case's cause: the file's name, with characters that don't suit a folder name
+// replaced.
 std::string id_of_file(const std::filesystem::path& path);
 
 // The cause that a case's record for the target holds, if any. Throws CaseError, with the file's name.
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
                                     const TargetInfo& target);
 
-// The cause that a diagnosis of the case came to, with the id that it has in a corpus.
+// The cause from a diagnosis of the corpus case at `path`, with the id that it should have in the corpus.
 Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis);
 
 }  // namespace conform

@@ -11,7 +11,7 @@ namespace conform {
 
 using Files = std::map<std::string, std::string>;  // Text by file name.
 
-// A campaign or a replay whose results a summary holds.
+// One of the campaigns or replays that a summary covers. A merge has several.
 struct SourceSummary {
   std::string id;  // A campaign keeps it when it is resumed.
   std::string target;
@@ -21,16 +21,16 @@ struct SourceSummary {
   std::uint64_t seed = 0;
   std::int64_t programs = 0;
   double seconds = 0;
-  std::string vector_isa;  // These two are as in TargetInfo.
+  std::string vector_isa;  // This and `warnings` are copied from TargetInfo.
   std::vector<std::string> warnings;
 };
 
-// A cause, its best case and its hits. It has all that its files are written from, so that they can be
-// written again with no framework.
+// One bug on one target: its cause, the simplest case that shows it, and how often it was hit. It holds
+// everything that its files are written from, so they can be rewritten without the framework.
 struct Finding {
-  std::string
-      id;       // Its folder under findings/. Where several targets meet, it may be longer than the cause's.
-  Cause cause;  // Only an id, if the case was not reduced.
+  // Its folder under findings/. This is the cause's id, plus "-on-TARGET" if another target has that id too.
+  std::string id;
+  Cause cause;         // Only an id, if the case was not reduced.
   bool known = false;  // The corpus has it, so it doesn't fail the campaign.
   std::string title;   // As `title_of` gives it.
   std::string issue;   // The upstream report of a known one.
@@ -42,7 +42,7 @@ struct Finding {
   Judgement judgement;
   std::vector<StageResult> stages;
   TargetInfo target;
-  SourceSummary origin;  // The campaign that found the case. Only its id, command and seed count.
+  SourceSummary origin;                  // The campaign that found it. Only id, command and seed are used.
   std::map<std::string, Case> variants;  // Other minimal cases, by their ops.
 
   bool has_cause() const { return !cause.patterns.empty(); }
@@ -51,7 +51,8 @@ struct Finding {
   Symptom symptom() const { return symptom_of(differences_of(judgement).at(0)); }
 };
 
-// Whether the first diverging case is the easier to read, and shows its harm no less plainly.
+// Whether the case makes a better example than the finding's own. A wrong result is preferred, then fewer
+// statements, then smaller tensors.
 bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other);
 
 // The `about` sentence in the case's notes, as one line. Empty if there is none.
@@ -60,10 +61,11 @@ std::string about_note(const Case& program);
 // Sets that sentence and keeps the other notes. An empty sentence changes nothing.
 void set_about_note(Case& program, const std::string& about);
 
-// Keeps another minimal case, if it calls other ops and there is room.
+// Keeps another minimal case as a variant, if it calls different ops and the finding has room for more.
 void add_variant(Finding& finding, const Case& program);
 
-// The case, and its file, with the keys that name the target for a replay.
+// The case with its `target`, `faults`, `dialect` and `options` set, so that it replays without flags.
+// `pinned_text` gives its file's text.
 Case pinned(Case program, const TargetInfo& target);
 std::string pinned_text(Case program, const TargetInfo& target);
 

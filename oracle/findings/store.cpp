@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kLongestTarget = 30;
 
-// A name is all that there is to go by for one without a cause.
+// A finding without a cause can only be identified by its id.
 bool is_same(const Finding& a, const Finding& b) {
   if (a.target.name != b.target.name || a.target.dialect != b.target.dialect) return false;
   if (a.has_cause() && b.has_cause()) return same_cause(a.cause, b.cause);
@@ -24,10 +24,10 @@ void join_into(Finding& held, Finding other) {
   const bool renames = other.known && !held.known;
   const std::string id = renames ? "" : held.id;
   const std::string cause_id = renames ? other.cause.id : held.cause.id;
-  const bool plainer =
+  const bool other_is_simpler =
       is_plainer(other.program, other.judgement, held) ||
       (!held.has_runs() && other.has_runs() && !is_plainer(held.program, held.judgement, other));
-  if (held.known == other.known ? plainer : other.known) std::swap(held, other);
+  if (held.known == other.known ? other_is_simpler : other.known) std::swap(held, other);
   // The note describes the bug, so it still applies if the case that had it is not the one that is kept.
   if (const std::string about = about_note(other.program);
       !about.empty() && about_note(held.program).empty()) {
@@ -80,7 +80,8 @@ std::vector<std::string> FindingStore::add(std::vector<Finding> findings, bool h
   return ids;
 }
 
-// A cause's id need only be unique on its target. A known finding takes its id from a new one.
+// Gives the finding a free id. A cause's id need only be unique on its target. If a known finding wants the
+// id of a new one, the new one is renamed.
 void FindingStore::give_id(Finding& finding) {
   const std::string stem = finding.cause.id;
   const auto has_its_id = [&](const Finding& other) {

@@ -35,7 +35,8 @@ Finding read_listed(const fs::path& folder, const Finding& listed, const Campaig
   finding.found_seconds = listed.found_seconds;
   finding.known = listed.known;
   finding.issue = listed.issue;
-  if (listed.has_cause()) finding.cause = listed.cause;  // It may have learned more since.
+  // The summary is saved more often than the record, so its cause is the newer one.
+  if (listed.has_cause()) finding.cause = listed.cause;
   return finding;
 }
 
@@ -46,9 +47,9 @@ CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& da
   if (!fs::exists(root / "summary.json", ignored))
     throw CaseError(fmt::format("{}: not a campaign's folder: it has no summary.json", root.string()));
   CampaignSummary summary = read_summary(root / "summary.json");
-  Words met;
+  Words listed_ids;
   for (const Finding& listed : std::exchange(summary.findings, {})) {
-    met.insert(listed.id);
+    listed_ids.insert(listed.id);
     try {
       summary.findings.push_back(read_listed(root / "findings" / listed.id, listed, summary));
     } catch (const CaseError& error) {
@@ -56,7 +57,7 @@ CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& da
     }
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(root / "findings", ignored)) {
-    if (summary.checkpoint.finished || met.contains(entry.path().filename()) ||
+    if (summary.checkpoint.finished || listed_ids.contains(entry.path().filename()) ||
         !fs::exists(entry.path() / kRecordFile, ignored))
       continue;
     try {
@@ -71,7 +72,8 @@ CampaignSummary read_campaign(const fs::path& root, std::vector<std::string>& da
   }
   for (Finding& finding : summary.findings) {
     if (!finding.has_cause()) finding.cause.id = finding.id;
-    std::vector<std::string> unreadable;  // A variant is only a further example.
+    // Variants are only extra examples, so these errors are ignored.
+    std::vector<std::string> unreadable;
     for (const StoredCase& stored : read_stored_cases(root / "variants" / finding.id, unreadable))
       add_variant(finding, stored.program);
   }

@@ -13,7 +13,8 @@ namespace conform {
 // message to `damage`. Throws CaseError if summary.json is missing or can't be read.
 CampaignSummary read_campaign(const std::filesystem::path& root, std::vector<std::string>& damage);
 
-// The cases in a folder that conform-diff wrote, if it is there. Those that can't be read add to `damage`.
+// The cases in a folder that conform-diff wrote; none if the folder doesn't exist. Each file that can't be
+// read adds a message to `damage`.
 struct StoredCase {
   std::filesystem::path path;
   Case program;

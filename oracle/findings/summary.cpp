@@ -104,9 +104,9 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   for (const auto& [target, ids] : part.retired) total.retired[target].insert(ids.begin(), ids.end());
   add_exercise(total.exercised, part.exercised);
   for (const ReductionSummary& reduction : part.reductions) count_reduction(total, reduction);
-  for (const GapSummary& gap : part.gaps) {
-    const auto same = std::ranges::find(total.gaps, gap.id, &GapSummary::id);
-    same == total.gaps.end() ? total.gaps.push_back(gap) : void(same->hits += gap.hits);
+  for (const GapSummary& mismatch : part.gaps) {
+    const auto same = std::ranges::find(total.gaps, mismatch.id, &GapSummary::id);
+    same == total.gaps.end() ? total.gaps.push_back(mismatch) : void(same->hits += mismatch.hits);
   }
   for (const FixedSummary& fixed : part.fixed) {
     const auto is_same = [&](const FixedSummary& listed) {

@@ -10,7 +10,7 @@
 
 namespace conform {
 
-// A case of the corpus that is recorded as diverging, and agrees.
+// A corpus case that is recorded as diverging, but whose runs agree.
 struct FixedSummary {
   std::string id;  // Of its cause.
   std::string path;
@@ -18,14 +18,15 @@ struct FixedSummary {
   std::string target;
 };
 
-// A divergence that was reduced all the way.
+// The cost of one reduction that ran to its end.
 struct ReductionSummary {
   int statements = 0;  // At the start.
   int compiles = 0;    // To reduce it and confirm the result.
-  int diagnosis = 0;   // Further compiles, for blame and swaps.
+  int diagnosis = 0;   // Further compiles, to find the stage and passes and to vary the case.
 };
 
-// Programs on which the engine and eager mode disagree in one way.
+// One reference mismatch: a way in which the engine disagrees with eager mode, and how many programs showed
+// it.
 struct GapSummary {
   std::string id;  // Its folder under gaps/.
   std::int64_t hits = 0;
@@ -34,12 +35,13 @@ struct GapSummary {
 
 using Counts = std::map<std::string, std::int64_t>;
 
-// How many programs put each thing to the test.
+// How many programs covered each op, each kind of write and each hazard.
 struct Exercise {
   Counts ops;
   std::map<std::string, Counts> writes;  // By the kind of write, then by how its destination lies in memory.
   Counts hazards;
-  Counts calls;  // Every op as it is called, whether the table has it or not: "add_", "F.gelu", "add(out=)".
+  // Every op as the program spells it, including unmodelled ops: "add_", "F.gelu", "add(out=)".
+  Counts calls;
 };
 
 // Adds the part's counts, and says whether one of the total's rose from zero.
@@ -47,25 +49,25 @@ bool add_exercise(Exercise& total, const Exercise& part);
 
 SourceSummary source_of(const TargetInfo& target, const std::string& command);
 
-// What a campaign needs to go on from where it was stopped.
+// What a stopped campaign needs in order to resume.
 struct Checkpoint {
   std::string setup;   // The settings that decide what it looks for.
-  std::string budget;  // As it was asked for.
+  std::string budget;  // --time and --programs, as they were given.
   bool finished = true;
   double end_seconds = 0;  // The budget, counted from the very start; 0 for no limit.
   std::int64_t end_programs = 0;
   std::int64_t generated = 0;
   std::int64_t next_program = 0;
-  std::int64_t waiting = 0;  // Of the unreduced divergences, those that it will take up again.
-  bool in_doubt = false;     // One of those has a difference that no cause accounts for.
-  bool took_over = false;    // What it inherited has been checked on this version of the framework.
+  std::int64_t waiting = 0;  // How many of the unreduced divergences it will examine when resumed.
+  bool in_doubt = false;     // One of those has a difference that matches no cause.
+  bool took_over = false;    // Its earlier findings have been rechecked on this framework version.
 };
 
-// A replayed case that is no finding and not fixed.
+// A replayed case that is neither a finding nor fixed.
 struct CaseSummary {
   std::string path;
   std::string target;
-  std::string verdict;
+  Verdict verdict = Verdict::Agree;
   std::string rule;
 };
 
@@ -78,20 +80,20 @@ struct CampaignSummary {
   std::string command;
   std::string date;  // When it started.
   std::uint64_t seed = 0;
-  Symptom fail_on = Symptom::Raises;   // The mildest symptom with which a new finding fails it.
-  std::vector<SourceSummary> sources;  // A campaign's only one is itself.
+  Symptom fail_on = Symptom::Raises;   // A new finding with this symptom or a worse one fails it.
+  std::vector<SourceSummary> sources;  // For a single campaign, just the campaign itself.
 
-  std::int64_t programs = 0;  // That the target judged.
-  std::int64_t compiles = 0;  // That judging the generated programs took.
+  std::int64_t programs = 0;  // Programs that ran on the target.
+  std::int64_t compiles = 0;  // Compiles spent on testing the generated programs.
   double seconds = 0;
-  double reduction_seconds = 0;         // Of `seconds`.
+  double reduction_seconds = 0;         // The part of `seconds` spent on divergences.
   Costs steps;                          // Summed over the jobs.
   Counts verdicts;                      // By the verdict's name. One that is missing counts 0.
   Counts illegal_verdicts;              // Of `verdicts`, those on deliberately illegal programs.
   std::map<std::string, Counts> rules;  // By verdict, then by rule.
   std::int64_t reference_gaps = 0;      // Programs on which the engine and eager mode disagree.
   std::int64_t unconfirmed = 0;         // Divergences that a fresh worker didn't repeat.
-  std::int64_t unreduced = 0;           // Divergences that time was too short to examine.
+  std::int64_t unreduced = 0;           // Divergences that there was no time to examine.
   Exercise exercised;
 
   std::vector<Finding> findings;
@@ -105,6 +107,7 @@ struct CampaignSummary {
   bool is_replay = false;  // Then a finding's id is the path of its case, and it has no folder.
   std::vector<CaseSummary> cases;
 
+  // Whether the finding is new, and severe enough for --fail-on.
   bool is_failed_by(const Finding& finding) const { return !finding.known && finding.symptom() <= fail_on; }
   bool has_failed() const;
 };
@@ -112,16 +115,17 @@ struct CampaignSummary {
 // "2026-03-01 02:00 UTC"
 std::string date_of_now();
 
-// Counts a judged program. Says whether it is the first with its rule.
+// Counts a judged program. Returns whether it is the first with its rule, which is the reason why it was not
+// compared.
 bool count_program(CampaignSummary& summary, const Judgement& judgement);
 
-// A summary lists the first thousand.
+// Only the first 1,000 reductions are kept.
 void count_reduction(CampaignSummary& summary, const ReductionSummary& reduction);
 
-// Adds all but the findings and the shortfalls.
+// Adds everything in `part` to `total`, except its findings and shortfalls.
 void add_campaign(CampaignSummary& total, const CampaignSummary& part);
 
-// Makes `target`, `version` and `commit` list those of the sources.
+// Sets `target`, `version` and `commit` to comma-separated lists of those of the sources.
 void name_sources(CampaignSummary& summary);
 
 // The whole text of summary.json.

@@ -86,7 +86,7 @@ FixedSummary read_fixed(const Json& json) {
           read_optional(json, "issue", read_string), read_member(json, "target", read_string)};
 }
 
-GapSummary read_gap(const Json& json) {
+GapSummary read_mismatch(const Json& json) {
   return {read_member(json, "id", read_string), read_member(json, "hits", read_count),
           read_member(json, "description", read_string)};
 }
@@ -105,7 +105,7 @@ SourceSummary read_source(const Json& json) {
           read_optional(json, "vector_isa", read_string), read_optional(json, "warnings", read_strings)};
 }
 
-Exercise read_exercise(const Json& json) {
+Exercise read_coverage(const Json& json) {
   return {read_member(json, "ops", read_counts), read_member(json, "writes", map_of(read_counts)),
           read_member(json, "hazards", read_counts), read_optional(json, "calls", read_counts)};
 }
@@ -142,11 +142,11 @@ CampaignSummary summary_from(const Json& json) {
                           .reference_gaps = read_optional(json, "reference_gaps", read_count),
                           .unconfirmed = read_optional(json, "unconfirmed", read_count),
                           .unreduced = read_optional(json, "unreduced", read_count),
-                          .exercised = read_optional(json, "exercised", read_exercise),
+                          .exercised = read_optional(json, "exercised", read_coverage),
                           .findings = read_member(json, "findings", list_of(read_listed_finding)),
                           .fixed = read_optional(json, "fixed", list_of(read_fixed)),
                           .retired = read_optional(json, "retired", map_of(read_words)),
-                          .gaps = read_optional(json, "gaps", list_of(read_gap)),
+                          .gaps = read_optional(json, "gaps", list_of(read_mismatch)),
                           .reductions = read_optional(json, "reductions", list_of(read_reduction)),
                           .shortfalls = read_optional(json, "shortfalls", read_strings),
                           .checkpoint = read_optional(json, "checkpoint", read_checkpoint)};
@@ -186,9 +186,10 @@ std::string summary_json(const CampaignSummary& summary) {
                           {"compiles", reduction.compiles},
                           {"diagnosis", reduction.diagnosis}});
   }
-  Json gaps = Json::array();
-  for (const GapSummary& gap : summary.gaps) {
-    gaps.push_back({{"id", gap.id}, {"hits", gap.hits}, {"description", gap.description}});
+  Json mismatches = Json::array();
+  for (const GapSummary& mismatch : summary.gaps) {
+    mismatches.push_back(
+        {{"id", mismatch.id}, {"hits", mismatch.hits}, {"description", mismatch.description}});
   }
   const Json json = {{"target", summary.target},
                      {"version", summary.version},
@@ -207,7 +208,7 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"findings", findings},
                      {"fixed", fixed},
                      {"retired", summary.retired},
-                     {"gaps", gaps},
+                     {"gaps", mismatches},
                      {"compiles", summary.compiles},
                      {"steps", steps_json(summary.steps)},
                      {"reductions", reductions},

@@ -56,7 +56,7 @@ class Title {
     return steps;
   }
 
-  // For a program that is too long to tell: the ops that write, and then the others.
+  // For a program with too many statements to list: the ops that write, and then the others.
   std::string ops() const {
     std::vector<std::string> names;
     for (const bool writes : {true, false}) {
@@ -96,7 +96,8 @@ class Title {
       return fmt::format(fmt::runtime(has_out(statement) ? "{} into {} as out=" : "{} on {}"), op, changed);
     }
     if (has_out(statement)) op += " with out=";
-    // An error needs no result, so the reducer has dropped it.
+    // Don't call a result unused if the compiled run raises: the reducer removes the results of all such
+    // cases.
     if (!uses_results(program_, statement) && difference_.side != Side::Static) op = "an unused " + op;
     if (operands.empty()) return op;
     if (subscript) {
@@ -109,7 +110,8 @@ class Title {
     return fmt::format("{} of {}", op, name(signed_one == operands.end() ? operands[0] : *signed_one, index));
   }
 
-  // An argument goes by its name, at first with an unusual dtype; anything else by what made it.
+  // An argument is called by its name, and its first mention adds anything unusual about its dtype or shape.
+  // Any other tensor is described by the op that made it.
   std::string name(NameId tensor, int at) {
     for (int i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) {
       const Statement& maker = statement_at(program_, i);
@@ -146,7 +148,7 @@ class Title {
       text.remove_prefix(at + kWrapperEnds.size());
     text = text.substr(0, text.find('\n'));
     text = text.substr(0, text.find(". "));
-    // An error that is quoted in another ends with that one's quote and bracket.
+    // If the error was quoted inside another, remove the closing quote and bracket of that one.
     if (std::ranges::count(text, ')') > std::ranges::count(text, '(') &&
         (text.ends_with("')") || text.ends_with("\")")))
       text.remove_suffix(2);

@@ -12,24 +12,24 @@ def test_shows_the_steps_and_an_agreeing_verdict(conform, write_case):
     assert text.endswith("on builtin: agree\n")
 
 
-def test_shows_where_the_runs_part(conform, write_case):
+def test_shows_where_the_runs_diverge(conform, write_case):
     text = conform("explain", write_case(STALE), "--fault", "stale-view", status=1).stdout
     assert "on builtin: diverge: value" in text
-    assert "The runs first part at line 3, `r = v.sum()`" in text
-    assert "the reference supports eager" in text
+    assert "The runs first diverge at line 3, `r = v.sum()`" in text
+    assert "the reference engine agrees with the eager run" in text
 
 
 def test_a_known_divergence_is_explained_with_status_0(conform, write_case):
     known = {"builtin": {"status": "open", "kinds": ["value"]}}
     case = write_case(STALE, faults=["stale-view"], known=known)
-    assert "The runs first part" in conform("explain", case, status=0).stdout
+    assert "The runs first diverge" in conform("explain", case, status=0).stdout
     conform("explain", case, "--ignore-known", status=1)
 
 
 def test_an_undefined_case_names_its_rule(conform, write_case):
     case = write_case(["v = x.as_strided([2, 2], [1, 1])", "v.add_(1)"])
     text = conform("explain", case, status=0).stdout
-    assert "the reference stops: program line 2: add_: a write to a self-overlapping tensor" in text
+    assert "engine stops: program line 2: add_: a write to a self-overlapping tensor" in text
     assert "on builtin: undefined" in text
 
 
@@ -49,8 +49,8 @@ def test_on_paddle(conform, write_case, paddle_python):
     text = conform(
         "explain", write_case(STALE), "--target", "paddle", "--python", paddle_python, status=1
     ).stdout
-    assert "The runs first part at line 3, `r = v.sum()`" in text
-    assert "the reference supports eager" in text
+    assert "The runs first diverge at line 3, `r = v.sum()`" in text
+    assert "the reference engine agrees with the eager run" in text
 
 
 @pytest.mark.framework
@@ -58,5 +58,5 @@ def test_on_pytorch(conform, write_case, torch_python):
     inputs = {"x": {"dtype": "float32", "shape": [5], "data": [1, 2, 3, 4, 5]}}
     case = write_case(["w = x.unfold(0, 2, 3)", "w.neg_()", "r = x.sum()", "return r"], inputs=inputs)
     text = conform("explain", case, "--target", "torch-aot", "--python", torch_python, status=1).stdout
-    assert "The runs first part at line 2, `w.neg_()`" in text
+    assert "The runs first diverge at line 2, `w.neg_()`" in text
     assert "[-1, -2, 0, -4, -5]" in text

@@ -1,4 +1,4 @@
-"""Case files as people save and type them, and files past the limits."""
+"""Hand-written case files with harmless variations, and files that exceed the limits."""
 
 import json
 import os
@@ -59,7 +59,7 @@ TOO_LARGE = {
 
 
 @pytest.mark.parametrize("name", TOO_LARGE)
-def test_what_passes_a_limit_is_refused_in_little_memory(binary, tmp_path, name):
+def test_a_file_that_exceeds_a_limit_is_refused_without_using_much_memory(binary, tmp_path, name):
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (200_000_000, 200_000_000))
 
@@ -76,7 +76,7 @@ def test_the_longest_case_takes_little_memory(binary, write_case):
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0
-    assert usage.ru_maxrss < 200_000  # In KiB. A copy of the chain for each line takes 500 MB.
+    assert usage.ru_maxrss < 200_000  # In KiB. Copying the chain for each line would take 500 MB.
 
 
 ODD = {

@@ -8,7 +8,7 @@ MINE = "the user's own"
 
 @pytest.fixture
 def commands(conform, write_case, tmp_path):
-    """Each command's words before --out."""
+    """The arguments for each command, without --out."""
     case = write_case(STALE, faults=["stale-view"])
     (tmp_path / "input").write_bytes(bytes(range(64)))
     conform("fuzz", "--programs=1", "--out", tmp_path / "shard", status=0)
@@ -40,7 +40,7 @@ def names_in(folder):
         ("import", "input.json"),
     ],
 )
-def test_a_file_of_the_users_is_refused_by_name(conform, commands, tmp_path, command, name):
+def test_a_users_file_is_named_and_not_replaced(conform, commands, tmp_path, command, name):
     out = tmp_path / "out"
     (out / name).parent.mkdir(parents=True)
     (out / name).write_text(MINE)
@@ -74,7 +74,7 @@ def test_an_edited_report_and_a_link_are_not_replaced(conform, commands, tmp_pat
     assert not (tmp_path / "elsewhere").exists()
 
 
-def test_a_new_page_has_no_stale_file_beside_it(conform, commands, write_case, tmp_path):
+def test_check_removes_the_stale_reports_of_earlier_commands(conform, commands, write_case, tmp_path):
     out = tmp_path / "out"
     conform(*commands["run"], "--out", out, status=1)
     conform(*commands["check"], "--out", out, status=1)

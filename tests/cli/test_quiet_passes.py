@@ -1,4 +1,4 @@
-"""Status 0 means that what the user meant was compared, and that nothing is new."""
+"""No silent passes: status 0 must mean that the intended comparison ran and found nothing new."""
 
 import json
 import signal
@@ -19,7 +19,7 @@ def errors_in(folder):
 
 
 @pytest.mark.parametrize("flags", [["--python", "python3"], ["--device", "cuda"], ["--rules", "r.json"]])
-def test_builtin_does_not_stand_in_for_a_framework(conform, write_case, tmp_path, flags):
+def test_framework_flags_without_a_target_do_not_fall_back_to_builtin(conform, write_case, tmp_path, flags):
     for command in (["fuzz", "--programs", 5, "--out", tmp_path / "o"], ["run", write_case(PLAIN)]):
         assert "add --target" in conform(*command, *flags, status=2).stderr
 
@@ -59,7 +59,7 @@ def test_a_recorded_case_that_is_no_longer_compared_fails(conform, write_case, t
     assert all("no longer be compared" in errors_in(tmp_path / name)[0] for name in "om")
 
 
-def test_a_folder_of_which_little_is_compared_fails(conform, write_case, tmp_path):
+def test_a_folder_fails_if_too_few_cases_are_compared(conform, write_case, tmp_path):
     named = write_case(UNDEFINED, "cases/a.json")
     conform("run", named, status=0)
     conform("run", named, "--out", tmp_path / "named", status=2)
@@ -87,7 +87,7 @@ def test_what_could_not_be_read_is_an_error_in_the_reports(conform, write_case, 
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM])
-def test_a_shard_that_was_cut_short_is_no_clean_night(conform, binary, tmp_path, wait_until, summary_in, end):
+def test_a_merge_fails_if_a_shard_was_stopped_early(conform, binary, tmp_path, wait_until, summary_in, end):
     out = tmp_path / "cut"
     with subprocess.Popen([binary, "fuzz", "--time", "1h", "--out", out], stdout=subprocess.DEVNULL) as shard:
         wait_until(lambda: (out / "summary.json").exists() and summary_in(out)["programs"] > 0)
@@ -120,7 +120,7 @@ def test_a_known_case_is_new_when_another_tensor_is_wrong(conform, write_case, t
     conform("run", tmp_path / "known", "--fault", "drop-inplace", status=1)
 
 
-def test_strides_are_compared_where_they_were(conform, conform_json, write_case, tmp_path):
+def test_reduced_and_accepted_cases_keep_comparing_strides(conform, conform_json, write_case, tmp_path):
     lines = [
         "row = x[0]",
         "v = row.expand(1, 2)",
@@ -191,7 +191,9 @@ def test_a_campaign_that_compiles_almost_nothing_fails(conform, paddle_python, t
 
 
 @pytest.mark.framework
-def test_blind_spots_of_the_comparison(conform, conform_json, write_case, paddle_python, tmp_path):
+def test_subtle_paddle_bugs_diverge_and_healthy_cases_agree(
+    conform, conform_json, write_case, paddle_python, tmp_path
+):
     wide = {"x": {"dtype": "float64", "shape": [2], "data": [35, 700]}}
     narrowed = write_case(["y = x / 7", "return y"], "narrowed.json", inputs=wide, target="paddle")
     healthy = write_case(["y = x.sqrt()", "return y"], "healthy.json", inputs=wide, target="paddle")

@@ -51,13 +51,13 @@ def test_reports_record_the_seed_and_a_command_that_a_shell_reads_back(conform, 
         assert command in (out / name).read_text()
 
 
-def test_what_was_exercised_follows_what_was_generated(conform, tmp_path, summary_in):
+def test_coverage_counts_match_what_was_generated(conform, tmp_path, summary_in):
     conform("fuzz", "--out", tmp_path, "--op=fill_", "--illegal=0", "--programs=100", "--seed=1", status=0)
-    exercised = summary_in(tmp_path)["exercised"]
-    assert exercised["ops"]["matmul"] == 0 < exercised["ops"]["fill_"] <= 100
-    assert sum(exercised["writes"]["scatter"].values()) == 0 < exercised["writes"]["fill"]["base"]
-    assert exercised["hazards"]["a statement that eager mode rejects"] == 0
-    assert exercised["hazards"]["a write to an argument"] > 0
+    coverage = summary_in(tmp_path)["exercised"]
+    assert coverage["ops"]["matmul"] == 0 < coverage["ops"]["fill_"] <= 100
+    assert sum(coverage["writes"]["scatter"].values()) == 0 < coverage["writes"]["fill"]["base"]
+    assert coverage["hazards"]["a statement that eager mode rejects"] == 0
+    assert coverage["hazards"]["a write to an argument"] > 0
 
 
 ABOUT = "An in-place call is silently dropped."

@@ -1,4 +1,4 @@
-"""run and eval."""
+"""The commands `run` and `eval`."""
 
 import os
 import re
@@ -83,12 +83,12 @@ def test_the_highest_status_wins(conform, write_case, dropped_write, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["run", "eval"])
-def test_nothing_to_judge_is_status_2(conform, tmp_path, command):
+def test_an_empty_folder_or_a_missing_file_is_status_2(conform, tmp_path, command):
     assert "no case files" in conform(command, tmp_path, status=2).stderr
     assert "No such file" in conform(command, tmp_path / "gone.json", status=2).stderr
 
 
-def test_an_undefined_program_is_no_finding(conform_json, write_case):
+def test_an_undefined_program_is_not_a_finding(conform_json, write_case):
     path = write_case(["y = x * 1e30", "z = y.to(int32)", "return z"])
     [line] = conform_json(path, status=0)
     assert line["verdict"] == "undefined"
@@ -105,7 +105,7 @@ def test_eval_takes_the_dialect_from_the_flag_the_case_or_its_target(conform_jso
     assert dtype("--dialect", "paddle") == dtype(dialect="paddle") == dtype(target="paddle-sot") == "bool"
 
 
-def test_eval_shows_an_illegal_program_as_an_error_of_its_own(conform, write_case):
+def test_eval_shows_the_error_of_an_illegal_program_with_status_0(conform, write_case):
     done = conform("eval", write_case(["i = x.to(int64)", "i.add_(x)"]), status=0)
     assert "raises program line 2: add_" in done.stdout
 
@@ -118,7 +118,7 @@ def test_passes_can_be_dumped_and_left_out(conform, write_case):
     assert re.findall(r"^after (\S+):", dump, re.MULTILINE) == stages[:1] + stages[2:]
 
 
-def test_an_odd_path_stays_text(conform, conform_json, write_case, tmp_path):
+def test_control_characters_in_a_path_do_not_reach_the_terminal(conform, conform_json, write_case, tmp_path):
     write_case(["return x"], os.fsdecode(b'a "b"\x1b[2J\xff.json'))
     assert 'a "b"?[2J\ufffd.json: agree' in conform(tmp_path, status=0).stdout
     assert conform_json(tmp_path, status=0)[0]["case"].endswith('a "b"\x1b[2J\ufffd.json')
@@ -148,7 +148,7 @@ def test_a_typo_in_a_known_record_is_pointed_out(conform, write_case):
     assert "'torch-aot'" in conform(write_case(["x.add_(1)"], known=known), status=2).stderr
 
 
-def test_what_the_engine_does_not_model_is_told_from_an_illegal_program(conform, conform_json, write_case):
+def test_an_unmodelled_call_is_unsupported_and_not_illegal(conform, conform_json, write_case):
     path = write_case(["y = pad(x, [-1, 0])", "return y"])
     (line,) = conform_json("eval", path, status=0)
     assert line["verdict"] == "unsupported"

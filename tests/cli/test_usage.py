@@ -21,12 +21,23 @@ def test_every_command_has_help(conform, commands):
         assert conform("help", command, status=0).stdout == page
 
 
-def test_the_manual_has_every_command_and_flag(conform, commands, root):
-    manual = (root / "docs/command-line.md").read_text()
+def test_help_explains_every_flag_in_sentences_and_fits_100_columns(conform, commands):
     for command in commands:
-        assert f"conform-diff {command}" in manual
-        for flag in re.findall(r"^  (?:-\w \[ )?(--[\w-]+)", conform(command, "--help").stdout, re.MULTILINE):
-            assert re.search(rf"{flag}(?![\w-])", manual), f"{command} {flag}"
+        page = conform(command, "--help", status=0).stdout
+        assert max(len(line.rstrip()) for line in page.splitlines()) <= 100, command
+        flags = page.partition("\nFlags:")[2].partition("\nA TIME is")[0]
+        entries = re.split(r"^  (?=-)", flags, flags=re.MULTILINE)[1:]
+        assert entries, command
+        for entry in entries:
+            assert entry.rstrip().endswith("."), f"{command} {entry}"
+
+
+def test_help_describes_every_name_that_without_takes(conform, tmp_path):
+    error = conform("fuzz", "--out", tmp_path, "--without=no-such-feature", status=2).stderr
+    names = re.search(r"expected one of (.*)", error)[1].split(", ")
+    page = conform("fuzz", "--help", status=0).stdout
+    assert "packing" in names
+    assert [name for name in names if name not in page] == []
 
 
 def test_version(conform):
@@ -45,8 +56,8 @@ def test_version(conform):
         ("a.json --fault no-such", "stale-view"),
         ("a.json --disable-pass no-such", "no-such"),
         ("a.json --dialect jax", "expected one of torch, paddle"),
-        ("a.json --target paddle --dialect torch", "brings its own"),
-        ("a.json --target paddle --fault stale-view", "go with builtin"),
+        ("a.json --target paddle --dialect torch", "paddle always has the dialect paddle"),
+        ("a.json --target paddle --fault stale-view", "apply only to builtin"),
         ("fuzz --time 1s", "--out: this flag is required"),
         ("fuzz --out --time 1s", "--out"),
         ("fuzz --out d --time 5x", "expected a time such as"),
@@ -83,7 +94,7 @@ def test_an_interpreter_without_the_framework_is_status_3(conform, write_case, t
         assert f"scripts/setup.sh {framework}" in done.stderr
 
 
-def test_the_python_flag_beats_the_variable(conform, write_case, tmp_path):
+def test_the_python_flag_overrides_the_environment_variable(conform, write_case, tmp_path):
     run = (write_case(["return x"]), "--target", "paddle")
     env = {"CONFORM_PYTHON": str(tmp_path / "from-variable")}
     assert "from-variable" in conform(*run, env=env, status=3).stderr

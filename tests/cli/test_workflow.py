@@ -33,7 +33,7 @@ def test_generate_depends_on_the_seed_alone(conform, conform_json, tmp_path, dia
     assert [line["verdict"] for line in conform_json(tmp_path / "first", status=0)] == ["agree"] * 100
 
 
-def test_generate_can_be_steered(conform, conform_json, tmp_path):
+def test_generate_obeys_op_statements_and_illegal(conform, conform_json, tmp_path):
     def programs(name, *flags):
         conform("generate", "--out", tmp_path / name, "--count", 40, *flags, status=0)
         raised = sum("error" in line["reference"] for line in conform_json("eval", tmp_path / name, status=0))
@@ -83,7 +83,7 @@ def test_accepting_a_campaigns_finding_needs_no_framework(conform, write_case, t
     conform("accept", finding, *flags, "--target", "paddle-sot", status=3)
 
 
-def test_a_finding_can_be_accepted_as_a_form_of_another(conform, tmp_path):
+def test_a_finding_can_be_accepted_as_a_duplicate_of_another(conform, tmp_path):
     fuzz = ["fuzz", "--fault=gapped-write", "--without=models", "--seed=1"]
     conform(*fuzz, "--programs=300", "--op=neg", "--out", tmp_path / "out", status=1)
     first = min((tmp_path / "out/findings").iterdir())
@@ -107,7 +107,7 @@ def test_a_finding_can_be_accepted_as_a_form_of_another(conform, tmp_path):
     assert "no longer diverges" in accept_found("lost-offset", 2).stderr
 
 
-def test_accept_loses_nothing(conform, write_case, dropped_write, tmp_path):
+def test_accept_keeps_other_files_records_and_notes(conform, write_case, dropped_write, tmp_path):
     corpus = tmp_path / "corpus"
     other = write_case(["return x"], "corpus/bug.json").read_text()
     elsewhere = {"paddle": {"status": "fixed", "kinds": ["shape"]}}
@@ -165,7 +165,7 @@ def test_an_interrupted_campaign_writes_its_reports(binary, tmp_path, interrupt,
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env={"TERM": "xterm"}) as run:
         os.close(terminal)
         shown = b""
-        with contextlib.suppress(OSError):  # The far end has closed.
+        with contextlib.suppress(OSError):  # The process has closed the terminal.
             while not re.search(rb"\r0:\d\d  0 findings.*agree", shown):
                 shown += os.read(screen, 4096)
         run.send_signal(interrupt)

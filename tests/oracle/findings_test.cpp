@@ -14,7 +14,7 @@ std::string title_with(const std::string& fault, const Case& program) {
   return title_of(program, judge(program, *with_planted({fault})), Dialect::Torch);
 }
 
-TEST(Title, SaysWhatTheProgramDoesAndWhatComesOfIt) {
+TEST(Title, SaysWhatTheProgramDoesAndWhatGoesWrong) {
   EXPECT_EQ(title_with("drop-inplace", make_case({"x: int8[2]"}, {"x.neg_()"})),
             "neg_ on int8 x leaves x unchanged");
   EXPECT_EQ(title_with("noop-alias", make_case({"x: float32[2]"}, {"t = x * 1", "return t"})),
@@ -78,7 +78,7 @@ Finding finding_of(const std::string& id, const std::string& op, int statements 
           .target = {.name = "builtin"}};
 }
 
-TEST(FindingStore, OneCauseKeepsItsFirstIdAndItsPlainestCase) {
+TEST(FindingStore, OneCauseKeepsItsFirstIdAndItsSimplestCase) {
   FindingStore store;
   store.add({finding_of("first", "neg", 3)});
   EXPECT_THAT(store.add({finding_of("second", "neg", 2)}), testing::ElementsAre("first"));
@@ -98,7 +98,7 @@ TEST(FindingStore, TheAboutNoteStaysWhenASimplerCaseIsKept) {
   EXPECT_EQ(store.all().at(0).title, "A negation is dropped.");
 }
 
-TEST(FindingStore, AKnownFindingTakesItsCauseAndItsId) {
+TEST(FindingStore, AKnownFindingAbsorbsItsDuplicateAndTakesItsIdFromANewFinding) {
   FindingStore store;
   store.add({finding_of("found", "neg"), finding_of("taken", "abs")});
   EXPECT_THAT(store.add({finding_of("taken", "neg", 2, true)}), testing::ElementsAre("taken"));
@@ -109,7 +109,7 @@ TEST(FindingStore, AKnownFindingTakesItsCauseAndItsId) {
   EXPECT_FALSE(store.all()[1].known);
 }
 
-TEST(FindingStore, TargetsAndFindingsThatWereToldApartStayApart) {
+TEST(FindingStore, FindingsOfDifferentTargetsOrOfOneBatchAreNotMerged) {
   FindingStore store;
   Finding elsewhere = finding_of("a", "neg");
   elsewhere.target.name = "paddle";

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "reports/cause_report.h"
 #include "reports/repro.h"
 #include "tests/oracle/support.h"
 
@@ -67,6 +68,23 @@ TEST(BugReport, AnErrorComesWithItsTraceback) {
   EXPECT_THAT(bug_report(program, {.name = "paddle"}, judgement), HasSubstr(traceback));
   EXPECT_THAT(bug_report(program, {.name = "torch-aot"}, judgement),
               AllOf(HasSubstr("### Error logs\n\n```text\n" + traceback), HasSubstr(kFuzzerLabel)));
+}
+
+TEST(BugReport, ALongEnvironmentIsFoldedUnderTheVersion) {
+  const Case program = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("KeyError: 'y'");
+  });
+  EXPECT_THAT(
+      bug_report(program, {.name = "torch-aot", .version = "torch 2.16.0", .environment = "OS: Linux"},
+                 judge(program, target)),
+      HasSubstr("torch 2.16.0\n\n<details><summary>Environment</summary>\n\n```text\nOS: Linux\n```"));
+}
+
+TEST(BugReport, AStageIsNamedAfterItsComponent) {
+  EXPECT_EQ(blame_text({.stage = "eager"}), "Dynamo (backend eager)");
+  EXPECT_EQ(blame_text({.stage = "inductor", .passes = {"reinplace"}}), "the pass reinplace of Inductor");
+  EXPECT_EQ(blame_text({.stage = "mychip"}), "mychip");
 }
 
 TEST(Repro, ComparesStridesIfTheCaseOrItsRecordAsks) {

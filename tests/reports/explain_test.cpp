@@ -15,11 +15,12 @@ Reference traced(const Case& program) { return evaluate(program, Dialect::Torch,
 
 std::string steps_of(const Case& program) { return explain_steps(program, traced(program)); }
 
-// The verdict, and where the runs part, with a fault planted.
+// The verdict, and where the runs diverge, with a fault planted.
 std::string explain_with(const std::string& fault, const Case& program) {
   const auto target = make_builtin({.faults = {fault}});
   const Judgement judgement = judge(program, traced(program), *target);
-  return explain_verdict(program, judgement, Dialect::Torch) + explain_parting(program, judgement, *target);
+  return explain_verdict(program, judgement, Dialect::Torch) +
+         explain_first_divergence(program, judgement, *target);
 }
 
 TEST(ExplainSteps, ShowsValuesLayoutsSharingAndWhichWriteAReadSees) {
@@ -49,35 +50,37 @@ TEST(ExplainSteps, FollowsSetupAndWarmUpCalls) {
 
 TEST(ExplainSteps, EndsAtTheStatementThatTheReferenceRejects) {
   const std::string text = steps_of(make_case({"x: int64[2]"}, {"x.add_(0.5)", "r = x * 2"}));
-  EXPECT_THAT(text, HasSubstr("  1  x.add_(0.5)\n       the reference stops: program line 1: add_: "));
+  EXPECT_THAT(text, HasSubstr("  1  x.add_(0.5)\n       the reference engine stops: program line 1: add_: "));
   EXPECT_THAT(text, Not(HasSubstr("x * 2")));
 }
 
-TEST(ExplainParting, NamesTheFirstWrongResultAndTheSideThatIsRight) {
+TEST(ExplainFirstDivergence, NamesTheFirstWrongResultAndTheSideThatIsRight) {
   const std::string text = explain_with(
       "sunk-read",
       make_case({"x: float32[2]"}, {"t = x * 2", "x.neg_()", "u = t + 1", "r = u.sum()", "return r"}));
-  EXPECT_THAT(text, HasSubstr("The runs first part at line 3, `u = t + 1`"));
-  EXPECT_THAT(text, HasSubstr("output u, as written by line 3; the reference supports eager\n"));
-  EXPECT_THAT(text, testing::ContainsRegex("eager +float32.*\\[3, 5\\]\n +static +float32.*\\[-1, -3\\]"));
+  EXPECT_THAT(text, HasSubstr("The runs first diverge at line 3, `u = t + 1`"));
+  EXPECT_THAT(text,
+              HasSubstr("output u, as written by line 3; the reference engine agrees with the eager run\n"));
+  EXPECT_THAT(text, testing::ContainsRegex("eager +float32.*\\[3, 5\\]\n +compiled +float32.*\\[-1, -3\\]"));
 }
 
-TEST(ExplainParting, NamesTensorsThatShareMemoryOnOneSide) {
+TEST(ExplainFirstDivergence, NamesTensorsThatShareMemoryOnOneSide) {
   EXPECT_THAT(explain_with("noop-alias", make_case({"x: float32[2]"}, {"r = x * 1", "return r"})),
-              HasSubstr("input x and output r share memory only in static; the reference supports eager"));
+              HasSubstr("input x and output r share memory only in the compiled run; the reference engine "
+                        "agrees with the eager run"));
 }
 
-TEST(ExplainParting, NamesTheStatementThatOneSideRejects) {
+TEST(ExplainFirstDivergence, NamesTheStatementThatOneSideRejects) {
   const std::string text =
       explain_with("accept-illegal", make_case({"x: int64[2]"}, {"r = x * 2", "r.add_(0.5)", "return r"}));
-  EXPECT_THAT(text, HasSubstr("The runs first part at line 2"));
-  EXPECT_THAT(text, HasSubstr("static  returns"));
+  EXPECT_THAT(text, HasSubstr("The runs first diverge at line 2"));
+  EXPECT_THAT(text, HasSubstr("compiled  returns"));
 }
 
-TEST(ExplainParting, SaysWhenOnlyTheResultsTogetherDiffer) {
+TEST(ExplainFirstDivergence, SaysWhenOnlyTheResultsTogetherDiffer) {
   EXPECT_THAT(explain_with("early-reuse", make_case({"x: float32[2]"},
                                                     {"t = x * 2", "v = t[1:]", "r = x * 3", "return v, r"})),
-              HasSubstr("The runs first part at the return"));
+              HasSubstr("The runs first diverge at the return"));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ CampaignSummary summary_with(const std::string& text) {
                         .target = {.name = "builtin"}}}};
 }
 
-TEST(Pages, TextStaysText) {
+TEST(Pages, MarkupInTextIsEscaped) {
   const CampaignSummary summary = summary_with("<script>\"&{{seed}}\x01\xFF\uFFFF");
   for (const std::string& page : {junit_xml(summary), index_html(summary)}) {
     EXPECT_THAT(page, testing::HasSubstr("&lt;script&gt;&quot;&amp;{{seed}}?\uFFFD?"));
@@ -35,7 +35,7 @@ TEST(Pages, TextStaysText) {
   }
 }
 
-TEST(Pages, MarkdownKeepsTextInCode) {
+TEST(Pages, MarkdownInTextIsEscaped) {
   CampaignSummary summary = summary_with("```\n# heading");
   summary.findings[1].issue = "a|b `c`\n[x](y)";
   EXPECT_THAT(job_summary(summary), testing::HasSubstr("\n### \\`\\`\\`?\\# heading\n"));
@@ -56,9 +56,9 @@ TEST(Pages, OnlyANewFindingIsAFailure) {
   EXPECT_THAT(page, testing::HasSubstr("<failure type=\"diverge\" message=\"text (legality)\">x = "));
 }
 
-TEST(Pages, ACampaignThatJudgedNothingIsAnError) {
+TEST(Pages, ACampaignThatTestedNothingIsAnError) {
   EXPECT_THAT(junit_xml({}), testing::HasSubstr("<error message="));
-  EXPECT_THAT(index_html({}), testing::HasSubstr("No program was judged"));
+  EXPECT_THAT(index_html({}), testing::HasSubstr("No program was tested"));
 }
 
 TEST(Pages, EachShortfallIsAnErrorWithABody) {
@@ -71,6 +71,12 @@ TEST(Pages, EachShortfallIsAnErrorWithABody) {
     EXPECT_THAT(page, testing::HasSubstr(R"(<error message="too &lt;few&gt;">too &lt;few&gt;</error>)"));
     EXPECT_THAT(page, testing::HasSubstr(is_replay ? "name=\"replay (2)\"" : "name=\"campaign (2)\""));
   }
+}
+
+TEST(Pages, AnErrorWhenCompiledIsCalledACompileError) {
+  const CampaignSummary summary = summary_with("text");
+  EXPECT_THAT(index_html(summary), testing::HasSubstr("<td>compile error</td>"));
+  EXPECT_THAT(job_summary(summary), testing::HasSubstr("| compile error |"));
 }
 
 TEST(Pages, LinksOnlyToFilesThatExist) {

@@ -12,8 +12,8 @@ namespace {
 
 Array array_written(const std::string& text) { return make_case({"x: " + text}, {}).inputs[0].value; }
 
-// A judgement whose two runs are the reference's, for a test to spoil.
-Judgement twin_runs(const Case& program, Kind kind) {
+// A judgement whose two runs both equal the reference engine's. A test then changes one of them.
+Judgement equal_runs(const Case& program, Kind kind) {
   Judgement judgement{
       .verdict = Verdict::Diverge, .kinds = {kind}, .reference = evaluate(program, Dialect::Torch)};
   judgement.execution = {judgement.reference.observation, judgement.reference.observation};
@@ -37,13 +37,13 @@ TEST(Terminal, ShowsSetupAndEveryCall) {
 
 TEST(Terminal, MarksOnlyWhatDiffers) {
   const Case program = make_case({"x: int32[2]"}, {"y = x * 2", "return y"});
-  Judgement judgement = twin_runs(program, Kind::Value);
+  Judgement judgement = equal_runs(program, Kind::Value);
   judgement.execution.compiled.outputs[0] = array_written("int32[2] = [2, 5]");
   judgement.differences = {{Kind::Value, Observed::output(0)}};
   EXPECT_EQ(headline(judgement), "diverge: value");
   EXPECT_EQ(describe(program, judgement), describe(program) +
                                               "\n"
-                                              "                 eager             static\n"
+                                              "                 eager             compiled\n"
                                               "! output 0 (y)   int32[2] [2, 4]   int32[2] [2, 5]\n"
                                               "  input x        int32[2] [1, 2]   int32[2] [1, 2]\n");
   EXPECT_THAT(describe(program, judgement, {.colour = true}), testing::HasSubstr("\x1b[31m! output 0"));
@@ -51,7 +51,7 @@ TEST(Terminal, MarksOnlyWhatDiffers) {
 
 TEST(Terminal, WrapsLongArraysAndFindsADifferenceThatIsCutOff) {
   const Case program = make_case({"x: float32[10, 10]"}, {});
-  Judgement judgement = twin_runs(program, Kind::Mutation);
+  Judgement judgement = equal_runs(program, Kind::Mutation);
   judgement.execution.compiled.inputs[0].data[73] = Number::of_real(-1);
   judgement.differences = {{Kind::Mutation, Observed::input(0)}};
   const std::string table = describe(program, judgement, {.width = 70}).substr(describe(program).size());
@@ -62,7 +62,7 @@ TEST(Terminal, WrapsLongArraysAndFindsADifferenceThatIsCutOff) {
 
 TEST(Terminal, ShowsAnErrorAsPlainText) {
   const Case program = make_case({"x: int32[1]"}, {"return x"});
-  Judgement judgement = twin_runs(program, Kind::Legality);
+  Judgement judgement = equal_runs(program, Kind::Legality);
   judgement.execution.eager = {.end = Observation::End::Raised, .error = "Error: \x1b[2J"};
   EXPECT_THAT(describe(program, judgement),
               testing::ContainsRegex("! the call +raises Error: \\?\\[2J +returns\n"));
@@ -70,16 +70,16 @@ TEST(Terminal, ShowsAnErrorAsPlainText) {
 
 TEST(JsonLines, HasEveryKeyThatApplies) {
   const Case program = make_case({"x: float32[1] = [inf]"}, {"return x"});
-  Judgement judgement = twin_runs(program, Kind::Crash);
+  Judgement judgement = equal_runs(program, Kind::Crash);
   judgement.side = Side::Static;
-  judgement.reference_gap = "a gap";
+  judgement.reference_gap = "a mismatch";
   judgement.execution.compiled = {.end = Observation::End::Crashed, .error = "killed\n"};
   const std::string array = R"({"dtype":"float32","shape":[1],"data":["inf"]})";
   const std::string run =
       R"({"outputs":[)" + array + R"(],"inputs":{"x":)" + array + R"(},"aliases":[["x",0]]})";
   EXPECT_EQ(run_line("a\"b", "paddle", program, judgement, Status::Known),
             R"({"case":"a\"b","target":"paddle","verdict":"diverge","kinds":["crash"],"status":"known",)"
-            R"("side":"static","reference_gap":"a gap","reference":)" +
+            R"("side":"static","reference_gap":"a mismatch","reference":)" +
                 run + R"(,"eager":)" + run + R"(,"static":{"error":"killed\n"}})" + "\n");
 }
 

@@ -18,7 +18,7 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a copy of the page alone. It must load nothing, and log and raise nothing."""
+    """Opens a copy of the page without its folder. The page must not load, log or throw anything."""
     events = []
 
     def open_page(folder, width=1200):
@@ -41,9 +41,9 @@ def test_cells_that_differ_are_marked_and_the_write_is_drawn(conform, write_case
     page = show(tmp_path)
     assert page.locator("h3").inner_text().startswith("t of x, then an indexed write to x")
     assert page.locator("#causes .note").inner_text().endswith(name)
-    eager, static = page.locator(".results > tbody > tr").nth(1).locator(".cells").all()
+    eager, compiled = page.locator(".results > tbody > tr").nth(1).locator(".cells").all()
     assert eager.locator("td").all_inner_texts() == ["9", "3", "9", "4"]
-    assert (eager.locator("mark").all_inner_texts(), static.locator("mark").all_inner_texts()) == (
+    assert (eager.locator("mark").all_inner_texts(), compiled.locator("mark").all_inner_texts()) == (
         ["9", "9"],
         ["1", "2"],
     )
@@ -65,11 +65,11 @@ def test_a_campaign_puts_causes_first_and_its_repro_can_be_copied(conform, show,
     page = show(tmp_path / "out", width=400)
     assert page.locator("#causes td:first-child").all_inner_texts() == ["new", "known"]
     assert page.locator("h2").all_inner_texts() == [
-        "Causes over time",
+        "Bugs found over time",
         "Verdicts",
         "Where the time went",
-        "What was exercised",
-        "What ran",
+        "Coverage",
+        "Versions and commands",
     ]
     assert page.locator(".chart circle").count() == 2
     assert page.evaluate("document.documentElement.scrollWidth") <= 400

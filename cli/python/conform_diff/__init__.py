@@ -1,4 +1,4 @@
-"""`conform-diff check`, for a team's own tests."""
+"""Runs `conform-diff check` from your own tests."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 
 
 def installed_binary() -> str:
-    """Where pip has put it depends on options such as --user."""
+    """Finds the binary in the package's metadata, since its place depends on pip options such as --user."""
     from importlib.metadata import files  # Every run of pytest imports this package, and few need this.
 
     binary = next(file for file in files("conform-diff") or [] if file.name == "conform-diff")
@@ -16,7 +16,7 @@ def installed_binary() -> str:
 
 
 def assert_compiled_equals_eager(script: str | os.PathLike[str], *arguments: object) -> None:
-    """Runs the script in this interpreter's environment. It fails too if nothing was compared."""
+    """Checks the script with this interpreter. Fails if the results differ, or if nothing was compared."""
     __tracebackhide__ = True
     binary = os.environ.get("CONFORM_BINARY") or installed_binary()
     flags = ["--no-reduce", "--python", sys.executable, "--"]

@@ -1,4 +1,4 @@
-"""The script that is checked for a marked test."""
+"""Runs one pytest test. The plugin gives this script to `conform-diff check` for each marked test."""
 
 import os
 import sys
@@ -6,5 +6,5 @@ import sys
 import pytest
 
 if __name__ == "__main__":
-    sys.path[0] = os.getcwd()  # As `python -m pytest` has it.
+    sys.path[0] = os.getcwd()  # `python -m pytest` does the same.
     sys.exit(pytest.main(sys.argv[1:]))

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-PADDLE_MODEL = ["--dialect=paddle", "--fault=drop-inplace", "--fault=stale-view", "--fault=accept-illegal"]
+PADDLE_FAULTS = ["--dialect=paddle", "--fault=drop-inplace", "--fault=stale-view", "--fault=accept-illegal"]
 DROPPED = ["--fault=drop-inplace"]
-UNIFORM = [f"--without={idea}" for idea in ("observable", "novelty", "steering")]
-EIGHT = (
+UNIFORM = [f"--without={feature}" for feature in ("observable", "novelty", "steering")]
+EIGHT_FAULTS = (
     "gapped-write lost-offset noop-alias late-copy cse-across-write clobbered-result sunk-read early-reuse"
 )
 
@@ -39,24 +39,27 @@ def statements(path):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.slow
-def test_a_common_fault_does_not_swallow_the_rarer_ones(fuzz, tmp_path, seed):
-    summary = fuzz(*PADDLE_MODEL, "--programs=400", status=1, seed=seed)
-    models = sorted(finding["cause"]["model"] for finding in summary["findings"] if finding["cause"]["model"])
-    assert models == ["accept-illegal", "drop-inplace", "stale-view"]
+def test_a_common_fault_does_not_hide_the_rarer_ones(fuzz, tmp_path, seed):
+    summary = fuzz(*PADDLE_FAULTS, "--programs=400", status=1, seed=seed)
+    simulated = sorted(
+        finding["cause"]["model"] for finding in summary["findings"] if finding["cause"]["model"]
+    )
+    assert simulated == ["accept-illegal", "drop-inplace", "stale-view"]
     assert {"dropped-write", "wrong-view-write", "accepted-write"} <= set(hits(summary))
-    assert len(summary["findings"]) <= 6  # The others are the reuse of buffers that comes with these faults.
+    # The others come from the buffer reuse that these faults enable.
+    assert len(summary["findings"]) <= 6
     for finding in hits(summary):
         assert len(statements(tmp_path / "out/findings" / finding / "case.json")) <= 4
 
 
-def test_eight_faults_at_once_are_eight_findings_or_little_more(fuzz):
-    summary = fuzz(*(f"--fault={fault}" for fault in EIGHT.split()), "--programs=1500", status=1)
-    assert set(EIGHT.split()) <= {finding["cause"]["model"] for finding in summary["findings"]}
+def test_eight_faults_at_once_give_eight_to_ten_findings(fuzz):
+    summary = fuzz(*(f"--fault={fault}" for fault in EIGHT_FAULTS.split()), "--programs=1500", status=1)
+    assert set(EIGHT_FAULTS.split()) <= {finding["cause"]["model"] for finding in summary["findings"]}
     assert len(summary["findings"]) <= 10
 
 
 @pytest.mark.slow
-def test_without_models_each_fault_still_has_a_finding_and_few_repeat(fuzz, conform, tmp_path):
+def test_without_simulated_bugs_each_fault_is_found_with_few_duplicates(fuzz, conform, tmp_path):
     faults = ["gapped-write", "noop-alias", "cse-across-write", "clobbered-result"]
     summary = fuzz(*(f"--fault={fault}" for fault in faults), "--programs=800", "--without=models", status=1)
     assert {finding["cause"]["model"] for finding in summary["findings"]} == {""}
@@ -65,14 +68,16 @@ def test_without_models_each_fault_still_has_a_finding_and_few_repeat(fuzz, conf
     assert len(summary["findings"]) <= 4 * len(faults)
 
 
-def test_a_report_gives_the_essentials_the_ops_the_blame_and_the_hits(fuzz, tmp_path):
+def test_a_report_gives_the_steps_the_ops_the_pass_and_the_hits(fuzz, tmp_path):
     summary = fuzz("--fault=cse-across-write", "--programs=600", status=1)
     [finding] = summary["findings"]
     report = (tmp_path / "out/findings/cse-across-write/report.md").read_text()
-    assert re.search(r"1\. any computation of (.*) \(unused\)\n  2\. any write to \1\n", report)
-    assert "`add_`" in report.split("Seen with: ")[1].splitlines()[0]
+    assert re.search(
+        r"1\. any computation of (.*) \(whose result is unused\)\n  2\. any write to \1\n", report
+    )
+    assert "`add_`" in report.split("that triggered it: ")[1].splitlines()[0]
     assert "when `merge-common` is switched off" in report
-    assert f"Hits: {finding['hits']}." in report
+    assert f"Programs that hit it: {finding['hits']}." in report
 
 
 def test_a_known_cause_is_steered_away_from_but_still_tested(fuzz):
@@ -83,8 +88,8 @@ def test_a_known_cause_is_steered_away_from_but_still_tested(fuzz):
     assert 5 < steered < free / 5
 
 
-def test_an_accepted_cause_keeps_its_id_and_is_told_fixed(fuzz, conform, tmp_path):
-    # Without models, an id comes from whichever minimal case a seed finds first.
+def test_an_accepted_cause_keeps_its_id_and_is_reported_when_fixed(fuzz, conform, tmp_path):
+    # Without simulated bugs, the id comes from whichever minimal case the seed finds first.
     flags = ["--fault=late-copy", "--without=models", "--programs=500"]
     first = fuzz(*flags, status=1, out="first")["findings"][0]["id"]
     conform("accept", tmp_path / "first/findings", "--corpus", tmp_path / "corpus", "--issue=u", status=0)
@@ -181,13 +186,13 @@ def test_a_removed_feature_switch_is_an_unknown_name(conform, tmp_path, name):
     assert not (tmp_path / "out").exists()
 
 
-def test_an_unknown_idea_is_refused(conform, tmp_path):
+def test_an_unknown_feature_switch_is_refused(conform, tmp_path):
     assert "did you mean 'packing'" in conform("fuzz", "--out", tmp_path, "--without=packng", status=2).stderr
 
 
 @pytest.mark.slow
-def test_every_divergence_is_accounted_for_and_every_finding_replays(fuzz, conform_json, tmp_path):
-    summary = fuzz(*PADDLE_MODEL, "--programs=500", status=1)
+def test_every_divergence_is_matched_or_counted_and_every_finding_replays(fuzz, conform_json, tmp_path):
+    summary = fuzz(*PADDLE_FAULTS, "--programs=500", status=1)
     assert sum(summary["verdicts"].values()) == summary["programs"] == 500
     assert sum(hits(summary).values()) + summary["unreduced"] >= summary["verdicts"]["diverge"]
     assert max(hits(summary).values()) <= summary["verdicts"]["diverge"]
@@ -206,7 +211,7 @@ def test_a_seed_and_a_count_replay_exactly(fuzz, tmp_path):
         assert len(texts) == 1
 
 
-def test_jobs_share_the_same_programs_out(fuzz):
+def test_the_programs_do_not_depend_on_the_number_of_jobs(fuzz):
     one, three = (fuzz(*DROPPED, *UNIFORM, "--programs=600", "--jobs", jobs, status=1) for jobs in (1, 3))
     assert one["verdicts"] == three["verdicts"]
     assert sum(hits(three).values()) + three["unreduced"] == three["verdicts"]["diverge"]
@@ -218,7 +223,7 @@ def test_time_ends_a_campaign(fuzz):
     assert 0 < summary["reduction_seconds"] < summary["seconds"]
 
 
-def test_no_reduce_only_judges(fuzz):
+def test_no_reduce_leaves_findings_unreduced(fuzz):
     summary = fuzz(*DROPPED, "--programs=300", "--no-reduce", status=1)
     assert summary["reduction_seconds"] == 0
     assert all(finding.startswith("unreduced-") for finding in hits(summary))
@@ -281,7 +286,7 @@ def test_a_second_campaign_keeps_what_the_folder_holds(fuzz, tmp_path):
 
 
 @pytest.mark.framework
-def test_paddles_three_bugs_come_out_apart_small_and_reproducible(
+def test_paddles_three_bugs_give_separate_small_reproducible_findings(
     fuzz, write_case, root, binary, paddle_python, tmp_path
 ):
     # Each program has the common bug, a dropped update, and two have a rarer one as well.
@@ -319,7 +324,7 @@ def test_paddles_three_bugs_come_out_apart_small_and_reproducible(
         ),
     ],
 )
-def test_real_bugs_are_blamed_and_the_corpus_knows_them(
+def test_real_bugs_are_traced_to_their_pass_and_matched_to_the_corpus(
     fuzz, conform, request, root, tmp_path, target, blamed
 ):
     framework = target.split("-")[0]

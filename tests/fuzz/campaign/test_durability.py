@@ -1,4 +1,4 @@
-"""A campaign that is stopped in any way loses nothing, and goes on."""
+"""However a campaign is stopped, it loses nothing and can be resumed."""
 
 import json
 import random
@@ -55,7 +55,7 @@ def test_kills_lose_no_finding_and_the_budget_is_met_exactly(
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_the_same_command_resumes_and_time_counts_on(start, tmp_path, summary_in, wait_until, ending):
+def test_the_same_command_resumes_and_keeps_the_elapsed_time(start, tmp_path, summary_in, wait_until, ending):
     out, summaries = tmp_path / "out", []
     for _ in range(2):
         process = start(*FAULTS, "--time=1h")
@@ -73,7 +73,7 @@ def test_the_same_command_resumes_and_time_counts_on(start, tmp_path, summary_in
 
 @pytest.fixture
 def waiting(conform, write_case, tmp_path):
-    """A divergence that waits in tmp_path/out, where a campaign found nothing, and that campaign's flags."""
+    """Puts a pending divergence in a finished campaign's folder. Returns it and the campaign's flags."""
     flags = ["--fault=gapped-write", "--programs=1", "--op=abs", "--statements=1", "--seed=1"]
     conform("fuzz", "--out", tmp_path / "out", *flags, status=0)
     pinned = {"target": "builtin", "faults": ["gapped-write"], "dialect": "torch"}
@@ -82,7 +82,9 @@ def waiting(conform, write_case, tmp_path):
     return write_case(lines, "out/pending/1.json", inputs=inputs, **pinned), flags
 
 
-def test_a_divergence_that_waited_is_reduced_next_time(conform, write_case, waiting, tmp_path, statuses_in):
+def test_a_pending_divergence_is_reduced_by_the_next_campaign(
+    conform, write_case, waiting, tmp_path, statuses_in
+):
     pending, flags = waiting
     foreign = write_case(["return x"], "out/pending/2.json", target="paddle")
     conform("fuzz", "--out", tmp_path / "out", *flags, status=1)
@@ -91,13 +93,13 @@ def test_a_divergence_that_waited_is_reduced_next_time(conform, write_case, wait
 
 
 @pytest.mark.parametrize("flag", ["--no-reduce", "--strides", "--eager-only"])
-def test_a_campaign_with_other_settings_leaves_it_waiting(conform, waiting, tmp_path, flag):
+def test_a_campaign_with_other_settings_leaves_a_pending_divergence(conform, waiting, tmp_path, flag):
     pending, flags = waiting
     conform("fuzz", "--out", tmp_path / "out", *flags, flag, status=0)
     assert pending.exists()
 
 
-def test_it_is_carried_through_a_merge(conform, waiting, tmp_path, statuses_in):
+def test_a_pending_divergence_is_carried_through_a_merge(conform, waiting, tmp_path, statuses_in):
     conform("merge", tmp_path / "out", "--out", tmp_path / "merged", status=0)
     conform("fuzz", "--out", tmp_path / "next", "--carry", tmp_path / "merged", *waiting[1], status=1)
     assert statuses_in(tmp_path / "next") == {"gapped-write": "new"}
@@ -140,7 +142,7 @@ def test_two_campaigns_cannot_share_a_folder(start, conform, tmp_path):
 
 
 def test_a_write_that_fails_stops_the_campaign_and_loses_nothing(binary, conform, tmp_path, statuses_in):
-    # The page outgrows this limit with the first findings. On this seed no large case does so before it.
+    # The page exceeds this limit with the first findings. With this seed, no case file does so earlier.
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 

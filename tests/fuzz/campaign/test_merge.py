@@ -25,7 +25,7 @@ def length(path):
     return len(case.get("setup", [])) + sum(not line.startswith("return") for line in case["program"])
 
 
-def test_causes_are_joined_and_counts_add_up(conform, conform_json, shards, tmp_path, summary_in):
+def test_findings_are_merged_by_cause_and_counts_add_up(conform, conform_json, shards, tmp_path, summary_in):
     conform("merge", *shards, "--out", tmp_path, status=1)
     one, two, merged = map(summary_in, [*shards, tmp_path])
     assert hits(merged) == {
@@ -34,7 +34,7 @@ def test_causes_are_joined_and_counts_add_up(conform, conform_json, shards, tmp_
     assert (merged["programs"], sum(merged["verdicts"].values())) == (1000, 1000)
     assert [campaign["seed"] for campaign in merged["campaigns"]] == [1, 2]
     assert (
-        f"Hits: {hits(merged)['cse-across-write']}."
+        f"Programs that hit it: {hits(merged)['cse-across-write']}."
         in (tmp_path / "findings/cse-across-write/report.md").read_text()
     )
     assert {line["status"] for line in conform_json(tmp_path / "findings", status=1)} == {"new"}
@@ -57,7 +57,7 @@ def test_one_cause_under_two_names_keeps_its_smallest_case(conform, write_case, 
     assert length(finding / "case.json") == length(tmp_path / "small/findings/noop-alias/case.json") < 3
 
 
-def test_a_campaign_counts_once_however_it_is_met(conform, shards, tmp_path, summary_in):
+def test_a_campaign_counts_once_however_often_it_is_given(conform, shards, tmp_path, summary_in):
     whole, steps = tmp_path / "whole", tmp_path / "steps"
     conform("merge", *shards, "--out", whole, status=1)
     for inputs in ([shards[0]], [shards[1]], [shards[1], shards[1]], [*shards, steps], [whole, shards[0]]):
@@ -75,7 +75,7 @@ def test_the_corpus_is_pruned_and_still_agrees(conform, shards, tmp_path, write_
     conform(tmp_path / "corpus", status=0)
 
 
-def test_what_has_been_accepted_since_is_known(conform, shards, tmp_path, statuses_in):
+def test_a_finding_accepted_after_its_campaign_is_known_in_the_merge(conform, shards, tmp_path, statuses_in):
     conform("merge", *shards, "--out", tmp_path / "before", status=1)
     conform("accept", tmp_path / "before/findings", "--corpus", tmp_path / "corpus", status=0)
     conform("merge", *shards, "--out", tmp_path / "after", "--corpus", tmp_path / "corpus", status=0)
@@ -100,7 +100,9 @@ def test_carried_findings_that_nobody_retired_stay(conform, shards, tmp_path, su
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-def test_what_a_later_campaign_has_retired_goes(conform, shards, tmp_path, summary_in, statuses_in, in_place):
+def test_a_finding_that_a_later_campaign_retired_is_dropped(
+    conform, shards, tmp_path, summary_in, statuses_in, in_place
+):
     earlier, shard = tmp_path / "earlier", tmp_path / "shard"
     conform("merge", shards[0], "--out", earlier, status=1)
     flags = ["--fault=cse-across-write", "--fault=noop-alias", "--disable-pass=remove-noops", "--programs=1"]

@@ -46,13 +46,13 @@ def test_campaigns_merge_and_every_key_stays(conform, tmp_path, summary_in):
         assert new["title"]
 
 
-def test_its_findings_are_carried(conform, tmp_path, statuses_in):
+def test_findings_of_release_0_2_are_carried(conform, tmp_path, statuses_in):
     conform("fuzz", "--out", tmp_path, *FAULTS, "--carry", RELEASE_0_2 / "finished", "--programs=1", status=1)
     assert statuses_in(tmp_path) == statuses_in(RELEASE_0_2 / "finished")
 
 
 @pytest.mark.parametrize("flags", [FAULTS, ["--fault=cse-across-write", "--without=models"]])
-def test_a_cause_that_it_accepted_stays_known(conform, tmp_path, summary_in, flags):
+def test_a_cause_that_release_0_2_accepted_stays_known(conform, tmp_path, summary_in, flags):
     night = ["--corpus", RELEASE_0_2 / "corpus", "--programs=500", "--seed=3"]
     conform("fuzz", "--out", tmp_path, *flags, *night, status=0)
     assert max(finding["hits"] for finding in summary_in(tmp_path)["findings"]) > 2
