@@ -27,7 +27,7 @@ def rank(path):
     return found
 
 
-def test_no_file_includes_one_of_a_later_folder(root):
+def test_no_file_includes_a_header_from_a_later_folder(root):
     includes = [
         (path.relative_to(root).as_posix(), header)
         for top in {folder.split("/")[0] for folder in FOLDERS}

@@ -114,16 +114,16 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
     for (const std::string& value : values)
       varied.push_back({key, probe_text(target, kProbe, {}, {{key, value}})});
   }
-  return one_line(
-      {{"adapter", target.adapter},
-       {"device", options.device},
-       {"environment", target.environment},
-       {"probe", probe_text(target, kProbe)},
-       {"fitting", probe_text(target.runs_users_code() && base != nullptr ? *base : target, kSelfTestProbe)},
-       {"shortcuts", target.shortcuts},
-       {"switches", switches},
-       {"varied", varied},
-       {"users_code", target.runs_users_code() ? users_code(target, base, options) : json()}});
+  return one_line({{"adapter", target.adapter},
+                   {"device", options.device},
+                   {"environment", target.environment},
+                   {"probe", probe_text(target, kProbe)},
+                   {"self_test_probe",
+                    probe_text(target.runs_users_code() && base != nullptr ? *base : target, kSelfTestProbe)},
+                   {"fast_paths", target.shortcuts},
+                   {"switches", switches},
+                   {"varied", varied},
+                   {"users_code", target.runs_users_code() ? users_code(target, base, options) : json()}});
 }
 
 Greeting decode_greeting(std::string_view line) {
@@ -136,8 +136,8 @@ Greeting decode_greeting(std::string_view line) {
                     .commit = message.value("commit", ""),
                     .vector_isa = message.value("vector_isa", ""),
                     .warnings = message.value("warnings", std::vector<std::string>()),
-                    .shortcuts = message.value("shortcuts", std::vector<std::string>()),
-                    .unsupported_options = message.value("unfit_options", std::vector<std::string>())};
+                    .shortcuts = message.value("fast_paths", std::vector<std::string>()),
+                    .unsupported_options = message.value("unsupported_options", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back(
         {pass.value("name", ""), pass.value("stage", ""), pass.value("needs_gradients", false)});
@@ -170,15 +170,15 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"eager_only", options.eager_only},
        {"compiled_only", compiled_only},
        {"disabled", options.disabled},
-       {"shortcuts", options.shortcuts && !options.fresh},
-       {"plain", options.plain},
+       {"fast_paths", options.shortcuts && !options.fresh},
+       {"bypass_front_end", options.plain},
        {"locate", options.locate},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
        {"race", program.race && program.state.empty()},
-       {"each_call", compares_each_call(program)},
+       {"compares_each_call", compares_each_call(program)},
        {"number_outputs", numbers},
-       {"straight", std::ranges::all_of(program.body, is_straight) && program.state.empty()},
+       {"straight_line", std::ranges::all_of(program.body, is_straight) && program.state.empty()},
        {"has_statements", !std::ranges::all_of(program.body, is_pythons)}});
 }
 

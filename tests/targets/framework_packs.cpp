@@ -53,7 +53,9 @@ class Framework : public testing::Test {
   static inline std::unique_ptr<Target> target;
 };
 
-TEST_F(Framework, EveryShortcutAndSwitchFits) { EXPECT_THAT(info().warnings, testing::IsEmpty()); }
+TEST_F(Framework, EveryFastPathAndSwitchPassesItsSelfTest) {
+  EXPECT_THAT(info().warnings, testing::IsEmpty());
+}
 
 TEST_F(Framework, OpenCasesDivergeInPacks) {
   std::vector<Trial> trials;
@@ -95,7 +97,7 @@ TEST_F(Framework, TheScriptOfEachOpenCaseShowsItsBug) {
       0);
 }
 
-TEST_F(Framework, GeneratedProgramsGetTheVerdictsOfDefaultCompiles) {
+TEST_F(Framework, PacksAndFastPathsChangeNoVerdictOfGeneratedPrograms) {
   const int count = info().name == "torch-inductor" ? 6 : 24;
   Generator generator({.dialect = info().dialect, .statements = 4});
   std::vector<Trial> trials;
@@ -115,15 +117,15 @@ TEST_F(Framework, AnErrorNamesItsStatement) {
   const Case program =
       make_case({"x: float32[2, 3]"},
                 {"y = x + 1", "z = y * 2", paddle ? "z.zero_()" : "z.resize_(2)", "w = z + 3", "return w"});
-  for (const bool shortcuts : {false, true}) {
-    const Judgement judgement = judge(program, *target, {.run = {.shortcuts = shortcuts}});
+  for (const bool use_fast_paths : {false, true}) {
+    const Judgement judgement = judge(program, *target, {.run = {.shortcuts = use_fast_paths}});
     EXPECT_EQ(judgement.verdict, Verdict::Refused);
     EXPECT_EQ(judgement.execution.failed_statement, 2);
   }
 }
 
-TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
-  const std::map<std::string, std::map<std::string, std::string>> cures = {
+TEST_F(Framework, DisablingAPassRemovesItsBugAndBreaksNothing) {
+  const std::map<std::string, std::map<std::string, std::string>> removed_bugs = {
       {"paddle", {{"inplace", "result-overwrites-input-after-setitem"}, {"cse", ""}, {"reordering", ""}}},
       {"torch-aot",
        {{"view-replay", "view-of-aliased-input-loses-offset"},
@@ -143,30 +145,30 @@ TEST_F(Framework, SwitchesCureTheirBugsAndBreakNothing) {
         {"fusion", "flip-after-indexed-write"},
         {"buffer-reuse", ""},
         {"vectorize", "minimum-of-bytes-in-vector-code"}}}};
-  const Trial sound =
+  const Trial correct =
       trial_of(make_case({"x: float32[2, 3]"}, {"y = x * 2", "y[0] = 5", "z = y + x", "return z"}));
   const JudgeOptions quick{.run = {.shortcuts = true}};
-  ASSERT_EQ(info().passes.size(), cures.at(info().name).size());
-  int cured = 0;
+  ASSERT_EQ(info().passes.size(), removed_bugs.at(info().name).size());
+  int removed = 0;
   for (const TargetPass& pass : info().passes) {
     SCOPED_TRACE(pass.name);
     JudgeOptions without = quick;
     without.run.disabled = {pass.name};
-    EXPECT_EQ(judge(sound.program, *target, without).verdict, Verdict::Agree);
-    const std::string& name = cures.at(info().name).at(pass.name);
+    EXPECT_EQ(judge(correct.program, *target, without).verdict, Verdict::Agree);
+    const std::string& name = removed_bugs.at(info().name).at(pass.name);
     if (name.empty()) continue;
     const Case bug = load(corpus() / (name + ".json")).program;
     if (!is_open(bug)) continue;  // This version has fixed it.
     EXPECT_EQ(judge(bug, *target, without).verdict, Verdict::Agree);
     EXPECT_EQ(judge(bug, *target, quick).verdict, Verdict::Diverge);  // The switch was put back.
-    ++cured;
+    ++removed;
   }
-  EXPECT_GT(cured, 0);
-  EXPECT_THROW(judge(sound.program, *target, {.run = {.disabled = {"inlining"}}}), std::invalid_argument);
+  EXPECT_GT(removed, 0);
+  EXPECT_THROW(judge(correct.program, *target, {.run = {.disabled = {"inlining"}}}), std::invalid_argument);
 }
 
 // The mark of the front end is that Dynamo wraps a backend's error.
-TEST_F(Framework, PlainProgramsGoRoundTheFrontEndUnlessFresh) {
+TEST_F(Framework, TheFrontEndIsBypassedExceptInAFreshWorker) {
   ASSERT_TRUE(info().skips_front_end);
   const Case program = load(corpus() / "aliased-inputs-of-two-dtypes.json").program;
   for (const bool fresh : {false, true}) {
@@ -177,7 +179,7 @@ TEST_F(Framework, PlainProgramsGoRoundTheFrontEndUnlessFresh) {
   }
 }
 
-TEST_F(Framework, LongLoopsAgreeUnderShortcuts) {
+TEST_F(Framework, LongLoopsAgreeWithFastPaths) {
   const Case program =
       make_case({"x: float32[67]", "y: float32[2]"}, {"a = x * 3", "b = y + 1", "return a, b"});
   EXPECT_EQ(judge(program, *target, {.run = {.shortcuts = true}}).verdict, Verdict::Agree);

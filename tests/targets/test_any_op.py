@@ -22,7 +22,7 @@ def write_cases(write_case):
 
 
 @pytest.mark.parametrize("target", ["torch-aot", "paddle"])
-def test_what_is_no_tensor_op_is_refused_before_anything_runs(
+def test_a_function_that_is_not_a_tensor_op_is_refused_before_anything_runs(
     run_on, conform, python_of, write_cases, tmp_path, target
 ):
     calls = [
@@ -51,7 +51,7 @@ def test_what_is_no_tensor_op_is_refused_before_anything_runs(
     conform("eval", cases[0], status=2)
 
 
-def test_the_referee_sees_an_operand_with_its_strides(run_on, write_cases):
+def test_the_float64_reference_keeps_an_operands_strides(run_on, write_cases):
     stepped = {"inputs": {"x": {"dtype": "float32", "shape": [8], "data": list(range(8))}}}
     lines = ["v.mul_(2)", "return as_strided_copy(v, [2], [2])"]
     (line,) = run_on("torch-aot", *write_cases([(lines, stepped | {"setup": ["v = x[::2]"], "args": ["v"]})]))
@@ -59,7 +59,9 @@ def test_the_referee_sees_an_operand_with_its_strides(run_on, write_cases):
     assert (line["verdict"] == "agree") == (line["static"]["outputs"] == line["eager"]["outputs"])
 
 
-def test_the_referee_follows_called_views_and_writes(conform, write_case, torch_python, tmp_path):
+def test_the_float64_reference_follows_unmodelled_views_and_writes(
+    conform, write_case, torch_python, tmp_path
+):
     """The planted backend is off by a hundredth."""
     (tmp_path / "off.py").write_text(
         "def backend(graph, inputs):\n    return lambda *args: [y * 1.01 for y in graph(*args)]\n"
@@ -72,7 +74,7 @@ def test_the_referee_follows_called_views_and_writes(conform, write_case, torch_
     assert "[2.43" in report.partition("computed in float64")[2]
 
 
-def test_a_write_in_backward_is_no_reference_gap(run_on, write_case):
+def test_a_write_in_backward_is_not_a_reference_mismatch(run_on, write_case):
     op = {"args": ["p"], "program": ["q = p * 2", "return q"], "saves": ["q"]}
     op["backward"] = ["q.add_(1)", "return grad * q"]
     inputs = {"w": {"dtype": "float32", "shape": [1], "data": [3], "requires_grad": True}}
@@ -93,7 +95,7 @@ def test_a_finding_in_a_form_that_the_table_lacks_can_be_merged(
     assert statuses_in(tmp_path / "merged")["bitwise-op-with-out"] == "known"
 
 
-def test_a_dtype_that_is_rejected_where_eager_mode_never_comes_is_a_refusal(run_on, write_case):
+def test_a_dtype_error_in_code_that_eager_mode_never_runs_is_a_refusal(run_on, write_case):
     inputs = {"x": {"dtype": "int64", "shape": [], "data": [0]}}
     [line] = run_on("paddle", write_case(["while x:", "    t = x + 1"], format=2, inputs=inputs))
     assert line["verdict"] == "refused"
@@ -116,7 +118,7 @@ def test_the_framework_says_what_an_op_writes_and_aliases(run_on, write_cases):
     assert lines[1]["reference"]["outputs"][0]["data"] == [2, 6]
 
 
-def test_no_alarm_without_one_right_answer(run_on, write_cases):
+def test_no_false_alarm_for_ops_with_several_correct_results(run_on, write_cases):
     cases = write_cases(
         [
             (["return F.dropout(x, 0.5)"], {}),
@@ -134,7 +136,7 @@ def test_no_alarm_without_one_right_answer(run_on, write_cases):
     assert verdicts == ["undefined", "undefined", "agree", "agree", "agree", "unsupported"]
 
 
-def test_no_alarm_for_arguments_that_paddle_does_not_check(run_on, write_cases):
+def test_no_false_alarm_for_arguments_that_paddle_does_not_check(run_on, write_cases):
     values = {
         "x": ("float32", [1, 1, 2], [1, 2]),
         "row": ("float32", [2], [1, 2]),
@@ -174,7 +176,7 @@ def test_a_scalar_out_of_range_is_compared(run_on, write_case):
     assert line["verdict"] == "agree"
 
 
-def test_a_planted_bug_of_a_called_op_is_reduced_and_reported(
+def test_a_planted_bug_in_an_unmodelled_op_is_reduced_and_reported(
     conform, write_case, torch_python, tmp_path, run_script, summary_in
 ):
     """Its result is off by a hundredth, and the merge has no framework to ask."""
@@ -207,7 +209,7 @@ def test_a_custom_op_that_neither_writes_nor_returns_compiles(run_on, write_case
     assert [line["verdict"] for line in run_on("torch-aot", case, status=0)] == ["agree"]
 
 
-def test_a_repro_holds_its_custom_op(conform, root, torch_python, run_script):
+def test_a_repro_defines_its_custom_op(conform, root, torch_python, run_script):
     case = root / "corpus/torch/custom-op-given-one-tensor-twice.json"
     script = conform("repro", case, "--target", "torch-aot", "--python", torch_python, status=0).stdout
     assert "@torch.library.custom_op(" in script
@@ -215,7 +217,7 @@ def test_a_repro_holds_its_custom_op(conform, root, torch_python, run_script):
 
 
 @pytest.mark.parametrize("framework", ["torch", "paddle"])
-def test_eager_against_eager(conform, python_of, tmp_path, summary_in, framework):
+def test_eager_mode_never_diverges_from_itself(conform, python_of, tmp_path, summary_in, framework):
     target = tmp_path / "eager.json"
     target.write_text(json.dumps({"format": 1, "framework": framework, "compile": "f", "pack": 20}))
     flags = ["--target", target, "--python", python_of(framework), "--programs", 1000, "--seed", 1]
@@ -229,7 +231,7 @@ def test_eager_against_eager(conform, python_of, tmp_path, summary_in, framework
     assert ("custom_op" in calls) == (framework == "torch")
 
 
-def test_ops_lists_the_framework(conform, torch_python):
+def test_the_ops_command_lists_the_frameworks_ops(conform, torch_python):
     sections = conform("ops", "--target", "torch-aot", "--python", torch_python, status=0).stdout.split(
         "\n## "
     )
@@ -239,7 +241,7 @@ def test_ops_lists_the_framework(conform, torch_python):
     assert "normal_" in names["Left out: it draws random numbers"]
 
 
-def test_no_guess_makes_a_kernel_read_or_leave_stray_memory(root, torch_python):
+def test_guessed_arguments_cause_no_out_of_bounds_read_or_unwritten_result(root, torch_python):
     script = """
 import random
 from conform_worker.arguments import Guess

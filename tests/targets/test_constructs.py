@@ -31,7 +31,7 @@ def write_cases(write_case):
 
 
 @pytest.mark.parametrize("target", ["torch-aot", "paddle"])
-def test_gradients_have_seeds_that_differ_and_both_sides_may_reject_a_backward(run_on, write_cases, target):
+def test_output_gradients_differ_by_element_and_backward_errors_are_compared(run_on, write_cases, target):
     product, detached, spoiled = run_on(
         target,
         *write_cases(
@@ -50,7 +50,9 @@ def test_gradients_have_seeds_that_differ_and_both_sides_may_reject_a_backward(r
     assert spoiled["kinds"] == ([] if target == "torch-aot" else ["legality"])
 
 
-def test_a_kink_raises_no_alarm_and_a_wrong_slope_does(conform_json, torch_python, write_cases, tmp_path):
+def test_another_subgradient_agrees_and_a_wrong_gradient_diverges(
+    conform_json, torch_python, write_cases, tmp_path
+):
     (tmp_path / "planted.py").write_text(
         "import torch\n"
         "def backend(graph, inputs):\n"
@@ -114,7 +116,7 @@ def test_each_form_runs_on_both_sides_as_the_engine_says(run_on, write_cases, ta
         assert line["static"]["outputs"] == line["reference"]["outputs"]
 
 
-def test_a_graph_break_needs_fullgraph_off_and_something_compiled(run_on, write_cases):
+def test_a_graph_break_needs_fullgraph_off_and_at_least_one_graph(run_on, write_cases):
     lines = ["v = x[0]", "v.add_(1)", "graph_break()", "x.mul_(2)", "return v + 1"]
     looped = ["for i in range(2):", "    x.add_(1)", "    graph_break()"]
     dirty = TRAINS | {"custom_ops": {"double": DOUBLE}, "fullgraph": False}
@@ -146,7 +148,7 @@ def test_an_augmented_assignment_in_a_while_loop_is_carried(run_on, write_cases)
     assert line["verdict"] == "agree"
 
 
-def test_a_write_that_cond_rules_out_is_a_refusal(run_on, write_cases):
+def test_a_write_that_cond_forbids_is_a_refusal(run_on, write_cases):
     lines = ["cond x.sum() > 3:", "    x.add_(1)", "    y = x * 2", "else:", "    y = x * 3", "return y"]
     (line,) = run_on("torch-aot", *write_cases((lines, {})))
     assert line["verdict"] == "refused"
@@ -175,7 +177,7 @@ def test_tracing_an_illegal_block_that_is_skipped_is_a_refusal(run_on, write_cas
     assert "skipped" in lines[0]["rule"]
 
 
-def test_a_target_that_cannot_train_is_no_pass(run_on, write_cases):
+def test_gradients_are_unsupported_on_a_target_that_cannot_train(run_on, write_cases):
     (line,) = run_on("torch-export", *write_cases((["return w * x"], TRAINS)), status=2)
     assert line["verdict"] == "unsupported"
     assert "gradients" in line["rule"]
@@ -212,7 +214,7 @@ def test_a_backward_on_changed_data_is_reduced_ranked_first_and_stored(
     assert run_script(python_of("paddle"), (folder / "repro.py").read_text()).returncode == 1
 
 
-def test_the_gradient_of_a_leaf_that_eager_mode_detaches_is_no_second_cause(
+def test_the_gradient_of_a_leaf_that_eager_mode_detaches_is_not_a_second_cause(
     conform, torch_python, write_cases, summary_in, tmp_path
 ):
     write_cases((["t = w.clone()", "with no_grad(): ones([3], out=w)", "return t"], TRAINS))
@@ -226,7 +228,7 @@ def test_the_gradient_of_a_leaf_that_eager_mode_detaches_is_no_second_cause(
     ]
 
 
-def test_looking_at_a_warm_up_call_leaves_its_tensors_resizable(run_on, write_cases):
+def test_observing_a_warm_up_call_leaves_its_tensors_resizable(run_on, write_cases):
     keys = {"inputs": {"x": tensor([1, 2]), "j": 2, "k": 5}, "args": ["x", "k"], "warmup": [["x", "j"]]}
     (line,) = run_on("torch-aot", "--eager-only", *write_cases((["x.resize_([k])", "x.fill_(1)"], keys)))
     assert line["eager"]["inputs"]["x"]["data"] == [1] * 5

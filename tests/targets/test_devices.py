@@ -41,7 +41,7 @@ def test_a_run_on_the_gpu_starts_cuda_after_the_last_fork(run_on, case, gpu, log
     assert set(log.read_text().split()) == {"started"}
 
 
-def test_a_failed_kernel_spoils_neither_the_other_side_nor_the_next_program(run_on, write_case, case, gpu):
+def test_a_failed_kernel_affects_neither_the_other_side_nor_the_next_program(run_on, write_case, case, gpu):
     failing = write_case(["y = sin(x)", "return y"], name="failing.json")
     failed, after = run_on("paddle", failing, case, "--device", "cuda", env=gpu)
     assert "device-side assert" in failed["eager"]["error"]

@@ -51,12 +51,12 @@ def unrecorded(root, tmp_path):
         ),
     ],
 )
-def test_a_backend(signature_of, write_case, backend, program, signature):
+def test_a_planted_bug_in_a_backend_is_located(signature_of, write_case, backend, program, signature):
     assert signature_of(write_case(program), "torch", "--backend", f"planted_backends:{backend}") == signature
 
 
 @pytest.mark.parametrize("backend", ["wrong_order", "hides_its_order"])
-def test_memory_that_nothing_has_written_is_not_blamed(signature_of, write_case, backend):
+def test_uninitialized_memory_is_not_blamed(signature_of, write_case, backend):
     """The decomposition of this loss starts with `empty_like`."""
     case = write_case(["t = x * 3", "y = F.hinge_embedding_loss(t, x)", "return y"], format=2)
     assert signature_of(case, "torch", "--backend", f"planted_backends:{backend}")[2] == "aten.sub"
@@ -81,5 +81,5 @@ def test_a_users_pass_of_inductor_is_named_without_a_switch(signature_of, write_
         ("paddle", "paddle/dynamic-cov", ("to_static", "tracing", "paddle.cov")),
     ],
 )
-def test_a_real_bug(signature_of, unrecorded, target, name, signature):
+def test_a_real_bug_is_located(signature_of, unrecorded, target, name, signature):
     assert signature_of(unrecorded(name), target) == signature

@@ -54,7 +54,7 @@ def test_the_manual_from_nothing_to_a_nightly_job(root, binary, torch_python, tm
     assert known["status"] == "known"
 
 
-def test_only_what_the_baseline_gets_right_diverges(conform_json, write_case, root, env):
+def test_a_case_diverges_only_if_the_baseline_gets_it_right(conform_json, write_case, root, env):
     theirs = root / "corpus/torch/unfold-write-zeroes-gaps.json"
     cases = [write_case(VALUE), write_case(HEALTHY, "healthy.json"), theirs]
     flags = ["--backend", "planted_backends:wrong_value", "--baseline", "torch-aot"]
@@ -80,7 +80,7 @@ def test_a_cause_stays_known_though_the_baseline_goes_wrong_on_its_case(
     ]
 
 
-def test_another_interpreter_is_the_baseline(
+def test_the_baseline_can_use_another_interpreter(
     conform_json, write_case, target_file, torch_python, tmp_path, env
 ):
     """The branch is a sitecustomize that breaks aot_eager, which the release's interpreter leaves out."""
@@ -154,7 +154,7 @@ def test_a_backend_that_misbehaves_gives_a_message(
     assert message in conform("fuzz", *flags, "--out", tmp_path / "out", env=env, status=status).stderr
 
 
-def test_an_op_that_is_missing_can_be_a_refusal(conform_json, write_case, target_file, env):
+def test_a_rule_can_make_a_missing_op_a_refusal(conform_json, write_case, target_file, env):
     """The usual test program has such an op too."""
     rule = {"name": "no kernel", "errors": ["has no kernel for aten.mul"], "source": "our limits"}
     target = target_file(extends="torch-aot", backend="planted_backends:lacks_ops", refusals=[rule])

@@ -8,7 +8,7 @@ import pytest
 
 @pytest.mark.framework
 @pytest.mark.parametrize("target", ["paddle", "torch-aot", "torch-inductor"])
-def test_packs_shortcuts_and_switches(binary, python_of, target):
+def test_packs_fast_paths_and_switches(binary, python_of, target):
     # Paddle has no front end to go round.
     chosen, count = ("-*FrontEnd*", 7) if target == "paddle" else ("*", 8)
     done = subprocess.run(

@@ -89,12 +89,12 @@ def test_a_planted_crash(report_on, check, write_case, planted):
     check("paddle", script_in(report), planted)
 
 
-def test_a_result_that_kills_its_reader(report_on, check, root):
+def test_a_result_that_crashes_the_process_when_it_is_read(report_on, check, root):
     report = report_on("paddle", root / "corpus/paddle/empty-tensor-through-branch-aborts.json")
     check("paddle", script_in(report))
 
 
-def test_a_refusal_is_not_the_bug(conform, run_script, paddle_python, root):
+def test_a_repro_exits_0_on_a_refusal(conform, run_script, paddle_python, root):
     script = conform("repro", root / "corpus/paddle/write-through-view-refused.json", status=0).stdout
     done = run_script(paddle_python, script)
     assert done.returncode == 0
@@ -125,7 +125,7 @@ def test_a_script_whose_ops_may_race_tries_again(report_on, check, write_case, p
 
 
 @pytest.mark.framework
-def test_the_report_of_a_known_case_has_its_pass_and_its_place(conform, root, paddle_python):
+def test_the_report_of_a_known_case_names_its_pass_and_source_location(conform, root, paddle_python):
     case = root / "corpus/paddle/reads-merged-across-write.json"
     report = conform("repro", case, "--report", "--python", paddle_python, status=0).stdout
     assert "It goes when `cse` is switched off." in report

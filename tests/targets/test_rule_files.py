@@ -24,7 +24,7 @@ RULE = {"name": "ours", "errors": ["Nope"], "source": "our tracker"}
         ({"format": 1, "unless": []}, "unless: expected a list that is not empty"),
     ],
 )
-def test_a_malformed_rule_file_is_refused_with_its_place(conform, write_case, tmp_path, content, cause):
+def test_the_error_for_a_malformed_rule_file_says_where(conform, write_case, tmp_path, content, cause):
     rules = tmp_path / "rules.json"
     rules.write_text(content if isinstance(content, str) else json.dumps(content))
     done = conform(write_case(["return x"]), "--target", "paddle", "--rules", rules, status=2)

@@ -50,7 +50,7 @@ def write_target(tmp_path):
         (AOT | {"refusals": [{"name": "a", "errors": ["b"]}]}, "refusals, rule 1: key 'source' is missing"),
     ],
 )
-def test_a_mistake_is_refused_with_its_place(conform, case, write_target, content, cause):
+def test_the_error_for_a_malformed_target_file_says_where(conform, case, write_target, content, cause):
     target = write_target(content)
     done = conform(case, "--target", target, status=2)
     assert f"{target}: " in done.stderr
@@ -80,7 +80,7 @@ def test_a_file_is_not_taken_for_the_built_in_target_of_its_name(conform, case, 
     )
 
 
-def test_a_repro_has_all_that_the_files_and_flags_say(conform, case, write_target, tmp_path):
+def test_a_repro_has_every_setting_of_the_target_files_and_flags(conform, case, write_target, tmp_path):
     (tmp_path / "chip.py").touch()
     write_target(
         AOT | {"backend": "chip:go", "environment": {"CHIP": 'a"b'}, "options": {"a": 1}}, "base.json"
@@ -94,7 +94,7 @@ def test_a_repro_has_all_that_the_files_and_flags_say(conform, case, write_targe
 
 
 @pytest.mark.parametrize("command", ["run", "repro", "explain"])
-def test_a_case_alone_loads_nothing(conform, write_case, write_target, command):
+def test_a_case_file_cannot_load_code_or_set_untrusted_options(conform, write_case, write_target, command):
     for target in (str(write_target(AOT)), "chip:go"):
         done = conform(command, write_case(["return x"], target=target), status=2)
         assert "name one of your own with --target FILE.json or --backend" in done.stderr
@@ -107,7 +107,7 @@ def test_a_case_may_have_an_option_that_its_target_varies(conform, write_case):
     assert 'options={"max_fusion_size": 2})' in conform("repro", case, status=0).stdout
 
 
-def test_programs_keep_to_the_dtypes_and_ops_that_are_given(conform, tmp_path):
+def test_programs_use_only_the_allowed_dtypes_and_ops(conform, tmp_path):
     flags = ["--dtype", "int32", "--dtype", "bool", "--skip-op", "zero_"]
     conform("generate", "--out", tmp_path, "--count", 200, *flags, status=0)
     cases = [json.loads(path.read_text()) for path in tmp_path.glob("*.json")]

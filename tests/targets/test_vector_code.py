@@ -26,7 +26,7 @@ def test_the_vector_instructions_are_named(conform, campaign, torch_python):
     assert (recorded["vector_isa"], recorded["warnings"]) == (isa, [])
 
 
-def test_scalar_code_alone_gets_a_warning(campaign):
+def test_a_lack_of_vector_code_gets_a_warning(campaign):
     printed, recorded = campaign({"ATEN_CPU_CAPABILITY": "default"})
     (warning,) = recorded["warnings"]
     assert recorded["vector_isa"] == "none"

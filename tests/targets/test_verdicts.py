@@ -80,7 +80,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("target", REFUSALS)
-def test_deliberate_refusals_are_no_findings(run_on, write_case, target):
+def test_deliberate_refusals_are_not_findings(run_on, write_case, target):
     cases = [
         write_case(lines, name=f"{i}.json", **keys) for i, (_, lines, keys) in enumerate(REFUSALS[target])
     ]
@@ -107,7 +107,7 @@ def test_an_internal_assertion_is_a_finding(run_on, write_case):
     assert "num_mutated_inp_runtime_indices" in line["static"]["error"]
 
 
-def test_export_is_not_asked_which_results_share_memory(run_on, write_case):
+def test_aliasing_is_not_compared_for_export(run_on, write_case):
     (line,) = run_on("torch-export", write_case(["x.add_(1)", "v = x[0]", "return v"]), status=0)
     assert line["eager"]["aliases"] != line["static"]["aliases"]
     assert line["verdict"] == "agree"
@@ -126,7 +126,7 @@ def with_rules(run_on, tmp_path):
 OURS = {"name": "ours", "errors": ["IndexError"], "source": "our tracker"}
 
 
-def test_a_users_rule_excuses_an_error_but_no_wrong_value(with_rules, write_case):
+def test_a_users_rule_excuses_an_error_but_not_a_wrong_value(with_rules, write_case):
     loose = {"name": "loose", "when": "aliasing-differs", "source": "our tracker"}
     cases = [write_case(["abs_(input=x)"], name="raises.json"), write_case(["x.add_(x)"], name="wrong.json")]
     raised, wrong = with_rules({"refusals": [OURS], "unpromised": [loose]}, *cases)

@@ -14,7 +14,7 @@ def calling(write_case):
     return lambda op, name=None: write_case([f"y = {op}(x)", "return y"], name=f"{name or op}.json")
 
 
-def test_a_crash_costs_one_program(run_on, planted, calling):
+def test_a_crash_affects_only_one_program(run_on, planted, calling):
     cases = [calling("sin"), calling("neg"), calling("exp"), calling("neg", "last")]
     in_static, after, in_eager, last = run_on("paddle", *cases, env=planted, status=1)
     assert (in_static["kinds"], in_static["side"]) == (["crash"], "static")
@@ -24,14 +24,14 @@ def test_a_crash_costs_one_program(run_on, planted, calling):
     assert after["verdict"] == last["verdict"] == "agree"
 
 
-def test_a_hang_costs_one_program_and_is_confirmed_at_ten_times_the_limit(run_on, planted, calling):
+def test_a_hang_affects_only_one_program_and_is_confirmed_at_ten_times_the_limit(run_on, planted, calling):
     hung, after = run_on("paddle", calling("cos"), calling("neg"), "--timeout", "0.5s", env=planted, status=1)
     assert (hung["kinds"], hung["side"]) == (["timeout"], "static")
     assert hung["static"] == {"error": "no result after 5 s"}
     assert after["verdict"] == "agree"
 
 
-def test_noise_is_harmless_and_workers_are_recycled(run_on, planted, calling, tmp_path):
+def test_printed_output_is_harmless_and_workers_are_recycled(run_on, planted, calling, tmp_path):
     cases = [calling("abs", f"case{i}") for i in range(205)]
     lines = run_on("paddle", *cases, env=planted | {"PLANTED_LOG": str(tmp_path / "log")}, status=0)
     assert [line["verdict"] for line in lines] == ["agree"] * 205
@@ -69,7 +69,7 @@ def test_eager_only_compiles_nothing(run_on, planted, calling):
     assert line["static"] == {"error": "not run"}
 
 
-def test_a_worker_that_passes_its_memory_is_an_error_and_no_finding(run_on, planted, calling):
+def test_exceeding_the_memory_limit_is_an_error_and_not_a_finding(run_on, planted, calling):
     cases = [calling("tanh"), calling("neg")]
     greedy, after = run_on("paddle", *cases, "--memory", 800, env=planted, status=2)
     assert (greedy["verdict"], after["verdict"]) == ("error", "agree")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from conform_worker.catalogue import Op
 from conform_worker.locating.traces import Location
 from conform_worker.settings import Attribute, Setting
-from conform_worker.unchecked import Arguments
+from conform_worker.unchecked_arguments import Arguments
 
 
 class Placement(NamedTuple):
@@ -30,27 +30,29 @@ class Placement(NamedTuple):
 class Hints(NamedTuple):
     """What is known of a program before it is compiled."""
 
-    plain: bool  # RunOptions::plain.
+    bypass_front_end: bool  # RunOptions::plain.
     legal: bool  # It returns in eager mode.
     outputs: int
     dynamic: bool = False
-    straight: bool = True  # Its function is one tensor op after another, on its arguments.
-    each_call: bool = False  # Its state or its numbers may change between calls, which are all compared.
+    straight_line: bool = True  # Its function is one tensor op after another, on its arguments.
+    compares_each_call: bool = (
+        False  # Its state or its numbers may change between calls, which are all compared.
+    )
     locate: bool = False  # RunOptions::locate.
-    strict: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
+    is_self_test: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
 
 
-class Shortcut(NamedTuple):
+class FastPath(NamedTuple):
     """Settings under which a program compiles sooner."""
 
     name: str
     settings: Callable[[Hints], list[Setting]]
-    bypasses: bool = False  # It goes round a part of the compiler, where the user's code might be.
+    bypasses_stage: bool = False  # It goes round a part of the compiler, where the user's code might be.
 
 
 class Adapter(ABC):
     #: A statement runs once with each of these bytes in the memory that it should not read.
-    poisons: tuple[int, ...] = (0xFF,)
+    poison_bytes: tuple[int, ...] = (0xFF,)
 
     def __init__(self, device: str) -> None:
         self.device = device
@@ -90,7 +92,7 @@ class Adapter(ABC):
     def needs_gradient(self, tensor: Any) -> bool: ...
 
     @abstractmethod
-    def write_nothing(self, tensor: Any) -> None:
+    def noop_write(self, tensor: Any) -> None:
         """Changes no value, but raises if autograd forbids writes to the tensor."""
 
     @abstractmethod
@@ -133,7 +135,7 @@ class Adapter(ABC):
         return None
 
     @abstractmethod
-    def is_plain_tensor(self, value: object) -> bool: ...
+    def is_dense_tensor(self, value: object) -> bool: ...
 
     @abstractmethod
     def version_of(self, tensor: Any) -> int:
@@ -146,7 +148,7 @@ class Adapter(ABC):
     def lazy_signs(self, tensor: Any) -> dict[str, bool]:
         return {}
 
-    def keep_to_cpu(self) -> None:
+    def switch_to_cpu(self) -> None:
         """The engine describes the CPU's kernels."""
         if self.device != "cpu":
             self.device = "cpu"
@@ -163,7 +165,7 @@ class Adapter(ABC):
         """Called once in each new worker, with the folder that is removed when it ends."""
         self.open_device()
 
-    def expect(self, hints: Hints) -> None:
+    def prepare_for(self, hints: Hints) -> None:
         """Called before a case is compiled."""
         return
 
@@ -180,7 +182,7 @@ class Adapter(ABC):
         """From now on, each run of a backend's graph adds to `unchanged_runs`."""
         return
 
-    def shortcuts(self) -> list[Shortcut]:
+    def fast_paths(self) -> list[FastPath]:
         """All that it has. A target file says which of them to take."""
         return []
 
@@ -196,10 +198,10 @@ class Adapter(ABC):
         """Whether the compiler has been at work since `reset`."""
         return self.graphs > 0
 
-    def was_at_work(self) -> bool:
+    def compiler_ran(self) -> bool:
         return self.watches_function or self.compiled_a_graph()
 
-    def prove(self) -> None:
+    def check_probe(self) -> None:
         """Raises if the probe, which has just run, missed a part of the compiler."""
         if not self.compiled_a_graph():
             raise RuntimeError("a test program ran, but eagerly: no graph was compiled")

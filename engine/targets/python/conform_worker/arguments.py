@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from conform_worker.catalogue import Op, Parameter
 
-MOST_ELEMENTS = 200
+MAX_ELEMENTS = 200
 SHAPES = ((4,), (5,), (2, 3), (3, 3), (3,), (4, 4), (3, 2), (2, 3, 3), (2, 4, 3), (1, 4, 2, 2), (2, 2, 4, 4))
 DTYPES = ("float32",) * 6 + ("float64", "int64", "int64", "int32", "bool", "complex64")
-MATRICES = re.compile(r"linalg|cholesky|inverse|det$|lu_|solve|matrix_|mm_?$|qr|svd")
+MATRIX_OPS = re.compile(r"linalg|cholesky|inverse|det$|lu_|solve|matrix_|mm_?$|qr|svd")
 
-TEXTS = {
+STRING_VALUES = {
     "reduction": ("none", "sum", "mean"),
     "reduce": ("sum", "prod", "mean", "amax", "amin", "add"),
     "approximate": ("none", "tanh"),
@@ -50,7 +50,9 @@ NEVER_GIVEN = re.compile(
 )
 INDEX = re.compile(r"ind(ex|ices)|^(target|label|labels|offsets|sorter|pivots|LU_pivots|perm)$")
 MASK = re.compile(r"mask|^condition$")
-OF_ONE_SHAPE = re.compile(r"^_foreach|gammainc|igamma")  # Paddle's gammainc reads past the smaller operand.
+NEEDS_EQUAL_SHAPES = re.compile(
+    r"^_foreach|gammainc|igamma"
+)  # Paddle's gammainc reads past the smaller operand.
 PER_CHANNEL = re.compile(r"^(running_(mean|var)|bias|weight)$")
 
 
@@ -80,7 +82,7 @@ class Guess:
             return (self.rng.choice((1, 2)), 2, *(self.rng.choice(sizes) for _ in range(self.spatial)))
         if "attention" in self.op.name:
             return (self.rng.choice((1, 2)), 2, self.rng.choice((2, 3)), 4)
-        return self.rng.choice(SHAPES[3:8] if MATRICES.search(self.op.name) else SHAPES)
+        return self.rng.choice(SHAPES[3:8] if MATRIX_OPS.search(self.op.name) else SHAPES)
 
     def other_shape(self, name: str) -> tuple[int, ...]:
         rng, shape, size = self.rng, self.shape, self.channels
@@ -115,7 +117,7 @@ class Guess:
         values = {"unit": (steps % 15 + 1) / 16, "large": 1 + steps / 4, "signed": steps / 4 - 2.125}[
             self.values
         ]
-        if len(shape) > 1 and shape[-1] == shape[-2] and MATRICES.search(self.op.name):
+        if len(shape) > 1 and shape[-1] == shape[-2] and MATRIX_OPS.search(self.op.name):
             values = (
                 values + np.swapaxes(values, -1, -2) + 4 * np.abs(values).max(initial=1) * np.eye(shape[-1])
             )
@@ -123,18 +125,18 @@ class Guess:
 
     def index(self, name: str) -> Tensor:
         shape = self.other_shape(name)
-        count, room = math.prod(shape), min(self.shape, default=1)
-        places = (
-            self.rng.sample(range(room), count)
-            if count <= room
-            else self.rng.choices(range(room or 1), k=count)
+        count, limit = math.prod(shape), min(self.shape, default=1)
+        positions = (
+            self.rng.sample(range(limit), count)
+            if count <= limit
+            else self.rng.choices(range(limit or 1), k=count)
         )
-        return Tensor("int64", np.array(places, dtype="int64").reshape(shape), needs_values=True)
+        return Tensor("int64", np.array(positions, dtype="int64").reshape(shape), needs_values=True)
 
     def tensor(self, name: str) -> str:
         is_first = not self.tensors
-        shape = self.shape if is_first or OF_ONE_SHAPE.search(self.op.name) else self.other_shape(name)
-        if math.prod(shape) > MOST_ELEMENTS:
+        shape = self.shape if is_first or NEEDS_EQUAL_SHAPES.search(self.op.name) else self.other_shape(name)
+        if math.prod(shape) > MAX_ELEMENTS:
             shape = shape[-1:]
         may_be_index = not is_first and INDEX.search(name)
         is_index = may_be_index and (name not in ("target", "label") or self.rng.random() < 0.5)
@@ -184,7 +186,7 @@ class Guess:
     def argument(self, parameter: Parameter) -> str | None:
         """As a case file has it, if anything will do."""
         rng, name = self.rng, parameter.name
-        kinds = [kind for kind in parameter.kinds if kind != "str" or name in TEXTS]
+        kinds = [kind for kind in parameter.kinds if kind != "str" or name in STRING_VALUES]
         if (
             len(kinds) > 1
             and "tensor" in kinds
@@ -201,7 +203,7 @@ class Guess:
             "float": lambda: str(self.number(name)),
             "floats": lambda: str([self.number(name) for _ in range(self.items)]),
             "bool": lambda: str(rng.random() < 0.5),
-            "str": lambda: repr(rng.choice(TEXTS[name])),
+            "str": lambda: repr(rng.choice(STRING_VALUES[name])),
             "dtype": lambda: "torch." + rng.choice(("float32", "float64", "int64", self.dtype)),
             "memory_format": lambda: "torch." + rng.choice(("channels_last", "contiguous_format")),
             "none": lambda: "None",
@@ -210,9 +212,11 @@ class Guess:
 
     def arguments(self) -> list[str] | None:
         texts = []
-        eagerness = self.rng.choice((0.0, 0.3, 0.6))
+        optional_probability = self.rng.choice((0.0, 0.3, 0.6))
         for parameter in self.rng.choice(self.op.overloads):
-            if parameter.optional and (NEVER_GIVEN.match(parameter.name) or self.rng.random() >= eagerness):
+            if parameter.optional and (
+                NEVER_GIVEN.match(parameter.name) or self.rng.random() >= optional_probability
+            ):
                 continue
             text = self.argument(parameter)
             if text is None and not parameter.optional:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from conform_worker.adapter import Adapter, Placement
-from conform_worker.catalogue import SHOWS_MEMORY, UNINITIALIZED
+from conform_worker.catalogue import DEPENDS_ON_LAYOUT, UNINITIALIZED
 from conform_worker.observe import byte_span, encode
-from conform_worker.unchecked import Arguments, arguments_in, senseless_argument
+from conform_worker.unchecked_arguments import Arguments, arguments_in, invalid_argument
 
 # Ops with more than one right answer. No schema says which they are.
-PICKS_AMONG_EQUALS = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
+BREAKS_TIES = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
 WRITES_BY_INDEX = re.compile(r"^(index_(put|copy)|scatter|put|put_along_axis|setitem)_?$|max_unpool")
 # A factorization is unique only up to signs, order and pivots, but for these of its results.
 FACTORIZATIONS = {"eigh": (0,), "svd": (1,), "eig": (), "eigvals": (), "qr": (), "geqrf": (), "lstsq": ()}
@@ -25,7 +25,7 @@ def has_repeats(adapter: Adapter, tensor: Any) -> bool:
     return bool(len(np.unique(values)) < values.size)
 
 
-def may_repeat_a_place(adapter: Adapter, index: Any) -> bool:
+def may_repeat_a_position(adapter: Adapter, index: Any) -> bool:
     """A negative index may be another's place."""
     return "int" in str(index.dtype) and (
         has_repeats(adapter, index) or bool((adapter.values(index) < 0).any())
@@ -50,7 +50,7 @@ class Call:
         self.places = [adapter.placement(tensor) for tensor in self.tensors]
         self.sizes = [len(block) for block in blocks]
         # They keep the memory, so that no result can come to lie where an operand was.
-        self.holders = [tensor.detach() for tensor in self.tensors]
+        self.kept_alive = [tensor.detach() for tensor in self.tensors]
 
     def layout(self, tensor: Any, place: Placement, offset: int) -> dict[str, Any]:
         dtype = str(tensor.dtype).rpartition(".")[2]
@@ -105,7 +105,7 @@ class Call:
     def bytes_of(self, tensor: Any) -> bytes:
         return bytes(self.adapter.values(tensor).tobytes())
 
-    def doubt(self, number: int, effect: dict[str, Any], has_ties: bool) -> str | None:
+    def unreliability(self, number: int, effect: dict[str, Any], has_ties: bool) -> str | None:
         if UNINITIALIZED.search(self.name):
             return "uninitialized"
         if number not in FACTORIZATIONS.get(self.name, (number,)) or (has_ties and "int" in effect["dtype"]):
@@ -114,13 +114,13 @@ class Call:
 
     def run(self) -> dict[str, Any]:
         adapter = self.adapter
-        if SHOWS_MEMORY.search(self.name) and not self.name.startswith("as_strided"):
+        if DEPENDS_ON_LAYOUT.search(self.name) and not self.name.startswith("as_strided"):
             return {"error": "the engine has no model of it"}
         if WRITES_BY_INDEX.search(self.name) and any(
-            may_repeat_a_place(adapter, t) for t in self.tensors[1:]
+            may_repeat_a_position(adapter, t) for t in self.tensors[1:]
         ):
             return {"undefined": "a write by an index that may repeat"}
-        has_ties = bool(PICKS_AMONG_EQUALS.search(self.name)) and any(
+        has_ties = bool(BREAKS_TIES.search(self.name)) and any(
             has_repeats(adapter, t) for t in self.tensors[:1]
         )
         before = [(adapter.version_of(t), self.bytes_of(t), t.dtype) for t in self.tensors]
@@ -131,21 +131,21 @@ class Call:
         result: Any = scope["result"]
         is_tuple = isinstance(result, (tuple, list))
         results = list(result) if is_tuple else [] if result is None else [result]
-        if not all(map(adapter.is_plain_tensor, results)):
+        if not all(map(adapter.is_dense_tensor, results)):
             return {"error": "it gives something else than dense tensors"}
-        rank = max([1] + [len(tensor.shape) for tensor in (*self.holders, *self.tensors, *results)])
-        if senseless := senseless_argument(self.arguments, self.tensors, rank):
-            return {"undefined": f"{senseless}, which eager mode does not check"}
+        rank = max([1] + [len(tensor.shape) for tensor in (*self.kept_alive, *self.tensors, *results)])
+        if invalid := invalid_argument(self.arguments, self.tensors, rank):
+            return {"undefined": f"{invalid}, which eager mode does not check"}
 
         changes = {i: change for i, old in enumerate(before) if (change := self.change_of(i, *old))}
         effects = [self.effect_of(result, changes) for result in results]
         for number, effect in enumerate(effects):
-            if "bits" in effect and (doubt := self.doubt(number, effect, has_ties)):
-                effect["doubt"] = doubt
+            if "bits" in effect and (unreliability := self.unreliability(number, effect, has_ties)):
+                effect["doubt"] = unreliability
         return {"results": effects, "tuple": is_tuple, "changes": list(changes.values())}
 
 
-def what_is_compared(answer: dict[str, Any]) -> dict[str, Any]:
+def reliable_part(answer: dict[str, Any]) -> dict[str, Any]:
     return answer | {"results": [effect for effect in answer.get("results", ()) if "doubt" not in effect]}
 
 
@@ -154,7 +154,9 @@ def run_statement(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
     if unsafe := adapter.unsafe_argument(question["name"], arguments):
         return {"undefined": f"{unsafe}, which eager mode does not check"}
     blocks = [bytes.fromhex(block) for block in question["blocks"]]
-    *others, answer = [Call(adapter, question, arguments, blocks, poison).run() for poison in adapter.poisons]
-    if any(what_is_compared(other) != what_is_compared(answer) for other in others):
+    *others, answer = [
+        Call(adapter, question, arguments, blocks, poison).run() for poison in adapter.poison_bytes
+    ]
+    if any(reliable_part(other) != reliable_part(answer) for other in others):
         return {"undefined": "a kernel that reads past an operand, or leaves its result unwritten"}
     return answer

@@ -32,11 +32,11 @@ NO_SIGNATURE = "it has no signature to draw arguments from"
 
 # By name, since no schema says so. These bear on a verdict too: see calls.py.
 UNINITIALIZED = re.compile(r"empty|^resize_|adaptive_log_softmax")  # The last, for labels that are floats.
-SHOWS_MEMORY = re.compile(r"as_strided|^set_|^resize")
+DEPENDS_ON_LAYOUT = re.compile(r"as_strided|^set_|^resize")
 
 LEFT_OUT = {
     "it gives uninitialized memory": UNINITIALIZED,
-    "its result depends on how a compiler lays memory out": SHOWS_MEMORY,
+    "its result depends on how a compiler lays memory out": DEPENDS_ON_LAYOUT,
     "it is for sparse, quantized, nested, named or distributed tensors": re.compile(
         r"sparse|quantiz|nested|^q_|int_repr|_indices_copy|^(c?(row|col)_)?(indices|values)(_copy)?$|coalesce|"
         r"dense|^h?spmm|^smm|^sspaddmm|name|^align_|shard_|qparams"

@@ -14,7 +14,7 @@ from typing import Any
 from conform_worker.adapter import Adapter
 
 MAX_CAUSES = 8
-CHECKS_FOR_ITS_CALLER = re.compile(r"_?(check|assert)")
+CHECK_HELPER = re.compile(r"_?(check|assert)")
 
 
 def chain(error: BaseException) -> Iterator[BaseException]:
@@ -27,7 +27,7 @@ def chain(error: BaseException) -> Iterator[BaseException]:
         cause = cause.__cause__ or cause.__context__
 
 
-def lines_named(error: BaseException, path: str) -> Iterator[int]:
+def lines_in_error(error: BaseException, path: str) -> Iterator[int]:
     # Both frameworks quote the user's stack in their messages. So does FX, for the node that it was running.
     quoted = re.findall(rf'{re.escape(path)}", line (\d+), in f\b', str(error))
     yield from map(int, reversed(quoted))
@@ -46,7 +46,7 @@ def statement_on(line: int, module: ModuleType) -> int:
 def failed_statement(error: BaseException, module: ModuleType) -> int:
     """The statement of `f` that the error is in, or -1."""
     for cause in chain(error):
-        for line in lines_named(cause, str(module.__file__)):
+        for line in lines_in_error(cause, str(module.__file__)):
             if line > module.f.__code__.co_firstlineno:
                 return statement_on(line, module)
     return -1
@@ -69,9 +69,7 @@ def raising_function(error: BaseException) -> str:
     if not entries or "CALL" in dis.opname[entries[-1].tb_frame.f_code.co_code[entries[-1].tb_lasti]]:
         return ""
     frames = [entry.tb_frame for entry in entries]
-    frame = next(
-        (f for f in reversed(frames) if not CHECKS_FOR_ITS_CALLER.match(f.f_code.co_name)), frames[0]
-    )
+    frame = next((f for f in reversed(frames) if not CHECK_HELPER.match(f.f_code.co_name)), frames[0])
     owner = frame.f_globals.get("__name__", "")
     is_generated = getattr(sys.modules.get(owner), "__spec__", None) is None
     if is_generated or owner.partition(".")[0] in {*sys.stdlib_module_names, __package__}:

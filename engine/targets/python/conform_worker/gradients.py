@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conform_worker.adapter import Adapter
-from conform_worker.observe import carrier, decode, dtype_of, encode, is_number, values_of
+from conform_worker.observe import decode, dtype_of, encode, is_number, values_of, wire_dtype
 from conform_worker.run import Run
 
 # A pair disturbs each element in both directions, so it lands on both sides of a kink.
-DISTURBED_PAIRS = 4
+PERTURBED_PAIRS = 4
 JITTERED_RUNS = 4
 
 # The least and the greatest relative step. Even a float64 program may go through float32.
@@ -26,7 +26,7 @@ Tensors = list[dict[str, Any]]
 
 def is_writable(adapter: Adapter, tensor: Any) -> bool:
     try:
-        adapter.write_nothing(tensor)
+        adapter.noop_write(tensor)
     except Exception:
         return False
     return True
@@ -35,8 +35,10 @@ def is_writable(adapter: Adapter, tensor: Any) -> bool:
 def autograd_of(adapter: Adapter, run: Run) -> list[dict[str, Any]]:
     """It is asked last, since even a write of nothing changes autograd's graph."""
     tensors = enumerate(run.inputs + run.outputs)
-    needy = [(i, tensor) for i, tensor in tensors if not is_number(tensor) and adapter.needs_gradient(tensor)]
-    return [{"tensor": i, "writable": is_writable(adapter, tensor)} for i, tensor in needy]
+    needing_gradient = [
+        (i, tensor) for i, tensor in tensors if not is_number(tensor) and adapter.needs_gradient(tensor)
+    ]
+    return [{"tensor": i, "writable": is_writable(adapter, tensor)} for i, tensor in needing_gradient]
 
 
 def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
@@ -52,7 +54,7 @@ def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
     return found
 
 
-class Disturbance:
+class Perturbation:
     """Moves each float by a few units in its last place."""
 
     def __init__(self, adapter: Adapter, number: int) -> None:
@@ -65,7 +67,7 @@ class Disturbance:
         return np.asarray(self.sign * sizes)
 
     def of_input(self, tensor: dict[str, Any]) -> dict[str, Any]:
-        if carrier(tensor["dtype"]) == "int64" or tensor["is_number"]:
+        if wire_dtype(tensor["dtype"]) == "int64" or tensor["is_number"]:
             return tensor
         values = values_of(tensor)
         moved = values + np.where(values == 0, 1, values) * self.steps(tensor["dtype"], values.shape)
@@ -80,7 +82,7 @@ class Disturbance:
             return root
         dtype = dtype_of(root)
         weights = 1 + self.steps(dtype, tuple(root.shape))
-        return root * self.adapter.tensor(np.asarray(weights, carrier(dtype)), dtype)
+        return root * self.adapter.tensor(np.asarray(weights, wire_dtype(dtype)), dtype)
 
 
 def eager_gradients(
@@ -88,18 +90,18 @@ def eager_gradients(
     module: ModuleType,
     given: Tensors,
     copies: bool,
-    disturbance: Disturbance | None = None,
+    perturbation: Perturbation | None = None,
     rounding: contextlib.AbstractContextManager[Any] | None = None,
 ) -> Tensors:
     """With `copies`, as if no saved tensor had been overwritten. None, if the run raises."""
-    inputs = map(disturbance.of_input, given) if disturbance else given
+    inputs = map(perturbation.of_input, given) if perturbation else given
     try:
         tensors = [decode(adapter, tensor) for tensor in inputs]
         with rounding or contextlib.nullcontext():
             with adapter.saving_copies() if copies else contextlib.nullcontext():
                 run = Run(module, tensors)
                 run.forward(module.f)
-            run.backward(disturbance.of_root if disturbance else lambda root: root)
+            run.backward(perturbation.of_root if perturbation else lambda root: root)
         return gradients_of(adapter, run, given)
     except Exception:
         return []
@@ -119,7 +121,7 @@ def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict
 
     # Each pair is a run and the one that it is compared with.
     pairs = [
-        (run(disturbance=Disturbance(adapter, n)), eager["gradients"]) for n in range(2 * DISTURBED_PAIRS)
+        (run(perturbation=Perturbation(adapter, n)), eager["gradients"]) for n in range(2 * PERTURBED_PAIRS)
     ]
     # Only these show the rounding of a value that the inputs hardly move, as in a saturated tanh.
     if (intercepting := adapter.jittering_ops(0)) and (control := run(rounding=intercepting)):

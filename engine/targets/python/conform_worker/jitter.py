@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 # A small tensor of small multiples of STEP was never rounded, and is left alone: `x == 3` has to stay true.
 STEP = 1 / 64
-MOST_EXACT_ELEMENTS = 1 << 16
+MAX_EXACT_ELEMENTS = 1 << 16
 
 
 def amplitude(epsilon: float, terms: float = 1) -> float:
@@ -26,7 +26,7 @@ def jittered(values: NDArray[Any], dtype: str, seed: int) -> NDArray[Any]:
     epsilon = 2**-7 if dtype == "bfloat16" else float(limits.eps)
     with np.errstate(all="ignore"):
         sizes = np.abs(values)
-        is_small = values.size <= MOST_EXACT_ELEMENTS and sizes.max() / STEP * epsilon < 0.25
+        is_small = values.size <= MAX_EXACT_ELEMENTS and sizes.max() / STEP * epsilon < 0.25
         if is_small and not (sizes % STEP).any():
             return values
         steps = np.random.default_rng(abs(seed)).uniform(-1, 1, values.shape)

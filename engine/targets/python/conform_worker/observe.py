@@ -24,14 +24,14 @@ def float32_of_bfloat16(bits: NDArray[Any]) -> NDArray[Any]:
     return (bits.ravel().astype("uint32") << 16).view("float32").reshape(bits.shape)
 
 
-def carrier(dtype: str) -> str:
+def wire_dtype(dtype: str) -> str:
     if dtype.startswith("complex"):
         return "complex64"
     return "float64" if "float" in dtype else "int64"
 
 
 def values_of(tensor: dict[str, Any]) -> NDArray[Any]:
-    return np.array(tensor["bits"], dtype="int64").view(carrier(tensor["dtype"]))
+    return np.array(tensor["bits"], dtype="int64").view(wire_dtype(tensor["dtype"]))
 
 
 def decode(adapter: Adapter, tensor: dict[str, Any]) -> Any:
@@ -61,7 +61,7 @@ def encode(adapter: Adapter, tensor: Any, placement: Placement) -> dict[str, Any
     if math.prod(placement.shape) > MAX_ELEMENTS:
         raise Unobservable(f"a result has shape {list(placement.shape)}, too large to compare")
     dtype = dtype_of(tensor)
-    bits = adapter.values(tensor).astype(carrier(dtype)).ravel().view("int64").tolist()
+    bits = adapter.values(tensor).astype(wire_dtype(dtype)).ravel().view("int64").tolist()
     if len(bits) != math.prod(placement.shape):
         raise RuntimeError(f"a result of shape {list(placement.shape)} has {len(bits)} elements")
     return {"dtype": dtype, "shape": placement.shape, "strides": placement.strides, "bits": bits}

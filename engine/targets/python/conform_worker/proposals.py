@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from conform_worker.adapter import Adapter
-from conform_worker.arguments import MOST_ELEMENTS, Guess, Tensor
+from conform_worker.arguments import MAX_ELEMENTS, Guess, Tensor
 from conform_worker.catalogue import Op
-from conform_worker.observe import carrier
-from conform_worker.unchecked import arguments_in
+from conform_worker.observe import wire_dtype
+from conform_worker.unchecked_arguments import arguments_in
 
 TRIES = 60
-TRIES_ON_SUBJECT = 12
+TRIES_WITH_GIVEN_OPERAND = 12
 
 
 def call_text(op: Op, arguments: list[str]) -> str:
@@ -28,16 +28,19 @@ def call_text(op: Op, arguments: list[str]) -> str:
 
 def run(adapter: Adapter, op: Op, text: str, tensors: list[Tensor]) -> tuple[Any, list[Any]]:
     """The result, and what the call shows. Raises if that is not worth comparing."""
-    operands = [adapter.tensor(np.array(t.values, dtype=carrier(t.dtype)), t.dtype) for t in tensors]
+    operands = [adapter.tensor(np.array(t.values, dtype=wire_dtype(t.dtype)), t.dtype) for t in tensors]
     scope = adapter.scope | {f"a{i}": tensor for i, tensor in enumerate(operands)}
     result = eval(
         ("torch." if op.spelling == "function" else "") + text.replace("F.", "nn.functional.", 1), scope
     )
     results = list(result) if isinstance(result, (tuple, list)) else [] if result is None else [result]
-    shown = results or operands
-    if not all(map(adapter.is_plain_tensor, shown)) or not 0 < math.prod(shown[0].shape) <= MOST_ELEMENTS:
+    compared = results or operands
+    if (
+        not all(map(adapter.is_dense_tensor, compared))
+        or not 0 < math.prod(compared[0].shape) <= MAX_ELEMENTS
+    ):
         raise ValueError("nothing to compare")
-    if not all(np.isfinite(adapter.values(tensor)).all() for tensor in shown):
+    if not all(np.isfinite(adapter.values(tensor)).all() for tensor in compared):
         raise ValueError("the values are outside the op's domain")
     return result, results
 
@@ -59,9 +62,9 @@ def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
             tensors.append(Tensor(dtype, guess.data(dtype, tuple(tensor.shape))))
         arguments.append(f"out=({names},)" if is_tuple else f"out={names}")
         run(adapter, op, call_text(op, arguments), tensors)
-    taken = "".join(f"r{i}, " for i in range(len(results))) + "= " if is_tuple and results else ""
+    assignment = "".join(f"r{i}, " for i in range(len(results))) + "= " if is_tuple and results else ""
     return {
-        "line": taken + call_text(op, arguments),
+        "line": assignment + call_text(op, arguments),
         "tensors": [
             {
                 "dtype": tensor.dtype,
@@ -76,7 +79,7 @@ def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
 
 def bits_of(adapter: Adapter, tensor: Tensor) -> list[int]:
     """Rounded to its dtype."""
-    wide = carrier(tensor.dtype)
+    wide = wire_dtype(tensor.dtype)
     rounded = adapter.values(adapter.tensor(np.array(tensor.values, dtype=wide), tensor.dtype))
     bits: list[int] = rounded.astype(wide).ravel().view("int64").tolist()
     return bits
@@ -89,7 +92,7 @@ def propose(adapter: Adapter, op: Op, question: dict[str, Any]) -> dict[str, Any
     for attempt in range(TRIES):
         with contextlib.suppress(Exception):
             if proposal := try_guess(
-                adapter, op, Guess(op, rng, like if attempt < TRIES_ON_SUBJECT else None)
+                adapter, op, Guess(op, rng, like if attempt < TRIES_WITH_GIVEN_OPERAND else None)
             ):
                 return proposal
     return {}

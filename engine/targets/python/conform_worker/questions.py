@@ -10,7 +10,7 @@ from conform_worker.proposals import propose
 
 
 def answer(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
-    adapter.keep_to_cpu()
+    adapter.switch_to_cpu()
     if question["question"] == "ops":
         return {"ops": [op._asdict() | {"overloads": None} for op in adapter.ops]}
     if question["question"] == "propose":

@@ -19,21 +19,24 @@ class Run:
         self.in_backward = False
 
     def forward(
-        self, function: Callable[..., Any], returns: bool = False, warmed: Callable[[], None] = lambda: None
+        self,
+        function: Callable[..., Any],
+        returns: bool = False,
+        after_warmup: Callable[[], None] = lambda: None,
     ) -> None:
         """`returns` says that the function should return something. `warmed` follows each warm-up call."""
         call = getattr(self.module, "call", lambda fn, *arguments: fn(*arguments))
         results: list[Any] = []
         for arguments in self.calls:
             if results:
-                warmed()
+                after_warmup()
             results.append(call(function, *arguments))
             self.outputs = outputs_in(results[-1], returns)
         if hasattr(self.module, "after"):
             self.module.after(results[-1], *self.held)
 
-    def backward(self, weigh: Callable[[Any], Any] = lambda root: root) -> None:
+    def backward(self, transform_root: Callable[[Any], Any] = lambda root: root) -> None:
         if hasattr(self.module, "backward"):
             self.in_backward = True
-            self.module.backward(*map(weigh, self.outputs + self.roots))
+            self.module.backward(*map(transform_root, self.outputs + self.roots))
             self.in_backward = False

@@ -19,7 +19,9 @@ def run_script(adapter: Adapter, text: str) -> NoReturn:
         path = Path("repro.py").absolute()
         path.write_text(text, encoding="utf-8")
         adapter.reset()
-        adapter.expect(Hints(plain=False, legal=True, outputs=0, each_call=True))  # It has the graph caches.
+        adapter.prepare_for(
+            Hints(bypass_front_end=False, legal=True, outputs=0, compares_each_call=True)
+        )  # It has the graph caches.
         runpy.run_path(str(path), run_name="__main__")
         status = 0
     except SystemExit as end:

@@ -101,12 +101,12 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     gc.enable()
     await_idle_threads()
     if "error" not in greeting and settings["users_code"]:
-        greeting |= startup.prove_users_code()
+        greeting |= startup.check_users_code()
     if "error" in greeting:
         send(control, greeting)
         return
-    fitted = startup.fit()
-    settings["shortcuts"] = fitted["shortcuts"]
-    complaints = warnings_about(greeting["version"]) + greeting["warnings"] + fitted["warnings"]
-    send(control, greeting | fitted | {"warnings": complaints})
+    tested = startup.run_self_tests()
+    settings["fast_paths"] = tested["fast_paths"]
+    all_warnings = warnings_about(greeting["version"]) + greeting["warnings"] + tested["warnings"]
+    send(control, greeting | tested | {"warnings": all_warnings})
     Server(control, alive, startup).answer_requests()

@@ -17,7 +17,7 @@ from conform_worker.processes import answer_of_child, move_into
 if TYPE_CHECKING:
     from conform_worker.adapter import Adapter
 
-FITTING_SECONDS = 300
+SELF_TEST_SECONDS = 300
 MAX_QUOTED_OUTPUT = 100
 PR_SET_PDEATHSIG = 1
 
@@ -73,7 +73,7 @@ class Startup:
             if not self.users_code or (self.users_code["warm_up"] and adapter.device == "cpu"):
                 adapter.open_device()
                 run_probe(adapter, self.users_code["warm_up"] if self.users_code else self.settings["probe"])
-                adapter.prove()
+                adapter.check_probe()
             return description_of(adapter)
         except Exception as error:
             return {"error": f"with {sys.executable} on device {adapter.device}: {error}"}
@@ -103,7 +103,7 @@ class Startup:
         warnings = [f"it prints, and that is dropped; a repro shows it: {printed!r}"] if printed else []
         return {"warnings": adapter.warnings() + warnings, "counts_graphs": adapter.compiled_a_graph()}
 
-    def prove_users_code(self) -> dict[str, Any]:
+    def check_users_code(self) -> dict[str, Any]:
         """Each test program runs in a process of its own. If none compiles, the last is the plainest."""
         for number in range(len(self.users_code["probes"])):
             try:
@@ -120,17 +120,17 @@ class Startup:
         self.watches_function = not answer.get("counts_graphs")
         return answer
 
-    def fit(self) -> dict[str, Any]:
+    def run_self_tests(self) -> dict[str, Any]:
         """In a process of its own, so that no worker inherits what a shortcut leaves behind."""
 
         def test() -> dict[str, Any]:
-            from conform_worker.fitting import fit
+            from conform_worker.self_tests import run_self_tests
 
-            signal.alarm(FITTING_SECONDS)
-            return fit(self.become_worker(self.scratch / "fitting"), self.settings)
+            signal.alarm(SELF_TEST_SECONDS)
+            return run_self_tests(self.become_worker(self.scratch / "self-tests"), self.settings)
 
         try:
             return answer_of_child(test, self.scratch)
         except ChildProcessError as end:
             warning = f"every shortcut and switch is off: the process that tested them ended ({end})"
-            return {"shortcuts": [], "passes": [], "warnings": [warning]}
+            return {"fast_paths": [], "passes": [], "warnings": [warning]}

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from conform_worker import questions
-from conform_worker.adapter import Adapter, Hints, Shortcut
+from conform_worker.adapter import Adapter, FastPath, Hints
 from conform_worker.error_places import failed_input, failed_statement, raising_function, statement_on
 from conform_worker.gradients import (
     autograd_of,
@@ -131,7 +131,7 @@ def run_side(
     run = None
 
     def observe_warmup() -> None:
-        if run and request.get("each_call"):
+        if run and request.get("compares_each_call"):
             answer.setdefault("warmups", []).append(observe_call(adapter, run, request))
 
     def run_again(function: Callable[..., Any]) -> dict[str, Any]:
@@ -178,7 +178,7 @@ def run_side(
     return answer
 
 
-def ramp(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
+def probe_inputs(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
     """Makes the argument of a test program."""
     return lambda: [adapter.tensor(np.arange(float(size)), "float32")]
 
@@ -211,7 +211,7 @@ def locate(adapter: Adapter, module: ModuleType, make_inputs: Callable[[], list[
 
 
 def answers(
-    adapter: Adapter, shortcuts: list[Shortcut], switches: list[Switch], request: dict[str, Any], name: str
+    adapter: Adapter, fast_paths: list[FastPath], switches: list[Switch], request: dict[str, Any], name: str
 ) -> Iterator[dict[str, Any]]:
     def inputs() -> list[Any]:
         return [decode(adapter, tensor) for tensor in request["inputs"]]
@@ -225,22 +225,30 @@ def answers(
             yield eager
         if request["eager_only"] or eager.get("device_lost"):
             return
-        told = {
-            key: request[key] for key in ("plain", "outputs", "dynamic", "straight", "each_call", "locate")
+        from_request = {
+            key: request[key]
+            for key in (
+                "bypass_front_end",
+                "outputs",
+                "dynamic",
+                "straight_line",
+                "compares_each_call",
+                "locate",
+            )
         }
-        hints = Hints(legal="outputs" in eager, **told)
-        settings = [s for shortcut in shortcuts if request["shortcuts"] for s in shortcut.settings(hints)]
+        hints = Hints(legal="outputs" in eager, **from_request)
+        settings = [s for fast_path in fast_paths if request["fast_paths"] for s in fast_path.settings(hints)]
         for switch in switches:
             if switch.name in request["disabled"]:
                 settings += switch.settings
         with applied(settings):
             adapter.reset()
-            adapter.expect(hints)
+            adapter.prepare_for(hints)
             if hints.locate:
                 answer = locate(adapter, module, inputs)
             else:
                 answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
-        if "outputs" in answer and request["has_statements"] and not adapter.was_at_work():
+        if "outputs" in answer and request["has_statements"] and not adapter.compiler_ran():
             answer["failure"] = "static fell back to eager: no graph was compiled"
         if not hints.locate and differ_beyond_last_place(
             eager.get("gradients", []), answer.get("gradients", [])
@@ -251,7 +259,7 @@ def answers(
 
 
 def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) -> None:
-    shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in settings["shortcuts"]]
+    fast_paths = [fast_path for fast_path in adapter.fast_paths() if fast_path.name in settings["fast_paths"]]
     switches = [read_switch(adapter, entry) for entry in settings["switches"]]
     names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
     for line in connection.makefile("rb"):
@@ -263,7 +271,7 @@ def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) 
             elif "script" in request:
                 run_script(adapter, request["script"])
             else:
-                for answer in answers(adapter, shortcuts, switches, request, next(names)):
+                for answer in answers(adapter, fast_paths, switches, request, next(names)):
                     send(connection, answer)
         except Exception as error:
             text = describe_error(adapter, error)["error"]
@@ -277,6 +285,6 @@ def run_probe(adapter: Adapter, source: str, name: str = "probe") -> None:
     """Raises unless the compiler takes a small program and runs it."""
     with loaded(source, name, on_disk=True) as module:
         adapter.reset()
-        answer = run_side(adapter, module, ramp(adapter, PROBE_SIZE), compiled=True)
+        answer = run_side(adapter, module, probe_inputs(adapter, PROBE_SIZE), compiled=True)
     if "outputs" not in answer:
         raise RuntimeError(f"a test program does not compile: {answer.get('error', answer)}")

@@ -68,9 +68,9 @@ def compile_command(vectorized: bool) -> list[str]:
 
     # g++ instantiates the header's templates again for each file, which is most of its time. Clang need not.
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
-        where_omp_is = subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
+        openmp_headers = subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
         common = [option for option in options if option not in GCC_OPTIONS]
-        clang = ["clang++", *common, "-idirafter", where_omp_is]
+        clang = ["clang++", *common, "-idirafter", openmp_headers]
         return with_header(clang, ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"])
     return with_header([compiler, *options], [])
 
@@ -166,7 +166,7 @@ class OneBuild:
             def defer(compiler: Any, types: list[str], source: str) -> Any:
                 if not all(kind.endswith(("*", "int64_t")) for kind in types):
                     return build(compiler, types, source)
-                if not hints.strict and (built := self.built.get((source, *types))):
+                if not hints.is_self_test and (built := self.built.get((source, *types))):
                     return built
                 pending.append(Kernel(types, source, lambda: build(compiler, types, source)))
                 return pending[-1]
@@ -177,7 +177,7 @@ class OneBuild:
             def build(compiler: Any, scope: dict[str, Any]) -> None:
                 kernels = pending[:]
                 pending.clear()
-                self.build(kernels, hints.strict)
+                self.build(kernels, hints.is_self_test)
                 wait(compiler, scope)
 
             return build
@@ -187,14 +187,14 @@ class OneBuild:
             Derived("torch._inductor.async_compile:AsyncCompile.wait", building),
         ]
 
-    def build(self, kernels: list[Kernel], strict: bool) -> None:
+    def build(self, kernels: list[Kernel], is_self_test: bool) -> None:
         try:
             rejected = build_together(kernels) if kernels else []
         except Exception:
-            if strict:
+            if is_self_test:
                 raise
             rejected = []
-        if strict and not (kernels and all(kernel.run for kernel in kernels)):
+        if is_self_test and not (kernels and all(kernel.run for kernel in kernels)):
             raise RuntimeError("the kernels of a test program could not be built together")
         self.built |= {(kernel.source, *kernel.types): kernel.run for kernel in kernels if kernel.run}
         # What is left is built in Inductor's way, so that an error is Inductor's own.

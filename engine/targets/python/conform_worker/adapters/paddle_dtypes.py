@@ -20,7 +20,7 @@ from conform_worker.error_places import chain, failed_statement
 REJECTED = re.compile(r"\.dtype: (\w+), and expected_dtype|The data type of '.*, but received (\w+)")
 
 
-def spelled(dtype: Any) -> str:
+def dtype_name(dtype: Any) -> str:
     name = dtype if isinstance(dtype, str) else str(convert_dtype(dtype))
     return "bfloat16" if name == "uint16" else name
 
@@ -31,11 +31,11 @@ def traced_dtypes(error: BaseException) -> dict[str, str]:
         for frame, _ in traceback.walk_tb(cause.__traceback__):
             if frame.f_code.co_name == "f":
                 values = frame.f_locals.items()
-                return {name: spelled(v.dtype) for name, v in values if isinstance(v, paddle.pir.Value)}
+                return {name: dtype_name(v.dtype) for name, v in values if isinstance(v, paddle.pir.Value)}
             if simulated := getattr(frame.f_locals.get("self"), "vframe", None):  # SOT interprets `f`.
                 variables = simulated.locals.items()
                 metas = {name: v.meta for name, v in variables if type(v).__name__ == "TensorVariable"}
-                return {name: spelled(meta.unwrap_unsafe().dtype) for name, meta in metas.items()}
+                return {name: dtype_name(meta.unwrap_unsafe().dtype) for name, meta in metas.items()}
     return {}
 
 
@@ -54,11 +54,11 @@ class EagerDtypes:
             self.inside = event == "line" and self.line in (None, frame.f_lineno)
             for name, value in frame.f_locals.items():
                 if self.inside and isinstance(value, paddle.Tensor):
-                    self.of_variable[name].add(spelled(value.dtype))
+                    self.of_variable[name].add(dtype_name(value.dtype))
         elif self.inside:
             for value in (*frame.f_locals.values(), result):
                 items = value if isinstance(value, (list, tuple)) else [value]
-                self.in_calls.update(spelled(v.dtype) for v in items if isinstance(v, paddle.Tensor))
+                self.in_calls.update(dtype_name(v.dtype) for v in items if isinstance(v, paddle.Tensor))
         return self.watch
 
 
@@ -66,7 +66,7 @@ def mistraced(error: Exception, module: ModuleType, run_eagerly: Callable[[], ob
     rejected = next(filter(None, (REJECTED.search(str(cause)) for cause in chain(error))), None)
     if rejected is None:
         return ""
-    dtype = spelled(rejected[1] or rejected[2])
+    dtype = dtype_name(rejected[1] or rejected[2])
     statement = failed_statement(error, module)
     # A block's header goes before its first statement, and has the same number.
     offsets = [offset for offset, number in enumerate(module.STATEMENTS) if number == statement >= 0]

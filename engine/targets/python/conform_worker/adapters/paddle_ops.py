@@ -14,7 +14,7 @@ from conform_worker.catalogue import NO_SIGNATURE, RANDOM, Op, Parameter, parame
 MODULES = (("", paddle), ("F.", paddle.nn.functional), ("linalg.", paddle.linalg), ("fft.", paddle.fft))
 
 # Where the ops are defined. Those that are written in C++ are in no module of their own.
-HOMES = re.compile(
+OP_MODULES = re.compile(
     r"paddle\.(tensor\.(attribute|creation|einsum|linalg|logic|manipulation|math|ops|random|search|stat|"
     r"layer_function_generator)|nn\.functional\.\w+|fft|signal)$"
 )
@@ -24,7 +24,7 @@ VIEWS = re.compile(
     r"^(as_(real|complex|strided)|diagonal|flatten|narrow|reshape|slice|(un)?squeeze|strided_slice|t|transpose|"
     r"unbind|unfold|view(_as\w*)?|permute|moveaxis|swap(axes|dims)|unflatten|real|imag)$"
 )
-SAMPLES = re.compile(r"class_center_sample|top_p_sampling|cauchy_|geometric_")
+RANDOM_OPS = re.compile(r"class_center_sample|top_p_sampling|cauchy_|geometric_")
 SIZED_BY_DATA = re.compile(r"unique|nonzero|masked_select|bincount|argwhere|sequence_mask")
 METHODS = ("astype", "clone", "contiguous", "detach", "fill_", "zero_", "fill_diagonal_")
 
@@ -33,12 +33,14 @@ def is_tensor_op(name: str, function: Any) -> bool:
     """It is defined among the ops, and says that it gives tensors; or it is a kernel's own binding."""
     if not inspect.isroutine(function):
         return False
-    home = getattr(function, "__module__", None) or ""
+    module_name = getattr(function, "__module__", None) or ""
     if inspect.isbuiltin(function):
         return hasattr(paddle._C_ops, name) or name in paddle.tensor.tensor_method_func
     result = str(getattr(function, "__annotations__", {}).get("return", ""))
-    gives_tensors = "Tensor" in result or (not result and name in paddle.tensor.tensor_method_func)
-    return bool(HOMES.match(home)) and gives_tensors and not name.startswith(("create_", "from_"))
+    returns_tensors = "Tensor" in result or (not result and name in paddle.tensor.tensor_method_func)
+    return (
+        bool(OP_MODULES.match(module_name)) and returns_tensors and not name.startswith(("create_", "from_"))
+    )
 
 
 def forms_of(name: str, spelling: str, function: Any) -> Iterator[Op]:
@@ -49,7 +51,7 @@ def forms_of(name: str, spelling: str, function: Any) -> Iterator[Op]:
     else:
         signatures = [parameters] if parameters else []
     form = "in-place" if name.endswith("_") else "view" if VIEWS.match(name) else "pure"
-    is_random = getattr(function, "__module__", "") == "paddle.tensor.random" or SAMPLES.search(name)
+    is_random = getattr(function, "__module__", "") == "paddle.tensor.random" or RANDOM_OPS.search(name)
     left_out = why_left_out(name) or (RANDOM if is_random else "" if signatures else NO_SIGNATURE)
     op = Op(name, spelling, form, signatures, left_out, bool(SIZED_BY_DATA.search(name)))
     yield op

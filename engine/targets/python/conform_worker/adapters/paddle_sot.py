@@ -16,8 +16,8 @@ class Target(paddle_static.Target):
         super().__init__(device)
         ENV_STRICT_MODE.set(True)  # Raise where SOT would give the whole function to eager mode.
 
-    def expect(self, hints: Hints) -> None:
-        ENV_STRICT_MODE.set(hints.straight)  # Of other code, it is meant to leave parts to eager mode.
+    def prepare_for(self, hints: Hints) -> None:
+        ENV_STRICT_MODE.set(hints.straight_line)  # Of other code, it is meant to leave parts to eager mode.
 
     def reset(self) -> None:
         super().reset()

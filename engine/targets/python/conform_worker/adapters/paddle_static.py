@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 from paddle.jit.dy2static.program_translator import FunctionCache
 
-from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.adapters import paddle_dtypes, paddle_ops, paddle_shortcuts
+from conform_worker.adapter import Adapter, FastPath, Placement
+from conform_worker.adapters import paddle_dtypes, paddle_fast_paths, paddle_ops
 from conform_worker.catalogue import Op
 from conform_worker.errors import paddle_message
 from conform_worker.locating import paddle_static
 from conform_worker.locating.traces import Location
 from conform_worker.observe import float32_of_bfloat16
 from conform_worker.settings import Attribute, Setting, applied
-from conform_worker.unchecked import Arguments, axes_in
+from conform_worker.unchecked_arguments import Arguments, axes_in
 
 POISONED_BYTES = 1024  # After each block of memory.
 M_PERTURB = -6  # glibc's malloc fills new memory with the complement of its low byte, unless it is 0.
@@ -48,7 +48,7 @@ class Target(Adapter):
 
     #: Some kernels read past an operand or leave a part of a result unwritten. The last one stays in
     #: force for proposals, where it makes NaN of such a result.
-    poisons = (0x00, 0xFF)
+    poison_bytes = (0x00, 0xFF)
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
@@ -94,7 +94,7 @@ class Target(Adapter):
     def needs_gradient(self, tensor: Any) -> bool:
         return not tensor.stop_gradient and bool(tensor.is_floating_point() or tensor.is_complex())
 
-    def write_nothing(self, tensor: Any) -> None:
+    def noop_write(self, tensor: Any) -> None:
         if tensor.is_leaf:  # The one thing that Paddle forbids. Not every dtype has a write to try.
             raise ValueError("a leaf that needs a gradient may not be written")
 
@@ -136,7 +136,7 @@ class Target(Adapter):
             tensors.append(base.as_strided(shape, layout["strides"], layout["offset"] * values.itemsize))
         return tensors
 
-    def is_plain_tensor(self, value: Any) -> bool:
+    def is_dense_tensor(self, value: Any) -> bool:
         return isinstance(value, paddle.Tensor) and bool(
             value.is_dense() and (value._is_initialized() or not value.size)
         )
@@ -157,8 +157,8 @@ class Target(Adapter):
     def flag(self, name: str, value: object) -> Setting:
         return Flag(name, value)
 
-    def shortcuts(self) -> list[Shortcut]:
-        return paddle_shortcuts.shortcuts()
+    def fast_paths(self) -> list[FastPath]:
+        return paddle_fast_paths.fast_paths()
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
         return paddle_dtypes.mistraced(error, module, run_eagerly)
@@ -167,7 +167,7 @@ class Target(Adapter):
         self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
     ) -> Location | None:
         # If Paddle reused its conversion of an equal source, each op would name a line of that file.
-        uncached = Attribute(f"{paddle_shortcuts.TRANSLATOR}:_FUNCTION_CACHE", FunctionCache())
+        uncached = Attribute(f"{paddle_fast_paths.TRANSLATOR}:_FUNCTION_CACHE", FunctionCache())
         with applied([Flag("FLAGS_pir_apply_inplace_pass", False), uncached]):
             return paddle_static.locate(compile_and_run, function, run_eagerly)
 

@@ -11,7 +11,7 @@ import torch
 from conform_worker.unchanged import watching
 
 
-class Complaints(logging.Handler):
+class IgnoredOptionsLog(logging.Handler):
     """A backend that is built on AOTAutograd takes any options, and only logs that it ignores them."""
 
     def __init__(self) -> None:

@@ -13,8 +13,8 @@ import torch._functorch.config
 from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
-from conform_worker.adapter import Adapter, Placement, Shortcut
-from conform_worker.adapters import torch_backends, torch_ops, torch_rounding, torch_shortcuts
+from conform_worker.adapter import Adapter, FastPath, Placement
+from conform_worker.adapters import torch_backends, torch_fast_paths, torch_ops, torch_rounding
 from conform_worker.catalogue import Op
 from conform_worker.errors import torch_message
 from conform_worker.locating import torch_compile
@@ -32,7 +32,7 @@ class Target(Adapter):
         codecache._HEADER_LOCK_DIR = str(cache / "precompiled_headers" / "locks")
         config.fx_graph_cache = False
         torch._functorch.config.enable_autograd_cache = False
-        self.complaints = torch_backends.Complaints()
+        self.ignored_options = torch_backends.IgnoredOptionsLog()
 
     def version(self) -> str:
         return f"torch {torch.__version__}"
@@ -67,7 +67,7 @@ class Target(Adapter):
     def needs_gradient(self, tensor: Any) -> bool:
         return bool(tensor.requires_grad)
 
-    def write_nothing(self, tensor: Any) -> None:
+    def noop_write(self, tensor: Any) -> None:
         tensor.masked_fill_(torch.tensor(False), 0)
 
     def saving_copies(self) -> Any:
@@ -101,7 +101,7 @@ class Target(Adapter):
             tensors.append(tensor)
         return tensors
 
-    def is_plain_tensor(self, value: Any) -> bool:
+    def is_dense_tensor(self, value: Any) -> bool:
         return (
             type(value) is torch.Tensor
             and value.layout == torch.strided
@@ -136,10 +136,10 @@ class Target(Adapter):
         torch_backends.watch(self.unchanged_runs.append)
 
     def warnings(self) -> list[str]:
-        return self.complaints.warnings()
+        return self.ignored_options.warnings()
 
-    def shortcuts(self) -> list[Shortcut]:
-        return torch_shortcuts.shortcuts()
+    def fast_paths(self) -> list[FastPath]:
+        return torch_fast_paths.fast_paths()
 
     def compiled_a_graph(self) -> bool:
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])

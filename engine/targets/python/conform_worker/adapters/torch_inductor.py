@@ -9,7 +9,7 @@ from torch._functorch import config as functorch_config
 from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCache
 from torch._inductor import codecache, config, cpu_vec_isa, metrics
 
-from conform_worker.adapter import Hints, Shortcut
+from conform_worker.adapter import FastPath, Hints
 from conform_worker.adapters import inductor_kernels, torch_compile
 
 
@@ -19,20 +19,20 @@ class Target(torch_compile.Target):
         # Kernels pile up, and a worker that is killed may leave half a library behind.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
 
-    def expect(self, hints: Hints) -> None:
+    def prepare_for(self, hints: Hints) -> None:
         """A case that may be compiled again gets the graph caches, empty: their keys may miss a change."""
-        config.fx_graph_cache = functorch_config.enable_autograd_cache = hints.each_call
-        if hints.each_call:
+        config.fx_graph_cache = functorch_config.enable_autograd_cache = hints.compares_each_call
+        if hints.compares_each_call:
             codecache.FxGraphCache.clear()
             AOTAutogradCache.clear()
 
-    def shortcuts(self) -> list[Shortcut]:
-        found = super().shortcuts()
+    def fast_paths(self) -> list[FastPath]:
+        found = super().fast_paths()
         if self.generates_cpp():
-            found.append(Shortcut("one-build", inductor_kernels.OneBuild(), bypasses=True))
+            found.append(FastPath("one-build", inductor_kernels.OneBuild(), bypasses_stage=True))
             if cpu_vec_isa.pick_vec_isa():
                 found.append(
-                    Shortcut("scalar-short-loops", inductor_kernels.scalar_short_loops, bypasses=True)
+                    FastPath("scalar-short-loops", inductor_kernels.scalar_short_loops, bypasses_stage=True)
                 )
         return found
 
@@ -56,7 +56,7 @@ class Target(torch_compile.Target):
             "NEON, no ATEN_CPU_CAPABILITY=default, and a PyTorch whose headers g++ can build, such as PyPI's",
         ]
 
-    def prove(self) -> None:
-        super().prove()
+    def check_probe(self) -> None:
+        super().check_probe()
         if metrics.generated_kernel_count == 0:
             raise RuntimeError("a test program ran, but Inductor generated no kernel")

@@ -34,7 +34,7 @@ CASTS = (
     "cfloat",
     "cdouble",
 )
-MAKERS = (("tensor", "function"), ("as_tensor", "function"), ("new_tensor", "method"))
+CONSTRUCTORS = (("tensor", "function"), ("as_tensor", "function"), ("new_tensor", "method"))
 ATTRIBUTES = ("T", "mT", "H", "mH", "real", "imag")
 
 KINDS = {
@@ -91,13 +91,13 @@ def parameter_of(argument: Any) -> Parameter:
 
 def forms_of(name: str, spelling: str, function: Any, overloads: list[Any]) -> Iterator[Op]:
     schemas = [overload._schema for overload in overloads]
-    plain = [schema for schema in schemas if not any(argument.is_out for argument in schema.arguments)]
-    says_nothing = inspect.isfunction(function) and plain and inspect.getfullargspec(function).varargs
-    if inspect.isfunction(function) and not says_nothing and (own := parameters_of(function)):
+    without_out = [schema for schema in schemas if not any(argument.is_out for argument in schema.arguments)]
+    has_varargs = inspect.isfunction(function) and without_out and inspect.getfullargspec(function).varargs
+    if inspect.isfunction(function) and not has_varargs and (own := parameters_of(function)):
         signatures = [own]
         has_out = any(parameter.name == "out" for parameter in own)
     else:
-        signatures = [[parameter_of(argument) for argument in schema.arguments] for schema in plain]
+        signatures = [[parameter_of(argument) for argument in schema.arguments] for schema in without_out]
         # The out= of a generated overload has no Python binding.
         has_out = any(
             torch.Tag.generated not in overload.tags and any(a.is_out for a in overload._schema.arguments)
@@ -107,7 +107,7 @@ def forms_of(name: str, spelling: str, function: Any, overloads: list[Any]) -> I
         signatures = [sorted(parameters, key=lambda p: p.name != "self") for parameters in signatures]
 
     tags = {tag for overload in overloads for tag in overload.tags}
-    is_view = any(result.alias_info for schema in plain for result in schema.returns)
+    is_view = any(result.alias_info for schema in without_out for result in schema.returns)
     form = "in-place" if name.endswith("_") else "view" if is_view else "pure"
     # A layer such as attention is random only for some arguments, which a call shows.
     is_random = torch.Tag.nondeterministic_seeded in tags and not name.startswith("F.")
@@ -139,5 +139,5 @@ def tensor_ops() -> Iterator[Op]:
             yield from forms_of(name, "method", method, overloads)
     only_self = [[Parameter("self", ("tensor",))]]
     yield from (Op(name, "method", "pure", only_self) for name in CASTS)
-    yield from (Op(name, spelling, "pure", [], NO_SIGNATURE) for name, spelling in MAKERS)
+    yield from (Op(name, spelling, "pure", [], NO_SIGNATURE) for name, spelling in CONSTRUCTORS)
     yield from (Op(name, "attribute", "view", only_self) for name in ATTRIBUTES)

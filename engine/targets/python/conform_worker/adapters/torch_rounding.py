@@ -10,7 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass_type
 from torch.utils._pytree import tree_leaves, tree_map
 
-from conform_worker.jitter import MOST_EXACT_ELEMENTS, STEP, amplitude
+from conform_worker.jitter import MAX_EXACT_ELEMENTS, STEP, amplitude
 
 # They round nothing, and some backward passes look for their results among their operands.
 SELECTING = {
@@ -40,7 +40,7 @@ CANCELLING = {
 }
 SMALL_OPERAND = 1e-3
 CASTING = {"_to_copy", "copy_", "to"}
-UNWRITTEN = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted"}
+ALLOCATING = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted"}
 
 
 def tensors_in(values: Any) -> list[Any]:
@@ -56,9 +56,11 @@ def rounded_results(op: Any, operands: list[Any], result: Any) -> list[Any]:
     name = op.overloadpacket.__name__
     if name in SELECTING or "as_strided" in name or torch.Tag.inplace_view in op.tags:
         return []
-    theirs = set() if op._schema.is_mutable else {t.untyped_storage().data_ptr() for t in operands}
+    operand_storages = set() if op._schema.is_mutable else {t.untyped_storage().data_ptr() for t in operands}
     results = [
-        t for t in tensors_in(result) if is_inexact(t) and t.untyped_storage().data_ptr() not in theirs
+        t
+        for t in tensors_in(result)
+        if is_inexact(t) and t.untyped_storage().data_ptr() not in operand_storages
     ]
     if name in CASTING:
         return [t for t in results if any(t.element_size() < source.element_size() for source in operands)]
@@ -66,7 +68,7 @@ def rounded_results(op: Any, operands: list[Any], result: Any) -> list[Any]:
 
 
 def looks_exact(tensor: Any) -> bool:
-    if tensor.numel() > MOST_EXACT_ELEMENTS or tensor.is_complex():
+    if tensor.numel() > MAX_EXACT_ELEMENTS or tensor.is_complex():
         return False
     steps = tensor.double() / STEP
     return not steps.frac().any() and steps.abs().max() * torch.finfo(tensor.dtype).eps < 0.25
@@ -118,7 +120,7 @@ class Jittered(Rounding):
         operands = tensors_in((args, kwargs))
         cancelled = cancelled_size(op, operands)
         result = op(*args, **kwargs)
-        if op.overloadpacket.__name__ in UNWRITTEN:
+        if op.overloadpacket.__name__ in ALLOCATING:
             return result.fill_(float("nan") if is_inexact(result) else 113)
         for tensor in rounded_results(op, operands, result):
             with contextlib.suppress(RuntimeError):  # Some dtypes have no arithmetic.

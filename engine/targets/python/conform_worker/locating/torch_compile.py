@@ -174,16 +174,16 @@ def locate_in(call: Call, in_sharing: bool) -> Location | None:
     if not differ(call, expected, call.outcome, in_sharing):
         return None
     # A later pass may repair a wrong graph, so we blame the pass that follows the last right graph.
-    right, spoiled = steps, None
+    right, first_wrong = steps, None
     for snapshot in later:
         with contextlib.suppress(Exception):  # A pass may insert nodes that only the compiler understands.
             after, outcome = snapshot.run(call.arguments)
             if not differ(call, expected, outcome, in_sharing):
-                right, spoiled = after, None
-            elif spoiled is None:
-                spoiled = location_of(first_rewritten(right, after), "backend", snapshot.made_by)
-    if spoiled or not call.within:
-        return spoiled or Location("backend", GENERATED_CODE)
+                right, first_wrong = after, None
+            elif first_wrong is None:
+                first_wrong = location_of(first_rewritten(right, after), "backend", snapshot.made_by)
+    if first_wrong or not call.within:
+        return first_wrong or Location("backend", GENERATED_CODE)
     forward = call.within[0]
     step = first_mistranslated(steps, forward.of.snapshots[0].run(forward.arguments)[0])
     return location_of(step, "aot-autograd", "tracing" if step else "aliases and mutations")

@@ -97,8 +97,8 @@ def first_mistranslated(source: Sequence[Step], traced: Sequence[Step]) -> Step 
         last = steps[-1]
         if origin and made and not are_among(last.values, traced):
             names = {name for step in made for name in (step.name, *step.inputs)}
-            at_hand = [step for step in traced if step.name in names]
-            if has_written and not are_among(last.operands, at_hand):
+            available = [step for step in traced if step.name in names]
+            if has_written and not are_among(last.operands, available):
                 return last._replace(op="")
             return last._replace(op=last.op or made[-1].op)
         has_written |= any(step.writes for step in steps)

@@ -43,7 +43,7 @@ def indices_in(arguments: Arguments, tensors: list[Any]) -> Iterator[Any]:
             yield from (tensors[int(number)] for number in TENSOR.findall(ast.unparse(value)))
 
 
-def senseless_argument(arguments: Arguments, tensors: list[Any], rank: int) -> str | None:
+def invalid_argument(arguments: Arguments, tensors: list[Any], rank: int) -> str | None:
     if not all(-rank <= axis < rank for axis in axes_in(arguments)):
         return "an axis out of range"
     if any(re.search("float|complex", str(index.dtype)) for index in indices_in(arguments, tensors)):

@@ -7,7 +7,7 @@ import linecache
 from collections.abc import Callable
 from typing import Any
 
-from conform_worker.adapter import Hints, Shortcut
+from conform_worker.adapter import FastPath, Hints
 from conform_worker.settings import Attribute, Setting
 
 TRANSLATOR = "paddle.jit.dy2static.program_translator"
@@ -34,7 +34,7 @@ def convert_straight_line(function: Callable[..., Any]) -> Any:
 
 
 def one_transformer(hints: Hints) -> list[Setting]:
-    if not hints.straight or hints.locate:
+    if not hints.straight_line or hints.locate:
         return []
     return [
         Attribute(f"{TRANSLATOR}:convert_to_static", convert_straight_line),
@@ -48,5 +48,8 @@ def no_stacks(hints: Hints) -> list[Setting]:
     return [] if hints.locate else [Attribute("traceback:extract_stack", lambda *_, **__: [])]
 
 
-def shortcuts() -> list[Shortcut]:
-    return [Shortcut("one-transformer", one_transformer, bypasses=True), Shortcut("no-stacks", no_stacks)]
+def fast_paths() -> list[FastPath]:
+    return [
+        FastPath("one-transformer", one_transformer, bypasses_stage=True),
+        FastPath("no-stacks", no_stacks),
+    ]

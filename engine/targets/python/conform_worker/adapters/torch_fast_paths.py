@@ -7,12 +7,12 @@ import sys
 from traceback import FrameSummary
 from typing import Any
 
-from conform_worker.adapter import Hints, Shortcut
-from conform_worker.adapters import torch_trees
+from conform_worker.adapter import FastPath, Hints
+from conform_worker.adapters import torch_pytrees
 from conform_worker.settings import Attribute, Derived, Setting, nothing
 
 
-def place_only(_stack: object, frame: FrameSummary, **_options: object) -> str:
+def location_without_source(_stack: object, frame: FrameSummary, **_options: object) -> str:
     """Every node of a graph keeps a stack as text, and Python parses each line that it quotes."""
     return f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}\n    ...\n'
 
@@ -27,8 +27,8 @@ class MetricsRecorder(Attribute):
         return super().owner().get_metrics_context()
 
 
-def always(name: str, *settings: Setting) -> Shortcut:
-    return Shortcut(name, lambda _hints: list(settings))
+def always(name: str, *settings: Setting) -> FastPath:
+    return FastPath(name, lambda _hints: list(settings))
 
 
 def no_fake_cache(hints: Hints) -> list[Setting]:
@@ -37,15 +37,15 @@ def no_fake_cache(hints: Hints) -> list[Setting]:
 
 
 def no_dynamo(hints: Hints) -> list[Setting]:
-    if not hints.plain:
+    if not hints.bypass_front_end:
         return []
     # Another version may lack what it imports.
-    from conform_worker.adapters.torch_direct import without_dynamo
+    from conform_worker.adapters.torch_without_dynamo import without_dynamo
 
-    return [Derived("torch:compile", lambda fully: without_dynamo(fully, hints))]
+    return [Derived("torch:compile", lambda compile_fully: without_dynamo(compile_fully, hints))]
 
 
-def shortcuts() -> list[Shortcut]:
+def fast_paths() -> list[FastPath]:
     found = [
         # It makes fake tensors for the state of random ops, of which programs have none.
         always(
@@ -57,11 +57,11 @@ def shortcuts() -> list[Shortcut]:
             "no-sparse-check",
             Attribute("torch._subclasses.functional_tensor:is_sparse_any", lambda _tensor: False),
         ),
-        always("direct-pytrees", *torch_trees.settings()),
-        Shortcut("no-fake-cache", no_fake_cache),
-        Shortcut("no-dynamo", no_dynamo, bypasses=True),
+        always("direct-pytrees", *torch_pytrees.settings()),
+        FastPath("no-fake-cache", no_fake_cache),
+        FastPath("no-dynamo", no_dynamo, bypasses_stage=True),
     ]
     if sys.version_info >= (3, 11):
-        quoting = Attribute("traceback:StackSummary.format_frame_summary", place_only)
+        quoting = Attribute("traceback:StackSummary.format_frame_summary", location_without_source)
         found.append(always("no-quoted-source", quoting))
     return found

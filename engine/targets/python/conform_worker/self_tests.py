@@ -6,20 +6,20 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from conform_worker.adapter import Adapter, Hints, Shortcut
+from conform_worker.adapter import Adapter, FastPath, Hints
 from conform_worker.settings import Setting, applied
 from conform_worker.switches import Switch, read_switch
-from conform_worker.worker import describe_error, loaded, ramp, run_side
+from conform_worker.worker import describe_error, loaded, probe_inputs, run_side
 
 # Every start pays for these tests, and a longer vector would cost a precompiled header of its own.
 SIZE = 5
 MAX_REASON = 100
 
 # Between them, these take every path of every shortcut.
-KINDS_OF_PROGRAM = (
-    Hints(plain=False, legal=True, outputs=1, dynamic=True, strict=True),
-    Hints(plain=True, legal=True, outputs=1, strict=True),
-    Hints(plain=True, legal=False, outputs=1, strict=True),
+SELF_TEST_HINTS = (
+    Hints(bypass_front_end=False, legal=True, outputs=1, dynamic=True, is_self_test=True),
+    Hints(bypass_front_end=True, legal=True, outputs=1, is_self_test=True),
+    Hints(bypass_front_end=True, legal=False, outputs=1, is_self_test=True),
 )
 
 
@@ -49,25 +49,25 @@ class Watched(Setting):
         return watched
 
 
-class Fitting:
+class SelfTest:
     """`trusted` are the shortcuts under which the tests run."""
 
-    def __init__(self, adapter: Adapter, source: str, purpose: str, trusted: list[Shortcut]) -> None:
+    def __init__(self, adapter: Adapter, source: str, purpose: str, enabled: list[FastPath]) -> None:
         self.adapter = adapter
-        self.trusted = trusted
+        self.enabled = enabled
         self.source = source
         self.names = (f"probe_{purpose}_{number}" for number in itertools.count())
         self.effective: set[str] = set()
 
-    def watched(self, change: Shortcut, hints: Hints) -> list[Setting]:
+    def watched(self, change: FastPath, hints: Hints) -> list[Setting]:
         return [Watched(s, lambda: self.effective.add(change.name)) for s in change.settings(hints)]
 
-    def failure_on(self, changes: list[Shortcut], hints: Hints) -> str:
-        inputs = ramp(self.adapter, SIZE)
+    def failure_on(self, changes: list[FastPath], hints: Hints) -> str:
+        inputs = probe_inputs(self.adapter, SIZE)
         with loaded(self.source, next(self.names), on_disk=True) as module:
             eager = run_side(self.adapter, module, inputs, compiled=False)
             try:
-                settings = [setting for shortcut in self.trusted for setting in shortcut.settings(hints)]
+                settings = [setting for fast_path in self.enabled for setting in fast_path.settings(hints)]
                 settings += [setting for change in changes for setting in self.watched(change, hints)]
                 with applied(settings):
                     self.adapter.reset()
@@ -76,22 +76,22 @@ class Fitting:
                 compiled = describe_error(self.adapter, error)
         if "outputs" not in compiled:
             return str(compiled.get("error") or compiled["failure"])
-        if not self.adapter.was_at_work():
+        if not self.adapter.compiler_ran():
             return "a test program is not compiled"
         if any(compiled[key] != eager[key] for key in ("inputs", "outputs")):
             return "a test program gives a wrong result"
         return ""
 
-    def failure(self, changes: list[Shortcut], kinds: tuple[Hints, ...]) -> str:
-        return next(filter(None, (self.failure_on(changes, hints) for hints in kinds)), "")
+    def failure(self, changes: list[FastPath], all_hints: tuple[Hints, ...]) -> str:
+        return next(filter(None, (self.failure_on(changes, hints) for hints in all_hints)), "")
 
-    def misfits(self, changes: list[Shortcut], kinds: tuple[Hints, ...]) -> dict[str, str]:
+    def failures_by_name(self, changes: list[FastPath], all_hints: tuple[Hints, ...]) -> dict[str, str]:
         """The reason for each one that doesn't fit. The others work together."""
         reasons = {}
-        if changes and self.failure(changes, kinds):
-            kept: list[Shortcut] = []
+        if changes and self.failure(changes, all_hints):
+            kept: list[FastPath] = []
             for change in changes:
-                if reason := self.failure([*kept, change], kinds):
+                if reason := self.failure([*kept, change], all_hints):
                     reasons[change.name] = reason
                 else:
                     kept.append(change)
@@ -101,11 +101,11 @@ class Fitting:
         return reasons
 
 
-def as_change(switch: Switch) -> Shortcut:
-    return Shortcut(switch.name, lambda _hints: switch.settings)
+def as_change(switch: Switch) -> FastPath:
+    return FastPath(switch.name, lambda _hints: switch.settings)
 
 
-def unfit_switches(adapter: Adapter, switches: list[Switch], trusted: list[Shortcut]) -> dict[str, str]:
+def failing_switches(adapter: Adapter, switches: list[Switch], enabled: list[FastPath]) -> dict[str, str]:
     reasons: dict[str, str] = {}
     # The test programs have no gradients, so of such a switch it is only asked that its places exist.
     for switch in filter(lambda switch: switch.needs_gradients, switches):
@@ -117,13 +117,13 @@ def unfit_switches(adapter: Adapter, switches: list[Switch], trusted: list[Short
     switches = [switch for switch in switches if not switch.needs_gradients]
     for number, probe in enumerate(dict.fromkeys(switch.probe for switch in switches)):
         changes = [as_change(switch) for switch in switches if switch.probe == probe and switch.settings]
-        reasons |= Fitting(adapter, probe, f"switches_{number}", trusted).misfits(
-            changes, KINDS_OF_PROGRAM[:1]
+        reasons |= SelfTest(adapter, probe, f"switches_{number}", enabled).failures_by_name(
+            changes, SELF_TEST_HINTS[:1]
         )
     return reasons
 
 
-def unfit_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict[str, str]:
+def unsupported_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict[str, str]:
     """Both frameworks refuse an option as it is given, so nothing has to be compiled."""
     reasons = {}
     for number, (key, source) in enumerate(varied):
@@ -135,30 +135,30 @@ def unfit_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict[str, 
     return reasons
 
 
-def fit(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
+def run_self_tests(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
     """The shortcuts, switches and options that work on this build, and a warning for each other."""
-    shortcuts = [shortcut for shortcut in adapter.shortcuts() if shortcut.name in settings["shortcuts"]]
+    fast_paths = [fast_path for fast_path in adapter.fast_paths() if fast_path.name in settings["fast_paths"]]
     if settings["users_code"]:
-        shortcuts = [shortcut for shortcut in shortcuts if not shortcut.bypasses]
+        fast_paths = [fast_path for fast_path in fast_paths if not fast_path.bypasses_stage]
     switches = [read_switch(adapter, entry) for entry in settings["switches"]]
-    bad_shortcuts = Fitting(adapter, settings["fitting"], "shortcuts", []).misfits(
-        shortcuts, KINDS_OF_PROGRAM
+    bad_fast_paths = SelfTest(adapter, settings["self_test_probe"], "fast_paths", []).failures_by_name(
+        fast_paths, SELF_TEST_HINTS
     )
-    good_shortcuts = [s for s in shortcuts if s.name not in bad_shortcuts]
-    bad_switches = unfit_switches(adapter, switches, good_shortcuts)
-    bad_options = unfit_options(adapter, settings["varied"])
+    good_fast_paths = [s for s in fast_paths if s.name not in bad_fast_paths]
+    bad_switches = failing_switches(adapter, switches, good_fast_paths)
+    bad_options = unsupported_options(adapter, settings["varied"])
     version = adapter.version()
     return {
-        "shortcuts": [s.name for s in good_shortcuts],
+        "fast_paths": [s.name for s in good_fast_paths],
         "passes": [
             {"name": s.name, "stage": s.stage, "needs_gradients": s.needs_gradients}
             for s in switches
             if s.name not in bad_switches
         ],
-        "unfit_options": list(bad_options),
+        "unsupported_options": list(bad_options),
         "warnings": [
             f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"
-            for name, reason in bad_shortcuts.items()
+            for name, reason in bad_fast_paths.items()
         ]
         + [
             f"the switch for the pass '{name}' doesn't fit {version}, so no bug is blamed on it: {reason}"

@@ -1,4 +1,4 @@
-"""Changes the real Paddle's internals as a later release might, in the way that MISFIT names.
+"""Changes the real Paddle's internals as a later release might, in the way that PADDLE_CHANGE names.
 
 Paddle itself goes on working. The change starts at the next fork.
 """
@@ -38,7 +38,7 @@ def flag_removed(paddle):
 
 def change():
     if paddle := sys.modules.get("paddle"):
-        globals()[os.environ["MISFIT"]](paddle)
+        globals()[os.environ["PADDLE_CHANGE"]](paddle)
 
 
 os.register_at_fork(after_in_child=change)

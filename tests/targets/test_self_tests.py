@@ -6,12 +6,12 @@ pytestmark = pytest.mark.framework
 
 
 @pytest.fixture
-def misfit(root):
-    folder = str(root / "tests/targets/misfit")
-    return lambda change: {"PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1", "MISFIT": change}
+def changed_paddle(root):
+    folder = str(root / "tests/targets/changed_paddle")
+    return lambda change: {"PYTHONPATH": folder, "PYTHONDONTWRITEBYTECODE": "1", "PADDLE_CHANGE": change}
 
 
-def test_the_switches_fit_sot(conform, paddle_python):
+def test_the_switches_pass_their_self_tests_on_sot(conform, paddle_python):
     """framework_packs.cpp asks the same of the targets that have shortcuts."""
     text = conform("targets", "paddle-sot", "--python", paddle_python, status=0).stdout
     assert "works: " in text
@@ -27,18 +27,22 @@ def test_the_switches_fit_sot(conform, paddle_python):
         ("flag_removed", "the switch for the pass 'inplace' doesn't fit", "FLAGS_pir_apply_inplace_pass"),
     ],
 )
-def test_only_the_misfit_is_named(conform, paddle_python, misfit, change, subject, reason):
-    text = conform("targets", "paddle", "--python", paddle_python, env=misfit(change), status=0).stdout
+def test_the_warning_names_only_what_failed_its_self_test(
+    conform, paddle_python, changed_paddle, change, subject, reason
+):
+    text = conform(
+        "targets", "paddle", "--python", paddle_python, env=changed_paddle(change), status=0
+    ).stdout
     (warning,) = [line for line in text.splitlines() if "warning: " in line]
     assert subject in warning
     assert reason in warning
 
 
-def test_a_campaign_goes_on_without_a_shortcut_that_is_wrong(
-    conform, paddle_python, misfit, tmp_path, summary_in
+def test_a_campaign_continues_without_a_fast_path_that_gives_wrong_results(
+    conform, paddle_python, changed_paddle, tmp_path, summary_in
 ):
     flags = ["--target=paddle", "--python", paddle_python, "--programs=8", "--seed=1", "--out", tmp_path]
-    conform("fuzz", *flags, "--op=sum", "--statements=1", "--illegal=0", env=misfit("redefined"))
+    conform("fuzz", *flags, "--op=sum", "--statements=1", "--illegal=0", env=changed_paddle("redefined"))
     summary = summary_in(tmp_path)
     (warning,) = summary["campaigns"][0]["warnings"]
     assert "'one-transformer'" in warning

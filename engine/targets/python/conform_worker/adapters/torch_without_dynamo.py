@@ -44,14 +44,14 @@ def one_node_graph(function: Function, inputs: int, outputs: int) -> Any:
     return torch.fx.GraphModule(torch.nn.Module(), graph)
 
 
-def trace_on_fakes(backend: Function, graph: Any, tensors: list[Any]) -> Any:
+def trace_with_fake_tensors(backend: Function, graph: Any, tensors: list[Any]) -> Any:
     mode = FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True)
     with tracing(TracingContext(mode)):
         return backend(graph, [mode.from_tensor(tensor, static_shapes=True) for tensor in tensors])
 
 
-class NoFakes(FakeTensorMode):  # type: ignore[misc]
-    def __enter__(self) -> NoFakes:
+class PassThroughFakeMode(FakeTensorMode):  # type: ignore[misc]
+    def __enter__(self) -> PassThroughFakeMode:
         return self
 
     def __exit__(self, *_error: object) -> None:
@@ -61,14 +61,14 @@ class NoFakes(FakeTensorMode):  # type: ignore[misc]
         return tensor
 
 
-def trace_on_data(backend: Function, graph: Any, tensors: list[Any]) -> Any:
+def trace_with_real_tensors(backend: Function, graph: Any, tensors: list[Any]) -> Any:
     """On tensors this small a real kernel costs far less than a fake one, which is written in Python."""
     saved = [(tensor.untyped_storage(), tensor.untyped_storage().clone()) for tensor in tensors]
     settings = [
         Attribute("torch.fx.experimental.proxy_tensor:set_meta", lambda proxy, _value: proxy),
         Attribute("torch._functorch._aot_autograd.functional_utils:is_fake_tensor", lambda _tensor: True),
     ]
-    with applied(settings), tracing(TracingContext(NoFakes(shape_env=ShapeEnv()))):
+    with applied(settings), tracing(TracingContext(PassThroughFakeMode(shape_env=ShapeEnv()))):
         compiled = backend(graph, tensors)
     for storage, contents in saved:
         storage.copy_(contents)
@@ -91,7 +91,7 @@ def run_directly(
     tensors = list(inputs.values())
     graph = one_node_graph(program, len(tensors), hints.outputs)
     # Inductor reads the fake tensors that tracing leaves, and only a fake can let an illegal op pass.
-    trace = trace_on_data if backend == "aot_eager" and hints.legal else trace_on_fakes
+    trace = trace_with_real_tensors if backend == "aot_eager" and hints.legal else trace_with_fake_tensors
     compiler = (
         torch._TorchCompileInductorWrapper(None, options, False)
         if backend == "inductor"
