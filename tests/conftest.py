@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def pytest_configure(config):
-    """Inductor builds its precompiled headers once for all tests, whose processes inherit this folder."""
+    """Gives all tests one Inductor cache, so that its precompiled headers are built only once."""
     if "TORCHINDUCTOR_CACHE_DIR" not in os.environ:
         folder = tempfile.TemporaryDirectory(prefix="conform-tests-inductor-")
         config.add_cleanup(folder.cleanup)
@@ -25,7 +25,8 @@ def pytest_configure(config):
 
 
 def program_at(variable, default, remedy):
-    # Not resolved: a venv's interpreter is a link, and finds its packages by the link's own path.
+    # The path is not resolved, because a venv's interpreter is a symlink that finds its packages by its own
+    # path.
     path = Path(os.environ.get(variable, ROOT / default)).absolute()
     if not path.exists():
         pytest.fail(f"{path} is missing: run {remedy}, or set {variable}", pytrace=False)
@@ -34,7 +35,7 @@ def program_at(variable, default, remedy):
 
 @pytest.fixture(scope="session")
 def root():
-    """The checkout."""
+    """The root folder of the checkout."""
     return ROOT
 
 
@@ -103,7 +104,7 @@ def write_case(tmp_path):
 
 @pytest.fixture(scope="session")
 def planted():
-    """The environment in which Paddle has the faults of targets/planted/sitecustomize.py."""
+    """Environment variables that plant the faults of targets/planted/sitecustomize.py in Paddle."""
     return {"PYTHONPATH": str(ROOT / "tests/targets/planted"), "PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -120,7 +121,7 @@ def wait_until():
 
 @pytest.fixture(scope="session")
 def processes_with():
-    """processes_with(text) gives the ids of those whose environment has the text."""
+    """processes_with(text) returns the ids of the processes whose environment contains the text."""
 
     def find(text):
         found = []
@@ -140,5 +141,5 @@ def summary_in():
 
 @pytest.fixture(scope="session")
 def statuses_in(summary_in):
-    """The status of each finding of a campaign's folder, by its id."""
+    """statuses_in(folder) returns the status of each of a campaign's findings, by id."""
     return lambda folder: {finding["id"]: finding["status"] for finding in summary_in(folder)["findings"]}

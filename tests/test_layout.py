@@ -1,4 +1,4 @@
-"""Includes point one way, as docs/architecture.md says."""
+"""A folder includes only its own headers and those of the folders before it. See docs/development.md."""
 
 import re
 

@@ -174,6 +174,7 @@ class Question {
       effect.value = decode_array(item);
       if (std::ssize(effect.value.data) != effect.layout.numel())
         throw Unsupported("a result's layout makes no sense");
+      // Findings store these answers, so the key and its values must not change.
       if (item.contains("doubt"))
         effect.value.doubt = item["doubt"] == "unstable" ? Doubt::Unstable : Doubt::Uninitialized;
     }

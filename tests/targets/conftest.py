@@ -11,7 +11,7 @@ def python_of(paddle_python, torch_python):
 
 @pytest.fixture(scope="session")
 def run_on(conform_json, python_of):
-    """run_on("paddle", *paths_and_flags) gives the JSON line of each case."""
+    """run_on("paddle", *paths_and_flags) returns the parsed JSON line of each case."""
 
     def run(target, *args, **options):
         flags = ["--target", target, "--python", python_of(target)]

@@ -1,4 +1,4 @@
-// Packs, shortcuts and switches on one real target, which CONFORM_TARGET and CONFORM_PYTHON name.
+// Tests packs, fast paths and pass switches on the real target that CONFORM_TARGET and CONFORM_PYTHON name.
 
 #include <gmock/gmock.h>
 
@@ -69,7 +69,7 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   ASSERT_GE(trials.size(), 4U);
   const PackResult result = packed(trials);
   const std::set<std::pair<std::string, std::string>> hidden_cases = {
-      // Tracing on real tensors hides the bugs of fake kernels. Inductor's shortcuts leave those in.
+      // Tracing on real tensors hides the bugs of fake kernels. Inductor's fast paths keep them.
       {"torch-aot", "fill-diagonal-of-slice"},
       {"torch-aot", "cross-entropy-of-vector-with-listed-target"}};
   for (std::size_t i = 0; i < trials.size(); ++i) {
@@ -78,7 +78,7 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   }
 }
 
-// Each case is tried on its own target only, with the script that `conform-diff repro` gives.
+// Each case is tried on its own target only, with the script that `conform-diff repro` prints.
 TEST_F(Framework, TheScriptOfEachOpenCaseShowsItsBug) {
   int scripts = 0;
   for (const std::filesystem::path& path : case_paths(corpus())) {
@@ -160,14 +160,14 @@ TEST_F(Framework, DisablingAPassRemovesItsBugAndBreaksNothing) {
     const Case bug = load(corpus() / (name + ".json")).program;
     if (!is_open(bug)) continue;  // This version has fixed it.
     EXPECT_EQ(judge(bug, *target, without).verdict, Verdict::Agree);
-    EXPECT_EQ(judge(bug, *target, quick).verdict, Verdict::Diverge);  // The switch was put back.
+    EXPECT_EQ(judge(bug, *target, quick).verdict, Verdict::Diverge);  // The pass is on again.
     ++removed;
   }
   EXPECT_GT(removed, 0);
   EXPECT_THROW(judge(correct.program, *target, {.run = {.disabled = {"inlining"}}}), std::invalid_argument);
 }
 
-// The mark of the front end is that Dynamo wraps a backend's error.
+// Dynamo wraps a backend's error in BackendCompilerFailed, which shows whether the front end ran.
 TEST_F(Framework, TheFrontEndIsBypassedExceptInAFreshWorker) {
   ASSERT_TRUE(info().skips_front_end);
   const Case program = load(corpus() / "aliased-inputs-of-two-dtypes.json").program;

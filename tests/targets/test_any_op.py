@@ -156,8 +156,8 @@ def test_no_false_alarm_for_arguments_that_paddle_does_not_check(run_on, write_c
         "t = linalg.vector_norm(y, axis=3)": "an axis out of range",
         "t = repeat_interleave(row, 3, axis=0, output_size=1)": "an output size",
         "t = repeat_interleave(row, 3, axis=0)": None,
-        "t = take_along_axis(row, label, 0)": "an index that is no integer",
-        "t = row.take_along_axis(indices=label, axis=0)": "an index that is no integer",
+        "t = take_along_axis(row, label, 0)": "a non-integer index",
+        "t = row.take_along_axis(indices=label, axis=0)": "a non-integer index",
         "t = take_along_axis(row, i, 0)": None,
         "t = add_n([row, y])": "reads past an operand",
         "t = add_n([n, i[0]])": "reads past an operand",
@@ -179,7 +179,7 @@ def test_a_scalar_out_of_range_is_compared(run_on, write_case):
 def test_a_planted_bug_in_an_unmodelled_op_is_reduced_and_reported(
     conform, write_case, torch_python, tmp_path, run_script, summary_in
 ):
-    """Its result is off by a hundredth, and the merge has no framework to ask."""
+    """The planted op is off by a hundredth. `merge` must use stored answers, since it starts no framework."""
     (tmp_path / "off.py").write_text(
         "import torch\n"
         "def backend(graph, inputs):\n"

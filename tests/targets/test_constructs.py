@@ -32,7 +32,7 @@ def write_cases(write_case):
 
 @pytest.mark.parametrize("target", ["torch-aot", "paddle"])
 def test_output_gradients_differ_by_element_and_backward_errors_are_compared(run_on, write_cases, target):
-    product, detached, spoiled = run_on(
+    product, detached, overwritten = run_on(
         target,
         *write_cases(
             (["y = w * x", "return y"], TRAINS),
@@ -45,9 +45,9 @@ def test_output_gradients_differ_by_element_and_backward_errors_are_compared(run
     assert detached["static"]["gradients"]["w"]["data"] == [11, 12, 13]
     assert detached["static"]["requires_grad"] == ["w", 1]
     assert detached["static"]["read_only"] == ["w"]
-    assert "error" in spoiled["eager"]
-    # Paddle's compiled backward checks no version.
-    assert spoiled["kinds"] == ([] if target == "torch-aot" else ["legality"])
+    assert "error" in overwritten["eager"]
+    # Paddle's compiled backward pass doesn't check the versions of saved tensors.
+    assert overwritten["kinds"] == ([] if target == "torch-aot" else ["legality"])
 
 
 def test_another_subgradient_agrees_and_a_wrong_gradient_diverges(
@@ -241,7 +241,7 @@ def test_state_is_compared_after_each_call(conform, conform_json, torch_python, 
         "        return graph(*(t.clone() if t[0] == 1 else t for t in tensors))\n"
         "    return run\n"
     )
-    # The second call overwrites what the first has left wrong.
+    # The second call overwrites the wrong value that the first call left.
     inputs = {"a": tensor([1, 2]), "b": tensor([3, 4])}
     keys = {"inputs": inputs, "setup": ["tail = a[1:]", "other = b[1:]"]}
     keys |= {"args": ["tail", "other"], "warmup": [["a", "b"]]}

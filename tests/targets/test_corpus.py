@@ -1,4 +1,4 @@
-"""The corpus, replayed on the installed frameworks against the records for their versions."""
+"""Replays the corpus on the installed frameworks, and expects the verdicts recorded for their versions."""
 
 import json
 import re
@@ -41,7 +41,7 @@ def test_each_case_has_its_recorded_verdict(run_on, version_of, target):
     cases = {p: c for p, c in CASES.items() if c["target"] == target or target in c.get("known", {})}
     version = version_of(target)
     lines = run_on(target, *cases, status=0)
-    # A race need not show, and status 0 says that it is known if it does.
+    # A race may not show in a given run. If it does, exit status 0 has confirmed that it is known.
     races = {str(path) for path, case in cases.items() if case.get("race")}
     lines = [line for line in lines if line["case"] not in races]
     cases = {path: case for path, case in cases.items() if str(path) not in races}
@@ -94,7 +94,7 @@ def test_accept_records_the_release_in_which_a_case_changed(
 
 def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
     cases = {path: case for path, case in CASES.items() if case["format"] == 1}
-    # The engine has no model of these uses of its ops.
+    # These cases use ops in ways that the engine doesn't model.
     for name in (
         "torch/clone-ignores-lazy-negation",
         "torch/foreach-division-of-complex",

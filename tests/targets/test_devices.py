@@ -1,4 +1,4 @@
-"""No process forks once CUDA has started. The GPU is that of gpu/sitecustomize.py."""
+"""No process may fork once CUDA is initialized. These tests use the simulated GPU of gpu/sitecustomize.py."""
 
 import pytest
 

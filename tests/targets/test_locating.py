@@ -11,7 +11,7 @@ SUBTRACTS = ["t = x * 3", "y = t.sub(1, alpha=2)", "z = y.flip(0)", "return z"]
 
 @pytest.fixture
 def signature_of(conform, root, tmp_path, python_of):
-    """Diagnoses a case, and gives the stage, the pass and the op of its signature."""
+    """Diagnoses a case, and returns the stage, the pass and the op of its signature."""
 
     def diagnose(case, target, *flags):
         corpus = tmp_path / "accepted"

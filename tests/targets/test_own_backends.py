@@ -28,7 +28,7 @@ def target_file(tmp_path):
 
 
 def test_the_manual_from_nothing_to_a_nightly_job(root, binary, torch_python, tmp_path, summary_in):
-    """It writes each file that the page shows, and runs each command, on fewer programs."""
+    """Writes each file that the page shows, and runs each of its commands on fewer programs."""
     page = (root / "docs/own-backend.md").read_text()
     commands = []
     for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
@@ -65,7 +65,10 @@ def test_a_case_diverges_only_if_the_baseline_gets_it_right(conform_json, write_
 def test_a_cause_stays_known_though_the_baseline_goes_wrong_on_its_case(
     conform, write_case, root, env, tmp_path, summary_in
 ):
-    """The baseline has the bug of `unfold`. It refuses the method `transpose_`, which excuses nothing."""
+    """The baseline shares the `unfold` bug.
+
+    It refuses `transpose_`, which doesn't make that bug inherited.
+    """
     names = ["transpose-input-in-place", "unfold-write-zeroes-gaps"]
     other_form = write_case(["as_strided_(x, [1, 1], [1, 1])"], dialect="torch")
     flags = ["--target", "torch-export", "--baseline", "torch-aot", "--programs", "1", "--op", "abs"]
@@ -83,7 +86,10 @@ def test_a_cause_stays_known_though_the_baseline_goes_wrong_on_its_case(
 def test_the_baseline_can_use_another_interpreter(
     conform_json, write_case, target_file, torch_python, tmp_path, env
 ):
-    """The branch is a sitecustomize that breaks aot_eager, which the release's interpreter leaves out."""
+    """A sitecustomize that breaks aot_eager stands for a development branch.
+
+    The baseline's interpreter stands for the release, and doesn't load it.
+    """
     (tmp_path / "sitecustomize.py").write_text(
         "import sys\n"
         "if 'python' in sys.orig_argv[1]:\n"
@@ -139,10 +145,10 @@ def test_varied_options_are_reduced_and_a_switch_is_blamed(conform, target_file,
 @pytest.mark.parametrize(
     ("backend", "status", "message"),
     [
-        ("planted_backends:crashes", 3, "it crashes on a test program: killed by SIGSEGV"),
-        ("planted_backends:hangs", 3, "it hangs on a test program"),
+        ("planted_backends:crashes", 3, "crashes on a test program: killed by SIGSEGV"),
+        ("planted_backends:hangs", 3, "hangs on a test program"),
         ("planted_backends:falls_back", 2, "fell back to eager mode on every program"),
-        ("planted_backends:prints", 0, "it prints, and that is dropped"),
+        ("planted_backends:prints", 0, "printed output is discarded"),
         ("gone:backend", 3, "No module named 'gone'"),
     ],
 )
@@ -155,7 +161,7 @@ def test_a_backend_that_misbehaves_gives_a_message(
 
 
 def test_a_rule_can_make_a_missing_op_a_refusal(conform_json, write_case, target_file, env):
-    """The usual test program has such an op too."""
+    """The backend also lacks an op of the startup probe, so a simpler probe has to be used."""
     rule = {"name": "no kernel", "errors": ["has no kernel for aten.mul"], "source": "our limits"}
     target = target_file(extends="torch-aot", backend="planted_backends:lacks_ops", refusals=[rule])
     cases = [

@@ -1,4 +1,4 @@
-"""Runs framework_packs.cpp on each target that has shortcuts."""
+"""Runs framework_packs.cpp on each target that has fast paths."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 @pytest.mark.framework
 @pytest.mark.parametrize("target", ["paddle", "torch-aot", "torch-inductor"])
 def test_packs_fast_paths_and_switches(binary, python_of, target):
-    # Paddle has no front end to go round.
+    # Paddle has no front end to bypass.
     chosen, count = ("-*FrontEnd*", 7) if target == "paddle" else ("*", 8)
     done = subprocess.run(
         [binary.parent / "framework_packs", "--gtest_brief=1", f"--gtest_filter={chosen}"],

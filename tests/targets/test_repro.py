@@ -1,4 +1,4 @@
-"""A repro exits 1 on the real bug, 0 with the compile step taken out, and 125 if it cannot tell."""
+"""A repro exits with 1 on the real bug, with 0 without the compile step, and with 125 if it can't run."""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Shortcuts and switches fit the supported frameworks. One that doesn't fit is off, with a message."""
+"""Fast paths and switches pass their self-tests on the supported frameworks.
+
+One that fails is turned off with a warning.
+"""
 
 import pytest
 
@@ -12,7 +15,7 @@ def changed_paddle(root):
 
 
 def test_the_switches_pass_their_self_tests_on_sot(conform, paddle_python):
-    """framework_packs.cpp asks the same of the targets that have shortcuts."""
+    """framework_packs.cpp checks the same for the targets that have fast paths."""
     text = conform("targets", "paddle-sot", "--python", paddle_python, status=0).stdout
     assert "works: " in text
     assert "warning" not in text
@@ -21,10 +24,10 @@ def test_the_switches_pass_their_self_tests_on_sot(conform, paddle_python):
 @pytest.mark.parametrize(
     ("change", "subject", "reason"),
     [
-        ("renamed", "the shortcut 'one-transformer' doesn't fit", "no attribute 'func_to_source_code'"),
-        ("moved", "the shortcut 'one-transformer' doesn't fit", "never called"),
-        ("fatal", "every shortcut and switch is off", "SIGSEGV"),
-        ("flag_removed", "the switch for the pass 'inplace' doesn't fit", "FLAGS_pir_apply_inplace_pass"),
+        ("renamed", "the fast path 'one-transformer' failed", "no attribute 'func_to_source_code'"),
+        ("moved", "the fast path 'one-transformer' failed", "never called"),
+        ("fatal", "every fast path and pass switch is off", "SIGSEGV"),
+        ("flag_removed", "the switch for the pass 'inplace' failed", "FLAGS_pir_apply_inplace_pass"),
     ],
 )
 def test_the_warning_names_only_what_failed_its_self_test(

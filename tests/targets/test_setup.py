@@ -14,7 +14,7 @@ def checkout(root, tmp_path):
 
 
 def set_up(checkout, *words):
-    """With an interpreter that cannot make a venv, so that nothing is downloaded."""
+    """Runs setup.sh with an interpreter that cannot make a venv, so that nothing is downloaded."""
     command = [checkout / "scripts/setup.sh", *words]
     env = os.environ | {"PYTHON": "false", "PIP_NO_INDEX": "1"}
     return subprocess.run(command, capture_output=True, text=True, env=env, check=False)

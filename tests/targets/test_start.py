@@ -1,4 +1,4 @@
-"""A target that cannot do its job says so, with status 3 and the command that mends it."""
+"""A target that can't start gives exit status 3, and a message that says how to fix it."""
 
 import pytest
 

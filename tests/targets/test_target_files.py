@@ -1,4 +1,4 @@
-"""Target files, --backend, --option and --baseline, as far as they need no framework."""
+"""The tests of target files, --backend, --option and --baseline that need no framework."""
 
 import json
 

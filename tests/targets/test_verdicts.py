@@ -1,4 +1,4 @@
-"""What reaches a framework, what comes back, and which of its errors are deliberate."""
+"""Values survive the trip to a framework and back, and deliberate errors are told apart from bugs."""
 
 import json
 
@@ -26,7 +26,7 @@ LIGHT_TARGETS = ["paddle", "paddle-sot", "torch-aot", "torch-export"]
 def test_ordinary_programs_agree(run_on, write_case, target):
     tensors = {f"x_{name}": {"dtype": name, "shape": [2], "data": data} for name, data in EXTREMES.items()}
     tensors["scalar"] = {"dtype": "float32", "shape": [], "data": [3]}
-    if target != "paddle-sot":  # It leaves a call with an empty tensor to eager mode.
+    if target != "paddle-sot":  # SOT runs a call that has an empty tensor in eager mode.
         tensors["nothing"] = {"dtype": "float32", "shape": [0, 2], "data": []}
     sizes = {name: {"dtype": "float32", "shape": [n], "data": [n] * n} for name, n in [("p", 2), ("q", 3)]}
     cases = [

@@ -1,4 +1,4 @@
-"""What a worker guarantees, whatever the program does to it."""
+"""Workers contain crashes, hangs and stray output, and leave no process or file behind."""
 
 import os
 import signal
@@ -52,7 +52,7 @@ def test_nothing_is_left_behind(
     room.mkdir()
     command = [binary, calling("cos" if ending else "sin"), "--target", "paddle", "--python", paddle_python]
     env = os.environ | planted | {"HOME": str(room), "TMPDIR": str(room), "PLANTED_LOG": str(log)}
-    # A shell that runs the tests in the background has them ignore SIGINT, which children inherit.
+    # A shell that runs the tests in the background makes them ignore SIGINT, and children inherit that.
     command = ["env", "--default-signal=INT", *command]
     with subprocess.Popen(command, env=env, cwd=room, stdout=subprocess.DEVNULL) as process:
         if ending:

@@ -1,4 +1,7 @@
-"""Started by conform-diff, with its scratch folder as the argument and a socket on descriptor 3."""
+"""The entry point of the Python side.
+
+conform-diff passes a scratch folder as the argument, and a socket as file descriptor 3.
+"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Backends of torch.compile with planted bugs, a correct one, and some that are not finished."""
+"""Backends of torch.compile: some with planted bugs, a correct one, and some that are incomplete."""
 
 import copy
 import os
@@ -13,7 +13,7 @@ aten = torch.ops.aten
 
 
 def backend_with(rewrite):
-    """`rewrite` gets each ATen call of the functional graph."""
+    """Returns a backend that calls `rewrite` on each ATen node of the functional graph."""
 
     def lower(module, _inputs):
         for node in list(module.graph.nodes):
@@ -36,7 +36,7 @@ def swap_operands(node):
 
 
 def flip_ignoring_strides(tensor, dims):
-    """It reads a permuted tensor in the order of its memory."""
+    """A wrong `flip` that reads a permuted tensor in memory order."""
     order = sorted(range(tensor.ndim), key=lambda dim: -tensor.stride(dim))
     return tensor.permute(order).reshape(tensor.shape).flip(dims)
 
@@ -109,7 +109,7 @@ def falls_back(graph, _inputs):
 
 
 def backend_with_hidden(rewrite):
-    """It rewrites a copy, so no graph that can be seen from outside is wrong."""
+    """Like `backend_with`, but it rewrites a copy, so every graph that is visible from outside is right."""
 
     def lower(graph, _inputs):
         lowered = copy.deepcopy(graph)
@@ -130,12 +130,12 @@ def raises(_graph, _inputs):
 
 
 def with_options(graph, inputs, options=None):
-    """It has the bug of `wrong_value` with the option fast=True."""
+    """A backend that has the bug of `wrong_value` if the option fast=True is set."""
     return (wrong_value if (options or {}).get("fast") else correct)(graph, inputs)
 
 
 def rewrites_dynamo_graph(graph, _inputs):
-    """No AOTAutograd: its planted bug is in the calls that Dynamo wrote down."""
+    """A backend without AOTAutograd, which plants its bug directly in Dynamo's graph."""
     for node in graph.graph.nodes:
         if node.op == "call_method" and node.target == "neg":
             node.target = "abs"

@@ -1,6 +1,6 @@
-"""Changes the real Paddle's internals as a later release might, in the way that PADDLE_CHANGE names.
+"""Changes Paddle's internals as a later release might. PADDLE_CHANGE names the function to apply.
 
-Paddle itself goes on working. The change starts at the next fork.
+Paddle itself keeps working. The change takes effect at the next fork.
 """
 
 import builtins
@@ -10,12 +10,12 @@ import sys
 
 
 def renamed(paddle):
-    """Paddle's own code still finds the function, among the builtins."""
+    """Removes a function from its module. Paddle's own code still finds it, among the builtins."""
     builtins.func_to_source_code = vars(paddle.jit.dy2static.program_translator).pop("func_to_source_code")
 
 
 def moved(paddle):
-    """The module's names are still there, but the code that runs has its own."""
+    """Replaces a module by a copy, so that patching it has no effect on the code that runs."""
     module = paddle.jit.dy2static.program_translator
     copy = sys.modules[module.__name__] = type(module)(module.__name__)
     vars(copy).update(vars(module))

@@ -1,7 +1,8 @@
-"""A GPU for the real frameworks, reduced to CUDA's rules. The arithmetic stays on the CPU.
+"""Simulates CUDA's rules about processes in the real frameworks. The arithmetic stays on the CPU.
 
-CUDA starts where the frameworks start it. A process that forks after that loses it in the child, and so
-does one in which a kernel has failed, as `paddle.sin` does here. GPU_LOG gets a line for each event.
+CUDA is initialized at the points where the frameworks initialize it. After that it is unusable in a forked
+child, and in a process where a kernel has failed, as `paddle.sin` does here. Each event is appended to the
+file that GPU_LOG names.
 """
 
 import builtins

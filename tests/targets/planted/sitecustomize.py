@@ -1,4 +1,4 @@
-"""Plants in the real Paddle the faults that it cannot produce on demand. They start at the next fork."""
+"""Plants crashes, hangs and other faults in Paddle's ops. They take effect at the next fork."""
 
 import os
 import signal

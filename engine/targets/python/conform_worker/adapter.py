@@ -1,4 +1,4 @@
-"""What the worker needs from a target."""
+"""The interface between the worker and a framework's compiler. The implementations are in adapters/."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from conform_worker.unchecked_arguments import Arguments
 
 
 class Placement(NamedTuple):
-    """Where a tensor's elements lie."""
+    """The location of a tensor's elements in memory."""
 
     address: int
     element_size: int
@@ -28,49 +28,53 @@ class Placement(NamedTuple):
 
 
 class Hints(NamedTuple):
-    """What is known of a program before it is compiled."""
+    """Facts about a program that are known before it is compiled.
 
-    bypass_front_end: bool  # RunOptions::plain.
-    legal: bool  # It returns in eager mode.
-    outputs: int
+    Fast paths use them to decide if they apply.
+    """
+
+    bypass_front_end: bool  # The program doesn't need Dynamo; see RunOptions::bypass_front_end.
+    legal: bool  # The program runs without an error in eager mode.
+    outputs: int  # How many values the function returns.
     dynamic: bool = False
-    straight_line: bool = True  # Its function is one tensor op after another, on its arguments.
-    compares_each_call: bool = (
-        False  # Its state or its numbers may change between calls, which are all compared.
-    )
-    locate: bool = False  # RunOptions::locate.
-    is_self_test: bool = False  # The shortcuts are being tested, so one that fails must not fall back.
+    straight_line: bool = True  # The function is a sequence of tensor ops on its arguments.
+    compares_each_call: bool = False  # State or number arguments may change, so every call is compared.
+    locate: bool = False  # See RunOptions::locate.
+    is_self_test: bool = False  # A fast path that fails must raise instead of falling back.
 
 
 class FastPath(NamedTuple):
-    """Settings under which a program compiles sooner."""
+    """Temporary changes to a framework that make it compile faster."""
 
     name: str
     settings: Callable[[Hints], list[Setting]]
-    bypasses_stage: bool = False  # It goes round a part of the compiler, where the user's code might be.
+    bypasses_stage: bool = False  # It skips a part of the compiler, which might contain the user's code.
 
 
 class Adapter(ABC):
-    #: A statement runs once with each of these bytes in the memory that it should not read.
+    #: An unmodelled op runs once for each of these bytes, which fills the memory that the op should not read.
+    #: If the results differ, the op has read that memory.
     poison_bytes: tuple[int, ...] = (0xFF,)
 
     def __init__(self, device: str) -> None:
         self.device = device
         self.graphs = 0
-        # Of a user's compiler: for each run since `reset`, whether it was of the code as it was given.
+        # For each run of a user's compiler since `reset`: whether it only ran the code that it was given.
         self.unchanged_runs: list[bool] = []
-        self.watches_function = False  # That compiler makes no graph that the adapter could count.
+        # Set if the user's compiler makes no graph that the adapter can count. The worker then watches the
+        # compiled function to see whether it only calls the original.
+        self.watches_function = False
 
     @abstractmethod
     def version(self) -> str: ...
 
     @abstractmethod
     def commit(self) -> str:
-        """The one that the framework was built from."""
+        """The commit that the framework was built from."""
 
     @abstractmethod
     def environment(self) -> str:
-        """What the framework's bug template asks for."""
+        """The description of the environment that the framework's bug template asks for."""
 
     @abstractmethod
     def open_device(self) -> None:
@@ -78,31 +82,35 @@ class Adapter(ABC):
 
     @abstractmethod
     def tensor(self, values: NDArray[Any], dtype: str) -> Any:
-        """A new contiguous tensor. The values are int64, float64 or complex64, and fit the dtype."""
+        """Returns a new contiguous tensor.
+
+        `values` is int64, float64 or complex64, and is converted to `dtype`.
+        """
 
     @abstractmethod
     def values(self, tensor: Any) -> NDArray[Any]:
-        """The elements, in any NumPy dtype that holds them exactly."""
+        """Returns the tensor's elements, in any NumPy dtype that holds them exactly."""
 
     @abstractmethod
     def make_leaf(self, tensor: Any) -> None:
-        """From now on it needs a gradient."""
+        """Makes the tensor require a gradient."""
 
     @abstractmethod
     def needs_gradient(self, tensor: Any) -> bool: ...
 
     @abstractmethod
     def noop_write(self, tensor: Any) -> None:
-        """Changes no value, but raises if autograd forbids writes to the tensor."""
+        """Does a write that changes no value. It raises if autograd forbids writes to the tensor."""
 
     @abstractmethod
     def saving_copies(self) -> AbstractContextManager[Any]:
-        """While it lasts, autograd saves a copy of each tensor, which no later write can spoil."""
+        """Returns a context in which autograd saves copies of tensors, which later writes can't affect."""
 
     def jittering_ops(self, seed: int) -> AbstractContextManager[Any] | None:
-        """While it lasts, each op's result is off by a few units in the last place. None if unsupported.
+        """Returns a context that perturbs each op's result by a few units in the last place.
 
-        With seed 0 the ops are intercepted in the same way, and nothing is moved.
+        With seed 0 the ops are intercepted in the same way, but their results are unchanged. Returns None if
+        the framework's ops can't be intercepted.
         """
         return None
 
@@ -112,11 +120,11 @@ class Adapter(ABC):
     @property
     @abstractmethod
     def scope(self) -> dict[str, Any]:
-        """The globals of a statement. A proposed one says `torch` for either framework."""
+        """The globals for running a statement. `torch` names either framework, because proposals use it."""
 
     @abstractmethod
     def tensor_ops(self) -> Iterable[Op]:
-        """All that a case may call."""
+        """Every op that a case is allowed to call."""
 
     @functools.cached_property
     def ops(self) -> list[Op]:
@@ -128,10 +136,10 @@ class Adapter(ABC):
 
     @abstractmethod
     def tensors_in(self, blocks: list[bytes], layouts: list[dict[str, Any]], poison: int) -> list[Any]:
-        """Tensors that lie in copies of the blocks of memory as the engine has them."""
+        """Recreates the engine's tensors, with their layouts, in copies of the engine's blocks of memory."""
 
     def unsafe_argument(self, name: str, arguments: Arguments) -> str | None:
-        """One with which the op's kernel may write outside its memory, so that the call must not run."""
+        """Describes an argument that could make the op write out of bounds. Such a call must not be run."""
         return None
 
     @abstractmethod
@@ -139,17 +147,17 @@ class Adapter(ABC):
 
     @abstractmethod
     def version_of(self, tensor: Any) -> int:
-        """It changes with each write in place, even one of the same values."""
+        """Returns the version counter, which changes with every in-place write, even of equal values."""
 
     @abstractmethod
     def draws_random_numbers(self, work: Callable[[], object]) -> bool:
-        """Does the work, and says whether it did."""
+        """Calls `work`, and returns whether it used the random number generator."""
 
     def lazy_signs(self, tensor: Any) -> dict[str, bool]:
         return {}
 
     def switch_to_cpu(self) -> None:
-        """The engine describes the CPU's kernels."""
+        """Used for the engine's questions, because the engine models the CPU kernels."""
         if self.device != "cpu":
             self.device = "cpu"
             self.leave_device()
@@ -158,7 +166,7 @@ class Adapter(ABC):
     def leave_device(self) -> None: ...
 
     def memory_of(self, value: object) -> int | None:
-        """A number for the block of memory under the value, if it is a tensor that has one."""
+        """Returns an identifier of the value's storage, or None if the value is not a tensor with storage."""
         return None
 
     def enter_worker(self, folder: Path) -> None:
@@ -175,34 +183,37 @@ class Adapter(ABC):
         self.unchanged_runs.clear()
 
     def flag(self, name: str, value: object) -> Setting:
-        """One of the framework's global flags. Without those, a setting that doesn't fit."""
+        """Returns a setting for a global flag of the framework. By default, applying that setting raises."""
         return Attribute(f"{__name__}:{name}", value)
 
     def watch_backends(self) -> None:
-        """From now on, each run of a backend's graph adds to `unchanged_runs`."""
+        """Makes every later run of a backend's graph append to `unchanged_runs`."""
         return
 
     def fast_paths(self) -> list[FastPath]:
-        """All that it has. A target file says which of them to take."""
+        """Returns all of the adapter's fast paths. The target file chooses which of them are used."""
         return []
 
     def vector_isa(self) -> str:
-        """TargetInfo::vector_isa. It is asked after the probe."""
+        """Returns TargetInfo::vector_isa.
+
+        Called after the probe, which is the test program run at startup.
+        """
         return ""
 
     def warnings(self) -> list[str]:
-        """What the target can't test as it is installed. It is asked after the probe."""
+        """Describes what this installation of the target can't test. Called after the probe."""
         return []
 
     def compiled_a_graph(self) -> bool:
-        """Whether the compiler has been at work since `reset`."""
+        """Whether the compiler has compiled a graph since `reset`."""
         return self.graphs > 0
 
     def compiler_ran(self) -> bool:
         return self.watches_function or self.compiled_a_graph()
 
     def check_probe(self) -> None:
-        """Raises if the probe, which has just run, missed a part of the compiler."""
+        """Raises if the probe, which has just run, did not go through every stage of the compiler."""
         if not self.compiled_a_graph():
             raise RuntimeError("a test program ran, but eagerly: no graph was compiled")
 
@@ -210,14 +221,14 @@ class Adapter(ABC):
     def locate(
         self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
     ) -> Location | None:
-        """Where the compiler goes wrong on `function`. None if each of its graphs seems right."""
+        """Finds where the compiler goes wrong on `function`. Returns None if all of its graphs seem right."""
 
     def is_fallback(self, error: Exception) -> bool:
-        """Whether the error stands for a point at which users would silently get eager mode."""
+        """Whether the compiler would by default run eager mode silently instead of raising this error."""
         return False
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
-        """Says so, if the error is about a dtype that the tensor does not have in eager mode."""
+        """Returns an explanation if the error is about a dtype that the tensor doesn't have in eager mode."""
         return ""
 
     def summary(self, error: Exception) -> str:

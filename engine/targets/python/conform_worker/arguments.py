@@ -1,4 +1,7 @@
-"""Guesses arguments for an op from its parameters' types and names. Most guesses are wrong, and cheap."""
+"""Guesses arguments for an op from the types and names of its parameters.
+
+Most guesses are invalid, but trying one is cheap.
+"""
 
 from __future__ import annotations
 
@@ -52,7 +55,7 @@ INDEX = re.compile(r"ind(ex|ices)|^(target|label|labels|offsets|sorter|pivots|LU
 MASK = re.compile(r"mask|^condition$")
 NEEDS_EQUAL_SHAPES = re.compile(
     r"^_foreach|gammainc|igamma"
-)  # Paddle's gammainc reads past the smaller operand.
+)  # Paddle's gammainc reads past the end of the smaller operand.
 PER_CHANNEL = re.compile(r"^(running_(mean|var)|bias|weight)$")
 
 
@@ -63,7 +66,7 @@ class Tensor(NamedTuple):
 
 
 class Guess:
-    """One set of arguments. `shape` and `dtype` are those of the first tensor."""
+    """One random set of arguments for an op. `shape` and `dtype` are those of the first tensor."""
 
     def __init__(self, op: Op, rng: random.Random, like: tuple[str, tuple[int, ...]] | None) -> None:
         self.op = op
@@ -72,8 +75,8 @@ class Guess:
         dimensions = re.search(r"(\d)d(_|$)", op.name)
         self.spatial = int(dimensions[1]) if dimensions and "atleast" not in op.name else 0
         self.dtype, self.shape = like or (rng.choice(DTYPES), self.free_shape())
-        self.channels = rng.choice((1, 2, 4))  # Of a result.
-        self.items = rng.choice((1, 2, 2, 3))  # Of each list.
+        self.channels = rng.choice((1, 2, 4))  # The number of channels of the result.
+        self.items = rng.choice((1, 2, 2, 3))  # The length of each list argument.
         self.values = rng.choice(("unit", "large", "signed", "signed"))
 
     def free_shape(self) -> tuple[int, ...]:
@@ -107,7 +110,7 @@ class Guess:
         )
 
     def data(self, dtype: str, shape: tuple[int, ...]) -> NDArray[Any]:
-        """Distinct where there is room, and exact in every float dtype."""
+        """Returns values that are exact in every float dtype, and distinct as far as possible."""
         count = math.prod(shape)
         steps = np.array(self.rng.sample(range(1, max(count + 1, 15)), count)).reshape(shape)
         if dtype == "bool":
@@ -155,7 +158,7 @@ class Guess:
         if re.search(r"padding|offset|diagonal|start|index", name):
             return self.rng.choice((0, 0, 1))
         if name.endswith("mode") or name == "reduction":
-            return self.rng.randrange(3)  # For a code that names no mode, a kernel may write no result.
+            return self.rng.randrange(3)  # Given an invalid mode, a kernel may leave its result unwritten.
         return self.rng.choice((1, 1, 2, 2, 3))
 
     def integers(self, parameter: Parameter) -> list[int]:
@@ -184,7 +187,7 @@ class Guess:
         return self.rng.choice((0.25, 0.5, 0.5, 1.5, 2.0, 3.0))
 
     def argument(self, parameter: Parameter) -> str | None:
-        """As a case file has it, if anything will do."""
+        """Returns an argument in the syntax of a case file, or None if none can be guessed."""
         rng, name = self.rng, parameter.name
         kinds = [kind for kind in parameter.kinds if kind != "str" or name in STRING_VALUES]
         if (
@@ -192,7 +195,7 @@ class Guess:
             and "tensor" in kinds
             and re.search(r"dim|axis|axes|shape|size|pad|perm|starts|ends|strides|^k$", name)
         ):
-            kinds.remove("tensor")  # That would make a shape depend on data.
+            kinds.remove("tensor")  # A tensor here would make the result's shape depend on data.
         if not kinds:
             return None
         draws: dict[str, Callable[[], str]] = {

@@ -1,4 +1,4 @@
-"""Runs one statement for the engine, and says what it did: the effects of engine/ops/effects.h."""
+"""Runs one statement for the engine, and describes what it did as the effects of engine/ops/effects.h."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from conform_worker.catalogue import DEPENDS_ON_LAYOUT, UNINITIALIZED
 from conform_worker.observe import byte_span, encode
 from conform_worker.unchecked_arguments import Arguments, arguments_in, invalid_argument
 
-# Ops with more than one right answer. No schema says which they are.
+# Ops that have more than one correct result if elements or indices repeat. No schema marks them.
 BREAKS_TIES = re.compile(r"sort|topk|kthvalue|median|mode|^(cum|arg)?(max|min)$|max_pool|unique")
 WRITES_BY_INDEX = re.compile(r"^(index_(put|copy)|scatter|put|put_along_axis|setitem)_?$|max_unpool")
-# A factorization is unique only up to signs, order and pivots, but for these of its results.
+# A factorization is unique only up to signs, order and pivots. This lists the results that are unique, such
+# as the eigenvalues of `eigh`.
 FACTORIZATIONS = {"eigh": (0,), "svd": (1,), "eig": (), "eigvals": (), "qr": (), "geqrf": (), "lstsq": ()}
 
 
@@ -26,7 +27,7 @@ def has_repeats(adapter: Adapter, tensor: Any) -> bool:
 
 
 def may_repeat_a_position(adapter: Adapter, index: Any) -> bool:
-    """A negative index may be another's place."""
+    """Whether an index may select a position twice. A negative value may mean the same as a positive one."""
     return "int" in str(index.dtype) and (
         has_repeats(adapter, index) or bool((adapter.values(index) < 0).any())
     )
@@ -49,7 +50,7 @@ class Call:
         self.tensors = adapter.tensors_in(blocks, self.given, poison)
         self.places = [adapter.placement(tensor) for tensor in self.tensors]
         self.sizes = [len(block) for block in blocks]
-        # They keep the memory, so that no result can come to lie where an operand was.
+        # These keep the operands' memory allocated, so that no result can reuse an operand's address.
         self.kept_alive = [tensor.detach() for tensor in self.tensors]
 
     def layout(self, tensor: Any, place: Placement, offset: int) -> dict[str, Any]:
@@ -57,7 +58,7 @@ class Call:
         return {"dtype": dtype, "shape": place.shape, "strides": place.strides, "offset": offset}
 
     def find(self, place: Placement) -> tuple[int, int] | None:
-        """An operand in whose memory it lies, and its offset there."""
+        """Returns the index of an operand whose storage contains `place`, and the offset in that storage."""
         for i, (given, old) in enumerate(zip(self.given, self.places)):
             start = old.address - given["offset"] * old.element_size
             if math.prod(place.shape) and math.prod(old.shape):
@@ -132,7 +133,7 @@ class Call:
         is_tuple = isinstance(result, (tuple, list))
         results = list(result) if is_tuple else [] if result is None else [result]
         if not all(map(adapter.is_dense_tensor, results)):
-            return {"error": "it gives something else than dense tensors"}
+            return {"error": "it returns something other than dense tensors"}
         rank = max([1] + [len(tensor.shape) for tensor in (*self.kept_alive, *self.tensors, *results)])
         if invalid := invalid_argument(self.arguments, self.tensors, rank):
             return {"undefined": f"{invalid}, which eager mode does not check"}
@@ -141,6 +142,7 @@ class Call:
         effects = [self.effect_of(result, changes) for result in results]
         for number, effect in enumerate(effects):
             if "bits" in effect and (unreliability := self.unreliability(number, effect, has_ties)):
+                # Findings store these answers, so the key and its values must not change.
                 effect["doubt"] = unreliability
         return {"results": effects, "tuple": is_tuple, "changes": list(changes.values())}
 

@@ -1,4 +1,4 @@
-"""A framework's tensor ops: all that a case may call."""
+"""Describes a framework's tensor ops, which are the only functions that a case may call."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 class Parameter(NamedTuple):
     name: str
-    kinds: tuple[str, ...]  # What it takes: "tensor", "tensors", "int", "ints", "float" and so on.
+    kinds: tuple[str, ...]  # The accepted types: "tensor", "tensors", "int", "ints", "float" and so on.
     optional: bool = False
     keyword_only: bool = False
-    length: int | None = None  # Of a list of integers.
+    length: int | None = None  # The required length, if the parameter is a list of integers.
 
 
 class Op(NamedTuple):
-    """FrameworkOp of engine/eager/framework.h, with the parameters of each overload."""
+    """Corresponds to FrameworkOp in engine/eager/framework.h, and adds the parameters of each overload."""
 
     name: str
     spelling: str
@@ -28,27 +28,28 @@ class Op(NamedTuple):
 
 
 RANDOM = "it draws random numbers"
-NO_SIGNATURE = "it has no signature to draw arguments from"
+NO_SIGNATURE = "it has no signature from which to generate arguments"
 
-# By name, since no schema says so. These bear on a verdict too: see calls.py.
-UNINITIALIZED = re.compile(r"empty|^resize_|adaptive_log_softmax")  # The last, for labels that are floats.
+# These ops are recognized by name, because no schema marks them. calls.py uses the patterns too, so they
+# affect verdicts. adaptive_log_softmax returns uninitialized memory if its labels are floats.
+UNINITIALIZED = re.compile(r"empty|^resize_|adaptive_log_softmax")
 DEPENDS_ON_LAYOUT = re.compile(r"as_strided|^set_|^resize")
 
 LEFT_OUT = {
-    "it gives uninitialized memory": UNINITIALIZED,
+    "it returns uninitialized memory": UNINITIALIZED,
     "its result depends on how a compiler lays memory out": DEPENDS_ON_LAYOUT,
     "it is for sparse, quantized, nested, named or distributed tensors": re.compile(
         r"sparse|quantiz|nested|^q_|int_repr|_indices_copy|^(c?(row|col)_)?(indices|values)(_copy)?$|coalesce|"
         r"dense|^h?spmm|^smm|^sspaddmm|name|^align_|shard_|qparams"
     ),
-    "it is for one library or device": re.compile(
+    "it is specific to one library or device": re.compile(
         r"cudnn|miopen|mkldnn|fbgemm|pin_memory|flash|^(cpu|cuda)$"
     ),
-    "it is a part of another op, and no public interface": re.compile(
+    "it is an internal part of another op": re.compile(
         r"^native_|backward|^batch_norm_|^(embedding_bag|ctc_loss|nll_loss_nd|(\w+_)?norm_except_dim)$|fused_|slice_inverse"
     ),
-    "eager mode takes offsets that make no sense": re.compile(r"^segment_reduce$"),
-    "it is about gradients": re.compile(r"_grad_?$"),
+    "eager mode accepts invalid offsets": re.compile(r"^segment_reduce$"),
+    "it controls or computes gradients": re.compile(r"_grad_?$"),
 }
 
 
@@ -70,7 +71,7 @@ KINDS_BY_DEFAULT = {bool: "bool", int: "int", float: "float", str: "str"}
 
 
 def parameters_of(function: Callable[..., Any]) -> list[Parameter] | None:
-    """From a Python signature, if it has one."""
+    """Reads the parameters from the function's Python signature. Returns None if it has no signature."""
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""Finds where a compiler has raised an error, and the statement or the input that it is about."""
+"""Finds where a compiler raised an error, and which statement or input the error is about."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ CHECK_HELPER = re.compile(r"_?(check|assert)")
 
 
 def chain(error: BaseException) -> Iterator[BaseException]:
-    """The error and those that led to it, even if it was raised `from None`."""
+    """Yields the error and those that led to it, even if it was raised `from None`."""
     cause: BaseException | None = error
     for _ in range(MAX_CAUSES):
         if cause is None:
@@ -37,14 +37,14 @@ def lines_in_error(error: BaseException, path: str) -> Iterator[int]:
 
 
 def statement_on(line: int, module: ModuleType) -> int:
-    """The statement of `f` on that line of the module, or -1."""
+    """Returns the index of the statement of `f` on that line of the module, or -1."""
     place = line - module.f.__code__.co_firstlineno - 1
     statements: list[int] = getattr(module, "STATEMENTS", [])
     return statements[place] if 0 <= place < len(statements) else -1
 
 
 def failed_statement(error: BaseException, module: ModuleType) -> int:
-    """The statement of `f` that the error is in, or -1."""
+    """Returns the index of the statement of `f` that raised the error, or -1."""
     for cause in chain(error):
         for line in lines_in_error(cause, str(module.__file__)):
             if line > module.f.__code__.co_firstlineno:
@@ -53,10 +53,10 @@ def failed_statement(error: BaseException, module: ModuleType) -> int:
 
 
 def raising_function(error: BaseException) -> str:
-    """The compiler's function that has raised the innermost error, as "module.function".
+    """Returns the compiler's function that raised the innermost error, as "module.function".
 
-    Of native code it is the source file, if the message names one. Otherwise it is empty, since the Python
-    function that has called native code may have called anything.
+    For an error from native code, it returns the source file if the message names one, and otherwise "". The
+    Python caller of native code would not identify the error, since it may call many different kernels.
     """
     *_, innermost = chain(error)
     if native := re.search(r"\(at /?(\S+\.(?:cc|cu|h)):\d+\)", str(innermost)):
@@ -78,7 +78,11 @@ def raising_function(error: BaseException) -> str:
 
 
 def failed_input(error: BaseException, adapter: Adapter, inputs: list[Any]) -> int:
-    """A guess: the input whose memory the innermost frame that holds any holds most often. Or -1."""
+    """Guesses which input the error is about, and returns its index or -1.
+
+    It finds the innermost frame whose local variables refer to the memory of any input, and picks the input
+    that they refer to most often.
+    """
     owners = {adapter.memory_of(tensor): i for i, tensor in enumerate(inputs)}
     owners.pop(None, None)
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]

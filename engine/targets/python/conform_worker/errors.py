@@ -1,4 +1,4 @@
-"""The part of a framework's error that says what went wrong."""
+"""Extracts the part of a framework's error message that says what went wrong."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import re
 def torch_message(error: BaseException) -> str:
     text = str(error).strip()
     head = re.split(r"\n\n|\n  Hint:|\sframe #0: ", text)[0]
-    # C++ compilers word one error differently. In brackets, it is left out of the gist that a record keeps.
+    # Each C++ compiler words the same error differently. The wording goes in brackets, because text in
+    # brackets is ignored when an error is matched against a known bug.
     if head.endswith("C++ compile error") and (first := re.search(r": error: ([^][\n]*)", text)):
         return f"{head} [{first[1].strip()}]"
     # Dynamo lists a failed call's arguments before the cause, and would push it past the length limit.

@@ -1,4 +1,4 @@
-"""What a run shows of autograd, and how far rounding and ties can move a gradient."""
+"""Observes gradients and autograd state, and estimates how much rounding and ties can change a gradient."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from conform_worker.adapter import Adapter
 from conform_worker.observe import decode, dtype_of, encode, is_number, values_of, wire_dtype
 from conform_worker.run import Run
 
-# A pair disturbs each element in both directions, so it lands on both sides of a kink.
+# The two runs of a pair perturb each element in opposite directions. They therefore land on both sides of a
+# point where the function is not differentiable, such as 0 for `abs`.
 PERTURBED_PAIRS = 4
 JITTERED_RUNS = 4
 
-# The least and the greatest relative step. Even a float64 program may go through float32.
+# The smallest and largest relative perturbation. float64 gets those of float32, because even a float64
+# program may compute in float32.
 STEPS = {"float16": (0.6 * 2.0**-10, 2.0**-10), "bfloat16": (0.6 * 2.0**-7, 2.0**-7)}
 STEP = (2.0**-23, 3 * 2.0**-23)
 
@@ -33,7 +35,10 @@ def is_writable(adapter: Adapter, tensor: Any) -> bool:
 
 
 def autograd_of(adapter: Adapter, run: Run) -> list[dict[str, Any]]:
-    """It is asked last, since even a write of nothing changes autograd's graph."""
+    """Lists the tensors that require a gradient, and whether autograd allows writes to each.
+
+    Call this last, because even a write that changes no value changes the autograd graph.
+    """
     tensors = enumerate(run.inputs + run.outputs)
     needing_gradient = [
         (i, tensor) for i, tensor in tensors if not is_number(tensor) and adapter.needs_gradient(tensor)
@@ -55,7 +60,7 @@ def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
 
 
 class Perturbation:
-    """Moves each float by a few units in its last place."""
+    """Changes each float by a few units in the last place."""
 
     def __init__(self, adapter: Adapter, number: int) -> None:
         self.adapter = adapter
@@ -77,7 +82,7 @@ class Perturbation:
         }
 
     def of_root(self, root: Any) -> Any:
-        """The seeds of backward get disturbed with it."""
+        """Scales a tensor that backward starts from, which perturbs the gradient that flows in from it."""
         if is_number(root) or not self.adapter.needs_gradient(root):
             return root
         dtype = dtype_of(root)
@@ -93,7 +98,10 @@ def eager_gradients(
     perturbation: Perturbation | None = None,
     rounding: contextlib.AbstractContextManager[Any] | None = None,
 ) -> Tensors:
-    """With `copies`, as if no saved tensor had been overwritten. None, if the run raises."""
+    """Runs the case eagerly and returns its gradients, or an empty list if it raises.
+
+    With `copies`, the gradients are computed as if no saved tensor had been overwritten.
+    """
     inputs = map(perturbation.of_input, given) if perturbation else given
     try:
         tensors = [decode(adapter, tensor) for tensor in inputs]
@@ -108,22 +116,26 @@ def eager_gradients(
 
 
 def differ_beyond_last_place(eager: Tensors, compiled: Tensors) -> bool:
-    """A difference in the last place or two is always within rounding, so it needs no spread."""
+    """A difference in the last place or two is always accepted, so it needs no call of `spreads_of`."""
     pairs = [(values_of(a), values_of(b)) for a, b in zip(eager, compiled)]
     return any(a.shape == b.shape and not np.allclose(b, a, STEP[1], 0, equal_nan=True) for a, b in pairs)
 
 
 def spreads_of(adapter: Adapter, module: ModuleType, given: Tensors, eager: dict[str, Any]) -> Tensors:
-    """Of each element of eager mode's gradients. It is infinite where a disturbed run has no number."""
+    """Returns, for each element of the eager gradients, the largest change that a perturbed run causes.
+
+    The spread is infinite where a perturbed run yields NaN, or if no perturbed run succeeds.
+    """
 
     def run(**how: Any) -> Tensors:
         return eager_gradients(adapter, module, given, "error" in eager, **how)
 
-    # Each pair is a run and the one that it is compared with.
+    # Each pair holds the gradients of a perturbed run and the gradients that they are compared with.
     pairs = [
         (run(perturbation=Perturbation(adapter, n)), eager["gradients"]) for n in range(2 * PERTURBED_PAIRS)
     ]
-    # Only these show the rounding of a value that the inputs hardly move, as in a saturated tanh.
+    # Perturbing the inputs misses the rounding of a value that hardly depends on them, such as a saturated
+    # tanh. So the result of every op is perturbed as well.
     if (intercepting := adapter.jittering_ops(0)) and (control := run(rounding=intercepting)):
         pairs += [
             (run(rounding=adapter.jittering_ops(seed)), control) for seed in range(1, JITTERED_RUNS + 1)

@@ -1,4 +1,7 @@
-"""The first process. It loads no framework, so it is always able to clean up after the others."""
+"""The guard process, which starts the server and cleans up after it and its workers.
+
+It loads no framework, so a crash or a hang in one can't prevent the cleanup.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ def session_members(session: int) -> list[int]:
 
 
 def clean_up(session: int, scratch: Path) -> None:
-    """Ends the server's session, which holds the workers and their C++ compilers too."""
+    """Kills the server's session, which includes the workers and their C++ compilers."""
     while others := [pid for pid in session_members(session) if pid != os.getpid()]:
         for pid in others:
             with contextlib.suppress(ProcessLookupError):

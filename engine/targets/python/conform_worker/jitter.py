@@ -1,4 +1,4 @@
-"""How far a number is moved, to learn what rounding could do."""
+"""Perturbs numbers slightly, to estimate how much rounding could change a result."""
 
 from __future__ import annotations
 
@@ -8,18 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# A small tensor of small multiples of STEP was never rounded, and is left alone: `x == 3` has to stay true.
+# A small tensor that holds only small multiples of STEP is assumed to be exact, and is not perturbed: `x ==
+# 3` has to stay true.
 STEP = 1 / 64
 MAX_EXACT_ELEMENTS = 1 << 16
 
 
 def amplitude(epsilon: float, terms: float = 1) -> float:
-    """Relative. Any order of summing `terms` numbers is right, but 16-bit floats are summed in float32."""
+    """Returns the relative size of the perturbation for a sum of `terms` numbers.
+
+    It grows with `terms`, because any order of summation is correct. It doesn't grow for 16-bit floats, which
+    are summed in float32.
+    """
     return epsilon if epsilon > 1e-4 else 4 * epsilon * max(1, math.sqrt(terms) / 8)
 
 
 def jittered(values: NDArray[Any], dtype: str, seed: int) -> NDArray[Any]:
-    """The seeds `n` and `-n` move each element in opposite directions."""
+    """Returns perturbed values. The seeds `n` and `-n` move each element in opposite directions."""
     if values.dtype.kind not in "fc" or values.size == 0:
         return values
     limits = np.finfo(values.dtype)

@@ -1,4 +1,7 @@
-"""Tensors as conform-diff sends and expects them: each element is the 64 bits of its widened value."""
+"""Encodes and decodes tensors for conform-diff.
+
+Each element is widened to int64, float64 or complex64, and is sent as the integer that has the same 64 bits.
+"""
 
 from __future__ import annotations
 
@@ -16,11 +19,11 @@ MAX_ELEMENTS = 1 << 22
 
 
 class Unobservable(Exception):
-    """The results are not something that can be compared."""
+    """The results of a run can't be compared."""
 
 
 def float32_of_bfloat16(bits: NDArray[Any]) -> NDArray[Any]:
-    """NumPy has no bfloat16, so Paddle gives its bits as uint16. They are the upper half of a float32's."""
+    """NumPy has no bfloat16, so Paddle returns its bits as uint16. They are the upper half of a float32."""
     return (bits.ravel().astype("uint32") << 16).view("float32").reshape(bits.shape)
 
 
@@ -49,7 +52,7 @@ def is_number(value: object) -> bool:
 
 
 def as_tensor(adapter: Adapter, value: Any) -> Any:
-    """A Python number is shown as a 0-d tensor."""
+    """Converts a Python number to a 0-d tensor, and returns a tensor unchanged."""
     return adapter.tensor(np.array(value), np.array(value).dtype.name) if is_number(value) else value
 
 
@@ -68,7 +71,7 @@ def encode(adapter: Adapter, tensor: Any, placement: Placement) -> dict[str, Any
 
 
 def byte_span(placement: Placement) -> tuple[int, int]:
-    """The first byte of a tensor that has elements, and one past its last."""
+    """Returns the address of a non-empty tensor's first byte, and the address one past its last."""
     address, element_size, shape, strides = placement
     reaches = [(size - 1) * strides[dim] * element_size for dim, size in enumerate(shape)]
     return address + sum(r for r in reaches if r < 0), address + sum(
@@ -77,7 +80,7 @@ def byte_span(placement: Placement) -> tuple[int, int]:
 
 
 def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
-    """The pairs of tensors that have a byte in common."""
+    """Returns the pairs of tensors that have a byte in common."""
     # These arrays are never read, so the addresses may be a device's.
     footprints = {
         i: np.asarray(
@@ -94,7 +97,7 @@ def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
         for i, p in enumerate(placements)
         if p.address and 0 not in p.shape
     }
-    # A pack has hundreds of tensors, so only those whose spans meet get the exact test.
+    # A pack has hundreds of tensors, so only those whose address ranges overlap get the exact test.
     spans = sorted((*byte_span(placements[i]), i) for i in footprints)
     pairs = []
     for position, (_, end, i) in enumerate(spans):
@@ -107,10 +110,10 @@ def shared_pairs(placements: Sequence[Placement]) -> list[tuple[int, int]]:
 
 
 def outputs_in(result: Any, expected: bool) -> list[Any]:
-    """`expected` says that the function should return something."""
+    """Returns a function's result as a list. `expected` says that the function should return something."""
     outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
     if (expected and result is None) or any(output is None for output in outputs):
-        # The error that any use of it gives, as in a repro.
+        # In a repro, any use of the None raises AttributeError too.
         raise AttributeError("the function returned None in place of a tensor")
     return outputs
 

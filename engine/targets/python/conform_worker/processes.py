@@ -1,4 +1,4 @@
-"""Child processes, and where they write."""
+"""Starts and ends child processes, and manages the folders that they write to."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ SET_CHILD_SUBREAPER = 36
 
 
 def move_into(folder: Path) -> None:
-    """Makes the folder the place for everything that a framework writes.
+    """Creates the folder, and redirects everything that a framework writes into it.
 
-    The interpreter starts with the user's own HOME, which it may need to find its packages.
+    This is done after startup, because the interpreter may need the user's own HOME to find its packages.
     """
     folder.mkdir()
     os.chdir(folder)
@@ -32,7 +32,7 @@ def move_into(folder: Path) -> None:
 
 
 def in_child(work: Callable[[], object]) -> int:
-    """Runs `work` in a new process group, without the exit handlers of this process."""
+    """Forks a child that runs `work` in a new process group and skips the exit handlers. Returns its pid."""
     pid = os.fork()
     if pid == 0:
         try:
@@ -46,7 +46,7 @@ def in_child(work: Callable[[], object]) -> int:
 
 
 def adopt_orphans() -> None:
-    """A descendant whose parent ends becomes a child of this process, even if it has a session of its own."""
+    """Makes this process the parent of every orphaned descendant, even one in another session."""
     ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
@@ -60,7 +60,10 @@ def children() -> list[int]:
 
 
 def end_descendants(spared: int = 0) -> set[str]:
-    """Needs `adopt_orphans`. Spares one child with its descendants, and gives the programs that it ended."""
+    """Kills all descendants except the child `spared` and its subtree, and returns their executables' paths.
+
+    `adopt_orphans` must have been called.
+    """
     programs = set()
     while others := [pid for pid in children() if pid != spared and can_signal(pid)]:
         for pid in others:
@@ -81,7 +84,7 @@ def can_signal(pid: int) -> bool:
 
 
 def remove_tree(path: str | Path) -> None:
-    """Also removes folders that their owner may not enter or change, such as those that overlayfs leaves."""
+    """Removes a tree, even folders that their owner can't enter or change, such as those overlayfs leaves."""
     with contextlib.suppress(OSError):
         os.unlink(path)
     shutil.rmtree(path, ignore_errors=True)
@@ -94,7 +97,11 @@ def remove_tree(path: str | Path) -> None:
 
 
 def await_idle_threads() -> None:
-    """Paddle's threads go on freeing memory after a call. A lock that one has at a fork is never released."""
+    """Waits until the other threads sleep, so that it is safe to fork.
+
+    Paddle's threads keep freeing memory after a call, and a lock that is held during a fork is never released
+    in the child.
+    """
     deadline = time.monotonic() + 5
     while time.monotonic() < deadline:
         with contextlib.suppress(OSError):  # A thread has just ended.
@@ -116,7 +123,7 @@ def send(connection: socket.socket, message: dict[str, Any]) -> None:
 
 
 def answer_of_child(ask: Callable[[], dict[str, Any]], scratch: Path) -> dict[str, Any]:
-    """Raises ChildProcessError if the child dies."""
+    """Calls `ask` in a child process and returns its result. Raises ChildProcessError if the child dies."""
     path = scratch / "answer.json"
     status = os.waitpid(in_child(lambda: path.write_text(json.dumps(ask()))), 0)[1]
     if status != 0:

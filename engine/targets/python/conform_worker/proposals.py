@@ -1,4 +1,4 @@
-"""Finds a call of an op that works in eager mode, for the generator."""
+"""Proposes calls to the generator: it tries random arguments until an op accepts them in eager mode."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ def call_text(op: Op, arguments: list[str]) -> str:
 
 
 def run(adapter: Adapter, op: Op, text: str, tensors: list[Tensor]) -> tuple[Any, list[Any]]:
-    """The result, and what the call shows. Raises if that is not worth comparing."""
+    """Runs the call, and returns its result both as it is and as a list of tensors.
+
+    Raises if the call fails, or if what it computes is empty, too large or not finite.
+    """
     operands = [adapter.tensor(np.array(t.values, dtype=wire_dtype(t.dtype)), t.dtype) for t in tensors]
     scope = adapter.scope | {f"a{i}": tensor for i, tensor in enumerate(operands)}
     result = eval(
@@ -78,7 +81,7 @@ def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
 
 
 def bits_of(adapter: Adapter, tensor: Tensor) -> list[int]:
-    """Rounded to its dtype."""
+    """Encodes the tensor's values after rounding them to its dtype."""
     wide = wire_dtype(tensor.dtype)
     rounded = adapter.values(adapter.tensor(np.array(tensor.values, dtype=wide), tensor.dtype))
     bits: list[int] = rounded.astype(wide).ravel().view("int64").tolist()
@@ -86,7 +89,10 @@ def bits_of(adapter: Adapter, tensor: Tensor) -> list[int]:
 
 
 def propose(adapter: Adapter, op: Op, question: dict[str, Any]) -> dict[str, Any]:
-    """If it can, the first operand has the dtype and shape of the question's."""
+    """Returns a valid call of the op, or {} if none is found.
+
+    The first attempts give the first operand the dtype and shape that the question asks for.
+    """
     rng = random.Random(question["seed"])
     like = (question["dtype"], tuple(question["shape"]))
     for attempt in range(TRIES):

@@ -1,4 +1,4 @@
-"""Answers the engine's questions about what it doesn't model. engine/eager/framework.h is the other side."""
+"""Answers the engine's questions about unmodelled ops. The C++ side is engine/eager/framework.h."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One run of a case: its setup, its calls, `after` and backward."""
+"""One run of a case: its setup, its calls, its `after` statements and its backward pass."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from conform_worker.observe import outputs_in
 
 
 class Run:
-    """The module is as PythonSource describes it. The setup runs here."""
+    """Constructing a Run executes the case's setup. engine/targets/python_source.h describes the module."""
 
     def __init__(self, module: ModuleType, inputs: list[Any]) -> None:
         self.module = module
@@ -24,7 +24,10 @@ class Run:
         returns: bool = False,
         after_warmup: Callable[[], None] = lambda: None,
     ) -> None:
-        """`returns` says that the function should return something. `warmed` follows each warm-up call."""
+        """Makes the warm-up calls and the last call, and then runs `after`.
+
+        `returns` says that the function should return something.
+        """
         call = getattr(self.module, "call", lambda fn, *arguments: fn(*arguments))
         results: list[Any] = []
         for arguments in self.calls:

@@ -1,4 +1,4 @@
-"""Runs a repro in a worker, which spares it the import of the framework."""
+"""Runs a repro script in a worker, which is faster because the framework is already imported."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def run_script(adapter: Adapter, text: str) -> NoReturn:
         adapter.reset()
         adapter.prepare_for(
             Hints(bypass_front_end=False, legal=True, outputs=0, compares_each_call=True)
-        )  # It has the graph caches.
+        )  # `compares_each_call` turns the graph caches on, as they are when a user runs the script.
         runpy.run_path(str(path), run_name="__main__")
         status = 0
     except SystemExit as end:

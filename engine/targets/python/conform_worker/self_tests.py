@@ -1,4 +1,8 @@
-"""Shortcuts and switches reach into a framework, so each has to pass a test before it is used."""
+"""Self-tests for fast paths, pass switches and varied options.
+
+Fast paths and switches patch a framework's internals, which change between releases. So each is tried on a
+small program at startup, and one that fails is left off with a warning.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,12 @@ from conform_worker.settings import Setting, applied
 from conform_worker.switches import Switch, read_switch
 from conform_worker.worker import describe_error, loaded, probe_inputs, run_side
 
-# Every start pays for these tests, and a longer vector would cost a precompiled header of its own.
+# The length of the test input. It is short because these tests run at every start, and a vectorized loop
+# would need another precompiled header.
 SIZE = 5
 MAX_REASON = 100
 
-# Between them, these take every path of every shortcut.
+# Together, these exercise every branch of every fast path.
 SELF_TEST_HINTS = (
     Hints(bypass_front_end=False, legal=True, outputs=1, dynamic=True, is_self_test=True),
     Hints(bypass_front_end=True, legal=True, outputs=1, is_self_test=True),
@@ -24,7 +29,7 @@ SELF_TEST_HINTS = (
 
 
 class Watched(Setting):
-    """Reports when the setting takes effect: a function does so when it is called."""
+    """Wraps a setting to report when it takes effect. A replaced function takes effect when it is called."""
 
     def __init__(self, setting: Setting, report: Callable[[], None]) -> None:
         self.setting = setting
@@ -50,7 +55,7 @@ class Watched(Setting):
 
 
 class SelfTest:
-    """`trusted` are the shortcuts under which the tests run."""
+    """Tests changes to the compiler on one program, with the fast paths in `enabled` always on."""
 
     def __init__(self, adapter: Adapter, source: str, purpose: str, enabled: list[FastPath]) -> None:
         self.adapter = adapter
@@ -77,7 +82,7 @@ class SelfTest:
         if "outputs" not in compiled:
             return str(compiled.get("error") or compiled["failure"])
         if not self.adapter.compiler_ran():
-            return "a test program is not compiled"
+            return "a test program was not compiled"
         if any(compiled[key] != eager[key] for key in ("inputs", "outputs")):
             return "a test program gives a wrong result"
         return ""
@@ -86,7 +91,7 @@ class SelfTest:
         return next(filter(None, (self.failure_on(changes, hints) for hints in all_hints)), "")
 
     def failures_by_name(self, changes: list[FastPath], all_hints: tuple[Hints, ...]) -> dict[str, str]:
-        """The reason for each one that doesn't fit. The others work together."""
+        """Returns the reason for each change that fails. The remaining changes work in combination."""
         reasons = {}
         if changes and self.failure(changes, all_hints):
             kept: list[FastPath] = []
@@ -97,7 +102,7 @@ class SelfTest:
                     kept.append(change)
         for change in changes:
             if change.name not in self.effective:
-                reasons.setdefault(change.name, "what it replaces is never called")
+                reasons.setdefault(change.name, "the function that it replaces is never called")
         return reasons
 
 
@@ -107,7 +112,8 @@ def as_change(switch: Switch) -> FastPath:
 
 def failing_switches(adapter: Adapter, switches: list[Switch], enabled: list[FastPath]) -> dict[str, str]:
     reasons: dict[str, str] = {}
-    # The test programs have no gradients, so of such a switch it is only asked that its places exist.
+    # The test programs have no gradients, so for a switch that needs gradients we only check that the
+    # attributes and flags that it sets exist.
     for switch in filter(lambda switch: switch.needs_gradients, switches):
         try:
             with applied(switch.settings):
@@ -124,7 +130,7 @@ def failing_switches(adapter: Adapter, switches: list[Switch], enabled: list[Fas
 
 
 def unsupported_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict[str, str]:
-    """Both frameworks refuse an option as it is given, so nothing has to be compiled."""
+    """Both frameworks reject an unknown option as soon as it is passed, so nothing has to be compiled."""
     reasons = {}
     for number, (key, source) in enumerate(varied):
         with loaded(source, f"probe_option_{number}", on_disk=True) as module:
@@ -136,7 +142,7 @@ def unsupported_options(adapter: Adapter, varied: list[tuple[str, str]]) -> dict
 
 
 def run_self_tests(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]:
-    """The shortcuts, switches and options that work on this build, and a warning for each other."""
+    """Returns the fast paths and switches that pass, the options that fail, and warnings."""
     fast_paths = [fast_path for fast_path in adapter.fast_paths() if fast_path.name in settings["fast_paths"]]
     if settings["users_code"]:
         fast_paths = [fast_path for fast_path in fast_paths if not fast_path.bypasses_stage]
@@ -157,15 +163,17 @@ def run_self_tests(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]
         ],
         "unsupported_options": list(bad_options),
         "warnings": [
-            f"the shortcut '{name}' doesn't fit {version} and is off, so campaigns are slower: {reason}"
+            f"the fast path '{name}' failed its self-test on {version} and is off, "
+            f"so campaigns are slower: {reason}"
             for name, reason in bad_fast_paths.items()
         ]
         + [
-            f"the switch for the pass '{name}' doesn't fit {version}, so no bug is blamed on it: {reason}"
+            f"the switch for the pass '{name}' failed its self-test on {version}, "
+            f"so no bug is blamed on that pass: {reason}"
             for name, reason in bad_switches.items()
         ]
         + [
-            f"the option '{key}' doesn't fit {version}, so it is never varied: {reason}"
+            f"{version} doesn't accept the option '{key}', so it is never varied: {reason}"
             for key, reason in bad_options.items()
         ],
     }

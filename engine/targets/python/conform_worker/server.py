@@ -1,4 +1,4 @@
-"""Imports the framework, proves that it compiles, and then forks a worker whenever asked."""
+"""The fork server. It imports the framework, checks that it compiles, and then forks workers on request."""
 
 from __future__ import annotations
 
@@ -27,7 +27,8 @@ from conform_worker.versions import warnings_about
 # Thread pools don't survive a fork, and campaigns use cores by running more workers.
 ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS")
 
-# Where they see a GPU, both frameworks start CUDA even for work on the CPU, and the server could not fork.
+# If a GPU is visible, both frameworks initialize CUDA even for work on the CPU, and after that the server
+# could not fork.
 VISIBLE_GPUS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 
 
@@ -93,11 +94,12 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     move_into(scratch / "server")
     gc.disable()  # Importing makes millions of objects, and hardly any garbage.
 
-    # An accelerator's context doesn't survive a fork, and merely importing Paddle opens one. So only for the
-    # CPU does the server load the framework; otherwise each of its children does.
+    # An accelerator's context doesn't survive a fork, and merely importing Paddle opens one. So the server
+    # loads the framework only if the device is the CPU; otherwise each of its children loads it.
     startup = Startup(settings, scratch)
     greeting = startup.describe() if on_cpu else answer_of_child(startup.describe, scratch)
-    gc.freeze()  # Both frameworks collect garbage while they compile; this spares them their own objects.
+    # Both frameworks collect garbage while they compile. Freezing makes them skip what was imported.
+    gc.freeze()
     gc.enable()
     await_idle_threads()
     if "error" not in greeting and settings["users_code"]:

@@ -1,4 +1,4 @@
-"""Changes to a framework that last for one compile."""
+"""Temporary changes to a framework's attributes and flags, which last for one compile."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Setting(ABC):
 
     @abstractmethod
     def get(self) -> Any:
-        """Raises if this version of the framework has no such thing."""
+        """Returns the current value. Raises if this version of the framework lacks the attribute or flag."""
 
     @abstractmethod
     def put(self, value: Any) -> None: ...
@@ -24,7 +24,7 @@ class Setting(ABC):
 
 
 class Attribute(Setting):
-    """`path` is "package.module:name", or "package.module:owner.name"."""
+    """A Python attribute, whose `path` is "package.module:name" or "package.module:owner.name"."""
 
     def __init__(self, path: str, value: Any) -> None:
         self.module, _, names = path.partition(":")
@@ -39,7 +39,7 @@ class Attribute(Setting):
 
     def get(self) -> Any:
         owner = self.owner()
-        # Asking a class would unwrap a static method, which then could not be put back.
+        # getattr on a class would unwrap a static method, which then could not be restored.
         return vars(owner)[self.name] if isinstance(owner, type) else getattr(owner, self.name)
 
     def put(self, value: Any) -> None:
@@ -61,7 +61,7 @@ def nothing(*_args: Any, **_kwargs: Any) -> None:
 
 @contextlib.contextmanager
 def applied(settings: Iterable[Setting]) -> Iterator[None]:
-    """Raises if the framework lacks one."""
+    """Applies the settings, and restores the old values on exit. Raises if the framework lacks one."""
     with contextlib.ExitStack() as undo:
         for setting in settings:
             before = setting.get()

@@ -1,4 +1,4 @@
-"""Loads a target, and proves that it compiles."""
+"""Loads a target, and checks that it compiles a small test program (the probe)."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ class Startup:
         return adapter
 
     def become_worker(self, folder: Path) -> Adapter:
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))  # The guard can be killed too.
+        # In case the guard is killed and can't clean up.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
         adapter = self.adapter
         move_into(folder)
         if self.users_code:
@@ -61,7 +62,7 @@ class Startup:
         return adapter
 
     def describe(self) -> dict[str, Any]:
-        """Runs none of the user's code."""
+        """Loads the framework, runs the probe and describes the target, without running the user's code."""
         try:
             adapter = self.adapter
             from conform_worker.worker import run_probe
@@ -69,7 +70,7 @@ class Startup:
             reason = f"{sys.executable} cannot load the framework: {type(error).__name__}: {error}"
             return {"error": reason, "installed": False}
         try:
-            # A device of the user's may be there only once their modules are imported.
+            # A user's custom device may exist only after their modules are imported.
             if not self.users_code or (self.users_code["warm_up"] and adapter.device == "cpu"):
                 adapter.open_device()
                 run_probe(adapter, self.users_code["warm_up"] if self.users_code else self.settings["probe"])
@@ -86,7 +87,7 @@ class Startup:
             adapter = self.become_worker(self.scratch / f"probe-{number}")
         except Exception as error:
             return {
-                "error": f"{sys.executable} cannot import it: {type(error).__name__}: {error}",
+                "error": f"{sys.executable} cannot import your compiler: {type(error).__name__}: {error}",
                 "final": True,
             }
         with tempfile.TemporaryFile() as output:
@@ -100,11 +101,16 @@ class Startup:
             sys.stdout.flush()
             output.seek(0)
             printed = output.readline(MAX_QUOTED_OUTPUT).decode(errors="replace").strip()
-        warnings = [f"it prints, and that is dropped; a repro shows it: {printed!r}"] if printed else []
+        warning = f"the compiler's printed output is discarded; run a repro to see it: {printed!r}"
+        warnings = [warning] if printed else []
         return {"warnings": adapter.warnings() + warnings, "counts_graphs": adapter.compiled_a_graph()}
 
     def check_users_code(self) -> dict[str, Any]:
-        """Each test program runs in a process of its own. If none compiles, the last is the plainest."""
+        """Checks that the user's compiler handles at least one test program.
+
+        Each program runs in its own process. If all fail, the error is that of the last, which is the
+        simplest.
+        """
         for number in range(len(self.users_code["probes"])):
             try:
                 answer = answer_of_child(functools.partial(self.try_users_code, number), self.scratch)
@@ -112,16 +118,17 @@ class Startup:
                 if "SIGALRM" in str(end):
                     seconds = self.users_code["seconds"]
                     return {
-                        "error": f"it hangs on a test program: no result after {seconds:g} s (see --timeout)"
+                        "error": "the compiler hangs on a test program: "
+                        f"no result after {seconds:g} s (see --timeout)"
                     }
-                answer = {"error": f"it crashes on a test program: {end}"}
+                answer = {"error": f"the compiler crashes on a test program: {end}"}
             if "error" not in answer or "final" in answer:
                 break
         self.watches_function = not answer.get("counts_graphs")
         return answer
 
     def run_self_tests(self) -> dict[str, Any]:
-        """In a process of its own, so that no worker inherits what a shortcut leaves behind."""
+        """Runs the self-tests in a child process, so that no worker inherits their side effects."""
 
         def test() -> dict[str, Any]:
             from conform_worker.self_tests import run_self_tests
@@ -132,5 +139,5 @@ class Startup:
         try:
             return answer_of_child(test, self.scratch)
         except ChildProcessError as end:
-            warning = f"every shortcut and switch is off: the process that tested them ended ({end})"
+            warning = f"every fast path and pass switch is off: the process for their self-tests died ({end})"
             return {"fast_paths": [], "passes": [], "warnings": [warning]}

@@ -1,4 +1,4 @@
-"""The switches of a target file: parts of a compiler, and the settings that switch each off."""
+"""Reads the switches of a target file. A switch is a list of settings that turns one compiler pass off."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ Function = Callable[..., Any]
 class Switch(NamedTuple):
     name: str
     stage: str
-    settings: list[Setting]  # None, if options alone switch it off.
-    probe: str  # A test program on its stage.
+    settings: list[Setting]  # Empty if compile options alone turn the pass off.
+    probe: str  # A test program that is compiled with the switch's stage.
     needs_gradients: bool
 
 

@@ -1,4 +1,4 @@
-"""Tells whether a compiled function only runs the code that it was made from."""
+"""Detects a "compiled" function that only calls the original function."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ def identities(result: Any) -> list[int]:
 
 
 def watching(original: Function, compiled: Function, report: Callable[[bool], None]) -> Function:
-    """`compiled`, with each call reporting whether its result is just what `original` returned meanwhile."""
+    """Wraps `compiled`.
+
+    Each call reports whether it returned the very objects that a nested call of `original` returned.
+    """
 
     def run(*arguments: Any) -> Any:
         returned = []

@@ -1,4 +1,7 @@
-"""Some of Paddle's kernels take an axis or an index that makes no sense. Such a call has no right answer."""
+"""Detects invalid axes and indices, which some of Paddle's kernels accept.
+
+Such a call has no correct result, so it must not be compared.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,10 @@ Arguments = dict[str, ast.expr]
 
 
 def arguments_in(code: str, name: str, ops: Iterable[Op]) -> Arguments:
-    """What one statement gives to the op of that name. Of an op with several overloads, only the keywords."""
+    """Returns the arguments that a statement passes to the named op, by parameter name.
+
+    If the op has several overloads, only keyword arguments are returned.
+    """
     call = next((node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)), None)
     if call is None:
         return {}
@@ -32,7 +38,7 @@ def arguments_in(code: str, name: str, ops: Iterable[Op]) -> Arguments:
 
 def axes_in(arguments: Arguments) -> Iterator[int]:
     for parameter, value in arguments.items():
-        # One number for `axes` is a count, as in tensordot.
+        # A single number for `axes` is a count, as in tensordot.
         if AXIS.fullmatch(parameter) or (parameter == "axes" and isinstance(value, (ast.List, ast.Tuple))):
             yield from map(int, re.findall(r"(?<![\w.])-?\d+", ast.unparse(value)))
 
@@ -47,5 +53,5 @@ def invalid_argument(arguments: Arguments, tensors: list[Any], rank: int) -> str
     if not all(-rank <= axis < rank for axis in axes_in(arguments)):
         return "an axis out of range"
     if any(re.search("float|complex", str(index.dtype)) for index in indices_in(arguments, tensors)):
-        return "an index that is no integer"
+        return "a non-integer index"
     return None

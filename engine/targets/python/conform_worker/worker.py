@@ -1,4 +1,7 @@
-"""Runs each program twice, and reports each side as soon as it is done."""
+"""The worker process.
+
+It runs each program eagerly and compiled, and sends each side's result as soon as it has it.
+"""
 
 from __future__ import annotations
 
@@ -47,7 +50,10 @@ OUT_OF_MEMORY = re.compile(
 
 @contextlib.contextmanager
 def loaded(source: str, name: str, on_disk: bool) -> Iterator[ModuleType]:
-    """The program as a module. Paddle reads a function's source, and caches by its file's name."""
+    """Loads the program as a module.
+
+    Paddle reads a function's source from disk and caches it by file name, so each program needs its own name.
+    """
     path = Path(f"{name}.py").absolute()
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
@@ -58,7 +64,8 @@ def loaded(source: str, name: str, on_disk: bool) -> Iterator[ModuleType]:
         yield module
     finally:
         del sys.modules[name]
-        # The file stays until the worker ends: Paddle quotes it in the errors of a later, equal source.
+        # The file stays until the worker ends, because Paddle quotes it in errors about a later program with
+        # the same source.
         linecache.cache.pop(str(path), None)
 
 
@@ -74,7 +81,7 @@ def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
 
 
 def describe_traceback(error: Exception, module: ModuleType) -> str:
-    """It names no folder of this run or this installation. Of a long one, the two ends are kept."""
+    """Formats the traceback without machine-specific folders. A long one is shortened in the middle."""
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     text = re.sub(r'  File "[^"]*/conform_worker/worker\.py".*\n(    .*\n)*', "", text)
     text = text.replace(str(module.__file__), "program.py").replace(f"{Path.cwd()}/", "")
@@ -101,7 +108,7 @@ def is_device_lost(adapter: Adapter) -> bool:
 def observe_call(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str, Any]:
     outputs = list(run.outputs)
     for i in request.get("number_outputs", []):
-        # to_static documents that it gives a tensor for a number that depends on one.
+        # As documented, to_static returns a tensor in place of a number that depends on a tensor.
         outputs[i] = outputs[i] if is_number(outputs[i]) else outputs[i].item()
     return observe(adapter, run.inputs, outputs)
 
@@ -123,7 +130,10 @@ def run_side(
     eager: dict[str, Any] | None = None,
     request: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """`eager` is the other side's answer."""
+    """Runs the case eagerly or compiled, and describes the result.
+
+    For a compiled run, `eager` is the result of the eager run.
+    """
     eager_outputs = (eager or {}).get("outputs")
     answer: dict[str, Any] = {}
     request = request or {}
@@ -170,16 +180,17 @@ def run_side(
                 error, module, lambda: Run(module, make_inputs()).forward(module.f)
             )
         if run is None and any(tensor["requires_grad"] for tensor in request.get("inputs", [])):
-            answer["failure"] = f"the setup raises: {answer['error']}"  # The engine knows no autograd.
+            # The engine doesn't model autograd, so it could not foresee this error.
+            answer["failure"] = f"the setup raises: {answer['error']}"
         if adapter.is_fallback(error):
-            answer["failure"] = f"static fell back to eager: {answer['error']}"
+            answer["failure"] = f"the compiler fell back to eager mode: {answer['error']}"
         if OUT_OF_MEMORY.search(answer["full_error"]):
             answer["failure"] = f"the worker ran out of memory: {answer['error']}"
     return answer
 
 
 def probe_inputs(adapter: Adapter, size: int) -> Callable[[], list[Any]]:
-    """Makes the argument of a test program."""
+    """Returns a function that makes the inputs of a test program."""
     return lambda: [adapter.tensor(np.arange(float(size)), "float32")]
 
 
@@ -194,7 +205,7 @@ def locate(adapter: Adapter, module: ModuleType, make_inputs: Callable[[], list[
         location = adapter.locate(
             compile_and_run, module.f, lambda: Run(module, make_inputs()).forward(module.f)
         )
-    except Exception as error:  # It leans on the compiler's internals. The experiments can do without it.
+    except Exception as error:  # Locating relies on compiler internals, and a diagnosis can do without it.
         return {"failure": f"locating failed: {describe_error(adapter, error)['error']}"}
     if location is None:
         return {}
@@ -249,7 +260,7 @@ def answers(
             else:
                 answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.compiler_ran():
-            answer["failure"] = "static fell back to eager: no graph was compiled"
+            answer["failure"] = "the compiler fell back to eager mode: no graph was compiled"
         if not hints.locate and differ_beyond_last_place(
             eager.get("gradients", []), answer.get("gradients", [])
         ):
@@ -263,7 +274,8 @@ def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) 
     switches = [read_switch(adapter, entry) for entry in settings["switches"]]
     names = (f"program_{os.getpid()}_{number}" for number in itertools.count())
     for line in connection.makefile("rb"):
-        send(connection, {})  # From here on, a death is the program's doing.
+        # Acknowledge the request. If the worker dies after this, the program is to blame.
+        send(connection, {})
         request = json.loads(line)
         try:
             if "question" in request:
@@ -282,7 +294,7 @@ def work(connection: socket.socket, adapter: Adapter, settings: dict[str, Any]) 
 
 
 def run_probe(adapter: Adapter, source: str, name: str = "probe") -> None:
-    """Raises unless the compiler takes a small program and runs it."""
+    """Compiles and runs a small test program, and raises if that fails."""
     with loaded(source, name, on_disk=True) as module:
         adapter.reset()
         answer = run_side(adapter, module, probe_inputs(adapter, PROBE_SIZE), compiled=True)

@@ -1,1 +1,1 @@
-"""One module for each way to compile, with a class named `Target`."""
+"""One module for each way to compile, each with a class named `Target`, and their helper modules."""

@@ -1,4 +1,7 @@
-"""Shortcuts for C++ kernels: those of a graph are built at once, unoptimized and without bindings."""
+"""Fast paths for Inductor's C++ kernels.
+
+All kernels of a graph are built with one compiler call, without optimization and without Python bindings.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ Function = Callable[..., Any]
 PREFIX = "#include <torch/csrc/inductor/cpp_prefix.h>"
 HEADER = f"{PREFIX}\n#include <cstring>\n"
 
-# Only a loop that fills a vector register stays vectorized: vector code takes far longer to build.
+# Vector code takes far longer to build, so a loop stays vectorized only if it fills a vector register.
 SHORTEST_VECTORIZED = 16
 
 # Inductor's options for optimizing, debugging, warning and linking.
@@ -34,7 +37,7 @@ GCC_OPTIONS = ("-fexcess-precision=fast", "-fno-tree-loop-vectorize", "-fopenmp"
 
 
 def with_header(command: list[str], header_options: list[str]) -> list[str]:
-    """Adds a precompiled header, which lies beside Inductor's own."""
+    """Adds a precompiled header to the command. The header is built once, and kept beside Inductor's own."""
     from torch._inductor import codecache
 
     compiler = subprocess.run([command[0], "--version"], check=True, capture_output=True).stdout
@@ -44,7 +47,7 @@ def with_header(command: list[str], header_options: list[str]) -> list[str]:
     header = Path(codecache._HEADER_DIR, f"unoptimized-{key.hexdigest()[:32]}.h")
     if not os.path.exists(f"{header}.gch"):
         header.parent.mkdir(parents=True, exist_ok=True)
-        # Other workers may be at the same task, or reading the result.
+        # Other workers may be building or reading the same header, so each file is renamed into place.
         with tempfile.TemporaryDirectory(dir=header.parent) as folder:
             draft = Path(folder, "draft")
             draft.write_text(HEADER)
@@ -66,7 +69,8 @@ def compile_command(vectorized: bool) -> list[str]:
     options = [word for word in words if word != "SOURCE" and not DROPPED_OPTION.fullmatch(word)]
     options += ["-O0", "-w", "-pipe"]
 
-    # g++ instantiates the header's templates again for each file, which is most of its time. Clang need not.
+    # g++ spends most of its time instantiating the header's templates again for each file. Clang can keep
+    # them in the precompiled header, so it is preferred.
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
         openmp_headers = subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
         common = [option for option in options if option not in GCC_OPTIONS]
@@ -77,7 +81,7 @@ def compile_command(vectorized: bool) -> list[str]:
 
 @functools.cache
 def share_symbols() -> None:
-    """Lets a library that is linked to nothing find what PyTorch has loaded."""
+    """Makes PyTorch's symbols global, so that a kernel library can use them without linking to PyTorch."""
     ctypes.CDLL("libtorch_cpu.so", mode=os.RTLD_GLOBAL | os.RTLD_NOLOAD)
 
 
@@ -112,14 +116,14 @@ class Kernel:
 
 
 def build_together(kernels: list[Kernel]) -> list[Kernel]:
-    """Gives the kernels that the compiler rejects."""
+    """Builds the kernels as one library. If that fails, returns the kernels that the compiler rejected."""
     from torch._inductor import cpp_builder
 
     source = "".join(kernel.text(number) for number, kernel in enumerate(kernels))
-    # The loader knows a library by its path, which therefore is never used again.
+    # The dynamic loader identifies a library by its path, so a path is never reused.
     folder = Path(tempfile.mkdtemp())
     code, library = str(folder / "kernels.o"), str(folder / "kernels.so")
-    # Asked to link as well, Clang would start itself a second time.
+    # Linking is a separate step, because Clang would start itself a second time to do both.
     command = [*compile_command("at::vec" in source), "-c", "-x", "c++", "-", "-o", code]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
     if done.returncode != 0:
@@ -154,7 +158,10 @@ def scalar_short_loops(_hints: Hints) -> list[Setting]:
 
 
 class OneBuild:
-    """A worker keeps its kernels, since the candidates of a reduction have most of theirs in common."""
+    """The fast path that builds a graph's kernels together.
+
+    Built kernels are cached, because the candidates of a reduction have most of their kernels in common.
+    """
 
     def __init__(self) -> None:
         self.built: dict[tuple[str, ...], Function] = {}
@@ -197,6 +204,6 @@ class OneBuild:
         if is_self_test and not (kernels and all(kernel.run for kernel in kernels)):
             raise RuntimeError("the kernels of a test program could not be built together")
         self.built |= {(kernel.source, *kernel.types): kernel.run for kernel in kernels if kernel.run}
-        # What is left is built in Inductor's way, so that an error is Inductor's own.
+        # Inductor builds the remaining kernels itself, so that any error is the one that a user would see.
         for kernel in rejected + kernels:
             kernel.run = kernel.run or kernel.build_alone()

@@ -1,4 +1,4 @@
-"""Tells a dtype that an op doesn't take from one that to_static has inferred wrongly."""
+"""Finds out why to_static rejected a dtype: the op doesn't support it, or tracing inferred it wrongly."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from paddle.base.data_feeder import convert_dtype
 
 from conform_worker.error_places import chain, failed_statement
 
-# The texts of DoValueCheck and of check_dtype.
+# The messages of Paddle's DoValueCheck and check_dtype.
 REJECTED = re.compile(r"\.dtype: (\w+), and expected_dtype|The data type of '.*, but received (\w+)")
 
 
@@ -26,7 +26,7 @@ def dtype_name(dtype: Any) -> str:
 
 
 def traced_dtypes(error: BaseException) -> dict[str, str]:
-    """Of the function's variables, at the point where tracing stopped."""
+    """Returns the dtypes of the function's variables at the point where tracing stopped."""
     for cause in chain(error):
         for frame, _ in traceback.walk_tb(cause.__traceback__):
             if frame.f_code.co_name == "f":
@@ -40,7 +40,7 @@ def traced_dtypes(error: BaseException) -> dict[str, str]:
 
 
 class EagerDtypes:
-    """Watches one line of `f` in eager mode, or all of them if `line` is None."""
+    """Records the dtypes that occur on one line of `f` in eager mode, or on all lines if `line` is None."""
 
     def __init__(self, module: ModuleType, line: int | None) -> None:
         self.code = module.f.__code__
@@ -68,7 +68,7 @@ def mistraced(error: Exception, module: ModuleType, run_eagerly: Callable[[], ob
         return ""
     dtype = dtype_name(rejected[1] or rejected[2])
     statement = failed_statement(error, module)
-    # A block's header goes before its first statement, and has the same number.
+    # A block's header comes before its first statement and has the same index, so the last line is used.
     offsets = [offset for offset, number in enumerate(module.STATEMENTS) if number == statement >= 0]
     line = module.f.__code__.co_firstlineno + 1 + offsets[-1] if offsets else None
 
@@ -80,7 +80,7 @@ def mistraced(error: Exception, module: ModuleType, run_eagerly: Callable[[], ob
         sys.settrace(None)
 
     read = set(eager.of_variable)
-    if not read:  # Eager mode never comes to the line, so it has no dtype to hold against the traced one.
+    if not read:  # Eager mode never reaches the line, so there is no dtype to compare with.
         return ""
     if line is not None:
         read &= set(re.findall(r"\w+", linecache.getline(str(module.__file__), line)))

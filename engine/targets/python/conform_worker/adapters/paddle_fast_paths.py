@@ -1,4 +1,4 @@
-"""Shortcuts for to_static, which spends most of its time on the function's source."""
+"""Fast paths for to_static, which spends most of its time transforming the function's source."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ class WrapLoads(ast.NodeTransformer):
 
 
 def convert_straight_line(function: Callable[..., Any]) -> Any:
-    """Code without control flow needs one of Paddle's transformers: a name must give the latest value."""
+    """Replaces Paddle's source transformers for code without control flow.
+
+    Such code needs only one of them, which makes each name load its latest value.
+    """
     from paddle.jit.dy2static.convert_operators import convert_load
 
     path = function.__code__.co_filename
@@ -44,7 +47,7 @@ def one_transformer(hints: Hints) -> list[Setting]:
 
 
 def no_stacks(hints: Hints) -> list[Setting]:
-    """Each op would keep one."""
+    """Stops Paddle from recording a Python stack for each op."""
     return [] if hints.locate else [Attribute("traceback:extract_stack", lambda *_, **__: [])]
 
 

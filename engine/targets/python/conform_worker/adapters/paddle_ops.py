@@ -1,4 +1,4 @@
-"""Paddle's tensor ops, from the definitions in its Python interface."""
+"""Lists Paddle's tensor ops, from the definitions in its Python interface."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from conform_worker.catalogue import NO_SIGNATURE, RANDOM, Op, Parameter, parame
 
 MODULES = (("", paddle), ("F.", paddle.nn.functional), ("linalg.", paddle.linalg), ("fft.", paddle.fft))
 
-# Where the ops are defined. Those that are written in C++ are in no module of their own.
+# The modules that define ops. Ops that are written in C++ belong to none of them.
 OP_MODULES = re.compile(
     r"paddle\.(tensor\.(attribute|creation|einsum|linalg|logic|manipulation|math|ops|random|search|stat|"
     r"layer_function_generator)|nn\.functional\.\w+|fft|signal)$"
 )
 
-# Paddle marks no op as a view.
+# Paddle doesn't mark which ops are views.
 VIEWS = re.compile(
     r"^(as_(real|complex|strided)|diagonal|flatten|narrow|reshape|slice|(un)?squeeze|strided_slice|t|transpose|"
     r"unbind|unfold|view(_as\w*)?|permute|moveaxis|swap(axes|dims)|unflatten|real|imag)$"
@@ -30,7 +30,7 @@ METHODS = ("astype", "clone", "contiguous", "detach", "fill_", "zero_", "fill_di
 
 
 def is_tensor_op(name: str, function: Any) -> bool:
-    """It is defined among the ops, and says that it gives tensors; or it is a kernel's own binding."""
+    """Whether it is a kernel's C++ binding, or a function of an op module that returns tensors."""
     if not inspect.isroutine(function):
         return False
     module_name = getattr(function, "__module__", None) or ""

@@ -14,10 +14,10 @@ class Target(paddle_static.Target):
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        ENV_STRICT_MODE.set(True)  # Raise where SOT would give the whole function to eager mode.
+        ENV_STRICT_MODE.set(True)  # Raise instead of silently running the whole function in eager mode.
 
     def prepare_for(self, hints: Hints) -> None:
-        ENV_STRICT_MODE.set(hints.straight_line)  # Of other code, it is meant to leave parts to eager mode.
+        ENV_STRICT_MODE.set(hints.straight_line)  # SOT is designed to run parts of other code in eager mode.
 
     def reset(self) -> None:
         super().reset()

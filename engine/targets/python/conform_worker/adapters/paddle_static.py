@@ -24,7 +24,7 @@ from conform_worker.observe import float32_of_bfloat16
 from conform_worker.settings import Attribute, Setting, applied
 from conform_worker.unchecked_arguments import Arguments, axes_in
 
-POISONED_BYTES = 1024  # After each block of memory.
+POISONED_BYTES = 1024  # The size of the poisoned margin after each block of memory.
 M_PERTURB = -6  # glibc's malloc fills new memory with the complement of its low byte, unless it is 0.
 
 
@@ -46,13 +46,14 @@ class Target(Adapter):
     #: The method through which this front end runs a static program.
     entry = "__call__"
 
-    #: Some kernels read past an operand or leave a part of a result unwritten. The last one stays in
-    #: force for proposals, where it makes NaN of such a result.
+    #: Some kernels read past an operand or leave a part of a result unwritten. The last byte stays in effect
+    #: while calls are proposed, where it turns such a result into NaN, so that the call is dropped.
     poison_bytes = (0x00, 0xFF)
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        paddle.disable_signal_handler()  # It allocates, so a corrupted heap would turn a crash into a hang.
+        # The handler allocates, so with a corrupted heap it would turn a crash into a hang.
+        paddle.disable_signal_handler()
         self.count_graphs_in(PartialProgramLayer, self.entry)
 
     def version(self) -> str:
@@ -95,7 +96,7 @@ class Target(Adapter):
         return not tensor.stop_gradient and bool(tensor.is_floating_point() or tensor.is_complex())
 
     def noop_write(self, tensor: Any) -> None:
-        if tensor.is_leaf:  # The one thing that Paddle forbids. Not every dtype has a write to try.
+        if tensor.is_leaf:  # Paddle forbids only this. A real write is no test, since some dtypes have none.
             raise ValueError("a leaf that needs a gradient may not be written")
 
     def saving_copies(self) -> Any:
@@ -142,7 +143,7 @@ class Target(Adapter):
         )
 
     def version_of(self, tensor: Any) -> int:
-        return 0  # Views share Paddle's counter, so only a change of values tells.
+        return 0  # Views share Paddle's counter, so a write is detected only by a change of values.
 
     def draws_random_numbers(self, work: Callable[[], object]) -> bool:
         paddle.seed(1)

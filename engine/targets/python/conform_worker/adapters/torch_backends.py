@@ -1,4 +1,4 @@
-"""Tells when a backend of torch.compile does less than its user thinks."""
+"""Detects a torch.compile backend that ignores its options, or that runs its graph unchanged."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from conform_worker.unchanged import watching
 
 
 class IgnoredOptionsLog(logging.Handler):
-    """A backend that is built on AOTAutograd takes any options, and only logs that it ignores them."""
+    """A backend that is built on AOTAutograd accepts any options, and only logs that it ignores them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ def watch(report: Callable[[bool], None]) -> None:
             return compiled
 
         run = watching(type(graph).forward, compiled, report)
-        # Dynamo reads from attributes how to call it.
+        # Dynamo reads the function's attributes to decide how to call it.
         vars(run).update(getattr(compiled, "__dict__", {}))
         return run
 

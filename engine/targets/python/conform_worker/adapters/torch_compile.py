@@ -24,9 +24,9 @@ from conform_worker.locating.traces import Location
 class Target(Adapter):
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        # Any of these targets may run Inductor, for a report's table of backends. Its precompiled headers
-        # and its probes of the CPU take many seconds, so they outlive a worker, and in a cache that the
-        # user has named they outlive the run.
+        # Any PyTorch target may run Inductor, for a report's table of backends. Inductor's precompiled
+        # headers and CPU checks take many seconds, so all workers share them. If the user has set
+        # TORCHINDUCTOR_CACHE_DIR, later runs reuse them too.
         cache = Path(os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(Path.cwd() / "inductor")))
         codecache._HEADER_DIR = str(cache / "precompiled_headers")
         codecache._HEADER_LOCK_DIR = str(cache / "precompiled_headers" / "locks")
@@ -46,7 +46,8 @@ class Target(Adapter):
         return str(collect_env.get_pretty_env_info())
 
     def open_device(self) -> None:
-        # Factories inside a program follow the default. Setting it installs a mode that Dynamo would trace.
+        # Factory functions in a program use the default device. It is not set for the CPU, because setting it
+        # installs a mode that Dynamo would trace.
         if self.device != "cpu":
             torch.set_default_device(self.device)
 
@@ -54,7 +55,7 @@ class Target(Adapter):
         return torch.empty(values.shape, dtype=getattr(torch, dtype)).copy_(torch.from_numpy(values))
 
     def values(self, tensor: Any) -> NDArray[Any]:
-        # Of a copy, since memory that NumPy has seen can no longer be resized.
+        # Copy first, because a storage that has been shared with NumPy can no longer be resized.
         copy = tensor.detach().to(
             torch.float32 if tensor.dtype == torch.bfloat16 else tensor.dtype, copy=True
         )
@@ -93,7 +94,7 @@ class Target(Adapter):
         ]
         tensors = []
         for layout in layouts:
-            # Unlike views, these count their writes apart.
+            # Unlike views, tensors that are made with `set_` have separate version counters.
             tensor = torch.empty(0, dtype=getattr(torch, layout["dtype"]))
             tensor.set_(storages[layout["block"]], layout["offset"], layout["shape"], layout["strides"])
             torch._C._set_conj(tensor, layout["conjugated"])

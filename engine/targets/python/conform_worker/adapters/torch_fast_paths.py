@@ -1,4 +1,4 @@
-"""Shortcuts for the Python part of torch.compile."""
+"""Fast paths for the Python part of torch.compile."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from conform_worker.settings import Attribute, Derived, Setting, nothing
 
 
 def location_without_source(_stack: object, frame: FrameSummary, **_options: object) -> str:
-    """Every node of a graph keeps a stack as text, and Python parses each line that it quotes."""
+    """Formats a stack frame without its source line.
+
+    Every graph node stores a formatted stack, and Python parses each line that it quotes, which is slow.
+    """
     return f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}\n    ...\n'
 
 
@@ -32,14 +35,14 @@ def always(name: str, *settings: Setting) -> FastPath:
 
 
 def no_fake_cache(hints: Hints) -> list[Setting]:
-    """With symbolic sizes an entry costs more to make than it saves."""
+    """With symbolic sizes, making an entry in the fake tensor cache takes more time than it saves."""
     return [Attribute("torch._dynamo.config:fake_tensor_cache_enabled", False)] if hints.dynamic else []
 
 
 def no_dynamo(hints: Hints) -> list[Setting]:
     if not hints.bypass_front_end:
         return []
-    # Another version may lack what it imports.
+    # Imported late, because another version of PyTorch may lack the internals that this module imports.
     from conform_worker.adapters.torch_without_dynamo import without_dynamo
 
     return [Derived("torch:compile", lambda compile_fully: without_dynamo(compile_fully, hints))]
@@ -47,7 +50,7 @@ def no_dynamo(hints: Hints) -> list[Setting]:
 
 def fast_paths() -> list[FastPath]:
     found = [
-        # It makes fake tensors for the state of random ops, of which programs have none.
+        # PhiloxStateTracker makes fake tensors for the random state, but programs have no random ops.
         always(
             "no-random-state",
             Attribute("torch._functorch.aot_autograd:PhiloxStateTracker", contextlib.nullcontext),

@@ -16,11 +16,15 @@ from conform_worker.adapters import inductor_kernels, torch_compile
 class Target(torch_compile.Target):
     def enter_worker(self, folder: Path) -> None:
         super().enter_worker(folder)
-        # Kernels pile up, and a worker that is killed may leave half a library behind.
+        # Each worker has its own kernel cache, because the cache keeps growing and a killed worker may leave
+        # a partly written library in it.
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
 
     def prepare_for(self, hints: Hints) -> None:
-        """A case that may be compiled again gets the graph caches, empty: their keys may miss a change."""
+        """Gives empty graph caches to a case that may be recompiled, and none to any other.
+
+        This tests whether the cache keys miss a change between calls.
+        """
         config.fx_graph_cache = functorch_config.enable_autograd_cache = hints.compares_each_call
         if hints.compares_each_call:
             codecache.FxGraphCache.clear()
@@ -42,7 +46,7 @@ class Target(torch_compile.Target):
     def vector_isa(self) -> str:
         if not self.generates_cpp():
             return ""
-        # The name goes on with extensions: "avx512 avx512_vnni".
+        # The name may be followed by extensions, as in "avx512 avx512_vnni".
         return (
             str(cpu_vec_isa.pick_vec_isa()).split()[0] if metrics.generated_cpp_vec_kernel_count else "none"
         )
@@ -52,8 +56,9 @@ class Target(torch_compile.Target):
             return super().warnings()
         return [
             *super().warnings(),
-            "Inductor generates no vector code here, so its bugs cannot be found; it needs AVX2 or "
-            "NEON, no ATEN_CPU_CAPABILITY=default, and a PyTorch whose headers g++ can build, such as PyPI's",
+            "Inductor generates no vector code here, so bugs in vector code cannot be found; "
+            "vector code needs AVX2 or NEON, ATEN_CPU_CAPABILITY not set to 'default', "
+            "and a PyTorch whose headers g++ can build, such as PyPI's",
         ]
 
     def check_probe(self) -> None:

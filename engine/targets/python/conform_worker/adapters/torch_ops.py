@@ -1,4 +1,4 @@
-"""PyTorch's tensor ops, from the schemas of ATen."""
+"""Lists PyTorch's tensor ops, from ATen's schemas."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MODULES = (
     ("special.", torch.special, "special_"),
 )
 
-# Tensor ops that have no schema of their name.
+# Tensor ops for which ATen has no schema of the same name.
 CASTS = (
     "bool",
     "byte",
@@ -56,7 +56,10 @@ KINDS = {
 
 
 def is_tensor_op(overload: Any) -> bool:
-    """It only gives or writes tensors. One that takes no tensor takes no text, such as a path."""
+    """Whether the overload does nothing but return or write tensors.
+
+    An overload that takes a string but no tensor is excluded, because the string may be a path.
+    """
     schema = overload._schema
     types = [str(argument.type) for argument in schema.arguments if not argument.is_out]
     return (
@@ -109,7 +112,7 @@ def forms_of(name: str, spelling: str, function: Any, overloads: list[Any]) -> I
     tags = {tag for overload in overloads for tag in overload.tags}
     is_view = any(result.alias_info for schema in without_out for result in schema.returns)
     form = "in-place" if name.endswith("_") else "view" if is_view else "pure"
-    # A layer such as attention is random only for some arguments, which a call shows.
+    # A layer such as attention is random only for some arguments, so that is checked for each call.
     is_random = torch.Tag.nondeterministic_seeded in tags and not name.startswith("F.")
     left_out = why_left_out(name) or (RANDOM if is_random else "" if signatures else NO_SIGNATURE)
     op = Op(name, spelling, form, signatures, left_out, torch.Tag.dynamic_output_shape in tags)

@@ -1,4 +1,7 @@
-"""A shortcut: walks tuples, lists and dicts directly. For every op, tracing flattens and rebuilds several."""
+"""A fast path that walks tuples, lists and dicts directly.
+
+PyTorch's pytree functions flatten and rebuild them, which tracing does several times for every op.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""PyTorch's eager mode with other roundings, which shows how much rounding can move a result."""
+"""Runs PyTorch's eager mode with different rounding, to show how much rounding can change a result."""
 
 from __future__ import annotations
 
@@ -12,15 +12,17 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from conform_worker.jitter import MAX_EXACT_ELEMENTS, STEP, amplitude
 
-# They round nothing, and some backward passes look for their results among their operands.
+# These ops select or copy values without rounding. They must not be perturbed, because some backward passes
+# find the selected element by comparing the result with the operand.
 SELECTING = {
     *("amax", "amin", "aminmax", "max", "min", "maximum", "minimum", "median", "nanmedian", "kthvalue"),
     *("sort", "topk", "cummax", "cummin", "where", "masked_fill", "masked_fill_", "clamp", "relu", "relu_"),
     *("clone", "cat", "stack", "index", "index_select", "gather", "embedding", "roll", "flip", "neg", "abs"),
     *("full", "full_like", "fill_", "scalar_tensor", "index_put", "index_put_", "index_copy_", "lift_fresh"),
 }
-# They may subtract numbers near 1 inside, so even a tiny result has an error of that size. For a backward op,
-# that error is multiplied by the incoming gradient. engine/ops/exactness.h has the same for the engine's ops.
+# These ops may subtract numbers near 1 internally, so even a tiny result can have the rounding error of 1.
+# For a backward op, that error is multiplied by the incoming gradient. engine/ops/exactness.h has the same
+# rule for the engine's ops.
 CANCELLING = {
     *(
         "gelu",
@@ -86,10 +88,10 @@ def cancelled_size(op: Any, operands: list[Any]) -> float:
 
 
 class Rounding(TorchDispatchMode):  # type: ignore[misc]
-    """Sees each op on plain tensors, and runs it unchanged. `cond` and its like run as they are.
+    """Intercepts each op on ordinary tensors and runs it unchanged, without entering ops such as `cond`.
 
     Merely intercepting ops can change a result, and the compiler, which also intercepts them, then has the
-    same bug. So what this class changes by itself is no noise.
+    same bug. A run under this class is therefore the control: its changes don't count as rounding noise.
     """
 
     supports_higher_order_operators = True
@@ -97,7 +99,8 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if isinstance(op, torch._ops.HigherOrderOperator):
             return op(*args, **kwargs or {})
-        if any(map(is_traceable_wrapper_subclass_type, types)):  # A DTensor comes back with its local tensor.
+        # Let a subclass such as DTensor unwrap itself. The op then comes back with the inner tensor.
+        if any(map(is_traceable_wrapper_subclass_type, types)):
             return NotImplemented
         return self.run(op, args, kwargs or {})
 
@@ -106,9 +109,10 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
 
 
 class Jittered(Rounding):
-    """Moves each result by a few units in the last place, and fills memory that nothing has written.
+    """Perturbs each result by a few units in the last place, and fills uninitialized memory.
 
-    The seeds `n` and `-n` move each element in opposite directions, and so to both sides of a kink.
+    The seeds `n` and `-n` move each element in opposite directions, and so to both sides of a point where a
+    function is not differentiable.
     """
 
     def __init__(self, seed: int) -> None:

@@ -1,4 +1,4 @@
-"""What switches put in place of the parts of the compiler that only training has."""
+"""Replacements that pass switches install for the parts of the compiler that only training uses."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from torch._functorch.partitioners import default_partition
 
 
 def recompute_nothing(joint: Any, inputs: Any, *, num_fwd_outputs: int, **_options: Any) -> Any:
-    """Backward then gets from forward just what it would in eager mode."""
+    """A partitioner that saves for backward exactly what eager mode would save."""
     return default_partition(joint, inputs, num_fwd_outputs=num_fwd_outputs)
 
 

@@ -1,7 +1,7 @@
-"""A shortcut: hands a function to a backend of torch.compile without Dynamo.
+"""A fast path that passes a function to a torch.compile backend without running Dynamo.
 
-For straight-line code Dynamo only writes the calls down, and that costs as much as AOTAutograd.
-Here the graph has one node, the function.
+For straight-line code, Dynamo only records the calls, yet it takes as long as AOTAutograd. Here the backend
+gets a graph with a single node, which calls the function.
 """
 
 from __future__ import annotations
@@ -26,7 +26,10 @@ Function = Callable[..., Any]
 
 
 def names_read(function: Function) -> Iterator[str]:
-    """In the order in which Dynamo looks at them: what is assigned to first, and the items of lists last."""
+    """Yields the names that the function reads, in the order in which Dynamo sees them.
+
+    Within a statement, an assignment's target comes first and the items of lists come last.
+    """
     for statement in ast.parse(inspect.getsource(function)).body[0].body:  # type: ignore[attr-defined]
         nodes = list(ast.walk(statement))
         listed = [item for node in nodes if isinstance(node, ast.List) for item in node.elts]
@@ -62,7 +65,7 @@ class PassThroughFakeMode(FakeTensorMode):  # type: ignore[misc]
 
 
 def trace_with_real_tensors(backend: Function, graph: Any, tensors: list[Any]) -> Any:
-    """On tensors this small a real kernel costs far less than a fake one, which is written in Python."""
+    """On tensors this small, a real kernel is much faster than a fake one, which is written in Python."""
     saved = [(tensor.untyped_storage(), tensor.untyped_storage().clone()) for tensor in tensors]
     settings = [
         Attribute("torch.fx.experimental.proxy_tensor:set_meta", lambda proxy, _value: proxy),
@@ -90,7 +93,8 @@ def run_directly(
 
     tensors = list(inputs.values())
     graph = one_node_graph(program, len(tensors), hints.outputs)
-    # Inductor reads the fake tensors that tracing leaves, and only a fake can let an illegal op pass.
+    # Inductor needs the fake tensors that tracing leaves in the graph. An illegal program needs them too,
+    # because a fake kernel may wrongly accept what the real one rejects.
     trace = trace_with_real_tensors if backend == "aot_eager" and hints.legal else trace_with_fake_tensors
     compiler = (
         torch._TorchCompileInductorWrapper(None, options, False)

@@ -15,11 +15,11 @@ from conform_worker.locating.traces import Source, Step, Value, agree
 
 
 class Outcome(NamedTuple):
-    """What a call of a graph has left behind."""
+    """The results of a call of a graph, and the state of its arguments afterwards."""
 
     results: list[Value]
     arguments: list[Value]
-    sharing: list[int]  # For each argument and result, the first of them that has the same storage.
+    sharing: list[int]  # For each argument and result, the index of the first one with the same storage.
 
 
 def tensors_in(tree: Any) -> list[Any]:
@@ -42,7 +42,7 @@ def outcome_of(arguments: Sequence[Any], results: Any) -> Outcome:
 
 
 def copies_of(arguments: Sequence[Any]) -> list[Any]:
-    """The copies have the layouts of the originals, and share memory as those do."""
+    """Returns copies that have the layouts of the originals and share memory in the same way."""
     storages: dict[int, Any] = {}
     copies: dict[int, Any] = {}
 
@@ -70,7 +70,7 @@ def op_of(node: Any) -> str:
 
 
 def is_uninitialized(node: Any) -> bool:
-    """Whether it only allocates, as `empty_like` and `new_empty_strided` do."""
+    """Whether the node only allocates, as `empty_like` and `new_empty_strided` do."""
     return re.fullmatch(r"(aten\.)?(new_)?empty(_like|_strided|_permuted)?", op_of(node)) is not None
 
 
@@ -96,7 +96,7 @@ class Tracer(torch.fx.Interpreter):  # type: ignore[misc]
             tensor.untyped_storage().fill_(0)  # Otherwise it would differ between any two runs.
         changed = [now for i, now in enumerate(values_in(operands)) if not agree(before[i], now)]
         source = source_of(node)
-        # Export keeps no line outside `forward`, but numbers the calls that it traced.
+        # torch.export records no source line outside `forward`, but it numbers the calls that it traced.
         origin = node.meta.get("torch_fn", [repr(source) if source.line else ""])[0]
         names = tuple(name.name for name in inputs)
         values = values_in(result) + changed
@@ -105,7 +105,7 @@ class Tracer(torch.fx.Interpreter):  # type: ignore[misc]
 
 
 class Snapshot:
-    """A graph as it is now, whatever later passes do to it."""
+    """A copy of a graph, which later passes don't affect."""
 
     def __init__(self, module: Any, made_by: str = "") -> None:
         self.module = module
@@ -122,7 +122,7 @@ class Snapshot:
 
 
 def expose_nodes(module: Any) -> list[Any]:
-    """Makes the graph return each tensor that it computes, after its own results. Gives those nodes."""
+    """Makes the graph return each tensor that it computes, after its own results. Returns those nodes."""
     graph = module.graph
     nodes = [
         n for n in graph.nodes if op_of(n) and torch.is_tensor(n.meta.get("val", n.meta.get("example_value")))

@@ -1,6 +1,7 @@
-"""Locates a wrong result of to_static, by comparing the program that it has traced with eager mode.
+"""Locates a wrong result of to_static, by comparing the traced program with eager mode.
 
-Paddle's passes run inside its executor, where no program can be seen. The target's switches tell those apart.
+Paddle's passes run inside its executor, where their output can't be inspected. A faulty pass is found with
+the target's switches instead.
 """
 
 from __future__ import annotations
@@ -39,7 +40,7 @@ def value_of(elements: Any) -> Value:
 
 
 def eager_steps(function: Any, run_eagerly: Callable[[], object]) -> list[Step]:
-    """One step for each line of the function that its last call has run."""
+    """Returns a step for each line of the function that ran in its last call."""
     steps: list[Step] = []
     started: list[tuple[int, dict[str, Value]]] = []
 
@@ -77,7 +78,7 @@ def eager_steps(function: Any, run_eagerly: Callable[[], object]) -> list[Step]:
 
 
 def origin_of(op: Any, file: str) -> tuple[str, str]:
-    """The line of the user's file that made an op, and the function of Paddle's that this line called."""
+    """Returns the line of the user's file that created an op, and the Paddle function that it called."""
     frames = [match.groups() for text in op.callstack or [] if (match := FRAME.search(text))]
     ours = [i for i, (path, _, _) in enumerate(frames) if path == file]
     if not ours:

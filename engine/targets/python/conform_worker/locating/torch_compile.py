@@ -49,7 +49,8 @@ class Compile:
     graph: str  # "dynamo", "forward" or "backward"
     number: int
     snapshots: list[Snapshot]
-    exposed: list[Any] = field(default_factory=list)  # The nodes that it returns after its own results.
+    # The nodes that the graph returns after its own results.
+    exposed: list[Any] = field(default_factory=list)
 
     def take_snapshot(self, module: Any, made_by: str) -> None:
         """Ignores other graphs that a pass runs on, such as the replacement of a pattern."""
@@ -63,11 +64,14 @@ class Call(NamedTuple):
     of: Compile
     arguments: list[Any]
     outcome: Outcome
-    within: list[Call]  # The calls of AOTAutograd's forward graph that it has made.
+    within: list[Call]  # The calls of AOTAutograd's forward graph that were made during this call.
 
 
 class Recorded:
-    """A compiled graph whose calls are recorded. Its callers read from attributes how to call it."""
+    """A compiled graph whose calls are recorded.
+
+    Attributes are forwarded, because callers read them to decide how to call the graph.
+    """
 
     def __init__(self, compiled: Function, record: Function) -> None:
         self.compiled = compiled
@@ -82,10 +86,10 @@ class Recorded:
 
 class Recording:
     def __init__(self, exposing: int = -1) -> None:
-        self.exposing = exposing  # The number of the compile that is to return all its nodes.
+        self.exposing = exposing  # The number of the compile whose graph should return every node's value.
         self.compiles = 0
         self.in_progress: list[Compile] = []
-        self.calls: list[Call] = []  # In the order in which they have returned.
+        self.calls: list[Call] = []  # In the order in which they returned.
 
     def settings(self) -> list[Setting]:
         return [
@@ -168,7 +172,7 @@ def differ(call: Call, a: Outcome, b: Outcome, in_sharing: bool) -> bool:
 
 
 def locate_in(call: Call, in_sharing: bool) -> Location | None:
-    """Where the call has gone wrong, if it doesn't do what the graph that was handed to the compiler does."""
+    """Returns where the call went wrong, or None if it agrees with the graph that the compiler was given."""
     first, *later = call.of.snapshots
     steps, expected = first.run(call.arguments)
     if not differ(call, expected, call.outcome, in_sharing):
@@ -206,7 +210,10 @@ def recorded(exposing: int = -1) -> Iterator[Recording]:
 
 
 def locate(compile_and_run: Callable[[], object]) -> Location | None:
-    """`compile_and_run` has to compile afresh. It is called a second time if every graph is right."""
+    """`compile_and_run` must compile from scratch.
+
+    It is called a second time if the fault is in the generated code.
+    """
     with recorded() as recording:
         compile_and_run()
     for call in recording.calls:

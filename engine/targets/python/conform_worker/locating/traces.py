@@ -1,6 +1,6 @@
-"""The values that a graph computes, node by node, and the first node that computes a wrong one.
+"""Compares the values that two graphs compute, node by node, to find the first wrong node.
 
-Nothing here knows a framework, or whether the graph comes from a case or from a user's model.
+This module is independent of the framework, and of whether a graph comes from a case or a user's model.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ class Step(NamedTuple):
     values: list[Value]  # Its results, and then the operands that it has changed.
     origin: str = ""  # Nodes that were traced from the same call have the same origin.
     source: Source = Source()
-    operands: Sequence[Value] = ()  # As they were before it ran.
+    operands: Sequence[Value] = ()  # The operands as they were before the node ran.
     writes: bool = False
 
 
@@ -47,9 +47,10 @@ class Location(NamedTuple):
 
 
 def agree(a: Value, b: Value) -> bool:
-    """Whether they share the first half of their digits.
+    """Whether two values agree in the first half of their significant digits.
 
-    A verdict has already shown that there is a bug. This only has to tell it from the rounding around it.
+    The tolerance can be loose: a verdict has already shown that there is a bug, and this only has to tell the
+    bug from rounding.
     """
     if a.dtype != b.dtype or a.elements.shape != b.elements.shape:
         return False
@@ -69,14 +70,14 @@ def are_among(values: Iterable[Value], steps: Sequence[Step]) -> bool:
 
 
 def first_rewritten(right: Sequence[Step], wrong: Sequence[Step]) -> Step | None:
-    """The node of `right` that a pass has rewritten wrongly. Nodes are matched by their names."""
+    """Returns the node of `right` that a pass rewrote wrongly. Nodes are matched by name."""
     before = {step.name: step for step in right}
     after = {step.name: step for step in wrong}
     for step in wrong:
         old = before.get(step.name)
         if old is None or all_agree(old.values, step.values):
             continue
-        # An operand that has been replaced is to blame, but not one that has only changed its place.
+        # Blame an operand that the pass replaced, but not one that only moved to another position.
         for was, now in zip(old.inputs, step.inputs, strict=False):
             if was not in step.inputs and not all_agree(before[was].values, after[now].values):
                 return before[was]
@@ -86,9 +87,10 @@ def first_rewritten(right: Sequence[Step], wrong: Sequence[Step]) -> Step | None
 
 
 def first_mistranslated(source: Sequence[Step], traced: Sequence[Step]) -> Step | None:
-    """The first step of `source` whose result the traced graph doesn't compute.
+    """Returns the first step of `source` whose result the traced graph doesn't compute.
 
-    It has no op if the graph gave it a wrong operand, since the fault then lies in an earlier write.
+    The step's op is cleared if the graph gave it a wrong operand, because the fault is then in an earlier
+    write.
     """
     has_written = False
     for origin, group in itertools.groupby(source, lambda step: step.origin):
