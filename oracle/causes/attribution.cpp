@@ -7,35 +7,39 @@
 #include <utility>
 
 #include "engine/program/verifier.h"
-#include "oracle/causes/models.h"
+#include "oracle/causes/simulated_bugs.h"
 #include "oracle/reducer/editing.h"
 
 namespace conform {
 namespace {
 
-// That a cause accounts for a divergence's first open difference, by some statements of the body.
+// A proposed match: some statements of the body trigger `cause`, which explains the divergence's first open
+// difference.
 struct Claim {
   Divergence* divergence;
   const Cause* cause;
-  std::vector<int> statements;  // Those that the cause needs most come last.
-  std::optional<Trial> alone;   // They by themselves, if it takes that experiment.
-  std::optional<Trial> rest;    // The case without them.
-  std::string name;             // For Divergence::refuted.
+  std::vector<int> statements;     // Those that are essential to the cause come last.
+  std::optional<Trial> alone;      // A case of only those statements, if the match needs that experiment.
+  std::optional<Trial> remainder;  // The case without the last of them that can be removed.
+  std::string name;                // For Divergence::refuted.
 };
 
-// The statements of the body that can bear on an input or output; none without one.
-std::vector<bool> bearing_on(const Analysis& analysis, std::optional<Observed> tensor) {
+// Marks the statements of the body that can affect an input or output. It is empty if there is no tensor.
+std::vector<bool> statements_affecting(const Analysis& analysis, std::optional<Observed> tensor) {
   if (!tensor) return {};
-  std::vector<bool> bearing = analysis.slice({variable_of(analysis.program(), tensor)});
-  bearing.erase(bearing.begin(), bearing.begin() + std::ssize(analysis.program().setup));
-  return bearing;
+  std::vector<bool> relevant = analysis.slice({variable_of(analysis.program(), tensor)});
+  relevant.erase(relevant.begin(), relevant.begin() + std::ssize(analysis.program().setup));
+  return relevant;
 }
 
-// Shared memory shows as wrong contents once it is written. But a cause that has only ever shared memory must
-// get the case that shows the greater harm.
+// A bug that gives wrong results may also show as wrong sharing or a wrong autograd state. The reverse match
+// is not made: a cause that has so far only shown wrong sharing should get the more harmful case as its
+// example.
 bool may_show_as(const Cause& cause, Symptom symptom) {
   return std::ranges::any_of(cause.patterns, [&](const Pattern& pattern) {
-    return pattern.symptom == symptom || (is_wrong_result(pattern.symptom) && symptom < Symptom::Stride);
+    return pattern.symptom == symptom ||
+           (is_wrong_result(pattern.symptom) &&
+            (is_wrong_result(symptom) || is_wrong_sharing(symptom) || symptom == Symptom::Autograd));
   });
 }
 
@@ -47,20 +51,21 @@ std::optional<Trial> trial_of(Case program, Dialect dialect) {
   return Trial{std::move(program), std::move(reference)};
 }
 
-std::optional<Trial> only(const Analysis& analysis, const std::vector<int>& statements) {
+std::optional<Trial> case_with_only(const Analysis& analysis, const std::vector<int>& statements) {
   reducer::Draft draft{analysis.program()};
   reducer::keep_only(draft, analysis, statements);
   return trial_of(std::move(draft.program), analysis.dialect());
 }
 
-// The case without the last of the statements that it can do without.
-std::optional<Trial> without(const Analysis& analysis, const std::vector<int>& statements) {
+// The case with one of the statements folded away: the last one for which the case stays defined.
+std::optional<Trial> case_without(const Analysis& analysis, const std::vector<int>& statements) {
   for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
     const int index = *statement + static_cast<int>(analysis.program().setup.size());
     if (!reducer::can_fold(analysis.program(), analysis, index)) continue;
     reducer::Draft draft{analysis.program()};
     reducer::fold(draft, analysis, index);
-    if (std::optional<Trial> rest = trial_of(std::move(draft.program), analysis.dialect())) return rest;
+    if (std::optional<Trial> remainder = trial_of(std::move(draft.program), analysis.dialect()))
+      return remainder;
   }
   return std::nullopt;
 }
@@ -75,7 +80,7 @@ std::vector<int> essential_last(const std::vector<int>& matched, const Pattern& 
   return statements;
 }
 
-void credit_predicted(Divergence& divergence, std::span<const Cause> causes, Dialect dialect) {
+void match_simulated_bugs(Divergence& divergence, std::span<const Cause> causes, Dialect dialect) {
   const std::vector<std::string> faults = faults_of(causes, true);
   std::erase_if(divergence.open, [&](const Difference& difference) {
     const std::string fault =
@@ -83,31 +88,31 @@ void credit_predicted(Divergence& divergence, std::span<const Cause> causes, Dia
     const auto cause = std::ranges::find(causes, fault, [](const Cause& known) { return known.model.fault; });
     if (fault.empty() || (is_wrong_result(symptom_of(difference)) && !may_show_as(*cause, Symptom::Wrong)))
       return false;
-    divergence.credited.insert(cause->id);
+    divergence.matched_causes.insert(cause->id);
     return true;
   });
 }
 
 std::optional<Claim> claim_by_pattern(Divergence& divergence, const Analysis& analysis, const Pattern& whole,
                                       std::span<const Cause> causes) {
-  const std::vector<bool> bearing = bearing_on(analysis, divergence.open[0].tensor);
+  const std::vector<bool> relevant = statements_affecting(analysis, divergence.open[0].tensor);
   const bool can_predict = keeps_to_table(divergence.program);
   for (const Cause& cause : causes) {
-    if ((cause.model.is_the_bug() && can_predict) || !may_show_as(cause, whole.symptom)) continue;
+    if ((cause.model.is_exact() && can_predict) || !may_show_as(cause, whole.symptom)) continue;
     for (const Pattern& pattern : cause.patterns) {
-      const bool by_error = have_one_error(pattern, whole);
+      const bool by_error = have_same_error(pattern, whole);
       if (pattern.error != whole.error && cause.passes.empty()) continue;
       Claim claim{&divergence, &cause};
-      if (const auto matched = find_pattern(pattern, whole, bearing))
+      if (const auto matched = find_pattern(pattern, whole, relevant))
         claim.statements = essential_last(*matched, pattern);
       if (const int failed = divergence.judgement.execution.failed_statement; by_error && failed >= 0)
         claim.statements.push_back(failed);
       claim.name = cause.id;
       for (const int statement : claim.statements) claim.name += fmt::format(" {}", statement);
       if (!by_error && !claim.statements.empty() && !divergence.refuted.contains(claim.name))
-        claim.alone = only(analysis, claim.statements);
+        claim.alone = case_with_only(analysis, claim.statements);
       if (!by_error && !claim.alone) continue;
-      claim.rest = without(analysis, claim.statements);
+      claim.remainder = case_without(analysis, claim.statements);
       return claim;
     }
   }
@@ -123,11 +128,11 @@ std::optional<Claim> claim_by_signature(Divergence& divergence, const Analysis& 
     const auto is_possible = [&](const Pattern& pattern) {
       return raises || meets_conditions(pattern, whole);
     };
-    const auto is_telling = [&](const BugSignature& signature) {
+    const auto is_usable = [&](const BugSignature& signature) {
       return signature.identifies_a_bug() && (signature.stage == kErrorStage) == raises;
     };
     return may_show_as(cause, whole.symptom) && std::ranges::any_of(cause.patterns, is_possible) &&
-           std::ranges::any_of(cause.signatures, is_telling);
+           std::ranges::any_of(cause.signatures, is_usable);
   };
   if (std::ranges::none_of(causes, could_match) || (!raises && options.stop && options.stop()))
     return std::nullopt;
@@ -138,9 +143,9 @@ std::optional<Claim> claim_by_signature(Divergence& divergence, const Analysis& 
   if (!located) return std::nullopt;
   Claim claim{&divergence, cause_at(located->signature, causes)};
   if (claim.cause == nullptr || !could_match(*claim.cause)) return std::nullopt;
-  if (located->statement >= 0) claim.rest = without(analysis, {located->statement});
-  // The other statements may have bugs of their own, which only the rest can show.
-  if (!claim.rest && !raises && divergence.program.body.size() > 1) return std::nullopt;
+  if (located->statement >= 0) claim.remainder = case_without(analysis, {located->statement});
+  // The other statements may have bugs of their own, and only running the remainder can show those.
+  if (!claim.remainder && !raises && divergence.program.body.size() > 1) return std::nullopt;
   return claim;
 }
 
@@ -158,7 +163,7 @@ class Attribution {
  public:
   Attribution(Target& target, const PackOptions& options) : target_(target), options_(options) {}
   int compiles() const { return compiles_; }
-  bool is_cut_off() const { return is_cut_off_; }
+  bool was_interrupted() const { return was_interrupted_; }
 
   // Drops the claims that their experiments refute.
   void test(std::vector<Claim>& claims) {
@@ -177,11 +182,11 @@ class Attribution {
                    [&](Claim& claim, const std::optional<Judgement>& judgement) {
                      if (judgement && (pass_off ? judgement->is_clean() : goes_wrong(claim, *judgement)))
                        return;
-                     // One that time cut off refutes nothing.
+                     // An experiment that the time limit interrupted refutes nothing.
                      if (judgement && judgement->execution.failure != kAbandoned)
                        claim.divergence->refuted.insert(claim.name);
                      else
-                       is_cut_off_ = true;
+                       was_interrupted_ = true;
                      claim.divergence = nullptr;
                    });
       }
@@ -189,29 +194,30 @@ class Attribution {
     }
   }
 
-  // Credits the claims, and goes on with what is left of each program.
-  void settle(std::vector<Claim>& claims) {
-    std::vector<Claim*> with_rest;
+  // Records the matches, and continues with the remainder of each program.
+  void record_matches(std::vector<Claim>& claims) {
+    std::vector<Claim*> with_remainder;
     for (Claim& claim : claims) {
       Divergence& divergence = *claim.divergence;
-      divergence.credited.insert(claim.cause->id);
-      if (claim.rest) with_rest.push_back(&claim);
-      if (!claim.rest) close_difference(divergence, divergence.open[0], target_.info().dialect);
+      divergence.matched_causes.insert(claim.cause->id);
+      if (claim.remainder) with_remainder.push_back(&claim);
+      if (!claim.remainder) close_difference(divergence, divergence.open[0], target_.info().dialect);
     }
-    judge_each(with_rest, &Claim::rest, options_, [&](Claim& claim, std::optional<Judgement>& judgement) {
-      Divergence& divergence = *claim.divergence;
-      if (!judgement || !claim.rest || !judgement->compared() || judgement->gap != Gap::None) {
-        divergence.has_unjudged_rest |= !judgement || judgement->verdict == Verdict::Error;
-        return close_difference(divergence, divergence.open[0], target_.info().dialect);
-      }
-      divergence = {.program = std::move(claim.rest->program),
-                    .judgement = std::move(*judgement),
-                    .credited = std::move(divergence.credited)};
-    });
+    judge_each(
+        with_remainder, &Claim::remainder, options_, [&](Claim& claim, std::optional<Judgement>& judgement) {
+          Divergence& divergence = *claim.divergence;
+          if (!judgement || !claim.remainder || !judgement->compared() || judgement->gap != Gap::None) {
+            divergence.has_unjudged_remainder |= !judgement || judgement->verdict == Verdict::Error;
+            return close_difference(divergence, divergence.open[0], target_.info().dialect);
+          }
+          divergence = {.program = std::move(claim.remainder->program),
+                        .judgement = std::move(*judgement),
+                        .matched_causes = std::move(divergence.matched_causes)};
+        });
   }
 
  private:
-  // A record may be of a build that had other stages.
+  // The cause may have been recorded on a build that had other stages.
   std::string stage_for(const Cause& cause) const {
     return std::ranges::count(target_.info().stages, cause.stage) > 0 ? cause.stage : "";
   }
@@ -237,7 +243,7 @@ class Attribution {
   Target& target_;
   const PackOptions& options_;
   int compiles_ = 0;
-  bool is_cut_off_ = false;
+  bool was_interrupted_ = false;
 };
 
 }  // namespace
@@ -252,23 +258,23 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
     std::vector<Claim> claims;
     std::erase_if(changing, [&](Divergence* divergence) {
       cut_to_judged_call(divergence->program, divergence->judgement);
-      credit_predicted(*divergence, causes, dialect);
+      match_simulated_bugs(*divergence, causes, dialect);
       std::optional<Claim> claim = claim_on(*divergence, causes, target, options);
       if (claim) claims.push_back(std::move(*claim));
       return !claim;
     });
     attribution.test(claims);
-    attribution.settle(claims);
-  } while (!changing.empty() && !attribution.is_cut_off() && !(options.stop && options.stop()));
+    attribution.record_matches(claims);
+  } while (!changing.empty() && !attribution.was_interrupted() && !(options.stop && options.stop()));
   return attribution.compiles();
 }
 
 void close_difference(Divergence& divergence, const Difference& diagnosed, Dialect dialect) {
   const Analysis analysis(divergence.program, dialect);
   divergence.is_located = false;
-  const std::vector<bool> explained = bearing_on(analysis, diagnosed.tensor);
+  const std::vector<bool> explained = statements_affecting(analysis, diagnosed.tensor);
   std::erase_if(divergence.open, [&](const Difference& other) {
-    return std::ranges::equal(bearing_on(analysis, other.tensor), explained, std::less_equal<>());
+    return std::ranges::equal(statements_affecting(analysis, other.tensor), explained, std::less_equal<>());
   });
 }
 

@@ -8,30 +8,34 @@
 
 namespace conform {
 
-// A case that diverged, and waits to be diagnosed.
+// A case that diverged and is waiting to be diagnosed.
 struct Divergence {
-  Case program;  // Without the statements that a cause has accounted for.
+  Case program;  // Without the statements that have been matched to a known cause.
   Judgement judgement;
-  std::vector<Difference> open = differences_of(judgement);  // Those that no cause accounts for yet.
-  Words credited;                                            // The ids of the causes that it has shown.
-  bool has_unjudged_rest = false;  // Time ran out before what a cause leaves of it was run.
-  Words refuted;                   // The experiments that failed on this program, so that none is made twice.
-  bool is_located = false;         // The target has been asked where the first open difference arises,
-  std::optional<Located> located;  // and this was its answer.
+  std::vector<Difference> open = differences_of(judgement);  // The differences that no cause explains yet.
+  Words matched_causes;  // The ids of the causes that it has been matched to.
+  // Time ran out before the program was run without the matched statements.
+  bool has_unjudged_remainder = false;
+  Words refuted;  // The names of the matches that an experiment refuted, so that none is tried twice.
+  bool is_located = false;         // The target has been asked where the first open difference arises.
+  std::optional<Located> located;  // The target's answer.
 };
 
-// Credits to the causes what they account for, on evidence alone:
-// - a trusted model predicts the compiled result exactly; or
-// - the error is a cause's own; or
-// - the compiler goes wrong at a cause's signature; or
-// - some statements have a cause's pattern and, by themselves, go wrong in its way on its stage, and not
-//   without its pass.
-// Another bug may lie behind the last three, so the divergence becomes what is left without those statements.
-// The experiments on all the divergences share their compiles, whose number it gives.
+// Deduplicates divergences by matching their differences to known causes. A match needs one of these kinds of
+// evidence:
+// - a trusted simulated bug predicts the compiled result exactly;
+// - the error is the same as the cause's;
+// - the compiler goes wrong at the cause's signature;
+// - some statements have the cause's pattern, go wrong in the same way when run alone on the cause's stage,
+//   and stop doing so when its pass is switched off.
+// In the last three cases another bug may be hidden behind the match, so the matched statements are removed
+// and the remainder is judged again. The experiments on all the divergences share packs. Returns the number
+// of compiles.
 int attribute(std::span<Divergence* const> divergences, std::span<const Cause> causes, Target& target,
               const PackOptions& options);
 
-// Closes a difference that has been diagnosed, and those others on which no further statement bears.
+// Removes a diagnosed difference from `open`, together with every other difference that depends on no further
+// statement.
 void close_difference(Divergence& divergence, const Difference& diagnosed, Dialect dialect);
 
 }  // namespace conform

@@ -3,18 +3,19 @@
 #include "engine/support/messages.h"
 #include "oracle/reducer/reducer.h"
 
-// Finds the part of a compiler that has a bug, by leaving parts out.
+// Finds the part of a compiler that has a bug, by switching parts off.
 namespace conform {
 
-// Whether the difference is gone with those options. Other tensors may still differ, by other bugs. An error
-// in its place cures nothing.
+// Whether the difference disappears with these options. Other tensors may still differ because of other bugs.
+// If an error takes its place, that doesn't count as cured.
 bool is_cured(const Reduction& reduction, Target& target, const JudgeOptions& options);
 
-// The earliest stage, from the target's own back, in which the case shows its difference; empty for a target
-// without stages. The reduction gets the judgement of that stage. This and the next add to its runs.
+// Goes back from the target's own stage, and returns the earliest one in which the case still shows its
+// difference. It is empty for a target without stages. The reduction gets that stage's judgement. This
+// function and the next add their compiles to `reduction.runs`.
 std::string earliest_stage(Reduction& reduction, Target& target, JudgeOptions options);
 
-// The passes of `options.run.stage` without any one of which the difference is gone.
+// The passes of `options.run.stage` for which switching that one pass off makes the difference disappear.
 Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& options,
                     const TimeLimit& limit);
 
@@ -24,8 +25,8 @@ struct StageResult {
   Judgement judgement;
 };
 
-// Judges the case on each stage but the target's own, whose judgement is given: for PyTorch, the backends
-// that its bug template asks about.
+// Judges the case on each stage except the target's own, whose judgement is passed in. For PyTorch these are
+// the backends that its bug report template asks about.
 std::vector<StageResult> judge_stages(const Case& program, const Judgement& on_own_stage, Target& target,
                                       JudgeOptions options = {});
 

@@ -27,7 +27,7 @@ std::optional<Located> locate(const Case& program, const Judgement& judgement, c
   if (!location) return std::nullopt;
   Located located{{location->stage, location->pass, location->op}};
   if (location->statement < std::ssize(program.body)) located.statement = location->statement;
-  // A custom op stands for any op of a user's, so its name tells no two bugs apart.
+  // A custom op represents any op that a user might define, so its name doesn't distinguish bugs.
   for (int i = 0; i < std::ssize(program.body); ++i) {
     const Op& op = *program.body[i].op;
     if (op.called && op.called->custom && (i == located.statement || location->op.ends_with(op.name)))

@@ -15,7 +15,7 @@ struct BugSignature {
   std::string op;
   bool is_shared = false;  // The corpus has several bugs here.
 
-  // A pass may have any number of bugs, so it takes the op to tell one from another.
+  // A pass may have several bugs, so only a signature that names an op can identify one.
   bool identifies_a_bug() const { return !op.empty() && !is_shared; }
   bool is_at(const BugSignature& other) const {
     return stage == other.stage && pass == other.pass && op == other.op;
@@ -29,7 +29,7 @@ std::string to_string(const BugSignature& signature);
 
 struct Located {
   BugSignature signature;
-  int statement = -1;  // The one of the body that the wrong node comes from, if that is known.
+  int statement = -1;  // The statement of the body that the wrong node comes from, or -1 if unknown.
 };
 
 // Finds where a difference arises, or returns nothing if the target can't tell. It takes no compile for an

@@ -9,7 +9,7 @@ constexpr std::size_t kMostPatterns = 32;
 
 bool is_aliased(const Pattern& pattern) {
   return std::ranges::any_of(pattern.memories,
-                             [](const Words& traits) { return traits.contains("aliased"); });
+                             [](const Words& traits) { return traits.contains(memory_trait::kAliased); });
 }
 
 bool has_step_with(const Pattern& pattern, const std::string& trait) {
@@ -17,13 +17,14 @@ bool has_step_with(const Pattern& pattern, const std::string& trait) {
                              [&](const Pattern::Step& step) { return step.traits.contains(trait); });
 }
 
-// The ops of each step that not any op of its role could take. A write that several ops can do says nothing
-// about an `other` bug in what one of them computes.
+// The ops of each step that is not a wildcard. If `other` is a bug in what a single op computes, a write that
+// any of several ops can do is left out, because it says nothing about that bug.
 std::vector<Words> essential_ops(const Pattern& pattern, const Pattern& other) {
-  const bool only_computes = other.steps.size() == 1 && other.steps[0].role == "pure";
+  const bool only_computes = other.steps.size() == 1 && other.steps[0].role == step_role::kPure;
   std::vector<Words> essential;
   for (const Pattern::Step& step : pattern.steps) {
-    if (only_computes && pattern.steps.size() > 1 && step.role == "write" && step.ops.size() > 1) continue;
+    if (only_computes && pattern.steps.size() > 1 && step.role == step_role::kWrite && step.ops.size() > 1)
+      continue;
     if (!step.ops.empty()) essential.push_back(step.ops);
   }
   return essential;
@@ -37,10 +38,12 @@ Words roles_of(const Pattern& pattern) {
 
 // Whether the bug lies in what is done to memory, and not in what one op computes.
 bool is_about_memory(const Pattern& pattern) {
-  if (pattern.symptom == Symptom::Shared || pattern.symptom == Symptom::Unshared) return true;
-  return is_wrong_result(pattern.symptom) && pattern.steps.size() > 1 && roles_of(pattern) != Words{"pure"};
+  if (is_wrong_sharing(pattern.symptom)) return true;
+  return is_wrong_result(pattern.symptom) && pattern.steps.size() > 1 &&
+         roles_of(pattern) != Words{step_role::kPure};
 }
 
+// Whether each set of ops in `part` has an op in common with some set in `whole`.
 bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
   return std::ranges::all_of(part, [&](const Words& ours) {
     return std::ranges::any_of(
@@ -48,33 +51,34 @@ bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
   });
 }
 
-// Whether the bug is in how an op's result is traced, since any op that uses it raises, and `other` uses it
-// too.
+// Whether `mistraced` raises on any use of an op's result, which means that the op was traced wrongly, and
+// `other` also uses the result of that op.
 bool uses_mistraced_result(const Pattern& mistraced, const Pattern& other) {
   if (mistraced.steps.size() != 2 || other.steps.size() != 2) return false;
   const Pattern::Step& first = mistraced.steps[0];
-  return first.role != "write" && mistraced.steps[1].ops.empty() &&
+  return first.role != step_role::kWrite && mistraced.steps[1].ops.empty() &&
          is_among({first.ops}, {other.steps[0].ops});
 }
 
-// A custom op stands for any op of a user's. What tells its bugs apart is the kind of tensor that it writes.
+// A custom op represents any op that a user might define, so its bugs are distinguished by the kind of tensor
+// that it writes to.
 Words custom_op_destination(const Pattern& pattern) {
   Words traits;
   const auto write = std::ranges::find(pattern.steps, Words{kCustomOp}, &Pattern::Step::ops);
-  if (write == pattern.steps.end() || !write->traits.contains("through-view")) return traits;
-  traits.insert("through-view");
-  if (pattern.memories[write->memory].contains("sliced")) traits.insert("sliced");
+  if (write == pattern.steps.end() || !write->traits.contains(step_trait::kThroughView)) return traits;
+  traits.insert(step_trait::kThroughView);
+  if (pattern.memories[write->memory].contains(memory_trait::kSliced)) traits.insert(memory_trait::kSliced);
   for (const Pattern::Step& step : pattern.steps) {
-    if (step.traits.contains("retypes")) traits.insert("retypes");
+    if (step.traits.contains(step_trait::kRetypes)) traits.insert(step_trait::kRetypes);
   }
   return traits;
 }
 
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
-  if (have_one_error(a, b)) return true;
-  // A compiler either checks the versions of what it saves or doesn't, whatever the ops.
+  if (have_same_error(a, b)) return true;
+  // A compiler either checks the version counters of saved tensors or doesn't, whichever ops saved them.
   if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
-    return has_step_with(a, "after-call") == has_step_with(b, "after-call");
+    return has_step_with(a, step_trait::kAfterCall) == has_step_with(b, step_trait::kAfterCall);
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (both_raise && (uses_mistraced_result(a, b) || uses_mistraced_result(b, a))) return true;
@@ -106,12 +110,13 @@ bool is_identified_by(const Cause& cause, const BugSignature& signature) {
          });
 }
 
-// A bug of `clone` that needs a lazily negated argument is not the bug of `clone` that needs none.
+// The same signature is not enough: the conditions must be equal too. For example, a bug in `clone` that
+// needs a lazily negated argument is different from one that doesn't.
 bool share_signature(const Cause& a, const Cause& b) {
-  const bool need_the_same = std::ranges::find_first_of(a.patterns, b.patterns, {}, &Pattern::conditions,
-                                                        &Pattern::conditions) != a.patterns.end();
+  const bool share_conditions = std::ranges::find_first_of(a.patterns, b.patterns, {}, &Pattern::conditions,
+                                                           &Pattern::conditions) != a.patterns.end();
   return std::ranges::any_of(a.signatures, [&](const BugSignature& own) {
-    return is_identified_by(b, own) && (need_the_same || own.stage == kErrorStage);
+    return is_identified_by(b, own) && (share_conditions || own.stage == kErrorStage);
   });
 }
 
@@ -129,20 +134,20 @@ const Cause* cause_at(const BugSignature& signature, std::span<const Cause> caus
 }
 
 bool is_race(const Cause& cause) {
-  return std::ranges::any_of(cause.patterns,
-                             [](const Pattern& pattern) { return pattern.conditions.contains(kRace); });
+  return std::ranges::any_of(cause.patterns, [](const Pattern& pattern) {
+    return pattern.conditions.contains(case_condition::kRace);
+  });
 }
 
 bool same_cause(const Cause& a, const Cause& b) {
   if (share_signature(a, b)) return true;
   if (a.stage != b.stage) return false;
-  // Which ops a race spoils depends on their timing.
+  // Which ops a race corrupts depends on timing, so races are compared by their passes alone.
   if ((is_race(a) || is_race(b)) && !a.passes.empty() && a.passes == b.passes) return true;
   if (!a.model.fault.empty() && !b.model.fault.empty())
     return a.model.fault == b.model.fault &&
            (a.passes == b.passes || a.model.is_trusted() || b.model.is_trusted());
-  if (a.passes != b.passes || (a.passes.empty() && (a.model.is_the_bug() || b.model.is_the_bug())))
-    return false;
+  if (a.passes != b.passes || (a.passes.empty() && (a.model.is_exact() || b.model.is_exact()))) return false;
   const auto alike = [&](const Pattern& x, const Pattern& y) { return are_alike(x, y, !a.passes.empty()); };
   return is_covered(a, b) || is_covered(b, a) ||
          std::ranges::find_first_of(a.patterns, b.patterns, alike) != a.patterns.end();

@@ -11,32 +11,35 @@
 
 namespace conform {
 
-// A planted fault of the built-in compiler that predicts a bug's minimal case exactly.
-struct Model {
+// A simulated bug: a planted fault of the built-in compiler that gives exactly the same wrong result as the
+// target on a cause's minimal case. The counts say how well it did on the variations of that case.
+struct BugSimulation {
   std::string fault;           // Empty if there is none.
-  std::int64_t forecasts = 0;  // The variations of that case which it said would diverge,
-  std::int64_t borne_out = 0;  // and those of them that did.
-  bool complete = false;       // It predicted the variations that diverged.
+  std::int64_t forecasts = 0;  // The variations that it predicted would diverge.
+  std::int64_t borne_out = 0;  // How many of those really diverged.
+  bool complete = false;       // Simulated bugs explained nearly all of the variations that diverged.
 
-  // A model can be far broader than the bug, and then it would swallow others.
+  // Whether at least 80% of its predictions were right. A simulation that is much broader than the bug would
+  // match other bugs too, and hide them.
   bool is_trusted() const { return !fault.empty() && forecasts > 0 && 5 * borne_out >= 4 * forecasts; }
 
-  // What such a model does not predict is another bug, however alike it looks.
-  bool is_the_bug() const { return is_trusted() && complete; }
+  // If a simulation is exact, a divergence that it doesn't predict is another bug, however similar it looks.
+  bool is_exact() const { return is_trusted() && complete; }
 };
 
 // One bug of a target, as far as experiments can tell.
 struct Cause {
   std::string id;
-  Model model;
-  std::string stage;                     // The first that has it; empty if the target has no stages.
-  Words passes;                          // It goes if any one of these is switched off.
-  std::vector<Pattern> patterns;         // One for each minimal form. None for a case that was never reduced.
-  Words seen_with;                       // Ops that trigger it, as they are called.
+  BugSimulation model;
+  std::string stage;  // The first stage that has the bug; empty if the target has no stages.
+  Words passes;       // The bug disappears if any one of these is switched off.
+  // One for each minimal form of the bug. Empty if its case was never reduced.
+  std::vector<Pattern> patterns;
+  Words seen_with;                       // The ops that have triggered it, as programs spell them.
   std::vector<BugSignature> signatures;  // Where the compiler has gone wrong in its minimal forms.
 
-  // Written by hand in a corpus, by someone who has read the compiler's source: a minimal case that contains
-  // one of these is this bug, whatever else it has.
+  // Patterns that are added to a corpus case after reading the compiler's source. A minimal case that
+  // contains one of them is this bug, whatever else it contains.
   std::vector<Pattern> covers;
 };
 
@@ -46,7 +49,7 @@ std::string signature_text(const Cause& cause);
 // The one cause that the signature identifies, or null.
 const Cause* cause_at(const BugSignature& signature, std::span<const Cause> causes);
 
-// Whether it shows only in some runs of the compiled function.
+// Whether the bug shows only in some runs of the compiled function.
 bool is_race(const Cause& cause);
 
 // Whether the experiments on two causes point to one bug.
@@ -55,18 +58,19 @@ bool same_cause(const Cause& a, const Cause& b);
 // One of the cause's passes that this build of the target can switch off, for RunOptions::disabled; or none.
 std::vector<std::string> switch_for(const Cause& cause, const TargetInfo& target);
 
-// Adds what `other` has shown of the same bug.
+// Merges into `cause` the patterns, signatures and ops of `other`, which is the same bug.
 void absorb(Cause& cause, const Cause& other);
 
-// An id names a folder, so it is of few letters. Reading throws CaseError.
+// An id is used as a folder name, so it has only letters, digits, '-' and '_'. `id_of` replaces any other
+// character, and `read_id` throws CaseError for one.
 std::string id_of(std::string_view text, std::size_t longest = 100);
 std::string read_id(const Json& json);
 
-// Reading throws CaseError with the place within the value.
+// `read_cause` throws a CaseError that says where in the JSON value the problem is.
 Json cause_json(const Cause& cause);
 Cause read_cause(const Json& json);
 
-// The same as text on one line, which is how a case holds it.
+// The same JSON as one line of text, which is how a case's record stores it.
 std::string print_cause(const Cause& cause);
 Cause parse_cause(std::string_view text);
 

@@ -6,33 +6,34 @@
 
 #include "oracle/causes/attribution.h"
 #include "oracle/causes/blame.h"
-#include "oracle/causes/models.h"
+#include "oracle/causes/simulated_bugs.h"
 #include "oracle/causes/variations.h"
 
 namespace conform {
 namespace {
 
-// A longer case is not minimal, and its variations would be many.
+// A longer case is not really minimal and would have too many variations, so it is not varied.
 constexpr std::size_t kLongestVaried = 8;
 
 PackOptions packing(const TargetInfo& target, const DiagnosisOptions& options) {
-  PackOptions packing{.judge = options.judge, .size = options.cheap ? target.pack : 1, .stop = [&] {
+  PackOptions packing{.judge = options.judge, .size = options.fast ? target.pack : 1, .stop = [&] {
                         return options.limit.is_up();
                       }};
-  packing.judge.run.shortcuts = packing.judge.run.cached = options.cheap;
+  packing.judge.run.shortcuts = packing.judge.run.cached = options.fast;
   return packing;
 }
 
-// The known cause that accounts for all of a cut case, if any.
-const Cause* repeated_cause(const Reduction& cut, Target& target, const DiagnosisOptions& options,
+// The known cause that matches the reduced case and leaves no difference unexplained, or null.
+const Cause* repeated_cause(const Reduction& reduced, Target& target, const DiagnosisOptions& options,
                             int& compiles) {
-  Divergence divergence{cut.program, cut.judgement, {cut.difference}};
+  Divergence divergence{reduced.program, reduced.judgement, {reduced.difference}};
   compiles += attribute(std::array{&divergence}, options.known, target, packing(target.info(), options));
   if (!divergence.open.empty()) return nullptr;
-  return &*std::ranges::find(options.known, *divergence.credited.begin(), &Cause::id);
+  return &*std::ranges::find(options.known, *divergence.matched_causes.begin(), &Cause::id);
 }
 
-// A swapped-in op may bring a bug of its own, which says nothing of this one.
+// Whether the variation still shows this bug. A swapped-in op may trigger another known bug, which doesn't
+// count.
 bool survives(const Cause& cause, const Variation& variation, Dialect dialect,
               const std::vector<std::string>& found) {
   return std::ranges::any_of(differences_of(variation.judgement), [&](const Difference& difference) {
@@ -46,7 +47,7 @@ bool survives(const Cause& cause, const Variation& variation, Dialect dialect,
   });
 }
 
-// An op becomes a wildcard if the bug survives at least two of its swaps, and half of them.
+// A step becomes a wildcard if the bug survives at least two, and at least half, of the swaps of its op.
 void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect dialect,
                 const std::vector<std::string>& found) {
   std::vector<Pattern::Step>& steps = cause.patterns[0].steps;
@@ -76,14 +77,15 @@ std::vector<BugSignature> signatures_of(const Reduction& reduction, Target& targ
   return located ? std::vector{located->signature} : std::vector<BugSignature>();
 }
 
-// Gives the compiles that it took.
-int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisOptions& options) {
+// Fills in the cause's signature, stage, passes and simulation, and generalizes its pattern. Returns the
+// number of compiles.
+int run_experiments(Cause& cause, Reduction minimal, Target& target, const DiagnosisOptions& options) {
   const auto blaming = target.meter().during(Activity::Blame);
   const Symptom symptom = symptom_of(minimal.difference);
   minimal.runs = 0;
   PackOptions judging = packing(target.info(), options);
-  // A bug that the shortcuts hide would seem cured by anything.
-  if (options.cheap && !shows_again(minimal, target, judging.judge))
+  // If fast paths hide the bug, every switch would seem to cure it, so they are not used.
+  if (options.fast && !reproduces(minimal, target, judging.judge))
     judging = {.judge = options.judge, .stop = judging.stop};
   if (options.blame) {
     cause.signatures = signatures_of(minimal, target, judging.judge.run);
@@ -91,24 +93,26 @@ int experiment(Cause& cause, Reduction minimal, Target& target, const DiagnosisO
     if (symptom != Symptom::Accepted)
       cause.passes = blamed_passes(minimal, target, judging.judge, options.limit);
   }
-  // Each variation of an error takes a compile of its own, and says no more than the error's place does.
+  // Each variation of a compile error needs its own compile, and tells no more than the error's signature.
   if (minimal.program.body.size() > kLongestVaried ||
       (symptom == Symptom::Raises && !cause.signatures.empty()))
     return minimal.runs;
 
   const auto varying = target.meter().during(Activity::Vary);
-  // Each that raises would spoil a pack. Of an illegal program, the check that is missing is what matters.
+  // Variations are packed only if both runs return, since one that raises would fail the pack. The ops of an
+  // illegal program are not swapped, because what matters is which check is missing.
   judging.size = is_silent(symptom) && judging.size > 1 ? 3 * judging.size : 1;
   const std::vector<Variation> variations =
       judge_variations(minimal, target, judging, options.generalize && symptom != Symptom::Accepted);
   const std::vector<std::string> found = faults_of(options.known, false);
-  if (options.models) cause.model = choose_model(minimal, variations, target.info(), found, cause.passes);
+  if (options.simulate)
+    cause.model = choose_simulation(minimal, variations, target.info(), found, cause.passes);
   generalize(cause, variations, target.info().dialect, found);
   return minimal.runs;
 }
 
-// The cause as far as a case's own text tells it.
-Cause cause_in_text(const Reduction& reduction, const TargetInfo& target) {
+// The cause as far as it can be read from the case, without any experiment.
+Cause cause_before_experiments(const Reduction& reduction, const TargetInfo& target) {
   Cause cause{.stage = target.stage};
   const Analysis analysis(reduction.program, target.dialect, true);
   cause.patterns.push_back(pattern_of(analysis, reduction.judgement, reduction.difference));
@@ -116,32 +120,34 @@ Cause cause_in_text(const Reduction& reduction, const TargetInfo& target) {
   return cause;
 }
 
-void tighten(Cause& cause, const Difference& difference) {
-  // Any op that saves the tensor would do, and few swaps save it.
+void normalize_pattern(Cause& cause, const Difference& difference) {
+  // Any op that saves the tensor for backward triggers this bug. Few of the swaps save it, so the variations
+  // can't show that.
   if (difference.is_stale) {
     for (Pattern::Step& step : cause.patterns[0].steps) step.ops.clear();
   }
-  cause.patterns[0] = tightened(std::move(cause.patterns[0]));
+  cause.patterns[0] = normalized(std::move(cause.patterns[0]));
 }
 
-// The known cause that a cut case is a new form of, with that form added. Blame costs far fewer compiles than
-// simplifying does, so it comes first if the case resembles any known cause.
-std::optional<Cause> cause_with_new_form(const Reduction& cut, Target& target,
+// If the reduced case is a new form of a known cause, returns that cause with the form added. Blaming costs
+// far fewer compiles than simplifying, so it is done first whenever the case resembles a known cause.
+std::optional<Cause> cause_with_new_form(const Reduction& reduced, Target& target,
                                          const DiagnosisOptions& options, int& compiles) {
   if (options.known.empty()) return std::nullopt;
-  Cause ours = cause_in_text(cut, target.info());
-  if (options.blame) ours.signatures = signatures_of(cut, target, packing(target.info(), options).judge.run);
+  Cause ours = cause_before_experiments(reduced, target.info());
+  if (options.blame)
+    ours.signatures = signatures_of(reduced, target, packing(target.info(), options).judge.run);
   const auto resembles = [&](const Cause& known) {
     Cause guess = ours;
     guess.stage = known.stage;
     guess.passes = known.passes;
-    tighten(guess, cut.difference);
+    normalize_pattern(guess, reduced.difference);
     return same_cause(known, guess);
   };
-  if (cut.difference.kind == Kind::Timeout || std::ranges::none_of(options.known, resembles))
+  if (reduced.difference.kind == Kind::Timeout || std::ranges::none_of(options.known, resembles))
     return std::nullopt;
-  compiles += experiment(ours, cut, target, options);
-  tighten(ours, cut.difference);
+  compiles += run_experiments(ours, reduced, target, options);
+  normalize_pattern(ours, reduced.difference);
   const auto known =
       std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, ours); });
   if (known == options.known.end() || options.limit.is_up()) return std::nullopt;
@@ -150,20 +156,20 @@ std::optional<Cause> cause_with_new_form(const Reduction& cut, Target& target,
   return extended;
 }
 
-// Marks the case as a race if it diverges in only some of many runs. Every later experiment then makes as
-// many.
+// Runs the case many times, and marks it as a race if it diverges in only some of them. Every later
+// experiment then runs it as many times.
 void look_for_race(Reduction& start, Target& target, const DiagnosisOptions& options) {
   if (start.program.race || !is_wrong_result(symptom_of(start.difference)) || start.difference.is_stale)
     return;
   const auto metered = target.meter().during(Activity::Confirm);
   Reduction repeated = start;
   repeated.program.race = true;
-  const bool shows = shows_again(repeated, target, packing(target.info(), options).judge);
+  const bool shows = reproduces(repeated, target, packing(target.info(), options).judge);
   start.runs = repeated.runs;
   if (shows && repeated.judgement.execution.varies) start = std::move(repeated);
 }
 
-// The known race without whose pass a racing case goes right, if any.
+// For a case that is marked as a race, the known race whose pass cures it when switched off, or null.
 const Cause* known_race(const Reduction& start, Target& target, const DiagnosisOptions& options) {
   for (const Cause& cause : options.known) {
     JudgeOptions without = packing(target.info(), options).judge;
@@ -175,12 +181,12 @@ const Cause* known_race(const Reduction& start, Target& target, const DiagnosisO
   return nullptr;
 }
 
-// Whether no cause accounts for the difference by its model or its error.
+// Whether the difference matches neither a known cause's simulated bug nor its error.
 bool is_unknown(const Reduction& next, Dialect dialect, const std::vector<Cause>& known) {
   const Pattern error{.symptom = symptom_of(next.difference), .error = next.difference.error};
   const auto has_error = [&](const Cause& cause) {
     return std::ranges::any_of(cause.patterns,
-                               [&](const Pattern& pattern) { return have_one_error(pattern, error); });
+                               [&](const Pattern& pattern) { return have_same_error(pattern, error); });
   };
   if (error.symptom == Symptom::Raises && std::ranges::any_of(known, has_error)) return false;
   return explaining_fault(next.program, dialect, next.judgement, next.difference, faults_of(known, true))
@@ -192,33 +198,35 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
   ReduceOptions reducing{
       .judge = options.judge,
       .limit = {std::min(options.limit.deadline, options.reduction_ends), options.limit.stop},
-      .cheap = options.cheap,
+      .fast = options.fast,
       .to_origin = true,
       .enough = std::move(enough)};
-  // A bug behind a common one would otherwise be cut down to that.
-  const auto keeps = [&](const Reduction& next) {
+  // Reject candidates that only show a known bug. Otherwise a rare bug would be reduced to a common one in
+  // the same program.
+  const auto accepts = [&](const Reduction& next) {
     return is_unknown(next, target.info().dialect, options.known);
   };
-  // But a model is not exact where an op that the table lacks reads what its bug has spoiled.
-  if (!calls_beyond_table(start.program) && keeps(start)) reducing.keeps = keeps;
+  // That test is skipped for a case with an unmodelled op, because a simulation is not exact if such an op
+  // reads a value that the bug has corrupted.
+  if (!calls_beyond_table(start.program) && accepts(start)) reducing.accepts = accepts;
   return reduce(start, target, reducing);
 }
 
-// With `disabled`, it reduces the case without that pass.
+// Diagnoses the case. The passes in `disabled` are switched off while it is reduced.
 Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction start, Target& target,
                            const DiagnosisOptions& options) {
   using End = Diagnosis::End;
   Diagnosis diagnosis;
   std::optional<Cause> repeated;
-  const auto is_repeat = [&](const Reduction& cut) {
+  const auto is_repeat = [&](const Reduction& reduced) {
     if (!disabled.empty()) return false;
-    const Cause* matched = repeated_cause(cut, target, options, diagnosis.experiments);
+    const Cause* matched = repeated_cause(reduced, target, options, diagnosis.experiments);
     repeated =
-        matched != nullptr ? *matched : cause_with_new_form(cut, target, options, diagnosis.experiments);
-    if (repeated && options.wants_case && options.wants_case(repeated->id, cut)) repeated.reset();
+        matched != nullptr ? *matched : cause_with_new_form(reduced, target, options, diagnosis.experiments);
+    if (repeated && options.wants_case && options.wants_case(repeated->id, reduced)) repeated.reset();
     return repeated.has_value();
   };
-  // Most timeouts are a busy machine, and a real one makes every step slow.
+  // Most timeouts are due to a busy machine, and reducing a real hang is very slow, so it is confirmed first.
   const bool hangs = start.difference.kind == Kind::Timeout;
   const bool was_slow = hangs && !confirm(start, target, options.judge);
   DiagnosisOptions reducing = options;
@@ -228,19 +236,20 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   if (!disabled.empty()) confirm(reduction, target, options.judge);
   if (repeated) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
 
-  Cause& cause = diagnosis.cause = cause_in_text(reduction, target.info());
-  const bool is_ready = reduction.confirmed && (reduction.cut || hangs);
-  if (is_ready && !hangs) diagnosis.experiments += experiment(cause, reduction, target, options);
-  tighten(cause, reduction.difference);
+  Cause& cause = diagnosis.cause = cause_before_experiments(reduction, target.info());
+  const bool is_ready = reduction.confirmed && (reduction.removal_done || hangs);
+  if (is_ready && !hangs) diagnosis.experiments += run_experiments(cause, reduction, target, options);
+  normalize_pattern(cause, reduction.difference);
 
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));
   for (const std::string& condition : cause.patterns[0].conditions) cause.id += "-" + condition;
   cause.id = id_of(cause.id);
-  if (!cause.model.fault.empty()) cause.id = finding_of_model(cause.model.fault);
+  if (!cause.model.fault.empty()) cause.id = cause_id_for_fault(cause.model.fault);
 
-  // Half of the experiments would pass for another cause.
+  // If time ran out during the experiments, their partial results could make this look like a different
+  // cause.
   if (is_ready && (hangs || !options.limit.is_up())) diagnosis.end = End::Diagnosed;
-  if (!reduction.confirmed && !reduction.unjudged && !options.limit.is_up() &&
+  if (!reduction.confirmed && !reduction.inconclusive && !options.limit.is_up() &&
       Clock::now() < options.reduction_ends)
     diagnosis.end = End::Unconfirmed;
   return diagnosis;
@@ -257,10 +266,10 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   Diagnosis first = diagnose_without({}, start, target, options);
   const auto known =
       std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, first.cause); });
-  if (first.end < Diagnosis::End::Repeat || known == options.known.end()) return first;
+  if (!first.found_cause() || known == options.known.end()) return first;
 
-  // The reduction may have slid from a new bug to this one. If so, the case goes wrong without this one's
-  // pass.
+  // The reduction may have turned a new bug into this known one. If so, the original case still goes wrong
+  // when the known cause's pass is switched off.
   JudgeOptions without = packing(target.info(), options).judge;
   without.run.disabled = switch_for(*known, target.info());
   if (without.run.disabled.empty()) return first;
@@ -268,7 +277,7 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   const Judgement cured = judge(start.program, start.judgement.reference, target, without);
   if (!cured.compared() || cured.warmup > 0 || (start.difference.tensor && cured.side != Side::Neither))
     return first;
-  std::vector<Difference>& left = first.not_of_its_pass.emplace(differences_of(cured));
+  std::vector<Difference>& left = first.remaining_without_pass.emplace(differences_of(cured));
   std::erase_if(left, [&](const Difference& found) {
     return !is_unknown({start.program, cured, found}, target.info().dialect, options.known);
   });

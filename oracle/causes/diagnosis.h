@@ -12,42 +12,45 @@ namespace conform {
 struct DiagnosisOptions {
   JudgeOptions judge;
   TimeLimit limit;
-  Clock::time_point reduction_ends =
-      Clock::time_point::max();  // A case that is cut by then is still diagnosed.
+  // The deadline for reducing. A case whose first phase has finished by then is still diagnosed.
+  Clock::time_point reduction_ends = Clock::time_point::max();
 
   std::vector<Cause> known;  // The causes that the target has shown before.
 
-  // Asked when the cut case repeats a known cause. Unless it says so, the diagnosis ends there.
-  std::function<bool(const std::string& id, const Reduction& cut)> wants_case;
+  // Called if the case turns out to repeat a known cause after the first phase of reduction. The diagnosis
+  // ends there unless this returns true.
+  std::function<bool(const std::string& id, const Reduction& reduced)> wants_case;
 
-  bool cheap = true;       // As in ReduceOptions.
-  bool models = true;      // Look for a planted fault that predicts it.
-  bool blame = true;       // Switch stages and passes off.
-  bool generalize = true;  // Swap ops.
+  bool fast = true;        // As in ReduceOptions.
+  bool simulate = true;    // Look for a simulated bug that predicts the result.
+  bool blame = true;       // Switch stages and passes off to find the one with the bug.
+  bool generalize = true;  // Replace each op with others to learn which ops are essential.
 };
 
 struct Diagnosis {
   enum class End : std::uint8_t {
     Interrupted,  // Time ran out, or the target failed to run the case.
     Unconfirmed,  // A fresh worker didn't repeat it.
-    Repeat,       // The cut case is a known cause's, which is given.
-    Diagnosed,    // The cause has the id that it would get if no other had that.
+    Repeat,       // The case repeats a known cause, which is returned in `cause`.
+    Diagnosed,    // The cause's id is only a proposal, since another cause may already have it.
   };
   End end = End::Interrupted;
   Reduction reduction;
-  Cause cause;          // Whatever the end, it has a pattern: at worst, all that the case has.
-  int experiments = 0;  // The compiles for blame and variations, beside the reduction's runs.
+  Cause cause;          // It always has a pattern. At worst, that is the pattern of the whole case.
+  int experiments = 0;  // The compiles for blame and variations, in addition to `reduction.runs`.
 
-  // Of a known cause with a pass to blame: what still differs in the whole case without that pass, and no
-  // model or error accounts for.
-  std::optional<std::vector<Difference>> not_of_its_pass;
+  // Set if the case matches a known cause that blames a pass. It holds the differences that remain in the
+  // original case with that pass switched off, and that no simulated bug or known error explains.
+  std::optional<std::vector<Difference>> remaining_without_pass;
+
+  bool found_cause() const { return end == End::Repeat || end == End::Diagnosed; }
 };
 
-// Takes one difference of a case to its cause: it reduces the case, confirms it, blames a stage and passes,
-// and varies it to learn what is essential.
+// Finds the cause of one difference of a case. It reduces the case, confirms it, blames a stage and passes,
+// and varies the case to learn which parts are essential.
 Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options = {});
 
-// The ops that a case calls, in order and fit for a file name: "unfold-neg_".
+// The ops that a case calls, in order and in a form that can be used in a file name: "unfold-neg_".
 std::string op_names(const Case& program);
 
 }  // namespace conform

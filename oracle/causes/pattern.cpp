@@ -8,27 +8,28 @@
 namespace conform {
 namespace {
 
-// Stands for the error of an illegal statement with no effect. A compiler drops it, whatever the check.
-constexpr const char* kUnused = "unused";
+// Used in place of the error of an illegal statement that has no effect. A compiler drops such a statement,
+// so it doesn't matter which check is missing.
+constexpr const char* kDeadStatementError = "unused";
 
 void add_spelling_traits(const Statement& statement, const Analysis::Action& action, Words& traits) {
-  if (has_out(statement)) traits.insert("out");
-  if (!statement.args.empty() && statement.args[0].by_keyword) traits.insert("keywords");
+  if (has_out(statement)) traits.insert(step_trait::kOut);
+  if (!statement.args.empty() && statement.args[0].by_keyword) traits.insert(step_trait::kKeywords);
   if (statement.spelling == Spelling::Subscript &&
       std::ranges::any_of(statement.args[1].items, &Arg::is_tensor))
-    traits.insert("by-tensor");
+    traits.insert(step_trait::kByTensor);
   if (action.role == Role::Write && !statement.args.empty() && statement.args[0].kind == Arg::Kind::List &&
       !has_out(statement))
-    traits.insert("foreach");
-  if (action.raises) traits.insert("illegal");
-  if (takes_numbers(statement) && !is_pythons(statement)) traits.insert("by-number");
+    traits.insert(step_trait::kForeach);
+  if (action.raises) traits.insert(step_trait::kIllegal);
+  if (takes_numbers(statement) && !is_pythons(statement)) traits.insert(step_trait::kByNumber);
   for (const Clause& clause : statement.clauses) traits.insert(block_name(clause));
 }
 
 void add_value_traits(const Array& subject, Words& traits) {
   if (subject.dtype != DType::Float32) traits.insert(std::string(to_string(subject.dtype)));
-  if (subject.numel() == 0) traits.insert("empty");
-  if (subject.rank() == 0) traits.insert("0-d");
+  if (subject.numel() == 0) traits.insert(step_trait::kEmpty);
+  if (subject.rank() == 0) traits.insert(step_trait::kZeroDim);
 }
 
 Pattern::Step step_of(const Analysis& analysis, int index) {
@@ -48,35 +49,35 @@ Pattern::Step step_of(const Analysis& analysis, int index) {
     if (operand != subject || action.role == Role::Pure) step.reads.push_back(analysis.memory(operand));
   }
   add_spelling_traits(statement, action, step.traits);
-  if (phase_of(program, index) == Step::Phase::After) step.traits.insert("after-call");
+  if (phase_of(program, index) == Step::Phase::After) step.traits.insert(step_trait::kAfterCall);
   if (breaks_graph(statement)) return step;
   const Array* before = subject == kNoName ? nullptr : analysis.before(index, subject);
   if (before != nullptr) add_value_traits(*before, step.traits);
   if (!action.changes.empty()) {
     if (analysis.is_view(subject) && std::ranges::count(program.args, subject) == 0)
-      step.traits.insert("through-view");
+      step.traits.insert(step_trait::kThroughView);
     return step;
   }
   const Array* after = result == kNoName ? nullptr : analysis.after(index, result);
   if (before != nullptr && after != nullptr) {
-    if (before->dtype != after->dtype && action.role == Role::View) step.traits.insert("retypes");
-    // Of one element, most ops give it back.
-    const bool telling = before->numel() > 1 || statement.op->has(kPointwise);
-    if (telling && before->dtype == after->dtype && before->shape == after->shape &&
+    if (before->dtype != after->dtype && action.role == Role::View) step.traits.insert(step_trait::kRetypes);
+    // Many ops return a single element unchanged (`sum`, `flip`), so that only counts for pointwise ops.
+    const bool is_meaningful = before->numel() > 1 || statement.op->has(kPointwise);
+    if (is_meaningful && before->dtype == after->dtype && before->shape == after->shape &&
         before->data == after->data)
-      step.traits.insert("no-op");
+      step.traits.insert(step_trait::kNoOp);
   }
   const auto is_returned = [&](NameId name) { return std::ranges::count(program.returns, name) > 0; };
-  if (std::ranges::any_of(statement.results, is_returned)) step.traits.insert("returned");
-  if (!uses_results(program, statement)) step.traits.insert("unused");
+  if (std::ranges::any_of(statement.results, is_returned)) step.traits.insert(step_trait::kReturned);
+  if (!uses_results(program, statement)) step.traits.insert(step_trait::kUnused);
   return step;
 }
 
-// Backtracks over the whole's steps. Patterns have a handful, so this is quick.
+// A backtracking search over the steps of the whole program. Patterns have only a few steps, so it is fast.
 class Matcher {
  public:
-  Matcher(const Pattern& pattern, const Pattern& whole, const std::vector<bool>& bearing)
-      : pattern_(pattern), whole_(whole), bearing_(bearing) {}
+  Matcher(const Pattern& pattern, const Pattern& whole, const std::vector<bool>& relevant)
+      : pattern_(pattern), whole_(whole), relevant_(relevant) {}
 
   std::optional<std::vector<int>> run() && {
     if (!extend(0, Binding(pattern_.memories.size(), -1))) return std::nullopt;
@@ -84,18 +85,19 @@ class Matcher {
   }
 
  private:
-  using Binding = std::vector<int>;  // The whole's memory for each of the pattern's.
+  using Binding = std::vector<int>;  // For each block of the pattern, the whole program's block, or -1.
 
   bool extend(int from, const Binding& binding) {
     if (--fuel_ < 0) return false;
     if (found_.size() == pattern_.steps.size()) {
-      return bearing_.empty() || std::ranges::any_of(found_, [&](int step) { return bearing_[step]; });
+      return relevant_.empty() || std::ranges::any_of(found_, [&](int step) { return relevant_[step]; });
     }
     const Pattern::Step& wanted = pattern_.steps[found_.size()];
-    const bool anywhere = wanted.role == "view";  // It sees the same memory whenever it is taken.
+    // A view sees the same memory wherever it is created.
+    const bool anywhere = wanted.role == step_role::kView;
     for (int at = anywhere ? 0 : from; at < std::ssize(whole_.steps); ++at) {
       const Pattern::Step& step = whole_.steps[at];
-      if (!fits(wanted, step) || std::ranges::count(found_, at) > 0) continue;
+      if (!step_matches(wanted, step) || std::ranges::count(found_, at) > 0) continue;
       Binding next = binding;
       if (wanted.memory >= 0 && !bind(wanted.memory, step.memory, next)) continue;
       found_.push_back(at);
@@ -117,20 +119,22 @@ class Matcher {
     if (theirs < 0 || binding[ours] >= 0) return theirs >= 0 && binding[ours] == theirs;
     if (std::ranges::count(binding, theirs) > 0) return false;
     binding[ours] = theirs;
-    return is_plain_operand(ours) || std::ranges::includes(whole_.memories[theirs], pattern_.memories[ours]);
+    return is_read_only_argument(ours) ||
+           std::ranges::includes(whole_.memories[theirs], pattern_.memories[ours]);
   }
 
-  // The reducer makes an argument of every operand that it can, so that says nothing about one that is only
-  // read.
-  bool is_plain_operand(int memory) const {
-    return pattern_.memories[memory] == Words{"input"} &&
+  // The reducer turns every operand that it can into an argument. So if a block is only read, the bug
+  // probably doesn't need it to be an argument.
+  bool is_read_only_argument(int memory) const {
+    return pattern_.memories[memory] == Words{memory_trait::kInput} &&
            std::ranges::count(pattern_.steps, memory, &Pattern::Step::memory) == 0;
   }
 
-  bool fits(const Pattern::Step& wanted, const Pattern::Step& step) const {
-    // The reducer drops the results of a case that raises, which needs none.
+  bool step_matches(const Pattern::Step& wanted, const Pattern::Step& step) const {
+    // The reducer removes the returns of a case that raises, so an unused result is not essential there.
     const auto has = [&](const std::string& trait) {
-      return step.traits.contains(trait) || (trait == "unused" && pattern_.symptom == Symptom::Raises);
+      return step.traits.contains(trait) ||
+             (trait == step_trait::kUnused && pattern_.symptom == Symptom::Raises);
     };
     return wanted.role == step.role &&
            (wanted.ops.empty() || (!step.ops.empty() && wanted.ops.contains(*step.ops.begin()))) &&
@@ -139,7 +143,7 @@ class Matcher {
 
   const Pattern& pattern_;
   const Pattern& whole_;
-  const std::vector<bool>& bearing_;
+  const std::vector<bool>& relevant_;
   std::vector<int> found_;
   int fuel_ = 10'000;  // A long pattern of wildcards could take factorial time.
 };
@@ -157,15 +161,16 @@ bool has_no_effect(const Analysis& analysis, int index) {
 // The gist of the error that the compiled function raises, or of the one that it fails to raise.
 std::string error_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
   if (symptom_of(difference) == Symptom::Autograd) return difference.error;
-  // Eager mode has the same words for every saved tensor, so they tell no two bugs apart.
+  // Eager mode's error is the same for every modified saved tensor, so it doesn't distinguish bugs.
   if (difference.kind != Kind::Legality || difference.is_stale) return {};
   if (symptom_of(difference) == Symptom::Raises) return difference.error;
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
-    if (analysis.action(i).raises && has_no_effect(analysis, i)) return kUnused;
+    if (analysis.action(i).raises && has_no_effect(analysis, i)) return kDeadStatementError;
   }
-  // On builtin, eager mode is the engine, whose errors start with the place and the op.
-  const bool engines = judgement.execution.eager.error == judgement.reference.observation.error;
-  return engines ? difference.error : framework_error(judgement);
+  // On `builtin`, eager mode is the engine, whose errors start with a location and an op that must be left
+  // out.
+  const bool is_engine_error = judgement.execution.eager.error == judgement.reference.observation.error;
+  return is_engine_error ? difference.error : framework_error(judgement);
 }
 
 }  // namespace
@@ -186,30 +191,31 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
                   .memories = std::vector<Words>(program.names.size())};
   for (const NameId name : program.args) {
     Words& traits = pattern.memories[analysis.memory(name)];
-    traits.insert(traits.contains("input") ? "aliased" : "input");
-    if (analysis.is_view(name)) traits.insert("sliced");
-    if (analysis.before_call(name).signs.conjugated) pattern.conditions.insert("conjugated");
-    if (analysis.before_call(name).signs.negated) pattern.conditions.insert("negated");
+    traits.insert(traits.contains(memory_trait::kInput) ? memory_trait::kAliased : memory_trait::kInput);
+    if (analysis.is_view(name)) traits.insert(memory_trait::kSliced);
+    if (analysis.before_call(name).signs.conjugated) pattern.conditions.insert(case_condition::kConjugated);
+    if (analysis.before_call(name).signs.negated) pattern.conditions.insert(case_condition::kNegated);
     if (program.state.contains(name)) traits.emplace(to_string(program.state.at(name)));
   }
   for (auto i = static_cast<int>(program.setup.size()); i < statement_count(program); ++i) {
     pattern.steps.push_back(step_of(analysis, i));
   }
-  if (program.dynamic) pattern.conditions.insert("dynamic");
-  if (has_gradients(program)) pattern.conditions.insert(program.backward ? "backward" : "requires_grad");
-  if (!program.fullgraph) pattern.conditions.insert("graph-breaks");
-  if (program.race) pattern.conditions.insert(kRace);
-  if (!program.warmup.empty()) pattern.conditions.insert("warmup");
+  if (program.dynamic) pattern.conditions.insert(case_condition::kDynamic);
+  if (has_gradients(program))
+    pattern.conditions.insert(program.backward ? case_condition::kBackward : case_condition::kRequiresGrad);
+  if (!program.fullgraph) pattern.conditions.insert(case_condition::kGraphBreaks);
+  if (program.race) pattern.conditions.insert(case_condition::kRace);
+  if (!program.warmup.empty()) pattern.conditions.insert(case_condition::kWarmup);
   for (const auto& [key, value] : program.options) pattern.conditions.insert(option_text(key, value));
   return pattern;
 }
 
-Pattern tightened(Pattern pattern) {
+Pattern normalized(Pattern pattern) {
   std::erase_if(pattern.steps, [&](const Pattern::Step& step) {
     const auto is_aliased = [&](int memory) {
-      return memory >= 0 && pattern.memories[memory].contains("aliased");
+      return memory >= 0 && pattern.memories[memory].contains(memory_trait::kAliased);
     };
-    return step.traits.contains("unused") && step.ops.empty() &&
+    return step.traits.contains(step_trait::kUnused) && step.ops.empty() &&
            (is_aliased(step.memory) || std::ranges::any_of(step.reads, is_aliased));
   });
   std::vector<int> steps_on(pattern.memories.size());
@@ -229,7 +235,7 @@ Pattern tightened(Pattern pattern) {
     std::vector<int> reads;
     for (const int read : step.reads) {
       const bool matters =
-          steps_on[read] > 1 || read == step.memory || (step.role == "pure" && reads.empty());
+          steps_on[read] > 1 || read == step.memory || (step.role == step_role::kPure && reads.empty());
       if (matters && std::ranges::count(reads, read) == 0) reads.push_back(read);
     }
     step.reads = std::move(reads);
@@ -245,24 +251,26 @@ Pattern tightened(Pattern pattern) {
 
 bool meets_conditions(const Pattern& pattern, const Pattern& whole) {
   return std::ranges::all_of(pattern.conditions, [&](const std::string& condition) {
-    return whole.conditions.contains(condition) || condition == kRace ||
-           (condition == "requires_grad" && whole.conditions.contains("backward"));
+    return whole.conditions.contains(condition) || condition == case_condition::kRace ||
+           (condition == case_condition::kRequiresGrad &&
+            whole.conditions.contains(case_condition::kBackward));
   });
 }
 
 std::optional<std::vector<int>> find_pattern(const Pattern& pattern, const Pattern& whole,
-                                             const std::vector<bool>& bearing) {
+                                             const std::vector<bool>& relevant) {
   if (pattern.steps.empty() || !meets_conditions(pattern, whole)) return std::nullopt;
-  return Matcher(pattern, whole, bearing).run();
+  return Matcher(pattern, whole, relevant).run();
 }
 
-bool have_one_error(const Pattern& a, const Pattern& b) {
-  // Autograd rejects a write after any bug that has left the tensor in a wrong state.
+bool have_same_error(const Pattern& a, const Pattern& b) {
+  // Autograd's errors about in-place writes don't identify a bug: they follow any bug that leaves a tensor in
+  // the wrong autograd state.
   const auto says = [&](std::string_view words) { return a.error.find(words) != std::string::npos; };
   if (a.symptom == Symptom::Raises && (says("an in place operation") || says("being modified inplace")))
     return false;
   return a.symptom == b.symptom && a.error == b.error &&
-         (a.error == kUnused || std::ranges::count(a.error, ' ') >= 2);
+         (a.error == kDeadStatementError || std::ranges::count(a.error, ' ') >= 2);
 }
 
 }  // namespace conform

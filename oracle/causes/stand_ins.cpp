@@ -31,10 +31,10 @@ void give_recorded_views(Call& call) {
 std::optional<Statement> stand_in_for(const Statement& statement, const std::vector<Effect>& effects,
                                       const Interpreter& machine) {
   using enum Effect::Kind;
-  // The built-in compiler has no lazy signs, so any fault would seem to lose them.
+  // The built-in compiler has no lazy conjugation or negation, so every fault would seem to lose them.
   if (statement.op->called->custom || effects.empty() || effects[0].signs.any()) return std::nullopt;
   const Effect& first = effects[0];
-  const bool changes = first.kind >= Write;
+  const bool changes = mutates_tensor(first.kind);
   const auto is_like_first = [&](const Effect& effect) {
     const bool is_empty_part = first.kind == View && effect.layout.numel() == 0;
     return is_empty_part || (effect.kind == first.kind && effect.tensor == first.tensor);
@@ -65,8 +65,8 @@ std::optional<Statement> stand_in_for(const Statement& statement, const std::vec
   return stand_in;
 }
 
-// The framework describes a write in two effects: the op returns a tensor, and changes its destination. Some
-// ops with `out=` return a copy of that, which takes a statement of its own.
+// The framework describes a write as two effects: the op returns a tensor, and it changes its destination.
+// Some ops with `out=` return a copy of the destination, which needs a second stand-in.
 std::vector<std::optional<Statement>> stand_ins_for(Statement statement, const Outcome& outcome,
                                                     const Interpreter& machine) {
   const std::vector<Effect>& effects = outcome.effects;

@@ -6,10 +6,12 @@
 
 namespace conform {
 
-inline constexpr const char* kStandIn = "stand_in";  // The name of each, as errors have it.
+// The name of every stand-in op, as it appears in errors.
+inline constexpr const char* kStandIn = "stand_in";
 
-// The case for the built-in compiler, in which each op that the table lacks has a record that does just what
-// the op did in eager mode: it gives those values, or that view. Nothing if one did more than a record can.
+// Makes a case runnable on the built-in compiler, by replacing each unmodelled op with a stand-in that
+// replays what the op did in eager mode: it returns the same values or the same view. Returns nothing if an
+// op did something that a stand-in can't replay.
 std::optional<Case> with_stand_ins(Case program, Dialect dialect);
 
 }  // namespace conform

@@ -14,10 +14,11 @@
 namespace conform {
 namespace {
 
-constexpr int kOfEachSort = 3;
+// For each statement, this many swaps are tried from the op table, and as many from `simple_swaps`.
+constexpr int kSwapsPerSource = 3;
 
-// The statement with each other op that takes the same arguments. Neighbours in the table are often one op by
-// two names, so the list strides through it.
+// Copies of the statement with each other op that takes the same arguments. Neighbours in the op table are
+// often nearly the same op, so the table is walked with a large stride.
 std::vector<Statement> with_other_ops(const Statement& statement, const Case& program, Dialect dialect) {
   if (statement.op->called) return {};
   const std::span<const Op> table = op_table();
@@ -56,17 +57,17 @@ class Variations {
       const Statement& statement = statement_at(minimal_, i);
       add_some(i, with_other_ops(statement, minimal_, dialect_),
                [&](reducer::Draft& draft, const Statement& swap) {
-                 std::vector<int> places = reducer::twins_of(minimal_, analysis_, i);
+                 std::vector<int> places = reducer::duplicates_of(minimal_, analysis_, i);
                  places.push_back(i);
                  for (const int place : places) {
                    statement_at(draft.program, place).op = swap.op;
                    statement_at(draft.program, place).args = swap.args;
                  }
                });
-      // A plain statement would lose the form as well as the op.
+      // A simple swap would change the form of the call (`out=`, keywords) as well as the op.
       if (has_out(statement) || (!statement.args.empty() && statement.args[0].by_keyword)) continue;
       add_some(
-          i, reducer::plain_swaps(statement, analysis_.action(i), minimal_.names, false),
+          i, reducer::simple_swaps(statement, analysis_.action(i), minimal_.names, false),
           [&](reducer::Draft& draft, const Statement& swap) { reducer::swap_in(draft, analysis_, i, swap); });
     }
     return std::move(found_);
@@ -82,7 +83,8 @@ class Variations {
       Case changed = program;
       Array& value = *reducer::input_value(changed, input.name);
       value = reducer::counting(value.dtype, value.shape, first += kApart);
-      if (ends_alike(evaluate(changed, dialect_))) input.value = value;  // Not so for an index.
+      // An index keeps its values, because new ones would be out of range.
+      if (ends_alike(evaluate(changed, dialect_))) input.value = value;
     }
     add(std::move(program), Variation::kOtherData);
   }
@@ -111,7 +113,7 @@ class Variations {
   template <class Put>
   void add_some(int index, const std::vector<Statement>& swaps, Put put) {
     int added = 0;
-    for (auto swap = swaps.begin(); swap != swaps.end() && added < kOfEachSort; ++swap) {
+    for (auto swap = swaps.begin(); swap != swaps.end() && added < kSwapsPerSource; ++swap) {
       const Op& op = *swap->op;
       if ((op.in(dialect_).calls & call_of(swap->form, swap->spelling)) == 0) continue;
       reducer::Draft draft{minimal_};
@@ -121,7 +123,8 @@ class Variations {
     }
   }
 
-  // A write that changes nothing, as `mul_(1)` in place of `add_(1)`, can't show whether the op matters.
+  // Whether the swap has the same role and, if it is a write, changes something. A write that changes
+  // nothing, such as `mul_(1)` in place of `add_(1)`, can't show whether the op matters.
   bool acts_alike(const Case& program, int index) const {
     const Analysis analysis(program, dialect_, true);
     const Analysis::Action& action = analysis.action(index);

@@ -9,17 +9,20 @@ namespace conform {
 
 // A minimal case with one thing changed, to learn whether the bug depends on it.
 struct Variation {
+  // The values of `step` for variations that don't replace an op.
   static constexpr int kOtherData = -1;
-  static constexpr int kUsedFurther = -2;  // What was returned goes through one more op.
-  static constexpr int kAlone = -3;        // It is a part of the case: one statement, or no warm-up call.
+  static constexpr int kUsedFurther = -2;  // Each returned tensor goes through one more op.
+  // Only a part of the case: one statement, or the case without warm-up calls.
+  static constexpr int kAlone = -3;
 
   Case program;
-  int step = kOtherData;  // Or the statement of the body that has another op of its role.
+  int step = kOtherData;  // The statement of the body whose op was replaced, or one of the constants above.
   Judgement judgement;
 };
 
-// Judges those that the engine finds as defined or as illegal as the case, and adds the compiles to its runs.
-// Without `swaps` only the data vary. It gives those that could be compared.
+// Makes variations of a minimal case, judges them, and returns those that could be compared. A variation must
+// be defined if the case is, and otherwise illegal for the same reason. Without `swaps`, only the input data
+// vary. The compiles are added to `minimal.runs`.
 std::vector<Variation> judge_variations(Reduction& minimal, Target& target, const PackOptions& options,
                                         bool swaps);
 

@@ -7,13 +7,14 @@
 namespace conform::reducer {
 namespace {
 
-// An edit in a block may leave a name assigned twice, and an analysis then has names that the draft lacks.
+// An edit in a block may leave a name assigned twice. An Analysis would rename it, and then have names that
+// the draft lacks.
 void restore_single_assignment(Draft& draft) {
   Case& program = draft.program;
   const auto output = std::ranges::find(program.returns, draft.witness) - program.returns.begin();
   program = single_assignment(std::move(program));
   if (output == std::ssize(program.returns) || program.returns[output] == draft.witness) return;
-  // If it was an input's name too, either may be the one that differs.
+  // If the old name was also an input, either that input or the output may be the tensor that differs.
   draft.witness = input_value(program, draft.witness) == nullptr ? program.returns[output] : kNoName;
 }
 

@@ -6,11 +6,11 @@
 
 namespace conform::reducer {
 
-// The passes' edits to one draft, in order.
+// Iterates over the edits that the passes propose for one draft, in order.
 class Agenda {
  public:
   struct Place {
-    std::size_t pass = 0;  // In pass_table(), counting on through further rounds.
+    std::size_t pass = 0;  // An index into pass_table(). It keeps counting up in later rounds.
     std::size_t edit = 0;
   };
 
@@ -18,10 +18,11 @@ class Agenda {
   Agenda(const Agenda&) = delete;  // The edits refer to the draft and the analysis.
   Agenda& operator=(const Agenda&) = delete;
 
-  // The draft with the next edit applied and what that left undefined dropped; nothing at the end.
+  // Returns a copy of the draft with the next edit applied, and without the statements that the edit left
+  // undefined. Returns nothing when no edit is left.
   std::optional<Draft> next();
 
-  // Of the edit that `next` has just applied.
+  // The place of the edit that `next` has just applied.
   Place place() const { return {next_.pass, next_.edit - 1}; }
 
  private:

@@ -9,14 +9,14 @@ namespace {
 
 using Type = Parameter::Type;
 
-// Plainest first.
-std::vector<std::int64_t> plain_numbers(Type type) {
+// The numbers to try in place of a literal, the simplest first.
+std::vector<std::int64_t> simple_numbers(Type type) {
   if (type == Type::Ints) return {1, 2};  // Mostly sizes and strides.
   if (type == Type::Operand || type == Type::Scalar || type == Type::Data) return {1, 2, 0};
   return {0, 1, 2};
 }
 
-void spell_plainly(Statement& statement, Dialect dialect) {
+void use_usual_spelling(Statement& statement, Dialect dialect) {
   bool positional = true;
   for (std::size_t i = 0; i < statement.args.size(); ++i) {
     positional =
@@ -59,9 +59,10 @@ void lower_numbers(const Statement& statement, int index, Edits& edits) {
     const auto& [arg, type] = literals[at];
     if (!arg.is(Arg::Kind::Int) && !arg.is(Arg::Kind::Float)) continue;
     const bool real = arg.is(Arg::Kind::Float);
-    for (const std::int64_t number : plain_numbers(type)) {
+    for (const std::int64_t number : simple_numbers(type)) {
       if (real ? arg.real == static_cast<double>(number) : arg.integer == number) break;
-      if (type == Type::Ints && arg.integer < number) break;  // -1 is as plain as a size gets.
+      // A size of -1 is already as simple as possible.
+      if (type == Type::Ints && arg.integer < number) break;
       const Arg value = real ? Arg::of_float(static_cast<double>(number)) : Arg::of_int(number);
       edits.emplace_back([=](Draft& next) { set_literal(statement_at(next.program, index), at, value); });
     }
@@ -74,8 +75,9 @@ Edits arguments(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (int i = 0; i < statement_count(draft.program); ++i) {
     const Statement& statement = statement_at(draft.program, i);
-    edits.emplace_back(
-        [&analysis, i](Draft& next) { spell_plainly(statement_at(next.program, i), analysis.dialect()); });
+    edits.emplace_back([&analysis, i](Draft& next) {
+      use_usual_spelling(statement_at(next.program, i), analysis.dialect());
+    });
     for (std::size_t at = 0; at < statement.args.size(); ++at) {
       if (statement.args[at].is(Arg::Kind::Absent)) continue;
       if (statement.op->parameters[at].fallback.is(Arg::Kind::Absent)) continue;

@@ -1,4 +1,5 @@
-// Removes an op from the middle of a chain: what used its result uses one of its operands.
+// Removes an op from the middle of a chain, by making the users of its result use one of its operands
+// instead.
 
 #include <algorithm>
 
@@ -25,7 +26,8 @@ Edits bypass(const Draft& draft, const Analysis& analysis) {
     for (const NameId operand : operands_of(statement)) {
       edits.push_back(bypass_with(i, operand));
 
-      // An input can take on the result's shape and values, so that the users still fit.
+      // If the operand is an input, it can also take the result's shape and values, so that the users stay
+      // legal.
       const Array* value = analysis.after(i, statement.results[0]);
       if (value == nullptr || std::ranges::count(draft.program.inputs, operand, &Input::name) == 0) continue;
       edits.emplace_back([i, operand, value](Draft& next) {

@@ -1,5 +1,5 @@
-// Simplifies how the function is called: no dynamic shapes, one graph, plain arguments in place of state,
-// fewer warm-up calls, and plainer ones.
+// Simplifies how the function is called: no dynamic shapes, no graph breaks, ordinary arguments in place of
+// state, fewer warm-up calls, and warm-up calls with the same arguments as the last call.
 
 #include "oracle/reducer/editing.h"
 

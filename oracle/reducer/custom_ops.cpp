@@ -1,5 +1,5 @@
-// Simplifies a custom op: it returns nothing, loses a statement, writes one argument fewer, or takes one
-// fewer.
+// Simplifies a custom op by removing its results, one of its statements, one of its declared writes or one of
+// its arguments.
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 namespace conform::reducer {
 namespace {
 
-// `change` gets the op, and the operands of its call.
+// Makes an edit that calls change(op, operands) on a copy of the custom op and on the operands of its call.
 template <class Change>
 Edit edit_of(int index, Change change) {
   return [=](Draft& draft) {

@@ -1,18 +1,18 @@
-// Moves to the default dtypes: float32, or else int64 for an integer.
+// Changes dtypes to the defaults: float32, or int64 for an integer that can't be float32.
 
 #include "oracle/reducer/editing.h"
 
 namespace conform::reducer {
 namespace {
 
-std::vector<DType> plainer(DType dtype) {
+std::vector<DType> simpler_dtypes(DType dtype) {
   if (dtype == DType::Float32) return {};
   if (dtype == DType::Complex128) return {DType::Float32, DType::Complex64};
   if (category(dtype) != Category::Integer || dtype == DType::Int64) return {DType::Float32};
   return {DType::Float32, DType::Int64};
 }
 
-// To float32 or a wider integer, so every element converts.
+// The new dtype is a float or a wider integer, so every element can be converted.
 void retype(Array& array, DType dtype) {
   for (Number& number : array.data) number = convert(number, array.dtype, dtype);
   array.dtype = dtype;
@@ -34,12 +34,12 @@ void retype_everywhere(Case& program, DType from, DType to) {
 Edits dtypes(const Draft& draft, const Analysis& /*analysis*/) {
   Edits edits;
   for (const DType from : kDTypes) {
-    for (const DType to : plainer(from)) {
+    for (const DType to : simpler_dtypes(from)) {
       edits.emplace_back([from, to](Draft& next) { retype_everywhere(next.program, from, to); });
     }
   }
   for (std::size_t i = 0; i < draft.program.inputs.size(); ++i) {
-    for (const DType to : plainer(draft.program.inputs[i].value.dtype)) {
+    for (const DType to : simpler_dtypes(draft.program.inputs[i].value.dtype)) {
       edits.emplace_back([i, to](Draft& next) { retype(next.program.inputs[i].value, to); });
     }
   }

@@ -5,57 +5,61 @@
 
 #include "oracle/reducer/pass.h"
 
-// What the passes' edits are made of.
+// Helpers from which the passes build their edits.
 namespace conform::reducer {
 
-// Every use of `from` becomes one of `to`, which the function is given if it lacks it.
+// Replaces every use of `from` with `to`. If `from` is a parameter and `to` is not, `to` becomes one.
 void replace_uses(Draft& draft, NameId from, NameId to);
 
-// Drops the statements that are not kept. The result of a dropped write is its destination from then on.
+// Removes the statements that `kept` doesn't mark. Users of a removed write's result get its destination
+// instead.
 void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<bool>& kept);
 void erase_statement(Case& program, int index);
 
-// Replaces a statement by what it computed: its results become inputs, and its write to an input becomes that
-// input's data. The analysis must have the values.
+// Folding replaces a statement with the values that it computed: its results become inputs, and a write to an
+// input becomes that input's initial data. The analysis must have been made with values.
 bool can_fold(const Case& program, const Analysis& analysis, int index);
 void fold(Draft& draft, const Analysis& analysis, int index);
 
-// Keeps these statements of the body, and the views through which they reach their memory. Any other gives
-// way to its value. What the others used is returned, and the draft has no witness.
+// Keeps only these statements of the body, and the views that they use. Other statements are folded if a kept
+// one needs their result, and removed otherwise. A kept result that only removed statements used is returned.
+// The draft's witness is cleared.
 void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& statements);
 
-// A statement as a case of its own, which returns what it makes. Its operands become inputs, with the values
-// that they had. Nothing if one has no value.
+// Makes a case out of one statement, which returns the statement's results. Its operands become inputs with
+// the values that they had. Returns nothing if an operand has no known value.
 std::optional<Case> isolated(const Analysis& analysis, int index);
 
-// Makes a name an input, in place of a statement that has gone. It is a leaf if that followed one.
+// Adds an input in place of the result of a removed statement. The input requires a gradient if that result
+// depended on a leaf.
 void add_input(Case& program, const Analysis& analysis, NameId name, Array value);
 
-// No leaves, no backward, and no `no_grad`.
+// Removes `requires_grad`, the backward pass and all `no_grad` blocks.
 void drop_gradients(Case& program);
 
-// Puts another statement in its place, and in its blocks.
+// Replaces a statement. The new one is inside the same blocks as the old one.
 void replace_statement(Case& program, int index, Statement statement);
 
 // Makes a name from the caller's scope a parameter, if it is not one yet.
 void pass_argument(Case& program, NameId name);
 
-// Drops the inputs and parameters that nothing uses, but for the witness.
+// Removes the inputs and parameters that nothing uses, except the witness.
 void drop_unused_inputs(Draft& draft);
 
 // Null if the name is not an input.
 Array* input_value(Case& program, NameId name);
 
-// Drops whatever uses a name that some path leaves undefined, and puts the inputs in order.
+// Removes everything that uses a name that is undefined on some path, and sorts the inputs by name.
 void prune(Case& program);
 
 // Whether the case reads, writes or returns the name.
 bool is_used(const Case& program, NameId name);
 
-// An array cut down to a shape of the same rank, keeping its first or last elements. What it lacks is zero.
+// Crops an array to a shape of the same rank, keeping its first or last elements. If the shape is larger in
+// any dimension, the result is all zeros.
 Array cropped(const Array& array, const Dims& shape, bool keep_last = false);
 
-// Counts up from `first`; bools alternate.
+// An array whose elements count up from `first`. Bools alternate.
 Array counting(DType dtype, const Dims& shape, int first);
 
 // Calls visit(arg, type) on each number and dtype among the arguments, inside lists and slices too, with the
@@ -68,7 +72,7 @@ struct Literal {
 };
 std::vector<Literal> literals_of(Statement statement);
 
-// Gives literal number `index` another value.
+// Replaces the literal at `index` in the order of `literals_of`.
 void set_literal(Statement& statement, int index, const Arg& value);
 
 }  // namespace conform::reducer

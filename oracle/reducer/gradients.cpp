@@ -1,4 +1,5 @@
-// Trains less: no gradients at all, no backward, nothing after the call, or one leaf fewer.
+// Removes what has to do with gradients: all of it, the backward pass, the statements after the call, or one
+// input's `requires_grad`.
 
 #include "oracle/reducer/editing.h"
 

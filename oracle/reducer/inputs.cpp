@@ -1,4 +1,4 @@
-// Removes inputs: those that nothing uses, and those for which a number will do.
+// Removes inputs that nothing uses, and replaces tensor operands with the number 2.
 
 #include "oracle/reducer/editing.h"
 

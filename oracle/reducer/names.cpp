@@ -1,5 +1,5 @@
-// Renames tensors in order of first use, so that two reductions of one bug read alike: x, y and z for inputs,
-// v for views, n for numbers and t for the rest.
+// Renames tensors in order of first use, so that two reductions of the same bug look the same: x, y and z for
+// inputs, v for views, n for numbers and t for the rest.
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-// Writes a constant in place of a number's name.
+// Replaces a variable that holds a Python number with a constant.
 
 #include "engine/eager/numbers.h"
 #include "oracle/reducer/editing.h"

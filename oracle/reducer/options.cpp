@@ -1,4 +1,4 @@
-// Drops the compiler's options: all, then each half, then each one.
+// Removes compiler options: all of them, then each half, and so on down to each single one.
 
 #include "oracle/reducer/pass.h"
 

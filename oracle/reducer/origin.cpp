@@ -10,28 +10,34 @@
 namespace conform {
 namespace {
 
-// The case without what may only report or repeat the damage, the least change first.
-std::vector<Case> earlier(const Case& minimal) {
-  std::vector<Case> cuts;
-  Case cut = single_assignment(minimal);
-  const auto is_input = [&](NameId name) { return std::ranges::count(cut.inputs, name, &Input::name) > 0; };
-  if (Case silent = cut; std::erase_if(silent.returns, is_input) > 0) cuts.push_back(std::move(silent));
-  if (has_gradients(cut)) {
-    reducer::drop_gradients(cut);  // Backward may only show a wrong value that forward has saved.
-  } else if (!cut.warmup.empty()) {
-    cut.warmup.clear();
-    cuts.push_back(cut);  // Returning more, as below, can cure a bug that needs an unused result.
-  } else if (cut.body.size() > 1) {
-    cut.body.pop_back();
+// Variants of the case without the parts that may only expose or repeat an earlier bug, the smallest change
+// first.
+std::vector<Case> earlier_variants(const Case& minimal) {
+  std::vector<Case> variants;
+  Case variant = single_assignment(minimal);
+  const auto is_input = [&](NameId name) {
+    return std::ranges::count(variant.inputs, name, &Input::name) > 0;
+  };
+  if (Case without_inputs = variant; std::erase_if(without_inputs.returns, is_input) > 0)
+    variants.push_back(std::move(without_inputs));
+  if (has_gradients(variant)) {
+    // The backward pass may only expose a wrong value that the forward pass saved.
+    reducer::drop_gradients(variant);
+  } else if (!variant.warmup.empty()) {
+    variant.warmup.clear();
+    // Returning more results, as below, can hide a bug that needs an unused result.
+    variants.push_back(variant);
+  } else if (variant.body.size() > 1) {
+    variant.body.pop_back();
   } else {
-    return cuts;
+    return variants;
   }
-  cut.returns = cut.args;
-  for (const Statement& statement : cut.body) {
-    cut.returns.insert(cut.returns.end(), statement.results.begin(), statement.results.end());
+  variant.returns = variant.args;
+  for (const Statement& statement : variant.body) {
+    variant.returns.insert(variant.returns.end(), statement.results.begin(), statement.results.end());
   }
-  cuts.push_back(std::move(cut));
-  return cuts;
+  variants.push_back(std::move(variant));
+  return variants;
 }
 
 bool may_be_a_consequence(const Difference& difference) {
@@ -40,10 +46,10 @@ bool may_be_a_consequence(const Difference& difference) {
          (symptom == Symptom::Crash && difference.side == Side::Static);
 }
 
-// Says whether there was damage in an earlier case, which is then cut, and takes this one's place.
+// If one of the earlier variants goes wrong, reduces it, replaces `reduction` with it and returns true.
 bool step_back(Reduction& reduction, Target& target, const ReduceOptions& options) {
   std::vector<Trial> trials;
-  for (Case& program : earlier(reduction.program)) {
+  for (Case& program : earlier_variants(reduction.program)) {
     reducer::prune(program);
     trials.push_back({program, evaluate(program, target.info().dialect)});
   }
@@ -51,7 +57,7 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
   const bool raises = symptom == Symptom::Raises;
   const bool returns = is_silent(symptom);
   const PackResult result = judge_packed(
-      trials, target, {.judge = options.judge, .size = options.cheap && returns ? target.info().pack : 1});
+      trials, target, {.judge = options.judge, .size = options.fast && returns ? target.info().pack : 1});
   reduction.runs += result.compiles;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];
@@ -59,10 +65,11 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
     for (const Difference& found : differences_of(*judgement)) {
       if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises)) continue;
       Reduction next{trials[i].program, *judgement, found, reduction.runs};
-      // An error after any wrong result is taken for its consequence, and so is anything after a wrong shape.
+      // An error is assumed to be a consequence of any earlier wrong result. So is any difference after a
+      // wrong shape or dtype.
       const bool misleads = found.kind == Kind::Shape || found.kind == Kind::DType;
-      if (returns && !misleads && options.keeps && !options.keeps(next)) continue;
-      reduction = reducer::cut(std::move(next), target, options);
+      if (returns && !misleads && options.accepts && !options.accepts(next)) continue;
+      reduction = reducer::remove_statements(std::move(next), target, options);
       return true;
     }
   }
@@ -72,11 +79,11 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
 }  // namespace
 
 Reduction trace_to_origin(Reduction reduction, Target& target, const ReduceOptions& options) {
-  Reduction weightiest = reduction;
-  weightiest.difference = differences_of(reduction.judgement)[0];
-  if (reduction.difference.kind == Kind::Alias && is_wrong_result(symptom_of(weightiest.difference)) &&
-      (!options.keeps || options.keeps(weightiest)))
-    reduction = reducer::cut(std::move(weightiest), target, options);
+  Reduction most_severe = reduction;
+  most_severe.difference = differences_of(reduction.judgement)[0];
+  if (reduction.difference.kind == Kind::Alias && is_wrong_result(symptom_of(most_severe.difference)) &&
+      (!options.accepts || options.accepts(most_severe)))
+    reduction = reducer::remove_statements(std::move(most_severe), target, options);
   while (may_be_a_consequence(reduction.difference)) {
     if (options.limit.is_up() || !step_back(reduction, target, options)) break;
   }

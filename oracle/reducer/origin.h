@@ -4,11 +4,14 @@
 
 namespace conform {
 
-// A minimal case's last statement may only report damage that an earlier one did: `nonzero` of a stale view
-// has the wrong shape, and an index into a tensor that was never reshaped raises. A warm-up call or a
-// returned input may only repeat it. If the case has a wrong result without them, or has one beside a change
-// in aliasing, or static raises either way, this cuts that instead, and so arrives at the one case that
-// all such forms of a bug share. Otherwise it gives the reduction back.
+// The last statement of a minimal case may only expose an earlier statement's bug. For example, `nonzero` of
+// a stale view has the wrong shape, and indexing a tensor raises if its reshape was lost. Likewise, a warm-up
+// call or a returned input may only repeat a wrong result.
+//
+// This function looks for the earlier bug: a wrong result that remains without those parts or that
+// accompanies wrong aliasing, or a compile error that remains without them. If there is one, it is reduced
+// instead, so that all such forms of a bug end in the same case. Otherwise the reduction is returned
+// unchanged.
 Reduction trace_to_origin(Reduction reduction, Target& target, const ReduceOptions& options);
 
 }  // namespace conform

@@ -1,5 +1,5 @@
-// Returns less: nothing, the witness alone, one tensor fewer, or an operand in place of what it made or was
-// written to.
+// Simplifies what the function returns: nothing, only the witness, one tensor fewer, or a statement's operand
+// in place of its result or destination.
 
 #include <algorithm>
 

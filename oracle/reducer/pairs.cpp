@@ -1,5 +1,6 @@
-// Keeps one statement, or two that touch the same memory, of those that bear on the witness. Most bugs need
-// no more, and such short candidates cost little in a pack. An error that names its statement leaves few.
+// Keeps just one of the statements that affect the witness, or two that touch the same memory. Most bugs need
+// no more, and such short candidates cost little in a pack. If an error names its statement, only candidates
+// that end with that statement are tried.
 
 #include <algorithm>
 
@@ -8,7 +9,7 @@
 namespace conform::reducer {
 namespace {
 
-// Of more statements, the pairs would cost more than halving does.
+// With more statements than this, trying all pairs would cost more than bisecting.
 constexpr std::size_t kMostStatements = 32;
 
 bool touch_one_memory(const Analysis& analysis, const Statement& first, const Statement& second) {
@@ -24,11 +25,11 @@ bool touch_one_memory(const Analysis& analysis, const Statement& first, const St
 Edits pairs(const Draft& draft, const Analysis& analysis) {
   const Case& program = draft.program;
   const int setup = static_cast<int>(program.setup.size());
-  const std::vector<bool> bearing = draft.witness == kNoName ? std::vector(statement_count(program), true)
-                                                             : analysis.slice({draft.witness});
+  const std::vector<bool> relevant = draft.witness == kNoName ? std::vector(statement_count(program), true)
+                                                              : analysis.slice({draft.witness});
   std::vector<int> steps;
   for (int step = 0; step < std::ssize(program.body); ++step) {
-    if (bearing[setup + step]) steps.push_back(step);
+    if (relevant[setup + step]) steps.push_back(step);
   }
   Edits edits;
   if (steps.size() <= (draft.raises < 0 ? 2 : 1) || steps.size() > kMostStatements) return edits;
@@ -39,7 +40,7 @@ Edits pairs(const Draft& draft, const Analysis& analysis) {
   for (const int step : steps) add({step});
   for (const int second : steps) {
     for (const int first : steps) {
-      // Without a write between them, two statements seldom do what neither does alone.
+      // Unless one of them writes, two statements seldom trigger a bug that neither triggers alone.
       const bool writes =
           !analysis.action(setup + first).changes.empty() || !analysis.action(setup + second).changes.empty();
       if (first < second && writes && touch_one_memory(analysis, program.body[first], program.body[second]))

@@ -1,4 +1,4 @@
-// Takes a dimension from inputs, down to one: 0-d tensors follow rules of their own.
+// Lowers the rank of inputs, but not below 1, because 0-d tensors follow special rules.
 
 #include <algorithm>
 

@@ -3,20 +3,20 @@
 #include <algorithm>
 
 #include "engine/program/verifier.h"
-#include "oracle/reducer/mending.h"
+#include "oracle/reducer/repair.h"
 
 namespace conform::reducer {
 namespace {
 
-// A compiler may drop an unused statement with its checks. That is a bug of its own, into which every missing
-// check would slide.
+// A compiler may drop an unused statement together with its checks. That is a separate bug, and any missing
+// check would be reduced to it if the illegal statement's result could become unused.
 bool uses_illegal_result(const Case& program, const Reference& reference) {
   if (reference.status != Reference::Status::Illegal || reference.phase == Step::Phase::Setup) return false;
   return reference.statement >= 0 &&
          uses_results(program, statements_in(program, reference.phase)[reference.statement]);
 }
 
-// Empty tensors follow rules of their own, and are harder to think about than small ones.
+// Empty tensors follow special rules, and are harder to reason about than small ones.
 bool makes_empty_tensor(const Case& program, Dialect dialect) {
   const Reference traced = evaluate(program, dialect, {.trace = true});
   return std::ranges::any_of(traced.trace.steps, [](const Step& step) {
@@ -35,15 +35,15 @@ Screen::Screen(const Reduction& best, Dialect dialect)
 
 void Screen::update() { has_empty_ = has_empty_ && makes_empty_tensor(best_.program, dialect_); }
 
-std::optional<Reference> Screen::pass(Draft& draft, bool reshapes) const {
+std::optional<Reference> Screen::pass(Draft& draft, bool changes_shapes) const {
   if (!has_witness(draft) || verify(draft.program)) return std::nullopt;
   Reference reference = evaluate(draft.program, dialect_);
-  if (reshapes && !ends_alike(reference))
-    mend(draft.program, reference, dialect_, [&](const Reference& result) { return ends_alike(result); });
-  const bool fits = ends_alike(reference) && could_show(draft, reference) &&
-                    (!illegal_is_used_ || uses_illegal_result(draft.program, reference)) &&
-                    (has_empty_ || !makes_empty_tensor(draft.program, dialect_));
-  return fits ? std::optional(std::move(reference)) : std::nullopt;
+  if (changes_shapes && !ends_alike(reference))
+    repair(draft.program, reference, dialect_, [&](const Reference& result) { return ends_alike(result); });
+  const bool is_worth_compiling = ends_alike(reference) && could_show(draft, reference) &&
+                                  (!illegal_is_used_ || uses_illegal_result(draft.program, reference)) &&
+                                  (has_empty_ || !makes_empty_tensor(draft.program, dialect_));
+  return is_worth_compiling ? std::optional(std::move(reference)) : std::nullopt;
 }
 
 bool Screen::has_witness(const Draft& draft) const {
@@ -55,7 +55,7 @@ bool Screen::has_witness(const Draft& draft) const {
   return kind == Kind::Mutation ? input : output;
 }
 
-// Defined if the case was, and otherwise illegal for the same reason.
+// Whether the candidate is defined if the case is, and otherwise is illegal for the same reason.
 bool Screen::ends_alike(const Reference& reference) const {
   const Reference& before = best_.judgement.reference;
   if (reference.status != before.status || (reference.guesses_layout && !before.guesses_layout)) return false;

@@ -5,18 +5,17 @@
 
 namespace conform::reducer {
 
-// What the engine can tell of a candidate at no compile: whether it could still show a case's difference, for
-// the same reason.
+// Uses the engine to reject, without a compile, the candidates that can't show the case's difference or could
+// only show it for another reason.
 class Screen {
  public:
-  // It refers to the reduction, and follows it as that changes.
+  // Keeps a reference to `best`. Call `update` whenever that changes.
   Screen(const Reduction& best, Dialect dialect);
 
-  // The engine's result, if the candidate is worth a compile. If the edit `reshapes`, it mends the draft
-  // first.
-  std::optional<Reference> pass(Draft& draft, bool reshapes) const;
+  // Returns the engine's result if the candidate is worth compiling. With `changes_shapes`, the draft is
+  // repaired first.
+  std::optional<Reference> pass(Draft& draft, bool changes_shapes) const;
 
-  // To be called when the reduction has moved on.
   void update();
 
  private:

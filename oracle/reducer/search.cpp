@@ -15,17 +15,18 @@
 namespace conform::reducer {
 namespace {
 
-// Passes can undo each other's work in ever new ways, though none is known to.
+// Guards against passes that undo each other's edits forever. None is known to do so.
 constexpr int kMostSteps = 20'000;
 
-// A compile takes longer with each statement, so a pack of candidates stops growing at this many.
+// Compile time grows with the number of statements, so a pack of candidates stops growing at this many.
 constexpr int kStatementsInPack = 24;
 
-// Where candidates keep raising for other reasons, a pack only adds its own compile to theirs.
-constexpr int kMostSpoiledPacks = 3;
+// If candidates keep raising for other reasons, each is recompiled alone and packing only adds a compile.
+// Packing stops after this many failures.
+constexpr int kMostFailedPacks = 3;
 
-// The chance that an edit succeeds once its pass has had a whole turn.
-constexpr double kSecondChance = 0.03;
+// The assumed success rate of a pass's edits after the first round.
+constexpr double kLaterRoundSuccessRate = 0.03;
 
 std::size_t key_of(const Draft& draft) {
   const std::string witness = draft.witness == kNoName ? "" : draft.program.names[draft.witness];
@@ -34,7 +35,7 @@ std::size_t key_of(const Draft& draft) {
 
 class Search {
  public:
-  // With `rounds` it goes round all passes, and otherwise once through those that cut.
+  // With `rounds` it repeats all passes. Otherwise it runs the passes of the removal phase once.
   Search(Reduction start, Target& target, const ReduceOptions& options, bool rounds)
       : target_(target),
         options_(options),
@@ -44,7 +45,7 @@ class Search {
         screen_(best_, dialect_),
         draft_{.program = single_assignment(best_.program),
                .raises = best_.judgement.execution.failed_statement},
-        place_{.pass = rounds                          ? first_polishing_pass()
+        place_{.pass = rounds                          ? first_simplifying_pass()
                        : packs() || draft_.raises >= 0 ? 0
                                                        : 1} {
     draft_.witness = variable_of(draft_.program, best_.difference.tensor);
@@ -52,14 +53,14 @@ class Search {
     tried_.insert(key_of(draft_));
   }
 
-  // After a success the search goes on from the same place: the edits before it have just failed, and get
-  // their next chance when the round comes to them.
+  // After a success the search continues from the same place. The earlier edits have just failed, and are
+  // tried again in the next round.
   Reduction run() && {
     std::shared_ptr<Agenda> agenda = agenda_of(draft_, place_);
     for (int step = 0; step < kMostSteps && !options_.limit.is_up(); ++step) {
       std::vector<Candidate> candidates = gather(agenda);
       if (candidates.empty()) {
-        (rounds_ ? best_.minimal : best_.cut) = true;
+        (rounds_ ? best_.minimal : best_.removal_done) = true;
         break;
       }
       if (take_one(candidates)) agenda = agenda_of(draft_, place_);
@@ -73,29 +74,30 @@ class Search {
     Reference reference;
     Agenda::Place place;
     std::vector<std::size_t> keys;  // What it added to `tried_`.
-    std::vector<int> path;    // The candidates that it builds on, then itself, by their order of making.
-    std::vector<Case> swaps;  // The statements that those have given other ops, each as a case.
+    std::vector<int> path;          // The numbers of the candidates that it builds on, and then its own.
+    std::vector<Case> swaps;  // Each statement whose op was replaced along that path, as a case of its own.
   };
 
-  // The edits that are left for a draft, which is the best one or else the candidate `parent`.
+  // The remaining edits of one draft: the candidate `parent`, or the best draft if `parent` is -1.
   struct Branch {
     std::shared_ptr<Agenda> agenda;
     int parent = -1;
   };
 
   std::shared_ptr<Agenda> agenda_of(const Draft& draft, Agenda::Place place) const {
-    return std::make_shared<Agenda>(draft, dialect_, place,
-                                    rounds_ ? place.pass + pass_table().size() : first_polishing_pass() - 1);
+    return std::make_shared<Agenda>(
+        draft, dialect_, place, rounds_ ? place.pass + pass_table().size() : first_simplifying_pass() - 1);
   }
 
   bool packs() const {
-    // Where the case raises or dies, each success would spoil its pack.
-    return options_.cheap && options_.packs && best_.judgement.side != Side::Static &&
-           spoiled_packs_ < kMostSpoiledPacks && shares_a_compile(Analysis(draft_.program, dialect_));
+    // If the compiled case raises or crashes, every successful candidate would make its pack fail.
+    return options_.fast && options_.packs && best_.judgement.side != Side::Static &&
+           failed_packs_ < kMostFailedPacks && shares_a_compile(Analysis(draft_.program, dialect_));
   }
 
-  // A search that judged one candidate at a time would take one way through a tree of successes and failures.
-  // These are the candidates that it would most likely meet, with those of the boldest way first.
+  // Chooses the candidates of one pack. Judging one candidate at a time would follow one path through a tree
+  // of successes and failures. This picks the candidates that are most likely to be on that path, and sorts
+  // them so that the one that assumes the most successes comes first.
   std::vector<Candidate> gather(const std::shared_ptr<Agenda>& agenda) {
     std::vector<Candidate> candidates;
     std::multimap<double, Branch, std::greater<>> branches = {{1.0, {agenda}}};
@@ -113,7 +115,8 @@ class Search {
       }
       next->path.push_back(number);
       const std::size_t pass = next->place.pass;
-      const double success = pass < pass_table().size() ? pass_table()[pass].chance : kSecondChance;
+      const double success =
+          pass < pass_table().size() ? pass_table()[pass].success_rate : kLaterRoundSuccessRate;
       branches.emplace(chance * (1 - success), branch);
       statements += static_cast<int>(next->draft.program.body.size());
       if (most > 1 && success > 0)
@@ -130,16 +133,16 @@ class Search {
   std::optional<Candidate> next_candidate(Agenda& agenda) {
     while (std::optional<Draft> draft = agenda.next()) {
       Candidate candidate{.draft = std::move(*draft), .place = agenda.place()};
-      // The first pass may move the difference to another tensor, so it has only a first turn.
+      // The first pass may move the difference to another tensor, so it runs only in the first round.
       if (candidate.draft.program.body.empty() ||
           (candidate.place.pass > 0 && candidate.place.pass % pass_table().size() == 0))
         continue;
       if (!tried_.insert(candidate.keys.emplace_back(key_of(candidate.draft))).second) continue;
-      const bool reshapes = pass_table()[candidate.place.pass % pass_table().size()].reshapes;
-      std::optional<Reference> reference = screen_.pass(candidate.draft, reshapes);
+      const bool changes_shapes = pass_table()[candidate.place.pass % pass_table().size()].changes_shapes;
+      std::optional<Reference> reference = screen_.pass(candidate.draft, changes_shapes);
       if (!reference) continue;
-      if (const std::size_t mended = reshapes ? key_of(candidate.draft) : candidate.keys[0];
-          mended != candidate.keys[0] && !tried_.insert(candidate.keys.emplace_back(mended)).second)
+      if (const std::size_t repaired = changes_shapes ? key_of(candidate.draft) : candidate.keys[0];
+          repaired != candidate.keys[0] && !tried_.insert(candidate.keys.emplace_back(repaired)).second)
         continue;
       candidate.reference = std::move(*reference);
       if (const int swapped = std::exchange(candidate.draft.swapped, -1); swapped >= 0) {
@@ -152,19 +155,20 @@ class Search {
     return std::nullopt;
   }
 
-  // Judges the candidates, and moves on to the first that shows the difference.
+  // Judges the candidates, and makes the first one that shows the difference the best draft. Returns whether
+  // the agenda has to be rebuilt.
   bool take_one(std::vector<Candidate>& candidates) {
     std::vector<std::optional<Judgement>> judgements = judge_all(candidates);
     bool taken = false;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       Candidate& candidate = candidates[i];
       std::optional<Reduction> shown =
-          judgements[i] ? shown_by(candidate.draft, *judgements[i]) : std::nullopt;
+          judgements[i] ? reduction_if_reproduced(candidate.draft, *judgements[i]) : std::nullopt;
       if (!judgements[i] || (shown && taken)) {
-        for (const std::size_t key : candidate.keys) tried_.erase(key);  // Another way may lead to it again.
+        for (const std::size_t key : candidate.keys) tried_.erase(key);  // It may be proposed again later.
       }
       if (!shown || taken ||
-          std::ranges::any_of(candidate.swaps, [&](const Case& swap) { return fails(swap); }))
+          std::ranges::any_of(candidate.swaps, [&](const Case& swap) { return fails_alone(swap); }))
         continue;
       taken = true;
       place_ = candidate.place;
@@ -176,11 +180,12 @@ class Search {
       best_ = std::move(*shown);
       screen_.update();
     }
-    // Judging stops at the first success, which a swap may then have spoiled, or when packs stop paying.
+    // Some candidates may be unjudged, because judging stops at the first success (which a failing swap may
+    // then disqualify) and when too many packs fail. Those have to be proposed again.
     return taken || std::ranges::count(judgements, false, &std::optional<Judgement>::has_value) > 0;
   }
 
-  // A pack has room for the swaps as well.
+  // The swapped statements are judged in the same pack as the candidates.
   std::vector<std::optional<Judgement>> judge_all(const std::vector<Candidate>& candidates) {
     std::vector<Trial> trials;
     std::map<std::string, std::size_t> swaps;
@@ -195,8 +200,9 @@ class Search {
       }
     }
     const auto is_wanted = [&](std::size_t trial, const Judgement& judgement) {
-      if (trial < candidates.size() && shown_by(candidates[trial].draft, judgement)) return true;
-      return !judgement.execution.compiled.returned() && ++spoiled_packs_ >= kMostSpoiledPacks;
+      if (trial < candidates.size() && reduction_if_reproduced(candidates[trial].draft, judgement))
+        return true;
+      return !judgement.execution.compiled.returned() && ++failed_packs_ >= kMostFailedPacks;
     };
     PackResult result = judge_packed(trials, target_,
                                      {.judge = options_.judge,
@@ -212,18 +218,19 @@ class Search {
     return std::move(result.judgements);
   }
 
-  // A divergence with a gap beside it may be the engine's own mistake.
+  // A divergence that comes with a new reference mismatch is ignored, since the engine may be wrong about the
+  // candidate.
   std::vector<Difference> differences(const Judgement& judgement) const {
     if (best_.difference.gap != Gap::None) return {gap_of(judgement)};
     if ((judgement.gap != Gap::None && best_.judgement.gap == Gap::None) || judgement.warmup > 0) return {};
     return differences_of(judgement);
   }
 
-  bool will_do(const Draft& draft, const Difference& found) const {
+  bool counts_as_same_difference(const Draft& draft, const Difference& found) const {
     const Difference& kept = best_.difference;
     if (kept.gap != Gap::None) return found.is_like(kept);
     const Symptom symptom = symptom_of(found);
-    // One bug raises in many words as its case shrinks.
+    // The error message of one bug often changes as its case shrinks.
     if (symptom == Symptom::Raises && options_.to_origin) return symptom_of(kept) == Symptom::Raises;
     if (draft.witness != kNoName)
       return found.is_like(kept) && symptom == symptom_of(kept) &&
@@ -232,11 +239,11 @@ class Search {
            (found.tensor && kept.tensor && is_wrong_result(symptom) && is_wrong_result(symptom_of(kept)));
   }
 
-  std::optional<Reduction> shown_by(const Draft& draft, const Judgement& judgement) const {
+  std::optional<Reduction> reduction_if_reproduced(const Draft& draft, const Judgement& judgement) const {
     for (const Difference& found : differences(judgement)) {
-      if (!will_do(draft, found)) continue;
-      Reduction next{draft.program, judgement, found, best_.runs, best_.cut};
-      if (!options_.keeps || options_.keeps(next)) return next;
+      if (!counts_as_same_difference(draft, found)) continue;
+      Reduction next{draft.program, judgement, found, best_.runs, best_.removal_done};
+      if (!options_.accepts || options_.accepts(next)) return next;
     }
     return std::nullopt;
   }
@@ -248,8 +255,9 @@ class Search {
     });
   }
 
-  // A swapped-in op that goes wrong with no other statement would keep the difference and lose the bug.
-  bool fails(const Case& swap) {
+  // Whether a swapped-in statement goes wrong by itself. Such a swap would keep the difference but replace
+  // the bug with another one.
+  bool fails_alone(const Case& swap) {
     const auto [entry, added] = swap_fails_.try_emplace(print_case(swap), false);
     if (!added) return entry->second;
     ++best_.runs;
@@ -260,7 +268,7 @@ class Search {
   const ReduceOptions& options_;
   const Dialect dialect_;
   const bool rounds_;
-  int spoiled_packs_ = 0;
+  int failed_packs_ = 0;
   Reduction best_;
   Screen screen_;
   Draft draft_;  // The same case as best_.program.
@@ -271,13 +279,13 @@ class Search {
 
 }  // namespace
 
-Reduction cut(Reduction start, Target& target, const ReduceOptions& options) {
+Reduction remove_statements(Reduction start, Target& target, const ReduceOptions& options) {
   const auto metered = target.meter().during(Activity::Reduce);
-  start.cut = false;
+  start.removal_done = false;
   return Search(std::move(start), target, options, false).run();
 }
 
-Reduction polish(Reduction start, Target& target, const ReduceOptions& options) {
+Reduction simplify(Reduction start, Target& target, const ReduceOptions& options) {
   const auto metered = target.meter().during(Activity::Simplify);
   return Search(std::move(start), target, options, true).run();
 }

@@ -1,5 +1,5 @@
-// Shortens dimensions: all of one size together, since equal sizes tend to depend on each other, then each
-// alone.
+// Shrinks dimensions: first all those of the same size together, since equal sizes often have to stay equal,
+// and then each one alone.
 
 #include <algorithm>
 #include <set>
@@ -9,11 +9,12 @@
 namespace conform::reducer {
 namespace {
 
-// An empty dimension is no simpler than a full one, so it is filled if it can be.
-std::set<std::int64_t> plainer(std::int64_t size) {
+// The sizes to try in place of `size`. An empty dimension is not simpler than others, so it is tried with
+// size 1.
+std::set<std::int64_t> simpler_sizes(std::int64_t size) {
   if (size == 0) return {1};
   std::set<std::int64_t> sizes = {1, 2, 3, 4, size / 2, size - size / 4, size - 1};
-  // A bug of vector code needs a whole register, or one element more.
+  // A bug in vectorized code needs a whole register, or one element more.
   sizes.insert({8, 9, 16, 17, 32, 33});
   std::erase_if(sizes, [&](std::int64_t other) { return other < 1 || other >= size; });
   return sizes;
@@ -44,7 +45,7 @@ Edits sizes(const Draft& draft, const Analysis& /*analysis*/) {
 
   Edits edits;
   for (const std::int64_t from : present) {
-    for (const std::int64_t to : plainer(from)) {
+    for (const std::int64_t to : simpler_sizes(from)) {
       edits.emplace_back([from, to](Draft& next) {
         resize_inputs(next.program, from, to, false);
         if (from > 0) resize_shape_arguments(next.program, from, to);
@@ -57,7 +58,7 @@ Edits sizes(const Draft& draft, const Analysis& /*analysis*/) {
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     for (int dim = 0; dim < inputs[i].value.rank(); ++dim) {
-      for (const std::int64_t to : plainer(inputs[i].value.shape[dim])) {
+      for (const std::int64_t to : simpler_sizes(inputs[i].value.shape[dim])) {
         edits.emplace_back([i, dim, to](Draft& next) {
           Array& value = next.program.inputs[i].value;
           Dims shape = value.shape;

@@ -1,4 +1,4 @@
-// Removes statements: all that the symptom cannot depend on, then runs of them, ever shorter.
+// Removes statements: first all that can't affect the difference, then ever shorter runs of consecutive ones.
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 namespace conform::reducer {
 namespace {
 
-// Keeps only what bears on the roots, and returns only them.
+// Keeps only the statements that affect the roots, and returns only the roots.
 Edit slice_to(const Analysis& analysis, const std::vector<NameId>& roots) {
   return [&analysis, roots](Draft& draft) {
     const std::vector<bool> kept = analysis.slice(roots);

@@ -13,7 +13,8 @@
 namespace conform::reducer {
 namespace {
 
-// Plainest first. {0} is the tensor that the statement changes or takes, and {1} another of its operands.
+// Each list has the simplest first. {0} is the tensor that the statement changes or reads, and {1} is another
+// of its operands.
 constexpr auto kWrites = std::to_array<std::string_view>(
     {"{0}.add_(1)", "{0}.logical_not_()", "{0}.copy_({1})", "{0}.add_({1})", "{0}[0] = 0", "{0}[...] = 0"});
 constexpr auto kMetadataWrites = std::to_array<std::string_view>({"{0}.unsqueeze_(0)", "{0}.t_()"});
@@ -44,8 +45,8 @@ void swap_one(Draft& draft, const Analysis& analysis, int index, Statement swap)
 
 }  // namespace
 
-std::vector<Statement> plain_swaps(const Statement& statement, const Analysis::Action& action,
-                                   std::vector<std::string> names, bool only_plainer) {
+std::vector<Statement> simple_swaps(const Statement& statement, const Analysis::Action& action,
+                                    std::vector<std::string> names, bool only_simpler) {
   const std::vector<NameId> operands = operands_of(statement);
   if (operands.empty() || gives_number(statement)) return {};
   const NameId subject = action.changes.empty() ? operands[0] : action.changes[0];
@@ -58,7 +59,7 @@ std::vector<Statement> plain_swaps(const Statement& statement, const Analysis::A
       const std::string line = fmt::format(fmt::runtime(form), names[subject], names[other]);
       Statement swap = parse_statement(line, names);
       if (line == call_text(statement, names)) {
-        if (only_plainer) return found;
+        if (only_simpler) return found;
         continue;
       }
       found.push_back(std::move(swap));
@@ -67,17 +68,18 @@ std::vector<Statement> plain_swaps(const Statement& statement, const Analysis::A
   return found;
 }
 
-std::vector<int> twins_of(const Case& program, const Analysis& analysis, int index) {
+std::vector<int> duplicates_of(const Case& program, const Analysis& analysis, int index) {
   const std::string call = call_text(statement_at(program, index), program.names);
-  std::vector<int> twins;
+  std::vector<int> duplicates;
   for (int i = 0; i < statement_count(program) && analysis.action(index).role == Role::Pure; ++i) {
-    if (i != index && call_text(statement_at(program, i), program.names) == call) twins.push_back(i);
+    if (i != index && call_text(statement_at(program, i), program.names) == call) duplicates.push_back(i);
   }
-  return twins;
+  return duplicates;
 }
 
 void swap_in(Draft& draft, const Analysis& analysis, int index, const Statement& swap) {
-  for (const int twin : twins_of(draft.program, analysis, index)) swap_one(draft, analysis, twin, swap);
+  for (const int duplicate : duplicates_of(draft.program, analysis, index))
+    swap_one(draft, analysis, duplicate, swap);
   swap_one(draft, analysis, index, swap);
   draft.swapped = index;
 }

@@ -7,15 +7,15 @@
 
 namespace conform::reducer {
 
-// Everyday statements of the same role that could stand in a statement's place, the plainest first. With
-// `only_plainer`, a statement that is one of them gets just those before it.
-std::vector<Statement> plain_swaps(const Statement& statement, const Analysis::Action& action,
-                                   std::vector<std::string> names, bool only_plainer);
+// Common statements of the same role that could replace `statement`, the simplest first. With `only_simpler`,
+// if the statement is itself one of them, only those before it are returned.
+std::vector<Statement> simple_swaps(const Statement& statement, const Analysis::Action& action,
+                                    std::vector<std::string> names, bool only_simpler);
 
-// The other statements that compute the very same. A bug may need them to stay the same.
-std::vector<int> twins_of(const Case& program, const Analysis& analysis, int index);
+// The other pure statements with the same op and arguments. A bug may need them to stay identical.
+std::vector<int> duplicates_of(const Case& program, const Analysis& analysis, int index);
 
-// Puts a swap in the place of a statement and its twins, with the results that they had.
+// Replaces a statement and its duplicates with `swap`, keeping the names of their results.
 void swap_in(Draft& draft, const Analysis& analysis, int index, const Statement& swap);
 
 }  // namespace conform::reducer

@@ -1,11 +1,11 @@
-// Replaces a statement, of the setup too, by what it computed.
+// Replaces a statement of the body or the setup with an input that holds its result.
 
 #include "oracle/reducer/editing.h"
 
 namespace conform::reducer {
 namespace {
 
-// What only fed the statement goes with it.
+// Also removes the statements that only the folded one needed.
 void fold_and_sweep(Draft& draft, const Analysis& analysis, int index) {
   fold(draft, analysis, index);
   prune(draft.program);

@@ -5,19 +5,19 @@
 namespace conform::reducer {
 namespace {
 
-bool counts(const Array& array) {
+bool counts_up(const Array& array) {
   if (array.data.empty()) return true;
   const double first = array.real(0);
   return first >= 0 && first < 100 &&
          array.data == counting(array.dtype, array.shape, static_cast<int>(first)).data;
 }
 
-// Inputs that differ from each other show a wrong read best.
+// Each input counts from another number, so that reading the wrong one gives a visibly wrong value.
 void count_all(Draft& draft) {
   constexpr int kApart = 10;
   int first = 1;
   for (Input& input : draft.program.inputs) {
-    if (!counts(input.value)) input.value = counting(input.value.dtype, input.value.shape, first);
+    if (!counts_up(input.value)) input.value = counting(input.value.dtype, input.value.shape, first);
     first += kApart;
   }
 }
@@ -27,7 +27,7 @@ void count_all(Draft& draft) {
 Edits values(const Draft& draft, const Analysis& /*analysis*/) {
   Edits edits = {count_all};
   for (std::size_t i = 0; i < draft.program.inputs.size(); ++i) {
-    if (counts(draft.program.inputs[i].value)) continue;
+    if (counts_up(draft.program.inputs[i].value)) continue;
     for (const int first : {1, 0, 2}) {
       edits.emplace_back([i, first](Draft& next) {
         Array& value = next.program.inputs[i].value;

@@ -15,14 +15,15 @@ bool touches(const Difference& difference, std::optional<Observed> tensor) {
   return tensor && (difference.tensor == tensor || difference.other == tensor);
 }
 
-// A tensor that is wrong in any way on the baseline says nothing of the target. Its strides alone excuse only
-// strides.
+// If the baseline gets a tensor wrong in any way, a difference in that tensor says nothing about the target.
+// The exception is wrong strides on the baseline, which excuse only wrong strides.
 bool is_excused_by(const Difference& ours, const Difference& theirs) {
   if (theirs.kind == Kind::Stride) return ours.kind == Kind::Stride && ours.tensor == theirs.tensor;
   return touches(theirs, ours.tensor) || touches(theirs, ours.other);
 }
 
-// A baseline that raises, or declines the case, shows nothing about results. It excuses only the same error.
+// Removes the baseline's differences (`theirs`) from `ours`. A baseline that raises or refuses the case says
+// nothing about results, so it excuses only the same error.
 void subtract(const Judgement& theirs, const std::string& baseline, Judgement& ours) {
   if (theirs.verdict == Verdict::Error) {
     ours.execution.failure = theirs.execution.failure;
@@ -44,7 +45,8 @@ void subtract(const Judgement& theirs, const std::string& baseline, Judgement& o
   withdraw(ours, Verdict::Inherited, fmt::format("it diverges on the baseline {} too", baseline));
 }
 
-// A varied option goes to the baseline too, if that takes it. One that the user has set is under test.
+// An option chosen by --vary-options is passed to the baseline too, if the baseline accepts it. An option
+// that the user has set is what is being tested, so the baseline runs without it.
 Case for_baseline(Case program, const TargetInfo& target, const TargetInfo& baseline) {
   std::erase_if(program.options, [&](const auto& option) {
     const auto values = baseline.vary.find(option.first);
@@ -56,8 +58,8 @@ Case for_baseline(Case program, const TargetInfo& target, const TargetInfo& base
 
 }  // namespace
 
-void ask_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target& target,
-                  const JudgeOptions& options) {
+void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target& target,
+                       const JudgeOptions& options) {
   Target* baseline = target.baseline();
   if (baseline == nullptr) return;
   const TargetInfo& info = baseline->info();
@@ -65,7 +67,7 @@ void ask_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target&
   packing.judge.run = {
       .fresh = options.run.fresh,
       .patience = options.run.patience,
-      // Or a bug of a part that only the baseline goes round would seem the target's own.
+      // If only the baseline bypassed the front end, a front-end bug would be blamed on the target.
       .shortcuts = options.run.shortcuts && target.info().skips_front_end == info.skips_front_end};
 
   std::erase_if(cases, [](const auto& entry) { return entry.second->verdict != Verdict::Diverge; });

@@ -7,9 +7,10 @@
 
 namespace conform {
 
-// If the target has a baseline, judges the diverging cases on that, and takes out of their judgements what it
-// gets wrong too. One of which nothing is left becomes `inherited`. `options` are those of the judgements.
-void ask_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target& target,
-                  const JudgeOptions& options);
+// If the target has a baseline, runs the diverging cases on it and removes from their judgements every
+// difference that the baseline has too. A case with no difference left gets the verdict `inherited`.
+// `options` must be the ones that the judgements were made with.
+void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target& target,
+                       const JudgeOptions& options);
 
 }  // namespace conform

@@ -14,7 +14,7 @@ using End = Observation::End;
 
 bool same_type(const Array& a, const Array& b) { return a.dtype == b.dtype && a.shape == b.shape; }
 
-// The pairs that share memory in one run only.
+// The pairs of tensors that share memory in only one of the two runs.
 std::vector<ObservedPair> alias_changes(const Observation& a, const Observation& b) {
   std::vector<ObservedPair> changes;
   std::set_symmetric_difference(a.aliases.begin(), a.aliases.end(), b.aliases.begin(), b.aliases.end(),
@@ -22,7 +22,7 @@ std::vector<ObservedPair> alias_changes(const Observation& a, const Observation&
   return changes;
 }
 
-// A stride that is never stepped along is arbitrary.
+// The stride of a dimension of size 1, and every stride of an empty tensor, is arbitrary and is ignored.
 bool strides_differ(const Dims& shape, const Dims& a, const Dims& b) {
   if (numel(shape) == 0 || a.size() != shape.size() || b.size() != shape.size()) return false;
   for (int dim = 0; dim < shape.size(); ++dim) {
@@ -40,7 +40,7 @@ bool values_differ(Observed tensor, const Array* native, const Array& eager, con
       return first_mismatch(eager, compiled).has_value();
     }
   }
-  // The engine has no model of this tensor, or is wrong about it.
+  // The engine doesn't model this tensor, or disagrees with eager mode about it.
   return noise.first_wrong_unmodelled(eager, compiled).has_value();
 }
 
@@ -55,24 +55,24 @@ std::string element_text(const Array& array, std::int64_t i) {
   return fmt::format("({}{:+}j)", array.data[i].complex().real(), array.data[i].complex().imag());
 }
 
-// Frameworks spread an error over many lines, with the cause anywhere among them.
+// Frameworks spread an error message over many lines, and the cause can be on any of them.
 std::string one_line(const std::string& text) {
   constexpr std::size_t kLongest = 300;
   std::string line;
-  for (const char letter : text) {
-    const bool blank = letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t';
-    const bool continues_letter = (static_cast<unsigned char>(letter) & 0xC0U) == 0x80U;
-    if (line.size() >= kLongest && !continues_letter) return line + "...";
-    if (!blank || (!line.empty() && line.back() != ' ')) line += blank ? ' ' : letter;
+  for (const char character : text) {
+    const bool blank = character == ' ' || character == '\n' || character == '\r' || character == '\t';
+    const bool is_utf8_continuation = (static_cast<unsigned char>(character) & 0xC0U) == 0x80U;
+    if (line.size() >= kLongest && !is_utf8_continuation) return line + "...";
+    if (!blank || (!line.empty() && line.back() != ' ')) line += blank ? ' ' : character;
   }
   return line;
 }
 
-FoundGap gap_in_tensor(const Case& program, Observed tensor, const Array& native, const Array& eager,
-                       Noise& noise) {
+FoundMismatch mismatch_in_tensor(const Case& program, Observed tensor, const Array& native,
+                                 const Array& eager, Noise& noise) {
   const auto gap = [&](Gap kind, std::string_view what, std::string_view ours, std::string_view theirs) {
-    return FoundGap{kind, fmt::format("{} of {} is {} in the engine and {} in eager", what,
-                                      tensor_name(program, tensor), ours, theirs)};
+    return FoundMismatch{kind, fmt::format("{} of {} is {} in the engine and {} in eager", what,
+                                           tensor_name(program, tensor), ours, theirs)};
   };
   if (native.dtype != eager.dtype) {
     return gap(Gap::DType, "the dtype", to_string(native.dtype), to_string(eager.dtype));
@@ -82,7 +82,7 @@ FoundGap gap_in_tensor(const Case& program, Observed tensor, const Array& native
     return gap(Gap::Shape, "the shape", to_string(native.shape), to_string(eager.shape));
   }
   if (native.data == eager.data) return {};
-  // The engine is only a model of the framework's kernels, so it gets the framework's own tolerance too.
+  // The engine only approximates the framework's kernels, so the framework's default tolerance applies too.
   const bool is_exact = native.doubt == Doubt::Exact;
   auto at = first_mismatch(native, eager,
                            is_exact ? Tolerance() : default_tolerance(native.dtype, noise.dialect()));
@@ -91,7 +91,8 @@ FoundGap gap_in_tensor(const Case& program, Observed tensor, const Array& native
   return gap(Gap::Value, fmt::format("element {}", *at), element_text(native, *at), element_text(eager, *at));
 }
 
-// The engine runs no backward pass, so it doesn't know what one leaves in a saved tensor.
+// Whether a custom op's backward function writes to a tensor. The engine runs no backward pass, so it doesn't
+// know that tensor's final value.
 bool writes_in_backward(const Case& program) {
   return program.backward && std::ranges::any_of(custom_ops_of(program), [](const auto& entry) {
            const std::optional<Case>& backward = entry.second->backward;
@@ -106,7 +107,8 @@ bool writes_in_backward(const Case& program) {
 Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides) {
   const Observation& eager = execution.eager;
   const Observation& compiled = execution.compiled;
-  const bool guided = reference.observation.returned() && reference.observation.tensors() == eager.tensors();
+  const bool has_reference =
+      reference.observation.returned() && reference.observation.tensors() == eager.tensors();
 
   Comparison result;
   for (const Observed tensor : eager.tensors()) {
@@ -114,7 +116,7 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
     const Array& actual = compiled.at(tensor);
     if (same_type(expected, actual) && expected.data == actual.data) continue;
 
-    const Array* native = guided ? &reference.observation.at(tensor) : nullptr;
+    const Array* native = has_reference ? &reference.observation.at(tensor) : nullptr;
     const auto add = [&](Kind kind) {
       if (native != nullptr && native->doubt >= Doubt::Unstable && kind != Kind::DType) {
         result.excused = std::max(result.excused, native->doubt);
@@ -146,7 +148,8 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
   return result;
 }
 
-FoundGap find_gap(const Case& program, const Reference& reference, const Observation& eager, Noise& noise) {
+FoundMismatch find_mismatch(const Case& program, const Reference& reference, const Observation& eager,
+                            Noise& noise) {
   const Observation& native = reference.observation;
   if (eager.end == End::NotRun || reference.status == Reference::Status::Unsupported) return {};
   if (eager.end == End::Crashed || eager.end == End::TimedOut) {
@@ -169,7 +172,7 @@ FoundGap find_gap(const Case& program, const Reference& reference, const Observa
                                     eager.outputs.size())};
   }
   for (const Observed tensor : eager.tensors()) {
-    FoundGap gap = gap_in_tensor(program, tensor, native.at(tensor), eager.at(tensor), noise);
+    FoundMismatch gap = mismatch_in_tensor(program, tensor, native.at(tensor), eager.at(tensor), noise);
     gap.tensor = tensor;
     if (gap.kind != Gap::None && !(gap.kind == Gap::Value && writes_in_backward(program))) return gap;
   }

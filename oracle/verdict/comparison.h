@@ -10,20 +10,21 @@ namespace conform {
 
 struct Comparison {
   std::vector<Difference> differences;
-  Doubt excused = Doubt::Exact;  // If greater: a tensor differs that is too doubtful to count.
+  Doubt excused = Doubt::Exact;  // If not Exact, some tensor differs but is too unreliable to count.
 };
 
-// Compares a target's two runs, which returned as many tensors each. The reference says how exact each
-// tensor is.
+// Compares a target's eager and compiled runs, which must have returned the same number of tensors. The
+// reference says how reliable each tensor is.
 Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides);
 
-struct FoundGap {
+struct FoundMismatch {
   Gap kind = Gap::None;
   std::string description;
-  std::optional<Observed> tensor;  // The one that differs, if both returned.
+  std::optional<Observed> tensor;  // The tensor that differs, if both the engine and eager mode returned.
 };
 
 // The first way in which the target's eager run contradicts the engine.
-FoundGap find_gap(const Case& program, const Reference& reference, const Observation& eager, Noise& noise);
+FoundMismatch find_mismatch(const Case& program, const Reference& reference, const Observation& eager,
+                            Noise& noise);
 
 }  // namespace conform

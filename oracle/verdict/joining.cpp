@@ -31,7 +31,7 @@ std::map<int, Array> by_own_input(const std::map<int, Array>& arrays, int begin,
   return own;
 }
 
-// The first call is the one that is compiled.
+// Only the first call matters, because that is the one that the compiler traces.
 bool has_aliased_arguments(const Analysis& analysis) {
   const Case& program = analysis.program();
   const std::vector<NameId>& call = program.warmup.empty() ? program.args : program.warmup[0];
@@ -43,8 +43,8 @@ bool has_aliased_arguments(const Analysis& analysis) {
   return false;
 }
 
-// What compilers are known to guard on. Offsets and shared memory are left out: whether they are guarded is
-// what a warm-up call tests.
+// Whether two calls agree in everything that compilers are known to guard on. Offsets and shared memory are
+// ignored, because the purpose of a warm-up call is to test whether those are guarded.
 bool same_signature(const Analysis& analysis, const std::vector<NameId>& a, const std::vector<NameId>& b) {
   for (std::size_t i = 0; i < a.size(); ++i) {
     const Layout& first = analysis.before_call(a[i]).layout;
@@ -89,7 +89,7 @@ void JoinedCase::add(const Case& part) {
     return Range{static_cast<int>(before.size()), static_cast<int>(before.size() + added.size())};
   };
   const int shift = static_cast<int>(whole_.names.size());
-  // Numbers of one width keep the inputs sorted by name.
+  // Padding the number to a fixed width keeps the inputs sorted by name.
   for (const std::string& name : part.names) {
     whole_.names.push_back(fmt::format("p{:04}_{}", parts_.size(), name));
   }
@@ -163,7 +163,7 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
   return share;
 }
 
-bool is_plain(const Analysis& analysis) {
+bool can_bypass_front_end(const Analysis& analysis) {
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
     const Analysis::Action& action = analysis.action(i);
     if (action.sized_by_data || action.awkward_out || action.relayouts) return false;
@@ -192,7 +192,7 @@ std::string packing_class(const Analysis& analysis) {
   const Case& program = analysis.program();
   std::string text = program.dynamic ? "dynamic" : "fixed";
   if (has_gradients(program)) text += program.backward ? ", backward" : ", gradients";
-  if (!program.after.empty()) text += ", after";  // Its writes may make backward raise.
+  if (!program.after.empty()) text += ", after";  // Writes after the call may make backward raise.
   for (const auto& [key, value] : program.options) text += fmt::format(", {}={}", key, value);
   for (const std::vector<NameId>& call : program.warmup) {
     text += same_signature(analysis, call, program.args) ? ", same signature" : ", other signature";

@@ -10,10 +10,12 @@
 
 namespace conform {
 
-// Several cases as one, whose function does the work of each in turn on tensors of its own.
+// Joins several cases into one (a pack), whose function runs the body of each part in turn. The parts share
+// no tensors.
 class JoinedCase {
  public:
-  // Whether the whole would still be within the limits of a case file, with one custom op of each name.
+  // Whether `part` can be added: the joined case must stay within the size limits of a case file, and can't
+  // have two different custom ops with the same name.
   bool has_room_for(const Case& part) const;
 
   // All parts must have the same `packing_class`.
@@ -24,8 +26,9 @@ class JoinedCase {
   // The part that the target's error points to, if any.
   std::optional<std::size_t> suspect(const Execution& execution) const;
 
-  // Whether both sides returned the tensors of every part, so that `share_of` may be asked.
+  // Whether both runs returned the tensors of every part. Only then may `share_of` be called.
   bool splits(const Execution& execution) const;
+  // The results of one part, as if it had been run alone.
   Execution share_of(std::size_t part, const Execution& execution) const;
 
  private:
@@ -45,21 +48,24 @@ class JoinedCase {
   std::vector<Part> parts_;
 };
 
-// Whether a front end has only to write the case's calls down. That takes a straight line of tensor ops, one
-// call, fixed sizes, no gradients, no shape that depends on data, no `out=` that is strided or resized, and
-// no change of a layout in place but to reorder the dimensions of a temporary. The case must be defined, or
-// illegal in its body.
-bool is_plain(const Analysis& analysis);
+// Whether the compiler's front end would do nothing but record the case's op calls, so that a fast path can
+// bypass it. This requires straight-line tensor ops, a single call, static sizes, no gradients, no
+// data-dependent shape, no `out=` that is strided or resized, and no in-place change of layout except
+// permuting the dimensions of a temporary. The case must be defined, or illegal in its body.
+bool can_bypass_front_end(const Analysis& analysis);
 
-// Not so if the case raises, or changes an argument's layout. That changes how a compiler numbers the results
-// of the whole function, and a mistake there shows in other cases' results. Nor if Python gets to see
-// data, or the graph may break, which a compiler may answer by giving up the whole function. Nor if it
-// has gradients and arguments that share memory: the bugs of those depend on the function's other arguments.
+// Whether the case can be compiled in a pack with other cases. It can't be if:
+// - it raises;
+// - it changes an argument's layout, which changes how a compiler numbers the results of the whole function,
+//   so a mistake there would show in the results of other cases;
+// - Python reads tensor data or the graph may break, since a compiler may then give up on the whole function;
+// - it has both gradients and arguments that share memory, since such bugs depend on the function's other
+//   arguments.
 bool shares_a_compile(const Analysis& analysis);
 
-// Defined cases with the same text here can share a function. A compiler decides some things for a whole
-// function: its options, whether its sizes are dynamic, whether its arguments share memory, and whether a
-// second call gets a new graph. One case must not decide them for another.
+// Defined cases can share a pack only if this key is equal for them. A compiler decides some things once for
+// a whole function: its options, whether sizes are dynamic, whether arguments share memory, and whether a
+// second call is recompiled. One case must not decide these for another.
 std::string packing_class(const Analysis& analysis);
 
 }  // namespace conform

@@ -13,11 +13,13 @@ namespace {
 
 constexpr int kJitteredRuns = 8;
 
-// Jitter comes between ops and misses cancellation inside one, as in a scan or a matrix product. There the
-// error scales with the neighbours, so each element has this much of the largest one's last place as noise.
+// Jitter is added between ops, so it misses cancellation inside an op such as a scan or a matrix product.
+// There an element's error scales with the other elements. So every element's noise is at least this fraction
+// of one unit in the last place of the largest element.
 constexpr double kNoiseFromNeighbours = 1.0 / 16;
 
-// Other roundings may send a program another way, and then say nothing about this tensor.
+// The same tensor in a run with other rounding. It is null if that run took another path and so raised or
+// gave another shape.
 const Array* counterpart(const Observation& run, Observed tensor, const Array& native) {
   if (!run.returned()) return nullptr;
   const Array& array = run.at(tensor);
@@ -86,7 +88,8 @@ std::optional<std::int64_t> Noise::first_wrong(Observed tensor, const Array& nat
 
 std::optional<std::int64_t> Noise::first_wrong_unmodelled(const Array& eager, const Array& compiled) {
   if (is_integral(eager.dtype)) return first_mismatch(eager, compiled);
-  // Terms of the inputs' size may cancel, and leave their rounding errors behind.
+  // Terms as large as the inputs may cancel and leave only their rounding errors, so the noise scales with
+  // the inputs.
   double scale = program_.inputs.empty() ? 1 : 0;
   for (const Input& input : program_.inputs) scale = std::max(scale, largest_finite(input.value));
   const DType dtype = narrowest_float(program_, eager.dtype);
@@ -108,7 +111,7 @@ std::optional<std::int64_t> Noise::first_wrong_gradient(const Array& eager, cons
       largest_finite(eager) * std::max(epsilon(DType::Float32), kNoiseFromNeighbours * epsilon(dtype));
   std::vector<Element> elements(eager.data.size());
   for (std::int64_t i = 0; i < eager.numel(); ++i) {
-    // Where eager mode has no number, there is no derivative to get wrong.
+    // Where eager mode's gradient is NaN or infinite, there is no derivative to get wrong.
     if (!std::isfinite(std::abs(as_complex(eager.data[i], eager.dtype)))) continue;
     elements[i] = {finite_size(eager, i), distance(eager, compiled, i),
                    std::max(least_noise, spread != nullptr ? spread->real(i) : 0)};

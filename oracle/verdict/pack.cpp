@@ -10,11 +10,11 @@
 namespace conform {
 namespace {
 
-// A pack gets the time limit once more for each so many programs.
+// A pack's time limit grows by one more limit for every this many programs.
 constexpr int kProgramsPerLimit = 16;
 
-// Whether the case would have kept a pack from returning.
-bool spoils_a_pack(const Judgement& judgement) {
+// Whether a pack that contained this case would have failed to return.
+bool would_fail_a_pack(const Judgement& judgement) {
   const Execution& execution = judgement.execution;
   const Observation::End end = execution.compiled.end;
   return !execution.failure.empty() || !execution.eager.returned() ||
@@ -25,7 +25,7 @@ bool spoils_a_pack(const Judgement& judgement) {
 class Batch {
  public:
   Batch(const std::vector<Trial>& trials, Target& target, const PackOptions& options)
-      : trials_(trials), target_(target), options_(options), plain_(trials.size()) {
+      : trials_(trials), target_(target), options_(options), bypasses_front_end_(trials.size()) {
     result_.judgements.resize(trials.size());
   }
 
@@ -44,7 +44,7 @@ class Batch {
  private:
   using Group = std::vector<std::size_t>;
 
-  // The trials that can share a compile, in the order of their first members.
+  // Groups the trials that can share a compile. The groups are in the order of their first members.
   std::vector<Group> classes() {
     std::vector<Group> groups;
     std::map<std::string, std::size_t> places;
@@ -57,9 +57,10 @@ class Batch {
       if (options_.size > 1 && (defined || illegal) &&
           !outside_scope(trials_[i].program, target_.info().dialect, target_.info().scope)) {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
-        plain_[i] = options_.judge.run.shortcuts && target_.info().skips_front_end && is_plain(analysis);
+        bypasses_front_end_[i] =
+            options_.judge.run.shortcuts && target_.info().skips_front_end && can_bypass_front_end(analysis);
         if (defined && shares_a_compile(analysis) && autograd_accepts(trials_[i]))
-          name = packing_class(analysis) + (plain_[i] ? ", plain" : "");
+          name = packing_class(analysis) + (bypasses_front_end_[i] ? ", front end bypassed" : "");
       }
       const auto [place, added] = places.try_emplace(name, groups.size());
       if (added) groups.emplace_back();
@@ -68,7 +69,8 @@ class Batch {
     return groups;
   }
 
-  // Only the framework knows, and an eager run costs far less than a pack that fails.
+  // Only the framework knows autograd's rules, and asking it in an eager run costs far less than a failed
+  // pack.
   bool autograd_accepts(const Trial& trial) {
     return !has_gradients(trial.program) ||
            target_.run(trial.program, trial.reference, {.eager_only = true}).eager.returned();
@@ -81,23 +83,25 @@ class Batch {
     return result_.judgements[trial].emplace(std::move(judgement));
   }
 
-  // This and those that call it say whether they met anything that explains why a pack of these trials fails.
+  // This and the other judge_ functions return whether they found something that explains why a pack of these
+  // trials fails.
   bool judge_alone(std::size_t trial) {
     if (stopped()) return true;
     Judgement judgement = judge(trials_[trial].program, trials_[trial].reference, target_, options_.judge);
     if (!judgement.execution.is_cached) ++result_.compiles;
-    return spoils_a_pack(keep(trial, std::move(judgement)));
+    return would_fail_a_pack(keep(trial, std::move(judgement)));
   }
 
   bool judge_each(const Group& group) {
     bool failed = false;
-    for (const std::size_t trial : group) failed |= !agrees_plainly(trial) && judge_alone(trial);
+    for (const std::size_t trial : group) failed |= !agrees_without_front_end(trial) && judge_alone(trial);
     return failed;
   }
 
-  // Any other verdict may rest on the text of an error, which has to be the compiler's own.
-  bool agrees_plainly(std::size_t trial) {
-    if (!plain_[trial] || options_.is_wanted || stopped()) return false;
+  // Tries the trial with the front end bypassed, and keeps the judgement only if the runs agree. Any other
+  // verdict may depend on the text of an error, which has to come from the whole compiler.
+  bool agrees_without_front_end(std::size_t trial) {
+    if (!bypasses_front_end_[trial] || options_.is_wanted || stopped()) return false;
     JudgeOptions options = options_.judge;
     options.run.plain = true;
     Judgement judgement = judge(trials_[trial].program, trials_[trial].reference, target_, options);
@@ -127,7 +131,7 @@ class Batch {
 
     RunOptions run = options_.judge.run;
     run.patience *= 1 + static_cast<int>(group.size()) / kProgramsPerLimit;
-    run.plain = plain_[group.front()];
+    run.plain = bypasses_front_end_[group.front()];
     Execution execution = target_.run(joined.whole(), reference, run);
     if (execution.unsupported.empty()) ++result_.compiles;
     if (joined.splits(execution)) {
@@ -135,7 +139,7 @@ class Batch {
       return false;
     }
     if (find_culprits(group, joined, execution)) return true;
-    if (run.plain) {  // The shortcut itself may be what failed.
+    if (run.plain) {  // Bypassing the front end may itself be what failed.
       if (stopped()) return true;
       run.plain = false;
       execution = target_.run(joined.whole(), reference, run);
@@ -144,7 +148,7 @@ class Batch {
 
     Judgement judgement = judge_execution(joined.whole(), std::move(reference), std::move(execution),
                                           target_.info(), options_.judge);
-    ask_baseline({{&joined.whole(), &judgement}}, target_, options_.judge);
+    subtract_baseline({{&joined.whole(), &judgement}}, target_, options_.judge);
     if (judgement.verdict == Verdict::Diverge && judgement.side == Side::Static &&
         judgement.kinds.front() != Kind::Timeout) {
       result_.failed_packs.emplace_back(joined.whole(), std::move(judgement));
@@ -162,10 +166,10 @@ class Batch {
                                            target_.info(), options_.judge));
       judged.emplace_back(&trial.program, &judgements.back());
     }
-    ask_baseline(judged, target_, options_.judge);
+    subtract_baseline(judged, target_, options_.judge);
     for (std::size_t part = 0; part < group.size(); ++part) {
       if (judgements[part].verdict == Verdict::Refused) {
-        judge_alone(group[part]);  // The excuse may be another program's.
+        judge_alone(group[part]);  // The refusal may be due to another program of the pack.
       } else {
         keep(group[part], std::move(judgements[part]));
       }
@@ -174,16 +178,16 @@ class Batch {
 
   // Judges every trial of a pack that failed.
   bool find_culprits(Group group, const JoinedCase& joined, const Execution& execution) {
-    // Halving would wait out the limit again and again.
+    // Bisecting a pack that timed out would wait for the time limit at every level.
     if (execution.compiled.end == Observation::End::TimedOut ||
         execution.eager.end == Observation::End::TimedOut) {
       for (const std::size_t trial : group) judge_alone(trial);
-      return true;  // If none hangs alone, the pack was only long.
+      return true;  // If no trial hangs alone, the pack was just too slow.
     }
     const std::optional<std::size_t> suspect = joined.suspect(execution);
     if (!suspect) return judge_halves(group);
 
-    // Those before the suspect got further than it did, so they go last.
+    // The trials before the suspect compiled without an error, so they are tried last.
     std::rotate(group.begin(), group.begin() + static_cast<std::ptrdiff_t>(*suspect), group.end());
     const bool guilty = judge_alone(group.front());
     group.erase(group.begin());
@@ -194,7 +198,7 @@ class Batch {
   const std::vector<Trial>& trials_;
   Target& target_;
   const PackOptions& options_;
-  std::vector<bool> plain_;
+  std::vector<bool> bypasses_front_end_;
   PackResult result_;
   bool stopped_ = false;
 };

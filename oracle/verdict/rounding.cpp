@@ -5,20 +5,21 @@
 namespace conform {
 namespace {
 
-// A few runs understate the noise of a single element, but they measure well the noise that is spread over
-// many.
+// A few perturbed runs underestimate the noise of a single element, so that needs a wide margin. They
+// estimate well the noise that is spread over many elements.
 constexpr double kMarginForOneElement = 16;
 constexpr std::int64_t kMarginForManyElements = 4;
 
-// A constant that one side rounds to 16 bits, and the other doesn't, scales every element alike.
+// If only one run rounds a constant to 16 bits, every element is scaled by the same factor. A scale error
+// below this fraction is therefore accepted.
 constexpr double kLeastWrongFactor = 0.01;
 
 }  // namespace
 
 double relative_floor(DType dtype) {
   if (is_integral(dtype)) return 0;
-  // Those of torch.testing.assert_close, but for float64: its default passes a result that went through
-  // float32.
+  // These are the defaults of torch.testing.assert_close, except for float64, whose default would accept a
+  // result that was computed in float32.
   if (dtype == DType::Float16) return 1e-3;
   if (dtype == DType::BFloat16) return 1.6e-2;
   return dtype == DType::Float64 ? 1e-11 : 1.3e-6;

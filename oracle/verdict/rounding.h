@@ -4,29 +4,30 @@
 
 #include "engine/tensor/dtype.h"
 
-// The one rule that tells rounding from a wrong value, for the results and gradients of cases and of scripts.
-// It compares the compiled run's error with the noise: how far eager mode's own result moves when its ops
-// round differently. Nothing in it is absolute, so it works alike at any scale.
+// The rule that tells rounding error from a wrong value, for the results and gradients of both cases and
+// scripts. It compares the compiled run's error with the noise, which is how far eager mode's own result
+// moves when its ops round differently. The rule has no absolute tolerance, so it works the same at any
+// scale.
 namespace conform {
 
 // The size of a set of elements, or of the difference between two such sets.
 struct Magnitude {
   double largest = 0;
   double norm = 0;
-  // The part of a difference that lies along the eager values. Noise averages out of it, and a wrong factor
-  // does not.
+  // The component of a difference in the direction of the eager values. Random noise averages out in this
+  // measure, but a wrong scale factor does not.
   double along = 0;
-  // The integers that differ, and the floats that are finite on one side only. The other measures leave them
-  // out.
+  // The number of integers that differ, and of floats that are finite in only one run. The other measures
+  // ignore these elements.
   std::int64_t mismatches = 0;
 };
 
-// What was measured of one tensor, or of some of its elements.
+// The measurements of one tensor, or of some of its elements.
 struct RoundingEvidence {
   DType dtype = DType::Float32;
   Magnitude value;  // Of the eager run.
   Magnitude error;  // Of the compiled run, against the eager run.
-  Magnitude noise;  // In each measure, the greatest error of an eager run that rounds differently.
+  Magnitude noise;  // For each measure, the largest error among eager runs that round differently.
 };
 
 // The greatest error that rounding explains.

@@ -12,8 +12,8 @@
 namespace conform {
 namespace {
 
-// The numbers of a version. A build on the way to a release, "2.16.0a0" or "2.16.0.dev1", comes before it.
-std::array<int, 4> order_of(std::string_view version) {
+// A sort key for a version. A pre-release such as "2.16.0a0" or "2.16.0.dev1" sorts before its release.
+std::array<int, 4> version_key(std::string_view version) {
   version.remove_prefix(version.rfind(' ') + 1);
   std::array<int, 4> order{};
   for (int i = 0; i < 3; ++i) {
@@ -30,7 +30,7 @@ bool lists_all(const std::vector<std::string>& list, const std::vector<std::stri
                              [&](const std::string& name) { return std::ranges::count(list, name) > 0; });
 }
 
-auto places_of(const Judgement& judgement) {
+auto difference_keys(const Judgement& judgement) {
   std::set<std::tuple<Kind, Side, std::optional<Observed>, std::optional<Observed>>> places;
   for (const Kind kind : judgement.kinds) places.emplace(kind, judgement.side, std::nullopt, std::nullopt);
   for (const Difference& found : judgement.differences)
@@ -66,18 +66,18 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
 Known& in_force(Known& record, std::string_view version) {
   Known* latest = &record;
   for (Known& later : record.since) {
-    const auto start = order_of(later.version);
-    if (start <= order_of(version) && (latest == &record || start > order_of(latest->version)))
+    const auto start = version_key(later.version);
+    if (start <= version_key(version) && (latest == &record || start > version_key(latest->version)))
       latest = &later;
   }
   return *latest;
 }
 
 Known* starting_at(Known& record, std::string_view version) {
-  const auto order = order_of(version);
+  const auto order = version_key(version);
   if (order[3] != 0 || order == std::array<int, 4>{}) return nullptr;
   for (Known& later : record.since) {
-    if (order_of(later.version) == order) return &later;
+    if (version_key(later.version) == order) return &later;
   }
   record.since.push_back({.version = fmt::format("{}.{}.{}", order[0], order[1], order[2])});
   return &record.since.back();
@@ -124,10 +124,11 @@ std::string_view to_string(Change change) {
 }
 
 Change change_between(const Judgement& before, const Judgement& after) {
-  if (before.verdict == after.verdict && places_of(before) == places_of(after)) return Change::Same;
+  if (before.verdict == after.verdict && difference_keys(before) == difference_keys(after))
+    return Change::Same;
   if (before.verdict == Verdict::Diverge && after.verdict == Verdict::Agree) return Change::Fixed;
-  const bool worse =
-      before.verdict != Verdict::Error && !std::ranges::includes(places_of(before), places_of(after));
+  const bool worse = before.verdict != Verdict::Error &&
+                     !std::ranges::includes(difference_keys(before), difference_keys(after));
   return worse ? Change::Broke : Change::Changed;
 }
 

@@ -13,9 +13,9 @@ namespace {
 constexpr int kGistWords = 14;
 
 // The mildest symptom of each harm.
-constexpr std::array kHarmfulFirst = {Symptom::Gradient, Symptom::Unshared, Symptom::Autograd,
-                                      Symptom::Stride,   Symptom::Crash,    Symptom::Timeout,
-                                      Symptom::Accepted, Symptom::Raises};
+constexpr std::array kMildestOfEachHarm = {Symptom::Gradient, Symptom::Unshared, Symptom::Autograd,
+                                           Symptom::Stride,   Symptom::Crash,    Symptom::Timeout,
+                                           Symptom::Accepted, Symptom::Raises};
 
 bool is_word_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
@@ -26,14 +26,15 @@ bool is_incidental(std::string_view word) {
   constexpr auto kTypes =
       std::to_array<std::string_view>({"bool", "byte", "char", "short", "int", "long", "half", "float",
                                        "double", "complex", "complexfloat", "th"});
-  // In-place ops share their machinery, so an error that differs only in naming another is the same error.
-  // A single letter is often the program's own name for a tensor.
+  // In-place ops share their implementation, so two errors that differ only in the op's name are the same
+  // error. A single letter is often the program's own name for a tensor.
   return word.size() == 1 || word.ends_with('_') || word.starts_with('_') ||
          word.find_first_of("0123456789") != std::string_view::npos ||
          std::ranges::find(kTypes, word) != kTypes.end();
 }
 
-// The place after the bracket or quotation that opens at `at`, or else after that one letter.
+// Returns the position after the bracketed or quoted text that opens at `at`, or `at + 1` if none opens
+// there.
 std::size_t skip_detail(std::string_view text, std::size_t at) {
   const bool apostrophe = at > 0 && is_word_letter(text[at - 1]);
   const bool quotes = (text[at] == '\'' || text[at] == '"') && !apostrophe;
@@ -42,10 +43,12 @@ std::size_t skip_detail(std::string_view text, std::size_t at) {
   return end == std::string_view::npos ? at + 1 : end + 1;
 }
 
-// The engine words one precondition alike for every op, which the frameworks don't.
+// Prefers the engine's error, because the engine words a precondition the same way for every op and the
+// frameworks don't.
 std::string why_illegal(const Judgement& judgement) {
-  const bool foreseen = judgement.reference.status == Reference::Status::Illegal;
-  return foreseen ? gist_of_rejection(judgement.reference) : error_gist(judgement.execution.eager.error);
+  const bool engine_rejects = judgement.reference.status == Reference::Status::Illegal;
+  return engine_rejects ? gist_of_rejection(judgement.reference)
+                        : error_gist(judgement.execution.eager.error);
 }
 
 Side sharing_side(const Judgement& judgement, const Difference& difference) {
@@ -53,9 +56,9 @@ Side sharing_side(const Judgement& judgement, const Difference& difference) {
                                                                                            : Side::Static;
 }
 
-// What holds of the tensor only when compiled. But for a lost gradient, this comes of how the compiler hands
-// results back, and not of the ops. So the other texts have words enough to name a cause: see
-// `have_one_error`.
+// Describes the tensor's autograd state in the compiled run. Except for a lost gradient, a wrong state comes
+// from how the compiler returns results and not from the ops. So every text but "is detached" has at least
+// three words, which makes `have_same_error` treat it as identifying a cause.
 std::string autograd_change(const Judgement& judgement, Observed tensor) {
   const Autograd compiled = judgement.execution.compiled.autograd_of(tensor);
   if (judgement.execution.eager.autograd_of(tensor) == Autograd::NoGradient) return "needs a gradient";
@@ -73,16 +76,30 @@ std::string_view to_string(Symptom symptom) {
 
 std::string_view harm_of(Symptom symptom) {
   if (is_wrong_result(symptom)) return "wrong result";
-  constexpr std::array kHarms = {"wrong sharing", "wrong sharing", "wrong autograd state", "wrong strides",
-                                 "crash",         "hang",          "illegal accepted",     "loud rejection"};
-  return kHarms[static_cast<std::size_t>(symptom) - static_cast<std::size_t>(Symptom::Shared)];
+  if (is_wrong_sharing(symptom)) return "wrong sharing";
+  switch (symptom) {
+    case Symptom::Autograd:
+      return "wrong autograd state";
+    case Symptom::Stride:
+      return "wrong strides";
+    case Symptom::Crash:
+      return "crash";
+    case Symptom::Timeout:
+      return "hang";
+    case Symptom::Accepted:
+      return "illegal accepted";
+    default:
+      return "loud rejection";
+  }
 }
 
-Symptom mildest_of_its_harm(Symptom symptom) { return *std::ranges::lower_bound(kHarmfulFirst, symptom); }
+Symptom mildest_with_same_harm(Symptom symptom) {
+  return *std::ranges::find(kMildestOfEachHarm, harm_of(symptom), harm_of);
+}
 
 std::vector<std::string> harm_words() {
   std::vector<std::string> words;
-  for (const Symptom symptom : kHarmfulFirst)
+  for (const Symptom symptom : kMildestOfEachHarm)
     std::ranges::replace(words.emplace_back(harm_of(symptom)), ' ', '-');
   return words;
 }
@@ -92,7 +109,7 @@ Symptom parse_harm(std::string word) {
   std::ranges::replace(word, ' ', '-');
   std::vector<std::string> words = harm_words();
   if (const auto found = std::ranges::find(words, word); found != words.end())
-    return kHarmfulFirst[found - words.begin()];
+    return kMildestOfEachHarm[found - words.begin()];
   words.emplace_back("any");
   throw CaseError(unknown("harm", word, words));
 }
@@ -136,7 +153,7 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
     if (difference.tensor && symptom_of(difference) == Symptom::Autograd)
       difference.error = autograd_change(judgement, *difference.tensor);
   }
-  // A leaf that eager mode has detached gets no gradient there, as a consequence.
+  // If a leaf is detached only in eager mode, its missing gradient is just a consequence of that.
   std::erase_if(differences, [&](const Difference& difference) {
     if (!difference.tensor || !difference.tensor->is_gradient()) return false;
     const Observed leaf = Observed::input(difference.tensor->index);
@@ -145,22 +162,23 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
              return other.kind == Kind::Gradient && other.tensor == leaf;
            });
   });
-  const Symptom worst = symptom_of(std::ranges::min(differences, {}, symptom_of));
+  const Symptom worst = symptom_of(std::ranges::min(differences, is_more_harmful, symptom_of));
   std::erase_if(differences, [&](const Difference& difference) {
-    return difference.kind == Kind::Gradient && worst < symptom_of(difference);
+    return difference.kind == Kind::Gradient && is_more_harmful(worst, symptom_of(difference));
   });
-  std::ranges::stable_sort(differences, {}, &Difference::kind);
+  std::ranges::stable_sort(differences, is_more_severe, &Difference::kind);
   return differences;
 }
 
 Difference gap_of(const Judgement& judgement) {
-  Difference gap{.tensor = judgement.gap_tensor, .gap = judgement.gap};
+  Difference gap{.tensor = judgement.mismatch_tensor, .gap = judgement.gap};
   if (judgement.gap == Gap::EagerAccepts) gap.error = why_illegal(judgement);
   if (judgement.gap == Gap::EagerRaises) gap.error = error_gist(judgement.execution.eager.error);
   return gap;
 }
 
-// Compilers wrap an error in others, whose words are the same for every bug: "... got ValueError('cause')".
+// Compilers wrap an error in other errors, whose text is the same for every bug: "... got
+// ValueError('cause')".
 std::string_view innermost_error(const Judgement& judgement) {
   const Execution& execution = judgement.execution;
   const std::string_view error = (judgement.side == Side::Eager ? execution.eager : execution.compiled).error;
@@ -168,7 +186,7 @@ std::string_view innermost_error(const Judgement& judgement) {
        at = error.rfind("Error", at - 1)) {
     const std::string_view rest = error.substr(at + std::string_view("Error").size());
     if (!rest.starts_with(": ") && !rest.starts_with("('") && !rest.starts_with("(\"")) {
-      // Dynamo quotes one that was raised with no text, which then has its name to tell it by.
+      // Dynamo may quote an error that was raised without a message. Then only its class name identifies it.
       const std::size_t name = error.rfind(' ', at) + 1;
       if (error.substr(0, name).ends_with(" got ") && rest.starts_with('(')) return error.substr(name);
       continue;
@@ -183,7 +201,7 @@ std::string framework_error(const Judgement& judgement) { return error_gist(inne
 
 std::string gist_of_rejection(const Reference& reference) {
   std::string_view error = reference.observation.error;
-  for (int field = 0; field < 2; ++field) {  // The place, then the op's name.
+  for (int field = 0; field < 2; ++field) {  // Skips the location, then the op's name.
     if (const std::size_t end = error.find(": "); end != std::string_view::npos) error.remove_prefix(end + 2);
   }
   return error_gist(error);

@@ -10,10 +10,10 @@
 namespace conform {
 namespace {
 
-double gap_between(double a, double b) {
+double absolute_difference(double a, double b) {
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
-  const double gap = std::abs(a - b);
-  return std::isnan(gap) ? std::numeric_limits<double>::infinity() : gap;
+  const double difference = std::abs(a - b);
+  return std::isnan(difference) ? std::numeric_limits<double>::infinity() : difference;
 }
 
 bool is_close(const Array& expected, const Array& actual, std::int64_t i, Tolerance tolerance) {
@@ -26,7 +26,8 @@ bool is_close(const Array& expected, const Array& actual, std::int64_t i, Tolera
 
 Tolerance default_tolerance(DType dtype, Dialect dialect) {
   if (is_integral(dtype)) return {};
-  // Those of torch.testing.assert_close. paddle.allclose has one pair, too fine for 16-bit floats.
+  // These are the defaults of torch.testing.assert_close and paddle.allclose. Paddle's are the same for all
+  // dtypes and too tight for 16-bit floats, which use PyTorch's.
   if (dialect == Dialect::Paddle && !kHalves.has(dtype)) return {1e-5, 1e-8};
   return dtype == DType::Float64 ? Tolerance{1e-7, 1e-7} : Tolerance{relative_floor(dtype), 1e-5};
 }
@@ -62,7 +63,7 @@ std::optional<std::int64_t> first_mismatch(const Array& expected, const Array& a
 double distance(const Array& a, const Array& b, std::int64_t i) {
   const Complex x = as_complex(a.data[i], a.dtype);
   const Complex y = as_complex(b.data[i], b.dtype);
-  return std::hypot(gap_between(x.real(), y.real()), gap_between(x.imag(), y.imag()));
+  return std::hypot(absolute_difference(x.real(), y.real()), absolute_difference(x.imag(), y.imag()));
 }
 
 double finite_size(const Array& array, std::int64_t i) {

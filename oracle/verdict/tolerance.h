@@ -5,7 +5,8 @@
 
 #include "engine/eager/reference.h"
 
-// Plain comparisons of arrays, as a repro makes them. A verdict goes by the rule of rounding.h instead.
+// Comparisons of arrays with a fixed tolerance, as a repro script makes them. Verdicts use the rule of
+// rounding.h instead.
 namespace conform {
 
 // Two numbers are close if |actual - expected| <= absolute + relative * |expected|.
@@ -18,14 +19,14 @@ struct Tolerance {
 // The framework's defaults; zero for bool and the integers.
 Tolerance default_tolerance(DType dtype, Dialect dialect);
 
-// The same, but for float64, whose defaults would pass a result that went through float32.
+// The same, but tighter for float64, whose defaults would accept a result that was computed in float32.
 Tolerance strict_tolerance(DType dtype, Dialect dialect);
 
-// The least precise of `dtype` and the float dtypes that the case names. Arithmetic on integers gives
-// float32.
+// The least precise of `dtype` and the float dtypes that the case mentions. An integer dtype in the case
+// counts as float32, which is what float arithmetic on integers gives.
 DType narrowest_float(const Case& program, DType dtype);
 
-// The first element at which two arrays of one dtype and shape are not close. NaN equals NaN, and -0
+// The first element at which two arrays of the same dtype and shape are not close. NaN equals NaN, and -0
 // equals 0.
 std::optional<std::int64_t> first_mismatch(const Array& expected, const Array& actual,
                                            Tolerance tolerance = {});
@@ -33,7 +34,7 @@ std::optional<std::int64_t> first_mismatch(const Array& expected, const Array& a
 // How far apart element `i` of two arrays is. It is infinite if only one is a finite number.
 double distance(const Array& a, const Array& b, std::int64_t i);
 
-// Absolute values, in which an infinity or a NaN counts as 0.
+// The absolute value of one element, and the largest one of an array. An infinity or a NaN counts as 0.
 double finite_size(const Array& array, std::int64_t i);
 double largest_finite(const Array& array);
 

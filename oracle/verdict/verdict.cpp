@@ -18,7 +18,7 @@ namespace {
 
 using End = Observation::End;
 
-void settle(Judgement& judgement, Verdict verdict, std::string_view rule) {
+void set_verdict(Judgement& judgement, Verdict verdict, std::string_view rule) {
   judgement.verdict = verdict;
   judgement.rule = rule;
 }
@@ -36,7 +36,8 @@ bool asks_for_strides(const Case& program, const TargetInfo& target) {
   return program.strides || (record && std::ranges::count(record->kinds, to_string(Kind::Stride)) > 0);
 }
 
-// Then an error on both sides is what the case is about, and no slip of its author.
+// Whether the case is known to be illegal on purpose. An error in both runs is then the expected result, and
+// not a mistake by the case's author.
 bool is_recorded_as_illegal(const Case& program) {
   return std::ranges::any_of(program.known, [](const auto& record) {
     return std::ranges::count(record.second.differences, "legality: eager") > 0;
@@ -57,14 +58,14 @@ void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   if (comparison.differences.empty()) {
     judgement.unseen_error = noise.unseen_error();
     if (comparison.excused != Doubt::Exact)
-      settle(judgement, Verdict::Undefined, to_string(comparison.excused));
+      set_verdict(judgement, Verdict::Undefined, to_string(comparison.excused));
     return;
   }
   judgement.verdict = Verdict::Diverge;
   judgement.differences = std::move(comparison.differences);
   std::vector<Kind>& kinds = judgement.kinds;
   for (const Difference& difference : judgement.differences) kinds.push_back(difference.kind);
-  std::sort(kinds.begin(), kinds.end());
+  std::ranges::sort(kinds, is_more_severe);
   kinds.erase(std::unique(kinds.begin(), kinds.end()), kinds.end());
 }
 
@@ -78,20 +79,21 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     diverge(judgement, end == End::Crashed ? Kind::Crash : Kind::Timeout,
             died(eager) ? Side::Eager : Side::Static);
   } else if (eager.end == End::NotRun || compiled.end == End::NotRun) {
-    if (execution.refusal.empty()) return settle(judgement, Verdict::Error, "the target ran only one side");
-    settle(judgement, Verdict::Refused, execution.refusal);
+    if (execution.refusal.empty())
+      return set_verdict(judgement, Verdict::Error, "the target ran only one side");
+    set_verdict(judgement, Verdict::Refused, execution.refusal);
   } else if (!eager.returned() && !compiled.returned() &&
              (execution.refusal.empty() || eager.raised_in_backward ||
               judgement.reference.status != Reference::Status::Defined)) {
     if (judgement.reference.status == Reference::Status::Defined) {
       if (has_gradients(noise.program())) return;  // Autograd has rules that the engine doesn't know.
-      settle(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
+      set_verdict(judgement, Verdict::Unsupported, "both sides raise on what the reference accepts");
     } else if (judgement.reference.status == Reference::Status::Unsupported &&
                !is_recorded_as_illegal(noise.program())) {
-      settle(judgement, Verdict::Unsupported, "both sides raise on what the reference doesn't model");
+      set_verdict(judgement, Verdict::Unsupported, "both sides raise on what the reference doesn't model");
     }
   } else if (!execution.refusal.empty()) {
-    settle(judgement, Verdict::Refused, execution.refusal);
+    set_verdict(judgement, Verdict::Refused, execution.refusal);
   } else if (!eager.returned() || !compiled.returned()) {
     diverge(judgement, Kind::Legality, eager.returned() ? Side::Static : Side::Eager);
     judgement.is_stale = eager.raised_in_backward && !compare_gradients(execution, noise).empty();
@@ -103,7 +105,7 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     withdraw(judgement, Verdict::Refused, execution.unpromised);
 }
 
-// Of a case that has gradients and never runs its backward.
+// Whether the case has gradients and never runs backward, and backward would raise in eager mode if it did.
 bool has_illegal_backward(Case program, const Reference& reference, Target& target) {
   if (program.backward || !has_gradients(program)) return false;
   program.backward = true;
@@ -111,6 +113,7 @@ bool has_illegal_backward(Case program, const Reference& reference, Target& targ
   return target.run(program, reference, {.eager_only = true}).eager.raised_in_backward;
 }
 
+// Whether a statement in a block that is skipped would be illegal if it ran.
 bool skips_illegal_statement(const Case& program, Dialect dialect) {
   for (int at = 0; at < std::ssize(program.body); ++at) {
     if (!is_conditional(program.body[at])) continue;
@@ -174,18 +177,18 @@ Judgement judge(const Case& program, Target& target, const JudgeOptions& options
   Reference reference = evaluate(program, target.info().dialect);
   if (reference.status != Reference::Status::Unsupported || program.framework)
     return judge(program, std::move(reference), target, options);
-  const Case helped = for_target(program, target.info());
-  return judge(helped, evaluate(helped, target.info().dialect), target, options);
+  const Case attached = for_target(program, target.info());
+  return judge(attached, evaluate(attached, target.info().dialect), target, options);
 }
 
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options) {
   Judgement judgement{.reference = std::move(reference)};
   switch (judgement.reference.status) {
     case Reference::Status::Undefined:
-      settle(judgement, Verdict::Undefined, judgement.reference.rule);
+      set_verdict(judgement, Verdict::Undefined, judgement.reference.rule);
       return judgement;
     case Reference::Status::TooLarge:
-      settle(judgement, Verdict::Error, judgement.reference.rule);
+      set_verdict(judgement, Verdict::Error, judgement.reference.rule);
       return judgement;
     case Reference::Status::Defined:
     case Reference::Status::Illegal:
@@ -195,13 +198,14 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
 
   if (judgement.reference.status == Reference::Status::Illegal &&
       (judgement.reference.phase == Step::Phase::Setup || judgement.reference.phase == Step::Phase::After)) {
-    settle(judgement, Verdict::Error, judgement.reference.observation.error);  // No result would be compared.
+    // No result would be compared.
+    set_verdict(judgement, Verdict::Error, judgement.reference.observation.error);
     return judgement;
   }
 
   if (const std::optional<std::string> why =
           outside_scope(program, target.info().dialect, target.info().scope)) {
-    settle(judgement, Verdict::Unsupported, *why);
+    set_verdict(judgement, Verdict::Unsupported, *why);
     return judgement;
   }
 
@@ -217,7 +221,7 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
                "a compiler may trace backward ahead, and that raises in eager mode too");
     }
   }
-  ask_baseline({{&program, &judgement}}, target, options);
+  subtract_baseline({{&program, &judgement}}, target, options);
   return judgement;
 }
 
@@ -225,14 +229,14 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
                           const TargetInfo& target, const JudgeOptions& options) {
   Judgement judgement{.reference = std::move(reference), .execution = std::move(execution)};
   if (!judgement.execution.unsupported.empty()) {
-    settle(judgement, Verdict::Unsupported, judgement.execution.unsupported);
+    set_verdict(judgement, Verdict::Unsupported, judgement.execution.unsupported);
   } else if (!judgement.execution.failure.empty()) {
-    settle(judgement, Verdict::Error, judgement.execution.failure);
+    set_verdict(judgement, Verdict::Error, judgement.execution.failure);
   } else {
     Noise noise(program, target.dialect);
-    FoundGap gap = find_gap(program, judgement.reference, judgement.execution.eager, noise);
+    FoundMismatch gap = find_mismatch(program, judgement.reference, judgement.execution.eager, noise);
     judgement.gap = gap.kind;
-    judgement.gap_tensor = gap.tensor;
+    judgement.mismatch_tensor = gap.tensor;
     judgement.reference_gap = std::move(gap.description);
     noise.forget_unseen_error();  // So far it has judged the engine, and not the compiler.
     if (!options.run.eager_only)
@@ -248,7 +252,7 @@ void cut_to_judged_call(Case& program, Judgement& judgement) {
 }
 
 void withdraw(Judgement& judgement, Verdict verdict, std::string_view rule) {
-  settle(judgement, verdict, rule);
+  set_verdict(judgement, verdict, rule);
   judgement.kinds.clear();
   judgement.differences.clear();
   judgement.side = Side::Neither;
@@ -265,7 +269,7 @@ Judgement confirm(const Case& program, const Judgement& first, Target& target, J
     Judgement second = judge(program, reference, target, options);
     if (!timed_out(second)) return second;
   }
-  options.run.patience = kConfirmingPatience;
+  options.run.patience = kConfirmationTimeoutFactor;
   return judge(program, reference, target, options);
 }
 

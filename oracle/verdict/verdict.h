@@ -14,7 +14,7 @@ namespace conform {
 enum class Verdict : std::uint8_t { Agree, Diverge, Refused, Undefined, Unsupported, Error, Inherited };
 std::string_view to_string(Verdict verdict);
 
-// In order of weight.
+// The kinds of difference between two runs. The most severe comes first; compare them with `is_more_severe`.
 enum class Kind : std::uint8_t {
   Crash,
   Timeout,
@@ -28,27 +28,32 @@ enum class Kind : std::uint8_t {
   Stride
 };
 std::string_view to_string(Kind kind);
+inline bool is_more_severe(Kind a, Kind b) { return a < b; }
 
+// One of a target's two runs. Static is the compiled run.
 enum class Side : std::uint8_t { Neither, Eager, Static };
 std::string_view to_string(Side side);
 
-// How the engine and the target's eager run disagree.
+// How the reference engine disagrees with the target's eager run. It says nothing about the compiler.
 enum class Gap : std::uint8_t { None, EagerRaises, EagerAccepts, EagerDies, Shape, DType, Value, Alias };
 std::string_view to_string(Gap gap);
 
-// One thing that is wrong with a case, and so what the reducer keeps.
+// One thing that is wrong with a case. The reducer preserves one difference while it shrinks the case.
 struct Difference {
   Kind kind = Kind::Value;
-  std::optional<Observed> tensor;  // The one that differs, if any.
-  std::optional<Observed> other;   // Alias: the one that it shares memory with on one side only.
-  Side side = Side::Neither;       // The one that raised, crashed or hung, or in which those share memory.
-  std::string error;      // The gist of the error; or what autograd makes of the tensor when compiled.
-  Gap gap = Gap::None;    // If set, it is that reference gap, and `kind` and `side` mean nothing.
+  std::optional<Observed> tensor;  // The tensor that differs, if any.
+  std::optional<Observed> other;   // For Alias: the tensor that shares memory with `tensor` in only one run.
+  // The run that raised, crashed or hung, or in which the two tensors share memory.
+  Side side = Side::Neither;
+  // The gist of the error, or a description of the tensor's autograd state in the compiled run.
+  std::string error;
+  // If set, the difference is this reference mismatch, and `kind` and `side` are unused.
+  Gap gap = Gap::None;
   bool is_stale = false;  // See Judgement.
 
   ObservedPair alias() const { return {other.value(), tensor.value()}; }
 
-  // Equal but for the tensors.
+  // Whether the two are equal, ignoring which tensors they are in.
   bool is_like(const Difference& that) const {
     return gap == that.gap && kind == that.kind && side == that.side && error == that.error &&
            is_stale == that.is_stale;
@@ -57,23 +62,28 @@ struct Difference {
 
 struct Judgement {
   Verdict verdict = Verdict::Agree;
-  std::vector<Kind> kinds;              // Sorted.
-  std::vector<Difference> differences;  // Those in tensors, if both sides returned. See `differences_of`.
-  Side side = Side::Neither;            // Which one raised, crashed or hung.
-  // Eager's backward raises, and the compiled one gives gradients that are not those of the forward pass.
+  std::vector<Kind> kinds;  // The most severe first.
+  // The differences in tensors, if both runs returned. See `differences_of`.
+  std::vector<Difference> differences;
+  Side side = Side::Neither;  // The run that raised, crashed or hung.
+  // Eager mode's backward raises because a saved tensor was modified, and the compiled backward returns
+  // gradients that don't belong to the forward pass.
   bool is_stale = false;
   std::string rule;  // Why it is undefined, refused, unsupported or an error.
   Gap gap = Gap::None;
-  std::string reference_gap;           // The gap in one line, or empty.
-  std::optional<Observed> gap_tensor;  // The tensor that the gap is in, if both returned.
+  std::string reference_gap;  // One line, or empty if there is no mismatch.
+  // The tensor that the mismatch is in, if both the engine and eager mode returned.
+  std::optional<Observed> mismatch_tensor;
   Reference reference;
   Execution execution;
-  // If the last call agrees and an earlier one doesn't: that one, from 1. All the rest is then of that call.
+  // If the last call agrees but a warm-up call diverges, this is the number of that call, counted from 1, and
+  // all other fields describe that call. Otherwise it is 0.
   int warmup = 0;
-  // If it agrees: the largest error, as a fraction of a tensor's norm, that would have passed as rounding.
+  // If the runs agree: the largest error, as a fraction of a tensor's norm, that would have been accepted as
+  // rounding.
   double unseen_error = 0;
 
-  // It agrees, or differs only where the baseline goes wrong too.
+  // Whether the runs agree, or differ only where the baseline is wrong too.
   bool is_clean() const { return verdict == Verdict::Agree || verdict == Verdict::Inherited; }
   bool compared() const { return is_clean() || verdict == Verdict::Diverge; }
 };
@@ -84,28 +94,28 @@ struct JudgeOptions {
 };
 
 // Evaluates a verified case on the engine, runs it on the target unless it is undefined, and compares the
-// target's two runs. With run.eager_only there is nothing to diverge from: a case that ran agrees, and only
-// its reference gap says more.
+// target's two runs. With run.eager_only nothing is compiled: a case that runs gets the verdict `agree`, and
+// only its reference mismatch is of interest.
 Judgement judge(const Case& program, Target& target, const JudgeOptions& options = {});
 
 // The same, for a caller that has the engine's result already.
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options = {});
 
-// The same, for a caller that has run the case already. It asks no baseline.
+// The same, for a caller that has run the case already. It doesn't consult the baseline.
 Judgement judge_execution(const Case& program, Reference reference, Execution execution,
                           const TargetInfo& target, const JudgeOptions& options = {});
 
-// Ends the case with the call that its judgement is of.
+// If the judgement is about a warm-up call, makes that call the case's last one.
 void cut_to_judged_call(Case& program, Judgement& judgement);
 
-// Gives a divergence another verdict.
+// Replaces the verdict `diverge` with another one, and clears the differences.
 void withdraw(Judgement& judgement, Verdict verdict, std::string_view rule);
 
-// A timeout counts only if it lasts this many times the limit.
-inline constexpr int kConfirmingPatience = 10;
+// A timeout counts only if the case also exceeds this multiple of the time limit.
+inline constexpr int kConfirmationTimeoutFactor = 10;
 
-// Judges a case that diverged once more, in a fresh worker with the compiler's graph caches off, and a
-// timeout at ten times the limit. Only a case that diverges again is a finding.
+// Judges a case that diverged once more, in a fresh worker with the compiler's graph caches off. A timeout is
+// retried with ten times the limit. Only a case that diverges again is a finding.
 Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options = {});
 
 // The kinds as a case file and the reports spell them.

@@ -9,7 +9,7 @@ namespace {
 
 Case two_results() { return make_case({"x: float32[2]"}, {"a = x.sin()", "b = x.neg()", "return a, b"}); }
 
-// Each result that one of the ops makes is wrong.
+// A planted bug: every returned result of one of these ops is wrong.
 Scripted::Script wrong_in(const Words& ops) {
   return [=](const Case& program, const RunOptions&, Execution& execution) {
     for (const Statement& statement : program.body) {
@@ -27,7 +27,7 @@ Judgement judged_against(const Scripted::Script& ours, const Scripted::Script& t
   return judge(two_results(), target);
 }
 
-TEST(Baseline, OnlyTheTensorsThatItGetsRightDiffer) {
+TEST(Baseline, DifferencesThatTheBaselineSharesAreRemoved) {
   const Judgement judgement = judged_against(wrong_in({"sin", "neg"}), wrong_in({"sin"}));
   ASSERT_EQ(judgement.differences.size(), 1);
   EXPECT_EQ(judgement.differences[0].tensor.value_or(Observed()).index, 1);
@@ -58,7 +58,7 @@ TEST(Baseline, ExcusesAnErrorOnlyIfItRaisesTheSame) {
   EXPECT_EQ(judged_against(raises("bad stride"), wrong_in({})).verdict, Verdict::Diverge);
 }
 
-TEST(Baseline, IsAskedOnceForTheDivergencesOfAPackAndNeverForTheRest) {
+TEST(Baseline, RunsOncePerPackAndOnlyForDivergences) {
   Scripted baseline(wrong_in({"sin"}), {.name = "builtin", .pack = 10});
   Scripted target(wrong_in({"sin", "neg"}));
   target.against = &baseline;

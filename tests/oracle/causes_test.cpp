@@ -4,7 +4,7 @@
 #include "engine/support/files.h"
 #include "oracle/causes/attribution.h"
 #include "oracle/causes/diagnosis.h"
-#include "oracle/causes/models.h"
+#include "oracle/causes/simulated_bugs.h"
 #include "tests/oracle/support.h"
 
 namespace conform {
@@ -39,7 +39,7 @@ Divergence attributed(const Case& program, Target& target, const std::vector<Cau
   return divergence;
 }
 
-// Each output on which all the ops bear is zero when compiled.
+// A planted bug: an output that depends on all of these ops is zero when compiled.
 void miscompile(const Words& ops, const Case& program, Execution& execution) {
   const Analysis analysis(program, Dialect::Torch);
   for (std::size_t output = 0; output < execution.compiled.outputs.size(); ++output) {
@@ -63,8 +63,8 @@ const TargetInfo kStaged{.name = "staged",
                          .stage = "back",
                          .passes = {{"fold", "middle"}, {"inline", "middle"}, {"fuse", "back"}}};
 
-TEST(Pattern, MatchesStepsInOrderOnMemoryThatIsSharedAlike) {
-  const Pattern pattern = tightened(whole_pattern({"t = a.flip(0)", "a.add_(t)"}));
+TEST(Pattern, MatchesStepsInTheSameOrderWithTheSameSharing) {
+  const Pattern pattern = normalized(whole_pattern({"t = a.flip(0)", "a.add_(t)"}));
   EXPECT_THAT(find_pattern(pattern, whole_pattern({"u = b * 2", "t = b.flip(1)", "v = b[:]", "v.add_(t)"})),
               testing::Optional(ElementsAre(1, 3)));
   EXPECT_FALSE(find_pattern(pattern, whole_pattern({"t = a.flip(0)", "b.add_(t)"})));
@@ -74,19 +74,19 @@ TEST(Pattern, MatchesStepsInOrderOnMemoryThatIsSharedAlike) {
 }
 
 TEST(Pattern, AnOperandThatIsOnlyReadNeedNotBeAnArgument) {
-  const Pattern pattern = tightened(whole_pattern({"t = a.flip(0)", "return t"}));
+  const Pattern pattern = normalized(whole_pattern({"t = a.flip(0)", "return t"}));
   EXPECT_TRUE(find_pattern(pattern, whole_pattern({"c = a * 2", "t = c.flip(0)", "return t"})));
 }
 
-TEST(Pattern, NeedsItsAliasedArgumentsAndAStepThatBearsOnTheSymptom) {
+TEST(Pattern, NeedsItsAliasedArgumentsAndAStepThatAffectsTheWrongTensor) {
   const CaseParts aliased{.setup = {"c = a[1:]"}, .args = {"a", "c"}};
-  const Pattern pattern = tightened(whole_pattern({"a.neg_()"}, aliased));
+  const Pattern pattern = normalized(whole_pattern({"a.neg_()"}, aliased));
   EXPECT_FALSE(find_pattern(pattern, whole_pattern({"a.neg_()"})));
   EXPECT_TRUE(find_pattern(pattern, whole_pattern({"a.neg_()", "r = c * 2"}, aliased), {true, true}));
   EXPECT_FALSE(find_pattern(pattern, whole_pattern({"a.neg_()", "r = c * 2"}, aliased), {false, true}));
 }
 
-TEST(Diagnosis, MakesWildcardsOfTheOpsThatTheBugDoesWithout) {
+TEST(Diagnosis, InessentialOpsBecomeWildcards) {
   const Cause cause =
       cause_of(on_two_inputs({"w = a.unfold(1, 1, 2)", "w.sin_()"}), *with_planted({"gapped-write"}));
   EXPECT_EQ(cause.model.fault, "gapped-write");
@@ -115,22 +115,22 @@ TEST(Diagnosis, BlamesTheEarliestStageAndItsPass) {
   EXPECT_EQ(cause.id, "wrong-flip");
 }
 
-TEST(Diagnosis, TwoFormsOfOneBugAreOneCauseEvenWithoutAModel) {
+TEST(Diagnosis, TwoFormsOfOneBugAreOneCauseEvenWithoutASimulation) {
   const auto target = with_planted({"noop-alias", "clobbered-result"});
   const auto cause = [&](const Body& body) {
-    return cause_of(on_two_inputs(body), *target, {.models = false});
+    return cause_of(on_two_inputs(body), *target, {.simulate = false});
   };
   const Cause times_one = cause({"r = a * 1", "return r"});
   EXPECT_TRUE(same_cause(times_one, cause({"r = b / 1", "return r"})));
 }
 
-TEST(Diagnosis, ABugWhosePlainestFormIsAKnownOneIsFoundAllTheSame) {
+TEST(Diagnosis, FindsANewBugWhoseCaseReducesToAKnownOne) {
   const auto target = with_planted({"noop-alias", "clobbered-result"});
   const Case program = on_two_inputs({"r = a.sin()", "a.fill_(7)", "return r"});
-  const Cause slid = cause_of(program, *target, {.models = false});
-  ASSERT_THAT(slid.passes, ElementsAre("remove-noops"));  // With `clone` for `sin`.
-  const Diagnosis diagnosis = diagnosis_of(program, *target, {.known = {slid}, .models = false});
-  EXPECT_FALSE(same_cause(slid, diagnosis.cause));
+  const Cause known_form = cause_of(program, *target, {.simulate = false});
+  ASSERT_THAT(known_form.passes, ElementsAre("remove-noops"));  // With `clone` for `sin`.
+  const Diagnosis diagnosis = diagnosis_of(program, *target, {.known = {known_form}, .simulate = false});
+  EXPECT_FALSE(same_cause(known_form, diagnosis.cause));
   EXPECT_EQ(judge(diagnosis.reduction.program, *with_planted({"clobbered-result"})).verdict,
             Verdict::Diverge);
 }
@@ -143,7 +143,7 @@ TEST(Diagnosis, BugsOfDifferentOpsStayApart) {
       same_cause(flip, cause_of(on_two_inputs({"t = b + 1", "r = flip(t, [1])", "return r"}), target)));
 }
 
-TEST(Diagnosis, ARepeatIsNotPolished) {
+TEST(Diagnosis, ARepeatIsNotSimplified) {
   Scripted target = miscompiling({{"flip"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
   const Diagnosis again =
@@ -153,7 +153,7 @@ TEST(Diagnosis, ARepeatIsNotPolished) {
   EXPECT_FALSE(again.reduction.minimal);
 }
 
-TEST(Diagnosis, AMissingCheckDoesNotSlideIntoDeadCode) {
+TEST(Diagnosis, AMissingCheckIsNotReducedToDeadCode) {
   Scripted target([](const Case&, const RunOptions&, Execution& execution) {
     execution.compiled = ended(Observation::End::Returned, "");
   });
@@ -183,9 +183,9 @@ TEST(SameCause, TellsAllTheCausesOfTheCorpusApart) {
   EXPECT_GT(pairs, 2000);
 }
 
-TEST(SameCause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
+TEST(SameCause, SamePassAndEssentialOpMatchWhicheverTensorIsWrong) {
   const auto cause = [](Symptom symptom, const Body& body) {
-    Pattern pattern = tightened(whole_pattern(body));
+    Pattern pattern = normalized(whole_pattern(body));
     pattern.symptom = symptom;
     for (Pattern::Step& step : pattern.steps) {
       if (step.role == "pure") step.ops.clear();
@@ -200,9 +200,9 @@ TEST(SameCause, OnePassAndOneEssentialOpAreOneBugWhereverTheHarmShows) {
   EXPECT_FALSE(same_cause(in_input, cause(Symptom::Raises, {"v = a.detach()", "r = v * 2"})));
 }
 
-TEST(SameCause, OnePassSpoilingMemoryInOneWayIsOneBugWhateverTheOps) {
+TEST(SameCause, SamePassAndMemoryAccessesMatchWhateverTheOps) {
   const auto cause = [](const Words& passes, const Body& body) {
-    Pattern pattern = tightened(whole_pattern(body));
+    Pattern pattern = normalized(whole_pattern(body));
     pattern.symptom = Symptom::Mutated;
     return Cause{.passes = passes, .patterns = {pattern}};
   };
@@ -213,9 +213,9 @@ TEST(SameCause, OnePassSpoilingMemoryInOneWayIsOneBugWhateverTheOps) {
   EXPECT_FALSE(same_cause(cause({"vectorize"}, {"r = a.neg()"}), cause({"vectorize"}, {"r = a + 1"})));
 }
 
-TEST(SameCause, AResultThatNoOpCanUseIsOneBugWhateverTheError) {
+TEST(SameCause, ErrorsFromUsingTheSameOpsResultMatch) {
   const auto raising = [](const Body& body, bool any_use) {
-    Pattern pattern = tightened(whole_pattern(body));
+    Pattern pattern = normalized(whole_pattern(body));
     pattern.symptom = Symptom::Raises;
     pattern.error = body[1];
     if (any_use) pattern.steps[1].ops.clear();
@@ -231,7 +231,7 @@ TEST(SameCause, AResultThatNoOpCanUseIsOneBugWhateverTheError) {
 
 TEST(SameCause, BugsOfCustomOpsAreToldApartByWhatTheOpWrites) {
   const auto cause = [](const Body& body, const Words& memory) {
-    Pattern pattern = tightened(whole_pattern(body));
+    Pattern pattern = normalized(whole_pattern(body));
     pattern.symptom = Symptom::Mutated;
     pattern.steps.back().ops = {kCustomOp};
     pattern.memories[0] = memory;
@@ -250,7 +250,7 @@ Cause recorded(const std::string& name) {
 }
 
 Cause found_like(const Cause& known, Symptom symptom, const Body& body, const Words& conditions) {
-  Pattern pattern = tightened(whole_pattern(body, {.format = 2}));
+  Pattern pattern = normalized(whole_pattern(body, {.format = 2}));
   pattern.symptom = symptom;
   pattern.error = symptom == Symptom::Raises ? body.back() : "";
   pattern.conditions = conditions;
@@ -301,9 +301,9 @@ TEST(SameCause, TheCorpusCoversTheGradientsThatAReshapedViewLoses) {
   EXPECT_FALSE(is_known({"t = a.clone()", "t.t_()", "r = t.clone()"}));
 }
 
-TEST(SameCause, ASignatureJoinsCasesThatLookUnlikeIfItNamesAnOpWithOneBug) {
+TEST(SameCause, DifferentPatternsMatchIfTheirSignatureIdentifiesABug) {
   const auto at = [](const std::string& line, const BugSignature& signature) {
-    return Cause{.patterns = {tightened(whole_pattern({line}))}, .signatures = {signature}};
+    return Cause{.patterns = {normalized(whole_pattern({line}))}, .signatures = {signature}};
   };
   const auto joins = [&](const BugSignature& ours, const BugSignature& theirs) {
     return same_cause(at("a[0] = 1", ours), at("r = a.flip(0)", theirs));
@@ -319,9 +319,9 @@ TEST(SameCause, ASignatureJoinsCasesThatLookUnlikeIfItNamesAnOpWithOneBug) {
   EXPECT_FALSE(same_cause(if_dynamic, at("a[0] = 1", scatter)));
 }
 
-TEST(SameCause, AutogradsRejectionOfAWriteJoinsNoOps) {
+TEST(SameCause, AutogradsInPlaceErrorDoesNotMatchDifferentOps) {
   const auto raising = [](const std::string& line, const std::string& error) {
-    Pattern pattern = tightened(whole_pattern({line}));
+    Pattern pattern = normalized(whole_pattern({line}));
     pattern.symptom = Symptom::Raises;
     pattern.error = error_gist(error);
     return Cause{.patterns = {pattern}};
@@ -334,9 +334,9 @@ TEST(SameCause, AutogradsRejectionOfAWriteJoinsNoOps) {
   EXPECT_TRUE(joins("a node was invalid, but is an output"));
 }
 
-TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
+TEST(SameCause, AShortErrorDoesNotMatchDifferentOps) {
   const auto raising = [](const std::string& line, const std::string& error) {
-    Pattern pattern = tightened(whole_pattern({line}));
+    Pattern pattern = normalized(whole_pattern({line}));
     pattern.symptom = Symptom::Raises;
     pattern.error = error;
     return Cause{.patterns = {pattern}};
@@ -347,42 +347,43 @@ TEST(SameCause, AnErrorOfFewWordsJoinsNoOps) {
       same_cause(raising("t = a.flip(0)", "no layout for it"), raising("t = a.sum()", "no layout for it")));
 }
 
-TEST(Models, AreScopedToTheTargetsThatHaveTheirBugs) {
-  EXPECT_THAT(models_for({.name = "paddle"}), ElementsAre("drop-inplace", "stale-view", "accept-illegal"));
-  EXPECT_THAT(models_for({.name = "torch-aot"}), testing::Not(testing::Contains("drop-inplace")));
+TEST(SimulatedBugs, AreScopedToTheTargetsThatHaveTheirBugs) {
+  EXPECT_THAT(simulated_bugs_for({.name = "paddle"}),
+              ElementsAre("drop-inplace", "stale-view", "accept-illegal"));
+  EXPECT_THAT(simulated_bugs_for({.name = "torch-aot"}), testing::Not(testing::Contains("drop-inplace")));
 }
 
-TEST(Models, MustHoldForOtherDataToo) {
-  const auto model_if = [](bool always) {
-    // Otherwise its result is that of a dropped write only while the first element is 1.
+TEST(SimulatedBugs, MustHoldForOtherDataToo) {
+  const auto simulated_fault_if = [](bool always) {
+    // Unless `always`, the result matches a dropped write only if the first element is 1.
     Scripted target([always](const Case& program, const RunOptions&, Execution& execution) {
       if (calls(program, "neg"))
         execution.compiled.inputs[0].data[0] = always ? program.inputs[0].value.data[0] : Number::of_real(1);
     });
     return cause_of(make_case({"a: float32[1]"}, {"a.neg_()"}), target).model.fault;
   };
-  EXPECT_EQ(model_if(true), "drop-inplace");
-  EXPECT_EQ(model_if(false), "");
+  EXPECT_EQ(simulated_fault_if(true), "drop-inplace");
+  EXPECT_EQ(simulated_fault_if(false), "");
 }
 
-TEST(Models, MustSpareAStatementThatTheTargetGetsRightAlone) {
-  // A dropped write leaves the same shape, but would need no `contiguous`.
+TEST(SimulatedBugs, MustNotBreakAStatementThatTheTargetGetsRightAlone) {
+  // A dropped write would give the same shape, but it would also do so without `contiguous`.
   const Case program = on_two_inputs({"t = a.contiguous()", "t.unsqueeze_(0)"});
   EXPECT_EQ(cause_of(program, *with_planted({"split-identity"})).model.fault, "split-identity");
 }
 
-TEST(Models, MustNeedTheWarmUpCallThatTheTargetNeeds) {
+TEST(SimulatedBugs, MustNeedTheWarmUpCallThatTheTargetNeeds) {
   // A stale view gives the same wrong values, but on the first call too.
   const Case program =
       make_case({"x: float32[1]", "y: float32[1, 1, 1]"}, {"x.add_(1)", "t = v.clone()", "return t"},
                 {.setup = {"v = x.broadcast_to([1, 1, 1])"}, .args = {"v", "x"}, .warmup = {{"y", "x"}}});
   EXPECT_EQ(cause_of(program, *with_planted({"reused-graph"})).model.fault, "reused-graph");
-  // That call goes wrong here too, but only in what it shares.
+  // With this second fault the warm-up call goes wrong too, but only in its aliasing.
   EXPECT_EQ(cause_of(program, *with_planted({"reused-graph", "copy-back-alias"})).model.fault,
             "reused-graph");
 }
 
-TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
+TEST(SimulatedBugs, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
   Scripted target([](const Case&, const RunOptions&, Execution& execution) {
     execution.compiled.outputs[0].data[0] = Number::of_real(2 + 0x1p-22);
   });
@@ -393,19 +394,21 @@ TEST(Models, AFaultWithNoEffectExplainsNothingHoweverSmallTheDifference) {
             "");
 }
 
-TEST(Models, OneThatForecastNothingIsNotTrusted) { EXPECT_FALSE(Model{"drop-inplace"}.is_trusted()); }
+TEST(SimulatedBugs, AreNotTrustedWithoutAnyPrediction) {
+  EXPECT_FALSE(BugSimulation{"drop-inplace"}.is_trusted());
+}
 
 TEST(Attribution, ACommonBugDoesNotHideAnotherInTheSameTensor) {
   const auto target = with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle);
   const Cause common = cause_of(on_two_inputs({"a.add_(b)"}), *target);
   const Case both = on_two_inputs({"b.add_(b)", "v = a[1]", "a[1] = 9", "r = v + b", "return r"});
   const Divergence divergence = attributed(both, *target, {common});
-  EXPECT_THAT(divergence.credited, ElementsAre("dropped-write"));
+  EXPECT_THAT(divergence.matched_causes, ElementsAre("dropped-write"));
   EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
   EXPECT_EQ(cause_of(both, *target, {.known = {common}}).model.fault, "stale-view");
 }
 
-TEST(Attribution, WhatAPatternAccountsForIsTakenAwayToShowTheRest) {
+TEST(Attribution, MatchedStatementsAreRemovedToRevealOtherBugs) {
   Scripted one = miscompiling({{"flip"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), one);
   const Case program = on_two_inputs({"t = a.flip(0)", "r = t.cumsum(0)", "return r"});
@@ -413,18 +416,18 @@ TEST(Attribution, WhatAPatternAccountsForIsTakenAwayToShowTheRest) {
 
   Scripted two = miscompiling({{"flip"}, {"cumsum"}});
   const Divergence divergence = attributed(program, two, {flip});
-  EXPECT_THAT(divergence.credited, ElementsAre(flip.id));
+  EXPECT_THAT(divergence.matched_causes, ElementsAre(flip.id));
   EXPECT_EQ(divergence.open.size(), 1);
   EXPECT_THAT(print_body(divergence.program), ElementsAre("r = t.cumsum(0)", "return r"));
 }
 
-TEST(Attribution, AResemblanceIsNoEvidence) {
+TEST(Attribution, APatternDoesNotMatchUnlessItsStatementsFailAlone) {
   Scripted before = miscompiling({{"flip"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), before);
   Scripted after = miscompiling({{"flip", "cumsum"}});
   const Divergence divergence =
       attributed(on_two_inputs({"t = a.flip(0)", "r = t.cumsum(0)", "return r"}), after, {flip});
-  EXPECT_THAT(divergence.credited, IsEmpty());
+  EXPECT_THAT(divergence.matched_causes, IsEmpty());
   EXPECT_EQ(divergence.open.size(), 1);
 }
 
@@ -440,12 +443,12 @@ TEST(Attribution, TheSamePatternInAnotherStageOrPassIsAnotherBug) {
   const Case program = on_two_inputs({"r = a.flip(0)", "return r"});
   Scripted known = flipping_in("middle", "fold");
   const Cause cause = cause_of(program, known);
-  EXPECT_THAT(attributed(program, known, {cause}).credited, ElementsAre(cause.id));
+  EXPECT_THAT(attributed(program, known, {cause}).matched_causes, ElementsAre(cause.id));
   for (Scripted other : {flipping_in("middle", "inline"), flipping_in("back", "fold")})
-    EXPECT_THAT(attributed(program, other, {cause}).credited, IsEmpty());
+    EXPECT_THAT(attributed(program, other, {cause}).matched_causes, IsEmpty());
 }
 
-TEST(Attribution, AKnownErrorHidesNoWrongResult) {
+TEST(Attribution, AKnownErrorDoesNotHideAWrongResult) {
   Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
     miscompile({"cumsum"}, program, execution);
     if (calls(program, "flip")) execution.compiled = raised("RuntimeError: no kernel for this op");
@@ -453,22 +456,22 @@ TEST(Attribution, AKnownErrorHidesNoWrongResult) {
   const Cause error = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);
   const Divergence divergence =
       attributed(on_two_inputs({"t = a.flip(0)", "r = b.cumsum(0)", "return t, r"}), target, {error});
-  EXPECT_THAT(divergence.credited, ElementsAre(error.id));
+  EXPECT_THAT(divergence.matched_causes, ElementsAre(error.id));
   EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
 }
 
-TEST(Attribution, AnExperimentThatTimeCutOffIsMadeLater) {
+TEST(Attribution, AnInterruptedExperimentIsRetried) {
   Scripted target = miscompiling({{"flip"}});
   const Case program = on_two_inputs({"r = a.flip(0)", "return r"});
   const std::vector<Cause> causes = {cause_of(program, target)};
   Divergence divergence{program, judge(program, target)};
   attribute(std::array{&divergence}, causes, target, {.stop = [] { return true; }});
-  EXPECT_THAT(divergence.credited, IsEmpty());
+  EXPECT_THAT(divergence.matched_causes, IsEmpty());
   attribute(std::array{&divergence}, causes, target, {});
   EXPECT_THAT(divergence.open, IsEmpty());
 }
 
-TEST(Attribution, ARestThatIsRefusedClearsNoOtherTensor) {
+TEST(Attribution, OtherDifferencesStayOpenIfTheRemainderIsRefused) {
   Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
     for (const char* op : {"flip", "cumsum"}) miscompile({op}, program, execution);
     if (calls(program, "cumsum") && !calls(program, "flip")) execution.unpromised = "a rule";
@@ -499,17 +502,17 @@ TEST(Attribution, ASignatureMatchesAnotherSpellingWithoutAReduction) {
   const Case rolls = on_two_inputs({"t = a + b", "u = t.roll(1, 0)", "r = u * 2", "return r"});
   target.runs.clear();
   const Divergence divergence = attributed(rolls, target, {flip});
-  EXPECT_THAT(divergence.credited, ElementsAre(flip.id));
+  EXPECT_THAT(divergence.matched_causes, ElementsAre(flip.id));
   EXPECT_THAT(divergence.open, IsEmpty());
   EXPECT_EQ(target.runs.size(), 3);  // The verdict, the location, and the program without `roll`.
 }
 
-TEST(Attribution, AKnownSignatureHidesNoOtherBugOfItsPass) {
+TEST(Attribution, AKnownSignatureDoesNotHideAnotherBugInItsPass) {
   Scripted target = lowering_wrongly();
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target, {.generalize = false});
   const Divergence divergence =
       attributed(on_two_inputs({"t = a.roll(1, 0)", "r = t.cumsum(0)", "return r"}), target, {flip});
-  EXPECT_THAT(divergence.credited, ElementsAre(flip.id));
+  EXPECT_THAT(divergence.matched_causes, ElementsAre(flip.id));
   EXPECT_EQ(divergence.open.size(), 1);
   EXPECT_THAT(print_body(divergence.program), ElementsAre("r = t.cumsum(0)", "return r"));
 }
@@ -523,7 +526,8 @@ TEST(Attribution, AnErrorAtAKnownPlaceCostsNoCompile) {
   target.runs.clear();
   EXPECT_THAT(attributed(on_two_inputs({"r = a.roll(1, 0)", "return r"}), target, {known}).open, IsEmpty());
   EXPECT_EQ(target.runs.size(), 1);
-  EXPECT_THAT(attributed(on_two_inputs({"r = a.sum()", "return r"}), target, {known}).credited, IsEmpty());
+  EXPECT_THAT(attributed(on_two_inputs({"r = a.sum()", "return r"}), target, {known}).matched_causes,
+              IsEmpty());
 }
 
 TEST(VerdictCache, AnswersOnlyTheSameCaseWithTheSameSettings) {
@@ -543,7 +547,7 @@ TEST(VerdictCache, AnswersOnlyTheSameCaseWithTheSameSettings) {
   EXPECT_TRUE(runs_again({.cached = true}));
 }
 
-TEST(Cause, ComesBackFromItsText) {
+TEST(Cause, RoundTripsThroughText) {
   const Cause cause = cause_of(on_two_inputs({"a.copy_(b)", "b.neg_()"}), *with_planted({"late-copy"}));
   const Cause back = parse_cause(print_cause(cause));
   EXPECT_EQ(back.patterns, cause.patterns);
@@ -551,7 +555,7 @@ TEST(Cause, ComesBackFromItsText) {
   EXPECT_THROW(parse_cause(print_cause({.id = "../elsewhere"})), CaseError);
 }
 
-TEST(Cause, AWrappedErrorIsToldByItsInnermostWords) {
+TEST(Cause, AWrappedErrorIsIdentifiedByTheInnermostOne) {
   const auto gist = [](const std::string& error) {
     return framework_error({.side = Side::Static, .execution = {.compiled = raised(error)}});
   };

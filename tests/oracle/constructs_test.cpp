@@ -12,7 +12,7 @@ namespace {
 
 using testing::ElementsAre;
 
-// A planted fault: a program that calls `roll` at all gives a wrong first output, if `also` holds of it.
+// A planted bug: the first output is wrong if the program calls `roll` and `also` returns true for it.
 Scripted with_bad_roll(const std::function<bool(const Case&)>& also) {
   return Scripted([also](const Case& program, const RunOptions&, Execution& execution) {
     std::vector<Array>& outputs = execution.compiled.outputs;
@@ -82,7 +82,7 @@ TEST(Constructs, TheReducerKeepsTheOneThatABugNeeds) {
   }
 }
 
-TEST(Constructs, ALoopIsUnrolledWhereTheBugNeedsTwoTurns) {
+TEST(Constructs, ALoopIsUnrolledIfTheBugNeedsTwoIterations) {
   const auto rolls_twice = [](const Case& program) {
     const Trace trace = evaluate(program, Dialect::Torch, {.trace = true}).trace;
     return std::ranges::count(trace.steps, "roll",

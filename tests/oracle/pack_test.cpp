@@ -91,7 +91,7 @@ TEST(Pack, FindsTheCulpritWithOrWithoutItsLine) {
   }
 }
 
-TEST(Pack, StopsAtTheTrialThatIsWanted) {
+TEST(Pack, StopsAtTheFirstWantedTrial) {
   Scripted target(refusing_sin(true));
   const auto is_refused = [](std::size_t, const Judgement& judgement) {
     return judgement.verdict == Verdict::Refused;
@@ -103,7 +103,7 @@ TEST(Pack, StopsAtTheTrialThatIsWanted) {
   EXPECT_FALSE(result.judgements[3].has_value());
 }
 
-TEST(Pack, GivesAPackThatOnlyFailsWhole) {
+TEST(Pack, ReportsAPackThatFailsOnlyAsAWhole) {
   Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
     if (calls(program, "sin") && calls(program, "cos")) {
       execution.compiled = ended(Observation::End::Crashed, "killed by SIGSEGV");
@@ -118,7 +118,7 @@ TEST(Pack, GivesAPackThatOnlyFailsWhole) {
               ElementsAre("p0000_y = p0000_x.sin()", "p0001_y = p0001_x.cos()", "return p0000_y, p0001_y"));
 }
 
-TEST(Pack, OneProgramsExcuseIsNotAnothers) {
+TEST(Pack, ARefusalOfOneProgramDoesNotExcuseAnother) {
   Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
     if (calls(program, "sin")) execution.unpromised = "sin is not promised";
     if (calls(program, "neg")) execution.compiled.outputs.back().data[0] = Number::of_real(7);
@@ -136,7 +136,7 @@ TEST(Pack, StopsBeforeACompile) {
   EXPECT_FALSE(result.judgements[2].has_value());
 }
 
-TEST(Pack, KeepsApartWhatACompilerDecidesForAWholeFunction) {
+TEST(Pack, AliasingAndWarmUpSignaturesGetSeparateClasses) {
   const auto class_of = [](const CaseParts& parts) {
     return packing_class(Analysis(
         make_case({"x: float32[2]", "y: float32[2]", "z: float32[3]"}, {"return x"}, parts), Dialect::Torch));
@@ -148,7 +148,7 @@ TEST(Pack, KeepsApartWhatACompilerDecidesForAWholeFunction) {
   EXPECT_EQ(class_of({.args = {"x", "y"}}), class_of({.setup = {"v = z[1:]"}, .args = {"x", "v"}}));
 }
 
-TEST(Pack, AProgramThatChangesAnArgumentsLayoutGoesAlone) {
+TEST(Pack, AProgramThatChangesAnArgumentsLayoutIsCompiledAlone) {
   Scripted target([](const Case&, const RunOptions&, Execution&) {});
   const auto compiles_beside = [&](const std::vector<std::string>& body) {
     std::vector<Trial> trials = trials_calling({"sin", "cos"});
@@ -160,20 +160,21 @@ TEST(Pack, AProgramThatChangesAnArgumentsLayoutGoesAlone) {
   EXPECT_EQ(compiles_beside({"v = x[:1]", "v.t_()"}), 1);
 }
 
-TEST(Pack, LeavesToTheFrontEndWhatItTreatsSpecially) {
-  const auto plain = [](const std::vector<std::string>& body) {
-    return is_plain(Analysis(make_case({"x: float32[2, 3]", "y: float32[3, 2]"}, body), Dialect::Torch));
+TEST(Pack, BypassesTheFrontEndOnlyIfItHasNothingSpecialToDo) {
+  const auto can_bypass = [](const std::vector<std::string>& body) {
+    return can_bypass_front_end(
+        Analysis(make_case({"x: float32[2, 3]", "y: float32[3, 2]"}, body), Dialect::Torch));
   };
-  EXPECT_TRUE(plain({"v = x[0]", "v.add_(1)"}));
-  EXPECT_TRUE(plain({"t = x + 1", "t.t_()", "neg(t, out=y)"}));
-  EXPECT_FALSE(plain({"x.t_()"}));
-  EXPECT_FALSE(plain({"t = x + 1", "t.resize_(2)"}));
-  EXPECT_FALSE(plain({"v = y.t()", "neg(x, out=v)"}));
-  EXPECT_FALSE(plain({"m = x > 2", "t = x[m]"}));
-  EXPECT_FALSE(plain({"m = x > 9", "t = x[m]"}));
+  EXPECT_TRUE(can_bypass({"v = x[0]", "v.add_(1)"}));
+  EXPECT_TRUE(can_bypass({"t = x + 1", "t.t_()", "neg(t, out=y)"}));
+  EXPECT_FALSE(can_bypass({"x.t_()"}));
+  EXPECT_FALSE(can_bypass({"t = x + 1", "t.resize_(2)"}));
+  EXPECT_FALSE(can_bypass({"v = y.t()", "neg(x, out=v)"}));
+  EXPECT_FALSE(can_bypass({"m = x > 2", "t = x[m]"}));
+  EXPECT_FALSE(can_bypass({"m = x > 9", "t = x[m]"}));
 }
 
-TEST(Passes, OfBuiltinAreSwitchedOffForOneRun) {
+TEST(Passes, CanBeSwitchedOffForOneRunOfBuiltin) {
   const auto target = with_planted({"noop-alias"});
   const Case program = make_case({"x: float32[2]"}, {"y = x * 1", "return y"});
   std::vector<std::string> curing;

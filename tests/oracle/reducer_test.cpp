@@ -51,14 +51,14 @@ Reduction reduced(const Case& program, Target& target, const ReduceOptions& opti
   return reduce({program, judgement, kept}, target, options);
 }
 
-// Static raises whenever the op is called.
+// The compiled run raises if the program calls the op.
 Scripted::Script rejecting(std::string op) {
   return [op](const Case& program, const RunOptions&, Execution& execution) {
     if (calls(program, op)) execution.compiled = raised("RuntimeError: no " + op);
   };
 }
 
-TEST(Statements, FirstKeepsOnlyWhatBearsOnTheWitness) {
+TEST(Statements, FirstKeepsOnlyWhatAffectsTheWitness) {
   const Case program =
       make_case({"a: float32[2]", "b: float32[2]"},
                 {"v = a[1:]", "b.neg_()", "a.neg_()", "r = v * 2", "a.abs_()", "return r, b"});
@@ -66,7 +66,7 @@ TEST(Statements, FirstKeepsOnlyWhatBearsOnTheWitness) {
               ElementsAre("a: float32[2]", "v = a[1:]", "a.neg_()", "r = v * 2", "return r"));
 }
 
-TEST(Statements, ARemovedWriteLeavesItsDestinationToItsUsers) {
+TEST(Statements, UsersOfARemovedWriteGetItsDestination) {
   const Case program = make_case({"a: float32[2]"}, {"b = a.neg_()", "r = b * 2", "return r"});
   EXPECT_THAT(proposals("statements", program), Contains(Lines{"a: float32[2]", "r = a * 2", "return r"}));
 }
@@ -127,7 +127,7 @@ TEST(SimplerOps, SwapsWithinARoleAndNeverBack) {
   EXPECT_THAT(all, testing::Each(Contains("v.add_(1)")));
 }
 
-TEST(Inputs, DropsUnusedOnesAndPutsNumbersForOperands) {
+TEST(Inputs, DropsUnusedOnesAndReplacesOperandsWithNumbers) {
   const auto all =
       proposals("inputs", make_case({"a: float32[2]", "b: float32[2]", "c: int64[1]"}, {"a.mul_(b)"}));
   EXPECT_THAT(all, Contains(Lines{"a: float32[2]", "b: float32[2]", "a.mul_(b)"}));
@@ -156,7 +156,7 @@ TEST(Sizes, ShrinkInInputsAndShapesTogether) {
               Contains(Lines{"a: float32[2]", "b: float32[2]", "c = a.expand([3, 2])"}));
 }
 
-TEST(Arguments, BecomePlainer) {
+TEST(Arguments, BecomeSimpler) {
   const auto all =
       proposals("arguments", make_case({"a: float32[9]"}, {"b = add(a, 7, alpha=3)", "c = b[2:8:3]"}));
   for (const char* line :
@@ -171,14 +171,14 @@ TEST(Names, FollowFirstUse) {
               ElementsAre("x: int64[2]", "y: float32[2]", "v = x[:]", "t = v + y", "return t"));
 }
 
-// Output 0 is wrong by a stale view, and output 1 by a dropped update.
+// Output 0 is wrong because of a stale view, and output 1 because of a dropped write.
 Case two_bugs() {
   return make_case({"a: float32[4, 5]", "b: float64[3, 3]", "c: float32[5]"},
                    {"s = a * 2", "v = s.transpose(0, 1)", "b.mul_(3)", "s[1] = c", "w = v + 1", "u = b.sum()",
                     "return w, u"});
 }
 
-TEST(Reducer, KeepsTheChosenDifferenceAndDoesNotSlide) {
+TEST(Reducer, KeepsTheChosenDifferenceAndNotAnotherBug) {
   const auto target = with_planted({"drop-inplace", "stale-view"}, Dialect::Paddle);
   const Case program = two_bugs();
   const Judgement judgement = judge(program, *target);
@@ -214,7 +214,7 @@ TEST(Reducer, OneErrorDoesNotBecomeAnother) {
   EXPECT_THAT(lines_of(reduced(program, target).program), ElementsAre("x: float32[1]", "t = x.flip(0)"));
 }
 
-TEST(Reducer, MendsIndicesAndShapesAsTensorsShrink) {
+TEST(Reducer, RepairsIndicesAndShapesAsTensorsShrink) {
   const Case program = make_case({"a: float32[6, 7, 8]", "i: int64[3] = [7, 5, 6]"},
                                  {"b = a.view(42, 8)", "c = b.index_select(1, i)", "return c"});
   Scripted target([](const Case& next, const RunOptions& options, Execution& execution) {
@@ -251,20 +251,20 @@ TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
       {"c = a + b", "d = c.t()", "e = d.flip(0)", "b.neg_()", "g = e * 3", "h = g.sum(0)", "return h, b"});
   const TargetInfo info{.stages = {"front", "middle", "back"}, .stage = "back", .pack = 10};
   Scripted packing(wrong_flip, info);
-  Scripted plain(wrong_flip, info);
-  const Reduction cheap = reduced(program, packing);
-  const Reduction dear = reduced(program, plain, {.cheap = false});
-  EXPECT_THAT(lines_of(cheap.program), ElementsAre("x: float32[1]", "t = x.flip(0)", "return t"));
-  EXPECT_EQ(lines_of(cheap.program), lines_of(dear.program));
-  EXPECT_EQ(cheap.runs + 1, packing.runs.size());
-  EXPECT_LE(2 * cheap.runs, dear.runs);
+  Scripted unpacked(wrong_flip, info);
+  const Reduction fast = reduced(program, packing);
+  const Reduction slow = reduced(program, unpacked, {.fast = false});
+  EXPECT_THAT(lines_of(fast.program), ElementsAre("x: float32[1]", "t = x.flip(0)", "return t"));
+  EXPECT_EQ(lines_of(fast.program), lines_of(slow.program));
+  EXPECT_EQ(fast.runs + 1, packing.runs.size());
+  EXPECT_LE(2 * fast.runs, slow.runs);
   // Only the confirmation reaches the last stage, which is the one that takes the time.
-  EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), cheap.runs - 1);
+  EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), fast.runs - 1);
   EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts &&
               packing.runs.back().stage.empty());
 }
 
-TEST(Reducer, GivesUpPacksButNotShortcutsIfACandidateGoesWrongOnlyBesideOthers) {
+TEST(Reducer, GivesUpPacksButNotFastPathsIfACandidateFailsOnlyInAPack) {
   // Planted: every output is wrong if the function calls `flip` anywhere.
   Scripted target(
       [](const Case& program, const RunOptions&, Execution& execution) {
@@ -278,8 +278,8 @@ TEST(Reducer, GivesUpPacksButNotShortcutsIfACandidateGoesWrongOnlyBesideOthers) 
       target);
   EXPECT_TRUE(result.confirmed);
   EXPECT_THAT(print_lines(result.program.body, result.program.names), ElementsAre("t = x.flip(0)"));
-  EXPECT_EQ(std::ranges::count(target.runs, false, &RunOptions::shortcuts),
-            2);  // The first run and the last.
+  // Only the first run and the last use no fast paths.
+  EXPECT_EQ(std::ranges::count(target.runs, false, &RunOptions::shortcuts), 2);
 }
 
 TEST(Reducer, GivesUpPacksIfTheyHideTheBug) {
@@ -311,7 +311,7 @@ TEST(Reducer, TriesTheStatementThatAnErrorNamesFirst) {
   EXPECT_EQ(lengths.at(1), 1);
 }
 
-TEST(Reducer, SearchesAgainIfAShortcutMisledIt) {
+TEST(Reducer, SearchesAgainIfAFastPathMisledIt) {
   Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
     if (options.shortcuts || calls(program, "sum")) execution.compiled = raised("RuntimeError: oops");
   });
@@ -321,7 +321,7 @@ TEST(Reducer, SearchesAgainIfAShortcutMisledIt) {
   EXPECT_EQ(std::ranges::count(target.runs, true, &RunOptions::fresh), 3);
 }
 
-TEST(Reducer, KeepsWhatACaseRecords) {
+TEST(Reducer, KeepsTheNotesAndRecordsOfACase) {
   Case program = make_case({"a: float32[5]"}, {"b = a * 2", "a.neg_()"});
   program.notes = R"({"source":"a thread"})";
   program.known["paddle"] = {.kinds = {"mutation"}};
@@ -353,7 +353,7 @@ TEST(Reducer, SearchesAgainIfTheWorkerMisledIt) {
   EXPECT_THAT(lines_of(result.program), ElementsAre("x: float32[1]", "t = x.sum()"));
 }
 
-TEST(Reducer, KeepsAReferenceGapWithoutCompiling) {
+TEST(Reducer, ReducesAReferenceMismatchWithoutCompiling) {
   Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
     EXPECT_TRUE(options.eager_only);
     if (calls(program, "transpose")) execution.eager = raised("RuntimeError: no kernel");
@@ -363,7 +363,7 @@ TEST(Reducer, KeepsAReferenceGapWithoutCompiling) {
   EXPECT_EQ(op_names(result.program), "transpose");
 }
 
-TEST(Origin, FormsOfOneBugComeToAViewAndAWrite) {
+TEST(Origin, FormsOfOneBugReduceToAViewAndAWrite) {
   const auto target = with_planted({"stale-view"});
   for (const Lines& body : {Lines{"v = a.t()", "a.zero_()", "n = v.nonzero()", "return n"},
                             Lines{"v = a.diagonal()", "a[0] = 7", "s = v.sum()", "return s"}}) {
@@ -386,8 +386,8 @@ TEST(Origin, AnErrorIsFollowedBackToTheStatementWhoseResultIsBroken) {
   EXPECT_EQ(trace_to_origin(first, target, {}).difference.error, "no result");
 }
 
-// Static spoils every input, unless the product is returned.
-Scripted spoiling_inputs() {
+// A planted bug: the compiled run corrupts every input and output if the result of a `mul` is unused.
+Scripted corrupting_inputs() {
   return Scripted([](const Case& program, const RunOptions& /*options*/, Execution& execution) {
     const auto is_dead_product = [&](const Statement& statement) {
       return statement.op->name == "mul" && !uses_results(program, statement);
@@ -399,8 +399,8 @@ Scripted spoiling_inputs() {
   });
 }
 
-TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
-  Scripted target = spoiling_inputs();
+TEST(Origin, RemovesAWarmUpCallEvenIfItsArgumentWasTheWitness) {
+  Scripted target = corrupting_inputs();
   const Case program =
       make_case({"a: float32[2]", "b: float32[2]"}, {"t = a * 2"}, {.args = {"a"}, .warmup = {{"b"}}});
   const Reduction first{.program = program,
@@ -411,8 +411,8 @@ TEST(Origin, AWarmUpGoesThoughItsArgumentWasTheWitness) {
   EXPECT_EQ(origin.difference.kind, Kind::Mutation);
 }
 
-TEST(Origin, AReturnedInputOnlyReportsItsMutation) {
-  Scripted target = spoiling_inputs();
+TEST(Origin, AWrongReturnedInputIsTracedToItsMutation) {
+  Scripted target = corrupting_inputs();
   const Reduction first = reduced(make_case({"a: float32[2]"}, {"t = a * 2", "return a"}), target);
   ASSERT_EQ(first.difference.kind, Kind::Value);
   const Reduction origin = trace_to_origin(first, target, {});
@@ -458,7 +458,7 @@ INSTANTIATE_TEST_SUITE_P(Reducer, EveryPlantedFault,
                            return name;
                          });
 
-TEST(Reducer, ShrinksALargeTensorAsFarAsAVectorsTailAllows) {
+TEST(Reducer, ShrinksATensorToTheSmallestSizeThatAVectorTailBugNeeds) {
   Scripted target([](const Case&, const RunOptions&, Execution& runs) {
     for (Array& output : runs.compiled.outputs) {
       if (output.rank() > 0 && output.shape.back() > 16 && output.shape.back() % 16 != 0)

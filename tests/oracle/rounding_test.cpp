@@ -11,7 +11,8 @@ namespace {
 
 constexpr double kScales[] = {1e-30, 1e-6, 1, 1e20};
 
-// Of 10,000 elements of one size, of which `along` says how far they point the way of the values.
+// The magnitude of 10,000 elements of the same size. `along` is the fraction that lies in the direction of
+// the eager values.
 Magnitude many(double size, double along) { return {size, 100 * size, 100 * size * along}; }
 
 Array floats(DType dtype, const std::vector<double>& values, double factor) {
@@ -31,7 +32,7 @@ TEST(Rounding, TheRuleIsTheSameAtAnyScale) {
   }
 }
 
-TEST(Rounding, AWrongFactorShowsThroughNoiseThatIsAsLarge) {
+TEST(Rounding, AWrongScaleFactorIsDetectedInNoiseOfTheSameSize) {
   const auto is_wrong = [](double along) {
     return exceeds_rounding({DType::BFloat16, many(1, 1), many(0.05, along), many(0.05, 0.01)});
   };
@@ -47,7 +48,7 @@ TEST(Rounding, AMismatchIsExcusedOnlyIfRoundingCausesSome) {
       exceeds_rounding({.dtype = DType::Int64, .error = {.mismatches = 9}, .noise = {.mismatches = 1}}));
 }
 
-TEST(Rounding, ADoubledGradientIsWrongInEveryFloatAndTheLastPlaceIsNot) {
+TEST(Rounding, ADoubledGradientIsWrongInEveryDTypeButOneUlpIsNot) {
   for (const DType dtype : {DType::BFloat16, DType::Float16, DType::Float32}) {
     const Case program =
         make_case({"x: " + std::string(to_string(dtype)) + "[3]"}, {"y = x.exp()", "return y"});

@@ -17,8 +17,8 @@ inline std::unique_ptr<Target> with_planted(std::vector<std::string> faults,
   return start_builtin({.dialect = dialect, .faults = std::move(faults)});
 }
 
-// A target whose two runs both give the engine's result, until a script changes them. It stands in for what
-// no compiler does on demand: crashing, hanging, or a bug of a chosen shape.
+// A fake target. Both of its runs give the engine's result, and then a script may change them. It provides
+// what no real compiler does on demand: a crash, a hang or a chosen bug.
 class Scripted final : public Target {
  public:
   using Script = std::function<void(const Case&, const RunOptions&, Execution&)>;

@@ -91,7 +91,7 @@ TEST(Verdict, UnpromisedAliasingExcusesNoWrongValue) {
   EXPECT_EQ(judgement.verdict, Verdict::Diverge);
 }
 
-TEST(Kinds, EachDifferenceHasItsOwn) {
+TEST(Kinds, EachDifferenceGetsItsKind) {
   const auto kinds = [](const std::function<void(Observation&)>& change) {
     return kind_names(judge_after(doubling(), [&](Execution& execution) { change(execution.compiled); }));
   };
@@ -152,7 +152,7 @@ TEST(Values, ARoundedResultMayBeOffByNoiseAlone) {
   EXPECT_EQ(off_by(1.01), Verdict::Diverge);
 }
 
-TEST(Values, StaticIsNotBlamedForBeingCloserToTheTruth) {
+TEST(Values, TheCompiledRunMayBeCloserToTheFloat64Reference) {
   const Case program = make_case({"x: float32[2]"}, {"y = x.exp()", "return y"});
   const Judgement judgement =
       judge_after(program, [](Execution& runs) { scale(runs.eager.outputs[0], 1.01); });
@@ -171,7 +171,7 @@ TEST(Values, CancellationWidensTheNoise) {
   EXPECT_EQ(gives(8).verdict, Verdict::Diverge);
 }
 
-TEST(Gaps, EachWayToContradictTheEngineIsNamed) {
+TEST(ReferenceMismatches, EachWayToContradictTheEngineIsNamed) {
   const auto gap = [](const Case& program, const std::function<void(Observation&)>& change) {
     const Judgement judgement =
         judge_after(program, [&](Execution& runs) { change(runs.eager); }, {.run = {.eager_only = true}});
@@ -222,7 +222,7 @@ TEST(Verdict, AFloat64ResultThatWentThroughFloat32Diverges) {
   EXPECT_EQ(off_by(1 + 1e-15), Verdict::Agree);
 }
 
-TEST(Verdict, ACaseThatTheEngineDoesNotModelIsComparedAllTheSame) {
+TEST(Verdict, ACaseThatTheEngineDoesNotModelIsStillCompared) {
   const Case program = make_case({"x: float32[2]"}, {"n = x.to(int8)", "y = n + 256", "return y"});
   ASSERT_EQ(evaluate(program, Dialect::Torch).status, Reference::Status::Unsupported);
   const auto with_result = [&](double factor) {
@@ -255,7 +255,7 @@ TEST(Statuses, ARecordHoldsFromItsVersionOn) {
   EXPECT_EQ(on("torch 2.20.0"), Status::Known);
 }
 
-TEST(Statuses, KnownNeedsAStandingRecordOfEveryKind) {
+TEST(Statuses, KnownNeedsAnOpenRecordThatListsEveryKind) {
   Case program = make_case({"x: float32[2]"}, {"x.neg_()", "return x"});
   const Judgement diverges = judge(program, *with_planted({"drop-inplace"}));
   const Judgement agrees = judge(program, *with_planted({}));

@@ -1,4 +1,4 @@
-#include "oracle/reducer/mending.h"
+#include "oracle/reducer/repair.h"
 
 #include <algorithm>
 
@@ -8,10 +8,10 @@
 namespace conform::reducer {
 namespace {
 
-using Mend = std::function<void(Case&)>;
+using Repair = std::function<void(Case&)>;
 using Type = Parameter::Type;
 
-constexpr int kMostMends = 4;
+constexpr int kMostRepairs = 4;
 constexpr int kMostLiterals = 16;
 
 // The number of the statement at which the engine stopped, or -1.
@@ -20,13 +20,13 @@ int stopped_at(const Case& program, const Reference& reference) {
   return reference.statement + first_statement(program, reference.phase);
 }
 
-// Whole lists of sizes or dimensions, made to suit an operand of this shape.
-void mend_lists(const Statement& statement, int index, const Dims& shape, std::vector<Mend>& mends) {
+// Proposes replacements for whole lists of sizes or dimensions, to suit an operand of this shape.
+void repair_lists(const Statement& statement, int index, const Dims& shape, std::vector<Repair>& repairs) {
   for (std::size_t at = 0; at < statement.args.size(); ++at) {
     const Arg& arg = statement.args[at];
     if (!arg.is(Arg::Kind::List)) continue;
     const auto offer = [&](const std::vector<Arg>& items) {
-      mends.emplace_back([=](Case& program) { statement_at(program, index).args[at].items = items; });
+      repairs.emplace_back([=](Case& program) { statement_at(program, index).args[at].items = items; });
     };
     for (int i = 0; arg.items.size() > 1 && i < std::min<int>(std::ssize(arg.items), kMostLiterals); ++i) {
       std::vector<Arg> items = arg.items;
@@ -44,7 +44,7 @@ void mend_lists(const Statement& statement, int index, const Dims& shape, std::v
   }
 }
 
-void mend_numbers(const Statement& statement, int index, std::vector<Mend>& mends) {
+void repair_numbers(const Statement& statement, int index, std::vector<Repair>& repairs) {
   const auto positional = [](const Arg& arg, Type type) {
     return arg.is(Arg::Kind::Int) && type != Type::Operand && type != Type::Scalar && type != Type::Data;
   };
@@ -52,13 +52,14 @@ void mend_numbers(const Statement& statement, int index, std::vector<Mend>& mend
   for (int at = 0; at < std::min<int>(std::ssize(literals), kMostLiterals); ++at) {
     if (!positional(literals[at].arg, literals[at].type)) continue;
     for (const int number : {1, 0, 2, -1}) {
-      if (number == 0 && literals[at].type == Type::Ints) continue;  // An empty tensor shows nothing.
-      mends.emplace_back(
+      // An empty tensor can't show a wrong value.
+      if (number == 0 && literals[at].type == Type::Ints) continue;
+      repairs.emplace_back(
           [=](Case& program) { set_literal(statement_at(program, index), at, Arg::of_int(number)); });
     }
   }
   for (const int limit : {2, 1, 0}) {
-    mends.emplace_back([=](Case& program) {
+    repairs.emplace_back([=](Case& program) {
       for_each_literal(statement_at(program, index), [&](Arg& arg, Type type) {
         if (!positional(arg, type)) return;
         arg.integer =
@@ -68,14 +69,14 @@ void mend_numbers(const Statement& statement, int index, std::vector<Mend>& mend
   }
 }
 
-// Operands only ever get smaller, or mending could undo what a pass did.
-void mend_operands(const Case& program, int index, const Dims& subject, std::vector<Mend>& mends) {
+// Operands are only ever made smaller. Otherwise a repair could undo the work of a pass.
+void repair_operands(const Case& program, int index, const Dims& subject, std::vector<Repair>& repairs) {
   for (const NameId name : operands_of(statement_at(program, index))) {
     const auto input = std::ranges::find(program.inputs, name, &Input::name);
     if (input == program.inputs.end() || input->is_number) continue;
     const Array& value = input->value;
     const auto offer = [&](const Array& array) {
-      mends.emplace_back([=](Case& next) { *input_value(next, name) = array; });
+      repairs.emplace_back([=](Case& next) { *input_value(next, name) = array; });
     };
     std::vector<Dims> shapes = {value.shape, Dims::filled(value.rank(), 1), Dims{1}};
     if (subject.size() <= value.rank()) shapes.insert(shapes.begin() + 1, subject);
@@ -89,33 +90,33 @@ void mend_operands(const Case& program, int index, const Dims& subject, std::vec
   }
 }
 
-std::vector<Mend> mends_for(const Case& program, int index, Dialect dialect) {
+std::vector<Repair> repairs_for(const Case& program, int index, Dialect dialect) {
   const Statement& statement = statement_at(program, index);
   const std::vector<NameId> operands = operands_of(statement);
   const Analysis analysis(program, dialect, true);
   const Array* subject = operands.empty() ? nullptr : analysis.before(index, operands[0]);
   const Dims shape = subject != nullptr ? subject->shape : Dims{1};
-  std::vector<Mend> mends;
-  mend_numbers(statement, index, mends);
-  mend_lists(statement, index, shape, mends);
-  mend_operands(program, index, shape, mends);
-  return mends;
+  std::vector<Repair> repairs;
+  repair_numbers(statement, index, repairs);
+  repair_lists(statement, index, shape, repairs);
+  repair_operands(program, index, shape, repairs);
+  return repairs;
 }
 
 }  // namespace
 
-void mend(Case& program, Reference& reference, Dialect dialect,
-          const std::function<bool(const Reference&)>& wanted) {
-  for (int round = 0; round < kMostMends && !wanted(reference); ++round) {
+void repair(Case& program, Reference& reference, Dialect dialect,
+            const std::function<bool(const Reference&)>& wanted) {
+  for (int round = 0; round < kMostRepairs && !wanted(reference); ++round) {
     const int index = stopped_at(program, reference);
     if (index < 0) return;
-    const bool helped = std::ranges::any_of(mends_for(program, index, dialect), [&](const Mend& change) {
-      Case mended = program;
-      change(mended);
-      if (signature_fault(statement_at(mended, index), mended.names)) return false;
-      Reference result = evaluate(mended, dialect);
-      if (!wanted(result) && stopped_at(mended, result) <= index) return false;
-      program = std::move(mended);
+    const bool helped = std::ranges::any_of(repairs_for(program, index, dialect), [&](const Repair& change) {
+      Case repaired = program;
+      change(repaired);
+      if (signature_fault(statement_at(repaired, index), repaired.names)) return false;
+      Reference result = evaluate(repaired, dialect);
+      if (!wanted(result) && stopped_at(repaired, result) <= index) return false;
+      program = std::move(repaired);
       reference = std::move(result);
       return true;
     });

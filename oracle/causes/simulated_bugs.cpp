@@ -1,4 +1,4 @@
-#include "oracle/causes/models.h"
+#include "oracle/causes/simulated_bugs.h"
 
 #include <algorithm>
 
@@ -15,18 +15,19 @@ const FaultEntry& entry_of(const std::string& fault) {
   return *std::ranges::find(fault_table(), fault, &FaultEntry::name);
 }
 
-// Paddle's reuse of buffers is a bug of its own, which its other faults must not explain away.
-CompilerOptions model_options(Dialect dialect, std::vector<std::string> faults,
-                              std::vector<std::string> disabled) {
-  const bool paddles = std::ranges::any_of(
+// Paddle's buffer reuse has a separate bug. Simulations of its other bugs run without the `reinplace` pass,
+// so that they don't match that one too.
+CompilerOptions simulation_options(Dialect dialect, std::vector<std::string> faults,
+                                   std::vector<std::string> disabled) {
+  const bool has_paddle_fault = std::ranges::any_of(
       faults, [](const auto& name) { return entry_of(name).framework == Dialect::Paddle; });
   CompilerOptions options{
       .dialect = dialect, .faults = std::move(faults), .disabled_passes = std::move(disabled)};
-  if (paddles) options.disabled_passes.emplace_back("reinplace");
+  if (has_paddle_fault) options.disabled_passes.emplace_back("reinplace");
   return options;
 }
 
-// Within the dialect's tolerance, or without one exactly.
+// Compares with the dialect's default tolerance, or exactly if no dialect is given.
 bool same_tensor(const Observation& a, const Observation& b, Observed tensor,
                  std::optional<Dialect> dialect) {
   const Array& ours = a.at(tensor);
@@ -50,21 +51,21 @@ bool same_results(const Observation& a, const Observation& b, Dialect dialect) {
 // What the compiled function would do if those faults were the target's only bugs.
 Observation predict(const Case& program, Dialect dialect, std::vector<std::string> faults,
                     std::vector<std::string> disabled = {}) {
-  const Compiler compiler(model_options(dialect, std::move(faults), std::move(disabled)));
+  const Compiler compiler(simulation_options(dialect, std::move(faults), std::move(disabled)));
   if (keeps_to_table(program)) return run_compiled(program, compiler);
   std::optional<Case> modelled = straightened(program, dialect);
   if (modelled) modelled = with_stand_ins(std::move(*modelled), dialect);
   return modelled ? run_compiled(*modelled, compiler) : Observation();
 }
 
-// Whether the compiled function did as predicted, in what the difference concerns.
+// Whether the compiled run matches the prediction in the tensor or error that the difference is about.
 bool explains(const Observation& predicted, const Judgement& judgement, const Difference& difference,
               Dialect dialect) {
   const Observation& seen = judgement.execution.compiled;
-  if (difference.kind == Kind::Gradient) return false;  // No model has autograd, or its rules.
+  if (difference.kind == Kind::Gradient) return false;  // The built-in compiler has no autograd.
   if (difference.kind == Kind::Legality && difference.side == Side::Eager)
     return predicted.returned() && !judgement.reference.observation.returned();
-  // That both raise says nothing of why.
+  // It is not enough that both raise: the error has to be the same.
   if (difference.kind == Kind::Legality) return predicted.end == seen.end && predicted.error == seen.error;
   if (!difference.tensor || difference.kind == Kind::Stride || !are_comparable(predicted, seen)) return false;
   if (difference.kind == Kind::Alias) {
@@ -72,12 +73,14 @@ bool explains(const Observation& predicted, const Judgement& judgement, const Di
     return std::ranges::binary_search(predicted.aliases, pair) ==
            std::ranges::binary_search(seen.aliases, pair);
   }
-  // A fault with no effect would pass for any difference within the tolerance.
+  // The prediction must differ from eager mode. Otherwise a fault with no effect would match every difference
+  // that is within the tolerance.
   return !same_tensor(predicted, judgement.execution.eager, *difference.tensor, std::nullopt) &&
          same_tensor(predicted, seen, *difference.tensor, dialect);
 }
 
-// Where the blamed pass is one that the built-in compiler has too, the faults have to need it as well.
+// Whether the faults predict the case. If a blamed pass also exists in the built-in compiler, switching it
+// off has to cure the simulation too.
 bool explain_with_blame(const std::vector<std::string>& faults, const Reduction& minimal,
                         const TargetInfo& target, const Words& passes) {
   const auto explain_without = [&](std::vector<std::string> disabled) {
@@ -90,8 +93,9 @@ bool explain_with_blame(const std::vector<std::string>& faults, const Reduction&
          });
 }
 
-// Whether the prediction is wrong where the target is right. Another bug may spoil the rest of the case.
-bool spoils_too_much(const Observation& predicted, const Judgement& judgement, Dialect dialect) {
+// Whether the simulation makes a tensor wrong that the target gets right. Tensors that the target gets wrong
+// are ignored, since another bug may be responsible for them.
+bool predicts_extra_errors(const Observation& predicted, const Judgement& judgement, Dialect dialect) {
   const Observation& right = judgement.reference.observation;
   const Observation& seen = judgement.execution.compiled;
   if (differences_of(judgement).empty()) return !same_results(predicted, right, dialect);
@@ -102,10 +106,11 @@ bool spoils_too_much(const Observation& predicted, const Judgement& judgement, D
          });
 }
 
-// Fills in the model's record, and gives the number of variations that `faults` predict in full; or -1 if
-// they fitted by coincidence: they fail on other data, or spoil a part that the target gets right alone.
-int score(Model& model, const std::vector<std::string>& faults, const std::vector<Variation>& variations,
-          const TargetInfo& target) {
+// Fills in the simulation's counts, and returns the number of variations whose results `faults` predict
+// completely. Returns -1 if they matched the minimal case by coincidence: they mispredict it with other data,
+// or they break a part of it that the target gets right alone.
+int score(BugSimulation& simulation, const std::vector<std::string>& faults,
+          const std::vector<Variation>& variations, const TargetInfo& target) {
   const Dialect dialect = target.dialect;
   int predicted = 0;
   int misses = 0;
@@ -113,26 +118,27 @@ int score(Model& model, const std::vector<std::string>& faults, const std::vecto
     const Observation result = predict(program, dialect, faults);
     const std::vector<Difference> differences = differences_of(judgement);
     if (step == Variation::kAlone) {
-      if (spoils_too_much(predict(program, dialect, {model.fault}), judgement, dialect)) return -1;
+      if (predicts_extra_errors(predict(program, dialect, {simulation.fault}), judgement, dialect)) return -1;
       continue;
     }
     predicted += same_results(result, judgement.execution.compiled, dialect) ? 1 : 0;
     if (!same_results(result, judgement.reference.observation, dialect)) {
-      ++model.forecasts;
-      model.borne_out += differences.empty() ? 0 : 1;
+      ++simulation.forecasts;
+      simulation.borne_out += differences.empty() ? 0 : 1;
     }
     if (differences.empty()) continue;
     if (step == Variation::kOtherData && !explains(result, judgement, differences[0], dialect)) return -1;
     misses +=
-        explaining_fault(program, dialect, judgement, differences[0], models_for(target)).empty() ? 1 : 0;
+        explaining_fault(program, dialect, judgement, differences[0], simulated_bugs_for(target)).empty() ? 1
+                                                                                                          : 0;
   }
-  model.complete = 5 * misses <= model.forecasts;
+  simulation.complete = 5 * misses <= simulation.forecasts;
   return predicted;
 }
 
 }  // namespace
 
-std::vector<std::string> models_for(const TargetInfo& target) {
+std::vector<std::string> simulated_bugs_for(const TargetInfo& target) {
   const FrameworkTarget* framework = framework_of(target);
   std::vector<std::string> faults;
   for (const FaultEntry& entry : fault_table()) {
@@ -143,7 +149,7 @@ std::vector<std::string> models_for(const TargetInfo& target) {
   return faults;
 }
 
-std::string finding_of_model(const std::string& fault) {
+std::string cause_id_for_fault(const std::string& fault) {
   const FaultEntry& entry = entry_of(fault);
   return std::string(entry.finding.empty() ? entry.name : entry.finding);
 }
@@ -182,12 +188,14 @@ std::string explaining_fault(const Case& program, Dialect dialect, const Judgeme
   return {};
 }
 
-// Several faults may predict so small a case, and it may take one together with those found before.
-Model choose_model(const Reduction& minimal, const std::vector<Variation>& variations,
-                   const TargetInfo& target, const std::vector<std::string>& found, const Words& passes) {
-  Model best;
+// Several faults may predict a case this small, so they are ranked. A fault may also predict it only together
+// with the faults that were found before.
+BugSimulation choose_simulation(const Reduction& minimal, const std::vector<Variation>& variations,
+                                const TargetInfo& target, const std::vector<std::string>& found,
+                                const Words& passes) {
+  BugSimulation best;
   std::tuple<int, bool, bool> best_rank = {0, false, false};
-  for (const std::string& fault : models_for(target)) {
+  for (const std::string& fault : simulated_bugs_for(target)) {
     std::vector<std::string> others = found;
     const bool is_found = std::erase(others, fault) > 0;
     std::vector<std::string> together = others;
@@ -196,13 +204,13 @@ Model choose_model(const Reduction& minimal, const std::vector<Variation>& varia
     if (!alone && (!explain_with_blame(together, minimal, target, passes) ||
                    explain_with_blame(others, minimal, target, {})))
       continue;
-    Model model{fault};
-    const int predicted = score(model, alone ? std::vector{fault} : together, variations, target);
+    BugSimulation simulation{fault};
+    const int predicted = score(simulation, alone ? std::vector{fault} : together, variations, target);
     const bool in_full = same_results(predict(minimal.program, target.dialect, together),
                                       minimal.judgement.execution.compiled, target.dialect);
     const std::tuple rank(predicted + (in_full ? 2 : 1), is_found, alone);
     if (predicted < 0 || rank <= best_rank) continue;
-    best = std::move(model);
+    best = std::move(simulation);
     best_rank = rank;
   }
   return best;
