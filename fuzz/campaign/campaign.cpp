@@ -19,15 +19,16 @@ constexpr std::chrono::milliseconds kProgressInterval{200};
 constexpr int kProgressReportsPerCheckpoint = 5;
 constexpr int kProgressReportsPerPage = 25;
 
-// How long a run may go on once the campaign is over, and how long accounting for what is left may then take.
-constexpr std::chrono::seconds kGraceOfRuns{3};
-constexpr std::chrono::seconds kGraceOfLastExperiments{5};
-constexpr std::chrono::seconds kGraceOfLastConfirming{15};
+// Once the campaign is over: how long a running program may continue, how long the remaining divergences may
+// be matched to causes, and how long confirming them may take.
+constexpr std::chrono::seconds kGracePeriodForRuns{3};
+constexpr std::chrono::seconds kGracePeriodForMatching{5};
+constexpr std::chrono::seconds kGracePeriodForConfirming{15};
 
-// Of the corpus. They share compiles.
+// How many corpus cases a job replays at a time. They share packs.
 constexpr std::size_t kCasesAtOnce = 64;
 
-// Of fewer generated programs, the share that was compared says nothing.
+// With fewer generated programs than this, the fraction that could be compared means nothing.
 constexpr int kFewestGenerated = 20;
 
 class Campaign {
@@ -54,14 +55,15 @@ class Campaign {
       // No finding can be called new until the whole corpus has been replayed, so triage waits for that.
       in_threads(options_.jobs, [this](int job) { replay_corpus(job); });
       has_replayed_ = corpus_.empty() || !limit_.is_up();
-      if (!limit_.is_up()) in_threads(1, [this](int job) { rechecks_ = takeover_.settle(*jobs_[job]); });
+      if (!limit_.is_up())
+        in_threads(1, [this](int job) { rechecks_ = corpus_replay_.recheck_earlier_findings(*jobs_[job]); });
       in_threads(options_.jobs, [this](int job) { fuzz(*jobs_[job]); });
     } catch (...) {
-      close();  // What was found is written down even if a job failed.
+      close();  // The findings are saved even if a job failed.
       throw;
     }
-    abandon_at_ = Clock::now() + kGraceOfLastConfirming;
-    const TimeLimit last{Clock::now() + kGraceOfLastExperiments};
+    abandon_at_ = Clock::now() + kGracePeriodForConfirming;
+    const TimeLimit last{Clock::now() + kGracePeriodForMatching};
     has_replayed_ ? triage_.finish(jobs_[0]->target(), last) : triage_.postpone(jobs_[0]->target().info());
     close();
     return report_progress();
@@ -82,7 +84,7 @@ class Campaign {
     options.generator.dialect = first_target_->info().dialect;
     options.generator.scope = first_target_->info().scope;
     Choices choices(0, 0);
-    Generator(options.generator).generate(choices);  // Bad options are refused before the folder is touched.
+    Generator(options.generator).generate(choices);  // Rejects bad options before the folder is touched.
     for (const Construct construct : options.generator.constructs) {
       if (first_target_->info().unsupported_constructs.contains(construct))
         throw std::invalid_argument(fmt::format("--with {}: the target {} doesn't compile such programs",
@@ -94,14 +96,15 @@ class Campaign {
     return options;
   }
 
-  // Meanwhile this thread reports and saves. An error in any of them stops the others.
+  // Runs `work` on `count` threads, while this thread reports progress and saves. An exception in any thread
+  // stops the others.
   void in_threads(int count, const std::function<void(int)>& work) {
     const auto stopping_on_error = [this](const std::function<void()>& part) {
       try {
         part();
       } catch (...) {
         stop_ = true;
-        abandon_at_ = Clock::now() + kGraceOfRuns;
+        abandon_at_ = Clock::now() + kGracePeriodForRuns;
         throw;
       }
     };
@@ -123,11 +126,12 @@ class Campaign {
   }
 
   void watch() {
-    if (is_over()) abandon_at_ = std::min(abandon_at_.load(), Clock::now() + kGraceOfRuns);
+    if (is_over()) abandon_at_ = std::min(abandon_at_.load(), Clock::now() + kGracePeriodForRuns);
     report_progress();
     if (++reports_ % kProgressReportsPerCheckpoint != 0) return;
     state_.save(reports_ % kProgressReportsPerPage == 0);
-    malloc_trim(0);  // Or one case with huge tensors would keep its memory for the rest of the night.
+    // Otherwise the memory of one case with huge tensors would never be returned to the system.
+    malloc_trim(0);
   }
 
   CampaignProgress report_progress() {
@@ -136,7 +140,8 @@ class Campaign {
     return progress;
   }
 
-  // A pack of new programs goes before each part of the corpus, so that a long replay doesn't hold them up.
+  // One pack of new programs is run before each chunk of the corpus, so that a long replay doesn't delay all
+  // fuzzing.
   void replay_corpus(int number) {
     const Clock::time_point launch = number == 0 ? launch_ : Clock::now();
     jobs_[number] = std::make_unique<Job>(shared_, number == 0 ? std::move(first_target_) : start(options_));
@@ -149,14 +154,14 @@ class Campaign {
     for (std::size_t first = next_case_.fetch_add(size); first < corpus_.size() && !is_over();
          first = next_case_.fetch_add(size)) {
       generate(job, job.pack());
-      takeover_.replay(std::span(corpus_).subspan(first, std::min(size, corpus_.size() - first)), job);
+      corpus_replay_.replay(std::span(corpus_).subspan(first, std::min(size, corpus_.size() - first)), job);
       state_.count_costs(job.target());
     }
   }
 
-  // Says whether the budget had any programs left.
+  // Returns false if the budget of programs was already used up.
   bool generate(Job& job, std::int64_t count) {
-    // Numbers that were handed out before a kill, and not judged, are passed over.
+    // Program numbers that were handed out but not judged before the campaign was killed are skipped.
     const Checkpoint& before = opening_.summary.checkpoint;
     const std::int64_t last = options_.programs ? before.next_program + *options_.programs - before.generated
                                                 : std::numeric_limits<std::int64_t>::max();
@@ -186,19 +191,20 @@ class Campaign {
       compared += job ? job->compared : 0;
       changed += job ? job->changed : 0;
     }
-    const std::int64_t still_waiting = takeover_.still_waiting();
+    const std::int64_t still_waiting = corpus_replay_.still_waiting();
     const bool fails_anyway = state_.has_failed();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
       if (!has_replayed_ && !fails_anyway)
         summary.shortfalls.emplace_back("it ended before the whole corpus had been replayed");
-      else if (takeover_.has_compared_none_of(corpus_.size()))
+      else if (corpus_replay_.has_compared_none_of(corpus_.size()))
         summary.shortfalls.emplace_back("no case of the corpus could be compared");
-      summary.checkpoint.in_doubt = triage_.has_left_a_difference() || still_waiting > 0;
+      summary.checkpoint.in_doubt = triage_.has_unexamined_difference() || still_waiting > 0;
       summary.unreduced = std::max(summary.unreduced, still_waiting);
       summary.checkpoint.waiting = std::max(summary.checkpoint.waiting, still_waiting);
       summary.checkpoint.finished = !stop_;
       summary.shortfalls = shortfalls_of(summary, fails_anyway);
-      // A large corpus must not make up for the generated programs.
+      // The generated programs are checked separately, so that a large corpus can't hide that few of them
+      // were compared.
       if (const auto why = compared_too_few(compared, generated, "generated program");
           why && summary.shortfalls.empty() && generated >= kFewestGenerated)
         summary.shortfalls.push_back(*why);
@@ -223,12 +229,13 @@ class Campaign {
   const TimeLimit limit_;
   CampaignState state_{opening_, hooks_, folder_, start_};
   Samples samples_{folder_};
-  Gaps gaps_{opening_, state_, folder_, limit_};
+  MismatchLog mismatches_{opening_, state_, folder_, limit_};
   Steering steering_{first_target_->info().dialect};
-  Support support_{first_target_->info()};
+  UnsupportedOps unsupported_ops_{first_target_->info()};
   Triage triage_{options_, state_, folder_, steering_, limit_};
-  const Job::Shared shared_{options_, limit_, state_, folder_, samples_, gaps_, triage_, steering_, support_};
-  Takeover takeover_{opening_, shared_};
+  const Job::Shared shared_{options_,    limit_,  state_,    folder_,         samples_,
+                            mismatches_, triage_, steering_, unsupported_ops_};
+  CorpusReplay corpus_replay_{opening_, shared_};
   std::vector<std::unique_ptr<Job>> jobs_;
   std::vector<Recheck> rechecks_;
   bool has_replayed_ = corpus_.empty();
@@ -243,7 +250,7 @@ class Campaign {
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks) {
   std::vector<std::string> damage;
   for (const std::filesystem::path& folder : options.carry)
-    read_campaign(folder, damage);  // Refused before the target starts.
+    read_campaign(folder, damage);  // Rejects a bad folder before the target starts.
   return Campaign(options, hooks).run();
 }
 

@@ -22,23 +22,24 @@ struct CampaignOptions {
   GeneratorOptions generator;  // Its dialect and scope are replaced by the target's.
   std::filesystem::path out;
 
-  // The campaign ends at whichever comes first; with neither, when it is stopped.
+  // The campaign ends at whichever limit it reaches first. With neither, it runs until it is stopped.
   std::optional<std::chrono::duration<double>> time;  // Start-up and reduction included.
-  std::optional<std::int64_t> programs;               // Generated ones; the corpus comes on top.
+  std::optional<std::int64_t> programs;               // Counts generated programs only, and not the corpus.
 
   std::uint64_t seed = 0;
-  int jobs = 1;                               // A thread and a target each.
+  int jobs = 1;                               // Each job has its own thread and target.
   std::vector<std::filesystem::path> corpus;  // Case files, or folders of them, to replay first.
   bool ignore_known = false;
   Symptom fail_on = Symptom::Raises;  // The mildest symptom with which a new finding fails the campaign.
   bool reduce = true;
-  bool eager_only = false;  // Judge only the engine against the target's eager mode.
+  bool eager_only = false;  // Compile nothing, and only compare the engine with the target's eager mode.
   bool strides = false;
-  Words without;  // Names of ideas and of constructs.
+  Words without;  // The names of the feature switches and constructs to turn off.
 
-  std::vector<std::filesystem::path> carry;  // Other campaigns' folders, whose new findings it starts with.
+  // Folders of other campaigns, whose new findings this one starts with.
+  std::vector<std::filesystem::path> carry;
   bool vary_options = false;
-  bool any_seed = false;  // A campaign that is resumed keeps its own.
+  bool any_seed = false;  // The user gave no seed, so a resumed campaign keeps the one that it had.
   std::string command;    // For the reports.
 
   bool uses(Idea idea) const { return !without.contains(kIdeaNames[static_cast<std::size_t>(idea)]); }
@@ -51,32 +52,32 @@ struct CampaignProgress {
   std::int64_t reference_gaps = 0;
   int findings = 0;  // Known ones included.
   int new_findings = 0;
-  bool has_failed = false;  // One of those is as harmful as CampaignOptions::fail_on.
+  bool has_failed = false;  // A new finding is at least as harmful as CampaignOptions::fail_on.
   std::int64_t unreduced = 0;
-  int fixed = 0;  // Cases of the corpus that are recorded as diverging, and agree.
+  int fixed = 0;  // Corpus cases that are recorded as diverging, but agree.
   std::vector<std::string> shortfalls;
 };
 
-// Any may be empty. Calls come from several threads, but never two at once.
+// Any hook may be empty. They are called from several threads, but never two at once.
 struct CampaignHooks {
   std::function<void(const CampaignProgress&)> progress;  // About five times a second.
-  std::function<void(const Finding&)> finding;            // Once for each, when its folder is written.
+  std::function<void(const Finding&)> finding;  // Once for each finding, when its folder is written.
   std::function<void(const std::string&)> warning;
 
-  // Set it, from a signal handler if need be, and the campaign writes its reports and returns as soon
-  // as the programs under way are done.
+  // When this is set, which a signal handler may do, the campaign finishes the programs that are running,
+  // writes its reports and returns.
   const std::atomic<bool>* stop = nullptr;
 
-  // In place of start_target, for a target that is not in the table.
+  // Replaces start_target, for a target that is not built in.
   std::function<std::unique_ptr<Target>(const TargetOptions&)> start;
 
-  // First of all, with the seed that holds and, if the campaign is resumed, what it has done so far.
+  // Called first, with the seed in use and, for a resumed campaign, the counts so far.
   std::function<void(const CampaignSummary&, bool resumed)> opened;
 };
 
-// Generates programs, judges them, and keeps a reduced case for each cause in `out`. If that holds an
-// unfinished campaign with the same settings, it goes on with it. Gives the final counts. Throws
-// CaseError, and what start_target and Generator throw.
+// Generates programs, judges them, and writes a reduced case for each cause to `options.out`. If that folder
+// holds an unfinished campaign with the same settings, it is resumed. Returns the final counts. Throws
+// CaseError, and whatever start_target and Generator throw.
 CampaignProgress run_campaign(const CampaignOptions& options, const CampaignHooks& hooks = {});
 
 }  // namespace conform

@@ -100,39 +100,40 @@ Exercise blank_exercise(Dialect dialect) {
   return blank;
 }
 
-Exercise exercise_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer) {
-  Exercise exercise;
-  if (reference.status > Reference::Status::Illegal) return exercise;
+Exercise coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer) {
+  Exercise coverage;
+  if (reference.status != Reference::Status::Defined && reference.status != Reference::Status::Illegal)
+    return coverage;
   for (const Statement& statement : program.body) {
     if (is_pythons(statement)) continue;
-    if (!statement.op->called) exercise.ops[name_of_op(*statement.op)] = 1;
-    exercise.calls[shown_name(statement) + (has_out(statement) ? "(out=)" : "")] = 1;
+    if (!statement.op->called) coverage.ops[name_of_op(*statement.op)] = 1;
+    coverage.calls[shown_name(statement) + (has_out(statement) ? "(out=)" : "")] = 1;
   }
   if (reference.status == Reference::Status::Illegal) {
-    exercise.hazards[kIllegalHazard] = 1;
-    return exercise;
+    coverage.hazards[kIllegalHazard] = 1;
+    return coverage;
   }
   std::optional<Case> straight;
   if (const Constructs constructs = constructs_of(program); !constructs.empty()) {
     for (const Construct construct : constructs)
-      exercise.hazards[fmt::format("a program with {}", to_string(construct))] = 1;
+      coverage.hazards[fmt::format("a program with {}", to_string(construct))] = 1;
     straight = straightened(program, program.dialect.value_or(Dialect::Torch));
     if (straight) straight->warmup.clear();
     if (!straight ||
         evaluate(*straight, program.dialect.value_or(Dialect::Torch)).status != Reference::Status::Defined)
-      return exercise;
+      return coverage;
   }
   const Usage& usage = tracer.trace(straight ? *straight : program, false);
   for (const Touch& write : usage.writes) {
     const auto effect = static_cast<std::size_t>(usage.acts[write.step].effect) -
                         static_cast<std::size_t>(EffectKind::Updates);
     if (write.shows && effect < kWriteNames.size())
-      exercise.writes[kWriteNames[effect]][kLayoutNames[static_cast<std::size_t>(write.path.layout)]] = 1;
+      coverage.writes[kWriteNames[effect]][kLayoutNames[static_cast<std::size_t>(write.path.layout)]] = 1;
   }
   for (const Hazard& hazard : kHazards) {
-    if (hazard.is_in(program, usage)) exercise.hazards[hazard.name] = 1;
+    if (hazard.is_in(program, usage)) coverage.hazards[hazard.name] = 1;
   }
-  return exercise;
+  return coverage;
 }
 
 }  // namespace conform

@@ -6,10 +6,10 @@
 
 namespace conform {
 
-// Everything that a program of the dialect could exercise, with a count of zero.
+// Everything that a program of the dialect could cover, with counts of zero.
 Exercise blank_exercise(Dialect dialect);
 
-// What one program exercises, each with a count of one. `reference` is of the tracer's dialect.
-Exercise exercise_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer);
+// What one program covers, with counts of one. `reference` must be in the tracer's dialect.
+Exercise coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer);
 
 }  // namespace conform

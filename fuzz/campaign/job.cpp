@@ -12,21 +12,23 @@
 namespace conform {
 namespace {
 
-// Enough that the programs which can't share a pack with the rest fill packs of their own.
+// A batch is large enough that programs of the rarer packing classes also fill their packs.
 constexpr int kPacksInBatch = 12;
 
-// What the compiler doesn't support is avoided only from the next batch on.
+// Batches are smaller while many programs fail, because unsupported ops are only avoided from the next batch
+// on.
 constexpr int kPacksWhileLearning = 2;
 
-// What it may take to tell that a divergence is of a known cause.
+// About how many compiles it can take to match a divergence to a known cause.
 constexpr int kCompilesInReserve = 20;
 
-// A framework takes as long for a program as the generator for hundreds.
+// How many candidates to generate for each program that is run. A framework takes as long to run one program
+// as the generator takes to make hundreds.
 constexpr int kCandidatesIfSlow = 30;
 constexpr int kCandidatesIfFast = 16;
 
-// The others of the programs that are expected to meet a known bug are sent, to see fixes and what lies
-// behind it.
+// The percentage of programs that avoid known bugs. The rest may hit them, which reveals fixes and other bugs
+// behind them.
 constexpr int kPercentAvoided = 95;
 constexpr std::uint64_t kSteeringSeed = 0x73746565;
 
@@ -34,10 +36,11 @@ constexpr std::uint64_t kOptionsSeed = 0x6f707473;
 constexpr std::int64_t kPacksWithOneSetting = 4;
 constexpr int kPercentOfOptions = 35;
 
-constexpr int kPercentWithCalledOps = 36;
+constexpr int kPercentWithUnmodelledOps = 36;
 constexpr int kPercentWithCustomOps = 15;
 
-// Of the programs. One whose graph breaks shares no compile, so it costs as much as several.
+// The percentage of programs that get each construct. A program with a graph break can't be packed, so it
+// costs as much as several others.
 constexpr auto kPercentWithConstruct =
     std::to_array<std::pair<Construct, int>>({{Construct::Gradients, 25},
                                               {Construct::GraphBreaks, 3},
@@ -47,12 +50,14 @@ constexpr auto kPercentWithConstruct =
                                               {Construct::ControlFlowOps, 2}});
 constexpr int kTriesOfConstructs = 4;
 
-// Of the programs whose backward eager mode rejects, each of which takes a compile of its own.
+// The percentage that is kept of the programs whose backward raises in eager mode. Each needs its own
+// compile.
 constexpr int kPercentOfRejectedBackward = 35;
 
 constexpr std::size_t kMostErrors = 20;
 
-// A compiler that is new has more to get wrong in the common ops.
+// On a user's compiler, unusual kinds of program are this many times rarer, because a new compiler has more
+// bugs in the common ops.
 constexpr int kRarityOnUsersCompiler = 3;
 
 constexpr int kPerMille = 1000;
@@ -63,7 +68,7 @@ GeneratorOptions generator_for(GeneratorOptions generator, const TargetInfo& tar
 }
 
 SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo& target) {
-  // A comparison of the engine with eager mode is of the generator's own programs.
+  // The engine is compared with eager mode on the generator's programs as they come, without selection.
   if (options.eager_only) return {.observable = false, .novelty = false};
   return {.candidates = framework_of(target) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
           .observable = options.uses(Idea::Observable),
@@ -87,7 +92,7 @@ void Job::count(const Case& program, const Judgement& judgement,
   const std::size_t errors = shared_.state.with([&](CampaignSummary& summary, FindingStore&) {
     if (also) also(summary);
     return count_program(summary, judgement) && judgement.verdict == Verdict::Error
-               ? summary.rules["error"].size()
+               ? summary.rules[std::string(to_string(Verdict::Error))].size()
                : 0;
   });
   if (errors == 0 || errors > kMostErrors) return;
@@ -99,17 +104,18 @@ void Job::count(const Case& program, const Judgement& judgement,
 void Job::admit(const Case& program, const Judgement& judgement, Provenance provenance) {
   if (judgement.gap == Gap::None && judgement.verdict == Verdict::Diverge)
     return shared_.triage.admit(program, judgement, std::move(provenance), target_->info());
-  if (judgement.gap != Gap::None) shared_.gaps.add(program, judgement, *target_);
+  if (judgement.gap != Gap::None) shared_.mismatches.add(program, judgement, *target_);
   if (std::error_code ignored; !provenance.pending.empty() && judgement.verdict != Verdict::Error)
     std::filesystem::remove(provenance.pending, ignored);
 }
 
 std::int64_t Job::batch_size() {
   const std::int64_t most =
-      pack_ == 1 ? 1 : (shared_.support.fails_often() ? kPacksWhileLearning : kPacksInBatch) * pack_;
+      pack_ == 1 ? 1 : (shared_.unsupported_ops.fails_often() ? kPacksWhileLearning : kPacksInBatch) * pack_;
   if (!options_.time) return most;
   const double left = std::chrono::duration<double>(shared_.limit.deadline - Clock::now()).count();
-  // What is left unexamined fails a night that has found nothing, so such a night stops a little early.
+  // An unexamined divergence fails a campaign that has found nothing else, so such a campaign stops
+  // generating a little early.
   const double reserve = std::min(kCompilesInReserve * seconds_per_compile_, options_.time->count() / 10);
   if (left < reserve && !shared_.state.has_failed()) return 0;
   const double programs_left = generated == 0 ? 8 * pack_ : left * static_cast<double>(generated) / seconds_;
@@ -129,12 +135,12 @@ void Job::judge_all(const std::vector<Trial>& trials, Take take) {
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];
     if (!judgement || judgement->execution.failure == kAbandoned) continue;
-    const Exercise exercise =
-        judgement->compared() ? exercise_of(trials[i].program, judgement->reference, tracer_) : Exercise();
+    const Exercise coverage =
+        judgement->compared() ? coverage_of(trials[i].program, judgement->reference, tracer_) : Exercise();
     if (judgement->verdict == Verdict::Agree && judgement->gap == Gap::None && !options_.eager_only &&
         keeps_to_table(trials[i].program))
-      shared_.samples.offer(trials[i].program, exercise, target_->info());
-    take(i, *judgement, exercise);
+      shared_.samples.offer(trials[i].program, coverage, target_->info());
+    take(i, *judgement, coverage);
   }
   for (const auto& [pack, judgement] : result.failed_packs) admit(pack, judgement);
 }
@@ -158,14 +164,14 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   std::vector<Trial> trials;
   for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, forecast));
 
-  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& exercise) {
+  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& coverage) {
     Provenance provenance;
     if (steers && judgement.compared())
       provenance.patterns = shared_.steering.count_sent(trials[i].program, causes);
-    admit(trials[i].program, judgement,
-          std::move(provenance));  // A divergence is saved before it is counted.
+    // A divergence is saved before it is counted.
+    admit(trials[i].program, judgement, std::move(provenance));
     if (steers && framework_of(target_->info()) != nullptr)
-      shared_.support.learn(trials[i].program, judgement);
+      shared_.unsupported_ops.learn(trials[i].program, judgement);
     ++generated;
     changed += judgement.execution.compiled.returned() && !judgement.execution.ran_unchanged ? 1 : 0;
     compared += judgement.compared() && (options_.eager_only || judgement.gap == Gap::None) ? 1 : 0;
@@ -173,7 +179,7 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
       ++summary.checkpoint.generated;
       summary.checkpoint.next_program =
           std::max(summary.checkpoint.next_program, first + static_cast<std::int64_t>(i) + 1);
-      add_exercise(summary.exercised, exercise);
+      add_exercise(summary.exercised, coverage);
     });
   });
   seconds_ += shared_.state.seconds() - start;
@@ -187,10 +193,11 @@ void Job::triage() {
 }
 
 Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
-  // One roll serves all the candidates. With one each, some of so many would nearly always slip through.
+  // One random draw decides for all the candidates. With a draw for each, some candidate with a known bug
+  // would nearly always get through.
   Choices choices(options_.seed ^ kSteeringSeed, index);
   const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
-  const std::optional<Scope> supported = shared_.support.draw_scope(choices);
+  const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
   const Constructs constructs = draw_constructs(choices);
   const Extra extra = draw_extra(choices);
   const auto avoid = [&](Generated& candidate) {
@@ -203,8 +210,8 @@ Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   return {std::move(program), std::move(reference)};
 }
 
-// Per mille of the programs, for a kind that usually has that percentage.
-int Job::share_of(int percent) const {
+// Converts the usual percentage of a kind of program to its share on this target, in thousandths.
+int Job::per_mille_of(int percent) const {
   const TargetInfo& target = target_->info();
   const int rarity = target.custom && target.custom->runs_users_code() ? kRarityOnUsersCompiler : 1;
   return percent * kPerMille / (100 * rarity);
@@ -213,11 +220,11 @@ int Job::share_of(int percent) const {
 Extra Job::draw_extra(Choices& choices) const {
   const TargetInfo& target = target_->info();
   if (!target.framework || target.scope.only_table || !options_.generator.ops.empty()) return Extra::None;
-  const int called = options_.uses(Idea::CalledOps) ? share_of(kPercentWithCalledOps) : 0;
+  const int unmodelled = options_.uses(Idea::CalledOps) ? per_mille_of(kPercentWithUnmodelledOps) : 0;
   const bool has_custom = options_.uses(Idea::CustomOps) && target.dialect == Dialect::Torch;
-  const int custom = has_custom ? share_of(kPercentWithCustomOps) : 0;
+  const int custom = has_custom ? per_mille_of(kPercentWithCustomOps) : 0;
   const int roll = choices.below(kPerMille);
-  return roll < called ? Extra::CalledOps : roll < called + custom ? Extra::CustomOps : Extra::None;
+  return roll < unmodelled ? Extra::CalledOps : roll < unmodelled + custom ? Extra::CustomOps : Extra::None;
 }
 
 Constructs Job::draw_constructs(Choices& choices) const {
@@ -227,7 +234,7 @@ Constructs Job::draw_constructs(Choices& choices) const {
   for (const auto& [construct, percent] : kPercentWithConstruct) {
     if (target.constructs.contains(construct) &&
         !options_.without.contains(std::string(to_string(construct))) &&
-        choices.below(kPerMille) < share_of(percent))
+        choices.below(kPerMille) < per_mille_of(percent))
       constructs.insert(construct);
   }
   return constructs;
@@ -246,7 +253,8 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs,
   return constructs.empty();
 }
 
-// Eager mode is asked, where the engine doesn't know the rules.
+// The engine doesn't know the rules of autograd, `cond` and `while_loop`, so such programs are first run in
+// eager mode. Most that raise there are dropped, and so are those without a non-zero gradient.
 bool Job::is_worth_compiling(const Generated& generated, Choices& choices) {
   const Case& program = generated.program;
   if (!program.backward && !constructs_of(program).contains(Construct::ControlFlowOps)) return true;
@@ -263,7 +271,7 @@ bool Job::is_worth_compiling(const Generated& generated, Choices& choices) {
   });
 }
 
-// Only programs with the same options can share a compile, so a run of them does.
+// Only programs with the same options can share a pack, so consecutive programs get the same options.
 Options Job::options_for(std::int64_t index) const {
   Choices choices(options_.seed ^ kOptionsSeed, index / (kPacksWithOneSetting * target_->info().pack));
   Options options;

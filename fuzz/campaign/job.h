@@ -4,10 +4,10 @@
 #include <memory>
 #include <span>
 
-#include "fuzz/campaign/gaps.h"
+#include "fuzz/campaign/mismatch_log.h"
 #include "fuzz/campaign/samples.h"
-#include "fuzz/campaign/support.h"
 #include "fuzz/campaign/triage.h"
+#include "fuzz/campaign/unsupported_ops.h"
 #include "fuzz/generator/selector.h"
 #include "fuzz/generator/usage.h"
 
@@ -19,7 +19,8 @@ struct Recheck {
   Provenance provenance;
 };
 
-// One thread's work on one target: it has programs judged, counts them, and hands what diverges to triage.
+// One thread's work on one target. It generates programs, judges and counts them, and passes divergences to
+// triage.
 class Job {
  public:
   struct Shared {
@@ -28,10 +29,10 @@ class Job {
     CampaignState& state;
     const Folder& folder;
     Samples& samples;
-    Gaps& gaps;
+    MismatchLog& mismatches;
     Triage& triage;
     Steering& steering;
-    Support& support;
+    UnsupportedOps& unsupported_ops;
   };
 
   Job(const Shared& shared, std::unique_ptr<Target> target);
@@ -39,19 +40,19 @@ class Job {
   Target& target() { return *target_; }
   const JudgeOptions& judging() const { return judging_; }
 
-  // Counts a judged program. No saved summary has that without what `also` does.
+  // Counts a judged program. `also` runs under the same lock, so a saved summary has both updates or neither.
   void count(const Case& program, const Judgement& judgement,
              const std::function<void(CampaignSummary&)>& also = {});
 
-  // Hands a divergence to triage, and a gap to the gaps.
+  // Passes a divergence to triage, and a reference mismatch to the mismatch log.
   void admit(const Case& program, const Judgement& judgement, Provenance provenance = {});
 
-  // How many programs to take next: none if there would be no time to examine what they show.
+  // How many programs to run next. It is 0 if there would be no time left to examine their divergences.
   std::int64_t batch_size();
 
   void judge_again(std::span<const Recheck> rechecks);
 
-  // Chooses and judges the programs with those numbers. It steers away from the causes.
+  // Generates and judges the programs numbered from `first` up to `end`, steering away from `causes`.
   void fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& causes);
 
   // Helps to empty the queue of divergences.
@@ -59,16 +60,18 @@ class Job {
 
   int pack() const { return pack_; }
 
-  std::int64_t generated = 0;  // By this job,
-  std::int64_t compared = 0;   // and of those, with a verdict that could have been a finding,
-  std::int64_t changed = 0;    // and of those, that the compiler did more with than run them as they were.
+  std::int64_t generated = 0;  // The programs that this job has generated and judged.
+  // Of those, the ones whose runs were compared, and so could have been findings.
+  std::int64_t compared = 0;
+  // Of the generated programs, the ones that the compiler did not just run unchanged.
+  std::int64_t changed = 0;
 
  private:
-  // Calls take(i, judgement, exercise) for each trial that was judged.
+  // Calls take(i, judgement, coverage) for each trial that was judged.
   template <class Take>
   void judge_all(const std::vector<Trial>& trials, Take take);
   Trial choose(std::int64_t index, const Steering::Forecast& forecast);
-  int share_of(int percent) const;
+  int per_mille_of(int percent) const;
   Extra draw_extra(Choices& choices) const;
   Constructs draw_constructs(Choices& choices) const;
   bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast* avoided,
@@ -83,7 +86,7 @@ class Job {
   const int pack_;
   Selector selector_;
   selection::UsageTracer tracer_;
-  double seconds_ = 0;  // In `fuzz` and `triage`.
+  double seconds_ = 0;  // The time spent in `fuzz` and `triage`.
   double seconds_per_compile_ = 0;
 };
 

@@ -9,8 +9,8 @@ namespace conform {
 
 bool is_sample(const std::filesystem::path& path) { return path.filename().string().starts_with("sample-"); }
 
-void Samples::offer(const Case& program, const Exercise& exercise, const TargetInfo& target) {
-  if (!adds(exercise, target.name, target.dialect)) return;
+void Samples::offer(const Case& program, const Exercise& coverage, const TargetInfo& target) {
+  if (!adds(coverage, target.name, target.dialect)) return;
   const std::string text = pinned_text(program, target);
   folder_.write(fmt::format("corpus/sample-{}.json", digest(text)), text);
 }
@@ -18,12 +18,12 @@ void Samples::offer(const Case& program, const Exercise& exercise, const TargetI
 bool Samples::admit(const Case& program) {
   const Dialect dialect = program.dialect.value_or(Dialect::Torch);
   selection::UsageTracer tracer(dialect);
-  return adds(exercise_of(program, evaluate(program, dialect), tracer), program.target, dialect);
+  return adds(coverage_of(program, evaluate(program, dialect), tracer), program.target, dialect);
 }
 
-bool Samples::adds(const Exercise& exercise, const std::string& target, Dialect dialect) {
+bool Samples::adds(const Exercise& coverage, const std::string& target, Dialect dialect) {
   const std::scoped_lock lock(mutex_);
-  return add_exercise(covered_[{target, dialect}], exercise);
+  return add_exercise(covered_[{target, dialect}], coverage);
 }
 
 }  // namespace conform

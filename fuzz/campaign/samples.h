@@ -9,23 +9,23 @@
 
 namespace conform {
 
-// Whether the file has the name of a sample. Someone may keep cases of their own beside those.
+// Whether the file is named like a sample. Users may keep their own cases in the same folder.
 bool is_sample(const std::filesystem::path& path);
 
-// A campaign's corpus/: programs that agreed, each of which exercises something on its target that none
-// before it does. Any thread may use it.
+// Maintains a campaign's corpus/ folder. It keeps each program that agreed and that covers something on its
+// target that no earlier sample covers. It is thread-safe.
 class Samples {
  public:
   explicit Samples(const Folder& folder) : folder_(folder) {}
 
-  // Keeps the program if it adds anything.
-  void offer(const Case& program, const Exercise& exercise, const TargetInfo& target);
+  // Saves the program if it adds coverage.
+  void offer(const Case& program, const Exercise& coverage, const TargetInfo& target);
 
-  // Whether a stored case adds anything. From now on it counts as kept.
+  // Adds the coverage of a case that is already stored, and returns whether any of it was new.
   bool admit(const Case& program);
 
  private:
-  bool adds(const Exercise& exercise, const std::string& target, Dialect dialect);
+  bool adds(const Exercise& coverage, const std::string& target, Dialect dialect);
 
   const Folder& folder_;
   std::mutex mutex_;

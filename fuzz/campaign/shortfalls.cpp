@@ -19,9 +19,11 @@ std::vector<std::string> shortfalls_of(const CampaignSummary& summary, bool fail
   std::int64_t compared = 0;
   for (const auto& [verdict, count] : summary.verdicts) {
     all += count;
-    if (verdict == "agree" || verdict == "diverge" || verdict == "inherited") compared += count;
+    if (verdict == to_string(Verdict::Agree) || verdict == to_string(Verdict::Diverge) ||
+        verdict == to_string(Verdict::Inherited))
+      compared += count;
   }
-  // A program with a gap is never a finding.
+  // A program with a reference mismatch is never a finding, so it doesn't count as compared.
   if (checkpoint.setup.find("eager-only") == std::string::npos) compared -= summary.reference_gaps;
   if (const auto why = compared_too_few(std::max<std::int64_t>(compared, 0), all, "program")) add(*why);
   if (summary.programs == 0) {

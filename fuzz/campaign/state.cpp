@@ -52,7 +52,7 @@ std::string CampaignState::file(Finding finding) {
     finding.origin = summary.sources[0];
     return findings.add({std::move(finding)})[0];
   });
-  // The corpus has a known one, so that can wait for the next round of saving.
+  // A known finding is already in the corpus, so it can wait for the next periodic save.
   if (!known) save();
   announce(id);
   return id;
@@ -103,7 +103,8 @@ void CampaignState::save(bool reports) {
   Words gone = saved_;
   CampaignSummary summary = with([&](CampaignSummary& current, FindingStore& findings) {
     for (const Finding& finding : findings.all()) {
-      if (gone.erase(finding.id) == 0) reports = true;  // Only what is on disk is listed.
+      // The summary may only list findings that are on disk.
+      if (gone.erase(finding.id) == 0) reports = true;
     }
     current.retired[current.target].insert(gone.begin(), gone.end());
     if (reports) changed = findings.take_changed();
@@ -114,7 +115,7 @@ void CampaignState::save(bool reports) {
   summary.seconds = summary.sources[0].seconds = seconds();
   summary.sources[0].programs = summary.programs;
   for (Finding& finding : summary.findings) {
-    finding.hits = std::max<std::int64_t>(finding.hits, 1);  // Its own case, if nothing else.
+    finding.hits = std::max<std::int64_t>(finding.hits, 1);  // Its own case counts as a hit.
     if (!saved_.contains(finding.id)) changed.insert(finding.id);
   }
   std::ranges::stable_sort(summary.findings, {}, &Finding::first_seen_seconds);

@@ -9,17 +9,17 @@
 
 namespace conform {
 
-// What a campaign has counted and found, kept in step with its folder. It tells the hooks. Any thread may use
-// it.
+// A campaign's counts and findings. It saves them to the campaign's folder and calls the hooks. It is
+// thread-safe.
 class CampaignState {
  public:
-  // `start` is as long before this process's as the campaign had already run.
+  // For a resumed campaign, `start` is set back by the time that it has already run.
   CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder,
                 Clock::time_point start);
 
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
-  // Gives use(summary, findings), with no other thread at them. The summary is without its findings.
+  // Returns use(summary, findings), called under the lock. The summary's own list of findings is empty.
   template <class Use>
   auto with(Use use) {
     const std::scoped_lock lock(mutex_);
@@ -31,28 +31,29 @@ class CampaignState {
   // Whether a finding is new, and harmful enough to fail the campaign.
   bool has_failed() { return progress().has_failed; }
 
-  // A known race whose case has not diverged this time. It becomes a known finding once a program shows it.
+  // Registers a known race whose corpus case did not diverge this time. It becomes a known finding once some
+  // program shows it.
   void add_unseen_race(Cause cause, std::string issue);
 
-  // Gives the finding of that cause the patterns that it lacks.
+  // Adds any new patterns of `cause` to the finding with the same id.
   void add_patterns(const Cause& cause);
 
   // Moves what the target's meter has counted to the summary.
   void count_costs(Target& target);
 
-  // Adds a case as a finding, and gives the id that it ends up under. A new one is on disk on return.
+  // Adds a finding, and returns the id that it is stored under. A new finding is on disk when this returns.
   std::string file(Finding finding);
 
-  // Counts a program that was seen at that time.
+  // Counts programs that hit the finding `id`, at `seconds` into the campaign.
   void hit(const std::string& id, double seconds, std::int64_t hits = 1);
 
-  // Tells the hooks of a finding, if they have not heard of it.
+  // Calls the `finding` hook, unless it has already been called for this finding.
   void announce(const std::string& id);
   void warn(const std::string& message);
   CampaignProgress progress();
 
-  // Writes summary.json; and with `reports`, those and the findings that have changed. Findings that are gone
-  // move to retired/.
+  // Writes summary.json. With `reports`, it also writes the reports and the findings that have changed. The
+  // folders of removed findings move to retired/.
   void save(bool reports = true);
 
  private:
@@ -63,10 +64,10 @@ class CampaignState {
   std::mutex mutex_;
   CampaignSummary summary_;
   FindingStore findings_;
-  std::vector<Finding> unseen_races_;  // They have only a cause and an issue.
+  std::vector<Finding> unseen_races_;  // Findings without a case.
   Words announced_;
 
-  std::mutex saving_;  // Rendering takes long, and holds up no job.
+  std::mutex saving_;  // A separate lock, so that slow rendering doesn't block the jobs.
   Words saved_;        // The findings that have folders.
 };
 

@@ -10,12 +10,13 @@
 
 namespace conform {
 
-// One pattern of one cause: the cause's id, and the pattern's place among its patterns.
+// One pattern of one cause: the cause's id, and an index into its patterns.
 using PatternId = std::pair<std::string, std::size_t>;
 
-// Predicts which programs would only meet a bug that the campaign has already. A pattern is necessary for its
-// bug but need not be sufficient, and avoiding a broad one would hide other bugs. So this counts how often a
-// program with each pattern has shown that pattern's cause. Any thread may use it.
+// Predicts which programs would only hit a bug that the campaign has already found. A program needs a bug's
+// pattern to hit it, but the pattern may not be sufficient, and avoiding a broad pattern would hide other
+// bugs. So this class counts how often the programs with each pattern really show its cause. It is
+// thread-safe.
 class Steering {
  public:
   // What to avoid in one batch of programs.
@@ -34,10 +35,10 @@ class Steering {
 
   Forecast forecast(std::span<const Cause> causes) const;
 
-  // Counts a program that was compiled, and gives the patterns that it has.
+  // Counts a program that was compiled, and returns the known patterns that it contains.
   std::vector<PatternId> count_sent(const Case& program, std::span<const Cause> causes);
 
-  // Says which causes a program with those patterns has shown.
+  // Records that a program with these patterns turned out to show these causes.
   void count_shown(const std::vector<PatternId>& patterns, const Words& causes);
 
  private:

@@ -15,7 +15,7 @@ namespace {
 // A race need not show every time.
 constexpr int kTriesOfOldFinding = 5;
 
-bool spoils_a_pack(const Known& record) {
+bool would_fail_a_pack(const Known& record) {
   return std::ranges::any_of(record.kinds, [](const std::string& kind) {
     return kind == to_string(Kind::Legality) || kind == to_string(Kind::Crash) ||
            kind == to_string(Kind::Timeout);
@@ -24,10 +24,10 @@ bool spoils_a_pack(const Known& record) {
 
 }  // namespace
 
-// With packs and shortcuts. Those are believed only where they bear a record out, or where the case is about
-// another target, and so is to this one as a generated program is.
-std::vector<std::optional<Judgement>> Takeover::judge_quickly(const std::vector<StoredCase>& cases,
-                                                              Job& job) const {
+// Judges cases with packs and fast paths. Such a judgement is kept only if it confirms the case's record, or
+// if the case is recorded only for other targets, which makes it no different from a generated program here.
+std::vector<std::optional<Judgement>> CorpusReplay::judge_quickly(const std::vector<StoredCase>& cases,
+                                                                  Job& job) const {
   const TargetInfo& target = job.target().info();
   std::vector<std::optional<Judgement>> judgements(cases.size());
   if (!shared_.options.uses(Idea::Shortcuts) || shared_.options.eager_only) return judgements;
@@ -38,7 +38,7 @@ std::vector<std::optional<Judgement>> Takeover::judge_quickly(const std::vector<
       const Case& program = cases[i].program;
       const std::optional<Known> record = record_for(program, target);
       if (program.known.empty() || (record && !record->diverges()) ||
-          (record && spoils_a_pack(*record)) != alone)
+          (record && would_fail_a_pack(*record)) != alone)
         continue;
       trials.push_back({program, evaluate(program, target.dialect)});
       places.push_back(i);
@@ -59,7 +59,7 @@ std::vector<std::optional<Judgement>> Takeover::judge_quickly(const std::vector<
   return judgements;
 }
 
-void Takeover::replay(std::span<const std::filesystem::path> paths, Job& job) {
+void CorpusReplay::replay(std::span<const std::filesystem::path> paths, Job& job) {
   const TargetInfo& target = job.target().info();
   const auto metered = job.target().meter().during(Activity::Corpus);
   std::vector<StoredCase> cases;
@@ -87,11 +87,11 @@ void Takeover::replay(std::span<const std::filesystem::path> paths, Job& job) {
   }
 }
 
-void Takeover::note_shortfall(const std::string& shortfall) {
+void CorpusReplay::note_shortfall(const std::string& shortfall) {
   state_.with([&](CampaignSummary& summary, FindingStore&) { summary.shortfalls.push_back(shortfall); });
 }
 
-void Takeover::take(const StoredCase& stored, const Judgement& judgement, Job& job) {
+void CorpusReplay::take(const StoredCase& stored, const Judgement& judgement, Job& job) {
   if (judgement.execution.failure == kAbandoned) return;
   if (judgement.compared()) compared_ = true;
   if (!opening_.resumed) job.count(stored.program, judgement);
@@ -101,13 +101,14 @@ void Takeover::take(const StoredCase& stored, const Judgement& judgement, Job& j
   admit(stored.path, stored.program, judgement, job);
 }
 
-void Takeover::admit(const std::filesystem::path& path, Case program, Judgement judgement, Job& job) {
+void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgement judgement, Job& job) {
   const TargetInfo& target = job.target().info();
   const bool recorded =
       !shared_.options.ignore_known && !shared_.options.eager_only && program.known.contains(target.name);
   const std::optional<Cause> cause = recorded ? recorded_cause(path, program, target) : std::nullopt;
   if (cause && judgement.verdict == Verdict::Inherited) {
-    // Its cause is known all the same, and may show in programs that the baseline gets right.
+    // The baseline has the bug too, but its cause still counts as known, because it may show in programs that
+    // the baseline gets right.
     cut_to_judged_call(program, judgement);
     const Judgement own = judge_execution(program, judgement.reference, judgement.execution, target);
     if (status_of(program, own, target) == Status::Known) return file_known(*cause, program, own, target);
@@ -131,17 +132,18 @@ void Takeover::admit(const std::filesystem::path& path, Case program, Judgement 
   cut_to_judged_call(program, judgement);
   Divergence divergence{program, judgement};
   if (status == Status::New) {
-    // It came back, or got worse. Grouping it could only hide that.
+    // A fixed bug came back, or a known one got worse. Matching it to a known cause would hide that.
     const std::string id = kWorsenedPrefix + id_of_file(path);
     if (!shared_.triage.file_without_cause(id, {program, judgement, divergence.open[0]}, state_.seconds(),
                                            job.target()))
-      throw CaseError(path.string() +
-                      ": it diverges otherwise than its record says, and the run to confirm that failed");
+      throw CaseError(
+          path.string() +
+          ": it diverges in a way that its record doesn't list, and the run to confirm that failed");
     return state_.with([&](CampaignSummary&, FindingStore&) { from_corpus_.insert(id); });
   }
   if (cause) return file_known(*cause, program, judgement, target);
 
-  // Its record has no cause, and it may show several.
+  // The record has no cause, so the case is diagnosed. It may show several causes.
   while (!divergence.open.empty()) {
     DiagnosisOptions options = shared_.triage.diagnosis_options();
     options.known = state_.causes(true);
@@ -152,8 +154,8 @@ void Takeover::admit(const std::filesystem::path& path, Case program, Judgement 
   }
 }
 
-void Takeover::file_known(Cause cause, const Case& program, const Judgement& judgement,
-                          const TargetInfo& target) {
+void CorpusReplay::file_known(Cause cause, const Case& program, const Judgement& judgement,
+                              const TargetInfo& target) {
   const std::string id = state_.file({.cause = std::move(cause),
                                       .known = true,
                                       .issue = record_for(program, target).value_or(Known()).issue,
@@ -165,7 +167,7 @@ void Takeover::file_known(Cause cause, const Case& program, const Judgement& jud
   state_.with([&](CampaignSummary&, FindingStore&) { from_corpus_.insert(id); });
 }
 
-void Takeover::note_fixed(FixedSummary fixed, const std::string& why) {
+void CorpusReplay::note_fixed(FixedSummary fixed, const std::string& why) {
   state_.warn(why);
   state_.with([&](CampaignSummary& summary, FindingStore&) {
     std::erase_if(summary.fixed, [&](const FixedSummary& listed) { return listed.path == fixed.path; });
@@ -173,8 +175,8 @@ void Takeover::note_fixed(FixedSummary fixed, const std::string& why) {
   });
 }
 
-// Only the device that showed a finding can clear it.
-bool Takeover::is_fixed(const Finding& finding, Job& job) const {
+// A finding counts as fixed only on the device that it was found on.
+bool CorpusReplay::is_fixed(const Finding& finding, Job& job) const {
   if (!opening_.rechecks_findings ||
       (!finding.target.device.empty() && finding.target.device != job.target().info().device))
     return false;
@@ -186,7 +188,7 @@ bool Takeover::is_fixed(const Finding& finding, Job& job) const {
   return true;
 }
 
-std::vector<Recheck> Takeover::settle(Job& job) {
+std::vector<Recheck> CorpusReplay::recheck_earlier_findings(Job& job) {
   const auto metered = job.target().meter().during(Activity::Corpus);
   const std::string& target = job.target().info().name;
   std::vector<Recheck> rechecks;
@@ -199,7 +201,7 @@ std::vector<Recheck> Takeover::settle(Job& job) {
       note_fixed({id, (shared_.folder.root() / "retired" / id / "case.json").string(), "", target},
                  fmt::format("{}: fixed: its case no longer diverges on {}", id, target));
     }
-    // A known one is no longer in the corpus.
+    // A known finding that the replay didn't produce is no longer in the corpus.
     if (fixed || finding.known)
       state_.with([&](CampaignSummary&, FindingStore& findings) { findings.erase(id); });
     if (!fixed && !finding.known && !finding.has_cause())
@@ -219,7 +221,7 @@ std::vector<Recheck> Takeover::settle(Job& job) {
   return rechecks;
 }
 
-std::int64_t Takeover::still_waiting() const {
+std::int64_t CorpusReplay::still_waiting() const {
   Words files;
   for (const auto* cases : {&opening_.pending, &opening_.carried_pending}) {
     for (const StoredCase& stored : *cases) files.insert(stored.path.filename());

@@ -8,23 +8,23 @@
 
 namespace conform {
 
-// What a campaign does before it triages its first divergence: it learns from the corpus what is known, and
-// then decides on each finding from before this process.
-class Takeover {
+// What a campaign does before it triages its first divergence. It replays the corpus to learn which bugs are
+// known, and then rechecks the findings of earlier runs.
+class CorpusReplay {
  public:
-  Takeover(const Opening& opening, const Job::Shared& shared) : opening_(opening), shared_(shared) {}
+  CorpusReplay(const Opening& opening, const Job::Shared& shared) : opening_(opening), shared_(shared) {}
 
-  // Judges cases of the corpus, whose records may say that they are known, or no longer fit. Any thread may.
+  // Judges corpus cases and compares the results with their records. It is thread-safe.
   void replay(std::span<const std::filesystem::path> paths, Job& job);
 
-  // Once the whole corpus is replayed, each earlier finding is known, or fixed, or still new. Gives the
-  // stored cases that are to be judged again.
-  std::vector<Recheck> settle(Job& job);
+  // Call this after the whole corpus has been replayed. It decides whether each earlier finding is known,
+  // fixed or still new, and returns the stored cases that have to be judged again.
+  std::vector<Recheck> recheck_earlier_findings(Job& job);
 
-  // The divergences from before this process that are still in pending/.
+  // The number of divergences from earlier runs that are still in pending/.
   std::int64_t still_waiting() const;
 
-  // Whether none of so many cases was compared, though some are within the target's scope.
+  // Whether none of the corpus's `cases` was compared, although some are within the target's scope.
   bool has_compared_none_of(std::size_t cases) const { return !compared_ && cases > outside_scope_; }
 
  private:
@@ -41,7 +41,7 @@ class Takeover {
   CampaignState& state_ = shared_.state;
   std::atomic<bool> compared_ = false;
   std::atomic<std::size_t> outside_scope_ = 0;
-  Words from_corpus_;  // The findings that it has given. The state's lock guards them.
+  Words from_corpus_;  // The ids of the findings that came from the corpus. The state's lock guards it.
 };
 
 }  // namespace conform

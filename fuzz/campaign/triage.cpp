@@ -11,15 +11,16 @@
 namespace conform {
 namespace {
 
-// Once a night has failed anyway, one slow reduction gets no more than this part of its time.
-constexpr int kTurnsInCampaign = 6;
+// Once the campaign has failed anyway, one reduction may take at most 1/6 of its time.
+constexpr int kReductionTimeDivisor = 6;
 
-// A report's table of backends runs Inductor, whose first compile can't be cut short.
+// A report's table of backends needs an Inductor run, whose first compile can't be interrupted. The table is
+// left out if less time than this remains.
 constexpr std::chrono::seconds kTimeForStages{30};
 
 constexpr std::size_t kBacklogOfJob = 16;
 
-// The engine asks the framework about unmodelled ops, and each job has to ask its own.
+// The engine asks the framework about unmodelled ops, and each job has to use its own connection to it.
 void adopt(Case& program, const Target& target) {
   if (program.framework) program.framework = target.info().framework;
 }
@@ -55,7 +56,7 @@ void Triage::work(Target& target) {
     const double start = state_.seconds();
     for (Entry& entry : work.entries) adopt(entry.divergence.program, target);
     if (!work.subject) match(work.entries, target, limit_);
-    if (work.subject && !take_further(work.entries.front(), target)) work.entries.clear();
+    if (work.subject && !process(work.entries.front(), target)) work.entries.clear();
     queue_.put_back(std::move(work));
     const double spent = options_.reduce ? (state_.seconds() - start) / options_.jobs : 0;
     state_.with([&](CampaignSummary& summary, FindingStore&) { summary.reduction_seconds += spent; });
@@ -63,41 +64,42 @@ void Triage::work(Target& target) {
   }
 }
 
-// Says whether the entry goes back to the queue.
-bool Triage::take_further(Entry& entry, Target& target) {
+// Returns whether the entry goes back into the queue.
+bool Triage::process(Entry& entry, Target& target) {
   if (options_.reduce && (examine(entry, target) || limit_.is_up())) return true;
-  leave(entry, (!options_.reduce || !state_.has_failed()) && file_unreduced(entry, target), target.info());
+  release(entry, (!options_.reduce || !state_.has_failed()) && file_unreduced(entry, target), target.info());
   return false;
 }
 
-// A campaign that saw a divergence and had no time for it must not pass for a clean one.
+// A campaign that saw a divergence and had no time to examine it must not look clean. So if nothing else has
+// failed it, a remaining divergence is filed unreduced.
 void Triage::finish(Target& target, TimeLimit limit) {
   Entries entries = queue_.take_all();
   for (Entry& entry : entries) adopt(entry.divergence.program, target);
   match(entries, target, state_.has_failed() ? limit_ : limit);
   entries.sort([](const Entry& a, const Entry& b) {
-    return first_symptom(a.divergence) < first_symptom(b.divergence);
+    return is_more_harmful(first_symptom(a.divergence), first_symptom(b.divergence));
   });
   for (Entry& entry : entries)
-    leave(entry, !state_.has_failed() && file_unreduced(entry, target), target.info());
+    release(entry, !state_.has_failed() && file_unreduced(entry, target), target.info());
   state_.count_costs(target);
 }
 
 void Triage::postpone(const TargetInfo& target) {
-  for (const Entry& entry : queue_.take_all()) leave(entry, false, target);
+  for (const Entry& entry : queue_.take_all()) release(entry, false, target);
 }
 
 DiagnosisOptions Triage::diagnosis_options() const {
   DiagnosisOptions options{.judge = judging_,
                            .limit = limit_,
                            .known = state_.causes(),
-                           .cheap = options_.uses(Idea::CheapReduction),
-                           .models = options_.uses(Idea::Models),
+                           .fast = options_.uses(Idea::CheapReduction),
+                           .simulate = options_.uses(Idea::Models),
                            .blame = options_.uses(Idea::Blame),
                            .generalize = options_.uses(Idea::Generalizing)};
   if (options_.time && state_.has_failed())
     options.reduction_ends =
-        Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kTurnsInCampaign);
+        Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kReductionTimeDivisor);
   return options;
 }
 
@@ -110,32 +112,33 @@ void Triage::match(Entries& entries, Target& target, TimeLimit limit) {
              .stop = [&] { return limit.is_up(); }});
   const auto is_matched = [](const Entry& entry) { return entry.divergence.open.empty(); };
   for (const Entry& entry : entries) {
-    if (is_matched(entry)) leave(entry, !entry.divergence.has_unjudged_rest, target.info());
+    if (is_matched(entry)) release(entry, !entry.divergence.has_unjudged_remainder, target.info());
   }
   entries.remove_if(is_matched);
 }
 
-// Diagnoses the first open difference, and says whether there was time for that.
+// Diagnoses the first open difference. Returns false if the diagnosis was interrupted.
 bool Triage::examine(Entry& entry, Target& target) {
   Divergence& divergence = entry.divergence;
   const Difference difference = divergence.open[0];
   DiagnosisOptions options = diagnosis_options();
-  options.wants_case = [&](const std::string& id, const Reduction& cut) {
+  options.wants_case = [&](const std::string& id, const Reduction& reduced) {
     return state_.with([&](CampaignSummary&, const FindingStore& findings) {
       const Finding* held = findings.find(id);
-      return held != nullptr && !held->known && statement_count(cut.program) < statement_count(held->program);
+      return held != nullptr && !held->known &&
+             statement_count(reduced.program) < statement_count(held->program);
     });
   };
   if (difference.kind == Kind::Timeout && options_.time) {
-    // Confirming a hang takes this long, and can't be cut short.
+    // Confirming a hang takes this long, and can't be interrupted.
     options.limit.deadline -=
-        std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmingPatience);
+        std::chrono::ceil<std::chrono::milliseconds>(options_.target.timeout * kConfirmationTimeoutFactor);
     if (options.limit.is_up()) return false;
   }
 
   Diagnosis diagnosis = diagnose({divergence.program, divergence.judgement, difference}, target, options);
   if (diagnosis.end == Diagnosis::End::Interrupted) return false;
-  if (const auto& left = diagnosis.not_of_its_pass) {
+  if (const auto& left = diagnosis.remaining_without_pass) {
     std::erase_if(divergence.open, [&](const Difference& open) {
       return std::ranges::count(*left, open.tensor, &Difference::tensor) == 0;
     });
@@ -143,7 +146,7 @@ bool Triage::examine(Entry& entry, Target& target) {
   if (diagnosis.end == Diagnosis::End::Unconfirmed) {
     state_.with([](CampaignSummary& summary, FindingStore&) { ++summary.unconfirmed; });
   } else {
-    divergence.credited.insert(
+    divergence.matched_causes.insert(
         file(std::move(diagnosis), statement_count(divergence.program), entry.seconds, target));
   }
   close_difference(divergence, difference, target.info().dialect);
@@ -179,7 +182,8 @@ std::string Triage::file(Diagnosis diagnosis, int statements, double seconds, Ta
   return id;
 }
 
-// A fresh worker has confirmed the case, so a script that doesn't show it is no reason to drop the finding.
+// Warns if the repro script doesn't show the bug. The finding stays, because a fresh worker has confirmed its
+// case.
 void Triage::try_repro(const std::string& id, const Reduction& reduction, Target& target) {
   const std::optional<int> status =
       target.run_script(repro_script(reduction.program, target.info(), reduction.judgement));
@@ -194,8 +198,8 @@ void Triage::try_repro(const std::string& id, const Reduction& reduction, Target
 bool Triage::file_without_cause(const std::string& id, Reduction whole, double seconds, Target& target) {
   if (!confirm(whole, target, judging_)) {
     state_.with(
-        [&](CampaignSummary& summary, FindingStore&) { summary.unconfirmed += whole.unjudged ? 0 : 1; });
-    return !whole.unjudged;
+        [&](CampaignSummary& summary, FindingStore&) { summary.unconfirmed += whole.inconclusive ? 0 : 1; });
+    return !whole.inconclusive;
   }
   Finding finding;
   finding.cause.id = id;
@@ -207,7 +211,8 @@ bool Triage::file_without_cause(const std::string& id, Reduction whole, double s
   return true;
 }
 
-// Says whether that is the end of it.
+// Files the divergence as it is. Returns false if it could be neither confirmed nor ruled out, and so has to
+// stay pending.
 bool Triage::file_unreduced(Entry& entry, Target& target) {
   Divergence& divergence = entry.divergence;
   const Difference& difference = divergence.open[0];
@@ -217,32 +222,34 @@ bool Triage::file_unreduced(Entry& entry, Target& target) {
   const bool is_filed = state_.with(
       [&](CampaignSummary&, const FindingStore& findings) { return findings.find(id) != nullptr; });
   if (!is_filed && difference.kind == Kind::Timeout && (options_.time || limit_.is_up())) return false;
-  divergence.credited.insert(id);
+  divergence.matched_causes.insert(id);
   return is_filed || file_without_cause(id, {divergence.program, divergence.judgement, difference},
                                         entry.seconds, target);
 }
 
-// Unless it is done, it stays in pending/ for the next campaign in the folder.
-void Triage::leave(const Entry& entry, bool is_done, const TargetInfo& target) {
+// Counts the entry's hits when triage stops working on it. Unless `is_done`, it stays in pending/ for the
+// next campaign in the same folder.
+void Triage::release(const Entry& entry, bool is_done, const TargetInfo& target) {
   const Divergence& divergence = entry.divergence;
   const Symptom symptom = first_symptom(divergence);
-  if (!is_done && !divergence.open.empty() && symptom <= options_.fail_on) has_left_a_difference_ = true;
-  steering_.count_shown(entry.provenance.patterns, divergence.credited);
-  const std::string& stood_for = entry.provenance.finding;
+  if (!is_done && !divergence.open.empty() && is_at_least_as_harmful(symptom, options_.fail_on))
+    has_unexamined_difference_ = true;
+  steering_.count_shown(entry.provenance.patterns, divergence.matched_causes);
+  const std::string& undiagnosed_id = entry.provenance.finding;
   const std::int64_t hits =
       state_.with([&](CampaignSummary& summary, FindingStore& findings) -> std::int64_t {
         summary.unreduced += is_done ? 0 : 1;
         summary.checkpoint.waiting += is_done ? 0 : 1;
-        const Finding* old = findings.find(stood_for);
-        if (old == nullptr || !is_done || divergence.credited.contains(stood_for) ||
-            std::ranges::none_of(divergence.credited,
+        const Finding* old = findings.find(undiagnosed_id);
+        if (old == nullptr || !is_done || divergence.matched_causes.contains(undiagnosed_id) ||
+            std::ranges::none_of(divergence.matched_causes,
                                  [&](const std::string& id) { return findings.find(id) != nullptr; }))
           return 1;
         const std::int64_t inherited = old->hits;
-        findings.erase(stood_for);
+        findings.erase(undiagnosed_id);
         return inherited + 1;
       });
-  for (const std::string& id : divergence.credited) state_.hit(id, entry.seconds, hits);
+  for (const std::string& id : divergence.matched_causes) state_.hit(id, entry.seconds, hits);
 
   if (std::error_code ignored; is_done)
     return void(std::filesystem::remove(entry.provenance.pending, ignored));

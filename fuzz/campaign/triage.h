@@ -10,34 +10,35 @@
 
 namespace conform {
 
-// Takes the divergences of all jobs to their causes. Each is matched to causes on evidence, or else diagnosed
-// and filed. Any thread may use it, each with a target of its own.
+// Finds the causes of the divergences of all jobs. Each divergence is matched to a known cause, or else
+// diagnosed and filed as a finding. It is thread-safe, as long as each thread passes its own target.
 class Triage {
  public:
   Triage(const CampaignOptions& options, CampaignState& state, const Folder& folder, Steering& steering,
          TimeLimit limit);
 
-  // Puts a divergence in the queue, and in pending/ until it is done with.
+  // Adds a divergence to the queue, and saves it in pending/ until it has been handled.
   void admit(Case program, Judgement judgement, Provenance provenance, const TargetInfo& target);
 
   // Works until the queue has nothing for this job, or time is up.
   void work(Target& target);
 
-  // Accounts for what is left, with experiments only until `limit`. No job may be at work.
+  // Handles the divergences that are left at the end, running experiments only until `limit`. No job may be
+  // running.
   void finish(Target& target, TimeLimit limit);
 
-  // Leaves all for the next campaign in the folder.
+  // Leaves all divergences in pending/, for the next campaign in the same folder.
   void postpone(const TargetInfo& target);
 
-  // Files a case under a name that says nothing of its cause, if a fresh worker repeats it. Says whether that
-  // could be told.
+  // Files a case under `id` without diagnosing it, if a fresh worker reproduces it. Returns false if that run
+  // was inconclusive.
   bool file_without_cause(const std::string& id, Reduction whole, double seconds, Target& target);
 
-  // Whether a difference has been left that could fail the campaign, and that no cause or finding accounts
-  // for.
-  bool has_left_a_difference() const { return has_left_a_difference_; }
+  // Whether a difference was left unexamined that is harmful enough to fail the campaign, and that matches no
+  // cause or finding.
+  bool has_unexamined_difference() const { return has_unexamined_difference_; }
 
-  // For a diagnosis that starts now.
+  // The options for a diagnosis that starts at this moment.
   DiagnosisOptions diagnosis_options() const;
 
  private:
@@ -45,12 +46,12 @@ class Triage {
   using Entries = TriageQueue::Entries;
 
   void match(Entries& entries, Target& target, TimeLimit limit);
-  bool take_further(Entry& entry, Target& target);
+  bool process(Entry& entry, Target& target);
   bool examine(Entry& entry, Target& target);
   std::string file(Diagnosis diagnosis, int statements, double seconds, Target& target);
   void try_repro(const std::string& id, const Reduction& reduction, Target& target);
   bool file_unreduced(Entry& entry, Target& target);
-  void leave(const Entry& entry, bool is_done, const TargetInfo& target);
+  void release(const Entry& entry, bool is_done, const TargetInfo& target);
 
   const CampaignOptions& options_;
   CampaignState& state_;
@@ -60,8 +61,9 @@ class Triage {
   const JudgeOptions judging_{.strides = options_.strides};
 
   TriageQueue queue_;
-  std::atomic<bool> has_left_a_difference_ = false;
-  std::map<Symptom, int> shortest_;  // The statements of the case in unreduced/. The state's lock guards it.
+  std::atomic<bool> has_unexamined_difference_ = false;
+  // The number of statements of each case in unreduced/. The state's lock guards it.
+  std::map<Symptom, int> shortest_;
 };
 
 }  // namespace conform

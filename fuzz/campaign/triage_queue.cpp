@@ -9,7 +9,7 @@ constexpr std::chrono::milliseconds kLongestWait{200};
 
 TriageQueue::Subject subject_of(const Divergence& divergence) {
   const Symptom symptom = first_symptom(divergence);
-  // One bug may spoil a result in one program, and an argument or a gradient in the next.
+  // One bug may corrupt a result in one program, and an argument or a gradient in the next.
   if (is_wrong_result(symptom)) return {Symptom::Wrong, ""};
   return {symptom, divergence.open.empty() ? "" : divergence.open[0].error};
 }
@@ -45,7 +45,7 @@ TriageQueue::Work TriageQueue::take_now() {
   };
   const auto next = std::ranges::min_element(entries_, {}, [&](const Entry& entry) {
     const Symptom symptom = first_symptom(entry.divergence);
-    return std::tuple(is_taken(entry), mildest_of_its_harm(symptom), turns_[symptom], symptom,
+    return std::tuple(is_taken(entry), mildest_with_same_harm(symptom), turns_[symptom], symptom,
                       statement_count(entry.divergence.program));
   });
   if (next == entries_.end() || is_taken(*next)) return work;

@@ -16,14 +16,15 @@ namespace conform {
 // Where a program comes from.
 struct Provenance {
   std::filesystem::path pending;    // Its file in the campaign's pending/.
-  std::string finding;              // The finding without a cause that it is the case of.
-  std::vector<PatternId> patterns;  // Those of known causes that it had when it was generated.
+  std::string finding;              // The id of the undiagnosed finding that it is the case of, if any.
+  std::vector<PatternId> patterns;  // The patterns of known causes that it contained when it was generated.
 };
 
+// The symptom of the first open difference, or of the first difference if none is open.
 Symptom first_symptom(const Divergence& divergence);
 
 // The divergences of all jobs. A job takes entries out, works on them, and puts back those that aren't done.
-// Any thread may use it.
+// It is thread-safe.
 class TriageQueue {
  public:
   struct Entry {
@@ -34,23 +35,26 @@ class TriageQueue {
   };
   using Entries = std::list<Entry>;
 
-  // What two divergences share if they may be of one bug: an error's gist, or else the symptom.
+  // Divergences with the same subject may be the same bug, so only one of them is diagnosed at a time. The
+  // subject is the symptom and the gist of the error, if there is one.
   using Subject = std::pair<Symptom, std::string>;
 
   struct Work {
     Entries entries;
-    std::optional<Subject>
-        subject;  // If set, there is one entry, to diagnose. Otherwise they are to be matched.
+    // If set, there is one entry, which is to be diagnosed. Otherwise the entries are to be matched to
+    // causes.
+    std::optional<Subject> subject;
   };
 
   // With more than `backlog` entries, a job waits for work instead of generating more.
   explicit TriageQueue(std::size_t backlog) : backlog_(backlog) {}
 
-  // Matching comes first, and then the most harmful divergence whose subject no job is diagnosing. It gives
-  // no entries if there is no such work.
+  // Returns all entries that haven't been matched to the latest causes. If there are none, returns the most
+  // harmful divergence whose subject no job is diagnosing. The result has no entries if there is no such
+  // work.
   Work take(const TimeLimit& limit);
 
-  // New entries come this way too.
+  // Also used to add new entries.
   void put_back(Work work);
 
   Entries take_all();
@@ -64,8 +68,8 @@ class TriageQueue {
   Entries entries_;
   std::set<Subject> in_diagnosis_;
   int diagnoses_ = 0;
-  std::map<Symptom, int>
-      turns_;  // The diagnoses of each, so that a flood of one starves no other of its harm.
+  // How often each symptom has been diagnosed, so that a frequent one doesn't starve others of the same harm.
+  std::map<Symptom, int> turns_;
 };
 
 }  // namespace conform

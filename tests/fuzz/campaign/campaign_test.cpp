@@ -37,7 +37,7 @@ class ScriptedCampaign : public testing::Test {
   std::vector<std::string> warnings_;
 };
 
-TEST_F(ScriptedCampaign, WhatAFreshWorkerDoesNotRepeatIsNoFinding) {
+TEST_F(ScriptedCampaign, ADivergenceThatAFreshWorkerDoesNotRepeatIsNotAFinding) {
   const CampaignProgress result = run([](const Case& program, const RunOptions& options, Execution& runs) {
     if (!options.fresh && calls(program, "add")) runs.compiled = raised("stale cache");
   });
@@ -45,7 +45,7 @@ TEST_F(ScriptedCampaign, WhatAFreshWorkerDoesNotRepeatIsNoFinding) {
   EXPECT_GT(summary()["unconfirmed"], 0);
 }
 
-TEST_F(ScriptedCampaign, WhatCannotBeConfirmedForAnErrorIsNoPass) {
+TEST_F(ScriptedCampaign, DoesNotPassIfTheConfirmingRunFails) {
   const CampaignProgress result = run([](const Case& program, const RunOptions& options, Execution& runs) {
     if (calls(program, "add") && runs.eager.returned()) runs.compiled = raised("RuntimeError: oops");
     if (options.fresh) runs.failure = "no worker";
@@ -54,10 +54,10 @@ TEST_F(ScriptedCampaign, WhatCannotBeConfirmedForAnErrorIsNoPass) {
   EXPECT_THAT(result.shortfalls, testing::ElementsAre(HasSubstr("neither confirmed nor ruled out")));
 }
 
-TEST_F(ScriptedCampaign, ASlowProgramIsNoFindingButAHangIs) {
-  const auto needing = [](int patience) {
-    return [patience](const Case& program, const RunOptions& options, Execution& runs) {
-      if (calls(program, "add") && options.patience < patience)
+TEST_F(ScriptedCampaign, ReportsAHangButNotASlowProgram) {
+  const auto needing = [](int factor) {
+    return [factor](const Case& program, const RunOptions& options, Execution& runs) {
+      if (calls(program, "add") && options.patience < factor)
         runs.compiled = ended(Observation::End::TimedOut, "");
     };
   };
@@ -66,7 +66,7 @@ TEST_F(ScriptedCampaign, ASlowProgramIsNoFindingButAHangIs) {
   EXPECT_EQ(summary()["findings"][0]["kinds"][0], "timeout");
 }
 
-TEST_F(ScriptedCampaign, GapsAreReducedGroupedAndKeptApartFromFindings) {
+TEST_F(ScriptedCampaign, ReferenceMismatchesAreReducedGroupedAndNotFindings) {
   for (const bool eager_only : {false, true}) {
     options_.eager_only = eager_only;
     const CampaignProgress result = run([](const Case& program, const RunOptions&, Execution& runs) {
@@ -83,7 +83,7 @@ TEST_F(ScriptedCampaign, GapsAreReducedGroupedAndKeptApartFromFindings) {
   }
 }
 
-TEST_F(ScriptedCampaign, RefusalsAreCountedByRuleAndIllegalProgramsApart) {
+TEST_F(ScriptedCampaign, CountsRefusalsByRuleAndIllegalProgramsSeparately) {
   run([](const Case&, const RunOptions&, Execution& runs) {
     if (!runs.eager.returned()) return;
     runs.compiled = raised("declined");
@@ -95,7 +95,7 @@ TEST_F(ScriptedCampaign, RefusalsAreCountedByRuleAndIllegalProgramsApart) {
   EXPECT_EQ(summary()["rules"]["refused"]["a rule"], 300 - illegal);
 }
 
-TEST_F(ScriptedCampaign, AnErrorIsNotJudgedAndIsShownOnce) {
+TEST_F(ScriptedCampaign, AHarnessErrorIsNotCountedAsJudgedAndWarnsOnce) {
   const CampaignProgress result = run(
       [](const Case&, const RunOptions&, Execution& runs) { runs.failure = "static fell back to eager"; });
   EXPECT_EQ(result.programs, 0);
@@ -103,7 +103,7 @@ TEST_F(ScriptedCampaign, AnErrorIsNotJudgedAndIsShownOnce) {
   EXPECT_NO_THROW(read_case(options_.out / "errors/1.json"));
 }
 
-TEST_F(ScriptedCampaign, MostlyErrorsAreTooLittleHoweverLargeTheCorpus) {
+TEST_F(ScriptedCampaign, ALargeCorpusDoesNotHideThatGeneratedProgramsFailToRun) {
   const auto falls_back = [](const Case& program, const RunOptions&, Execution& runs) {
     if (program.notes.empty()) runs.failure = "static fell back to eager";
   };
@@ -118,7 +118,7 @@ TEST_F(ScriptedCampaign, MostlyErrorsAreTooLittleHoweverLargeTheCorpus) {
   EXPECT_THAT(run(falls_back).shortfalls, testing::ElementsAre(HasSubstr("only 0 of 30 generated programs")));
 }
 
-TEST_F(ScriptedCampaign, StoppedAtItsFirstDivergenceItStillReportsIt) {
+TEST_F(ScriptedCampaign, ReportsADivergenceSeenJustBeforeItIsStopped) {
   std::atomic<bool> stop = false;
   hooks_.stop = &stop;
   const CampaignProgress result = run([&](const Case& program, const RunOptions&, Execution& runs) {
@@ -130,8 +130,8 @@ TEST_F(ScriptedCampaign, StoppedAtItsFirstDivergenceItStillReportsIt) {
   EXPECT_LT(result.programs, 300);
 }
 
-TEST_F(ScriptedCampaign, WhatThereIsNoTimeToExamineIsCountedShownAndKept) {
-  // The second error first comes when the first has its finding, and the campaign is stopped there and then.
+TEST_F(ScriptedCampaign, AnUnexaminedDivergenceIsCountedReportedAndSaved) {
+  // The second error only appears once the first has been filed, and the campaign is stopped at that moment.
   std::atomic<bool> stop = false;
   std::atomic<bool> has_finding = false;
   std::atomic<bool> has_seen_stop = false;
@@ -158,16 +158,16 @@ TEST_F(ScriptedCampaign, WhatThereIsNoTimeToExamineIsCountedShownAndKept) {
 }
 
 // A planted bug: a program that calls the op gets wrong values, if it returns any.
-void spoil(const Case& program, std::string_view op, Execution& runs) {
+void corrupt_outputs(const Case& program, std::string_view op, Execution& runs) {
   if (!calls(program, op)) return;
   for (Array& output : runs.compiled.outputs) std::ranges::fill(output.data, Number::of_integer(0));
 }
 
-TEST_F(ScriptedCampaign, EachStepHasItsCompilesAndSeconds) {
+TEST_F(ScriptedCampaign, CountsCompilesAndSecondsByStep) {
   int compiles = 0;
   run([&](const Case& program, const RunOptions& options, Execution& runs) {
     compiles += options.eager_only ? 0 : 1;
-    spoil(program, "flip", runs);
+    corrupt_outputs(program, "flip", runs);
   });
   int counted = 0;
   const nlohmann::json steps = summary()["steps"];
@@ -208,7 +208,7 @@ TEST_F(ScriptedCampaign, ManyJobsReduceOneErrorOnce) {
   EXPECT_EQ(confirmations, 1);
 }
 
-TEST_F(ScriptedCampaign, NewProgramsComeBeforeTheCorpusButAnUnfinishedReplayIsNoPass) {
+TEST_F(ScriptedCampaign, FuzzesDuringTheReplayButDoesNotPassIfItIsUnfinished) {
   Case stored = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
   stored.notes = "true";
   options_.corpus = {options_.out / "given"};
@@ -219,7 +219,7 @@ TEST_F(ScriptedCampaign, NewProgramsComeBeforeTheCorpusButAnUnfinishedReplayIsNo
     if (!program.notes.empty()) std::this_thread::sleep_for(*options_.time);
   });
   EXPECT_EQ(summary()["checkpoint"]["generated"], 1);
-  EXPECT_EQ(result.findings, 0);  // The corpus might have known it.
+  EXPECT_EQ(result.findings, 0);  // The rest of the corpus might have listed it as known.
   EXPECT_EQ(case_paths(options_.out / "pending").size(), 1);
   EXPECT_THAT(result.shortfalls, testing::Contains(HasSubstr("before the whole corpus")));
 }
@@ -228,7 +228,7 @@ TEST_F(ScriptedCampaign, AKnownRaceStaysKnownWhenItsOwnCaseAgrees) {
   const auto racing = [](bool spares_corpus) {
     return [spares_corpus](const Case& program, const RunOptions& options, Execution& runs) {
       if (!options.disabled.empty() || (spares_corpus && !program.known.empty())) return;
-      spoil(program, "flip", runs);
+      corrupt_outputs(program, "flip", runs);
       runs.varies = program.race;
     };
   };
@@ -248,7 +248,7 @@ TEST_F(ScriptedCampaign, AKnownRaceStaysKnownWhenItsOwnCaseAgrees) {
   EXPECT_EQ(result.fixed, 0);
 }
 
-TEST_F(ScriptedCampaign, ATargetThatIsLostLeavesWhatWasCounted) {
+TEST_F(ScriptedCampaign, SavesItsCountsIfTheTargetIsLost) {
   int runs = 0;
   EXPECT_THROW(run([&](const Case&, const RunOptions&, Execution&) {
                  if (++runs > 5) throw TargetError("gone");

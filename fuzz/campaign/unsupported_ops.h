@@ -10,24 +10,25 @@
 namespace conform {
 
 // Learns which ops and dtypes a compiler doesn't support, from the legal programs that it fails to compile.
-// Any thread may use it.
-class Support {
+// It is thread-safe.
+class UnsupportedOps {
  public:
-  explicit Support(const TargetInfo& target) : dialect_(target.dialect), scope_(target.scope) {}
+  explicit UnsupportedOps(const TargetInfo& target) : dialect_(target.dialect), scope_(target.scope) {}
 
   void learn(const Case& program, const Judgement& judgement);
 
-  // The target's scope for one program: the more often something fails, the likelier it is left out. Nothing
-  // if none is.
+  // Draws the scope for one program. The more often an op or dtype has failed, the more likely it is to be
+  // left out. Returns nothing if none is left out.
   std::optional<Scope> draw_scope(Choices& choices) const;
 
-  bool fails_often() const;  // Of late.
+  bool fails_often() const;  // Whether many of the recent programs failed to compile.
 
  private:
   struct Tally {
-    double failed = 0;  // Its share of the blame for each failure.
+    double failed = 0;  // The sum of its shares of the blame for failed programs.
     int compiled = 0;
 
+    // An estimate of how often a program fails because of it.
     double suspicion() const;
     bool is_left_out(Choices& choices) const;
   };
@@ -35,7 +36,7 @@ class Support {
   Dialect dialect_;
   Scope scope_;
   mutable std::mutex mutex_;
-  double recent_failures_ = 0;  // A share of the programs.
+  double recent_failures_ = 0;  // A moving average of the fraction of programs that fail.
   std::map<std::string, Tally> ops_;
   std::map<DType, Tally> dtypes_;
 };

@@ -1,4 +1,4 @@
-#include "fuzz/campaign/support.h"
+#include "fuzz/campaign/unsupported_ops.h"
 
 #include <algorithm>
 
@@ -11,8 +11,9 @@ namespace {
 constexpr double kFirstSuspicion = 0.1;
 constexpr double kLeastBlame = 0.8;
 
-// A failure spoils a pack, and so costs as much as many programs. Some still go, since a suspicion can be
-// wrong.
+// A failure makes its whole pack fail, and so costs as much as many programs. That is why even a low
+// suspicion leaves an op out often: in 45% of the programs at 0.15, and in 98% at a third. It is never left
+// out always, because the suspicion may be wrong.
 constexpr double kLeastSuspicion = 0.15;
 constexpr double kPercentForFullSuspicion = 300;
 constexpr double kMostPercent = 98;
@@ -22,22 +23,24 @@ constexpr double kOften = 0.25;
 
 }  // namespace
 
-double Support::Tally::suspicion() const { return (failed + kFirstSuspicion) / (failed + compiled + 1); }
+double UnsupportedOps::Tally::suspicion() const {
+  return (failed + kFirstSuspicion) / (failed + compiled + 1);
+}
 
-bool Support::Tally::is_left_out(Choices& choices) const {
+bool UnsupportedOps::Tally::is_left_out(Choices& choices) const {
   return failed >= kLeastBlame && suspicion() >= kLeastSuspicion &&
          choices.percent(static_cast<int>(std::min(kMostPercent, kPercentForFullSuspicion * suspicion())));
 }
 
-bool Support::fails_often() const {
+bool UnsupportedOps::fails_often() const {
   const std::scoped_lock lock(mutex_);
   return recent_failures_ > kOften;
 }
 
-// The ops and dtypes of a program that fails share the blame, each by how often it has failed before.
-void Support::learn(const Case& program, const Judgement& judgement) {
+// The ops and dtypes of a failed program share the blame, in proportion to how often each has failed before.
+void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
   const Execution& execution = judgement.execution;
-  if (!constructs_of(program).empty()) return;  // Those are likelier to be at fault than any op.
+  if (!constructs_of(program).empty()) return;  // A construct is more likely to be at fault than any op.
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
   const DTypeSet used = dtypes_used(program, dialect_);
   const std::scoped_lock lock(mutex_);
@@ -57,7 +60,7 @@ void Support::learn(const Case& program, const Judgement& judgement) {
   }
 }
 
-std::optional<Scope> Support::draw_scope(Choices& choices) const {
+std::optional<Scope> UnsupportedOps::draw_scope(Choices& choices) const {
   const std::scoped_lock lock(mutex_);
   Scope scope = scope_;
   bool is_narrower = false;
