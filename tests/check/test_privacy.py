@@ -104,6 +104,13 @@ def test_an_error_is_redacted_and_the_repro_says_what_it_needs(shared, torch_pyt
     assert "ValueError: jabberwock" in with_them.stderr
 
 
+def test_an_argument_is_redacted_even_if_the_checkers_docstrings_have_that_word(shared, root):
+    assert "dictionary" in (root / "engine/targets/python/conform_check/privacy.py").read_text()
+    output, files = shared(OWN_VALUES, "--time", "1ms", "--", "dictionary")
+    assert "ValueError: dictionary" in output
+    assert "ValueError: <hidden> <hidden>" in files["report.md"]
+
+
 def test_the_page_hides_the_users_elements_keys_and_sizes(shared):
     output, files = shared(KEYED, "--no-reduce", "--", "jabberwock", "7919")
     assert "result['jabberwock']" in output

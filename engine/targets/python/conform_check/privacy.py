@@ -40,6 +40,15 @@ PUBLIC_SETTINGS = {
     *("default", "reduce-overhead", "max-autotune", "float16", "bfloat16", "float32", "float64"),
 }
 
+# A string literal in the checker is taken for message text if it has a space, or a call such as `len(`.
+MESSAGE = re.compile(r" |[a-z]\(")
+# The single words with which messages name or describe a value.
+LABELS = {
+    *("result", "args", "grad", "requires_grad", "stop_gradient", "continues"),
+    *("__closure__", "cell_contents", "__defaults__", "__kwdefaults__"),
+    *("bool", "uint8", "int8", "int16", "int32", "int64", "complex64", "complex128"),
+}
+
 
 def constants_in(trees: Iterable[ast.AST]) -> set[Any]:
     return {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
@@ -55,11 +64,14 @@ def numbers_in(texts: Iterable[str]) -> set[float]:
 
 @functools.cache
 def own_words() -> set[str]:
-    """Returns the words in the checker's source.
+    """Returns the words in the checker's messages.
 
-    They are not redacted, since a private value may contain a word of our messages.
+    They are not redacted, since a private value may contain one by chance. Words that occur only in the
+    checker's comments or identifiers are never shown by the checker, so they get no such exemption.
     """
-    return words_in(path.read_text(encoding="utf-8") for path in Path(__file__).parent.rglob("*.py"))
+    trees = (parse(str(path)) for path in Path(__file__).parent.rglob("*.py"))  # Without docstrings.
+    messages = [text for text in constants_in(trees) if isinstance(text, str) and MESSAGE.search(text)]
+    return words_in([*messages, *LABELS, *PUBLIC_SETTINGS])
 
 
 def shown_path(path: str) -> str:
