@@ -59,7 +59,7 @@ def main() -> None:
         folders = [options.out / f"{name}-{seed}" for name in ("this", "other")]
         campaigns = [
             start(checkout, core, seed, out, options)
-            for checkout, core, out in zip((ROOT, options.other), cores, folders, strict=False)
+            for checkout, core, out in zip((ROOT, options.other), cores, folders)
         ]
         ours, theirs = map(finish, campaigns, folders)
         ratios.append(ours["programs"] / theirs["programs"])

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import dis
+import functools
+import pkgutil
 import re
 import sys
+import sysconfig
 import traceback
 from collections import Counter
 from collections.abc import Iterator
@@ -52,6 +55,12 @@ def failed_statement(error: BaseException, module: ModuleType) -> int:
     return -1
 
 
+@functools.cache
+def standard_modules() -> set[str]:
+    names = getattr(sys, "stdlib_module_names", None)  # Python 3.9 lacks it.
+    return set(names or (module.name for module in pkgutil.iter_modules([sysconfig.get_path("stdlib")])))
+
+
 def raising_function(error: BaseException) -> str:
     """Returns the compiler's function that raised the innermost error, as "module.function".
 
@@ -72,7 +81,7 @@ def raising_function(error: BaseException) -> str:
     frame = next((f for f in reversed(frames) if not CHECK_HELPER.match(f.f_code.co_name)), frames[0])
     owner = frame.f_globals.get("__name__", "")
     is_generated = getattr(sys.modules.get(owner), "__spec__", None) is None
-    if is_generated or owner.partition(".")[0] in {*sys.stdlib_module_names, __package__}:
+    if is_generated or owner.partition(".")[0] in {*standard_modules(), __package__}:
         return ""
     return f"{owner}.{frame.f_code.co_name}"
 

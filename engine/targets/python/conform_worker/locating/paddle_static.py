@@ -103,7 +103,7 @@ def traced_steps(layer: Any, arguments: list[Any], file: str) -> list[Step]:
             fetch_list=[value for values in results for value in values],
         )
     steps = []
-    for op, values in zip(ops, results, strict=True):
+    for op, values in zip(ops, results):
         line, name = origin_of(op, file)
         inputs = tuple(str(v.get_defining_op().id()) for v in op.operands_source() if v.initialized())
         steps.append(Step(str(op.id()), name, inputs, [value_of(fetched.pop(0)) for _ in values], line))

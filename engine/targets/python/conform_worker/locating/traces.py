@@ -78,7 +78,7 @@ def first_rewritten(right: Sequence[Step], wrong: Sequence[Step]) -> Step | None
         if old is None or all_agree(old.values, step.values):
             continue
         # Blame an operand that the pass replaced, but not one that only moved to another position.
-        for was, now in zip(old.inputs, step.inputs, strict=False):
+        for was, now in zip(old.inputs, step.inputs):
             if was not in step.inputs and not all_agree(before[was].values, after[now].values):
                 return before[was]
         return old if old.op else None
