@@ -89,7 +89,9 @@ f(torch.ones(2))
 if not compiled:
     f(torch.ones(2))
 """
-    assert "take different paths after 1 calls" in check_torch(text, status=2)["rule"]
+    assert (
+        "take different paths after 1 compiled call or backward pass," in check_torch(text, status=2)["rule"]
+    )
 
 
 def test_a_change_that_shows_only_between_calls_does_not_pass(check_torch):

@@ -63,7 +63,8 @@ def notes_on_fallbacks(compiled: Run) -> list[str]:
     calls = sum(event.kind == "call" for event in compiled.events)
     if count:
         reason = "; the compiler reached its recompile limit" if at_limit else ""
-        return [f"{count} of {calls} calls fell back to eager mode and ran no compiled code{reason}"]
+        share = "the only call" if calls == 1 else f"{count} of {calls} calls"
+        return [f"{share} fell back to eager mode and ran no compiled code{reason}"]
     return (
         ["the compiler reached its recompile limit, so parts of some calls ran eagerly"] if at_limit else []
     )

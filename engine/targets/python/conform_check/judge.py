@@ -9,7 +9,7 @@ from typing import Literal
 from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
 from conform_check.randomness import explain_random_differences
-from conform_check.records import Difference, Kind, Request, Run
+from conform_check.records import Difference, Kind, Request, Run, count_of_events
 from conform_check.rounding import RoundingRule
 from conform_check.rounding_analysis import RoundingAnalysis
 from conform_check.runner import Runner
@@ -275,13 +275,14 @@ class Judge:
             reasons = "; ".join(completeness.skipped_values(analysis))
             judgement.shortfall = f"nothing that {names} returns or changes could be compared: {reasons}"
         elif "disk full" in eager.facts:
+            calls = "1 call" if reached == 1 else f"{reached} calls"
             judgement.shortfall = (
-                f"there was disk space to record only {reached} calls; run the script with fewer steps"
+                f"there was disk space to record only {calls}; run the script with fewer steps"
             )
         elif reached < events or "control flow diverged" in compiled.facts:
             judgement.shortfall = (
-                f"the eager and compiled runs take different paths after {reached} calls and backward "
-                "passes, so the rest was not compared; the script may depend on the clock or a system seed"
+                f"the eager and compiled runs take different paths after {count_of_events(reached)}, "
+                "so the rest was not compared; the script may depend on the clock or a system seed"
             )
         judgement.skipped += completeness.skipped_values(analysis)
         if names := completeness.functions_without_graphs(compiled):

@@ -120,3 +120,9 @@ class Run:
     @property
     def failed(self) -> bool:
         return bool(self.error or self.death or self.timed_out)
+
+
+def count_of_events(count: int) -> str:
+    if count == 1:
+        return "1 compiled call or backward pass"
+    return f"{count} compiled calls and backward passes"

@@ -8,7 +8,7 @@ from typing import Any
 
 from conform_check.judge import CONTINUES, Judgement
 from conform_check.privacy import HIDDEN, Privacy
-from conform_check.records import Difference
+from conform_check.records import Difference, count_of_events
 from conform_check.workarounds import shown
 
 MOST_SHOWN = 3
@@ -19,7 +19,7 @@ def title_of(judgement: Judgement) -> str:
     if found.event >= len(events) or (
         found.side == "static" and found.deviation.eager == CONTINUES and found.error
     ):
-        where = f"after {found.event} compiled calls and backward passes, the script"
+        where = f"after {count_of_events(found.event)}, the script"
     else:
         event = events[found.event]
         number = sum(other.name == event.name for other in events[: found.event + 1])
