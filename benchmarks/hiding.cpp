@@ -39,7 +39,7 @@ double seconds_of(const std::function<void()>& work) {
 
 void measure(const std::string& name, const std::vector<Trial>& trials, Target& target,
              const std::filesystem::path& out) {
-  const JudgeOptions quick{.run = {.shortcuts = true}};
+  const JudgeOptions quick{.run = {.fast_paths = true}};
   PackResult packed;
   const double in_packs = seconds_of(
       [&] { packed = judge_packed(trials, target, {.judge = quick, .size = target.info().pack}); });
@@ -72,7 +72,7 @@ int run(const Arguments& arguments) {
   std::map<std::string, std::vector<Trial>> classes;
   for (const Trial& trial : generate(whole_number(arguments[2]), dialect, constructs)) {
     const Analysis analysis(trial.program, dialect);
-    classes[shares_a_compile(analysis) ? packing_class(analysis) : "alone"].push_back(trial);
+    classes[can_be_packed(analysis) ? packing_class(analysis) : "alone"].push_back(trial);
   }
   fmt::print("{:24} hidden by         in packs            alone\n", "");
   fmt::print("programs  raise  diverge fast paths  packs  compiles   seconds seconds  class\n");

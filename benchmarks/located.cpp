@@ -21,11 +21,11 @@ int run(const Arguments& arguments) {
     Case program = for_target(read_case(path), info);
     const std::optional<Cause> cause = recorded_cause(path, program, info);
     if (!cause || !record_for(program, info).value_or(Known()).diverges()) continue;
-    RunOptions options{.shortcuts = true};
+    RunOptions options{.fast_paths = true};
     Judgement judgement = judge(program, *target, {.run = options});
     if (judgement.verdict != Verdict::Diverge) judgement = judge(program, *target, {.run = options = {}});
     if (judgement.verdict != Verdict::Diverge) continue;
-    cut_to_judged_call(program, judgement);
+    truncate_to_judged_call(program, judgement);
     const Difference difference = differences_of(judgement)[0];
     const BugSignature signature =
         locate(program, judgement, difference, *target, options).value_or(Located()).signature;

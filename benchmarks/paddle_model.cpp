@@ -1,6 +1,10 @@
 // Measures how often `builtin`, with three simulated Paddle bugs, predicts what Paddle's to_static does. Each
 // mispredicted program is reduced, printed and saved. It shows either a flaw in the simulation or a Paddle
 // bug that is not simulated. Exits with 1 if under 95% are predicted.
+//
+// The simulation was tuned on seeds 1 to 4, so measure on another. Its known flaws are which composite ops
+// reuse a temporary's buffer, and the mix of dtypes that a dropped `cast_` leaves. The other known misses are
+// Paddle's bugs, such as a dynamic size that reaches a check as -1, or a dtype that is inferred wrongly.
 
 #include <cstdio>
 #include <filesystem>

@@ -158,9 +158,9 @@ class Acceptance {
     const std::optional<Known> before = record_for(program, info);
     Known& record = program.known[options.name];
     // If the bug has come back, start a record for this release and keep those of earlier releases.
-    Known* regression = before && !before->diverges() ? starting_at(record, info.version) : nullptr;
-    update(regression != nullptr ? *regression : in_force(record, info.version), before.value_or(Known()),
-           seen);
+    Known* regression = before && !before->diverges() ? record_starting_at(record, info.version) : nullptr;
+    update(regression != nullptr ? *regression : record_in_force(record, info.version),
+           before.value_or(Known()), seen);
     write_file(entry->second, print_case(program));
     say(fmt::format("{}: known on {}: {}\n", printable(entry->second.string()), options.name, join(kinds)));
     return Exit::Clean;
@@ -177,7 +177,7 @@ class Acceptance {
     const Known::Status status = agrees ? Known::Status::Fixed : Known::Status::Refused;
     const std::optional<Known> before = record_for(known, target);
     if (!before || before->status == status) return false;
-    Known* record = starting_at(known.known[target.name], target.version);
+    Known* record = record_starting_at(known.known[target.name], target.version);
     if (record == nullptr) return false;
     record->status = status;
     write_file(entry->second, print_case(known));
@@ -202,7 +202,7 @@ class Acceptance {
       throw CaseError(fmt::format(
           "{}: its bug is in another stage or pass than that of {}: accept it on its own", path, same_as_));
     absorb(*cause, duplicate);
-    in_force(known.known[target.name], target.version).cause = print_cause(*cause);
+    record_in_force(known.known[target.name], target.version).cause = print_cause(*cause);
     write_file(same_as_, print_case(known));
     say(fmt::format("{}: recorded as a duplicate of {} on {}\n", printable(path), cause->id, target.name));
     return Exit::Clean;

@@ -34,7 +34,7 @@ KnownBug bug_of_record(const std::string& id, const Case& program, const TargetI
   for (Known& later : record.since) {
     // Only a fix in a later release than the one being checked is worth mentioning.
     Known alone{.since = {later}};
-    if (later.status == Known::Status::Fixed && &in_force(alone, target.version) == &alone)
+    if (later.status == Known::Status::Fixed && &record_in_force(alone, target.version) == &alone)
       bug.fixed_in = later.version;
   }
   return bug;
@@ -137,7 +137,7 @@ std::vector<int> lines_left_in(const Case& reduced, const Case& program) {
     });
     if (found == program.body.end()) {
       found = std::find_if(next, program.body.end(), [&](const Statement& statement) {
-        return shown_name(statement) == shown_name(kept);
+        return display_name(statement) == display_name(kept);
       });
     }
     if (found == program.body.end()) continue;
@@ -165,7 +165,7 @@ void diagnose_case(CheckReport& report, const Case& program, const Judgement& ju
   const Reduction reduced = reduce(
       {program, judgement, differences_of(judgement)[0]}, target,
       {.limit = {Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(options.time), options.stop},
-       .enough = [](const Reduction&) { return true; }});
+       .stop_early = [](const Reduction&) { return true; }});
   const Diagnosis diagnosis = diagnose_and_look_up(
       report, {reduced.program, reduced.judgement, reduced.difference}, target, options, true);
   const Reduction& minimal = diagnosis.reduction;
@@ -253,7 +253,7 @@ void check_case(CheckReport& report, const CheckOptions& options) {
 
   Judgement judgement = judge(program, *target);
   if (judgement.verdict == Verdict::Diverge) judgement = confirm(program, judgement, *target);
-  cut_to_judged_call(program, judgement);
+  truncate_to_judged_call(program, judgement);
   report.verdict = judgement.verdict;
   report.kinds = kind_names(judgement);
   if (judgement.side != Side::Neither) report.side = to_string(judgement.side);

@@ -99,7 +99,7 @@ class ScriptCheck {
       if (*options_.stop && !std::exchange(stopping, true)) answer("stop");
       const std::optional<std::string> line = channel.receive(after(kPollInterval));
       if (channel.hung_up() && !line)
-        throw TargetError(fmt::format("'{}' ended early{}", python, server.last_words()));
+        throw TargetError(fmt::format("'{}' ended early{}", python, server.output_for_error()));
       if (!line) continue;
       const Json message = Json::parse(*line);
       if (message.contains("done")) return;

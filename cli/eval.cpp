@@ -39,7 +39,7 @@ Exit eval_command(Flags& flags) {
       const Reference reference = evaluate(program, dialect.value_or(dialect_of(program)));
       say(json ? eval_line(path, program, reference) : eval_text(path, program, reference));
       const bool needs_framework =
-          reference.status == Reference::Status::Unsupported && calls_beyond_table(program);
+          reference.status == Reference::Status::Unsupported && has_unmodelled_op_or_dtype(program);
       if (needs_framework)
         warn(path +
              ": the case calls an op that the reference engine doesn't model: use `run` or `explain` with a "

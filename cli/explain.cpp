@@ -26,7 +26,8 @@ Exit explain_command(Flags& flags) {
   Case program = read_case(path);
   const TargetOptions options = target_flags.resolve_for(program, path);
   // Steps that the engine models are shown even if the target then fails to start.
-  std::unique_ptr<Target> target = calls_beyond_table(program) ? start_with_warnings(options) : nullptr;
+  std::unique_ptr<Target> target =
+      has_unmodelled_op_or_dtype(program) ? start_with_warnings(options) : nullptr;
   if (target) program = prepare_for_target(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
   if (const std::string about = about_note(program); !about.empty()) say(printable(about + "\n\n"));
@@ -37,7 +38,7 @@ Exit explain_command(Flags& flags) {
   if (judgement.warmup > 0) {
     say(fmt::format("\nThe runs differ after call {}, so the later calls are ignored from here on.\n",
                     judgement.warmup));
-    cut_to_judged_call(program, judgement);
+    truncate_to_judged_call(program, judgement);
     judgement.reference = evaluate(program, options.dialect, {.trace = true});
   }
   say(printable(

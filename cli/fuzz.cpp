@@ -34,7 +34,7 @@ constexpr const char* kWithoutHelp =
     "A construct that --with takes can be switched off too.";
 
 void declare_feature_switches(Flags& flags, Words& without) {
-  std::vector<std::string> names(kIdeaNames.begin(), kIdeaNames.end());
+  std::vector<std::string> names(kFeatureSwitchNames.begin(), kFeatureSwitchNames.end());
   names.insert(names.end(), kConstructNames.begin(), kConstructNames.end());
   const auto switch_off = [&without, names](const std::string& name) {
     if (std::ranges::count(names, name) == 0) throw UsageError(unknown("feature", name, names));

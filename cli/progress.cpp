@@ -17,8 +17,8 @@ std::string progress_text(const CampaignProgress& progress) {
     if (progress.verdicts[i] == 0) continue;
     counts.push_back(fmt::format("{} {}", progress.verdicts[i], to_string(static_cast<Verdict>(i))));
   }
-  if (progress.reference_gaps > 0)
-    counts.push_back(fmt::format("{} with a reference mismatch", progress.reference_gaps));
+  if (progress.reference_mismatches > 0)
+    counts.push_back(fmt::format("{} with a reference mismatch", progress.reference_mismatches));
   if (progress.unreduced > 0) counts.push_back(fmt::format("{} not examined", progress.unreduced));
   const auto seconds = static_cast<std::int64_t>(progress.seconds);
   const double rate = progress.seconds > 0 ? static_cast<double>(progress.programs) / progress.seconds : 0;

@@ -46,7 +46,8 @@ Exit reduce_command(Flags& flags) {
   program.strides |= options.judge.strides;
   const Judgement judgement = judge(program, *target, options.judge);
   const bool reduces_mismatch = options.judge.run.eager_only;
-  if (reduces_mismatch ? judgement.gap == Gap::None : judgement.verdict != Verdict::Diverge) {
+  if (reduces_mismatch ? judgement.mismatch == ReferenceMismatch::None
+                       : judgement.verdict != Verdict::Diverge) {
     throw CaseError(fmt::format("{}: nothing to reduce: no {} on {} ({})", path,
                                 reduces_mismatch ? "reference mismatch" : "divergence", target_options.name,
                                 headline(judgement)));
@@ -57,7 +58,7 @@ Exit reduce_command(Flags& flags) {
   options.limit.stop = stop_on_interrupt();
   is_searching = true;
   const Reduction reduction =
-      reduce({program, judgement, reduces_mismatch ? gap_of(judgement) : differences_of(judgement)[0]},
+      reduce({program, judgement, reduces_mismatch ? mismatch_of(judgement) : differences_of(judgement)[0]},
              *target, options);
   write_file(output, pinned_text(reduction.program, target->info()));
 

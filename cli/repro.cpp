@@ -45,7 +45,7 @@ std::string script_for(const std::string& path, Case program, const TargetOption
   }
   // A script compares one call, and only a run tells which one goes wrong.
   const bool has_calls = compares_each_call(program);
-  if (!has_calls && !calls_beyond_table(program)) {
+  if (!has_calls && !has_unmodelled_op_or_dtype(program)) {
     try {
       return script_of(path, program, info, options.dialect);
     } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the table has the op only for another
@@ -56,7 +56,7 @@ std::string script_for(const std::string& path, Case program, const TargetOption
   program = prepare_for_target(*target, std::move(program), path);
   if (has_calls) {
     Judgement judgement = judge(program, *target);
-    cut_to_judged_call(program, judgement);
+    truncate_to_judged_call(program, judgement);
   }
   try {
     return script_of(path, program, info, options.dialect);
@@ -76,7 +76,7 @@ std::string report_for(const std::string& path, Case program, const TargetOption
   const std::unique_ptr<Target> target = start_with_warnings(options);
   program = prepare_for_target(*target, std::move(program), path);
   Judgement judgement = judge(program, *target, {.run = {.fresh = true}});
-  cut_to_judged_call(program, judgement);
+  truncate_to_judged_call(program, judgement);
   if (judgement.verdict != Verdict::Diverge) {
     throw CaseError(fmt::format("{}: nothing to report: no divergence on {} ({})", path, options.name,
                                 headline(judgement)));

@@ -133,7 +133,7 @@ class Replay {
     if (!judged) return;
     say(fmt::format("{}: {}{}\n{}", printable(path), headline(judgement), remark,
                     about_line(program, judgement)));
-    if (verbose_ || status == Status::New || judgement.gap != Gap::None) {
+    if (verbose_ || status == Status::New || judgement.mismatch != ReferenceMismatch::None) {
       say(indented(describe(program, judgement, {style_.colour, style_.width - 2}), 2) + "\n");
     }
   }

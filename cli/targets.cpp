@@ -15,7 +15,7 @@ std::string builtin_switches() {
   std::string text =
       "\nPlanted faults of builtin (--fault NAME), each with the real bug that it simulates:\n";
   for (const FaultEntry& fault : fault_table()) {
-    text += fmt::format("  {:<20}{}\n  {:<20}{}\n", fault.name, fault.description, "", fault.models);
+    text += fmt::format("  {:<20}{}\n  {:<20}{}\n", fault.name, fault.description, "", fault.report_url);
   }
   text += "\nPasses of builtin, in order (--disable-pass NAME):\n";
   for (const Pass& pass : pass_table()) text += fmt::format("  {:<20}{}\n", pass.name, pass.description);

@@ -70,7 +70,7 @@ std::string why_not_rounding(const Case& program, Dialect dialect, const Judgeme
     if (!difference.tensor || !native.has(*difference.tensor)) continue;
     const Array& array = native.at(*difference.tensor);
     floats |= !is_integral(array.dtype);
-    rounded |= array.doubt != Doubt::Exact;
+    rounded |= array.reliability != Reliability::Exact;
   }
   if (!floats) return {};
   const Reference wide = evaluate(program, dialect, {.rounding = {.mode = Rounding::Mode::Wide}});
@@ -100,7 +100,7 @@ bool uses_indices_of_floats(const Case& original) {
       return product.value.dtype == DType::Int64 &&
              (product.kind != Effect::Kind::Fresh || std::ranges::count(used, product.name) > 0);
     };
-    return (statement.op->family == "reductions" || statement.op->family == "sorting") &&
+    return (statement.op->family == Family::Reductions || statement.op->family == Family::Sorting) &&
            std::ranges::any_of(step.reads, is_floats) && std::ranges::any_of(step.products, is_used_index);
   });
 }

@@ -31,24 +31,24 @@ std::string stage_text(const std::string& stage) {
 // A step's traits in words. Those that need no explanation, such as dtypes, stay as they are.
 std::string traits_text(const Words& traits) {
   const std::map<std::string, std::string> texts = {
-      {"0-d", "on a 0-d tensor"},
-      {"after-call", "after the compiled function has returned"},
+      {step_trait::kZeroDim, "on a 0-d tensor"},
+      {step_trait::kAfterCall, "after the compiled function has returned"},
       {"branch", "in a branch"},
-      {"by-number", "with a Python number as an operand"},
-      {"by-tensor", "indexed by a tensor"},
+      {step_trait::kByNumber, "with a Python number as an operand"},
+      {step_trait::kByTensor, "indexed by a tensor"},
       {"cond", "in a cond"},
-      {"empty", "on an empty tensor"},
-      {"foreach", "as a foreach op"},
-      {"illegal", "which eager mode rejects"},
-      {"keywords", "with keyword arguments"},
+      {step_trait::kEmpty, "on an empty tensor"},
+      {step_trait::kForeach, "as a foreach op"},
+      {step_trait::kIllegal, "which eager mode rejects"},
+      {step_trait::kKeywords, "with keyword arguments"},
       {"loop", "in a loop"},
-      {"no-op", "leaving the values unchanged"},
+      {step_trait::kNoOp, "leaving the values unchanged"},
       {"no_grad", "under no_grad"},
-      {"out", "with out="},
-      {"returned", "whose result is returned"},
-      {"retypes", "changing the dtype"},
-      {"through-view", "through a view"},
-      {"unused", "whose result is unused"},
+      {step_trait::kOut, "with out="},
+      {step_trait::kReturned, "whose result is returned"},
+      {step_trait::kRetypes, "changing the dtype"},
+      {step_trait::kThroughView, "through a view"},
+      {step_trait::kUnused, "whose result is unused"},
       {"while_loop", "in a while_loop"}};
   std::vector<std::string> parts;
   parts.reserve(traits.size());
@@ -57,49 +57,51 @@ std::string traits_text(const Words& traits) {
 }
 
 bool comes_from_outside(const Pattern& pattern, int memory) {
-  return std::ranges::none_of(
-      pattern.steps, [&](const Pattern::Step& step) { return step.memory == memory && step.role == "pure"; });
+  return std::ranges::none_of(pattern.steps, [&](const Pattern::Step& step) {
+    return step.memory == memory && step.role == step_role::kPure;
+  });
 }
 
 // Names a block of memory by where it comes from: "argument A", "the result of step 1".
 std::string memory_name(const Pattern& pattern, int memory) {
   for (std::size_t i = 0; i < pattern.steps.size(); ++i) {
-    if (pattern.steps[i].role == "pure" && pattern.steps[i].memory == memory)
+    if (pattern.steps[i].role == step_role::kPure && pattern.steps[i].memory == memory)
       return fmt::format("the result of step {}", i + 1);
   }
   const Words& traits = pattern.memories[memory];
   int others = 0;
   for (int other = 0; other < memory; ++other) others += comes_from_outside(pattern, other) ? 1 : 0;
   const char letter = static_cast<char>('A' + others % 26);
-  if (traits.contains("aliased")) return fmt::format("the memory {} that several arguments share", letter);
+  if (traits.contains(memory_trait::kAliased))
+    return fmt::format("the memory {} that several arguments share", letter);
   for (const State state : {State::List, State::Dict, State::Buffer, State::Parameter, State::Captured}) {
     if (traits.contains(std::string(to_string(state))))
       return fmt::format("state {} ({})", letter, to_string(state));
   }
-  return fmt::format("{} {}{}", traits.contains("input") ? "argument" : "tensor", letter,
-                     traits.contains("sliced") ? " (a view)" : "");
+  return fmt::format("{} {}{}", traits.contains(memory_trait::kInput) ? "argument" : "tensor", letter,
+                     traits.contains(memory_trait::kSliced) ? " (a view)" : "");
 }
 
 std::string step_text(const Pattern& pattern, const Pattern::Step& step) {
-  const std::map<std::string, std::string> any_op = {{"pure", "any computation"},
-                                                     {"view", "any view"},
-                                                     {"write", "any write"},
-                                                     {"metadata", "any change of layout in place"},
-                                                     {"retype", "any change of dtype in place"}};
+  const std::map<std::string, std::string> any_op = {{step_role::kPure, "any computation"},
+                                                     {step_role::kView, "any view"},
+                                                     {step_role::kWrite, "any write"},
+                                                     {step_role::kMetadata, "any change of layout in place"},
+                                                     {step_role::kRetype, "any change of dtype in place"}};
   std::string text =
       step.ops.empty() && any_op.contains(step.role) ? any_op.at(step.role) : join(step.ops, " or ");
-  if (step.memory >= 0 && step.role != "pure") {
-    const char* link = step.role == "view" ? " of " : step.ops.empty() ? " to " : ", in place, on ";
+  if (step.memory >= 0 && step.role != step_role::kPure) {
+    const char* link = step.role == step_role::kView ? " of " : step.ops.empty() ? " to " : ", in place, on ";
     text += link + memory_name(pattern, step.memory);
   }
   std::vector<std::string> reads;
   reads.reserve(step.reads.size());
   for (const int read : step.reads) {
     const bool is_own_result =
-        read == step.memory && !comes_from_outside(pattern, read) && step.role == "pure";
+        read == step.memory && !comes_from_outside(pattern, read) && step.role == step_role::kPure;
     reads.push_back(is_own_result ? "its own previous result" : memory_name(pattern, read));
   }
-  if (!reads.empty()) text += (step.role == "pure" ? " of " : ", from ") + join(reads, " and ");
+  if (!reads.empty()) text += (step.role == step_role::kPure ? " of " : ", from ") + join(reads, " and ");
   return step.traits.empty() ? text : fmt::format("{} ({})", text, traits_text(step.traits));
 }
 
@@ -121,14 +123,15 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
   lines.reserve(pattern.steps.size() + pattern.conditions.size());
   for (const Pattern::Step& step : pattern.steps) lines.push_back(step_text(pattern, step));
   const std::map<std::string, std::string> texts = {
-      {"dynamic", "dynamic shapes"},
-      {"warmup", "an earlier call of the function"},
-      {"backward", "a backward pass"},
-      {"requires_grad", "an input that requires a gradient (the bug shows without a backward pass)"},
-      {"conjugated", "an argument that is conjugated lazily"},
-      {"negated", "an argument that is negated lazily"},
-      {kRace, "several tries: the bug is a race, and shows only in some runs"},
-      {"graph-breaks", "fullgraph=False"}};
+      {case_condition::kDynamic, "dynamic shapes"},
+      {case_condition::kWarmup, "an earlier call of the function"},
+      {case_condition::kBackward, "a backward pass"},
+      {case_condition::kRequiresGrad,
+       "an input that requires a gradient (the bug shows without a backward pass)"},
+      {case_condition::kConjugated, "an argument that is conjugated lazily"},
+      {case_condition::kNegated, "an argument that is negated lazily"},
+      {case_condition::kRace, "several tries: the bug is a race, and shows only in some runs"},
+      {case_condition::kGraphBreaks, "fullgraph=False"}};
   for (const std::string& condition : pattern.conditions)
     lines.push_back(texts.contains(condition) ? texts.at(condition) : "the option " + condition);
   return lines;
@@ -152,12 +155,12 @@ std::string cause_report(const Cause& cause, std::int64_t hits) {
                         markdown_text(excerpt(stage_text(cause.stage))));
   if (!cause.passes.empty())
     text += fmt::format("- The bug goes away when {} is switched off.\n", code_list(cause.passes, " or "));
-  const auto simulated = std::ranges::find(fault_table(), cause.model.fault, &FaultEntry::name);
+  const auto simulated = std::ranges::find(fault_table(), cause.simulation.fault, &FaultEntry::name);
   if (simulated != fault_table().end()) {
     text += fmt::format(
         "- It may be a bug that has already been reported, since a simulation of that bug gives exactly the "
         "same wrong result: {} ({}).\n",
-        simulated->description, simulated->models);
+        simulated->description, simulated->report_url);
   }
   return text + (hits == 0 ? "\n" : fmt::format("- Programs that hit it: {}.\n\n", hits));
 }

@@ -145,7 +145,7 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
     const Array& expected = reference.at(tensor);
     const Array& actual = run.at(tensor);
     const Tolerance tolerance =
-        expected.doubt == Doubt::Exact ? Tolerance() : strict_tolerance(expected.dtype, dialect);
+        expected.reliability == Reliability::Exact ? Tolerance() : strict_tolerance(expected.dtype, dialect);
     return expected.dtype == actual.dtype && expected.shape == actual.shape &&
            !first_mismatch(expected, actual, tolerance);
   };
@@ -243,8 +243,8 @@ std::string explain_verdict(const Case& program, const Judgement& judgement, Dia
                         execution.eager.returned() ? "" : fmt::format(", {}", kIfCopiesWereSaved),
                         show(execution.compiled.at(tensor)));
   }
-  if (!judgement.reference_gap.empty())
-    text += fmt::format("reference mismatch: {}\n", judgement.reference_gap);
+  if (!judgement.mismatch_description.empty())
+    text += fmt::format("reference mismatch: {}\n", judgement.mismatch_description);
   return text;
 }
 

@@ -35,7 +35,7 @@ std::string framework_op_list(const std::vector<FrameworkOp>& ops, Dialect diale
   std::map<std::string, std::set<OpSection>> statuses;  // By label.
   for (const FrameworkOp& op : ops) statuses[op.label()].insert(op_section_of(op, dialect));
   std::map<std::string, std::string> forms;
-  for (const FrameworkOp& op : ops) forms[op.label()] = op.form;
+  for (const FrameworkOp& op : ops) forms[op.label()] = to_string(op.form);
 
   std::map<OpSection, std::map<std::string, Words>> sections;
   for (const auto& [label, all] : statuses) sections[*all.begin()][forms[label]].insert(label);

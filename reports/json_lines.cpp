@@ -43,7 +43,7 @@ std::string run_line(const std::string& path, const std::string& target, const C
   if (judgement.side != Side::Neither) line["side"] = to_string(judgement.side);
   if (judgement.warmup > 0) line["warmup_call"] = judgement.warmup;
   if (!judgement.rule.empty()) line["rule"] = judgement.rule;
-  if (!judgement.reference_gap.empty()) line["reference_gap"] = judgement.reference_gap;
+  if (!judgement.mismatch_description.empty()) line["reference_gap"] = judgement.mismatch_description;
   line["reference"] = observation_json(program, judgement.reference.observation);
   line["eager"] = observation_json(program, judgement.execution.eager);
   line["static"] = observation_json(program, judgement.execution.compiled);

@@ -50,14 +50,14 @@ std::string call_cell(const Op& op) {
 
 std::string op_list() {
   std::string tables;
-  std::string_view family;
+  Family family = Family::Unmodelled;
   std::set<std::string_view> in_torch;
   std::set<std::string_view> in_paddle;
   std::set<std::string_view> all;
   for (const Op& op : op_table()) {
     if (std::exchange(family, op.family) != op.family) {
-      tables +=
-          fmt::format("\n### {}\n\n| op | role | PyTorch | Paddle |\n| --- | --- | --- | --- |\n", family);
+      tables += fmt::format("\n### {}\n\n| op | role | PyTorch | Paddle |\n| --- | --- | --- | --- |\n",
+                            to_string(family));
     }
     tables +=
         fmt::format("| {} | {} | {} | {} |\n", call_cell(op),

@@ -71,7 +71,7 @@ std::vector<std::string> alerts_of(const CampaignSummary& summary) {
 
 std::vector<std::pair<std::string, std::int64_t>> nonzero_counts(const CampaignSummary& summary) {
   std::vector<std::pair<std::string, std::int64_t>> counts(summary.verdicts.begin(), summary.verdicts.end());
-  counts.emplace_back("reference mismatches", summary.reference_gaps);
+  counts.emplace_back("reference mismatches", summary.reference_mismatches);
   counts.emplace_back("unconfirmed", summary.unconfirmed);
   counts.emplace_back("not reduced", summary.unreduced);
   std::erase_if(counts, [](const auto& count) { return count.second == 0; });

@@ -133,7 +133,7 @@ mustache::list count_list(const Pairs& counts) {
   return list;
 }
 
-mustache::data coverage_data(const Exercise& coverage) {
+mustache::data coverage_data(const Coverage& coverage) {
   if (coverage.writes.empty()) return false;
   mustache::list columns;
   for (const auto& entry : coverage.writes.begin()->second) columns.emplace_back(entry.first);
@@ -225,7 +225,7 @@ std::string index_html(const CampaignSummary& summary) {
                            {"noun", summary.is_replay ? "case" : "cause"},
                            {"chart", chart_data(summary)},
                            {"counts", count_list(nonzero_counts(summary))},
-                           {"coverage", coverage_data(summary.exercised)},
+                           {"coverage", coverage_data(summary.coverage)},
                            {"sources", source_rows(summary)}};
   const auto add_list = [&](const std::string& name, const mustache::list& list) {
     data.emplace("has_" + name, !list.empty());

@@ -19,7 +19,7 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
                        const Judgement& judgement, std::optional<Status> status) {
   const std::string verdict(to_string(judgement.verdict));
   ++summary_.verdicts[verdict];
-  if (judgement.gap != Gap::None) ++summary_.reference_gaps;
+  if (judgement.mismatch != ReferenceMismatch::None) ++summary_.reference_mismatches;
   summary_.faults.insert(target.faults.begin(), target.faults.end());
   if (judgement.verdict != Verdict::Error) {
     std::vector<SourceSummary>& sources = summary_.sources;

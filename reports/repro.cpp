@@ -244,7 +244,7 @@ std::string device_line(Dialect dialect, std::string device) {
 bool has_repro(const TargetInfo& target) { return framework_of(target) != nullptr; }
 
 std::string repro_script(Case program, const TargetInfo& target, Judgement judgement) {
-  cut_to_judged_call(program, judgement);
+  truncate_to_judged_call(program, judgement);
   const FrameworkTarget* framework = framework_of(target);
   if (framework == nullptr) {
     throw std::invalid_argument(

@@ -117,7 +117,7 @@ class CheckWriter {
       all_pairs_ = shows_writes_ = true;
     }
     for (const Observed tensor : all_) {
-      if (doubt(tensor) >= Doubt::Unstable) continue;
+      if (is_unreliable(reliability(tensor))) continue;
       add_values(tensor);
       if (strides && !tensor.is_input() && !is_number(tensor)) add_strides(tensor);
       if (has_gradients(program_) && !is_number(tensor) && !is_integral(dtype(tensor))) add_autograd(tensor);
@@ -148,9 +148,9 @@ class CheckWriter {
     return run.returned() && run.has(tensor) ? &run.at(tensor) : nullptr;
   }
 
-  Doubt doubt(Observed tensor) const {
+  Reliability reliability(Observed tensor) const {
     const Array* native = find(reference_.observation, tensor);
-    return native != nullptr ? native->doubt : Doubt::Exact;
+    return native != nullptr ? native->reliability : Reliability::Exact;
   }
 
   DType dtype(Observed tensor) const {
@@ -229,7 +229,8 @@ class CheckWriter {
     }
     if (find(reference_.observation, tensor) == nullptr)
       return strict_tolerance(narrowest_float(program_, dtype(tensor)), dialect_);
-    return doubt(tensor) == Doubt::Rounded ? strict_tolerance(dtype(tensor), dialect_) : Tolerance();
+    return reliability(tensor) == Reliability::Rounded ? strict_tolerance(dtype(tensor), dialect_)
+                                                       : Tolerance();
   }
 
   // The verdict detects errors of any size, so the tolerance is tightened until the script detects this one
@@ -322,7 +323,7 @@ class CheckWriter {
     add_read(tensor);
     compares_values_ = true;
     default_tolerances_ &= has_default_tolerance(tensor);
-    const bool rounded = doubt(tensor) == Doubt::Rounded;
+    const bool rounded = reliability(tensor) == Reliability::Rounded;
     if (rounded || (dialect_ == Dialect::Paddle && tolerance(tensor).relative > 0)) {
       assertions_ += fmt::format(
           "assert static[\"{0}\"].shape == eager[\"{0}\"].shape, \"the shape of {0}\"\n"

@@ -166,8 +166,8 @@ std::string describe(const Case& program, const Judgement& judgement, const Term
   if (judgement.execution.eager.end != Observation::End::NotRun) {
     text += "\n" + side_by_side(result_rows(program, judgement), style.width, style.colour);
   }
-  if (!judgement.reference_gap.empty()) {
-    text += fmt::format("reference mismatch: {}\n", printable(judgement.reference_gap));
+  if (!judgement.mismatch_description.empty()) {
+    text += fmt::format("reference mismatch: {}\n", printable(judgement.mismatch_description));
   }
   return text;
 }

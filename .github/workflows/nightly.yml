@@ -1,4 +1,4 @@
-# Each job runs one step of scripts/nightly.sh. docs/nightly.md explains it.
+# Each job runs one step of scripts/nightly.sh. docs/ci.md explains it.
 name: nightly
 
 on:

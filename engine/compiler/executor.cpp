@@ -83,7 +83,7 @@ class Executor final : private Operands {
   Array load(ValueId value, const Layout& layout) {
     check_bounds(value, layout);
     Array array = buffer_of(value).load(layout);
-    array.doubt = Doubt::Exact;
+    array.reliability = Reliability::Exact;
     return array;
   }
 
@@ -109,7 +109,7 @@ class Executor final : private Operands {
     try {
       return compute(statement, graph_.dialect, *this, count);
     } catch (const EngineError& error) {
-      throw EngineError(fmt::format("running {}: {}", called_name(statement), error.what()));
+      throw EngineError(fmt::format("running {}: {}", callee_name(statement), error.what()));
     }
   }
 
@@ -125,7 +125,7 @@ class Executor final : private Operands {
       std::vector<Array> arrays = compute_stage(*node.stages[stage], count);
       if (stage + 1 == static_cast<int>(node.stages.size())) return arrays;
       staged_.push_back(std::move(arrays[0]));
-      staged_.back().doubt = Doubt::Exact;
+      staged_.back().reliability = Reliability::Exact;
     }
   }
 

@@ -37,7 +37,7 @@ struct FaultEntry {
   Fault fault;
   std::string_view name;               // For --fault.
   std::string_view description;        // One line.
-  std::string_view models;             // The URL of the public bug report.
+  std::string_view report_url;         // The URL of the public bug report.
   Dialect framework = Dialect::Torch;  // The framework that had the bug.
   std::string_view finding;            // The name of a cause that matches it. If empty, `name` is used.
 };

@@ -46,7 +46,7 @@ class Functionalizer final : private Operands {
       try {
         lower(statement);
       } catch (const EngineError& error) {
-        throw EngineError(fmt::format("compiling {}: {}", called_name(statement), error.what()));
+        throw EngineError(fmt::format("compiling {}: {}", callee_name(statement), error.what()));
       }
     }
     write_back();

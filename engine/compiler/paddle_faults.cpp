@@ -7,7 +7,7 @@
 namespace conform {
 
 std::optional<Statement> out_of_place(const Statement& statement, Dialect dialect) {
-  const Calls plain = statement.op->in(dialect).calls & (kCalled | kOperator);
+  const Calls plain = statement.op->in(dialect).calls & (kByName | kOperator);
   if (statement.form == Form::Plain || plain == 0) return std::nullopt;
   Statement pure_form = statement;
   pure_form.form = Form::Plain;
@@ -19,11 +19,11 @@ std::optional<Statement> out_of_place(const Statement& statement, Dialect dialec
 }
 
 bool is_dropped(const Statement& statement, Dialect dialect) {
-  if (role_of(statement, dialect) < Role::Write) return false;
+  if (!mutates_operand(role_of(statement, dialect))) return false;
   if (dialect != Dialect::Paddle) return statement.form != Form::Plain;
   if ((statement.op->paddle.quirks & kWritesInStatic) != 0) return false;
   if (statement.form == Form::Plain ||
-      (statement.form == Form::InPlace && (statement.op->paddle.quirks & kSwapFails) != 0))
+      (statement.form == Form::InPlace && (statement.op->paddle.quirks & kOutOfPlaceRewriteFails) != 0))
     throw Unsupported("it has no out-of-place form");
   if (statement.form == Form::InPlace && statement.args[0].by_keyword)
     throw Unsupported("its destination is not passed by position");
@@ -58,7 +58,7 @@ bool reuses_temporary(const Statement& statement, const Layout& operand, const L
   if (statement.form == Form::InPlace) return false;  // `x += 1`
   if (operand.dtype != result.dtype || operand.numel() != result.numel()) return false;
   // Among the views, only reshapes have in-place kernels.
-  if (op.role == Role::View || op.role == Role::MaybeView) return op.family == "reshapes";
+  if (op.role == Role::View || op.role == Role::MaybeView) return op.family == Family::Reshapes;
   if ((op.paddle.quirks & kMadeOfViews) != 0) return false;
   const bool unary = op.has(kPointwise) && op.parameters.size() == 1;
   return (unary || (op.paddle.calls & kInPlace) != 0) && operand.shape == result.shape;

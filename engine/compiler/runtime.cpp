@@ -173,7 +173,7 @@ class Caller {
     if (!fits(tensor.layout, block.bytes()))
       throw Undefined("compiled code left a tensor outside its memory");
     Array array = block.load(tensor.layout);
-    array.doubt = Doubt::Exact;
+    array.reliability = Reliability::Exact;
     return array;
   }
 

@@ -19,7 +19,7 @@ Analysis::Action action_of(const Statement& statement, Dialect dialect) {
   Analysis::Action action{.role = role == Role::MaybeView ? Role::Pure : role};
   if (statement.form == Form::Out) {
     action.changes = {statement.out};
-  } else if (statement.form == Form::InPlace || role >= Role::Write) {
+  } else if (statement.form == Form::InPlace || mutates_operand(role)) {
     for (const NameId name : operands_of({.args = {statement.args[statement.op->destination]}})) {
       action.changes.push_back(name);
     }
@@ -35,7 +35,7 @@ Analysis::Action action_of(const Outcome& outcome) {
     action.role = std::max(action.role, effect.kind == Effect::Kind::Write ? Role::Write : Role::Metadata);
     action.changes.push_back(effect.tensor);
   }
-  action.gives_what_it_changes = outcome.side_effects == 0;
+  action.returns_destination = outcome.side_effects == 0;
   return action;
 }
 
@@ -44,8 +44,8 @@ void take_snapshots(const Interpreter& machine, const std::vector<NameId>& names
   for (const NameId name : names) {
     try {
       Array value = machine.load(machine.tensor(name));
-      value.doubt = Doubt::Exact;
-      value.signless = false;
+      value.reliability = Reliability::Exact;
+      value.sign_unspecified = false;
       snapshots.push_back({name, std::move(value)});
     } catch (const Undefined&) {
       continue;  // Its value is undefined, for example because its memory may have been reused.
@@ -77,12 +77,12 @@ void note_layouts(const Interpreter& machine, const Statement& statement, const 
   for (const Effect& effect : outcome.effects) {
     // A count of 0 also means "no count", so an empty result has to be checked for separately.
     action.sized_by_data |= statement.op->has(kDataDependent) && effect.layout.numel() == 0;
-    action.relayouts |= action.role == Role::Metadata && !only_reorders_a_temporary(machine, effect);
-    action.relayouts_argument |= effect.kind == Effect::Kind::Relayout &&
-                                 std::ranges::count(caller, machine.tensor(effect.tensor).object) > 0;
+    action.changes_layout |= action.role == Role::Metadata && !only_reorders_a_temporary(machine, effect);
+    action.changes_argument_layout |= effect.kind == Effect::Kind::Relayout &&
+                                      std::ranges::count(caller, machine.tensor(effect.tensor).object) > 0;
     if (statement.out == kNoName) continue;
     const Layout& out = machine.tensor(statement.out).layout;
-    action.awkward_out |= !is_contiguous(out) || effect.layout != out;
+    action.has_irregular_out |= !is_contiguous(out) || effect.layout != out;
   }
 }
 
@@ -234,7 +234,7 @@ void Analysis::run_section(Step::Phase phase, Interpreter& machine, const Interp
   }
 }
 
-bool Analysis::follows_leaf(NameId name) const {
+bool Analysis::depends_on_leaf(NameId name) const {
   std::vector<bool> follows(family_.size());
   for (const Input& input : program_.inputs) {
     if (input.requires_grad) follows[family_[input.name]] = true;
@@ -250,7 +250,7 @@ bool Analysis::follows_leaf(NameId name) const {
 }
 
 void Analysis::record(int index, const Statement& statement, const Outcome& outcome) {
-  if (statement.op->called) actions_[index] = action_of(outcome);
+  if (statement.op->unmodelled) actions_[index] = action_of(outcome);
   for (std::size_t i = 0; i < outcome.effects.size(); ++i) {
     const Effect& effect = outcome.effects[i];
     if (effect.kind == Effect::Kind::Fresh) continue;

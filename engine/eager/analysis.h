@@ -45,15 +45,15 @@ Case single_assignment(Case program);
 class Analysis {
  public:
   struct Action {
-    Role role = Role::Pure;             // What it did in this run, so never MaybeView.
-    std::vector<NameId> changes;        // The tensors whose elements, layout or dtype it changes.
-    bool gives_what_it_changes = true;  // False if its results are other tensors, as with a custom op.
+    Role role = Role::Pure;           // What it did in this run, so never MaybeView.
+    std::vector<NameId> changes;      // The tensors whose elements, layout or dtype it changes.
+    bool returns_destination = true;  // False if its results are other tensors, as with a custom op.
     bool raises = false;
-    bool sized_by_data = false;       // The shape of a result depends on data.
-    bool reads_number = false;        // It turns a tensor's element into a Python number.
-    bool awkward_out = false;         // Its `out=` is strided, or had to be resized.
-    bool relayouts = false;           // It changes a layout in place, other than by permuting a temporary.
-    bool relayouts_argument = false;  // It changes an argument's layout in place, in any way.
+    bool sized_by_data = false;      // The shape of a result depends on data.
+    bool reads_number = false;       // It turns a tensor's element into a Python number.
+    bool has_irregular_out = false;  // Its `out=` is strided, or had to be resized.
+    bool changes_layout = false;     // It changes a layout in place, other than by permuting a temporary.
+    bool changes_argument_layout = false;  // It changes an argument's layout in place, in any way.
   };
   struct Snapshot {
     NameId name = kNoName;
@@ -73,7 +73,7 @@ class Analysis {
   bool is_number(NameId name) const { return numbers_[name]; }
 
   // Whether the tensor is computed from a leaf that requires a gradient, so that it probably needs one too.
-  bool follows_leaf(NameId name) const;
+  bool depends_on_leaf(NameId name) const;
 
   // The state of an input, or of a result of the setup, when the function is called.
   const TensorInfo& before_call(NameId name) const { return before_call_[name]; }

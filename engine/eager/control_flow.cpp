@@ -74,9 +74,9 @@ class Flow {
   std::array<std::int64_t, 3> range_of(const Clause& clause) const {
     std::array<std::int64_t, 3> range = {0, 0, 1};
     for (std::size_t i = 0; i < clause.args.size(); ++i) {
-      Doubt doubt = Doubt::Exact;
-      const Arg bound = constant_of(clause.args[i], machine_, doubt);
-      if (doubt != Doubt::Exact) throw Undefined("a number that rounding could decide");
+      Reliability reliability = Reliability::Exact;
+      const Arg bound = constant_of(clause.args[i], machine_, reliability);
+      if (reliability != Reliability::Exact) throw Undefined("a number that rounding could decide");
       if (bound.is(Arg::Kind::Float)) throw Illegal(Precondition::DType, "range takes no float");
       range[clause.args.size() == 1 ? 1 : i] = bound.integer;
     }
@@ -96,10 +96,10 @@ class Flow {
 void append_resolved(const Statement& statement, const Outcome& outcome, const Interpreter& machine,
                      std::vector<Statement>& line) {
   if (gives_number(statement) || breaks_graph(statement)) return;
-  Doubt doubt = Doubt::Exact;
-  Statement plain = with_constants(statement, machine, doubt);
+  Reliability reliability = Reliability::Exact;
+  Statement plain = with_constants(statement, machine, reliability);
   plain.clauses.clear();
-  if (is_pythons(statement)) {
+  if (is_python_op(statement)) {
     // The op table has no identity op, so `y = x` becomes `y = x[...]`.
     plain = {.op = find_ops("getitem").front(),
              .spelling = Spelling::Subscript,
@@ -132,7 +132,7 @@ void check_assigned(const std::vector<NameId>& names, const Interpreter& machine
     throw Undefined("a name that the branches taken leave unassigned");
 }
 
-std::optional<Case> straightened(const Case& program, Dialect dialect) {
+std::optional<Case> to_straight_line(const Case& program, Dialect dialect) {
   Case plain{.names = program.names,
              .inputs = program.inputs,
              .args = program.args,

@@ -21,6 +21,6 @@ void check_assigned(const std::vector<NameId>& names, const Interpreter& machine
 // Flattens the first call into straight-line tensor ops: loops are unrolled, branches are resolved, Python
 // numbers become constants, and state and gradients are dropped. Returns nullopt if the engine cannot finish
 // the run or the result is too long.
-std::optional<Case> straightened(const Case& program, Dialect dialect);
+std::optional<Case> to_straight_line(const Case& program, Dialect dialect);
 
 }  // namespace conform

@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "engine/eager/analysis.h"
-#include "engine/eager/called.h"
+#include "engine/eager/unmodelled.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
 
 Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
   if (machine.dialect() != Dialect::Torch) throw Unsupported("paddle has no such op");
-  const CustomOp& op = *statement.op->called->custom;
+  const CustomOp& op = *statement.op->unmodelled->custom;
   const Case& function = op.function;
   const std::vector<NameId> operands = operands_of(statement);
   Interpreter inner = machine;

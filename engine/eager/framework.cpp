@@ -94,21 +94,21 @@ bool Framework::has(const std::string& name, Spelling spelling) {
 std::optional<std::string> Framework::refusal(const Case& program) {
   for (int i = 0; i < statement_count(program); ++i) {
     const Statement& statement = statement_at(program, i);
-    const CalledOp* called = called_op(statement);
-    if (called == nullptr || called->is_pythons || !names_its_op(statement)) continue;
-    if (called->custom) {
-      const CustomOp& op = *called->custom;
+    const UnmodelledOp* unmodelled = unmodelled_op(statement);
+    if (unmodelled == nullptr || unmodelled->is_python_op || !names_its_op(statement)) continue;
+    if (unmodelled->custom) {
+      const CustomOp& op = *unmodelled->custom;
       std::optional<std::string> why = refusal(op.function);
       if (!why && op.backward) why = refusal(*op.backward);
       if (why) return fmt::format("custom_ops: {}: {}", op.name, *why);
-    } else if (!has(called->name, statement.spelling)) {
+    } else if (!has(unmodelled->name, statement.spelling)) {
       std::vector<std::string> names;
       for (const FrameworkOp& op : ops()) {
         if (op.spelling == statement.spelling) names.push_back(op.name);
       }
       return fmt::format("{} line {}: {} is no tensor op of the framework{}",
-                         section_of(phase_of(program, i)), statement.line, quote(called->name),
-                         did_you_mean(called->name, names));
+                         section_of(phase_of(program, i)), statement.line, quote(unmodelled->name),
+                         did_you_mean(unmodelled->name, names));
     }
   }
   return std::nullopt;
@@ -126,12 +126,13 @@ void call_as_written(Statement& statement, Case& program, Dialect dialect) {
 Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framework>& framework) {
   program.framework = nullptr;
   if (!framework ||
-      (!calls_beyond_table(program) && evaluate(program, dialect).status != Reference::Status::Unsupported) ||
+      (!has_unmodelled_op_or_dtype(program) &&
+       evaluate(program, dialect).status != Reference::Status::Unsupported) ||
       framework->refusal(program))
     return program;
   for (int i = 0; i < statement_count(program); ++i) {
     Statement& statement = statement_at(program, i);
-    if (!statement.op->called && framework->has(called_name(statement), statement.spelling))
+    if (!statement.op->unmodelled && framework->has(callee_name(statement), statement.spelling))
       call_as_written(statement, program, dialect);
   }
   program.framework = framework;
@@ -141,7 +142,8 @@ Case with_framework(Case program, Dialect dialect, const std::shared_ptr<Framewo
 Case with_stored_answers(Case program, Framework::Answers answers) {
   for (int i = 0; i < statement_count(program); ++i) {
     Statement& statement = statement_at(program, i);
-    if (!statement.op->called) call_as_written(statement, program, program.dialect.value_or(Dialect::Torch));
+    if (!statement.op->unmodelled)
+      call_as_written(statement, program, program.dialect.value_or(Dialect::Torch));
   }
   program.framework = std::make_shared<Framework>(nullptr, std::move(answers));
   return program;

@@ -18,7 +18,7 @@ namespace conform {
 struct FrameworkOp {
   enum class Kind : std::uint8_t { Pure, View, InPlace, Out };
 
-  std::string name;  // As in CalledOp.
+  std::string name;  // As in UnmodelledOp.
   Spelling spelling = Spelling::Function;
   Kind form = Kind::Pure;
   std::string left_out;  // Why the generator never uses it; empty if it may.

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "engine/eager/analysis.h"
-#include "engine/eager/called.h"
 #include "engine/eager/numbers.h"
+#include "engine/eager/unmodelled.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -49,18 +49,18 @@ void Interpreter::bind_input(NameId name, const Array& value) {
 const Outcome& Interpreter::prepare(const Statement& statement) {
   reads_ = 0;
   ++rounding_.seed;  // Identical statements must get different jitter.
-  if (is_pythons(statement)) return outcome_ = run_python(statement, *this);
-  Doubt doubt = Doubt::Exact;
+  if (is_python_op(statement)) return outcome_ = run_python(statement, *this);
+  Reliability reliability = Reliability::Exact;
   if (takes_numbers(statement)) {
-    prepare_op(with_constants(statement, *this, doubt));
+    prepare_op(with_constants(statement, *this, reliability));
   } else {
     prepare_op(statement);
   }
   check_bools();
-  if (doubt == Doubt::Exact) return outcome_;
+  if (reliability == Reliability::Exact) return outcome_;
   for (Effect& effect : outcome_.effects)
-    effect.value.doubt =
-        std::max(effect.value.doubt, is_integral(effect.value.dtype) ? Doubt::Unstable : doubt);
+    effect.value.reliability = least_reliable(
+        effect.value.reliability, is_integral(effect.value.dtype) ? Reliability::Unreliable : reliability);
   return outcome_;
 }
 
@@ -97,14 +97,14 @@ void Interpreter::check_bools() const {
 }
 
 bool Interpreter::must_ask(const Statement& statement) const {
-  return statement.op->called ||
+  return statement.op->unmodelled ||
          (has_framework_tensor_ && std::ranges::any_of(operands_of(statement), [&](NameId name) {
             return needs_framework(tensor(name));
           }));
 }
 
 void Interpreter::ask(const Statement& statement) {
-  if (statement.op->called && statement.op->called->custom) {
+  if (statement.op->unmodelled && statement.op->unmodelled->custom) {
     outcome_ = run_custom_op(statement, *this);
   } else if (framework_ != nullptr) {
     outcome_ = ask_framework(statement, *this, *framework_);
@@ -144,7 +144,7 @@ void Interpreter::commit(const Statement& statement, Step* step) {
       product.value = load(product.info);
     } catch (const Undefined&) {  // A bool view of bytes other than 0 and 1 is undefined only when read.
       product.value = {product.info.layout.dtype, product.info.layout.shape,
-                       std::vector<Number>(product.info.layout.numel()), Doubt::Uninitialized};
+                       std::vector<Number>(product.info.layout.numel()), Reliability::Uninitialized};
     }
   }
   if (count == 1) {
@@ -207,7 +207,7 @@ int Interpreter::perform(const Effect& effect) {
       break;
     }
     case Effect::Kind::Rebind:
-      blocks_[objects_[object].memory].invalidated = effect.spoils;
+      blocks_[objects_[object].memory].invalidated = effect.invalidates_old_block;
       objects_[object] = allocate(effect.layout, effect.value, effect.order_known);
       objects_[object].object = object;
       break;
@@ -284,8 +284,8 @@ void Interpreter::store(int memory, const Layout& layout, const Array& value,
 Observation Interpreter::observe(const std::vector<int>& inputs, const std::vector<int>& outputs) const {
   Observation seen{.end = Observation::End::Returned};
   const auto show = [&](int object, std::vector<Array>& arrays) {
-    const Doubt doubt = arrays.emplace_back(load(objects_[object])).doubt;
-    if (doubt > Doubt::Unstable) throw Undefined(std::string(to_string(doubt)));
+    const Reliability reliability = arrays.emplace_back(load(objects_[object])).reliability;
+    if (is_unspecified(reliability)) throw Undefined(std::string(to_string(reliability)));
   };
   seen.inputs.reserve(inputs.size());
   seen.outputs.reserve(outputs.size());

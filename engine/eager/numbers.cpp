@@ -103,16 +103,17 @@ std::optional<Arg> query_layout(std::string_view name, const Layout& layout, con
   return Arg::of_int(layout.strides[dim]);
 }
 
-Arg number_of(const Statement& statement, const Interpreter& machine, Doubt& doubt) {
+Arg number_of(const Statement& statement, const Interpreter& machine, Reliability& reliability) {
   const std::vector<Arg>& args = statement.args;
   const std::string_view name =
       statement.spelling == Spelling::Operator ? statement.op->symbol : statement.op->name;
-  const Arg second = args.size() > 1 ? constant_of(args[1], machine, doubt) : Arg::of_int(0);
+  const Arg second = args.size() > 1 ? constant_of(args[1], machine, reliability) : Arg::of_int(0);
   if (args[0].is_tensor()) {
     if (const auto found = query_layout(name, machine.tensor(args[0].name()).layout, second)) return *found;
   }
-  const Arg first = constant_of(args[0], machine, doubt);
-  if (doubt == Doubt::Rounded && (name == "//" || name == "%")) doubt = Doubt::Unstable;
+  const Arg first = constant_of(args[0], machine, reliability);
+  if (reliability == Reliability::Rounded && (name == "//" || name == "%"))
+    reliability = Reliability::Unreliable;
   return args.size() > 1 ? apply_binary(first, name, second) : apply_unary(name, first);
 }
 
@@ -123,21 +124,21 @@ Arg constant_in(const Array& value) {
   return is_float(value.dtype) ? Arg::of_float(value.real(0)) : Arg::of_int(value.data[0].integer());
 }
 
-Arg constant_of(const Arg& arg, const Interpreter& machine, Doubt& doubt) {
+Arg constant_of(const Arg& arg, const Interpreter& machine, Reliability& reliability) {
   if (!arg.is(Arg::Kind::Name)) return arg;
   const Array value = machine.load(machine.tensor(arg.name()));
   if (value.numel() != 1) throw Illegal(Precondition::Shape, "only a tensor of one element is a number");
   if (is_complex(value.dtype)) throw Unsupported("the engine has no complex Python numbers");
-  doubt = std::max(doubt, value.doubt);
+  reliability = least_reliable(reliability, value.reliability);
   Arg constant = constant_in(value);
   constant.by_keyword = arg.by_keyword;
   return constant;
 }
 
 bool truth_of(const Arg& condition, const Interpreter& machine) {
-  Doubt doubt = Doubt::Exact;
-  const Arg value = constant_of(condition, machine, doubt);
-  if (doubt != Doubt::Exact) throw Undefined("a branch that rounding could decide");
+  Reliability reliability = Reliability::Exact;
+  const Arg value = constant_of(condition, machine, reliability);
+  if (reliability != Reliability::Exact) throw Undefined("a branch that rounding could decide");
   return real_of(value) != 0;
 }
 
@@ -150,20 +151,20 @@ Outcome run_python(const Statement& statement, const Interpreter& machine) {
     return {
         .effects = {{.kind = Effect::Kind::Same, .tensor = picked, .layout = machine.tensor(picked).layout}}};
   }
-  Doubt doubt = Doubt::Exact;
-  const Arg number = number_of(statement, machine, doubt);
+  Reliability reliability = Reliability::Exact;
+  const Arg number = number_of(statement, machine, reliability);
   const bool real = number.is(Arg::Kind::Float);
-  if (doubt == Doubt::Rounded && !real) doubt = Doubt::Unstable;
+  if (reliability == Reliability::Rounded && !real) reliability = Reliability::Unreliable;
   // A compiler may compute a Python float in the precision of the tensors that it is combined with.
-  if (real && !is_tidy(number.real) && statement.spelling == Spelling::Operator)
-    doubt = std::max(doubt, Doubt::Rounded);
+  if (real && !is_small_fixed_point(number.real) && statement.spelling == Spelling::Operator)
+    reliability = least_reliable(reliability, Reliability::Rounded);
   const DType dtype = real ? DType::Float64 : number.is(Arg::Kind::Bool) ? DType::Bool : DType::Int64;
   const bool sees_layout = statement.op->name == "stride" || statement.op->name == "is_contiguous";
   return {.effects = {{.layout = contiguous_layout(dtype, {}),
                        .value = {dtype,
                                  {},
                                  {real ? Number::of_real(number.real) : Number::of_integer(number.integer)},
-                                 doubt}}},
+                                 reliability}}},
           .guesses_layout = sees_layout && !machine.tensor(args[0].name()).order_known};
 }
 
@@ -177,12 +178,13 @@ bool takes_numbers(const Statement& statement) {
   return takes;
 }
 
-Statement with_constants(Statement statement, const Interpreter& machine, Doubt& doubt) {
+Statement with_constants(Statement statement, const Interpreter& machine, Reliability& reliability) {
   for_each_name(statement.args, [&](Arg& arg) {
-    if (arg.holds_number) arg = constant_of(arg, machine, doubt);
+    if (arg.holds_number) arg = constant_of(arg, machine, reliability);
   });
-  if (doubt >= Doubt::Unstable) throw Undefined("a number that rounding could decide");
-  if (!statement.op->called && signature_fault(statement, std::vector<std::string>(machine.scope().size())))
+  if (is_unreliable(reliability)) throw Undefined("a number that rounding could decide");
+  if (!statement.op->unmodelled &&
+      signature_problem(statement, std::vector<std::string>(machine.scope().size())))
     throw Unsupported("the engine has no model of it for a number of this type");
   return statement;
 }

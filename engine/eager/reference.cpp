@@ -109,7 +109,7 @@ class Evaluation {
       return;
     }
     const Statement& statement = statements_in(program_, result_.phase)[result_.statement];
-    const std::string name = header_ == nullptr ? called_name(statement) : keyword_of(*header_);
+    const std::string name = header_ == nullptr ? callee_name(statement) : keyword_of(*header_);
     // For a block that was parsed from a file, the id is the line number of its header.
     const int line = statement.line == 0  ? result_.statement + 1
                      : header_ == nullptr ? statement.line

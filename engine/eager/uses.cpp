@@ -26,9 +26,9 @@ DTypeSet dtypes_used(const Case& program, Dialect dialect) {
 }
 
 std::optional<std::string> outside_scope(const Case& program, Dialect dialect, const Scope& scope) {
-  if (scope.is_whole()) return std::nullopt;
+  if (scope.allows_everything()) return std::nullopt;
   for (const Statement& statement : program.body) {
-    if (scope.skips(statement)) return fmt::format("the op {} is left out", called_name(statement));
+    if (scope.skips(statement)) return fmt::format("the op {} is left out", callee_name(statement));
   }
   const DTypeSet outside = dtypes_used(program, dialect) - scope.dtypes;
   for (const DType dtype : kDTypes) {

@@ -28,15 +28,15 @@ Dims Call::ints(int parameter) const {
 
 const Array& Call::array(const Arg& name) {
   const Array& array = operands_.read(name.name());
-  reliability_ = least_reliable(reliability_, array.doubt);
-  sign_unspecified_ |= array.signless;
+  reliability_ = least_reliable(reliability_, array.reliability);
+  sign_unspecified_ |= array.sign_unspecified;
   return array;
 }
 
 const Array& Call::exact_array(const Arg& name) {
   const Array& array = this->array(name);
-  if (array.doubt != Doubt::Exact) {
-    throw Undefined(std::string(to_string(least_reliable(array.doubt, Doubt::Unstable))));
+  if (array.reliability != Reliability::Exact) {
+    throw Undefined(std::string(to_string(least_reliable(array.reliability, Reliability::Unreliable))));
   }
   return array;
 }
@@ -60,14 +60,14 @@ Array Call::scalar(const Arg& scalar, DType dtype) const {
   // Paddle passes some scalars through float32, whatever the tensor's dtype.
   if (!is_integral(dtype) && !std::isnan(value) &&
       (array.real(0) != value || (paddle() && round_to(DType::Float32, value) != value))) {
-    array.doubt = Doubt::Rounded;
+    array.reliability = Reliability::Rounded;
   }
   return array;
 }
 
 Array Call::operand(const Arg& operand, DType dtype, const Dims& shape) {
   Array value = operand.is_scalar() ? scalar(operand, dtype) : cast(array(operand), dtype);
-  reliability_ = least_reliable(reliability_, value.doubt);
+  reliability_ = least_reliable(reliability_, value.reliability);
   return broadcast_to(std::move(value), shape);
 }
 
@@ -85,11 +85,12 @@ Array Call::make(DType dtype, const Dims& shape) const {
 Effect& Call::give(Array value) {
   check_shape(value.shape);
   const bool jumps = is_integral(value.dtype) || op().has(kDiscontinuous);
-  value.doubt =
-      least_reliable(value.doubt, reliability_ == Doubt::Rounded && jumps ? Doubt::Unstable : reliability_);
-  if (value.data.empty()) value.doubt = Doubt::Exact;
-  value.signless |= sign_unspecified_;
-  if (value.doubt != Doubt::Exact && rounding().mode == Rounding::Mode::Jittered)
+  value.reliability =
+      least_reliable(value.reliability,
+                     reliability_ == Reliability::Rounded && jumps ? Reliability::Unreliable : reliability_);
+  if (value.data.empty()) value.reliability = Reliability::Exact;
+  value.sign_unspecified |= sign_unspecified_;
+  if (value.reliability != Reliability::Exact && rounding().mode == Rounding::Mode::Jittered)
     jitter(value, rounding().seed, magnitude_);
   Effect& effect = outcome_.effects.emplace_back();
   effect.value = std::move(value);

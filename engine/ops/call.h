@@ -125,7 +125,7 @@ class Call {
   Outcome& outcome_;
   bool has_data_;
   bool sign_unspecified_ = false;
-  Doubt reliability_ = Doubt::Exact;
+  Reliability reliability_ = Reliability::Exact;
   double magnitude_ = 0;
   std::optional<Layout> dense_;
 };

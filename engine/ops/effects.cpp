@@ -72,7 +72,7 @@ void find_effects(Call& call, Outcome& outcome) {
   check_variant(call);
 
   if (role != Role::Pure && !writes_values(role)) {
-    outcome.guesses_layout = op.has(kSeesLayout) && !call.info(statement.args[0]).order_known;
+    outcome.guesses_layout = op.has(kDependsOnStrides) && !call.info(statement.args[0]).order_known;
     op.view(call);
     if (role == Role::Metadata) {
       if (outcome.effects.empty()) not_modelled("a change of shape in place that has to copy");
@@ -101,7 +101,7 @@ void apply(const Statement& statement, Dialect dialect, Operands& operands, Outc
   outcome.rebinds = kNoName;
   outcome.guesses_layout = false;
   outcome.side_effects = 0;
-  if (statement.op->called) throw Unsupported("the engine has no model of it");
+  if (statement.op->unmodelled) throw Unsupported("the engine has no model of it");
   Call call(statement, dialect, operands, outcome);
   find_effects(call, outcome);
 }

@@ -30,7 +30,7 @@ struct TensorInfo {
 };
 
 // Whether the tensor is contiguous by Paddle's test, which also checks the strides of dimensions of size 1.
-inline bool is_packed(const TensorInfo& tensor) {
+inline bool is_strictly_contiguous(const TensorInfo& tensor) {
   return tensor.order_known && tensor.layout.strides == contiguous_strides(tensor.layout.shape);
 }
 
@@ -90,9 +90,14 @@ struct Effect {
   std::vector<std::uint8_t> touched;
   bool order_known = true;  // Fresh, Rebind: see TensorInfo.
   // For Rebind: eager mode may overwrite the old block, so the program must not use it again.
-  bool spoils = false;
+  bool invalidates_old_block = false;
   LazySigns signs;  // View.
 };
+
+// Whether an effect of this kind changes the elements, layout or memory of an existing tensor.
+constexpr bool mutates_tensor(Effect::Kind kind) {
+  return kind == Effect::Kind::Write || kind == Effect::Kind::Relayout || kind == Effect::Kind::Rebind;
+}
 
 struct Outcome {
   std::vector<Effect> effects;

@@ -2,16 +2,17 @@
 
 namespace conform {
 
-bool is_tidy(const Array& array) {
+bool is_small_fixed_point(const Array& array) {
   if (is_integral(array.dtype)) return true;
   if (is_complex(array.dtype)) {
     // Frameworks use different formulas for a complex product, which disagree on infinite and NaN parts.
     return std::ranges::all_of(array.data, [](Number number) {
       const Complex value = number.complex();
-      return is_tidy(value.real()) && is_tidy(value.imag()) && std::isfinite(value.real() + value.imag());
+      return is_small_fixed_point(value.real()) && is_small_fixed_point(value.imag()) &&
+             std::isfinite(value.real() + value.imag());
     });
   }
-  return std::ranges::all_of(array.data, [](Number number) { return is_tidy(number.real()); });
+  return std::ranges::all_of(array.data, [](Number number) { return is_small_fixed_point(number.real()); });
 }
 
 bool is_power_of_two(double value) {
@@ -51,10 +52,10 @@ void finish_arithmetic(const Call& call, Array& result, bool exact) {
     return;
   }
 
-  exact = exact && is_tidy(result);
+  exact = exact && is_small_fixed_point(result);
   bool huge = false;
   if (is_complex(dtype)) {
-    result.signless = true;
+    result.sign_unspecified = true;
     for (Number number : result.data) huge |= !(std::norm(number.complex()) < 1e30);
   } else {
     // Near the end of a dtype's range, one order of evaluation overflows and another doesn't.
@@ -62,14 +63,16 @@ void finish_arithmetic(const Call& call, Array& result, bool exact) {
     const bool rounds = dtype != DType::Float64 && call.rounding().mode != Rounding::Mode::Wide;
     for (Number& number : result.data) {
       const double value = number.real();
-      result.signless |= !(std::abs(value) > 0);
+      result.sign_unspecified |= !(std::abs(value) > 0);
       huge |= std::abs(value) > limit && (std::isfinite(value) || !exact);
       if (!rounds || (exact && dtype == DType::Float32)) continue;
       number = Number::of_real(round_to(dtype, value));
       exact = exact && (number.real() == value || std::isnan(value));
     }
   }
-  result.doubt = least_reliable(result.doubt, huge ? Doubt::Unstable : exact ? Doubt::Exact : Doubt::Rounded);
+  result.reliability = least_reliable(result.reliability, huge    ? Reliability::Unreliable
+                                                          : exact ? Reliability::Exact
+                                                                  : Reliability::Rounded);
 }
 
 void Sum::add(Number term) {
@@ -81,8 +84,8 @@ void Sum::add(Number term) {
   value_ += value;
   const double size = std::abs(value.real()) + std::abs(value.imag());
   if (std::isfinite(size)) magnitude_ += size;
-  all_fixed_point_ = all_fixed_point_ && is_tidy(value.real()) && is_tidy(value.imag()) &&
-                     (!kHalves.has(dtype_) || size == std::floor(size));
+  all_fixed_point_ = all_fixed_point_ && is_small_fixed_point(value.real()) &&
+                     is_small_fixed_point(value.imag()) && (!kHalves.has(dtype_) || size == std::floor(size));
 }
 
 void Sum::restart() {
@@ -105,7 +108,7 @@ void Sum::finish(Call& call, Array& result, bool exact) {
   finish_arithmetic(call, result,
                     exact && all_fixed_point_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
   if (largest_ > (dtype_ == DType::Float16 ? 3e4 : 1e18))
-    result.doubt = least_reliable(result.doubt, Doubt::Unstable);
+    result.reliability = least_reliable(result.reliability, Reliability::Unreliable);
 }
 
 }  // namespace conform

@@ -9,12 +9,12 @@ namespace conform {
 // Whether the value is a multiple of 2^-8 with a magnitude of at most 2^14, or is not finite. Such numbers
 // need 22 bits, two fewer than float32 has. If the operands and the result of a sum or product all pass this
 // test, no rounding occurred, whatever the evaluation order or precision.
-inline bool is_tidy(double value) {
+inline bool is_small_fixed_point(double value) {
   if (!(std::abs(value) <= 0x1p14)) return !std::isfinite(value);
   const double scaled = value * 256;
   return scaled == static_cast<double>(static_cast<int>(scaled));
 }
-bool is_tidy(const Array& array);
+bool is_small_fixed_point(const Array& array);
 
 // Dividing by a power of two gives exactly the same result as multiplying by its reciprocal.
 bool is_power_of_two(double value);

@@ -18,19 +18,19 @@ std::string_view to_string(Family family) {
 }
 
 Signature signature_of(const Op& op) {
-  return {op.name,        op.signature,           op.symbol,      op.parameters, op.calls(),
-          op.has(kTuple), op.role == Role::Write, op.called.get()};
+  return {op.name,        op.signature,           op.symbol,          op.parameters, op.calls(),
+          op.has(kTuple), op.role == Role::Write, op.unmodelled.get()};
 }
 
-std::shared_ptr<const Op> make_op(CalledOp called) {
-  Op op{.called = std::make_shared<const CalledOp>(std::move(called))};
-  op.name = op.called->name;
-  op.symbol = op.called->symbol;
+std::shared_ptr<const Op> make_op(UnmodelledOp unmodelled) {
+  Op op{.unmodelled = std::make_shared<const UnmodelledOp>(std::move(unmodelled))};
+  op.name = op.unmodelled->name;
+  op.symbol = op.unmodelled->symbol;
   op.role = op.name == "setitem" ? Role::Write : Role::Pure;
-  op.traits = op.called->gives_tuple ? kTuple : 0;
-  op.torch.calls = op.called->call;
-  op.paddle.calls = op.called->custom ? 0 : op.called->call;
-  for (const auto& [keyword, type] : op.called->parameters)
+  op.traits = op.unmodelled->gives_tuple ? kTuple : 0;
+  op.torch.calls = op.unmodelled->call;
+  op.paddle.calls = op.unmodelled->custom ? 0 : op.unmodelled->call;
+  for (const auto& [keyword, type] : op.unmodelled->parameters)
     op.parameters.push_back({type, keyword, keyword.empty() ? Arg() : Arg::none(), !keyword.empty()});
   return std::make_shared<const Op>(std::move(op));
 }

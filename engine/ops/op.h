@@ -65,7 +65,7 @@ inline constexpr Traits kDiscontinuous = 1U << 3;
 // In PyTorch, the result keeps its operands' order of dimensions in memory.
 inline constexpr Traits kKeepsOrder = 1U << 4;
 // The operand's strides decide whether the call is legal, or whether it returns a view.
-inline constexpr Traits kSeesLayout = 1U << 5;
+inline constexpr Traits kDependsOnStrides = 1U << 5;
 // It writes to its destination without reading it, as `copy_` does.
 inline constexpr Traits kOverwrites = 1U << 6;
 // A fill such as `fill_`. It is pointwise, but PyTorch does not check its destination for overlap.
@@ -73,7 +73,7 @@ inline constexpr Traits kFills = 1U << 7;
 // PyTorch rejects any overlap between an operand and the destination.
 inline constexpr Traits kNoOverlap = 1U << 8;
 // Its view repeats elements, as `expand` does, or reads the bytes as another dtype.
-inline constexpr Traits kRereads = 1U << 9;
+inline constexpr Traits kExpandsOrBitcasts = 1U << 9;
 
 // A bit set of the ways in which one framework's version of an op departs from the common rules.
 using Quirks = unsigned;
@@ -102,7 +102,7 @@ inline constexpr Quirks kComposite = 1U << 10;
 // Paddle implements it with view ops, so to_static's check for writes to views also applies to its tensors.
 inline constexpr Quirks kMadeOfViews = 1U << 11;
 // Paddle's to_static fails when it tries to replace the in-place form with the out-of-place one.
-inline constexpr Quirks kSwapFails = 1U << 12;
+inline constexpr Quirks kOutOfPlaceRewriteFails = 1U << 12;
 
 // How one framework supports an op.
 struct Variant {
@@ -137,7 +137,7 @@ struct Op {
   Family family = Family::Unmodelled;
   std::string_view alias_of;  // The op that this is another name for, if any.
   std::vector<Parameter> parameters;
-  std::shared_ptr<const CalledOp> called;  // Null for an op in the table.
+  std::shared_ptr<const UnmodelledOp> unmodelled;  // Null for an op in the table.
 
   bool has(Traits trait) const { return (traits & trait) != 0; }
   const Variant& in(Dialect dialect) const { return dialect == Dialect::Torch ? torch : paddle; }
@@ -156,7 +156,7 @@ bool has_out(const Statement& statement);
 // The argument if it was given, and otherwise the parameter's default.
 inline const Arg& argument(const Statement& statement, int parameter) {
   const Arg& given = statement.args[parameter];
-  return given.is(Arg::Kind::Absent) ? statement.op->parameters[parameter].fallback : given;
+  return given.is(Arg::Kind::Absent) ? statement.op->parameters[parameter].default_value : given;
 }
 
 }  // namespace conform

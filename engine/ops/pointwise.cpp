@@ -117,12 +117,12 @@ bool is_ill_conditioned(const Formula& formula, Columns columns, std::array<doub
                         double result) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
     const double was = x[k];
-    if (columns[k].array().signless && !(std::abs(was) > 0)) {
+    if (columns[k].array().sign_unspecified && !(std::abs(was) > 0)) {
       x[k] = -was;
       const double other = formula.real(x.data());
       if (other != result && !(std::isnan(other) && std::isnan(result))) return true;
     }
-    if (columns[k].array().doubt == Doubt::Rounded && may_amplify_error(formula.exactness)) {
+    if (columns[k].array().reliability == Reliability::Rounded && may_amplify_error(formula.exactness)) {
       for (const double nudge : {-0x1p-6, 0x1p-6}) {
         x[k] = was + nudge * std::max(1.0, std::abs(was));
         const double other = formula.real(x.data());
@@ -136,7 +136,7 @@ bool is_ill_conditioned(const Formula& formula, Columns columns, std::array<doub
 
 void compute_reals(Call& call, const Formula& formula, Columns columns, Array& result) {
   const bool inexact = std::ranges::any_of(columns, [](const Column& column) {
-    return column.array().signless || column.array().doubt != Doubt::Exact;
+    return column.array().sign_unspecified || column.array().reliability != Reliability::Exact;
   });
   std::array<double, kMaxArgs> x{};
   double magnitude = 0;
@@ -146,7 +146,8 @@ void compute_reals(Call& call, const Formula& formula, Columns columns, Array& r
       if (std::isfinite(x[k])) magnitude = std::max(magnitude, std::abs(x[k]));
     }
     double value = formula.real(x.data());
-    if (inexact && is_ill_conditioned(formula, columns, x, value)) result.doubt = Doubt::Unstable;
+    if (inexact && is_ill_conditioned(formula, columns, x, value))
+      result.reliability = Reliability::Unreliable;
     if (formula.saturates && std::isinf(value)) value = std::copysign(largest(result.dtype), value);
     result.data[i] =
         result.dtype == DType::Bool ? Number::of_integer(value != 0 ? 1 : 0) : Number::of_real(value);
@@ -163,7 +164,7 @@ void compute_complex(Call& call, const Formula& formula, Columns columns, Array&
   for (std::size_t i = 0; i < result.data.size(); ++i) {
     for (std::size_t k = 0; k < columns.size(); ++k) {
       x[k] = columns[k][i].complex();
-      if (!std::isfinite(std::abs(x[k]))) result.doubt = Doubt::Unstable;
+      if (!std::isfinite(std::abs(x[k]))) result.reliability = Reliability::Unreliable;
       call.note_magnitude(std::abs(x[k]));
     }
     result.data[i] = convert(Number::of_complex(formula.complex(x.data())), DType::Complex64, result.dtype);
@@ -185,7 +186,7 @@ bool is_exact(const Formula& formula, Columns columns, DType dtype) {
   int factors = 0;  // A 16-bit float may round between two operations.
   for (const Column& column : columns) {
     const Array& array = column.array();
-    if (!is_tidy(array)) return false;
+    if (!is_small_fixed_point(array)) return false;
     factors += array.rank() > 0 || array.real(0) != 1 ? 1 : 0;
   }
   if (kHalves.has(dtype) && factors > 2) return false;
@@ -204,18 +205,18 @@ bool all_finite(Columns columns) {
 
 void finish_floats(const Call& call, const Formula& formula, Columns columns, DType dtype, Array& result) {
   if (formula.exactness == Exactness::NeverRounds && !(is_complex(dtype) && formula.result == Result::Real)) {
-    result.signless = is_complex(result.dtype) || std::ranges::any_of(result.data, [](Number number) {
-                        return !(std::abs(number.real()) > 0);
-                      });
+    result.sign_unspecified = is_complex(result.dtype) || std::ranges::any_of(result.data, [](Number number) {
+                                return !(std::abs(number.real()) > 0);
+                              });
     return;
   }
   finish_arithmetic(call, result, is_exact(formula, columns, dtype));
   // A discontinuous op amplifies any rounding error. Equivalent formulas of several operations can also
   // disagree on infinities.
   const bool composite = call.op().has(kDiscontinuous) || (columns.size() > 2 && !formula.identity);
-  if ((call.op().has(kDiscontinuous) && result.doubt != Doubt::Exact) ||
+  if ((call.op().has(kDiscontinuous) && result.reliability != Reliability::Exact) ||
       (composite && is_float(dtype) && !all_finite(columns))) {
-    result.doubt = least_reliable(result.doubt, Doubt::Unstable);
+    result.reliability = least_reliable(result.reliability, Reliability::Unreliable);
   }
 }
 
@@ -281,7 +282,7 @@ void draw_operands(Draw& draw) {
   for (int i = 1; i < std::ssize(op.parameters); ++i) {
     const Parameter& parameter = op.parameters[i];
     if (!statement.args[i].is(Arg::Kind::Absent)) continue;
-    if (!parameter.fallback.is(Arg::Kind::Absent)) {
+    if (!parameter.default_value.is(Arg::Kind::Absent)) {
       if (parameter.type == Parameter::Type::Scalar && statement.spelling != Spelling::Operator &&
           dtype != DType::Bool && draw.percent(25)) {
         draw.set(i, draw.scalar(dtype));

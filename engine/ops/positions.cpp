@@ -84,12 +84,13 @@ Effect& give_replaced(Call& call, const Positions& positions, const Array& sourc
     if (!accumulate) result.data[at] = source.data[i];
   }
   if (accumulate) accumulate_into(call, result, positions, source);
-  result.doubt = least_reliable(result.doubt, source.doubt);
-  result.signless |= source.signless;
+  result.reliability = least_reliable(result.reliability, source.reliability);
+  result.sign_unspecified |= source.sign_unspecified;
   Effect& effect = call.give(std::move(result));
   if (call.in_place() || call.op().role == Role::Write) {
     effect.touched = std::move(touched);
-    if (!accumulate && effect.value.doubt == Doubt::Uninitialized) effect.value.doubt = source.doubt;
+    if (!accumulate && effect.value.reliability == Reliability::Uninitialized)
+      effect.value.reliability = source.reliability;
   }
   effect.order_known = call.paddle();  // Some PyTorch ops keep the operand's strides and even its offset.
   return effect;

@@ -12,7 +12,7 @@ void for_each_callee_name(const Visit& visit) {
   for (const Op& op : op_table()) {
     visit(op, std::string(op.name));
     if ((signature_of(op).calls & (kInPlace | kInPlaceFunction | kInPlaceOperator)) != 0)
-      visit(op, called_name({.op = &op, .form = Form::InPlace}));
+      visit(op, callee_name({.op = &op, .form = Form::InPlace}));
   }
 }
 
@@ -66,8 +66,8 @@ void Scope::narrow_to(const Scope& other) {
 }
 
 bool Scope::skips(const Statement& statement) const {
-  return (only_table && statement.op->callee && !is_pythons(statement)) ||
-         (!skipped.empty() && skipped.contains(called_name(statement)));
+  return (only_table && statement.op->callee && !is_python_op(statement)) ||
+         (!skipped.empty() && skipped.contains(callee_name(statement)));
 }
 
 }  // namespace conform

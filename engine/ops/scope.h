@@ -21,7 +21,7 @@ struct Scope {
   void narrow_to(const Scope& other);
 
   bool skips(const Statement& statement) const;
-  bool is_whole() const { return skipped.empty() && !only_table && (kAnyDType - dtypes).empty(); }
+  bool allows_everything() const { return skipped.empty() && !only_table && (kAnyDType - dtypes).empty(); }
 };
 
 }  // namespace conform

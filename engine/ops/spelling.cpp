@@ -60,11 +60,11 @@ class Speller {
 
   std::string expression() const {
     if ((variant_.calls & call_of(statement_.form, statement_.spelling)) == 0) {
-      throw Unsupported(fmt::format("{}: {} has no such {}", called_name(statement_), module_,
+      throw Unsupported(fmt::format("{}: {} has no such {}", callee_name(statement_), module_,
                                     variant_.calls == 0 ? "op" : "form"));
     }
     const std::vector<Arg>& args = statement_.args;
-    if (is_pythons(statement_) && statement_.spelling != Spelling::Operator) return python_op();
+    if (is_python_op(statement_) && statement_.spelling != Spelling::Operator) return python_op();
     switch (statement_.spelling) {
       case Spelling::Operator:
         return operation();
@@ -145,17 +145,17 @@ class Speller {
     const bool bare =
         !paddle_ && statement_.spelling == Spelling::Method && op_.parameters.size() == 2 && !arg.by_keyword;
     if (arg.is_integer())
-      return bare || !parameter.fallback.is(Arg::Kind::Absent) ? text(arg) : "[" + text(arg) + "]";
+      return bare || !parameter.default_value.is(Arg::Kind::Absent) ? text(arg) : "[" + text(arg) + "]";
     return bare && arg.brackets == Arg::Brackets::Bare && !arg.items.empty() ? items(arg) : text(arg);
   }
 
-  std::string callee(const CalledOp& called) const {
-    if (called.custom)
-      return kCustomOpPrefix + called.custom->name + (called.custom->backward ? ".apply" : "");
-    if (statement_.spelling == Spelling::Method) return text(statement_.args[0]) + "." + called.name;
-    if (called.name.starts_with("F."))
-      return fmt::format("{}.nn.functional{}", module_, called.name.substr(1));
-    return fmt::format("{}.{}", module_, called.name);
+  std::string callee(const UnmodelledOp& unmodelled) const {
+    if (unmodelled.custom)
+      return kCustomOpPrefix + unmodelled.custom->name + (unmodelled.custom->backward ? ".apply" : "");
+    if (statement_.spelling == Spelling::Method) return text(statement_.args[0]) + "." + unmodelled.name;
+    if (unmodelled.name.starts_with("F."))
+      return fmt::format("{}.nn.functional{}", module_, unmodelled.name.substr(1));
+    return fmt::format("{}.{}", module_, unmodelled.name);
   }
 
   std::string call() const {
@@ -175,8 +175,8 @@ class Speller {
                                   argument_text(slot.parameter)));
     }
     if (statement_.form == Form::Out) parts.push_back("out=" + names_[statement_.out]);
-    if (op_.called)
-      return fmt::format("{}({}){}", callee(*op_.called), fmt::join(parts, ", "), op_.called->pick);
+    if (op_.unmodelled)
+      return fmt::format("{}({}){}", callee(*op_.unmodelled), fmt::join(parts, ", "), op_.unmodelled->pick);
     const std::string_view name = variant_.spelling.substr(0, variant_.spelling.find('('));
     return fmt::format("{}.{}{}({})", method ? text(statement_.args[0]) : std::string(module_),
                        name.empty() ? op_.name : name, statement_.form == Form::InPlace ? "_" : "",

@@ -26,7 +26,7 @@ void retype_in_paddle(const Call& call, Effect& effect, const Layout& region) {
 
   effect.kind = Effect::Kind::Rebind;
   effect.layout = contiguous_layout(effect.value.dtype, region.shape);
-  effect.spoils = true;
+  effect.invalidates_old_block = true;
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void make_write(const Call& call, Effect& effect, NameId destination, const Layo
   if (call.paddle() && !call.info(Arg::of_name(destination)).order_known)
     not_modelled("a write to a tensor of unknown strides");
   if (call.paddle() && (out || (call.variant().quirks & kDenseWrites) != 0) &&
-      !is_packed(call.info(Arg::of_name(destination)))) {
+      !is_strictly_contiguous(call.info(Arg::of_name(destination)))) {
     not_modelled("Paddle's dense write into a strided tensor");
   }
 

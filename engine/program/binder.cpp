@@ -34,8 +34,9 @@ std::vector<Candidate> operators_for(const WrittenCall& line) {
   for (const Op* record : all_ops()) {
     const Signature op = signature_of(*record);
     if (op.symbol != line.callee || (op.calls & call_of(form, Spelling::Operator)) == 0) continue;
-    const auto required = std::count_if(op.parameters.begin(), op.parameters.end(),
-                                        [](const Parameter& p) { return p.fallback.is(Arg::Kind::Absent); });
+    const auto required = std::count_if(op.parameters.begin(), op.parameters.end(), [](const Parameter& p) {
+      return p.default_value.is(Arg::Kind::Absent);
+    });
     if (required == std::ssize(line.positional)) found.push_back({record, form});
   }
   if (found.empty()) {
@@ -51,7 +52,7 @@ std::vector<Candidate> operators_for(const WrittenCall& line) {
   for (const Op* record : all_ops()) {
     const Signature op = signature_of(*record);
     if ((op.calls & (kInPlace | kInPlaceFunction)) != 0) known.push_back(fmt::format("{}_", op.name));
-    if ((op.calls & (kCalled | kAttribute)) != 0) known.emplace_back(op.name);
+    if ((op.calls & (kByName | kAttribute)) != 0) known.emplace_back(op.name);
   }
   std::stable_partition(known.begin(), known.end(), [name](const std::string& other) {
     return other.ends_with('_') == name.ends_with('_');
@@ -170,7 +171,7 @@ Statement bind_to_table(const WrittenCall& line, std::span<const std::string> na
                         .results = line.results};
     std::optional<std::string> problem = place_positional(line, statement);
     if (!problem) problem = place_keywords(line, statement);
-    if (!problem) problem = signature_fault(statement, names);
+    if (!problem) problem = signature_problem(statement, names);
     if (!problem) {
       check_unpacking(line, signature_of(*candidate.op));
       return statement;

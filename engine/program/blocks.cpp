@@ -74,7 +74,9 @@ std::vector<Statement> path_to(std::span<const Statement> statements, int last) 
   return path;
 }
 
-bool is_straight(const Statement& statement) { return statement.clauses.empty() && !is_pythons(statement); }
+bool is_top_level_tensor_op(const Statement& statement) {
+  return statement.clauses.empty() && !is_python_op(statement);
+}
 
 int unused_clause_id(std::span<const Statement> statements) {
   int id = 0;

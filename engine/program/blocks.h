@@ -39,7 +39,7 @@ bool is_conditional(const Statement& statement);
 std::vector<Statement> path_to(std::span<const Statement> statements, int last);
 
 // Whether the statement is a tensor op outside any block.
-bool is_straight(const Statement& statement);
+bool is_top_level_tensor_op(const Statement& statement);
 
 // Returns an id greater than that of any clause of the statements.
 int unused_clause_id(std::span<const Statement> statements);

@@ -292,7 +292,7 @@ Case read_case(const std::filesystem::path& path) { return parse_case(read_file(
 
 std::string print_case(const Case& program) {
   std::vector<std::string> members = {
-      member("format", program.options.empty() && keeps_to_table(program) ? "1" : "2")};
+      member("format", program.options.empty() && uses_only_basic_features(program) ? "1" : "2")};
   print_program(program, members);
   print_records(program, members);
   return fmt::format("{{\n  {}\n}}\n", join(members, ",\n  "));

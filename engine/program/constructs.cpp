@@ -83,28 +83,29 @@ std::vector<bool> number_names(const Case& program) {
 CustomOps custom_ops_of(const Case& program) {
   CustomOps found;
   for_each_statement(program, [&](const Statement& statement) {
-    if (const CalledOp* called = called_op(statement); called != nullptr && called->custom)
-      found.emplace(called->custom->name, called->custom);
+    if (const UnmodelledOp* unmodelled = unmodelled_op(statement);
+        unmodelled != nullptr && unmodelled->custom)
+      found.emplace(unmodelled->custom->name, unmodelled->custom);
   });
   return found;
 }
 
-bool calls_beyond_table(const Case& program) {
+bool has_unmodelled_op_or_dtype(const Case& program) {
   bool calls = std::ranges::any_of(program.inputs,
                                    [](const Input& input) { return input.value.dtype == DType::Complex128; });
   for_each_statement(program, [&](const Statement& statement) {
-    calls |= called_op(statement) != nullptr && !is_pythons(statement);
+    calls |= unmodelled_op(statement) != nullptr && !is_python_op(statement);
   });
   return calls;
 }
 
-bool keeps_to_table(const Case& program) {
+bool uses_only_basic_features(const Case& program) {
   bool keeps = program.fullgraph && program.after.empty() && !program.backward && program.state.empty() &&
                std::ranges::none_of(program.inputs, [](const Input& input) {
                  return input.value.dtype == DType::Complex128 || input.requires_grad || input.is_number;
                });
   for_each_statement(program, [&](const Statement& statement) {
-    keeps &= called_op(statement) == nullptr && statement.clauses.empty();
+    keeps &= unmodelled_op(statement) == nullptr && statement.clauses.empty();
   });
   return keeps;
 }

@@ -38,10 +38,10 @@ CustomOps custom_ops_of(const Case& program);
 
 // Whether the case calls an op that is not in the op table, or has a complex128 input. Python ops don't
 // count.
-bool calls_beyond_table(const Case& program);
+bool has_unmodelled_op_or_dtype(const Case& program);
 
 // Whether the case is straight-line code of modelled ops and dtypes, with no gradients, state, Python
 // numbers, graph breaks or `after` lines. Format 1 can express such a program.
-bool keeps_to_table(const Case& program);
+bool uses_only_basic_features(const Case& program);
 
 }  // namespace conform

@@ -81,9 +81,9 @@ std::string print_call(const Statement& statement, Names names) {
     parts.push_back(keywords ? fmt::format("{}={}", parameters[i].name, text) : text);
   }
   if (statement.form == Form::Out) parts.push_back("out=" + names[statement.out]);
-  const CalledOp* called = called_op(statement);
+  const UnmodelledOp* unmodelled = unmodelled_op(statement);
   return fmt::format("{}{}({}){}", method ? print_arg(statement.args[0], names) + "." : "",
-                     called_name(statement), join(parts), called != nullptr ? called->pick : "");
+                     callee_name(statement), join(parts), unmodelled != nullptr ? unmodelled->pick : "");
 }
 
 std::string print_operator(const Statement& statement, Names names) {

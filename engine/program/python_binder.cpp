@@ -61,17 +61,18 @@ std::optional<Statement> bind_to_python(const WrittenCall& line, std::span<const
   Statement statement{.spelling = line.spelling,
                       .args = line.positional,
                       .results = line.augmented ? std::vector{line.positional[0].name()} : line.results};
-  CalledOp called{.name = !is_operator          ? line.callee
-                          : line.callee.empty() ? "assignment"
-                          : gives_number        ? "arithmetic"
-                                                : line.callee,
-                  .symbol = is_operator ? line.callee : "",
-                  .call = call_of(Form::Plain, line.spelling),
-                  .is_pythons = true,
-                  .gives_number = gives_number};
+  UnmodelledOp unmodelled{.name = !is_operator          ? line.callee
+                                  : line.callee.empty() ? "assignment"
+                                  : gives_number        ? "arithmetic"
+                                                        : line.callee,
+                          .symbol = is_operator ? line.callee : "",
+                          .call = call_of(Form::Plain, line.spelling),
+                          .is_python_op = true,
+                          .gives_number = gives_number};
   for (const Arg& arg : statement.args)
-    called.parameters.emplace_back("", arg.is_tensor() ? Parameter::Type::Tensor : Parameter::Type::Scalar);
-  statement.own_op = make_op(std::move(called));
+    unmodelled.parameters.emplace_back("",
+                                       arg.is_tensor() ? Parameter::Type::Tensor : Parameter::Type::Scalar);
+  statement.own_op = make_op(std::move(unmodelled));
   statement.op = statement.own_op.get();
   return statement;
 }

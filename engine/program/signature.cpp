@@ -31,8 +31,8 @@ bool is_subscript_item(const Arg& item) {
 bool accepts(const Parameter& parameter, const Arg& arg) {
   using Kind = Arg::Kind;
   using Type = Parameter::Type;
-  if (arg.is(Kind::Absent)) return !parameter.fallback.is(Kind::Absent);
-  if (arg.is(Kind::None)) return parameter.fallback.is(Kind::None) || parameter.type == Type::Any;
+  if (arg.is(Kind::Absent)) return !parameter.default_value.is(Kind::Absent);
+  if (arg.is(Kind::None)) return parameter.default_value.is(Kind::None) || parameter.type == Type::Any;
   switch (parameter.type) {
     case Type::Tensor:
       return arg.is_tensor();
@@ -72,7 +72,7 @@ Calls call_of(Form form, Spelling spelling) {
   return kCalls[static_cast<std::size_t>(form)][static_cast<std::size_t>(spelling)];
 }
 
-std::string called_name(const Statement& statement) {
+std::string callee_name(const Statement& statement) {
   return std::string(signature_of(*statement.op).name) + (statement.form == Form::InPlace ? "_" : "");
 }
 

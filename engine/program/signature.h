@@ -22,8 +22,8 @@ inline constexpr Calls kAttribute = 1U << 5;
 inline constexpr Calls kSubscript = 1U << 6;
 inline constexpr Calls kOperator = 1U << 7;            // Written with Op::symbol.
 inline constexpr Calls kInPlaceOperator = 1U << 8;     // x += y
-inline constexpr Calls kCalled = kMethod | kFunction;  // x.neg() or neg(x)
-inline constexpr Calls kEveryForm = kCalled | kInPlace | kOut;
+inline constexpr Calls kByName = kMethod | kFunction;  // x.neg() or neg(x)
+inline constexpr Calls kEveryForm = kByName | kInPlace | kOut;
 
 struct Parameter {
   enum class Type : std::uint8_t {
@@ -44,13 +44,13 @@ struct Parameter {
   Type type = Type::Tensor;
   std::string_view name;  // PyTorch's keyword.
   // Absent if the argument is required. An argument may be None only if its default is None.
-  Arg fallback;
+  Arg default_value;
   bool keyword_only = false;
 };
 
 // An op that is not in the op table: another op of the framework, a custom op or a Python op. Each call gets
 // its own UnmodelledOp, whose signature is inferred from that call's arguments.
-struct CalledOp {
+struct UnmodelledOp {
   std::string name;    // "lerp_", "F.gelu", "linalg.norm", "ops.rotate"; for an operator, "operator".
   std::string symbol;  // For an operator, its symbol.
   std::string pick;    // The part of the result to keep: "[0]" or ".values". Empty keeps all of it.
@@ -58,7 +58,7 @@ struct CalledOp {
   bool gives_tuple = false;
   std::vector<std::pair<std::string, Parameter::Type>> parameters;  // A positional one has no name.
   std::shared_ptr<const CustomOp> custom;
-  bool is_pythons = false;  // It returns a Python number or one of its operands, or breaks the graph.
+  bool is_python_op = false;  // It returns a Python number or one of its operands, or breaks the graph.
   bool gives_number = false;
 };
 
@@ -71,13 +71,13 @@ struct Signature {
   Calls calls = 0;
   bool gives_tuple = false;  // Also for a tuple of one: `a, = x.split(9)`.
   bool assigns = false;      // It is a subscript assignment: `x[i] = y`.
-  const CalledOp* called = nullptr;
+  const UnmodelledOp* unmodelled = nullptr;
 };
 
 // The next four functions are defined in engine/ops. Ops are returned in table order, and `name` is the name
 // of a record, such as "add", "fill_" or "getitem".
 Signature signature_of(const Op& op);
-std::shared_ptr<const Op> make_op(CalledOp called);
+std::shared_ptr<const Op> make_op(UnmodelledOp unmodelled);
 std::vector<const Op*> all_ops();
 std::vector<const Op*> find_ops(std::string_view name);
 
@@ -88,26 +88,26 @@ bool accepts(const Parameter& parameter, const Arg& arg);
 Calls call_of(Form form, Spelling spelling);
 
 // "add", "add_", "fill_": the name that the statement calls.
-std::string called_name(const Statement& statement);
+std::string callee_name(const Statement& statement);
 
 // Returns null if the statement's op is in the op table.
-inline const CalledOp* called_op(const Statement& statement) {
+inline const UnmodelledOp* unmodelled_op(const Statement& statement) {
   return statement.own_op.get() == statement.op && statement.op != nullptr
-             ? signature_of(*statement.op).called
+             ? signature_of(*statement.op).unmodelled
              : nullptr;
 }
 
 // Whether the statement is plain Python rather than a tensor op, like `n = x.size(0)`, `k = n + 1`, `y = x`
 // or `graph_break()`.
-inline bool is_pythons(const Statement& statement) {
-  return called_op(statement) != nullptr && called_op(statement)->is_pythons;
+inline bool is_python_op(const Statement& statement) {
+  return unmodelled_op(statement) != nullptr && unmodelled_op(statement)->is_python_op;
 }
 inline bool gives_number(const Statement& statement) {
-  return called_op(statement) != nullptr && called_op(statement)->gives_number;
+  return unmodelled_op(statement) != nullptr && unmodelled_op(statement)->gives_number;
 }
 inline constexpr std::string_view kGraphBreak = "graph_break";
 inline bool breaks_graph(const Statement& statement) {
-  return is_pythons(statement) && called_op(statement)->name == kGraphBreak;
+  return is_python_op(statement) && unmodelled_op(statement)->name == kGraphBreak;
 }
 
 }  // namespace conform

@@ -52,9 +52,9 @@ bool is_given(const Arg& arg) { return !arg.is(Arg::Kind::Absent); }
 Problem spelling_problem(const Statement& statement) {
   const std::vector<Arg>& args = statement.args;
   if (statement.spelling == Spelling::Function) return std::nullopt;
-  if (is_pythons(statement)) {
+  if (is_python_op(statement)) {
     const bool is_constant =
-        std::ranges::all_of(args, &Arg::is_scalar) && !called_op(statement)->symbol.empty();
+        std::ranges::all_of(args, &Arg::is_scalar) && !unmodelled_op(statement)->symbol.empty();
     return is_constant ? Problem("all operands are constants; write the result instead") : std::nullopt;
   }
   const bool is_operator = statement.spelling == Spelling::Operator;
@@ -66,7 +66,7 @@ Problem spelling_problem(const Statement& statement) {
   if (statement.spelling == Spelling::Method) return std::nullopt;
   for (std::size_t i = 0; i < args.size(); ++i) {
     const Parameter& parameter = signature_of(*statement.op).parameters[i];
-    if (is_given(args[i]) && is_given(parameter.fallback)) {
+    if (is_given(args[i]) && is_given(parameter.default_value)) {
       return fmt::format("argument '{}' can be passed only in a method or function call", parameter.name);
     }
   }
@@ -134,7 +134,7 @@ class Defined {
     }
     if (!problem) problem = use(statement.args);
     if (!problem && statement.out != kNoName) problem = use(std::vector{Arg::of_name(statement.out)});
-    if (!problem) problem = signature_fault(statement, names_);
+    if (!problem) problem = signature_problem(statement, names_);
     for (const NameId result : statement.results) {
       if (!problem) problem = define(result, gives_number(statement));
     }
@@ -251,7 +251,7 @@ Problem check_state(const Case& program, const Defined& caller) {
 
 }  // namespace
 
-std::optional<std::string> signature_fault(const Statement& statement, std::span<const std::string> names) {
+std::optional<std::string> signature_problem(const Statement& statement, std::span<const std::string> names) {
   if (statement.op == nullptr) return "the statement has no op";
   const Signature op = signature_of(*statement.op);
   if ((op.calls & call_of(statement.form, statement.spelling)) == 0) {
@@ -267,7 +267,7 @@ std::optional<std::string> signature_fault(const Statement& statement, std::span
     const Parameter& parameter = op.parameters[i];
     const Arg& arg = statement.args[i];
     if (!is_given(arg)) {
-      if (!is_given(parameter.fallback)) return fmt::format("argument '{}' is missing", parameter.name);
+      if (!is_given(parameter.default_value)) return fmt::format("argument '{}' is missing", parameter.name);
     } else if (!accepts(parameter, arg)) {
       return fmt::format("argument '{}' must be {}, found {}", parameter.name, expectation(parameter.type),
                          quote(print_arg(arg, names)));

@@ -15,7 +15,7 @@ namespace conform {
 std::optional<std::string> verify(const Case& program, int return_line = 0);
 
 // Checks only one statement's op, form, spelling and arguments. Returns the problem without a location.
-std::optional<std::string> signature_fault(const Statement& statement, std::span<const std::string> names);
+std::optional<std::string> signature_problem(const Statement& statement, std::span<const std::string> names);
 
 // Like `verify`, but for a function that has arguments and no inputs, such as a custom op.
 std::optional<std::string> verify_function(const Case& program, int return_line = 0);

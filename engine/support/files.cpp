@@ -102,6 +102,8 @@ void write_file(const fs::path& path, std::string_view text) {
   if (error) refuse_path(path, "write", error);
 }
 
-bool is_draft(const fs::path& path) { return path.filename().string().starts_with(kTemporaryPrefix); }
+bool is_unfinished_write(const fs::path& path) {
+  return path.filename().string().starts_with(kTemporaryPrefix);
+}
 
 }  // namespace conform

@@ -22,6 +22,6 @@ std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 // Whether this is the temporary file of a `write_file` that has not finished.
-bool is_draft(const std::filesystem::path& path);
+bool is_unfinished_write(const std::filesystem::path& path);
 
 }  // namespace conform

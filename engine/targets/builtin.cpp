@@ -31,7 +31,7 @@ class Builtin final : public Target {
   Execution execute(const Case& program, const Reference& reference, const RunOptions& options) override {
     // The engine is this target's eager mode, so the target can't run what the engine doesn't support.
     if (reference.status == Reference::Status::Unsupported) return {.unsupported = reference.rule};
-    if (!keeps_to_table(program))
+    if (!uses_only_basic_features(program))
       return {.unsupported =
                   "the built-in compiler takes only a straight line of the ops and dtypes of the table"};
     Execution execution{.eager = reference.observation};

@@ -129,7 +129,7 @@ std::string ForkServer::greet(const std::string& settings) {
       last_output(log_)));
 }
 
-std::string ForkServer::last_words() { return last_output(log_); }
+std::string ForkServer::output_for_error() { return last_output(log_); }
 
 std::optional<std::string> ForkServer::ask(const std::string& request, const Channel* attachment) {
   const Deadline deadline = after(kRequestLimit);

@@ -37,7 +37,7 @@ class ForkServer {
   Channel& channel() { return channel_; }
 
   // The interpreter's last output, formatted to be appended to an error message. Empty if there was none.
-  std::string last_words();
+  std::string output_for_error();
 
   // Returns nullopt if the server has died.
   std::optional<Worker> fork_worker();

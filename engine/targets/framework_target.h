@@ -11,7 +11,7 @@
 
 namespace conform {
 
-// One way to compile a function. docs/target-files.md explains the placeholders.
+// One way to compile a function. docs/reference.md explains the placeholders.
 struct Stage {
   std::string name;
   std::string backend;  // "inductor", or "module:name".
@@ -52,8 +52,8 @@ struct FrameworkTarget {
 
   std::map<std::string, std::string> environment;  // Set before the framework is imported.
   std::vector<PassSwitch> switches;
-  std::vector<std::string> shortcuts;
-  std::vector<std::string> models;  // The planted faults that simulate this target's known bugs.
+  std::vector<std::string> fast_paths;
+  std::vector<std::string> simulated_bugs;  // The planted faults that simulate this target's known bugs.
   Rules rules;
   Scope scope;
   std::optional<Constructs> constructs;  // The constructs that it can compile, if a file lists them.

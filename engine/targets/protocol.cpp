@@ -120,7 +120,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
                    {"probe", probe_text(target, kProbe)},
                    {"self_test_probe",
                     probe_text(target.runs_users_code() && base != nullptr ? *base : target, kSelfTestProbe)},
-                   {"fast_paths", target.shortcuts},
+                   {"fast_paths", target.fast_paths},
                    {"switches", switches},
                    {"varied", varied},
                    {"users_code", target.runs_users_code() ? users_code(target, base, options) : json()}});
@@ -136,7 +136,7 @@ Greeting decode_greeting(std::string_view line) {
                     .commit = message.value("commit", ""),
                     .vector_isa = message.value("vector_isa", ""),
                     .warnings = message.value("warnings", std::vector<std::string>()),
-                    .shortcuts = message.value("fast_paths", std::vector<std::string>()),
+                    .fast_paths = message.value("fast_paths", std::vector<std::string>()),
                     .unsupported_options = message.value("unsupported_options", std::vector<std::string>())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back(
@@ -170,16 +170,16 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"eager_only", options.eager_only},
        {"compiled_only", compiled_only},
        {"disabled", options.disabled},
-       {"fast_paths", options.shortcuts && !options.fresh},
-       {"bypass_front_end", options.plain},
+       {"fast_paths", options.fast_paths && !options.fresh},
+       {"bypass_front_end", options.bypass_front_end},
        {"locate", options.locate},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
        {"race", program.race && program.state.empty()},
        {"compares_each_call", compares_each_call(program)},
        {"number_outputs", numbers},
-       {"straight_line", std::ranges::all_of(program.body, is_straight) && program.state.empty()},
-       {"has_statements", !std::ranges::all_of(program.body, is_pythons)}});
+       {"straight_line", std::ranges::all_of(program.body, is_top_level_tensor_op) && program.state.empty()},
+       {"has_statements", !std::ranges::all_of(program.body, is_python_op)}});
 }
 
 std::string encode_script(const std::string& script) { return one_line({{"script", script}}); }

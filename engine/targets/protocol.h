@@ -22,7 +22,7 @@ struct Greeting {
   std::string commit;
   std::string vector_isa;
   std::vector<std::string> warnings;
-  std::vector<std::string> shortcuts;            // The fast paths that passed their self-tests.
+  std::vector<std::string> fast_paths;           // The fast paths that passed their self-tests.
   std::vector<std::string> unsupported_options;  // The options of `vary` that failed their self-tests.
 };
 Greeting decode_greeting(std::string_view line);

@@ -26,7 +26,7 @@ constexpr int kStatementsPerWear = 4;
 
 int wear_of(const Case& program, const RunOptions& options) {
   if (options.eager_only) return kWearOfEagerRun;
-  return std::max(options.plain ? kWearWithoutFrontEnd : kWearOfCompile,
+  return std::max(options.bypass_front_end ? kWearWithoutFrontEnd : kWearOfCompile,
                   static_cast<int>(program.body.size()) / kStatementsPerWear);
 }
 
@@ -202,7 +202,7 @@ class PythonTarget final : public Target {
     info_.passes = std::move(greeting.passes);
     info_.vector_isa = greeting.vector_isa;
     info_.warnings = std::move(greeting.warnings);
-    info_.skips_front_end = std::ranges::count(greeting.shortcuts, "no-dynamo") > 0;
+    info_.skips_front_end = std::ranges::count(greeting.fast_paths, "no-dynamo") > 0;
     info_.vary = target_.vary;
     for (const std::string& key : greeting.unsupported_options) info_.vary.erase(key);
   }
@@ -260,7 +260,7 @@ class PythonTarget final : public Target {
   // Waits for the result of one side, and retires the worker if none comes.
   SideResult await_side(std::optional<Worker>& worker, const RunOptions& options) {
     if (!worker) return {};
-    const std::chrono::duration<double> limit = options_.timeout * options.patience;
+    const std::chrono::duration<double> limit = options_.timeout * options.timeout_factor;
     const Deadline deadline = after(limit);
     do {
       if (const auto line = worker->channel.receive(std::min(deadline, after(kWatchInterval))))

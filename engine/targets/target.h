@@ -67,18 +67,18 @@ struct Execution {
 
 struct RunOptions {
   bool fresh = false;       // Use a new worker, with the compiler's graph caches off.
-  int patience = 1;         // The time limit is multiplied by this.
+  int timeout_factor = 1;   // The time limit is multiplied by this.
   bool eager_only = false;  // Nothing is compiled, and Execution::compiled is NotRun.
   std::string stage;        // One of TargetInfo::stages, to compile with in place of the target's own.
   std::vector<std::string> disabled;  // The names of the TargetInfo::passes to switch off.
 
   // Lets the target use fast paths, which change how it compiles. A divergence that is found this way has to
   // be confirmed without them.
-  bool shortcuts = false;
+  bool fast_paths = false;
 
   // Only with fast paths: the case doesn't need the compiler's front end (see oracle/verdict/joining.h), so
   // the target may bypass it. The text of an error may then differ from what the whole compiler would raise.
-  bool plain = false;
+  bool bypass_front_end = false;
 
   // Also run the compiler's intermediate graphs. The result is Execution::location, and `compiled` is NotRun.
   bool locate = false;

@@ -6,7 +6,7 @@
 
 #include "engine/targets/framework_target.h"
 
-// Builds targets from target files and command-line flags. docs/target-files.md describes the format. All
+// Builds targets from target files and command-line flags. docs/reference.md describes the format. All
 // functions throw a CaseError that names the file and the place in it.
 namespace conform {
 

@@ -288,13 +288,13 @@ void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget&
   apply_switches(file, target);
   apply_scope(file, target.scope);
   target.rules.add(file);
-  append(target.models, read_optional(file, "models", list_of(read_simulated_bug)));
+  append(target.simulated_bugs, read_optional(file, "models", list_of(read_simulated_bug)));
 
   const bool compiles_otherwise =
       is_user_supplied && (has_member(file, "compile") || has_member(file, "backend"));
   if (compiles_otherwise && !target.own.is_user_supplied)
-    target.shortcuts.clear();  // They belong to another stage.
-  replace_by(target.shortcuts, file, "shortcuts", read_strings);
+    target.fast_paths.clear();  // They belong to another stage.
+  replace_by(target.fast_paths, file, "shortcuts", read_strings);
   if (is_user_supplied && has_member(file, "compile")) target.constructs.reset();
   replace_by(target.constructs, file, "constructs", [](const Json& json) {
     Constructs constructs;

@@ -6,18 +6,18 @@
 
 namespace conform {
 
-std::string_view to_string(Doubt doubt) {
+std::string_view to_string(Reliability reliability) {
   constexpr std::array<std::string_view, 5> kRules = {"exact", "rounded",
                                                       "a result that rounding or the sign of a zero decides",
                                                       "the indices of ties", "uninitialized memory"};
-  return kRules[static_cast<std::size_t>(doubt)];
+  return kRules[static_cast<std::size_t>(reliability)];
 }
 
 Array cast(Array array, DType dtype) {
   const DType from = array.dtype;
   if (from == dtype) return array;
   array.dtype = dtype;
-  Doubt doubt = Doubt::Exact;
+  Reliability reliability = Reliability::Exact;
   for (Number& number : array.data) {
     const Number before = number;
     number = convert(before, from, dtype);
@@ -25,15 +25,17 @@ Array cast(Array array, DType dtype) {
     const double was = as_real(before, from);
     const double is = as_real(number, dtype);
     if (is != was && !std::isnan(was))
-      doubt = least_reliable(doubt, std::isinf(is) ? Doubt::Unstable : Doubt::Rounded);
-    if (is_integral(from) && std::abs(was) >= 0x1p53) doubt = least_reliable(doubt, Doubt::Rounded);
+      reliability =
+          least_reliable(reliability, std::isinf(is) ? Reliability::Unreliable : Reliability::Rounded);
+    if (is_integral(from) && std::abs(was) >= 0x1p53)
+      reliability = least_reliable(reliability, Reliability::Rounded);
   }
   // After a cast to an integer no tolerance applies, so an earlier rounding error could change the result. A
   // cast to a wider float is also compared with too tight a tolerance, but the oracle's jittered runs allow
   // for that.
-  if (is_integral(dtype) && array.doubt == Doubt::Rounded) doubt = Doubt::Unstable;
-  array.doubt = least_reliable(array.doubt, doubt);
-  array.signless = array.signless && !is_integral(dtype);
+  if (is_integral(dtype) && array.reliability == Reliability::Rounded) reliability = Reliability::Unreliable;
+  array.reliability = least_reliable(array.reliability, reliability);
+  array.sign_unspecified = array.sign_unspecified && !is_integral(dtype);
   return array;
 }
 
@@ -44,7 +46,7 @@ Array broadcast_to(Array array, const Dims& shape) {
 
 Array gather(const Array& array, const Dims& shape, const Dims& strides, std::int64_t offset) {
   check_shape(shape);
-  Array result{array.dtype, shape, {}, array.doubt, array.signless};
+  Array result{array.dtype, shape, {}, array.reliability, array.sign_unspecified};
   if (array.data.empty()) return result;
   result.data.resize(numel(shape));
   Number* next = result.data.data();

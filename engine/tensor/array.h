@@ -12,24 +12,26 @@ namespace conform {
 
 // How closely a correct framework must match a value that the engine computed. The enumerators go from the
 // most reliable to the least, and a result is never more reliable than its operands.
-enum class Doubt : std::uint8_t {
+enum class Reliability : std::uint8_t {
   Exact,          // The same in any evaluation order, except for signs of zeros and bits of NaNs.
   Rounded,        // The same except for rounding errors.
-  Unstable,       // Depends on rounding or on the sign of a zero, as `x.sqrt() > 1` does.
+  Unreliable,     // Depends on rounding or on the sign of a zero, as `x.sqrt() > 1` does.
   TiedIndices,    // Indices of equal elements, which `sort` or `argmax` may choose freely.
   Uninitialized,  // Read from memory that was never written.
 };
 
 // The name of the rule that explains why such a value is not compared, as the manual gives it.
-std::string_view to_string(Doubt doubt);
+std::string_view to_string(Reliability reliability);
 
 // The reliability of a result that is computed from two values.
-constexpr Doubt least_reliable(Doubt a, Doubt b) { return a < b ? b : a; }
+constexpr Reliability least_reliable(Reliability a, Reliability b) { return a < b ? b : a; }
 // Whether a correct framework may give an entirely different value, so that no tolerance applies.
-constexpr bool is_unreliable(Doubt doubt) { return doubt != Doubt::Exact && doubt != Doubt::Rounded; }
+constexpr bool is_unreliable(Reliability reliability) {
+  return reliability != Reliability::Exact && reliability != Reliability::Rounded;
+}
 // Whether a program is undefined if it returns such a value or leaves it in an input.
-constexpr bool is_unspecified(Doubt doubt) {
-  return doubt == Doubt::TiedIndices || doubt == Doubt::Uninitialized;
+constexpr bool is_unspecified(Reliability reliability) {
+  return reliability == Reliability::TiedIndices || reliability == Reliability::Uninitialized;
 }
 
 // A dense, row-major array that shares memory with nothing. Kernels take and return arrays. While a compiler
@@ -38,9 +40,9 @@ struct Array {
   DType dtype = DType::Float32;
   Dims shape;
   std::vector<Number> data;
-  Doubt doubt = Doubt::Exact;
+  Reliability reliability = Reliability::Exact;
   // It may contain a computed zero or NaN, whose sign and payload bits can differ between correct frameworks.
-  bool signless = false;
+  bool sign_unspecified = false;
 
   int rank() const { return shape.size(); }
   std::int64_t numel() const { return conform::numel(shape); }

@@ -82,8 +82,8 @@ void with_codec(DType dtype, Visit visit) {
 // say something other than "exact, and written with this dtype".
 void merge_tags(Array& array, std::span<const std::uint8_t> tags, Number element) {
   for (std::uint8_t tag : tags) {
-    auto doubt = static_cast<Doubt>(tag & kReliabilityBits);
-    const bool signless = (tag & kSignUnspecified) != 0;
+    auto reliability = static_cast<Reliability>(tag & kReliabilityBits);
+    const bool sign_unspecified = (tag & kSignUnspecified) != 0;
     if ((tag & kDTypeBits) != dtype_tag(array.dtype)) {
       // This is a bit cast. If the bits form a NaN or a subnormal, hardware may quieten it or flush it to
       // zero.
@@ -92,13 +92,13 @@ void merge_tags(Array& array, std::span<const std::uint8_t> tags, Number element
                            : array.dtype == DType::Float16 ? 0x1p-14
                                                            : 0x1p-126;
       const auto is_nan_or_subnormal = [&](double part) { return part != 0 && !(std::abs(part) >= least); };
-      if (signless || doubt == Doubt::Rounded || is_nan_or_subnormal(value.real()) ||
+      if (sign_unspecified || reliability == Reliability::Rounded || is_nan_or_subnormal(value.real()) ||
           is_nan_or_subnormal(value.imag())) {
-        doubt = least_reliable(doubt, Doubt::Unstable);
+        reliability = least_reliable(reliability, Reliability::Unreliable);
       }
     }
-    array.doubt = least_reliable(array.doubt, doubt);
-    array.signless |= signless;
+    array.reliability = least_reliable(array.reliability, reliability);
+    array.sign_unspecified |= sign_unspecified;
   }
 }
 
@@ -110,7 +110,7 @@ bool is_zero_or_nan(Number number, DType dtype) {
 }  // namespace
 
 void Storage::reset(std::int64_t bytes) {
-  cells_.assign(2 * bytes, static_cast<std::uint8_t>(Doubt::Uninitialized));
+  cells_.assign(2 * bytes, static_cast<std::uint8_t>(Reliability::Uninitialized));
   std::fill_n(cells_.begin(), bytes, 0);
 }
 
@@ -127,8 +127,8 @@ void Storage::load(const Layout& layout, Array& array) const {
   array.dtype = layout.dtype;
   array.shape = layout.shape;
   array.data.resize(layout.numel());
-  array.doubt = Doubt::Exact;
-  array.signless = false;
+  array.reliability = Reliability::Exact;
+  array.sign_unspecified = false;
   const std::uint8_t* data = cells_.data();
   const std::uint8_t* tags = data + bytes();
   std::array<std::uint8_t, sizeof(WideComplexCodec::Bits)> exact_tags{};
@@ -155,8 +155,8 @@ void Storage::load(const Layout& layout, Array& array) const {
 void Storage::store(const Layout& layout, const Array& value, std::span<const std::uint8_t> only) {
   std::uint8_t* data = cells_.data();
   std::uint8_t* tags = data + bytes();
-  const int tag = dtype_tag(layout.dtype) | static_cast<int>(value.doubt);
-  const bool signless = value.signless && !is_integral(layout.dtype);
+  const int tag = dtype_tag(layout.dtype) | static_cast<int>(value.reliability);
+  const bool sign_unspecified = value.sign_unspecified && !is_integral(layout.dtype);
   std::size_t next = 0;
   with_codec(layout.dtype, [&]<class C>(C) {
     constexpr std::int64_t kSize = sizeof(typename C::Bits);
@@ -165,7 +165,7 @@ void Storage::store(const Layout& layout, const Array& value, std::span<const st
       if (!only.empty() && only[i] == 0) return;
       const typename C::Bits raw = C::encode(value.data[i]);
       std::memcpy(data + at * kSize, &raw, kSize);
-      const bool has_any_sign = signless && is_zero_or_nan(value.data[i], layout.dtype);
+      const bool has_any_sign = sign_unspecified && is_zero_or_nan(value.data[i], layout.dtype);
       std::memset(tags + at * kSize, has_any_sign ? tag | kSignUnspecified : tag, kSize);
     });
   });

@@ -6,9 +6,9 @@
 #include <future>
 #include <limits>
 
+#include "fuzz/campaign/corpus_replay.h"
 #include "fuzz/campaign/job.h"
 #include "fuzz/campaign/shortfalls.h"
-#include "fuzz/campaign/takeover.h"
 #include "oracle/findings/corpus.h"
 #include "oracle/verdict/shortfalls.h"
 
@@ -39,17 +39,17 @@ class Campaign {
         first_target_(start(options)),
         asked_(suited_to_target(options)),
         folder_(options.out),
-        opening_(open_campaign(asked_, first_target_->info())),
-        start_(launch_ - in_ticks(std::chrono::duration<double>(opening_.summary.seconds))),
+        resumed_state_(open_campaign(asked_, first_target_->info())),
+        start_(launch_ - in_ticks(std::chrono::duration<double>(resumed_state_.summary.seconds))),
         limit_{options_.time ? start_ + in_ticks(*options_.time) : Clock::time_point::max(), &stop_},
         jobs_(options.jobs) {}
 
   CampaignProgress run() {
-    if (hooks_.opened) hooks_.opened(opening_.summary, opening_.resumed);
-    for (const std::string& warning : opening_.warnings) state_.warn(warning);
+    if (hooks_.opened) hooks_.opened(resumed_state_.summary, resumed_state_.resumed);
+    for (const std::string& warning : resumed_state_.warnings) state_.warn(warning);
     for (const std::string& warning : first_target_->info().warnings) state_.warn(warning);
     if (corpus_.empty() && !options_.corpus.empty()) state_.warn("the corpus has no case files (*.json)");
-    for (const StoredCase& sample : opening_.samples) samples_.admit(sample.program);
+    for (const StoredCase& sample : resumed_state_.samples) samples_.admit(sample.program);
 
     try {
       // No finding can be called new until the whole corpus has been replayed, so triage waits for that.
@@ -162,7 +162,7 @@ class Campaign {
   // Returns false if the budget of programs was already used up.
   bool generate(Job& job, std::int64_t count) {
     // Program numbers that were handed out but not judged before the campaign was killed are skipped.
-    const Checkpoint& before = opening_.summary.checkpoint;
+    const Checkpoint& before = resumed_state_.summary.checkpoint;
     const std::int64_t last = options_.programs ? before.next_program + *options_.programs - before.generated
                                                 : std::numeric_limits<std::int64_t>::max();
     const std::int64_t first = next_program_.fetch_add(count);
@@ -198,7 +198,7 @@ class Campaign {
         summary.shortfalls.emplace_back("it ended before the whole corpus had been replayed");
       else if (corpus_replay_.has_compared_none_of(corpus_.size()))
         summary.shortfalls.emplace_back("no case of the corpus could be compared");
-      summary.checkpoint.in_doubt = triage_.has_unexamined_difference() || still_waiting > 0;
+      summary.checkpoint.has_unmatched_difference = triage_.has_unexamined_difference() || still_waiting > 0;
       summary.unreduced = std::max(summary.unreduced, still_waiting);
       summary.checkpoint.waiting = std::max(summary.checkpoint.waiting, still_waiting);
       summary.checkpoint.finished = !stop_;
@@ -223,26 +223,26 @@ class Campaign {
   std::unique_ptr<Target> first_target_;  // Until the first job takes it.
   const CampaignOptions asked_;
   const Folder folder_;
-  const Opening opening_;
-  const CampaignOptions& options_ = opening_.options;
+  const ResumedState resumed_state_;
+  const CampaignOptions& options_ = resumed_state_.options;
   const Clock::time_point start_;
   const TimeLimit limit_;
-  CampaignState state_{opening_, hooks_, folder_, start_};
+  CampaignState state_{resumed_state_, hooks_, folder_, start_};
   Samples samples_{folder_};
-  MismatchLog mismatches_{opening_, state_, folder_, limit_};
+  MismatchLog mismatches_{resumed_state_, state_, folder_, limit_};
   Steering steering_{first_target_->info().dialect};
   UnsupportedOps unsupported_ops_{first_target_->info()};
   Triage triage_{options_, state_, folder_, steering_, limit_};
   const Job::Shared shared_{options_,    limit_,  state_,    folder_,         samples_,
                             mismatches_, triage_, steering_, unsupported_ops_};
-  CorpusReplay corpus_replay_{opening_, shared_};
+  CorpusReplay corpus_replay_{resumed_state_, shared_};
   std::vector<std::unique_ptr<Job>> jobs_;
   std::vector<Recheck> rechecks_;
   bool has_replayed_ = corpus_.empty();
   int reports_ = 0;
   std::atomic<std::size_t> next_case_ = 0;
   std::atomic<std::int64_t> next_recheck_ = 0;
-  std::atomic<std::int64_t> next_program_ = opening_.summary.checkpoint.next_program;
+  std::atomic<std::int64_t> next_program_ = resumed_state_.summary.checkpoint.next_program;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/targets/target.h"
-#include "fuzz/campaign/ideas.h"
+#include "fuzz/campaign/feature_switches.h"
 #include "fuzz/generator/generator.h"
 #include "oracle/findings/summary.h"
 
@@ -42,14 +42,16 @@ struct CampaignOptions {
   bool any_seed = false;  // The user gave no seed, so a resumed campaign keeps the one that it had.
   std::string command;    // For the reports.
 
-  bool uses(Idea idea) const { return !without.contains(kIdeaNames[static_cast<std::size_t>(idea)]); }
+  bool uses(FeatureSwitch feature) const {
+    return !without.contains(kFeatureSwitchNames[static_cast<std::size_t>(feature)]);
+  }
 };
 
 struct CampaignProgress {
   double seconds = 0;
   std::int64_t programs = 0;               // Judged by the target.
   std::array<std::int64_t, 7> verdicts{};  // By Verdict.
-  std::int64_t reference_gaps = 0;
+  std::int64_t reference_mismatches = 0;
   int findings = 0;  // Known ones included.
   int new_findings = 0;
   bool has_failed = false;  // A new finding is at least as harmful as CampaignOptions::fail_on.

@@ -35,11 +35,11 @@ void remove_drafts(const fs::path& root) {
   for (const char* part : kCampaignParts) {
     for (fs::recursive_directory_iterator entry(root / part, ignored), end; entry != end;
          entry.increment(ignored)) {
-      if (is_draft(entry->path())) drafts.push_back(entry->path());
+      if (is_unfinished_write(entry->path())) drafts.push_back(entry->path());
     }
   }
   for (const fs::directory_entry& entry : fs::directory_iterator(root, ignored)) {
-    if (is_draft(entry.path())) drafts.push_back(entry.path());
+    if (is_unfinished_write(entry.path())) drafts.push_back(entry.path());
   }
   for (const fs::path& draft : drafts) fs::remove_all(draft, ignored);
 }

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "fuzz/campaign/exercise.h"
+#include "fuzz/campaign/coverage.h"
 #include "fuzz/generator/constructs.h"
 
 namespace conform {
@@ -71,8 +71,8 @@ SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo&
   // The engine is compared with eager mode on the generator's programs as they come, without selection.
   if (options.eager_only) return {.observable = false, .novelty = false};
   return {.candidates = framework_of(target) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
-          .observable = options.uses(Idea::Observable),
-          .novelty = options.uses(Idea::Novelty),
+          .observable = options.uses(FeatureSwitch::Observable),
+          .novelty = options.uses(FeatureSwitch::Novelty),
           .lowerings = target.custom && target.custom->runs_users_code()};
 }
 
@@ -82,7 +82,7 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
     : shared_(shared),
       target_(std::move(target)),
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
-      pack_(options_.uses(Idea::Packing) && !options_.eager_only ? target_->info().pack : 1),
+      pack_(options_.uses(FeatureSwitch::Packing) && !options_.eager_only ? target_->info().pack : 1),
       selector_(generator_for(options_.generator, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
       tracer_(target_->info().dialect) {}
@@ -102,9 +102,9 @@ void Job::count(const Case& program, const Judgement& judgement,
 }
 
 void Job::admit(const Case& program, const Judgement& judgement, Provenance provenance) {
-  if (judgement.gap == Gap::None && judgement.verdict == Verdict::Diverge)
+  if (judgement.mismatch == ReferenceMismatch::None && judgement.verdict == Verdict::Diverge)
     return shared_.triage.admit(program, judgement, std::move(provenance), target_->info());
-  if (judgement.gap != Gap::None) shared_.mismatches.add(program, judgement, *target_);
+  if (judgement.mismatch != ReferenceMismatch::None) shared_.mismatches.add(program, judgement, *target_);
   if (std::error_code ignored; !provenance.pending.empty() && judgement.verdict != Verdict::Error)
     std::filesystem::remove(provenance.pending, ignored);
 }
@@ -126,7 +126,7 @@ template <class Take>
 void Job::judge_all(const std::vector<Trial>& trials, Take take) {
   const auto metered = target_->meter().during(Activity::Compare);
   PackOptions packing{.judge = judging_, .size = pack_, .stop = [&] { return shared_.limit.is_up(); }};
-  packing.judge.run.shortcuts = options_.uses(Idea::Shortcuts);
+  packing.judge.run.fast_paths = options_.uses(FeatureSwitch::FastPaths);
   const double start = shared_.state.seconds();
   const PackResult result = judge_packed(trials, *target_, packing);
   seconds_per_compile_ = (shared_.state.seconds() - start) / std::max(result.compiles, 1);
@@ -135,10 +135,10 @@ void Job::judge_all(const std::vector<Trial>& trials, Take take) {
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];
     if (!judgement || judgement->execution.failure == kAbandoned) continue;
-    const Exercise coverage =
-        judgement->compared() ? coverage_of(trials[i].program, judgement->reference, tracer_) : Exercise();
-    if (judgement->verdict == Verdict::Agree && judgement->gap == Gap::None && !options_.eager_only &&
-        keeps_to_table(trials[i].program))
+    const Coverage coverage =
+        judgement->compared() ? coverage_of(trials[i].program, judgement->reference, tracer_) : Coverage();
+    if (judgement->verdict == Verdict::Agree && judgement->mismatch == ReferenceMismatch::None &&
+        !options_.eager_only && uses_only_basic_features(trials[i].program))
       shared_.samples.offer(trials[i].program, coverage, target_->info());
     take(i, *judgement, coverage);
   }
@@ -151,7 +151,7 @@ void Job::judge_again(std::span<const Recheck> rechecks) {
     Trial& trial = trials.emplace_back(Trial{for_target(recheck.program, target_->info())});
     trial.reference = evaluate(trial.program, target_->info().dialect);
   }
-  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise&) {
+  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Coverage&) {
     admit(trials[i].program, judgement, rechecks[i].provenance);
   });
 }
@@ -159,12 +159,12 @@ void Job::judge_again(std::span<const Recheck> rechecks) {
 void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& causes) {
   const double start = shared_.state.seconds();
   const auto metered = target_->meter().during(Activity::Generate);
-  const bool steers = options_.uses(Idea::Steering) && !options_.eager_only;
+  const bool steers = options_.uses(FeatureSwitch::Steering) && !options_.eager_only;
   const Steering::Forecast forecast = steers ? shared_.steering.forecast(causes) : Steering::Forecast();
   std::vector<Trial> trials;
   for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, forecast));
 
-  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Exercise& coverage) {
+  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Coverage& coverage) {
     Provenance provenance;
     if (steers && judgement.compared())
       provenance.patterns = shared_.steering.count_sent(trials[i].program, causes);
@@ -174,12 +174,14 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
       shared_.unsupported_ops.learn(trials[i].program, judgement);
     ++generated;
     changed += judgement.execution.compiled.returned() && !judgement.execution.ran_unchanged ? 1 : 0;
-    compared += judgement.compared() && (options_.eager_only || judgement.gap == Gap::None) ? 1 : 0;
+    compared += judgement.compared() && (options_.eager_only || judgement.mismatch == ReferenceMismatch::None)
+                    ? 1
+                    : 0;
     count(trials[i].program, judgement, [&](CampaignSummary& summary) {
       ++summary.checkpoint.generated;
       summary.checkpoint.next_program =
           std::max(summary.checkpoint.next_program, first + static_cast<std::int64_t>(i) + 1);
-      add_exercise(summary.exercised, coverage);
+      add_coverage(summary.coverage, coverage);
     });
   });
   seconds_ += shared_.state.seconds() - start;
@@ -199,7 +201,7 @@ Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
   const Constructs constructs = draw_constructs(choices);
-  const Extra extra = draw_extra(choices);
+  const ExtraOps extra = draw_extra(choices);
   const auto avoid = [&](Generated& candidate) {
     return (avoided != nullptr && avoided->expects_known_bug(candidate.program, candidate.reference)) ||
            !try_constructs(candidate, constructs, avoided, choices);
@@ -217,20 +219,24 @@ int Job::per_mille_of(int percent) const {
   return percent * kPerMille / (100 * rarity);
 }
 
-Extra Job::draw_extra(Choices& choices) const {
+ExtraOps Job::draw_extra(Choices& choices) const {
   const TargetInfo& target = target_->info();
-  if (!target.framework || target.scope.only_table || !options_.generator.ops.empty()) return Extra::None;
-  const int unmodelled = options_.uses(Idea::CalledOps) ? per_mille_of(kPercentWithUnmodelledOps) : 0;
-  const bool has_custom = options_.uses(Idea::CustomOps) && target.dialect == Dialect::Torch;
+  if (!target.framework || target.scope.only_table || !options_.generator.ops.empty()) return ExtraOps::None;
+  const int unmodelled =
+      options_.uses(FeatureSwitch::UnmodelledOps) ? per_mille_of(kPercentWithUnmodelledOps) : 0;
+  const bool has_custom = options_.uses(FeatureSwitch::CustomOps) && target.dialect == Dialect::Torch;
   const int custom = has_custom ? per_mille_of(kPercentWithCustomOps) : 0;
   const int roll = choices.below(kPerMille);
-  return roll < unmodelled ? Extra::CalledOps : roll < unmodelled + custom ? Extra::CustomOps : Extra::None;
+  return roll < unmodelled            ? ExtraOps::Unmodelled
+         : roll < unmodelled + custom ? ExtraOps::Custom
+                                      : ExtraOps::None;
 }
 
 Constructs Job::draw_constructs(Choices& choices) const {
   const TargetInfo& target = target_->info();
   Constructs constructs = options_.generator.constructs;
-  if (options_.eager_only || !target.scope.is_whole() || !options_.generator.ops.empty()) return constructs;
+  if (options_.eager_only || !target.scope.allows_everything() || !options_.generator.ops.empty())
+    return constructs;
   for (const auto& [construct, percent] : kPercentWithConstruct) {
     if (target.constructs.contains(construct) &&
         !options_.without.contains(std::string(to_string(construct))) &&

@@ -72,7 +72,7 @@ class Job {
   void judge_all(const std::vector<Trial>& trials, Take take);
   Trial choose(std::int64_t index, const Steering::Forecast& forecast);
   int per_mille_of(int percent) const;
-  Extra draw_extra(Choices& choices) const;
+  ExtraOps draw_extra(Choices& choices) const;
   Constructs draw_constructs(Choices& choices) const;
   bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast* avoided,
                       Choices& choices);

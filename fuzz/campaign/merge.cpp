@@ -126,7 +126,7 @@ class Merge {
     total_.date = date_of_now();
     name_sources(total_);
     total_.command = options_.command;
-    std::ranges::stable_sort(total_.gaps, std::greater<>(), &GapSummary::hits);
+    std::ranges::stable_sort(total_.mismatches, std::greater<>(), &MismatchSummary::hits);
     return findings;
   }
 

@@ -17,7 +17,7 @@ constexpr std::size_t kMostExamples = 8;
 constexpr int kTimeShareDivisor = 20;
 
 std::string mismatch_report(const Case& program, const Judgement& judgement) {
-  return fmt::format("## {}\n\n```\n{}\nengine:\n{}\neager:\n{}```\n\n", judgement.reference_gap,
+  return fmt::format("## {}\n\n```\n{}\nengine:\n{}\neager:\n{}```\n\n", judgement.mismatch_description,
                      describe(program), describe(program, judgement.reference.observation),
                      describe(program, judgement.execution.eager));
 }
@@ -50,17 +50,17 @@ Reduction MismatchLog::reduced(Reduction reduction, Target& target) {
 }
 
 void MismatchLog::add(const Case& program, const Judgement& judgement, Target& target) {
-  Reduction reduction{program, judgement, gap_of(judgement)};
+  Reduction reduction{program, judgement, mismatch_of(judgement)};
   if (options_.reduce) reduction = reduced(std::move(reduction), target);
-  const std::string kind(to_string(judgement.gap));
+  const std::string kind(to_string(judgement.mismatch));
   const std::string id =
       reduction.minimal ? kind + "-" + op_names(reduction.program) : kUnreducedPrefix + kind;
 
   const std::scoped_lock lock(mutex_);
   const bool is_first = state_.with([&](CampaignSummary& summary, FindingStore&) {
-    if (std::ranges::count(summary.gaps, id, &GapSummary::id) == 0)
-      summary.gaps.push_back({id, 0, reduction.judgement.reference_gap});
-    return std::ranges::find(summary.gaps, id, &GapSummary::id)->hits++ == 0;
+    if (std::ranges::count(summary.mismatches, id, &MismatchSummary::id) == 0)
+      summary.mismatches.push_back({id, 0, reduction.judgement.mismatch_description});
+    return std::ranges::find(summary.mismatches, id, &MismatchSummary::id)->hits++ == 0;
   });
   if (is_first) {
     groups_[id].files = {{"case.json", pinned_text(reduction.program, target.info())},
@@ -70,7 +70,8 @@ void MismatchLog::add(const Case& program, const Judgement& judgement, Target& t
   if (!groups_.contains(id)) return;
   auto& [files, shown] = groups_[id];
   if (shown.size() >= kMostExamples ||
-      !shown.insert(error_gist(reduction.judgement.reference_gap) + input_types(reduction.program)).second)
+      !shown.insert(error_gist(reduction.judgement.mismatch_description) + input_types(reduction.program))
+           .second)
     return;
   files["report.md"] += mismatch_report(reduction.program, reduction.judgement);
   folder_.write("gaps/" + id, files);

@@ -19,17 +19,17 @@ class Samples {
   explicit Samples(const Folder& folder) : folder_(folder) {}
 
   // Saves the program if it adds coverage.
-  void offer(const Case& program, const Exercise& coverage, const TargetInfo& target);
+  void offer(const Case& program, const Coverage& coverage, const TargetInfo& target);
 
   // Adds the coverage of a case that is already stored, and returns whether any of it was new.
   bool admit(const Case& program);
 
  private:
-  bool adds(const Exercise& coverage, const std::string& target, Dialect dialect);
+  bool adds(const Coverage& coverage, const std::string& target, Dialect dialect);
 
   const Folder& folder_;
   std::mutex mutex_;
-  std::map<std::pair<std::string, Dialect>, Exercise> covered_;
+  std::map<std::pair<std::string, Dialect>, Coverage> covered_;
 };
 
 }  // namespace conform

@@ -24,14 +24,14 @@ std::vector<std::string> shortfalls_of(const CampaignSummary& summary, bool fail
       compared += count;
   }
   // A program with a reference mismatch is never a finding, so it doesn't count as compared.
-  if (checkpoint.setup.find("eager-only") == std::string::npos) compared -= summary.reference_gaps;
+  if (checkpoint.setup.find("eager-only") == std::string::npos) compared -= summary.reference_mismatches;
   if (const auto why = compared_too_few(std::max<std::int64_t>(compared, 0), all, "program")) add(*why);
   if (summary.programs == 0) {
     add("no program was judged");
   } else if (checkpoint.generated == 0 && !checkpoint.setup.empty() && !fails_anyway) {
     add("it ended before its first generated program");
   }
-  if (checkpoint.in_doubt && !fails_anyway)
+  if (checkpoint.has_unmatched_difference && !fails_anyway)
     add("a divergence could be neither confirmed nor ruled out: see the folder 'pending'");
   const bool has_budget = checkpoint.end_seconds > 0 || checkpoint.end_programs > 0;
   if (!checkpoint.finished && has_budget && !fails_anyway)

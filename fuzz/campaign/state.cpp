@@ -4,9 +4,13 @@
 
 namespace conform {
 
-CampaignState::CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder,
-                             Clock::time_point start)
-    : hooks_(hooks), folder_(folder), start_(start), summary_(opening.summary), findings_(opening.findings) {
+CampaignState::CampaignState(const ResumedState& resumed_state, const CampaignHooks& hooks,
+                             const Folder& folder, Clock::time_point start)
+    : hooks_(hooks),
+      folder_(folder),
+      start_(start),
+      summary_(resumed_state.summary),
+      findings_(resumed_state.findings) {
   save();
 }
 
@@ -20,9 +24,10 @@ std::vector<Cause> CampaignState::causes(bool known_only) {
   return causes;
 }
 
-void CampaignState::add_unseen_race(Cause cause, std::string issue) {
+void CampaignState::add_unseen_race(Cause cause, std::string issue, std::string about) {
   const std::scoped_lock lock(mutex_);
-  unseen_races_.push_back({.cause = std::move(cause), .known = true, .issue = std::move(issue)});
+  unseen_races_.push_back(
+      {.cause = std::move(cause), .known = true, .title = std::move(about), .issue = std::move(issue)});
 }
 
 void CampaignState::add_patterns(const Cause& cause) {
@@ -45,6 +50,7 @@ std::string CampaignState::file(Finding finding) {
     if (race != unseen_races_.end()) {
       finding.known = true;
       finding.issue = race->issue;
+      set_about_note(finding.program, race->title);
       finding.cause.id = race->cause.id;
       unseen_races_.erase(race);
     }
@@ -82,7 +88,7 @@ CampaignProgress CampaignState::progress() {
   CampaignProgress progress{
       .seconds = seconds(),
       .programs = summary_.programs,
-      .reference_gaps = summary_.reference_gaps,
+      .reference_mismatches = summary_.reference_mismatches,
       .findings = static_cast<int>(findings_.all().size()),
       .new_findings = static_cast<int>(std::ranges::count(findings_.all(), false, &Finding::known)),
       .has_failed = std::ranges::any_of(findings_.all(),
@@ -119,7 +125,7 @@ void CampaignState::save(bool reports) {
     if (!saved_.contains(finding.id)) changed.insert(finding.id);
   }
   std::ranges::stable_sort(summary.findings, {}, &Finding::first_seen_seconds);
-  std::ranges::stable_sort(summary.gaps, std::greater<>(), &GapSummary::hits);
+  std::ranges::stable_sort(summary.mismatches, std::greater<>(), &MismatchSummary::hits);
 
   folder_.write(summary.findings, changed);
   saved_.insert(changed.begin(), changed.end());

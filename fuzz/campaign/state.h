@@ -5,7 +5,7 @@
 #include <string>
 
 #include "fuzz/campaign/folder.h"
-#include "fuzz/campaign/opening.h"
+#include "fuzz/campaign/resumed_state.h"
 
 namespace conform {
 
@@ -14,7 +14,7 @@ namespace conform {
 class CampaignState {
  public:
   // For a resumed campaign, `start` is set back by the time that it has already run.
-  CampaignState(const Opening& opening, const CampaignHooks& hooks, const Folder& folder,
+  CampaignState(const ResumedState& resumed_state, const CampaignHooks& hooks, const Folder& folder,
                 Clock::time_point start);
 
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -33,7 +33,7 @@ class CampaignState {
 
   // Registers a known race whose corpus case did not diverge this time. It becomes a known finding once some
   // program shows it.
-  void add_unseen_race(Cause cause, std::string issue);
+  void add_unseen_race(Cause cause, std::string issue, std::string about);
 
   // Adds any new patterns of `cause` to the finding with the same id.
   void add_patterns(const Cause& cause);

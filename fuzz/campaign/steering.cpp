@@ -42,7 +42,7 @@ Steering::Forecast Steering::forecast(std::span<const Cause> causes) const {
 
 std::vector<PatternId> Steering::count_sent(const Case& program, std::span<const Cause> causes) {
   // A simulated bug that is exact predicts better than any pattern.
-  const auto needs_patterns = [](const Cause& cause) { return !cause.model.is_exact(); };
+  const auto needs_patterns = [](const Cause& cause) { return !cause.simulation.is_exact(); };
   std::vector<PatternId> found;
   if (std::ranges::none_of(causes, needs_patterns)) return found;
   const Pattern whole = whole_pattern(program, dialect_);

@@ -93,10 +93,10 @@ DiagnosisOptions Triage::diagnosis_options() const {
   DiagnosisOptions options{.judge = judging_,
                            .limit = limit_,
                            .known = state_.causes(),
-                           .fast = options_.uses(Idea::CheapReduction),
-                           .simulate = options_.uses(Idea::Models),
-                           .blame = options_.uses(Idea::Blame),
-                           .generalize = options_.uses(Idea::Generalizing)};
+                           .fast = options_.uses(FeatureSwitch::CheapReduction),
+                           .simulate = options_.uses(FeatureSwitch::SimulatedBugs),
+                           .blame = options_.uses(FeatureSwitch::Blame),
+                           .generalize = options_.uses(FeatureSwitch::Generalizing)};
   if (options_.time && state_.has_failed())
     options.reduction_ends =
         Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(*options_.time / kReductionTimeDivisor);
@@ -106,10 +106,11 @@ DiagnosisOptions Triage::diagnosis_options() const {
 void Triage::match(Entries& entries, Target& target, TimeLimit limit) {
   std::vector<Divergence*> divergences;
   for (Entry& entry : entries) divergences.push_back(&entry.divergence);
-  attribute(divergences, state_.causes(), target,
-            {.judge = {.run = {.shortcuts = options_.uses(Idea::Shortcuts)}, .strides = options_.strides},
-             .size = options_.uses(Idea::Packing) ? target.info().pack : 1,
-             .stop = [&] { return limit.is_up(); }});
+  attribute(
+      divergences, state_.causes(), target,
+      {.judge = {.run = {.fast_paths = options_.uses(FeatureSwitch::FastPaths)}, .strides = options_.strides},
+       .size = options_.uses(FeatureSwitch::Packing) ? target.info().pack : 1,
+       .stop = [&] { return limit.is_up(); }});
   const auto is_matched = [](const Entry& entry) { return entry.divergence.open.empty(); };
   for (const Entry& entry : entries) {
     if (is_matched(entry)) release(entry, !entry.divergence.has_unjudged_remainder, target.info());
@@ -160,7 +161,7 @@ std::string Triage::file(Diagnosis diagnosis, int statements, double seconds, Ta
     if (reduction.minimal) count_reduction(summary, {statements, reduction.runs, diagnosis.experiments});
     return std::ranges::none_of(findings.all(), [&](const Finding& held) {
       return same_cause(held.cause, diagnosis.cause) &&
-             (held.known || !is_plainer(reduction.program, reduction.judgement, held));
+             (held.known || !is_simpler(reduction.program, reduction.judgement, held));
     });
   });
   if (diagnosis.end == Diagnosis::End::Repeat) {

@@ -46,7 +46,7 @@ void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
   const std::scoped_lock lock(mutex_);
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
   Words names;
-  for (const Statement& statement : program.body) names.insert(shown_name(statement));
+  for (const Statement& statement : program.body) names.insert(display_name(statement));
   std::vector<Tally*> tallies;
   for (const std::string& name : names) tallies.push_back(&ops_[name]);
   for (const DType dtype : kDTypes) {

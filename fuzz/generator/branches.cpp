@@ -21,7 +21,7 @@ class Branching {
     begin_ = choices_.below(rewriter_.lines());
     // Both frameworks' docs forbid writes and views in the functions that `cond` and `while_loop` call.
     const auto fits = [&](int line) {
-      return !is_pythons(program_.body[line]) && (!is_op_ || rewriter_.action(line).role == Role::Pure);
+      return !is_python_op(program_.body[line]) && (!is_op_ || rewriter_.action(line).role == Role::Pure);
     };
     while (begin_ < rewriter_.lines() && !fits(begin_)) ++begin_;
     const int last = std::min(begin_ + choices_.between(1, 3), rewriter_.lines());

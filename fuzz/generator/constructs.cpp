@@ -31,7 +31,7 @@ bool add_state(Rewriter& rewriter) {
     if (state == State::Parameter &&
         !(is_input(program.args) && std::ranges::all_of(program.warmup, is_input)))
       state = State::Buffer;
-    if (numbers[program.args[at]] && state >= State::Buffer) state = State::Captured;
+    if (numbers[program.args[at]] && !is_container_item(state)) state = State::Captured;
     if (choices.percent(65)) program.state[program.args[at]] = state;
   }
   return !program.state.empty();

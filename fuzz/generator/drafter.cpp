@@ -61,7 +61,7 @@ bool Drafter::suits(const Variable& variable) const {
   const Variant& variant = op.in(dialect());
   const TensorInfo& info = space_.info(variable.name);
   const Layout& layout = info.layout;
-  if (!variant.dtypes.has(layout.dtype) || (op.has(kSeesLayout) && !info.order_known)) return false;
+  if (!variant.dtypes.has(layout.dtype) || (op.has(kDependsOnStrides) && !info.order_known)) return false;
   if (variable.unreliable && !(op.has(kOverwrites) && op.has(kPointwise))) return false;
   if (variable.sized_by_data && !op.has(kPointwise) && op.parameters.size() > 1) return false;
   if (((variant.quirks & kNeedsRank) != 0 && layout.rank() == 0) ||
@@ -69,7 +69,7 @@ bool Drafter::suits(const Variable& variable) const {
     return false;
   if (!changes_subject()) return true;
   if (paddle() && !info.order_known) return false;
-  if ((variant.quirks & kDenseWrites) != 0 && !is_packed(info)) return false;
+  if ((variant.quirks & kDenseWrites) != 0 && !is_strictly_contiguous(info)) return false;
   return !is_forbidden_change(variable.name) && (role_ == Role::Metadata || !self_overlaps(layout));
 }
 
@@ -158,7 +158,7 @@ bool Drafter::draft_repeat() {
   statement_ = space_.program().body[below(space_.statements())];
   statement_.results.clear();
   role_ = role_of(statement_, dialect());
-  bool is_repeatable = role_ == Role::Pure && statement_.form == Form::Plain && !statement_.op->called;
+  bool is_repeatable = role_ == Role::Pure && statement_.form == Form::Plain && !statement_.op->unmodelled;
   for_each_name(statement_.args, [&](const Arg& arg) {
     const Variable& operand = space_.variable(arg.name());
     is_repeatable = is_repeatable && !operand.unreliable && !operand.sized_by_data;
@@ -205,7 +205,7 @@ void Drafter::choose_keywords() {
   bool keywords = wanted && paddle() && statement_.spelling == Spelling::Function;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     Arg& arg = statement_.args[i];
-    const bool optional = !parameters[i].fallback.is(Arg::Kind::Absent);
+    const bool optional = !parameters[i].default_value.is(Arg::Kind::Absent);
     keywords = keywords || parameters[i].keyword_only || arg.is(Arg::Kind::Absent) || (wanted && optional);
     arg.by_keyword = keywords && !arg.is(Arg::Kind::Absent);
   }
@@ -218,7 +218,7 @@ void Drafter::choose_keywords() {
 
 bool Drafter::names_results() {
   if (statement_.spelling == Spelling::Operator) return statement_.form == Form::Plain;
-  if (role_ < Role::Write) return true;
+  if (!mutates_operand(role_)) return true;
   const bool gives_destination = statement_.spelling != Spelling::Subscript && !statement_.op->has(kTuple) &&
                                  statement_.form != Form::Out &&
                                  (statement_.op->in(dialect()).quirks & kEagerOnly) == 0;
@@ -251,7 +251,7 @@ NameId Drafter::append_no_op(NameId source) {
   for (int tries = 0; tries < 6; ++tries) {
     Drafter inner(space_, menu_, choices_);
     inner.nested_ = inner.wants_no_op_ = true;
-    if (!inner.draft(action, source) || inner.role_ >= Role::Write || inner.writes()) continue;
+    if (!inner.draft(action, source) || mutates_operand(inner.role_) || inner.writes()) continue;
     const Outcome* outcome = space_.check(inner.statement_);
     if (outcome == nullptr || outcome->effects.size() != 1) continue;
     const Effect& effect = outcome->effects[0];
@@ -259,7 +259,7 @@ NameId Drafter::append_no_op(NameId source) {
     if (effect.kind == Effect::Kind::Fresh) {
       const std::optional<Array> value = space_.value(source);
       if (!value || effect.value.dtype != layout.dtype || effect.value.shape != layout.shape ||
-          effect.value.data != value->data || effect.value.doubt >= Doubt::Unstable || outcome->count > 0)
+          effect.value.data != value->data || is_unreliable(effect.value.reliability) || outcome->count > 0)
         continue;
     }
     space_.append(std::move(inner.statement_), *outcome, true);
@@ -285,7 +285,7 @@ NameId Drafter::append_computation(NameId source) {
     const Outcome* outcome = space_.check(inner.statement_);
     if (outcome == nullptr || outcome->effects.size() != 1 || outcome->count > 0) continue;
     const Array& value = outcome->effects[0].value;
-    if (value.dtype != layout.dtype || value.shape != layout.shape || value.doubt >= Doubt::Unstable)
+    if (value.dtype != layout.dtype || value.shape != layout.shape || is_unreliable(value.reliability))
       continue;
     space_.append(std::move(inner.statement_), *outcome, true);
     return space_.variables().back().name;

@@ -61,7 +61,7 @@ class Drafter final : public Draw {
  private:
   using Variable = Workspace::Variable;
 
-  bool changes_subject() const { return role_ >= Role::Write && statement_.form != Form::Out; }
+  bool changes_subject() const { return mutates_operand(role_) && statement_.form != Form::Out; }
   bool suits(const Variable& variable) const;
   bool is_forbidden_change(NameId destination) const;
   bool clashes(const TensorInfo& operand) const;

@@ -21,12 +21,12 @@ constexpr std::uint64_t hash_of(std::string_view text) {
 
 std::uint64_t number_of(const Op* op) {
   if (op == nullptr) return 0;
-  if (op->called) return op->called->custom ? hash_of("custom") : hash_of(op->name);
+  if (op->unmodelled) return op->unmodelled->custom ? hash_of("custom") : hash_of(op->name);
   return op - op_table().data() + 1;
 }
 
 std::uint64_t name_of(const Op* op) {
-  return op->called ? number_of(op) : hash_of(op->alias_of.empty() ? op->name : op->alias_of);
+  return op->unmodelled ? number_of(op) : hash_of(op->alias_of.empty() ? op->name : op->alias_of);
 }
 
 constexpr std::uint64_t kFormula = 1;
@@ -65,7 +65,7 @@ class FeatureFinder {
       : usage_(usage), observable_(observable), features_(features) {}
 
   void of_illegal(Precondition broken) {
-    const Event& event = usage_.acts.back();
+    const Event& event = usage_.events.back();
     const Op* op = event.statement->op;
     const Form form = event.statement->form;
     add("kind", kind_of(op), broken);
@@ -79,8 +79,8 @@ class FeatureFinder {
   }
 
   void of_ops(bool dynamic) {
-    for (const Event& event : usage_.acts) {
-      if (!counts(event.shows)) continue;
+    for (const Event& event : usage_.events) {
+      if (!counts(event.is_observable)) continue;
       const Statement& statement = *event.statement;
       const std::uint64_t op = combine(number_of(statement.op), static_cast<int>(statement.form));
       add("op", op, event.is_no_op, dynamic);
@@ -89,8 +89,8 @@ class FeatureFinder {
 
   // Vectorized code differs by dtype, and each op has its own handling of a constant that is out of range.
   void of_kernels() {
-    for (const Event& event : usage_.acts) {
-      if (!counts(event.shows) || event.effect == EffectKind::Views) continue;
+    for (const Event& event : usage_.events) {
+      if (!counts(event.is_observable) || event.effect == EffectKind::Views) continue;
       const Op* op = event.statement->op;
       if (event.is_long) add("long", kind_of(op), event.dtype);
       if (std::ranges::any_of(event.statement->args, [&](const Arg& arg) {
@@ -102,8 +102,8 @@ class FeatureFinder {
   }
 
   void of_lowerings() {
-    for (const Event& event : usage_.acts) {
-      if (!counts(event.shows)) continue;
+    for (const Event& event : usage_.events) {
+      if (!counts(event.is_observable)) continue;
       const auto op = number_of(event.statement->op);
       std::uint64_t given = 0;
       for (const Arg& arg : event.statement->args) given = combine(given, static_cast<int>(arg.kind));
@@ -114,9 +114,9 @@ class FeatureFinder {
   }
 
   void of_writes() {
-    for (const Touch& write : usage_.writes) {
-      if (!counts(write.shows)) continue;
-      const Event& event = usage_.acts[write.step];
+    for (const MemoryAccess& write : usage_.writes) {
+      if (!counts(write.is_observable)) continue;
+      const Event& event = usage_.events[write.step];
       const Path& path = write.path;
       const Place place = place_of(write.memory);
       add("effect", event.effect, path.layout, place);
@@ -125,24 +125,24 @@ class FeatureFinder {
       }
       // If a compiler replaces a result by its operand, a write to the result corrupts the operand.
       if (const int maker = usage_.blocks[write.memory].maker; maker >= 0) {
-        const Event& made = usage_.acts[maker];
+        const Event& made = usage_.events[maker];
         add("made", made.effect, made.layout, reads_input(maker));
       }
     }
   }
 
   void of_reads() {
-    for (const Touch& read : usage_.reads) {
-      if (!counts(read.shows)) continue;
-      const Event& event = usage_.acts[read.step];
+    for (const MemoryAccess& read : usage_.reads) {
+      if (!counts(read.is_observable)) continue;
+      const Event& event = usage_.events[read.step];
       add("layout", event.effect, read.path.layout, read.path.layout_changed, read.path.changed_via_alias);
       if (rereads(read.path.layout) && event.effect != EffectKind::Views)
         add("op and layout", kind_of(event.statement->op), read.path.layout);
-      const Touch* before = write_before(read);
-      const Touch* after = write_after(read);
+      const MemoryAccess* before = write_before(read);
+      const MemoryAccess* after = write_after(read);
       const Place place = place_of(read.memory);
       if (before != nullptr) {
-        const EffectKind earlier = usage_.acts[before->step].effect;
+        const EffectKind earlier = usage_.events[before->step].effect;
         add("read after", earlier, event.effect, place);
         of_paths(*before, read);
       }
@@ -153,12 +153,12 @@ class FeatureFinder {
   }
 
   void of_returns(bool dynamic) {
-    for (const Touch& output : usage_.returns) {
+    for (const MemoryAccess& output : usage_.returns) {
       const Place place = place_of(output.memory);
       const Path& path = output.path;
       const bool written = std::ranges::any_of(
-          usage_.writes, [&](const Touch& write) { return write.memory == output.memory; });
-      const bool twice = std::ranges::count(usage_.returns, output.memory, &Touch::memory) > 1;
+          usage_.writes, [&](const MemoryAccess& write) { return write.memory == output.memory; });
+      const bool twice = std::ranges::count(usage_.returns, output.memory, &MemoryAccess::memory) > 1;
       if (path.view != nullptr) {
         add("layout", path.layout, path.root_layout, place, written, path.layout_changed,
             path.changed_via_alias);
@@ -167,11 +167,11 @@ class FeatureFinder {
         // With dynamic sizes, the compiler rebuilds a view of an argument in a different way.
         if (dynamic && is_input(place)) add("dynamic view", kind_of(path.view), path.layout);
       }
-      if (const Touch* write = write_before(output)) of_paths(*write, output);
+      if (const MemoryAccess* write = write_before(output)) of_paths(*write, output);
       const int maker = usage_.blocks[output.memory].maker;
-      if (maker >= 0 && usage_.acts[maker].effect == EffectKind::Copies) {
-        add("copy", kind_of(usage_.acts[maker].statement->op) == kFormula, reads_input(maker), written);
-        add("copy", number_of(usage_.acts[maker].statement->op), reads_input(maker), written);
+      if (maker >= 0 && usage_.events[maker].effect == EffectKind::Copies) {
+        add("copy", kind_of(usage_.events[maker].statement->op) == kFormula, reads_input(maker), written);
+        add("copy", number_of(usage_.events[maker].statement->op), reads_input(maker), written);
       }
       if (twice) add("twice", path.layout, place, written);
     }
@@ -179,17 +179,17 @@ class FeatureFinder {
 
   // A compiler computes equal expressions once, which is wrong if a write comes between or follows.
   void of_repeats() {
-    for (int step = 0; step < std::ssize(usage_.acts); ++step) {
-      const Event& later = usage_.acts[step];
-      if (!computes(later) || !counts(later.shows)) continue;
+    for (int step = 0; step < std::ssize(usage_.events); ++step) {
+      const Event& later = usage_.events[step];
+      if (!computes(later) || !counts(later.is_observable)) continue;
       int first = 0;
-      while (first < step && !is_repeat(usage_.acts[first], later)) ++first;
-      const Event& earlier = usage_.acts[first];
-      if (first == step || !counts(earlier.shows)) continue;
+      while (first < step && !is_repeat(usage_.events[first], later)) ++first;
+      const Event& earlier = usage_.events[first];
+      if (first == step || !counts(earlier.is_observable)) continue;
       EffectKind between = EffectKind::Views;
-      for (const Touch& read : usage_.reads) {
-        const Touch* write = read.step == step ? write_before(read) : nullptr;
-        if (write != nullptr && write->step > first) between = usage_.acts[write->step].effect;
+      for (const MemoryAccess& read : usage_.reads) {
+        const MemoryAccess* write = read.step == step ? write_before(read) : nullptr;
+        if (write != nullptr && write->step > first) between = usage_.events[write->step].effect;
       }
       add("repeat", later.effect, between, place_of(earlier.memory), place_of(later.memory));
     }
@@ -198,8 +198,8 @@ class FeatureFinder {
   void of_calls(const Case& program) {
     const bool shared =
         std::ranges::any_of(usage_.blocks, [](const Block& block) { return block.arguments > 1; });
-    const bool writes = std::ranges::any_of(usage_.writes, [&](const Touch& write) {
-      return counts(write.shows) && is_input(place_of(write.memory));
+    const bool writes = std::ranges::any_of(usage_.writes, [&](const MemoryAccess& write) {
+      return counts(write.is_observable) && is_input(place_of(write.memory));
     });
     if (program.warmup.empty() || !writes) return;
     add("warm-up", usage_.warmup_shares, usage_.warmup_alike, usage_.warmup_same, shared, crosses_,
@@ -223,45 +223,46 @@ class FeatureFinder {
   }
 
   bool reads_input(int step) const {
-    return std::ranges::any_of(usage_.reads, [&](const Touch& read) {
+    return std::ranges::any_of(usage_.reads, [&](const MemoryAccess& read) {
       return read.step == step && is_input(place_of(read.memory));
     });
   }
 
   // Whether the order of the write and the read matters.
-  bool conflicts(const Touch& write, const Touch& read) const {
-    return write.memory == read.memory && counts(write.shows && (write.changed & read.cells) != 0);
+  bool conflicts(const MemoryAccess& write, const MemoryAccess& read) const {
+    return write.memory == read.memory && counts(write.is_observable && (write.changed & read.cells) != 0);
   }
 
-  const Touch* write_before(const Touch& read) const {
+  const MemoryAccess* write_before(const MemoryAccess& read) const {
     for (auto write = usage_.writes.rbegin(); write != usage_.writes.rend(); ++write) {
       if (write->step < read.step && conflicts(*write, read)) return &*write;
     }
     return nullptr;
   }
 
-  const Touch* write_after(const Touch& read) const {
-    const auto write = std::ranges::find_if(
-        usage_.writes, [&](const Touch& other) { return other.step > read.step && conflicts(other, read); });
+  const MemoryAccess* write_after(const MemoryAccess& read) const {
+    const auto write = std::ranges::find_if(usage_.writes, [&](const MemoryAccess& other) {
+      return other.step > read.step && conflicts(other, read);
+    });
     return write == usage_.writes.end() ? nullptr : &*write;
   }
 
   // A read that has to see a write through another view.
-  void of_paths(const Touch& write, const Touch& read) {
+  void of_paths(const MemoryAccess& write, const MemoryAccess& read) {
     const bool crosses = write.path.root != read.path.root;
     crosses_ = crosses_ || crosses;
     if (!crosses && write.path.step == read.path.step) return;
     const bool stale = read.path.step < write.step;
-    const bool returned = read.step == std::ssize(usage_.acts);
+    const bool returned = read.step == std::ssize(usage_.events);
     add("paths", write.path.layout, read.path.layout, is_input(place_of(read.memory)), stale);
     if (crosses)
       add("arguments", write.path.root_layout, read.path.root_layout, read.path.view != nullptr, returned);
   }
 
   // A read that must not see a later write.
-  void of_overwritten(const Touch& read, const Touch* before, const Touch& after) {
-    const Event& reader = usage_.acts[read.step];
-    const Event& writer = usage_.acts[after.step];
+  void of_overwritten(const MemoryAccess& read, const MemoryAccess* before, const MemoryAccess& after) {
+    const Event& reader = usage_.events[read.step];
+    const Event& writer = usage_.events[after.step];
     const bool input = is_input(place_of(read.memory));
     const bool feeds = (writer.sources >> (read.step & 63) & 1U) != 0;
     const bool escapes = place_of(reader.memory) != Place::Temporary;
@@ -269,7 +270,7 @@ class FeatureFinder {
     add("read before", reader.effect, writer.effect, feeds, escapes, input);
     add("paths before", reader.effect, read.path.layout, feeds, escapes, input);
     if (before == nullptr) return;
-    const EffectKind earlier = usage_.acts[before->step].effect;
+    const EffectKind earlier = usage_.events[before->step].effect;
     add("between", earlier, reader.effect, feeds, input);
   }
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "fuzz/generator/called_ops.h"
 #include "fuzz/generator/custom_ops.h"
 #include "fuzz/generator/drafter.h"
 #include "fuzz/generator/illegal.h"
 #include "fuzz/generator/inputs.h"
+#include "fuzz/generator/unmodelled_ops.h"
 #include "fuzz/generator/values.h"
 
 namespace conform {
@@ -17,9 +17,9 @@ constexpr int kMostAttempts = 10'000;
 
 // An unmodelled or custom op needs a few views and writes around it. Special values are turned off, because
 // how such an op treats NaN is not specified.
-void set_extra(Policy& policy, Extra extra, bool may_change_length) {
+void set_extra(Policy& policy, ExtraOps extra, bool may_change_length) {
   policy.extra = extra;
-  if (extra == Extra::None) return;
+  if (extra == ExtraOps::None) return;
   policy.special_values = false;
   if (may_change_length) policy.statements = std::clamp(policy.statements, 3, 9);
 }
@@ -27,7 +27,7 @@ void set_extra(Policy& policy, Extra extra, bool may_change_length) {
 }  // namespace
 
 bool is_reliable(const Observation& seen) {
-  const auto reliable = [](const Array& array) { return array.doubt < Doubt::Unstable; };
+  const auto reliable = [](const Array& array) { return !is_unreliable(array.reliability); };
   return std::ranges::all_of(seen.inputs, reliable) && std::ranges::all_of(seen.outputs, reliable);
 }
 
@@ -55,14 +55,14 @@ struct Generator::State {
 
   void add_statements(Choices& choices, int count) {
     Drafter drafter(space, menu, choices);
-    const Extra extra = space.policy().extra;
-    int next_extra = extra == Extra::None ? count : choices.below(count - count / 3);
+    const ExtraOps extra = space.policy().extra;
+    int next_extra = extra == ExtraOps::None ? count : choices.below(count - count / 3);
     for (int tries = 20 + 12 * count; tries > 0 && space.statements() < count && !choices.exhausted();
          --tries) {
       choices.mark();
       if (space.statements() >= next_extra) {
-        const bool added = extra == Extra::CalledOps ? unmodelled_ops->append(space, menu, choices)
-                                                     : append_custom_op(space, menu, choices);
+        const bool added = extra == ExtraOps::Unmodelled ? unmodelled_ops->append(space, menu, choices)
+                                                         : append_custom_op(space, menu, choices);
         tries -= added ? 0 : 8;  // These attempts cost more than the others.
         if (added) next_extra = space.statements() + choices.below(5);
         continue;
@@ -111,7 +111,7 @@ struct Generator::State {
     if (policy.large > 0 && options.dialect == Dialect::Torch && choices.percent(60))
       policy.dtype = kDTypes[choices.below(kDTypes.size())];
     policy.dtype = options.dtype.value_or(policy.dtype);
-    if (!scope.is_whole()) policy.scope = &scope;
+    if (!scope.allows_everything()) policy.scope = &scope;
     while (!policy.allows(policy.dtype))
       policy.dtype =
           kDTypes[(static_cast<std::size_t>(policy.dtype) + 1 + choices.below(3)) % kDTypes.size()];
@@ -121,8 +121,8 @@ struct Generator::State {
   }
 
   std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal) {
-    space.reset(policy, policy.extra == Extra::CalledOps ? options.framework : nullptr);
-    if (policy.extra == Extra::CalledOps && !unmodelled_ops)
+    space.reset(policy, policy.extra == ExtraOps::Unmodelled ? options.framework : nullptr);
+    if (policy.extra == ExtraOps::Unmodelled && !unmodelled_ops)
       unmodelled_ops.emplace(options.framework, options.dialect);
     add_first_arguments(choices);
     std::optional<Generated> generated = complete(choices, illegal);
@@ -178,7 +178,7 @@ Generator::Generator(const GeneratorOptions& options)
 
 Generator::~Generator() = default;
 
-Generated Generator::generate(Choices& choices, Extra extra) {
+Generated Generator::generate(Choices& choices, ExtraOps extra) {
   // When a fuzzer's bytes run out the program is empty, which is always defined, so this loop ends.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     Policy policy = state_->choose_policy(choices, state_->options.scope);

@@ -20,7 +20,7 @@ struct GeneratorOptions {
   std::optional<DType> dtype;    // The dtype of most tensors. If unset, each program draws its own.
   Scope scope;
 
-  std::shared_ptr<Framework> framework;  // For Extra::CalledOps.
+  std::shared_ptr<Framework> framework;  // For ExtraOps::Unmodelled.
 
   Constructs constructs;  // The constructs that every program should have. See `add_constructs`.
 };
@@ -48,7 +48,7 @@ struct Profile {
   bool large = false;
   bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
-  Extra extra = Extra::None;
+  ExtraOps extra = ExtraOps::None;
 
   bool needs_gradients = false;  // It will compute gradients, so most of its tensors have to be floats.
   bool concentrated = false;     // A preference that doesn't affect the cost. See `concentrate` in policy.h.
@@ -66,7 +66,7 @@ class Generator {
 
   // `extra` is ignored if the program turns out to be an illegal one. Throws std::invalid_argument if no
   // program can be made with the options.
-  Generated generate(Choices& choices, Extra extra = Extra::None);
+  Generated generate(Choices& choices, ExtraOps extra = ExtraOps::None);
 
   // The profile of the most recently generated program.
   const Profile& profile() const;

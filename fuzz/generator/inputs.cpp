@@ -83,7 +83,7 @@ NameId add_argument(Workspace& space, Choices& choices, DType dtype, const Dims&
     if (policy.aliased_inputs && choices.percent(50))
       name = add_slice_of_input(space, choices, dtype, shape, apart);
     if (name == kNoName && choices.percent(policy.sliced_inputs)) {
-      const bool may_be_signed = policy.extra == Extra::CalledOps && space.dialect() == Dialect::Torch &&
+      const bool may_be_signed = policy.extra == ExtraOps::Unmodelled && space.dialect() == Dialect::Torch &&
                                  (dtype == DType::Float32 || dtype == DType::Complex64);
       name = (may_be_signed && choices.percent(40) ? add_lazily_signed : add_strided)(space, choices, dtype,
                                                                                       shape);

@@ -15,10 +15,11 @@ namespace {
 constexpr int kMostDraws = 200;
 
 // The weights follow how often each family appears in public bug reports.
-int family_weight(std::string_view family) {
-  const std::map<std::string_view, int> weights = {
-      {"subscripts", 7}, {"arithmetic", 7}, {"views", 7}, {"copies", 5},  {"reshapes", 4}, {"indexing", 3},
-      {"logic", 3},      {"reductions", 3}, {"joins", 3}, {"regions", 2}, {"functions", 2}};
+int family_weight(Family family) {
+  const std::map<Family, int> weights = {
+      {Family::Subscripts, 7}, {Family::Arithmetic, 7}, {Family::Views, 7},    {Family::Copies, 5},
+      {Family::Reshapes, 4},   {Family::Indexing, 3},   {Family::Logic, 3},    {Family::Reductions, 3},
+      {Family::Joins, 3},      {Family::Regions, 2},    {Family::Functions, 2}};
   const auto found = weights.find(family);
   return found == weights.end() ? 1 : found->second;
 }
@@ -28,7 +29,7 @@ int entry_weight(const Op& op, Form form, Spelling spelling) {
                                               : op.has(kOverwrites) || spelling == Spelling::Subscript;
   const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
   // Dozens of ops permute or slice, but only one or two repeat elements or reinterpret the dtype.
-  if (op.has(kRereads)) return way * 8;
+  if (op.has(kExpandsOrBitcasts)) return way * 8;
   return way * (everyday ? 4 : 1);
 }
 

@@ -81,7 +81,7 @@ void find_constants(Arg& arg, bool is_free, std::vector<Constant>& found) {
 std::vector<Constant> constants_of(Statement& statement) {
   using enum Parameter::Type;
   std::vector<Constant> found;
-  for (std::size_t i = 0; i < statement.args.size() && !is_pythons(statement); ++i) {
+  for (std::size_t i = 0; i < statement.args.size() && !is_python_op(statement); ++i) {
     const Parameter::Type type = statement.op->parameters[i].type;
     if (type != Dim && type != Dims && type != Data)
       find_constants(statement.args[i], type == Operand || type == Scalar, found);

@@ -13,7 +13,7 @@ enum class Action : std::uint8_t { Compute, View, Write, Reshape };
 inline constexpr int kActions = 4;
 
 // Which ops a program calls in addition to those of the op table.
-enum class Extra : std::uint8_t { None, CalledOps, CustomOps };
+enum class ExtraOps : std::uint8_t { None, Unmodelled, Custom };
 
 // The probabilities and settings for generating one program. Each feature is off in most programs and
 // common in the rest, which reaches more combinations than an even mix would. Numbers are percentages unless
@@ -21,7 +21,7 @@ enum class Extra : std::uint8_t { None, CalledOps, CustomOps };
 struct Policy {
   const Scope* scope = nullptr;  // If null, any op and dtype may be used.
   int statements = 1;
-  Extra extra = Extra::None;
+  ExtraOps extra = ExtraOps::None;
   std::array<int, kActions> actions{};  // The relative weight of each Action.
   unsigned families = ~0U;              // A bit for each family of ops that may be used.
 

@@ -47,7 +47,7 @@ std::string Rewriter::new_name(char letter) {
 std::string Rewriter::add_argument(Input input) {
   std::string name = new_name(input.is_number ? 'k' : 'w');
   input.name = intern(name, program.names);
-  input.value.doubt = Doubt::Exact;
+  input.value.reliability = Reliability::Exact;
   program.args.push_back(input.name);
   for (std::vector<NameId>& call : program.warmup) call.push_back(input.name);
   program.inputs.push_back(std::move(input));

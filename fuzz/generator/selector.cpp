@@ -61,7 +61,7 @@ Generated Selector::take(Candidate& winner) {
 // compile time. They therefore cost the same, and selection can't drift towards long programs, warm-up calls
 // or refused programs, however novel those are.
 Generated Selector::next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
-                         const Scope* narrower, const Constructs& constructs, Extra extra) {
+                         const Scope* narrower, const Constructs& constructs, ExtraOps extra) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
   Generated uniform = generator_.generate(choices, extra);
   Profile profile = generator_.profile();
@@ -70,15 +70,15 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
     profile.illegal = false;
     profile.risks = 0;
     profile.needs_gradients = constructs.contains(Construct::Gradients);
-    if (profile.needs_gradients && profile.extra == Extra::CustomOps)
-      profile.extra = Extra::None;  // Custom ops have no backward.
+    if (profile.needs_gradients && profile.extra == ExtraOps::Custom)
+      profile.extra = ExtraOps::None;  // Custom ops have no backward.
     if (!has_fixed_length_) profile.statements = std::min(profile.statements, kStatementsBesideConstructs);
   }
   // The statements before an illegal one are wasted compile time.
   if (profile.illegal && uses_scores() && !has_fixed_length_)
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
-  const bool asks_framework = profile.extra == Extra::CalledOps;
+  const bool asks_framework = profile.extra == ExtraOps::Unmodelled;
   std::vector<Candidate> first = draw(profile,
                                       !uses_scores()   ? 0
                                       : asks_framework ? kCandidatesWithUnmodelledOps

@@ -31,7 +31,7 @@ class Selector {
   // scope if possible, and suits the `constructs` that the caller will add.
   Generated next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
                  const Scope* narrower = nullptr, const Constructs& constructs = {},
-                 Extra extra = Extra::None);
+                 ExtraOps extra = ExtraOps::None);
 
  private:
   struct Candidate {

@@ -64,14 +64,14 @@ const Usage& UsageTracer::trace(const Case& program, bool illegal) {
   }
   for (const NameId name : program.returns) {
     usage_.returns.push_back(access_of(name, machine_.tensor(name)));
-    usage_.returns.back().step = static_cast<int>(usage_.acts.size());
+    usage_.returns.back().step = static_cast<int>(usage_.events.size());
   }
   mark_observable();
   return usage_;
 }
 
 void UsageTracer::enter(const Case& program) {
-  usage_.acts.clear();
+  usage_.events.clear();
   usage_.reads.clear();
   usage_.writes.clear();
   usage_.returns.clear();
@@ -125,7 +125,7 @@ void UsageTracer::compare_warmup(const Case& program) {
 }
 
 Event& UsageTracer::begin_event(const Statement& statement) {
-  Event& event = usage_.acts.emplace_back(Event{&statement});
+  Event& event = usage_.events.emplace_back(Event{&statement});
   bool first = true;
   for_each_name(statement.args, [&](const Arg& arg) {
     const Layout& layout = machine_.tensor(arg.name()).layout;
@@ -197,7 +197,7 @@ void UsageTracer::run(const Statement& statement) {
 void UsageTracer::note_write(const Effect& effect) {
   TensorInfo region = machine_.tensor(effect.tensor);
   if (effect.kind == Effect::Kind::Write) region.layout = effect.layout;
-  Touch& write = usage_.writes.emplace_back(access_of(effect.tensor, region, effect.touched));
+  MemoryAccess& write = usage_.writes.emplace_back(access_of(effect.tensor, region, effect.touched));
   write.changed = write.cells;
   if (effect.kind != Effect::Kind::Write) return;
   try {
@@ -211,7 +211,7 @@ void UsageTracer::note_write(const Effect& effect) {
 
 void UsageTracer::note_product(const Event& event, const Product& product, const Path& source,
                                const Layout& before) {
-  const int step = static_cast<int>(usage_.acts.size()) - 1;
+  const int step = static_cast<int>(usage_.events.size()) - 1;
   const TensorInfo& info = product.info;
   Path path = source;
   if (product.kind == Effect::Kind::Fresh || product.kind == Effect::Kind::Rebind) {
@@ -219,7 +219,7 @@ void UsageTracer::note_product(const Event& event, const Product& product, const
     usage_.blocks.back() = {.maker = step, .dtype = info.layout.dtype};
     path = {.root = product.name};
   } else if (product.kind == Effect::Kind::Write) {
-    if (event.effect == EffectKind::Batches || event.statement->op->called) path = paths_[product.name];
+    if (event.effect == EffectKind::Batches || event.statement->op->unmodelled) path = paths_[product.name];
   } else {
     path.layout = info.layout != before               ? layout_kind_of(info)
                   : source.layout == LayoutKind::Base ? LayoutKind::Alias
@@ -232,7 +232,8 @@ void UsageTracer::note_product(const Event& event, const Product& product, const
   if (event.effect != EffectKind::Views) usage_.blocks[info.memory].sources |= event.sources | bit(step);
   if (product.name != kNoName) paths_[product.name] = path;
   if (event.effect != EffectKind::Relayouts) return;
-  usage_.writes.push_back({.step = step, .memory = info.memory, .path = source, .shows = !event.is_no_op});
+  usage_.writes.push_back(
+      {.step = step, .memory = info.memory, .path = source, .is_observable = !event.is_no_op});
   for (const Access& other : step_.rebound) {
     if (other.info.object != info.object) continue;
     paths_[other.name] = path;
@@ -241,9 +242,9 @@ void UsageTracer::note_product(const Event& event, const Product& product, const
   }
 }
 
-Touch UsageTracer::access_of(NameId name, const TensorInfo& info,
-                             const std::vector<std::uint8_t>& only) const {
-  return {.step = static_cast<int>(usage_.acts.size()) - 1,
+MemoryAccess UsageTracer::access_of(NameId name, const TensorInfo& info,
+                                    const std::vector<std::uint8_t>& only) const {
+  return {.step = static_cast<int>(usage_.events.size()) - 1,
           .memory = info.memory,
           .path = paths_[name],
           .cells = cells_of(info.layout, usage_.blocks[info.memory].dtype,
@@ -261,36 +262,37 @@ LayoutKind UsageTracer::layout_kind_of(const TensorInfo& info) const {
 
 // Works backwards from what the caller sees, which is the whole of each input and the returned tensors.
 void UsageTracer::mark_observable() {
-  const auto need = [&](const Touch& read) {
+  const auto need = [&](const MemoryAccess& read) {
     usage_.blocks[read.memory].needed |= read.cells;
-    if (read.path.step >= 0) usage_.acts[read.path.step].shows = true;
+    if (read.path.step >= 0) usage_.events[read.path.step].is_observable = true;
   };
-  for (const Touch& output : usage_.returns) {
+  for (const MemoryAccess& output : usage_.returns) {
     usage_.blocks[output.memory].returned = true;
     need(output);
   }
   auto read = usage_.reads.rbegin();
   auto write = usage_.writes.rbegin();
-  for (int step = static_cast<int>(usage_.acts.size()) - 1; step >= 0; --step) {
-    Event& event = usage_.acts[step];
+  for (int step = static_cast<int>(usage_.events.size()) - 1; step >= 0; --step) {
+    Event& event = usage_.events[step];
     for (int memory = event.memory;
          memory < event.memory + event.results && memory < std::ssize(usage_.blocks); ++memory) {
       const Block& block = usage_.blocks[memory];
-      event.shows = event.shows || (block.maker == step && (block.needed != 0 || block.returned));
+      event.is_observable =
+          event.is_observable || (block.maker == step && (block.needed != 0 || block.returned));
     }
     for (; write != usage_.writes.rend() && write->step == step; ++write) {
       Block& block = usage_.blocks[write->memory];
       const bool seen =
           event.effect == EffectKind::Relayouts ? block.needed != 0 : (block.needed & write->cells) != 0;
-      event.shows = event.shows || seen;
-      write->shows =
-          event.effect == EffectKind::Relayouts ? write->shows && seen : (block.needed & write->changed) != 0;
-      if (seen && write->path.step >= 0) usage_.acts[write->path.step].shows = true;
+      event.is_observable = event.is_observable || seen;
+      write->is_observable = event.effect == EffectKind::Relayouts ? write->is_observable && seen
+                                                                   : (block.needed & write->changed) != 0;
+      if (seen && write->path.step >= 0) usage_.events[write->path.step].is_observable = true;
       block.needed &= ~write->cells;
     }
     for (; read != usage_.reads.rend() && read->step == step; ++read) {
-      read->shows = event.shows && !event.is_uniform;
-      if (read->shows) need(*read);
+      read->is_observable = event.is_observable && !event.is_uniform;
+      if (read->is_observable) need(*read);
     }
   }
 }

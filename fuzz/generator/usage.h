@@ -61,13 +61,14 @@ struct Path {
 };
 
 // One read, write or return of a tensor.
-struct Touch {
+struct MemoryAccess {
   int step = 0;  // For a returned tensor, this is the total number of steps.
   int memory = 0;
   Path path;
   Cells cells = 0;
-  Cells changed = 0;   // For a write, the cells whose value changed.
-  bool shows = false;  // Dropping the write, or reading other values, would change what the caller sees.
+  Cells changed = 0;  // For a write, the cells whose value changed.
+  bool is_observable =
+      false;  // Dropping the write, or reading other values, would change what the caller sees.
 };
 
 // What one statement did when it ran.
@@ -80,7 +81,7 @@ struct Event {
   bool is_long = false;                  // The first tensor operand fills a vector register.
   bool is_no_op = false;                 // It changes no value and no layout.
   bool is_uniform = false;               // Its result's elements are all equal, which hides mistakes.
-  bool shows = false;                    // Its result affects what the caller sees.
+  bool is_observable = false;            // Its result affects what the caller sees.
   int memory = -1;                       // The block of its first result.
   int results = 0;            // How many results it has. New ones lie in consecutive blocks from `memory`.
   std::uint64_t sources = 0;  // The steps that it depends on, with one bit for each.
@@ -97,10 +98,10 @@ struct Block {
 
 // Which elements each statement of a call read and changed, and whether the caller can observe that.
 struct Usage {
-  std::vector<Event> acts;  // In an illegal program, the last one was not run.
-  std::vector<Touch> reads;
-  std::vector<Touch> writes;
-  std::vector<Touch> returns;
+  std::vector<Event> events;  // In an illegal program, the last one was not run.
+  std::vector<MemoryAccess> reads;
+  std::vector<MemoryAccess> writes;
+  std::vector<MemoryAccess> returns;
   std::vector<Block> blocks;
 
   // How the warm-up's arguments differ from the call's.
@@ -125,7 +126,8 @@ class UsageTracer {
   void run(const Statement& statement);
   void note_write(const Effect& effect);
   void note_product(const Event& event, const Product& product, const Path& source, const Layout& before);
-  Touch access_of(NameId name, const TensorInfo& info, const std::vector<std::uint8_t>& only = {}) const;
+  MemoryAccess access_of(NameId name, const TensorInfo& info,
+                         const std::vector<std::uint8_t>& only = {}) const;
   LayoutKind layout_kind_of(const TensorInfo& info) const;
   void mark_observable();
 

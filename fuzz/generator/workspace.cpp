@@ -53,13 +53,13 @@ bool Workspace::is_likely_refused(const Statement& statement, Role role, NameId 
   if (dialect_ == Dialect::Paddle) return statement.spelling != Spelling::Subscript && has_views(destination);
   // A tracer recognizes an argument under its own name, but not in the result of an op that returned it
   // unchanged. However, it never lets an op choose new strides for an argument, under any name.
-  return role == Role::Metadata &&
-         (statement.op->has(kSeesLayout) ? is_argument_object(destination) : variable(destination).argument);
+  return role == Role::Metadata && (statement.op->has(kDependsOnStrides) ? is_argument_object(destination)
+                                                                         : variable(destination).argument);
 }
 
 bool Workspace::is_likely_refused(const Statement& statement, const Effect& change) const {
   const TensorInfo& changed = info(change.tensor);
-  const Role role = !statement.op->called                ? role_of(statement, dialect_)
+  const Role role = !statement.op->unmodelled            ? role_of(statement, dialect_)
                     : change.kind == Effect::Kind::Write ? Role::Write
                                                          : Role::Metadata;
   return (has_out(statement) && !(is_contiguous(changed.layout) && changed.order_known)) ||
@@ -76,7 +76,7 @@ bool Workspace::has_views(NameId name) const {
 std::optional<Array> Workspace::value(NameId name) const {
   try {
     Array array = machine_.load(info(name));
-    if (array.doubt < Doubt::Unstable) return array;
+    if (!is_unreliable(array.reliability)) return array;
     return std::nullopt;
   } catch (const Undefined&) {
     return std::nullopt;
@@ -140,14 +140,15 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
         }))
       return false;
   }
-  const Doubt doubt = effect.value.doubt;
-  if (doubt < Doubt::Unstable) return policy_.special_values || is_finite(effect.value);
+  const Reliability reliability = effect.value.reliability;
+  if (!is_unreliable(reliability)) return policy_.special_values || is_finite(effect.value);
   // Two unreliable results are allowed: tied indices, which can stay unused next to their values, and the
   // result of `empty`, which is meant to be overwritten.
-  if (statement.op->called) return effect.kind == Effect::Kind::Fresh && statement.op->has(kTuple);
+  if (statement.op->unmodelled) return effect.kind == Effect::Kind::Fresh && statement.op->has(kTuple);
   return effect.kind == Effect::Kind::Fresh &&
-         (doubt == Doubt::TiedIndices ? !first
-                                      : doubt == Doubt::Uninitialized && statement.op->formula == nullptr);
+         (reliability == Reliability::TiedIndices
+              ? !first
+              : reliability == Reliability::Uninitialized && statement.op->formula == nullptr);
 }
 
 bool Workspace::has_allowed_operands(const Statement& statement) const {
@@ -181,7 +182,8 @@ bool Workspace::is_illegal(const Statement& statement) {
   // Frameworks skip many checks on empty tensors.
   for_each_name(statement.args, [&](const Arg& arg) {
     const TensorInfo& operand = info(arg.name());
-    known = known && operand.layout.numel() > 0 && (operand.order_known || !statement.op->has(kSeesLayout));
+    known =
+        known && operand.layout.numel() > 0 && (operand.order_known || !statement.op->has(kDependsOnStrides));
   });
   try {
     if (known) machine_.prepare(statement);
@@ -235,7 +237,7 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
   for (std::size_t i = 0; with_results && i < outcome.results(); ++i) {
     statement.results.push_back(add_name('t', temporaries_));
     variables_.push_back({.name = statement.results.back(),
-                          .unreliable = outcome.effects[i].value.doubt >= Doubt::Unstable,
+                          .unreliable = is_unreliable(outcome.effects[i].value.reliability),
                           .sized_by_data = sized_by_data && outcome.effects[i].layout.rank() > 0,
                           .viewed = viewed,
                           .irregular_view = irregular_view});

@@ -85,7 +85,8 @@ void match_simulated_bugs(Divergence& divergence, std::span<const Cause> causes,
   std::erase_if(divergence.open, [&](const Difference& difference) {
     const std::string fault =
         explaining_fault(divergence.program, dialect, divergence.judgement, difference, faults);
-    const auto cause = std::ranges::find(causes, fault, [](const Cause& known) { return known.model.fault; });
+    const auto cause =
+        std::ranges::find(causes, fault, [](const Cause& known) { return known.simulation.fault; });
     if (fault.empty() || (is_wrong_result(symptom_of(difference)) && !may_show_as(*cause, Symptom::Wrong)))
       return false;
     divergence.matched_causes.insert(cause->id);
@@ -96,9 +97,9 @@ void match_simulated_bugs(Divergence& divergence, std::span<const Cause> causes,
 std::optional<Claim> claim_by_pattern(Divergence& divergence, const Analysis& analysis, const Pattern& whole,
                                       std::span<const Cause> causes) {
   const std::vector<bool> relevant = statements_affecting(analysis, divergence.open[0].tensor);
-  const bool can_predict = keeps_to_table(divergence.program);
+  const bool can_predict = uses_only_basic_features(divergence.program);
   for (const Cause& cause : causes) {
-    if ((cause.model.is_exact() && can_predict) || !may_show_as(cause, whole.symptom)) continue;
+    if ((cause.simulation.is_exact() && can_predict) || !may_show_as(cause, whole.symptom)) continue;
     for (const Pattern& pattern : cause.patterns) {
       const bool by_error = have_same_error(pattern, whole);
       if (pattern.error != whole.error && cause.passes.empty()) continue;
@@ -203,17 +204,18 @@ class Attribution {
       if (claim.remainder) with_remainder.push_back(&claim);
       if (!claim.remainder) close_difference(divergence, divergence.open[0], target_.info().dialect);
     }
-    judge_each(
-        with_remainder, &Claim::remainder, options_, [&](Claim& claim, std::optional<Judgement>& judgement) {
-          Divergence& divergence = *claim.divergence;
-          if (!judgement || !claim.remainder || !judgement->compared() || judgement->gap != Gap::None) {
-            divergence.has_unjudged_remainder |= !judgement || judgement->verdict == Verdict::Error;
-            return close_difference(divergence, divergence.open[0], target_.info().dialect);
-          }
-          divergence = {.program = std::move(claim.remainder->program),
-                        .judgement = std::move(*judgement),
-                        .matched_causes = std::move(divergence.matched_causes)};
-        });
+    judge_each(with_remainder, &Claim::remainder, options_,
+               [&](Claim& claim, std::optional<Judgement>& judgement) {
+                 Divergence& divergence = *claim.divergence;
+                 if (!judgement || !claim.remainder || !judgement->compared() ||
+                     judgement->mismatch != ReferenceMismatch::None) {
+                   divergence.has_unjudged_remainder |= !judgement || judgement->verdict == Verdict::Error;
+                   return close_difference(divergence, divergence.open[0], target_.info().dialect);
+                 }
+                 divergence = {.program = std::move(claim.remainder->program),
+                               .judgement = std::move(*judgement),
+                               .matched_causes = std::move(divergence.matched_causes)};
+               });
   }
 
  private:
@@ -257,7 +259,7 @@ int attribute(std::span<Divergence* const> divergences, std::span<const Cause> c
   do {
     std::vector<Claim> claims;
     std::erase_if(changing, [&](Divergence* divergence) {
-      cut_to_judged_call(divergence->program, divergence->judgement);
+      truncate_to_judged_call(divergence->program, divergence->judgement);
       match_simulated_bugs(*divergence, causes, dialect);
       std::optional<Claim> claim = claim_on(*divergence, causes, target, options);
       if (claim) claims.push_back(std::move(*claim));

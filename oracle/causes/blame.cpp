@@ -52,9 +52,9 @@ std::vector<StageResult> judge_stages(const Case& program, const Judgement& on_o
   for (const std::string& stage : target.info().stages) {
     options.run.stage = stage;
     // A later stage is slow without fast paths, and is expected to go wrong in the same way.
-    options.run.shortcuts = is_later;
+    options.run.fast_paths = is_later;
     Judgement judgement = stage == target.info().stage ? on_own_stage : judge(program, target, options);
-    options.run.shortcuts = false;
+    options.run.fast_paths = false;
     if (is_later && judgement.kinds != on_own_stage.kinds) judgement = judge(program, target, options);
     is_later = is_later || stage == target.info().stage;
     // A stage that the target doesn't normally use has cold caches, so a timeout may only mean that it is

@@ -30,7 +30,7 @@ std::optional<Located> locate(const Case& program, const Judgement& judgement, c
   // A custom op represents any op that a user might define, so its name doesn't distinguish bugs.
   for (int i = 0; i < std::ssize(program.body); ++i) {
     const Op& op = *program.body[i].op;
-    if (op.called && op.called->custom && (i == located.statement || location->op.ends_with(op.name)))
+    if (op.unmodelled && op.unmodelled->custom && (i == located.statement || location->op.ends_with(op.name)))
       located.signature.op.clear();
   }
   return located;

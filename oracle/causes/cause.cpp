@@ -144,10 +144,11 @@ bool same_cause(const Cause& a, const Cause& b) {
   if (a.stage != b.stage) return false;
   // Which ops a race corrupts depends on timing, so races are compared by their passes alone.
   if ((is_race(a) || is_race(b)) && !a.passes.empty() && a.passes == b.passes) return true;
-  if (!a.model.fault.empty() && !b.model.fault.empty())
-    return a.model.fault == b.model.fault &&
-           (a.passes == b.passes || a.model.is_trusted() || b.model.is_trusted());
-  if (a.passes != b.passes || (a.passes.empty() && (a.model.is_exact() || b.model.is_exact()))) return false;
+  if (!a.simulation.fault.empty() && !b.simulation.fault.empty())
+    return a.simulation.fault == b.simulation.fault &&
+           (a.passes == b.passes || a.simulation.is_trusted() || b.simulation.is_trusted());
+  if (a.passes != b.passes || (a.passes.empty() && (a.simulation.is_exact() || b.simulation.is_exact())))
+    return false;
   const auto alike = [&](const Pattern& x, const Pattern& y) { return are_alike(x, y, !a.passes.empty()); };
   return is_covered(a, b) || is_covered(b, a) ||
          std::ranges::find_first_of(a.patterns, b.patterns, alike) != a.patterns.end();
@@ -161,9 +162,9 @@ std::vector<std::string> switch_for(const Cause& cause, const TargetInfo& target
 }
 
 void absorb(Cause& cause, const Cause& other) {
-  const bool complete = cause.model.complete && cause.model.fault == other.model.fault;
-  if (cause.model.fault.empty()) cause.model = other.model;
-  cause.model.complete = complete;
+  const bool complete = cause.simulation.complete && cause.simulation.fault == other.simulation.fault;
+  if (cause.simulation.fault.empty()) cause.simulation = other.simulation;
+  cause.simulation.complete = complete;
   for (const Pattern& pattern : other.patterns) {
     if (cause.patterns.size() < kMostPatterns && std::ranges::count(cause.patterns, pattern) == 0)
       cause.patterns.push_back(pattern);

@@ -14,14 +14,16 @@ namespace conform {
 // A simulated bug: a planted fault of the built-in compiler that gives exactly the same wrong result as the
 // target on a cause's minimal case. The counts say how well it did on the variations of that case.
 struct BugSimulation {
-  std::string fault;           // Empty if there is none.
-  std::int64_t forecasts = 0;  // The variations that it predicted would diverge.
-  std::int64_t borne_out = 0;  // How many of those really diverged.
-  bool complete = false;       // Simulated bugs explained nearly all of the variations that diverged.
+  std::string fault;                     // Empty if there is none.
+  std::int64_t predictions = 0;          // The variations that it predicted would diverge.
+  std::int64_t correct_predictions = 0;  // How many of those really diverged.
+  bool complete = false;  // Simulated bugs explained nearly all of the variations that diverged.
 
   // Whether at least 80% of its predictions were right. A simulation that is much broader than the bug would
   // match other bugs too, and hide them.
-  bool is_trusted() const { return !fault.empty() && forecasts > 0 && 5 * borne_out >= 4 * forecasts; }
+  bool is_trusted() const {
+    return !fault.empty() && predictions > 0 && 5 * correct_predictions >= 4 * predictions;
+  }
 
   // If a simulation is exact, a divergence that it doesn't predict is another bug, however similar it looks.
   bool is_exact() const { return is_trusted() && complete; }
@@ -30,7 +32,7 @@ struct BugSimulation {
 // One bug of a target, as far as experiments can tell.
 struct Cause {
   std::string id;
-  BugSimulation model;
+  BugSimulation simulation;
   std::string stage;  // The first stage that has the bug; empty if the target has no stages.
   Words passes;       // The bug disappears if any one of these is switched off.
   // One for each minimal form of the bug. Empty if its case was never reduced.

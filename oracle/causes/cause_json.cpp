@@ -69,10 +69,10 @@ Json cause_json(const Cause& cause) {
   Json patterns = Json::array();
   for (const Pattern& pattern : cause.patterns) patterns.push_back(pattern_json(pattern));
   Json json = {{"id", cause.id},
-               {"model", cause.model.fault},
-               {"forecasts", cause.model.forecasts},
-               {"borne_out", cause.model.borne_out},
-               {"complete", cause.model.complete},
+               {"model", cause.simulation.fault},
+               {"forecasts", cause.simulation.predictions},
+               {"borne_out", cause.simulation.correct_predictions},
+               {"complete", cause.simulation.complete},
                {"stage", cause.stage},
                {"passes", cause.passes},
                {"seen_with", cause.seen_with},
@@ -88,8 +88,8 @@ Json cause_json(const Cause& cause) {
 
 Cause read_cause(const Json& json) {
   return {.id = read_member(json, "id", read_id),
-          .model = {read_member(json, "model", read_string), read_member(json, "forecasts", read_count),
-                    read_member(json, "borne_out", read_count), member_of(json, "complete") == true},
+          .simulation = {read_member(json, "model", read_string), read_member(json, "forecasts", read_count),
+                         read_member(json, "borne_out", read_count), member_of(json, "complete") == true},
           .stage = read_member(json, "stage", read_string),
           .passes = read_member(json, "passes", read_words),
           .patterns = read_member(json, "showings", list_of(read_pattern)),

@@ -19,7 +19,7 @@ PackOptions packing(const TargetInfo& target, const DiagnosisOptions& options) {
   PackOptions packing{.judge = options.judge, .size = options.fast ? target.pack : 1, .stop = [&] {
                         return options.limit.is_up();
                       }};
-  packing.judge.run.shortcuts = packing.judge.run.cached = options.fast;
+  packing.judge.run.fast_paths = packing.judge.run.cached = options.fast;
   return packing;
 }
 
@@ -40,7 +40,7 @@ bool survives(const Cause& cause, const Variation& variation, Dialect dialect,
     const auto is_of = [&](const std::vector<std::string>& faults) {
       return !explaining_fault(variation.program, dialect, variation.judgement, difference, faults).empty();
     };
-    if (!cause.model.fault.empty() && is_of({cause.model.fault})) return true;
+    if (!cause.simulation.fault.empty() && is_of({cause.simulation.fault})) return true;
     const Symptom ours = cause.patterns[0].symptom;
     const Symptom theirs = symptom_of(difference);
     return (ours == theirs || (is_silent(ours) && is_silent(theirs))) && !is_of(found);
@@ -61,7 +61,7 @@ void generalize(Cause& cause, const std::vector<Variation>& variations, Dialect 
       steps[at].ops.insert(*varied.steps[at].ops.begin());
       std::erase_if(steps[at].traits,
                     [&](const std::string& trait) { return !varied.steps[at].traits.contains(trait); });
-      cause.seen_with.insert(shown_name(
+      cause.seen_with.insert(display_name(
           statement_at(variation.program, first_statement(variation.program, Step::Phase::Call) + at)));
     }
   }
@@ -106,7 +106,7 @@ int run_experiments(Cause& cause, Reduction minimal, Target& target, const Diagn
       judge_variations(minimal, target, judging, options.generalize && symptom != Symptom::Accepted);
   const std::vector<std::string> found = faults_of(options.known, false);
   if (options.simulate)
-    cause.model = choose_simulation(minimal, variations, target.info(), found, cause.passes);
+    cause.simulation = choose_simulation(minimal, variations, target.info(), found, cause.passes);
   generalize(cause, variations, target.info().dialect, found);
   return minimal.runs;
 }
@@ -116,7 +116,7 @@ Cause cause_before_experiments(const Reduction& reduction, const TargetInfo& tar
   Cause cause{.stage = target.stage};
   const Analysis analysis(reduction.program, target.dialect, true);
   cause.patterns.push_back(pattern_of(analysis, reduction.judgement, reduction.difference));
-  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(shown_name(statement));
+  for (const Statement& statement : reduction.program.body) cause.seen_with.insert(display_name(statement));
   return cause;
 }
 
@@ -194,13 +194,13 @@ bool is_unknown(const Reduction& next, Dialect dialect, const std::vector<Cause>
 }
 
 Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& options,
-                   std::function<bool(const Reduction&)> enough) {
+                   std::function<bool(const Reduction&)> stop_early) {
   ReduceOptions reducing{
       .judge = options.judge,
       .limit = {std::min(options.limit.deadline, options.reduction_ends), options.limit.stop},
       .fast = options.fast,
       .to_origin = true,
-      .enough = std::move(enough)};
+      .stop_early = std::move(stop_early)};
   // Reject candidates that only show a known bug. Otherwise a rare bug would be reduced to a common one in
   // the same program.
   const auto accepts = [&](const Reduction& next) {
@@ -208,7 +208,7 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
   };
   // That test is skipped for a case with an unmodelled op, because a simulation is not exact if such an op
   // reads a value that the bug has corrupted.
-  if (!calls_beyond_table(start.program) && accepts(start)) reducing.accepts = accepts;
+  if (!has_unmodelled_op_or_dtype(start.program) && accepts(start)) reducing.accepts = accepts;
   return reduce(start, target, reducing);
 }
 
@@ -244,7 +244,7 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   cause.id = fmt::format("{}-{}", to_string(cause.patterns[0].symptom), op_names(reduction.program));
   for (const std::string& condition : cause.patterns[0].conditions) cause.id += "-" + condition;
   cause.id = id_of(cause.id);
-  if (!cause.model.fault.empty()) cause.id = cause_id_for_fault(cause.model.fault);
+  if (!cause.simulation.fault.empty()) cause.id = cause_id_for_fault(cause.simulation.fault);
 
   // If time ran out during the experiments, their partial results could make this look like a different
   // cause.
@@ -258,7 +258,7 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
 }  // namespace
 
 Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
-  cut_to_judged_call(start.program, start.judgement);
+  truncate_to_judged_call(start.program, start.judgement);
   look_for_race(start, target, options);
   if (const Cause* race = known_race(start, target, options);
       race != nullptr && !(options.wants_case && options.wants_case(race->id, start)))
@@ -294,7 +294,7 @@ std::string op_names(const Case& program) {
   constexpr std::size_t kLongest = 70;
   std::vector<std::string> names;
   names.reserve(statement_count(program));
-  for (int i = 0; i < statement_count(program); ++i) names.push_back(shown_name(statement_at(program, i)));
+  for (int i = 0; i < statement_count(program); ++i) names.push_back(display_name(statement_at(program, i)));
   names.erase(std::unique(names.begin(), names.end()), names.end());
   const std::string all = names.empty() ? "nothing" : id_of(join(names, "-"), std::string::npos);
   return all.size() <= kLongest ? all : all.substr(0, kLongest - 9) + "-" + digest(all);

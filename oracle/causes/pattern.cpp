@@ -22,7 +22,7 @@ void add_spelling_traits(const Statement& statement, const Analysis::Action& act
       !has_out(statement))
     traits.insert(step_trait::kForeach);
   if (action.raises) traits.insert(step_trait::kIllegal);
-  if (takes_numbers(statement) && !is_pythons(statement)) traits.insert(step_trait::kByNumber);
+  if (takes_numbers(statement) && !is_python_op(statement)) traits.insert(step_trait::kByNumber);
   for (const Clause& clause : statement.clauses) traits.insert(block_name(clause));
 }
 
@@ -176,12 +176,13 @@ std::string error_of(const Analysis& analysis, const Judgement& judgement, const
 }  // namespace
 
 std::string pattern_name(const Op& op) {
-  if (op.called && op.called->custom) return op.called->custom->backward ? "autograd_function" : kCustomOp;
+  if (op.unmodelled && op.unmodelled->custom)
+    return op.unmodelled->custom->backward ? "autograd_function" : kCustomOp;
   return std::string(op.alias_of.empty() ? op.name : op.alias_of);
 }
 
-std::string shown_name(const Statement& statement) {
-  return statement.op->called ? pattern_name(*statement.op) : called_name(statement);
+std::string display_name(const Statement& statement) {
+  return statement.op->unmodelled ? pattern_name(*statement.op) : callee_name(statement);
 }
 
 Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {

@@ -86,7 +86,7 @@ inline constexpr const char* kCustomOp = "custom_op";
 std::string pattern_name(const Op& op);
 
 // The name of a statement's op in ids and titles: "sub_", "subtract", "custom_op".
-std::string shown_name(const Statement& statement);
+std::string display_name(const Statement& statement);
 
 // The pattern of a whole case, for one of its differences. It has no wildcards. The analysis must have been
 // made with values.

@@ -52,8 +52,8 @@ bool same_results(const Observation& a, const Observation& b, Dialect dialect) {
 Observation predict(const Case& program, Dialect dialect, std::vector<std::string> faults,
                     std::vector<std::string> disabled = {}) {
   const Compiler compiler(simulation_options(dialect, std::move(faults), std::move(disabled)));
-  if (keeps_to_table(program)) return run_compiled(program, compiler);
-  std::optional<Case> modelled = straightened(program, dialect);
+  if (uses_only_basic_features(program)) return run_compiled(program, compiler);
+  std::optional<Case> modelled = to_straight_line(program, dialect);
   if (modelled) modelled = with_stand_ins(std::move(*modelled), dialect);
   return modelled ? run_compiled(*modelled, compiler) : Observation();
 }
@@ -123,8 +123,8 @@ int score(BugSimulation& simulation, const std::vector<std::string>& faults,
     }
     predicted += same_results(result, judgement.execution.compiled, dialect) ? 1 : 0;
     if (!same_results(result, judgement.reference.observation, dialect)) {
-      ++simulation.forecasts;
-      simulation.borne_out += differences.empty() ? 0 : 1;
+      ++simulation.predictions;
+      simulation.correct_predictions += differences.empty() ? 0 : 1;
     }
     if (differences.empty()) continue;
     if (step == Variation::kOtherData && !explains(result, judgement, differences[0], dialect)) return -1;
@@ -132,7 +132,7 @@ int score(BugSimulation& simulation, const std::vector<std::string>& faults,
         explaining_fault(program, dialect, judgement, differences[0], simulated_bugs_for(target)).empty() ? 1
                                                                                                           : 0;
   }
-  simulation.complete = 5 * misses <= simulation.forecasts;
+  simulation.complete = 5 * misses <= simulation.predictions;
   return predicted;
 }
 
@@ -143,7 +143,7 @@ std::vector<std::string> simulated_bugs_for(const TargetInfo& target) {
   std::vector<std::string> faults;
   for (const FaultEntry& entry : fault_table()) {
     if (framework == nullptr ? target.name == kBuiltin
-                             : std::ranges::count(framework->models, entry.name) > 0)
+                             : std::ranges::count(framework->simulated_bugs, entry.name) > 0)
       faults.emplace_back(entry.name);
   }
   return faults;
@@ -157,8 +157,8 @@ std::string cause_id_for_fault(const std::string& fault) {
 std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_only) {
   Words faults;
   for (const Cause& cause : causes) {
-    if (trusted_only ? cause.model.is_trusted() : !cause.model.fault.empty())
-      faults.insert(cause.model.fault);
+    if (trusted_only ? cause.simulation.is_trusted() : !cause.simulation.fault.empty())
+      faults.insert(cause.simulation.fault);
   }
   return {faults.begin(), faults.end()};
 }

@@ -32,7 +32,7 @@ std::optional<Statement> stand_in_for(const Statement& statement, const std::vec
                                       const Interpreter& machine) {
   using enum Effect::Kind;
   // The built-in compiler has no lazy conjugation or negation, so every fault would seem to lose them.
-  if (statement.op->called->custom || effects.empty() || effects[0].signs.any()) return std::nullopt;
+  if (statement.op->unmodelled->custom || effects.empty() || effects[0].signs.any()) return std::nullopt;
   const Effect& first = effects[0];
   const bool changes = mutates_tensor(first.kind);
   const auto is_like_first = [&](const Effect& effect) {
@@ -88,7 +88,7 @@ std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
   const auto replace = [&](std::vector<Statement>& statements) {
     for (const Statement& statement : std::exchange(statements, {})) {
       const Outcome& outcome = machine.prepare(statement);
-      if (!statement.op->called) {
+      if (!statement.op->unmodelled) {
         statements.push_back(statement);
       } else {
         for (const std::optional<Statement>& stand_in : stand_ins_for(statement, outcome, machine)) {
@@ -108,7 +108,7 @@ std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
   } catch (const EngineError&) {
     return std::nullopt;
   }
-  return calls_beyond_table(program) ? std::nullopt : std::optional(std::move(program));
+  return has_unmodelled_op_or_dtype(program) ? std::nullopt : std::optional(std::move(program));
 }
 
 }  // namespace conform

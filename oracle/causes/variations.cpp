@@ -20,7 +20,7 @@ constexpr int kSwapsPerSource = 3;
 // Copies of the statement with each other op that takes the same arguments. Neighbours in the op table are
 // often nearly the same op, so the table is walked with a large stride.
 std::vector<Statement> with_other_ops(const Statement& statement, const Case& program, Dialect dialect) {
-  if (statement.op->called) return {};
+  if (statement.op->unmodelled) return {};
   const std::span<const Op> table = op_table();
   std::size_t stride = table.size() / 3;
   while (std::gcd(stride, table.size()) != 1) ++stride;
@@ -34,7 +34,7 @@ std::vector<Statement> with_other_ops(const Statement& statement, const Case& pr
     swap.op = &op;
     swap.args.resize(op.parameters.size());
     if (std::ranges::count_if(swap.args, given) != std::ranges::count_if(statement.args, given)) continue;
-    if (!signature_fault(swap, program.names)) found.push_back(std::move(swap));
+    if (!signature_problem(swap, program.names)) found.push_back(std::move(swap));
   }
   return found;
 }
@@ -171,7 +171,7 @@ std::vector<Variation> judge_variations(Reduction& minimal, Target& target, cons
   for (std::size_t i = 0; i < trials.size(); ++i)
     variations[i].judgement = std::move(result.judgements[i]).value_or(Judgement{.verdict = Verdict::Error});
   std::erase_if(variations, [](const Variation& variation) {
-    return !variation.judgement.compared() || variation.judgement.gap != Gap::None;
+    return !variation.judgement.compared() || variation.judgement.mismatch != ReferenceMismatch::None;
   });
   return variations;
 }

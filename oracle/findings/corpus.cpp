@@ -37,7 +37,7 @@ std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Cas
 }
 
 Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis) {
-  if (diagnosis.end == Diagnosis::End::Repeat || !diagnosis.cause.model.fault.empty())
+  if (diagnosis.end == Diagnosis::End::Repeat || !diagnosis.cause.simulation.fault.empty())
     return std::move(diagnosis.cause);
   // Ids with these prefixes belong to findings without a cause, which must not be mistaken for this one.
   const std::string id = id_of_file(path);

@@ -41,7 +41,7 @@ Case pinned(Case program, const TargetInfo& target) {
   return program;
 }
 
-bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other) {
+bool is_simpler(const Case& program, const Judgement& judgement, const Finding& other) {
   return difficulty_of(program, judgement) < difficulty_of(other.program, other.judgement);
 }
 

@@ -53,7 +53,7 @@ struct Finding {
 
 // Whether the case makes a better example than the finding's own. A wrong result is preferred, then fewer
 // statements, then smaller tensors.
-bool is_plainer(const Case& program, const Judgement& judgement, const Finding& other);
+bool is_simpler(const Case& program, const Judgement& judgement, const Finding& other);
 
 // The `about` sentence in the case's notes, as one line. Empty if there is none.
 std::string about_note(const Case& program);

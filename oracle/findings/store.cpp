@@ -25,8 +25,8 @@ void join_into(Finding& held, Finding other) {
   const std::string id = renames ? "" : held.id;
   const std::string cause_id = renames ? other.cause.id : held.cause.id;
   const bool other_is_simpler =
-      is_plainer(other.program, other.judgement, held) ||
-      (!held.has_runs() && other.has_runs() && !is_plainer(held.program, held.judgement, other));
+      is_simpler(other.program, other.judgement, held) ||
+      (!held.has_runs() && other.has_runs() && !is_simpler(held.program, held.judgement, other));
   if (held.known == other.known ? other_is_simpler : other.known) std::swap(held, other);
   // The note describes the bug, so it still applies if the case that had it is not the one that is kept.
   if (const std::string about = about_note(other.program);

@@ -33,7 +33,7 @@ SourceSummary source_of(const TargetInfo& target, const std::string& command) {
           .warnings = target.warnings};
 }
 
-bool add_exercise(Exercise& total, const Exercise& part) {
+bool add_coverage(Coverage& total, const Coverage& part) {
   bool rose = false;
   const auto add = [&rose](Counts& sums, const Counts& counts) {
     for (const auto& [name, count] : counts) {
@@ -69,7 +69,7 @@ bool count_program(CampaignSummary& summary, const Judgement& judgement) {
   const bool failed = judgement.verdict == Verdict::Error;
   ++summary.verdicts[verdict];
   if (!failed && judgement.execution.eager.end != Observation::End::NotRun) ++summary.programs;
-  if (judgement.gap != Gap::None) ++summary.reference_gaps;
+  if (judgement.mismatch != ReferenceMismatch::None) ++summary.reference_mismatches;
   if (judgement.reference.status == Reference::Status::Illegal) ++summary.illegal_verdicts[verdict];
   if (judgement.rule.empty()) return false;
   Counts& rules = summary.rules[verdict];
@@ -85,13 +85,14 @@ void count_reduction(CampaignSummary& summary, const ReductionSummary& reduction
 
 void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   if (total.sources.empty()) total.seed = part.seed;
-  total.fail_on = total.sources.empty() ? part.fail_on : std::max(total.fail_on, part.fail_on);
+  total.fail_on =
+      total.sources.empty() ? part.fail_on : std::max(total.fail_on, part.fail_on, is_more_harmful);
   total.sources.insert(total.sources.end(), part.sources.begin(), part.sources.end());
   total.faults.insert(part.faults.begin(), part.faults.end());
   total.programs += part.programs;
   total.seconds += part.seconds;
   total.reduction_seconds += part.reduction_seconds;
-  total.reference_gaps += part.reference_gaps;
+  total.reference_mismatches += part.reference_mismatches;
   total.unconfirmed += part.unconfirmed;
   total.unreduced += part.unreduced;
   total.compiles += part.compiles;
@@ -102,11 +103,11 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
     for (const auto& [rule, count] : rules) count_rule(total.rules[verdict], rule, count);
   }
   for (const auto& [target, ids] : part.retired) total.retired[target].insert(ids.begin(), ids.end());
-  add_exercise(total.exercised, part.exercised);
+  add_coverage(total.coverage, part.coverage);
   for (const ReductionSummary& reduction : part.reductions) count_reduction(total, reduction);
-  for (const GapSummary& mismatch : part.gaps) {
-    const auto same = std::ranges::find(total.gaps, mismatch.id, &GapSummary::id);
-    same == total.gaps.end() ? total.gaps.push_back(mismatch) : void(same->hits += mismatch.hits);
+  for (const MismatchSummary& mismatch : part.mismatches) {
+    const auto same = std::ranges::find(total.mismatches, mismatch.id, &MismatchSummary::id);
+    same == total.mismatches.end() ? total.mismatches.push_back(mismatch) : void(same->hits += mismatch.hits);
   }
   for (const FixedSummary& fixed : part.fixed) {
     const auto is_same = [&](const FixedSummary& listed) {

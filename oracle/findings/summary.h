@@ -27,7 +27,7 @@ struct ReductionSummary {
 
 // One reference mismatch: a way in which the engine disagrees with eager mode, and how many programs showed
 // it.
-struct GapSummary {
+struct MismatchSummary {
   std::string id;  // Its folder under gaps/.
   std::int64_t hits = 0;
   std::string description;  // One line.
@@ -36,7 +36,7 @@ struct GapSummary {
 using Counts = std::map<std::string, std::int64_t>;
 
 // How many programs covered each op, each kind of write and each hazard.
-struct Exercise {
+struct Coverage {
   Counts ops;
   std::map<std::string, Counts> writes;  // By the kind of write, then by how its destination lies in memory.
   Counts hazards;
@@ -45,7 +45,7 @@ struct Exercise {
 };
 
 // Adds the part's counts, and says whether one of the total's rose from zero.
-bool add_exercise(Exercise& total, const Exercise& part);
+bool add_coverage(Coverage& total, const Coverage& part);
 
 SourceSummary source_of(const TargetInfo& target, const std::string& command);
 
@@ -59,8 +59,8 @@ struct Checkpoint {
   std::int64_t generated = 0;
   std::int64_t next_program = 0;
   std::int64_t waiting = 0;  // How many of the unreduced divergences it will examine when resumed.
-  bool in_doubt = false;     // One of those has a difference that matches no cause.
-  bool took_over = false;    // Its earlier findings have been rechecked on this framework version.
+  bool has_unmatched_difference = false;  // One of those has a difference that matches no cause.
+  bool has_rechecked_findings = false;  // Its earlier findings have been rechecked on this framework version.
 };
 
 // A replayed case that is neither a finding nor fixed.
@@ -86,20 +86,20 @@ struct CampaignSummary {
   std::int64_t programs = 0;  // Programs that ran on the target.
   std::int64_t compiles = 0;  // Compiles spent on testing the generated programs.
   double seconds = 0;
-  double reduction_seconds = 0;         // The part of `seconds` spent on divergences.
-  Costs steps;                          // Summed over the jobs.
-  Counts verdicts;                      // By the verdict's name. One that is missing counts 0.
-  Counts illegal_verdicts;              // Of `verdicts`, those on deliberately illegal programs.
-  std::map<std::string, Counts> rules;  // By verdict, then by rule.
-  std::int64_t reference_gaps = 0;      // Programs on which the engine and eager mode disagree.
-  std::int64_t unconfirmed = 0;         // Divergences that a fresh worker didn't repeat.
-  std::int64_t unreduced = 0;           // Divergences that there was no time to examine.
-  Exercise exercised;
+  double reduction_seconds = 0;           // The part of `seconds` spent on divergences.
+  Costs steps;                            // Summed over the jobs.
+  Counts verdicts;                        // By the verdict's name. One that is missing counts 0.
+  Counts illegal_verdicts;                // Of `verdicts`, those on deliberately illegal programs.
+  std::map<std::string, Counts> rules;    // By verdict, then by rule.
+  std::int64_t reference_mismatches = 0;  // Programs on which the engine and eager mode disagree.
+  std::int64_t unconfirmed = 0;           // Divergences that a fresh worker didn't repeat.
+  std::int64_t unreduced = 0;             // Divergences that there was no time to examine.
+  Coverage coverage;
 
   std::vector<Finding> findings;
   std::vector<FixedSummary> fixed;
   std::map<std::string, Words> retired;  // By target: earlier findings that are fixed or have another id.
-  std::vector<GapSummary> gaps;
+  std::vector<MismatchSummary> mismatches;
   std::vector<ReductionSummary> reductions;
   std::vector<std::string> shortfalls;  // Why too little was compared for the run to pass.
   Checkpoint checkpoint;
@@ -108,7 +108,9 @@ struct CampaignSummary {
   std::vector<CaseSummary> cases;
 
   // Whether the finding is new, and severe enough for --fail-on.
-  bool is_failed_by(const Finding& finding) const { return !finding.known && finding.symptom() <= fail_on; }
+  bool is_failed_by(const Finding& finding) const {
+    return !finding.known && is_at_least_as_harmful(finding.symptom(), fail_on);
+  }
   bool has_failed() const;
 };
 

@@ -45,8 +45,8 @@ Json checkpoint_json(const Checkpoint& checkpoint) {
           {"generated", checkpoint.generated},
           {"next_program", checkpoint.next_program},
           {"waiting", checkpoint.waiting},
-          {"in_doubt", checkpoint.in_doubt},
-          {"took_over", checkpoint.took_over}};
+          {"in_doubt", checkpoint.has_unmatched_difference},
+          {"took_over", checkpoint.has_rechecked_findings}};
 }
 
 Json steps_json(Costs steps) {
@@ -86,7 +86,7 @@ FixedSummary read_fixed(const Json& json) {
           read_optional(json, "issue", read_string), read_member(json, "target", read_string)};
 }
 
-GapSummary read_mismatch(const Json& json) {
+MismatchSummary read_mismatch(const Json& json) {
   return {read_member(json, "id", read_string), read_member(json, "hits", read_count),
           read_member(json, "description", read_string)};
 }
@@ -105,7 +105,7 @@ SourceSummary read_source(const Json& json) {
           read_optional(json, "vector_isa", read_string), read_optional(json, "warnings", read_strings)};
 }
 
-Exercise read_coverage(const Json& json) {
+Coverage read_coverage(const Json& json) {
   return {read_member(json, "ops", read_counts), read_member(json, "writes", map_of(read_counts)),
           read_member(json, "hazards", read_counts), read_optional(json, "calls", read_counts)};
 }
@@ -118,8 +118,8 @@ Checkpoint read_checkpoint(const Json& json) {
           .generated = read_member(json, "generated", read_count),
           .next_program = read_member(json, "next_program", read_count),
           .waiting = read_member(json, "waiting", read_count),
-          .in_doubt = json.value("in_doubt", Json()) == true,
-          .took_over = json.value("took_over", Json()) == true};
+          .has_unmatched_difference = json.value("in_doubt", Json()) == true,
+          .has_rechecked_findings = json.value("took_over", Json()) == true};
 }
 
 CampaignSummary summary_from(const Json& json) {
@@ -139,14 +139,14 @@ CampaignSummary summary_from(const Json& json) {
                           .verdicts = read_optional(json, "verdicts", read_counts),
                           .illegal_verdicts = read_optional(json, "illegal_verdicts", read_counts),
                           .rules = read_optional(json, "rules", map_of(read_counts)),
-                          .reference_gaps = read_optional(json, "reference_gaps", read_count),
+                          .reference_mismatches = read_optional(json, "reference_gaps", read_count),
                           .unconfirmed = read_optional(json, "unconfirmed", read_count),
                           .unreduced = read_optional(json, "unreduced", read_count),
-                          .exercised = read_optional(json, "exercised", read_coverage),
+                          .coverage = read_optional(json, "exercised", read_coverage),
                           .findings = read_member(json, "findings", list_of(read_listed_finding)),
                           .fixed = read_optional(json, "fixed", list_of(read_fixed)),
                           .retired = read_optional(json, "retired", map_of(read_words)),
-                          .gaps = read_optional(json, "gaps", list_of(read_mismatch)),
+                          .mismatches = read_optional(json, "gaps", list_of(read_mismatch)),
                           .reductions = read_optional(json, "reductions", list_of(read_reduction)),
                           .shortfalls = read_optional(json, "shortfalls", read_strings),
                           .checkpoint = read_optional(json, "checkpoint", read_checkpoint)};
@@ -187,7 +187,7 @@ std::string summary_json(const CampaignSummary& summary) {
                           {"diagnosis", reduction.diagnosis}});
   }
   Json mismatches = Json::array();
-  for (const GapSummary& mismatch : summary.gaps) {
+  for (const MismatchSummary& mismatch : summary.mismatches) {
     mismatches.push_back(
         {{"id", mismatch.id}, {"hits", mismatch.hits}, {"description", mismatch.description}});
   }
@@ -202,7 +202,7 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"verdicts", verdicts_json(summary.verdicts)},
                      {"illegal_verdicts", verdicts_json(summary.illegal_verdicts)},
                      {"rules", summary.rules},
-                     {"reference_gaps", summary.reference_gaps},
+                     {"reference_gaps", summary.reference_mismatches},
                      {"unconfirmed", summary.unconfirmed},
                      {"unreduced", summary.unreduced},
                      {"findings", findings},
@@ -217,10 +217,10 @@ std::string summary_json(const CampaignSummary& summary) {
                      {"date", summary.date},
                      {"campaigns", sources_json(summary.sources)},
                      {"exercised",
-                      {{"ops", summary.exercised.ops},
-                       {"writes", summary.exercised.writes},
-                       {"hazards", summary.exercised.hazards},
-                       {"calls", summary.exercised.calls}}},
+                      {{"ops", summary.coverage.ops},
+                       {"writes", summary.coverage.writes},
+                       {"hazards", summary.coverage.hazards},
+                       {"calls", summary.coverage.calls}}},
                      {"shortfalls", summary.shortfalls},
                      {"finished", summary.checkpoint.finished},
                      {"checkpoint", checkpoint_json(summary.checkpoint)}};

@@ -61,7 +61,7 @@ class Title {
     std::vector<std::string> names;
     for (const bool writes : {true, false}) {
       for (auto i = static_cast<int>(program_.setup.size()); i < statement_count(program_); ++i) {
-        const std::string name = shown_name(statement_at(program_, i));
+        const std::string name = display_name(statement_at(program_, i));
         if (analysis_.action(i).changes.empty() != writes && std::ranges::count(names, name) == 0)
           names.push_back(name);
       }
@@ -85,11 +85,11 @@ class Title {
     const Analysis::Action& action = analysis_.action(index);
     const std::vector<NameId> operands = operands_of(statement);
     const bool subscript = statement.spelling == Spelling::Subscript;
-    std::string op = shown_name(statement);
+    std::string op = display_name(statement);
     if (breaks_graph(statement)) return "a graph break";
-    if (const CalledOp* called = called_op(statement);
-        is_pythons(statement) && !called->symbol.empty() && !operands.empty())
-      op = fmt::format("Python's {}", boost::trim_copy(called->symbol));
+    if (const UnmodelledOp* unmodelled = unmodelled_op(statement);
+        is_python_op(statement) && !unmodelled->symbol.empty() && !operands.empty())
+      op = fmt::format("Python's {}", boost::trim_copy(unmodelled->symbol));
     if (!action.changes.empty()) {
       const std::string changed = name(action.changes[0], index);
       if (subscript) return "an indexed write to " + changed;
@@ -118,7 +118,7 @@ class Title {
       if (std::ranges::count(maker.results, tensor) == 0) continue;
       if (i >= at) continue;  // A loop assigns it again.
       if (analysis_.is_view(tensor)) return "the view";
-      return i == at - 1 ? "the result" : "the " + shown_name(maker) + "'s result";
+      return i == at - 1 ? "the result" : "the " + display_name(maker) + "'s result";
     }
     std::string text = excerpt(program_.names[tensor], 20);
     const auto input = std::ranges::find(program_.inputs, tensor, &Input::name);
@@ -129,7 +129,7 @@ class Title {
     if (input->is_number) return "the number " + text;
     if (program_.state.contains(tensor)) {
       const State state = program_.state.at(tensor);
-      text = fmt::format("{}{} {}", to_string(state), state < State::Buffer ? " item" : "", text);
+      text = fmt::format("{}{} {}", to_string(state), is_container_item(state) ? " item" : "", text);
     }
     const Array& value = input->value;
     if (value.dtype != DType::Float32) text = fmt::format("{} {}", to_string(value.dtype), text);

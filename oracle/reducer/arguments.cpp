@@ -80,12 +80,12 @@ Edits arguments(const Draft& draft, const Analysis& analysis) {
     });
     for (std::size_t at = 0; at < statement.args.size(); ++at) {
       if (statement.args[at].is(Arg::Kind::Absent)) continue;
-      if (statement.op->parameters[at].fallback.is(Arg::Kind::Absent)) continue;
+      if (statement.op->parameters[at].default_value.is(Arg::Kind::Absent)) continue;
       edits.emplace_back([i, at](Draft& next) { drop_argument(statement_at(next.program, i), at); });
     }
     shorten_lists(statement, i, edits);
     lower_numbers(statement, i, edits);
-    if (!analysis.action(i).changes.empty() && analysis.action(i).gives_what_it_changes &&
+    if (!analysis.action(i).changes.empty() && analysis.action(i).returns_destination &&
         !statement.results.empty()) {
       edits.emplace_back([&analysis, i](Draft& next) {
         const std::vector<NameId> results = std::exchange(statement_at(next.program, i).results, {});

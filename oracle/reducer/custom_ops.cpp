@@ -14,7 +14,7 @@ template <class Change>
 Edit edit_of(int index, Change change) {
   return [=](Draft& draft) {
     const Statement& statement = statement_at(draft.program, index);
-    CustomOp op = *called_op(statement)->custom;
+    CustomOp op = *unmodelled_op(statement)->custom;
     std::vector<NameId> operands = operands_of(statement);
     change(op, operands);
     Case& function = op.function;
@@ -35,9 +35,9 @@ Edits custom_ops(const Draft& draft, const Analysis& /*analysis*/) {
   using Operands = std::vector<NameId>;
   Edits edits;
   for (int i = 0; i < statement_count(draft.program); ++i) {
-    const CalledOp* called = called_op(statement_at(draft.program, i));
-    if (called == nullptr || !called->custom || called->custom->backward) continue;
-    const Case& function = called->custom->function;
+    const UnmodelledOp* unmodelled = unmodelled_op(statement_at(draft.program, i));
+    if (unmodelled == nullptr || !unmodelled->custom || unmodelled->custom->backward) continue;
+    const Case& function = unmodelled->custom->function;
     if (!function.returns.empty())
       edits.push_back(edit_of(i, [](CustomOp& op, Operands&) { op.function.returns.clear(); }));
     for (auto at = std::ssize(function.args) - 1; at >= 0; --at) {
@@ -49,7 +49,7 @@ Edits custom_ops(const Draft& draft, const Analysis& /*analysis*/) {
     }
     for (int at = static_cast<int>(function.body.size()) - 1; at >= 0; --at)
       edits.push_back(edit_of(i, [at](CustomOp& op, Operands&) { erase_statement(op.function, at); }));
-    for (const NameId name : called->custom->writes)
+    for (const NameId name : unmodelled->custom->writes)
       edits.push_back(edit_of(i, [name](CustomOp& op, Operands&) { std::erase(op.writes, name); }));
   }
   return edits;

@@ -74,7 +74,7 @@ void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<b
     const std::vector<NameId> results = statement_at(draft.program, i).results;
     const std::vector<NameId>& changes = analysis.action(i).changes;
     erase_statement(draft.program, i);
-    if (!analysis.action(i).gives_what_it_changes) continue;
+    if (!analysis.action(i).returns_destination) continue;
     for (std::size_t j = 0; j < std::min(results.size(), changes.size()); ++j) {
       replace_uses(draft, results[j], changes[j]);
     }
@@ -104,7 +104,7 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
   for (const NameId name : changes) {
     if (Array* value = input_value(program, name)) *value = *analysis.after(index, name);
   }
-  if (!changes.empty() && analysis.action(index).gives_what_it_changes) return;
+  if (!changes.empty() && analysis.action(index).returns_destination) return;
   for (const NameId name : results) {
     if (const Array* value = analysis.after(index, name)) add_input(program, analysis, name, *value);
   }
@@ -170,7 +170,7 @@ void replace_statement(Case& program, int index, Statement statement) {
 }
 
 void add_input(Case& program, const Analysis& analysis, NameId name, Array value) {
-  const bool is_leaf = !is_integral(value.dtype) && analysis.follows_leaf(name);
+  const bool is_leaf = !is_integral(value.dtype) && analysis.depends_on_leaf(name);
   program.inputs.push_back({name, std::move(value), is_leaf, analysis.is_number(name)});
   if (uses(program.body, name) || has(program.returns, name)) pass_argument(program, name);
 }

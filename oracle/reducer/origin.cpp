@@ -61,7 +61,7 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
   reduction.runs += result.compiles;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::optional<Judgement>& judgement = result.judgements[i];
-    if (!judgement || judgement->gap != Gap::None) continue;
+    if (!judgement || judgement->mismatch != ReferenceMismatch::None) continue;
     for (const Difference& found : differences_of(*judgement)) {
       if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises)) continue;
       Reduction next{trials[i].program, *judgement, found, reduction.runs};

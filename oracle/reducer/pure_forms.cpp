@@ -34,7 +34,7 @@ Edits pure_forms(const Draft& draft, const Analysis& analysis) {
   Edits edits;
   for (auto i = static_cast<int>(draft.program.setup.size()); i < statement_count(draft.program); ++i) {
     const Analysis::Action& action = analysis.action(i);
-    if (statement_at(draft.program, i).op->called) continue;
+    if (statement_at(draft.program, i).op->unmodelled) continue;
     const std::optional<Statement> pure = out_of_place(statement_at(draft.program, i), analysis.dialect());
     if (!pure || action.changes.size() != 1 || action.raises) continue;
     edits.emplace_back([i, pure, destination = action.changes[0]](Draft& next) {

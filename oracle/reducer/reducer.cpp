@@ -16,8 +16,9 @@ constexpr int kSmallestPackThatPays = 8;
 bool update_if_reproduced(Reduction& reduction, Judgement judgement) {
   reduction.runs += judgement.execution.is_cached ? 0 : 1;
   reduction.inconclusive = judgement.verdict == Verdict::Error;
-  std::vector<Difference> shown =
-      reduction.difference.gap == Gap::None ? differences_of(judgement) : std::vector{gap_of(judgement)};
+  std::vector<Difference> shown = reduction.difference.mismatch == ReferenceMismatch::None
+                                      ? differences_of(judgement)
+                                      : std::vector{mismatch_of(judgement)};
   std::erase_if(shown, [&](const Difference& found) {
     return !found.is_like(reduction.difference) || judgement.warmup > 0;
   });
@@ -37,7 +38,7 @@ bool update_if_reproduced(Reduction& reduction, Judgement judgement) {
 
 // Turns on fast paths and cached verdicts, and selects the previous stage if the difference shows there.
 void use_fast_options(Reduction& reduction, Target& target, JudgeOptions& options) {
-  options.run.shortcuts = options.run.cached = true;
+  options.run.fast_paths = options.run.cached = true;
   const std::vector<std::string>& stages = target.info().stages;
   const auto own = std::ranges::find(stages, target.info().stage);
   // The first stage is only the front end. Running it costs more than running the second stage with fast
@@ -88,7 +89,7 @@ bool attempt(Reduction& reduction, Target& target, ReduceOptions options) {
     return options.to_origin && reduced.removal_done ? trace_to_origin(std::move(reduced), target, options)
                                                      : reduced;
   });
-  if (reduction.removal_done && options.enough && options.enough(reduction)) return true;
+  if (reduction.removal_done && options.stop_early && options.stop_early(reduction)) return true;
   if (reduction.removal_done) {
     reduction = search_and_check_alone(reduction, target, options, [&](const Reduction& reduced) {
       return simplify_or_retry_unpacked(reduced, target, options);
@@ -112,7 +113,7 @@ bool confirm(Reduction& reduction, Target& target, const JudgeOptions& options) 
 
 Reduction reduce(Reduction start, Target& target, const ReduceOptions& options) {
   const auto metered = target.meter().during(Activity::Reduce);
-  cut_to_judged_call(start.program, start.judgement);
+  truncate_to_judged_call(start.program, start.judgement);
   ReduceOptions next = options;
   next.fast = options.fast && !options.judge.run.eager_only && start.difference.kind != Kind::Timeout;
   Reduction result = start;

@@ -51,7 +51,7 @@ struct ReduceOptions {
   std::function<bool(const Reduction&)> accepts;
 
   // Called after the first phase. If it returns true, the reducer stops there without confirming the case.
-  std::function<bool(const Reduction&)> enough;
+  std::function<bool(const Reduction&)> stop_early;
 };
 
 // Minimizes a case, and confirms the result in a fresh worker. The case's target, faults, dialect, known

@@ -113,7 +113,7 @@ void repair(Case& program, Reference& reference, Dialect dialect,
     const bool helped = std::ranges::any_of(repairs_for(program, index, dialect), [&](const Repair& change) {
       Case repaired = program;
       change(repaired);
-      if (signature_fault(statement_at(repaired, index), repaired.names)) return false;
+      if (signature_problem(statement_at(repaired, index), repaired.names)) return false;
       Reference result = evaluate(repaired, dialect);
       if (!wanted(result) && stopped_at(repaired, result) <= index) return false;
       program = std::move(repaired);

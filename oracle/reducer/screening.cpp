@@ -47,7 +47,7 @@ std::optional<Reference> Screen::pass(Draft& draft, bool changes_shapes) const {
 }
 
 bool Screen::has_witness(const Draft& draft) const {
-  if (draft.witness == kNoName || best_.difference.gap != Gap::None) return true;
+  if (draft.witness == kNoName || best_.difference.mismatch != ReferenceMismatch::None) return true;
   const Kind kind = best_.difference.kind;
   const bool input = std::ranges::count(draft.program.inputs, draft.witness, &Input::name) > 0;
   const bool output = std::ranges::count(draft.program.returns, draft.witness) > 0;
@@ -66,11 +66,13 @@ bool Screen::ends_alike(const Reference& reference) const {
 bool Screen::could_show(const Draft& draft, const Reference& reference) const {
   const Difference& difference = best_.difference;
   const Observation& result = reference.observation;
-  if (difference.gap != Gap::None || best_.judgement.gap != Gap::None || !result.returned()) return true;
+  if (difference.mismatch != ReferenceMismatch::None || best_.judgement.mismatch != ReferenceMismatch::None ||
+      !result.returned())
+    return true;
   if (difference.kind == Kind::Alias && difference.side == Side::Eager) return !result.aliases.empty();
   if (difference.kind != Kind::Value || draft.witness == kNoName) return true;
   const auto output = std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
-  return result.outputs[output].numel() > 0 && result.outputs[output].doubt < Doubt::Unstable;
+  return result.outputs[output].numel() > 0 && !is_unreliable(result.outputs[output].reliability);
 }
 
 }  // namespace conform::reducer

@@ -92,7 +92,7 @@ class Search {
   bool packs() const {
     // If the compiled case raises or crashes, every successful candidate would make its pack fail.
     return options_.fast && options_.packs && best_.judgement.side != Side::Static &&
-           failed_packs_ < kMostFailedPacks && shares_a_compile(Analysis(draft_.program, dialect_));
+           failed_packs_ < kMostFailedPacks && can_be_packed(Analysis(draft_.program, dialect_));
   }
 
   // Chooses the candidates of one pack. Judging one candidate at a time would follow one path through a tree
@@ -173,7 +173,7 @@ class Search {
       taken = true;
       place_ = candidate.place;
       draft_ = std::move(candidate.draft);
-      if (shown->difference.gap == Gap::None)
+      if (shown->difference.mismatch == ReferenceMismatch::None)
         draft_.witness = variable_of(draft_.program, shown->difference.tensor);
       shown->runs = best_.runs;
       shown->program.notes = std::move(best_.program.notes);
@@ -221,14 +221,17 @@ class Search {
   // A divergence that comes with a new reference mismatch is ignored, since the engine may be wrong about the
   // candidate.
   std::vector<Difference> differences(const Judgement& judgement) const {
-    if (best_.difference.gap != Gap::None) return {gap_of(judgement)};
-    if ((judgement.gap != Gap::None && best_.judgement.gap == Gap::None) || judgement.warmup > 0) return {};
+    if (best_.difference.mismatch != ReferenceMismatch::None) return {mismatch_of(judgement)};
+    if ((judgement.mismatch != ReferenceMismatch::None &&
+         best_.judgement.mismatch == ReferenceMismatch::None) ||
+        judgement.warmup > 0)
+      return {};
     return differences_of(judgement);
   }
 
   bool counts_as_same_difference(const Draft& draft, const Difference& found) const {
     const Difference& kept = best_.difference;
-    if (kept.gap != Gap::None) return found.is_like(kept);
+    if (kept.mismatch != ReferenceMismatch::None) return found.is_like(kept);
     const Symptom symptom = symptom_of(found);
     // The error message of one bug often changes as its case shrinks.
     if (symptom == Symptom::Raises && options_.to_origin) return symptom_of(kept) == Symptom::Raises;
@@ -251,7 +254,7 @@ class Search {
   bool goes_wrong(const Judgement& judgement) const {
     return std::ranges::any_of(differences(judgement), [&](const Difference& found) {
       return found.is_like(best_.difference) ||
-             (best_.difference.gap == Gap::None && is_silent(symptom_of(found)));
+             (best_.difference.mismatch == ReferenceMismatch::None && is_silent(symptom_of(found)));
     });
   }
 

@@ -66,9 +66,9 @@ void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Ta
   PackOptions packing{.size = info.pack};
   packing.judge.run = {
       .fresh = options.run.fresh,
-      .patience = options.run.patience,
+      .timeout_factor = options.run.timeout_factor,
       // If only the baseline bypassed the front end, a front-end bug would be blamed on the target.
-      .shortcuts = options.run.shortcuts && target.info().skips_front_end == info.skips_front_end};
+      .fast_paths = options.run.fast_paths && target.info().skips_front_end == info.skips_front_end};
 
   std::erase_if(cases, [](const auto& entry) { return entry.second->verdict != Verdict::Diverge; });
   std::vector<Trial> trials;

@@ -34,9 +34,9 @@ bool strides_differ(const Dims& shape, const Dims& a, const Dims& b) {
 bool values_differ(Observed tensor, const Array* native, const Array& eager, const Array& compiled,
                    Noise& noise) {
   if (native != nullptr && same_type(*native, eager)) {
-    if (native->doubt == Doubt::Rounded)
+    if (native->reliability == Reliability::Rounded)
       return noise.first_wrong(tensor, *native, eager, compiled).has_value();
-    if (native->doubt != Doubt::Exact || !first_mismatch(*native, eager)) {
+    if (native->reliability != Reliability::Exact || !first_mismatch(*native, eager)) {
       return first_mismatch(eager, compiled).has_value();
     }
   }
@@ -70,25 +70,27 @@ std::string one_line(const std::string& text) {
 
 FoundMismatch mismatch_in_tensor(const Case& program, Observed tensor, const Array& native,
                                  const Array& eager, Noise& noise) {
-  const auto gap = [&](Gap kind, std::string_view what, std::string_view ours, std::string_view theirs) {
+  const auto mismatch = [&](ReferenceMismatch kind, std::string_view what, std::string_view ours,
+                            std::string_view theirs) {
     return FoundMismatch{kind, fmt::format("{} of {} is {} in the engine and {} in eager", what,
                                            tensor_name(program, tensor), ours, theirs)};
   };
   if (native.dtype != eager.dtype) {
-    return gap(Gap::DType, "the dtype", to_string(native.dtype), to_string(eager.dtype));
+    return mismatch(ReferenceMismatch::DType, "the dtype", to_string(native.dtype), to_string(eager.dtype));
   }
-  if (native.doubt >= Doubt::Unstable) return {};
+  if (is_unreliable(native.reliability)) return {};
   if (native.shape != eager.shape) {
-    return gap(Gap::Shape, "the shape", to_string(native.shape), to_string(eager.shape));
+    return mismatch(ReferenceMismatch::Shape, "the shape", to_string(native.shape), to_string(eager.shape));
   }
   if (native.data == eager.data) return {};
   // The engine only approximates the framework's kernels, so the framework's default tolerance applies too.
-  const bool is_exact = native.doubt == Doubt::Exact;
+  const bool is_exact = native.reliability == Reliability::Exact;
   auto at = first_mismatch(native, eager,
                            is_exact ? Tolerance() : default_tolerance(native.dtype, noise.dialect()));
   if (at && !is_exact) at = noise.first_wrong(tensor, native, native, eager);
   if (!at) return {};
-  return gap(Gap::Value, fmt::format("element {}", *at), element_text(native, *at), element_text(eager, *at));
+  return mismatch(ReferenceMismatch::Value, fmt::format("element {}", *at), element_text(native, *at),
+                  element_text(eager, *at));
 }
 
 // Whether a custom op's backward function writes to a tensor. The engine runs no backward pass, so it doesn't
@@ -97,7 +99,7 @@ bool writes_in_backward(const Case& program) {
   return program.backward && std::ranges::any_of(custom_ops_of(program), [](const auto& entry) {
            const std::optional<Case>& backward = entry.second->backward;
            return backward && std::ranges::any_of(backward->body, [](const Statement& statement) {
-                    return role_of(statement, Dialect::Torch) >= Role::Write;
+                    return mutates_operand(role_of(statement, Dialect::Torch));
                   });
          });
 }
@@ -118,8 +120,8 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
 
     const Array* native = has_reference ? &reference.observation.at(tensor) : nullptr;
     const auto add = [&](Kind kind) {
-      if (native != nullptr && native->doubt >= Doubt::Unstable && kind != Kind::DType) {
-        result.excused = std::max(result.excused, native->doubt);
+      if (native != nullptr && is_unreliable(native->reliability) && kind != Kind::DType) {
+        result.excused = least_reliable(result.excused, native->reliability);
       } else if (!tensor.is_input()) {
         result.differences.push_back({.kind = kind, .tensor = tensor});
       } else if (result.differences.empty() || result.differences.back().tensor != tensor) {
@@ -153,7 +155,7 @@ FoundMismatch find_mismatch(const Case& program, const Reference& reference, con
   const Observation& native = reference.observation;
   if (eager.end == End::NotRun || reference.status == Reference::Status::Unsupported) return {};
   if (eager.end == End::Crashed || eager.end == End::TimedOut) {
-    return {Gap::EagerDies,
+    return {ReferenceMismatch::EagerDies,
             fmt::format("eager {} where the engine {}: {}", eager.end == End::Crashed ? "crashes" : "hangs",
                         native.returned() ? "returns" : "raises", one_line(eager.error))};
   }
@@ -162,24 +164,28 @@ FoundMismatch find_mismatch(const Case& program, const Reference& reference, con
     if (!native.returned() || has_gradients(program) ||
         constructs_of(program).contains(Construct::ControlFlowOps))
       return {};
-    return {Gap::EagerRaises, "eager raises where the engine returns: " + one_line(eager.error)};
+    return {ReferenceMismatch::EagerRaises,
+            "eager raises where the engine returns: " + one_line(eager.error)};
   }
   if (!native.returned()) {
-    return {Gap::EagerAccepts, "eager returns where the engine raises: " + one_line(native.error)};
+    return {ReferenceMismatch::EagerAccepts,
+            "eager returns where the engine raises: " + one_line(native.error)};
   }
   if (native.tensors() != eager.tensors()) {
-    return {Gap::Shape, fmt::format("the engine gives {} outputs and eager {}", native.outputs.size(),
-                                    eager.outputs.size())};
+    return {ReferenceMismatch::Shape, fmt::format("the engine gives {} outputs and eager {}",
+                                                  native.outputs.size(), eager.outputs.size())};
   }
   for (const Observed tensor : eager.tensors()) {
-    FoundMismatch gap = mismatch_in_tensor(program, tensor, native.at(tensor), eager.at(tensor), noise);
-    gap.tensor = tensor;
-    if (gap.kind != Gap::None && !(gap.kind == Gap::Value && writes_in_backward(program))) return gap;
+    FoundMismatch mismatch = mismatch_in_tensor(program, tensor, native.at(tensor), eager.at(tensor), noise);
+    mismatch.tensor = tensor;
+    if (mismatch.kind != ReferenceMismatch::None &&
+        !(mismatch.kind == ReferenceMismatch::Value && writes_in_backward(program)))
+      return mismatch;
   }
   if (native.aliases == eager.aliases) return {};
   const auto pair = alias_changes(native, eager).front();
   const bool ours = std::binary_search(native.aliases.begin(), native.aliases.end(), pair);
-  return {Gap::Alias,
+  return {ReferenceMismatch::Alias,
           fmt::format("{} and {} share memory only in {}", tensor_name(program, pair.first),
                       tensor_name(program, pair.second), ours ? "the engine" : "eager"),
           pair.second};

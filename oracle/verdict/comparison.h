@@ -10,7 +10,8 @@ namespace conform {
 
 struct Comparison {
   std::vector<Difference> differences;
-  Doubt excused = Doubt::Exact;  // If not Exact, some tensor differs but is too unreliable to count.
+  Reliability excused =
+      Reliability::Exact;  // If not Exact, some tensor differs but is too unreliable to count.
 };
 
 // Compares a target's eager and compiled runs, which must have returned the same number of tensors. The
@@ -18,7 +19,7 @@ struct Comparison {
 Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides);
 
 struct FoundMismatch {
-  Gap kind = Gap::None;
+  ReferenceMismatch kind = ReferenceMismatch::None;
   std::string description;
   std::optional<Observed> tensor;  // The tensor that differs, if both the engine and eager mode returned.
 };

@@ -65,7 +65,7 @@ bool same_signature(const Analysis& analysis, const std::vector<NameId>& a, cons
 }  // namespace
 
 bool JoinedCase::has_room_for(const Case& part) const {
-  const CustomOps ours = keeps_to_table(part) ? CustomOps() : custom_ops_of(whole_);
+  const CustomOps ours = uses_only_basic_features(part) ? CustomOps() : custom_ops_of(whole_);
   for (const auto& [name, op] : ours.empty() ? CustomOps() : custom_ops_of(part)) {
     if (ours.contains(name) && print_custom_op(*ours.at(name)) != print_custom_op(*op)) return false;
   }
@@ -166,20 +166,20 @@ Observation JoinedCase::share_of(const Part& part, const Observation& run) const
 bool can_bypass_front_end(const Analysis& analysis) {
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
     const Analysis::Action& action = analysis.action(i);
-    if (action.sized_by_data || action.awkward_out || action.relayouts) return false;
+    if (action.sized_by_data || action.has_irregular_out || action.changes_layout) return false;
   }
   const Case& program = analysis.program();
   return !program.dynamic && program.warmup.empty() && program.fullgraph && constructs_of(program).empty() &&
-         std::ranges::all_of(program.body, is_straight);
+         std::ranges::all_of(program.body, is_top_level_tensor_op);
 }
 
-bool shares_a_compile(const Analysis& analysis) {
+bool can_be_packed(const Analysis& analysis) {
   const auto depends_on_data = [](const Clause& clause) {
     return std::ranges::any_of(clause.args, &Arg::is_tensor);
   };
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
     const Analysis::Action& action = analysis.action(i);
-    if (action.raises || action.relayouts_argument || action.reads_number ||
+    if (action.raises || action.changes_argument_layout || action.reads_number ||
         std::ranges::any_of(statement_at(analysis.program(), i).clauses, depends_on_data))
       return false;
   }

@@ -61,7 +61,7 @@ bool can_bypass_front_end(const Analysis& analysis);
 // - Python reads tensor data or the graph may break, since a compiler may then give up on the whole function;
 // - it has both gradients and arguments that share memory, since such bugs depend on the function's other
 //   arguments.
-bool shares_a_compile(const Analysis& analysis);
+bool can_be_packed(const Analysis& analysis);
 
 // Defined cases can share a pack only if this key is equal for them. A compiler decides some things once for
 // a whole function: its options, whether sizes are dynamic, whether arguments share memory, and whether a

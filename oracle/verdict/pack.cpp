@@ -58,8 +58,8 @@ class Batch {
           !outside_scope(trials_[i].program, target_.info().dialect, target_.info().scope)) {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
         bypasses_front_end_[i] =
-            options_.judge.run.shortcuts && target_.info().skips_front_end && can_bypass_front_end(analysis);
-        if (defined && shares_a_compile(analysis) && autograd_accepts(trials_[i]))
+            options_.judge.run.fast_paths && target_.info().skips_front_end && can_bypass_front_end(analysis);
+        if (defined && can_be_packed(analysis) && autograd_accepts(trials_[i]))
           name = packing_class(analysis) + (bypasses_front_end_[i] ? ", front end bypassed" : "");
       }
       const auto [place, added] = places.try_emplace(name, groups.size());
@@ -103,7 +103,7 @@ class Batch {
   bool agrees_without_front_end(std::size_t trial) {
     if (!bypasses_front_end_[trial] || options_.is_wanted || stopped()) return false;
     JudgeOptions options = options_.judge;
-    options.run.plain = true;
+    options.run.bypass_front_end = true;
     Judgement judgement = judge(trials_[trial].program, trials_[trial].reference, target_, options);
     ++result_.compiles;
     if (judgement.verdict != Verdict::Agree) return false;
@@ -130,8 +130,8 @@ class Batch {
     if (stopped()) return true;
 
     RunOptions run = options_.judge.run;
-    run.patience *= 1 + static_cast<int>(group.size()) / kProgramsPerLimit;
-    run.plain = bypasses_front_end_[group.front()];
+    run.timeout_factor *= 1 + static_cast<int>(group.size()) / kProgramsPerLimit;
+    run.bypass_front_end = bypasses_front_end_[group.front()];
     Execution execution = target_.run(joined.whole(), reference, run);
     if (execution.unsupported.empty()) ++result_.compiles;
     if (joined.splits(execution)) {
@@ -139,9 +139,9 @@ class Batch {
       return false;
     }
     if (find_culprits(group, joined, execution)) return true;
-    if (run.plain) {  // Bypassing the front end may itself be what failed.
+    if (run.bypass_front_end) {  // Bypassing the front end may itself be what failed.
       if (stopped()) return true;
-      run.plain = false;
+      run.bypass_front_end = false;
       execution = target_.run(joined.whole(), reference, run);
       ++result_.compiles;
     }

@@ -63,7 +63,7 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
   return names;
 }
 
-Known& in_force(Known& record, std::string_view version) {
+Known& record_in_force(Known& record, std::string_view version) {
   Known* latest = &record;
   for (Known& later : record.since) {
     const auto start = version_key(later.version);
@@ -73,7 +73,7 @@ Known& in_force(Known& record, std::string_view version) {
   return *latest;
 }
 
-Known* starting_at(Known& record, std::string_view version) {
+Known* record_starting_at(Known& record, std::string_view version) {
   const auto order = version_key(version);
   if (order[3] != 0 || order == std::array<int, 4>{}) return nullptr;
   for (Known& later : record.since) {
@@ -86,7 +86,7 @@ Known* starting_at(Known& record, std::string_view version) {
 std::optional<Known> record_for(const Case& program, const TargetInfo& target) {
   if (!program.known.contains(target.name)) return std::nullopt;
   Known first = program.known.at(target.name);
-  Known record = in_force(first, target.version);
+  Known record = record_in_force(first, target.version);
   if (record.kinds.empty() && record.differences.empty()) record.differences = first.differences;
   if (record.kinds.empty()) record.kinds = first.kinds;
   if (record.issue.empty()) record.issue = first.issue;

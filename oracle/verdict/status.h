@@ -19,11 +19,11 @@ std::vector<std::string> difference_names(const Case& program, const Judgement& 
 
 // The entry of `record.since` that applies to a version such as "torch 2.16.0+cu130", or else the record
 // itself.
-Known& in_force(Known& record, std::string_view version);
+Known& record_in_force(Known& record, std::string_view version);
 
 // The entry of `record.since` that starts at this version, which is added if it is missing. Returns null if
 // the version is not a release, such as a nightly build.
-Known* starting_at(Known& record, std::string_view version);
+Known* record_starting_at(Known& record, std::string_view version);
 
 // What the case's record says about this version of the target, if it has a record.
 std::optional<Known> record_for(const Case& program, const TargetInfo& target);

@@ -170,11 +170,12 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
   return differences;
 }
 
-Difference gap_of(const Judgement& judgement) {
-  Difference gap{.tensor = judgement.mismatch_tensor, .gap = judgement.gap};
-  if (judgement.gap == Gap::EagerAccepts) gap.error = why_illegal(judgement);
-  if (judgement.gap == Gap::EagerRaises) gap.error = error_gist(judgement.execution.eager.error);
-  return gap;
+Difference mismatch_of(const Judgement& judgement) {
+  Difference mismatch{.tensor = judgement.mismatch_tensor, .mismatch = judgement.mismatch};
+  if (judgement.mismatch == ReferenceMismatch::EagerAccepts) mismatch.error = why_illegal(judgement);
+  if (judgement.mismatch == ReferenceMismatch::EagerRaises)
+    mismatch.error = error_gist(judgement.execution.eager.error);
+  return mismatch;
 }
 
 // Compilers wrap an error in other errors, whose text is the same for every bug: "... got

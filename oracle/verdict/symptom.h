@@ -63,7 +63,7 @@ inline bool is_silent(Symptom symptom) {
 std::vector<Difference> differences_of(const Judgement& judgement);
 
 // The judgement's reference mismatch, as a difference that the reducer can keep.
-Difference gap_of(const Judgement& judgement);
+Difference mismatch_of(const Judgement& judgement);
 
 // The error of the run that raised or crashed, without the errors that wrap it. `framework_error` is its
 // gist.

@@ -57,7 +57,7 @@ void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
   if (comparison.differences.empty()) {
     judgement.unseen_error = noise.unseen_error();
-    if (comparison.excused != Doubt::Exact)
+    if (comparison.excused != Reliability::Exact)
       set_verdict(judgement, Verdict::Undefined, to_string(comparison.excused));
     return;
   }
@@ -167,10 +167,10 @@ std::string_view to_string(Side side) {
   return kNames[static_cast<std::size_t>(side)];
 }
 
-std::string_view to_string(Gap gap) {
+std::string_view to_string(ReferenceMismatch mismatch) {
   constexpr std::array<std::string_view, 8> kNames = {"none",  "eager-raises", "eager-accepts", "eager-dies",
                                                       "shape", "dtype",        "value",         "alias"};
-  return kNames[static_cast<std::size_t>(gap)];
+  return kNames[static_cast<std::size_t>(mismatch)];
 }
 
 Judgement judge(const Case& program, Target& target, const JudgeOptions& options) {
@@ -234,10 +234,10 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
     set_verdict(judgement, Verdict::Error, judgement.execution.failure);
   } else {
     Noise noise(program, target.dialect);
-    FoundMismatch gap = find_mismatch(program, judgement.reference, judgement.execution.eager, noise);
-    judgement.gap = gap.kind;
-    judgement.mismatch_tensor = gap.tensor;
-    judgement.reference_gap = std::move(gap.description);
+    FoundMismatch mismatch = find_mismatch(program, judgement.reference, judgement.execution.eager, noise);
+    judgement.mismatch = mismatch.kind;
+    judgement.mismatch_tensor = mismatch.tensor;
+    judgement.mismatch_description = std::move(mismatch.description);
     noise.forget_unseen_error();  // So far it has judged the engine, and not the compiler.
     if (!options.run.eager_only)
       judge_runs(judgement, noise, options.strides || asks_for_strides(program, target));
@@ -247,7 +247,7 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
   return earlier ? std::move(*earlier) : std::move(judgement);
 }
 
-void cut_to_judged_call(Case& program, Judgement& judgement) {
+void truncate_to_judged_call(Case& program, Judgement& judgement) {
   if (judgement.warmup > 0) program = up_to_call(std::move(program), std::exchange(judgement.warmup, 0));
 }
 
@@ -269,7 +269,7 @@ Judgement confirm(const Case& program, const Judgement& first, Target& target, J
     Judgement second = judge(program, reference, target, options);
     if (!timed_out(second)) return second;
   }
-  options.run.patience = kConfirmationTimeoutFactor;
+  options.run.timeout_factor = kConfirmationTimeoutFactor;
   return judge(program, reference, target, options);
 }
 

@@ -35,8 +35,17 @@ enum class Side : std::uint8_t { Neither, Eager, Static };
 std::string_view to_string(Side side);
 
 // How the reference engine disagrees with the target's eager run. It says nothing about the compiler.
-enum class Gap : std::uint8_t { None, EagerRaises, EagerAccepts, EagerDies, Shape, DType, Value, Alias };
-std::string_view to_string(Gap gap);
+enum class ReferenceMismatch : std::uint8_t {
+  None,
+  EagerRaises,
+  EagerAccepts,
+  EagerDies,
+  Shape,
+  DType,
+  Value,
+  Alias
+};
+std::string_view to_string(ReferenceMismatch mismatch);
 
 // One thing that is wrong with a case. The reducer preserves one difference while it shrinks the case.
 struct Difference {
@@ -48,14 +57,14 @@ struct Difference {
   // The gist of the error, or a description of the tensor's autograd state in the compiled run.
   std::string error;
   // If set, the difference is this reference mismatch, and `kind` and `side` are unused.
-  Gap gap = Gap::None;
+  ReferenceMismatch mismatch = ReferenceMismatch::None;
   bool is_stale = false;  // See Judgement.
 
   ObservedPair alias() const { return {other.value(), tensor.value()}; }
 
   // Whether the two are equal, ignoring which tensors they are in.
   bool is_like(const Difference& that) const {
-    return gap == that.gap && kind == that.kind && side == that.side && error == that.error &&
+    return mismatch == that.mismatch && kind == that.kind && side == that.side && error == that.error &&
            is_stale == that.is_stale;
   }
 };
@@ -70,8 +79,8 @@ struct Judgement {
   // gradients that don't belong to the forward pass.
   bool is_stale = false;
   std::string rule;  // Why it is undefined, refused, unsupported or an error.
-  Gap gap = Gap::None;
-  std::string reference_gap;  // One line, or empty if there is no mismatch.
+  ReferenceMismatch mismatch = ReferenceMismatch::None;
+  std::string mismatch_description;  // One line, or empty if there is no mismatch.
   // The tensor that the mismatch is in, if both the engine and eager mode returned.
   std::optional<Observed> mismatch_tensor;
   Reference reference;
@@ -106,7 +115,7 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
                           const TargetInfo& target, const JudgeOptions& options = {});
 
 // If the judgement is about a warm-up call, makes that call the case's last one.
-void cut_to_judged_call(Case& program, Judgement& judgement);
+void truncate_to_judged_call(Case& program, Judgement& judgement);
 
 // Replaces the verdict `diverge` with another one, and clears the differences.
 void withdraw(Judgement& judgement, Verdict verdict, std::string_view rule);

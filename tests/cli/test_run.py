@@ -156,4 +156,4 @@ def test_an_unmodelled_call_is_unsupported_and_not_illegal(conform, conform_json
 
 
 def test_two_names_for_one_tensor_are_a_malformed_line(conform, write_case):
-    assert "line 1: add: gives one tensor" in conform(write_case(["a, b = x.add(1)"]), status=2).stderr
+    assert "line 1: add: returns one tensor" in conform(write_case(["a, b = x.add(1)"]), status=2).stderr

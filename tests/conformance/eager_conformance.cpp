@@ -19,6 +19,15 @@ std::string setting(const char* name, const char* otherwise) {
   return value != nullptr ? value : otherwise;
 }
 
+// `fuzz --eager-only` is the longer check, on whole programs. The mismatches that it finds are nearly all on
+// Paddle 3.3.1, whose eager mode:
+// - raises on `x[None, None] = y` if both have one shape, on `baddbmm` of a vector, and on `index_put` of
+//   values with a spare leading dimension;
+// - misplaces the second new dimension in `x[None, :, None, 0]`;
+// - clamps `log_softmax` at -64;
+// - accepts or crashes on a `scatter` index that is wider than the tensor;
+// - accepts `flip([0, -1])` of a vector, which names one dimension twice;
+// - can read what it has already written, in `y.add_(v)` if the two overlap.
 template <Dialect In>
 class Eager : public testing::TestWithParam<const Op*> {
  public:
@@ -63,9 +72,10 @@ class Eager : public testing::TestWithParam<const Op*> {
       // As in a campaign, a hang counts only if a fresh worker repeats it.
       if (judgement.execution.eager.end == Observation::End::TimedOut)
         judgement = confirm(program, judgement, *target, {.run = {.eager_only = true}});
-      if (judgement.gap == Gap::None && judgement.verdict == Verdict::Agree) continue;
+      if (judgement.mismatch == ReferenceMismatch::None && judgement.verdict == Verdict::Agree) continue;
       ++mismatches_;
-      ADD_FAILURE() << headline(judgement) << ": " << judgement.reference_gap << "\n" << describe(program);
+      ADD_FAILURE() << headline(judgement) << ": " << judgement.mismatch_description << "\n"
+                    << describe(program);
     }
   }
 

@@ -1,4 +1,4 @@
-"""Checks that the manual's op list matches the op table and covers each framework's in-place and view ops."""
+"""Checks that the op table covers each framework's in-place and view ops, apart from those listed here."""
 
 import re
 import subprocess
@@ -12,11 +12,22 @@ TORCH_VIEWS = """[
     and s.arguments[0].alias_info and not s.arguments[0].alias_info.is_write
     and hasattr(framework.Tensor, s.name[6:])]"""
 
+# The reasons why the engine doesn't model an op. A case can still call those that are ordinary tensor ops.
+LEFT_OUT = {
+    "random": "bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_",
+    "takes a function or a string": "apply_ map_ map2_ index_reduce_ scatter_reduce_",
+    "gradients": "detach_ grad_ requires_grad_",
+    "devices or processes": "share_memory_ reconstruct_from_ cpu cuda pin_memory",
+    "resizes a sparse tensor": "resize_as_sparse_ sparse_resize_ sparse_resize_and_clear_",
+    "reads a sparse tensor": "coalesce indices values ccol_indices col_indices crow_indices row_indices",
+    "lazy conjugation and negation": "resolve_conj resolve_neg",
+    "not written yet": "addbmm_ addr_ renorm_ slice_inverse",
+    "not written yet for Paddle": "set_ sinc_ where_ scatter_",
+}
 
-def test_the_manual_lists_the_op_table(conform, root):
-    listing = conform("ops", status=0).stdout
-    assert int(listing.split()[0]) >= 150
-    assert (root / "docs/ops.md").read_text().endswith(listing), "paste the output of `conform-diff ops`"
+
+def test_ops_prints_the_op_table(conform):
+    assert int(conform("ops", status=0).stdout.split()[0]) >= 150
 
 
 @pytest.mark.framework
@@ -25,12 +36,12 @@ def test_the_manual_lists_the_op_table(conform, root):
     [("torch", f"{IN_PLACE} + {TORCH_VIEWS}"), ("paddle", IN_PLACE)],
     ids=["torch", "paddle"],
 )
-def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(root, request, framework, checklist):
+def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(conform, request, framework, checklist):
     python = request.getfixturevalue(f"{framework}_python")
     script = f"import {framework} as framework; print(*{checklist})"
     names = subprocess.run([python, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    manual, table = (root / "docs/ops.md").read_text().split("\n## The table\n")
-    known = set(re.findall(r"`(\w+)`", manual.split("## Left out")[1]))
+    table = conform("ops", status=0).stdout
+    known = {name for listed in LEFT_OUT.values() for name in listed.split()}
     for row in re.findall(r"^\| `(\w+)\(.*?\| .*? \| (.*?) \| (.*?) \|$", table, re.MULTILINE):
         cell = row[1 if framework == "torch" else 2]
         spelled = re.match(r"as `(\w+)`", cell)
@@ -39,13 +50,3 @@ def test_each_op_of_the_framework_is_covered_or_listed_as_left_out(root, request
             known |= {name, name + "_"} if "in place" in cell else {name}
     assert len(names) > 100
     assert set(names) - known == set()
-
-
-def test_the_manual_lists_the_planted_faults(conform, root):
-    listed = re.findall(
-        r"(?m)^  (\S+) +(.*)\n +(https://\S+)$", conform("targets", "builtin", status=0).stdout
-    )
-    rows = re.findall(
-        r"(?m)^\| `(\S+)` \| (.*?) \| .*\((https://\S+)\) \|$", (root / "docs/builtin.md").read_text()
-    )
-    assert rows == listed != []

@@ -14,7 +14,7 @@ Scripted::Script wrong_in(const Words& ops) {
   return [=](const Case& program, const RunOptions&, Execution& execution) {
     for (const Statement& statement : program.body) {
       const auto place = std::ranges::find(program.returns, statement.results.at(0));
-      if (ops.contains(called_name(statement)) && place != program.returns.end())
+      if (ops.contains(callee_name(statement)) && place != program.returns.end())
         execution.compiled.outputs[place - program.returns.begin()].data[0] = Number::of_real(99);
     }
   };

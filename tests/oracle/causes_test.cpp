@@ -89,7 +89,7 @@ TEST(Pattern, NeedsItsAliasedArgumentsAndAStepThatAffectsTheWrongTensor) {
 TEST(Diagnosis, InessentialOpsBecomeWildcards) {
   const Cause cause =
       cause_of(on_two_inputs({"w = a.unfold(1, 1, 2)", "w.sin_()"}), *with_planted({"gapped-write"}));
-  EXPECT_EQ(cause.model.fault, "gapped-write");
+  EXPECT_EQ(cause.simulation.fault, "gapped-write");
   const std::vector<Pattern::Step>& steps = cause.patterns.at(0).steps;
   EXPECT_THAT(steps.at(0).ops, ElementsAre("getitem"));  // Few views have gaps.
   EXPECT_THAT(steps.at(1).ops, IsEmpty());
@@ -360,7 +360,7 @@ TEST(SimulatedBugs, MustHoldForOtherDataToo) {
       if (calls(program, "neg"))
         execution.compiled.inputs[0].data[0] = always ? program.inputs[0].value.data[0] : Number::of_real(1);
     });
-    return cause_of(make_case({"a: float32[1]"}, {"a.neg_()"}), target).model.fault;
+    return cause_of(make_case({"a: float32[1]"}, {"a.neg_()"}), target).simulation.fault;
   };
   EXPECT_EQ(simulated_fault_if(true), "drop-inplace");
   EXPECT_EQ(simulated_fault_if(false), "");
@@ -369,7 +369,7 @@ TEST(SimulatedBugs, MustHoldForOtherDataToo) {
 TEST(SimulatedBugs, MustNotBreakAStatementThatTheTargetGetsRightAlone) {
   // A dropped write would give the same shape, but it would also do so without `contiguous`.
   const Case program = on_two_inputs({"t = a.contiguous()", "t.unsqueeze_(0)"});
-  EXPECT_EQ(cause_of(program, *with_planted({"split-identity"})).model.fault, "split-identity");
+  EXPECT_EQ(cause_of(program, *with_planted({"split-identity"})).simulation.fault, "split-identity");
 }
 
 TEST(SimulatedBugs, MustNeedTheWarmUpCallThatTheTargetNeeds) {
@@ -377,9 +377,9 @@ TEST(SimulatedBugs, MustNeedTheWarmUpCallThatTheTargetNeeds) {
   const Case program =
       make_case({"x: float32[1]", "y: float32[1, 1, 1]"}, {"x.add_(1)", "t = v.clone()", "return t"},
                 {.setup = {"v = x.broadcast_to([1, 1, 1])"}, .args = {"v", "x"}, .warmup = {{"y", "x"}}});
-  EXPECT_EQ(cause_of(program, *with_planted({"reused-graph"})).model.fault, "reused-graph");
+  EXPECT_EQ(cause_of(program, *with_planted({"reused-graph"})).simulation.fault, "reused-graph");
   // With this second fault the warm-up call goes wrong too, but only in its aliasing.
-  EXPECT_EQ(cause_of(program, *with_planted({"reused-graph", "copy-back-alias"})).model.fault,
+  EXPECT_EQ(cause_of(program, *with_planted({"reused-graph", "copy-back-alias"})).simulation.fault,
             "reused-graph");
 }
 
@@ -405,7 +405,7 @@ TEST(Attribution, ACommonBugDoesNotHideAnotherInTheSameTensor) {
   const Divergence divergence = attributed(both, *target, {common});
   EXPECT_THAT(divergence.matched_causes, ElementsAre("dropped-write"));
   EXPECT_THAT(divergence.open, ElementsAre(testing::Field(&Difference::kind, Kind::Value)));
-  EXPECT_EQ(cause_of(both, *target, {.known = {common}}).model.fault, "stale-view");
+  EXPECT_EQ(cause_of(both, *target, {.known = {common}}).simulation.fault, "stale-view");
 }
 
 TEST(Attribution, MatchedStatementsAreRemovedToRevealOtherBugs) {

@@ -68,7 +68,7 @@ TEST(Constructs, NoEditLeavesANameAssignedTwice) {
 
 TEST(Constructs, TheReducerDropsAllThatABugDoesNotNeed) {
   const Case minimal = reduced_on(with_bad_roll([](const Case&) { return true; }), with_everything());
-  EXPECT_TRUE(keeps_to_table(minimal)) << print_case(minimal);
+  EXPECT_TRUE(uses_only_basic_features(minimal)) << print_case(minimal);
   EXPECT_EQ(statement_count(minimal), 1) << print_case(minimal);
 }
 
@@ -91,7 +91,7 @@ TEST(Constructs, ALoopIsUnrolledIfTheBugNeedsTwoIterations) {
   const Case loop =
       make_case({"x: float32[4]"}, {"for i in range(3):", "  x = x.roll(1)", "return x"}, {.format = 2});
   const Case minimal = reduced_on(with_bad_roll(rolls_twice), loop);
-  EXPECT_TRUE(keeps_to_table(minimal)) << print_case(minimal);
+  EXPECT_TRUE(uses_only_basic_features(minimal)) << print_case(minimal);
   EXPECT_EQ(statement_count(minimal), 2);
 }
 
@@ -115,7 +115,7 @@ TEST(Constructs, EachPartOfAPackGetsItsOwnGradientsAndBlocks) {
   std::vector<std::string> kinds;
   for (const std::optional<Judgement>& judgement : result.judgements) {
     kinds.push_back(join(kind_names(judgement.value_or(Judgement()))));
-    EXPECT_EQ(judgement.value_or(Judgement()).gap, Gap::None);
+    EXPECT_EQ(judgement.value_or(Judgement()).mismatch, ReferenceMismatch::None);
   }
   EXPECT_THAT(kinds, ElementsAre("", "gradient", ""));
 }

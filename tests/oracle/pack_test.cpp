@@ -68,7 +68,7 @@ TEST(Pack, GivesEachProgramTheJudgementThatItGetsAlone) {
       const Judgement& share = packed.judgements[i].value();
       EXPECT_EQ(share.verdict, alone.verdict);
       EXPECT_EQ(share.kinds, alone.kinds);
-      EXPECT_EQ(share.gap, alone.gap);
+      EXPECT_EQ(share.mismatch, alone.mismatch);
       EXPECT_EQ(share.execution.compiled.aliases, alone.execution.compiled.aliases);
       diverging += alone.verdict == Verdict::Diverge ? 1 : 0;
     }

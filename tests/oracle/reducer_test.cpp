@@ -47,7 +47,8 @@ std::vector<Lines> proposals(std::string_view name, const Case& program, std::st
 
 Reduction reduced(const Case& program, Target& target, const ReduceOptions& options = {}) {
   const Judgement judgement = judge(program, target, options.judge);
-  const Difference kept = options.judge.run.eager_only ? gap_of(judgement) : differences_of(judgement).at(0);
+  const Difference kept =
+      options.judge.run.eager_only ? mismatch_of(judgement) : differences_of(judgement).at(0);
   return reduce({program, judgement, kept}, target, options);
 }
 
@@ -260,7 +261,7 @@ TEST(Reducer, PacksCandidatesAndReducesOnTheStageBeforeTheTargetsOwn) {
   EXPECT_LE(2 * fast.runs, slow.runs);
   // Only the confirmation reaches the last stage, which is the one that takes the time.
   EXPECT_EQ(std::ranges::count(packing.runs, "middle", &RunOptions::stage), fast.runs - 1);
-  EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().shortcuts &&
+  EXPECT_TRUE(packing.runs.back().fresh && !packing.runs.back().fast_paths &&
               packing.runs.back().stage.empty());
 }
 
@@ -279,7 +280,7 @@ TEST(Reducer, GivesUpPacksButNotFastPathsIfACandidateFailsOnlyInAPack) {
   EXPECT_TRUE(result.confirmed);
   EXPECT_THAT(print_lines(result.program.body, result.program.names), ElementsAre("t = x.flip(0)"));
   // Only the first run and the last use no fast paths.
-  EXPECT_EQ(std::ranges::count(target.runs, false, &RunOptions::shortcuts), 2);
+  EXPECT_EQ(std::ranges::count(target.runs, false, &RunOptions::fast_paths), 2);
 }
 
 TEST(Reducer, GivesUpPacksIfTheyHideTheBug) {
@@ -313,7 +314,7 @@ TEST(Reducer, TriesTheStatementThatAnErrorNamesFirst) {
 
 TEST(Reducer, SearchesAgainIfAFastPathMisledIt) {
   Scripted target([](const Case& program, const RunOptions& options, Execution& execution) {
-    if (options.shortcuts || calls(program, "sum")) execution.compiled = raised("RuntimeError: oops");
+    if (options.fast_paths || calls(program, "sum")) execution.compiled = raised("RuntimeError: oops");
   });
   const Reduction result = reduced(two_bugs(), target);
   EXPECT_TRUE(result.confirmed);
@@ -359,7 +360,7 @@ TEST(Reducer, ReducesAReferenceMismatchWithoutCompiling) {
     if (calls(program, "transpose")) execution.eager = raised("RuntimeError: no kernel");
   });
   const Reduction result = reduced(two_bugs(), target, {.judge = {.run = {.eager_only = true}}});
-  EXPECT_EQ(result.judgement.gap, Gap::EagerRaises);
+  EXPECT_EQ(result.judgement.mismatch, ReferenceMismatch::EagerRaises);
   EXPECT_EQ(op_names(result.program), "transpose");
 }
 

@@ -33,7 +33,7 @@ TEST(Verdict, EqualRunsAgree) {
   const Judgement judgement = judge(doubling(), *with_planted({}));
   EXPECT_EQ(judgement.verdict, Verdict::Agree);
   EXPECT_THAT(judgement.kinds, IsEmpty());
-  EXPECT_EQ(judgement.gap, Gap::None);
+  EXPECT_EQ(judgement.mismatch, ReferenceMismatch::None);
 }
 
 TEST(Verdict, BothRaisingAgreesOnlyIfTheReferenceRaisesToo) {
@@ -43,7 +43,7 @@ TEST(Verdict, BothRaisingAgreesOnlyIfTheReferenceRaisesToo) {
   EXPECT_EQ(judge_after(illegal(), both_raise).verdict, Verdict::Agree);
   const Judgement judgement = judge_after(doubling(), both_raise);
   EXPECT_EQ(judgement.verdict, Verdict::Unsupported);
-  EXPECT_EQ(judgement.gap, Gap::EagerRaises);
+  EXPECT_EQ(judgement.mismatch, ReferenceMismatch::EagerRaises);
 }
 
 TEST(Verdict, AnUndefinedProgramIsNeverRun) {
@@ -157,7 +157,7 @@ TEST(Values, TheCompiledRunMayBeCloserToTheFloat64Reference) {
   const Judgement judgement =
       judge_after(program, [](Execution& runs) { scale(runs.eager.outputs[0], 1.01); });
   EXPECT_EQ(judgement.verdict, Verdict::Agree);
-  EXPECT_EQ(judgement.gap, Gap::Value);
+  EXPECT_EQ(judgement.mismatch, ReferenceMismatch::Value);
 }
 
 TEST(Values, CancellationWidensTheNoise) {
@@ -172,24 +172,30 @@ TEST(Values, CancellationWidensTheNoise) {
 }
 
 TEST(ReferenceMismatches, EachWayToContradictTheEngineIsNamed) {
-  const auto gap = [](const Case& program, const std::function<void(Observation&)>& change) {
+  const auto mismatch = [](const Case& program, const std::function<void(Observation&)>& change) {
     const Judgement judgement =
         judge_after(program, [&](Execution& runs) { change(runs.eager); }, {.run = {.eager_only = true}});
     EXPECT_EQ(judgement.verdict, Verdict::Agree);
-    return judgement.gap;
+    return judgement.mismatch;
   };
-  EXPECT_EQ(gap(doubling(), [](Observation&) {}), Gap::None);
-  EXPECT_EQ(gap(doubling(), [](Observation& run) { scale(run.outputs[0], 2); }), Gap::Value);
-  EXPECT_EQ(gap(doubling(), [](Observation& run) { run.outputs[0].shape = {4}; }), Gap::Shape);
-  EXPECT_EQ(gap(doubling(), [](Observation& run) { run.inputs[0].dtype = DType::Float64; }), Gap::DType);
-  EXPECT_EQ(gap(doubling(),
-                [](Observation& run) {
-                  run.aliases = {{Observed::input(0), Observed::output(0)}};
-                }),
-            Gap::Alias);
-  EXPECT_EQ(gap(doubling(), [](Observation& run) { run = raised("oops"); }), Gap::EagerRaises);
-  EXPECT_EQ(gap(doubling(), [](Observation& run) { run = ended(End::Crashed, ""); }), Gap::EagerDies);
-  EXPECT_EQ(gap(illegal(), [](Observation& run) { run = ended(End::Returned, ""); }), Gap::EagerAccepts);
+  EXPECT_EQ(mismatch(doubling(), [](Observation&) {}), ReferenceMismatch::None);
+  EXPECT_EQ(mismatch(doubling(), [](Observation& run) { scale(run.outputs[0], 2); }),
+            ReferenceMismatch::Value);
+  EXPECT_EQ(mismatch(doubling(), [](Observation& run) { run.outputs[0].shape = {4}; }),
+            ReferenceMismatch::Shape);
+  EXPECT_EQ(mismatch(doubling(), [](Observation& run) { run.inputs[0].dtype = DType::Float64; }),
+            ReferenceMismatch::DType);
+  EXPECT_EQ(mismatch(doubling(),
+                     [](Observation& run) {
+                       run.aliases = {{Observed::input(0), Observed::output(0)}};
+                     }),
+            ReferenceMismatch::Alias);
+  EXPECT_EQ(mismatch(doubling(), [](Observation& run) { run = raised("oops"); }),
+            ReferenceMismatch::EagerRaises);
+  EXPECT_EQ(mismatch(doubling(), [](Observation& run) { run = ended(End::Crashed, ""); }),
+            ReferenceMismatch::EagerDies);
+  EXPECT_EQ(mismatch(illegal(), [](Observation& run) { run = ended(End::Returned, ""); }),
+            ReferenceMismatch::EagerAccepts);
 }
 
 TEST(Confirmation, UsesAFreshWorker) {
@@ -199,13 +205,13 @@ TEST(Confirmation, UsesAFreshWorker) {
   const Judgement first = judge(doubling(), target);
   ASSERT_EQ(first.verdict, Verdict::Diverge);
   EXPECT_EQ(confirm(doubling(), first, target).verdict, Verdict::Agree);
-  EXPECT_EQ(target.runs.back().patience, 1);
+  EXPECT_EQ(target.runs.back().timeout_factor, 1);
 }
 
 TEST(Confirmation, GivesATimeoutTenTimesTheLimit) {
   for (const int needed : {10, 11}) {
     Scripted target([&](const Case&, const RunOptions& options, Execution& execution) {
-      if (options.patience < needed) execution.compiled = ended(End::TimedOut, "late");
+      if (options.timeout_factor < needed) execution.compiled = ended(End::TimedOut, "late");
     });
     const Judgement second = confirm(doubling(), judge(doubling(), target), target);
     EXPECT_EQ(second.verdict, needed == 10 ? Verdict::Agree : Verdict::Diverge);
@@ -234,7 +240,7 @@ TEST(Verdict, ACaseThatTheEngineDoesNotModelIsStillCompared) {
   };
   EXPECT_EQ(with_result(1 + 1e-7).verdict, Verdict::Agree);
   EXPECT_EQ(with_result(2).verdict, Verdict::Diverge);
-  EXPECT_EQ(with_result(2).gap, Gap::None);
+  EXPECT_EQ(with_result(2).mismatch, ReferenceMismatch::None);
   EXPECT_EQ(judge(program, *with_planted({})).verdict, Verdict::Unsupported);
 }
 

@@ -72,7 +72,7 @@ TEST(JsonLines, HasEveryKeyThatApplies) {
   const Case program = make_case({"x: float32[1] = [inf]"}, {"return x"});
   Judgement judgement = equal_runs(program, Kind::Crash);
   judgement.side = Side::Static;
-  judgement.reference_gap = "a mismatch";
+  judgement.mismatch_description = "a mismatch";
   judgement.execution.compiled = {.end = Observation::End::Crashed, .error = "killed\n"};
   const std::string array = R"({"dtype":"float32","shape":[1],"data":["inf"]})";
   const std::string run =

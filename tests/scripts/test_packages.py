@@ -15,7 +15,6 @@ DROPPED_UPDATE = [
     "--programs=20",
     "--illegal=0",
     "--statements=1",
-    "--without=mutation",
     "--seed=1",
 ]
 

@@ -47,7 +47,7 @@ class Framework : public testing::Test {
   static PackResult packed(const std::vector<Trial>& trials, std::vector<std::string> disabled = {}) {
     return judge_packed(
         trials, *target,
-        {.judge = {.run = {.disabled = std::move(disabled), .shortcuts = true}}, .size = info().pack});
+        {.judge = {.run = {.disabled = std::move(disabled), .fast_paths = true}}, .size = info().pack});
   }
 
   static inline std::unique_ptr<Target> target;
@@ -86,7 +86,7 @@ TEST_F(Framework, TheScriptOfEachOpenCaseShowsItsBug) {
     if (!is_open(program) || program.target != info().name || program.race) continue;
     if (compares_each_call(program)) {
       Judgement judgement = judge(program, *target);
-      cut_to_judged_call(program, judgement);
+      truncate_to_judged_call(program, judgement);
     }
     EXPECT_EQ(target->run_script(repro_script(program, info(), {})), 1) << path;
     ++scripts;
@@ -118,7 +118,7 @@ TEST_F(Framework, AnErrorNamesItsStatement) {
       make_case({"x: float32[2, 3]"},
                 {"y = x + 1", "z = y * 2", paddle ? "z.zero_()" : "z.resize_(2)", "w = z + 3", "return w"});
   for (const bool use_fast_paths : {false, true}) {
-    const Judgement judgement = judge(program, *target, {.run = {.shortcuts = use_fast_paths}});
+    const Judgement judgement = judge(program, *target, {.run = {.fast_paths = use_fast_paths}});
     EXPECT_EQ(judgement.verdict, Verdict::Refused);
     EXPECT_EQ(judgement.execution.failed_statement, 2);
   }
@@ -147,7 +147,7 @@ TEST_F(Framework, DisablingAPassRemovesItsBugAndBreaksNothing) {
         {"vectorize", "minimum-of-bytes-in-vector-code"}}}};
   const Trial correct =
       trial_of(make_case({"x: float32[2, 3]"}, {"y = x * 2", "y[0] = 5", "z = y + x", "return z"}));
-  const JudgeOptions quick{.run = {.shortcuts = true}};
+  const JudgeOptions quick{.run = {.fast_paths = true}};
   ASSERT_EQ(info().passes.size(), removed_bugs.at(info().name).size());
   int removed = 0;
   for (const TargetPass& pass : info().passes) {
@@ -173,7 +173,7 @@ TEST_F(Framework, TheFrontEndIsBypassedExceptInAFreshWorker) {
   const Case program = load(corpus() / "aliased-inputs-of-two-dtypes.json").program;
   for (const bool fresh : {false, true}) {
     const Judgement judgement =
-        judge(program, *target, {.run = {.fresh = fresh, .shortcuts = true, .plain = true}});
+        judge(program, *target, {.run = {.fresh = fresh, .fast_paths = true, .bypass_front_end = true}});
     EXPECT_EQ(judgement.verdict, Verdict::Refused);
     EXPECT_EQ(judgement.execution.compiled.error.starts_with("BackendCompilerFailed"), fresh);
   }
@@ -182,7 +182,7 @@ TEST_F(Framework, TheFrontEndIsBypassedExceptInAFreshWorker) {
 TEST_F(Framework, LongLoopsAgreeWithFastPaths) {
   const Case program =
       make_case({"x: float32[67]", "y: float32[2]"}, {"a = x * 3", "b = y + 1", "return a, b"});
-  EXPECT_EQ(judge(program, *target, {.run = {.shortcuts = true}}).verdict, Verdict::Agree);
+  EXPECT_EQ(judge(program, *target, {.run = {.fast_paths = true}}).verdict, Verdict::Agree);
 }
 
 }  // namespace

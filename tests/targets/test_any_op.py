@@ -237,7 +237,7 @@ def test_the_ops_command_lists_the_frameworks_ops(conform, torch_python):
     )
     names = {section.partition("\n")[0]: section.split() for section in sections}
     assert "add_" in names["Modelled"]
-    assert {"F.conv2d", "F.scaled_dot_product_attention", "linalg.solve(out=)"} <= set(names["Only called"])
+    assert {"F.conv2d", "F.scaled_dot_product_attention", "linalg.solve(out=)"} <= set(names["Unmodelled"])
     assert "normal_" in names["Left out: it draws random numbers"]
 
 

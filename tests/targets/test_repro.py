@@ -60,7 +60,7 @@ def test_the_script_of_a_case_that_was_not_run(conform, check, root, target, nam
     ("program", "words"),
     [
         (["v = x.transpose(0, 1)", "return v"], "transpose of x loses the memory that a result and x share"),
-        (["y = x.sin()", "y.add_(x)", "return y"], "further than eager's from the baseline"),
+        (["y = x.sin()", "y.add_(x)", "return y"], "further from the float64 baseline"),
         (["abs_(input=x)"], "abs_ on x raises only when compiled"),
     ],
 )
@@ -75,7 +75,7 @@ def test_a_paddle_report(report_on, check, write_case, program, words):
 def test_a_pytorch_report_follows_the_rules_for_fuzzers(report_on, check, root):
     report = report_on("torch-aot", root / "corpus/torch/overlap-after-disjoint-call.json")
     assert "| `eager` | agrees |" in report
-    assert "| `aot_eager` | silently returns other values" in report
+    assert "| `aot_eager` | silently returns different values" in report
     assert "| `inductor` |" in report
     assert "computed in float64" in report
     assert re.search(r"PyTorch version: \d+\.\d+", report)
@@ -128,8 +128,8 @@ def test_a_script_whose_ops_may_race_tries_again(report_on, check, write_case, p
 def test_the_report_of_a_known_case_names_its_pass_and_source_location(conform, root, paddle_python):
     case = root / "corpus/paddle/reads-merged-across-write.json"
     report = conform("repro", case, "--report", "--python", paddle_python, status=0).stdout
-    assert "It goes when `cse` is switched off." in report
-    assert f"In the source: {json.loads(case.read_text())['notes']['place']}" in report
+    assert "The bug goes away when `cse` is switched off." in report
+    assert f"in the source: {json.loads(case.read_text())['notes']['place']}" in report
 
 
 def test_a_repro_tells_an_int_from_a_float(conform, root, torch_python, run_script):

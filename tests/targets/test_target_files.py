@@ -66,7 +66,7 @@ def test_the_error_for_a_malformed_target_file_says_where(conform, case, write_t
         (["--target", "torch-export", "--option", "a=1"], "--option: torch-export takes no options"),
         (["--backend", "chip.py:go; ls"], "--backend: expected MODULE:NAME"),
         (["--target", "paddle", "--backend", "chip:go"], "paddle has no backend to replace"),
-        (["--backend", "chip:go", "--baseline", "paddle"], "paddle is of paddle"),
+        (["--backend", "chip:go", "--baseline", "paddle"], "paddle is a paddle target"),
         (["--backend", "aot_eager", "--baseline", "torch-aot"], "it is the target itself"),
     ],
 )

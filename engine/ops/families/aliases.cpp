@@ -30,7 +30,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
       {"max", "maximum"},
       {"min", "minimum"},
       {"greater", "gt"},
-      {"less", "lt", true, "(x, y)", kSwapFails},
+      {"less", "lt", true, "(x, y)", kOutOfPlaceRewriteFails},
       {"greater_equal", "ge", true, "(x, y)"},
       {"less_equal", "le", true, "(x, y)"},
       {"not_equal", "ne", true, "(x, y)"},
@@ -55,7 +55,7 @@ std::vector<Op> alias_ops(const std::vector<Op>& ops) {
     op.alias_of = alias.of;
     op.symbol = {};
     op.torch.calls &= alias.in_torch ? kEveryForm : 0;
-    op.paddle.calls &= alias.paddle.empty() ? 0 : alias.in_torch ? kEveryForm : kCalled | kInPlace;
+    op.paddle.calls &= alias.paddle.empty() ? 0 : alias.in_torch ? kEveryForm : kByName | kInPlace;
     op.paddle.spelling = alias.paddle;
     op.paddle.quirks |= alias.paddle_quirks;
   }

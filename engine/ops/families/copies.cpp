@@ -110,15 +110,15 @@ std::vector<Op> copy_ops() {
        .signature = "Tensor input",
        .traits = kPointwise | kKeepsOrder,
        .kernel = copy,
-       .torch = {kCalled},
-       .paddle = {kCalled, kAnyDType, {}, 0, "(x)"}},
+       .torch = {kByName},
+       .paddle = {kByName, kAnyDType, {}, 0, "(x)"}},
       {.name = "contiguous",
        .signature = "Tensor input",
        .role = Role::MaybeView,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view =
            [](Call& call) {
-             if (call.paddle() && !is_packed(call.info(call.arg(0))))
+             if (call.paddle() && !is_strictly_contiguous(call.info(call.arg(0))))
                not_modelled("a strided operand, which Paddle changes in place,");
              if (is_contiguous(call.layout())) call.give_same();
            },
@@ -141,7 +141,7 @@ std::vector<Op> copy_ops() {
        .signature = "Tensor input, DType dtype",
        .kernel = convert_all<given_dtype>,
        .draw = draw_cast,
-       .paddle = {kCalled | kBothInPlace, kNoComplex, {}, kRetypes | kDenseWrites, "(x, dtype)"}},
+       .paddle = {kByName | kBothInPlace, kNoComplex, {}, kRetypes | kDenseWrites, "(x, dtype)"}},
       {.name = "copy_",
        .signature = "Tensor input, Tensor other",
        .role = Role::Write,
@@ -167,7 +167,7 @@ std::vector<Op> copy_ops() {
        .role = Role::Write,
        .traits = kPointwise | kOverwrites | kFills,
        .kernel = [](Call& call) { call.give(call.make(call.layout().dtype, call.layout().shape)); },
-       .torch = {kCalled},
+       .torch = {kByName},
        .paddle = {kMethod, kNoComplex, {}, kEagerOnly}},
       {.name = "assign",
        .signature = "Tensor input",
@@ -196,7 +196,7 @@ std::vector<Op> copy_ops() {
              if (draw.needs(draw.self().numel() == 1) && draw.percent(50))
                draw.set(1, draw.scalar(draw.self().dtype));
            },
-       .paddle = {kCalled, kWide, {}, kWritesInStatic, "(x, value)"}},
+       .paddle = {kByName, kWide, {}, kWritesInStatic, "(x, value)"}},
   };
 }
 

@@ -70,7 +70,7 @@ void constant(Call& call) {
   const Dims shape = sized ? call.ints(size) : call.layout().shape;
   check_shape(shape);
   Array result = call.operand(value, dtype, shape);
-  if (With == Fill::Nothing) result.doubt = Doubt::Uninitialized;
+  if (With == Fill::Nothing) result.reliability = Reliability::Uninitialized;
   call.give(std::move(result));
 }
 

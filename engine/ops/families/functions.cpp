@@ -12,7 +12,7 @@ using Reals = const double*;
 using Function = double (*)(Reals);
 
 constexpr Calls kAll = kEveryForm | kInPlaceFunction;
-constexpr Calls kNoOut = kCalled | kBothInPlace;
+constexpr Calls kNoOut = kByName | kBothInPlace;
 
 // A math function of one tensor, which returns floats for integer operands. `torch` and `paddle` are the ways
 // in which each framework can call it.
@@ -65,7 +65,7 @@ std::vector<Op> function_ops() {
       smooth("rsqrt", kAll, kEveryForm, [](Reals x) { return 1 / std::sqrt(*x); }, {.never_cancels = true}),
       smooth("exp", kAll, kEveryForm, [](Reals x) { return std::exp(*x); }, {.never_cancels = true}),
       smooth("exp2", kAll, 0, [](Reals x) { return std::exp2(*x); }, {.never_cancels = true}),
-      smooth("expm1", kAll, kCalled | kOut | kInPlaceFunction, [](Reals x) { return std::expm1(*x); }),
+      smooth("expm1", kAll, kByName | kOut | kInPlaceFunction, [](Reals x) { return std::expm1(*x); }),
       smooth("log", kAll, kAll, [](Reals x) { return std::log(*x); }),
       smooth("log2", kAll, kAll, [](Reals x) { return std::log2(*x); }),
       smooth("log10", kAll, kAll, [](Reals x) { return std::log10(*x); }),
@@ -83,7 +83,7 @@ std::vector<Op> function_ops() {
       smooth("acosh", kAll, kAll, [](Reals x) { return std::acosh(*x); }),
       smooth("atanh", kAll, kAll, [](Reals x) { return std::atanh(*x); }),
       smooth("sigmoid", kAll, kEveryForm, [](Reals x) { return 1 / (1 + std::exp(-*x)); }),
-      smooth("erf", kAll, kCalled | kInPlaceFunction, [](Reals x) { return std::erf(*x); }),
+      smooth("erf", kAll, kByName | kInPlaceFunction, [](Reals x) { return std::erf(*x); }),
       smooth("erfc", kAll, 0, [](Reals x) { return std::erfc(*x); }),
       smooth("lgamma", kEveryForm, kNoOut,
              [](Reals x) {
@@ -96,8 +96,8 @@ std::vector<Op> function_ops() {
              }),
       smooth("logit", kAll, kNoOut, [](Reals x) { return std::log(*x / (1 - *x)); }),
       smooth("sinc", kAll, 0, [](Reals x) { return *x == 0 ? 1 : std::sin(kPi * *x) / (kPi * *x); }),
-      smooth("deg2rad", kAll, kCalled, [](Reals x) { return *x * kPi / 180; }),
-      smooth("rad2deg", kAll, kCalled, [](Reals x) { return *x * 180 / kPi; }),
+      smooth("deg2rad", kAll, kByName, [](Reals x) { return *x * kPi / 180; }),
+      smooth("rad2deg", kAll, kByName, [](Reals x) { return *x * 180 / kPi; }),
 
       rounding("floor", {kEveryForm, kReals, {}, 0, "(x)"}, [](Reals x) { return std::floor(*x); }),
       rounding("ceil", {kEveryForm, kReals, {}, 0, "(x)"}, [](Reals x) { return std::ceil(*x); }),
@@ -109,12 +109,12 @@ std::vector<Op> function_ops() {
                  .torch = strictly(kAll, kFloats),
                  .paddle = {kAll, kWideFloats, {}, 0, "(x)"}},
                 {.real = [](Reals x) { return *x - std::trunc(*x); }}),
-      sign("sign", strictly(kEveryForm, kNoComplex), {kCalled | kOut, kWide, {}, 0, "(x)"}),
-      sign("sgn", {kEveryForm, kNoComplex}, {kCalled, kWideFloats, {}, 0, "(x)"}),
+      sign("sign", strictly(kEveryForm, kNoComplex), {kByName | kOut, kWide, {}, 0, "(x)"}),
+      sign("sgn", {kEveryForm, kNoComplex}, {kByName, kWideFloats, {}, 0, "(x)"}),
 
       of_two({.name = "atan2",
               .torch = strictly(kEveryForm, kNoComplex),
-              .paddle = {kCalled, kWideFloats, {}, 0, "(x, y)"}},
+              .paddle = {kByName, kWideFloats, {}, 0, "(x, y)"}},
              [](Reals x) { return std::atan2(x[0], x[1]); }),
       of_two({.name = "hypot",
               .torch = strictly(kEveryForm, kFloats),
@@ -122,13 +122,13 @@ std::vector<Op> function_ops() {
              [](Reals x) { return std::hypot(x[0], x[1]); }),
       of_two({.name = "ldexp",
               .torch = {kAll, kWideFloats, {}, kComposite},
-              .paddle = {kNoOut, kWideFloats, {}, kSwapFails, "(x, y)"}},
+              .paddle = {kNoOut, kWideFloats, {}, kOutOfPlaceRewriteFails, "(x, y)"}},
              [](Reals x) { return x[0] * std::exp2(x[1]); }),
       of_two({.name = "xlogy", .torch = strictly(kAll, kNoComplex)},
              [](Reals x) { return x[0] == 0 && !std::isnan(x[1]) ? 0 : x[0] * std::log(x[1]); }),
       of_two({.name = "logaddexp",
-              .torch = {kCalled | kOut, kFloats, kBool | kInts},
-              .paddle = {kCalled, kWideFloats, {}, 0, "(x, y)"}},
+              .torch = {kByName | kOut, kFloats, kBool | kInts},
+              .paddle = {kByName, kWideFloats, {}, 0, "(x, y)"}},
              [](Reals x) {
                if (std::isinf(x[0]) && x[0] == x[1]) return x[0];
                return std::max(x[0], x[1]) + std::log1p(std::exp(-std::abs(x[0] - x[1])));

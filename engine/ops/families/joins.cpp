@@ -234,8 +234,8 @@ std::vector<Op> join_ops() {
        .signature = "Tensor input, Ints dims",
        .kernel = tile,
        .draw = draw_counts,
-       .torch = {kCalled},
-       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsElements, "(x, repeat_times)"}},
+       .torch = {kByName},
+       .paddle = {kByName, kPaddleCopyable, {}, kNeedsElements, "(x, repeat_times)"}},
       {.name = "repeat_interleave",
        .signature = "Tensor input, Int repeats, Dim dim=None",
        .kernel = repeat_interleave,
@@ -244,8 +244,8 @@ std::vector<Op> join_ops() {
              draw.set(1, draw.no_op() ? 1 : 2);
              if (draw.percent(75)) draw.dim(2);
            },
-       .torch = {kCalled, kAnyDType, {}, kNeedsRankAndElements},
-       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, repeats, axis)"}},
+       .torch = {kByName, kAnyDType, {}, kNeedsRankAndElements},
+       .paddle = {kByName, kWide, {}, kNeedsRankAndElements, "(x, repeats, axis)"}},
       {.name = "flip",
        .signature = "Tensor input, Dims dims",
        .traits = kKeepsOrder,
@@ -254,8 +254,8 @@ std::vector<Op> join_ops() {
            [](Draw& draw) {
              draw.set(1, draw.rank() > 1 && draw.percent(20) ? Dims{0, -1} : Dims{draw.below(draw.rank())});
            },
-       .torch = {kCalled},
-       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, axis)"}},
+       .torch = {kByName},
+       .paddle = {kByName, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, axis)"}},
       {.name = "roll",
        .signature = "Tensor input, Int shifts, Dim dims=None",
        .kernel = roll,
@@ -264,8 +264,8 @@ std::vector<Op> join_ops() {
              draw.set(1, draw.no_op() ? 0 : draw.between(-2, 3));
              if (draw.percent(75)) draw.dim(2);
            },
-       .torch = {kCalled, kAnyDType, {}, kNeedsRankAndElements},
-       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, shifts, axis)"}},
+       .torch = {kByName, kAnyDType, {}, kNeedsRankAndElements},
+       .paddle = {kByName, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, shifts, axis)"}},
   };
 }
 

@@ -87,7 +87,7 @@ void give_product(Call& call, Array a, Array b, const Array* addend = nullptr) {
                         magnitude <= (kHalves.has(a.dtype) ? 256 : 0x1p14));
   // BLAS may skip multiplications by zero, so `0 * inf` does not reliably give NaN.
   if (!is_integral(a.dtype) && !(magnitude < (a.dtype == DType::Float16 ? 3e4 : 1e18)))
-    result.doubt = Doubt::Unstable;
+    result.reliability = Reliability::Unreliable;
   call.give(std::move(result));
 }
 
@@ -159,7 +159,7 @@ void softmax(Call& call) {
   Eigen::ArrayXd x(lanes.length());
   for (std::int64_t lane = 0; lane < lanes.count(); ++lane) {
     std::ranges::transform(lanes[lane], x.data(), &Number::real);
-    if (!x.allFinite()) result.doubt = Doubt::Unstable;
+    if (!x.allFinite()) result.reliability = Reliability::Unreliable;
     if (Logarithm) call.note_magnitude(std::max(1.0, x.abs().maxCoeff()));
     x -= x.maxCoeff();
     x -= std::log(x.exp().sum());
@@ -180,51 +180,51 @@ constexpr Variant paddle(Calls calls, std::string_view spelling) {
 
 std::vector<Op> linalg_ops() {
   const auto draw_dim = [](Draw& draw) { draw.dim(1); };
-  constexpr Variant kSoftmax = {kCalled, kFloats, kBool | kInts | kComplex, kNeedsElements};
+  constexpr Variant kSoftmax = {kByName, kFloats, kBool | kInts | kComplex, kNeedsElements};
   return {
       {.name = "matmul",
        .signature = "Tensor input, Tensor other",
        .symbol = "@",
        .kernel = [](Call& call) { give_product(call, call.array(), call.array(1)); },
        .draw = draw_matmul,
-       .torch = torch(kCalled | kOperator),
-       .paddle = paddle(kCalled | kOut | kOperator, "(x, y)")},
+       .torch = torch(kByName | kOperator),
+       .paddle = paddle(kByName | kOut | kOperator, "(x, y)")},
       {.name = "mm",
        .signature = "Tensor input, Tensor mat2",
        .kernel = multiply<2, 2>,
        .draw = draw_factor<2, 2>,
-       .torch = torch(kCalled | kOut),
-       .paddle = paddle(kCalled, "")},
+       .torch = torch(kByName | kOut),
+       .paddle = paddle(kByName, "")},
       {.name = "bmm",
        .signature = "Tensor input, Tensor mat2",
        .kernel = multiply<3, 3>,
        .draw = draw_factor<3, 3>,
-       .torch = torch(kCalled | kOut),
-       .paddle = paddle(kCalled | kOut, "(x, y)")},
+       .torch = torch(kByName | kOut),
+       .paddle = paddle(kByName | kOut, "(x, y)")},
       {.name = "mv",
        .signature = "Tensor input, Tensor vec",
        .kernel = multiply<2, 1>,
        .draw = draw_factor<2, 1>,
-       .torch = torch(kCalled | kOut),
-       .paddle = paddle(kCalled, "(x, vec)")},
+       .torch = torch(kByName | kOut),
+       .paddle = paddle(kByName, "(x, vec)")},
       {.name = "dot",
        .signature = "Tensor input, Tensor tensor",
        .kernel = multiply<1, 1>,
        .draw = draw_factor<1, 1>,
-       .torch = torch(kCalled | kOut),
-       .paddle = paddle(kCalled | kOut, "(x, y)")},
+       .torch = torch(kByName | kOut),
+       .paddle = paddle(kByName | kOut, "(x, y)")},
       {.name = "outer",
        .signature = "Tensor input, Tensor vec2",
        .kernel = outer,
        .draw = draw_factor<1, 1>,
-       .torch = torch(kCalled | kOut),
-       .paddle = paddle(kCalled | kOut, "(x, y)")},
+       .torch = torch(kByName | kOut),
+       .paddle = paddle(kByName | kOut, "(x, y)")},
       {.name = "addmm",
        .signature = "Tensor input, Tensor mat1, Tensor mat2",
        .kernel = multiply<2, 2>,
        .draw = draw_addend<2>,
        .torch = torch(kEveryForm),
-       .paddle = paddle(kCalled | kBothInPlace, "(input, x, y)")},
+       .paddle = paddle(kByName | kBothInPlace, "(input, x, y)")},
       {.name = "addmv",
        .signature = "Tensor input, Tensor mat, Tensor vec",
        .kernel = multiply<2, 1>,
@@ -235,13 +235,13 @@ std::vector<Op> linalg_ops() {
        .kernel = multiply<3, 3>,
        .draw = draw_addend<3>,
        .torch = torch(kEveryForm),
-       .paddle = paddle(kCalled | kBothInPlace, "(input, x, y)")},
+       .paddle = paddle(kByName | kBothInPlace, "(input, x, y)")},
       {.name = "softmax",
        .signature = "Tensor input, Dim dim",
        .kernel = softmax<false>,
        .draw = draw_dim,
        .torch = kSoftmax,
-       .paddle = paddle(kCalled, "")},
+       .paddle = paddle(kByName, "")},
       {.name = "log_softmax",
        .signature = "Tensor input, Dim dim",
        .kernel = softmax<true>,

@@ -43,7 +43,7 @@ Op test(std::string_view name, Calls torch, const Formula& formula) {
                     .signature = "Tensor input",
                     .traits = kDiscontinuous,
                     .torch = {torch, kNoComplex},
-                    .paddle = {kCalled, kWide, {}, 0, "(x)"}},
+                    .paddle = {kByName, kWide, {}, 0, "(x)"}},
                    formula);
 }
 
@@ -61,7 +61,7 @@ Op bitwise(std::string_view name, std::string_view symbol, Formula formula) {
        .signature = kBinary,
        .symbol = symbol,
        .torch = strictly(kEveryForm | kOperators, kBool | kInts),
-       .paddle = {kCalled | kBothInPlace | kOperators, kBool | kInts, {}, kTensorsOnly, "(x, y)"}},
+       .paddle = {kByName | kBothInPlace | kOperators, kBool | kInts, {}, kTensorsOnly, "(x, y)"}},
       formula);
 }
 
@@ -143,12 +143,12 @@ std::vector<Op> logic_ops() {
       logical("logical_xor", kTensors,
               over_numbers([](auto x) { return is_nonzero(x[0]) != is_nonzero(x[1]); }, kTruth)),
 
-      test("isnan", kCalled, on_reals([](const double* x) { return std::isnan(*x) ? 1.0 : 0.0; }, never)),
-      test("isinf", kCalled, on_reals([](const double* x) { return std::isinf(*x) ? 1.0 : 0.0; }, never)),
-      test("isfinite", kCalled,
+      test("isnan", kByName, on_reals([](const double* x) { return std::isnan(*x) ? 1.0 : 0.0; }, never)),
+      test("isinf", kByName, on_reals([](const double* x) { return std::isinf(*x) ? 1.0 : 0.0; }, never)),
+      test("isfinite", kByName,
            on_reals([](const double* x) { return std::isfinite(*x) ? 1.0 : 0.0; },
                     [](const CheckedInt*) { return CheckedInt{1}; })),
-      test("signbit", kCalled | kOut,
+      test("signbit", kByName | kOut,
            on_reals([](const double* x) { return std::signbit(*x) ? 1.0 : 0.0; },
                     [](const CheckedInt* x) { return CheckedInt{x->value < 0 ? 1 : 0}; })),
 
@@ -170,7 +170,7 @@ std::vector<Op> logic_ops() {
        .symbol = "~",
        .kernel = complement,
        .torch = strictly(kEveryForm | kOperator, kBool | kInts),
-       .paddle = {kCalled | kBothInPlace | kOperator, kBool | kInts, {}, 0, "(x)"}},
+       .paddle = {kByName | kBothInPlace | kOperator, kBool | kInts, {}, 0, "(x)"}},
 
       pointwise({.name = "where",
                  .signature = "Tensor condition, Operand input, Operand other",
@@ -184,8 +184,8 @@ std::vector<Op> logic_ops() {
            .signature = "Tensor input, Tensor mask, Operand value",
            .traits = kFills,
            .draw = draw_masked_fill,
-           .torch = {kCalled | kInPlace},
-           .paddle = {kCalled | kBothInPlace, kNoComplex, {}, 0, "(x, mask, value)"}},
+           .torch = {kByName | kInPlace},
+           .paddle = {kByName | kBothInPlace, kNoComplex, {}, 0, "(x, mask, value)"}},
           over_numbers([](auto x) { return is_nonzero(x[1]) ? x[2] : x[0]; },
                        {.exactness = NeverRounds, .promoting = 1, .mask = 1, .check = check_fill_value})),
   };

@@ -25,7 +25,8 @@ bool keeps_dims(const Call& call) { return call.op().parameters.size() > 2 && ca
 void draw_reduction(Draw& draw) {
   const std::vector<Parameter>& parameters = draw.statement().op->parameters;
   if (parameters.size() < 2) return;
-  const bool required = parameters[1].fallback.is(Arg::Kind::Absent) || draw.statement().form == Form::Out;
+  const bool required =
+      parameters[1].default_value.is(Arg::Kind::Absent) || draw.statement().form == Form::Out;
   if (!required && draw.percent(35)) return;
   draw.dim(1);
   if (parameters[1].type == Parameter::Type::Dims && draw.rank() > 2 && draw.percent(20))
@@ -64,7 +65,7 @@ class Product {
   }
   void finish(Call& call, Array& result) const {
     finish_arithmetic(call, result, exact_);
-    if (may_overflow_) result.doubt = Doubt::Unstable;
+    if (may_overflow_) result.reliability = Reliability::Unreliable;
   }
 
  private:
@@ -158,10 +159,10 @@ void extreme(Call& call) {
       if (!Running && i + 1 < lanes.length()) continue;
       values.data[next] = best.value;
       indices.data[next++] = Number::of_integer(best.index);
-      if (best.tied) indices.doubt = Doubt::TiedIndices;
+      if (best.tied) indices.reliability = Reliability::TiedIndices;
     }
   }
-  values.signless = true;  // 0.0 and -0.0 compare equal, so either may be returned.
+  values.sign_unspecified = true;  // 0.0 and -0.0 compare equal, so either may be returned.
   if (What != Gives::Indices) call.give(Running ? lanes.restore(values) : std::move(values));
   if (What != Gives::Values) call.give(Running ? lanes.restore(indices) : std::move(indices));
 }
@@ -225,30 +226,30 @@ std::vector<Op> extremes(const std::array<std::string_view, 4>& names, std::stri
       reduction({.name = names[0],
                  .signature = "Tensor input",
                  .kernel = extreme<Largest, Gives::Values>,
-                 .torch = strictly(kCalled, kNoComplex),
-                 .paddle = {kCalled, kWide, {}, 0, "(x)"}}),
+                 .torch = strictly(kByName, kNoComplex),
+                 .paddle = {kByName, kWide, {}, 0, "(x)"}}),
       reduction({.name = names[0],
                  .signature = "Tensor input, Dim dim, Bool keepdim=False",
                  .traits = kTuple,
                  .kernel = extreme<Largest, Gives::Both>,
-                 .torch = strictly(kCalled, kNoComplex),
-                 .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, paddle_pair}}),
+                 .torch = strictly(kByName, kNoComplex),
+                 .paddle = {kByName, kWide, {}, kNeedsRankAndElements, paddle_pair}}),
       reduction({.name = names[1],
                  .signature = kOverDims,
                  .kernel = extreme<Largest, Gives::Values>,
-                 .torch = strictly(kCalled | kOut, kNoComplex),
-                 .paddle = {kCalled | kOut, kWide, {}, 0, kAxis}}),
+                 .torch = strictly(kByName | kOut, kNoComplex),
+                 .paddle = {kByName | kOut, kWide, {}, 0, kAxis}}),
       reduction({.name = names[2],
                  .signature = kOverDim,
                  .kernel = extreme<Largest, Gives::Indices>,
-                 .torch = strictly(kCalled, kReals),
-                 .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, kAxis}}),
+                 .torch = strictly(kByName, kReals),
+                 .paddle = {kByName, kWide, {}, kNeedsRankAndElements, kAxis}}),
       reduction({.name = names[3],
                  .signature = kAlongDim,
                  .traits = kTuple,
                  .kernel = extreme<Largest, Gives::Both, true>,
-                 .torch = strictly(kCalled, kNoComplex),
-                 .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, axis)"}}),
+                 .torch = strictly(kByName, kNoComplex),
+                 .paddle = {kByName, kWide, {}, kNeedsRankAndElements, "(x, axis)"}}),
   };
 }
 
@@ -257,18 +258,18 @@ std::vector<Op> sums() {
       reduction({.name = "sum",
                  .signature = kOverDims,
                  .kernel = [](Call& call) { call.give(totals<Sum>(call)); },
-                 .torch = {kCalled | kOut},
-                 .paddle = {kCalled | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
+                 .torch = {kByName | kOut},
+                 .paddle = {kByName | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
       reduction({.name = "mean",
                  .signature = kOverDims,
                  .kernel = mean,
-                 .torch = {kCalled | kOut, kFloats, kBool | kInts, kNeedsElements},
-                 .paddle = {kCalled | kOut, kWideFloats, {}, kNeedsElements, kAxis}}),
+                 .torch = {kByName | kOut, kFloats, kBool | kInts, kNeedsElements},
+                 .paddle = {kByName | kOut, kWideFloats, {}, kNeedsElements, kAxis}}),
       reduction({.name = "prod",
                  .signature = kOverDim,
                  .kernel = [](Call& call) { call.give(totals<Product>(call)); },
-                 .torch = {kCalled, kNoComplex},
-                 .paddle = {kCalled, kWide, {}, kNeedsElements, kAxis}}),
+                 .torch = {kByName, kNoComplex},
+                 .paddle = {kByName, kWide, {}, kNeedsElements, kAxis}}),
       reduction({.name = "cumsum",
                  .signature = kAlongDim,
                  .kernel = scan<Sum>,
@@ -282,21 +283,21 @@ std::vector<Op> sums() {
       reduction({.name = "any",
                  .signature = kOverDims,
                  .kernel = quantify<false>,
-                 .torch = {kCalled | kOut},
-                 .paddle = {kCalled | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
+                 .torch = {kByName | kOut},
+                 .paddle = {kByName | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
       reduction({.name = "all",
                  .signature = kOverDims,
                  .kernel = quantify<true>,
-                 .torch = {kCalled | kOut},
-                 .paddle = {kCalled | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
+                 .torch = {kByName | kOut},
+                 .paddle = {kByName | kOut, kPaddleCopyable, {}, kNeedsElements, kAxis}}),
       reduction({.name = "count_nonzero",
                  .signature = "Tensor input, Dims dim=None",
                  .kernel =
                      [](Call& call) {
                        count_true(call, DType::Int64, [](std::int64_t count, std::int64_t) { return count; });
                      },
-                 .torch = {kCalled},
-                 .paddle = {kCalled, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, axis)"}}),
+                 .torch = {kByName},
+                 .paddle = {kByName, kPaddleCopyable, {}, kNeedsRankAndElements, "(x, axis)"}}),
       {.name = "gaussian_nll_loss",
        .signature = "Tensor input, Tensor target, Tensor var",
        .kernel = gaussian_nll_loss,

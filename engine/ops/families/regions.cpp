@@ -112,7 +112,7 @@ void draw_triangle(Draw& draw) {
 }  // namespace
 
 std::vector<Op> region_ops() {
-  constexpr Variant kTorch = {kCalled, kAnyDType, {}, kNeedsElements};
+  constexpr Variant kTorch = {kByName, kAnyDType, {}, kNeedsElements};
   constexpr std::string_view kDiagonal = "Tensor input, Tensor src, Int offset=0, Dim dim1=0, Dim dim2=1";
   constexpr Variant kPaddleTriangle = {
       kEveryForm | kInPlaceFunction, kPaddleCopyable, {}, kNeedsElements, "(x, diagonal)"};
@@ -130,7 +130,7 @@ std::vector<Op> region_ops() {
        .kernel = slice_scatter,
        .draw = draw_slice_scatter,
        .torch = kTorch,
-       .paddle = {kCalled,
+       .paddle = {kByName,
                   kPaddleCopyable,
                   {},
                   kNeedsElements,
@@ -140,14 +140,14 @@ std::vector<Op> region_ops() {
        .kernel = select_scatter,
        .draw = draw_select_scatter,
        .torch = kTorch,
-       .paddle = {kCalled, kPaddleCopyable, {}, kNeedsElements, "(x, values, axis, index)"}},
+       .paddle = {kByName, kPaddleCopyable, {}, kNeedsElements, "(x, values, axis, index)"}},
       {.name = "diagonal_scatter",
        .signature = kDiagonal,
        .kernel = diagonal,
        .draw = draw_source,
        .torch = kTorch,
        .paddle =
-           {kCalled, kPaddleCopyable, {}, kNeedsElements | kMadeOfViews, "(x, y, offset, axis1, axis2)"}},
+           {kByName, kPaddleCopyable, {}, kNeedsElements | kMadeOfViews, "(x, y, offset, axis1, axis2)"}},
       {.name = "as_strided_scatter",
        .signature = "Tensor input, Tensor src, Ints size, Ints stride, Int storage_offset=None",
        .kernel = as_strided_scatter,

@@ -61,7 +61,7 @@ using Reshape = Dims (*)(const Call&);
 template <Reshape Shape>
 void view_if_possible(Call& call) {
   // In place, Paddle copies whatever is not contiguous.
-  if (call.in_place() && !is_packed(call.info(call.arg(0)))) return;
+  if (call.in_place() && !is_strictly_contiguous(call.info(call.arg(0)))) return;
   if (const std::optional<Layout> view = reshaped(call.layout(), Shape(call))) give_reshaped(call, *view);
 }
 
@@ -108,7 +108,7 @@ Dims factor(Draw& draw, std::int64_t count) {
 Dims draw_new_shape(Draw& draw) {
   Dims shape = draw.no_op() ? draw.shape() : factor(draw, draw.self().numel());
   if (draw.statement().op->role == Role::View) draw.needs(reshaped(draw.self(), shape).has_value());
-  if (draw.writes()) draw.needs(is_packed(draw.subject()));
+  if (draw.writes()) draw.needs(is_strictly_contiguous(draw.subject()));
   return shape;
 }
 
@@ -121,7 +121,7 @@ void draw_reshape(Draw& draw) {
 void draw_reshape_as(Draw& draw) { draw.set(1, draw.tensor(draw.self().dtype, draw_new_shape(draw))); }
 
 void draw_flatten(Draw& draw) {
-  if (draw.writes()) draw.needs(is_packed(draw.subject()));
+  if (draw.writes()) draw.needs(is_strictly_contiguous(draw.subject()));
   if (draw.rank() == 0 || draw.percent(50)) return;
   const int first = draw.dim(1);
   draw.set(2, draw.between(first, draw.rank() - 1));
@@ -201,8 +201,9 @@ void resize(Call& call) {
   Layout result = contiguous_layout(layout.dtype, shape);
   result.offset = layout.offset;
   if (result.shape == layout.shape) result = layout;
-  if (call.paddle() && (result.numel() > layout.numel() || layout.offset != 0 ||
-                        std::ranges::count(layout.shape, 1) > 0 || !is_packed(call.info(call.arg(0)))))
+  if (call.paddle() &&
+      (result.numel() > layout.numel() || layout.offset != 0 || std::ranges::count(layout.shape, 1) > 0 ||
+       !is_strictly_contiguous(call.info(call.arg(0)))))
     not_modelled("growing a tensor, or resizing a strided one,");
   const TensorInfo& info = call.info(call.arg(0));
   if (!is_contiguous(layout) ||
@@ -234,41 +235,41 @@ std::vector<Op> reshape_ops() {
       {.name = "view",
        .signature = "Tensor input, Ints size",
        .role = Role::View,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = view_or_reject<given_shape>,
        .draw = draw_reshape,
        .torch = {kMethod},
        .paddle =
-           {kCalled, kPaddleViews, {}, kNeedsRank | kNeedsElements | kEagerOnly, "(x, shape_or_dtype)"}},
+           {kByName, kPaddleViews, {}, kNeedsRank | kNeedsElements | kEagerOnly, "(x, shape_or_dtype)"}},
       {.name = "view",
        .signature = "Tensor input, DType dtype",
        .role = Role::View,
-       .traits = kSeesLayout | kRereads,
+       .traits = kDependsOnStrides | kExpandsOrBitcasts,
        .view = view_dtype,
        .draw = draw_dtype_view,
        .torch = {kMethod},
-       .paddle = {kCalled, kPaddleViews, {}, kNeedsElements | kEagerOnly, "(x, shape_or_dtype)"}},
+       .paddle = {kByName, kPaddleViews, {}, kNeedsElements | kEagerOnly, "(x, shape_or_dtype)"}},
       {.name = "view_as",
        .signature = "Tensor input, Tensor other",
        .role = Role::View,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = view_or_reject<other_shape>,
        .draw = draw_reshape_as,
        .torch = {kMethod},
-       .paddle = {kCalled, kPaddleViews, {}, kNeedsRank | kNeedsElements | kEagerOnly, "(x, other)"}},
+       .paddle = {kByName, kPaddleViews, {}, kNeedsRank | kNeedsElements | kEagerOnly, "(x, other)"}},
       {.name = "reshape",
        .signature = "Tensor input, Ints shape",
        .role = Role::MaybeView,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = view_if_possible<given_shape>,
        .kernel = copy_reshaped<given_shape>,
        .draw = draw_reshape,
-       .torch = {kCalled},
-       .paddle = {kCalled | kBothInPlace, kPaddleViews, {}, kChecked | kNeedsRank, "(x, shape)"}},
+       .torch = {kByName},
+       .paddle = {kByName | kBothInPlace, kPaddleViews, {}, kChecked | kNeedsRank, "(x, shape)"}},
       {.name = "reshape_as",
        .signature = "Tensor input, Tensor other",
        .role = Role::MaybeView,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = view_if_possible<other_shape>,
        .kernel = copy_reshaped<other_shape>,
        .draw = draw_reshape_as,
@@ -276,21 +277,21 @@ std::vector<Op> reshape_ops() {
       {.name = "flatten",
        .signature = "Tensor input, Dim start_dim=0, Dim end_dim=-1",
        .role = Role::MaybeView,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = flatten,
        .kernel = copy_reshaped<flattened_shape>,
        .draw = draw_flatten,
-       .torch = {kCalled},
+       .torch = {kByName},
        .paddle =
-           {kCalled | kBothInPlace, kPaddleViews, {}, kChecked | kNeedsRank, "(x, start_axis, stop_axis)"}},
+           {kByName | kBothInPlace, kPaddleViews, {}, kChecked | kNeedsRank, "(x, start_axis, stop_axis)"}},
       {.name = "ravel",
        .signature = "Tensor input",
        .role = Role::MaybeView,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = ravel,
        .kernel = copy_reshaped<flat_shape>,
-       .torch = {kCalled},
-       .paddle = {kCalled, kPaddleViews, {}, kChecked | kNeedsRank}},
+       .torch = {kByName},
+       .paddle = {kByName, kPaddleViews, {}, kChecked | kNeedsRank}},
       {.name = "unflatten",
        .signature = "Tensor input, Dim dim, Ints sizes",
        .role = Role::View,
@@ -300,8 +301,8 @@ std::vector<Op> reshape_ops() {
              if (draw.needs_elements(1) && draw.needs(draw.rank() < 4))
                draw.set(2, factor(draw, draw.shape()[draw.dim(1)]));
            },
-       .torch = {kCalled, kAnyDType, {}, kNeedsRank},
-       .paddle = {kCalled, kPaddleViews, {}, kChecked | kNeedsRank, "(x, axis, shape)"}},
+       .torch = {kByName, kAnyDType, {}, kNeedsRank},
+       .paddle = {kByName, kPaddleViews, {}, kChecked | kNeedsRank, "(x, axis, shape)"}},
       {.name = "squeeze",
        .signature = "Tensor input, Dims dim=None",
        .role = Role::View,
@@ -310,8 +311,8 @@ std::vector<Op> reshape_ops() {
            [](Draw& draw) {
              if (draw.percent(50)) draw.dim(1);
            },
-       .torch = {kCalled | kInPlace},
-       .paddle = {kCalled | kBothInPlace, kPaddleViews, {}, kChecked, "(x, axis)"}},
+       .torch = {kByName | kInPlace},
+       .paddle = {kByName | kBothInPlace, kPaddleViews, {}, kChecked, "(x, axis)"}},
       {.name = "unsqueeze",
        .signature = "Tensor input, Dim dim",
        .role = Role::View,
@@ -321,12 +322,12 @@ std::vector<Op> reshape_ops() {
              if (draw.needs(draw.rank() < 4))
                draw.set(1, draw.spell(draw.below(draw.rank() + 1), draw.rank() + 1));
            },
-       .torch = {kCalled | kInPlace},
-       .paddle = {kCalled | kBothInPlace, kPaddleViews, {}, kChecked, "(x, axis)"}},
+       .torch = {kByName | kInPlace},
+       .paddle = {kByName | kBothInPlace, kPaddleViews, {}, kChecked, "(x, axis)"}},
       {.name = "resize_",
        .signature = "Tensor input, Ints size",
        .role = Role::Metadata,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = resize,
        .draw = draw_resize,
        .torch = {kMethod},
@@ -334,7 +335,7 @@ std::vector<Op> reshape_ops() {
       {.name = "resize_as_",
        .signature = "Tensor input, Tensor the_template",
        .role = Role::Metadata,
-       .traits = kSeesLayout,
+       .traits = kDependsOnStrides,
        .view = resize,
        .draw = draw_resize,
        .torch = {kMethod}},

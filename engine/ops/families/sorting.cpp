@@ -29,10 +29,11 @@ void give_sorted(Call& call, int dim, bool descending, std::optional<std::int64_
     for (std::int64_t i = 0; i < length; ++i) {
       values.data[lane * length + i] = numbers[order[i]];
       indices.data[lane * length + i] = Number::of_integer(order[i]);
-      if (i + 1 < lanes.length() && !before(order[i], order[i + 1])) indices.doubt = Doubt::TiedIndices;
+      if (i + 1 < lanes.length() && !before(order[i], order[i + 1]))
+        indices.reliability = Reliability::TiedIndices;
     }
   }
-  values.signless = true;  // 0.0 and -0.0 compare equal, so they may come in either order.
+  values.sign_unspecified = true;  // 0.0 and -0.0 compare equal, so they may come in either order.
   if (with_values) call.give(lanes.restore(values));
   call.give(lanes.restore(indices));
 }
@@ -65,7 +66,7 @@ void unique(Call& call) {
       std::unique(value.data.begin(), value.data.end(), [&](Number a, Number b) { return !before(a, b); }),
       value.data.end());
   value.shape = {call.count([&] { return std::ssize(value.data); })};
-  value.signless = true;
+  value.sign_unspecified = true;
   call.give(std::move(value));
 }
 
@@ -79,9 +80,9 @@ std::vector<Op> sorting_ops() {
        .traits = kTuple,
        .kernel = [](Call& call) { give_sorted(call, call.dim(1), call.flag(2), std::nullopt, true); },
        .draw = draw_sort,
-       .torch = strictly(kCalled, kNoComplex),
+       .torch = strictly(kByName, kNoComplex),
        .paddle =
-           {kCalled,
+           {kByName,
             kWide,
             {},
             kNeedsRankAndElements,
@@ -90,21 +91,21 @@ std::vector<Op> sorting_ops() {
        .signature = kSort,
        .kernel = [](Call& call) { give_sorted(call, call.dim(1), call.flag(2), std::nullopt, false); },
        .draw = draw_sort,
-       .torch = strictly(kCalled, kNoComplex),
-       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, axis, descending)"}},
+       .torch = strictly(kByName, kNoComplex),
+       .paddle = {kByName, kWide, {}, kNeedsRankAndElements, "(x, axis, descending)"}},
       {.name = "topk",
        .signature = "Tensor input, Int k, Dim dim=-1, Bool largest=True",
        .traits = kTuple,
        .kernel = topk,
        .draw = draw_topk,
-       .torch = {kCalled, kReals, kBool | kComplex, kNeedsRankAndElements},
-       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x, k, axis, largest)"}},
+       .torch = {kByName, kReals, kBool | kComplex, kNeedsRankAndElements},
+       .paddle = {kByName, kWide, {}, kNeedsRankAndElements, "(x, k, axis, largest)"}},
       {.name = "unique",
        .signature = "Tensor input",
        .traits = kDataDependent,
        .kernel = unique,
-       .torch = strictly(kCalled, kNoComplex),
-       .paddle = {kCalled, kWide, {}, kNeedsRankAndElements, "(x)"}},
+       .torch = strictly(kByName, kNoComplex),
+       .paddle = {kByName, kWide, {}, kNeedsRankAndElements, "(x)"}},
   };
 }
 

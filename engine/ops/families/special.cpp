@@ -46,7 +46,7 @@ double nextafter(Reals x) {
 std::vector<Op> special_ops() {
   constexpr std::string_view kTwo = "Tensor input, Tensor other";
   constexpr Variant kTorch = {kEveryForm, kWideFloats};
-  constexpr Calls kPaddle = kCalled | kInPlace;
+  constexpr Calls kPaddle = kByName | kInPlace;
   return {
       special({.name = "digamma",
                .signature = "Tensor input",
@@ -97,12 +97,12 @@ std::vector<Op> special_ops() {
                  .signature = kTwo,
                  .traits = kDiscontinuous,
                  .torch = {kEveryForm, {DType::Float64}},
-                 .paddle = {kCalled, {DType::Float64}, {}, 0, "(x, y)"}},
+                 .paddle = {kByName, {DType::Float64}, {}, 0, "(x, y)"}},
                 {.real = nextafter, .exactness = NeverRounds, .one_dtype = true}),
       pointwise({.name = "conj_physical",
                  .signature = "Tensor input",
                  .torch = {kEveryForm | kInPlaceFunction, kComplex},
-                 .paddle = {kCalled, kComplex, {}, 0, "conj(x)"}},
+                 .paddle = {kByName, kComplex, {}, 0, "conj(x)"}},
                 {.complex = [](const Complex* x) { return std::conj(*x); }, .exactness = NeverRounds}),
   };
 }

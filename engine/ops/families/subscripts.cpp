@@ -106,7 +106,7 @@ Positions advanced_positions(Call& call, Items items) {
       std::ranges::any_of(items, [](const Arg& item) { return item.is(Kind::Int) || item.is(Kind::None); })) {
     not_modelled("an integer or None beside a tensor index");
   }
-  if (call.paddle() && !is_packed(call.info(call.arg(0)))) {
+  if (call.paddle() && !is_strictly_contiguous(call.info(call.arg(0)))) {
     not_modelled("a tensor index into a strided tensor, which Paddle often gets wrong,");
   }
   if (basic.layout.numel() == 0) not_modelled("an empty slice beside a tensor index");
@@ -263,8 +263,8 @@ void draw_subscript(Draw& draw) {
   std::vector<Arg> items;
   Dims part;
   bool shaped = true;
-  if (draw.rank() > 0 && draw.self().numel() > 0 && (!draw.paddle() || is_packed(draw.subject())) &&
-      draw.percent(assigns ? 35 : 15)) {
+  if (draw.rank() > 0 && draw.self().numel() > 0 &&
+      (!draw.paddle() || is_strictly_contiguous(draw.subject())) && draw.percent(assigns ? 35 : 15)) {
     shaped = draw_advanced(draw, items, part, assigns, false);
   } else {
     draw_basic(draw, items, part);
@@ -317,8 +317,8 @@ Op index_put_op() {
           .signature = "Tensor input, Tensors indices, Tensor values, Bool accumulate=False",
           .kernel = index_put,
           .draw = draw_index_put,
-          .torch = {kCalled | kBothInPlace},
-          .paddle = {kCalled | kBothInPlace,
+          .torch = {kByName | kBothInPlace},
+          .paddle = {kByName | kBothInPlace,
                      kPaddleCopyable,
                      {},
                      kWritesInStatic | kNeedsElements,

@@ -168,7 +168,7 @@ TEST(FaultTable, FollowsTheEnumAndNamesAPublicReport) {
   int position = 0;
   for (const FaultEntry& entry : fault_table()) {
     EXPECT_EQ(static_cast<int>(entry.fault), position++);
-    EXPECT_THAT(std::string(entry.models),
+    EXPECT_THAT(std::string(entry.report_url),
                 testing::MatchesRegex("https://github.com/.*/(issues|pull)/[0-9]+"));
   }
 }

@@ -108,18 +108,18 @@ TEST(Reference, SaysWhichPreconditionIsBrokenAndWhere) {
 }
 
 TEST(Reference, KnowsWhichResultsAreExact) {
-  const std::vector<std::pair<Lines, Doubt>> programs = {
-      {{"y = x @ x"}, Doubt::Exact},
-      {{"y = x / 4"}, Doubt::Exact},
-      {{"y = x / 3"}, Doubt::Rounded},
-      {{"y = x * 0.1"}, Doubt::Rounded},
-      {{"y = x.sqrt()"}, Doubt::Rounded},
-      {{"r = x.sqrt()", "y = r > 1"}, Doubt::Unstable},
-      {{"z = x * 0", "y = 1 / z"}, Doubt::Unstable},
+  const std::vector<std::pair<Lines, Reliability>> programs = {
+      {{"y = x @ x"}, Reliability::Exact},
+      {{"y = x / 4"}, Reliability::Exact},
+      {{"y = x / 3"}, Reliability::Rounded},
+      {{"y = x * 0.1"}, Reliability::Rounded},
+      {{"y = x.sqrt()"}, Reliability::Rounded},
+      {{"r = x.sqrt()", "y = r > 1"}, Reliability::Unreliable},
+      {{"z = x * 0", "y = 1 / z"}, Reliability::Unreliable},
   };
-  for (auto [body, doubt] : programs) {
+  for (auto [body, reliability] : programs) {
     body.emplace_back("return y");
-    EXPECT_EQ(run(body).observation.outputs.at(0).doubt, doubt) << body[0];
+    EXPECT_EQ(run(body).observation.outputs.at(0).reliability, reliability) << body[0];
   }
 }
 

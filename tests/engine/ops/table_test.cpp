@@ -43,7 +43,7 @@ TEST(OpTable, EveryStatementHasOnlyTheEffectsThatItsRoleAllows) {
         const Role role = *met.insert(role_of(statement, dialect)).first;
         for (const Product& product : step.products) {
           if (!allowed.at(role).contains(product.kind))
-            wrong.insert(std::string(to_string(dialect)) + " " + called_name(statement));
+            wrong.insert(std::string(to_string(dialect)) + " " + callee_name(statement));
         }
       }
     }

@@ -38,10 +38,10 @@ TEST(Cast, WrapsIntegersAndRefusesFloatsOutOfRange) {
 
 TEST(Storage, OneDtypeReadsTheBytesOfAnother) {
   Storage storage(4);
-  EXPECT_EQ(storage.load(contiguous_layout(Int32, {})).doubt, Doubt::Uninitialized);
+  EXPECT_EQ(storage.load(contiguous_layout(Int32, {})).reliability, Reliability::Uninitialized);
   storage.store(contiguous_layout(Float32, {}), {Float32, {}, {Number::of_real(1)}});
   const Array halves = storage.load(contiguous_layout(Int16, {2}));
-  EXPECT_EQ(halves.doubt, Doubt::Exact);
+  EXPECT_EQ(halves.reliability, Reliability::Exact);
   EXPECT_EQ(halves.data[0].integer(), 0);
   EXPECT_EQ(halves.data[1].integer(), 0x3f80);
   EXPECT_THROW(storage.load(contiguous_layout(Bool, {4})), Undefined);
@@ -49,9 +49,9 @@ TEST(Storage, OneDtypeReadsTheBytesOfAnother) {
 
 TEST(Storage, ABitCastOfARoundedValueIsUnreliable) {
   Storage storage(4);
-  storage.store(contiguous_layout(Float32, {}), {Float32, {}, {Number::of_real(0.1)}, Doubt::Rounded});
-  EXPECT_EQ(storage.load(contiguous_layout(Float32, {})).doubt, Doubt::Rounded);
-  EXPECT_EQ(storage.load(contiguous_layout(Int32, {})).doubt, Doubt::Unstable);
+  storage.store(contiguous_layout(Float32, {}), {Float32, {}, {Number::of_real(0.1)}, Reliability::Rounded});
+  EXPECT_EQ(storage.load(contiguous_layout(Float32, {})).reliability, Reliability::Rounded);
+  EXPECT_EQ(storage.load(contiguous_layout(Int32, {})).reliability, Reliability::Unreliable);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_F(ScriptedCampaign, DoesNotPassIfTheConfirmingRunFails) {
 TEST_F(ScriptedCampaign, ReportsAHangButNotASlowProgram) {
   const auto needing = [](int factor) {
     return [factor](const Case& program, const RunOptions& options, Execution& runs) {
-      if (calls(program, "add") && options.patience < factor)
+      if (calls(program, "add") && options.timeout_factor < factor)
         runs.compiled = ended(Observation::End::TimedOut, "");
     };
   };
@@ -73,9 +73,9 @@ TEST_F(ScriptedCampaign, ReferenceMismatchesAreReducedGroupedAndNotFindings) {
       if (calls(program, "clone") && runs.eager.returned()) runs.eager = raised("RuntimeError: no kernel");
     });
     EXPECT_EQ(result.findings, 0);
-    ASSERT_GT(result.reference_gaps, 0);
+    ASSERT_GT(result.reference_mismatches, 0);
     EXPECT_EQ(summary()["gaps"][0]["id"], "eager-raises-clone");
-    EXPECT_EQ(summary()["gaps"][0]["hits"], result.reference_gaps);
+    EXPECT_EQ(summary()["gaps"][0]["hits"], result.reference_mismatches);
     const fs::path folder = options_.out / "gaps/eager-raises-clone";
     EXPECT_EQ(statement_count(read_case(folder / "case.json")), 1);
     EXPECT_THAT(read_file(folder / "report.md"),

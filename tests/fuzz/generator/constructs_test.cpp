@@ -54,8 +54,8 @@ TEST(UnmodelledOpGenerator, SkipsAProposedOpThatWouldParseAsAPythonNumber) {
   Generator generator({.dialect = Dialect::Paddle, .framework = framework});
   for (int index = 0; index < 50; ++index) {
     Choices choices(7, index);
-    const Case program = generator.generate(choices, Extra::CalledOps).program;
-    ASSERT_TRUE(keeps_to_table(program)) << print_case(program);
+    const Case program = generator.generate(choices, ExtraOps::Unmodelled).program;
+    ASSERT_TRUE(uses_only_basic_features(program)) << print_case(program);
   }
   EXPECT_GT(proposals, 0);
 }

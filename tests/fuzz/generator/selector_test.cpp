@@ -41,8 +41,8 @@ TEST(Selector, ForANewCompilerTriesMoreOpsWithMoreDTypes) {
     std::set<std::pair<const Op*, DType>> seen;
     for (int index = 0; index < 400; ++index) {
       const Case program = selector.next(index, {}).program;
-      for (const selection::Event& event : tracer.trace(program, false).acts) {
-        if (event.shows) seen.emplace(event.statement->op, event.dtype);
+      for (const selection::Event& event : tracer.trace(program, false).events) {
+        if (event.is_observable) seen.emplace(event.statement->op, event.dtype);
       }
     }
     return seen.size();
@@ -73,7 +73,7 @@ TEST_P(SelectorInDialect, KeepsWithinItsScope) {
   for (int index = 0; index < 300; ++index) {
     const Case program = selector.next(index, {}).program;
     ASSERT_EQ(outside_scope(program, GetParam(), scope), std::nullopt) << print_case(program);
-    for (const Statement& statement : program.body) called.insert(called_name(statement));
+    for (const Statement& statement : program.body) called.insert(callee_name(statement));
   }
   EXPECT_TRUE(called.contains("add") && called.contains("setitem") && called.contains("sum"));
   EXPECT_FALSE(called.contains("add_") || called.contains("sub"));

@@ -20,7 +20,7 @@ Case case_of(const std::vector<std::string>& lines) {
 bool first_write_is_observable(const std::vector<std::string>& lines) {
   const Case program = case_of(lines);
   UsageTracer tracer(Dialect::Torch);
-  return tracer.trace(program, false).writes.at(0).shows;
+  return tracer.trace(program, false).writes.at(0).is_observable;
 }
 
 std::vector<Feature> features_of(const std::vector<std::string>& lines, bool observable = true) {
@@ -60,8 +60,8 @@ TEST(Usage, ClassifiesEffectsAndLayoutsByWhatHappenedAtRunTime) {
                                 "w = b[1:]", "w[[0, 2]] = 0", "b.copy_(c)"});
   UsageTracer tracer(Dialect::Torch);
   const Usage& usage = tracer.trace(program, false);
-  std::vector<EffectKind> kinds(usage.acts.size());
-  std::ranges::transform(usage.acts, kinds.begin(), &Event::effect);
+  std::vector<EffectKind> kinds(usage.events.size());
+  std::ranges::transform(usage.events, kinds.begin(), &Event::effect);
   using enum EffectKind;
   EXPECT_EQ(kinds, std::vector({Copies, Maps, Shuffles, Views, Fills, Views, Scatters, Assigns}));
   ASSERT_EQ(usage.writes.size(), 3);

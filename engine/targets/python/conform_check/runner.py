@@ -87,7 +87,7 @@ def choose_sandbox(scratch: Path) -> Sandbox:
     raise Unusable(
         "the script was not run, since it cannot be kept from changing your files: this system refuses both "
         f"namespaces ({refusals[0]}) and Landlock ({refusals[1]}); allow user namespaces, or use Linux 5.13 "
-        "or later with Landlock enabled (see docs/isolation.md)"
+        "or later with Landlock enabled (see docs/check.md)"
     )
 
 

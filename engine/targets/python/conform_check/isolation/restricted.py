@@ -31,7 +31,7 @@ DEVICES = ("/dev", "/proc")
 class Restricted(Sandbox):
     advice = (
         "since it cannot redirect that write where user namespaces are refused; have the script write to a "
-        "relative path or a folder from tempfile, or allow user namespaces (see docs/isolation.md)"
+        "relative path or a folder from tempfile, or allow user namespaces (see docs/check.md)"
     )
 
     def __init__(self, scratch: str) -> None:

@@ -154,6 +154,7 @@ def only_long_loops(select_tiling: Function) -> Function:
 
 
 def scalar_short_loops(_hints: Hints) -> list[Setting]:
+    # This can hide a bug in the vector code of a shorter loop.
     return [Derived("torch._inductor.codegen.cpp:TilingSelect.select_tiling", only_long_loops)]
 
 
@@ -164,6 +165,7 @@ class OneBuild:
     """
 
     def __init__(self) -> None:
+        # They are built without optimization, which can hide a bug that needs `g++ -O3`.
         self.built: dict[tuple[str, ...], Function] = {}
 
     def __call__(self, hints: Hints) -> list[Setting]:

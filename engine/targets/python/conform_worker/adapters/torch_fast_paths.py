@@ -45,6 +45,7 @@ def no_dynamo(hints: Hints) -> list[Setting]:
     # Imported late, because another version of PyTorch may lack the internals that this module imports.
     from conform_worker.adapters.torch_without_dynamo import without_dynamo
 
+    # This can hide Dynamo's bugs in straight-line code, and on aot_eager those of fake kernels too.
     return [Derived("torch:compile", lambda compile_fully: without_dynamo(compile_fully, hints))]
 
 

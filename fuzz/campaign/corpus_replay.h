@@ -12,7 +12,8 @@ namespace conform {
 // known, and then rechecks the findings of earlier runs.
 class CorpusReplay {
  public:
-  CorpusReplay(const Opening& opening, const Job::Shared& shared) : opening_(opening), shared_(shared) {}
+  CorpusReplay(const ResumedState& resumed_state, const Job::Shared& shared)
+      : resumed_state_(resumed_state), shared_(shared) {}
 
   // Judges corpus cases and compares the results with their records. It is thread-safe.
   void replay(std::span<const std::filesystem::path> paths, Job& job);
@@ -36,7 +37,7 @@ class CorpusReplay {
   void note_fixed(FixedSummary fixed, const std::string& why);
   bool is_fixed(const Finding& finding, Job& job) const;
 
-  const Opening& opening_;
+  const ResumedState& resumed_state_;
   const Job::Shared& shared_;
   CampaignState& state_ = shared_.state;
   std::atomic<bool> compared_ = false;

@@ -1,4 +1,4 @@
-#include "fuzz/campaign/exercise.h"
+#include "fuzz/campaign/coverage.h"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@ namespace conform {
 namespace {
 
 using selection::EffectKind;
-using selection::Touch;
+using selection::MemoryAccess;
 using selection::Usage;
 
 // By EffectKind, from Updates on.
@@ -23,22 +23,22 @@ constexpr std::array kWriteNames = {"pointwise update",  "fill", "copy",    "par
 constexpr std::array kLayoutNames = {"base",   "alias",  "reshaped",  "permuted", "prefix",
                                      "offset", "gapped", "repeating", "retyped"};
 
-bool any_conflict(const Usage& usage, const std::vector<Touch>& reads,
-                  bool (*is_so)(const Touch&, const Touch&)) {
-  return std::ranges::any_of(usage.writes, [&](const Touch& write) {
-    return write.shows && std::ranges::any_of(reads, [&](const Touch& read) {
+bool any_conflict(const Usage& usage, const std::vector<MemoryAccess>& reads,
+                  bool (*is_so)(const MemoryAccess&, const MemoryAccess&)) {
+  return std::ranges::any_of(usage.writes, [&](const MemoryAccess& write) {
+    return write.is_observable && std::ranges::any_of(reads, [&](const MemoryAccess& read) {
              return read.memory == write.memory && (read.cells & write.changed) != 0 && is_so(write, read);
            });
   });
 }
 
 bool writes_to(const Usage& usage, int arguments) {
-  return std::ranges::any_of(usage.writes, [&](const Touch& write) {
-    return write.shows && usage.blocks[write.memory].arguments >= arguments;
+  return std::ranges::any_of(usage.writes, [&](const MemoryAccess& write) {
+    return write.is_observable && usage.blocks[write.memory].arguments >= arguments;
   });
 }
 
-bool is_through_older_view(const Touch& write, const Touch& read) {
+bool is_through_older_view(const MemoryAccess& write, const MemoryAccess& read) {
   return write.step < read.step && read.path.step < write.step &&
          (read.path.step != write.path.step || read.path.root != write.path.root);
 }
@@ -57,8 +57,8 @@ constexpr auto kHazards = std::to_array<Hazard>({
      [](const Case&, const Usage& usage) { return any_conflict(usage, usage.reads, is_through_older_view); }},
     {"a read that must not see a later write",
      [](const Case&, const Usage& usage) {
-       return any_conflict(usage, usage.reads, [](const Touch& write, const Touch& read) {
-         return read.shows && read.step < write.step;
+       return any_conflict(usage, usage.reads, [](const MemoryAccess& write, const MemoryAccess& read) {
+         return read.is_observable && read.step < write.step;
        });
      }},
     {"a result that must see a write through another name",
@@ -67,15 +67,15 @@ constexpr auto kHazards = std::to_array<Hazard>({
      }},
     {"a result that is a view of an argument",
      [](const Case&, const Usage& usage) {
-       return std::ranges::any_of(usage.returns, [&](const Touch& output) {
+       return std::ranges::any_of(usage.returns, [&](const MemoryAccess& output) {
          return output.path.view != nullptr && usage.blocks[output.memory].arguments > 0;
        });
      }},
     {"a result that is an unchanged copy",
      [](const Case&, const Usage& usage) {
-       return std::ranges::any_of(usage.returns, [&](const Touch& output) {
+       return std::ranges::any_of(usage.returns, [&](const MemoryAccess& output) {
          const int maker = usage.blocks[output.memory].maker;
-         return maker >= 0 && usage.acts[maker].effect == EffectKind::Copies;
+         return maker >= 0 && usage.events[maker].effect == EffectKind::Copies;
        });
      }},
     {"a write after a warm-up call",
@@ -88,8 +88,8 @@ std::string name_of_op(const Op& op) { return std::string(op.alias_of.empty() ? 
 
 }  // namespace
 
-Exercise blank_exercise(Dialect dialect) {
-  Exercise blank{.hazards = {{kIllegalHazard, 0}}};
+Coverage empty_coverage(Dialect dialect) {
+  Coverage blank{.hazards = {{kIllegalHazard, 0}}};
   for (const Op& op : op_table()) {
     if (op.in(dialect).calls != 0) blank.ops[name_of_op(op)] = 0;
   }
@@ -100,14 +100,14 @@ Exercise blank_exercise(Dialect dialect) {
   return blank;
 }
 
-Exercise coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer) {
-  Exercise coverage;
+Coverage coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer) {
+  Coverage coverage;
   if (reference.status != Reference::Status::Defined && reference.status != Reference::Status::Illegal)
     return coverage;
   for (const Statement& statement : program.body) {
-    if (is_pythons(statement)) continue;
-    if (!statement.op->called) coverage.ops[name_of_op(*statement.op)] = 1;
-    coverage.calls[shown_name(statement) + (has_out(statement) ? "(out=)" : "")] = 1;
+    if (is_python_op(statement)) continue;
+    if (!statement.op->unmodelled) coverage.ops[name_of_op(*statement.op)] = 1;
+    coverage.calls[display_name(statement) + (has_out(statement) ? "(out=)" : "")] = 1;
   }
   if (reference.status == Reference::Status::Illegal) {
     coverage.hazards[kIllegalHazard] = 1;
@@ -117,17 +117,17 @@ Exercise coverage_of(const Case& program, const Reference& reference, selection:
   if (const Constructs constructs = constructs_of(program); !constructs.empty()) {
     for (const Construct construct : constructs)
       coverage.hazards[fmt::format("a program with {}", to_string(construct))] = 1;
-    straight = straightened(program, program.dialect.value_or(Dialect::Torch));
+    straight = to_straight_line(program, program.dialect.value_or(Dialect::Torch));
     if (straight) straight->warmup.clear();
     if (!straight ||
         evaluate(*straight, program.dialect.value_or(Dialect::Torch)).status != Reference::Status::Defined)
       return coverage;
   }
   const Usage& usage = tracer.trace(straight ? *straight : program, false);
-  for (const Touch& write : usage.writes) {
-    const auto effect = static_cast<std::size_t>(usage.acts[write.step].effect) -
+  for (const MemoryAccess& write : usage.writes) {
+    const auto effect = static_cast<std::size_t>(usage.events[write.step].effect) -
                         static_cast<std::size_t>(EffectKind::Updates);
-    if (write.shows && effect < kWriteNames.size())
+    if (write.is_observable && effect < kWriteNames.size())
       coverage.writes[kWriteNames[effect]][kLayoutNames[static_cast<std::size_t>(write.path.layout)]] = 1;
   }
   for (const Hazard& hazard : kHazards) {

@@ -7,23 +7,23 @@ namespace conform {
 
 // The features that help a campaign find more bugs in its time. --without switches one off, to measure what
 // it contributes.
-enum class Idea : std::uint8_t {
+enum class FeatureSwitch : std::uint8_t {
   Packing,
-  Shortcuts,
+  FastPaths,
   Observable,
   Novelty,
   Steering,
   CheapReduction,
-  Models,
+  SimulatedBugs,
   Blame,
   Generalizing,
-  CalledOps,
+  UnmodelledOps,
   CustomOps
 };
 
 // The names that --without takes, in the order of the enum. The flag also takes the names of constructs.
-inline constexpr std::array kIdeaNames = {"packing",      "shortcuts",       "observable", "novelty",
-                                          "steering",     "cheap-reduction", "models",     "blame",
-                                          "generalizing", "called-ops",      "custom-ops"};
+inline constexpr std::array kFeatureSwitchNames = {"packing",      "shortcuts",       "observable", "novelty",
+                                                   "steering",     "cheap-reduction", "models",     "blame",
+                                                   "generalizing", "called-ops",      "custom-ops"};
 
 }  // namespace conform

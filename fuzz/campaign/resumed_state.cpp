@@ -1,4 +1,4 @@
-#include "fuzz/campaign/opening.h"
+#include "fuzz/campaign/resumed_state.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "engine/program/options.h"
 #include "engine/support/error.h"
-#include "fuzz/campaign/exercise.h"
+#include "fuzz/campaign/coverage.h"
 
 namespace conform {
 namespace {
@@ -50,7 +50,7 @@ CampaignSummary first_summary(const CampaignOptions& options, const TargetInfo& 
   return {.date = date_of_now(),
           .seed = options.seed,
           .sources = {{.id = fmt::format("{:08x}{:08x}", random(), random())}},
-          .exercised = blank_exercise(target.dialect),
+          .coverage = empty_coverage(target.dialect),
           .checkpoint = {.setup = setup_of(options, target), .finished = false}};
 }
 
@@ -67,19 +67,19 @@ std::vector<Finding> inherited_findings(std::vector<Finding> findings) {
 
 // Loads what an earlier campaign left in --out. Returns false if that campaign had other settings, in which
 // case its findings and pending divergences are not used.
-bool load_own_folder(Opening& opening, const TargetInfo& target) {
-  const CampaignOptions& options = opening.options;
+bool load_own_folder(ResumedState& resumed_state, const TargetInfo& target) {
+  const CampaignOptions& options = resumed_state.options;
   if (std::error_code ignored; !std::filesystem::exists(options.out / "summary.json", ignored)) return true;
   CampaignSummary earlier;
   try {
-    earlier = read_campaign(options.out, opening.damage);
+    earlier = read_campaign(options.out, resumed_state.damage);
   } catch (const CaseError& error) {
     throw CaseError(fmt::format(
         "{}\nMove that file away to start a new campaign here, or name another --out.", error.what()));
   }
-  const bool same_settings = earlier.checkpoint.setup == opening.summary.checkpoint.setup;
-  opening.resumed = same_settings && !earlier.checkpoint.finished && earlier.sources.size() == 1 &&
-                    (options.any_seed || options.seed == earlier.seed);
+  const bool same_settings = earlier.checkpoint.setup == resumed_state.summary.checkpoint.setup;
+  resumed_state.resumed = same_settings && !earlier.checkpoint.finished && earlier.sources.size() == 1 &&
+                          (options.any_seed || options.seed == earlier.seed);
 
   // A merge has no settings of its own, so any campaign may continue in its folder.
   const bool inherits = same_settings || earlier.checkpoint.setup.empty();
@@ -88,45 +88,47 @@ bool load_own_folder(Opening& opening, const TargetInfo& target) {
       findings, [&](const Finding& finding) { return !inherits || !is_pinned_to(finding.program, target); });
   // Known findings will come back when the corpus is replayed. Until then, only a resumed campaign lists
   // them.
-  opening.findings.add(opening.resumed ? std::move(findings) : inherited_findings(std::move(findings)));
+  resumed_state.findings.add(resumed_state.resumed ? std::move(findings)
+                                                   : inherited_findings(std::move(findings)));
   if (unrelated > 0) {
-    opening.warnings.push_back(
+    resumed_state.warnings.push_back(
         fmt::format("{}: a campaign with other settings left {} here, which the reports will not list",
                     options.out.string(), counted(unrelated, "finding")));
   }
-  if (!opening.resumed) return inherits;
-  earlier.checkpoint.took_over &= earlier.version == target.version && earlier.commit == target.commit &&
-                                  !target.custom;  // The files of a user's own target may have changed.
+  if (!resumed_state.resumed) return inherits;
+  earlier.checkpoint.has_rechecked_findings &=
+      earlier.version == target.version && earlier.commit == target.commit &&
+      !target.custom;  // The files of a user's own target may have changed.
   earlier.unreduced -= std::min(earlier.unreduced, std::exchange(earlier.checkpoint.waiting, 0));
-  opening.summary = std::move(earlier);
+  resumed_state.summary = std::move(earlier);
   return true;
 }
 
-void carry_over(Opening& opening, const std::filesystem::path& folder, const TargetInfo& target) {
-  std::vector<Finding> findings = inherited_findings(read_campaign(folder, opening.damage).findings);
+void carry_over(ResumedState& resumed_state, const std::filesystem::path& folder, const TargetInfo& target) {
+  std::vector<Finding> findings = inherited_findings(read_campaign(folder, resumed_state.damage).findings);
   std::erase_if(findings, [&](const Finding& finding) {
     return !is_pinned_to(finding.program, target) ||
-           opening.summary.retired[target.name].contains(finding.cause.id);
+           resumed_state.summary.retired[target.name].contains(finding.cause.id);
   });
-  opening.findings.add(std::move(findings));
-  if (opening.summary.checkpoint.took_over) return;
-  std::ranges::move(read_stored_cases(folder / "corpus", opening.warnings),
-                    std::back_inserter(opening.carried_samples));
-  if (!opening.options.reduce || opening.options.eager_only) return;
-  std::ranges::move(read_stored_cases(folder / "pending", opening.warnings),
-                    std::back_inserter(opening.carried_pending));
+  resumed_state.findings.add(std::move(findings));
+  if (resumed_state.summary.checkpoint.has_rechecked_findings) return;
+  std::ranges::move(read_stored_cases(folder / "corpus", resumed_state.warnings),
+                    std::back_inserter(resumed_state.carried_samples));
+  if (!resumed_state.options.reduce || resumed_state.options.eager_only) return;
+  std::ranges::move(read_stored_cases(folder / "pending", resumed_state.warnings),
+                    std::back_inserter(resumed_state.carried_pending));
 }
 
 // If --time and --programs are the same as before, the campaign uses up what is left of them. If they have
 // changed, they count from this point.
-void set_budget(Opening& opening) {
-  CampaignOptions& options = opening.options;
-  Checkpoint& checkpoint = opening.summary.checkpoint;
+void set_budget(ResumedState& resumed_state) {
+  CampaignOptions& options = resumed_state.options;
+  Checkpoint& checkpoint = resumed_state.summary.checkpoint;
   const std::string budget = fmt::format("{} s, {} programs", options.time ? options.time->count() : 0,
                                          options.programs.value_or(0));
   if (std::exchange(checkpoint.budget, budget) != budget) {
     constexpr std::int64_t kEndless = std::int64_t{1} << 47;
-    checkpoint.end_seconds = options.time ? opening.summary.seconds + options.time->count() : 0;
+    checkpoint.end_seconds = options.time ? resumed_state.summary.seconds + options.time->count() : 0;
     checkpoint.end_programs =
         options.programs ? checkpoint.generated + std::min(*options.programs, kEndless) : 0;
   }
@@ -136,22 +138,24 @@ void set_budget(Opening& opening) {
 
 }  // namespace
 
-Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) {
-  Opening opening{.options = options, .summary = first_summary(options, target)};
-  const bool inherits = load_own_folder(opening, target);
-  opening.rechecks_findings = !opening.summary.checkpoint.took_over && !options.eager_only;
-  for (const std::filesystem::path& folder : options.carry) carry_over(opening, folder, target);
-  if (inherits && !options.eager_only && (options.reduce || opening.resumed))
-    opening.pending = read_stored_cases(options.out / "pending", opening.warnings);
-  opening.samples = read_stored_cases(options.out / "corpus", opening.warnings);
+ResumedState open_campaign(const CampaignOptions& options, const TargetInfo& target) {
+  ResumedState resumed_state{.options = options, .summary = first_summary(options, target)};
+  const bool inherits = load_own_folder(resumed_state, target);
+  resumed_state.rechecks_findings =
+      !resumed_state.summary.checkpoint.has_rechecked_findings && !options.eager_only;
+  for (const std::filesystem::path& folder : options.carry) carry_over(resumed_state, folder, target);
+  if (inherits && !options.eager_only && (options.reduce || resumed_state.resumed))
+    resumed_state.pending = read_stored_cases(options.out / "pending", resumed_state.warnings);
+  resumed_state.samples = read_stored_cases(options.out / "corpus", resumed_state.warnings);
   for (std::vector<StoredCase>* cases :
-       {&opening.pending, &opening.carried_pending, &opening.carried_samples})
+       {&resumed_state.pending, &resumed_state.carried_pending, &resumed_state.carried_samples})
     std::erase_if(*cases, [&](const StoredCase& stored) { return !is_pinned_to(stored.program, target); });
 
-  CampaignSummary& summary = opening.summary;
-  opening.options.seed = summary.seed;
-  std::ranges::shuffle(opening.carried_pending, std::mt19937_64(summary.seed));
-  opening.carried_pending.resize(std::min(opening.carried_pending.size(), kMostCarriedDivergences));
+  CampaignSummary& summary = resumed_state.summary;
+  resumed_state.options.seed = summary.seed;
+  std::ranges::shuffle(resumed_state.carried_pending, std::mt19937_64(summary.seed));
+  resumed_state.carried_pending.resize(
+      std::min(resumed_state.carried_pending.size(), kMostCarriedDivergences));
   summary.faults = {target.faults.begin(), target.faults.end()};
   summary.command = options.command;
   summary.fail_on = options.fail_on;
@@ -159,10 +163,10 @@ Opening open_campaign(const CampaignOptions& options, const TargetInfo& target) 
   source.id = summary.sources[0].id;
   source.seed = summary.seed;
   summary.sources = {source};
-  summary.shortfalls = std::move(opening.damage);
+  summary.shortfalls = std::move(resumed_state.damage);
   name_sources(summary);
-  set_budget(opening);
-  return opening;
+  set_budget(resumed_state);
+  return resumed_state;
 }
 
 }  // namespace conform

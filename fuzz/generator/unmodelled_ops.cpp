@@ -1,4 +1,4 @@
-#include "fuzz/generator/called_ops.h"
+#include "fuzz/generator/unmodelled_ops.h"
 
 #include <fmt/core.h>
 
@@ -42,7 +42,7 @@ std::optional<Proposal> read_proposal(const Json& answer, Dialect dialect) {
     const std::string line = answer["line"];
     Statement& statement = proposal.statement = parse_statement(line, names, {.format = 2});
     // In a case, `x.numel()` is a Python number, though Paddle's op gives a tensor.
-    if (is_pythons(statement)) return std::nullopt;
+    if (is_python_op(statement)) return std::nullopt;
     call_as_written(statement, scope, dialect);
     statement.results.clear();
     return proposal;

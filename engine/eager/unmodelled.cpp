@@ -1,4 +1,4 @@
-#include "engine/eager/called.h"
+#include "engine/eager/unmodelled.h"
 
 #include <fmt/core.h>
 
@@ -82,7 +82,7 @@ class Question {
     const Rounding rounding = machine_.rounding();
     const bool computes = std::ranges::any_of(outcome.effects, has_value);
     if (computes && rounding.mode != Rounding::Mode::Native) take_float64_values(outcome);
-    const Doubt inherited = computes ? operand_reliability() : Doubt::Exact;
+    const Reliability inherited = computes ? operand_reliability() : Reliability::Exact;
     const bool all_contiguous = std::ranges::all_of(operands_, [&](NameId name) {
       return machine_.tensor(name).order_known && is_contiguous(machine_.tensor(name).layout);
     });
@@ -92,10 +92,14 @@ class Question {
       if (!has_value(effect)) continue;
       effect.order_known = all_contiguous && is_contiguous(effect.layout);
       Array& value = effect.value;
-      const bool jumps = is_integral(value.dtype) && inherited == Doubt::Rounded;
-      const Doubt own = jumps ? Doubt::Unstable : is_integral(value.dtype) ? Doubt::Exact : Doubt::Rounded;
-      value.doubt = value.data.empty() ? Doubt::Exact : std::max({value.doubt, inherited, own});
-      value.signless = true;
+      const bool jumps = is_integral(value.dtype) && inherited == Reliability::Rounded;
+      const Reliability own = jumps                      ? Reliability::Unreliable
+                              : is_integral(value.dtype) ? Reliability::Exact
+                                                         : Reliability::Rounded;
+      value.reliability = value.data.empty()
+                              ? Reliability::Exact
+                              : least_reliable(value.reliability, least_reliable(inherited, own));
+      value.sign_unspecified = true;
       if (rounding.mode == Rounding::Mode::Jittered)
         jitter(value, rounding.seed, function_noise(value.dtype, largest_operand()) / epsilon(value.dtype));
     }
@@ -118,7 +122,7 @@ class Question {
   Json ask(Json tensors, Json blocks) const {
     const Json question = {{"question", "call"},
                            {"code", code_},
-                           {"name", called_name(statement_)},
+                           {"name", callee_name(statement_)},
                            {"tensors", std::move(tensors)},
                            {"blocks", std::move(blocks)}};
     return Json::parse(framework_.answer(question.dump()));
@@ -176,7 +180,8 @@ class Question {
         throw Unsupported("a result's layout makes no sense");
       // Findings store these answers, so the key and its values must not change.
       if (item.contains("doubt"))
-        effect.value.doubt = item["doubt"] == "unstable" ? Doubt::Unstable : Doubt::Uninitialized;
+        effect.value.reliability =
+            item["doubt"] == "unstable" ? Reliability::Unreliable : Reliability::Uninitialized;
     }
     const bool needs_tensor = effect.kind != Effect::Kind::Fresh;
     if (needs_tensor && (effect.tensor == kNoName || owner_of(effect) == kNoName))
@@ -212,14 +217,14 @@ class Question {
     }
   }
 
-  Doubt operand_reliability() const {
-    Doubt doubt = Doubt::Exact;
+  Reliability operand_reliability() const {
+    Reliability reliability = Reliability::Exact;
     for (std::size_t i = 0; i < statement_.args.size(); ++i) {
       if (statement_.op->parameters[i].name == "out") continue;
       for (const NameId name : operands_of({.args = {statement_.args[i]}}))
-        doubt = std::max(doubt, machine_.load(machine_.tensor(name)).doubt);
+        reliability = least_reliable(reliability, machine_.load(machine_.tensor(name)).reliability);
     }
-    return doubt;
+    return reliability;
   }
 
   double largest_operand() const {

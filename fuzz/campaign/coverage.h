@@ -7,9 +7,9 @@
 namespace conform {
 
 // Everything that a program of the dialect could cover, with counts of zero.
-Exercise blank_exercise(Dialect dialect);
+Coverage empty_coverage(Dialect dialect);
 
 // What one program covers, with counts of one. `reference` must be in the tracer's dialect.
-Exercise coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer);
+Coverage coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer);
 
 }  // namespace conform

@@ -1,4 +1,4 @@
-#include "fuzz/campaign/takeover.h"
+#include "fuzz/campaign/corpus_replay.h"
 
 #include <fmt/core.h>
 
@@ -30,7 +30,7 @@ std::vector<std::optional<Judgement>> CorpusReplay::judge_quickly(const std::vec
                                                                   Job& job) const {
   const TargetInfo& target = job.target().info();
   std::vector<std::optional<Judgement>> judgements(cases.size());
-  if (!shared_.options.uses(Idea::Shortcuts) || shared_.options.eager_only) return judgements;
+  if (!shared_.options.uses(FeatureSwitch::FastPaths) || shared_.options.eager_only) return judgements;
   for (const bool alone : {true, false}) {
     std::vector<Trial> trials;
     std::vector<std::size_t> places;
@@ -44,9 +44,9 @@ std::vector<std::optional<Judgement>> CorpusReplay::judge_quickly(const std::vec
       places.push_back(i);
     }
     PackOptions packing{.judge = job.judging(),
-                        .size = alone || !shared_.options.uses(Idea::Packing) ? 1 : target.pack,
+                        .size = alone || !shared_.options.uses(FeatureSwitch::Packing) ? 1 : target.pack,
                         .stop = [&] { return shared_.limit.is_up(); }};
-    packing.judge.run.shortcuts = true;
+    packing.judge.run.fast_paths = true;
     PackResult result = judge_packed(trials, job.target(), packing);
     for (std::size_t i = 0; i < trials.size(); ++i) {
       const Case& program = trials[i].program;
@@ -94,7 +94,7 @@ void CorpusReplay::note_shortfall(const std::string& shortfall) {
 void CorpusReplay::take(const StoredCase& stored, const Judgement& judgement, Job& job) {
   if (judgement.execution.failure == kAbandoned) return;
   if (judgement.compared()) compared_ = true;
-  if (!opening_.resumed) job.count(stored.program, judgement);
+  if (!resumed_state_.resumed) job.count(stored.program, judgement);
   if (const auto lost = no_longer_compared(stored.program, judgement, job.target().info());
       lost && !shared_.options.ignore_known)
     note_shortfall(stored.path.string() + ": " + *lost);
@@ -109,13 +109,13 @@ void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgem
   if (cause && judgement.verdict == Verdict::Inherited) {
     // The baseline has the bug too, but its cause still counts as known, because it may show in programs that
     // the baseline gets right.
-    cut_to_judged_call(program, judgement);
+    truncate_to_judged_call(program, judgement);
     const Judgement own = judge_execution(program, judgement.reference, judgement.execution, target);
     if (status_of(program, own, target) == Status::Known) return file_known(*cause, program, own, target);
   }
   if (program.race && cause && judgement.verdict == Verdict::Agree) {
     const Known record = record_for(program, target).value_or(Known());
-    if (record.diverges()) return state_.add_unseen_race(*cause, record.issue);
+    if (record.diverges()) return state_.add_unseen_race(*cause, record.issue, about_note(program));
   }
   const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
   const bool has_been_fixed = status.value_or(Status::New) == Status::Fixed;
@@ -126,10 +126,12 @@ void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgem
                     target.name));
   }
   if (!status || has_been_fixed) {
+    // The notes of a case that is recorded only for other targets describe a bug of theirs.
+    if (!program.known.empty() && !program.known.contains(target.name)) program.notes.clear();
     program.known.clear();
     return job.admit(program, judgement);
   }
-  cut_to_judged_call(program, judgement);
+  truncate_to_judged_call(program, judgement);
   Divergence divergence{program, judgement};
   if (status == Status::New) {
     // A fixed bug came back, or a known one got worse. Matching it to a known cause would hide that.
@@ -159,7 +161,7 @@ void CorpusReplay::file_known(Cause cause, const Case& program, const Judgement&
   const std::string id = state_.file({.cause = std::move(cause),
                                       .known = true,
                                       .issue = record_for(program, target).value_or(Known()).issue,
-                                      .hits = opening_.resumed ? 0 : 1,
+                                      .hits = resumed_state_.resumed ? 0 : 1,
                                       .first_seen_seconds = state_.seconds(),
                                       .program = program,
                                       .judgement = judgement,
@@ -177,7 +179,7 @@ void CorpusReplay::note_fixed(FixedSummary fixed, const std::string& why) {
 
 // A finding counts as fixed only on the device that it was found on.
 bool CorpusReplay::is_fixed(const Finding& finding, Job& job) const {
-  if (!opening_.rechecks_findings ||
+  if (!resumed_state_.rechecks_findings ||
       (!finding.target.device.empty() && finding.target.device != job.target().info().device))
     return false;
   const JudgeOptions judging{.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0};
@@ -208,22 +210,23 @@ std::vector<Recheck> CorpusReplay::recheck_earlier_findings(Job& job) {
       rechecks.push_back({finding.program, {.finding = id}});
     state_.announce(id);
   }
-  for (const StoredCase& stored : opening_.pending)
+  for (const StoredCase& stored : resumed_state_.pending)
     rechecks.push_back({stored.program, {.pending = stored.path}});
-  for (const StoredCase& stored : opening_.carried_pending) {
+  for (const StoredCase& stored : resumed_state_.carried_pending) {
     const std::filesystem::path file = "pending" / stored.path.filename();
     shared_.folder.write(file, print_case(stored.program));
     rechecks.push_back({stored.program, {.pending = shared_.folder.root() / file}});
   }
-  for (const StoredCase& stored : opening_.carried_samples) rechecks.push_back({stored.program});
+  for (const StoredCase& stored : resumed_state_.carried_samples) rechecks.push_back({stored.program});
   if (!shared_.limit.is_up())
-    state_.with([](CampaignSummary& summary, FindingStore&) { summary.checkpoint.took_over = true; });
+    state_.with(
+        [](CampaignSummary& summary, FindingStore&) { summary.checkpoint.has_rechecked_findings = true; });
   return rechecks;
 }
 
 std::int64_t CorpusReplay::still_waiting() const {
   Words files;
-  for (const auto* cases : {&opening_.pending, &opening_.carried_pending}) {
+  for (const auto* cases : {&resumed_state_.pending, &resumed_state_.carried_pending}) {
     for (const StoredCase& stored : *cases) files.insert(stored.path.filename());
   }
   return std::ranges::count_if(files, [&](const std::string& file) {

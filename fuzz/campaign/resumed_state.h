@@ -10,7 +10,7 @@ namespace conform {
 
 // The state that a campaign starts from: what an earlier campaign left in its folder, and what --carry brings
 // in. For a new campaign in an empty folder, it is empty.
-struct Opening {
+struct ResumedState {
   // With the seed in use, and a budget that includes the time and programs of the runs being resumed.
   CampaignOptions options;
   CampaignSummary summary;  // The counts so far, without findings.
@@ -26,6 +26,6 @@ struct Opening {
 };
 
 // Reads that state, and writes nothing. Throws CaseError if a summary.json can't be read.
-Opening open_campaign(const CampaignOptions& options, const TargetInfo& target);
+ResumedState open_campaign(const CampaignOptions& options, const TargetInfo& target);
 
 }  // namespace conform

@@ -61,29 +61,31 @@ Statement bind_as_unmodelled(const WrittenCall& line, std::span<const std::strin
                       .spelling = line.spelling,
                       .args = line.positional,
                       .results = line.results};
-  CalledOp called{.name = is_operator ? "operator" : line.callee,
-                  .symbol = is_operator ? line.callee : "",
-                  .pick = line.pick,
-                  .call = call_of(statement.form, statement.spelling),
-                  .gives_tuple = line.unpacks,
-                  .custom = line.callee.starts_with("ops.") ? custom_op_of(line, custom_ops) : nullptr};
+  UnmodelledOp unmodelled{
+      .name = is_operator ? "operator" : line.callee,
+      .symbol = is_operator ? line.callee : "",
+      .pick = line.pick,
+      .call = call_of(statement.form, statement.spelling),
+      .gives_tuple = line.unpacks,
+      .custom = line.callee.starts_with("ops.") ? custom_op_of(line, custom_ops) : nullptr};
   for (const Arg& arg : line.positional) {
-    called.parameters.emplace_back("", called.custom                         ? Parameter::Type::Tensor
-                                       : arg.brackets == Arg::Brackets::Bare ? Parameter::Type::Any
-                                                                             : narrowest_type(arg));
+    unmodelled.parameters.emplace_back("", unmodelled.custom                     ? Parameter::Type::Tensor
+                                           : arg.brackets == Arg::Brackets::Bare ? Parameter::Type::Any
+                                                                                 : narrowest_type(arg));
   }
   for (const auto& [keyword, arg] : line.keywords) {
     if (keyword.starts_with('_') || is_python_keyword(keyword) || constant_named(keyword))
       throw CaseError(fmt::format("{} is not allowed as a keyword argument", quote(keyword)));
-    if (std::ranges::count(called.parameters, keyword,
+    if (std::ranges::count(unmodelled.parameters, keyword,
                            [](const auto& parameter) { return parameter.first; }) > 0)
       throw CaseError(fmt::format("argument {} is given twice", quote(keyword)));
-    called.parameters.emplace_back(keyword, narrowest_type(arg));
+    unmodelled.parameters.emplace_back(keyword, narrowest_type(arg));
     statement.args.emplace_back(arg).by_keyword = true;
   }
-  statement.own_op = make_op(std::move(called));
+  statement.own_op = make_op(std::move(unmodelled));
   statement.op = statement.own_op.get();
-  if (const std::optional<std::string> problem = signature_fault(statement, names)) throw CaseError(*problem);
+  if (const std::optional<std::string> problem = signature_problem(statement, names))
+    throw CaseError(*problem);
   return statement;
 }
 
