@@ -66,7 +66,7 @@ void Scope::narrow_to(const Scope& other) {
 }
 
 bool Scope::skips(const Statement& statement) const {
-  return (only_table && statement.op->callee && !is_python_op(statement)) ||
+  return (only_table && statement.op->unmodelled && !is_python_op(statement)) ||
          (!skipped.empty() && skipped.contains(callee_name(statement)));
 }
 
