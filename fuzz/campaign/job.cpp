@@ -167,7 +167,7 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Coverage& coverage) {
     Provenance provenance;
     if (steers && judgement.compared())
-      provenance.patterns = shared_.steering.count_sent(trials[i].program, causes);
+      provenance.patterns = shared_.steering.count_sent(trials[i].program, judgement, causes);
     // A divergence is saved before it is counted.
     admit(trials[i].program, judgement, std::move(provenance));
     if (steers && framework_of(target_->info()) != nullptr)
@@ -202,12 +202,18 @@ Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
   const Constructs constructs = draw_constructs(choices);
   const ExtraOps extra = draw_extra(choices);
+  KnownBugTest hits_known_bug;
+  if (avoided != nullptr && !avoided->is_empty()) {
+    hits_known_bug = [&](const Generated& candidate) {
+      return avoided->expects_known_bug(candidate.program, candidate.reference);
+    };
+  }
   const auto avoid = [&](Generated& candidate) {
-    return (avoided != nullptr && avoided->expects_known_bug(candidate.program, candidate.reference)) ||
+    return (hits_known_bug && hits_known_bug(candidate)) ||
            !try_constructs(candidate, constructs, avoided, choices);
   };
   auto [program, reference] =
-      selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra);
+      selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra, hits_known_bug);
   if (options_.vary_options) program.options = options_for(index);
   return {std::move(program), std::move(reference)};
 }
@@ -251,7 +257,7 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs,
   for (int tries = 0; tries < kTriesOfConstructs && !constructs.empty(); ++tries) {
     std::optional<Generated> richer = add_constructs(generated, constructs, choices);
     if (!richer || (avoided != nullptr && avoided->expects_known_bug(richer->program, richer->reference)) ||
-        !is_worth_compiling(*richer, choices))
+        !is_worth_compiling(*richer, avoided, choices))
       continue;
     generated = std::move(*richer);
     return true;
@@ -261,13 +267,15 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs,
 
 // The engine doesn't know the rules of autograd, `cond` and `while_loop`, so such programs are first run in
 // eager mode. Most that raise there are dropped, and so are those without a non-zero gradient.
-bool Job::is_worth_compiling(const Generated& generated, Choices& choices) {
+bool Job::is_worth_compiling(const Generated& generated, const Steering::Forecast* avoided,
+                             Choices& choices) {
   const Case& program = generated.program;
   if (!program.backward && !constructs_of(program).contains(Construct::ControlFlowOps)) return true;
   const Observation eager = target_->run(program, generated.reference, {.eager_only = true}).eager;
   if (eager.end == Observation::End::NotRun) return true;
   if (!eager.returned())
     return eager.raised_in_backward && !eager.gradients.empty() &&
+           (avoided == nullptr || !avoided->expects_known_bug_if_backward_raises()) &&
            choices.percent(kPercentOfRejectedBackward);
   return !program.backward || std::ranges::any_of(eager.gradients, [](const auto& entry) {
     const Array& gradient = entry.second;

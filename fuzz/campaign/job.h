@@ -76,7 +76,7 @@ class Job {
   Constructs draw_constructs(Choices& choices) const;
   bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast* avoided,
                       Choices& choices);
-  bool is_worth_compiling(const Generated& generated, Choices& choices);
+  bool is_worth_compiling(const Generated& generated, const Steering::Forecast* avoided, Choices& choices);
   Options options_for(std::int64_t index) const;
 
   const Shared shared_;

@@ -22,13 +22,19 @@ class Steering {
   // What to avoid in one batch of programs.
   class Forecast {
    public:
+    bool is_empty() const { return simulated_.empty() && patterns_.empty(); }
     bool expects_known_bug(const Case& program, const Reference& reference) const;
+
+    // Whether a backward pass that eager mode rejects nearly always shows a known missing check.
+    bool expects_known_bug_if_backward_raises() const { return accepts_rejected_backward_; }
 
    private:
     friend class Steering;
     Dialect dialect_ = Dialect::Torch;
-    std::vector<std::string> faults_;  // The simulated bugs that are trusted.
+    // The trusted simulated bugs, each with the patterns that stand in for it where it can't be run.
+    std::map<std::string, std::vector<Pattern>> simulated_;
     std::vector<Pattern> patterns_;
+    bool accepts_rejected_backward_ = false;
   };
 
   explicit Steering(Dialect dialect) : dialect_(dialect) {}
@@ -36,7 +42,8 @@ class Steering {
   Forecast forecast(std::span<const Cause> causes) const;
 
   // Counts a program that was compiled, and returns the known patterns that it contains.
-  std::vector<PatternId> count_sent(const Case& program, std::span<const Cause> causes);
+  std::vector<PatternId> count_sent(const Case& program, const Judgement& judgement,
+                                    std::span<const Cause> causes);
 
   // Records that a program with these patterns turned out to show these causes.
   void count_shown(const std::vector<PatternId>& patterns, const Words& causes);

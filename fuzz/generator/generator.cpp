@@ -1,6 +1,7 @@
 #include "fuzz/generator/generator.h"
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 #include "fuzz/generator/custom_ops.h"
@@ -37,6 +38,7 @@ struct Generator::State {
   Workspace space;
   Profile last;
   std::optional<UnmodelledOpGenerator> unmodelled_ops;
+  KnownBugTest hits_known_bug;  // For the current attempt. It may be empty.
 
   void add_first_arguments(Choices& choices) {
     const Policy& policy = space.policy();
@@ -53,6 +55,46 @@ struct Generator::State {
     }
   }
 
+  // Tests the program so far, as if it returned these tensors.
+  bool would_hit_known_bug(const std::vector<NameId>& returns) const {
+    if (!hits_known_bug) return false;
+    std::optional<Observation> seen;
+    Generated generated{Workspace(space).finish(returns, &seen)};
+    if (!seen || generated.program.body.empty()) return false;
+    generated.reference.observation = std::move(*seen);
+    return hits_known_bug(generated);
+  }
+
+  // Returns the results that nothing has read, except those that share memory with an argument or with each
+  // other. A view that is unread now may be read later, so how it would be returned doesn't matter yet.
+  std::vector<NameId> unread_results() const {
+    std::vector<int> memories;
+    std::vector<NameId> results;
+    for (const Workspace::Variable& variable : space.variables()) {
+      if (variable.argument) memories.push_back(space.info(variable.name).memory);
+    }
+    for (const Workspace::Variable& variable : space.variables() | std::views::reverse) {
+      const int memory = space.info(variable.name).memory;
+      if (variable.used || variable.unreliable || !space.is_usable(variable.name) ||
+          std::ranges::count(memories, memory) > 0)
+        continue;
+      memories.push_back(memory);
+      results.insert(results.begin(), variable.name);
+    }
+    return results;
+  }
+
+  // Calls `append`, and undoes it if the program would then hit a known bug. Says whether it stands.
+  template <class Append>
+  bool try_to(Append append) {
+    if (!hits_known_bug) return append();
+    Workspace before = space;
+    if (!append()) return false;
+    if (!would_hit_known_bug(unread_results())) return true;
+    space = std::move(before);
+    return false;
+  }
+
   void add_statements(Choices& choices, int count) {
     Drafter drafter(space, menu, choices);
     const ExtraOps extra = space.policy().extra;
@@ -61,16 +103,21 @@ struct Generator::State {
          --tries) {
       choices.mark();
       if (space.statements() >= next_extra) {
-        const bool added = extra == ExtraOps::Unmodelled ? unmodelled_ops->append(space, menu, choices)
-                                                         : append_custom_op(space, menu, choices);
+        const bool added = try_to([&] {
+          return extra == ExtraOps::Unmodelled ? unmodelled_ops->append(space, menu, choices)
+                                               : append_custom_op(space, menu, choices);
+        });
         tries -= added ? 0 : 8;  // These attempts cost more than the others.
         if (added) next_extra = space.statements() + choices.below(5);
         continue;
       }
-      const bool drafted = choices.percent(space.policy().repeats)
-                               ? drafter.draft_repeat()
-                               : drafter.draft(menu.draw_action(choices, space.policy()));
-      if (drafted) drafter.append();
+      try_to([&] {
+        const bool drafted = choices.percent(space.policy().repeats)
+                                 ? drafter.draft_repeat()
+                                 : drafter.draft(menu.draw_action(choices, space.policy()));
+        if (drafted) drafter.append();
+        return drafted;
+      });
     }
     choices.mark();
   }
@@ -120,7 +167,9 @@ struct Generator::State {
     return policy;
   }
 
-  std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal) {
+  std::optional<Generated> attempt(Choices& choices, const Policy& policy, bool illegal,
+                                   KnownBugTest test = {}) {
+    hits_known_bug = std::move(test);
     space.reset(policy, policy.extra == ExtraOps::Unmodelled ? options.framework : nullptr);
     if (policy.extra == ExtraOps::Unmodelled && !unmodelled_ops)
       unmodelled_ops.emplace(options.framework, options.dialect);
@@ -152,6 +201,7 @@ struct Generator::State {
       add_statements(choices, space.policy().statements);
       returns = choose_returns(choices);
     }
+    if (would_hit_known_bug(returns)) returns = unread_results();
 
     std::optional<Observation> seen;
     Generated generated{space.finish(std::move(returns), &seen)};
@@ -211,7 +261,8 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   policy.aliased_inputs = views_inputs && choices.percent(55);
   policy.sliced_inputs = views_inputs && choices.percent(45) ? 50 : 0;
   if (wanted.concentrated) concentrate(policy, choices);
-  std::optional<Generated> generated = state_->attempt(choices, policy, wanted.illegal);
+  std::optional<Generated> generated =
+      state_->attempt(choices, policy, wanted.illegal, wanted.hits_known_bug);
   const Profile& made = state_->last;
   if (made.statements != wanted.statements || made.illegal != wanted.illegal ||
       (made.risks & ~wanted.risks) != 0)

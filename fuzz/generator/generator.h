@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,9 @@ struct Generated {
   Reference reference;  // What `evaluate` returns without a trace. It is Defined or Illegal.
 };
 
+// Says whether a program is expected to hit a bug that is already known.
+using KnownBugTest = std::function<bool(const Generated&)>;
+
 // Whether every observed value is reliable enough to compare, that is, exact or merely rounded.
 bool is_reliable(const Observation& seen);
 
@@ -53,6 +57,10 @@ struct Profile {
   bool needs_gradients = false;  // It will compute gradients, so most of its tensors have to be floats.
   bool concentrated = false;     // A preference that doesn't affect the cost. See `concentrate` in policy.h.
   const Scope* scope = nullptr;  // If given, it replaces the generator's own scope.
+
+  // If given, a statement is taken back as soon as it makes the program hit a known bug. This is slower than
+  // one plain attempt, but far faster than drawing whole programs until one avoids a common bug.
+  KnownBugTest hits_known_bug;
 };
 
 // Generates programs that are valid and defined by construction, by running each statement on the reference

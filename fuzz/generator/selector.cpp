@@ -61,7 +61,8 @@ Generated Selector::take(Candidate& winner) {
 // compile time. They therefore cost the same, and selection can't drift towards long programs, warm-up calls
 // or refused programs, however novel those are.
 Generated Selector::next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
-                         const Scope* narrower, const Constructs& constructs, ExtraOps extra) {
+                         const Scope* narrower, const Constructs& constructs, ExtraOps extra,
+                         const KnownBugTest& hits_known_bug) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
   Generated uniform = generator_.generate(choices, extra);
   Profile profile = generator_.profile();
@@ -79,6 +80,7 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
     profile.statements = std::min(profile.statements, kIllegalStatements);
 
   const bool asks_framework = profile.extra == ExtraOps::Unmodelled;
+  if (asks_framework) profile.hits_known_bug = hits_known_bug;
   std::vector<Candidate> first = draw(profile,
                                       !uses_scores()   ? 0
                                       : asks_framework ? kCandidatesWithUnmodelledOps
@@ -91,10 +93,10 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
   const auto is_accepted = [&](Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
   if (const auto best = std::ranges::find_if(first, is_accepted); best != first.end()) return take(*best);
 
-  const int batch = uses_scores() ? kSpareBatch : 1;
-  for (int drawn = 0; drawn < (asks_framework ? kSpareBatch : kSpareDraws); drawn += batch) {
-    std::vector<Candidate> spare = draw(profile, batch, choices);
-    if (const auto best = std::ranges::find_if(spare, is_accepted); best != spare.end()) return take(*best);
+  profile.hits_known_bug = hits_known_bug;
+  for (int drawn = 0; drawn < (asks_framework ? kSpareBatch : kSpareDraws); ++drawn) {
+    std::vector<Candidate> spare = draw(profile, 1, choices);
+    if (!spare.empty() && is_accepted(spare[0])) return take(spare[0]);
   }
   return take(first.front());
 }

@@ -28,10 +28,11 @@ class Selector {
   // Returns the best candidate that `avoid` doesn't reject. `avoid` may be empty. It is called on the
   // candidates from best to worst, and may modify the one that it accepts. If it rejects all of them and a
   // bounded number of further ones, a rejected candidate is returned. The program stays within the `narrower`
-  // scope if possible, and suits the `constructs` that the caller will add.
+  // scope if possible, and suits the `constructs` that the caller will add. Where candidates are
+  // costly or have all been rejected, they are built around `hits_known_bug`, statement by statement.
   Generated next(std::int64_t index, const std::function<bool(Generated&)>& avoid,
                  const Scope* narrower = nullptr, const Constructs& constructs = {},
-                 ExtraOps extra = ExtraOps::None);
+                 ExtraOps extra = ExtraOps::None, const KnownBugTest& hits_known_bug = {});
 
  private:
   struct Candidate {

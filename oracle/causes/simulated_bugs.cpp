@@ -163,12 +163,12 @@ std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_o
   return {faults.begin(), faults.end()};
 }
 
-bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference,
-                         Dialect dialect) {
+std::optional<bool> predicts_divergence(const std::string& fault, const Case& program,
+                                        const Reference& reference, Dialect dialect) {
   const Observation predicted = predict(program, dialect, {fault});
-  const bool is_modelled =
-      predicted.end != Observation::End::NotRun && predicted.error.find(kStandIn) == std::string::npos;
-  return is_modelled && !same_results(predicted, reference.observation, dialect);
+  if (predicted.end == Observation::End::NotRun || predicted.error.find(kStandIn) != std::string::npos)
+    return std::nullopt;
+  return !same_results(predicted, reference.observation, dialect);
 }
 
 std::string explaining_fault(const Case& program, Dialect dialect, const Judgement& judgement,

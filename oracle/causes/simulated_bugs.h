@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,8 +23,9 @@ std::string cause_id_for_fault(const std::string& fault);
 std::vector<std::string> faults_of(std::span<const Cause> causes, bool trusted_only);
 
 // Whether the compiled result would differ from eager mode's if this fault were the target's only bug.
-bool predicts_divergence(const std::string& fault, const Case& program, const Reference& reference,
-                         Dialect dialect);
+// There is no answer if the built-in compiler can't run the program.
+std::optional<bool> predicts_divergence(const std::string& fault, const Case& program,
+                                        const Reference& reference, Dialect dialect);
 
 // Returns one of `faults` that predicts the difference exactly. If they only predict it in combination,
 // returns one that the combination needs. It is empty if there is none.
