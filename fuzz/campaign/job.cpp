@@ -29,7 +29,7 @@ constexpr int kCandidatesIfFast = 16;
 
 // The percentage of programs that avoid known bugs. The rest may hit them, which reveals fixes and other bugs
 // behind them.
-constexpr int kPercentAvoided = 95;
+constexpr int kPercentAvoided = 98;
 constexpr std::uint64_t kSteeringSeed = 0x73746565;
 
 constexpr std::uint64_t kOptionsSeed = 0x6f707473;

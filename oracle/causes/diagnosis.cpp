@@ -227,12 +227,14 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
     return repeated.has_value();
   };
   // Most timeouts are due to a busy machine, and reducing a real hang is very slow, so it is confirmed first.
+  // So is a crash, which often comes from memory that an earlier program corrupted in the same worker.
   const bool hangs = start.difference.kind == Kind::Timeout;
-  const bool was_slow = hangs && !confirm(start, target, options.judge);
+  const bool is_spurious =
+      (hangs || start.difference.kind == Kind::Crash) && !confirm(start, target, options.judge);
   DiagnosisOptions reducing = options;
   reducing.judge.run.disabled = disabled;
   Reduction& reduction = diagnosis.reduction =
-      was_slow ? start : minimize(start, target, reducing, is_repeat);
+      is_spurious ? start : minimize(start, target, reducing, is_repeat);
   if (!disabled.empty()) confirm(reduction, target, options.judge);
   if (repeated) return {End::Repeat, reduction, *repeated, diagnosis.experiments};
 

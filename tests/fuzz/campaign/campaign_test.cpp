@@ -187,7 +187,7 @@ TEST_F(ScriptedCampaign, ABugThatNoFaultSimulatesIsSteeredAwayFromButStillTested
     });
     return summary()["findings"][0]["hits"].get<int>();
   };
-  options_.programs = 600;
+  options_.programs = 1500;
   const int steered = hits();
   options_.without = {"steering"};
   EXPECT_GT(steered, 2);

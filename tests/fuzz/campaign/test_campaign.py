@@ -82,7 +82,7 @@ def test_a_report_gives_the_steps_the_ops_the_pass_and_the_hits(fuzz, tmp_path):
 
 def test_a_known_cause_is_steered_away_from_but_still_tested(fuzz):
     steered, free = (
-        hits(fuzz(*DROPPED, "--programs=400", *flags, status=1))["dropped-write"]
+        hits(fuzz(*DROPPED, "--programs=1000", *flags, status=1))["dropped-write"]
         for flags in ([], ["--without=steering"])
     )
     assert 5 < steered < free / 5

@@ -131,6 +131,25 @@ TEST(Selector, RespectsTheGeneratorsOptions) {
   }
 }
 
+TEST(Selector, BuildsLongProgramsAroundABugThatNearlyAllOfThemWouldHit) {
+  const KnownBugTest writes_in_place = [](const Generated& generated) {
+    return std::ranges::count(generated.program.body, Form::InPlace, &Statement::form) > 0;
+  };
+  const auto hits = [&](const KnownBugTest& hits_known_bug) {
+    Selector selector({.statements = 60, .illegal_percent = 0}, kNoPreferences, 1);
+    int count = 0;
+    for (int index = 0; index < 10; ++index) {
+      const Generated generated =
+          selector.next(index, writes_in_place, nullptr, {}, ExtraOps::None, hits_known_bug);
+      EXPECT_GT(generated.program.body.size(), 30);
+      count += writes_in_place(generated) ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_GT(hits({}), 0);
+  EXPECT_EQ(hits(writes_in_place), 0);
+}
+
 TEST(Selector, AvoidsRejectedProgramsAndGivesUpAfterBoundedAttempts) {
   const auto returns_several = [](const Generated& generated) {
     return generated.program.returns.size() > 1;
