@@ -6,7 +6,9 @@
 
 namespace conform {
 
-void Dims::refuse_rank() { throw TooLarge(fmt::format("a tensor may have at most {} dimensions", kMaxRank)); }
+void Dims::refuse_rank() {
+  throw TooLarge(fmt::format("the shape is past the limit of {} dimensions", kMaxRank));
+}
 
 void check_shape(const Dims& shape) {
   // Sizes of 0 count as 1, so that no stride of an empty tensor overflows either.

@@ -67,7 +67,7 @@ def test_a_file_that_exceeds_a_limit_is_refused_without_using_much_memory(binary
     done = subprocess.run([binary, tmp_path / "big.json"], preexec_fn=limit, capture_output=True, text=True)
     assert done.returncode == 2
     assert "big.json" in done.stdout + done.stderr
-    assert "limit" in done.stdout + done.stderr
+    assert "limit" in (done.stdout + done.stderr).replace(str(tmp_path), "")
 
 
 def test_the_longest_case_takes_little_memory(binary, write_case):
@@ -90,7 +90,7 @@ ODD = {
     "a long chain of elif": (
         ["if k == 0: x.add_(1)", *(f"elif k == {i}: x.add_(1)" for i in range(1, 17))],
         3,
-        "line 17: each 'elif' counts as a block",
+        "line 17: each 'elif' adds a level of block nesting",
     ),
 }
 

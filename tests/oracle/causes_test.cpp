@@ -153,6 +153,18 @@ TEST(Diagnosis, ARepeatIsNotSimplified) {
   EXPECT_FALSE(again.reduction.minimal);
 }
 
+TEST(Diagnosis, ACrashThatAFreshWorkerDoesNotRepeatIsNotReduced) {
+  bool is_corrupted = true;
+  Scripted target([&](const Case&, const RunOptions&, Execution& execution) {
+    if (std::exchange(is_corrupted, false))
+      execution.compiled = ended(Observation::End::Crashed, "killed by SIGSEGV");
+  });
+  const Diagnosis diagnosis = diagnosis_of(on_two_inputs({"t = b + 1", "r = t.flip(1)", "return r"}), target);
+  EXPECT_EQ(diagnosis.end, Diagnosis::End::Unconfirmed);
+  ASSERT_EQ(target.runs.size(), 2);
+  EXPECT_TRUE(target.runs[1].fresh);
+}
+
 TEST(Diagnosis, AMissingCheckIsNotReducedToDeadCode) {
   Scripted target([](const Case&, const RunOptions&, Execution& execution) {
     execution.compiled = ended(Observation::End::Returned, "");

@@ -53,7 +53,7 @@ def test_findings_of_release_0_2_are_carried(conform, tmp_path, statuses_in):
 
 @pytest.mark.parametrize("flags", [FAULTS, ["--fault=cse-across-write", "--without=models"]])
 def test_a_cause_that_release_0_2_accepted_stays_known(conform, tmp_path, summary_in, flags):
-    night = ["--corpus", RELEASE_0_2 / "corpus", "--programs=500", "--seed=3"]
+    night = ["--corpus", RELEASE_0_2 / "corpus", "--programs=1500", "--seed=3"]
     conform("fuzz", "--out", tmp_path, *flags, *night, status=0)
     assert max(finding["hits"] for finding in summary_in(tmp_path)["findings"]) > 2
 
