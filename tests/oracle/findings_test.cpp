@@ -127,7 +127,9 @@ TEST(Upgrade, DropsOnlyTheRemovedFeatureSwitchesFromTheSettings) {
 
 TEST(Upgrade, GivesOpsTheirCanonicalNamesAndDropsAnUnknownSimulatedBug) {
   Json stored = cause_json(finding_of("old", "neg").cause);
-  stored["showings"][0]["steps"][0]["ops"][0] = "subtract";
+  Json& step = stored["showings"][0]["steps"][0];
+  step["ops"][0] = "subtract";
+  step["memory"] = -1;
   stored["model"] = "a-fault-of-another-release";
   const Json upgraded = Json::parse(dump(upgrade_cause(stored)));
   EXPECT_THAT(read_cause(upgraded).patterns.at(0).steps.at(0).ops, testing::ElementsAre("sub"));
