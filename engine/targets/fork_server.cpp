@@ -29,8 +29,8 @@ constexpr std::chrono::seconds kStartLimit{600};
 constexpr std::chrono::seconds kRequestLimit{60};
 constexpr std::chrono::seconds kExitLimit{10};
 
-void unpack_package(const fs::path& folder) {
-  for (const EmbeddedFile& file : embedded_files()) {
+void unpack_package(std::span<const EmbeddedFile> files, const fs::path& folder) {
+  for (const EmbeddedFile& file : files) {
     if (!file.path.starts_with("python/")) continue;
     const fs::path path = folder / file.path;
     std::error_code reported_by_the_write;
@@ -101,8 +101,11 @@ ForkServer::Scratch::~Scratch() {
   fs::remove_all(path, ignored);
 }
 
-ForkServer::ForkServer(const std::string& python, const std::string& variable) : python_(python) {
-  unpack_package(scratch_.path);
+ForkServer::ForkServer(const std::string& python, const std::string& variable,
+                       std::span<const EmbeddedFile> more_files)
+    : python_(python) {
+  unpack_package(embedded_files(), scratch_.path);
+  unpack_package(more_files, scratch_.path);
   log_.open(scratch_.path / "log", std::ios::in | std::ios::out | std::ios::trunc);
   auto [ours, theirs] = Channel::connected_pair();
   process_ = spawn(python, variable, scratch_.path, theirs.descriptor());

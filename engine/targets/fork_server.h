@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/targets/channel.h"
+#include "engine/targets/embedded.h"
 
 namespace conform {
 
@@ -24,7 +25,9 @@ struct Worker {
 class ForkServer {
  public:
   // Throws TargetError if the interpreter cannot be run. `variable` is a NAME=VALUE for its environment.
-  explicit ForkServer(const std::string& python, const std::string& variable = "");
+  // `more_files` are Python modules that it can import beside the worker's.
+  explicit ForkServer(const std::string& python, const std::string& variable = "",
+                      std::span<const EmbeddedFile> more_files = {});
   ForkServer(const ForkServer&) = delete;
   ForkServer& operator=(const ForkServer&) = delete;
   ~ForkServer();

@@ -105,7 +105,7 @@ def test_an_error_is_redacted_and_the_repro_says_what_it_needs(shared, torch_pyt
 
 
 def test_an_argument_is_redacted_even_if_the_checkers_docstrings_have_that_word(shared, root):
-    assert "dictionary" in (root / "engine/targets/python/conform_check/privacy.py").read_text()
+    assert "dictionary" in (root / "cli/check/conform_check/privacy.py").read_text()
     output, files = shared(OWN_VALUES, "--time", "1ms", "--", "dictionary")
     assert "ValueError: dictionary" in output
     assert "ValueError: <hidden> <hidden>" in files["report.md"]

@@ -1,10 +1,10 @@
-// Runs `check` on a script, by exchanging messages with engine/targets/python/conform_check/session.py.
+// Runs `check` on a script, by exchanging messages with conform_check/session.py.
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
-#include "cli/check.h"
+#include "cli/check/check.h"
 #include "cli/installation.h"
 #include "engine/targets/fork_server.h"
 #include "engine/targets/target_file.h"
@@ -90,7 +90,7 @@ class ScriptCheck {
  private:
   void exchange_messages() {
     const std::string python = options_.target.python.empty() ? default_python() : options_.target.python;
-    ForkServer server(python);
+    ForkServer server(python, "", check_package());
     Channel& channel = server.channel();
     const auto answer = [&](const std::string& line) { channel.send(line, after(kLongestCompiledRun)); };
     answer(dump(script_settings(report_.path, options_)));

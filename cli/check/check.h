@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/target_flags.h"
+#include "engine/targets/embedded.h"
 #include "reports/check_report.h"
 
 // The two kinds of input to `check`: a script and a case. The report is filled in step by step, so it is
@@ -25,6 +26,9 @@ struct CheckOptions {
   std::function<void(const std::string&)> progress;
   std::function<void()> on_verdict;
 };
+
+// The Python package in conform_check/, as it was at build time.
+std::span<const EmbeddedFile> check_package();
 
 void check_script(CheckReport& report, const CheckOptions& options);
 void check_case(CheckReport& report, const CheckOptions& options);

@@ -1,4 +1,4 @@
-#include "cli/check.h"
+#include "cli/check/check.h"
 
 #include <fmt/core.h>
 #include <strings.h>

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/cases.h"
-#include "cli/check.h"
+#include "cli/check/check.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
 #include "engine/program/parser.h"
