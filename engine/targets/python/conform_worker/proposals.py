@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import math
 import random
-import signal
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from conform_worker.catalogue import Op
 from conform_worker.observe import wire_dtype
 from conform_worker.unchecked_arguments import arguments_in
 
-CPU_SECONDS = 3
 TRIES = 60
 TRIES_WITH_GIVEN_OPERAND = 12
 
@@ -97,15 +95,10 @@ def propose(adapter: Adapter, op: Op, question: dict[str, Any]) -> dict[str, Any
     """
     rng = random.Random(question["seed"])
     like = (question["dtype"], tuple(question["shape"]))
-    # A kernel may take a guessed operand for a huge size, and then only the timer's signal can end it.
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-    try:
-        for attempt in range(TRIES):
-            with contextlib.suppress(Exception):
-                if proposal := try_guess(
-                    adapter, op, Guess(op, rng, like if attempt < TRIES_WITH_GIVEN_OPERAND else None)
-                ):
-                    return proposal
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+    for attempt in range(TRIES):
+        with contextlib.suppress(Exception):
+            if proposal := try_guess(
+                adapter, op, Guess(op, rng, like if attempt < TRIES_WITH_GIVEN_OPERAND else None)
+            ):
+                return proposal
     return {}
