@@ -8,6 +8,7 @@
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
 #   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, against PyTorch's tools (--help)
 #   scripts/benchmark.sh alarms [MODEL...]              `check` on healthy models and planted errors (--help)
+#   scripts/benchmark.sh origins [PLANT...]             whether `check` names the layer of a planted bug (--help)
 #   scripts/benchmark.sh hiding TARGET PROGRAMS [CONSTRUCT...]  bugs hidden, and time saved, by fast paths and packs
 #   scripts/benchmark.sh located TARGET                 how many of the corpus's wrong results are located
 #   scripts/benchmark.sh speed                          programs per second, at 8 statements each
@@ -32,7 +33,7 @@ build_targets() {
 }
 
 case ${1:-} in
-  alarms | causes | check | durability | rate | scaling | reach)
+  alarms | causes | check | durability | origins | rate | scaling | reach)
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"

@@ -56,6 +56,10 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
         watcher = tracer = Tracer(framework, request, execution, request.tree)
         execution.sources[request.script] = tracer.instrumented()
         execution.final_facts.append(lambda: {"trace": tracer.result()})
+    elif request.log is not None and request.locating:
+        from conform_check.frameworks.torch_origin import OriginComparer
+
+        watcher = OriginComparer(framework, request, execution, request.log, stack)
     elif request.log is not None:
         watcher = Comparer(framework, request, execution, request.log)
     else:

@@ -190,14 +190,7 @@ class Judge:
         if "failure" in eager.facts or not any(event.finished for event in eager.events):
             judgement.shortfall = why_nothing_compared(eager)
             return judgement
-        variant = dataclasses.replace(
-            variant or request,
-            mode="compare",
-            log=eager.folder,
-            compiled=True,
-            same_random=any(event.draws for event in eager.events),
-            seconds=seconds,
-        )
+        variant = self.compiled_request(variant or request, eager, seconds)
         compiled = judgement.compiled = self.runner.run(variant)
         judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
         self.runner.discard(compiled)
@@ -221,6 +214,12 @@ class Judge:
             self.conclude(judgement, compiled, analysis, min(events, len(eager.events)))
         judgement.notes += completeness.notes_on_inputs(analysis)
         return judgement
+
+    def compiled_request(self, request: Request, eager: Run, seconds: float) -> Request:
+        draws = any(event.draws for event in eager.events)
+        return dataclasses.replace(
+            request, mode="compare", log=eager.folder, compiled=True, same_random=draws, seconds=seconds
+        )
 
     def first_wrong(
         self, analysis: RoundingAnalysis, suspects: list[Difference], quick: bool

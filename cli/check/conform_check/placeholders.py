@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
+from conform_check.graph import TensorForm
 from conform_check.privacy import PUBLIC_SETTINGS, Privacy
 from conform_check.snippets import Snippets
 
@@ -17,12 +18,6 @@ from conform_check.snippets import Snippets
 MADE_UP_SIZES = (2, 12, 48, 192, 1536, 12288)
 MADE_UP_FRACTIONS = (0.5, 0.015625)
 MADE_UP_STRING = "text"
-
-
-class TensorForm(NamedTuple):
-    dtype: str
-    shape: tuple[int, ...]
-    needs_gradient: bool
 
 
 class Placeholders:
@@ -81,6 +76,7 @@ class Placeholders:
             pattern.format(dtype=form.dtype, shape=shape).replace(", dtype=torch.float32", "")
             for pattern in patterns[: None if is_input else 1]
         ]
+        texts = [text if form.device == "cpu" else f"{text}.to({form.device!r})" for text in texts]
         return [snippets.needing_gradient.format(text) if form.needs_gradient else text for text in texts]
 
     def for_given(self, literals: dict[ast.AST, Any]) -> list[tuple[list[ast.AST], list[str]]]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from conform_check.deviation import Deviation
+from conform_check.locating import Locating
 
 # In a run's folder: a line for each thing that the run could not compare.
 SKIPPED_FILE = "skipped"
@@ -72,6 +73,7 @@ class Request:
     options: dict[str, Any] = field(default_factory=dict)
     switch: dict[str, Any] | None = None  # A switch from the target file, which turns one pass off.
     no_caches: bool = False
+    locating: Locating | None = None  # The run records the compiler's graphs, and examines them at its end.
     prelude: str = ""  # Statements to run first.
 
     sample: Sample | None = None

@@ -11,8 +11,8 @@ from typing import Any
 
 from conform_check.case_writer import CaseWriter
 from conform_check.frameworks import Framework, dtype_of
+from conform_check.graph import TensorForm
 from conform_check.log import elements_of
-from conform_check.placeholders import TensorForm
 from conform_check.program import is_future, text_of
 from conform_check.records import Event, Request
 from conform_check.watcher import Leaves, Reporter, Watcher

@@ -215,7 +215,7 @@ def locate(adapter: Adapter, module: ModuleType, make_inputs: Callable[[], list[
         "location": {
             "stage": location.stage,
             "pass": location.part,
-            "op": location.op,
+            "op": location.signature_op,
             "statement": statement,
         }
     }

@@ -4,59 +4,26 @@ from __future__ import annotations
 
 import copy
 import operator
+import os
 import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-from conform_worker.locating.traces import Source, Step, Value, agree
+from conform_worker.locating.torch_values import Inputs, Outcome, Reader, tensors_in
+from conform_worker.locating.traces import HALF_THE_DIGITS, Source, Step
 
+FRAME = re.compile(r'File "([^"]*)", line (\d+), in (\S+)')
+TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 
-class Outcome(NamedTuple):
-    """The results of a call of a graph, and the state of its arguments afterwards."""
+# One step of the expression by which Dynamo reached a module, as in L['self']._modules['blocks'][1].
+PATH_STEP = re.compile(r"\['([^']*)'\]|\[(\d+)\]|\.(\w+)")
+# These steps are Dynamo's way into the compiled module, or into any module's children.
+SKIPPED_STEPS = {"self", "fn", "_modules", "_orig_mod", "__self__", "__dict__"}
 
-    results: list[Value]
-    arguments: list[Value]
-    sharing: list[int]  # For each argument and result, the index of the first one with the same storage.
-
-
-def tensors_in(tree: Any) -> list[Any]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
-
-
-def value_of(tensor: Any) -> Value:
-    dtype = str(tensor.dtype).removeprefix("torch.")
-    kept = tensor.detach().to(torch.float32 if dtype == "bfloat16" else tensor.dtype, copy=True)
-    return Value(dtype, kept.numpy(force=True))
-
-
-def values_in(tree: Any) -> list[Value]:
-    return [value_of(tensor) for tensor in tensors_in(tree)]
-
-
-def outcome_of(arguments: Sequence[Any], results: Any) -> Outcome:
-    storages = [tensor.untyped_storage()._cdata for tensor in tensors_in([arguments, results])]
-    return Outcome(values_in(results), values_in(arguments), [storages.index(s) for s in storages])
-
-
-def copies_of(arguments: Sequence[Any]) -> list[Any]:
-    """Returns copies that have the layouts of the originals and share memory in the same way."""
-    storages: dict[int, Any] = {}
-    copies: dict[int, Any] = {}
-
-    def copy_of(tensor: Any) -> Any:
-        storage = tensor.untyped_storage()
-        if storage._cdata not in storages:
-            storages[storage._cdata] = storage.clone()
-        made = torch.empty(0, dtype=tensor.dtype, device=tensor.device)
-        made.set_(storages[storage._cdata], tensor.storage_offset(), tensor.shape, tensor.stride())
-        torch._C._set_conj(made, tensor.is_conj())
-        torch._C._set_neg(made, tensor.is_neg())
-        return copies.setdefault(id(tensor), made)
-
-    return list(tree_map_only(torch.Tensor, copy_of, list(arguments)))
+# Exposing a view of a larger input would only copy a weight.
+MOST_ELEMENTS_OF_EXPOSED_VIEW = 1 << 16
 
 
 def op_of(node: Any) -> str:
@@ -74,32 +41,50 @@ def is_uninitialized(node: Any) -> bool:
     return re.fullmatch(r"(aten\.)?(new_)?empty(_like|_strided|_permuted)?", op_of(node)) is not None
 
 
+def module_path(expression: str) -> str:
+    """Returns the name that `named_modules` gives the module, such as "blocks.1.mlp"."""
+    steps = ["".join(groups) for groups in PATH_STEP.findall(expression)]
+    return ".".join(step for step in steps if step not in SKIPPED_STEPS) if "[" in expression else expression
+
+
 def source_of(node: Any) -> Source:
-    frames = re.findall(r'File "([^"]*)", line (\d+)', node.stack_trace or "")
-    modules = [path for path, _kind in node.meta.get("nn_module_stack", {}).values()]
-    file, line = frames[-1] if frames else ("", 0)
-    return Source(file, int(line), modules[-1] if modules else "")
+    """For a node of a backward graph, this is the source of the forward op that it differentiates."""
+    frames = FRAME.findall(node.stack_trace or "")
+    outside_torch = [frame for frame in frames if not frame[0].startswith(TORCH_FOLDER)]
+    file, line, function = (outside_torch or frames or [("", 0, "")])[-1]
+    modules = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack") or {}
+    # A module that is a global of a library, as transformers makes of some functions, is no layer of a model.
+    paths = [path for path, _kind in modules.values() if "__import_" not in path]
+    return Source(file, int(line), module_path(paths[-1]) if paths else "", function, tuple(frames))
 
 
-class Tracer(torch.fx.Interpreter):  # type: ignore[misc]
-    def __init__(self, module: Any, graph: Any) -> None:
-        super().__init__(module, garbage_collect_values=False, graph=graph)
+class Runner(torch.fx.Interpreter):  # type: ignore[misc]
+    def run_node(self, node: Any) -> Any:
+        result = super().run_node(node)
+        for tensor in tensors_in(result) if is_uninitialized(node) else []:
+            tensor.untyped_storage().fill_(0)  # Otherwise it would differ between any two runs.
+        return result
+
+
+class Tracer(Runner):
+    def __init__(self, module: Any, graph: Any, reader: Reader) -> None:
+        super().__init__(module, graph=graph)
+        self.reader = reader
         self.steps: list[Step] = []
 
     def run_node(self, node: Any) -> Any:
         inputs: list[Any] = []
         torch.fx.map_arg((node.args, node.kwargs), inputs.append)
         operands = tensors_in([self.env[name] for name in inputs])
-        before = values_in(operands)
+        before = self.reader.values_in(operands)
         result = super().run_node(node)
-        for tensor in tensors_in(result) if is_uninitialized(node) else []:
-            tensor.untyped_storage().fill_(0)  # Otherwise it would differ between any two runs.
-        changed = [now for i, now in enumerate(values_in(operands)) if not agree(before[i], now)]
+        after = self.reader.values_in(operands)
+        changed = [now for was, now in zip(before, after) if not HALF_THE_DIGITS.agree(was, now)]
         source = source_of(node)
         # torch.export records no source line outside `forward`, but it numbers the calls that it traced.
-        origin = node.meta.get("torch_fn", [repr(source) if source.line else ""])[0]
+        origin = node.meta.get("torch_fn", [repr(source[:3]) if source.line else ""])[0]
         names = tuple(name.name for name in inputs)
-        values = values_in(result) + changed
+        values = self.reader.values_in(result) + changed
         self.steps.append(Step(node.name, op_of(node), names, values, origin, source, before, bool(changed)))
         return result
 
@@ -110,15 +95,34 @@ class Snapshot:
     def __init__(self, module: Any, made_by: str = "") -> None:
         self.module = module
         self.graph = copy.deepcopy(module.graph)
-        self.text = str(module.graph)
+        self.form = list(form_of(module.graph))
         self.made_by = made_by
+        self.outcomes: dict[Inputs, Outcome] = {}
 
-    def run(self, arguments: Sequence[Any]) -> tuple[list[Step], Outcome]:
-        arguments = copies_of(arguments)
-        tracer = Tracer(self.module, self.graph)
-        with torch.no_grad():
-            results = tracer.run(*arguments, enable_io_processing=False)
-        return tracer.steps, outcome_of(arguments, results)
+    def run(self, inputs: Inputs) -> Outcome:
+        if inputs not in self.outcomes:
+            with inputs.restored() as arguments, torch.no_grad():
+                results = Runner(self.module, graph=self.graph).run(*arguments, enable_io_processing=False)
+            self.outcomes[inputs] = inputs.reader.outcome_of(arguments, results)
+        return self.outcomes[inputs]
+
+    def steps(self, inputs: Inputs) -> list[Step]:
+        tracer = Tracer(self.module, self.graph, inputs.reader)
+        with inputs.restored() as arguments, torch.no_grad():
+            tracer.run(*arguments, enable_io_processing=False)
+        return tracer.steps
+
+
+def form_of(graph: Any) -> Iterator[tuple[Any, ...]]:
+    """Describes a graph, so that a change shows. This is far faster than printing it."""
+    return ((node.name, node.target, repr(node.args), repr(node.kwargs)) for node in graph.nodes)
+
+
+def is_view_of_large_input(node: Any) -> bool:
+    if not getattr(node.target, "is_view", False) or node.args[0].op != "placeholder":
+        return False
+    size = node.meta["val"].numel()
+    return isinstance(size, int) and size > MOST_ELEMENTS_OF_EXPOSED_VIEW
 
 
 def expose_nodes(module: Any) -> list[Any]:
@@ -132,7 +136,9 @@ def expose_nodes(module: Any) -> list[Any]:
     nodes = [
         node
         for node in nodes
-        if node.target is not torch.ops.aten.copy_.default and not is_uninitialized(node)
+        if node.target is not torch.ops.aten.copy_.default
+        and not is_uninitialized(node)
+        and not is_view_of_large_input(node)
     ]
     exposed = list(nodes)
     for i, node in enumerate(nodes if may_write else []):

@@ -17,11 +17,11 @@ import numpy as np
 import paddle
 
 from conform_worker.locating.traces import (
+    HALF_THE_DIGITS,
     Location,
     Source,
     Step,
     Value,
-    agree,
     first_mistranslated,
     location_of,
 )
@@ -60,7 +60,11 @@ def eager_steps(function: Any, run_eagerly: Callable[[], object]) -> list[Step]:
         if started:
             line, before = started.pop()
             after = tensors_on(line, frame)
-            changed = [name for name in after if name not in before or not agree(before[name], after[name])]
+            changed = [
+                name
+                for name in after
+                if name not in before or not HALF_THE_DIGITS.agree(before[name], after[name])
+            ]
             source = Source(frame.f_code.co_filename, line)
             values = [after[name] for name in changed]
             writes = any(name in before for name in changed)

@@ -1,0 +1,94 @@
+"""Finds where torch.compile goes wrong, in a compiled run that has reached the event that differs."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from conform_worker.locating import torch_compile
+from conform_worker.locating.torch_recording import Compile, recorded
+from conform_worker.locating.torch_values import Reader
+from conform_worker.locating.traces import Location, Tolerance
+
+from conform_check.comparer import Comparer
+from conform_check.frameworks import Framework, torch_graph
+from conform_check.locating import Located, Locating
+from conform_check.records import Event, Request
+from conform_check.watcher import Leaves, Reporter
+
+# A larger tensor is not kept whole.
+MOST_ELEMENTS = 1024
+# A backward pass goes through the calls since the one before it, but a script may make any number of those.
+MOST_CALLS = 256
+
+# The bug is the largest discrepancy, so the tolerance starts near the verdict's error and is then lowered.
+SHARES_OF_ERROR = (1 / 2, 1 / 8, 1 / 32)
+LOOSEST, TIGHTEST = 0.25, 1e-5
+
+
+class OriginComparer(Comparer):
+    def __init__(
+        self,
+        framework: Framework,
+        request: Request,
+        reporter: Reporter,
+        folder: Path,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        super().__init__(framework, request, reporter, folder)
+        assert request.locating is not None
+        self.locating = request.locating
+        self.recording = stack.enter_context(recorded(Reader(MOST_ELEMENTS), self.locating.exposing))
+        self.after_backward = False
+
+    def begin(self, event: Event, leaves: Leaves) -> None:
+        super().begin(event, leaves)
+        self.forget_calls(event.kind == "backward")
+
+    def finish(self, event: Event, leaves: Leaves) -> None:
+        if self.index == self.request.last_event:
+            self.reporter.send("facts", {"located": self.find()})
+        super().finish(event, leaves)
+
+    def forget_calls(self, is_backward: bool) -> None:
+        """Forgets the calls on which the last event can't depend."""
+        calls = self.recording.calls
+        if not is_backward and (self.after_backward or not self.locating.is_backward):
+            calls.clear()
+        del calls[:-MOST_CALLS]
+        self.after_backward = is_backward
+        self.recording.failed = None
+
+    def find(self) -> Located | None:
+        calls = self.recording.calls
+        if self.locating.exposing >= 0:
+            location = Location(
+                "backend", torch_compile.GENERATED_CODE, is_gradient=self.locating.is_backward
+            )
+            return Located(torch_compile.with_op(location, calls, Tolerance(self.locating.error).for_nodes()))
+        if failed := self.recording.failed:
+            return Located(None, torch_graph.describe(failed))
+        # Only this rank runs the graphs, so a collective would wait for ever.
+        calls = [call for call in calls if not communicates(call.of)]
+        for share in SHARES_OF_ERROR:
+            fraction = min(max(share * self.locating.error, TIGHTEST), LOOSEST)
+            if found := torch_compile.wrong_values(calls, Tolerance(fraction)):
+                return located(found, fraction)
+        found = torch_compile.wrong_sharing(calls)
+        return located(found, 0) if found else None
+
+
+def communicates(compiled: Compile) -> bool:
+    return any("c10d" in str(node.target) for node in compiled.snapshots[0].graph.nodes)
+
+
+def located(found: torch_compile.WrongCall, fraction: float) -> Located:
+    of: Any = found.call.of
+    location = found.location
+    if location.write:  # Its values are the user's.
+        location = location._replace(write=location.write._replace(values=[], operands=()))
+    again = None
+    if location.part == torch_compile.GENERATED_CODE and fraction:
+        again = Locating(fraction, location.is_gradient, of.number)
+    return Located(location, torch_graph.describe(of.dynamo or of), again)
