@@ -87,7 +87,7 @@ class Locator(NamedTuple):
         return (
             torch_gradients.in_partitioner(forward, backward, self.tolerance)
             or self.in_joint_passes(forward, backward)
-            or (outer and torch_gradients.in_tracing(outer, backward, self.tolerance))
+            or (torch_gradients.in_tracing(outer, backward, self.tolerance) if outer else None)
         )
 
 
