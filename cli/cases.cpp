@@ -9,6 +9,7 @@
 #include "engine/support/messages.h"
 #include "oracle/findings/finding.h"
 #include "oracle/verdict/shortfalls.h"
+#include "reports/columns.h"
 
 namespace conform {
 
@@ -19,8 +20,8 @@ std::string case_file_of(const std::string& path) {
 }
 
 std::string about_line(const Case& program, const Judgement& judgement) {
-  const std::string about = judgement.verdict == Verdict::Diverge ? about_note(program) : "";
-  return about.empty() ? "" : "  " + printable(about) + "\n";
+  const std::string about = judgement.verdict == Verdict::Diverge ? description_of(program) : "";
+  return about.empty() ? "" : indented(printable(about) + "\n", 2);
 }
 
 void ComparedCases::add(const Judgement& judgement, bool as_recorded) {

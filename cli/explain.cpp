@@ -30,7 +30,7 @@ Exit explain_command(Flags& flags) {
       has_unmodelled_op_or_dtype(program) ? start_with_warnings(options) : nullptr;
   if (target) program = prepare_for_target(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
-  if (const std::string about = about_note(program); !about.empty()) say(printable(about + "\n\n"));
+  if (const std::string about = description_of(program); !about.empty()) say(printable(about + "\n\n"));
   say(printable(explain_steps(program, traced)));
 
   if (!target) target = start_with_warnings(options);

@@ -8,6 +8,7 @@
 #include "engine/eager/analysis.h"
 #include "engine/ops/op.h"
 #include "engine/support/messages.h"
+#include "oracle/findings/finding.h"
 #include "oracle/findings/title.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
@@ -51,6 +52,11 @@ std::string title(const Case& program, std::string_view compiler, const Judgemen
                   Dialect dialect) {
   return fmt::format("# {}: {}\n\n", markdown_text(compiler),
                      markdown_text(title_of(program, judgement, dialect)));
+}
+
+std::string details_paragraph(const Case& program) {
+  const std::string details = details_note(program);
+  return details.empty() ? "" : markdown_text(details) + "\n\n";
 }
 
 std::string both_results(const Case& program, const Judgement& judgement) {
@@ -151,7 +157,7 @@ std::string error_logs(const Judgement& judgement) {
 std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
                            const std::string& analysis) {
   const std::string faults = target.faults.empty() ? "" : "`" + join(target.faults, "`, `") + "`";
-  return title(program, "The built-in compiler", judgement, target.dialect) +
+  return title(program, "The built-in compiler", judgement, target.dialect) + details_paragraph(program) +
          (faults.empty() ? "No planted fault is on, so this is a bug in conform-diff itself.\n\n"
                          : fmt::format("Planted faults that are on: {}.\n\n", faults)) +
          fenced("python", describe(program)) + both_results(program, judgement) + analysis +
@@ -175,7 +181,7 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
   const ReproChecks checks =
       repro_checks(program, python_source(program, framework.dialect), framework, judgement);
   const std::string description =
-      "This script exits 1 while the bug is there.\n\n" +
+      details_paragraph(program) + "This script exits 1 while the bug is there.\n\n" +
       fenced("python", repro_script(program, target, judgement)) + both_results(program, judgement) +
       why_not_rounding(program, framework.dialect, judgement, checks) + target_notes(target) + analysis;
   const std::string versions = versions_block(target.version, target.environment);

@@ -12,6 +12,7 @@ constexpr const char* kFindingsTemplate = R"({{{results}}}{{#has_table}}<table c
 <tr><th></th><th>eager</th><th>compiled</th></tr>
 {{#table}}<tr><th>{{label}}</th>{{#sides}}<td class="text">{{#marked}}<mark>{{text}}</mark>{{/marked}}{{^marked}}{{text}}{{/marked}}</td>{{/sides}}</tr>
 {{/table}}</table>{{/has_table}}
+{{#origin}}<pre>{{origin}}</pre>{{/origin}}
 {{#conclusions}}<p>{{.}}</p>{{/conclusions}})";
 
 std::string findings_html(const CheckReport& report) {
@@ -29,6 +30,7 @@ std::string findings_html(const CheckReport& report) {
       mustache::object{{"results", report.results},
                        {"has_table", !table.empty()},
                        {"table", table},
+                       {"origin", if_any(origin_text(report))},
                        {"conclusions", mustache::list(conclusions.begin(), conclusions.end())}});
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
 
 #include "reports/cause_report.h"
@@ -23,9 +25,10 @@ std::string difference_table(const ScriptDifference& difference, const TerminalS
 
 std::string known_text(const CheckReport& report) {
   if (!report.known) {
-    return report.case_text.empty()
-               ? "The script could not be turned into a case, so it was not compared with the known bugs."
-               : "This is not one of the known bugs.";
+    if (!report.case_text.empty()) return "This is not one of the known bugs.";
+    return std::ranges::any_of(report.blame.signatures, &BugSignature::identifies_a_bug)
+               ? "No known bug is recorded at this place in the compiler."
+               : "The script could not be turned into a case, so it was not compared with the known bugs.";
   }
   const KnownBug& bug = *report.known;
   return fmt::format(
@@ -35,6 +38,46 @@ std::string known_text(const CheckReport& report) {
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// "blocks.1.mlp, in aten.mul at mlp.py:26 (forward)"
+std::string place_text(const SourceOp& place, bool is_script) {
+  std::vector parts = {place.module, place.op};
+  std::erase(parts, "");
+  std::string text = parts.empty() ? "" : "in " + join(parts, ", in ");
+  if (place.line > 0) {
+    text += fmt::format("{}at {}{}", text.empty() ? "" : " ", is_script ? place.file + ":" : "program line ",
+                        place.line);
+  }
+  if (!place.function.empty()) text += fmt::format("{}({})", text.empty() ? "" : " ", place.function);
+  return text;
+}
+
+std::string component_text(const std::string& stage) {
+  if (stage == "aot-autograd") return "AOTAutograd";
+  return stage == "backend" ? "its backend" : stage;
+}
+
+// The sentence, followed by the place's source line if that is known.
+std::string with_source_line(const std::string& sentence, const SourceOp& place) {
+  return place.text.empty() ? sentence + ".\n"
+                            : fmt::format("{}:\n    {}\n", sentence, boost::trim_copy(place.text));
+}
+
+Json place_json(const SourceOp& place) {
+  return {{"module", text_or_null(place.module)},
+          {"op", text_or_null(place.op)},
+          {"file", text_or_null(place.file)},
+          {"line", place.line > 0 ? Json(place.line) : Json()},
+          {"function", text_or_null(place.function)}};
+}
+
+Json origin_json(const CheckReport& report) {
+  const Origin origin = report.origin.value_or(Origin());
+  Json json = place_json(place_of_bug(report));
+  json["pass"] = text_or_null(origin.pass);
+  json["write"] = origin.write ? place_json(*origin.write) : Json();
+  return json;
+}
 
 }  // namespace
 
@@ -67,12 +110,48 @@ std::string verdict_text(const CheckReport& report, const TerminalStyle& style) 
   return text;
 }
 
+SourceOp place_of_bug(const CheckReport& report) {
+  SourceOp place = report.origin.value_or(Origin()).place;
+  if (place.line == 0 && !report.lines.empty()) {
+    place.file = report.lines[0].file;
+    place.line = report.lines[0].line;
+  }
+  return place;
+}
+
+std::string origin_text(const CheckReport& report) {
+  if (!report.origin) return {};
+  const Origin& origin = *report.origin;
+  const std::string place = place_text(origin.place, report.is_script);
+  if (origin.stage == kErrorStage) {
+    return printable(with_source_line(
+        fmt::format("The compiler raises the error in {}{}", origin.pass, place.empty() ? "" : ", " + place),
+        origin.place));
+  }
+  std::string text;
+  if (!place.empty()) {
+    const char* subject =
+        origin.is_gradient ? "The first wrong value is in the backward pass, and belongs to the forward code "
+                           : "The first wrong value is ";
+    text = with_source_line(subject + place, origin.place);
+  }
+  if (origin.write) {
+    text += with_source_line(
+        "A value that it reads has been overwritten " + place_text(*origin.write, report.is_script),
+        *origin.write);
+  }
+  text += fmt::format("The compiler goes wrong in this step of {}: {}.\n", component_text(origin.stage),
+                      origin.pass);
+  return printable(text);
+}
+
 std::vector<std::string> conclusions_of(const CheckReport& report) {
   if (!report.diagnosed) return {};
   const std::string blame = blame_text(report.blame);
   std::vector<std::string> sentences = {
       fmt::format("The bug is in {}.", blame.empty() ? report.compiler : blame)};
   if (report.finished || report.known) sentences.push_back(known_text(report));
+  if (report.known && !report.known->description.empty()) sentences.push_back(report.known->description);
   if (!report.workaround.empty()) {
     sentences.push_back("Workaround (tested): " + report.workaround);
   } else if (report.finished) {
@@ -105,6 +184,7 @@ std::string check_line(const CheckReport& report) {
   if (report.unseen_error) line["unseen_error"] = *report.unseen_error;
   if (report.is_script) line["eager_fallbacks"] = report.eager_fallbacks;
   if (!report.diagnosed) return dump(line) + "\n";
+  line["origin"] = origin_json(report);
   line["lines"] = Json::array();
   for (const SourceLine& needed : report.lines)
     line["lines"].push_back({{"file", needed.file}, {"line", needed.line}});
@@ -124,10 +204,13 @@ std::string script_bug_report(const CheckReport& report) {
   const ScriptDifference& difference = report.reduced;
   std::string description =
       fenced("python", report.repro) + "What differs:\n\n" + fenced("text", difference_table(difference, {}));
+  if (report.origin) description += "In the original script:\n\n" + fenced("text", origin_text(report));
   if (const std::string blame = blame_text(report.blame); !blame.empty())
     description +=
         fmt::format("Switching stages and passes off places the bug in {}.\n\n", markdown_text(blame));
   if (report.known) description += markdown_text(known_text(report)) + "\n\n";
+  if (report.known && !report.known->description.empty())
+    description += markdown_text(boost::replace_all_copy(report.known->description, "\n", " ")) + "\n\n";
   if (report.minimal) description += "conform-diff reduced this from a longer script.\n\n";
   const std::string logs = difference.traceback.empty() ? "None: no error is raised.\n\n"
                                                         : fenced("text", printable(difference.traceback));

@@ -25,10 +25,30 @@ struct SourceLine {
   int line = 0;  // From 1. For a case, the line within its `program`.
 };
 
+// An op in the user's source or a library's. A member is empty or 0 if it isn't known.
+struct SourceOp {
+  std::string module;  // "blocks.1.mlp"
+  std::string function;
+  std::string op;  // "aten.mul"
+  std::string file;
+  int line = 0;      // As in SourceLine.
+  std::string text;  // The source line.
+};
+
+// Where the compiler's graphs first compute a wrong value, or where the compiler raises.
+struct Origin {
+  SourceOp place;
+  std::string stage;  // These two are as in a BugSignature.
+  std::string pass;
+  bool is_gradient = false;  // The value is in the backward pass, and `place` is the forward op behind it.
+  std::optional<SourceOp> write;  // If set, `place` reads a value that this op has overwritten.
+};
+
 struct KnownBug {
   std::string id;
   std::string issue;
   std::string fixed_in;  // The release that fixes it, if that is later than the one checked.
+  std::string description;
 };
 
 // Versions of the parts of a script's report that could quote the user's values or paths, with those removed.
@@ -36,6 +56,7 @@ struct Shareable {
   std::vector<std::string> notes;
   std::string shortfall;
   ScriptDifference whole;
+  std::optional<Origin> origin;
   std::string listing;
   std::string stage;
   std::string workaround;
@@ -64,6 +85,7 @@ struct CheckReport {
   bool diagnosed = false;  // The diagnosis has started, so some of the members below are set.
   bool finished = false;   // The diagnosis ran to its end.
   bool minimal = false;
+  std::optional<Origin> origin;
   std::vector<SourceLine> lines;
   std::string listing;  // Those lines, with the lines around them.
   Cause blame;
@@ -76,11 +98,15 @@ struct CheckReport {
   Shareable shareable;
 };
 
+// The origin's place. If that has no line, it gets the first line that the bug needs.
+SourceOp place_of_bug(const CheckReport& report);
+
 // The marked lines of a text, numbered, with two lines before and after each.
 std::string in_context(const std::string& name, const std::vector<std::string>& text,
                        const std::vector<int>& marked);
 
 std::string verdict_text(const CheckReport& report, const TerminalStyle& style);
+std::string origin_text(const CheckReport& report);  // Empty if the origin is not known.
 std::string diagnosis_text(const CheckReport& report);
 std::string check_line(const CheckReport& report);
 
@@ -90,7 +116,7 @@ std::vector<std::string> conclusions_of(const CheckReport& report);
 // check_page and script_bug_report take a report that has been through `for_sharing`.
 std::string check_page(const CheckReport& report);
 
-// Markdown for the framework's issue form. It reveals nothing but the reduced script.
+// Markdown for the framework's issue form. It reveals nothing but the reduced script and the origin.
 std::string script_bug_report(const CheckReport& report);
 
 }  // namespace conform

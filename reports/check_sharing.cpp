@@ -28,6 +28,12 @@ CheckReport for_sharing(CheckReport report) {
   report.whole = shareable.whole;
   report.listing = shareable.listing;
   report.blame.stage = shareable.stage;
+  report.origin = shareable.origin;
+  // A signature may name a pass or an op of the user's own.
+  for (BugSignature& signature : report.blame.signatures) {
+    const Origin origin = shareable.origin.value_or(Origin());
+    signature = {origin.stage, origin.pass, signature.op.empty() ? "" : origin.place.op};
+  }
   report.workaround = shareable.workaround;
   return report;
 }

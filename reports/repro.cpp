@@ -15,18 +15,10 @@
 #include "reports/columns.h"
 #include "reports/python_literal.h"
 #include "reports/repro_checks.h"
+#include "reports/repro_snippets.h"
 
 namespace conform {
 namespace {
-
-// Python exits with 1 on an uncaught exception, which `git bisect run` would take for the bug.
-constexpr std::string_view kHead =
-    R"("""Exits 1 while {compiler} {symptom}, 0 once that is fixed, and 125 if it cannot tell."""
-{modules}
-sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(125))
-{environment}
-{start}
-)";
 
 constexpr std::string_view kBothReturn = R"(eager = run(f)
 print("eager: ", eager)
@@ -89,12 +81,6 @@ constexpr std::string_view kBothEnd = R"(print("eager: ", repr({0}(f)), flush=Tr
 print("static:", repr({0}(compiled)))
 )";
 
-constexpr std::string_view kForkAndWait =
-    R"(if os.fork():  # The rest runs in a child process, so that a crash also gives status 1.
-    sys.exit({0: 0, 125: 125}.get(os.waitstatus_to_exitcode(os.wait()[1]), 1))
-
-)";
-
 bool has_kind(const Judgement& judgement, Kind kind) {
   return std::find(judgement.kinds.begin(), judgement.kinds.end(), kind) != judgement.kinds.end();
 }
@@ -143,9 +129,7 @@ std::string run_function(const Case& program, const PythonSource& source, Dialec
 }
 
 std::string comparison(const ReproChecks& checks) {
-  return fmt::format(
-      "try:\n{}except AssertionError as difference:\n    sys.exit(f\"They differ: {{difference}}\")\n",
-      indented(checks.assertions, 4));
+  return fmt::format(kReproComparison, indented(checks.assertions, 4));
 }
 
 std::string exit_on(const std::set<std::string>& texts, int status, std::string_view comment) {
@@ -212,22 +196,23 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
   const bool hangs = has_kind(judgement, Kind::Timeout);
   const std::string libraries =
       import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect)) + "\n";
-  const std::string fork_lines(forks ? kForkAndWait : "");
+  const std::string fork_lines(forks ? kReproForkAndWait : "");
   // The user's modules are imported after the fork, because what they start might not survive it.
   std::string user_imports;
   for (auto folder = framework.path.rbegin(); folder != framework.path.rend(); ++folder)
     user_imports += fmt::format("sys.path.insert(0, {})\n", python_string(*folder));
   user_imports += imports + (imports.empty() ? "" : "\n");
-  return fmt::format(
-      kHead,
+  const std::string first_lines = fmt::format(
+      kReproHead,
       fmt::arg("compiler", crashes_or_hangs(judgement) && judgement.side == Side::Eager ? "eager mode"
                                                                                         : framework.compiler),
       fmt::arg("symptom", crashes_or_hangs(judgement) ? (hangs ? "hangs" : "crashes") : "differs from eager"),
       fmt::arg("modules", import_if(forks || !environment.empty(), "os") + import_if(hangs, "signal") +
                               "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
-      fmt::arg("environment", environment),
-      // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.
-      fmt::arg("start", (on_cpu ? libraries + fork_lines : fork_lines + libraries) + user_imports));
+      fmt::arg("status_on_error", 125));
+  // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.
+  return fmt::format("{}{}\n{}{}\n", first_lines, environment,
+                     on_cpu ? libraries + fork_lines : fork_lines + libraries, user_imports);
 }
 
 std::string device_line(Dialect dialect, std::string device) {

@@ -9,6 +9,7 @@
 #include "oracle/verdict/symptom.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
+#include "reports/repro_snippets.h"
 #include "reports/results.h"
 
 namespace conform {
@@ -276,15 +277,16 @@ class CheckWriter {
   }
 
   std::string assertion(Observed tensor) const {
-    const std::string pair = fmt::format("static[\"{0}\"], eager[\"{0}\"]", name(tensor));
+    const std::string compiled = fmt::format("static[\"{}\"]", name(tensor));
+    const std::string eager = fmt::format("eager[\"{}\"]", name(tensor));
     const auto [relative, absolute] = tolerance(tensor);
-    const std::string bounds = fmt::format("rtol={:g}, atol={:g}", relative, absolute);
-    if (dialect_ == Dialect::Torch) {
-      return fmt::format("torch.testing.assert_close({}, {}equal_nan=True)\n", pair,
-                         has_default_tolerance(tensor) ? "" : bounds + ", ");
-    }
-    if (relative == 0) return fmt::format("np.testing.assert_array_equal({}, strict=True)\n", pair);
-    return fmt::format("np.testing.assert_allclose({}, {})\n", pair, bounds);
+    if (dialect_ == Dialect::Torch && has_default_tolerance(tensor))
+      return fmt::format("torch.testing.assert_close({}, {}, equal_nan=True)\n", compiled, eager);
+    if (dialect_ == Dialect::Paddle && relative == 0)
+      return fmt::format("np.testing.assert_array_equal({}, {}, strict=True)\n", compiled, eager);
+    return fmt::format(fmt::runtime(snippets_of(dialect_).assert_close), compiled, eager, relative,
+                       absolute) +
+           "\n";
   }
 
   void add_read(Observed tensor) {

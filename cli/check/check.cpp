@@ -149,6 +149,10 @@ Exit check_command(Flags& flags) {
     told_notes = report.notes.size();
     if (!json) say(verdict_text(report, output_style()));
   };
+  options.on_origin = [&] {
+    progress.clear();
+    if (!json) say("\n" + origin_text(report));
+  };
   (is_case ? check_case : check_script)(report, options);
   progress.clear();
 

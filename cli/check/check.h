@@ -25,6 +25,7 @@ struct CheckOptions {
   const std::atomic<bool>* stop = nullptr;
   std::function<void(const std::string&)> progress;
   std::function<void()> on_verdict;
+  std::function<void()> on_origin;
 };
 
 // The Python package in conform_check/, as it was at build time.
@@ -32,12 +33,5 @@ std::span<const EmbeddedFile> check_package();
 
 void check_script(CheckReport& report, const CheckOptions& options);
 void check_case(CheckReport& report, const CheckOptions& options);
-
-// Takes the case that a script was reduced to. If it parses and diverges as the script does, adds it to the
-// report and looks it up among the known bugs.
-void identify_case(CheckReport& report, const std::string& text, const CheckOptions& options);
-
-// Python statements that switch the pass off in a user's script. Empty if only our worker can switch it off.
-std::string switch_statements(const PassSwitch& pass);
 
 }  // namespace conform

@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/cases.h"
 #include "cli/check/check.h"
+#include "cli/check/known_bugs.h"
+#include "cli/check/workarounds.h"
 #include "cli/target_pool.h"
 #include "engine/program/case_file.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
-#include "engine/targets/compile_step.h"
 #include "oracle/findings/corpus.h"
 #include "oracle/findings/finding.h"
 #include "oracle/findings/title.h"
@@ -23,47 +23,16 @@
 namespace conform {
 namespace {
 
-struct KnownBugs {
-  std::vector<Cause> causes;
-  std::map<std::string, KnownBug> by_id;
-};
-
-KnownBug bug_of_record(const std::string& id, const Case& program, const TargetInfo& target) {
-  KnownBug bug{id, record_for(program, target).value_or(Known()).issue};
-  Known record = program.known.contains(target.name) ? program.known.at(target.name) : Known();
-  for (Known& later : record.since) {
-    // Only a fix in a later release than the one being checked is worth mentioning.
-    Known alone{.since = {later}};
-    if (later.status == Known::Status::Fixed && &record_in_force(alone, target.version) == &alone)
-      bug.fixed_in = later.version;
-  }
-  return bug;
-}
-
-// The bugs that the corpus records for this version of the target.
-KnownBugs read_known_bugs(const CheckOptions& options, const TargetInfo& target) {
-  KnownBugs bugs;
-  for (const std::filesystem::path& path : list_corpus({options.corpus.begin(), options.corpus.end()})) {
-    const Case program = read_case(path);
-    const std::optional<Known> record = record_for(program, target);
-    const std::optional<Cause> cause = recorded_cause(path, program, target);
-    if (!cause || !record->diverges()) continue;
-    bugs.causes.push_back(*cause);
-    bugs.by_id.emplace(cause->id, bug_of_record(cause->id, program, target));
-  }
-  return bugs;
-}
-
 // Diagnoses the divergence, and sets `report.known` if it is a known bug.
 Diagnosis diagnose_and_look_up(CheckReport& report, const Reduction& whole, Target& target,
-                               const CheckOptions& options, bool wants_case) {
+                               const CheckOptions& options) {
   const KnownBugs bugs = read_known_bugs(options, target.info());
   Diagnosis diagnosis =
       diagnose(whole, target,
                {.limit = {.stop = options.stop},
                 .reduction_ends = Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(options.time),
                 .known = bugs.causes,
-                .wants_case = [&](const std::string&, const Reduction&) { return wants_case; }});
+                .wants_case = [](const std::string&, const Reduction&) { return true; }});
   const auto known = std::ranges::find_if(bugs.causes, [&](const Cause& cause) {
     return diagnosis.end == Diagnosis::End::Repeat ? cause.id == diagnosis.cause.id
                                                    : same_cause(cause, diagnosis.cause);
@@ -82,48 +51,65 @@ bool have_same_results(const Observation& a, const Observation& b) {
          std::ranges::equal(a.inputs, b.inputs, is_same);
 }
 
-// Looks for a statement whose result can be cloned so that the bug goes away and the eager results stay the
-// same. Returns the advice, or an empty string.
-std::string clone_workaround(const CheckReport& report, const Case& program, const Judgement& judgement,
-                             Target& target) {
+// Proposes a clone() of the result of each statement that the bug needs. Returns the edited programs.
+std::vector<Case> propose_clones(const CheckReport& report, const Case& program,
+                                 std::vector<ProgramEdit>& edits) {
+  std::vector<Case> edited;
   for (std::size_t at = 0; at < program.body.size(); ++at) {
     const Statement& statement = program.body[at];
     if (statement.results.size() != 1 || gives_number(statement) ||
         std::ranges::count(report.lines, statement.line, &SourceLine::line) == 0)
       continue;
     const std::string clone = fmt::format("{0} = {0}.clone()", program.names[statement.results[0]]);
-    Case changed = program;
+    Case& changed = edited.emplace_back(program);
     Statement added = parse_statement(clone, changed.names);
     added.clauses = statement.clauses;
     changed.body.insert(changed.body.begin() + static_cast<std::ptrdiff_t>(at) + 1, std::move(added));
-    const Judgement cloned = judge(changed, target);
-    if (cloned.verdict == Verdict::Agree &&
-        have_same_results(cloned.execution.eager, judgement.execution.eager))
-      return fmt::format("add a clone() after program line {}: {}", statement.line, clone);
+    edits.push_back(
+        {.advice = fmt::format("add a clone() after program line {}: {}", statement.line, clone)});
   }
-  return {};
+  return edited;
 }
 
 std::string case_workaround(const CheckReport& report, const Case& program, const Judgement& judgement,
                             Target& target) {
-  const auto agrees = [&](const RunOptions& run) {
-    return judge(program, target, {.run = run}).verdict == Verdict::Agree;
-  };
-  if (std::string clone = clone_workaround(report, program, judgement, target); !clone.empty()) return clone;
-  const FrameworkTarget* framework = framework_of(target.info());
-  for (const std::string& name : report.blame.passes) {
-    if (!agrees({.disabled = {name}})) continue;
-    if (framework == nullptr) return "switch off " + name + ": --disable-pass " + name;
-    const std::string statements =
-        switch_statements(*std::ranges::find(framework->switches, name, &PassSwitch::name));
-    const char* uncached = framework->dialect == Dialect::Torch ? ", with no graph cache" : "";
-    return "switch off " + name +
-           (statements.empty() ? "" : fmt::format("{}, by running this first: {}", uncached, statements));
+  FailingProgram failing{.framework = framework_of(target.info()),
+                         .blame = report.blame,
+                         .stages = target.info().stages,
+                         .has_gradients = has_gradients(program)};
+  if (program.dynamic) failing.arguments["dynamic"] = "true";
+  const std::vector<Case> edited = propose_clones(report, program, failing.edits);
+  for (const Workaround& workaround : workarounds_for(failing)) {
+    Case changed = workaround.edit ? edited[*workaround.edit] : program;
+    if (workaround.arguments.contains("dynamic")) changed.dynamic = false;
+    RunOptions run{.stage = workaround.stage, .settings = workaround.settings};
+    if (!workaround.pass.empty()) run.disabled = {workaround.pass};
+    const Judgement tried = judge(changed, target, {.run = run});
+    // An edit must not change what the program computes.
+    if (tried.verdict == Verdict::Agree &&
+        (!workaround.edit || have_same_results(tried.execution.eager, judgement.execution.eager)))
+      return workaround.advice;
   }
-  const std::vector<std::string>& stages = target.info().stages;
-  const auto blamed = std::ranges::find(stages, report.blame.stage);
-  if (blamed == stages.begin() || blamed == stages.end() || !agrees({.stage = *(blamed - 1)})) return {};
-  return fmt::format("compile with backend='{}'", *(blamed - 1));
+  return {};
+}
+
+void locate_origin(CheckReport& report, const Case& program, const Judgement& judgement, Target& target,
+                   const CheckOptions& options) {
+  const Difference difference = differences_of(judgement)[0];
+  const std::optional<Located> located = locate(program, judgement, difference, target, {});
+  if (!located) return;
+  const BugSignature& signature = located->signature;
+  Origin origin{
+      .stage = signature.stage, .pass = signature.pass, .is_gradient = difference.kind == Kind::Gradient};
+  if (signature.stage != kErrorStage) origin.place.op = signature.op;
+  if (located->statement >= 0) {
+    const Statement& statement = program.body.at(located->statement);
+    origin.place.file = report.path;
+    origin.place.line = statement.line;
+    origin.place.text = print_statement(statement, program.names);
+  }
+  report.origin = origin;
+  options.on_origin();
 }
 
 // The lines of `program` whose statements remain in `reduced`. The reducer drops line numbers, but if it has
@@ -161,13 +147,15 @@ void list_needed_lines(CheckReport& report, const Case& program, const Case& red
 
 void diagnose_case(CheckReport& report, const Case& program, const Judgement& judgement, Target& target,
                    const CheckOptions& options) {
+  options.progress("looking for the first wrong value");
+  locate_origin(report, program, judgement, target, options);
   options.progress("reducing");
   const Reduction reduced = reduce(
       {program, judgement, differences_of(judgement)[0]}, target,
       {.limit = {Clock::now() + std::chrono::ceil<std::chrono::milliseconds>(options.time), options.stop},
        .stop_early = [](const Reduction&) { return true; }});
-  const Diagnosis diagnosis = diagnose_and_look_up(
-      report, {reduced.program, reduced.judgement, reduced.difference}, target, options, true);
+  const Diagnosis diagnosis =
+      diagnose_and_look_up(report, {reduced.program, reduced.judgement, reduced.difference}, target, options);
   const Reduction& minimal = diagnosis.reduction;
   report.diagnosed = true;
   report.minimal = minimal.minimal;
@@ -185,62 +173,6 @@ void diagnose_case(CheckReport& report, const Case& program, const Judgement& ju
 }
 
 }  // namespace
-
-std::string switch_statements(const PassSwitch& pass) {
-  const Json settings = Json::parse(pass.settings);
-  if (!settings["keywords"].empty() || !pass.options.empty()) return {};
-  std::vector<std::string> statements;
-  const auto add = [&](const std::string& statement) {
-    if (std::ranges::count(statements, statement) == 0) statements.push_back(statement);
-  };
-  for (const std::string key : {"set", "stub"}) {
-    for (const auto& item : settings[key].items()) {
-      const std::string& place = item.key();
-      const std::string value =
-          (key == "stub" ? "lambda *args, **kwargs: " : "") + python_value(item.value());
-      const std::size_t colon = place.find(':');
-      const bool is_flag = colon == std::string::npos;
-      add("import " + (is_flag ? "paddle" : place.substr(0, colon)));
-      add(is_flag ? fmt::format("paddle.set_flags({{'{}': {}}})", place, value)
-                  : fmt::format("{}.{} = {}", place.substr(0, colon), place.substr(colon + 1), value));
-    }
-  }
-  return join(statements, "; ");
-}
-
-void identify_case(CheckReport& report, const std::string& text, const CheckOptions& options) {
-  TargetFlags flags = options.target;
-  // A bug of an earlier stage needs no Inductor.
-  flags.name = report.target.dialect == Dialect::Torch && report.blame.stage != "inductor"
-                   ? "torch-aot"
-                   : report.target.name;
-  flags.timeout.reset();
-  try {
-    Case program = parse_case(text, "the reduced script");
-    TargetOptions target_options = flags.resolve(program);
-    target_options.abandon = [&] { return options.stop->load(); };
-    const std::unique_ptr<Target> target = start_target(target_options);
-    program = prepare_for_target(*target, std::move(program), "the reduced script");
-    const Judgement judgement = judge(program, *target);
-    if (judgement.verdict != Verdict::Diverge) return;
-    const Difference difference = differences_of(judgement)[0];
-    const bool one_run_failed = difference.kind == Kind::Crash || difference.kind == Kind::Timeout ||
-                                difference.kind == Kind::Legality;
-    if ((one_run_failed ? to_string(difference.side) : "") != report.side) return;
-    report.case_text = pinned_text(program, target->info());
-    const Diagnosis diagnosis =
-        diagnose_and_look_up(report, {program, judgement, difference}, *target, options, false);
-    if (diagnosis.reduction.confirmed)
-      report.case_text = pinned_text(diagnosis.reduction.program, target->info());
-    // The case is not the same program as the script, and may have hit a different bug.
-    if (diagnosis.cause.stage != report.blame.stage) report.known.reset();
-  } catch (const CaseError&) {  // The script uses something that a case can't express.
-    if (!report.case_text.empty()) throw;
-  } catch (const TargetError& error) {
-    report.notes.push_back(
-        fmt::format("the bug could not be compared with the known bugs: {}", error.what()));
-  }
-}
 
 void check_case(CheckReport& report, const CheckOptions& options) {
   const std::string path = case_file_of(report.path);
@@ -268,7 +200,7 @@ void check_case(CheckReport& report, const CheckOptions& options) {
 
   const TerminalStyle style = output_style();
   report.comparison = describe(program, judgement, {style.colour, style.width - 2});
-  if (const std::string about = about_note(program); !about.empty())
+  if (const std::string about = description_of(program); !about.empty())
     report.comparison = printable(about) + "\n\n" + report.comparison;
   report.results = results_html(program, judgement);
   options.on_verdict();
@@ -276,6 +208,8 @@ void check_case(CheckReport& report, const CheckOptions& options) {
   if (options.reduce) diagnose_case(report, program, judgement, *target, options);
   if (!report.known && status_of(program, judgement, report.target) == Status::Known)
     report.known = bug_of_record(id_of_file(path), program, report.target);
+  // The verdict has shown the case's own description already.
+  if (report.known && report.known->description == description_of(program)) report.known->description.clear();
 }
 
 }  // namespace conform

@@ -5,11 +5,15 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/check/check.h"
+#include "cli/check/known_bugs.h"
+#include "cli/check/script_diagnosis.h"
 #include "cli/installation.h"
+#include "engine/support/json_members.h"
 #include "engine/targets/fork_server.h"
 #include "engine/targets/target_file.h"
 #include "oracle/verdict/rounding.h"
 #include "reports/check_sharing.h"
+#include "reports/repro_snippets.h"
 
 namespace conform {
 namespace {
@@ -17,33 +21,16 @@ namespace {
 constexpr Seconds kLongestCompiledRun{3600};
 constexpr Seconds kPollInterval{0.2};
 
-Json target_for_scripts(const FrameworkTarget& target) {
-  Json json = {{"name", target.name},
-               {"framework", to_string(target.dialect)},
-               {"stages", Json::array()},
-               {"switches", Json::array()}};
-  for (const Stage& stage : target.stages) json["stages"].push_back(stage.name);
-  if (target.stages.empty()) json["stages"].push_back("");
-  for (const PassSwitch& pass : target.switches) {
-    Json entry = Json::parse(pass.settings);
-    entry.update({{"name", pass.name},
-                  {"stage", pass.stage},
-                  {"probe", ""},
-                  {"needs_gradients", pass.needs_gradients},
-                  {"statements", switch_statements(pass)}});
-    json["switches"].push_back(entry);
-  }
-  return json;
-}
-
 Json script_settings(const std::string& path, const CheckOptions& options) {
   Json settings = {{"script", std::filesystem::absolute(path).lexically_normal().string()},
                    {"arguments", options.arguments},
                    {"timeout", options.target.timeout.value_or(kLongestCompiledRun).count()},
                    {"seconds", options.time.count()},
                    {"describe", options.describe}};
-  for (const FrameworkTarget& target : framework_targets())
-    settings["targets"].push_back(target_for_scripts(target));
+  for (int rank = 0; rank <= static_cast<int>(Kind::Stride); ++rank)  // The most severe comes first.
+    settings["kinds"].push_back(to_string(static_cast<Kind>(rank)));
+  for (const Dialect dialect : {Dialect::Torch, Dialect::Paddle})
+    settings["snippets"][std::string(to_string(dialect))] = snippets_json(dialect);
   return settings;
 }
 
@@ -70,48 +57,90 @@ ScriptDifference read_script_difference(const Json& json) {
   return difference;
 }
 
+SourceOp read_source_op(const Json& json) {
+  const auto text = [&](const char* key) { return read_optional(json, key, read_string); };
+  return {.module = text("module"),
+          .function = text("function"),
+          .op = text("op"),
+          .file = text("file"),
+          .line = has_member(json, "line") ? json["line"].get<int>() : 0,
+          .text = text("text")};
+}
+
+Origin read_origin(const Json& json) {
+  Origin origin{read_source_op(json), json["stage"], json["pass"], json["is_gradient"]};
+  if (has_member(json, "write")) origin.write = read_source_op(json["write"]);
+  return origin;
+}
+
 class ScriptCheck {
  public:
-  ScriptCheck(CheckReport& report, const CheckOptions& options) : report_(report), options_(options) {}
+  ScriptCheck(CheckReport& report, const CheckOptions& options)
+      : report_(report),
+        options_(options),
+        python_(options.target.python.empty() ? default_python() : options.target.python) {}
 
   void run() {
-    exchange_messages();
+    server_ = std::make_unique<ForkServer>(python_, "", check_package());
+    send(dump(script_settings(report_.path, options_)));
+    while (const std::optional<Json> message = receive()) {
+      if (message->contains("decide"))
+        send_unless_stopping({{"decided", diagnosis_->decide(message->at("decide"))}});
+    }
+    server_.reset();
     if (!has_verdict_) {
       report_.shortfall = report_.shareable.shortfall = "the check was stopped before the verdict";
       options_.on_verdict();
     }
     if (!case_.is_null() && !*options_.stop) {
       options_.progress("comparing it with the known bugs");
-      identify_case(report_, dump(case_), options_);
+      match_case(report_, dump(case_), diagnosis_->target_for_blamed_stage(), options_);
     }
     report_.finished = report_.finished && !*options_.stop;
   }
 
  private:
-  void exchange_messages() {
-    const std::string python = options_.target.python.empty() ? default_python() : options_.target.python;
-    ForkServer server(python, "", check_package());
-    Channel& channel = server.channel();
-    const auto answer = [&](const std::string& line) { channel.send(line, after(kLongestCompiledRun)); };
-    answer(dump(script_settings(report_.path, options_)));
-    for (bool stopping = false;;) {
+  void send(const std::string& line) { server_->channel().send(line, after(kLongestCompiledRun)); }
+
+  void send_unless_stopping(const Json& message) {
+    if (!*options_.stop && !done_) send(dump(message));
+  }
+
+  Json ask(const Json& request) {
+    send_unless_stopping(request);
+    while (const std::optional<Json> message = receive()) {
+      if (message->contains("answer")) return message->at("answer");
+    }
+    return {};
+  }
+
+  // Waits for the next message, and takes what it reports. Returns nothing once the Python side is done.
+  std::optional<Json> receive() {
+    Channel& channel = server_->channel();
+    while (!done_) {
       // After "stop", the Python side sends what it has found so far and then exits.
-      if (*options_.stop && !std::exchange(stopping, true)) answer("stop");
+      if (*options_.stop && !std::exchange(stopping_, true)) send("stop");
       const std::optional<std::string> line = channel.receive(after(kPollInterval));
       if (channel.hung_up() && !line)
-        throw TargetError(fmt::format("'{}' ended early{}", python, server.output_for_error()));
+        throw TargetError(fmt::format("'{}' ended early{}", python_, server_->output_for_error()));
       if (!line) continue;
-      const Json message = Json::parse(*line);
-      if (message.contains("done")) return;
-      if (message.contains("unusable")) throw TargetError(message["unusable"].get<std::string>());
-      if (message.contains("progress")) options_.progress(message["progress"]);
-      if (message.contains("rounding")) answer(dump(judge_rounding(message["rounding"])));
-      if (message.contains("verdict")) {
-        take_verdict(message);
-        answer(report_.verdict == Verdict::Diverge && options_.reduce ? "go" : "stop");
-      }
-      take_diagnosis(message);
+      Json message = Json::parse(*line);
+      take(message);
+      return message;
     }
+    return std::nullopt;
+  }
+
+  void take(const Json& message) {
+    done_ = message.contains("done");
+    if (message.contains("unusable")) throw TargetError(message["unusable"].get<std::string>());
+    if (message.contains("progress")) options_.progress(message["progress"]);
+    if (message.contains("rounding")) send(dump(judge_rounding(message["rounding"])));
+    if (message.contains("verdict")) {
+      take_verdict(message);
+      send(report_.verdict == Verdict::Diverge && options_.reduce ? "go" : "stop");
+    }
+    take_diagnosis(message);
   }
 
   void take_verdict(const Json& message) {
@@ -125,21 +154,27 @@ class ScriptCheck {
     if (const Json error = message.value("unseen_error", Json()); !error.is_null())
       report_.unseen_error = error.get<double>();
     report_.eager_fallbacks = message.value("eager_fallbacks", 0);
-    const FrameworkTarget* target =
-        message["target"].is_null() ? nullptr : find_framework_target(message["target"].get<std::string>());
-    if (target != nullptr) {
-      report_.target.name = target->name;
-      report_.target.dialect = target->dialect;
-      report_.compiler = target->compiler;
-    }
     if (report_.verdict == Verdict::Agree) {
       const std::size_t passes = message["backward_passes"];
       report_.effort =
           counted(message["calls"], "compiled call") +
           (passes == 0 ? "" : fmt::format(" and {} backward pass{}", passes, passes == 1 ? "" : "es"));
     }
-    if (const Json& whole = message["whole"]; !whole.is_null()) take_difference(whole, *target);
+    if (!message["options"].empty() || !message["whole"].is_null()) take_target(message);
     options_.on_verdict();
+  }
+
+  void take_target(const Json& message) {
+    Options arguments;
+    for (const auto& item : message["options"].items()) arguments[item.key()] = dump(item.value());
+    const Dialect dialect = parse_dialect(message["framework"].get<std::string>()).value_or(Dialect::Torch);
+    const FrameworkTarget& target = target_for_script(dialect, arguments);
+    report_.target.name = target.name;
+    report_.target.dialect = dialect;
+    report_.compiler = target.compiler;
+    if (!message["whole"].is_null()) take_difference(message["whole"], target);
+    diagnosis_ = std::make_unique<ScriptDiagnosis>(report_, options_, arguments,
+                                                   [this](const Json& request) { return ask(request); });
   }
 
   void take_difference(const Json& whole, const FrameworkTarget& target) {
@@ -159,20 +194,21 @@ class ScriptCheck {
   void take_diagnosis(const Json& message) {
     if (message.contains("environment")) report_.target.environment = message["environment"];
     if (message.contains("note")) report_.notes.push_back(message["note"]);
-    if (message.contains("stage")) {
-      report_.diagnosed = true;
-      report_.blame.stage = message["stage"];
-    }
+    if (message.contains("origin")) take_origin(message);
     if (message.contains("lines")) take_reduction(message);
     if (message.contains("shareable")) take_shareable(message["shareable"]);
     if (message.contains("repro"))
       report_.repro = (holds_source(report_) ? fmt::format("# {}\n", kSourceWarning) : "") +
                       message["repro"].get<std::string>();
-    if (message.contains("passes")) report_.blame.passes = message["passes"].get<Words>();
-    if (message.contains("workaround")) {
-      report_.workaround = message["workaround"].is_null() ? "" : message["workaround"];
-      report_.finished = true;
-    }
+  }
+
+  void take_origin(const Json& message) {
+    report_.diagnosed = true;
+    report_.origin = read_origin(message["origin"]);
+    const Json& signature = message["signature"];
+    report_.blame.signatures = {
+        {signature["stage"], signature["pass"], read_optional(signature, "op", read_string)}};
+    options_.on_origin();
   }
 
   void take_reduction(const Json& message) {
@@ -193,15 +229,20 @@ class ScriptCheck {
     for (const Json& note : parts.value("notes", Json::array())) shareable.notes.push_back(note);
     if (shareable.shortfall.empty()) shareable.shortfall = parts.value("shortfall", "");
     if (parts.contains("whole")) shareable.whole = read_script_difference(parts["whole"]);
+    if (parts.contains("origin")) shareable.origin = read_origin(parts["origin"]);
     shareable.listing = parts.value("listing", shareable.listing);
     shareable.stage = parts.value("stage", shareable.stage);
-    shareable.workaround = parts.value("workaround", shareable.workaround);
     shareable.has_case = parts.value("has_case", shareable.has_case);
   }
 
   CheckReport& report_;
   const CheckOptions& options_;
+  std::string python_;
+  std::unique_ptr<ForkServer> server_;
+  std::unique_ptr<ScriptDiagnosis> diagnosis_;  // Set with the verdict, unless the script compiles nothing.
   bool has_verdict_ = false;
+  bool stopping_ = false;
+  bool done_ = false;
   Json case_;
 };
 

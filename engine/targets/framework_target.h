@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,14 @@ struct PassSwitch {
   bool needs_gradients = false;
 };
 
+// A supported way to use the compiler differently, which may avoid a bug. `check` tries it as a workaround.
+struct CompilerSetting {
+  std::string stage;     // It is tried only for a bug in this stage. If empty, it is tried for any bug.
+  std::string settings;  // JSON text, as for a PassSwitch.
+  Options arguments;     // Keyword arguments for the framework's compile function.
+  bool needs_gradients = false;
+};
+
 // A target that runs in a Python worker, as described by its target files. The worker and repro.py both take
 // their compile step from here, so a repro does exactly what the worker did.
 struct FrameworkTarget {
@@ -52,6 +61,9 @@ struct FrameworkTarget {
 
   std::map<std::string, std::string> environment;  // Set before the framework is imported.
   std::vector<PassSwitch> switches;
+  std::vector<CompilerSetting> workarounds;
+  // If set, the target describes the scripts that pass these arguments to the framework's compile function.
+  std::optional<Options> script_arguments;
   std::vector<std::string> fast_paths;
   std::vector<std::string> simulated_bugs;  // The planted faults that simulate this target's known bugs.
   Rules rules;

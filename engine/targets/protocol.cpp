@@ -170,6 +170,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"eager_only", options.eager_only},
        {"compiled_only", compiled_only},
        {"disabled", options.disabled},
+       {"settings", options.settings.empty() ? json::object() : json::parse(options.settings)},
        {"fast_paths", options.fast_paths && !options.fresh},
        {"bypass_front_end", options.bypass_front_end},
        {"locate", options.locate},

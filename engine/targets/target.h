@@ -71,6 +71,7 @@ struct RunOptions {
   bool eager_only = false;  // Nothing is compiled, and Execution::compiled is NotRun.
   std::string stage;        // One of TargetInfo::stages, to compile with in place of the target's own.
   std::vector<std::string> disabled;  // The names of the TargetInfo::passes to switch off.
+  std::string settings;               // A CompilerSetting::settings to compile with, if any.
 
   // Lets the target use fast paths, which change how it compiles. A divergence that is found this way has to
   // be confirmed without them.

@@ -152,6 +152,15 @@ const FrameworkTarget* find_framework_target(std::string_view name) {
   return found == framework_targets().end() ? nullptr : &*found;
 }
 
+const FrameworkTarget& target_for_script(Dialect dialect, const Options& arguments) {
+  return *std::ranges::max_element(framework_targets(), {}, [&](const FrameworkTarget& target) {
+    const std::optional<Options>& needed = target.script_arguments;
+    return target.dialect == dialect && needed && std::ranges::includes(arguments, *needed)
+               ? std::ssize(*needed)
+               : -1;
+  });
+}
+
 bool is_target_file(std::string_view word) { return word.ends_with(".json"); }
 
 FrameworkTarget read_target_file(const fs::path& path) {

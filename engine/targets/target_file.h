@@ -16,6 +16,10 @@ const std::vector<FrameworkTarget>& framework_targets();
 // Returns null if no built-in target has the name.
 const FrameworkTarget* find_framework_target(std::string_view name);
 
+// The built-in target that best describes a script which passes these arguments to the framework's compile
+// function: the one with the most `script_arguments`, all of which the script passes.
+const FrameworkTarget& target_for_script(Dialect dialect, const Options& arguments);
+
 bool is_target_file(std::string_view word);  // If not, the word is a target's name.
 FrameworkTarget read_target_file(const std::filesystem::path& path);
 

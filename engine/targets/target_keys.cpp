@@ -159,25 +159,22 @@ void apply_options(const Json& file, FrameworkTarget& target) {
   target.vary.clear();
 }
 
-PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
-  check_keys(json, {"name", "stage", "set", "stub", "keywords", "replace", "options", "needs_gradients"}, 1);
-  PassSwitch pass{.name = read_member(json, "name", read_name),
-                  .stage = target.own.name,
-                  .options = read_optional(json, "options", read_options),
-                  .needs_gradients = read_optional(json, "needs_gradients", read_bool)};
+std::string read_stage_name(const Json& name, const FrameworkTarget& target) {
   std::vector<std::string> stages;
   stages.reserve(target.stages.size());
   for (const Stage& stage : target.stages) stages.push_back(stage.name);
-  replace_by(pass.stage, json, "stage", [&](const Json& name) {
-    if (std::ranges::count(stages, read_string(name)) == 0)
-      throw CaseError(unknown("stage", read_string(name), stages));
-    return read_string(name);
-  });
+  if (std::ranges::count(stages, read_string(name)) == 0)
+    throw CaseError(unknown("stage", read_string(name), stages));
+  return read_string(name);
+}
+
+// Reads the keys that change the framework's attributes and flags, and leaves out those that are empty.
+Json read_changes(const Json& json) {
   const auto read_place =
       matching(fmt::format(R"({0}:{0}|FLAGS_\w+)", kDotted), "MODULE:NAME, or a flag of Paddle's");
   Json settings = Json::object();
   for (const std::string key : {"set", "stub", "keywords", "replace"}) {
-    settings[key] = read_optional(json, key.c_str(), [&](const Json& places) {
+    const Json changes = read_optional(json, key.c_str(), [&](const Json& places) {
       if (!places.is_object()) refuse_value("an object", places);
       for (const auto& item : places.items()) {
         read_place(item.key());
@@ -186,9 +183,20 @@ PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
       }
       return places;
     });
+    if (!changes.empty()) settings[key] = changes;
   }
-  if (pass.options.empty() &&
-      std::ranges::all_of(settings, [](const Json& places) { return places.empty(); }))
+  return settings;
+}
+
+PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
+  check_keys(json, {"name", "stage", "set", "stub", "keywords", "replace", "options", "needs_gradients"}, 1);
+  PassSwitch pass{.name = read_member(json, "name", read_name),
+                  .stage = target.own.name,
+                  .options = read_optional(json, "options", read_options),
+                  .needs_gradients = read_optional(json, "needs_gradients", read_bool)};
+  replace_by(pass.stage, json, "stage", [&](const Json& name) { return read_stage_name(name, target); });
+  const Json settings = read_changes(json);
+  if (pass.options.empty() && settings.empty())
     throw CaseError("it switches nothing: give one of set, stub, keywords, replace and options");
   if (!pass.options.empty() && (!target.takes_options() || pass.stage != target.own.name))
     throw CaseError(
@@ -212,6 +220,27 @@ void apply_switches(const Json& file, FrameworkTarget& target) {
   std::erase_if(target.switches, [&](const PassSwitch& pass) {
     return std::ranges::find(target.stages, pass.stage, &Stage::name) > own;
   });
+}
+
+CompilerSetting read_workaround(const Json& json, const FrameworkTarget& target) {
+  check_keys(json, {"stage", "set", "arguments", "needs_gradients"}, 0);
+  const Json changes = read_changes(json);
+  CompilerSetting setting{
+      .stage = read_optional(json, "stage", [&](const Json& name) { return read_stage_name(name, target); }),
+      .settings = changes.empty() ? "" : dump(changes),
+      .arguments = read_optional(json, "arguments", read_options),
+      .needs_gradients = read_optional(json, "needs_gradients", read_bool)};
+  if (changes.empty() && setting.arguments.empty())
+    throw CaseError("it changes nothing: give set or arguments");
+  return setting;
+}
+
+void apply_workarounds(const Json& file, FrameworkTarget& target) {
+  int number = 0;
+  read_optional(file, "workarounds", list_of([&](const Json& json) {
+                  return target.workarounds.emplace_back(at_place(
+                      fmt::format("workaround {}", ++number), [&] { return read_workaround(json, target); }));
+                }));
 }
 
 std::string read_adapter(const Json& json) {
@@ -260,11 +289,12 @@ void check_target_keys(const Json& file) {
     at_place("format", [&] { refuse_value("1", file["format"]); });
   check_keys(
       file,
-      {"format",       "name",    "description", "extends", "framework",       "python",   "environment",
-       "modules",      "path",    "backend",     "compile", "compile_dynamic", "helper",   "dynamic_helper",
-       "stage",        "stages",  "switches",    "options", "set_options",     "vary",     "ops",
-       "skip_ops",     "dtypes",  "refusals",    "unless",  "unpromised",      "compiler", "pack",
-       "cold_seconds", "adapter", "shortcuts",   "models",  "constructs"},
+      {"format",      "name",           "description", "extends",     "framework",       "python",
+       "environment", "modules",        "path",        "backend",     "compile",         "compile_dynamic",
+       "helper",      "dynamic_helper", "stage",       "stages",      "switches",        "options",
+       "set_options", "vary",           "ops",         "skip_ops",    "dtypes",          "refusals",
+       "unless",      "unpromised",     "compiler",    "pack",        "cold_seconds",    "adapter",
+       "shortcuts",   "models",         "constructs",  "workarounds", "script_arguments"},
       1);
 }
 
@@ -286,6 +316,9 @@ void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget&
   apply_modules(file, target);
   apply_options(file, target);
   apply_switches(file, target);
+  apply_workarounds(file, target);
+  target.script_arguments.reset();  // It is not inherited.
+  replace_by(target.script_arguments, file, "script_arguments", read_options);
   apply_scope(file, target.scope);
   target.rules.add(file);
   append(target.simulated_bugs, read_optional(file, "models", list_of(read_simulated_bug)));

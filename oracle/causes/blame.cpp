@@ -3,6 +3,43 @@
 #include <algorithm>
 
 namespace conform {
+namespace {
+
+RunExperiment experiments_on(Reduction& reduction, Target& target, const JudgeOptions& usual) {
+  return [&](const Experiment& experiment) {
+    JudgeOptions options = usual;
+    options.run.stage = experiment.stage;
+    if (experiment.is_repeat) options.run.cached = false;
+    if (experiment.pass.empty())
+      return reproduces(reduction, target, options) ? ExperimentResult::Shows
+                                                    : ExperimentResult::Inconclusive;
+    options.run.disabled = {experiment.pass};
+    ++reduction.runs;
+    return is_cured(reduction, target, options) ? ExperimentResult::Cured : ExperimentResult::Inconclusive;
+  };
+}
+
+}  // namespace
+
+std::string earliest_stage(std::span<const std::string> stages, const RunExperiment& run) {
+  while (stages.size() > 1 && run({.stage = stages[stages.size() - 2]}) == ExperimentResult::Shows)
+    stages = stages.first(stages.size() - 1);
+  return stages.empty() ? "" : stages.back();
+}
+
+Words blamed_passes(std::span<const TargetPass> passes, const std::string& stage, bool has_gradients,
+                    const RunExperiment& run, const TimeLimit& limit) {
+  Words blamed;
+  for (const TargetPass& pass : passes) {
+    if (pass.stage != stage || (pass.needs_gradients && !has_gradients) || limit.is_up()) continue;
+    if (run({.stage = stage, .pass = pass.name}) != ExperimentResult::Cured) continue;
+    // A race can disappear by chance, so both runs are repeated before the pass is blamed.
+    if (run({.stage = stage, .is_repeat = true}) != ExperimentResult::Shows) return {};
+    if (run({.stage = stage, .pass = pass.name, .is_repeat = true}) == ExperimentResult::Cured)
+      blamed.insert(pass.name);
+  }
+  return blamed;
+}
 
 bool is_cured(const Reduction& reduction, Target& target, const JudgeOptions& options) {
   const Judgement judgement = judge(reduction.program, reduction.judgement.reference, target, options);
@@ -14,35 +51,17 @@ bool is_cured(const Reduction& reduction, Target& target, const JudgeOptions& op
          (!judgement.differences.empty() && std::ranges::none_of(judgement.differences, in_witness));
 }
 
-std::string earliest_stage(Reduction& reduction, Target& target, JudgeOptions options) {
+std::string earliest_stage(Reduction& reduction, Target& target, const JudgeOptions& options) {
   const std::vector<std::string>& stages = target.info().stages;
-  auto stage = std::ranges::find(stages, target.info().stage);
-  if (stage == stages.end()) return {};
-  for (; stage != stages.begin(); --stage) {
-    options.run.stage = *(stage - 1);
-    if (!reproduces(reduction, target, options)) break;
-  }
-  return *stage;
+  const auto own = std::ranges::find(stages, target.info().stage);
+  if (own == stages.end()) return {};
+  return earliest_stage({stages.begin(), own + 1}, experiments_on(reduction, target, options));
 }
 
 Words blamed_passes(Reduction& reduction, Target& target, const JudgeOptions& options,
                     const TimeLimit& limit) {
-  Words passes;
-  for (const TargetPass& pass : target.info().passes) {
-    if (pass.stage != options.run.stage || limit.is_up()) continue;
-    if (pass.needs_gradients && !has_gradients(reduction.program)) continue;
-    JudgeOptions without = options;
-    without.run.disabled = {pass.name};
-    ++reduction.runs;
-    if (!is_cured(reduction, target, without)) continue;
-    // A race can disappear by chance, so both runs are repeated before the pass is blamed.
-    JudgeOptions with = options;
-    with.run.cached = without.run.cached = false;
-    if (!reproduces(reduction, target, with)) return {};
-    ++reduction.runs;
-    if (is_cured(reduction, target, without)) passes.insert(pass.name);
-  }
-  return passes;
+  return blamed_passes(target.info().passes, options.run.stage, has_gradients(reduction.program),
+                       experiments_on(reduction, target, options), limit);
 }
 
 std::vector<StageResult> judge_stages(const Case& program, const Judgement& on_own_stage, Target& target,

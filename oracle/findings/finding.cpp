@@ -14,11 +14,26 @@ namespace {
 constexpr std::size_t kMostVariants = 8;
 constexpr std::int64_t kReadableElements = 8;
 constexpr std::size_t kLongestAboutNote = 400;
+constexpr std::size_t kLongestDetailsNote = 2000;
 
 // A case's notes may be any JSON value, but only an object has named notes.
 Json named_notes(const Case& program) {
   const Json notes = program.notes.empty() ? Json() : Json::parse(program.notes);
   return notes.is_object() ? notes : Json::object();
+}
+
+std::string note_as_line(const Case& program, const char* name, std::size_t longest) {
+  const Json note = named_notes(program).value(name, Json());
+  if (!note.is_string()) return {};
+  std::string text = note.get<std::string>();
+  std::ranges::replace(text, '\n', ' ');
+  return excerpt(text, longest);
+}
+
+void set_note(Case& program, const char* name, const std::string& text) {
+  Json notes = named_notes(program);
+  notes[name] = text;
+  program.notes = dump(notes);
 }
 
 auto difficulty_of(const Case& program, const Judgement& judgement) {
@@ -45,19 +60,25 @@ bool is_simpler(const Case& program, const Judgement& judgement, const Finding& 
   return difficulty_of(program, judgement) < difficulty_of(other.program, other.judgement);
 }
 
-std::string about_note(const Case& program) {
-  const Json about = named_notes(program).value("about", Json());
-  if (!about.is_string()) return {};
-  std::string text = about.get<std::string>();
-  std::ranges::replace(text, '\n', ' ');
-  return excerpt(text, kLongestAboutNote);
+std::string about_note(const Case& program) { return note_as_line(program, "about", kLongestAboutNote); }
+
+std::string details_note(const Case& program) {
+  return note_as_line(program, "details", kLongestDetailsNote);
+}
+
+std::string description_of(const Case& program) {
+  std::vector notes = {about_note(program), details_note(program)};
+  std::erase(notes, "");
+  return join(notes, "\n");
+}
+
+void copy_description(const Case& from, Case& to) {
+  set_about_note(to, about_note(from));
+  if (const std::string details = details_note(from); !details.empty()) set_note(to, "details", details);
 }
 
 void set_about_note(Case& program, const std::string& about) {
-  if (about.empty()) return;
-  Json notes = named_notes(program);
-  notes["about"] = about;
-  program.notes = dump(notes);
+  if (!about.empty()) set_note(program, "about", about);
 }
 
 void add_variant(Finding& finding, const Case& program) {

@@ -61,6 +61,13 @@ std::string about_note(const Case& program);
 // Sets that sentence and keeps the other notes. An empty sentence changes nothing.
 void set_about_note(Case& program, const std::string& about);
 
+// The `details` note, which explains the bug, as one line. Empty if there is none.
+std::string details_note(const Case& program);
+
+// The `about` and `details` notes, on a line each. `copy_description` gives them to another case of the bug.
+std::string description_of(const Case& program);
+void copy_description(const Case& from, Case& to);
+
 // Keeps another minimal case as a variant, if it calls different ops and the finding has room for more.
 void add_variant(Finding& finding, const Case& program);
 

@@ -31,7 +31,7 @@ void join_into(Finding& held, Finding other) {
   // The note describes the bug, so it still applies if the case that had it is not the one that is kept.
   if (const std::string about = about_note(other.program);
       !about.empty() && about_note(held.program).empty()) {
-    set_about_note(held.program, about);
+    copy_description(other.program, held.program);
     held.title = about;
   }
 
@@ -113,7 +113,7 @@ void FindingStore::recognize(const std::filesystem::path& path, const Case& prog
     if (!is_its_case && !(cause && finding.has_cause() && same_cause(*cause, finding.cause))) continue;
     finding.known = true;
     finding.issue = record->issue;
-    set_about_note(finding.program, about_note(program));
+    copy_description(program, finding.program);
     finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
     if (cause) finding.cause.id = cause->id;
     finding.id.clear();

@@ -56,3 +56,18 @@ def test_a_missing_interpreter_or_framework_is_status_3(conform, project):
         "No module named"
         in conform("check", "layers.py", "--python", sys.executable, status=3, cwd=project).stderr
     )
+
+
+def test_a_known_bugs_details_are_shown_with_it(conform, write_case, tmp_path):
+    notes = {"about": "A view misses a write.", "details": "The view is copied too early."}
+    first = write_case(STALE[1:], name="first.json", faults=["stale-view"], notes=notes)
+    conform("accept", first, "--corpus", tmp_path / "corpus", "--diagnose", status=0)
+    other = write_case(STALE, faults=["stale-view"])
+    for command in (
+        ["check", other, "--corpus", tmp_path / "corpus"],
+        ["check", first],
+        ["run", first],
+        ["explain", first],
+        ["repro", first, "--report"],
+    ):
+        assert conform(*command).stdout.count(notes["details"]) == 1, command

@@ -47,7 +47,7 @@ def test_a_bug_in_a_helper_module_is_traced_to_its_lines(conform, torch_python, 
     assert needed == ["x.mul_(2)", "return torch.as_strided_copy(x, (2,), (3,))"]
     assert len(line["lines"]) <= 3
     assert line["stage"] == "aot_eager"
-    assert line["workaround"]
+    assert line["workaround"].startswith("leave every_third uncompiled, by putting @torch.compiler.disable")
 
     out = project / "out"
     repro = (out / "repro.py").read_text()
@@ -55,6 +55,8 @@ def test_a_bug_in_a_helper_module_is_traced_to_its_lines(conform, torch_python, 
     alone = subprocess.run([torch_python, "-I", out / "repro.py"], capture_output=True, text=True, cwd=out)
     assert alone.returncode == 1
     assert "Tensor-likes are not close" in alone.stderr
+    broken = subprocess.run([torch_python, "-IS", out / "repro.py"], capture_output=True, text=True, cwd=out)
+    assert (broken.returncode, "No module named 'torch'" in broken.stderr) == (125, True)
     assert repro in (out / "report.md").read_text()
     assert "x.mul_(2)" in (out / "index.html").read_text()
 
@@ -65,6 +67,8 @@ def test_a_known_bug_is_named_and_still_fails_the_script(check, paddle_python, s
     assert line["verdict"] == "diverge"
     assert line["lines"] == [{"file": "script.py", "line": 6}]
     assert line["known"]["issue"] == "https://github.com/PaddlePaddle/Paddle/pull/75526"
+    unknown = dict.fromkeys(("module", "op", "function", "pass", "write"))
+    assert line["origin"] == {"file": "script.py", "line": 6, **unknown}
 
 
 def test_ctrl_c_keeps_the_partly_reduced_repro(binary, paddle_python, script, project):
@@ -114,3 +118,44 @@ def test_a_wrong_gradient_is_blamed_on_the_partitioner(conform_json, torch_pytho
     flags = ["--python", torch_python, "--time", "1s"]
     line = conform_json("check", script, *flags, status=1)[-1]
     assert (line["kinds"], line["stage"], line["passes"]) == (["gradient"], "aot_eager", ["partitioner"])
+
+
+def test_a_setting_from_the_target_file_is_the_first_workaround(check, torch_python, script):
+    text = """
+        import torch
+
+        weight = torch.randn(48, 6, requires_grad=True)
+
+        @torch.compile(backend="aot_eager")
+        def route(tokens):
+            with torch.autocast("cpu", enabled=False):
+                return tokens @ weight
+
+        with torch.autocast("cpu", dtype=torch.bfloat16):
+            logits = route(torch.randn(10, 48))
+        logits.square().sum().backward()
+    """
+    line = check(torch_python, script(text), "--time", "1ms", status=1)
+    assert line["workaround"].endswith('torch._functorch.config.backward_pass_autocast = "off"')
+
+
+def test_a_case_has_an_origin_and_gets_a_setting_from_its_target_file(
+    check, torch_python, script, write_case
+):
+    backend = """
+        SUBTRACT = True
+
+        def planted(graph, _inputs):
+            for node in graph.graph.nodes:
+                if SUBTRACT and node.name.startswith("z"):
+                    node.args = (node.args[0], -1)
+            graph.recompile()
+            return graph.forward
+    """
+    script(backend, "ours.py")
+    target = {"format": 1, "extends": "torch-aot", "backend": "ours:planted"}
+    script(json.dumps(target | {"workarounds": [{"set": {"ours:SUBTRACT": False}}]}), "ours.json")
+    case = write_case(["y = x * 2", "z = y + 1", "return z"])
+    line = check(torch_python, case, "--target", "ours.json", status=1)
+    assert (line["origin"]["line"], line["origin"]["op"]) == (2, "add")
+    assert line["workaround"] == "run this first: import ours; ours.SUBTRACT = False"

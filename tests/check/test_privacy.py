@@ -85,7 +85,7 @@ def test_invented_values_replace_the_users_values(shared, torch_python, project,
     assert "# Größe" in output
     assert "return x * scale + len(key)" in files["index.html"]
     assert "Größe" not in files["index.html"]
-    assert files["repro.py"].startswith('"""This script exits with 1 while the bug exists')
+    assert files["repro.py"].startswith('"""Exits 1 while torch.compile differs from eager')
     assert not any("contains your source" in text for text in files.values())
     assert "Tensor-likes are not close" in run_repro(torch_python, project, cwd=tmp_path).stderr
 
@@ -96,7 +96,7 @@ def test_an_error_is_redacted_and_the_repro_says_what_it_needs(shared, torch_pyt
     warning, needs, heading = files["repro.py"].splitlines()[:3]
     assert warning.startswith("# This file contains your source code")
     assert "command-line arguments and environment variables and data files" in needs
-    assert heading.startswith('"""This script exits with 1')
+    assert heading.startswith('"""Exits 1 while torch.compile raises ValueError')
     assert files["report.md"].startswith("> **This file contains your source code")
     assert "ValueError: <hidden> <hidden> tensor([<hidden>]) <path>" in files["report.md"]
     assert files["index.html"].index("contains your source code") < files["index.html"].index("<article")

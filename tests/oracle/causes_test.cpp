@@ -3,6 +3,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "oracle/causes/attribution.h"
+#include "oracle/causes/blame.h"
 #include "oracle/causes/diagnosis.h"
 #include "oracle/causes/simulated_bugs.h"
 #include "tests/oracle/support.h"
@@ -113,6 +114,18 @@ TEST(Diagnosis, BlamesTheEarliestStageAndItsPass) {
   EXPECT_EQ(cause.stage, "middle");
   EXPECT_THAT(cause.passes, ElementsAre("inline"));
   EXPECT_EQ(cause.id, "wrong-flip");
+}
+
+TEST(Blame, APassIsNotBlamedForABugThatVanishesByChance) {
+  const std::vector<TargetPass> passes = {{"lucky", "last"}, {"faulty", "last"}, {"backward", "last", true}};
+  const auto run = [](const Experiment& experiment) {
+    const bool is_cured = experiment.pass == "lucky" ? !experiment.is_repeat : !experiment.pass.empty();
+    return is_cured ? ExperimentResult::Cured : ExperimentResult::Shows;
+  };
+  EXPECT_THAT(blamed_passes(passes, "last", false, run, {}), ElementsAre("faulty"));
+  EXPECT_THAT(
+      blamed_passes(passes, "last", true, [](const Experiment&) { return ExperimentResult::Cured; }, {}),
+      IsEmpty());
 }
 
 TEST(Diagnosis, TwoFormsOfOneBugAreOneCauseEvenWithoutASimulation) {

@@ -4,5 +4,6 @@ Start reading at session.py, which drives a check. runner.py starts each run in 
 run, watcher.py intercepts each *event*: a call of a compiled function, or a backward pass. The eager run
 records its events (log.py), and later runs compare theirs with that record (comparer.py). judge.py gives the
 verdict, after rounding_analysis.py has ruled out the differences that the compiler did not cause. If the runs
-diverge, diagnosis.py reduces the script and looks for the stage, the passes and a workaround.
+diverge, diagnosis.py reduces the script, and experiments.py does the runs from which conform-diff finds the
+stage, the passes and a workaround.
 """

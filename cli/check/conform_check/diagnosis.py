@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
+import copy
 import os
 import time
 from collections.abc import Callable
-from typing import Any
 
 from conform_check import workarounds
+from conform_check.experiments import Experiments
 from conform_check.judge import Judge, Judgement
-from conform_check.passes import Facts
 from conform_check.program import origin_of, program_of, source_of, with_backend
 from conform_check.reducer import Reducer
 from conform_check.repro import ReproWriter, unchecked_repro
 from conform_check.runner import Interrupted
-from conform_check.snippets import SNIPPETS
+from conform_check.snippets import Snippets
 from conform_check.summary import describe_for_sharing
 
 
@@ -24,78 +23,61 @@ class Diagnosis:
     """Sends each result to `report` once it is known, so an interrupted diagnosis keeps what it found."""
 
     def __init__(
-        self,
-        judge: Judge,
-        whole: Judgement,
-        target: dict[str, Any],
-        options: dict[str, Any],
-        report: Callable[..., None],
+        self, judge: Judge, whole: Judgement, snippets: Snippets, report: Callable[..., None]
     ) -> None:
         self.judge = judge
         self.whole = whole
-        self.target = target
-        self.options = options
         self.report = report
-        self.snippets = SNIPPETS[target["framework"]]
-        self.reducer = Reducer(judge, whole, self.snippets)
+        self.reducer = Reducer(judge, whole, snippets)
+        self.experiments = Experiments(self.reducer)
         # Keep the original: the reducer replaces its own with one that allows the script's arguments once it
         # has dropped them.
         self.privacy = self.reducer.privacy
-        own = options.get("backend", "")
-        stages = target["stages"]
-        # A user's own backend runs after Dynamo, but we can't know whether it uses any other stage.
-        self.stages: list[str] = stages[: stages.index(own) + 1] if own in stages else [*stages[:1], own]
+
+    @property
+    def is_reduced(self) -> bool:
+        return self.reducer.best is not self.whole
 
     def run(self, seconds: float) -> None:
-        reducer, progress = self.reducer, self.judge.progress
-        progress("looking for the stage to blame")
         self.blame_stage()
-        known, stage = self.whole.eager.facts, self.stages[-1]
-        if not known.get("accelerator"):
-            self.judge.runner.warm_up(
-                stage if stage in self.target["stages"] else None, known.get("libraries", [])
-            )
-        progress("merging the script and its modules into one file")
-        facts = Facts()
-        needed: list[Any] = []
-        if self.adopt_script():
-            try:
-                progress("reducing")
-                reducer.reduce(time.monotonic() + seconds)
-            except Interrupted:
-                self.report_reduced(reducer.facts())
-                raise
-            facts = reducer.facts()
-            needed = self.report_reduced(facts)
-            progress("writing the repro")
-            self.report(repro=ReproWriter(reducer, self.target["framework"]).write())
-        progress("looking for the passes to blame")
-        switches = self.blame_passes()
-        self.report(passes=[switch["name"] for switch in switches])
-        progress("trying workarounds")
-        advice = self.workaround(switches, needed, facts)
-        self.report(workaround=advice, shareable={"workaround": self.privacy.without_folders(advice or "")})
+        if not self.is_reduced:
+            self.reduce_source(seconds)
+        if self.is_reduced:
+            self.report_reduced()
+            self.judge.progress("writing the repro")
+            self.report(repro=ReproWriter(self.reducer).write())
+        self.judge.progress("looking for the passes to blame")
+        self.experiments.decide("passes")
+        self.judge.progress("trying workarounds")
+        self.experiments.decide("workaround")
 
     def report_note(self, note: str) -> None:
         self.report(note=note, shareable={"notes": [self.privacy.sentence(note)]})
 
-    def rerun(self, judged: Judgement, **changes: Any) -> Judgement:
-        """Repeats the compiled run with those changes to its request, up to the first event that differed."""
-        event = judged.differences[0].event
-        variant = dataclasses.replace(judged.request, last_event=event, **changes)
-        return self.judge.judge(judged.request, judged.eager, self.reducer.long_timeout, variant, quick=True)
-
     def blame_stage(self) -> None:
-        """Finds the earliest stage of the compiler that still shows the symptom."""
-        while len(self.stages) > 1:
-            options = {"backend": self.stages[-2]}
-            if not self.reducer.matching_difference(self.rerun(self.whole, options=options)):
-                break
-            self.stages.pop()
-            self.reducer.options = options
-        stage = self.stages[-1]
-        shown = stage if stage in self.target["stages"] else self.privacy.sentence(stage)
-        self.report(stage=stage, shareable={"stage": shown})
+        """Makes the later runs stop at the earliest stage of the compiler that still shows the symptom."""
+        reducer, known = self.reducer, self.whole.eager.facts
+        self.judge.progress("looking for the stage to blame")
+        blamed = self.experiments.decide("stage")
+        reducer.options = blamed["options"]
+        if blamed["is_users"]:
+            self.report(shareable={"stage": self.privacy.sentence(blamed["stage"])})
+        if not known.get("accelerator"):
+            libraries = [] if self.is_reduced else known.get("libraries", [])
+            self.judge.runner.warm_up(None if blamed["is_users"] else blamed["stage"], libraries)
+        if self.is_reduced and reducer.options:
+            reducer.adopt(with_backend(copy.deepcopy(reducer.tree), reducer.options["backend"]))
+
+    def reduce_source(self, seconds: float) -> None:
+        self.judge.progress("merging the script and its modules into one file")
+        if not self.adopt_script():
+            return
+        try:
+            self.judge.progress("reducing")
+            self.reducer.reduce(time.monotonic() + seconds)
+        except Interrupted:
+            self.report_reduced()
+            raise
 
     def adopt_script(self) -> bool:
         """Gives the reducer its starting point: the script with its modules merged in, or else the script
@@ -118,8 +100,9 @@ class Diagnosis:
         )
         return False
 
-    def report_reduced(self, facts: Facts) -> list[Any]:
+    def report_reduced(self) -> None:
         reducer = self.reducer
+        facts = self.experiments.facts = reducer.facts()
         needed = reducer.needed_statements(facts)
         # For a statement that spans several lines, point at the line where the remaining expression starts.
         parts = [
@@ -143,39 +126,3 @@ class Diagnosis:
             case=facts.case,
             shareable={"has_case": is_made_up, "listing": listing},
         )
-        return needed
-
-    def blame_passes(self) -> list[dict[str, Any]]:
-        best, options = self.reducer.best, self.reducer.options
-        switches = [switch for switch in self.target["switches"] if switch["stage"] == self.stages[-1]]
-        if best.differences[0].kind != "gradient":
-            switches = [switch for switch in switches if not switch["needs_gradients"]]
-        # If only eager mode raises, the compiler lacks a check, and switching a pass off can't add one.
-        if best.differences[0].side == "eager" and best.differences[0].kind == "legality":
-            return []
-        blamed = [s for s in switches if self.rerun(best, options=options, switch=s, no_caches=True).passes]
-        # Confirm that the bug still shows with every pass on. A race or a stale cache can make it vanish
-        # whichever pass is off.
-        return (
-            blamed
-            if blamed and self.reducer.matching_difference(self.rerun(best, options=options, no_caches=True))
-            else []
-        )
-
-    def workaround(self, switches: list[dict[str, Any]], needed: list[Any], facts: Facts) -> str | None:
-        """Returns the first workaround that works, trying the least intrusive first.
-
-        The order is: a compiler option, a clone(), removing a pass, a graph break, and other arguments to the
-        compile call.
-        """
-        usable = [switch for switch in switches if switch["statements"]]
-        clones, breaks = workarounds.by_edit(self.reducer, needed, facts, self.snippets)
-        raises = self.whole.differences[0].error is not None
-        candidates = [
-            *(workarounds.by_setting(switch, self.snippets) for switch in usable if not switch["stub"]),
-            *clones,
-            *(workarounds.by_setting(switch, self.snippets) for switch in usable if switch["stub"]),
-            *(map(workarounds.without_fullgraph, breaks) if self.options.get("fullgraph") else breaks),
-            *workarounds.by_options(self.options, self.stages[:-1], raises),
-        ]
-        return next((c.advice for c in candidates if workarounds.works(c, self.reducer, self.whole)), None)

@@ -8,10 +8,10 @@ import ctypes
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from conform_worker.settings import applied
-from conform_worker.switches import read_switch
+from conform_worker.switches import read_settings
 from conform_worker.versions import warnings_about
 
 from conform_check import unwatched
@@ -70,8 +70,7 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     if request.no_dropout:
         framework.switch_dropout_off()
     if request.switch:
-        adapter: Any = framework
-        stack.enter_context(applied(read_switch(adapter, request.switch).settings))
+        stack.enter_context(applied(read_settings(framework.flag, request.switch)))
     exec(request.prelude, {})
     watcher.seed(SEED)
     seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)

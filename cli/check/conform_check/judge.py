@@ -20,19 +20,6 @@ FLOAT32_RETRY_ERROR = 0.01
 # Shown for the eager run at a point where the compiled run ended badly.
 CONTINUES = "continues"
 
-# When one event has several differences, they are reported in this order.
-KINDS_BY_PRIORITY: tuple[Kind, ...] = (
-    "crash",
-    "timeout",
-    "legality",
-    "shape",
-    "dtype",
-    "value",
-    "mutation",
-    "alias",
-    "gradient",
-)
-
 
 @dataclasses.dataclass
 class Judgement:
@@ -115,7 +102,9 @@ def why_nothing_compared(eager: Run) -> str:
 
 
 class Judge:
-    def __init__(self, runner: Runner, progress: Callable[[str], None]) -> None:
+    def __init__(self, runner: Runner, progress: Callable[[str], None], kinds: list[Kind]) -> None:
+        """`kinds` are the kinds of difference, from the most severe to the least."""
+        self.kinds = kinds
         self.runner = runner
         self.rule = RoundingRule(runner.control)
         self.progress = progress
@@ -213,7 +202,7 @@ class Judge:
         judgement.notes = list(compiled.notes)
         if wrong:
             judgement.verdict = "diverge"
-            judgement.differences = sorted(wrong, key=lambda found: KINDS_BY_PRIORITY.index(found.kind))
+            judgement.differences = sorted(wrong, key=lambda found: self.kinds.index(found.kind))
         else:
             if not quick:
                 self.report_differing_inputs(judgement, analysis, compiled)

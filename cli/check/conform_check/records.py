@@ -72,6 +72,7 @@ class Request:
     options: dict[str, Any] = field(default_factory=dict)
     switch: dict[str, Any] | None = None  # A switch from the target file, which turns one pass off.
     no_caches: bool = False
+    uncompiled: str = ""  # The path of a submodule that should not be compiled.
     prelude: str = ""  # Statements to run first.
 
     sample: Sample | None = None

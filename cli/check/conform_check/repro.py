@@ -1,19 +1,19 @@
-"""Turns a reduced script into a standalone repro, which fails for as long as the bug exists."""
+"""Turns a reduced script into a standalone repro, with the exit statuses that the repro of a case has."""
 
 from __future__ import annotations
 
 import ast
 import copy
 import dataclasses
+import math
 import textwrap
 
 from conform_check.passes import KEPT_KEYWORDS
-from conform_check.program import IMPORTS, expression, names_used, slots, statement, text_of
+from conform_check.program import IMPORTS, expression, is_future, names_used, slots, statement, text_of
 from conform_check.records import Difference
 from conform_check.reducer import Reducer, symptom_of
-from conform_check.snippets import SNIPPETS, Snippets
+from conform_check.snippets import Snippets
 
-HEADING = '"""This script exits with 1 while the bug exists, and with 0 once it is fixed."""\n\n'
 UNCHECKED = '"""Run `conform-diff check` on this script to see the bug."""\n\n'
 ACCEPTED = """
 def raises():
@@ -26,14 +26,11 @@ def raises():
 
 
 {eagerly}
-assert raises() == eager, "only eager mode raises"
+compiled = raises()
 """
 COMPARED = """
 {eagerly}
 compiled = run()
-print("eager:   ", eager)
-print("compiled:", compiled)
-{assertion}
 """
 
 
@@ -55,7 +52,8 @@ def in_function(tree: ast.Module, first: list[str], last: list[str], imports: st
     for slot in list(slots(tree)):
         if isinstance(slot.node, ast.Global):
             setattr(*slot.replace_with(ast.Nonlocal(slot.node.names)))
-    heads = [ast.unparse(node) for node in tree.body if isinstance(node, IMPORTS)] + imports.splitlines()
+    heads = [ast.unparse(n) for n in tree.body if isinstance(n, IMPORTS) and not is_future(n)]
+    heads += imports.splitlines()
     body = [
         *map(statement, first),
         *(n for n in tree.body if not isinstance(n, IMPORTS)),
@@ -67,23 +65,25 @@ def in_function(tree: ast.Module, first: list[str], last: list[str], imports: st
 
 def observation(found: Difference, snippets: Snippets) -> tuple[str, str]:
     """Returns the expression that the repro records in each run, and the assertion that compares the two."""
-    equal = "assert compiled == eager"
+    equal = 'assert compiled == eager, f"{compiled} when compiled, and {eager} in eager mode"'
     if found.kind == "alias":
         return snippets.shares.format(found.name, found.other), equal
     if found.deviation.aspect in ("shape", "dtype"):
         return f"{found.name}.{found.deviation.aspect}", equal
     if not found.deviation.is_tensor:
         return (found.name if found.deviation.aspect == "values" else f"repr({found.name})"), equal
-    return snippets.copy.format(found.name), snippets.assert_close.format(*found.deviation.tolerance)
+    return snippets.copy.format(found.name), snippets.assert_close.format(
+        "compiled", "eager", *found.deviation.tolerance
+    )
 
 
 class ReproWriter:
-    def __init__(self, reducer: Reducer, framework: str) -> None:
+    def __init__(self, reducer: Reducer) -> None:
         self.reducer = reducer
-        self.snippets = SNIPPETS[framework]
+        self.snippets = reducer.snippets
         eager = reducer.best.eager
         self.seeds = [self.snippets.seed] if eager.facts.get("draws") else []
-        self.imports = f"import {framework}"
+        self.imports = f"import {self.snippets.framework}"
         for module, names in (("random", {"random"}), ("numpy.random", {"np", "numpy"})):
             if self.seeds and names & names_used(reducer.tree):
                 self.seeds.append(f"{module}.seed(0)")
@@ -96,27 +96,58 @@ class ReproWriter:
 
         If it does not fail when tried, returns the reduced script for use with `check` instead.
         """
-        tree, needs = self.reducer.tree, needs_comment(self.reducer)
-        kind, _, side, gist = self.reducer.symptom
+        reducer = self.reducer
+        kind, _, side, _ = reducer.symptom
         # The bug showed only after check had widened 16-bit floats to float32, which a standalone script
         # doesn't do.
-        if self.reducer.request.float32 and self.reducer.best.eager.facts.get("16-bit"):
-            return unchecked_repro(self.reducer)
+        if reducer.request.float32 and reducer.best.eager.facts.get("16-bit"):
+            return unchecked_repro(reducer)
         if kind in ("crash", "timeout", "legality") and side == "static":
-            heading = (
-                HEADING
-                if kind == "legality"
-                else '"""This script crashes or hangs while the bug exists."""\n\n'
-            )
-            fails = self.fails(text_of(tree), gist)
-            return needs + heading + text_of(tree) if fails else unchecked_repro(self.reducer)
-        if kind == "legality":
-            eagerly = self.snippets.eagerly.format("eager = raises()")
-            text = in_function(tree, self.seeds, [], self.imports) + ACCEPTED.format(eagerly=eagerly)
+            text = self.failing_when_compiled()
         else:
-            text = self.comparing(names_arguments=False) or self.comparing(names_arguments=True)
-        fails = bool(text) and self.fails(text, "AssertionError")
-        return needs + HEADING + text if fails else unchecked_repro(self.reducer)
+            body = (
+                self.accepting()
+                if kind == "legality"
+                else self.comparing(names_arguments=False) or self.comparing(names_arguments=True)
+            )
+            text = self.head("differs from eager") + body
+            text = text if body and self.fails(text, "SystemExit They differ") else ""
+        return needs_comment(reducer) + text if text else unchecked_repro(reducer)
+
+    def head(self, symptom: str, modules: tuple[str, ...] = (), status_on_error: str = "125") -> str:
+        imports = [ast.unparse(node) for node in self.reducer.tree.body if is_future(node)]
+        imports += [f"import {module}" for module in (*modules, "sys")]
+        return self.snippets.head.format(
+            compiler=self.snippets.compiler,
+            symptom=symptom,
+            modules="\n".join(imports),
+            status_on_error=status_on_error,
+        )
+
+    def comparison(self, assertion: str) -> str:
+        return self.snippets.comparison.format(f"    {assertion}\n")
+
+    def failing_when_compiled(self) -> str:
+        """Returns the repro of a script that raises, crashes or hangs, or "" if it doesn't do so alone."""
+        reducer = self.reducer
+        if not self.fails(text_of(reducer.tree), reducer.symptom.gist):
+            return ""
+        body = text_of(ast.Module([node for node in reducer.tree.body if not is_future(node)], []))
+        found = reducer.matching_difference(reducer.best)
+        if found and found.error:
+            # The compiler may wrap the error in one of its own, which then quotes the name.
+            name = found.error.summary.partition(":")[0]
+            return self.head(f"raises {name}", (), f'1 if "{name}" in repr(error) else 125') + body
+        if reducer.symptom.kind == "crash":
+            return self.head("crashes", ("os",)) + self.snippets.fork_and_wait + body
+        alarm = f"signal.alarm({math.ceil(reducer.long_timeout)})\n"
+        return self.head("hangs", ("os", "signal")) + self.snippets.fork_and_wait + alarm + body
+
+    def accepting(self) -> str:
+        """Returns the body of a repro for a script that raises only in eager mode."""
+        text = in_function(self.reducer.tree, self.seeds, [], self.imports)
+        text += ACCEPTED.format(eagerly=self.snippets.eagerly.format("eager = raises()"))
+        return text + self.comparison('assert compiled == eager, "only eager mode raises"')
 
     def fails(self, text: str, gist: str) -> bool:
         reducer = self.reducer
@@ -128,8 +159,8 @@ class ReproWriter:
         return run.error.gist.startswith(gist) if run.error and gist else run.failed and not gist
 
     def comparing(self, names_arguments: bool) -> str:
-        """Returns a repro that compares one variable just after the diverging statement, or "" if none shows
-        the difference.
+        """Returns the body of a repro that compares one variable just after the diverging statement, or "" if
+        none shows the difference.
 
         With `names_arguments`, the call's arguments are first assigned to variables, so that they can be
         compared too.
@@ -185,6 +216,5 @@ class ReproWriter:
         setattr(*next(slot for slot in slots(tree) if slot.node is probe).replace_with(note))
         first, last = ([], []) if is_last else (["seen = []"], ["return seen"])
         text = in_function(tree, self.seeds + first, last, f"{self.snippets.imports}\n{self.imports}".strip())
-        return text + COMPARED.format(
-            eagerly=self.snippets.eagerly.format("eager = run()"), assertion=assertion
-        )
+        text += COMPARED.format(eagerly=self.snippets.eagerly.format("eager = run()"))
+        return text + self.comparison(assertion)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from conform_worker.processes import send
 
+from conform_check.control import STOP, read_line
 from conform_check.deviation import Deviation, Magnitude
 from conform_check.runner import Interrupted
 
@@ -53,21 +54,8 @@ class RoundingRule:
 
     def ask(self, evidence: list[dict[str, Any]]) -> Any:
         send(self.control, {"rounding": evidence})
-        line = self.read_line()
-        if line == b"stop\n":
-            self.read_line()
+        line = read_line(self.control)
+        if line == STOP:
+            read_line(self.control)
             raise Interrupted
         return json.loads(line)
-
-    def read_line(self) -> bytes:
-        """Reads exactly one line.
-
-        Anything after it must stay on the socket, where the runner looks for "stop".
-        """
-        line = b""
-        while not line.endswith(b"\n"):
-            waiting = self.control.recv(1 << 16, socket.MSG_PEEK)
-            if not waiting:
-                raise Interrupted
-            line += self.control.recv(waiting.find(b"\n") + 1 or len(waiting))
-        return line

@@ -1,4 +1,4 @@
-"""Drives one check, and talks to conform-diff. The other side of the protocol is cli/check_script.cpp.
+"""Drives one check, and talks to conform-diff. The other side of the protocol is ../check_script.cpp.
 
 Each message is a line of JSON. After the verdict conform-diff answers "go" if it wants a diagnosis. It
 answers each question about rounding, and may send "stop" at any time.
@@ -19,6 +19,7 @@ from conform_check.diagnosis import Diagnosis
 from conform_check.judge import Judge, Judgement
 from conform_check.records import Request, Run
 from conform_check.runner import Interrupted, Runner, Unusable
+from conform_check.snippets import Snippets
 from conform_check.summary import describe_verdict
 
 # Prefixes of the environment variables that the frameworks read when their modules load. If the script sets
@@ -32,7 +33,7 @@ class Session:
         self.control = control
         self.settings = settings
         self.runner = Runner(scratch, control)
-        self.judge = Judge(self.runner, lambda text: self.report(progress=text))
+        self.judge = Judge(self.runner, lambda text: self.report(progress=text), settings["kinds"])
         self.framework = ""
 
     def report(self, **message: Any) -> None:
@@ -48,14 +49,10 @@ class Session:
         first = judgement.differences[0] if judgement.differences else None
         if first and first.error and "InvalidCxxCompiler" in first.error.text:
             raise Unusable(f"Inductor has no C++ compiler: install g++, or set CXX\n{first.error.summary}")
-        options = self.options_of(judgement)
-        target = self.target_for(options)
         self.report(
-            **describe_verdict(judgement),
-            target=target and target["name"],
-            backend=options.get("backend", ""),
+            **describe_verdict(judgement), framework=self.framework, options=self.options_of(judgement)
         )
-        if target is None or self.control.recv(64).strip() != b"go":
+        if self.control.recv(64).strip() != b"go":
             return
         if settings["describe"]:
             self.report(
@@ -63,7 +60,8 @@ class Session:
                     "environment", ""
                 )
             )
-        Diagnosis(self.judge, judgement, target, options, self.report).run(settings["seconds"])
+        snippets = Snippets(**settings["snippets"][self.framework])
+        Diagnosis(self.judge, judgement, snippets, self.report).run(settings["seconds"])
 
     def run_eagerly(self, request: Request) -> Run:
         """Records the eager run.
@@ -97,15 +95,6 @@ class Session:
         last = judgement.differences[0].event if judgement.differences else 0
         calls = [event for event in judgement.eager.events[: last + 1] if event.kind == "call"]
         return calls[-1].options if calls else {}
-
-    def target_for(self, options: dict[str, Any]) -> dict[str, Any] | None:
-        if "full_graph" in options:
-            name = "paddle" if options["full_graph"] else "paddle-sot"
-        else:
-            name = "torch-inductor" if options.get("backend") == "inductor" else "torch-aot"
-        return (
-            next(target for target in self.settings["targets"] if target["name"] == name) if options else None
-        )
 
 
 def serve(control: socket.socket, scratch: Path, settings: dict[str, Any]) -> None:

@@ -1,28 +1,40 @@
-"""Finds a change that makes the user's script agree with eager mode."""
+"""Proposes edits to the user's code that may avoid a bug. ../workarounds.cpp decides when each is tried."""
 
 from __future__ import annotations
 
 import ast
-import dataclasses
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from conform_check.judge import Judgement
 from conform_check.passes import Facts
-from conform_check.program import Origin, edited, expression, origin_of, slots, source_of, statement, text_of
+from conform_check.program import (
+    DEFINITIONS,
+    FUNCTIONS,
+    Origin,
+    edited,
+    expression,
+    origin_of,
+    parse,
+    slots,
+    source_of,
+    statement,
+    text_of,
+)
 from conform_check.reducer import Reducer
-from conform_check.snippets import Snippets
 
 MOST_CLONES = 6
 MOST_BREAKS = 3
 ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
 
-class Workaround(NamedTuple):
+class Edit(NamedTuple):
+    kind: Literal["clone", "uncompiled", "graph break"]
     advice: str
-    changes: dict[str, Any]  # The changes to the request for the user's script.
-    reduced: dict[str, Any] | None = None  # The changes for the reduced script, if they differ.
+    shareable_advice: str
+    in_whole: dict[str, Any]  # The changes to the request for the user's script.
+    in_reduced: dict[str, Any] | None = None  # The changes for the reduced script, if the edit applies to it.
 
 
 def shown(path: str) -> str:
@@ -41,32 +53,28 @@ def rewritten(origin: Origin, before: str, after: str) -> tuple[str, str]:
     return b"\n".join(lines).decode(), lines[origin.end_line - 1].decode().strip()
 
 
-def by_setting(switch: dict[str, Any], snippets: Snippets) -> Workaround:
-    # Removing a pass does not change the cache key, so a graph that was cached earlier would be reused.
-    lines = "; ".join(filter(None, [switch["statements"], switch["stub"] and snippets.no_caches]))
-    return Workaround(f"switch off {switch['name']}, by running this first: {lines}", {"prelude": lines})
+def indent_of(origin: Origin) -> str:
+    line = source_of(origin.file).split("\n")[origin.line - 1]
+    return line[: len(line) - len(line.lstrip())]
 
 
-def by_option(name: str, value: object) -> Workaround:
-    return Workaround(f"compile with {name}={value!r}", {"options": {name: value}})
+def with_line_before(origin: Origin, line: str, framework: str) -> str:
+    """Returns the file's text with a line inserted. The file need not have imported the framework."""
+    line = line.replace(framework, f"__import__({framework!r})", 1)
+    return rewritten(origin, f"{line}\n{indent_of(origin)}", "")[0]
 
 
-def without_fullgraph(workaround: Workaround) -> Workaround:
-    advice, changes, reduced = workaround
-    more = {"options": {"fullgraph": False}}
-    return Workaround(f"{advice}, and compile with fullgraph=False", changes | more, (reduced or {}) | more)
-
-
-def by_edit(
-    reducer: Reducer, needed: list[Any], facts: Facts, snippets: Snippets
-) -> tuple[list[Workaround], list[Workaround]]:
-    """Returns the workarounds that add a clone(), and those that add a graph break."""
-    clones: list[Workaround] = []
-    breaks: list[Workaround] = []
+def clones_and_breaks(reducer: Reducer, facts: Facts) -> list[Edit]:
+    clones: list[Edit] = []
+    breaks: list[Edit] = []
+    graph_break, privacy = reducer.snippets.graph_break, reducer.privacy
+    needed = reducer.needed_statements(facts)
     inner = {node for line in needed if line in facts.inside for node in ast.walk(line)}
     for slot in slots(reducer.tree):
         origin = origin_of(slot.node)
         if origin is None or slot.node not in inner or isinstance(slot.parent, ast.Expr):
+            continue
+        if origin.file not in privacy.files:  # A library is not for the user to edit.
             continue
         place = f"{shown(origin.file)}:{origin.line}"
         if slot.node in facts.tensors:
@@ -74,51 +82,77 @@ def by_edit(
                 origin, *(("", ".clone()") if isinstance(slot.node, ATOMS) else ("(", ").clone()"))
             )
             change = slot.replace_with(expression(f"({ast.unparse(slot.node)}).clone()"))
-            advice, found = f"add a clone() at {place}: {line}", clones
-        elif slot.node in needed and snippets.graph_break:
-            text, _ = rewritten(origin, f"{snippets.graph_break}\n{indent_of(origin)}", "")
-            change = slot.replace_with(statement(snippets.graph_break), slot.node)
-            advice, found = f"put {snippets.graph_break} before {place}", breaks
+            advice = f"add a clone() at {place}: "
+            shareable = privacy.without_folders(advice) + privacy.source_line(line)
+            edit = Edit("clone", advice + line, shareable, {"sources": {origin.file: text}})
+        elif slot.node in needed and graph_break:
+            text = with_line_before(origin, graph_break, reducer.snippets.framework)
+            change = slot.replace_with(statement(graph_break), slot.node)
+            advice = f"put {graph_break} before {place}"
+            edit = Edit(
+                "graph break", advice, privacy.without_folders(advice), {"sources": {origin.file: text}}
+            )
         else:
             continue
         with edited([change]):
-            reduced = {"sources": {reducer.request.script: text_of(reducer.tree)}}
-        found.append(Workaround(advice, {"sources": {origin.file: text}}, reduced))
-    return clones[:MOST_CLONES], breaks[:MOST_BREAKS]
+            edit = edit._replace(in_reduced={"sources": {reducer.request.script: text_of(reducer.tree)}})
+        (clones if edit.kind == "clone" else breaks).append(edit)
+    return clones[:MOST_CLONES] + breaks[:MOST_BREAKS]
 
 
-def indent_of(origin: Origin) -> str:
-    line = source_of(origin.file).split("\n")[origin.line - 1]
-    return line[: len(line) - len(line.lstrip())]
+def definitions_around(path: str, line: int) -> list[Any]:
+    """Returns the classes and functions that contain the line, from the outermost to the innermost."""
+    try:
+        nodes = [node for node in ast.walk(parse(path)) if isinstance(node, DEFINITIONS)]
+    except (OSError, SyntaxError):
+        return []
+    return [node for node in nodes if node.lineno <= line <= (node.end_lineno or 0)]
 
 
-def by_options(options: dict[str, Any], earlier_stages: list[str], raises: bool) -> Iterator[Workaround]:
-    if "backend" in options and options["dynamic"] is not False:
-        yield by_option("dynamic", False)
-    for name in ("fullgraph", "full_graph"):
-        if options.get(name) and (raises or name == "full_graph"):
-            yield by_option(name, False)
-    if options.get("full_graph") is False:
-        yield by_option("full_graph", True)
-    yield from (by_option("backend", stage) for stage in reversed(earlier_stages))
+def module_name(path: Path) -> str:
+    """Returns the name by which a library's file is imported."""
+    names = [] if path.stem == "__init__" else [path.stem]
+    while (path := path.parent).joinpath("__init__.py").exists():
+        names.insert(0, path.name)
+    return ".".join(names)
 
 
-def works(workaround: Workaround, reducer: Reducer, whole: Judgement) -> bool:
-    """Tries the workaround on the reduced script, which is cheaper, and then on the user's.
-
-    Each is compared with its own eager run, made without the workaround.
-    """
-    trials = [(whole, workaround.changes)]
-    if reducer.best is not whole:
-        trials.insert(0, (reducer.best, workaround.reduced or workaround.changes))
-    for judged, changes in trials:
-        variant = dataclasses.replace(judged.request, **changes)
-        trial = reducer.judge.judge(
-            judged.request, judged.eager, reducer.long_timeout, variant, quick=judged is not whole
+def leaving_uncompiled(reducer: Reducer, module: str, file: str, line: int) -> Iterator[Edit]:
+    """Proposes to leave the module uncompiled, and then the function, which other modules may share."""
+    snippets, privacy = reducer.snippets, reducer.privacy
+    if not snippets.uncompiled:
+        return
+    if module:
+        advice = (
+            "leave the module {0} uncompiled, by running this before you compile the model: "
+            f"layer = model.get_submodule('{{0}}'); layer.forward = {snippets.uncompiled}(layer.forward)"
         )
-        # A script that fails in eager mode has to fail compiled as well.
-        agrees = trial.verdict == "agree" and (judged.eager.failed or not trial.shortfall)
-        # For the reduced script it is enough not to diverge, since the change may leave nothing to compile.
-        if trial.verdict == "diverge" or (judged is whole and not agrees):
-            return False
-    return True
+        yield Edit(
+            "uncompiled",
+            advice.format(module),
+            advice.format(privacy.sentence(module)),
+            {"uncompiled": module},
+        )
+
+    path = os.path.abspath(file)
+    around = definitions_around(path, line)
+    if not around or not isinstance(around[-1], FUNCTIONS):
+        return
+    name = ".".join(node.name for node in around)
+    # Leaving out the very function that the script compiles would leave nothing.
+    if any(f".{name}".endswith((f".{e.name}", f".{e.name}.forward")) for e in reducer.whole.eager.events):
+        return
+    origin = origin_of(around[-1])
+    if path in privacy.files and origin:
+        advice = (
+            f"leave {name} uncompiled, by putting @{snippets.uncompiled} before {shown(path)}:{origin.line}"
+        )
+        text = with_line_before(origin, f"@{snippets.uncompiled}", snippets.framework)
+        yield Edit("uncompiled", advice, privacy.without_folders(advice), {"sources": {path: text}})
+    elif not any(isinstance(node, FUNCTIONS) for node in around[:-1]):
+        statements = (
+            f"import {snippets.framework}, {module_name(Path(path))} as library; "
+            f"library.{name} = {snippets.uncompiled}(library.{name})"
+        )
+        advice = f"leave {name} uncompiled, by running this first: {statements}"
+        yield Edit("uncompiled", advice, advice, {"prelude": statements})

@@ -31,6 +31,29 @@ TEST(TargetFile, ANewStageComesAfterTheTargetThatItExtends) {
   EXPECT_EQ(with_backend(nullptr, "inductor").name, "torch-inductor");
 }
 
+TEST(TargetFile, AScriptGetsTheTargetThatMatchesMostOfItsArguments) {
+  const auto chosen = [](Dialect dialect, const Options& arguments) {
+    return target_for_script(dialect, arguments).name;
+  };
+  EXPECT_EQ(chosen(Dialect::Torch, {{"backend", "\"inductor\""}, {"dynamic", "null"}}), "torch-inductor");
+  EXPECT_EQ(chosen(Dialect::Torch, {{"backend", "\"ours\""}}), "torch-aot");
+  EXPECT_EQ(chosen(Dialect::Paddle, {{"full_graph", "true"}}), "paddle");
+  EXPECT_EQ(chosen(Dialect::Paddle, {{"full_graph", "false"}}), "paddle-sot");
+}
+
+TEST(TargetFile, AWorkaroundMustChangeSomethingInAKnownStage) {
+  const auto read = [](const std::string& workaround) {
+    return [=] {
+      restore_target({R"({"format": 1, "extends": "torch-aot", "workarounds": [)" + workaround + "]}"});
+    };
+  };
+  using testing::HasSubstr;
+  using testing::ThrowsMessage;
+  EXPECT_THAT(read("{}"), ThrowsMessage<CaseError>(HasSubstr("workaround 1: it changes nothing")));
+  EXPECT_THAT(read(R"({"stage": "eagr", "set": {"a:b": 1}})"),
+              ThrowsMessage<CaseError>(HasSubstr("did you mean 'eager'")));
+}
+
 TEST(TargetFile, ATargetsOptionsApplyOnlyToItsOwnStage) {
   const FrameworkTarget& wrapper = *find_framework_target("torch-inductor-cpp-wrapper");
   const Case varied{.options = {{"max_fusion_size", "2"}}};
@@ -68,7 +91,8 @@ TEST(TargetFile, ATargetIsRestoredFromItsAdditions) {
 TEST(TargetFile, AnyValueUnderAnyKeyIsReadOrRefused) {
   const Json keys = Json::parse(R"(["name", "python", "environment", "modules", "path", "backend", "compile",
       "compile_dynamic", "helper", "stage", "stages", "switches", "options", "set_options", "vary", "ops", "dtypes",
-      "refusals", "unless", "pack", "adapter", "models", "set", "stub", "keywords", "a:b"])");
+      "refusals", "unless", "pack", "adapter", "models", "set", "stub", "keywords", "a:b",
+      "workarounds", "arguments", "script_arguments"])");
   const Json leaves =
       Json::parse(R"j([null, true, -1, 2.5, "", "eager", "a:b", "g(f, {backend}, o={options})", "add"])j");
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is seeded.

@@ -73,8 +73,8 @@ class Implementation(Framework):
         torch_hooks.count_graph_runs(self.count_graph_run)
         if not request.compiled or request.float32:
             torch_hooks.watch_autocast(watcher, switch_off=request.float32)
-        if request.options:
-            torch_hooks.override_options(request.options)
+        if request.options or request.uncompiled:
+            torch_hooks.override_options(request.options, request.uncompiled)
         if request.same_random:
             torch._inductor.config.fallback_random = True
         if request.no_caches:

@@ -146,12 +146,23 @@ def watch_autocast(watcher: Watcher, switch_off: bool) -> None:
     exclude_from_compiling(initialize)
 
 
-def override_options(options: dict[str, Any]) -> None:
+def leave_uncompiled(model: Any, path: str) -> None:
+    """Keeps Dynamo out of the submodule with that path. The model may be a method, or wrapped as by DDP."""
+    model = getattr(model, "__self__", model)
+    for name, layer in model.named_modules() if isinstance(model, torch.nn.Module) else ():
+        if f".{name}".endswith(f".{path}"):
+            layer.forward = torch.compiler.disable(layer.forward)
+            return
+
+
+def override_options(options: dict[str, Any], uncompiled: str) -> None:
     original = torch.compile
 
     def with_options(*args: Any, **kwargs: Any) -> Any:
         if is_users_compile():
             kwargs |= options | ({"mode": None, "options": None} if "backend" in options else {})
+            if uncompiled:
+                leave_uncompiled(args[0] if args else kwargs.get("model"), uncompiled)
         return original(*args, **kwargs)
 
     torch.compile = with_options

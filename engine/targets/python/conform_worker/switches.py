@@ -31,12 +31,19 @@ def found_at(path: str) -> Callable[[Function], Any]:
     return lambda _function: Attribute(path, None).get()
 
 
-def read_switch(adapter: Adapter, entry: dict[str, Any]) -> Switch:
-    def pairs(key: str) -> Any:
-        return (entry[key] or {}).items()
+def read_settings(flag: Callable[[str, object], Setting], entry: dict[str, Any]) -> list[Setting]:
+    """`flag` makes the setting for one of the framework's global flags."""
 
-    settings = [Attribute(path, v) if ":" in path else adapter.flag(path, v) for path, v in pairs("set")]
+    def pairs(key: str) -> Any:
+        return entry.get(key, {}).items()
+
+    settings = [Attribute(path, v) if ":" in path else flag(path, v) for path, v in pairs("set")]
     settings += [Attribute(path, stub(result)) for path, result in pairs("stub")]
     settings += [Derived(path, with_keywords(keywords)) for path, keywords in pairs("keywords")]
     settings += [Derived(path, found_at(other)) for path, other in pairs("replace")]
+    return settings
+
+
+def read_switch(adapter: Adapter, entry: dict[str, Any]) -> Switch:
+    settings = read_settings(adapter.flag, entry)
     return Switch(entry["name"], entry["stage"], settings, entry["probe"], entry["needs_gradients"])

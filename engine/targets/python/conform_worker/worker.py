@@ -37,7 +37,7 @@ from conform_worker.races import worst_of_many
 from conform_worker.run import Run
 from conform_worker.scripts import run_script
 from conform_worker.settings import applied
-from conform_worker.switches import Switch, read_switch
+from conform_worker.switches import Switch, read_settings, read_switch
 from conform_worker.unchanged import watching
 
 PROBE_SIZE = 65  # Long enough for a vector loop and its tail.
@@ -252,6 +252,7 @@ def answers(
         for switch in switches:
             if switch.name in request["disabled"]:
                 settings += switch.settings
+        settings += read_settings(adapter.flag, request["settings"])
         with applied(settings):
             adapter.reset()
             adapter.prepare_for(hints)
