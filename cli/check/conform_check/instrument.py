@@ -70,7 +70,7 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     if request.no_dropout:
         framework.switch_dropout_off()
     if request.switch:
-        stack.enter_context(applied(read_settings(framework.flag, request.switch)))
+        stack.enter_context(applied(read_settings(framework, request.switch)))
     exec(request.prelude, {})
     watcher.seed(SEED)
     seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)

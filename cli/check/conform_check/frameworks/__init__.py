@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from conform_worker.adapter import Placement
-from conform_worker.settings import Attribute, Setting
+from conform_worker.adapter import Basics
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
@@ -27,19 +26,12 @@ class Memory(NamedTuple):
     offset: int
 
 
-class Framework(ABC):
+class Framework(Basics):
     name: str
     tensor: type
     module: type
     gradient_flag: str  # The attribute that says whether a tensor needs a gradient.
     dropouts = 0  # The number of dropout calls that `switch_dropout_off` has skipped.
-
-    @abstractmethod
-    def version(self) -> str: ...
-
-    @abstractmethod
-    def environment(self) -> str:
-        """Returns the description of the environment that the framework's issue template asks for."""
 
     @abstractmethod
     def watch(self, watcher: Watcher, request: Request) -> None:
@@ -51,9 +43,6 @@ class Framework(ABC):
 
     @abstractmethod
     def is_tracing(self) -> bool: ...
-
-    @abstractmethod
-    def message(self, error: BaseException) -> str: ...
 
     @abstractmethod
     def global_state(self) -> dict[str, Any]:
@@ -75,12 +64,6 @@ class Framework(ABC):
     @abstractmethod
     def write(self, tensor: Any, values: NDArray[Any]) -> None:
         """Overwrites the elements without autograd noticing. Does nothing if the tensor can't be written."""
-
-    @abstractmethod
-    def placement(self, tensor: Any) -> Placement: ...
-
-    @abstractmethod
-    def needs_gradient(self, tensor: Any) -> bool: ...
 
     @abstractmethod
     def gradient_holders(self, tensor: Any) -> list[Any]:
@@ -153,10 +136,6 @@ class Framework(ABC):
     def exclude_from_compiling(self, function: Callable[..., Any]) -> None:
         """Keeps the compiler from tracing into one of the checker's own functions."""
         return
-
-    def flag(self, name: str, value: object) -> Setting:
-        """Like `Adapter.flag`. The switches of a target file use it to set the framework's flags."""
-        return Attribute(f"{__name__}:{name}", value)
 
     def has_accelerator(self) -> bool:
         return False

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import pickle
-import platform
 import sys
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
@@ -12,10 +11,8 @@ from typing import Any
 
 import numpy as np
 import paddle
-from conform_worker.adapter import Placement
-from conform_worker.errors import paddle_message
+from conform_worker.adapters.paddle_basics import PaddleBasics
 from conform_worker.observe import float32_of_bfloat16
-from conform_worker.settings import Setting
 from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 from paddle.jit.dy2static.program_translator import ASTStaticFunction, StaticFunction, SymbolicStaticFunction
@@ -53,7 +50,7 @@ def trace_before_saving() -> None:
     ASTStaticFunction.concrete_program_specify_input_spec = program_to_save
 
 
-class Implementation(Framework):
+class Implementation(PaddleBasics, Framework):
     name = "paddle"
     tensor = paddle.Tensor
     module = paddle.nn.Layer
@@ -63,16 +60,6 @@ class Implementation(Framework):
         # Paddle's handler allocates memory, so after heap corruption it would turn a crash into a hang.
         paddle.disable_signal_handler()
         self.programs = 0
-
-    def version(self) -> str:
-        return f"paddle {paddle.__version__}"
-
-    def environment(self) -> str:
-        return (
-            f"Paddle version: {paddle.__version__} (commit {paddle.version.commit})\n"
-            f"CUDA version: {paddle.version.cuda()}\n"
-            f"OS: {platform.platform()}\nPython version: {platform.python_version()}"
-        )
 
     def watch(self, watcher: Watcher, request: Request) -> None:
         run = StaticFunction.__call__ if request.compiled else run_eagerly
@@ -122,9 +109,6 @@ class Implementation(Framework):
     def is_tracing(self) -> bool:
         return not paddle.in_dynamic_mode()
 
-    def message(self, error: BaseException) -> str:
-        return paddle_message(error)
-
     def global_state(self) -> dict[str, Any]:
         return {
             "paddle.is_grad_enabled()": paddle.is_grad_enabled(),
@@ -167,12 +151,6 @@ class Implementation(Framework):
         interface = {"version": 3, "data": (address, False), "typestr": values.dtype.str, **layout}
         np.asarray(SimpleNamespace(__array_interface__=interface))[...] = values
 
-    def placement(self, tensor: Any) -> Placement:
-        return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
-
-    def needs_gradient(self, tensor: Any) -> bool:
-        return not tensor.stop_gradient
-
     def gradient_holders(self, tensor: Any) -> list[Any]:
         tensor.retain_grads()
         return [tensor]
@@ -202,8 +180,3 @@ class Implementation(Framework):
 
         for name in ("dropout", "dropout2d", "dropout3d", "alpha_dropout"):
             setattr(paddle.nn.functional, name, paddle.jit.not_to_static(identity))
-
-    def flag(self, name: str, value: object) -> Setting:
-        from conform_worker.adapters.paddle_static import Flag
-
-        return Flag(name, value)

@@ -17,7 +17,7 @@ import torch._inductor.compile_fx  # Imported here so that each run doesn't pay 
 import torch._inductor.config
 from conform_worker.adapter import Placement
 from conform_worker.adapters import torch_rounding
-from conform_worker.errors import torch_message
+from conform_worker.adapters.torch_basics import TorchBasics
 from numpy.typing import NDArray
 from torch._dynamo import eval_frame
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
@@ -50,7 +50,7 @@ def is_writable(address: int) -> bool:
         os.close(writing)
 
 
-class Implementation(Framework):
+class Implementation(TorchBasics, Framework):
     name = "torch"
     tensor = torch.Tensor
     module = torch.nn.Module
@@ -58,14 +58,6 @@ class Implementation(Framework):
 
     def __init__(self) -> None:
         self.graph_runs = 0
-
-    def version(self) -> str:
-        return f"torch {torch.__version__}"
-
-    def environment(self) -> str:
-        from torch.utils import collect_env
-
-        return str(collect_env.get_pretty_env_info())
 
     def watch(self, watcher: Watcher, request: Request) -> None:
         torch_hooks.watch_calls(watcher, request.compiled)
@@ -96,9 +88,6 @@ class Implementation(Framework):
         return bool(torch._C._current_graph_task_id() >= 0)
 
     is_tracing = staticmethod(torch.compiler.is_compiling)
-
-    def message(self, error: BaseException) -> str:
-        return torch_message(error)
 
     def global_state(self) -> dict[str, Any]:
         torch.autocast_increment_nesting()
@@ -185,13 +174,11 @@ class Implementation(Framework):
             yield
 
     def placement(self, tensor: Any) -> Placement:
+        """A script may also have tensors that are sparse, or have no memory."""
         address = tensor.data_ptr() if tensor.layout == torch.strided else 0
         return Placement(
             address, tensor.element_size(), tuple(tensor.shape), tensor.stride() if address else ()
         )
-
-    def needs_gradient(self, tensor: Any) -> bool:
-        return bool(tensor.requires_grad)
 
     def gradient_holders(self, tensor: Any) -> list[Any]:
         leaves, waiting = [], [tensor.grad_fn]

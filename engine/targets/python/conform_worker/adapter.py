@@ -51,7 +51,32 @@ class FastPath(NamedTuple):
     bypasses_stage: bool = False  # It skips a part of the compiler, which might contain the user's code.
 
 
-class Adapter(ABC):
+class Basics(ABC):
+    """What both the worker and `check` need from a framework. See adapters/torch_basics.py."""
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def environment(self) -> str:
+        """The description of the environment that the framework's bug template asks for."""
+
+    @abstractmethod
+    def placement(self, tensor: Any) -> Placement: ...
+
+    @abstractmethod
+    def needs_gradient(self, tensor: Any) -> bool: ...
+
+    @abstractmethod
+    def message(self, error: BaseException) -> str:
+        """The part of the error's text that says what went wrong."""
+
+    def flag(self, name: str, value: object) -> Setting:
+        """Returns a setting for a global flag of the framework. By default, applying that setting raises."""
+        return Attribute(f"{__name__}:{name}", value)
+
+
+class Adapter(Basics):
     #: An unmodelled op runs once for each of these bytes, which fills the memory that the op should not read.
     #: If the results differ, the op has read that memory.
     poison_bytes: tuple[int, ...] = (0xFF,)
@@ -66,15 +91,8 @@ class Adapter(ABC):
         self.watches_function = False
 
     @abstractmethod
-    def version(self) -> str: ...
-
-    @abstractmethod
     def commit(self) -> str:
         """The commit that the framework was built from."""
-
-    @abstractmethod
-    def environment(self) -> str:
-        """The description of the environment that the framework's bug template asks for."""
 
     @abstractmethod
     def open_device(self) -> None:
@@ -96,9 +114,6 @@ class Adapter(ABC):
         """Makes the tensor require a gradient."""
 
     @abstractmethod
-    def needs_gradient(self, tensor: Any) -> bool: ...
-
-    @abstractmethod
     def noop_write(self, tensor: Any) -> None:
         """Does a write that changes no value. It raises if autograd forbids writes to the tensor."""
 
@@ -113,9 +128,6 @@ class Adapter(ABC):
         the framework's ops can't be intercepted.
         """
         return None
-
-    @abstractmethod
-    def placement(self, tensor: Any) -> Placement: ...
 
     @property
     @abstractmethod
@@ -182,10 +194,6 @@ class Adapter(ABC):
         self.graphs = 0
         self.unchanged_runs.clear()
 
-    def flag(self, name: str, value: object) -> Setting:
-        """Returns a setting for a global flag of the framework. By default, applying that setting raises."""
-        return Attribute(f"{__name__}:{name}", value)
-
     def watch_backends(self) -> None:
         """Makes every later run of a backend's graph append to `unchanged_runs`."""
         return
@@ -230,10 +238,6 @@ class Adapter(ABC):
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
         """Returns an explanation if the error is about a dtype that the tensor doesn't have in eager mode."""
         return ""
-
-    def summary(self, error: Exception) -> str:
-        """The part of the error's text that says what went wrong."""
-        return str(error)
 
     def count_graphs_in(self, owner: type, method: str) -> None:
         """Makes each call of the method count as a graph."""

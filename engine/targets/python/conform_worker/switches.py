@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from conform_worker.adapter import Adapter
+from conform_worker.adapter import Adapter, Basics
 from conform_worker.settings import Attribute, Derived, Setting
 
 Function = Callable[..., Any]
@@ -31,13 +31,11 @@ def found_at(path: str) -> Callable[[Function], Any]:
     return lambda _function: Attribute(path, None).get()
 
 
-def read_settings(flag: Callable[[str, object], Setting], entry: dict[str, Any]) -> list[Setting]:
-    """`flag` makes the setting for one of the framework's global flags."""
-
+def read_settings(framework: Basics, entry: dict[str, Any]) -> list[Setting]:
     def pairs(key: str) -> Any:
         return entry.get(key, {}).items()
 
-    settings = [Attribute(path, v) if ":" in path else flag(path, v) for path, v in pairs("set")]
+    settings = [Attribute(path, v) if ":" in path else framework.flag(path, v) for path, v in pairs("set")]
     settings += [Attribute(path, stub(result)) for path, result in pairs("stub")]
     settings += [Derived(path, with_keywords(keywords)) for path, keywords in pairs("keywords")]
     settings += [Derived(path, found_at(other)) for path, other in pairs("replace")]
@@ -45,5 +43,5 @@ def read_settings(flag: Callable[[str, object], Setting], entry: dict[str, Any])
 
 
 def read_switch(adapter: Adapter, entry: dict[str, Any]) -> Switch:
-    settings = read_settings(adapter.flag, entry)
+    settings = read_settings(adapter, entry)
     return Switch(entry["name"], entry["stage"], settings, entry["probe"], entry["needs_gradients"])

@@ -75,7 +75,7 @@ def describe_error(adapter: Adapter, error: Exception) -> dict[str, Any]:
     while cause is not None and len(texts) < 8:
         texts.append(f"{type(cause).__module__}.{type(cause).__name__}: {cause}")
         cause = cause.__cause__
-    summary = " ".join(adapter.summary(error).split())[:MAX_SUMMARY]
+    summary = " ".join(adapter.message(error).split())[:MAX_SUMMARY]
     answer = {"error": f"{type(error).__name__}: {summary}", "full_error": "\n".join(texts)}
     return {key: text.encode(errors="replace").decode() for key, text in answer.items()}
 
@@ -252,7 +252,7 @@ def answers(
         for switch in switches:
             if switch.name in request["disabled"]:
                 settings += switch.settings
-        settings += read_settings(adapter.flag, request["settings"])
+        settings += read_settings(adapter, request["settings"])
         with applied(settings):
             adapter.reset()
             adapter.prepare_for(hints)

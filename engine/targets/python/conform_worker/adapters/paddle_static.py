@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import platform
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
@@ -14,35 +13,21 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 from paddle.jit.dy2static.program_translator import FunctionCache
 
-from conform_worker.adapter import Adapter, FastPath, Placement
+from conform_worker.adapter import Adapter, FastPath
 from conform_worker.adapters import paddle_dtypes, paddle_fast_paths, paddle_ops
+from conform_worker.adapters.paddle_basics import Flag, PaddleBasics
 from conform_worker.catalogue import Op
-from conform_worker.errors import paddle_message
 from conform_worker.locating import paddle_static
 from conform_worker.locating.traces import Location
 from conform_worker.observe import float32_of_bfloat16
-from conform_worker.settings import Attribute, Setting, applied
+from conform_worker.settings import Attribute, applied
 from conform_worker.unchecked_arguments import Arguments, axes_in
 
 POISONED_BYTES = 1024  # The size of the poisoned margin after each block of memory.
 M_PERTURB = -6  # glibc's malloc fills new memory with the complement of its low byte, unless it is 0.
 
 
-class Flag(Setting):
-    """One of Paddle's global flags."""
-
-    def __init__(self, name: str, value: object) -> None:
-        self.name = name
-        self.value = value
-
-    def get(self) -> Any:
-        return paddle.get_flags(self.name)[self.name]
-
-    def put(self, value: Any) -> None:
-        paddle.set_flags({self.name: value})
-
-
-class Target(Adapter):
+class Target(PaddleBasics, Adapter):
     #: The method through which this front end runs a static program.
     entry = "__call__"
 
@@ -56,24 +41,11 @@ class Target(Adapter):
         paddle.disable_signal_handler()
         self.count_graphs_in(PartialProgramLayer, self.entry)
 
-    def version(self) -> str:
-        return f"paddle {paddle.__version__}"
-
     def commit(self) -> str:
         return str(paddle.version.commit)
 
     def environment(self) -> str:
-        return "\n".join(
-            [
-                f"Paddle version: {paddle.__version__} (commit {paddle.version.commit})",
-                f"Paddle With CUDA: {paddle.is_compiled_with_cuda()}",
-                f"CUDA version: {paddle.version.cuda()}",
-                f"cuDNN version: {paddle.version.cudnn()}",
-                f"OS: {platform.platform()}",
-                f"Python version: {platform.python_version()}",
-                f"Device: {self.device}",
-            ]
-        )
+        return f"{super().environment()}\nDevice: {self.device}"
 
     def open_device(self) -> None:
         paddle.set_device(self.device.replace("cuda", "gpu"))
@@ -92,18 +64,12 @@ class Target(Adapter):
     def make_leaf(self, tensor: Any) -> None:
         tensor.stop_gradient = False
 
-    def needs_gradient(self, tensor: Any) -> bool:
-        return not tensor.stop_gradient and bool(tensor.is_floating_point() or tensor.is_complex())
-
     def noop_write(self, tensor: Any) -> None:
         if tensor.is_leaf:  # Paddle forbids only this. A real write is no test, since some dtypes have none.
             raise ValueError("a leaf that needs a gradient may not be written")
 
     def saving_copies(self) -> Any:
         return paddle.autograd.saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)
-
-    def placement(self, tensor: Any) -> Placement:
-        return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tuple(tensor.strides))
 
     @property
     def scope(self) -> dict[str, Any]:
@@ -155,9 +121,6 @@ class Target(Adapter):
     def leave_device(self) -> None:
         self.open_device()
 
-    def flag(self, name: str, value: object) -> Setting:
-        return Flag(name, value)
-
     def fast_paths(self) -> list[FastPath]:
         return paddle_fast_paths.fast_paths()
 
@@ -171,6 +134,3 @@ class Target(Adapter):
         uncached = Attribute(f"{paddle_fast_paths.TRANSLATOR}:_FUNCTION_CACHE", FunctionCache())
         with applied([Flag("FLAGS_pir_apply_inplace_pass", False), uncached]):
             return paddle_static.locate(compile_and_run, function, run_eagerly)
-
-    def summary(self, error: Exception) -> str:
-        return paddle_message(error)

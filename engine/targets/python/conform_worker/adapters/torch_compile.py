@@ -13,15 +13,15 @@ import torch._functorch.config
 from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
-from conform_worker.adapter import Adapter, FastPath, Placement
+from conform_worker.adapter import Adapter, FastPath
 from conform_worker.adapters import torch_backends, torch_fast_paths, torch_ops, torch_rounding
+from conform_worker.adapters.torch_basics import TorchBasics
 from conform_worker.catalogue import Op
-from conform_worker.errors import torch_message
 from conform_worker.locating import torch_compile
 from conform_worker.locating.traces import Location
 
 
-class Target(Adapter):
+class Target(TorchBasics, Adapter):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         # Any PyTorch target may run Inductor, for a report's table of backends. Inductor's precompiled
@@ -34,16 +34,8 @@ class Target(Adapter):
         torch._functorch.config.enable_autograd_cache = False
         self.ignored_options = torch_backends.IgnoredOptionsLog()
 
-    def version(self) -> str:
-        return f"torch {torch.__version__}"
-
     def commit(self) -> str:
         return str(torch.version.git_version)
-
-    def environment(self) -> str:
-        from torch.utils import collect_env
-
-        return str(collect_env.get_pretty_env_info())
 
     def open_device(self) -> None:
         # Factory functions in a program use the default device. It is not set for the CPU, because setting it
@@ -65,9 +57,6 @@ class Target(Adapter):
     def make_leaf(self, tensor: Any) -> None:
         tensor.requires_grad_()
 
-    def needs_gradient(self, tensor: Any) -> bool:
-        return bool(tensor.requires_grad)
-
     def noop_write(self, tensor: Any) -> None:
         tensor.masked_fill_(torch.tensor(False), 0)
 
@@ -76,9 +65,6 @@ class Target(Adapter):
 
     def jittering_ops(self, seed: int) -> Any:
         return torch_rounding.Jittered(seed) if seed else torch_rounding.Rounding()
-
-    def placement(self, tensor: Any) -> Placement:
-        return Placement(tensor.data_ptr(), tensor.element_size(), tuple(tensor.shape), tensor.stride())
 
     @property
     def scope(self) -> dict[str, Any]:
@@ -149,6 +135,3 @@ class Target(Adapter):
         self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
     ) -> Location | None:
         return torch_compile.locate(compile_and_run)
-
-    def summary(self, error: Exception) -> str:
-        return torch_message(error)
