@@ -74,6 +74,7 @@ class Request:
     switch: dict[str, Any] | None = None  # A switch from the target file, which turns one pass off.
     no_caches: bool = False
     locating: Locating | None = None  # The run records the compiler's graphs, and examines them at its end.
+    uncompiled: str = ""  # The path of a submodule that should not be compiled.
     prelude: str = ""  # Statements to run first.
 
     sample: Sample | None = None
