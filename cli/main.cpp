@@ -53,10 +53,13 @@ Examples:
             R"(
 If the results differ, the script is reduced, which runs it many times. Ctrl-C stops the reduction
 and reports what has been found so far. ARGS are passed to the script, and must come last. Instead
-of a script you can give a CASE, which is a case file or a finding's folder.
+of a script you can give a notebook, a module with -m, a command with --exec, or a CASE, which is a
+case file or a finding's folder.
 
-Example:
+Examples:
   conform-diff check train.py --out out/train -- --steps 3
+  conform-diff check -m package.train -- --steps 3
+  conform-diff check --exec -- torchrun --nproc-per-node 2 train.py
 )"},
     Command{"merge", merge_command, "DIR... --out DIR",
             "Combine campaigns into one report, with one finding for each bug",

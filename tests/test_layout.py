@@ -1,5 +1,10 @@
-"""A folder includes only its own headers and those of the folders before it. See docs/development.md."""
+"""A folder includes only its own headers and those of the folders before it. See docs/development.md.
 
+Likewise, the Python modules of `check` have no import cycle.
+"""
+
+import ast
+import graphlib
 import re
 
 FOLDERS = [
@@ -37,3 +42,27 @@ def test_no_file_includes_a_header_from_a_later_folder(root):
     ]
     assert len(includes) > 500
     assert [(path, header) for path, header in includes if rank(header) > rank(path)] == []
+
+
+def names_imported_by(path):
+    """Includes the imports inside functions and under TYPE_CHECKING."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_the_modules_of_check_have_no_import_cycle(root):
+    top = root / "cli/check"
+    paths = {
+        ".".join(path.relative_to(top).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (top / "conform_check").rglob("*.py")
+    }
+    imports = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in names_imported_by(path)}
+        for module, path in paths.items()
+    }
+    order = list(graphlib.TopologicalSorter(imports).static_order())  # This raises if there is a cycle.
+    assert order.index("conform_check.records") < order.index("conform_check.session")

@@ -1,7 +1,6 @@
 #include "cli/check/check.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -52,11 +51,13 @@ class CheckProgress {
   bool logging_ = false;  // Nothing is logged before the verdict has been printed.
 };
 
-OutFolder open_check_folder(const std::string& out, const std::string& path, bool reduces) {
+OutFolder open_check_folder(const std::string& out, const std::vector<std::string>& inputs, bool reduces) {
   for (const char* name : kCheckFiles) {
-    if (std::error_code ignored;
-        std::filesystem::equivalent(std::filesystem::path(out) / name, path, ignored))
-      throw UsageError(fmt::format("--out: {} would be replaced; name another folder", path));
+    for (const std::string& path : inputs) {
+      if (std::error_code ignored;
+          std::filesystem::equivalent(std::filesystem::path(out) / name, path, ignored))
+        throw UsageError(fmt::format("--out: {} would be replaced; name another folder", path));
+    }
   }
   return open_report_folder(out, std::span(kCheckFiles).first(reduces ? std::size(kCheckFiles) : 1));
 }
@@ -82,12 +83,36 @@ Exit status_of_check(const CheckReport& report, const CheckOptions& options) {
   return report.shortfall.empty() ? Exit::Clean : Exit::BadInput;
 }
 
-void refuse_notebook(const std::filesystem::path& path) {
-  if (strcasecmp(path.extension().c_str(), ".ipynb") != 0) return;
-  throw CaseError(
-      fmt::format("{}: this is a notebook, and `check` runs Python scripts; convert it with `jupyter "
-                  "nbconvert --to script {}`, and check the script that this writes",
-                  path.string(), shell_word(path.string())));
+// Sets the launcher and its arguments, and returns the script, case, module or program to check.
+std::string choose_input(std::vector<std::string> operands, const std::string& module, bool is_command,
+                         CheckOptions& options) {
+  if (!module.empty() && is_command) throw UsageError("-m and --exec can't be used together");
+  if (!module.empty()) {
+    if (module.ends_with(".py") || module.find('/') != std::string::npos)
+      throw UsageError("-m: expected a module such as package.train, found the path " + quote(module));
+    options.launcher = Launcher::Module;
+    options.arguments = std::move(operands);
+    return module;
+  }
+  if (operands.empty())
+    throw UsageError(is_command ? "--exec: COMMAND is missing; put it after --"
+                                : "SCRIPT or CASE is missing");
+  if (is_command) {
+    options.launcher = Launcher::Command;
+  } else if (std::error_code ignored; !std::filesystem::exists(operands[0], ignored)) {
+    throw CaseError(operands[0] + ": no such file");
+  }
+  options.arguments.assign(operands.begin() + 1, operands.end());
+  return operands[0];
+}
+
+// The interpreter of the virtual environment that a program such as .venv/bin/torchrun belongs to, or "".
+std::string python_beside(const std::filesystem::path& program) {
+  const std::filesystem::path folder = program.parent_path();
+  std::error_code ignored;
+  const bool is_environment = !folder.empty() && std::filesystem::exists(folder / "../pyvenv.cfg", ignored) &&
+                              std::filesystem::exists(folder / "python", ignored);
+  return is_environment ? (folder / "python").string() : "";
 }
 
 }  // namespace
@@ -95,9 +120,15 @@ void refuse_notebook(const std::filesystem::path& path) {
 Exit check_command(Flags& flags) {
   CheckOptions options;
   std::string out;
+  std::string module;
+  bool is_command = false;
   std::optional<Seconds> time;
   bool json = false;
   bool no_reduce = false;
+  flags.text("module,m", "MODULE", module, "Check this module, which is run as by python -m.");
+  flags.toggle("exec", is_command,
+               "Check the command that follows --, such as torchrun, pytest or a shell script. Every Python "
+               "process that it starts is compared.");
   options.target.declare_python(flags);
   flags.text("out", "DIR", out,
              "Write index.html to this folder. For a divergence, also write repro.py, report.md and, if the "
@@ -119,22 +150,22 @@ Exit check_command(Flags& flags) {
       "For a case, the target or target file to run it on. The default is the one that the case names. A "
       "script chooses its own compiler, so --target, --backend and --option don't apply to it.");
   options.target.declare_compiler(flags);
-  const std::vector<std::string> operands = flags.parse_many("SCRIPT or CASE");
+  const std::vector<std::string> operands = flags.parse_many("", 0);
 
-  CheckReport report{.path = operands[0]};
+  CheckReport report{.path = choose_input(operands, module, is_command, options)};
   std::error_code ignored;
-  if (!std::filesystem::exists(report.path, ignored)) throw CaseError(report.path + ": no such file");
-  refuse_notebook(report.path);
-  const bool is_case = report.path.ends_with(".json") || std::filesystem::is_directory(report.path, ignored);
+  const bool is_case =
+      options.launcher == Launcher::Script &&
+      (report.path.ends_with(".json") || std::filesystem::is_directory(report.path, ignored));
   report.is_script = !is_case;
-  options.arguments.assign(operands.begin() + 1, operands.end());
+  if (is_command && options.target.python.empty()) options.target.python = python_beside(report.path);
   if (is_case && operands.size() > 1)
     throw UsageError("a case takes no arguments, found " + quote(operands[1]));
   if (!is_case && (options.target.name_a_target() || !options.target.compiler_options.empty()))
     throw UsageError(
         "--target, --backend and --option apply only to a case; a script chooses its own compiler");
   std::optional<OutFolder> folder;
-  if (!out.empty()) folder = open_check_folder(out, report.path, !no_reduce);
+  if (!out.empty()) folder = open_check_folder(out, operands, !no_reduce);
   if (const auto corpus = own_corpus(); corpus && options.corpus.empty()) options.corpus = {corpus->string()};
 
   CheckProgress progress;

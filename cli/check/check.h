@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,9 +15,13 @@
 // usable whenever the check is interrupted.
 namespace conform {
 
+// What the report's path names, unless it is a case. A notebook counts as a script.
+enum class Launcher : std::uint8_t { Script, Module, Command };
+
 struct CheckOptions {
   TargetFlags target;
-  std::vector<std::string> arguments;  // For the script.
+  Launcher launcher = Launcher::Script;
+  std::vector<std::string> arguments;  // For the script, module or command.
   std::vector<std::string> corpus;
   bool reduce = true;
   bool ignore_known = false;

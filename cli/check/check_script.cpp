@@ -37,7 +37,10 @@ Json target_for_scripts(const FrameworkTarget& target) {
 }
 
 Json script_settings(const std::string& path, const CheckOptions& options) {
-  Json settings = {{"script", std::filesystem::absolute(path).lexically_normal().string()},
+  const bool is_file = options.launcher == Launcher::Script;
+  const char* other = options.launcher == Launcher::Module ? "module" : "command";
+  Json settings = {{"launcher", is_file ? "script" : other},
+                   {"script", is_file ? std::filesystem::absolute(path).lexically_normal().string() : path},
                    {"arguments", options.arguments},
                    {"timeout", options.target.timeout.value_or(kLongestCompiledRun).count()},
                    {"seconds", options.time.count()},

@@ -1,3 +1,4 @@
+import json
 import shutil
 import textwrap
 from pathlib import Path
@@ -38,12 +39,13 @@ def script(project):
 
 
 @pytest.fixture
-def check(conform_json, project):
+def check(conform, project):
     """check(python, script, *flags, status=0) runs `conform-diff check`, and returns its JSON output."""
 
     def run(python, *words, status):
-        [line] = conform_json("check", "--python", python, *words, status=status, cwd=project)
-        return line
+        return json.loads(
+            conform("check", "--json", "--python", python, *words, status=status, cwd=project).stdout
+        )
 
     return run
 

@@ -38,12 +38,14 @@ def test_a_healthy_case_agrees(conform_json, write_case):
         (["compile_styles.py", "--steps", "3"], "unknown flag '--steps'"),
         (["compile_styles.py", "--target", "paddle"], "a script chooses its own compiler"),
         (["repro.py", "--out", "."], "would be replaced"),
-        (["train.ipynb"], "train.ipynb: this is a notebook, and `check` runs Python scripts; convert it"),
+        (["--exec"], "--exec: COMMAND is missing"),
+        (["--exec", "-m", "layers", "--", "true"], "-m and --exec can't be used together"),
+        (["-m", "layers.py"], "expected a module such as package.train, found the path 'layers.py'"),
+        (["--exec", "--out", ".", "--", "python", "repro.py"], "would be replaced"),
     ],
 )
 def test_bad_usage(conform, project, words, message):
     (project / "repro.py").touch()
-    (project / "train.ipynb").write_text("{}")
     assert message in conform("check", *words, status=2, cwd=project).stderr
 
 

@@ -8,34 +8,9 @@ HEALTHY_CALL = "torch.compile(lambda x: x + 1, backend='eager')(torch.ones(2))\n
 
 
 SKIPS = """
-import multiprocessing, subprocess, sys, threading
+import subprocess, sys
 
-def in_child():
-    torch.compile(lambda x: x.cos(), backend="eager")(torch.ones(2))
-
-child = multiprocessing.get_context("fork").Process(target=in_child)
-child.start()
-child.join()
-line = "import torch; torch.compile(lambda x: x.tan(), backend='eager')(torch.ones(2))"
-subprocess.run([sys.executable, "-c", line], check=True)
-
-@torch.compile(backend="eager")
-def beside(x):
-    return x.exp()
-
-@torch.compiler.disable
-def start_thread():
-    thread = threading.Thread(target=beside, args=(torch.ones(2),))
-    thread.start()
-    thread.join()
-
-@torch.compile(backend="eager")
-def outer(x):
-    y = x * 3
-    start_thread()
-    return y
-
-outer(torch.ones(2))
+subprocess.run([sys.executable, "-I", "-c", "import time, torch; time.sleep(0.5)"], check=True)
 torch.export.export(torch.nn.ReLU(), (torch.ones(2),)).module()(torch.ones(2))
 torch._C.CompilationUnit("def f(x): return x.sin()\\n").f(torch.ones(2))
 
@@ -67,9 +42,7 @@ torch.compile(lambda x: weakly()(x), backend="eager")(torch.ones(2))
 def test_everything_that_was_not_compared_is_listed(check_torch):
     rule = check_torch(HEALTHY_CALL, SKIPS, status=2)["rule"]
     for words in (
-        "calls of <lambda> in a child process",
-        "torch.compile in a child process",
-        "calls of beside in one thread while another",
+        "a Python process that was started with -I",
         "the code from torch.export",
         "the code from TorchScript",
         "opaque, whose elements can't be read",

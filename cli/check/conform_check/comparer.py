@@ -8,9 +8,10 @@ an optimizer take a different path.
 from __future__ import annotations
 
 import contextlib
+import functools
 import numbers
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from conform_worker.jitter import jittered
@@ -18,10 +19,22 @@ from conform_worker.jitter import jittered
 from conform_check import unwatched
 from conform_check.deviation import Aspect, Deviation, heading, measure
 from conform_check.frameworks import Framework, dtype_of
-from conform_check.log import UNREADABLE, Log, Snapshot, Stored, elements_of, has_elements, sample_of, sharing
+from conform_check.log import (
+    UNREADABLE,
+    Log,
+    Record,
+    Snapshot,
+    Stored,
+    elements_of,
+    has_elements,
+    sample_of,
+    sharing,
+)
+from conform_check.matching import Matcher
 from conform_check.records import Difference, Event, Kind, Request, Sample, Side
+from conform_check.reports import read_run
 from conform_check.state import Leaf, Role
-from conform_check.watcher import Leaves, Reporter, Watcher
+from conform_check.watcher import PREVIOUS, Leaves, RandomState, Reporter, Watcher
 
 
 def shown(value: Any) -> str:
@@ -36,37 +49,97 @@ def kind_of(role: Role, deviation: Deviation) -> Kind:
     return "gradient" if role == "gradient" else "mutation"
 
 
+class Start(NamedTuple):
+    """What the end of an event needs to know about its beginning."""
+
+    eager: Event
+    record: Record
+    random: RandomState
+    follows_on: bool  # The thread's previous event was the previous one in the eager run too.
+    aliasing_differed: set[tuple[str, str]]
+    # These differences remain after `compare`, which can overwrite only the elements of a tensor.
+    unsynchronized: dict[str, Deviation]
+
+    def inherited(self, name: str, deviation: Deviation) -> bool:
+        """Whether the event merely inherited this difference.
+
+        A Python value that the event changed, such as a running sum, is reported even if it already differed.
+        """
+        before = self.unsynchronized.get(name)
+        return before is not None and (
+            before.is_tensor or (before.eager, before.compiled) == (deviation.eager, deviation.compiled)
+        )
+
+
+def without_previous_results(leaves: Leaves) -> Leaves:
+    return {name: leaf for name, leaf in leaves.items() if not name.startswith(PREVIOUS)}
+
+
 class Comparer(Watcher):
     def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
         super().__init__(framework, request, reporter)
-        self.log = Log(folder, writing=False)
+        self.folder = folder
         self.noted_zeros = False
         self.seeds_used = 0
+        self.saw_shared_parameters = False
+
+    def start_process(self) -> None:
+        super().start_process()
+        self.logs: dict[int, Log] = {}  # By the eager run's process.
+        self.starts: dict[int, Start] = {}  # Of each thread's latest event.
+
+    @functools.cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(read_run(self.folder).events, self.reporter.tally)
+
+    def use_log_of(self, eager: Event) -> None:
+        process = eager.actor.process
+        self.log = self.logs[process] = self.logs.get(process) or Log(self.folder, process, writing=False)
 
     def begin(self, event: Event, leaves: Leaves) -> None:
-        record = self.log.next_record()
-        if record is None or (record.event.kind, record.event.name) != (event.kind, event.name):
-            self.reporter.send("facts", {"control flow diverged": self.index})
-            self.reporter.stop()
-        self.record = record
+        latest = self.starts.pop(event.actor.thread, None)
+        previous = latest.eager if latest else None
+        eager = self.matcher.claim(event, previous)
+        if eager is None or eager.index is None:
+            self.skip_unmatched(event)
+            return
+        event.index = self.thread.index = eager.index
+        self.use_log_of(eager)
+        record = self.log.record_of(eager)
+        follows_on = eager is self.matcher.successor(previous)
+        leaves = leaves if follows_on else without_previous_results(leaves)
         deviations, shared = self.compare(record.before, leaves)
-        self.aliasing_differed_before = shared ^ record.before.shared
-        # These differences remain after `compare`, which can overwrite only the elements of a tensor.
-        self.unsynchronized = {
+        unsynchronized = {
             name: found
             for name, found in deviations.items()
             if found.aspect != "values" or not found.is_tensor
         }
         for name, deviation in deviations.items():
             self.reporter.send("difference", Difference(self.index, "input", name, deviation))
+        if self.matcher.trains_in_processes:
+            self.saw_shared_parameters |= any(
+                self.framework.is_shared_parameter(v.value) for v in leaves.values()
+            )
         if self.request.sample in (Sample.JITTERED, Sample.INPUTS) and event.kind == "call":
-            self.jitter(record.before, leaves)
-        self.random = self.random_state()
+            self.jitter(record.before, leaves, self.readable - unsynchronized.keys())
+        random = self.random_state()
+        self.starts[event.actor.thread] = Start(
+            eager, record, random, follows_on, shared ^ record.before.shared, unsynchronized
+        )
         if record.random and self.request.sample is Sample.RESEEDED:
             self.seed(self.next_seed())
             self.set_random_state(self.random_state()._replace(python=record.random[0].python))
         elif record.random:
             self.set_random_state(record.random[0])
+
+    def skip_unmatched(self, event: Event) -> None:
+        """Ends the run, unless the eager run may have been stopped before this thread got that far."""
+        last = self.request.last_event
+        is_alone = event.actor.in_first_process and not event.actor.thread and not self.matcher.is_concurrent
+        if last is None or last >= len(self.matcher.events) or is_alone:
+            self.reporter.send("facts", {"control flow diverged": True})
+            self.reporter.stop()
+        event.index = self.thread.index = last + 1
 
     def next_seed(self) -> int:
         """Returns a new seed with the sign of the request's seed.
@@ -80,51 +153,62 @@ class Comparer(Watcher):
         return self.framework.perturbed(self.request.sample, self.next_seed())
 
     def finish(self, event: Event, leaves: Leaves) -> None:
-        record = self.record
-        self.set_random_state(record.random[1] if record.random else self.random)
-        if (event.error is None) != (record.event.error is None):
-            eager, compiled = (
-                f"raises {e.error.summary}" if e.error else "returns" for e in (record.event, event)
-            )
-            side: Side = "static" if event.error else "eager"
-            error = event.error or record.event.error
-            found = Difference(
-                self.index, "legality", "", Deviation("structure", eager, compiled), "", side, error
-            )
+        start = self.starts.get(event.actor.thread)
+        if start is None:
+            return
+        self.use_log_of(start.eager)
+        self.set_random_state(start.record.random[1] if start.record.random else start.random)
+        only_one_raised = (event.error is None) != (start.eager.error is None)
+        if only_one_raised:
+            differences = [self.difference_in_raising(start.eager, event)]
+        else:
+            leaves = leaves if start.follows_on else without_previous_results(leaves)
+            differences = self.differences_after(start, event, leaves)
+        if differences and self.may_be_a_race(start, event, differences):
+            what = f"calls of {event.name}" if event.kind == "call" else "backward passes"
+            unwatched.report(f"{what} whose state depends on the timing of other threads or processes")
+            differences = []
+        for found in differences:
             self.reporter.send("difference", found)
+        if only_one_raised:
+            self.wait_if_beyond_last_event()
             self.reporter.stop()
-        deviations, shared = self.compare(record.after, leaves)
+
+    def may_be_a_race(self, start: Start, event: Event, differences: list[Difference]) -> bool:
+        """Whether another thread or process, rather than the compiler, may have caused the differences."""
+        eager, after = start.eager, start.record.after.entries
+        if self.saw_shared_parameters or (start.unsynchronized and self.matcher.has_peers(eager)):
+            return True
+        changes_state = any(found.kind == "mutation" for found in differences) or any(
+            after[name].role != "result" for name in eager.outputs
+        )
+        return (event.overlaps or eager.overlaps) and (changes_state or start.record.random is not None)
+
+    def difference_in_raising(self, eager: Event, event: Event) -> Difference:
+        before, now = (f"raises {e.error.summary}" if e.error else "returns" for e in (eager, event))
+        side: Side = "static" if event.error else "eager"
+        deviation = Deviation("structure", before, now)
+        return Difference(self.index, "legality", "", deviation, "", side, event.error or eager.error)
+
+    def differences_after(self, start: Start, event: Event, leaves: Leaves) -> list[Difference]:
+        after, differences = start.record.after, []
+        deviations, shared = self.compare(after, leaves)
         for name, deviation in deviations.items():
-            role = (record.after.entries.get(name) or leaves[name]).role
+            role = (after.entries.get(name) or leaves[name]).role
             # If the call raised, its partial writes are unspecified, but it must still restore global
             # settings.
-            if not self.differed_before(name, deviation) and (role == "global" or not event.error):
-                self.reporter.send(
-                    "difference", Difference(self.index, kind_of(role, deviation), name, deviation)
-                )
+            if not start.inherited(name, deviation) and (role == "global" or not event.error):
+                differences.append(Difference(self.index, kind_of(role, deviation), name, deviation))
         if event.error:
-            return
-        both = {
-            n for n, e in record.after.entries.items() if isinstance(e.value, Stored) and n in self.readable
-        }
-        for first, second in sorted((shared ^ record.after.shared) - self.aliasing_differed_before):
+            return differences
+        both = {n for n, e in after.entries.items() if isinstance(e.value, Stored) and n in self.readable}
+        for first, second in sorted((shared ^ after.shared) - start.aliasing_differed):
             if first in both and second in both:
-                side = "static" if (first, second) in shared else "eager"
+                side: Side = "static" if (first, second) in shared else "eager"
                 eager, compiled = ("shared" if side == s else "not shared" for s in ("eager", "static"))
-                found = Difference(
-                    self.index, "alias", first, Deviation("structure", eager, compiled), second, side
-                )
-                self.reporter.send("difference", found)
-
-    def differed_before(self, name: str, deviation: Deviation) -> bool:
-        """Whether the event merely inherited this difference.
-
-        A Python value that the event changed, such as a running sum, is reported even if it already differed.
-        """
-        before = self.unsynchronized.get(name)
-        return before is not None and (
-            before.is_tensor or (before.eager, before.compiled) == (deviation.eager, deviation.compiled)
-        )
+                deviation = Deviation("structure", eager, compiled)
+                differences.append(Difference(self.index, "alias", first, deviation, second, side))
+        return differences
 
     def compare(self, eager: Snapshot, leaves: Leaves) -> tuple[dict[str, Deviation], set[tuple[str, str]]]:
         """Returns the differences and the pairs of tensors that share memory, then copies in the eager
@@ -204,8 +288,8 @@ class Comparer(Watcher):
             return None
         return measure(self.log.array_of(expected), values, expected.dtype)
 
-    def jitter(self, eager: Snapshot, leaves: Leaves) -> None:
-        for name in sorted(self.readable - self.unsynchronized.keys()):
+    def jitter(self, eager: Snapshot, leaves: Leaves, names: set[str]) -> None:
+        for name in sorted(names):
             stored = eager.entries[name].value
             if isinstance(stored, Stored) and not stored.is_sample and self.is_tensor(leaves[name]):
                 values = self.log.array_of(stored)

@@ -5,28 +5,26 @@ from __future__ import annotations
 import builtins
 import contextlib
 import ctypes
+import functools
+import itertools
 import os
+import random
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from conform_worker.settings import applied
 from conform_worker.switches import read_switch
 from conform_worker.versions import warnings_about
 
-from conform_check import unwatched
 from conform_check.comparer import Comparer
+from conform_check.execution import Execution
 from conform_check.frameworks import Framework
 from conform_check.log import Recorder
-from conform_check.records import SKIPPED_FILE, Sample
+from conform_check.records import Sample
 from conform_check.tracer import Tracer
 from conform_check.user_code import is_installed
 from conform_check.watcher import Watcher
 
-if TYPE_CHECKING:
-    from conform_check.execution import Execution
-
-SEED = 0
 M_PERTURB = -6  # The option of glibc's malloc that fills new memory.
 
 
@@ -38,15 +36,22 @@ def libraries_since(loaded: set[str]) -> list[str]:
     return [name for name, spec in specs.items() if spec and spec.origin and is_installed(spec.origin)]
 
 
-def notice_unwatched_code(watcher: Watcher, folder: Path) -> None:
-    os.environ[unwatched.FILE_VARIABLE] = str(folder / SKIPPED_FILE)
-    child_site = str(Path(__file__).with_name("child_site"))
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [child_site, os.environ.get("PYTHONPATH")]))
-    framework = watcher.framework
-    framework.exclude_from_compiling(Watcher.notice_compiler)
-    unwatched.CompilerDetector(
-        framework.name, watcher.notice_compiler, framework.exclude_from_compiling
-    ).install()
+def seed_generators(execution: Execution, watcher: Watcher) -> None:
+    if execution.is_forked_from_server:
+        watcher.seed(execution.seed)
+    else:  # The other generators were seeded earlier, and the script may since have seeded them itself.
+        watcher.framework.seed(execution.seed)
+    # Python gives each fork a seed from the system. The forks that a compiler makes are not counted.
+    forks, seeds = itertools.count(), [str(execution.seed)]
+
+    def choose_seed() -> None:
+        seeds[1:] = [] if watcher.thread.is_busy else [str(next(forks))]
+
+    def reseed() -> None:
+        seeds[:] = [".".join(seeds)]
+        random.seed(seeds[0])
+
+    os.register_at_fork(before=choose_seed, after_in_child=reseed)
 
 
 def instrument(execution: Execution, framework: Framework, stack: contextlib.ExitStack) -> None:
@@ -61,7 +66,17 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     else:
         watcher = Recorder(framework, request, execution, execution.folder)
     framework.watch(watcher, request)
-    notice_unwatched_code(watcher, execution.folder)
+    execution.detector.notice = watcher.notice_compiler
+    execution.detector.exclude_from_compiling = framework.exclude_from_compiling
+    # Compiled code may call these.
+    for method in (
+        Watcher.call,
+        Watcher.backward,
+        Watcher.is_nested,
+        Watcher.notice_compile,
+        Watcher.notice_compiler,
+    ):
+        framework.exclude_from_compiling(method)
     if request.sample is Sample.FILLED:
         ctypes.CDLL(None).mallopt(M_PERTURB, 0x5A)
         framework.fill_new_tensors()
@@ -73,21 +88,25 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
         adapter: Any = framework
         stack.enter_context(applied(read_switch(adapter, request.switch).settings))
     exec(request.prelude, {})
-    watcher.seed(SEED)
+    seed_generators(execution, watcher)
     seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)
     execution.send("facts", {"version": framework.version()})
     for warning in warnings_about(framework.version()):
         execution.send("note", warning)
-    execution.final_facts.append(
+    if not execution.is_forked_from_server:
+        environ = execution.setup.environ
+    is_whole_eager_run = not request.reduced and not request.log
+    libraries = functools.lru_cache(maxsize=1)(lambda _count: libraries_since(loaded))
+    execution.facts.append(
         lambda: {
             "set": dict(os.environ.items() - environ.items()),
             # The server may import these in advance, unless one of them compiles at import: the watcher must
             # see that.
-            "libraries": [] if request.reduced or watcher.compiles_at_import else libraries_since(loaded),
+            "libraries": [] if request.reduced or watcher.compiles_at_import else libraries(len(sys.modules)),
             "16-bit": watcher.saw_16_bits,
             "recompile limit": framework.hit_recompile_limit(),
             "dropouts": framework.dropouts,
             "draws": watcher.random_state() != seeded,
-            "accelerator": not request.reduced and not request.log and framework.has_accelerator(),
+            "accelerator": is_whole_eager_run and framework.has_accelerator(),
         }
     )

@@ -8,6 +8,7 @@ from typing import Literal
 
 from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
+from conform_check.notebook import place_of
 from conform_check.randomness import explain_random_differences
 from conform_check.records import Difference, Kind, Request, Run, count_of_events
 from conform_check.rounding import RoundingRule
@@ -80,7 +81,7 @@ def ending_of(run: Run) -> str:
     if run.error is None:
         return f"it {'ran out of time' if run.timed_out else run.death.replace('killed', 'was killed')}"
     site = run.error.site
-    text = f"{site.file}:{site.line}: {run.error.summary}" if site else run.error.summary
+    text = f"{place_of(*site)}: {run.error.summary}" if site else run.error.summary
     said = (run.folder / "stderr").read_text(errors="replace").strip().splitlines()
     return (
         f"{text}, after printing: {said[-1]}" if said and run.error.summary.startswith("SystemExit") else text
@@ -90,9 +91,15 @@ def ending_of(run: Run) -> str:
 def ending_difference(eager: Run, compiled: Run) -> list[Difference]:
     """Returns a difference if the compiled run crashed, hung or raised at a point where the eager run
     continued."""
-    unfinished = bool(compiled.events) and not compiled.events[-1].finished
-    event = len(compiled.events) - unfinished
-    exited = unfinished and not compiled.failed and "stopped" not in compiled.facts
+    unfinished = {i: e.actor for i, e in enumerate(compiled.events) if not e.finished and e.kind != "missed"}
+    crashed = [index for index, actor in unfinished.items() if actor.process in compiled.crashed]
+    event = next(iter(crashed or unfinished), len(compiled.events))
+    # Without a sign of a crash, a child may have been killed by its launcher or for lack of memory.
+    if not (compiled.crashed or compiled.timed_out) and any(
+        not a.in_first_process for a in unfinished.values()
+    ):
+        return []
+    exited = bool(unfinished) and not compiled.failed and "stopped" not in compiled.facts
     if not (compiled.failed or exited) or (
         (eager.failed or "stopped" not in eager.facts) and event >= sum(e.finished for e in eager.events)
     ):
@@ -200,6 +207,8 @@ class Judge:
         )
         compiled = judgement.compiled = self.runner.run(variant)
         judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
+        if compiled.failed:
+            compiled.facts["ending"] = failure_of(compiled)
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (
@@ -256,7 +265,7 @@ class Judge:
         The compiled run should have finished `events` events.
         """
         eager = judgement.eager
-        reached = min(sum(event.finished for event in compiled.events), analysis.deterministic_events)
+        reached = min(compiled.reached, analysis.deterministic_events)
         last = eager.events[-1]
         judgement.verdict = "agree"
         if eager.failed:
@@ -278,6 +287,11 @@ class Judge:
             calls = "1 call" if reached == 1 else f"{reached} calls"
             judgement.shortfall = (
                 f"there was disk space to record only {calls}; run the script with fewer steps"
+            )
+        elif reached < min(events, analysis.deterministic_events) and "ending" in compiled.facts:
+            judgement.shortfall = (
+                f"the compiled run ended after {count_of_events(reached)}, so the rest was not compared: "
+                f"{compiled.facts['ending']}"
             )
         elif reached < events or "control flow diverged" in compiled.facts:
             judgement.shortfall = (

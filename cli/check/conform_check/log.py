@@ -3,6 +3,7 @@ runs."""
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import pickle
@@ -50,7 +51,6 @@ class Snapshot(NamedTuple):
 
 
 class Record(NamedTuple):
-    event: Event
     before: Snapshot
     after: Snapshot
     # The random generators' states before and after the event, if it changed them.
@@ -89,9 +89,22 @@ def sharing(framework: Framework, leaves: Leaves, readable: list[str]) -> set[tu
 
 
 class Log:
-    def __init__(self, folder: Path, writing: bool) -> None:
-        self.records = (folder / "records").open("wb" if writing else "rb")
-        self.values = (folder / "values").open("w+b" if writing else "rb")
+    """The part of the log that one process writes."""
+
+    def __init__(self, folder: Path, process: int, writing: bool) -> None:
+        self.records = (folder / f"{process}.records").open("ab" if writing else "rb")
+        path = folder / f"{process}.values"
+        # A file that is open for both reading and writing would move its offset when a fork closes it.
+        self.new_values = path.open("ab") if writing else None
+        self.values = path.open("rb")
+
+    def add(self, data: bytes) -> int:
+        """Appends to the values, and returns the offset."""
+        assert self.new_values is not None
+        offset = self.new_values.tell()
+        self.new_values.write(data)
+        self.new_values.flush()
+        return offset
 
     def bytes_of(self, stored: Stored) -> bytes:
         self.values.seek(stored.offset)
@@ -101,8 +114,9 @@ class Log:
         flat = np.frombuffer(self.bytes_of(stored), stored.numpy_dtype)
         return flat if stored.is_sample else flat.reshape(stored.shape)
 
-    def next_record(self) -> Record | None:
-        record: Record | None = pickle.load(self.records) if self.records.peek(1) else None  # type: ignore[attr-defined]
+    def record_of(self, event: Event) -> Record:
+        self.records.seek(event.position)
+        record: Record = pickle.load(self.records)
         return record
 
 
@@ -111,35 +125,42 @@ class Recorder(Watcher):
 
     def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
         super().__init__(framework, request, reporter)
-        self.log = Log(folder, writing=True)
+        self.folder = folder
         self.room = min(MOST_BYTES, shutil.disk_usage(folder).free // 2)
+
+    def start_process(self) -> None:
+        super().start_process()
+        vars(self).pop("log", None)
         self.latest: dict[tuple[str, bool], Stored] = {}
         self.write_stamps: dict[str, object] = {}
+        self.starts: dict[int, tuple[Snapshot, RandomState]] = {}  # Of the events in progress, by thread.
+
+    @functools.cached_property
+    def log(self) -> Log:
+        return Log(self.folder, os.getpid(), writing=True)
 
     def begin(self, event: Event, leaves: Leaves) -> None:
-        if self.log.values.seek(0, os.SEEK_END) > self.room:
-            self.reporter.send("facts", {"disk full": self.index})
+        if sum(path.stat().st_size for path in self.folder.glob("*.values")) > self.room:
+            self.reporter.send("facts", {"disk full": True})
             self.reporter.stop()
-        self.before = self.snapshot(leaves)
-        self.random = self.random_state()
+        self.starts[event.actor.thread] = self.snapshot(leaves), self.random_state()
 
     def finish(self, event: Event, leaves: Leaves) -> None:
+        before, first_random = self.starts.pop(event.actor.thread)
         random = self.random_state()
         # Python's generator must give both sides the same numbers, so only the other two count as draws.
-        event.draws = (random.framework, random.numpy) != (self.random.framework, self.random.numpy)
+        event.draws = (random.framework, random.numpy) != (first_random.framework, first_random.numpy)
         after = self.snapshot(leaves)
         for name, entry in after.entries.items():
             is_whole = isinstance(entry.value, Stored) and not entry.value.is_sample
             is_unread = entry.value is UNREADABLE
-            if (is_whole and entry != self.before.entries.get(name)) or (
-                entry.role == "result" and is_unread
-            ):
+            if (is_whole and entry != before.entries.get(name)) or (entry.role == "result" and is_unread):
                 event.outputs.append(name)
             if is_unread:
-                self.reporter.send("unread", (self.index, name))
-        states = (self.random, random) if random != self.random else None
-        pickle.dump(Record(event, self.before, after, states), self.log.records)
-        self.log.values.flush()
+                event.unread.append(name)
+        states = (first_random, random) if random != first_random else None
+        event.position = self.log.records.tell()
+        pickle.dump(Record(before, after, states), self.log.records)
         self.log.records.flush()
 
     def snapshot(self, leaves: Leaves) -> Snapshot:
@@ -166,7 +187,7 @@ class Recorder(Watcher):
             )
             is_untouched = self.write_stamps.get(name) == write_stamp and sample == before
             self.write_stamps[name] = write_stamp
-            if is_untouched and self.index >= WHOLE_EVENTS:
+            if is_untouched and self.thread.events > WHOLE_EVENTS:
                 return sample
         return self.append(name, Stored(dtype_of(tensor), values.shape, values.dtype.str, 0, 0), values)
 
@@ -174,7 +195,6 @@ class Recorder(Watcher):
         data = values.tobytes()
         latest = self.latest.get((name, form.is_sample))
         if latest is None or latest[:3] != form[:3] or self.log.bytes_of(latest) != data:
-            latest = form._replace(offset=self.log.values.seek(0, os.SEEK_END), length=len(data))
-            self.log.values.write(data)
+            latest = form._replace(offset=self.log.add(data), length=len(data))
             self.latest[name, form.is_sample] = latest
         return latest

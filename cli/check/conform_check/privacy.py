@@ -113,7 +113,11 @@ class Privacy:
         for path in files:
             with contextlib.suppress(OSError, SyntaxError, ValueError):  # The verdict reports it.
                 trees.append(parse(path))
-        return cls(trees, files, request.arguments, {**os.environ, **eager.facts.get("set", {})})
+        # A command may pass further arguments to the processes that it starts.
+        passed_on = [] if request.reduced and not request.launcher else eager.facts.get("arguments", [])
+        return cls(
+            trees, files, [*request.arguments, *passed_on], {**os.environ, **eager.facts.get("set", {})}
+        )
 
     def is_given(self, value: Any) -> bool:
         """Whether a number or a string may have come from the command line or the environment."""

@@ -8,6 +8,8 @@ import tokenize
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from conform_check import notebook
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
@@ -77,6 +79,8 @@ def text_of(tree: ast.AST) -> str:
 
 
 def source_of(path: str) -> str:
+    if notebook.is_notebook(path):
+        return notebook.read(path).text
     with tokenize.open(path) as file:
         return file.read()
 

@@ -1,4 +1,7 @@
-"""What the checker asks of one run of a script, and what the run reports."""
+"""What the checker asks of one run of a script, and what the run reports.
+
+Every Python process of a run loads this file, so it imports only the standard library.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,13 @@ import ast
 import enum
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from conform_check.deviation import Deviation
+if TYPE_CHECKING:
+    from conform_check.deviation import Deviation
+
+FRAMEWORKS = {"torch": "torch_compile", "paddle": "paddle_static"}  # Each with its module in frameworks/.
+SEED = 0
 
 # In a run's folder: a line for each thing that the run could not compare.
 SKIPPED_FILE = "skipped"
@@ -16,13 +23,14 @@ SKIPPED_FILE = "skipped"
 # A "record" run writes the log, and a "compare" run checks itself against that log. A "plain" run executes
 # the script with no instrumentation. A "describe" run only reports the environment.
 Mode = Literal["record", "compare", "plain", "describe"]
-EventKind = Literal["call", "backward", "probe"]
+# "missed" stands for an event of the eager run that this run never began, although it began a later one.
+EventKind = Literal["call", "backward", "probe", "missed"]
 # The kinds of a verdict, and "input" for a value that already differed before the event.
 Kind = Literal[
     "crash", "timeout", "legality", "shape", "dtype", "value", "mutation", "alias", "gradient", "input"
 ]
 Side = Literal["", "eager", "static"]  # "static" is the compiled run, as in the JSON output.
-Topic = Literal["event", "finished", "difference", "note", "error", "facts", "unread"]  # Of a run's report.
+Topic = Literal["event", "finished", "difference", "note", "error", "facts", "end"]  # Of a run's report.
 
 
 class Site(NamedTuple):
@@ -51,10 +59,21 @@ class Sample(enum.Enum):
     RESEEDED = "with different random numbers within the calls"
 
 
+class Launcher(NamedTuple):
+    """How to start something other than a plain script."""
+
+    kind: Literal["module", "command", "notebook"]
+    name: str = ""  # The module, or the command's program.
+
+
 @dataclass(frozen=True)
 class Request:
+    # For a module or a command, this is known only after the verdict. It is then the user's Python file in
+    # the process that diverged.
     script: str
     arguments: list[str]
+    launcher: Launcher | None = None
+    path: list[str] = field(default_factory=list)  # More folders that a plain script can import from.
     mode: Mode = "record"
     seconds: float | None = None
     log: Path | None = None  # The folder of the eager run to compare with.
@@ -78,10 +97,44 @@ class Request:
     seed: int = 0
     wanted: frozenset[tuple[int, str]] = frozenset()  # What a sample measures, by event and name.
 
+    @property
+    def is_command(self) -> bool:
+        return self.launcher is not None and self.launcher.kind == "command"
+
+
+class Actor(NamedTuple):
+    """The thread in which an event happens."""
+
+    process: int = 0
+    thread: int = 0  # 0 is the main thread.
+    in_first_process: bool = True
+    rank: int | None = None
+    program: str = ""  # The process's main file, if that is the user's.
+    names: tuple[str, ...] = ()  # These are usually the same in every run. They may be private.
+
+    @property
+    def key(self) -> tuple[int, int]:
+        """Identifies the thread within one run."""
+        return self.process, self.thread
+
+    @property
+    def group(self) -> tuple[bool, int | None, bool]:
+        """A thread can repeat only the events of threads in the same group."""
+        return self.in_first_process, self.rank, self.thread == 0
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether the thread has the same events in every run, unlike a worker in a pool."""
+        return self.thread == 0 and (self.in_first_process or self.rank is not None)
+
 
 @dataclass
 class Event:
-    """A call of a compiled function, or a backward pass."""
+    """A call of a compiled function, or a backward pass.
+
+    The eager run numbers the events of all its threads in the order in which they finish, so no event has to
+    wait for what follows a later one. Other runs give each event the index of the one that it repeats.
+    """
 
     kind: EventKind
     name: str
@@ -92,6 +145,12 @@ class Event:
     draws: bool = False  # It drew from the framework's or NumPy's random generator.
     graphs: int = 0  # The compiled graphs that it ran.
     outputs: list[str] = field(default_factory=list)  # The tensors that it returned or changed.
+    unread: list[str] = field(default_factory=list)  # The tensors whose elements can't be read.
+    actor: Actor = field(default_factory=Actor)
+    index: int | None = None
+    position: int = 0  # Of its record, in its process's log.
+    fingerprint: tuple[int, ...] = ()  # A checksum of each value before it, unless its thread keeps order.
+    overlaps: bool = False  # Another thread of its process was in an event at the same time.
 
 
 class Difference(NamedTuple):
@@ -110,7 +169,9 @@ class Run:
     events: list[Event] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)  # Merged over all processes.
+    processes: dict[int, dict[str, Any]] = field(default_factory=dict)  # The facts of each.
+    crashed: set[int] = field(default_factory=set)  # The child processes that crashed.
     error: Error | None = None  # The exception that ended the script.
     death: str = ""  # How the process died, such as "killed by SIGSEGV".
     denied: str = ""  # A message about the writes that the sandbox denied, with advice.
@@ -120,6 +181,13 @@ class Run:
     @property
     def failed(self) -> bool:
         return bool(self.error or self.death or self.timed_out)
+
+    @property
+    def reached(self) -> int:
+        """The number of events before the first that did not finish."""
+        return next(
+            (index for index, event in enumerate(self.events) if not event.finished), len(self.events)
+        )
 
 
 def count_of_events(count: int) -> str:

@@ -181,7 +181,7 @@ class RoundingAnalysis:
         if sample is Sample.AGAIN:
             self.note_nondeterministic(seen)
             if run.failed and not self.eager.failed:
-                self.deterministic_events = min(self.deterministic_events, len(run.events))
+                self.deterministic_events = min(self.deterministic_events, run.reached + 1, len(run.events))
         elif sample is Sample.FILLED:
             self.uninitialized |= {
                 key_of(found): found
@@ -192,9 +192,8 @@ class RoundingAnalysis:
             if sample in (Sample.JITTERED, Sample.WIDE):
                 seen = self.without_effects_of_interception(seen, keys)
             self.note_noise([found for found in seen if is_numeric(found)])
-            raised = any(found.kind == "legality" for found in run.differences)
-            finished = sum(event.finished for event in run.events) - raised
-            self.measured_events = max(self.measured_events, finished)
+            raised = [found.event for found in run.differences if found.kind == "legality"]
+            self.measured_events = max(self.measured_events, min([run.reached, *raised]))
             if raised or run.death or "failure" in run.facts:
                 self.failing.add(sample)
 

@@ -10,7 +10,6 @@ import importlib.util
 import itertools
 import multiprocessing.connection
 import os
-import pickle
 import resource
 import signal
 import socket
@@ -29,16 +28,18 @@ from conform_worker.processes import (
     remove_tree,
 )
 
-from conform_check import frameworks
-from conform_check.execution import Execution
+from conform_check import descendants, frameworks
 from conform_check.isolation.caches import CacheKind, keep_bytecode_in
 from conform_check.isolation.listener import Listener
 from conform_check.isolation.namespaces import Namespaces
 from conform_check.isolation.restricted import Restricted
 from conform_check.isolation.sandbox import Job, Sandbox
-from conform_check.records import Request, Run, Topic
+from conform_check.launch import start_run
+from conform_check.records import Error, Request, Run
+from conform_check.reports import Reports, read_run
 
 NOT_ISOLATED = "the script was not run, since it could not be isolated from your files"
+POLL_SECONDS = 0.2
 
 
 class Interrupted(Exception):
@@ -104,9 +105,9 @@ def execute(connection: Any, sandbox: Sandbox, job: Job, request: Request, name:
         sandbox.enter(job)
         sandbox.confine(job)
     except Exception as error:
-        Path(job.folder, "reports").write_bytes(pickle.dumps(("facts", {"unisolated": str(error)})))
+        Reports(Path(job.folder)).send("facts", {"unisolated": str(error)})
         os._exit(0)
-    Execution(request, sandbox, job).run(name)
+    start_run(request, sandbox, job, name)
 
 
 def load(name: str, path: list[str]) -> frameworks.Framework:
@@ -162,30 +163,23 @@ def serve(
         connection.send(os.waitpid(child, 0)[1])
 
 
-def read_run(folder: Path) -> Run:
-    run = Run(folder, facts={"unread": set()})
-    topic: Topic
-    with (
-        contextlib.suppress(OSError, EOFError, pickle.UnpicklingError),
-        (folder / "reports").open("rb") as reports,
-    ):
-        while True:
-            topic, value = pickle.load(reports)
-            if topic == "event":
-                run.events.append(value)
-            elif topic == "finished":
-                run.events[-1] = value
-            elif topic == "difference":
-                run.differences.append(value)
-            elif topic == "note":
-                run.notes.append(value)
-            elif topic == "error":
-                run.error = value
-            elif topic == "facts":
-                run.facts |= value
-            else:
-                run.facts.setdefault(topic, set()).add(value)
-    return run
+def record_ending(run: Run, request: Request, status: int) -> None:
+    """Notes how the run ended, given the wait status of its first process."""
+    crashes = descendants.crashes_in(run.folder)
+    if crashes:
+        run.crashed, run.death = set(crashes), next(iter(crashes.values()))
+        # The other ranks raise once they lose their connection to it.
+        run.error, run.differences = None, [found for found in run.differences if found.kind != "legality"]
+    elif run.timed_out or run.facts.get("stopped by a child"):
+        return
+    elif request.is_command and os.WIFEXITED(status):
+        run.facts["stopped"] = True
+        if status and run.error is None:
+            summary = f"SystemExit: {os.WEXITSTATUS(status)}"
+            exit_status = Error(summary, "SystemExit", summary, f"The command failed.\n{summary}\n", None)
+            run.error = run.facts.get("uncaught", exit_status)
+    elif status:
+        run.death = describe_end(status)
 
 
 class Runner:
@@ -207,7 +201,7 @@ class Runner:
     def new_job(self, reduced: bool = False, arguments: Sequence[str] = ()) -> Job:
         folder = self.scratch / f"run-{next(self.numbers)}"
         try:
-            folder.mkdir()
+            (folder / descendants.PROCESSES).mkdir(parents=True)
             return self.sandbox.prepare(str(folder), reduced, list(arguments))
         except OSError as error:
             raise Unusable(f"{NOT_ISOLATED}: {error}; set TMPDIR to a folder with free space") from error
@@ -297,19 +291,36 @@ class Runner:
         child = self.receive(job)
         start, ended = time.monotonic(), False
         try:
-            ended = self.wait(job, request.seconds)
+            ended = self.await_run(job, request)
         finally:
             if not ended:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(child, signal.SIGKILL)
             status = self.receive(job)
             left_running = end_descendants(spared=self.server)
-        run = read_run(Path(job.folder))
-        run.seconds, run.timed_out = time.monotonic() - start, not ended
-        run.death = describe_end(status) if status and ended else ""
+        run = read_run(Path(job.folder), request.last_event)
+        run.seconds = time.monotonic() - start
+        run.timed_out = not ended and not descendants.crashes_in(run.folder)
+        run.facts["first process"] = child
+        record_ending(run, request, status)
         run.denied = self.sandbox.describe_denied(job)
         self.keep_caches(job, request, run, left_running)
         return run
+
+    def await_run(self, job: Job, request: Request) -> bool:
+        """Returns False if the run has to be killed. A pool waits forever for a crashed worker."""
+        folder, start = Path(job.folder), time.monotonic()
+        others = descendants.Descendants(folder)
+        is_whole_eager_run = request.mode == "record" and not request.reduced and request.last_event is None
+        while not self.wait(job, POLL_SECONDS):
+            is_late = request.seconds is not None and time.monotonic() > start + request.seconds
+            if job.must_restart or is_late or descendants.crashes_in(folder):
+                return False
+            if is_whole_eager_run:
+                others.look_for_strangers()
+        if is_whole_eager_run and request.is_command and "stopped" not in read_run(folder).facts:
+            others.look_for_stragglers()
+        return True
 
     def keep_caches(self, job: Job, request: Request, run: Run, left_running: set[str]) -> None:
         kinds: set[CacheKind] = {"bytecode"}

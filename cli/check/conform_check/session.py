@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import os
+import shutil
 import socket
 import sys
 from pathlib import Path
@@ -15,9 +17,10 @@ from typing import Any
 
 from conform_worker.processes import send
 
+from conform_check import notebook
 from conform_check.diagnosis import Diagnosis
 from conform_check.judge import Judge, Judgement
-from conform_check.records import Request, Run
+from conform_check.records import Launcher, Request, Run
 from conform_check.runner import Interrupted, Runner, Unusable
 from conform_check.summary import describe_verdict
 
@@ -25,6 +28,53 @@ from conform_check.summary import describe_verdict
 # one after importing the framework, the server is restarted with it, since it loads some modules earlier than
 # the script would.
 SETTING_PREFIXES = ("TORCH", "PYTORCH", "FLAGS_", "SOT_", "MIN_GRAPH_SIZE", "ENABLE_FALL_BACK")
+
+
+def request_of(settings: dict[str, Any]) -> Request:
+    kind, name, arguments = settings["launcher"], settings["script"], settings["arguments"]
+    if kind == "script":
+        return Request(name, arguments, Launcher("notebook") if notebook.is_notebook(name) else None)
+    return Request(os.path.abspath("__main__.py"), arguments, Launcher(kind, name))
+
+
+def prefer_own_programs() -> None:
+    """Makes a command find the `python` and `torchrun` of our virtual environment, as if it were active."""
+    if sys.prefix != sys.base_prefix or os.path.isdir(f"{sys.prefix}/conda-meta"):
+        os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+
+
+def obstacle_to(request: Request) -> str:
+    """Returns why the request can't be started, or "" if it can."""
+    if request.launcher is None or request.launcher.kind == "module":
+        return ""
+    if not request.is_command:
+        try:
+            notebook.read(request.script)
+        except notebook.NotebookError as error:
+            return str(error)
+    elif not shutil.which(request.launcher.name):
+        if os.path.isfile(request.launcher.name):
+            return (
+                "this file is not an executable command; put its interpreter, such as python or sh, before it"
+            )
+        return "no such command"
+    return ""
+
+
+def focus_on_divergence(judgement: Judgement) -> None:
+    """Sets the request's script and the facts about one process to those of the process that diverged."""
+    eager, request = judgement.eager, judgement.request
+    if not eager.events:
+        return
+    event = eager.events[
+        min(judgement.differences[0].event if judgement.differences else 0, len(eager.events) - 1)
+    ]
+    own = eager.processes.get(event.actor.process, {})
+    for run in filter(None, [eager, judgement.compiled]):
+        run.facts |= {key: own[key] for key in ("path", "package") if key in own}
+    script = event.actor.program or (event.site and event.site.file)
+    if script and request.launcher and request.launcher.kind != "notebook":
+        judgement.request = dataclasses.replace(request, script=script)
 
 
 class Session:
@@ -40,11 +90,20 @@ class Session:
 
     def run(self) -> None:
         settings = self.settings
-        request = Request(settings["script"], settings["arguments"])
+        request = request_of(settings)
+        if request.launcher:
+            prefer_own_programs()
+        if obstacle := obstacle_to(request):
+            refused = Judgement(request, Run(self.runner.scratch), shortfall=obstacle)
+            self.report(**describe_verdict(refused), target=None, backend="")
+            return
         self.judge.progress("running it eagerly")
         eager = self.run_eagerly(request)
         self.judge.progress("running it compiled")
         judgement = self.judge.verdict(request, eager, settings["timeout"])
+        focus_on_divergence(judgement)
+        if notebook.is_notebook(request.script):
+            judgement.notes += notebook.read(request.script).notes
         first = judgement.differences[0] if judgement.differences else None
         if first and first.error and "InvalidCxxCompiler" in first.error.text:
             raise Unusable(f"Inductor has no C++ compiler: install g++, or set CXX\n{first.error.summary}")
@@ -81,12 +140,18 @@ class Session:
                     f"{sys.executable}: {first.error.summary}; name another interpreter with --python"
                 )
             return first
+        if os.path.realpath(first.facts["prefix"]) != os.path.realpath(sys.prefix):
+            raise Unusable(
+                f"the framework is imported by {first.facts['python']}, but the check runs in "
+                f"{sys.executable}; name the former with --python"
+            )
         self.framework, environ = first.facts["framework"], first.facts["environ"]
         if self.framework == "paddle":  # By default SOT leaves small functions uncompiled.
-            environ.setdefault("MIN_GRAPH_SIZE", "0")
+            environ.setdefault("MIN_GRAPH_SIZE", os.environ.get("MIN_GRAPH_SIZE", "0"))
         self.runner.start(self.framework, environ, first.facts["path"])
         eager = self.runner.run(request)
-        if late := {k: v for k, v in eager.facts.get("set", {}).items() if k.startswith(SETTING_PREFIXES)}:
+        forked = {} if request.is_command else eager.processes.get(eager.facts["first process"], {})
+        if late := {k: v for k, v in forked.get("set", {}).items() if k.startswith(SETTING_PREFIXES)}:
             self.runner.start(self.framework, environ | late, first.facts["path"])
             self.runner.discard(eager)
             eager = self.runner.run(request)

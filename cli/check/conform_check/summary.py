@@ -7,11 +7,22 @@ import re
 from typing import Any
 
 from conform_check.judge import CONTINUES, Judgement
+from conform_check.notebook import place_of
 from conform_check.privacy import HIDDEN, Privacy
-from conform_check.records import Difference, count_of_events
+from conform_check.records import Actor, Difference, Request, count_of_events
 from conform_check.workarounds import shown
 
 MOST_SHOWN = 3
+
+
+def whereabouts(actor: Actor, request: Request) -> str:
+    """The names of threads and processes are left out, since they may be private."""
+    thread = " in a thread" if actor.thread else ""
+    if actor.rank is not None:
+        return f"{thread} on rank {actor.rank}"
+    if actor.in_first_process or request.is_command:
+        return thread
+    return f"{thread} {'of' if thread else 'in'} a child process"
 
 
 def title_of(judgement: Judgement) -> str:
@@ -22,8 +33,9 @@ def title_of(judgement: Judgement) -> str:
         where = f"after {count_of_events(found.event)}, the script"
     else:
         event = events[found.event]
-        number = sum(other.name == event.name for other in events[: found.event + 1])
+        number = sum((e.name, e.actor) == (event.name, event.actor) for e in events[: found.event + 1])
         where = f"call {number} of {event.name}" if event.kind == "call" else f"backward pass {number}"
+        where += whereabouts(event.actor, judgement.request)
     aspect = {"values": "wrong values", "shape": "the wrong shape", "dtype": "the wrong dtype"}.get(
         found.deviation.aspect, "a different value"
     )
@@ -65,7 +77,8 @@ def describe_differences(judgement: Judgement) -> dict[str, Any]:
     site = events[first.event].site if first.event < len(events) else first.error and first.error.site
     return {
         "title": title_of(judgement),
-        "site": f"{shown(site.file)}:{site.line}" if site else "",
+        "site": place_of(*site, name=shown(site.file)) if site else "",
+        "rank": events[first.event].actor.rank if first.event < len(events) else None,
         "kinds": [found.kind for found in firsts],
         "side": first.side if first.kind != "alias" else "",
         "rows": rows,
@@ -117,7 +130,12 @@ def describe_for_sharing(judgement: Judgement, privacy: Privacy, is_made_up: boo
 
 def shareable_verdict(judgement: Judgement) -> dict[str, Any]:
     privacy = Privacy.of(judgement.request, judgement.eager)
-    quotes_error = judgement.eager.failed or not judgement.compiled or "failure" in judgement.compiled.facts
+    quotes_error = (
+        judgement.eager.failed
+        or not judgement.compiled
+        or judgement.compiled.failed
+        or "failure" in judgement.compiled.facts
+    )
     return {
         "notes": [*map(privacy.sentence, judgement.notes)],
         "shortfall": (privacy.error if quotes_error else privacy.sentence)(judgement.shortfall),

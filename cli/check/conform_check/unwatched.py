@@ -1,24 +1,24 @@
-"""Detects compiled code that `check` does not compare, and lists it in a file in the run's folder.
-
-The script's child processes load this file too, through child_site/, so it imports only the standard library.
-"""
+"""Detects compiled code that `check` does not compare, and lists it in a file in the run's folder."""
 
 from __future__ import annotations
 
 import functools
-import importlib.machinery
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-FILE_VARIABLE = "CONFORM_CHECK_SKIPPED"
+from conform_check.import_hooks import ImportHooks
+from conform_check.records import SKIPPED_FILE
+
+RUN_VARIABLE = "CONFORM_CHECK_RUN"  # It holds the run's folder.
 
 # For each module, the functions that make or run compiled code, and what to call that code.
 Entries = dict[str, dict[str, str]]
 
-# `check` compares the calls of one of these compilers, and only in the script's own process.
+# `check` compares the calls of one of these compilers.
 COMPILERS: dict[str, Entries] = {
     "torch": {"torch._dynamo.output_graph": {"OutputGraph.call_user_compiler": "torch.compile"}},
     "paddle": {
@@ -57,46 +57,32 @@ USED_FOR_SAVING: Entries = {
 }
 
 
-@functools.cache
-def report(what: str) -> None:
-    """Records, once, that `what` was not compared."""
-    with open(os.environ[FILE_VARIABLE], "a", encoding="utf-8") as file:
+def report_in(folder: Path, what: str) -> None:
+    with (folder / SKIPPED_FILE).open("a", encoding="utf-8") as file:
         file.write(what + "\n")
 
 
+@functools.cache
+def report(what: str) -> None:
+    """Records, once, that `what` was not compared."""
+    report_in(Path(os.environ[RUN_VARIABLE]), what)
+
+
 class CompilerDetector:
-    """Wraps the functions in the tables above.
+    """Wraps the functions in the tables above, as their modules are imported."""
 
-    It is also an import finder, so that it can wrap modules loaded later.
-    """
-
-    def __init__(
-        self, watched: str, notice: Callable[[str], None], exclude_from_compiling: Callable[[Any], None]
-    ) -> None:
-        """`watched` is the framework whose own compiler is compared, if there is one."""
+    def __init__(self) -> None:
         self.entries = OTHER_COMPILERS | USED_FOR_SAVING
+        # A watcher replaces these two.
+        self.notice: Callable[[str], None] = lambda compiler: report(f"the code from {compiler}")
+        self.exclude_from_compiling: Callable[[Any], None] = lambda _: None
+
+    def install(self, watched: str, hooks: ImportHooks) -> None:
+        """`watched` is the framework whose own compiler is compared, if there is one."""
         for framework in COMPILERS.keys() - {watched}:
             self.entries |= COMPILERS[framework]
-        self.notice = notice
-        self.exclude_from_compiling = exclude_from_compiling
-
-    def install(self) -> None:
-        for name in self.entries.keys() & sys.modules.keys():
-            self.wrap_module(sys.modules[name])
-        sys.meta_path.insert(0, self)
-
-    def find_spec(self, name: str, path: Any = None, _target: Any = None) -> Any:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in self.entries else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def exec_module(module: ModuleType) -> None:
-            execute(module)
-            self.wrap_module(module)
-
-        vars(spec.loader)["exec_module"] = exec_module
-        return spec
+        for name in self.entries:
+            hooks.add(name, self.wrap_module)
 
     def wrap_module(self, module: ModuleType) -> None:
         for place, compiler in self.entries[module.__name__].items():
@@ -116,7 +102,3 @@ class CompilerDetector:
 
         self.exclude_from_compiling(detect)
         return detect
-
-
-def watch_child_process() -> None:
-    CompilerDetector("", lambda compiler: report(f"{compiler} in a child process"), lambda _: None).install()

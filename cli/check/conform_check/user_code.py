@@ -12,10 +12,12 @@ import traceback
 from collections.abc import Callable
 from types import FrameType
 
+from conform_check import notebook
 from conform_check.records import Error, Site
 
 OWN_CODE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 STDLIB_FOLDER = sysconfig.get_path("stdlib") + os.sep
+PROGRAMS_FOLDER = sysconfig.get_path("scripts") + os.sep  # It holds launchers such as pytest.
 
 
 @functools.cache
@@ -33,7 +35,7 @@ def is_installed(path: str) -> bool:
 def is_users_file(path: str) -> bool:
     return (
         os.path.isabs(path)
-        and not path.startswith((OWN_CODE_FOLDER, STDLIB_FOLDER))
+        and not path.startswith((OWN_CODE_FOLDER, STDLIB_FOLDER, PROGRAMS_FOLDER))
         and not is_installed(path)
     )
 
@@ -65,18 +67,29 @@ def is_importing_library() -> bool:
     return frame is not None
 
 
+def format_frame(frame: traceback.FrameSummary) -> str:
+    text = traceback.format_list([frame])[0]
+    if not notebook.is_notebook(frame.filename):
+        return text
+    place = notebook.place_of(frame.filename, frame.lineno or 0, f'"{frame.filename}"')
+    return text.replace(f'"{frame.filename}", line {frame.lineno}', place, 1)
+
+
 def describe(error: BaseException, message: Callable[[BaseException], str] = str) -> Error:
     """Describes an exception. `message` returns an error's text without the framework's boilerplate."""
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)
     inner = getattr(error, "inner_exception", error)
-    summary = f"{type(inner).__name__}: {' '.join(message(inner).split())}"[:400].removesuffix(": ")
+    said = message(inner)
+    if type(inner).__name__ == "ProcessRaisedException":  # It quotes a child's whole traceback.
+        said = re.split(r"\n(?=\S)", said.rpartition("Traceback (most recent call last):")[2], maxsplit=1)[-1]
+    summary = f"{type(inner).__name__}: {' '.join(said.split())}"[:400].removesuffix(": ")
     words = re.findall(r"\b[A-Za-z]{2,}\b", re.sub(r"'[^']*'|\"[^\"]*\"", "", summary))
     frames = [
         f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(OWN_CODE_FOLDER)
     ]
     sites = [Site(f.filename, f.lineno or 0) for f in frames if is_users_file(f.filename)]
     texts = ["".join(traceback.format_exception_only(type(link), link)) for link in chain]
-    whole = "".join(["Traceback (most recent call last):\n", *traceback.format_list(frames), texts[0]])
+    whole = "".join(["Traceback (most recent call last):\n", *map(format_frame, frames), texts[0]])
     return Error(summary, " ".join(words[:8]), "".join(texts), whole, sites[-1] if sites else None)

@@ -5,28 +5,30 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
-import inspect
 import os
 import pickle
 import random
 import threading
+import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
 from conform_check import unwatched
-from conform_check.frameworks import Framework, dtype_of
-from conform_check.records import Event, EventKind, Request, Topic
+from conform_check.frameworks import CompiledCallable, Framework, Function, dtype_of
+from conform_check.records import Actor, Event, EventKind, Request, Topic
 from conform_check.state import Leaf, VariableWalk, Walk
+from conform_check.tally import FINISHED, Tally
+from conform_check.turns import Turns
 from conform_check.user_code import current_site, describe, is_importing_library
 
 Leaves = dict[str, Leaf]
-Function = Callable[..., Any]
 
 FLOAT16_DTYPES = ("float16", "bfloat16")
 STEPS_TO_TRACK = 8  # Stop tracking a tensor that no call has used for this many training steps.
+PREVIOUS = "the previous call's "  # The start of the name of each result of the previous call.
+FINGERPRINT_ELEMENTS = 256
 
 
 class RandomState(NamedTuple):
@@ -36,27 +38,15 @@ class RandomState(NamedTuple):
 
 
 class Reporter(Protocol):
+    tally: Tally
+
+    def new_actor(self, rank: int | None) -> Actor: ...
+
+    def send_facts(self) -> None: ...
+
     def send(self, topic: Topic, value: object) -> None: ...
 
     def stop(self) -> NoReturn: ...
-
-
-@dataclasses.dataclass
-class CompiledCallable:
-    """A function or module that the script has compiled."""
-
-    name: str
-    owner: Any  # What holds its state: the module, or the function itself.
-    function: Function
-    options: dict[str, Any]
-
-    @functools.cached_property
-    def parameters(self) -> list[str]:
-        try:
-            parameters = inspect.signature(self.function).parameters.values()
-        except (TypeError, ValueError):  # It is built in.
-            return []
-        return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
 
 
 @dataclasses.dataclass
@@ -68,6 +58,21 @@ class GradientHolder:
     steps: int = 0  # The training steps since a call last saw it.
 
 
+class ThreadState(threading.local):
+    """What a watcher keeps for each thread."""
+
+    is_busy = False  # It is in an event. Nested calls are part of that event.
+    actor: Actor | None = None
+    index = -1  # The index of its latest event.
+    events = 0
+    last_kind: EventKind | None = None
+
+    def __init__(self, all_holders: list[dict[int, GradientHolder]]) -> None:
+        self.previous_results: Leaves = {}
+        self.holders: dict[int, GradientHolder] = {}
+        all_holders.append(self.holders)
+
+
 class Watcher:
     """The base class of Recorder, Comparer and Tracer, which override `begin` and `finish`."""
 
@@ -75,15 +80,25 @@ class Watcher:
         self.framework = framework
         self.request = request
         self.reporter = reporter
-        self.index = -1  # The index of the latest event.
-        self.busy = threading.Lock()  # Held during an event. Nested calls are part of that event.
-        self.process = os.getpid()
-        self.thread = 0  # The one that holds `busy`.
-        self.last_kind: EventKind | None = None
         self.compiles_at_import = False
         self.saw_16_bits = False
-        self.holders: dict[int, GradientHolder] = {}
-        self.previous_results: Leaves = {}
+        self.all_holders: list[dict[int, GradientHolder]] = []  # Of each thread, even one that has ended.
+        self.start_process()
+        os.register_at_fork(after_in_child=self.start_process)
+
+    def start_process(self) -> None:
+        """Sets up what a forked process must not share with its parent."""
+        self.thread = ThreadState(self.all_holders)
+        self.busy = Turns(self.framework.compiler_modules)
+        self.guard = threading.RLock()  # Held while `begin` or `finish` runs.
+
+    @property
+    def index(self) -> int:
+        """The index of this thread's latest event.
+
+        In an eager run it is final only once the event has finished, since others may finish first.
+        """
+        return self.thread.index
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         """Called before each event, with the values that it can see."""
@@ -100,33 +115,26 @@ class Watcher:
     def notice_compiler(self, compiler: str) -> None:
         """Reports a compiler that `check` does not compare, unless it runs inside an event, where it may be
         the backend."""
-        if self.thread != threading.get_ident():
+        if not self.thread.is_busy:
             unwatched.report(f"the code from {compiler}")
 
-    def enter(self, what: str) -> bool:
-        """Starts a new event by acquiring `busy`.
-
-        Returns False inside another event or in a child process.
-        """
-        if os.getpid() != self.process:
-            unwatched.report(f"{what} in a child process")
-        elif self.busy.acquire(blocking=False):
-            self.thread = threading.get_ident()
+    def is_nested(self) -> bool:
+        """Whether this thread works for an event in progress, as autograd's own threads do."""
+        if self.thread.is_busy:
             return True
-        # Autograd's own threads work for the backward pass in progress.
-        elif self.thread != threading.get_ident() and not self.framework.is_in_backward():
-            unwatched.report(f"{what} in one thread while another thread was in compiled code")
-        return False
+        kinds = [event.kind for event in list(self.busy.events.values())]
+        return "backward" in kinds and self.framework.is_in_backward()
 
     def call(
         self, callee: CompiledCallable, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        if self.request.probes or not self.enter(f"calls of {callee.name}"):
+        if self.request.probes or self.is_nested():
             return run(*args, **kwargs)
         self.notice_compile()
-        pythons_generator = random.getstate()
+        pythons_generator = None
 
         def collect(results: list[Any]) -> Leaves:
+            nonlocal pythons_generator
             walk = Walk(self.framework, "state", True)
             for place, value in enumerate(args):
                 names = callee.parameters
@@ -134,9 +142,10 @@ class Watcher:
             for name, value in kwargs.items():
                 walk.variable(name, value)
             walk.variable("self", callee.owner)
-            leaves = self.previous_results | walk.leaves
+            leaves = self.thread.previous_results | walk.leaves
             leaves |= {name: Leaf(value, "global") for name, value in self.framework.global_state().items()}
             if not results:
+                pythons_generator = random.getstate()
                 self.find_holders(walk.leaves)
                 if self.request.float32:
                     self.widen(leaves)
@@ -152,8 +161,8 @@ class Watcher:
             for leaf in tensors.values():
                 self.framework.mark_compiled(leaf.value)
             # Compare these results again at the next event, in case the compiler reuses their buffers.
-            self.previous_results = {
-                f"the previous call's {name}": Leaf(leaf.value.detach(), "state", False)
+            self.thread.previous_results = {
+                PREVIOUS + name: Leaf(leaf.value.detach(), "state", False)
                 for name, leaf in tensors.items()
                 if leaf.role == "result" and not getattr(leaf.value, "is_cuda", False)
             }
@@ -168,13 +177,12 @@ class Watcher:
 
         Under compiled autograd, `compiled_roots` are the tensors that it starts from.
         """
-        if not (self.holders or compiled_roots) or not self.enter("backward passes"):
+        if self.is_nested() or not (any(self.all_holders) or compiled_roots):
             return run(*args, **kwargs)
+        self.thread.is_busy = True
         self.find_holders({f"output {i}": Leaf(root, "result") for i, root in enumerate(compiled_roots)})
-        holders = list(self.holders.values())
-        for holder in holders:
-            holder.steps += self.last_kind == "call"
-        self.holders = {key: holder for key, holder in self.holders.items() if holder.steps < STEPS_TO_TRACK}
+        holders, others = self.age_holders()
+        gradients_of_others: list[int] = []
         write_stamps = [self.framework.write_stamp(holder.tensor) for holder in holders]
         hook_gradients: Leaves = {}
 
@@ -186,7 +194,16 @@ class Watcher:
 
         def collect(results: list[Any]) -> Leaves:
             leaves = {f"{h.name}.grad": Leaf(h.tensor.grad, "gradient", True, h.tensor) for h in holders}
-            leaves |= self.previous_results  # A backward pass may write to what it has saved.
+            leaves |= self.thread.previous_results  # A backward pass may write to what it has saved.
+            checksums = [self.checksum(holder.tensor.grad, None) for holder in others]
+            if not results:
+                gradients_of_others[:] = checksums
+            for holder, before, now in zip(others, gradients_of_others, checksums):
+                name = f"{holder.name}.grad"
+                if now != before and name in leaves:
+                    unwatched.report(f"{name}, which names different tensors in different threads")
+                elif now != before:
+                    leaves[name] = Leaf(holder.tensor.grad, "gradient", True, holder.tensor)
             for holder, write_stamp in zip(holders, write_stamps) if results else ():
                 # A hook may have stepped the optimizer, and cleared the gradient.
                 if holder.tensor.grad is None or self.framework.write_stamp(holder.tensor) != write_stamp:
@@ -199,6 +216,21 @@ class Watcher:
             )
 
         return self.watch("backward", "backward", {}, collect, work)
+
+    def age_holders(self) -> tuple[list[GradientHolder], list[GradientHolder]]:
+        """Returns the holders of this thread, and those that only other threads have seen.
+
+        Which of the latter exist depends on timing, so a backward pass compares only those that it changes.
+        """
+        own = dict(self.thread.holders)
+        for key, holder in own.items():
+            holder.steps += self.thread.last_kind == "call"
+            if holder.steps >= STEPS_TO_TRACK:
+                del self.thread.holders[key]
+        others = {
+            key: h for holders in self.all_holders for key, h in list(holders.items()) if key not in own
+        }
+        return list(own.values()), list(others.values())
 
     def recording_hook_gradient(
         self, holder: GradientHolder, hook_gradients: Leaves
@@ -217,7 +249,7 @@ class Watcher:
         for name, value in variables.items():
             if not name.startswith("__"):
                 walk.variable(name, value)
-        if self.enter("probes"):
+        if not self.is_nested():
             self.watch("probe", "probe", {}, lambda results: walk.leaves if results else {}, lambda: None)
 
     def watch(
@@ -228,15 +260,13 @@ class Watcher:
         collect: Callable[[list[Any]], Leaves],
         work: Function,
     ) -> Any:
-        """Runs `work` as an event, and releases `busy`.
+        """Runs `work` as an event.
 
         `collect` returns the values to compare. It is called with [] before the work, and with [result] after
         it.
         """
-        self.index += 1
-        self.last_kind = kind
-        event = Event(kind, name, current_site(), options)
-        self.guarded(lambda: self.begin(event, self.unwrap_tensors(collect([]))))
+        event = self.enter(kind, name, options)
+        self.guarded(lambda: self.begin(event, self.fingerprinted(event, self.unwrap_tensors(collect([])))))
         self.reporter.send("event", event)
         graphs, result = self.framework.graphs(), None
         try:
@@ -249,11 +279,55 @@ class Watcher:
         finally:
             event.finished, event.graphs = True, self.framework.graphs() - graphs
             self.guarded(lambda: self.finish(event, self.unwrap_tensors(collect([result]))))
-            self.reporter.send("finished", event)
+            self.leave(event)
             if self.index == self.request.last_event:
+                self.reporter.tally.await_earlier(self.index)
                 self.reporter.stop()
-            self.thread = 0
-            self.busy.release()
+            self.wait_if_beyond_last_event()
+            self.thread.is_busy = False
+
+    def enter(self, kind: EventKind, name: str, options: dict[str, Any]) -> Event:
+        thread = self.thread
+        thread.is_busy = True
+        thread.actor = thread.actor or self.reporter.new_actor(self.framework.rank())
+        event = Event(kind, name, current_site(), options, actor=thread.actor)
+        self.busy.acquire(event)
+        thread.index, thread.last_kind = self.reporter.tally.count(), kind
+        thread.events += 1
+        return event
+
+    def leave(self, event: Event) -> None:
+        with self.guard:
+            if event.index is None:
+                event.index = self.thread.index = self.reporter.tally.take_next_index()
+            self.reporter.send("finished", event)
+            self.guarded(self.reporter.send_facts)
+            if self.request.last_event is not None and event.index <= self.request.last_event:
+                self.reporter.tally.mark(event.index, FINISHED)
+        self.busy.release()
+
+    def wait_if_beyond_last_event(self) -> None:
+        """Keeps this thread from ending the run while another one is in the last event."""
+        last = self.request.last_event
+        if last is not None and self.index > last and self.reporter.tally.has_begun(last):
+            threading.Event().wait()
+
+    def checksum(self, value: Any, most_elements: int | None) -> int:
+        if isinstance(value, self.framework.tensor):
+            try:
+                value = self.framework.read(next(iter(self.framework.contents(value).values())))
+            except Exception:  # It is reported as unreadable if it matters.
+                return 0
+        if not isinstance(value, np.ndarray):
+            return zlib.crc32(ascii(value).encode())
+        step = value.size // most_elements | 1 if most_elements else 1
+        return zlib.crc32(value.flat[::step].tobytes())
+
+    def fingerprinted(self, event: Event, leaves: Leaves) -> Leaves:
+        if not event.actor.keeps_order and event.kind == "call":
+            values = (leaf.value for name, leaf in leaves.items() if not name.startswith(PREVIOUS))
+            event.fingerprint = tuple(self.checksum(value, FINGERPRINT_ELEMENTS) for value in values)
+        return leaves
 
     def guarded(self, work: Callable[[], None]) -> None:
         """Runs the checker's own code.
@@ -261,7 +335,8 @@ class Watcher:
         An exception in it ends the run, so that the script can't catch it or be blamed for it.
         """
         try:
-            work()
+            with self.guard:
+                work()
         except Exception as error:
             self.reporter.send("facts", {"failure": f"{type(error).__name__}: {error}"})
             self.reporter.stop()
@@ -292,7 +367,7 @@ class Watcher:
         return walk.leaves
 
     def find_holders(self, leaves: Leaves) -> None:
-        names = {holder.name for holder in self.holders.values()}
+        names = {holder.name for holder in self.thread.holders.values()}
         for name, leaf in leaves.items():
             if not self.is_tensor(leaf) or not self.framework.needs_gradient(leaf.value):
                 continue
@@ -301,13 +376,13 @@ class Watcher:
             tensors = [leaf.value] if leaf.value.is_leaf else self.framework.gradient_holders(leaf.value)
             for place, tensor in enumerate(tensors):
                 label = name if tensor is leaf.value else f"(leaf {place} behind {name})"
-                label = f"({label} of call {self.index + 1})" if label in names else label
-                self.holders.setdefault(id(tensor), GradientHolder(label, tensor)).steps = 0
+                label = f"({label} of call {self.thread.events})" if label in names else label
+                self.thread.holders.setdefault(id(tensor), GradientHolder(label, tensor)).steps = 0
 
     def report_unnamed_parameters(self, tensors: Leaves) -> None:
         """Reports parameters whose gradients are not compared, because the walk did not find them, as behind
         a weak reference."""
-        named = {id(leaf.value) for leaf in tensors.values()} | self.holders.keys()
+        named = {id(leaf.value) for leaf in tensors.values()} | self.thread.holders.keys()
         for name, leaf in tensors.items():
             if any(id(parameter) not in named for parameter in self.framework.parameters_behind(leaf.value)):
                 unwatched.report(f"the gradient of a parameter behind {name}, which no variable refers to")

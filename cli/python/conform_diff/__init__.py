@@ -18,9 +18,13 @@ def installed_binary() -> str:
 def assert_compiled_equals_eager(script: str | os.PathLike[str], *arguments: object) -> None:
     """Checks the script with this interpreter. Fails if the results differ, or if nothing was compared."""
     __tracebackhide__ = True
+    assert_check_passes("--", os.fspath(script), *map(str, arguments))
+
+
+def assert_check_passes(*words: str) -> None:
+    __tracebackhide__ = True
     binary = os.environ.get("CONFORM_BINARY") or installed_binary()
-    flags = ["--no-reduce", "--python", sys.executable, "--"]
-    command = [binary, "check", *flags, os.fspath(script), *map(str, arguments)]
+    command = [binary, "check", "--no-reduce", "--python", sys.executable, *words]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise AssertionError(f"conform-diff check gave status {done.returncode}\n{done.stdout}{done.stderr}")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import os
 
 import pytest
 
-from conform_diff import assert_compiled_equals_eager
+from conform_diff import assert_check_passes
 
 MARKER = "compiled_equals_eager"
 
@@ -23,9 +23,14 @@ def pytest_configure(config: pytest.Config) -> None:
 # A wrapper would do too, but pluggy 1.0 can't load a plugin that has one.
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    if item.get_closest_marker(MARKER) and not item.config.getoption("no_conform_check"):
+    is_being_checked = "CONFORM_CHECK_RUN" in os.environ
+    if (
+        item.get_closest_marker(MARKER)
+        and not item.config.getoption("no_conform_check")
+        and not is_being_checked
+    ):
         test = f"{item.path}::{item.nodeid.partition('::')[2]}"
-        # The project's own options may start workers, whose calls would not be seen.
-        alone = ["--no-conform-check", "-o", "addopts=", "-p", "no:cacheprovider", "--assert=plain"]
+        # The project's own options may start workers or measure coverage, which one test does not need.
+        alone = ["-o", "addopts=", "-p", "no:cacheprovider"]
         importing = f"--import-mode={item.config.getoption('importmode')}"
-        assert_compiled_equals_eager(Path(__file__).with_name("one_test.py"), test, importing, *alone)
+        assert_check_passes("-m", "pytest", "--", test, importing, *alone)

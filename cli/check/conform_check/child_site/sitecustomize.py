@@ -1,32 +1,34 @@
-"""Detects compilers in child processes.
+"""Makes a new Python process join the run. Each one that a run starts loads this file through PYTHONPATH.
 
-Every Python that the script starts loads this file through PYTHONPATH.
+A process that does not join, such as one of an older Python, is noticed by descendants.py.
 """
-
-from __future__ import annotations
 
 import importlib.machinery
 import importlib.util
 import os
 import sys
-from types import ModuleType
 
 
-def load(name: str, folders: list[str]) -> ModuleType | None:
-    spec = importlib.machinery.PathFinder.find_spec(name, folders)
-    if spec is None or spec.loader is None:
-        return None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def run_shadowed_file() -> None:
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", sys.path)
+    if spec is not None and spec.loader is not None:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
 def main() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [folder for folder in sys.path if folder != here]
-    load("sitecustomize", sys.path)  # Run the sitecustomize that this file shadows.
-    if unwatched := load("unwatched", [os.path.dirname(here)]):
-        unwatched.watch_child_process()
+    if __name__ == "sitecustomize":
+        run_shadowed_file()
+    is_supported = sys.version_info[:2] >= (3, 9)
+    if is_supported and "conform_check" not in sys.modules:
+        sys.path.append(os.path.dirname(os.path.dirname(here)))
+        try:
+            importlib.import_module("conform_worker")
+            launch = importlib.import_module("conform_check.launch")
+        finally:
+            sys.path.pop()
+        launch.join_run()
 
 
 main()

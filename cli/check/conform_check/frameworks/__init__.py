@@ -3,20 +3,57 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import functools
 import importlib
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from conform_worker.adapter import Placement
 from conform_worker.settings import Attribute, Setting
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from conform_check.records import Request, Sample
-    from conform_check.watcher import Watcher
+from conform_check.records import FRAMEWORKS, Request, Sample
 
-MODULES = {"torch": "torch_compile", "paddle": "paddle_static"}
+Function = Callable[..., Any]
+
+
+@dataclasses.dataclass
+class CompiledCallable:
+    """A function or module that the script has compiled."""
+
+    name: str
+    owner: Any  # What holds its state: the module, or the function itself.
+    function: Function
+    options: dict[str, Any]
+
+    @functools.cached_property
+    def parameters(self) -> list[str]:
+        try:
+            parameters = inspect.signature(self.function).parameters.values()
+        except (TypeError, ValueError):  # It is built in.
+            return []
+        return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+class Interceptor(Protocol):
+    """What a framework's hooks report to. Watcher implements it, and describes the methods."""
+
+    saw_16_bits: bool
+
+    def call(
+        self, callee: CompiledCallable, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any: ...
+
+    def backward(
+        self, run: Function, args: tuple[Any, ...], kwargs: dict[str, Any], compiled_roots: Any = ()
+    ) -> Any: ...
+
+    def notice_compile(self) -> None: ...
+
+    def notice_compiler(self, compiler: str) -> None: ...
 
 
 class Memory(NamedTuple):
@@ -32,6 +69,7 @@ class Framework(ABC):
     tensor: type
     module: type
     gradient_flag: str  # The attribute that says whether a tensor needs a gradient.
+    compiler_modules: tuple[str, ...]  # A thread with a frame in one of these packages is compiling.
     dropouts = 0  # The number of dropout calls that `switch_dropout_off` has skipped.
 
     @abstractmethod
@@ -42,7 +80,7 @@ class Framework(ABC):
         """Returns the description of the environment that the framework's issue template asks for."""
 
     @abstractmethod
-    def watch(self, watcher: Watcher, request: Request) -> None:
+    def watch(self, watcher: Interceptor, request: Request) -> None:
         """Routes all later calls of compiled functions, and all backward passes, through the watcher."""
 
     @abstractmethod
@@ -126,6 +164,14 @@ class Framework(ABC):
     def memory(self, tensor: Any) -> Memory | None:
         return None
 
+    def rank(self) -> int | None:
+        """The rank of this process in a distributed job."""
+        return None
+
+    def is_shared_parameter(self, tensor: Any) -> bool:
+        """Whether the tensor needs a gradient, and lies in memory that other processes can write."""
+        return False
+
     def is_in_backward(self) -> bool:
         return False
 
@@ -167,7 +213,7 @@ class Framework(ABC):
 
 
 def load(name: str) -> Framework:
-    framework: Framework = importlib.import_module(f"{__name__}.{MODULES[name]}").Implementation()
+    framework: Framework = importlib.import_module(f"{__name__}.{FRAMEWORKS[name]}").Implementation()
     return framework
 
 

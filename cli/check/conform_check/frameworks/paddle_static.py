@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import pickle
 import platform
 import sys
@@ -20,9 +21,8 @@ from numpy.typing import NDArray
 from paddle.jit.dy2static.pir_partial_program import PartialProgramLayer
 from paddle.jit.dy2static.program_translator import ASTStaticFunction, StaticFunction, SymbolicStaticFunction
 
-from conform_check.frameworks import Framework
+from conform_check.frameworks import CompiledCallable, Framework, Interceptor
 from conform_check.records import Request
-from conform_check.watcher import CompiledCallable, Watcher
 
 HOOKS = ("_forward_pre_hooks", "_forward_post_hooks")
 USUAL_ATTRIBUTES = {*vars(paddle.nn.Layer()), "forward"} - set(HOOKS)
@@ -58,6 +58,7 @@ class Implementation(Framework):
     tensor = paddle.Tensor
     module = paddle.nn.Layer
     gradient_flag = "stop_gradient"
+    compiler_modules = ("paddle.jit.sot.opcode_translator", "paddle.jit.dy2static.transformers")
 
     def __init__(self) -> None:
         # Paddle's handler allocates memory, so after heap corruption it would turn a crash into a hang.
@@ -74,7 +75,7 @@ class Implementation(Framework):
             f"OS: {platform.platform()}\nPython version: {platform.python_version()}"
         )
 
-    def watch(self, watcher: Watcher, request: Request) -> None:
+    def watch(self, watcher: Interceptor, request: Request) -> None:
         run = StaticFunction.__call__ if request.compiled else run_eagerly
 
         def call(static: Any, *args: Any, **kwargs: Any) -> Any:
@@ -98,7 +99,7 @@ class Implementation(Framework):
             to_static = paddle.jit.to_static
             paddle.jit.to_static = lambda *args, **kwargs: to_static(*args, **kwargs | request.options)
 
-    def watch_autocast(self, watcher: Watcher, request: Request) -> None:
+    def watch_autocast(self, watcher: Interceptor, request: Request) -> None:
         module = sys.modules["paddle.amp.auto_cast"]
         original = module.amp_guard
 
@@ -118,6 +119,10 @@ class Implementation(Framework):
 
     def graphs(self) -> int:
         return self.programs
+
+    def rank(self) -> int | None:
+        rank = os.environ.get("PADDLE_TRAINER_ID", "")
+        return int(rank) if rank.isdecimal() else None
 
     def is_tracing(self) -> bool:
         return not paddle.in_dynamic_mode()

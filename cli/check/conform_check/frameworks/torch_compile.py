@@ -22,9 +22,8 @@ from numpy.typing import NDArray
 from torch._dynamo import eval_frame
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from conform_check.frameworks import Framework, Memory, dtype_of, torch_hooks
+from conform_check.frameworks import Framework, Interceptor, Memory, dtype_of, torch_hooks
 from conform_check.records import Request, Sample
-from conform_check.watcher import Watcher
 
 HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks")
 USUAL_ATTRIBUTES = {*vars(torch.nn.Module()), "_compiled_call_impl"} - set(HOOKS)
@@ -55,6 +54,7 @@ class Implementation(Framework):
     tensor = torch.Tensor
     module = torch.nn.Module
     gradient_flag = "requires_grad"
+    compiler_modules = ("torch._dynamo.convert_frame", "torch._inductor.compile_fx")
 
     def __init__(self) -> None:
         self.graph_runs = 0
@@ -67,7 +67,7 @@ class Implementation(Framework):
 
         return str(collect_env.get_pretty_env_info())
 
-    def watch(self, watcher: Watcher, request: Request) -> None:
+    def watch(self, watcher: Interceptor, request: Request) -> None:
         torch_hooks.watch_calls(watcher, request.compiled)
         torch_hooks.watch_backward(watcher, request.compiled)
         torch_hooks.count_graph_runs(self.count_graph_run)
@@ -92,8 +92,20 @@ class Implementation(Framework):
     def hit_recompile_limit(self) -> bool:
         return any("recompile limit" in reason for reason in torch._dynamo.utils.counters["unimplemented"])
 
-    def is_in_backward(self) -> bool:
-        return bool(torch._C._current_graph_task_id() >= 0)
+    def rank(self) -> int | None:
+        if (rank := os.environ.get("RANK", "")).isdecimal():
+            return int(rank)
+        distributed = torch.distributed
+        is_one_of_many = (
+            distributed.is_available() and distributed.is_initialized() and distributed.get_world_size() > 1
+        )
+        return int(distributed.get_rank()) if is_one_of_many else None
+
+    def is_shared_parameter(self, tensor: Any) -> bool:
+        is_parameter = type(tensor) is torch.nn.Parameter and tensor.layout == torch.strided
+        return bool(is_parameter and tensor.requires_grad and tensor.is_cpu and tensor.is_shared())
+
+    is_in_backward = staticmethod(torch_hooks.is_in_backward)
 
     is_tracing = staticmethod(torch.compiler.is_compiling)
 
@@ -279,7 +291,8 @@ class Implementation(Framework):
         torch_hooks.exclude_from_compiling(function)
 
     def has_accelerator(self) -> bool:
-        return bool(torch.cuda.is_available())
+        # Unlike is_available, this leaves CUDA usable in a later fork.
+        return bool(torch.cuda.device_count())
 
     def warm_up(self, backend: str) -> None:
         with torch._inductor.config.patch(compile_threads=1, fx_graph_cache=False):

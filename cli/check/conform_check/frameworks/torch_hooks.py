@@ -14,9 +14,7 @@ import torch
 from torch._dynamo import compiled_autograd, eval_frame
 from torch._dynamo.output_graph import OutputGraph
 
-from conform_check.watcher import CompiledCallable, Watcher
-
-Function = Callable[..., Any]
+from conform_check.frameworks import CompiledCallable, Function, Interceptor
 
 # The functions, by module, that lie between a user's call of torch.compile and Dynamo. They tell that call
 # from one that PyTorch makes internally, as torch.cond does.
@@ -34,6 +32,10 @@ def exclude_from_compiling(*functions: Function) -> None:
     """Keeps Dynamo from compiling the checker's own functions."""
     for function in functions:
         eval_frame.skip_code(function.__code__)
+
+
+def is_in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() >= 0)
 
 
 def is_users_compile() -> bool:
@@ -62,7 +64,7 @@ def callable_of(function: Function, context: Any) -> CompiledCallable:
     )
 
 
-def watch_calls(watcher: Watcher, is_compiled: bool) -> None:
+def watch_calls(watcher: Interceptor, is_compiled: bool) -> None:
     original = eval_frame.OptimizeContext.__call__
 
     def compile_step(context: Any, function: Any) -> Any:
@@ -71,7 +73,7 @@ def watch_calls(watcher: Watcher, is_compiled: bool) -> None:
         if not inspect.isfunction(compiled) or context.export:
             return compiled
         if not is_users_compile():
-            if options_of(context)["backend"] == "inductor" and not watcher.framework.is_in_backward():
+            if options_of(context)["backend"] == "inductor" and not is_in_backward():
                 watcher.notice_compiler("a torch.compile within PyTorch itself")
             return compiled
         watcher.notice_compile()
@@ -88,10 +90,10 @@ def watch_calls(watcher: Watcher, is_compiled: bool) -> None:
         return call
 
     eval_frame.OptimizeContext.__call__ = compile_step
-    exclude_from_compiling(compile_step, Watcher.call, Watcher.enter, Watcher.notice_compile)
+    exclude_from_compiling(compile_step, is_in_backward)
 
 
-def watch_backward(watcher: Watcher, is_compiled: bool) -> None:
+def watch_backward(watcher: Interceptor, is_compiled: bool) -> None:
     run_backward, enable = torch.autograd._engine_run_backward, compiled_autograd._enable
     regions: list[None] = []  # One for each open region of compiled autograd.
 
@@ -111,7 +113,7 @@ def watch_backward(watcher: Watcher, is_compiled: bool) -> None:
 
     compiled_autograd._enable = region
     torch.autograd._engine_run_backward = backward
-    exclude_from_compiling(backward, inspect.unwrap(region), Watcher.backward)
+    exclude_from_compiling(backward, inspect.unwrap(region))
 
 
 def count_graph_runs(count: Callable[[], None]) -> None:
@@ -133,7 +135,7 @@ def count_graph_runs(count: Callable[[], None]) -> None:
     OutputGraph.install_global_unsafe = install
 
 
-def watch_autocast(watcher: Watcher, switch_off: bool) -> None:
+def watch_autocast(watcher: Interceptor, switch_off: bool) -> None:
     original = torch.autocast.__init__
 
     @functools.wraps(original)

@@ -34,6 +34,7 @@ MOST_RESTARTS = 20
 
 class Namespaces(Sandbox):
     advice = "since it cannot make a copy-on-write view of that place; have the script write elsewhere"
+    redirects_all_writes = True
 
     def __init__(self, scratch: str) -> None:
         super().__init__(scratch)

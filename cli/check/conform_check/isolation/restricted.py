@@ -128,9 +128,12 @@ class Restricted(Sandbox):
         # the server gave up.
         landlock.restrict([self.scratch, self.shared_memory], ["/"])
         seccomp.deny_unwatched_changes()
+        self.start_python()
+        return seccomp.watch_changes()
+
+    def start_python(self) -> None:
         self.redirect_variables_as_they_are_set()
         hide_mirror_links()
-        return seccomp.watch_changes()
 
     def redirect_variables_as_they_are_set(self) -> None:
         """Points a cache variable into the mirror when the script sets it, as many scripts do."""

@@ -42,6 +42,7 @@ class Sandbox(abc.ABC):
     """
 
     advice = ""  # What to do about a denied write.
+    redirects_all_writes = False
     descriptors: tuple[int, ...] = ()  # The server must keep them open.
 
     def __init__(self, scratch: str) -> None:
@@ -119,6 +120,10 @@ class Sandbox(abc.ABC):
         disconnect_open_files()
         linux.forbid_new_privileges()
         linux.keep_capabilities(self.capabilities)
+
+    def start_python(self) -> None:
+        """Sets up a new Python process of a run, which has not inherited the server's patches."""
+        return
 
     # These may be called in any process.
 

@@ -58,6 +58,8 @@ def rounded_results(op: Any, operands: list[Any], result: Any) -> list[Any]:
     name = op.overloadpacket.__name__
     if name in SELECTING or "as_strided" in name or torch.Tag.inplace_view in op.tags:
         return []
+    if "c10d" in op.namespace:  # A collective is still writing its result when it returns.
+        return []
     operand_storages = set() if op._schema.is_mutable else {t.untyped_storage().data_ptr() for t in operands}
     results = [
         t
