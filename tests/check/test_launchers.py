@@ -123,8 +123,7 @@ torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
 
 def test_ddp_agrees_and_a_wrong_gradient_under_fsdp_is_found_with_its_rank(check_torch):
     title = check_torch(f"import os\nos.environ.update({LOOPBACK})", RANKS, status=1)["title"]
-    assert title.startswith("backward pass 2 on rank ")
-    assert "gives wrong values for self." in title
+    assert title.startswith("backward pass 2 on rank 1 gives wrong values")
 
 
 def test_a_module_is_run_as_by_python_m(check, paddle_python, project, script):
@@ -136,12 +135,16 @@ def test_a_module_is_run_as_by_python_m(check, paddle_python, project, script):
         from .sizes import SIZE
 
         assert __name__ == "__main__" and sys.argv[1:] == ["--steps", "1"]
-        double = paddle.jit.to_static(lambda x: x * 2, full_graph=True)
+
+        @paddle.jit.to_static(full_graph=True)
+        def double(x):
+            return x * 2
+
         double(paddle.ones([SIZE]))
         """,
         name="package/train.py",
     )
-    line = check(paddle_python, "-m", "package.train", "--", "--steps", 1, status=0)
+    line = check(paddle_python, "-m", "package.train", "--no-reduce", "--", "--steps", 1, status=0)
     assert (line["case"], line["verdict"]) == ("package.train", "agree")
 
 

@@ -49,6 +49,10 @@ def is_writable(address: int) -> bool:
         os.close(writing)
 
 
+def is_distributed() -> bool:
+    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
+
+
 class Implementation(Framework):
     name = "torch"
     tensor = torch.Tensor
@@ -95,11 +99,8 @@ class Implementation(Framework):
     def rank(self) -> int | None:
         if (rank := os.environ.get("RANK", "")).isdecimal():
             return int(rank)
-        distributed = torch.distributed
-        is_one_of_many = (
-            distributed.is_available() and distributed.is_initialized() and distributed.get_world_size() > 1
-        )
-        return int(distributed.get_rank()) if is_one_of_many else None
+        is_one_of_many = is_distributed() and torch.distributed.get_world_size() > 1
+        return int(torch.distributed.get_rank()) if is_one_of_many else None
 
     def is_shared_parameter(self, tensor: Any) -> bool:
         is_parameter = type(tensor) is torch.nn.Parameter and tensor.layout == torch.strided
@@ -166,6 +167,8 @@ class Implementation(Framework):
                 tensor = tensor.to_dense()
             if tensor.is_floating_point() and tensor.dtype not in NUMPY_FLOATS:
                 tensor = tensor.float()
+            elif tensor.is_cpu and is_distributed():
+                tensor = tensor.clone()  # FSDP resizes storages, which is forbidden once NumPy has seen them.
             values: NDArray[Any] = tensor.numpy(force=True)
         return values
 
@@ -187,13 +190,16 @@ class Implementation(Framework):
 
     @contextlib.contextmanager
     def before_gradient_hooks(self, tensor: Any, note: Callable[[Any], None]) -> Iterator[None]:
+        def hook(gradient: Any) -> None:
+            if gradient is not None:
+                note(gradient.detach().clone())
+
+        # FSDP takes each gradient away, and DDP replaces it by the mean over the ranks.
+        has_hooks = tensor._post_accumulate_grad_hooks or (is_distributed() and tensor.requires_grad)
         with contextlib.ExitStack() as stack:
             # Compiled autograd would trace our hook.
-            if (
-                tensor._post_accumulate_grad_hooks
-                and not torch._dynamo.compiled_autograd.compiled_autograd_enabled
-            ):
-                stack.enter_context(tensor.register_hook(lambda gradient: note(gradient.detach().clone())))
+            if has_hooks and not torch._dynamo.compiled_autograd.compiled_autograd_enabled:
+                stack.enter_context(tensor.register_hook(hook))
             yield
 
     def placement(self, tensor: Any) -> Placement:
