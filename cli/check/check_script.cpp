@@ -22,7 +22,10 @@ constexpr Seconds kLongestCompiledRun{3600};
 constexpr Seconds kPollInterval{0.2};
 
 Json script_settings(const std::string& path, const CheckOptions& options) {
-  Json settings = {{"script", std::filesystem::absolute(path).lexically_normal().string()},
+  const bool is_file = options.launcher == Launcher::Script;
+  const char* other = options.launcher == Launcher::Module ? "module" : "command";
+  Json settings = {{"launcher", is_file ? "script" : other},
+                   {"script", is_file ? std::filesystem::absolute(path).lexically_normal().string() : path},
                    {"arguments", options.arguments},
                    {"timeout", options.target.timeout.value_or(kLongestCompiledRun).count()},
                    {"seconds", options.time.count()},

@@ -124,7 +124,13 @@ def reduce_call(reducer: Reducer, located: Located, deadline: float) -> bool:
         # The gradient is wrong only because a value of the forward pass is.
         reducer.symptom, back_propagates = Symptom("value", "values", "", ""), False
     reducer.request = dataclasses.replace(
-        reducer.request, arguments=[], last_event=None, float32=False, no_dropout=False
+        reducer.request,
+        launcher=None,
+        path=reducer.whole.eager.facts.get("path", []),
+        arguments=[],
+        last_event=None,
+        float32=False,
+        no_dropout=False,
     )
     if CallReducer(reducer, located.graph, back_propagates, deadline).run(
         nodes_at_origin(located.graph, located)

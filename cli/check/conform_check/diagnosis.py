@@ -9,8 +9,10 @@ import time
 from collections.abc import Callable
 
 from conform_check import workarounds
+from conform_check.call_reducer import reduce_call
 from conform_check.experiments import Experiments
 from conform_check.judge import Judge, Judgement
+from conform_check.origin import describe_origin, find_origin
 from conform_check.program import origin_of, program_of, source_of, with_backend
 from conform_check.reducer import Reducer
 from conform_check.repro import ReproWriter, unchecked_repro
@@ -39,6 +41,8 @@ class Diagnosis:
         return self.reducer.best is not self.whole
 
     def run(self, seconds: float) -> None:
+        if self.reducer.snippets.framework == "torch":
+            self.locate_and_reduce_call(seconds)
         self.blame_stage()
         if not self.is_reduced:
             self.reduce_source(seconds)
@@ -53,6 +57,23 @@ class Diagnosis:
 
     def report_note(self, note: str) -> None:
         self.report(note=note, shareable={"notes": [self.privacy.sentence(note)]})
+
+    def locate_and_reduce_call(self, seconds: float) -> None:
+        self.judge.progress("looking for the origin")
+        located = find_origin(self.judge, self.whole)
+        if located is None:
+            return
+        if located.location:
+            self.report(**describe_origin(located.location, self.privacy))
+        self.judge.progress("reducing the compiled call")
+        if located.graph and not self.whole.eager.facts.get("accelerator"):
+            self.judge.runner.warm_up(located.graph.stage, [])
+        try:
+            reduce_call(self.reducer, located, time.monotonic() + seconds)
+        except Interrupted:
+            if self.is_reduced:
+                self.report_reduced()
+            raise
 
     def blame_stage(self) -> None:
         """Makes the later runs stop at the earliest stage of the compiler that still shows the symptom."""

@@ -40,3 +40,8 @@ class Graph(NamedTuple):
     imports: list[str]  # The statements that the backend needs.
     keywords: dict[str, str]  # The arguments of the compile call, as source text.
     contexts: tuple[str, ...]  # The `with` items around the call.
+
+    @property
+    def stage(self) -> str | None:
+        """The framework's own backend that compiles it, if any."""
+        return None if self.imports else self.keywords.get("backend", "inductor").strip("'")

@@ -1,4 +1,4 @@
-"""What the checker asks of a run that locates a bug, and what that run reports."""
+"""What a run that locates a bug reports."""
 
 from __future__ import annotations
 
@@ -7,12 +7,7 @@ from typing import NamedTuple
 from conform_worker.locating.traces import Location
 
 from conform_check.graph import Graph
-
-
-class Locating(NamedTuple):
-    error: float  # The size of the difference to look for, as a fraction of a tensor's norm.
-    is_backward: bool  # The last event is a backward pass.
-    exposing: int = -1  # The number of the compile whose graph should return every node's value.
+from conform_check.records import Locating
 
 
 class Located(NamedTuple):

@@ -13,8 +13,9 @@ from typing import Any
 from conform_worker.locating.traces import Location, Source
 
 from conform_check.judge import Judge, Judgement
-from conform_check.locating import Located, Locating
+from conform_check.locating import Located
 from conform_check.privacy import Privacy, shown_path
+from conform_check.records import Locating
 from conform_check.rounding_analysis import norm_of
 from conform_check.workarounds import shown
 

@@ -22,9 +22,8 @@ from numpy.typing import NDArray
 from torch._dynamo import eval_frame
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from conform_check.frameworks import Framework, Memory, dtype_of, torch_hooks
+from conform_check.frameworks import Framework, Interceptor, Memory, dtype_of, torch_hooks
 from conform_check.records import Request, Sample
-from conform_check.watcher import Watcher
 
 HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks")
 USUAL_ATTRIBUTES = {*vars(torch.nn.Module()), "_compiled_call_impl"} - set(HOOKS)
@@ -50,16 +49,21 @@ def is_writable(address: int) -> bool:
         os.close(writing)
 
 
+def is_distributed() -> bool:
+    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
+
+
 class Implementation(TorchBasics, Framework):
     name = "torch"
     tensor = torch.Tensor
     module = torch.nn.Module
     gradient_flag = "requires_grad"
+    compiler_modules = ("torch._dynamo.convert_frame", "torch._inductor.compile_fx")
 
     def __init__(self) -> None:
         self.graph_runs = 0
 
-    def watch(self, watcher: Watcher, request: Request) -> None:
+    def watch(self, watcher: Interceptor, request: Request) -> None:
         torch_hooks.watch_calls(watcher, request.compiled)
         torch_hooks.watch_backward(watcher, request.compiled)
         torch_hooks.count_graph_runs(self.count_graph_run)
@@ -84,8 +88,17 @@ class Implementation(TorchBasics, Framework):
     def hit_recompile_limit(self) -> bool:
         return any("recompile limit" in reason for reason in torch._dynamo.utils.counters["unimplemented"])
 
-    def is_in_backward(self) -> bool:
-        return bool(torch._C._current_graph_task_id() >= 0)
+    def rank(self) -> int | None:
+        if (rank := os.environ.get("RANK", "")).isdecimal():
+            return int(rank)
+        is_one_of_many = is_distributed() and torch.distributed.get_world_size() > 1
+        return int(torch.distributed.get_rank()) if is_one_of_many else None
+
+    def is_shared_parameter(self, tensor: Any) -> bool:
+        is_parameter = type(tensor) is torch.nn.Parameter and tensor.layout == torch.strided
+        return bool(is_parameter and tensor.requires_grad and tensor.is_cpu and tensor.is_shared())
+
+    is_in_backward = staticmethod(torch_hooks.is_in_backward)
 
     is_tracing = staticmethod(torch.compiler.is_compiling)
 
@@ -143,6 +156,8 @@ class Implementation(TorchBasics, Framework):
                 tensor = tensor.to_dense()
             if tensor.is_floating_point() and tensor.dtype not in NUMPY_FLOATS:
                 tensor = tensor.float()
+            elif tensor.is_cpu and is_distributed():
+                tensor = tensor.clone()  # FSDP resizes storages, which is forbidden once NumPy has seen them.
             values: NDArray[Any] = tensor.numpy(force=True)
         return values
 
@@ -164,13 +179,16 @@ class Implementation(TorchBasics, Framework):
 
     @contextlib.contextmanager
     def before_gradient_hooks(self, tensor: Any, note: Callable[[Any], None]) -> Iterator[None]:
+        def hook(gradient: Any) -> None:
+            if gradient is not None:
+                note(gradient.detach().clone())
+
+        # FSDP takes each gradient away, and DDP replaces it by the mean over the ranks.
+        has_hooks = tensor._post_accumulate_grad_hooks or (is_distributed() and tensor.requires_grad)
         with contextlib.ExitStack() as stack:
             # Compiled autograd would trace our hook.
-            if (
-                tensor._post_accumulate_grad_hooks
-                and not torch._dynamo.compiled_autograd.compiled_autograd_enabled
-            ):
-                stack.enter_context(tensor.register_hook(lambda gradient: note(gradient.detach().clone())))
+            if has_hooks and not torch._dynamo.compiled_autograd.compiled_autograd_enabled:
+                stack.enter_context(tensor.register_hook(hook))
             yield
 
     def placement(self, tensor: Any) -> Placement:
@@ -266,7 +284,8 @@ class Implementation(TorchBasics, Framework):
         torch_hooks.exclude_from_compiling(function)
 
     def has_accelerator(self) -> bool:
-        return bool(torch.cuda.is_available())
+        # Unlike is_available, this leaves CUDA usable in a later fork.
+        return bool(torch.cuda.device_count())
 
     def warm_up(self, backend: str) -> None:
         with torch._inductor.config.patch(compile_threads=1, fx_graph_cache=False):

@@ -13,8 +13,8 @@ from conform_worker.locating.traces import Location, Tolerance
 
 from conform_check.comparer import Comparer
 from conform_check.frameworks import Framework, torch_graph
-from conform_check.locating import Located, Locating
-from conform_check.records import Event, Request
+from conform_check.locating import Located
+from conform_check.records import Event, Locating, Request
 from conform_check.watcher import Leaves, Reporter
 
 # A larger tensor is not kept whole.
