@@ -32,7 +32,7 @@ struct Finding {
   std::string id;
   Cause cause;         // Only an id, if the case was not reduced.
   bool known = false;  // The corpus has it, so it doesn't fail the campaign.
-  std::string title;   // As `title_of` gives it.
+  std::string title;   // As `title_of` gives it, or as it was stored if the runs were not.
   std::string issue;   // The upstream report of a known one.
   std::int64_t hits = 0;
   double first_seen_seconds = 0;

@@ -140,6 +140,7 @@ Finding read_record(const Json& json) {
         with_stored_answers(std::move(finding.program), read_member(json, "answers", map_of(read_string)));
   const Case& program = finding.program;
   finding.known = member_of(json, "known") == true;
+  finding.title = read_optional(json, "title", read_string);
   finding.issue = read_member(json, "issue", read_string);
   finding.cause = read_optional(json, "cause", read_cause);
   finding.judgement = read_judgement(json, program);
@@ -185,6 +186,7 @@ std::string print_record(const Finding& finding) {
                {"command", finding.origin.command},
                {"seed", finding.origin.seed}};
   json.update(verdict_json(judgement));
+  if (!finding.has_runs()) json["title"] = finding.title;
   if (!target.baseline.empty()) json["baseline"] = target.baseline;
   if (finding.program.framework) json["answers"] = finding.program.framework->answers();
   if (target.custom) json["custom_target"] = custom_target_json(*target.custom);

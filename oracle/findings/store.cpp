@@ -20,6 +20,12 @@ bool is_same(const Finding& a, const Finding& b) {
   return a.cause.id == b.cause.id && a.target.faults == b.target.faults && a.known == b.known;
 }
 
+// Without the results of the runs, `title_of` would have to guess which of them shares memory or raises.
+void update_title(Finding& finding) {
+  if (finding.has_runs() || finding.title.empty() || !about_note(finding.program).empty())
+    finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
+}
+
 void join_into(Finding& held, Finding other) {
   const bool renames = other.known && !held.known;
   const std::string id = renames ? "" : held.id;
@@ -64,7 +70,7 @@ std::vector<std::string> FindingStore::add(std::vector<Finding> findings, bool h
   for (std::size_t i = 0; i < findings.size(); ++i) {
     Finding& finding = findings[i];
     finding.id.clear();
-    finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
+    update_title(finding);
     if (places[i] < earlier) {
       if (!hits_are_new) finding.hits = 0;
       join_into(findings_[places[i]], std::move(finding));
@@ -114,7 +120,7 @@ void FindingStore::recognize(const std::filesystem::path& path, const Case& prog
     finding.known = true;
     finding.issue = record->issue;
     set_about_note(finding.program, about_note(program));
-    finding.title = title_of(finding.program, finding.judgement, finding.target.dialect);
+    update_title(finding);
     if (cause) finding.cause.id = cause->id;
     finding.id.clear();
     give_id(finding);

@@ -9,6 +9,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "engine/support/json_members.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {
@@ -68,6 +69,19 @@ void upgrade_cause_member(Json& object) {
   convert_member(object, "cause", [](Json& cause) { cause = upgrade_cause(std::move(cause)); });
 }
 
+// The heading of a finding's report.md, which was written while the results of the runs were at hand. The
+// title in summary.json is no substitute, because release 0.3 guessed it without them.
+std::string stored_title(const std::filesystem::path& folder, const std::string& id) {
+  constexpr std::string_view kHeading = "# ";
+  constexpr std::size_t kLongest = 400;
+  const std::filesystem::path path = folder / "report.md";
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return id;
+  const std::string report = read_file(path);
+  const std::string_view line = std::string_view(report).substr(0, report.find_first_of("\r\n"));
+  if (!line.starts_with(kHeading) || line == kHeading) return id;
+  return excerpt(line.substr(kHeading.size()), kLongest);
+}
+
 }  // namespace
 
 void refuse_unsupported_release(const std::filesystem::path& folder) {
@@ -118,6 +132,7 @@ Json record_from_case_file(const std::filesystem::path& folder, const Finding& l
   return {{"format", 1U},
           {"case", print_case(program)},
           {"known", listed.known},
+          {"title", stored_title(folder, listed.id)},
           {"issue", listed.issue},
           {"verdict", to_string(Verdict::Diverge)},
           {"kinds", kind_names(listed.judgement)},

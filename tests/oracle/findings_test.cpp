@@ -98,6 +98,18 @@ TEST(FindingStore, TheAboutNoteStaysWhenASimplerCaseIsKept) {
   EXPECT_EQ(store.all().at(0).title, "A negation is dropped.");
 }
 
+TEST(FindingStore, AFindingWithoutRunsKeepsItsTitleUnlessItHasAnAboutNote) {
+  Finding stored = finding_of("stored", "neg");
+  stored.judgement.execution.eager.end = Observation::End::NotRun;
+  stored.title = "The stored title";
+  Finding described = stored;
+  set_about_note(described.program, "A negation is dropped.");
+  FindingStore store;
+  store.add({stored, described});
+  EXPECT_EQ(store.all().at(0).title, "The stored title");
+  EXPECT_EQ(store.all().at(1).title, "A negation is dropped.");
+}
+
 TEST(FindingStore, AKnownFindingAbsorbsItsDuplicateAndTakesItsIdFromANewFinding) {
   FindingStore store;
   store.add({finding_of("found", "neg"), finding_of("taken", "abs")});

@@ -77,6 +77,27 @@ def test_findings_without_records_are_merged_whole(conform, tmp_path, summary_in
     conform("accept", second / "findings", "--corpus", tmp_path / "known", "--python=missing", status=0)
 
 
+def test_a_finding_without_runs_keeps_the_title_of_its_report(conform, tmp_path, summary_in):
+    """`unshared-view` loses sharing, but the title that release 0.3 put in its summary says the opposite."""
+
+    def merged_titles(source, out):
+        conform("merge", source, "--out", out, status=1)
+        return {found["id"]: found["title"] for found in summary_in(out)["findings"]}
+
+    titles = {
+        "dropped-write": "paddle.jit.to_static leaves an input in another state than eager mode: `add_`",
+        "unshared-view": "paddle.jit.to_static returns tensors that share memory differently than in "
+        "eager mode: `view_as_real`",
+    }
+    assert merged_titles(WITHOUT_RECORDS, tmp_path / "first") == titles
+    assert merged_titles(tmp_path / "first", tmp_path / "second") == titles
+
+    bare = shutil.copytree(WITHOUT_RECORDS, tmp_path / "bare")
+    (bare / "findings/unshared-view/report.md").unlink()
+    (bare / "findings/dropped-write/report.md").write_text("No heading.\n")
+    assert merged_titles(bare, tmp_path / "third") == {name: name for name in titles}
+
+
 def test_a_merge_in_place_keeps_the_reports_of_findings_without_records(conform, tmp_path):
     out = shutil.copytree(WITHOUT_RECORDS, tmp_path / "out")
     conform("merge", RELEASE_0_2 / "finished", "--out", out, status=1)
