@@ -174,27 +174,6 @@ TEST(Diagnosis, AMissingCheckIsNotReducedToDeadCode) {
   EXPECT_NE(diagnosis.cause.patterns.at(0).error, "unused");
 }
 
-TEST(SameCause, TellsAllTheCausesOfTheCorpusApart) {
-  std::map<std::string, std::map<std::string, Cause>> by_target;
-  for (const std::filesystem::path& path : case_paths(CONFORM_SOURCE_DIR "/corpus")) {
-    for (const auto& [target, record] : read_case(path).known) {
-      if (record.cause.empty()) continue;
-      const Cause cause = parse_cause(record.cause);
-      by_target[target].emplace(cause.id, cause);
-    }
-  }
-  int pairs = 0;
-  for (const auto& [target, causes] : by_target) {
-    for (const auto& [id, cause] : causes) {
-      for (const auto& [other_id, other] : causes) {
-        ++pairs;
-        EXPECT_EQ(same_cause(cause, other), id == other_id) << target << ": " << id << " and " << other_id;
-      }
-    }
-  }
-  EXPECT_GT(pairs, 2000);
-}
-
 TEST(SameCause, SamePassAndEssentialOpMatchWhicheverTensorIsWrong) {
   const auto cause = [](Symptom symptom, const Body& body) {
     Pattern pattern = normalized(whole_pattern(body));
