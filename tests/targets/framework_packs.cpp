@@ -49,6 +49,14 @@ class Framework : public testing::Test {
         trials, *target,
         {.judge = {.run = {.disabled = std::move(disabled), .fast_paths = true}}, .size = info().pack});
   }
+  // A race may agree by chance, so it counts as agreeing only if it does so many times in a row.
+  static Verdict verdict_of(const Case& program, const JudgeOptions& options) {
+    constexpr int kRaceAttempts = 25;
+    Verdict verdict = judge(program, *target, options).verdict;
+    for (int attempt = 1; program.race && verdict == Verdict::Agree && attempt < kRaceAttempts; ++attempt)
+      verdict = judge(program, *target, options).verdict;
+    return verdict;
+  }
 
   static inline std::unique_ptr<Target> target;
 };
@@ -71,7 +79,10 @@ TEST_F(Framework, OpenCasesDivergeInPacks) {
   const std::set<std::pair<std::string, std::string>> hidden_cases = {
       // Tracing on real tensors hides the bugs of fake kernels. Inductor's fast paths keep them.
       {"torch-aot", "fill-diagonal-of-slice"},
-      {"torch-aot", "cross-entropy-of-vector-with-listed-target"}};
+      {"torch-aot", "cross-entropy-of-vector-with-listed-target"},
+      // Bypassing Dynamo hides the bugs of its own rewrites.
+      {"torch-aot", "addcmul-of-integers-keeps-fraction-of-value"},
+      {"torch-inductor", "addcmul-of-integers-keeps-fraction-of-value"}};
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const bool hidden = hidden_cases.contains({info().name, paths[i].stem().string()});
     EXPECT_EQ(result.judgements[i].value().verdict, hidden ? Verdict::Agree : Verdict::Diverge) << paths[i];
@@ -126,41 +137,44 @@ TEST_F(Framework, AnErrorNamesItsStatement) {
 
 TEST_F(Framework, DisablingAPassRemovesItsBugAndBreaksNothing) {
   const std::map<std::string, std::map<std::string, std::string>> removed_bugs = {
-      {"paddle", {{"inplace", "result-overwrites-input-after-setitem"}, {"cse", ""}, {"reordering", ""}}},
+      {"paddle",
+       {{"inplace", "result-overwrites-input-after-setitem"},
+        {"cse", "reads-merged-across-write"},
+        {"reordering", "read-races-with-write-of-alias"}}},
       {"torch-aot",
        {{"view-replay", "view-of-aliased-input-loses-offset"},
-        {"keep-input-mutations", ""},
+        {"keep-input-mutations", "aliased-arguments-miscount-tangents"},
         {"partitioner", "backward-recomputes-from-updated-buffer"}}},
       {"torch-inductor",
        {{"view-replay", "view-of-aliased-input-loses-offset"},
         {"keep-input-mutations", "dtype-view-read-after-write"},
-        {"partitioner", ""},
+        {"partitioner", "backward-recomputes-from-updated-buffer"},
         {"inductor-partitioner", "saved-transpose-loses-version"},
         {"forward-codegen", "saved-slice-loses-version"},
         {"backward-codegen", "backward-overwrites-result"},
         {"remove-noops", "roll-copied-into-source"},
         {"constant-folding", "multiply-by-one-returns-input"},
-        {"pattern-matcher", ""},
+        {"pattern-matcher", "softmax-of-scaled-integers-wraps"},
         {"reinplace", "index-fill-changes-input"},
         {"fusion", "flip-after-indexed-write"},
-        {"buffer-reuse", ""},
+        {"buffer-reuse", "backward-overwrites-result"},
         {"vectorize", "minimum-of-bytes-in-vector-code"}}}};
   const Trial correct =
       trial_of(make_case({"x: float32[2, 3]"}, {"y = x * 2", "y[0] = 5", "z = y + x", "return z"}));
-  const JudgeOptions quick{.run = {.fast_paths = true}};
   ASSERT_EQ(info().passes.size(), removed_bugs.at(info().name).size());
   int removed = 0;
   for (const TargetPass& pass : info().passes) {
     SCOPED_TRACE(pass.name);
+    JudgeOptions quick{.run = {.fast_paths = true}};
+    // Inductor brings its own partitioner, so this switch acts only in its own stage, where blame uses it.
+    if (pass.name == "partitioner") quick.run.stage = pass.stage;
     JudgeOptions without = quick;
     without.run.disabled = {pass.name};
     EXPECT_EQ(judge(correct.program, *target, without).verdict, Verdict::Agree);
-    const std::string& name = removed_bugs.at(info().name).at(pass.name);
-    if (name.empty()) continue;
-    const Case bug = load(corpus() / (name + ".json")).program;
+    const Case bug = load(corpus() / (removed_bugs.at(info().name).at(pass.name) + ".json")).program;
     if (!is_open(bug)) continue;  // This version has fixed it.
-    EXPECT_EQ(judge(bug, *target, without).verdict, Verdict::Agree);
-    EXPECT_EQ(judge(bug, *target, quick).verdict, Verdict::Diverge);  // The pass is on again.
+    EXPECT_EQ(verdict_of(bug, without), Verdict::Agree);
+    EXPECT_EQ(verdict_of(bug, quick), Verdict::Diverge);  // The pass is on again.
     ++removed;
   }
   EXPECT_GT(removed, 0);

@@ -98,6 +98,7 @@ def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
     cases = {path: case for path, case in CASES.items() if case["format"] == 1}
     # These cases use ops in ways that the engine doesn't model.
     for name in (
+        "torch/addcmul-of-integers-keeps-fraction-of-value",
         "torch/clone-ignores-lazy-negation",
         "torch/foreach-division-of-complex",
         "paddle/assign-of-other-dtype-corrupts-argument",
