@@ -20,8 +20,10 @@ std::string repeated_cause_id(Divergence divergence, Cause blame, std::vector<Ca
   std::erase_if(known, [&](const Cause& cause) { return cause.stage != blame.stage; });
   const Analysis analysis(divergence.program, target.info().dialect, true);
   blame.patterns = {normalized(pattern_of(analysis, divergence.judgement, divergence.open[0]))};
-  attribute(std::array{&divergence}, known, target,
-            {.size = target.info().pack, .stop = [&] { return options.stop->load(); }});
+  PackOptions packing;
+  packing.size = target.info().pack;
+  packing.stop = [&] { return options.stop->load(); };
+  attribute(std::array{&divergence}, known, target, packing);
   if (divergence.open.empty() && !divergence.matched_causes.empty())
     return *divergence.matched_causes.begin();
   const auto same = std::ranges::find_if(known, [&](const Cause& cause) { return same_cause(cause, blame); });
