@@ -57,7 +57,7 @@ def current_site() -> Site | None:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and not is_users_file(frame.f_code.co_filename):
         frame = frame.f_back
-    return None if frame is None else Site(frame.f_code.co_filename, frame.f_lineno)
+    return None if frame is None else Site(os.path.normpath(frame.f_code.co_filename), frame.f_lineno)
 
 
 def is_importing_library() -> bool:
