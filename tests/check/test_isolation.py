@@ -198,6 +198,23 @@ def test_a_large_folder_does_not_look_like_a_link_in_the_mirror(start, paddle_py
     assert "compiles nothing" in finish(start("no-namespaces", paddle_python, name), 2)
 
 
+def test_a_command_is_compared_in_the_mirror(start, paddle_python, script, project):
+    """Paddle reads back the source of a module that it has generated, which exists only in the mirror."""
+    name = script("""
+        open("log.txt", "w").close()
+        import paddle
+
+        @paddle.jit.to_static(full_graph=True)
+        def double(x):
+            return x * 2
+
+        double(paddle.ones([2]))
+    """)
+    process = start("no-namespaces", paddle_python, "--no-reduce", "--exec", "--", "python", name)
+    assert "agree (1 compiled call)" in finish(process, 0)
+    assert not (project / "log.txt").exists()
+
+
 def test_a_denied_write_is_reported_with_advice(start, paddle_python, script, tmp_path):
     database = tmp_path / "results.db"
     name = script(f"import sqlite3; sqlite3.connect({str(database)!r}).execute('create table t(x)')")

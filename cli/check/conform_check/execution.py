@@ -152,7 +152,9 @@ class Execution:
         found, path = path, self.sandbox.real_path(path)
         is_notebook = notebook.is_notebook(path)
         if path not in self.sources and not is_notebook:
-            return compile(Path(found).read_bytes(), path, "exec", dont_inherit=True)
+            # A file that the run has generated, as Paddle does, exists only under the sandbox's path.
+            name = path if os.path.exists(path) else found
+            return compile(Path(found).read_bytes(), name, "exec", dont_inherit=True)
         text = self.sources[path] if path in self.sources else notebook.read(path).text
         for name in (path, self.sandbox.path_in_run(self.job, path)):
             linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
