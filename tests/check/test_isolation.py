@@ -198,7 +198,7 @@ def test_a_large_folder_does_not_look_like_a_link_in_the_mirror(start, paddle_py
     assert "compiles nothing" in finish(start("no-namespaces", paddle_python, name), 2)
 
 
-def test_a_command_is_compared_in_the_mirror(start, paddle_python, script, project):
+def test_a_command_is_compared_in_the_mirror(start, paddle_python, script, project, tmp_path):
     """Paddle reads back the source of a module that it has generated, which exists only in the mirror."""
     name = script("""
         open("log.txt", "w").close()
@@ -210,7 +210,9 @@ def test_a_command_is_compared_in_the_mirror(start, paddle_python, script, proje
 
         double(paddle.ones([2]))
     """)
-    process = start("no-namespaces", paddle_python, "--no-reduce", "--exec", "--", "python", name)
+    words = ["--no-reduce", "--exec", "--", "python", name]
+    # Paddle can't compile if the path of the home folder has a comma.
+    process = start("no-namespaces", paddle_python, *words, HOME=str(put(tmp_path / "home/file").parent))
     assert "agree (1 compiled call)" in finish(process, 0)
     assert not (project / "log.txt").exists()
 

@@ -210,8 +210,8 @@ class Watcher:
                     leaves[holder.name] = Leaf(holder.tensor, "state", False)
             gradients = results[0] if results and isinstance(results[0], (list, tuple)) else []
             return (
-                hook_gradients
-                | leaves
+                leaves
+                | hook_gradients
                 | {f"grad(...)[{i}]": Leaf(g, "gradient") for i, g in enumerate(gradients)}
             )
 
