@@ -83,10 +83,10 @@ std::string why_not_rounding(const Case& program, Dialect dialect, const Judgeme
   const std::string reason =
       rounded ? fmt::format(
                     "The difference is beyond {}, and the compiled result is further from the float64 "
-                    "baseline than the eager result is.",
+                    "reference than the eager result is.",
                     checks.default_tolerances ? "the default tolerances" : "the script's tolerances")
               : "This is not a rounding error: the program's arithmetic is exact in any order of evaluation.";
-  return fmt::format("{} The baseline, computed in float64:\n\n{}", reason,
+  return fmt::format("{} The reference, computed in float64:\n\n{}", reason,
                      fenced("text", describe(program, wide.observation)));
 }
 
@@ -119,11 +119,11 @@ std::string fuzzer_label(const Case& program, const Judgement& judgement, const 
   if (checks.compares_values && uses_indices_of_floats(program))
     broken.emplace_back("it compares indices of a maximum, a minimum or a sort");
   if (checks.compares_values && !judgement.reference.observation.returned())
-    broken.emplace_back("it has no float64 baseline");
+    broken.emplace_back("it has no float64 reference");
   if (std::ranges::any_of(judgement.differences, [](const Difference& found) {
         return found.tensor && found.tensor->is_gradient();
       }))
-    broken.emplace_back("its gradients have no float64 baseline");
+    broken.emplace_back("its gradients have no float64 reference");
   if (broken.empty()) return "The report follows the issue form's rules for fuzzers. Label: `topic: fuzzer`.";
   return fmt::format(
       "The report doesn't meet the issue form's rules for fuzzers, so it asks for no label: {}.",

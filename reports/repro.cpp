@@ -23,14 +23,14 @@ namespace {
 constexpr std::string_view kBothReturn = R"(eager = run(f)
 print("eager: ", eager)
 static = run(compiled)
-print("static:", static)
+print("compiled:", static)
 )";
 
 constexpr std::string_view kBothReturnRacing = R"(eager = run(f)
 print("eager: ", eager)
 for attempt in range(50):  # The compiled ops may race, so the bug need not show at once.
     static = run(compiled)
-    print("static:", static)
+    print("compiled:", static)
 )";
 
 constexpr std::string_view kOutcome = R"(def outcome(fn):
@@ -45,16 +45,16 @@ constexpr std::string_view kOutcome = R"(def outcome(fn):
 constexpr std::string_view kEitherRaises = R"(eager = outcome(f)
 print("eager: ", repr(eager))
 static = outcome(compiled)
-print("static:", repr(static))
+print("compiled:", repr(static))
 )";
 
 constexpr std::string_view kOnlyOneRaised = "isinstance(eager, Exception) != isinstance(static, Exception)";
 
 constexpr std::string_view kStaticRaises = R"(print("eager: ", run(f))
 try:
-    print("static:", run(compiled))
+    print("compiled:", run(compiled))
 except Exception as error:
-    print("static:", repr(error))
+    print("compiled:", repr(error))
     sys.exit(1 if type(error).__name__ == "{}" else 125)
 )";
 
@@ -63,22 +63,22 @@ print("eager: ", eager)
 try:
     static = run(compiled)
 except Exception as error:
-    print("static:", repr(error))
+    print("compiled:", repr(error))
     text = traceback.format_exc()
 {}    sys.exit(1)
-print("static:", static)
+print("compiled:", static)
 )";
 
 // Only a run tells whether autograd accepts a program.
 constexpr std::string_view kIfEagerRaises = R"(if isinstance(rejection := outcome(f), Exception):
     print("eager: ", repr(rejection))
     static = outcome(compiled)
-    print("static:", repr(static))
+    print("compiled:", repr(static))
     sys.exit(not isinstance(static, Exception))
 )";
 
 constexpr std::string_view kBothEnd = R"(print("eager: ", repr({0}(f)), flush=True)
-print("static:", repr({0}(compiled)))
+print("compiled:", repr({0}(compiled)))
 )";
 
 bool has_kind(const Judgement& judgement, Kind kind) {

@@ -208,6 +208,8 @@ void check_case(CheckReport& report, const CheckOptions& options) {
   if (options.reduce) diagnose_case(report, program, judgement, *target, options);
   if (!report.known && status_of(program, judgement, report.target) == Status::Known)
     report.known = bug_of_record(id_of_file(path), program, report.target);
+  if (report.known && !report.diagnosed)
+    report.notes.push_back("the case's record says that this divergence is a known bug");
   // The verdict has shown the case's own description already.
   if (report.known && report.known->description == description_of(program)) report.known->description.clear();
 }

@@ -54,7 +54,7 @@ TEST(BugReport, TheFuzzerLabelNeedsABaseline) {
     execution.compiled.outputs[0].data[0] = Number::of_integer(9);
   });
   EXPECT_THAT(bug_report(program, {.name = "torch-aot"}, judge(program, target)),
-              AllOf(HasSubstr("no float64 baseline"), Not(HasSubstr(kFuzzerLabel))));
+              AllOf(HasSubstr("no float64 reference"), Not(HasSubstr(kFuzzerLabel))));
 }
 
 TEST(BugReport, AnErrorComesWithItsTraceback) {

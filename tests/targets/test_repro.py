@@ -53,14 +53,14 @@ def check(run_script, python_of):
 )
 def test_the_script_of_a_case_that_was_not_run(conform, check, root, target, name):
     script = conform("repro", root / f"corpus/{name}.json", "--target", target, status=0).stdout
-    assert "static:" in check(target, script)
+    assert "compiled:" in check(target, script)
 
 
 @pytest.mark.parametrize(
     ("program", "words"),
     [
         (["v = x.transpose(0, 1)", "return v"], "transpose of x loses the memory that a result and x share"),
-        (["y = x.sin()", "y.add_(x)", "return y"], "further from the float64 baseline"),
+        (["y = x.sin()", "y.add_(x)", "return y"], "further from the float64 reference"),
         (["abs_(input=x)"], "abs_ on x raises only when compiled"),
     ],
 )

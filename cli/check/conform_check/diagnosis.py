@@ -106,7 +106,7 @@ class Diagnosis:
         request, modules = self.whole.request, self.whole.eager.facts.get("modules", {})
 
         def adopt(joined: dict[str, str]) -> bool:
-            tree = program_of(request.script, joined)
+            tree = program_of(request.script, self.whole.eager.facts.get("package") or "", joined)
             return self.reducer.adopt(with_backend(tree, self.reducer.options.get("backend")))
 
         if adopt(modules):

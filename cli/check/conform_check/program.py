@@ -162,8 +162,9 @@ def is_future(node: ast.AST) -> bool:
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
-def program_of(script: str, modules: dict[str, str]) -> ast.Module:
-    tree = Merger(modules).merge(parse(script), "")
+def program_of(script: str, package: str, modules: dict[str, str]) -> ast.Module:
+    """`package` is the one that the script belongs to, if it was run as a module."""
+    tree = Merger(modules).merge(parse(script), package)
     tree.body = sorted(tree.body, key=lambda node: not is_future(node))
     return tree
 

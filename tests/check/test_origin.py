@@ -1,0 +1,126 @@
+"""`check` names the layer, op and line of the first wrong value, and writes a repro from the graph there."""
+
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+MODEL = """
+import torch
+from torch import nn
+
+
+class Scale(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("running", torch.ones(40))
+
+    def forward(self, x):
+        y = x * (self.running + 1)
+        self.running.mul_(0.5)
+        return y
+
+
+class Act(nn.Module):
+    def forward(self, x):
+        return torch.tanh(x) + x.sin()
+
+
+class Block(nn.Module):
+    def __init__(self, last):
+        super().__init__()
+        self.linear, self.last = nn.Linear(40, 40), last
+
+    def forward(self, x):
+        return self.last(self.linear(x))
+
+
+class Net(nn.Module):
+    def __init__(self, special):
+        super().__init__()
+        self.blocks = nn.ModuleList([Block(nn.ReLU()), Block(special), Block(nn.ReLU())])
+
+    def forward(self, x):
+        for block in self.blocks:
+            x = block(x)
+        return x
+"""
+
+# A planted fault: the backend takes tanh for sigmoid. The hidden one leaves no wrong graph behind.
+BACKENDS = """
+import copy
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+
+
+def rewrite(module, _inputs):
+    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.tanh.default):
+        node.target = torch.ops.aten.sigmoid.default
+    module.recompile()
+    return module.forward
+
+
+def visible(graph, inputs):
+    return aot_autograd(fw_compiler=rewrite)(graph, inputs)
+
+
+def hidden(graph, inputs):
+    def compiler(module, inputs):
+        return rewrite(torch.fx.GraphModule(module, copy.deepcopy(module.graph)), inputs)
+
+    return aot_autograd(fw_compiler=compiler)(graph, inputs)
+"""
+
+
+def line_of(text):
+    return next(n for n, line in enumerate(MODEL.lstrip("\n").splitlines(), 1) if text in line)
+
+
+def run_repro(python, project, *flags):
+    repro = (project / "out/repro.py").read_text()
+    assert "model" not in repro and "Linear" not in repro
+    assert sum(bool(line.strip()) for line in repro.splitlines()) <= 25, repro
+    return subprocess.run([python, *flags, "-c", repro], capture_output=True, cwd=project).returncode
+
+
+def test_an_overwritten_value_has_its_read_its_write_and_its_known_bug(check, torch_python, script, project):
+    script(MODEL, "model.py")
+    text = """
+        import torch
+        from model import Net, Scale
+
+        # The batch is too large for a case, so only the signature can match the known bug.
+        torch.compile(Net(Scale()), backend="aot_eager")(torch.randn(120, 40)).square().sum().backward()
+    """
+    script(text, "train.py")
+    line = check(torch_python, "-m", "train", "--out", "out", status=1)
+    origin = line["origin"]
+    assert (origin["module"], origin["op"], origin["pass"]) == ("blocks.1.last", "aten.add", "partitioner")
+    assert (origin["file"], origin["line"]) == ("model.py", line_of("self.running + 1"))
+    assert (origin["write"]["op"], origin["write"]["line"]) == ("aten.mul", line_of("running.mul_"))
+    assert [place["line"] for place in line["lines"]] == [origin["line"], origin["write"]["line"]]
+    assert line["known"]["id"] == "backward-recomputes-from-updated-buffer"
+    assert not (project / "out/case.json").exists()
+    assert run_repro(torch_python, project, "-I") == 1
+
+
+@pytest.mark.parametrize(("backend", "part"), [("visible", "graph rewrite"), ("hidden", "generated code")])
+def test_a_planted_bug_is_found_in_its_layer(check, torch_python, script, project, backend, part):
+    script(MODEL, "model.py")
+    script(BACKENDS, "backends.py")
+    text = f"""
+        import backends, torch
+        from model import Act, Net
+
+        with torch.no_grad():
+            torch.compile(Net(Act()), backend=backends.{backend})(torch.randn(64, 40))
+    """
+    line = check(torch_python, script(text), "--out", "out", status=1)
+    origin = line["origin"]
+    assert (origin["module"], origin["op"], origin["pass"]) == ("blocks.1.last", "aten.tanh", part)
+    assert origin["line"] == line_of("torch.tanh")
+    assert "blocks.1.last" in line["workaround"]
+    assert "sin" not in (project / "out/repro.py").read_text().partition("def f(")[2].partition("return")[0]
+    assert run_repro(torch_python, project) == 1
