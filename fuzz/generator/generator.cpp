@@ -1,7 +1,6 @@
 #include "fuzz/generator/generator.h"
 
 #include <algorithm>
-#include <ranges>
 #include <stdexcept>
 
 #include "fuzz/generator/custom_ops.h"
@@ -73,7 +72,8 @@ struct Generator::State {
     for (const Workspace::Variable& variable : space.variables()) {
       if (variable.argument) memories.push_back(space.info(variable.name).memory);
     }
-    for (const Workspace::Variable& variable : space.variables() | std::views::reverse) {
+    for (std::size_t i = space.variables().size(); i-- > 0;) {
+      const Workspace::Variable& variable = space.variables()[i];
       const int memory = space.info(variable.name).memory;
       if (variable.used || variable.unreliable || !space.is_usable(variable.name) ||
           std::ranges::count(memories, memory) > 0)

@@ -124,3 +124,21 @@ def test_a_planted_bug_is_found_in_its_layer(check, torch_python, script, projec
     assert "blocks.1.last" in line["workaround"]
     assert "sin" not in (project / "out/repro.py").read_text().partition("def f(")[2].partition("return")[0]
     assert run_repro(torch_python, project) == 1
+
+
+def test_a_list_that_the_graph_holds_stays_out_of_the_repro(check, torch_python, script, project):
+    script(BACKENDS, "backends.py")
+    (project / "labels.json").write_text("[1, 0, 0, 1, 1, 0, 1]")
+    text = """
+        import json, backends, torch
+
+        @torch.compile(backend=backends.visible)
+        def f(x, labels):
+            x += 1; return torch.tanh(x * torch.tensor(labels))
+
+        f(torch.randn(7), json.load(open("labels.json")))
+    """
+    # Without time for the reduction, the repro keeps every op on the origin's line.
+    check(torch_python, script(text), "--out", "out", "--time", "1ms", status=1)
+    assert "torch.tensor([2, 2, 2, 2, 2, 2, 2])" in (project / "out/repro.py").read_text()
+    assert not any("1, 0, 0, 1" in path.read_text() for path in (project / "out").iterdir())

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 from conform_check.graph import Graph, Node
 from conform_check.placeholders import Placeholders
-from conform_check.program import Origin, expression, origin_of, parse, statement
+from conform_check.program import Origin, expression, names_used, origin_of, parse, statement
+
+MAKES_TENSOR = ("tensor", "as_tensor", "asarray", "new_tensor")
 
 
 class Fragment(NamedTuple):
@@ -42,10 +44,31 @@ class Anonymous(ast.NodeTransformer):
     def __init__(self, names: dict[str, str], maker: Placeholders, node: Node) -> None:
         self.names = names
         self.maker = maker
+        self.source = node.source.file
         self.written = {n.value for n in ast.walk(parsed(node.source.file)) if isinstance(n, ast.Constant)}
 
     def visit_Name(self, node: ast.Name) -> Any:
         return ast.Name(self.names.get(node.id, node.id), node.ctx)
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        if node.args and ast.unparse(node.func).rpartition(".")[2] in MAKES_TENSOR:
+            node.args[0] = self.without_data(node.args[0])
+        return self.generic_visit(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        if isinstance(node.slice, ast.Tuple):
+            node.slice.elts = [*map(self.without_data, node.slice.elts)]
+        else:
+            node.slice = self.without_data(node.slice)
+        return self.generic_visit(node)
+
+    def without_data(self, node: Any) -> Any:
+        """The tracer writes a Python list into the graph, though it may be private data such as labels."""
+        if not isinstance(node, (ast.List, ast.Tuple)) or names_used(node):
+            return node
+        if ast.unparse(node) in ast.unparse(parsed(self.source)):
+            return node
+        return expression(repr(self.maker.made_up(ast.literal_eval(node))[0]))
 
     def visit_Constant(self, node: ast.Constant) -> Any:
         value: Any = node.value
@@ -100,7 +123,7 @@ class FragmentWriter:
         )
         function.body = []
         for contexts, group in itertools.groupby(nodes, lambda node: node.contexts):
-            function.body += under(contexts, [self.line(node, names) for node in group])
+            function.body += under(contexts, [line for node in group for line in self.lines(node, names)])
         if results:
             function.body.append(statement(f"return {', '.join(names[node.name] for node in results)}"))
         imports = ["import torch", *self.graph.imports, *(f"import {name}" for name in fragment.plugins)]
@@ -108,18 +131,23 @@ class FragmentWriter:
         return ast.Module(body, [])
 
     def writes(self, node: Node) -> bool:
-        call = statement(node.statement).value
-        name = call.func.attr if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) else ""
-        return name.endswith("_") and not name.endswith("__")
-
-    def line(self, node: Node, names: dict[str, str]) -> Any:
         line = statement(node.statement)
-        if isinstance(line, ast.Assign) and isinstance(line.targets[0], ast.Name) and node.name not in names:
-            line = ast.Expr(line.value)
-        line = Anonymous(names, self.maker, node).visit(line)
+        if isinstance(line, ast.AugAssign) or isinstance(line.targets[0], ast.Subscript):
+            return True
+        callee = line.value.func if isinstance(line.value, ast.Call) else None
+        return isinstance(callee, ast.Attribute) and callee.attr.endswith("_") and callee.attr[-2:] != "__"
+
+    def lines(self, node: Node, names: dict[str, str]) -> list[Any]:
+        line = statement(node.statement)
+        lines = [line]
+        if isinstance(line, ast.AugAssign):
+            lines += [statement(f"{node.name} = {node.operands[0]}")] if node.name in names else []
+        elif isinstance(line.targets[0], ast.Name) and node.name not in names:
+            lines = [ast.Expr(line.value)]
+        lines = [*map(Anonymous(names, self.maker, node).visit, lines)]
         if origin := statement_origin(node.source.file, node.source.line):
-            vars(line)["origin"] = origin
-        return line
+            vars(lines[0])["origin"] = origin
+        return lines
 
     def call(self, inputs: list[Node], results: list[Node], fragment: Fragment) -> list[Any]:
         lines, arguments = [], []
@@ -159,12 +187,7 @@ class FragmentWriter:
         """Follows each write's destination back through first operands, any of which may be a view's base."""
         nodes = [self.by_name[name] for name in fragment.names]
         for node in nodes:
-            line = statement(node.statement)
-            if (
-                self.writes(node)
-                or isinstance(line, ast.AugAssign)
-                or isinstance(line.targets[0], ast.Subscript)
-            ):
+            if self.writes(node):
                 while node.name in fragment.names and node.operands:
                     node = self.by_name[node.operands[0]]
                 if node.name == name:

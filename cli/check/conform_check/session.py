@@ -96,7 +96,7 @@ class Session:
             prefer_own_programs()
         if obstacle := obstacle_to(request):
             refused = Judgement(request, Run(self.runner.scratch), shortfall=obstacle)
-            self.report(**describe_verdict(refused), target=None, backend="")
+            self.report(**describe_verdict(refused), framework="", options={})
             return
         self.judge.progress("running it eagerly")
         eager = self.run_eagerly(request)

@@ -13,6 +13,7 @@ from conform_worker.locating.traces import Location, Tolerance
 
 from conform_check.comparer import Comparer
 from conform_check.frameworks import Framework, torch_graph
+from conform_check.graph import Graph
 from conform_check.locating import Located
 from conform_check.records import Event, Locating, Request
 from conform_check.watcher import Leaves, Reporter
@@ -68,7 +69,7 @@ class OriginComparer(Comparer):
             )
             return Located(torch_compile.with_op(location, calls, Tolerance(self.locating.error).for_nodes()))
         if failed := self.recording.failed:
-            return Located(None, torch_graph.describe(failed))
+            return Located(None, described(failed))
         # Only this rank runs the graphs, so a collective would wait for ever.
         calls = [call for call in calls if not communicates(call.of)]
         for share in SHARES_OF_ERROR:
@@ -83,6 +84,13 @@ def communicates(compiled: Compile) -> bool:
     return any("c10d" in str(node.target) for node in compiled.snapshots[0].graph.nodes)
 
 
+def described(compiled: Compile) -> Graph | None:
+    """This depends on Dynamo's internals. Without it the origin still holds, and the source is reduced."""
+    with contextlib.suppress(Exception):
+        return torch_graph.describe(compiled)
+    return None
+
+
 def located(found: torch_compile.WrongCall, fraction: float) -> Located:
     of: Any = found.call.of
     location = found.location
@@ -91,4 +99,4 @@ def located(found: torch_compile.WrongCall, fraction: float) -> Located:
     again = None
     if location.part == torch_compile.GENERATED_CODE and fraction:
         again = Locating(fraction, location.is_gradient, of.number)
-    return Located(location, torch_graph.describe(of.dynamo or of), again)
+    return Located(location, described(of.dynamo or of), again)
