@@ -36,11 +36,19 @@ class Block(nn.Module):
         return self.last(self.linear(x))
 
 
+def logged(forward):
+    def wrapper(*args):
+        return forward(*args)
+
+    return wrapper
+
+
 class Net(nn.Module):
     def __init__(self, special):
         super().__init__()
         self.blocks = nn.ModuleList([Block(nn.ReLU()), Block(special), Block(nn.ReLU())])
 
+    @logged
     def forward(self, x):
         for block in self.blocks:
             x = block(x)

@@ -43,7 +43,8 @@ def is_uninitialized(node: Any) -> bool:
 
 def module_path(expression: str) -> str:
     """Returns the name that `named_modules` gives the module, such as "blocks.1.mlp"."""
-    steps = ["".join(groups) for groups in PATH_STEP.findall(expression)]
+    # A decorator of `forward` passes the module on as its first argument.
+    steps = ["".join(groups) for groups in PATH_STEP.findall(expression.replace("L['args'][0]", "L['self']"))]
     return ".".join(step for step in steps if step not in SKIPPED_STEPS) if "[" in expression else expression
 
 
