@@ -13,6 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+# As a fraction of a norm. Even with 16-bit floats, a node rarely gathers this much rounding error.
+LOOSEST_FOR_NODES = 0.02
+
 
 class Value(NamedTuple):
     dtype: str
@@ -100,7 +103,7 @@ class Tolerance(NamedTuple):
 
     def for_nodes(self) -> Tolerance:
         """An error may grow on its way to the results, so the node where it starts needs a closer look."""
-        return Tolerance(self.fraction / 4)
+        return Tolerance(min(self.fraction / 4, LOOSEST_FOR_NODES))
 
 
 HALF_THE_DIGITS = Tolerance()
