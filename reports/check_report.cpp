@@ -130,9 +130,9 @@ std::string origin_text(const CheckReport& report) {
   }
   std::string text;
   if (!place.empty()) {
-    const char* subject =
-        origin.is_gradient ? "The first wrong value is in the backward pass, and belongs to the forward code "
-                           : "The first wrong value is ";
+    const char* subject = origin.is_gradient
+                              ? "The first wrong value is in the backward pass. Its forward code is "
+                              : "The first wrong value is ";
     text = with_source_line(subject + place, origin.place);
   }
   if (origin.write) {

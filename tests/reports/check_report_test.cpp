@@ -30,7 +30,7 @@ CheckReport report_with_origin() {
 
 TEST(CheckReport, TheOriginNamesTheReadTheWriteAndThePass) {
   EXPECT_EQ(origin_text(for_sharing(report_with_origin())),
-            "The first wrong value is in the backward pass, and belongs to the forward code in "
+            "The first wrong value is in the backward pass. Its forward code is in "
             "heads.<hidden>, in aten.add at norm.py:26 (forward):\n"
             "    y = x * (self.running + 1)\n"
             "A value that it reads has been overwritten in heads.<hidden>, in aten.lerp_ at norm.py:29 "

@@ -18,7 +18,7 @@ from conform_check.placeholders import Placeholders
 from conform_check.program import source_of, text_of
 from conform_check.reducer import Reducer, Symptom
 
-# The numbers of neighbours that are added to the origin's nodes, one attempt after the other.
+# How many neighbouring nodes each attempt adds to those of the origin's line.
 NEIGHBOURS = (0, 6, 24, 100)
 CHANGES_COMPILER = re.compile(r"torch\._(inductor|dynamo|functorch|decomp)|torch\.library")
 
@@ -84,7 +84,7 @@ class CallReducer:
             yield Fragment(everything, plugins)
 
     def remove_nodes(self) -> None:
-        """Removes runs of consecutive nodes, ever shorter."""
+        """Tries to remove half of the nodes at a time, then a quarter, and so on down to single nodes."""
         length = len(self.best.names)
         while length > 1:
             length = (length + 1) // 2
@@ -114,7 +114,7 @@ class CallReducer:
 
 
 def reduce_call(reducer: Reducer, located: Located, deadline: float) -> bool:
-    """Gives the reducer a script made from the graph, and returns True, if one shows the bug."""
+    """Looks for a part of the graph that shows the bug, and makes it the best script. Says if it found one."""
     if located.graph is None:
         return False
     before = reducer.request, reducer.symptom

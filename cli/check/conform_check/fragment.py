@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import functools
 import itertools
 from typing import Any, NamedTuple
 
 from conform_check.graph import Graph, Node
 from conform_check.placeholders import Placeholders
-from conform_check.program import Origin, expression, names_used, origin_of, parse, statement
+from conform_check.privacy import constants_in
+from conform_check.program import Origin, expression, names_used, origin_of, parsed, statement
 
 MAKES_TENSOR = ("tensor", "as_tensor", "asarray", "new_tensor")
 
@@ -18,15 +18,13 @@ MAKES_TENSOR = ("tensor", "as_tensor", "asarray", "new_tensor")
 class Fragment(NamedTuple):
     names: frozenset[str]  # The nodes that it computes.
     plugins: tuple[str, ...] = ()  # The user's modules that it imports, since they change the compiler.
-    data: int = 0  # Which of the placeholders for a tensor its inputs get.
+    data: int = 0  # Selects the kind of random data for its inputs. See Placeholders.for_tensor.
     keeps_layouts: bool = True
 
 
 @functools.cache
-def parsed(path: str) -> ast.Module:
-    with contextlib.suppress(OSError, SyntaxError, ValueError):
-        return parse(path)
-    return ast.Module([], [])
+def constants_in_file(path: str) -> set[Any]:
+    return constants_in([parsed(path)])
 
 
 @functools.cache
@@ -45,7 +43,7 @@ class Anonymous(ast.NodeTransformer):
         self.names = names
         self.maker = maker
         self.source = node.source.file
-        self.written = {n.value for n in ast.walk(parsed(node.source.file)) if isinstance(n, ast.Constant)}
+        self.written = constants_in_file(node.source.file)
 
     def visit_Name(self, node: ast.Name) -> Any:
         return ast.Name(self.names.get(node.id, node.id), node.ctx)
@@ -97,7 +95,10 @@ class FragmentWriter:
         self.by_name = {node.name: node for node in graph.nodes}
 
     def closed(self, names: frozenset[str]) -> frozenset[str] | None:
-        """Adds the nodes whose values can't be made up, such as a tuple. Returns None if it cannot."""
+        """Adds the nodes whose values can't be made up, such as a tuple.
+
+        Returns None if one of the nodes can't be written as a statement.
+        """
         kept = set(names)
         for node in reversed(self.graph.nodes):
             if node.name in kept:
@@ -184,7 +185,7 @@ class FragmentWriter:
         ]
 
     def may_be_written(self, name: str, fragment: Fragment) -> bool:
-        """Follows each write's destination back through first operands, any of which may be a view's base."""
+        """Whether the fragment may write to this input, directly or through a view of it."""
         nodes = [self.by_name[name] for name in fragment.names]
         for node in nodes:
             if self.writes(node):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import tokenize
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -98,6 +99,14 @@ def parse(path: str) -> ast.Module:
         if isinstance(node, (ast.Module, *DEFINITIONS)) and ast.get_docstring(node) is not None:
             node.body = node.body[1:] or [ast.Pass()]
     return tree
+
+
+@functools.cache
+def parsed(path: str) -> ast.Module:
+    """Returns a shared tree, which the caller must not edit. It is empty if the file can't be parsed."""
+    with contextlib.suppress(OSError, SyntaxError, ValueError):
+        return parse(path)
+    return ast.Module([], [])
 
 
 class Merger:

@@ -16,7 +16,7 @@ from conform_check.program import (
     edited,
     expression,
     origin_of,
-    parse,
+    parsed,
     slots,
     source_of,
     statement,
@@ -102,10 +102,7 @@ def clones_and_breaks(reducer: Reducer, facts: Facts) -> list[Edit]:
 
 def definitions_around(path: str, line: int) -> list[Any]:
     """Returns the classes and functions that contain the line, from the outermost to the innermost."""
-    try:
-        nodes = [node for node in ast.walk(parse(path)) if isinstance(node, DEFINITIONS)]
-    except (OSError, SyntaxError):
-        return []
+    nodes = [node for node in ast.walk(parsed(path)) if isinstance(node, DEFINITIONS)]
     return [node for node in nodes if node.lineno <= line <= (node.end_lineno or 0)]
 
 

@@ -18,9 +18,9 @@ from conform_check.locating import Located
 from conform_check.records import Event, Locating, Request
 from conform_check.watcher import Leaves, Reporter
 
-# A larger tensor is not kept whole.
+# A tensor with more elements than this is compared by a few sums of them, to save memory.
 MOST_ELEMENTS = 1024
-# A backward pass goes through the calls since the one before it, but a script may make any number of those.
+# Locating a wrong gradient needs the calls since the previous backward pass. At most this many are kept.
 MOST_CALLS = 256
 
 # The bug is the largest discrepancy, so the tolerance starts near the verdict's error and is then lowered.
@@ -85,7 +85,7 @@ def communicates(compiled: Compile) -> bool:
 
 
 def described(compiled: Compile) -> Graph | None:
-    """This depends on Dynamo's internals. Without it the origin still holds, and the source is reduced."""
+    """Returns None if Dynamo's internals have changed. The script's source is then reduced instead."""
     with contextlib.suppress(Exception):
         return torch_graph.describe(compiled)
     return None

@@ -12,9 +12,8 @@ from typing import Any
 import torch
 
 from conform_worker.locating.torch_values import Inputs, Outcome, Reader, tensors_in
-from conform_worker.locating.traces import HALF_THE_DIGITS, Source, Step
+from conform_worker.locating.traces import FRAME, HALF_THE_DIGITS, Source, Step
 
-FRAME = re.compile(r'File "([^"]*)", line (\d+), in (\S+)')
 TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 
 # One step of the expression by which Dynamo reached a module, as in L['self']._modules['blocks'][1].

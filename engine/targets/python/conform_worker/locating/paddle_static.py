@@ -17,6 +17,7 @@ import numpy as np
 import paddle
 
 from conform_worker.locating.traces import (
+    FRAME,
     HALF_THE_DIGITS,
     Location,
     Source,
@@ -28,7 +29,6 @@ from conform_worker.locating.traces import (
 from conform_worker.observe import float32_of_bfloat16
 from conform_worker.settings import Derived, applied
 
-FRAME = re.compile(r'File "([^"]*)", line (\d+), in (\S+)')
 DECORATORS = ("/paddle/jit/", "/paddle/utils/", "/paddle/base/", "<decorator")
 
 

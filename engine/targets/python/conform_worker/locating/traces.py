@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import collections
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-# As a fraction of a norm. Even with 16-bit floats, a node rarely gathers this much rounding error.
+# Matches one frame of a traceback, and captures its file, line and function.
+FRAME = re.compile(r'File "([^"]*)", line (\d+), in (\S+)')
+
+# The largest error that one node may have, as a fraction of its norm. Even 16-bit floats rarely round more.
 LOOSEST_FOR_NODES = 0.02
 
 
