@@ -114,7 +114,7 @@ class CallReducer:
 
 
 def reduce_call(reducer: Reducer, located: Located, deadline: float) -> bool:
-    """Looks for a part of the graph that shows the bug, and makes it the best script. Says if it found one."""
+    """Makes a part of the graph the reducer's best script. Returns False if no part shows the bug."""
     if located.graph is None:
         return False
     before = reducer.request, reducer.symptom
