@@ -1,5 +1,6 @@
 """`check` names the layer, op and line of the first wrong value, and writes a repro from the graph there."""
 
+import json
 import subprocess
 
 import pytest
@@ -150,3 +151,22 @@ def test_a_list_that_the_graph_holds_stays_out_of_the_repro(check, torch_python,
     check(torch_python, script(text), "--out", "out", "--time", "1ms", status=1)
     assert "torch.tensor([2, 2, 2, 2, 2, 2, 2])" in (project / "out/repro.py").read_text()
     assert not any("1, 0, 0, 1" in path.read_text() for path in (project / "out").iterdir())
+
+
+def test_the_origin_in_a_notebook_quotes_its_code_and_not_its_saved_output(
+    conform, torch_python, script, project
+):
+    script(BACKENDS, "backends.py")
+    code = ["import backends, torch\n", "def f(x):\n", "    return torch.tanh(x)\n"]
+    code.append("torch.compile(f, backend=backends.visible)(torch.randn(3))")
+    cell = {
+        "outputs": [{"output_type": "stream", "text": "a saved secret"}],
+        "cell_type": "code",
+        "source": code,
+    }
+    # In the file, the saved output is on each line that the code's own line number could name.
+    lines = [f'"note{i}": "a saved secret",' for i in range(9)]
+    script("{" + "\n".join(lines) + f'"nbformat": 4, "cells": [{json.dumps(cell)}]}}', "n.ipynb")
+    done = conform("check", "n.ipynb", "--python", torch_python, "--time", "1ms", status=1, cwd=project)
+    assert "(f):\n    return torch.tanh(x)" in done.stdout
+    assert "secret" not in done.stdout

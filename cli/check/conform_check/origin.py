@@ -6,8 +6,8 @@ the generated code.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-import linecache
 from typing import Any
 
 from conform_worker.locating.traces import Location, Source
@@ -15,6 +15,7 @@ from conform_worker.locating.traces import Location, Source
 from conform_check.judge import Judge, Judgement
 from conform_check.locating import Located
 from conform_check.privacy import Privacy, shown_path
+from conform_check.program import source_of
 from conform_check.records import Locating
 from conform_check.rounding_analysis import norm_of
 from conform_check.workarounds import shown
@@ -48,7 +49,9 @@ def find_origin(judge: Judge, whole: Judgement) -> Located | None:
 
 
 def describe_place(op: str, source: Source, privacy: Privacy | None) -> dict[str, Any]:
-    text = linecache.getline(source.file, source.line).strip()
+    text = ""
+    with contextlib.suppress(OSError, SyntaxError, ValueError, IndexError):  # Generated code has no file.
+        text = source_of(source.file).split("\n")[source.line - 1].strip()
     place: dict[str, Any] = {"module": source.module, "function": source.function, "op": op}
     place |= {"file": source.file and shown(source.file), "line": source.line, "text": text}
     if privacy:
