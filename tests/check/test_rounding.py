@@ -117,3 +117,25 @@ def backend(graph, _inputs):
 torch.compile(lambda x: x * random.random(), backend=backend)(torch.ones(30))
 """
     assert check_torch(text, status=1)["kinds"][0] == "value"
+
+
+def test_a_library_that_reads_a_setting_at_import_does_not_pass_for_rounding(
+    conform, torch_python, script, project, tmp_path
+):
+    """The server imports installed libraries for the repeated eager runs, before the script has set this."""
+    (tmp_path / "site/gain-1.dist-info").mkdir(parents=True)
+    library = "import os\ngain = float(os.environ.get('GAIN', 2))\ndef apply(x):\n    return x * gain\n"
+    (tmp_path / "site/gain.py").write_text(library)
+    text = """
+        import os, torch
+        os.environ["GAIN"] = "3"
+        import gain
+
+        def backend(graph, _inputs):
+            return lambda *args: [t * 1.01 for t in graph(*args)]
+
+        torch.compile(lambda x: gain.apply(x), backend=backend)(torch.randn(100))
+    """
+    words = ["check", script(text), "--python", torch_python, "--no-reduce"]
+    done = conform(*words, env={"PYTHONPATH": str(tmp_path / "site")}, cwd=project, status=1)
+    assert "diverge: value" in done.stdout

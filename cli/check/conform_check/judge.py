@@ -136,6 +136,7 @@ class Judge:
 
     def without_dropout(self, first: Judgement, seconds: float) -> Judgement:
         request = dataclasses.replace(first.request, no_dropout=True)
+        self.runner.forget_libraries()
         eager = self.runner.run(request)
         if not eager.facts.get("dropouts"):
             self.runner.discard(eager)
@@ -155,6 +156,7 @@ class Judge:
         """
         self.progress("comparing again in float32")
         request = dataclasses.replace(first.request, float32=True)
+        self.runner.forget_libraries()
         second = self.judge(request, self.runner.run(request), seconds)
         if second.differences and rounding_analysis.is_numeric(second.differences[0]):
             second.notes.append(

@@ -173,9 +173,24 @@ class RoundingAnalysis:
         self.runner.discard(run)
         return run
 
+    def run_again(self, wanted: set[tuple[int, str]]) -> Run:
+        """Repeats the eager run unchanged. Every plan starts with this.
+
+        It also tests that the server may import the script's libraries for the samples that follow. A library
+        can depend on what the script does before importing it, and that must not pass for rounding.
+        """
+        is_on_trial = self.runner.import_libraries(self.eager)
+        run = self.run_sample(Sample.AGAIN, 1, wanted)
+        if not is_on_trial or (not run.differences and run.reached > max(event for event, _ in wanted)):
+            return run
+        self.runner.libraries_differ = True
+        self.runner.forget_libraries()
+        return self.run_sample(Sample.AGAIN, 1, wanted)
+
     def take(self, sample: Sample, seed: int, wanted: list[Difference]) -> None:
         """Runs one sample, and records what it shows about the wanted differences."""
-        run = self.run_sample(sample, seed, {(found.event, found.name) for found in wanted})
+        names = {(found.event, found.name) for found in wanted}
+        run = self.run_again(names) if sample is Sample.AGAIN else self.run_sample(sample, seed, names)
         keys = {key_of(found): found for found in wanted}
         seen = [found for found in run.differences if key_of(found) in keys]
         if sample is Sample.AGAIN:

@@ -115,6 +115,7 @@ def load(name: str, path: list[str]) -> frameworks.Framework:
     sys.path[1:] = path[1:]
     gc.disable()  # Importing creates millions of objects and hardly any garbage.
     framework = frameworks.load(name)
+    framework.import_compiler()
     sys.path[:] = [*own_path, *(folder for folder in sys.path if folder not in [*path, *own_path])]
     return framework
 
@@ -192,6 +193,8 @@ class Runner:
         self.server = 0
         self.listener: Listener | None = None
         self.warming_up: Job | None = None
+        self.has_libraries = False  # The server has imported the script's libraries.
+        self.libraries_differ = False  # The script behaves differently if the server has imported them.
         adopt_orphans()
 
     @functools.cached_property
@@ -212,7 +215,8 @@ class Runner:
         end_descendants()
         if self.listener:
             os.close(self.listener.fileno())
-        job, self.warming_up = self.new_job(), None
+        job, self.warming_up, self.has_libraries = self.new_job(), None, False
+        self.restart = functools.partial(self.start, name, environ, path)
         self.connection, theirs = multiprocessing.Pipe()
         self.server = in_child(lambda: serve(theirs, self.sandbox, job, name, environ, path))
         theirs.close()
@@ -221,10 +225,25 @@ class Runner:
         self.await_server(job, f"{sys.executable} cannot load {name}: the process died")
 
     def warm_up(self, backend: str | None, libraries: list[str]) -> None:
-        """Has the server do once the imports and setup that each of a reduction's many runs would repeat."""
+        """Has the server do once the imports and setup that each of many runs would repeat."""
         self.finish_warm_up()
+        self.has_libraries |= bool(libraries)
         self.warming_up = self.new_job()
         self.connection.send((self.warming_up, WarmUp(backend, libraries)))
+
+    def import_libraries(self, eager: Run) -> bool:
+        """Has the server import the eager run's libraries, to speed up later runs. Says whether it does."""
+        libraries = eager.facts.get("libraries")
+        # On an accelerator, a library may open a context at import, which a fork can't use.
+        if not libraries or self.has_libraries or self.libraries_differ or eager.facts.get("accelerator"):
+            return False
+        self.warm_up(None, libraries)
+        return True
+
+    def forget_libraries(self) -> None:
+        """Makes the next runs import their libraries themselves, so that those see what a run has patched."""
+        if self.has_libraries:
+            self.restart()
 
     def finish_warm_up(self) -> None:
         if self.warming_up:

@@ -186,6 +186,10 @@ class Framework(Basics):
     def has_accelerator(self) -> bool:
         return False
 
+    def import_compiler(self) -> None:
+        """Imports in the server what the first compile of each run would otherwise import."""
+        return
+
     def warm_up(self, backend: str) -> None:
         """Does the setup work of a first compile once in the server, so that its forks don't repeat it."""
         return

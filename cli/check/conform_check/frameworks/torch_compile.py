@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import importlib
 import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +14,6 @@ import numpy as np
 import torch
 import torch._dynamo
 import torch._functorch.config
-import torch._inductor.compile_fx  # Imported here so that each run doesn't pay for it.
 import torch._inductor.config
 from conform_worker.adapter import Placement
 from conform_worker.adapters import torch_rounding
@@ -286,6 +286,9 @@ class Implementation(TorchBasics, Framework):
     def has_accelerator(self) -> bool:
         # Unlike is_available, this leaves CUDA usable in a later fork.
         return bool(torch.cuda.device_count())
+
+    def import_compiler(self) -> None:
+        importlib.import_module("torch._inductor.compile_fx")
 
     def warm_up(self, backend: str) -> None:
         with torch._inductor.config.patch(compile_threads=1, fx_graph_cache=False):
