@@ -1,6 +1,8 @@
 """`check` raises no false alarm, and never passes a script that it has not compared."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -182,3 +184,10 @@ def test_a_crash_is_a_divergence(conform, paddle_python, script, project):
     """)
     done = conform("check", name, "--python", paddle_python, "--no-reduce", "--json", status=1, cwd=project)
     assert json.loads(done.stdout)["kinds"] == ["crash"]
+
+
+def test_an_interpreter_without_numpy_is_named(conform, script, project, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    done = conform("check", script("pass"), "--python", tmp_path / "bare/bin/python", status=3, cwd=project)
+    assert "bare/bin/python has no NumPy" in done.stderr
+    assert "Traceback" not in done.stderr

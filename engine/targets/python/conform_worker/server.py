@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import importlib.util
 import json
 import os
 import resource
 import shutil
 import signal
 import socket
+import sys
 import warnings
 from pathlib import Path
 
@@ -80,6 +82,10 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     with control.makefile("rb") as lines:
         settings = json.loads(lines.readline())
     if "script" in settings:
+        if importlib.util.find_spec("numpy") is None:
+            problem = f"{sys.executable} has no NumPy; install it, or name another interpreter with --python"
+            send(control, {"unusable": problem})
+            return
         from conform_check import session
 
         session.serve(control, scratch, settings)
