@@ -36,8 +36,13 @@ def main() -> None:
             place = int(options.op == "addmm")
             with graph.inserting_before(node):
                 scaled = graph.call_function(torch.ops.aten.mul.Tensor, (node.args[place], 1.05))
-            scaled.meta["val"] = node.args[place].meta["val"] * 1.05
-            node.update_arg(place, scaled)
+                wrong = graph.call_function(node.target, node.args, node.kwargs)
+            scaled.meta["val"], wrong.meta["val"] = node.args[place].meta["val"] * 1.05, node.meta["val"]
+            wrong.update_arg(place, scaled)
+            # The op is replaced, as passes do. Inserting only the product would give the same graph as a bug
+            # in the result of the previous op, so either layer would be a right answer.
+            node.replace_all_uses_with(wrong)
+            graph.erase_node(node)
 
     def compiler(module: Any, _inputs: Any) -> Any:
         if options.place == "hidden":  # Like a closed backend, it leaves no wrong graph to look at.
