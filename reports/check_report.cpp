@@ -39,14 +39,15 @@ std::string known_text(const CheckReport& report) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-// "blocks.1.mlp, in aten.mul at mlp.py:26 (forward)"
+// "in the module blocks.1.mlp, in aten.mul at mlp.py:26 (forward)"
 std::string place_text(const SourceOp& place, bool is_script) {
-  std::vector parts = {place.module, place.op};
+  std::vector parts = {place.module.empty() ? "" : "the module " + place.module, place.op};
   std::erase(parts, "");
   std::string text = parts.empty() ? "" : "in " + join(parts, ", in ");
   if (place.line > 0) {
-    text += fmt::format("{}at {}{}", text.empty() ? "" : " ", is_script ? place.file + ":" : "program line ",
-                        place.line);
+    const std::string file =
+        file_or_cell({place.file, place.line, place.cell}) + (place.cell > 0 ? ", line " : ":");
+    text += fmt::format("{}at {}{}", text.empty() ? "" : " ", is_script ? file : "program line ", place.line);
   }
   if (!place.function.empty()) text += fmt::format("{}({})", text.empty() ? "" : " ", place.function);
   return text;
@@ -64,11 +65,13 @@ std::string with_source_line(const std::string& sentence, const SourceOp& place)
 }
 
 Json place_json(const SourceOp& place) {
-  return {{"module", text_or_null(place.module)},
-          {"op", text_or_null(place.op)},
-          {"file", text_or_null(place.file)},
-          {"line", place.line > 0 ? Json(place.line) : Json()},
-          {"function", text_or_null(place.function)}};
+  Json json = {{"module", text_or_null(place.module)},
+               {"op", text_or_null(place.op)},
+               {"file", text_or_null(place.file)},
+               {"line", place.line > 0 ? Json(place.line) : Json()},
+               {"function", text_or_null(place.function)}};
+  if (place.cell > 0) json["cell"] = place.cell;
+  return json;
 }
 
 Json origin_json(const CheckReport& report) {
@@ -80,6 +83,10 @@ Json origin_json(const CheckReport& report) {
 }
 
 }  // namespace
+
+std::string file_or_cell(const SourceLine& line) {
+  return line.cell > 0 ? fmt::format("{}, cell {}", line.file, line.cell) : line.file;
+}
 
 std::string in_context(const std::string& name, const std::vector<std::string>& text,
                        const std::vector<int>& marked) {
@@ -115,6 +122,7 @@ SourceOp place_of_bug(const CheckReport& report) {
   if (place.line == 0 && !report.lines.empty()) {
     place.file = report.lines[0].file;
     place.line = report.lines[0].line;
+    place.cell = report.lines[0].cell;
   }
   return place;
 }
@@ -180,14 +188,17 @@ std::string check_line(const CheckReport& report) {
                                   {"rule", &report.shortfall}}) {
     if (!text->empty()) line[key] = *text;
   }
+  if (report.rank) line["rank"] = *report.rank;
   if (!report.notes.empty()) line["notes"] = report.notes;
   if (report.unseen_error) line["unseen_error"] = *report.unseen_error;
   if (report.is_script) line["eager_fallbacks"] = report.eager_fallbacks;
   if (!report.diagnosed) return dump(line) + "\n";
   line["origin"] = origin_json(report);
   line["lines"] = Json::array();
-  for (const SourceLine& needed : report.lines)
+  for (const SourceLine& needed : report.lines) {
     line["lines"].push_back({{"file", needed.file}, {"line", needed.line}});
+    if (needed.cell > 0) line["lines"].back()["cell"] = needed.cell;
+  }
   line["stage"] = report.blame.stage;
   line["passes"] = report.blame.passes;
   line["workaround"] = text_or_null(report.workaround);

@@ -23,6 +23,7 @@ struct ScriptDifference {
 struct SourceLine {
   std::string file;
   int line = 0;  // From 1. For a case, the line within its `program`.
+  int cell = 0;  // In a notebook: the cell, from 1. The line is then counted within it.
 };
 
 // An op in the user's source or a library's. A member is empty or 0 if it isn't known.
@@ -31,7 +32,8 @@ struct SourceOp {
   std::string function;
   std::string op;  // "aten.mul"
   std::string file;
-  int line = 0;      // As in SourceLine.
+  int line = 0;  // These two are as in SourceLine.
+  int cell = 0;
   std::string text;  // The source line.
 };
 
@@ -72,7 +74,8 @@ struct CheckReport {
   Verdict verdict = Verdict::Error;
   std::vector<std::string> kinds;
   std::string side;
-  std::string shortfall;  // Why the check doesn't pass, although no new divergence was found.
+  std::optional<int> rank;  // Of the process that diverged, in a distributed job.
+  std::string shortfall;    // Why the check doesn't pass, although no new divergence was found.
   std::vector<std::string> notes;
   std::string effort;                  // "3 compiled calls"
   std::optional<double> unseen_error;  // The largest error that rounding could have hidden, as a fraction.
@@ -100,6 +103,9 @@ struct CheckReport {
 
 // The origin's place. If that has no line, it gets the first line that the bug needs.
 SourceOp place_of_bug(const CheckReport& report);
+
+// "train.py" or "train.ipynb, cell 2"
+std::string file_or_cell(const SourceLine& line);
 
 // The marked lines of a text, numbered, with two lines before and after each.
 std::string in_context(const std::string& name, const std::vector<std::string>& text,

@@ -67,6 +67,7 @@ SourceOp read_source_op(const Json& json) {
           .op = text("op"),
           .file = text("file"),
           .line = has_member(json, "line") ? json["line"].get<int>() : 0,
+          .cell = json.value("cell", 0),
           .text = text("text")};
 }
 
@@ -183,6 +184,7 @@ class ScriptCheck {
   void take_difference(const Json& whole, const FrameworkTarget& target) {
     report_.whole = read_script_difference(whole);
     report_.side = whole["side"];
+    if (has_member(whole, "rank")) report_.rank = whole["rank"].get<int>();
     const std::string error = whole["error"];
     const std::string refusal =
         report_.side == to_string(Side::Static) ? target.rules.refusal({error, report_.whole.traceback}) : "";
@@ -220,8 +222,8 @@ class ScriptCheck {
     case_ = message["case"];
     std::map<std::string, std::vector<int>> by_file;
     for (const Json& line : message["lines"]) {
-      report_.lines.push_back({line["file"], line["line"]});
-      by_file[line["file"]].push_back(line["line"]);
+      report_.lines.push_back({line["file"], line["line"], line.value("cell", 0)});
+      by_file[file_or_cell(report_.lines.back())].push_back(line["line"]);
     }
     for (const auto& [file, lines] : by_file)
       report_.listing += in_context(file, message["sources"][file], lines);

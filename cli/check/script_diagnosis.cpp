@@ -98,9 +98,7 @@ void ScriptDiagnosis::blame_passes(bool has_gradients) {
 
 void ScriptDiagnosis::choose_workaround(bool has_gradients) {
   FailingProgram failing{&target_, report_.blame, stages_, arguments_, has_gradients};
-  const SourceOp place = place_of_bug(report_);
-  for (const Json& edit :
-       ask_({{"propose_edits", {{"module", place.module}, {"file", place.file}, {"line", place.line}}}}))
+  for (const Json& edit : ask_({{"propose_edits", Json::object()}}))
     failing.edits.push_back(read_program_edit(edit));
   int failures = 0;
   for (const Workaround& workaround : workarounds_for(failing)) {

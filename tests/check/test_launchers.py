@@ -122,8 +122,9 @@ torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
 
 
 def test_ddp_agrees_and_a_wrong_gradient_under_fsdp_is_found_with_its_rank(check_torch):
-    title = check_torch(f"import os\nos.environ.update({LOOPBACK})", RANKS, status=1)["title"]
-    assert title.startswith("backward pass 2 on rank 1 gives wrong values")
+    line = check_torch(f"import os\nos.environ.update({LOOPBACK})", RANKS, status=1)
+    assert line["title"].startswith("backward pass 2 on rank 1 gives wrong values")
+    assert line["rank"] == 1
 
 
 def test_a_module_is_run_as_by_python_m(check, paddle_python, project, script):

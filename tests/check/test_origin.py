@@ -157,7 +157,8 @@ def test_the_origin_in_a_notebook_quotes_its_code_and_not_its_saved_output(
     conform, torch_python, script, project
 ):
     script(BACKENDS, "backends.py")
-    code = ["import backends, torch\n", "def f(x):\n", "    return torch.tanh(x)\n"]
+    first = {"cell_type": "code", "source": ["import backends, torch\n"]}
+    code = ["def f(x):\n", "    return torch.tanh(x)\n"]
     code.append("torch.compile(f, backend=backends.visible)(torch.randn(3))")
     cell = {
         "outputs": [{"output_type": "stream", "text": "a saved secret"}],
@@ -166,7 +167,41 @@ def test_the_origin_in_a_notebook_quotes_its_code_and_not_its_saved_output(
     }
     # In the file, the saved output is on each line that the code's own line number could name.
     lines = [f'"note{i}": "a saved secret",' for i in range(9)]
-    script("{" + "\n".join(lines) + f'"nbformat": 4, "cells": [{json.dumps(cell)}]}}', "n.ipynb")
+    script("{" + "\n".join(lines) + f'"nbformat": 4, "cells": {json.dumps([first, cell])}}}', "n.ipynb")
     done = conform("check", "n.ipynb", "--python", torch_python, "--time", "1ms", status=1, cwd=project)
-    assert "(f):\n    return torch.tanh(x)" in done.stdout
+    assert "at n.ipynb, cell 2, line 2 (f):\n    return torch.tanh(x)" in done.stdout
+    assert "line of n.ipynb, cell 2\n" in done.stdout
     assert "secret" not in done.stdout
+
+
+PADDLE_MODEL = """
+import paddle
+from paddle import nn
+
+
+class Shift(nn.Layer):
+    def __init__(self, is_last):
+        super().__init__()
+        self.linear, self.is_last = nn.Linear(40, 40), is_last
+
+    def forward(self, x):
+        y = self.linear(x)
+        if self.is_last:
+            row = y[0]
+            row[:] = 3.0
+        return paddle.tanh(y)
+
+
+model = nn.Sequential(Shift(False), Shift(True), Shift(False))
+with paddle.no_grad():
+    paddle.jit.to_static(model, full_graph={})(paddle.randn([64, 40]))
+"""
+
+
+@pytest.mark.parametrize("full_graph", [True, False])
+def test_paddle_names_the_layer_the_stale_read_and_the_write(check, paddle_python, script, full_graph):
+    origin = check(paddle_python, script(PADDLE_MODEL.format(full_graph)), "--time", "1ms", status=1)[
+        "origin"
+    ]
+    assert (origin["module"], origin["function"], origin["line"]) == ("1", "forward", 15)
+    assert origin["write"]["line"] == 14

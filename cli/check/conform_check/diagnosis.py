@@ -7,8 +7,11 @@ import copy
 import os
 import time
 from collections.abc import Callable
+from typing import Any
 
-from conform_check import workarounds
+from conform_worker.locating.traces import Source
+
+from conform_check import notebook, workarounds
 from conform_check.call_reducer import reduce_call
 from conform_check.experiments import Experiments
 from conform_check.judge import Judge, Judgement
@@ -19,6 +22,18 @@ from conform_check.repro import ReproWriter, unchecked_repro
 from conform_check.runner import Interrupted
 from conform_check.snippets import Snippets
 from conform_check.summary import describe_for_sharing
+
+
+def lines_of(file: str) -> list[str]:
+    return source_of(file).removesuffix("\n").split("\n")
+
+
+def text_around(place: dict[str, Any]) -> tuple[str, list[str]]:
+    """Returns the name and the lines of the file, or of the notebook's cell, that holds the place."""
+    file = place["file"]
+    if "cell" in place:
+        return f"{workarounds.shown(file)}, cell {place['cell']}", notebook.lines_of_cell(file, place["cell"])
+    return workarounds.shown(file), lines_of(file)
 
 
 class Diagnosis:
@@ -41,8 +56,7 @@ class Diagnosis:
         return self.reducer.best is not self.whole
 
     def run(self, seconds: float) -> None:
-        if self.reducer.snippets.framework == "torch":
-            self.locate_and_reduce_call(seconds)
+        self.locate_and_reduce_call(seconds)
         self.blame_stage()
         if not self.is_reduced:
             self.reduce_source(seconds)
@@ -60,13 +74,16 @@ class Diagnosis:
 
     def locate_and_reduce_call(self, seconds: float) -> None:
         self.judge.progress("looking for the origin")
-        located = find_origin(self.judge, self.whole)
+        located = find_origin(self.judge, self.whole, self.reducer.snippets.framework)
         if located is None:
             return
         if located.location:
+            self.experiments.place = located.location.source
             self.report(**describe_origin(located.location, self.privacy))
+        if located.graph is None:
+            return
         self.judge.progress("reducing the compiled call")
-        if located.graph and not self.whole.eager.facts.get("accelerator"):
+        if not self.whole.eager.facts.get("accelerator"):
             self.judge.runner.warm_up(located.graph.stage, [])
         try:
             reduce_call(self.reducer, located, time.monotonic() + seconds)
@@ -77,15 +94,16 @@ class Diagnosis:
 
     def blame_stage(self) -> None:
         """Makes the later runs stop at the earliest stage of the compiler that still shows the symptom."""
-        reducer, known = self.reducer, self.whole.eager.facts
+        reducer = self.reducer
         self.judge.progress("looking for the stage to blame")
         blamed = self.experiments.decide("stage")
         reducer.options = blamed["options"]
         if blamed["is_users"]:
             self.report(shareable={"stage": self.privacy.sentence(blamed["stage"])})
-        if not known.get("accelerator"):
-            libraries = [] if self.is_reduced else known.get("libraries", [])
-            self.judge.runner.warm_up(None if blamed["is_users"] else blamed["stage"], libraries)
+        if not self.is_reduced:
+            self.judge.runner.import_libraries(self.whole.eager)
+        if not self.whole.eager.facts.get("accelerator") and not blamed["is_users"]:
+            self.judge.runner.warm_up(blamed["stage"], [])
         if self.is_reduced and reducer.options:
             reducer.adopt(with_backend(copy.deepcopy(reducer.tree), reducer.options["backend"]))
 
@@ -133,14 +151,19 @@ class Diagnosis:
         origins = [origin_of(part) or origin_of(node) for part, node in zip(parts, needed)]
         lines = sorted({origin[:2] for origin in origins if origin})
         is_made_up = not reducer.outside_inputs()
-        sources = {file: source_of(file).removesuffix("\n").split("\n") for file, _ in lines}
+        if lines and not self.experiments.place.line:
+            self.experiments.place = Source(*lines[0], self.experiments.place.module)
         listing = "".join(
-            f"{os.path.basename(file)}:{line}  {self.privacy.source_line(sources[file][line - 1]).strip()}\n"
+            notebook.place_of(file, line, os.path.basename(file))
+            + f"  {self.privacy.source_line(lines_of(file)[line - 1]).strip()}\n"
             for file, line in lines
         )
+        places: list[dict[str, Any]] = [
+            {"file": file, **notebook.json_of_place(file, line)} for file, line in lines
+        ]
         self.report(
-            lines=[{"file": workarounds.shown(file), "line": line} for file, line in lines],
-            sources={workarounds.shown(file): text for file, text in sources.items()},
+            lines=[place | {"file": workarounds.shown(place["file"])} for place in places],
+            sources=dict(map(text_around, places)),
             minimal=reducer.is_minimal,
             repro=unchecked_repro(reducer),
             reduced=describe_for_sharing(reducer.best, self.privacy, is_made_up),

@@ -10,6 +10,7 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
+from conform_worker.locating.traces import Source
 from conform_worker.processes import send
 
 from conform_check import workarounds
@@ -36,6 +37,7 @@ class Experiments:
     def __init__(self, reducer: Reducer) -> None:
         self.reducer = reducer
         self.facts: Facts | None = None  # Those of the reduced script, if there is one.
+        self.place = Source()  # Where the bug arises, as far as that is known.
         self.edits: list[workarounds.Edit] = []
 
     def decide(self, about: str) -> Any:
@@ -73,11 +75,10 @@ class Experiments:
             return "shows"
         return "cured" if trial.passes else "inconclusive"
 
-    def propose_edits(self, module: str, file: str, line: int) -> list[dict[str, str]]:
-        """The arguments say where the bug arises. Each may be empty."""
+    def propose_edits(self) -> list[dict[str, str]]:
         self.edits = [
             *(workarounds.clones_and_breaks(self.reducer, self.facts) if self.facts else ()),
-            *workarounds.leaving_uncompiled(self.reducer, module, file, line),
+            *workarounds.leaving_uncompiled(self.reducer, self.place),
         ]
         return [
             {"kind": e.kind, "advice": e.advice, "shareable_advice": e.shareable_advice} for e in self.edits

@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import ctypes
 import functools
+import importlib
 import itertools
 import os
 import random
@@ -61,9 +62,8 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
         execution.sources[request.script] = tracer.instrumented()
         execution.final_facts.append(lambda: {"trace": tracer.result()})
     elif request.log is not None and request.locating:
-        from conform_check.frameworks.torch_origin import OriginComparer
-
-        watcher = OriginComparer(framework, request, execution, request.log, stack)
+        origin = importlib.import_module(f"conform_check.frameworks.{framework.name}_origin")
+        watcher = origin.OriginComparer(framework, request, execution, request.log, stack)
     elif request.log is not None:
         watcher = Comparer(framework, request, execution, request.log)
     else:
@@ -98,13 +98,16 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     if not execution.is_forked_from_server:
         environ = execution.setup.environ
     is_whole_eager_run = not request.reduced and not request.log
+    can_preload = not request.reduced and execution.is_forked_from_server
     libraries = functools.lru_cache(maxsize=1)(lambda _count: libraries_since(loaded))
     execution.facts.append(
         lambda: {
             "set": dict(os.environ.items() - environ.items()),
             # The server may import these in advance, unless one of them compiles at import: the watcher must
             # see that.
-            "libraries": [] if request.reduced or watcher.compiles_at_import else libraries(len(sys.modules)),
+            "libraries": libraries(len(sys.modules))
+            if can_preload and not watcher.compiles_at_import
+            else [],
             "16-bit": watcher.saw_16_bits,
             "recompile limit": framework.hit_recompile_limit(),
             "dropouts": framework.dropouts,

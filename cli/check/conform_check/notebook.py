@@ -60,6 +60,19 @@ def place_of(path: str, line: int, name: str = "") -> str:
     return f"{name or path}:{line}"
 
 
+def json_of_place(path: str, line: int) -> dict[str, int]:
+    """Returns the line as the user sees it. In a notebook, that is the cell and the line within it."""
+    with contextlib.suppress(NotebookError, IndexError):
+        if line and is_notebook(path):
+            return read(path).places[line - 1]._asdict()
+    return {"line": line}
+
+
+def lines_of_cell(path: str, cell: int) -> list[str]:
+    notebook = read(path)
+    return [text for text, place in zip(notebook.text.split("\n"), notebook.places) if place.cell == cell]
+
+
 def expanded(text: str) -> str:
     """Returns an expression for the text, which replaces `{expression}` and `$variable` as IPython does."""
     parts, end = [], 0

@@ -1,7 +1,7 @@
 """Finds the origin of a difference: the module, op, line and pass where the first wrong value appears.
 
 The compiled run is repeated once while the compiler's graphs are recorded, and once more if the fault is in
-the generated code.
+the generated code. For Paddle, the eager run is first repeated while the value of each line is recorded.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from conform_worker.locating.traces import Location, Source
 
 from conform_check.judge import Judge, Judgement
 from conform_check.locating import Located
+from conform_check.notebook import json_of_place
 from conform_check.privacy import Privacy, shown_path
 from conform_check.program import source_of
 from conform_check.records import Locating
@@ -21,18 +22,20 @@ from conform_check.rounding_analysis import norm_of
 from conform_check.workarounds import shown
 
 
-def run_locating(judge: Judge, whole: Judgement, locating: Locating) -> Located | None:
+def run_locating(judge: Judge, whole: Judgement, locating: Locating, compiled: bool = True) -> Located | None:
     assert whole.compiled is not None
     request = judge.compiled_request(whole.request, whole.eager, 120 + 10 * whole.compiled.seconds)
     run = judge.runner.run(
-        dataclasses.replace(request, last_event=whole.differences[0].event, locating=locating)
+        dataclasses.replace(
+            request, last_event=whole.differences[0].event, locating=locating, compiled=compiled
+        )
     )
     judge.runner.discard(run)
     located: Located | None = run.facts.get("located")
     return located
 
 
-def find_origin(judge: Judge, whole: Judgement) -> Located | None:
+def find_origin(judge: Judge, whole: Judgement, framework: str) -> Located | None:
     """Returns None if no graph shows the bug, as when the tracer itself is at fault."""
     found, events = whole.differences[0], whole.eager.events
     is_missing_check = found.kind == "legality" and found.side == "eager"
@@ -42,7 +45,9 @@ def find_origin(judge: Judge, whole: Judgement) -> Located | None:
         d.deviation.distance / (norm_of(d.deviation) or 1) for d in whole.differences if d.deviation.parts
     ]
     locating = Locating(max(errors, default=1), events[found.event].kind == "backward")
-    located = run_locating(judge, whole, locating)
+    if framework == "paddle" and (locating.is_backward or found.kind == "legality"):
+        return None
+    located = run_locating(judge, whole, locating, compiled=framework != "paddle")
     if located and located.again and (closer := run_locating(judge, whole, located.again)):
         return located._replace(location=closer.location)
     return located
@@ -53,7 +58,8 @@ def describe_place(op: str, source: Source, privacy: Privacy | None) -> dict[str
     with contextlib.suppress(OSError, SyntaxError, ValueError, IndexError):  # Generated code has no file.
         text = source_of(source.file).split("\n")[source.line - 1].strip()
     place: dict[str, Any] = {"module": source.module, "function": source.function, "op": op}
-    place |= {"file": source.file and shown(source.file), "line": source.line, "text": text}
+    place |= {"file": source.file and shown(source.file), "text": text}
+    place |= json_of_place(source.file, source.line)
     if privacy:
         place |= {"file": source.file and shown_path(source.file), "text": privacy.source_line(text)}
         place |= {key: privacy.sentence(place[key]) for key in ("module", "function", "op")}

@@ -69,7 +69,11 @@ class Launcher(NamedTuple):
 class Locating(NamedTuple):
     error: float  # The size of the difference to look for, as a fraction of a tensor's norm.
     is_backward: bool  # The last event is a backward pass.
-    exposing: int = -1  # The number of the compile whose graph should return every node's value.
+    # In a second run of torch.compile: the number of the compile whose graph should return every node's
+    # value, and the tolerance at which the first run found it wrong.
+    exposing: int = -1
+    tolerance: float = 0
+    eager_steps: bytes = b""  # In Paddle's compiled run: the pickled steps that the eager run has reported.
 
 
 @dataclass(frozen=True)

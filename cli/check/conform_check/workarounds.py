@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from conform_worker.locating.traces import Source
+
+from conform_check.notebook import place_of
 from conform_check.passes import Facts
 from conform_check.program import (
     DEFINITIONS,
@@ -40,6 +43,10 @@ class Edit(NamedTuple):
 def shown(path: str) -> str:
     relative = os.path.relpath(path)
     return path if relative.startswith("..") else relative
+
+
+def shown_line(origin: Origin) -> str:
+    return place_of(origin.file, origin.line, shown(origin.file))
 
 
 def rewritten(origin: Origin, before: str, after: str) -> tuple[str, str]:
@@ -76,7 +83,7 @@ def clones_and_breaks(reducer: Reducer, facts: Facts) -> list[Edit]:
             continue
         if origin.file not in privacy.files:  # A library is not for the user to edit.
             continue
-        place = f"{shown(origin.file)}:{origin.line}"
+        place = shown_line(origin)
         if slot.node in facts.tensors:
             text, line = rewritten(
                 origin, *(("", ".clone()") if isinstance(slot.node, ATOMS) else ("(", ").clone()"))
@@ -114,9 +121,9 @@ def module_name(path: Path) -> str:
     return ".".join(names)
 
 
-def leaving_uncompiled(reducer: Reducer, module: str, file: str, line: int) -> Iterator[Edit]:
+def leaving_uncompiled(reducer: Reducer, place: Source) -> Iterator[Edit]:
     """Proposes to leave the module uncompiled, and then the function, which other modules may share."""
-    snippets, privacy = reducer.snippets, reducer.privacy
+    snippets, privacy, module = reducer.snippets, reducer.privacy, place.module
     if not snippets.uncompiled:
         return
     if module:
@@ -131,8 +138,8 @@ def leaving_uncompiled(reducer: Reducer, module: str, file: str, line: int) -> I
             {"uncompiled": module},
         )
 
-    path = os.path.abspath(file)
-    around = definitions_around(path, line)
+    path = os.path.abspath(place.file)
+    around = definitions_around(path, place.line)
     if not around or not isinstance(around[-1], FUNCTIONS):
         return
     name = ".".join(node.name for node in around)
@@ -141,9 +148,7 @@ def leaving_uncompiled(reducer: Reducer, module: str, file: str, line: int) -> I
         return
     origin = origin_of(around[-1])
     if path in privacy.files and origin:
-        advice = (
-            f"leave {name} uncompiled, by putting @{snippets.uncompiled} before {shown(path)}:{origin.line}"
-        )
+        advice = f"leave {name} uncompiled, by putting @{snippets.uncompiled} before {shown_line(origin)}"
         text = with_line_before(origin, f"@{snippets.uncompiled}", snippets.framework)
         yield Edit("uncompiled", advice, privacy.without_folders(advice), {"sources": {path: text}})
     elif not any(isinstance(node, FUNCTIONS) for node in around[:-1]):

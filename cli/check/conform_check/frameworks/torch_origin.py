@@ -14,18 +14,12 @@ from conform_worker.locating.traces import Location, Tolerance
 from conform_check.comparer import Comparer
 from conform_check.frameworks import Framework, torch_graph
 from conform_check.graph import Graph
-from conform_check.locating import Located
+from conform_check.locating import MOST_ELEMENTS, Located, tolerances_for
 from conform_check.records import Event, Locating, Request
 from conform_check.watcher import Leaves, Reporter
 
-# A tensor with more elements than this is compared by a few sums of them, to save memory.
-MOST_ELEMENTS = 1024
 # Locating a wrong gradient needs the calls since the previous backward pass. At most this many are kept.
 MOST_CALLS = 256
-
-# The bug is the largest discrepancy, so the tolerance starts near the verdict's error and is then lowered.
-SHARES_OF_ERROR = (1 / 2, 1 / 8, 1 / 32)
-LOOSEST, TIGHTEST = 0.25, 1e-5
 
 
 class OriginComparer(Comparer):
@@ -67,17 +61,18 @@ class OriginComparer(Comparer):
             location = Location(
                 "backend", torch_compile.GENERATED_CODE, is_gradient=self.locating.is_backward
             )
-            return Located(torch_compile.with_op(location, calls, Tolerance(self.locating.error).for_nodes()))
+            return Located(
+                torch_compile.with_op(location, calls, Tolerance(self.locating.tolerance).for_nodes())
+            )
         if failed := self.recording.failed:
             return Located(None, described(failed))
         # Only this rank runs the graphs, so a collective would wait for ever.
         calls = [call for call in calls if not communicates(call.of)]
-        for share in SHARES_OF_ERROR:
-            fraction = min(max(share * self.locating.error, TIGHTEST), LOOSEST)
+        for fraction in tolerances_for(self.locating.error):
             if found := torch_compile.wrong_values(calls, Tolerance(fraction)):
-                return located(found, fraction)
+                return located(found, self.locating._replace(tolerance=fraction))
         found = torch_compile.wrong_sharing(calls)
-        return located(found, 0) if found else None
+        return located(found, self.locating) if found else None
 
 
 def communicates(compiled: Compile) -> bool:
@@ -91,12 +86,12 @@ def described(compiled: Compile) -> Graph | None:
     return None
 
 
-def located(found: torch_compile.WrongCall, fraction: float) -> Located:
+def located(found: torch_compile.WrongCall, locating: Locating) -> Located:
     of: Any = found.call.of
     location = found.location
     if location.write:  # Its values are the user's.
         location = location._replace(write=location.write._replace(values=[], operands=()))
     again = None
-    if location.part == torch_compile.GENERATED_CODE and fraction:
-        again = Locating(fraction, location.is_gradient, of.number)
+    if location.part == torch_compile.GENERATED_CODE and locating.tolerance:
+        again = locating._replace(is_backward=location.is_gradient, exposing=of.number)
     return Located(location, described(of.dynamo or of), again)

@@ -61,7 +61,7 @@ class Location(NamedTuple):
     @property
     def signature_op(self) -> str:
         """Any op may be the one that reads an overwritten value, so its name doesn't identify that bug."""
-        return "overwritten operand" if self.write else self.op
+        return "overwritten operand" if self.write and self.op else self.op
 
 
 def epsilon_of(value: Value) -> float:
@@ -121,9 +121,10 @@ def first_rewritten(right: Sequence[Step], wrong: Sequence[Step], tolerance: Tol
         old = before.get(step.name)
         if old is None or tolerance.all_agree(old.values, step.values):
             continue
-        # Blame an operand that the pass replaced, but not one that only moved to another position.
+        # Blame an operand that the pass replaced everywhere, but not one that an original node still reads.
+        still_read = {name for other in wrong if other.name in before for name in other.inputs}
         for was, now in zip(old.inputs, step.inputs):
-            if was not in step.inputs and not tolerance.all_agree(before[was].values, after[now].values):
+            if was not in still_read and not tolerance.all_agree(before[was].values, after[now].values):
                 return before[was]
         return old if old.op else None
     # Every value is right, so the pass has removed a copy, and two results now share memory.
