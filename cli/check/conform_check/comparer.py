@@ -81,6 +81,7 @@ class Comparer(Watcher):
         self.folder = folder
         self.noted_zeros = False
         self.seeds_used = 0
+        self.is_ending = False  # No event follows, so nothing needs the eager run's values any more.
         self.saw_shared_parameters = False
 
     def start_process(self) -> None:
@@ -157,6 +158,7 @@ class Comparer(Watcher):
         if start is None:
             return
         self.use_log_of(start.eager)
+        self.is_ending = self.index == self.request.last_event and not self.matcher.is_concurrent
         self.set_random_state(start.record.random[1] if start.record.random else start.random)
         only_one_raised = (event.error is None) != (start.eager.error is None)
         if only_one_raised:
@@ -279,14 +281,15 @@ class Comparer(Watcher):
         if values.shape != expected.shape or not dtype_matches:
             aspect: Aspect = "shape" if values.shape != expected.shape else "dtype"
             return Deviation(aspect, shown(expected), shown(tensor), True)
+        is_wanted = sample is None or (self.index, name) in self.request.wanted
+        if self.is_ending and not is_wanted:
+            return None
         values = sample_of(values) if expected.is_sample else values
         if values.tobytes() == self.log.bytes_of(expected):
             return None
         if not expected.is_sample:
             self.to_overwrite.append((tensor, expected))
-        if sample is not None and (self.index, name) not in self.request.wanted:
-            return None
-        return measure(self.log.array_of(expected), values, expected.dtype)
+        return measure(self.log.array_of(expected), values, expected.dtype) if is_wanted else None
 
     def jitter(self, eager: Snapshot, leaves: Leaves, names: set[str]) -> None:
         for name in sorted(names):

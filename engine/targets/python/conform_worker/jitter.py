@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 STEP = 1 / 64
 MAX_EXACT_ELEMENTS = 1 << 16
 
+# A model's weights are perturbed a block at a time, with the same random steps for each block, to save time
+# and memory. The length is a prime, so that the rows of a matrix get different steps.
+BLOCK = 65_537
+
 
 def amplitude(epsilon: float, terms: float = 1) -> float:
     """Returns the relative size of the perturbation for a sum of `terms` numbers.
@@ -29,12 +33,16 @@ def jittered(values: NDArray[Any], dtype: str, seed: int) -> NDArray[Any]:
         return values
     limits = np.finfo(values.dtype)
     epsilon = 2**-7 if dtype == "bfloat16" else float(limits.eps)
+    flat = values.reshape(-1)
     with np.errstate(all="ignore"):
-        sizes = np.abs(values)
-        is_small = values.size <= MAX_EXACT_ELEMENTS and sizes.max() / STEP * epsilon < 0.25
-        if is_small and not (sizes % STEP).any():
-            return values
-        steps = np.random.default_rng(abs(seed)).uniform(-1, 1, values.shape)
-        moved = values * (1 + steps * math.copysign(amplitude(epsilon), seed))
-        result: NDArray[Any] = np.where(sizes < limits.max / 2, moved, values).astype(values.dtype)
-    return result
+        if values.size <= MAX_EXACT_ELEMENTS:
+            sizes = np.abs(flat)
+            if sizes.max() / STEP * epsilon < 0.25 and not (sizes % STEP).any():
+                return values
+        steps = np.random.default_rng(abs(seed)).uniform(-1, 1, min(values.size, BLOCK))
+        factors = 1 + steps * math.copysign(amplitude(epsilon), seed)
+        moved = flat.copy()
+        for start in range(0, values.size, BLOCK):
+            block = moved[start : start + BLOCK]
+            np.copyto(block, block * factors[: block.size], "same_kind", np.abs(block) < limits.max / 2)
+    return moved.reshape(values.shape)
