@@ -88,6 +88,16 @@ def cost(options: argparse.Namespace, model: str, folder: Path) -> None:
         print(f"  {checked.output.splitlines()[0]}", flush=True)
 
 
+def seconds_to_results(output: str) -> dict[str, int]:
+    """Reads from the progress messages when the verdict, the origin and the repro were ready."""
+    steps = [(60 * int(m), int(s), text) for m, s, text in re.findall(r"^(\d+):(\d\d)  (.*)", output, re.M)]
+    texts, times = [text for _, _, text in steps], [minutes + seconds for minutes, seconds, _ in steps]
+    if "looking for the origin" not in texts or "looking for the passes to blame" not in texts:
+        return {}
+    verdict, repro = texts.index("looking for the origin"), texts.index("looking for the passes to blame")
+    return {"verdict": times[verdict], "origin": times[verdict + 1], "repro": times[repro]}
+
+
 def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
     done = measure(
         [*CHECK, script, "--python", options.python, "--json", "--out", "out"], folder, options.limit
@@ -96,6 +106,7 @@ def diagnose(options: argparse.Namespace, script: str, folder: Path) -> None:
     repro = folder / "out/repro.py"
     facts = {key: line.get(key) for key in ("verdict", "stage", "passes", "known", "workaround")}
     lines = [place["line"] for place in line.get("lines", [])]
+    facts |= {"origin": line.get("origin"), "seconds": seconds_to_results(done.output)}
     print(f"  {done}; lines {lines}; repro: {length_of(repro) if repro.exists() else 'none'}; {facts}")
     print(repro.read_text() if options.verbose and repro.exists() else "", end="", flush=True)
 
