@@ -96,6 +96,9 @@ def figures(runs: list[Run], options: argparse.Namespace) -> dict[str, str]:
         sum(summary[key] for summary in summaries) for key in ("programs", "seconds", "reduction_seconds")
     )
     row = {"findings": ", ".join(str(len(summary["findings"])) for summary in summaries)}
+    row["new findings"] = ", ".join(
+        str(sum(finding["status"] == "new" for finding in summary["findings"])) for summary in summaries
+    )
     if options.target == "builtin":
         row["planted faults found"] = ", ".join(
             str(planted_faults_shown(run, options.binary)) for run in runs
@@ -145,11 +148,19 @@ def main() -> int:
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
     parser.add_argument("--binary", type=Path, default=ROOT / "build/conform-diff")
     parser.add_argument("--flag", dest="flags", action="append", default=[], help="an extra flag for `fuzz`")
+    parser.add_argument(
+        "--without",
+        metavar="FEATURE",
+        help="compare with a campaign without this feature, in place of the baseline",
+    )
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists: name a new folder")
 
-    settings: dict[str, tuple[str, ...]] = {"all features": (), "baseline": SELECTION}
+    settings: dict[str, tuple[str, ...]] = {"all features": ()}
+    settings |= (
+        {f"without {options.without}": (options.without,)} if options.without else {"baseline": SELECTION}
+    )
     for switch in SEARCH + ATTRIBUTION if options.ablate else ():
         if options.target != "builtin" or switch not in THROUGHPUT:
             settings[f"without {switch}"] = (switch,)

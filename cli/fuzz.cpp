@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <random>
 
+#include "cli/around.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/generator_flags.h"
 #include "cli/installation.h"
+#include "cli/op_names.h"
 #include "cli/progress.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
@@ -31,6 +33,7 @@ constexpr const char* kWithoutHelp =
     "generalizing: vary a reduced case to learn what the bug needs\n"
     "called-ops: generate ops that the engine doesn't model\n"
     "custom-ops: generate custom ops\n"
+    "corpus-mutation: also test mutants of the corpus's cases\n"
     "A construct that --with takes can be switched off too.";
 
 void declare_feature_switches(Flags& flags, Words& without) {
@@ -70,6 +73,7 @@ CampaignOptions parse_campaign(Flags& flags) {
   std::vector<std::string> carry;
   std::string out;
   std::vector<std::string> corpus;
+  std::vector<std::string> around;
   bool no_reduce = false;
   TargetFlags target;
   flags.text(
@@ -86,6 +90,10 @@ CampaignOptions parse_campaign(Flags& flags) {
   flags.list("corpus", "DIR", corpus,
              "A folder of cases to run first. The bugs that they record count as known, and don't fail the "
              "campaign. An installed conform-diff uses its own corpus by default.");
+  flags.list(
+      "around", "PATH", around,
+      "Test programs near this case, the cases in this folder, or the graphs that this script compiles. "
+      "A script runs isolated, for at most --timeout, and gets the arguments after `--`.");
   flags.list("carry", "DIR", carry,
              "The folder of an earlier campaign or merge. Its new findings are checked again, and keep their "
              "ids and stay new unless they have been fixed or accepted.");
@@ -109,7 +117,9 @@ CampaignOptions parse_campaign(Flags& flags) {
       "Compile with random values for the compiler options that the target file lists under `vary`.");
   declare_generator(flags, options.generator);
   declare_feature_switches(flags, options.without);
-  flags.parse();
+  const std::vector<std::string> script_arguments = flags.parse_many("", 0);
+  if (!script_arguments.empty() && std::ranges::none_of(around, is_script))
+    throw UsageError("unexpected argument " + quote(script_arguments.front()));
 
   options.out = out;
   options.corpus.assign(corpus.begin(), corpus.end());
@@ -120,7 +130,11 @@ CampaignOptions parse_campaign(Flags& flags) {
   target.scope = options.generator.scope;
   options.target = target.resolve();
   if (!target.name_a_target()) refuse_corpus_of_framework(options.corpus);
-  const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only;
+  resolve_op_names(options.generator, options.target);
+  options.around = read_seeds(around, script_arguments, options.target);
+  // The baseline already excuses the known bugs, and replaying them would take most of a short campaign.
+  const bool is_gate = !around.empty() && options.target.baseline;
+  const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only && !is_gate;
   if (const auto installed = installed_corpus(); installed && needs_known && options.target.name != kBuiltin)
     options.corpus = {*installed / to_string(options.target.dialect)};
   return options;
@@ -147,6 +161,7 @@ Exit fuzz_command(Flags& flags) {
                     isa.empty() ? "" : ", vector instructions: " + printable(isa),
                     summary.faults.empty() ? "" : " with the planted faults ", join(summary.faults),
                     summary.seed, options.time || options.programs ? "" : ", until Ctrl-C"));
+    if (!options.around.empty()) say(fmt::format("around {}\n", counted(options.around.size(), "case")));
     if (resumed)
       say(fmt::format("resuming after {} in {}\n", counted(summary.programs, "program"),
                       duration_text(summary.seconds)));

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/generator_flags.h"
+#include "cli/op_names.h"
 #include "cli/target_flags.h"
 #include "engine/program/case_file.h"
 #include "engine/support/messages.h"
@@ -31,6 +32,7 @@ Exit generate_command(Flags& flags) {
   flags.parse();
 
   options.dialect = dialect.value_or(Dialect::Torch);
+  resolve_op_names(options, {.dialect = options.dialect});
   Selector selector(options, {.observable = false, .novelty = false}, seed);
   for (std::uint64_t index = 0; index < count; ++index) {
     Choices choices(~seed, index);

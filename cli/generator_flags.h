@@ -10,7 +10,9 @@ inline void declare_generator(Flags& flags, GeneratorOptions& options) {
   flags.integer("statements", options.statements, 1, kMostStatements,
                 "The number of statements in each program, up to 200. By default it varies from 1 to 30.");
   flags.list("op", "NAME", options.ops,
-             "Generate only this op, plus view ops that vary the layout of its operands.");
+             "Generate only this op, plus view ops that vary the layout of its operands. Any usual spelling "
+             "works, such as "
+             "F.silu, torch.add, aten.mul.Tensor or @. For `fuzz`, it may be any op of the framework.");
   flags.option(
       "skip-op", "NAME",
       "Never generate this op, which must be one that `conform-diff ops` lists. Can be repeated.",

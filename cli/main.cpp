@@ -47,6 +47,7 @@ Examples:
   conform-diff fuzz --fault stale-view --time 10s --out out/first
   conform-diff fuzz --target paddle --time 10m --jobs 4 --corpus corpus --out out/paddle
   conform-diff fuzz --backend mychip:backend --baseline torch-aot --time 5m --out out/mychip
+  conform-diff fuzz --target ours.json --baseline torch-inductor --around train.py --out out/pass
 )"},
     Command{"check", check_command, "SCRIPT|CASE [-- ARGS]",
             "Compare a script's compiled calls with eager mode, and find the lines that matter",

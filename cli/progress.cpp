@@ -25,7 +25,7 @@ std::string progress_text(const CampaignProgress& progress) {
   return fmt::format("{}:{:02}  {} ({} new){}, {} ({:.{}f}/s){}{}", seconds / 60, seconds % 60,
                      counted(progress.findings, "finding"), progress.new_findings,
                      progress.fixed > 0 ? fmt::format(", {} fixed", progress.fixed) : "",
-                     counted(progress.programs, "program"), rate, rate < 100 ? 1 : 0,
+                     counted(progress.programs, "program") + progress.reach, rate, rate < 100 ? 1 : 0,
                      counts.empty() ? "" : ": ", join(counts));
 }
 

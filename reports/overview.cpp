@@ -15,9 +15,15 @@ std::string tally_text(const CampaignSummary& summary) {
                      summary.fixed.size());
 }
 
+std::string reach_text(const CampaignSummary& summary) {
+  if (!summary.reached) return {};
+  return fmt::format(" ({}{} reached)", summary.reach_unknown > 0 ? "at least " : "", *summary.reached);
+}
+
 std::string effort_text(const CampaignSummary& summary) {
   const bool merged = !summary.is_replay && summary.sources.size() > 1;
-  return fmt::format("{} in {}{}{}", counted(summary.programs, summary.is_replay ? "case" : "program"),
+  return fmt::format("{} in {}{}{}",
+                     counted(summary.programs, summary.is_replay ? "case" : "program") + reach_text(summary),
                      duration_text(summary.seconds),
                      merged ? fmt::format(", summed over {} campaigns", summary.sources.size()) : "",
                      summary.checkpoint.finished ? "" : " (not finished)");

@@ -12,6 +12,9 @@ namespace conform {
 // "2 new, 3 known, 0 fixed"
 std::string tally_text(const CampaignSummary& summary);
 
+// " (40 reached)", or nothing if the campaign doesn't know.
+std::string reach_text(const CampaignSummary& summary);
+
 // "1200 programs in 1 h 05 min", "33 cases in 4.2 s"
 std::string effort_text(const CampaignSummary& summary);
 

@@ -6,6 +6,7 @@
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
+#   scripts/benchmark.sh around --out DIR [...]         time until `fuzz --around` finds a pass's bug (--help)
 #   scripts/benchmark.sh check MEASURE SCRIPT...        `check` on scripts, against PyTorch's tools (--help)
 #   scripts/benchmark.sh alarms [MODEL...]              `check` on healthy models and planted errors (--help)
 #   scripts/benchmark.sh origins [PLANT...]             whether `check` names the layer of a planted bug (--help)
@@ -37,6 +38,11 @@ case ${1:-} in
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"
+    ;;
+  around)
+    build_targets conform-diff
+    scripts/setup.sh torch >&2
+    python3 benchmarks/around.py "${@:2}"
     ;;
   hiding)
     : "${3:?takes a target and a number of programs}"

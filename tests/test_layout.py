@@ -21,6 +21,7 @@ FOLDERS = [
     "oracle/findings",
     "reports",
     "fuzz/generator",
+    "fuzz/mutator",
     "fuzz/campaign",
     "fuzz/libfuzzer",
     "cli",

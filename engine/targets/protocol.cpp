@@ -173,6 +173,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"settings", options.settings.empty() ? json::object() : json::parse(options.settings)},
        {"fast_paths", options.fast_paths && !options.fresh},
        {"bypass_front_end", options.bypass_front_end},
+       {"every_stage", options.every_stage},
        {"locate", options.locate},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
@@ -199,7 +200,8 @@ SideResult decode_side(std::string_view line) {
                       .failed_input = message.value("input", -1),
                       .ran_unchanged = message.value("ran_unchanged", false),
                       .varies = message.value("varies", false),
-                      .spreads = decode_by_input(message, "spreads")};
+                      .spreads = decode_by_input(message, "spreads"),
+                      .code = message.value("code", "")};
     if (const auto found = message.find("location"); found != message.end())
       result.location = {found->at("stage"), found->at("pass"), found->at("op"), found->at("statement")};
     Observation& observation = result.observation;

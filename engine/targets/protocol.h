@@ -53,6 +53,7 @@ struct SideResult {
   bool ran_unchanged = false;
   bool varies = false;
   std::map<int, Array> spreads;
+  std::string code;
 };
 SideResult decode_side(std::string_view line);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "engine/support/error.h"
@@ -303,7 +304,8 @@ class PythonTarget final : public Target {
                         .failed_input = compiled.failed_input,
                         .ran_unchanged = compiled.ran_unchanged,
                         .varies = compiled.varies,
-                        .spreads = std::move(compiled.spreads)};
+                        .spreads = std::move(compiled.spreads),
+                        .code = std::move(compiled.code)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
     // Refusals usually need an eager run that succeeded, but PyTorch's `cond` enforces its limits eagerly
     // too.
@@ -336,6 +338,20 @@ class PythonTarget final : public Target {
 };
 
 }  // namespace
+
+std::vector<FrameworkOp> list_framework_ops(const FrameworkTarget& target, const TargetOptions& options) {
+  Json settings = Json::parse(encode_settings(target, options));
+  settings["only_ops"] = true;
+  std::string answer;
+  try {
+    answer = ForkServer(options.python).greet(dump(settings));
+  } catch (const TargetError& error) {
+    answer = dump({{"error", error.what()}});
+  }
+  if (const std::string error = decode_greeting(answer).error; !error.empty())
+    throw TargetError(fmt::format("target {} does not start: {}", target.name, error));
+  return Framework([&](const std::string&) { return answer; }).ops();
+}
 
 std::unique_ptr<Target> start_python_target(const FrameworkTarget& target, const TargetOptions& options) {
   if (!options.faults.empty() || !options.disabled_passes.empty()) {

@@ -17,8 +17,9 @@ constexpr std::size_t kMostCached = 256;
 
 std::string cache_key(const Case& program, const RunOptions& options) {
   if (!options.cached || options.fresh || options.eager_only || program.race) return {};
-  return fmt::format("{} {} {} {} {} {} {}", options.stage, options.disabled, options.settings,
-                     options.fast_paths, options.bypass_front_end, options.locate, print_case(program));
+  return fmt::format("{} {} {} {} {} {} {} {}", options.stage, options.disabled, options.settings,
+                     options.fast_paths, options.bypass_front_end, options.every_stage, options.locate,
+                     print_case(program));
 }
 
 }  // namespace

@@ -63,6 +63,12 @@ struct Execution {
   // Set if the gradients differ. For each input, how much its eager gradient changes when the inputs are
   // perturbed by a rounding error.
   std::map<int, Array> spreads;
+
+  // Only with RunOptions::every_stage: a digest of the code that the compiler generated, without its names,
+  // paths and comments. It is empty if the compiler generated none, or doesn't show it.
+  std::string code;
+  // Only with JudgeOptions::reach: whether the baseline generated other code, if that is known.
+  std::optional<bool> reached;
 };
 
 struct RunOptions {
@@ -80,6 +86,10 @@ struct RunOptions {
   // Only with fast paths: the case doesn't need the compiler's front end (see oracle/verdict/joining.h), so
   // the target may bypass it. The text of an error may then differ from what the whole compiler would raise.
   bool bypass_front_end = false;
+
+  // Leaves out the fast paths that skip or change a stage of the compiler, so that two targets that share the
+  // stage generate the same code.
+  bool every_stage = false;
 
   // Also run the compiler's intermediate graphs. The result is Execution::location, and `compiled` is NotRun.
   bool locate = false;

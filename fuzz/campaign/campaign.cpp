@@ -6,6 +6,7 @@
 #include <future>
 #include <limits>
 
+#include "engine/support/error.h"
 #include "fuzz/campaign/corpus_replay.h"
 #include "fuzz/campaign/job.h"
 #include "fuzz/campaign/shortfalls.h"
@@ -31,6 +32,9 @@ constexpr std::size_t kCasesAtOnce = 64;
 // With fewer generated programs than this, the fraction that could be compared means nothing.
 constexpr int kFewestGenerated = 20;
 
+constexpr const char* kNothingReached =
+    "no program reached the change: the target generated the same code as the baseline for each";
+
 class Campaign {
  public:
   Campaign(const CampaignOptions& options, const CampaignHooks& hooks)
@@ -38,6 +42,7 @@ class Campaign {
         corpus_(list_corpus(options.corpus)),
         first_target_(start(options)),
         asked_(suited_to_target(options)),
+        unusable_seeds_(add_seeds()),
         folder_(options.out),
         resumed_state_(open_campaign(asked_, first_target_->info())),
         start_(launch_ - in_ticks(std::chrono::duration<double>(resumed_state_.summary.seconds))),
@@ -48,6 +53,7 @@ class Campaign {
     if (hooks_.opened) hooks_.opened(resumed_state_.summary, resumed_state_.resumed);
     for (const std::string& warning : resumed_state_.warnings) state_.warn(warning);
     for (const std::string& warning : first_target_->info().warnings) state_.warn(warning);
+    for (const std::string& warning : unusable_seeds_) state_.warn_in_reports(warning);
     if (corpus_.empty() && !options_.corpus.empty()) state_.warn("the corpus has no case files (*.json)");
     for (const StoredCase& sample : resumed_state_.samples) samples_.admit(sample.program);
 
@@ -93,7 +99,58 @@ class Campaign {
     if (options.vary_options && first_target_->info().vary.empty())
       throw std::invalid_argument("--vary-options: " + first_target_->info().name +
                                   " has no options to vary");
+    if (!options.generator.unmodelled_ops.empty() && first_target_->info().scope.only_table)
+      throw std::invalid_argument(fmt::format("--op {}: the target's file allows only the ops that it lists",
+                                              *options.generator.unmodelled_ops.begin()));
     return options;
+  }
+
+  // Fills the pool, and returns a warning for each seed that is left out.
+  std::vector<std::string> add_seeds() {
+    const TargetInfo& target = first_target_->info();
+    std::vector<std::string> left_out;
+    for (const auto& [path, program] : asked_.around) {
+      if (const auto mistake = target.framework ? target.framework->refusal(program) : std::nullopt)
+        throw CaseError(fmt::format("{}: {}", path.string(), *mistake));
+      try {
+        pool_.add_untried(as_seed(program, target));
+      } catch (const CaseError& error) {
+        left_out.push_back(fmt::format("{} cannot be mutated: {}", path.string(), error.what()));
+      }
+    }
+    if (!left_out.empty() && pool_.is_empty()) throw CaseError("--around: " + left_out.front());
+    return left_out;
+  }
+
+  void warn_of_reach(Reach::Mode mode) {
+    if (!options_.target.baseline || options_.eager_only || mode == Reach::Mode::Measured) return;
+    if (mode == Reach::Mode::Unknown)
+      state_.warn_in_reports("neither side shows the code that it generates, so 'reached' is not counted");
+    else if (!options_.around.empty())
+      state_.warn_in_reports(
+          "the baseline generates other code even for trivial programs, so every program counts as reached");
+  }
+
+  // Notes if the campaign has missed what it was aimed at.
+  void check_aim() {
+    const CampaignSummary summary = state_.with([](CampaignSummary& all, FindingStore&) { return all; });
+    std::vector<std::string> missed;
+    if (summary.reached == 0 && summary.checkpoint.generated > 0) {
+      if (options_.around.empty())
+        state_.warn_in_reports(kNothingReached + std::string("; aim at your change with --around"));
+      else
+        missed.emplace_back(kNothingReached);
+    }
+    const Words& ops = options_.generator.unmodelled_ops;
+    if (options_.around.empty() && !ops.empty() &&
+        std::ranges::none_of(summary.coverage.calls, [&](const auto& call) {
+          return ops.contains(call.first.substr(0, call.first.find('(')));
+        }))
+      missed.push_back(fmt::format("no program called {}; write a case that does, and give it to --around",
+                                   join(ops, " or ")));
+    state_.with([&](CampaignSummary& all, FindingStore&) {
+      std::ranges::move(missed, std::back_inserter(all.shortfalls));
+    });
   }
 
   // Runs `work` on `count` threads, while this thread reports progress and saves. An exception in any thread
@@ -150,6 +207,7 @@ class Campaign {
           std::chrono::duration<double>(Clock::now() - launch).count();
     });
     Job& job = *jobs_[number];
+    if (number == 0) warn_of_reach(job.reach_mode());
     const std::size_t size = std::clamp<std::size_t>(corpus_.size() / options_.jobs, 1, kCasesAtOnce);
     for (std::size_t first = next_case_.fetch_add(size); first < corpus_.size() && !is_over();
          first = next_case_.fetch_add(size)) {
@@ -193,6 +251,7 @@ class Campaign {
     }
     const std::int64_t still_waiting = corpus_replay_.still_waiting();
     const bool fails_anyway = state_.has_failed();
+    if (!fails_anyway) check_aim();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
       if (!has_replayed_ && !fails_anyway)
         summary.shortfalls.emplace_back("it ended before the whole corpus had been replayed");
@@ -222,6 +281,8 @@ class Campaign {
   const std::vector<std::filesystem::path> corpus_;
   std::unique_ptr<Target> first_target_;  // Until the first job takes it.
   const CampaignOptions asked_;
+  SeedPool pool_;
+  const std::vector<std::string> unusable_seeds_;
   const Folder folder_;
   const ResumedState resumed_state_;
   const CampaignOptions& options_ = resumed_state_.options;
@@ -233,8 +294,8 @@ class Campaign {
   Steering steering_{first_target_->info().dialect};
   UnsupportedOps unsupported_ops_{first_target_->info()};
   Triage triage_{options_, state_, folder_, steering_, limit_};
-  const Job::Shared shared_{options_,    limit_,  state_,    folder_,         samples_,
-                            mismatches_, triage_, steering_, unsupported_ops_};
+  const Job::Shared shared_{options_,    limit_,  state_,    folder_,          samples_,
+                            mismatches_, triage_, steering_, unsupported_ops_, pool_};
   CorpusReplay corpus_replay_{resumed_state_, shared_};
   std::vector<std::unique_ptr<Job>> jobs_;
   std::vector<Recheck> rechecks_;

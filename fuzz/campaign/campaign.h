@@ -13,7 +13,7 @@
 #include "engine/targets/target.h"
 #include "fuzz/campaign/feature_switches.h"
 #include "fuzz/generator/generator.h"
-#include "oracle/findings/summary.h"
+#include "oracle/findings/stored_campaign.h"
 
 namespace conform {
 
@@ -42,6 +42,9 @@ struct CampaignOptions {
   bool any_seed = false;  // The user gave no seed, so a resumed campaign keeps the one that it had.
   std::string command;    // For the reports.
 
+  // If there are any, every program is one of these seeds or a mutant of one. A path only names its seed.
+  std::vector<StoredCase> around;
+
   bool uses(FeatureSwitch feature) const {
     return !without.contains(kFeatureSwitchNames[static_cast<std::size_t>(feature)]);
   }
@@ -58,6 +61,7 @@ struct CampaignProgress {
   std::int64_t unreduced = 0;
   int fixed = 0;  // Corpus cases that are recorded as diverging, but agree.
   std::vector<std::string> shortfalls;
+  std::string reach;  // See `reach_text`.
 };
 
 // Any hook may be empty. They are called from several threads, but never two at once.

@@ -38,6 +38,7 @@ constexpr int kPercentOfOptions = 35;
 
 constexpr int kPercentWithUnmodelledOps = 36;
 constexpr int kPercentWithCustomOps = 15;
+constexpr int kPercentWithNamedOps = 75;  // If --op names both modelled and unmodelled ops.
 
 // The percentage of programs that get each construct. A program with a graph break can't be packed, so it
 // costs as much as several others.
@@ -54,6 +55,12 @@ constexpr int kTriesOfConstructs = 4;
 // compile.
 constexpr int kPercentOfRejectedBackward = 35;
 
+// Without --around, the percentage of programs that are mutants: of the corpus, or of reached programs.
+constexpr int kPercentFromCorpus = 10;
+constexpr int kPercentFromReached = 50;
+constexpr int kTriesOfMutant = 40;
+constexpr std::uint64_t kMutationSeed = 0x6d757461;
+
 constexpr std::size_t kMostErrors = 20;
 
 // On a user's compiler, unusual kinds of program are this many times rarer, because a new compiler has more
@@ -65,6 +72,21 @@ constexpr int kPerMille = 1000;
 GeneratorOptions generator_for(GeneratorOptions generator, const TargetInfo& target) {
   generator.framework = target.framework;
   return generator;
+}
+
+GeneratorOptions mutator_options(const CampaignOptions& options, const TargetInfo& target) {
+  GeneratorOptions mutator = options.generator;
+  mutator.constructs = target.constructs;
+  std::erase_if(mutator.constructs, [&](Construct construct) {
+    return options.without.contains(std::string(to_string(construct)));
+  });
+  return mutator;
+}
+
+// Programs near a seed are compiled alone. In a pack, a pass would see a graph that no user gives it.
+int pack_for(const CampaignOptions& options, const TargetInfo& target) {
+  return options.uses(FeatureSwitch::Packing) && !options.eager_only && options.around.empty() ? target.pack
+                                                                                               : 1;
 }
 
 SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo& target) {
@@ -82,9 +104,11 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
     : shared_(shared),
       target_(std::move(target)),
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
-      pack_(options_.uses(FeatureSwitch::Packing) && !options_.eager_only ? target_->info().pack : 1),
+      pack_(pack_for(options_, target_->info())),
       selector_(generator_for(options_.generator, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
+      mutator_(mutator_options(options_, target_->info())),
+      reach_(*target_, packing(1).judge),
       tracer_(target_->info().dialect) {}
 
 void Job::count(const Case& program, const Judgement& judgement,
@@ -122,13 +146,17 @@ std::int64_t Job::batch_size() {
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::min(programs_left / 4, 1e6)), pack_, most);
 }
 
+PackOptions Job::packing(int size) const {
+  PackOptions options{.judge = judging_, .size = size, .stop = [this] { return shared_.limit.is_up(); }};
+  options.judge.run.fast_paths = options_.uses(FeatureSwitch::FastPaths);
+  return options;
+}
+
 template <class Take>
-void Job::judge_all(const std::vector<Trial>& trials, Take take) {
+void Job::judge_all(const std::vector<Trial>& trials, const PackOptions& options, Take take) {
   const auto metered = target_->meter().during(Activity::Compare);
-  PackOptions packing{.judge = judging_, .size = pack_, .stop = [&] { return shared_.limit.is_up(); }};
-  packing.judge.run.fast_paths = options_.uses(FeatureSwitch::FastPaths);
   const double start = shared_.state.seconds();
-  const PackResult result = judge_packed(trials, *target_, packing);
+  const PackResult result = judge_packed(trials, *target_, options);
   seconds_per_compile_ = (shared_.state.seconds() - start) / std::max(result.compiles, 1);
   shared_.state.with([&](CampaignSummary& summary, FindingStore&) { summary.compiles += result.compiles; });
 
@@ -151,7 +179,7 @@ void Job::judge_again(std::span<const Recheck> rechecks) {
     Trial& trial = trials.emplace_back(Trial{for_target(recheck.program, target_->info())});
     trial.reference = evaluate(trial.program, target_->info().dialect);
   }
-  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Coverage&) {
+  judge_all(trials, packing(pack_), [&](std::size_t i, const Judgement& judgement, const Coverage&) {
     admit(trials[i].program, judgement, rechecks[i].provenance);
   });
 }
@@ -159,18 +187,39 @@ void Job::judge_again(std::span<const Recheck> rechecks) {
 void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& causes) {
   const double start = shared_.state.seconds();
   const auto metered = target_->meter().during(Activity::Generate);
-  const bool steers = options_.uses(FeatureSwitch::Steering) && !options_.eager_only;
-  const Steering::Forecast forecast = steers ? shared_.steering.forecast(causes) : Steering::Forecast();
-  std::vector<Trial> trials;
-  for (std::int64_t index = first; index < end; ++index) trials.push_back(choose(index, forecast));
+  const Steering::Forecast forecast = steers_ ? shared_.steering.forecast(causes) : Steering::Forecast();
+  std::vector<Planned> batch;
+  for (std::int64_t index = first; index < end; ++index) {
+    std::optional<Planned> planned = mutate(index, forecast);
+    if (!planned) planned = Planned{index, {choose(index, forecast)}};
+    if (options_.vary_options) planned->mutant.program.options = options_for(index);
+    // Only a program that is compiled alone tells at once whether it is reached.
+    if (planned->parent && reach_.mode() == Reach::Mode::Measured && shared_.pool.has_reached())
+      test({&*planned, 1}, 1, causes);
+    else
+      batch.push_back(std::move(*planned));
+  }
+  if (!batch.empty()) test(batch, pack_, causes);
+  seconds_ += shared_.state.seconds() - start;
+  shared_.state.count_costs(*target_);
+}
 
-  judge_all(trials, [&](std::size_t i, const Judgement& judgement, const Coverage& coverage) {
+void Job::test(std::span<const Planned> planned, int pack, const std::vector<Cause>& causes) {
+  std::vector<Trial> trials;
+  for (const Planned& one : planned) trials.push_back({one.mutant.program, one.mutant.reference});
+  PackOptions options = packing(pack);
+  options.judge.reach = reach_.is_worth_measuring(pack);
+  options.judge.run.every_stage = options.judge.reach;
+
+  judge_all(trials, options, [&](std::size_t i, const Judgement& judgement, const Coverage& coverage) {
+    const std::optional<bool> reached = reach_.of(trials[i], judgement, options);
+    learn_from(planned[i], judgement, reached);
     Provenance provenance;
-    if (steers && judgement.compared())
+    if (steers_ && judgement.compared())
       provenance.patterns = shared_.steering.count_sent(trials[i].program, judgement, causes);
     // A divergence is saved before it is counted.
     admit(trials[i].program, judgement, std::move(provenance));
-    if (steers && framework_of(target_->info()) != nullptr)
+    if (steers_ && framework_of(target_->info()) != nullptr)
       shared_.unsupported_ops.learn(trials[i].program, judgement);
     ++generated;
     changed += judgement.execution.compiled.returned() && !judgement.execution.ran_unchanged ? 1 : 0;
@@ -179,13 +228,49 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
                     : 0;
     count(trials[i].program, judgement, [&](CampaignSummary& summary) {
       ++summary.checkpoint.generated;
-      summary.checkpoint.next_program =
-          std::max(summary.checkpoint.next_program, first + static_cast<std::int64_t>(i) + 1);
+      summary.checkpoint.next_program = std::max(summary.checkpoint.next_program, planned[i].index + 1);
       add_coverage(summary.coverage, coverage);
+      if (reach_.mode() == Reach::Mode::Unknown) return;
+      summary.reached = summary.reached.value_or(0) + (reached == true ? 1 : 0);
+      summary.reach_unknown += reached ? 0 : 1;
     });
   });
-  seconds_ += shared_.state.seconds() - start;
-  shared_.state.count_costs(*target_);
+}
+
+void Job::learn_from(const Planned& planned, const Judgement& judgement, std::optional<bool> reached) {
+  const bool is_measured = reach_.mode() == Reach::Mode::Measured;
+  const bool agrees = judgement.verdict == Verdict::Agree;
+  if (!planned.parent) {
+    if (is_measured && reached == true && agrees && judgement.reference.status == Reference::Status::Defined)
+      shared_.pool.add_reached(planned.mutant.program);
+  } else if (is_measured ? reached.has_value() : !options_.around.empty() && judgement.compared()) {
+    shared_.pool.learn(*planned.parent, planned.mutant, is_measured ? reached : std::nullopt, agrees);
+  }
+}
+
+// Returns nothing if the program should be generated instead.
+std::optional<Job::Planned> Job::mutate(std::int64_t index, const Steering::Forecast& forecast) {
+  SeedPool& pool = shared_.pool;
+  Choices choices(options_.seed ^ kMutationSeed, index);
+  const bool is_aimed = !options_.around.empty();
+  if (pool.is_empty() ||
+      !(is_aimed || choices.percent(pool.has_reached() ? kPercentFromReached : kPercentFromCorpus)))
+    return std::nullopt;
+  const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
+  for (int tries = kTriesOfMutant; tries > 0 || is_aimed; --tries) {
+    SeedPool::Parent parent = pool.draw(choices);
+    Case& program = parent.program = for_target(std::move(parent.program), target_->info());
+    if (parent.is_untried || tries == 0)
+      return Planned{index, {{program, evaluate(program, target_->info().dialect)}}, parent};
+    std::optional<Mutant> mutant = mutator_.mutate(program, choices, parent.weights);
+    if (mutant && !(avoided != nullptr && avoided->expects_known_bug(mutant->program, mutant->reference)) &&
+        is_worth_compiling(*mutant, avoided, choices) &&
+        (!constructs_of(mutant->program).empty() ||
+         try_constructs(*mutant, options_.generator.constructs, avoided, choices)) &&
+        pool.is_new(mutant->program))
+      return Planned{index, std::move(*mutant), std::move(parent)};
+  }
+  return std::nullopt;
 }
 
 void Job::triage() {
@@ -194,7 +279,7 @@ void Job::triage() {
   seconds_ += shared_.state.seconds() - start;
 }
 
-Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
+Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   // One random draw decides for all the candidates. With a draw for each, some candidate with a known bug
   // would nearly always get through.
   Choices choices(options_.seed ^ kSteeringSeed, index);
@@ -212,10 +297,7 @@ Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
     return (hits_known_bug && hits_known_bug(candidate)) ||
            !try_constructs(candidate, constructs, avoided, choices);
   };
-  auto [program, reference] =
-      selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra, hits_known_bug);
-  if (options_.vary_options) program.options = options_for(index);
-  return {std::move(program), std::move(reference)};
+  return selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra, hits_known_bug);
 }
 
 // Converts the usual percentage of a kind of program to its share on this target, in thousandths.
@@ -227,7 +309,10 @@ int Job::per_mille_of(int percent) const {
 
 ExtraOps Job::draw_extra(Choices& choices) const {
   const TargetInfo& target = target_->info();
-  if (!target.framework || target.scope.only_table || !options_.generator.ops.empty()) return ExtraOps::None;
+  const GeneratorOptions& named = options_.generator;
+  if (!named.unmodelled_ops.empty() && (named.ops.empty() || choices.percent(kPercentWithNamedOps)))
+    return ExtraOps::Unmodelled;
+  if (!target.framework || target.scope.only_table || named.names_ops()) return ExtraOps::None;
   const int unmodelled =
       options_.uses(FeatureSwitch::UnmodelledOps) ? per_mille_of(kPercentWithUnmodelledOps) : 0;
   const bool has_custom = options_.uses(FeatureSwitch::CustomOps) && target.dialect == Dialect::Torch;
@@ -241,7 +326,7 @@ ExtraOps Job::draw_extra(Choices& choices) const {
 Constructs Job::draw_constructs(Choices& choices) const {
   const TargetInfo& target = target_->info();
   Constructs constructs = options_.generator.constructs;
-  if (options_.eager_only || !target.scope.allows_everything() || !options_.generator.ops.empty())
+  if (options_.eager_only || !target.scope.allows_everything() || options_.generator.names_ops())
     return constructs;
   for (const auto& [construct, percent] : kPercentWithConstruct) {
     if (target.constructs.contains(construct) &&

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "fuzz/campaign/mismatch_log.h"
+#include "fuzz/campaign/reach.h"
 #include "fuzz/campaign/samples.h"
+#include "fuzz/campaign/seed_pool.h"
 #include "fuzz/campaign/triage.h"
 #include "fuzz/campaign/unsupported_ops.h"
 #include "fuzz/generator/selector.h"
@@ -33,6 +35,7 @@ class Job {
     Triage& triage;
     Steering& steering;
     UnsupportedOps& unsupported_ops;
+    SeedPool& pool;
   };
 
   Job(const Shared& shared, std::unique_ptr<Target> target);
@@ -59,6 +62,7 @@ class Job {
   void triage();
 
   int pack() const { return pack_; }
+  Reach::Mode reach_mode() const { return reach_.mode(); }
 
   std::int64_t generated = 0;  // The programs that this job has generated and judged.
   // Of those, the ones whose runs were compared, and so could have been findings.
@@ -67,10 +71,21 @@ class Job {
   std::int64_t changed = 0;
 
  private:
+  // A program to test, with its number. If it has no parent, it was generated.
+  struct Planned {
+    std::int64_t index = 0;
+    Mutant mutant;
+    std::optional<SeedPool::Parent> parent;
+  };
+
+  PackOptions packing(int size) const;
   // Calls take(i, judgement, coverage) for each trial that was judged.
   template <class Take>
-  void judge_all(const std::vector<Trial>& trials, Take take);
-  Trial choose(std::int64_t index, const Steering::Forecast& forecast);
+  void judge_all(const std::vector<Trial>& trials, const PackOptions& options, Take take);
+  void test(std::span<const Planned> planned, int pack, const std::vector<Cause>& causes);
+  void learn_from(const Planned& planned, const Judgement& judgement, std::optional<bool> reached);
+  std::optional<Planned> mutate(std::int64_t index, const Steering::Forecast& forecast);
+  Generated choose(std::int64_t index, const Steering::Forecast& forecast);
   int per_mille_of(int percent) const;
   ExtraOps draw_extra(Choices& choices) const;
   Constructs draw_constructs(Choices& choices) const;
@@ -84,7 +99,10 @@ class Job {
   const std::unique_ptr<Target> target_;
   const JudgeOptions judging_;
   const int pack_;
+  const bool steers_ = options_.uses(FeatureSwitch::Steering) && !options_.eager_only;
   Selector selector_;
+  Mutator mutator_;
+  Reach reach_;
   selection::UsageTracer tracer_;
   double seconds_ = 0;  // The time spent in `fuzz` and `triage`.
   double seconds_per_compile_ = 0;

@@ -28,6 +28,8 @@ std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   for (const std::string& fault : target.faults) add(true, "fault=" + fault);
   for (const std::string& pass : options.target.disabled_passes) add(true, "disable-pass=" + pass);
   for (const std::string& op : options.generator.ops) add(true, "op=" + op);
+  for (const std::string& op : options.generator.unmodelled_ops) add(true, "op=" + op);
+  for (const StoredCase& seed : options.around) add(true, "around=" + digest(seed.path.filename().string()));
   for (const std::string& feature : options.without) add(true, "without=" + feature);
   for (const Construct construct : options.generator.constructs)
     add(true, fmt::format("with={}", to_string(construct)));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reports/overview.h"
+
 namespace conform {
 
 CampaignState::CampaignState(const ResumedState& resumed_state, const CampaignHooks& hooks,
@@ -83,6 +85,12 @@ void CampaignState::warn(const std::string& message) {
   if (hooks_.warning) hooks_.warning(message);
 }
 
+void CampaignState::warn_in_reports(const std::string& message) {
+  warn(message);
+  const std::scoped_lock lock(mutex_);
+  summary_.sources[0].warnings.push_back(message);
+}
+
 CampaignProgress CampaignState::progress() {
   const std::scoped_lock lock(mutex_);
   CampaignProgress progress{
@@ -95,7 +103,8 @@ CampaignProgress CampaignState::progress() {
                                         [&](const Finding& found) { return summary_.is_failed_by(found); }),
       .unreduced = summary_.unreduced,
       .fixed = static_cast<int>(summary_.fixed.size()),
-      .shortfalls = summary_.shortfalls};
+      .shortfalls = summary_.shortfalls,
+      .reach = reach_text(summary_)};
   for (std::size_t i = 0; i < progress.verdicts.size(); ++i) {
     const auto count = summary_.verdicts.find(std::string(to_string(static_cast<Verdict>(i))));
     if (count != summary_.verdicts.end()) progress.verdicts[i] = count->second;

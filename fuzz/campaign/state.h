@@ -50,6 +50,7 @@ class CampaignState {
   // Calls the `finding` hook, unless it has already been called for this finding.
   void announce(const std::string& id);
   void warn(const std::string& message);
+  void warn_in_reports(const std::string& message);  // The reports show it too.
   CampaignProgress progress();
 
   // Writes summary.json. With `reports`, it also writes the reports and the findings that have changed. The

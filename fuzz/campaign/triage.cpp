@@ -189,11 +189,8 @@ void Triage::try_repro(const std::string& id, const Reduction& reduction, Target
   const std::optional<int> status =
       target.run_script(repro_script(reduction.program, target.info(), reduction.judgement));
   if (!status || *status == 1 || reduction.program.race) return;
-  const std::string warning = fmt::format(
-      "the repro.py of {} exits {} and so doesn't show its bug; replay its case.json instead", id, *status);
-  state_.warn(warning);
-  state_.with(
-      [&](CampaignSummary& summary, FindingStore&) { summary.sources[0].warnings.push_back(warning); });
+  state_.warn_in_reports(fmt::format(
+      "the repro.py of {} exits {} and so doesn't show its bug; replay its case.json instead", id, *status));
 }
 
 bool Triage::file_without_cause(const std::string& id, Reduction whole, double seconds, Target& target) {

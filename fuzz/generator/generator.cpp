@@ -172,7 +172,7 @@ struct Generator::State {
     hits_known_bug = std::move(test);
     space.reset(policy, policy.extra == ExtraOps::Unmodelled ? options.framework : nullptr);
     if (policy.extra == ExtraOps::Unmodelled && !unmodelled_ops)
-      unmodelled_ops.emplace(options.framework, options.dialect);
+      unmodelled_ops.emplace(options.framework, options.dialect, options.unmodelled_ops);
     add_first_arguments(choices);
     std::optional<Generated> generated = complete(choices, illegal);
     if (!generated) return generated;
@@ -224,7 +224,8 @@ struct Generator::State {
 };
 
 Generator::Generator(const GeneratorOptions& options)
-    : state_(new State{options, Menu(options.dialect, options.ops), Workspace(options.dialect)}) {}
+    : state_(new State{options, Menu(options.dialect, options.ops, options.names_ops()),
+                       Workspace(options.dialect)}) {}
 
 Generator::~Generator() = default;
 

@@ -24,6 +24,9 @@ struct GeneratorOptions {
   std::shared_ptr<Framework> framework;  // For ExtraOps::Unmodelled.
 
   Constructs constructs;  // The constructs that every program should have. See `add_constructs`.
+
+  Words unmodelled_ops;  // Like `ops`, for ExtraOps::Unmodelled.
+  bool names_ops() const { return !ops.empty() || !unmodelled_ops.empty(); }
 };
 
 struct Generated {

@@ -42,7 +42,8 @@ Action action_of(const Op& op, Role role) {
   return role == Role::Metadata ? Action::Reshape : Action::Write;
 }
 
-Menu::Menu(Dialect dialect, const std::vector<std::string>& only) : restricted_(!only.empty()) {
+Menu::Menu(Dialect dialect, const std::vector<std::string>& only, bool restricted)
+    : restricted_(restricted || !only.empty()) {
   for (const std::string& name : only) {
     if (std::ranges::none_of(find_ops(name), [&](const Op* op) { return op->in(dialect).calls != 0; })) {
       throw std::invalid_argument(fmt::format("the {} dialect has no op '{}'", to_string(dialect), name));

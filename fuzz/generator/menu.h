@@ -14,9 +14,9 @@ Action action_of(const Op& op, Role role);
 // `sin` don't crowd out the two subscript ops.
 class Menu {
  public:
-  // If `only` is not empty, offers just those ops, plus views to vary their operands. Throws
-  // std::invalid_argument for an op that the dialect doesn't have.
-  Menu(Dialect dialect, const std::vector<std::string>& only);
+  // If `only` is not empty, or with `restricted`, offers just those ops, plus views to vary their operands.
+  // Throws std::invalid_argument for an op that the dialect doesn't have.
+  Menu(Dialect dialect, const std::vector<std::string>& only, bool restricted = false);
 
   // Returns a statement without arguments. Its op is null if no op is available for the action.
   Statement draw(Choices& choices, const Policy& policy, Action action) const;

@@ -131,11 +131,13 @@ class OperandChooser {
 
 }  // namespace
 
-UnmodelledOpGenerator::UnmodelledOpGenerator(std::shared_ptr<Framework> framework, Dialect dialect)
+UnmodelledOpGenerator::UnmodelledOpGenerator(std::shared_ptr<Framework> framework, Dialect dialect,
+                                             const Words& only)
     : framework_(std::move(framework)) {
   const std::vector<FrameworkOp>& ops = framework_->ops();
   for (std::size_t i = 0; i < ops.size(); ++i) {
-    if (ops[i].left_out.empty() && !is_modelled(ops[i], dialect))
+    if (ops[i].left_out.empty() &&
+        (only.empty() ? !is_modelled(ops[i], dialect) : only.contains(ops[i].name)))
       weighted_indices_.insert(weighted_indices_.end(), weight_of(ops[i]), i);
   }
 }

@@ -13,7 +13,8 @@ namespace conform {
 // a valid call, and its operands are then replaced by the program's own views, written tensors and arguments.
 class UnmodelledOpGenerator {
  public:
-  UnmodelledOpGenerator(std::shared_ptr<Framework> framework, Dialect dialect);
+  // If `only` is not empty, it calls just those ops.
+  UnmodelledOpGenerator(std::shared_ptr<Framework> framework, Dialect dialect, const Words& only = {});
 
   // Returns whether a statement was appended.
   bool append(Workspace& space, const Menu& menu, Choices& choices) const;

@@ -96,6 +96,8 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   total.unconfirmed += part.unconfirmed;
   total.unreduced += part.unreduced;
   total.compiles += part.compiles;
+  if (part.reached) total.reached = total.reached.value_or(0) + *part.reached;
+  total.reach_unknown += part.reach_unknown;
   add_costs(total.steps, part.steps);
   add_counts(total.verdicts, part.verdicts);
   add_counts(total.illegal_verdicts, part.illegal_verdicts);

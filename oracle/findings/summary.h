@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -95,6 +96,10 @@ struct CampaignSummary {
   std::int64_t unconfirmed = 0;           // Divergences that a fresh worker didn't repeat.
   std::int64_t unreduced = 0;             // Divergences that there was no time to examine.
   Coverage coverage;
+
+  // The programs for which the target generated other code than its baseline, if the campaign can tell.
+  std::optional<std::int64_t> reached;
+  std::int64_t reach_unknown = 0;  // The programs for which that was not measured.
 
   std::vector<Finding> findings;
   std::vector<FixedSummary> fixed;

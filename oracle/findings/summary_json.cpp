@@ -153,6 +153,8 @@ CampaignSummary summary_from(const Json& json) {
   if (json.contains("fail_on"))
     summary.fail_on =
         read_member(json, "fail_on", [](const Json& harm) { return parse_harm(read_string(harm)); });
+  if (json.contains("reached")) summary.reached = read_member(json, "reached", read_count);
+  summary.reach_unknown = read_optional(json, "reach_unknown", read_count);
   summary.checkpoint.finished = json.value("finished", Json()) != false;
   return summary;
 }
@@ -191,39 +193,43 @@ std::string summary_json(const CampaignSummary& summary) {
     mismatches.push_back(
         {{"id", mismatch.id}, {"hits", mismatch.hits}, {"description", mismatch.description}});
   }
-  const Json json = {{"target", summary.target},
-                     {"version", summary.version},
-                     {"faults", summary.faults},
-                     {"seed", summary.seed},
-                     {"fail_on", harm_of(summary.fail_on)},
-                     {"programs", summary.programs},
-                     {"seconds", to_milliseconds(summary.seconds)},
-                     {"reduction_seconds", to_milliseconds(summary.reduction_seconds)},
-                     {"verdicts", verdicts_json(summary.verdicts)},
-                     {"illegal_verdicts", verdicts_json(summary.illegal_verdicts)},
-                     {"rules", summary.rules},
-                     {"reference_gaps", summary.reference_mismatches},
-                     {"unconfirmed", summary.unconfirmed},
-                     {"unreduced", summary.unreduced},
-                     {"findings", findings},
-                     {"fixed", fixed},
-                     {"retired", summary.retired},
-                     {"gaps", mismatches},
-                     {"compiles", summary.compiles},
-                     {"steps", steps_json(summary.steps)},
-                     {"reductions", reductions},
-                     {"commit", summary.commit},
-                     {"command", summary.command},
-                     {"date", summary.date},
-                     {"campaigns", sources_json(summary.sources)},
-                     {"exercised",
-                      {{"ops", summary.coverage.ops},
-                       {"writes", summary.coverage.writes},
-                       {"hazards", summary.coverage.hazards},
-                       {"calls", summary.coverage.calls}}},
-                     {"shortfalls", summary.shortfalls},
-                     {"finished", summary.checkpoint.finished},
-                     {"checkpoint", checkpoint_json(summary.checkpoint)}};
+  Json json = {{"target", summary.target},
+               {"version", summary.version},
+               {"faults", summary.faults},
+               {"seed", summary.seed},
+               {"fail_on", harm_of(summary.fail_on)},
+               {"programs", summary.programs},
+               {"seconds", to_milliseconds(summary.seconds)},
+               {"reduction_seconds", to_milliseconds(summary.reduction_seconds)},
+               {"verdicts", verdicts_json(summary.verdicts)},
+               {"illegal_verdicts", verdicts_json(summary.illegal_verdicts)},
+               {"rules", summary.rules},
+               {"reference_gaps", summary.reference_mismatches},
+               {"unconfirmed", summary.unconfirmed},
+               {"unreduced", summary.unreduced},
+               {"findings", findings},
+               {"fixed", fixed},
+               {"retired", summary.retired},
+               {"gaps", mismatches},
+               {"compiles", summary.compiles},
+               {"steps", steps_json(summary.steps)},
+               {"reductions", reductions},
+               {"commit", summary.commit},
+               {"command", summary.command},
+               {"date", summary.date},
+               {"campaigns", sources_json(summary.sources)},
+               {"exercised",
+                {{"ops", summary.coverage.ops},
+                 {"writes", summary.coverage.writes},
+                 {"hazards", summary.coverage.hazards},
+                 {"calls", summary.coverage.calls}}},
+               {"shortfalls", summary.shortfalls},
+               {"finished", summary.checkpoint.finished},
+               {"checkpoint", checkpoint_json(summary.checkpoint)}};
+  if (summary.reached) {
+    json["reached"] = *summary.reached;
+    json["reach_unknown"] = summary.reach_unknown;
+  }
   return dump(json, 2) + "\n";
 }
 

@@ -67,8 +67,9 @@ void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Ta
   packing.judge.run = {
       .fresh = options.run.fresh,
       .timeout_factor = options.run.timeout_factor,
-      // If only the baseline bypassed the front end, a front-end bug would be blamed on the target.
-      .fast_paths = options.run.fast_paths && target.info().skips_front_end == info.skips_front_end};
+      .fast_paths = options.run.fast_paths,
+      // If only the baseline skipped a stage, a bug in that stage would be blamed on the target.
+      .every_stage = options.run.every_stage || target.info().skips_front_end != info.skips_front_end};
 
   std::erase_if(cases, [](const auto& entry) { return entry.second->verdict != Verdict::Diverge; });
   std::vector<Trial> trials;
@@ -80,6 +81,15 @@ void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Ta
   const PackResult result = judge_packed(trials, *baseline, packing);
   for (std::size_t i = 0; i < cases.size(); ++i)
     subtract(result.judgements[i].value_or(Judgement()), info.name, *cases[i].second);
+}
+
+void compare_code(const Case& program, const Reference& reference, Execution& execution, Target& target,
+                  const JudgeOptions& options) {
+  Target* baseline = target.baseline();
+  if (!options.reach || baseline == nullptr || execution.compiled.end == Observation::End::NotRun) return;
+  const Execution theirs =
+      baseline->run(for_baseline(program, target.info(), baseline->info()), reference, options.run);
+  if (theirs.failure.empty()) execution.reached = theirs.code != execution.code;
 }
 
 }  // namespace conform

@@ -13,4 +13,8 @@ namespace conform {
 void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Target& target,
                        const JudgeOptions& options);
 
+// With `options.reach`, compiles the case on the target's baseline too, and sets `execution.reached`.
+void compare_code(const Case& program, const Reference& reference, Execution& execution, Target& target,
+                  const JudgeOptions& options);
+
 }  // namespace conform

@@ -135,7 +135,9 @@ Execution JoinedCase::share_of(std::size_t part, const Execution& execution) con
           .unpromised = execution.unpromised,
           .unpromised_aliasing = execution.unpromised_aliasing,
           .ran_unchanged = execution.ran_unchanged,
-          .spreads = by_own_input(execution.spreads, parts_[part].inputs.begin, parts_[part].inputs.end)};
+          .spreads = by_own_input(execution.spreads, parts_[part].inputs.begin, parts_[part].inputs.end),
+          // If the pack's code differs, any of its parts may be the reason.
+          .reached = execution.reached == false ? execution.reached : std::nullopt};
 }
 
 Observation JoinedCase::share_of(const Part& part, const Observation& run) const {

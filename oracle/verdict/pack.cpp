@@ -57,8 +57,8 @@ class Batch {
       if (options_.size > 1 && (defined || illegal) &&
           !outside_scope(trials_[i].program, target_.info().dialect, target_.info().scope)) {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
-        bypasses_front_end_[i] =
-            options_.judge.run.fast_paths && target_.info().skips_front_end && can_bypass_front_end(analysis);
+        bypasses_front_end_[i] = options_.judge.run.fast_paths && !options_.judge.run.every_stage &&
+                                 target_.info().skips_front_end && can_bypass_front_end(analysis);
         if (defined && can_be_packed(analysis) && autograd_accepts(trials_[i]))
           name = packing_class(analysis) + (bypasses_front_end_[i] ? ", front end bypassed" : "");
       }
@@ -135,6 +135,7 @@ class Batch {
     Execution execution = target_.run(joined.whole(), reference, run);
     if (execution.unsupported.empty()) ++result_.compiles;
     if (joined.splits(execution)) {
+      compare_code(joined.whole(), reference, execution, target_, options_.judge);
       judge_shares(group, joined, execution);
       return false;
     }

@@ -140,7 +140,8 @@ std::optional<Judgement> diverging_warmup(const Case& program, const Execution& 
                                           {.eager = whole.eager.warmups[call - 1],
                                            .compiled = whole.compiled.warmups[call - 1],
                                            .unpromised = whole.unpromised,
-                                           .unpromised_aliasing = whole.unpromised_aliasing},
+                                           .unpromised_aliasing = whole.unpromised_aliasing,
+                                           .reached = whole.reached},
                                           target, options);
     judgement.warmup = call;
     if (judgement.verdict == Verdict::Diverge) return judgement;
@@ -210,6 +211,7 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
   }
 
   Execution execution = target.run(program, judgement.reference, options.run);
+  compare_code(program, judgement.reference, execution, target, options);
   judgement =
       judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(), options);
   if (judgement.side == Side::Static && judgement.kinds.front() == Kind::Legality) {

@@ -100,6 +100,7 @@ struct Judgement {
 struct JudgeOptions {
   RunOptions run;
   bool strides = false;  // Compare the outputs' strides, even if the case and its record don't ask for that.
+  bool reach = false;  // Set Execution::reached, by also compiling on the baseline. It needs run.every_stage.
 };
 
 // Evaluates a verified case on the engine, runs it on the target unless it is undefined, and compares the

@@ -91,7 +91,11 @@ def watch_framework(execution: Execution, stack: contextlib.ExitStack) -> Callab
     if execution.request.mode == "describe":
         execution.send("facts", {"environment": framework.environment()})
         execution.stop()
-    if execution.request.mode != "plain":
+    if execution.request.mode == "pieces":
+        from conform_check.pieces import watch_graphs
+
+        watch_graphs(execution, stack)
+    elif execution.request.mode != "plain":
         instrument(execution, framework, stack)
     return framework.message
 

@@ -21,8 +21,9 @@ SEED = 0
 SKIPPED_FILE = "skipped"
 
 # A "record" run writes the log, and a "compare" run checks itself against that log. A "plain" run executes
-# the script with no instrumentation. A "describe" run only reports the environment.
-Mode = Literal["record", "compare", "plain", "describe"]
+# the script with no instrumentation. A "describe" run only reports the environment. A "pieces" run
+# reports pieces of the script's graphs, and compiles nothing.
+Mode = Literal["record", "compare", "plain", "describe", "pieces"]
 # "missed" stands for an event of the eager run that this run never began, although it began a later one.
 EventKind = Literal["call", "backward", "probe", "missed"]
 # The kinds of a verdict, and "input" for a value that already differed before the event.

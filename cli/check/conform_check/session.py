@@ -20,6 +20,7 @@ from conform_worker.processes import send
 from conform_check import notebook
 from conform_check.diagnosis import Diagnosis
 from conform_check.judge import Judge, Judgement
+from conform_check.pieces import problem_of
 from conform_check.records import Launcher, Request, Run
 from conform_check.runner import Interrupted, Runner, Unusable
 from conform_check.snippets import Snippets
@@ -97,6 +98,10 @@ class Session:
         if obstacle := obstacle_to(request):
             refused = Judgement(request, Run(self.runner.scratch), shortfall=obstacle)
             self.report(**describe_verdict(refused), framework="", options={})
+            return
+        if settings.get("pieces"):
+            run = self.run_eagerly(dataclasses.replace(request, mode="pieces", seconds=settings["timeout"]))
+            self.report(pieces=run.facts.get("pieces", []), problem=problem_of(run, self.framework))
             return
         self.judge.progress("running it eagerly")
         eager = self.run_eagerly(request)

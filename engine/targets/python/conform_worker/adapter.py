@@ -202,6 +202,10 @@ class Adapter(Basics):
         """Returns all of the adapter's fast paths. The target file chooses which of them are used."""
         return []
 
+    def watching_code(self, note: Callable[[str], None]) -> list[Setting]:
+        """Returns settings under which `note` is called with each piece of code that the compiler generates."""
+        return []
+
     def vector_isa(self) -> str:
         """Returns TargetInfo::vector_isa.
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from conform_worker.adapter import Adapter
-from conform_worker.arguments import MAX_ELEMENTS, Guess, Tensor
+from conform_worker.arguments import MAX_ELEMENTS, NEVER_GIVEN, Guess, Tensor
 from conform_worker.catalogue import Op
 from conform_worker.observe import wire_dtype
 from conform_worker.unchecked_arguments import arguments_in
@@ -66,17 +66,15 @@ def try_guess(adapter: Adapter, op: Op, guess: Guess) -> dict[str, Any] | None:
         arguments.append(f"out=({names},)" if is_tuple else f"out={names}")
         run(adapter, op, call_text(op, arguments), tensors)
     assignment = "".join(f"r{i}, " for i in range(len(results))) + "= " if is_tuple and results else ""
+    return {"line": assignment + call_text(op, arguments), "tensors": [encoded(adapter, t) for t in tensors]}
+
+
+def encoded(adapter: Adapter, tensor: Tensor) -> dict[str, Any]:
     return {
-        "line": assignment + call_text(op, arguments),
-        "tensors": [
-            {
-                "dtype": tensor.dtype,
-                "shape": tensor.values.shape,
-                "bits": bits_of(adapter, tensor),
-                "needs_values": tensor.needs_values,
-            }
-            for tensor in tensors
-        ],
+        "dtype": tensor.dtype,
+        "shape": tensor.values.shape,
+        "bits": bits_of(adapter, tensor),
+        "needs_values": tensor.needs_values,
     }
 
 
@@ -86,6 +84,28 @@ def bits_of(adapter: Adapter, tensor: Tensor) -> list[int]:
     rounded = adapter.values(adapter.tensor(np.array(tensor.values, dtype=wide), tensor.dtype))
     bits: list[int] = rounded.astype(wide).ravel().view("int64").tolist()
     return bits
+
+
+def propose_keyword(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
+    """Guesses a value for one optional parameter of an op, whose first operand the question describes."""
+    rng = random.Random(question["seed"])
+    optional = [
+        (op, parameter)
+        for op in adapter.ops
+        if op.name == question["name"]
+        for overload in op.overloads
+        for parameter in overload
+        if parameter.optional and not NEVER_GIVEN.match(parameter.name) and "tensors" not in parameter.kinds
+    ]
+    if not optional:
+        return {}
+    op, parameter = rng.choice(optional)
+    guess = Guess(op, rng, (question["dtype"], tuple(question["shape"])))
+    guess.tensor("input")
+    value = guess.argument(parameter)
+    if len(guess.tensors) > 1:
+        return {"keyword": parameter.name, "tensor": encoded(adapter, guess.tensors[1])}
+    return {"keyword": parameter.name, "value": value} if value else {}
 
 
 def propose(adapter: Adapter, op: Op, question: dict[str, Any]) -> dict[str, Any]:

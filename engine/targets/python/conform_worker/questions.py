@@ -7,7 +7,7 @@ from typing import Any
 
 from conform_worker.adapter import Adapter
 from conform_worker.calls import run_statement
-from conform_worker.proposals import propose
+from conform_worker.proposals import propose, propose_keyword
 
 CPU_SECONDS = 3
 SMALL_OPERANDS = 1 << 16  # In hexadecimal digits.
@@ -17,6 +17,8 @@ def answer(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
     adapter.switch_to_cpu()
     if question["question"] == "ops":
         return {"ops": [op._asdict() | {"overloads": None} for op in adapter.ops]}
+    if question["question"] == "keyword":
+        return propose_keyword(adapter, question)
     # A kernel may take a small operand for a huge size. Only a signal can end it then, along with the worker.
     is_small = sum(map(len, question.get("blocks", []))) < SMALL_OPERANDS
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS if is_small else 0)

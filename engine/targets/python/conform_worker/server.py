@@ -98,6 +98,9 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     # loads the framework only if the device is the CPU; otherwise each of its children loads it.
     startup = Startup(settings, scratch)
     greeting = startup.describe() if on_cpu else answer_of_child(startup.describe, scratch)
+    if settings.get("only_ops"):
+        send(control, greeting)
+        return
     # Both frameworks collect garbage while they compile. Freezing makes them skip what was imported.
     gc.freeze()
     gc.enable()

@@ -65,10 +65,13 @@ class Startup:
         """Loads the framework, runs the probe and describes the target, without running the user's code."""
         try:
             adapter = self.adapter
+            from conform_worker import questions
             from conform_worker.worker import run_probe
         except Exception as error:
             reason = f"{sys.executable} cannot load the framework: {type(error).__name__}: {error}"
             return {"error": reason, "installed": False}
+        if self.settings.get("only_ops"):
+            return questions.answer(adapter, {"question": "ops"})
         try:
             # A user's custom device may exist only after their modules are imported.
             if not self.users_code or (self.users_code["warm_up"] and adapter.device == "cpu"):

@@ -24,6 +24,7 @@ import numpy as np
 from conform_worker import questions
 from conform_worker.adapter import Adapter, FastPath, Hints
 from conform_worker.error_places import failed_input, failed_statement, raising_function, statement_on
+from conform_worker.generated_code import digest
 from conform_worker.gradients import (
     autograd_of,
     differ_beyond_last_place,
@@ -248,7 +249,11 @@ def answers(
             )
         }
         hints = Hints(legal="outputs" in eager, **from_request)
-        settings = [s for fast_path in fast_paths if request["fast_paths"] for s in fast_path.settings(hints)]
+        code: list[str] = []
+        settings = adapter.watching_code(code.append) if request["every_stage"] else []
+        for fast_path in fast_paths if request["fast_paths"] else []:
+            if not (request["every_stage"] and fast_path.bypasses_stage):
+                settings += fast_path.settings(hints)
         for switch in switches:
             if switch.name in request["disabled"]:
                 settings += switch.settings
@@ -266,6 +271,7 @@ def answers(
             eager.get("gradients", []), answer.get("gradients", [])
         ):
             answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
+        answer["code"] = digest(code)
         answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
     yield answer
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import Any
@@ -17,14 +18,17 @@ from conform_worker.adapter import Adapter, FastPath
 from conform_worker.adapters import paddle_dtypes, paddle_fast_paths, paddle_ops
 from conform_worker.adapters.paddle_basics import Flag, PaddleBasics
 from conform_worker.catalogue import Op
+from conform_worker.generated_code import after_call
 from conform_worker.locating import paddle_static
 from conform_worker.locating.traces import Location
 from conform_worker.observe import float32_of_bfloat16
-from conform_worker.settings import Attribute, applied
+from conform_worker.settings import Attribute, Setting, applied
 from conform_worker.unchecked_arguments import Arguments, axes_in
 
 POISONED_BYTES = 1024  # The size of the poisoned margin after each block of memory.
 M_PERTURB = -6  # glibc's malloc fills new memory with the complement of its low byte, unless it is 0.
+# The parts of a printed program that depend on what the process has compiled before.
+PROGRAM_IDS = re.compile(r'\[id:\d+\]|\w*name:"[^"]*"')
 
 
 class Target(PaddleBasics, Adapter):
@@ -123,6 +127,15 @@ class Target(PaddleBasics, Adapter):
 
     def fast_paths(self) -> list[FastPath]:
         return paddle_fast_paths.fast_paths()
+
+    def watching_code(self, note: Callable[[str], None]) -> list[Setting]:
+        def note_programs(_result: Any, layer: Any, *_arguments: Any) -> None:
+            for program in (layer.program.forward_program, layer.program.backward_program):
+                note(PROGRAM_IDS.sub("", str(program)))
+
+        return [
+            after_call(f"{PartialProgramLayer.__module__}:PartialProgramLayer.{self.entry}", note_programs)
+        ]
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
         return paddle_dtypes.mistraced(error, module, run_eagerly)

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from torch._inductor import codecache, config
 
 from conform_worker.adapter import Adapter, FastPath
-from conform_worker.adapters import torch_backends, torch_fast_paths, torch_ops, torch_rounding
+from conform_worker.adapters import torch_backends, torch_code, torch_fast_paths, torch_ops, torch_rounding
 from conform_worker.adapters.torch_basics import TorchBasics
 from conform_worker.catalogue import Op
 from conform_worker.locating import torch_compile
 from conform_worker.locating.traces import Location
+from conform_worker.settings import Setting
 
 
 class Target(TorchBasics, Adapter):
@@ -127,6 +128,9 @@ class Target(TorchBasics, Adapter):
 
     def fast_paths(self) -> list[FastPath]:
         return torch_fast_paths.fast_paths()
+
+    def watching_code(self, note: Callable[[str], None]) -> list[Setting]:
+        return torch_code.watching(note)
 
     def compiled_a_graph(self) -> bool:
         return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])

@@ -1,0 +1,158 @@
+#include "fuzz/campaign/seed_pool.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/eager/uses.h"
+#include "engine/program/case_file.h"
+
+namespace conform {
+namespace {
+
+// Once something has been reached, this is the share of the families that haven't been.
+constexpr int kPercentOnUnreached = 8;
+
+// A long core is cut down first, so that mutations fall on the statements that reach the change. Trimming
+// ends after this many attempts in a row have failed.
+constexpr int kTrims = 4;
+constexpr std::size_t kShortCore = 4;
+constexpr int kPercentOfTrims = 50;
+
+constexpr int kPercentFromSeed = 25;
+constexpr int kPercentFromMutants = 45;  // Of the rest.
+constexpr std::size_t kMostMutants = 64;
+constexpr std::size_t kMostFamilies = 2000;
+constexpr std::size_t kMostSeen = 1 << 20;
+
+}  // namespace
+
+Case as_seed(Case program, const TargetInfo& target) {
+  program.target.clear();
+  program.faults.clear();
+  program.known.clear();
+  program.notes.clear();
+  program.dialect = target.dialect;
+  std::erase_if(program.options, [&](const auto& option) { return !target.vary.contains(option.first); });
+  program = for_target(std::move(program), target);
+  if (program.body.empty()) throw CaseError("it has no statement");
+  if (const Reference reference = evaluate(program, target.dialect);
+      reference.status != Reference::Status::Defined)
+    throw CaseError(reference.observation.error);
+  if (const auto why = outside_scope(program, target.dialect, target.scope)) throw CaseError(*why);
+  for (const Construct construct : constructs_of(program)) {
+    if (target.unsupported_constructs.contains(construct))
+      throw CaseError(fmt::format("it has {}, which the target doesn't compile", to_string(construct)));
+  }
+  return program;
+}
+
+SeedPool::SeedPool() : tallies_(mutator::mutation_table().size()) {}
+
+void SeedPool::add_untried(Case program) {
+  const std::scoped_lock lock(mutex_);
+  untried_.push_back(families_.size());
+  families_.push_back({std::move(program)});
+}
+
+void SeedPool::add(Case program, int weight) {
+  const std::scoped_lock lock(mutex_);
+  if (families_.size() < kMostFamilies) families_.push_back({std::move(program), weight});
+}
+
+void SeedPool::add_reached(Case program) {
+  const std::scoped_lock lock(mutex_);
+  if (families_.size() >= kMostFamilies) return;
+  families_.push_back({.seed = program, .core = program, .trims_left = kTrims});
+  has_reached_ = true;
+}
+
+bool SeedPool::is_empty() const {
+  const std::scoped_lock lock(mutex_);
+  return families_.empty();
+}
+
+bool SeedPool::has_reached() const {
+  const std::scoped_lock lock(mutex_);
+  return has_reached_;
+}
+
+bool SeedPool::is_new(const Case& program) {
+  const std::size_t hash = std::hash<std::string>()(print_case(program));
+  const std::scoped_lock lock(mutex_);
+  if (seen_.size() >= kMostSeen) seen_.clear();
+  return seen_.insert(hash).second;
+}
+
+std::size_t SeedPool::draw_family(Choices& choices) const {
+  std::vector<std::size_t> reached;
+  std::vector<std::size_t> others;
+  for (std::size_t i = 0; i < families_.size(); ++i) {
+    const Family& family = families_[i];
+    family.core ? reached.push_back(i) : void(others.insert(others.end(), family.weight, i));
+  }
+  const std::vector<std::size_t>& from =
+      reached.empty() || (!others.empty() && choices.percent(kPercentOnUnreached)) ? others : reached;
+  return from[choices.below(static_cast<int>(std::min<std::size_t>(from.size(), 1 << 16)))];
+}
+
+// A mutation becomes rarer the more often its mutants miss the change, but it never stops.
+std::vector<int> SeedPool::weights() const {
+  std::vector<int> weights;
+  for (std::size_t i = 0; i < tallies_.size(); ++i) {
+    const int usual = mutator::mutation_table()[i].weight;
+    const double rate = (tallies_[i].reached + 1.0) / (tallies_[i].tried + 1.0);
+    weights.push_back(std::max(usual / 5, static_cast<int>(usual * rate)));
+  }
+  return weights;
+}
+
+SeedPool::Parent SeedPool::draw(Choices& choices) {
+  const std::scoped_lock lock(mutex_);
+  // Once something has been reached, mutants take turns with the seeds that remain.
+  is_turn_of_seed_ = !is_turn_of_seed_ || !has_reached_;
+  if (!untried_.empty() && is_turn_of_seed_) {
+    const std::size_t next = untried_.front();
+    untried_.pop_front();
+    return {.program = families_[next].seed, .family = next, .is_untried = true};
+  }
+  const std::size_t index = draw_family(choices);
+  Family& family = families_[index];
+  if (!family.core) return {family.seed, index};
+  if (family.trims_left > 0 && family.core->body.size() > kShortCore && choices.percent(kPercentOfTrims)) {
+    --family.trims_left;
+    Parent parent{.program = *family.core, .family = index, .is_trimmed = true};
+    parent.weights.resize(tallies_.size());
+    parent.weights.front() = 1;
+    return parent;
+  }
+  const std::vector<Case>& mutants = family.mutants;
+  return {.program = choices.percent(kPercentFromSeed) ? family.seed
+                     : !mutants.empty() && choices.percent(kPercentFromMutants)
+                         ? mutants[choices.below(static_cast<int>(mutants.size()))]
+                         : *family.core,
+          .family = index,
+          .weights = weights()};
+}
+
+void SeedPool::learn(const Parent& parent, const Mutant& mutant, std::optional<bool> reached, bool agrees) {
+  const std::scoped_lock lock(mutex_);
+  Family& family = families_[parent.family];
+  if (family.core && reached && !parent.is_trimmed) {
+    for (const std::size_t mutation : mutant.mutations) {
+      ++tallies_[mutation].tried;
+      tallies_[mutation].reached += *reached ? 1 : 0;
+    }
+  }
+  if (!reached.value_or(true)) return;
+  if (!family.core || parent.is_trimmed) {
+    family.core = mutant.program;
+    family.trims_left = reached ? kTrims : 0;
+    has_reached_ = true;
+  } else if (agrees) {
+    if (family.mutants.size() == kMostMutants) family.mutants.erase(family.mutants.begin());
+    family.mutants.push_back(mutant.program);
+  }
+}
+
+}  // namespace conform

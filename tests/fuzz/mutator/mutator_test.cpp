@@ -1,0 +1,87 @@
+#include "fuzz/mutator/mutator.h"
+
+#include <gmock/gmock.h>
+
+#include "engine/eager/uses.h"
+#include "engine/program/case_file.h"
+#include "tests/oracle/support.h"
+
+namespace conform {
+namespace {
+
+Case block() {
+  return make_case({"x: float32[3, 4]", "y: float32[3, 4]", "i: int64[2] = [0, 1]"},
+                   {"s = x.sigmoid()", "p = s * y", "m = p.sum(-1, True)", "d = m + 0.5",
+                    "r = d.index_select(0, i)", "return r"});
+}
+
+// The mutants that one mutation makes of the block, for some seeds.
+std::vector<Case> mutants_by(std::string_view name, const GeneratorOptions& options = {}) {
+  std::vector<int> weights;
+  for (const mutator::Mutation& mutation : mutator::mutation_table())
+    weights.push_back(mutation.name == name ? 1 : 0);
+  const Mutator mutator(options);
+  std::vector<Case> mutants;
+  for (int seed = 0; seed < 40; ++seed) {
+    Choices choices(seed, 0);
+    if (std::optional<Mutant> mutant = mutator.mutate(block(), choices, weights))
+      mutants.push_back(std::move(mutant->program));
+  }
+  return mutants;
+}
+
+TEST(Mutator, EachMutationGivesDefinedCasesThatKeepTheSeedsOps) {
+  const GeneratorOptions options{.constructs = constructs_other_than({})};
+  for (const mutator::Mutation& mutation : mutator::mutation_table()) {
+    SCOPED_TRACE(mutation.name);
+    const std::vector<Case> mutants = mutants_by(mutation.name, options);
+    EXPECT_GE(mutants.size(), 10);
+    for (const Case& mutant : mutants) {
+      const std::string text = print_case(mutant);
+      EXPECT_NE(text, print_case(block()));
+      EXPECT_EQ(evaluate(parse_case(text, "mutant"), Dialect::Torch).status, Reference::Status::Defined)
+          << text;
+      const bool is_whole = std::ranges::all_of(
+          block().body, [&](const Statement& original) { return calls(mutant, original.op->name); });
+      EXPECT_EQ(is_whole, mutation.name != "cut") << text;
+    }
+  }
+}
+
+TEST(Mutator, AnotherLayoutKeepsTheValuesUnlessItRepeatsThem) {
+  const Array expected = evaluate(block(), Dialect::Torch).observation.outputs[0];
+  for (const Case& mutant : mutants_by("layouts")) {
+    if (calls(mutant, "expand")) continue;
+    EXPECT_EQ(evaluate(mutant, Dialect::Torch).observation.outputs[0].data, expected.data)
+        << print_case(mutant);
+  }
+}
+
+TEST(Mutator, SetsApartSizesThatAreEqualOnlyByChance) {
+  const Case square = make_case({"a: float32[3, 3]", "b: float32[3, 3]"}, {"c = a @ b", "return c"});
+  const Mutator mutator({});
+  std::set<std::string> changed;
+  for (int seed = 0; seed < 300; ++seed) {
+    Choices choices(seed, 0);
+    const std::optional<Mutant> mutant = mutator.mutate(square, choices, {0, 1});
+    std::string sizes;
+    for (const Input& input : mutant ? mutant->program.inputs : square.inputs) {
+      for (const std::int64_t size : input.value.shape) sizes += size == 3 ? '-' : 'x';
+    }
+    changed.insert(sizes);
+  }
+  EXPECT_THAT(changed, testing::IsSupersetOf({"x---", "-xx-", "---x", "xxxx"}));
+}
+
+TEST(Mutator, StaysWithinTheScopeAndTheAllowedConstructs) {
+  GeneratorOptions options;
+  options.scope.keep_dtypes({"float32", "float64", "int64"});
+  const std::vector<Case> mutants = mutants_by("all_dtypes", options);
+  EXPECT_FALSE(mutants.empty());
+  for (const Case& mutant : mutants)
+    EXPECT_EQ(outside_scope(mutant, Dialect::Torch, options.scope), std::nullopt);
+  EXPECT_TRUE(mutants_by("gradients").empty());
+}
+
+}  // namespace
+}  // namespace conform
