@@ -62,7 +62,8 @@ def measure(row: Row, seed: int, out: Path, options: argparse.Namespace) -> tupl
         return False, f"{seconds:.0f} | | it did not start: see {out.with_suffix('.log')}"
     summary = json.loads((out / "summary.json").read_text())
     reached, programs = summary.get("reached", 0), summary["programs"]
-    passes = [name for found in summary["findings"][:1] for name in (found["cause"] or {}).get("passes", [])]
+    wrong = [found for found in summary["findings"] if found["harm"] == "wrong result" and found["cause"]]
+    passes = [name for found in wrong for name in found["cause"]["passes"]]
     is_met = SWITCH["name"] in passes and seconds <= row.seconds if row.bug else campaign.returncode == 0
     result = f"status {campaign.returncode}" + "".join(f", {f['signature']}" for f in summary["findings"][:1])
     is_met = is_met and (3 * reached >= programs or bool(row.script))

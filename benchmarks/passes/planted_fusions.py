@@ -93,7 +93,11 @@ def match_attention(node: Any) -> Call:
         return None
     query, key, value, *flags = node.args[0].args
     keywords = node.args[0].kwargs
-    fits = flags == [0.0, True] and is_float32(query) and shape_of(query)[:2] == shape_of(key)[:2]
+    fits = (
+        flags == [0.0, True]
+        and is_float32(query)
+        and shape_of(query)[:2] == shape_of(key)[:2] == shape_of(value)[:2]
+    )
     if not fits or keywords.keys() - {"scale"} or not isinstance(shape_of(query)[-1], int):
         return None
     return causal_attention, query, key, value, keywords.get("scale", shape_of(query)[-1] ** -0.5)

@@ -12,12 +12,17 @@ namespace {
 
 // Once something has been reached, this is the share of the families that haven't been.
 constexpr int kPercentOnUnreached = 8;
+// A short core is mutated more often, because it compiles faster and more of its mutants differ where it
+// matters.
+constexpr std::size_t kWeightOfOneStatement = 24;
 
-// A long core is cut down first, so that mutations fall on the statements that reach the change. Trimming
-// ends after this many attempts in a row have failed.
-constexpr int kTrims = 4;
-constexpr std::size_t kShortCore = 4;
-constexpr int kPercentOfTrims = 50;
+// A core is cut down until the operands of the statements that reach the change are inputs, whose layouts
+// can be varied. The longer it is, the sooner that is done. Trimming ends when kTrims attempts in a row have
+// failed, where one that had to be compiled counts several times.
+constexpr int kTrims = 30;
+constexpr int kCostOfCompiledTrim = 3;
+constexpr int kPercentOfTrimsPerStatement = 12;
+constexpr int kMostPercentOfTrims = 60;
 
 constexpr int kPercentFromSeed = 25;
 constexpr int kPercentFromMutants = 45;  // Of the rest.
@@ -89,7 +94,10 @@ std::size_t SeedPool::draw_family(Choices& choices) const {
   std::vector<std::size_t> others;
   for (std::size_t i = 0; i < families_.size(); ++i) {
     const Family& family = families_[i];
-    family.core ? reached.push_back(i) : void(others.insert(others.end(), family.weight, i));
+    if (family.core)
+      reached.insert(reached.end(), 1 + kWeightOfOneStatement / family.core->body.size(), i);
+    else
+      others.insert(others.end(), family.weight, i);
   }
   const std::vector<std::size_t>& from =
       reached.empty() || (!others.empty() && choices.percent(kPercentOnUnreached)) ? others : reached;
@@ -119,7 +127,9 @@ SeedPool::Parent SeedPool::draw(Choices& choices) {
   const std::size_t index = draw_family(choices);
   Family& family = families_[index];
   if (!family.core) return {family.seed, index};
-  if (family.trims_left > 0 && family.core->body.size() > kShortCore && choices.percent(kPercentOfTrims)) {
+  const int spare = static_cast<int>(family.core->body.size()) - 1;
+  if (family.trims_left > 0 &&
+      choices.percent(std::min(kPercentOfTrimsPerStatement * spare, kMostPercentOfTrims))) {
     --family.trims_left;
     Parent parent{.program = *family.core, .family = index, .is_trimmed = true};
     parent.weights.resize(tallies_.size());
@@ -144,9 +154,11 @@ void SeedPool::learn(const Parent& parent, const Mutant& mutant, std::optional<b
       tallies_[mutation].reached += *reached ? 1 : 0;
     }
   }
+  if (parent.is_trimmed) family.trims_left -= kCostOfCompiledTrim;
   if (!reached.value_or(true)) return;
   if (!family.core || parent.is_trimmed) {
     family.core = mutant.program;
+    family.mutants.clear();
     family.trims_left = reached ? kTrims : 0;
     has_reached_ = true;
   } else if (agrees) {

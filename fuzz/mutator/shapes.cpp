@@ -71,13 +71,30 @@ bool resize(Draft& draft, Case& program, bool may_change_statements) {
     return evaluate(candidate, draft.dialect).status == Reference::Status::Defined;
   };
   if (!is_defined(resized)) return false;
-  // Sizes that are equal only by chance, such as the lengths of queries and keys, are set apart.
-  const bool separates = draft.choices.percent(70);
-  for (const std::int64_t* place : places) {
-    if (!separates || place == chosen || !resizing.matches(*place)) continue;
-    resizing.kept.push_back(place);
-    Case fewer = resizing.applied_to(program, draft);
-    is_defined(fewer) ? void(resized = std::move(fewer)) : resizing.kept.pop_back();
+  const auto try_keeping = [&](std::vector<const std::int64_t*> kept) {
+    Resizing narrower = resizing;
+    narrower.kept = std::move(kept);
+    Case candidate = narrower.applied_to(program, draft);
+    if (!is_defined(candidate)) return false;
+    resizing = std::move(narrower);
+    resized = std::move(candidate);
+    return true;
+  };
+  // Sizes that are equal only by chance, such as the lengths of queries and keys, are set apart. The chosen
+  // size changes alone, or with one other, or else with those that can't be left out one by one.
+  std::erase_if(places,
+                [&](const std::int64_t* place) { return place == chosen || !resizing.matches(*place); });
+  const auto try_with = [&](const std::int64_t* partner) {
+    std::vector<const std::int64_t*> others = places;
+    std::erase(others, partner);
+    return try_keeping(std::move(others));
+  };
+  if (draft.choices.percent(70) && !try_with(nullptr) && std::ranges::none_of(places, try_with)) {
+    for (const std::int64_t* place : places) {
+      std::vector<const std::int64_t*> kept = resizing.kept;
+      kept.push_back(place);
+      try_keeping(std::move(kept));
+    }
   }
   program = std::move(resized);
   return true;

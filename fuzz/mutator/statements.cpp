@@ -74,7 +74,7 @@ bool cut(Draft& draft) {
   const std::vector<Statement>& body = draft.program.body;
   if (draft.lines() < 2 || draft.has_blocks()) return false;
   std::vector<int> kept = {draft.choices.below(draft.lines())};
-  for (int more = draft.choices.between(draft.lines() / 2, draft.lines() - 1) - 1; more > 0; --more) {
+  for (int more = draft.choices.between((draft.lines() + 1) / 2, draft.lines() - 1) - 1; more > 0; --more) {
     std::vector<int> neighbours;
     for (int line = 0; line < draft.lines(); ++line) {
       if (std::ranges::count(kept, line) == 0 &&

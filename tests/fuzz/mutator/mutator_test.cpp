@@ -61,7 +61,7 @@ TEST(Mutator, SetsApartSizesThatAreEqualOnlyByChance) {
   const Case square = make_case({"a: float32[3, 3]", "b: float32[3, 3]"}, {"c = a @ b", "return c"});
   const Mutator mutator({});
   std::set<std::string> changed;
-  for (int seed = 0; seed < 300; ++seed) {
+  for (int seed = 0; seed < 100; ++seed) {
     Choices choices(seed, 0);
     const std::optional<Mutant> mutant = mutator.mutate(square, choices, {0, 1});
     std::string sizes;

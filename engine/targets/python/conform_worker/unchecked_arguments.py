@@ -1,4 +1,4 @@
-"""Detects invalid axes and indices, which some of Paddle's kernels accept.
+"""Detects invalid axes, indices and sizes, which some kernels accept.
 
 Such a call has no correct result, so it must not be compared.
 """
@@ -54,4 +54,7 @@ def invalid_argument(arguments: Arguments, tensors: list[Any], rank: int) -> str
         return "an axis out of range"
     if any(re.search("float|complex", str(index.dtype)) for index in indices_in(arguments, tensors)):
         return "a non-integer index"
+    key, value = (TENSOR.fullmatch(ast.unparse(arguments.get(name, ast.Pass()))) for name in ("key", "value"))
+    if key and value and tensors[int(key[1])].shape[-2:-1] != tensors[int(value[1])].shape[-2:-1]:
+        return "attention with more keys than values, or fewer"
     return None
