@@ -1,7 +1,7 @@
 """Fusion passes for Inductor with planted bugs, each of which its seed in this folder doesn't show.
 
-Importing the module installs the pass that PLANTED_PASS names. PLANTED_BUG selects the bug, and with any other
-value the pass is right.
+Importing the module installs the pass that PLANTED_PASS names. PLANTED_BUG selects the bug, and with any
+other value the pass is right.
 """
 
 import os

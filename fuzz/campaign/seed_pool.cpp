@@ -30,6 +30,15 @@ constexpr std::size_t kMostMutants = 64;
 constexpr std::size_t kMostFamilies = 2000;
 constexpr std::size_t kMostSeen = 1 << 20;
 
+// For a seed that is not reached, the mutations that may satisfy the conditions of a pass come first.
+std::vector<int> weights_for_reaching() {
+  constexpr int kPreference = 6;
+  std::vector<int> weights;
+  for (const mutator::Mutation& mutation : mutator::mutation_table())
+    weights.push_back(mutation.weight * (mutation.is_guarded ? kPreference : 1));
+  return weights;
+}
+
 }  // namespace
 
 Case as_seed(Case program, const TargetInfo& target) {
@@ -126,7 +135,10 @@ SeedPool::Parent SeedPool::draw(Choices& choices) {
   }
   const std::size_t index = draw_family(choices);
   Family& family = families_[index];
-  if (!family.core) return {family.seed, index};
+  if (!family.core)
+    return {.program = family.seed,
+            .family = index,
+            .weights = family.has_missed ? weights_for_reaching() : std::vector<int>()};
   const int spare = static_cast<int>(family.core->body.size()) - 1;
   if (family.trims_left > 0 &&
       choices.percent(std::min(kPercentOfTrimsPerStatement * spare, kMostPercentOfTrims))) {
@@ -154,6 +166,7 @@ void SeedPool::learn(const Parent& parent, const Mutant& mutant, std::optional<b
       tallies_[mutation].reached += *reached ? 1 : 0;
     }
   }
+  family.has_missed |= reached == false;
   if (parent.is_trimmed) family.trims_left -= kCostOfCompiledTrim;
   if (!reached.value_or(true)) return;
   if (!family.core || parent.is_trimmed) {

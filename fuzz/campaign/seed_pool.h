@@ -57,6 +57,7 @@ class SeedPool {
     std::optional<Case> core;  // Its shortest member that is known to be reached.
     std::vector<Case> mutants;
     int trims_left = 0;
+    bool has_missed = false;  // Some member is known not to be reached.
   };
   struct Tally {
     int tried = 0;

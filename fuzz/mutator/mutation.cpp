@@ -12,11 +12,11 @@ namespace conform::mutator {
 std::span<const Mutation> mutation_table() {
   // Shapes and dtypes come early, because views and added statements fix them.
   static constexpr auto kMutations = std::to_array<Mutation>({
-      {.name = "cut", .mutate = cut, .weight = 10},
-      {.name = "sizes", .mutate = sizes, .weight = 140},
-      {.name = "ranks", .mutate = ranks, .weight = 40, .changes_shapes = true},
+      {.name = "cut", .mutate = cut, .weight = 10, .is_guarded = true},
+      {.name = "sizes", .mutate = sizes, .weight = 140, .is_guarded = true},
+      {.name = "ranks", .mutate = ranks, .weight = 40, .is_guarded = true, .changes_shapes = true},
       {.name = "broadcast", .mutate = broadcast, .weight = 70},
-      {.name = "all_dtypes", .mutate = all_dtypes, .weight = 50},
+      {.name = "all_dtypes", .mutate = all_dtypes, .weight = 50, .is_guarded = true},
       {.name = "one_dtype", .mutate = one_dtype, .weight = 30},
       {.name = "repeat", .mutate = repeat, .weight = 30},
       {.name = "values", .mutate = values, .weight = 70},

@@ -53,7 +53,8 @@ Mutate dynamic_shapes, earlier_call, gradients, other_construct;
 struct Mutation {
   std::string_view name;
   Mutate* mutate;
-  int weight = 0;  // How often it is chosen, relative to the others.
+  int weight = 0;           // How often it is chosen, relative to the others.
+  bool is_guarded = false;  // It changes something that a pass often checks before it applies.
   // It may leave dimensions and indices out of range, for the driver to repair.
   bool changes_shapes = false;
 };

@@ -12,7 +12,7 @@ from conform_check.records import Run
 
 
 def watch_graphs(execution: Execution, stack: contextlib.ExitStack) -> None:
-    """Reports the pieces of each graph at once, since the run may be cut short. The graph then runs eagerly."""
+    """Reports each graph's pieces at once, since the run may be cut short. The graph then runs eagerly."""
     if execution.setup.framework != "torch":
         execution.stop()
     from conform_check.frameworks.torch_pieces import Pieces

@@ -203,7 +203,7 @@ class Adapter(Basics):
         return []
 
     def watching_code(self, note: Callable[[str], None]) -> list[Setting]:
-        """Returns settings under which `note` is called with each piece of code that the compiler generates."""
+        """Returns settings under which `note` gets each piece of code that the compiler generates."""
         return []
 
     def vector_isa(self) -> str:
