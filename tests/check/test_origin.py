@@ -94,14 +94,19 @@ def run_repro(python, project, *flags):
     return subprocess.run([python, *flags, "-c", repro], capture_output=True, cwd=project).returncode
 
 
-def test_an_overwritten_value_has_its_read_its_write_and_its_known_bug(check, torch_python, script, project):
+def test_an_overwritten_value_has_its_read_its_write_and_its_known_bug_under_ddp(
+    check, torch_python, script, project
+):
     script(MODEL, "model.py")
     text = """
-        import torch
+        import os, torch
         from model import Net, Scale
 
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+        net = torch.nn.parallel.DistributedDataParallel(Net(Scale()))
         # The batch is too large for a case, so only the signature can match the known bug.
-        torch.compile(Net(Scale()), backend="aot_eager")(torch.randn(120, 40)).square().sum().backward()
+        torch.compile(net, backend="aot_eager")(torch.randn(120, 40)).square().sum().backward()
     """
     script(text, "train.py")
     line = check(torch_python, "-m", "train", "--out", "out", status=1)

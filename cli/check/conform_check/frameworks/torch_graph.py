@@ -83,7 +83,9 @@ def autocast_item(device: str, dtype: Any, enabled: bool = True) -> str:
 
 def backend_of(compiled: Compile) -> tuple[list[str], dict[str, str]] | None:
     """Returns the imports and keywords that select the same backend, or None if it can't be imported."""
-    backend = getattr(compiled.backend, "_torchdynamo_orig_backend", compiled.backend)
+    # Under DDP, Dynamo calls a method that splits the graph and passes the parts to the real backend.
+    backend = getattr(getattr(compiled.backend, "__self__", None), "backend_compile_fn", compiled.backend)
+    backend = getattr(backend, "_torchdynamo_orig_backend", backend)
     name = getattr(backend, "compiler_name", "")
     if name == "inductor":
         changed = torch._inductor.config._get_dict(skip_default=True) | backend.config
