@@ -124,6 +124,7 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
   for (const Pattern::Step& step : pattern.steps) lines.push_back(step_text(pattern, step));
   const std::map<std::string, std::string> texts = {
       {case_condition::kDynamic, "dynamic shapes"},
+      {case_condition::kThreads, "several threads"},
       {case_condition::kWarmup, "an earlier call of the function"},
       {case_condition::kBackward, "a backward pass"},
       {case_condition::kRequiresGrad,

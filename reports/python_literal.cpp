@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/program/printer.h"
+#include "engine/targets/python_source.h"
 
 namespace conform {
 namespace {
@@ -71,13 +72,14 @@ std::string python_tensor(const Array& array, Dialect dialect, int indent) {
   const std::string_view dtype = to_string(array.dtype);
   // Nested lists cannot say what comes after a dimension of size 0.
   const bool empty = array.numel() == 0;
+  const DataRule* rule = rule_of(array);
+  const std::string data = rule != nullptr ? python_array(*rule, array.shape) : python_list(array, indent);
   if (dialect == Dialect::Torch) {
     if (empty) return fmt::format("torch.empty({}, dtype=torch.{})", to_string(array.shape), dtype);
-    return fmt::format("torch.tensor({}, dtype=torch.{})", python_list(array, indent), dtype);
+    return fmt::format("torch.tensor({}, dtype=torch.{})", data, dtype);
   }
   return fmt::format("paddle.to_tensor({}, dtype=\"{}\")",
-                     empty ? fmt::format("np.zeros({})", to_string(array.shape)) : python_list(array, indent),
-                     dtype);
+                     empty ? fmt::format("np.zeros({})", to_string(array.shape)) : data, dtype);
 }
 
 }  // namespace conform

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "engine/eager/numbers.h"
+#include "engine/eager/uses.h"
 #include "engine/program/printer.h"
 #include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
@@ -224,6 +225,12 @@ std::string device_line(Dialect dialect, std::string device) {
   return fmt::format("paddle.set_device(\"{}\")\n", device);
 }
 
+// The code for a long tensor depends on the number of threads, and PyTorch's default is one for each core.
+std::string threads_line(const Case& program, Dialect dialect) {
+  if (dialect != Dialect::Torch || (program.threads == 1 && !has_long_tensor(program, dialect))) return "";
+  return fmt::format("torch.set_num_threads({})\n", program.threads);
+}
+
 }  // namespace
 
 bool has_repro(const TargetInfo& target) { return framework_of(target) != nullptr; }
@@ -248,10 +255,11 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
                           ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
   const CompileStep step = compile_step(*framework, program);
-  const std::string body = fmt::format(
-      "{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run, step.helpers,
-      checks.helpers, may_raise || may_reject ? kOutcome : "", device_line(dialect, target.device),
-      step.set_options, step.set_options.empty() ? "" : "\n", step.expression, end);
+  const std::string body =
+      fmt::format("{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run,
+                  step.helpers, checks.helpers, may_raise || may_reject ? kOutcome : "",
+                  device_line(dialect, target.device) + threads_line(program, dialect), step.set_options,
+                  step.set_options.empty() ? "" : "\n", step.expression, end);
   return head(*framework, target.device == "cpu", judgement, step.imports, body) + body;
 }
 

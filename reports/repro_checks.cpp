@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/eager/uses.h"
 #include "engine/ops/exactness.h"
+#include "engine/tensor/data_rule.h"
 #include "oracle/verdict/symptom.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
@@ -14,6 +16,9 @@
 
 namespace conform {
 namespace {
+
+constexpr int kJitteredRuns = 3;
+constexpr double kNoiseMargin = 4;
 
 constexpr std::string_view kWriteShows = R"(def write_shows(a, b):
     """Whether a write to a changes b."""
@@ -71,7 +76,13 @@ class CheckWriter {
         source_(source),
         dialect_(dialect),
         execution_(execution),
-        reference_(evaluate(program, dialect)) {}
+        reference_(evaluate(program, dialect)) {
+    if (!has_long_tensor(program, dialect)) return;
+    for (std::uint64_t seed = 1; seed <= kJitteredRuns; ++seed) {
+      const Rounding rounding{.mode = Rounding::Mode::Jittered, .seed = seed};
+      jittered_.push_back(evaluate(program, dialect, {.rounding = rounding}).observation);
+    }
+  }
 
   void check(const std::vector<Difference>& differences) {
     for (const Difference& difference : differences) {
@@ -230,8 +241,24 @@ class CheckWriter {
     }
     if (find(reference_.observation, tensor) == nullptr)
       return strict_tolerance(narrowest_float(program_, dtype(tensor)), dialect_);
-    return reliability(tensor) == Reliability::Rounded ? strict_tolerance(dtype(tensor), dialect_)
-                                                       : Tolerance();
+    if (reliability(tensor) != Reliability::Rounded) return {};
+    Tolerance tolerance = strict_tolerance(dtype(tensor), dialect_);
+    tolerance.absolute = std::max(tolerance.absolute, kNoiseMargin * noise_of_long_case(tensor));
+    return tolerance;
+  }
+
+  // How far rounding can move an element. A long sum that adds in another order exceeds the usual tolerances.
+  double noise_of_long_case(Observed tensor) const {
+    const Array& native = reference_.observation.at(tensor);
+    double noise = 0;
+    for (const Observation& run : jittered_) {
+      const Array* moved = find(run, tensor);
+      for (std::int64_t i = 0; moved != nullptr && moved->shape == native.shape && i < native.numel(); ++i) {
+        if (const double apart = distance(native, *moved, i); std::isfinite(apart))
+          noise = std::max(noise, apart);
+      }
+    }
+    return noise;
   }
 
   // The verdict detects errors of any size, so the tolerance is tightened until the script detects this one
@@ -255,9 +282,10 @@ class CheckWriter {
     if (tolerance(tensor) == usual) return true;
     const Array* eager = find(execution_.eager, tensor);
     const Array* compiled = find(execution_.compiled, tensor);
-    if (eager == nullptr || compiled == nullptr ||
-        (tolerance(tensor).relative > usual.relative && !tensor.is_gradient()))
-      return false;
+    const Tolerance needed = tolerance(tensor);
+    const bool is_looser =
+        needed.relative > usual.relative || (!jittered_.empty() && needed.absolute > usual.absolute);
+    if (eager == nullptr || compiled == nullptr || (is_looser && !tensor.is_gradient())) return false;
     return eager->dtype != compiled->dtype || eager->shape != compiled->shape ||
            first_mismatch(*eager, *compiled, usual);
   }
@@ -295,8 +323,9 @@ class CheckWriter {
   }
 
   // The result computed in float64. Empty if comparing both runs with it would hide the difference that was
-  // seen.
+  // seen, or if it is too long to list.
   std::optional<Array> float64_reference(Observed tensor) const {
+    if (reference_.observation.at(tensor).numel() > kMostListed) return std::nullopt;
     const Observation wide =
         evaluate(program_, dialect_, {.rounding = {.mode = Rounding::Mode::Wide}}).observation;
     const Array* found = find(wide, tensor);
@@ -349,6 +378,7 @@ class CheckWriter {
   Dialect dialect_;
   const Execution& execution_;
   Reference reference_;
+  std::vector<Observation> jittered_;  // Empty unless the case has a long tensor.
   std::vector<Observed> all_ = list_observed(program_.inputs.size(), program_.returns.size());
   std::vector<Observed> wrong_;  // The tensors whose values differ.
   std::vector<std::string> reads_;

@@ -127,6 +127,7 @@ std::string describe(const Case& program) {
   for (const std::string& line : print_lines(program.setup, program.names)) text += line + "\n";
   for (const auto& [name, state] : program.state)
     text += fmt::format("# {} is state: {}\n", program.names[name], to_string(state));
+  if (program.threads > 1) text += fmt::format("# run on {} threads\n", program.threads);
   if (!program.fullgraph) text += "# compiled with fullgraph=False\n";
   for (const auto& [key, value] : program.options)
     text += fmt::format("# compiled with {}\n", printable(excerpt(option_text(key, value))));

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/eager/analysis.h"
 #include "engine/eager/reference.h"
 #include "engine/program/signature.h"
+#include "engine/tensor/data_rule.h"
 
 namespace conform {
 
@@ -23,6 +26,13 @@ DTypeSet dtypes_used(const Case& program, Dialect dialect) {
     for (const Product& product : step.products) add(product.name, product.info);
   }
   return used;
+}
+
+bool has_long_tensor(const Case& program, Dialect dialect) {
+  const auto is_long = [](const auto& tensor) { return tensor.value.numel() > kMostListed; };
+  return std::ranges::any_of(program.inputs, is_long) ||
+         std::ranges::any_of(evaluate(program, dialect, {.trace = true}).trace.steps,
+                             [&](const Step& step) { return std::ranges::any_of(step.products, is_long); });
 }
 
 std::optional<std::string> outside_scope(const Case& program, Dialect dialect, const Scope& scope) {

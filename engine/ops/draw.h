@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "engine/ops/effects.h"
@@ -31,6 +32,12 @@ class Draw {
   virtual DType dtype() = 0;
   virtual Arg scalar(DType like) = 0;
 
+  // Whether the program is meant to stress code generation. Only then can the next two give something: an
+  // integer near a limit of 32-bit arithmetic, and enough indices to fill several vectors.
+  virtual bool stresses() const = 0;
+  virtual std::optional<std::int64_t> wide_integer(DType like) = 0;
+  virtual std::optional<std::int64_t> many_indices() = 0;
+
   // The next functions return an existing or a new tensor. It never overlaps the statement's destination in a
   // way that would make the result undefined.
   virtual Arg tensor(DType dtype, const Dims& shape) = 0;
@@ -50,6 +57,13 @@ class Draw {
   int rank() const { return self().rank(); }
   bool writes() { return statement().form == Form::InPlace; }
   std::int64_t between(std::int64_t low, std::int64_t high) { return low + below(high - low + 1); }
+
+  // How many indices into a dimension of this size to draw. There are usually no more than `usual`.
+  std::int64_t index_count(std::int64_t size, bool distinct, std::int64_t usual = 3) {
+    if (const std::optional<std::int64_t> many = many_indices())
+      return distinct ? std::min(size, *many) : *many;
+    return between(1, distinct ? std::min(size, usual) : usual);
+  }
 
   // Gives up unless the condition holds.
   bool needs(bool condition) {

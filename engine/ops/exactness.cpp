@@ -75,6 +75,14 @@ void finish_arithmetic(const Call& call, Array& result, bool exact) {
                                                                   : Reliability::Rounded);
 }
 
+void Drift::add(double term) {
+  const double next = round_to(dtype_, total_ + term);
+  if (!std::isfinite(next)) return;
+  error_ += (total_ - next) + term;
+  total_ = next;
+  largest_ = std::max(largest_, std::abs(error_));
+}
+
 void Sum::add(Number term) {
   if (is_integral(dtype_)) {
     integer_ = checked_add(integer_, term.integer());
@@ -82,6 +90,7 @@ void Sum::add(Number term) {
   }
   const Complex value = as_complex(term, dtype_);
   value_ += value;
+  drift_.add(value.real() + value.imag());
   const double size = std::abs(value.real()) + std::abs(value.imag());
   if (std::isfinite(size)) magnitude_ += size;
   all_fixed_point_ = all_fixed_point_ && is_small_fixed_point(value.real()) &&
@@ -90,6 +99,7 @@ void Sum::add(Number term) {
 
 void Sum::restart() {
   largest_ = std::max(largest_, magnitude_);
+  drift_.restart();
   integer_ = 0;
   value_ = 0;
   magnitude_ = 0;
@@ -100,13 +110,12 @@ Number Sum::total() const {
   return is_complex(dtype_) ? Number::of_complex(value_) : Number::of_real(value_.real());
 }
 
-void Sum::finish(Call& call, Array& result, bool exact) {
+void Sum::finish(Call& call, Array& result, double divisor) {
   restart();
-  call.note_magnitude(largest_);
+  call.note_magnitude(std::max(largest_, drift_.largest() / epsilon(dtype_)) / divisor);
   // A kernel may keep its partial sums in a 16-bit dtype, in which only whole numbers up to 256 are sure to
   // be exact.
-  finish_arithmetic(call, result,
-                    exact && all_fixed_point_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
+  finish_arithmetic(call, result, all_fixed_point_ && largest_ <= (kHalves.has(dtype_) ? 256 : 0x1p16));
   if (largest_ > (dtype_ == DType::Float16 ? 3e4 : 1e18))
     result.reliability = least_reliable(result.reliability, Reliability::Unreliable);
 }

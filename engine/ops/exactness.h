@@ -46,19 +46,37 @@ inline std::int64_t checked_mul(std::int64_t a, std::int64_t b) {
   return a;
 }
 
+// Measures the error of adding terms one by one in a float dtype, which is the least accurate order that a
+// kernel uses. In a long sum of similar terms the roundings don't cancel, and reach thousands of ulps.
+class Drift {
+ public:
+  explicit Drift(DType dtype) : dtype_(dtype) {}
+  void add(double term);
+  void restart() { total_ = error_ = 0; }
+  double largest() const { return largest_; }  // Over all partial sums since construction.
+
+ private:
+  DType dtype_;
+  double total_ = 0;
+  double error_ = 0;
+  double largest_ = 0;
+};
+
 // Adds up terms of one dtype, and tracks whether the total is the same in every order of summation.
 class Sum {
  public:
-  explicit Sum(DType dtype) : dtype_(dtype) {}
+  explicit Sum(DType dtype) : dtype_(dtype), drift_(dtype) {}
   void add(Number term);
   void restart();
   Number total() const;
 
-  // Calls `finish_arithmetic` on `result`, which holds all the totals computed since construction.
-  void finish(Call& call, Array& result, bool exact = true);
+  // Calls `finish_arithmetic` on `result`, which holds all the totals computed since construction. If
+  // they are going to be divided, their error shrinks by the same `divisor`.
+  void finish(Call& call, Array& result, double divisor = 1);
 
  private:
   DType dtype_;
+  Drift drift_;
   std::int64_t integer_ = 0;
   Complex value_;
   double magnitude_ = 0;  // The sum of the finite terms' absolute values, which bounds every partial sum.

@@ -220,6 +220,11 @@ void finish_floats(const Call& call, const Formula& formula, Columns columns, DT
   }
 }
 
+std::int64_t draw_divisor(Draw& draw) {
+  const std::optional<std::int64_t> wide = draw.wide_integer(draw.self().dtype);
+  return wide ? *wide : std::int64_t{1} << draw.between(1, 2);
+}
+
 void pointwise_kernel(Call& call) {
   std::array<const Arg*, kMaxArgs> args{};
   const std::size_t count = call.op().parameters.size();
@@ -295,7 +300,7 @@ void draw_operands(Draw& draw) {
     } else if (parameter.type != Parameter::Type::Tensor && dtype != DType::Bool && draw.percent(40)) {
       const bool widens =
           promotes && !draw.writes() && !draw.paddle() && formula.real != nullptr && draw.percent(15);
-      draw.set(i, i == formula.divisor ? Arg::of_int(std::int64_t{1} << draw.between(1, 2))
+      draw.set(i, i == formula.divisor ? Arg::of_int(draw_divisor(draw))
                                        : draw.scalar(widens ? DType::Float32 : dtype));
     } else if (i == formula.divisor) {
       draw.set(i, draw.divisor(dtype, draw.shape()));

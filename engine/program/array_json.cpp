@@ -8,8 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/program/printer.h"
-#include "engine/support/json_reading.h"
+#include "engine/support/json_members.h"
 #include "engine/support/messages.h"
+#include "engine/tensor/data_rule.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -125,7 +126,54 @@ void append_nested(const Json& json, int dim, Array& array) {
   for (const Json& item : json) append_nested(item, dim + 1, array);
 }
 
+DataRule read_rule(const Json& json) {
+  DataRule rule{.kind = read_member(json, "rule", name_up_to(DataRule::Kind::Cycle))};
+  std::vector<std::string> keys = {"rule", "low", "high", "seed", "scale"};
+  if (rule.kind == DataRule::Kind::Cycle) keys.emplace_back("stride");
+  check_keys(json, keys, 3);
+  const auto read = [&](const char* key, std::int64_t& number, std::int64_t least) {
+    if (!json.contains(key)) return;
+    at_place(key, [&] {
+      number = read_integer(json[key], DType::Int32);
+      if (number < least) refuse_value(fmt::format("an integer of at least {}", least), json[key]);
+    });
+  };
+  read("low", rule.low, std::numeric_limits<std::int32_t>::min());
+  read("high", rule.high, rule.low);
+  read("seed", rule.seed, 0);
+  read("stride", rule.stride, 0);
+  if (!json.contains("scale")) return rule;
+  rule.scale = read_member(json, "scale", [](const Json& scale) {
+    if (!scale.is_number() || !(scale.get<double>() > 0)) refuse_value("a positive number", scale);
+    return scale.get<double>();
+  });
+  return rule;
+}
+
+std::string list_text(const Array& array) {
+  std::vector<std::string> data;
+  data.reserve(array.data.size());
+  for (const Number number : array.data) data.push_back(element_text(number, array.dtype));
+  return fmt::format("[{}]", join(data));
+}
+
+std::string rule_text(const DataRule& rule) {
+  return fmt::format(R"({{"rule": "{}", "low": {}, "high": {}, "seed": {}{}{}}})", to_string(rule.kind),
+                     rule.low, rule.high, rule.seed,
+                     rule.stride == 1 ? "" : fmt::format(R"(, "stride": {})", rule.stride),
+                     rule.scale == 1 ? "" : R"(, "scale": )" + dump(rule.scale));
+}
+
 void read_data(const Json& json, Array& array) {
+  if (json.contains("rule")) {
+    try {
+      array = array_by_rule(array.dtype, array.shape, read_rule(json));
+      return;
+    } catch (const Unsupported& error) {
+      throw CaseError(error.what());
+    }
+  }
+  if (json.is_object() && array.rank() > 0) refuse_value(R"(a list, or an object with "rule")", json);
   const bool flat = json.is_array() && (json.empty() || !json.front().is_array());
   if (!flat) return append_nested(json, 0, array);
   if (std::ssize(json) != array.numel()) {
@@ -139,6 +187,7 @@ void read_data(const Json& json, Array& array) {
 }  // namespace
 
 Json to_json(const Array& array) {
+  if (rule_of(array) != nullptr) return Json::parse(print_array(array));
   Json data = Json::array();
   for (const Number number : array.data) data.push_back(element_to_json(number, array.dtype));
   Json json = {{"dtype", to_string(array.dtype)},
@@ -156,11 +205,9 @@ Array array_from_json(const Json& json) {
 }
 
 std::string print_array(const Array& array) {
-  std::vector<std::string> data;
-  data.reserve(array.data.size());
-  for (const Number number : array.data) data.push_back(element_text(number, array.dtype));
-  return fmt::format(R"({{"dtype": "{}", "shape": {}, "data": [{}]}})", to_string(array.dtype),
-                     to_string(array.shape), join(data));
+  const DataRule* rule = rule_of(array);
+  return fmt::format(R"({{"dtype": "{}", "shape": {}, "data": {}}})", to_string(array.dtype),
+                     to_string(array.shape), rule != nullptr ? rule_text(*rule) : list_text(array));
 }
 
 }  // namespace conform

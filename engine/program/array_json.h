@@ -8,7 +8,7 @@
 namespace conform {
 
 // Convert between an array and the {"dtype", "shape", "data"} object of a case file. Reading rounds the data
-// to the dtype, and throws CaseError without a location.
+// to the dtype, and throws CaseError without a location. Data that follow a rule are written as that rule.
 Json to_json(const Array& array);
 Array array_from_json(const Json& json);
 

@@ -15,6 +15,7 @@
 #include "engine/support/json_members.h"
 #include "engine/support/limits.h"
 #include "engine/support/messages.h"
+#include "engine/tensor/data_rule.h"
 
 namespace conform {
 namespace {
@@ -57,10 +58,15 @@ void read_inputs(const Json& inputs, Case& program) {
   std::vector<std::string> names;
   for (const auto& item : inputs.items()) names.push_back(item.key());
   std::sort(names.begin(), names.end());
+  std::int64_t by_rule = 0;  // The size of the file doesn't limit these elements.
   for (const std::string& name : names) {
     program.args.push_back(at_place("inputs", [&] { return intern(name, program.names); }));
     program.inputs.push_back(at_place("input " + quote(name), [&] { return read_input(inputs[name]); }));
     program.inputs.back().name = program.args.back();
+    if (const Array& value = program.inputs.back().value; value.rule) by_rule += value.numel();
+    if (by_rule > kMaxTotalElements)
+      throw CaseError(
+          fmt::format("inputs: the rules give more than the limit of {} elements", kMaxTotalElements));
   }
 }
 
@@ -83,6 +89,7 @@ void read_calls(const Json& file, Case& program) {
   });
   read_key(file, "dynamic", [&](const Json& dynamic) { program.dynamic = read_bool(dynamic); });
   read_key(file, "fullgraph", [&](const Json& whole) { program.fullgraph = read_bool(whole); });
+  read_key(file, "threads", [&](const Json& count) { program.threads = integer_in(1, kMaxThreads)(count); });
   read_key(file, "backward", [&](const Json& backward) { program.backward = read_bool(backward); });
   read_key(file, "state", [&](const Json& places) {
     for (const auto& [name, state] : map_of(name_up_to(State::Captured))(places))
@@ -159,7 +166,7 @@ Case case_from_json(const Json& file) {
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
   check_keys(file, {"format",  "inputs",     "program", "setup",    "args",      "warmup",  "dynamic",
                     "options", "custom_ops", "target",  "faults",   "dialect",   "strides", "race",
-                    "known",   "notes",      "after",   "backward", "fullgraph", "state"},
+                    "known",   "notes",      "after",   "backward", "fullgraph", "state",   "threads"},
              3);
   Case program;
   read_inputs(file["inputs"], program);
@@ -236,6 +243,7 @@ void print_program(const Case& program, std::vector<std::string>& members) {
   if (!state.empty()) members.push_back(member("state", fmt::format("{{{}}}", join(state))));
   if (program.dynamic) members.push_back(member("dynamic", "true"));
   if (!program.fullgraph) members.push_back(member("fullgraph", "false"));
+  if (program.threads > 1) members.push_back(member("threads", dump(program.threads)));
   if (!program.options.empty()) members.push_back(member("options", dump(options_json(program.options))));
   members.push_back(member("program", block('[', literals(print_body(program)), ']')));
   if (!program.after.empty())
@@ -291,8 +299,10 @@ Case parse_case(std::string_view text, std::string_view origin) {
 Case read_case(const std::filesystem::path& path) { return parse_case(read_file(path), path.string()); }
 
 std::string print_case(const Case& program) {
-  std::vector<std::string> members = {
-      member("format", program.options.empty() && uses_only_basic_features(program) ? "1" : "2")};
+  const auto has_rule = [](const Input& input) { return rule_of(input.value) != nullptr; };
+  const bool is_basic = program.options.empty() && program.threads == 1 &&
+                        uses_only_basic_features(program) && std::ranges::none_of(program.inputs, has_rule);
+  std::vector<std::string> members = {member("format", is_basic ? "1" : "2")};
   print_program(program, members);
   print_records(program, members);
   return fmt::format("{{\n  {}\n}}\n", join(members, ",\n  "));

@@ -168,6 +168,7 @@ struct Case {
   std::map<NameId, State> state;  // The keys are names in `args`.
   bool dynamic = false;
   bool fullgraph = true;
+  int threads = 1;  // The framework's CPU threads, in both runs.
   Options options;
   std::vector<Statement> body;
   std::vector<NameId> returns;

@@ -17,6 +17,7 @@ inline constexpr std::size_t kMaxLines = 2000;  // In each of `setup`, `program`
 inline constexpr std::size_t kMaxLineBytes = 100'000;
 inline constexpr std::size_t kMaxNames = 10'000;
 inline constexpr std::size_t kMaxWarmups = 100;
+inline constexpr int kMaxThreads = 64;
 inline constexpr std::size_t kMaxBlockDepth = 16;
 inline constexpr int kMaxStatementsInLoops = 20'000;  // Executed per call, so that every loop ends.
 

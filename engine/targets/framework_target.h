@@ -70,6 +70,7 @@ struct FrameworkTarget {
   Scope scope;
   std::optional<Constructs> constructs;  // The constructs that it can compile, if a file lists them.
   int cold_seconds = 30;                 // An upper bound on the time of the first compile in a new process.
+  bool generates_code = false;           // It writes kernels, so campaigns include programs that stress that.
   int pack = 1;                          // See TargetInfo::pack.
 
   std::string base;      // The built-in target that this one is or extends, if any.

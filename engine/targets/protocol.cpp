@@ -150,7 +150,10 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
   const PythonSource source = python_source(program, target.dialect);
   json inputs = json::array();
   for (const Input& input : program.inputs) {
-    inputs.push_back(encode_array(input.value));
+    const Array& value = input.value;
+    const DataRule* rule = rule_of(value);
+    inputs.push_back(rule == nullptr ? encode_array(value) : encode_array({value.dtype, value.shape}));
+    if (rule != nullptr) inputs.back()["rule"] = python_array(*rule, value.shape);
     inputs.back().update({{"requires_grad", input.requires_grad}, {"is_number", input.is_number}});
   }
   const std::vector<bool> is_number = number_names(program);
@@ -176,6 +179,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"locate", options.locate},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
+       {"threads", program.threads},
        {"race", program.race && program.state.empty()},
        {"compares_each_call", compares_each_call(program)},
        {"number_outputs", numbers},

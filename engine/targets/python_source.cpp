@@ -10,6 +10,7 @@
 #include "engine/program/blocks.h"
 #include "engine/program/signature.h"
 #include "engine/targets/python_lines.h"
+#include "engine/tensor/errors.h"
 
 namespace conform {
 namespace {
@@ -263,7 +264,21 @@ std::string PythonSource::list(std::span<const NameId> ids) const {
   return text;
 }
 
+std::string python_array(const DataRule& rule, const Dims& shape) {
+  // NumPy promises never to change RandomState's numbers. With this bound they are MT19937's own.
+  const std::string numbers =
+      rule.kind == DataRule::Kind::Random
+          ? fmt::format("np.random.RandomState({}).randint(2**32, size={})", rule.seed, to_string(shape))
+          : fmt::format("({} + np.arange({}).reshape({}) * {})", rule.seed, numel(shape), to_string(shape),
+                        rule.stride);
+  std::string text = fmt::format("{} % {}", numbers, rule.count());
+  if (rule.low != 0) text += fmt::format(" {} {}", rule.low < 0 ? '-' : '+', std::abs(rule.low));
+  return rule.scale == 1 ? text : fmt::format("({}) * {}", text, rule.scale);
+}
+
 PythonSource python_source(const Case& program, Dialect dialect) {
+  if (program.threads > 1 && dialect != Dialect::Torch)
+    throw Unsupported("the case sets threads, which only PyTorch's targets can do");
   PythonSource source{.names = safe_names(program.names)};
   const ArgumentPassing passing = passing_of(program, source, dialect);
   PythonLines body = python_lines(program.body, program.args, program.returns, passing.names, dialect);

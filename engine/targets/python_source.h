@@ -7,6 +7,7 @@
 
 #include "engine/program/program.h"
 #include "engine/targets/framework_target.h"
+#include "engine/tensor/data_rule.h"
 
 namespace conform {
 
@@ -30,7 +31,10 @@ struct PythonSource {
   std::string list(std::span<const NameId> ids) const;  // "x, y"
 };
 
-// Throws Unsupported if the framework lacks one of the ops.
+// An expression for a NumPy array of the rule's elements. It refers to NumPy as `np`.
+std::string python_array(const DataRule& rule, const Dims& shape);
+
+// Throws Unsupported if the framework lacks one of the ops, or if its threads can't be set.
 PythonSource python_source(const Case& program, Dialect dialect);
 
 }  // namespace conform

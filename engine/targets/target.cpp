@@ -14,6 +14,13 @@ namespace {
 
 // A diagnosis only repeats its own runs, so a small cache is enough.
 constexpr std::size_t kMostCached = 256;
+constexpr std::int64_t kMostCachedElements = kMaxElements;
+
+std::int64_t elements_in(const Observation& run) {
+  std::int64_t count = 0;
+  for (const Observed tensor : run.tensors()) count += std::ssize(run.at(tensor).data);
+  return count;
+}
 
 std::string cache_key(const Case& program, const RunOptions& options) {
   if (!options.cached || options.fresh || options.eager_only || program.race) return {};
@@ -28,7 +35,11 @@ Execution Target::run(const Case& program, const Reference& reference, const Run
   if (const auto cached = cache_.find(key); cached != cache_.end()) return cached->second;
   Execution execution = execute(program, reference, options);
   if (execution.compiled.end != Observation::End::NotRun || options.locate) meter_.count_compile();
-  if (cache_.size() >= kMostCached) cache_.clear();
+  if (!key.empty()) cached_elements_ += elements_in(execution.eager);
+  if (cache_.size() >= kMostCached || cached_elements_ > kMostCachedElements) {
+    cache_.clear();
+    cached_elements_ = 0;
+  }
   if (!key.empty() && execution.failure.empty() && execution.compiled.end != Observation::End::TimedOut)
     cache_.emplace(key, execution).first->second.is_cached = true;
   return execution;

@@ -155,6 +155,7 @@ class Target {
 
   Meter meter_;
   std::map<std::string, Execution> cache_;
+  std::int64_t cached_elements_ = 0;
 };
 
 struct TargetOptions {

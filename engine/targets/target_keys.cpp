@@ -289,12 +289,12 @@ void check_target_keys(const Json& file) {
     at_place("format", [&] { refuse_value("1", file["format"]); });
   check_keys(
       file,
-      {"format",      "name",           "description", "extends",     "framework",       "python",
-       "environment", "modules",        "path",        "backend",     "compile",         "compile_dynamic",
-       "helper",      "dynamic_helper", "stage",       "stages",      "switches",        "options",
-       "set_options", "vary",           "ops",         "skip_ops",    "dtypes",          "refusals",
-       "unless",      "unpromised",     "compiler",    "pack",        "cold_seconds",    "adapter",
-       "shortcuts",   "models",         "constructs",  "workarounds", "script_arguments"},
+      {"format",         "name",           "description", "extends",    "framework",    "python",
+       "environment",    "modules",        "path",        "backend",    "compile",      "compile_dynamic",
+       "helper",         "dynamic_helper", "stage",       "stages",     "switches",     "options",
+       "set_options",    "vary",           "ops",         "skip_ops",   "dtypes",       "refusals",
+       "unless",         "unpromised",     "compiler",    "pack",       "cold_seconds", "adapter",
+       "generates_code", "shortcuts",      "models",      "constructs", "workarounds",  "script_arguments"},
       1);
 }
 
@@ -309,6 +309,7 @@ void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget&
   replace_by(target.python, file, "python", read_line);
   replace_by(target.adapter, file, "adapter", read_adapter);
   replace_by(target.pack, file, "pack", integer_in(1, kLargestPack));
+  replace_by(target.generates_code, file, "generates_code", read_bool);
   replace_by(target.cold_seconds, file, "cold_seconds", integer_in(0, kSecondsInDay));
   update_by(target.environment, file, "environment", read_environment);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -34,6 +35,8 @@ constexpr bool is_unspecified(Reliability reliability) {
   return reliability == Reliability::TiedIndices || reliability == Reliability::Uninitialized;
 }
 
+struct DataRule;
+
 // A dense, row-major array that shares memory with nothing. Kernels take and return arrays. While a compiler
 // is only inferring dtypes and shapes, `data` is empty.
 struct Array {
@@ -43,6 +46,8 @@ struct Array {
   Reliability reliability = Reliability::Exact;
   // It may contain a computed zero or NaN, whose sign and payload bits can differ between correct frameworks.
   bool sign_unspecified = false;
+  // The rule that made the data, if any. The data may have changed since, so read it with `rule_of`.
+  std::shared_ptr<const DataRule> rule;
 
   int rank() const { return shape.size(); }
   std::int64_t numel() const { return conform::numel(shape); }

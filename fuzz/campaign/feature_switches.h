@@ -18,12 +18,13 @@ enum class FeatureSwitch : std::uint8_t {
   Blame,
   Generalizing,
   UnmodelledOps,
-  CustomOps
+  CustomOps,
+  Stress
 };
 
 // The names that --without takes, in the order of the enum. The flag also takes the names of constructs.
 inline constexpr std::array kFeatureSwitchNames = {"packing",      "shortcuts",       "observable", "novelty",
                                                    "steering",     "cheap-reduction", "models",     "blame",
-                                                   "generalizing", "called-ops",      "custom-ops"};
+                                                   "generalizing", "called-ops",      "custom-ops", "stress"};
 
 }  // namespace conform

@@ -62,8 +62,14 @@ constexpr int kRarityOnUsersCompiler = 3;
 
 constexpr int kPerMille = 1000;
 
-GeneratorOptions generator_for(GeneratorOptions generator, const TargetInfo& target) {
+GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo& target) {
+  GeneratorOptions generator = options.generator;
   generator.framework = target.framework;
+  const bool generates_code = framework_of(target) != nullptr && framework_of(target)->generates_code;
+  if (generates_code && !generator.stress_percent) generator.stress_percent = kUsualStressPercent;
+  if (!options.uses(FeatureSwitch::Stress)) generator.stress_percent = 0;
+  // Threads don't affect the kernels for a GPU.
+  generator.may_use_threads = !generates_code || !target.vector_isa.empty();
   return generator;
 }
 
@@ -83,7 +89,7 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       target_(std::move(target)),
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
       pack_(options_.uses(FeatureSwitch::Packing) && !options_.eager_only ? target_->info().pack : 1),
-      selector_(generator_for(options_.generator, target_->info()), selection_for(options_, target_->info()),
+      selector_(generator_for(options_, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
       tracer_(target_->info().dialect) {}
 
@@ -200,7 +206,8 @@ Trial Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   Choices choices(options_.seed ^ kSteeringSeed, index);
   const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
-  const Constructs constructs = draw_constructs(choices);
+  const Constructs constructs =
+      selector_.stress_of(index) ? options_.generator.constructs : draw_constructs(choices);
   const ExtraOps extra = draw_extra(choices);
   KnownBugTest hits_known_bug;
   if (avoided != nullptr && !avoided->is_empty()) {

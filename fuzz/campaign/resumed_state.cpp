@@ -34,6 +34,8 @@ std::string setup_of(const CampaignOptions& options, const TargetInfo& target) {
   add(options.generator.statements != 0, fmt::format("statements={}", options.generator.statements));
   add(options.generator.illegal_percent != GeneratorOptions().illegal_percent,
       fmt::format("illegal={}", options.generator.illegal_percent));
+  if (const std::optional<int> percent = options.generator.stress_percent)
+    add(true, fmt::format("stress={}", *percent));
   if (target.custom) {
     for (const auto& [key, value] : target.custom->flag_options)
       add(true, "option=" + option_text(key, value));

@@ -75,6 +75,11 @@ bool Drafter::suits(const Variable& variable) const {
 
 NameId Drafter::choose_subject() {
   NameId name = kNoName;
+  if (has_room(1) && role_ != Role::Metadata && percent(policy_.ranges)) {
+    name = append_range(draw_shape(choices_, policy_).back(), policy_.dtype);
+    if (name != kNoName && suits(space_.variable(name))) return name;
+    name = kNoName;
+  }
   // A read/write hazard needs several statements that use the same memory.
   const auto pick_in = [&](int memory) {
     return pick([&](const Variable& variable) {
@@ -240,6 +245,15 @@ Arg Drafter::named(NameId name) {
 
 Arg Drafter::scalar(DType like) { return draw_scalar(choices_, policy_, like); }
 
+std::optional<std::int64_t> Drafter::wide_integer(DType like) {
+  return draw_wide_integer(choices_, policy_, like);
+}
+
+std::optional<std::int64_t> Drafter::many_indices() {
+  if (!percent(policy_.many_indices)) return std::nullopt;
+  return policy_.indices;
+}
+
 // A nested drafter adds no statements, because a menu that has only writes would otherwise recurse forever.
 bool Drafter::has_room(int statements) const {
   return !nested_ && space_.statements() + statements < policy_.statements;
@@ -293,6 +307,63 @@ NameId Drafter::append_computation(NameId source) {
   return kNoName;
 }
 
+// Appends a statement that gives one tensor, if the menu offers it and the engine accepts it.
+NameId Drafter::append_checked(Statement statement) {
+  const Outcome* outcome = menu_.offers(statement) ? space_.check(statement) : nullptr;
+  if (outcome == nullptr) return kNoName;
+  space_.append(std::move(statement), *outcome, true);
+  return space_.variables().back().name;
+}
+
+// Appends a reduction of the source whose result has the source's dtype, and broadcasts to `shape`.
+NameId Drafter::append_reduction(NameId source, const Dims& shape) {
+  const Layout layout = space_.info(source).layout;
+  for (int tries = 8; tries > 0; --tries) {
+    Drafter inner(space_, menu_, choices_);
+    inner.nested_ = true;
+    inner.statement_ =
+        menu_.draw_among(bit_of(Family::Reductions), kInsistentTries, choices_, policy_, Action::Compute);
+    if (inner.statement_.op == nullptr || inner.statement_.form != Form::Plain || !inner.fill_in(source) ||
+        inner.role_ != Role::Pure)
+      continue;
+    const Outcome* outcome = space_.check(inner.statement_);
+    if (outcome == nullptr || outcome->count > 0) continue;
+    const Array& value = outcome->effects[0].value;
+    if (value.dtype != layout.dtype || value.numel() >= layout.numel() ||
+        !broadcasts_to(value.shape, shape) || is_unreliable(value.reliability))
+      continue;
+    const std::size_t first = space_.variables().size();
+    space_.append(std::move(inner.statement_), *outcome, true);
+    return space_.variables()[first].name;
+  }
+  return kNoName;
+}
+
+// Appends an `arange` of that many elements. Its dtype is the one given, or int64.
+NameId Drafter::append_range(std::int64_t count, DType dtype) {
+  const Op& op = *find_ops("arange").front();
+  Drafter inner(space_, menu_, choices_);
+  inner.statement_ = {&op, Form::Plain, Spelling::Function, std::vector<Arg>(op.parameters.size())};
+  inner.subject_.layout = contiguous_layout(dtype, {count});
+  op.draw(inner);
+  inner.choose_keywords();
+  return append_checked(std::move(inner.statement_));
+}
+
+// Appends arithmetic that gives `count` indices below `bound`. A compiler can derive the range of these, and
+// may then drop its bounds checks or narrow its integers.
+NameId Drafter::append_index(std::int64_t count, std::int64_t bound) {
+  NameId name = append_range(count, DType::Int64);
+  for (int steps = below(3); steps > 0 && name != kNoName && has_room(2); --steps) {
+    if (const NameId next = append_computation(name); next != kNoName) name = next;
+  }
+  if (name == kNoName) return kNoName;
+  return append_checked({find_ops("remainder").front(),
+                         Form::Plain,
+                         Spelling::Operator,
+                         {Arg::of_name(name), Arg::of_int(bound)}});
+}
+
 // Appends a slice of that shape, which must fit in the source's shape.
 NameId Drafter::append_window(NameId source, const Dims& shape) {
   const Dims room = space_.info(source).layout.shape;
@@ -303,10 +374,7 @@ NameId Drafter::append_window(NameId source, const Dims& shape) {
   Statement slice = slice_statement(source, starts, shape, Dims::filled(shape.size(), 1));
   std::vector<Arg>& items = slice.args[1].items;
   for (int dim = spare - 1; dim >= 0; --dim) items.insert(items.begin(), Arg::of_int(below(room[dim])));
-  const Outcome* outcome = menu_.offers(slice) ? space_.check(slice) : nullptr;
-  if (outcome == nullptr) return kNoName;
-  space_.append(std::move(slice), *outcome, true);
-  return space_.variables().back().name;
+  return append_checked(std::move(slice));
 }
 
 // Appends a view with the source's dtype and shape but other elements at its indices, such as the transpose
@@ -363,7 +431,10 @@ NameId Drafter::indirect_operand(DType dtype, const Dims& shape) {
   return same != kNoName ? same : source;
 }
 
-bool Drafter::needs_operand(const Dims& shape) { return needs(!gave_up_ && numel(shape) <= kMostElements); }
+bool Drafter::needs_operand(const Dims& shape) {
+  return needs(!gave_up_ &&
+               numel(shape) <= (policy_.stress && policy_.large > 0 ? kMostStressElements : kMostElements));
+}
 
 Arg Drafter::tensor(DType dtype, const Dims& shape) {
   // If the subject's size depends on data, no other tensor is known to have the same size.
@@ -379,6 +450,10 @@ Arg Drafter::tensor(DType dtype, const Dims& shape) {
 }
 
 Arg Drafter::peer(DType dtype, const Dims& shape) {
+  if (has_room(1) && !gave_up_ && dtype == self().dtype && percent(policy_.reduced_operands)) {
+    if (const NameId reduced = append_reduction(subject_name_, shape); reduced != kNoName)
+      return Arg::of_name(reduced);
+  }
   if (percent(policy_.other_dtype)) {
     const DType other = this->dtype();
     const bool works = statement_.op->in(dialect()).dtypes.has(other) && !is_complex(other) &&
@@ -403,11 +478,14 @@ Arg Drafter::divisor(DType dtype, const Dims& shape) {
     const std::optional<Array> value = space_.value(candidate);
     return value && std::ranges::all_of(value->data, [&](Number number) { return is_true(number, dtype); });
   });
-  return named(name != kNoName ? name : space_.add_helper(draw_divisors(choices_, dtype, shape)));
+  return named(name != kNoName ? name : space_.add_helper(draw_divisors(choices_, dtype, shape, stresses())));
 }
 
 Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool distinct, DType dtype) {
   if (!needs_operand(shape) || !needs(!subject_sized_by_data_)) return subject_name();
+  if (dtype == DType::Int64 && shape.size() == 1 && low == 0 && !distinct && has_room(2) &&
+      percent(policy_.ranges))
+    return named(append_index(shape[0], high));
   const NameId name = pick_operand(dtype, shape, [&](NameId candidate) {
     const std::optional<Array> value = space_.value(candidate);
     return is_integral(dtype) && value && (!distinct || value->numel() == 1) &&
@@ -415,9 +493,9 @@ Arg Drafter::index(const Dims& shape, std::int64_t low, std::int64_t high, bool 
              return number.integer() >= low && number.integer() < high;
            });
   });
-  return named(name != kNoName
-                   ? name
-                   : space_.add_helper(draw_whole_numbers(choices_, dtype, shape, low, high, distinct)));
+  return named(name != kNoName ? name
+                               : space_.add_helper(draw_whole_numbers(choices_, dtype, shape, low, high,
+                                                                      distinct, stresses())));
 }
 
 }  // namespace conform

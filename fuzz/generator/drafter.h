@@ -52,6 +52,9 @@ class Drafter final : public Draw {
   bool data_dependent() override { return policy_.data_dependent && percent(60); }
   DType dtype() override { return draw_dtype(choices_, dialect()); }
   Arg scalar(DType like) override;
+  bool stresses() const override { return static_cast<bool>(policy_.stress); }
+  std::optional<std::int64_t> wide_integer(DType like) override;
+  std::optional<std::int64_t> many_indices() override;
   Arg tensor(DType dtype, const Dims& shape) override;
   Arg peer(DType dtype, const Dims& shape) override;
   Arg mask(const Dims& shape) override;
@@ -70,6 +73,10 @@ class Drafter final : public Draw {
   bool has_room(int statements) const;
   bool needs_operand(const Dims& shape);
   NameId append_computation(NameId source);
+  NameId append_reduction(NameId source, const Dims& shape);
+  NameId append_range(std::int64_t count, DType dtype);
+  NameId append_index(std::int64_t count, std::int64_t bound);
+  NameId append_checked(Statement statement);
   NameId append_window(NameId source, const Dims& shape);
   NameId append_rearranged(NameId source);
   NameId derive_from_subject(const Dims& shape);

@@ -151,12 +151,15 @@ struct Generator::State {
     return returns;
   }
 
-  Policy choose_policy(Choices& choices, const Scope& scope, std::optional<bool> large = {}) const {
+  Policy choose_policy(Choices& choices, const Scope& scope, Stress stress,
+                       std::optional<bool> large = {}) const {
     Policy policy = draw_policy(choices, options.dialect, options.statements);
     if (large) set_large(policy, choices, *large);
     // Each dtype has its own vectorized code.
     if (policy.large > 0 && options.dialect == Dialect::Torch && choices.percent(60))
       policy.dtype = kDTypes[choices.below(kDTypes.size())];
+    set_stress(policy, choices, stress);
+    if (stress && options.statements == 0) policy.statements = std::clamp(policy.statements, 3, 8);
     policy.dtype = options.dtype.value_or(policy.dtype);
     if (!scope.allows_everything()) policy.scope = &scope;
     while (!policy.allows(policy.dtype))
@@ -183,7 +186,8 @@ struct Generator::State {
             .large = policy.large > 0,
             .views_inputs = !generated->program.setup.empty(),
             .risks = space.risks(),
-            .extra = policy.extra};
+            .extra = policy.extra,
+            .stress = policy.stress};
     return generated;
   }
 
@@ -228,12 +232,12 @@ Generator::Generator(const GeneratorOptions& options)
 
 Generator::~Generator() = default;
 
-Generated Generator::generate(Choices& choices, ExtraOps extra) {
+Generated Generator::generate(Choices& choices, ExtraOps extra, Stress stress) {
   // When a fuzzer's bytes run out the program is empty, which is always defined, so this loop ends.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    Policy policy = state_->choose_policy(choices, state_->options.scope);
-    const bool illegal = choices.percent(state_->options.illegal_percent);
-    if (!illegal) set_extra(policy, extra, state_->options.statements == 0);
+    Policy policy = state_->choose_policy(choices, state_->options.scope, stress);
+    const bool illegal = !stress && choices.percent(state_->options.illegal_percent);
+    if (!illegal && !stress) set_extra(policy, extra, state_->options.statements == 0);
     if (std::optional<Generated> generated = state_->attempt(choices, policy, illegal))
       return std::move(*generated);
   }
@@ -245,7 +249,7 @@ const Profile& Generator::profile() const { return state_->last; }
 std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices) {
   const Profile wanted = profile;  // Copied, because `attempt` may overwrite the original.
   Policy policy = state_->choose_policy(
-      choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.large);
+      choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.stress, wanted.large);
   policy.statements = wanted.statements;
   set_extra(policy, wanted.extra, false);
   if (wanted.needs_gradients) {
@@ -258,9 +262,9 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   policy.data_dependent = (wanted.risks & kSizedByData) != 0;
   // A warm-up matters most where the calls differ in how their arguments share memory.
   const bool views_inputs = wanted.views_inputs || wanted.warmup;
-  policy.aliased_inputs = views_inputs && choices.percent(55);
+  policy.aliased_inputs = views_inputs && !wanted.stress && choices.percent(55);
   policy.sliced_inputs = views_inputs && choices.percent(45) ? 50 : 0;
-  if (wanted.concentrated) concentrate(policy, choices);
+  if (wanted.concentrated && !wanted.stress) concentrate(policy, choices);
   std::optional<Generated> generated =
       state_->attempt(choices, policy, wanted.illegal, wanted.hits_known_bug);
   const Profile& made = state_->last;

@@ -21,6 +21,11 @@ struct GeneratorOptions {
   std::optional<DType> dtype;    // The dtype of most tensors. If unset, each program draws its own.
   Scope scope;
 
+  // The share of a Selector's programs that stress code generation. If unset, a campaign chooses it to suit
+  // its target, and otherwise it is 0.
+  std::optional<int> stress_percent;
+  bool may_use_threads = true;
+
   std::shared_ptr<Framework> framework;  // For ExtraOps::Unmodelled.
 
   Constructs constructs;  // The constructs that every program should have. See `add_constructs`.
@@ -53,6 +58,7 @@ struct Profile {
   bool views_inputs = false;  // It has a setup.
   Risks risks = 0;
   ExtraOps extra = ExtraOps::None;
+  Stress stress;
 
   bool needs_gradients = false;  // It will compute gradients, so most of its tensors have to be floats.
   bool concentrated = false;     // A preference that doesn't affect the cost. See `concentrate` in policy.h.
@@ -72,9 +78,9 @@ class Generator {
   explicit Generator(const GeneratorOptions& options);
   ~Generator();
 
-  // `extra` is ignored if the program turns out to be an illegal one. Throws std::invalid_argument if no
-  // program can be made with the options.
-  Generated generate(Choices& choices, ExtraOps extra = ExtraOps::None);
+  // `extra` is ignored if the program turns out to be an illegal one. With `stress` the program is always
+  // legal, and has no extra ops. Throws std::invalid_argument if no program can be made with the options.
+  Generated generate(Choices& choices, ExtraOps extra = ExtraOps::None, Stress stress = {});
 
   // The profile of the most recently generated program.
   const Profile& profile() const;

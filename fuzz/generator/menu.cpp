@@ -48,16 +48,14 @@ Menu::Menu(Dialect dialect, const std::vector<std::string>& only) : restricted_(
       throw std::invalid_argument(fmt::format("the {} dialect has no op '{}'", to_string(dialect), name));
     }
   }
-  unsigned bit = 1;
-  for (std::span<const Op> rest = op_table(); !rest.empty(); bit <<= 1U) {
+  for (std::span<const Op> rest = op_table(); !rest.empty();) {
     const auto count = static_cast<std::size_t>(std::ranges::count(rest, rest.front().family, &Op::family));
-    add_family(dialect, rest.first(count), bit, only);
+    add_family(dialect, rest.first(count), only);
     rest = rest.subspan(count);
   }
 }
 
-void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
-                      const std::vector<std::string>& only) {
+void Menu::add_family(Dialect dialect, std::span<const Op> family, const std::vector<std::string>& only) {
   std::array<std::vector<std::pair<Entry, int>>, kActions> found;
   std::array<int, kActions> totals{};
   int total = 0;
@@ -72,7 +70,7 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
         if (!wanted && role != Role::View) continue;
         const auto action = static_cast<int>(restricted_ && wanted ? Action::Compute : action_of(op, role));
         const int weight = restricted_ ? 1 : entry_weight(op, form, spelling);
-        found[action].push_back({{&op, form, spelling, bit}, weight});
+        found[action].push_back({{&op, form, spelling}, weight});
         totals[action] += weight;
         total += weight;
       }
@@ -107,12 +105,19 @@ Action Menu::draw_action(Choices& choices, const Policy& policy) const {
 }
 
 Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
+  if (action != Action::View && choices.percent(policy.focused))
+    return draw_among(policy.focus, kInsistentTries, choices, policy, action);
+  return draw_among(policy.families, 3, choices, policy, action);
+}
+
+Statement Menu::draw_among(unsigned families, int tries, Choices& choices, const Policy& policy,
+                           Action action) const {
   const std::vector<std::uint16_t>& indices = weighted_indices_[static_cast<int>(action)];
   if (indices.empty()) return {};
   const auto any = [&] { return &entries_[indices[choices.below(static_cast<int>(indices.size()))]]; };
   for (int draws = 0; draws < kMostDraws; ++draws) {
     const Entry* entry = any();
-    for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)
+    for (int left = tries; left > 0 && !restricted_ && (bit_of(entry->op->family) & families) == 0; --left)
       entry = any();
     if (policy.allows({entry->op, entry->form}))
       return {entry->op, entry->form, entry->spelling, std::vector<Arg>(entry->op->parameters.size())};

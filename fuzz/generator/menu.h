@@ -8,6 +8,9 @@
 
 namespace conform {
 
+// Enough draws to find even a rare family's op.
+inline constexpr int kInsistentTries = 100;
+
 Action action_of(const Op& op, Role role);
 
 // The ops and forms of one dialect, grouped by action and weighted by family, so that thirty functions like
@@ -21,6 +24,10 @@ class Menu {
   // Returns a statement without arguments. Its op is null if no op is available for the action.
   Statement draw(Choices& choices, const Policy& policy, Action action) const;
 
+  // The same, but makes up to `tries` further draws to find an op of one of these families.
+  Statement draw_among(unsigned families, int tries, Choices& choices, const Policy& policy,
+                       Action action) const;
+
   Action draw_action(Choices& choices, const Policy& policy) const;
   bool offers(const Statement& statement) const;
   bool is_restricted() const { return restricted_; }
@@ -30,10 +37,8 @@ class Menu {
     const Op* op;
     Form form;
     Spelling spelling;
-    unsigned family;  // The family's bit in Policy::families.
   };
-  void add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
-                  const std::vector<std::string>& only);
+  void add_family(Dialect dialect, std::span<const Op> family, const std::vector<std::string>& only);
 
   std::vector<Entry> entries_;
   std::array<std::vector<std::uint16_t>, kActions>

@@ -9,6 +9,7 @@ namespace {
 // possible.
 constexpr int kConcentratedPercent = 70;
 constexpr int kCandidatesWithUnmodelledOps = 2;  // Each one needs several calls to the framework.
+constexpr int kCandidatesUnderStress = 2;        // A long tensor takes the engine milliseconds.
 constexpr int kSpareDraws = 64;
 constexpr int kSpareBatch = 8;
 constexpr int kIllegalStatements = 2;
@@ -20,10 +21,16 @@ constexpr std::size_t kCounts = std::size_t{1} << 18;
 Selector::Selector(const GeneratorOptions& generator, const SelectionOptions& selection, std::uint64_t seed)
     : options_(selection),
       has_fixed_length_(generator.statements != 0),
+      stress_percent_(generator.stress_percent.value_or(0)),
+      may_use_threads_(generator.may_use_threads && generator.dialect == Dialect::Torch),
       seed_(seed),
       generator_(generator),
       tracer_(generator.dialect),
       times_selected_(kCounts) {}
+
+Stress Selector::stress_of(std::int64_t index) const {
+  return draw_stress(seed_, static_cast<std::uint64_t>(index), stress_percent_, may_use_threads_);
+}
 
 Selector::Candidate Selector::candidate_of(Generated generated) {
   Candidate candidate{std::move(generated)};
@@ -64,7 +71,7 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
                          const Scope* narrower, const Constructs& constructs, ExtraOps extra,
                          const KnownBugTest& hits_known_bug) {
   Choices choices(seed_, static_cast<std::uint64_t>(index));
-  Generated uniform = generator_.generate(choices, extra);
+  Generated uniform = generator_.generate(choices, extra, stress_of(index));
   Profile profile = generator_.profile();
   profile.scope = narrower;
   if (!constructs.empty()) {
@@ -84,17 +91,18 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
   std::vector<Candidate> first = draw(profile,
                                       !uses_scores()   ? 0
                                       : asks_framework ? kCandidatesWithUnmodelledOps
+                                      : profile.stress ? kCandidatesUnderStress
                                                        : options_.candidates,
                                       choices);
   if (first.empty() && narrower != nullptr) first = draw(profile, kSpareBatch, choices);
-  if (first.empty() || (asks_framework && narrower == nullptr))
+  if (first.empty() || ((asks_framework || (profile.stress && constructs.empty())) && narrower == nullptr))
     first.push_back(candidate_of(std::move(uniform)));
   std::ranges::stable_sort(first, std::greater<>(), &Candidate::score);
   const auto is_accepted = [&](Candidate& candidate) { return !avoid || !avoid(candidate.generated); };
   if (const auto best = std::ranges::find_if(first, is_accepted); best != first.end()) return take(*best);
 
   profile.hits_known_bug = hits_known_bug;
-  for (int drawn = 0; drawn < (asks_framework ? kSpareBatch : kSpareDraws); ++drawn) {
+  for (int drawn = 0; drawn < (asks_framework || profile.stress ? kSpareBatch : kSpareDraws); ++drawn) {
     std::vector<Candidate> spare = draw(profile, 1, choices);
     if (!spare.empty() && is_accepted(spare[0])) return take(spare[0]);
   }

@@ -34,6 +34,9 @@ class Selector {
                  const Scope* narrower = nullptr, const Constructs& constructs = {},
                  ExtraOps extra = ExtraOps::None, const KnownBugTest& hits_known_bug = {});
 
+  // What program number `index` stresses, if anything.
+  Stress stress_of(std::int64_t index) const;
+
  private:
   struct Candidate {
     Generated generated;
@@ -48,6 +51,8 @@ class Selector {
 
   const SelectionOptions options_;
   const bool has_fixed_length_;
+  const int stress_percent_;
+  const bool may_use_threads_;
   const std::uint64_t seed_;
   Generator generator_;
   selection::UsageTracer tracer_;

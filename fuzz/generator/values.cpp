@@ -2,6 +2,9 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
+
+#include "engine/tensor/data_rule.h"
 
 namespace conform {
 namespace {
@@ -32,17 +35,50 @@ std::int64_t extreme_integer(Choices& choices, DType dtype) {
   return choices.percent(50) ? end - 1 - choices.below(2) : choices.below(2) - end;
 }
 
+// A number of up to 34 bits, mostly 31 or 32. Those overflow int32 when they are doubled or added to, and 16
+// bits do when they are squared.
+std::int64_t wide_integer(Choices& choices, DType dtype) {
+  constexpr std::array kBits = {31, 31, 31, 31, 30, 29, 16, 24, 32, 32, 34};
+  const std::int64_t power = std::int64_t{1} << kBits[choices.below(kBits.size())];
+  const std::int64_t size =
+      choices.percent(50) ? power + choices.between(-3, 1) : power - power / 2000 * choices.below(1000);
+  const std::int64_t value = choices.percent(20) ? -size : size;
+  return in_range(dtype, value) ? value : value / 16;
+}
+
+// Most long arrays have values so small that their sums stay exact.
+DataRule draw_rule(Choices& choices, const Policy& policy, DType dtype, std::int64_t count) {
+  const int seed = choices.below(1 << 16);
+  if (dtype == DType::Bool) return {.high = 1, .seed = seed};
+  if (kWide.has(dtype) && choices.percent(policy.distinct_values))
+    return shuffled_cycle(-count / 2, count - count / 2 - 1, seed);
+  constexpr std::array kLargest = {1, 2, 3, 9};
+  const int high = kLargest[choices.below(kLargest.size())];
+  const bool positive = dtype == DType::UInt8 || choices.percent(35);
+  DataRule rule{.low = positive ? 1 : -high, .high = positive ? high + 1 : high, .seed = seed};
+  // A padding lane holds 0, which only data of a single sign can tell from a maximum or a minimum.
+  if (positive && dtype != DType::UInt8 && choices.percent(40)) rule.low = -std::exchange(rule.high, -1);
+  if (!is_integral(dtype) && choices.percent(30)) rule.scale = 0.125;
+  return rule;
+}
+
 }  // namespace
 
 Dims draw_shape(Choices& choices, const Policy& policy) {
   constexpr std::array kSizes = {2, 3, 4, 2, 3, 1, 4, 5, 2, 6};
-  const int rank = choices.percent(5) ? 0 : choices.percent(45) ? 2 : choices.between(1, policy.max_rank);
+  const int rank = policy.stress && policy.second_large > 0 ? 2
+                   : choices.percent(policy.stress ? 0 : 5) ? 0
+                   : choices.percent(45)                    ? 2
+                                                            : choices.between(1, policy.max_rank);
   Dims shape;
   for (int i = 0; i < rank; ++i) shape.push_back(kSizes[choices.below(rank > 2 ? 6 : kSizes.size())]);
   if (rank == 1) shape[0] += choices.below(3);
   if (rank == 2 && choices.percent(25)) shape[1] = shape[0];
   if (rank > 0 && policy.large > 0) shape[choices.below(rank)] = policy.large;
   if (rank > 1 && policy.second_large > 0) shape = {policy.large, policy.second_large};
+  for (std::int64_t& size : shape) {
+    while (numel(shape) > kMostStressElements / 2 && size > 1 && size < policy.large) --size;
+  }
   const int emptied = rank > 0 && choices.percent(policy.empty) ? choices.below(rank) : kMaxRank;
   if (emptied < shape.size()) shape[emptied] = 0;
   return shape;
@@ -59,6 +95,13 @@ Dims draw_smaller_shape(Choices& choices, Dims shape) {
 }
 
 Array draw_array(Choices& choices, const Policy& policy, DType dtype, const Dims& shape) {
+  if (policy.stress && numel(shape) > kMostListed)
+    return array_by_rule(dtype, shape, draw_rule(choices, policy, dtype, numel(shape)));
+  if (kWideInts.has(dtype) && choices.percent(policy.wide_inputs)) {
+    return filled(choices, dtype, shape, [&](Choices& data) {
+      return static_cast<double>(data.percent(50) ? wide_integer(data, dtype) : data.between(-9, 9));
+    });
+  }
   if (dtype == DType::Bool) return filled(choices, dtype, shape, [](Choices& data) { return data.below(2); });
   // Some functions are defined only for positive numbers, or only between 0 and 1.
   const int kind = choices.below(10);
@@ -72,7 +115,10 @@ Array draw_array(Choices& choices, const Policy& policy, DType dtype, const Dims
   });
 }
 
-Array draw_divisors(Choices& choices, DType dtype, const Dims& shape) {
+Array draw_divisors(Choices& choices, DType dtype, const Dims& shape, bool by_rule) {
+  if (by_rule && numel(shape) > kMostListed)
+    return array_by_rule(dtype, shape,
+                         {.low = 1, .high = dtype == DType::Bool ? 1 : 2, .seed = choices.below(1 << 16)});
   return filled(choices, dtype, shape, [&](Choices& data) {
     if (dtype == DType::Bool) return 1.0;
     const double size = is_integral(dtype) ? data.between(1, 4) : std::ldexp(1, data.between(-1, 2));
@@ -81,7 +127,13 @@ Array draw_divisors(Choices& choices, DType dtype, const Dims& shape) {
 }
 
 Array draw_whole_numbers(Choices& choices, DType dtype, const Dims& shape, std::int64_t low,
-                         std::int64_t high, bool distinct) {
+                         std::int64_t high, bool distinct, bool by_rule) {
+  if (by_rule && std::max(numel(shape), high - low) > kMostListed) {
+    DataRule rule{.low = low, .high = dtype == DType::Bool ? 1 : high - 1, .seed = choices.below(1 << 16)};
+    Array array = array_by_rule(dtype, shape, distinct ? shuffled_cycle(low, rule.high, rule.seed) : rule);
+    if (array.numel() <= kMostListed) array.rule = nullptr;
+    return array;
+  }
   std::vector<std::int64_t> left(std::clamp<std::int64_t>(high - low, 1, 1 << 12));
   std::iota(left.begin(), left.end(), low);
   return filled(choices, dtype, shape, [&](Choices& data) {
@@ -92,7 +144,14 @@ Array draw_whole_numbers(Choices& choices, DType dtype, const Dims& shape, std::
   });
 }
 
+std::optional<std::int64_t> draw_wide_integer(Choices& choices, const Policy& policy, DType like) {
+  if (!kWideInts.has(like) || !choices.percent(policy.wide_integers)) return std::nullopt;
+  return wide_integer(choices, like);
+}
+
 Arg draw_scalar(Choices& choices, const Policy& policy, DType like) {
+  if (const std::optional<std::int64_t> wide = draw_wide_integer(choices, policy, like))
+    return Arg::of_int(*wide);
   if (like == DType::Bool) return Arg::of_bool(choices.below(2) == 0);
   // The engine knows which ops take a number that is past the range.
   if (policy.special_values && is_integral(like) && choices.percent(40))

@@ -27,7 +27,10 @@ void Workspace::reset(const Policy& policy, std::shared_ptr<Framework> framework
   machine_.reset();
   machine_.enter({}, {});
   machine_.set_framework(framework.get());
-  program_ = {.dynamic = policy.dynamic, .dialect = dialect_, .framework = std::move(framework)};
+  program_ = {.dynamic = policy.dynamic,
+              .threads = policy.stress.threads,
+              .dialect = dialect_,
+              .framework = std::move(framework)};
   program_.names.reserve(2 * policy.statements + 4);
   program_.inputs.reserve(6);
   program_.body.reserve(policy.statements + 2);
@@ -130,8 +133,10 @@ NameId Workspace::add_setup(Statement view) {
 }
 
 bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, bool first) const {
-  if (effect.layout.numel() > (policy_.large > 0 ? kMostElements : kUsualElements) ||
-      effect.layout.rank() > 5 || !policy_.allows(effect.layout.dtype))
+  const std::int64_t most = policy_.large == 0 ? kUsualElements
+                            : policy_.stress   ? kMostStressElements
+                                               : kMostElements;
+  if (effect.layout.numel() > most || effect.layout.rank() > 5 || !policy_.allows(effect.layout.dtype))
     return false;
   if (effect.kind == Effect::Kind::Rebind) {
     const TensorInfo& old = info(effect.tensor);

@@ -10,7 +10,8 @@ namespace conform {
 
 inline constexpr std::int64_t kUsualElements =
     250;  // The limit for a result, unless the policy has a large size.
-inline constexpr std::int64_t kMostElements = 4500;  // The limit for any result or operand.
+inline constexpr std::int64_t kMostElements =
+    4500;  // The limit for any result or operand, except under stress.
 
 // The program under construction, and the state that it leaves in the reference engine. An input may be added
 // at any point, because nothing can have changed it before its first use.

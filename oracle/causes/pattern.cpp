@@ -205,6 +205,7 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
   if (has_gradients(program))
     pattern.conditions.insert(program.backward ? case_condition::kBackward : case_condition::kRequiresGrad);
   if (!program.fullgraph) pattern.conditions.insert(case_condition::kGraphBreaks);
+  if (program.threads > 1) pattern.conditions.insert(case_condition::kThreads);
   if (program.race) pattern.conditions.insert(case_condition::kRace);
   if (!program.warmup.empty()) pattern.conditions.insert(case_condition::kWarmup);
   for (const auto& [key, value] : program.options) pattern.conditions.insert(option_text(key, value));

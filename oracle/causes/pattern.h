@@ -76,6 +76,7 @@ inline constexpr const char* kRequiresGrad = "requires_grad";  // It has gradien
 inline constexpr const char* kGraphBreaks = "graph-breaks";    // It allows graph breaks.
 inline constexpr const char* kConjugated = "conjugated";       // An argument is conjugated lazily.
 inline constexpr const char* kNegated = "negated";             // An argument is negated lazily.
+inline constexpr const char* kThreads = "threads";             // It runs on several threads.
 inline constexpr const char* kRace = "race";                   // It diverges only in some runs.
 }  // namespace case_condition
 

@@ -13,11 +13,15 @@ namespace {
 
 constexpr int kRecordFormat = 1;
 
-Json run_json(const Observation& run) {
+Json run_json(const Observation& run, const Case& program) {
   Json json = {{"end", to_string(run.end)}, {"error", run.error},       {"outputs", Json::array()},
                {"inputs", Json::array()},   {"aliases", Json::array()}, {"strides", Json::array()}};
   for (const Array& output : run.outputs) json["outputs"].push_back(to_json(output));
-  for (const Array& input : run.inputs) json["inputs"].push_back(to_json(input));
+  for (std::size_t i = 0; i < run.inputs.size(); ++i) {
+    Array input = run.inputs[i];
+    input.rule = program.inputs.at(i).value.rule;  // It applies if the run left the input unchanged.
+    json["inputs"].push_back(to_json(input));
+  }
   const int inputs = static_cast<int>(run.inputs.size());
   for (auto [a, b] : run.aliases) json["aliases"].push_back({to_position(a, inputs), to_position(b, inputs)});
   for (const Dims& strides : run.output_strides)
@@ -172,8 +176,8 @@ std::string print_record(const Finding& finding) {
                {"known", finding.known},
                {"issue", finding.issue},
                {"cause", finding.has_cause() ? cause_json(finding.cause) : Json()},
-               {"eager", run_json(judgement.execution.eager)},
-               {"static", run_json(judgement.execution.compiled)},
+               {"eager", run_json(judgement.execution.eager, finding.program)},
+               {"static", run_json(judgement.execution.compiled, finding.program)},
                {"traceback", judgement.execution.traceback},
                {"differences", Json::array()},
                {"stages", Json::array()},

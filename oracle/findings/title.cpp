@@ -37,6 +37,7 @@ class Title {
   std::string conditions() const {
     std::vector<std::string> found;
     if (program_.dynamic) found.emplace_back("with dynamic shapes");
+    if (program_.threads > 1) found.emplace_back("with several threads");
     for (const auto& [key, value] : program_.options)
       found.push_back("with " + excerpt(option_text(key, value)));
     if (has_gradients(program_) && !is_about_gradients()) found.emplace_back("with gradients");

@@ -24,6 +24,7 @@ Agenda::Agenda(Draft draft, Dialect dialect, Place start, std::size_t last_pass)
     : draft_(std::move(draft)),
       analysis_(draft_.program, dialect, true),
       last_pass_(last_pass),
+      has_long_list_(std::ranges::any_of(draft_.program.inputs, needs_long_list, &Input::value)),
       next_(start) {}
 
 std::optional<Draft> Agenda::next() {
@@ -35,6 +36,9 @@ std::optional<Draft> Agenda::next() {
       const int statements = statement_count(draft.program);
       prune(draft.program);
       restore_single_assignment(draft);
+      for (Input& input : draft.program.inputs) {
+        if (!has_long_list_) input.value = without_long_list(std::move(input.value));
+      }
       if (draft.swapped < 0 || statement_count(draft.program) == statements) return draft;
     }
     if (next_.pass == last_pass_) return std::nullopt;

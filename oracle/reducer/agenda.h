@@ -31,6 +31,7 @@ class Agenda {
   const Draft draft_;
   const Analysis analysis_;
   const std::size_t last_pass_;
+  const bool has_long_list_;  // If the draft has none, no edit may add one.
   Place next_;
   Edits edits_ = propose();
 };

@@ -1,5 +1,5 @@
-// Simplifies how the function is called: no dynamic shapes, no graph breaks, ordinary arguments in place of
-// state, fewer warm-up calls, and warm-up calls with the same arguments as the last call.
+// Simplifies how the function is called: no dynamic shapes, no graph breaks, one thread, ordinary arguments
+// in place of state, fewer warm-up calls, and warm-up calls with the same arguments as the last call.
 
 #include "oracle/reducer/editing.h"
 
@@ -14,6 +14,7 @@ Edits calls(const Draft& draft, const Analysis& /*analysis*/) {
                    next.program.fullgraph = true;
                    std::erase_if(next.program.body, breaks_graph);
                  }};
+  if (program.threads > 1) edits.emplace_back([](Draft& next) { next.program.threads = 1; });
   for (const auto& entry : program.state)
     edits.emplace_back([name = entry.first](Draft& next) { next.program.state.erase(name); });
   for (int call = 0; call < std::ssize(program.warmup); ++call) {

@@ -1,6 +1,11 @@
 #include "oracle/reducer/editing.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "engine/ops/exactness.h"
+#include "engine/tensor/data_rule.h"
 
 namespace conform::reducer {
 namespace {
@@ -112,6 +117,7 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
 
 std::optional<Case> isolated(const Analysis& analysis, int index) {
   Case alone{.names = analysis.program().names,
+             .threads = analysis.program().threads,
              .options = analysis.program().options,
              .framework = analysis.program().framework};
   Statement& statement = alone.body.emplace_back(statement_at(analysis.program(), index));
@@ -229,17 +235,52 @@ Array cropped(const Array& array, const Dims& shape, bool keep_last) {
     if (shape[dim] > array.shape[dim]) return {array.dtype, shape, std::vector<Number>(numel(shape))};
     if (keep_last) offset += (array.shape[dim] - shape[dim]) * strides[dim];
   }
-  return gather(array, shape, strides, offset);
+  Array part = gather(array, shape, strides, offset);
+  if (part.numel() > kMostListed) part.rule = array.rule;
+  return part;
+}
+
+std::set<std::int64_t> simpler_sizes(std::int64_t size) {
+  if (size == 0) return {1};
+  // A bug in vectorized code needs a whole register, or one element more.
+  std::set<std::int64_t> sizes = {1, 2, 3, 4, 8, 9, 16, 17, 32, 33, size / 2, size - size / 4, size - 1};
+  if (size > kLongSize) {
+    // Compilers change their strategy at powers of two. Finer steps would take thousands of compiles.
+    sizes = {5, 17, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(size - 1)))};
+    for (std::int64_t power = 64; power < size; power *= 2) sizes.insert(power + 1);
+  }
+  std::erase_if(sizes, [&](std::int64_t other) { return other < 1 || other >= size; });
+  return sizes;
+}
+
+bool needs_long_list(const Array& array) { return array.numel() > kMostListed && rule_of(array) == nullptr; }
+
+Array without_long_list(Array array) {
+  if (!needs_long_list(array)) return array;
+  std::vector<double> values;
+  for (std::int64_t i = 0; i < array.numel(); ++i)
+    values.push_back(std::isfinite(array.real(i)) ? array.real(i) : 0);
+  std::ranges::sort(values);
+  const bool are_whole = std::ranges::all_of(values, [](double value) { return value == std::floor(value); });
+  const double scale = are_whole ? 1 : 0.125;
+  const double limit = is_integral(array.dtype) ? 0x1p31 - 1 : std::min(1 / epsilon(array.dtype), 0x1p23);
+  const auto steps = [&](double value) {
+    return static_cast<std::int64_t>(std::clamp(value / scale, -limit, limit));
+  };
+  const std::int64_t low = steps(values.front());
+  const std::int64_t high = steps(values.back());
+  DataRule rule = std::ranges::adjacent_find(values) == values.end() ? shuffled_cycle(low, high, 0)
+                                                                     : DataRule{.low = low, .high = high};
+  rule.scale = scale;
+  return array_by_rule(array.dtype, array.shape, rule);
 }
 
 Array counting(DType dtype, const Dims& shape, int first) {
   constexpr std::int64_t kPeriod = 100;  // Every dtype holds these exactly.
-  Array array{dtype, shape};
-  array.data.reserve(numel(shape));
-  for (std::int64_t i = first; i < first + numel(shape); ++i) {
-    array.data.push_back(
-        convert(Number::of_integer(i % (dtype == DType::Bool ? 2 : kPeriod)), DType::Int64, dtype));
-  }
+  const DataRule rule{
+      .kind = DataRule::Kind::Cycle, .high = dtype == DType::Bool ? 1 : kPeriod - 1, .seed = first};
+  Array array = array_by_rule(dtype, shape, rule);
+  if (array.numel() <= kMostListed) array.rule = nullptr;
   return array;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "oracle/reducer/pass.h"
@@ -58,6 +59,20 @@ bool is_used(const Case& program, NameId name);
 // Crops an array to a shape of the same rank, keeping its first or last elements. If the shape is larger in
 // any dimension, the result is all zeros.
 Array cropped(const Array& array, const Dims& shape, bool keep_last = false);
+
+// A dimension above this size is shrunk in large steps only.
+inline constexpr std::int64_t kLongSize = 128;
+
+// The sizes to try in place of `size`. An empty dimension is not simpler than others, so it is tried with
+// size 1.
+std::set<std::int64_t> simpler_sizes(std::int64_t size);
+
+// Whether a case file would have to list more than kMostListed elements for the array.
+bool needs_long_list(const Array& array);
+
+// Returns the array itself unless it needs a long list. Otherwise returns one whose elements follow a rule,
+// lie in about the same range, and are distinct if the array's are.
+Array without_long_list(Array array);
 
 // An array whose elements count up from `first`. Bools alternate.
 Array counting(DType dtype, const Dims& shape, int first);

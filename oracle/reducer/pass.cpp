@@ -8,6 +8,11 @@ namespace conform::reducer {
 std::span<const Pass> pass_table() {
   static constexpr auto kPasses = std::to_array<Pass>({
       {.name = "pairs", .propose = pairs, .in_removal_phase = true},
+      {.name = "lengths",
+       .propose = lengths,
+       .success_rate = 0.3,
+       .in_removal_phase = true,
+       .changes_shapes = true},
       {.name = "gradients", .propose = gradients, .success_rate = 0.4, .in_removal_phase = true},
       {.name = "blocks", .propose = blocks, .success_rate = 0.4, .in_removal_phase = true},
       {.name = "statements", .propose = statements, .success_rate = 0.4, .in_removal_phase = true},

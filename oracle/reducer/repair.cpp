@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/program/verifier.h"
+#include "engine/tensor/data_rule.h"
 #include "oracle/reducer/editing.h"
 
 namespace conform::reducer {
@@ -75,8 +76,10 @@ void repair_operands(const Case& program, int index, const Dims& subject, std::v
     const auto input = std::ranges::find(program.inputs, name, &Input::name);
     if (input == program.inputs.end() || input->is_number) continue;
     const Array& value = input->value;
+    const bool value_has_rule = rule_of(value) != nullptr;
     const auto offer = [&](const Array& array) {
-      repairs.emplace_back([=](Case& next) { *input_value(next, name) = array; });
+      repairs.emplace_back(
+          [=](Case& next) { *input_value(next, name) = value_has_rule ? without_long_list(array) : array; });
     };
     std::vector<Dims> shapes = {value.shape, Dims::filled(value.rank(), 1), Dims{1}};
     if (subject.size() <= value.rank()) shapes.insert(shapes.begin() + 1, subject);
@@ -85,6 +88,11 @@ void repair_operands(const Case& program, int index, const Dims& subject, std::v
       offer({value.dtype, shape, {value.data.begin(), value.data.begin() + numel(shape)}});
       if (category(value.dtype) != Category::Integer) continue;
       offer(counting(value.dtype, shape, 0));
+      // An index into a dimension that has shrunk should still reach all of it.
+      for (const std::int64_t size : value_has_rule ? subject : Dims()) {
+        if (size > 0 && in_range(value.dtype, size))
+          offer(array_by_rule(value.dtype, shape, shuffled_cycle(0, size - 1, 0)));
+      }
       offer({value.dtype, shape, std::vector<Number>(numel(shape))});
     }
   }

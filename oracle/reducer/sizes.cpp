@@ -9,17 +9,6 @@
 namespace conform::reducer {
 namespace {
 
-// The sizes to try in place of `size`. An empty dimension is not simpler than others, so it is tried with
-// size 1.
-std::set<std::int64_t> simpler_sizes(std::int64_t size) {
-  if (size == 0) return {1};
-  std::set<std::int64_t> sizes = {1, 2, 3, 4, size / 2, size - size / 4, size - 1};
-  // A bug in vectorized code needs a whole register, or one element more.
-  sizes.insert({8, 9, 16, 17, 32, 33});
-  std::erase_if(sizes, [&](std::int64_t other) { return other < 1 || other >= size; });
-  return sizes;
-}
-
 void resize_inputs(Case& program, std::int64_t from, std::int64_t to, bool keep_last) {
   for (Input& input : program.inputs) {
     Dims shape = input.value.shape;

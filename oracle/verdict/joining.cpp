@@ -80,6 +80,7 @@ void JoinedCase::add(const Case& part) {
   if (parts_.empty()) {
     whole_.warmup.resize(part.warmup.size());
     whole_.dynamic = part.dynamic;
+    whole_.threads = part.threads;
     whole_.backward = part.backward;
     whole_.options = part.options;
     whole_.dialect = part.dialect;
@@ -192,6 +193,7 @@ std::string packing_class(const Analysis& analysis) {
   const Case& program = analysis.program();
   std::string text = program.dynamic ? "dynamic" : "fixed";
   if (has_gradients(program)) text += program.backward ? ", backward" : ", gradients";
+  if (program.threads > 1) text += fmt::format(", {} threads", program.threads);
   if (!program.after.empty()) text += ", after";  // Writes after the call may make backward raise.
   for (const auto& [key, value] : program.options) text += fmt::format(", {}={}", key, value);
   for (const std::vector<NameId>& call : program.warmup) {

@@ -72,5 +72,52 @@ TEST(Rounding, ADoubledValueIsWrongHoweverSmall) {
   EXPECT_EQ(judge(program, target).verdict, Verdict::Diverge);
 }
 
+// A case whose input x has the elements of this rule.
+Case long_case(const std::string& shape, const std::string& rule, const std::vector<std::string>& body) {
+  const std::string input = R"({"dtype": "float32", "shape": )" + shape + R"(, "data": )" + rule + "}";
+  return make_case({}, body, {.format = 2, .keys = R"({"inputs": {"x": )" + input + "}}"});
+}
+
+Verdict verdict_if_compiled_gives(const Case& program, double value) {
+  Scripted target([&](const Case&, const RunOptions&, Execution& runs) {
+    runs.compiled.outputs[0].data[0] = Number::of_real(value);
+  });
+  return judge(program, target).verdict;
+}
+
+TEST(Rounding, ALongSumMayAddOneByOneButMayNotLoseABlock) {
+  const Case program =
+      long_case("[30000]", R"({"rule": "cycle", "low": 1, "high": 1})", {"y = (x / 10).sum()", "return y"});
+  float total = 0;
+  for (int i = 0; i < 30000; ++i) total += 0.1F;
+  ASSERT_GT(std::abs(total - 3000), 1000 * 3000 * epsilon(DType::Float32));
+  EXPECT_EQ(verdict_if_compiled_gives(program, total), Verdict::Agree);
+  EXPECT_EQ(verdict_if_compiled_gives(program, 3000 - 512 * 0.1), Verdict::Diverge);
+}
+
+TEST(Rounding, ALongMeanMayNotCountOnePaddingLane) {
+  const Case program =
+      long_case("[9001]", R"({"rule": "cycle", "low": 1, "high": 3})", {"y = x.mean()", "return y"});
+  EXPECT_EQ(verdict_if_compiled_gives(program, 18001 * (1.0F / 9001)), Verdict::Agree);
+  EXPECT_EQ(verdict_if_compiled_gives(program, 18001.0F / 9002), Verdict::Diverge);
+}
+
+TEST(Rounding, ALongSoftmaxMayAddOneByOne) {
+  const Case program = long_case("[30000]", R"({"rule": "cycle", "low": 0, "high": 1, "scale": 0.125})",
+                                 {"y = x.softmax(0)", "return y"});
+  const auto verdict_if_sums = [&](int terms) {
+    const std::array<float, 2> powers = {std::exp(-0.125F), 1};
+    float total = 0;
+    for (int i = 0; i < terms; ++i) total += powers[i % 2];
+    Scripted target([&](const Case&, const RunOptions&, Execution& runs) {
+      for (int i = 0; i < 30000; ++i)
+        runs.compiled.outputs[0].data[i] = Number::of_real(powers[i % 2] / total);
+    });
+    return judge(program, target).verdict;
+  };
+  EXPECT_EQ(verdict_if_sums(30000), Verdict::Agree);
+  EXPECT_EQ(verdict_if_sums(30000 - 512), Verdict::Diverge);
+}
+
 }  // namespace
 }  // namespace conform

@@ -85,11 +85,20 @@ void draw_constant(Draw& draw) {
   if (!has_prototype || dtype != draw.self().dtype) draw.set(dtype_parameter(op), Arg::of_dtype(dtype));
 }
 
+// The arguments of `arange` are values, so the limit for sizes doesn't apply. A framework may count the
+// elements in doubles, which must be exact.
+std::int64_t range_argument(const Call& call, int parameter) {
+  constexpr std::int64_t kLimit = std::int64_t{1} << 50;
+  const std::int64_t value = call.arg(parameter).integer;
+  if (value > kLimit || value < -kLimit) not_modelled("a range past 2^50");
+  return value;
+}
+
 void arange(Call& call) {
-  const std::int64_t start = call.given(1) ? call.integer(0) : 0;
-  const std::int64_t end = call.integer(call.given(1) ? 1 : 0);
-  const std::int64_t step = call.integer(2);
-  if (step == 0 || (end - start) * step <= 0) not_modelled("an empty range");
+  const std::int64_t start = call.given(1) ? range_argument(call, 0) : 0;
+  const std::int64_t end = range_argument(call, call.given(1) ? 1 : 0);
+  const std::int64_t step = range_argument(call, 2);
+  if (step == 0 || end == start || (end < start) != (step < 0)) not_modelled("an empty range");
   Array result =
       call.make(chosen_dtype(call, DType::Int64), {(std::abs(end - start) - 1) / std::abs(step) + 1});
   for (std::int64_t i = 0; i < std::ssize(result.data); ++i) {
@@ -99,10 +108,16 @@ void arange(Call& call) {
 }
 
 void draw_arange(Draw& draw) {
-  const std::int64_t count = draw.rank() > 0 ? std::clamp<std::int64_t>(draw.shape().back(), 1, 40) : 3;
-  const std::int64_t start = draw.percent(40) ? draw.between(1, 3) : 0;
-  draw.set(0, start == 0 ? count : start);
-  if (start > 0) draw.set(1, start + count);
+  const std::int64_t most = draw.stresses() ? kMaxElements : 40;
+  const std::int64_t count = draw.rank() > 0 ? std::clamp<std::int64_t>(draw.shape().back(), 1, most) : 3;
+  std::int64_t start = draw.percent(40) ? draw.between(1, 3) : 0;
+  std::int64_t step = 1;
+  if (const std::optional<std::int64_t> wide = draw.wide_integer(draw.self().dtype))
+    (draw.percent(50) ? start : step) = *wide;
+  const bool has_start = start != 0 || step != 1;
+  draw.set(0, has_start ? start : count);
+  if (has_start) draw.set(1, start + count * step);
+  if (step != 1) draw.set(2, step);
   if (draw.percent(60)) draw.set(3, Arg::of_dtype(draw.self().dtype));
 }
 

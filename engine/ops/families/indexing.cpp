@@ -146,8 +146,7 @@ Dims draw_slices(Draw& draw, bool distinct) {
   if (!draw.needs_elements(1)) return {};
   Dims shape = draw.shape();
   const int dim = draw.dim(1);
-  const std::int64_t size =
-      std::exchange(shape[dim], draw.between(1, distinct ? std::min<std::int64_t>(shape[dim], 3) : 3));
+  const std::int64_t size = std::exchange(shape[dim], draw.index_count(shape[dim], distinct));
   draw.set(2, draw.index({shape[dim]}, 0, size, distinct));
   return shape;
 }
@@ -157,7 +156,7 @@ Dims draw_elements(Draw& draw, bool distinct) {
   if (!draw.needs_elements(1)) return {};
   Dims shape = draw.shape();
   const int dim = draw.dim(1);
-  const std::int64_t size = std::exchange(shape[dim], distinct ? 1 : draw.between(1, 3));
+  const std::int64_t size = std::exchange(shape[dim], distinct ? 1 : draw.index_count(shape[dim], false));
   draw.set(2, draw.index(shape, 0, size, false));
   return shape;
 }
@@ -174,7 +173,8 @@ void draw_with_source(Draw& draw) {
 void draw_put(Draw& draw) {
   if (!draw.needs_elements(0)) return;
   const bool accumulate = draw.self().dtype != DType::Bool && draw.percent(35);
-  const Dims shape = {draw.between(1, std::min<std::int64_t>(draw.self().numel(), 3))};
+  const Dims shape = {
+      draw.index_count(draw.self().numel(), !accumulate, std::min<std::int64_t>(draw.self().numel(), 3))};
   draw.set(1, draw.index(shape, 0, draw.self().numel(), !accumulate));
   draw.set(2, draw.tensor(draw.self().dtype, shape));
   if (accumulate) draw.set(3, Arg::of_bool(true));
@@ -217,7 +217,8 @@ std::vector<Op> indexing_ops() {
        .draw =
            [](Draw& draw) {
              if (draw.needs_elements(1))
-               draw.set(1, draw.index({draw.between(1, 4)}, 0, draw.self().numel(), false));
+               draw.set(1, draw.index({draw.index_count(draw.self().numel(), false, 4)}, 0,
+                                      draw.self().numel(), false));
            },
        .torch = torch(kByName),
        .paddle = {kByName, kWide, {}, kNeedsRankAndElements | kMadeOfViews, "(x, index)"}},

@@ -81,7 +81,8 @@ void give_product(Call& call, Array a, Array b, const Array* addend = nullptr) {
                                                 : Number::of_real(value);
     }
   }
-  call.note_magnitude(magnitude);
+  // The error of a long sum grows with its length.
+  call.note_magnitude(magnitude * std::max(1.0, static_cast<double>(inner) / 128));
   finish_arithmetic(call, result,
                     has_few_fraction_bits(a) && has_few_fraction_bits(b) && has_few_fraction_bits(start) &&
                         magnitude <= (kHalves.has(a.dtype) ? 256 : 0x1p14));
@@ -162,7 +163,13 @@ void softmax(Call& call) {
     if (!x.allFinite()) result.reliability = Reliability::Unreliable;
     if (Logarithm) call.note_magnitude(std::max(1.0, x.abs().maxCoeff()));
     x -= x.maxCoeff();
-    x -= std::log(x.exp().sum());
+    const Eigen::ArrayXd terms = x.exp();
+    Drift drift(input.dtype == DType::Float64 ? DType::Float64 : DType::Float32);
+    for (const double term : terms) drift.add(term);
+    const double total = terms.sum();
+    // The relative error of the total is the absolute error of a logarithm, and scales every probability.
+    call.note_magnitude(drift.largest() / total / epsilon(input.dtype) / (Logarithm ? 1 : total));
+    x -= std::log(total);
     if (!Logarithm) x = x.exp();
     std::transform(x.data(), x.data() + x.size(), result.data.begin() + lane * lanes.length(),
                    Number::of_real);

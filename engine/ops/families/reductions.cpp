@@ -46,7 +46,7 @@ Array widened(Call& call, bool product) {
 class Product {
  public:
   explicit Product(DType dtype) : dtype_(dtype) {}
-  void restart() { value_ = bound_ = 1, integer_ = 1, scale_ = 1; }
+  void restart() { value_ = bound_ = 1, integer_ = 1, scale_ = 1, factors_ = 0; }
   void add(Number factor) {
     if (is_integral(dtype_)) {
       integer_ = checked_mul(integer_, factor.integer());
@@ -58,18 +58,25 @@ class Product {
     bound_ *= std::max(1.0, std::abs(value));
     for (double rest = value; rest != std::floor(rest) && scale_ <= 256; rest *= 2) scale_ *= 2;
     exact_ = exact_ && scale_ <= 256 && bound_ * scale_ <= (kHalves.has(dtype_) ? 256 : 0x1p22);
+    // In a long product, equal factors repeat the same rounding error, and some orders underflow.
+    is_long_ = is_long_ || ++factors_ > kMostRoundedFactors;
     may_overflow_ = may_overflow_ || !(bound_ < (dtype_ == DType::Float16 ? 3e4 : 1e18));
   }
   Number total() const {
     return is_integral(dtype_) ? Number::of_integer(integer_) : Number::of_real(value_);
   }
-  void finish(Call& call, Array& result) const {
+  void finish(Call& call, Array& result, double /*divisor*/ = 1) const {
     finish_arithmetic(call, result, exact_);
-    if (may_overflow_) result.reliability = Reliability::Unreliable;
+    if (may_overflow_ || (is_long_ && result.reliability != Reliability::Exact))
+      result.reliability = Reliability::Unreliable;
   }
 
  private:
+  static constexpr int kMostRoundedFactors = 256;
+
   DType dtype_;
+  int factors_ = 0;
+  bool is_long_ = false;
   std::int64_t integer_ = 1;
   double value_ = 1;
   double bound_ = 1;
@@ -78,6 +85,7 @@ class Product {
   bool may_overflow_ = false;
 };
 
+// If `length` is given, it receives the length of a lane, by which the caller divides the totals.
 template <class Total>
 Array totals(Call& call, std::int64_t* length = nullptr) {
   const Array input = widened(call, std::is_same_v<Total, Product>);
@@ -89,8 +97,8 @@ Array totals(Call& call, std::int64_t* length = nullptr) {
     for (const Number number : lanes[lane]) total.add(number);
     result.data[lane] = total.total();
   }
-  total.finish(call, result);
   if (length != nullptr) *length = lanes.length();
+  total.finish(call, result, length != nullptr ? std::max(1.0, static_cast<double>(*length)) : 1);
   return result;
 }
 

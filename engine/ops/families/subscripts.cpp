@@ -242,9 +242,9 @@ bool draw_advanced(Draw& draw, std::vector<Arg>& items, Dims& part, bool distinc
     items.push_back({.kind = Kind::Slice, .items = std::vector<Arg>(3)});
     part.push_back(shape[dim]);
   }
-  const std::int64_t count = draw.between(1, distinct ? std::min<std::int64_t>(shape[dim], 3) : 3);
+  const std::int64_t count = draw.index_count(shape[dim], distinct);
   part.push_back(count);
-  if (!tensors_only && draw.percent(20)) {
+  if (!tensors_only && count <= kMaxRank && draw.percent(20)) {
     Dims places;
     for (std::int64_t i = 0, first = draw.below(shape[dim]); i < count; ++i)
       places.push_back((first + i) % shape[dim]);

@@ -141,3 +141,15 @@ def rewrites_dynamo_graph(graph, _inputs):
             node.target = "abs"
     graph.recompile()
     return graph.forward
+
+
+def drop_the_tail_of_a_parallel_sum(node):
+    if node.target is aten.sum.default and torch.get_num_threads() == 3:
+        node.target = sum_without_tail
+
+
+def sum_without_tail(tensor):
+    return tensor.flatten()[:4096].sum()
+
+
+short_parallel_sum = backend_with(drop_the_tail_of_a_parallel_sum)

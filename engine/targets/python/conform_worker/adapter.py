@@ -185,6 +185,10 @@ class Adapter(Basics):
         """Called once in each new worker, with the folder that is removed when it ends."""
         self.open_device()
 
+    def use_threads(self, count: int) -> None:
+        """Sets the number of CPU threads for the next case, if the framework's cases can choose it."""
+        return
+
     def prepare_for(self, hints: Hints) -> None:
         """Called before a case is compiled."""
         return

@@ -37,6 +37,13 @@ def values_of(tensor: dict[str, Any]) -> NDArray[Any]:
     return np.array(tensor["bits"], dtype="int64").view(wire_dtype(tensor["dtype"]))
 
 
+def expand_rule(tensor: dict[str, Any]) -> None:
+    """Fills in the elements of an input that was sent as a NumPy expression, which conform-diff wrote."""
+    if "rule" in tensor:
+        values = np.ravel(eval(tensor.pop("rule"), {"np": np}))
+        tensor["bits"] = values.astype(wire_dtype(tensor["dtype"])).view("int64")
+
+
 def decode(adapter: Adapter, tensor: dict[str, Any]) -> Any:
     values = values_of(tensor)
     if tensor.get("is_number"):

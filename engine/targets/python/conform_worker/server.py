@@ -87,6 +87,7 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     on_cpu = settings["device"] == "cpu"
     os.environ.update(settings["environment"])
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
+    os.environ["OMP_WAIT_POLICY"] = "passive"  # A case's idle threads must not take other workers' cores.
     if on_cpu:
         os.environ.update(dict.fromkeys(VISIBLE_GPUS, ""))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

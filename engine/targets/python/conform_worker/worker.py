@@ -31,7 +31,7 @@ from conform_worker.gradients import (
     gradients_of,
     spreads_of,
 )
-from conform_worker.observe import Unobservable, decode, is_number, observe, shared_pairs
+from conform_worker.observe import Unobservable, decode, expand_rule, is_number, observe, shared_pairs
 from conform_worker.processes import send
 from conform_worker.races import worst_of_many
 from conform_worker.run import Run
@@ -227,6 +227,9 @@ def answers(
     def inputs() -> list[Any]:
         return [decode(adapter, tensor) for tensor in request["inputs"]]
 
+    for tensor in request["inputs"]:
+        expand_rule(tensor)
+    adapter.use_threads(request["threads"])
     with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
         eager: dict[str, Any] = {}
         if not request["compiled_only"]:

@@ -26,6 +26,7 @@ from conform_worker.settings import Derived, Setting
 Function = Callable[..., Any]
 
 PREFIX = "#include <torch/csrc/inductor/cpp_prefix.h>"
+PARALLEL = "#pragma omp parallel"
 HEADER = f"{PREFIX}\n#include <cstring>\n"
 
 # Vector code takes far longer to build, so a loop stays vectorized only if it fills a vector register.
@@ -173,7 +174,8 @@ class OneBuild:
 
         def deferring(build: Function) -> Function:
             def defer(compiler: Any, types: list[str], source: str) -> Any:
-                if not all(kind.endswith(("*", "int64_t")) for kind in types):
+                # The shared build has no OpenMP, so it would run a parallel kernel on one thread.
+                if PARALLEL in source or not all(kind.endswith(("*", "int64_t")) for kind in types):
                     return build(compiler, types, source)
                 if not hints.is_self_test and (built := self.built.get((source, *types))):
                     return built

@@ -54,6 +54,10 @@ class Target(TorchBasics, Adapter):
         values: NDArray[Any] = copy.numpy(force=True)
         return values
 
+    def use_threads(self, count: int) -> None:
+        if count != torch.get_num_threads():
+            torch.set_num_threads(count)
+
     def make_leaf(self, tensor: Any) -> None:
         tensor.requires_grad_()
 
