@@ -74,6 +74,8 @@ inline constexpr Traits kFills = 1U << 7;
 inline constexpr Traits kNoOverlap = 1U << 8;
 // Its view repeats elements, as `expand` does, or reads the bytes as another dtype.
 inline constexpr Traits kExpandsOrBitcasts = 1U << 9;
+// It can add up any number of terms in one element, which a kernel does with partial sums or atomics.
+inline constexpr Traits kAccumulates = 1U << 10;
 
 // A bit set of the ways in which one framework's version of an op departs from the common rules.
 using Quirks = unsigned;

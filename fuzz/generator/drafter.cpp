@@ -76,7 +76,7 @@ bool Drafter::suits(const Variable& variable) const {
 NameId Drafter::choose_subject() {
   NameId name = kNoName;
   if (has_room(1) && role_ != Role::Metadata && percent(policy_.ranges)) {
-    name = append_range(draw_shape(choices_, policy_).back(), policy_.dtype);
+    name = append_range(std::ranges::max(draw_shape(choices_, policy_)), policy_.dtype);
     if (name != kNoName && suits(space_.variable(name))) return name;
     name = kNoName;
   }
@@ -321,8 +321,7 @@ NameId Drafter::append_reduction(NameId source, const Dims& shape) {
   for (int tries = 8; tries > 0; --tries) {
     Drafter inner(space_, menu_, choices_);
     inner.nested_ = true;
-    inner.statement_ =
-        menu_.draw_among(bit_of(Family::Reductions), kInsistentTries, choices_, policy_, Action::Compute);
+    inner.statement_ = menu_.draw_among(bit_of(Family::Reductions), choices_, policy_, Action::Compute);
     if (inner.statement_.op == nullptr || inner.statement_.form != Form::Plain || !inner.fill_in(source) ||
         inner.role_ != Role::Pure)
       continue;

@@ -104,25 +104,37 @@ Action Menu::draw_action(Choices& choices, const Policy& policy) const {
   return static_cast<Action>(action);
 }
 
-Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
-  if (action != Action::View && choices.percent(policy.focused))
-    return draw_among(policy.focus, kInsistentTries, choices, policy, action);
-  return draw_among(policy.families, 3, choices, policy, action);
-}
-
-Statement Menu::draw_among(unsigned families, int tries, Choices& choices, const Policy& policy,
-                           Action action) const {
+// Makes up to `tries` further draws to find an op that it prefers.
+template <class Prefers>
+Statement Menu::draw_preferring(Prefers prefers, int tries, Choices& choices, const Policy& policy,
+                                Action action) const {
   const std::vector<std::uint16_t>& indices = weighted_indices_[static_cast<int>(action)];
   if (indices.empty()) return {};
   const auto any = [&] { return &entries_[indices[choices.below(static_cast<int>(indices.size()))]]; };
   for (int draws = 0; draws < kMostDraws; ++draws) {
     const Entry* entry = any();
-    for (int left = tries; left > 0 && !restricted_ && (bit_of(entry->op->family) & families) == 0; --left)
-      entry = any();
+    for (int left = tries; left > 0 && !restricted_ && !prefers(*entry->op); --left) entry = any();
     if (policy.allows({entry->op, entry->form}))
       return {entry->op, entry->form, entry->spelling, std::vector<Arg>(entry->op->parameters.size())};
   }
   return {};
+}
+
+Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
+  if (action != Action::View && choices.percent(policy.focused))
+    return draw_among(policy.focus, choices, policy, action);
+  const auto is_allowed = [&](const Op& op) { return (bit_of(op.family) & policy.families) != 0; };
+  return draw_preferring(is_allowed, 3, choices, policy, action);
+}
+
+Statement Menu::draw_among(unsigned families, Choices& choices, const Policy& policy, Action action) const {
+  // Softmax and `dot` are reductions to a compiler, although they belong to linear algebra.
+  const bool accumulates = choices.percent(policy.accumulating);
+  if (accumulates && (families & bit_of(Family::Reductions)) != 0) families |= bit_of(Family::LinearAlgebra);
+  const auto is_wanted = [&](const Op& op) {
+    return (bit_of(op.family) & families) != 0 && (!accumulates || op.has(kAccumulates));
+  };
+  return draw_preferring(is_wanted, kMostDraws, choices, policy, action);
 }
 
 }  // namespace conform

@@ -8,9 +8,6 @@
 
 namespace conform {
 
-// Enough draws to find even a rare family's op.
-inline constexpr int kInsistentTries = 100;
-
 Action action_of(const Op& op, Role role);
 
 // The ops and forms of one dialect, grouped by action and weighted by family, so that thirty functions like
@@ -24,9 +21,8 @@ class Menu {
   // Returns a statement without arguments. Its op is null if no op is available for the action.
   Statement draw(Choices& choices, const Policy& policy, Action action) const;
 
-  // The same, but makes up to `tries` further draws to find an op of one of these families.
-  Statement draw_among(unsigned families, int tries, Choices& choices, const Policy& policy,
-                       Action action) const;
+  // The same, but tries hard to find an op of one of these families.
+  Statement draw_among(unsigned families, Choices& choices, const Policy& policy, Action action) const;
 
   Action draw_action(Choices& choices, const Policy& policy) const;
   bool offers(const Statement& statement) const;
@@ -38,6 +34,9 @@ class Menu {
     Form form;
     Spelling spelling;
   };
+  template <class Prefers>
+  Statement draw_preferring(Prefers prefers, int tries, Choices& choices, const Policy& policy,
+                            Action action) const;
   void add_family(Dialect dialect, std::span<const Op> family, const std::vector<std::string>& only);
 
   std::vector<Entry> entries_;

@@ -104,6 +104,7 @@ void set_stress(Policy& policy, Choices& choices, Stress stress) {
   policy.max_rank = 3;
   policy.second_large = 0;
   policy.focus = bit_of(Family::Reductions);
+  policy.accumulating = 50;
   policy.distinct_values = 20;
   policy.reduced_operands = 30;
   if (stress.kind == Stress::Kind::Reductions) {

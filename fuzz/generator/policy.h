@@ -47,8 +47,9 @@ struct Policy {
   std::array<int, kActions> actions{};  // The relative weight of each Action.
   unsigned families = ~0U;              // A bit for each family of ops that may be used.
   Stress stress;
-  unsigned focus = 0;  // A bit for each family that the stress is about.
-  int focused = 0;     // An op comes from those families, if they have one for the action.
+  unsigned focus = 0;    // A bit for each family that the stress is about.
+  int focused = 0;       // An op comes from those families, if they have one for the action.
+  int accumulating = 0;  // Such an op, or a reduced operand's, has the trait kAccumulates.
 
   DType dtype = DType::Float32;  // The dtype of most tensors.
   int other_dtype = 0;           // An input, or an operand that promotes, has another dtype.

@@ -315,6 +315,7 @@ std::vector<Op> subscript_ops() {
 Op index_put_op() {
   return {.name = "index_put",
           .signature = "Tensor input, Tensors indices, Tensor values, Bool accumulate=False",
+          .traits = kAccumulates,
           .kernel = index_put,
           .draw = draw_index_put,
           .torch = {kByName | kBothInPlace},
