@@ -26,7 +26,6 @@ from conform_worker.settings import Derived, Setting
 Function = Callable[..., Any]
 
 PREFIX = "#include <torch/csrc/inductor/cpp_prefix.h>"
-PARALLEL = "#pragma omp parallel"
 HEADER = f"{PREFIX}\n#include <cstring>\n"
 
 # Vector code takes far longer to build, so a loop stays vectorized only if it fills a vector register.
@@ -60,7 +59,7 @@ def with_header(command: list[str], header_options: list[str]) -> list[str]:
 
 
 @functools.cache
-def compile_command(vectorized: bool) -> list[str]:
+def compile_command(vectorized: bool, parallel: bool) -> list[str]:
     from torch._inductor import cpp_builder, cpu_vec_isa
 
     isa = cpu_vec_isa.pick_vec_isa() if vectorized else cpu_vec_isa.invalid_vec_isa
@@ -69,6 +68,8 @@ def compile_command(vectorized: bool) -> list[str]:
     del words[words.index("-o") : words.index("-o") + 2]
     options = [word for word in words if word != "SOURCE" and not DROPPED_OPTION.fullmatch(word)]
     options += ["-O0", "-w", "-pipe"]
+    if parallel:  # Clang's OpenMP needs another runtime than the one that PyTorch has loaded.
+        return with_header([compiler, *options], [])
 
     # g++ spends most of its time instantiating the header's templates again for each file. Clang can keep
     # them in the precompiled header, so it is preferred.
@@ -125,7 +126,16 @@ def build_together(kernels: list[Kernel]) -> list[Kernel]:
     folder = Path(tempfile.mkdtemp())
     code, library = str(folder / "kernels.o"), str(folder / "kernels.so")
     # Linking is a separate step, because Clang would start itself a second time to do both.
-    command = [*compile_command("at::vec" in source), "-c", "-x", "c++", "-", "-o", code]
+    parallel = "#pragma omp parallel" in source
+    command = [
+        *compile_command(parallel or "at::vec" in source, parallel),
+        "-c",
+        "-x",
+        "c++",
+        "-",
+        "-o",
+        code,
+    ]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         return [kernels[int(number)] for number in re.findall(r"^kernel_(\d+):", done.stderr, re.MULTILINE)]
@@ -174,8 +184,7 @@ class OneBuild:
 
         def deferring(build: Function) -> Function:
             def defer(compiler: Any, types: list[str], source: str) -> Any:
-                # The shared build has no OpenMP, so it would run a parallel kernel on one thread.
-                if PARALLEL in source or not all(kind.endswith(("*", "int64_t")) for kind in types):
+                if not all(kind.endswith(("*", "int64_t")) for kind in types):
                     return build(compiler, types, source)
                 if not hints.is_self_test and (built := self.built.get((source, *types))):
                     return built
