@@ -59,7 +59,11 @@ void lower_numbers(const Statement& statement, int index, Edits& edits) {
     const auto& [arg, type] = literals[at];
     if (!arg.is(Arg::Kind::Int) && !arg.is(Arg::Kind::Float)) continue;
     const bool real = arg.is(Arg::Kind::Float);
-    for (const std::int64_t number : simple_numbers(type)) {
+    std::vector<std::int64_t> numbers = simple_numbers(type);
+    // A wide integer may have to stay wide, but a nearer end still makes a range shorter.
+    if (!real && arg.integer / kMaxElements != 0)
+      numbers.insert(numbers.end(), {arg.integer / 16, arg.integer / 2});
+    for (const std::int64_t number : numbers) {
       if (real ? arg.real == static_cast<double>(number) : arg.integer == number) break;
       // A size of -1 is already as simple as possible.
       if (type == Type::Ints && arg.integer < number) break;

@@ -20,13 +20,14 @@ Case long_scatter_and_sum() {
                     "case");
 }
 
-// Reduces the case on a target with a planted fault: the first result is wrong if `is_wrong` says so.
+// Reduces the case on a target with a planted fault: a returned sum is wrong if `is_wrong` says so.
 Reduction reduced_if(const std::function<bool(const Case&, std::int64_t summed)>& is_wrong) {
   Scripted target([&](const Case& program, const RunOptions&, Execution& runs) {
     const Analysis analysis(program, Dialect::Torch, true);
     for (int i = 0; i < statement_count(program); ++i) {
       const Statement& statement = statement_at(analysis.program(), i);
-      if (statement.op->name == "sum" && !runs.compiled.outputs.empty() &&
+      if (statement.op->name == "sum" && statement.results == analysis.program().returns &&
+          !program.returns.empty() &&
           is_wrong(program, analysis.before(i, statement.args[0].name())->numel()))
         runs.compiled.outputs[0].data[0] = Number::of_real(1e9);
     }
@@ -47,7 +48,7 @@ TEST(LongCases, BecomeShortAndSerialIfTheBugAllows) {
 TEST(LongCases, KeepTheirRulesAndThreadsIfTheBugNeedsThem) {
   const Reduction found = reduced_if(
       [](const Case& program, std::int64_t summed) { return program.threads > 1 && summed > 4096; });
-  EXPECT_THAT(lines_of(found.program), ElementsAre("x: float32[4097]", "y = x.sum()", "return y"));
+  EXPECT_THAT(lines_of(found.program), ElementsAre("x: float32[4097]", "t = x.sum()", "return t"));
   EXPECT_EQ(found.program.threads, 3);
   EXPECT_LT(print_case(found.program).size(), 300);
   EXPECT_LT(found.runs, 80);

@@ -4,6 +4,7 @@
 
 #include "engine/ops/exactness.h"
 #include "oracle/verdict/noise.h"
+#include "oracle/verdict/verdict.h"
 #include "tests/oracle/support.h"
 
 namespace conform {

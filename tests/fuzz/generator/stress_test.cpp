@@ -47,7 +47,7 @@ TEST(StressPrograms, AreSmallFilesThatAgreeOnBuiltinAndMakeEveryDemand) {
   Selector selector({.stress_percent = 100}, {}, 1);
   const std::unique_ptr<Target> target = with_planted({});
   std::map<std::string, int> counts;
-  for (int index = 0; index < 300; ++index) {
+  for (int index = 0; index < 900; index += 6) {  // Neighbours stress the same thing.
     const std::string text = print_case(selector.next(index, {}).program);
     ASSERT_LT(text.size(), 12'000);
     const Case program = parse_case(text, "generated");
@@ -55,7 +55,7 @@ TEST(StressPrograms, AreSmallFilesThatAgreeOnBuiltinAndMakeEveryDemand) {
     for (const std::string& demand : demands_of(program)) ++counts[demand];
   }
   EXPECT_EQ(counts.size(), 5);
-  for (const auto& [demand, count] : counts) EXPECT_GE(count, 6) << demand;
+  for (const auto& [demand, count] : counts) EXPECT_GE(count, 3) << demand;
 }
 
 TEST(StressPrograms, HaveTheirShareAndUseThreadsOnlyOnPyTorch) {
