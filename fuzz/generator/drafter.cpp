@@ -246,7 +246,7 @@ Arg Drafter::named(NameId name) {
 Arg Drafter::scalar(DType like) { return draw_scalar(choices_, policy_, like); }
 
 std::optional<std::int64_t> Drafter::wide_integer(DType like) {
-  return draw_wide_integer(choices_, policy_, like);
+  return wants_narrow_ ? std::nullopt : draw_wide_integer(choices_, policy_, like);
 }
 
 std::optional<std::int64_t> Drafter::many_indices() {
@@ -344,6 +344,7 @@ NameId Drafter::append_range(std::int64_t count, DType dtype) {
   Drafter inner(space_, menu_, choices_);
   inner.statement_ = {&op, Form::Plain, Spelling::Function, std::vector<Arg>(op.parameters.size())};
   inner.subject_.layout = contiguous_layout(dtype, {count});
+  inner.wants_narrow_ = !percent(policy_.wide_ranges);
   op.draw(inner);
   inner.choose_keywords();
   return append_checked(std::move(inner.statement_));

@@ -102,6 +102,7 @@ class Drafter final : public Draw {
   bool subject_sized_by_data_ = false;
   bool nested_ = false;  // This drafter builds an operand for another drafter.
   bool wants_no_op_ = false;
+  bool wants_narrow_ = false;  // It draws no wide integers.
   bool gave_up_ = false;
 };
 

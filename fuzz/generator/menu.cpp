@@ -24,9 +24,11 @@ int family_weight(Family family) {
   return found == weights.end() ? 1 : found->second;
 }
 
+bool has_identity(const Op& op) { return op.formula != nullptr && op.formula->identity.has_value(); }
+
 int entry_weight(const Op& op, Form form, Spelling spelling) {
-  const bool everyday = op.formula != nullptr ? op.formula->identity.has_value()
-                                              : op.has(kOverwrites) || spelling == Spelling::Subscript;
+  const bool everyday =
+      op.formula != nullptr ? has_identity(op) : op.has(kOverwrites) || spelling == Spelling::Subscript;
   const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
   // Dozens of ops permute or slice, but only one or two repeat elements or reinterpret the dtype.
   if (op.has(kExpandsOrBitcasts)) return way * 8;
@@ -131,8 +133,10 @@ Statement Menu::draw_among(unsigned families, Choices& choices, const Policy& po
   // Softmax and `dot` are reductions to a compiler, although they belong to linear algebra.
   const bool accumulates = choices.percent(policy.accumulating);
   if (accumulates && (families & bit_of(Family::Reductions)) != 0) families |= bit_of(Family::LinearAlgebra);
+  const bool everyday = choices.percent(policy.everyday);
   const auto is_wanted = [&](const Op& op) {
-    return (bit_of(op.family) & families) != 0 && (!accumulates || op.has(kAccumulates));
+    return (bit_of(op.family) & families) != 0 && (!accumulates || op.has(kAccumulates)) &&
+           (!everyday || has_identity(op));
   };
   return draw_preferring(is_wanted, kMostDraws, choices, policy, action);
 }

@@ -95,7 +95,10 @@ void set_stress(Policy& policy, Choices& choices, Stress stress) {
     policy.special_values = false;
     policy.wide_integers = choices.percent(50) ? 35 : 70;
     policy.wide_inputs = choices.percent(40) ? 50 : 0;
+    policy.past_int32 = choices.percent(35);
     policy.ranges = 40;
+    policy.wide_ranges = 35;
+    policy.everyday = 50;
     return;
   }
   constexpr std::array kStressed = {Float32, Float32, Float32, Float32, Float64, Int64, Int32, Bool};

@@ -49,6 +49,7 @@ struct Policy {
   Stress stress;
   unsigned focus = 0;    // A bit for each family that the stress is about.
   int focused = 0;       // An op comes from those families, if they have one for the action.
+  int everyday = 0;      // Such an op is one like `+` or `*`, of which index arithmetic consists.
   int accumulating = 0;  // Such an op, or a reduced operand's, has the trait kAccumulates.
 
   DType dtype = DType::Float32;  // The dtype of most tensors.
@@ -69,7 +70,9 @@ struct Policy {
   int repeats = 0;            // A statement repeats an earlier computation.
 
   int wide_integers = 0;     // An integer constant is near a limit of 32-bit arithmetic.
-  int wide_inputs = 0;       // So are some elements of an integer input.
+  int wide_ranges = 0;       // A new `arange` may have such a start or step.
+  bool past_int32 = false;   // Such integers may themselves need 64 bits.
+  int wide_inputs = 0;       // Some elements of an integer input are such integers.
   int ranges = 0;            // A subject or an index is computed from a new `arange`.
   int many_indices = 0;      // An index tensor has about `indices` elements.
   int indices = 0;           // A count, not a percentage.

@@ -37,13 +37,13 @@ std::int64_t extreme_integer(Choices& choices, DType dtype) {
 
 // A number of up to 34 bits, mostly 31 or 32. Those overflow int32 when they are doubled or added to, and 16
 // bits do when they are squared.
-std::int64_t wide_integer(Choices& choices, DType dtype) {
+std::int64_t wide_integer(Choices& choices, const Policy& policy, DType dtype) {
   constexpr std::array kBits = {31, 31, 31, 31, 30, 29, 16, 24, 32, 32, 34};
   const std::int64_t power = std::int64_t{1} << kBits[choices.below(kBits.size())];
   const std::int64_t size =
       choices.percent(50) ? power + choices.between(-3, 1) : power - power / 2000 * choices.below(1000);
   const std::int64_t value = choices.percent(20) ? -size : size;
-  return in_range(dtype, value) ? value : value / 16;
+  return in_range(policy.past_int32 ? dtype : DType::Int32, value) ? value : value / 16;
 }
 
 // Most long arrays have values so small that their sums stay exact.
@@ -99,7 +99,7 @@ Array draw_array(Choices& choices, const Policy& policy, DType dtype, const Dims
     return array_by_rule(dtype, shape, draw_rule(choices, policy, dtype, numel(shape)));
   if (kWideInts.has(dtype) && choices.percent(policy.wide_inputs)) {
     return filled(choices, dtype, shape, [&](Choices& data) {
-      return static_cast<double>(data.percent(50) ? wide_integer(data, dtype) : data.between(-9, 9));
+      return static_cast<double>(data.percent(50) ? wide_integer(data, policy, dtype) : data.between(-9, 9));
     });
   }
   if (dtype == DType::Bool) return filled(choices, dtype, shape, [](Choices& data) { return data.below(2); });
@@ -146,7 +146,7 @@ Array draw_whole_numbers(Choices& choices, DType dtype, const Dims& shape, std::
 
 std::optional<std::int64_t> draw_wide_integer(Choices& choices, const Policy& policy, DType like) {
   if (!kWideInts.has(like) || !choices.percent(policy.wide_integers)) return std::nullopt;
-  return wide_integer(choices, like);
+  return wide_integer(choices, policy, like);
 }
 
 Arg draw_scalar(Choices& choices, const Policy& policy, DType like) {
