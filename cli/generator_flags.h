@@ -31,11 +31,10 @@ inline void declare_generator(Flags& flags, GeneratorOptions& options) {
   flags.integer("illegal", options.illegal_percent, 0, 100,
                 "The percentage of programs that end in a statement which eager mode rejects, to test that "
                 "the compiler rejects it too. The default is 10.");
-  flags.integer(
-      "stress", options.stress_percent, 0, 100,
-      "The percentage of programs that stress code generation, with integers near 2^31, long "
-      "reductions, many indices or several threads. The default is 8 in a campaign on Inductor, and "
-      "otherwise 0.");
+  flags.integer("stress", options.stress_percent, 0, 100,
+                "The percentage of programs that stress code generation, with integers near 2^31, long "
+                "reductions, many indices or several threads. The default is 8 in a campaign on Inductor "
+                "without --with, and otherwise 0.");
 }
 
 }  // namespace conform

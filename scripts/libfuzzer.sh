@@ -44,6 +44,6 @@ run() {
 
 run differential-torch differential --dialect=torch
 run differential-paddle differential --dialect=paddle
-run parser parser -max_len=4096 -entropic=0 corpus
+run parser parser -max_len=4096 -entropic=0 corpus fuzz/libfuzzer/seeds
 run roundtrip roundtrip
 exit "$status"

@@ -66,7 +66,9 @@ GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo&
   GeneratorOptions generator = options.generator;
   generator.framework = target.framework;
   const bool generates_code = framework_of(target) != nullptr && framework_of(target)->generates_code;
-  if (generates_code && !generator.stress_percent) generator.stress_percent = kUsualStressPercent;
+  // A construct may add inputs whose data have to be listed, so it is combined with stress only on request.
+  if (generates_code && !generator.stress_percent && generator.constructs.empty())
+    generator.stress_percent = kUsualStressPercent;
   if (!options.uses(FeatureSwitch::Stress)) generator.stress_percent = 0;
   // Threads don't affect the kernels for a GPU.
   generator.may_use_threads = !generates_code || !target.vector_isa.empty();

@@ -32,6 +32,8 @@ def test_the_engine_the_worker_and_a_repro_make_the_same_elements(
     script = conform("repro", case, "--target", target, status=0).stdout
     making = script[: script.index("    result = fn(")]
     shown = ", ".join(f"{name}.flatten().tolist()" for name in expected)
+    if target == "paddle":  # Paddle would list the bits of a bfloat16.
+        shown = shown.replace("x_bfloat16", "x_bfloat16.astype('float32')")
     dump = "import json\nprint(json.dumps(run(f), default=lambda z: dict(re=z.real, im=z.imag)))"
     done = run_script(python_of(target), f"{making}    return [{shown}]\n{dump}")
     assert json.loads(done.stdout) == [tensor["data"] for tensor in expected.values()], done.stderr
