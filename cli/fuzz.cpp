@@ -34,6 +34,7 @@ constexpr const char* kWithoutHelp =
     "called-ops: generate ops that the engine doesn't model\n"
     "custom-ops: generate custom ops\n"
     "corpus-mutation: also test mutants of the corpus's cases\n"
+    "stress: generate programs that stress code generation\n"
     "A construct that --with takes can be switched off too.";
 
 void declare_feature_switches(Flags& flags, Words& without) {

@@ -19,12 +19,13 @@ enum class FeatureSwitch : std::uint8_t {
   Generalizing,
   UnmodelledOps,
   CustomOps,
-  CorpusMutation
+  CorpusMutation,
+  Stress
 };
 
 // The names that --without takes, in the order of the enum. The flag also takes the names of constructs.
 inline constexpr std::array kFeatureSwitchNames = {
-    "packing", "shortcuts", "observable",   "novelty",    "steering",   "cheap-reduction",
-    "models",  "blame",     "generalizing", "called-ops", "custom-ops", "corpus-mutation"};
+    "packing", "shortcuts",    "observable", "novelty",    "steering",        "cheap-reduction", "models",
+    "blame",   "generalizing", "called-ops", "custom-ops", "corpus-mutation", "stress"};
 
 }  // namespace conform

@@ -24,9 +24,11 @@ int family_weight(Family family) {
   return found == weights.end() ? 1 : found->second;
 }
 
+bool has_identity(const Op& op) { return op.formula != nullptr && op.formula->identity.has_value(); }
+
 int entry_weight(const Op& op, Form form, Spelling spelling) {
-  const bool everyday = op.formula != nullptr ? op.formula->identity.has_value()
-                                              : op.has(kOverwrites) || spelling == Spelling::Subscript;
+  const bool everyday =
+      op.formula != nullptr ? has_identity(op) : op.has(kOverwrites) || spelling == Spelling::Subscript;
   const int way = form == Form::Out ? 1 : spelling == Spelling::Function ? 2 : 4;
   // Dozens of ops permute or slice, but only one or two repeat elements or reinterpret the dtype.
   if (op.has(kExpandsOrBitcasts)) return way * 8;
@@ -49,16 +51,14 @@ Menu::Menu(Dialect dialect, const std::vector<std::string>& only, bool restricte
       throw std::invalid_argument(fmt::format("the {} dialect has no op '{}'", to_string(dialect), name));
     }
   }
-  unsigned bit = 1;
-  for (std::span<const Op> rest = op_table(); !rest.empty(); bit <<= 1U) {
+  for (std::span<const Op> rest = op_table(); !rest.empty();) {
     const auto count = static_cast<std::size_t>(std::ranges::count(rest, rest.front().family, &Op::family));
-    add_family(dialect, rest.first(count), bit, only);
+    add_family(dialect, rest.first(count), only);
     rest = rest.subspan(count);
   }
 }
 
-void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
-                      const std::vector<std::string>& only) {
+void Menu::add_family(Dialect dialect, std::span<const Op> family, const std::vector<std::string>& only) {
   std::array<std::vector<std::pair<Entry, int>>, kActions> found;
   std::array<int, kActions> totals{};
   int total = 0;
@@ -73,7 +73,7 @@ void Menu::add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
         if (!wanted && role != Role::View) continue;
         const auto action = static_cast<int>(restricted_ && wanted ? Action::Compute : action_of(op, role));
         const int weight = restricted_ ? 1 : entry_weight(op, form, spelling);
-        found[action].push_back({{&op, form, spelling, bit}, weight});
+        found[action].push_back({{&op, form, spelling}, weight});
         totals[action] += weight;
         total += weight;
       }
@@ -107,18 +107,39 @@ Action Menu::draw_action(Choices& choices, const Policy& policy) const {
   return static_cast<Action>(action);
 }
 
-Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
+// Makes up to `tries` further draws to find an op that it prefers.
+template <class Prefers>
+Statement Menu::draw_preferring(Prefers prefers, int tries, Choices& choices, const Policy& policy,
+                                Action action) const {
   const std::vector<std::uint16_t>& indices = weighted_indices_[static_cast<int>(action)];
   if (indices.empty()) return {};
   const auto any = [&] { return &entries_[indices[choices.below(static_cast<int>(indices.size()))]]; };
   for (int draws = 0; draws < kMostDraws; ++draws) {
     const Entry* entry = any();
-    for (int tries = 3; tries > 0 && !restricted_ && (entry->family & policy.families) == 0; --tries)
-      entry = any();
+    for (int left = tries; left > 0 && !restricted_ && !prefers(*entry->op); --left) entry = any();
     if (policy.allows({entry->op, entry->form}))
       return {entry->op, entry->form, entry->spelling, std::vector<Arg>(entry->op->parameters.size())};
   }
   return {};
+}
+
+Statement Menu::draw(Choices& choices, const Policy& policy, Action action) const {
+  if (action != Action::View && choices.percent(policy.focused))
+    return draw_among(policy.focus, choices, policy, action);
+  const auto is_allowed = [&](const Op& op) { return (bit_of(op.family) & policy.families) != 0; };
+  return draw_preferring(is_allowed, 3, choices, policy, action);
+}
+
+Statement Menu::draw_among(unsigned families, Choices& choices, const Policy& policy, Action action) const {
+  // Softmax and `dot` are reductions to a compiler, although they belong to linear algebra.
+  const bool accumulates = choices.percent(policy.accumulating);
+  if (accumulates && (families & bit_of(Family::Reductions)) != 0) families |= bit_of(Family::LinearAlgebra);
+  const bool everyday = choices.percent(policy.everyday);
+  const auto is_wanted = [&](const Op& op) {
+    return (bit_of(op.family) & families) != 0 && (!accumulates || op.has(kAccumulates)) &&
+           (!everyday || has_identity(op));
+  };
+  return draw_preferring(is_wanted, kMostDraws, choices, policy, action);
 }
 
 }  // namespace conform

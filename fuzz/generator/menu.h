@@ -21,6 +21,9 @@ class Menu {
   // Returns a statement without arguments. Its op is null if no op is available for the action.
   Statement draw(Choices& choices, const Policy& policy, Action action) const;
 
+  // The same, but tries hard to find an op of one of these families.
+  Statement draw_among(unsigned families, Choices& choices, const Policy& policy, Action action) const;
+
   Action draw_action(Choices& choices, const Policy& policy) const;
   bool offers(const Statement& statement) const;
   bool is_restricted() const { return restricted_; }
@@ -30,10 +33,11 @@ class Menu {
     const Op* op;
     Form form;
     Spelling spelling;
-    unsigned family;  // The family's bit in Policy::families.
   };
-  void add_family(Dialect dialect, std::span<const Op> family, unsigned bit,
-                  const std::vector<std::string>& only);
+  template <class Prefers>
+  Statement draw_preferring(Prefers prefers, int tries, Choices& choices, const Policy& policy,
+                            Action action) const;
+  void add_family(Dialect dialect, std::span<const Op> family, const std::vector<std::string>& only);
 
   std::vector<Entry> entries_;
   std::array<std::vector<std::uint16_t>, kActions>
