@@ -13,6 +13,7 @@
 #include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/repro_checks.h"
+#include "reports/repro_device.h"
 #include "reports/terminal.h"
 
 namespace conform {
@@ -174,6 +175,23 @@ std::string target_notes(const TargetInfo& target) {
   return text;
 }
 
+// The script for a GPU is far shorter than the one that can also do without.
+std::string script_section(const Case& program, TargetInfo target, const FrameworkTarget& framework,
+                           const Judgement& judgement) {
+  std::string place =
+      target.device == "cpu" ? "" : fmt::format("It was seen on the device `{}`. ", target.device);
+  if (interprets_kernels(framework, target.device)) {
+    place =
+        "It was seen without a GPU: Inductor generated Triton kernels as for an H100, and Triton's "
+        "interpreter "
+        "ran them on CPU tensors, in small blocks. Any compile error is from Triton's compiler for sm_90. "
+        "The file `repro.py` does the same if there is no GPU. ";
+    target.device = "cuda";
+  }
+  return place + "This script exits 1 while the bug is there.\n\n" +
+         fenced("python", repro_script(program, target, judgement));
+}
+
 // The headings of each report are the fields of the framework's issue form.
 std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
                              const Judgement& judgement, const std::string& analysis) {
@@ -181,9 +199,9 @@ std::string framework_report(const Case& program, const TargetInfo& target, cons
   const ReproChecks checks =
       repro_checks(program, python_source(program, framework.dialect), framework, judgement);
   const std::string description =
-      details_paragraph(program) + "This script exits 1 while the bug is there.\n\n" +
-      fenced("python", repro_script(program, target, judgement)) + both_results(program, judgement) +
-      why_not_rounding(program, framework.dialect, judgement, checks) + target_notes(target) + analysis;
+      details_paragraph(program) + script_section(program, target, framework, judgement) +
+      both_results(program, judgement) + why_not_rounding(program, framework.dialect, judgement, checks) +
+      target_notes(target) + analysis;
   const std::string versions = versions_block(target.version, target.environment);
   const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
   if (framework.dialect == Dialect::Paddle) {

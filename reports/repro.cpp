@@ -15,6 +15,7 @@
 #include "reports/columns.h"
 #include "reports/python_literal.h"
 #include "reports/repro_checks.h"
+#include "reports/repro_device.h"
 #include "reports/repro_snippets.h"
 
 namespace conform {
@@ -186,6 +187,7 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
   if (forks && on_cpu && framework.dialect == Dialect::Paddle) {
     environment = "os.environ[\"CUDA_VISIBLE_DEVICES\"] = \"\"\n";
   }
+  if (!on_cpu) environment = "os.environ[\"NVIDIA_TF32_OVERRIDE\"] = \"0\"\n";
   for (const auto& [name, value] : framework.environment) {
     environment += fmt::format("os.environ[\"{}\"] = {}\n", name, python_string(value));
   }
@@ -215,15 +217,6 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
                      on_cpu ? libraries + fork_lines : fork_lines + libraries, user_imports);
 }
 
-std::string device_line(Dialect dialect, std::string device) {
-  if (dialect == Dialect::Torch) {
-    return device == "cpu" ? "" : fmt::format("torch.set_default_device(\"{}\")\n", device);
-  }
-  // Paddle's default is the GPU where there is one, so the CPU is named too.
-  if (device.starts_with("cuda")) device.replace(0, 4, "gpu");
-  return fmt::format("paddle.set_device(\"{}\")\n", device);
-}
-
 }  // namespace
 
 bool has_repro(const TargetInfo& target) { return framework_of(target) != nullptr; }
@@ -240,8 +233,8 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const PythonSource source = python_source(program, dialect);
   const ReproChecks checks = repro_checks(program, source, *framework, judgement);
   const bool may_raise = eager_may_raise(program, dialect, judgement);
-  const bool may_race =
-      program.race || (dialect == Dialect::Paddle && (!program.setup.empty() || program.body.size() > 1));
+  const bool may_race = program.race || (uses_cuda_graphs(*framework, program) && program.state.empty()) ||
+                        (dialect == Dialect::Paddle && (!program.setup.empty() || program.body.size() > 1));
   const bool may_reject =
       !may_raise && has_gradients(program) && judgement.execution.eager.end == Observation::End::NotRun;
   const std::string end = std::string(may_reject ? kIfEagerRaises : "") +
@@ -250,7 +243,7 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const CompileStep step = compile_step(*framework, program);
   const std::string body = fmt::format(
       "{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run, step.helpers,
-      checks.helpers, may_raise || may_reject ? kOutcome : "", device_line(dialect, target.device),
+      checks.helpers, may_raise || may_reject ? kOutcome : "", device_lines(*framework, target.device),
       step.set_options, step.set_options.empty() ? "" : "\n", step.expression, end);
   return head(*framework, target.device == "cpu", judgement, step.imports, body) + body;
 }

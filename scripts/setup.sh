@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 
 paddle_version=3.3.1
 least_torch=2.16.0 # `torch` is the newest release, and never one before this.
+oldest_torch=2.11.0
 
 # Nothing is byte-compiled at installation, which would take minutes. The checks below compile what they import.
 unset PYTHONDONTWRITEBYTECODE
@@ -14,7 +15,7 @@ usage() {
 usage: scripts/setup.sh NAME...
   paddle         Paddle $paddle_version
   torch          the newest PyTorch release, $least_torch or later
-  torch-2.14.1   the oldest PyTorch that is supported
+  torch-VERSION  that release of PyTorch; the oldest that is supported is torch-$oldest_torch
 PYTHON names the interpreter from which a venv is made (default: python3).
 END
 }
@@ -97,7 +98,13 @@ set_up() {
 [ $# -gt 0 ] || { usage >&2; exit 2; }
 for word in "$@"; do
   case $word in
-    paddle | torch | torch-2.14.1) ;;
+    paddle | torch) ;;
+    torch-[0-9]*.[0-9]*.[0-9]*)
+      if [ "$(latest_of "${word#torch-}" "$oldest_torch")" != "${word#torch-}" ]; then
+        echo "setup.sh: $word is older than $oldest_torch, the oldest release that conform-diff supports" >&2
+        exit 2
+      fi
+      ;;
     -h | --help) usage; exit 0 ;;
     *) echo "setup.sh: unknown framework '$word'" >&2; usage >&2; exit 2 ;;
   esac

@@ -58,6 +58,12 @@ Options options_on(const Stage& stage, const FrameworkTarget& target, const Case
   return options;
 }
 
+bool uses_cuda_graphs(const FrameworkTarget& target, const Case& program) {
+  const Options options = options_on(target.own, target, program);
+  const auto found = options.find("triton.cudagraphs");
+  return found != options.end() && found->second == "true";
+}
+
 CompileStep compile_step(const FrameworkTarget& target, const Case& program, std::string_view stage_name,
                          const Options& overrides) {
   const Stage& stage = target.stage(stage_name);

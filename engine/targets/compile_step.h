@@ -23,6 +23,10 @@ CompileStep compile_step(const FrameworkTarget& target, const Case& program, std
 // The options that a stage compiles the case with.
 Options options_on(const Stage& stage, const FrameworkTarget& target, const Case& program);
 
+// Whether the case is compiled to CUDA graphs. Its calls must then be repeated, since the first only warms
+// up, the second records a graph, and the later ones replay it.
+bool uses_cuda_graphs(const FrameworkTarget& target, const Case& program);
+
 // These return a JSON value or a string as a Python literal.
 std::string python_value(const Json& value);
 std::string python_string(const std::string& text);

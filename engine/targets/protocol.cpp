@@ -164,6 +164,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
       switched_off.insert(pass.options.begin(), pass.options.end());
   }
   const CompileStep step = compile_step(target, program, options.stage, switched_off);
+  const bool replays = uses_cuda_graphs(target, program);
   return one_line(
       {{"source", module_text(target.dialect, source.function, prepare_text(program, source), step)},
        {"inputs", inputs},
@@ -172,11 +173,11 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"disabled", options.disabled},
        {"settings", options.settings.empty() ? json::object() : json::parse(options.settings)},
        {"fast_paths", options.fast_paths && !options.fresh},
-       {"bypass_front_end", options.bypass_front_end},
+       {"bypass_front_end", options.bypass_front_end && !replays},
        {"locate", options.locate},
        {"outputs", program.returns.size()},
        {"dynamic", program.dynamic},
-       {"race", program.race && program.state.empty()},
+       {"race", (program.race || replays) && program.state.empty()},
        {"compares_each_call", compares_each_call(program)},
        {"number_outputs", numbers},
        {"straight_line", std::ranges::all_of(program.body, is_top_level_tensor_op) && program.state.empty()},

@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Literal
 
+from conform_worker.devices import OUT_OF_MEMORY
+
 from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
 from conform_check.notebook import place_of
@@ -191,6 +193,8 @@ class Judge:
         judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
         if compiled.failed:
             compiled.facts["ending"] = failure_of(compiled)
+        if compiled.error and OUT_OF_MEMORY.search(compiled.error.text) and not eager.failed:
+            compiled.facts["failure"] = f"it ran out of memory: {compiled.error.summary}"
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (

@@ -19,6 +19,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from conform_worker.devices import FORK_SAFE_CUDA_CHECK
 from conform_worker.processes import (
     adopt_orphans,
     await_idle_threads,
@@ -128,7 +129,7 @@ def serve(
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     close_all_but(connection.fileno(), *sandbox.descriptors)
-    os.environ.update(environ)
+    os.environ.update(environ | FORK_SAFE_CUDA_CHECK)
     listener = sandbox.start_server()
     with socket.socket(fileno=os.dup(connection.fileno())) as channel:
         socket.send_fds(channel, [b"."], [] if listener is None else [listener])

@@ -164,7 +164,7 @@ class Watcher:
             self.thread.previous_results = {
                 PREVIOUS + name: Leaf(leaf.value.detach(), "state", False)
                 for name, leaf in tensors.items()
-                if leaf.role == "result" and not getattr(leaf.value, "is_cuda", False)
+                if leaf.role == "result" and not self.framework.may_overwrite(leaf.value)
             }
             return leaves | returned
 

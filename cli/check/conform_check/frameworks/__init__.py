@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from conform_worker.adapter import Basics
+from conform_worker.versions import check_release
 from numpy.typing import NDArray
 
 from conform_check.records import FRAMEWORKS, Request, Sample
@@ -155,6 +156,10 @@ class Framework(Basics):
         """Whether the tensor needs a gradient, and lies in memory that other processes can write."""
         return False
 
+    def may_overwrite(self, result: Any) -> bool:
+        """Whether the next compiled call may by design reuse this result's memory, as CUDA graphs do."""
+        return False
+
     def is_in_backward(self) -> bool:
         return False
 
@@ -192,6 +197,7 @@ class Framework(Basics):
 
 
 def load(name: str) -> Framework:
+    check_release(name)
     framework: Framework = importlib.import_module(f"{__name__}.{FRAMEWORKS[name]}").Implementation()
     return framework
 

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import os
 import pickle
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -97,6 +98,10 @@ class Implementation(TorchBasics, Framework):
     def is_shared_parameter(self, tensor: Any) -> bool:
         is_parameter = type(tensor) is torch.nn.Parameter and tensor.layout == torch.strided
         return bool(is_parameter and tensor.requires_grad and tensor.is_cpu and tensor.is_shared())
+
+    def may_overwrite(self, result: Any) -> bool:
+        trees = sys.modules.get("torch._inductor.cudagraph_trees")
+        return bool(result.is_cuda and trees and trees.get_manager(result.device.index, False) is not None)
 
     is_in_backward = staticmethod(torch_hooks.is_in_backward)
 

@@ -181,6 +181,10 @@ class Adapter(Basics):
         """Returns an identifier of the value's storage, or None if the value is not a tensor with storage."""
         return None
 
+    def import_compiler(self) -> None:
+        """Imports the modules that the first compile would, without opening the device."""
+        return
+
     def enter_worker(self, folder: Path) -> None:
         """Called once in each new worker, with the folder that is removed when it ends."""
         self.open_device()

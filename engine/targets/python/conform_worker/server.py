@@ -13,8 +13,8 @@ import socket
 import warnings
 from pathlib import Path
 
+from conform_worker import devices
 from conform_worker.processes import (
-    answer_of_child,
     await_idle_threads,
     describe_end,
     in_child,
@@ -22,14 +22,9 @@ from conform_worker.processes import (
     send,
 )
 from conform_worker.startup import Startup
-from conform_worker.versions import warnings_about
 
 # Thread pools don't survive a fork, and campaigns use cores by running more workers.
 ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS")
-
-# If a GPU is visible, both frameworks initialize CUDA even for work on the CPU, and after that the server
-# could not fork.
-VISIBLE_GPUS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 
 
 class Server:
@@ -87,17 +82,14 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
     on_cpu = settings["device"] == "cpu"
     os.environ.update(settings["environment"])
     os.environ.update(dict.fromkeys(ONE_THREAD, "1"))
-    if on_cpu:
-        os.environ.update(dict.fromkeys(VISIBLE_GPUS, ""))
+    os.environ.update(devices.HIDDEN_GPUS if on_cpu else devices.FORK_SAFE_CUDA_CHECK | devices.NO_TF32)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     warnings.simplefilter("ignore")
     move_into(scratch / "server")
     gc.disable()  # Importing makes millions of objects, and hardly any garbage.
 
-    # An accelerator's context doesn't survive a fork, and merely importing Paddle opens one. So the server
-    # loads the framework only if the device is the CPU; otherwise each of its children loads it.
     startup = Startup(settings, scratch)
-    greeting = startup.describe() if on_cpu else answer_of_child(startup.describe, scratch)
+    greeting = startup.describe() if on_cpu else startup.describe_on_accelerator()
     # Both frameworks collect garbage while they compile. Freezing makes them skip what was imported.
     gc.freeze()
     gc.enable()
@@ -109,6 +101,5 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         return
     tested = startup.run_self_tests()
     settings["fast_paths"] = tested["fast_paths"]
-    all_warnings = warnings_about(greeting["version"]) + greeting["warnings"] + tested["warnings"]
-    send(control, greeting | tested | {"warnings": all_warnings})
+    send(control, greeting | tested | {"warnings": greeting["warnings"] + tested["warnings"]})
     Server(control, alive, startup).answer_requests()

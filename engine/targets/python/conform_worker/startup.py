@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import importlib
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from conform_worker.processes import answer_of_child, move_into
+from conform_worker.versions import TooOld, check_release
 
 if TYPE_CHECKING:
     from conform_worker.adapter import Adapter
@@ -36,11 +38,14 @@ class Startup:
     def __init__(self, settings: dict[str, Any], scratch: Path) -> None:
         self.settings = settings
         self.users_code = settings["users_code"]
+        self.framework = settings["adapter"].partition("_")[0]
+        self.device_type = settings["device"].partition(":")[0]
         self.scratch = scratch
         self.watches_function = False
 
     @functools.cached_property
     def adapter(self) -> Adapter:
+        check_release(self.framework)
         module = importlib.import_module(f"conform_worker.adapters.{self.settings['adapter']}")
         adapter: Adapter = module.Target(self.settings["device"])
         return adapter
@@ -66,18 +71,39 @@ class Startup:
         try:
             adapter = self.adapter
             from conform_worker.worker import run_probe
+        except TooOld as error:
+            return {"error": f"{sys.executable}: {error}", "installed": False}
         except Exception as error:
             reason = f"{sys.executable} cannot load the framework: {type(error).__name__}: {error}"
             return {"error": reason, "installed": False}
         try:
             # A user's custom device may exist only after their modules are imported.
-            if not self.users_code or (self.users_code["warm_up"] and adapter.device == "cpu"):
+            if not self.users_code or (self.users_code["warm_up"] and self.device_type in ("cpu", "cuda")):
                 adapter.open_device()
                 run_probe(adapter, self.users_code["warm_up"] if self.users_code else self.settings["probe"])
                 adapter.check_probe()
             return description_of(adapter)
         except Exception as error:
             return {"error": f"with {sys.executable} on device {adapter.device}: {error}"}
+
+    def describe_on_accelerator(self) -> dict[str, Any]:
+        """Like `describe`, but leaves the device closed in this process, since it would not survive a fork.
+
+        PyTorch is imported here for all workers if a trial shows that a fork can then still use the
+        device. Otherwise each worker imports it. Importing Paddle always opens the device.
+        """
+
+        def trial() -> dict[str, Any]:
+            with contextlib.suppress(Exception):  # `describe` reports it.
+                self.adapter.import_compiler()
+            return answer_of_child(self.describe, self.scratch)
+
+        if self.framework == "torch" and self.device_type == "cuda":
+            with contextlib.suppress(ChildProcessError):
+                if "error" not in (found := answer_of_child(trial, self.scratch)):
+                    self.adapter.import_compiler()
+                    return found
+        return answer_of_child(self.describe, self.scratch)
 
     def try_users_code(self, number: int) -> dict[str, Any]:
         from conform_worker.worker import run_probe

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 
-OLDEST = {"torch": (2, 14, 1)}
+OLDEST = {"torch": (2, 11)}
 
 
-def warnings_about(version: str) -> list[str]:
-    """`version` is of the form "torch 2.16.0+cpu"."""
-    name, number = version.split(maxsplit=1)
-    oldest = OLDEST.get(name, ())
-    if tuple(map(int, re.findall(r"\d+", number)[:3])) >= oldest:
-        return []
-    supported = ".".join(map(str, oldest))
-    return [f"{version} is older than {supported}, the oldest release that conform-diff supports"]
+class TooOld(Exception):
+    pass
+
+
+def check_release(framework: str) -> None:
+    """Raises TooOld. Call this before importing our code for the framework, which would fail obscurely."""
+    version = importlib.import_module(framework).__version__
+    oldest = OLDEST.get(framework, ())
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < oldest:
+        supported = ".".join(map(str, oldest))
+        raise TooOld(f"{framework} {version} is older than {supported}, the oldest release that conform-diff supports")

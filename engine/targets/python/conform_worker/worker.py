@@ -23,6 +23,7 @@ import numpy as np
 
 from conform_worker import questions
 from conform_worker.adapter import Adapter, FastPath, Hints
+from conform_worker.devices import OUT_OF_MEMORY
 from conform_worker.error_places import failed_input, failed_statement, raising_function, statement_on
 from conform_worker.gradients import (
     autograd_of,
@@ -43,9 +44,6 @@ from conform_worker.unchanged import watching
 PROBE_SIZE = 65  # Long enough for a vector loop and its tail.
 MAX_SUMMARY = 400
 MAX_TRACEBACK = 8000
-OUT_OF_MEMORY = re.compile(
-    r"MemoryError|bad_alloc|can('|no)t allocate memory|fail to alloc memory", re.IGNORECASE
-)
 
 
 @contextlib.contextmanager

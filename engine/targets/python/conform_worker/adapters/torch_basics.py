@@ -26,6 +26,11 @@ class TorchBasics(Basics):
         return bool(tensor.requires_grad)
 
     def message(self, error: BaseException) -> str:
+        cause = getattr(error, "inner_exception", error)
+        if type(cause).__module__ == "triton.compiler.errors":  # It quotes the kernel, and only then the cause.
+            while cause.__cause__:
+                cause = cause.__cause__
+            return f"Triton cannot compile a kernel: {getattr(cause, 'error_message', None) or repr(cause)}"
         text = str(error).strip()
         head = re.split(r"\n\n|\n  Hint:|\sframe #0: ", text)[0]
         # Each C++ compiler words the same error differently. The wording goes in brackets, because text

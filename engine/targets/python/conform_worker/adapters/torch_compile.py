@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -37,11 +38,16 @@ class Target(TorchBasics, Adapter):
     def commit(self) -> str:
         return str(torch.version.git_version)
 
+    def import_compiler(self) -> None:
+        for name in ("compile_fx", "codegen.triton", "fx_passes.post_grad", "scheduler"):
+            importlib.import_module(f"torch._inductor.{name}")
+
     def open_device(self) -> None:
         # Factory functions in a program use the default device. It is not set for the CPU, because setting it
         # installs a mode that Dynamo would trace.
         if self.device != "cpu":
             torch.set_default_device(self.device)
+            torch.backends.cudnn.allow_tf32 = False  # Inductor's own convolutions follow this too.
 
     def tensor(self, values: NDArray[Any], dtype: str) -> Any:
         return torch.empty(values.shape, dtype=getattr(torch, dtype)).copy_(torch.from_numpy(values))

@@ -41,6 +41,8 @@ CANCELLING = {
     *("expm1", "log1p", "sinh", "asinh", "atanh", "logaddexp", "log_sigmoid", "log_softmax", "softmax"),
 }
 SMALL_OPERAND = 1e-3
+TF32_EPSILON = 2**-10
+MATRIX_PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "addbmm"}
 CASTING = {"_to_copy", "copy_", "to"}
 ALLOCATING = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted"}
 
@@ -89,6 +91,16 @@ def cancelled_size(op: Any, operands: list[Any]) -> float:
     return 0 if name in ("sigmoid", "softmax") else min(1, largest / SMALL_OPERAND)
 
 
+def may_use_tf32(op: Any, result: Any) -> bool:
+    """Whether the settings allow TF32. It then depends on the algorithm, which the compiler may change."""
+    name = op.overloadpacket.__name__
+    if not result.is_cuda or result.dtype != torch.float32:
+        return False
+    if "convolution" in name:
+        return bool(torch.backends.cudnn.conv.fp32_precision == "tf32")
+    return name in MATRIX_PRODUCTS and torch.backends.cuda.matmul.fp32_precision == "tf32"
+
+
 class Rounding(TorchDispatchMode):  # type: ignore[misc]
     """Intercepts each op on ordinary tensors and runs it unchanged, without entering ops such as `cond`.
 
@@ -129,18 +141,20 @@ class Jittered(Rounding):
         if op.overloadpacket.__name__ in ALLOCATING:
             return result.fill_(float("nan") if is_inexact(result) else 113)
         for tensor in rounded_results(op, operands, result):
+            terms = max((t.numel() for t in operands), default=0) / tensor.numel()
+            epsilon = TF32_EPSILON if may_use_tf32(op, tensor) else torch.finfo(tensor.dtype).eps
             with contextlib.suppress(RuntimeError):  # Some dtypes have no arithmetic.
-                self.jitter(tensor, max((t.numel() for t in operands), default=0) / tensor.numel(), cancelled)
+                self.jitter(tensor, amplitude(epsilon, terms), cancelled)
         return result
 
-    def jitter(self, tensor: Any, terms: float, cancelled: float) -> None:
+    def jitter(self, tensor: Any, relative: float, cancelled: float) -> None:
         limits = torch.finfo(tensor.dtype)
         wide = torch.float64 if limits.bits == 64 else torch.float32
         steps = torch.empty(tensor.shape, dtype=wide, device="cpu").uniform_(-1, 1, generator=self.generator)
         if not cancelled and looks_exact(tensor):
             return
         sizes = tensor.abs()
-        reach = sizes.to(wide) * amplitude(limits.eps, terms) + cancelled * amplitude(torch.finfo(wide).eps)
+        reach = sizes.to(wide) * relative + cancelled * amplitude(torch.finfo(wide).eps)
         moved = torch.addcmul(tensor, steps.to(tensor.device), reach, value=self.sign)
         tensor.copy_(torch.where(sizes < limits.max / 2, moved, tensor))
 

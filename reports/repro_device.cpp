@@ -1,0 +1,57 @@
+#include "reports/repro_device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "engine/targets/embedded.h"
+
+namespace conform {
+namespace {
+
+constexpr std::string_view kGpuOrInterpreter = R"(def use_interpreter():
+{}    emulate_gpu()
+
+
+if torch.cuda.is_available():
+    torch.set_default_device("cuda")
+    torch.backends.cudnn.allow_tf32 = False
+else:
+    use_interpreter()
+print("The kernels run", "on a GPU." if torch.cuda.is_available() else "in Triton's interpreter.")
+)";
+
+// Returns a module of the worker as part of a function's body.
+std::string inlined_adapter(std::string_view name) {
+  const std::string path = fmt::format("python/conform_worker/adapters/{}.py", name);
+  std::istringstream lines(std::string(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text));
+  std::string body;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("from __future__") || line.starts_with("from conform_worker")) continue;
+    if (!line.empty() || !body.ends_with("\n\n")) body += (line.empty() ? "" : "    ") + line + "\n";
+  }
+  return body + "\n";
+}
+
+}  // namespace
+
+bool interprets_kernels(const FrameworkTarget& framework, std::string_view device) {
+  return framework.adapter == "torch_triton" && device == "cpu";
+}
+
+std::string device_lines(const FrameworkTarget& framework, std::string device) {
+  if (interprets_kernels(framework, device)) {
+    return fmt::format(kGpuOrInterpreter,
+                       inlined_adapter("triton_interpreter") + inlined_adapter("triton_without_gpu"));
+  }
+  if (framework.dialect == Dialect::Torch) {
+    if (device == "cpu") return "";
+    return fmt::format("torch.set_default_device(\"{}\")\ntorch.backends.cudnn.allow_tf32 = False\n", device);
+  }
+  // Paddle's default is the GPU where there is one, so the CPU is named too.
+  if (device.starts_with("cuda")) device.replace(0, 4, "gpu");
+  return fmt::format("paddle.set_device(\"{}\")\n", device);
+}
+
+}  // namespace conform
