@@ -23,7 +23,7 @@ FrameworkTarget named_on_command_line(const std::string& word) {
 // Everything that determines what a target compiles and how. Targets that are equal in this behave the same.
 auto compiler_setup_of(const FrameworkTarget& target, const std::string& python) {
   return std::tuple(python, target.own.compile, target.own.backend, target.helper, target.modules,
-                    target.path, target.options, target.environment);
+                    target.path, target.options, target.adapter, target.environment);
 }
 
 }  // namespace

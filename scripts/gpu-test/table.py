@@ -33,7 +33,8 @@ def main(run: Path) -> bool:
     for name, status, seconds in sorted(rows, key=lambda row: (row[0] != "campaign", row[0])):
         is_right = int(status) in EXPECTED[name.partition("-")[0]]
         all_right &= is_right
-        print(f"{name:26}{'ok' if is_right else 'FAILED':8}{status:8}{seconds:9}{outcome(run, name, int(status))}")
+        result = "ok" if is_right else "FAILED"
+        print(f"{name:26}{result:8}{status:8}{seconds:9}{outcome(run, name, int(status))}")
     return all_right
 
 

@@ -37,7 +37,16 @@ def version_of(conform, python_of):
 
 @pytest.mark.framework
 @pytest.mark.parametrize(
-    "target", ["paddle", "paddle-sot", "torch-aot", "torch-inductor", "torch-export", "torch-aotinductor"]
+    "target",
+    [
+        "paddle",
+        "paddle-sot",
+        "torch-aot",
+        "torch-inductor",
+        "torch-inductor-triton",
+        "torch-export",
+        "torch-aotinductor",
+    ],
 )
 def test_each_case_has_its_recorded_verdict(run_on, version_of, target):
     cases = {p: c for p, c in CASES.items() if c["target"] == target or target in c.get("known", {})}

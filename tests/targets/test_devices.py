@@ -39,6 +39,43 @@ def test_a_run_on_the_gpu_starts_cuda_after_the_last_fork(run_on, case, gpu, log
     (line,) = run_on(target, case, "--device", "cuda", env=gpu, status=0)
     assert line["verdict"] == "agree"
     assert set(log.read_text().split()) == {"started"}
+    if target == "torch-aot":  # One import is the trial, and one the server's. No worker has its own.
+        assert len(log.with_suffix(".log.imports").read_text().split()) == 2
+
+
+def test_workers_import_torch_themselves_if_that_starts_cuda(run_on, case, gpu):
+    (line,) = run_on("torch-aot", case, "--device", "cuda", env=gpu | {"IMPORT_STARTS_CUDA": "1"}, status=0)
+    assert line["verdict"] == "agree"
+
+
+def test_running_out_of_gpu_memory_is_no_finding(conform_json, torch_python, case, tmp_path):
+    (tmp_path / "full.py").write_text(
+        "def backend(graph, inputs):\n"
+        "    if inputs[0].dim() == 2:\n"
+        "        raise RuntimeError('CUDA error: CUBLAS_STATUS_ALLOC_FAILED (planted)')\n"
+        "    return lambda *arguments: [result.clone() for result in graph(*arguments)]\n"
+    )
+    (tmp_path / "script.py").write_text(
+        "import full, torch\ntorch.compile(lambda x: x + 1, backend=full.backend)(torch.ones(2, 2))\n"
+    )
+    flags = ["--python", torch_python]
+    (run,) = conform_json("run", case, "--backend", "full:backend", *flags, cwd=tmp_path, status=2)
+    (check,) = conform_json("check", "script.py", *flags, cwd=tmp_path, status=2)
+    assert run["verdict"] == check["verdict"] == "error"
+    assert "ran out of memory" in run["rule"]
+    assert "ran out of memory" in check["rule"]
+
+
+def test_cuda_graphs_are_replayed(conform_json, torch_python, case, tmp_path):
+    """The planted fault shows from the third call, which is the first that would replay a graph."""
+    (tmp_path / "replaying.py").write_text(
+        "def backend(graph, inputs, options):\n"
+        "    calls = iter(range(1000))\n"
+        "    return lambda x: [y + (next(calls) >= 2 and x.dim() == 2) for y in graph(x)]\n"
+    )
+    flags = ["--backend", "replaying:backend", "--option", "triton.cudagraphs=true", "--python", torch_python]
+    (line,) = conform_json("run", case, *flags, cwd=tmp_path, status=1)
+    assert line["kinds"] == ["value"]
 
 
 def test_a_failed_kernel_affects_neither_the_other_side_nor_the_next_program(run_on, write_case, case, gpu):

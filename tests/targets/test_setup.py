@@ -27,9 +27,15 @@ def test_an_unknown_framework_is_refused_before_anything_is_installed(checkout):
     assert not (checkout / ".envs").exists()
 
 
+def test_a_release_that_is_too_old_is_refused(checkout):
+    done = set_up(checkout, "torch-2.9.1")
+    assert done.returncode == 2
+    assert "torch-2.9.1 is older than 2.11.0" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "installed", "wanted"),
-    [("torch", "2.14.1+cpu", "torch>=2.16.0"), ("torch-2.14.1", "2.16.0", "torch==2.14.1")],
+    [("torch", "2.14.1+cpu", "torch>=2.16.0"), ("torch-2.11.0", "2.16.0", "torch==2.11.0")],
 )
 def test_an_environment_of_another_version_is_replaced(checkout, name, installed, wanted):
     folder = checkout / ".envs" / name

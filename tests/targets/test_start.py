@@ -59,10 +59,13 @@ def test_device_reaches_the_framework(refused, python_of, target):
 
 
 @pytest.mark.framework
-def test_a_release_that_is_too_old_gets_a_warning(conform, write_case, torch_python, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import torch\ntorch.__version__ = type(torch.__version__)('2.8.0')\n"
+def test_a_release_that_is_too_old_is_refused(conform, refused, torch_python, tmp_path):
+    """The stand-in for PyTorch has nothing but a version, so any other use of it would fail."""
+    (tmp_path / "torch.py").write_text("__version__ = '2.10.0+cu128'\n")
+    (tmp_path / "script.py").write_text("import torch\n")
+    env, message = {"PYTHONPATH": str(tmp_path)}, "torch 2.10.0+cu128 is older than 2.11"
+    assert message in refused("torch-aot", torch_python, env=env)
+    assert (
+        message
+        in conform("check", tmp_path / "script.py", "--python", torch_python, env=env, status=3).stderr
     )
-    flags = ["--target", "torch-aot", "--python", torch_python]
-    done = conform(write_case(["y = x * 2", "return y"]), *flags, env={"PYTHONPATH": str(tmp_path)}, status=0)
-    assert "torch 2.8.0 is older than 2.14.1" in done.stderr

@@ -30,10 +30,41 @@ def compare(function, *arguments, **tolerances):
     return list(launches)
 
 
-UNARY = """acos acosh asin asinh atan atanh ceil cos cosh erf erfc erfinv exp exp2 expm1 floor isinf isnan lgamma
-log log10 log1p log2 round rsqrt signbit sin sinh tan tanh trunc""".split()
-SPECIAL = "bessel_j0 bessel_j1 bessel_y0 bessel_y1 erfcx i0 i1".split()
-BINARY = "atan2 copysign fmod hypot nextafter pow".split()
+UNARY = [
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "ceil",
+    "cos",
+    "cosh",
+    "erf",
+    "erfc",
+    "erfinv",
+    "exp",
+    "exp2",
+    "expm1",
+    "floor",
+    "isinf",
+    "isnan",
+    "lgamma",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "round",
+    "rsqrt",
+    "signbit",
+    "sin",
+    "sinh",
+    "tan",
+    "tanh",
+    "trunc",
+]
+SPECIAL = ["bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "erfcx", "i0", "i1"]
+BINARY = ["atan2", "copysign", "fmod", "hypot", "nextafter", "pow"]
 
 
 def mathematics(x, y):
@@ -53,7 +84,7 @@ def in_bfloat16(x, index):
 def error_of(function, *arguments):
     try:
         torch.compile(function)(*arguments)
-    except BaseException as error:
+    except Exception as error:
         return repr(error)
 
 
@@ -63,12 +94,12 @@ kernels = compare(mathematics, x, y) + compare(mathematics, x.double(), y.double
 compare(reductions, torch.randn(5, 11))
 compare(in_bfloat16, torch.randn(70), torch.arange(70) % 3, rtol=0, atol=0)
 seen = {
-    "libdevice": sorted({name for kernel in kernels for name in re.findall(r"libdevice\.(\w+)", kernel["source"])}),
+    "libdevice": sorted(
+        {name for kernel in kernels for name in re.findall(r"libdevice\.(\w+)", kernel["source"])}
+    ),
     "seven elements": compare(lambda x: x + 1, torch.ones(7)),
     "long sum": compare(lambda x: x.sum(), torch.ones(20_000)),
     "cat": compare(lambda x: torch.cat([x + 1, x * 2]), torch.ones(3)),
     "bad index": error_of(lambda x, index: x[index], torch.ones(3), torch.tensor([1, 3])),
 }
-del triton_interpreter.SPECIAL["erfinv"]  # This plants a limit in the interpreter.
-seen["limit"] = error_of(lambda x: x.erfinv(), torch.ones(3))
 print(json.dumps(seen))

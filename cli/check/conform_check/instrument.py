@@ -13,7 +13,6 @@ import sys
 
 from conform_worker.settings import applied
 from conform_worker.switches import read_settings
-from conform_worker.versions import warnings_about
 
 from conform_check.comparer import Comparer
 from conform_check.execution import Execution
@@ -93,8 +92,6 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     seed_generators(execution, watcher)
     seeded, environ, loaded = watcher.random_state(), dict(os.environ), set(sys.modules)
     execution.send("facts", {"version": framework.version()})
-    for warning in warnings_about(framework.version()):
-        execution.send("note", warning)
     if not execution.is_forked_from_server:
         environ = execution.setup.environ
     is_whole_eager_run = not request.reduced and not request.log

@@ -2,7 +2,7 @@
 
 CUDA is initialized at the points where the frameworks initialize it. After that it is unusable in a forked
 child, and in a process where a kernel has failed, as `paddle.sin` does here. Each event is appended to the
-file that GPU_LOG names.
+file that GPU_LOG names, and each import of PyTorch to that name with ".imports".
 """
 
 import builtins
@@ -40,6 +40,13 @@ def plug_into_torch(torch):
     torch.cuda.get_rng_state = lambda: use_cuda()
     torch.cuda.set_rng_state = lambda _state: use_cuda()
     torch.set_default_device = lambda _device: use_cuda()
+    with open(os.environ["GPU_LOG"] + ".imports", "a") as log:
+        print(os.getpid(), file=log)
+    # PyTorch 2.11 calls is_available when Inductor is imported.
+    if is_visible() and (
+        "IMPORT_STARTS_CUDA" in os.environ or "PYTORCH_NVML_BASED_CUDA_CHECK" not in os.environ
+    ):
+        use_cuda()
 
 
 def plug_into_paddle(paddle):

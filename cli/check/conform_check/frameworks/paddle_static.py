@@ -7,7 +7,6 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -143,18 +142,16 @@ class Implementation(PaddleBasics, Framework):
         return float32_of_bfloat16(values) if tensor.dtype == paddle.bfloat16 else values
 
     def write(self, tensor: Any, values: NDArray[Any]) -> None:
-        # Write through the raw address. Paddle's own writes bump the version counter, which makes the
-        # backward pass fail.
-        if not tensor.place.is_cpu_place() or not values.size:
+        if not values.size:
             return
         if tensor.dtype == paddle.float32:  # It may have been widened.
             values = values.astype("float32", copy=False)
         if tensor.dtype == paddle.bfloat16:
             values = (values.ravel().view("uint32") >> 16).astype("uint16").reshape(values.shape)
-        address, element_size, shape, strides = self.placement(tensor)
-        layout = {"shape": shape, "strides": tuple(stride * element_size for stride in strides)}
-        interface = {"version": 3, "data": (address, False), "typestr": values.dtype.str, **layout}
-        np.asarray(SimpleNamespace(__array_interface__=interface))[...] = values
+        # Writing the tensor itself would bump its version counter, which makes the backward pass fail.
+        alias = paddle.Tensor()
+        alias.get_tensor()._share_data_with(tensor.get_tensor())
+        alias.copy_(paddle.to_tensor(np.array(values), place=tensor.place), True)
 
     def gradient_holders(self, tensor: Any) -> list[Any]:
         tensor.retain_grads()

@@ -18,4 +18,6 @@ def check_release(framework: str) -> None:
     oldest = OLDEST.get(framework, ())
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < oldest:
         supported = ".".join(map(str, oldest))
-        raise TooOld(f"{framework} {version} is older than {supported}, the oldest release that conform-diff supports")
+        raise TooOld(
+            f"{framework} {version} is older than {supported}, the oldest release that conform-diff supports"
+        )

@@ -27,7 +27,7 @@ class TorchBasics(Basics):
 
     def message(self, error: BaseException) -> str:
         cause = getattr(error, "inner_exception", error)
-        if type(cause).__module__ == "triton.compiler.errors":  # It quotes the kernel, and only then the cause.
+        if type(cause).__module__ == "triton.compiler.errors":  # It starts by quoting the kernel.
             while cause.__cause__:
                 cause = cause.__cause__
             return f"Triton cannot compile a kernel: {getattr(cause, 'error_message', None) or repr(cause)}"

@@ -24,7 +24,10 @@ MAX_SECONDS = 20  # Blocks run in turn, so one that waits for another would wait
 
 # The other functions of libdevice have the same name in NumPy, and work there as they do in C.
 LIBDEVICE: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, f"arc{name[1:]}") for name in "acos acosh asin asinh atan atan2 atanh".split()},
+    **{
+        f"a{name}": getattr(np, f"arc{name}")
+        for name in ("cos", "cosh", "sin", "sinh", "tan", "tan2", "tanh")
+    },
     **dict.fromkeys(["nearbyint", "llrint"], np.rint),
     **dict.fromkeys(["pow", "powi"], np.power),
     **dict.fromkeys(["fmul_rn", "dmul_rn"], np.multiply),
@@ -35,7 +38,9 @@ LIBDEVICE: dict[str, Callable[..., Any]] = {
 SPECIAL = {
     **{name: name for name in ("erf", "erfc", "erfcx", "erfinv")},
     **{name: f"bessel_{name}" for name in ("j0", "j1", "y0", "y1")},
-    **{"cyl_bessel_i0": "i0", "cyl_bessel_i1": "i1", "lgamma": "gammaln"},
+    "cyl_bessel_i0": "i0",
+    "cyl_bessel_i1": "i1",
+    "lgamma": "gammaln",
 }
 
 
@@ -107,7 +112,9 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
     ) -> Any:
         # In float64 the result is rounded only once, but the next number depends on the dtype.
         widens = "nextafter" not in symbol
-        values = [a.data.astype(np.float64) if widens and a.dtype.is_floating() else a.data for a in arguments]
+        values = [
+            a.data.astype(np.float64) if widens and a.dtype.is_floating() else a.data for a in arguments
+        ]
         return handle_of(libdevice_function(symbol)(*values), result.scalar)
 
     def create_assert(self, condition: Any, message: str) -> None:
@@ -154,18 +161,24 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
 
 def combined(op: Any, inputs: Any, left: list[Any], right: list[Any]) -> list[Any]:
     """Applies the function of a reduction or scan to whole arrays. The interpreter does it by element."""
-    results = op.combine_fn(*(op.to_tensor(a, x.dtype) for side in (left, right) for a, x in zip(side, inputs)))
+    results = op.combine_fn(
+        *(op.to_tensor(a, x.dtype) for side in (left, right) for a, x in zip(side, inputs))
+    )
     results = results if isinstance(results, (tuple, tl.tuple)) else [results]
     return [np.broadcast_to(result.handle.data, left[0].shape) for result in results]
 
 
 def reduce_as_tree(op: Any, inputs: Any) -> list[Any]:
     shape = inputs[0].handle.data.shape
-    parts = [x.handle.data.ravel() if op.axis is None else np.moveaxis(x.handle.data, op.axis, 0) for x in inputs]
+    parts = [
+        x.handle.data.ravel() if op.axis is None else np.moveaxis(x.handle.data, op.axis, 0) for x in inputs
+    ]
     while half := len(parts[0]) // 2:  # Every size is a power of two.
         parts = combined(op, inputs, [part[:half] for part in parts], [part[half:] for part in parts])
     if op.keep_dims:
-        parts = [p.reshape([1] * len(shape)) if op.axis is None else np.moveaxis(p, 0, op.axis) for p in parts]
+        parts = [
+            p.reshape([1] * len(shape)) if op.axis is None else np.moveaxis(p, 0, op.axis) for p in parts
+        ]
     return [op.to_tensor(part if op.keep_dims else part[0], x.dtype) for part, x in zip(parts, inputs)]
 
 
@@ -205,7 +218,10 @@ def negated(x: Any) -> Any:
 def call_interpreted(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if "interpreted" not in vars(function):
         tree = ast.fix_missing_locations(Transformer().visit(function.parse()))
-        scope, defined = vars(interpreter) | function.fn.__globals__ | {"negated": negated, "scalar": scalar}, dict[str, Any]()
+        scope, defined = (
+            vars(interpreter) | function.fn.__globals__ | {"negated": negated, "scalar": scalar},
+            dict[str, Any](),
+        )
         exec(compile(tree, function.__name__, "exec", dont_inherit=True), scope, defined)
         (function.interpreted,) = defined.values()
     return function.interpreted(*args, **kwargs)
@@ -228,7 +244,9 @@ def language_patches() -> list[tuple[Any, str, Any]]:
         if tl.core.is_builtin(function):
             patches[libdevice, name] = functools.partial(function, _semantic=semantic)
     patches[JITFunction, "__call__"] = call_interpreted
-    patches[JITFunction, "__get__"] = lambda function, x, _type: functools.partial(function, x) if x is not None else function
+    patches[JITFunction, "__get__"] = lambda function, x, _type: (
+        functools.partial(function, x) if x is not None else function
+    )
     return [(owner, name, value) for (owner, name), value in patches.items()]
 
 
@@ -237,10 +255,14 @@ def argument_of(value: Any, kind: str) -> Any:
         return value
     dtype = tl.str_to_ty(kind, None)
     data = np.array([value.data_ptr()], np.uint64) if dtype.is_ptr() else np.array([value])
-    return tl.tensor(interpreter.TensorHandle(data, dtype) if dtype.is_ptr() else handle_of(data, dtype), dtype)
+    return tl.tensor(
+        interpreter.TensorHandle(data, dtype) if dtype.is_ptr() else handle_of(data, dtype), dtype
+    )
 
 
-def interpret(kernel: Any, signature: dict[str, str], arguments: dict[str, Any], grid: tuple[int, ...]) -> None:
+def interpret(
+    kernel: Any, signature: dict[str, str], arguments: dict[str, Any], grid: tuple[int, ...]
+) -> None:
     """Raises KernelFault if the kernel is at fault. Any other error may be the interpreter's own."""
     builder, scope = interpreter.interpreter_builder, interpreter._LangPatchScope()
     storages = [value.untyped_storage() for value in arguments.values() if torch.is_tensor(value)]

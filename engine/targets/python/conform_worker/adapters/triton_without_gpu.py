@@ -28,8 +28,15 @@ from conform_worker.adapters.triton_interpreter import KernelFault, interpret
 GPU = GPUTarget("cuda", 90, 32)
 OPTIONS = {"debug": True, "sanitize_overflow": False, "enable_fp_fusion": True}
 PROPERTIES = {
-    **{"type": "cuda", "index": 0, "cc": 90, "major": 9, "warp_size": 32, "multi_processor_count": 132},
-    **{"regs_per_multiprocessor": 65536, "max_threads_per_multi_processor": 2048, "max_threads_per_block": 1024},
+    "type": "cuda",
+    "index": 0,
+    "cc": 90,
+    "major": 9,
+    "warp_size": 32,
+    "multi_processor_count": 132,
+    "regs_per_multiprocessor": 65536,
+    "max_threads_per_multi_processor": 2048,
+    "max_threads_per_block": 1024,
 }
 
 # These choose by comparing a device's type with "cpu" or "cuda". Functions that do so to round as that
