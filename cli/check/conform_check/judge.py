@@ -193,8 +193,9 @@ class Judge:
         judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
         if compiled.failed:
             compiled.facts["ending"] = failure_of(compiled)
-        if compiled.error and OUT_OF_MEMORY.search(compiled.error.text) and not eager.failed:
-            compiled.facts["failure"] = f"it ran out of memory: {compiled.error.summary}"
+        for error in (compiled.error, *(found.error for found in compiled.differences)):
+            if error and OUT_OF_MEMORY.search(error.text):
+                compiled.facts["failure"] = f"one of the runs ran out of memory: {error.summary}"
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 
 OLDEST = {"torch": (2, 11)}
@@ -14,7 +13,7 @@ class TooOld(Exception):
 
 def check_release(framework: str) -> None:
     """Raises TooOld. Call this before importing our code for the framework, which would fail obscurely."""
-    version = importlib.import_module(framework).__version__
+    version = __import__(framework).__version__
     oldest = OLDEST.get(framework, ())
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < oldest:
         supported = ".".join(map(str, oldest))
