@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Literal
 
+from conform_worker.devices import OUT_OF_MEMORY
+
 from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
 from conform_check.notebook import place_of
@@ -193,6 +195,9 @@ class Judge:
         judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
         if compiled.failed:
             compiled.facts["ending"] = failure_of(compiled)
+        for error in (compiled.error, *(found.error for found in compiled.differences)):
+            if error and OUT_OF_MEMORY.search(error.text):
+                compiled.facts["failure"] = f"one of the runs ran out of memory: {error.summary}"
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (
