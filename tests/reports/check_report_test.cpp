@@ -13,11 +13,11 @@ using testing::HasSubstr;
 using testing::Not;
 
 Origin overwritten_in(const std::string& module, const std::string& file, const std::string& pass) {
-  return {.place = {module, "forward", "aten.add", file, 26, "y = x * (self.running + 1)"},
+  return {.place = {module, "forward", "aten.add", file, 26, 0, "y = x * (self.running + 1)"},
           .stage = "aot-autograd",
           .pass = pass,
           .is_gradient = true,
-          .write = SourceOp{module, "forward", "aten.lerp_", file, 29, "self.running.lerp_(x, 0.1)"}};
+          .write = SourceOp{module, "forward", "aten.lerp_", file, 29, 0, "self.running.lerp_(x, 0.1)"}};
 }
 
 CheckReport report_with_origin() {
