@@ -31,10 +31,10 @@ CheckReport report_with_origin() {
 TEST(CheckReport, TheOriginNamesTheReadTheWriteAndThePass) {
   EXPECT_EQ(origin_text(for_sharing(report_with_origin())),
             "The first wrong value is in the backward pass. Its forward code is in "
-            "heads.<hidden>, in aten.add at norm.py:26 (forward):\n"
+            "the module heads.<hidden>, in aten.add at norm.py:26 (forward):\n"
             "    y = x * (self.running + 1)\n"
-            "A value that it reads has been overwritten in heads.<hidden>, in aten.lerp_ at norm.py:29 "
-            "(forward):\n"
+            "A value that it reads has been overwritten in the module heads.<hidden>, in aten.lerp_ at "
+            "norm.py:29 (forward):\n"
             "    self.running.lerp_(x, 0.1)\n"
             "The compiler goes wrong in this step of AOTAutograd: <hidden>_pass.\n");
   const Json origin = Json::parse(check_line(report_with_origin()))["origin"];

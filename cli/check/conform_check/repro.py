@@ -63,6 +63,11 @@ def in_function(tree: ast.Module, first: list[str], last: list[str], imports: st
     return "\n".join(dict.fromkeys(heads)) + f"\n\n\ndef run():\n{lines}\n"
 
 
+def last_statement(block: ast.Module | ast.With) -> ast.stmt:
+    last = block.body[-1]
+    return last_statement(last) if isinstance(last, ast.With) else last
+
+
 def observation(found: Difference, snippets: Snippets) -> tuple[str, str]:
     """Returns the expression that the repro records in each run, and the assertion that compares the two."""
     equal = 'assert compiled == eager, f"{compiled} when compiled, and {eager} in eager mode"'
@@ -211,7 +216,7 @@ class ReproWriter:
         noted, assertion = observation(min(alike, key=lambda found: len(found.name)), self.snippets)
         if isinstance(node, ast.Expr) and "result" not in names_used(expression(noted)):
             setattr(*next(slot for slot in slots(tree) if slot.node is named).replace_with(node))
-        is_last = tree.body[-1] is probe
+        is_last = last_statement(tree) is probe
         note = statement(f"return {noted}" if is_last else f"seen.append({noted})")
         setattr(*next(slot for slot in slots(tree) if slot.node is probe).replace_with(note))
         first, last = ([], []) if is_last else (["seen = []"], ["return seen"])
