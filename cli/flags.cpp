@@ -72,7 +72,11 @@ Flags::Flags(std::vector<std::string> arguments, std::string preamble, std::stri
 
 std::string Flags::command_line() const {
   std::string line = "conform-diff " + command_;
-  for (const std::string& word : arguments_) line += " " + shell_word(word);
+  for (const std::string& word : arguments_) {
+    // What follows is for the user's script, and may be private.
+    if (word == "--") return line + " -- <hidden>";
+    line += " " + shell_word(word);
+  }
   return line;
 }
 

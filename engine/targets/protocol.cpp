@@ -123,6 +123,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
                    {"fast_paths", target.fast_paths},
                    {"switches", switches},
                    {"varied", varied},
+                   {"has_baseline", options.baseline != nullptr},
                    {"users_code", target.runs_users_code() ? users_code(target, base, options) : json()}});
 }
 

@@ -135,6 +135,8 @@ class Campaign {
   void check_aim() {
     const CampaignSummary summary = state_.with([](CampaignSummary& all, FindingStore&) { return all; });
     std::vector<std::string> missed;
+    if (const std::size_t left = pool_.untried_count(); left > 0)
+      state_.warn_in_reports(fmt::format("{} of the cases from --around never ran; allow more time", left));
     if (summary.reached == 0 && summary.checkpoint.generated > 0) {
       if (options_.around.empty())
         state_.warn_in_reports(kNothingReached + std::string("; aim at your change with --around"));
@@ -251,7 +253,6 @@ class Campaign {
     }
     const std::int64_t still_waiting = corpus_replay_.still_waiting();
     const bool fails_anyway = state_.has_failed();
-    if (!fails_anyway) check_aim();
     state_.with([&](CampaignSummary& summary, FindingStore&) {
       if (!has_replayed_ && !fails_anyway)
         summary.shortfalls.emplace_back("it ended before the whole corpus had been replayed");
@@ -271,6 +272,8 @@ class Campaign {
           !options_.eager_only && options_.target.custom)
         summary.shortfalls.emplace_back(kRanUnchanged);
     });
+    // This comes last, so that it can't hide another shortfall from a caller who allows this one.
+    if (!fails_anyway) check_aim();
     state_.save();
   }
 

@@ -112,6 +112,14 @@ void CorpusReplay::offer_as_seed(const Case& program, const Judgement& judgement
   if (!options.uses(FeatureSwitch::CorpusMutation) || !options.around.empty() || options.eager_only ||
       options.generator.names_ops() || options.generator.statements != 0)
     return;
+  const auto is_switched_off = [&](Construct construct) {
+    return options.without.contains(std::string(to_string(construct)));
+  };
+  const bool has_every_op =
+      options.uses(FeatureSwitch::UnmodelledOps) && options.uses(FeatureSwitch::CustomOps);
+  if (std::ranges::any_of(constructs_of(program), is_switched_off) ||
+      (!has_every_op && has_unmodelled_op_or_dtype(program)))
+    return;
   const bool is_fixed = judgement.is_clean() && program.known.contains(target.name);
   try {
     shared_.pool.add(as_seed(program, target), is_fixed               ? kWeightOfFixed

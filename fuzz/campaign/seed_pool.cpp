@@ -91,6 +91,11 @@ bool SeedPool::has_reached() const {
   return has_reached_;
 }
 
+std::size_t SeedPool::untried_count() const {
+  const std::scoped_lock lock(mutex_);
+  return untried_.size();
+}
+
 bool SeedPool::is_new(const Case& program) {
   const std::size_t hash = std::hash<std::string>()(print_case(program));
   const std::scoped_lock lock(mutex_);

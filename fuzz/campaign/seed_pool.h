@@ -38,6 +38,7 @@ class SeedPool {
 
   bool is_empty() const;
   bool has_reached() const;
+  std::size_t untried_count() const;
 
   // The pool must not be empty.
   Parent draw(Choices& choices);

@@ -89,7 +89,12 @@ void compare_code(const Case& program, const Reference& reference, Execution& ex
   if (!options.reach || baseline == nullptr || execution.compiled.end == Observation::End::NotRun) return;
   const Execution theirs =
       baseline->run(for_baseline(program, target.info(), baseline->info()), reference, options.run);
-  if (theirs.failure.empty()) execution.reached = theirs.code != execution.code;
+  // A run that was cut short reports no code, which says nothing about the change.
+  const auto has_ended = [](const Execution& run) {
+    return run.failure.empty() && run.compiled.end != Observation::End::TimedOut &&
+           run.compiled.end != Observation::End::Crashed;
+  };
+  if (has_ended(execution) && has_ended(theirs)) execution.reached = theirs.code != execution.code;
 }
 
 }  // namespace conform

@@ -103,7 +103,8 @@ def test_an_overwritten_value_has_its_read_its_write_and_its_known_bug_under_ddp
         from model import Net, Scale
 
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-        torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+        store = torch.distributed.HashStore()
+        torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
         net = torch.nn.parallel.DistributedDataParallel(Net(Scale()))
         # The batch is too large for a case, so only the signature can match the known bug.
         torch.compile(net, backend="aot_eager")(torch.randn(120, 40)).square().sum().backward()

@@ -65,6 +65,13 @@ def test_running_out_of_gpu_memory_is_no_finding(conform_json, torch_python, cas
     assert "ran out of memory" in run["rule"]
     assert "ran out of memory" in check["rule"]
 
+    # A wrong result of an earlier call is still reported.
+    wrong = "torch.compile(lambda x: x * 2, backend=lambda *_: lambda x: [x + 0])(torch.ones(2))\n"
+    script = tmp_path / "script.py"
+    script.write_text(script.read_text().replace("torch.compile", wrong + "torch.compile"))
+    (check,) = conform_json("check", "script.py", "--no-reduce", *flags, cwd=tmp_path, status=1)
+    assert check["kinds"] == ["value"]
+
 
 def test_cuda_graphs_are_replayed(conform_json, torch_python, case, tmp_path):
     """The planted fault shows from the third call, which is the first that would replay a graph."""

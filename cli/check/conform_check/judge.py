@@ -12,7 +12,7 @@ from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
 from conform_check.notebook import place_of
 from conform_check.randomness import explain_random_differences
-from conform_check.records import Difference, Kind, Request, Run, count_of_events
+from conform_check.records import Difference, Error, Kind, Request, Run, count_of_events
 from conform_check.rounding import RoundingRule
 from conform_check.rounding_analysis import RoundingAnalysis
 from conform_check.runner import Runner
@@ -98,6 +98,10 @@ def ending_difference(eager: Run, compiled: Run) -> list[Difference]:
     error = compiled.error if kind == "legality" else None
     end = f"raises {error.summary}" if error else "hangs" if compiled.timed_out else death
     return [Difference(event, kind, "", Deviation("structure", CONTINUES, end), "", "static", error)]
+
+
+def is_out_of_memory(error: Error | None) -> bool:
+    return bool(error and OUT_OF_MEMORY.search(error.text))
 
 
 def why_nothing_compared(eager: Run) -> str:
@@ -195,9 +199,6 @@ class Judge:
         judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
         if compiled.failed:
             compiled.facts["ending"] = failure_of(compiled)
-        for error in (compiled.error, *(found.error for found in compiled.differences)):
-            if error and OUT_OF_MEMORY.search(error.text):
-                compiled.facts["failure"] = f"one of the runs ran out of memory: {error.summary}"
         self.runner.discard(compiled)
         if "failure" in compiled.facts or compiled.death == "killed by SIGKILL":
             judgement.shortfall = (
@@ -207,11 +208,16 @@ class Judge:
 
         analysis = RoundingAnalysis(self.runner, self.rule, request, eager)
         suspects = [found for found in compiled.differences if found.kind != "input"]
-        wrong = self.first_wrong(analysis, suspects + ending_difference(eager, compiled), quick)
+        suspects += ending_difference(eager, compiled)
+        errors = (compiled.error, *(found.error for found in suspects))
+        no_memory = next(filter(is_out_of_memory, errors), None)
+        wrong = self.first_wrong(analysis, [f for f in suspects if not is_out_of_memory(f.error)], quick)
         judgement.notes = list(compiled.notes)
         if wrong:
             judgement.verdict = "diverge"
             judgement.differences = sorted(wrong, key=lambda found: self.kinds.index(found.kind))
+        elif no_memory:
+            judgement.shortfall = f"one of the runs ran out of memory: {no_memory.summary}"
         else:
             if not quick:
                 self.report_differing_inputs(judgement, analysis, compiled)

@@ -8,7 +8,10 @@ from typing import Any
 from conform_worker.settings import Attribute, applied
 
 from conform_check.execution import Execution
+from conform_check.privacy import Privacy
 from conform_check.records import Run
+
+MOST_PIECES = 200
 
 
 def watch_graphs(execution: Execution, stack: contextlib.ExitStack) -> None:
@@ -20,7 +23,9 @@ def watch_graphs(execution: Execution, stack: contextlib.ExitStack) -> None:
     pieces = Pieces()
 
     def take(_owner: Any, module: Any, *_inputs: Any) -> Any:
-        pieces.take_from(module)
+        pieces.take_from(
+            module, Privacy.of(execution.request, Run(execution.folder, facts=execution.own_facts()))
+        )
         execution.send("facts", {"pieces": pieces.cases, "has graph": True})
         return module.forward
 
@@ -36,8 +41,12 @@ def problem_of(run: Run, framework: str) -> str:
         return "; ".join(
             filter(None, [f"it failed: {run.error.summary if run.error else run.death}", run.denied])
         )
-    if run.facts.get("pieces"):
-        return ""
+    if pieces := run.facts.get("pieces"):
+        return (
+            f"only the first {len(pieces)} pieces of its graphs are used"
+            if len(pieces) >= MOST_PIECES
+            else ""
+        )
     if "has graph" in run.facts:
         return "no piece of its graphs can be written as a small case"
     return "it compiled nothing within the --timeout" if run.timed_out else "it compiled nothing"

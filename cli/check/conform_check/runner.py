@@ -62,7 +62,7 @@ def warm_up(framework: frameworks.Framework, order: WarmUp) -> None:
     Errors are ignored: the runs will either be slower or report the error.
     """
     for name in order.libraries:
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception, SystemExit):
             importlib.import_module(name)
     with contextlib.suppress(Exception):
         if order.backend is not None:
@@ -239,7 +239,12 @@ class Runner:
         if not libraries or self.has_libraries or self.libraries_differ or eager.facts.get("accelerator"):
             return False
         self.warm_up(None, libraries)
-        return True
+        try:
+            self.finish_warm_up()
+        except Unusable:  # A library has killed the server.
+            self.libraries_differ = True
+            self.restart()
+        return self.has_libraries
 
     def forget_libraries(self) -> None:
         """Makes the next runs import their libraries themselves, so that those see what a run has patched."""

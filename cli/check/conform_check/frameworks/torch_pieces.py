@@ -14,16 +14,20 @@ from typing import Any, NamedTuple
 import torch
 from conform_worker.adapters.torch_ops import tensor_ops
 from conform_worker.catalogue import RANDOM
+from conform_worker.locating.fx_graphs import source_of
 
+from conform_check.fragment import constants_in_file
 from conform_check.frameworks import dtype_of
 from conform_check.frameworks.torch_graph import SYMBOLIC, concrete, statements_of
+from conform_check.pieces import MOST_PIECES
+from conform_check.privacy import Privacy
 
 # A piece is an op with its nearest ancestors. Each op is in some piece together with the first COVERED_OPS
 # of them, so that no pattern of that size is cut apart everywhere.
 PIECE_OPS = 14
 COVERED_OPS = 8
-MOST_PIECES = 200
 
+ROUND_DIGITS = 3  # A number with no more significant digits than this is taken for a setting, not for data.
 SMALL_SIZE = 8  # Larger sizes are scaled down.
 MOST_ELEMENTS = 4096
 SPELLINGS = {
@@ -143,10 +147,26 @@ def is_plain_tensor(value: Any) -> bool:
     )
 
 
+def without_private_numbers(line: str, privacy: Privacy, file: str) -> str:
+    """Replaces each number that may come from the user's arguments, environment or data.
+
+    Sizes are left to `scaled_down`. `file` is the source from which the line was traced.
+    """
+    sizes = {match.start() for match in SIZE.finditer(line)}
+    tree = ast.parse(line)
+    for node in ast.walk(tree):
+        value: Any = node.value if isinstance(node, ast.Constant) and node.col_offset not in sizes else None
+        if type(value) in (int, float):
+            is_round = float(f"{value:.{ROUND_DIGITS}g}") == value
+            if privacy.is_given(value) or not (is_round or value in constants_in_file(file)):
+                vars(node)["value"] = 3 if isinstance(value, int) else 1.5
+    return ast.unparse(tree)
+
+
 class Cutter:
     """Cuts one graph. An op that a case can't call separates pieces, and its result becomes an input."""
 
-    def __init__(self, graph: Any, callees: set[str]) -> None:
+    def __init__(self, graph: Any, callees: set[str], privacy: Privacy) -> None:
         self.nodes = list(graph.nodes)
         numbers = {
             n.name: concrete(value_of(n))
@@ -157,6 +177,10 @@ class Cutter:
         self.lines = statements_of(graph, self.numbers)
         for old, new in SPELLINGS.items():
             self.lines = {name: re.sub(old, new, line) for name, line in self.lines.items()}
+        files = {node.name: source_of(node).file for node in self.nodes}
+        self.lines = {
+            n: without_private_numbers(line, privacy, files.get(n, "")) for n, line in self.lines.items()
+        }
         self.callees = callees
         self.ops: dict[Any, None] = {}
         for node in self.nodes:
@@ -244,11 +268,11 @@ class Pieces:
         self.seen: set[str] = set()
         self.callees = {op.name for op in tensor_ops() if op.left_out != RANDOM and "dropout" not in op.name}
 
-    def take_from(self, module: Any) -> None:
+    def take_from(self, module: Any, privacy: Privacy) -> None:
         """Also looks into the graphs of checkpointed regions and of control-flow ops."""
         for part in module.modules():
             if isinstance(part, torch.fx.GraphModule):
-                for piece in Cutter(part.graph, self.callees).pieces():
+                for piece in Cutter(part.graph, self.callees, privacy).pieces():
                     self.add(piece)
 
     def add(self, piece: Piece) -> None:

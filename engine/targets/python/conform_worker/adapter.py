@@ -49,6 +49,7 @@ class FastPath(NamedTuple):
     name: str
     settings: Callable[[Hints], list[Setting]]
     bypasses_stage: bool = False  # It skips a part of the compiler, which might contain the user's code.
+    keeps_code: bool = False  # That part comes after the generated code, which therefore stays the same.
 
 
 class Basics(ABC):

@@ -145,7 +145,10 @@ def run_self_tests(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]
     """Returns the fast paths and switches that pass, the options that fail, and warnings."""
     fast_paths = [fast_path for fast_path in adapter.fast_paths() if fast_path.name in settings["fast_paths"]]
     if settings["users_code"]:
-        fast_paths = [fast_path for fast_path in fast_paths if not fast_path.bypasses_stage]
+        # With a baseline, the user is told if their change leaves the generated code as it is.
+        fast_paths = [
+            f for f in fast_paths if not f.bypasses_stage or (f.keeps_code and settings["has_baseline"])
+        ]
     switches = [read_switch(adapter, entry) for entry in settings["switches"]]
     bad_fast_paths = SelfTest(adapter, settings["self_test_probe"], "fast_paths", []).failures_by_name(
         fast_paths, SELF_TEST_HINTS

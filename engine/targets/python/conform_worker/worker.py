@@ -253,7 +253,7 @@ def answers(
         code: list[str] = []
         settings = adapter.watching_code(code.append) if request["every_stage"] else []
         for fast_path in fast_paths if request["fast_paths"] else []:
-            if not (request["every_stage"] and fast_path.bypasses_stage):
+            if not (request["every_stage"] and fast_path.bypasses_stage and not fast_path.keeps_code):
                 settings += fast_path.settings(hints)
         for switch in switches:
             if switch.name in request["disabled"]:

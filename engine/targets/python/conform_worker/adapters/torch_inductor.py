@@ -33,7 +33,9 @@ class Target(torch_compile.Target):
     def fast_paths(self) -> list[FastPath]:
         found = super().fast_paths()
         if self.generates_cpp():
-            found.append(FastPath("one-build", inductor_kernels.OneBuild()))
+            found.append(
+                FastPath("one-build", inductor_kernels.OneBuild(), bypasses_stage=True, keeps_code=True)
+            )
             if cpu_vec_isa.pick_vec_isa():
                 found.append(
                     FastPath("scalar-short-loops", inductor_kernels.scalar_short_loops, bypasses_stage=True)

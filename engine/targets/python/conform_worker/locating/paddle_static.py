@@ -77,7 +77,7 @@ def traced_steps(
     for value, elements in zip(call.layer._param_values, call.parameters):
         scope.var(value.name).get_tensor().set(elements, paddle.base.framework._current_expected_place())
     with paddle.base.framework._dygraph_guard(None), paddle.static.program_guard(program):
-        copies = []  # An in-place op may later overwrite the value itself.
+        copies: list[Any] = []  # An in-place op may later overwrite the value itself.
         for op, values in zip(ops, results):
             paddle.pir.set_insertion_point_after(op)
             copies += map(paddle._C_ops.assign, values)
