@@ -189,5 +189,5 @@ def test_a_crash_is_a_divergence(conform, paddle_python, script, project):
 def test_an_interpreter_without_numpy_is_named(conform, script, project, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     done = conform("check", script("pass"), "--python", tmp_path / "bare/bin/python", status=3, cwd=project)
-    assert "bare/bin/python has no NumPy" in done.stderr
+    assert "bare/bin/python: No module named 'numpy'" in done.stderr
     assert "Traceback" not in done.stderr

@@ -20,7 +20,7 @@ def watch_graphs(execution: Execution, stack: contextlib.ExitStack) -> None:
         execution.stop()
     from conform_check.frameworks.torch_pieces import Pieces
 
-    pieces = Pieces()
+    pieces = Pieces(MOST_PIECES)
 
     def take(_owner: Any, module: Any, *_inputs: Any) -> Any:
         pieces.take_from(

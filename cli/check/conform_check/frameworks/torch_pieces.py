@@ -19,7 +19,6 @@ from conform_worker.locating.fx_graphs import source_of
 from conform_check.fragment import constants_in_file
 from conform_check.frameworks import dtype_of
 from conform_check.frameworks.torch_graph import SYMBOLIC, concrete, statements_of
-from conform_check.pieces import MOST_PIECES
 from conform_check.privacy import Privacy
 
 # A piece is an op with its nearest ancestors. Each op is in some piece together with the first COVERED_OPS
@@ -263,7 +262,8 @@ class Cutter:
 class Pieces:
     """The distinct pieces of all the graphs so far. The layers of a model mostly give the same ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self.most = most
         self.cases: list[dict[str, Any]] = []
         self.seen: set[str] = set()
         self.callees = {op.name for op in tensor_ops() if op.left_out != RANDOM and "dropout" not in op.name}
@@ -277,7 +277,7 @@ class Pieces:
 
     def add(self, piece: Piece) -> None:
         key = SIZE.sub("", repr(piece))
-        if key in self.seen or len(self.cases) >= MOST_PIECES:
+        if key in self.seen or len(self.cases) >= self.most:
             return
         self.seen.add(key)
         case = as_case(piece)

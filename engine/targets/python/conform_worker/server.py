@@ -78,8 +78,8 @@ def serve(control: socket.socket, scratch: Path, alive: int) -> None:
         settings = json.loads(lines.readline())
     if "script" in settings:
         if importlib.util.find_spec("numpy") is None:
-            problem = f"{sys.executable} has no NumPy; install it, or name another interpreter with --python"
-            send(control, {"unusable": problem})
+            advice = "install it, or name another interpreter with --python"
+            send(control, {"unusable": f"{sys.executable}: No module named 'numpy'; {advice}"})
             return
         from conform_check import session
 
