@@ -90,8 +90,9 @@ def cost(options: argparse.Namespace, model: str, folder: Path) -> None:
 
 def seconds_to_results(output: str) -> dict[str, int]:
     """Reads from the progress messages when the verdict, the origin and the repro were ready."""
-    steps = [(60 * int(m), int(s), text) for m, s, text in re.findall(r"^(\d+):(\d\d)  (.*)", output, re.M)]
-    texts, times = [text for _, _, text in steps], [minutes + seconds for minutes, seconds, _ in steps]
+    steps = re.findall(r"^(\d+):(\d\d)  (.*)", output, re.M)
+    texts = [text for _, _, text in steps]
+    times = [60 * int(minutes) + int(seconds) for minutes, seconds, _ in steps]
     if "looking for the origin" not in texts or "looking for the passes to blame" not in texts:
         return {}
     verdict, repro = texts.index("looking for the origin"), texts.index("looking for the passes to blame")

@@ -10,7 +10,6 @@ import contextlib
 import os
 import pickle
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,14 +20,13 @@ from conform_worker.locating.paddle_static import ProgramCall, recorded_calls, t
 from conform_worker.locating.traces import Location, Step, Tolerance, Value, first_mistranslated
 from conform_worker.settings import Attribute, applied
 
-from conform_check.comparer import Comparer
-from conform_check.frameworks import Framework
 from conform_check.locating import MOST_ELEMENTS, Located, tolerances_for
-from conform_check.records import Event, Request
+from conform_check.origin_comparer import BaseOriginComparer
 from conform_check.user_code import OWN_CODE_FOLDER, is_installed, is_users_file
-from conform_check.watcher import Leaves, Reporter
 
-# SOT gives an op its source line only while it logs.
+OUTSIDE_THE_MODEL = (*(os.path.dirname(m.__file__ or "") + os.sep for m in (paddle, np)), OWN_CODE_FOLDER)
+
+# SOT records the source line of each op only when its debug logging is on.
 SOT_LOGGING = [
     Attribute(f"paddle.jit.sot.{module}:log_do", lambda _level, log: log())
     for module in ("symbolic.interpreter", "opcode_translator.executor.function_graph")
@@ -37,11 +35,7 @@ SOT_LOGGING = [
 
 def is_models_file(path: str) -> bool:
     """Whether the file is the user's or a library's, rather than Paddle's, NumPy's or Python's."""
-    plumbing = (
-        *(os.path.dirname(module.__file__ or "") + os.sep for module in (paddle, np)),
-        OWN_CODE_FOLDER,
-    )
-    return (is_users_file(path) or is_installed(path)) and not path.startswith(plumbing)
+    return (is_users_file(path) or is_installed(path)) and not path.startswith(OUTSIDE_THE_MODEL)
 
 
 def summed(tensor: Any) -> Value:
@@ -55,18 +49,8 @@ def summed(tensor: Any) -> Value:
     return Value(value.dtype, np.add.reduceat(weighted, starts), value.elements.shape)
 
 
-class OriginComparer(Comparer):
-    def __init__(
-        self,
-        framework: Framework,
-        request: Request,
-        reporter: Reporter,
-        folder: Path,
-        stack: contextlib.ExitStack,
-    ) -> None:
-        super().__init__(framework, request, reporter, folder)
-        assert request.locating is not None
-        self.locating = request.locating
+class OriginComparer(BaseOriginComparer):
+    def start_recording(self, stack: contextlib.ExitStack) -> None:
         self.lines = LineRecorder(lambda code: is_models_file(code.co_filename), summed)
         self.calls: list[ProgramCall] = []
         stack.enter_context(applied(SOT_LOGGING))
@@ -83,20 +67,12 @@ class OriginComparer(Comparer):
             with self.lines.recording():
                 yield
 
-    def finish(self, event: Event, leaves: Leaves) -> None:
-        if self.index == self.request.last_event:
-            if self.request.compiled:
-                located = self.find(pickle.loads(self.locating.eager_steps))
-            else:
-                located = Located(
-                    None, again=self.locating._replace(eager_steps=pickle.dumps(self.lines.steps))
-                )
-            self.reporter.send("facts", {"located": located})
-        super().finish(event, leaves)
-
-    def find(self, eager: list[Step]) -> Located | None:
+    def find(self) -> Located | None:
+        if not self.request.compiled:
+            return Located(None, again=self.locating._replace(eager_steps=pickle.dumps(self.lines.steps)))
+        eager: list[Step] = pickle.loads(self.locating.eager_steps)
         self.set_random_state(self.random_before)
-        # That pass would let later ops overwrite the values that are fetched.
+        # The in-place pass would let later ops overwrite the values that are fetched.
         with applied([Flag("FLAGS_pir_apply_inplace_pass", False)]):
             traced = [step for call in self.calls for step in traced_steps(call, is_models_file, summed)]
         tolerance = Tolerance(tolerances_for(self.locating.error)[-1])
@@ -104,5 +80,4 @@ class OriginComparer(Comparer):
         if step is None:
             return None
         write = eager[int(step.inputs[-1])] if step.inputs and not step.op else None
-        write = write and write._replace(values=[], operands=())  # Its values are the user's.
         return Located(Location("to_static", "tracing", step.op, step.source, write=write))

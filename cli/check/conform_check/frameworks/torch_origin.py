@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from pathlib import Path
 from typing import Any
 
 from conform_worker.locating import torch_compile
@@ -11,40 +10,25 @@ from conform_worker.locating.torch_recording import Compile, recorded
 from conform_worker.locating.torch_values import Reader
 from conform_worker.locating.traces import Location, Tolerance
 
-from conform_check.comparer import Comparer
-from conform_check.frameworks import Framework, torch_graph
+from conform_check.frameworks import torch_graph
 from conform_check.graph import Graph
 from conform_check.locating import MOST_ELEMENTS, Located, tolerances_for
-from conform_check.records import Event, Locating, Request
-from conform_check.watcher import Leaves, Reporter
+from conform_check.origin_comparer import BaseOriginComparer
+from conform_check.records import Event, Locating
+from conform_check.watcher import Leaves
 
 # Locating a wrong gradient needs the calls since the previous backward pass. At most this many are kept.
 MOST_CALLS = 256
 
 
-class OriginComparer(Comparer):
-    def __init__(
-        self,
-        framework: Framework,
-        request: Request,
-        reporter: Reporter,
-        folder: Path,
-        stack: contextlib.ExitStack,
-    ) -> None:
-        super().__init__(framework, request, reporter, folder)
-        assert request.locating is not None
-        self.locating = request.locating
+class OriginComparer(BaseOriginComparer):
+    def start_recording(self, stack: contextlib.ExitStack) -> None:
         self.recording = stack.enter_context(recorded(Reader(MOST_ELEMENTS), self.locating.exposing))
         self.after_backward = False
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         super().begin(event, leaves)
         self.forget_calls(event.kind == "backward")
-
-    def finish(self, event: Event, leaves: Leaves) -> None:
-        if self.index == self.request.last_event:
-            self.reporter.send("facts", {"located": self.find()})
-        super().finish(event, leaves)
 
     def forget_calls(self, is_backward: bool) -> None:
         """Forgets the calls on which the last event can't depend."""
@@ -89,8 +73,6 @@ def described(compiled: Compile) -> Graph | None:
 def located(found: torch_compile.WrongCall, locating: Locating) -> Located:
     of: Any = found.call.of
     location = found.location
-    if location.write:  # Its values are the user's.
-        location = location._replace(write=location.write._replace(values=[], operands=()))
     again = None
     if location.part == torch_compile.GENERATED_CODE and locating.tolerance:
         again = locating._replace(is_backward=location.is_gradient, exposing=of.number)

@@ -1,0 +1,48 @@
+"""The part of a run that looks for the origin which is the same for every framework."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from conform_check.comparer import Comparer
+from conform_check.frameworks import Framework
+from conform_check.locating import Located
+from conform_check.records import Event, Request
+from conform_check.watcher import Leaves, Reporter
+
+
+class BaseOriginComparer(Comparer):
+    """Repeats a run up to the event that differed, and then reports what `find` returns."""
+
+    def __init__(
+        self,
+        framework: Framework,
+        request: Request,
+        reporter: Reporter,
+        folder: Path,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        super().__init__(framework, request, reporter, folder)
+        assert request.locating is not None
+        self.locating = request.locating
+        self.start_recording(stack)
+
+    def start_recording(self, stack: contextlib.ExitStack) -> None:
+        raise NotImplementedError
+
+    def find(self) -> Located | None:
+        raise NotImplementedError
+
+    def finish(self, event: Event, leaves: Leaves) -> None:
+        if self.index == self.request.last_event:
+            self.reporter.send("facts", {"located": without_values(self.find())})
+        super().finish(event, leaves)
+
+
+def without_values(located: Located | None) -> Located | None:
+    """Removes the user's tensor values from the step that overwrote an operand."""
+    location = located.location if located else None
+    if located is None or location is None or location.write is None:
+        return located
+    return located._replace(location=location._replace(write=location.write._replace(values=[], operands=())))
