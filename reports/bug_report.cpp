@@ -175,7 +175,7 @@ std::string target_notes(const TargetInfo& target) {
   return text;
 }
 
-// The script for a GPU is far shorter than the one that can also do without.
+// The report shows the script for a GPU, which is far shorter than the one that includes the interpreter.
 std::string script_section(const Case& program, TargetInfo target, const FrameworkTarget& framework,
                            const Judgement& judgement) {
   std::string place =

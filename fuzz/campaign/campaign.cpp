@@ -272,7 +272,8 @@ class Campaign {
           !options_.eager_only && options_.target.custom)
         summary.shortfalls.emplace_back(kRanUnchanged);
     });
-    // This comes last, so that it can't hide another shortfall from a caller who allows this one.
+    // The checks above add a shortfall only if there is none yet, so this has to come after them. Otherwise a
+    // gate that tolerates reaching nothing would also pass a campaign that compared too little.
     if (!fails_anyway) check_aim();
     state_.save();
   }

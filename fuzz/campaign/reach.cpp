@@ -9,7 +9,8 @@ namespace {
 // They have no op in common, so a change to one pass or one kind of kernel leaves at least one as it is.
 constexpr const char* kTrivialPrograms[] = {"y = x @ x", "y = x + x", "y = x.sum()"};
 
-// Of the programs in packs, this many are compiled again alone, and then one in kShareCompiledAlone.
+// If a pack's code differs, its programs are compiled again alone to see which of them are reached. That is
+// done for the first kFirstCompiledAlone of them, and then for at most one program in kShareCompiledAlone.
 constexpr int kFirstCompiledAlone = 20;
 constexpr int kShareCompiledAlone = 8;
 

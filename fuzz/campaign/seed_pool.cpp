@@ -10,15 +10,16 @@
 namespace conform {
 namespace {
 
-// Once something has been reached, this is the share of the families that haven't been.
+// After the first program has reached the change, this percentage of draws still goes to the families that
+// have not reached it.
 constexpr int kPercentOnUnreached = 8;
 // A short core is mutated more often, because it compiles faster and more of its mutants differ where it
 // matters.
 constexpr std::size_t kWeightOfOneStatement = 24;
 
-// A core is cut down until the operands of the statements that reach the change are inputs, whose layouts
-// can be varied. The longer it is, the sooner that is done. Trimming ends when kTrims attempts in a row have
-// failed, where one that had to be compiled counts several times.
+// A family's core is its shortest program that reaches the change. Trimming removes statements from the core,
+// so that their results become inputs, whose layouts can be varied. A longer core is trimmed more often.
+// Trimming ends after kTrims failed attempts in a row, and an attempt that was compiled counts as several.
 constexpr int kTrims = 30;
 constexpr int kCostOfCompiledTrim = 3;
 constexpr int kPercentOfTrimsPerStatement = 12;

@@ -13,8 +13,8 @@ namespace {
 // Small sizes, and those at and just above a vector register or a tile.
 constexpr std::array kNewSizes = {0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 16, 17, 32, 33, 64, 65, 128};
 
-// A case in which the places that `changes` marks have the new size. The places are the sizes of the inputs
-// and the integers in the statements that equal `from`, or that are multiples of it.
+// Describes a change of the size `from` to `to`, in the inputs' shapes and in the statements' integer
+// arguments. With `multiples`, each multiple of `from` is scaled too.
 struct Resizing {
   std::int64_t from = 1;
   std::int64_t to = 1;
@@ -59,7 +59,7 @@ bool resize(Draft& draft, Case& program, bool may_change_statements) {
   }
   if (places.empty()) return false;
   const std::int64_t* chosen = draft.pick(places);
-  // Two dimensions of equal size hide the mistake of confusing them from a check of shapes.
+  // Sometimes copy another dimension's size, because a shape check can't catch a pass that confuses the two.
   Resizing resizing{.from = std::max<std::int64_t>(*chosen, 1),
                     .to = draft.choices.percent(20) ? *draft.pick(places) : draft.pick(kNewSizes)};
   resizing.multiples = resizing.from > 1 && draft.choices.percent(30);

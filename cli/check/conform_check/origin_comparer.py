@@ -1,4 +1,4 @@
-"""The part of a run that looks for the origin which is the same for every framework."""
+"""The base class for the runs that look for the origin of a difference, in any framework."""
 
 from __future__ import annotations
 

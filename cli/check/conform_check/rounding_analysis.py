@@ -176,8 +176,9 @@ class RoundingAnalysis:
     def run_again(self, wanted: set[tuple[int, str]]) -> Run:
         """Repeats the eager run unchanged. Every plan starts with this.
 
-        It also tests that the server may import the script's libraries for the samples that follow. A library
-        can depend on what the script does before importing it, and that must not pass for rounding.
+        The server first imports the script's libraries, to speed up the samples. A library may then miss a
+        setting that the script makes before importing it. If this run differs, the server is therefore
+        restarted without the libraries, so that the difference is not mistaken for rounding.
         """
         is_on_trial = self.runner.import_libraries(self.eager)
         run = self.run_sample(Sample.AGAIN, 1, wanted)

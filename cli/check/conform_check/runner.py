@@ -226,14 +226,14 @@ class Runner:
         self.await_server(job, f"{sys.executable} cannot load {name}: the process died")
 
     def warm_up(self, backend: str | None, libraries: list[str]) -> None:
-        """Has the server do once the imports and setup that each of many runs would repeat."""
+        """Asks the server to do imports and setup once, so that later runs don't have to repeat them."""
         self.finish_warm_up()
         self.has_libraries |= bool(libraries)
         self.warming_up = self.new_job()
         self.connection.send((self.warming_up, WarmUp(backend, libraries)))
 
     def import_libraries(self, eager: Run) -> bool:
-        """Has the server import the eager run's libraries, to speed up later runs. Says whether it does."""
+        """Imports the script's libraries in the server, to speed up later runs. Returns True if it did."""
         libraries = eager.facts.get("libraries")
         # On an accelerator, a library may open a context at import, which a fork can't use.
         if not libraries or self.has_libraries or self.libraries_differ or eager.facts.get("accelerator"):
@@ -247,7 +247,7 @@ class Runner:
         return self.has_libraries
 
     def forget_libraries(self) -> None:
-        """Makes the next runs import their libraries themselves, so that those see what a run has patched."""
+        """Restarts the server without the libraries, so that they load after a run's patches."""
         if self.has_libraries:
             self.restart()
 

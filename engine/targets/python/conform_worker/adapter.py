@@ -49,7 +49,7 @@ class FastPath(NamedTuple):
     name: str
     settings: Callable[[Hints], list[Setting]]
     bypasses_stage: bool = False  # It skips a part of the compiler, which might contain the user's code.
-    keeps_code: bool = False  # That part comes after the generated code, which therefore stays the same.
+    keeps_code: bool = False  # The part that it skips runs after code generation, so the code is unchanged.
 
 
 class Basics(ABC):

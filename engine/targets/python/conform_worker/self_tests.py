@@ -145,7 +145,8 @@ def run_self_tests(adapter: Adapter, settings: dict[str, Any]) -> dict[str, Any]
     """Returns the fast paths and switches that pass, the options that fail, and warnings."""
     fast_paths = [fast_path for fast_path in adapter.fast_paths() if fast_path.name in settings["fast_paths"]]
     if settings["users_code"]:
-        # With a baseline, the user is told if their change leaves the generated code as it is.
+        # A fast path could skip the user's own code. One that only changes how generated code is built is
+        # allowed with a baseline, because the campaign then warns if no program reaches the user's change.
         fast_paths = [
             f for f in fast_paths if not f.bypasses_stage or (f.keeps_code and settings["has_baseline"])
         ]

@@ -276,7 +276,7 @@ def interpret(
             scope.set_attr(*patch)
         with np.errstate(all="ignore"):
             given = {name: argument_of(value, signature[name]) for name, value in arguments.items()}
-            # A GPU runs blocks in any order. This one shows a dependence on either neighbour.
+            # A GPU runs blocks in any order. Odd blocks go first, to expose a dependence on a neighbour.
             for block in blocks[1::2] + blocks[::2]:
                 builder.set_grid_idx(*block)
                 kernel(**given)

@@ -1,4 +1,4 @@
-"""Makes Inductor generate for CPU tensors the Triton kernels that it would for an H100, and runs them.
+"""Makes Inductor generate Triton kernels for CPU tensors as if they were on an H100, and runs them.
 
 Repro scripts contain this file, after triton_interpreter.py.
 """
@@ -39,8 +39,8 @@ PROPERTIES = {
     "max_threads_per_block": 1024,
 }
 
-# These choose by comparing a device's type with "cpu" or "cuda". Functions that do so to round as that
-# device's eager mode does are not listed, because eager mode runs on the CPU here.
+# These functions of Inductor make a choice by comparing a device's type with "cpu" or "cuda". The list leaves
+# out those that imitate the rounding of that device's eager mode, because eager mode runs on the CPU here.
 CHOICES_BY_DEVICE = (
     "ir:is_cpu",
     "lowering:cat",
