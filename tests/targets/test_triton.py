@@ -46,6 +46,12 @@ def test_a_small_tensor_has_several_blocks_and_a_tail(seen):
     assert [kernel["grid"] for kernel in seen["seven elements"]] == [[4, 1, 1]]
 
 
+def test_the_blocks_of_a_split_scan_can_wait_for_each_other(seen):
+    (scan,) = seen["long scan"]
+    assert scan["name"].startswith("triton_spl")
+    assert scan["grid"][0] > 1
+
+
 def test_a_kernel_checks_its_indices(seen):
     assert "device-side assert triggered: index out of bounds" in seen["bad index"]
 

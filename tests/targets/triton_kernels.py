@@ -15,9 +15,9 @@ torch.manual_seed(0)
 launches = []
 
 
-def recording(kernel, signature, arguments, grid):
+def recording(kernel, signature, arguments, grid, in_order):
     launches.append({"name": kernel.__name__, "source": kernel.src, "grid": grid})
-    triton_interpreter.interpret(kernel, signature, arguments, grid)
+    triton_interpreter.interpret(kernel, signature, arguments, grid, in_order)
 
 
 triton_without_gpu.interpret = recording
@@ -99,6 +99,7 @@ seen = {
     ),
     "seven elements": compare(lambda x: x + 1, torch.ones(7)),
     "long sum": compare(lambda x: x.sum(), torch.ones(20_000)),
+    "long scan": compare(lambda x: x.cumsum(0), torch.arange(12_000)),
     "cat": compare(lambda x: torch.cat([x + 1, x * 2]), torch.ones(3)),
     "bad index": error_of(lambda x, index: x[index], torch.ones(3), torch.tensor([1, 3])),
 }

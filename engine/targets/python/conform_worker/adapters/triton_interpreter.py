@@ -261,9 +261,16 @@ def argument_of(value: Any, kind: str) -> Any:
 
 
 def interpret(
-    kernel: Any, signature: dict[str, str], arguments: dict[str, Any], grid: tuple[int, ...]
+    kernel: Any,
+    signature: dict[str, str],
+    arguments: dict[str, Any],
+    grid: tuple[int, ...],
+    in_order: bool = False,
 ) -> None:
-    """Raises KernelFault if the kernel is at fault. Any other error may be the interpreter's own."""
+    """Raises KernelFault if the kernel is at fault. Any other error may be the interpreter's own.
+
+    `in_order` is for a kernel whose blocks wait for the results of earlier blocks.
+    """
     builder, scope = interpreter.interpreter_builder, interpreter._LangPatchScope()
     storages = [value.untyped_storage() for value in arguments.values() if torch.is_tensor(value)]
     spans = {(storage.data_ptr(), storage.data_ptr() + storage.nbytes()) for storage in storages}
@@ -277,7 +284,7 @@ def interpret(
         with np.errstate(all="ignore"):
             given = {name: argument_of(value, signature[name]) for name, value in arguments.items()}
             # A GPU runs blocks in any order. Odd blocks go first, to expose a dependence on a neighbour.
-            for block in blocks[1::2] + blocks[::2]:
+            for block in blocks if in_order else blocks[1::2] + blocks[::2]:
                 builder.set_grid_idx(*block)
                 kernel(**given)
     finally:

@@ -148,7 +148,8 @@ def launch(kernel: Any, values: tuple[Any, ...], limit: Callable[[str], BaseExce
         tuning = triton.Config(sizes)
         grid = triton_heuristics.GridExpr.from_meta(kernel.inductor_meta, tuning).eval_slow(arguments)
         given = kernel.triton_meta["constants"] | arguments | sizes
-        interpret(kernel.fn, signature, {name: given[name] for name in kernel.fn.arg_names}, grid)
+        is_split_scan = kernel.inductor_meta["grid_type"] == "SplitScanGrid"
+        interpret(kernel.fn, signature, {n: given[n] for n in kernel.fn.arg_names}, grid, is_split_scan)
     except KernelFault:
         raise
     except Exception as error:
