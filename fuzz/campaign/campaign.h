@@ -48,6 +48,7 @@ struct CampaignOptions {
   bool uses(FeatureSwitch feature) const {
     return !without.contains(kFeatureSwitchNames[static_cast<std::size_t>(feature)]);
   }
+  bool uses(Construct construct) const { return !without.contains(std::string(to_string(construct))); }
 };
 
 struct CampaignProgress {

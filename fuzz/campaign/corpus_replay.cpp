@@ -112,9 +112,7 @@ void CorpusReplay::offer_as_seed(const Case& program, const Judgement& judgement
   if (!options.uses(FeatureSwitch::CorpusMutation) || !options.around.empty() || options.eager_only ||
       options.generator.names_ops() || options.generator.statements != 0)
     return;
-  const auto is_switched_off = [&](Construct construct) {
-    return options.without.contains(std::string(to_string(construct)));
-  };
+  const auto is_switched_off = [&](Construct construct) { return !options.uses(construct); };
   const bool has_every_op =
       options.uses(FeatureSwitch::UnmodelledOps) && options.uses(FeatureSwitch::CustomOps);
   if (std::ranges::any_of(constructs_of(program), is_switched_off) ||

@@ -85,9 +85,7 @@ GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo&
 GeneratorOptions mutator_options(const CampaignOptions& options, const TargetInfo& target) {
   GeneratorOptions mutator = options.generator;
   mutator.constructs = target.constructs;
-  std::erase_if(mutator.constructs, [&](Construct construct) {
-    return options.without.contains(std::string(to_string(construct)));
-  });
+  std::erase_if(mutator.constructs, [&](Construct construct) { return !options.uses(construct); });
   return mutator;
 }
 
@@ -338,8 +336,7 @@ Constructs Job::draw_constructs(Choices& choices) const {
   if (options_.eager_only || !target.scope.allows_everything() || options_.generator.names_ops())
     return constructs;
   for (const auto& [construct, percent] : kPercentWithConstruct) {
-    if (target.constructs.contains(construct) &&
-        !options_.without.contains(std::string(to_string(construct))) &&
+    if (target.constructs.contains(construct) && options_.uses(construct) &&
         choices.below(kPerMille) < per_mille_of(percent))
       constructs.insert(construct);
   }

@@ -18,15 +18,9 @@ namespace {
 
 using Type = Parameter::Type;
 
-// Whether the literal is a dimension, a size or an index, rather than something to compute with.
-bool is_position(const reducer::Literal& literal) {
-  return literal.arg.is(Arg::Kind::Int) && literal.type != Type::Operand && literal.type != Type::Scalar &&
-         literal.type != Type::Data;
-}
-
 Arg other_literal(Draft& draft, const reducer::Literal& literal) {
   const Arg& arg = literal.arg;
-  if (is_position(literal))
+  if (literal.is_position())
     return Arg::of_int(draft.choices.percent(30) ? arg.integer + draft.pick(std::array{-1, 1})
                                                  : draft.choices.between(-3, 3));
   if (arg.is(Arg::Kind::Bool)) return Arg::of_bool(arg.integer == 0);
@@ -41,7 +35,7 @@ bool change_literal(Draft& draft, bool position) {
   for (int line = 0; line < draft.lines(); ++line) {
     const std::vector<reducer::Literal> literals = reducer::literals_of(draft.program.body[line]);
     for (int at = 0; at < std::ssize(literals); ++at) {
-      if (is_position(literals[at]) == position) places.emplace_back(line, at);
+      if (literals[at].is_position() == position) places.emplace_back(line, at);
     }
   }
   if (places.empty()) return false;

@@ -9,8 +9,6 @@
 namespace conform::mutator {
 namespace {
 
-bool has_elements(const Array& value) { return value.rank() > 0 && value.numel() > 0; }
-
 // Each of these three returns a view of `base` that has the base's present shape, and changes the base to
 // suit it.
 Statement permuted_view(Draft& draft, Input& base) {

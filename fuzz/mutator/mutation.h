@@ -41,6 +41,9 @@ class Draft : public Rewriter {
   const Analysis& analysis;  // Of the case before this mutation.
 };
 
+// Whether the array has a dimension, and no dimension is empty.
+inline bool has_elements(const Array& value) { return value.rank() > 0 && value.numel() > 0; }
+
 // Makes one random change, or returns false if it finds no place for one. It need not keep the case legal,
 // and may throw: the driver checks the result on the engine, and tries again.
 using Mutate = bool(Draft&);

@@ -47,8 +47,6 @@ struct Resizing {
   }
 };
 
-bool has_dimensions(const Array& value) { return value.rank() > 0 && value.numel() > 0; }
-
 }  // namespace
 
 bool resize(Draft& draft, Case& program, bool may_change_statements) {
@@ -104,7 +102,7 @@ bool sizes(Draft& draft) { return resize(draft, draft.program, true); }
 
 // Adds or removes the leading dimension of one input, or of all inputs of its rank.
 bool ranks(Draft& draft) {
-  const Input* chosen = draft.pick_input(has_dimensions);
+  const Input* chosen = draft.pick_input(has_elements);
   if (chosen == nullptr) return false;
   const int rank = chosen->value.rank();
   const int batch = draft.choices.below(4);

@@ -84,6 +84,12 @@ void for_each_literal(Statement& statement, const std::function<void(Arg&, Param
 struct Literal {
   Arg arg;
   Parameter::Type type;
+
+  // Whether it is a dimension, a size or an index, rather than something to compute with.
+  bool is_position() const {
+    using enum Parameter::Type;
+    return arg.is(Arg::Kind::Int) && type != Operand && type != Scalar && type != Data;
+  }
 };
 std::vector<Literal> literals_of(Statement statement);
 

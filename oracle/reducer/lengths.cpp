@@ -12,12 +12,10 @@ namespace {
 // Calls visit(std::int64_t&) on each argument that may be a size or a position in a long dimension.
 template <class Visit>
 void for_each_long_literal(Case& program, const Visit& visit) {
-  using Type = Parameter::Type;
   for (int i = 0; i < statement_count(program); ++i) {
-    for_each_literal(statement_at(program, i), [&](Arg& arg, Type type) {
-      const bool is_value = type == Type::Operand || type == Type::Scalar || type == Type::Data;
-      if (arg.is(Arg::Kind::Int) && !is_value && arg.integer >= -kMaxElements &&
-          arg.integer <= kMaxElements && std::abs(arg.integer) > kLongSize)
+    for_each_literal(statement_at(program, i), [&](Arg& arg, Parameter::Type type) {
+      if (Literal{arg, type}.is_position() && arg.integer >= -kMaxElements && arg.integer <= kMaxElements &&
+          std::abs(arg.integer) > kLongSize)
         visit(arg.integer);
     });
   }
