@@ -10,6 +10,10 @@ function(conform_test folder)
     target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
     target_compile_definitions(${name} PRIVATE CONFORM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     target_compile_options(${name} PRIVATE -O0)  # Test bodies take longer to optimize than to run.
+    # The linker keeps the first copy of a template, so the libraries' optimized copies have to come first.
+    set(archives conform_engine ${ARGN})
+    list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
+    target_link_options(${name} PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
     add_dependencies(tests ${name})
     add_test(NAME ${name} COMMAND ${name})
   endif()
@@ -24,7 +28,7 @@ conform_test(engine/compiler conform_targets conform_oracle conform_generator)
 conform_test(engine/targets conform_targets)
 conform_test(oracle conform_targets conform_oracle conform_generator)
 conform_test(reports conform_reports)
-conform_test(fuzz conform_fuzz)
+conform_test(fuzz conform_fuzz conform_oracle conform_generator)
 
 # This one needs the frameworks, so tests/conformance/test_eager.py runs it.
 add_executable(eager_conformance conformance/eager_conformance.cpp)
