@@ -59,6 +59,7 @@ constexpr int kPercentOfRejectedBackward = 35;
 constexpr int kPercentFromCorpus = 10;
 constexpr int kPercentFromReached = 50;
 constexpr int kTriesOfMutant = 40;
+constexpr int kTriesOfSeparation = 30;
 constexpr std::uint64_t kMutationSeed = 0x6d757461;
 
 constexpr std::size_t kMostErrors = 20;
@@ -269,6 +270,9 @@ std::optional<Job::Planned> Job::mutate(std::int64_t index, const Steering::Fore
     if (parent.is_untried || tries == 0)
       return Planned{index, {{program, evaluate(program, target_->info().dialect)}}, parent};
     std::optional<Mutant> mutant = mutator_.mutate(program, choices, parent.weights);
+    for (int more = parent.seeks_separation ? kTriesOfSeparation : 0;
+         more > 0 && !(mutant && pool.separates_sizes(parent, mutant->program)); --more)
+      mutant = mutator_.mutate(program, choices, parent.weights);
     if (mutant && !(avoided != nullptr && avoided->expects_known_bug(mutant->program, mutant->reference)) &&
         is_worth_compiling(*mutant, avoided, choices) &&
         (!constructs_of(mutant->program).empty() ||

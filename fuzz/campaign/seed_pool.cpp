@@ -6,6 +6,7 @@
 
 #include "engine/eager/uses.h"
 #include "engine/program/case_file.h"
+#include "fuzz/mutator/separations.h"
 
 namespace conform {
 namespace {
@@ -24,6 +25,12 @@ constexpr int kTrims = 30;
 constexpr int kCostOfCompiledTrim = 3;
 constexpr int kPercentOfTrimsPerStatement = 12;
 constexpr int kMostPercentOfTrims = 60;
+
+// Random mutation rarely sets two particular sizes apart, so every other one of the first draws from a user's
+// seed looks for a mutant that does. A separation is tested once it has been reached, or has missed this many
+// times.
+constexpr int kDrawsThatSeparate = 60;
+constexpr int kSeparationIsTested = 2;
 
 constexpr int kPercentFromSeed = 25;
 constexpr int kPercentFromMutants = 45;  // Of the rest.
@@ -67,7 +74,7 @@ SeedPool::SeedPool() : tallies_(mutator::mutation_table().size()) {}
 void SeedPool::add_untried(Case program) {
   const std::scoped_lock lock(mutex_);
   untried_.push_back(families_.size());
-  families_.push_back({std::move(program)});
+  families_.push_back({.seed = std::move(program), .separating_draws_left = kDrawsThatSeparate});
 }
 
 void SeedPool::add(Case program, int weight) {
@@ -154,6 +161,8 @@ SeedPool::Parent SeedPool::draw(Choices& choices) {
     parent.weights.front() = 1;
     return parent;
   }
+  if (family.separating_draws_left > 0 && --family.separating_draws_left % 2 == 0)
+    return {.program = family.seed, .family = index, .seeks_separation = true, .weights = weights()};
   const std::vector<Case>& mutants = family.mutants;
   return {.program = choices.percent(kPercentFromSeed) ? family.seed
                      : !mutants.empty() && choices.percent(kPercentFromMutants)
@@ -161,6 +170,15 @@ SeedPool::Parent SeedPool::draw(Choices& choices) {
                          : *family.core,
           .family = index,
           .weights = weights()};
+}
+
+bool SeedPool::separates_sizes(const Parent& parent, const Case& mutant) const {
+  const std::scoped_lock lock(mutex_);
+  const Family& family = families_[parent.family];
+  return std::ranges::any_of(separations(family.seed, mutant), [&](const std::string& separation) {
+    const auto tested = family.separations.find(separation);
+    return tested == family.separations.end() || tested->second < kSeparationIsTested;
+  });
 }
 
 void SeedPool::learn(const Parent& parent, const Mutant& mutant, std::optional<bool> reached, bool agrees) {
@@ -171,6 +189,10 @@ void SeedPool::learn(const Parent& parent, const Mutant& mutant, std::optional<b
       ++tallies_[mutation].tried;
       tallies_[mutation].reached += *reached ? 1 : 0;
     }
+  }
+  if (parent.seeks_separation) {
+    for (const std::string& separation : separations(family.seed, mutant.program))
+      family.separations[separation] += reached.value_or(true) ? kSeparationIsTested : 1;
   }
   family.has_missed |= reached == false;
   if (parent.is_trimmed) family.trims_left -= kCostOfCompiledTrim;

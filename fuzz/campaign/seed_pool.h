@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <unordered_set>
@@ -22,9 +23,10 @@ class SeedPool {
   struct Parent {
     Case program;
     std::size_t family = 0;
-    bool is_untried = false;   // It is a seed that should be run as it is.
-    bool is_trimmed = false;   // The mutant is meant to be a shorter core for the family.
-    std::vector<int> weights;  // For `Mutator::mutate`.
+    bool is_untried = false;        // It is a seed that should be run as it is.
+    bool is_trimmed = false;        // The mutant is meant to be a shorter core for the family.
+    bool seeks_separation = false;  // A mutant for which `separates_sizes` holds should be preferred.
+    std::vector<int> weights;       // For `Mutator::mutate`.
   };
 
   SeedPool();
@@ -46,6 +48,9 @@ class SeedPool {
   // Returns true only the first time that it is given a program.
   bool is_new(const Case& program);
 
+  // Whether the mutant makes two of its seed's equal sizes differ, in a way that has not been tested yet.
+  bool separates_sizes(const Parent& parent, const Case& mutant) const;
+
   // Takes the result of a mutant of `parent`, or of the parent itself if it was untried. `reached` is empty
   // if the campaign can't tell. Only a mutant whose runs agree is kept, since the others' mutants would show
   // the same bug again.
@@ -59,6 +64,8 @@ class SeedPool {
     std::vector<Case> mutants;
     int trims_left = 0;
     bool has_missed = false;  // Some member is known not to be reached.
+    int separating_draws_left = 0;
+    std::map<std::string, int> separations;  // How well each has been tested; see kSeparationIsTested.
   };
   struct Tally {
     int tried = 0;

@@ -4,6 +4,8 @@
 
 #include "engine/eager/uses.h"
 #include "engine/program/case_file.h"
+#include "fuzz/campaign/seed_pool.h"
+#include "fuzz/mutator/separations.h"
 #include "tests/oracle/support.h"
 
 namespace conform {
@@ -81,6 +83,28 @@ TEST(Mutator, StaysWithinTheScopeAndTheAllowedConstructs) {
   for (const Case& mutant : mutants)
     EXPECT_EQ(outside_scope(mutant, Dialect::Torch, options.scope), std::nullopt);
   EXPECT_TRUE(mutants_by("gradients").empty());
+}
+
+TEST(Separations, EachIsSoughtUntilItHasBeenReached) {
+  const auto product = [](const char* x, const char* y) {
+    return make_case({x, y}, {"z = x @ y", "return z"});
+  };
+  const Case seed = product("x: float32[2, 2]", "y: float32[2, 2]");
+  const Case wide = product("x: float32[2, 2]", "y: float32[2, 3]");
+  EXPECT_THAT(separations(seed, wide), testing::ElementsAre("x[0] < y[1]", "x[1] < y[1]", "y[0] < y[1]"));
+  EXPECT_THAT(separations(seed, product("x: float32[3, 3]", "y: float32[3, 3]")), testing::IsEmpty());
+
+  SeedPool pool;
+  Choices choices(1, 0);
+  pool.add_untried(seed);
+  pool.learn(pool.draw(choices), {{seed}}, true, true);
+  SeedPool::Parent parent = pool.draw(choices);
+  for (int draws = 0; draws < 10 && !parent.seeks_separation; ++draws) parent = pool.draw(choices);
+  ASSERT_TRUE(parent.seeks_separation);
+  EXPECT_TRUE(pool.separates_sizes(parent, wide));
+  pool.learn(parent, {{wide}}, true, true);
+  EXPECT_FALSE(pool.separates_sizes(parent, wide));
+  EXPECT_TRUE(pool.separates_sizes(parent, product("x: float32[3, 2]", "y: float32[2, 2]")));
 }
 
 }  // namespace
