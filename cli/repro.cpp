@@ -83,7 +83,8 @@ std::string report_for(const std::string& path, Case program, const TargetOption
   }
   const std::optional<Cause> cause = recorded_cause(path, program, target->info());
   return bug_report(program, target->info(), judgement, judge_stages(program, judgement, *target),
-                    (cause ? cause_report(*cause) : "") + place_in_source(program));
+                    (cause ? cause_report(*cause) : "") + place_in_source(program),
+                    cause ? cause->stage : "");
 }
 
 }  // namespace

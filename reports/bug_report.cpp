@@ -10,6 +10,7 @@
 #include "engine/support/messages.h"
 #include "oracle/findings/finding.h"
 #include "oracle/findings/title.h"
+#include "reports/issue_form.h"
 #include "reports/markdown.h"
 #include "reports/repro.h"
 #include "reports/repro_checks.h"
@@ -47,12 +48,6 @@ std::string_view symptom(const Judgement& judgement) {
       return "returns different strides than eager mode";
   }
   return {};
-}
-
-std::string title(const Case& program, std::string_view compiler, const Judgement& judgement,
-                  Dialect dialect) {
-  return fmt::format("# {}: {}\n\n", markdown_text(compiler),
-                     markdown_text(title_of(program, judgement, dialect)));
 }
 
 std::string details_paragraph(const Case& program) {
@@ -131,9 +126,10 @@ std::string fuzzer_label(const Case& program, const Judgement& judgement, const 
       join(broken, "; "));
 }
 
-std::string stage_table(const std::vector<StageResult>& stages) {
+std::string stage_table(const std::vector<StageResult>& stages, const FrameworkTarget& framework) {
   if (stages.empty()) return {};
-  std::string text = "| backend | compared with eager mode |\n| --- | --- |\n";
+  std::string text = fmt::format("| {} | compared with eager mode |\n| --- | --- |\n",
+                                 framework.own.backend.empty() ? "stage" : "backend");
   for (const StageResult& result : stages) {
     const Judgement& judgement = result.judgement;
     const std::string_view outcome =
@@ -149,7 +145,7 @@ std::string stage_table(const std::vector<StageResult>& stages) {
 
 std::string error_logs(const Judgement& judgement) {
   const Execution& execution = judgement.execution;
-  if (judgement.side == Side::Neither) return "None: no error is raised.\n\n";
+  if (judgement.side == Side::Neither) return {};
   if (judgement.side == Side::Eager) return fenced("text", "eager: " + execution.eager.error);
   return fenced("text", execution.traceback.empty() ? "compiled: " + execution.compiled.error
                                                     : printable(execution.traceback));
@@ -158,7 +154,9 @@ std::string error_logs(const Judgement& judgement) {
 std::string builtin_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
                            const std::string& analysis) {
   const std::string faults = target.faults.empty() ? "" : "`" + join(target.faults, "`, `") + "`";
-  return title(program, "The built-in compiler", judgement, target.dialect) + details_paragraph(program) +
+  return fmt::format("# The built-in compiler: {}\n\n",
+                     markdown_text(title_of(program, judgement, target.dialect))) +
+         details_paragraph(program) +
          (faults.empty() ? "No planted fault is on, so this is a bug in conform-diff itself.\n\n"
                          : fmt::format("Planted faults that are on: {}.\n\n", faults)) +
          fenced("python", describe(program)) + both_results(program, judgement) + analysis +
@@ -192,40 +190,48 @@ std::string script_section(const Case& program, TargetInfo target, const Framewo
          fenced("python", repro_script(program, target, judgement));
 }
 
-// The headings of each report are the fields of the framework's issue form.
-std::string framework_report(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
-                             const Judgement& judgement, const std::string& analysis) {
-  const std::string heading = title(program, framework.compiler, judgement, target.dialect);
+// Without a diagnosis, the table of stages tells where the bug starts.
+std::string first_stage_with_bug(const std::vector<StageResult>& stages, const FrameworkTarget& framework,
+                                 const Judgement& judgement) {
+  auto first = std::ranges::find(stages, framework.own.name, &StageResult::stage);
+  if (first == stages.end()) return {};
+  const auto shows = [&](const Judgement& earlier) {
+    return earlier.verdict == Verdict::Diverge && earlier.kinds == judgement.kinds;
+  };
+  while (first != stages.begin() && shows(std::prev(first)->judgement)) --first;
+  return first->stage;
+}
+
+IssueParts issue_parts(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
+                       const Judgement& judgement, const std::string& analysis) {
   const ReproChecks checks =
       repro_checks(program, python_source(program, framework.dialect), framework, judgement);
-  const std::string description =
-      details_paragraph(program) + script_section(program, target, framework, judgement) +
-      both_results(program, judgement) + why_not_rounding(program, framework.dialect, judgement, checks) +
-      target_notes(target) + analysis;
-  const std::string versions = versions_block(target.version, target.environment);
-  const std::string_view origin = "This report comes from a fuzzer, conform-diff.";
-  if (framework.dialect == Dialect::Paddle) {
-    return fmt::format(
-        "{}### bug描述 Describe the Bug\n\n{}{}### 其他补充信息 Additional Supplementary Information\n\n"
-        "{}\n\n{}",
-        heading, description, judgement.side == Side::Neither ? "" : "The error:\n\n" + error_logs(judgement),
-        origin, versions);
-  }
-  return fmt::format(
-      "{}### 🐛 Describe the bug\n\n{}{} The program uses no random numbers. {}\n\n### Error logs\n\n{}### "
-      "Versions\n\n{}",
-      heading, description, origin, fuzzer_label(program, judgement, checks), error_logs(judgement),
-      versions);
+  return {.compiler = framework.compiler,
+          .title = title_of(program, judgement, target.dialect),
+          .summary = fmt::format("With this program, {} {}:\n\n{}", markdown_text(framework.compiler),
+                                 symptom(judgement), fenced("python", describe(program))),
+          .script = details_paragraph(program) + script_section(program, target, framework, judgement),
+          .results = both_results(program, judgement) +
+                     why_not_rounding(program, framework.dialect, judgement, checks),
+          .error = error_logs(judgement),
+          .analysis = target_notes(target) + analysis + "This report comes from a fuzzer, conform-diff.\n\n",
+          .fuzzer_label = "The program uses no random numbers. " + fuzzer_label(program, judgement, checks)};
 }
 
 }  // namespace
 
 std::string bug_report(const Case& program, const TargetInfo& target, const Judgement& judgement,
-                       const std::vector<StageResult>& stages, const std::string& analysis) {
-  const FrameworkTarget* framework = framework_of(target);
-  std::string text = framework != nullptr ? framework_report(program, target, *framework, judgement,
-                                                             stage_table(stages) + analysis)
-                                          : builtin_report(program, target, judgement, analysis);
+                       const std::vector<StageResult>& stages, const std::string& analysis,
+                       const std::string& blamed_stage) {
+  std::string text;
+  if (const FrameworkTarget* framework = framework_of(target)) {
+    text = fill_issue_form(
+        issue_parts(program, target, *framework, judgement, stage_table(stages, *framework) + analysis),
+        target, *framework,
+        blamed_stage.empty() ? first_stage_with_bug(stages, *framework, judgement) : blamed_stage);
+  } else {
+    text = builtin_report(program, target, judgement, analysis);
+  }
   text.pop_back();  // The blank line after the last block.
   return text;
 }

@@ -7,8 +7,10 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
 
+#include "engine/targets/target_file.h"
 #include "reports/cause_report.h"
 #include "reports/check_sharing.h"
+#include "reports/issue_form.h"
 #include "reports/markdown.h"
 
 namespace conform {
@@ -210,11 +212,9 @@ std::string check_line(const CheckReport& report) {
   return dump(line) + "\n";
 }
 
-// The headings are the fields of the framework's issue form.
 std::string script_bug_report(const CheckReport& report) {
   const ScriptDifference& difference = report.reduced;
-  std::string description =
-      fenced("python", report.repro) + "What differs:\n\n" + fenced("text", difference_table(difference, {}));
+  std::string description;
   if (report.origin) description += "In the original script:\n\n" + fenced("text", origin_text(report));
   if (const std::string blame = blame_text(report.blame); !blame.empty())
     description +=
@@ -223,18 +223,17 @@ std::string script_bug_report(const CheckReport& report) {
   if (report.known && !report.known->description.empty())
     description += markdown_text(boost::replace_all_copy(report.known->description, "\n", " ")) + "\n\n";
   if (report.minimal) description += "conform-diff reduced this from a longer script.\n\n";
-  const std::string logs = difference.traceback.empty() ? "None: no error is raised.\n\n"
-                                                        : fenced("text", printable(difference.traceback));
-  const std::string versions = versions_block(report.target.version, report.target.environment);
-  const std::string title = markdown_text(report.compiler + ": " + difference.title);
-  std::string text =
-      report.target.dialect == Dialect::Paddle
-          ? fmt::format(
-                "# {}\n\n### bug描述 Describe the Bug\n\n{}The error:\n\n{}### 其他补充信息 Additional "
-                "Supplementary Information\n\n{}",
-                title, description, logs, versions)
-          : fmt::format("# {}\n\n### 🐛 Describe the bug\n\n{}### Error logs\n\n{}### Versions\n\n{}", title,
-                        description, logs, versions);
+  const IssueParts parts{
+      .compiler = report.compiler,
+      .title = difference.title,
+      .script = fenced("python", report.repro),
+      .results = "What differs:\n\n" + fenced("text", difference_table(difference, {})),
+      .error = difference.traceback.empty() ? "" : fenced("text", printable(difference.traceback)),
+      .analysis = description};
+  const FrameworkTarget* framework = framework_of(report.target);
+  std::string text = fill_issue_form(
+      parts, report.target, framework != nullptr ? *framework : target_for_script(report.target.dialect, {}),
+      report.blame.stage);
   text.pop_back();  // The blank line after the last block.
   return holds_source(report) ? fmt::format("> **{}**\n\n{}", kSourceWarning, text) : text;
 }

@@ -36,11 +36,12 @@ Files files_of(const Finding& finding) {
   if (!finding.origin.command.empty())
     analysis += fmt::format("Found with seed {} by:\n\n{}", finding.origin.seed,
                             fenced("sh", finding.origin.command));
-  Files files = {{"case.json", pinned_text(finding.program, finding.target)},
-                 {kRecordFile, print_record(finding)},
-                 {"report.md", finding.has_runs() ? bug_report(finding.program, finding.target,
-                                                               finding.judgement, finding.stages, analysis)
-                                                  : report_without_results(finding, analysis)}};
+  Files files = {
+      {"case.json", pinned_text(finding.program, finding.target)},
+      {kRecordFile, print_record(finding)},
+      {"report.md", finding.has_runs() ? bug_report(finding.program, finding.target, finding.judgement,
+                                                    finding.stages, analysis, finding.cause.stage)
+                                       : report_without_results(finding, analysis)}};
   if (has_repro(finding.target)) files["repro.py"] = repro_script_of(finding);
   return files;
 }

@@ -165,7 +165,7 @@ void diagnose_case(CheckReport& report, const Case& program, const Judgement& ju
   if (has_repro(target.info()))
     report.repro = repro_script(minimal.program, target.info(), minimal.judgement);
   report.bug_report = bug_report(minimal.program, for_sharing(target.info()), minimal.judgement, {},
-                                 cause_report(diagnosis.cause, 1));
+                                 cause_report(diagnosis.cause, 1), diagnosis.cause.stage);
   if (*options.stop) return;
   options.progress("trying workarounds");
   report.workaround = case_workaround(report, program, judgement, target);

@@ -19,6 +19,13 @@ const Stage& FrameworkTarget::stage(std::string_view wanted) const {
   return found == stages.end() ? own : *found;
 }
 
+// The settings that all targets of a framework share have a tracker for all stages, so there is always one.
+const Tracker& FrameworkTarget::tracker(const std::string& stage_name) const {
+  return *std::find_if(trackers.rbegin(), trackers.rend(), [&](const Tracker& next) {
+    return next.stages.empty() || std::ranges::count(next.stages, stage_name) > 0;
+  });
+}
+
 void check_options(const Case& program, const FrameworkTarget& target) {
   for (const auto& [key, value] : program.options) {
     const auto varied = target.vary.find(key);

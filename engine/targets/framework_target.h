@@ -9,6 +9,7 @@
 #include "engine/ops/scope.h"
 #include "engine/program/constructs.h"
 #include "engine/targets/rules.h"
+#include "engine/targets/tracker.h"
 
 namespace conform {
 
@@ -62,6 +63,7 @@ struct FrameworkTarget {
   std::map<std::string, std::string> environment;  // Set before the framework is imported.
   std::vector<PassSwitch> switches;
   std::vector<CompilerSetting> workarounds;
+  std::vector<Tracker> trackers;
   // If set, the target describes the scripts that pass these arguments to the framework's compile function.
   std::optional<Options> script_arguments;
   std::vector<std::string> fast_paths;
@@ -83,7 +85,8 @@ struct FrameworkTarget {
 
   bool runs_users_code() const { return own.is_user_supplied || !modules.empty(); }
   bool takes_options() const;
-  const Stage& stage(std::string_view wanted) const;  // Returns `own` if no stage has that name.
+  const Stage& stage(std::string_view wanted) const;            // Returns `own` if no stage has that name.
+  const Tracker& tracker(const std::string& stage_name) const;  // The last that takes the stage's bugs.
 };
 
 // Throws CaseError unless each of the case's options is one that the user has set or that the target varies.

@@ -243,6 +243,18 @@ void apply_workarounds(const Json& file, FrameworkTarget& target) {
                 }));
 }
 
+void apply_trackers(const Json& file, bool is_user_supplied, FrameworkTarget& target) {
+  int number = 0;
+  read_optional(file, "trackers", list_of([&](const Json& json) {
+                  return at_place(fmt::format("tracker {}", ++number), [&] {
+                    Tracker tracker = read_tracker(json);
+                    for (const std::string& stage : tracker.stages) read_stage_name(stage, target);
+                    tracker.is_user_supplied = is_user_supplied;
+                    return target.trackers.emplace_back(std::move(tracker));
+                  });
+                }));
+}
+
 std::string read_adapter(const Json& json) {
   std::string name = read_string(json);
   const auto is_it = [&](const EmbeddedFile& file) {
@@ -294,7 +306,8 @@ void check_target_keys(const Json& file) {
        "helper",         "dynamic_helper", "stage",       "stages",     "switches",     "options",
        "set_options",    "vary",           "ops",         "skip_ops",   "dtypes",       "refusals",
        "unless",         "unpromised",     "compiler",    "pack",       "cold_seconds", "adapter",
-       "generates_code", "shortcuts",      "models",      "constructs", "workarounds",  "script_arguments"},
+       "generates_code", "shortcuts",      "models",      "constructs", "workarounds",  "script_arguments",
+       "trackers"},
       1);
 }
 
@@ -318,6 +331,7 @@ void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget&
   apply_options(file, target);
   apply_switches(file, target);
   apply_workarounds(file, target);
+  apply_trackers(file, is_user_supplied, target);
   target.script_arguments.reset();  // It is not inherited.
   replace_by(target.script_arguments, file, "script_arguments", read_options);
   apply_scope(file, target.scope);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "engine/targets/target_file.h"
 #include "reports/cause_report.h"
 #include "reports/repro.h"
 #include "tests/oracle/support.h"
@@ -79,6 +80,60 @@ TEST(BugReport, ALongEnvironmentIsFoldedUnderTheVersion) {
       bug_report(program, {.name = "torch-aot", .version = "torch 2.16.0", .environment = "OS: Linux"},
                  judge(program, target)),
       HasSubstr("torch 2.16.0\n\n<details><summary>Environment</summary>\n\n```text\nOS: Linux\n```"));
+}
+
+// The report on a compile error, which the diagnosis blames on `stage`.
+std::string report_blaming(const TargetInfo& target, const std::string& stage,
+                           const std::vector<std::pair<std::string, bool>>& shown_by_stage = {}) {
+  const Case program = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
+  Scripted raising([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("KeyError: '{script}'");
+  });
+  const Judgement judgement = judge(program, raising);
+  Judgement agreement;
+  agreement.verdict = Verdict::Agree;
+  std::vector<StageResult> stages;
+  stages.reserve(shown_by_stage.size());
+  for (const auto& [name, shows] : shown_by_stage) stages.push_back({name, shows ? judgement : agreement});
+  return bug_report(program, target, judgement, stages, "", stage);
+}
+
+TEST(BugReport, ItGoesToTheProjectThatOwnsTheBlamedStage) {
+  const auto goes_to = [](const std::string& project) {
+    return HasSubstr("<https://github.com/" + project + "/issues/new");
+  };
+  const TargetInfo onnx{.name = "torch-onnx", .environment = "OS: Debian 12\nonnxruntime: 1.32.0"};
+  EXPECT_THAT(report_blaming(onnx, "export"), AllOf(goes_to("pytorch/pytorch"), HasSubstr("### Error logs")));
+  EXPECT_THAT(
+      report_blaming(onnx, "conversion"),
+      AllOf(goes_to("pytorch/pytorch"), testing::StartsWith(R"(# \[ONNX\] )"), Not(HasSubstr("label"))));
+  EXPECT_THAT(report_blaming(onnx, "optimizer"), goes_to("microsoft/onnxscript"));
+  EXPECT_THAT(report_blaming(onnx, "runtime"),
+              AllOf(goes_to("microsoft/onnxruntime"), HasSubstr("### OS Version\n\nDebian 12\n"),
+                    HasSubstr("Version or Commit ID\n\n1.32.0\n"), HasSubstr("KeyError: '{script}'")));
+  EXPECT_THAT(report_blaming({.name = "torch-executorch"}, "export"), goes_to("pytorch/pytorch"));
+  EXPECT_THAT(report_blaming({.name = "torch-executorch"}, "conversion"), goes_to("pytorch/executorch"));
+  EXPECT_THAT(report_blaming({.name = "torch-openvino"}, "runtime"), goes_to("openvinotoolkit/openvino"));
+  EXPECT_THAT(report_blaming({.name = "paddle-inference"}, "runtime"), goes_to("PaddlePaddle/Paddle"));
+
+  // Without a diagnosis, the table of stages decides.
+  EXPECT_THAT(
+      report_blaming(onnx, "",
+                     {{"export", true}, {"conversion", false}, {"optimizer", true}, {"runtime", true}}),
+      AllOf(goes_to("microsoft/onnxscript"), HasSubstr("| stage |")));
+}
+
+TEST(BugReport, ABugInTheUsersStageIsNotSentToTheFramework) {
+  const auto target_with = [](const std::string& keys) {
+    const std::string file = R"({"format": 1, "extends": "torch-aot", "backend": "chip:go")" + keys + "}";
+    return TargetInfo{.custom = std::make_shared<FrameworkTarget>(restore_target({file}))};
+  };
+  EXPECT_THAT(report_blaming(target_with(""), "chip:go"), Not(HasSubstr("File this report")));
+  const TargetInfo chip = target_with(R"(, "trackers": [{"name": "Chip", "url": "https://example.org/new",
+      "stages": ["chip:go"], "form": {"Steps": "{script}"}}])");
+  EXPECT_THAT(report_blaming(chip, "chip:go"),
+              HasSubstr("with Chip: <https://example.org/new>\n\n### Steps\n"));
+  EXPECT_THAT(report_blaming(chip, "aot_eager"), HasSubstr("with PyTorch"));
 }
 
 TEST(BugReport, AStageIsNamedAfterItsComponent) {

@@ -54,6 +54,26 @@ TEST(TargetFile, AWorkaroundMustChangeSomethingInAKnownStage) {
               ThrowsMessage<CaseError>(HasSubstr("did you mean 'eager'")));
 }
 
+TEST(TargetFile, ATrackerNeedsKnownStagesAndPlaceholders) {
+  const auto read = [](const std::string& keys) {
+    return [=] {
+      restore_target(
+          {R"({"format": 1, "extends": "torch-aot", "trackers": [{"name": "Chip", )" + keys + "}]}"});
+    };
+  };
+  const auto says = [](const char* text) {
+    return testing::ThrowsMessage<CaseError>(testing::HasSubstr(text));
+  };
+  const std::string url = R"("url": "https://example.org/new", )";
+  EXPECT_THAT(read(url + R"("form": {"Steps": "{scrip}"})"),
+              says("tracker 1: form: Steps: unknown placeholder"));
+  EXPECT_THAT(read(url + R"("form": {"Logs": "{error}"})"), says("no field has {script}"));
+  EXPECT_THAT(read(url + R"("form": {"Steps": "{script}"}, "stages": ["eagr"])"),
+              says("did you mean 'eager'"));
+  EXPECT_THAT(read(R"("url": "example.org", "form": {"Steps": "{script}"})"),
+              says("url: expected an address"));
+}
+
 TEST(TargetFile, ATargetsOptionsApplyOnlyToItsOwnStage) {
   const FrameworkTarget& wrapper = *find_framework_target("torch-inductor-cpp-wrapper");
   const Case varied{.options = {{"max_fusion_size", "2"}}};
@@ -92,7 +112,7 @@ TEST(TargetFile, AnyValueUnderAnyKeyIsReadOrRefused) {
   const Json keys = Json::parse(R"(["name", "python", "environment", "modules", "path", "backend", "compile",
       "compile_dynamic", "helper", "stage", "stages", "switches", "options", "set_options", "vary", "ops", "dtypes",
       "refusals", "unless", "pack", "adapter", "models", "set", "stub", "keywords", "a:b",
-      "workarounds", "arguments", "script_arguments"])");
+      "workarounds", "arguments", "script_arguments", "trackers"])");
   const Json leaves =
       Json::parse(R"j([null, true, -1, 2.5, "", "eager", "a:b", "g(f, {backend}, o={options})", "add"])j");
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is seeded.
