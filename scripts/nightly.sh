@@ -12,8 +12,9 @@
 #   --only STEP           run one step, for CI with a machine per step: replay, libfuzzer, shard-N or merge
 #
 # `--only merge` expects the shards that --targets and --shards name, if they are given.
-# CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON select builds of your own. Whatever is not
-# set is built or installed. The status is 1 for a new cause, and 2 or 3 if a step could not do its work.
+# CONFORM_BINARY, CONFORM_PADDLE_PYTHON, CONFORM_TORCH_PYTHON and CONFORM_EXECUTORCH_PYTHON select builds of
+# your own. Whatever is not set is built or installed. The status is 1 for a new cause, and 2 or 3 if a step
+# could not do its work.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 
@@ -60,7 +61,7 @@ done
 
 # The working directory becomes the checkout, so every path is made absolute first.
 corpus=$(realpath -s -- "$corpus") state=$(realpath -sm -- "$state")
-for name in CONFORM_BINARY CONFORM_PADDLE_PYTHON CONFORM_TORCH_PYTHON; do
+for name in CONFORM_BINARY CONFORM_{PADDLE,TORCH,EXECUTORCH}_PYTHON; do
   [[ ${!name:-} != */* ]] || declare "$name=$(realpath -sm -- "${!name}")"
 done
 # A failure outside a step must not exit with 1, which means "new cause".
@@ -102,14 +103,20 @@ if [[ $only != libfuzzer ]]; then
   done
 fi
 
-# Sets $python to the flags that name the interpreter of a target.
+declare -A is_set_up=()
+# Sets $python to the flags that name the interpreter of a target, which is installed if need be.
 find_python() {
-  local framework=${1%%-*}
-  local variable=CONFORM_${framework^^}_PYTHON
+  local environment=${1%%-*} word=${1%%-*}
   python=()
-  [[ $framework != builtin ]] || return 0
-  python=(--python "${!variable:-$checkout/.envs/$framework/bin/python}")
-  [[ -n ${!variable:-} ]] || scripts/setup.sh "$framework" || note 3
+  case $1 in
+    builtin) return ;;
+    torch-onnx | torch-openvino) word=${1#torch-} ;;
+    torch-executorch) environment=executorch word=executorch ;;
+  esac
+  local variable=CONFORM_${environment^^}_PYTHON
+  python=(--python "${!variable:-$checkout/.envs/$environment/bin/python}")
+  [[ -n ${!variable:-}${is_set_up[$word]:-} ]] || scripts/setup.sh "$word" || note 3
+  is_set_up[$word]=yes
 }
 
 # Prints the files that `conform-diff run` would read from the corpus, including broken links.
@@ -130,10 +137,10 @@ replay() {
     cases=()
     for list in "$lists/$framework" "$lists/on-$framework"*; do
       [[ -e $list ]] || continue
-      [[ ${#cases[@]} -gt 0 ]] || find_python "$framework"
       mapfile -d '' cases <"$list"
       name=${list##*/} flags=() replayed=yes
       [[ $name != on-* ]] || flags=(--target "${name#on-}")
+      find_python "${name#on-}"
       step "Replaying ${#cases[@]} of its cases: $name"
       "$binary" run "${cases[@]}" "${flags[@]}" "${python[@]}" --out "$state/replay/$name" || note $?
       [[ -e $state/replay/$name/junit.xml ]] || fail "the replay $name wrote no report"
@@ -142,7 +149,7 @@ replay() {
   done
   if [[ -e $lists/left-out ]]; then
     mapfile -d '' cases <"$lists/left-out"
-    echo "Left out, since they are for other frameworks: ${#cases[@]}"
+    echo "Left out, since they are for other runtimes or other frameworks: ${#cases[@]}"
     printf '  %s\n' "${cases[@]:0:10}"
     [[ ${#cases[@]} -le 10 ]] || echo "  and $((${#cases[@]} - 10)) more"
   fi

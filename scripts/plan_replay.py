@@ -15,6 +15,8 @@ import sys
 from pathlib import Path
 
 FRAMEWORKS = {"builtin", "paddle", "torch"}
+# These need more than their framework, so their cases run only if the target is asked for.
+RUNTIMES = {"torch-executorch", "torch-onnx", "torch-openvino"}
 
 
 def framework(target: str) -> str:
@@ -29,10 +31,12 @@ def lists_of(path: Path, corpus: Path, targets: list[str]) -> set[str]:
             raise ValueError(f"unknown target '{name}'")
     frameworks = set(map(framework, targets))
     asked = [name for name in recorded if name in targets]
+    if own in RUNTIMES:
+        return {f"on-{name}" for name in [own, *asked] if name in targets}
     if own:
         return ({framework(own)} & frameworks) | {f"on-{name}" for name in asked if name != own}
     if recorded:
-        return {f"on-{name}" for name in asked or recorded if framework(name) in frameworks}
+        return {f"on-{name}" for name in asked or set(recorded) - RUNTIMES if framework(name) in frameworks}
 
     meant = {framework(folder) for folder in path.relative_to(corpus).parts[:-1]} & FRAMEWORKS
     if case.get("faults"):

@@ -6,9 +6,12 @@ cd "$(dirname "$0")/.."
 paddle_version=3.3.1
 least_torch=2.16.0 # `torch` is the newest release, and never one before this.
 oldest_torch=2.11.0
+executorch_version=1.6.0 # It pins its own PyTorch.
 
 # Nothing is byte-compiled at installation, which would take minutes. The checks below compile what they import.
 unset PYTHONDONTWRITEBYTECODE
+# Importing these runtimes would otherwise send telemetry, and store an identifier in the home folder.
+export OPENVINO_TELEMETRY_OPTOUT=1 ORT_DISABLE_TELEMETRY=1
 
 usage() {
   cat <<END
@@ -16,6 +19,9 @@ usage: scripts/setup.sh NAME...
   paddle         Paddle $paddle_version
   torch          the newest PyTorch release, $least_torch or later
   torch-VERSION  that release of PyTorch; the oldest that is supported is torch-$oldest_torch
+  onnx           torch, with ONNX Script and ONNX Runtime added to .envs/torch
+  openvino       torch, with OpenVINO added to .envs/torch
+  executorch     ExecuTorch $executorch_version, with the PyTorch that it needs
 PYTHON names the interpreter from which a venv is made (default: python3).
 END
 }
@@ -49,6 +55,13 @@ is_current() {
 }
 
 imports() { ".envs/$1/bin/python" -W ignore -c "import numpy, $2"; }
+
+# require_import NAME MODULE
+require_import() {
+  imports "$1" "$2" && return
+  echo "setup.sh: $2 was installed in .envs/$1, but cannot be imported: see the error above" >&2
+  exit 1
+}
 
 install() {
   echo "Installing ${*:2} in .envs/$1"
@@ -86,19 +99,34 @@ set_up() {
   local name=$1 module=$2 package=$3 version=$4
   if ! is_current "$name" "$package" "$version" || ! imports "$name" "$module" 2>/dev/null; then
     install "$name" "${@:5}"
-    if ! imports "$name" "$module"; then
-      echo "setup.sh: $module was installed in .envs/$name, but cannot be imported: see the error above" >&2
-      exit 1
-    fi
+    require_import "$name" "$module"
   fi
   [ "$module" != torch ] || check_vector_code "$name"
-  echo "$module $(version_in "$name" "$package") is ready: --python .envs/$name/bin/python"
+  echo "${module%%.*} $(version_in "$name" "$package") is ready: --python .envs/$name/bin/python"
+}
+
+# add_to_torch PACKAGE LEAST_VERSION, for a package whose module has its name.
+add_to_torch() {
+  local installed
+  installed=$(version_in torch "$1" 2>/dev/null) || installed=0
+  if [ "$(latest_of "$installed" "$2")" != "$installed" ]; then
+    echo "Installing $1>=$2 in .envs/torch"
+    pip_in torch install --quiet --no-compile "$1>=$2"
+  fi
+  require_import torch "$1"
+  echo "$1 $(version_in torch "$1") is ready: --python .envs/torch/bin/python"
+}
+
+torch_is_ready=
+set_up_torch() {
+  [ -n "$torch_is_ready" ] || set_up torch torch torch "$least_torch" "torch>=$least_torch" numpy
+  torch_is_ready=yes
 }
 
 [ $# -gt 0 ] || { usage >&2; exit 2; }
 for word in "$@"; do
   case $word in
-    paddle | torch) ;;
+    paddle | torch | onnx | openvino | executorch) ;;
     torch-[0-9]*.[0-9]*.[0-9]*)
       if [ "$(latest_of "${word#torch-}" "$oldest_torch")" != "${word#torch-}" ]; then
         echo "setup.sh: $word is older than $oldest_torch, the oldest release that conform-diff supports" >&2
@@ -114,7 +142,19 @@ done
 for word in "$@"; do
   case $word in
     paddle) set_up paddle paddle paddlepaddle "$paddle_version" "paddlepaddle==$paddle_version" setuptools ;;
-    torch) set_up torch torch torch "$least_torch" "torch>=$least_torch" numpy ;;
+    torch) set_up_torch ;;
+    onnx)
+      set_up_torch
+      add_to_torch onnxscript 0.7.2
+      add_to_torch onnxruntime 1.32.0
+      ;;
+    openvino)
+      set_up_torch
+      add_to_torch openvino 2026.5.1
+      ;;
+    executorch)
+      set_up executorch executorch.runtime executorch "$executorch_version" "executorch==$executorch_version"
+      ;;
     torch-*) set_up "$word" torch torch "${word#torch-}" "torch==${word#torch-}" numpy ;;
   esac
 done

@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive the binary.
 
-CONFORM_BINARY, CONFORM_PADDLE_PYTHON and CONFORM_TORCH_PYTHON override the paths in a checkout.
+CONFORM_BINARY, CONFORM_PADDLE_PYTHON, CONFORM_TORCH_PYTHON and CONFORM_EXECUTORCH_PYTHON override the paths
+in a checkout.
 """
 
 import contextlib
@@ -52,6 +53,11 @@ def paddle_python():
 @pytest.fixture(scope="session")
 def torch_python():
     return program_at("CONFORM_TORCH_PYTHON", ".envs/torch/bin/python", "scripts/setup.sh torch")
+
+
+@pytest.fixture(scope="session")
+def executorch_python():
+    return program_at("CONFORM_EXECUTORCH_PYTHON", ".envs/executorch/bin/python", "scripts/setup.sh executorch")
 
 
 @pytest.fixture(scope="session")

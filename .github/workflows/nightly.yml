@@ -1,4 +1,4 @@
-# Each job runs one step of scripts/nightly.sh. docs/ci.md explains it.
+# Each job runs one step of scripts/nightly.sh, or the tests that CI leaves out. docs/ci.md explains it.
 name: nightly
 
 on:
@@ -20,7 +20,9 @@ env:
   CONFORM_BINARY: bin/conform-diff
   TIME: ${{ inputs.time || '2h' }}
   # The job matrices are built from these, and the merge expects a result from every shard.
-  TARGETS: paddle paddle-sot torch-aot torch-inductor torch-export
+  TARGETS: >-
+    paddle paddle-sot paddle-inference
+    torch-aot torch-inductor torch-export torch-onnx torch-executorch torch-openvino
   SHARDS: 2
   PIP_NO_CACHE_DIR: 1
 
@@ -83,6 +85,15 @@ jobs:
           path: out/nightly/replay
           if-no-files-found: error
           overwrite: true
+
+  runtimes:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - name: Make room for two builds of PyTorch and their CUDA libraries
+        if: ${{ runner.environment == 'github-hosted' }}
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - run: scripts/test.sh --runtimes
 
   libfuzzer:
     runs-on: ubuntu-24.04

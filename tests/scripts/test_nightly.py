@@ -34,7 +34,7 @@ def night(root, binary, tmp_path):
             "--corpus=known causes",
             "--libfuzzer=0",
         ]
-        missing = {f"CONFORM_{name}_PYTHON": str(tmp_path / "missing") for name in ("PADDLE", "TORCH")}
+        missing = {f"CONFORM_{name}_PYTHON": str(tmp_path / f"missing-{name.lower()}") for name in ("PADDLE", "TORCH", "EXECUTORCH")}
         env = os.environ | missing | {"CONFORM_BINARY": str(binary)}
         done = subprocess.run([*command, *flags], cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
@@ -127,6 +127,15 @@ def test_the_replay_runs_each_case_where_it_is_meant_to(night, write_case, tmp_p
     }
     left_out = done.stdout.split("other frameworks: 3\n")[1]
     assert all(f"{name}.json" in left_out for name in ("other", "by-folder", "by-dialect"))
+
+
+def test_a_runtimes_cases_are_replayed_only_on_request_and_a_missing_runtime_fails(night, write_case, tmp_path):
+    for name in ("executorch", "openvino"):
+        write_case(["return x"], f"known causes/torch/{name}.json", target=f"torch-{name}")
+    done = night("--only=replay", "--targets=torch-executorch", status=3)
+    assert [path.name for path in tmp_path.glob("state é/replay/*")] == ["on-torch-executorch"]
+    assert f"{tmp_path}/missing-executorch" in done.stderr
+    assert "openvino.json" in done.stdout.split("other frameworks: 1\n")[1]
 
 
 def test_the_replay_fails_if_no_case_is_replayed(night, write_case):

@@ -5,8 +5,13 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def python_of(paddle_python, torch_python):
-    return lambda target: paddle_python if target.startswith("paddle") else torch_python
+def python_of(request):
+    def find(target):
+        target = str(target)
+        name = "executorch" if "executorch" in target else "paddle" if target.startswith("paddle") else "torch"
+        return request.getfixturevalue(f"{name}_python")
+
+    return find
 
 
 @pytest.fixture(scope="session")
