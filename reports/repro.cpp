@@ -237,6 +237,8 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   }
   check_device(target.device);
   const Dialect dialect = framework->dialect;
+  const CompileStep step = compile_step(*framework, program);
+  if (step.exports) program = without_state(std::move(program));
   const PythonSource source = python_source(program, dialect);
   const ReproChecks checks = repro_checks(program, source, *framework, judgement);
   const bool may_raise = eager_may_raise(program, dialect, judgement);
@@ -247,7 +249,6 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const std::string end = std::string(may_reject ? kIfEagerRaises : "") +
                           ending(target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
-  const CompileStep step = compile_step(*framework, program);
   const std::string body =
       fmt::format("{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run,
                   step.helpers, checks.helpers, may_raise || may_reject ? kOutcome : "",

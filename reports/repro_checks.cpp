@@ -71,16 +71,18 @@ bool records_strides(const Case& program, const FrameworkTarget& target) {
 
 class CheckWriter {
  public:
-  CheckWriter(const Case& program, const PythonSource& source, Dialect dialect, const Execution& execution)
+  CheckWriter(const Case& program, const PythonSource& source, const FrameworkTarget& target,
+              const Execution& execution)
       : program_(program),
         source_(source),
-        dialect_(dialect),
+        dialect_(target.dialect),
+        rules_(target.rules),
         execution_(execution),
-        reference_(evaluate(program, dialect)) {
-    if (!has_long_tensor(program, dialect)) return;
+        reference_(evaluate(program, dialect_)) {
+    if (!has_long_tensor(program, dialect_)) return;
     for (std::uint64_t seed = 1; seed <= kJitteredRuns; ++seed) {
       const Rounding rounding{.mode = Rounding::Mode::Jittered, .seed = seed};
-      jittered_.push_back(evaluate(program, dialect, {.rounding = rounding}).observation);
+      jittered_.push_back(evaluate(program, dialect_, {.rounding = rounding}).observation);
     }
   }
 
@@ -264,7 +266,10 @@ class CheckWriter {
   // The verdict detects errors of any size, so the tolerance is tightened until the script detects this one
   // too.
   Tolerance tolerance(Observed tensor) const {
-    Tolerance tolerance = usual_tolerance(tensor);
+    const Tolerance usual = usual_tolerance(tensor);
+    const Tolerance promised = promised_tolerance(dtype(tensor), rules_);
+    Tolerance tolerance{std::max(usual.relative, promised.relative),
+                        std::max(usual.absolute, promised.absolute)};
     const Array* eager = find(execution_.eager, tensor);
     const Array* compiled = find(execution_.compiled, tensor);
     if (std::ranges::count(wrong_, tensor) == 0 || eager == nullptr || compiled == nullptr ||
@@ -283,11 +288,18 @@ class CheckWriter {
     const Array* eager = find(execution_.eager, tensor);
     const Array* compiled = find(execution_.compiled, tensor);
     const Tolerance needed = tolerance(tensor);
-    const bool is_looser =
-        needed.relative > usual.relative || (!jittered_.empty() && needed.absolute > usual.absolute);
+    const bool is_looser = needed.relative > usual.relative ||
+                           (!jittered_.empty() && needed.absolute > usual.absolute) ||
+                           promised_tolerance(dtype(tensor), rules_).absolute > usual.absolute;
     if (eager == nullptr || compiled == nullptr || (is_looser && !tensor.is_gradient())) return false;
     return eager->dtype != compiled->dtype || eager->shape != compiled->shape ||
            first_mismatch(*eager, *compiled, usual);
+  }
+
+  bool has_wrong_dtype(Observed tensor) const {
+    const Array* compiled = find(execution_.compiled, tensor);
+    return compiled != nullptr && compiled->dtype != dtype(tensor) &&
+           compiled->dtype != rules_.computed_in(dtype(tensor));
   }
 
   std::string copy_of(Observed tensor) const {
@@ -296,6 +308,11 @@ class CheckWriter {
       return fmt::format(fmt::runtime(dialect_ == Dialect::Torch ? "torch.from_numpy(np.array({}))"
                                                                  : "np.array(np.array({}).item())"),
                          name(tensor));
+    }
+    if (rules_.computed_in(dtype(tensor)) != dtype(tensor) && !has_wrong_dtype(tensor)) {
+      return fmt::format(fmt::runtime(dialect_ == Dialect::Torch ? "{}.to(torch.{}, copy=True)"
+                                                                 : "{}.astype(\"{}\").numpy()"),
+                         name(tensor), to_string(dtype(tensor)));
     }
     if (dialect_ == Dialect::Torch) return name(tensor) + (writes_.empty() ? "" : ".clone()");
     // NumPy would show a bfloat16 as its bits.
@@ -376,6 +393,7 @@ class CheckWriter {
   const Case& program_;
   const PythonSource& source_;
   Dialect dialect_;
+  const Rules& rules_;
   const Execution& execution_;
   Reference reference_;
   std::vector<Observation> jittered_;  // Empty unless the case has a long tensor.
@@ -397,13 +415,14 @@ class CheckWriter {
 
 ReproChecks repro_checks(const Case& program, const PythonSource& source, const FrameworkTarget& target,
                          const Judgement& judgement) {
-  CheckWriter writer(program, source, target.dialect, judgement.execution);
+  CheckWriter writer(program, source, target, judgement.execution);
   if (judgement.side != Side::Neither || !writer.returns()) {
     writer.show_everything();
     if (judgement.kinds == std::vector{Kind::Crash} && judgement.side == Side::Static) writer.show_strides();
   } else if (judgement.differences.empty()) {
     writer.check_everything(target.rules.unpromised(Rules::Situation::AliasingDiffers).empty(),
-                            program.strides || records_strides(program, target));
+                            (program.strides || records_strides(program, target)) &&
+                                target.rules.unpromised(Rules::Situation::StridesDiffer).empty());
   } else {
     writer.check(judgement.differences);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ namespace conform {
 // The ops and dtypes that programs may use. A new Scope allows all of them, and its methods only restrict it.
 struct Scope {
   Words skipped;  // Op names, as `callee_name` returns them.
+  // For an op's name, the dtypes that its first tensor operand may not have. Only the generator heeds this.
+  std::map<std::string, DTypeSet> skipped_dtypes;
   DTypeSet dtypes = kAnyDType;
   bool only_table = false;  // Unmodelled ops are excluded.
 
@@ -21,7 +24,9 @@ struct Scope {
   void narrow_to(const Scope& other);
 
   bool skips(const Statement& statement) const;
-  bool allows_everything() const { return skipped.empty() && !only_table && (kAnyDType - dtypes).empty(); }
+  bool allows_everything() const {
+    return skipped.empty() && skipped_dtypes.empty() && !only_table && (kAnyDType - dtypes).empty();
+  }
 };
 
 }  // namespace conform

@@ -70,6 +70,11 @@ bool replaces_state(const Case& program) {
   return false;
 }
 
+Case without_state(Case program) {
+  program.state.clear();
+  return program;
+}
+
 std::vector<bool> number_names(const Case& program) {
   std::vector<bool> numbers(program.names.size());
   for (const Input& input : program.inputs) numbers[input.name] = input.is_number;

@@ -30,6 +30,9 @@ bool has_gradients(const Case& program);
 // Whether a buffer, a parameter or a captured variable is replaced between calls.
 bool replaces_state(const Case& program);
 
+// Returns the case with its state passed as ordinary arguments.
+Case without_state(Case program);
+
 // For each name, whether it holds a Python number.
 std::vector<bool> number_names(const Case& program);
 

@@ -6,8 +6,10 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 #include <regex>
+#include <utility>
 
 #include "engine/program/options.h"
+#include "engine/targets/export_step.h"
 
 namespace conform {
 namespace {
@@ -69,13 +71,17 @@ CompileStep compile_step(const FrameworkTarget& target, const Case& program, std
   const Stage& stage = target.stage(stage_name);
   Options options = overrides;
   options.merge(options_on(stage, target, program));
-  const bool dynamic = program.dynamic;
+  const bool has_dynamic_form = program.dynamic && !stage.compile_dynamic.empty();
+  const bool exports = stage.exports && !has_dynamic_form;
   CompileStep step{
-      .helpers = target.helper + (dynamic ? target.dynamic_helper : ""),
+      .helpers = (exports ? "" : target.compile_helper) + target.helper +
+                 (program.dynamic ? target.dynamic_helper : "") + stage.helper,
       .set_options = options.empty() ? "" : filled_in(target.set_options, stage, program, options),
       .expression =
-          filled_in(dynamic && !stage.compile_dynamic.empty() ? stage.compile_dynamic : stage.compile, stage,
-                    program, options)};
+          filled_in(has_dynamic_form ? stage.compile_dynamic : stage.compile, stage, program, options),
+      .exports = exports};
+  if (exports)
+    step.helpers += export_definitions(target, program, std::exchange(step.expression, kExportedFunction));
   for (const std::string& module : target.modules) step.imports += fmt::format("import {}\n", module);
   return step;
 }

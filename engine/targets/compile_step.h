@@ -14,6 +14,7 @@ struct CompileStep {
   std::string helpers;      // Definitions, each followed by two blank lines.
   std::string set_options;  // A statement, or empty.
   std::string expression;
+  bool exports = false;  // The model holds the case's state, so `f` must take that as ordinary arguments.
 };
 
 // An empty `stage` means the target's own stage. `overrides` take precedence over all other options.

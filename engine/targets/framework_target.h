@@ -19,6 +19,8 @@ struct Stage {
   std::string compile;  // Python expressions for the compiled form of `f`.
   std::string compile_dynamic;
   bool is_user_supplied = false;  // It runs code that the user supplied.
+  bool exports = false;           // `compile` is the key `export`. See export_step.h.
+  std::string helper;             // Definitions that only this stage needs.
 };
 
 // Describes how to switch one compiler pass off.
@@ -52,8 +54,11 @@ struct FrameworkTarget {
   std::vector<Stage> stages;  // Growing prefixes of the compiler's pipeline, including `own`; or empty.
   std::string helper;         // Definitions that the compile steps need, each followed by two blank lines.
   std::string dynamic_helper;
-  std::vector<std::string> modules;  // The user's modules to import.
-  std::vector<std::string> path;     // The folders that hold them.
+  std::string compile_helper;         // Definitions for the stages that don't export.
+  std::vector<std::string> packages;  // The Python distributions that it needs beside the framework.
+  std::string setup;                  // The word for which scripts/setup.sh installs them.
+  std::vector<std::string> modules;   // The user's modules to import.
+  std::vector<std::string> path;      // The folders that hold them.
 
   Options options;
   std::string set_options;  // A statement that sets the options, for a compiler whose options are global.

@@ -10,6 +10,7 @@
 #include "engine/eager/encoding.h"
 #include "engine/program/blocks.h"
 #include "engine/program/calls.h"
+#include "engine/program/parser.h"
 #include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
 #include "engine/targets/target_file.h"
@@ -27,9 +28,9 @@ std::string one_line(const json& message) {
 // `prepare` takes the inputs, runs the setup, and returns the inputs along with the arguments of each call.
 std::string module_text(Dialect dialect, std::string_view function, std::string_view prepare,
                         const CompileStep& step) {
-  return fmt::format("import {}\n{}\n\n{}\n\n{}\n\n{}def make_compiled():\n    {}\n    return {}\n",
+  return fmt::format("import {}\n{}\n\n{}\n\n{}\n\n{}def make_compiled():\n    {}\n    return {}\n{}",
                      to_string(dialect), step.imports, function, prepare, step.helpers, step.set_options,
-                     step.expression);
+                     step.expression, step.exports ? "\n\nEXPORTS = True\n" : "");
 }
 
 // This has a view, a write and arithmetic, so compiling it makes the server load what workers will need.
@@ -41,9 +42,10 @@ constexpr std::array kSimpleProbes = {"return x + x", "return x * x", "return x.
 
 std::string probe_text(const FrameworkTarget& target, std::string_view body, std::string_view stage = {},
                        const Options& options = {}) {
+  const Case like_probe = make_case({"x: float32[2]"}, {"y = x + x", "return y"});
   return module_text(target.dialect, fmt::format("def f(x):\n    {}\n", body),
                      "def prepare(x):\n    return [x], [[x]], [], []\n",
-                     compile_step(target, {}, stage, options));
+                     compile_step(target, like_probe, stage, options));
 }
 
 // The server never runs the user's code, because threads or handles that it opens might not survive a fork.
@@ -117,6 +119,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
   return one_line({{"adapter", target.adapter},
                    {"device", options.device},
                    {"environment", target.environment},
+                   {"packages", target.packages},
                    {"probe", probe_text(target, kProbe)},
                    {"self_test_probe",
                     probe_text(target.runs_users_code() && base != nullptr ? *base : target, kSelfTestProbe)},
@@ -148,7 +151,6 @@ Greeting decode_greeting(std::string_view line) {
 
 std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
                            bool compiled_only) {
-  const PythonSource source = python_source(program, target.dialect);
   json inputs = json::array();
   for (const Input& input : program.inputs) {
     const Array& value = input.value;
@@ -168,6 +170,7 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
       switched_off.insert(pass.options.begin(), pass.options.end());
   }
   const CompileStep step = compile_step(target, program, options.stage, switched_off);
+  const PythonSource source = python_source(step.exports ? without_state(program) : program, target.dialect);
   const bool replays = uses_cuda_graphs(target, program);
   return one_line(
       {{"source", module_text(target.dialect, source.function, prepare_text(program, source), step)},

@@ -20,7 +20,8 @@ constexpr std::string_view kReserved =
     " False None True and as assert async await break class continue def del elif else except finally for"
     " from global if import in is lambda nonlocal not or pass raise return try while with yield"
     " torch paddle np float complex self super f fn result sharing write_shows zip "
-    " abs after backward bool call ctx gradient int items len max min module range table writable ";
+    " abs after backward bool call ctx gradient int items len max min module range table writable "
+    " Model copies export_model export_once ";
 
 constexpr std::string_view kCapturedPrefix = "captured_";
 
@@ -263,6 +264,8 @@ std::string PythonSource::list(std::span<const NameId> ids) const {
   for (NameId id : ids) text += (text.empty() ? "" : ", ") + names[id];
   return text;
 }
+
+std::vector<std::string> python_names(const Case& program) { return safe_names(program.names); }
 
 std::string python_array(const DataRule& rule, const Dims& shape) {
   // NumPy promises never to change RandomState's numbers. With this bound they are MT19937's own.

@@ -31,6 +31,9 @@ struct PythonSource {
   std::string list(std::span<const NameId> ids) const;  // "x, y"
 };
 
+// Returns PythonSource::names.
+std::vector<std::string> python_names(const Case& program);
+
 // An expression for a NumPy array of the rule's elements. It refers to NumPy as `np`.
 std::string python_array(const DataRule& rule, const Dims& shape);
 

@@ -53,7 +53,8 @@ Rules rules_of(const FrameworkTarget& target, const std::vector<std::string>& fi
 class PythonTarget final : public Target {
  public:
   PythonTarget(const FrameworkTarget& target, const TargetOptions& options)
-      : target_(target), options_(options), rules_(rules_of(target, options.rule_files)) {
+      : target_(target), options_(options) {
+    info_.rules = rules_of(target, options.rule_files);
     info_.name = target.name;
     info_.dialect = target.dialect;
     info_.device = options.device;
@@ -216,11 +217,16 @@ class PythonTarget final : public Target {
   }
 
   std::string install_advice() const {
-    const bool paddle = target_.dialect == Dialect::Paddle;
-    return fmt::format(
-        "Pass --python an interpreter that has the framework (python3 -m pip install {0}).\n"
-        "In a checkout, this makes .envs/{1}/bin/python: scripts/setup.sh {1}",
-        paddle ? "paddlepaddle==3.3.1 setuptools" : "torch numpy", to_string(target_.dialect));
+    std::vector<std::string> packages = target_.packages;
+    packages.insert(packages.begin(),
+                    target_.dialect == Dialect::Paddle ? "paddlepaddle==3.3.1 setuptools" : "torch numpy");
+    const std::string advice =
+        fmt::format("Pass --python an interpreter that has the framework (python3 -m pip install {}).",
+                    join(packages, " "));
+    if (!target_.setup.empty())
+      return fmt::format("{}\nIn a checkout, this makes one: scripts/setup.sh {}", advice, target_.setup);
+    return fmt::format("{0}\nIn a checkout, this makes .envs/{1}/bin/python: scripts/setup.sh {1}", advice,
+                       to_string(target_.dialect));
   }
 
   std::string check_advice() const {
@@ -326,8 +332,8 @@ class PythonTarget final : public Target {
 
   const FrameworkTarget& target_;
   TargetOptions options_;
-  Rules rules_;
   TargetInfo info_;
+  const Rules& rules_ = info_.rules;
   std::unique_ptr<Target> baseline_;
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;

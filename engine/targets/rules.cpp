@@ -23,10 +23,53 @@ std::vector<std::string> read_texts(const Json& json) {
 }
 
 Rules::Situation read_situation(const Json& json) {
-  if (json == "arguments-share-memory") return Rules::Situation::AliasedArguments;
-  if (json == "aliasing-differs") return Rules::Situation::AliasingDiffers;
-  if (json == "state-is-replaced") return Rules::Situation::ReplacedState;
-  refuse_value("arguments-share-memory, aliasing-differs or state-is-replaced", json);
+  // In the order of the enum.
+  const std::vector<std::string> names = {
+      "arguments-share-memory",   "aliasing-differs",      "state-is-replaced",
+      "strides-differ",           "arguments-are-views",   "eager-raises",
+      "values-are-close",         "dtype-is-replaced",     "argument-writes-are-lost",
+      "buffer-writes-are-hidden", "buffer-writes-are-lost"};
+  const auto found = std::ranges::find(names, read_string(json));
+  if (found == names.end()) refuse_value("one of " + join(names), json);
+  return static_cast<Rules::Situation>(found - names.begin());
+}
+
+DType read_rule_dtype(const Json& json) {
+  const std::optional<DType> dtype = parse_dtype(read_string(json));
+  if (!dtype) refuse_value("a dtype", json);
+  return *dtype;
+}
+
+// Reads an object whose keys are dtypes. `read` takes a key's dtype and its value.
+template <class Read>
+auto by_dtype(Read read) {
+  return [read](const Json& object) {
+    if (!object.is_object() || object.empty()) refuse_value("an object with dtypes as its keys", object);
+    std::map<DType, decltype(read(DType(), object))> values;
+    for (const auto& item : object.items()) {
+      const DType dtype = read_rule_dtype(item.key());
+      values[dtype] = at_place(item.key(), [&] { return read(dtype, item.value()); });
+    }
+    return values;
+  };
+}
+
+Tolerance read_tolerance(DType dtype, const Json& json) {
+  if (is_integral(dtype)) throw CaseError("only floats and complex numbers can have a tolerance");
+  const auto read_fraction = [](const Json& number) {
+    if (!number.is_number() || number.get<double>() < 0 || number.get<double>() >= 1)
+      refuse_value("a number from 0 to below 1", number);
+    return number.get<double>();
+  };
+  check_keys(json, {"relative", "absolute"}, 0);
+  return {read_optional(json, "relative", read_fraction), read_optional(json, "absolute", read_fraction)};
+}
+
+DType read_replacement(DType dtype, const Json& json) {
+  const DType other = read_rule_dtype(json);
+  if (category(other) != category(dtype) || is_complex(dtype))
+    throw CaseError("only an integer dtype can replace an integer dtype, and a float dtype a float dtype");
+  return other;
 }
 
 bool read_dtype_condition(const Json& json) {
@@ -92,10 +135,34 @@ void Rules::add(const Json& file, const std::function<bool(const Json& rule)>& a
     if (!applies || applies(rule)) refusals_.push_back(std::move(refusal));
   });
   for_each_rule(file, "unpromised", [&](const Json& rule) {
-    check_rule(rule, {"name", "when", "source"});
-    Unpromised unpromised{read_member(rule, "name", read_text), read_member(rule, "when", read_situation)};
-    if (!applies || applies(rule)) unpromised_.push_back(std::move(unpromised));
+    check_rule(rule, {"name", "when", "source", "tolerances", "dtypes"});
+    Rules of_other_targets;
+    (!applies || applies(rule) ? *this : of_other_targets).add_unpromised(rule, !applies);
   });
+}
+
+void Rules::add_unpromised(const Json& rule, bool is_of_target_file) {
+  const Situation situation = read_member(rule, "when", read_situation);
+  unpromised_.push_back({read_member(rule, "name", read_text), situation});
+  if (situation >= Situation::LostArgumentWrites && !is_of_target_file)
+    throw CaseError("when: only a target file can say which writes are visible");
+  const auto update = [&](auto& map, Situation owner, const char* key, const auto& read) {
+    if (situation == owner) {
+      for (const auto& [dtype, value] : read_member(rule, key, by_dtype(read))) map[dtype] = value;
+    } else if (has_member(rule, key)) {
+      throw CaseError(fmt::format("{}: a rule with this 'when' takes none", key));
+    }
+  };
+  update(tolerances_, Situation::CloseValues, "tolerances", read_tolerance);
+  update(replaced_dtypes_, Situation::ReplacedDType, "dtypes", read_replacement);
+}
+
+Tolerance Rules::tolerance(DType dtype) const {
+  return tolerances_.contains(dtype) ? tolerances_.at(dtype) : Tolerance();
+}
+
+DType Rules::computed_in(DType dtype) const {
+  return replaced_dtypes_.contains(dtype) ? replaced_dtypes_.at(dtype) : dtype;
 }
 
 std::string Rules::refusal(const Error& error) const {

@@ -123,6 +123,7 @@ struct TargetInfo {
   std::string vector_isa;        // "avx512" or "none"; empty if the target generates no code for the CPU.
   std::vector<std::string> warnings;  // What this installation can't test, or can only do slowly.
 
+  Rules rules;
   Scope scope;                                           // A case outside it is `unsupported`.
   Constructs constructs;                                 // The constructs that a campaign generates.
   Constructs unsupported_constructs;                     // A case that has one is `unsupported`.

@@ -165,7 +165,8 @@ bool is_target_file(std::string_view word) { return word.ends_with(".json"); }
 
 FrameworkTarget read_target_file(const fs::path& path) {
   FrameworkTarget target = read_with_bases(path, 0);
-  if (target.own.compile.empty()) throw CaseError(path.string() + ": key 'compile' is missing");
+  if (target.own.compile.empty())
+    throw CaseError(path.string() + ": key 'compile' is missing, and so is 'export'");
   if (target.own.backend.empty() && target.own.compile.find("{backend}") != std::string::npos)
     throw CaseError(path.string() + ": key 'backend' is missing, and the compile step has {backend}");
   add_flag("--target", path, target);

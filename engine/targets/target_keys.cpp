@@ -58,10 +58,15 @@ void update_by(Map& map, const Json& file, const char* key, const Read& read) {
   for (auto& [name, value] : read_optional(file, key, read)) map[name] = std::move(value);
 }
 
-// Returns `stage` updated with the keys `compile`, `compile_dynamic` and `backend` of `json`.
+bool has_compile_step(const Json& json) { return has_member(json, "compile") || has_member(json, "export"); }
+
+// Returns `stage` updated with the keys `compile`, `export`, `compile_dynamic` and `backend` of `json`.
 Stage with_compile_keys(Stage stage, const Json& json, bool is_user_supplied) {
-  if (has_member(json, "compile")) {
-    stage.compile = read_member(json, "compile", read_line);
+  if (has_member(json, "export") && (has_member(json, "compile") || has_member(json, "compile_dynamic")))
+    throw CaseError("export: it replaces 'compile' and 'compile_dynamic', so leave those out");
+  if (has_compile_step(json)) {
+    stage.exports = has_member(json, "export");
+    stage.compile = read_member(json, stage.exports ? "export" : "compile", read_line);
     stage.compile_dynamic.clear();
     if (stage.compile.find("{backend}") == std::string::npos) stage.backend.clear();
   }
@@ -69,14 +74,16 @@ Stage with_compile_keys(Stage stage, const Json& json, bool is_user_supplied) {
   replace_by(stage.backend, json, "backend", read_backend);
   if (!stage.backend.empty() && stage.compile.find("{backend}") == std::string::npos)
     throw CaseError("backend: the compile step has no {backend} placeholder");
-  stage.is_user_supplied |= is_user_supplied && (has_member(json, "compile") || has_member(json, "backend"));
+  stage.is_user_supplied |= is_user_supplied && (has_compile_step(json) || has_member(json, "backend"));
   return stage;
 }
 
 Stage read_stage(const Json& json, const Stage& own, bool is_user_supplied) {
-  if (!json.is_string()) check_keys(json, {"name", "backend", "compile", "compile_dynamic"}, 1);
+  if (!json.is_string())
+    check_keys(json, {"name", "backend", "compile", "compile_dynamic", "export", "helper"}, 1);
   Stage stage = with_compile_keys(own, json.is_string() ? Json{{"backend", json}} : json, is_user_supplied);
   stage.name = json.is_string() ? stage.backend : read_member(json, "name", read_name);
+  if (!json.is_string()) stage.helper = read_optional(json, "helper", read_definition);
   return stage;
 }
 
@@ -138,6 +145,9 @@ void apply_modules(const Json& file, FrameworkTarget& target) {
   append(target.path, read_optional(file, "path", read_strings));
   target.helper += read_optional(file, "helper", read_definition);
   target.dynamic_helper += read_optional(file, "dynamic_helper", read_definition);
+  target.compile_helper += read_optional(file, "compile_helper", read_definition);
+  append(target.packages, read_optional(file, "packages", list_of(read_name)));
+  replace_by(target.setup, file, "setup", read_name);
 }
 
 std::vector<std::string> read_values(const Json& json) {
@@ -294,7 +304,8 @@ void check_target_keys(const Json& file) {
        "helper",         "dynamic_helper", "stage",       "stages",     "switches",     "options",
        "set_options",    "vary",           "ops",         "skip_ops",   "dtypes",       "refusals",
        "unless",         "unpromised",     "compiler",    "pack",       "cold_seconds", "adapter",
-       "generates_code", "shortcuts",      "models",      "constructs", "workarounds",  "script_arguments"},
+       "generates_code", "shortcuts",      "models",      "constructs", "workarounds",  "script_arguments",
+       "export",         "compile_helper", "packages",    "setup"},
       1);
 }
 
@@ -324,8 +335,7 @@ void apply_target_keys(const Json& file, bool is_user_supplied, FrameworkTarget&
   target.rules.add(file);
   append(target.simulated_bugs, read_optional(file, "models", list_of(read_simulated_bug)));
 
-  const bool compiles_otherwise =
-      is_user_supplied && (has_member(file, "compile") || has_member(file, "backend"));
+  const bool compiles_otherwise = is_user_supplied && (has_compile_step(file) || has_member(file, "backend"));
   if (compiles_otherwise && !target.own.is_user_supplied)
     target.fast_paths.clear();  // They belong to another stage.
   replace_by(target.fast_paths, file, "shortcuts", read_strings);

@@ -6,8 +6,11 @@
 #include <array>
 #include <cmath>
 
+#include "engine/eager/uses.h"
 #include "fuzz/campaign/coverage.h"
 #include "fuzz/generator/constructs.h"
+#include "fuzz/generator/example_call.h"
+#include "oracle/causes/pattern.h"
 
 namespace conform {
 namespace {
@@ -50,6 +53,9 @@ constexpr auto kPercentWithConstruct =
                                               {Construct::Branches, 5},
                                               {Construct::ControlFlowOps, 2}});
 constexpr int kTriesOfConstructs = 4;
+// An exporter turns state into constants or has to carry it from call to call, so state matters more there.
+constexpr int kPercentWithStateIfExported = 20;
+constexpr std::uint64_t kExampleSeed = 0x6578616d;
 
 // The percentage that is kept of the programs whose backward raises in eager mode. Each needs its own
 // compile.
@@ -69,9 +75,15 @@ constexpr int kRarityOnUsersCompiler = 3;
 
 constexpr int kPerMille = 1000;
 
+bool exports(const TargetInfo& target) {
+  return framework_of(target) != nullptr && framework_of(target)->own.exports;
+}
+
 GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo& target) {
   GeneratorOptions generator = options.generator;
   generator.framework = target.framework;
+  generator.plain_arguments = !target.rules.unpromised(Rules::Situation::ViewArguments).empty();
+  if (!target.rules.unpromised(Rules::Situation::EagerRaises).empty()) generator.illegal_percent = 0;
   const bool generates_code = framework_of(target) != nullptr && framework_of(target)->generates_code;
   // A construct may add inputs whose data have to be listed, so it is combined with stress only on request.
   if (generates_code && !generator.stress_percent && generator.constructs.empty())
@@ -200,6 +212,8 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   for (std::int64_t index = first; index < end; ++index) {
     std::optional<Planned> planned = mutate(index, forecast);
     if (!planned) planned = Planned{index, {choose(index, forecast)}};
+    if (!planned->parent && exports(target_->info()) && !options_.eager_only)
+      call_with_example_first(*planned, forecast);
     if (options_.vary_options) planned->mutant.program.options = options_for(index);
     // Only a program that is compiled alone tells at once whether it is reached.
     if (planned->parent && reach_.mode() == Reach::Mode::Measured && shared_.pool.has_reached())
@@ -210,6 +224,13 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   if (!batch.empty()) test(batch, pack_, causes);
   seconds_ += shared_.state.seconds() - start;
   shared_.state.count_costs(*target_);
+}
+
+void Job::call_with_example_first(Planned& planned, const Steering::Forecast& forecast) const {
+  Choices choices(options_.seed ^ kExampleSeed, planned.index);
+  std::optional<Generated> called = add_example_call(planned.mutant, choices);
+  if (called && !forecast.expects_known_bug(called->program, called->reference))
+    planned.mutant = {std::move(*called)};
 }
 
 void Job::test(std::span<const Planned> planned, int pack, const std::vector<Cause>& causes) {
@@ -295,7 +316,9 @@ Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
   const Constructs constructs =
       selector_.stress_of(index) ? options_.generator.constructs : draw_constructs(choices);
-  const ExtraOps extra = draw_extra(choices);
+  ExtraOps extra = draw_extra(choices);
+  if (extra == ExtraOps::Custom && supported && supported->skipped.contains(kCustomOp))
+    extra = ExtraOps::None;
   KnownBugTest hits_known_bug;
   if (avoided != nullptr && !avoided->is_empty()) {
     hits_known_bug = [&](const Generated& candidate) {
@@ -335,9 +358,12 @@ ExtraOps Job::draw_extra(Choices& choices) const {
 Constructs Job::draw_constructs(Choices& choices) const {
   const TargetInfo& target = target_->info();
   Constructs constructs = options_.generator.constructs;
-  if (options_.eager_only || !target.scope.allows_everything() || options_.generator.names_ops())
-    return constructs;
-  for (const auto& [construct, percent] : kPercentWithConstruct) {
+  // A construct adds ops of its own. A runtime's file leaves out few ops, so they are likely to be allowed.
+  const bool is_narrow = exports(target) ? target.scope.only_table : !target.scope.allows_everything();
+  if (options_.eager_only || is_narrow || options_.generator.names_ops()) return constructs;
+  for (const auto& [construct, usual] : kPercentWithConstruct) {
+    const int percent =
+        construct == Construct::State && exports(target) ? kPercentWithStateIfExported : usual;
     if (target.constructs.contains(construct) &&
         !options_.without.contains(std::string(to_string(construct))) &&
         choices.below(kPerMille) < per_mille_of(percent))
@@ -350,7 +376,9 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs,
                          const Steering::Forecast* avoided, Choices& choices) {
   for (int tries = 0; tries < kTriesOfConstructs && !constructs.empty(); ++tries) {
     std::optional<Generated> richer = add_constructs(generated, constructs, choices);
-    if (!richer || (avoided != nullptr && avoided->expects_known_bug(richer->program, richer->reference)) ||
+    const TargetInfo& target = target_->info();
+    if (!richer || (exports(target) && outside_scope(richer->program, target.dialect, target.scope)) ||
+        (avoided != nullptr && avoided->expects_known_bug(richer->program, richer->reference)) ||
         !is_worth_compiling(*richer, avoided, choices))
       continue;
     generated = std::move(*richer);

@@ -86,6 +86,7 @@ class Job {
   void learn_from(const Planned& planned, const Judgement& judgement, std::optional<bool> reached);
   std::optional<Planned> mutate(std::int64_t index, const Steering::Forecast& forecast);
   Generated choose(std::int64_t index, const Steering::Forecast& forecast);
+  void call_with_example_first(Planned& planned, const Steering::Forecast& forecast) const;
   int per_mille_of(int percent) const;
   ExtraOps draw_extra(Choices& choices) const;
   Constructs draw_constructs(Choices& choices) const;

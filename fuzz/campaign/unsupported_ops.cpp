@@ -1,8 +1,11 @@
 #include "fuzz/campaign/unsupported_ops.h"
 
 #include <algorithm>
+#include <set>
 
+#include "engine/eager/analysis.h"
 #include "engine/eager/uses.h"
+#include "engine/program/signature.h"
 #include "oracle/causes/pattern.h"
 
 namespace conform {
@@ -37,27 +40,69 @@ bool UnsupportedOps::fails_often() const {
   return recent_failures_ > kOften;
 }
 
-// The ops and dtypes of a failed program share the blame, in proportion to how often each has failed before.
+std::vector<UnsupportedOps::Use> UnsupportedOps::uses_in(const Case& program) const {
+  const Analysis analysis(program, dialect_, true);
+  std::vector<Use> uses;
+  for (const Statement& statement : analysis.program().body) {
+    const std::vector<NameId> operands = operands_of(statement);
+    const int index = first_statement(program, Step::Phase::Call) + static_cast<int>(uses.size());
+    const Array* first = operands.empty() ? nullptr : analysis.before(index, operands[0]);
+    Use& use = uses.emplace_back(Use{display_name(statement), {}, statement.op->unmodelled != nullptr});
+    if (first != nullptr && use.op != kCustomOp) use.kernel = {callee_name(statement), first->dtype};
+  }
+  return uses;
+}
+
+double UnsupportedOps::suspicion_of(const Use& use) {
+  return std::max(ops_[use.op].suspicion(), use.kernel ? kernels_[*use.kernel].suspicion() : 0);
+}
+
+// A runtime often lacks an op only for some dtypes. So a modelled op, which many programs need, is blamed as
+// a whole only once it has failed with another dtype too.
+void UnsupportedOps::blame(const Use& use, double share) {
+  const auto failed_otherwise = [&](DType dtype) {
+    const auto other = kernels_.find({use.kernel->first, dtype});
+    return dtype != use.kernel->second && other != kernels_.end() &&
+           other->second.failed > other->second.compiled;
+  };
+  if (use.kernel) kernels_[*use.kernel].failed += share;
+  if (!use.kernel || use.is_unmodelled || std::ranges::any_of(kDTypes, failed_otherwise))
+    ops_[use.op].failed += share;
+}
+
+// The statements and dtypes of a failed program share the blame, in proportion to how often each has failed
+// before. If the error names a statement, no other statement is blamed.
 void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
   const Execution& execution = judgement.execution;
-  if (!constructs_of(program).empty()) return;  // A construct is more likely to be at fault than any op.
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
+  const bool is_located = !execution.compiled.returned() && execution.failed_statement >= 0;
+  // Other constructs are more likely to be at fault than any op.
+  if (std::ranges::any_of(constructs_of(program), [](Construct used) { return used != Construct::State; }))
+    return;
+  const std::vector<Use> all = uses_in(program);
+  const std::set<Use> uses =
+      is_located ? std::set{all.at(execution.failed_statement)} : std::set(all.begin(), all.end());
   const DTypeSet used = dtypes_used(program, dialect_);
   const std::scoped_lock lock(mutex_);
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
-  Words names;
-  for (const Statement& statement : program.body) names.insert(display_name(statement));
-  std::vector<Tally*> tallies;
-  for (const std::string& name : names) tallies.push_back(&ops_[name]);
+  std::vector<Tally*> dtypes;
   for (const DType dtype : kDTypes) {
-    if (used.has(dtype)) tallies.push_back(&dtypes_[dtype]);
+    if (used.has(dtype)) dtypes.push_back(&dtypes_[dtype]);
+  }
+  if (execution.compiled.returned()) {
+    for (Tally* tally : dtypes) ++tally->compiled;
+    for (const Use& use : uses) {
+      ++ops_[use.op].compiled;
+      if (use.kernel) ++kernels_[*use.kernel].compiled;
+    }
+    return;
   }
   double total = 0;
-  for (const Tally* tally : tallies) total += tally->suspicion();
-  for (Tally* tally : tallies) {
-    execution.compiled.returned() ? void(++tally->compiled)
-                                  : void(tally->failed += tally->suspicion() / total);
-  }
+  for (const Tally* tally : dtypes) total += tally->suspicion();
+  std::map<Use, double> suspicions;
+  for (const Use& use : uses) total += suspicions[use] = suspicion_of(use);
+  for (Tally* tally : dtypes) tally->failed += tally->suspicion() / total;
+  for (const auto& [use, suspicion] : suspicions) blame(use, is_located ? 1 : suspicion / total);
 }
 
 std::optional<Scope> UnsupportedOps::draw_scope(Choices& choices) const {
@@ -66,6 +111,12 @@ std::optional<Scope> UnsupportedOps::draw_scope(Choices& choices) const {
   bool is_narrower = false;
   for (const auto& [name, tally] : ops_)
     is_narrower |= tally.is_left_out(choices) && scope.skipped.insert(name).second;
+  for (const auto& [kernel, tally] : kernels_) {
+    if (!tally.is_left_out(choices)) continue;
+    DTypeSet& skipped = scope.skipped_dtypes[kernel.first];
+    skipped = skipped | DTypeSet{kernel.second};
+    is_narrower = true;
+  }
   for (const auto& [dtype, tally] : dtypes_) {
     if (!tally.is_left_out(choices) || (scope.dtypes - DTypeSet{dtype}).empty()) continue;
     scope.dtypes = scope.dtypes - DTypeSet{dtype};

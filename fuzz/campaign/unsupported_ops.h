@@ -9,8 +9,8 @@
 
 namespace conform {
 
-// Learns which ops and dtypes a compiler doesn't support, from the legal programs that it fails to compile.
-// It is thread-safe.
+// Learns which ops, dtypes and combinations of the two a compiler doesn't support, from the legal programs
+// that it fails to compile. It is thread-safe.
 class UnsupportedOps {
  public:
   explicit UnsupportedOps(const TargetInfo& target) : dialect_(target.dialect), scope_(target.scope) {}
@@ -33,12 +33,26 @@ class UnsupportedOps {
     bool is_left_out(Choices& choices) const;
   };
 
+  // A statement's op, and the dtype of its first tensor operand.
+  using Kernel = std::pair<std::string, DType>;
+  struct Use {
+    std::string op;
+    std::optional<Kernel> kernel;
+    bool is_unmodelled = false;
+    auto operator<=>(const Use&) const = default;
+  };
+
+  std::vector<Use> uses_in(const Case& program) const;  // One for each statement.
+  double suspicion_of(const Use& use);
+  void blame(const Use& use, double share);
+
   Dialect dialect_;
   Scope scope_;
   mutable std::mutex mutex_;
   double recent_failures_ = 0;  // A moving average of the fraction of programs that fail.
   std::map<std::string, Tally> ops_;
   std::map<DType, Tally> dtypes_;
+  std::map<Kernel, Tally> kernels_;
 };
 
 }  // namespace conform

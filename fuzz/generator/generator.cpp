@@ -161,6 +161,7 @@ struct Generator::State {
     set_stress(policy, choices, stress);
     if (stress && options.statements == 0) policy.statements = std::clamp(policy.statements, 3, 8);
     policy.dtype = options.dtype.value_or(policy.dtype);
+    policy.plain_arguments = options.plain_arguments;
     if (!scope.allows_everything()) policy.scope = &scope;
     while (!policy.allows(policy.dtype))
       policy.dtype =
@@ -212,7 +213,8 @@ struct Generator::State {
     if (!seen || !is_reliable(*seen) || (generated.program.body.empty() && !choices.exhausted()))
       return std::nullopt;
     generated.reference.observation = std::move(*seen);
-    if (space.policy().warmup && !generated.program.args.empty()) try_warmup(choices, generated);
+    if (space.policy().warmup && !options.plain_arguments && !generated.program.args.empty())
+      try_warmup(choices, generated);
     return generated;
   }
 

@@ -25,6 +25,7 @@ struct GeneratorOptions {
   // its target, and otherwise it is 0.
   std::optional<int> stress_percent;
   bool may_use_threads = true;
+  bool plain_arguments = false;  // Every argument is an input of its own, and never a view.
 
   std::shared_ptr<Framework> framework;  // For ExtraOps::Unmodelled.
 

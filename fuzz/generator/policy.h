@@ -81,6 +81,7 @@ struct Policy {
 
   int sliced_inputs = 0;  // An argument has an offset or non-contiguous strides.
   bool aliased_inputs = false;
+  bool plain_arguments = false;  // See GeneratorOptions. It overrides the two above, and `warmup`.
   bool data_dependent = false;
   bool warmup = false;
   bool dynamic = false;

@@ -99,8 +99,9 @@ class OperandChooser {
  private:
   NameId new_input(const Proposal::Operand& operand) {
     if (operand.needs_values) return space_.add_helper(operand.value);
-    return operand.value.rank() == 4 && choices_.percent(50) ? add_channels_last(space_, operand.value)
-                                                             : space_.add_input(operand.value);
+    return operand.value.rank() == 4 && !space_.policy().plain_arguments && choices_.percent(50)
+               ? add_channels_last(space_, operand.value)
+               : space_.add_input(operand.value);
   }
 
   // Compilers usually refuse such a change, so only a few programs may contain one.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/eager/analysis.h"
+#include "engine/program/signature.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -119,7 +120,7 @@ NameId Workspace::add_helper(Array value) {
 }
 
 NameId Workspace::add_setup(Statement view) {
-  const Outcome* outcome = check_any_op(view);
+  const Outcome* outcome = policy_.plain_arguments ? nullptr : check_any_op(view);
   if (outcome == nullptr || outcome->effects.size() != 1 || outcome->effects[0].kind != Effect::Kind::View)
     return kNoName;
   const bool retyped = outcome->effects[0].layout.dtype != info(view.args[0].name()).layout.dtype;
@@ -158,8 +159,12 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
 
 bool Workspace::has_allowed_operands(const Statement& statement) const {
   if (policy_.scope == nullptr) return true;
-  return std::ranges::all_of(operands_of(statement),
-                             [&](NameId name) { return policy_.allows(info(name).layout.dtype); });
+  const std::vector<NameId> operands = operands_of(statement);
+  const auto skipped = policy_.scope->skipped_dtypes.find(callee_name(statement));
+  if (skipped != policy_.scope->skipped_dtypes.end() && !operands.empty() &&
+      skipped->second.has(info(operands[0]).layout.dtype))
+    return false;
+  return std::ranges::all_of(operands, [&](NameId name) { return policy_.allows(info(name).layout.dtype); });
 }
 
 const Outcome* Workspace::check(const Statement& statement) {

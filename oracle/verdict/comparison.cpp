@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "oracle/verdict/promises.h"
 #include "oracle/verdict/tolerance.h"
 
 namespace conform {
@@ -106,7 +107,8 @@ bool writes_in_backward(const Case& program) {
 
 }  // namespace
 
-Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides) {
+Comparison compare_runs(const Execution& execution, const Reference& reference, const Rules& rules,
+                        Noise& noise, bool strides) {
   const Observation& eager = execution.eager;
   const Observation& compiled = execution.compiled;
   const bool has_reference =
@@ -115,7 +117,8 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
   Comparison result;
   for (const Observed tensor : eager.tensors()) {
     const Array& expected = eager.at(tensor);
-    const Array& actual = compiled.at(tensor);
+    if (same_type(expected, compiled.at(tensor)) && expected.data == compiled.at(tensor).data) continue;
+    const Array actual = without_allowed_differences(expected, compiled.at(tensor), rules);
     if (same_type(expected, actual) && expected.data == actual.data) continue;
 
     const Array* native = has_reference ? &reference.observation.at(tensor) : nullptr;

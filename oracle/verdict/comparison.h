@@ -16,7 +16,8 @@ struct Comparison {
 
 // Compares a target's eager and compiled runs, which must have returned the same number of tensors. The
 // reference says how reliable each tensor is.
-Comparison compare_runs(const Execution& execution, const Reference& reference, Noise& noise, bool strides);
+Comparison compare_runs(const Execution& execution, const Reference& reference, const Rules& rules,
+                        Noise& noise, bool strides);
 
 struct FoundMismatch {
   ReferenceMismatch kind = ReferenceMismatch::None;

@@ -37,6 +37,14 @@ Tolerance strict_tolerance(DType dtype, Dialect dialect) {
                                  : default_tolerance(dtype, dialect);
 }
 
+Tolerance promised_tolerance(DType dtype, const Rules& rules) {
+  const DType used = rules.computed_in(dtype);
+  if (rules.tolerance(dtype) != Tolerance() || is_integral(dtype) || epsilon(used) <= epsilon(dtype))
+    return rules.tolerance(dtype);
+  return rules.tolerance(used) != Tolerance() ? rules.tolerance(used)
+                                              : default_tolerance(used, Dialect::Torch);
+}
+
 DType narrowest_float(const Case& program, DType dtype) {
   if (is_integral(dtype)) return dtype;
   const auto meet = [&](DType other) {

@@ -4,23 +4,21 @@
 #include <optional>
 
 #include "engine/eager/reference.h"
+#include "engine/targets/rules.h"
 
 // Comparisons of arrays with a fixed tolerance, as a repro script makes them. Verdicts use the rule of
 // rounding.h instead.
 namespace conform {
-
-// Two numbers are close if |actual - expected| <= absolute + relative * |expected|.
-struct Tolerance {
-  double relative = 0;
-  double absolute = 0;
-  bool operator==(const Tolerance&) const = default;
-};
 
 // The framework's defaults; zero for bool and the integers.
 Tolerance default_tolerance(DType dtype, Dialect dialect);
 
 // The same, but tighter for float64, whose defaults would accept a result that was computed in float32.
 Tolerance strict_tolerance(DType dtype, Dialect dialect);
+
+// The tolerance that a target's rules state. If they state none and the runtime computes in a narrower dtype,
+// it is the default for that dtype.
+Tolerance promised_tolerance(DType dtype, const Rules& rules);
 
 // The least precise of `dtype` and the float dtypes that the case mentions. An integer dtype in the case
 // counts as float32, which is what float arithmetic on integers gives.

@@ -11,6 +11,7 @@
 #include "oracle/verdict/baseline.h"
 #include "oracle/verdict/comparison.h"
 #include "oracle/verdict/gradients.h"
+#include "oracle/verdict/promises.h"
 #include "oracle/verdict/status.h"
 
 namespace conform {
@@ -44,12 +45,13 @@ bool is_recorded_as_illegal(const Case& program) {
   });
 }
 
-void judge_results(Judgement& judgement, Noise& noise, bool strides) {
+void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool strides) {
   const Execution& execution = judgement.execution;
   if (execution.eager.tensors() != execution.compiled.tensors()) {
     return diverge(judgement, Kind::Shape, Side::Neither);
   }
-  Comparison comparison = compare_runs(execution, judgement.reference, noise, strides);
+  Comparison comparison = compare_runs(execution, judgement.reference, rules, noise,
+                                       strides && rules.unpromised(Rules::Situation::StridesDiffer).empty());
   if (!execution.unpromised_aliasing.empty()) {
     std::erase_if(comparison.differences, [](const Difference& found) { return found.kind == Kind::Alias; });
   }
@@ -69,7 +71,7 @@ void judge_results(Judgement& judgement, Noise& noise, bool strides) {
   kinds.erase(std::unique(kinds.begin(), kinds.end()), kinds.end());
 }
 
-void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
+void judge_runs(Judgement& judgement, const TargetInfo& target, Noise& noise, bool strides) {
   const Execution& execution = judgement.execution;
   const Observation& eager = execution.eager;
   const Observation& compiled = execution.compiled;
@@ -98,11 +100,12 @@ void judge_runs(Judgement& judgement, Noise& noise, bool strides) {
     diverge(judgement, Kind::Legality, eager.returned() ? Side::Static : Side::Eager);
     judgement.is_stale = eager.raised_in_backward && !compare_gradients(execution, noise).empty();
   } else {
-    judge_results(judgement, noise, strides);
+    judge_results(judgement, target.rules, noise, strides);
   }
 
-  if (judgement.verdict == Verdict::Diverge && !execution.unpromised.empty())
-    withdraw(judgement, Verdict::Refused, execution.unpromised);
+  if (judgement.verdict != Verdict::Diverge) return;
+  if (const std::string rule = unpromised_divergence(noise.program(), judgement, target); !rule.empty())
+    withdraw(judgement, Verdict::Refused, rule);
 }
 
 // Whether the case has gradients and never runs backward, and backward would raise in eager mode if it did.
@@ -242,7 +245,7 @@ Judgement judge_execution(const Case& program, Reference reference, Execution ex
     judgement.mismatch_description = std::move(mismatch.description);
     noise.forget_unseen_error();  // So far it has judged the engine, and not the compiler.
     if (!options.run.eager_only)
-      judge_runs(judgement, noise, options.strides || asks_for_strides(program, target));
+      judge_runs(judgement, target, noise, options.strides || asks_for_strides(program, target));
   }
   if (judgement.verdict != Verdict::Agree && judgement.verdict != Verdict::Undefined) return judgement;
   std::optional<Judgement> earlier = diverging_warmup(program, judgement.execution, target, options);

@@ -85,6 +85,7 @@ class Adapter(Basics):
     def __init__(self, device: str) -> None:
         self.device = device
         self.graphs = 0
+        self.exports = 0  # How often a target's `export` expression has been evaluated since `reset`.
         # For each run of a user's compiler since `reset`: whether it only ran the code that it was given.
         self.unchanged_runs: list[bool] = []
         # Set if the user's compiler makes no graph that the adapter can count. The worker then watches the
@@ -200,7 +201,7 @@ class Adapter(Basics):
 
     def reset(self) -> None:
         """Makes the compiler forget earlier programs."""
-        self.graphs = 0
+        self.graphs = self.exports = 0
         self.unchanged_runs.clear()
 
     def watch_backends(self) -> None:
@@ -231,11 +232,11 @@ class Adapter(Basics):
         return self.graphs > 0
 
     def compiler_ran(self) -> bool:
-        return self.watches_function or self.compiled_a_graph()
+        return self.watches_function or self.exports > 0 or self.compiled_a_graph()
 
     def check_probe(self) -> None:
         """Raises if the probe, which has just run, did not go through every stage of the compiler."""
-        if not self.compiled_a_graph():
+        if not self.exports and not self.compiled_a_graph():
             raise RuntimeError("a test program ran, but eagerly: no graph was compiled")
 
     @abstractmethod
@@ -247,6 +248,10 @@ class Adapter(Basics):
     def is_fallback(self, error: Exception) -> bool:
         """Whether the compiler would by default run eager mode silently instead of raising this error."""
         return False
+
+    def stack_of_failed_node(self, error: Exception) -> str:
+        """Returns the stack trace of the graph's node that the error is about, if the error doesn't quote it."""
+        return ""
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:
         """Returns an explanation if the error is about a dtype that the tensor doesn't have in eager mode."""

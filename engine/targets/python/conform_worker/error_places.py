@@ -30,9 +30,16 @@ def chain(error: BaseException) -> Iterator[BaseException]:
         cause = cause.__cause__ or cause.__context__
 
 
-def lines_in_error(error: BaseException, path: str) -> Iterator[int]:
+def locals_in(error: BaseException) -> Iterator[Any]:
+    """Yields the local variables of the frames that the error passed through, the innermost first."""
+    for cause in reversed(list(chain(error))):
+        for frame, _line in reversed(list(traceback.walk_tb(cause.__traceback__))):
+            yield from frame.f_locals.values()
+
+
+def lines_in_error(error: BaseException, path: str, stack: str) -> Iterator[int]:
     # Both frameworks quote the user's stack in their messages. So does FX, for the node that it was running.
-    quoted = re.findall(rf'{re.escape(path)}", line (\d+), in f\b', str(error))
+    quoted = re.findall(rf'{re.escape(path)}", line (\d+), in f\b', f"{stack}\n{error}")
     yield from map(int, reversed(quoted))
     for frame, line in traceback.walk_tb(error.__traceback__):
         if frame.f_code.co_filename == path and frame.f_code.co_name == "f":
@@ -46,10 +53,10 @@ def statement_on(line: int, module: ModuleType) -> int:
     return statements[place] if 0 <= place < len(statements) else -1
 
 
-def failed_statement(error: BaseException, module: ModuleType) -> int:
-    """Returns the index of the statement of `f` that raised the error, or -1."""
+def failed_statement(error: BaseException, module: ModuleType, stack: str = "") -> int:
+    """Returns the index of the statement of `f` that raised the error, or that `stack` quotes, or -1."""
     for cause in chain(error):
-        for line in lines_in_error(cause, str(module.__file__)):
+        for line in lines_in_error(cause, str(module.__file__), stack):
             if line > module.f.__code__.co_firstlineno:
                 return statement_on(line, module)
     return -1

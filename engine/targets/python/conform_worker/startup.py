@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import importlib
+import importlib.metadata
 import os
 import signal
 import sys
@@ -24,11 +25,11 @@ MAX_QUOTED_OUTPUT = 100
 PR_SET_PDEATHSIG = 1
 
 
-def description_of(adapter: Adapter) -> dict[str, Any]:
+def description_of(adapter: Adapter, packages: list[str]) -> dict[str, Any]:
     return {
         "version": adapter.version(),
         "commit": adapter.commit(),
-        "environment": adapter.environment(),
+        "environment": "\n".join([adapter.environment(), *packages]),
         "vector_isa": adapter.vector_isa(),
         "warnings": adapter.warnings(),
     }
@@ -69,9 +70,12 @@ class Startup:
     def describe(self) -> dict[str, Any]:
         """Loads the framework, runs the probe and describes the target, without running the user's code."""
         try:
+            packages = [f"{name}=={importlib.metadata.version(name)}" for name in self.settings["packages"]]
             adapter = self.adapter
             from conform_worker import questions
             from conform_worker.worker import run_probe
+        except importlib.metadata.PackageNotFoundError as error:
+            return {"error": f"{sys.executable} lacks the package {error.name}", "installed": False}
         except TooOld as error:
             return {"error": f"{sys.executable}: {error}", "installed": False}
         except Exception as error:
@@ -85,7 +89,7 @@ class Startup:
                 adapter.open_device()
                 run_probe(adapter, self.users_code["warm_up"] if self.users_code else self.settings["probe"])
                 adapter.check_probe()
-            return description_of(adapter)
+            return description_of(adapter, packages)
         except Exception as error:
             return {"error": f"with {sys.executable} on device {adapter.device}: {error}"}
 

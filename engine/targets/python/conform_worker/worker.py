@@ -121,6 +121,20 @@ def observe_run(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str
     return answer
 
 
+def watch_exports(adapter: Adapter, module: Any) -> None:
+    """engine/targets/export_step.h describes the module. An export runs `f`, so only the calls are watched."""
+    export_model = module.export_model
+
+    def counted(*arguments: Any) -> Any:
+        adapter.exports += 1
+        exported = export_model(*arguments)
+        if adapter.watches_function:
+            return watching(module.Model.forward, exported, adapter.unchanged_runs.append)
+        return exported
+
+    module.export_model = counted
+
+
 def run_side(
     adapter: Adapter,
     module: ModuleType,
@@ -156,7 +170,9 @@ def run_side(
                 shared_pairs([adapter.placement(a) for a in call if not is_number(a)]) for call in run.calls
             )
         function = module.make_compiled() if compiled else module.f
-        if compiled and adapter.watches_function:
+        if compiled and hasattr(module, "EXPORTS"):
+            watch_exports(adapter, module)
+        elif compiled and adapter.watches_function:
             function = watching(module.f, function, adapter.unchanged_runs.append)
         run.forward(function, bool(eager_outputs), observe_warmup)
         run.backward()
@@ -168,7 +184,7 @@ def run_side(
     except Exception as error:
         answer.update(describe_error(adapter, error))
         answer["in_backward"] = run is not None and run.in_backward
-        answer["statement"] = failed_statement(error, module)
+        answer["statement"] = failed_statement(error, module, adapter.stack_of_failed_node(error))
         answer["input"] = failed_input(error, adapter, inputs)
         answer["device_lost"] = is_device_lost(adapter)
         if compiled:

@@ -1,0 +1,59 @@
+"""torch.onnx.export and ONNX Runtime. The target file runs them; this adds speed, and what blame needs."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable
+from typing import Any
+
+import onnx
+import onnxruntime
+import torch
+from onnxruntime import SessionOptions
+
+from conform_worker.adapters import torch_export
+from conform_worker.error_places import chain, locals_in
+
+Function = Callable[..., Any]
+
+NODE_NAME = re.compile(r"\b(?:node|n)_\w+")
+
+
+def options_without_optimizations() -> Any:
+    options = SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return options
+
+
+def as_specified(onnx_program: Any, on_runtime: Function) -> Function:
+    """Runs a model as the ONNX standard defines it, so that the runtime's own bugs don't show.
+
+    A model that ONNX's checker or reference evaluator rejects goes to the runtime, with its optimizations off,
+    so that an invalid model gives the error that the user sees.
+    """
+
+    def run(*args: Any) -> Any:
+        with contextlib.suppress(Exception):
+            onnx.checker.check_model(onnx_program.model_proto, full_check=True)
+            return onnx_program.call_reference(*args)
+        return on_runtime(onnx_program, optimized=False)(*args)
+
+    return run
+
+
+class Target(torch_export.Target):
+    def message(self, error: BaseException) -> str:
+        # The exporter wraps every error in one that only names the step.
+        if isinstance(error, torch.onnx.OnnxExporterError):
+            *_, error = chain(error)
+        # Node names are numbered differently in each program.
+        return NODE_NAME.sub("node", super().message(error))
+
+    def stack_of_failed_node(self, error: Exception) -> str:
+        names = NODE_NAME.findall(str(error))
+        programs = (value for value in locals_in(error) if type(value) is torch.onnx.ONNXProgram)
+        if type(error).__module__.startswith("onnxruntime") and (program := next(programs, None)):
+            nodes = (node for node in program.model.graph.all_nodes() if node.name in names)
+            return next((str(node.metadata_props.get("pkg.torch.onnx.stack_trace")) for node in nodes), "")
+        return super().stack_of_failed_node(error)

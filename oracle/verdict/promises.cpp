@@ -1,0 +1,62 @@
+#include "oracle/verdict/promises.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "oracle/verdict/tolerance.h"
+
+namespace conform {
+namespace {
+
+bool passes_views(const Case& program) {
+  const auto has_view = [&](const std::vector<NameId>& call) {
+    return std::ranges::any_of(
+        call, [&](NameId name) { return std::ranges::count(program.inputs, name, &Input::name) == 0; });
+  };
+  return has_view(program.args) || std::ranges::any_of(program.warmup, has_view);
+}
+
+bool survives_replacement(const Array& array, const Rules& rules) {
+  const DType other = rules.computed_in(array.dtype);
+  return other == array.dtype || std::ranges::all_of(array.data, [&](Number number) {
+           return is_integral(other)
+                      ? in_range(other, number.integer())
+                      : std::isnan(number.real()) || round_to(other, number.real()) == number.real();
+         });
+}
+
+// Whether the dtypes that the runtime computes in can hold every value of the program.
+bool survives_replacement(const Case& program, const TargetInfo& target) {
+  const auto survives = [&](const auto& tensor) { return survives_replacement(tensor.value, target.rules); };
+  return std::ranges::all_of(program.inputs, survives) &&
+         std::ranges::all_of(evaluate(program, target.dialect, {.trace = true}).trace.steps,
+                             [&](const Step& step) { return std::ranges::all_of(step.products, survives); });
+}
+
+}  // namespace
+
+Array without_allowed_differences(const Array& expected, Array actual, const Rules& rules) {
+  // A dtype is only ever replaced by one of its category, whose elements are stored in the same way.
+  if (actual.dtype == rules.computed_in(expected.dtype)) actual.dtype = expected.dtype;
+  const Tolerance tolerance = promised_tolerance(expected.dtype, rules);
+  if (actual.dtype != expected.dtype || actual.shape != expected.shape || tolerance == Tolerance())
+    return actual;
+  for (std::int64_t i = 0; i < expected.numel(); ++i) {
+    if (distance(expected, actual, i) <= tolerance.absolute + tolerance.relative * finite_size(expected, i))
+      actual.data[i] = expected.data[i];
+  }
+  return actual;
+}
+
+std::string unpromised_divergence(const Case& program, const Judgement& judgement, const TargetInfo& target) {
+  using enum Rules::Situation;
+  if (!judgement.execution.unpromised.empty()) return judgement.execution.unpromised;
+  if (std::string rule = target.rules.unpromised(ViewArguments); !rule.empty() && passes_views(program))
+    return rule;
+  if (judgement.side == Side::Eager && judgement.kinds.front() == Kind::Legality)
+    return target.rules.unpromised(EagerRaises);
+  std::string rule = target.rules.unpromised(ReplacedDType);
+  return rule.empty() || judgement.side != Side::Neither || survives_replacement(program, target) ? "" : rule;
+}
+
+}  // namespace conform
