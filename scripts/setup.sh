@@ -16,7 +16,6 @@ usage: scripts/setup.sh NAME...
   paddle         Paddle $paddle_version
   torch          the newest PyTorch release, $least_torch or later
   torch-VERSION  that release of PyTorch; the oldest that is supported is torch-$oldest_torch
-  onnx           torch, and in the same environment ONNX Runtime and what torch.onnx.export needs
 PYTHON names the interpreter from which a venv is made (default: python3).
 END
 }
@@ -96,24 +95,10 @@ set_up() {
   echo "$module $(version_in "$name" "$package") is ready: --python .envs/$name/bin/python"
 }
 
-# add_to NAME MODULE PACKAGE... adds a runtime to an environment that exists. No import may send telemetry.
-add_to() {
-  export ORT_DISABLE_TELEMETRY=1
-  local package
-  for package in "${@:3}"; do
-    version_in "$1" "$package" >/dev/null 2>&1 || pip_in "$1" install --quiet --no-compile "$package"
-  done
-  if ! imports "$1" "$2"; then
-    echo "setup.sh: $2 was installed in .envs/$1, but cannot be imported: see the error above" >&2
-    exit 1
-  fi
-  echo "$3 $(version_in "$1" "$3") is ready: --python .envs/$1/bin/python"
-}
-
 [ $# -gt 0 ] || { usage >&2; exit 2; }
 for word in "$@"; do
   case $word in
-    paddle | torch | onnx) ;;
+    paddle | torch) ;;
     torch-[0-9]*.[0-9]*.[0-9]*)
       if [ "$(latest_of "${word#torch-}" "$oldest_torch")" != "${word#torch-}" ]; then
         echo "setup.sh: $word is older than $oldest_torch, the oldest release that conform-diff supports" >&2
@@ -130,10 +115,6 @@ for word in "$@"; do
   case $word in
     paddle) set_up paddle paddle paddlepaddle "$paddle_version" "paddlepaddle==$paddle_version" setuptools ;;
     torch) set_up torch torch torch "$least_torch" "torch>=$least_torch" numpy ;;
-    onnx)
-      set_up torch torch torch "$least_torch" "torch>=$least_torch" numpy
-      add_to torch "onnxruntime, onnxscript" onnxruntime onnx onnxscript
-      ;;
     torch-*) set_up "$word" torch torch "${word#torch-}" "torch==${word#torch-}" numpy ;;
   esac
 done

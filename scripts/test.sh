@@ -21,7 +21,7 @@ install_test_packages
 install_python_tools
 if [[ $* != --quick ]]; then
   install_packages chromium clang git
-  scripts/setup.sh paddle onnx
+  scripts/setup.sh paddle torch
 fi
 
 step "Building"

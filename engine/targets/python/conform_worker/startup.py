@@ -70,7 +70,7 @@ class Startup:
     def describe(self) -> dict[str, Any]:
         """Loads the framework, runs the probe and describes the target, without running the user's code."""
         try:
-            packages = [f"{name}=={importlib.metadata.version(name)}" for name in self.settings["packages"]]
+            packages = [f"{name}: {importlib.metadata.version(name)}" for name in self.settings["packages"]]
             adapter = self.adapter
             from conform_worker import questions
             from conform_worker.worker import run_probe
