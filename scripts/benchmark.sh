@@ -3,6 +3,7 @@
 #
 #   scripts/benchmark.sh causes TARGET --out DIR [...]  causes found per CPU time, against a baseline (--help)
 #   scripts/benchmark.sh rate TARGET --other DIR --out DIR  programs tested, against another release (--help)
+#   scripts/benchmark.sh export-rate TARGET --out DIR   programs compared, against one export for each (--help)
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
@@ -38,6 +39,11 @@ case ${1:-} in
     build_targets conform-diff
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"
+    ;;
+  export-rate)
+    build_targets conform-diff
+    case ${2:-} in torch-onnx) scripts/setup.sh onnx >&2 ;; torch* | paddle*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
+    python3 benchmarks/export_rate.py "${@:2}"
     ;;
   around)
     build_targets conform-diff

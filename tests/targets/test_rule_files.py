@@ -5,6 +5,10 @@ import pytest
 RULE = {"name": "ours", "errors": ["Nope"], "source": "our tracker"}
 
 
+def unpromised(when, **keys):
+    return {"format": 1, "unpromised": [{"name": "a", "when": when, "source": "b"} | keys]}
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -19,6 +23,15 @@ RULE = {"name": "ours", "errors": ["Nope"], "source": "our tracker"}
         ({"format": 1, "refusals": [RULE | {"source": None}]}, "refusals, rule 1: source: expected a string"),
         ({"format": 1, "refusals": [RULE | {"targets": ["tf"]}]}, "'tf' is not the target"),
         ({"format": 1, "unpromised": [{"name": "a", "when": "always", "source": "b"}]}, 'found "always"'),
+        (unpromised("values-are-close"), 'expected an object with "tolerances"'),
+        (unpromised("values-are-close", tolerances={"int32": {"absolute": 0.5}}), "int32: only floats"),
+        (
+            unpromised("values-are-close", tolerances={"float32": {"relative": 2}}),
+            "relative: expected a number",
+        ),
+        (unpromised("dtype-is-replaced", dtypes={"float32": "int32"}), "float32: only an integer dtype"),
+        (unpromised("eager-raises", dtypes={"int64": "int32"}), "dtypes: a rule with this 'when' takes none"),
+        (unpromised("buffer-writes-are-lost"), "only a target file can say"),
         ({"format": 1, "refusals": [RULE | {"when": "always"}]}, "when: expected dtype-as-in-eager"),
         ({"format": 1, "refusals": [RULE | {"unless": "Bug"}]}, "rule 1: unless: expected"),
         ({"format": 1, "unless": []}, "unless: expected a list that is not empty"),

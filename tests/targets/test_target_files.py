@@ -38,6 +38,7 @@ def write_target(tmp_path):
         (AOT | {"backend": "a:b()"}, "backend: expected MODULE:NAME"),
         (AOT | {"extends": "paddle", "backend": "a:b"}, "backend: the compile step has no {backend}"),
         (AOT | {"extends": "torch-export", "options": {"a": 1}}, "takes no options"),
+        (AOT | {"export": "a", "compile": "b"}, "export: it replaces 'compile'"),
         (AOT | {"modules": ["chip/lower.py"]}, "modules: expected a module's name"),
         (AOT | {"path": ["gone"]}, "gone is no folder"),
         (AOT | {"environment": {"DEBUG": 1}}, "environment: expected a string, found 1"),

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/eager/uses.h"
+#include "engine/program/signature.h"
 #include "fuzz/generator/selector.h"
 #include "tests/oracle/support.h"
 
@@ -38,6 +39,33 @@ TEST(UnsupportedOps, OpsThatAlwaysFailAreAvoided) {
 TEST(UnsupportedOps, DTypesThatAlwaysFailAreAvoided) {
   const Scope supported{.dtypes = kAnyDType - DTypeSet{DType::Int64, DType::Float64}};
   EXPECT_LT(late_failures(supported, true), late_failures(supported, false) / 5);
+}
+
+TEST(UnsupportedOps, AnOpThatFailsWithOneDTypeIsAvoidedOnlyWithThat) {
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("no kernel");
+    execution.failed_statement = 1;
+  });
+  UnsupportedOps unsupported_ops(target.info());
+  const Case failing = make_case({"x: int32[2]"}, {"y = x.neg()", "z = y.add(1)", "return z"});
+  unsupported_ops.learn(failing, judge(failing, target));
+  Choices choices(1, 1);
+  const Scope scope = unsupported_ops.draw_scope(choices).value();
+
+  Generator generator({.statements = 3, .illegal_percent = 0, .ops = {"add", "neg"}, .scope = scope});
+  std::set<std::pair<std::string, DType>> used;
+  for (int index = 0; index < 300; ++index) {
+    const Analysis analysis(generator.generate(choices).program, Dialect::Torch, true);
+    for (int i = 0; i < statement_count(analysis.program()); ++i) {
+      const Statement& statement = statement_at(analysis.program(), i);
+      const std::vector<NameId> operands = operands_of(statement);
+      if (const Array* first = operands.empty() ? nullptr : analysis.before(i, operands[0]))
+        used.emplace(callee_name(statement), first->dtype);
+    }
+  }
+  EXPECT_FALSE(used.contains({"add", DType::Int32}));
+  EXPECT_TRUE(used.contains({"add", DType::Float32}));
+  EXPECT_TRUE(used.contains({"neg", DType::Int32}));
 }
 
 TEST(UnsupportedOps, NothingIsLeftOutWhileEverythingCompiles) {

@@ -8,22 +8,21 @@ from collections.abc import Callable
 from typing import Any
 
 import onnx
-import onnxruntime
 import torch
-from onnxruntime import SessionOptions
 
+from conform_worker.adapter import FastPath
 from conform_worker.adapters import torch_export
+from conform_worker.adapters.torch_export_fast_paths import computed_once
+from conform_worker.adapters.torch_fast_paths import always
 from conform_worker.error_places import chain, locals_in
+from conform_worker.locating import torch_onnx
+from conform_worker.locating.traces import Location
+from conform_worker.settings import Derived
 
 Function = Callable[..., Any]
 
 NODE_NAME = re.compile(r"\b(?:node|n)_\w+")
-
-
-def options_without_optimizations() -> Any:
-    options = SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return options
+EXPORTER = "torch.onnx._internal.exporter"
 
 
 def as_specified(onnx_program: Any, on_runtime: Function) -> Function:
@@ -43,6 +42,17 @@ def as_specified(onnx_program: Any, on_runtime: Function) -> Function:
 
 
 class Target(torch_export.Target):
+    def fast_paths(self) -> list[FastPath]:
+        # Every export builds the same registry of translations, and from that the same decompositions.
+        registry = Derived(f"{EXPORTER}._registration:ONNXRegistry.from_torchlib", computed_once())
+        table = Derived(f"{EXPORTER}._decomp:create_onnx_friendly_decomposition_table", computed_once())
+        return [*super().fast_paths(), always("one-registry", registry, table)]
+
+    def locate(
+        self, compile_and_run: Callable[[], object], function: Any, run_eagerly: Callable[[], object]
+    ) -> Location | None:
+        return torch_onnx.locate(compile_and_run)
+
     def message(self, error: BaseException) -> str:
         # The exporter wraps every error in one that only names the step.
         if isinstance(error, torch.onnx.OnnxExporterError):

@@ -1,0 +1,58 @@
+"""Measures how many programs a second a campaign compares on an exporter, against one export for each program.
+
+The two campaigns run one after the other on the same core. They reduce nothing, and the time to start and to
+replay the corpus is not counted.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from processes import ROOT, target_flags
+
+VARIANTS = {"packed": [], "one-by-one": ["--without=packing", "--without=shortcuts"]}
+
+
+def rate_of(name: str, options: argparse.Namespace) -> float:
+    out = options.out / name
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), str(ROOT / "build/conform-diff"), "fuzz"]
+    command += [*target_flags(options.target), *VARIANTS[name], "--no-reduce", f"--out={out}"]
+    command += [f"--seed={options.seed}", f"--time={options.time}"]
+    if options.corpus:
+        command.append(f"--corpus={options.corpus}")
+    with out.with_suffix(".log").open("w") as log:
+        if subprocess.run(command, stdout=log, stderr=log, check=False).returncode > 1:
+            raise RuntimeError(f"a campaign failed: see {log.name}")
+    summary = json.loads((out / "summary.json").read_text())
+    verdicts, steps = summary["verdicts"], summary["steps"]
+    compared = verdicts.get("agree", 0) + verdicts.get("diverge", 0)
+    seconds = float(steps["generate"]["seconds"] + steps["compare"]["seconds"])
+    print(
+        f"{name}: {compared} of {summary['programs']} programs compared in {seconds:.0f} s, "
+        f"{compared / seconds:.2f} a second; {verdicts.get('refused', 0) / summary['programs']:.0%} refused",
+        flush=True,
+    )
+    return float(compared / seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target")
+    parser.add_argument("--time", default="10m", help="length of each campaign (default: 10m)")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--corpus", type=Path, help="known bugs, which the campaigns then avoid")
+    parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
+    options = parser.parse_args()
+    if options.out.exists():
+        parser.error(f"{options.out} exists: name a new folder")
+    options.out.mkdir(parents=True)
+    packed, one_by_one = (rate_of(name, options) for name in VARIANTS)
+    print(f"Packs and fast paths compare {packed / one_by_one:.1f} times as many programs.")
+
+
+if __name__ == "__main__":
+    main()
