@@ -1,4 +1,4 @@
-"""Measures how many programs a second a campaign compares on an exporter, against one export for each program.
+"""Measures how many programs a second a campaign compares, against one export for each program.
 
 The two campaigns run one after the other on the same core. They reduce nothing, and the time to start and to
 replay the corpus is not counted.

@@ -250,7 +250,7 @@ class Adapter(Basics):
         return False
 
     def stack_of_failed_node(self, error: Exception) -> str:
-        """Returns the stack trace of the graph's node that the error is about, if the error doesn't quote it."""
+        """Returns the stack trace of the graph's node that the error is about, if that is known."""
         return ""
 
     def mistraced(self, error: Exception, module: ModuleType, run_eagerly: Callable[[], object]) -> str:

@@ -103,8 +103,8 @@ def failed_input(error: BaseException, adapter: Adapter, inputs: list[Any]) -> i
     owners.pop(None, None)
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     for frame in reversed(frames):
-        if frame.f_globals.get("__package__") == __package__:
-            break  # The worker's own frames hold every input.
+        if frame.f_globals.get("__package__") == __package__ or frame.f_code.co_name == "exported":
+            break  # Our own frames hold every input.
         blocks = map(adapter.memory_of, frame.f_locals.values())
         if held := Counter(owners[block] for block in blocks if block in owners):
             return held.most_common(1)[0][0]

@@ -122,7 +122,7 @@ def observe_run(adapter: Adapter, run: Run, request: dict[str, Any]) -> dict[str
 
 
 def watch_exports(adapter: Adapter, module: Any) -> None:
-    """engine/targets/export_step.h describes the module. An export runs `f`, so only the calls are watched."""
+    """See engine/targets/export_step.h. An export runs `f`, so only the exported model is watched."""
     export_model = module.export_model
 
     def counted(*arguments: Any) -> Any:

@@ -28,8 +28,8 @@ EXPORTER = "torch.onnx._internal.exporter"
 def as_specified(onnx_program: Any, on_runtime: Function) -> Function:
     """Runs a model as the ONNX standard defines it, so that the runtime's own bugs don't show.
 
-    A model that ONNX's checker or reference evaluator rejects goes to the runtime, with its optimizations off,
-    so that an invalid model gives the error that the user sees.
+    A model that ONNX's checker or reference evaluator rejects goes to the runtime, with its optimizations
+    off, so that an invalid model gives the error that the user sees.
     """
 
     def run(*args: Any) -> Any:

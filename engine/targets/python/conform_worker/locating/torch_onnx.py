@@ -1,4 +1,4 @@
-"""Locates a wrong result of an ONNX model, by comparing its values with those of the graph that it came from."""
+"""Locates a wrong result of an ONNX model, by comparing its values with those of the exported graph."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def options_without_optimizations(make: Callable[[], Any] = onnxruntime.SessionO
 
 
 def first_wrong_node(program: Any, model: Any) -> Location | None:
-    """The exporter names each value after its node, and a node's several results NAME__0, NAME__1 and so on."""
+    """The exporter names each value after its node, or NAME__0, NAME__1 and so on if it has several."""
     reader = Reader()
     examples = tree_leaves(program.example_inputs)
     steps = Snapshot(program.module()).steps(Inputs(examples, reader))
