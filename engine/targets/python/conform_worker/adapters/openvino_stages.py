@@ -12,11 +12,19 @@ from openvino.frontend.pytorch.fx_decoder import TorchFXPythonDecoder
 Function = Callable[..., Any]
 
 
-def translate(program: Any) -> Any:
-    """Converts as `convert_model` does, but without the transformations that follow the frontend."""
+def as_given(program: Any, convertible: Function) -> Any:
+    """Returns the program that OpenVINO is given, whether or not it can convert it."""
+    with contextlib.suppress(Exception):
+        program, _ = convertible(program)
+    return program
+
+
+def translated(program: Any, convertible: Function) -> tuple[Any, Any]:
+    """Converts as `convertible` does, but without the transformations that follow the frontend."""
+    program, _ = convertible(program)
     frontend = openvino.frontend.FrontEndManager().load_by_framework("pytorch")
     decoder = TorchFXPythonDecoder.from_exported_program(program)  # The frontend doesn't keep it alive.
-    return frontend.convert(frontend.load(decoder))
+    return program, frontend.convert(frontend.load(decoder))
 
 
 def as_specified(on_cpu: Function) -> Function:
