@@ -68,7 +68,7 @@ constexpr ModelSpelling kTorchModel = {
 constexpr ModelSpelling kPaddleModel = {
     .base = "paddle.nn.Layer",
     .parameter = "paddle.base.framework.EagerParamBase.from_tensor({}, trainable=False)",
-    .copy_back = "{0}.get_tensor()._share_data_with({1}.clone().get_tensor())",
+    .copy_back = "{0}.get_tensor()._share_data_with({1}.get_tensor())",
     .fixed_shapes = "[paddle.static.InputSpec(a.shape, a.dtype, stop_gradient=True) for a in args]",
     .any_shapes = "[paddle.static.InputSpec([None] * a.ndim, a.dtype, stop_gradient=True) for a in args]",
     .fixed_layout = "a.shape, a.strides",

@@ -5,7 +5,7 @@
 
 #include "engine/eager/analysis.h"
 #include "engine/eager/uses.h"
-#include "engine/program/signature.h"
+#include "fuzz/generator/kernel_name.h"
 #include "oracle/causes/pattern.h"
 
 namespace conform {
@@ -24,7 +24,25 @@ constexpr double kMostPercent = 98;
 constexpr double kRecentPrograms = 20;
 constexpr double kOften = 0.25;
 
+// A compiler turns a write to a view into writes to its base, so the ops that made the view may be at fault.
+bool is_involved(const Analysis& analysis, int statement, int failed) {
+  const int first = first_statement(analysis.program(), Step::Phase::Call);
+  const std::vector<NameId>& results = analysis.program().body[statement].results;
+  const auto is_written = [&](NameId changed) {
+    return analysis.is_view(changed) && !results.empty() && analysis.share_memory(changed, results[0]);
+  };
+  return statement == failed ||
+         (statement < failed && analysis.action(first + statement).role == Role::View &&
+          std::ranges::any_of(analysis.action(first + failed).changes, is_written));
+}
+
 }  // namespace
+
+// A runtime lacks many ops, so a campaign on an exporter starts with the small batches that learning needs.
+UnsupportedOps::UnsupportedOps(const TargetInfo& target)
+    : dialect_(target.dialect),
+      scope_(target.scope),
+      recent_failures_(framework_of(target) != nullptr && framework_of(target)->own.exports ? 1 : 0) {}
 
 double UnsupportedOps::Tally::suspicion() const {
   return (failed + kFirstSuspicion) / (failed + compiled + 1);
@@ -40,15 +58,15 @@ bool UnsupportedOps::fails_often() const {
   return recent_failures_ > kOften;
 }
 
-std::vector<UnsupportedOps::Use> UnsupportedOps::uses_in(const Case& program) const {
-  const Analysis analysis(program, dialect_, true);
+std::vector<UnsupportedOps::Use> UnsupportedOps::uses_in(const Analysis& analysis) {
+  const Case& program = analysis.program();
   std::vector<Use> uses;
-  for (const Statement& statement : analysis.program().body) {
+  for (const Statement& statement : program.body) {
     const std::vector<NameId> operands = operands_of(statement);
     const int index = first_statement(program, Step::Phase::Call) + static_cast<int>(uses.size());
     const Array* first = operands.empty() ? nullptr : analysis.before(index, operands[0]);
     Use& use = uses.emplace_back(Use{display_name(statement), {}, statement.op->unmodelled != nullptr});
-    if (first != nullptr && use.op != kCustomOp) use.kernel = {callee_name(statement), first->dtype};
+    if (first != nullptr && use.op != kCustomOp) use.kernel = {kernel_name(statement), first->dtype};
   }
   return uses;
 }
@@ -66,12 +84,17 @@ void UnsupportedOps::blame(const Use& use, double share) {
            other->second.failed > other->second.compiled;
   };
   if (use.kernel) kernels_[*use.kernel].failed += share;
-  if (!use.kernel || use.is_unmodelled || std::ranges::any_of(kDTypes, failed_otherwise))
+  const bool is_whole = !use.kernel || use.is_unmodelled || std::ranges::any_of(kDTypes, failed_otherwise);
+  // If only one form of the op fails, as `view` does with a dtype, that form is blamed with every dtype.
+  if (is_whole && use.kernel && !use.is_unmodelled && use.kernel->first != use.op) {
+    for (const DType dtype : kDTypes) kernels_[{use.kernel->first, dtype}].failed += share;
+  } else if (is_whole) {
     ops_[use.op].failed += share;
+  }
 }
 
 // The statements and dtypes of a failed program share the blame, in proportion to how often each has failed
-// before. If the error names a statement, no other statement is blamed.
+// before. If the error names a statement, only the statements involved in it are blamed.
 void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
   const Execution& execution = judgement.execution;
   if (!execution.eager.returned() || execution.compiled.end == Observation::End::NotRun) return;
@@ -79,9 +102,12 @@ void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
   // Other constructs are more likely to be at fault than any op.
   if (std::ranges::any_of(constructs_of(program), [](Construct used) { return used != Construct::State; }))
     return;
-  const std::vector<Use> all = uses_in(program);
-  const std::set<Use> uses =
-      is_located ? std::set{all.at(execution.failed_statement)} : std::set(all.begin(), all.end());
+  const Analysis analysis(program, dialect_, true);
+  const std::vector<Use> all = uses_in(analysis);
+  std::set<Use> uses;
+  for (int i = 0; i < std::ssize(all); ++i) {
+    if (!is_located || is_involved(analysis, i, execution.failed_statement)) uses.insert(all[i]);
+  }
   const DTypeSet used = dtypes_used(program, dialect_);
   const std::scoped_lock lock(mutex_);
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
@@ -97,12 +123,13 @@ void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
     }
     return;
   }
-  double total = 0;
-  for (const Tally* tally : dtypes) total += tally->suspicion();
+  double of_uses = 0;
   std::map<Use, double> suspicions;
-  for (const Use& use : uses) total += suspicions[use] = suspicion_of(use);
+  for (const Use& use : uses) of_uses += suspicions[use] = suspicion_of(use);
+  double total = of_uses;
+  for (const Tally* tally : dtypes) total += tally->suspicion();
   for (Tally* tally : dtypes) tally->failed += tally->suspicion() / total;
-  for (const auto& [use, suspicion] : suspicions) blame(use, is_located ? 1 : suspicion / total);
+  for (const auto& [use, suspicion] : suspicions) blame(use, suspicion / (is_located ? of_uses : total));
 }
 
 std::optional<Scope> UnsupportedOps::draw_scope(Choices& choices) const {

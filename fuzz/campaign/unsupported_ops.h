@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "engine/eager/analysis.h"
 #include "fuzz/generator/choices.h"
 #include "oracle/verdict/verdict.h"
 
@@ -13,7 +14,7 @@ namespace conform {
 // that it fails to compile. It is thread-safe.
 class UnsupportedOps {
  public:
-  explicit UnsupportedOps(const TargetInfo& target) : dialect_(target.dialect), scope_(target.scope) {}
+  explicit UnsupportedOps(const TargetInfo& target);
 
   void learn(const Case& program, const Judgement& judgement);
 
@@ -42,7 +43,7 @@ class UnsupportedOps {
     auto operator<=>(const Use&) const = default;
   };
 
-  std::vector<Use> uses_in(const Case& program) const;  // One for each statement.
+  static std::vector<Use> uses_in(const Analysis& analysis);  // One for each statement.
   double suspicion_of(const Use& use);
   void blame(const Use& use, double share);
 

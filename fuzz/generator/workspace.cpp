@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/eager/analysis.h"
-#include "engine/program/signature.h"
 #include "engine/tensor/errors.h"
+#include "fuzz/generator/kernel_name.h"
 
 namespace conform {
 namespace {
@@ -160,7 +160,7 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
 bool Workspace::has_allowed_operands(const Statement& statement) const {
   if (policy_.scope == nullptr) return true;
   const std::vector<NameId> operands = operands_of(statement);
-  const auto skipped = policy_.scope->skipped_dtypes.find(callee_name(statement));
+  const auto skipped = policy_.scope->skipped_dtypes.find(kernel_name(statement));
   if (skipped != policy_.scope->skipped_dtypes.end() && !operands.empty() &&
       skipped->second.has(info(operands[0]).layout.dtype))
     return false;

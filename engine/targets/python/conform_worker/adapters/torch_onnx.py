@@ -21,7 +21,7 @@ from conform_worker.settings import Derived
 
 Function = Callable[..., Any]
 
-NODE_NAME = re.compile(r"\b(?:node|n)_\w+")
+NODE_NAME = re.compile(r"\b(?:node_\w+|n\d+(?:_\d+)?)\b")
 EXPORTER = "torch.onnx._internal.exporter"
 
 
