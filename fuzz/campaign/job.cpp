@@ -319,6 +319,9 @@ Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   ExtraOps extra = draw_extra(choices);
   if (extra == ExtraOps::Custom && supported && supported->skipped.contains(kCustomOp))
     extra = ExtraOps::None;
+  if (extra == ExtraOps::Unmodelled && exports(target_->info()) && !options_.generator.names_ops() &&
+      shared_.unsupported_ops.leaves_out_unmodelled_ops(choices))
+    extra = ExtraOps::None;
   KnownBugTest hits_known_bug;
   if (avoided != nullptr && !avoided->is_empty()) {
     hits_known_bug = [&](const Generated& candidate) {

@@ -53,6 +53,11 @@ bool UnsupportedOps::Tally::is_left_out(Choices& choices) const {
          choices.percent(static_cast<int>(std::min(kMostPercent, kPercentForFullSuspicion * suspicion())));
 }
 
+bool UnsupportedOps::leaves_out_unmodelled_ops(Choices& choices) const {
+  const std::scoped_lock lock(mutex_);
+  return unmodelled_.suspicion() > kOften && choices.percent(static_cast<int>(100 * unmodelled_.suspicion()));
+}
+
 bool UnsupportedOps::fails_often() const {
   const std::scoped_lock lock(mutex_);
   return recent_failures_ > kOften;
@@ -111,6 +116,10 @@ void UnsupportedOps::learn(const Case& program, const Judgement& judgement) {
   const DTypeSet used = dtypes_used(program, dialect_);
   const std::scoped_lock lock(mutex_);
   recent_failures_ += ((execution.compiled.returned() ? 0 : 1) - recent_failures_) / kRecentPrograms;
+  if (std::ranges::any_of(all, [](const Use& use) { return use.is_unmodelled && use.op != kCustomOp; })) {
+    unmodelled_.failed += execution.refusal.empty() ? 0 : 1;
+    unmodelled_.compiled += execution.refusal.empty() ? 1 : 0;
+  }
   std::vector<Tally*> dtypes;
   for (const DType dtype : kDTypes) {
     if (used.has(dtype)) dtypes.push_back(&dtypes_[dtype]);

@@ -22,6 +22,10 @@ class UnsupportedOps {
   // left out. Returns nothing if none is left out.
   std::optional<Scope> draw_scope(Choices& choices) const;
 
+  // Whether the next program should do without unmodelled ops. There are so many that a campaign meets few of
+  // them twice, so if the compiler refuses most, they are drawn less often as a whole.
+  bool leaves_out_unmodelled_ops(Choices& choices) const;
+
   bool fails_often() const;  // Whether many of the recent programs failed to compile.
 
  private:
@@ -51,6 +55,7 @@ class UnsupportedOps {
   Scope scope_;
   mutable std::mutex mutex_;
   double recent_failures_ = 0;  // A moving average of the fraction of programs that fail.
+  Tally unmodelled_;            // Of the programs with an unmodelled op. Only refusals count as failures.
   std::map<std::string, Tally> ops_;
   std::map<DType, Tally> dtypes_;
   std::map<Kernel, Tally> kernels_;
