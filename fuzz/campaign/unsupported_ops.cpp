@@ -85,8 +85,8 @@ void UnsupportedOps::blame(const Use& use, double share) {
   };
   if (use.kernel) kernels_[*use.kernel].failed += share;
   const bool is_whole = !use.kernel || use.is_unmodelled || std::ranges::any_of(kDTypes, failed_otherwise);
-  // If only one form of the op fails, as `view` does with a dtype, that form is blamed with every dtype.
-  if (is_whole && use.kernel && !use.is_unmodelled && use.kernel->first != use.op) {
+  // A kernel's name may cover only one form of an op, or several ops. It is then blamed with every dtype.
+  if (is_whole && use.kernel && use.kernel->first != use.op) {
     for (const DType dtype : kDTypes) kernels_[{use.kernel->first, dtype}].failed += share;
   } else if (is_whole) {
     ops_[use.op].failed += share;

@@ -8,7 +8,7 @@ namespace conform {
 namespace {
 
 // Dynamic sizes make an export several times slower, and many programs allow only their own sizes.
-constexpr int kPercentResized = 20;
+constexpr int kPercentResized = 15;
 constexpr int kTriesOfExample = 3;
 
 // Every dimension of size `from` gets size `to`, so that sizes that were equal stay so.
@@ -57,6 +57,11 @@ std::optional<Generated> with_example(Case program, Resizing resizing, bool may_
   Reference reference = evaluate(program, program.dialect.value_or(Dialect::Torch));
   if (reference.status != Reference::Status::Defined || reference.guesses_layout ||
       !is_reliable(reference.observation))
+    return std::nullopt;
+  // With other sizes an `out=` may resize its argument, which exporters decline.
+  if (is_resized && !std::ranges::equal(
+                        program.inputs, reference.observation.inputs, {},
+                        [](const Input& input) { return input.value.shape; }, &Array::shape))
     return std::nullopt;
   return Generated{std::move(program), std::move(reference)};
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch.export
 
 from conform_worker.adapter import FastPath
 from conform_worker.adapters import torch_compile, torch_export_fast_paths
-from conform_worker.error_places import locals_in
+from conform_worker.error_places import chain, locals_in
 from conform_worker.locating import torch_export
 from conform_worker.locating.traces import Location
 
@@ -28,8 +29,13 @@ class Target(torch_compile.Target):
         return super().fast_paths() + torch_export_fast_paths.fast_paths()
 
     def stack_of_failed_node(self, error: Exception) -> str:
-        nodes = (value for value in locals_in(error) if type(value) is torch.fx.Node)
-        return next((node.stack_trace for node in nodes if node.stack_trace), "")
+        quoted = [name for cause in chain(error) for name in re.findall(r"%(\w+) : ", str(cause))]
+        for value in locals_in(error):
+            if issubclass(type(value), torch.fx.GraphModule):
+                value = next((node for node in value.graph.nodes if node.name in quoted), None)
+            if type(value) is torch.fx.Node and value.stack_trace:
+                return str(value.stack_trace)
+        return ""
 
     def compiled_a_graph(self) -> bool:
         return self.graphs > 0

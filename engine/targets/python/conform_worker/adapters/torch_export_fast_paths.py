@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -87,7 +88,8 @@ class CompositeOverrides:
         finally:
             for op, table in saved.items():
                 op.py_kernels.clear()
-                op.py_kernels.update(table)
+                for key, kernel in table.items():  # Its `update` is far slower.
+                    op.py_kernels[key] = kernel
                 op._dispatch_cache.clear()
             for op in fakes:
                 fake_impls._deregister_op_impl(op)
@@ -96,11 +98,13 @@ class CompositeOverrides:
 def fast_paths() -> list[FastPath]:
     captured = SimpleNamespace(extract=lambda: SimpleNamespace(summary=frame_of_program))
     composite_ops = computed_once()  # A case's custom ops are never composite.
+    is_preservable = functools.cache(functools.cache)  # Each export gets the same cached function.
     return [
         always(
             "one-op-list",
             Derived("torch.export.exported_program:_collect_all_valid_cia_ops", composite_ops),
             Derived("torch.export.decomp_utils:_collect_all_valid_cia_ops", composite_ops),
+            Derived("torch.export.exported_program:_is_preservable_cia_op", is_preservable),
         ),
         always(
             "recorded-overrides",

@@ -22,6 +22,7 @@ from conform_worker.settings import Derived
 Function = Callable[..., Any]
 
 NODE_NAME = re.compile(r"\b(?:node_\w+|n\d+(?:_\d+)?)\b")
+QUOTED_NODE = re.compile(r"%\w+ : .*?target=([\w.]+).*")
 EXPORTER = "torch.onnx._internal.exporter"
 
 
@@ -29,10 +30,15 @@ def as_specified(onnx_program: Any, on_runtime: Function) -> Function:
     """Runs a model as the ONNX standard defines it, so that the runtime's own bugs don't show.
 
     A model that ONNX's checker or reference evaluator rejects goes to the runtime, with its optimizations
-    off, so that an invalid model gives the error that the user sees.
+    off, so that it gives the error that the user sees. The runtime also checks operands more strictly.
     """
 
     def run(*args: Any) -> Any:
+        try:
+            on_runtime(onnx_program, optimized=False)(*args)
+        except Exception as error:
+            if "INVALID_ARGUMENT" in str(error):
+                raise
         with contextlib.suppress(Exception):
             onnx.checker.check_model(onnx_program.model_proto, full_check=True)
             return onnx_program.call_reference(*args)
@@ -58,7 +64,7 @@ class Target(torch_export.Target):
         if isinstance(error, torch.onnx.OnnxExporterError):
             *_, error = chain(error)
         # Node names are numbered differently in each program.
-        return NODE_NAME.sub("node", super().message(error))
+        return NODE_NAME.sub("node", QUOTED_NODE.sub(r"\1", super().message(error)))
 
     def stack_of_failed_node(self, error: Exception) -> str:
         names = NODE_NAME.findall(str(error))
