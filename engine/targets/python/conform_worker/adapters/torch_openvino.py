@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -30,8 +31,11 @@ OP_NAME = re.compile(r"\b(?:aten|prims|case)\.\w+\.\w+")
 
 def as_given(program: Any, convertible: Function) -> Any:
     """Returns the program that OpenVINO is given, whether or not it can convert it."""
-    with contextlib.suppress(Exception):
+    try:
         program, _ = convertible(program)
+    except Exception as error:
+        if any(frame.name == "run_decompositions" for frame in traceback.extract_tb(error.__traceback__)):
+            raise
     return program
 
 
