@@ -1,7 +1,7 @@
 """Measures how many programs a second a campaign compares, against one export for each program.
 
-The two campaigns run one after the other on the same core. They reduce nothing, and the time to start and to
-replay the corpus is not counted.
+The two campaigns run one after the other on the same core. They reduce nothing, and the time to start is not
+counted.
 """
 
 from __future__ import annotations
@@ -22,8 +22,6 @@ def rate_of(name: str, options: argparse.Namespace) -> float:
     command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), str(ROOT / "build/conform-diff"), "fuzz"]
     command += [*target_flags(options.target), *VARIANTS[name], "--no-reduce", f"--out={out}"]
     command += [f"--seed={options.seed}", f"--time={options.time}"]
-    if options.corpus:
-        command.append(f"--corpus={options.corpus}")
     with out.with_suffix(".log").open("w") as log:
         if subprocess.run(command, stdout=log, stderr=log, check=False).returncode > 1:
             raise RuntimeError(f"a campaign failed: see {log.name}")
@@ -44,7 +42,6 @@ def main() -> None:
     parser.add_argument("target")
     parser.add_argument("--time", default="10m", help="length of each campaign (default: 10m)")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--corpus", type=Path, help="known bugs, which the campaigns then avoid")
     parser.add_argument("--out", type=Path, required=True, help="a new folder for the campaigns")
     options = parser.parse_args()
     if options.out.exists():

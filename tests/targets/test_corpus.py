@@ -46,6 +46,7 @@ def version_of(conform, python_of):
         "torch-inductor-triton",
         "torch-export",
         "torch-aotinductor",
+        "torch-onnx",
     ],
 )
 def test_each_case_has_its_recorded_verdict(run_on, version_of, target):
