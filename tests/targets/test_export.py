@@ -92,10 +92,11 @@ def test_onnx_runtime_agrees_and_declines(run_on, healthy, out_of_range, write_c
 def test_a_runtime_needs_one_file_and_what_it_bakes_in_is_found(
     conform, conform_json, runtime_file, called_again, healthy, torch_python, run_script
 ):
-    """A tracer records a tensor's value, or a size, as a constant once Python has seen it."""
+    """A tracer records a tensor's value as a constant once Python has seen it."""
     target = runtime_file(
         framework="torch",
-        export="torch.jit.trace(model, args, check_trace=False)",
+        helper=["from torch.fx.experimental.proxy_tensor import make_fx"],
+        export="make_fx(model, _error_on_data_dependent_ops=False)(*args)",
         constructs=["state", "numbers"],
         unpromised=rules("argument-writes-are-lost", "buffer-writes-are-lost", "aliasing-differs"),
     )
