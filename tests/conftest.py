@@ -57,7 +57,9 @@ def torch_python():
 
 @pytest.fixture(scope="session")
 def executorch_python():
-    return program_at("CONFORM_EXECUTORCH_PYTHON", ".envs/executorch/bin/python", "scripts/setup.sh executorch")
+    return program_at(
+        "CONFORM_EXECUTORCH_PYTHON", ".envs/executorch/bin/python", "scripts/setup.sh executorch"
+    )
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,10 @@ def night(root, binary, tmp_path):
             "--corpus=known causes",
             "--libfuzzer=0",
         ]
-        missing = {f"CONFORM_{name}_PYTHON": str(tmp_path / f"missing-{name.lower()}") for name in ("PADDLE", "TORCH", "EXECUTORCH")}
+        missing = {
+            f"CONFORM_{name}_PYTHON": str(tmp_path / f"missing-{name.lower()}")
+            for name in ("PADDLE", "TORCH", "EXECUTORCH")
+        }
         env = os.environ | missing | {"CONFORM_BINARY": str(binary)}
         done = subprocess.run([*command, *flags], cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
@@ -129,7 +132,9 @@ def test_the_replay_runs_each_case_where_it_is_meant_to(night, write_case, tmp_p
     assert all(f"{name}.json" in left_out for name in ("other", "by-folder", "by-dialect"))
 
 
-def test_a_runtimes_cases_are_replayed_only_on_request_and_a_missing_runtime_fails(night, write_case, tmp_path):
+def test_a_runtimes_cases_are_replayed_only_on_request_and_a_missing_runtime_fails(
+    night, write_case, tmp_path
+):
     for name in ("executorch", "openvino"):
         write_case(["return x"], f"known causes/torch/{name}.json", target=f"torch-{name}")
     done = night("--only=replay", "--targets=torch-executorch", status=3)

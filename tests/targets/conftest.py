@@ -8,7 +8,9 @@ import pytest
 def python_of(request):
     def find(target):
         target = str(target)
-        name = "executorch" if "executorch" in target else "paddle" if target.startswith("paddle") else "torch"
+        name = (
+            "executorch" if "executorch" in target else "paddle" if target.startswith("paddle") else "torch"
+        )
         return request.getfixturevalue(f"{name}_python")
 
     return find

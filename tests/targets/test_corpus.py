@@ -46,6 +46,9 @@ def version_of(conform, python_of):
         "torch-inductor-triton",
         "torch-export",
         "torch-aotinductor",
+        "paddle-inference",
+        pytest.param("torch-executorch", marks=pytest.mark.extra_runtime),
+        pytest.param("torch-openvino", marks=pytest.mark.extra_runtime),
         "torch-onnx",
     ],
 )

@@ -54,7 +54,12 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
     ("target", "name", "agreeing", "project"),
     [
         ("paddle-inference", "paddle/save-prunes-write", ["export"], "PaddlePaddle/Paddle"),
-        extra("torch-openvino", "torch/openvino-clamp-drops-nan", ["export", "conversion", "optimizer"], "openvinotoolkit/openvino"),
+        extra(
+            "torch-openvino",
+            "torch/openvino-clamp-drops-nan",
+            ["export", "conversion", "optimizer"],
+            "openvinotoolkit/openvino",
+        ),
         extra("torch-executorch", "torch/write-through-expand-of-bool", [], "pytorch/pytorch"),
     ],
 )

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/eager/uses.h"
+#include "engine/program/case_file.h"
 #include "engine/program/signature.h"
 #include "fuzz/generator/selector.h"
 #include "tests/oracle/support.h"
@@ -66,6 +67,26 @@ TEST(UnsupportedOps, AnOpThatFailsWithOneDTypeIsAvoidedOnlyWithThat) {
   EXPECT_FALSE(used.contains({"add", DType::Int32}));
   EXPECT_TRUE(used.contains({"add", DType::Float32}));
   EXPECT_TRUE(used.contains({"neg", DType::Int32}));
+}
+
+TEST(UnsupportedOps, UnmodelledOpsAreDrawnLessOftenOnlyIfTheyAreRefused) {
+  const auto times_left_out = [](const std::string& refusal) {
+    Scripted target([](const Case&, const RunOptions&, Execution&) {});
+    UnsupportedOps unsupported_ops(target.info());
+    Judgement judgement = judge(make_case({"x: float32[2]"}, {"y = x.sin()", "return y"}), target);
+    judgement.execution.compiled = raised("no kernel");
+    judgement.execution.refusal = refusal;
+    const Case program = parse_case(R"j({"format": 2, "program": ["y = special.bessel_j0(x)", "return y"],
+        "inputs": {"x": {"dtype": "float32", "shape": [1], "data": [1]}}})j",
+                                    "case");
+    for (int i = 0; i < 4; ++i) unsupported_ops.learn(program, judgement);
+    Choices choices(1, 1);
+    int times = 0;
+    for (int i = 0; i < 100; ++i) times += unsupported_ops.leaves_out_unmodelled_ops(choices) ? 1 : 0;
+    return times;
+  };
+  EXPECT_GT(times_left_out("no kernel"), 60);
+  EXPECT_EQ(times_left_out(""), 0);
 }
 
 TEST(UnsupportedOps, NothingIsLeftOutWhileEverythingCompiles) {
