@@ -36,7 +36,7 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
         case("writes", ["x[1:] = 7", "y = x + s", "return y, x, y"]),
         case("buffer", ["s[1:] = x[1:] + s[1:]", "y = s * 2", "return y"], state={"s": "buffer"}),
         case("any-size", ["y = x * x", "return y"], "longer", dynamic=True),
-        case("first-is-unused", ["y = s + 1", "return y"]),
+        case("first-is-unused", ["y = s * 3", "return y"]),
         case("declined", declined),
     ]
     # Telemetry stores an identifier there, unless it believes that it runs in CI.

@@ -21,8 +21,8 @@ Function = Callable[..., Any]
 
 # The lines that surround every error's cause, and would make all errors look alike.
 BOILERPLATE = re.compile(
-    r"^(Check '.*' failed at |Exception (from|happened) |FrontEnd API failed|Model wasn't fully|Converting input"
-    r"|Summary:|-- Conversion is failed|\w+: Check ).*\n?",
+    r"^(Check '.*' failed at |Exception (from|happened) |FrontEnd API failed|Model wasn't fully"
+    r"|Converting input|Summary:|-- Conversion is failed|\w+: Check ).*\n?",
     re.MULTILINE,
 )
 OPERANDS = re.compile(r"(While validating node '\S+) .*")
