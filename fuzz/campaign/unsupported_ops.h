@@ -4,22 +4,27 @@
 #include <mutex>
 #include <string>
 
+#include "engine/eager/analysis.h"
 #include "fuzz/generator/choices.h"
 #include "oracle/verdict/verdict.h"
 
 namespace conform {
 
-// Learns which ops and dtypes a compiler doesn't support, from the legal programs that it fails to compile.
-// It is thread-safe.
+// Learns which ops, dtypes and combinations of the two a compiler doesn't support, from the legal programs
+// that it fails to compile. It is thread-safe.
 class UnsupportedOps {
  public:
-  explicit UnsupportedOps(const TargetInfo& target) : dialect_(target.dialect), scope_(target.scope) {}
+  explicit UnsupportedOps(const TargetInfo& target);
 
   void learn(const Case& program, const Judgement& judgement);
 
   // Draws the scope for one program. The more often an op or dtype has failed, the more likely it is to be
   // left out. Returns nothing if none is left out.
   std::optional<Scope> draw_scope(Choices& choices) const;
+
+  // Whether the next program should do without unmodelled ops. There are so many that a campaign meets few of
+  // them twice, so if the compiler refuses most, they are drawn less often as a whole.
+  bool leaves_out_unmodelled_ops(Choices& choices) const;
 
   bool fails_often() const;  // Whether many of the recent programs failed to compile.
 
@@ -33,12 +38,27 @@ class UnsupportedOps {
     bool is_left_out(Choices& choices) const;
   };
 
+  // A statement's op, and the dtype of its first tensor operand.
+  using Kernel = std::pair<std::string, DType>;
+  struct Use {
+    std::string op;
+    std::optional<Kernel> kernel;
+    bool is_unmodelled = false;
+    auto operator<=>(const Use&) const = default;
+  };
+
+  static std::vector<Use> uses_in(const Analysis& analysis);  // One for each statement.
+  double suspicion_of(const Use& use);
+  void blame(const Use& use, double share);
+
   Dialect dialect_;
   Scope scope_;
   mutable std::mutex mutex_;
   double recent_failures_ = 0;  // A moving average of the fraction of programs that fail.
+  Tally unmodelled_;            // Of the programs with an unmodelled op. Only refusals count as failures.
   std::map<std::string, Tally> ops_;
   std::map<DType, Tally> dtypes_;
+  std::map<Kernel, Tally> kernels_;
 };
 
 }  // namespace conform

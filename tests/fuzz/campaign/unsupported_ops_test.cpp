@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "engine/eager/uses.h"
+#include "engine/program/case_file.h"
+#include "engine/program/signature.h"
 #include "fuzz/generator/selector.h"
 #include "tests/oracle/support.h"
 
@@ -38,6 +40,53 @@ TEST(UnsupportedOps, OpsThatAlwaysFailAreAvoided) {
 TEST(UnsupportedOps, DTypesThatAlwaysFailAreAvoided) {
   const Scope supported{.dtypes = kAnyDType - DTypeSet{DType::Int64, DType::Float64}};
   EXPECT_LT(late_failures(supported, true), late_failures(supported, false) / 5);
+}
+
+TEST(UnsupportedOps, AnOpThatFailsWithOneDTypeIsAvoidedOnlyWithThat) {
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("no kernel");
+    execution.failed_statement = 1;
+  });
+  UnsupportedOps unsupported_ops(target.info());
+  const Case failing = make_case({"x: int32[2]"}, {"y = x.neg()", "z = y.add(1)", "return z"});
+  unsupported_ops.learn(failing, judge(failing, target));
+  Choices choices(1, 1);
+  const Scope scope = unsupported_ops.draw_scope(choices).value();
+
+  Generator generator({.statements = 3, .illegal_percent = 0, .ops = {"add", "neg"}, .scope = scope});
+  std::set<std::pair<std::string, DType>> used;
+  for (int index = 0; index < 300; ++index) {
+    const Analysis analysis(generator.generate(choices).program, Dialect::Torch, true);
+    for (int i = 0; i < statement_count(analysis.program()); ++i) {
+      const Statement& statement = statement_at(analysis.program(), i);
+      const std::vector<NameId> operands = operands_of(statement);
+      if (const Array* first = operands.empty() ? nullptr : analysis.before(i, operands[0]))
+        used.emplace(callee_name(statement), first->dtype);
+    }
+  }
+  EXPECT_FALSE(used.contains({"add", DType::Int32}));
+  EXPECT_TRUE(used.contains({"add", DType::Float32}));
+  EXPECT_TRUE(used.contains({"neg", DType::Int32}));
+}
+
+TEST(UnsupportedOps, UnmodelledOpsAreDrawnLessOftenOnlyIfTheyAreRefused) {
+  const auto times_left_out = [](const std::string& refusal) {
+    Scripted target([](const Case&, const RunOptions&, Execution&) {});
+    UnsupportedOps unsupported_ops(target.info());
+    Judgement judgement = judge(make_case({"x: float32[2]"}, {"y = x.sin()", "return y"}), target);
+    judgement.execution.compiled = raised("no kernel");
+    judgement.execution.refusal = refusal;
+    const Case program = parse_case(R"j({"format": 2, "program": ["y = special.bessel_j0(x)", "return y"],
+        "inputs": {"x": {"dtype": "float32", "shape": [1], "data": [1]}}})j",
+                                    "case");
+    for (int i = 0; i < 4; ++i) unsupported_ops.learn(program, judgement);
+    Choices choices(1, 1);
+    int times = 0;
+    for (int i = 0; i < 100; ++i) times += unsupported_ops.leaves_out_unmodelled_ops(choices) ? 1 : 0;
+    return times;
+  };
+  EXPECT_GT(times_left_out("no kernel"), 60);
+  EXPECT_EQ(times_left_out(""), 0);
 }
 
 TEST(UnsupportedOps, NothingIsLeftOutWhileEverythingCompiles) {
