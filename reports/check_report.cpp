@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "reports/cause_report.h"
@@ -56,6 +57,21 @@ std::string place_text(const SourceOp& place, bool is_script) {
 std::string component_text(const std::string& stage) {
   if (stage == "aot-autograd") return "AOTAutograd";
   return stage == "backend" ? "its backend" : stage;
+}
+
+// What is to blame, with each stage of an export named by the project that owns it.
+std::string culprit_text(const CheckReport& report) {
+  const std::map<std::string, std::string> export_stages = {
+      {"export", "torch.export"},
+      {"decompositions", "torch.export's decompositions"},
+      {"serialization", "the saving or loading of the model"},
+      {"aotinductor", "AOTInductor"},
+      {"conversion", "PyTorch's conversion to ONNX"},
+      {"optimizer", "ONNX Script's optimizer"},
+      {"runtime", report.target.dialect == Dialect::Torch ? "ONNX Runtime" : "Paddle Inference"}};
+  Cause blame = report.blame;
+  if (report.is_export && export_stages.contains(blame.stage)) blame.stage = export_stages.at(blame.stage);
+  return blame_text(blame);
 }
 
 // The sentence, followed by the place's source line if that is known.
@@ -155,7 +171,7 @@ std::string origin_text(const CheckReport& report) {
 
 std::vector<std::string> conclusions_of(const CheckReport& report) {
   if (!report.diagnosed) return {};
-  const std::string blame = blame_text(report.blame);
+  const std::string blame = culprit_text(report);
   std::vector<std::string> sentences = {
       fmt::format("The bug is in {}.", blame.empty() ? report.compiler : blame)};
   if (report.finished || report.known) sentences.push_back(known_text(report));
@@ -216,7 +232,7 @@ std::string script_bug_report(const CheckReport& report) {
   std::string description =
       fenced("python", report.repro) + "What differs:\n\n" + fenced("text", difference_table(difference, {}));
   if (report.origin) description += "In the original script:\n\n" + fenced("text", origin_text(report));
-  if (const std::string blame = blame_text(report.blame); !blame.empty())
+  if (const std::string blame = culprit_text(report); !blame.empty())
     description +=
         fmt::format("Switching stages and passes off places the bug in {}.\n\n", markdown_text(blame));
   if (report.known) description += markdown_text(known_text(report)) + "\n\n";

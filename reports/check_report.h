@@ -68,6 +68,7 @@ struct Shareable {
 struct CheckReport {
   std::string path;
   bool is_script = false;
+  bool is_export = false;  // The call that `target` describes is one of an exported model.
   TargetInfo target;
   std::string compiler;  // "torch.compile"
 

@@ -96,9 +96,10 @@ class ScriptCheck {
       report_.shortfall = report_.shareable.shortfall = "the check was stopped before the verdict";
       options_.on_verdict();
     }
-    if (!case_.is_null() && !*options_.stop) {
+    const FrameworkTarget* target = case_.is_null() ? nullptr : diagnosis_->target_for_blamed_stage();
+    if (target != nullptr && !*options_.stop) {
       options_.progress("comparing it with the known bugs");
-      match_case(report_, dump(case_), diagnosis_->target_for_blamed_stage(), options_);
+      match_case(report_, dump(case_), *target, options_);
     }
     report_.finished = report_.finished && !*options_.stop;
   }
@@ -173,9 +174,10 @@ class ScriptCheck {
     for (const auto& item : message["options"].items()) arguments[item.key()] = dump(item.value());
     const Dialect dialect = parse_dialect(message["framework"].get<std::string>()).value_or(Dialect::Torch);
     const FrameworkTarget& target = target_for_script(dialect, arguments);
-    report_.target.name = target.name;
+    report_.is_export = arguments.contains("exporter");
+    report_.target.name = message["options"].value("target", target.name);
     report_.target.dialect = dialect;
-    report_.compiler = target.compiler;
+    report_.compiler = message["options"].value("exporter", target.compiler);
     if (!message["whole"].is_null()) take_difference(message["whole"], target);
     diagnosis_ = std::make_unique<ScriptDiagnosis>(report_, options_, arguments,
                                                    [this](const Json& request) { return ask(request); });

@@ -64,7 +64,9 @@ void match_signature(CheckReport& report, const CheckOptions& options) {
   const KnownBugs bugs = read_known_bugs(options, report.target);
   const Cause* cause = cause_at(report.blame.signatures[0], bugs.causes);
   // Every backend has the same stage in a signature, so a user's own could otherwise match a bug of Inductor.
-  if (cause != nullptr && cause->stage == report.blame.stage) report.known = bugs.by_id.at(cause->id);
+  // A target may not tell the stages of an export apart.
+  if (cause != nullptr && (cause->stage == report.blame.stage || (report.is_export && cause->stage.empty())))
+    report.known = bugs.by_id.at(cause->id);
 }
 
 void match_case(CheckReport& report, const std::string& text, const FrameworkTarget& framework,
@@ -87,8 +89,10 @@ void match_case(CheckReport& report, const std::string& text, const FrameworkTar
     report.case_text = pinned_text(program, target->info());
     if (report.known) return;
     const KnownBugs bugs = read_known_bugs(options, target->info());
+    Cause blame = report.blame;
+    if (report.is_export && framework.stages.empty()) blame.stage = framework.own.name;
     const std::string id =
-        repeated_cause_id({program, judgement, {difference}}, report.blame, bugs.causes, *target, options);
+        repeated_cause_id({program, judgement, {difference}}, blame, bugs.causes, *target, options);
     if (!id.empty()) report.known = bugs.by_id.at(id);
   } catch (const CaseError&) {  // The script uses something that a case can't express.
     if (!report.case_text.empty()) throw;

@@ -14,7 +14,12 @@ namespace {
 // A run of the user's whole script is slow. After this many have failed, only earlier stages are still tried.
 constexpr int kMostFailedWorkarounds = 4;
 
+// The only pass of an exported model that can be switched off is its runtime's graph optimizer.
+constexpr const char* kRuntimeStage = "runtime";
+constexpr const char* kGraphOptimizer = "graph-optimizations";
+
 std::vector<std::string> stages_of_script(const FrameworkTarget& target, const Options& arguments) {
+  if (arguments.contains("stages")) return Json::parse(arguments.at("stages"));
   if (target.stages.empty()) return {};
   const std::string backend = Json::parse(arguments.contains("backend") ? arguments.at("backend") : "\"\"");
   std::vector<std::string> stages;
@@ -29,7 +34,7 @@ std::vector<std::string> stages_of_script(const FrameworkTarget& target, const O
 ProgramEdit read_program_edit(const Json& json) {
   using enum ProgramEdit::Kind;
   const std::map<std::string, ProgramEdit::Kind> kinds = {
-      {"clone", Clone}, {"uncompiled", Uncompiled}, {"graph break", GraphBreak}};
+      {"setting", Setting}, {"clone", Clone}, {"uncompiled", Uncompiled}, {"graph break", GraphBreak}};
   return {kinds.at(json["kind"]), json["advice"], json["shareable_advice"]};
 }
 
@@ -51,24 +56,29 @@ Json ScriptDiagnosis::decide(const Json& question) {
   return {};
 }
 
-const FrameworkTarget& ScriptDiagnosis::target_for_blamed_stage() const {
+const FrameworkTarget* ScriptDiagnosis::target_for_blamed_stage() const {
+  if (report_.is_export) return find_framework_target(report_.target.name);
   Options arguments = arguments_for(report_.blame.stage);
   arguments.insert(arguments_.begin(), arguments_.end());
-  return target_for_script(target_.dialect, arguments);
+  return &target_for_script(target_.dialect, arguments);
 }
 
 // The arguments that make the script compile only as far as that stage.
 Options ScriptDiagnosis::arguments_for(const std::string& stage) const {
-  if (stage.empty() || stage == stages_.back()) return {};
+  if (stage.empty() || stage == stages_.back() || report_.is_export) return {};
   return {{"backend", dump(target_.stage(stage).backend)}};
 }
 
 ExperimentResult ScriptDiagnosis::run(const Experiment& experiment) const {
   Json changes = {{"options", options_json(arguments_for(experiment.stage))},
                   {"no_caches", experiment.is_repeat || !experiment.pass.empty()}};
-  if (const auto pass = std::ranges::find(target_.switches, experiment.pass, &PassSwitch::name);
-      pass != target_.switches.end())
+  if (report_.is_export) {
+    changes["export_stage"] = experiment.stage == stages_.back() ? "" : experiment.stage;
+    changes["optimizes"] = experiment.pass != kGraphOptimizer;
+  } else if (const auto pass = std::ranges::find(target_.switches, experiment.pass, &PassSwitch::name);
+             pass != target_.switches.end()) {
     changes["switch"] = Json::parse(pass->settings);
+  }
   const Json outcome = ask_({{"run_smallest", {{"changes", changes}}}});
   if (outcome == "shows") return ExperimentResult::Shows;
   return outcome == "cured" ? ExperimentResult::Cured : ExperimentResult::Inconclusive;
@@ -78,7 +88,8 @@ Json ScriptDiagnosis::blame_stage() {
   const std::string stage = earliest_stage(stages_, [&](const Experiment& next) { return run(next); });
   if (*options_.stop) return {};
   report_.blame.stage = stage;
-  const bool is_users = !stage.empty() && std::ranges::count(target_.stages, stage, &Stage::name) == 0;
+  const bool is_users =
+      !report_.is_export && !stage.empty() && std::ranges::count(target_.stages, stage, &Stage::name) == 0;
   if (!is_users) report_.shareable.stage = stage;
   match_signature(report_, options_);
   return {{"stage", stage}, {"is_users", is_users}, {"options", options_json(arguments_for(stage))}};
@@ -91,6 +102,7 @@ void ScriptDiagnosis::blame_passes(bool has_gradients) {
   passes.reserve(target_.switches.size());
   for (const PassSwitch& pass : target_.switches)
     passes.push_back({pass.name, pass.stage, pass.needs_gradients});
+  if (report_.is_export) passes = {{kGraphOptimizer, kRuntimeStage, false}};
   report_.blame.passes =
       blamed_passes(passes, report_.blame.stage, has_gradients,
                     [&](const Experiment& next) { return run(next); }, {.stop = options_.stop});
@@ -98,6 +110,7 @@ void ScriptDiagnosis::blame_passes(bool has_gradients) {
 
 void ScriptDiagnosis::choose_workaround(bool has_gradients) {
   FailingProgram failing{&target_, report_.blame, stages_, arguments_, has_gradients};
+  if (report_.is_export) failing = {};  // Only the edits that the Python side proposes apply.
   for (const Json& edit : ask_({{"propose_edits", Json::object()}}))
     failing.edits.push_back(read_program_edit(edit));
   int failures = 0;

@@ -17,14 +17,15 @@ class ScriptDiagnosis {
   // Sends a request to the Python side and returns its answer, which is null once the check has been stopped.
   using Ask = std::function<Json(const Json&)>;
 
-  // `arguments` are those that the script passes to the framework's compile function.
+  // `arguments` are those that the script passes to the framework's compile function. For an exported
+  // model, they have the `stages` that it has passed through instead.
   ScriptDiagnosis(CheckReport& report, const CheckOptions& options, Options arguments, Ask ask);
 
   // Answers the question "stage", "passes" or "workaround", and adds the answer to the report.
   Json decide(const Json& question);
 
-  // The built-in target that stops at the blamed stage, or else the script's own.
-  const FrameworkTarget& target_for_blamed_stage() const;
+  // The built-in target that stops at the blamed stage, or else the script's own. Null if there is none.
+  const FrameworkTarget* target_for_blamed_stage() const;
 
  private:
   Json blame_stage();

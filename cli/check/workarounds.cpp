@@ -134,6 +134,7 @@ std::vector<Workaround> workarounds_for(const FailingProgram& program) {
   WorkaroundList list(program);
   list.add_passes(/*by_stub=*/false);
   list.add_settings(/*only_arguments=*/false);
+  list.add_edits(ProgramEdit::Kind::Setting);
   list.add_edits(ProgramEdit::Kind::Clone);
   list.add_edits(ProgramEdit::Kind::Uncompiled);
   list.add_passes(/*by_stub=*/true);

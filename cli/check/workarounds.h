@@ -13,7 +13,7 @@ namespace conform {
 
 // A change to the program itself. Only the code that proposed it knows how to make it.
 struct ProgramEdit {
-  enum class Kind : std::uint8_t { Clone, Uncompiled, GraphBreak };
+  enum class Kind : std::uint8_t { Setting, Clone, Uncompiled, GraphBreak };
   Kind kind = Kind::Clone;
   std::string advice;
   std::string shareable_advice;
@@ -33,7 +33,7 @@ struct Workaround {
 };
 
 struct FailingProgram {
-  const FrameworkTarget* framework = nullptr;  // Null for the built-in compiler.
+  const FrameworkTarget* framework = nullptr;  // Null for the built-in compiler and for an exported model.
   Cause blame;
   std::vector<std::string> stages;  // The compiler's stages, or at least those up to the blamed one.
   Options arguments;                // Those of its arguments to the compile function that may be changed.

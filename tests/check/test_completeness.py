@@ -11,7 +11,6 @@ SKIPS = """
 import subprocess, sys
 
 subprocess.run([sys.executable, "-I", "-c", "import time, torch; time.sleep(0.5)"], check=True)
-torch.export.export(torch.nn.ReLU(), (torch.ones(2),)).module()(torch.ones(2))
 torch._C.CompilationUnit("def f(x): return x.sin()\\n").f(torch.ones(2))
 
 class Opaque(torch.Tensor):
@@ -43,7 +42,6 @@ def test_everything_that_was_not_compared_is_listed(check_torch):
     rule = check_torch(HEALTHY_CALL, SKIPS, status=2)["rule"]
     for words in (
         "a Python process that was started with -I",
-        "the code from torch.export",
         "the code from TorchScript",
         "opaque, whose elements can't be read",
         "identity, for which the compiler made no graph",
@@ -121,7 +119,7 @@ torch.load("model.pt", weights_only=False)(torch.ones(2)).sum().backward()
 def test_a_healthy_script_passes_and_its_fallbacks_are_counted(check_torch):
     line = check_torch(HEALTHY, status=0)
     assert line["eager_fallbacks"] == 3
-    assert any("3 of 9 calls fell back" in note and "recompile limit" in note for note in line["notes"])
+    assert any("3 of 11 calls fell back" in note and "recompile limit" in note for note in line["notes"])
 
 
 DTENSOR = """
@@ -202,17 +200,3 @@ torch.compile(lambda x: x + 1, backend=lambda graph, _: lambda x: os._exit(0))(t
 )
 def test_a_fault_in_a_hard_to_observe_place_is_found(check_torch, text, title):
     assert title in check_torch(text, status=1)["title"]
-
-
-def test_a_paddle_script_may_save_its_model_but_the_loaded_one_is_not_compared(check, paddle_python, script):
-    text = """
-        import paddle
-
-        net = paddle.jit.to_static(paddle.nn.Linear(3, 2), full_graph=True)
-        net(paddle.ones([1, 3]))
-        paddle.jit.save(net, "model")
-        {}
-    """
-    check(paddle_python, script(text.format("")), status=0)
-    loading = script(text.format("paddle.jit.load('model')(paddle.ones([1, 3]))"))
-    assert "the code from paddle.jit.save" in check(paddle_python, loading, status=2)["rule"]

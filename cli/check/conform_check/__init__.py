@@ -7,5 +7,5 @@ eager run records its events (log.py), and later runs compare theirs with that r
 comparer.py). judge.py gives the verdict, after rounding_analysis.py has ruled out the differences that the
 compiler did not cause. If the runs diverge, diagnosis.py takes over: origin.py finds the first wrong op,
 call_reducer.py or reducer.py makes a small script, and experiments.py does the runs from which conform-diff
-finds the stage, the passes and a workaround.
+finds the stage, the passes and a workaround. exported/ makes events of the calls of exported models.
 """

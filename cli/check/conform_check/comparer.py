@@ -160,6 +160,8 @@ class Comparer(Watcher):
         self.use_log_of(start.eager)
         self.is_ending = self.index == self.request.last_event and not self.matcher.is_concurrent
         self.set_random_state(start.record.random[1] if start.record.random else start.random)
+        if any(side.exported and side.exported.is_declined for side in (start.eager, event)):
+            return
         only_one_raised = (event.error is None) != (start.eager.error is None)
         if only_one_raised:
             differences = [self.difference_in_raising(start.eager, event)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from conform_check.records import SKIPPED_FILE, Difference, Run
+from conform_check.records import SKIPPED_FILE, WITHDRAWN, Difference, Run
 from conform_check.rounding_analysis import RoundingAnalysis
 
 
@@ -13,10 +13,11 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(unique[:3]) + (f" and {len(unique) - 3} more" if len(unique) > 3 else "")
 
 
-def reported_by(run: Run) -> list[str]:
-    """Returns what the run and its child processes reported as not compared."""
-    path = run.folder / SKIPPED_FILE
-    return path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
+def reported_by(*runs: Run) -> list[str]:
+    """Returns what the runs and their child processes reported as not compared."""
+    paths = [path for run in runs if (path := run.folder / SKIPPED_FILE).exists()]
+    lines = [line for path in paths for line in path.read_text("utf-8", "replace").splitlines()]
+    return [line for line in lines if not line.startswith(WITHDRAWN) and WITHDRAWN + line not in lines]
 
 
 def names_of(differences: Iterable[Difference]) -> str:

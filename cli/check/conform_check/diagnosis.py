@@ -102,7 +102,7 @@ class Diagnosis:
             self.report(shareable={"stage": self.privacy.sentence(blamed["stage"])})
         if not self.is_reduced:
             self.judge.runner.import_libraries(self.whole.eager)
-        if not self.whole.eager.facts.get("accelerator") and not blamed["is_users"]:
+        if not (self.whole.eager.facts.get("accelerator") or blamed["is_users"] or reducer.exported_call):
             self.judge.runner.warm_up(blamed["stage"], [])
         if self.is_reduced and reducer.options:
             reducer.adopt(with_backend(copy.deepcopy(reducer.tree), reducer.options["backend"]))

@@ -76,9 +76,14 @@ class Experiments:
         return "cured" if trial.passes else "inconclusive"
 
     def propose_edits(self) -> list[dict[str, str]]:
+        exported = self.reducer.exported_call
         self.edits = [
             *(workarounds.clones_and_breaks(self.reducer, self.facts) if self.facts else ()),
-            *workarounds.leaving_uncompiled(self.reducer, self.place),
+            *(
+                workarounds.export_settings(exported)
+                if exported
+                else workarounds.leaving_uncompiled(self.reducer, self.place)
+            ),
         ]
         return [
             {"kind": e.kind, "advice": e.advice, "shareable_advice": e.shareable_advice} for e in self.edits

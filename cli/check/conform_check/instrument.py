@@ -17,6 +17,7 @@ from conform_worker.switches import read_settings
 
 from conform_check.comparer import Comparer
 from conform_check.execution import Execution
+from conform_check.exported.following import Follower
 from conform_check.frameworks import Framework
 from conform_check.log import Recorder
 from conform_check.records import Sample
@@ -24,6 +25,7 @@ from conform_check.tracer import Tracer
 from conform_check.user_code import is_installed
 from conform_check.watcher import Watcher
 
+EXPORTERS = {"torch": "torch_onnx", "paddle": "paddle_save"}  # The modules in exported/ to start from.
 M_PERTURB = -6  # The option of glibc's malloc that fills new memory.
 
 
@@ -68,6 +70,8 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     else:
         watcher = Recorder(framework, request, execution, execution.folder)
     framework.watch(watcher, request)
+    exporters = importlib.import_module(f"conform_check.exported.{EXPORTERS[framework.name]}")
+    exporters.install(Follower(watcher, execution.folder), execution.import_hooks)
     execution.detector.notice = watcher.notice_compiler
     execution.detector.exclude_from_compiling = framework.exclude_from_compiling
     # Compiled code may call these.

@@ -104,14 +104,23 @@ def is_out_of_memory(error: Error | None) -> bool:
     return bool(error and OUT_OF_MEMORY.search(error.text))
 
 
+def why_eager_run_failed(eager: Run) -> str:
+    in_export = eager.error and eager.error.summary == eager.facts.get("error of an export")
+    where = "in an export or an exported model" if in_export else "in eager mode"
+    return f"the script fails {where}: {failure_of(eager)}"
+
+
 def why_nothing_compared(eager: Run) -> str:
     if "failure" in eager.facts:
         return f"the eager run could not be recorded: {eager.facts['failure']}"
     if eager.failed:
-        return f"the script fails in eager mode: {failure_of(eager)}"
+        return why_eager_run_failed(eager)
     if skipped := completeness.reported_by(eager):
         return f"nothing was compared, since check does not compare {completeness.listed(skipped)}"
-    return "the script compiles nothing: it never calls a function compiled by torch.compile or to_static"
+    return (
+        "the script compiles nothing: it never calls a function compiled by torch.compile or to_static, and "
+        "exports no model"
+    )
 
 
 class Judge:
@@ -133,7 +142,9 @@ class Judge:
         if judgement.verdict != "agree":
             return judgement
         judgement.notes.append(note_on_rounding(judgement))
-        if eager.facts.get("16-bit") and (judgement.unseen_error or 0) > FLOAT32_RETRY_ERROR:
+        # An exported model keeps the dtypes that it was exported with.
+        can_widen = any(event.kind == "call" and not event.exported for event in eager.events)
+        if eager.facts.get("16-bit") and can_widen and (judgement.unseen_error or 0) > FLOAT32_RETRY_ERROR:
             judgement = self.in_float32(judgement, seconds)
         if judgement.verdict == "agree" and judgement.skipped:
             skipped = "not compared: " + "; ".join(dict.fromkeys(judgement.skipped))
@@ -191,12 +202,12 @@ class Judge:
         spent on measuring rounding.
         """
         judgement = Judgement(request, eager)
-        if "failure" in eager.facts or not any(event.finished for event in eager.events):
+        if "failure" in eager.facts or not any(e.finished and e.kind != "export" for e in eager.events):
             judgement.shortfall = why_nothing_compared(eager)
             return judgement
         variant = self.compiled_request(variant or request, eager, seconds)
         compiled = judgement.compiled = self.runner.run(variant)
-        judgement.skipped = completeness.reported_by(eager) + completeness.reported_by(compiled)
+        judgement.skipped = completeness.reported_by(eager, compiled)
         if compiled.failed:
             compiled.facts["ending"] = failure_of(compiled)
         self.runner.discard(compiled)
@@ -212,7 +223,7 @@ class Judge:
         errors = (compiled.error, *(found.error for found in suspects))
         no_memory = next(filter(is_out_of_memory, errors), None)
         wrong = self.first_wrong(analysis, [f for f in suspects if not is_out_of_memory(f.error)], quick)
-        judgement.notes = list(compiled.notes)
+        judgement.notes = [*eager.notes, *compiled.notes]
         if wrong:
             judgement.verdict = "diverge"
             judgement.differences = sorted(wrong, key=lambda found: self.kinds.index(found.kind))
@@ -270,7 +281,7 @@ class Judge:
         last = eager.events[-1]
         judgement.verdict = "agree"
         if eager.failed:
-            judgement.shortfall = f"the script fails in eager mode: {failure_of(eager)}"
+            judgement.shortfall = why_eager_run_failed(eager)
             if eager.error and last.error and last.error.summary == eager.error.summary and reached == events:
                 judgement.shortfall += "; the compiled call raises too"
             else:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
+from conform_worker.locating.traces import Tolerance
+
 from conform_check.comparer import Comparer
 from conform_check.frameworks import Framework
-from conform_check.locating import Located
+from conform_check.locating import Located, tolerances_for
 from conform_check.records import Event, Request
 from conform_check.watcher import Leaves, Reporter
 
@@ -34,9 +36,15 @@ class BaseOriginComparer(Comparer):
     def find(self) -> Located | None:
         raise NotImplementedError
 
+    def find_in_export(self) -> Located | None:
+        locate = self.locate_in_export
+        location = locate and locate(Tolerance(tolerances_for(self.locating.error)[-1]))
+        return location and Located(location)
+
     def finish(self, event: Event, leaves: Leaves) -> None:
         if self.index == self.request.last_event:
-            self.reporter.send("facts", {"located": without_values(self.find())})
+            located = self.find_in_export() if event.exported else self.find()
+            self.reporter.send("facts", {"located": without_values(located)})
         super().finish(event, leaves)
 
 

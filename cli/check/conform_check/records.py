@@ -13,19 +13,22 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from conform_check.deviation import Deviation
+    from conform_check.graph import TensorForm
 
 FRAMEWORKS = {"torch": "torch_compile", "paddle": "paddle_static"}  # Each with its module in frameworks/.
 SEED = 0
 
 # In a run's folder: a line for each thing that the run could not compare.
 SKIPPED_FILE = "skipped"
+WITHDRAWN = "-"  # A line that starts with this cancels the line that is the rest of it.
 
 # A "record" run writes the log, and a "compare" run checks itself against that log. A "plain" run executes
 # the script with no instrumentation. A "describe" run only reports the environment. A "pieces" run
 # reports pieces of the script's graphs, and compiles nothing.
 Mode = Literal["record", "compare", "plain", "describe", "pieces"]
 # "missed" stands for an event of the eager run that this run never began, although it began a later one.
-EventKind = Literal["call", "backward", "probe", "missed"]
+# "export" comes just before an export, and only gives the model the eager run's weights.
+EventKind = Literal["call", "backward", "export", "probe", "missed"]
 # The kinds of a verdict, and "input" for a value that already differed before the event.
 Kind = Literal[
     "crash", "timeout", "legality", "shape", "dtype", "value", "mutation", "alias", "gradient", "input"
@@ -100,6 +103,9 @@ class Request:
     same_random: bool = False  # The compiler should draw the numbers that eager mode does.
     # These override the arguments that the script passes to the compiler.
     options: dict[str, Any] = field(default_factory=dict)
+    export_stage: str = ""  # Exported models are compared as they are after this stage.
+    export_options: dict[str, Any] = field(default_factory=dict)  # For torch.onnx.export.
+    optimizes: bool = True  # A runtime for exported models may optimize their graphs.
     switch: dict[str, Any] | None = None  # A switch from the target file, which turns one pass off.
     no_caches: bool = False
     locating: Locating | None = None  # The run records the compiler's graphs, and examines them at its end.
@@ -141,6 +147,24 @@ class Actor(NamedTuple):
         return self.thread == 0 and (self.in_first_process or self.rank is not None)
 
 
+class InputForm(NamedTuple):
+    form: TensorForm
+    strides: tuple[int, ...]  # Empty if the tensor is contiguous.
+
+
+@dataclass
+class ExportedCall:
+    """What an event that calls an exported model adds to an Event."""
+
+    exporter: str  # The function that the script passed the eager model to, at `site`.
+    site: Site | None
+    runtime: str
+    is_example: bool  # The checker makes the call, on the example inputs.
+    is_declined: bool = False  # It has been reported as not compared.
+    # For a reduced script: the arguments of the model's calls so far, with an InputForm for each tensor.
+    forms: list[Any] = field(default_factory=list)
+
+
 @dataclass
 class Event:
     """A call of a compiled function, or a backward pass.
@@ -164,6 +188,7 @@ class Event:
     position: int = 0  # Of its record, in its process's log.
     fingerprint: tuple[int, ...] = ()  # A checksum of each value before it, unless its thread keeps order.
     overlaps: bool = False  # Another thread of its process was in an event at the same time.
+    exported: ExportedCall | None = None
 
 
 class Difference(NamedTuple):

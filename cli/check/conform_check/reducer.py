@@ -14,7 +14,7 @@ from conform_check.passes import PASSES, Edit, Facts, values
 from conform_check.placeholders import Placeholders
 from conform_check.privacy import Privacy
 from conform_check.program import FUNCTIONS, edited, origin_of, text_of
-from conform_check.records import Difference, Kind, Request, Run, Side, Site
+from conform_check.records import Difference, Event, Kind, Request, Run, Side, Site
 from conform_check.snippets import Snippets
 from conform_check.tracer import Trace
 
@@ -63,6 +63,12 @@ class Reducer:
         self.best = whole
         self.compiles = 0
         self.is_minimal = False
+
+    @property
+    def exported_call(self) -> Event | None:
+        """The event at which the best script so far differs, if it calls an exported model."""
+        index = self.best.differences[0].event
+        return next((event for event in self.best.eager.events[index : index + 1] if event.exported), None)
 
     def request_for(self, tree: ast.AST, **changes: Any) -> Request:
         return dataclasses.replace(self.request, sources={self.request.script: text_of(tree)}, **changes)

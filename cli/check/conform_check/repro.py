@@ -8,9 +8,10 @@ import dataclasses
 import math
 import textwrap
 
+from conform_check.exported.repro import comparing_itself
 from conform_check.passes import KEPT_KEYWORDS
 from conform_check.program import IMPORTS, expression, is_future, names_used, slots, statement, text_of
-from conform_check.records import Difference
+from conform_check.records import Difference, Event
 from conform_check.reducer import Reducer, symptom_of
 from conform_check.snippets import Snippets
 
@@ -107,8 +108,11 @@ class ReproWriter:
         # doesn't do.
         if reducer.request.float32 and reducer.best.eager.facts.get("16-bit"):
             return unchecked_repro(reducer)
-        if kind in ("crash", "timeout", "legality") and side == "static":
-            text = self.failing_when_compiled()
+        fails_when_compiled = kind in ("crash", "timeout", "legality") and side == "static"
+        if event := reducer.exported_call:
+            text = self.for_exported_model(event, fails_when_compiled)
+        elif fails_when_compiled:
+            text = self.failing_when_compiled(reducer.tree)
         else:
             body = (
                 self.accepting()
@@ -132,12 +136,26 @@ class ReproWriter:
     def comparison(self, assertion: str) -> str:
         return self.snippets.comparison.format(f"    {assertion}\n")
 
-    def failing_when_compiled(self) -> str:
+    def for_exported_model(self, event: Event, fails_when_compiled: bool) -> str:
+        snippets = self.snippets = self.snippets._replace(compiler=event.options["exporter"])
+        tolerance = self.reducer.best.differences[0].deviation.tolerance
+        assertion = snippets.assert_close.format(
+            *map(snippets.copy.format, ("actual", "expected")), *tolerance
+        )
+        comparison = self.comparison(f"for actual, expected in zip(compiled, eager):\n        {assertion}")
+        tree = comparing_itself(self.reducer, event, "" if fails_when_compiled else comparison)
+        if tree is None or fails_when_compiled:
+            return self.failing_when_compiled(tree) if tree else ""
+        tree.body = [node for node in tree.body if not is_future(node)]
+        text = self.head("differs from eager") + text_of(tree)
+        return text if self.fails(text, "SystemExit They differ") else ""
+
+    def failing_when_compiled(self, tree: ast.Module) -> str:
         """Returns the repro of a script that raises, crashes or hangs, or "" if it doesn't do so alone."""
         reducer = self.reducer
-        if not self.fails(text_of(reducer.tree), reducer.symptom.gist):
+        if not self.fails(text_of(tree), reducer.symptom.gist):
             return ""
-        body = text_of(ast.Module([node for node in reducer.tree.body if not is_future(node)], []))
+        body = text_of(ast.Module([node for node in tree.body if not is_future(node)], []))
         found = reducer.matching_difference(reducer.best)
         if found and found.error:
             # The compiler may wrap the error in one of its own, which then quotes the name.

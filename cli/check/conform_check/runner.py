@@ -130,7 +130,7 @@ def serve(
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     close_all_but(connection.fileno(), *sandbox.descriptors)
-    os.environ.update(environ | FORK_SAFE_CUDA_CHECK)
+    os.environ.update(environ | FORK_SAFE_CUDA_CHECK | {"ORT_DISABLE_TELEMETRY": "1"})
     listener = sandbox.start_server()
     with socket.socket(fileno=os.dup(connection.fileno())) as channel:
         socket.send_fds(channel, [b"."], [] if listener is None else [listener])

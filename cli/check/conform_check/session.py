@@ -161,10 +161,11 @@ class Session:
         return eager
 
     def options_of(self, judgement: Judgement) -> dict[str, Any]:
-        """Returns the compiler options of the last call up to the first difference."""
-        last = judgement.differences[0].event if judgement.differences else 0
-        calls = [event for event in judgement.eager.events[: last + 1] if event.kind == "call"]
-        return calls[-1].options if calls else {}
+        """Returns the compiler options of the last call up to the first difference, or of the first call."""
+        calls = [(index, event) for index, event in enumerate(judgement.eager.events) if event.kind == "call"]
+        if judgement.differences:
+            calls = [call for call in reversed(calls) if call[0] <= judgement.differences[0].event]
+        return calls[0][1].options if calls else {}
 
 
 def serve(control: socket.socket, scratch: Path, settings: dict[str, Any]) -> None:

@@ -35,6 +35,7 @@ def title_of(judgement: Judgement) -> str:
         event = events[found.event]
         number = sum((e.name, e.actor) == (event.name, event.actor) for e in events[: found.event + 1])
         where = f"call {number} of {event.name}" if event.kind == "call" else f"backward pass {number}"
+        where = event.name if event.exported and event.exported.is_example else where
         where += whereabouts(event.actor, judgement.request)
     aspect = {"values": "wrong values", "shape": "the wrong shape", "dtype": "the wrong dtype"}.get(
         found.deviation.aspect, "a different value"

@@ -109,7 +109,7 @@ class Tracer(Watcher):
     def begin(self, event: Event, leaves: Leaves) -> None:
         if event.kind == "call":
             self.writer = CaseWriter(self.framework, event.options)
-        elif self.writer:
+        elif event.kind == "backward" and self.writer:
             self.writer.back_propagate()
 
     def finish(self, event: Event, leaves: Leaves) -> None:

@@ -11,18 +11,25 @@ from types import ModuleType
 from typing import Any
 
 from conform_check.import_hooks import ImportHooks
-from conform_check.records import SKIPPED_FILE
+from conform_check.records import SKIPPED_FILE, WITHDRAWN
 
 RUN_VARIABLE = "CONFORM_CHECK_RUN"  # It holds the run's folder.
 
 # For each module, the functions that make or run compiled code, and what to call that code.
 Entries = dict[str, dict[str, str]]
 
-# `check` compares the calls of one of these compilers.
+# `check` compares the calls of these compilers and runtimes, for one framework at a time.
 COMPILERS: dict[str, Entries] = {
-    "torch": {"torch._dynamo.output_graph": {"OutputGraph.call_user_compiler": "torch.compile"}},
+    "torch": {
+        "torch._dynamo.output_graph": {"OutputGraph.call_user_compiler": "torch.compile"},
+        "torch.export.exported_program": {"ExportedProgram.module": "torch.export"},
+        "torch.export.pt2_archive._package": {"AOTICompiledModel.__call__": "AOTInductor"},
+        "onnxruntime": {"InferenceSession.run": "ONNX Runtime"},
+    },
     "paddle": {
-        "paddle.jit.dy2static.program_translator": {"StaticFunction.__call__": "paddle.jit.to_static"}
+        "paddle.jit.dy2static.program_translator": {"StaticFunction.__call__": "paddle.jit.to_static"},
+        "paddle.jit": {"load": "paddle.jit.save"},
+        "paddle.inference": {"create_predictor": "Paddle Inference"},
     },
 }
 OTHER_COMPILERS: Entries = {
@@ -30,31 +37,29 @@ OTHER_COMPILERS: Entries = {
     "torch._dynamo.aot_compile": {"AOTCompiledFunction.__call__": "aot_compile"},
     "functorch.compile": {"aot_function": "AOTAutograd", "aot_module": "AOTAutograd"},
     "torch._functorch.aot_autograd": {"aot_function": "AOTAutograd"},
-    "torch._export": {"aot_load": "AOTInductor"},
+    "torch._export": {"aot_compile": "torch._export.aot_compile", "aot_load": "torch._export.aot_load"},
     "torch._inductor": {
-        "aoti_load_package": "AOTInductor",
+        "aot_compile": "torch._inductor.aot_compile",
         "compile": "torch._inductor.compile",
         "standalone_compile": "torch._inductor.standalone_compile",
     },
     "torch._inductor.standalone_compile": {
         "CacheCompiledArtifact.__call__": "torch._inductor.standalone_compile"
     },
-    "torch.export.pt2_archive._package": {"AOTICompiledModel.__call__": "AOTInductor"},
-    "paddle.jit": {"load": "paddle.jit.save"},
-    "paddle.inference": {"create_predictor": "Paddle Inference"},
-    "onnxruntime": {
-        "InferenceSession.run": "ONNX Runtime",
-        "InferenceSession.run_with_iobinding": "ONNX Runtime",
+    "torch.export": {"unflatten": "torch.export.unflatten"},
+    "torch.onnx.utils": {"export": "torch.onnx.utils.export"},
+    "paddle.onnx": {"export": "paddle.onnx.export"},
+    "onnxruntime.capi.onnxruntime_inference_collection": {
+        f"Session.{name}": f"ONNX Runtime's {name}"
+        for name in ("run_with_iobinding", "run_async", "run_with_ortvaluevector")
     },
+    "onnx.reference": {"ReferenceEvaluator.run": "ONNX's reference implementation"},
     "openvino": {"Core.compile_model": "OpenVINO", "compile_model": "OpenVINO"},
     "executorch.runtime": {"Method.execute": "ExecuTorch"},
 }
 # A framework also calls these internally to save a model, which runs nothing. Only calls from outside it
 # count.
-USED_FOR_SAVING: Entries = {
-    "torch.export.exported_program": {"ExportedProgram.module": "torch.export"},
-    "paddle.base.executor": {"Executor.run": "Paddle's static graph mode"},
-}
+USED_FOR_SAVING: Entries = {"paddle.base.executor": {"Executor.run": "Paddle's static graph mode"}}
 
 
 def report_in(folder: Path, what: str) -> None:
@@ -66,6 +71,11 @@ def report_in(folder: Path, what: str) -> None:
 def report(what: str) -> None:
     """Records, once, that `what` was not compared."""
     report_in(Path(os.environ[RUN_VARIABLE]), what)
+
+
+def withdraw(what: str) -> None:
+    """Records that `what` was compared after all, whichever run has reported it."""
+    report(WITHDRAWN + what)
 
 
 class CompilerDetector:

@@ -17,7 +17,7 @@ import numpy as np
 
 from conform_check import unwatched
 from conform_check.frameworks import CompiledCallable, Framework, Function, dtype_of
-from conform_check.records import Actor, Event, EventKind, Request, Topic
+from conform_check.records import Actor, Event, EventKind, ExportedCall, Request, Topic
 from conform_check.state import Leaf, VariableWalk, Walk
 from conform_check.tally import FINISHED, Tally
 from conform_check.turns import Turns
@@ -82,6 +82,8 @@ class Watcher:
         self.reporter = reporter
         self.compiles_at_import = False
         self.saw_16_bits = False
+        # In a run that looks for the origin: what finds it in the latest call of an exported model.
+        self.locate_in_export: Function | None = None
         self.all_holders: list[dict[int, GradientHolder]] = []  # Of each thread, even one that has ended.
         self.start_process()
         os.register_at_fork(after_in_child=self.start_process)
@@ -259,6 +261,7 @@ class Watcher:
         options: dict[str, Any],
         collect: Callable[[list[Any]], Leaves],
         work: Function,
+        exported: ExportedCall | None = None,
     ) -> Any:
         """Runs `work` as an event.
 
@@ -266,6 +269,7 @@ class Watcher:
         it.
         """
         event = self.enter(kind, name, options)
+        event.exported = exported
         self.guarded(lambda: self.begin(event, self.fingerprinted(event, self.unwrap_tensors(collect([])))))
         self.reporter.send("event", event)
         graphs, result = self.framework.graphs(), None

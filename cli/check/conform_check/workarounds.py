@@ -25,6 +25,7 @@ from conform_check.program import (
     statement,
     text_of,
 )
+from conform_check.records import Event
 from conform_check.reducer import Reducer
 
 MOST_CLONES = 6
@@ -33,7 +34,7 @@ ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
 
 class Edit(NamedTuple):
-    kind: Literal["clone", "uncompiled", "graph break"]
+    kind: Literal["setting", "clone", "uncompiled", "graph break"]
     advice: str
     shareable_advice: str
     in_whole: dict[str, Any]  # The changes to the request for the user's script.
@@ -74,7 +75,7 @@ def with_line_before(origin: Origin, line: str, framework: str) -> str:
 def clones_and_breaks(reducer: Reducer, facts: Facts) -> list[Edit]:
     clones: list[Edit] = []
     breaks: list[Edit] = []
-    graph_break, privacy = reducer.snippets.graph_break, reducer.privacy
+    graph_break, privacy = "" if reducer.exported_call else reducer.snippets.graph_break, reducer.privacy
     needed = reducer.needed_statements(facts)
     inner = {node for line in needed if line in facts.inside for node in ast.walk(line)}
     for slot in slots(reducer.tree):
@@ -105,6 +106,21 @@ def clones_and_breaks(reducer: Reducer, facts: Facts) -> list[Edit]:
             edit = edit._replace(in_reduced={"sources": {reducer.request.script: text_of(reducer.tree)}})
         (clones if edit.kind == "clone" else breaks).append(edit)
     return clones[:MOST_CLONES] + breaks[:MOST_BREAKS]
+
+
+def export_settings(event: Event) -> Iterator[Edit]:
+    """Proposes to switch off each optimizer that the exported model has passed through."""
+    stages = event.options["stages"]
+    if "runtime" in stages:
+        advice = "switch the runtime's graph optimizer off, with " + (
+            "config.switch_ir_optim(False)"
+            if "to_static" in stages
+            else "graph_optimization_level = ORT_DISABLE_ALL in the session's options"
+        )
+        yield Edit("setting", advice, advice, {"optimizes": False}, {"optimizes": False})
+    if "optimizer" in stages:
+        advice, changes = "pass optimize=False to torch.onnx.export", {"export_options": {"optimize": False}}
+        yield Edit("setting", advice, advice, changes, changes)
 
 
 def definitions_around(path: str, line: int) -> list[Any]:

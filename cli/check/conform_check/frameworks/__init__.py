@@ -81,7 +81,25 @@ class Framework(Basics):
         """How many times a compiled graph has run."""
 
     @abstractmethod
+    def count_graph_run(self) -> None: ...
+
+    @abstractmethod
     def is_tracing(self) -> bool: ...
+
+    @abstractmethod
+    def is_autocasting(self) -> bool: ...
+
+    @abstractmethod
+    def grad_mode(self) -> Callable[[], contextlib.AbstractContextManager[Any]]:
+        """Returns a function for a context in which gradients are recorded only if they are now."""
+
+    @abstractmethod
+    def from_numpy(self, array: NDArray[Any]) -> Any:
+        """Returns a tensor with a copy of the elements."""
+
+    @abstractmethod
+    def prepare_copy(self, tensor: Any, memo: dict[int, Any]) -> None:
+        """Puts a copy of the tensor into the memo of `copy.deepcopy`, if that would fail or waste memory."""
 
     @abstractmethod
     def global_state(self) -> dict[str, Any]:
@@ -131,6 +149,9 @@ class Framework(Basics):
 
     @abstractmethod
     def switch_dropout_off(self) -> None: ...
+
+    def outside_inference_mode(self) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
 
     def mark_compiled(self, tensor: Any) -> None:
         """Stops `gradient_holders` at this tensor, since its autograd graph differs between eager and

@@ -67,6 +67,10 @@ class OriginComparer(BaseOriginComparer):
             with self.lines.recording():
                 yield
 
+    def find_in_export(self) -> Located | None:
+        """In this run, to_static stands in for the saved model."""
+        return self.find()
+
     def find(self) -> Located | None:
         if not self.request.compiled:
             return Located(None, again=self.locating._replace(eager_steps=pickle.dumps(self.lines.steps)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import pickle
@@ -98,10 +99,13 @@ class Implementation(PaddleBasics, Framework):
 
     def counted(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         def run(*args: Any, **kwargs: Any) -> Any:
-            self.programs += 1
+            self.count_graph_run()
             return entry(*args, **kwargs)
 
         return run
+
+    def count_graph_run(self) -> None:
+        self.programs += 1
 
     def graphs(self) -> int:
         return self.programs
@@ -112,6 +116,19 @@ class Implementation(PaddleBasics, Framework):
 
     def is_tracing(self) -> bool:
         return not paddle.in_dynamic_mode()
+
+    def is_autocasting(self) -> bool:
+        return bool(paddle.base.core._get_amp_attrs()._amp_level != paddle.base.core.AmpLevel.O0)
+
+    def grad_mode(self) -> Callable[[], contextlib.AbstractContextManager[Any]]:
+        return functools.partial(paddle.set_grad_enabled, paddle.is_grad_enabled())
+
+    def from_numpy(self, array: NDArray[Any]) -> Any:
+        return paddle.to_tensor(array)
+
+    def prepare_copy(self, tensor: Any, memo: dict[int, Any]) -> None:
+        if not tensor.is_leaf:
+            memo[id(tensor)] = tensor.detach().clone()
 
     def global_state(self) -> dict[str, Any]:
         return {

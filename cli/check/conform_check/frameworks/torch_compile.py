@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import ctypes
 import importlib
 import os
@@ -30,6 +31,9 @@ HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks")
 USUAL_ATTRIBUTES = {*vars(torch.nn.Module()), "_compiled_call_impl"} - set(HOOKS)
 NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
+
+# A batch may be a view of a whole data set. A copy of it leaves out the rest if that is larger than this.
+MOST_UNUSED_BYTES = 16 << 20
 
 
 def is_writable(address: int) -> bool:
@@ -106,6 +110,27 @@ class Implementation(TorchBasics, Framework):
     is_in_backward = staticmethod(torch_hooks.is_in_backward)
 
     is_tracing = staticmethod(torch.compiler.is_compiling)
+
+    def is_autocasting(self) -> bool:
+        return bool(torch._C._is_any_autocast_enabled())
+
+    def grad_mode(self) -> Callable[[], contextlib.AbstractContextManager[Any]]:
+        return torch.enable_grad if torch.is_grad_enabled() else torch.no_grad  # type: ignore[no-any-return]
+
+    def outside_inference_mode(self) -> contextlib.AbstractContextManager[Any]:
+        return torch.inference_mode(False)  # type: ignore[no-any-return]
+
+    def from_numpy(self, array: NDArray[Any]) -> Any:
+        with torch.inference_mode(False):
+            return torch.from_numpy(array.copy())
+
+    def prepare_copy(self, tensor: Any, memo: dict[int, Any]) -> None:
+        if type(tensor) is not torch.Tensor or tensor.layout != torch.strided or tensor.is_nested:
+            return
+        if tensor.is_contiguous() and tensor.untyped_storage().nbytes() > tensor.nbytes + MOST_UNUSED_BYTES:
+            memo[id(tensor)] = tensor.detach().clone().requires_grad_(tensor.requires_grad and tensor.is_leaf)
+        elif not tensor.is_leaf:
+            memo[id(tensor)] = copy.deepcopy(tensor.detach(), memo)
 
     def global_state(self) -> dict[str, Any]:
         torch.autocast_increment_nesting()
@@ -294,6 +319,7 @@ class Implementation(TorchBasics, Framework):
 
     def import_compiler(self) -> None:
         importlib.import_module("torch._inductor.compile_fx")
+        importlib.import_module("torch._inductor.package")
 
     def warm_up(self, backend: str) -> None:
         with torch._inductor.config.patch(compile_threads=1, fx_graph_cache=False):
