@@ -133,7 +133,9 @@ SERVED = """
 """
 
 
-def test_a_saved_paddle_model_is_compared_until_the_script_changes_it(conform, paddle_python, script, project):
+def test_a_saved_paddle_model_is_compared_until_the_script_changes_it(
+    conform, paddle_python, script, project
+):
     result = conform("check", "--python", paddle_python, script(SERVED), "--no-reduce", status=2, cwd=project)
     assert "agree (6 compiled calls)" in result.stdout
     assert result.stderr.endswith(

@@ -41,6 +41,9 @@ def find_origin(judge: Judge, whole: Judgement, framework: str) -> Located | Non
     is_missing_check = found.kind == "legality" and found.side == "eager"
     if found.event >= len(events) or found.kind in ("crash", "timeout") or is_missing_check:
         return None
+    stages = events[found.event].options.get("stages")
+    if stages and not {"to_static", "decompositions", "conversion"} & set(stages):
+        return None  # The exported model has no two graphs that can be compared op by op.
     errors = [
         d.deviation.distance / (norm_of(d.deviation) or 1) for d in whole.differences if d.deviation.parts
     ]

@@ -138,7 +138,8 @@ class ReproWriter:
 
     def for_exported_model(self, event: Event, fails_when_compiled: bool) -> str:
         snippets = self.snippets = self.snippets._replace(compiler=event.options["exporter"])
-        tolerance = self.reducer.best.differences[0].deviation.tolerance
+        # The error may be smaller on the repro's made-up data.
+        tolerance = [limit / 10 for limit in self.reducer.best.differences[0].deviation.tolerance]
         assertion = snippets.assert_close.format(
             *map(snippets.copy.format, ("actual", "expected")), *tolerance
         )

@@ -69,7 +69,9 @@ class CallEvent:
             self.inputs = self.copy_inputs()
             self.reference = self.prepare_reference()
         self.tensors = tensors_in(self.framework, self.inputs)
-        leaves = self.weights() | as_leaves(self.tensors | self.state())
+        # The inputs come first, since the events of threads are matched by their first values.
+        leaves = as_leaves(self.tensors | self.state())
+        leaves |= {name: leaf for name, leaf in self.weights().items() if name not in leaves}
         if self.watcher.request.sample is Sample.FLOAT32:
             self.watcher.widen(leaves | as_leaves(tensors_in(self.framework, {"self": self.reference.model})))
         return leaves

@@ -8,7 +8,7 @@ import textwrap
 from typing import Any
 
 from conform_check.placeholders import Placeholders
-from conform_check.program import expression, is_future, slots, statement
+from conform_check.program import IMPORTS, expression, slots, statement
 from conform_check.records import Event, InputForm
 from conform_check.reducer import Reducer
 
@@ -139,7 +139,7 @@ def comparing_itself(reducer: Reducer, event: Event, comparison: str) -> ast.Mod
     lines = [
         f"original_model = {ast.unparse(model)}",
         BEFORE.format(flatten=FLATTEN[framework], framework=framework),
-        "getattr(eager_model, 'eval', bool)()" if is_in_eval_mode else "",
+        "if hasattr(eager_model, 'eval'): eager_model.eval()" if is_in_eval_mode else "",
         f"exported = {ast.unparse(call)}",
         *(STEPS[stage] for stage in stages if stage in STEPS and about.exporter == "torch.export"),
         RUNTIMES[about.runtime],
@@ -154,13 +154,10 @@ def comparing_itself(reducer: Reducer, event: Event, comparison: str) -> ast.Mod
     setattr(*next(slot for slot in slots(tree) if slot.node is node).replace_with(*new))
     if new[-1] in tree.body:
         del tree.body[tree.body.index(new[-1]) :]
-    first = [
-        *f"{snippets.imports}\nimport copy, sys, tempfile, {framework}".strip().split("\n"),
-        snippets.seed,
-    ]
-    tree.body = [
-        *filter(is_future, tree.body),
-        *map(statement, first),
-        *(n for n in tree.body if not is_future(n)),
+    present = {ast.unparse(node) for node in tree.body}
+    first = [*(f"import {name}" for name in ("copy", "tempfile", framework)), snippets.imports]
+    place = next(i for i, node in enumerate(tree.body) if not isinstance(node, IMPORTS))
+    tree.body[place:place] = [
+        statement(line) for line in [*first, snippets.seed] if line and line not in present
     ]
     return tree
