@@ -9,6 +9,7 @@
 #include "engine/ops/scope.h"
 #include "engine/program/constructs.h"
 #include "engine/targets/rules.h"
+#include "engine/targets/tracker.h"
 
 namespace conform {
 
@@ -19,6 +20,8 @@ struct Stage {
   std::string compile;  // Python expressions for the compiled form of `f`.
   std::string compile_dynamic;
   bool is_user_supplied = false;  // It runs code that the user supplied.
+  bool exports = false;           // `compile` is the key `export`. See export_step.h.
+  std::string helper;             // Definitions that only this stage needs.
 };
 
 // Describes how to switch one compiler pass off.
@@ -52,8 +55,11 @@ struct FrameworkTarget {
   std::vector<Stage> stages;  // Growing prefixes of the compiler's pipeline, including `own`; or empty.
   std::string helper;         // Definitions that the compile steps need, each followed by two blank lines.
   std::string dynamic_helper;
-  std::vector<std::string> modules;  // The user's modules to import.
-  std::vector<std::string> path;     // The folders that hold them.
+  std::string compile_helper;         // Definitions for the stages that don't export.
+  std::vector<std::string> packages;  // The Python distributions that it needs beside the framework.
+  std::string setup;                  // The word for which scripts/setup.sh installs them.
+  std::vector<std::string> modules;   // The user's modules to import.
+  std::vector<std::string> path;      // The folders that hold them.
 
   Options options;
   std::string set_options;  // A statement that sets the options, for a compiler whose options are global.
@@ -62,6 +68,7 @@ struct FrameworkTarget {
   std::map<std::string, std::string> environment;  // Set before the framework is imported.
   std::vector<PassSwitch> switches;
   std::vector<CompilerSetting> workarounds;
+  std::vector<Tracker> trackers;
   // If set, the target describes the scripts that pass these arguments to the framework's compile function.
   std::optional<Options> script_arguments;
   std::vector<std::string> fast_paths;
@@ -83,7 +90,8 @@ struct FrameworkTarget {
 
   bool runs_users_code() const { return own.is_user_supplied || !modules.empty(); }
   bool takes_options() const;
-  const Stage& stage(std::string_view wanted) const;  // Returns `own` if no stage has that name.
+  const Stage& stage(std::string_view wanted) const;            // Returns `own` if no stage has that name.
+  const Tracker& tracker(const std::string& stage_name) const;  // The last that takes the stage's bugs.
 };
 
 // Throws CaseError unless each of the case's options is one that the user has set or that the target varies.
