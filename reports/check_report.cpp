@@ -247,9 +247,15 @@ std::string script_bug_report(const CheckReport& report) {
       .error = difference.traceback.empty() ? "" : fenced("text", printable(difference.traceback)),
       .analysis = description};
   const FrameworkTarget* framework = framework_of(report.target);
+  std::string stage = report.blame.stage;
+  // A stage of an export that the target doesn't have is part of the framework itself.
+  if (report.is_export && framework != nullptr && framework->stage(stage).name != stage) {
+    framework = nullptr;
+    stage.clear();
+  }
   std::string text = fill_issue_form(
       parts, report.target, framework != nullptr ? *framework : target_for_script(report.target.dialect, {}),
-      report.blame.stage);
+      stage);
   text.pop_back();  // The blank line after the last block.
   return holds_source(report) ? fmt::format("> **{}**\n\n{}", kSourceWarning, text) : text;
 }

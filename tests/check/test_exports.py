@@ -142,3 +142,23 @@ def test_a_saved_paddle_model_is_compared_until_the_script_changes_it(
         ": not compared: a model in paddle.jit.load that was changed after its export, or that this process "
         "did not export\n"
     )
+
+
+MISTRANSLATED = """
+    import torch
+
+    class Wave(torch.nn.Module):
+        def forward(self, x):
+            return x.sin()
+
+    torch.onnx.register_custom_op_symbolic("aten::sin", lambda graph, x: graph.op("Cos", x), 9)
+    torch.onnx.export(Wave(), (torch.randn(3),), "wave.onnx", dynamo=False)
+"""
+
+
+def test_a_planted_fault_in_the_conversion_to_onnx_goes_to_its_tracker(check, torch_python, script, project):
+    line = check(torch_python, script(MISTRANSLATED), "--time", "1s", "--out", "out", status=1)
+    assert (line["target"], line["stage"]) == ("torch-onnx", "conversion")
+    report = (project / "out/report.md").read_text()
+    assert "File this report with PyTorch" in report and "PyTorch's conversion to ONNX" in report
+    assert "They differ" in (project / "out/repro.py").read_text()

@@ -42,7 +42,9 @@ def find_origin(judge: Judge, whole: Judgement, framework: str) -> Located | Non
     if found.event >= len(events) or found.kind in ("crash", "timeout") or is_missing_check:
         return None
     stages = events[found.event].options.get("stages")
-    if stages and not {"to_static", "decompositions", "conversion"} & set(stages):
+    if stages and (
+        stages[0] == "conversion" or not {"to_static", "decompositions", "conversion"} & {*stages}
+    ):
         return None  # The exported model has no two graphs that can be compared op by op.
     errors = [
         d.deviation.distance / (norm_of(d.deviation) or 1) for d in whole.differences if d.deviation.parts
