@@ -128,8 +128,8 @@ class CallEvent:
             self.watcher.locate_in_export = locate and functools.partial(locate, arguments)
         try:
             result = self.call.actual(self.run()) if self.runs_export else self.run_reference()
-        except NotCompared as reason:
-            self.decline(str(reason))
+        except NotCompared as what:
+            self.decline(str(what))
             raise
         except Exception as error:
             request, reason = self.watcher.request, ""

@@ -66,8 +66,8 @@ class Memory(NamedTuple):
 
 class Framework(Basics):
     name: str
-    tensor: type
-    module: type
+    tensor: type[Any]
+    module: type[Any]
     gradient_flag: str  # The attribute that says whether a tensor needs a gradient.
     compiler_modules: tuple[str, ...]  # A thread with a frame in one of these packages is compiling.
     dropouts = 0  # The number of dropout calls that `switch_dropout_off` has skipped.
