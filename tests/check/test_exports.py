@@ -9,7 +9,7 @@ pytestmark = pytest.mark.framework
 
 def test_healthy_exports_agree_and_the_script_is_not_disturbed(conform, project, torch_python):
     output = conform("check", "--python", torch_python, "deploy_torch.py", status=0, cwd=project).stdout
-    assert "agree (11 compiled calls)" in output  # Five of them are on example inputs.
+    assert "agree (17 compiled calls)" in output  # Five of them are on example inputs.
     assert "Head writes to its inputs, but ONNX Runtime doesn't promise to" in output
 
 

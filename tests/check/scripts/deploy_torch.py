@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnxruntime
@@ -70,6 +71,9 @@ torch.onnx.export(head, examples, "legacy.onnx", dynamo=False, dynamic_axes={"x"
 session = onnxruntime.InferenceSession(shutil.move("legacy.onnx", "moved.onnx"))
 feed = {"x": system.standard_normal((5, 4), "float32"), "offset": np.ones(2, "float32")}
 session.run(["y"], feed | {value.name: np.array(2) for value in session.get_inputs()[2:]})
+feed |= {value.name: np.array(3) for value in session.get_inputs()[2:]}
+with ThreadPoolExecutor(3) as pool:
+    list(pool.map(lambda rows: session.run(None, feed | {"x": np.ones((rows, 4), "float32")}), range(1, 7)))
 
 onnx_program = torch.onnx.export(head.eval(), examples[:1], kwargs={"offset": examples[2], "unused": None})
 onnx_program(torch.randn(3, 4), offset=torch.randn(2))
