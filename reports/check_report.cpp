@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "engine/targets/target_file.h"
@@ -58,6 +59,21 @@ std::string place_text(const SourceOp& place, bool is_script) {
 std::string component_text(const std::string& stage) {
   if (stage == "aot-autograd") return "AOTAutograd";
   return stage == "backend" ? "its backend" : stage;
+}
+
+// What is to blame, with each stage of an export named by the project that owns it.
+std::string culprit_text(const CheckReport& report) {
+  const std::map<std::string, std::string> export_stages = {
+      {"export", "torch.export"},
+      {"decompositions", "torch.export's decompositions"},
+      {"serialization", "the saving or loading of the model"},
+      {"aotinductor", "AOTInductor"},
+      {"conversion", "PyTorch's conversion to ONNX"},
+      {"optimizer", "ONNX Script's optimizer"},
+      {"runtime", report.target.dialect == Dialect::Torch ? "ONNX Runtime" : "Paddle Inference"}};
+  Cause blame = report.blame;
+  if (report.is_export && export_stages.contains(blame.stage)) blame.stage = export_stages.at(blame.stage);
+  return blame_text(blame);
 }
 
 // The sentence, followed by the place's source line if that is known.
@@ -157,7 +173,7 @@ std::string origin_text(const CheckReport& report) {
 
 std::vector<std::string> conclusions_of(const CheckReport& report) {
   if (!report.diagnosed) return {};
-  const std::string blame = blame_text(report.blame);
+  const std::string blame = culprit_text(report);
   std::vector<std::string> sentences = {
       fmt::format("The bug is in {}.", blame.empty() ? report.compiler : blame)};
   if (report.finished || report.known) sentences.push_back(known_text(report));
@@ -216,7 +232,7 @@ std::string script_bug_report(const CheckReport& report) {
   const ScriptDifference& difference = report.reduced;
   std::string description;
   if (report.origin) description += "In the original script:\n\n" + fenced("text", origin_text(report));
-  if (const std::string blame = blame_text(report.blame); !blame.empty())
+  if (const std::string blame = culprit_text(report); !blame.empty())
     description +=
         fmt::format("Switching stages and passes off places the bug in {}.\n\n", markdown_text(blame));
   if (report.known) description += markdown_text(known_text(report)) + "\n\n";
@@ -231,9 +247,15 @@ std::string script_bug_report(const CheckReport& report) {
       .error = difference.traceback.empty() ? "" : fenced("text", printable(difference.traceback)),
       .analysis = description};
   const FrameworkTarget* framework = framework_of(report.target);
+  std::string stage = report.blame.stage;
+  // A stage of an export that the target doesn't have is part of the framework itself.
+  if (report.is_export && framework != nullptr && framework->stage(stage).name != stage) {
+    framework = nullptr;
+    stage.clear();
+  }
   std::string text = fill_issue_form(
       parts, report.target, framework != nullptr ? *framework : target_for_script(report.target.dialect, {}),
-      report.blame.stage);
+      stage);
   text.pop_back();  // The blank line after the last block.
   return holds_source(report) ? fmt::format("> **{}**\n\n{}", kSourceWarning, text) : text;
 }
