@@ -136,8 +136,15 @@ CampaignOptions parse_campaign(Flags& flags) {
   // The baseline already excuses the known bugs, and replaying them would take most of a short campaign.
   const bool is_gate = !around.empty() && options.target.baseline;
   const bool needs_known = corpus.empty() && !options.ignore_known && !options.eager_only && !is_gate;
-  if (const auto installed = installed_corpus(); installed && needs_known && options.target.name != kBuiltin)
+  if (const auto installed = installed_corpus();
+      installed && needs_known && options.target.name != kBuiltin) {
     options.corpus = {*installed / to_string(options.target.dialect)};
+    // The cases that need a runtime have their own folder, so that the framework's can be run without it.
+    const FrameworkTarget* framework = framework_of(options.target);
+    if (framework != nullptr && !framework->setup.empty() &&
+        std::filesystem::exists(*installed / framework->setup))
+      options.corpus.push_back(*installed / framework->setup);
+  }
   return options;
 }
 

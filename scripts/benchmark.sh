@@ -42,7 +42,10 @@ case ${1:-} in
     ;;
   export-rate)
     build_targets conform-diff
-    case ${2:-} in torch-onnx) scripts/setup.sh onnx >&2 ;; torch* | paddle*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
+    case ${2:-} in
+      torch-onnx | torch-openvino | torch-executorch) scripts/setup.sh "${2#torch-}" >&2 ;;
+      torch* | paddle*) scripts/setup.sh "${2%%-*}" >&2 ;;
+    esac
     python3 benchmarks/export_rate.py "${@:2}"
     ;;
   around)

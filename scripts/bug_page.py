@@ -158,7 +158,7 @@ class Case:
 
     @property
     def link(self) -> str:
-        return f"[{self.notes['about']}](../corpus/{self.framework}/{self.path.name})"
+        return f"[{self.notes['about']}](../corpus/{self.path.parent.name}/{self.path.name})"
 
     def open_on(self, version: str) -> list[str]:
         """The targets that have the bug in this release, the case's own first."""

@@ -31,7 +31,8 @@ def export_once(held, args):
 )";
 
 // With Dim.AUTO the exporter chooses the range of sizes, and states it in guards. Other runtimes don't check
-// them. PyTorch leaves them out if the path of any calling file has a word such as "executorch".
+// them. PyTorch leaves them out if the path of any calling file has a word such as "executorch", which the
+// patch prevents.
 constexpr std::string_view kInRange = R"(def in_range(args):
     with unittest.mock.patch("torch.export._unlift._ok_to_generate_guards_fn", lambda: True):
         guards = latest["program"].module()._guards_fn

@@ -144,8 +144,6 @@ void Rules::add(const Json& file, const std::function<bool(const Json& rule)>& a
 void Rules::add_unpromised(const Json& rule, bool is_of_target_file) {
   const Situation situation = read_member(rule, "when", read_situation);
   unpromised_.push_back({read_member(rule, "name", read_text), situation});
-  if (situation >= Situation::LostArgumentWrites && !is_of_target_file)
-    throw CaseError("when: only a target file can say which writes are visible");
   const auto update = [&](auto& map, Situation owner, const char* key, const auto& read) {
     if (situation == owner) {
       for (const auto& [dtype, value] : read_member(rule, key, by_dtype(read))) map[dtype] = value;
@@ -155,6 +153,9 @@ void Rules::add_unpromised(const Json& rule, bool is_of_target_file) {
   };
   update(tolerances_, Situation::CloseValues, "tolerances", read_tolerance);
   update(replaced_dtypes_, Situation::ReplacedDType, "dtypes", read_replacement);
+  // These rules change what is run or how a repro compares, and a repro depends only on the target file.
+  if (situation >= Situation::CloseValues && !is_of_target_file)
+    throw CaseError("when: only a target file can say how precise a runtime is, or which writes are visible");
 }
 
 Tolerance Rules::tolerance(DType dtype) const {

@@ -90,7 +90,8 @@ void UnsupportedOps::blame(const Use& use, double share) {
   };
   if (use.kernel) kernels_[*use.kernel].failed += share;
   const bool is_whole = !use.kernel || use.is_unmodelled || std::ranges::any_of(kDTypes, failed_otherwise);
-  // A kernel's name may cover only one form of an op, or several ops. It is then blamed with every dtype.
+  // A kernel's name may cover one form of an op, as `view(dtype)` does, or several ops, as `_foreach_` does.
+  // If the whole op is missing, such a kernel is avoided for every dtype.
   if (is_whole && use.kernel && use.kernel->first != use.op) {
     for (const DType dtype : kDTypes) kernels_[{use.kernel->first, dtype}].failed += share;
   } else if (is_whole) {

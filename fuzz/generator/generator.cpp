@@ -162,7 +162,8 @@ struct Generator::State {
     if (stress && options.statements == 0) policy.statements = std::clamp(policy.statements, 3, 8);
     policy.dtype = options.dtype.value_or(policy.dtype);
     policy.plain_arguments = options.plain_arguments;
-    if (policy.plain_arguments) policy.allow_refusals = false;  // Those change the layout of an argument.
+    // The statements that compilers refuse can change the layout of an argument.
+    if (policy.plain_arguments) policy.allow_refusals = false;
     if (!scope.allows_everything()) policy.scope = &scope;
     while (!policy.allows(policy.dtype))
       policy.dtype =

@@ -42,8 +42,7 @@ Array without_allowed_differences(const Array& expected, Array actual, const Rul
   if (actual.dtype != expected.dtype || actual.shape != expected.shape || tolerance == Tolerance())
     return actual;
   for (std::int64_t i = 0; i < expected.numel(); ++i) {
-    if (distance(expected, actual, i) <= tolerance.absolute + tolerance.relative * finite_size(expected, i))
-      actual.data[i] = expected.data[i];
+    if (is_close(expected, actual, i, tolerance)) actual.data[i] = expected.data[i];
   }
   return actual;
 }
@@ -55,8 +54,11 @@ std::string unpromised_divergence(const Case& program, const Judgement& judgemen
     return rule;
   if (judgement.side == Side::Eager && judgement.kinds.front() == Kind::Legality)
     return target.rules.unpromised(EagerRaises);
+  // Computing in another dtype can change values, but not a result's shape or dtype.
+  const bool only_values_differ = std::ranges::all_of(
+      judgement.kinds, [](Kind kind) { return kind == Kind::Value || kind == Kind::Mutation; });
   std::string rule = target.rules.unpromised(ReplacedDType);
-  return rule.empty() || judgement.side != Side::Neither || survives_replacement(program, target) ? "" : rule;
+  return rule.empty() || !only_values_differ || survives_replacement(program, target) ? "" : rule;
 }
 
 }  // namespace conform

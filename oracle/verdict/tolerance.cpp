@@ -16,13 +16,13 @@ double absolute_difference(double a, double b) {
   return std::isnan(difference) ? std::numeric_limits<double>::infinity() : difference;
 }
 
+}  // namespace
+
 bool is_close(const Array& expected, const Array& actual, std::int64_t i, Tolerance tolerance) {
   if (expected.data[i] == actual.data[i]) return true;
   if (is_integral(expected.dtype)) return false;
   return distance(expected, actual, i) <= tolerance.absolute + tolerance.relative * finite_size(expected, i);
 }
-
-}  // namespace
 
 Tolerance default_tolerance(DType dtype, Dialect dialect) {
   if (is_integral(dtype)) return {};

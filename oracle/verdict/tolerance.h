@@ -24,6 +24,8 @@ Tolerance promised_tolerance(DType dtype, const Rules& rules);
 // counts as float32, which is what float arithmetic on integers gives.
 DType narrowest_float(const Case& program, DType dtype);
 
+bool is_close(const Array& expected, const Array& actual, std::int64_t i, Tolerance tolerance);
+
 // The first element at which two arrays of the same dtype and shape are not close. NaN equals NaN, and -0
 // equals 0.
 std::optional<std::int64_t> first_mismatch(const Array& expected, const Array& actual,

@@ -32,6 +32,7 @@ def unpromised(when, **keys):
         (unpromised("dtype-is-replaced", dtypes={"float32": "int32"}), "float32: only an integer dtype"),
         (unpromised("eager-raises", dtypes={"int64": "int32"}), "dtypes: a rule with this 'when' takes none"),
         (unpromised("buffer-writes-are-lost"), "only a target file can say"),
+        (unpromised("dtype-is-replaced", dtypes={"int64": "int32"}), "only a target file can say"),
         ({"format": 1, "refusals": [RULE | {"when": "always"}]}, "when: expected dtype-as-in-eager"),
         ({"format": 1, "refusals": [RULE | {"unless": "Bug"}]}, "rule 1: unless: expected"),
         ({"format": 1, "unless": []}, "unless: expected a list that is not empty"),
