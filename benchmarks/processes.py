@@ -13,7 +13,8 @@ BUILTIN_FAULTS = ("gapped-write", "lost-offset", "noop-alias", "late-copy", "sun
 def target_flags(target: str) -> list[str]:
     if target == "builtin":
         return [f"--fault={fault}" for fault in BUILTIN_FAULTS]
-    return [f"--target={target}", f"--python={ROOT / '.envs' / target.split('-')[0] / 'bin/python'}"]
+    environment = "executorch" if target == "torch-executorch" else target.split("-")[0]
+    return [f"--target={target}", f"--python={ROOT / '.envs' / environment / 'bin/python'}"]
 
 
 def marked_processes(scratch: Path) -> list[int]:

@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 FRAMEWORKS = {"torch": "PyTorch", "paddle": "Paddle"}
 # The releases on which the records were measured, oldest first.
 VERSIONS = {"torch": ("2.14.1", "2.16.0"), "paddle": ("3.3.1",)}
-ORIGINS = ("fuzzer", "report")
+ORIGINS = ("fuzzer", "report", "test")
 # How likely real code is to hit a bug, in the order of the page.
 LIKELIHOODS = ("plausible", "unusual", "contrived")
 
@@ -101,7 +101,7 @@ A new record applies to every release, so check the case on the older ones too. 
 | note | meaning |
 | --- | --- |
 | `about`, `details` | one sentence on what goes wrong, which is the bug's title, and any explanation |
-| `origin` | `fuzzer` or `report` |
+| `origin` | `fuzzer`, `report`, or `test` if one of our tests met it |
 | `same_as` | the case that has the same fix; the two count as one bug, with the worse symptom |
 | `likelihood` | for a wrong result: `plausible`, `unusual` or `contrived` |
 | `place` | where the framework's source goes wrong; "Probably" means that this was read but not tested |

@@ -44,6 +44,8 @@ TEST(Promises, ANarrowedDTypeExcusesOnlyProgramsWhoseValuesItCannotHold) {
             Verdict::Diverge);
   EXPECT_EQ(verdict_under(rule, small, wrong), Verdict::Diverge);
   EXPECT_EQ(verdict_under(rule, large, wrong), Verdict::Refused);
+  EXPECT_EQ(verdict_under(rule, large, [](Observation& run) { run.outputs[0].dtype = DType::Int16; }),
+            Verdict::Diverge);
 }
 
 TEST(Promises, ANarrowedFloatIsComparedAtTheNarrowerPrecision) {

@@ -56,7 +56,7 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
         ("paddle-inference", "paddle/save-prunes-write", ["export"], "PaddlePaddle/Paddle"),
         extra(
             "torch-openvino",
-            "torch/openvino-clamp-drops-nan",
+            "openvino/openvino-clamp-drops-nan",
             ["export", "conversion", "optimizer"],
             "openvinotoolkit/openvino",
         ),
