@@ -33,6 +33,10 @@ with contextlib.suppress(Exception):
     onnxruntime.InferenceSession("model.onnx").run(None, {"x": np.ones((3, 4), "float32")})
 rounded = onnx.load("model.onnx")
 weight = rounded.graph.initializer[0]
+options = onnxruntime.SessionOptions()
+zeros = onnxruntime.OrtValue.ortvalue_from_numpy(np.zeros(weight.dims, "float32"))
+options.add_initializer(weight.name, zeros)
+onnxruntime.InferenceSession("model.onnx", options).run(None, {"x": x.numpy()})
 weight.raw_data = onnx.numpy_helper.to_array(weight).round(1).tobytes()
 onnx.save(rounded, "model.onnx")
 onnxruntime.InferenceSession("model.onnx").run(None, {"x": x.numpy()})
@@ -50,6 +54,27 @@ session = onnxruntime.InferenceSession("counter.onnx")
 for _ in range(2):
     session.run(None, {"x": x.numpy()})
 
+class Scaled(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.scale = torch.ones(4)
+
+    def forward(self, x):
+        return x * self.scale
+
+rescaled = torch.export.export(Scaled(), (x,)).module()
+rescaled.scale = torch.zeros(4)
+rescaled(x)
+
+# ONNX Runtime has no Erf for float64. A call of another export must not make up for that.
+class Erf(torch.nn.Module):
+    def forward(self, x):
+        return x.erf()
+
+for example in (x.double(), x):
+    torch.onnx.export(Erf(), (example,), "erf.onnx", input_names=["x"], dynamo=False)
+onnxruntime.InferenceSession("erf.onnx").run(None, {"x": x.numpy()})
+
 sys.modules["onnxruntime"] = None
 torch.onnx.export(torch.nn.ReLU(), (x,), "relu.onnx", dynamo=False)
 """
@@ -62,6 +87,8 @@ def test_what_cannot_be_compared_with_the_eager_model_neither_passes_nor_diverge
         "a model in torch.export that was changed after its export",
         "a call of Linear that ONNX Runtime declines",
         "a model in ONNX Runtime that was changed after its export",
+        "a model in ONNX Runtime whose options may replace weights",
+        "export 1 of Erf",
         "the state that Counter carries from call to call",
         "the ONNX export of ReLU, since onnxruntime is not installed",
     ):
@@ -75,7 +102,9 @@ class Weighted(torch.nn.Module):
         return (table * 2).sum(1)
 
 program = torch.export.export(Weighted(), (torch.ones(2, 3, dtype=torch.int64),))
-package = torch._inductor.aoti_load_package(torch._inductor.aoti_compile_and_package(program))
+quickly = {"aot_inductor.compile_wrapper_opt_level": "O0", "aot_inductor.precompile_headers": False}
+path = torch._inductor.aoti_compile_and_package(program, inductor_configs=quickly)
+package = torch._inductor.aoti_load_package(path)
 package(torch.arange(6).view(2, 3))
 package(torch.arange(6).view(3, 2).t())
 """
@@ -130,6 +159,9 @@ SERVED = """
 
     loaded.parameters()[0].set_value(loaded.parameters()[0] + 1)
     loaded(paddle.randn([5, 3]))
+    config = paddle.inference.Config("net.json", "net.pdiparams")
+    config.enable_onednn_bfloat16()
+    paddle.inference.create_predictor(config)
 """
 
 
@@ -140,7 +172,7 @@ def test_a_saved_paddle_model_is_compared_until_the_script_changes_it(
     assert "agree (6 compiled calls)" in result.stdout
     assert result.stderr.endswith(
         ": not compared: a model in paddle.jit.load that was changed after its export, or that this process "
-        "did not export\n"
+        "did not export; a model in Paddle Inference whose options may replace weights or lower precision\n"
     )
 
 

@@ -48,7 +48,9 @@ model.project.weight.data.zero_()
 loaded = torch.export.load(io.BytesIO(buffer.getvalue())).module()
 with torch.inference_mode():
     loaded(batch(2), **keywords)
+del globals()["gain"]
 loaded(batch(4), **keywords)
+assert "gain" not in globals()
 
 
 class Head(torch.nn.Module):

@@ -38,7 +38,10 @@ def as_leaves(values: dict[str, Any], required: bool = True) -> Leaves:
 
 
 class CallEvent:
-    """The event's results are copies, so the comparison doesn't overwrite what the script gets."""
+    """One call of an exported model, or of the eager model that stands for it in an eager run.
+
+    The event's results are copies, so the comparison doesn't overwrite what the script gets.
+    """
 
     def __init__(
         self, watcher: Watcher, loaded: Loaded, call: Call, run: Callable[[], Any], is_example: bool
@@ -139,10 +142,11 @@ class CallEvent:
                 reason = f"on which the eager model raises {type(error).__name__}"
             if reason:
                 call = f"a call of {self.export.name} {reason}"
-                self.decline(self.export.unchecked() if self.about.is_example else call)
+                self.decline(self.export.unchecked(self.export.stages[-1]) if self.about.is_example else call)
             raise
         if not self.about.is_example:
-            unwatched.withdraw(self.export.unchecked())
+            for stage in self.export.stages:
+                unwatched.withdraw(self.export.unchecked(stage))
         return result
 
     def decline(self, what: str) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import functools
 import hashlib
 import os
+import weakref
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -50,6 +52,9 @@ class Follower:
         self.folder = folder
         # A file is known by its contents, so the script may move it, and any change to it is noticed.
         self.files: dict[str, Export] = {}
+        # The options of runtimes that change what a model computes, and the sessions made with them.
+        self.altered: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.counts: collections.Counter[str] = collections.Counter()  # Of the exports of each name.
         self.framework.exclude_from_compiling(Follower.is_passive)
 
     def is_passive(self) -> bool:
@@ -124,6 +129,16 @@ class Follower:
         if hasattr(owner, name):  # Not every release has every function.
             self.replace(owner, name, followed)
 
+    def note_altering(self, owner: Any, name: str, alters: Function = lambda *_, **_named: True) -> None:
+        """Adds a runtime's options to `altered` when that method gets arguments for which `alters` holds."""
+
+        def hook(options: Any, /, *args: Any, **kwargs: Any) -> Steps:
+            yield
+            if alters(*args, **kwargs):
+                self.altered.add(options)
+
+        self.follow(owner, name, hook)
+
     def synchronize(self, name: str, model: Any) -> None:
         """Gives the model the eager run's weights before an exporter copies them. They differ between runs
         if, for example, it was trained on data from a system seed."""
@@ -133,7 +148,7 @@ class Follower:
         walk.variable("self", model)
         leaves = {k: leaf for k, leaf in walk.leaves.items() if leaf.role == "state"}
         self.watcher.watch("export", name, {}, lambda results: {} if results else leaves, lambda: None)
-        self.watcher.thread.is_busy = True
+        self.watcher.thread.is_busy = True  # The end of the event has cleared it, but the hook goes on.
 
     def start(self, exporter: str, model: Any) -> Export:
         """Takes a copy of the eager model that the script is about to export."""
@@ -143,7 +158,8 @@ class Follower:
             reference = Reference(self.framework, model)
         except Exception as error:
             raise NotCompared(f"the export of {name}, which copy.deepcopy can't copy") from error
-        return Export(name, exporter, current_site(), reference)
+        self.counts[name] += 1
+        return Export(name, self.counts[name], exporter, current_site(), reference)
 
     def through_stage(self, export: Export, stage: str, make: Function | None = None) -> Export:
         """Adds a stage. If this run tests that stage, `make` returns its version of the model."""
@@ -153,13 +169,9 @@ class Follower:
         stages = tuple(dict.fromkeys([*export.stages, stage]))
         return dataclasses.replace(export, stages=stages, stand_in=stand_in)
 
-    def compare_examples(self, export: Export, runtime: Runtime, call: Call, run: Callable[[], Any]) -> None:
-        """`run` loads a private copy of the exported model, and calls it with the inputs of `call`."""
-        self.compare_loaded_examples(Loaded(export, runtime), call, run)
-
-    def compare_loaded_examples(self, loaded: Loaded, call: Call, run: Callable[[], Any]) -> None:
+    def compare_examples(self, loaded: Loaded, call: Call, run: Callable[[], Any]) -> None:
+        """`run` calls a private copy of the exported model with the inputs of `call`."""
         CallEvent(self.watcher, loaded, call, run, is_example=True).watch()
-        self.watcher.thread.is_busy = True
 
     def call(
         self, loaded: Loaded | None, runtime: Runtime, prepare: Callable[[Loaded], Call], run: Callable[[], T]

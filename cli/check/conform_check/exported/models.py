@@ -32,6 +32,7 @@ class Export:
     """A model that the script has exported. Each further step, such as saving it, gives a new Export."""
 
     name: str
+    number: int  # It tells apart the exports of models with the same name.
     exporter: str  # The function that the script passed the eager model to, at `site`.
     site: Site | None
     reference: Reference  # Only copies of it are called.
@@ -45,10 +46,13 @@ class Export:
     locate: Callable[..., Any] | None = None
     interface: Any = None  # How a runtime's flat lists of tensors map to the model's arguments and results.
 
-    def unchecked(self) -> str:
-        """The entry in the list of what was not compared, until some call of the model is."""
+    def unchecked(self, stage: str) -> str:
+        """Names the model as not compared after that stage. A later call through that stage withdraws it."""
         place = f" in line {self.site.line}" if self.site else ""
-        return f"{self.name} as exported{place}, which could not be run on example inputs"
+        return (
+            f"export {self.number} of {self.name}{place}, which could not be run on example inputs after "
+            f"the {stage} stage"
+        )
 
 
 class Loaded:
@@ -61,8 +65,8 @@ class Loaded:
         state: Callable[[], dict[str, Any]] = dict,
         fingerprint: Callable[[], object] = tuple,
     ) -> None:
-        """`state` returns the parameters and buffers whose changes the eager model can follow. `fingerprint`
-        covers the rest of what the script could change."""
+        """`state` returns the parameters and buffers whose changes the eager model can follow. The result of
+        `fingerprint` changes if the script changes anything else about the model."""
         self.export = export
         self.runtime = runtime
         self.state = state
@@ -71,7 +75,7 @@ class Loaded:
         self.reference: Reference | None = None
         # If the runtime keeps no state: a copy of the eager model that does, once a call has changed it.
         self.stateful: Reference | None = None
-        self.forms: list[Any] = []  # Of the arguments of its first calls, for a repro.
+        self.forms: list[Any] = []  # The shapes and dtypes of its calls' arguments, for a repro.
 
 
 class Call(NamedTuple):
@@ -86,6 +90,10 @@ def unknown(runtime: Runtime) -> NotCompared:
     return NotCompared(
         f"a model in {runtime.name} that was changed after its export, or that this process did not export"
     )
+
+
+def altered(runtime: Runtime) -> NotCompared:
+    return NotCompared(f"a model in {runtime.name} whose options may replace weights or lower precision")
 
 
 def as_outputs(results: Sequence[Any], count: int, tensor: type) -> list[Any]:

@@ -20,7 +20,16 @@ from paddle.jit.dy2static.program_translator import ProgramTranslator
 from paddle.utils import flatten, pack_sequence_as
 
 from conform_check.exported.following import Follower, Steps, digest_of
-from conform_check.exported.models import Arguments, Call, Export, Loaded, NotCompared, Runtime, as_outputs
+from conform_check.exported.models import (
+    Arguments,
+    Call,
+    Export,
+    Loaded,
+    NotCompared,
+    Runtime,
+    altered,
+    as_outputs,
+)
 from conform_check.exported.reference import Reference, copied
 from conform_check.frameworks import Function, dtype_of
 from conform_check.import_hooks import ImportHooks
@@ -32,14 +41,22 @@ INFERENCE = Runtime("Paddle Inference", "paddle.jit.save", "paddle-inference", "
 TRACING = "paddle.jit.dy2static.program_translator:ASTStaticFunction.concrete_program_specify_input_spec"
 # These arguments of paddle.jit.save make it save only a part of the model.
 PRUNING = ("output_spec", "input_names_after_prune", "skip_forward")
-# With these settings, a predictor may compute in lower precision on purpose.
-LOWER_PRECISION = ("mkldnn_bfloat16", "mkldnn_int8", "onednn_bfloat16", "onednn_int8", "tensorrt_engine")
+# After Config.enable_X for each of these, a predictor may compute in lower precision on purpose.
+LOWER_PRECISION = (
+    *("mkldnn_bfloat16", "mkldnn_int8", "onednn_bfloat16", "onednn_int8"),
+    *("tensorrt_engine", "openvino_engine", "xpu", "ipu", "custom_device"),
+)
 # The sizes that are tried for the unknown dimensions of made-up inputs, apart from the batch.
 MADE_UP_SIZES = (4, 32, 224)
 
 
 def identity_of(program: str, weights: str) -> str:
     return digest_of(*(Path(path).read_bytes() for path in (program, weights) if os.path.isfile(path)))
+
+
+def has_lower_precision(*args: Any, **kwargs: Any) -> bool:
+    precision = paddle.inference.PrecisionType
+    return any(isinstance(v, precision) and v != precision.Float32 for v in (*args, *kwargs.values()))
 
 
 def is_value(leaf: Any) -> bool:
@@ -137,6 +154,12 @@ class SaveFollower:
         follower.replace(pir_translated_layer, "_run_dygraph", self.call_layer)
         follower.follow(paddle.inference, "create_predictor", self.on_predictor, self.create_predictor)
         follower.replace(paddle.inference.Predictor, "run", self.call_predictor)
+        config = paddle.inference.Config
+        for setting in LOWER_PRECISION:
+            follower.note_altering(config, f"enable_{setting}")
+        follower.note_altering(config, "enable_use_gpu", has_lower_precision)
+        # The predictor then loads a cached model, which may have been made from other files.
+        follower.note_altering(config, "use_optimized_model", lambda x=True: x)
 
     def on_save(self, layer: Any, path: str, input_spec: Any = None, **configs: Any) -> Steps:
         model = layer._layers if isinstance(layer, paddle.DataParallel) else self.framework.unwrapped(layer)
@@ -191,7 +214,7 @@ class SaveFollower:
             layer = paddle.jit.load(path)
             return layer(*(inputs[name] for name in input_names(layer)))
 
-        self.follower.compare_examples(export, LOADED, interface.call(inputs), run)
+        self.follower.compare_examples(Loaded(export, LOADED), interface.call(inputs), run)
 
     def on_load(self, path: str, **_configs: Any) -> Steps:
         layer = yield
@@ -223,8 +246,8 @@ class SaveFollower:
 
     def on_predictor(self, config: Any) -> Steps:
         files = config.prog_file(), config.params_file()
-        if any(getattr(config, f"{setting}_enabled", bool)() for setting in LOWER_PRECISION):
-            raise NotCompared("a predictor of Paddle Inference that may compute in lower precision")
+        if config in self.follower.altered:
+            raise altered(INFERENCE)
         predictor = yield
         export = None if config.model_from_memory() else self.follower.files.get(identity_of(*files))
         if export is None:

@@ -9,7 +9,7 @@ import dis
 import enum
 import functools
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from conform_check.state import PLAIN, RECORDS, Walk, names_in
 from conform_check.user_code import is_users_class, is_users_file
 
 DATA = (*PLAIN, *RECORDS, list, tuple, dict, set, collections.deque, np.ndarray, np.generic)
+MISSING = object()  # It stands for the value of a variable that has none.
 
 
 def tensors_in(framework: Framework, variables: dict[str, Any]) -> dict[str, Any]:
@@ -52,8 +53,23 @@ def globals_in(code: types.CodeType) -> Iterator[str]:
 class Variable(NamedTuple):
     """A global, a captured variable or an attribute of a class."""
 
-    get: Callable[[], Any]
-    set: Callable[[Any], None]
+    owner: Any  # A module's dictionary, a cell or a class.
+    name: str
+
+    def get(self) -> Any:
+        if isinstance(self.owner, dict):
+            return self.owner.get(self.name, MISSING)
+        try:
+            return getattr(self.owner, self.name, MISSING)
+        except ValueError:  # The cell is empty.
+            return MISSING
+
+    def set(self, value: Any) -> None:
+        is_scope = isinstance(self.owner, dict)
+        if value is not MISSING:
+            (dict.__setitem__ if is_scope else setattr)(self.owner, self.name, value)
+        elif self.get() is not MISSING:
+            (dict.__delitem__ if is_scope else delattr)(self.owner, self.name)
 
 
 class VariableFinder(Walk):
@@ -64,14 +80,11 @@ class VariableFinder(Walk):
         self.found: dict[tuple[int, str], Variable] = {}
 
     def add(self, owner: Any, name: str) -> None:
-        is_scope = isinstance(owner, dict)
-        get, put = (dict.__getitem__, dict.__setitem__) if is_scope else (getattr, setattr)
-        variable = Variable(functools.partial(get, owner, name), functools.partial(put, owner, name))
-        with contextlib.suppress(KeyError, ValueError):  # It has no value.
-            value = variable.get()
-            is_data = isinstance(value, (*DATA, self.framework.tensor, self.framework.module))
-            if is_data or is_users_class(type(value)):
-                self.found[id(owner), name] = variable
+        variable = Variable(owner, name)
+        value = variable.get()
+        is_data = isinstance(value, (*DATA, self.framework.tensor, self.framework.module))
+        if is_data or is_users_class(type(value)):
+            self.found[id(owner), name] = variable
 
     def function(self, name: str, function: types.FunctionType, depth: int) -> None:
         super().function(name, function, depth)
@@ -95,7 +108,7 @@ class VariableFinder(Walk):
 
 
 class Reference:
-    """While it runs, the variables that the model uses have their own copies too."""
+    """A copy of a model. While it runs, the outside variables that the model uses hold copies too."""
 
     def __init__(self, framework: Framework, model: Any) -> None:
         self.framework = framework

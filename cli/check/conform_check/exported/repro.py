@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import math
 import textwrap
 from typing import Any
 
@@ -81,7 +82,7 @@ def text_for(value: Any, maker: Placeholders) -> str:
         text = maker.for_tensor(value.form, False)[0]
         if not value.strides or maker.snippets.framework != "torch":
             return text
-        if any(map(maker.privacy.is_private_size, value.form.shape)):
+        if any(map(maker.privacy.is_private_size, (*value.form.shape, *value.strides))):
             raise ValueError("the strides would reveal a private size")
         (dtype, shape, *_), strides = value
         return f"torch.empty_strided({shape}, {strides}, dtype=torch.{dtype}).copy_({text})"
@@ -89,13 +90,11 @@ def text_for(value: Any, maker: Placeholders) -> str:
         items = "".join(f"{text_for(item, maker)}, " for item in value)
         return f"[{items}]" if isinstance(value, list) else f"({items})"
     if isinstance(value, dict):
-        keys = [
-            k if str(k).isidentifier() and maker.privacy.sentence(k) == k else None for k in map(str, value)
-        ]
-        if None in keys:
+        # A quoted string is redacted unless the script's source has it.
+        if not all(type(key) is str and maker.privacy.sentence(repr(key)) == repr(key) for key in value):
             raise ValueError("a key may be private")
-        return "{" + ", ".join(f"{k!r}: {text_for(v, maker)}" for k, v in zip(keys, value.values())) + "}"
-    if not isinstance(value, (bool, int, float, str, type(None))) or value != value:
+        return "{" + ", ".join(f"{key!r}: {text_for(item, maker)}" for key, item in value.items()) + "}"
+    if not (isinstance(value, (int, str, type(None))) or (isinstance(value, float) and math.isfinite(value))):
         raise ValueError("the value can't be written as a literal")
     return maker.for_literal(value)[0]
 

@@ -92,13 +92,9 @@ class ProgramFollower:
     def start(self, exporter: str, model: Any, args: Any, kwargs: Any) -> Export:
         export = self.follower.start(exporter, model)
         examples = copied(self.framework, (args, dict(kwargs or {})))
-        for tensor in tensors_in(
-            self.framework, {"examples": examples, "model": model.state_dict()}
-        ).values():
-            if torch.is_tensor(tensor) and (
-                tensor.is_meta or isinstance(tensor, torch._subclasses.FakeTensor)
-            ):
-                raise NotCompared(f"{export.name}, which is exported with tensors that have no values")
+        tensors = tensors_in(self.framework, {"examples": examples, "model": model.state_dict()}).values()
+        if any(getattr(t, "is_meta", False) or isinstance(t, torch._subclasses.FakeTensor) for t in tensors):
+            raise NotCompared(f"{export.name}, which is exported with tensors that have no values")
         return dataclasses.replace(export, examples=examples)
 
     def track(self, program: Any, export: Export) -> None:
@@ -115,25 +111,25 @@ class ProgramFollower:
 
         def fingerprint() -> object:
             layers = [(name, type(layer)) for name, layer in module.named_modules()]
-            return (
-                layers,
-                [(t.shape, t.dtype, t.device) for t in state().values()],
-                self.constants_of(program),
-            )
+            forms = [(tensor.shape, tensor.dtype, tensor.device) for tensor in state().values()]
+            # The script may assign another tensor to a constant of the module, and leave the program's alone.
+            tensors = [v for layer in module.modules() for v in vars(layer).values() if torch.is_tensor(v)]
+            constants = [self.follower.watcher.checksum(tensor, None) for tensor in tensors]
+            return layers, forms, constants, self.constants_of(program)
 
         return Loaded(export, EXPORT, state, fingerprint)
 
     def compare_examples(self, export: Export, runtime: Runtime, load: Function) -> None:
         args, kwargs = copied(self.framework, export.examples)
         call = call_with(export, args, kwargs)
-        self.follower.compare_examples(export, runtime, call, lambda: load()(*args, **kwargs))
+        self.follower.compare_examples(Loaded(export, runtime), call, lambda: load()(*args, **kwargs))
 
     def finish_program(self, export: Export, stage: str, program: Any) -> None:
         export = self.follower.through_stage(export, stage, program.module)
         self.track(program, export)
         module = copied(self.framework, program.module())  # The program shares its buffers with the model.
         args, kwargs = copied(self.framework, export.examples)
-        self.follower.compare_loaded_examples(
+        self.follower.compare_examples(
             self.loaded(export, module, program),
             call_with(export, args, kwargs),
             lambda: module(*args, **kwargs),

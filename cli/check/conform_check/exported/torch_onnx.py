@@ -8,6 +8,7 @@ import functools
 import importlib.util
 import inspect
 import os
+import re
 import weakref
 from types import ModuleType
 from typing import Any
@@ -19,7 +20,16 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from conform_check.exported import torch_origin
 from conform_check.exported.following import Follower, Steps, contents_of, digest_of
-from conform_check.exported.models import Arguments, Call, Export, Loaded, NotCompared, Runtime, as_outputs
+from conform_check.exported.models import (
+    Arguments,
+    Call,
+    Export,
+    Loaded,
+    NotCompared,
+    Runtime,
+    altered,
+    as_outputs,
+)
 from conform_check.exported.reference import copied, tensors_in
 from conform_check.exported.torch_export import ProgramFollower
 from conform_check.frameworks import Function
@@ -35,6 +45,21 @@ ONNX_RUNTIME = Runtime(
 )
 NUMBERS = (bool, int, float)
 
+# These methods of SessionOptions give a session other weights than its model has.
+REPLACING_WEIGHTS = (
+    "add_initializer",
+    "add_external_initializers",
+    "add_external_initializers_from_files_in_memory",
+)
+# This matches the keys of a session's configuration that trade precision for speed, or read other weights.
+ALTERING_KEYS = "gelu_approximation|fastmath|cast_chain_elimination|external_initializers"
+# Other providers may compute in lower precision on purpose, as CUDA's does by default with TF32.
+EXACT_PROVIDERS = {"CPUExecutionProvider", "AzureExecutionProvider"}
+
+
+def is_altering_entry(key: str, value: str) -> bool:
+    return value != "0" and bool(re.search(ALTERING_KEYS, key))
+
 
 def read_model(source: Any) -> Any:
     """Reads an ONNX file, with the weights that it keeps in other files."""
@@ -45,10 +70,13 @@ def read_model(source: Any) -> Any:
 
 
 def identity_of(model: Any) -> str:
-    """A digest of what the model computes. It leaves out metadata, inferred shapes and where weights lie."""
+    """A digest of what the model computes. It ignores metadata, inferred shapes and file names."""
     graph = model.graph
     parts = [part.SerializeToString() for part in (*graph.node, *model.functions, *model.opset_import)]
     parts += [value.name.encode() for value in (*graph.input, *graph.output)]
+    # An exporter may rely on the fixed sizes of the inputs, so a model with other sizes is another model.
+    sizes = [[size.dim_value for size in value.type.tensor_type.shape.dim] for value in graph.input]
+    parts.append(repr(sizes).encode())
     for tensor in graph.initializer:
         whole = tensor.raw_data or tensor.SerializeToString()
         parts.append(digest_of(f"{tensor.name} {tensor.data_type} {tensor.dims}".encode(), whole).encode())
@@ -200,6 +228,10 @@ class OnnxFollower:
         self.follower.follow(module.InferenceSession, "__init__", self.on_session, start)
         for name in ("run", "run_with_ort_values"):
             self.follower.replace(module.InferenceSession, name, self.call_session)
+        for name in REPLACING_WEIGHTS:
+            self.follower.note_altering(module.SessionOptions, name)
+        self.follower.note_altering(module.RunOptions, "add_active_adapter")
+        self.follower.note_altering(module.SessionOptions, "add_session_config_entry", is_altering_entry)
 
     def on_export(self, model: Any, args: Any = (), f: Any = None, *_: Any, **options: Any) -> Steps:
         if isinstance(model, torch.export.ExportedProgram):
@@ -289,7 +321,7 @@ class OnnxFollower:
             source = file if is_path else proto.SerializeToString()
             return new_session(source, self.follower.request.optimizes).run(None, feed)
 
-        self.follower.compare_examples(export, ONNX_RUNTIME, export.interface.call(feed), run)
+        self.follower.compare_examples(Loaded(export, ONNX_RUNTIME), export.interface.call(feed), run)
 
     def on_optimize(self, program: Any) -> Steps:
         export = self.follower.files.get(identity_of(program.model_proto))
@@ -299,8 +331,12 @@ class OnnxFollower:
             export = self.optimized(dataclasses.replace(export, stages=stages), proto)
             self.finish(self.follower.through_stage(export, "runtime"), proto)
 
-    def on_session(self, session: Any, path_or_bytes: Any, *_: Any, **_options: Any) -> Steps:
+    def on_session(
+        self, session: Any, path_or_bytes: Any, sess_options: Any = None, *_: Any, **_options: Any
+    ) -> Steps:
         yield
+        if sess_options in self.follower.altered:
+            self.follower.altered.update([session, session.get_session_options()])
         with contextlib.suppress(Exception):  # The onnx package is missing, or the file has ORT's own format.
             if self.follower.files:
                 export = self.follower.files[identity_of(read_model(path_or_bytes))]
@@ -308,7 +344,11 @@ class OnnxFollower:
 
     def call_session(self, original: Function, session: Any, /, *args: Any, **kwargs: Any) -> Any:
         def prepare(loaded: Loaded) -> Call:
-            _, wanted, feed, *_ = inspect.signature(original).bind(session, *args, **kwargs).args
+            _, wanted, feed, *run_options = inspect.signature(original).bind(session, *args, **kwargs).args
+            if any(each in self.follower.altered for each in (session, *run_options)):
+                raise altered(ONNX_RUNTIME)
+            if not set(session.get_providers()) <= EXACT_PROVIDERS:
+                raise NotCompared("a call in ONNX Runtime with another execution provider than the CPU's")
             call: Call = loaded.export.interface.call(feed, wanted)
             return call
 
