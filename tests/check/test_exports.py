@@ -75,6 +75,12 @@ for example in (x.double(), x):
     torch.onnx.export(Erf(), (example,), "erf.onnx", input_names=["x"], dynamo=False)
 onnxruntime.InferenceSession("erf.onnx").run(None, {"x": x.numpy()})
 
+# A real package would take half a minute to compile, and the attempt is enough.
+try:
+    torch._C._aoti.AOTIModelPackageLoader.run("no loader", [x])
+except (TypeError, RuntimeError):
+    pass
+
 sys.modules["onnxruntime"] = None
 torch.onnx.export(torch.nn.ReLU(), (x,), "relu.onnx", dynamo=False)
 """
@@ -89,6 +95,7 @@ def test_what_cannot_be_compared_with_the_eager_model_neither_passes_nor_diverge
         "a model in ONNX Runtime that was changed after its export",
         "a model in ONNX Runtime whose options may replace weights",
         "export 1 of Erf",
+        "calls that go directly to the loader of an AOTInductor package",
         "the state that Counter carries from call to call",
         "the ONNX export of ReLU, since onnxruntime is not installed",
     ):

@@ -65,6 +65,10 @@ class ProgramFollower:
         follower.follow(torch._inductor.package, "load_package", self.on_load_package)
         follower.follow(AOTICompiledModel, "load_constants", self.on_load_constants)
         follower.replace(AOTICompiledModel, "__call__", self.call_package)
+        loader = torch._C._aoti.AOTIModelPackageLoader
+        for name in ("run", "boxed_run", "run_with_lazy_cuda_graphs"):
+            if hasattr(loader, name):
+                follower.replace(loader, name, self.call_loader)
 
     def constants_of(self, program: Any) -> list[int]:
         buffers = program.graph_signature.buffers
@@ -240,3 +244,7 @@ class ProgramFollower:
         run = functools.partial(original, package, *args, **kwargs)
         loaded = self.packages.get(package)
         return self.follower.call(loaded, AOTINDUCTOR, lambda it: call_with(it.export, args, kwargs), run)
+
+    def call_loader(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        unwatched.report("calls that go directly to the loader of an AOTInductor package")
+        return original(*args, **kwargs)
