@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
+#include "engine/eager/analysis.h"
 #include "engine/eager/uses.h"
 #include "engine/program/case_file.h"
 #include "engine/program/verifier.h"
@@ -29,6 +31,20 @@ bool has_finite_outputs(const Observation& seen) {
     return std::ranges::all_of(
         array.data, [&](Number number) { return std::isfinite(std::abs(as_complex(number, array.dtype))); });
   });
+}
+
+// Whether the calls have different arguments, and those of some call share memory. A pass sees only the graph
+// of the first call, so it is not at fault if the compiler reuses that graph for other aliases. A baseline
+// doesn't reveal that, since it may get such a program right by chance.
+bool varies_aliases_between_calls(const Case& original, Dialect dialect) {
+  if (std::ranges::count(original.warmup, original.args) == std::ssize(original.warmup)) return false;
+  const Analysis analysis(original, dialect);
+  const auto has_aliases = [&](const std::vector<NameId>& call) {
+    std::set<int> memories;
+    return !std::ranges::all_of(call,
+                                [&](NameId name) { return memories.insert(analysis.memory(name)).second; });
+  };
+  return has_aliases(analysis.program().args) || std::ranges::any_of(analysis.program().warmup, has_aliases);
 }
 
 // Draws without replacement, and returns the indices in ascending order.
@@ -58,6 +74,8 @@ bool Mutator::is_acceptable(const Generated& candidate, const Generated& parent)
          (has_finite_outputs(seen) || !has_finite_outputs(before)) &&
          statement_count(program) <= std::max(statement_count(parent.program), kMostMutatedStatements) &&
          largest_tensor(seen) <= std::max(largest_tensor(before), kMostElements) &&
+         (!varies_aliases_between_calls(program, options_.dialect) ||
+          varies_aliases_between_calls(parent.program, options_.dialect)) &&
          !outside_scope(program, options_.dialect, options_.scope);
 }
 

@@ -152,16 +152,17 @@ Finding read_record(const Json& json) {
       read_member(json, "stages", list_of([](const Json& stage) {
                     return StageResult{read_member(stage, "stage", read_string), read_verdict(stage)};
                   }));
-  finding.target = {.name = program.target,
-                    .dialect = program.dialect.value_or(Dialect::Torch),
-                    .version = read_member(json, "version", read_string),
-                    .environment = read_member(json, "environment", read_string),
-                    .device = read_member(json, "device", read_string),
-                    .faults = program.faults,
-                    .timeout = std::chrono::duration<double>(read_member(json, "timeout", read_seconds)),
-                    .commit = read_member(json, "commit", read_string),
-                    .baseline = read_optional(json, "baseline", read_string),
-                    .custom = read_optional(json, "custom_target", read_custom_target)};
+  TargetInfo& target = finding.target;
+  target.name = program.target;
+  target.dialect = program.dialect.value_or(Dialect::Torch);
+  target.version = read_member(json, "version", read_string);
+  target.environment = read_member(json, "environment", read_string);
+  target.device = read_member(json, "device", read_string);
+  target.faults = program.faults;
+  target.timeout = std::chrono::duration<double>(read_member(json, "timeout", read_seconds));
+  target.commit = read_member(json, "commit", read_string);
+  target.baseline = read_optional(json, "baseline", read_string);
+  target.custom = read_optional(json, "custom_target", read_custom_target);
   finding.origin = {.id = read_member(json, "campaign", read_string),
                     .command = read_member(json, "command", read_string),
                     .seed = read_member(json, "seed", read_unsigned)};

@@ -17,8 +17,9 @@ Case block() {
                     "r = d.index_select(0, i)", "return r"});
 }
 
-// The mutants that one mutation makes of the block, for some seeds.
-std::vector<Case> mutants_by(std::string_view name, const GeneratorOptions& options = {}) {
+// The mutants that one mutation makes of a case, for some seeds.
+std::vector<Case> mutants_by(std::string_view name, const GeneratorOptions& options = {},
+                             const Case& parent = block()) {
   std::vector<int> weights;
   for (const mutator::Mutation& mutation : mutator::mutation_table())
     weights.push_back(mutation.name == name ? 1 : 0);
@@ -26,7 +27,7 @@ std::vector<Case> mutants_by(std::string_view name, const GeneratorOptions& opti
   std::vector<Case> mutants;
   for (int seed = 0; seed < 40; ++seed) {
     Choices choices(seed, 0);
-    if (std::optional<Mutant> mutant = mutator.mutate(block(), choices, weights))
+    if (std::optional<Mutant> mutant = mutator.mutate(parent, choices, weights))
       mutants.push_back(std::move(mutant->program));
   }
   return mutants;
@@ -83,6 +84,22 @@ TEST(Mutator, StaysWithinTheScopeAndTheAllowedConstructs) {
   for (const Case& mutant : mutants)
     EXPECT_EQ(outside_scope(mutant, Dialect::Torch, options.scope), std::nullopt);
   EXPECT_TRUE(mutants_by("gradients").empty());
+}
+
+TEST(Mutator, DoesNotAliasArgumentsInOnlySomeCalls) {
+  const std::vector<std::string> body = {"z = x * y", "return z"};
+  const Case once = make_case({"x: float32[2]", "y: float32[2]"}, body);
+  const Case twice = make_case({"x: float32[2]", "y: float32[2]", "u: float32[2]", "v: float32[2]"}, body,
+                               {.args = {"x", "y"}, .warmup = {{"u", "v"}}});
+  const auto aliased_mutants = [](const Case& seed) {
+    return std::ranges::count_if(mutants_by("aliases", {}, seed), [](const Case& mutant) {
+      const Analysis analysis(mutant, Dialect::Torch);
+      const std::vector<NameId>& args = analysis.program().args;
+      return args.size() == 2 && analysis.share_memory(args[0], args[1]);
+    });
+  };
+  EXPECT_GT(aliased_mutants(once), 0);
+  EXPECT_EQ(aliased_mutants(twice), 0);
 }
 
 TEST(Separations, EachIsSoughtUntilItHasBeenReached) {
