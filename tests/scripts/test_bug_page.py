@@ -81,6 +81,8 @@ def test_a_cause_counts_once_with_its_worst_harm_on_the_newest_release(bug_page,
 
 
 def test_the_page_lists_only_wrong_results_beyond_doubt_and_the_likely_ones_first(bug_page, tmp_path):
+    tmp_path = tmp_path / "torch"  # A link names the folder of its case.
+    tmp_path.mkdir()
     fuzzer = {"origin": "fuzzer"}
     add_case(tmp_path, "a-contrived", "value: output 0", fuzzer | {"likelihood": "contrived"})
     add_case(tmp_path, "b-unusual", "value: output 0", fuzzer)
