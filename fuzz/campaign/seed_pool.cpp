@@ -161,7 +161,9 @@ SeedPool::Parent SeedPool::draw(Choices& choices) {
     parent.weights.front() = 1;
     return parent;
   }
-  if (family.separating_draws_left > 0 && --family.separating_draws_left % 2 == 0)
+  // Trimming comes first, since the layout of an intermediate result can't be varied before it.
+  const bool is_trimmed = spare == 0 || family.trims_left <= 0;
+  if (is_trimmed && family.separating_draws_left > 0 && --family.separating_draws_left % 2 == 0)
     return {.program = family.seed, .family = index, .seeks_separation = true, .weights = weights()};
   const std::vector<Case>& mutants = family.mutants;
   return {.program = choices.percent(kPercentFromSeed) ? family.seed
