@@ -33,7 +33,6 @@ constexpr const char* kWithoutHelp =
     "generalizing: vary a reduced case to learn what the bug needs\n"
     "called-ops: generate ops that the engine doesn't model\n"
     "custom-ops: generate custom ops\n"
-    "corpus-mutation: also test mutants of the corpus's cases\n"
     "stress: generate programs that stress code generation\n"
     "A construct that --with takes can be switched off too.";
 

@@ -15,10 +15,6 @@ namespace {
 // A race need not show every time.
 constexpr int kTriesOfOldFinding = 5;
 
-// How often a case is mutated, compared with one that diverges.
-constexpr int kWeightOfFixed = 16;
-constexpr int kWeightOfHealthy = 2;
-
 bool would_fail_a_pack(const Known& record) {
   return std::ranges::any_of(record.kinds, [](const std::string& kind) {
     return kind == to_string(Kind::Legality) || kind == to_string(Kind::Crash) ||
@@ -103,29 +99,6 @@ void CorpusReplay::take(const StoredCase& stored, const Judgement& judgement, Jo
       lost && !shared_.options.ignore_known)
     note_shortfall(stored.path.string() + ": " + *lost);
   admit(stored.path, stored.program, judgement, job);
-  if (judgement.compared()) offer_as_seed(stored.program, judgement, job.target().info());
-}
-
-// A fix often misses a sibling of its case, while most mutants of an open bug only show that bug again.
-void CorpusReplay::offer_as_seed(const Case& program, const Judgement& judgement, const TargetInfo& target) {
-  const CampaignOptions& options = shared_.options;
-  if (!options.uses(FeatureSwitch::CorpusMutation) || !options.around.empty() || options.eager_only ||
-      options.generator.names_ops() || options.generator.statements != 0)
-    return;
-  const auto is_switched_off = [&](Construct construct) { return !options.uses(construct); };
-  const bool has_every_op =
-      options.uses(FeatureSwitch::UnmodelledOps) && options.uses(FeatureSwitch::CustomOps);
-  if (std::ranges::any_of(constructs_of(program), is_switched_off) ||
-      (!has_every_op && has_unmodelled_op_or_dtype(program)))
-    return;
-  const bool is_fixed = judgement.is_clean() && program.known.contains(target.name);
-  try {
-    shared_.pool.add(as_seed(program, target), is_fixed               ? kWeightOfFixed
-                                               : judgement.is_clean() ? kWeightOfHealthy
-                                                                      : 1);
-  } catch (const CaseError&) {
-    return;  // Many cases are illegal on purpose.
-  }
 }
 
 void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgement judgement, Job& job) {

@@ -19,13 +19,12 @@ enum class FeatureSwitch : std::uint8_t {
   Generalizing,
   UnmodelledOps,
   CustomOps,
-  CorpusMutation,
   Stress
 };
 
 // The names that --without takes, in the order of the enum. The flag also takes the names of constructs.
-inline constexpr std::array kFeatureSwitchNames = {
-    "packing", "shortcuts",    "observable", "novelty",    "steering",        "cheap-reduction", "models",
-    "blame",   "generalizing", "called-ops", "custom-ops", "corpus-mutation", "stress"};
+inline constexpr std::array kFeatureSwitchNames = {"packing",      "shortcuts",       "observable", "novelty",
+                                                   "steering",     "cheap-reduction", "models",     "blame",
+                                                   "generalizing", "called-ops",      "custom-ops", "stress"};
 
 }  // namespace conform

@@ -61,8 +61,7 @@ constexpr std::uint64_t kExampleSeed = 0x6578616d;
 // compile.
 constexpr int kPercentOfRejectedBackward = 35;
 
-// Without --around, the percentage of programs that are mutants: of the corpus, or of reached programs.
-constexpr int kPercentFromCorpus = 10;
+// Without --around, the percentage of programs that are mutants of reached programs.
 constexpr int kPercentFromReached = 50;
 constexpr int kTriesOfMutant = 40;
 constexpr int kTriesOfSeparation = 30;
@@ -281,9 +280,7 @@ std::optional<Job::Planned> Job::mutate(std::int64_t index, const Steering::Fore
   SeedPool& pool = shared_.pool;
   Choices choices(options_.seed ^ kMutationSeed, index);
   const bool is_aimed = !options_.around.empty();
-  if (pool.is_empty() ||
-      !(is_aimed || choices.percent(pool.has_reached() ? kPercentFromReached : kPercentFromCorpus)))
-    return std::nullopt;
+  if (pool.is_empty() || !(is_aimed || choices.percent(kPercentFromReached))) return std::nullopt;
   const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
   for (int tries = kTriesOfMutant; tries > 0 || is_aimed; --tries) {
     SeedPool::Parent parent = pool.draw(choices);

@@ -77,11 +77,6 @@ void SeedPool::add_untried(Case program) {
   families_.push_back({.seed = std::move(program), .separating_draws_left = kDrawsThatSeparate});
 }
 
-void SeedPool::add(Case program, int weight) {
-  const std::scoped_lock lock(mutex_);
-  if (families_.size() < kMostFamilies) families_.push_back({std::move(program), weight});
-}
-
 void SeedPool::add_reached(Case program) {
   const std::scoped_lock lock(mutex_);
   if (families_.size() >= kMostFamilies) return;
@@ -119,7 +114,7 @@ std::size_t SeedPool::draw_family(Choices& choices) const {
     if (family.core)
       reached.insert(reached.end(), 1 + kWeightOfOneStatement / family.core->body.size(), i);
     else
-      others.insert(others.end(), family.weight, i);
+      others.push_back(i);
   }
   const std::vector<std::size_t>& from =
       reached.empty() || (!others.empty() && choices.percent(kPercentOnUnreached)) ? others : reached;

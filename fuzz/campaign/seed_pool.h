@@ -34,8 +34,6 @@ class SeedPool {
   // Adds a seed that the user has named. It is run once as it is.
   void add_untried(Case program);
 
-  // Adds a seed that has been run. Its weight counts among the seeds that are not known to be reached.
-  void add(Case program, int weight);
   void add_reached(Case program);
 
   bool is_empty() const;
@@ -59,7 +57,6 @@ class SeedPool {
  private:
   struct Family {
     Case seed;
-    int weight = 1;
     std::optional<Case> core;  // Its shortest member that is known to be reached.
     std::vector<Case> mutants;
     int trims_left = 0;

@@ -1,4 +1,4 @@
-"""`fuzz --around`, mutants of the corpus, and the spellings of `--op`. The faults of builtin are planted."""
+"""`fuzz --around` and the spellings of `--op`. The faults of builtin are planted."""
 
 import json
 
@@ -22,17 +22,6 @@ def test_mutants_of_the_corpus_raise_no_false_alarm(conform, root, tmp_path, sum
     done = conform("fuzz", "--around", root / "corpus/torch", "--programs=600", "--out", tmp_path, status=0)
     assert "cannot be mutated" in done.stderr
     assert summary_in(tmp_path)["verdicts"]["agree"] > 450
-
-
-def test_a_default_campaign_mutates_its_corpus(conform, write_case, tmp_path, summary_in):
-    case = write_case(["y = x.sinc()", "return y"], known={"builtin": {"status": "fixed"}})
-
-    def uses(*flags):
-        out = tmp_path / f"out{len(flags)}"
-        conform("fuzz", "--corpus", case, "--programs=200", "--seed=1", "--out", out, *flags, status=0)
-        return summary_in(out)["exercised"]["ops"]["sinc"]
-
-    assert uses() > uses("--without=corpus-mutation") + 10
 
 
 @pytest.mark.parametrize(
