@@ -64,7 +64,7 @@ void match_signature(CheckReport& report, const CheckOptions& options) {
   const KnownBugs bugs = read_known_bugs(options, report.target);
   const Cause* cause = cause_at(report.blame.signatures[0], bugs.causes);
   // Every backend has the same stage in a signature, so a user's own could otherwise match a bug of Inductor.
-  // A target may not tell the stages of an export apart.
+  // A known bug has no stage if its target doesn't divide an export into stages.
   if (cause != nullptr && (cause->stage == report.blame.stage || (report.is_export && cause->stage.empty())))
     report.known = bugs.by_id.at(cause->id);
 }

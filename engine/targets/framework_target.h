@@ -20,7 +20,7 @@ struct Stage {
   std::string compile;  // Python expressions for the compiled form of `f`.
   std::string compile_dynamic;
   bool is_user_supplied = false;  // It runs code that the user supplied.
-  bool exports = false;           // `compile` is the key `export`. See export_step.h.
+  bool exports = false;           // `compile` holds the file's `export` expression. See export_step.h.
   std::string helper;             // Definitions that only this stage needs.
 };
 
@@ -57,7 +57,7 @@ struct FrameworkTarget {
   std::string dynamic_helper;
   std::string compile_helper;         // Definitions for the stages that don't export.
   std::vector<std::string> packages;  // The Python distributions that it needs beside the framework.
-  std::string setup;                  // The word for which scripts/setup.sh installs them.
+  std::string setup;                  // The argument of scripts/setup.sh that installs them.
   std::vector<std::string> modules;   // The user's modules to import.
   std::vector<std::string> path;      // The folders that hold them.
 
@@ -91,7 +91,7 @@ struct FrameworkTarget {
   bool runs_users_code() const { return own.is_user_supplied || !modules.empty(); }
   bool takes_options() const;
   const Stage& stage(std::string_view wanted) const;            // Returns `own` if no stage has that name.
-  const Tracker& tracker(const std::string& stage_name) const;  // The last that takes the stage's bugs.
+  const Tracker& tracker(const std::string& stage_name) const;  // The last that covers the stage.
 };
 
 // Throws CaseError unless each of the case's options is one that the user has set or that the target varies.

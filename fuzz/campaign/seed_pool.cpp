@@ -26,10 +26,10 @@ constexpr int kCostOfCompiledTrim = 3;
 constexpr int kPercentOfTrimsPerStatement = 12;
 constexpr int kMostPercentOfTrims = 60;
 
-// Random mutation rarely sets two particular sizes apart, so every other one of the first draws from a user's
-// seed looks for a mutant that does. A separation is tested once it has been reached, or has missed this many
-// times.
+// Random mutation rarely makes two particular sizes differ. So for this many draws from a user's seed, every
+// second draw looks for a mutant that does; see separations.h.
 constexpr int kDrawsThatSeparate = 60;
+// A pair of sizes is no longer sought after one such mutant has reached the change, or this many have not.
 constexpr int kSeparationIsTested = 2;
 
 constexpr int kPercentFromSeed = 25;

@@ -33,9 +33,9 @@ bool has_finite_outputs(const Observation& seen) {
   });
 }
 
-// Whether the calls have different arguments, and those of some call share memory. A pass sees only the graph
-// of the first call, so it is not at fault if the compiler reuses that graph for other aliases. A baseline
-// doesn't reveal that, since it may get such a program right by chance.
+// Whether the calls get different arguments, and two arguments of one call share memory. A pass sees only the
+// graph of the first call, so it is not at fault if the compiler reuses that graph for other aliases. A
+// baseline doesn't reveal that, since it may get such a program right by chance.
 bool varies_aliases_between_calls(const Case& original, Dialect dialect) {
   if (std::ranges::count(original.warmup, original.args) == std::ssize(original.warmup)) return false;
   const Analysis analysis(original, dialect);

@@ -47,7 +47,7 @@ class Export:
     interface: Any = None  # How a runtime's flat lists of tensors map to the model's arguments and results.
 
     def unchecked(self, stage: str) -> str:
-        """Names the model as not compared after that stage. A later call through that stage withdraws it."""
+        """Returns the message that this stage was not compared. It is withdrawn if a later call is."""
         place = f" in line {self.site.line}" if self.site else ""
         return (
             f"export {self.number} of {self.name}{place}, which could not be run on example inputs after "
