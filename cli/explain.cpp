@@ -27,7 +27,9 @@ Exit explain_command(Flags& flags) {
   const TargetOptions options = target_flags.resolve_for(program, path);
   // Steps that the engine models are shown even if the target then fails to start.
   std::unique_ptr<Target> target =
-      has_unmodelled_op_or_dtype(program) ? start_with_warnings(options) : nullptr;
+      has_unmodelled_op_or_dtype(program) || record_of(Construct::Autocast).is_in(program)
+          ? start_with_warnings(options)
+          : nullptr;
   if (target) program = prepare_for_target(*target, std::move(program), path);
   Reference traced = evaluate(program, options.dialect, {.trace = true});
   if (const std::string about = description_of(program); !about.empty()) say(printable(about + "\n\n"));

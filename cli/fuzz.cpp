@@ -37,8 +37,8 @@ constexpr const char* kWithoutHelp =
     "A construct that --with takes can be switched off too.";
 
 void declare_feature_switches(Flags& flags, Words& without) {
-  std::vector<std::string> names(kFeatureSwitchNames.begin(), kFeatureSwitchNames.end());
-  names.insert(names.end(), kConstructNames.begin(), kConstructNames.end());
+  std::vector<std::string> names = construct_names();
+  names.insert(names.begin(), kFeatureSwitchNames.begin(), kFeatureSwitchNames.end());
   const auto switch_off = [&without, names](const std::string& name) {
     if (std::ranges::count(names, name) == 0) throw UsageError(unknown("feature", name, names));
     without.insert(name);

@@ -33,20 +33,26 @@ Exit generate_command(Flags& flags) {
 
   options.dialect = dialect.value_or(Dialect::Torch);
   resolve_op_names(options, {.dialect = options.dialect});
+  for (const Construct construct : options.constructs) {
+    if (generator_of(construct).needs_framework)
+      throw UsageError(
+          fmt::format("--with {}: such programs need a framework, so only `fuzz` can generate them",
+                      to_string(construct)));
+  }
   Selector selector(options, {.observable = false, .novelty = false}, seed);
   for (std::uint64_t index = 0; index < count; ++index) {
     Choices choices(~seed, index);
+    const Constructs constructs = draw_constructs(options.constructs, {}, false, 1, choices);
     const auto cannot_take_constructs = [&](Generated& plain) {
       std::optional<Generated> richer =
-          options.constructs.empty() ? plain : add_constructs(plain, options.constructs, choices);
+          constructs.empty() ? plain : add_constructs(plain, constructs, choices);
       if (richer) plain = std::move(*richer);
       return !richer;
     };
     add_file(std::filesystem::path(out) / fmt::format("{}-{:06}.json", seed, index),
-             print_case(selector
-                            .next(static_cast<std::int64_t>(index), cannot_take_constructs, nullptr,
-                                  options.constructs)
-                            .program));
+             print_case(
+                 selector.next(static_cast<std::int64_t>(index), cannot_take_constructs, nullptr, constructs)
+                     .program));
   }
   say(fmt::format("wrote {} to {}\n", counted(count, "case"), printable(out)));
   return Exit::Clean;

@@ -26,8 +26,8 @@ inline void declare_generator(Flags& flags, GeneratorOptions& options) {
                add_dtype, Flags::Count::Repeatable);
   flags.option(
       "with", "NAME",
-      "Add this construct to every program that has a place for it: gradients, graph-breaks, state, numbers, "
-      "branches or control-flow-ops. Can be repeated.",
+      "Add this construct to every program that has a place for it: " + join(construct_names()) +
+          ". Can be repeated.",
       [&options](const std::string& name) { options.constructs.insert(parse_construct(name)); },
       Flags::Count::Repeatable);
   flags.integer("illegal", options.illegal_percent, 0, 100,

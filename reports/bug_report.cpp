@@ -108,12 +108,13 @@ bool uses_indices_of_floats(const Case& original) {
 }
 
 // PyTorch's issue form allows the label `topic: fuzzer` only on a report that follows its four rules for
-// fuzzers. The fourth is about random numbers, which our programs never use.
+// fuzzers.
 std::string fuzzer_label(const Case& program, const Judgement& judgement, const ReproChecks& checks) {
   std::vector<std::string> broken;
   if (!checks.default_tolerances) broken.emplace_back("its tolerances are not the defaults");
   if (checks.compares_values && uses_indices_of_floats(program))
     broken.emplace_back("it compares indices of a maximum, a minimum or a sort");
+  if (program.settings.random != Randomness::None) broken.emplace_back("it draws random numbers");
   if (checks.compares_values && !judgement.reference.observation.returned())
     broken.emplace_back("it has no float64 reference");
   if (std::ranges::any_of(judgement.differences, [](const Difference& found) {
@@ -205,7 +206,7 @@ std::string first_stage_with_bug(const std::vector<StageResult>& stages, const F
 IssueParts issue_parts(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
                        const Judgement& judgement, const std::string& analysis) {
   const ReproChecks checks =
-      repro_checks(program, python_source(program, framework.dialect), framework, judgement);
+      repro_checks(program, python_source(program, {framework.dialect}), framework, judgement);
   return {.compiler = framework.compiler,
           .title = title_of(program, judgement, target.dialect),
           .summary = fmt::format("With this program, {} {}:\n\n{}", markdown_text(framework.compiler),

@@ -33,26 +33,24 @@ std::string traits_text(const Words& traits) {
   const std::map<std::string, std::string> texts = {
       {step_trait::kZeroDim, "on a 0-d tensor"},
       {step_trait::kAfterCall, "after the compiled function has returned"},
-      {"branch", "in a branch"},
       {step_trait::kByNumber, "with a Python number as an operand"},
       {step_trait::kByTensor, "indexed by a tensor"},
-      {"cond", "in a cond"},
       {step_trait::kEmpty, "on an empty tensor"},
       {step_trait::kForeach, "as a foreach op"},
       {step_trait::kIllegal, "which eager mode rejects"},
       {step_trait::kKeywords, "with keyword arguments"},
-      {"loop", "in a loop"},
       {step_trait::kNoOp, "leaving the values unchanged"},
-      {"no_grad", "under no_grad"},
       {step_trait::kOut, "with out="},
       {step_trait::kReturned, "whose result is returned"},
       {step_trait::kRetypes, "changing the dtype"},
       {step_trait::kThroughView, "through a view"},
-      {step_trait::kUnused, "whose result is unused"},
-      {"while_loop", "in a while_loop"}};
+      {step_trait::kUnused, "whose result is unused"}};
   std::vector<std::string> parts;
   parts.reserve(traits.size());
-  for (const std::string& trait : traits) parts.push_back(texts.contains(trait) ? texts.at(trait) : trait);
+  for (const std::string& trait : traits) {
+    const std::string_view place = place_in_block(trait);
+    parts.push_back(texts.contains(trait) ? texts.at(trait) : place.empty() ? trait : std::string(place));
+  }
   return join(parts);
 }
 
@@ -122,17 +120,16 @@ std::vector<std::string> essentials_of(const Pattern& pattern) {
   std::vector<std::string> lines;
   lines.reserve(pattern.steps.size() + pattern.conditions.size());
   for (const Pattern::Step& step : pattern.steps) lines.push_back(step_text(pattern, step));
-  const std::map<std::string, std::string> texts = {
+  std::map<std::string, std::string> texts = {
       {case_condition::kDynamic, "dynamic shapes"},
       {case_condition::kThreads, "several threads"},
       {case_condition::kWarmup, "an earlier call of the function"},
-      {case_condition::kBackward, "a backward pass"},
-      {case_condition::kRequiresGrad,
-       "an input that requires a gradient (the bug shows without a backward pass)"},
       {case_condition::kConjugated, "an argument that is conjugated lazily"},
       {case_condition::kNegated, "an argument that is negated lazily"},
-      {case_condition::kRace, "several tries: the bug is a race, and shows only in some runs"},
-      {case_condition::kGraphBreaks, "fullgraph=False"}};
+      {case_condition::kRace, "several tries: the bug is a race, and shows only in some runs"}};
+  for (const ConstructRecord& record : construct_table()) {
+    for (const Condition& condition : record.conditions) texts.emplace(condition.word, condition.need);
+  }
   for (const std::string& condition : pattern.conditions)
     lines.push_back(texts.contains(condition) ? texts.at(condition) : "the option " + condition);
   return lines;

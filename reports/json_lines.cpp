@@ -23,7 +23,7 @@ Json observation_json(const Case& program, const Observation& run) {
     json["aliases"].push_back(Json::array({tensor_key(program, a), tensor_key(program, b)}));
   }
   for (const auto& [input, gradient] : run.gradients)
-    json["gradients"][program.names[program.inputs[input].name]] = to_json(gradient);
+    json["gradients"][program.names[variable_of(program, Observed::gradient(input))]] = to_json(gradient);
   for (const auto& [tensor, autograd] : run.autograd) {
     json["requires_grad"].push_back(tensor_key(program, tensor));
     if (autograd == Autograd::ReadOnly) json["read_only"].push_back(tensor_key(program, tensor));

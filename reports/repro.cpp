@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
 
@@ -112,9 +113,14 @@ std::string run_function(const Case& program, const PythonSource& source, Dialec
   }
   for (const std::string& line : source.setup) text += fmt::format("    {}\n", line);
   const auto call = [&](const std::vector<NameId>& arguments) {
-    return fmt::format("{}{})\n", program.state.empty() ? "fn(" : "call(fn, ", source.list(arguments));
+    return fmt::format("{}{})\n", source.has_call ? "call(fn, " : "fn(", source.list(arguments));
   };
-  for (const std::vector<NameId>& arguments : program.warmup) text += "    " + call(arguments);
+  for (int number = 0; number < std::ssize(program.warmup); ++number) {
+    if (std::ranges::count(source.caught_calls, number) > 0)
+      text += "    with contextlib.suppress(Exception):\n    ";
+    text += "    " + call(program.warmup[number]);
+  }
+  for (const std::string& line : source.between) text += fmt::format("    {}\n", line);
   text += fmt::format("    {}{}", program.returns.empty() ? "" : "result = ", call(program.args));
   const auto call_with = [&](const char* function, std::vector<std::string> arguments,
                              const std::vector<NameId>& more) {
@@ -210,7 +216,8 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
       fmt::arg("compiler", crashes_or_hangs(judgement) && judgement.side == Side::Eager ? "eager mode"
                                                                                         : framework.compiler),
       fmt::arg("symptom", crashes_or_hangs(judgement) ? (hangs ? "hangs" : "crashes") : "differs from eager"),
-      fmt::arg("modules", import_if(forks || !environment.empty(), "os") + import_if(hangs, "signal") +
+      fmt::arg("modules", import_if(uses("contextlib.suppress(Exception)"), "contextlib") +
+                              import_if(forks || !environment.empty(), "os") + import_if(hangs, "signal") +
                               "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
       fmt::arg("status_on_error", 125));
   // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.
@@ -222,6 +229,16 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
 std::string threads_line(const Case& program, Dialect dialect) {
   if (dialect != Dialect::Torch || (program.threads == 1 && !has_long_tensor(program, dialect))) return "";
   return fmt::format("torch.set_num_threads({})\n", program.threads);
+}
+
+std::string settings_lines(const Options& settings) {
+  std::string lines;
+  for (const auto& [path, value] : settings) {
+    const std::size_t colon = path.find(':');
+    lines += fmt::format("import {0}\n{0}.{1} = {2}\n", path.substr(0, colon), path.substr(colon + 1),
+                         python_value(Json::parse(value)));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -239,7 +256,7 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const Dialect dialect = framework->dialect;
   const CompileStep step = compile_step(*framework, program);
   if (step.exports) program = without_state(std::move(program));
-  const PythonSource source = python_source(program, dialect);
+  const PythonSource source = python_source(program, {dialect, target.device});
   const ReproChecks checks = repro_checks(program, source, *framework, judgement);
   const bool may_raise = eager_may_raise(program, dialect, judgement);
   const bool may_race = program.race || (uses_cuda_graphs(*framework, program) && program.state.empty()) ||
@@ -252,8 +269,9 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const std::string body =
       fmt::format("{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run,
                   step.helpers, checks.helpers, may_raise || may_reject ? kOutcome : "",
-                  device_lines(*framework, target.device) + threads_line(program, dialect), step.set_options,
-                  step.set_options.empty() ? "" : "\n", step.expression, end);
+                  device_lines(*framework, target.device) + threads_line(program, dialect) +
+                      settings_lines(source.settings),
+                  step.set_options, step.set_options.empty() ? "" : "\n", step.expression, end);
   return head(*framework, target.device == "cpu", judgement, step.imports, body) + body;
 }
 

@@ -11,6 +11,7 @@
 #include "oracle/verdict/symptom.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
+#include "reports/repro_device.h"
 #include "reports/repro_snippets.h"
 #include "reports/results.h"
 
@@ -59,6 +60,14 @@ constexpr std::string_view kWritable = R"(def writable(tensor):
 
 )";
 
+constexpr std::string_view kCheckDraws = R"(samples = []
+for fn in (f, compiled):
+    {}
+    samples.append([{{name: np.array(t.tolist()) + 0.0 for name, t in run(fn).items()}} for _ in range(RUNS)])
+faults = wrong_draws(*samples, [name for name in eager if name.startswith("gradient(")])
+assert not faults, faults
+)";
+
 // Whether the record lists a stride difference for any version, since the script may be run on any.
 bool records_strides(const Case& program, const FrameworkTarget& target) {
   const auto found = program.known.find(target.name);
@@ -87,6 +96,7 @@ class CheckWriter {
   }
 
   void check(const std::vector<Difference>& differences) {
+    if (std::ranges::any_of(differences, &Difference::is_about_draws)) return add_draws();
     for (const Difference& difference : differences) {
       if (difference.kind == Kind::Stride) add_strides(difference.tensor.value());
       if (difference.kind == Kind::Alias) add_sharing(difference.other.value(), difference.tensor.value());
@@ -118,7 +128,15 @@ class CheckWriter {
     }
   }
 
+  // Random results are compared over many runs, as in the worker.
+  void add_draws() {
+    show_everything();
+    checks_draws_ = true;
+    assertions_ += fmt::format(kCheckDraws, snippets_of(dialect_).seed);
+  }
+
   void check_everything(bool sharing, bool strides) {
+    if (program_.settings.random == Randomness::Free) return add_draws();
     if (sharing && all_.size() > 1) {
       std::string tensors;
       for (const Observed tensor : all_) {
@@ -147,7 +165,8 @@ class CheckWriter {
     for (const std::string& entry : entries) {
       results += entries.size() == 1 ? entry : fmt::format("\n        {},", entry);
     }
-    return {.helpers = fmt::format("{}{}{}{}{}", shows_writes_ ? kWriteShows : "", all_pairs_ ? kSharing : "",
+    return {.helpers = fmt::format("{}{}{}{}{}{}", checks_draws_ ? worker_source("draws.py") + "\n" : "",
+                                   shows_writes_ ? kWriteShows : "", all_pairs_ ? kSharing : "",
                                    has_baseline_ ? kError : "",
                                    has_gradient_ ? fmt::format(kGradient, to_string(dialect_)) : "",
                                    tries_writes_ ? kWritable : ""),
@@ -170,7 +189,8 @@ class CheckWriter {
   DType dtype(Observed tensor) const {
     const Array* array = find(execution_.eager, tensor);
     if (array == nullptr) array = find(reference_.observation, tensor);
-    if (array == nullptr && tensor.is_gradient()) array = &program_.inputs[tensor.index].value;
+    if (array == nullptr && tensor.is_gradient()) return dtype(owner_of(program_, tensor));
+    if (array == nullptr && tensor.is_input()) array = &program_.inputs[tensor.index].value;
     return array != nullptr ? array->dtype : DType::Float32;
   }
 
@@ -181,6 +201,9 @@ class CheckWriter {
     for (int i = 0; i < std::ssize(program_.inputs) && program_.backward; ++i) {
       if (program_.inputs[i].requires_grad) found.push_back(Observed::gradient(i));
     }
+    for (const int output : program_.backward ? retained_results(program_) : std::vector<int>())
+      found.push_back(Observed::gradient(
+          to_position(Observed::output(output), static_cast<int>(program_.inputs.size()))));
     return found;
   }
 
@@ -205,8 +228,7 @@ class CheckWriter {
 
   std::string name(Observed tensor) const {
     if (tensor.is_input()) return source_.names[variable_of(program_, tensor)];
-    if (tensor.is_gradient())
-      return fmt::format("gradient({})", source_.names[variable_of(program_, tensor)]);
+    if (tensor.is_gradient()) return fmt::format("gradient({})", name(owner_of(program_, tensor)));
     return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor.index);
   }
 
@@ -402,6 +424,7 @@ class CheckWriter {
   std::vector<std::string> reads_;
   std::vector<std::string> writes_;
   std::string assertions_;
+  bool checks_draws_ = false;
   bool shows_writes_ = false;
   bool tries_writes_ = false;
   bool has_gradient_ = false;

@@ -22,19 +22,19 @@ else:
 print("The kernels run", "on a GPU." if torch.cuda.is_available() else "in Triton's interpreter.")
 )";
 
-// Returns a module of the worker as part of a function's body.
-std::string inlined_adapter(std::string_view name) {
-  const std::string path = fmt::format("python/conform_worker/adapters/{}.py", name);
+}  // namespace
+
+std::string worker_source(std::string_view file, std::string_view indent) {
+  const std::string path = fmt::format("python/conform_worker/{}", file);
   std::istringstream lines(std::string(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text));
   std::string body;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("from __future__") || line.starts_with("from conform_worker")) continue;
-    if (!line.empty() || !body.ends_with("\n\n")) body += (line.empty() ? "" : "    ") + line + "\n";
+    if (!line.empty() || !body.ends_with("\n\n"))
+      body += fmt::format("{}{}\n", line.empty() ? "" : indent, line);
   }
   return body + "\n";
 }
-
-}  // namespace
 
 bool interprets_kernels(const FrameworkTarget& framework, std::string_view device) {
   return framework.adapter == "torch_triton" && device == "cpu";
@@ -42,8 +42,8 @@ bool interprets_kernels(const FrameworkTarget& framework, std::string_view devic
 
 std::string device_lines(const FrameworkTarget& framework, std::string device) {
   if (interprets_kernels(framework, device)) {
-    return fmt::format(kGpuOrInterpreter,
-                       inlined_adapter("triton_interpreter") + inlined_adapter("triton_without_gpu"));
+    return fmt::format(kGpuOrInterpreter, worker_source("adapters/triton_interpreter.py", "    ") +
+                                              worker_source("adapters/triton_without_gpu.py", "    "));
   }
   if (framework.dialect == Dialect::Torch) {
     if (device == "cpu") return "";

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/eager/numbers.h"
+#include "engine/program/call_settings.h"
 #include "engine/program/options.h"
 #include "engine/program/printer.h"
 #include "engine/support/messages.h"
@@ -68,6 +69,10 @@ void add_tensor(const Case& program, const Judgement& judgement, Observed tensor
   });
   rows.push_back({tensor_label(program, tensor), cell(eager), cell(compiled), contents});
   if (contents) add_furthest(eager.at(tensor), compiled.at(tensor), rows);
+  for (const Difference& difference : judgement.differences) {
+    if (difference.tensor == tensor && difference.is_about_draws())
+      rows.push_back({"  over many runs", "", difference.error, true});
+  }
   if (has_wrong_autograd(judgement, tensor)) {
     rows.push_back({"  autograd", std::string(to_string(eager.autograd_of(tensor))),
                     std::string(to_string(compiled.autograd_of(tensor))), true});
@@ -121,13 +126,19 @@ std::string describe(const Case& program) {
           fmt::format("def ops.{}{}:  # {}\n    {}\n", called, call_text(function, function.args).substr(1),
                       note, join(print_body(function), "\n    "));
     };
-    define(name, op->function, op->backward ? "an autograd.Function" : "a custom op");
+    define(name, op->function,
+           op->backward             ? "an autograd.Function"
+           : op->is_module          ? "a module"
+           : op->transforms.empty() ? "a custom op"
+                                    : "under " + join(transform_names(*op), " of "));
     if (op->backward) define(name + ".backward", *op->backward, "takes the saved tensors");
   }
   for (const std::string& line : print_lines(program.setup, program.names)) text += line + "\n";
   for (const auto& [name, state] : program.state)
     text += fmt::format("# {} is state: {}\n", program.names[name], to_string(state));
   if (program.threads > 1) text += fmt::format("# run on {} threads\n", program.threads);
+  for (const auto& [key, value] : print_call_settings(program.settings))
+    text += fmt::format("# {}: {}\n", key, value);
   if (!program.fullgraph) text += "# compiled with fullgraph=False\n";
   for (const auto& [key, value] : program.options)
     text += fmt::format("# compiled with {}\n", printable(excerpt(option_text(key, value))));
@@ -136,6 +147,7 @@ std::string describe(const Case& program) {
   const std::vector<std::string> body = print_body(program);
   text += fmt::format("    {}\n", body.empty() ? "pass" : join(body, "\n    "));
   for (const std::vector<NameId>& call : program.warmup) text += call_text(program, call) + "  # warm-up\n";
+  for (const std::string& line : print_lines(program.between, program.names)) text += line + "\n";
   text += call_text(program, program.args) + "\n";
   for (const std::string& line : print_lines(program.after, program.names)) text += line + "\n";
   return text + (program.backward ? "backward()\n" : "");

@@ -163,6 +163,7 @@ Case single_assignment(Case program) {
   renamer.use(program.args);
   std::vector<NameId> caller = renamer.scope();
   for (std::vector<NameId>& call : program.warmup) renamer.use(call);
+  for (Statement& statement : program.between) renamer.step(statement);
   for (Statement& statement : program.body) renamer.step(statement);
   renamer.leave(std::move(caller), program.returns);
   renamer.use(program.returns);
@@ -191,7 +192,7 @@ Analysis::Analysis(const Case& program, Dialect dialect, bool keep_values)
 
 void Analysis::run(bool keep_values) {
   Interpreter machine(dialect_);
-  machine.fall_back_on(program_.framework.get());
+  machine.prepare_for(program_);
   for (const Input& input : program_.inputs) machine.bind_input(input.name, input.value);
   try {
     run_section(Step::Phase::Setup, machine, {}, keep_values);
@@ -218,7 +219,10 @@ void Analysis::run_section(Step::Phase phase, Interpreter& machine, const Interp
     const Statement& statement = statement_at(program_, i);
     const bool keeps = keep_values && before_[i].empty() && after_[i].empty();
     if (keeps) take_snapshots(machine, operands_of(statement), before_[i]);
+    const bool has_raised =
+        std::exchange(actions_[i].raises, true);  // It stays set if a `try` catches the error.
     const Outcome& outcome = machine.prepare(statement);
+    actions_[i].raises = has_raised;
     record(i, statement, outcome);
     if (phase == Step::Phase::Call) note_layouts(machine, statement, outcome, caller, actions_[i]);
     machine.commit(statement);
@@ -277,7 +281,8 @@ std::vector<bool> Analysis::slice(const std::vector<NameId>& roots) const {
   const auto need = [&](NameId name) { names[name] = families[family_[name]] = true; };
   std::ranges::for_each(roots, need);
   const auto is_root = [&](const Input& input) { return input.requires_grad && names[input.name]; };
-  if (program.backward && std::ranges::any_of(program.inputs, is_root)) {
+  if (program.backward &&
+      (std::ranges::any_of(program.inputs, is_root) || !retained_results(program).empty())) {
     std::ranges::for_each(program.returns, need);
     std::ranges::for_each(program.args, need);
   }
@@ -292,7 +297,7 @@ std::vector<bool> Analysis::slice(const std::vector<NameId>& roots) const {
       const bool makes = std::ranges::any_of(statement.results, [&](NameId name) { return names[name]; });
       const bool changes =
           std::ranges::any_of(actions_[i].changes, [&](NameId name) { return families[family_[name]]; });
-      if (!makes && !changes && !actions_[i].raises && !breaks_graph(statement)) continue;
+      if (!makes && !changes && !actions_[i].raises && !is_directive(statement)) continue;
       kept[i] = true;
       std::ranges::for_each(uses_of(statement), need);
     }

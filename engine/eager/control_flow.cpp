@@ -56,7 +56,11 @@ class Flow {
       at_ = block.begin;
       header_ = &clause;
     };
-    if (clause.kind == Clause::Kind::While) {
+    if (is_context(clause)) {
+      in_context(clause, run_body);
+    } else if (handles_errors(clause)) {
+      run_try(block, run_body);
+    } else if (clause.kind == Clause::Kind::While) {
       while (truth_of(clause.args[0], machine_)) run_body();
     } else if (clause.kind == Clause::Kind::For) {
       const auto [start, stop, stride] = range_of(clause);
@@ -64,9 +68,32 @@ class Flow {
         machine_.bind_input(clause.counter, {DType::Int64, {}, {Number::of_integer(i)}});
         run_body();
       }
-    } else if (clause.kind == Clause::Kind::NoGrad || truth_of(clause.args[0], machine_)) {
+    } else if (truth_of(clause.args[0], machine_)) {
       run_body();
     } else {
+      walk(block.middle, block.end, block.depth + 1);
+    }
+  }
+
+  // An error leaves the context set. Whoever catches the error restores it.
+  void in_context(const Clause& clause, const std::function<void()>& run_body) {
+    const Interpreter::Context outer = machine_.context();
+    Interpreter::Context inner = outer;
+    if (clause.kind == Clause::Kind::Checkpoint) inner.outer_blocks = machine_.blocks_used();
+    if (clause.kind == Clause::Kind::Autocast)
+      inner.autocast = clause.args.empty() ? std::nullopt : std::optional(clause.args[0].dtype());
+    machine_.set_context(inner);
+    run_body();
+    machine_.set_context(outer);
+  }
+
+  void run_try(const Extent& block, const std::function<void()>& run_body) {
+    const Interpreter::Context outer = machine_.context();
+    try {
+      run_body();
+    } catch (const Illegal& error) {
+      check_recoverable(statements_[at_], error, machine_.dialect());
+      machine_.set_context(outer);
       walk(block.middle, block.end, block.depth + 1);
     }
   }
@@ -95,7 +122,7 @@ class Flow {
 // If the statement is a tensor op, appends it with its Python numbers replaced by their current values.
 void append_resolved(const Statement& statement, const Outcome& outcome, const Interpreter& machine,
                      std::vector<Statement>& line) {
-  if (gives_number(statement) || breaks_graph(statement)) return;
+  if (gives_number(statement) || is_directive(statement)) return;
   Reliability reliability = Reliability::Exact;
   Statement plain = with_constants(statement, machine, reliability);
   plain.clauses.clear();
@@ -114,7 +141,7 @@ void append_resolved(const Statement& statement, const Outcome& outcome, const I
 
 void run_control_flow(std::span<const Statement> statements, Interpreter& machine, int& at,
                       const std::function<void()>& run, const Clause** header) {
-  if (std::ranges::none_of(statements, is_conditional)) {
+  if (std::ranges::all_of(statements, [](const Statement& statement) { return statement.clauses.empty(); })) {
     for (at = 0; at < std::ssize(statements); ++at) run();
     return;
   }
@@ -127,12 +154,19 @@ void run_control_flow(std::span<const Statement> statements, Interpreter& machin
   }
 }
 
+void check_recoverable(const Statement& failed, const Illegal& error, Dialect dialect) {
+  if (mutates_operand(role_of(failed, dialect)) &&
+      (error.broken == Precondition::Index || has_out(failed) || failed.args[0].is(Arg::Kind::List)))
+    throw Undefined("a write that may fail part of the way through");
+}
+
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine) {
   if (!std::ranges::all_of(names, [&](NameId name) { return machine.is_bound(name); }))
     throw Undefined("a name that the branches taken leave unassigned");
 }
 
 std::optional<Case> to_straight_line(const Case& program, Dialect dialect) {
+  if (!constructs_keep_values(program)) return std::nullopt;
   Case plain{.names = program.names,
              .inputs = program.inputs,
              .args = program.args,
@@ -141,7 +175,7 @@ std::optional<Case> to_straight_line(const Case& program, Dialect dialect) {
              .returns = program.returns,
              .framework = program.framework};
   Interpreter machine(dialect);
-  machine.fall_back_on(program.framework.get());
+  machine.prepare_for(program);
   for (Input& input : plain.inputs) {
     input.requires_grad = input.is_number = false;
     machine.bind_input(input.name, input.value);

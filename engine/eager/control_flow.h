@@ -5,6 +5,7 @@
 #include <span>
 
 #include "engine/eager/interpreter.h"
+#include "engine/tensor/errors.h"
 
 namespace conform {
 
@@ -15,12 +16,16 @@ namespace conform {
 void run_control_flow(std::span<const Statement> statements, Interpreter& machine, int& at,
                       const std::function<void()>& run, const Clause** header = nullptr);
 
+// For a program that goes on after an error. Throws Undefined if the statement may have had some of its
+// effects.
+void check_recoverable(const Statement& failed, const Illegal& error, Dialect dialect);
+
 // Throws Undefined if the branches that were taken leave one of the names unassigned.
 void check_assigned(const std::vector<NameId>& names, const Interpreter& machine);
 
 // Flattens the first call into straight-line tensor ops: loops are unrolled, branches are resolved, Python
 // numbers become constants, and state and gradients are dropped. Returns nullopt if the engine cannot finish
-// the run or the result is too long.
+// the run, the result is too long, or a construct affects the values.
 std::optional<Case> to_straight_line(const Case& program, Dialect dialect);
 
 }  // namespace conform

@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "engine/eager/analysis.h"
 #include "engine/eager/unmodelled.h"
@@ -6,16 +9,12 @@
 
 namespace conform {
 
-Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
-  if (machine.dialect() != Dialect::Torch) throw Unsupported("paddle has no such op");
-  const CustomOp& op = *statement.op->unmodelled->custom;
-  const Case& function = op.function;
-  const std::vector<NameId> operands = operands_of(statement);
-  Interpreter inner = machine;
-  inner.enter(function.args, operands);
+namespace {
 
-  Outcome outcome;
-  std::vector<NameId> base(function.names.size(), kNoName);  // For each name, the argument that it aliases.
+// Runs the body, whose arguments `inner` has bound. Returns, for each name, the argument that it aliases.
+std::vector<NameId> run_body(const CustomOp& op, Interpreter& inner, Outcome& outcome) {
+  const Case& function = op.function;
+  std::vector<NameId> base(function.names.size(), kNoName);
   for (const NameId name : function.args) base[name] = name;
   for (const Statement& step : function.body) {
     const Outcome& done = inner.prepare(step);
@@ -31,6 +30,68 @@ Outcome run_custom_op(const Statement& statement, const Interpreter& machine) {
     }
     inner.commit(step);
   }
+  return base;
+}
+
+// The framework computes the result, but only the engine can tell whether the body is defined. So it runs the
+// body on each sample that `vmap` takes.
+Outcome run_transformed(const Statement& statement, const Interpreter& machine, Framework& framework) {
+  constexpr std::int64_t kMostSamples = 256;
+  const CustomOp& op = *statement.op->unmodelled->custom;
+  const std::vector<NameId> operands = operands_of(statement);
+  const Array batch = machine.load(machine.tensor(operands[0]));
+  Dims shape = batch.shape;
+  std::int64_t samples = 1;
+  for (const Transform transform : op.transforms) {
+    if (transform != Transform::Vmap) continue;
+    if (shape.empty()) throw Unsupported("vmap has no dimension to map over");
+    samples *= shape[0];
+    shape.erase(0);
+  }
+  if (samples > kMostSamples)
+    throw TooLarge(fmt::format("vmap takes more than the limit of {} samples", kMostSamples));
+  Outcome checked;
+  Reliability reliability = Reliability::Exact;
+  for (std::int64_t sample = 0; sample < samples; ++sample) {
+    Interpreter inner = machine;
+    inner.forbid_draws();
+    inner.enter(op.function.args, operands);
+    inner.bind_input(op.function.args[0],
+                     gather(batch, shape, contiguous_strides(shape), sample * numel(shape)));
+    run_body(op, inner, checked);
+    reliability = least_reliable(reliability, inner.load(inner.tensor(op.function.returns[0])).reliability);
+  }
+  Outcome outcome = ask_framework(statement, machine, framework);
+  outcome.guesses_layout |= checked.guesses_layout;
+  for (Effect& effect : outcome.effects) {
+    Array& value = effect.value;
+    // Where a derivative is NaN or infinite, there is none to get wrong.
+    const bool is_finite = std::ranges::all_of(
+        value.data, [&](Number number) { return std::isfinite(std::abs(as_complex(number, value.dtype))); });
+    if (is_unreliable(reliability) || !is_finite) value.reliability = Reliability::Unreliable;
+    effect.order_known = false;
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Outcome run_custom_op(const Statement& statement, const Interpreter& machine, Framework* framework) {
+  if (statement.op->in(machine.dialect()).calls == 0) throw Unsupported("paddle has no such op");
+  const CustomOp& op = *statement.op->unmodelled->custom;
+  if (!op.transforms.empty()) {
+    if (framework == nullptr) throw Unsupported("the engine has no model of it");
+    return run_transformed(statement, machine, *framework);
+  }
+  // Eager mode casts inside such an op, and compiled code calls it with autocast off.
+  if (op.is_opaque() && machine.context().autocast) throw Undefined("a custom op under autocast");
+  const Case& function = op.function;
+  const std::vector<NameId> operands = operands_of(statement);
+  Interpreter inner = machine;
+  inner.forbid_draws();
+  inner.enter(function.args, operands);
+  Outcome outcome;
+  const std::vector<NameId> base = run_body(op, inner, outcome);
 
   for (const NameId name : function.returns) {
     if (op.backward && !op.writes.empty()) continue;  // The written argument is the result.

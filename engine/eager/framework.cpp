@@ -92,16 +92,16 @@ bool Framework::has(const std::string& name, Spelling spelling) {
 }
 
 std::optional<std::string> Framework::refusal(const Case& program) {
+  for (const auto& [name, op] : custom_ops_of(program)) {
+    std::optional<std::string> why = refusal(op->function);
+    if (!why && op->backward) why = refusal(*op->backward);
+    if (why) return fmt::format("custom_ops: {}: {}", name, *why);
+  }
   for (int i = 0; i < statement_count(program); ++i) {
     const Statement& statement = statement_at(program, i);
     const UnmodelledOp* unmodelled = unmodelled_op(statement);
     if (unmodelled == nullptr || unmodelled->is_python_op || !names_its_op(statement)) continue;
-    if (unmodelled->custom) {
-      const CustomOp& op = *unmodelled->custom;
-      std::optional<std::string> why = refusal(op.function);
-      if (!why && op.backward) why = refusal(*op.backward);
-      if (why) return fmt::format("custom_ops: {}: {}", op.name, *why);
-    } else if (!has(unmodelled->name, statement.spelling)) {
+    if (!unmodelled->custom && !has(unmodelled->name, statement.spelling)) {
       std::vector<std::string> names;
       for (const FrameworkOp& op : ops()) {
         if (op.spelling == statement.spelling) names.push_back(op.name);

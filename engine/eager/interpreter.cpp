@@ -1,5 +1,6 @@
 #include "engine/eager/interpreter.h"
 
+#include <exception>
 #include <utility>
 
 #include "engine/eager/analysis.h"
@@ -32,7 +33,16 @@ Interpreter::Interpreter(Dialect dialect, Rounding rounding) : dialect_(dialect)
   blocks_.reserve(16);
 }
 
+void Interpreter::prepare_for(const Case& program) {
+  framework_ = program.framework.get();
+  falls_back_ = framework_ != nullptr;
+  settings_ = program.settings;
+  rounding_.exact_casts = settings_.exact_casts;
+}
+
 void Interpreter::reset() {
+  context_ = {};
+  draws_.clear();
   in_function_ = has_framework_tensor_ = false;
   scope_.clear();
   scope_is_new_ = true;
@@ -49,6 +59,8 @@ void Interpreter::bind_input(NameId name, const Array& value) {
 const Outcome& Interpreter::prepare(const Statement& statement) {
   reads_ = 0;
   ++rounding_.seed;  // Identical statements must get different jitter.
+  if (context_.outer_blocks && adds_hook(statement))
+    throw Undefined("a hook that is added in a recomputed region");
   if (is_python_op(statement)) return outcome_ = run_python(statement, *this);
   Reliability reliability = Reliability::Exact;
   if (takes_numbers(statement)) {
@@ -57,6 +69,7 @@ const Outcome& Interpreter::prepare(const Statement& statement) {
     prepare_op(statement);
   }
   check_bools();
+  check_recomputable();
   if (reliability == Reliability::Exact) return outcome_;
   for (Effect& effect : outcome_.effects)
     effect.value.reliability = least_reliable(
@@ -72,6 +85,46 @@ std::int64_t Interpreter::elements_read() const {
 
 void Interpreter::prepare_op(const Statement& statement) {
   if (must_ask(statement)) return ask(statement);
+  const auto is_castable = [&](NameId name) {
+    return (kHalves | DTypeSet{DType::Float32}).has(tensor(name).layout.dtype);
+  };
+  if (context_.autocast && role_of(statement, dialect_) == Role::Pure &&
+      std::ranges::any_of(operands_of(statement), is_castable))
+    return prepare_under_autocast(statement);
+  prepare_from_table(statement);
+}
+
+// Only the framework knows which ops autocast affects. If it leaves the results' dtypes as they are, the
+// table's outcome is kept, because that knows which values are exact.
+void Interpreter::prepare_under_autocast(const Statement& statement) {
+  if (framework_ == nullptr) throw Unsupported("the engine has no model of autocast");
+  std::exception_ptr rejection;
+  try {
+    prepare_from_table(statement);
+  } catch (const Illegal&) {
+    rejection = std::current_exception();
+  }
+  const Outcome uncast = outcome_;
+  try {
+    ask(statement);
+  } catch (const EngineError&) {
+    if (rejection) std::rethrow_exception(rejection);
+    throw;
+  }
+  const auto dtype = [](const Effect& effect) { return effect.layout.dtype; };
+  if (!rejection && std::ranges::equal(uncast.effects, outcome_.effects, {}, dtype, dtype)) outcome_ = uncast;
+}
+
+// Eager mode would do such a write again in backward, and a compiler need not.
+void Interpreter::check_recomputable() const {
+  if (!context_.outer_blocks) return;
+  for (const Effect& effect : outcome_.effects) {
+    if (mutates_tensor(effect.kind) && tensor(effect.tensor).memory < *context_.outer_blocks)
+      throw Undefined("a write from a recomputed region to a tensor outside it");
+  }
+}
+
+void Interpreter::prepare_from_table(const Statement& statement) {
   if (!falls_back_) return apply(statement, dialect_, *this, outcome_);
   try {
     apply(statement, dialect_, *this, outcome_);
@@ -105,7 +158,7 @@ bool Interpreter::must_ask(const Statement& statement) const {
 
 void Interpreter::ask(const Statement& statement) {
   if (statement.op->unmodelled && statement.op->unmodelled->custom) {
-    outcome_ = run_custom_op(statement, *this);
+    outcome_ = run_custom_op(statement, *this, framework_);
   } else if (framework_ != nullptr) {
     outcome_ = ask_framework(statement, *this, *framework_);
   } else {
@@ -119,6 +172,7 @@ void Interpreter::ask(const Statement& statement) {
 }
 
 void Interpreter::commit(const Statement& statement, Step* step) {
+  if (!outcome_.draw.empty()) draws_.push_back(outcome_.draw);
   if (step != nullptr) {
     for (std::size_t i = 0; i < reads_; ++i)
       step->reads.push_back({loaded_[i].name, tensor(loaded_[i].name)});
@@ -225,7 +279,7 @@ Interpreter::Scope Interpreter::enter(const std::vector<NameId>& parameters,
   for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], caller[arguments[i]]);
   // A tensor that an earlier call created is not an intermediate of this call.
   for (TensorInfo& object : objects_) object.intermediate = false;
-  in_function_ = true;
+  if (!std::exchange(in_function_, true)) context_ = {.autocast = settings_.autocast};
   return caller;
 }
 
@@ -234,6 +288,7 @@ void Interpreter::leave(Scope caller, const std::vector<NameId>& kept) {
   for (const NameId name : kept) bind(name, function[name]);
   scope_is_new_ = true;
   in_function_ = false;
+  context_ = {};
 }
 
 namespace {

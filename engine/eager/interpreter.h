@@ -22,12 +22,24 @@ class Interpreter final : private Operands {
   // Sets the framework that runs unmodelled ops. With null, they are Unsupported.
   void set_framework(Framework* framework) { framework_ = framework; }
 
-  // Like `set_framework`, but also asks the framework when the table has the op and doesn't model this use of
-  // it. Such an outcome has `guesses_layout` set.
-  void fall_back_on(Framework* framework) {
-    framework_ = framework;
-    falls_back_ = framework != nullptr;
-  }
+  // Takes the case's settings and its framework. Unlike after `set_framework`, the framework is also asked
+  // when the table has the op and doesn't model this use of it. Such an outcome has `guesses_layout` set.
+  void prepare_for(const Case& program);
+
+  // What the enclosing `with` blocks, and the caller, change about a statement.
+  struct Context {
+    std::optional<DType> autocast;
+    // In a checkpointed region: the number of blocks of memory that existed when the region was entered.
+    std::optional<int> outer_blocks;
+  };
+  const Context& context() const { return context_; }
+  void set_context(const Context& context) { context_ = context; }
+  int blocks_used() const { return blocks_used_; }
+
+  Randomness randomness() const { return settings_.random; }
+  // The questions that have drawn random numbers so far. The framework repeats them to restore its generator.
+  const std::vector<std::string>& draws() const { return draws_; }
+  void forbid_draws() { settings_.random = Randomness::None; }
 
   Dialect dialect() const { return dialect_; }
   Rounding rounding() const override { return rounding_; }
@@ -84,6 +96,9 @@ class Interpreter final : private Operands {
   const Array& read(NameId name) override;
 
   void prepare_op(const Statement& statement);
+  void prepare_from_table(const Statement& statement);
+  void prepare_under_autocast(const Statement& statement);
+  void check_recomputable() const;
   void check_bools() const;
   bool must_ask(const Statement& statement) const;
   void ask(const Statement& statement);
@@ -99,6 +114,9 @@ class Interpreter final : private Operands {
   Rounding rounding_;
   Framework* framework_ = nullptr;
   bool falls_back_ = false;
+  CallSettings settings_;
+  Context context_;
+  std::vector<std::string> draws_;
   bool has_framework_tensor_ = false;  // Some tensor is lazily signed or complex128.
   bool in_function_ = false;
   Scope scope_;

@@ -143,7 +143,7 @@ bool truth_of(const Arg& condition, const Interpreter& machine) {
 }
 
 Outcome run_python(const Statement& statement, const Interpreter& machine) {
-  if (breaks_graph(statement)) return {};
+  if (is_directive(statement)) return {};
   const std::vector<Arg>& args = statement.args;
   if (!gives_number(statement)) {
     const bool second = args.size() > 1 && truth_of(args[0], machine) == (statement.op->symbol == "and");

@@ -13,15 +13,16 @@
 
 namespace conform {
 
-// Identifies one tensor that a run exposes: an input's final state, an output, or an input's gradient.
+// Identifies one tensor that a run exposes: an input's final state, an output, or a gradient.
 struct Observed {
   enum class Place : std::uint8_t { Input, Output, Gradient };
   Place place;
-  int index;  // Into Case::inputs or Case::returns.
+  int index;  // Into Case::inputs or Case::returns. For a gradient it is the owner's position; see
+              // `to_position`.
 
   static Observed input(int index) { return {Place::Input, index}; }
   static Observed output(int index) { return {Place::Output, index}; }
-  static Observed gradient(int input) { return {Place::Gradient, input}; }
+  static Observed gradient(int position) { return {Place::Gradient, position}; }
   bool is_input() const { return place == Place::Input; }
   bool is_output() const { return place == Place::Output; }
   bool is_gradient() const { return place == Place::Gradient; }
@@ -37,23 +38,29 @@ inline std::vector<Observed> list_observed(std::size_t inputs, std::size_t outpu
   return tensors;
 }
 
+// Gradients, the worker protocol and stored records number the inputs first and then the outputs.
+inline int to_position(Observed tensor, int inputs) {
+  return tensor.index + (tensor.is_output() ? inputs : 0);
+}
+inline Observed from_position(int position, int inputs) {
+  return position < inputs ? Observed::input(position) : Observed::output(position - inputs);
+}
+
+// The input or output whose gradient this is. Any other tensor is returned as it is.
+inline Observed owner_of(const Case& program, Observed tensor) {
+  return tensor.is_gradient() ? from_position(tensor.index, static_cast<int>(program.inputs.size())) : tensor;
+}
+
 inline NameId variable_of(const Case& program, std::optional<Observed> tensor) {
   if (!tensor) return kNoName;
-  return tensor->is_output() ? program.returns[tensor->index] : program.inputs[tensor->index].name;
+  const Observed owner = owner_of(program, *tensor);
+  return owner.is_output() ? program.returns[owner.index] : program.inputs[owner.index].name;
 }
 
 // "x", "output 0", "x.grad"
 inline std::string name_of(const Case& program, Observed tensor) {
   if (tensor.is_output()) return "output " + std::to_string(tensor.index);
   return program.names[variable_of(program, tensor)] + (tensor.is_gradient() ? ".grad" : "");
-}
-
-// The worker protocol and stored records number the inputs first and then the outputs. Only they need these.
-inline int to_position(Observed tensor, int inputs) {
-  return tensor.index + (tensor.is_output() ? inputs : 0);
-}
-inline Observed from_position(int position, int inputs) {
-  return position < inputs ? Observed::input(position) : Observed::output(position - inputs);
 }
 
 // A tensor's autograd status. A leaf, for example, is ReadOnly: it needs a gradient and may not be written.
@@ -79,7 +86,7 @@ struct Observation {
   // Only a framework fills these in. If backward raised, `gradients` is either empty or holds the gradients
   // that backward would have computed if every saved tensor had been a copy.
   std::map<Observed, Autograd> autograd;  // For the inputs and outputs that need a gradient.
-  std::map<int, Array> gradients;         // By input index. Zero if backward doesn't reach the input.
+  std::map<int, Array> gradients;         // By position. Zero if backward doesn't reach the tensor.
   bool raised_in_backward = false;
   std::vector<Observation> warmups;  // The state after each warm-up call, if those calls are compared.
 

@@ -15,7 +15,7 @@ class Evaluation {
  public:
   Evaluation(const Case& program, Dialect dialect, const EvalOptions& options)
       : program_(program), tracing_(options.trace), machine_(dialect, options.rounding) {
-    machine_.fall_back_on(program.framework.get());
+    machine_.prepare_for(program);
   }
 
   Reference run() && {
@@ -71,7 +71,15 @@ class Evaluation {
   void call(const std::vector<NameId>& arguments, Step::Phase phase) {
     check_assigned(arguments, machine_);
     Interpreter::Scope caller = machine_.enter(program_.args, arguments);
-    execute(phase);
+    try {
+      execute(phase);
+    } catch (const Illegal& error) {
+      if (phase != Step::Phase::Warmup || !program_.settings.catches) throw;
+      header_ = nullptr;
+      check_recoverable(program_.body[result_.statement], error, machine_.dialect());
+      result_.caught_calls.push_back(static_cast<int>(&arguments - program_.warmup.data()));
+      return machine_.leave(std::move(caller));
+    }
     check_assigned(program_.returns, machine_);
     if (phase == Step::Phase::Warmup) return machine_.leave(std::move(caller));
     for (const Input& input : program_.inputs) inputs_.push_back(caller[input.name]);

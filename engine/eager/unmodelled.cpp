@@ -74,15 +74,21 @@ class Question {
   }
 
   Outcome outcome() const {
-    const Json answer = ask_in_native_precision();
+    std::string draw;
+    const Json answer = ask_in_native_precision(draw);
     Outcome outcome = effects_of(answer);
+    outcome.draw = std::move(draw);
     outcome.count = answer.value("sized_by_data", false) ? 1 : 0;
     check_spans(outcome);
     check_writes(outcome);
     const Rounding rounding = machine_.rounding();
     const bool computes = std::ranges::any_of(outcome.effects, has_value);
-    if (computes && rounding.mode != Rounding::Mode::Native) take_float64_values(outcome);
-    const Reliability inherited = computes ? operand_reliability() : Reliability::Exact;
+    // In float64, a random op would draw other numbers.
+    if (computes && rounding.mode != Rounding::Mode::Native && outcome.draw.empty())
+      take_float64_values(outcome);
+    Reliability inherited = computes ? operand_reliability() : Reliability::Exact;
+    if (!outcome.draw.empty() && machine_.randomness() == Randomness::Free)
+      inherited = least_reliable(inherited, Reliability::Unreliable);
     const bool all_contiguous = std::ranges::all_of(operands_, [&](NameId name) {
       return machine_.tensor(name).order_known && is_contiguous(machine_.tensor(name).layout);
     });
@@ -119,16 +125,40 @@ class Question {
     return static_cast<NameId>(place);
   }
 
-  Json ask(Json tensors, Json blocks) const {
-    const Json question = {{"question", "call"},
-                           {"code", code_},
-                           {"name", callee_name(statement_)},
-                           {"tensors", std::move(tensors)},
-                           {"blocks", std::move(blocks)}};
-    return Json::parse(framework_.answer(question.dump()));
+  Json question_about(Json tensors, Json blocks) const {
+    Json question = {{"question", "call"},
+                     {"code", code_},
+                     {"name", callee_name(statement_)},
+                     {"tensors", std::move(tensors)},
+                     {"blocks", std::move(blocks)}};
+    if (const std::optional<DType> autocast = machine_.context().autocast)
+      question["autocast"] = to_string(*autocast);
+    if (const UnmodelledOp* op = unmodelled_op(statement_); op != nullptr && op->custom) {
+      std::vector<std::string> names;
+      while (names.size() < op->custom->function.names.size())
+        names.push_back(fmt::format("v{}", names.size()));
+      question["definitions"] = python_transformed(*op->custom, names, machine_.dialect());
+    }
+    return question;
   }
 
-  Json ask_in_native_precision() const {
+  Json ask(const Json& question) const { return Json::parse(framework_.answer(question.dump())); }
+
+  // The framework repeats the earlier draws first, so the engine gets the very numbers that eager mode does.
+  Json ask_for_draw(Json question) const {
+    if (machine_.draws().size() >= kMaxRandomDraws)
+      throw TooLarge(
+          fmt::format("the case draws random numbers more than the limit of {} times", kMaxRandomDraws));
+    const auto is_strided = [&](NameId name) { return !is_contiguous(machine_.tensor(name).layout); };
+    // Kernels fill such a tensor in an order of their own.
+    if (machine_.randomness() == Randomness::Pinned && std::ranges::any_of(operands_, is_strided))
+      throw Undefined("a pinned draw for a tensor that is not contiguous");
+    question["draws"] = machine_.draws();
+    return ask(question);
+  }
+
+  // If the statement draws random numbers, `draw` is set to the question.
+  Json ask_in_native_precision(std::string& draw) const {
     std::vector<int> memories;
     Json tensors = Json::array();
     Json blocks = Json::array();
@@ -143,7 +173,12 @@ class Question {
       }
       tensors.push_back(placement_json(info.layout, block, info.signs));
     }
-    Json answer = ask(std::move(tensors), std::move(blocks));
+    const Json question = question_about(std::move(tensors), std::move(blocks));
+    Json answer = ask(question);
+    if (answer.contains("random") && machine_.randomness() != Randomness::None) {
+      answer = ask_for_draw(question);
+      draw = question.dump();
+    }
     if (answer.contains("error")) throw Unsupported(answer["error"].get<std::string>());
     if (answer.contains("undefined")) throw Undefined(answer["undefined"].get<std::string>());
     return answer;
@@ -151,7 +186,7 @@ class Question {
 
   NameId operand_at(std::size_t place) const { return place < operands_.size() ? operands_[place] : kNoName; }
 
-  static NameId owner_of(const Effect& effect) {
+  static NameId memory_owner(const Effect& effect) {
     return effect.kind == Effect::Kind::Relayout ? effect.source : effect.tensor;
   }
 
@@ -160,7 +195,7 @@ class Question {
     for (const Effect& effect : outcome.effects) {
       if (effect.kind != Effect::Kind::Fresh && effect.kind != Effect::Kind::Rebind &&
           effect.layout.numel() > 0 &&
-          byte_span(effect.layout).second > machine_.tensor(owner_of(effect)).memory_bytes)
+          byte_span(effect.layout).second > machine_.tensor(memory_owner(effect)).memory_bytes)
         throw Unsupported("a result lies outside its memory");
     }
   }
@@ -184,7 +219,7 @@ class Question {
             item["doubt"] == "unstable" ? Reliability::Unreliable : Reliability::Uninitialized;
     }
     const bool needs_tensor = effect.kind != Effect::Kind::Fresh;
-    if (needs_tensor && (effect.tensor == kNoName || owner_of(effect) == kNoName))
+    if (needs_tensor && (effect.tensor == kNoName || memory_owner(effect) == kNoName))
       throw Unsupported("a result lies outside its memory");
     return effect;
   }
@@ -241,6 +276,8 @@ class Question {
   // which shows how sensitive the result is to their rounding.
   void take_float64_values(Outcome& outcome) const {
     const Rounding rounding = machine_.rounding();
+    // Autocast rounds the operands to 16 bits.
+    const bool is_cast = machine_.context().autocast == outcome.effects[0].layout.dtype;
     Json tensors = Json::array();
     Json blocks = Json::array();
     for (const NameId name : operands_) {
@@ -251,6 +288,7 @@ class Question {
       if (!is_integral(layout.dtype)) {
         whole.layout = contiguous_layout(layout.dtype, {whole.memory_bytes / byte_size(layout.dtype)});
         Array value = machine_.load(whole);
+        if (is_cast && value.dtype == DType::Float32) value.dtype = outcome.effects[0].layout.dtype;
         if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed + blocks.size() + 1);
         layout.dtype = value.dtype = is_float(value.dtype) ? DType::Float64 : DType::Complex128;
         storage = Storage(value.numel() * byte_size(value.dtype));
@@ -259,7 +297,7 @@ class Question {
       tensors.push_back(placement_json(layout, std::ssize(blocks), {}));
       blocks.push_back(hex_of(storage));
     }
-    const Json answer = ask(std::move(tensors), std::move(blocks));
+    const Json answer = ask(question_about(std::move(tensors), std::move(blocks)));
     if (!answer.contains("results")) return;
     const Outcome precise = effects_of(answer);
     for (std::size_t i = 0; i < std::min(outcome.effects.size(), precise.effects.size()); ++i) {

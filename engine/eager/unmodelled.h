@@ -9,7 +9,7 @@ namespace conform {
 // Has the framework run the statement on a copy of its operands' memory. Throws Unsupported if it raises.
 Outcome ask_framework(const Statement& statement, const Interpreter& machine, Framework& framework);
 
-// Runs the custom op's body on a copy of the interpreter.
-Outcome run_custom_op(const Statement& statement, const Interpreter& machine);
+// Runs the custom op's body on a copy of the interpreter. An op with transforms also needs the framework.
+Outcome run_custom_op(const Statement& statement, const Interpreter& machine, Framework* framework);
 
 }  // namespace conform

@@ -101,6 +101,7 @@ void apply(const Statement& statement, Dialect dialect, Operands& operands, Outc
   outcome.rebinds = kNoName;
   outcome.guesses_layout = false;
   outcome.side_effects = 0;
+  outcome.draw.clear();
   if (statement.op->unmodelled) throw Unsupported("the engine has no model of it");
   Call call(statement, dialect, operands, outcome);
   find_effects(call, outcome);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/ops/op.h"
@@ -43,6 +44,7 @@ struct Rounding {
   };
   Mode mode = Mode::Native;
   std::uint64_t seed = 0;
+  bool exact_casts = false;  // See CallSettings. The interpreter takes it from the case.
 };
 
 // Gives an op access to the tensors that a statement names. The interpreter and the built-in compiler each
@@ -105,6 +107,8 @@ struct Outcome {
   NameId rebinds = kNoName;      // A name to bind to result 0. In Paddle, `x += y` only rebinds `x`.
   bool guesses_layout = false;   // The outcome depends on strides that the engine is not sure of.
   std::size_t side_effects = 0;  // The number of effects, at the end, that produce no result.
+
+  std::string draw;  // If the statement draws random numbers: the question that the framework was asked.
 
   std::size_t results() const { return effects.size() - side_effects; }
 };

@@ -29,7 +29,11 @@ std::shared_ptr<const Op> make_op(UnmodelledOp unmodelled) {
   op.role = op.name == "setitem" ? Role::Write : Role::Pure;
   op.traits = op.unmodelled->gives_tuple ? kTuple : 0;
   op.torch.calls = op.unmodelled->call;
-  op.paddle.calls = op.unmodelled->custom ? 0 : op.unmodelled->call;
+  const CustomOp* custom = op.unmodelled->custom.get();
+  const bool only_differentiates =
+      custom != nullptr && !custom->transforms.empty() &&
+      std::ranges::count(custom->transforms, Transform::Grad) == std::ssize(custom->transforms);
+  op.paddle.calls = custom == nullptr || only_differentiates ? op.unmodelled->call : 0;
   for (const auto& [keyword, type] : op.unmodelled->parameters)
     op.parameters.push_back({type, keyword, keyword.empty() ? Arg() : Arg::none(), !keyword.empty()});
   return std::make_shared<const Op>(std::move(op));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 
 #include "engine/ops/op.h"
@@ -97,10 +98,24 @@ class Speller {
     return arg.is(Arg::Kind::Float) && !std::isfinite(arg.real) ? fmt::format("float(\"{}\")", plain) : plain;
   }
 
+  std::string hook(const UnmodelledOp& directive) const {
+    if (!directive.hook) return text(statement_.args[0]) + (paddle_ ? ".retain_grads()" : ".retain_grad()");
+    const std::array parameter = {std::string(kHookParameter)};
+    const std::string result =
+        python_statement(*directive.hook, parameter, paddle_ ? Dialect::Paddle : Dialect::Torch);
+    if (!directive.custom)
+      return fmt::format("{}.register_hook(lambda {}: {})", text(statement_.args[0]), kHookParameter, result);
+    return fmt::format(
+        "{0}{1}.register_full_backward_hook(lambda _, grads, __: tuple(None if {2} is None else {3} for {2} "
+        "in grads))",
+        kCustomOpPrefix, directive.custom->name, kHookParameter, result);
+  }
+
   std::string python_op() const {
     const std::vector<Arg>& args = statement_.args;
     if (breaks_graph(statement_))
       return paddle_ ? "paddle.jit.sot.psdb.breakgraph()" : "torch._dynamo.graph_break()";
+    if (adds_hook(statement_)) return hook(*op_.unmodelled);
     if (statement_.spelling == Spelling::Function)
       return fmt::format("{}({})", op_.name, items(Arg::of_list(args)));
     const std::string tensor = text(args[0]);
@@ -199,6 +214,40 @@ std::string python_statement(const Statement& statement, std::span<const std::st
   for (const NameId result : statement.results) line += (line.empty() ? "" : ", ") + names[result];
   if (statement.results.size() == 1 && statement.op->has(kTuple)) line = "(" + line + ",)";
   return (line.empty() ? "" : line + " = ") + Speller(statement, names, dialect).expression();
+}
+
+std::string python_transformed(const CustomOp& op, std::span<const std::string> names, Dialect dialect) {
+  const Case& function = op.function;
+  std::vector<std::string> args;
+  args.reserve(function.args.size());
+  for (const NameId name : function.args) args.push_back(names[name]);
+  // Level 0 is the function itself, and each transform adds a level.
+  const auto name_at = [&](std::size_t level) {
+    return level == op.transforms.size() ? kCustomOpPrefix + op.name
+                                         : fmt::format("{}{}_{}", kCustomOpPrefix, level, op.name);
+  };
+  const std::string parameters = fmt::format("({})", fmt::join(args, ", "));
+  std::string text = fmt::format("def {}{}:\n", name_at(0), parameters);
+  for (const Statement& statement : function.body)
+    text += "    " + python_statement(statement, names, dialect) + "\n";
+  text += fmt::format("    return {}\n\n\n", names[function.returns.at(0)]);
+  for (std::size_t level = 1; level <= op.transforms.size(); ++level) {
+    const Transform transform = op.transforms[op.transforms.size() - level];
+    const bool is_outermost = level == op.transforms.size();
+    // {0} is the first argument, {1} calls the level below, and {2} is the last argument.
+    const char* body = dialect == Dialect::Paddle
+                           ? (is_outermost ? "{0} = {0}.detach()\n    {0}.stop_gradient = False\n"
+                                             "    return paddle.grad({1}.sum(), {0})[0].detach()"
+                                           : "return paddle.grad({1}.sum(), {0}, create_graph=True)[0]")
+                       : transform == Transform::Vmap ? "return torch.vmap(lambda {0}: {1})({0})"
+                       : transform == Transform::Grad
+                           ? "return torch.func.grad(lambda {0}: {1}.sum())({0})"
+                           : "return torch.func.jvp(lambda {0}: {1}, ({0},), ({2},))[1]";
+    text += fmt::format(
+        "def {}{}:\n    {}\n\n\n", name_at(level), parameters,
+        fmt::format(fmt::runtime(body), args.front(), name_at(level - 1) + parameters, args.back()));
+  }
+  return text;
 }
 
 }  // namespace conform

@@ -22,4 +22,8 @@ std::string python_statement(const Statement& statement, std::span<const std::st
 // The Python function for a custom op is named with this prefix and the op's name.
 inline constexpr const char* kCustomOpPrefix = "custom_";
 
+// Defines a custom op that has transforms, as Python functions that are each followed by two blank lines.
+// `names` stands for the names of the op's function.
+std::string python_transformed(const CustomOp& op, std::span<const std::string> names, Dialect dialect);
+
 }  // namespace conform

@@ -17,6 +17,10 @@ Statement bind_to_table(const WrittenCall& line, std::span<const std::string> na
 Statement bind_as_unmodelled(const WrittenCall& line, std::span<const std::string> names,
                              const CustomOps& custom_ops);
 
+// Binds the call to an UnmodelledOp if it is `register_hook` or `retain_grad`, and otherwise returns nothing.
+std::optional<Statement> bind_to_hook(const WrittenCall& line, std::span<const std::string> names,
+                                      const CustomOps& custom_ops);
+
 // Binds the call to an UnmodelledOp if it is a Python op (see `is_python_op`), and otherwise returns nothing.
 std::optional<Statement> bind_to_python(const WrittenCall& line, std::span<const std::string> names);
 

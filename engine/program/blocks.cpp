@@ -22,6 +22,7 @@ void add_blocks(std::span<const Statement> statements, int begin, int end, std::
 // Returns a clause whose block always runs: once, unless it is a `for` with constant bounds. That stays as it
 // is, because tracing unrolls it and no compiler sees an iteration that doesn't run.
 Clause always_entered(Clause clause) {
+  if (is_context(clause)) return clause;
   if (clause.kind != Clause::Kind::For)
     return {.kind = Clause::Kind::NoGrad, .id = clause.id};  // A block that runs exactly once.
   const auto is_constant = [](const Arg& bound) { return !bound.is(Arg::Kind::Name); };
@@ -42,7 +43,7 @@ std::vector<Extent> extents_of(std::span<const Statement> statements, int begin,
     if (clause == nullptr || open == nullptr || open->id != clause->id)
       extents.push_back({at, at, at, depth, clause});
     extents.back().end = at + 1;
-    if (clause == nullptr || clause->kind != Clause::Kind::Else) extents.back().middle = at + 1;
+    if (clause == nullptr || !is_second_arm(*clause)) extents.back().middle = at + 1;
   }
   return extents;
 }
@@ -54,8 +55,7 @@ std::vector<Extent> blocks_of(std::span<const Statement> statements) {
 }
 
 bool is_conditional(const Statement& statement) {
-  return std::ranges::any_of(statement.clauses,
-                             [](const Clause& clause) { return clause.kind != Clause::Kind::NoGrad; });
+  return !std::ranges::all_of(statement.clauses, is_context);
 }
 
 std::vector<Statement> path_to(std::span<const Statement> statements, int last) {
@@ -123,16 +123,16 @@ std::vector<NameId> assigned_by(const Statement& statement) {
 Assignments::Path Assignments::path_of(std::span<const Clause> clauses) {
   Path path;
   for (const Clause& clause : clauses) {
-    if (clause.kind != Clause::Kind::NoGrad) path.emplace_back(clause.id, clause.kind);
+    if (!is_context(clause)) path.emplace_back(clause.id, is_second_arm(clause));
   }
   return path;
 }
 
 void Assignments::add(NameId name, std::span<const Clause> clauses) {
   Path path = path_of(clauses);
-  while (!path.empty() && path.back().second == Clause::Kind::Else) {
+  while (!path.empty() && path.back().second) {
     Path other = path;
-    other.back().second = Clause::Kind::If;
+    other.back().second = false;
     if (std::ranges::count(paths_[name], other) == 0) break;
     path.pop_back();
   }
@@ -146,19 +146,64 @@ bool Assignments::has(NameId name, std::span<const Clause> clauses) const {
 }
 
 std::string block_name(const Clause& clause) {
-  if (clause.kind == Clause::Kind::NoGrad) return "no_grad";
+  using enum Clause::Kind;
+  if (clause.kind == NoGrad) return "no_grad";
+  if (clause.kind == Autocast) return clause.args.empty() ? "autocast-off" : "autocast";
+  if (clause.kind == Checkpoint) return "checkpoint";
+  if (handles_errors(clause)) return clause.kind == Try ? "try" : "except";
   if (clause.is_op) return is_loop(clause) ? "while_loop" : "cond";
   return is_loop(clause) ? "loop" : "branch";
 }
 
-std::string print_clause(const Clause& clause, std::span<const std::string> names, std::string_view no_grad) {
-  if (clause.kind == Clause::Kind::NoGrad) return fmt::format("with {}():", no_grad);
-  const std::string args = print_arg(Arg::of_list(clause.args, Arg::Brackets::Bare), names);
-  if (clause.kind == Clause::Kind::For)
-    return fmt::format("for {} in range({}):", names[clause.counter], args);
-  if (clause.kind == Clause::Kind::While)
-    return fmt::format("{} {}:", clause.is_op ? "while_loop" : "while", args);
-  return fmt::format("{} {}:", clause.is_op ? "cond" : "if", args);
+std::string_view place_in_block(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> kPlaces = {
+      {"no_grad", "under no_grad"},
+      {"autocast", "under autocast"},
+      {"autocast-off", "with autocast switched off"},
+      {"checkpoint", "in a checkpointed region"},
+      {"try", "in a try block"},
+      {"except", "in an except block"},
+      {"while_loop", "in a while_loop"},
+      {"cond", "in a cond"},
+      {"loop", "in a loop"},
+      {"branch", "in a branch"}};
+  return kPlaces.contains(name) ? kPlaces.at(name) : "";
+}
+
+std::string print_clause(const Clause& clause, std::span<const std::string> names) {
+  using enum Clause::Kind;
+  const std::string args =
+      clause.args.empty() ? "" : print_arg(Arg::of_list(clause.args, Arg::Brackets::Bare), names);
+  switch (clause.kind) {
+    case NoGrad:
+    case Checkpoint:
+      return fmt::format("with {}():", block_name(clause));
+    case Autocast:
+      return fmt::format("with autocast({}):", args.empty() ? "enabled=False" : args);
+    case For:
+      return fmt::format("for {} in range({}):", names[clause.counter], args);
+    case While:
+      return fmt::format("{} {}:", clause.is_op ? "while_loop" : "while", args);
+    case If:
+      return fmt::format("{} {}:", clause.is_op ? "cond" : "if", args);
+    case Else:
+      return "else:";
+    case Try:
+      return "try:";
+    case Except:
+      break;
+  }
+  return "except Exception:";
+}
+
+Clause first_arm(Clause clause) {
+  if (is_second_arm(clause)) clause.kind = handles_errors(clause) ? Clause::Kind::Try : Clause::Kind::If;
+  return clause;
+}
+
+Clause second_arm(Clause clause) {
+  clause.kind = handles_errors(clause) ? Clause::Kind::Except : Clause::Kind::Else;
+  return clause;
 }
 
 }  // namespace conform

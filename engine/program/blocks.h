@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <string>
@@ -15,7 +16,7 @@ namespace conform {
 // depth.
 struct Extent {
   int begin = 0;
-  int middle = 0;  // Where the `else` starts, or `end`.
+  int middle = 0;  // Where the second arm starts, or `end`.
   int end = 0;
   std::size_t depth = 0;           // The index into Statement::clauses.
   const Clause* clause = nullptr;  // Null for a single statement. An `if` and its `else` are one extent.
@@ -31,7 +32,30 @@ inline bool is_loop(const Clause& clause) {
   return clause.kind == Clause::Kind::For || clause.kind == Clause::Kind::While;
 }
 
-// Whether the statement is inside a branch or a loop.
+// Whether the clause is a `with`, whose block runs exactly once.
+inline bool is_context(const Clause& clause) {
+  using enum Clause::Kind;
+  return clause.kind == NoGrad || clause.kind == Autocast || clause.kind == Checkpoint;
+}
+
+inline bool handles_errors(const Clause& clause) {
+  return clause.kind == Clause::Kind::Try || clause.kind == Clause::Kind::Except;
+}
+
+// Whether the clause is the `else` of an `if` or the `except` of a `try`.
+inline bool is_second_arm(const Clause& clause) {
+  return clause.kind == Clause::Kind::Else || clause.kind == Clause::Kind::Except;
+}
+
+// The two headers of a branch or a `try`, given either one.
+Clause first_arm(Clause clause);
+Clause second_arm(Clause clause);
+
+inline bool is_inside(const Statement& statement, Clause::Kind kind) {
+  return std::ranges::count(statement.clauses, kind, &Clause::kind) > 0;
+}
+
+// Whether the statement is inside a branch, a loop, a `try` or an `except`.
 bool is_conditional(const Statement& statement);
 
 // Returns the statements up to and including index `last`, rewritten so that every block around that
@@ -67,16 +91,21 @@ class Assignments {
   bool has(NameId name, std::span<const Clause> clauses = {}) const;
 
  private:
-  using Path = std::vector<std::pair<int, Clause::Kind>>;
+  using Path =
+      std::vector<std::pair<int, bool>>;  // Each block's id, and whether the path takes its second arm.
   static Path path_of(std::span<const Clause> clauses);
   std::vector<std::vector<Path>> paths_;
 };
 
-// "no_grad", "branch", "loop", "cond" or "while_loop"
+// The word for the block in a cause's pattern, such as "no_grad" or "loop".
 std::string block_name(const Clause& clause);
 
-// Prints a block header such as "if c:" or "for i in range(3):". `no_grad` is how to spell that function.
-std::string print_clause(const Clause& clause, std::span<const std::string> names,
-                         std::string_view no_grad = "no_grad");
+// Says where a statement in a block of that name is: "under no_grad", "in a loop". It is empty for any other
+// word.
+std::string_view place_in_block(std::string_view name);
+
+// Prints a block header such as "if c:" or "for i in range(3):". For a second arm it prints "else:" or the
+// like.
+std::string print_clause(const Clause& clause, std::span<const std::string> names);
 
 }  // namespace conform

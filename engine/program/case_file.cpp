@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "engine/program/call_settings.h"
 #include "engine/program/constructs.h"
 #include "engine/program/options.h"
 #include "engine/program/parser.h"
@@ -96,6 +97,7 @@ void read_calls(const Json& file, Case& program) {
       program.state[intern(name, program.names)] = state;
   });
   read_key(file, "options", [&](const Json& options) { program.options = read_options(options); });
+  program.settings = read_call_settings(file);
 }
 
 bool is_version(std::string_view text) {
@@ -151,11 +153,13 @@ CustomOps read_custom_ops(const Json& json) {
   for (const auto& item : json.items()) {
     ops[item.key()] = at_place(excerpt(item.key()), [&] {
       const Json& op = item.value();
-      check_keys(op, {"args", "program", "writes", "saves", "backward"}, 2);
+      check_keys(op, {"args", "program", "writes", "saves", "backward", "transforms", "module"}, 2);
       return parse_custom_op(
           item.key(), {read_member(op, "args", read_strings), read_optional(op, "writes", read_strings),
                        read_member(op, "program", read_strings), read_optional(op, "saves", read_strings),
-                       read_optional(op, "backward", read_strings)});
+                       read_optional(op, "backward", read_strings),
+                       read_optional(op, "transforms", list_of(name_up_to(Transform::Jvp))),
+                       read_optional(op, "module", read_bool)});
     });
   }
   return ops;
@@ -164,9 +168,11 @@ CustomOps read_custom_ops(const Json& json) {
 Case case_from_json(const Json& file) {
   // Check the format first, because a newer format may have keys that this version doesn't know.
   if (file.contains("format")) at_place("format", [&] { check_format(file["format"]); });
-  check_keys(file, {"format",  "inputs",     "program", "setup",    "args",      "warmup",  "dynamic",
-                    "options", "custom_ops", "target",  "faults",   "dialect",   "strides", "race",
-                    "known",   "notes",      "after",   "backward", "fullgraph", "state",   "threads"},
+  check_keys(file,
+             {"format",  "inputs",     "program",     "setup",         "args",      "warmup",  "dynamic",
+              "options", "custom_ops", "target",      "faults",        "dialect",   "strides", "race",
+              "known",   "notes",      "after",       "backward",      "fullgraph", "state",   "threads",
+              "between", "autocast",   "exact_casts", "memory_budget", "random",    "catch"},
              3);
   Case program;
   read_inputs(file["inputs"], program);
@@ -174,6 +180,7 @@ Case case_from_json(const Json& file) {
   read_key(file, "custom_ops", [&](const Json& ops) { grammar.custom_ops = read_custom_ops(ops); });
   program.setup = parse_lines("setup", read_optional(file, "setup", read_strings), program, grammar);
   read_calls(file, program);
+  program.between = parse_lines("between", read_optional(file, "between", read_strings), program, grammar);
   const int return_line =
       parse_body(at_place("program", [&] { return read_strings(file["program"]); }), program, grammar);
   program.after = parse_lines("after", read_optional(file, "after", read_strings), program, grammar);
@@ -235,6 +242,8 @@ void print_program(const Case& program, std::vector<std::string>& members) {
     members.push_back(member("args", print_names(program.args, program)));
   }
   if (!calls.empty()) members.push_back(member("warmup", one_line(calls)));
+  if (!program.between.empty())
+    members.push_back(member("between", one_line(literals(print_lines(program.between, program.names)))));
   std::vector<std::string> state;
   for (const NameId name : program.args) {
     if (program.state.contains(name))
@@ -244,6 +253,8 @@ void print_program(const Case& program, std::vector<std::string>& members) {
   if (program.dynamic) members.push_back(member("dynamic", "true"));
   if (!program.fullgraph) members.push_back(member("fullgraph", "false"));
   if (program.threads > 1) members.push_back(member("threads", dump(program.threads)));
+  for (const auto& [key, value] : print_call_settings(program.settings))
+    members.push_back(member(key, value));
   if (!program.options.empty()) members.push_back(member("options", dump(options_json(program.options))));
   members.push_back(member("program", block('[', literals(print_body(program)), ']')));
   if (!program.after.empty())

@@ -36,7 +36,8 @@ Statement bind_call(WrittenCall call, std::span<const std::string> names, const 
   if (grammar.format < 2) return bind_to_table(call, names);
   for (Arg& arg : call.positional) mark_numbers(arg, grammar.numbers);
   for (auto& keyword : call.keywords) mark_numbers(keyword.second, grammar.numbers);
-  std::optional<Statement> statement = bind_to_python(call, names);
+  std::optional<Statement> statement = bind_to_hook(call, names, grammar.custom_ops);
+  if (!statement) statement = bind_to_python(call, names);
   if (!statement && grammar.uses_table) statement = try_table(call, names);
   return statement ? std::move(*statement) : bind_as_unmodelled(call, names, grammar.custom_ops);
 }
@@ -86,25 +87,29 @@ class Section {
     if (return_line_ != 0)
       throw CaseError(fmt::format("nothing may follow 'return' on line {}", return_line_));
     const int indent = indentation(text);
-    leave_blocks(indent, line.follows_if);
+    leave_blocks(indent, line.continues_block ? &*line.clause : nullptr);
     const std::size_t first = statements_.size();
     for (std::size_t i = 0; i < line.header_calls; ++i) add_call(line.calls[i]);
-    if (line.clause && line.clause->kind != Clause::Kind::Else) open(std::move(*line.clause), indent, first);
+    if (line.clause && !is_second_arm(*line.clause)) open(std::move(*line.clause), indent, first);
     if (line.clause && (line.header_calls < line.calls.size() || line.is_pass || line.is_return))
       open_.back().inner = std::numeric_limits<int>::max();  // The body is on the header's line.
     for (std::size_t i = line.header_calls; i < line.calls.size(); ++i) add_call(line.calls[i]);
     if (line.is_return) add_return(std::move(line.returns));
   }
 
-  void leave_blocks(int indent, bool follows_if) {
-    const auto is_its_if = [&](const Open& block) {
-      return follows_if && block.indent == indent && block.clause.kind == Clause::Kind::If;
+  // `continuation` is the line's header if that continues a block, as `else` does.
+  void leave_blocks(int indent, const Clause* continuation) {
+    const bool is_handler = continuation != nullptr && handles_errors(*continuation);
+    const auto is_continued = [&](const Open& block) {
+      return continuation != nullptr && block.indent == indent &&
+             block.clause.kind == (is_handler ? Clause::Kind::Try : Clause::Kind::If);
     };
-    while (!open_.empty() && indent <= open_.back().indent && !is_its_if(open_.back())) close();
-    if (follows_if) {
-      if (open_.empty() || !is_its_if(open_.back())) throw CaseError("there is no 'if' at this indentation");
+    while (!open_.empty() && indent <= open_.back().indent && !is_continued(open_.back())) close();
+    if (continuation != nullptr) {
+      if (open_.empty() || !is_continued(open_.back()))
+        throw CaseError(fmt::format("there is no '{}' at this indentation", is_handler ? "try" : "if"));
       check_filled();
-      open_.back().clause.kind = Clause::Kind::Else;
+      open_.back().clause = second_arm(open_.back().clause);
       open_.back().line = number_;
       open_.back().inner = -1;
     } else if (!open_.empty()) {
@@ -142,6 +147,8 @@ class Section {
 
   void close() {
     check_filled();
+    if (open_.back().clause.kind == Clause::Kind::Try)
+      throw CaseError(fmt::format("the 'try' on line {} has no 'except'", open_.back().line));
     for (const Statement& statement : open_.back().condition) add(statement);
     const Open& block = open_.back();
     const bool is_empty = statements_.empty() || statements_.back().clauses.size() < open_.size() ||
@@ -178,10 +185,13 @@ class Section {
 
   void add_return(std::vector<NameId> names) {
     if (returns_ == nullptr) throw CaseError("'return' belongs in the program");
-    if (std::ranges::any_of(open_,
-                            [](const Open& block) { return block.clause.kind != Clause::Kind::NoGrad; }))
-      throw CaseError(
-          "'return' can't be in a branch or a loop; assign the result there, and return it after");
+    for (const Open& block : open_) {
+      if (is_context(block.clause) && block.clause.kind != Clause::Kind::Checkpoint) continue;
+      throw CaseError(fmt::format("'return' can't be {}; assign the result there, and return it after",
+                                  is_context(block.clause) || handles_errors(block.clause)
+                                      ? place_in_block(block_name(block.clause))
+                                      : "in a branch or a loop"));
+    }
     check_length(names.empty() ? 0 : 1);
     *returns_ = std::move(names);
     return_line_ = number_;
@@ -208,7 +218,9 @@ Case parse_function(const std::vector<std::string>& args, const std::vector<std:
   if (const std::optional<std::string> problem = verify_function(function, return_line))
     throw CaseError(*problem);
   for (const Statement& statement : function.body) {
-    if (is_conditional(statement) || gives_number(statement) || breaks_graph(statement))
+    if (std::ranges::count(statement.clauses, Clause::Kind::NoGrad, &Clause::kind) <
+            std::ssize(statement.clauses) ||
+        gives_number(statement) || is_directive(statement))
       throw CaseError(
           fmt::format("program line {}: a custom op may contain only tensor ops", statement.line));
   }
@@ -238,6 +250,19 @@ void add_backward(const CustomOpText& text, CustomOp& op) {
   op.backward = at_place("backward", [&] { return parse_function(args, text.backward); });
   if (op.backward->returns.size() > forward.args.size())
     throw CaseError("backward: it returns more gradients than the op has arguments");
+}
+
+void check_traced_function(const CustomOp& op) {
+  const char* key = op.is_module ? "module" : "transforms";
+  if (op.backward || (op.is_module && !op.transforms.empty()))
+    throw CaseError("an op has only one of 'backward', 'transforms' and 'module'");
+  if (op.function.returns.empty() || !op.writes.empty())
+    throw CaseError(fmt::format("{}: such an op returns one tensor, and writes to no argument", key));
+  if (op.transforms.size() > kMaxTransforms)
+    throw CaseError(fmt::format("transforms: there are more than the limit of {}", kMaxTransforms));
+  if (!op.is_module &&
+      !std::ranges::all_of(op.function.body, [](const Statement& step) { return step.clauses.empty(); }))
+    throw CaseError("program: an op with transforms has no blocks");
 }
 
 }  // namespace
@@ -273,6 +298,9 @@ std::shared_ptr<const CustomOp> parse_custom_op(const std::string& name, const C
   if (!text.backward.empty()) add_backward(text, op);
   if (!text.saves.empty() && !op.backward)
     throw CaseError("saves: only an op with a 'backward' saves tensors");
+  op.transforms = text.transforms;
+  op.is_module = text.is_module;
+  if (op.is_module || !op.transforms.empty()) check_traced_function(op);
   return std::make_shared<const CustomOp>(std::move(op));
 }
 

@@ -38,6 +38,8 @@ struct CustomOpText {
   std::vector<std::string> program;
   std::vector<std::string> saves;
   std::vector<std::string> backward;
+  std::vector<Transform> transforms;
+  bool is_module = false;
 };
 
 // Returns a verified custom op, or throws CaseError with the location of the mistake.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -103,7 +104,16 @@ std::string print_subscript(const Statement& statement, Names names) {
   return args.size() < 3 ? place : fmt::format("{} = {}", place, print_arg(args[2], names));
 }
 
+std::string print_hook(const Statement& statement, Names names) {
+  const UnmodelledOp& op = *unmodelled_op(statement);
+  const std::array parameter = {std::string(kHookParameter)};
+  return fmt::format("{}.{}(lambda {}: {})",
+                     op.custom ? "ops." + op.custom->name : print_arg(statement.args[0], names), op.name,
+                     kHookParameter, print_statement(*op.hook, parameter));
+}
+
 std::string print_expression(const Statement& statement, Names names) {
+  if (is_directive(statement) && unmodelled_op(statement)->hook) return print_hook(statement, names);
   switch (statement.spelling) {
     case Spelling::Operator:
       return print_operator(statement, names);
@@ -127,10 +137,10 @@ void add_lines(std::span<const Statement> statements, Extent inside, Names names
       lines.push_back(indent + print_statement(statements[part.begin], names));
       continue;
     }
-    lines.push_back(indent + print_clause(*part.clause, names));
+    lines.push_back(indent + print_clause(first_arm(*part.clause), names));
     add_lines(statements, {.begin = part.begin, .end = part.middle, .depth = part.depth + 1}, names, lines);
-    if (part.middle == part.end) continue;
-    lines.push_back(indent + "else:");
+    if (part.middle == part.end && !handles_errors(*part.clause)) continue;
+    lines.push_back(indent + print_clause(second_arm(*part.clause), names));
     add_lines(statements, {.begin = part.middle, .end = part.end, .depth = part.depth + 1}, names, lines);
   }
 }
@@ -211,11 +221,13 @@ std::string print_custom_op(const CustomOp& op) {
     for (const NameId id : ids) words.push_back(op.function.names[id]);
     return list(words);
   };
-  const std::string backward = op.backward ? fmt::format(R"(, "saves": {}, "backward": {})", names(op.saves),
-                                                         list(print_body(*op.backward)))
-                                           : "";
+  std::string more;
+  if (op.backward)
+    more = fmt::format(R"(, "saves": {}, "backward": {})", names(op.saves), list(print_body(*op.backward)));
+  if (!op.transforms.empty()) more += R"(, "transforms": )" + list(transform_names(op));
+  if (op.is_module) more += R"(, "module": true)";
   return fmt::format(R"({{"args": {}, "writes": {}, "program": {}{}}})", names(op.function.args),
-                     names(op.writes), list(print_body(op.function)), backward);
+                     names(op.writes), list(print_body(op.function)), more);
 }
 
 }  // namespace conform

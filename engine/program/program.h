@@ -95,10 +95,12 @@ enum class Spelling : std::uint8_t {
 // The header of a block, such as `if c:`. Consecutive statements whose clauses have the same `id` form one
 // block, so removing a block's last statement also removes the block.
 struct Clause {
-  enum class Kind : std::uint8_t { NoGrad, If, Else, For, While };
+  enum class Kind : std::uint8_t { NoGrad, Autocast, Checkpoint, If, Else, For, While, Try, Except };
   Kind kind = Kind::NoGrad;
-  int id = 0;             // An Else has the id and the condition of its If.
-  std::vector<Arg> args;  // The condition, or the arguments of `range`.
+  int id = 0;  // An Else has the id and the condition of its If, and an Except has the id of its Try.
+  // The condition, the arguments of `range`, or the dtype of an Autocast. An Autocast without a dtype
+  // switches autocast off.
+  std::vector<Arg> args;
   NameId counter = kNoName;
   bool is_op = false;  // It uses the framework's `cond` or `while_loop` op instead of `if` or `while`.
 };
@@ -157,6 +159,24 @@ struct Known {
 // A compiler's options by name. Each value is JSON text.
 using Options = std::map<std::string, std::string>;
 
+// How a case's random draws are compared.
+enum class Randomness : std::uint8_t {
+  None,    // A random op makes the case undefined.
+  Pinned,  // Both runs start from one seed, and the compiler is asked to draw as eager mode does.
+  Free,    // The compiler draws in its own way, so only the relations between draws are compared.
+};
+
+// What constructs change about the calls of the function as a whole.
+struct CallSettings {
+  std::optional<DType> autocast;        // The caller has autocast on during each call.
+  bool exact_casts = false;             // The compiler is asked to round wherever the program casts.
+  std::optional<double> memory_budget;  // The fraction of activations that the compiler may save.
+  Randomness random = Randomness::None;
+  bool catches = false;  // The caller catches the error of an illegal warm-up call, and goes on.
+
+  bool operator==(const CallSettings&) const = default;
+};
+
 // A case file as plain data. The inputs and `setup` share the caller's scope, and the body sees only `args`.
 // `after` sees the caller's scope and the returned names.
 struct Case {
@@ -165,7 +185,9 @@ struct Case {
   std::vector<Statement> setup;
   std::vector<NameId> args;  // Always filled in, whether or not the file lists them.
   std::vector<std::vector<NameId>> warmup;
-  std::map<NameId, State> state;  // The keys are names in `args`.
+  std::vector<Statement> between;  // The hooks that the caller adds just before the last call.
+  std::map<NameId, State> state;   // The keys are names in `args`.
+  CallSettings settings;
   bool dynamic = false;
   bool fullgraph = true;
   int threads = 1;  // The framework's CPU threads, in both runs.
@@ -187,15 +209,29 @@ struct Case {
   std::shared_ptr<Framework> framework;
 };
 
+// A function transform. Each acts on the function's first argument, and gives a function of the same
+// arguments.
+enum class Transform : std::uint8_t {
+  Vmap,  // Maps over the first dimension.
+  Grad,  // The gradient of the sum of the result.
+  Jvp,   // The derivative in the direction of the last argument.
+};
+
 // An op that a case defines. Only the names, the arguments, the body and at most one result of `function` are
-// used. The op is opaque to a compiler, unless it has a `backward`, which makes it an autograd.Function.
+// used.
 struct CustomOp {
   std::string name;
   Case function;
   std::vector<NameId> writes;  // The arguments that it writes to.
   std::vector<NameId> saves;   // The tensors that it saves for `backward`.
   // Takes the result's gradient and the saved tensors, and returns the gradients of the leading arguments.
+  // It makes the op an autograd.Function.
   std::optional<Case> backward;
+  std::vector<Transform> transforms;  // They are applied to `function`, the last one first.
+  bool is_module = false;             // It is the `forward` of a module, which can have hooks.
+
+  // Whether a compiler sees only the op's schema, and not its body.
+  bool is_opaque() const { return !backward && transforms.empty() && !is_module; }
 };
 using CustomOps = std::map<std::string, std::shared_ptr<const CustomOp>>;
 

@@ -68,7 +68,8 @@ std::optional<Statement> bind_to_python(const WrittenCall& line, std::span<const
                           .symbol = is_operator ? line.callee : "",
                           .call = call_of(Form::Plain, line.spelling),
                           .is_python_op = true,
-                          .gives_number = gives_number};
+                          .gives_number = gives_number,
+                          .is_directive = is_break};
   for (const Arg& arg : statement.args)
     unmodelled.parameters.emplace_back("",
                                        arg.is_tensor() ? Parameter::Type::Tensor : Parameter::Type::Scalar);

@@ -58,8 +58,12 @@ struct UnmodelledOp {
   bool gives_tuple = false;
   std::vector<std::pair<std::string, Parameter::Type>> parameters;  // A positional one has no name.
   std::shared_ptr<const CustomOp> custom;
-  bool is_python_op = false;  // It returns a Python number or one of its operands, or breaks the graph.
+  bool is_python_op = false;  // It returns a Python number or one of its operands, or is a directive.
   bool gives_number = false;
+  bool is_directive = false;  // It computes nothing, and only instructs the compiler or autograd.
+  // For `register_hook`: an op of the table whose only name, number 0, is the gradient. If `custom` is set,
+  // the hook is added to that module.
+  std::shared_ptr<const Statement> hook;
 };
 
 // How an op is written, which is all that the parser, the printer and the verifier know of it.
@@ -105,9 +109,19 @@ inline bool is_python_op(const Statement& statement) {
 inline bool gives_number(const Statement& statement) {
   return unmodelled_op(statement) != nullptr && unmodelled_op(statement)->gives_number;
 }
+inline bool is_directive(const Statement& statement) {
+  return unmodelled_op(statement) != nullptr && unmodelled_op(statement)->is_directive;
+}
 inline constexpr std::string_view kGraphBreak = "graph_break";
+inline constexpr std::string_view kRegisterHook = "register_hook";
+inline constexpr std::string_view kRetainGrad = "retain_grad";
+inline constexpr std::string_view kHookParameter = "grad";
 inline bool breaks_graph(const Statement& statement) {
   return is_python_op(statement) && unmodelled_op(statement)->name == kGraphBreak;
+}
+// Whether it is `register_hook` or `retain_grad`.
+inline bool adds_hook(const Statement& statement) {
+  return is_directive(statement) && !breaks_graph(statement);
 }
 
 }  // namespace conform

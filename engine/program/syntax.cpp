@@ -53,6 +53,28 @@ bool is_field(std::string_view word) {
                           "solution", "sign",    "logabsdet", "mantissa",    "exponent"});
 }
 
+// The device is ignored, because a case runs on the target's device.
+Clause autocast_clause(const WrittenCall& written) {
+  std::vector<std::pair<std::string, Arg>> arguments = written.keywords;
+  for (const Arg& arg : written.positional)
+    arguments.emplace_back(arg.is(Arg::Kind::String) ? "device_type" : "dtype", arg);
+  Clause clause{.kind = Clause::Kind::Autocast};
+  bool enabled = true;
+  for (const auto& [keyword, arg] : arguments) {
+    if (keyword == "dtype" && arg.is(Arg::Kind::DType) && kHalves.has(arg.dtype())) {
+      clause.args = {arg};
+    } else if (keyword == "enabled" && arg.is(Arg::Kind::Bool)) {
+      enabled = arg.integer != 0;
+    } else if (keyword != "device_type" || !arg.is(Arg::Kind::String)) {
+      throw CaseError("autocast takes bfloat16, float16 or enabled=False");
+    }
+  }
+  if (enabled && clause.args.empty())
+    throw CaseError("autocast needs a dtype, since the default varies by device");
+  if (!enabled) clause.args.clear();
+  return clause;
+}
+
 // An argument, or else a call whose result has no name yet.
 struct Value {
   Arg arg;
@@ -146,29 +168,57 @@ class Reader {
     using enum Clause::Kind;
     const std::string_view first = peek().text;
     const bool is_op = is_one_of(first, {"cond", "while_loop"}) && tokens_[tokens_.size() - 2].text == ":";
-    if (!is_op && !is_one_of(first, {"with", "if", "elif", "else", "for", "while"})) return;
+    if (!is_op && !is_one_of(first, {"with", "if", "elif", "else", "for", "while", "try", "except"})) return;
     needs_format_2("format 1 has no blocks: write the lines that run");
     take();
-    Clause clause{.kind = first == "with"              ? NoGrad
-                          : first == "else"            ? Else
+    Clause clause{.kind = first == "else"              ? Else
+                          : first == "try"             ? Try
+                          : first == "except"          ? Except
                           : first == "for"             ? For
                           : first.starts_with("while") ? While
                                                        : If,
                   .is_op = is_op};
-    if (clause.kind == NoGrad) {
-      modules();
-      for (const char* token : {"no_grad", "(", ")"}) expect(token);
+    if (first == "with") {
+      clause = context();
+    } else if (clause.kind == Except) {
+      if (!accept("Exception") && !sees(":")) fail("'Exception', since a case catches every error alike");
     } else if (clause.kind == For) {
       clause.counter = intern(word("the counter's name"), names_);
       for (const char* token : {"in", "range", "("}) expect(token);
       items(")", [&] { clause.args.push_back(named(expression())); });
-    } else if (clause.kind != Else) {
+    } else if (clause.kind == If || clause.kind == While) {
       clause.args = {named(expression())};
     }
     expect(":");
     line_.clause = std::move(clause);
     line_.header_calls = line_.calls.size();
-    line_.follows_if = first.starts_with("el");
+    line_.continues_block = is_one_of(first, {"elif", "else", "except"});
+  }
+
+  // Reads what follows `with`.
+  Clause context() {
+    if (modules()) accept_module("amp", false);
+    if (accept("autocast")) return autocast_clause(call({}).call.value());
+    const Clause clause{.kind = sees("checkpoint") ? Clause::Kind::Checkpoint : Clause::Kind::NoGrad};
+    if (!accept("checkpoint") && !accept("no_grad")) fail("no_grad, autocast or checkpoint");
+    for (const char* token : {"(", ")"}) expect(token);
+    return clause;
+  }
+
+  // Reads `(lambda g: EXPRESSION)`.
+  Value with_lambda(WrittenCall written) {
+    needs_format_2("format 1 has no hooks");
+    expect("(");
+    if (!accept("lambda")) fail("a lambda, as in 'lambda grad: grad * 2'");
+    const std::string_view parameter = word("the gradient's name");
+    expect(":");
+    for (int depth = 0; !at_end() && (depth > 0 || !sees(")")); take()) {
+      depth += sees("(") ? 1 : sees(")") ? -1 : 0;
+      written.lambda += fmt::format("{} ", sees(parameter) ? kHookParameter : peek().text);
+    }
+    if (written.lambda.empty()) fail("the lambda's result");
+    expect(")");
+    return {.call = std::move(written)};
   }
 
   void returns() {
@@ -330,6 +380,10 @@ class Reader {
     const std::string_view text = word("a name, a number or a list");
     if (text == "float" && !prefix && sees("(") && peek(1).kind == Token::Kind::String)
       return {special_float()};
+    if (prefix == "ops." && sees(".") && sees(kRegisterHook, 1)) {
+      at_ += 2;
+      return with_lambda({.callee = *prefix + std::string(text)});
+    }
     if (sees("(")) return call({.callee = prefix.value_or("") + std::string(text)});
     if (std::optional<Arg> constant = constant_named(text)) return {std::move(*constant)};
     const bool is_bare_dtype = options_.format >= 2 && parse_dtype(text) && !is_tensor(text);
@@ -386,6 +440,7 @@ class Reader {
       WrittenCall member{.spelling = Spelling::Method,
                          .callee = std::string(word("an op")),
                          .positional = {std::move(receiver)}};
+      if (member.callee == kRegisterHook) return with_lambda(std::move(member));
       if (!sees("(")) member.spelling = Spelling::Attribute;
       value = sees("(") ? call(std::move(member)) : Value{.call = std::move(member)};
     }

@@ -22,7 +22,8 @@ struct WrittenCall {
   bool augmented = false;       // `x += y`
   std::vector<Arg> positional;  // A receiver comes first.
   std::vector<std::pair<std::string, Arg>> keywords;
-  std::string pick;  // See UnmodelledOp::pick.
+  std::string pick;    // See UnmodelledOp::pick.
+  std::string lambda;  // For `register_hook`: the body of its lambda, whose parameter is kHookParameter.
 };
 
 struct Line {
@@ -30,7 +31,7 @@ struct Line {
   // arguments, and the remaining calls are inside the block.
   std::optional<Clause> clause;
   std::size_t header_calls = 0;
-  bool follows_if = false;  // `else` or `elif`.
+  bool continues_block = false;  // `else`, `elif` or `except`.
   bool is_pass = false;
 
   std::vector<WrittenCall> calls;  // In Python's evaluation order. A nested call gets a temporary name.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/program/blocks.h"
 #include "engine/program/names.h"
 #include "engine/program/printer.h"
 #include "engine/program/signature.h"
@@ -76,7 +77,7 @@ Problem spelling_problem(const Statement& statement) {
 }
 
 Problem clause_problem(const Clause& clause) {
-  if (clause.kind == Clause::Kind::NoGrad) return std::nullopt;
+  if (is_context(clause) || handles_errors(clause)) return std::nullopt;
   if (clause.kind == Clause::Kind::For) {
     if (!clause.args.empty() && clause.args.size() <= 3 && std::ranges::all_of(clause.args, &Arg::is_integer))
       return std::nullopt;
@@ -232,6 +233,15 @@ Problem check_calls(const Case& program, const Defined& caller, Defined& functio
   return std::nullopt;
 }
 
+Problem check_between(const Case& program, Defined& caller) {
+  for (std::size_t i = 0; i < program.between.size(); ++i) {
+    if (!adds_hook(program.between[i]) || !program.between[i].clauses.empty())
+      return fmt::format("between line {}: only hooks can be added between calls",
+                         line_of(program.between, i));
+  }
+  return check_lines("between", program.between, caller);
+}
+
 Problem check_state(const Case& program, const Defined& caller) {
   for (const auto& [name, state] : program.state) {
     const auto at = std::ranges::find(program.args, name) - program.args.begin();
@@ -289,6 +299,7 @@ std::optional<std::string> verify(const Case& program, int return_line) {
   if (Problem problem = check_inputs(program, caller)) return problem;
   if (Problem problem = check_lines("setup", program.setup, caller)) return problem;
   if (Problem problem = check_calls(program, caller, function)) return problem;
+  if (Problem problem = check_between(program, caller)) return problem;
   if (Problem problem = check_lines("program", program.body, function)) return problem;
   if (Problem problem = function.use(program.returns)) {
     if (return_line == 0)

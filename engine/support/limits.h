@@ -19,6 +19,8 @@ inline constexpr std::size_t kMaxNames = 10'000;
 inline constexpr std::size_t kMaxWarmups = 100;
 inline constexpr int kMaxThreads = 64;
 inline constexpr std::size_t kMaxBlockDepth = 16;
+inline constexpr std::size_t kMaxTransforms = 4;      // Of one custom op.
+inline constexpr std::size_t kMaxRandomDraws = 64;    // Over all calls.
 inline constexpr int kMaxStatementsInLoops = 20'000;  // Executed per call, so that every loop ends.
 
 }  // namespace conform

@@ -67,9 +67,13 @@ std::string prepare_text(const Case& program, const PythonSource& source) {
   ids.reserve(program.inputs.size());
   for (const Input& input : program.inputs) ids.push_back(input.name);
   const std::string inputs = source.list(ids);
-  std::string text = fmt::format("{}STATEMENTS = [{}]\n\n\ndef prepare({}):\n", source.callers,
-                                 fmt::join(source.statements, ", "), inputs);
+  std::string text =
+      fmt::format("{}STATEMENTS = [{}]\nCAUGHT = [{}]\nRETAINED = [{}]\n\n\ndef prepare({}):\n",
+                  source.callers, fmt::join(source.statements, ", "), fmt::join(source.caught_calls, ", "),
+                  fmt::join(retained_results(program), ", "), inputs);
   for (const std::string& line : source.setup) text += fmt::format("    {}\n", line);
+  if (!source.between.empty()) text += "    global between\n    def between():\n";
+  for (const std::string& line : source.between) text += fmt::format("        {}\n", line);
   std::string calls;
   for (const std::vector<NameId>& call : program.warmup) calls += fmt::format("[{}], ", source.list(call));
   return text + fmt::format("    return [{}], [{}[{}]], [{}], [{}]\n", inputs, calls,
@@ -149,8 +153,8 @@ Greeting decode_greeting(std::string_view line) {
   return greeting;
 }
 
-std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
-                           bool compiled_only) {
+std::string encode_request(const Case& program, const FrameworkTarget& target, std::string_view device,
+                           const RunOptions& options, bool compiled_only) {
   json inputs = json::array();
   for (const Input& input : program.inputs) {
     const Array& value = input.value;
@@ -170,7 +174,10 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
       switched_off.insert(pass.options.begin(), pass.options.end());
   }
   const CompileStep step = compile_step(target, program, options.stage, switched_off);
-  const PythonSource source = python_source(step.exports ? without_state(program) : program, target.dialect);
+  const PythonSource source =
+      python_source(step.exports ? without_state(program) : program, {target.dialect, device});
+  json settings = options.settings.empty() ? json::object() : json::parse(options.settings);
+  for (const auto& [path, value] : source.settings) settings["set"][path] = json::parse(value);
   const bool replays = uses_cuda_graphs(target, program);
   return one_line(
       {{"source", module_text(target.dialect, source.function, prepare_text(program, source), step)},
@@ -178,7 +185,8 @@ std::string encode_request(const Case& program, const FrameworkTarget& target, c
        {"eager_only", options.eager_only},
        {"compiled_only", compiled_only},
        {"disabled", options.disabled},
-       {"settings", options.settings.empty() ? json::object() : json::parse(options.settings)},
+       {"settings", settings},
+       {"draws_freely", program.settings.random == Randomness::Free},
        {"fast_paths", options.fast_paths && !options.fresh},
        {"bypass_front_end", options.bypass_front_end && !replays},
        {"every_stage", options.every_stage},
@@ -213,6 +221,12 @@ SideResult decode_side(std::string_view line) {
                       .code = message.value("code", "")};
     if (const auto found = message.find("location"); found != message.end())
       result.location = {found->at("stage"), found->at("pass"), found->at("op"), found->at("statement")};
+    for (const json& found : message.value("wrong_draws", json::array())) {
+      const auto place = found.at("tensor").at(0) == "inputs"    ? Observed::Place::Input
+                         : found.at("tensor").at(0) == "outputs" ? Observed::Place::Output
+                                                                 : Observed::Place::Gradient;
+      result.wrong_draws.emplace(Observed{place, found.at("tensor").at(1)}, found.at("fault"));
+    }
     Observation& observation = result.observation;
     observation.gradients = decode_by_input(message, "gradients");
     observation.raised_in_backward = message.value("in_backward", false);

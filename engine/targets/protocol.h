@@ -29,8 +29,8 @@ Greeting decode_greeting(std::string_view line);
 
 // Throws Unsupported if the framework lacks one of the ops. With `compiled_only`, the worker skips the eager
 // answer and sends only the compiled one.
-std::string encode_request(const Case& program, const FrameworkTarget& target, const RunOptions& options,
-                           bool compiled_only = false);
+std::string encode_request(const Case& program, const FrameworkTarget& target, std::string_view device,
+                           const RunOptions& options, bool compiled_only = false);
 
 // The worker sends no answer to this, and exits with the script's status.
 std::string encode_script(const std::string& script);
@@ -54,6 +54,7 @@ struct SideResult {
   bool varies = false;
   std::map<int, Array> spreads;
   std::string code;
+  std::map<Observed, std::string> wrong_draws;
 };
 SideResult decode_side(std::string_view line);
 

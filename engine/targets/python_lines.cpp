@@ -9,6 +9,7 @@
 #include "engine/program/blocks.h"
 #include "engine/program/printer.h"
 #include "engine/support/messages.h"
+#include "engine/tensor/errors.h"
 
 namespace conform {
 namespace {
@@ -16,8 +17,8 @@ namespace {
 class LineWriter {
  public:
   LineWriter(std::span<const Statement> statements, const std::vector<NameId>& given,
-             const std::vector<NameId>& needed, std::span<const std::string> names, Dialect dialect)
-      : statements_(statements), given_(given), needed_(needed), names_(names), dialect_(dialect) {}
+             const std::vector<NameId>& needed, std::span<const std::string> names, Platform platform)
+      : statements_(statements), given_(given), needed_(needed), names_(names), platform_(platform) {}
 
   PythonLines run() && {
     write(0, static_cast<int>(statements_.size()), 0);
@@ -36,17 +37,28 @@ class LineWriter {
         add(part, python_statement(statements_[part.begin], names_, dialect_));
       } else if (part.clause->is_op) {
         write_as_op(part);
+      } else if (part.clause->kind == Clause::Kind::Checkpoint) {
+        write_checkpoint(part);
       } else {
         write_block(part);
       }
     }
   }
 
+  std::string header(const Clause& clause) const {
+    if (clause.kind == Clause::Kind::NoGrad) return fmt::format("with {}.no_grad():", to_string(dialect_));
+    if (clause.kind != Clause::Kind::Autocast) return print_clause(clause, names_);
+    return python_autocast(clause.args.empty() ? std::nullopt : std::optional(clause.args[0].dtype()),
+                           platform_);
+  }
+
   void write_block(const Extent& block) {
-    add(block, print_clause(*block.clause, names_, fmt::format("{}.no_grad", to_string(dialect_))));
+    add(block, header(first_arm(*block.clause)));
     if (block.begin == block.middle) add(block, "    pass");
     write(block.begin, block.middle, block.depth + 1);
-    if (block.middle < block.end) add(block, "else:");
+    if (block.middle == block.end && !handles_errors(*block.clause)) return;
+    add(block, header(second_arm(*block.clause)));
+    if (block.middle == block.end) add(block, "    pass");
     write(block.middle, block.end, block.depth + 1);
   }
 
@@ -70,15 +82,45 @@ class LineWriter {
     return fmt::format("({}{})", join(items), items.size() == 1 ? "," : "");
   }
 
-  // Writes the block as a call of `cond` or `while_loop`. The op takes the existing names that the block
-  // reassigns, and returns the names that outlive the block. The block's functions capture all other names.
-  void write_as_op(const Extent& block) {
-    const Clause& clause = *block.clause;
+  std::set<NameId> assigned_in(const Extent& block) const {
     std::set<NameId> assigned;
     for (const Statement& statement : statements_.subspan(block.begin, block.end - block.begin)) {
       assigned.insert(statement.results.begin(), statement.results.end());
       if (is_augmented(statement)) assigned.insert(statement.args[0].name());
     }
+    return assigned;
+  }
+
+  // The region's function gets all that it uses as arguments. Eager mode doesn't notice if a captured tensor
+  // changes before backward, and would then recompute the region from other values.
+  void write_checkpoint(const Extent& block) {
+    const std::set<NameId> assigned = assigned_in(block);
+    std::set<NameId> used;
+    for (const Statement& statement : statements_.subspan(block.begin, block.end - block.begin))
+      std::ranges::copy(uses_of(statement), std::inserter(used, used.end()));
+    std::vector<std::string> operands;
+    std::vector<std::string> results;
+    for (const NameId name : used) {
+      if (has_value_before(block, name)) operands.push_back(names_[name]);
+    }
+    const bool is_repeated = std::ranges::any_of(statements_[block.begin].clauses, is_loop);
+    for (const NameId name : assigned) {
+      if (is_repeated || is_used_after(block, name)) results.push_back(names_[name]);
+    }
+    const std::string function = fmt::format("{}{}_region", kBlockPrefix, block.clause->id);
+    add(block, fmt::format("def {}({}):", function, join(operands)));
+    write(block.begin, block.end, block.depth + 1);
+    add(block, "    return " + tuple_of(results));
+    operands.insert(operands.begin(), function);
+    const std::string call = fmt::format("checkpoint({}, use_reentrant=False)", join(operands));
+    add(block, results.empty() ? call : tuple_of(results) + " = " + call);
+  }
+
+  // Writes the block as a call of `cond` or `while_loop`. The op takes the existing names that the block
+  // reassigns, and returns the names that outlive the block. The block's functions capture all other names.
+  void write_as_op(const Extent& block) {
+    const Clause& clause = *block.clause;
+    std::set<NameId> assigned = assigned_in(block);
     if (is_loop(clause)) assigned.insert(clause.args[0].name());
     std::vector<std::string> operands;
     std::vector<std::string> results;
@@ -118,7 +160,8 @@ class LineWriter {
   const std::vector<NameId>& given_;
   const std::vector<NameId>& needed_;
   std::span<const std::string> names_;
-  Dialect dialect_;
+  Platform platform_;
+  Dialect dialect_ = platform_.dialect;
   PythonLines lines_;
 };
 
@@ -126,8 +169,15 @@ class LineWriter {
 
 PythonLines python_lines(std::span<const Statement> statements, const std::vector<NameId>& given,
                          const std::vector<NameId>& needed, std::span<const std::string> names,
-                         Dialect dialect) {
-  return LineWriter(statements, given, needed, names, dialect).run();
+                         Platform platform) {
+  return LineWriter(statements, given, needed, names, platform).run();
+}
+
+std::string python_autocast(std::optional<DType> dtype, Platform platform) {
+  if (platform.dialect != Dialect::Torch) throw Unsupported("paddle has no autocast on a CPU");
+  return fmt::format(R"(with torch.autocast("{}", {}):)",
+                     platform.device.substr(0, platform.device.find(':')),
+                     dtype ? fmt::format("dtype=torch.{}", to_string(*dtype)) : "enabled=False");
 }
 
 }  // namespace conform

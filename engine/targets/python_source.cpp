@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "engine/eager/reference.h"
 #include "engine/ops/spelling.h"
 #include "engine/program/blocks.h"
 #include "engine/program/signature.h"
-#include "engine/targets/python_lines.h"
+#include "engine/support/json.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -21,7 +24,7 @@ constexpr std::string_view kReserved =
     " from global if import in is lambda nonlocal not or pass raise return try while with yield"
     " torch paddle np float complex self super f fn result sharing write_shows zip "
     " abs after backward bool call ctx gradient int items len max min module range table writable "
-    " Model copies export_model export_once ";
+    " Model copies export_model export_once between checkpoint contextlib Exception tuple ";
 
 constexpr std::string_view kCapturedPrefix = "captured_";
 
@@ -84,7 +87,7 @@ std::string indented_lines(const std::vector<std::string>& lines, std::string_vi
 }
 
 std::vector<std::string> lines_of(const Case& function, const PythonSource& source) {
-  return python_lines(function.body, function.args, function.returns, source.names, Dialect::Torch).texts;
+  return python_lines(function.body, function.args, function.returns, source.names, {}).texts;
 }
 
 std::string as_tuple(const PythonSource& source, std::span<const NameId> ids) {
@@ -115,8 +118,19 @@ std::string autograd_function(const CustomOp& op, const Case& backward) {
       indented_lines(lines, kIndent));
 }
 
+// The setup makes the instance, so that no run sees the hooks of an earlier one.
+std::string module_class(const CustomOp& op) {
+  const PythonSource source{.names = safe_names(op.function.names)};
+  std::vector<std::string> lines = lines_of(op.function, source);
+  lines.push_back("return " + source.list(op.function.returns));
+  return fmt::format("class {}_{}(torch.nn.Module):\n    def forward(self, {}):\n{}\n\n", kCustomOpPrefix,
+                     op.name, source.list(op.function.args), indented_lines(lines, "        "));
+}
+
 // The body also serves as the op's fake implementation. An op that only writes its arguments needs none.
-std::string definition_of(const CustomOp& op) {
+std::string definition_of(const CustomOp& op, Dialect dialect) {
+  if (!op.transforms.empty()) return python_transformed(op, safe_names(op.function.names), dialect);
+  if (op.is_module) return module_class(op);
   if (op.backward) return autograd_function(op, *op.backward);
   const Case& function = op.function;
   const PythonSource source{.names = safe_names(function.names)};
@@ -154,7 +168,7 @@ bool is_assigned(const Case& program, NameId name) {
   });
 }
 
-ArgumentPassing passing_of(const Case& program, const PythonSource& source, Dialect dialect) {
+ArgumentPassing passing_of(const Case& program, const PythonSource& source, Platform platform) {
   ArgumentPassing passing{.names = source.names};
   std::vector<std::string> items;
   std::vector<std::string> entries;
@@ -183,11 +197,11 @@ ArgumentPassing passing_of(const Case& program, const PythonSource& source, Dial
           fmt::runtime(found->second == State::Buffer ? R"(module.register_buffer("its_{0}", {0}))"
                                                       : "module.its_{0} = {0}"),
           name));
-      passing.globals =
-          dialect == Dialect::Torch ? "module = torch.nn.Module()\n\n\n" : "module = paddle.nn.Layer()\n\n\n";
+      passing.globals = platform.dialect == Dialect::Torch ? "module = torch.nn.Module()\n\n\n"
+                                                           : "module = paddle.nn.Layer()\n\n\n";
     }
   }
-  if (program.state.empty()) return passing;
+  if (program.state.empty() && !program.settings.autocast) return passing;
   std::vector<std::string> arguments = passing.parameters;
   const auto add = [&](const char* parameter, std::string argument) {
     passing.parameters.emplace_back(parameter);
@@ -195,7 +209,8 @@ ArgumentPassing passing_of(const Case& program, const PythonSource& source, Dial
   };
   if (!items.empty()) add("items", "[" + join(items) + "]");
   if (!entries.empty()) add("table", "{" + join(entries) + "}");
-  puts.push_back(fmt::format("return fn({})", join(arguments)));
+  if (program.settings.autocast) puts.push_back(python_autocast(program.settings.autocast, platform));
+  puts.push_back(fmt::format("{}return fn({})", program.settings.autocast ? "    " : "", join(arguments)));
   passing.call = fmt::format("def call(fn, {}):\n{}\n\n", source.list(program.args), indented_lines(puts));
   return passing;
 }
@@ -208,7 +223,15 @@ std::vector<NameId> names_of_caller(const Case& program) {
   return names;
 }
 
-void add_setup(const Case& program, Dialect dialect, PythonSource& source) {
+void add_setup(const Case& program, Platform platform, PythonSource& source) {
+  const Dialect dialect = platform.dialect;
+  if (program.settings.random == Randomness::Pinned)
+    source.setup.emplace_back(dialect == Dialect::Torch ? "torch.manual_seed(0)" : "paddle.seed(0)");
+  for (const auto& [name, op] : custom_ops_of(program)) {
+    if (!op->is_module) continue;
+    source.setup.push_back(fmt::format("global {}{}", kCustomOpPrefix, name));
+    source.setup.push_back(fmt::format("{0}{1} = {0}_{1}()", kCustomOpPrefix, name));
+  }
   std::set<NameId> parameters;
   for (std::size_t at = 0; at < program.args.size(); ++at) {
     const auto found = program.state.find(program.args[at]);
@@ -227,11 +250,12 @@ void add_setup(const Case& program, Dialect dialect, PythonSource& source) {
   std::vector<NameId> inputs;
   for (const Input& input : program.inputs) inputs.push_back(input.name);
   std::ranges::move(
-      python_lines(program.setup, inputs, names_of_caller(program), source.names, dialect).texts,
+      python_lines(program.setup, inputs, names_of_caller(program), source.names, platform).texts,
       std::back_inserter(source.setup));
+  source.between = python_lines(program.between, {}, {}, source.names, platform).texts;
 }
 
-void add_after(const Case& program, Dialect dialect, PythonSource& source) {
+void add_after(const Case& program, Platform platform, PythonSource& source) {
   std::set<NameId> used;
   for (const Statement& statement : program.after)
     std::ranges::copy(uses_of(statement), std::inserter(used, used.end()));
@@ -241,7 +265,7 @@ void add_after(const Case& program, Dialect dialect, PythonSource& source) {
   }
   std::vector<NameId> known = source.held;
   known.insert(known.end(), program.returns.begin(), program.returns.end());
-  std::vector<std::string> lines = python_lines(program.after, known, {}, source.names, dialect).texts;
+  std::vector<std::string> lines = python_lines(program.after, known, {}, source.names, platform).texts;
   if (!program.returns.empty()) lines.insert(lines.begin(), source.list(program.returns) + " = result");
   source.callers += fmt::format("def after(result{}{}):\n{}\n\n", source.held.empty() ? "" : ", ",
                                 source.list(source.held), indented_lines(lines));
@@ -255,6 +279,29 @@ void add_backward(const Case& program, Dialect dialect, PythonSource& source) {
       source.roots.push_back(name);
   }
   source.callers += dialect == Dialect::Torch ? kTorchBackward : kPaddleBackward;
+}
+
+Options settings_for(const CallSettings& wanted, Dialect dialect) {
+  Options settings;
+  if (wanted.exact_casts) settings["torch._inductor.config:emulate_precision_casts"] = "true";
+  if (wanted.memory_budget)
+    settings["torch._functorch.config:activation_memory_budget"] = dump(*wanted.memory_budget);
+  if (dialect != Dialect::Torch && !settings.empty())
+    throw Unsupported("the case has exact_casts or a memory_budget, which are settings of PyTorch");
+  if (dialect == Dialect::Torch && wanted.random == Randomness::Pinned)
+    settings["torch._inductor.config:fallback_random"] = "true";
+  return settings;
+}
+
+std::string checkpoint_import(const Case& program, Dialect dialect) {
+  const auto has_region = [](const std::vector<Statement>* lines) {
+    return std::ranges::any_of(
+        *lines, [](const Statement& line) { return is_inside(line, Clause::Kind::Checkpoint); });
+  };
+  if (std::ranges::none_of(std::array{&program.setup, &program.body, &program.after}, has_region)) return "";
+  return dialect == Dialect::Torch
+             ? "from torch.utils.checkpoint import checkpoint\n\n\n"
+             : "from paddle.distributed.fleet.utils import recompute as checkpoint\n\n\n";
 }
 
 }  // namespace
@@ -279,23 +326,28 @@ std::string python_array(const DataRule& rule, const Dims& shape) {
   return rule.scale == 1 ? text : fmt::format("({}) * {}", text, rule.scale);
 }
 
-PythonSource python_source(const Case& program, Dialect dialect) {
+PythonSource python_source(const Case& program, Platform platform) {
+  const Dialect dialect = platform.dialect;
   if (program.threads > 1 && dialect != Dialect::Torch)
     throw Unsupported("the case sets threads, which only PyTorch's targets can do");
-  PythonSource source{.names = safe_names(program.names)};
-  const ArgumentPassing passing = passing_of(program, source, dialect);
-  PythonLines body = python_lines(program.body, program.args, program.returns, passing.names, dialect);
+  PythonSource source{.names = safe_names(program.names),
+                      .function = checkpoint_import(program, dialect),
+                      .settings = settings_for(program.settings, dialect)};
+  if (program.settings.catches) source.caught_calls = evaluate(program, dialect).caught_calls;
+  const ArgumentPassing passing = passing_of(program, source, platform);
+  PythonLines body = python_lines(program.body, program.args, program.returns, passing.names, platform);
   body.texts.insert(body.texts.begin(), passing.fetches.begin(), passing.fetches.end());
   if (!program.returns.empty())
     body.texts.push_back("return " + PythonSource{passing.names}.list(program.returns));
   source.statements.assign(passing.fetches.size(), -1);
   source.statements.insert(source.statements.end(), body.statements.begin(), body.statements.end());
-  for (const auto& entry : custom_ops_of(program)) source.function += definition_of(*entry.second);
+  for (const auto& entry : custom_ops_of(program)) source.function += definition_of(*entry.second, dialect);
   source.function +=
       fmt::format("{}def f({}):\n{}", passing.globals, join(passing.parameters), indented_lines(body.texts));
   source.callers = passing.call;
-  add_setup(program, dialect, source);
-  if (!program.after.empty()) add_after(program, dialect, source);
+  source.has_call = !passing.call.empty();
+  add_setup(program, platform, source);
+  if (!program.after.empty()) add_after(program, platform, source);
   if (program.backward) add_backward(program, dialect, source);
   return source;
 }

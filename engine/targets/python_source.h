@@ -7,6 +7,7 @@
 
 #include "engine/program/program.h"
 #include "engine/targets/framework_target.h"
+#include "engine/targets/python_lines.h"
 #include "engine/tensor/data_rule.h"
 
 namespace conform {
@@ -19,9 +20,15 @@ struct PythonSource {
   std::string function;            // "def f(x, y):\n    ...\n", after the custom ops that the case calls.
   std::vector<int> statements;     // For each line of its body, the index into Case::body, or -1.
   std::vector<std::string> setup;  // Lines, not indented.
+  std::vector<std::string>
+      between;                    // Likewise. They run in the scope of the setup, just before the last call.
+  std::vector<int> caught_calls;  // The indices of the warm-up calls whose errors the caller has to catch.
+  // The framework's settings that the case needs while it is compiled: "module:name", and a JSON value.
+  Options settings;
+  bool has_call = false;  // Whether `callers` defines `call`.
 
   // Definitions of those of these that the case needs, each followed by two blank lines:
-  //   call(fn, ARGS)       puts the state in its places, and calls the function
+  //   call(fn, ARGS)       puts the state in its places, and calls the function, perhaps under autocast
   //   after(result, HELD)  the lines of `after`
   //   backward(*tensors)   takes the results, and then ROOTS
   std::string callers;
@@ -38,6 +45,6 @@ std::vector<std::string> python_names(const Case& program);
 std::string python_array(const DataRule& rule, const Dims& shape);
 
 // Throws Unsupported if the framework lacks one of the ops, or if its threads can't be set.
-PythonSource python_source(const Case& program, Dialect dialect);
+PythonSource python_source(const Case& program, Platform platform);
 
 }  // namespace conform

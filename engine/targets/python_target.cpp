@@ -91,7 +91,7 @@ class PythonTarget final : public Target {
       check_options(program, target_);
       check_options_supported(program);
       check_constructs(program);
-      request = encode_request(program, target_, options);
+      request = encode_request(program, target_, info_.device, options);
     } catch (const CaseError& error) {
       return {.failure = error.what()};
     } catch (const Unsupported& error) {
@@ -295,7 +295,7 @@ class PythonTarget final : public Target {
     if (eager.device_lost) retire(worker);
     if (!options.eager_only && eager.failure.empty()) {
       if (eager.device_lost)
-        send_request(encode_request(program, target_, options, /*compiled_only=*/true), worker);
+        send_request(encode_request(program, target_, info_.device, options, /*compiled_only=*/true), worker);
       compiled = await_side(worker, options);
       if (compiled.device_lost) retire(worker);
     }
@@ -311,6 +311,7 @@ class PythonTarget final : public Target {
                         .ran_unchanged = compiled.ran_unchanged,
                         .varies = compiled.varies,
                         .spreads = std::move(compiled.spreads),
+                        .wrong_draws = std::move(compiled.wrong_draws),
                         .code = std::move(compiled.code)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
     // Refusals usually need an eager run that succeeded, but PyTorch's `cond` enforces its limits eagerly

@@ -64,6 +64,10 @@ struct Execution {
   // perturbed by a rounding error.
   std::map<int, Array> spreads;
 
+  // With Randomness::Free: the tensors whose draws relate otherwise than in eager mode, and what is wrong
+  // with each.
+  std::map<Observed, std::string> wrong_draws;
+
   // Only with RunOptions::every_stage: a digest of the code that the compiler generated, without its names,
   // paths and comments. It is empty if the compiler generated none, or doesn't show it.
   std::string code;

@@ -43,18 +43,7 @@ constexpr int kPercentWithUnmodelledOps = 36;
 constexpr int kPercentWithCustomOps = 15;
 constexpr int kPercentWithNamedOps = 75;  // If --op names both modelled and unmodelled ops.
 
-// The percentage of programs that get each construct. A program with a graph break can't be packed, so it
-// costs as much as several others.
-constexpr auto kPercentWithConstruct =
-    std::to_array<std::pair<Construct, int>>({{Construct::Gradients, 25},
-                                              {Construct::GraphBreaks, 3},
-                                              {Construct::State, 6},
-                                              {Construct::Numbers, 8},
-                                              {Construct::Branches, 5},
-                                              {Construct::ControlFlowOps, 2}});
 constexpr int kTriesOfConstructs = 4;
-// An exporter turns state into constants or has to carry it from call to call, so state matters more there.
-constexpr int kPercentWithStateIfExported = 20;
 constexpr std::uint64_t kExampleSeed = 0x6578616d;
 
 // The percentage that is kept of the programs whose backward raises in eager mode. Each needs its own
@@ -94,10 +83,26 @@ GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo&
   return generator;
 }
 
+bool runs_users_code(const TargetInfo& target) { return target.custom && target.custom->runs_users_code(); }
+int rarity_on(const TargetInfo& target) { return runs_users_code(target) ? kRarityOnUsersCompiler : 1; }
+
+Constructs allowed_constructs(const CampaignOptions& options, const TargetInfo& target) {
+  Constructs allowed = target.constructs;
+  std::erase_if(allowed, [&](Construct construct) { return !options.uses(construct); });
+  // The engine asks the framework on a CPU, where autocast affects other ops.
+  if (target.device != "cpu") allowed.erase(Construct::Autocast);
+  return allowed;
+}
+
+ConstructOptions construct_options(const TargetInfo& target) {
+  return {.framework = target.framework,
+          .can_break_graph = !target.unsupported_constructs.contains(Construct::GraphBreaks),
+          .has_strict_numerics = target.device == "cpu" && !runs_users_code(target)};
+}
+
 GeneratorOptions mutator_options(const CampaignOptions& options, const TargetInfo& target) {
   GeneratorOptions mutator = options.generator;
-  mutator.constructs = target.constructs;
-  std::erase_if(mutator.constructs, [&](Construct construct) { return !options.uses(construct); });
+  mutator.constructs = allowed_constructs(options, target);
   return mutator;
 }
 
@@ -113,7 +118,7 @@ SelectionOptions selection_for(const CampaignOptions& options, const TargetInfo&
   return {.candidates = framework_of(target) != nullptr ? kCandidatesIfSlow : kCandidatesIfFast,
           .observable = options.uses(FeatureSwitch::Observable),
           .novelty = options.uses(FeatureSwitch::Novelty),
-          .lowerings = target.custom && target.custom->runs_users_code()};
+          .lowerings = runs_users_code(target)};
 }
 
 }  // namespace
@@ -294,7 +299,8 @@ std::optional<Job::Planned> Job::mutate(std::int64_t index, const Steering::Fore
     if (mutant && !(avoided != nullptr && avoided->expects_known_bug(mutant->program, mutant->reference)) &&
         is_worth_compiling(*mutant, avoided, choices) &&
         (!constructs_of(mutant->program).empty() ||
-         try_constructs(*mutant, options_.generator.constructs, avoided, choices)) &&
+         try_constructs(*mutant, draw_constructs(options_.generator.constructs, {}, false, 1, choices),
+                        avoided, choices)) &&
         pool.is_new(mutant->program))
       return Planned{index, std::move(*mutant), std::move(parent)};
   }
@@ -313,8 +319,7 @@ Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   Choices choices(options_.seed ^ kSteeringSeed, index);
   const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
-  const Constructs constructs =
-      selector_.stress_of(index) ? options_.generator.constructs : draw_constructs(choices);
+  const Constructs constructs = constructs_for(index, choices);
   ExtraOps extra = draw_extra(choices);
   if (extra == ExtraOps::Custom && supported && supported->skipped.contains(kCustomOp))
     extra = ExtraOps::None;
@@ -335,11 +340,7 @@ Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
 }
 
 // Converts the usual percentage of a kind of program to its share on this target, in thousandths.
-int Job::per_mille_of(int percent) const {
-  const TargetInfo& target = target_->info();
-  const int rarity = target.custom && target.custom->runs_users_code() ? kRarityOnUsersCompiler : 1;
-  return percent * kPerMille / (100 * rarity);
-}
+int Job::per_mille_of(int percent) const { return percent * kPerMille / (100 * rarity_on(target_->info())); }
 
 ExtraOps Job::draw_extra(Choices& choices) const {
   const TargetInfo& target = target_->info();
@@ -357,27 +358,23 @@ ExtraOps Job::draw_extra(Choices& choices) const {
                                       : ExtraOps::None;
 }
 
-Constructs Job::draw_constructs(Choices& choices) const {
+Constructs Job::constructs_for(std::int64_t index, Choices& choices) const {
   const TargetInfo& target = target_->info();
-  Constructs constructs = options_.generator.constructs;
   // A construct adds ops of its own. A runtime's file leaves out few ops, so they are likely to be allowed.
   const bool is_narrow = exports(target) ? target.scope.only_table : !target.scope.allows_everything();
-  if (options_.eager_only || is_narrow || options_.generator.names_ops()) return constructs;
-  for (const auto& [construct, usual] : kPercentWithConstruct) {
-    const int percent =
-        construct == Construct::State && exports(target) ? kPercentWithStateIfExported : usual;
-    if (target.constructs.contains(construct) && options_.uses(construct) &&
-        choices.below(kPerMille) < per_mille_of(percent))
-      constructs.insert(construct);
-  }
-  return constructs;
+  const bool only_named =
+      options_.eager_only || is_narrow || options_.generator.names_ops() || selector_.stress_of(index);
+  return draw_constructs(options_.generator.constructs,
+                         only_named ? Constructs() : allowed_constructs(options_, target), exports(target),
+                         rarity_on(target), choices);
 }
 
 bool Job::try_constructs(Generated& generated, const Constructs& constructs,
                          const Steering::Forecast* avoided, Choices& choices) {
   for (int tries = 0; tries < kTriesOfConstructs && !constructs.empty(); ++tries) {
-    std::optional<Generated> richer = add_constructs(generated, constructs, choices);
     const TargetInfo& target = target_->info();
+    std::optional<Generated> richer =
+        add_constructs(generated, constructs, choices, construct_options(target));
     if (!richer || (exports(target) && outside_scope(richer->program, target.dialect, target.scope)) ||
         (avoided != nullptr && avoided->expects_known_bug(richer->program, richer->reference)) ||
         !is_worth_compiling(*richer, avoided, choices))
@@ -388,16 +385,17 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs,
   return constructs.empty();
 }
 
-// The engine doesn't know the rules of autograd, `cond` and `while_loop`, so such programs are first run in
+// The engine doesn't know the rules of autograd and some other constructs, so such programs are first run in
 // eager mode. Most that raise there are dropped, and so are those without a non-zero gradient.
 bool Job::is_worth_compiling(const Generated& generated, const Steering::Forecast* avoided,
                              Choices& choices) {
   const Case& program = generated.program;
-  if (!program.backward && !constructs_of(program).contains(Construct::ControlFlowOps)) return true;
+  if (!eager_may_reject(program)) return true;
   const Observation eager = target_->run(program, generated.reference, {.eager_only = true}).eager;
   if (eager.end == Observation::End::NotRun) return true;
   if (!eager.returned())
     return eager.raised_in_backward && !eager.gradients.empty() &&
+           program.settings.random != Randomness::Free &&
            (avoided == nullptr || !avoided->expects_known_bug_if_backward_raises()) &&
            choices.percent(kPercentOfRejectedBackward);
   return !program.backward || std::ranges::any_of(eager.gradients, [](const auto& entry) {

@@ -89,7 +89,7 @@ class Job {
   void call_with_example_first(Planned& planned, const Steering::Forecast& forecast) const;
   int per_mille_of(int percent) const;
   ExtraOps draw_extra(Choices& choices) const;
-  Constructs draw_constructs(Choices& choices) const;
+  Constructs constructs_for(std::int64_t index, Choices& choices) const;
   bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast* avoided,
                       Choices& choices);
   bool is_worth_compiling(const Generated& generated, const Steering::Forecast* avoided, Choices& choices);

@@ -257,7 +257,7 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
       choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.stress, wanted.large);
   policy.statements = wanted.statements;
   set_extra(policy, wanted.extra, false);
-  if (wanted.needs_gradients) {
+  if (wanted.needs_floats) {
     if (is_integral(policy.dtype) && policy.allows(DType::Float32)) policy.dtype = DType::Float32;
     policy.special_values = false;
   }

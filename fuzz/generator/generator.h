@@ -64,7 +64,7 @@ struct Profile {
   ExtraOps extra = ExtraOps::None;
   Stress stress;
 
-  bool needs_gradients = false;  // It will compute gradients, so most of its tensors have to be floats.
+  bool needs_floats = false;     // Most of its tensors have to be floats, as for gradients.
   bool concentrated = false;     // A preference that doesn't affect the cost. See `concentrate` in policy.h.
   const Scope* scope = nullptr;  // If given, it replaces the generator's own scope.
 

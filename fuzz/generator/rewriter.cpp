@@ -7,6 +7,7 @@
 #include "engine/eager/framework.h"
 #include "engine/program/parser.h"
 #include "engine/program/printer.h"
+#include "fuzz/generator/values.h"
 
 namespace conform {
 
@@ -36,6 +37,45 @@ std::vector<Rewriter::Tensor> Rewriter::tensors_before(int line) const {
   for (int earlier = 0; earlier < line; ++earlier)
     std::ranges::move(results_of(earlier), std::back_inserter(found));
   return found;
+}
+
+std::optional<Rewriter::Tensor> Rewriter::pick_float(std::vector<Tensor> tensors) {
+  std::erase_if(tensors, [](const Tensor& tensor) {
+    return !is_float(tensor.value.dtype) || tensor.value.numel() == 0;
+  });
+  return tensors.empty() ? std::nullopt : std::optional(pick(tensors));
+}
+
+int Rewriter::pick_place() {
+  std::vector<int> places = {lines()};
+  for (const Extent& extent : extents_of(program.body, 0, lines(), 0)) places.push_back(extent.begin);
+  return pick(places);
+}
+
+Extent Rewriter::wrap(Clause clause, const Extent& within, int around) {
+  const std::vector<Extent> parts = extents_of(program.body, within.begin, within.end, within.depth);
+  const auto count = static_cast<int>(parts.size());
+  const auto holder = std::ranges::find_if(
+      parts, [&](const Extent& part) { return part.begin <= around && around < part.end; });
+  const int middle = holder == parts.end() ? choices.below(count) : static_cast<int>(holder - parts.begin());
+  const int begin = parts[choices.between(0, middle)].begin;
+  const int end = parts[choices.between(middle, count - 1)].end;
+  clause.id = unused_clause_id(program.body);
+  for (int line = begin; line < end; ++line) {
+    std::vector<Clause>& clauses = program.body[line].clauses;
+    clauses.insert(clauses.begin() + static_cast<std::ptrdiff_t>(within.depth), clause);
+  }
+  return {.begin = begin, .middle = end, .end = end, .depth = within.depth + 1};
+}
+
+std::string Rewriter::add_weight(DType dtype, const Dims& shape) {
+  return add_argument(
+      {.value = draw_array(choices, {}, dtype, shape), .requires_grad = program.backward && is_float(dtype)});
+}
+
+void Rewriter::add_result(const std::string& name) {
+  const NameId id = intern(name, program.names);
+  if (std::ranges::count(program.returns, id) == 0) program.returns.push_back(id);
 }
 
 std::string Rewriter::new_name(char letter) {

@@ -6,8 +6,17 @@
 
 #include "engine/eager/analysis.h"
 #include "fuzz/generator/choices.h"
+#include "fuzz/generator/odds.h"
 
 namespace conform {
+
+// What a target lets the constructs do.
+struct ConstructOptions {
+  std::shared_ptr<Framework> framework;  // It tells the engine what autocast, draws and transforms compute.
+  bool can_break_graph = true;
+  // The compiler has settings that make it draw and cast exactly as the engine expects of eager mode.
+  bool has_strict_numerics = true;
+};
 
 // Edits a generated program by inserting and replacing lines of text. Line numbers are indices into the body
 // as of the last `analyze`, so a caller that makes several edits must analyze again or work backwards from
@@ -33,7 +42,19 @@ class Rewriter {
   std::vector<Tensor> tensors_before(int line) const;
   std::vector<Tensor> results_of(int line) const;
 
+  // A random one of the tensors that is a float and has elements, if there is one.
+  std::optional<Tensor> pick_float(std::vector<Tensor> tensors);
+
+  // A random line before which statements can be inserted without splitting a block. It may be the end.
+  int pick_place();
+
+  // Puts a random run of the statements and blocks in `within` into a new block, and returns that block's
+  // inside. The run includes the line `around`, if that is in `within`.
+  Extent wrap(Clause clause, const Extent& within, int around = -1);
+
   std::string new_name(char letter);
+  std::string add_weight(DType dtype, const Dims& shape);  // A new argument with random values.
+  void add_result(const std::string& name);
   std::string add_argument(Input input);  // Adds it to every call.
   std::vector<std::string> text_of(int begin, int end, int indent) const;
 
@@ -49,6 +70,7 @@ class Rewriter {
   Case program;
   const Dialect dialect;
   Choices& choices;
+  ConstructOptions target;
   CustomOps custom_ops;  // Ops that new lines may call, in addition to those that the program calls.
 
  private:
@@ -64,6 +86,12 @@ bool add_gradients(Rewriter& rewriter);
 bool add_numbers(Rewriter& rewriter);
 bool add_branch(Rewriter& rewriter);
 bool add_control_flow_op(Rewriter& rewriter);
+bool add_autocast(Rewriter& rewriter);
+bool add_checkpointing(Rewriter& rewriter);
+bool add_randomness(Rewriter& rewriter);
+bool add_hooks(Rewriter& rewriter);
+bool add_transform(Rewriter& rewriter);
+bool add_exception(Rewriter& rewriter);
 
 // Returns an expression of Python numbers. It may use tensor sizes and new number arguments or, with
 // `reads_data`, `item()`.

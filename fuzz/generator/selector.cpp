@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fuzz/generator/constructs.h"
+
 namespace conform {
 namespace {
 
@@ -77,8 +79,9 @@ Generated Selector::next(std::int64_t index, const std::function<bool(Generated&
   if (!constructs.empty()) {
     profile.illegal = false;
     profile.risks = 0;
-    profile.needs_gradients = constructs.contains(Construct::Gradients);
-    if (profile.needs_gradients && profile.extra == ExtraOps::Custom)
+    profile.needs_floats =
+        std::ranges::any_of(constructs, [](Construct wanted) { return generator_of(wanted).needs_floats; });
+    if (profile.needs_floats && profile.extra == ExtraOps::Custom)
       profile.extra = ExtraOps::None;  // Custom ops have no backward.
     if (!has_fixed_length_) profile.statements = std::min(profile.statements, kStatementsBesideConstructs);
   }

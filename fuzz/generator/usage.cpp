@@ -78,7 +78,7 @@ void UsageTracer::enter(const Case& program) {
   usage_.blocks.clear();
   paths_.assign(program.names.size(), {});
   machine_.reset();
-  machine_.fall_back_on(program.framework.get());
+  machine_.prepare_for(program);
   for (const Input& input : program.inputs) {
     machine_.bind_input(input.name, input.value);
     usage_.blocks.push_back({.dtype = input.value.dtype, .needed = ~Cells{0}});

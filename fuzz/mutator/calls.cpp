@@ -5,7 +5,6 @@
 
 #include "fuzz/generator/constructs.h"
 #include "fuzz/mutator/mutation.h"
-#include "oracle/reducer/editing.h"
 
 namespace conform::mutator {
 
@@ -38,7 +37,7 @@ bool earlier_call(Draft& draft) {
 bool gradients(Draft& draft) {
   Case& program = draft.program;
   if (has_gradients(program)) {
-    reducer::drop_gradients(program);
+    drop_gradients(program);
     return true;
   }
   if (!draft.options.constructs.contains(Construct::Gradients)) return false;

@@ -47,12 +47,6 @@ Input* Draft::pick_input(const std::function<bool(const Array&)>& fits) {
   return found.empty() ? nullptr : pick(found);
 }
 
-int Draft::pick_place() {
-  std::vector<int> places = {lines()};
-  for (const Extent& extent : extents_of(program.body, 0, lines(), 0)) places.push_back(extent.begin);
-  return pick(places);
-}
-
 NameId Draft::new_id(char letter) { return intern(new_name(letter), program.names); }
 
 bool Draft::has_blocks() const { return !std::ranges::all_of(program.body, is_top_level_tensor_op); }

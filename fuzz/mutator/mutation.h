@@ -23,9 +23,6 @@ class Draft : public Rewriter {
   // A random input that is a tensor and that `fits`, or null.
   Input* pick_input(const std::function<bool(const Array&)>& fits);
 
-  // A random line before which statements can be inserted without splitting a block. It may be the end.
-  int pick_place();
-
   NameId new_id(char letter);
   bool has_blocks() const;
   bool is_returned(NameId name) const;

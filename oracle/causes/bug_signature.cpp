@@ -19,7 +19,8 @@ std::optional<Located> locate(const Case& program, const Judgement& judgement, c
     return Located{{kErrorStage, failed.error_place, difference.error}, failed.failed_statement};
   const bool shows_in_graphs =
       is_silent(symptom) && symptom != Symptom::Autograd && symptom != Symptom::Stride;
-  if (!shows_in_graphs || program.race || !target.info().locates) return std::nullopt;
+  if (!shows_in_graphs || program.race || !constructs_keep_values(program) || !target.info().locates)
+    return std::nullopt;
 
   const auto metered = target.meter().during(Activity::Locate);
   options.locate = true;
@@ -30,7 +31,8 @@ std::optional<Located> locate(const Case& program, const Judgement& judgement, c
   // A custom op represents any op that a user might define, so its name doesn't distinguish bugs.
   for (int i = 0; i < std::ssize(program.body); ++i) {
     const Op& op = *program.body[i].op;
-    if (op.unmodelled && op.unmodelled->custom && (i == located.statement || location->op.ends_with(op.name)))
+    if (op.unmodelled && op.unmodelled->custom && op.unmodelled->custom->transforms.empty() &&
+        (i == located.statement || location->op.ends_with(op.name)))
       located.signature.op.clear();
   }
   return located;

@@ -50,7 +50,7 @@ Pattern::Step step_of(const Analysis& analysis, int index) {
   }
   add_spelling_traits(statement, action, step.traits);
   if (phase_of(program, index) == Step::Phase::After) step.traits.insert(step_trait::kAfterCall);
-  if (breaks_graph(statement)) return step;
+  if (is_directive(statement)) return step;
   const Array* before = subject == kNoName ? nullptr : analysis.before(index, subject);
   if (before != nullptr) add_value_traits(*before, step.traits);
   if (!action.changes.empty()) {
@@ -173,11 +173,22 @@ std::string error_of(const Analysis& analysis, const Judgement& judgement, const
   return is_engine_error ? difference.error : framework_error(judgement);
 }
 
+// A transform has a rule for each op, so its bugs are told apart by the ops that it is applied to.
+std::string name_of_custom_op(const CustomOp& op) {
+  constexpr std::size_t kMostOps = 3;
+  if (op.transforms.empty()) return op.backward ? "autograd_function" : op.is_module ? "module" : kCustomOp;
+  Words inner;
+  for (const Statement& statement : op.function.body) {
+    if (inner.size() < kMostOps) inner.insert(pattern_name(*statement.op));
+  }
+  return join(transform_names(op), "-") + "-of-" + join(inner, "-");
+}
+
 }  // namespace
 
 std::string pattern_name(const Op& op) {
-  if (op.unmodelled && op.unmodelled->custom)
-    return op.unmodelled->custom->backward ? "autograd_function" : kCustomOp;
+  if (op.unmodelled && op.unmodelled->custom && !op.unmodelled->is_directive)
+    return name_of_custom_op(*op.unmodelled->custom);
   return std::string(op.alias_of.empty() ? op.name : op.alias_of);
 }
 
@@ -202,9 +213,7 @@ Pattern pattern_of(const Analysis& analysis, const Judgement& judgement, const D
     pattern.steps.push_back(step_of(analysis, i));
   }
   if (program.dynamic) pattern.conditions.insert(case_condition::kDynamic);
-  if (has_gradients(program))
-    pattern.conditions.insert(program.backward ? case_condition::kBackward : case_condition::kRequiresGrad);
-  if (!program.fullgraph) pattern.conditions.insert(case_condition::kGraphBreaks);
+  for (const Condition& condition : conditions_of(program)) pattern.conditions.emplace(condition.word);
   if (program.threads > 1) pattern.conditions.insert(case_condition::kThreads);
   if (program.race) pattern.conditions.insert(case_condition::kRace);
   if (!program.warmup.empty()) pattern.conditions.insert(case_condition::kWarmup);
@@ -254,8 +263,8 @@ Pattern normalized(Pattern pattern) {
 bool meets_conditions(const Pattern& pattern, const Pattern& whole) {
   return std::ranges::all_of(pattern.conditions, [&](const std::string& condition) {
     return whole.conditions.contains(condition) || condition == case_condition::kRace ||
-           (condition == case_condition::kRequiresGrad &&
-            whole.conditions.contains(case_condition::kBackward));
+           (condition == kRequiresGradCondition &&
+            whole.conditions.contains(std::string(kBackwardCondition)));
   });
 }
 

@@ -68,16 +68,14 @@ inline constexpr const char* kAliased = "aliased";  // Several arguments do.
 inline constexpr const char* kSliced = "sliced";    // One of those arguments is a view.
 }  // namespace memory_trait
 
+// The constructs have more; see `conditions_of`.
 namespace case_condition {
-inline constexpr const char* kDynamic = "dynamic";             // It is compiled with dynamic shapes.
-inline constexpr const char* kWarmup = "warmup";               // It has a warm-up call.
-inline constexpr const char* kBackward = "backward";           // It runs a backward pass.
-inline constexpr const char* kRequiresGrad = "requires_grad";  // It has gradients, but no backward pass.
-inline constexpr const char* kGraphBreaks = "graph-breaks";    // It allows graph breaks.
-inline constexpr const char* kConjugated = "conjugated";       // An argument is conjugated lazily.
-inline constexpr const char* kNegated = "negated";             // An argument is negated lazily.
-inline constexpr const char* kThreads = "threads";             // It runs on several threads.
-inline constexpr const char* kRace = "race";                   // It diverges only in some runs.
+inline constexpr const char* kDynamic = "dynamic";        // It is compiled with dynamic shapes.
+inline constexpr const char* kWarmup = "warmup";          // It has a warm-up call.
+inline constexpr const char* kConjugated = "conjugated";  // An argument is conjugated lazily.
+inline constexpr const char* kNegated = "negated";        // An argument is negated lazily.
+inline constexpr const char* kThreads = "threads";        // It runs on several threads.
+inline constexpr const char* kRace = "race";              // It diverges only in some runs.
 }  // namespace case_condition
 
 inline constexpr const char* kCustomOp = "custom_op";

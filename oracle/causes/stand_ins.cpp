@@ -83,7 +83,7 @@ std::vector<std::optional<Statement>> stand_ins_for(Statement statement, const O
 
 std::optional<Case> with_stand_ins(Case program, Dialect dialect) {
   Interpreter machine(dialect);
-  machine.fall_back_on(program.framework.get());
+  machine.prepare_for(program);
   for (const Input& input : program.inputs) machine.bind_input(input.name, input.value);
   const auto replace = [&](std::vector<Statement>& statements) {
     for (const Statement& statement : std::exchange(statements, {})) {

@@ -61,8 +61,9 @@ Observation read_run(const Json& json, const Case& program) {
   }
   const auto items = list_of([](const Json& item) { return &item; });
   for (const Json* item : read_optional(json, "gradients", items))
-    run.gradients[read_member(*item, "input", integer_in(0, static_cast<int>(program.inputs.size()) - 1))] =
-        read_member(*item, "value", array_from_json);
+    run.gradients[read_member(*item, "input",
+                              integer_in(0, static_cast<int>(program.inputs.size() + program.returns.size()) -
+                                                1))] = read_member(*item, "value", array_from_json);
   for (const Json* item : read_optional(json, "autograd", items))
     run.autograd[from_position(read_member(*item, "tensor", integer_in(0, tensor_count(run) - 1)), inputs)] =
         read_member(*item, "writable", read_bool) ? Autograd::Writable : Autograd::ReadOnly;
@@ -106,12 +107,13 @@ Judgement read_judgement(const Json& json, const Case& program) {
                             : integer_in(0, kind == Kind::Mutation ? std::min(last, inputs - 1) : last);
     Difference found{kind, from_position(read_member(item, "tensor", tensor), inputs)};
     if (read_optional(item, "of_gradient", read_bool)) {
-      found.tensor = Observed::gradient(found.tensor->index);
+      found.tensor = Observed::gradient(to_position(*found.tensor, inputs));
       if (kind != Kind::Gradient || !execution.eager.has(*found.tensor) ||
           !execution.compiled.has(*found.tensor))
         refuse_value("a gradient that both runs have", item);
     }
     const int other = read_member(item, "other", integer_in(kind == Kind::Alias ? 0 : -1, last));
+    found.error = read_optional(item, "draws", read_string);
     if (other >= 0) found.other = from_position(other, inputs);
     return found;
   };
@@ -203,6 +205,7 @@ std::string print_record(const Finding& finding) {
                                    {"tensor", position(found.tensor)},
                                    {"other", position(found.other)}});
     if (found.tensor && found.tensor->is_gradient()) json["differences"].back()["of_gradient"] = true;
+    if (found.is_about_draws()) json["differences"].back()["draws"] = found.error;
   }
   for (const StageResult& result : finding.stages) {
     json["stages"].push_back(verdict_json(result.judgement));

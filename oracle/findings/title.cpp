@@ -40,14 +40,24 @@ class Title {
     if (program_.threads > 1) found.emplace_back("with several threads");
     for (const auto& [key, value] : program_.options)
       found.push_back("with " + excerpt(option_text(key, value)));
-    if (has_gradients(program_) && !is_about_gradients()) found.emplace_back("with gradients");
-    if (!program_.fullgraph && std::ranges::none_of(program_.body, breaks_graph))
-      found.emplace_back("with graph breaks allowed");
-    if (!program_.warmup.empty()) found.emplace_back("on a later call");
+    for (const Condition& condition : conditions_of(program_)) {
+      if (!is_implied(condition)) found.emplace_back(condition.title);
+    }
+    if (!program_.warmup.empty() && !program_.settings.catches && program_.between.empty())
+      found.emplace_back("on a later call");
     Words memories;
     for (const NameId name : program_.args) memories.insert(std::to_string(analysis_.memory(name)));
     if (memories.size() < program_.args.size()) found.emplace_back("with arguments that share memory");
     return found.empty() ? "" : join(found, " and ") + ", ";
+  }
+
+  // Whether the rest of the title says so anyway.
+  bool is_implied(const Condition& condition) const {
+    const auto is_of = [&](Construct construct) {
+      return std::ranges::count(record_of(construct).conditions, condition.word, &Condition::word) > 0;
+    };
+    return (is_of(Construct::Gradients) && is_about_gradients()) ||
+           (is_of(Construct::GraphBreaks) && std::ranges::any_of(program_.body, breaks_graph));
   }
 
   std::vector<std::string> steps() {
@@ -77,7 +87,7 @@ class Title {
   std::string place(int index) const {
     std::string text;
     for (const Clause& clause : statement_at(program_, index).clauses)
-      text += (clause.kind == Clause::Kind::NoGrad ? " under " : " in a ") + block_name(clause);
+      text += fmt::format(" {}", place_in_block(block_name(clause)));
     return text + (phase_of(program_, index) == Step::Phase::After ? " after the call" : "");
   }
 
@@ -88,6 +98,8 @@ class Title {
     const bool subscript = statement.spelling == Spelling::Subscript;
     std::string op = display_name(statement);
     if (breaks_graph(statement)) return "a graph break";
+    if (adds_hook(statement))
+      return fmt::format("{} on {}", op, operands.empty() ? "a module" : name(operands[0], index));
     if (const UnmodelledOp* unmodelled = unmodelled_op(statement);
         is_python_op(statement) && !unmodelled->symbol.empty() && !operands.empty())
       op = fmt::format("Python's {}", boost::trim_copy(unmodelled->symbol));
@@ -173,6 +185,7 @@ class Title {
   }
 
   std::string outcome() const {
+    if (difference_.is_about_draws()) return difference_.error;
     const std::string_view side = difference_.side == Side::Eager ? "in eager mode" : "when compiled";
     const std::string pair = difference_.other && !difference_.other->is_input()
                                  ? "two results"

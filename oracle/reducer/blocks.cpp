@@ -1,5 +1,5 @@
-// Removes control flow. It replaces a branch with one of its arms, unrolls a few iterations of a loop, and
-// turns the framework's `cond` or `while_loop` into Python's `if` or `while`.
+// Removes blocks. It replaces a `with` by its body and a branch or a `try` with one of its arms, unrolls a
+// few iterations of a loop, and turns the framework's `cond` or `while_loop` into Python's `if` or `while`.
 
 #include <fmt/core.h>
 
@@ -55,7 +55,7 @@ Edits blocks(const Draft& draft, const Analysis& /*analysis*/) {
   for (const Step::Phase phase : {Step::Phase::Call, Step::Phase::Setup, Step::Phase::After}) {
     for (const Extent& block : blocks_of(statements_in(draft.program, phase))) {
       edits.push_back(unwrap(phase, block, block.begin, block.middle, 1));
-      if (block.clause->kind == Clause::Kind::NoGrad) continue;
+      if (is_context(*block.clause)) continue;
       edits.push_back(unwrap(phase, block, block.middle, block.end, 1));
       for (int iterations = 2; iterations <= kMostIterations && is_loop(*block.clause); ++iterations)
         edits.push_back(unwrap(phase, block, block.begin, block.end, iterations));

@@ -1,4 +1,4 @@
-// Simplifies how the function is called: no dynamic shapes, no graph breaks, one thread, ordinary arguments
+// Simplifies how the function is called: no dynamic shapes, one thread, ordinary arguments
 // in place of state, fewer warm-up calls, and warm-up calls with the same arguments as the last call.
 
 #include "oracle/reducer/editing.h"
@@ -8,12 +8,7 @@ namespace conform::reducer {
 Edits calls(const Draft& draft, const Analysis& /*analysis*/) {
   const Case& program = draft.program;
   Edits edits = {[](Draft& next) { next.program.warmup.clear(); },
-                 [](Draft& next) { next.program.dynamic = false; },
-                 [](Draft& next) { next.program.state.clear(); },
-                 [](Draft& next) {
-                   next.program.fullgraph = true;
-                   std::erase_if(next.program.body, breaks_graph);
-                 }};
+                 [](Draft& next) { next.program.dynamic = false; }};
   if (program.threads > 1) edits.emplace_back([](Draft& next) { next.program.threads = 1; });
   for (const auto& entry : program.state)
     edits.emplace_back([name = entry.first](Draft& next) { next.program.state.erase(name); });

@@ -63,8 +63,9 @@ void visit_literals(Arg& arg, Parameter::Type type, const std::function<void(Arg
 
 void replace_uses(Draft& draft, NameId from, NameId to) {
   Case& program = draft.program;
-  for (int i = 0; i < statement_count(program); ++i)
-    rename_uses(statement_at(program, i), [&](NameId name) { return name == from ? to : name; });
+  const auto replaced = [&](NameId name) { return name == from ? to : name; };
+  for (int i = 0; i < statement_count(program); ++i) rename_uses(statement_at(program, i), replaced);
+  for (Statement& hook : program.between) rename_uses(hook, replaced);
   if (program.state.contains(from)) program.state.emplace(to, program.state.at(from));
   std::ranges::replace(program.returns, from, to);
   for (std::vector<NameId>& call : program.warmup) std::ranges::replace(call, from, to);
@@ -117,6 +118,7 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
 
 std::optional<Case> isolated(const Analysis& analysis, int index) {
   Case alone{.names = analysis.program().names,
+             .settings = analysis.program().settings,
              .threads = analysis.program().threads,
              .options = analysis.program().options,
              .framework = analysis.program().framework};
@@ -143,7 +145,7 @@ void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& s
     const auto is_needed = [&](NameId name) { return std::ranges::count(needed, name) > 0; };
     const bool feeds = std::ranges::any_of(statement.results, is_needed);
     const bool matched = std::ranges::count(statements, i - setup) > 0;
-    if (matched || (feeds && analysis.action(i).role == Role::View) || breaks_graph(statement)) {
+    if (matched || (feeds && analysis.action(i).role == Role::View) || is_directive(statement)) {
       std::ranges::copy(uses_of(statement), std::back_inserter(needed));
       if (matched && !feeds && uses_results(analysis.program(), statement) &&
           std::ranges::find_first_of(program.returns, statement.results) == program.returns.end())
@@ -160,14 +162,6 @@ void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& s
   prune(program);
   draft.witness = kNoName;
   drop_unused_inputs(draft);
-}
-
-void drop_gradients(Case& program) {
-  program.backward = false;
-  for (Input& input : program.inputs) input.requires_grad = false;
-  for (int i = 0; i < statement_count(program); ++i)
-    std::erase_if(statement_at(program, i).clauses,
-                  [](const Clause& clause) { return clause.kind == Clause::Kind::NoGrad; });
 }
 
 void replace_statement(Case& program, int index, Statement statement) {
@@ -209,6 +203,7 @@ void prune(Case& program) {
   Assignments caller(program.names.size());
   for (const Input& input : program.inputs) caller.add(input.name);
   keep_defined(program.setup, caller);
+  keep_defined(program.between, caller);
   drop_parameters(program, [&](NameId name) { return !caller.has(name); });
   std::erase_if(program.warmup, [&](const std::vector<NameId>& call) { return !all_defined(call, caller); });
   std::erase_if(program.state, [&](const auto& entry) { return !has(program.args, entry.first); });
@@ -224,8 +219,8 @@ void prune(Case& program) {
 }
 
 bool is_used(const Case& program, NameId name) {
-  return uses(program.setup, name) || uses(program.body, name) || has(program.returns, name) ||
-         uses(program.after, name);
+  return uses(program.setup, name) || uses(program.between, name) || uses(program.body, name) ||
+         has(program.returns, name) || uses(program.after, name);
 }
 
 Array cropped(const Array& array, const Dims& shape, bool keep_last) {

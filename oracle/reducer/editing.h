@@ -35,9 +35,6 @@ std::optional<Case> isolated(const Analysis& analysis, int index);
 // depended on a leaf.
 void add_input(Case& program, const Analysis& analysis, NameId name, Array value);
 
-// Removes `requires_grad`, the backward pass and all `no_grad` blocks.
-void drop_gradients(Case& program);
-
 // Replaces a statement. The new one is inside the same blocks as the old one.
 void replace_statement(Case& program, int index, Statement statement);
 

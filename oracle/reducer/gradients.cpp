@@ -1,4 +1,4 @@
-// Removes what has to do with gradients: all of it, the backward pass, the statements after the call, or one
+// Removes what has to do with gradients: the backward pass, the statements after the call, or one
 // input's `requires_grad`.
 
 #include "oracle/reducer/editing.h"
@@ -7,8 +7,7 @@ namespace conform::reducer {
 
 Edits gradients(const Draft& draft, const Analysis& /*analysis*/) {
   if (!has_gradients(draft.program) && draft.program.after.empty()) return {};
-  Edits edits = {[](Draft& next) { drop_gradients(next.program); },
-                 [](Draft& next) { next.program.backward = false; },
+  Edits edits = {[](Draft& next) { next.program.backward = false; },
                  [](Draft& next) { next.program.after.clear(); }};
   for (std::size_t i = 0; i < draft.program.inputs.size(); ++i)
     edits.emplace_back([i](Draft& next) { next.program.inputs[i].requires_grad = false; });

@@ -20,9 +20,14 @@ std::vector<Case> earlier_variants(const Case& minimal) {
   };
   if (Case without_inputs = variant; std::erase_if(without_inputs.returns, is_input) > 0)
     variants.push_back(std::move(without_inputs));
+  // A construct may only change how a bug shows. Under `try`, for example, a missing error gives a wrong
+  // result.
+  for (const Construct construct : {Construct::Exceptions, Construct::Transforms}) {
+    if (record_of(construct).is_in(variant)) record_of(construct).remove(variants.emplace_back(variant));
+  }
   if (has_gradients(variant)) {
     // The backward pass may only expose a wrong value that the forward pass saved.
-    reducer::drop_gradients(variant);
+    drop_gradients(variant);
   } else if (!variant.warmup.empty()) {
     variant.warmup.clear();
     // Returning more results, as below, can hide a bug that needs an unused result.
@@ -63,11 +68,15 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
     const std::optional<Judgement>& judgement = result.judgements[i];
     if (!judgement || judgement->mismatch != ReferenceMismatch::None) continue;
     for (const Difference& found : differences_of(*judgement)) {
-      if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises)) continue;
+      const bool misses_error =
+          symptom_of(found) == Symptom::Accepted && record_of(Construct::Exceptions).is_in(reduction.program);
+      if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises) &&
+          !misses_error)
+        continue;
       Reduction next{trials[i].program, *judgement, found, reduction.runs};
       // An error is assumed to be a consequence of any earlier wrong result. So is any difference after a
       // wrong shape or dtype.
-      const bool misleads = found.kind == Kind::Shape || found.kind == Kind::DType;
+      const bool misleads = found.kind == Kind::Shape || found.kind == Kind::DType || misses_error;
       if (returns && !misleads && options.accepts && !options.accepts(next)) continue;
       reduction = reducer::remove_statements(std::move(next), target, options);
       return true;

@@ -13,6 +13,7 @@ std::span<const Pass> pass_table() {
        .success_rate = 0.3,
        .in_removal_phase = true,
        .changes_shapes = true},
+      {.name = "constructs", .propose = constructs, .success_rate = 0.4, .in_removal_phase = true},
       {.name = "gradients", .propose = gradients, .success_rate = 0.4, .in_removal_phase = true},
       {.name = "blocks", .propose = blocks, .success_rate = 0.4, .in_removal_phase = true},
       {.name = "statements", .propose = statements, .success_rate = 0.4, .in_removal_phase = true},

@@ -27,7 +27,7 @@ using Edits = std::vector<Edit>;
 // may refer to the draft and the analysis, which outlive them.
 using Propose = Edits(const Draft&, const Analysis&);
 
-Propose pairs, lengths, gradients, blocks, statements, outputs, options, calls, numbers, bypass,
+Propose pairs, lengths, constructs, gradients, blocks, statements, outputs, options, calls, numbers, bypass,
     value_to_input, pure_forms, simpler_ops, custom_ops;
 Propose inputs, ranks, sizes, dtypes, arguments, values, names;
 

@@ -70,7 +70,7 @@ bool Screen::could_show(const Draft& draft, const Reference& reference) const {
       !result.returned())
     return true;
   if (difference.kind == Kind::Alias && difference.side == Side::Eager) return !result.aliases.empty();
-  if (difference.kind != Kind::Value || draft.witness == kNoName) return true;
+  if (difference.kind != Kind::Value || draft.witness == kNoName || difference.is_about_draws()) return true;
   const auto output = std::ranges::find(draft.program.returns, draft.witness) - draft.program.returns.begin();
   return result.outputs[output].numel() > 0 && !is_unreliable(result.outputs[output].reliability);
 }

@@ -48,7 +48,7 @@ void swap_one(Draft& draft, const Analysis& analysis, int index, Statement swap)
 std::vector<Statement> simple_swaps(const Statement& statement, const Analysis::Action& action,
                                     std::vector<std::string> names, bool only_simpler) {
   const std::vector<NameId> operands = operands_of(statement);
-  if (operands.empty() || gives_number(statement)) return {};
+  if (operands.empty() || gives_number(statement) || is_directive(statement)) return {};
   const NameId subject = action.changes.empty() ? operands[0] : action.changes[0];
   std::vector<Statement> found;
   for (const std::string_view form :

@@ -133,7 +133,10 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
     };
     if (expected.shape != actual.shape) add(Kind::Shape);
     if (expected.dtype != actual.dtype) add(Kind::DType);
-    if (same_type(expected, actual) && values_differ(tensor, native, expected, actual, noise)) {
+    // Without the engine's result, nothing says which tensors depend on a draw.
+    const bool may_be_drawn = native == nullptr && noise.program().settings.random == Randomness::Free;
+    if (same_type(expected, actual) && !may_be_drawn &&
+        values_differ(tensor, native, expected, actual, noise)) {
       add(Kind::Value);
     }
   }
@@ -163,10 +166,7 @@ FoundMismatch find_mismatch(const Case& program, const Reference& reference, con
                         native.returned() ? "returns" : "raises", one_line(eager.error))};
   }
   if (!eager.returned()) {
-    // The engine doesn't know the rules of autograd, `cond` or `while_loop`.
-    if (!native.returned() || has_gradients(program) ||
-        constructs_of(program).contains(Construct::ControlFlowOps))
-      return {};
+    if (!native.returned() || eager_may_reject(program)) return {};
     return {ReferenceMismatch::EagerRaises,
             "eager raises where the engine returns: " + one_line(eager.error)};
   }

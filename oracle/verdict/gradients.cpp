@@ -12,7 +12,8 @@ std::vector<Difference> compare_gradients(const Execution& execution, Noise& noi
     const Array& compiled = execution.compiled.at(tensor);
     const Array* spread = execution.spreads.contains(input) ? &execution.spreads.at(input) : nullptr;
     if (eager.dtype != compiled.dtype || eager.shape != compiled.shape ||
-        (eager.data != compiled.data && noise.first_wrong_gradient(eager, compiled, spread)))
+        (noise.program().settings.random != Randomness::Free && eager.data != compiled.data &&
+         noise.first_wrong_gradient(eager, compiled, spread)))
       differences.push_back({.kind = Kind::Gradient, .tensor = tensor});
   }
   return differences;

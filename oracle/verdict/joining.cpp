@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/program/call_settings.h"
 #include "engine/program/printer.h"
 #include "engine/support/limits.h"
 
@@ -82,6 +83,7 @@ void JoinedCase::add(const Case& part) {
     whole_.dynamic = part.dynamic;
     whole_.threads = part.threads;
     whole_.backward = part.backward;
+    whole_.settings = part.settings;
     whole_.options = part.options;
     whole_.dialect = part.dialect;
   }
@@ -187,14 +189,16 @@ bool can_be_packed(const Analysis& analysis) {
       return false;
   }
   const Case& program = analysis.program();
-  return program.fullgraph && !program.race && !replaces_state(program) &&
+  return program.fullgraph && !program.race && constructs_can_be_packed(program) &&
          !(has_gradients(program) && has_aliased_arguments(analysis));
 }
 
 std::string packing_class(const Analysis& analysis) {
   const Case& program = analysis.program();
   std::string text = program.dynamic ? "dynamic" : "fixed";
-  if (has_gradients(program)) text += program.backward ? ", backward" : ", gradients";
+  for (const Condition& condition : conditions_of(program)) text += fmt::format(", {}", condition.word);
+  for (const auto& [key, value] : print_call_settings(program.settings))
+    text += fmt::format(", {}: {}", key, value);
   if (program.threads > 1) text += fmt::format(", {} threads", program.threads);
   if (!program.after.empty()) text += ", after";  // Writes after the call may make backward raise.
   for (const auto& [key, value] : program.options) text += fmt::format(", {}={}", key, value);

@@ -59,6 +59,7 @@ bool can_bypass_front_end(const Analysis& analysis);
 // - it changes an argument's layout, which changes how a compiler numbers the results of the whole function,
 //   so a mistake there would show in the results of other cases;
 // - Python reads tensor data or the graph may break, since a compiler may then give up on the whole function;
+// - the record of one of its constructs doesn't allow it;
 // - it has both gradients and arguments that share memory, since such bugs depend on the function's other
 //   arguments.
 bool can_be_packed(const Analysis& analysis);

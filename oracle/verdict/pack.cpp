@@ -59,7 +59,7 @@ class Batch {
         const Analysis analysis(trials_[i].program, target_.info().dialect);
         bypasses_front_end_[i] = options_.judge.run.fast_paths && !options_.judge.run.every_stage &&
                                  target_.info().skips_front_end && can_bypass_front_end(analysis);
-        if (defined && can_be_packed(analysis) && autograd_accepts(trials_[i]))
+        if (defined && can_be_packed(analysis) && eager_accepts(trials_[i]))
           name = packing_class(analysis) + (bypasses_front_end_[i] ? ", front end bypassed" : "");
       }
       const auto [place, added] = places.try_emplace(name, groups.size());
@@ -69,10 +69,10 @@ class Batch {
     return groups;
   }
 
-  // Only the framework knows autograd's rules, and asking it in an eager run costs far less than a failed
-  // pack.
-  bool autograd_accepts(const Trial& trial) {
-    return !has_gradients(trial.program) ||
+  // Only the framework knows the rules of autograd and some other constructs, and asking it in an eager run
+  // costs far less than a failed pack.
+  bool eager_accepts(const Trial& trial) {
+    return !eager_may_reject(trial.program) ||
            target_.run(trial.program, trial.reference, {.eager_only = true}).eager.returned();
   }
 

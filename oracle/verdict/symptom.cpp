@@ -156,7 +156,8 @@ std::vector<Difference> differences_of(const Judgement& judgement) {
   // If a leaf is detached only in eager mode, its missing gradient is just a consequence of that.
   std::erase_if(differences, [&](const Difference& difference) {
     if (!difference.tensor || !difference.tensor->is_gradient()) return false;
-    const Observed leaf = Observed::input(difference.tensor->index);
+    const Observed leaf =
+        from_position(difference.tensor->index, static_cast<int>(judgement.execution.eager.inputs.size()));
     return judgement.execution.eager.autograd_of(leaf) == Autograd::NoGradient &&
            std::ranges::any_of(judgement.differences, [&](const Difference& other) {
              return other.kind == Kind::Gradient && other.tensor == leaf;

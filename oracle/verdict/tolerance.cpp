@@ -51,10 +51,14 @@ DType narrowest_float(const Case& program, DType dtype) {
     dtype = std::ranges::max(dtype, is_integral(other) ? DType::Float32 : other, {}, epsilon);
   };
   for (const Input& input : program.inputs) meet(input.value.dtype);
+  if (program.settings.autocast) meet(*program.settings.autocast);
   for (const std::vector<Statement>* lines : {&program.setup, &program.body, &program.after}) {
     for (const Statement& statement : *lines) {
       for (const Arg& arg : statement.args) {
         if (arg.is(Arg::Kind::DType)) meet(arg.dtype());
+      }
+      for (const Clause& clause : statement.clauses) {
+        if (clause.kind == Clause::Kind::Autocast && !clause.args.empty()) meet(clause.args[0].dtype());
       }
     }
   }

@@ -57,9 +57,15 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
   }
   std::ranges::copy(compare_gradients(execution, noise), std::back_inserter(comparison.differences));
   std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
+  for (const auto& [tensor, fault] : execution.wrong_draws) {
+    const Kind kind = tensor.is_gradient() ? Kind::Gradient
+                      : tensor.is_input()  ? Kind::Mutation
+                                           : Kind::Value;
+    comparison.differences.push_back({.kind = kind, .tensor = tensor, .error = fault});
+  }
   if (comparison.differences.empty()) {
     judgement.unseen_error = noise.unseen_error();
-    if (comparison.excused != Reliability::Exact)
+    if (comparison.excused != Reliability::Exact && noise.program().settings.random != Randomness::Free)
       set_verdict(judgement, Verdict::Undefined, to_string(comparison.excused));
     return;
   }
@@ -119,7 +125,8 @@ bool has_illegal_backward(Case program, const Reference& reference, Target& targ
 // Whether a statement in a block that is skipped would be illegal if it ran.
 bool skips_illegal_statement(const Case& program, Dialect dialect) {
   for (int at = 0; at < std::ssize(program.body); ++at) {
-    if (!is_conditional(program.body[at])) continue;
+    if (!is_conditional(program.body[at]) || std::ranges::any_of(program.body[at].clauses, handles_errors))
+      continue;
     Case forced = program;
     forced.body = path_to(program.body, at);
     forced.returns.clear();

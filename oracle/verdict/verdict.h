@@ -54,11 +54,17 @@ struct Difference {
   std::optional<Observed> other;   // For Alias: the tensor that shares memory with `tensor` in only one run.
   // The run that raised, crashed or hung, or in which the two tensors share memory.
   Side side = Side::Neither;
-  // The gist of the error, or a description of the tensor's autograd state in the compiled run.
+  // The gist of the error, a description of the tensor's autograd state in the compiled run, or what is wrong
+  // with its random draws.
   std::string error;
   // If set, the difference is this reference mismatch, and `kind` and `side` are unused.
   ReferenceMismatch mismatch = ReferenceMismatch::None;
   bool is_stale = false;  // See Judgement.
+
+  // Whether it is one of Execution::wrong_draws.
+  bool is_about_draws() const {
+    return tensor && !error.empty() && (kind != Kind::Gradient || tensor->is_gradient());
+  }
 
   ObservedPair alias() const { return {other.value(), tensor.value()}; }
 

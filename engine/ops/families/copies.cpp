@@ -26,7 +26,12 @@ void check_cast(const Call& call, DType from, DType to) {
 template <Target To>
 void convert_all(Call& call) {
   check_cast(call, call.layout().dtype, To(call));
-  call.give(cast(call.array(), To(call)));
+  Array result = cast(call.array(), To(call));
+  // There is only one correct way to round a float32, if the compiler has to round it at all.
+  if (call.rounding().exact_casts && call.layout().dtype == DType::Float32 &&
+      result.reliability == Reliability::Rounded)
+    result.reliability = call.array().reliability;
+  call.give(std::move(result));
 }
 
 template <Target To>

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -122,6 +122,17 @@ class Adapter(Basics):
     @abstractmethod
     def saving_copies(self) -> AbstractContextManager[Any]:
         """Returns a context in which autograd saves copies of tensors, which later writes can't affect."""
+
+    def restoring_modes(self) -> AbstractContextManager[Any]:
+        """Returns a context that restores modes such as `no_grad`, which a compiler may leave set."""
+        return nullcontext()
+
+    def autocast(self, dtype: str) -> AbstractContextManager[Any]:
+        raise NotImplementedError("the framework has no autocast on a CPU")
+
+    @abstractmethod
+    def seed(self) -> None:
+        """Seeds the random number generator as a case with pinned draws does."""
 
     def jittering_ops(self, seed: int) -> AbstractContextManager[Any] | None:
         """Returns a context that perturbs each op's result by a few units in the last place.

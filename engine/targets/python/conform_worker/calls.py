@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import math
 import re
 from typing import Any
@@ -34,17 +36,13 @@ def may_repeat_a_position(adapter: Adapter, index: Any) -> bool:
 
 
 class Call:
-    def __init__(
-        self,
-        adapter: Adapter,
-        question: dict[str, Any],
-        arguments: Arguments,
-        blocks: list[bytes],
-        poison: int,
-    ) -> None:
+    def __init__(self, adapter: Adapter, question: dict[str, Any], arguments: Arguments, poison: int) -> None:
+        blocks = [bytes.fromhex(block) for block in question["blocks"]]
         self.adapter = adapter
+        self.poison = poison
+        self.result: Any = None
         self.name = question["name"].rpartition(".")[2]
-        self.code = question["code"]
+        self.question = question
         self.arguments = arguments
         self.given = question["tensors"]
         self.tensors = adapter.tensors_in(blocks, self.given, poison)
@@ -113,6 +111,19 @@ class Call:
             return "unstable"
         return None
 
+    def execute(self) -> None:
+        scope = {**self.adapter.scope, "result": None} | {f"a{i}": t for i, t in enumerate(self.tensors)}
+        dtype = self.question.get("autocast")
+        with self.adapter.autocast(dtype) if dtype else contextlib.nullcontext():
+            exec(self.question.get("definitions", "") + self.question["code"], scope)
+        self.result = scope["result"]
+
+    def repeat_earlier_draws(self) -> None:
+        """Brings the generator into the state that it has when the case reaches this statement."""
+        self.adapter.seed()
+        for earlier in map(json.loads, self.question["draws"]):
+            Call(self.adapter, earlier, {}, self.poison).execute()
+
     def run(self) -> dict[str, Any]:
         adapter = self.adapter
         if DEPENDS_ON_LAYOUT.search(self.name) and not self.name.startswith("as_strided"):
@@ -126,10 +137,12 @@ class Call:
         )
         before = [(adapter.version_of(t), self.bytes_of(t), t.dtype) for t in self.tensors]
 
-        scope = {**adapter.scope, "result": None} | {f"a{i}": tensor for i, tensor in enumerate(self.tensors)}
-        if adapter.draws_random_numbers(lambda: exec(self.code, scope)):
-            return {"undefined": "a random op"}
-        result: Any = scope["result"]
+        if "draws" in self.question:
+            self.repeat_earlier_draws()
+            self.execute()
+        elif adapter.draws_random_numbers(self.execute):
+            return {"undefined": "a random op", "random": True}
+        result = self.result
         is_tuple = isinstance(result, (tuple, list))
         results = list(result) if is_tuple else [] if result is None else [result]
         if not all(map(adapter.is_dense_tensor, results)):
@@ -155,10 +168,7 @@ def run_statement(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
     arguments = arguments_in(question["code"], question["name"], adapter.ops)
     if unsafe := adapter.unsafe_argument(question["name"], arguments):
         return {"undefined": f"{unsafe}, which eager mode does not check"}
-    blocks = [bytes.fromhex(block) for block in question["blocks"]]
-    *others, answer = [
-        Call(adapter, question, arguments, blocks, poison).run() for poison in adapter.poison_bytes
-    ]
+    *others, answer = [Call(adapter, question, arguments, poison).run() for poison in adapter.poison_bytes]
     if any(reliable_part(other) != reliable_part(answer) for other in others):
         return {"undefined": "a kernel that reads past an operand, or leaves its result unwritten"}
     return answer

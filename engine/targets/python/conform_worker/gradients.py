@@ -47,6 +47,10 @@ def autograd_of(adapter: Adapter, run: Run) -> list[dict[str, Any]]:
 
 
 def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
+    """Returns the gradients of the leaves and of the results that retain theirs.
+
+    The key "input" holds a tensor's position among the inputs and then the outputs.
+    """
     found = []
     for i, tensor in enumerate(given):
         if not tensor["requires_grad"]:
@@ -56,6 +60,11 @@ def gradients_of(adapter: Adapter, run: Run, given: Tensors) -> Tensors:
             found.append({**tensor, "input": i, "bits": [0] * len(tensor["bits"])})
         else:
             found.append({"input": i, **encode(adapter, gradient, adapter.placement(gradient))})
+    for i in run.module.RETAINED:
+        result = run.outputs[i]
+        gradient = result if result.grad is None else result.grad
+        encoded = encode(adapter, gradient, adapter.placement(gradient)) | {"input": len(given) + i}
+        found.append(encoded | {"bits": [0] * len(encoded["bits"])} if gradient is result else encoded)
     return found
 
 
@@ -105,7 +114,7 @@ def eager_gradients(
     inputs = map(perturbation.of_input, given) if perturbation else given
     try:
         tensors = [decode(adapter, tensor) for tensor in inputs]
-        with rounding or contextlib.nullcontext():
+        with adapter.restoring_modes(), rounding or contextlib.nullcontext():
             with adapter.saving_copies() if copies else contextlib.nullcontext():
                 run = Run(module, tensors)
                 run.forward(module.f)

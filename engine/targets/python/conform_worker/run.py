@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -30,9 +31,15 @@ class Run:
         """
         call = getattr(self.module, "call", lambda fn, *arguments: fn(*arguments))
         results: list[Any] = []
-        for arguments in self.calls:
+        for number, arguments in enumerate(self.calls):
             if results:
                 after_warmup()
+            if number == len(self.calls) - 1 and hasattr(self.module, "between"):
+                self.module.between()
+            if number in getattr(self.module, "CAUGHT", ()):
+                with contextlib.suppress(Exception):
+                    call(function, *arguments)
+                continue
             results.append(call(function, *arguments))
             self.outputs = outputs_in(results[-1], returns)
         if hasattr(self.module, "after"):

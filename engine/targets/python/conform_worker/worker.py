@@ -35,7 +35,7 @@ from conform_worker.gradients import (
 )
 from conform_worker.observe import Unobservable, decode, expand_rule, is_number, observe, shared_pairs
 from conform_worker.processes import send
-from conform_worker.races import worst_of_many
+from conform_worker.repeated_runs import compare_draws, worst_of_many
 from conform_worker.run import Run
 from conform_worker.scripts import run_script
 from conform_worker.settings import applied
@@ -164,6 +164,8 @@ def run_side(
         return observe_run(adapter, again, request)
 
     try:
+        if request.get("draws_freely"):
+            adapter.seed()
         run = Run(module, inputs)
         if not compiled:
             answer["aliased_arguments"] = any(
@@ -177,7 +179,11 @@ def run_side(
         run.forward(function, bool(eager_outputs), observe_warmup)
         run.backward()
         answer.update(observe_run(adapter, run, request))
-        if compiled and request.get("race") and eager and "outputs" in eager:
+        if compiled and request.get("draws_freely") and eager_outputs is not None:
+            answer["wrong_draws"] = compare_draws(
+                adapter, lambda: run_again(module.f), lambda: run_again(function)
+            )
+        elif compiled and request.get("race") and eager and "outputs" in eager:
             answer.update(worst_of_many(answer, eager, lambda: run_again(function)))
     except Unobservable as error:
         answer["failure"] = str(error)
@@ -248,7 +254,8 @@ def answers(
     with loaded(request["source"], name, on_disk=not request["eager_only"]) as module:
         eager: dict[str, Any] = {}
         if not request["compiled_only"]:
-            eager = run_side(adapter, module, inputs, compiled=False, request=request)
+            with adapter.restoring_modes():
+                eager = run_side(adapter, module, inputs, compiled=False, request=request)
             if eager.get("in_backward"):
                 eager["gradients"] = eager_gradients(adapter, module, request["inputs"], copies=True)
             yield eager
@@ -275,7 +282,7 @@ def answers(
             if switch.name in request["disabled"]:
                 settings += switch.settings
         settings += read_settings(adapter, request["settings"])
-        with applied(settings):
+        with applied(settings), adapter.restoring_modes():
             adapter.reset()
             adapter.prepare_for(hints)
             if hints.locate:
@@ -284,7 +291,7 @@ def answers(
                 answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.compiler_ran():
             answer["failure"] = "the compiler fell back to eager mode: no graph was compiled"
-        if not hints.locate and differ_beyond_last_place(
+        if not (hints.locate or request["draws_freely"]) and differ_beyond_last_place(
             eager.get("gradients", []), answer.get("gradients", [])
         ):
             answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)

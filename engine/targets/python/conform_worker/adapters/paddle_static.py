@@ -115,6 +115,9 @@ class Target(PaddleBasics, Adapter):
     def version_of(self, tensor: Any) -> int:
         return 0  # Views share Paddle's counter, so a write is detected only by a change of values.
 
+    def seed(self) -> None:
+        paddle.seed(0)
+
     def draws_random_numbers(self, work: Callable[[], object]) -> bool:
         paddle.seed(1)
         untouched = float(paddle.rand([], "float64"))

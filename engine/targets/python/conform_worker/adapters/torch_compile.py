@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,27 @@ class Target(TorchBasics, Adapter):
 
     def saving_copies(self) -> Any:
         return torch.autograd.graph.saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)
+
+    @contextlib.contextmanager
+    def restoring_modes(self) -> Iterator[None]:
+        device = self.device.partition(":")[0]
+        dtype = torch.get_autocast_dtype(device)
+        try:
+            yield
+        finally:
+            torch.set_grad_enabled(True)
+            torch.set_autocast_enabled(device, False)
+            torch.set_autocast_dtype(device, dtype)
+            torch.autocast_increment_nesting()
+            while torch.autocast_decrement_nesting() > 0:
+                pass
+            torch.clear_autocast_cache()
+
+    def autocast(self, dtype: str) -> Any:
+        return torch.autocast("cpu", dtype=getattr(torch, dtype))
+
+    def seed(self) -> None:
+        torch.manual_seed(0)
 
     def jittering_ops(self, seed: int) -> Any:
         return torch_rounding.Jittered(seed) if seed else torch_rounding.Rounding()

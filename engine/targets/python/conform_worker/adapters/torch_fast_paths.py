@@ -51,7 +51,7 @@ def no_dynamo(hints: Hints) -> list[Setting]:
 
 def fast_paths() -> list[FastPath]:
     found = [
-        # PhiloxStateTracker makes fake tensors for the random state, but programs have no random ops.
+        # PhiloxStateTracker makes fake tensors for the random state, which only functionalize_rng_ops uses.
         always(
             "no-random-state",
             Attribute("torch._functorch.aot_autograd:PhiloxStateTracker", contextlib.nullcontext),
