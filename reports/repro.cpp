@@ -116,8 +116,7 @@ std::string run_function(const Case& program, const PythonSource& source, Dialec
     return fmt::format("{}{})\n", source.has_call ? "call(fn, " : "fn(", source.list(arguments));
   };
   for (int number = 0; number < std::ssize(program.warmup); ++number) {
-    if (std::ranges::count(source.caught_calls, number) > 0)
-      text += "    with contextlib.suppress(Exception):\n    ";
+    if (program.settings.catches) text += fmt::format("    with catching(fn, {}):\n    ", number);
     text += "    " + call(program.warmup[number]);
   }
   for (const std::string& line : source.between) text += fmt::format("    {}\n", line);
@@ -216,8 +215,7 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
       fmt::arg("compiler", crashes_or_hangs(judgement) && judgement.side == Side::Eager ? "eager mode"
                                                                                         : framework.compiler),
       fmt::arg("symptom", crashes_or_hangs(judgement) ? (hangs ? "hangs" : "crashes") : "differs from eager"),
-      fmt::arg("modules", import_if(uses("contextlib.suppress(Exception)"), "contextlib") +
-                              import_if(forks || !environment.empty(), "os") + import_if(hangs, "signal") +
+      fmt::arg("modules", import_if(forks || !environment.empty(), "os") + import_if(hangs, "signal") +
                               "import sys\n" + import_if(uses("traceback.format_exc"), "traceback")),
       fmt::arg("status_on_error", 125));
   // Where it can, the fork comes last, so that a crash in an import is not taken for the bug.

@@ -77,7 +77,6 @@ class Evaluation {
       if (phase != Step::Phase::Warmup || !program_.settings.catches) throw;
       header_ = nullptr;
       check_recoverable(program_.body[result_.statement], error, machine_.dialect());
-      result_.caught_calls.push_back(static_cast<int>(&arguments - program_.warmup.data()));
       return machine_.leave(std::move(caller));
     }
     check_assigned(program_.returns, machine_);

@@ -26,8 +26,7 @@ struct Reference {
   Step::Phase phase = Step::Phase::Call;      // Unless Defined: the phase in which it stopped.
   int statement = -1;                         // Where it stopped; -1 if only the results are undefined.
   bool guesses_layout = false;                // See Outcome. The generator never produces such a case.
-  std::vector<int> caught_calls;  // The indices of the warm-up calls whose errors the caller caught.
-  Trace trace;                    // Filled in only with EvalOptions::trace.
+  Trace trace;                                // Filled in only with EvalOptions::trace.
 };
 
 struct EvalOptions {

@@ -276,7 +276,8 @@ class Question {
   // which shows how sensitive the result is to their rounding.
   void take_float64_values(Outcome& outcome) const {
     const Rounding rounding = machine_.rounding();
-    // Autocast rounds the operands to 16 bits.
+    // Autocast rounds an operand to 16 bits, so an error in its last place may grow to one in the 16-bit
+    // value.
     const bool is_cast = machine_.context().autocast == outcome.effects[0].layout.dtype;
     Json tensors = Json::array();
     Json blocks = Json::array();
@@ -288,7 +289,8 @@ class Question {
       if (!is_integral(layout.dtype)) {
         whole.layout = contiguous_layout(layout.dtype, {whole.memory_bytes / byte_size(layout.dtype)});
         Array value = machine_.load(whole);
-        if (is_cast && value.dtype == DType::Float32) value.dtype = outcome.effects[0].layout.dtype;
+        if (is_cast && value.dtype == DType::Float32 && value.reliability != Reliability::Exact)
+          value.dtype = outcome.effects[0].layout.dtype;
         if (rounding.mode == Rounding::Mode::Jittered) jitter(value, rounding.seed + blocks.size() + 1);
         layout.dtype = value.dtype = is_float(value.dtype) ? DType::Float64 : DType::Complex128;
         storage = Storage(value.numel() * byte_size(value.dtype));

@@ -68,9 +68,8 @@ std::string prepare_text(const Case& program, const PythonSource& source) {
   for (const Input& input : program.inputs) ids.push_back(input.name);
   const std::string inputs = source.list(ids);
   std::string text =
-      fmt::format("{}STATEMENTS = [{}]\nCAUGHT = [{}]\nRETAINED = [{}]\n\n\ndef prepare({}):\n",
-                  source.callers, fmt::join(source.statements, ", "), fmt::join(source.caught_calls, ", "),
-                  fmt::join(retained_results(program), ", "), inputs);
+      fmt::format("{}STATEMENTS = [{}]\nRETAINED = [{}]\n\n\ndef prepare({}):\n", source.callers,
+                  fmt::join(source.statements, ", "), fmt::join(retained_results(program), ", "), inputs);
   for (const std::string& line : source.setup) text += fmt::format("    {}\n", line);
   if (!source.between.empty()) text += "    global between\n    def between():\n";
   for (const std::string& line : source.between) text += fmt::format("        {}\n", line);

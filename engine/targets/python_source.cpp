@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "engine/eager/reference.h"
 #include "engine/ops/spelling.h"
 #include "engine/program/blocks.h"
 #include "engine/program/signature.h"
@@ -24,7 +23,8 @@ constexpr std::string_view kReserved =
     " from global if import in is lambda nonlocal not or pass raise return try while with yield"
     " torch paddle np float complex self super f fn result sharing write_shows zip "
     " abs after backward bool call ctx gradient int items len max min module range table writable "
-    " Model copies export_model export_once between checkpoint contextlib Exception tuple ";
+    " Model copies export_model export_once between checkpoint contextlib catching Exception tuple "
+    "raised_eagerly ";
 
 constexpr std::string_view kCapturedPrefix = "captured_";
 
@@ -52,6 +52,25 @@ constexpr std::string_view kPaddleBackward = R"(def backward(*tensors):
             terms.append((t.astype("float64") * seeds.astype("float64")).sum())
     if terms:
         sum(terms).backward()
+
+
+)";
+
+constexpr std::string_view kCatching = R"(import contextlib
+
+raised_eagerly = set()
+
+
+@contextlib.contextmanager
+def catching(fn, number):
+    """Ignores the error of a warm-up call, if that call raises in eager mode too."""
+    try:
+        yield
+    except Exception:
+        if fn is f:
+            raised_eagerly.add(number)
+        elif number not in raised_eagerly:
+            raise
 
 
 )";
@@ -333,7 +352,6 @@ PythonSource python_source(const Case& program, Platform platform) {
   PythonSource source{.names = safe_names(program.names),
                       .function = checkpoint_import(program, dialect),
                       .settings = settings_for(program.settings, dialect)};
-  if (program.settings.catches) source.caught_calls = evaluate(program, dialect).caught_calls;
   const ArgumentPassing passing = passing_of(program, source, platform);
   PythonLines body = python_lines(program.body, program.args, program.returns, passing.names, platform);
   body.texts.insert(body.texts.begin(), passing.fetches.begin(), passing.fetches.end());
@@ -345,6 +363,7 @@ PythonSource python_source(const Case& program, Platform platform) {
   source.function +=
       fmt::format("{}def f({}):\n{}", passing.globals, join(passing.parameters), indented_lines(body.texts));
   source.callers = passing.call;
+  if (program.settings.catches) source.callers += kCatching;
   source.has_call = !passing.call.empty();
   add_setup(program, platform, source);
   if (!program.after.empty()) add_after(program, platform, source);

@@ -21,14 +21,14 @@ struct PythonSource {
   std::vector<int> statements;     // For each line of its body, the index into Case::body, or -1.
   std::vector<std::string> setup;  // Lines, not indented.
   std::vector<std::string>
-      between;                    // Likewise. They run in the scope of the setup, just before the last call.
-  std::vector<int> caught_calls;  // The indices of the warm-up calls whose errors the caller has to catch.
+      between;  // Likewise. They run in the scope of the setup, just before the last call.
   // The framework's settings that the case needs while it is compiled: "module:name", and a JSON value.
   Options settings;
   bool has_call = false;  // Whether `callers` defines `call`.
 
   // Definitions of those of these that the case needs, each followed by two blank lines:
   //   call(fn, ARGS)       puts the state in its places, and calls the function, perhaps under autocast
+  //   catching(fn, number) a context for that warm-up call, if the caller catches errors
   //   after(result, HELD)  the lines of `after`
   //   backward(*tensors)   takes the results, and then ROOTS
   std::string callers;

@@ -39,6 +39,16 @@ std::optional<Rewriter::Tensor> pick_with_gradient(Rewriter& rewriter, const Ana
   return rewriter.pick_float(std::move(tensors));
 }
 
+// The caller asks for it, because compilers don't trace `retain_grad`.
+bool retain_a_gradient(Rewriter& rewriter, const Analysis& analysis) {
+  const std::optional<Rewriter::Tensor> tensor = pick_with_gradient(rewriter, analysis, rewriter.lines());
+  if (!tensor) return false;
+  Case& program = rewriter.program;
+  rewriter.add_result(tensor->name);
+  program.after.push_back(parse_lines("after", {tensor->name + ".retain_grad()"}, program).at(0));
+  return true;
+}
+
 }  // namespace
 
 bool add_hooks(Rewriter& rewriter) {
@@ -46,6 +56,7 @@ bool add_hooks(Rewriter& rewriter) {
   Case& program = rewriter.program;
   Choices& choices = rewriter.choices;
   const Analysis& analysis = rewriter.analyze();
+  if (choices.percent(kRetained)) return retain_a_gradient(rewriter, analysis);
   const bool by_caller = !rewriter.target.can_break_graph || choices.percent(kByCaller);
   const int line = by_caller ? 0 : rewriter.pick_place();
   const std::optional<Rewriter::Tensor> tensor = pick_with_gradient(rewriter, analysis, line);
@@ -61,8 +72,6 @@ bool add_hooks(Rewriter& rewriter) {
     rewriter.custom_ops[layer->name] = layer;
     rewriter.insert(line, {fmt::format("{0} = ops.{1}({0})", tensor->name, layer->name)});
     add_as_caller("ops." + layer->name, rewriter);
-  } else if (choices.percent(kRetained)) {
-    rewriter.insert(line, {tensor->name + ".retain_grad()"});
   } else {
     rewriter.insert(line, hooks_on(tensor->name, rewriter));
   }

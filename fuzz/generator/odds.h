@@ -45,7 +45,7 @@ namespace hooks {
 inline constexpr int kOnModule = 20;
 inline constexpr int kByCaller = 25;
 inline constexpr int kBetweenCalls = 60;  // Of those that the caller adds.
-inline constexpr int kRetained = 25;      // The tensor retains its gradient, in place of getting a hook.
+inline constexpr int kRetained = 15;      // The tensor retains its gradient, in place of getting a hook.
 inline constexpr int kSecondHook = 50;
 inline constexpr int kGraphMayBreak = 70;
 }  // namespace hooks

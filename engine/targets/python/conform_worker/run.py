@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -36,8 +35,8 @@ class Run:
                 after_warmup()
             if number == len(self.calls) - 1 and hasattr(self.module, "between"):
                 self.module.between()
-            if number in getattr(self.module, "CAUGHT", ()):
-                with contextlib.suppress(Exception):
+            if number < len(self.calls) - 1 and hasattr(self.module, "catching"):
+                with self.module.catching(function, number):
                     call(function, *arguments)
                 continue
             results.append(call(function, *arguments))
