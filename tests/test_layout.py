@@ -1,6 +1,6 @@
 """A folder includes only its own headers and those of the folders before it. See docs/development.md.
 
-Likewise, the Python modules of `check` have no import cycle.
+Likewise, the Python modules of `check` have no import cycle, and probabilities are kept in the policy.
 """
 
 import ast
@@ -43,6 +43,28 @@ def test_no_file_includes_a_header_from_a_later_folder(root):
     ]
     assert len(includes) > 500
     assert [(path, header) for path, header in includes if rank(header) > rank(path)] == []
+
+
+def arguments_of_percent(text):
+    for call in re.finditer(r"\bpercent\(", text):
+        end = call.end()
+        while text.count("(", call.start(), end) > text.count(")", call.start(), end):
+            end = text.index(")", end) + 1
+        yield text[call.end() : end - 1]
+
+
+def test_the_generator_and_the_mutator_have_no_literal_probability(root):
+    """A probability belongs in fuzz/generator/odds.h, or in policy.cpp if it is drawn for each program."""
+    arguments = [
+        (path.relative_to(root).as_posix(), argument)
+        for folder in ("fuzz/generator", "fuzz/mutator")
+        for pattern in ("*.h", "*.cpp")
+        for path in (root / folder).rglob(pattern)
+        if path.name != "policy.cpp"
+        for argument in arguments_of_percent(path.read_text())
+    ]
+    assert len(arguments) > 100
+    assert [(path, argument) for path, argument in arguments if re.search(r"\b\d", argument)] == []
 
 
 def names_imported_by(path):

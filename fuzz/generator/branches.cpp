@@ -27,7 +27,7 @@ class Branching {
     const int last = std::min(begin_ + choices_.between(1, 3), rewriter_.lines());
     for (end_ = begin_; end_ < last && fits(end_);) ++end_;
     if (begin_ == end_) return false;
-    const bool is_loop = choices_.percent(50);
+    const bool is_loop = choices_.percent(odds::branches::kLoop);
     for (int line = begin_; line < end_; ++line) assign_before(line, is_loop);
     is_loop ? write_loop() : write_branch();
     rewriter_.replace(begin_, end_, text_);
@@ -57,7 +57,8 @@ class Branching {
                               {.value = draw_array(choices_, {}, result.value.dtype, result.value.shape)})
                         : alike[0].name;
       text_.push_back(
-          fmt::format("{} = {}{}", result.name, first, is_op_ || choices_.percent(40) ? ".clone()" : ""));
+          fmt::format("{} = {}{}", result.name, first,
+                      is_op_ || choices_.percent(odds::branches::kInitialValueIsClone) ? ".clone()" : ""));
       if (is_loop && !alike.empty())
         rename_uses(program_.body[line], [&](NameId name) { return name == alike[0].id ? result.id : name; });
       results_.push_back(result);
@@ -73,16 +74,17 @@ class Branching {
   }
 
   void write_branch() {
-    const std::string condition = is_op_ || choices_.percent(50)
+    using namespace odds::branches;
+    const std::string condition = is_op_ || choices_.percent(kBranchOnTensor)
                                       ? tensor_to_test() + " > 1"
                                       : draw_number(rewriter_, begin_, false) + " > 1";
     text_.push_back(fmt::format("{} {}:", is_op_ ? "cond" : "if", condition));
     add_lines();
-    if (!is_op_ && choices_.percent(50)) return;
+    if (!is_op_ && choices_.percent(kNoElse)) return;
     text_.emplace_back("else:");
     text_.emplace_back("    pass");
     for (const Rewriter::Tensor& result : results_) {
-      const bool adds = result.value.dtype != DType::Bool && choices_.percent(60);
+      const bool adds = result.value.dtype != DType::Bool && choices_.percent(kElseDoublesResult);
       text_.push_back(
           fmt::format(fmt::runtime(adds ? "    {0} = {0} + {0}" : "    {0} = {0}.clone()"), result.name));
     }
@@ -96,24 +98,27 @@ class Branching {
   }
 
   void write_loop() {
+    using namespace odds::branches;
     const std::string counter = rewriter_.new_name('i');
-    if (!is_op_ && choices_.percent(55)) {
+    if (!is_op_ && choices_.percent(kForLoop)) {
       const int roll = choices_.below(100);
-      const std::string iterations = roll < 45 ? std::to_string(choices_.below(4))
-                                     : roll < 80
+      const std::string iterations = roll < kCountIsConstant ? std::to_string(choices_.below(4))
+                                     : roll < kCountIsConstant + kCountIsComputed
                                          ? fmt::format("int({}) % 4", draw_number(rewriter_, begin_, false))
                                          : fmt::format("int({})", tensor_to_test());
       text_.push_back(fmt::format("for {} in range({}):", counter, iterations));
       return add_lines();
     }
     // Dynamo falls back to eager mode for a whole function that loops on a tensor's value.
-    const bool on_tensor = is_op_ || (rewriter_.dialect == Dialect::Paddle && choices_.percent(65));
+    const bool on_tensor =
+        is_op_ || (rewriter_.dialect == Dialect::Paddle && choices_.percent(kWhileOnTensor));
     text_.push_back(counter + " = " +
                     (on_tensor ? tensor_to_test() + ".clone()" : std::to_string(choices_.below(4))));
     text_.push_back(fmt::format("{} {} < 3:", is_op_ ? "while_loop" : "while", counter));
     add_lines();
     text_.push_back(fmt::format(
-        fmt::runtime(is_op_ || choices_.percent(50) ? "    {0} = {0} + 1" : "    {0} += 1"), counter));
+        fmt::runtime(is_op_ || choices_.percent(kCounterIsRebound) ? "    {0} = {0} + 1" : "    {0} += 1"),
+        counter));
   }
 
   Rewriter& rewriter_;

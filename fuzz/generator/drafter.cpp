@@ -4,6 +4,7 @@
 
 #include "engine/tensor/promotion.h"
 #include "fuzz/generator/inputs.h"
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/values.h"
 
 namespace conform {
@@ -24,7 +25,7 @@ template <class Fits>
 NameId Drafter::pick(Fits fits) {
   const std::vector<Variable>& variables = space_.variables();
   const auto count = static_cast<int>(variables.size());
-  const int first = count - 1 - below(percent(50) ? count : 2);
+  const int first = count - 1 - below(percent(odds::operands::kOfAnyAge) ? count : 2);
   for (int i = 0; i < count; ++i) {
     const Variable& variable = variables[(first - i + 2 * count) % count];
     if (fits(variable) && space_.is_usable(variable.name)) return variable.name;
@@ -35,7 +36,7 @@ NameId Drafter::pick(Fits fits) {
 template <class Fits>
 NameId Drafter::pick_operand(DType dtype, const Dims& shape, Fits fits) {
   if (gave_up_ || !percent(policy_.reuse)) return kNoName;
-  const bool itself = percent(25);
+  const bool itself = percent(odds::operands::kMayBeSubject);
   return pick([&](const Variable& variable) {
     const TensorInfo& info = space_.info(variable.name);
     return info.layout.dtype == dtype && info.layout.shape == shape && !variable.unreliable &&
@@ -74,6 +75,7 @@ bool Drafter::suits(const Variable& variable) const {
 }
 
 NameId Drafter::choose_subject() {
+  using namespace odds::subjects;
   NameId name = kNoName;
   if (has_room(1) && role_ != Role::Metadata && percent(policy_.ranges)) {
     name = append_range(std::ranges::max(draw_shape(choices_, policy_)), policy_.dtype);
@@ -89,18 +91,19 @@ NameId Drafter::choose_subject() {
   const std::vector<int>& read = space_.read_memories();
   if (changes_subject() && !read.empty() && percent(policy_.revisits))
     name = pick_in(read[read.size() - 1 - below(std::min<std::int64_t>(std::ssize(read), 3))]);
-  if (name == kNoName && space_.last_written() >= 0 && percent(35)) name = pick_in(space_.last_written());
-  if (name == kNoName && changes_subject() && percent(40)) {
+  if (name == kNoName && space_.last_written() >= 0 && percent(kInLastWrittenMemory))
+    name = pick_in(space_.last_written());
+  if (name == kNoName && changes_subject() && percent(kDestinationHasViews)) {
     name = pick([&](const Variable& variable) { return suits(variable) && space_.has_views(variable.name); });
   }
   // Without this bias, programs drift towards single elements and index tensors, where little can go wrong.
-  const std::int64_t least = percent(25) ? 0 : 3;
+  const std::int64_t least = percent(kMayBeTinyOrHelper) ? 0 : 3;
   const auto is_interesting = [&](const Variable& variable) {
     return (least == 0 || !variable.helper) && space_.info(variable.name).layout.numel() >= least &&
            suits(variable);
   };
-  if (name == kNoName && !percent(3)) name = pick(is_interesting);
-  if (name != kNoName || !percent(30)) return name;
+  if (name == kNoName && !percent(kSkipsExistingTensors)) name = pick(is_interesting);
+  if (name != kNoName || !percent(kNewArgument)) return name;
   const DTypeSet dtypes = statement_.op->in(dialect()).dtypes;
   DType dtype = percent(policy_.other_dtype) ? this->dtype() : policy_.dtype;
   while (!dtypes.has(dtype))
@@ -216,7 +219,7 @@ void Drafter::choose_keywords() {
   }
   Arg& last = statement_.args.back();
   if (parameters.size() == 2 && statement_.spelling == Spelling::Method && !last.by_keyword &&
-      last.items.size() > 1 && last.items[0].is(Arg::Kind::Int) && percent(50)) {
+      last.items.size() > 1 && last.items[0].is(Arg::Kind::Int) && percent(odds::statements::kUnpackedList)) {
     last.brackets = Arg::Brackets::Bare;
   }
 }
@@ -227,7 +230,7 @@ bool Drafter::names_results() {
   const bool gives_destination = statement_.spelling != Spelling::Subscript && !statement_.op->has(kTuple) &&
                                  statement_.form != Form::Out &&
                                  (statement_.op->in(dialect()).quirks & kEagerOnly) == 0;
-  return gives_destination && percent(12);
+  return gives_destination && percent(odds::statements::kResultOfWriteIsNamed);
 }
 
 bool Drafter::append() {
@@ -261,7 +264,7 @@ bool Drafter::has_room(int statements) const {
 
 NameId Drafter::append_no_op(NameId source) {
   const Layout layout = space_.info(source).layout;
-  const Action action = percent(65) ? Action::View : Action::Compute;
+  const Action action = percent(odds::statements::kNoOpIsView) ? Action::View : Action::Compute;
   for (int tries = 0; tries < 6; ++tries) {
     Drafter inner(space_, menu_, choices_);
     inner.nested_ = inner.wants_no_op_ = true;
@@ -287,7 +290,7 @@ NameId Drafter::append_computation(NameId source) {
   const Layout layout = space_.info(source).layout;
   // Most shape-preserving ops are pointwise. The others, such as `flip`, are more interesting: if they are
   // computed in place, they can read an element that is already overwritten.
-  const bool moves = percent(50);
+  const bool moves = percent(odds::operands::kPrefersNonPointwise);
   for (int tries = moves ? 16 : 4; tries > 0; --tries) {
     Drafter inner(space_, menu_, choices_);
     inner.nested_ = true;
@@ -398,9 +401,10 @@ NameId Drafter::append_rearranged(NameId source) {
 
 // A tensor of that shape, computed from some part of the subject's memory.
 NameId Drafter::derive_from_subject(const Dims& shape) {
+  using namespace odds::operands;
   if (!has_room(1)) return kNoName;
   NameId source = shape == self().shape ? subject_name_ : kNoName;
-  if (source == kNoName || percent(30)) {
+  if (source == kNoName || percent(kFromAnyAlias)) {
     source = pick([&](const Variable& variable) {
       const TensorInfo& info = space_.info(variable.name);
       return info.memory == subject_.memory && has_window(variable, info, self().dtype, shape) &&
@@ -409,8 +413,8 @@ NameId Drafter::derive_from_subject(const Dims& shape) {
   }
   if (source != kNoName) source = append_window(source, shape);
   if (source == kNoName) return kNoName;
-  if (has_room(2) && percent(70)) source = append_rearranged(source);
-  const NameId copy = percent(15) ? append_no_op(source) : kNoName;
+  if (has_room(2) && percent(kRearranged)) source = append_rearranged(source);
+  const NameId copy = percent(kThroughNoOp) ? append_no_op(source) : kNoName;
   if (copy != kNoName && !clashes(space_.info(copy))) return copy;
   return has_room(1) ? append_computation(copy != kNoName ? copy : source) : kNoName;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/ops/draw.h"
 #include "fuzz/generator/menu.h"
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/workspace.h"
 
 namespace conform {
@@ -49,7 +50,9 @@ class Drafter final : public Draw {
   }
   bool percent(int chance) override { return choices_.percent(chance); }
   bool no_op() override { return wants_no_op_ || percent(policy_.no_op); }
-  bool data_dependent() override { return policy_.data_dependent && percent(60); }
+  bool data_dependent() override {
+    return policy_.data_dependent && percent(odds::statements::kShapeDependsOnData);
+  }
   DType dtype() override { return draw_dtype(choices_, dialect()); }
   Arg scalar(DType like) override;
   bool stresses() const override { return static_cast<bool>(policy_.stress); }

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/values.h"
 
 namespace conform {
 namespace {
 
-// Dynamic sizes make an export several times slower, and many programs allow only their own sizes.
-constexpr int kPercentResized = 15;
 constexpr int kTriesOfExample = 3;
 
 // Every dimension of size `from` gets size `to`, so that sizes that were equal stay so.
@@ -23,7 +22,8 @@ Resizing draw_resizing(const Case& program, Choices& choices) {
     std::ranges::copy_if(input.value.shape, std::back_inserter(sizes), [](std::int64_t n) { return n > 1; });
   if (sizes.empty()) return {};
   const std::int64_t size = sizes[choices.below(static_cast<int>(sizes.size()))];
-  return {size, size > 2 && choices.percent(35) ? size - 1 : size + choices.between(1, 3)};
+  return {size, size > 2 && choices.percent(odds::inputs::kSmallerExample) ? size - 1
+                                                                           : size + choices.between(1, 3)};
 }
 
 // The input's own elements in another order are still valid as indices or divisors, which new ones may not
@@ -77,7 +77,7 @@ std::optional<Generated> add_example_call(const Generated& plain, Choices& choic
   if (std::erase_if(program.inputs, is_earlier_number) > 0) program.warmup.clear();
   if (std::ranges::count(program.warmup, program.args) < std::ssize(program.warmup)) return std::nullopt;
 
-  const int resized = program.dynamic || choices.percent(kPercentResized) ? kTriesOfExample : 0;
+  const int resized = program.dynamic || choices.percent(odds::inputs::kResizedExample) ? kTriesOfExample : 0;
   for (int tries = 0; tries < resized + kTriesOfExample; ++tries) {
     const Resizing resizing = tries < resized ? draw_resizing(program, choices) : Resizing();
     const bool may_be_new = (tries + 1) % kTriesOfExample != 0;

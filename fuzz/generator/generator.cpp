@@ -7,6 +7,7 @@
 #include "fuzz/generator/drafter.h"
 #include "fuzz/generator/illegal.h"
 #include "fuzz/generator/inputs.h"
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/unmodelled_ops.h"
 #include "fuzz/generator/values.h"
 
@@ -43,7 +44,8 @@ struct Generator::State {
     const Policy& policy = space.policy();
     const NameId first = add_argument(space, choices, policy.dtype, draw_shape(choices, policy));
     // Unlike a view, a detached alias has no base, so the compiler has to synthesize a base for the two.
-    if (policy.aliased_inputs && options.dialect == Dialect::Torch && choices.percent(12))
+    if (policy.aliased_inputs && options.dialect == Dialect::Torch &&
+        choices.percent(odds::inputs::kDetachedAlias))
       space.add_setup({.op = find_ops("detach").front(), .args = {Arg::of_name(first)}});
     for (int views = policy.aliased_inputs ? 1 + choices.below(3) : 0; views > 0; --views) {
       Drafter drafter(space, menu, choices);
@@ -142,10 +144,9 @@ struct Generator::State {
       const bool unseen =
           !variable->used && (!variable->argument || !space.is_argument_object(variable->name));
       const bool spare = variable->argument && !variable->used && !was_written(*variable);
-      if (unseen || (!spare && choices.percent(was_written(*variable) ? policy.returns_more + 25
-                                                                      : policy.returns_more))) {
+      const int bonus = was_written(*variable) ? odds::programs::kWrittenIsReturned : 0;
+      if (unseen || (!spare && choices.percent(policy.returns_more + bonus)))
         returns.push_back(variable->name);
-      }
     }
     std::ranges::reverse(returns);
     return returns;
@@ -156,7 +157,8 @@ struct Generator::State {
     Policy policy = draw_policy(choices, options.dialect, options.statements);
     if (large) set_large(policy, choices, *large);
     // Each dtype has its own vectorized code.
-    if (policy.large > 0 && options.dialect == Dialect::Torch && choices.percent(60))
+    if (policy.large > 0 && options.dialect == Dialect::Torch &&
+        choices.percent(odds::programs::kAnyDTypeIfLarge))
       policy.dtype = kDTypes[choices.below(kDTypes.size())];
     set_stress(policy, choices, stress);
     if (stress && options.statements == 0) policy.statements = std::clamp(policy.statements, 3, 8);
@@ -252,6 +254,7 @@ Generated Generator::generate(Choices& choices, ExtraOps extra, Stress stress) {
 const Profile& Generator::profile() const { return state_->last; }
 
 std::optional<Generated> Generator::generate_like(const Profile& profile, Choices& choices) {
+  using namespace odds::programs;
   const Profile wanted = profile;  // Copied, because `attempt` may overwrite the original.
   Policy policy = state_->choose_policy(
       choices, wanted.scope != nullptr ? *wanted.scope : state_->options.scope, wanted.stress, wanted.large);
@@ -267,8 +270,8 @@ std::optional<Generated> Generator::generate_like(const Profile& profile, Choice
   policy.data_dependent = (wanted.risks & kSizedByData) != 0;
   // A warm-up matters most where the calls differ in how their arguments share memory.
   const bool views_inputs = wanted.views_inputs || wanted.warmup;
-  policy.aliased_inputs = views_inputs && !wanted.stress && choices.percent(55);
-  policy.sliced_inputs = views_inputs && choices.percent(45) ? 50 : 0;
+  policy.aliased_inputs = views_inputs && !wanted.stress && choices.percent(kHasAliasedInputs);
+  policy.sliced_inputs = views_inputs && choices.percent(kHasSlicedInputs) ? kEachInputIsSliced : 0;
   if (wanted.concentrated && !wanted.stress) concentrate(policy, choices);
   std::optional<Generated> generated =
       state_->attempt(choices, policy, wanted.illegal, wanted.hits_known_bug);

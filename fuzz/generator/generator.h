@@ -9,14 +9,16 @@
 #include "engine/eager/reference.h"
 #include "engine/ops/scope.h"
 #include "engine/program/constructs.h"
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/policy.h"
 
 namespace conform {
 
 struct GeneratorOptions {
   Dialect dialect = Dialect::Torch;
-  int statements = 0;            // The length to aim for; 0 draws a length from 1 to 30.
-  int illegal_percent = 10;      // The share of programs whose last statement breaks a precondition.
+  int statements = 0;  // The length to aim for; 0 draws a length from 1 to 30.
+  // The share of programs whose last statement breaks a precondition.
+  int illegal_percent = odds::programs::kIllegal;
   std::vector<std::string> ops;  // If not empty, use only these ops, plus views to vary their operands.
   std::optional<DType> dtype;    // The dtype of most tensors. If unset, each program draws its own.
   Scope scope;

@@ -3,6 +3,7 @@
 #include "engine/tensor/errors.h"
 #include "fuzz/generator/drafter.h"
 #include "fuzz/generator/inputs.h"
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/values.h"
 
 namespace conform {
@@ -40,7 +41,7 @@ class PreconditionBreaker {
          --tries) {
       dtype = draw_dtype(choices_, space_.dialect());
     }
-    if (!rejected.empty() && choices_.percent(50)) {
+    if (!rejected.empty() && choices_.percent(odds::illegal::kRejectedDType)) {
       for (int tries = 12; tries > 0 && !rejected.has(dtype); --tries)
         dtype = kDTypes[choices_.below(kDTypes.size())];
     }
@@ -51,7 +52,7 @@ class PreconditionBreaker {
     if (tensors_.empty()) return;
     Arg& operand = any(tensors_);
     Layout layout = space_.info(operand.name()).layout;
-    if (layout.rank() == 0 || choices_.percent(30)) {
+    if (layout.rank() == 0 || choices_.percent(odds::illegal::kExtraDimension)) {
       layout.shape.insert(0, 2);
     } else {
       ++layout.shape[choices_.below(layout.rank())];
@@ -77,7 +78,8 @@ class PreconditionBreaker {
     }
     if (numbers.empty()) return;
     Arg& number = any(numbers);
-    const std::int64_t shift = choices_.percent(30) ? -choices_.between(5, 8) : choices_.between(1, 6);
+    const std::int64_t shift =
+        choices_.percent(odds::illegal::kIndexTooLow) ? -choices_.between(5, 8) : choices_.between(1, 6);
     if (number.is(Arg::Kind::Int)) {
       number.integer += shift;
     } else {

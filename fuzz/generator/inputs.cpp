@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/program/parser.h"
+#include "fuzz/generator/odds.h"
 #include "fuzz/generator/values.h"
 
 namespace conform {
@@ -30,7 +31,7 @@ NameId add_strided(Workspace& space, Choices& choices, DType dtype, const Dims& 
   Dims starts = Dims::filled(shape.size(), 0);
   Dims steps = Dims::filled(shape.size(), 1);
   const int dim = choices.below(shape.size());
-  const bool transposed = shape.size() > 1 && choices.percent(35);
+  const bool transposed = shape.size() > 1 && choices.percent(odds::inputs::kTransposed);
   if (transposed) {
     std::swap(room[0], room.back());
   } else {
@@ -80,13 +81,13 @@ NameId add_argument(Workspace& space, Choices& choices, DType dtype, const Dims&
   const Policy& policy = space.policy();
   NameId name = kNoName;
   if (!shape.empty() && numel(shape) > 0) {
-    if (policy.aliased_inputs && choices.percent(50))
+    if (policy.aliased_inputs && choices.percent(odds::inputs::kSliceOfOtherInput))
       name = add_slice_of_input(space, choices, dtype, shape, apart);
     if (name == kNoName && choices.percent(policy.sliced_inputs)) {
       const bool may_be_signed = policy.extra == ExtraOps::Unmodelled && space.dialect() == Dialect::Torch &&
                                  (dtype == DType::Float32 || dtype == DType::Complex64);
-      name = (may_be_signed && choices.percent(40) ? add_lazily_signed : add_strided)(space, choices, dtype,
-                                                                                      shape);
+      const bool is_signed = may_be_signed && choices.percent(odds::inputs::kLazilySigned);
+      name = (is_signed ? add_lazily_signed : add_strided)(space, choices, dtype, shape);
     }
   }
   return name != kNoName ? name : space.add_input(draw_array(choices, policy, dtype, shape));
@@ -98,7 +99,7 @@ void add_warmup(Case& program, Choices& choices, const Workspace& space) {
   if (kind == 1 && call.size() > 1) {
     NameId& chosen = call[choices.below(static_cast<int>(call.size()))];
     const Layout& like = space.info(chosen).layout;
-    const bool swaps = choices.percent(40);
+    const bool swaps = choices.percent(odds::inputs::kSwappedInWarmup);
     for (NameId& name : call) {
       if (space.info(name).layout.shape != like.shape || space.info(name).layout.dtype != like.dtype)
         continue;

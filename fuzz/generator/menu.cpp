@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "engine/ops/pointwise.h"
+#include "fuzz/generator/odds.h"
 
 namespace conform {
 namespace {
@@ -99,7 +100,8 @@ bool Menu::offers(const Statement& statement) const {
 }
 
 Action Menu::draw_action(Choices& choices, const Policy& policy) const {
-  if (restricted_) return choices.percent(25) ? Action::View : Action::Compute;
+  if (restricted_)
+    return choices.percent(odds::statements::kViewBesideNamedOps) ? Action::View : Action::Compute;
   const std::array<int, kActions>& weights = policy.actions;
   int action = 0;
   for (int rest = choices.below(weights[0] + weights[1] + weights[2] + weights[3]); rest >= weights[action];)

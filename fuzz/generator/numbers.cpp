@@ -29,11 +29,12 @@ Array draw_scalar(Choices& choices, bool is_real) {
 
 // Once a number has changed between calls, compilers treat it as a variable instead of a constant.
 std::string add_changing_argument(Rewriter& rewriter) {
+  using namespace odds::python_numbers;
   Case& program = rewriter.program;
-  const bool is_real = rewriter.choices.percent(50);
+  const bool is_real = rewriter.choices.percent(kArgumentIsFloat);
   const auto number = std::ranges::find_if(program.inputs, &Input::is_number);
   if (number != program.inputs.end() && std::ranges::count(program.args, number->name) > 0 &&
-      rewriter.choices.percent(60))
+      rewriter.choices.percent(kArgumentIsReused))
     return program.names[number->name];
   if (program.warmup.empty()) program.warmup.assign(rewriter.choices.below(4), program.args);
   std::string name =
@@ -47,21 +48,22 @@ std::string add_changing_argument(Rewriter& rewriter) {
 }
 
 std::string draw_source(Rewriter& rewriter, int line, bool reads_data) {
+  using namespace odds::python_numbers;
   Choices& choices = rewriter.choices;
   if (reads_data) {
-    const bool is_real = choices.percent(40);
+    const bool is_real = choices.percent(kItemIsFloat);
     return rewriter.add_argument(
                {.value = cast(draw_scalar(choices, is_real), is_real ? DType::Float32 : DType::Int64)}) +
            ".item()";
   }
   std::vector<Rewriter::Tensor> tensors = rewriter.tensors_before(line);
   std::erase_if(tensors, [](const Rewriter::Tensor& tensor) { return tensor.value.rank() == 0; });
-  if (tensors.empty() || choices.percent(45)) return add_changing_argument(rewriter);
-  rewriter.program.dynamic |= choices.percent(75);
+  if (tensors.empty() || choices.percent(kFromArgument)) return add_changing_argument(rewriter);
+  rewriter.program.dynamic |= choices.percent(kDynamicShapes);
   const Rewriter::Tensor tensor = rewriter.pick(tensors);
   const bool is_torch = rewriter.dialect == Dialect::Torch;
-  if (is_torch && choices.percent(12)) return tensor.name + ".numel()";
-  return fmt::format("{}.{}({})", tensor.name, is_torch && choices.percent(15) ? "stride" : "size",
+  if (is_torch && choices.percent(kFromNumel)) return tensor.name + ".numel()";
+  return fmt::format("{}.{}({})", tensor.name, is_torch && choices.percent(kFromStride) ? "stride" : "size",
                      choices.below(tensor.value.rank()));
 }
 
@@ -90,6 +92,7 @@ std::vector<Constant> constants_of(Statement& statement) {
 }
 
 bool compute_one_constant(Rewriter& rewriter) {
+  using namespace odds::python_numbers;
   rewriter.analyze();
   std::vector<int> lines;
   for (int line = 0; line < rewriter.lines(); ++line) {
@@ -108,8 +111,8 @@ bool compute_one_constant(Rewriter& rewriter) {
     line += rewriter.lines() - before;
   };
 
-  const bool reads_data = rewriter.choices.percent(20);
-  if (reads_data && rewriter.dialect == Dialect::Torch && rewriter.choices.percent(50))
+  const bool reads_data = rewriter.choices.percent(kFromItem);
+  if (reads_data && rewriter.dialect == Dialect::Torch && rewriter.choices.percent(kItemMayBreakGraph))
     rewriter.program.fullgraph = false;
   // In Paddle, a size or an `item()` is a tensor, which few ops accept as an axis or a count.
   const bool needs_python_number = rewriter.dialect == Dialect::Paddle && !constant().is_free &&
@@ -122,7 +125,7 @@ bool compute_one_constant(Rewriter& rewriter) {
   if (value == nullptr) return false;
   const auto whole = static_cast<std::int64_t>(value->real(0));
   if (old.is(Arg::Kind::Int) && value->dtype != DType::Int64 &&
-      (!constant().is_free || rewriter.choices.percent(50)))
+      (!constant().is_free || rewriter.choices.percent(kCastBackToInt)))
     assign("int(" + name + ")");
   if (!constant().is_free && whole != old.integer) assign(fmt::format("{} + {}", name, old.integer - whole));
   *constant().arg = {.kind = Arg::Kind::Name,
@@ -135,6 +138,7 @@ bool compute_one_constant(Rewriter& rewriter) {
 }  // namespace
 
 std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
+  using namespace odds::python_numbers;
   std::string expression = draw_source(rewriter, line, reads_data);
   const auto maybe = [&](int percent, const auto& forms) {
     if (!rewriter.choices.percent(percent)) return;
@@ -142,15 +146,16 @@ std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
     expression = fmt::format(fmt::runtime(form), expression, rewriter.choices.between(2, 4));
   };
   // This is the order in which people write them, and it applies each cast to each kind of number.
-  maybe(55, kArithmetic);
-  maybe(25, kTests);
-  maybe(35, kCasts);
-  maybe(25, kArithmetic);
+  maybe(kFirstArithmetic, kArithmetic);
+  maybe(kTruthTest, kTests);
+  maybe(kCast, kCasts);
+  maybe(kSecondArithmetic, kArithmetic);
   return expression;
 }
 
 bool add_numbers(Rewriter& rewriter) {
-  return compute_one_constant(rewriter) && (rewriter.choices.percent(55) || compute_one_constant(rewriter));
+  return compute_one_constant(rewriter) &&
+         (rewriter.choices.percent(odds::python_numbers::kOnlyOneConstant) || compute_one_constant(rewriter));
 }
 
 }  // namespace conform

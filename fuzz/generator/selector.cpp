@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "fuzz/generator/constructs.h"
+#include "fuzz/generator/odds.h"
 
 namespace conform {
 namespace {
 
-// The share of candidates that concentrate on the same memory. The others keep long chains of pure ops
-// possible.
-constexpr int kConcentratedPercent = 70;
 constexpr int kCandidatesWithUnmodelledOps = 2;  // Each one needs several calls to the framework.
 constexpr int kCandidatesUnderStress = 2;        // A long tensor takes the engine milliseconds.
 constexpr int kSpareDraws = 64;
@@ -52,7 +50,7 @@ std::vector<Selector::Candidate> Selector::draw(Profile profile, int count, Choi
   std::vector<Candidate> candidates;
   candidates.reserve(count);
   for (int i = 0; i < count; ++i) {
-    profile.concentrated = options_.observable && choices.percent(kConcentratedPercent);
+    profile.concentrated = options_.observable && choices.percent(odds::programs::kConcentrated);
     if (std::optional<Generated> generated = generator_.generate_like(profile, choices))
       candidates.push_back(candidate_of(std::move(*generated)));
   }

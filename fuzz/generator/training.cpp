@@ -26,16 +26,17 @@ class Training {
       : rewriter_(rewriter), program_(rewriter.program), choices_(rewriter.choices) {}
 
   bool run() {
-    if (choices_.percent(30)) update_argument();
+    using namespace odds::gradients;
+    if (choices_.percent(kArgumentIsUpdated)) update_argument();
     choose_leaves();
-    if (choices_.percent(45) || !has_gradients(program_)) multiply_by_weight();
+    if (choices_.percent(kProductWithWeight) || !has_gradients(program_)) multiply_by_weight();
     if (!has_gradients(program_)) return false;
-    if (choices_.percent(12)) detach_intermediate();
-    if (choices_.percent(12) && rewriter_.dialect == Dialect::Torch) call_autograd_function();
-    if (choices_.percent(20)) return_alias();
+    if (choices_.percent(kDetachedIntermediate)) detach_intermediate();
+    if (choices_.percent(kAutogradFunction) && rewriter_.dialect == Dialect::Torch) call_autograd_function();
+    if (choices_.percent(kAliasIsReturned)) return_alias();
     wrap_writes_in_no_grad();
-    if (choices_.percent(25)) write_after_call();
-    if (choices_.percent(10) && program_.warmup.empty()) program_.warmup.push_back(program_.args);
+    if (choices_.percent(kWriteAfterCall)) write_after_call();
+    if (choices_.percent(kEarlierCall) && program_.warmup.empty()) program_.warmup.push_back(program_.args);
     program_.backward = true;
     return true;
   }
@@ -64,7 +65,9 @@ class Training {
   // step.
   void update_argument() {
     rewriter_.analyze();
-    const int line = choices_.percent(60) ? rewriter_.lines() : choices_.below(rewriter_.lines() + 1);
+    const int line = choices_.percent(odds::gradients::kUpdateComesLast)
+                         ? rewriter_.lines()
+                         : choices_.below(rewriter_.lines() + 1);
     if (const auto argument = pick_float(rewriter_.tensors_before(0)))
       rewriter_.insert(line, {write_to(argument->name)});
   }
@@ -75,17 +78,18 @@ class Training {
   }
 
   void choose_leaves() {
+    using namespace odds::gradients;
     const Analysis& analysis = rewriter_.analyze();
     std::vector<std::string> copies;
     for (Input& input : program_.inputs) {
       bool written = false;
       for (int line = 0; line < rewriter_.lines(); ++line) written |= is_written(analysis, input.name, line);
-      input.requires_grad =
-          can_have_gradient(input.value) && !input.is_number && choices_.percent(written ? 60 : 70);
-      if (!input.requires_grad || !written || choices_.percent(30)) continue;
+      input.requires_grad = can_have_gradient(input.value) && !input.is_number &&
+                            choices_.percent(written ? kWrittenInputIsLeaf : kInputIsLeaf);
+      if (!input.requires_grad || !written || choices_.percent(kLeafItselfIsWritten)) continue;
       // Write to a copy of the leaf instead. Either the function or the caller makes the copy.
       const std::string name = program_.names[input.name];
-      if (std::ranges::count(program_.args, input.name) > 0 && choices_.percent(45)) {
+      if (std::ranges::count(program_.args, input.name) > 0 && choices_.percent(kFunctionCopiesLeaf)) {
         copies.push_back(fmt::format("{0} = {0}.clone()", name));
         continue;
       }
@@ -98,18 +102,20 @@ class Training {
 
   // Multiplies a result by a new weight, because a product saves its operands for backward.
   void multiply_by_weight() {
+    using namespace odds::gradients;
     const auto result = pick_result();
     if (!result) return;
     const std::string weight = rewriter_.add_argument(
         {.value = draw_array(choices_, {}, result->value.dtype, result->value.shape), .requires_grad = true});
     int line = rewriter_.lines();
     for (int maker = 0; maker < rewriter_.lines(); ++maker) {
-      if (std::ranges::count(program_.body[maker].results, result->id) > 0 && choices_.percent(60))
+      if (std::ranges::count(program_.body[maker].results, result->id) > 0 &&
+          choices_.percent(kProductFollowsOperand))
         line = maker + 1;
     }
     const std::string product = rewriter_.new_name('t');
     rewriter_.insert(line, {fmt::format("{} = {} * {}", product, result->name, weight)});
-    if (choices_.percent(70)) std::erase(program_.returns, result->id);
+    if (choices_.percent(kProductReplacesResult)) std::erase(program_.returns, result->id);
     program_.returns.push_back(intern(product, program_.names));
   }
 
@@ -125,20 +131,22 @@ class Training {
   // Calls a custom autograd function. Its backward is deliberately not the derivative of its forward, so a
   // compiler that ignores the custom backward gets a different gradient.
   void call_autograd_function() {
-    const bool marks_dirty = choices_.percent(60);
+    using namespace odds::autograd_functions;
+    const bool marks_dirty = choices_.percent(kMarksDirty);
     const std::string result = marks_dirty ? "p" : "q";
     CustomOpText text{.args = {"p"}, .backward = {"return grad * 3"}};
     text.program = {marks_dirty ? write_to("p") : "q = p * 2", "return " + result};
     if (marks_dirty) text.writes = {"p"};
-    if (choices_.percent(50)) {
-      text.saves = {choices_.percent(50) ? "p" : result};
+    if (choices_.percent(kSavesTensor)) {
+      text.saves = {choices_.percent(kSavesArgument) ? "p" : result};
       text.backward = {"return grad * " + text.saves[0]};
-      if (choices_.percent(30)) text.backward.insert(text.backward.begin(), write_to(text.saves[0]));
+      if (choices_.percent(kBackwardWritesSaved))
+        text.backward.insert(text.backward.begin(), write_to(text.saves[0]));
     }
     const std::shared_ptr<const CustomOp> op = named_by_definition(*parse_custom_op("draft", text));
     rewriter_.custom_ops[op->name] = op;
-    change_intermediate(
-        fmt::format("{}ops.{}({{0}})", marks_dirty && choices_.percent(40) ? "" : "{0} = ", op->name));
+    change_intermediate(fmt::format(
+        "{}ops.{}({{0}})", marks_dirty && choices_.percent(kResultIsIgnored) ? "" : "{0} = ", op->name));
   }
 
   void return_alias() {
@@ -158,8 +166,9 @@ class Training {
   }
 
   void wrap_writes_in_no_grad() {
+    using namespace odds::gradients;
     const Analysis& analysis = rewriter_.analyze();
-    const int by_choice = choices_.percent(25) ? 25 : 0;
+    const int by_choice = choices_.percent(kHasOptionalNoGrad) ? kEachStatementInNoGrad : 0;
     for (int line = rewriter_.lines() - 1; line >= 0; --line) {
       const bool needs_no_grad = has_out(program_.body[line]) ||
                                  std::ranges::any_of(rewriter_.action(line).changes,
@@ -170,13 +179,17 @@ class Training {
   }
 
   void write_after_call() {
+    using namespace odds::gradients;
     rewriter_.analyze();
-    const auto tensor = choices_.percent(40) ? pick_result() : pick_float(rewriter_.tensors_before(0));
+    const auto tensor =
+        choices_.percent(kLateWriteToResult) ? pick_result() : pick_float(rewriter_.tensors_before(0));
     if (!tensor) return;
     const bool needs_no_grad = is_in_leaf(rewriter_.analyze(), tensor->id);
-    program_.after = parse_lines(
-        "after", {(needs_no_grad || choices_.percent(15) ? "with no_grad(): " : "") + write_to(tensor->name)},
-        program_);
+    program_.after =
+        parse_lines("after",
+                    {(needs_no_grad || choices_.percent(kLateWriteInNoGrad) ? "with no_grad(): " : "") +
+                     write_to(tensor->name)},
+                    program_);
   }
 
   Rewriter& rewriter_;

@@ -9,6 +9,7 @@
 #include "engine/program/parser.h"
 #include "fuzz/generator/drafter.h"
 #include "fuzz/generator/inputs.h"
+#include "fuzz/generator/odds.h"
 
 namespace conform {
 namespace {
@@ -77,7 +78,8 @@ class OperandChooser {
       if (first != nullptr && first->dtype == value.dtype && first->shape == value.shape &&
           !operand.needs_values) {
         names.push_back(subject);
-      } else if (names.empty() || operand.needs_values || (value.rank() == 4 && choices_.percent(30))) {
+      } else if (names.empty() || operand.needs_values ||
+                 (value.rank() == 4 && choices_.percent(odds::unmodelled_ops::kNewInput))) {
         names.push_back(new_input(operand));
       } else {
         names.push_back(drafter_.tensor(value.dtype, value.shape).name());
@@ -99,7 +101,8 @@ class OperandChooser {
  private:
   NameId new_input(const Proposal::Operand& operand) {
     if (operand.needs_values) return space_.add_helper(operand.value);
-    return operand.value.rank() == 4 && !space_.policy().plain_arguments && choices_.percent(50)
+    return operand.value.rank() == 4 && !space_.policy().plain_arguments &&
+                   choices_.percent(odds::unmodelled_ops::kChannelsLast)
                ? add_channels_last(space_, operand.value)
                : space_.add_input(operand.value);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/tensor/data_rule.h"
+#include "fuzz/generator/odds.h"
 
 namespace conform {
 namespace {
@@ -32,48 +33,52 @@ double special_value(Choices& choices) {
 std::int64_t extreme_integer(Choices& choices, DType dtype) {
   if (dtype == DType::UInt8) return 255 - choices.below(2);
   const std::int64_t end = std::int64_t{1} << (8 * std::min<std::int64_t>(byte_size(dtype), 4) - 1);
-  return choices.percent(50) ? end - 1 - choices.below(2) : choices.below(2) - end;
+  return choices.percent(odds::values::kUpperExtreme) ? end - 1 - choices.below(2) : choices.below(2) - end;
 }
 
 // A number of up to 34 bits, mostly 31 or 32. Those overflow int32 when they are doubled or added to, and 16
 // bits do when they are squared.
 std::int64_t wide_integer(Choices& choices, const Policy& policy, DType dtype) {
+  using namespace odds::values;
   constexpr std::array kBits = {31, 31, 31, 31, 30, 29, 16, 24, 32, 32, 34};
   const std::int64_t power = std::int64_t{1} << kBits[choices.below(kBits.size())];
-  const std::int64_t size =
-      choices.percent(50) ? power + choices.between(-3, 1) : power - power / 2000 * choices.below(1000);
-  const std::int64_t value = choices.percent(20) ? -size : size;
+  const std::int64_t size = choices.percent(kWideNearPowerOfTwo) ? power + choices.between(-3, 1)
+                                                                 : power - power / 2000 * choices.below(1000);
+  const std::int64_t value = choices.percent(kNegativeWide) ? -size : size;
   return in_range(policy.past_int32 ? dtype : DType::Int32, value) ? value : value / 16;
 }
 
 // Most long arrays have values so small that their sums stay exact.
 DataRule draw_rule(Choices& choices, const Policy& policy, DType dtype, std::int64_t count) {
+  using namespace odds::values;
   const int seed = choices.below(1 << 16);
   if (dtype == DType::Bool) return {.high = 1, .seed = seed};
   if (kWide.has(dtype) && choices.percent(policy.distinct_values))
     return shuffled_cycle(-count / 2, count - count / 2 - 1, seed);
   constexpr std::array kLargest = {1, 2, 3, 9};
   const int high = kLargest[choices.below(kLargest.size())];
-  const bool positive = dtype == DType::UInt8 || choices.percent(35);
+  const bool positive = dtype == DType::UInt8 || choices.percent(kLongArrayOfOneSign);
   DataRule rule{.low = positive ? 1 : -high, .high = positive ? high + 1 : high, .seed = seed};
   // A padding lane holds 0, which only data of a single sign can tell from a maximum or a minimum.
-  if (positive && dtype != DType::UInt8 && choices.percent(40)) rule.low = -std::exchange(rule.high, -1);
-  if (!is_integral(dtype) && choices.percent(30)) rule.scale = 0.125;
+  if (positive && dtype != DType::UInt8 && choices.percent(kLongArrayIsNegative))
+    rule.low = -std::exchange(rule.high, -1);
+  if (!is_integral(dtype) && choices.percent(kLongArrayOfFractions)) rule.scale = 0.125;
   return rule;
 }
 
 }  // namespace
 
 Dims draw_shape(Choices& choices, const Policy& policy) {
+  using namespace odds::shapes;
   constexpr std::array kSizes = {2, 3, 4, 2, 3, 1, 4, 5, 2, 6};
-  const int rank = policy.stress && policy.second_large > 0 ? 2
-                   : choices.percent(policy.stress ? 0 : 5) ? 0
-                   : choices.percent(45)                    ? 2
-                                                            : choices.between(1, policy.max_rank);
+  const int rank = policy.stress && policy.second_large > 0       ? 2
+                   : !policy.stress && choices.percent(kRankZero) ? 0
+                   : choices.percent(kMatrix)                     ? 2
+                                                                  : choices.between(1, policy.max_rank);
   Dims shape;
   for (int i = 0; i < rank; ++i) shape.push_back(kSizes[choices.below(rank > 2 ? 6 : kSizes.size())]);
   if (rank == 1) shape[0] += choices.below(3);
-  if (rank == 2 && choices.percent(25)) shape[1] = shape[0];
+  if (rank == 2 && choices.percent(kSquareMatrix)) shape[1] = shape[0];
   if (rank > 0 && policy.large > 0) shape[choices.below(rank)] = policy.large;
   if (rank > 1 && policy.second_large > 0) shape = {policy.large, policy.second_large};
   for (std::int64_t& size : shape) {
@@ -85,8 +90,8 @@ Dims draw_shape(Choices& choices, const Policy& policy) {
 }
 
 Dims draw_smaller_shape(Choices& choices, Dims shape) {
-  if (shape.empty() || choices.percent(20)) return {};
-  if (choices.percent(50)) {
+  if (shape.empty() || choices.percent(odds::shapes::kBroadcastFromRankZero)) return {};
+  if (choices.percent(odds::shapes::kBroadcastFromSizeOne)) {
     shape[choices.below(shape.size())] = 1;
   } else {
     shape.erase(0);
@@ -95,20 +100,23 @@ Dims draw_smaller_shape(Choices& choices, Dims shape) {
 }
 
 Array draw_array(Choices& choices, const Policy& policy, DType dtype, const Dims& shape) {
+  using namespace odds::values;
   if (policy.stress && numel(shape) > kMostListed)
     return array_by_rule(dtype, shape, draw_rule(choices, policy, dtype, numel(shape)));
   if (kWideInts.has(dtype) && choices.percent(policy.wide_inputs)) {
     return filled(choices, dtype, shape, [&](Choices& data) {
-      return static_cast<double>(data.percent(50) ? wide_integer(data, policy, dtype) : data.between(-9, 9));
+      return static_cast<double>(data.percent(kWideElement) ? wide_integer(data, policy, dtype)
+                                                            : data.between(-9, 9));
     });
   }
   if (dtype == DType::Bool) return filled(choices, dtype, shape, [](Choices& data) { return data.below(2); });
   // Some functions are defined only for positive numbers, or only between 0 and 1.
   const int kind = choices.below(10);
-  const bool unit = kind == 9 && is_float(dtype);
-  const bool positive = kind < 4 || unit || dtype == DType::UInt8;
-  const double step = unit ? 0.125 : kind % 3 == 2 && !is_integral(dtype) ? 0.5 : 1;
-  const int specials = policy.special_values && !is_complex(dtype) ? 20 : 0;
+  const bool unit = kind >= 10 - kArrayBelowOne / 10 && is_float(dtype);
+  const bool positive = kind < kPositiveArray / 10 || unit || dtype == DType::UInt8;
+  const bool halves = (kind + 1) % kHalvesOneIn == 0 && !is_integral(dtype);
+  const double step = unit ? 0.125 : halves ? 0.5 : 1;
+  const int specials = policy.special_values && !is_complex(dtype) ? kSpecialElement : 0;
   return filled(choices, dtype, shape, [&](Choices& data) {
     if (!data.percent(specials)) return step * data.between(positive ? 1 : -9, unit ? 7 : 9);
     return is_float(dtype) ? special_value(data) : static_cast<double>(extreme_integer(data, dtype));
@@ -122,7 +130,7 @@ Array draw_divisors(Choices& choices, DType dtype, const Dims& shape, bool by_ru
   return filled(choices, dtype, shape, [&](Choices& data) {
     if (dtype == DType::Bool) return 1.0;
     const double size = is_integral(dtype) ? data.between(1, 4) : std::ldexp(1, data.between(-1, 2));
-    return dtype != DType::UInt8 && data.percent(25) ? -size : size;
+    return dtype != DType::UInt8 && data.percent(odds::values::kNegativeDivisor) ? -size : size;
   });
 }
 
@@ -150,18 +158,19 @@ std::optional<std::int64_t> draw_wide_integer(Choices& choices, const Policy& po
 }
 
 Arg draw_scalar(Choices& choices, const Policy& policy, DType like) {
+  using namespace odds::scalars;
   if (const std::optional<std::int64_t> wide = draw_wide_integer(choices, policy, like))
     return Arg::of_int(*wide);
   if (like == DType::Bool) return Arg::of_bool(choices.below(2) == 0);
   // The engine knows which ops take a number that is past the range.
-  if (policy.special_values && is_integral(like) && choices.percent(40))
+  if (policy.special_values && is_integral(like) && choices.percent(kExtremeInteger))
     return Arg::of_int(extreme_integer(choices, like) * choices.between(1, 2));
   constexpr std::array kValues = {2, 3, 1, 5, 0, 7, -1, -2, -4};
   const int value = kValues[choices.below(like == DType::UInt8 ? 6 : kValues.size())];
-  if (is_integral(like) || choices.percent(50)) return Arg::of_int(value);
-  if (policy.special_values && is_float(like) && choices.percent(15))
+  if (is_integral(like) || choices.percent(kIntegerBesideFloats)) return Arg::of_int(value);
+  if (policy.special_values && is_float(like) && choices.percent(kSpecialFloat))
     return Arg::of_float(special_value(choices));
-  return Arg::of_float(choices.percent(50) ? value / 2.0 : value);
+  return Arg::of_float(choices.percent(kHalved) ? value / 2.0 : value);
 }
 
 }  // namespace conform

@@ -19,13 +19,14 @@ namespace {
 using Type = Parameter::Type;
 
 Arg other_literal(Draft& draft, const reducer::Literal& literal) {
+  using namespace odds::argument_mutations;
   const Arg& arg = literal.arg;
   if (literal.is_position())
-    return Arg::of_int(draft.choices.percent(30) ? arg.integer + draft.pick(std::array{-1, 1})
-                                                 : draft.choices.between(-3, 3));
+    return Arg::of_int(draft.choices.percent(kAdjacentPosition) ? arg.integer + draft.pick(std::array{-1, 1})
+                                                                : draft.choices.between(-3, 3));
   if (arg.is(Arg::Kind::Bool)) return Arg::of_bool(arg.integer == 0);
   if (arg.is(Arg::Kind::DType)) return Arg::of_dtype(draw_dtype(draft.choices, draft.dialect));
-  if (arg.is(Arg::Kind::Float) && draft.choices.percent(30))
+  if (arg.is(Arg::Kind::Float) && draft.choices.percent(kScaledFloat))
     return Arg::of_float(arg.real * draft.pick(std::array{-1.0, 0.5, 2.0, 10.0}));
   return draw_scalar(draft.choices, {}, DType::Float32);
 }

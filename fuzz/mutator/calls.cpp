@@ -19,7 +19,7 @@ bool earlier_call(Draft& draft) {
   Case& program = draft.program;
   if (!program.warmup.empty()) return false;
   std::vector<NameId> call = program.args;
-  if (draft.choices.percent(75)) {
+  if (draft.choices.percent(odds::call_mutations::kEarlierCallIsResized)) {
     Case resized = program;
     if (!program.setup.empty() || !resize(draft, resized, false)) return false;
     for (Input& input : resized.inputs) {
@@ -35,15 +35,17 @@ bool earlier_call(Draft& draft) {
 
 // Adds a backward pass, or removes the one that the case has.
 bool gradients(Draft& draft) {
+  using namespace odds::call_mutations;
   Case& program = draft.program;
   if (has_gradients(program)) {
     drop_gradients(program);
     return true;
   }
   if (!draft.options.constructs.contains(Construct::Gradients)) return false;
-  if (!draft.has_blocks() && draft.choices.percent(40)) return add_gradients(draft);
+  if (!draft.has_blocks() && draft.choices.percent(kGradientsFromGenerator)) return add_gradients(draft);
   for (Input& input : program.inputs)
-    input.requires_grad = !input.is_number && is_float(input.value.dtype) && draft.choices.percent(75);
+    input.requires_grad =
+        !input.is_number && is_float(input.value.dtype) && draft.choices.percent(kEachInputIsLeaf);
   return program.backward = has_gradients(program);
 }
 

@@ -12,7 +12,8 @@ namespace {
 
 DType draw_related_dtype(Draft& draft, DType dtype) {
   using enum DType;
-  if (dtype == Bool || draft.choices.percent(15)) return draw_dtype(draft.choices, draft.dialect);
+  if (dtype == Bool || draft.choices.percent(odds::data_mutations::kUnrelatedDType))
+    return draw_dtype(draft.choices, draft.dialect);
   return is_integral(dtype) ? draft.pick(std::array{Int32, Int64, Int32, Int8})
                             : draft.pick(std::array{Float32, BFloat16, Float16, Float64});
 }
@@ -33,7 +34,7 @@ bool all_dtypes(Draft& draft) {
   for (Input& input : draft.program.inputs) {
     if (input.value.dtype == from && !input.is_number) set_dtype(input, to);
   }
-  if (draft.choices.percent(50)) return true;
+  if (draft.choices.percent(odds::data_mutations::kKeepsDTypeLiterals)) return true;
   for (int i = 0; i < statement_count(draft.program); ++i) {
     reducer::for_each_literal(statement_at(draft.program, i), [&](Arg& arg, Parameter::Type /*type*/) {
       if (arg.is(Arg::Kind::DType) && arg.dtype() == from) arg.integer = static_cast<int>(to);
@@ -55,7 +56,9 @@ bool values(Draft& draft) {
   Array& value = input->value;
   value = draw_array(draft.choices, {}, value.dtype, value.shape);
   const int exponent = draft.pick(std::array{0, 0, -2, -4, -10, -13, 3, 5});
-  const std::int64_t zeros = draft.choices.percent(20) && value.rank() > 0 ? value.shape.back() : 0;
+  const std::int64_t zeros = draft.choices.percent(odds::data_mutations::kFirstRowOfZeros) && value.rank() > 0
+                                 ? value.shape.back()
+                                 : 0;
   for (std::int64_t i = 0; i < value.numel(); ++i) {
     if (is_float(value.dtype)) value.data[i] = Number::of_real(std::ldexp(value.real(i), exponent));
     if (i < zeros) value.data[i] = Number();
@@ -69,8 +72,8 @@ bool indices(Draft& draft) {
   const Input* indexed = draft.pick_input([](const Array& value) { return value.rank() > 0; });
   if (input == nullptr || indexed == nullptr) return false;
   const std::int64_t size = draft.pick(indexed->value.shape);
-  const std::int64_t low = draft.choices.percent(25) ? -size : 0;
-  const bool distinct = draft.choices.percent(70);
+  const std::int64_t low = draft.choices.percent(odds::data_mutations::kNegativeIndices) ? -size : 0;
+  const bool distinct = draft.choices.percent(odds::data_mutations::kDistinctIndices);
   input->value =
       draw_whole_numbers(draft.choices, input->value.dtype, input->value.shape, low, size, distinct);
   return true;

@@ -29,7 +29,9 @@ Statement permuted_view(Draft& draft, Input& base) {
 
 Statement sliced_view(Draft& draft, Input& base) {
   const Array value = base.value;
-  const int dim = draft.choices.percent(50) ? value.rank() - 1 : draft.choices.below(value.rank());
+  const int dim = draft.choices.percent(odds::memory_mutations::kSliceOfLastDimension)
+                      ? value.rank() - 1
+                      : draft.choices.below(value.rank());
   Dims starts = Dims::filled(value.rank(), 0);
   Dims steps = Dims::filled(value.rank(), 1);
   Dims room = value.shape;
@@ -57,6 +59,7 @@ Statement expanded_view(Draft& draft, Input& base) {
 
 // Makes an input a view of another tensor. Either the caller takes the view, or the function does.
 bool layouts(Draft& draft) {
+  using namespace odds::memory_mutations;
   Case& program = draft.program;
   const Input* input = draft.pick_input(has_elements);
   if (input == nullptr) return false;
@@ -64,11 +67,11 @@ bool layouts(Draft& draft) {
   Input base = *input;
   base.name = draft.new_id('b');
   const int kind = draft.choices.below(100);
-  const auto take_view = kind < 15                            ? expanded_view
-                         : kind < 60 || base.value.rank() < 2 ? sliced_view
-                                                              : permuted_view;
+  const auto take_view = kind < kExpandedView                                          ? expanded_view
+                         : kind < kExpandedView + kSlicedView || base.value.rank() < 2 ? sliced_view
+                                                                                       : permuted_view;
   draft.define_in_setup(name, take_view(draft, base));
-  if (program.warmup.empty() && program.state.empty() && draft.choices.percent(35)) {
+  if (program.warmup.empty() && program.state.empty() && draft.choices.percent(kFunctionTakesView)) {
     program.body.insert(program.body.begin(), program.setup.front());
     program.setup.erase(program.setup.begin());
     std::ranges::replace(program.args, name, base.name);
@@ -87,7 +90,8 @@ bool aliases(Draft& draft) {
   if (other == nullptr) return false;
   const Input first = *one;
   const Input second = *other;
-  if (first.value.shape == second.value.shape && draft.choices.percent(30)) {
+  if (first.value.shape == second.value.shape &&
+      draft.choices.percent(odds::memory_mutations::kInputsAreMerged)) {
     reducer::Draft merged{std::move(draft.program)};
     reducer::replace_uses(merged, second.name, first.name);
     reducer::drop_unused_inputs(merged);

@@ -50,6 +50,7 @@ struct Resizing {
 }  // namespace
 
 bool resize(Draft& draft, Case& program, bool may_change_statements) {
+  using namespace odds::shape_mutations;
   using enum Parameter::Type;
   std::vector<const std::int64_t*> places;
   for (const Input& input : program.inputs) {
@@ -58,11 +59,13 @@ bool resize(Draft& draft, Case& program, bool may_change_statements) {
   if (places.empty()) return false;
   const std::int64_t* chosen = draft.pick(places);
   // Sometimes copy another dimension's size, because a shape check can't catch a pass that confuses the two.
-  Resizing resizing{.from = std::max<std::int64_t>(*chosen, 1),
-                    .to = draft.choices.percent(20) ? *draft.pick(places) : draft.pick(kNewSizes)};
-  resizing.multiples = resizing.from > 1 && draft.choices.percent(30);
-  if (may_change_statements && draft.choices.percent(75)) resizing.literals = {Ints};
-  if (may_change_statements && draft.choices.percent(25)) resizing.literals = {Ints, Int, Subscript, Any};
+  Resizing resizing{
+      .from = std::max<std::int64_t>(*chosen, 1),
+      .to = draft.choices.percent(kSizeOfOtherDimension) ? *draft.pick(places) : draft.pick(kNewSizes)};
+  resizing.multiples = resizing.from > 1 && draft.choices.percent(kScalesMultiples);
+  if (may_change_statements && draft.choices.percent(kResizesIntegerLists)) resizing.literals = {Ints};
+  if (may_change_statements && draft.choices.percent(kResizesOtherIntegers))
+    resizing.literals = {Ints, Int, Subscript, Any};
 
   Case resized = resizing.applied_to(program, draft);
   const auto is_defined = [&](const Case& candidate) {
@@ -87,7 +90,8 @@ bool resize(Draft& draft, Case& program, bool may_change_statements) {
     std::erase(others, partner);
     return try_keeping(std::move(others));
   };
-  if (draft.choices.percent(70) && !try_with(nullptr) && std::ranges::none_of(places, try_with)) {
+  if (draft.choices.percent(kSeparatesEqualSizes) && !try_with(nullptr) &&
+      std::ranges::none_of(places, try_with)) {
     for (const std::int64_t* place : places) {
       std::vector<const std::int64_t*> kept = resizing.kept;
       kept.push_back(place);
@@ -106,7 +110,7 @@ bool ranks(Draft& draft) {
   if (chosen == nullptr) return false;
   const int rank = chosen->value.rank();
   const int batch = draft.choices.below(4);
-  const bool all = draft.choices.percent(70);
+  const bool all = draft.choices.percent(odds::shape_mutations::kAllInputsOfRank);
   for (Input& input : draft.program.inputs) {
     if (input.value.rank() != rank || (!all && &input != chosen)) continue;
     Dims shape = input.value.shape;
@@ -118,6 +122,7 @@ bool ranks(Draft& draft) {
 
 // Gives an input the shape of a result that is computed from it, or a shape that broadcasts to that.
 bool broadcast(Draft& draft) {
+  using namespace odds::shape_mutations;
   Input* input = draft.pick_input([](const Array&) { return true; });
   if (input == nullptr) return false;
   std::vector<Dims> shapes;
@@ -125,8 +130,9 @@ bool broadcast(Draft& draft) {
     if (std::ranges::count(operands_of(draft.program.body[line]), input->name) == 0) continue;
     for (const Rewriter::Tensor& result : draft.results_of(line)) shapes.push_back(result.value.shape);
   }
-  Dims shape = shapes.empty() || draft.choices.percent(30) ? input->value.shape : draft.pick(shapes);
-  if (shape == input->value.shape || draft.choices.percent(60))
+  Dims shape =
+      shapes.empty() || draft.choices.percent(kBroadcastToOwnShape) ? input->value.shape : draft.pick(shapes);
+  if (shape == input->value.shape || draft.choices.percent(kSmallerThanResult))
     shape = draw_smaller_shape(draft.choices, shape);
   if (shape == input->value.shape) return false;
   input->value = draft.similar(input->value, shape);

@@ -127,12 +127,14 @@ bool computed_operand(Draft& draft) {
 
 // Adds a statement that reads a tensor. If that tensor was a result, it may become an intermediate.
 bool other_user(Draft& draft) {
-  const int line = draft.choices.percent(60) ? draft.lines() : draft.pick_place();
+  using namespace odds::statement_mutations;
+  const int line = draft.choices.percent(kReaderComesLast) ? draft.lines() : draft.pick_place();
   const std::vector<Rewriter::Tensor> tensors = draft.tensors_before(line);
   if (tensors.empty()) return false;
   const Rewriter::Tensor subject = draft.pick(tensors);
-  if (draft.choices.percent(50)) std::erase(draft.program.returns, subject.id);
-  return insert_generated(draft, line, subject, draft.choices.percent(30) ? Action::View : Action::Compute);
+  if (draft.choices.percent(kResultBecomesIntermediate)) std::erase(draft.program.returns, subject.id);
+  return insert_generated(draft, line, subject,
+                          draft.choices.percent(kReaderIsView) ? Action::View : Action::Compute);
 }
 
 bool extra_result(Draft& draft) {
@@ -144,11 +146,13 @@ bool extra_result(Draft& draft) {
 
 // Writes to a tensor before, between or after the statements. An intermediate is returned, so that it shows.
 bool extra_write(Draft& draft) {
-  const int line = draft.choices.percent(30) ? draft.lines() : draft.pick_place();
+  using namespace odds::statement_mutations;
+  const int line = draft.choices.percent(kWriteComesLast) ? draft.lines() : draft.pick_place();
   const std::vector<Rewriter::Tensor> tensors = draft.tensors_before(line);
   if (tensors.empty()) return false;
   const Rewriter::Tensor subject = draft.pick(tensors);
-  if (!is_argument(draft, subject.id) && !draft.is_returned(subject.id) && draft.choices.percent(60))
+  if (!is_argument(draft, subject.id) && !draft.is_returned(subject.id) &&
+      draft.choices.percent(kWrittenIsReturned))
     draft.program.returns.push_back(subject.id);
   return insert_generated(draft, line, subject, Action::Write);
 }
