@@ -253,6 +253,12 @@ bool Analysis::depends_on_leaf(NameId name) const {
   return follows[family_[name]];
 }
 
+bool Analysis::has_aliased_arguments(const std::vector<NameId>& call) const {
+  std::set<int> memories;
+  for (const NameId name : call) memories.insert(before_call_[name].memory);
+  return memories.size() < call.size();
+}
+
 void Analysis::record(int index, const Statement& statement, const Outcome& outcome) {
   if (statement.op->unmodelled) actions_[index] = action_of(outcome);
   for (std::size_t i = 0; i < outcome.effects.size(); ++i) {

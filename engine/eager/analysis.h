@@ -78,6 +78,10 @@ class Analysis {
   // The state of an input, or of a result of the setup, when the function is called.
   const TensorInfo& before_call(NameId name) const { return before_call_[name]; }
 
+  // Whether two arguments of this call, which is the case's `args` or a warm-up call, share memory. Unlike
+  // `share_memory`, it ignores what the function and the other calls do with them.
+  bool has_aliased_arguments(const std::vector<NameId>& call) const;
+
   // `before` is the value of an operand just before the statement. `after` is the value of a result, or of a
   // changed operand, just after it. Both return null if no value was recorded or the value is undefined.
   const Array* before(int statement, NameId name) const { return find(before_[statement], name); }

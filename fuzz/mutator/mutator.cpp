@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "engine/eager/analysis.h"
 #include "engine/eager/uses.h"
@@ -40,9 +39,7 @@ bool varies_aliases_between_calls(const Case& original, Dialect dialect) {
   if (std::ranges::count(original.warmup, original.args) == std::ssize(original.warmup)) return false;
   const Analysis analysis(original, dialect);
   const auto has_aliases = [&](const std::vector<NameId>& call) {
-    std::set<int> memories;
-    return !std::ranges::all_of(call,
-                                [&](NameId name) { return memories.insert(analysis.memory(name)).second; });
+    return analysis.has_aliased_arguments(call);
   };
   return has_aliases(analysis.program().args) || std::ranges::any_of(analysis.program().warmup, has_aliases);
 }

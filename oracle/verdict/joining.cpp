@@ -33,15 +33,9 @@ std::map<int, Array> by_own_input(const std::map<int, Array>& arrays, int begin,
 }
 
 // Only the first call matters, because that is the one that the compiler traces.
-bool has_aliased_arguments(const Analysis& analysis) {
+bool is_traced_with_aliases(const Analysis& analysis) {
   const Case& program = analysis.program();
-  const std::vector<NameId>& call = program.warmup.empty() ? program.args : program.warmup[0];
-  for (std::size_t i = 0; i < call.size(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
-      if (analysis.before_call(call[i]).memory == analysis.before_call(call[j]).memory) return true;
-    }
-  }
-  return false;
+  return analysis.has_aliased_arguments(program.warmup.empty() ? program.args : program.warmup[0]);
 }
 
 // Whether two calls agree in everything that compilers are known to guard on. Offsets and shared memory are
@@ -190,7 +184,7 @@ bool can_be_packed(const Analysis& analysis) {
   }
   const Case& program = analysis.program();
   return program.fullgraph && !program.race && constructs_can_be_packed(program) &&
-         !(has_gradients(program) && has_aliased_arguments(analysis));
+         !(has_gradients(program) && is_traced_with_aliases(analysis));
 }
 
 std::string packing_class(const Analysis& analysis) {
@@ -205,7 +199,7 @@ std::string packing_class(const Analysis& analysis) {
   for (const std::vector<NameId>& call : program.warmup) {
     text += same_signature(analysis, call, program.args) ? ", same signature" : ", other signature";
   }
-  if (has_aliased_arguments(analysis)) text += ", aliased";
+  if (is_traced_with_aliases(analysis)) text += ", aliased";
   return text;
 }
 

@@ -94,12 +94,24 @@ TEST(Mutator, DoesNotAliasArgumentsInOnlySomeCalls) {
   const auto aliased_mutants = [](const Case& seed) {
     return std::ranges::count_if(mutants_by("aliases", {}, seed), [](const Case& mutant) {
       const Analysis analysis(mutant, Dialect::Torch);
-      const std::vector<NameId>& args = analysis.program().args;
-      return args.size() == 2 && analysis.share_memory(args[0], args[1]);
+      const auto is_aliased = [&](const std::vector<NameId>& call) {
+        return analysis.has_aliased_arguments(call);
+      };
+      return is_aliased(analysis.program().args) ||
+             std::ranges::any_of(analysis.program().warmup, is_aliased);
     });
   };
   EXPECT_GT(aliased_mutants(once), 0);
   EXPECT_EQ(aliased_mutants(twice), 0);
+}
+
+TEST(Analysis, SwappingArgumentsBetweenCallsDoesNotAliasThem) {
+  const Case program = make_case({"x: float32[2]", "y: float32[2]"}, {"z = x * y", "return z"},
+                                 {.args = {"x", "y"}, .warmup = {{"y", "x"}, {"x", "x"}}});
+  const Analysis analysis(program, Dialect::Torch);
+  EXPECT_FALSE(analysis.has_aliased_arguments(analysis.program().args));
+  EXPECT_FALSE(analysis.has_aliased_arguments(analysis.program().warmup[0]));
+  EXPECT_TRUE(analysis.has_aliased_arguments(analysis.program().warmup[1]));
 }
 
 TEST(Separations, EachIsSoughtUntilItHasBeenReached) {
