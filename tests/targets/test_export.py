@@ -77,16 +77,21 @@ def test_torch_export_shows_writes_to_arguments_and_buffers(run_on, healthy, out
 
 def test_onnx_runtime_agrees_and_declines(run_on, healthy, out_of_range, write_case):
     shorts = {"x": {"dtype": "int16", "shape": [2], "data": [1, -2]}}
+    unsigned = {"x": {"dtype": "uint8", "shape": [2], "data": [1, 2]}}
     custom = {"twice": {"args": ["p"], "program": ["q = p * 2", "return q"]}}
     declined = [
         write_case(["y = x.relu()", "return y"], "kernel.json", inputs=shorts),
         write_case(["y = ops.twice(x)", "return y"], "custom.json", format=2, custom_ops=custom),
+        write_case(["y = x.relu()", "return y"], "dtype.json", inputs=unsigned),
+        write_case(["y = histc(x)", "return y"], "arguments.json", format=2),
     ]
     lines = run_on("torch-onnx", *healthy, out_of_range, *declined, status=0)
-    assert verdicts(lines) == ["agree"] * 6 + ["refused"] * 2
+    assert verdicts(lines) == ["agree"] * 6 + ["refused"] * 4
     assert lines[0]["static"]["inputs"]["x"] == vector(1, 4, 6)
     assert "no kernel" in lines[6]["rule"]
     assert "no ONNX translation" in lines[7]["rule"]
+    assert "doesn't define an op" in lines[8]["rule"]
+    assert "declines some arguments" in lines[9]["rule"]
 
 
 def test_a_runtime_needs_one_file_and_what_it_bakes_in_is_found(

@@ -50,6 +50,14 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
     assert [path for path in home.rglob("*") if path.is_file() or path.name == "intel"] == []
 
 
+@pytest.mark.extra_runtime
+def test_executorch_declines_a_custom_op_that_writes(run_on, write_case):
+    custom = {"bump": {"args": ["p"], "writes": ["p"], "program": ["p.add_(1)"]}}
+    (line,) = run_on("torch-executorch", write_case(["ops.bump(x)"], format=2, custom_ops=custom), status=0)
+    assert line["verdict"] == "refused"
+    assert "no out variant" in line["rule"]
+
+
 @pytest.mark.parametrize(
     ("target", "name", "agreeing", "project"),
     [
