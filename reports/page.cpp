@@ -153,6 +153,13 @@ mustache::data coverage_data(const Coverage& coverage) {
                           {"unused", if_any(first_few(unused, kOpsInText))}};
 }
 
+mustache::data pattern_data(const PatternCoverage& patterns) {
+  if (patterns.registered == 0) return false;
+  return mustache::object{{"fired", std::to_string(patterns.fired.size())},
+                          {"enabled", std::to_string(patterns.enabled.size())},
+                          {"registered", std::to_string(patterns.registered)}};
+}
+
 mustache::list rule_rows(const CampaignSummary& summary) {
   mustache::list rows;
   for (const auto& [verdict, counts] : summary.rules) {
@@ -226,6 +233,7 @@ std::string index_html(const CampaignSummary& summary) {
                            {"chart", chart_data(summary)},
                            {"counts", count_list(nonzero_counts(summary))},
                            {"coverage", coverage_data(summary.coverage)},
+                           {"patterns", pattern_data(summary.patterns)},
                            {"sources", source_rows(summary)}};
   const auto add_list = [&](const std::string& name, const mustache::list& list) {
     data.emplace("has_" + name, !list.empty());

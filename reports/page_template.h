@@ -149,6 +149,7 @@ details pre { max-height: 28rem; }
 <h4>Ops</h4>
 <details id="ops"><summary>{{used}} of {{all}} ops{{#unused}}; never used: {{unused}}{{/unused}}</summary>
 <p class="chips">{{#ops}}<span><code>{{name}}</code> {{count}}</span> {{/ops}}</p></details>
+{{#patterns}}<p id="patterns">{{fired}} of the compiler's {{enabled}} enabled rewrite patterns fired. It has {{registered}} in all.</p>{{/patterns}}
 {{/coverage}}
 
 <h2>Versions and commands</h2>

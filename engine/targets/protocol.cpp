@@ -144,7 +144,9 @@ Greeting decode_greeting(std::string_view line) {
                     .vector_isa = message.value("vector_isa", ""),
                     .warnings = message.value("warnings", std::vector<std::string>()),
                     .fast_paths = message.value("fast_paths", std::vector<std::string>()),
-                    .unsupported_options = message.value("unsupported_options", std::vector<std::string>())};
+                    .unsupported_options = message.value("unsupported_options", std::vector<std::string>()),
+                    .registered_patterns = message.value("registered_patterns", 0),
+                    .enabled_patterns = message.value("enabled_patterns", Words())};
   for (const json& pass : message.value("passes", json::array())) {
     greeting.passes.push_back(
         {pass.value("name", ""), pass.value("stage", ""), pass.value("needs_gradients", false)});
@@ -217,7 +219,8 @@ SideResult decode_side(std::string_view line) {
                       .ran_unchanged = message.value("ran_unchanged", false),
                       .varies = message.value("varies", false),
                       .spreads = decode_by_input(message, "spreads"),
-                      .code = message.value("code", "")};
+                      .code = message.value("code", ""),
+                      .fired_patterns = message.value("fired_patterns", Words())};
     if (const auto found = message.find("location"); found != message.end())
       result.location = {found->at("stage"), found->at("pass"), found->at("op"), found->at("statement")};
     for (const json& found : message.value("wrong_draws", json::array())) {

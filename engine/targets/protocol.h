@@ -24,6 +24,8 @@ struct Greeting {
   std::vector<std::string> warnings;
   std::vector<std::string> fast_paths;           // The fast paths that passed their self-tests.
   std::vector<std::string> unsupported_options;  // The options of `vary` that failed their self-tests.
+  int registered_patterns = 0;
+  Words enabled_patterns;
 };
 Greeting decode_greeting(std::string_view line);
 
@@ -55,6 +57,7 @@ struct SideResult {
   std::map<int, Array> spreads;
   std::string code;
   std::map<Observed, std::string> wrong_draws;
+  Words fired_patterns;
 };
 SideResult decode_side(std::string_view line);
 

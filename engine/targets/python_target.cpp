@@ -7,6 +7,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 
 #include "engine/support/error.h"
 #include "engine/targets/fork_server.h"
@@ -80,6 +81,7 @@ class PythonTarget final : public Target {
 
   const TargetInfo& info() const override { return info_; }
   Target* baseline() override { return baseline_.get(); }
+  Words take_fired_patterns() override { return std::exchange(fired_patterns_, {}); }
 
   Execution execute(const Case& program, const Reference& /*reference*/, const RunOptions& options) override {
     check_passes(options.disabled);
@@ -204,6 +206,8 @@ class PythonTarget final : public Target {
     info_.passes = std::move(greeting.passes);
     info_.vector_isa = greeting.vector_isa;
     info_.warnings = std::move(greeting.warnings);
+    info_.registered_patterns = greeting.registered_patterns;
+    info_.enabled_patterns = std::move(greeting.enabled_patterns);
     info_.skips_front_end = std::ranges::count(greeting.fast_paths, "no-dynamo") > 0;
     info_.vary = target_.vary;
     for (const std::string& key : greeting.unsupported_options) info_.vary.erase(key);
@@ -298,6 +302,7 @@ class PythonTarget final : public Target {
         send_request(encode_request(program, target_, info_.device, options, /*compiled_only=*/true), worker);
       compiled = await_side(worker, options);
       if (compiled.device_lost) retire(worker);
+      fired_patterns_.merge(compiled.fired_patterns);
     }
 
     Execution execution{.eager = std::move(eager.observation),
@@ -336,6 +341,7 @@ class PythonTarget final : public Target {
   TargetInfo info_;
   const Rules& rules_ = info_.rules;
   std::unique_ptr<Target> baseline_;
+  Words fired_patterns_;
   std::unique_ptr<ForkServer> server_;
   std::optional<Worker> worker_;
   std::optional<Worker> question_worker_;

@@ -127,6 +127,9 @@ struct TargetInfo {
   std::string vector_isa;        // "avx512" or "none"; empty if the target generates no code for the CPU.
   std::vector<std::string> warnings;  // What this installation can't test, or can only do slowly.
 
+  int registered_patterns = 0;  // How many rewrite patterns the compiler has, if the adapter can list them.
+  Words enabled_patterns;       // Those in the passes that it runs with this target's settings and device.
+
   Rules rules;
   Scope scope;                                           // A case outside it is `unsupported`.
   Constructs constructs;                                 // The constructs that a campaign generates.
@@ -162,6 +165,9 @@ class Target {
   // Runs a repro script in a new worker and returns its exit status. Returns nullopt if the target can't run
   // scripts, or if the script crashes or hangs.
   virtual std::optional<int> run_script(const std::string& /*script*/) { return std::nullopt; }
+
+  // The rewrite patterns that have fired since the last call.
+  virtual Words take_fired_patterns() { return {}; }
 
   Meter& meter() { return meter_; }
 

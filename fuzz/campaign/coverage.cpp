@@ -88,6 +88,10 @@ std::string name_of_op(const Op& op) { return std::string(op.alias_of.empty() ? 
 
 }  // namespace
 
+std::string hazard_name(Construct construct) {
+  return fmt::format("a program with {}", to_string(construct));
+}
+
 Coverage empty_coverage(Dialect dialect) {
   Coverage blank{.hazards = {{kIllegalHazard, 0}}};
   for (const Op& op : op_table()) {
@@ -115,8 +119,7 @@ Coverage coverage_of(const Case& program, const Reference& reference, selection:
   }
   std::optional<Case> straight;
   if (const Constructs constructs = constructs_of(program); !constructs.empty()) {
-    for (const Construct construct : constructs)
-      coverage.hazards[fmt::format("a program with {}", to_string(construct))] = 1;
+    for (const Construct construct : constructs) coverage.hazards[hazard_name(construct)] = 1;
     straight = to_straight_line(program, program.dialect.value_or(Dialect::Torch));
     if (straight) straight->warmup.clear();
     if (!straight ||

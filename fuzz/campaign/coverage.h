@@ -12,4 +12,7 @@ Coverage empty_coverage(Dialect dialect);
 // What one program covers, with counts of one. `reference` must be in the tracer's dialect.
 Coverage coverage_of(const Case& program, const Reference& reference, selection::UsageTracer& tracer);
 
+// The key of Coverage::hazards that counts the programs with this construct.
+std::string hazard_name(Construct construct);
+
 }  // namespace conform

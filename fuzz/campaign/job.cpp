@@ -131,6 +131,7 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
       selector_(generator_for(options_, target_->info()), selection_for(options_, target_->info()),
                 options_.seed),
       mutator_(mutator_options(options_, target_->info())),
+      model_blocks_(options_.generator, target_->info(), allowed_constructs(options_, target_->info())),
       reach_(*target_, packing(1).judge),
       tracer_(target_->info().dialect) {}
 
@@ -214,7 +215,7 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   std::vector<Planned> batch;
   for (std::int64_t index = first; index < end; ++index) {
     std::optional<Planned> planned = mutate(index, forecast);
-    if (!planned) planned = Planned{index, {choose(index, forecast)}};
+    if (!planned) planned = choose(index, forecast);
     if (!planned->parent && exports(target_->info()) && !options_.eager_only)
       call_with_example_first(*planned, forecast);
     if (options_.vary_options) planned->mutant.program.options = options_for(index);
@@ -243,6 +244,7 @@ void Job::test(std::span<const Planned> planned, int pack, const std::vector<Cau
   options.judge.reach = reach_.is_worth_measuring(pack);
   options.judge.run.every_stage = options.judge.reach;
 
+  target_->take_fired_patterns();  // Those of the corpus and of diagnoses don't count.
   judge_all(trials, options, [&](std::size_t i, const Judgement& judgement, const Coverage& coverage) {
     const std::optional<bool> reached = reach_.of(trials[i], judgement, options);
     learn_from(planned[i], judgement, reached);
@@ -262,11 +264,14 @@ void Job::test(std::span<const Planned> planned, int pack, const std::vector<Cau
       ++summary.checkpoint.generated;
       summary.checkpoint.next_program = std::max(summary.checkpoint.next_program, planned[i].index + 1);
       add_coverage(summary.coverage, coverage);
+      if (planned[i].is_model_block && judgement.compared())
+        ++summary.coverage.hazards[hazard_name(Construct::ModelBlocks)];
       if (reach_.mode() == Reach::Mode::Unknown) return;
       summary.reached = summary.reached.value_or(0) + (reached == true ? 1 : 0);
       summary.reach_unknown += reached ? 0 : 1;
     });
   });
+  shared_.state.count_patterns(*target_);
 }
 
 void Job::learn_from(const Planned& planned, const Judgement& judgement, std::optional<bool> reached) {
@@ -313,13 +318,13 @@ void Job::triage() {
   seconds_ += shared_.state.seconds() - start;
 }
 
-Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
+Job::Planned Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
   // One random draw decides for all the candidates. With a draw for each, some candidate with a known bug
   // would nearly always get through.
   Choices choices(options_.seed ^ kSteeringSeed, index);
   const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
-  const Constructs constructs = constructs_for(index, choices);
+  Constructs constructs = constructs_for(index, choices);
   ExtraOps extra = draw_extra(choices);
   if (extra == ExtraOps::Custom && supported && supported->skipped.contains(kCustomOp))
     extra = ExtraOps::None;
@@ -336,7 +341,16 @@ Generated Job::choose(std::int64_t index, const Steering::Forecast& forecast) {
     return (hits_known_bug && hits_known_bug(candidate)) ||
            !try_constructs(candidate, constructs, avoided, choices);
   };
-  return selector_.next(index, avoid, supported ? &*supported : nullptr, constructs, extra, hits_known_bug);
+  const Scope* scope = supported ? &*supported : nullptr;
+  const auto complete = [&](Generated& block, const Constructs& added) {
+    return !(hits_known_bug && hits_known_bug(block)) && is_worth_compiling(block, avoided, choices) &&
+           try_constructs(block, added, avoided, choices);
+  };
+  if (constructs.erase(Construct::ModelBlocks) > 0) {
+    if (std::optional<Generated> block = model_blocks_.draw(constructs, scope, complete, choices))
+      return {.index = index, .mutant = {std::move(*block)}, .is_model_block = true};
+  }
+  return {index, {selector_.next(index, avoid, scope, constructs, extra, hits_known_bug)}};
 }
 
 // Converts the usual percentage of a kind of program to its share on this target, in thousandths.

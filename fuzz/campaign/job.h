@@ -5,6 +5,7 @@
 #include <span>
 
 #include "fuzz/campaign/mismatch_log.h"
+#include "fuzz/campaign/model_blocks.h"
 #include "fuzz/campaign/reach.h"
 #include "fuzz/campaign/samples.h"
 #include "fuzz/campaign/seed_pool.h"
@@ -76,6 +77,7 @@ class Job {
     std::int64_t index = 0;
     Mutant mutant;
     std::optional<SeedPool::Parent> parent;
+    bool is_model_block = false;
   };
 
   PackOptions packing(int size) const;
@@ -85,7 +87,7 @@ class Job {
   void test(std::span<const Planned> planned, int pack, const std::vector<Cause>& causes);
   void learn_from(const Planned& planned, const Judgement& judgement, std::optional<bool> reached);
   std::optional<Planned> mutate(std::int64_t index, const Steering::Forecast& forecast);
-  Generated choose(std::int64_t index, const Steering::Forecast& forecast);
+  Planned choose(std::int64_t index, const Steering::Forecast& forecast);
   void call_with_example_first(Planned& planned, const Steering::Forecast& forecast) const;
   int per_mille_of(int percent) const;
   ExtraOps draw_extra(Choices& choices) const;
@@ -103,6 +105,7 @@ class Job {
   const bool steers_ = options_.uses(FeatureSwitch::Steering) && !options_.eager_only;
   Selector selector_;
   Mutator mutator_;
+  ModelBlocks model_blocks_;
   Reach reach_;
   selection::UsageTracer tracer_;
   double seconds_ = 0;  // The time spent in `fuzz` and `triage`.

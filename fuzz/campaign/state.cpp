@@ -42,6 +42,13 @@ void CampaignState::count_costs(Target& target) {
   add_costs(summary_.steps, target.meter().take());
 }
 
+void CampaignState::count_patterns(Target& target) {
+  const PatternCoverage part{target.info().registered_patterns, target.info().enabled_patterns,
+                             target.take_fired_patterns()};
+  const std::scoped_lock lock(mutex_);
+  add_pattern_coverage(summary_.patterns, part);
+}
+
 std::string CampaignState::file(Finding finding) {
   bool known = false;
   finding.found_seconds = seconds();

@@ -40,6 +40,7 @@ class CampaignState {
 
   // Moves what the target's meter has counted to the summary.
   void count_costs(Target& target);
+  void count_patterns(Target& target);
 
   // Adds a finding, and returns the id that it is stored under. A new finding is on disk when this returns.
   std::string file(Finding finding);

@@ -40,9 +40,11 @@ bool add_state(Rewriter& rewriter) {
 
 constexpr int kAlways = 100;
 
-// An unreliable result can't be compared, except for how free draws relate to each other.
-bool is_comparable(const Case& program, const Reference& reference) {
-  return reference.status == Reference::Status::Defined && !reference.guesses_layout &&
+// An unreliable result can't be compared, except for how free draws relate to each other. A layout may
+// be guessed only if it was already, as when a model block reshapes the result of a product.
+bool is_comparable(const Case& program, const Reference& reference, const Reference& plain) {
+  return reference.status == Reference::Status::Defined &&
+         (plain.guesses_layout || !reference.guesses_layout) &&
          (program.settings.random == Randomness::Free || is_reliable(reference.observation));
 }
 
@@ -53,7 +55,10 @@ std::span<const ConstructGenerator> construct_generators() {
   // The order matters: the steps that come before branches and loops are added can't handle them. A construct
   // that can't be packed has a small share, because its program costs as much as several others.
   static const std::vector<ConstructGenerator> kGenerators = {
-      {.construct = ModelBlocks, .needs_framework = true},
+      {.construct = ModelBlocks,
+       .per_mille = 80,
+       .companions = {{Gradients, 25}, {Autocast, 15}},
+       .needs_framework = true},
       {.construct = Transforms,
        .add = add_transform,
        .per_mille = 40,
@@ -132,7 +137,7 @@ std::optional<Generated> add_constructs(const Generated& plain, const Constructs
   std::ranges::sort(program.inputs, {}, [&](const Input& input) { return program.names[input.name]; });
   if (verify(program) || (program.framework && program.framework->refusal(program))) return std::nullopt;
   Reference reference = evaluate(program, rewriter.dialect);
-  if (!is_comparable(program, reference)) return std::nullopt;
+  if (!is_comparable(program, reference, plain.reference)) return std::nullopt;
   return Generated{std::move(program), std::move(reference)};
 }
 

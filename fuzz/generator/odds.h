@@ -279,4 +279,18 @@ inline constexpr int kWriteInTry = 50;
 inline constexpr int kGraphMayBreak = 60;
 }  // namespace exceptions
 
+namespace model_blocks {
+inline constexpr int kFromPattern = 50;  // On a target that lists its rewrite patterns.
+inline constexpr int kMutatedPattern = 50;
+inline constexpr int kMutatedLayers = 70;
+inline constexpr int kSecondLayer = 35;
+inline constexpr int kAnyFloat = 25;  // Otherwise the dtype is float32.
+inline constexpr int kOptimizer = 15;
+inline constexpr int kRotary = 35;
+inline constexpr int kCache = 40;
+inline constexpr int kBias = 60;
+inline constexpr int kResidual = 40;
+inline constexpr int kVariant = 50;  // Each choice between two usual ways to write a layer.
+}  // namespace model_blocks
+
 }  // namespace conform::odds

@@ -83,6 +83,12 @@ void count_reduction(CampaignSummary& summary, const ReductionSummary& reduction
   if (summary.reductions.size() < kMostReductions) summary.reductions.push_back(reduction);
 }
 
+void add_pattern_coverage(PatternCoverage& total, const PatternCoverage& part) {
+  total.registered = std::max(total.registered, part.registered);
+  total.fired.insert(part.fired.begin(), part.fired.end());
+  for (const Words* names : {&part.enabled, &part.fired}) total.enabled.insert(names->begin(), names->end());
+}
+
 void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   if (total.sources.empty()) total.seed = part.seed;
   total.fail_on =
@@ -106,6 +112,7 @@ void add_campaign(CampaignSummary& total, const CampaignSummary& part) {
   }
   for (const auto& [target, ids] : part.retired) total.retired[target].insert(ids.begin(), ids.end());
   add_coverage(total.coverage, part.coverage);
+  add_pattern_coverage(total.patterns, part.patterns);
   for (const ReductionSummary& reduction : part.reductions) count_reduction(total, reduction);
   for (const MismatchSummary& mismatch : part.mismatches) {
     const auto same = std::ranges::find(total.mismatches, mismatch.id, &MismatchSummary::id);

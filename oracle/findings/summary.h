@@ -48,6 +48,14 @@ struct Coverage {
 // Adds the part's counts, and says whether one of the total's rose from zero.
 bool add_coverage(Coverage& total, const Coverage& part);
 
+// Which of the compiler's rewrite patterns the generated programs made fire. See TargetInfo.
+struct PatternCoverage {
+  std::int64_t registered = 0;  // It is 0 if the target doesn't list its patterns.
+  Words enabled;                // It includes those that fired.
+  Words fired;
+};
+void add_pattern_coverage(PatternCoverage& total, const PatternCoverage& part);
+
 SourceSummary source_of(const TargetInfo& target, const std::string& command);
 
 // What a stopped campaign needs in order to resume.
@@ -96,6 +104,7 @@ struct CampaignSummary {
   std::int64_t unconfirmed = 0;           // Divergences that a fresh worker didn't repeat.
   std::int64_t unreduced = 0;             // Divergences that there was no time to examine.
   Coverage coverage;
+  PatternCoverage patterns;
 
   // The programs for which the target generated other code than its baseline, if the campaign can tell.
   std::optional<std::int64_t> reached;

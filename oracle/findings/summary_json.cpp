@@ -122,6 +122,23 @@ Checkpoint read_checkpoint(const Json& json) {
           .has_rechecked_findings = json.value("took_over", Json()) == true};
 }
 
+PatternCoverage read_pattern_coverage(const Json& json) {
+  PatternCoverage patterns{read_member(json, "registered", read_count),
+                           read_member(json, "not_fired", read_words),
+                           read_member(json, "fired", read_words)};
+  patterns.enabled.insert(patterns.fired.begin(), patterns.fired.end());
+  return patterns;
+}
+
+Json pattern_coverage_json(const PatternCoverage& patterns) {
+  Words not_fired = patterns.enabled;
+  for (const std::string& name : patterns.fired) not_fired.erase(name);
+  return {{"registered", patterns.registered},
+          {"enabled", patterns.enabled.size()},
+          {"fired", patterns.fired},
+          {"not_fired", not_fired}};
+}
+
 CampaignSummary summary_from(const Json& json) {
   CampaignSummary summary{.target = read_member(json, "target", read_string),
                           .version = read_optional(json, "version", read_string),
@@ -143,6 +160,7 @@ CampaignSummary summary_from(const Json& json) {
                           .unconfirmed = read_optional(json, "unconfirmed", read_count),
                           .unreduced = read_optional(json, "unreduced", read_count),
                           .coverage = read_optional(json, "exercised", read_coverage),
+                          .patterns = read_optional(json, "patterns", read_pattern_coverage),
                           .findings = read_member(json, "findings", list_of(read_listed_finding)),
                           .fixed = read_optional(json, "fixed", list_of(read_fixed)),
                           .retired = read_optional(json, "retired", map_of(read_words)),
@@ -226,6 +244,7 @@ std::string summary_json(const CampaignSummary& summary) {
                {"shortfalls", summary.shortfalls},
                {"finished", summary.checkpoint.finished},
                {"checkpoint", checkpoint_json(summary.checkpoint)}};
+  if (summary.patterns.registered > 0) json["patterns"] = pattern_coverage_json(summary.patterns);
   if (summary.reached) {
     json["reached"] = *summary.reached;
     json["reach_unknown"] = summary.reach_unknown;

@@ -144,3 +144,15 @@ def test_a_campaign_that_has_called_thousands_of_ops_opens(conform, summary_in, 
     (out / "summary.json").write_text(json.dumps(summary))
     conform("merge", out, "--out", tmp_path / "merged", status=0)
     assert len(summary_in(tmp_path / "merged")["exercised"]["calls"]) == 3000
+
+
+def test_a_pattern_has_fired_if_it_fired_in_any_campaign(conform, shards, tmp_path, summary_in):
+    copies = [shutil.copytree(shard, tmp_path / shard.name) for shard in shards]
+    for copy, fired, other in zip(copies, "ab", "ba"):
+        patterns = {"registered": 5, "enabled": 3, "fired": [fired], "not_fired": [other, "c"]}
+        (copy / "summary.json").write_text(json.dumps(summary_in(copy) | {"patterns": patterns}))
+    conform("merge", *copies, "--out", tmp_path / "all", status=1)
+    expected = {"registered": 5, "enabled": 3, "fired": ["a", "b"], "not_fired": ["c"]}
+    assert summary_in(tmp_path / "all")["patterns"] == expected
+    assert "2 of the compiler's 3 enabled" in (tmp_path / "all/index.html").read_text()
+    assert "patterns" not in summary_in(shards[0])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
@@ -52,6 +52,17 @@ class FastPath(NamedTuple):
     keeps_code: bool = False  # The part that it skips runs after code generation, so the code is unchanged.
 
 
+class Patterns(Protocol):
+    """A compiler's rewrite patterns. See TargetInfo::enabled_patterns."""
+
+    registered: int
+    enabled: list[str]
+    fired: set[str]  # Since the adapter's `reset`.
+
+    def draw_case(self, seed: int) -> dict[str, Any] | None:
+        """Returns a case that resembles a random pattern, or None if that pattern gives none."""
+
+
 class Basics(ABC):
     """What both the worker and `check` need from a framework. See adapters/torch_basics.py."""
 
@@ -91,6 +102,7 @@ class Adapter(Basics):
         # Set if the user's compiler makes no graph that the adapter can count. The worker then watches the
         # compiled function to see whether it only calls the original.
         self.watches_function = False
+        self.patterns: Patterns | None = None
 
     @abstractmethod
     def commit(self) -> str:
@@ -214,6 +226,8 @@ class Adapter(Basics):
         """Makes the compiler forget earlier programs."""
         self.graphs = self.exports = 0
         self.unchanged_runs.clear()
+        if self.patterns:
+            self.patterns.fired.clear()
 
     def watch_backends(self) -> None:
         """Makes every later run of a backend's graph append to `unchanged_runs`."""

@@ -19,6 +19,8 @@ def answer(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
         return {"ops": [op._asdict() | {"overloads": None} for op in adapter.ops]}
     if question["question"] == "keyword":
         return propose_keyword(adapter, question)
+    if question["question"] == "pattern":
+        return {"case": adapter.patterns.draw_case(question["seed"]) if adapter.patterns else None}
     # A kernel may take a small operand for a huge size. Only a signal can end it then, along with the worker.
     is_small = sum(map(len, question.get("blocks", []))) < SMALL_OPERANDS
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS if is_small else 0)

@@ -32,6 +32,8 @@ def description_of(adapter: Adapter, packages: list[str]) -> dict[str, Any]:
         "environment": "\n".join([adapter.environment(), *packages]),
         "vector_isa": adapter.vector_isa(),
         "warnings": adapter.warnings(),
+        "registered_patterns": adapter.patterns.registered if adapter.patterns else 0,
+        "enabled_patterns": adapter.patterns.enabled if adapter.patterns else [],
     }
 
 

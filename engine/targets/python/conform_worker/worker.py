@@ -296,6 +296,7 @@ def answers(
         ):
             answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
         answer["code"] = digest(code)
+        answer["fired_patterns"] = sorted(adapter.patterns.fired) if adapter.patterns else []
         answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
     yield answer
 

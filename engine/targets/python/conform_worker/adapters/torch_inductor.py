@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -10,10 +11,14 @@ from torch._functorch._aot_autograd.autograd_cache import AOTAutogradCache
 from torch._inductor import codecache, config, cpu_vec_isa, metrics
 
 from conform_worker.adapter import FastPath, Hints
-from conform_worker.adapters import inductor_kernels, torch_compile
+from conform_worker.adapters import inductor_kernels, inductor_patterns, torch_compile
 
 
 class Target(torch_compile.Target):
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        self.watched_passes = inductor_patterns.WatchedPasses()
+
     def enter_worker(self, folder: Path) -> None:
         super().enter_worker(folder)
         # Each worker has its own kernel cache, because the cache keeps growing and a killed worker may leave
@@ -67,3 +72,8 @@ class Target(torch_compile.Target):
         super().check_probe()
         if metrics.generated_kernel_count == 0:
             raise RuntimeError("a test program ran, but Inductor generated no kernel")
+        passes = self.watched_passes.stop()
+        # On an accelerator the probe runs in a process of its own, so the workers would not inherit the list.
+        if self.device == "cpu":
+            with contextlib.suppress(AttributeError):  # Another release may keep its patterns differently.
+                self.patterns = inductor_patterns.InductorPatterns(passes)
