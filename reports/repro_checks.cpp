@@ -63,7 +63,7 @@ constexpr std::string_view kWritable = R"(def writable(tensor):
 constexpr std::string_view kCheckDraws = R"(samples = []
 for fn in (f, compiled):
     {}
-    samples.append([{{name: np.array(t.tolist()) + 0.0 for name, t in run(fn).items()}} for _ in range(RUNS)])
+    samples.append([{{name: np.array(t.tolist()) + 0.0 for name, t in run(fn).items() if hasattr(t, "tolist")}} for _ in range(RUNS)])
 faults = wrong_draws(*samples, [name for name in eager if name.startswith("gradient(")])
 assert not faults, faults
 )";
@@ -136,7 +136,8 @@ class CheckWriter {
   }
 
   void check_everything(bool sharing, bool strides) {
-    if (program_.settings.random == Randomness::Free) return add_draws();
+    const bool draws = program_.settings.random == Randomness::Free;
+    if (draws) add_draws();
     if (sharing && all_.size() > 1) {
       std::string tensors;
       for (const Observed tensor : all_) {
@@ -154,7 +155,7 @@ class CheckWriter {
       if (strides && !tensor.is_input() && !is_number(tensor)) add_strides(tensor);
       if (has_gradients(program_) && !is_number(tensor) && !is_integral(dtype(tensor))) add_autograd(tensor);
     }
-    for (const Observed tensor : gradients()) add_values(tensor);
+    for (const Observed tensor : draws ? std::vector<Observed>() : gradients()) add_values(tensor);
   }
 
   ReproChecks finish() && {
@@ -358,7 +359,8 @@ class CheckWriter {
 
   void add_read(Observed tensor) {
     has_gradient_ |= tensor.is_gradient();
-    reads_.push_back(fmt::format("\"{}\": {}", name(tensor), copy_of(tensor)));
+    std::string entry = fmt::format("\"{}\": {}", name(tensor), copy_of(tensor));
+    if (std::ranges::count(reads_, entry) == 0) reads_.push_back(std::move(entry));
   }
 
   // The result computed in float64. Empty if comparing both runs with it would hide the difference that was

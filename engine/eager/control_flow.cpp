@@ -82,6 +82,8 @@ class Flow {
     if (clause.kind == Clause::Kind::Checkpoint) inner.outer_blocks = machine_.blocks_used();
     if (clause.kind == Clause::Kind::Autocast)
       inner.autocast = clause.args.empty() ? std::nullopt : std::optional(clause.args[0].dtype());
+    inner.caches_casts |= clause.kind == Clause::Kind::Autocast;
+    inner.no_grad |= clause.kind == Clause::Kind::NoGrad;
     machine_.set_context(inner);
     run_body();
     machine_.set_context(outer);

@@ -38,10 +38,21 @@ void Interpreter::prepare_for(const Case& program) {
   falls_back_ = framework_ != nullptr;
   settings_ = program.settings;
   rounding_.exact_casts = settings_.exact_casts;
+  leaves_.clear();
+  for (const Input& input : program.inputs) {
+    if (input.requires_grad) leaves_.push_back(input.name);
+  }
+}
+
+void Interpreter::set_context(const Context& context) {
+  context_ = context;
+  if (context.caches_casts) return;
+  for (auto& entry : cached_casts_) entry.second = CachedCast::None;
 }
 
 void Interpreter::reset() {
   context_ = {};
+  cached_casts_.clear();
   draws_.clear();
   in_function_ = has_framework_tensor_ = false;
   scope_.clear();
@@ -53,6 +64,7 @@ void Interpreter::reset() {
 void Interpreter::bind_input(NameId name, const Array& value) {
   TensorInfo info = allocate(contiguous_layout(value.dtype, value.shape), value, true);
   info.intermediate = false;
+  if (!in_function_ && std::ranges::count(leaves_, name) > 0) cached_casts_[info.memory] = CachedCast::None;
   bind(name, add_object(info));
 }
 
@@ -70,6 +82,7 @@ const Outcome& Interpreter::prepare(const Statement& statement) {
   }
   check_bools();
   check_recomputable();
+  if (context_.caches_casts) check_cached_casts(statement);
   if (reliability == Reliability::Exact) return outcome_;
   for (Effect& effect : outcome_.effects)
     effect.value.reliability = least_reliable(
@@ -121,6 +134,24 @@ void Interpreter::check_recomputable() const {
   for (const Effect& effect : outcome_.effects) {
     if (mutates_tensor(effect.kind) && tensor(effect.tensor).memory < *context_.outer_blocks)
       throw Undefined("a write from a recomputed region to a tensor outside it");
+  }
+}
+
+// Eager mode casts a leaf once, and reuses the result until the outermost autocast block ends.
+void Interpreter::check_cached_casts(const Statement& statement) {
+  const CachedCast use = context_.no_grad ? CachedCast::WithoutGradient : CachedCast::WithGradient;
+  const bool may_cast = context_.autocast && role_of(statement, dialect_) == Role::Pure;
+  for (const NameId name : may_cast ? operands_of(statement) : std::vector<NameId>()) {
+    const auto cast = cached_casts_.find(tensor(name).memory);
+    if (cast == cached_casts_.end()) continue;
+    if (cast->second != CachedCast::None && cast->second != use)
+      throw Undefined("a leaf whose cached cast autocast reuses after a write or a change of no_grad");
+    cast->second = use;
+  }
+  for (const Effect& effect : outcome_.effects) {
+    if (!mutates_tensor(effect.kind)) continue;
+    const auto cast = cached_casts_.find(tensor(effect.tensor).memory);
+    if (cast != cached_casts_.end() && cast->second != CachedCast::None) cast->second = CachedCast::Stale;
   }
 }
 
@@ -279,7 +310,8 @@ Interpreter::Scope Interpreter::enter(const std::vector<NameId>& parameters,
   for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], caller[arguments[i]]);
   // A tensor that an earlier call created is not an intermediate of this call.
   for (TensorInfo& object : objects_) object.intermediate = false;
-  if (!std::exchange(in_function_, true)) context_ = {.autocast = settings_.autocast};
+  if (!std::exchange(in_function_, true))
+    context_ = {.autocast = settings_.autocast, .caches_casts = settings_.autocast.has_value()};
   return caller;
 }
 
@@ -288,7 +320,7 @@ void Interpreter::leave(Scope caller, const std::vector<NameId>& kept) {
   for (const NameId name : kept) bind(name, function[name]);
   scope_is_new_ = true;
   in_function_ = false;
-  context_ = {};
+  set_context({});
 }
 
 namespace {

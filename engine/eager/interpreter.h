@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -31,9 +32,11 @@ class Interpreter final : private Operands {
     std::optional<DType> autocast;
     // In a checkpointed region: the number of blocks of memory that existed when the region was entered.
     std::optional<int> outer_blocks;
+    bool caches_casts = false;  // It is inside some autocast block, even one that switches autocast off.
+    bool no_grad = false;
   };
   const Context& context() const { return context_; }
-  void set_context(const Context& context) { context_ = context; }
+  void set_context(const Context& context);
   int blocks_used() const { return blocks_used_; }
 
   Randomness randomness() const { return settings_.random; }
@@ -99,6 +102,7 @@ class Interpreter final : private Operands {
   void prepare_from_table(const Statement& statement);
   void prepare_under_autocast(const Statement& statement);
   void check_recomputable() const;
+  void check_cached_casts(const Statement& statement);
   void check_bools() const;
   bool must_ask(const Statement& statement) const;
   void ask(const Statement& statement);
@@ -116,6 +120,10 @@ class Interpreter final : private Operands {
   bool falls_back_ = false;
   CallSettings settings_;
   Context context_;
+  std::vector<NameId> leaves_;
+  // For the memory of each leaf: how autocast may have cached a cast of it.
+  enum class CachedCast : std::uint8_t { None, WithGradient, WithoutGradient, Stale };
+  std::map<int, CachedCast> cached_casts_;
   std::vector<std::string> draws_;
   bool has_framework_tensor_ = false;  // Some tensor is lazily signed or complex128.
   bool in_function_ = false;

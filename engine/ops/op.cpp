@@ -18,8 +18,8 @@ std::string_view to_string(Family family) {
 }
 
 Signature signature_of(const Op& op) {
-  return {op.name,        op.signature,           op.symbol,          op.parameters, op.calls(),
-          op.has(kTuple), op.role == Role::Write, op.unmodelled.get()};
+  return {op.name,        op.signature,           op.symbol,          op.parameters,      op.calls(),
+          op.has(kTuple), op.role == Role::Write, op.has(kPointwise), op.unmodelled.get()};
 }
 
 std::shared_ptr<const Op> make_op(UnmodelledOp unmodelled) {

@@ -31,13 +31,14 @@ void rename_duplicate_arguments(std::vector<NameId>& arguments, Case& program) {
 }  // namespace
 
 bool compares_each_call(const Case& program) {
-  return !program.warmup.empty() && !program.settings.catches &&
-         (!program.state.empty() || std::ranges::any_of(program.inputs, &Input::is_number));
+  return !program.warmup.empty() && (program.settings.catches || !program.state.empty() ||
+                                     std::ranges::any_of(program.inputs, &Input::is_number));
 }
 
 Case up_to_call(Case program, int call) {
   std::vector<NameId> arguments = program.warmup[call - 1];
   program.warmup.resize(call - 1);
+  program.settings.catches &= call > 1;
   program.between.clear();
   program.after.clear();
   program.backward = false;

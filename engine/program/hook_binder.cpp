@@ -10,7 +10,8 @@
 namespace conform {
 namespace {
 
-// Only ops of the table are allowed, so a hook can't reach any other function of the framework.
+// The engine runs no backward pass, so it can't check a hook. A pointwise op of the table needs no check: its
+// result is defined and no larger than the gradient.
 std::shared_ptr<const Statement> parse_hook(const std::string& text) {
   std::vector<std::string> names = {std::string(kHookParameter)};
   const Line line =
@@ -19,8 +20,8 @@ std::shared_ptr<const Statement> parse_hook(const std::string& text) {
     throw CaseError("a hook applies one op to the gradient, and uses no other tensor");
   Statement hook = bind_to_table(line.calls[0], names);
   if (hook.form != Form::Plain || !hook.results.empty() || callee_name(hook).ends_with('_') ||
-      signature_of(*hook.op).assigns || signature_of(*hook.op).gives_tuple)
-    throw CaseError("a hook returns a new gradient, and writes nothing");
+      !signature_of(*hook.op).is_pointwise)
+    throw CaseError("a hook applies a pointwise op, and writes nothing");
   return std::make_shared<const Statement>(std::move(hook));
 }
 

@@ -75,6 +75,7 @@ struct Signature {
   Calls calls = 0;
   bool gives_tuple = false;  // Also for a tuple of one: `a, = x.split(9)`.
   bool assigns = false;      // It is a subscript assignment: `x[i] = y`.
+  bool is_pointwise = false;
   const UnmodelledOp* unmodelled = nullptr;
 };
 

@@ -85,6 +85,11 @@ std::map<int, Array> decode_by_input(const json& message, const char* key) {
   return arrays;
 }
 
+Observed decode_observed(const json& name) {
+  if (name.at(0) == "inputs") return Observed::input(name.at(1));
+  return name.at(0) == "outputs" ? Observed::output(name.at(1)) : Observed::gradient(name.at(1));
+}
+
 void decode_returned(const json& message, Observation& observation) {
   observation.end = Observation::End::Returned;
   for (const json& tensor : message.at("inputs")) observation.inputs.push_back(decode_array(tensor));
@@ -98,8 +103,15 @@ void decode_returned(const json& message, Observation& observation) {
   for (const json& entry : message.value("autograd", json::array()))
     observation.autograd[from_position(entry.at("tensor"), inputs)] =
         entry.at("writable") == true ? Autograd::Writable : Autograd::ReadOnly;
-  for (const json& call : message.value("warmups", json::array()))
-    decode_returned(call, observation.warmups.emplace_back());
+  for (const json& call : message.value("warmups", json::array())) {
+    Observation& warmup = observation.warmups.emplace_back();
+    if (!call.is_null()) {
+      decode_returned(call, warmup);
+    } else {
+      warmup.end = Observation::End::Raised;
+      warmup.error = "an error, which the caller caught";
+    }
+  }
 }
 
 }  // namespace
@@ -223,12 +235,10 @@ SideResult decode_side(std::string_view line) {
                       .fired_patterns = message.value("fired_patterns", Words())};
     if (const auto found = message.find("location"); found != message.end())
       result.location = {found->at("stage"), found->at("pass"), found->at("op"), found->at("statement")};
-    for (const json& found : message.value("wrong_draws", json::array())) {
-      const auto place = found.at("tensor").at(0) == "inputs"    ? Observed::Place::Input
-                         : found.at("tensor").at(0) == "outputs" ? Observed::Place::Output
-                                                                 : Observed::Place::Gradient;
-      result.wrong_draws.emplace(Observed{place, found.at("tensor").at(1)}, found.at("fault"));
-    }
+    for (const json& found : message.value("wrong_draws", json::array()))
+      result.wrong_draws.emplace(decode_observed(found.at("tensor")), found.at("fault"));
+    for (const json& name : message.value("undrawn", json::array()))
+      result.undrawn.insert(decode_observed(name));
     Observation& observation = result.observation;
     observation.gradients = decode_by_input(message, "gradients");
     observation.raised_in_backward = message.value("in_backward", false);

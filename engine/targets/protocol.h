@@ -57,6 +57,7 @@ struct SideResult {
   std::map<int, Array> spreads;
   std::string code;
   std::map<Observed, std::string> wrong_draws;
+  std::set<Observed> undrawn;
   Words fired_patterns;
 };
 SideResult decode_side(std::string_view line);

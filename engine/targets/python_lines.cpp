@@ -100,8 +100,10 @@ class LineWriter {
       std::ranges::copy(uses_of(statement), std::inserter(used, used.end()));
     std::vector<std::string> operands;
     std::vector<std::string> results;
+    const std::span outer = std::span(statements_[block.begin].clauses).first(block.depth);
     for (const NameId name : used) {
-      if (has_value_before(block, name)) operands.push_back(names_[name]);
+      if (has_value_before(block, name) || std::ranges::count(outer, name, &Clause::counter) > 0)
+        operands.push_back(names_[name]);
     }
     const bool is_repeated = std::ranges::any_of(statements_[block.begin].clauses, is_loop);
     for (const NameId name : assigned) {

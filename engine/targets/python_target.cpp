@@ -66,6 +66,11 @@ class PythonTarget final : public Target {
     info_.scope.narrow_to(options.scope);
     info_.constructs = target.constructs.value_or(Constructs());
     if (target.constructs) info_.unsupported_constructs = constructs_other_than(*target.constructs);
+    // The engine asks the framework on a CPU, where autocast affects other ops.
+    if (options.device != "cpu") {
+      info_.constructs.erase(Construct::Autocast);
+      info_.unsupported_constructs.insert(Construct::Autocast);
+    }
     info_.pack = target.pack;
     info_.locates = true;
     info_.timeout = options.timeout;
@@ -161,6 +166,8 @@ class PythonTarget final : public Target {
   }
 
   void check_constructs(const Case& program) const {
+    if (program.settings.random == Randomness::Pinned && info_.device != "cpu")
+      throw Unsupported("the engine can predict pinned draws only on a CPU");
     for (const Construct construct : constructs_of(program)) {
       if (info_.unsupported_constructs.contains(construct))
         throw Unsupported(
@@ -317,6 +324,7 @@ class PythonTarget final : public Target {
                         .varies = compiled.varies,
                         .spreads = std::move(compiled.spreads),
                         .wrong_draws = std::move(compiled.wrong_draws),
+                        .undrawn = std::move(compiled.undrawn),
                         .code = std::move(compiled.code)};
     if (!compiled.mistraced.empty()) execution.traceback += "\n\nNote: " + compiled.mistraced + ".";
     // Refusals usually need an eager run that succeeded, but PyTorch's `cond` enforces its limits eagerly

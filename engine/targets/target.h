@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -67,6 +68,7 @@ struct Execution {
   // With Randomness::Free: the tensors whose draws relate otherwise than in eager mode, and what is wrong
   // with each.
   std::map<Observed, std::string> wrong_draws;
+  std::set<Observed> undrawn;  // Those that were the same in every run of each side, so no draw affects them.
 
   // Only with RunOptions::every_stage: a digest of the code that the compiler generated, without its names,
   // paths and comments. It is empty if the compiler generated none, or doesn't show it.
@@ -74,6 +76,11 @@ struct Execution {
   // Only with JudgeOptions::reach: whether the baseline generated other code, if that is known.
   std::optional<bool> reached;
 };
+
+// Whether a free draw may affect the tensor, in which case two runs needn't give it the same value.
+inline bool may_be_drawn(const Case& program, const Execution& execution, Observed tensor) {
+  return program.settings.random == Randomness::Free && !execution.undrawn.contains(tensor);
+}
 
 struct RunOptions {
   bool fresh = false;       // Use a new worker, with the compiler's graph caches off.

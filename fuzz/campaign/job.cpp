@@ -89,8 +89,6 @@ int rarity_on(const TargetInfo& target) { return runs_users_code(target) ? kRari
 Constructs allowed_constructs(const CampaignOptions& options, const TargetInfo& target) {
   Constructs allowed = target.constructs;
   std::erase_if(allowed, [&](Construct construct) { return !options.uses(construct); });
-  // The engine asks the framework on a CPU, where autocast affects other ops.
-  if (target.device != "cpu") allowed.erase(Construct::Autocast);
   return allowed;
 }
 

@@ -44,19 +44,6 @@ bool add_explicit_casts(Rewriter& rewriter, DType dtype) {
   return true;
 }
 
-// Eager mode casts a leaf once and reuses the result, even after a write or if the cast ran under no_grad.
-bool may_reuse_stale_cast(Rewriter& rewriter) {
-  const Analysis& analysis = rewriter.analyze();
-  const auto is_leaf = [&](NameId name) {
-    return std::ranges::any_of(rewriter.program.inputs, [&](const Input& input) {
-      return input.requires_grad && analysis.share_memory(input.name, name);
-    });
-  };
-  return std::ranges::any_of(rewriter.program.body, [&](const Statement& statement) {
-    return is_inside(statement, Clause::Kind::NoGrad) && std::ranges::any_of(operands_of(statement), is_leaf);
-  });
-}
-
 }  // namespace
 
 bool add_autocast(Rewriter& rewriter) {
@@ -65,7 +52,6 @@ bool add_autocast(Rewriter& rewriter) {
   const auto draw_half = [&] { return choices.percent(kFloat16) ? DType::Float16 : DType::BFloat16; };
   if (rewriter.target.has_strict_numerics && choices.percent(kExplicitCasts))
     return add_explicit_casts(rewriter, draw_half());
-  if (may_reuse_stale_cast(rewriter)) return false;
   if (choices.percent(kSecondProduct)) add_product(rewriter);
   const int product = add_product(rewriter);
   if (product < 0) return false;

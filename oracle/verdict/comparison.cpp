@@ -133,9 +133,8 @@ Comparison compare_runs(const Execution& execution, const Reference& reference, 
     };
     if (expected.shape != actual.shape) add(Kind::Shape);
     if (expected.dtype != actual.dtype) add(Kind::DType);
-    // Without the engine's result, nothing says which tensors depend on a draw.
-    const bool may_be_drawn = native == nullptr && noise.program().settings.random == Randomness::Free;
-    if (same_type(expected, actual) && !may_be_drawn &&
+    if (same_type(expected, actual) &&
+        (native != nullptr || !may_be_drawn(noise.program(), execution, tensor)) &&
         values_differ(tensor, native, expected, actual, noise)) {
       add(Kind::Value);
     }

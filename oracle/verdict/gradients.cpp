@@ -12,7 +12,7 @@ std::vector<Difference> compare_gradients(const Execution& execution, Noise& noi
     const Array& compiled = execution.compiled.at(tensor);
     const Array* spread = execution.spreads.contains(input) ? &execution.spreads.at(input) : nullptr;
     if (eager.dtype != compiled.dtype || eager.shape != compiled.shape ||
-        (noise.program().settings.random != Randomness::Free && eager.data != compiled.data &&
+        (!may_be_drawn(noise.program(), execution, tensor) && eager.data != compiled.data &&
          noise.first_wrong_gradient(eager, compiled, spread)))
       differences.push_back({.kind = Kind::Gradient, .tensor = tensor});
   }

@@ -65,7 +65,10 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
   }
   if (comparison.differences.empty()) {
     judgement.unseen_error = noise.unseen_error();
-    if (comparison.excused != Reliability::Exact && noise.program().settings.random != Randomness::Free)
+    // Free draws are unreliable, but they have been compared over many runs.
+    const bool only_draws =
+        comparison.excused == Reliability::Unreliable && noise.program().settings.random == Randomness::Free;
+    if (comparison.excused != Reliability::Exact && !only_draws)
       set_verdict(judgement, Verdict::Undefined, to_string(comparison.excused));
     return;
   }

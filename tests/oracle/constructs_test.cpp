@@ -82,6 +82,23 @@ TEST(Constructs, TheReducerKeepsTheOneThatABugNeeds) {
   }
 }
 
+TEST(Constructs, TheReducerKeepsOnlyTheTrainingConstructThatABugNeeds) {
+  const Case program = make_case(
+      {"w: float32[4], requires_grad"},
+      {"with checkpoint():", "  y = w.roll(1)", "y.register_hook(lambda grad: -grad)", "try:", "  y.view(3)",
+       "except:", "  y = y + 1", "return y"},
+      {.format = 2,
+       .keys = R"({"exact_casts": true, "random": "pinned", "memory_budget": 0, "backward": true})"});
+  ASSERT_EQ(constructs_of(program).size(), 6);
+  for (const Construct needed : constructs_of(program)) {
+    const auto has_it = [=](const Case& candidate) { return constructs_of(candidate).contains(needed); };
+    const Case minimal = reduced_on(with_bad_roll(has_it), program);
+    Constructs kept = constructs_of(minimal);
+    if (needed == Construct::Hooks || needed == Construct::Checkpointing) kept.erase(Construct::Gradients);
+    EXPECT_THAT(kept, ElementsAre(needed)) << print_case(minimal);
+  }
+}
+
 TEST(Constructs, ALoopIsUnrolledIfTheBugNeedsTwoIterations) {
   const auto rolls_twice = [](const Case& program) {
     const Trace trace = evaluate(program, Dialect::Torch, {.trace = true}).trace;

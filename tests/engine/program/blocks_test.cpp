@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -51,6 +52,11 @@ TEST(Blocks, RunAsInPython) {
            {{"cond x[0] > 5:", "    y = x + 1", "else:", "    y = x - 1", "return y"}, "0, 1, 2"},
            {{"while_loop x[0] < 3:", "    x = x + 1", "return x"}, "3, 4, 5"},
            {{"with torch.no_grad():", "    x.neg_()", "    graph_break()", "    return x"}, "-1, -2, -3"},
+           {{"with checkpoint():", "    y = x * 2", "    y.add_(1)", "return y"}, "3, 5, 7"},
+           {{"with torch.autocast('cpu', enabled=False):", "    return x + 1"}, "2, 3, 4"},
+           {{"try:", " x.add_(1)", " x.view(2)", " x.neg_()", "except Exception:", " x.mul_(2)", "return x"},
+            "4, 6, 8"},
+           {{"try: y = x.neg()", "except: y = x * 2", "return y"}, "-1, -2, -3"},
            {{"cond = x * 2", "return cond"}, "2, 4, 6"}})
     EXPECT_EQ(outcome_of(body), result) << join(body, "\n");
 }
@@ -93,7 +99,15 @@ TEST(Blocks, ErrorsGiveTheLineAndTheReason) {
            {{"if x[0]:", "    x.neg_()", "  x.neg_()"}, "program line 3: the indentation does not match"},
            {{"if x[0]:", "    return x"}, "program line 2: 'return' can't be in a branch"},
            {{"for i in range(x):", " x.neg_()"}, "put a tensor in int()"},
-           {{"with open(x):", " x.neg_()"}, "program line 1: expected 'no_grad'"},
+           {{"with open(x):", " x.neg_()"}, "program line 1: expected no_grad, autocast or checkpoint"},
+           {{"with autocast():", " x.neg_()"}, "autocast needs a dtype"},
+           {{"with autocast(float32):", " x.neg_()"}, "autocast takes bfloat16, float16 or enabled=False"},
+           {{"try:", " x.neg_()", "return x"}, "the 'try' on line 1 has no 'except'"},
+           {{"if x[0]:", " x.neg_()", "except:", " pass"}, "line 3: there is no 'try' at this indentation"},
+           {{"try:", " x.neg_()", "except IndexError:", " pass"}, "line 3: expected 'Exception'"},
+           {{"with checkpoint():", " return x"}, "'return' can't be in a checkpointed region"},
+           {{"with checkpoint():", " x.neg_()"}, "a write from a recomputed region to a tensor outside it"},
+           {{"try:", " x[(x * 2).long()] = 0", "except:", " pass"}, "a write that may fail part of the way"},
            {{"n = x.size(0)", "y = n.bit_length()"}, "program line 2: 'n' is a number, not a tensor"},
            {{"n = x.size(0)", "n = x + n"}, "'n' names both a tensor and a number"},
            {{"y = x[0] > 9 and x.add_(1)"}, "the right side of 'and' may not write"},
@@ -119,6 +133,54 @@ TEST(Training, KeysAreCheckedAndAfterSeesTheCallersNames) {
     EXPECT_THAT(outcome_of(body, keys), testing::HasSubstr(error));
 }
 
+TEST(Hooks, ApplyOneOpOfTheTableAndWriteNothing) {
+  const std::string leaf = R"({"inputs": {"x": {"requires_grad": true}}})";
+  EXPECT_EQ(outcome_of({"x.register_hook(lambda g: g.clamp(0, 1))", "return x + 1"}, leaf), "2, 3, 4");
+  for (const auto& [line, error] : std::vector<std::pair<std::string, std::string>>{
+           {"x.register_hook(print)", "expected a lambda"},
+           {"x.register_hook(lambda g: g * x)", "uses no other tensor"},
+           {"x.register_hook(lambda g: g.neg().neg())", "a hook applies one op"},
+           {"x.register_hook(lambda g: g.neg_())", "writes nothing"},
+           {"x.register_hook(lambda g: g.repeat(9))", "a pointwise op"},
+           {"x.register_hook(lambda g: load(g))", "unknown op 'load'"},
+           {"h = x.register_hook(lambda g: -g)", "register_hook has no result"},
+           {"ops.layer.register_hook(lambda g: -g)", "defines no module 'layer'"}})
+    EXPECT_THAT(outcome_of({line}, leaf), testing::HasSubstr(error)) << line;
+}
+
+TEST(Autocast, ALeafWhoseCachedCastIsReusedAfterAChangeIsUndefined) {
+  // Autocast leaves float64 alone, so the engine needs no framework.
+  const std::string keys = R"({"inputs": {"x": {"dtype": "float64", "requires_grad": true}}})";
+  const auto outcome = [&](const char* indent, const char* line) {
+    return outcome_of(
+        {"with autocast(bfloat16):", "  y = x * 2", fmt::format("{}with no_grad(): {}", indent, line),
+         fmt::format("{}with autocast(bfloat16): y = x * 2", indent), "return y"},
+        keys);
+  };
+  EXPECT_EQ(outcome("", "x.add_(1)"), "4, 6, 8");
+  EXPECT_THAT(outcome("  ", "x.add_(1)"), testing::HasSubstr("cached cast"));
+  EXPECT_THAT(outcome("  ", "z = x + 1"), testing::HasSubstr("cached cast"));
+}
+
+TEST(CallSettings, AreCheckedAndACaughtCallKeepsItsEarlierWrites) {
+  const Text body = {"x.add_(1)", "x.view(n)", "x.mul_(2)", "return x"};
+  const std::string calls = R"({"inputs": {"n": 3, "bad": 2}, "args": ["x", "n"], "warmup": [["x", "bad"]])";
+  EXPECT_EQ(outcome_of(body, calls + R"(, "catch": true})"), "6, 8, 10");
+  EXPECT_THAT(outcome_of(body, calls + "}"), testing::HasSubstr("view"));
+  const auto with_op = [](const std::string& keys) {
+    return R"j({"custom_ops": {"f": {"args": ["p"], "program": ["return p.neg()"], )j" + keys + "}}}";
+  };
+  for (const auto& [keys, error] : std::vector<std::pair<std::string, std::string>>{
+           {R"({"autocast": "float32"})", R"(autocast: expected "bfloat16" or "float16")"},
+           {R"({"memory_budget": 2})", "memory_budget: expected a number from 0 to 1"},
+           {R"({"random": true})", R"(random: expected "pinned" or "free")"},
+           {R"j({"between": ["x.neg_()"]})j", "between line 1: only hooks"},
+           {with_op(R"("transforms": ["hessian"])"), "vmap, grad, jvp"},
+           {with_op(R"("transforms": ["grad"], "module": true)"), "only one of"},
+           {with_op(R"("transforms": ["grad", "grad", "grad", "grad", "grad"])"), "limit of 4"}})
+    EXPECT_THAT(outcome_of({"return x"}, keys), testing::HasSubstr(error)) << keys;
+}
+
 TEST(Blocks, RandomProgramsAreRejectedOrRoundTripAndEvaluate) {
   const Text lines = {"if x[0] > k:",
                       "elif k:",
@@ -126,6 +188,10 @@ TEST(Blocks, RandomProgramsAreRejectedOrRoundTripAndEvaluate) {
                       "for i in range(k):",
                       "while k < 3:",
                       "with no_grad():",
+                      "with checkpoint():",
+                      "try:",
+                      "except Exception:",
+                      "x.view(k)",
                       "cond x[1] > 0:",
                       "while_loop x[0] < 5:",
                       "k += 1",
@@ -142,7 +208,7 @@ TEST(Blocks, RandomProgramsAreRejectedOrRoundTripAndEvaluate) {
                       "return y, k"};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   int ran = 0;
-  for (int round = 0; round < 1000; ++round) {
+  for (int round = 0; round < 1300; ++round) {
     Text body = {"k = 1"};
     for (std::size_t depth = 0; random() % 6 != 0;) {
       depth = body.back().ends_with(':') ? depth + 1 : random() % (depth + 1);

@@ -19,6 +19,9 @@ TEST(AddConstructs, AddsTheRequestedConstructsAndSurvivesPrintingAndParsing) {
                                  {Numbers},
                                  {Branches},
                                  {ControlFlowOps},
+                                 {Exceptions},
+                                 {Gradients, Hooks},
+                                 {Gradients, Checkpointing},
                                  {Gradients, GraphBreaks, State, Numbers, Branches}}) {
       int made = 0;
       for (int index = 0; index < 150; ++index) {
@@ -38,6 +41,26 @@ TEST(AddConstructs, AddsTheRequestedConstructsAndSurvivesPrintingAndParsing) {
       EXPECT_GT(made, 30);
     }
   }
+}
+
+TEST(ConstructTables, HaveOneRowForEachConstruct) {
+  ASSERT_EQ(construct_generators().size(), construct_table().size());
+  for (const ConstructRecord& record : construct_table()) {
+    EXPECT_EQ(record_of(record.construct).name, record.name);
+    EXPECT_EQ(std::ranges::count(construct_generators(), record.construct, &ConstructGenerator::construct),
+              1);
+  }
+}
+
+TEST(DrawConstructs, AddsACompanionThatIsNeededAndNothingThatIsNotAllowed) {
+  using enum Construct;
+  Constructs seen;
+  for (int index = 0; index < 500; ++index) {
+    Choices choices(7, index);
+    ASSERT_THAT(draw_constructs({Hooks}, {}, false, 1, choices), testing::ElementsAre(Gradients, Hooks));
+    seen.merge(draw_constructs({}, {Autocast, Checkpointing}, false, 1, choices));
+  }
+  EXPECT_THAT(seen, testing::ElementsAre(Autocast));
 }
 
 TEST(UnmodelledOpGenerator, SkipsAProposedOpThatWouldParseAsAPythonNumber) {

@@ -37,14 +37,17 @@ def arrays_of(answer: Answer) -> dict[tuple[str, int], Any]:
     }
 
 
-def compare_draws(adapter: Adapter, *sides: Callable[[], Answer]) -> list[dict[str, Any]]:
-    """Takes functions that make an eager and a compiled run. Returns Execution::wrong_draws."""
+def compare_draws(adapter: Adapter, *sides: Callable[[], Answer]) -> Answer:
+    """Takes functions that make an eager and a compiled run. See Execution::wrong_draws and undrawn."""
     samples = []
     for run in sides:
         adapter.seed()
         samples.append([arrays_of(run()) for _ in range(draws.RUNS)])
     eager, compiled = samples
     if eager[0].keys() != compiled[0].keys():
-        return []
+        return {}
     faults = draws.wrong_draws(eager, compiled, [name for name in eager[0] if name[0] == "gradients"])
-    return [{"tensor": name, "fault": fault} for name, fault in faults.items()]
+    return {
+        "wrong_draws": [{"tensor": name, "fault": fault} for name, fault in faults.items()],
+        "undrawn": [name for name in eager[0] if not any(draws.varies(runs, name) for runs in samples)],
+    }

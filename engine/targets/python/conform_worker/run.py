@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -22,25 +23,27 @@ class Run:
         self,
         function: Callable[..., Any],
         returns: bool = False,
-        after_warmup: Callable[[], None] = lambda: None,
+        after_warmup: Callable[[bool], None] = lambda _: None,
     ) -> None:
         """Makes the warm-up calls and the last call, and then runs `after`.
 
-        `returns` says that the function should return something.
+        `returns` says that the function should return something. `after_warmup` is told whether the call
+        returned.
         """
         call = getattr(self.module, "call", lambda fn, *arguments: fn(*arguments))
         results: list[Any] = []
         for number, arguments in enumerate(self.calls):
-            if results:
-                after_warmup()
-            if number == len(self.calls) - 1 and hasattr(self.module, "between"):
+            is_last = number == len(self.calls) - 1
+            if is_last and hasattr(self.module, "between"):
                 self.module.between()
-            if number < len(self.calls) - 1 and hasattr(self.module, "catching"):
-                with self.module.catching(function, number):
-                    call(function, *arguments)
-                continue
-            results.append(call(function, *arguments))
-            self.outputs = outputs_in(results[-1], returns)
+            catches = not is_last and hasattr(self.module, "catching")
+            returned = False
+            with self.module.catching(function, number) if catches else contextlib.nullcontext():
+                results.append(call(function, *arguments))
+                self.outputs = outputs_in(results[-1], returns)
+                returned = True
+            if not is_last:
+                after_warmup(returned)
         if hasattr(self.module, "after"):
             self.module.after(results[-1], *self.held)
 

@@ -153,9 +153,9 @@ def run_side(
     inputs = make_inputs()
     run = None
 
-    def observe_warmup() -> None:
+    def observe_warmup(returned: bool) -> None:
         if run and request.get("compares_each_call"):
-            answer.setdefault("warmups", []).append(observe_call(adapter, run, request))
+            answer.setdefault("warmups", []).append(observe_call(adapter, run, request) if returned else None)
 
     def run_again(function: Callable[..., Any]) -> dict[str, Any]:
         again = Run(module, make_inputs())
@@ -180,9 +180,7 @@ def run_side(
         run.backward()
         answer.update(observe_run(adapter, run, request))
         if compiled and request.get("draws_freely") and eager_outputs is not None:
-            answer["wrong_draws"] = compare_draws(
-                adapter, lambda: run_again(module.f), lambda: run_again(function)
-            )
+            answer.update(compare_draws(adapter, lambda: run_again(module.f), lambda: run_again(function)))
         elif compiled and request.get("race") and eager and "outputs" in eager:
             answer.update(worst_of_many(answer, eager, lambda: run_again(function)))
     except Unobservable as error:
@@ -291,7 +289,7 @@ def answers(
                 answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.compiler_ran():
             answer["failure"] = "the compiler fell back to eager mode: no graph was compiled"
-        if not (hints.locate or request["draws_freely"]) and differ_beyond_last_place(
+        if not hints.locate and differ_beyond_last_place(
             eager.get("gradients", []), answer.get("gradients", [])
         ):
             answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
