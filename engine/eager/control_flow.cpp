@@ -157,8 +157,10 @@ void run_control_flow(std::span<const Statement> statements, Interpreter& machin
 }
 
 void check_recoverable(const Statement& failed, const Illegal& error, Dialect dialect) {
-  if (mutates_operand(role_of(failed, dialect)) &&
-      (error.broken == Precondition::Index || has_out(failed) || failed.args[0].is(Arg::Kind::List)))
+  const UnmodelledOp* op = unmodelled_op(failed);
+  if ((op != nullptr && op->custom && !op->custom->writes.empty()) ||
+      (mutates_operand(role_of(failed, dialect)) &&
+       (error.broken == Precondition::Index || has_out(failed) || failed.args[0].is(Arg::Kind::List))))
     throw Undefined("a write that may fail part of the way through");
 }
 

@@ -37,3 +37,11 @@ def run_script(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def write_cases(write_case):
+    def write(*programs):
+        return [write_case(lines, f"{i}.json", format=2, **keys) for i, (lines, keys) in enumerate(programs)]
+
+    return write

@@ -22,14 +22,6 @@ DOUBLE = {
 }
 
 
-@pytest.fixture
-def write_cases(write_case):
-    def write(*programs):
-        return [write_case(lines, f"{i}.json", format=2, **keys) for i, (lines, keys) in enumerate(programs)]
-
-    return write
-
-
 @pytest.mark.parametrize("target", ["torch-aot", "paddle"])
 def test_output_gradients_differ_by_element_and_backward_errors_are_compared(run_on, write_cases, target):
     product, detached, overwritten = run_on(

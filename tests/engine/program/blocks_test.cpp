@@ -162,6 +162,13 @@ TEST(Autocast, ALeafWhoseCachedCastIsReusedAfterAChangeIsUndefined) {
   EXPECT_THAT(outcome("  ", "z = x + 1"), testing::HasSubstr("cached cast"));
 }
 
+TEST(Blocks, ACaughtErrorOfACustomOpThatWritesIsUndefined) {
+  const std::string keys =
+      R"j({"custom_ops": {"f": {"args": ["p"], "writes": ["p"], "program": ["p.neg_()", "p.view(2).neg_()"]}}})j";
+  EXPECT_THAT(outcome_of({"try: ops.f(x)", "except: pass", "return x"}, keys),
+              testing::HasSubstr("part of the way"));
+}
+
 TEST(CallSettings, AreCheckedAndACaughtCallKeepsItsEarlierWrites) {
   const Text body = {"x.add_(1)", "x.view(n)", "x.mul_(2)", "return x"};
   const std::string calls = R"({"inputs": {"n": 3, "bad": 2}, "args": ["x", "n"], "warmup": [["x", "bad"]])";

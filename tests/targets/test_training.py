@@ -1,0 +1,160 @@
+"""Autocast, checkpointing, randomness, hooks, transforms and exceptions, on the real frameworks."""
+
+import pytest
+
+pytestmark = pytest.mark.framework
+
+
+def tensor(data, shape=None, dtype="float32", **keys):
+    return {"dtype": dtype, "shape": shape or [len(data)], "data": data} | keys
+
+
+WEIGHT = {"w": tensor([1, 2, 3], requires_grad=True)}
+TRAINS = {"inputs": WEIGHT, "backward": True}
+LONG = {"w": tensor(list(range(1, 41)), requires_grad=True), "v": tensor([1, 2], requires_grad=True)}
+DRAWS = {"inputs": LONG, "backward": True, "random": "free"}
+INDICES = {"x": tensor([1, 2], [1, 2]), "i": tensor([0], dtype="int64"), "bad": tensor([7], dtype="int64")}
+
+
+def cubed(*transforms):
+    return {"custom_ops": {"f": {"args": ["p"], "program": ["return p * p * p"], "transforms": transforms}}}
+
+
+@pytest.fixture
+def run_planted(conform_json, torch_python, tmp_path):
+    """Runs cases on a backend that replaces some functions of each graph."""
+
+    def run(replacements, *cases):
+        (tmp_path / "planted.py").write_text(
+            "import torch\n"
+            "dropout = torch.nn.functional.dropout\n"
+            "def backend(graph, inputs):\n"
+            "    for node in graph.graph.nodes:\n"
+            f"        if replacement := {{{replacements}}}.get(node.target):\n"
+            "            node.op, node.target = 'call_function', replacement\n"
+            "    graph.recompile()\n"
+            "    return graph\n"
+        )
+        flags = ["--backend", "planted:backend", "--python", torch_python]
+        return conform_json("run", *cases, *flags, cwd=tmp_path, status=1)
+
+    return run
+
+
+@pytest.mark.parametrize("target", ["torch-aot", "paddle-sot"])
+def test_eager_mode_computes_what_each_construct_means(run_on, write_cases, target):
+    hooks = ["w.register_hook(lambda g: g * 3)", "w.register_hook(lambda g: g.clamp(0, 5))"]
+    regions = [
+        "y = w + 0",
+        "for i in range(1, 3):",
+        "    with checkpoint():",
+        "        y = y * i * w",
+        "return y",
+    ]
+    hooked, retained, recomputed, curved, caught = run_on(
+        target,
+        *write_cases(
+            (["return w + 1"], TRAINS | {"setup": hooks}),
+            (["y = w * 2", "return y"], TRAINS | {"after": ["y.retain_grad()"]}),
+            (regions, TRAINS | {"fullgraph": False}),
+            (["return ops.f(x)"], cubed("grad", "grad") | {"fullgraph": False}),
+            (["try:", "    y = x.reshape(3)", "except Exception:", "    y = -x", "return y"], {}),
+        ),
+    )
+    assert hooked["eager"]["gradients"]["w"]["data"] == [3, 5, 5]
+    assert [gradient["data"] for gradient in retained["eager"]["gradients"].values()] == [
+        [2, 4, 6],
+        [1, 2, 3],
+    ]
+    assert recomputed["eager"]["gradients"]["w"]["data"] == [6, 48, 162]
+    assert curved["eager"]["outputs"][0]["data"] == [6, 12, 18, 24]
+    assert caught["eager"]["outputs"][0]["data"] == [-1, -2, -3, -4]
+    assert hooked["verdict"] == retained["verdict"] == "agree"
+
+
+def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases):
+    nested = ["y = x @ x", "with autocast(enabled=False):", "    z = x @ x", "return y, z"]
+    lines = run_on(
+        "torch-aot",
+        *write_cases(
+            (nested, {"autocast": "bfloat16"}),
+            (["x[0].uniform_()", "return F.dropout(x, 0.5) + rand_like(x)"], {"random": "pinned"}),
+            (["return F.dropout(w, 0.5), v * v"], DRAWS),
+            (["return ops.f(x)"], cubed("vmap", "jvp")),
+        ),
+        status=0,
+    )
+    assert [(line["verdict"], "reference_gap" in line) for line in lines] == [("agree", False)] * 4
+    assert [output["dtype"] for output in lines[0]["static"]["outputs"]] == ["bfloat16", "float32"]
+    assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
+
+
+def test_planted_faults_beside_and_in_free_draws_are_found(run_planted, write_cases):
+    replacements = (
+        "dropout: lambda t, p: dropout(t, p) * (1 - p),"
+        "torch.rand_like: lambda t: torch.full_like(t, 0.5),"
+        "'neg': lambda t: t * 0 - t.detach()"
+    )
+    programs = (["return F.dropout(w, 0.5)"], ["return rand_like(w) * w"], ["return rand_like(v), v.neg()"])
+    unscaled, constant, undrawn = run_planted(replacements, *write_cases(*((p, DRAWS) for p in programs)))
+    assert "value" in unscaled["kinds"]
+    assert "value" in constant["kinds"]
+    assert "gradient" in undrawn["kinds"]
+
+
+def test_a_caught_call_must_raise_when_compiled_too(run_planted, write_cases):
+    calls = {"inputs": INDICES, "args": ["x", "i"], "warmup": [["x", "bad"]], "catch": True}
+    (line,) = run_planted(
+        "'index_select': lambda t, dim, i: t.index_select(dim, i * 0)",
+        *write_cases((["return x.index_select(0, i)"], calls)),
+    )
+    assert (line["kinds"], line["side"], line["warmup_call"]) == (["legality"], "eager", 1)
+
+
+def test_an_error_in_an_autocast_block_leaves_stale_casts(
+    conform, conform_json, torch_python, write_cases, run_script
+):
+    """This is https://github.com/pytorch/pytorch/issues/195488, which needs the backend `eager`."""
+    inputs = INDICES | {"w": tensor([1, 2, 3, 4], [2, 2], requires_grad=True)}
+    calls = {"args": ["w", "x", "i"], "warmup": [["w", "x", "bad"], ["w", "x", "i"]], "catch": True}
+    program = [
+        "with autocast(bfloat16):",
+        "    y = x.index_select(0, i) @ w",
+        "with no_grad():",
+        "    w.add_(8)",
+        "return y",
+    ]
+    cases = write_cases((program, calls | {"inputs": inputs}), (["return x @ x"], {}))
+    flags = ["--backend", "eager", "--python", torch_python]
+    stale, later = conform_json("run", *cases, *flags, status=1)
+    assert stale["kinds"] == ["value"]
+    assert later["static"]["outputs"][0]["dtype"] == "float32"
+    assert run_script(torch_python, conform("repro", cases[0], *flags, status=0).stdout).returncode == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "memory-budget-redraws-dropout-mask",
+        "late-module-hook-never-runs",
+        "backward-ignores-autocast-switched-off",
+    ],
+)
+def test_a_repro_fails_only_with_the_compiler(conform, torch_python, run_script, root, name):
+    case = root / f"corpus/torch/{name}.json"
+    script = conform("repro", case, "--target", "torch-aot", "--python", torch_python, status=0).stdout
+    assert run_script(torch_python, script).returncode == 1
+    assert run_script(torch_python, script, {"TORCHDYNAMO_DISABLE": "1"}).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "construct", ["autocast", "checkpointing", "randomness", "hooks", "transforms", "exceptions"]
+)
+def test_generated_programs_have_the_construct_and_match_eager_mode(
+    conform, torch_python, tmp_path, summary_in, construct
+):
+    flags = ["--target=torch-aot", "--python", torch_python, "--eager-only", "--seed=1", "--programs=20"]
+    conform("fuzz", *flags, "--with", construct, "--out", tmp_path, status=0)
+    summary = summary_in(tmp_path)
+    assert summary["exercised"]["hazards"][f"a program with {construct}"] >= 10
+    assert summary["reference_gaps"] == 0
