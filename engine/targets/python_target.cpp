@@ -32,6 +32,14 @@ int wear_of(const Case& program, const RunOptions& options) {
                   static_cast<int>(program.body.size()) / kStatementsPerWear);
 }
 
+// If PyTorch raises while it traces a transform, it can stay inside that transform for good.
+bool may_leave_transform_open(const Case& program, const Execution& execution) {
+  const Constructs constructs = constructs_of(program);
+  return constructs.contains(Construct::Transforms) &&
+         (execution.compiled.end == Observation::End::Raised || constructs.contains(Construct::Exceptions) ||
+          !program.fullgraph);
+}
+
 // Only a stuck worker takes this long to acknowledge a program.
 constexpr std::chrono::seconds kAcknowledgeLimit{30};
 // For an accelerator, a new worker first loads the framework and opens the device.
@@ -113,7 +121,8 @@ class PythonTarget final : public Target {
     if (execution.failed_statement >= std::ssize(program.body)) execution.failed_statement = -1;  // `return`.
     if (worker) {
       worker->wear += wear_of(program, options);
-      if (options.fresh || leaves_options_set(program, options) || worker->wear >= kWornOut ||
+      if (options.fresh || leaves_options_set(program, options) ||
+          may_leave_transform_open(program, execution) || worker->wear >= kWornOut ||
           !execution.failure.empty() || is_too_large(*worker))
         retire(worker);
     }

@@ -11,6 +11,9 @@ namespace {
 // Used in place of the error of an illegal statement that has no effect. A compiler drops such a statement,
 // so it doesn't matter which check is missing.
 constexpr const char* kDeadStatementError = "unused";
+// Used in place of an error that the function's `except` clause should have caught. The compiler is right to
+// raise it, so its text says nothing about the bug.
+constexpr const char* kUncaughtError = "an error that the function catches";
 
 void add_spelling_traits(const Statement& statement, const Analysis::Action& action, Words& traits) {
   if (has_out(statement)) traits.insert(step_trait::kOut);
@@ -158,12 +161,23 @@ bool has_no_effect(const Analysis& analysis, int index) {
          std::ranges::none_of(analysis.action(index).changes, is_shown);
 }
 
+bool raises_caught_error(const Analysis& analysis, const Execution& execution) {
+  const Case& program = analysis.program();
+  for (int line = 0; line < std::ssize(program.body); ++line) {
+    if (analysis.action(first_statement(program, Step::Phase::Call) + line).raises &&
+        is_inside(program.body[line], Clause::Kind::Try) && execution.failed_statement == line)
+      return true;
+  }
+  return false;
+}
+
 // The gist of the error that the compiled function raises, or of the one that it fails to raise.
 std::string error_of(const Analysis& analysis, const Judgement& judgement, const Difference& difference) {
   if (symptom_of(difference) == Symptom::Autograd) return difference.error;
   // Eager mode's error is the same for every modified saved tensor, so it doesn't distinguish bugs.
   if (difference.kind != Kind::Legality || difference.is_stale) return {};
-  if (symptom_of(difference) == Symptom::Raises) return difference.error;
+  if (symptom_of(difference) == Symptom::Raises)
+    return raises_caught_error(analysis, judgement.execution) ? kUncaughtError : difference.error;
   for (int i = 0; i < statement_count(analysis.program()); ++i) {
     if (analysis.action(i).raises && has_no_effect(analysis, i)) return kDeadStatementError;
   }
