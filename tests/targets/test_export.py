@@ -75,6 +75,13 @@ def test_torch_export_shows_writes_to_arguments_and_buffers(run_on, healthy, out
     assert lines[1]["static"]["inputs"]["cache"] == vector(9, 12, 15)
 
 
+def test_torch_export_declines_an_op_that_it_cannot_trace_with_dynamic_shapes(run_on, write_case):
+    case = write_case(["histogram(x)"], format=2, inputs={"x": vector(1, 2)}, dynamic=True)
+    (line,) = run_on("torch-export", case, status=0)
+    assert line["verdict"] == "refused"
+    assert "no kernel for fake tensors" in line["rule"]
+
+
 def test_onnx_runtime_agrees_and_declines(run_on, healthy, out_of_range, write_case):
     shorts = {"x": {"dtype": "int16", "shape": [2], "data": [1, -2]}}
     unsigned = {"x": {"dtype": "uint8", "shape": [2], "data": [1, 2]}}
