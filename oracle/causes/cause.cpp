@@ -56,8 +56,13 @@ bool is_among(const std::vector<Words>& part, const std::vector<Words>& whole) {
 bool uses_mistraced_result(const Pattern& mistraced, const Pattern& other) {
   if (mistraced.steps.size() != 2 || other.steps.size() != 2) return false;
   const Pattern::Step& first = mistraced.steps[0];
-  return first.role != step_role::kWrite && mistraced.steps[1].ops.empty() &&
+  const Pattern::Step& use = mistraced.steps[1];
+  return first.role != step_role::kWrite && use.role != step_role::kWrite && use.ops.empty() &&
          is_among({first.ops}, {other.steps[0].ops});
+}
+
+bool calls_custom_op(const Pattern& pattern) {
+  return std::ranges::find(pattern.steps, Words{kCustomOp}, &Pattern::Step::ops) != pattern.steps.end();
 }
 
 // A custom op represents any op that a user might define, so its bugs are distinguished by the kind of tensor
@@ -83,6 +88,7 @@ bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (both_raise && (uses_mistraced_result(a, b) || uses_mistraced_result(b, a))) return true;
   if (pass_is_blamed && a.symptom == b.symptom && is_about_memory(a) &&
+      calls_custom_op(a) == calls_custom_op(b) &&
       std::ranges::equal(a.steps, b.steps, {}, &Pattern::Step::role, &Pattern::Step::role))
     return true;
 

@@ -66,17 +66,18 @@ MatchTally tally_pairs(const Predicate& is_chosen) {
 }
 
 TEST(CorpusCauses, DifferentCausesAreToldApart) {
-  const MatchTally tally = tally_pairs(
-      [](const CorpusRecord& a, const CorpusRecord& b) { return a.target == b.target && a.id != b.id; });
+  const MatchTally tally = tally_pairs([](const CorpusRecord& a, const CorpusRecord& b) {
+    return a.target == b.target && a.id != b.id && a.bug != b.bug;
+  });
   EXPECT_GT(tally.missed.size(), 2000);
   EXPECT_THAT(
       tally.matched,
       testing::UnorderedElementsAre(
           // This match is wrong. The bugs have different fixes, but an indexed write is essential to both.
           "paddle: transpose-misses-setitem, write-at-traced-minus-one-dropped",
-          // These are right. The cases have the same fix, though they were recorded under different ids.
-          "torch-inductor: clone-read-after-custom-op-write, custom-op-writes-two-copies-of-one-tensor",
-          "torch-inductor: clone-read-after-custom-op-write, earlier-copy-sees-custom-op-write"));
+          // These give one error from one place, because two results became one variable, but for different
+          // reasons.
+          "paddle-inference: assign-to-temporary-returned, predictor-loses-equal-result"));
 }
 
 TEST(CorpusCauses, EachCauseMatchesItselfUnderAnotherId) {

@@ -113,6 +113,7 @@ def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
     for name in (
         "torch/addcmul-of-integers-keeps-fraction-of-value",
         "torch/clone-ignores-lazy-negation",
+        "torch/export-addcmul-of-integers-with-float-value",
         "torch/foreach-division-of-complex",
         "paddle/assign-of-other-dtype-corrupts-argument",
         "paddle/bitwise-op-with-out",
