@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "engine/program/blocks.h"
@@ -176,17 +178,27 @@ std::string explain_divergence(const Case& program, const Judgement& judgement, 
                      ending(execution.eager), ending(execution.compiled));
 }
 
-// The first `count` statements, returning what the last of them made or changed.
+// The first `count` statements. They return what the last of them made or changed, and every earlier result
+// that the rest of the program uses. So a wrong value shows in each prefix until its last use.
 Case prefix_of(Case program, const Trace& trace, int count) {
+  std::set<NameId> needed(program.returns.begin(), program.returns.end());
+  for (const Statement& later : std::span(program.body).subspan(count)) {
+    for (const NameId name : uses_of(later)) needed.insert(name);
+  }
   program.body.resize(count);
   program.after.clear();
-  program.returns = program.body.back().results;
-  std::erase(program.returns, kNoName);
+  program.returns.clear();
+  const auto add = [&](NameId name) {
+    if (name != kNoName && std::ranges::count(program.returns, name) == 0) program.returns.push_back(name);
+  };
+  std::ranges::for_each(program.body.back().results, add);
   for (const Step& step : trace.steps) {
     if (step.phase != Phase::Call || step.statement != count - 1) continue;
-    for (const Product& product : step.products) {
-      if (product.name != kNoName && std::ranges::count(program.returns, product.name) == 0)
-        program.returns.push_back(product.name);
+    for (const Product& product : step.products) add(product.name);
+  }
+  for (const Statement& earlier : program.body) {
+    for (const NameId name : earlier.results) {
+      if (earlier.clauses.empty() && needed.contains(name)) add(name);
     }
   }
   return program;
@@ -254,19 +266,29 @@ std::string explain_first_divergence(const Case& program, const Judgement& judge
   // values, such a difference is ignored.
   const bool wrong_values = !is_about_memory_layout(judgement.kinds.front());
   const Dialect dialect = target.info().dialect;
-  for (int count = 1; count <= std::ssize(program.body); ++count) {
+  // The prefix of `agreeing` statements agrees, and that of `diverging` statements diverges. One more than
+  // the length stands for the whole program. The prefixes double until one diverges, and are then bisected.
+  int agreeing = 0;
+  int diverging = static_cast<int>(program.body.size()) + 1;
+  std::string found;
+  while (agreeing + 1 < diverging) {
+    const int count = found.empty() ? std::clamp(2 * agreeing, 1, diverging - 1) : (agreeing + diverging) / 2;
     const Case prefix = prefix_of(program, judgement.reference.trace, count);
     const Judgement early = judge(prefix, evaluate(prefix, dialect, {.trace = true}), target, options);
-    if (early.verdict != Verdict::Diverge || (wrong_values && is_about_memory_layout(early.kinds.front())))
+    if (early.verdict != Verdict::Diverge || (wrong_values && is_about_memory_layout(early.kinds.front()))) {
+      agreeing = count;
       continue;
-    return fmt::format("The runs first diverge at line {}, `{}`. If the program ends there:\n{}",
-                       line_of(program, Phase::Call, count - 1),
-                       print_statement(program.body[count - 1], program.names),
-                       explain_divergence(prefix, early, dialect));
+    }
+    diverging = count;
+    found = fmt::format("The runs first diverge at line {}, `{}`. If the program ends there:\n{}",
+                        line_of(program, Phase::Call, count - 1),
+                        print_statement(program.body[count - 1], program.names),
+                        explain_divergence(prefix, early, dialect));
   }
+  if (!found.empty()) return found;
   if (!program.after.empty())
     return "The runs first diverge in the statements after the call: without those, they agree.\n";
-  return "The runs first diverge at the return: no statement's result differs when it is returned alone.\n";
+  return "The runs first diverge at the return: they agree if the program also returns its last result.\n";
 }
 
 }  // namespace conform

@@ -17,8 +17,8 @@ std::string explain_steps(const Case& program, const Reference& traced);
 // The judgement's reference must have a trace. Whole lines.
 std::string explain_verdict(const Case& program, const Judgement& judgement, Dialect dialect);
 
-// Finds the first statement at which the two runs diverge, by running longer and longer prefixes of the
-// program. Each prefix costs a run on the target. Whole lines.
+// Finds the first statement at which the two runs diverge, by bisecting the prefixes of the program. A
+// program of n statements costs at most about 2 log n runs on the target. Whole lines.
 std::string explain_first_divergence(const Case& program, const Judgement& judgement, Target& target,
                                      const JudgeOptions& options = {});
 

@@ -19,18 +19,22 @@ void for_each_byte(const Access& access, Visit visit) {
 }  // namespace
 
 std::vector<int> writers(const Trace& trace, const Access& access, int before) {
-  std::vector<std::uint8_t> pending(
-      access.info.memory_bytes);  // The bytes whose writer is still to be found.
+  // The bytes whose writer is still to be found.
+  std::vector<std::uint8_t> pending(access.info.memory_bytes);
   for_each_byte(access, [&](std::size_t byte) { pending[byte] = 1; });
+  auto remaining = std::ranges::count(pending, 1);
 
   std::vector<int> found;
-  for (int index = before - 1; index >= 0; --index) {
+  for (int index = before - 1; index >= 0 && remaining > 0; --index) {
     const Step& step = trace.steps[index];
     bool wrote = false;
     const auto resolve = [&](const Access& write) {
       if (write.info.memory != access.info.memory) return;
       for_each_byte(write, [&](std::size_t byte) {
-        if (byte < pending.size() && pending[byte] != 0) wrote = true, pending[byte] = 0;
+        if (byte >= pending.size() || pending[byte] == 0) return;
+        pending[byte] = 0;
+        --remaining;
+        wrote = true;
       });
     };
     for (const Access& write : step.writes) resolve(write);

@@ -15,7 +15,7 @@ def test_shows_the_steps_and_an_agreeing_verdict(conform, write_case):
 def test_shows_where_the_runs_diverge(conform, write_case):
     text = conform("explain", write_case(STALE), "--fault", "stale-view", status=1).stdout
     assert "on builtin: diverge: value" in text
-    assert "The runs first diverge at line 3, `r = v.sum()`" in text
+    assert "The runs first diverge at line 2, `x[0] = 9`" in text
     assert "the reference engine agrees with the eager run" in text
 
 
@@ -49,7 +49,7 @@ def test_on_paddle(conform, write_case, paddle_python):
     text = conform(
         "explain", write_case(STALE), "--target", "paddle", "--python", paddle_python, status=1
     ).stdout
-    assert "The runs first diverge at line 3, `r = v.sum()`" in text
+    assert "The runs first diverge at line 2, `x[0] = 9`" in text
     assert "the reference engine agrees with the eager run" in text
 
 

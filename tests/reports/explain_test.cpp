@@ -4,6 +4,7 @@
 
 #include "engine/program/parser.h"
 #include "engine/targets/builtin.h"
+#include "tests/oracle/support.h"
 
 namespace conform {
 namespace {
@@ -77,10 +78,28 @@ TEST(ExplainFirstDivergence, NamesTheStatementThatOneSideRejects) {
   EXPECT_THAT(text, HasSubstr("compiled  returns"));
 }
 
-TEST(ExplainFirstDivergence, SaysWhenOnlyTheResultsTogetherDiffer) {
+TEST(ExplainFirstDivergence, NamesTheStatementThatOverwritesAnEarlierResult) {
   EXPECT_THAT(explain_with("early-reuse", make_case({"x: float32[2]"},
                                                     {"t = x * 2", "v = t[1:]", "r = x * 3", "return v, r"})),
-              HasSubstr("The runs first diverge at the return"));
+              HasSubstr("The runs first diverge at line 3, `r = x * 3`"));
+}
+
+TEST(ExplainFirstDivergence, NeedsFewRunsForALongProgram) {
+  std::vector<std::string> lines = {"t0 = x + 1"};
+  for (int i = 1; i < 200; ++i)
+    lines.push_back("t" + std::to_string(i) + " = t" + std::to_string(i - 1) +
+                    (i == 149 ? ".neg()" : " + 1"));
+  lines.emplace_back("return t199");
+  const Case program = make_case({"x: float32[2]"}, lines);
+  // The planted fault makes every program that reaches the `neg` raise.
+  Scripted target([](const Case& tried, const RunOptions&, Execution& execution) {
+    if (tried.body.size() >= 150) execution.compiled = {.end = Observation::End::Raised, .error = "planted"};
+  });
+  const Judgement judgement = judge(program, traced(program), target);
+  target.runs.clear();
+  EXPECT_THAT(explain_first_divergence(program, judgement, target),
+              HasSubstr("The runs first diverge at line 150, `t149 = t148.neg()`"));
+  EXPECT_LE(target.runs.size(), 32);
 }
 
 }  // namespace
