@@ -136,8 +136,6 @@ class CheckWriter {
   }
 
   void check_everything(bool sharing, bool strides) {
-    const bool draws = program_.settings.random == Randomness::Free;
-    if (draws) add_draws();
     if (sharing && all_.size() > 1) {
       std::string tensors;
       for (const Observed tensor : all_) {
@@ -149,6 +147,9 @@ class CheckWriter {
                          "which tensors share memory");
       all_pairs_ = shows_writes_ = true;
     }
+    // Reads are added after the writes above, so that they copy the tensors which those overwrite.
+    const bool draws = program_.settings.random == Randomness::Free;
+    if (draws) add_draws();
     for (const Observed tensor : all_) {
       if (is_unreliable(reliability(tensor))) continue;
       add_values(tensor);

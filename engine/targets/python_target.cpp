@@ -175,8 +175,8 @@ class PythonTarget final : public Target {
   }
 
   void check_constructs(const Case& program) const {
-    if (program.settings.random == Randomness::Pinned && info_.device != "cpu")
-      throw Unsupported("the engine can predict pinned draws only on a CPU");
+    if (program.settings.random == Randomness::Pinned && !can_pin_draws(info_))
+      throw Unsupported("only PyTorch on a CPU can be made to draw as eager mode does");
     for (const Construct construct : constructs_of(program)) {
       if (info_.unsupported_constructs.contains(construct))
         throw Unsupported(

@@ -153,6 +153,11 @@ inline Case for_target(Case program, const TargetInfo& target) {
   return with_framework(std::move(program), target.dialect, target.framework);
 }
 
+// Paddle has no setting for this, and its compiler removes unused draws, which shifts the later ones.
+inline bool can_pin_draws(const TargetInfo& target) {
+  return target.dialect == Dialect::Torch && target.device == "cpu";
+}
+
 // Null for `builtin`.
 const FrameworkTarget* framework_of(const TargetInfo& target);
 

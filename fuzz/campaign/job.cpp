@@ -95,7 +95,7 @@ Constructs allowed_constructs(const CampaignOptions& options, const TargetInfo& 
 ConstructOptions construct_options(const TargetInfo& target) {
   return {.framework = target.framework,
           .can_break_graph = !target.unsupported_constructs.contains(Construct::GraphBreaks),
-          .has_strict_numerics = target.device == "cpu" && !runs_users_code(target)};
+          .has_strict_numerics = can_pin_draws(target) && !runs_users_code(target)};
 }
 
 GeneratorOptions mutator_options(const CampaignOptions& options, const TargetInfo& target) {

@@ -24,7 +24,9 @@ std::vector<Transform> draw_transforms(Rewriter& rewriter) {
 bool add_transform(Rewriter& rewriter) {
   Case& program = rewriter.program;
   const Analysis& analysis = rewriter.analyze();
-  if (!std::ranges::all_of(program.body, is_top_level_tensor_op)) return false;
+  // The function becomes a custom op, and one custom op can't call another.
+  if (!std::ranges::all_of(program.body, is_top_level_tensor_op) || !custom_ops_of(program).empty())
+    return false;
   // The later a line is, the more statements lead to it.
   const int last =
       std::max(rewriter.choices.below(rewriter.lines()), rewriter.choices.below(rewriter.lines()));

@@ -1,5 +1,7 @@
 #include "oracle/causes/pattern.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/eager/numbers.h"
@@ -195,7 +197,8 @@ std::string name_of_custom_op(const CustomOp& op) {
   for (const Statement& statement : op.function.body) {
     if (inner.size() < kMostOps) inner.insert(pattern_name(*statement.op));
   }
-  return join(transform_names(op), "-") + "-of-" + join(inner, "-");
+  return fmt::format("{}({}{}", join(transform_names(op), "("), join(inner),
+                     std::string(op.transforms.size(), ')'));
 }
 
 }  // namespace

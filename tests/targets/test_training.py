@@ -89,6 +89,19 @@ def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases
     assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
 
 
+def test_paddle_differentiates_inside_a_function_but_cannot_pin_draws(run_on, write_cases):
+    derivative, pinned = run_on(
+        "paddle",
+        *write_cases(
+            (["return ops.f(x)"], cubed("grad")),
+            (["return F.dropout(x, 0.5)"], {"random": "pinned"}),
+        ),
+    )
+    assert derivative["verdict"] == "agree"
+    assert derivative["static"]["outputs"][0]["data"] == [3, 12, 27, 48]
+    assert pinned["verdict"] == "unsupported"
+
+
 def test_planted_faults_beside_and_in_free_draws_are_found(run_planted, write_cases):
     replacements = (
         "dropout: lambda t, p: dropout(t, p) * (1 - p),"
