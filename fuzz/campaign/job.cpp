@@ -210,6 +210,8 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   const double start = shared_.state.seconds();
   const auto metered = target_->meter().during(Activity::Generate);
   const Steering::Forecast forecast = steers_ ? shared_.steering.forecast(causes) : Steering::Forecast();
+  model_blocks_.set_fired_patterns(shared_.state.with(
+      [](const CampaignSummary& summary, const FindingStore&) { return summary.patterns.fired; }));
   std::vector<Planned> batch;
   for (std::int64_t index = first; index < end; ++index) {
     std::optional<Planned> planned = mutate(index, forecast);

@@ -41,8 +41,8 @@ ModelBlocks::ModelBlocks(const GeneratorOptions& options, const TargetInfo& targ
       allowed_(std::move(allowed)),
       mutator_(without_constructs(options)) {}
 
-std::optional<Case> ModelBlocks::draw_pattern(Choices& choices) const {
-  const Json question = {{"question", "pattern"}, {"seed", choices.below(1 << 16)}};
+std::optional<Case> ModelBlocks::draw_pattern(const Words& avoided, Choices& choices) const {
+  const Json question = {{"question", "pattern"}, {"seed", choices.below(1 << 16)}, {"avoided", avoided}};
   const Json answer = Json::parse(target_.framework->answer(question.dump()));
   if (!answer.contains("case") || answer["case"].is_null()) return std::nullopt;
   Case program = parse_case(dump(answer["case"]), "a pattern");
@@ -61,7 +61,7 @@ std::optional<Generated> ModelBlocks::draw_block(bool from_pattern, bool mutated
   std::optional<Case> seed;
   try {
     if (from_pattern)
-      seed = draw_pattern(choices);
+      seed = draw_pattern(mutated ? Words() : fired_patterns_, choices);
     else if (const std::optional<DType> dtype = draw_float_dtype(target_, choices))
       seed = draw_layers(target_.dialect, *dtype, choices);
     if (!seed || !calls_named_op(*seed)) return std::nullopt;

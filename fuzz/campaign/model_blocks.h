@@ -23,8 +23,11 @@ class ModelBlocks {
   std::optional<Generated> draw(const Constructs& constructs, const Scope* narrower, const Complete& complete,
                                 Choices& choices) const;
 
+  // A pattern that is drawn without a mutation is one of the others, while there are any.
+  void set_fired_patterns(Words fired) { fired_patterns_ = std::move(fired); }
+
  private:
-  std::optional<Case> draw_pattern(Choices& choices) const;
+  std::optional<Case> draw_pattern(const Words& avoided, Choices& choices) const;
   std::optional<Generated> draw_block(bool from_pattern, bool mutated, Choices& choices) const;
   bool calls_named_op(const Case& program) const;
 
@@ -32,6 +35,7 @@ class ModelBlocks {
   const TargetInfo& target_;
   const Constructs allowed_;
   const Mutator mutator_;
+  Words fired_patterns_;
 };
 
 }  // namespace conform

@@ -280,8 +280,8 @@ inline constexpr int kGraphMayBreak = 60;
 }  // namespace exceptions
 
 namespace model_blocks {
-inline constexpr int kFromPattern = 50;  // On a target that lists its rewrite patterns.
-inline constexpr int kMutatedPattern = 50;
+inline constexpr int kFromPattern = 60;  // On a target that lists its rewrite patterns.
+inline constexpr int kMutatedPattern = 40;
 inline constexpr int kMutatedLayers = 70;
 inline constexpr int kSecondLayer = 35;
 inline constexpr int kAnyFloat = 25;  // Otherwise the dtype is float32.

@@ -70,5 +70,23 @@ TEST(ModelBlocks, APatternIsUsedOnlyIfItsOpsAndConstructsAreAllowed) {
   EXPECT_EQ(count(R"j(}}, "program": ["y = load(seed)", "return y"])j", {}), 0);
 }
 
+TEST(ModelBlocks, AskForPatternsThatHaveNotFired) {
+  Words questions;
+  const auto answer = [&](const std::string& question) -> std::string {
+    questions.insert(question);
+    return R"({"ops": [], "case": null})";
+  };
+  const TargetInfo target{.enabled_patterns = {"old", "new"},
+                          .framework = std::make_shared<Framework>(answer)};
+  ModelBlocks source({}, target, {});
+  source.set_fired_patterns({"old"});
+  for (int index = 0; index < 20; ++index) {
+    Choices choices(5, index);
+    source.draw(
+        {}, nullptr, [](Generated&, const Constructs&) { return true; }, choices);
+  }
+  EXPECT_THAT(questions, testing::Contains(testing::ContainsRegex(R"("avoided": ?\["old"\])")));
+}
+
 }  // namespace
 }  // namespace conform

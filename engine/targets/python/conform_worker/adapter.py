@@ -59,8 +59,11 @@ class Patterns(Protocol):
     enabled: list[str]
     fired: set[str]  # Since the adapter's `reset`.
 
-    def draw_case(self, seed: int) -> dict[str, Any] | None:
-        """Returns a case that resembles a random pattern, or None if that pattern gives none."""
+    def draw_case(self, seed: int, avoided: list[str]) -> dict[str, Any] | None:
+        """Returns a case that resembles a random pattern, or None if that pattern gives none.
+
+        The patterns with the names in `avoided` are drawn only if there are no others.
+        """
 
 
 class Basics(ABC):

@@ -20,7 +20,8 @@ def answer(adapter: Adapter, question: dict[str, Any]) -> dict[str, Any]:
     if question["question"] == "keyword":
         return propose_keyword(adapter, question)
     if question["question"] == "pattern":
-        return {"case": adapter.patterns.draw_case(question["seed"]) if adapter.patterns else None}
+        patterns = adapter.patterns
+        return {"case": patterns.draw_case(question["seed"], question["avoided"]) if patterns else None}
     # A kernel may take a small operand for a huge size. Only a signal can end it then, along with the worker.
     is_small = sum(map(len, question.get("blocks", []))) < SMALL_OPERANDS
     signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS if is_small else 0)

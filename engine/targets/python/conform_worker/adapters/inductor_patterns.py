@@ -90,18 +90,23 @@ class InductorPatterns:
             self.fired.add(self.names[id(entry)])
 
     @functools.cached_property
-    def sources(self) -> list[tuple[Any, Any]]:
+    def sources(self) -> dict[str, tuple[Any, Any]]:
         """The enabled patterns that a case may express, each with its example if Inductor has kept one."""
         from conform_worker.adapters.inductor_pattern_cases import has_public_ops
 
         known = getattr(pattern_matcher, "_known_precompiled_patterns", [])
         rows = [row if isinstance(row, tuple) else tuple(vars(row).values()) for row in known]
         examples = {id(row[-1]): row[:-1] for row in rows}
-        patterns = [self.entries[key].pattern for key in self.enabled_keys]
-        return [(p, examples.get(id(p))) for p in patterns if id(p) in examples or has_public_ops(p)]
+        patterns = {self.names[key]: self.entries[key].pattern for key in self.enabled_keys}
+        return {
+            name: (p, examples.get(id(p)))
+            for name, p in patterns.items()
+            if id(p) in examples or has_public_ops(p)
+        }
 
-    def draw_case(self, seed: int) -> dict[str, Any] | None:
+    def draw_case(self, seed: int, avoided: list[str]) -> dict[str, Any] | None:
         from conform_worker.adapters.inductor_pattern_cases import case_of
 
         choices = random.Random(seed)
-        return case_of(*choices.choice(self.sources), choices) if self.sources else None
+        names = [name for name in self.sources if name not in avoided] or list(self.sources)
+        return case_of(*self.sources[choices.choice(names)], choices) if names else None
