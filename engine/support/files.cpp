@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <strings.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -92,7 +93,8 @@ void write_file(const fs::path& path, std::string_view text) {
     // Renaming would replace the link or the device itself, such as /dev/stdout.
     error = write_bytes(path, text);
   } else {
-    const fs::path temporary = path.parent_path() / fmt::format("{}{}", kTemporaryPrefix, gettid());
+    const long thread = syscall(SYS_gettid);  // The wheel is built for a glibc that has no gettid().
+    const fs::path temporary = path.parent_path() / fmt::format("{}{}", kTemporaryPrefix, thread);
     error.clear();
     if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
     if (!error) error = write_bytes(temporary, text);
