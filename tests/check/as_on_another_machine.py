@@ -6,6 +6,7 @@ usage: as_on_another_machine.py LIMIT,... COMMAND...
     no-namespaces   unshare, setns and mount fail, as under Docker's default rules
     no-mounts       only mount fails, as on Ubuntu 24.04
     no-landlock     the kernel has no Landlock
+    chroot          the command runs in a chroot, outside which its working folder has other contents
 """
 
 import ctypes
@@ -13,6 +14,7 @@ import errno
 import os
 import platform
 import struct
+import subprocess
 import sys
 
 UNSHARE, SETNS, MOUNT = {"x86_64": (272, 308, 165), "aarch64": (97, 268, 40)}[platform.machine()]
@@ -21,7 +23,9 @@ REFUSED = {
     "no-namespaces": dict.fromkeys((UNSHARE, SETNS, MOUNT), errno.EPERM),
     "no-mounts": {MOUNT: errno.EACCES},
     "no-landlock": dict.fromkeys((444, 445, 446), errno.ENOSYS),
+    "chroot": {},
 }
+NEW_MOUNTS = 0x20000
 SET_SECCOMP, DROP_CAPABILITY, NO_NEW_PRIVILEGES = 22, 24, 38
 SET_FILE_CAPABILITIES = 31  # Root can't map itself into a user namespace without it.
 
@@ -41,7 +45,18 @@ def refuse(calls):
     assert prctl(SET_SECCOMP, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
 
 
+def enter_chroot():
+    folder = os.getcwd()
+    assert ctypes.CDLL(None).unshare(NEW_MOUNTS) == 0
+    subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+    subprocess.run(["mount", "--rbind", "/", folder], check=True)
+    os.chroot(folder)
+    os.chdir(folder)
+
+
 limits = list(filter(None, sys.argv[1].split(",")))
+if "chroot" in limits:
+    enter_chroot()
 if "unprivileged" in limits:
     for capability in set(range(64)) - {SET_FILE_CAPABILITIES}:
         prctl(DROP_CAPABILITY, capability)

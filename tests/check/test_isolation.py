@@ -225,6 +225,21 @@ def test_a_denied_write_is_reported_with_advice(start, paddle_python, script, tm
     assert not database.exists()
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a chroot")
+def test_a_script_is_checked_inside_a_chroot(start, paddle_python, script, project):
+    name = script("""
+        import paddle
+        open("ran", "w").close()
+        @paddle.jit.to_static(full_graph=True)
+        def step(x):
+            return x + 1
+        step(paddle.ones([2]))
+    """)
+    # Paddle fails to compile if the name of the home folder has a colon.
+    finish(start("chroot,no-landlock", paddle_python, name, HOME=str(project)), 0)
+    assert not (project / "ran").exists()
+
+
 def test_without_isolation_the_script_is_not_run(start, paddle_python, script, project):
     output = finish(start("no-namespaces,no-landlock", paddle_python, script("open('ran', 'w')")), 3)
     assert "the script was not run" in output and "Landlock" in output

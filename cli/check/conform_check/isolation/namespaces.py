@@ -118,7 +118,8 @@ class Namespaces(Sandbox):
         connection.send(None)
         self.options, in_memory = receive()
         self.mounts = os.open(f"/proc/{child}/ns/mnt", os.O_RDONLY)
-        self.descriptors = (self.mounts,) if self.users is None else (self.mounts, self.users)
+        self.root = os.open(f"/proc/{child}/root", os.O_PATH)
+        self.descriptors = tuple(held for held in (self.mounts, self.root, self.users) if held is not None)
         if in_memory:
             self.layers_in_runner = f"/proc/self/fd/{os.open(f'/proc/{child}/root{self.layers}', os.O_PATH)}"
 
@@ -259,6 +260,9 @@ class Namespaces(Sandbox):
     def enter(self, job: Job) -> None:
         linux.call("unshare", linux.OWN_WORKING_FOLDER)
         linux.call("setns", self.mounts, linux.NEW_MOUNTS)
+        # If the check was started in a chroot, setns has left it.
+        os.fchdir(self.root)
+        os.chroot(".")
         linux.call("unshare", linux.NEW_MOUNTS)
         layers = f"{self.layers}/{os.path.basename(job.folder)}"
         view.View(job, self.scratch, layers, self.options, self.users is not None).enter()
