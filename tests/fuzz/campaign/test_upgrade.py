@@ -12,6 +12,8 @@ import pytest
 RELEASE_0_2 = Path(__file__).parent / "release-0.2"
 # In the format of release 0.3. Its findings were merged from release 0.1, so they have no record.jsonl.
 WITHOUT_RECORDS = Path(__file__).parent / "release-0.3/merged"
+# Its findings are cases of format 2, with an unmodelled op, with gradients and with Python numbers.
+PADDLE_0_3 = Path(__file__).parent / "release-0.3/paddle"
 FAULTS = ["--fault=gapped-write", "--fault=noop-alias"]
 
 
@@ -56,6 +58,22 @@ def test_a_cause_that_release_0_2_accepted_stays_known(conform, tmp_path, summar
     night = ["--corpus", RELEASE_0_2 / "corpus", "--programs=1500", "--seed=3"]
     conform("fuzz", "--out", tmp_path, *flags, *night, status=0)
     assert max(finding["hits"] for finding in summary_in(tmp_path)["findings"]) > 2
+
+
+def test_a_paddle_campaign_of_release_0_3_is_merged_whole_without_paddle(conform, tmp_path, summary_in):
+    conform("merge", PADDLE_0_3, "--out", tmp_path, status=1)
+    merged = {finding["id"]: finding for finding in summary_in(tmp_path)["findings"]}
+    assert len(merged) == 3
+    for old in summary_in(PADDLE_0_3)["findings"]:
+        new = merged[old["id"]]
+        assert (new["kinds"], new["hits"], new["harm"]) == (old["kinds"], old["hits"], old["harm"])
+        assert old["cause"].items() <= new["cause"].items()
+        before, after = (
+            json.loads((folder / "findings" / old["id"] / "record.jsonl").read_text())
+            for folder in (PADDLE_0_3, tmp_path)
+        )
+        for key in ("case", "eager", "static", "traceback", "differences", "answers"):
+            assert after.get(key) == before.get(key), key
 
 
 def test_findings_without_records_are_merged_whole(conform, tmp_path, summary_in):
