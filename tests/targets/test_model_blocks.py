@@ -35,3 +35,19 @@ def test_the_installed_attention_patterns_become_programs_that_make_them_fire(fu
     assert (
         patterns["registered"] > patterns["enabled"] == len(patterns["fired"] + patterns["not_fired"]) > 100
     )
+
+
+def test_the_rounding_of_fused_attention_in_backward_is_no_finding(run_on, write_case):
+    # The softmax is nearly saturated, so the fused kernel's gradient of q is three times eager mode's.
+    inputs = {
+        name: {"dtype": "float16", "shape": [2] * 4, "data": list(range(n, n + 16)), "requires_grad": True}
+        for name, n in (("q", 1), ("k", 11), ("v", 21))
+    }
+    program = [
+        "scores = (q.permute(0, 2, 1, 3) / 2.0) @ k.permute(0, 2, 1, 3).transpose(2, -1)",
+        "weights = scores.to(float32).softmax(-1).to(float16)",
+        "return weights @ v.permute(0, 2, 1, 3)",
+    ]
+    (line,) = run_on("torch-inductor", write_case(program, format=2, inputs=inputs, backward=True), status=0)
+    assert line["verdict"] == "agree"
+    assert line["static"]["gradients"]["q"] != line["eager"]["gradients"]["q"]

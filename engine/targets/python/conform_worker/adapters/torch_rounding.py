@@ -133,19 +133,34 @@ class Jittered(Rounding):
         super().__init__()
         self.generator = torch.Generator().manual_seed(abs(seed))
         self.sign = math.copysign(1, seed)
+        self.product_epsilon = 0.0  # The precision of the latest matrix product.
 
     def run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         operands = tensors_in((args, kwargs))
         cancelled = cancelled_size(op, operands)
+        if op is torch.ops.aten._softmax_backward_data.default:
+            args = (args[0], self.as_in_fused_attention(args[1]), *args[2:])
         result = op(*args, **kwargs)
         if op.overloadpacket.__name__ in ALLOCATING:
             return result.fill_(float("nan") if is_inexact(result) else 113)
         for tensor in rounded_results(op, operands, result):
             terms = max((t.numel() for t in operands), default=0) / tensor.numel()
             epsilon = TF32_EPSILON if may_use_tf32(op, tensor) else torch.finfo(tensor.dtype).eps
+            if op.overloadpacket.__name__ in MATRIX_PRODUCTS:
+                self.product_epsilon = epsilon
             with contextlib.suppress(RuntimeError):  # Some dtypes have no arithmetic.
                 self.jitter(tensor, amplitude(epsilon, terms), cancelled)
         return result
+
+    def as_in_fused_attention(self, weights: Any) -> Any:
+        """A fused kernel differentiates the softmax through its output, which it has rounded like a product.
+
+        A softmax in float32 between 16-bit products then has only 16-bit precision in the backward pass.
+        """
+        if self.product_epsilon > torch.finfo(weights.dtype).eps:
+            weights = weights.clone()
+            self.jitter(weights, amplitude(self.product_epsilon), 0)
+        return weights
 
     def jitter(self, tensor: Any, relative: float, cancelled: float) -> None:
         limits = torch.finfo(tensor.dtype)
