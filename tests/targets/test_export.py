@@ -76,7 +76,8 @@ def test_torch_export_shows_writes_to_arguments_and_buffers(run_on, healthy, out
 
 
 def test_torch_export_declines_an_op_that_it_cannot_trace_with_dynamic_shapes(run_on, write_case):
-    case = write_case(["a, b = geqrf(x.diag())", "return a"], format=2, inputs={"x": vector(1, 2, 3)}, dynamic=True)
+    program = ["a, b = geqrf(x.diag())", "return a"]
+    case = write_case(program, format=2, inputs={"x": vector(1, 2, 3)}, dynamic=True)
     (line,) = run_on("torch-export", case, status=0)
     assert line["verdict"] == "refused"
     assert "no kernel for fake tensors" in line["rule"]
