@@ -1,14 +1,13 @@
 import torch
 
 
-def add_hour_of_day(x, hours):
-    return x + int(hours % 24)
+def minutes_and_seconds(durations):
+    total = durations.sum().item()
+    return int(total // 60), int(total % 60)
 
 
-x = torch.zeros(1)
-times = [1.5, 26.5, 51.25]
-fast = torch.compile(add_hour_of_day)
-eager = torch.cat([add_hour_of_day(x, hours) for hours in times])
-compiled = torch.cat([fast(x, hours) for hours in times])
+durations = torch.tensor([60.0, 65.5])
+eager = minutes_and_seconds(durations)
+compiled = torch.compile(minutes_and_seconds, fullgraph=True)(durations)
 print(f"eager:    {eager}\ncompiled: {compiled}")
-torch.testing.assert_close(compiled, eager)
+assert compiled == eager

@@ -5,7 +5,7 @@ class InitialState(torch.nn.Module):
     def forward(self, batch, initial):
         state = torch.empty_like(batch)
         state.copy_(initial)
-        return state
+        return state.relu()
 
 
 model, args = InitialState().eval(), (torch.zeros(2, 3), torch.tensor([1.0, 2.0, 3.0]))
