@@ -53,7 +53,8 @@ PAGE = """\
 A wrong result means that an output, an argument or a gradient differs from eager mode, and nothing raises.
 All judgements on this page are model-labelled: what is a bug, which cases share a fix, how likely real code
 is to hit one, and which upstream report matches. Few bugs were tested for sharing a fix, so some duplicates
-may remain. Nothing has been filed upstream.
+may remain. Nothing has been filed upstream. [The best findings](../findings/README.md) have reports that are
+ready for a person to file.
 
 Each row links to a case file, which holds a minimal program and notes on the bug. To see a bug happen, or to
 get a standalone script or a full report with the compiler stage and source location at fault:

@@ -168,8 +168,10 @@ def releases(finding: Finding) -> str:
     if error:
         text += f" It stops with an error on {listed(error)}."
     if wrong[0] == next(iter(finding.runs)):
-        return f"{text} No release before {wrong[0]} was tried, so the bug may be older."
-    return f"{text} No other release was tried."
+        text += f" No release before {wrong[0]} was tried, so the bug may be older."
+    else:
+        text += " No other release was tried."
+    return f"{text} {finding.notes.get('history', '')}".rstrip()
 
 
 def related(finding: Finding) -> str:

@@ -3,7 +3,7 @@
 #
 #   scripts/test.sh               all but --runtimes, with real Paddle, PyTorch and ONNX Runtime
 #   scripts/test.sh --quick       only the tests that need no framework; under a minute after the build
-#   scripts/test.sh --runtimes    only the end-to-end tests on ExecuTorch and OpenVINO
+#   scripts/test.sh --runtimes    only the end-to-end tests on ExecuTorch and OpenVINO, and the examples in findings/
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -22,7 +22,7 @@ step "Installing"
 install_test_packages
 install_python_tools
 if [[ $* == --runtimes ]]; then
-  scripts/setup.sh openvino executorch
+  scripts/setup.sh paddle onnx openvino executorch
 elif [[ $* != --quick ]]; then
   install_packages chromium clang git
   scripts/setup.sh paddle torch onnx
