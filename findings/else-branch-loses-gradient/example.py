@@ -2,8 +2,8 @@ import paddle
 
 
 def loss(x):
-    penalty = paddle.zeros([]) if x.max() < 1 else (x * x).sum()
-    return x.sum() + penalty
+    extra_weight = paddle.zeros([2]) if x.max() < 1 else x * 2
+    return (x * (1 + extra_weight)).sum()
 
 
 def gradient(function):
