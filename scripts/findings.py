@@ -222,10 +222,11 @@ def report(finding: Finding) -> str:
 
 def row(finding: Finding) -> str:
     first = finding.releases_with("wrong")[0]
-    oldest = " (oldest tried)" if first == next(iter(finding.runs)) else ""
+    is_regression = any(release(version) < release(first) for version in finding.releases_with("right"))
+    since = first if is_regression else f"{first} or earlier"
     link = f"[{finding.notes['title']}]({finding.folder.name}/report.md)"
     patch = "yes" if finding.patch.exists() else "no (C++)"
-    return f"| {link} | {FRAMEWORKS[finding.framework]} {first}{oldest} | {patch} |\n"
+    return f"| {link} | {FRAMEWORKS[finding.framework]} {since} | {patch} |\n"
 
 
 def all_findings() -> list[Finding]:

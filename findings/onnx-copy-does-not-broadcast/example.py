@@ -4,8 +4,8 @@ import torch
 class InitialState(torch.nn.Module):
     def forward(self, batch, initial):
         state = torch.empty_like(batch)
-        state.copy_(initial)
-        return state.relu()
+        state.copy_(initial.relu())
+        return state
 
 
 model, args = InitialState().eval(), (torch.zeros(2, 3), torch.tensor([1.0, 2.0, 3.0]))
