@@ -167,11 +167,10 @@ def releases(finding: Finding) -> str:
         text += f" It gives the right result on {listed(right)}."
     if error:
         text += f" It stops with an error on {listed(error)}."
+    text = f"{text} {finding.notes.get('history', '')}".rstrip()
     if wrong[0] == next(iter(finding.runs)):
-        text += f" No release before {wrong[0]} was tried, so the bug may be older."
-    else:
-        text += " No other release was tried."
-    return f"{text} {finding.notes.get('history', '')}".rstrip()
+        return f"{text} No other release was tried, so the bug may be older."
+    return f"{text} No other release was tried."
 
 
 def related(finding: Finding) -> str:
