@@ -44,12 +44,14 @@ TEST(AddConstructs, AddsTheRequestedConstructsAndSurvivesPrintingAndParsing) {
 }
 
 TEST(AddConstructs, PutsNoCustomOpUnderATransform) {
-  const Case program = parse_case(R"({"format": 2,
+  const Case program = parse_case(R"j({"format": 2,
       "inputs": {"x": {"dtype": "float32", "shape": [1], "data": [1]}},
       "custom_ops": {"twice": {"args": ["p"], "program": ["q = p * 2", "return q"]}},
-      "program": ["y = ops.twice(x)", "return y"]})", "case");
+      "program": ["y = ops.twice(x)", "return y"]})j",
+                                  "case");
   Choices choices(7, 0);
-EXPECT_FALSE(add_constructs({program, evaluate(program, Dialect::Torch)}, {Construct::Transforms}, choices));
+  EXPECT_FALSE(
+      add_constructs({program, evaluate(program, Dialect::Torch)}, {Construct::Transforms}, choices));
 }
 
 TEST(ConstructTables, HaveOneRowForEachConstruct) {
