@@ -298,7 +298,9 @@ std::string op_names(const Case& program) {
   names.reserve(statement_count(program));
   for (int i = 0; i < statement_count(program); ++i) names.push_back(display_name(statement_at(program, i)));
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  const std::string all = names.empty() ? "nothing" : id_of(join(names, "-"), std::string::npos);
+  std::string joined = join(names, "-");
+  std::erase_if(joined, [](char c) { return c == ')' || c == ' '; });  // As in "grad(mul, sum)".
+  const std::string all = names.empty() ? "nothing" : id_of(joined, std::string::npos);
   return all.size() <= kLongest ? all : all.substr(0, kLongest - 9) + "-" + digest(all);
 }
 
