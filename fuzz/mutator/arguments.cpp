@@ -42,7 +42,16 @@ bool change_literal(Draft& draft, bool position) {
   if (places.empty()) return false;
   const auto [line, at] = draft.pick(places);
   Statement& statement = draft.program.body[line];
-  reducer::set_literal(statement, at, other_literal(draft, reducer::literals_of(statement)[at]));
+  const std::vector<reducer::Literal> literals = reducer::literals_of(statement);
+  // A permutation stays valid only if two of its items are swapped.
+  const int other = draft.choices.below(static_cast<int>(literals.size()));
+  if (position && literals[other].is_position() && literals[other].arg.integer != literals[at].arg.integer &&
+      draft.choices.percent(odds::argument_mutations::kSwappedPositions)) {
+    reducer::set_literal(statement, at, literals[other].arg);
+    reducer::set_literal(statement, other, literals[at].arg);
+  } else {
+    reducer::set_literal(statement, at, other_literal(draft, literals[at]));
+  }
   return true;
 }
 

@@ -37,6 +37,20 @@ def test_the_installed_attention_patterns_become_programs_that_make_them_fire(fu
     )
 
 
+def test_the_rounding_of_a_gradient_through_cond_is_no_finding(run_on, write_case):
+    # The derivative of a nearly saturated tanh cancels.
+    inputs = {
+        "x": {"dtype": "float32", "shape": [2, 2], "data": [0, 1, 2, 3]},
+        "w": {"dtype": "float32", "shape": [1, 2], "data": [0, 1]},
+        "b": {"dtype": "float32", "shape": [1], "data": [4], "requires_grad": True},
+        "h": {"dtype": "float32", "shape": [2, 1], "data": [31, 32]},
+        "c": {"dtype": "float32", "shape": [], "data": [1]},
+    }
+    program = ["cond c:", "    h = F.linear(x, w, b)", "else:", "    h = h + 1", "return h.tanh()"]
+    (line,) = run_on("torch-inductor", write_case(program, format=2, inputs=inputs, backward=True), status=0)
+    assert line["verdict"] == "agree"
+
+
 def test_the_rounding_of_fused_attention_in_backward_is_no_finding(run_on, write_case):
     # The softmax is nearly saturated, so the fused kernel's gradient of q is three times eager mode's.
     inputs = {

@@ -60,6 +60,14 @@ TEST(Mutator, AnotherLayoutKeepsTheValuesUnlessItRepeatsThem) {
   }
 }
 
+TEST(Mutator, ChangesAPermutation) {
+  const Case parent = make_case({"x: float32[2, 2, 2]"}, {"y = x.permute(0, 2, 1)", "return y"});
+  const auto is_other_order = [](const Case& mutant) {
+    return print_case(mutant).find("permute(2, 0, 1)") != std::string::npos;
+  };
+  EXPECT_TRUE(std::ranges::any_of(mutants_by("axes", {}, parent), is_other_order));
+}
+
 TEST(Mutator, SetsApartSizesThatAreEqualOnlyByChance) {
   const Case square = make_case({"a: float32[3, 3]", "b: float32[3, 3]"}, {"c = a @ b", "return c"});
   const Mutator mutator({});

@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper
 from torch.utils._pytree import tree_leaves, tree_map
 
 from conform_worker.jitter import MAX_EXACT_ELEMENTS, STEP, amplitude
+from conform_worker.settings import Attribute, applied
 
 # These ops select or copy values without rounding. They must not be perturbed, because some backward passes
 # find the selected element by comparing the result with the operand.
@@ -101,14 +102,35 @@ def may_use_tf32(op: Any, result: Any) -> bool:
     return name in MATRIX_PRODUCTS and torch.backends.cuda.matmul.fp32_precision == "tf32"
 
 
+def plain_cond(pred: Any, true_fn: Any, false_fn: Any, operands: Any = ()) -> Any:
+    return (true_fn if pred else false_fn)(*operands)
+
+
+def plain_while_loop(cond_fn: Any, body_fn: Any, carried_inputs: Any) -> Any:
+    while cond_fn(*carried_inputs):
+        carried_inputs = body_fn(*carried_inputs)
+    return carried_inputs
+
+
 class Rounding(TorchDispatchMode):  # type: ignore[misc]
-    """Intercepts each op on ordinary tensors and runs it unchanged, without entering ops such as `cond`.
+    """Intercepts each op on ordinary tensors and runs it unchanged, without entering higher-order ops.
 
     Merely intercepting ops can change a result, and the compiler, which also intercepts them, then has the
     same bug. A run under this class is therefore the control: its changes don't count as rounding noise.
     """
 
     supports_higher_order_operators = True
+
+    def __enter__(self) -> Any:
+        # Under a dispatch mode, these two pass no gradient to the tensors that their functions capture.
+        self.control_flow = contextlib.ExitStack()
+        plain = [Attribute("torch:cond", plain_cond), Attribute("torch:while_loop", plain_while_loop)]
+        self.control_flow.enter_context(applied(plain))
+        return super().__enter__()
+
+    def __exit__(self, *error: object) -> None:
+        super().__exit__(*error)
+        self.control_flow.close()
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if isinstance(op, torch._ops.HigherOrderOperator):
