@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/program/constructs.h"
 #include "oracle/causes/attribution.h"
 #include "oracle/causes/blame.h"
 #include "oracle/causes/simulated_bugs.h"
@@ -208,7 +209,9 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
   };
   // That test is skipped for a case with an unmodelled op, because a simulation is not exact if such an op
   // reads a value that the bug has corrupted.
-  if (!has_unmodelled_op_or_dtype(start.program) && accepts(start)) reducing.accepts = accepts;
+  // It is also skipped if a construct keeps the case from being simulated, or it could never be removed.
+  if (!has_unmodelled_op_or_dtype(start.program) && constructs_keep_values(start.program) && accepts(start))
+    reducing.accepts = accepts;
   return reduce(start, target, reducing);
 }
 
