@@ -80,10 +80,12 @@ Words custom_op_destination(const Pattern& pattern) {
 }
 
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
-  if (have_same_error(a, b)) return true;
+  const bool same_timing =
+      has_step_with(a, step_trait::kAfterCall) == has_step_with(b, step_trait::kAfterCall);
+  // The error of this symptom is only our own description of a tensor's state, which the caller can change.
+  if (have_same_error(a, b)) return a.symptom != Symptom::Autograd || same_timing;
   // A compiler either checks the version counters of saved tensors or doesn't, whichever ops saved them.
-  if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale)
-    return has_step_with(a, step_trait::kAfterCall) == has_step_with(b, step_trait::kAfterCall);
+  if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale) return same_timing;
   if (a.conditions != b.conditions || is_aliased(a) != is_aliased(b)) return false;
   const bool both_raise = a.symptom == Symptom::Raises && b.symptom == Symptom::Raises;
   if (both_raise && (uses_mistraced_result(a, b) || uses_mistraced_result(b, a))) return true;

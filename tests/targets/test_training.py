@@ -102,7 +102,7 @@ def test_paddle_differentiates_inside_a_function_but_cannot_pin_draws(run_on, wr
     assert pinned["verdict"] == "unsupported"
 
 
-def test_a_known_bug_beside_a_try_block_is_not_new(conform, python_of, root, write_case, tmp_path, summary_in):
+def test_a_bug_beside_a_try_block_stays_known(conform, python_of, root, write_case, tmp_path, summary_in):
     case = write_case(["try:", "    y = x.clone()", "except Exception:", "    pass", "x.t_()"], format=2)
     known = root / "corpus/paddle"
     flags = ["--target=paddle", "--python", python_of("paddle"), "--programs=1", "--seed=1", "--op=add"]
