@@ -199,7 +199,7 @@ class Reader {
   Clause context() {
     if (modules()) accept_module("amp", false);
     if (accept("autocast")) return autocast_clause(call({}).call.value());
-    const Clause clause{.kind = sees("checkpoint") ? Clause::Kind::Checkpoint : Clause::Kind::NoGrad};
+    Clause clause{.kind = sees("checkpoint") ? Clause::Kind::Checkpoint : Clause::Kind::NoGrad};
     if (!accept("checkpoint") && !accept("no_grad")) fail("no_grad, autocast or checkpoint");
     for (const char* token : {"(", ")"}) expect(token);
     return clause;

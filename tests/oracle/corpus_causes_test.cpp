@@ -1,5 +1,6 @@
 // Measures `same_cause` on the real causes that the corpus records.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -62,6 +63,7 @@ MatchTally tally_pairs(const Predicate& is_chosen) {
       if (is_chosen(*a, *b)) tally.add(a->cause, b->cause, a->target + ": " + a->name + ", " + b->name);
     }
   }
+  fmt::print("{} of {} pairs match\n", tally.matched.size(), tally.matched.size() + tally.missed.size());
   return tally;
 }
 
@@ -101,7 +103,7 @@ TEST(CorpusCauses, CasesThatShareACauseIdMatch) {
 TEST(CorpusCauses, SomeCasesWithTheSameFixMatch) {
   const MatchTally tally = tally_pairs(
       [](const CorpusRecord& a, const CorpusRecord& b) { return a.target == b.target && a.bug == b.bug; });
-  EXPECT_GE(tally.matched.size(), 16) << join(tally.missed, "\n");  // Of 94.
+  EXPECT_GE(tally.matched.size(), 16) << join(tally.missed, "\n");
 }
 
 // Records with equal patterns are left out, because they would match trivially.
@@ -109,7 +111,7 @@ TEST(CorpusCauses, OneCaseMatchesAcrossTargetsThatHaveItsStage) {
   const MatchTally tally = tally_pairs([](const CorpusRecord& a, const CorpusRecord& b) {
     return a.name == b.name && a.cause.stage == b.cause.stage && a.cause.patterns != b.cause.patterns;
   });
-  EXPECT_GE(tally.matched.size(), 35) << join(tally.missed, "\n");  // Of 36.
+  EXPECT_GE(tally.matched.size(), 35) << join(tally.missed, "\n");
 }
 
 // Each form of a cause is treated as a new finding, and compared with the forms that were recorded before it.
@@ -128,7 +130,7 @@ TEST(CorpusCauses, LaterFormsOfACauseMatchTheEarlierOnes) {
       earlier.patterns.push_back(form);
     }
   }
-  EXPECT_GE(tally.matched.size(), 112) << join(tally.missed, "\n");  // Of 311.
+  EXPECT_GE(tally.matched.size(), 112) << join(tally.missed, "\n");
 }
 
 }  // namespace
