@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-FRAMEWORKS = {"torch": "PyTorch", "paddle": "Paddle"}
+from bug_page import FRAMEWORKS, ROOT, release
+
 # The packages whose versions a run records, by the folder of its case. The first is the framework.
 PACKAGES = {
     "torch": ("torch", "numpy"),
@@ -79,10 +79,6 @@ On {newest}, this prints the following and then fails its assertion:
 
 </details>
 """
-
-
-def release(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
 
 
 def listed(words: list[str]) -> str:

@@ -1,4 +1,4 @@
-import importlib.util
+import importlib
 import json
 import re
 import subprocess
@@ -12,12 +12,8 @@ import pytest
 
 @pytest.fixture
 def bug_page(root: Path, monkeypatch: pytest.MonkeyPatch) -> ModuleType:
-    spec = importlib.util.spec_from_file_location("bug_page", root / "scripts/bug_page.py")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    monkeypatch.setitem(sys.modules, "bug_page", module)
-    spec.loader.exec_module(module)
-    return module
+    monkeypatch.syspath_prepend(root / "scripts")
+    return importlib.import_module("bug_page")
 
 
 def add_case(folder: Path, name: str, difference: str, notes: dict[str, Any], **record: Any) -> None:

@@ -1,6 +1,6 @@
 """The reports in findings/ match their sources, and their examples still show the bugs."""
 
-import importlib.util
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -13,11 +13,8 @@ FOLDERS = sorted(path for path in (ROOT / "findings").iterdir() if path.is_dir()
 
 @pytest.fixture
 def findings(monkeypatch):
-    spec = importlib.util.spec_from_file_location("findings", ROOT / "scripts/findings.py")
-    module = importlib.util.module_from_spec(spec)
-    monkeypatch.setitem(sys.modules, "findings", module)
-    spec.loader.exec_module(module)
-    return module
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    return importlib.import_module("findings")
 
 
 def test_every_folder_has_an_example_of_a_corpus_case(findings):
