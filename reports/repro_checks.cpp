@@ -147,7 +147,8 @@ class CheckWriter {
                          "which tensors share memory");
       all_pairs_ = shows_writes_ = true;
     }
-    // Reads are added after the writes above, so that they copy the tensors which those overwrite.
+    // The test for shared memory overwrites the tensors. A read that is added after it therefore makes a
+    // copy.
     const bool draws = program_.settings.random == Randomness::Free;
     if (draws) add_draws();
     for (const Observed tensor : all_) {

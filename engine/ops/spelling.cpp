@@ -234,9 +234,9 @@ std::string python_transformed(const CustomOp& op, std::span<const std::string> 
   for (std::size_t level = 1; level <= op.transforms.size(); ++level) {
     const Transform transform = op.transforms[op.transforms.size() - level];
     const bool is_outermost = level == op.transforms.size();
-    // {0} is the first argument, {1} calls the level below, and {2} is the last argument. On Paddle the
-    // argument is cloned instead of detached, since to_static gets most derivatives by a detached tensor
-    // wrong.
+    // {0} is the first argument, {1} calls the level below, and {2} is the last argument.
+    // On Paddle the argument is cloned, because to_static miscomputes most derivatives with respect to a
+    // detached tensor.
     const char* body = dialect == Dialect::Paddle
                            ? (is_outermost ? "{0} = {0}.clone()\n    {0}.stop_gradient = False\n"
                                              "    return paddle.grad({1}.sum(), {0})[0].detach()"

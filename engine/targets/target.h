@@ -153,7 +153,8 @@ inline Case for_target(Case program, const TargetInfo& target) {
   return with_framework(std::move(program), target.dialect, target.framework);
 }
 
-// Paddle has no setting for this, and its compiler removes unused draws, which shifts the later ones.
+// Whether compiled code can be made to draw the same random numbers as eager mode. Paddle has no such
+// setting, and its compiler removes unused random ops, which changes the numbers that later ones draw.
 inline bool can_pin_draws(const TargetInfo& target) {
   return target.dialect == Dialect::Torch && target.device == "cpu";
 }

@@ -23,7 +23,7 @@ class ModelBlocks {
   std::optional<Generated> draw(const Constructs& constructs, const Scope* narrower, const Complete& complete,
                                 Choices& choices) const;
 
-  // A pattern that is drawn without a mutation is one of the others, while there are any.
+  // Names the patterns that have already fired. Blocks that aren't mutated then prefer the other patterns.
   void set_fired_patterns(Words fired) { fired_patterns_ = std::move(fired); }
 
  private:

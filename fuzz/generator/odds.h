@@ -174,8 +174,8 @@ inline constexpr int kCounterIsRebound = 50;  // `i = i + 1`, and otherwise `i +
 
 namespace argument_mutations {
 inline constexpr int kAdjacentPosition = 30;  // An axis or an index changes by 1, and isn't drawn anew.
-inline constexpr int kSwappedPositions = 60;
-inline constexpr int kScaledFloat = 30;  // Otherwise it is drawn anew.
+inline constexpr int kSwappedPositions = 60;  // Two axes, sizes or indices of one call change places.
+inline constexpr int kScaledFloat = 30;       // Otherwise it is drawn anew.
 }  // namespace argument_mutations
 
 namespace call_mutations {

@@ -82,7 +82,8 @@ Words custom_op_destination(const Pattern& pattern) {
 bool are_alike(const Pattern& a, const Pattern& b, bool pass_is_blamed) {
   const bool same_timing =
       has_step_with(a, step_trait::kAfterCall) == has_step_with(b, step_trait::kAfterCall);
-  // The error of this symptom is only our own description of a tensor's state, which the caller can change.
+  // For a wrong autograd state, the error is only a description such as "may not be written". Two bugs can
+  // share it, so they must also agree on whether they need a statement after the call.
   if (have_same_error(a, b)) return a.symptom != Symptom::Autograd || same_timing;
   // A compiler either checks the version counters of saved tensors or doesn't, whichever ops saved them.
   if (a.symptom == Symptom::Stale && b.symptom == Symptom::Stale) return same_timing;

@@ -209,7 +209,8 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
   };
   // That test is skipped for a case with an unmodelled op, because a simulation is not exact if such an op
   // reads a value that the bug has corrupted.
-  // It is also skipped if a construct keeps the case from being simulated, or it could never be removed.
+  // It is also skipped for a case that can't be simulated, such as one with a `try` block. Such a case always
+  // looks unknown, so the test would keep the block even where a known bug doesn't need it.
   if (!has_unmodelled_op_or_dtype(start.program) && constructs_keep_values(start.program) && accepts(start))
     reducing.accepts = accepts;
   return reduce(start, target, reducing);
@@ -302,7 +303,8 @@ std::string op_names(const Case& program) {
   for (int i = 0; i < statement_count(program); ++i) names.push_back(display_name(statement_at(program, i)));
   names.erase(std::unique(names.begin(), names.end()), names.end());
   std::string joined = join(names, "-");
-  std::erase_if(joined, [](char c) { return c == ')' || c == ' '; });  // As in "grad(mul, sum)".
+  // A name such as "grad(mul, sum)" would otherwise leave runs of dashes in the id.
+  std::erase_if(joined, [](char c) { return c == ')' || c == ' '; });
   const std::string all = names.empty() ? "nothing" : id_of(joined, std::string::npos);
   return all.size() <= kLongest ? all : all.substr(0, kLongest - 9) + "-" + digest(all);
 }

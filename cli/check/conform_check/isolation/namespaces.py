@@ -260,7 +260,7 @@ class Namespaces(Sandbox):
     def enter(self, job: Job) -> None:
         linux.call("unshare", linux.OWN_WORKING_FOLDER)
         linux.call("setns", self.mounts, linux.NEW_MOUNTS)
-        # If the check was started in a chroot, setns has left it.
+        # setns resets the root folder, so restore it in case the check was started in a chroot.
         os.fchdir(self.root)
         os.chroot(".")
         linux.call("unshare", linux.NEW_MOUNTS)

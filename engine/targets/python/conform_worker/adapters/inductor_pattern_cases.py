@@ -129,11 +129,14 @@ def strides_like(example: Any, shape: list[int]) -> list[int] | None:
 
 
 def run_example(recorder: Recorder, search: Any, inputs: Any, trace: Any, scalars: Any) -> Any:
-    """Equal sizes stay equal. Different ones may become equal too, so that a mutant's other axis fits."""
+    """Runs a pattern on small tensors. Sizes that are equal in its example inputs stay equal."""
     choices = recorder.choices
     old = sorted({size for each in inputs for size in getattr(each, "shape", ())} - {1})
     new = choices.sample(range(2, len(old) + 4), len(old))
-    sizes = {1: 1, **dict(zip(old, [choices.choice((2, 3))] * len(old) if choices.random() < 0.5 else new))}
+    # If all sizes are equal, the program stays valid when a mutation changes an axis.
+    if choices.random() < 0.5:
+        new = [choices.choice((2, 3))] * len(old)
+    sizes = {1: 1, **dict(zip(old, new))}
     half = choices.choice((torch.float16, torch.bfloat16))
 
     def like(example: Any) -> Any:

@@ -122,7 +122,8 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
 
     def __enter__(self) -> Any:
-        # Under a dispatch mode, these two pass no gradient to the tensors that their functions capture.
+        # Under a dispatch mode, `cond` and `while_loop` pass no gradient to the tensors that their functions
+        # capture, so they are replaced by plain Python.
         self.control_flow = contextlib.ExitStack()
         plain = [Attribute("torch:cond", plain_cond), Attribute("torch:while_loop", plain_while_loop)]
         self.control_flow.enter_context(applied(plain))
@@ -175,9 +176,10 @@ class Jittered(Rounding):
         return result
 
     def as_in_fused_attention(self, weights: Any) -> Any:
-        """A fused kernel differentiates the softmax through its output, which it has rounded like a product.
+        """Perturbs a softmax's result as much as the latest matrix product, if that was less precise.
 
-        A softmax in float32 between 16-bit products then has only 16-bit precision in the backward pass.
+        The backward pass of fused attention computes the softmax's gradient from the attention's output. If
+        that output is float16, the gradient has only that precision, even if the softmax ran in float32.
         """
         if self.product_epsilon > torch.finfo(weights.dtype).eps:
             weights = weights.clone()
