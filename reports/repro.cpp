@@ -14,6 +14,7 @@
 #include "engine/program/printer.h"
 #include "engine/targets/compile_step.h"
 #include "engine/targets/python_source.h"
+#include "oracle/verdict/status.h"
 #include "reports/columns.h"
 #include "reports/python_literal.h"
 #include "reports/repro_checks.h"
@@ -146,7 +147,8 @@ std::string exit_on(const std::set<std::string>& texts, int status, std::string_
   return lines + fmt::format("    ]):\n        sys.exit({})\n", status);
 }
 
-std::string deliberate_errors(const FrameworkTarget& framework) {
+// If the case's record says that the compiler wrongly rejects it, an ambiguous error has already been judged.
+std::string deliberate_errors(const FrameworkTarget& framework, bool is_recorded_as_rejected) {
   std::set<std::string> bugs;
   std::set<std::string> deliberate;
   std::set<std::string> ambiguous;
@@ -156,7 +158,9 @@ std::string deliberate_errors(const FrameworkTarget& framework) {
   }
   return exit_on(bugs, 1, "These errors are always bugs.") +
          exit_on(deliberate, 0, "The compiler raises these on purpose.") +
-         exit_on(ambiguous, 125, "A bug only if the tensor has another dtype in eager mode.");
+         (is_recorded_as_rejected
+              ? ""
+              : exit_on(ambiguous, 125, "A bug only if the tensor has another dtype in eager mode."));
 }
 
 std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framework) {
@@ -165,8 +169,8 @@ std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framewor
 }
 
 // The runs, and the exit status that follows from them.
-std::string ending(const TargetInfo& target, const FrameworkTarget& framework, const Judgement& judgement,
-                   const ReproChecks& checks, bool may_raise, bool may_race) {
+std::string ending(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
+                   const Judgement& judgement, const ReproChecks& checks, bool may_raise, bool may_race) {
   if (crashes_or_hangs(judgement)) {
     return (has_kind(judgement, Kind::Timeout) ? alarm_line(target, framework) : "") +
            fmt::format(kBothEnd, may_raise ? "outcome" : "run");
@@ -179,7 +183,9 @@ std::string ending(const TargetInfo& target, const FrameworkTarget& framework, c
     return fmt::format(kStaticRaises, std::string(error.begin(), end));
   }
   if (judgement.kinds.empty()) {
-    return fmt::format(kStaticMayRaise, deliberate_errors(framework)) + comparison(checks);
+    const Known record = record_for(program, target).value_or(Known());
+    const bool is_rejected = std::ranges::count(record.kinds, to_string(Kind::Legality)) > 0;
+    return fmt::format(kStaticMayRaise, deliberate_errors(framework, is_rejected)) + comparison(checks);
   }
   if (may_race) return std::string(kBothReturnRacing) + indented(comparison(checks), 4);
   return std::string(kBothReturn) + comparison(checks);
@@ -262,7 +268,7 @@ std::string repro_script(Case program, const TargetInfo& target, Judgement judge
   const bool may_reject =
       !may_raise && has_gradients(program) && judgement.execution.eager.end == Observation::End::NotRun;
   const std::string end = std::string(may_reject ? kIfEagerRaises : "") +
-                          ending(target, *framework, judgement, checks, may_raise, may_race);
+                          ending(program, target, *framework, judgement, checks, may_raise, may_race);
   const std::string run = run_function(program, source, dialect, checks.results);
   const std::string body =
       fmt::format("{}\n\n{}{}{}{}{}{}{}compiled = {}\n{}", source.function, source.callers + run,

@@ -225,6 +225,7 @@ SideResult decode_side(std::string_view line) {
                       .mistraced = message.value("mistraced", ""),
                       .failure = message.value("failure", ""),
                       .aliased_arguments = message.value("aliased_arguments", false),
+                      .analyses_rounding = message.value("analyses_rounding", false),
                       .device_lost = message.value("device_lost", false),
                       .failed_statement = message.value("statement", -1),
                       .failed_input = message.value("input", -1),

@@ -49,6 +49,9 @@ struct SideResult {
   std::string mistraced;
   std::string failure;
   bool aliased_arguments = false;
+  // This is no result yet. The compiled run has ended, and the worker now repeats eager mode with other
+  // rounding.
+  bool analyses_rounding = false;
   bool device_lost = false;  // The error has left the worker's accelerator unusable.
   int failed_statement = -1;
   int failed_input = -1;

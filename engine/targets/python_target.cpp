@@ -309,6 +309,15 @@ class PythonTarget final : public Target {
                             .error = fmt::format("no result after {:g} s", limit.count())}};
   }
 
+  SideResult await_compiled_side(std::optional<Worker>& worker, const RunOptions& options) {
+    SideResult result = await_side(worker, options);
+    if (!result.analyses_rounding) return result;
+    result = await_side(worker, options);
+    if (!worker && result.failure.empty())
+      return {.failure = "the rounding analysis of the gradients did not end: " + result.observation.error};
+    return result;
+  }
+
   Execution collect(const Case& program, std::optional<Worker>& worker, const RunOptions& options) {
     SideResult eager = await_side(worker, options);
     SideResult compiled;
@@ -316,7 +325,7 @@ class PythonTarget final : public Target {
     if (!options.eager_only && eager.failure.empty()) {
       if (eager.device_lost)
         send_request(encode_request(program, target_, info_.device, options, /*compiled_only=*/true), worker);
-      compiled = await_side(worker, options);
+      compiled = await_compiled_side(worker, options);
       if (compiled.device_lost) retire(worker);
       fired_patterns_.merge(compiled.fired_patterns);
     }

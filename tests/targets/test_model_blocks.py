@@ -1,5 +1,7 @@
 """Model blocks and Inductor's rewrite patterns, on the real frameworks."""
 
+import json
+
 import pytest
 
 pytestmark = pytest.mark.framework
@@ -65,3 +67,34 @@ def test_the_rounding_of_fused_attention_in_backward_is_no_finding(run_on, write
     (line,) = run_on("torch-inductor", write_case(program, format=2, inputs=inputs, backward=True), status=0)
     assert line["verdict"] == "agree"
     assert line["static"]["gradients"]["q"] != line["eager"]["gradients"]["q"]
+
+
+@pytest.fixture
+def second_derivative(write_case):
+    """The float16 gradient needs a rounding analysis, and the second derivative makes a tensor without memory."""
+    inputs = {
+        "x": {"dtype": "float16", "shape": [2, 1], "data": [1, 2]},
+        "y": {"dtype": "float16", "shape": [1], "data": [1], "requires_grad": True},
+        "z": {"dtype": "float32", "shape": [1], "data": [1], "requires_grad": True},
+    }
+    square = ["t = a.deg2rad()", "return t * t"]
+    block = {"args": ["a"], "writes": [], "program": square, "transforms": ["jvp", "grad"]}
+    program = ["return x.softmax(0) @ y, ops.block(z)"]
+    return write_case(program, format=2, inputs=inputs, custom_ops={"block": block}, backward=True)
+
+
+def test_the_rounding_analysis_survives_a_second_derivative(run_on, second_derivative):
+    (line,) = run_on("torch-inductor", second_derivative, status=0)
+    assert line["verdict"] == "agree"
+    assert line["static"]["gradients"]["y"] != line["eager"]["gradients"]["y"]
+
+
+def test_a_planted_crash_in_the_rounding_analysis_is_not_blamed_on_the_compiler(
+    conform_json, torch_python, second_derivative, tmp_path
+):
+    helper = ["import os, conform_worker.worker", "conform_worker.worker.spreads_of = lambda *_: os.abort()"]
+    target = tmp_path / "planted.json"
+    target.write_text(json.dumps({"format": 1, "extends": "torch-inductor", "helper": helper}))
+    (line,) = conform_json("run", second_derivative, "--target", target, "--python", torch_python, status=2)
+    assert line["verdict"] == "error"
+    assert "the rounding analysis of the gradients did not end" in line["rule"]

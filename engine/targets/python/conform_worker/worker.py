@@ -289,13 +289,14 @@ def answers(
                 answer = run_side(adapter, module, inputs, compiled=True, eager=eager, request=request)
         if "outputs" in answer and request["has_statements"] and not adapter.compiler_ran():
             answer["failure"] = "the compiler fell back to eager mode: no graph was compiled"
-        if not hints.locate and differ_beyond_last_place(
-            eager.get("gradients", []), answer.get("gradients", [])
-        ):
-            answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
         answer["code"] = digest(code)
         answer["fired_patterns"] = sorted(adapter.patterns.fired) if adapter.patterns else []
         answer["ran_unchanged"] = bool(adapter.unchanged_runs) and all(adapter.unchanged_runs)
+        if not hints.locate and differ_beyond_last_place(
+            eager.get("gradients", []), answer.get("gradients", [])
+        ):
+            yield {"analyses_rounding": True}  # The compiler is not to blame if the worker dies after this.
+            answer["spreads"] = spreads_of(adapter, module, request["inputs"], eager)
     yield answer
 
 

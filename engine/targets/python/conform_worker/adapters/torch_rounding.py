@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass_type
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from conform_worker.jitter import MAX_EXACT_ELEMENTS, STEP, amplitude
 from conform_worker.settings import Attribute, applied
@@ -102,6 +102,11 @@ def may_use_tf32(op: Any, result: Any) -> bool:
     return name in MATRIX_PRODUCTS and torch.backends.cuda.matmul.fp32_precision == "tf32"
 
 
+def with_memory(tensor: Any) -> Any:
+    """Autograd's zero tensors have no memory, and under a dispatch mode a kernel would crash reading them."""
+    return torch.zeros_like(tensor) if tensor._is_zerotensor() else tensor
+
+
 def plain_cond(pred: Any, true_fn: Any, false_fn: Any, operands: Any = ()) -> Any:
     return (true_fn if pred else false_fn)(*operands)
 
@@ -139,7 +144,9 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
         # Let a subclass such as DTensor unwrap itself. The op then comes back with the inner tensor.
         if any(map(is_traceable_wrapper_subclass_type, types)):
             return NotImplemented
-        return self.run(op, args, kwargs or {})
+        if op is torch.ops.aten._efficientzerotensor.default:
+            op = torch.ops.aten.zeros.default
+        return self.run(op, *tree_map_only(torch.Tensor, with_memory, (args, kwargs or {})))
 
     def run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         return op(*args, **kwargs)
