@@ -10,7 +10,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import numbers
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from conform_worker.jitter import jittered
 
 from conform_check import unwatched
 from conform_check.deviation import Aspect, Deviation, heading, measure
+from conform_check.execution import Execution
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.log import (
     UNREADABLE,
@@ -31,10 +31,10 @@ from conform_check.log import (
     sharing,
 )
 from conform_check.matching import Matcher
-from conform_check.records import Difference, Event, Kind, Request, Sample, Side
+from conform_check.records import Difference, Event, Kind, Sample, Side
 from conform_check.reports import read_run
 from conform_check.state import Leaf, Role
-from conform_check.watcher import PREVIOUS, Leaves, RandomState, Reporter, Watcher
+from conform_check.watcher import PREVIOUS, Leaves, RandomState, Watcher
 
 
 def shown(value: Any) -> str:
@@ -76,9 +76,10 @@ def without_previous_results(leaves: Leaves) -> Leaves:
 
 
 class Comparer(Watcher):
-    def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
-        super().__init__(framework, request, reporter)
-        self.folder = folder
+    def __init__(self, framework: Framework, execution: Execution) -> None:
+        super().__init__(framework, execution)
+        assert self.request.log is not None
+        self.folder = self.request.log
         self.noted_zeros = False
         self.seeds_used = 0
         self.is_ending = False  # No event follows, so nothing needs the eager run's values any more.
@@ -91,7 +92,7 @@ class Comparer(Watcher):
 
     @functools.cached_property
     def matcher(self) -> Matcher:
-        return Matcher(read_run(self.folder).events, self.reporter.tally)
+        return Matcher(read_run(self.folder).events, self.execution.tally)
 
     def use_log_of(self, eager: Event) -> None:
         process = eager.actor.process
@@ -116,7 +117,7 @@ class Comparer(Watcher):
             if found.aspect != "values" or not found.is_tensor
         }
         for name, deviation in deviations.items():
-            self.reporter.send("difference", Difference(self.index, "input", name, deviation))
+            self.execution.send("difference", Difference(self.index, "input", name, deviation))
         if self.matcher.trains_in_processes:
             self.saw_shared_parameters |= any(
                 self.framework.is_shared_parameter(v.value) for v in leaves.values()
@@ -138,8 +139,8 @@ class Comparer(Watcher):
         last = self.request.last_event
         is_alone = event.actor.in_first_process and not event.actor.thread and not self.matcher.is_concurrent
         if last is None or last >= len(self.matcher.events) or is_alone:
-            self.reporter.send("facts", {"control flow diverged": True})
-            self.reporter.stop()
+            self.execution.send("facts", {"control flow diverged": True})
+            self.execution.stop()
         event.index = self.thread.index = last + 1
 
     def next_seed(self) -> int:
@@ -173,10 +174,10 @@ class Comparer(Watcher):
             unwatched.report(f"{what} whose state depends on the timing of other threads or processes")
             differences = []
         for found in differences:
-            self.reporter.send("difference", found)
+            self.execution.send("difference", found)
         if only_one_raised:
             self.wait_if_beyond_last_event()
-            self.reporter.stop()
+            self.execution.stop()
 
     def may_be_a_race(self, start: Start, event: Event, differences: list[Difference]) -> bool:
         """Whether another thread or process, rather than the compiler, may have caused the differences."""
@@ -275,7 +276,9 @@ class Comparer(Watcher):
         if not self.noted_zeros:
             self.noted_zeros = True
             note = "a gradient is None on one side and zeros on the other, which was treated as equal"
-            self.reporter.send("note", f"{note}; an optimizer with momentum or weight decay tells them apart")
+            self.execution.send(
+                "note", f"{note}; an optimizer with momentum or weight decay tells them apart"
+            )
 
     def tensor_deviation(self, name: str, expected: Stored, tensor: Any, values: Any) -> Deviation | None:
         sample = self.request.sample

@@ -144,6 +144,11 @@ class Execution:
                 os.kill(self.setup.first_process, signal.SIGKILL)
         os._exit(0)
 
+    def fail(self, error: Exception) -> NoReturn:
+        """Ends the run after an exception in the checker's own code."""
+        self.send("facts", {"failure": f"{type(error).__name__}: {error}"})
+        self.stop()
+
     def code_of(self, path: str) -> types.CodeType:
         """Compiles a user's file, or its replacement text.
 

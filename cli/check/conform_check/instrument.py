@@ -59,19 +59,19 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     request = execution.request
     watcher: Watcher
     if request.tree is not None:
-        watcher = tracer = Tracer(framework, request, execution, request.tree)
+        watcher = tracer = Tracer(framework, execution, request.tree)
         execution.sources[request.script] = tracer.instrumented()
         execution.final_facts.append(lambda: {"trace": tracer.result()})
     elif request.log is not None and request.locating:
         origin = importlib.import_module(f"conform_check.frameworks.{framework.name}_origin")
-        watcher = origin.OriginComparer(framework, request, execution, request.log, stack)
+        watcher = origin.OriginComparer(framework, execution, stack)
     elif request.log is not None:
-        watcher = Comparer(framework, request, execution, request.log)
+        watcher = Comparer(framework, execution)
     else:
-        watcher = Recorder(framework, request, execution, execution.folder)
+        watcher = Recorder(framework, execution)
     framework.watch(watcher, request)
     exporters = importlib.import_module(f"conform_check.exported.{EXPORTERS[framework.name]}")
-    exporters.install(Follower(watcher, execution.folder), execution.import_hooks)
+    exporters.install(Follower(watcher), execution.import_hooks)
     execution.detector.notice = watcher.notice_compiler
     execution.detector.exclude_from_compiling = framework.exclude_from_compiling
     # Compiled code may call these.

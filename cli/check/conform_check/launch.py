@@ -198,8 +198,7 @@ def join_run() -> None:
         try:
             watch_framework(execution, stack)
         except Exception as error:  # The script must not catch this and go on unwatched.
-            execution.send("facts", {"failure": f"{type(error).__name__}: {error}"})
-            execution.stop()
+            execution.fail(error)
 
     rank = os.environ.get("RANK", "")
     seed = SEED + (int(rank) if rank.isdecimal() else 0)

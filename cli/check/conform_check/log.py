@@ -15,10 +15,11 @@ import numpy as np
 from conform_worker.observe import shared_pairs
 from numpy.typing import NDArray
 
+from conform_check.execution import Execution
 from conform_check.frameworks import Framework, dtype_of
-from conform_check.records import Event, Request
+from conform_check.records import Event
 from conform_check.state import Leaf, Role
-from conform_check.watcher import Leaves, RandomState, Reporter, Watcher
+from conform_check.watcher import Leaves, RandomState, Watcher
 
 MOST_BYTES = 16 << 30
 
@@ -123,10 +124,10 @@ class Log:
 class Recorder(Watcher):
     """The watcher of the eager run, which writes the log."""
 
-    def __init__(self, framework: Framework, request: Request, reporter: Reporter, folder: Path) -> None:
-        super().__init__(framework, request, reporter)
-        self.folder = folder
-        self.room = min(MOST_BYTES, shutil.disk_usage(folder).free // 2)
+    def __init__(self, framework: Framework, execution: Execution) -> None:
+        super().__init__(framework, execution)
+        self.folder = execution.folder
+        self.room = min(MOST_BYTES, shutil.disk_usage(self.folder).free // 2)
 
     def start_process(self) -> None:
         super().start_process()
@@ -141,8 +142,8 @@ class Recorder(Watcher):
 
     def begin(self, event: Event, leaves: Leaves) -> None:
         if sum(path.stat().st_size for path in self.folder.glob("*.values")) > self.room:
-            self.reporter.send("facts", {"disk full": True})
-            self.reporter.stop()
+            self.execution.send("facts", {"disk full": True})
+            self.execution.stop()
         self.starts[event.actor.thread] = self.snapshot(leaves), self.random_state()
 
     def finish(self, event: Event, leaves: Leaves) -> None:

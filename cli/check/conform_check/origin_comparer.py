@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-from pathlib import Path
 
 from conform_worker.locating.traces import Tolerance
 
 from conform_check.comparer import Comparer
+from conform_check.execution import Execution
 from conform_check.frameworks import Framework
 from conform_check.locating import Located, tolerances_for
-from conform_check.records import Event, Request
-from conform_check.watcher import Leaves, Reporter
+from conform_check.records import Event
+from conform_check.watcher import Leaves
 
 
 class BaseOriginComparer(Comparer):
     """Repeats a run up to the event that differed, and then reports what `find` returns."""
 
-    def __init__(
-        self,
-        framework: Framework,
-        request: Request,
-        reporter: Reporter,
-        folder: Path,
-        stack: contextlib.ExitStack,
-    ) -> None:
-        super().__init__(framework, request, reporter, folder)
-        assert request.locating is not None
-        self.locating = request.locating
+    def __init__(self, framework: Framework, execution: Execution, stack: contextlib.ExitStack) -> None:
+        super().__init__(framework, execution)
+        assert self.request.locating is not None
+        self.locating = self.request.locating
         self.start_recording(stack)
 
     def start_recording(self, stack: contextlib.ExitStack) -> None:
@@ -44,7 +37,7 @@ class BaseOriginComparer(Comparer):
     def finish(self, event: Event, leaves: Leaves) -> None:
         if self.index == self.request.last_event:
             located = self.find_in_export() if event.exported else self.find()
-            self.reporter.send("facts", {"located": without_values(located)})
+            self.execution.send("facts", {"located": without_values(located)})
         super().finish(event, leaves)
 
 

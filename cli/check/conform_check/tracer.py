@@ -10,12 +10,13 @@ import dataclasses
 from typing import Any
 
 from conform_check.case_writer import CaseWriter
+from conform_check.execution import Execution
 from conform_check.frameworks import Framework, dtype_of
 from conform_check.graph import TensorForm
 from conform_check.log import elements_of
 from conform_check.program import is_future, text_of
-from conform_check.records import Event, Request
-from conform_check.watcher import Leaves, Reporter, Watcher
+from conform_check.records import Event
+from conform_check.watcher import Leaves, Watcher
 
 TRACED = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare)
 UNTOUCHED = ("annotation", "returns", "pattern", "type_params")
@@ -53,8 +54,8 @@ def plain_copy(literal: Any) -> Any:
 
 
 class Tracer(Watcher):
-    def __init__(self, framework: Framework, request: Request, reporter: Reporter, tree: ast.Module) -> None:
-        super().__init__(framework, request, reporter)
+    def __init__(self, framework: Framework, execution: Execution, tree: ast.Module) -> None:
+        super().__init__(framework, execution)
         self.tree = tree
         self.nodes = list(ast.walk(tree))
         self.numbers = {id(node): number for number, node in enumerate(self.nodes)}

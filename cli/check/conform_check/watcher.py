@@ -11,15 +11,16 @@ import random
 import threading
 import zlib
 from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from conform_check import unwatched
+from conform_check.execution import Execution
 from conform_check.frameworks import CompiledCallable, Framework, Function, dtype_of
-from conform_check.records import Actor, Event, EventKind, ExportedCall, Request, Topic
+from conform_check.records import Actor, Event, EventKind, ExportedCall
 from conform_check.state import Leaf, VariableWalk, Walk
-from conform_check.tally import FINISHED, Tally
+from conform_check.tally import FINISHED
 from conform_check.turns import Turns
 from conform_check.user_code import current_site, describe, is_importing_library
 
@@ -35,18 +36,6 @@ class RandomState(NamedTuple):
     framework: bytes
     numpy: bytes
     python: tuple[Any, ...]
-
-
-class Reporter(Protocol):
-    tally: Tally
-
-    def new_actor(self, rank: int | None) -> Actor: ...
-
-    def send_facts(self) -> None: ...
-
-    def send(self, topic: Topic, value: object) -> None: ...
-
-    def stop(self) -> NoReturn: ...
 
 
 @dataclasses.dataclass
@@ -76,10 +65,10 @@ class ThreadState(threading.local):
 class Watcher:
     """The base class of Recorder, Comparer and Tracer, which override `begin` and `finish`."""
 
-    def __init__(self, framework: Framework, request: Request, reporter: Reporter) -> None:
+    def __init__(self, framework: Framework, execution: Execution) -> None:
         self.framework = framework
-        self.request = request
-        self.reporter = reporter
+        self.execution = execution
+        self.request = execution.request
         self.compiles_at_import = False
         self.saw_16_bits = False
         # In a run that looks for the origin: what finds it in the latest call of an exported model.
@@ -271,7 +260,7 @@ class Watcher:
         event = self.enter(kind, name, options)
         event.exported = exported
         self.guarded(lambda: self.begin(event, self.fingerprinted(event, self.unwrap_tensors(collect([])))))
-        self.reporter.send("event", event)
+        self.execution.send("event", event)
         graphs, result = self.framework.graphs(), None
         try:
             with self.around():
@@ -285,35 +274,35 @@ class Watcher:
             self.guarded(lambda: self.finish(event, self.unwrap_tensors(collect([result]))))
             self.leave(event)
             if self.index == self.request.last_event:
-                self.reporter.tally.await_earlier(self.index)
-                self.reporter.stop()
+                self.execution.tally.await_earlier(self.index)
+                self.execution.stop()
             self.wait_if_beyond_last_event()
             self.thread.is_busy = False
 
     def enter(self, kind: EventKind, name: str, options: dict[str, Any]) -> Event:
         thread = self.thread
         thread.is_busy = True
-        thread.actor = thread.actor or self.reporter.new_actor(self.framework.rank())
+        thread.actor = thread.actor or self.execution.new_actor(self.framework.rank())
         event = Event(kind, name, current_site(), options, actor=thread.actor)
         self.busy.acquire(event)
-        thread.index, thread.last_kind = self.reporter.tally.count(), kind
+        thread.index, thread.last_kind = self.execution.tally.count(), kind
         thread.events += 1
         return event
 
     def leave(self, event: Event) -> None:
         with self.guard:
             if event.index is None:
-                event.index = self.thread.index = self.reporter.tally.take_next_index()
-            self.reporter.send("finished", event)
-            self.guarded(self.reporter.send_facts)
+                event.index = self.thread.index = self.execution.tally.take_next_index()
+            self.execution.send("finished", event)
+            self.guarded(self.execution.send_facts)
             if self.request.last_event is not None and event.index <= self.request.last_event:
-                self.reporter.tally.mark(event.index, FINISHED)
+                self.execution.tally.mark(event.index, FINISHED)
         self.busy.release()
 
     def wait_if_beyond_last_event(self) -> None:
         """Keeps this thread from ending the run while another one is in the last event."""
         last = self.request.last_event
-        if last is not None and self.index > last and self.reporter.tally.has_begun(last):
+        if last is not None and self.index > last and self.execution.tally.has_begun(last):
             threading.Event().wait()
 
     def checksum(self, value: Any, most_elements: int | None) -> int:
@@ -342,8 +331,7 @@ class Watcher:
             with self.guard:
                 work()
         except Exception as error:
-            self.reporter.send("facts", {"failure": f"{type(error).__name__}: {error}"})
-            self.reporter.stop()
+            self.execution.fail(error)
 
     def is_tensor(self, leaf: Leaf) -> bool:
         return isinstance(leaf.value, self.framework.tensor)

@@ -175,7 +175,7 @@ class CallEvent:
     def note_writes_to_inputs(self) -> None:
         if not self.runtime.shows_writes and self.watcher.request.log is None:
             note = f"{self.export.name} writes to its inputs, but {self.runtime.name} doesn't promise to"
-            self.watcher.reporter.send("note", f"{note}, so only the results were compared")
+            self.watcher.execution.send("note", f"{note}, so only the results were compared")
         if sharing(self.framework, as_leaves(self.tensors), list(self.tensors)):
             raise NotCompared(
                 f"a call of {self.name} that writes to inputs which share memory, since an export assumes "

@@ -46,10 +46,8 @@ def digest_of(*contents: bytes) -> str:
 
 
 class Follower:
-    def __init__(self, watcher: Watcher, folder: Path) -> None:
-        """`folder` is that of this run."""
+    def __init__(self, watcher: Watcher) -> None:
         self.watcher, self.framework, self.request = watcher, watcher.framework, watcher.request
-        self.folder = folder
         # A file is known by its contents, so the script may move it, and any change to it is noticed.
         self.files: dict[str, Export] = {}
         # The options of runtimes that change what a model computes, and the sessions made with them.
@@ -88,7 +86,7 @@ class Follower:
                 return run()
         except Exception as error:
             summary = describe(error, self.framework.message).summary
-            self.watcher.reporter.send("facts", {"error of an export": summary})
+            self.watcher.execution.send("facts", {"error of an export": summary})
             raise
 
     def replace(self, owner: Any, name: str, replacement: Function) -> None:

@@ -228,7 +228,7 @@ class ProgramFollower:
             return target or str(path)
         package = original(exported_program, *args, **options)
         if request.log is None:
-            (self.follower.folder / name).write_bytes(contents_of(package))
+            (self.follower.watcher.execution.folder / name).write_bytes(contents_of(package))
         return package
 
     def on_load_package(self, path: Any, *_: Any, **_options: Any) -> Steps:
