@@ -261,7 +261,7 @@ class Watcher:
         event.exported = exported
         self.guarded(lambda: self.begin(event, self.fingerprinted(event, self.unwrap_tensors(collect([])))))
         self.execution.send("event", event)
-        graphs, result = self.framework.graphs(), None
+        graphs, result = self.framework.graph_runs, None
         try:
             with self.around():
                 result = work()
@@ -270,7 +270,7 @@ class Watcher:
             event.error = describe(error, self.framework.message)
             raise
         finally:
-            event.finished, event.graphs = True, self.framework.graphs() - graphs
+            event.finished, event.graphs = True, self.framework.graph_runs - graphs
             self.guarded(lambda: self.finish(event, self.unwrap_tensors(collect([result]))))
             self.leave(event)
             if self.index == self.request.last_event:

@@ -70,18 +70,15 @@ class Framework(Basics):
     module: type[Any]
     gradient_flag: str  # The attribute that says whether a tensor needs a gradient.
     compiler_modules: tuple[str, ...]  # A thread with a frame in one of these packages is compiling.
+    graph_runs = 0  # How many times a compiled graph has run.
     dropouts = 0  # The number of dropout calls that `switch_dropout_off` has skipped.
 
     @abstractmethod
     def watch(self, watcher: Interceptor, request: Request) -> None:
         """Routes all later calls of compiled functions, and all backward passes, through the watcher."""
 
-    @abstractmethod
-    def graphs(self) -> int:
-        """How many times a compiled graph has run."""
-
-    @abstractmethod
-    def count_graph_run(self) -> None: ...
+    def count_graph_run(self) -> None:
+        self.graph_runs += 1
 
     @abstractmethod
     def is_tracing(self) -> bool: ...

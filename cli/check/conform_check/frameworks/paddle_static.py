@@ -60,7 +60,6 @@ class Implementation(PaddleBasics, Framework):
     def __init__(self) -> None:
         # Paddle's handler allocates memory, so after heap corruption it would turn a crash into a hang.
         paddle.disable_signal_handler()
-        self.programs = 0
 
     def watch(self, watcher: Interceptor, request: Request) -> None:
         run = StaticFunction.__call__ if request.compiled else run_eagerly
@@ -103,12 +102,6 @@ class Implementation(PaddleBasics, Framework):
             return entry(*args, **kwargs)
 
         return run
-
-    def count_graph_run(self) -> None:
-        self.programs += 1
-
-    def graphs(self) -> int:
-        return self.programs
 
     def rank(self) -> int | None:
         rank = os.environ.get("PADDLE_TRAINER_ID", "")

@@ -65,9 +65,6 @@ class Implementation(TorchBasics, Framework):
     gradient_flag = "requires_grad"
     compiler_modules = ("torch._dynamo.convert_frame", "torch._inductor.compile_fx")
 
-    def __init__(self) -> None:
-        self.graph_runs = 0
-
     def watch(self, watcher: Interceptor, request: Request) -> None:
         torch_hooks.watch_calls(watcher, request.compiled)
         torch_hooks.watch_backward(watcher, request.compiled)
@@ -83,12 +80,6 @@ class Implementation(TorchBasics, Framework):
         # The key of AOTAutograd's cache does not record that we have switched autocast off.
         if request.no_caches or request.float32:
             torch._functorch.config.enable_autograd_cache = False
-
-    def count_graph_run(self) -> None:
-        self.graph_runs += 1
-
-    def graphs(self) -> int:
-        return self.graph_runs
 
     def hit_recompile_limit(self) -> bool:
         return any("recompile limit" in reason for reason in torch._dynamo.utils.counters["unimplemented"])
