@@ -13,7 +13,6 @@ from conform_check.deviation import Deviation
 from conform_check.notebook import place_of
 from conform_check.randomness import explain_random_differences
 from conform_check.records import Difference, Error, Kind, Request, Run, count_of_events
-from conform_check.rounding import RoundingRule
 from conform_check.rounding_analysis import RoundingAnalysis
 from conform_check.runner import Runner
 
@@ -128,7 +127,6 @@ class Judge:
         """`kinds` are the kinds of difference, from the most severe to the least."""
         self.kinds = kinds
         self.runner = runner
-        self.rule = RoundingRule(runner.control)
         self.progress = progress
 
     def verdict(self, request: Request, eager: Run, seconds: float) -> Judgement:
@@ -217,7 +215,7 @@ class Judge:
             )
             return judgement
 
-        analysis = RoundingAnalysis(self.runner, self.rule, request, eager)
+        analysis = RoundingAnalysis(self.runner, request, eager)
         suspects = [found for found in compiled.differences if found.kind != "input"]
         suspects += ending_difference(eager, compiled)
         errors = (compiled.error, *(found.error for found in suspects))

@@ -28,34 +28,30 @@ def noise_of(samples: list[Deviation], part: int) -> Magnitude:
     return Magnitude(*map(max, zip(Magnitude(), *(error for error, _ in errors))))
 
 
-class RoundingRule:
-    def __init__(self, control: socket.socket) -> None:
-        self.control = control
+def ask(control: socket.socket, evidence: list[dict[str, Any]]) -> Any:
+    send(control, {"rounding": evidence})
+    line = read_line(control)
+    if line == STOP:
+        read_line(control)
+        raise Interrupted
+    return json.loads(line)
 
-    def apply(self, questions: list[tuple[Deviation, list[Deviation]]]) -> list[Ruling]:
-        """Judges each difference in values, given the differences that the eager samples showed for that
-        value."""
-        evidence = [
-            {
-                "dtype": found.dtype,
-                "value": part.value,
-                "error": part.error,
-                "noise": noise_of(samples, place),
-            }
-            for found, samples in questions
-            for place, part in enumerate(found.parts)
-        ]
-        answers = iter(self.ask(evidence) if evidence else ())
-        rulings = [[Ruling(*next(answers)) for _ in found.parts] for found, _ in questions]
-        return [
-            Ruling(any(part.is_wrong for part in parts), math.hypot(*(part.allowed for part in parts)))
-            for parts in rulings
-        ]
 
-    def ask(self, evidence: list[dict[str, Any]]) -> Any:
-        send(self.control, {"rounding": evidence})
-        line = read_line(self.control)
-        if line == STOP:
-            read_line(self.control)
-            raise Interrupted
-        return json.loads(line)
+def apply_rule(control: socket.socket, questions: list[tuple[Deviation, list[Deviation]]]) -> list[Ruling]:
+    """Judges each difference in values, given those that the eager samples showed for that value."""
+    evidence = [
+        {
+            "dtype": found.dtype,
+            "value": part.value,
+            "error": part.error,
+            "noise": noise_of(samples, place),
+        }
+        for found, samples in questions
+        for place, part in enumerate(found.parts)
+    ]
+    answers = iter(ask(control, evidence) if evidence else ())
+    rulings = [[Ruling(*next(answers)) for _ in found.parts] for found, _ in questions]
+    return [
+        Ruling(any(part.is_wrong for part in parts), math.hypot(*(part.allowed for part in parts)))
+        for parts in rulings
+    ]

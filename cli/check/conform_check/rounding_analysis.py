@@ -14,7 +14,7 @@ import statistics
 
 from conform_check.deviation import Deviation
 from conform_check.records import Difference, Request, Run, Sample
-from conform_check.rounding import RoundingRule
+from conform_check.rounding import apply_rule
 from conform_check.runner import Runner
 
 # Each step is a sample's kind and its seed. A negative seed moves every value in the opposite direction, so
@@ -71,9 +71,8 @@ def repeats(sample: Deviation, found: Deviation) -> bool:
 
 
 class RoundingAnalysis:
-    def __init__(self, runner: Runner, rule: RoundingRule, request: Request, eager: Run) -> None:
+    def __init__(self, runner: Runner, request: Request, eager: Run) -> None:
         self.runner = runner
-        self.rule = rule
         self.request = request
         self.eager = eager
         self.has_16_bits = bool(eager.facts.get("16-bit")) and not request.float32
@@ -104,7 +103,7 @@ class RoundingAnalysis:
                 self.nondeterministic[key_of(found)] = found
         left = [found for found in left if not any(key_of(found) in keys for keys in explained)]
         values = [found for found in left if found.deviation.aspect == "values"]
-        rulings = self.rule.apply([(found.deviation, self.noise[key_of(found)]) for found in values])
+        rulings = apply_rule(self.runner.control, [(f.deviation, self.noise[key_of(f)]) for f in values])
         self.rounded |= {
             key_of(f): (f, ruling.allowed) for f, ruling in zip(values, rulings) if not ruling.is_wrong
         }
@@ -239,9 +238,10 @@ class RoundingAnalysis:
     def note_nondeterministic(self, seen: list[Difference]) -> None:
         values = [found for found in seen if found.deviation.aspect == "values" and found.kind != "input"]
         share = ATOMICS_NOISE if self.eager.facts.get("accelerator") else 0
+        rulings = apply_rule(self.runner.control, [(found.deviation, []) for found in values])
         slight = [
             found
-            for found, ruling in zip(values, self.rule.apply([(found.deviation, []) for found in values]))
+            for found, ruling in zip(values, rulings)
             if not ruling.is_wrong or found.deviation.distance <= share * norm_of(found.deviation)
         ]
         self.note_noise(slight)
