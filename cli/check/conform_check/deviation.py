@@ -17,11 +17,6 @@ SHOWN_CELLS = 6
 Aspect = Literal["values", "shape", "dtype", "structure"]
 
 
-class Tolerance(NamedTuple):
-    relative: float = 0
-    absolute: float = 0
-
-
 class Magnitude(NamedTuple):
     """The size of a set of elements or of their errors. oracle/verdict/rounding.h explains the fields."""
 
@@ -60,11 +55,11 @@ class Deviation(NamedTuple):
         return sum(part.error.norm + part.error.mismatches for part in self.parts)
 
     @property
-    def tolerance(self) -> Tolerance:
-        """A repro's tolerance: half of this error, which leaves room for a correct compiler's rounding."""
+    def tolerance(self) -> float:
+        """A repro's absolute tolerance: half of this error, to allow for a correct compiler's rounding."""
         ordinary = self.parts[0].error.largest if self.parts else 0
         largest = ordinary or max((part.error.largest for part in self.parts), default=0)
-        return Tolerance(0, float(f"{largest / 2:.0e}"))
+        return float(f"{largest / 2:.0e}")
 
 
 def heading(dtype: str, shape: tuple[int, ...]) -> str:

@@ -98,7 +98,6 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
     execution.send("facts", {"version": framework.version()})
     if not execution.is_forked_from_server:
         environ = execution.setup.environ
-    is_whole_eager_run = not request.reduced and not request.log
     can_preload = not request.reduced and execution.is_forked_from_server
     libraries = functools.lru_cache(maxsize=1)(lambda _count: libraries_since(loaded))
     execution.facts.append(
@@ -113,6 +112,6 @@ def instrument(execution: Execution, framework: Framework, stack: contextlib.Exi
             "recompile limit": framework.hit_recompile_limit(),
             "dropouts": framework.dropouts,
             "draws": watcher.random_state() != seeded,
-            "accelerator": is_whole_eager_run and framework.has_accelerator(),
+            "accelerator": request.records_whole_script and framework.has_accelerator(),
         }
     )

@@ -43,10 +43,6 @@ class Judgement:
         """Whether the runs agree to their end. Single values may still have been skipped."""
         return self.verdict == "agree" and not self.shortfall
 
-    @property
-    def eager_fallbacks(self) -> int:
-        return completeness.eager_fallbacks(self.compiled) if self.compiled else 0
-
 
 def percent(fraction: float) -> str:
     return f"{float(f'{100 * fraction:.2g}'):.12f}".rstrip("0").rstrip(".") + "%"
@@ -238,7 +234,7 @@ class Judge:
     def compiled_request(self, request: Request, eager: Run, seconds: float) -> Request:
         draws = any(event.draws for event in eager.events)
         return dataclasses.replace(
-            request, mode="compare", log=eager.folder, compiled=True, same_random=draws, seconds=seconds
+            request, log=eager.folder, compiled=True, same_random=draws, seconds=seconds
         )
 
     def first_wrong(

@@ -22,10 +22,10 @@ SEED = 0
 SKIPPED_FILE = "skipped"
 WITHDRAWN = "-"  # A line that starts with this cancels the line that is the rest of it.
 
-# A "record" run writes the log, and a "compare" run checks itself against that log. A "plain" run executes
-# the script with no instrumentation. A "describe" run only reports the environment. A "pieces" run
+# A "watched" run checks itself against the log that its request names, or else writes a log. A "plain" run
+# executes the script with no instrumentation. A "describe" run only reports the environment. A "pieces" run
 # reports pieces of the script's graphs, and compiles nothing.
-Mode = Literal["record", "compare", "plain", "describe", "pieces"]
+Mode = Literal["watched", "plain", "describe", "pieces"]
 # "missed" stands for an event of the eager run that this run never began, although it began a later one.
 # "export" comes just before an export, and only gives the model the eager run's weights.
 EventKind = Literal["call", "backward", "export", "probe", "missed"]
@@ -88,7 +88,7 @@ class Request:
     arguments: list[str]
     launcher: Launcher | None = None
     path: list[str] = field(default_factory=list)  # More folders that a plain script can import from.
-    mode: Mode = "record"
+    mode: Mode = "watched"
     seconds: float | None = None
     log: Path | None = None  # The folder of the eager run to compare with.
     last_event: int | None = None  # The run ends after the event with this index.
@@ -119,6 +119,10 @@ class Request:
     @property
     def is_command(self) -> bool:
         return self.launcher is not None and self.launcher.kind == "command"
+
+    @property
+    def records_whole_script(self) -> bool:
+        return self.mode == "watched" and self.log is None and not self.reduced
 
 
 class Actor(NamedTuple):

@@ -79,7 +79,7 @@ def observation(found: Difference, snippets: Snippets) -> tuple[str, str]:
     if not found.deviation.is_tensor:
         return (found.name if found.deviation.aspect == "values" else f"repr({found.name})"), equal
     return snippets.copy.format(found.name), snippets.assert_close.format(
-        "compiled", "eager", *found.deviation.tolerance
+        "compiled", "eager", 0, found.deviation.tolerance
     )
 
 
@@ -139,9 +139,9 @@ class ReproWriter:
     def for_exported_model(self, event: Event, fails_when_compiled: bool) -> str:
         snippets = self.snippets = self.snippets._replace(compiler=event.options["exporter"])
         # The error may be smaller on the repro's made-up data.
-        tolerance = [limit / 10 for limit in self.reducer.best.differences[0].deviation.tolerance]
+        tolerance = self.reducer.best.differences[0].deviation.tolerance / 10
         assertion = snippets.assert_close.format(
-            *map(snippets.copy.format, ("actual", "expected")), *tolerance
+            *map(snippets.copy.format, ("actual", "expected")), 0, tolerance
         )
         comparison = self.comparison(f"for actual, expected in zip(compiled, eager):\n        {assertion}")
         tree = comparing_itself(self.reducer, event, "" if fails_when_compiled else comparison)

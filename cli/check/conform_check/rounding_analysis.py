@@ -159,7 +159,6 @@ class RoundingAnalysis:
         run = self.runner.run(
             dataclasses.replace(
                 self.request,
-                mode="compare",
                 log=self.eager.folder,
                 sample=sample,
                 seed=seed,

@@ -336,7 +336,7 @@ class Runner:
         """Returns False if the run has to be killed. A pool waits forever for a crashed worker."""
         folder, start = Path(job.folder), time.monotonic()
         others = descendants.Descendants(folder)
-        is_whole_eager_run = request.mode == "record" and not request.reduced and request.last_event is None
+        is_whole_eager_run = request.records_whole_script and request.last_event is None
         while not self.wait(job, POLL_SECONDS):
             is_late = request.seconds is not None and time.monotonic() > start + request.seconds
             if job.must_restart or is_late or descendants.crashes_in(folder):

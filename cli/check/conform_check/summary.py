@@ -6,6 +6,7 @@ import dataclasses
 import re
 from typing import Any
 
+from conform_check.completeness import eager_fallbacks
 from conform_check.judge import CONTINUES, Judgement
 from conform_check.notebook import place_of
 from conform_check.privacy import HIDDEN, Privacy
@@ -154,7 +155,7 @@ def describe_verdict(judgement: Judgement) -> dict[str, Any]:
         "calls": sum(event.kind == "call" for event in events),
         "backward_passes": sum(event.kind == "backward" for event in events),
         "unseen_error": judgement.unseen_error,
-        "eager_fallbacks": judgement.eager_fallbacks,
+        "eager_fallbacks": eager_fallbacks(judgement.compiled) if judgement.compiled else 0,
         "whole": describe_differences(judgement) if judgement.differences else None,
         "shareable": shareable_verdict(judgement),
     }

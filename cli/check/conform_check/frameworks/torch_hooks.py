@@ -50,8 +50,7 @@ def options_of(context: Any) -> dict[str, Any]:
     while hasattr(backend, "_torchdynamo_orig_backend"):
         backend = backend._torchdynamo_orig_backend
     name = getattr(backend, "compiler_name", None) or getattr(backend, "__name__", "")
-    fullgraph = getattr(context, "fullgraph", False)  # The attribute is new in PyTorch 2.9.
-    return {"backend": str(name), "fullgraph": fullgraph, "dynamic": context._dynamic}
+    return {"backend": str(name), "fullgraph": context.fullgraph, "dynamic": context._dynamic}
 
 
 def callable_of(function: Function, context: Any) -> CompiledCallable:
