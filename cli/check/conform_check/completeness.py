@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from conform_check.records import SKIPPED_FILE, WITHDRAWN, Difference, Run
+from conform_check.records import SKIPPED_FILE, WITHDRAWN, Difference, Run, listed
 from conform_check.rounding_analysis import RoundingAnalysis
-
-
-def listed(names: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(names))
-    return ", ".join(unique[:3]) + (f" and {len(unique) - 3} more" if len(unique) > 3 else "")
 
 
 def reported_by(*runs: Run) -> list[str]:

@@ -12,7 +12,7 @@ from conform_check import completeness, rounding_analysis
 from conform_check.deviation import Deviation
 from conform_check.notebook import place_of
 from conform_check.randomness import explain_random_differences
-from conform_check.records import Difference, Error, Kind, Request, Run, count_of_events
+from conform_check.records import Difference, Error, Kind, Request, Run, count_of_events, listed
 from conform_check.rounding_analysis import RoundingAnalysis
 from conform_check.runner import Runner
 
@@ -111,7 +111,7 @@ def why_nothing_compared(eager: Run) -> str:
     if eager.failed:
         return why_eager_run_failed(eager)
     if skipped := completeness.reported_by(eager):
-        return f"nothing was compared, since check does not compare {completeness.listed(skipped)}"
+        return f"nothing was compared, since check does not compare {listed(skipped)}"
     return (
         "the script compiles nothing: it never calls a function compiled by torch.compile or to_static, and "
         "exports no model"
@@ -260,7 +260,7 @@ class Judge:
         inputs = [
             found for found in compiled.differences if found.kind == "input" and found.deviation.is_tensor
         ]
-        if names := completeness.listed(
+        if names := listed(
             found.name for found in analysis.first_wrong(inputs, rounding_analysis.FOR_INPUTS)
         ):
             judgement.skipped.append(f"the code that changed {names} between calls, in the compiled run only")

@@ -18,7 +18,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from conform_check.program import parse
+from conform_check.program import parse, parsed
 from conform_check.records import Request, Run
 
 HIDDEN = "<hidden>"
@@ -82,10 +82,9 @@ def shown_path(path: str) -> str:
 
 
 class Privacy:
-    def __init__(
-        self, trees: list[ast.Module], files: list[str], arguments: list[str], environ: dict[str, str]
-    ) -> None:
-        """`trees` are the parsed contents of `files`, the user's source files."""
+    def __init__(self, files: list[str], arguments: list[str], environ: dict[str, str]) -> None:
+        """`files` are the user's source files."""
+        trees = [*map(parsed, files)]
         self.files = sorted(files, key=len, reverse=True)
         self.constants = constants_in(trees)
         self.source = "\n".join(map(ast.unparse, trees))
@@ -109,15 +108,9 @@ class Privacy:
     def of(cls, request: Request, eager: Run) -> Privacy:
         """`eager` is a run of the user's whole script."""
         files = [request.script, *eager.facts.get("modules", {}).values()]
-        trees = []
-        for path in files:
-            with contextlib.suppress(OSError, SyntaxError, ValueError):  # The verdict reports it.
-                trees.append(parse(path))
         # A command may pass further arguments to the processes that it starts.
         passed_on = [] if request.reduced and not request.launcher else eager.facts.get("arguments", [])
-        return cls(
-            trees, files, [*request.arguments, *passed_on], {**os.environ, **eager.facts.get("set", {})}
-        )
+        return cls(files, [*request.arguments, *passed_on], {**os.environ, **eager.facts.get("set", {})})
 
     def is_given(self, value: Any) -> bool:
         """Whether a number or a string may have come from the command line or the environment."""

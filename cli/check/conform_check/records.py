@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -230,6 +231,11 @@ class Run:
         return next(
             (index for index, event in enumerate(self.events) if not event.finished), len(self.events)
         )
+
+
+def listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    return ", ".join(unique[:3]) + (f" and {len(unique) - 3} more" if len(unique) > 3 else "")
 
 
 def count_of_events(count: int) -> str:

@@ -123,21 +123,16 @@ class ProgramFollower:
 
         return Loaded(export, EXPORT, state, fingerprint)
 
-    def compare_examples(self, export: Export, runtime: Runtime, load: Function) -> None:
-        args, kwargs = copied(self.framework, export.examples)
-        call = call_with(export, args, kwargs)
-        self.follower.compare_examples(Loaded(export, runtime), call, lambda: load()(*args, **kwargs))
+    def compare_examples(self, loaded: Loaded, load: Function) -> None:
+        args, kwargs = copied(self.framework, loaded.export.examples)
+        call = call_with(loaded.export, args, kwargs)
+        self.follower.compare_examples(loaded, call, lambda: load()(*args, **kwargs))
 
     def finish_program(self, export: Export, stage: str, program: Any) -> None:
         export = self.follower.through_stage(export, stage, program.module)
         self.track(program, export)
         module = copied(self.framework, program.module())  # The program shares its buffers with the model.
-        args, kwargs = copied(self.framework, export.examples)
-        self.follower.compare_examples(
-            self.loaded(export, module, program),
-            call_with(export, args, kwargs),
-            lambda: module(*args, **kwargs),
-        )
+        self.compare_examples(self.loaded(export, module, program), lambda: module)
 
     def on_export(self, mod: Any, args: Any = (), kwargs: Any = None, *_: Any, **_options: Any) -> Steps:
         export = self.start("torch.export", mod, args, kwargs)
@@ -161,7 +156,7 @@ class ProgramFollower:
 
         export = self.follower.through_stage(export, "serialization", load)
         self.follower.files[digest_of(contents)] = export
-        self.compare_examples(export, EXPORT, load)
+        self.compare_examples(Loaded(export, EXPORT), load)
 
     def export_in(self, file: Any) -> Export | None:
         is_folder = isinstance(file, (str, os.PathLike)) and os.path.isdir(file)
@@ -206,7 +201,7 @@ class ProgramFollower:
         contents = contents_of((yield))
         self.follower.files[digest_of(contents)] = export
         self.compare_examples(
-            export, AOTINDUCTOR, lambda: torch._inductor.aoti_load_package(io.BytesIO(contents))
+            Loaded(export, AOTINDUCTOR), lambda: torch._inductor.aoti_load_package(io.BytesIO(contents))
         )
 
     def compile_once(self, original: Function, /, exported_program: Any, *args: Any, **options: Any) -> Any:

@@ -27,6 +27,16 @@ def concrete(number: Any) -> Any:
     return number.node.hint if isinstance(number, SYMBOLIC) else number
 
 
+def value_of(node: Any) -> Any:
+    return node.meta.get("example_value")
+
+
+def numbers_of(graph: Any) -> dict[str, Any]:
+    """Returns the value of each node that is a number, unless the data decide it."""
+    numeric = (node for node in graph.nodes if isinstance(value_of(node), (*SYMBOLIC, int, float)))
+    return {node.name: number for node in numeric if (number := concrete(value_of(node))) is not None}
+
+
 class Readable(ast.NodeTransformer):
     """Rewrites a statement that FX has printed as a person would write it."""
 
@@ -106,9 +116,7 @@ def describe(compiled: Compile) -> Graph | None:
     if (backend := backend_of(compiled)) is None:
         return None
     graph = compiled.snapshots[0].graph
-    examples = {node.name: node.meta.get("example_value") for node in graph.nodes}
-    numbers = {name: concrete(e) for name, e in examples.items() if isinstance(e, (*SYMBOLIC, int, float))}
-    numbers = {name: number for name, number in numbers.items() if number is not None}
+    numbers = numbers_of(graph)
     statements = statements_of(graph, numbers)
     returned = set(graph.output_node().all_input_nodes)
     nodes = []
@@ -127,7 +135,7 @@ def describe(compiled: Compile) -> Graph | None:
             statement = statements.get(node.name, "") if node.op.startswith("call_") else ""
             operands = tuple(n.name for n in node.all_input_nodes if n.name not in numbers)
             described = Node(node.name, statement, operands, source_of(node), contexts)
-            nodes.append(with_tensor(described._replace(is_returned=node in returned), examples[node.name]))
+            nodes.append(with_tensor(described._replace(is_returned=node in returned), value_of(node)))
     imports, keywords = backend
     if any(node.name in numbers for node in graph.find_nodes(op="placeholder")):
         keywords["dynamic"] = "True"

@@ -18,7 +18,7 @@ from conform_worker.locating.fx_graphs import source_of
 
 from conform_check.fragment import constants_in_file
 from conform_check.frameworks import dtype_of
-from conform_check.frameworks.torch_graph import SYMBOLIC, concrete, statements_of
+from conform_check.frameworks.torch_graph import concrete, numbers_of, statements_of, value_of
 from conform_check.privacy import Privacy
 
 # A piece is an op with its nearest ancestors. Each op is in some piece together with the first COVERED_OPS
@@ -133,10 +133,6 @@ def as_case(piece: Piece) -> dict[str, Any] | None:
     return None
 
 
-def value_of(node: Any) -> Any:
-    return node.meta.get("example_value")
-
-
 def is_plain_tensor(value: Any) -> bool:
     return (
         torch.is_tensor(value)
@@ -167,12 +163,7 @@ class Cutter:
 
     def __init__(self, graph: Any, callees: set[str], privacy: Privacy) -> None:
         self.nodes = list(graph.nodes)
-        numbers = {
-            n.name: concrete(value_of(n))
-            for n in self.nodes
-            if isinstance(value_of(n), (*SYMBOLIC, int, float))
-        }
-        self.numbers = {name: number for name, number in numbers.items() if number is not None}
+        self.numbers = numbers_of(graph)
         self.lines = statements_of(graph, self.numbers)
         for old, new in SPELLINGS.items():
             self.lines = {name: re.sub(old, new, line) for name, line in self.lines.items()}
@@ -181,10 +172,7 @@ class Cutter:
             n: without_private_numbers(line, privacy, files.get(n, "")) for n, line in self.lines.items()
         }
         self.callees = callees
-        self.ops: dict[Any, None] = {}
-        for node in self.nodes:
-            if self.is_op(node):
-                self.ops[node] = None
+        self.ops = dict.fromkeys(filter(self.is_op, self.nodes))
 
     def operands(self, node: Any) -> list[Any]:
         return [operand for operand in node.all_input_nodes if operand.name not in self.numbers]

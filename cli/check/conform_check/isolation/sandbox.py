@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from conform_check.isolation import linux, paths
 from conform_check.isolation.caches import CacheKind, Caches, use_cached_models
 from conform_check.isolation.listener import Call
+from conform_check.records import listed
 
 SHARED_MEMORY = "/dev/shm"
-SHOWN_PATHS = 3
 
 
 @dataclass
@@ -95,10 +95,8 @@ class Sandbox(abc.ABC):
 
     def describe_denied(self, job: Job) -> str:
         # The last write is the likeliest to have ended the script.
-        denied = list(dict.fromkeys(reversed(job.denied)))
-        more = f" and {len(denied) - SHOWN_PATHS} more" if len(denied) > SHOWN_PATHS else ""
-        names = ", ".join(denied[:SHOWN_PATHS]) + more
-        return f"conform-diff denied a write to {names}, {self.advice}" if denied else ""
+        names = listed(reversed(job.denied))
+        return f"conform-diff denied a write to {names}, {self.advice}" if job.denied else ""
 
     # These are called in the server and the runs.
 
