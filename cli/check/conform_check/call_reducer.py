@@ -113,10 +113,9 @@ class CallReducer:
         return True
 
 
-def reduce_call(reducer: Reducer, located: Located, deadline: float) -> bool:
-    """Makes a part of the graph the reducer's best script. Returns False if no part shows the bug."""
-    if located.graph is None:
-        return False
+def reduce_call(reducer: Reducer, located: Located, deadline: float) -> None:
+    """Makes a part of the graph the reducer's best script, if any part shows the bug."""
+    assert located.graph is not None
     before = reducer.request, reducer.symptom
     events, first = reducer.whole.eager.events, reducer.whole.differences[0]
     back_propagates = events[first.event].kind == "backward"
@@ -132,9 +131,6 @@ def reduce_call(reducer: Reducer, located: Located, deadline: float) -> bool:
         float32=False,
         no_dropout=False,
     )
-    if CallReducer(reducer, located.graph, back_propagates, deadline).run(
-        nodes_at_origin(located.graph, located)
-    ):
-        return True
-    reducer.request, reducer.symptom = before
-    return False
+    seeds = nodes_at_origin(located.graph, located)
+    if not CallReducer(reducer, located.graph, back_propagates, deadline).run(seeds):
+        reducer.request, reducer.symptom = before

@@ -56,10 +56,15 @@ class Diagnosis:
         return self.reducer.best is not self.whole
 
     def run(self, seconds: float) -> None:
-        self.locate_and_reduce_call(seconds)
-        self.blame_stage()
-        if not self.is_reduced:
-            self.reduce_source(seconds)
+        try:
+            self.locate_and_reduce_call(seconds)
+            self.blame_stage()
+            if not self.is_reduced:
+                self.reduce_source(seconds)
+        except Interrupted:
+            if self.is_reduced:
+                self.report_reduced()
+            raise
         if self.is_reduced:
             self.report_reduced()
             self.judge.progress("writing the repro")
@@ -85,12 +90,7 @@ class Diagnosis:
         self.judge.progress("reducing the compiled call")
         if not self.whole.eager.facts.get("accelerator"):
             self.judge.runner.warm_up(located.graph.stage, [])
-        try:
-            reduce_call(self.reducer, located, time.monotonic() + seconds)
-        except Interrupted:
-            if self.is_reduced:
-                self.report_reduced()
-            raise
+        reduce_call(self.reducer, located, time.monotonic() + seconds)
 
     def blame_stage(self) -> None:
         """Makes the later runs stop at the earliest stage of the compiler that still shows the symptom."""
@@ -109,14 +109,9 @@ class Diagnosis:
 
     def reduce_source(self, seconds: float) -> None:
         self.judge.progress("merging the script and its modules into one file")
-        if not self.adopt_script():
-            return
-        try:
+        if self.adopt_script():
             self.judge.progress("reducing")
             self.reducer.reduce(time.monotonic() + seconds)
-        except Interrupted:
-            self.report_reduced()
-            raise
 
     def adopt_script(self) -> bool:
         """Gives the reducer its starting point: the script with its modules merged in, or else the script
