@@ -201,3 +201,22 @@ def test_a_planted_fault_in_the_conversion_to_onnx_goes_to_its_tracker(check, to
     report = (project / "out/report.md").read_text()
     assert "File this report with PyTorch" in report and "PyTorch's conversion to ONNX" in report
     assert "They differ" in (project / "out/repro.py").read_text()
+
+
+DIVIDING = """
+    import torch
+
+    class Half(torch.nn.Module):
+        def forward(self, x):
+            return x.divide(2)
+
+    torch.onnx.export(Half(), (torch.arange(4),), "half.onnx")
+"""
+
+
+def test_a_known_bug_of_the_conversion_to_onnx_is_recognized_by_its_signature(
+    check, torch_python, script, root
+):
+    line = check(torch_python, script(DIVIDING), "--time", "1s", "--corpus", root / "corpus/onnx", status=1)
+    assert (line["origin"]["op"], line["origin"]["pass"]) == ("aten.divide", "translation")
+    assert line["known"]["id"] == "onnx-divide-skips-type-promotion"

@@ -32,6 +32,7 @@ from conform_check.exported.models import (
 )
 from conform_check.exported.reference import copied, tensors_in
 from conform_check.exported.torch_export import ProgramFollower
+from conform_check.exported.torch_origin import OnnxForm
 from conform_check.frameworks import Function
 from conform_check.import_hooks import ImportHooks
 
@@ -289,22 +290,29 @@ class OnnxFollower:
             export = follower.through_stage(export, "export", captured.module)
         interface = Interface(proto, examples, places_in_program(captured, names))
         export = dataclasses.replace(export, examples=examples, interface=interface)
+        specified = functools.partial(interface.as_function, run_by_specification)
+
+        def unoptimized() -> Any:
+            kept = ("input_names", "output_names", "opset_version", "custom_translation_table")
+            given = {key: options[key] for key in kept if key in options}
+            return torch.onnx.export(captured, optimize=False, **given).model_proto
+
+        def forms() -> list[OnnxForm]:
+            return [
+                OnnxForm("conversion", "translation", unoptimized(), specified),
+                OnnxForm("optimizer", "passes", proto, specified),
+                OnnxForm(
+                    "runtime", "kernels", proto, functools.partial(interface.as_function, run_unoptimized)
+                ),
+            ]
+
         if follower.request.locating:
             module = copied(follower.framework, captured.module())
             outputs = dict(zip(captured.graph_signature.user_outputs, interface.outputs))
-            run = functools.partial(interface.as_function, run_unoptimized)
             export = dataclasses.replace(
-                export, locate=functools.partial(torch_origin.converted, module, proto, outputs, run)
+                export, locate=functools.partial(torch_origin.converted, module, outputs, forms)
             )
-
-        def unoptimized() -> Function:
-            kept = ("input_names", "output_names", "opset_version", "custom_translation_table")
-            again = torch.onnx.export(
-                captured, optimize=False, **{k: options[k] for k in kept if k in options}
-            )
-            return interface.as_function(run_by_specification, again.model_proto)
-
-        export = follower.through_stage(export, "conversion", unoptimized)
+        export = follower.through_stage(export, "conversion", lambda: specified(unoptimized()))
         return self.optimized(export, proto) if options.get("optimize", True) else export
 
     def optimized(self, export: Export, proto: Any) -> Export:

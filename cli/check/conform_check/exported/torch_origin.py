@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from conform_worker.locating.fx_graphs import Snapshot
 from conform_worker.locating.torch_values import Inputs, Reader
@@ -24,25 +25,45 @@ def decomposed(before: Any, after: Any, arguments: Arguments, tolerance: Toleran
     return step and location_of(step, "export", "decompositions")
 
 
+class OnnxForm(NamedTuple):
+    """An ONNX model after one stage, and how it runs there. `stage` and `part` are as in a signature."""
+
+    stage: str
+    part: str
+    model: Any
+    as_function: Function  # Makes a model callable as the eager model is.
+
+    def wrong_values(self, steps: dict[str, Step], arguments: Arguments, tolerance: Tolerance) -> list[str]:
+        computed = {name for node in self.model.graph.node for name in node.output}
+        names = [name for name in steps if name in computed]
+        exposing = copy.deepcopy(self.model)
+        del exposing.graph.output[:]
+        for name in names:
+            exposing.graph.output.add(name=name)
+        results = self.as_function(exposing)(*arguments[0], **arguments[1]) if names else []
+        values = Reader(MOST_ELEMENTS).values_in(results)
+        return [
+            name for name, value in zip(names, values) if not tolerance.agree(steps[name].values[0], value)
+        ]
+
+
 def converted(
     module: Any,
-    model: Any,
     outputs: dict[str, str],
-    as_function: Function,
+    forms: Callable[[], list[OnnxForm]],
     arguments: Arguments,
     tolerance: Tolerance,
 ) -> Location | None:
-    """The ONNX model's values are named after the graph's nodes, except for the renamed `outputs`."""
+    """Finds the first wrong value of the last form, and blames the earliest form that has it wrong too.
+
+    An ONNX model's values are named after the graph's nodes, except for the renamed `outputs`.
+    """
     steps = [step for step in steps_of(module, arguments) if step.op and len(step.values) == 1]
-    computed = {name for node in model.graph.node for name in node.output}
     by_name = {outputs.get(step.name, step.name): step for step in steps}
-    names = [name for name in by_name if name in computed]
-    exposing = copy.deepcopy(model)
-    del exposing.graph.output[:]
-    for name in names:
-        exposing.graph.output.add(name=name)
-    values = Reader(MOST_ELEMENTS).values_in(as_function(exposing)(*arguments[0], **arguments[1]))
-    for name, value in zip(names, values):
-        if not tolerance.agree(by_name[name].values[0], value):
-            return location_of(by_name[name], "torch.onnx.export", "the ONNX graph")
-    return None
+    *earlier, last = forms()
+    wrong = last.wrong_values(by_name, arguments, tolerance)
+    if not wrong:
+        return None
+    first = {wrong[0]: by_name[wrong[0]]}
+    blamed = next((form for form in earlier if form.wrong_values(first, arguments, tolerance)), last)
+    return location_of(by_name[wrong[0]], blamed.stage, blamed.part)
