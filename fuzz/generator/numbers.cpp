@@ -63,8 +63,9 @@ std::string draw_source(Rewriter& rewriter, int line, bool reads_data) {
   const Rewriter::Tensor tensor = rewriter.pick(tensors);
   const bool is_torch = rewriter.dialect == Dialect::Torch;
   if (is_torch && choices.percent(kFromNumel)) return tensor.name + ".numel()";
-  return fmt::format("{}.{}({})", tensor.name, is_torch && choices.percent(kFromStride) ? "stride" : "size",
-                     choices.below(tensor.value.rank()));
+  const int dim = choices.below(tensor.value.rank());
+  const char* query = is_torch && choices.percent(kFromStride) ? "stride" : "size";
+  return fmt::format("{}.{}({})", tensor.name, query, dim);
 }
 
 // A constant among a statement's arguments.

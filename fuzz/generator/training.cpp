@@ -184,12 +184,9 @@ class Training {
     const auto tensor =
         choices_.percent(kLateWriteToResult) ? pick_result() : pick_float(rewriter_.tensors_before(0));
     if (!tensor) return;
-    const bool needs_no_grad = is_in_leaf(rewriter_.analyze(), tensor->id);
-    program_.after =
-        parse_lines("after",
-                    {(needs_no_grad || choices_.percent(kLateWriteInNoGrad) ? "with no_grad(): " : "") +
-                     write_to(tensor->name)},
-                    program_);
+    const std::string write = write_to(tensor->name);
+    const bool no_grad = is_in_leaf(rewriter_.analyze(), tensor->id) || choices_.percent(kLateWriteInNoGrad);
+    program_.after = parse_lines("after", {(no_grad ? "with no_grad(): " : "") + write}, program_);
   }
 
   Rewriter& rewriter_;
