@@ -22,11 +22,11 @@ bool add_checkpointing(Rewriter& rewriter) {
   const int line = rewriter.pick_place();
   const std::optional<Rewriter::Tensor> operand = rewriter.pick_float(rewriter.tensors_before(line));
   if (operand && choices.percent(kActivation)) {
-    rewriter.insert(line, {fmt::format(fmt::runtime(rewriter.pick(kActivations)), operand->name)});
+    rewriter.insert(line, {fmt::format(fmt::runtime(choices.pick(kActivations)), operand->name)});
     rewriter.add_result(operand->name);
   }
   if (rewriter.dialect == Dialect::Torch && choices.percent(kMemoryBudget)) {
-    rewriter.program.settings.memory_budget = rewriter.pick(kBudgets);
+    rewriter.program.settings.memory_budget = choices.pick(kBudgets);
     if (!choices.percent(kRegionBesideBudget)) return true;
   }
   const Extent region = rewriter.wrap({.kind = Clause::Kind::Checkpoint}, {.end = rewriter.lines()}, line);

@@ -32,6 +32,11 @@ class Choices {
   }
   int between(int low, int high) { return low + below(high - low + 1); }
   bool percent(int chance) { return chance > 0 && below(100) >= 100 - chance; }
+  template <class Items>
+  auto pick(const Items& items) {
+    return items[below(static_cast<int>(items.size()))];
+  }
+
   bool exhausted() const { return !seeded_ && bytes_.empty(); }
 
  private:

@@ -28,7 +28,7 @@ bool add_state(Rewriter& rewriter) {
     const auto is_input = [&](const std::vector<NameId>& call) {
       return std::ranges::count(program.inputs, call[at], &Input::name) > 0;
     };
-    State state = kStates[choices.below(kStates.size())];
+    State state = choices.pick(kStates);
     if (state == State::Parameter &&
         !(is_input(program.args) && std::ranges::all_of(program.warmup, is_input)))
       state = State::Buffer;

@@ -27,7 +27,7 @@ std::shared_ptr<const CustomOp> draw_definition(Choices& choices) {
   for (int written = 0; written < std::ssize(writes); ++written) {
     const auto add = [&](const auto& forms) {
       const std::string& other = args[(written + 1 + choices.below(std::max(count - 1, 1))) % count];
-      lines.push_back(fmt::format(fmt::runtime(forms[choices.below(forms.size())]), args[written], other));
+      lines.push_back(fmt::format(fmt::runtime(choices.pick(forms)), args[written], other));
     };
     // If the op reads after it has written, its result shows whether an argument was a clone or an alias.
     const bool transfers = count > 1 && (std::ssize(writes) < count || choices.percent(kReadsOtherParameter));

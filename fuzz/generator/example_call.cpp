@@ -21,7 +21,7 @@ Resizing draw_resizing(const Case& program, Choices& choices) {
   for (const Input& input : program.inputs)
     std::ranges::copy_if(input.value.shape, std::back_inserter(sizes), [](std::int64_t n) { return n > 1; });
   if (sizes.empty()) return {};
-  const std::int64_t size = sizes[choices.below(static_cast<int>(sizes.size()))];
+  const std::int64_t size = choices.pick(sizes);
   return {size, size > 2 && choices.percent(odds::inputs::kSmallerExample) ? size - 1
                                                                            : size + choices.between(1, 3)};
 }

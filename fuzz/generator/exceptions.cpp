@@ -29,13 +29,14 @@ void damage(Statement& statement, const std::vector<Rewriter::Tensor>& tensors, 
   std::vector<Arg*> places;
   if (rewriter.choices.percent(odds::exceptions::kBrokenLiteral)) find_integers(statement.args, places);
   if (!places.empty()) {
-    rewriter.pick(places)->integer += kOutOfRange;
+    rewriter.choices.pick(places)->integer += kOutOfRange;
     return;
   }
   for_each_name(statement.args, [&](Arg& arg) {
     if (arg.is_tensor()) places.push_back(&arg);
   });
-  if (!places.empty() && !tensors.empty()) rewriter.pick(places)->integer = rewriter.pick(tensors).id;
+  if (!places.empty() && !tensors.empty())
+    rewriter.choices.pick(places)->integer = rewriter.choices.pick(tensors).id;
 }
 
 std::optional<Statement> illegal_copy_of(int line, Rewriter& rewriter) {

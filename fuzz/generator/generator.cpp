@@ -159,7 +159,7 @@ struct Generator::State {
     // Each dtype has its own vectorized code.
     if (policy.large > 0 && options.dialect == Dialect::Torch &&
         choices.percent(odds::programs::kAnyDTypeIfLarge))
-      policy.dtype = kDTypes[choices.below(kDTypes.size())];
+      policy.dtype = choices.pick(kDTypes);
     set_stress(policy, choices, stress);
     if (stress && options.statements == 0) policy.statements = std::clamp(policy.statements, 3, 8);
     policy.dtype = options.dtype.value_or(policy.dtype);

@@ -19,7 +19,7 @@ constexpr auto kHookResults =
 std::vector<std::string> hooks_on(const std::string& receiver, Rewriter& rewriter) {
   std::vector<std::string> lines(rewriter.choices.percent(odds::hooks::kSecondHook) ? 2 : 1);
   for (std::string& line : lines)
-    line = fmt::format("{}.register_hook(lambda grad: {})", receiver, rewriter.pick(kHookResults));
+    line = fmt::format("{}.register_hook(lambda grad: {})", receiver, rewriter.choices.pick(kHookResults));
   return lines;
 }
 

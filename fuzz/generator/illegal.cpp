@@ -33,7 +33,7 @@ class PreconditionBreaker {
  private:
   void change_dtype() {
     if (tensors_.empty()) return;
-    Arg& operand = any(tensors_);
+    Arg& operand = *choices_.pick(tensors_);
     const Layout layout = space_.info(operand.name()).layout;
     const DTypeSet rejected = statement_.op->in(space_.dialect()).rejects;
     DType dtype = draw_dtype(choices_, space_.dialect());
@@ -42,15 +42,14 @@ class PreconditionBreaker {
       dtype = draw_dtype(choices_, space_.dialect());
     }
     if (!rejected.empty() && choices_.percent(odds::illegal::kRejectedDType)) {
-      for (int tries = 12; tries > 0 && !rejected.has(dtype); --tries)
-        dtype = kDTypes[choices_.below(kDTypes.size())];
+      for (int tries = 12; tries > 0 && !rejected.has(dtype); --tries) dtype = choices_.pick(kDTypes);
     }
     replace(operand, draw_array(choices_, space_.policy(), dtype, layout.shape));
   }
 
   void change_shape() {
     if (tensors_.empty()) return;
-    Arg& operand = any(tensors_);
+    Arg& operand = *choices_.pick(tensors_);
     Layout layout = space_.info(operand.name()).layout;
     if (layout.rank() == 0 || choices_.percent(odds::illegal::kExtraDimension)) {
       layout.shape.insert(0, 2);
@@ -77,7 +76,7 @@ class PreconditionBreaker {
       if (space_.info(tensors_[i]->name()).layout.dtype == DType::Int64) numbers.push_back(tensors_[i]);
     }
     if (numbers.empty()) return;
-    Arg& number = any(numbers);
+    Arg& number = *choices_.pick(numbers);
     const std::int64_t shift =
         choices_.percent(odds::illegal::kIndexTooLow) ? -choices_.between(5, 8) : choices_.between(1, 6);
     if (number.is(Arg::Kind::Int)) {
@@ -114,8 +113,6 @@ class PreconditionBreaker {
     view_of(destination, slice_statement(base, starts, layout.shape, Dims::filled(layout.rank(), 1)));
   }
 
-  Arg& any(const std::vector<Arg*>& args) { return *args[choices_.below(static_cast<int>(args.size()))]; }
-
   void replace(Arg& operand, Array value) {
     if (const NameId name = space_.add_input(std::move(value)); name != kNoName) operand.integer = name;
   }
@@ -136,7 +133,7 @@ class PreconditionBreaker {
 bool append_illegal(Workspace& space, const Menu& menu, Choices& choices) {
   constexpr std::array kPreconditions = {Precondition::DType, Precondition::Shape, Precondition::Index,
                                          Precondition::Aliasing};
-  Precondition broken = kPreconditions[choices.below(kPreconditions.size())];
+  Precondition broken = choices.pick(kPreconditions);
   for (int tries = 1; tries <= 40; ++tries) {
     if (tries % 20 == 0) broken = Precondition::Shape;
     Drafter drafter(space, menu, choices);

@@ -30,7 +30,7 @@ class LayerWriter {
     } else {
       floats("x", {batch_, length_, width_});
       for (int count = choices_.percent(odds::model_blocks::kSecondLayer) ? 2 : 1; count > 0; --count)
-        with_residual(pick(kLayers));
+        with_residual(choices_.pick(kLayers));
       line("return x");
     }
     Case program = make_case(declarations_, lines_, {.format = 2});
@@ -44,10 +44,6 @@ class LayerWriter {
     lines_.push_back(fmt::format(text, std::forward<Args>(args)...));
   }
 
-  template <class Items>
-  typename Items::value_type pick(const Items& items) {
-    return items[choices_.below(static_cast<int>(items.size()))];
-  }
   bool variant() { return choices_.percent(odds::model_blocks::kVariant); }
 
   std::string input(std::string_view role, Array value) {
@@ -76,7 +72,9 @@ class LayerWriter {
     return fmt::format("weight={}, bias={}", weight, floats("bias", {width_}));
   }
 
-  const char* activation() { return pick(std::array{"F.silu", "F.gelu", "F.relu", "sigmoid", "tanh"}); }
+  const char* activation() {
+    return choices_.pick(std::array{"F.silu", "F.gelu", "F.relu", "sigmoid", "tanh"});
+  }
 
   void with_residual(void (LayerWriter::*layer)()) {
     (this->*layer)();
@@ -117,7 +115,7 @@ class LayerWriter {
 
   void convolution() {
     const int kernel = variant() ? 3 : 1;
-    const std::int64_t groups = pick(std::array<std::int64_t, 4>{1, 1, heads_, width_});
+    const std::int64_t groups = choices_.pick(std::array<std::int64_t, 4>{1, 1, heads_, width_});
     const std::int64_t rows = length_ % 2 == 0 ? 2 : 1;
     line("h = x.transpose(1, 2).reshape({}, {}, {}, -1){}", batch_, width_, rows,
          variant() ? ".contiguous()" : "");
@@ -180,7 +178,7 @@ class LayerWriter {
   // A mask is not -inf, because the engine takes the softmax of an infinity for unreliable.
   void attend(std::int64_t keys) {
     enum Mask : std::uint8_t { None, Causal, Padding, Additive };
-    const Mask kind = pick(std::array{None, Causal, Padding, Additive});
+    const Mask kind = choices_.pick(std::array{None, Causal, Padding, Additive});
     const std::string mask = kind == Padding    ? padding_mask(keys)
                              : kind == Additive ? floats("mask", {1, heads_, length_, keys})
                                                 : "";
@@ -256,9 +254,9 @@ class LayerWriter {
   const DType dtype_;
   Choices& choices_;
   const std::int64_t batch_ = choices_.between(1, 3);
-  const std::int64_t length_ = pick(std::array{1, 2, 3, 4, 5, 6, 8});
+  const std::int64_t length_ = choices_.pick(std::array{1, 2, 3, 4, 5, 6, 8});
   const std::int64_t heads_ = choices_.between(1, 3);
-  const std::int64_t head_size_ = pick(std::array{2, 4, 4, 6, 8});
+  const std::int64_t head_size_ = choices_.pick(std::array{2, 4, 4, 6, 8});
   const std::int64_t width_ = heads_ * head_size_;
   std::vector<std::string> declarations_;
   std::map<std::string, Array> values_;

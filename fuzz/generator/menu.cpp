@@ -115,7 +115,7 @@ Statement Menu::draw_preferring(Prefers prefers, int tries, Choices& choices, co
                                 Action action) const {
   const std::vector<std::uint16_t>& indices = weighted_indices_[static_cast<int>(action)];
   if (indices.empty()) return {};
-  const auto any = [&] { return &entries_[indices[choices.below(static_cast<int>(indices.size()))]]; };
+  const auto any = [&] { return &entries_[choices.pick(indices)]; };
   for (int draws = 0; draws < kMostDraws; ++draws) {
     const Entry* entry = any();
     for (int left = tries; left > 0 && !restricted_ && !prefers(*entry->op); --left) entry = any();

@@ -60,7 +60,7 @@ std::string draw_source(Rewriter& rewriter, int line, bool reads_data) {
   std::erase_if(tensors, [](const Rewriter::Tensor& tensor) { return tensor.value.rank() == 0; });
   if (tensors.empty() || choices.percent(kFromArgument)) return add_changing_argument(rewriter);
   rewriter.program.dynamic |= choices.percent(kDynamicShapes);
-  const Rewriter::Tensor tensor = rewriter.pick(tensors);
+  const Rewriter::Tensor tensor = rewriter.choices.pick(tensors);
   const bool is_torch = rewriter.dialect == Dialect::Torch;
   if (is_torch && choices.percent(kFromNumel)) return tensor.name + ".numel()";
   const int dim = choices.below(tensor.value.rank());
@@ -100,7 +100,7 @@ bool compute_one_constant(Rewriter& rewriter) {
     if (!constants_of(rewriter.program.body[line]).empty()) lines.push_back(line);
   }
   if (lines.empty()) return false;
-  int line = rewriter.pick(lines);
+  int line = rewriter.choices.pick(lines);
   const int which =
       rewriter.choices.below(static_cast<int>(constants_of(rewriter.program.body[line]).size()));
   const auto constant = [&] { return constants_of(rewriter.program.body[line])[which]; };
@@ -143,7 +143,7 @@ std::string draw_number(Rewriter& rewriter, int line, bool reads_data) {
   std::string expression = draw_source(rewriter, line, reads_data);
   const auto maybe = [&](int percent, const auto& forms) {
     if (!rewriter.choices.percent(percent)) return;
-    const std::string_view form = rewriter.pick(forms);
+    const std::string_view form = rewriter.choices.pick(forms);
     expression = fmt::format(fmt::runtime(form), expression, rewriter.choices.between(2, 4));
   };
   // This is the order in which people write them, and it applies each cast to each kind of number.

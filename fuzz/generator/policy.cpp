@@ -15,8 +15,8 @@ DType draw_dtype(Choices& choices, Dialect dialect) {
   using enum DType;
   static constexpr std::array kCommon = {Float32, Int64, Float32, Int32, Float64, Float32, Bool};
   // Paddle has few kernels for the others.
-  if (choices.percent(dialect == Dialect::Paddle ? 6 : 30)) return kDTypes[choices.below(kDTypes.size())];
-  return kCommon[choices.below(kCommon.size())];
+  if (choices.percent(dialect == Dialect::Paddle ? 6 : 30)) return choices.pick(kDTypes);
+  return choices.pick(kCommon);
 }
 
 Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
@@ -59,8 +59,8 @@ Policy draw_policy(Choices& choices, Dialect dialect, int statements) {
 void set_large(Policy& policy, Choices& choices, bool large) {
   // Sizes just below, at and above multiples of vector registers and tiles.
   constexpr std::array kSizes = {17, 16, 15, 21, 33, 32, 31, 37, 65, 64, 63};
-  policy.large = large ? kSizes[choices.below(kSizes.size())] : 0;
-  policy.second_large = large && choices.percent(35) ? kSizes[choices.below(kSizes.size())] : 0;
+  policy.large = large ? choices.pick(kSizes) : 0;
+  policy.second_large = large && choices.percent(35) ? choices.pick(kSizes) : 0;
   // Long enough for several vector registers of one-byte elements, plus a remainder.
   if (large && policy.second_large == 0 && choices.percent(10)) policy.large += 66;
 }
@@ -73,7 +73,7 @@ Stress draw_stress(std::uint64_t seed, std::uint64_t index, int percent, bool ma
   constexpr std::array kKinds = {Integers, Integers, Reductions, Scatters, Fusions};
   Choices run(seed ^ kStressSeed, index / kRun);
   if (!run.percent(percent)) return {};
-  const Stress::Kind kind = kKinds[run.below(kKinds.size())];
+  const Stress::Kind kind = run.pick(kKinds);
   return {kind, kind != Integers && may_use_threads && run.percent(25) ? run.between(2, 4) : 1};
 }
 
@@ -102,8 +102,7 @@ void set_stress(Policy& policy, Choices& choices, Stress stress) {
     return;
   }
   constexpr std::array kStressed = {Float32, Float32, Float32, Float32, Float64, Int64, Int32, Bool};
-  policy.dtype = choices.percent(20) ? kDTypes[choices.below(kDTypes.size() - 1)]
-                                     : kStressed[choices.below(kStressed.size())];
+  policy.dtype = choices.percent(20) ? kDTypes[choices.below(kDTypes.size() - 1)] : choices.pick(kStressed);
   policy.max_rank = 3;
   policy.second_large = 0;
   policy.focus = bit_of(Family::Reductions);
@@ -113,7 +112,7 @@ void set_stress(Policy& policy, Choices& choices, Stress stress) {
   if (stress.kind == Stress::Kind::Reductions) {
     // Kernels sum in chunks from 2^12 elements, GPUs split a sum from 2^13, and eager mode does from 2^15.
     constexpr std::array kExponents = {12, 13, 13, 13, 14, 15};
-    policy.large = size_near(choices, kExponents[choices.below(kExponents.size())]);
+    policy.large = size_near(choices, choices.pick(kExponents));
     policy.ranges = 8;
   } else if (stress.kind == Stress::Kind::Scatters) {
     policy.focus = bit_of(Family::Indexing) | bit_of(Family::Subscripts);

@@ -27,13 +27,13 @@ bool add_draw(Rewriter& rewriter) {
   if (!tensor) return false;
   if (choices.percent(kFill)) {
     const bool fills_view = tensor->value.rank() > 0 && choices.percent(kFillOfView);
-    const std::string_view view = fills_view ? rewriter.pick(kFilledViews) : "";
-    rewriter.insert(line, {fmt::format("{}{}.{}", tensor->name, view, rewriter.pick(kFills))});
+    const std::string_view view = fills_view ? choices.pick(kFilledViews) : "";
+    rewriter.insert(line, {fmt::format("{}{}.{}", tensor->name, view, choices.pick(kFills))});
     rewriter.add_result(tensor->name);
     return true;
   }
   const std::string weight = rewriter.add_weight(tensor->value.dtype, tensor->value.shape);
-  const std::string draw = fmt::format(fmt::runtime(rewriter.pick(kDraws)), tensor->name, weight);
+  const std::string draw = fmt::format(fmt::runtime(choices.pick(kDraws)), tensor->name, weight);
   // Nothing that is computed from a free draw could be compared.
   const bool is_used = rewriter.program.settings.random == Randomness::Pinned && choices.percent(kDrawIsUsed);
   std::vector<std::string> results = {is_used ? tensor->name : rewriter.new_name('t')};

@@ -43,13 +43,13 @@ std::optional<Rewriter::Tensor> Rewriter::pick_float(std::vector<Tensor> tensors
   std::erase_if(tensors, [](const Tensor& tensor) {
     return !is_float(tensor.value.dtype) || tensor.value.numel() == 0;
   });
-  return tensors.empty() ? std::nullopt : std::optional(pick(tensors));
+  return tensors.empty() ? std::nullopt : std::optional(choices.pick(tensors));
 }
 
 int Rewriter::pick_place() {
   std::vector<int> places = {lines()};
   for (const Extent& extent : extents_of(program.body, 0, lines(), 0)) places.push_back(extent.begin);
-  return pick(places);
+  return choices.pick(places);
 }
 
 Extent Rewriter::wrap(Clause clause, const Extent& within, int around) {

@@ -62,11 +62,6 @@ class Rewriter {
   void replace(int begin, int end, const std::vector<std::string>& text);
   void insert(int line, const std::vector<std::string>& text) { replace(line, line, text); }
 
-  template <class Items>
-  auto pick(const Items& items) {
-    return items[choices.below(static_cast<int>(items.size()))];
-  }
-
   Case program;
   const Dialect dialect;
   Choices& choices;

@@ -44,7 +44,7 @@ class Training {
  private:
   std::optional<Rewriter::Tensor> pick_float(std::vector<Rewriter::Tensor> tensors) {
     std::erase_if(tensors, [](const Rewriter::Tensor& tensor) { return !can_have_gradient(tensor.value); });
-    return tensors.empty() ? std::nullopt : std::optional(rewriter_.pick(tensors));
+    return tensors.empty() ? std::nullopt : std::optional(choices_.pick(tensors));
   }
 
   std::optional<Rewriter::Tensor> pick_result() {
@@ -155,7 +155,7 @@ class Training {
     const std::string alias = rewriter_.new_name('t');
     rewriter_.insert(
         rewriter_.lines(),
-        {alias + " = " + fmt::format(fmt::runtime(rewriter_.pick(kAliasesOfResult)), result->name)});
+        {alias + " = " + fmt::format(fmt::runtime(choices_.pick(kAliasesOfResult)), result->name)});
     program_.returns.push_back(intern(alias, program_.names));
   }
 

@@ -148,7 +148,7 @@ UnmodelledOpGenerator::UnmodelledOpGenerator(std::shared_ptr<Framework> framewor
 
 bool UnmodelledOpGenerator::append(Workspace& space, const Menu& menu, Choices& choices) const {
   if (weighted_indices_.empty()) return false;
-  const std::size_t place = weighted_indices_[choices.below(static_cast<int>(weighted_indices_.size()))];
+  const std::size_t place = choices.pick(weighted_indices_);
   const FrameworkOp& op = framework_->ops()[place];
   const Policy& policy = space.policy();
   if ((op.is_sized_by_data && !policy.data_dependent) ||

@@ -41,7 +41,7 @@ std::int64_t extreme_integer(Choices& choices, DType dtype) {
 std::int64_t wide_integer(Choices& choices, const Policy& policy, DType dtype) {
   using namespace odds::values;
   constexpr std::array kBits = {31, 31, 31, 31, 30, 29, 16, 24, 32, 32, 34};
-  const std::int64_t power = std::int64_t{1} << kBits[choices.below(kBits.size())];
+  const std::int64_t power = std::int64_t{1} << choices.pick(kBits);
   const std::int64_t size = choices.percent(kWideNearPowerOfTwo) ? power + choices.between(-3, 1)
                                                                  : power - power / 2000 * choices.below(1000);
   const std::int64_t value = choices.percent(kNegativeWide) ? -size : size;
@@ -56,7 +56,7 @@ DataRule draw_rule(Choices& choices, const Policy& policy, DType dtype, std::int
   if (kWide.has(dtype) && choices.percent(policy.distinct_values))
     return shuffled_cycle(-count / 2, count - count / 2 - 1, seed);
   constexpr std::array kLargest = {1, 2, 3, 9};
-  const int high = kLargest[choices.below(kLargest.size())];
+  const int high = choices.pick(kLargest);
   const bool positive = dtype == DType::UInt8 || choices.percent(kLongArrayOfOneSign);
   DataRule rule{.low = positive ? 1 : -high, .high = positive ? high + 1 : high, .seed = seed};
   // A padding lane holds 0, which only data of a single sign can tell from a maximum or a minimum.

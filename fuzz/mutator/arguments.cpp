@@ -22,12 +22,13 @@ Arg other_literal(Draft& draft, const reducer::Literal& literal) {
   using namespace odds::argument_mutations;
   const Arg& arg = literal.arg;
   if (literal.is_position())
-    return Arg::of_int(draft.choices.percent(kAdjacentPosition) ? arg.integer + draft.pick(std::array{-1, 1})
-                                                                : draft.choices.between(-3, 3));
+    return Arg::of_int(draft.choices.percent(kAdjacentPosition)
+                           ? arg.integer + draft.choices.pick(std::array{-1, 1})
+                           : draft.choices.between(-3, 3));
   if (arg.is(Arg::Kind::Bool)) return Arg::of_bool(arg.integer == 0);
   if (arg.is(Arg::Kind::DType)) return Arg::of_dtype(draw_dtype(draft.choices, draft.dialect));
   if (arg.is(Arg::Kind::Float) && draft.choices.percent(kScaledFloat))
-    return Arg::of_float(arg.real * draft.pick(std::array{-1.0, 0.5, 2.0, 10.0}));
+    return Arg::of_float(arg.real * draft.choices.pick(std::array{-1.0, 0.5, 2.0, 10.0}));
   return draw_scalar(draft.choices, {}, DType::Float32);
 }
 
@@ -40,7 +41,7 @@ bool change_literal(Draft& draft, bool position) {
     }
   }
   if (places.empty()) return false;
-  const auto [line, at] = draft.pick(places);
+  const auto [line, at] = draft.choices.pick(places);
   Statement& statement = draft.program.body[line];
   const std::vector<reducer::Literal> literals = reducer::literals_of(statement);
   // A permutation stays valid only if two of its items are swapped.
@@ -109,9 +110,9 @@ bool operand_order(Draft& draft) {
     if (arg.is_tensor()) operands.push_back(&arg);
   });
   if (operands.size() < 2) return false;
-  Arg* first = draft.pick(operands);
+  Arg* first = draft.choices.pick(operands);
   std::erase(operands, first);
-  std::swap(first->integer, draft.pick(operands)->integer);
+  std::swap(first->integer, draft.choices.pick(operands)->integer);
   return true;
 }
 

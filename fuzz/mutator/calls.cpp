@@ -51,7 +51,7 @@ bool gradients(Draft& draft) {
 
 bool other_construct(Draft& draft) {
   const Construct construct =
-      draft.pick(std::array{Construct::State, Construct::Numbers, Construct::GraphBreaks});
+      draft.choices.pick(std::array{Construct::State, Construct::Numbers, Construct::GraphBreaks});
   if (!draft.options.constructs.contains(construct) || !constructs_of(draft.program).empty()) return false;
   std::optional<Generated> richer = add_constructs({draft.program}, {construct}, draft.choices);
   if (richer) draft.program = std::move(richer->program);

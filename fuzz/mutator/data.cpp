@@ -14,8 +14,8 @@ DType draw_related_dtype(Draft& draft, DType dtype) {
   using enum DType;
   if (dtype == Bool || draft.choices.percent(odds::data_mutations::kUnrelatedDType))
     return draw_dtype(draft.choices, draft.dialect);
-  return is_integral(dtype) ? draft.pick(std::array{Int32, Int64, Int32, Int8})
-                            : draft.pick(std::array{Float32, BFloat16, Float16, Float64});
+  return is_integral(dtype) ? draft.choices.pick(std::array{Int32, Int64, Int32, Int8})
+                            : draft.choices.pick(std::array{Float32, BFloat16, Float16, Float64});
 }
 
 void set_dtype(Input& input, DType dtype) {
@@ -55,7 +55,7 @@ bool values(Draft& draft) {
   if (input == nullptr) return false;
   Array& value = input->value;
   value = draw_array(draft.choices, {}, value.dtype, value.shape);
-  const int exponent = draft.pick(std::array{0, 0, -2, -4, -10, -13, 3, 5});
+  const int exponent = draft.choices.pick(std::array{0, 0, -2, -4, -10, -13, 3, 5});
   const std::int64_t zeros = draft.choices.percent(odds::data_mutations::kFirstRowOfZeros) && value.rank() > 0
                                  ? value.shape.back()
                                  : 0;
@@ -71,7 +71,7 @@ bool indices(Draft& draft) {
   Input* input = draft.pick_input([](const Array& value) { return kWideInts.has(value.dtype); });
   const Input* indexed = draft.pick_input([](const Array& value) { return value.rank() > 0; });
   if (input == nullptr || indexed == nullptr) return false;
-  const std::int64_t size = draft.pick(indexed->value.shape);
+  const std::int64_t size = draft.choices.pick(indexed->value.shape);
   const std::int64_t low = draft.choices.percent(odds::data_mutations::kNegativeIndices) ? -size : 0;
   const bool distinct = draft.choices.percent(odds::data_mutations::kDistinctIndices);
   input->value =

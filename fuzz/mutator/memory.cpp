@@ -103,7 +103,7 @@ bool aliases(Draft& draft) {
   const Dims origin = Dims::filled(rank, 0);
   const Dims steps = Dims::filled(rank, 1);
   Dims starts = origin;
-  starts[dim] = draft.pick(Dims{0, 1, first.value.shape[dim]});
+  starts[dim] = draft.choices.pick(Dims{0, 1, first.value.shape[dim]});
   Dims room;
   for (int i = 0; i < rank; ++i)
     room.push_back(std::max(first.value.shape[i], starts[i] + second.value.shape[i]));

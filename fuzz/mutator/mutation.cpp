@@ -44,7 +44,7 @@ Input* Draft::pick_input(const std::function<bool(const Array&)>& fits) {
   for (Input& input : program.inputs) {
     if (!input.is_number && fits(input.value)) found.push_back(&input);
   }
-  return found.empty() ? nullptr : pick(found);
+  return found.empty() ? nullptr : choices.pick(found);
 }
 
 NameId Draft::new_id(char letter) { return intern(new_name(letter), program.names); }

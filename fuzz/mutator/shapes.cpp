@@ -57,11 +57,11 @@ bool resize(Draft& draft, Case& program, bool may_change_statements) {
     for (const std::int64_t& size : input.value.shape) places.push_back(&size);
   }
   if (places.empty()) return false;
-  const std::int64_t* chosen = draft.pick(places);
+  const std::int64_t* chosen = draft.choices.pick(places);
   // Sometimes copy another dimension's size, because a shape check can't catch a pass that confuses the two.
-  Resizing resizing{
-      .from = std::max<std::int64_t>(*chosen, 1),
-      .to = draft.choices.percent(kSizeOfOtherDimension) ? *draft.pick(places) : draft.pick(kNewSizes)};
+  Resizing resizing{.from = std::max<std::int64_t>(*chosen, 1),
+                    .to = draft.choices.percent(kSizeOfOtherDimension) ? *draft.choices.pick(places)
+                                                                       : draft.choices.pick(kNewSizes)};
   resizing.multiples = resizing.from > 1 && draft.choices.percent(kScalesMultiples);
   if (may_change_statements && draft.choices.percent(kResizesIntegerLists)) resizing.literals = {Ints};
   if (may_change_statements && draft.choices.percent(kResizesOtherIntegers))
@@ -130,8 +130,8 @@ bool broadcast(Draft& draft) {
     if (std::ranges::count(operands_of(draft.program.body[line]), input->name) == 0) continue;
     for (const Rewriter::Tensor& result : draft.results_of(line)) shapes.push_back(result.value.shape);
   }
-  Dims shape =
-      shapes.empty() || draft.choices.percent(kBroadcastToOwnShape) ? input->value.shape : draft.pick(shapes);
+  Dims shape = shapes.empty() || draft.choices.percent(kBroadcastToOwnShape) ? input->value.shape
+                                                                             : draft.choices.pick(shapes);
   if (shape == input->value.shape || draft.choices.percent(kSmallerThanResult))
     shape = draw_smaller_shape(draft.choices, shape);
   if (shape == input->value.shape) return false;

@@ -34,7 +34,7 @@ bool insert_generated(Draft& draft, int line, const Rewriter::Tensor& subject, A
   std::map<NameId, NameId> ours;
   const std::vector<Rewriter::Tensor> visible = draft.tensors_before(line);
   for (int i = 0; i <= kOtherOperands; ++i) {
-    const Rewriter::Tensor tensor = i == 0 ? subject : draft.pick(visible);
+    const Rewriter::Tensor tensor = i == 0 ? subject : draft.choices.pick(visible);
     const Array& value = tensor.value;
     ours[space.add_input(value.data.empty() ? reducer::counting(value.dtype, value.shape, 1) : value)] =
         tensor.id;
@@ -81,7 +81,7 @@ bool cut(Draft& draft) {
           std::ranges::any_of(kept, [&](int other) { return are_connected(body[line], body[other]); }))
         neighbours.push_back(line);
     }
-    if (!neighbours.empty()) kept.push_back(draft.pick(neighbours));
+    if (!neighbours.empty()) kept.push_back(draft.choices.pick(neighbours));
   }
   reducer::Draft piece{draft.program};
   reducer::keep_only(piece, draft.analysis, kept);
@@ -96,8 +96,8 @@ bool repeat(Draft& draft) {
   const std::vector<Rewriter::Tensor> arguments = draft.tensors_before(0);
   if (draft.has_blocks() || arguments.empty()) return false;
   std::map<NameId, NameId> copies;
-  const Rewriter::Tensor replaced = draft.pick(arguments);
-  const Rewriter::Tensor result = draft.pick(draft.tensors_before(draft.lines()));
+  const Rewriter::Tensor replaced = draft.choices.pick(arguments);
+  const Rewriter::Tensor result = draft.choices.pick(draft.tensors_before(draft.lines()));
   if (result.value.dtype == replaced.value.dtype && result.value.shape == replaced.value.shape) {
     copies[replaced.id] = result.id;
   } else if (const Array* value = reducer::input_value(program, replaced.id)) {
@@ -120,8 +120,8 @@ bool repeat(Draft& draft) {
 bool computed_operand(Draft& draft) {
   const std::vector<Rewriter::Tensor> arguments = draft.tensors_before(0);
   if (arguments.empty()) return false;
-  const std::string name = draft.pick(arguments).name;
-  draft.insert(0, {name + " = " + fmt::format(fmt::runtime(draft.pick(kProducers)), name)});
+  const std::string name = draft.choices.pick(arguments).name;
+  draft.insert(0, {name + " = " + fmt::format(fmt::runtime(draft.choices.pick(kProducers)), name)});
   return true;
 }
 
@@ -131,7 +131,7 @@ bool other_user(Draft& draft) {
   const int line = draft.choices.percent(kReaderComesLast) ? draft.lines() : draft.pick_place();
   const std::vector<Rewriter::Tensor> tensors = draft.tensors_before(line);
   if (tensors.empty()) return false;
-  const Rewriter::Tensor subject = draft.pick(tensors);
+  const Rewriter::Tensor subject = draft.choices.pick(tensors);
   if (draft.choices.percent(kResultBecomesIntermediate)) std::erase(draft.program.returns, subject.id);
   return insert_generated(draft, line, subject,
                           draft.choices.percent(kReaderIsView) ? Action::View : Action::Compute);
@@ -140,7 +140,7 @@ bool other_user(Draft& draft) {
 bool extra_result(Draft& draft) {
   std::vector<Rewriter::Tensor> tensors = draft.tensors_before(draft.lines());
   std::erase_if(tensors, [&](const Rewriter::Tensor& tensor) { return draft.is_returned(tensor.id); });
-  if (!tensors.empty()) draft.program.returns.push_back(draft.pick(tensors).id);
+  if (!tensors.empty()) draft.program.returns.push_back(draft.choices.pick(tensors).id);
   return !tensors.empty();
 }
 
@@ -150,7 +150,7 @@ bool extra_write(Draft& draft) {
   const int line = draft.choices.percent(kWriteComesLast) ? draft.lines() : draft.pick_place();
   const std::vector<Rewriter::Tensor> tensors = draft.tensors_before(line);
   if (tensors.empty()) return false;
-  const Rewriter::Tensor subject = draft.pick(tensors);
+  const Rewriter::Tensor subject = draft.choices.pick(tensors);
   if (!is_argument(draft, subject.id) && !draft.is_returned(subject.id) &&
       draft.choices.percent(kWrittenIsReturned))
     draft.program.returns.push_back(subject.id);
