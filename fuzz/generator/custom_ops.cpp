@@ -49,9 +49,7 @@ NameId draw_operand(Drafter& drafter, Workspace& space, Choices& choices, NameId
     return drafter.tensor(layout.dtype, layout.shape).name();
   Statement clone{.op = find_ops("clone").front(), .args = {Arg::of_name(subject)}};
   const Outcome* outcome = space.check(clone);
-  if (outcome == nullptr) return kNoName;
-  space.append(std::move(clone), *outcome, true);
-  return space.variables().back().name;
+  return outcome == nullptr ? kNoName : space.append(std::move(clone), *outcome, true);
 }
 
 }  // namespace

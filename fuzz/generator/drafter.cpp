@@ -18,6 +18,13 @@ bool has_window(const Workspace::Variable& variable, const TensorInfo& info, DTy
          std::equal(shape.begin(), shape.end(), room.end() - shape.size(), std::less_equal<>());
 }
 
+// Whether the only result is reliable, is not sized by data, and has the dtype and shape of `like`.
+bool gives_one_like(const Outcome& outcome, const Layout& like) {
+  const Array& value = outcome.effects[0].value;
+  return outcome.effects.size() == 1 && outcome.count == 0 && value.dtype == like.dtype &&
+         value.shape == like.shape && !is_unreliable(value.reliability);
+}
+
 }  // namespace
 
 // Picks a variable that satisfies `fits`, preferring recent ones.
@@ -262,27 +269,41 @@ bool Drafter::has_room(int statements) const {
   return !nested_ && space_.statements() + statements < policy_.statements;
 }
 
+// Appends the first statement that `draws` has a nested drafter make, and whose outcome `fits`. `draws` is
+// also told how many tries are left. Returns the name of the first result, or kNoName.
+template <class Draws, class Fits>
+NameId Drafter::append_first_fitting(int tries, Draws draws, Fits fits) {
+  for (; tries > 0; --tries) {
+    Drafter inner(space_, menu_, choices_);
+    inner.nested_ = true;
+    const Outcome* outcome = draws(inner, tries) ? space_.check(inner.statement_) : nullptr;
+    if (outcome != nullptr && fits(*outcome))
+      return space_.append(std::move(inner.statement_), *outcome, true);
+  }
+  return kNoName;
+}
+
+bool Drafter::draft_pure(Statement drawn, NameId subject) {
+  statement_ = std::move(drawn);
+  return statement_.op != nullptr && statement_.form == Form::Plain && fill_in(subject) &&
+         role_ == Role::Pure;
+}
+
 NameId Drafter::append_no_op(NameId source) {
   const Layout layout = space_.info(source).layout;
   const Action action = percent(odds::statements::kNoOpIsView) ? Action::View : Action::Compute;
-  for (int tries = 0; tries < 6; ++tries) {
-    Drafter inner(space_, menu_, choices_);
-    inner.nested_ = inner.wants_no_op_ = true;
-    if (!inner.draft(action, source) || mutates_operand(inner.role_) || inner.writes()) continue;
-    const Outcome* outcome = space_.check(inner.statement_);
-    if (outcome == nullptr || outcome->effects.size() != 1) continue;
-    const Effect& effect = outcome->effects[0];
-    if (effect.kind == Effect::Kind::View && effect.layout != layout) continue;
-    if (effect.kind == Effect::Kind::Fresh) {
-      const std::optional<Array> value = space_.value(source);
-      if (!value || effect.value.dtype != layout.dtype || effect.value.shape != layout.shape ||
-          effect.value.data != value->data || is_unreliable(effect.value.reliability) || outcome->count > 0)
-        continue;
-    }
-    space_.append(std::move(inner.statement_), *outcome, true);
-    return space_.variables().back().name;
-  }
-  return kNoName;
+  const auto draws = [&](Drafter& inner, int /*tries*/) {
+    inner.wants_no_op_ = true;
+    return inner.draft(action, source) && !mutates_operand(inner.role_) && !inner.writes();
+  };
+  return append_first_fitting(6, draws, [&](const Outcome& outcome) {
+    if (outcome.effects.size() != 1) return false;
+    const Effect& effect = outcome.effects[0];
+    if (effect.kind != Effect::Kind::Fresh)
+      return effect.kind != Effect::Kind::View || effect.layout == layout;
+    const std::optional<Array> value = space_.value(source);
+    return value && gives_one_like(outcome, layout) && effect.value.data == value->data;
+  });
 }
 
 // Appends a computation whose result has the source's dtype and shape.
@@ -291,54 +312,33 @@ NameId Drafter::append_computation(NameId source) {
   // Most shape-preserving ops are pointwise. The others, such as `flip`, are more interesting: if they are
   // computed in place, they can read an element that is already overwritten.
   const bool moves = percent(odds::operands::kPrefersNonPointwise);
-  for (int tries = moves ? 16 : 4; tries > 0; --tries) {
-    Drafter inner(space_, menu_, choices_);
-    inner.nested_ = true;
-    inner.statement_ = menu_.draw(choices_, policy_, Action::Compute);
-    if (inner.statement_.op == nullptr || inner.statement_.form != Form::Plain ||
-        (moves && tries > 2 && inner.statement_.op->has(kPointwise)) || !inner.fill_in(source) ||
-        inner.role_ != Role::Pure)
-      continue;
-    const Outcome* outcome = space_.check(inner.statement_);
-    if (outcome == nullptr || outcome->effects.size() != 1 || outcome->count > 0) continue;
-    const Array& value = outcome->effects[0].value;
-    if (value.dtype != layout.dtype || value.shape != layout.shape || is_unreliable(value.reliability))
-      continue;
-    space_.append(std::move(inner.statement_), *outcome, true);
-    return space_.variables().back().name;
-  }
-  return kNoName;
+  const auto draws = [&](Drafter& inner, int tries) {
+    Statement drawn = menu_.draw(choices_, policy_, Action::Compute);
+    if (moves && tries > 2 && drawn.op != nullptr && drawn.op->has(kPointwise)) return false;
+    return inner.draft_pure(std::move(drawn), source);
+  };
+  return append_first_fitting(moves ? 16 : 4, draws,
+                              [&](const Outcome& outcome) { return gives_one_like(outcome, layout); });
 }
 
 // Appends a statement that gives one tensor, if the menu offers it and the engine accepts it.
 NameId Drafter::append_checked(Statement statement) {
   const Outcome* outcome = menu_.offers(statement) ? space_.check(statement) : nullptr;
-  if (outcome == nullptr) return kNoName;
-  space_.append(std::move(statement), *outcome, true);
-  return space_.variables().back().name;
+  return outcome == nullptr ? kNoName : space_.append(std::move(statement), *outcome, true);
 }
 
 // Appends a reduction of the source whose result has the source's dtype, and broadcasts to `shape`.
 NameId Drafter::append_reduction(NameId source, const Dims& shape) {
   const Layout layout = space_.info(source).layout;
-  for (int tries = 8; tries > 0; --tries) {
-    Drafter inner(space_, menu_, choices_);
-    inner.nested_ = true;
-    inner.statement_ = menu_.draw_among(bit_of(Family::Reductions), choices_, policy_, Action::Compute);
-    if (inner.statement_.op == nullptr || inner.statement_.form != Form::Plain || !inner.fill_in(source) ||
-        inner.role_ != Role::Pure)
-      continue;
-    const Outcome* outcome = space_.check(inner.statement_);
-    if (outcome == nullptr || outcome->count > 0) continue;
-    const Array& value = outcome->effects[0].value;
-    if (value.dtype != layout.dtype || value.numel() >= layout.numel() ||
-        !broadcasts_to(value.shape, shape) || is_unreliable(value.reliability))
-      continue;
-    const std::size_t first = space_.variables().size();
-    space_.append(std::move(inner.statement_), *outcome, true);
-    return space_.variables()[first].name;
-  }
-  return kNoName;
+  const auto draws = [&](Drafter& inner, int /*tries*/) {
+    return inner.draft_pure(menu_.draw_among(bit_of(Family::Reductions), choices_, policy_, Action::Compute),
+                            source);
+  };
+  return append_first_fitting(8, draws, [&](const Outcome& outcome) {
+    const Array& value = outcome.effects[0].value;
+    return outcome.count == 0 && value.dtype == layout.dtype && value.numel() < layout.numel() &&
+           broadcasts_to(value.shape, shape) && !is_unreliable(value.reliability);
+  });
 }
 
 // Appends an `arange` of that many elements. Its dtype is the one given, or int64.
@@ -384,19 +384,14 @@ NameId Drafter::append_window(NameId source, const Dims& shape) {
 // of a square matrix. Returns the source if none is found.
 NameId Drafter::append_rearranged(NameId source) {
   const Layout layout = space_.info(source).layout;
-  for (int tries = 30; tries > 0; --tries) {
-    Drafter inner(space_, menu_, choices_);
-    inner.nested_ = true;
-    const Outcome* outcome = inner.draft(Action::View, source) ? space_.check(inner.statement_) : nullptr;
-    if (outcome == nullptr || outcome->effects.size() != 1) continue;
-    const Effect& effect = outcome->effects[0];
-    if (effect.kind != Effect::Kind::View || effect.layout.shape != layout.shape ||
-        effect.layout.dtype != layout.dtype || same_elements(effect.layout, layout))
-      continue;
-    space_.append(std::move(inner.statement_), *outcome, true);
-    return space_.variables().back().name;
-  }
-  return source;
+  const auto draws = [&](Drafter& inner, int /*tries*/) { return inner.draft(Action::View, source); };
+  const NameId view = append_first_fitting(30, draws, [&](const Outcome& outcome) {
+    const Effect& effect = outcome.effects[0];
+    return outcome.effects.size() == 1 && effect.kind == Effect::Kind::View &&
+           effect.layout.shape == layout.shape && effect.layout.dtype == layout.dtype &&
+           !same_elements(effect.layout, layout);
+  });
+  return view != kNoName ? view : source;
 }
 
 // A tensor of that shape, computed from some part of the subject's memory.

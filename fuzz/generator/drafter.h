@@ -73,6 +73,7 @@ class Drafter final : public Draw {
   bool clashes(const TensorInfo& operand) const;
   NameId choose_subject();
   bool fill_in(NameId subject);
+  bool draft_pure(Statement drawn, NameId subject);
   bool has_room(int statements) const;
   bool needs_operand(const Dims& shape);
   NameId append_computation(NameId source);
@@ -91,6 +92,8 @@ class Drafter final : public Draw {
 
   template <class Fits>
   NameId pick(Fits fits);
+  template <class Draws, class Fits>
+  NameId append_first_fitting(int tries, Draws draws, Fits fits);
   template <class Fits>
   NameId pick_operand(DType dtype, const Dims& shape, Fits fits);
 

@@ -226,7 +226,7 @@ void Workspace::note_risks(const Statement& statement, const Outcome& outcome) {
   }
 }
 
-void Workspace::append(Statement statement, const Outcome& outcome, bool with_results) {
+NameId Workspace::append(Statement statement, const Outcome& outcome, bool with_results) {
   note_risks(statement, outcome);
   bool sized_by_data =
       outcome.count > 0 || (statement.op->has(kDataDependent) && outcome.effects[0].layout.numel() == 0);
@@ -260,8 +260,12 @@ void Workspace::append(Statement statement, const Outcome& outcome, bool with_re
   program_.body.push_back(std::move(statement));
 
   if (retyped && with_results) variables_[old].unreliable = !value(variables_[old].name);
-  if (!writes) return;
-  // A write may initialize a tensor, or make a view of another dtype undefined.
+  if (writes) note_writes(outcome);
+  return old < variables_.size() ? variables_[old].name : kNoName;
+}
+
+// A write may initialize a tensor, or make a view of another dtype undefined.
+void Workspace::note_writes(const Outcome& outcome) {
   for (const Effect& write : outcome.effects) {
     if (!mutates_tensor(write.kind)) continue;
     last_written_ = info(write.tensor).memory;
@@ -285,8 +289,7 @@ void Workspace::append_illegal(Statement statement, std::size_t results) {
 void Workspace::prune_inputs() {
   std::vector<std::uint8_t> needed(program_.names.size());
   const auto need_operands = [&](const Statement& statement) {
-    for_each_name(statement.args, [&](const Arg& arg) { needed[arg.name()] = 1; });
-    if (statement.out != kNoName) needed[statement.out] = 1;
+    for (const NameId name : operands_of(statement)) needed[name] = 1;
   };
   std::ranges::for_each(program_.body, need_operands);
   for (const NameId name : program_.returns) needed[name] = 1;

@@ -69,8 +69,8 @@ class Workspace {
   const Outcome* check(const Statement& statement);
   bool is_illegal(const Statement& statement);
 
-  // Appends the statement that `check` has just accepted.
-  void append(Statement statement, const Outcome& outcome, bool with_results);
+  // Appends the statement that `check` has just accepted. Returns the name of its first result, or kNoName.
+  NameId append(Statement statement, const Outcome& outcome, bool with_results);
 
   // Appends a statement without running it, and gives it `results` result names.
   void append_illegal(Statement statement, std::size_t results);
@@ -90,6 +90,7 @@ class Workspace {
   bool has_allowed_operands(const Statement& statement) const;
   bool is_acceptable(const Statement& statement, const Effect& effect, bool first) const;
   void note_risks(const Statement& statement, const Outcome& outcome);
+  void note_writes(const Outcome& outcome);
   bool makes_irregular_view(const Statement& statement, const Effect& effect) const;
   bool writes_retyped_arguments() const;
   void prune_inputs();
