@@ -8,6 +8,7 @@
 #include "engine/ops/op.h"
 #include "engine/ops/text.h"
 #include "engine/program/printer.h"
+#include "engine/support/messages.h"
 #include "engine/tensor/errors.h"
 
 namespace conform {
@@ -210,17 +211,14 @@ class Speller {
 
 std::string python_statement(const Statement& statement, std::span<const std::string> names,
                              Dialect dialect) {
-  std::string line;
-  for (const NameId result : statement.results) line += (line.empty() ? "" : ", ") + names[result];
+  std::string line = join(names_of(statement.results, names));
   if (statement.results.size() == 1 && statement.op->has(kTuple)) line = "(" + line + ",)";
   return (line.empty() ? "" : line + " = ") + Speller(statement, names, dialect).expression();
 }
 
 std::string python_transformed(const CustomOp& op, std::span<const std::string> names, Dialect dialect) {
   const Case& function = op.function;
-  std::vector<std::string> args;
-  args.reserve(function.args.size());
-  for (const NameId name : function.args) args.push_back(names[name]);
+  const std::vector<std::string> args = names_of(function.args, names);
   // Level 0 is the function itself, and each transform adds a level.
   const auto name_at = [&](std::size_t level) {
     return level == op.transforms.size() ? kCustomOpPrefix + op.name

@@ -194,8 +194,6 @@ std::vector<std::string> literals(std::vector<std::string> strings) {
   return strings;
 }
 
-std::string one_line(const std::vector<std::string>& items) { return fmt::format("[{}]", join(items)); }
-
 std::string block(char open, const std::vector<std::string>& items, char close) {
   if (items.empty()) return {open, close};
   return fmt::format("{}\n    {}\n  {}", open, join(items, ",\n    "), close);
@@ -206,10 +204,7 @@ std::string member(std::string_view key, std::string_view value) {
 }
 
 std::string print_names(const std::vector<NameId>& ids, const Case& program) {
-  std::vector<std::string> names;
-  names.reserve(ids.size());
-  for (const NameId id : ids) names.push_back(dump(program.names[id]));
-  return one_line(names);
+  return print_strings(names_of(ids, program.names));
 }
 
 std::string print_input(const Input& input) {
@@ -241,9 +236,9 @@ void print_program(const Case& program, std::vector<std::string>& members) {
   if (program.args != default_args || !calls.empty()) {
     members.push_back(member("args", print_names(program.args, program)));
   }
-  if (!calls.empty()) members.push_back(member("warmup", one_line(calls)));
+  if (!calls.empty()) members.push_back(member("warmup", "[" + join(calls) + "]"));
   if (!program.between.empty())
-    members.push_back(member("between", one_line(literals(print_lines(program.between, program.names)))));
+    members.push_back(member("between", print_strings(print_lines(program.between, program.names))));
   std::vector<std::string> state;
   for (const NameId name : program.args) {
     if (program.state.contains(name))
@@ -265,9 +260,8 @@ void print_program(const Case& program, std::vector<std::string>& members) {
 std::string print_known(const Known& known) {
   std::vector<std::string> members = {member("status", dump(kStatuses[static_cast<int>(known.status)]))};
   if (known.version.empty() || !known.kinds.empty())
-    members.push_back(member("kinds", one_line(literals(known.kinds))));
-  if (!known.differences.empty())
-    members.push_back(member("differences", one_line(literals(known.differences))));
+    members.push_back(member("kinds", print_strings(known.kinds)));
+  if (!known.differences.empty()) members.push_back(member("differences", print_strings(known.differences)));
   if (!known.issue.empty()) members.push_back(member("issue", dump(known.issue)));
   std::vector<std::string> later;
   later.reserve(known.since.size());
@@ -287,7 +281,7 @@ std::string print_notes(const std::string& text) {
 
 void print_records(const Case& program, std::vector<std::string>& members) {
   if (!program.target.empty()) members.push_back(member("target", dump(program.target)));
-  if (!program.faults.empty()) members.push_back(member("faults", one_line(literals(program.faults))));
+  if (!program.faults.empty()) members.push_back(member("faults", print_strings(program.faults)));
   if (program.dialect) members.push_back(member("dialect", dump(to_string(*program.dialect))));
   if (program.strides) members.push_back(member("strides", "true"));
   if (program.race) members.push_back(member("race", "true"));

@@ -58,13 +58,6 @@ std::string print_slice(const Arg& slice, Names names) {
                      step.empty() ? "" : ":", step);
 }
 
-std::string print_names(const std::vector<NameId>& ids, Names names) {
-  std::vector<std::string> words;
-  words.reserve(ids.size());
-  for (const NameId id : ids) words.push_back(names[id]);
-  return join(words);
-}
-
 std::string print_call(const Statement& statement, Names names) {
   const std::span<const Parameter> parameters = signature_of(*statement.op).parameters;
   const bool method = statement.spelling == Spelling::Method;
@@ -184,7 +177,7 @@ std::string print_statement(const Statement& statement, std::span<const std::str
   std::string expression = print_expression(statement, names);
   if (statement.results.empty()) return expression;
   const bool lone = statement.results.size() == 1 && signature_of(*statement.op).gives_tuple;
-  return fmt::format("{}{} = {}", print_names(statement.results, names), lone ? "," : "", expression);
+  return fmt::format("{}{} = {}", join(names_of(statement.results, names)), lone ? "," : "", expression);
 }
 
 std::string print_element(Number number, DType dtype) {
@@ -206,28 +199,34 @@ std::vector<std::string> print_lines(std::span<const Statement> statements,
 
 std::vector<std::string> print_body(const Case& program) {
   std::vector<std::string> lines = print_lines(program.body, program.names);
-  if (!program.returns.empty()) lines.push_back("return " + print_names(program.returns, program.names));
+  if (!program.returns.empty()) lines.push_back("return " + join(names_of(program.returns, program.names)));
   return lines;
 }
 
+std::vector<std::string> names_of(const std::vector<NameId>& ids, std::span<const std::string> names) {
+  std::vector<std::string> words;
+  words.reserve(ids.size());
+  for (const NameId id : ids) words.push_back(names[id]);
+  return words;
+}
+
+std::string print_strings(std::vector<std::string> strings) {
+  for (std::string& text : strings) text = dump(text);
+  return "[" + join(strings) + "]";
+}
+
 std::string print_custom_op(const CustomOp& op) {
-  const auto list = [](std::vector<std::string> items) {
-    for (std::string& item : items) item = dump(item);
-    return "[" + join(items) + "]";
-  };
   const auto names = [&](const std::vector<NameId>& ids) {
-    std::vector<std::string> words;
-    words.reserve(ids.size());
-    for (const NameId id : ids) words.push_back(op.function.names[id]);
-    return list(words);
+    return print_strings(names_of(ids, op.function.names));
   };
   std::string more;
   if (op.backward)
-    more = fmt::format(R"(, "saves": {}, "backward": {})", names(op.saves), list(print_body(*op.backward)));
-  if (!op.transforms.empty()) more += R"(, "transforms": )" + list(transform_names(op));
+    more = fmt::format(R"(, "saves": {}, "backward": {})", names(op.saves),
+                       print_strings(print_body(*op.backward)));
+  if (!op.transforms.empty()) more += R"(, "transforms": )" + print_strings(transform_names(op));
   if (op.is_module) more += R"(, "module": true)";
   return fmt::format(R"({{"args": {}, "writes": {}, "program": {}{}}})", names(op.function.args),
-                     names(op.writes), list(print_body(op.function)), more);
+                     names(op.writes), print_strings(print_body(op.function)), more);
 }
 
 }  // namespace conform

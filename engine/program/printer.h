@@ -23,6 +23,11 @@ std::vector<std::string> print_lines(std::span<const Statement> statements,
 // The body's lines, with the `return` line if there is one.
 std::vector<std::string> print_body(const Case& program);
 
+std::vector<std::string> names_of(const std::vector<NameId>& ids, std::span<const std::string> names);
+
+// Prints a JSON list of strings on one line.
+std::string print_strings(std::vector<std::string> strings);
+
 // Prints a custom op's definition as JSON on one line.
 std::string print_custom_op(const CustomOp& op);
 
