@@ -66,9 +66,7 @@ Outcome run_transformed(const Statement& statement, const Interpreter& machine, 
   for (Effect& effect : outcome.effects) {
     Array& value = effect.value;
     // Where a derivative is NaN or infinite, there is none to get wrong.
-    const bool is_finite = std::ranges::all_of(
-        value.data, [&](Number number) { return std::isfinite(std::abs(as_complex(number, value.dtype))); });
-    if (is_unreliable(reliability) || !is_finite) value.reliability = Reliability::Unreliable;
+    if (is_unreliable(reliability) || !all_finite(value)) value.reliability = Reliability::Unreliable;
     effect.order_known = false;
   }
   return outcome;

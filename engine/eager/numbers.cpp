@@ -11,10 +11,6 @@
 namespace conform {
 namespace {
 
-double real_of(const Arg& number) {
-  return number.is(Arg::Kind::Float) ? number.real : static_cast<double>(number.integer);
-}
-
 [[noreturn]] void refuse_operand(const char* why) { throw Illegal(Precondition::DType, why); }
 
 std::optional<bool> compared(std::string_view symbol, std::partial_ordering order) {
@@ -68,11 +64,11 @@ Arg apply_to_integers(std::int64_t a, std::string_view symbol, std::int64_t b) {
 Arg apply_binary(const Arg& a, std::string_view name, const Arg& b) {
   const bool both_integers = !a.is(Arg::Kind::Float) && !b.is(Arg::Kind::Float);
   const std::partial_ordering order =
-      both_integers ? std::partial_ordering(a.integer <=> b.integer) : real_of(a) <=> real_of(b);
+      both_integers ? std::partial_ordering(a.integer <=> b.integer) : a.as_real() <=> b.as_real();
   if (const std::optional<bool> truth = compared(name, order)) return Arg::of_bool(*truth);
   if (name == "min" || name == "max") return (name == "min" ? std::is_gt(order) : std::is_lt(order)) ? b : a;
-  if (name == "and" || name == "or") return (real_of(a) != 0) == (name == "and") ? b : a;
-  if (!both_integers) return apply_to_floats(real_of(a), name, real_of(b));
+  if (name == "and" || name == "or") return (a.as_real() != 0) == (name == "and") ? b : a;
+  if (!both_integers) return apply_to_floats(a.as_real(), name, b.as_real());
   const Arg result = apply_to_integers(a.integer, name, b.integer);
   const bool is_logic =
       a.is(Arg::Kind::Bool) && b.is(Arg::Kind::Bool) && (name == "&" || name == "|" || name == "^");
@@ -81,12 +77,12 @@ Arg apply_binary(const Arg& a, std::string_view name, const Arg& b) {
 
 Arg apply_unary(std::string_view name, const Arg& a) {
   if (name.empty() || name == "item") return a;
-  if (name == "bool" || name == "not ") return Arg::of_bool((real_of(a) != 0) == (name == "bool"));
-  if (name == "float") return Arg::of_float(real_of(a));
+  if (name == "bool" || name == "not ") return Arg::of_bool((a.as_real() != 0) == (name == "bool"));
+  if (name == "float") return Arg::of_float(a.as_real());
   if (name == "int" && a.is(Arg::Kind::Float))
     return Arg::of_int(convert(Number::of_real(a.real), DType::Float64, DType::Int64).integer());
   if (name == "~") return apply_binary(a, "^", Arg::of_int(-1));
-  return apply_binary(a, "*", Arg::of_int(name == "-" || (name == "abs" && real_of(a) < 0) ? -1 : 1));
+  return apply_binary(a, "*", Arg::of_int(name == "-" || (name == "abs" && a.as_real() < 0) ? -1 : 1));
 }
 
 // Answers a layout query such as `size` or `stride`. Returns nullopt if `name` is not one.
@@ -139,7 +135,7 @@ bool truth_of(const Arg& condition, const Interpreter& machine) {
   Reliability reliability = Reliability::Exact;
   const Arg value = constant_of(condition, machine, reliability);
   if (reliability != Reliability::Exact) throw Undefined("a branch that rounding could decide");
-  return real_of(value) != 0;
+  return value.as_real() != 0;
 }
 
 Outcome run_python(const Statement& statement, const Interpreter& machine) {

@@ -43,7 +43,7 @@ const Array& Call::exact_array(const Arg& name) {
 
 Array Call::scalar(const Arg& scalar, DType dtype) const {
   const bool real = scalar.is(Arg::Kind::Float);
-  const double value = scalar_value(scalar);
+  const double value = scalar.as_real();
   if (category(dtype) == Category::Integer) {
     const bool fits = real ? std::abs(value) < 0x1p62 &&
                                  in_range(dtype, static_cast<std::int64_t>(std::floor(value))) &&

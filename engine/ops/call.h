@@ -75,9 +75,6 @@ class Call {
     if (scalar.is(Arg::Kind::Float)) return DType::Float32;
     return scalar.is(Arg::Kind::Bool) ? DType::Bool : DType::Int64;
   }
-  static double scalar_value(const Arg& scalar) {
-    return scalar.is(Arg::Kind::Float) ? scalar.real : static_cast<double>(scalar.integer);
-  }
 
   // A scalar as a 0-d array, converted as `fill_` would.
   Array scalar(const Arg& scalar, DType dtype) const;

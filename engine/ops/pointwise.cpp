@@ -196,13 +196,6 @@ bool is_exact(const Formula& formula, Columns columns, DType dtype) {
          }));
 }
 
-bool all_finite(Columns columns) {
-  return std::ranges::all_of(columns, [](const Column& column) {
-    return std::ranges::all_of(column.array().data,
-                               [](Number number) { return std::isfinite(number.real()); });
-  });
-}
-
 void finish_floats(const Call& call, const Formula& formula, Columns columns, DType dtype, Array& result) {
   if (formula.exactness == Exactness::NeverRounds && !(is_complex(dtype) && formula.result == Result::Real)) {
     result.sign_unspecified = is_complex(result.dtype) || std::ranges::any_of(result.data, [](Number number) {
@@ -215,7 +208,7 @@ void finish_floats(const Call& call, const Formula& formula, Columns columns, DT
   // disagree on infinities.
   const bool composite = call.op().has(kDiscontinuous) || (columns.size() > 2 && !formula.identity);
   if ((call.op().has(kDiscontinuous) && result.reliability != Reliability::Exact) ||
-      (composite && is_float(dtype) && !all_finite(columns))) {
+      (composite && is_float(dtype) && !std::ranges::all_of(columns, all_finite, &Column::array))) {
     result.reliability = least_reliable(result.reliability, Reliability::Unreliable);
   }
 }

@@ -46,15 +46,8 @@ void Scope::keep_ops(const std::vector<std::string>& names) {
 void Scope::skip_ops(const std::vector<std::string>& names) { skipped.merge(callee_names_of(names)); }
 
 void Scope::keep_dtypes(const std::vector<std::string>& names) {
-  std::vector<std::string> all;
-  all.reserve(kDTypes.size());
-  for (const DType dtype : kDTypes) all.emplace_back(to_string(dtype));
   DTypeSet kept;
-  for (const std::string& name : names) {
-    const std::optional<DType> dtype = parse_dtype(name);
-    if (!dtype) throw CaseError(unknown("dtype", name, all));
-    kept = kept | DTypeSet{*dtype};
-  }
+  for (const std::string& name : names) kept = kept | DTypeSet{dtype_named(name)};
   narrow_to({.dtypes = kept});
 }
 

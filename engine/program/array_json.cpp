@@ -87,11 +87,7 @@ Number read_element(const Json& json, DType dtype) {
 DType read_dtype(const Json& json) {
   std::string name = read_string(json);
   if (constexpr std::string_view kPrefix = "torch."; name.starts_with(kPrefix)) name.erase(0, kPrefix.size());
-  if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
-  std::vector<std::string> names;
-  names.reserve(kDTypes.size());
-  for (const DType dtype : kDTypes) names.emplace_back(to_string(dtype));
-  throw CaseError(unknown("dtype", name, names));
+  return dtype_named(name);
 }
 
 Dims read_shape(const Json& json) {

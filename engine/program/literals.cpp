@@ -34,7 +34,7 @@ Arg complex_arg(Complex value) {
 
 Complex value_of(const Arg& number) {
   if (number.is(Arg::Kind::Complex)) return {number.items[0].real, number.items[1].real};
-  return number.is(Arg::Kind::Float) ? number.real : static_cast<double>(number.integer);
+  return number.as_real();
 }
 
 // Returns nothing if the operator is unsupported, or the result is not an integer that fits in int64.

@@ -74,6 +74,7 @@ struct Arg {
   bool is_integer() const { return is(Kind::Int) || holds_number; }  // A named number may be a float.
   NameId name() const { return static_cast<NameId>(integer); }
   DType dtype() const { return static_cast<DType>(integer); }
+  double as_real() const { return is(Kind::Float) ? real : static_cast<double>(integer); }  // Of a scalar.
 };
 
 // Where a statement's result goes.

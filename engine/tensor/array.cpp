@@ -1,5 +1,6 @@
 #include "engine/tensor/array.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/tensor/layout.h"
@@ -11,6 +12,13 @@ std::string_view to_string(Reliability reliability) {
                                                       "a result that rounding or the sign of a zero decides",
                                                       "the indices of ties", "uninitialized memory"};
   return kRules[static_cast<std::size_t>(reliability)];
+}
+
+bool all_finite(const Array& array) {
+  return is_integral(array.dtype) || std::ranges::all_of(array.data, [&](Number number) {
+           const Complex value = as_complex(number, array.dtype);
+           return std::isfinite(value.real()) && std::isfinite(value.imag());
+         });
 }
 
 Array cast(Array array, DType dtype) {

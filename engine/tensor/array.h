@@ -54,6 +54,9 @@ struct Array {
   double real(std::int64_t i) const { return as_real(data[i], dtype); }
 };
 
+// Whether no element is infinite or NaN, nor has such a part.
+bool all_finite(const Array& array);
+
 // Applies `convert` to each element. The result is less reliable than the operand if an element has to be
 // rounded, or if a rounded array becomes an integer array.
 Array cast(Array array, DType dtype);

@@ -1,5 +1,8 @@
 #include "engine/tensor/dtype.h"
 
+#include "engine/support/error.h"
+#include "engine/support/messages.h"
+
 namespace conform {
 
 std::string_view to_string(Dialect dialect) { return dialect == Dialect::Torch ? "torch" : "paddle"; }
@@ -23,6 +26,14 @@ std::optional<DType> parse_dtype(std::string_view name) {
     if (to_string(dtype) == name) return dtype;
   }
   return name == to_string(DType::Complex128) ? std::optional(DType::Complex128) : std::nullopt;
+}
+
+DType dtype_named(std::string_view name) {
+  if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
+  std::vector<std::string> names;
+  names.reserve(kDTypes.size());
+  for (const DType dtype : kDTypes) names.emplace_back(to_string(dtype));
+  throw CaseError(unknown("dtype", name, names));
 }
 
 }  // namespace conform

@@ -35,6 +35,7 @@ inline constexpr std::array kDTypes = {DType::Bool,    DType::UInt8,   DType::In
                                        DType::Float32, DType::Float64, DType::Complex64};
 std::string_view to_string(DType dtype);
 std::optional<DType> parse_dtype(std::string_view name);
+DType dtype_named(std::string_view name);  // Throws CaseError for an unknown name.
 
 // PyTorch's dtype categories, from the lowest to the highest. Type promotion compares them.
 enum class Category : std::uint8_t { Bool, Integer, Float, Complex };

@@ -14,13 +14,6 @@ namespace {
 // o look like digits.
 constexpr std::string_view kInputNames = "abcdeghijkmnpqruvwxy";
 
-bool is_finite(const Array& array) {
-  return is_integral(array.dtype) || std::ranges::all_of(array.data, [&](Number number) {
-           return is_complex(array.dtype) ? std::isfinite(std::norm(number.complex()))
-                                          : std::isfinite(number.real());
-         });
-}
-
 }  // namespace
 
 void Workspace::reset(const Policy& policy, std::shared_ptr<Framework> framework) {
@@ -147,7 +140,7 @@ bool Workspace::is_acceptable(const Statement& statement, const Effect& effect, 
       return false;
   }
   const Reliability reliability = effect.value.reliability;
-  if (!is_unreliable(reliability)) return policy_.special_values || is_finite(effect.value);
+  if (!is_unreliable(reliability)) return policy_.special_values || all_finite(effect.value);
   // Two unreliable results are allowed: tied indices, which can stay unused next to their values, and the
   // result of `empty`, which is meant to be overwritten.
   if (statement.op->unmodelled) return effect.kind == Effect::Kind::Fresh && statement.op->has(kTuple);

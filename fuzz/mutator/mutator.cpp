@@ -25,12 +25,7 @@ std::int64_t largest_tensor(const Observation& seen) {
 }
 
 // How an op treats NaN and infinities is often unspecified, and a fused kernel may overflow elsewhere.
-bool has_finite_outputs(const Observation& seen) {
-  return std::ranges::all_of(seen.outputs, [](const Array& array) {
-    return std::ranges::all_of(
-        array.data, [&](Number number) { return std::isfinite(std::abs(as_complex(number, array.dtype))); });
-  });
-}
+bool has_finite_outputs(const Observation& seen) { return std::ranges::all_of(seen.outputs, all_finite); }
 
 // Whether the calls get different arguments, and two arguments of one call share memory. A pass sees only the
 // graph of the first call, so it is not at fault if the compiler reuses that graph for other aliases. A

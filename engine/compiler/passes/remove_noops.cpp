@@ -14,7 +14,7 @@ bool is_neutral(const Statement& statement, DType dtype) {
   // A complex infinity times one is NaN.
   if (formula == nullptr || !formula->identity || is_complex(dtype)) return false;
   const std::vector<Arg>& args = statement.args;
-  return args[1].is_scalar() && Call::scalar_value(args[1]) == *formula->identity &&
+  return args[1].is_scalar() && args[1].as_real() == *formula->identity &&
          std::all_of(args.begin() + 2, args.end(), [](const Arg& arg) { return arg.is(Arg::Kind::Absent); });
 }
 

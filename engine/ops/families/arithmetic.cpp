@@ -99,7 +99,7 @@ void check_bounds(const Call& call, DType dtype) {
   const bool tensors = call.arg(1).is(Arg::Kind::Name) || call.arg(2).is(Arg::Kind::Name);
   if (tensors && (call.paddle() || call.arg(1).is_scalar() || call.arg(2).is_scalar()))
     not_modelled("these bounds");
-  const auto bound = [&](int i) { return Call::scalar_value(call.arg(i)); };
+  const auto bound = [&](int i) { return call.arg(i).as_real(); };
   if (call.paddle() && call.given(1) && call.given(2) && bound(1) > bound(2)) not_modelled("min above max");
 }
 
