@@ -149,6 +149,9 @@ struct Op {
 // The op table: a record for each op that the engine models. The records' addresses are stable.
 std::span<const Op> op_table();
 
+// Whether the op's kernel only copies its first operand.
+bool merely_copies(const Op& op);
+
 // The role of the statement's form in a dialect: `x.eq_(y)` is a Write in torch and a Retype in paddle.
 Role role_of(const Statement& statement, Dialect dialect);
 

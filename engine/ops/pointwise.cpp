@@ -228,44 +228,7 @@ void pointwise_kernel(Call& call) {
   call.give(apply_formula(call, *call.op().formula, {args.data(), count}));
 }
 
-}  // namespace
-
-Array apply_formula(Call& call, const Formula& formula, Args args) {
-  DType dtype = promoted_dtype(call, formula, args);
-  if (formula.check != nullptr) formula.check(call, dtype);
-  call.require_dtype(dtype);
-  if (formula.result == Result::Floating && is_integral(dtype)) {
-    if (call.paddle() && call.statement().form == Form::Out)
-      not_modelled("out= for integers, which Paddle leaves unwritten,");
-    dtype = DType::Float32;
-  }
-
-  Dims shape;
-  for (int i = 0; i < std::ssize(args); ++i) {
-    const Arg& arg = *args[i];
-    if (arg.is(Arg::Kind::Name)) shape = broadcast_shapes(shape, call.layout(arg).shape);
-    if (i >= formula.promoting && arg.is(Arg::Kind::Float) && is_integral(dtype)) {
-      not_modelled("a float argument beside integer tensors");
-    }
-  }
-  const DType real = formula.result == Result::Real && is_complex(dtype) ? DType::Float32 : dtype;
-  Array result = call.make(formula.result == Result::Bool ? DType::Bool : real, shape);
-  std::array<Column, kMaxArgs> storage;
-  for (std::size_t k = 0; k < args.size(); ++k)
-    storage[k].load(call, formula, *args[k], static_cast<int>(k), dtype, shape);
-  if (result.data.empty()) return result;
-
-  const Columns columns(storage.data(), args.size());
-  if (is_integral(dtype)) {
-    compute_integers(formula, columns, result);
-    finish_arithmetic(call, result, true);
-    return result;
-  }
-  (is_complex(dtype) ? compute_complex : compute_reals)(call, formula, columns, result);
-  if (result.dtype != DType::Bool) finish_floats(call, formula, columns, dtype, result);
-  return result;
-}
-
+// Draws a pointwise op's operands after the first.
 void draw_operands(Draw& draw) {
   const Statement& statement = draw.statement();
   const Op& op = *statement.op;
@@ -307,6 +270,44 @@ void draw_operands(Draw& draw) {
       op.parameters[0].type == Parameter::Type::Operand && formula.divisor < 0 && draw.percent(25)) {
     std::swap(args[0], args[1]);
   }
+}
+
+}  // namespace
+
+Array apply_formula(Call& call, const Formula& formula, Args args) {
+  DType dtype = promoted_dtype(call, formula, args);
+  if (formula.check != nullptr) formula.check(call, dtype);
+  call.require_dtype(dtype);
+  if (formula.result == Result::Floating && is_integral(dtype)) {
+    if (call.paddle() && call.statement().form == Form::Out)
+      not_modelled("out= for integers, which Paddle leaves unwritten,");
+    dtype = DType::Float32;
+  }
+
+  Dims shape;
+  for (int i = 0; i < std::ssize(args); ++i) {
+    const Arg& arg = *args[i];
+    if (arg.is(Arg::Kind::Name)) shape = broadcast_shapes(shape, call.layout(arg).shape);
+    if (i >= formula.promoting && arg.is(Arg::Kind::Float) && is_integral(dtype)) {
+      not_modelled("a float argument beside integer tensors");
+    }
+  }
+  const DType real = formula.result == Result::Real && is_complex(dtype) ? DType::Float32 : dtype;
+  Array result = call.make(formula.result == Result::Bool ? DType::Bool : real, shape);
+  std::array<Column, kMaxArgs> storage;
+  for (std::size_t k = 0; k < args.size(); ++k)
+    storage[k].load(call, formula, *args[k], static_cast<int>(k), dtype, shape);
+  if (result.data.empty()) return result;
+
+  const Columns columns(storage.data(), args.size());
+  if (is_integral(dtype)) {
+    compute_integers(formula, columns, result);
+    finish_arithmetic(call, result, true);
+    return result;
+  }
+  (is_complex(dtype) ? compute_complex : compute_reals)(call, formula, columns, result);
+  if (result.dtype != DType::Bool) finish_floats(call, formula, columns, dtype, result);
+  return result;
 }
 
 Op pointwise(Op op, const Formula& formula) {

@@ -70,11 +70,7 @@ Formula over_numbers(Lambda lambda, Formula formula = {}) {
 // Evaluates the formula on these arguments, each of which is a tensor, a scalar or None.
 Array apply_formula(Call& call, const Formula& formula, std::span<const Arg* const> args);
 
-// Completes a pointwise op's record with the shared kernel, and with `draw_operands` unless it has its own
-// `draw`.
+// Completes a pointwise op's record with the shared kernel, and with a `draw` function unless it has its own.
 Op pointwise(Op op, const Formula& formula);
-
-// Draws a pointwise op's operands after the first.
-void draw_operands(Draw& draw);
 
 }  // namespace conform

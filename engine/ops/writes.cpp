@@ -22,7 +22,8 @@ Seen overlap_seen_by_torch(const Layout& a, const Layout& b) {
 }
 
 void retype_in_paddle(const Call& call, Effect& effect, const Layout& region) {
-  if (!retypes(call)) not_modelled("a write that changes its destination's dtype");
+  if (role_of(call.statement(), call.dialect()) != Role::Retype)
+    not_modelled("a write that changes its destination's dtype");
 
   effect.kind = Effect::Kind::Rebind;
   effect.layout = contiguous_layout(effect.value.dtype, region.shape);
@@ -36,8 +37,6 @@ NameId destination_of(const Statement& statement, std::size_t index) {
   const Arg& destination = statement.args[statement.op->destination];
   return destination.is(Arg::Kind::List) ? destination.items[index].name() : destination.name();
 }
-
-bool retypes(const Call& call) { return role_of(call.statement(), call.dialect()) == Role::Retype; }
 
 void make_write(const Call& call, Effect& effect, NameId destination, const Layout& region) {
   const bool out = call.statement().form == Form::Out;
@@ -68,13 +67,10 @@ void make_write(const Call& call, Effect& effect, NameId destination, const Layo
     reject(Precondition::DType, "cannot write {} into a tensor of {}", to_string(dtype),
            to_string(region.dtype));
   }
-  if (!is_integral(dtype) || dtype == DType::Bool || !is_integral(region.dtype)) {
-    effect.value = cast(std::move(effect.value), region.dtype);
-    return;
-  }
-  for (Number number : effect.value.data) {
-    if (region.dtype != DType::UInt8 && !in_range(region.dtype, number.integer()))
-      throw Undefined("signed overflow");
+  if (category(dtype) == Category::Integer && is_integral(region.dtype) && region.dtype != DType::UInt8) {
+    for (Number number : effect.value.data) {
+      if (!in_range(region.dtype, number.integer())) throw Undefined("signed overflow");
+    }
   }
   effect.value = cast(std::move(effect.value), region.dtype);
 }

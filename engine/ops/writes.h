@@ -7,9 +7,6 @@ namespace conform {
 // The tensor that result `index` of a writing statement goes to.
 NameId destination_of(const Statement& statement, std::size_t index);
 
-// Whether the write changes the destination's dtype to the value's, instead of casting the value.
-bool retypes(const Call& call);
-
 // Turns a kernel's result into a write to `region` of `destination`, by the dialect's rules on shapes
 // and dtypes.
 void make_write(const Call& call, Effect& effect, NameId destination, const Layout& region);

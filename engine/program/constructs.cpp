@@ -394,12 +394,9 @@ CustomOps custom_ops_of(const Case& program) {
 }
 
 bool has_unmodelled_op_or_dtype(const Case& program) {
-  bool calls = std::ranges::any_of(program.inputs,
-                                   [](const Input& input) { return input.value.dtype == DType::Complex128; });
-  for_each_statement(program, [&](const Statement& statement) {
-    calls |= unmodelled_op(statement) != nullptr && !is_python_op(statement);
-  });
-  return calls;
+  const auto is_wide = [](const Input& input) { return input.value.dtype == DType::Complex128; };
+  const auto is_unmodelled = [](const Statement& line) { return unmodelled_op(line) && !is_python_op(line); };
+  return std::ranges::any_of(program.inputs, is_wide) || has_statement(program, is_unmodelled);
 }
 
 bool uses_only_basic_features(const Case& program) {

@@ -2,7 +2,6 @@
 
 #include "engine/compiler/passes.h"
 #include "engine/compiler/passes/replacements.h"
-#include "engine/ops/families/copies.h"
 #include "engine/ops/pointwise.h"
 
 namespace conform {

@@ -1,5 +1,3 @@
-#include "engine/ops/families/copies.h"
-
 #include "engine/ops/draw.h"
 #include "engine/ops/exactness.h"
 #include "engine/ops/families/families.h"
