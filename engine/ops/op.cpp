@@ -27,7 +27,7 @@ std::shared_ptr<const Op> make_op(UnmodelledOp unmodelled) {
   op.name = op.unmodelled->name;
   op.symbol = op.unmodelled->symbol;
   op.role = op.name == "setitem" ? Role::Write : Role::Pure;
-  op.traits = op.unmodelled->gives_tuple ? kTuple : 0;
+  op.traits = (op.unmodelled->gives_tuple ? kTuple : 0) | (op.name.starts_with("_foreach_") ? kForeachOp : 0);
   op.torch.calls = op.unmodelled->call;
   const CustomOp* custom = op.unmodelled->custom.get();
   const bool only_differentiates =

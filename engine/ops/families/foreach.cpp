@@ -74,7 +74,7 @@ std::vector<Op> foreach_ops() {
         *std::ranges::find(singles, name.substr(std::string_view("_foreach_").size()), &Op::name);
     return Op{.name = name,
               .signature = signature,
-              .traits = kTuple | (single.traits & kDiscontinuous),
+              .traits = kForeachOp | kTuple | (single.traits & kDiscontinuous),
               .kernel = for_each_item,
               .formula = single.formula,
               .draw = draw_lists,
@@ -84,7 +84,7 @@ std::vector<Op> foreach_ops() {
     return Op{.name = name,
               .signature = signature,
               .role = Role::Write,
-              .traits = kTuple | kOverwrites,
+              .traits = kForeachOp | kTuple | kOverwrites,
               .kernel = copy_each,
               .draw = draw_lists,
               .torch = {kFunction}};
