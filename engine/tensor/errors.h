@@ -3,13 +3,11 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 
 namespace conform {
 
 // The kind of precondition that an illegal statement violates.
 enum class Precondition : std::uint8_t { DType, Shape, Index, Aliasing };
-std::string_view to_string(Precondition precondition);
 
 // The base of the four reasons for which the engine can stop at a statement.
 struct EngineError : std::runtime_error {
