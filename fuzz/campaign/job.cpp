@@ -64,10 +64,6 @@ constexpr int kRarityOnUsersCompiler = 3;
 
 constexpr int kPerMille = 1000;
 
-bool exports(const TargetInfo& target) {
-  return framework_of(target) != nullptr && framework_of(target)->own.exports;
-}
-
 GeneratorOptions generator_for(const CampaignOptions& options, const TargetInfo& target) {
   GeneratorOptions generator = options.generator;
   generator.framework = target.framework;
@@ -125,13 +121,12 @@ Job::Job(const Shared& shared, std::unique_ptr<Target> target)
     : shared_(shared),
       target_(std::move(target)),
       judging_{.run = {.eager_only = options_.eager_only}, .strides = options_.strides},
-      pack_(pack_for(options_, target_->info())),
-      selector_(generator_for(options_, target_->info()), selection_for(options_, target_->info()),
-                options_.seed),
-      mutator_(mutator_options(options_, target_->info())),
-      model_blocks_(options_.generator, target_->info(), allowed_constructs(options_, target_->info())),
+      pack_(pack_for(options_, info_)),
+      selector_(generator_for(options_, info_), selection_for(options_, info_), options_.seed),
+      mutator_(mutator_options(options_, info_)),
+      model_blocks_(options_.generator, info_, allowed_constructs(options_, info_)),
       reach_(*target_, packing(1).judge),
-      tracer_(target_->info().dialect) {}
+      tracer_(info_.dialect) {}
 
 void Job::count(const Case& program, const Judgement& judgement,
                 const std::function<void(CampaignSummary&)>& also) {
@@ -143,13 +138,13 @@ void Job::count(const Case& program, const Judgement& judgement,
   });
   if (errors == 0 || errors > kMostErrors) return;
   const std::string file = fmt::format("errors/{}.json", errors);
-  shared_.folder.write(file, pinned_text(program, target_->info()));
+  shared_.folder.write(file, pinned_text(program, info_));
   shared_.state.warn(fmt::format("{}: {}", (options_.out / file).string(), judgement.rule));
 }
 
 void Job::admit(const Case& program, const Judgement& judgement, Provenance provenance) {
   if (judgement.mismatch == ReferenceMismatch::None && judgement.verdict == Verdict::Diverge)
-    return shared_.triage.admit(program, judgement, std::move(provenance), target_->info());
+    return shared_.triage.admit(program, judgement, std::move(provenance), info_);
   if (judgement.mismatch != ReferenceMismatch::None) shared_.mismatches.add(program, judgement, *target_);
   if (std::error_code ignored; !provenance.pending.empty() && judgement.verdict != Verdict::Error)
     std::filesystem::remove(provenance.pending, ignored);
@@ -189,7 +184,7 @@ void Job::judge_all(const std::vector<Trial>& trials, const PackOptions& options
         judgement->compared() ? coverage_of(trials[i].program, judgement->reference, tracer_) : Coverage();
     if (judgement->verdict == Verdict::Agree && judgement->mismatch == ReferenceMismatch::None &&
         !options_.eager_only && uses_only_basic_features(trials[i].program))
-      shared_.samples.offer(trials[i].program, coverage, target_->info());
+      shared_.samples.offer(trials[i].program, coverage, info_);
     take(i, *judgement, coverage);
   }
   for (const auto& [pack, judgement] : result.failed_packs) admit(pack, judgement);
@@ -198,8 +193,8 @@ void Job::judge_all(const std::vector<Trial>& trials, const PackOptions& options
 void Job::judge_again(std::span<const Recheck> rechecks) {
   std::vector<Trial> trials;
   for (const Recheck& recheck : rechecks) {
-    Trial& trial = trials.emplace_back(Trial{for_target(recheck.program, target_->info())});
-    trial.reference = evaluate(trial.program, target_->info().dialect);
+    Trial& trial = trials.emplace_back(Trial{for_target(recheck.program, info_)});
+    trial.reference = evaluate(trial.program, info_.dialect);
   }
   judge_all(trials, packing(pack_), [&](std::size_t i, const Judgement& judgement, const Coverage&) {
     admit(trials[i].program, judgement, rechecks[i].provenance);
@@ -216,8 +211,7 @@ void Job::fuzz(std::int64_t first, std::int64_t end, const std::vector<Cause>& c
   for (std::int64_t index = first; index < end; ++index) {
     std::optional<Planned> planned = mutate(index, forecast);
     if (!planned) planned = choose(index, forecast);
-    if (!planned->parent && exports(target_->info()) && !options_.eager_only)
-      call_with_example_first(*planned, forecast);
+    if (!planned->parent && exports_ && !options_.eager_only) call_with_example_first(*planned, forecast);
     if (options_.vary_options) planned->mutant.program.options = options_for(index);
     // Only a program that is compiled alone tells at once whether it is reached.
     if (planned->parent && reach_.mode() == Reach::Mode::Measured && shared_.pool.has_reached())
@@ -253,7 +247,7 @@ void Job::test(std::span<const Planned> planned, int pack, const std::vector<Cau
       provenance.patterns = shared_.steering.count_sent(trials[i].program, judgement, causes);
     // A divergence is saved before it is counted.
     admit(trials[i].program, judgement, std::move(provenance));
-    if (steers_ && framework_of(target_->info()) != nullptr)
+    if (steers_ && framework_of(info_) != nullptr)
       shared_.unsupported_ops.learn(trials[i].program, judgement);
     ++generated;
     changed += judgement.execution.compiled.returned() && !judgement.execution.ran_unchanged ? 1 : 0;
@@ -291,18 +285,17 @@ std::optional<Job::Planned> Job::mutate(std::int64_t index, const Steering::Fore
   Choices choices(options_.seed ^ kMutationSeed, index);
   const bool is_aimed = !options_.around.empty();
   if (pool.is_empty() || !(is_aimed || choices.percent(kPercentFromReached))) return std::nullopt;
-  const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
+  const Steering::Forecast& avoided = choices.percent(kPercentAvoided) ? forecast : nothing_avoided_;
   for (int tries = kTriesOfMutant; tries > 0 || is_aimed; --tries) {
     SeedPool::Parent parent = pool.draw(choices);
-    Case& program = parent.program = for_target(std::move(parent.program), target_->info());
+    Case& program = parent.program = for_target(std::move(parent.program), info_);
     if (parent.is_untried || tries == 0)
-      return Planned{index, {{program, evaluate(program, target_->info().dialect)}}, parent};
+      return Planned{index, {{program, evaluate(program, info_.dialect)}}, parent};
     std::optional<Mutant> mutant = mutator_.mutate(program, choices, parent.weights);
     for (int more = parent.seeks_separation ? kTriesOfSeparation : 0;
          more > 0 && !(mutant && pool.separates_sizes(parent, mutant->program)); --more)
       mutant = mutator_.mutate(program, choices, parent.weights);
-    if (mutant && !(avoided != nullptr && avoided->expects_known_bug(mutant->program, mutant->reference)) &&
-        is_worth_compiling(*mutant, avoided, choices) &&
+    if (mutant && is_worth_compiling(*mutant, avoided, choices) &&
         (!constructs_of(mutant->program).empty() ||
          try_constructs(*mutant, draw_constructs(options_.generator.constructs, {}, false, 1, choices),
                         avoided, choices)) &&
@@ -322,29 +315,28 @@ Job::Planned Job::choose(std::int64_t index, const Steering::Forecast& forecast)
   // One random draw decides for all the candidates. With a draw for each, some candidate with a known bug
   // would nearly always get through.
   Choices choices(options_.seed ^ kSteeringSeed, index);
-  const Steering::Forecast* avoided = choices.percent(kPercentAvoided) ? &forecast : nullptr;
+  const Steering::Forecast& avoided = choices.percent(kPercentAvoided) ? forecast : nothing_avoided_;
   const std::optional<Scope> supported = shared_.unsupported_ops.draw_scope(choices);
   Constructs constructs = constructs_for(index, choices);
   ExtraOps extra = draw_extra(choices);
   if (extra == ExtraOps::Custom && supported && supported->skipped.contains(kCustomOp))
     extra = ExtraOps::None;
-  if (extra == ExtraOps::Unmodelled && exports(target_->info()) && !options_.generator.names_ops() &&
+  if (extra == ExtraOps::Unmodelled && exports_ && !options_.generator.names_ops() &&
       shared_.unsupported_ops.leaves_out_unmodelled_ops(choices))
     extra = ExtraOps::None;
   KnownBugTest hits_known_bug;
-  if (avoided != nullptr && !avoided->is_empty()) {
+  if (!avoided.is_empty()) {
     hits_known_bug = [&](const Generated& candidate) {
-      return avoided->expects_known_bug(candidate.program, candidate.reference);
+      return avoided.expects_known_bug(candidate.program, candidate.reference);
     };
   }
   const auto avoid = [&](Generated& candidate) {
-    return (hits_known_bug && hits_known_bug(candidate)) ||
+    return avoided.expects_known_bug(candidate.program, candidate.reference) ||
            !try_constructs(candidate, constructs, avoided, choices);
   };
   const Scope* scope = supported ? &*supported : nullptr;
   const auto complete = [&](Generated& block, const Constructs& added) {
-    return !(hits_known_bug && hits_known_bug(block)) && is_worth_compiling(block, avoided, choices) &&
-           try_constructs(block, added, avoided, choices);
+    return is_worth_compiling(block, avoided, choices) && try_constructs(block, added, avoided, choices);
   };
   if (constructs.erase(Construct::ModelBlocks) > 0) {
     if (std::optional<Generated> block = model_blocks_.draw(constructs, scope, complete, choices))
@@ -354,17 +346,16 @@ Job::Planned Job::choose(std::int64_t index, const Steering::Forecast& forecast)
 }
 
 // Converts the usual percentage of a kind of program to its share on this target, in thousandths.
-int Job::per_mille_of(int percent) const { return percent * kPerMille / (100 * rarity_on(target_->info())); }
+int Job::per_mille_of(int percent) const { return percent * kPerMille / (100 * rarity_on(info_)); }
 
 ExtraOps Job::draw_extra(Choices& choices) const {
-  const TargetInfo& target = target_->info();
   const GeneratorOptions& named = options_.generator;
   if (!named.unmodelled_ops.empty() && (named.ops.empty() || choices.percent(kPercentWithNamedOps)))
     return ExtraOps::Unmodelled;
-  if (!target.framework || target.scope.only_table || named.names_ops()) return ExtraOps::None;
+  if (!info_.framework || info_.scope.only_table || named.names_ops()) return ExtraOps::None;
   const int unmodelled =
       options_.uses(FeatureSwitch::UnmodelledOps) ? per_mille_of(kPercentWithUnmodelledOps) : 0;
-  const bool has_custom = options_.uses(FeatureSwitch::CustomOps) && target.dialect == Dialect::Torch;
+  const bool has_custom = options_.uses(FeatureSwitch::CustomOps) && info_.dialect == Dialect::Torch;
   const int custom = has_custom ? per_mille_of(kPercentWithCustomOps) : 0;
   const int roll = choices.below(kPerMille);
   return roll < unmodelled            ? ExtraOps::Unmodelled
@@ -373,24 +364,21 @@ ExtraOps Job::draw_extra(Choices& choices) const {
 }
 
 Constructs Job::constructs_for(std::int64_t index, Choices& choices) const {
-  const TargetInfo& target = target_->info();
   // A construct adds ops of its own. A runtime's file leaves out few ops, so they are likely to be allowed.
-  const bool is_narrow = exports(target) ? target.scope.only_table : !target.scope.allows_everything();
+  const bool is_narrow = exports_ ? info_.scope.only_table : !info_.scope.allows_everything();
   const bool only_named =
       options_.eager_only || is_narrow || options_.generator.names_ops() || selector_.stress_of(index);
   return draw_constructs(options_.generator.constructs,
-                         only_named ? Constructs() : allowed_constructs(options_, target), exports(target),
-                         rarity_on(target), choices);
+                         only_named ? Constructs() : allowed_constructs(options_, info_), exports_,
+                         rarity_on(info_), choices);
 }
 
 bool Job::try_constructs(Generated& generated, const Constructs& constructs,
-                         const Steering::Forecast* avoided, Choices& choices) {
+                         const Steering::Forecast& avoided, Choices& choices) {
   for (int tries = 0; tries < kTriesOfConstructs && !constructs.empty(); ++tries) {
-    const TargetInfo& target = target_->info();
     std::optional<Generated> richer =
-        add_constructs(generated, constructs, choices, construct_options(target));
-    if (!richer || (exports(target) && outside_scope(richer->program, target.dialect, target.scope)) ||
-        (avoided != nullptr && avoided->expects_known_bug(richer->program, richer->reference)) ||
+        add_constructs(generated, constructs, choices, construct_options(info_));
+    if (!richer || (exports_ && outside_scope(richer->program, info_.dialect, info_.scope)) ||
         !is_worth_compiling(*richer, avoided, choices))
       continue;
     generated = std::move(*richer);
@@ -399,18 +387,19 @@ bool Job::try_constructs(Generated& generated, const Constructs& constructs,
   return constructs.empty();
 }
 
-// The engine doesn't know the rules of autograd and some other constructs, so such programs are first run in
-// eager mode. Most that raise there are dropped, and so are those without a non-zero gradient.
-bool Job::is_worth_compiling(const Generated& generated, const Steering::Forecast* avoided,
+// A program that would only hit an avoided bug is dropped. The engine doesn't know the rules of autograd and
+// some other constructs, so such programs are first run in eager mode. Most that raise there are dropped, and
+// so are those without a non-zero gradient.
+bool Job::is_worth_compiling(const Generated& generated, const Steering::Forecast& avoided,
                              Choices& choices) {
   const Case& program = generated.program;
+  if (avoided.expects_known_bug(program, generated.reference)) return false;
   if (!eager_may_reject(program)) return true;
   const Observation eager = target_->run(program, generated.reference, {.eager_only = true}).eager;
   if (eager.end == Observation::End::NotRun) return true;
   if (!eager.returned())
     return eager.raised_in_backward && !eager.gradients.empty() &&
-           program.settings.random != Randomness::Free &&
-           (avoided == nullptr || !avoided->expects_known_bug_if_backward_raises()) &&
+           program.settings.random != Randomness::Free && !avoided.expects_known_bug_if_backward_raises() &&
            choices.percent(kPercentOfRejectedBackward);
   return !program.backward || std::ranges::any_of(eager.gradients, [](const auto& entry) {
     const Array& gradient = entry.second;
@@ -422,9 +411,9 @@ bool Job::is_worth_compiling(const Generated& generated, const Steering::Forecas
 
 // Only programs with the same options can share a pack, so consecutive programs get the same options.
 Options Job::options_for(std::int64_t index) const {
-  Choices choices(options_.seed ^ kOptionsSeed, index / (kPacksWithOneSetting * target_->info().pack));
+  Choices choices(options_.seed ^ kOptionsSeed, index / (kPacksWithOneSetting * info_.pack));
   Options options;
-  for (const auto& [key, values] : target_->info().vary) {
+  for (const auto& [key, values] : info_.vary) {
     if (choices.percent(kPercentOfOptions))
       options[key] = values[choices.below(static_cast<int>(values.size()))];
   }

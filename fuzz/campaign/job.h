@@ -92,17 +92,20 @@ class Job {
   int per_mille_of(int percent) const;
   ExtraOps draw_extra(Choices& choices) const;
   Constructs constructs_for(std::int64_t index, Choices& choices) const;
-  bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast* avoided,
+  bool try_constructs(Generated& generated, const Constructs& constructs, const Steering::Forecast& avoided,
                       Choices& choices);
-  bool is_worth_compiling(const Generated& generated, const Steering::Forecast* avoided, Choices& choices);
+  bool is_worth_compiling(const Generated& generated, const Steering::Forecast& avoided, Choices& choices);
   Options options_for(std::int64_t index) const;
 
   const Shared shared_;
   const CampaignOptions& options_ = shared_.options;
   const std::unique_ptr<Target> target_;
+  const TargetInfo& info_ = target_->info();
+  const bool exports_ = framework_of(info_) != nullptr && framework_of(info_)->own.exports;
   const JudgeOptions judging_;
   const int pack_;
   const bool steers_ = options_.uses(FeatureSwitch::Steering) && !options_.eager_only;
+  const Steering::Forecast nothing_avoided_{};
   Selector selector_;
   Mutator mutator_;
   ModelBlocks model_blocks_;
