@@ -294,7 +294,7 @@ class Campaign {
   const TimeLimit limit_;
   CampaignState state_{resumed_state_, hooks_, folder_, start_};
   Samples samples_{folder_};
-  MismatchLog mismatches_{resumed_state_, state_, folder_, limit_};
+  MismatchLog mismatches_{options_, state_, folder_, limit_};
   Steering steering_{first_target_->info().dialect};
   UnsupportedOps unsupported_ops_{first_target_->info()};
   Triage triage_{options_, state_, folder_, steering_, limit_};

@@ -179,7 +179,7 @@ void CorpusReplay::note_fixed(FixedSummary fixed, const std::string& why) {
 
 // A finding counts as fixed only on the device that it was found on.
 bool CorpusReplay::is_fixed(const Finding& finding, Job& job) const {
-  if (!resumed_state_.rechecks_findings ||
+  if (resumed_state_.summary.checkpoint.has_rechecked_findings || shared_.options.eager_only ||
       (!finding.target.device.empty() && finding.target.device != job.target().info().device))
     return false;
   const JudgeOptions judging{.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0};

@@ -11,8 +11,8 @@ namespace conform {
 // ops and writes them to the campaign's gaps/ folder. It is thread-safe.
 class MismatchLog {
  public:
-  MismatchLog(const ResumedState& resumed_state, CampaignState& state, const Folder& folder, TimeLimit limit)
-      : options_(resumed_state.options), state_(state), folder_(folder), limit_(limit) {}
+  MismatchLog(const CampaignOptions& options, CampaignState& state, const Folder& folder, TimeLimit limit)
+      : options_(options), state_(state), folder_(folder), limit_(limit) {}
 
   void add(const Case& program, const Judgement& judgement, Target& target);
 

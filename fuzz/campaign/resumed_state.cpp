@@ -145,8 +145,6 @@ void set_budget(ResumedState& resumed_state) {
 ResumedState open_campaign(const CampaignOptions& options, const TargetInfo& target) {
   ResumedState resumed_state{.options = options, .summary = first_summary(options, target)};
   const bool inherits = load_own_folder(resumed_state, target);
-  resumed_state.rechecks_findings =
-      !resumed_state.summary.checkpoint.has_rechecked_findings && !options.eager_only;
   for (const std::filesystem::path& folder : options.carry) carry_over(resumed_state, folder, target);
   if (inherits && !options.eager_only && (options.reduce || resumed_state.resumed))
     resumed_state.pending = read_stored_cases(options.out / "pending", resumed_state.warnings);

@@ -15,7 +15,6 @@ struct ResumedState {
   CampaignOptions options;
   CampaignSummary summary;  // The counts so far, without findings.
   bool resumed = false;
-  bool rechecks_findings = true;  // The framework may have changed since the findings were made.
   FindingStore findings;
   std::vector<StoredCase> pending;  // Divergences that have not been examined yet.
   std::vector<StoredCase> samples;  // The folder's own corpus/.
