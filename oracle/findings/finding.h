@@ -46,7 +46,7 @@ struct Finding {
   std::map<std::string, Case> variants;  // Other minimal cases, by their ops.
 
   bool has_cause() const { return !cause.patterns.empty(); }
-  // False if the results of the two runs were not kept: see record_from_case_file and ReplayReport.
+  // False if the results of the two runs were not kept: see finding_from_case_file and ReplayReport.
   bool has_runs() const { return judgement.execution.eager.end != Observation::End::NotRun; }
   Symptom symptom() const { return symptom_of(differences_of(judgement).at(0)); }
 };

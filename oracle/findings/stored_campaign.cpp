@@ -26,9 +26,8 @@ Finding read_record_file(const fs::path& folder) {
 }
 
 Finding read_listed(const fs::path& folder, const Finding& listed, const CampaignSummary& summary) {
-  Finding finding = fs::exists(folder / kRecordFile)
-                        ? read_record_file(folder)
-                        : read_record(record_from_case_file(folder, listed, summary.version));
+  if (!fs::exists(folder / kRecordFile)) return finding_from_case_file(folder, listed, summary.version);
+  Finding finding = read_record_file(folder);
   finding.id = listed.id;
   finding.hits = listed.hits;
   finding.first_seen_seconds = listed.first_seen_seconds;

@@ -119,36 +119,16 @@ Json upgrade_cause(Json cause) {
   return cause;
 }
 
-Json record_from_case_file(const std::filesystem::path& folder, const Finding& listed,
-                           const std::string& framework_version) {
-  Case program = read_case(folder / "case.json");
-  program.target = listed.target.name;
-  const Json not_run = {{"end", to_string(Observation::End::NotRun)},
-                        {"error", ""},
-                        {"outputs", Json::array()},
-                        {"inputs", Json::array()},
-                        {"aliases", Json::array()},
-                        {"strides", Json::array()}};
-  return {{"format", 1U},
-          {"case", print_case(program)},
-          {"known", listed.known},
-          {"title", stored_title(folder, listed.id)},
-          {"issue", listed.issue},
-          {"verdict", to_string(Verdict::Diverge)},
-          {"kinds", kind_names(listed.judgement)},
-          {"side", to_string(Side::Neither)},
-          {"eager", not_run},
-          {"static", not_run},
-          {"differences", Json::array()},
-          {"stages", Json::array()},
-          {"version", framework_version},
-          {"commit", ""},
-          {"environment", ""},
-          {"device", listed.target.device},
-          {"timeout", listed.target.timeout.count()},
-          {"campaign", ""},
-          {"command", ""},
-          {"seed", 0U}};
+Finding finding_from_case_file(const std::filesystem::path& folder, const Finding& listed,
+                               const std::string& framework_version) {
+  Finding finding = listed;
+  finding.program = read_case(folder / "case.json");
+  finding.program.target = listed.target.name;
+  finding.title = stored_title(folder, listed.id);
+  finding.target.dialect = finding.program.dialect.value_or(Dialect::Torch);
+  finding.target.faults = finding.program.faults;
+  finding.target.version = framework_version;
+  return finding;
 }
 
 }  // namespace conform
