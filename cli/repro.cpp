@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/target_flags.h"
@@ -12,6 +10,7 @@
 #include "engine/program/case_file.h"
 #include "engine/support/files.h"
 #include "oracle/findings/corpus.h"
+#include "oracle/findings/finding.h"
 #include "reports/bug_report.h"
 #include "reports/cause_report.h"
 
@@ -67,9 +66,8 @@ std::string script_for(const std::string& path, Case program, const TargetOption
 
 // The case's `place` note, which says where the bug is in the framework's source.
 std::string place_in_source(const Case& program) {
-  const Json notes = program.notes.empty() ? Json() : Json::parse(program.notes);
-  if (!notes.is_object() || !notes.contains("place") || !notes["place"].is_string()) return {};
-  return fmt::format("Where the bug is in the source: {}\n\n", printable(notes["place"].get<std::string>()));
+  const std::string place = named_note(program, "place");
+  return place.empty() ? "" : fmt::format("Where the bug is in the source: {}\n\n", printable(place));
 }
 
 std::string report_for(const std::string& path, Case program, const TargetOptions& options) {

@@ -35,7 +35,6 @@ std::string findings_html(const CheckReport& report) {
 }
 
 mustache::object checked_row(const CheckReport& report) {
-  const std::string issue = report.known ? report.known->issue : "";
   return {{"id", report.path},
           {"title", report.whole.title.empty() ? report.path : report.whole.title},
           {"anchor", "case-1"},
@@ -43,8 +42,7 @@ mustache::object checked_row(const CheckReport& report) {
           {"own_target", report.target.name},
           {"kinds", join(report.kinds)},
           {"blame", if_any(blame_text(report.blame))},
-          // A javascript: link could run code.
-          {"link", if_any(issue.starts_with("https://") ? issue : "")},
+          {"link", link_to(report.known ? report.known->issue : "")},
           {"program", report.listing.empty() ? report.whole.site : report.listing},
           {"results", findings_html(report)},
           {"has_repro", true},

@@ -49,10 +49,9 @@ std::vector<const Finding*> sorted_by_priority(const CampaignSummary& summary) {
 }
 
 std::string finding_heading(const Finding& finding, const std::filesystem::path& campaign) {
-  const std::string_view status = finding.known ? "known" : "new";
   return printable(fmt::format("{}\n  {}: diverge: {} ({})\n", finding.title,
                                (campaign / "findings" / finding.id).string(),
-                               join(kind_names(finding.judgement)), status));
+                               join(kind_names(finding.judgement)), finding.status()));
 }
 
 std::string description_of(const Finding& finding) {

@@ -25,11 +25,6 @@ std::string first_few(std::vector<std::string> words, std::size_t most) {
   return fmt::format("{} and {} more", join(words), more);
 }
 
-// Only web addresses become links: a javascript: link could run code.
-mustache::data link_to(const std::string& issue) {
-  return if_any(issue.starts_with("https://") || issue.starts_with("http://") ? issue : "");
-}
-
 // A script, or for `builtin` the case file.
 std::string repro_of(const Finding& finding) {
   return has_repro(finding.target) ? repro_script_of(finding) : pinned_text(finding.program, finding.target);
@@ -43,7 +38,7 @@ mustache::object finding_row(const CampaignSummary& summary, const Finding& find
                           {"anchor", if_any(!summary.is_replay ? finding.id
                                             : has_case         ? fmt::format("case-{}", number)
                                                                : "")},
-                          {"status", finding.known ? "known" : "new"},
+                          {"status", finding.status()},
                           {"harm", harm_text(finding.symptom())},
                           {"own_target", finding.target.name},
                           {"kinds", join(kind_names(finding.judgement))},
@@ -111,7 +106,7 @@ mustache::data chart_data(const CampaignSummary& summary) {
     points.emplace_back(mustache::object{{"x", x_of(finding->found_seconds)},
                                          {"y", y},
                                          {"title", finding->title},
-                                         {"status", finding->known ? "known" : "new"},
+                                         {"status", finding->status()},
                                          {"time", duration_text(finding->found_seconds)}});
   }
   mustache::list ticks;

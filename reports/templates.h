@@ -20,4 +20,9 @@ inline mustache::data if_any(const std::string& text) {
   return text.empty() ? mustache::data(false) : mustache::data(text);
 }
 
+// Only web addresses become links: a javascript: link could run code.
+inline mustache::data link_to(const std::string& issue) {
+  return if_any(issue.starts_with("https://") || issue.starts_with("http://") ? issue : "");
+}
+
 }  // namespace conform

@@ -23,9 +23,7 @@ Json named_notes(const Case& program) {
 }
 
 std::string note_as_line(const Case& program, const char* name, std::size_t longest) {
-  const Json note = named_notes(program).value(name, Json());
-  if (!note.is_string()) return {};
-  std::string text = note.get<std::string>();
+  std::string text = named_note(program, name);
   std::ranges::replace(text, '\n', ' ');
   return excerpt(text, longest);
 }
@@ -58,6 +56,11 @@ Case pinned(Case program, const TargetInfo& target) {
 
 bool is_simpler(const Case& program, const Judgement& judgement, const Finding& other) {
   return difficulty_of(program, judgement) < difficulty_of(other.program, other.judgement);
+}
+
+std::string named_note(const Case& program, const char* name) {
+  const Json note = named_notes(program).value(name, Json());
+  return note.is_string() ? note.get<std::string>() : "";
 }
 
 std::string about_note(const Case& program) { return note_as_line(program, "about", kLongestAboutNote); }

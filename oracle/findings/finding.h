@@ -45,6 +45,7 @@ struct Finding {
   SourceSummary origin;                  // The campaign that found it. Only id, command and seed are used.
   std::map<std::string, Case> variants;  // Other minimal cases, by their ops.
 
+  std::string status() const { return known ? "known" : "new"; }
   bool has_cause() const { return !cause.patterns.empty(); }
   // False if the results of the two runs were not kept: see finding_from_case_file and ReplayReport.
   bool has_runs() const { return judgement.execution.eager.end != Observation::End::NotRun; }
@@ -54,6 +55,9 @@ struct Finding {
 // Whether the case makes a better example than the finding's own. A wrong result is preferred, then fewer
 // statements, then smaller tensors.
 bool is_simpler(const Case& program, const Judgement& judgement, const Finding& other);
+
+// The text of one of the case's notes. Empty if there is none.
+std::string named_note(const Case& program, const char* name);
 
 // The `about` sentence in the case's notes, as one line. Empty if there is none.
 std::string about_note(const Case& program);

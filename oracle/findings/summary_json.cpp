@@ -188,7 +188,7 @@ std::string summary_json(const CampaignSummary& summary) {
                         {"kinds", kind_names(finding.judgement)},
                         {"hits", finding.hits},
                         {"first_seen_seconds", to_milliseconds(finding.first_seen_seconds)},
-                        {"status", finding.known ? "known" : "new"},
+                        {"status", finding.status()},
                         {"found_seconds", to_milliseconds(finding.found_seconds)},
                         {"issue", finding.issue},
                         {"signature", signature_text(finding.cause)},
