@@ -75,11 +75,6 @@ std::string results_html(const Case& program, const Judgement& judgement) {
     const mustache::list sides = {side_of(eager, compiled), side_of(compiled, eager)};
     rows.emplace_back(mustache::object{{"label", label}, {"differs", differs}, {"sides", sides}});
   };
-  const auto has = [&](Observed tensor, auto is_wanted) {
-    return std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
-      return difference.tensor == tensor && is_wanted(difference.kind);
-    });
-  };
 
   mustache::list endings;
   for (const auto& [side, run] : {std::pair{"eager", &eager}, {"compiled", &compiled}}) {
@@ -100,12 +95,12 @@ std::string results_html(const Case& program, const Judgement& judgement) {
         return text_side(std::string(to_string(run.autograd_of(tensor))), true);
       });
     }
-    if (!has(tensor, [](Kind kind) { return kind == Kind::Stride; })) continue;
+    if (!judgement.has(Kind::Stride, tensor)) continue;
     add("its strides", true, [&](const Observation& run, const Observation&) {
       return text_side(to_string(run.output_strides.at(tensor.index)), true);
     });
   }
-  if (std::ranges::count(judgement.kinds, Kind::Alias) > 0) {
+  if (judgement.has(Kind::Alias)) {
     add("shared memory", true,
         [&](const Observation& run, const Observation&) { return text_side(sharing(program, run), true); });
   }

@@ -50,9 +50,8 @@ constexpr std::string_view kEitherRaises = R"(eager = outcome(f)
 print("eager: ", repr(eager))
 static = outcome(compiled)
 print("compiled:", repr(static))
+sys.exit(isinstance(eager, Exception) != isinstance(static, Exception))
 )";
-
-constexpr std::string_view kOnlyOneRaised = "isinstance(eager, Exception) != isinstance(static, Exception)";
 
 constexpr std::string_view kStaticRaises = R"(print("eager: ", run(f))
 try:
@@ -85,12 +84,8 @@ constexpr std::string_view kBothEnd = R"(print("eager: ", repr({0}(f)), flush=Tr
 print("compiled:", repr({0}(compiled)))
 )";
 
-bool has_kind(const Judgement& judgement, Kind kind) {
-  return std::find(judgement.kinds.begin(), judgement.kinds.end(), kind) != judgement.kinds.end();
-}
-
 bool crashes_or_hangs(const Judgement& judgement) {
-  return has_kind(judgement, Kind::Crash) || has_kind(judgement, Kind::Timeout);
+  return judgement.has(Kind::Crash) || judgement.has(Kind::Timeout);
 }
 
 // Whether an exception in eager mode is an expected result. Otherwise it suggests a broken installation.
@@ -172,11 +167,11 @@ std::string alarm_line(const TargetInfo& target, const FrameworkTarget& framewor
 std::string ending(const Case& program, const TargetInfo& target, const FrameworkTarget& framework,
                    const Judgement& judgement, const ReproChecks& checks, bool may_raise, bool may_race) {
   if (crashes_or_hangs(judgement)) {
-    return (has_kind(judgement, Kind::Timeout) ? alarm_line(target, framework) : "") +
+    return (judgement.has(Kind::Timeout) ? alarm_line(target, framework) : "") +
            fmt::format(kBothEnd, may_raise ? "outcome" : "run");
   }
-  if (may_raise) return fmt::format("{}sys.exit({})\n", kEitherRaises, kOnlyOneRaised);
-  if (has_kind(judgement, Kind::Legality)) {
+  if (may_raise) return std::string(kEitherRaises);
+  if (judgement.has(Kind::Legality)) {
     const std::string& error = judgement.execution.compiled.error;
     const auto end = std::find_if(error.begin(), error.end(),
                                   [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
@@ -207,7 +202,7 @@ std::string head(const FrameworkTarget& framework, bool on_cpu, const Judgement&
     return needed ? fmt::format("import {}\n", module) : "";
   };
   const auto uses = [&](std::string_view call) { return body.find(call) != std::string_view::npos; };
-  const bool hangs = has_kind(judgement, Kind::Timeout);
+  const bool hangs = judgement.has(Kind::Timeout);
   const std::string libraries =
       import_if(uses("np."), "numpy as np") + import_if(true, to_string(framework.dialect)) + "\n";
   const std::string fork_lines(forks ? kReproForkAndWait : "");

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "engine/support/messages.h"
+#include "oracle/verdict/tolerance.h"
 
 namespace conform {
 
@@ -47,10 +46,7 @@ bool has_wrong_contents(const Judgement& judgement, Observed tensor) {
 }
 
 bool has_wrong_autograd(const Judgement& judgement, Observed tensor) {
-  return !tensor.is_gradient() &&
-         std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
-           return difference.tensor == tensor && difference.kind == Kind::Gradient;
-         });
+  return !tensor.is_gradient() && judgement.has(Kind::Gradient, tensor);
 }
 
 std::string sharing(const Case& program, const Observation& run) {
@@ -73,11 +69,8 @@ std::vector<Observed> reading_order(const Observation& run, const Observation& o
 
 double distance_at(const Array& a, const Array& b, std::int64_t i) {
   if (a.data[i] == b.data[i]) return 0;
-  const Complex x = as_complex(a.data[i], a.dtype);
-  const Complex y = as_complex(b.data[i], b.dtype);
-  if (is_integral(a.dtype)) return std::max(1.0, std::abs(x - y));  // A double may not tell them apart.
-  if (x == y || (std::isnan(std::abs(x)) && std::isnan(std::abs(y)))) return 0;
-  return std::isnan(std::abs(x - y)) ? std::numeric_limits<double>::infinity() : std::abs(x - y);
+  // A double may not tell two integers apart.
+  return std::max(is_integral(a.dtype) ? 1.0 : 0.0, distance(a, b, i));
 }
 
 }  // namespace conform

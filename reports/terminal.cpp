@@ -64,9 +64,6 @@ void add_tensor(const Case& program, const Judgement& judgement, Observed tensor
     return (run.returned() ? "" : kIfCopiesWereSaved + std::string(": ")) + show(run.at(tensor));
   };
   const bool contents = has_wrong_contents(judgement, tensor);
-  const bool strides = std::ranges::any_of(judgement.differences, [&](const Difference& difference) {
-    return difference.tensor == tensor && difference.kind == Kind::Stride;
-  });
   rows.push_back({tensor_label(program, tensor), cell(eager), cell(compiled), contents});
   if (contents) add_furthest(eager.at(tensor), compiled.at(tensor), rows);
   for (const Difference& difference : judgement.differences) {
@@ -77,7 +74,7 @@ void add_tensor(const Case& program, const Judgement& judgement, Observed tensor
     rows.push_back({"  autograd", std::string(to_string(eager.autograd_of(tensor))),
                     std::string(to_string(compiled.autograd_of(tensor))), true});
   }
-  if (strides) {
+  if (judgement.has(Kind::Stride, tensor)) {
     rows.push_back({"  strides", to_string(eager.output_strides[tensor.index]),
                     to_string(compiled.output_strides[tensor.index]), true});
   }
@@ -94,7 +91,7 @@ std::vector<Row> result_rows(const Case& program, const Judgement& judgement) {
   for (const Observed tensor : reading_order(eager, compiled)) {
     add_tensor(program, judgement, tensor, rows);
   }
-  if (std::find(judgement.kinds.begin(), judgement.kinds.end(), Kind::Alias) != judgement.kinds.end()) {
+  if (judgement.has(Kind::Alias)) {
     rows.push_back({"shared memory", sharing(program, eager), sharing(program, compiled), true});
   }
   return rows;

@@ -182,7 +182,7 @@ bool CorpusReplay::is_fixed(const Finding& finding, Job& job) const {
   if (resumed_state_.summary.checkpoint.has_rechecked_findings || shared_.options.eager_only ||
       (!finding.target.device.empty() && finding.target.device != job.target().info().device))
     return false;
-  const JudgeOptions judging{.strides = std::ranges::count(finding.judgement.kinds, Kind::Stride) > 0};
+  const JudgeOptions judging{.strides = finding.judgement.has(Kind::Stride)};
   const Case program = for_target(finding.program, job.target().info());
   for (int attempt = 0; attempt < kTriesOfOldFinding; ++attempt) {
     if (shared_.limit.is_up() || !judge(program, job.target(), judging).is_clean()) return false;

@@ -76,7 +76,7 @@ void subtract_baseline(std::vector<std::pair<const Case*, Judgement*>> cases, Ta
   for (const auto& [program, judgement] : cases) {
     const Case judged = judgement->warmup > 0 ? up_to_call(*program, judgement->warmup) : *program;
     trials.push_back({for_baseline(judged, target.info(), info), judgement->reference});
-    trials.back().program.strides |= std::ranges::count(judgement->kinds, Kind::Stride) > 0;
+    trials.back().program.strides |= judgement->has(Kind::Stride);
   }
   const PackResult result = judge_packed(trials, *baseline, packing);
   for (std::size_t i = 0; i < cases.size(); ++i)

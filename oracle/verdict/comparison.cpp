@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/program/printer.h"
 #include "oracle/verdict/promises.h"
 #include "oracle/verdict/tolerance.h"
 
@@ -50,12 +51,6 @@ std::string tensor_name(const Case& program, Observed tensor) {
                      program.names[variable_of(program, tensor)]);
 }
 
-std::string element_text(const Array& array, std::int64_t i) {
-  if (is_integral(array.dtype)) return fmt::format("{}", array.data[i].integer());
-  if (!is_complex(array.dtype)) return fmt::format("{}", array.data[i].real());
-  return fmt::format("({}{:+}j)", array.data[i].complex().real(), array.data[i].complex().imag());
-}
-
 // Frameworks spread an error message over many lines, and the cause can be on any of them.
 std::string one_line(const std::string& text) {
   constexpr std::size_t kLongest = 300;
@@ -90,8 +85,8 @@ FoundMismatch mismatch_in_tensor(const Case& program, Observed tensor, const Arr
                            is_exact ? Tolerance() : default_tolerance(native.dtype, noise.dialect()));
   if (at && !is_exact) at = noise.first_wrong(tensor, native, native, eager);
   if (!at) return {};
-  return mismatch(ReferenceMismatch::Value, fmt::format("element {}", *at), element_text(native, *at),
-                  element_text(eager, *at));
+  return mismatch(ReferenceMismatch::Value, fmt::format("element {}", *at),
+                  print_element(native.data[*at], native.dtype), print_element(eager.data[*at], eager.dtype));
 }
 
 // Whether a custom op's backward function writes to a tensor. The engine runs no backward pass, so it doesn't

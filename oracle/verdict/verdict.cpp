@@ -197,20 +197,14 @@ Judgement judge(const Case& program, Target& target, const JudgeOptions& options
 
 Judgement judge(const Case& program, Reference reference, Target& target, const JudgeOptions& options) {
   Judgement judgement{.reference = std::move(reference)};
-  switch (judgement.reference.status) {
-    case Reference::Status::Undefined:
-      set_verdict(judgement, Verdict::Undefined, judgement.reference.rule);
-      return judgement;
-    case Reference::Status::TooLarge:
-      set_verdict(judgement, Verdict::Error, judgement.reference.rule);
-      return judgement;
-    case Reference::Status::Defined:
-    case Reference::Status::Illegal:
-    case Reference::Status::Unsupported:
-      break;
+  const Reference::Status status = judgement.reference.status;
+  if (status == Reference::Status::Undefined || status == Reference::Status::TooLarge) {
+    set_verdict(judgement, status == Reference::Status::Undefined ? Verdict::Undefined : Verdict::Error,
+                judgement.reference.rule);
+    return judgement;
   }
 
-  if (judgement.reference.status == Reference::Status::Illegal &&
+  if (status == Reference::Status::Illegal &&
       (judgement.reference.phase == Step::Phase::Setup || judgement.reference.phase == Step::Phase::After)) {
     // No result would be compared.
     set_verdict(judgement, Verdict::Error, judgement.reference.observation.error);
@@ -275,14 +269,11 @@ void withdraw(Judgement& judgement, Verdict verdict, std::string_view rule) {
 }
 
 Judgement confirm(const Case& program, const Judgement& first, Target& target, JudgeOptions options) {
-  const auto timed_out = [](const Judgement& judgement) {
-    return !judgement.kinds.empty() && judgement.kinds.front() == Kind::Timeout;
-  };
   options.run.fresh = true;
   const Reference reference = first.warmup > 0 ? evaluate(program, target.info().dialect) : first.reference;
-  if (!timed_out(first)) {
+  if (!first.has(Kind::Timeout)) {
     Judgement second = judge(program, reference, target, options);
-    if (!timed_out(second)) return second;
+    if (!second.has(Kind::Timeout)) return second;
   }
   options.run.timeout_factor = kConfirmationTimeoutFactor;
   return judge(program, reference, target, options);

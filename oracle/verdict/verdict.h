@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -101,6 +102,12 @@ struct Judgement {
   // Whether the runs agree, or differ only where the baseline is wrong too.
   bool is_clean() const { return verdict == Verdict::Agree || verdict == Verdict::Inherited; }
   bool compared() const { return is_clean() || verdict == Verdict::Diverge; }
+
+  bool has(Kind kind) const { return std::ranges::count(kinds, kind) > 0; }
+  bool has(Kind kind, Observed tensor) const {
+    return std::ranges::any_of(
+        differences, [&](const Difference& found) { return found.kind == kind && found.tensor == tensor; });
+  }
 };
 
 struct JudgeOptions {
