@@ -92,6 +92,17 @@ Json place_json(const SourceOp& place) {
   return json;
 }
 
+// The origin's place. If that has no line, it gets the first line that the bug needs.
+SourceOp place_of_bug(const CheckReport& report) {
+  SourceOp place = report.origin.value_or(Origin()).place;
+  if (place.line == 0 && !report.lines.empty()) {
+    place.file = report.lines[0].file;
+    place.line = report.lines[0].line;
+    place.cell = report.lines[0].cell;
+  }
+  return place;
+}
+
 Json origin_json(const CheckReport& report) {
   const Origin origin = report.origin.value_or(Origin());
   Json json = place_json(place_of_bug(report));
@@ -133,16 +144,6 @@ std::string verdict_text(const CheckReport& report, const TerminalStyle& style) 
   text += indented(report.comparison, 2);
   for (const std::string& note : report.notes) text += printable("  note: " + note + "\n");
   return text;
-}
-
-SourceOp place_of_bug(const CheckReport& report) {
-  SourceOp place = report.origin.value_or(Origin()).place;
-  if (place.line == 0 && !report.lines.empty()) {
-    place.file = report.lines[0].file;
-    place.line = report.lines[0].line;
-    place.cell = report.lines[0].cell;
-  }
-  return place;
 }
 
 std::string origin_text(const CheckReport& report) {

@@ -102,9 +102,6 @@ struct CheckReport {
   Shareable shareable;
 };
 
-// The origin's place. If that has no line, it gets the first line that the bug needs.
-SourceOp place_of_bug(const CheckReport& report);
-
 // "train.py" or "train.ipynb, cell 2"
 std::string file_or_cell(const SourceLine& line);
 

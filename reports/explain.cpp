@@ -10,6 +10,7 @@
 
 #include "engine/program/blocks.h"
 #include "engine/program/printer.h"
+#include "engine/support/messages.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/results.h"
 #include "reports/terminal.h"
@@ -80,8 +81,7 @@ std::string explain_step(const Case& program, const Trace& trace, int index, Bin
     const std::int64_t count = write.touched.empty()
                                    ? write.info.layout.numel()
                                    : std::ssize(write.touched) - std::ranges::count(write.touched, 0);
-    text += fmt::format("       writes {} element{} of {}\n", count, count == 1 ? "" : "s",
-                        program.names[write.name]);
+    text += fmt::format("       writes {} of {}\n", counted(count, "element"), program.names[write.name]);
   }
   for (const Product& product : step.products) {
     const Layout& layout = product.info.layout;
@@ -109,6 +109,10 @@ const char* reference_agrees_with(bool eager, bool compiled) {
                : "the reference engine agrees with the compiled run";
 }
 
+std::string both_runs_under(const std::string& heading, std::string_view eager, std::string_view compiled) {
+  return fmt::format("  {}\n    eager     {}\n    compiled  {}\n", heading, eager, compiled);
+}
+
 std::string explain_difference(const Case& program, const Judgement& judgement, const Difference& difference,
                                Dialect dialect) {
   const Observation& reference = judgement.reference.observation;
@@ -128,12 +132,11 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
                        verdict([&](const Observation& run) { return shares(run) == shares(reference); }));
   }
   if (tensor.is_gradient()) {
-    return fmt::format("  {}\n    eager     {}\n    compiled  {}\n", tensor_label(program, tensor),
-                       show(eager.at(tensor)), show(compiled.at(tensor)));
+    return both_runs_under(tensor_label(program, tensor), show(eager.at(tensor)), show(compiled.at(tensor)));
   }
   if (difference.kind == Kind::Gradient) {
-    return fmt::format("  {}\n    eager     {}\n    compiled  {}\n", tensor_name(program, tensor),
-                       to_string(eager.autograd_of(tensor)), to_string(compiled.autograd_of(tensor)));
+    return both_runs_under(tensor_name(program, tensor), to_string(eager.autograd_of(tensor)),
+                           to_string(compiled.autograd_of(tensor)));
   }
   if (difference.kind == Kind::Stride) {
     const int output = tensor.index;
@@ -151,13 +154,12 @@ std::string explain_difference(const Case& program, const Judgement& judgement, 
     return expected.dtype == actual.dtype && expected.shape == actual.shape &&
            !first_mismatch(expected, actual, tolerance);
   };
-  std::string text = "  " + tensor_name(program, tensor);
+  std::string text = tensor_name(program, tensor);
   const Trace& trace = judgement.reference.trace;
   if (trace.observed.contains(tensor)) {
     text += ", " + origin(program, trace, trace.observed.at(tensor), static_cast<int>(trace.steps.size()));
   }
-  return text + fmt::format("; {}\n    eager     {}\n    compiled  {}\n", verdict(matches),
-                            show(eager.at(tensor)), show(compiled.at(tensor)));
+  return both_runs_under(text + "; " + verdict(matches), show(eager.at(tensor)), show(compiled.at(tensor)));
 }
 
 std::string explain_divergence(const Case& program, const Judgement& judgement, Dialect dialect) {
@@ -171,11 +173,11 @@ std::string explain_divergence(const Case& program, const Judgement& judgement, 
   };
   const Observation::End end = judgement.reference.observation.end;
   const Execution& execution = judgement.execution;
-  return fmt::format("  {}\n    eager     {}\n    compiled  {}\n",
-                     judgement.reference.status == Reference::Status::Unsupported || has_gradients(program)
-                         ? kNotModelled
-                         : reference_agrees_with(execution.eager.end == end, execution.compiled.end == end),
-                     ending(execution.eager), ending(execution.compiled));
+  return both_runs_under(
+      judgement.reference.status == Reference::Status::Unsupported || has_gradients(program)
+          ? kNotModelled
+          : reference_agrees_with(execution.eager.end == end, execution.compiled.end == end),
+      ending(execution.eager), ending(execution.compiled));
 }
 
 // The first `count` statements. They return what the last of them made or changed, and every earlier result
@@ -250,10 +252,9 @@ std::string explain_verdict(const Case& program, const Judgement& judgement, Dia
     if (!tensor.is_gradient() || !execution.compiled.has(tensor) ||
         (has_wrong_contents(judgement, tensor) && !judgement.is_stale))
       continue;
-    text += fmt::format("  {}\n    eager     {}{}\n    compiled  {}\n", tensor_label(program, tensor),
-                        show(execution.eager.at(tensor)),
-                        execution.eager.returned() ? "" : fmt::format(", {}", kIfCopiesWereSaved),
-                        show(execution.compiled.at(tensor)));
+    const std::string remark = execution.eager.returned() ? "" : fmt::format(", {}", kIfCopiesWereSaved);
+    text += both_runs_under(tensor_label(program, tensor), show(execution.eager.at(tensor)) + remark,
+                            show(execution.compiled.at(tensor)));
   }
   if (!judgement.mismatch_description.empty())
     text += fmt::format("reference mismatch: {}\n", judgement.mismatch_description);
