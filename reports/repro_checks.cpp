@@ -11,7 +11,6 @@
 #include "oracle/verdict/symptom.h"
 #include "oracle/verdict/tolerance.h"
 #include "reports/python_literal.h"
-#include "reports/repro_device.h"
 #include "reports/repro_snippets.h"
 #include "reports/results.h"
 

@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <sstream>
-
-#include "engine/targets/embedded.h"
+#include "reports/repro_snippets.h"
 
 namespace conform {
 namespace {
@@ -23,18 +20,6 @@ print("The kernels run", "on a GPU." if torch.cuda.is_available() else "in Trito
 )";
 
 }  // namespace
-
-std::string worker_source(std::string_view file, std::string_view indent) {
-  const std::string path = fmt::format("python/conform_worker/{}", file);
-  std::istringstream lines(std::string(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text));
-  std::string body;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("from __future__") || line.starts_with("from conform_worker")) continue;
-    if (!line.empty() || !body.ends_with("\n\n"))
-      body += fmt::format("{}{}\n", line.empty() ? "" : indent, line);
-  }
-  return body + "\n";
-}
 
 bool interprets_kernels(const FrameworkTarget& framework, std::string_view device) {
   return framework.adapter == "torch_triton" && device == "cpu";

@@ -14,7 +14,4 @@ bool interprets_kernels(const FrameworkTarget& framework, std::string_view devic
 // there is one, and otherwise set up the interpreter with the worker's own code.
 std::string device_lines(const FrameworkTarget& framework, std::string device);
 
-// Returns a module of the worker, such as "draws.py", as text that a repro can contain.
-std::string worker_source(std::string_view file, std::string_view indent = "");
-
 }  // namespace conform

@@ -1,7 +1,12 @@
 #include "reports/repro_snippets.h"
 
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "engine/targets/embedded.h"
 #include "engine/targets/target_file.h"
 
 namespace conform {
@@ -60,6 +65,18 @@ Json snippets_json(Dialect dialect) {
           {"same_random", snippets.same_random},
           {"graph_break", snippets.graph_break},
           {"uncompiled", snippets.uncompiled}};
+}
+
+std::string worker_source(std::string_view file, std::string_view indent) {
+  const std::string path = fmt::format("python/conform_worker/{}", file);
+  std::istringstream lines(std::string(std::ranges::find(embedded_files(), path, &EmbeddedFile::path)->text));
+  std::string body;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("from __future__") || line.starts_with("from conform_worker")) continue;
+    if (!line.empty() || !body.ends_with("\n\n"))
+      body += fmt::format("{}{}\n", line.empty() ? "" : indent, line);
+  }
+  return body + "\n";
 }
 
 }  // namespace conform

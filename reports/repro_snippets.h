@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "engine/program/program.h"
@@ -51,5 +52,8 @@ const Snippets& snippets_of(Dialect dialect);
 
 // The framework's snippets and the constants above, as the fields of conform_check/snippets.py.
 Json snippets_json(Dialect dialect);
+
+// Returns a module of the worker, such as "draws.py", as text that a repro can contain.
+std::string worker_source(std::string_view file, std::string_view indent = "");
 
 }  // namespace conform
