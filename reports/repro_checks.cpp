@@ -77,6 +77,13 @@ bool records_strides(const Case& program, const FrameworkTarget& target) {
          (lists(found->second) || std::ranges::any_of(found->second.since, lists));
 }
 
+// An item of the dict that a run of the script returns.
+struct ResultItem {
+  std::string key;
+  std::string value;
+  bool is_live_tensor = false;  // The value is the tensor itself, so a later write would change it.
+};
+
 class CheckWriter {
  public:
   CheckWriter(const Case& program, const PythonSource& source, const FrameworkTarget& target,
@@ -146,8 +153,6 @@ class CheckWriter {
                          "which tensors share memory");
       all_pairs_ = shows_writes_ = true;
     }
-    // The test for shared memory overwrites the tensors. A read that is added after it therefore makes a
-    // copy.
     const bool draws = program_.settings.random == Randomness::Free;
     if (draws) add_draws();
     for (const Observed tensor : all_) {
@@ -160,12 +165,14 @@ class CheckWriter {
   }
 
   ReproChecks finish() && {
-    // The writes come last, since they destroy the values.
-    std::vector<std::string> entries = std::move(reads_);
+    // The writes come last, since they destroy the values. A tensor that is read before them is copied.
+    std::vector<ResultItem> entries = std::move(reads_);
     entries.insert(entries.end(), writes_.begin(), writes_.end());
     std::string results;
-    for (const std::string& entry : entries) {
-      results += entries.size() == 1 ? entry : fmt::format("\n        {},", entry);
+    for (const ResultItem& item : entries) {
+      const char* copy = item.is_live_tensor && !writes_.empty() ? ".clone()" : "";
+      results += fmt::format(fmt::runtime(entries.size() == 1 ? "\"{}\": {}{}" : "\n        \"{}\": {}{},"),
+                             item.key, item.value, copy);
     }
     return {.helpers = fmt::format("{}{}{}{}{}{}", checks_draws_ ? worker_source("draws.py") + "\n" : "",
                                    shows_writes_ ? kWriteShows : "", all_pairs_ ? kSharing : "",
@@ -234,9 +241,9 @@ class CheckWriter {
     return program_.returns.size() == 1 ? "result" : fmt::format("result[{}]", tensor.index);
   }
 
-  void add_equality_check(std::vector<std::string>& entries, const std::string& key, const std::string& value,
+  void add_equality_check(std::vector<ResultItem>& entries, const std::string& key, const std::string& value,
                           std::string_view subject) {
-    entries.push_back(fmt::format("\"{}\": {}", key, value));
+    entries.push_back({key, value});
     assertions_ += fmt::format("assert static[\"{0}\"] == eager[\"{0}\"], \"{1}\"\n", key, subject);
   }
 
@@ -326,7 +333,7 @@ class CheckWriter {
            compiled->dtype != rules_.computed_in(dtype(tensor));
   }
 
-  std::string copy_of(Observed tensor) const {
+  std::string value_of(Observed tensor) const {
     if (is_number(tensor)) {
       // As in a worker: an int, a float and a bool differ, and to_static may give a tensor for any.
       return fmt::format(fmt::runtime(dialect_ == Dialect::Torch ? "torch.from_numpy(np.array({}))"
@@ -338,7 +345,7 @@ class CheckWriter {
                                                                  : "{}.astype(\"{}\").numpy()"),
                          name(tensor), to_string(dtype(tensor)));
     }
-    if (dialect_ == Dialect::Torch) return name(tensor) + (writes_.empty() ? "" : ".clone()");
+    if (dialect_ == Dialect::Torch) return name(tensor);
     // NumPy would show a bfloat16 as its bits.
     const Array* compiled = find(execution_.compiled, tensor);
     const bool widen = dtype(tensor) == DType::BFloat16 && (!compiled || compiled->dtype == DType::BFloat16);
@@ -360,8 +367,9 @@ class CheckWriter {
 
   void add_read(Observed tensor) {
     has_gradient_ |= tensor.is_gradient();
-    std::string entry = fmt::format("\"{}\": {}", name(tensor), copy_of(tensor));
-    if (std::ranges::count(reads_, entry) == 0) reads_.push_back(std::move(entry));
+    const std::string key = name(tensor);
+    const std::string value = value_of(tensor);
+    if (std::ranges::count(reads_, key, &ResultItem::key) == 0) reads_.push_back({key, value, value == key});
   }
 
   // The result computed in float64. Empty if comparing both runs with it would hide the difference that was
@@ -424,8 +432,8 @@ class CheckWriter {
   std::vector<Observation> jittered_;  // Empty unless the case has a long tensor.
   std::vector<Observed> all_ = list_observed(program_.inputs.size(), program_.returns.size());
   std::vector<Observed> wrong_;  // The tensors whose values differ.
-  std::vector<std::string> reads_;
-  std::vector<std::string> writes_;
+  std::vector<ResultItem> reads_;
+  std::vector<ResultItem> writes_;
   std::string assertions_;
   bool checks_draws_ = false;
   bool shows_writes_ = false;
