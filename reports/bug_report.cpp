@@ -121,7 +121,9 @@ std::string fuzzer_label(const Case& program, const Judgement& judgement, const 
         return found.tensor && found.tensor->is_gradient();
       }))
     broken.emplace_back("its gradients have no float64 reference");
-  if (broken.empty()) return "The report follows the issue form's rules for fuzzers. Label: `topic: fuzzer`.";
+  if (broken.empty())
+    return "The program uses no random numbers. The report follows the issue form's rules for fuzzers. "
+           "Label: `topic: fuzzer`.";
   return fmt::format(
       "The report doesn't meet the issue form's rules for fuzzers, so it asks for no label: {}.",
       join(broken, "; "));
@@ -216,7 +218,7 @@ IssueParts issue_parts(const Case& program, const TargetInfo& target, const Fram
                      why_not_rounding(program, framework.dialect, judgement, checks),
           .error = error_logs(judgement),
           .analysis = target_notes(target) + analysis + "This report comes from a fuzzer, conform-diff.\n\n",
-          .fuzzer_label = "The program uses no random numbers. " + fuzzer_label(program, judgement, checks)};
+          .fuzzer_label = fuzzer_label(program, judgement, checks)};
 }
 
 }  // namespace
