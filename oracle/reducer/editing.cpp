@@ -32,6 +32,23 @@ void drop_parameters(Case& program, Unwanted unwanted) {
   }
 }
 
+// Makes a name from the caller's scope a parameter, if it is not one yet.
+void pass_argument(Case& program, NameId name) {
+  if (has(program.args, name) || !in_callers_scope(program, name)) return;
+  program.args.push_back(name);
+  for (std::vector<NameId>& call : program.warmup) call.push_back(name);
+}
+
+// Users of a removed write's result get its destination instead.
+void remove_statement(Draft& draft, const Analysis& analysis, int index) {
+  const std::vector<NameId> results = statement_at(draft.program, index).results;
+  const std::vector<NameId>& changes = analysis.action(index).changes;
+  erase_statement(draft.program, index);
+  if (!analysis.action(index).returns_destination) return;
+  for (std::size_t i = 0; i < std::min(results.size(), changes.size()); ++i)
+    replace_uses(draft, results[i], changes[i]);
+}
+
 bool all_defined(const std::vector<NameId>& names, const Assignments& defined,
                  std::span<const Clause> clauses = {}) {
   return std::ranges::all_of(names, [&](NameId name) { return defined.has(name, clauses); });
@@ -76,14 +93,7 @@ void replace_uses(Draft& draft, NameId from, NameId to) {
 
 void keep_statements(Draft& draft, const Analysis& analysis, const std::vector<bool>& kept) {
   for (int i = statement_count(draft.program) - 1; i >= 0; --i) {
-    if (kept[i]) continue;
-    const std::vector<NameId> results = statement_at(draft.program, i).results;
-    const std::vector<NameId>& changes = analysis.action(i).changes;
-    erase_statement(draft.program, i);
-    if (!analysis.action(i).returns_destination) continue;
-    for (std::size_t j = 0; j < std::min(results.size(), changes.size()); ++j) {
-      replace_uses(draft, results[j], changes[j]);
-    }
+    if (!kept[i]) remove_statement(draft, analysis, i);
   }
 }
 
@@ -104,9 +114,7 @@ void fold(Draft& draft, const Analysis& analysis, int index) {
   Case& program = draft.program;
   const std::vector<NameId> results = statement_at(program, index).results;
   const std::vector<NameId>& changes = analysis.action(index).changes;
-  std::vector<bool> kept(statement_count(program), true);
-  kept[index] = false;
-  keep_statements(draft, analysis, kept);
+  remove_statement(draft, analysis, index);
   for (const NameId name : changes) {
     if (Array* value = input_value(program, name)) *value = *analysis.after(index, name);
   }
@@ -153,10 +161,8 @@ void keep_only(Draft& draft, const Analysis& analysis, const std::vector<int>& s
     } else if (feeds && analysis.action(i).changes.empty() && can_fold(program, analysis, i)) {
       fold(draft, analysis, i);
     } else {
-      std::vector<bool> kept(statement_count(program), true);
-      kept[i] = false;
       if (feeds) std::ranges::copy(analysis.action(i).changes, std::back_inserter(needed));
-      keep_statements(draft, analysis, kept);
+      remove_statement(draft, analysis, i);
     }
   }
   prune(program);
@@ -173,12 +179,6 @@ void add_input(Case& program, const Analysis& analysis, NameId name, Array value
   const bool is_leaf = !is_integral(value.dtype) && analysis.depends_on_leaf(name);
   program.inputs.push_back({name, std::move(value), is_leaf, analysis.is_number(name)});
   if (uses(program.body, name) || has(program.returns, name)) pass_argument(program, name);
-}
-
-void pass_argument(Case& program, NameId name) {
-  if (has(program.args, name) || !in_callers_scope(program, name)) return;
-  program.args.push_back(name);
-  for (std::vector<NameId>& call : program.warmup) call.push_back(name);
 }
 
 void drop_unused_inputs(Draft& draft) {

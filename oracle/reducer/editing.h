@@ -38,9 +38,6 @@ void add_input(Case& program, const Analysis& analysis, NameId name, Array value
 // Replaces a statement. The new one is inside the same blocks as the old one.
 void replace_statement(Case& program, int index, Statement statement);
 
-// Makes a name from the caller's scope a parameter, if it is not one yet.
-void pass_argument(Case& program, NameId name);
-
 // Removes the inputs and parameters that nothing uses, except the witness.
 void drop_unused_inputs(Draft& draft);
 

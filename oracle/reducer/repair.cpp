@@ -46,12 +46,9 @@ void repair_lists(const Statement& statement, int index, const Dims& shape, std:
 }
 
 void repair_numbers(const Statement& statement, int index, std::vector<Repair>& repairs) {
-  const auto positional = [](const Arg& arg, Type type) {
-    return arg.is(Arg::Kind::Int) && type != Type::Operand && type != Type::Scalar && type != Type::Data;
-  };
   const std::vector<Literal> literals = literals_of(statement);
   for (int at = 0; at < std::min<int>(std::ssize(literals), kMostLiterals); ++at) {
-    if (!positional(literals[at].arg, literals[at].type)) continue;
+    if (!literals[at].is_position()) continue;
     for (const int number : {1, 0, 2, -1}) {
       // An empty tensor can't show a wrong value.
       if (number == 0 && literals[at].type == Type::Ints) continue;
@@ -62,7 +59,7 @@ void repair_numbers(const Statement& statement, int index, std::vector<Repair>& 
   for (const int limit : {2, 1, 0}) {
     repairs.emplace_back([=](Case& program) {
       for_each_literal(statement_at(program, index), [&](Arg& arg, Type type) {
-        if (!positional(arg, type)) return;
+        if (!Literal{arg, type}.is_position()) return;
         arg.integer =
             std::clamp<std::int64_t>(arg.integer, -1, type == Type::Dim ? std::max(limit - 1, 0) : limit);
       });
