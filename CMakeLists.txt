@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(conform-diff VERSION 0.3.0 LANGUAGES CXX)
+project(conform-diff VERSION 0.4.0 LANGUAGES CXX)
 
 option(CONFORM_TESTS "Build the tests and benchmarks" OFF)
 option(CONFORM_WERROR "Treat warnings as errors" OFF)

@@ -50,7 +50,7 @@ Examples:
   conform-diff fuzz --target ours.json --baseline torch-inductor --around train.py --out out/pass
 )"},
     Command{"check", check_command, "SCRIPT|CASE [-- ARGS]",
-            "Compare a script's compiled calls with eager mode, and find the lines that matter",
+            "Compare a script's compiled calls with eager mode, and find the layer and pass to blame",
             R"(
 If the results differ, the script is reduced, which runs it many times. Ctrl-C stops the reduction
 and reports what has been found so far. ARGS are passed to the script, and must come last. Instead

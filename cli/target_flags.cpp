@@ -31,7 +31,7 @@ auto compiler_setup_of(const FrameworkTarget& target, const std::string& python)
 void TargetFlags::declare_python(Flags& flags) {
   flags.text("python", "EXE", python,
              "The Python interpreter in which the framework is installed. The default is the first of: the "
-             "one that the target file names, $CONFORM_PYTHON, the one of the venv or conda environment that "
+             "one that a target file names, $CONFORM_PYTHON, the one of the venv or conda environment that "
              "conform-diff is installed in, and python3.");
 }
 
@@ -57,8 +57,8 @@ void TargetFlags::declare_framework(Flags& flags) {
   constexpr std::uint64_t kMostMemory = 1 << 24;
   flags.text("target", "NAME", name,
              "The compiler to test: " + join(target_names()) +
-                 ", or your own target file FILE.json. The default is the target that the case names, or "
-                 "else the only one that it has a record for, or else builtin.");
+                 ", or your own target file FILE.json. The default is builtin, unless a case file names a "
+                 "target or has a record for only one.");
   declare_compiler(flags);
   declare_device(flags);
   flags.duration("timeout", timeout,

@@ -58,6 +58,7 @@ std::string place_text(const SourceOp& place, bool is_script) {
 
 std::string component_text(const std::string& stage) {
   if (stage == "aot-autograd") return "AOTAutograd";
+  if (stage == "conversion" || stage == "optimizer" || stage == "runtime") return "the " + stage;
   return stage == "backend" ? "its backend" : stage;
 }
 

@@ -135,13 +135,15 @@ Exit check_command(Flags& flags) {
              "bug can be stated as a case, case.json. An existing file is replaced or removed only if "
              "conform-diff wrote it and you haven't edited it.");
   flags.toggle("json", json, "Print the result as one line of JSON, at the end.");
-  flags.toggle("no-reduce", no_reduce, "Only say whether the results differ: don't reduce or diagnose.");
+  flags.toggle("no-reduce", no_reduce,
+               "Only say whether the results differ: don't look for the origin, a repro or workarounds.");
   flags.toggle(
       "ignore-known", options.ignore_known,
       "For a case, exit with 1 even if the bug is known. A script that diverges always exits with 1.");
   flags.list("corpus", "DIR", options.corpus,
              "A folder of known bugs, to use instead of those that come with conform-diff.");
-  flags.duration("time", time, "The time limit for the reduction. The default is 3m.");
+  flags.duration("time", time,
+                 "The time limit for the reduction and the search for workarounds. The default is 3m.");
   flags.duration("timeout", options.target.timeout,
                  "The time limit for a script's compiled run (default: 1h), or for each of a case's two runs "
                  "(default: 60s).");

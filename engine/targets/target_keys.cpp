@@ -208,10 +208,9 @@ PassSwitch read_switch(const Json& json, const FrameworkTarget& target) {
   const Json settings = read_changes(json);
   if (pass.options.empty() && settings.empty())
     throw CaseError("it switches nothing: give one of set, stub, keywords, replace and options");
-  if (!pass.options.empty() && (!target.takes_options() || pass.stage != target.own.name))
-    throw CaseError(
-        "options: a switch can set them only for the target's own stage, whose compile step must "
-        "have {options}");
+  if (!pass.options.empty() && target.set_options.empty() &&
+      target.stage(pass.stage).compile.find("{options}") == std::string::npos)
+    throw CaseError("options: a switch can set them only for a stage whose compile step has {options}");
   pass.settings = dump(settings);
   return pass;
 }

@@ -414,8 +414,7 @@ Options Job::options_for(std::int64_t index) const {
   Choices choices(options_.seed ^ kOptionsSeed, index / (kPacksWithOneSetting * info_.pack));
   Options options;
   for (const auto& [key, values] : info_.vary) {
-    if (choices.percent(kPercentOfOptions))
-      options[key] = values[choices.below(static_cast<int>(values.size()))];
+    if (choices.percent(kPercentOfOptions)) options[key] = choices.pick(values);
   }
   return options;
 }

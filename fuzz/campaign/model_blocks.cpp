@@ -30,7 +30,7 @@ std::optional<DType> draw_float_dtype(const TargetInfo& target, Choices& choices
   std::ranges::copy_if(kDTypes, std::back_inserter(floats),
                        [&](DType dtype) { return is_float(dtype) && usable.has(dtype); });
   if (floats.empty()) return std::nullopt;
-  return floats[choices.below(static_cast<int>(floats.size()))];
+  return choices.pick(floats);
 }
 
 }  // namespace

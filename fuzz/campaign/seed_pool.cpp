@@ -161,10 +161,9 @@ SeedPool::Parent SeedPool::draw(Choices& choices) {
   if (is_trimmed && family.separating_draws_left > 0 && --family.separating_draws_left % 2 == 0)
     return {.program = family.seed, .family = index, .seeks_separation = true, .weights = weights()};
   const std::vector<Case>& mutants = family.mutants;
-  return {.program = choices.percent(kPercentFromSeed) ? family.seed
-                     : !mutants.empty() && choices.percent(kPercentFromMutants)
-                         ? mutants[choices.below(static_cast<int>(mutants.size()))]
-                         : *family.core,
+  return {.program = choices.percent(kPercentFromSeed)                          ? family.seed
+                     : !mutants.empty() && choices.percent(kPercentFromMutants) ? choices.pick(mutants)
+                                                                                : *family.core,
           .family = index,
           .weights = weights()};
 }

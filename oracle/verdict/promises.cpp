@@ -25,10 +25,21 @@ bool survives_replacement(const Array& array, const Rules& rules) {
          });
 }
 
+// An exporter stores a Python integer as an int64 constant.
+bool survives_replacement(const Arg& arg, const Rules& rules) {
+  if (arg.kind == Arg::Kind::Int) return in_range(rules.computed_in(DType::Int64), arg.integer);
+  return arg.kind != Arg::Kind::List ||
+         std::ranges::all_of(arg.items, [&](const Arg& item) { return survives_replacement(item, rules); });
+}
+
 // Whether the dtypes that the runtime computes in can hold every value of the program.
 bool survives_replacement(const Case& program, const TargetInfo& target) {
   const auto survives = [&](const auto& tensor) { return survives_replacement(tensor.value, target.rules); };
+  const auto constants_survive = [&](const Statement& statement) {
+    return survives_replacement(Arg::of_list(statement.args), target.rules);
+  };
   return std::ranges::all_of(program.inputs, survives) &&
+         std::ranges::all_of(program.body, constants_survive) &&
          std::ranges::all_of(evaluate(program, target.dialect, {.trace = true}).trace.steps,
                              [&](const Step& step) { return std::ranges::all_of(step.products, survives); });
 }

@@ -44,6 +44,8 @@ TEST(Promises, ANarrowedDTypeExcusesOnlyProgramsWhoseValuesItCannotHold) {
             Verdict::Diverge);
   EXPECT_EQ(verdict_under(rule, small, wrong), Verdict::Diverge);
   EXPECT_EQ(verdict_under(rule, large, wrong), Verdict::Refused);
+  const Case large_constant = make_case({"x: int64[2]"}, {"y = x.clamp(max=4294967294)", "return y"});
+  EXPECT_EQ(verdict_under(rule, large_constant, wrong), Verdict::Refused);
   EXPECT_EQ(verdict_under(rule, large, [](Observation& run) { run.outputs[0].dtype = DType::Int16; }),
             Verdict::Diverge);
 }

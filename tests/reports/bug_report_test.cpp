@@ -58,6 +58,18 @@ TEST(BugReport, TheFuzzerLabelNeedsABaseline) {
               AllOf(HasSubstr("no float64 reference"), Not(HasSubstr(kFuzzerLabel))));
 }
 
+TEST(BugReport, SaysThatThereAreNoRandomNumbersOnlyIfThereAreNone) {
+  Case program = make_case({"x: float32[2]"}, {"y = x + 1", "return y"});
+  Scripted target([](const Case&, const RunOptions&, Execution& execution) {
+    execution.compiled = raised("KeyError: 'y'");
+  });
+  const Judgement judgement = judge(program, target);
+  EXPECT_THAT(bug_report(program, {.name = "torch-aot"}, judgement), HasSubstr("uses no random numbers"));
+  program.settings.random = Randomness::Pinned;
+  EXPECT_THAT(bug_report(program, {.name = "torch-aot"}, judgement),
+              AllOf(HasSubstr("draws random numbers"), Not(HasSubstr("uses no random numbers"))));
+}
+
 TEST(BugReport, AnErrorComesWithItsTraceback) {
   const Case program = make_case({"x: float32[2]"}, {"y = x.argmax()", "return y"});
   const std::string traceback = "Traceback (most recent call last):\n  File \"a.py\", line 1\nKeyError: 'y'";

@@ -51,6 +51,26 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
 
 
 @pytest.mark.extra_runtime
+def test_openvino_declines_an_argument_and_its_errors_start_with_their_cause(run_on, write_case):
+    def case(name, program):
+        return write_case([program], f"{name}.json", format=2, inputs={"x": vector(1, 2)})
+
+    declined, *failed = run_on(
+        "torch-openvino",
+        case("a", "return searchsorted(x, x, side=right)"),
+        case("b", "return x[0].amax(0)"),
+        case("c", "return x[0].prod(0)"),
+        status=1,
+    )
+    assert (declined["verdict"], declined["rule"]) == (
+        "refused",
+        "the PyTorch frontend declines some arguments of an op",
+    )
+    for line in failed:
+        assert line["static"]["error"].startswith("OpConversionFailure: Accessing out-of-range dimension")
+
+
+@pytest.mark.extra_runtime
 def test_executorch_declines_a_custom_op_that_writes(run_on, write_case):
     custom = {"bump": {"args": ["p"], "writes": ["p"], "program": ["p.add_(1)"]}}
     (line,) = run_on("torch-executorch", write_case(["ops.bump(x)"], format=2, custom_ops=custom), status=0)

@@ -4,6 +4,8 @@
 
 #include "engine/eager/framework.h"
 #include "engine/program/case_file.h"
+#include "engine/program/printer.h"
+#include "engine/support/messages.h"
 
 namespace conform {
 namespace {
@@ -41,6 +43,24 @@ TEST(AddConstructs, AddsTheRequestedConstructsAndSurvivesPrintingAndParsing) {
       EXPECT_GT(made, 30);
     }
   }
+}
+
+// CI runs this under GCC and Clang, which evaluate two draws in one expression in different orders. If you
+// have changed the generator on purpose, update the digest.
+TEST(AddConstructs, ASeedGivesTheSameProgramsWithEveryCompiler) {
+  Generator generator({.dialect = Dialect::Torch, .illegal_percent = 0});
+  std::string programs;
+  for (const ConstructRecord& record : construct_table()) {
+    for (int index = 0; index < 40; ++index) {
+      Choices choices(7, index);
+      if (const auto richer = add_constructs(generator.generate(choices),
+                                             {Construct::Gradients, record.construct}, choices)) {
+        // Values that come from the math library may differ between machines, so only the statements count.
+        for (const std::string& line : print_body(richer->program)) programs += line;
+      }
+    }
+  }
+  EXPECT_EQ(digest(programs), "4027f1b0");
 }
 
 TEST(AddConstructs, PutsNoCustomOpUnderATransform) {

@@ -26,6 +26,8 @@ BOILERPLATE = re.compile(
     re.MULTILINE,
 )
 OPERANDS = re.compile(r"(While validating node '\S+) .*")
+# Many ops can fail for one cause, so the cause has to come first, where it identifies the bug.
+OP_BEFORE_CAUSE = re.compile(r"-- (.+?) with a message:\s*(.*)")
 OP_NAME = re.compile(r"\b(?:aten|prims|case)\.\w+\.\w+")
 
 
@@ -84,7 +86,8 @@ class Target(torch_export.Target):
         text = str(error)
         if not BOILERPLATE.search(text):
             return super().message(error)
-        return OPERANDS.sub(r"\1'", BOILERPLATE.sub("", text)).strip() or text
+        causes = OPERANDS.sub(r"\1'", BOILERPLATE.sub("", text))
+        return OP_BEFORE_CAUSE.sub(r"\2 (\1)", causes).strip() or text
 
     def stack_of_failed_node(self, error: Exception) -> str:
         names = OP_NAME.findall(str(error))
