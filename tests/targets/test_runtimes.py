@@ -51,7 +51,7 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
 
 
 @pytest.mark.extra_runtime
-def test_openvino_declines_an_argument_and_its_errors_start_with_their_cause(run_on, write_case):
+def test_openvino_declines_an_argument_and_its_errors_show_their_cause(run_on, write_case):
     def case(name, program):
         return write_case([program], f"{name}.json", format=2, inputs={"x": vector(1, 2)})
 
@@ -66,8 +66,10 @@ def test_openvino_declines_an_argument_and_its_errors_start_with_their_cause(run
         "refused",
         "the PyTorch frontend declines some arguments of an op",
     )
-    for line in failed:
-        assert line["static"]["error"].startswith("OpConversionFailure: Accessing out-of-range dimension")
+    assert [line["static"]["error"] for line in failed] == [
+        f"OpConversionFailure: [aten.{op}] Accessing out-of-range dimension"
+        for op in ("amax.default", "prod.dim_int")
+    ]
 
 
 @pytest.mark.extra_runtime

@@ -22,12 +22,15 @@ Function = Callable[..., Any]
 # The lines that surround every error's cause, and would make all errors look alike.
 BOILERPLATE = re.compile(
     r"^(Check '.*' failed at |Exception (from|happened) |FrontEnd API failed|Model wasn't fully"
-    r"|Converting input|Summary:|-- Conversion is failed|\w+: Check ).*\n?",
+    r"|Converting input|Summary:|-- Conversion is failed|"
+    r"-- normalize step failed with: (Check|Exception)|\[[\w:]+\] END: node|\w+: Check ).*\n?",
     re.MULTILINE,
 )
 OPERANDS = re.compile(r"(While validating node '\S+) .*")
-# Many ops can fail for one cause, so the cause has to come first, where it identifies the bug.
-OP_BEFORE_CAUSE = re.compile(r"-- (.+?) with a message:\s*(.*)")
+# Many ops can fail for one cause, so the op's name goes in brackets, where comparisons of errors ignore it. A
+# node that fails validation is different: that is usually a mistake in the translation of this one op.
+FAILED_OP = re.compile(r"-- (.+?) with a message:(?!\s*While validating)")
+PYTHON_FRAMES = re.compile(r"\s+At:\n.*", re.DOTALL)
 OP_NAME = re.compile(r"\b(?:aten|prims|case)\.\w+\.\w+")
 
 
@@ -83,11 +86,11 @@ class Target(torch_export.Target):
         return [decomposing_in_self_test(f) if f.name == "own-lines" else f for f in super().fast_paths()]
 
     def message(self, error: BaseException) -> str:
-        text = str(error)
-        if not BOILERPLATE.search(text):
+        text = PYTHON_FRAMES.sub("", str(error))
+        if text == str(error) and not BOILERPLATE.search(text):
             return super().message(error)
         causes = OPERANDS.sub(r"\1'", BOILERPLATE.sub("", text))
-        return OP_BEFORE_CAUSE.sub(r"\2 (\1)", causes).strip() or text
+        return FAILED_OP.sub(r"[\1]", causes).strip() or text
 
     def stack_of_failed_node(self, error: Exception) -> str:
         names = OP_NAME.findall(str(error))
