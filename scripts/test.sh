@@ -3,7 +3,7 @@
 #
 #   scripts/test.sh               all but --runtimes, with real Paddle, PyTorch and ONNX Runtime
 #   scripts/test.sh --quick       only the tests that need no framework; under a minute after the build
-#   scripts/test.sh --runtimes    only the end-to-end tests on ExecuTorch and OpenVINO, and the examples in findings/
+#   scripts/test.sh --runtimes    only the slow tests: ExecuTorch, OpenVINO, AOTInductor's corpus, and findings/
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh

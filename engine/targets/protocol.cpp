@@ -124,7 +124,7 @@ std::string encode_settings(const FrameworkTarget& target, const TargetOptions& 
     switches.back().update({{"name", pass.name},
                             {"stage", pass.stage},
                             {"needs_gradients", pass.needs_gradients},
-                            {"probe", probe_text(target, kSelfTestProbe, pass.stage)}});
+                            {"probe", probe_text(target, kSelfTestProbe, pass.stage, pass.options)}});
   }
   json varied = json::array();
   for (const auto& [key, values] : target.vary) {

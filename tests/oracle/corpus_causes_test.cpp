@@ -77,6 +77,7 @@ TEST(CorpusCauses, DifferentCausesAreToldApart) {
       testing::UnorderedElementsAre(
           // This match is wrong. The bugs have different fixes, but an indexed write is essential to both.
           "paddle: transpose-misses-setitem, write-at-traced-minus-one-dropped",
+          "paddle-inference: transpose-misses-setitem, write-at-traced-minus-one-dropped",
           // These give one error from one place, because two results became one variable, but for different
           // reasons.
           "paddle-inference: assign-to-temporary-returned, predictor-loses-equal-result"));

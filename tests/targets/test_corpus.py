@@ -45,7 +45,7 @@ def version_of(conform, python_of):
         "torch-inductor",
         "torch-inductor-triton",
         "torch-export",
-        "torch-aotinductor",
+        pytest.param("torch-aotinductor", marks=pytest.mark.extra_runtime),
         "paddle-inference",
         pytest.param("torch-executorch", marks=pytest.mark.extra_runtime),
         pytest.param("torch-openvino", marks=pytest.mark.extra_runtime),

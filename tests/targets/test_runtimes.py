@@ -1,5 +1,6 @@
 """ExecuTorch, OpenVINO and Paddle Inference: what each promises and declines, and where its bugs are sent."""
 
+import json
 import re
 
 import pytest
@@ -53,13 +54,15 @@ def test_a_runtime_agrees_declines_and_leaves_the_home_folder_alone(
 @pytest.mark.extra_runtime
 def test_openvino_declines_an_argument_and_its_errors_show_their_cause(run_on, write_case):
     def case(name, program):
-        return write_case([program], f"{name}.json", format=2, inputs={"x": vector(1, 2)})
+        return write_case(
+            [program], f"{name}.json", format=2, inputs={"x": vector(1, 2), "s": vector(1) | {"shape": []}}
+        )
 
     declined, *failed = run_on(
         "torch-openvino",
-        case("a", "return searchsorted(x, x, side=right)"),
-        case("b", "return x[0].amax(0)"),
-        case("c", "return x[0].prod(0)"),
+        case("a", "return searchsorted(x, x, side='right')"),
+        case("b", "return s.amax(0, True)"),
+        case("c", "return s.prod(0, True)"),
         status=1,
     )
     assert (declined["verdict"], declined["rule"]) == (
@@ -70,6 +73,17 @@ def test_openvino_declines_an_argument_and_its_errors_show_their_cause(run_on, w
         f"OpConversionFailure: [aten.{op}] Accessing out-of-range dimension"
         for op in ("amax.default", "prod.dim_int")
     ]
+
+
+@pytest.mark.extra_runtime
+def test_executorch_declines_a_loop_and_a_bound_beyond_the_dtype(run_on, write_case):
+    inputs = {"x": vector(1) | {"dtype": "int8"}, "go": {"dtype": "bool", "shape": [], "data": [True]}}
+    programs = [
+        ["while_loop go:", "    x = x + 1", "    go = x[0] < 3", "return x"],
+        ["return x.clamp(max=258)"],
+    ]
+    cases = [write_case(program, f"{n}.json", format=2, inputs=inputs) for n, program in enumerate(programs)]
+    assert [line["verdict"] for line in run_on("torch-executorch", *cases, status=0)] == ["refused"] * 2
 
 
 @pytest.mark.extra_runtime
@@ -98,3 +112,18 @@ def test_a_report_tells_the_stages_apart(conform, python_of, root, target, name,
     report = conform("repro", root / f"corpus/{name}.json", "--report", *flags, status=0).stdout
     assert re.findall(r"\| `(\w+)` \| agrees \|", report) == agreeing
     assert f"<https://github.com/{project}/issues/new" in report
+
+
+@pytest.mark.parametrize(
+    ("name", "stage", "blamed"),
+    [
+        ("onednn-result-overwritten-by-next-op", "onednn", "buffer-reuse"),
+        ("onednn-fusion-drops-second-op", "onednn", "elementwise-fusion"),
+        ("predictor-writes-to-folded-constant", "runtime", "constant-folding"),
+    ],
+)
+def test_a_pass_of_the_predictor_is_blamed(conform, python_of, root, tmp_path, name, stage, blamed):
+    flags = ["--target", "paddle-inference", "--python", python_of("paddle-inference"), "--diagnose"]
+    conform("accept", root / f"corpus/paddle/{name}.json", "--corpus", tmp_path, *flags, status=0)
+    cause = json.loads((tmp_path / f"{name}.json").read_text())["known"]["paddle-inference"]["cause"]
+    assert (cause["stage"], cause["passes"]) == (stage, [blamed])

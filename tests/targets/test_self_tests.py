@@ -3,6 +3,8 @@
 One that fails is turned off with a warning.
 """
 
+import json
+
 import pytest
 
 pytestmark = pytest.mark.framework
@@ -39,6 +41,16 @@ def test_the_warning_names_only_what_failed_its_self_test(
     (warning,) = [line for line in text.splitlines() if "warning: " in line]
     assert subject in warning
     assert reason in warning
+
+
+def test_a_switch_that_only_sets_options_is_tested_too(conform, paddle_python, tmp_path):
+    target = tmp_path / "ours.json"
+    switch = {"name": "gone", "options": {"FLAGS_no_such_flag": False}}
+    target.write_text(json.dumps({"format": 1, "extends": "paddle", "switches": [switch]}))
+    text = conform("targets", target, "--python", paddle_python, status=0).stdout
+    (warning,) = [line for line in text.splitlines() if "warning: " in line]
+    assert "the switch for the pass 'gone' failed" in warning
+    assert "FLAGS_no_such_flag" in warning
 
 
 def test_a_campaign_continues_without_a_fast_path_that_gives_wrong_results(

@@ -122,10 +122,12 @@ def failing_switches(adapter: Adapter, switches: list[Switch], enabled: list[Fas
             reasons[switch.name] = describe_error(adapter, error)["error"][:MAX_REASON]
     switches = [switch for switch in switches if not switch.needs_gradients]
     for number, probe in enumerate(dict.fromkeys(switch.probe for switch in switches)):
-        changes = [as_change(switch) for switch in switches if switch.probe == probe and switch.settings]
-        reasons |= SelfTest(adapter, probe, f"switches_{number}", enabled).failures_by_name(
-            changes, SELF_TEST_HINTS[:1]
-        )
+        test = SelfTest(adapter, probe, f"switches_{number}", enabled)
+        group = [switch for switch in switches if switch.probe == probe]
+        if changes := [as_change(switch) for switch in group if switch.settings]:
+            reasons |= test.failures_by_name(changes, SELF_TEST_HINTS[:1])
+        elif reason := test.failure([], SELF_TEST_HINTS[:1]):  # The probe itself passes the switch's options.
+            reasons |= {switch.name: reason for switch in group}
     return reasons
 
 
