@@ -292,8 +292,9 @@ def headline(causes: list[Cause]) -> str:
     listed = [cause for cause in causes if cause.is_listed]
     plausible = sum(cause.head.notes["likelihood"] == "plausible" for cause in listed)
     return (
-        f"The corpus holds {len(listed)} distinct bugs that silently give wrong results on "
-        f"{' or '.join(map(newest, FRAMEWORKS))}, and real code could plausibly hit {plausible} of them. "
+        f"The corpus holds {len(listed)} distinct bugs that silently give wrong results in "
+        f"{', '.join(map(newest, FRAMEWORKS))} or a runtime for their exported models. "
+        f"Real code could plausibly hit {plausible} of them. "
         f"The fuzzer found {len(found_by_fuzzer(causes))} of the {len(listed)}, and an estimated "
         f"{Search.of(causes).unreported} of those have no upstream report."
     )

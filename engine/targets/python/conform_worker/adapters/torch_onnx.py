@@ -23,6 +23,7 @@ Function = Callable[..., Any]
 
 NODE_NAME = re.compile(r"\b(?:node_\w+|n\d+(?:_\d+)?)\b")
 QUOTED_NODE = re.compile(r"%\w+ : .*?target=([\w.]+).*")
+OPERAND_NAME = re.compile(r"(?<=of input parameter )\((\S+)\)")
 EXPORTER = "torch.onnx._internal.exporter"
 
 
@@ -63,8 +64,9 @@ class Target(torch_export.Target):
         # The exporter wraps every error in one that only names the step.
         if isinstance(error, torch.onnx.OnnxExporterError):
             *_, error = chain(error)
-        # Node names are numbered differently in each program.
-        return NODE_NAME.sub("node", QUOTED_NODE.sub(r"\1", super().message(error)))
+        # Nodes and values are named differently in each program. Comparisons of errors ignore text in brackets.
+        text = OPERAND_NAME.sub(r"[\1]", QUOTED_NODE.sub(r"\1", super().message(error)))
+        return NODE_NAME.sub("node", text)
 
     def stack_of_failed_node(self, error: Exception) -> str:
         names = NODE_NAME.findall(str(error))
