@@ -1,15 +1,16 @@
 """Measures how many programs a second a campaign compares, against one export for each program.
 
-The two campaigns run one after the other on the same core. They reduce nothing, and the time to start is not
-counted.
+The two campaigns run side by side, on one core each. They reduce nothing, and the time to start is not counted.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from processes import ROOT, target_flags
@@ -17,9 +18,9 @@ from processes import ROOT, target_flags
 VARIANTS = {"packed": [], "one-by-one": ["--without=packing", "--without=shortcuts"]}
 
 
-def rate_of(name: str, options: argparse.Namespace) -> float:
+def rate_of(name: str, core: int, options: argparse.Namespace) -> float:
     out = options.out / name
-    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), str(ROOT / "build/conform-diff"), "fuzz"]
+    command = ["taskset", "-c", str(core), str(ROOT / "build/conform-diff"), "fuzz"]
     command += [*target_flags(options.target), *VARIANTS[name], "--no-reduce", f"--out={out}"]
     command += [f"--seed={options.seed}", f"--time={options.time}"]
     with out.with_suffix(".log").open("w") as log:
@@ -46,8 +47,12 @@ def main() -> None:
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists: name a new folder")
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < len(VARIANTS):
+        parser.error("this needs two cores")
     options.out.mkdir(parents=True)
-    packed, one_by_one = (rate_of(name, options) for name in VARIANTS)
+    with ThreadPoolExecutor() as pool:
+        packed, one_by_one = pool.map(functools.partial(rate_of, options=options), VARIANTS, cores)
     print(f"Packs and fast paths compare {packed / one_by_one:.1f} times as many programs.")
 
 

@@ -139,7 +139,8 @@ class Acceptance {
       }
       if (diagnose_) {
         const Reduction whole{program, judgement, differences_of(judgement)[0]};
-        seen.cause = print_cause(cause_in_corpus(finding, diagnose(whole, *target, {.judge = judging_})));
+        seen.cause = print_cause(
+            cause_in_corpus(finding, diagnose(whole, *target, {.judge = judging_, .keeps_error = true})));
       }
     }
 

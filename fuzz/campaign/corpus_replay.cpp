@@ -149,6 +149,7 @@ void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgem
   while (!divergence.open.empty()) {
     DiagnosisOptions options = shared_.triage.diagnosis_options();
     options.known = state_.causes(true);
+    options.keeps_error = true;
     file_known(
         cause_in_corpus(path, diagnose({program, judgement, divergence.open[0]}, job.target(), options)),
         program, judgement, target);

@@ -200,7 +200,7 @@ Reduction minimize(Reduction start, Target& target, const DiagnosisOptions& opti
       .judge = options.judge,
       .limit = {std::min(options.limit.deadline, options.reduction_ends), options.limit.stop},
       .fast = options.fast,
-      .to_origin = true,
+      .to_origin = !options.keeps_error || symptom_of(start.difference) != Symptom::Raises,
       .stop_early = std::move(stop_early)};
   // Reject candidates that only show a known bug. Otherwise a rare bug would be reduced to a common one in
   // the same program.

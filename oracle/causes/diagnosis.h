@@ -21,6 +21,10 @@ struct DiagnosisOptions {
   // ends there unless this returns true.
   std::function<bool(const std::string& id, const Reduction& reduced)> wants_case;
 
+  // Reduce a compile error only to cases with the same error. Otherwise any error will do, which finds
+  // smaller cases but may end at another bug.
+  bool keeps_error = false;
+
   bool fast = true;        // As in ReduceOptions.
   bool simulate = true;    // Look for a simulated bug that predicts the result.
   bool blame = true;       // Switch stages and passes off to find the one with the bug.

@@ -452,6 +452,17 @@ TEST(Attribution, TheSamePatternInAnotherStageOrPassIsAnotherBug) {
     EXPECT_THAT(attributed(program, other, {cause}).matched_causes, IsEmpty());
 }
 
+TEST(Diagnosis, ARecordedCaseKeepsItsOwnError) {
+  Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
+    if (!calls(program, "flip")) return;
+    execution.compiled = raised(calls(program, "cumsum") ? "KeyError: two planted faults meet"
+                                                         : "KeyError: one planted fault here");
+  });
+  const Case program = on_two_inputs({"t = a.flip([0])", "u = t.cumsum(0)", "return u"});
+  EXPECT_EQ(cause_of(program, target).patterns[0].error, "one planted fault here");
+  EXPECT_EQ(cause_of(program, target, {.keeps_error = true}).patterns[0].error, "two planted faults meet");
+}
+
 TEST(Attribution, AKnownErrorDoesNotHideAWrongResult) {
   Scripted target([](const Case& program, const RunOptions&, Execution& execution) {
     miscompile({"cumsum"}, program, execution);

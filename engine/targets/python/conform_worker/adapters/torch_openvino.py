@@ -90,7 +90,7 @@ class Target(torch_export.Target):
         if text == str(error) and not BOILERPLATE.search(text):
             return super().message(error)
         causes = OPERANDS.sub(r"\1'", BOILERPLATE.sub("", text))
-        return FAILED_OP.sub(r"[\1]", causes).strip() or text
+        return FAILED_OP.sub(r"[\1]", causes).strip() or text.strip().splitlines()[-1]
 
     def stack_of_failed_node(self, error: Exception) -> str:
         names = OP_NAME.findall(str(error))
