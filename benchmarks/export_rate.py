@@ -1,6 +1,7 @@
 """Measures how many programs a second a campaign compares, against one export for each program.
 
-The two campaigns run side by side, on one core each. They reduce nothing, and the time to start is not counted.
+The two campaigns run side by side, on one core each. They reduce nothing, and the time to start is not
+counted.
 """
 
 from __future__ import annotations

@@ -71,7 +71,7 @@ def test_the_rounding_of_fused_attention_in_backward_is_no_finding(run_on, write
 
 @pytest.fixture
 def second_derivative(write_case):
-    """The float16 gradient needs a rounding analysis, and the second derivative makes a tensor without memory."""
+    """The float16 gradient needs a rounding analysis. The second derivative makes a tensor without memory."""
     inputs = {
         "x": {"dtype": "float16", "shape": [2, 1], "data": [1, 2]},
         "y": {"dtype": "float16", "shape": [1], "data": [1], "requires_grad": True},
