@@ -203,20 +203,20 @@ def test_a_planted_fault_in_the_conversion_to_onnx_goes_to_its_tracker(check, to
     assert "They differ" in (project / "out/repro.py").read_text()
 
 
-DIVIDING = """
+SUMMING = """
     import torch
 
-    class Half(torch.nn.Module):
+    class SumPool(torch.nn.Module):
         def forward(self, x):
-            return x.divide(2)
+            return torch.nn.functional.avg_pool2d(x, 2, divisor_override=1)
 
-    torch.onnx.export(Half(), (torch.arange(4),), "half.onnx")
+    torch.onnx.export(SumPool(), (torch.ones(1, 1, 2, 2),), "pool.onnx")
 """
 
 
 def test_a_known_bug_of_the_conversion_to_onnx_is_recognized_by_its_signature(
     check, torch_python, script, root
 ):
-    line = check(torch_python, script(DIVIDING), "--time", "1s", "--corpus", root / "corpus/onnx", status=1)
-    assert (line["origin"]["op"], line["origin"]["pass"]) == ("aten.divide", "translation")
-    assert line["known"]["id"] == "onnx-divide-skips-type-promotion"
+    line = check(torch_python, script(SUMMING), "--time", "1s", "--corpus", root / "corpus/onnx", status=1)
+    assert (line["origin"]["op"], line["origin"]["pass"]) == ("aten.avg_pool2d", "translation")
+    assert line["known"]["id"] == "onnx-avg-pool-ignores-divisor"

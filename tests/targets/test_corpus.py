@@ -116,6 +116,7 @@ def test_the_built_in_compiler_gets_every_case_of_its_ops_right(conform_json):
         "torch/export-addcmul-of-integers-with-float-value",
         "torch/foreach-division-of-complex",
         "torch/imag-of-written-conjugate",
+        "torch/take-of-scalar-index-is-a-view",
         "paddle/assign-of-other-dtype-corrupts-argument",
         "paddle/bitwise-op-with-out",
         "paddle/float64-constant-made-through-float32",

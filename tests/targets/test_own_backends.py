@@ -186,5 +186,7 @@ def test_a_compile_function_that_needs_no_dynamo(conform, write_case, target_fil
 )
 def test_the_other_forms_of_inductor(run_on, write_case, root, target):
     healthy = write_case(["x.add_(1)", "y = x * 2", "return y"])
-    lines = run_on(target, healthy, root / "corpus/torch/unfold-write-zeroes-gaps.json", status=1)
+    lines = run_on(
+        target, healthy, root / "corpus/torch/unfold-write-zeroes-gaps.json", "--ignore-known", status=1
+    )
     assert [line["verdict"] for line in lines] == ["agree", "diverge"]
