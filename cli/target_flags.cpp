@@ -57,8 +57,8 @@ void TargetFlags::declare_framework(Flags& flags) {
   constexpr std::uint64_t kMostMemory = 1 << 24;
   flags.text("target", "NAME", name,
              "The compiler to test: " + join(target_names()) +
-                 ", or your own target file FILE.json. The default is builtin, unless a case file names a "
-                 "target or has a record for only one.");
+                 ", or your own target file FILE.json. For a case, the default is the target that it names, "
+                 "or else the only target that it has a record for. Otherwise it is builtin.");
   declare_compiler(flags);
   declare_device(flags);
   flags.duration("timeout", timeout,

@@ -142,7 +142,8 @@ std::string exit_on(const std::set<std::string>& texts, int status, std::string_
   return lines + fmt::format("    ]):\n        sys.exit({})\n", status);
 }
 
-// If the case's record says that the compiler wrongly rejects it, an ambiguous error has already been judged.
+// Some errors are deliberate for one program and a bug for another, so a script normally exits 125 on them.
+// If the case is recorded as wrongly rejected, such an error is the bug, and the script exits 1.
 std::string deliberate_errors(const FrameworkTarget& framework, bool is_recorded_as_rejected) {
   std::set<std::string> bugs;
   std::set<std::string> deliberate;

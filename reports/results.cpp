@@ -69,7 +69,7 @@ std::vector<Observed> reading_order(const Observation& run, const Observation& o
 
 double distance_at(const Array& a, const Array& b, std::int64_t i) {
   if (a.data[i] == b.data[i]) return 0;
-  // A double may not tell two integers apart.
+  // Two different large integers can convert to the same double, so their distance is at least 1.
   return std::max(is_integral(a.dtype) ? 1.0 : 0.0, distance(a, b, i));
 }
 

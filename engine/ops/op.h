@@ -76,7 +76,7 @@ inline constexpr Traits kNoOverlap = 1U << 8;
 inline constexpr Traits kExpandsOrBitcasts = 1U << 9;
 // It can add up any number of terms in one element, which a kernel does with partial sums or atomics.
 inline constexpr Traits kAccumulates = 1U << 10;
-// It is a foreach op, which applies another op to each tensor of a list. An unmodelled op can be one too.
+// The op applies another op to each tensor of a list. Unmodelled foreach ops have this trait too.
 inline constexpr Traits kForeachOp = 1U << 11;
 
 // A bit set of the ways in which one framework's version of an op departs from the common rules.

@@ -49,8 +49,8 @@ struct SideResult {
   std::string mistraced;
   std::string failure;
   bool aliased_arguments = false;
-  // This is no result yet. The compiled run has ended, and the worker now repeats eager mode with other
-  // rounding.
+  // If set, this message only says that the compiled run has ended and the rounding analysis has begun. The
+  // result follows in the next message.
   bool analyses_rounding = false;
   bool device_lost = false;  // The error has left the worker's accelerator unusable.
   int failed_statement = -1;

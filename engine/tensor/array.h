@@ -54,7 +54,7 @@ struct Array {
   double real(std::int64_t i) const { return as_real(data[i], dtype); }
 };
 
-// Whether no element is infinite or NaN, nor has such a part.
+// Whether every element is finite. For a complex number, both parts must be.
 bool all_finite(const Array& array);
 
 // Applies `convert` to each element. The result is less reliable than the operand if an element has to be

@@ -269,8 +269,9 @@ bool Drafter::has_room(int statements) const {
   return !nested_ && space_.statements() + statements < policy_.statements;
 }
 
-// Appends the first statement that `draws` has a nested drafter make, and whose outcome `fits`. `draws` is
-// also told how many tries are left. Returns the name of the first result, or kNoName.
+// Calls `draws` up to `tries` times, each time with a new nested drafter and the number of tries left.
+// Appends the first drafted statement whose outcome `fits` accepts, and returns the name of its first result.
+// Returns kNoName if there is none.
 template <class Draws, class Fits>
 NameId Drafter::append_first_fitting(int tries, Draws draws, Fits fits) {
   for (; tries > 0; --tries) {

@@ -21,8 +21,8 @@ struct DiagnosisOptions {
   // ends there unless this returns true.
   std::function<bool(const std::string& id, const Reduction& reduced)> wants_case;
 
-  // Reduce a compile error only to cases with the same error. Otherwise any error will do, which finds
-  // smaller cases but may end at another bug.
+  // If set, the reduced case must raise the same compile error as the original. By default it may raise any
+  // error, which gives smaller cases but can turn the case into one for a different bug.
   bool keeps_error = false;
 
   bool fast = true;        // As in ReduceOptions.

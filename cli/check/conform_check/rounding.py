@@ -38,7 +38,7 @@ def ask(control: socket.socket, evidence: list[dict[str, Any]]) -> Any:
 
 
 def apply_rule(control: socket.socket, questions: list[tuple[Deviation, list[Deviation]]]) -> list[Ruling]:
-    """Judges each difference in values, given those that the eager samples showed for that value."""
+    """Judges whether each deviation is only rounding. Each is paired with those of the eager samples."""
     evidence = [
         {
             "dtype": found.dtype,

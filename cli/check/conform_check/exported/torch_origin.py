@@ -26,7 +26,7 @@ def decomposed(before: Any, after: Any, arguments: Arguments, tolerance: Toleran
 
 
 class OnnxForm(NamedTuple):
-    """An ONNX model after one stage, and how it runs there. `stage` and `part` are as in a signature."""
+    """The ONNX model as one stage leaves it. If it is wrong, the bug's signature names `stage` and `part`."""
 
     stage: str
     part: str
@@ -54,7 +54,7 @@ def converted(
     arguments: Arguments,
     tolerance: Tolerance,
 ) -> Location | None:
-    """Finds the first wrong value of the last form, and blames the earliest form that has it wrong too.
+    """Finds the first value that the runtime gets wrong, and blames the earliest stage in which it is wrong.
 
     An ONNX model's values are named after the graph's nodes, except for the renamed `outputs`.
     """

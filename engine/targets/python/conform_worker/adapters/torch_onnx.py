@@ -64,8 +64,8 @@ class Target(torch_export.Target):
         # The exporter wraps every error in one that only names the step.
         if isinstance(error, torch.onnx.OnnxExporterError):
             *_, error = chain(error)
-        # Nodes and values are named differently in each program. Comparisons of errors ignore text in
-        # brackets.
+        # Names differ between programs, so they must not affect deduplication. Node names are replaced, and
+        # an operand's name is put in brackets, which deduplication ignores.
         text = OPERAND_NAME.sub(r"[\1]", QUOTED_NODE.sub(r"\1", super().message(error)))
         return NODE_NAME.sub("node", text)
 

@@ -27,8 +27,8 @@ BOILERPLATE = re.compile(
     re.MULTILINE,
 )
 OPERANDS = re.compile(r"(While validating node '\S+) .*")
-# Many ops can fail for one cause, so the op's name goes in brackets, where comparisons of errors ignore it. A
-# node that fails validation is different: that is usually a mistake in the translation of this one op.
+# One bug can make many ops fail with the same message. The op's name is put in brackets, which deduplication
+# ignores. A validation error keeps the name, because it usually comes from a mistranslation of that one op.
 FAILED_OP = re.compile(r"-- (.+?) with a message:(?!\s*While validating)")
 PYTHON_FRAMES = re.compile(r"\s+At:\n.*", re.DOTALL)
 OP_NAME = re.compile(r"\b(?:aten|prims|case)\.\w+\.\w+")
