@@ -3,6 +3,7 @@
 #
 #   scripts/benchmark.sh causes TARGET --out DIR [...]  causes found per CPU time, against a baseline (--help)
 #   scripts/benchmark.sh rate TARGET --other DIR --out DIR  programs tested, against another release (--help)
+#   scripts/benchmark.sh peers TOOL... --out DIR        programs and reports on Inductor, against NNSmith (--help)
 #   scripts/benchmark.sh export-rate TARGET --out DIR   programs compared, against one export for each (--help)
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
@@ -48,10 +49,10 @@ case ${1:-} in
     esac
     python3 benchmarks/export_rate.py "${@:2}"
     ;;
-  around)
+  around | peers)
     build_targets conform-diff
     scripts/setup.sh torch >&2
-    python3 benchmarks/around.py "${@:2}"
+    python3 "benchmarks/$1.py" "${@:2}"
     ;;
   hiding)
     : "${3:?takes a target and a number of programs}"
