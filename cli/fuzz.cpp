@@ -67,7 +67,6 @@ void refuse_corpus_of_framework(const std::vector<std::filesystem::path>& corpus
 }
 
 CampaignOptions parse_campaign(Flags& flags) {
-  constexpr std::uint64_t kMostJobs = 1024;
   CampaignOptions options{.command = flags.command_line()};
   std::optional<std::uint64_t> seed;
   std::vector<std::string> carry;
@@ -148,10 +147,8 @@ CampaignOptions parse_campaign(Flags& flags) {
 }
 
 std::string finding_text(const Finding& finding, const std::filesystem::path& out) {
-  std::string heading = finding_heading(finding, out);
-  if (finding.known) return heading;
   const TerminalStyle style = output_style();
-  return heading +
+  return finding_heading(finding, out) +
          indented(describe(finding.program, finding.judgement, {style.colour, style.width - 2}), 2) + "\n";
 }
 
@@ -175,6 +172,8 @@ Exit fuzz_command(Flags& flags) {
   };
   hooks.progress = [&](const CampaignProgress& progress) { line.update(progress); };
   hooks.finding = [&](const Finding& finding) {
+    // The corpus has hundreds of known bugs, which would bury the new ones. The reports list them.
+    if (finding.known) return;
     line.clear();
     say(finding_text(finding, options.out));
   };

@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
+#include <future>
 #include <map>
+#include <mutex>
 
 #include "cli/cases.h"
 #include "cli/console.h"
@@ -46,6 +49,10 @@ class Replay {
     flags.text("out", "DIR", out_,
                "Write index.html, junit.xml and summary.md to this folder. An existing file is replaced only "
                "if conform-diff wrote it and you haven't edited it.");
+    flags.integer(
+        "jobs,j", jobs_, 1, kMostJobs,
+        "How many cases to run in parallel, each in its own worker process. With more than one, the "
+        "verdicts are printed in the order in which they are ready. The default is 1.");
     paths_ = flags.parse_many("PATH");
     target_.check();  // A wrong flag is refused once, not for each case.
     if (out_.empty()) return;
@@ -54,9 +61,13 @@ class Replay {
   }
 
   Exit run() {
-    Exit status = for_each_case_file(
-        paths_, [&](const std::string& path) { return replay(path); },
-        [&](const std::string& why) { report_shortfall(why); });
+    std::vector<std::string> files;
+    const auto collect = [&](const std::string& path) {
+      files.push_back(path);
+      return Exit::Clean;
+    };
+    Exit status = for_each_case_file(paths_, collect, [&](const std::string& why) { report_shortfall(why); });
+    status = more_severe(status, replay_all(files));
     if (const std::optional<std::string> shortfall = compared_.shortfall(paths_, pages_.has_value());
         shortfall && !is_error(status))
       status = report_shortfall(*shortfall);
@@ -80,10 +91,32 @@ class Replay {
     return Exit::BadInput;
   }
 
-  Exit replay(const std::string& path) {
+  Exit replay_all(const std::vector<std::string>& files) {
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&](int job) {
+      Exit status = Exit::Clean;
+      try {
+        for (std::size_t at = next++; at < files.size(); at = next++)
+          status = more_severe(status, replay(files[at], job));
+      } catch (...) {
+        next = files.size();  // Stops the other jobs.
+        throw;
+      }
+      return status;
+    };
+    std::vector<std::future<Exit>> jobs;
+    for (int job = 0; job < jobs_ && job < std::ssize(files); ++job)
+      jobs.push_back(std::async(std::launch::async, work, job));
+    Exit status = Exit::Clean;
+    for (std::future<Exit>& job : jobs) status = more_severe(status, job.get());
+    return status;
+  }
+
+  Exit replay(const std::string& path, int job) {
     Case program;
     TargetOptions options = target_.name_a_target() ? target_.resolve() : TargetOptions();
     const auto fail = [&](Exit status, const std::string& cause) {
+      const std::scoped_lock lock(reporting_);
       report(path, {.name = options.name}, program, {.verdict = Verdict::Error, .rule = cause}, std::nullopt,
              false);
       return status;
@@ -97,7 +130,7 @@ class Replay {
     }
     warn_of_typos(path, program, options.name);
     if (dump_ && options.name != kBuiltin) throw UsageError("--dump-passes applies only to builtin");
-    Target* target = pool_.get(options);
+    Target* target = pool_.get(options, job);
     if (target == nullptr) return fail(Exit::NoTarget, fmt::format("target {} does not start", options.name));
     try {
       program = prepare_for_target(*target, program, path);
@@ -107,7 +140,6 @@ class Replay {
     }
 
     Judgement judgement = judge(program, *target, judging_);
-    if (dump_ && judgement.execution.compiled.end != Observation::End::NotRun) dump_passes(program, options);
     std::optional<Status> status =
         status_of(program, judgement, target->info(), ignore_known_ || judging_.run.eager_only);
     if (status == Status::New) {
@@ -115,6 +147,9 @@ class Replay {
       status = status_of(program, judgement, target->info(), ignore_known_);
       if (judgement.verdict != Verdict::Diverge) warn(path + ": it diverged once, but not in a fresh worker");
     }
+
+    const std::scoped_lock lock(reporting_);
+    if (dump_ && judgement.execution.compiled.end != Observation::End::NotRun) dump_passes(program, options);
     report(path, target->info(), program, judgement, status, true);
     if (judgement.verdict == Verdict::Error) return Exit::BadInput;
     const std::optional<std::string> lost = no_longer_compared(program, judgement, target->info());
@@ -144,11 +179,13 @@ class Replay {
   bool verbose_ = false;
   bool ignore_known_ = false;
   bool dump_ = false;
+  int jobs_ = 1;
   std::string out_;
   std::vector<std::string> paths_;
 
   TerminalStyle style_ = output_style();
   TargetPool pool_;
+  std::mutex reporting_;  // Guards the output and the members below while the jobs run.
   ComparedCases compared_;
   std::optional<OutFolder> folder_;
   std::optional<ReplayReport> pages_;

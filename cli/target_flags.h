@@ -9,6 +9,8 @@
 
 namespace conform {
 
+inline constexpr std::uint64_t kMostJobs = 1024;
+
 // The help for --strides, which several commands have.
 inline constexpr const char* kStridesHelp =
     "Also compare the strides of the outputs, which are ignored by default.";

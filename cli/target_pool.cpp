@@ -18,14 +18,24 @@ Case prepare_for_target(const Target& target, Case program, const std::string& p
   return for_target(std::move(program), target.info());
 }
 
-Target* TargetPool::get(const TargetOptions& options) {
-  const auto [entry, first] = targets_.try_emplace({options.name, options.dialect, options.faults});
+Target* TargetPool::get(const TargetOptions& options, int job) {
+  std::unique_lock lock(mutex_);
+  const auto [entry, first] = targets_.try_emplace({job, options.name, options.dialect, options.faults});
+  lock.unlock();
+  std::unique_ptr<Target>& target = entry->second;
+  if (!first) return target.get();
   try {
-    if (first) entry->second = start_with_warnings(options);
+    target = start_target(options);
+    for (const std::string& warning : target->info().warnings) warn_once(options.name + ": " + warning);
   } catch (const TargetError& error) {
-    warn(error.what());
+    warn_once(error.what());
   }
-  return entry->second.get();
+  return target.get();
+}
+
+void TargetPool::warn_once(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  if (warnings_.insert(message).second) warn(message);
 }
 
 }  // namespace conform

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -17,15 +18,20 @@ std::unique_ptr<Target> start_with_warnings(const TargetOptions& options);
 // function that is not a tensor op of the target's framework.
 Case prepare_for_target(const Target& target, Case program, const std::string& path);
 
-// Starts each target that a list of cases needs, once. The options given to one pool may differ only in what
-// a case file can set: the target's name, the dialect and the faults.
+// Starts each target that a list of cases needs, once for each job. The options given to one pool may differ
+// only in what a case file can set: the target's name, the dialect and the faults. It is thread-safe, as long
+// as each thread passes its own job number.
 class TargetPool {
  public:
   // Null if the target doesn't start; the first time, a warning says why.
-  Target* get(const TargetOptions& options);
+  Target* get(const TargetOptions& options, int job = 0);
 
  private:
-  std::map<std::tuple<std::string, Dialect, std::vector<std::string>>, std::unique_ptr<Target>> targets_;
+  void warn_once(const std::string& message);
+
+  std::mutex mutex_;
+  std::map<std::tuple<int, std::string, Dialect, std::vector<std::string>>, std::unique_ptr<Target>> targets_;
+  Words warnings_;
 };
 
 }  // namespace conform

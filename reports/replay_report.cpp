@@ -50,6 +50,10 @@ void ReplayReport::add(const std::string& path, const TargetInfo& target, const 
 
 const CampaignSummary& ReplayReport::finish() {
   summary_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  // Parallel jobs add their results in any order.
+  std::ranges::stable_sort(summary_.findings, {}, &Finding::id);
+  std::ranges::stable_sort(summary_.cases, {}, &CaseSummary::path);
+  std::ranges::stable_sort(summary_.fixed, {}, &FixedSummary::path);
   name_sources(summary_);
   return summary_;
 }

@@ -29,6 +29,31 @@ def test_a_divergence_is_shown_side_by_side(conform, dropped_write):
     assert "\x1b" not in text
 
 
+def test_parallel_jobs_give_the_same_verdicts_and_report(conform, dropped_write, write_case, tmp_path):
+    for number in range(12):
+        dropped_write(f"cases/{number}-wrong.json")
+        write_case(["return x + 1"], f"cases/{number}-right.json")
+    (tmp_path / "cases/broken.json").write_text("{")
+
+    def replay(jobs):
+        out = tmp_path / f"out-{jobs}"
+        lines = conform("run", tmp_path / "cases", "--json", "--jobs", jobs, "--out", out, status=2).stdout
+        return sorted(lines.splitlines()), re.findall(
+            r'<testcase [^>]*\bname="(.*?)"', (out / "junit.xml").read_text()
+        )
+
+    lines, reported = replay(1)
+    assert len(lines) == 25
+    assert len(reported) >= 25
+    assert replay(4) == (lines, reported)
+
+
+def test_parallel_jobs_say_once_that_a_target_does_not_start(conform, write_case, tmp_path):
+    cases = [write_case(["return x"], f"{number}.json") for number in range(8)]
+    done = conform("run", *cases, "--target=paddle", "--python", tmp_path / "missing", "-j4", status=3)
+    assert done.stderr.count("does not start") == 1
+
+
 def test_flags_override_the_case(conform, dropped_write):
     conform(dropped_write(), "--no-faults", status=0)
     conform(dropped_write(), "--fault", "accept-illegal", status=0)
