@@ -107,7 +107,7 @@ class Question {
                               : least_reliable(value.reliability, least_reliable(inherited, own));
       value.sign_unspecified = true;
       if (rounding.mode == Rounding::Mode::Jittered)
-        jitter(value, rounding.seed, function_noise(value.dtype, largest_operand()) / epsilon(value.dtype));
+        jitter(value, rounding.seed, size_of_cancelling_terms(value.dtype));
     }
     return outcome;
   }
@@ -260,6 +260,15 @@ class Question {
         reliability = least_reliable(reliability, machine_.load(machine_.tensor(name)).reliability);
     }
     return reliability;
+  }
+
+  // A result has the rounding error of numbers of this size, however small it is itself.
+  double size_of_cancelling_terms(DType dtype) const {
+    const double operand = largest_operand();
+    const double in_one_op = function_noise(dtype, operand) / epsilon(dtype);
+    // A transformed function is many ops, and its intermediate results are not perturbed.
+    const auto& unmodelled = statement_.op->unmodelled;
+    return unmodelled && unmodelled->custom ? std::max(in_one_op, operand) : in_one_op;
   }
 
   double largest_operand() const {

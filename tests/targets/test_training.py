@@ -89,6 +89,21 @@ def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases
     assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
 
 
+def test_terms_that_cancel_inside_a_derivative_leave_only_rounding(run_on, write_cases):
+    # The weights rise as the row does, so the derivative's terms of size 10 cancel to about 1e-6.
+    program = ["return F.layer_norm(p, [8], weight=q)"]
+    keys = {
+        "custom_ops": {"f": {"args": ["p", "q"], "program": program, "transforms": ["grad"]}},
+        "inputs": {
+            "x": tensor(list(range(31, 47)), [2, 8]),
+            "w": tensor(list(range(21, 29)), requires_grad=True),
+        },
+    }
+    (line,) = run_on("paddle", *write_cases((["return ops.f(x, w)"], keys)), status=0)
+    assert line["verdict"] == "agree"
+    assert line["eager"]["outputs"] != line["static"]["outputs"]
+
+
 def test_paddle_differentiates_inside_a_function_but_cannot_pin_draws(run_on, write_cases):
     derivative, pinned = run_on(
         "paddle",
