@@ -178,7 +178,8 @@ class Attribution {
       }
       for (const auto& [settings, group] : by_settings) {
         PackOptions options = options_;
-        std::tie(options.judge.run.stage, options.judge.run.disabled) = settings;
+        options.judge.run.stage = settings.first;
+        std::ranges::copy(settings.second, std::back_inserter(options.judge.run.disabled));
         judge_each(group, &Claim::alone, options,
                    [&](Claim& claim, const std::optional<Judgement>& judgement) {
                      if (judgement && (pass_off ? judgement->is_clean() : goes_wrong(claim, *judgement)))

@@ -261,6 +261,27 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   return diagnosis;
 }
 
+// Matches a diagnosis that looks new against the known causes once more. Its minimal case may show what the
+// longer one did not, such as a race. A case that was reduced with a pass switched off has not been matched
+// at all.
+Diagnosis unless_repeated(Diagnosis diagnosis, Target& target, const DiagnosisOptions& options) {
+  const auto is_same = [&](const Cause& cause) { return same_cause(cause, diagnosis.cause); };
+  if (!diagnosis.found_cause() || diagnosis.end == Diagnosis::End::Repeat || options.known.empty() ||
+      diagnosis.reduction.difference.kind == Kind::Timeout || std::ranges::any_of(options.known, is_same))
+    return diagnosis;
+  const Cause* repeated = repeated_cause(diagnosis.reduction, target, options, diagnosis.experiments);
+  if (repeated == nullptr && std::ranges::any_of(options.known, is_race)) {
+    Reduction racing = diagnosis.reduction;
+    look_for_race(racing, target, options);
+    repeated = known_race(racing, target, options);
+  }
+  if (repeated != nullptr) {
+    diagnosis.end = Diagnosis::End::Repeat;
+    diagnosis.cause = *repeated;
+  }
+  return diagnosis;
+}
+
 }  // namespace
 
 Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& options) {
@@ -272,7 +293,8 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   Diagnosis first = diagnose_without({}, start, target, options);
   const auto known =
       std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, first.cause); });
-  if (!first.found_cause() || known == options.known.end()) return first;
+  if (!first.found_cause() || known == options.known.end())
+    return unless_repeated(std::move(first), target, options);
 
   // The reduction may have turned a new bug into this known one. If so, the original case still goes wrong
   // when the known cause's pass is switched off.
@@ -293,7 +315,12 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   if (std::ranges::none_of(left, is_ours)) return first;
   start.judgement = cured;
   Diagnosis second = diagnose_without(without.run.disabled, std::move(start), target, options);
-  return second.end == Diagnosis::End::Unconfirmed ? first : second;
+  if (second.end == Diagnosis::End::Unconfirmed) return first;
+  // The case goes wrong without that cause's pass, so it is no repeat of that cause, whatever it contains.
+  DiagnosisOptions others = options;
+  others.judge.run.disabled = without.run.disabled;
+  std::erase_if(others.known, [&](const Cause& cause) { return cause.id == known->id; });
+  return unless_repeated(std::move(second), target, others);
 }
 
 std::string op_names(const Case& program) {

@@ -37,6 +37,18 @@ void add_value_traits(const Array& subject, Words& traits) {
   if (subject.rank() == 0) traits.insert(step_trait::kZeroDim);
 }
 
+// The traits of a call of a transformed function: its transforms, and what its body contains.
+void add_transform_traits(const Op& op, Dialect dialect, Words& traits) {
+  if (!op.unmodelled || !op.unmodelled->custom || op.unmodelled->custom->transforms.empty()) return;
+  const CustomOp& custom = *op.unmodelled->custom;
+  for (const auto& name : transform_names(custom)) traits.emplace(name);
+  for (const Statement& statement : custom.function.body) {
+    if (!mutates_operand(role_of(statement, dialect))) continue;
+    traits.insert(step_trait::kWritesInside);
+    traits.insert(fmt::format("{}-by-{}", step_trait::kWritesInside, pattern_name(*statement.op)));
+  }
+}
+
 Pattern::Step step_of(const Analysis& analysis, int index) {
   const Case& program = analysis.program();
   const Statement& statement = statement_at(program, index);
@@ -56,6 +68,7 @@ Pattern::Step step_of(const Analysis& analysis, int index) {
   add_spelling_traits(statement, action, step.traits);
   if (phase_of(program, index) == Step::Phase::After) step.traits.insert(step_trait::kAfterCall);
   if (is_directive(statement)) return step;
+  add_transform_traits(*statement.op, analysis.dialect(), step.traits);
   const Array* before = subject == kNoName ? nullptr : analysis.before(index, subject);
   if (before != nullptr) add_value_traits(*before, step.traits);
   if (!action.changes.empty()) {

@@ -60,6 +60,9 @@ inline constexpr const char* kRetypes = "retypes";           // It is a view wit
 inline constexpr const char* kNoOp = "no-op";                // Its result equals its operand.
 inline constexpr const char* kReturned = "returned";         // The function returns its result.
 inline constexpr const char* kUnused = "unused";             // Nothing uses its result.
+// It calls a transformed function whose body writes in place. The step also has the names of the transforms
+// ("grad"), and a trait for each op that writes ("writes-inside-by-setitem").
+inline constexpr const char* kWritesInside = "writes-inside";
 }  // namespace step_trait
 
 namespace memory_trait {

@@ -148,6 +148,22 @@ TEST(Diagnosis, FindsANewBugWhoseCaseReducesToAKnownOne) {
             Verdict::Diverge);
 }
 
+TEST(Diagnosis, ABugBehindAKnownOneIsMatchedToo) {
+  const auto target = with_planted({"noop-alias", "clobbered-result"});
+  const Case program = on_two_inputs({"r = a.sin()", "a.fill_(7)", "return r"});
+  const Cause in_front = cause_of(program, *target, {.simulate = false});
+  Cause behind = cause_of(program, *target, {.known = {in_front}, .simulate = false});
+  // Only an experiment can match a cause that was recorded on a build with other stages.
+  behind.id = "behind";
+  behind.stage = "renamed";
+  behind.signatures.clear();
+  const auto reduces_fully = [](const std::string&, const Reduction&) { return true; };
+  const Diagnosis again = diagnosis_of(
+      program, *target, {.known = {in_front, behind}, .wants_case = reduces_fully, .simulate = false});
+  EXPECT_EQ(again.end, Diagnosis::End::Repeat);
+  EXPECT_EQ(again.cause.id, "behind");
+}
+
 TEST(Diagnosis, BugsOfDifferentOpsStayApart) {
   Scripted target = miscompiling({{"flip"}, {"cumsum"}});
   const Cause flip = cause_of(on_two_inputs({"r = a.flip(0)", "return r"}), target);

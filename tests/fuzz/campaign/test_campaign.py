@@ -350,3 +350,17 @@ def test_real_bugs_are_traced_to_their_pass_and_matched_to_the_corpus(
     )
     for path in cases:
         assert hits(summary)[json.loads(path.read_text())["known"][target]["cause"]["id"]] >= 2
+
+
+@pytest.mark.framework
+def test_the_corpus_knows_other_forms_of_paddles_bugs(conform, paddle_python, root, write_case, tmp_path):
+    block = {"args": ["p"], "program": ["t = p.tile([2])", "t[0] = 7.0", "return t"], "transforms": ["grad"]}
+    write_case(["return ops.f(x)"], "forms/grad.json", format=2, custom_ops={"f": block})
+    vector = {"x": {"dtype": "float32", "shape": [2], "data": [1, 2]}}
+    write_case(["v = x.squeeze(0)", "t = stack([x, v])"], "forms/rank.json", inputs=vector, dynamic=True)
+    flags = ["--target=paddle", "--python", paddle_python, "--corpus", root / "corpus/paddle"]
+    flags += ["--corpus", tmp_path / "forms", "--programs=1", "--op=neg", "--statements=1", "--illegal=0"]
+    printed = conform("fuzz", *flags, "--seed=1", "--out", tmp_path / "out", status=0).stdout
+    counts = hits(json.loads((tmp_path / "out/summary.json").read_text()))
+    assert counts["derivative-ignores-setitem"] == counts["dynamic-squeeze-guesses-rank"] == 2
+    assert "derivative-ignores-setitem" not in printed, "known bugs would bury the new ones in a log"
