@@ -19,7 +19,9 @@ std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem
 // replaced.
 std::string id_of_file(const std::filesystem::path& path);
 
-// The cause that a case's record for the target holds, if any. Throws CaseError, with the file's name.
+// The cause that a case's record for the target holds, if any. Targets that have the bug in the same stage
+// run the same code there, so the forms that the case records for them are added. Throws CaseError, with the
+// file's name.
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
                                     const TargetInfo& target);
 

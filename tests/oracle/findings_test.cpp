@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "oracle/findings/corpus.h"
 #include "oracle/findings/store.h"
 #include "oracle/findings/title.h"
 #include "oracle/findings/upgrade.h"
@@ -128,6 +129,21 @@ TEST(FindingStore, FindingsOfDifferentTargetsOrOfOneBatchAreNotMerged) {
   store.add({finding_of("a", "neg"), finding_of("b", "neg")});
   EXPECT_THAT(store.add({finding_of("b", "neg"), elsewhere}), testing::ElementsAre("b", "a-on-paddle"));
   EXPECT_EQ(store.all().size(), 3);
+}
+
+TEST(Corpus, ACauseHasTheFormsOfTargetsThatShareItsStage) {
+  Case program = make_case({"a: float32[2]"}, {"return a"});
+  const auto record = [&](const std::string& target, const std::string& stage, const std::string& op) {
+    const Pattern form{.steps = {{.role = step_role::kPure, .ops = {op}, .memory = -1}}};
+    program.known[target].cause = print_cause({.id = "bug", .stage = stage, .patterns = {form}});
+  };
+  record("ours", "middle", "flip");
+  record("shorter", "middle", "roll");
+  record("other", "back", "sort");
+  Words ops;
+  const Cause cause = recorded_cause("bug.json", program, {.name = "ours"}).value_or(Cause());
+  for (const Pattern& form : cause.patterns) ops.insert(*form.steps.at(0).ops.begin());
+  EXPECT_EQ(ops, (Words{"flip", "roll"}));
 }
 
 TEST(Upgrade, DropsOnlyTheRemovedFeatureSwitchesFromTheSettings) {

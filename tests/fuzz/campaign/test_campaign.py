@@ -364,3 +364,11 @@ def test_the_corpus_knows_other_forms_of_paddles_bugs(conform, paddle_python, ro
     counts = hits(json.loads((tmp_path / "out/summary.json").read_text()))
     assert counts["derivative-ignores-setitem"] == counts["dynamic-squeeze-guesses-rank"] == 2
     assert "derivative-ignores-setitem" not in printed, "known bugs would bury the new ones in a log"
+
+
+@pytest.mark.framework
+def test_the_shipped_corpus_gives_no_new_finding_on_inductor(fuzz, torch_python, root):
+    # A case that is recorded only for other targets would fail every user's first campaign.
+    flags = ["--target=torch-inductor", "--python", torch_python, "--corpus", root / "corpus/torch"]
+    summary = fuzz(*flags, "--programs=1", "--op=neg", "--statements=1", "--illegal=0", status=0)
+    assert len(summary["findings"]) > 100
