@@ -126,7 +126,7 @@ bool has_illegal_backward(Case program, const Reference& reference, Target& targ
 }
 
 // Whether a statement in a block that is skipped would be illegal if it ran.
-bool skips_illegal_statement(const Case& program, Dialect dialect) {
+bool skips_illegal_statement(const Case& program, Target& target) {
   for (int at = 0; at < std::ssize(program.body); ++at) {
     if (!is_conditional(program.body[at]) || std::ranges::any_of(program.body[at].clauses, handles_errors))
       continue;
@@ -134,8 +134,12 @@ bool skips_illegal_statement(const Case& program, Dialect dialect) {
     forced.body = path_to(program.body, at);
     forced.returns.clear();
     forced.after.clear();
-    const Reference reference = evaluate(forced, dialect);
-    if (reference.status == Reference::Status::Illegal && reference.statement + 1 == std::ssize(forced.body))
+    const Reference reference = evaluate(forced, target.info().dialect);
+    if (reference.statement + 1 != std::ssize(forced.body)) continue;
+    if (reference.status == Reference::Status::Illegal) return true;
+    // The engine doesn't know whether this statement is legal, so eager mode is asked.
+    if (reference.status == Reference::Status::Unsupported &&
+        target.run(forced, reference, {.eager_only = true}).eager.end == End::Raised)
       return true;
   }
   return false;
@@ -222,7 +226,7 @@ Judgement judge(const Case& program, Reference reference, Target& target, const 
   judgement =
       judge_execution(program, std::move(judgement.reference), std::move(execution), target.info(), options);
   if (judgement.side == Side::Static && judgement.kinds.front() == Kind::Legality) {
-    if (skips_illegal_statement(program, target.info().dialect)) {
+    if (skips_illegal_statement(program, target)) {
       withdraw(judgement, Verdict::Refused,
                "a compiler may trace a block that is skipped, and that is illegal");
     } else if (has_illegal_backward(program, judgement.reference, target)) {

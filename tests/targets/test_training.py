@@ -89,6 +89,19 @@ def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases
     assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
 
 
+def test_paddle_does_not_repeat_draws_on_state_that_it_has_traced(run_on, write_cases):
+    keys = TRAINS | {"setup": ["v = w * 2"], "args": ["v"], "state": {"v": "buffer"}, "random": "free"}
+    (line,) = run_on("paddle", *write_cases((["return F.dropout(v, 0.5)"], keys)), status=2)
+    assert line["verdict"] == "unsupported"
+
+
+def test_a_skipped_call_that_only_eager_mode_knows_to_be_illegal_is_no_bug(run_on, write_cases):
+    program = ["n = x.size(0)", "is_long = n > 5", "if is_long:", "    a, b = x.chunk(k)"]
+    keys = {"inputs": {"x": tensor([1, 2]), "k": 2.5}, "dynamic": True}
+    (line,) = run_on("paddle", *write_cases((program, keys)), status=0)
+    assert (line["verdict"], "skipped" in line["rule"]) == ("refused", True)
+
+
 def test_terms_that_cancel_inside_a_derivative_leave_only_rounding(run_on, write_cases):
     # The weights rise as the row does, so the derivative's terms of size 10 cancel to about 1e-6.
     program = ["return F.layer_norm(p, [8], weight=q)"]
