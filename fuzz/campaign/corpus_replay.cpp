@@ -68,6 +68,8 @@ void CorpusReplay::replay(std::span<const std::filesystem::path> paths, Job& job
       Case program = for_target(read_case(path), target);
       if (outside_scope(program, target.dialect, target.scope)) {
         ++outside_scope_;
+        // Other ops or dtypes can show the same bug.
+        add_unseen_cause(path, program, target);
       } else {
         cases.push_back({.path = path, .program = std::move(program)});
       }
@@ -85,6 +87,17 @@ void CorpusReplay::replay(std::span<const std::filesystem::path> paths, Job& job
       note_shortfall(error.what());
     }
   }
+}
+
+// Returns whether the case records a cause that is still known.
+bool CorpusReplay::add_unseen_cause(const std::filesystem::path& path, const Case& program,
+                                    const TargetInfo& target) {
+  const std::optional<Known> record = record_for(program, target);
+  if (shared_.options.ignore_known || shared_.options.eager_only || !record || !record->diverges())
+    return false;
+  std::optional<Cause> cause = recorded_cause(path, program, target);
+  if (cause) state_.add_unseen_cause(std::move(*cause), record->issue, about_note(program));
+  return cause.has_value();
 }
 
 void CorpusReplay::note_shortfall(const std::string& shortfall) {
@@ -113,10 +126,7 @@ void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgem
     const Judgement own = judge_execution(program, judgement.reference, judgement.execution, target);
     if (status_of(program, own, target) == Status::Known) return file_known(*cause, program, own, target);
   }
-  if (program.race && cause && judgement.verdict == Verdict::Agree) {
-    const Known record = record_for(program, target).value_or(Known());
-    if (record.diverges()) return state_.add_unseen_race(*cause, record.issue, about_note(program));
-  }
+  if (program.race && judgement.verdict == Verdict::Agree && add_unseen_cause(path, program, target)) return;
   const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
   const bool has_been_fixed = status.value_or(Status::New) == Status::Fixed;
   if (has_been_fixed && program.faults == target.faults) {

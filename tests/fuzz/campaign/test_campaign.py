@@ -128,6 +128,15 @@ def test_an_accepted_unreduced_finding_hides_no_other_bug(fuzz, conform, tmp_pat
     assert statuses(fuzz(*both, *flags, status=1))["unreduced-wrong"] == "new"
 
 
+def test_a_bug_stays_known_if_its_case_has_a_dtype_that_is_not_tested(fuzz, conform, tmp_path):
+    flags = ["--fault=noop-alias", "--programs=300", "--without=steering"]
+    fuzz(*flags, "--dtype=float32", status=1, out="first")
+    conform("accept", tmp_path / "first/findings", "--corpus", tmp_path / "corpus", status=0)
+    flags += ["--dtype=int64", "--corpus", tmp_path / "corpus"]
+    assert fuzz(*flags, status=0)["verdicts"]["diverge"] > 0
+    fuzz(*flags, "--ignore-known", status=1, out="ignoring")
+
+
 def test_both_bugs_of_a_known_case_are_known(fuzz, write_case, tmp_path):
     known = {"builtin": {"status": "open", "kinds": ["value", "mutation", "alias"]}}
     lines = ["y = x.abs()", "z = y * 1", "w = x * 2", "w.neg_()", "return y, z, w"]
@@ -358,6 +367,10 @@ def test_the_corpus_knows_other_forms_of_paddles_bugs(conform, paddle_python, ro
     write_case(["return ops.f(x)"], "forms/grad.json", format=2, custom_ops={"f": block})
     vector = {"x": {"dtype": "float32", "shape": [2], "data": [1, 2]}}
     write_case(["v = x.squeeze(0)", "t = stack([x, v])"], "forms/rank.json", inputs=vector, dynamic=True)
+    # This crash is only a consequence: the write detaches the operand whose gradient `prelu` then computes.
+    leaves = {name: {"dtype": "float32", "shape": [1], "data": [1], "requires_grad": True} for name in "xy"}
+    lines = ["with no_grad():", "    x[...] = 2", "return F.prelu(x, y)"]
+    write_case(lines, "forms/state.json", format=2, inputs=leaves, backward=True)
     flags = ["--target=paddle", "--python", paddle_python, "--corpus", root / "corpus/paddle"]
     flags += ["--corpus", tmp_path / "forms", "--programs=1", "--op=neg", "--statements=1", "--illegal=0"]
     printed = conform("fuzz", *flags, "--seed=1", "--out", tmp_path / "out", status=0).stdout
