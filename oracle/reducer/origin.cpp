@@ -10,9 +10,16 @@
 namespace conform {
 namespace {
 
+Case returning_everything(Case program) {
+  program.returns = program.args;
+  for (const Statement& statement : program.body)
+    program.returns.insert(program.returns.end(), statement.results.begin(), statement.results.end());
+  return program;
+}
+
 // Variants of the case without the parts that may only expose or repeat an earlier bug, the smallest change
 // first.
-std::vector<Case> earlier_variants(const Case& minimal) {
+std::vector<Case> earlier_variants(const Case& minimal, bool fails) {
   std::vector<Case> variants;
   Case variant = single_assignment(minimal);
   const auto is_input = [&](NameId name) {
@@ -24,6 +31,13 @@ std::vector<Case> earlier_variants(const Case& minimal) {
   // result.
   for (const Construct construct : {Construct::Exceptions, Construct::Transforms}) {
     if (record_of(construct).is_in(variant)) record_of(construct).remove(variants.emplace_back(variant));
+  }
+  if (has_gradients(variant) && fails && variant.body.size() > 1) {
+    // An op or its backward may fail because an operand has gained or lost its need for a gradient.
+    Case shorter = variant;
+    shorter.body.pop_back();
+    shorter.backward = false;
+    variants.push_back(returning_everything(std::move(shorter)));
   }
   if (has_gradients(variant)) {
     // The backward pass may only expose a wrong value that the forward pass saved.
@@ -37,11 +51,7 @@ std::vector<Case> earlier_variants(const Case& minimal) {
   } else {
     return variants;
   }
-  variant.returns = variant.args;
-  for (const Statement& statement : variant.body) {
-    variant.returns.insert(variant.returns.end(), statement.results.begin(), statement.results.end());
-  }
-  variants.push_back(std::move(variant));
+  variants.push_back(returning_everything(std::move(variant)));
   return variants;
 }
 
@@ -51,16 +61,22 @@ bool may_be_a_consequence(const Difference& difference) {
          (symptom == Symptom::Crash && difference.side == Side::Static);
 }
 
+bool is_about_needing_gradient(const Difference& found, const Execution& execution) {
+  return symptom_of(found) == Symptom::Autograd && found.tensor &&
+         (execution.eager.autograd_of(*found.tensor) == Autograd::NoGradient ||
+          execution.compiled.autograd_of(*found.tensor) == Autograd::NoGradient);
+}
+
 // If one of the earlier variants goes wrong, reduces it, replaces `reduction` with it and returns true.
 bool step_back(Reduction& reduction, Target& target, const ReduceOptions& options) {
-  std::vector<Trial> trials;
-  for (Case& program : earlier_variants(reduction.program)) {
-    reducer::prune(program);
-    trials.push_back({program, evaluate(program, target.info().dialect)});
-  }
   const Symptom symptom = symptom_of(reduction.difference);
   const bool raises = symptom == Symptom::Raises;
   const bool returns = is_silent(symptom);
+  std::vector<Trial> trials;
+  for (Case& program : earlier_variants(reduction.program, !returns)) {
+    reducer::prune(program);
+    trials.push_back({program, evaluate(program, target.info().dialect)});
+  }
   const PackResult result = judge_packed(
       trials, target, {.judge = options.judge, .size = options.fast && returns ? target.info().pack : 1});
   reduction.runs += result.compiles;
@@ -71,7 +87,7 @@ bool step_back(Reduction& reduction, Target& target, const ReduceOptions& option
       const bool misses_error =
           symptom_of(found) == Symptom::Accepted && record_of(Construct::Exceptions).is_in(reduction.program);
       if (!is_wrong_result(symptom_of(found)) && !(raises && symptom_of(found) == Symptom::Raises) &&
-          !misses_error)
+          !misses_error && (returns || !is_about_needing_gradient(found, judgement->execution)))
         continue;
       Reduction next{trials[i].program, *judgement, found, reduction.runs};
       // An error is assumed to be a consequence of any earlier wrong result. So is any difference after a

@@ -9,8 +9,9 @@ namespace conform {
 // call or a returned input may only repeat a wrong result.
 //
 // This function looks for the earlier bug: a wrong result that remains without those parts or that
-// accompanies wrong aliasing, or a compile error that remains without them. If there is one, it is reduced
-// instead, so that all such forms of a bug end in the same case. Otherwise the reduction is returned
+// accompanies wrong aliasing, or a compile error that remains without them. Before an error or a crash, a
+// tensor that wrongly needs a gradient, or wrongly needs none, counts too. If there is such a bug, it is
+// reduced instead, so that all such forms of a bug end in the same case. Otherwise the reduction is returned
 // unchanged.
 Reduction trace_to_origin(Reduction reduction, Target& target, const ReduceOptions& options);
 
