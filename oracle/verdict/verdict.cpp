@@ -13,6 +13,7 @@
 #include "oracle/verdict/gradients.h"
 #include "oracle/verdict/promises.h"
 #include "oracle/verdict/status.h"
+#include "oracle/verdict/tolerance.h"
 
 namespace conform {
 namespace {
@@ -45,6 +46,15 @@ bool is_recorded_as_illegal(const Case& program) {
   });
 }
 
+// The fault that draws.py reports for a tensor that tends to be larger on one side.
+constexpr std::string_view kAnotherDistribution = "draws from another distribution";
+
+// A gradient whose terms cancel is nothing but their rounding errors. With 16-bit floats those are large
+// enough to look like draws, and they are smaller in compiled code, which rounds less often.
+bool may_be_only_rounding(const Case& program, Observed tensor) {
+  return tensor.is_gradient() && kHalves.has(narrowest_float(program, DType::Float32));
+}
+
 void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool strides) {
   const Execution& execution = judgement.execution;
   if (execution.eager.tensors() != execution.compiled.tensors()) {
@@ -58,6 +68,7 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
   std::ranges::copy(compare_gradients(execution, noise), std::back_inserter(comparison.differences));
   std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
   for (const auto& [tensor, fault] : execution.wrong_draws) {
+    if (fault == kAnotherDistribution && may_be_only_rounding(noise.program(), tensor)) continue;
     const Kind kind = tensor.is_gradient() ? Kind::Gradient
                       : tensor.is_input()  ? Kind::Mutation
                                            : Kind::Value;

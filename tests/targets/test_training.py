@@ -89,6 +89,18 @@ def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases
     assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
 
 
+def test_the_rounding_errors_of_a_zero_gradient_are_not_draws(run_on, write_cases):
+    # The columns of y are equal, so the softmax is uniform whatever x is.
+    inputs = {
+        "x": tensor(list(range(1, 97)), [6, 4, 4], requires_grad=True),
+        "y": tensor([0.25] * 8 + [1] * 8, [4, 4]),
+    }
+    program = ["t = (x @ y / 0.66666).to(float32)", "return dropout(t.softmax(2), 0.113377, True)"]
+    keys = {"inputs": inputs, "autocast": "bfloat16", "random": "free", "backward": True}
+    (line,) = run_on("torch-inductor", *write_cases((program, keys)), status=0)
+    assert line["verdict"] == "agree"
+
+
 def test_paddle_does_not_repeat_draws_on_state_that_it_has_traced(run_on, write_cases):
     keys = TRAINS | {"setup": ["v = w * 2"], "args": ["v"], "state": {"v": "buffer"}, "random": "free"}
     (line,) = run_on("paddle", *write_cases((["return F.dropout(v, 0.5)"], keys)), status=2)
