@@ -5,6 +5,7 @@
 #   scripts/benchmark.sh rate TARGET --other DIR --out DIR  programs tested, against another release (--help)
 #   scripts/benchmark.sh peers TOOL... --out DIR        programs and reports on Inductor, against NNSmith (--help)
 #   scripts/benchmark.sh export-rate TARGET --out DIR   programs compared, against one export for each (--help)
+#   scripts/benchmark.sh commands TARGET... --out DIR   each command on a small and a large input (--help)
 #   scripts/benchmark.sh durability TARGET --out DIR    kills a campaign and its workers (--help)
 #   scripts/benchmark.sh scaling TARGET length|replay|jobs --out DIR    memory, time and cores (--help)
 #   scripts/benchmark.sh reach TARGET --out DIR         the framework's lines that a campaign runs (--help)
@@ -41,13 +42,15 @@ case ${1:-} in
     case ${2:-} in paddle* | torch*) scripts/setup.sh "${2%%-*}" >&2 ;; esac
     python3 "benchmarks/$1.py" "${@:2}"
     ;;
-  export-rate)
+  commands | export-rate)
     build_targets conform-diff
-    case ${2:-} in
-      torch-onnx | torch-openvino | torch-executorch) scripts/setup.sh "${2#torch-}" >&2 ;;
-      torch* | paddle*) scripts/setup.sh "${2%%-*}" >&2 ;;
-    esac
-    python3 benchmarks/export_rate.py "${@:2}"
+    for word in "${@:2}"; do
+      case $word in
+        torch-onnx | torch-openvino | torch-executorch) scripts/setup.sh "${word#torch-}" >&2 ;;
+        torch* | paddle*) scripts/setup.sh "${word%%-*}" >&2 ;;
+      esac
+    done
+    python3 "benchmarks/${1//-/_}.py" "${@:2}"
     ;;
   around | peers)
     build_targets conform-diff
