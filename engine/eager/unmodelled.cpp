@@ -264,11 +264,18 @@ class Question {
 
   // A result has the rounding error of numbers of this size, however small it is itself.
   double size_of_cancelling_terms(DType dtype) const {
-    const double operand = largest_operand();
-    const double in_one_op = function_noise(dtype, operand) / epsilon(dtype);
+    double size = function_noise(dtype, largest_operand()) / epsilon(dtype);
+    if (!statement_.op->unmodelled || !statement_.op->unmodelled->custom) return size;
     // A transformed function is many ops, and its intermediate results are not perturbed.
-    const auto& unmodelled = statement_.op->unmodelled;
-    return unmodelled && unmodelled->custom ? std::max(in_one_op, operand) : in_one_op;
+    for (const NameId name : operands_) {
+      const Array operand = machine_.load(machine_.tensor(name));
+      if (is_integral(operand.dtype)) continue;
+      for (const Number number : operand.data) {
+        const double term = std::abs(as_complex(number, operand.dtype));
+        if (std::isfinite(term)) size = std::max(size, term);
+      }
+    }
+    return size;
   }
 
   double largest_operand() const {

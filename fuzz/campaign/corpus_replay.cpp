@@ -68,8 +68,7 @@ void CorpusReplay::replay(std::span<const std::filesystem::path> paths, Job& job
       Case program = for_target(read_case(path), target);
       if (outside_scope(program, target.dialect, target.scope)) {
         ++outside_scope_;
-        // Other ops or dtypes can show the same bug.
-        add_unseen_cause(path, program, target);
+        keep_known(path, std::move(program), job);
       } else {
         cases.push_back({.path = path, .program = std::move(program)});
       }
@@ -89,15 +88,23 @@ void CorpusReplay::replay(std::span<const std::filesystem::path> paths, Job& job
   }
 }
 
-// Returns whether the case records a cause that is still known.
-bool CorpusReplay::add_unseen_cause(const std::filesystem::path& path, const Case& program,
-                                    const TargetInfo& target) {
-  const std::optional<Known> record = record_for(program, target);
-  if (shared_.options.ignore_known || shared_.options.eager_only || !record || !record->diverges())
-    return false;
-  std::optional<Cause> cause = recorded_cause(path, program, target);
-  if (cause) state_.add_unseen_cause(std::move(*cause), record->issue, about_note(program));
-  return cause.has_value();
+// A case that is outside the campaign's scope is not tested, but other ops or dtypes can show its bug too. So
+// its cause is known, if the case still diverges as recorded.
+void CorpusReplay::keep_known(const std::filesystem::path& path, Case program, Job& job) {
+  Target& target = job.target();
+  const CampaignOptions& options = shared_.options;
+  if (options.ignore_known || options.eager_only || shared_.limit.is_up()) return;
+  std::optional<Cause> cause = cause_with_shared_forms(path, program, target.info());
+  Reference reference = evaluate(program, target.info().dialect);
+  if (!cause || reference.status == Reference::Status::Undefined ||
+      reference.status == Reference::Status::TooLarge)
+    return;
+  Execution execution =
+      target.run(program, reference, {.fast_paths = options.uses(FeatureSwitch::FastPaths)});
+  Judgement judgement = judge_execution(program, std::move(reference), std::move(execution), target.info());
+  if (status_of(program, judgement, target.info()) != Status::Known) return;
+  truncate_to_judged_call(program, judgement);
+  file_known(std::move(*cause), program, judgement, target.info());
 }
 
 void CorpusReplay::note_shortfall(const std::string& shortfall) {
@@ -118,7 +125,7 @@ void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgem
   const TargetInfo& target = job.target().info();
   const bool recorded =
       !shared_.options.ignore_known && !shared_.options.eager_only && program.known.contains(target.name);
-  const std::optional<Cause> cause = recorded ? recorded_cause(path, program, target) : std::nullopt;
+  const std::optional<Cause> cause = recorded ? cause_with_shared_forms(path, program, target) : std::nullopt;
   if (cause && judgement.verdict == Verdict::Inherited) {
     // The baseline has the bug too, but its cause still counts as known, because it may show in programs that
     // the baseline gets right.
@@ -126,7 +133,10 @@ void CorpusReplay::admit(const std::filesystem::path& path, Case program, Judgem
     const Judgement own = judge_execution(program, judgement.reference, judgement.execution, target);
     if (status_of(program, own, target) == Status::Known) return file_known(*cause, program, own, target);
   }
-  if (program.race && judgement.verdict == Verdict::Agree && add_unseen_cause(path, program, target)) return;
+  if (program.race && cause && judgement.verdict == Verdict::Agree) {
+    const Known record = record_for(program, target).value_or(Known());
+    if (record.diverges()) return state_.add_unseen_race(*cause, record.issue, about_note(program));
+  }
   const std::optional<Status> status = recorded ? status_of(program, judgement, target) : std::nullopt;
   const bool has_been_fixed = status.value_or(Status::New) == Status::Fixed;
   if (has_been_fixed && program.faults == target.faults) {

@@ -31,7 +31,7 @@ class CorpusReplay {
  private:
   std::vector<std::optional<Judgement>> judge_quickly(const std::vector<StoredCase>& cases, Job& job) const;
   void take(const StoredCase& stored, const Judgement& judgement, Job& job);
-  bool add_unseen_cause(const std::filesystem::path& path, const Case& program, const TargetInfo& target);
+  void keep_known(const std::filesystem::path& path, Case program, Job& job);
   void note_shortfall(const std::string& shortfall);
   void admit(const std::filesystem::path& path, Case program, Judgement judgement, Job& job);
   void file_known(Cause cause, const Case& program, const Judgement& judgement, const TargetInfo& target);

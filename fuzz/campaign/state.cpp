@@ -22,13 +22,13 @@ std::vector<Cause> CampaignState::causes(bool known_only) {
   for (const Finding& finding : findings_.all()) {
     if (finding.has_cause() && (finding.known || !known_only)) causes.push_back(finding.cause);
   }
-  for (const Finding& unseen : unseen_causes_) causes.push_back(unseen.cause);
+  for (const Finding& race : unseen_races_) causes.push_back(race.cause);
   return causes;
 }
 
-void CampaignState::add_unseen_cause(Cause cause, std::string issue, std::string about) {
+void CampaignState::add_unseen_race(Cause cause, std::string issue, std::string about) {
   const std::scoped_lock lock(mutex_);
-  unseen_causes_.push_back(
+  unseen_races_.push_back(
       {.cause = std::move(cause), .known = true, .title = std::move(about), .issue = std::move(issue)});
 }
 
@@ -54,14 +54,14 @@ std::string CampaignState::file(Finding finding) {
   finding.found_seconds = seconds();
   finding.program = with_answers(std::move(finding.program), finding.target.dialect);
   std::string id = with([&](const CampaignSummary& summary, FindingStore& findings) {
-    const auto recorded = std::ranges::find_if(
-        unseen_causes_, [&](const Finding& unseen) { return same_cause(unseen.cause, finding.cause); });
-    if (recorded != unseen_causes_.end()) {
+    const auto race = std::ranges::find_if(
+        unseen_races_, [&](const Finding& unseen) { return same_cause(unseen.cause, finding.cause); });
+    if (race != unseen_races_.end()) {
       finding.known = true;
-      finding.issue = recorded->issue;
-      set_about_note(finding.program, recorded->title);
-      finding.cause.id = recorded->cause.id;
-      unseen_causes_.erase(recorded);
+      finding.issue = race->issue;
+      set_about_note(finding.program, race->title);
+      finding.cause.id = race->cause.id;
+      unseen_races_.erase(race);
     }
     known = finding.known;
     finding.origin = summary.sources[0];

@@ -31,9 +31,9 @@ class CampaignState {
   // Whether a finding is new, and harmful enough to fail the campaign.
   bool has_failed() { return progress().has_failed; }
 
-  // Registers a known cause whose corpus case did not show it, because the case is a race or is outside the
-  // campaign's scope. It becomes a known finding if a diagnosis ends with it.
-  void add_unseen_cause(Cause cause, std::string issue, std::string about);
+  // Registers a known race whose corpus case did not diverge this time. It becomes a known finding once some
+  // program shows it.
+  void add_unseen_race(Cause cause, std::string issue, std::string about);
 
   // Adds any new patterns of `cause` to the finding with the same id.
   void add_patterns(const Cause& cause);
@@ -66,7 +66,7 @@ class CampaignState {
   std::mutex mutex_;
   CampaignSummary summary_;
   FindingStore findings_;
-  std::vector<Finding> unseen_causes_;  // Findings without a case.
+  std::vector<Finding> unseen_races_;  // Findings without a case.
   Words announced_;
 
   std::mutex saving_;  // A separate lock, so that slow rendering doesn't block the jobs.

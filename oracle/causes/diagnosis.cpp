@@ -290,11 +290,10 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   if (const Cause* race = known_race(start, target, options);
       race != nullptr && !(options.wants_case && options.wants_case(race->id, start)))
     return {Diagnosis::End::Repeat, start, *race, 1};
-  Diagnosis first = diagnose_without({}, start, target, options);
+  Diagnosis first = unless_repeated(diagnose_without({}, start, target, options), target, options);
   const auto known =
       std::ranges::find_if(options.known, [&](const Cause& cause) { return same_cause(cause, first.cause); });
-  if (!first.found_cause() || known == options.known.end())
-    return unless_repeated(std::move(first), target, options);
+  if (!first.found_cause() || known == options.known.end()) return first;
 
   // The reduction may have turned a new bug into this known one. If so, the original case still goes wrong
   // when the known cause's pass is switched off.
@@ -316,7 +315,7 @@ Diagnosis diagnose(Reduction start, Target& target, const DiagnosisOptions& opti
   start.judgement = cured;
   Diagnosis second = diagnose_without(without.run.disabled, std::move(start), target, options);
   if (second.end == Diagnosis::End::Unconfirmed) return first;
-  // The case goes wrong without that cause's pass, so it is no repeat of that cause, whatever it contains.
+  // The case still goes wrong with that cause's pass switched off, so it must not be matched to that cause.
   DiagnosisOptions others = options;
   others.judge.run.disabled = without.run.disabled;
   std::erase_if(others.known, [&](const Cause& cause) { return cause.id == known->id; });

@@ -30,19 +30,26 @@ std::string id_of_file(const std::filesystem::path& path) {
 
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
                                     const TargetInfo& target) {
-  const auto read = [&](const std::string& name, const std::string& text) {
-    return at_place(fmt::format("{}: known: {}: cause", path.string(), name),
-                    [&] { return read_cause(upgrade_cause(parse_json(text))); });
-  };
   const std::string text = record_for(program, target).value_or(Known()).cause;
   if (text.empty()) return std::nullopt;
-  Cause cause = read(target.name, text);
+  return at_place(fmt::format("{}: known: {}: cause", path.string(), target.name),
+                  [&] { return read_cause(upgrade_cause(parse_json(text))); });
+}
+
+std::optional<Cause> cause_with_shared_forms(const std::filesystem::path& path, const Case& program,
+                                             const TargetInfo& target) {
+  std::optional<Cause> cause = recorded_cause(path, program, target);
+  if (!cause || cause->stage.empty()) return cause;
   for (const auto& [name, record] : program.known) {
-    if (name == target.name || record.cause.empty() || cause.stage.empty()) continue;
-    Cause shared = read(name, record.cause);
-    if (shared.id != cause.id || shared.stage != cause.stage || shared.passes != cause.passes) continue;
-    shared.simulation = cause.simulation;  // A simulation is trusted only on the target where it was tested.
-    absorb(cause, shared);
+    const TargetInfo other{.name = name, .version = target.version};
+    if (name == target.name || !record_for(program, other).value_or(record).diverges()) continue;
+    std::optional<Cause> shared = recorded_cause(path, program, other);
+    if (!shared || shared->id != cause->id || shared->stage != cause->stage ||
+        shared->passes != cause->passes)
+      continue;
+    shared->simulation =
+        cause->simulation;  // A simulation is trusted only on the target where it was tested.
+    absorb(*cause, *shared);
   }
   return cause;
 }

@@ -19,11 +19,14 @@ std::vector<std::filesystem::path> list_corpus(const std::vector<std::filesystem
 // replaced.
 std::string id_of_file(const std::filesystem::path& path);
 
-// The cause that a case's record for the target holds, if any. Targets that have the bug in the same stage
-// run the same code there, so the forms that the case records for them are added. Throws CaseError, with the
-// file's name.
+// The cause that a case's record for the target holds, if any. Throws CaseError, with the file's name.
 std::optional<Cause> recorded_cause(const std::filesystem::path& path, const Case& program,
                                     const TargetInfo& target);
+
+// The same cause, with the forms that the case records for other targets that still have the bug in the same
+// stage. Such targets run the same code there.
+std::optional<Cause> cause_with_shared_forms(const std::filesystem::path& path, const Case& program,
+                                             const TargetInfo& target);
 
 // The cause from a diagnosis of the corpus case at `path`, with the id that it should have in the corpus.
 Cause cause_in_corpus(const std::filesystem::path& path, Diagnosis diagnosis);

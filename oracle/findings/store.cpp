@@ -109,7 +109,7 @@ void FindingStore::recognize(const std::filesystem::path& path, const Case& prog
   for (Finding& finding : findings_) {
     const std::optional<Known> record = finding.known ? std::nullopt : record_for(program, finding.target);
     if (!record || !record->diverges()) continue;
-    const std::optional<Cause> cause = recorded_cause(path, program, finding.target);
+    const std::optional<Cause> cause = cause_with_shared_forms(path, program, finding.target);
     Case bare = program;
     bare.known = finding.program.known;
     bare.notes = finding.program.notes;

@@ -67,8 +67,12 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
   }
   std::ranges::copy(compare_gradients(execution, noise), std::back_inserter(comparison.differences));
   std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
+  bool has_doubtful_gradient = false;
   for (const auto& [tensor, fault] : execution.wrong_draws) {
-    if (fault == kAnotherDistribution && may_be_only_rounding(noise.program(), tensor)) continue;
+    if (fault == kAnotherDistribution && may_be_only_rounding(noise.program(), tensor)) {
+      has_doubtful_gradient = true;
+      continue;
+    }
     const Kind kind = tensor.is_gradient() ? Kind::Gradient
                       : tensor.is_input()  ? Kind::Mutation
                                            : Kind::Value;
@@ -81,6 +85,9 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
         comparison.excused == Reliability::Unreliable && noise.program().settings.random == Randomness::Free;
     if (comparison.excused != Reliability::Exact && !only_draws)
       set_verdict(judgement, Verdict::Undefined, to_string(comparison.excused));
+    if (has_doubtful_gradient)
+      set_verdict(judgement, Verdict::Undefined,
+                  "the size of a random gradient may depend on 16-bit rounding");
     return;
   }
   judgement.verdict = Verdict::Diverge;

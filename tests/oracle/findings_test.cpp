@@ -140,8 +140,10 @@ TEST(Corpus, ACauseHasTheFormsOfTargetsThatShareItsStage) {
   record("ours", "middle", "flip");
   record("shorter", "middle", "roll");
   record("other", "back", "sort");
+  record("mended", "middle", "neg");
+  program.known["mended"].status = Known::Status::Fixed;
   Words ops;
-  const Cause cause = recorded_cause("bug.json", program, {.name = "ours"}).value_or(Cause());
+  const Cause cause = cause_with_shared_forms("bug.json", program, {.name = "ours"}).value_or(Cause());
   for (const Pattern& form : cause.patterns) ops.insert(*form.steps.at(0).ops.begin());
   EXPECT_EQ(ops, (Words{"flip", "roll"}));
 }

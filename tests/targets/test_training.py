@@ -89,6 +89,15 @@ def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases
     assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
 
 
+def test_an_infinite_operand_does_not_excuse_a_wrong_transformed_function(run_planted, write_cases):
+    block = {"args": ["p", "q"], "program": ["return maximum(p, q)"], "transforms": ["vmap"]}
+    keys = {"custom_ops": {"f": block}, "inputs": {"x": tensor([1, 2]), "low": tensor(["-inf"])}}
+    (line,) = run_planted(
+        "torch.maximum: lambda p, q: p * 2 + q.exp()", *write_cases((["return ops.f(x, low)"], keys))
+    )
+    assert line["kinds"] == ["value"]
+
+
 def test_the_rounding_errors_of_a_zero_gradient_are_not_draws(run_on, write_cases):
     # The columns of y are equal, so the softmax is uniform whatever x is.
     inputs = {
@@ -98,7 +107,7 @@ def test_the_rounding_errors_of_a_zero_gradient_are_not_draws(run_on, write_case
     program = ["t = (x @ y / 0.66666).to(float32)", "return dropout(t.softmax(2), 0.113377, True)"]
     keys = {"inputs": inputs, "autocast": "bfloat16", "random": "free", "backward": True}
     (line,) = run_on("torch-inductor", *write_cases((program, keys)), status=0)
-    assert line["verdict"] == "agree"
+    assert (line["verdict"], "rounding" in line["rule"]) == ("undefined", True)
 
 
 def test_paddle_does_not_repeat_draws_on_state_that_it_has_traced(run_on, write_cases):

@@ -133,7 +133,7 @@ def test_a_bug_stays_known_if_its_case_has_a_dtype_that_is_not_tested(fuzz, conf
     fuzz(*flags, "--dtype=float32", status=1, out="first")
     conform("accept", tmp_path / "first/findings", "--corpus", tmp_path / "corpus", status=0)
     flags += ["--dtype=int64", "--corpus", tmp_path / "corpus"]
-    assert fuzz(*flags, status=0)["verdicts"]["diverge"] > 0
+    assert hits(fuzz(*flags, status=0))["noop-alias"] > 1
     fuzz(*flags, "--ignore-known", status=1, out="ignoring")
 
 
