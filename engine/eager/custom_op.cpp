@@ -52,6 +52,7 @@ Outcome run_transformed(const Statement& statement, const Interpreter& machine, 
     throw TooLarge(fmt::format("vmap takes more than the limit of {} samples", kMostSamples));
   Outcome checked;
   Reliability reliability = Reliability::Exact;
+  std::optional<DType> primal;
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     Interpreter inner = machine;
     inner.forbid_draws();
@@ -59,12 +60,17 @@ Outcome run_transformed(const Statement& statement, const Interpreter& machine, 
     inner.bind_input(op.function.args[0],
                      gather(batch, shape, contiguous_strides(shape), sample * numel(shape)));
     run_body(op, inner, checked);
-    reliability = least_reliable(reliability, inner.load(inner.tensor(op.function.returns[0])).reliability);
+    const Array result = inner.load(inner.tensor(op.function.returns[0]));
+    reliability = least_reliable(reliability, result.reliability);
+    primal = result.dtype;
   }
   Outcome outcome = ask_framework(statement, machine, framework);
   outcome.guesses_layout |= checked.guesses_layout;
   for (Effect& effect : outcome.effects) {
     Array& value = effect.value;
+    // Eager mode's forward derivatives sometimes promote otherwise than their ops do.
+    if (primal && value.dtype != *primal && std::ranges::count(op.transforms, Transform::Grad) == 0)
+      throw Undefined("a tangent whose dtype is not that of its primal");
     // Where a derivative is NaN or infinite, there is none to get wrong.
     if (is_unreliable(reliability) || !all_finite(value)) value.reliability = Reliability::Unreliable;
     effect.order_known = false;

@@ -49,10 +49,14 @@ bool is_recorded_as_illegal(const Case& program) {
 // The fault that draws.py reports for a tensor that tends to be larger on one side.
 constexpr std::string_view kAnotherDistribution = "draws from another distribution";
 
-// A gradient whose terms cancel is nothing but their rounding errors. With 16-bit floats those are large
-// enough to look like draws, and they are smaller in compiled code, which rounds less often.
-bool may_be_only_rounding(const Case& program, Observed tensor) {
-  return tensor.is_gradient() && kHalves.has(narrowest_float(program, DType::Float32));
+// Whether the tensor is a gradient whose terms cancel, so that it is little more than their rounding errors.
+// With 16-bit floats those are large enough to look like draws.
+bool is_mostly_rounding(const Execution& execution, Observed tensor) {
+  constexpr double kLeastShare = 0.25;
+  return std::ranges::any_of(execution.spreads, [&](const auto& entry) {
+    return Observed::gradient(entry.first) == tensor &&
+           largest_finite(entry.second) >= kLeastShare * largest_finite(execution.eager.at(tensor));
+  });
 }
 
 void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool strides) {
@@ -69,7 +73,7 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
   std::ranges::copy(compare_autograd(execution), std::back_inserter(comparison.differences));
   bool has_doubtful_gradient = false;
   for (const auto& [tensor, fault] : execution.wrong_draws) {
-    if (fault == kAnotherDistribution && may_be_only_rounding(noise.program(), tensor)) {
+    if (fault == kAnotherDistribution && is_mostly_rounding(execution, tensor)) {
       has_doubtful_gradient = true;
       continue;
     }
@@ -86,8 +90,7 @@ void judge_results(Judgement& judgement, const Rules& rules, Noise& noise, bool 
     if (comparison.excused != Reliability::Exact && !only_draws)
       set_verdict(judgement, Verdict::Undefined, to_string(comparison.excused));
     if (has_doubtful_gradient)
-      set_verdict(judgement, Verdict::Undefined,
-                  "the size of a random gradient may depend on 16-bit rounding");
+      set_verdict(judgement, Verdict::Undefined, "a random gradient is mostly rounding error");
     return;
   }
   judgement.verdict = Verdict::Diverge;

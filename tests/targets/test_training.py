@@ -89,6 +89,18 @@ def test_autocast_draws_and_transforms_agree_with_the_engine(run_on, write_cases
     assert lines[1]["static"]["inputs"] == lines[1]["reference"]["inputs"]
 
 
+def test_a_tangent_that_eager_mode_widens_is_undefined(run_on, write_cases):
+    block = {
+        "args": ["p", "q", "t"],
+        "program": ["return p.addcmul(q, q, value=-1.0)"],
+        "transforms": ["jvp"],
+    }
+    inputs = {"x": tensor([3]), "n": tensor([13], dtype="int64"), "tangent": tensor([33])}
+    keys = {"custom_ops": {"f": block}, "inputs": inputs}
+    (line,) = run_on("torch-aot", *write_cases((["return ops.f(x, n, tangent)"], keys)), status=0)
+    assert (line["verdict"], "tangent" in line["rule"]) == ("undefined", True)
+
+
 def test_an_infinite_operand_does_not_excuse_a_wrong_transformed_function(run_planted, write_cases):
     block = {"args": ["p", "q"], "program": ["return maximum(p, q)"], "transforms": ["vmap"]}
     keys = {"custom_ops": {"f": block}, "inputs": {"x": tensor([1, 2]), "low": tensor(["-inf"])}}

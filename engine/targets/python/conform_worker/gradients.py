@@ -114,6 +114,7 @@ def eager_gradients(
     inputs = map(perturbation.of_input, given) if perturbation else given
     try:
         tensors = [decode(adapter, tensor) for tensor in inputs]
+        adapter.seed()  # Every run draws the same numbers, so that only rounding moves its gradients.
         with adapter.restoring_modes(), rounding or contextlib.nullcontext():
             with adapter.saving_copies() if copies else contextlib.nullcontext():
                 run = Run(module, tensors)
