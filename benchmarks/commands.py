@@ -40,7 +40,7 @@ class Timer:
         start = time.monotonic()
         with log.open("w") as output:
             done = subprocess.run([self.binary, *words], stdout=output, stderr=output, check=False)
-        # A short campaign on a runtime that lacks many ops compares too few programs, but its time still counts.
+        # A short campaign on a runtime that lacks many ops compares too few programs. Its time still counts.
         if done.returncode not in (0, 1) and "and half must be" not in log.read_text():
             raise RuntimeError(f"conform-diff failed: see {log}")
         self.seconds[name] = time.monotonic() - start

@@ -94,7 +94,8 @@ def test_the_about_note_is_the_title_of_a_known_finding(conform, tmp_path, summa
         ("merged-again", ["merge", tmp_path / "merged"]),
     ):
         out = tmp_path / name
-        assert about in conform(*command, "--out", out, status=0).stdout.splitlines()
+        printed = conform(*command, "--out", out, status=0).stdout.splitlines()
+        assert (about in printed) == (command[0] == "merge"), "a campaign prints only new findings"
         assert [finding["title"] for finding in summary_in(out)["findings"]] == [about]
         assert (out / "findings/noop-alias/report.md").read_text().splitlines()[0].endswith(f": {about}")
         assert_reports_have_title(out, about)
