@@ -68,7 +68,7 @@ Outcome run_transformed(const Statement& statement, const Interpreter& machine, 
   outcome.guesses_layout |= checked.guesses_layout;
   for (Effect& effect : outcome.effects) {
     Array& value = effect.value;
-    // Eager mode's forward derivatives sometimes promote otherwise than their ops do.
+    // Eager mode sometimes gives a tangent a wider dtype than its primal, and a compiler need not copy that.
     if (primal && value.dtype != *primal && std::ranges::count(op.transforms, Transform::Grad) == 0)
       throw Undefined("a tangent whose dtype is not that of its primal");
     // Where a derivative is NaN or infinite, there is none to get wrong.

@@ -262,11 +262,11 @@ class Question {
     return reliability;
   }
 
-  // A result has the rounding error of numbers of this size, however small it is itself.
+  // The size of the terms that may cancel inside the call. Even a tiny result carries their rounding error.
   double size_of_cancelling_terms(DType dtype) const {
     double size = function_noise(dtype, largest_operand()) / epsilon(dtype);
     if (!statement_.op->unmodelled || !statement_.op->unmodelled->custom) return size;
-    // A transformed function is many ops, and its intermediate results are not perturbed.
+    // A transformed function runs many ops in one call, so terms as large as its operands may cancel.
     for (const NameId name : operands_) {
       const Array operand = machine_.load(machine_.tensor(name));
       if (is_integral(operand.dtype)) continue;

@@ -177,7 +177,8 @@ class PythonTarget final : public Target {
   void check_constructs(const Case& program) const {
     if (program.settings.random == Randomness::Pinned && !can_pin_draws(info_))
       throw Unsupported("only PyTorch on a CPU can be made to draw as eager mode does");
-    // Each of the many runs has new tensors as its state, but Paddle keeps those that it first traced.
+    // Free draws are compared over many runs, each with new state tensors. Paddle would keep using the first
+    // run's.
     if (program.settings.random == Randomness::Free && !program.state.empty() &&
         info_.dialect == Dialect::Paddle)
       throw Unsupported("on Paddle, free draws can't be compared in a case that has state");

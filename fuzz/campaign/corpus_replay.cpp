@@ -88,16 +88,16 @@ void CorpusReplay::replay(std::span<const std::filesystem::path> paths, Job& job
   }
 }
 
-// A case that is outside the campaign's scope is not tested, but other ops or dtypes can show its bug too. So
-// its cause is known, if the case still diverges as recorded.
+// Files the cause of a case outside the campaign's scope as known, if the case still diverges as recorded.
+// Programs within the scope can show the same bug through other ops or dtypes.
 void CorpusReplay::keep_known(const std::filesystem::path& path, Case program, Job& job) {
   Target& target = job.target();
   const CampaignOptions& options = shared_.options;
   if (options.ignore_known || options.eager_only || shared_.limit.is_up()) return;
   std::optional<Cause> cause = cause_with_shared_forms(path, program, target.info());
+  if (!cause) return;
   Reference reference = evaluate(program, target.info().dialect);
-  if (!cause || reference.status == Reference::Status::Undefined ||
-      reference.status == Reference::Status::TooLarge)
+  if (reference.status == Reference::Status::Undefined || reference.status == Reference::Status::TooLarge)
     return;
   Execution execution =
       target.run(program, reference, {.fast_paths = options.uses(FeatureSwitch::FastPaths)});

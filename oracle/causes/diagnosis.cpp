@@ -261,9 +261,9 @@ Diagnosis diagnose_without(const std::vector<std::string>& disabled, Reduction s
   return diagnosis;
 }
 
-// Matches a diagnosis that looks new against the known causes once more. Its minimal case may show what the
-// longer one did not, such as a race. A case that was reduced with a pass switched off has not been matched
-// at all.
+// Turns a diagnosis that looks new into a repeat if its minimal case matches a known cause. Earlier matching
+// can miss that: a race may show only in the minimal case, and nothing is matched while a pass is switched
+// off.
 Diagnosis unless_repeated(Diagnosis diagnosis, Target& target, const DiagnosisOptions& options) {
   const auto is_same = [&](const Cause& cause) { return same_cause(cause, diagnosis.cause); };
   if (!diagnosis.found_cause() || diagnosis.end == Diagnosis::End::Repeat || options.known.empty() ||

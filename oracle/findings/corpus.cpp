@@ -47,8 +47,8 @@ std::optional<Cause> cause_with_shared_forms(const std::filesystem::path& path, 
     if (!shared || shared->id != cause->id || shared->stage != cause->stage ||
         shared->passes != cause->passes)
       continue;
-    shared->simulation =
-        cause->simulation;  // A simulation is trusted only on the target where it was tested.
+    // A simulation is trusted only on the target where it was tested.
+    shared->simulation = cause->simulation;
     absorb(*cause, *shared);
   }
   return cause;

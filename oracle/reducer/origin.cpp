@@ -33,7 +33,7 @@ std::vector<Case> earlier_variants(const Case& minimal, bool fails) {
     if (record_of(construct).is_in(variant)) record_of(construct).remove(variants.emplace_back(variant));
   }
   if (has_gradients(variant) && fails && variant.body.size() > 1) {
-    // An op or its backward may fail because an operand has gained or lost its need for a gradient.
+    // The last op may fail only because an earlier one got `requires_grad` of its operand wrong.
     Case shorter = variant;
     shorter.body.pop_back();
     shorter.backward = false;
